@@ -1,0 +1,33 @@
+export interface ChangedFile {
+  path: string;
+  /** Set for a rename. */
+  oldPath?: string;
+  status: "added" | "modified" | "deleted" | "renamed";
+  /** Lines; null for a binary file. */
+  additions: number | null;
+  deletions: number | null;
+}
+
+/**
+ * A workspace's state at one moment, against the snapshot it began from. It never changes once made.
+ * POST /v1/sandboxes/{id}/changes makes one; GET /v1/changes/{id}/patch and /pack give its content;
+ * POST /v1/changes/{id}/applied records that it was applied to the working tree.
+ */
+export interface Changes {
+  id: string;
+  /** The commit that the sandbox began with: the source's HEAD, plus its uncommitted work if there was any. */
+  base: string;
+  /** The agent's last commit, plus one more for whatever it left uncommitted. Descends from `base`. */
+  result: string;
+  /** An earlier result of the same sandbox that has been applied already. */
+  applied?: string;
+  /** Where the source was, for a source in a git repository with a commit. `prefix` is "" or ends in "/". */
+  origin?: { commit: string; prefix: string };
+  /** The folder that the snapshot was taken from. */
+  sourcePath?: string;
+  /** How many commits the agent made. */
+  commits: number;
+  files: ChangedFile[];
+  additions: number;
+  deletions: number;
+}

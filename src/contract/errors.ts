@@ -1,0 +1,127 @@
+/** Every error code, with the HTTP status that the API answers it with. */
+const STATUS_BY_CODE = {
+  USAGE: 400,
+  VALIDATION_ERROR: 400,
+  INVALID_TEXT_PART: 400,
+  FILE_INVALID: 400,
+  LIMIT_EXCEEDED: 413,
+  /** A flag that the runtime, harness or target cannot honour. */
+  UNSUPPORTED: 400,
+  UNAUTHORIZED: 401,
+  PAYMENT_REQUIRED: 402,
+  FORBIDDEN: 403,
+  NOT_FOUND: 404,
+  CONFLICT: 409,
+  INVALID_STATE: 409,
+  IN_PROGRESS: 409,
+  QUOTA_EXCEEDED: 429,
+  CONCURRENT_LIMIT: 429,
+  CAPACITY_EXHAUSTED: 503,
+  UNAVAILABLE: 503,
+  NETWORK_ERROR: 503,
+  STREAM_INTERRUPTED: 503,
+  TIMEOUT: 504,
+  CANCELLED: 499,
+  INTERNAL: 500,
+
+  /** The local engine is of another build and has stepped down; the client starts a new one. */
+  ENGINE_REPLACED: 409,
+  STATE_TOO_NEW: 409,
+  RUNTIME_UNAVAILABLE: 400,
+  SANDBOX_LOST: 503,
+  SETUP_FAILED: 422,
+  SOURCE_INVALID: 400,
+  APPLY_CONFLICT: 409,
+  UNSAFE_CHANGE: 422,
+
+  HARNESS_UNAVAILABLE: 400,
+  HARNESS_MODEL_UNSUPPORTED: 400,
+  CREDENTIALS_MISSING: 400,
+  PROVIDER_AUTH: 502,
+  PROVIDER_BILLING: 502,
+  PROVIDER_RATE_LIMITED: 502,
+  PROVIDER_UNAVAILABLE: 502,
+  MODEL_UNKNOWN: 502,
+  AGENT_FAILED: 422,
+  VERIFY_FAILED: 422,
+  VERIFY_TIMEOUT: 422,
+  /** `--apply` held back because the agent changed protected files. */
+  PROTECTED_CHANGED: 409,
+} as const;
+
+export type ErrorCode = keyof typeof STATUS_BY_CODE;
+
+const RETRYABLE: ReadonlySet<string> = new Set<ErrorCode>([
+  "IN_PROGRESS",
+  "CAPACITY_EXHAUSTED",
+  "UNAVAILABLE",
+  "NETWORK_ERROR",
+  "STREAM_INTERRUPTED",
+  "TIMEOUT",
+  "SANDBOX_LOST",
+  "PROVIDER_RATE_LIMITED",
+  "PROVIDER_UNAVAILABLE",
+]);
+
+export interface ErrorAdvice {
+  /** Why it happened. */
+  cause?: string;
+  /** What to do, as a sentence. */
+  nextStep?: string;
+  /** The command that does it. */
+  fix?: string;
+  /** The HTTP status, when a remote host or a provider answered with one. */
+  status?: number;
+  requestId?: string;
+  details?: Record<string, unknown>;
+}
+
+/** An error as it crosses the API and the guest's channel. Other servers may send codes that are not ours. */
+export interface WireError extends ErrorAdvice {
+  code: ErrorCode | (string & {});
+  message: string;
+}
+
+/** The one error type: what happened, why, and the command that fixes it. */
+export class TangleError extends Error {
+  readonly code: WireError["code"];
+  readonly advice: ErrorAdvice;
+
+  constructor(code: ErrorCode, what: string, advice: ErrorAdvice = {}) {
+    super(what);
+    this.name = "TangleError";
+    this.code = code;
+    this.advice = advice;
+  }
+
+  static fromWire({ code, message, ...advice }: WireError): TangleError {
+    return new TangleError(code as ErrorCode, message, advice);
+  }
+
+  /** Wraps anything thrown; what is not already coded becomes INTERNAL. */
+  static from(thrown: unknown): TangleError {
+    if (thrown instanceof TangleError) return thrown;
+    return new TangleError("INTERNAL", "Something unexpected went wrong", { cause: messageOf(thrown) });
+  }
+
+  get retryable(): boolean {
+    return RETRYABLE.has(this.code);
+  }
+
+  get httpStatus(): number {
+    return STATUS_BY_CODE[this.code as ErrorCode] ?? 500;
+  }
+
+  toWire(): WireError {
+    return { code: this.code, message: this.message, ...this.advice };
+  }
+}
+
+export function messageOf(thrown: unknown): string {
+  return thrown instanceof Error ? thrown.message : String(thrown);
+}
+
+/** The `code` of a system error, such as ENOENT. */
+export function errnoOf(thrown: unknown): string | undefined {
+  return (thrown as { code?: string } | undefined)?.code;
+}

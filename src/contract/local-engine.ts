@@ -1,0 +1,49 @@
+// What the client and the local engine must agree on before they can talk.
+import { statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { version } from "../../package.json";
+
+export const VERSION: string = version;
+
+/** Sent with each request to the local engine, which steps down for another build when it has no work. */
+export const BUILD_HEADER = "x-tangle-build";
+/** Base64 of the JSON of `callerEnv()`. Sent only to the local engine, which holds it in memory. */
+export const CALLER_HEADER = "x-tangle-caller";
+
+export type CallerEnv = Readonly<Record<string, string | undefined>>;
+
+const CALLER_NAMES =
+  /^(PATH|HOME|LANG|TZ|SSH_AUTH_SOCK|GIT_SSH\w*|GIT_SSL_\w+|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|TANGLE_RUNTIME|DOCKER_\w+|CONTAINER_HOST|(ANTHROPIC|OPENAI)_\w+|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(PYENV|RBENV)_ROOT|(RUSTUP|VOLTA|JAVA)_HOME|(ASDF|MISE)_DATA_DIR)$/;
+
+/** The part of the environment that the engine needs, plus the key variables that the config names. */
+export function callerEnv(env: CallerEnv, keyNames: readonly string[]): CallerEnv {
+  return Object.fromEntries(Object.entries(env).filter(([name]) => CALLER_NAMES.test(name) || keyNames.includes(name)));
+}
+
+export function tangleHome(env: CallerEnv = process.env): string {
+  return resolve(env.TANGLE_HOME || join(env.HOME || homedir(), ".tangle"));
+}
+
+/** A socket's path may be 104 bytes on macOS, so a deep home keeps its socket in a private folder under /tmp. */
+export function engineSocket(home: string): string {
+  const beside = join(home, "engine.sock");
+  if (Buffer.byteLength(beside) <= 100) return beside;
+  return `/tmp/tangle-${process.getuid?.()}/${Bun.hash(home).toString(36)}.sock`;
+}
+
+export const engineLog = (home: string): string => join(home, "engine.log");
+
+export const isCompiled: boolean = Bun.main.startsWith("/$bunfs/");
+
+/** The command line that starts this same program, as `internal engine` or `internal guest`. */
+export function selfCommand(role: "engine" | "guest"): string[] {
+  if (isCompiled) return [process.execPath, "internal", role];
+  const main = resolve(import.meta.dir, "../main.ts");
+  return [process.execPath, "--no-env-file", "--config=/dev/null", main, "internal", role];
+}
+
+export function buildId(): string {
+  const { size, mtimeMs } = statSync(process.execPath);
+  return `${VERSION}+${Bun.hash(`${size}:${mtimeMs}`).toString(36)}`;
+}

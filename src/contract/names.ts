@@ -1,0 +1,30 @@
+// Plain constants, apart from the schemas so that help and hot paths load no validator.
+
+export const HARNESS_IDS = ["claude-code", "codex", "opencode", "pi", "kimi-code"] as const;
+export type HarnessId = (typeof HARNESS_IDS)[number];
+
+export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
+export type RuntimeId = (typeof RUNTIME_IDS)[number];
+
+export const NETWORK_MODES = ["public", "none"] as const;
+export type NetworkMode = (typeof NETWORK_MODES)[number];
+
+/** Anthropic Messages, OpenAI Chat Completions and OpenAI Responses. */
+export const MODEL_APIS = ["messages", "chat", "responses"] as const;
+export type ModelApi = (typeof MODEL_APIS)[number];
+
+export const LIMITS = {
+  promptBytes: 1024 * 1024,
+  inputFileBytes: 64 * 1024 * 1024,
+  /** The longest delay that a timer can hold. */
+  timeoutMs: 2 ** 31 - 1,
+} as const;
+
+export const DEFAULTS = {
+  promptTimeoutMs: 300_000,
+  execTimeoutMs: 60_000,
+  verifyTimeoutMs: 600_000,
+  lifetimeSeconds: 3600,
+  idleTimeoutSeconds: 900,
+  maxProcesses: 4096,
+} as const;

@@ -1,0 +1,93 @@
+import * as v from "valibot";
+import type { WireError } from "./errors.ts";
+import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId } from "./names.ts";
+
+const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
+const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
+
+export const Text = v.pipe(v.string(), v.nonEmpty("must not be empty"), v.excludes("\0", "must not hold a NUL byte"));
+export const TimeoutMs = wholeNumber(1, LIMITS.timeoutMs);
+
+export const Env = v.record(
+  v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be a variable name")),
+  v.pipe(v.string(), v.excludes("\0", "must not hold a NUL byte")),
+);
+
+export const Backend = v.object({
+  type: v.optional(v.picklist(HARNESS_IDS)),
+  /** `model` may also be `provider/model`, with `provider` left out. */
+  model: v.optional(v.strictObject({ provider: v.optional(Text), model: v.optional(Text) })),
+});
+export type Backend = v.InferOutput<typeof Backend>;
+
+export const Resources = v.strictObject({
+  cpuCores: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(1024))),
+  memoryMB: v.optional(wholeNumber(64, 2 ** 24)),
+  maxProcesses: v.optional(wholeNumber(32, 2 ** 22)),
+});
+export type Resources = v.InferOutput<typeof Resources>;
+
+export const NetworkRule = v.object({
+  mode: v.optional(v.picklist(NETWORK_MODES), "public"),
+  /** `host` or `host:port`; when there are any, nothing else is reachable. */
+  allowHosts: v.optional(v.array(Text), []),
+});
+export type NetworkRule = v.InferOutput<typeof NetworkRule>;
+
+/** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
+export const CreateSandbox = v.object({
+  name: v.optional(
+    v.pipe(
+      v.string(),
+      v.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "must be 1 to 64 letters, digits or ._- and start with a letter or digit"),
+    ),
+  ),
+  environment: v.optional(Text),
+  runtime: v.optional(v.picklist(RUNTIME_IDS)),
+  resources: v.optional(Resources),
+  backend: v.optional(Backend),
+  git: v.optional(v.object({ url: Text, ref: v.optional(Text), depth: v.optional(wholeNumber(1, 2 ** 30)) })),
+  /** An absolute folder on the local engine's machine. */
+  source: v.optional(v.object({ path: Text })),
+  include: v.optional(v.array(Text)),
+  setup: v.optional(Text),
+  network: v.optional(NetworkRule),
+  env: v.optional(Env),
+  metadata: v.optional(v.record(v.string(), v.unknown())),
+  maxLifetimeSeconds: v.optional(Seconds),
+  idleTimeoutSeconds: v.optional(Seconds),
+});
+export type CreateSandboxInput = v.InferInput<typeof CreateSandbox>;
+export type CreateSandbox = v.InferOutput<typeof CreateSandbox>;
+
+export type SandboxStatus = "pending" | "provisioning" | "running" | "stopped" | "failed" | "expired" | "deleted";
+
+/** Fields after `expiresAt` are ours, so other servers may leave them out. */
+export interface Sandbox {
+  id: string;
+  name: string;
+  status: SandboxStatus;
+  metadata: Record<string, unknown>;
+  error?: string;
+  createdAt: string;
+  /** When a running sandbox will be stopped, unless work is going on in it. */
+  expiresAt?: string;
+  runtime?: RuntimeId;
+  environment?: string;
+  backend?: Backend;
+  resources?: Resources;
+  network?: NetworkRule;
+  source?: { path?: string; gitUrl?: string; gitRef?: string };
+  /** What does not hold here, such as a limit that the machine cannot enforce. */
+  warnings?: string[];
+  /** The latest prompt, so that its answer is found after any kill. */
+  lastExecution?: { executionId: string; sessionId: string; status: string; response?: string; errorCode?: string };
+}
+
+/** What POST /v1/sandboxes sends when asked for `text/event-stream`. */
+export type CreateEvent =
+  | { event: "progress"; data: { message: string } }
+  /** Output of set-up or of an image build. */
+  | { event: "output"; data: { text: string } }
+  | { event: "sandbox"; data: Sandbox }
+  | { event: "error"; data: { error: WireError } };

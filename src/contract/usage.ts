@@ -1,0 +1,34 @@
+/** Token counts. The input, output and two cache counts do not overlap, and `totalTokens` is their sum. */
+export interface Usage {
+  inputTokens: number;
+  outputTokens: number;
+  cacheReadInputTokens: number;
+  cacheCreationInputTokens: number;
+  /** Part of `outputTokens`. */
+  reasoningTokens: number;
+  totalTokens: number;
+}
+
+const count = (value: unknown): number => (Number.isFinite(value) && (value as number) > 0 ? (value as number) : 0);
+
+/** Completes partial counts, which may come straight from a provider's or an agent's JSON. */
+export function usageOf(counts: Partial<Usage> = {}): Usage {
+  const inputTokens = count(counts.inputTokens);
+  const outputTokens = count(counts.outputTokens);
+  const cacheReadInputTokens = count(counts.cacheReadInputTokens);
+  const cacheCreationInputTokens = count(counts.cacheCreationInputTokens);
+  return {
+    inputTokens,
+    outputTokens,
+    cacheReadInputTokens,
+    cacheCreationInputTokens,
+    reasoningTokens: count(counts.reasoningTokens),
+    totalTokens: inputTokens + outputTokens + cacheReadInputTokens + cacheCreationInputTokens,
+  };
+}
+
+export function addUsage(left: Usage, right: Usage): Usage {
+  const sum = { ...left };
+  for (const key of Object.keys(sum) as (keyof Usage)[]) sum[key] += right[key];
+  return sum;
+}

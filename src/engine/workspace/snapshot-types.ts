@@ -1,0 +1,25 @@
+/** One frozen state of a source. Plain data: the engine stores it as JSON. */
+export interface Snapshot {
+  /** The same source in the same state has the same id. */
+  id: string;
+  /**
+   * Absolute folders that never change, lowest first. Each holds `workspace/` (and, from set-up, may hold `home/`).
+   * Laid over each other they are the sandbox's files. No file is in two of them.
+   */
+  layers: string[];
+  /** Installed dependencies, kept apart so that set-up's result or another platform can do without them. */
+  dependencyLayer?: string;
+  /** Workspace paths that stay out of every diff: dependencies and what `--include` brought. */
+  excluded: string[];
+  /** A bare repository, written only by the engine, that has the snapshot's objects and receives results. */
+  store: string;
+  base: string;
+  origin?: { commit: string; prefix: string };
+  sourcePath?: string;
+}
+
+/** The user and group that own a layer's files, when the engine is root and sandboxes run as someone else. */
+export interface Owner {
+  uid: number;
+  gid: number;
+}

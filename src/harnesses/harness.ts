@@ -1,0 +1,69 @@
+import type { HarnessId, ModelApi } from "../contract/names.ts";
+import type { Usage } from "../contract/usage.ts";
+
+/** Everything an agent's launch depends on. Paths are as seen inside the sandbox. */
+export interface TurnSetup {
+  prompt: string;
+  /** Replaces the agent's own system prompt. */
+  systemPrompt?: string;
+  /** Absent only for a harness with `hasDefaultModel`. */
+  model?: string;
+  /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
+  gateway: { url: string; key: string; api: ModelApi };
+  /** The agent's own id for the conversation to continue. */
+  resume?: string;
+  workspace: string;
+  home: string;
+  /** A folder outside the workspace that belongs to this session alone and lasts between its turns. */
+  sessionDir: string;
+}
+
+export interface Launch {
+  /** Arguments after the executable. */
+  args: string[];
+  env: Record<string, string>;
+  /** Written before the agent starts, by absolute path. */
+  files: Record<string, string>;
+  stdin: string;
+  /** For an agent driven by a dialogue: its reader sends `reply` events, and stdin closes at `end`. */
+  keepStdinOpen?: boolean;
+}
+
+export type AgentEvent =
+  | { type: "session"; id: string }
+  /** More of the current message. A tool call or `message-end` closes that message. */
+  | { type: "text"; delta: string }
+  | { type: "message-end" }
+  | { type: "tool-start"; id: string; name: string; input: unknown }
+  | { type: "tool-end"; id: string; output: string; failed: boolean }
+  /** The agent's own count since its last `usage` event. The gateway's count wins where there is one. */
+  | { type: "usage"; usage: Usage }
+  /** Something went wrong and the agent carried on. */
+  | { type: "warning"; message: string }
+  /** A tool was refused permission. */
+  | { type: "denied"; tool: string }
+  /** Text to write to the agent's stdin. */
+  | { type: "reply"; text: string }
+  /** The agent's own verdict. It should exit soon after. The answer is its last message, unless given here. */
+  | { type: "end"; error?: string; answer?: string };
+
+/** Turns one run's output into events. It does no I/O, and ignores what it does not recognise. */
+export interface TurnReader {
+  /** Called with each line of stdout that is a JSON object. */
+  read(message: unknown): AgentEvent[];
+  /** Called when the process exits with no `end` so far, for an agent that has no closing message. */
+  exited?(exitCode: number, stderr: string): AgentEvent[];
+}
+
+export interface Harness {
+  id: HarnessId;
+  executable: string;
+  /** The command that installs the version we test against. */
+  install: string;
+  /** The model APIs it can speak, best first. */
+  apis: readonly ModelApi[];
+  /** It picks a model of its vendor's when given none. */
+  hasDefaultModel: boolean;
+  launch(turn: TurnSetup): Launch;
+  reader(turn: TurnSetup): TurnReader;
+}
