@@ -1,0 +1,17 @@
+#!/usr/bin/env -S bun --no-env-file --config=/dev/null
+const argv: string[] = process.argv.slice(2);
+const role: string | undefined = argv[0] === "internal" ? argv[1] : undefined;
+
+// The engine and the guest load nothing of the CLI: there is a guest in every sandbox, so its size and start count.
+if (role === "guest") {
+  const { runGuest } = await import("./guest/main.ts");
+  await runGuest(argv.slice(2));
+} else if (role === "engine") {
+  const { runEngine } = await import("./engine/main.ts");
+  await runEngine();
+} else {
+  const [{ runCli }, { root }] = await Promise.all([import("./cli/run.ts"), import("./commands/index.ts")]);
+  process.exit(await runCli(root, argv));
+}
+
+export {};
