@@ -1,6 +1,6 @@
 import { afterEach, describe, expect, test } from "bun:test";
 import { usageOf } from "../../src/contract/usage.ts";
-import { startScriptedModel, USAGE_PER_ANSWER } from "./scripted-model.ts";
+import { type ScriptedModel, startScriptedModel, USAGE_PER_ANSWER } from "./scripted-model.ts";
 
 const history = [{ role: "user", content: "Hello" }];
 const CALLS = {
@@ -9,7 +9,7 @@ const CALLS = {
   "/v1/responses": { input: history },
 };
 
-let model;
+let model: ScriptedModel;
 afterEach(() => model.stop());
 
 function call(path, fields = {}, init = {}) {

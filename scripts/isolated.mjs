@@ -1,0 +1,58 @@
+// Runs a command with no route out and none of the user's environment, so that no real key can be spent.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { constants, tmpdir } from "node:os";
+import { join } from "node:path";
+import { SYSTEM_PATH, TOOLCHAIN_BIN } from "./paths.mjs";
+import { runAsScript, ScriptError } from "./programs.mjs";
+
+/** Tests host their own "public" and "private" servers on these ranges, which lead only to this namespace. */
+const LOCAL_RANGES = ["203.0.113.0/24", "10.99.0.0/24"];
+const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
+
+/** The arguments of `unshare`. An ordinary user holds capabilities only until the network is configured. */
+function unshareArguments(command) {
+  const isRoot = process.getuid() === 0;
+  const userNamespace = isRoot ? [] : ["--user", "--map-current-user", "--keep-caps"];
+  const dropCapabilities = isRoot ? [] : ["setpriv", "--inh-caps=-all", "--ambient-caps=-all", "--"];
+  const routes = LOCAL_RANGES.map((range) => `ip route add local ${range} dev lo`);
+  const script = ["ip link set lo up", ...routes, 'exec "$@"'].join(" && ");
+  return [...userNamespace, "--net", "sh", "-c", script, "isolated", ...dropCapabilities, ...command];
+}
+
+function requireNamespaces() {
+  const probe = spawnSync("unshare", unshareArguments(["true"]), { env: { PATH: SYSTEM_PATH }, encoding: "utf8" });
+  if (probe.status === 0) return;
+  throw new ScriptError(
+    `Cannot make a network namespace: ${probe.error?.message ?? probe.stderr.trim()}\n` +
+      "This needs Linux with namespaces allowed. In a container, add --privileged. On Ubuntu, run:\n" +
+      "  sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0",
+  );
+}
+
+/** Resolves to the command's exit code. `env` adds to the cleared environment; other options are `spawn`'s. */
+export async function runIsolated(command, { env = {}, ...options } = {}) {
+  requireNamespaces();
+  const home = mkdtempSync(join(tmpdir(), "tangle-home-"));
+  const { TERM, CI } = process.env;
+  const child = spawn("unshare", unshareArguments(command), {
+    stdio: "inherit",
+    env: { PATH: `${TOOLCHAIN_BIN}:${SYSTEM_PATH}`, HOME: home, TANGLE_TEST_ISOLATED: "1", TERM, CI, ...env },
+    ...options,
+  });
+  const forward = (signal) => child.kill(signal);
+  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  try {
+    const [code, signal] = await once(child, "exit");
+    return code ?? 128 + constants.signals[signal];
+  } finally {
+    for (const signal of FORWARDED_SIGNALS) process.off(signal, forward);
+    rmSync(home, { recursive: true, force: true, maxRetries: 3 });
+  }
+}
+
+await runAsScript(import.meta.url, (command) => {
+  if (command.length === 0) throw new ScriptError("Usage: node scripts/isolated.mjs <command...>");
+  return runIsolated(command);
+});

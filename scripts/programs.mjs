@@ -1,0 +1,41 @@
+import { spawnSync } from "node:child_process";
+import { existsSync, realpathSync } from "node:fs";
+import { delimiter, join } from "node:path";
+import { fileURLToPath } from "node:url";
+import { ROOT } from "./paths.mjs";
+
+/** A failure whose message says all that the user needs, so no stack is printed. */
+export class ScriptError extends Error {}
+
+export function findProgram(name, searchPath = process.env.PATH ?? "") {
+  return searchPath
+    .split(delimiter)
+    .map((folder) => join(folder, name))
+    .find((path) => existsSync(path));
+}
+
+/** Runs a command with its output on stderr, leaving stdout to the script's own result. Throws if it fails. */
+export function run([program, ...args], options = {}) {
+  const { status, signal, error } = spawnSync(program, args, { cwd: ROOT, stdio: ["ignore", 2, 2], ...options });
+  if (status === 0) return;
+  const why = error?.message ?? signal ?? `exit code ${status}`;
+  throw new ScriptError(`\`${[program, ...args].join(" ")}\` failed: ${why}`);
+}
+
+/** What `program --version` prints, or undefined if it does not run. */
+export function versionOf(program) {
+  const { status, stdout } = spawnSync(program, ["--version"], { encoding: "utf8" });
+  return status === 0 ? stdout.trim() : undefined;
+}
+
+/** Calls `main` when the module at `moduleUrl` was run rather than imported. It may return an exit code. */
+export async function runAsScript(moduleUrl, main) {
+  if (!existsSync(process.argv[1] ?? "") || realpathSync(process.argv[1]) !== fileURLToPath(moduleUrl)) return;
+  try {
+    process.exitCode = (await main(process.argv.slice(2))) ?? 0;
+  } catch (error) {
+    if (!(error instanceof ScriptError)) throw error;
+    console.error(error.message);
+    process.exitCode = 1;
+  }
+}

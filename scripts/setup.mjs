@@ -1,0 +1,23 @@
+// Fetches all that the tests, the demo and the benchmark need. It runs before any package is installed.
+import { ROOT } from "./paths.mjs";
+import { runAsScript } from "./programs.mjs";
+import { ensureNode } from "./setup/node.mjs";
+import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
+import { ensurePackages } from "./setup/system-packages.mjs";
+import { linkToolchain, TOOLCHAIN_PACKAGE } from "./setup/toolchain.mjs";
+
+export { ensurePackages };
+
+/** socat and ripgrep are for `srt`, which the benchmark compares against. */
+const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep"];
+
+export function setUp() {
+  // What may need the user comes before the long downloads.
+  if (process.platform === "linux") ensurePackages(LINUX_PACKAGES);
+  const node = ensureNode();
+  ensureNpmPackages(ROOT);
+  ensureNpmPackages(TOOLCHAIN_PACKAGE);
+  linkToolchain({ node, bun: ensureBun() });
+}
+
+await runAsScript(import.meta.url, setUp);

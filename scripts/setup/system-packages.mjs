@@ -1,0 +1,31 @@
+import { spawnSync } from "node:child_process";
+import { SYSTEM_PATH } from "../paths.mjs";
+import { findProgram, run, ScriptError } from "../programs.mjs";
+
+/** Finding the program also accepts a package that came from somewhere other than apt. */
+const PROGRAM_BY_PACKAGE = { bubblewrap: "bwrap", iproute2: "ip", ripgrep: "rg", "util-linux": "unshare" };
+
+function isInstalled(name) {
+  if (findProgram(PROGRAM_BY_PACKAGE[name] ?? name, SYSTEM_PATH)) return true;
+  const { stdout } = spawnSync("dpkg-query", ["--status", name], { encoding: "utf8" });
+  return stdout?.includes("Status: install ok installed") ?? false;
+}
+
+/** Installs the Debian packages that are missing, or says how to where it cannot. */
+export function ensurePackages(names) {
+  const missing = names.filter((name) => !isInstalled(name));
+  if (missing.length === 0) return;
+  const list = missing.join(" ");
+  if (!findProgram("apt-get", SYSTEM_PATH)) {
+    throw new ScriptError(`Install these with your package manager, and run this again: ${list}`);
+  }
+  if (process.getuid() !== 0) {
+    throw new ScriptError(
+      `Some system packages are missing. Install them, and run this again:\n  sudo apt-get update && sudo apt-get install -y ${list}`,
+    );
+  }
+  console.error(`Installing ${list}`);
+  const env = { ...process.env, PATH: SYSTEM_PATH, DEBIAN_FRONTEND: "noninteractive" };
+  run(["apt-get", "update", "-qq"], { env });
+  run(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", ...missing], { env });
+}

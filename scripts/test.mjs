@@ -1,0 +1,55 @@
+// `npm test`: set-up, lint, types, build, then the tests in isolation.
+// `--no-checks` leaves out lint and types; other arguments go to `bun test`.
+import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { delimiter, join } from "node:path";
+import { runIsolated } from "./isolated.mjs";
+import { ROOT, TOOLCHAIN_BIN } from "./paths.mjs";
+import { run, runAsScript } from "./programs.mjs";
+import { setUp } from "./setup.mjs";
+
+export const TEST_TIMEOUT_MS = 120_000;
+
+function runPackageScript(name) {
+  const env = { ...process.env, PATH: [TOOLCHAIN_BIN, process.env.PATH].join(delimiter) };
+  run(["bun", "run", name], { env });
+}
+
+function readCounts(junitReport) {
+  const xml = existsSync(junitReport) ? readFileSync(junitReport, "utf8") : "";
+  const count = (name) => Number(xml.match(new RegExp(`<testsuites [^>]*\\b${name}="(\\d+)"`))?.[1] ?? 0);
+  const [failed, skipped] = [count("failures"), count("skipped")];
+  return { passed: count("tests") - failed - skipped, failed, skipped };
+}
+
+async function runTests(args) {
+  const folder = mkdtempSync(join(tmpdir(), "tangle-report-"));
+  const report = join(folder, "junit.xml");
+  try {
+    const flags = [`--timeout=${TEST_TIMEOUT_MS}`, "--reporter=junit", `--reporter-outfile=${report}`];
+    const command = ["bun", "test", ...flags, ...args];
+    return { exitCode: await runIsolated(command, { cwd: ROOT }), ...readCounts(report) };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+function problemWith({ exitCode, passed, failed, skipped }, args) {
+  // Bun reports the tests that a name pattern leaves out as skipped.
+  const filteredByName = args.some((arg) => /^(-t|--test-name-pattern)/.test(arg));
+  if (skipped > 0 && !filteredByName) return `${skipped} skipped: every test must run.`;
+  if (passed + failed === 0) return "No test ran.";
+  if (exitCode !== 0 && failed === 0) return `bun test exited with ${exitCode}: see the errors outside any test above.`;
+}
+
+await runAsScript(import.meta.url, async (argv) => {
+  const args = argv.filter((arg) => arg !== "--no-checks");
+  setUp();
+  if (!argv.includes("--no-checks")) runPackageScript("check");
+  runPackageScript("build");
+  const outcome = await runTests(args);
+  const problem = problemWith(outcome, args);
+  if (problem) console.error(problem);
+  console.log(`${outcome.passed} passed, ${outcome.failed} failed`);
+  return problem || outcome.failed > 0 ? 1 : 0;
+});
