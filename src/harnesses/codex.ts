@@ -1,0 +1,138 @@
+import { usageOf } from "../contract/usage.ts";
+import { failure, sessionEvents, wholeMessageEvents } from "./events.ts";
+import { contentText, countOf, type Fields, fieldsOf, textOf } from "./fields.ts";
+import type { AgentEvent, Harness, Launch, TurnReader, TurnSetup } from "./harness.ts";
+import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "./models.ts";
+
+/** Dotted keys with JSON values are valid TOML. */
+function toml(settings: Record<string, string | boolean | undefined>): string {
+  return Object.entries(settings)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
+    .join("");
+}
+
+function launch({ prompt, systemPrompt, model, gateway, resume, sessionDir }: TurnSetup): Launch {
+  const codexHome = `${sessionDir}/codex`;
+  const systemFile = `${sessionDir}/system-prompt.md`;
+  const provider = `model_providers.${PROVIDER_NAME}`;
+  const config = toml({
+    model_provider: PROVIDER_NAME,
+    model_instructions_file: systemPrompt && systemFile,
+    check_for_update_on_startup: false,
+    "analytics.enabled": false,
+    "features.plugins": false,
+    "features.daemon_auto_start": false,
+    "features.unbounded_connection_retries": false,
+    [`${provider}.name`]: PROVIDER_NAME,
+    [`${provider}.base_url`]: sdkBaseUrl(gateway),
+    [`${provider}.env_key`]: KEY_VARIABLE,
+    [`${provider}.wire_api`]: "responses",
+  });
+  return {
+    args: [
+      "exec",
+      "--json",
+      "--skip-git-repo-check",
+      "--dangerously-bypass-approvals-and-sandbox",
+      ...(model ? [`--model=${model}`] : []),
+      ...(resume ? ["resume", resume] : []),
+      "-",
+    ],
+    env: { CODEX_HOME: codexHome, [KEY_VARIABLE]: gateway.key },
+    files: { [`${codexHome}/config.toml`]: config, ...(systemPrompt && { [systemFile]: systemPrompt }) },
+    stdin: prompt,
+  };
+}
+
+function toolOf(item: Fields): { name: string; input: unknown; output: string } | undefined {
+  switch (item.type) {
+    case "command_execution":
+      return { name: "shell", input: { command: item.command }, output: textOf(item.aggregated_output) };
+    case "file_change":
+      return { name: "apply_patch", input: { changes: item.changes }, output: "" };
+    case "web_search":
+      return { name: "web_search", input: { query: item.query }, output: "" };
+    case "collab_tool_call":
+      return { name: textOf(item.tool), input: { prompt: item.prompt }, output: "" };
+    case "mcp_tool_call": {
+      const output = textOf(fieldsOf(item.error).message) || contentText(fieldsOf(item.result).content);
+      return { name: `mcp__${textOf(item.server)}__${textOf(item.tool)}`, input: item.arguments, output };
+    }
+    default:
+      return undefined;
+  }
+}
+
+/** The input count includes cached tokens. */
+function usageEvent(counts: Fields): AgentEvent {
+  const cacheReadInputTokens = countOf(counts.cached_input_tokens);
+  const cacheCreationInputTokens = countOf(counts.cache_write_input_tokens);
+  const usage = usageOf({
+    inputTokens: countOf(counts.input_tokens) - cacheReadInputTokens - cacheCreationInputTokens,
+    outputTokens: countOf(counts.output_tokens),
+    reasoningTokens: countOf(counts.reasoning_output_tokens),
+    cacheReadInputTokens,
+    cacheCreationInputTokens,
+  });
+  return { type: "usage", usage };
+}
+
+/** codex says this of every model outside its own catalogue, and works all the same. */
+const UNLISTED_MODEL = /^Model metadata for .* not found/;
+
+function warningEvents(value: unknown): AgentEvent[] {
+  const message = textOf(value);
+  return message && !UNLISTED_MODEL.test(message) ? [{ type: "warning", message }] : [];
+}
+
+function reader({ resume }: TurnSetup): TurnReader {
+  const started = new Set<string>();
+
+  function itemEvents(item: Fields, completed: boolean): AgentEvent[] {
+    if (completed && item.type === "agent_message") return wholeMessageEvents(item.text);
+    if (completed && item.type === "error") return warningEvents(item.message);
+    const tool = toolOf(item);
+    if (!tool) return [];
+    const id = textOf(item.id);
+    const { name, input, output } = tool;
+    // Some tools are reported only once they are over.
+    const start: AgentEvent[] = started.has(id) ? [] : [{ type: "tool-start", id, name, input }];
+    started.add(id);
+    const failed = item.status === "failed" || item.status === "declined";
+    return completed ? [...start, { type: "tool-end", id, output, failed }] : start;
+  }
+
+  return {
+    read(message) {
+      const line = fieldsOf(message);
+      switch (line.type) {
+        case "thread.started":
+          return sessionEvents(line.thread_id);
+        case "item.started":
+        case "item.completed":
+          return itemEvents(fieldsOf(line.item), line.type === "item.completed");
+        case "error":
+          // Any other error is fatal, and `turn.failed` repeats it.
+          return textOf(line.message).startsWith("Reconnecting") ? warningEvents(line.message) : [];
+        case "turn.failed":
+          return [failure(fieldsOf(line.error).message)];
+        case "turn.completed":
+          // A resumed thread's count includes its earlier turns, so it says nothing sure about this one.
+          return resume ? [{ type: "end" }] : [usageEvent(fieldsOf(line.usage)), { type: "end" }];
+        default:
+          return [];
+      }
+    },
+  };
+}
+
+export const codex: Harness = {
+  id: "codex",
+  executable: "codex",
+  install: "npm install -g @openai/codex@0.177.3",
+  apis: ["responses"],
+  hasDefaultModel: true,
+  launch,
+  reader,
+};
