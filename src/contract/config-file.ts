@@ -1,0 +1,40 @@
+import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import type { Config } from "./config.ts";
+import { TangleError } from "./errors.ts";
+import { readUserJson } from "./user-file.ts";
+
+export const configPath = (home: string): string => join(home, "config.json");
+
+async function readAsWritten(home: string): Promise<Record<string, unknown>> {
+  const path = configPath(home);
+  const value = existsSync(path) ? await readUserJson(path) : {};
+  if (typeof value === "object" && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
+  throw new TangleError("FILE_INVALID", `${path} is not valid`, { cause: "it must hold a JSON object" });
+}
+
+export async function readConfig(home: string): Promise<Config> {
+  const [{ Config }, { validate }] = await Promise.all([import("./config.ts"), import("./validate.ts")]);
+  return validate(Config, await readAsWritten(home), "FILE_INVALID", `${configPath(home)} is not valid`);
+}
+
+/** The little that a client needs for every command, read without loading the validator. */
+export async function peekConfig(home: string): Promise<{ activeSandbox?: string; keyNames: string[] }> {
+  const { activeSandbox, providers } = await readAsWritten(home);
+  const keyNames = Object.values(providers ?? {}).map((provider) => (provider as { apiKeyEnv?: unknown })?.apiKeyEnv);
+  return {
+    activeSandbox: typeof activeSandbox === "string" ? activeSandbox : undefined,
+    keyNames: keyNames.filter((name) => typeof name === "string"),
+  };
+}
+
+/** Sets the given keys, or removes those that are undefined, and keeps the rest as the user wrote it. */
+export async function updateConfig(home: string, changes: Partial<Config>): Promise<void> {
+  const text = `${JSON.stringify({ ...(await readAsWritten(home)), ...changes }, null, 2)}\n`;
+  mkdirSync(home, { recursive: true, mode: 0o700 });
+  // A config that is a link into someone's dotfiles stays one.
+  const path = existsSync(configPath(home)) ? realpathSync(configPath(home)) : configPath(home);
+  const aside = `${path}.${crypto.randomUUID()}.tmp`;
+  writeFileSync(aside, text, { mode: 0o600, flush: true });
+  renameSync(aside, path);
+}

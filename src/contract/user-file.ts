@@ -1,0 +1,84 @@
+// The one place where files that people write are read, however their editor saved them.
+import { errnoOf, messageOf, TangleError } from "./errors.ts";
+import { findJsonFault } from "./json-fault.ts";
+import { LIMITS } from "./names.ts";
+
+const MAX_NESTING = 100;
+const READ_FAILURES: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+};
+
+const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
+
+export function tooLarge(name: string, limitBytes: number): TangleError {
+  const limit = limitBytes >= 2 ** 20 ? `${limitBytes / 2 ** 20} MiB` : `${limitBytes} bytes`;
+  return new TangleError("LIMIT_EXCEEDED", `${name} is too large`, { cause: `the limit is ${limit}` });
+}
+
+/** Without a byte order mark, UTF-16 shows itself by the zero half of its first character. */
+function encodingOf([first, second]: Uint8Array): Bun.Encoding {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return "utf-16le" as Bun.Encoding;
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return "utf-16be" as Bun.Encoding;
+  return "utf-8";
+}
+
+function decode(bytes: Uint8Array, name: string): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    const lossy = new TextDecoder(encoding).decode(bytes);
+    throw new TangleError("FILE_INVALID", `${name} is not valid text`, {
+      cause: `line ${lineAt(lossy, lossy.indexOf("\ufffd"))} has bytes that are not ${encoding.toUpperCase()}`,
+      nextStep: "Save it as UTF-8.",
+    });
+  }
+}
+
+/** Reads a stream such as stdin as text, giving up as soon as it passes the limit. */
+export async function readUserStream(
+  stream: AsyncIterable<Uint8Array>,
+  name: string,
+  limitBytes: number,
+): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limitBytes) throw tooLarge(name, limitBytes);
+    chunks.push(chunk);
+  }
+  return decode(Buffer.concat(chunks), name);
+}
+
+/** The file's text, without a byte order mark and with "\n" for every line ending. */
+export async function readUserText(path: string, limitBytes: number = LIMITS.inputFileBytes): Promise<string> {
+  try {
+    return await readUserStream(Bun.file(path).stream(), path, limitBytes);
+  } catch (thrown) {
+    if (thrown instanceof TangleError) throw thrown;
+    const cause = READ_FAILURES[errnoOf(thrown) ?? ""] ?? messageOf(thrown);
+    throw new TangleError("FILE_INVALID", `Cannot read ${path}`, { cause });
+  }
+}
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+export async function readUserJson(path: string): Promise<unknown> {
+  const text = await readUserText(path);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (thrown) {
+    const fault = findJsonFault(text);
+    const cause = fault ? `line ${lineAt(text, fault.offset)}: expected ${fault.expected}` : messageOf(thrown);
+    throw new TangleError("FILE_INVALID", `${path} is not valid JSON`, { cause });
+  }
+  if (!nestsDeeperThan(value, MAX_NESTING)) return value;
+  throw new TangleError("LIMIT_EXCEEDED", `${path} nests too deeply`, { cause: `the limit is ${MAX_NESTING} levels` });
+}
