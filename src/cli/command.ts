@@ -1,0 +1,75 @@
+// The typed layer over citty. The tree is citty's; parsing is ours, as citty has no repeatable, global or strict flags.
+import type { CommandContext, CommandDef } from "citty";
+import type { TangleError } from "../contract/errors.ts";
+import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags } from "./flags.ts";
+
+export interface Input<A = Arguments, F = Flags> {
+  args: ArgumentValues<A>;
+  flags: FlagValues<F>;
+}
+
+export interface Context {
+  globals: GlobalFlags;
+  /** Aborted by the first Ctrl-C or SIGTERM, with a CANCELLED error as its reason. */
+  signal: AbortSignal;
+}
+
+export interface Outcome {
+  /** The document that `--json` prints. */
+  data: unknown;
+  /** What goes to stdout otherwise. It is printed as it is, so sanitise what is not ours. */
+  text?: string;
+  /** The work ended short but has something to show. Sets the exit code; with `--json`, `data` must describe it. */
+  failure?: TangleError;
+  exitCode?: number;
+}
+
+export interface CommandSpec<A = Arguments, F = Flags> {
+  /** Paragraphs that follow the summary in help. */
+  details?: readonly string[];
+  args?: A;
+  flags?: F;
+  /** Whole command lines. A test parses each one. */
+  examples: readonly string[];
+  /** Refuses combinations that `needs` and `conflicts` cannot express. Part of parsing, so it does no I/O. */
+  check?(input: Input<A, F>): void;
+  run(input: Input<A, F> & Context): Promise<Outcome>;
+}
+
+export interface Command extends CommandDef {
+  spec: CommandSpec;
+}
+
+/** The summary sits in the tree, so that listing commands loads none of them. */
+export type LazyCommand = (() => Promise<Command>) & { meta: { description: string } };
+
+export interface Group extends CommandDef {
+  meta: { description: string };
+  subCommands: Record<string, Group | LazyCommand>;
+  examples: readonly string[];
+}
+
+type Nothing = Record<never, never>;
+
+export function command<const A extends Arguments = Nothing, const F extends Flags = Nothing>(
+  spec: CommandSpec<A, F>,
+): Command {
+  return { spec: spec as unknown as CommandSpec, run: ({ data }: CommandContext) => spec.run(data) };
+}
+
+export function lazy(description: string, load: () => Promise<{ default: Command }>): LazyCommand {
+  return Object.assign(async () => (await load()).default, { meta: { description } });
+}
+
+export function group(description: string, subCommands: Group["subCommands"], examples: string[] = []): Group {
+  return { meta: { description }, subCommands, examples };
+}
+
+export const isGroup = (node: Group | LazyCommand): node is Group => typeof node !== "function";
+
+/** Every runnable command under a group, with the words that name it. */
+export function commandsUnder(parent: Group, path: readonly string[] = []): { path: string[]; load: LazyCommand }[] {
+  return Object.entries(parent.subCommands).flatMap(([name, node]) =>
+    isGroup(node) ? commandsUnder(node, [...path, name]) : [{ path: [...path, name], load: node }],
+  );
+}

@@ -1,0 +1,89 @@
+// How flags and arguments are declared, and the types that their values get.
+
+interface FlagBase {
+  description: string;
+  short?: string;
+  /** The key of a flag without which this one makes no sense. */
+  needs?: string;
+  /** The keys of flags that cannot be given with this one. */
+  conflicts?: readonly string[];
+}
+
+interface ValueFlagBase extends FlagBase {
+  /** What help calls the value, as in `--timeout <ms>`. */
+  value: string;
+  required?: boolean;
+  /** May be given several times. */
+  repeatable?: boolean;
+  /** Repeatable, and also takes every word up to the next flag. */
+  variadic?: boolean;
+}
+
+export interface TextFormat {
+  pattern: RegExp;
+  /** Completes "It must be …". */
+  expected: string;
+}
+
+export type ValueFlag = ValueFlagBase &
+  (
+    | { type: "string"; default?: string; format?: TextFormat }
+    | { type: "number" | "integer"; default?: number; min: number; max: number }
+    | { type: "enum"; default?: string; options: readonly string[] }
+  );
+
+/** A boolean `--x` also answers to `--no-x` and `--x=false`. */
+export type Flag = ValueFlag | (FlagBase & { type: "boolean"; default?: boolean });
+
+/** Keys are camelCase: `idleTimeout` is typed as `--idle-timeout`. */
+export type Flags = Readonly<Record<string, Flag>>;
+
+export interface Argument {
+  description: string;
+  optional?: boolean;
+  /** Takes all the remaining words. `"after --"` is for another program's command line. */
+  rest?: true | "after --";
+}
+export type Arguments = Readonly<Record<string, Argument>>;
+
+type Scalar<F> = F extends { options: readonly (infer Option)[] }
+  ? Option
+  : F extends { type: "number" | "integer" }
+    ? number
+    : string;
+
+type FlagValue<F> = F extends { type: "boolean" }
+  ? boolean
+  : F extends { repeatable: true } | { variadic: true }
+    ? Scalar<F>[]
+    : F extends { required: true } | { default: string | number }
+      ? Scalar<F>
+      : Scalar<F> | undefined;
+
+type ArgumentValue<A> = A extends { rest: true | string }
+  ? string[]
+  : A extends { optional: true }
+    ? string | undefined
+    : string;
+
+export type FlagValues<F> = { [Key in keyof F]: FlagValue<F[Key]> };
+export type ArgumentValues<A> = { [Key in keyof A]: ArgumentValue<A[Key]> };
+
+export const GLOBAL_FLAGS = {
+  json: { type: "boolean", description: "Print one JSON document on stdout, errors included" },
+  local: { type: "boolean", description: "Use the engine on this machine, whatever host is set" },
+  baseUrl: { type: "string", value: "url", description: "Use the host at this address (or set TANGLE_BASE_URL)" },
+  apiKey: { type: "string", value: "key", description: "The key for that host (or set TANGLE_API_KEY)" },
+  version: { type: "boolean", short: "V", description: "Print the version" },
+  help: { type: "boolean", short: "h", description: "Show help" },
+} as const satisfies Flags;
+export type GlobalFlags = FlagValues<typeof GLOBAL_FLAGS>;
+
+export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
+export const flagName = (key: string): string => `--${kebabCase(key)}`;
+export const takesMany = (flag: Flag): boolean => flag.type !== "boolean" && Boolean(flag.repeatable || flag.variadic);
+
+/** The same flags, each refused unless the flag `key` is given too. */
+export function needing<F extends Flags>(key: string, flags: F): F {
+  return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, needs: key }])) as F;
+}

@@ -1,0 +1,53 @@
+export const formatCount = (count: number): string => String(count).replace(/\B(?=(\d{3})+$)/g, ",");
+
+export const plural = (count: number, noun: string): string => `${formatCount(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+export function formatDuration(ms: number): string {
+  if (ms < 1000) return `${Math.round(ms)}ms`;
+  if (ms < 59_950) return `${Number((ms / 1000).toFixed(1))}s`;
+  const seconds = Math.round(ms / 1000);
+  const [minutes, hours] = [Math.floor(seconds / 60), Math.floor(seconds / 3600)];
+  if (hours === 0) return `${minutes}m ${seconds % 60}s`;
+  return hours < 24 ? `${hours}h ${minutes % 60}m` : `${Math.floor(hours / 24)}d ${hours % 24}h`;
+}
+
+export const formatAge = (time: string): string =>
+  `${formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(time)) / 1000)) * 1000)} ago`;
+
+/** A cost that is unknown, or merely small, must not read as free. */
+export function formatCost(usd: number | null): string {
+  if (usd === null) return "unknown";
+  if (usd > 0 && usd < 0.0001) return "<$0.0001";
+  return `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
+}
+
+/** Cuts plain text to a number of terminal columns. */
+export function truncate(text: string, width: number): string {
+  if (Bun.stringWidth(text) <= width) return text;
+  let kept = "";
+  for (const character of text) {
+    if (Bun.stringWidth(kept + character) >= width) break;
+    kept += character;
+  }
+  return `${kept}…`;
+}
+
+/** Lines up cells in columns. Cells may be coloured. */
+export function columns(rows: readonly (readonly string[])[], indent = ""): string {
+  const widths: number[] = [];
+  for (const row of rows) {
+    for (const [index, cell] of row.entries()) widths[index] = Math.max(widths[index] ?? 0, Bun.stringWidth(cell));
+  }
+  const pad = (cell: string, index: number): string => cell + " ".repeat((widths[index] ?? 0) - Bun.stringWidth(cell));
+  return rows.map((row) => (indent + row.map(pad).join("  ")).trimEnd()).join("\n");
+}
+
+/** Labelled values, leaving out those that are absent. */
+export function fields(
+  values: Record<string, string | undefined>,
+  label: (text: string) => string,
+  indent = "",
+): string {
+  const rows = Object.entries(values).flatMap(([name, value]) => (value ? [[label(name), value]] : []));
+  return columns(rows, indent);
+}

@@ -1,0 +1,80 @@
+// Every write goes straight to the descriptor and is complete when it returns, so exiting loses nothing.
+import { errnoOf } from "../contract/errors.ts";
+import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
+
+// An `import` of node:fs would also set up its streams and promises, which nothing here uses.
+const fs = process.getBuiltinModule("node:fs");
+const ERASE_LINE = "\r\x1b[2K";
+
+/** Whoever was reading stdout has gone, as `head` does. */
+export class OutputClosed extends Error {}
+
+let transientShown = false;
+let cursorMidLine = false;
+
+function writeAll(stream: OutputStream, text: string): void {
+  const bytes = Buffer.from(text);
+  for (let offset = 0; offset < bytes.length; ) {
+    try {
+      offset += fs.writeSync(stream, bytes, offset);
+    } catch (error) {
+      if (errnoOf(error) === "EAGAIN") Bun.sleepSync(1);
+      // Losing the progress lines is no reason to stop the work.
+      else if (stream === STDERR) return;
+      else throw errnoOf(error) === "EPIPE" ? new OutputClosed() : error;
+    }
+  }
+}
+
+export function clearTransient(): void {
+  if (transientShown) writeAll(STDERR, ERASE_LINE);
+  transientShown = false;
+}
+
+/** Draws a line on stderr that the next write erases. */
+export function showTransient(line: string): void {
+  if (cursorMidLine) return;
+  writeAll(STDERR, ERASE_LINE + line);
+  transientShown = true;
+}
+
+export function writeText(stream: OutputStream, text: string): void {
+  if (text === "") return;
+  clearTransient();
+  writeAll(stream, text);
+  if (isTerminal(stream)) cursorMidLine = !text.endsWith("\n");
+}
+
+export const printLine = (text: string): void => writeText(STDOUT, `${text}\n`);
+
+/** A line on stderr, kept apart from any unfinished line of stdout on the same terminal. */
+export function printNote(text: string): void {
+  writeText(STDERR, `${cursorMidLine && isTerminal(STDERR) ? "\n" : ""}${text}\n`);
+}
+
+export function printJson(document: unknown): void {
+  // JSON leaves DEL and the C1 controls bare, and terminals obey them.
+  const escaped = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
+  printLine(JSON.stringify(document, null, 2).replace(/[\x7f-\x9f]/g, escaped));
+}
+
+/** For bulk output: waits for a slow reader without blocking signals or stdin. */
+export async function writeBytes(stream: OutputStream, bytes: Uint8Array, signal: AbortSignal): Promise<void> {
+  for (let offset = 0; offset < bytes.length; ) {
+    signal.throwIfAborted();
+    const { promise, resolve, reject } = Promise.withResolvers<number>();
+    const abandon = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abandon);
+    fs.write(stream, bytes, offset, bytes.length - offset, null, (error, count) =>
+      error ? reject(error) : resolve(count),
+    );
+    try {
+      offset += await promise;
+    } catch (error) {
+      if (errnoOf(error) === "EAGAIN") await Bun.sleep(1);
+      else throw errnoOf(error) === "EPIPE" ? new OutputClosed() : error;
+    } finally {
+      signal.removeEventListener("abort", abandon);
+    }
+  }
+}

@@ -1,0 +1,95 @@
+import { type ErrorAdvice, TangleError } from "../contract/errors.ts";
+import { type Flag, type Flags, flagName, kebabCase, takesMany, type ValueFlag } from "./flags.ts";
+import { closest, didYouMean } from "./suggest.ts";
+
+export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);
+
+/** Prose such as "- fix this", a lone "-" and negative numbers are not flags, so they need no `--` before them. */
+export const looksLikeFlag = (word: string): boolean => /^--?[A-Za-z][\w.-]*(=|$)/.test(word);
+
+const isValue = (word: string | undefined): word is string =>
+  word !== undefined && word !== "--" && !looksLikeFlag(word);
+
+function convert(name: string, flag: ValueFlag, text: string): string | number {
+  const refuse = (expected: string, nextStep?: string): never => {
+    throw usageError(`Invalid value for ${name}`, { cause: `it must be ${expected}`, nextStep });
+  };
+  if (flag.type === "enum") {
+    if (flag.options.includes(text)) return text;
+    return refuse(`one of ${flag.options.join(", ")}, not "${text}"`, didYouMean(closest(text, flag.options)));
+  }
+  if (flag.type === "string") {
+    if (text.trim() === "") throw usageError(`${name} cannot be empty`);
+    // The text is not repeated back, as it may be a secret.
+    return !flag.format || flag.format.pattern.test(text) ? text : refuse(flag.format.expected);
+  }
+  const whole = flag.type === "integer";
+  const number = (whole ? /^-?\d+$/ : /^-?(\d+\.?\d*|\.\d+)$/).test(text) ? Number(text) : Number.NaN;
+  if (number >= flag.min && number <= flag.max) return number;
+  return refuse(`a ${whole ? "whole " : ""}number from ${flag.min} to ${flag.max}, not "${text}"`);
+}
+
+interface Mention {
+  key: string;
+  flag: Flag;
+  /** The value given in the same word. */
+  inline?: string;
+}
+
+function identify(word: string, flags: Flags): Mention {
+  const entries = Object.entries(flags);
+  const [, name = "", inline] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
+  for (const [key, flag] of entries) {
+    if (name === flagName(key) || (flag.short && name === `-${flag.short}`)) return { key, flag, inline };
+  }
+  for (const [key, flag] of entries) {
+    if (flag.type === "boolean" && word === `--no-${kebabCase(key)}`) return { key, flag, inline: "false" };
+    if (flag.type !== "boolean" && flag.short === word[1] && /^-.\d/.test(word)) {
+      return { key, flag, inline: word.slice(2) };
+    }
+  }
+  const suggestion = closest(name.replace(/^-+/, ""), Object.keys(flags).map(kebabCase));
+  throw usageError(`Unknown flag ${name}`, {
+    nextStep: didYouMean(suggestion && `--${suggestion}`) ?? "If it is meant as an argument, put -- before it.",
+  });
+}
+
+/** Takes the flag at the head of `words`, with its values, off the list and into `given`. */
+export function takeFlag(words: string[], flags: Flags, given: Map<string, unknown>): void {
+  const { key, flag, inline } = identify(words.shift() as string, flags);
+  const name = flagName(key);
+  if (flag.type === "boolean") {
+    if (inline !== undefined && inline !== "true" && inline !== "false") throw usageError(`${name} takes no value`);
+    given.set(key, inline !== "false");
+    return;
+  }
+  if (inline === undefined && !isValue(words[0])) {
+    throw usageError(`${name} needs a value`, {
+      nextStep: `Write ${name} <${flag.value}>, or ${name}=<${flag.value}>.`,
+    });
+  }
+  const texts = [inline ?? (words.shift() as string)];
+  while (flag.variadic && inline === undefined && isValue(words[0])) texts.push(words.shift() as string);
+  const values = texts.map((text) => convert(name, flag, text));
+  if (takesMany(flag)) given.set(key, [...((given.get(key) as unknown[] | undefined) ?? []), ...values]);
+  else if (given.has(key) && given.get(key) !== values[0]) throw usageError(`${name} was given more than once`);
+  else given.set(key, values[0]);
+}
+
+/** Checks how the given flags go together, and fills in the rest. */
+export function settleFlags(flags: Flags, given: ReadonlyMap<string, unknown>): Record<string, unknown> {
+  const isOn = (key: string): boolean => given.has(key) && given.get(key) !== false;
+  const values: Record<string, unknown> = {};
+  for (const [key, flag] of Object.entries(flags)) {
+    if (isOn(key)) {
+      if (flag.needs && !isOn(flag.needs)) throw usageError(`${flagName(key)} needs ${flagName(flag.needs)}`);
+      const rival = flag.conflicts?.find(isOn);
+      if (rival) throw usageError(`${flagName(key)} cannot be used with ${flagName(rival)}`);
+    } else if (flag.type !== "boolean" && flag.required) {
+      throw usageError(`${flagName(key)} is required`);
+    }
+    const fallback = takesMany(flag) ? [flag.default ?? []].flat() : flag.default;
+    values[key] = given.get(key) ?? fallback ?? (flag.type === "boolean" ? false : undefined);
+  }
+  return values;
+}

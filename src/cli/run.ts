@@ -1,0 +1,69 @@
+import { version } from "../../package.json";
+import { TangleError } from "../contract/errors.ts";
+import type { Group, Outcome } from "./command.ts";
+import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
+import { renderHelp } from "./help.ts";
+import { clearTransient, OutputClosed, printJson, printLine, printNote } from "./output.ts";
+import { mentions, parseCommandLine } from "./parse.ts";
+import { STDERR, styleFor } from "./terminal.ts";
+
+const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure), failure });
+
+function report({ data, text, failure, exitCode }: Outcome, json: boolean): number {
+  clearTransient();
+  try {
+    if (json) printJson(data);
+    else if (text) printLine(text);
+  } catch (thrown) {
+    if (thrown instanceof OutputClosed) return EXIT.SIGPIPE;
+    return report(failed(TangleError.from(thrown)), false);
+  }
+  if (failure && !json) printNote(errorText(failure, styleFor(STDERR)));
+  return exitCode ?? (failure ? exitCodeOf(failure) : 0);
+}
+
+/** The first signal lets the command wind down and show what it has; a second quits at once. */
+function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number } {
+  const controller = new AbortController();
+  const watch: ReturnType<typeof watchSignals> = { signal: controller.signal };
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    process.on(name, () => {
+      const interrupted = new TangleError("CANCELLED", "Interrupted");
+      watch.exitCode = EXIT[name];
+      if (!controller.signal.aborted) return controller.abort(interrupted);
+      report(failed(interrupted), json);
+      process.exit(watch.exitCode);
+    });
+  }
+  return watch;
+}
+
+async function perform(root: Group, argv: readonly string[], json: boolean): Promise<Outcome> {
+  const parsed = await parseCommandLine(root, argv);
+  if (parsed.action === "version") return { data: { version }, text: version };
+  if (parsed.action === "help") {
+    const help = await renderHelp(parsed.node, parsed.path);
+    return { data: { help }, text: help };
+  }
+  const { runCommand } = await import("citty");
+  const watch = watchSignals(json);
+  const data = { ...parsed.input, globals: parsed.globals, signal: watch.signal };
+  const outcome = await runCommand(parsed.command, { rawArgs: [], data }).then(
+    ({ result }) => result as Outcome,
+    (thrown) => {
+      if (watch.signal.aborted) return failed(watch.signal.reason);
+      throw thrown;
+    },
+  );
+  return { ...outcome, exitCode: watch.exitCode ?? outcome.exitCode };
+}
+
+/** Runs one command line, prints its outcome and returns the exit code. */
+export async function runCli(root: Group, argv: readonly string[]): Promise<number> {
+  const json = mentions(argv, "--json", "--json=true");
+  try {
+    return report(await perform(root, argv, json), json);
+  } catch (thrown) {
+    return thrown instanceof OutputClosed ? EXIT.SIGPIPE : report(failed(TangleError.from(thrown)), json);
+  }
+}

@@ -1,0 +1,64 @@
+import type { ChangedFile, Changes } from "../../contract/changes.ts";
+import { columns, formatCount, plural } from "../format.ts";
+import { revealControls, revealPath } from "../sanitise.ts";
+import type { Style } from "../terminal.ts";
+
+const LETTERS: Record<ChangedFile["status"], string> = { added: "A", modified: "M", deleted: "D", renamed: "R" };
+const BAR_WIDTH = 24;
+
+export function diffstat(changes: Changes, { dim, green, red }: Style, maxFiles = Number.POSITIVE_INFINITY): string {
+  const shown = changes.files.slice(0, maxFiles);
+  const linesOf = (file: ChangedFile): number => (file.additions ?? 0) + (file.deletions ?? 0);
+  const scale = BAR_WIDTH / shown.reduce((most, file) => Math.max(most, linesOf(file)), BAR_WIDTH);
+  const bar = (mark: string, lines: number | null): string => mark.repeat(Math.ceil((lines ?? 0) * scale));
+  const rows = shown.map((file) => [
+    dim(LETTERS[file.status] ?? "?"),
+    (file.oldPath ? `${revealPath(file.oldPath)} → ` : "") + revealPath(file.path),
+    file.additions === null ? dim("binary") : formatCount(linesOf(file)),
+    green(bar("+", file.additions)) + red(bar("-", file.deletions)),
+  ]);
+  const hidden = changes.files.length - shown.length;
+  const total = [
+    `${plural(changes.files.length, "file")} changed`,
+    `${green(`+${formatCount(changes.additions)}`)} ${red(`-${formatCount(changes.deletions)}`)}`,
+    changes.commits > 0 && plural(changes.commits, "commit"),
+  ];
+  return [
+    columns(rows, "  "),
+    hidden > 0 && dim(`  … and ${formatCount(hidden)} more`),
+    `  ${total.filter(Boolean).join(", ")}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+/** A patch for a terminal: coloured, with controls spelled out. No line is held whole, however long. */
+export async function* colourPatch(patch: AsyncIterable<Uint8Array>, style: Style): AsyncGenerator<string> {
+  const decoder = new TextDecoder();
+  const inHunk: Record<string, Style["red"]> = { "+": style.green, "-": style.red, "@": style.cyan };
+  let inHeader = true;
+  let paint: Style["red"] | undefined;
+  for await (const chunk of patch) {
+    let text = "";
+    for (const piece of decoder.decode(chunk, { stream: true }).match(/[^\n]+|\n/g) ?? []) {
+      if (piece === "\n") {
+        paint = undefined;
+        text += piece;
+        continue;
+      }
+      if (!paint) {
+        const first = piece.charAt(0);
+        // Inside a hunk every line has a prefix, so a "d" can only begin "diff --git".
+        if (first === "d" || first === "@") inHeader = first === "d";
+        paint = inHeader ? style.bold : (inHunk[first] ?? String);
+      }
+      text += paint(revealControls(piece));
+    }
+    yield text;
+  }
+}
+
+export function appliedLine({ target, files }: { target: string; files: readonly string[] }): string {
+  if (files.length === 0) return `Nothing to apply to ${revealPath(target)}`;
+  return `Applied changes to ${plural(files.length, "file")} in ${revealPath(target)}`;
+}

@@ -1,0 +1,54 @@
+import type { Sandbox } from "../../contract/sandbox.ts";
+import { columns, fields, formatAge, truncate } from "../format.ts";
+import { oneLine } from "../sanitise.ts";
+import type { Style } from "../terminal.ts";
+
+const joined = (parts: unknown[], separator: string): string => oneLine(parts.filter(Boolean).join(separator));
+const sourceOf = ({ source }: Sandbox): string => joined([source?.path ?? source?.gitUrl, source?.gitRef], " at ");
+
+export const sandboxLabel = ({ id, name }: Sandbox): string => oneLine(name && name !== id ? `${name} (${id})` : id);
+
+function statusOf({ status }: Sandbox, { dim, green, red }: Style): string {
+  return (status === "running" ? green : status === "failed" ? red : dim)(oneLine(status));
+}
+
+export function sandboxTable(sandboxes: readonly Sandbox[], activeId: string | undefined, style: Style): string {
+  const rows = sandboxes.map((sandbox) => [
+    oneLine(sandbox.id),
+    joined([sandbox.name, sandbox.id === activeId && "*"], " "),
+    statusOf(sandbox, style),
+    oneLine(sandbox.runtime ?? ""),
+    formatAge(sandbox.createdAt),
+    sourceOf(sandbox),
+  ]);
+  return columns([["ID", "NAME", "STATUS", "RUNTIME", "CREATED", "SOURCE"].map(style.dim), ...rows]);
+}
+
+export function sandboxDetails(sandbox: Sandbox, style: Style): string {
+  const { backend, network, lastExecution: last } = sandbox;
+  const { cpuCores, memoryMB, maxProcesses } = sandbox.resources ?? {};
+  const limits = [
+    cpuCores && `${cpuCores} CPU`,
+    memoryMB && `${memoryMB} MB`,
+    maxProcesses && `${maxProcesses} processes`,
+  ];
+  return fields(
+    {
+      Id: oneLine(sandbox.id),
+      Name: oneLine(sandbox.name ?? ""),
+      Status: statusOf(sandbox, style),
+      Error: oneLine(sandbox.error ?? ""),
+      Runtime: joined([sandbox.runtime, sandbox.environment], ", "),
+      Source: sourceOf(sandbox),
+      Agent: joined([backend?.type, joined([backend?.model?.provider, backend?.model?.model], "/")], ", "),
+      Limits: joined(limits, ", "),
+      Network: joined(network?.allowHosts?.length ? network.allowHosts : [network?.mode], ", "),
+      Created: formatAge(sandbox.createdAt),
+      Expires: oneLine(sandbox.expiresAt ?? ""),
+      "Last prompt": last && joined([last.status, last.errorCode, `session ${last.sessionId}`], ", "),
+      "Last answer": truncate(oneLine(last?.response ?? ""), 200),
+      Warnings: joined(sandbox.warnings ?? [], " "),
+    },
+    style.dim,
+  );
+}
