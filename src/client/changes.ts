@@ -1,0 +1,55 @@
+import type { Changes } from "../contract/changes.ts";
+import type { Client } from "./client.ts";
+import { streamInterrupted } from "./events.ts";
+import { locateSandbox } from "./sandboxes.ts";
+
+const changesPath = ({ id }: Changes): string => `/v1/changes/${encodeURIComponent(id)}`;
+
+async function download(client: Client, changes: Changes, form: "patch" | "pack"): Promise<ReadableStream<Uint8Array>> {
+  return (await client.send("GET", `${changesPath(changes)}/${form}`)).body ?? new Blob([]).stream();
+}
+
+export async function captureChanges(client: Client, box: string): Promise<Changes> {
+  return client.json("POST", `${await locateSandbox(client, box)}/changes`);
+}
+
+export async function* readPatch(client: Client, changes: Changes): AsyncGenerator<Uint8Array> {
+  const patch = await download(client, changes, "patch");
+  try {
+    yield* patch;
+  } catch {
+    throw streamInterrupted("the patch ended", { nextStep: "What was printed is incomplete; try again." });
+  }
+}
+
+const targetOf = (changes: Changes, to: string | undefined): string => to ?? changes.sourcePath ?? process.cwd();
+
+/** Applies exactly `changes` to the working tree of `to`, which by default is where the sandbox came from. */
+export async function applyChanges(
+  client: Client,
+  changes: Changes,
+  to?: string,
+): Promise<{ target: string; files: string[] }> {
+  const target = targetOf(changes, to);
+  // With no files there may still be an earlier result to take back.
+  if (changes.files.length === 0 && !changes.applied) return { target, files: [] };
+  const { applyToWorkingTree } = await import("./apply/apply.ts");
+  const { files } = await applyToWorkingTree({ changes, target, pack: await download(client, changes, "pack") });
+  // The files are in place, so this is recorded even after a Ctrl-C.
+  await client.send("POST", `${changesPath(changes)}/applied`, { signal: undefined });
+  return { target, files };
+}
+
+export async function branchChanges(
+  client: Client,
+  changes: Changes,
+  branch: string,
+  to?: string,
+): Promise<{ target: string; commit: string; commits: number; notes: string[] }> {
+  const target = targetOf(changes, to);
+  const { applyToBranch } = await import("./apply/apply.ts");
+  return {
+    target,
+    ...(await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") })),
+  };
+}

@@ -1,0 +1,48 @@
+// Looking at and stopping the local engine. Neither starts one.
+import { readFileSync } from "node:fs";
+import type { EngineStatus } from "../contract/engine.ts";
+import { TangleError } from "../contract/errors.ts";
+import { type Client, createClient } from "./client.ts";
+import { EngineNotRunning } from "./local-transport.ts";
+import { pause } from "./request.ts";
+import { chooseTarget, type TargetOptions } from "./target.ts";
+
+const STOP_PATIENCE_MS = 30_000;
+
+export function connectToEngine({ globals, signal }: { globals: TargetOptions; signal: AbortSignal }): Client {
+  if (globals.baseUrl && !globals.local) {
+    throw new TangleError("UNSUPPORTED", "--base-url cannot be used here", { cause: "this is about the local engine" });
+  }
+  return createClient(chooseTarget({ local: true }), { signal, startsEngine: false });
+}
+
+function ignoreNotRunning(thrown: unknown): undefined {
+  if (thrown instanceof EngineNotRunning) return undefined;
+  throw thrown;
+}
+
+export function engineStatus(client: Client): Promise<EngineStatus | undefined> {
+  return client.json<EngineStatus>("GET", "/v1/engine").catch(ignoreNotRunning);
+}
+
+function isAlive(pid: number): boolean {
+  try {
+    process.kill(pid, 0);
+    // In a container with no init, an orphan that has exited stays a zombie.
+    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
+  } catch {
+    return false;
+  }
+}
+
+/** Stops the engine and waits until it has gone. Returns what it was, if one was running. */
+export async function stopEngine(client: Client, force: boolean): Promise<EngineStatus | undefined> {
+  const engine = await engineStatus(client);
+  if (!engine) return undefined;
+  await client.send("POST", "/v1/engine/stop", { body: { force } }).catch(ignoreNotRunning);
+  for (const deadline = Date.now() + STOP_PATIENCE_MS; isAlive(engine.pid); await pause(5, client.signal)) {
+    if (Date.now() > deadline)
+      throw new TangleError("TIMEOUT", "The engine has not stopped", { fix: `kill ${engine.pid}` });
+  }
+  return engine;
+}

@@ -1,0 +1,61 @@
+import { lstatSync } from "node:fs";
+import { dirname } from "node:path";
+import { peekConfig } from "../contract/config-file.ts";
+import { TangleError } from "../contract/errors.ts";
+import { BUILD_HEADER, buildId, CALLER_HEADER, callerEnv, engineLog, engineSocket } from "../contract/local-engine.ts";
+import { errorFromResponse } from "./api-error.ts";
+import { attempt, isRepeatable, MAX_ATTEMPTS, pause, type Transport, wasNeverDelivered } from "./request.ts";
+import type { LocalTarget } from "./target.ts";
+
+const START_PATIENCE_MS = 30_000;
+
+/** Thrown in place of starting an engine, by a transport that was told not to. */
+export class EngineNotRunning extends Error {}
+
+/** Anyone can make a folder under /tmp, and whoever listens in this one is sent the user's keys. */
+function isOwnFolder(folder: string): boolean {
+  const stats = lstatSync(folder, { throwIfNoEntry: false });
+  if (!stats) return false;
+  if (stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0) return true;
+  throw new TangleError("FORBIDDEN", `${folder} is not private, so the engine's socket cannot be there`, {
+    cause: "it must be a folder that you own, with mode 0700",
+    nextStep: "Remove it, or set TANGLE_HOME to a shorter path.",
+  });
+}
+
+export function localTransport({ home, env }: LocalTarget, startsEngine: boolean): Transport {
+  const unix = engineSocket(home);
+  const mayConnect = (): boolean => dirname(unix) === home || isOwnFolder(dirname(unix));
+
+  return async (request) => {
+    // A broken config must not stand in the way of stopping the engine.
+    const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
+    const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
+    const headers = { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
+    const deadline = Date.now() + START_PATIENCE_MS;
+
+    for (let dropped = 0; ; ) {
+      // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
+      const connection = { unix, headers, proxy: false, keepalive: false } as const;
+      const answer = mayConnect() ? await attempt(request, "http://localhost", connection) : undefined;
+
+      if (answer instanceof Response) {
+        if (answer.ok) return answer;
+        const error = await errorFromResponse(answer, false);
+        if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
+        await pause(10, request.signal);
+      } else if (answer && !wasNeverDelivered(answer)) {
+        if (isRepeatable(request) && ++dropped < MAX_ATTEMPTS) continue;
+        throw new TangleError("UNAVAILABLE", "The local engine dropped the request", {
+          cause: answer.message,
+          nextStep: `Try again. Its log is ${engineLog(home)}.`,
+        });
+      } else if (startsEngine) {
+        const { startEngine } = await import("./start-engine.ts");
+        await startEngine(home, env, deadline, request.signal);
+      } else {
+        throw new EngineNotRunning();
+      }
+    }
+  };
+}

@@ -1,0 +1,66 @@
+import { TangleError } from "../contract/errors.ts";
+import type { RunEvent, RunRequestInput, SelectBackend, SelectedBackend } from "../contract/prompt.ts";
+import type { Client } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
+import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "./prompt-fold.ts";
+import { locateRuntime } from "./sandboxes.ts";
+
+const CANCEL_GRACE_MS = 15_000;
+
+export type PromptRequest = Omit<RunRequestInput, "id" | "parts"> & { text: string };
+
+export function selectBackend(client: Client, request: SelectBackend): Promise<SelectedBackend> {
+  return client.json("POST", "/v1/backends/select", { body: request });
+}
+
+/**
+ * Runs one turn. A request that is refused throws; once the turn has begun, every ending is an outcome.
+ * The client's signal cancels the turn, and what it had done by then is still reported.
+ */
+export async function runPrompt(
+  client: Client,
+  sandboxId: string,
+  { text, ...options }: PromptRequest,
+  onUpdate?: (update: PromptUpdate) => void,
+): Promise<PromptOutcome> {
+  const began = performance.now();
+  const run = `${await locateRuntime(client, sandboxId)}/agents/run`;
+  const executionId = `exe_${crypto.randomUUID().replaceAll("-", "")}`;
+  const fold = new PromptFold(onUpdate);
+  const hangUp = new AbortController();
+  let response: Response | undefined;
+
+  // Closing the stream also cancels a turn, but loses its ending; so that is only the fallback.
+  const cancel = (): void => {
+    const giveUp = (): void => hangUp.abort(client.signal?.reason);
+    if (!response) {
+      giveUp();
+      return;
+    }
+    setTimeout(giveUp, CANCEL_GRACE_MS).unref();
+    client.send("POST", `${run}/cancel`, { body: { executionId }, signal: hangUp.signal }).catch(giveUp);
+  };
+  client.signal?.throwIfAborted();
+  client.signal?.addEventListener("abort", cancel);
+  try {
+    response = await client.send("POST", `${run}/stream`, {
+      body: { id: "default", parts: [{ type: "text", text: Buffer.from(text).toString("base64") }], ...options },
+      headers: { ...ACCEPT_EVENTS, "x-execution-id": executionId },
+      signal: hangUp.signal,
+    });
+    for await (const event of readEvents<RunEvent>(response)) {
+      fold.add(event);
+      if (fold.done) break;
+    }
+  } finally {
+    client.signal?.removeEventListener("abort", cancel);
+    hangUp.abort();
+  }
+
+  const cutShort = client.signal?.aborted
+    ? new TangleError("CANCELLED", "The prompt was cancelled", workIsKept(sandboxId))
+    : streamInterrupted("the agent finished", workIsKept(sandboxId));
+  const outcome = fold.finish({ sandboxId, executionId, durationMs: Math.round(performance.now() - began) }, cutShort);
+  if (outcome.failure || !options.verify || outcome.result.verification) return outcome;
+  return withFailure(outcome.result, new TangleError("UNSUPPORTED", "This host did not run the --verify check"));
+}

@@ -1,0 +1,122 @@
+import { TangleError } from "../contract/errors.ts";
+import type { CreateEvent, CreateSandboxInput, Sandbox, SandboxStatus } from "../contract/sandbox.ts";
+import { errorFromBody } from "./api-error.ts";
+import { type Client, readJson } from "./client.ts";
+import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
+import { pause } from "./request.ts";
+
+const PAGE_SIZE = 1000;
+const START_PATIENCE_MS = 120_000;
+
+const notFound = (box: string): TangleError =>
+  new TangleError("NOT_FOUND", `There is no sandbox "${box}"`, { fix: "tangle sandbox list" });
+
+export function sandboxPath(box: string): string {
+  // As a part of a URL, these would name another route.
+  if (/^\.{0,2}$/.test(box)) throw notFound(box);
+  return `/v1/sandboxes/${encodeURIComponent(box)}`;
+}
+
+export async function listSandboxes(
+  client: Client,
+  { status, limit = Number.POSITIVE_INFINITY }: { status?: SandboxStatus; limit?: number } = {},
+): Promise<Sandbox[]> {
+  const found = new Map<string, Sandbox>();
+  for (let offset = 0; found.size < limit; ) {
+    const query = { status, offset, limit: Math.min(PAGE_SIZE, limit - found.size) };
+    const page = await client.json<{ sandboxes: Sandbox[]; listingComplete?: boolean }>("GET", "/v1/sandboxes", {
+      query,
+    });
+    const before = found.size;
+    for (const sandbox of page.sandboxes) found.set(sandbox.id, sandbox);
+    offset += page.sandboxes.length;
+    if (found.size === before || (page.sandboxes.length < query.limit && page.listingComplete !== false)) break;
+  }
+  return [...found.values()];
+}
+
+/** `box` is an id or a name. Our engine takes either; on other servers a name is found through the list. */
+export async function getSandbox(client: Client, box: string): Promise<Sandbox> {
+  try {
+    return await client.json<Sandbox>("GET", sandboxPath(box));
+  } catch (thrown) {
+    if (client.target.kind === "local" || ![400, 404].includes(TangleError.from(thrown).advice.status ?? 0))
+      throw thrown;
+  }
+  const named = (await listSandboxes(client)).filter(({ name, status }) => name === box && status !== "deleted");
+  if (!named[0]) throw notFound(box);
+  if (named.length === 1) return named[0];
+  throw new TangleError("CONFLICT", `Several sandboxes are named "${box}"`, {
+    nextStep: `Use an id: ${named.map(({ id }) => id).join(", ")}.`,
+  });
+}
+
+/** The path of a sandbox's routes, at no cost on the local engine. */
+export async function locateSandbox(client: Client, box: string): Promise<string> {
+  return sandboxPath(client.target.kind === "local" ? box : (await getSandbox(client, box)).id);
+}
+
+async function untilStarted(client: Client, sandbox: Sandbox): Promise<Sandbox> {
+  const deadline = Date.now() + START_PATIENCE_MS;
+  let current = sandbox;
+  while (current.status === "pending" || current.status === "provisioning") {
+    if (Date.now() > deadline) {
+      throw new TangleError("TIMEOUT", "The sandbox did not start in time", {
+        fix: `tangle sandbox get ${current.id}`,
+      });
+    }
+    await pause(250, client.signal);
+    current = await getSandbox(client, current.id);
+  }
+  if (current.status !== "failed") return current;
+  throw new TangleError("INVALID_STATE", `Sandbox ${current.id} failed to start`, { cause: current.error });
+}
+
+export async function stopSandbox(client: Client, box: string): Promise<Sandbox> {
+  return client.json("POST", `${await locateSandbox(client, box)}/stop`);
+}
+
+export async function resumeSandbox(client: Client, box: string): Promise<Sandbox> {
+  return untilStarted(client, await client.json("POST", `${await locateSandbox(client, box)}/resume`));
+}
+
+/** The path of a sandbox's runtime routes. The local engine resumes a stopped sandbox by itself; others may not. */
+export async function locateRuntime(client: Client, box: string): Promise<string> {
+  if (client.target.kind === "local") return `${sandboxPath(box)}/runtime`;
+  const sandbox = await getSandbox(client, box);
+  await (sandbox.status === "stopped" ? resumeSandbox(client, sandbox.id) : untilStarted(client, sandbox));
+  return `${sandboxPath(sandbox.id)}/runtime`;
+}
+
+export async function deleteSandbox(client: Client, id: string): Promise<void> {
+  await client.send("DELETE", sandboxPath(id));
+}
+
+export function refuseRemoteSource({ target }: Client, request: CreateSandboxInput): void {
+  if (target.kind === "local" || !request.source) return;
+  throw new TangleError("UNSUPPORTED", "--from cannot be used with a remote host", {
+    cause: `${target.baseUrl} cannot read this machine's folders`,
+    nextStep: "Add --local, or create the sandbox with --git-url.",
+  });
+}
+
+export async function createSandbox(
+  client: Client,
+  request: CreateSandboxInput,
+  onProgress?: (event: Extract<CreateEvent, { event: "progress" | "output" }>) => void,
+): Promise<Sandbox> {
+  refuseRemoteSource(client, request);
+  const headers = { ...ACCEPT_EVENTS, "idempotency-key": crypto.randomUUID() };
+  const response = await client.send("POST", "/v1/sandboxes", { body: request, headers });
+  if (!isEventStream(response)) return untilStarted(client, await readJson(response));
+  for await (const event of readEvents<CreateEvent>(response)) {
+    if (event.event === "sandbox") return untilStarted(client, event.data);
+    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "No sandbox was made" });
+    if (event.event === "progress" || event.event === "output") onProgress?.(event);
+  }
+  client.signal?.throwIfAborted();
+  throw streamInterrupted("the sandbox was ready", {
+    nextStep: "See whether it was made.",
+    fix: "tangle sandbox list",
+  });
+}
