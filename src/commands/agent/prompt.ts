@@ -1,0 +1,153 @@
+import { command } from "../../cli/command.ts";
+import { errorDocument } from "../../cli/errors.ts";
+import { needing } from "../../cli/flags.ts";
+import { OutputClosed, printNote } from "../../cli/output.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { status } from "../../cli/progress.ts";
+import { STDERR, styleFor } from "../../cli/terminal.ts";
+import { appliedLine } from "../../cli/views/changes.ts";
+import { promptSummary } from "../../cli/views/prompt.ts";
+import { applyChanges } from "../../client/changes.ts";
+import { type Client, connect } from "../../client/client.ts";
+import { runPrompt, selectBackend } from "../../client/prompt.ts";
+import { PromptFold, type PromptOutcome, withFailure } from "../../client/prompt-fold.ts";
+import { getSandbox, refuseRemoteSource } from "../../client/sandboxes.ts";
+import { peekConfig } from "../../contract/config-file.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { tangleHome } from "../../contract/local-engine.ts";
+import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
+import type { PromptResult } from "../../contract/prompt.ts";
+import { backendOf, MILLISECONDS } from "../shared/flags.ts";
+import { createPromptDisplay } from "../shared/prompt-display.ts";
+import { promptText } from "../shared/prompt-text.ts";
+import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
+import { VERIFY_FLAGS, verifyRequest } from "../shared/verify.ts";
+
+const SESSION_ID = { pattern: /^[\w.-]{1,128}$/, expected: "1 to 128 letters, digits or ._-" };
+
+type Finished = PromptOutcome & { applied?: { target: string; files: string[] } };
+
+async function defaultBox(): Promise<string> {
+  const box = process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
+  if (box) return box;
+  throw usageError("No sandbox is chosen for this prompt", {
+    nextStep: "Add --from . to work on a copy of this folder, or name a sandbox with --box or `tangle use`.",
+    fix: "tangle agent prompt --help",
+  });
+}
+
+async function applyResult(client: Client, result: PromptResult): Promise<Finished> {
+  try {
+    client.signal?.throwIfAborted();
+    if (!result.changes) throw new TangleError("UNSUPPORTED", "This host reported no changes for --apply");
+    const files = result.verification?.protectedChanged ?? [];
+    if (files.length === 0) return { result, applied: await applyChanges(client, result.changes) };
+    throw new TangleError("PROTECTED_CHANGED", "The changes were not applied", {
+      cause: `the agent changed protected files: ${files.join(", ")}`,
+      nextStep: "Review them, and apply if they are what you want.",
+      fix: `tangle sandbox apply ${result.sandboxId}`,
+      details: { files },
+    });
+  } catch (thrown) {
+    return withFailure(result, TangleError.from(thrown));
+  }
+}
+
+function resultDocument({ result, failure, applied }: Finished, streamed: boolean): object {
+  const document = { ...result, applied, ...(streamed && { outcome: result.status, tokenUsage: result.usage }) };
+  if (!failure) return document;
+  const { nextStep, fix, retryable, details } = errorDocument(failure).error;
+  return { ok: false, ...document, nextStep, fix, retryable, details };
+}
+
+export default command({
+  details: [
+    "With `--from`, the agent works in a new sandbox holding a copy of that folder. Otherwise the sandbox is the first of two arguments, `--box`, `TANGLE_SANDBOX` or the one chosen with `tangle use`, in that order.",
+    "`--verify` runs in a fresh sandbox, with the tests, test configuration and package scripts put back as they were. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
+  ],
+  args: {
+    boxOrPrompt: { description: "The prompt, or a sandbox's id or name when the prompt follows" },
+    prompt: { description: "The prompt. In either place, - reads it from stdin (1 MiB at most)", optional: true },
+  },
+  flags: {
+    box: { type: "string", value: "id", description: "The sandbox to work in" },
+    session: { type: "string", value: "id", format: SESSION_ID, description: "Continue this conversation" },
+    harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent to run" },
+    model: { type: "string", value: "model", description: "The model, bare or as provider/model" },
+    systemPrompt: { type: "string", value: "text", description: "Use this system prompt for the turn" },
+    timeout: {
+      ...MILLISECONDS,
+      short: "t",
+      default: DEFAULTS.promptTimeoutMs,
+      description: "How long the turn may take",
+    },
+    stream: { type: "boolean", description: "Show text and tool calls as they happen" },
+    from: {
+      type: "string",
+      value: "dir",
+      conflicts: ["box", "session"],
+      description: "Work in a new sandbox, on a copy of this folder",
+    },
+    ...needing("from", SOURCE_FLAGS),
+    ...VERIFY_FLAGS,
+    apply: { type: "boolean", description: "On success, apply the changes to your files" },
+  },
+  examples: [
+    'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
+    'tangle agent prompt "Update the changelog" --from . --harness codex --apply',
+    'tangle agent prompt my-box "Now add a test for it" --session ses_4f9a',
+    "tangle agent prompt my-box - --json < task.md",
+  ],
+  check({ args, flags }) {
+    checkSourceFlags(flags);
+    const rival = flags.from ? "--from" : flags.box && flags.box !== args.boxOrPrompt && "--box";
+    if (args.prompt === undefined || !rival) return;
+    throw usageError(`${rival} cannot be used with two arguments`, {
+      cause: "the first of two arguments already names the sandbox",
+      nextStep: "If both are the prompt, put quotes around it.",
+    });
+  },
+  async run({ args, flags, ...context }) {
+    const { globals, signal } = context;
+    const client = connect(context);
+    const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
+    const backend = backendOf(flags.harness, flags.model);
+    using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
+
+    let sandboxId: string;
+    if (flags.from) {
+      const request = { ...sourceRequest(flags), backend };
+      refuseRemoteSource(client, request);
+      // Asked first, so that nothing is copied when no agent can run.
+      display.announce(await selectBackend(client, { backend, runtime: flags.runtime }));
+      sandboxId = (await createWithProgress(client, request)).id;
+    } else {
+      const box = args.prompt === undefined ? (flags.box ?? (await defaultBox())) : args.boxOrPrompt;
+      sandboxId = (await getSandbox(client, box)).id;
+    }
+
+    const request = {
+      text,
+      backend,
+      sessionId: flags.session,
+      requireSession: flags.session ? true : undefined,
+      systemPrompt: flags.systemPrompt,
+      timeoutMs: flags.timeout,
+      verify: verifyRequest(flags),
+      reportChanges: flags.from !== undefined || flags.apply,
+    };
+    const turn = await runPrompt(client, sandboxId, request, display.update).catch((thrown) => {
+      if (!flags.from || thrown instanceof OutputClosed) throw thrown;
+      // The turn was refused, but the user still has to learn of the sandbox that was made for it.
+      return new PromptFold().finish({ sandboxId, durationMs: 0 }, TangleError.from(thrown));
+    });
+    display.finish(turn.result.response);
+
+    const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
+    const { result, failure, applied } = finished;
+    if (!globals.json)
+      printNote(`\n${promptSummary(result, !applied, styleFor(STDERR))}${failure || applied ? "\n" : ""}`);
+    if (applied) status.success(appliedLine(applied));
+    return { data: resultDocument(finished, flags.stream), failure };
+  },
+});

@@ -1,0 +1,32 @@
+import { command } from "../cli/command.ts";
+import { EXIT } from "../cli/errors.ts";
+import { columns } from "../cli/format.ts";
+import { oneLine } from "../cli/sanitise.ts";
+import { STDOUT, styleFor } from "../cli/terminal.ts";
+import { connect } from "../client/client.ts";
+import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
+
+function render({ ok, checks }: DoctorReport): string {
+  const { bold, cyan, dim, green, red, yellow } = styleFor(STDOUT);
+  const rowsOf = (check: DoctorCheck): string[][] => [
+    [`${check.ok ? green("✓") : (ok ? yellow : red)("✗")} ${oneLine(check.name)}`, oneLine(check.detail)],
+    ...(check.fix ? [["", `${dim("→")} ${cyan(oneLine(check.fix))}`]] : []),
+  ];
+  const sections = [...Map.groupBy(checks, ({ group }) => oneLine(group))].map(
+    ([title, members]) =>
+      `${bold(title.charAt(0).toUpperCase() + title.slice(1))}\n${columns(members.flatMap(rowsOf), "  ")}`,
+  );
+  const verdict = ok
+    ? `${green("✓")} Ready to run a prompt`
+    : `${red("✗")} Not ready: a prompt needs the default runtime, git, and one agent with credentials`;
+  return [...sections, verdict].join("\n\n");
+}
+
+export default command({
+  details: ["Gives the fix for each thing that does not work. Exits 69 unless a prompt could run with no flags."],
+  examples: ["tangle doctor", "tangle doctor --json"],
+  async run(context) {
+    const report = await connect(context).json<DoctorReport>("GET", "/v1/doctor");
+    return { data: report, text: render(report), exitCode: report.ok ? 0 : EXIT.unavailable };
+  },
+});

@@ -1,0 +1,74 @@
+import { fstatSync, statSync } from "node:fs";
+import { command } from "../cli/command.ts";
+import { writeBytes } from "../cli/output.ts";
+import { usageError } from "../cli/parse-flags.ts";
+import { isTerminal, STDERR, STDIN, STDOUT } from "../cli/terminal.ts";
+import { connect } from "../client/client.ts";
+import { type ExecStreams, execCommand } from "../client/exec.ts";
+import { TangleError } from "../contract/errors.ts";
+import type { ExecResult } from "../contract/exec.ts";
+import { DEFAULTS } from "../contract/names.ts";
+import { shellJoin } from "../contract/shell.ts";
+import { Tail } from "../contract/tail.ts";
+import { BOX, ENV, envOf, MILLISECONDS } from "./shared/flags.ts";
+
+const JSON_OUTPUT_BYTES = 4 * 2 ** 20;
+
+function redirectedStdin(): AsyncIterable<Uint8Array> | undefined {
+  if (isTerminal(STDIN) || fstatSync(STDIN).rdev === statSync("/dev/null").rdev) return undefined;
+  return Bun.stdin.stream();
+}
+
+async function collect(exec: (onOutput: ExecStreams["onOutput"]) => Promise<number>): Promise<ExecResult> {
+  const tails = { stdout: new Tail(JSON_OUTPUT_BYTES), stderr: new Tail(JSON_OUTPUT_BYTES) };
+  const output = (): Omit<ExecResult, "exitCode"> => ({
+    stdout: tails.stdout.text(),
+    stderr: tails.stderr.text(),
+    truncated: tails.stdout.truncated || tails.stderr.truncated || undefined,
+  });
+  try {
+    return { exitCode: await exec((stream, bytes) => tails[stream].add(bytes)), ...output() };
+  } catch (thrown) {
+    const error = TangleError.from(thrown);
+    const partial = output();
+    if (partial.stdout || partial.stderr) error.advice.details = { ...error.advice.details, ...partial };
+    throw error;
+  }
+}
+
+export default command({
+  details: [
+    "Output is streamed as it is, redirected input is passed on, and the command's exit code becomes tangle's. With `--json`, the last 4 MiB of each stream is kept.",
+  ],
+  args: {
+    box: BOX,
+    command: { description: "One word is a shell script; several are a program and its arguments", rest: "after --" },
+  },
+  flags: {
+    timeout: { ...MILLISECONDS, short: "t", default: DEFAULTS.execTimeoutMs, description: "Kill it after this long" },
+    cwd: { type: "string", value: "dir", description: "The folder to run in, if not the workspace" },
+    env: ENV,
+  },
+  examples: [
+    "tangle exec my-box -- npm test",
+    'tangle exec my-box --env CI=1 --timeout 600000 -- "npm ci && npm run build"',
+    "tangle exec my-box -- git apply < fix.patch",
+  ],
+  check({ args }) {
+    if (args.command[0]?.trim() === "") throw usageError("The command is empty");
+  },
+  async run({ args, flags, ...context }) {
+    const script = args.command.length === 1 ? args.command.join("") : shellJoin(args.command);
+    const request = { command: script, cwd: flags.cwd, env: envOf(flags.env), timeout: flags.timeout };
+    const exec = (onOutput: ExecStreams["onOutput"]): Promise<number> =>
+      execCommand(connect(context), args.box, request, { stdin: redirectedStdin(), onOutput });
+    const result = context.globals.json
+      ? await collect(exec)
+      : {
+          exitCode: await exec((stream, bytes) =>
+            writeBytes(stream === "stdout" ? STDOUT : STDERR, bytes, context.signal),
+          ),
+        };
+    return { data: result, exitCode: result.exitCode };
+  },
+});

@@ -1,0 +1,32 @@
+import { type Group, group, lazy } from "../cli/command.ts";
+
+export const root: Group = group(
+  "Give coding agents work in sandboxes",
+  {
+    agent: group("Work with a coding agent", {
+      prompt: lazy("Give an agent a task and wait for the result", () => import("./agent/prompt.ts")),
+    }),
+    sandbox: group("Make and manage sandboxes, and bring their work back", {
+      create: lazy("Make a sandbox: empty, from a folder or from a git URL", () => import("./sandbox/create.ts")),
+      list: lazy("List sandboxes", () => import("./sandbox/list.ts")),
+      get: lazy("Show one sandbox", () => import("./sandbox/get.ts")),
+      diff: lazy("Show what has changed in a sandbox", () => import("./sandbox/diff.ts")),
+      apply: lazy("Bring a sandbox's changes into your files or a branch", () => import("./sandbox/apply.ts")),
+      stop: lazy("Stop a sandbox, keeping its files", () => import("./sandbox/stop.ts")),
+      resume: lazy("Start a stopped sandbox", () => import("./sandbox/resume.ts")),
+      delete: lazy("Delete sandboxes and their files", () => import("./sandbox/delete.ts")),
+    }),
+    exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
+    use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),
+    doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),
+    engine: group("Manage the background process that runs local sandboxes", {
+      status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),
+      stop: lazy("Stop the local engine", () => import("./engine/stop.ts")),
+    }),
+  },
+  [
+    'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
+    "tangle sandbox apply my-box",
+    "tangle agent prompt --help",
+  ],
+);

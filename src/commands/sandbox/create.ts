@@ -1,0 +1,56 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import { sandboxLabel } from "../../cli/views/sandbox.ts";
+import { connect } from "../../client/client.ts";
+import { DEFAULTS, HARNESS_IDS, LIMITS } from "../../contract/names.ts";
+import { backendOf, ENV, envOf } from "../shared/flags.ts";
+import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
+
+const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
+const NAME = {
+  pattern: /^[A-Za-z0-9][\w.-]{0,63}$/,
+  expected: "1 to 64 letters, digits or ._- and start with a letter or digit",
+};
+
+export default command({
+  details: [
+    "Prints the new sandbox's id. A folder is copied with its uncommitted and untracked files, and is itself never written to. A sandbox that has been stopped keeps its files and starts again when it is used.",
+  ],
+  flags: {
+    name: { type: "string", value: "name", format: NAME, description: "A name to use in place of the id" },
+    from: { type: "string", value: "dir", conflicts: ["gitUrl"], description: "Start from a copy of this folder" },
+    gitUrl: { type: "string", value: "url", description: "Start from a clone of this repository" },
+    gitRef: { type: "string", value: "ref", needs: "gitUrl", description: "The branch, tag or commit to check out" },
+    ...SOURCE_FLAGS,
+    env: ENV,
+    backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts here use" },
+    backendModel: { type: "string", value: "model", description: "The model that prompts here use" },
+    cpu: { type: "number", value: "cores", min: 0.01, max: 1024, description: "Limit processor use" },
+    memory: { type: "integer", value: "MB", min: 64, max: 2 ** 24, description: "Limit memory" },
+    maxProcesses: { type: "integer", value: "n", min: 32, max: 2 ** 22, description: "Limit processes and threads" },
+    lifetime: { ...SECONDS, default: DEFAULTS.lifetimeSeconds, description: "Stop it after running this long" },
+    idleTimeout: { ...SECONDS, default: DEFAULTS.idleTimeoutSeconds, description: "Stop it after this long unused" },
+  },
+  examples: [
+    "tangle sandbox create --name my-box --from .",
+    "tangle sandbox create --from . --include .env.test --network none --memory 2048",
+    "tangle sandbox create --git-url https://example.com/app.git --git-ref main --backend codex",
+  ],
+  check: ({ flags }) => checkSourceFlags(flags),
+  async run({ flags, ...context }) {
+    const resources = { cpuCores: flags.cpu, memoryMB: flags.memory, maxProcesses: flags.maxProcesses };
+    const sandbox = await createWithProgress(connect(context), {
+      ...sourceRequest(flags),
+      name: flags.name,
+      git: flags.gitUrl ? { url: flags.gitUrl, ref: flags.gitRef } : undefined,
+      env: envOf(flags.env),
+      backend: backendOf(flags.backend, flags.backendModel),
+      resources: Object.values(resources).some(Boolean) ? resources : undefined,
+      maxLifetimeSeconds: flags.lifetime,
+      idleTimeoutSeconds: flags.idleTimeout,
+    });
+    status.success(`Created ${sandboxLabel(sandbox)}`);
+    return { data: sandbox, text: oneLine(sandbox.id) };
+  },
+});

@@ -1,0 +1,38 @@
+import { command } from "../../cli/command.ts";
+import { confirm } from "../../cli/confirm.ts";
+import { status } from "../../cli/progress.ts";
+import { sandboxLabel } from "../../cli/views/sandbox.ts";
+import { connect } from "../../client/client.ts";
+import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
+import { peekConfig, updateConfig } from "../../contract/config-file.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { tangleHome } from "../../contract/local-engine.ts";
+import { shellJoin } from "../../contract/shell.ts";
+
+export default command({
+  details: ["Changes that have not been applied are lost. It asks first; a script has to pass `--force`."],
+  args: { box: { description: "The ids or names of sandboxes", rest: true } },
+  flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
+  examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
+  async run({ args, flags, ...context }) {
+    const client = connect(context);
+    // All are looked up first, so that a mistyped name deletes nothing.
+    const found = await Promise.all(args.box.map((box) => getSandbox(client, box)));
+    const labels = new Map(found.map((sandbox) => [sandbox.id, sandboxLabel(sandbox)]));
+    const unattended = { what: "Deleting needs --force", fix: `tangle sandbox delete ${shellJoin(args.box)} --force` };
+    if (
+      !flags.force &&
+      !(await confirm(`Delete ${[...labels.values()].join(", ")}, with any unapplied work?`, unattended))
+    ) {
+      throw new TangleError("CANCELLED", "Nothing was deleted");
+    }
+    const home = tangleHome();
+    const { activeSandbox } = await peekConfig(home);
+    for (const [id, label] of labels) {
+      await deleteSandbox(client, id);
+      if (id === activeSandbox) await updateConfig(home, { activeSandbox: undefined });
+      status.success(`Deleted ${label}`);
+    }
+    return { data: { deleted: [...labels.keys()] } };
+  },
+});

@@ -1,0 +1,26 @@
+// Arguments and flags that several commands take.
+import type { Argument, Flag } from "../../cli/flags.ts";
+import type { HarnessId } from "../../contract/names.ts";
+import { LIMITS } from "../../contract/names.ts";
+import type { Backend } from "../../contract/sandbox.ts";
+
+export const BOX = { description: "A sandbox's id or name" } as const satisfies Argument;
+
+export const MILLISECONDS = { type: "integer", value: "ms", min: 1, max: LIMITS.timeoutMs } as const;
+
+export const ENV = {
+  type: "string",
+  value: "KEY=VALUE",
+  repeatable: true,
+  format: { pattern: /^[A-Za-z_]\w*=/, expected: "KEY=VALUE, where KEY is a variable name" },
+  description: "Set an environment variable",
+} as const satisfies Flag;
+
+export function envOf(pairs: readonly string[]): Record<string, string> | undefined {
+  if (pairs.length === 0) return undefined;
+  return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]));
+}
+
+export function backendOf(type: HarnessId | undefined, model: string | undefined): Backend | undefined {
+  return type || model ? { type, model: model ? { model } : undefined } : undefined;
+}

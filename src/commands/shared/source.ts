@@ -1,0 +1,75 @@
+// The flags that go with `--from`, and making a sandbox from them.
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { createSpinner, status } from "../../cli/progress.ts";
+import type { Client } from "../../client/client.ts";
+import { createSandbox } from "../../client/sandboxes.ts";
+import { NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
+import type { CreateSandboxInput, Sandbox } from "../../contract/sandbox.ts";
+
+export const SOURCE_FLAGS = {
+  include: {
+    type: "string",
+    value: "glob",
+    repeatable: true,
+    needs: "from",
+    description: "Also copy ignored files that match",
+  },
+  setup: { type: "string", value: "cmd", description: "Install dependencies with this command, not the lockfile's" },
+  runtime: {
+    type: "enum",
+    value: "name",
+    options: RUNTIME_IDS,
+    description: "How to isolate the sandbox (or set TANGLE_RUNTIME)",
+  },
+  environment: { type: "string", value: "image", description: "The image to use, on a runtime that has images" },
+  network: {
+    type: "enum",
+    value: "mode",
+    options: NETWORK_MODES,
+    description: "What can be reached besides the model",
+  },
+  allowHost: {
+    type: "string",
+    value: "host[:port]",
+    repeatable: true,
+    format: {
+      pattern: /^(\[[\da-f:.]+\]|[\w*.-]+)(:\d{1,5})?$/i,
+      expected: "a host or host:port, with no scheme or path",
+    },
+    description: "Reach only these hosts, which may be private",
+  },
+} as const satisfies Flags;
+
+type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined };
+
+/** A shell leaves the `~` of `--from=~/app` alone. */
+export const resolveFolder = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
+
+export function checkSourceFlags({ network, allowHost }: SourceValues): void {
+  if (network === "none" && allowHost.length > 0) throw usageError("--allow-host cannot be used with --network none");
+}
+
+export function sourceRequest(flags: SourceValues): CreateSandboxInput {
+  const { from, include, setup, runtime, environment, network, allowHost } = flags;
+  return {
+    source: from ? { path: resolveFolder(from) } : undefined,
+    include: include.length > 0 ? include : undefined,
+    network: network || allowHost.length > 0 ? { mode: network, allowHosts: allowHost } : undefined,
+    setup,
+    runtime,
+    environment,
+  };
+}
+
+export async function createWithProgress(client: Client, request: CreateSandboxInput): Promise<Sandbox> {
+  using spinner = createSpinner();
+  spinner.show("Making a sandbox");
+  const sandbox = await createSandbox(client, request, ({ event, data }) =>
+    event === "progress" ? spinner.step(data.message) : spinner.trail(data.text),
+  );
+  for (const warning of sandbox.warnings ?? []) status.warn(warning);
+  return sandbox;
+}
