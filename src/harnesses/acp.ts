@@ -4,7 +4,8 @@ import { contentText, type Fields, fieldsOf, listOf, textOf } from "./fields.ts"
 import type { AgentEvent, TurnReader } from "./harness.ts";
 
 export interface AcpTurn {
-  prompt: string;
+  /** Blocks of text. */
+  prompt: string[];
   workspace: string;
   resume?: string;
   /** The agent's mode for running with nobody there. */
@@ -33,7 +34,8 @@ function answerRequest({ id, method, params }: Fields): AgentEvent {
 
 export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnReader {
   let sessionId = resume;
-  let answered = false;
+  /** Set once the history is being replayed: the message that it ends with so far. */
+  let closingText: string | undefined;
   const tools = new Map<string, { name: string; started: boolean }>();
 
   /** A call is announced under its tool's name while its input is still streaming, and retitled later. */
@@ -41,7 +43,6 @@ export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnRea
     const id = textOf(update.toolCallId);
     const tool = tools.get(id) ?? { name: textOf(update.title), started: false };
     tools.set(id, tool);
-    answered = false;
     const events: AgentEvent[] = [];
     const isOver = update.status === "completed" || update.status === "failed";
     if (!tool.started && (isOver || update.rawInput !== undefined)) {
@@ -57,30 +58,37 @@ export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnRea
 
   function updateEvents(update: Fields): AgentEvent[] {
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") return toolEvents(update);
-    if (update.sessionUpdate !== "agent_message_chunk") return [];
-    answered = true;
-    return textEvents(fieldsOf(update.content).text);
+    return update.sessionUpdate === "agent_message_chunk" ? textEvents(fieldsOf(update.content).text) : [];
   }
 
-  function verdict(stopReason: string): AgentEvent {
-    if (stopReason !== "end_turn") return failure(`The agent stopped early: ${stopReason}`);
-    // kimi-code reports a failed model call as an ordinary end.
-    return answered ? { type: "end" } : failure("The agent ended its turn with no answer");
+  function followReplay({ sessionUpdate, content }: Fields): AgentEvent[] {
+    if (sessionUpdate === "agent_message_chunk") closingText = textOf(fieldsOf(content).text);
+    else if (sessionUpdate === "user_message_chunk" || sessionUpdate === "tool_call") closingText = "";
+    return [];
   }
 
   function nextStep(method: unknown, result: Fields): AgentEvent[] {
+    const session = { sessionId, cwd: workspace, mcpServers: [] };
     switch (method) {
       case "initialize":
         // Unlike `session/load`, `session/resume` does not replay the history.
-        return [request(resume ? "session/resume" : "session/new", { sessionId, cwd: workspace, mcpServers: [] })];
+        return [request(resume ? "session/resume" : "session/new", session)];
       case "session/new":
       case "session/resume":
         sessionId ??= textOf(result.sessionId);
         return [...sessionEvents(sessionId), request("session/set_mode", { sessionId, modeId: mode })];
       case "session/set_mode":
-        return [request("session/prompt", { sessionId, prompt: [{ type: "text", text: prompt }] })];
+        return [request("session/prompt", { sessionId, prompt: prompt.map((text) => ({ type: "text", text })) })];
       case "session/prompt":
-        return [verdict(textOf(result.stopReason))];
+        if (result.stopReason !== "end_turn") return [failure(`The agent stopped early: ${textOf(result.stopReason)}`)];
+        // kimi-code says `end_turn` after a failed model call too, and streams its own notices and cut attempts as
+        // one text with the answer. A replay shows whether the history ends in a message, and which.
+        closingText = "";
+        return [request("session/load", session)];
+      case "session/load":
+        return [
+          closingText ? { type: "end", answer: closingText } : failure("The agent ended its turn with no answer"),
+        ];
       default:
         return [];
     }
@@ -89,7 +97,10 @@ export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnRea
   return {
     read(message) {
       const line = fieldsOf(message);
-      if (line.method === "session/update") return updateEvents(fieldsOf(fieldsOf(line.params).update));
+      if (line.method === "session/update") {
+        const update = fieldsOf(fieldsOf(line.params).update);
+        return closingText === undefined ? updateEvents(update) : followReplay(update);
+      }
       if (line.id === undefined) return [];
       if (line.method !== undefined) return [answerRequest(line)];
       return line.error ? [failure(fieldsOf(line.error).message)] : nextStep(line.id, fieldsOf(line.result));

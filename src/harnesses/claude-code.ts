@@ -40,19 +40,13 @@ function launch({ prompt, systemPrompt, model, gateway, resume, sessionDir }: Tu
   };
 }
 
-function systemEvents(line: Fields): AgentEvent[] {
-  if (line.subtype === "init") return sessionEvents(line.session_id);
-  if (line.subtype !== "api_retry") return [];
-  return [{ type: "message-end" }, { type: "warning", message: `Retrying a model call: ${textOf(line.error)}` }];
-}
-
 function toolEndEvents(block: Fields): AgentEvent[] {
   if (block.type !== "tool_result") return [];
   const output = contentText(block.content);
   return [{ type: "tool-end", id: textOf(block.tool_use_id), output, failed: block.is_error === true }];
 }
 
-function resultEvents(line: Fields): AgentEvent[] {
+function tallyEvents(line: Fields): AgentEvent[] {
   const counts = fieldsOf(line.usage);
   const usage = usageOf({
     inputTokens: countOf(counts.input_tokens),
@@ -63,18 +57,27 @@ function resultEvents(line: Fields): AgentEvent[] {
   const denials = listOf(line.permission_denials).map(
     ({ tool_name }): AgentEvent => ({ type: "denied", tool: textOf(tool_name) }),
   );
-  const result = textOf(line.result);
-  const errors = Array.isArray(line.errors) ? line.errors.map(textOf).join("; ") : "";
+  return [{ type: "usage", usage }, ...denials];
+}
+
+function verdict({ is_error, subtype, result, errors }: Fields): AgentEvent {
   // An API error comes with the subtype "success".
-  const failed = line.is_error === true || textOf(line.subtype).startsWith("error");
-  const end: AgentEvent = failed
-    ? failure(result || errors || line.subtype)
-    : { type: "end", answer: result || undefined };
-  return [{ type: "usage", usage }, ...denials, end];
+  if (is_error !== true && !textOf(subtype).startsWith("error"))
+    return { type: "end", answer: textOf(result) || undefined };
+  return failure(textOf(result) || (Array.isArray(errors) && errors.map(textOf).join("; ")) || subtype);
 }
 
 function reader(): TurnReader {
   let streamedId: unknown;
+  // Each report from a background sub-agent starts another round, with an `init` and a result of its own.
+  let openRounds = 0;
+  let lastResult: Fields | undefined;
+
+  function systemEvents(line: Fields): AgentEvent[] {
+    if (line.subtype === "init") return openRounds++ === 0 ? sessionEvents(line.session_id) : [];
+    if (line.subtype !== "api_retry") return [];
+    return [{ type: "message-end" }, { type: "warning", message: `Retrying a model call: ${textOf(line.error)}` }];
+  }
 
   function streamEvents(event: Fields): AgentEvent[] {
     if (event.type === "message_start") streamedId = fieldsOf(event.message).id;
@@ -107,11 +110,13 @@ function reader(): TurnReader {
         case "user":
           return listOf(fieldsOf(line.message).content).flatMap(toolEndEvents);
         case "result":
-          return resultEvents(line);
+          lastResult = line;
+          return --openRounds > 0 ? tallyEvents(line) : [...tallyEvents(line), verdict(line)];
         default:
           return [];
       }
     },
+    exited: (exitCode) => (exitCode === 0 && lastResult ? [verdict(lastResult)] : []),
   };
 }
 

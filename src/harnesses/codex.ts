@@ -19,6 +19,8 @@ function launch({ prompt, systemPrompt, model, gateway, resume, sessionDir }: Tu
   const config = toml({
     model_provider: PROVIDER_NAME,
     model_instructions_file: systemPrompt && systemFile,
+    // A login shell would reset PATH, and so lose the toolchain.
+    allow_login_shell: false,
     check_for_update_on_startup: false,
     "analytics.enabled": false,
     "features.plugins": false,

@@ -28,15 +28,17 @@ function launch({ systemPrompt, model = "", gateway, sessionDir }: TurnSetup): L
       KIMI_CODE_NO_AUTO_UPDATE: "1",
       KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",
     },
-    // An empty file is ignored, and clears an earlier turn's.
-    files: { [`${kimiHome}/SYSTEM.md`]: systemPrompt ?? "" },
+    files: systemPrompt ? { [`${kimiHome}/SYSTEM.md`]: systemPrompt } : {},
     stdin: ACP_OPENING,
     keepStdinOpen: true,
   };
 }
 
-const reader = ({ prompt, workspace, resume }: TurnSetup): TurnReader =>
-  acpReader({ prompt: withoutSlashCommand(prompt), workspace, resume, mode: "auto" });
+function reader({ prompt, systemPrompt, workspace, resume }: TurnSetup): TurnReader {
+  // A session keeps its first system prompt for good. A later one goes the way of kimi-code's own directives.
+  const directive = resume && systemPrompt ? [`<system-reminder>\n${systemPrompt}\n</system-reminder>`] : [];
+  return acpReader({ prompt: [withoutSlashCommand(prompt), ...directive], workspace, resume, mode: "auto" });
+}
 
 export const kimiCode: Harness = {
   id: "kimi-code",

@@ -12,8 +12,20 @@ const SDK_BY_API: Record<ModelApi, string> = {
   chat: "@ai-sdk/openai-compatible",
 };
 
+/**
+ * opencode fetches its plugin package at start-up unless it seems to be installed. Putting npm offline would stop
+ * that too, but the agent's shell would inherit the setting.
+ */
+const pluginPackageMarkers = (configDir: string): Launch["files"] => ({
+  [`${configDir}/node_modules/.keep`]: "",
+  [`${configDir}/package-lock.json`]: JSON.stringify({
+    packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+  }),
+});
+
 function launch({ prompt, systemPrompt, model = "", gateway, resume, home, sessionDir }: TurnSetup): Launch {
   const systemFile = `${sessionDir}/system-prompt.md`;
+  const catalogueFile = `${sessionDir}/opencode-models.json`;
   const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
   const config = {
     share: "disabled",
@@ -43,16 +55,18 @@ function launch({ prompt, systemPrompt, model = "", gateway, resume, home, sessi
       [KEY_VARIABLE]: gateway.key,
       OPENCODE_CONFIG_CONTENT: JSON.stringify(config),
       OPENCODE_DB: `${sessionDir}/opencode.db`,
+      OPENCODE_MODELS_PATH: catalogueFile,
+      OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: "1",
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
       OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
     },
     files: {
-      // It installs its plugin package here at every start. Setting this in the environment would reach the agent's shell.
-      [`${home}/.config/opencode/.npmrc`]: "offline=true\n",
-      // Written even when empty, because the database needs its folder to exist.
-      [systemFile]: systemPrompt ?? "",
+      // Loading the bundled catalogue, of providers that are all switched off, takes over a second.
+      [catalogueFile]: "{}",
+      ...pluginPackageMarkers(`${home}/.config/opencode`),
+      ...(systemPrompt && { [systemFile]: systemPrompt }),
     },
     stdin: prompt,
   };
