@@ -1,0 +1,72 @@
+// What the engine and a guest ask of each other. Each request opens one stream on their channel.
+
+/** Where things are, as seen inside the sandbox. */
+export interface Layout {
+  workspace: string;
+  home: string;
+}
+
+export interface Hello {
+  op: "hello";
+  layout: Layout;
+  /** Marks this guest's processes. */
+  guestId: string;
+  /** Listen for proxy connections too. */
+  egress: boolean;
+}
+
+export interface HelloReply {
+  modelPort: number;
+  proxyPort?: number;
+  /** bash, which is what people write commands for, or sh where there is none. */
+  shell: string;
+}
+
+/** Data in is stdin; out come data, stderr and one `Exit`. Closing the stream early ends the process tree. */
+export interface Spawn {
+  op: "spawn";
+  jobId: string;
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Written first, by absolute path. */
+  files?: Record<string, string>;
+  stdin: boolean;
+  /** Give it real pipes, which `/dev/stdout` can reopen, and let its background processes outlive it. */
+  shell: boolean;
+}
+
+export interface Exit {
+  exitCode: number;
+}
+
+export type GuestRequest =
+  | Hello
+  | Spawn
+  /** Answers once the job's process tree is gone. */
+  | { op: "kill"; jobId: string }
+  /** Answers `{result, head}` and a pack, or `{needsBase: true}`. */
+  | { op: "capture"; base: string; excluded: string[] }
+  /** Takes the pack that `needsBase` asked for. */
+  | { op: "receive-pack" }
+  /** Takes a pack and checks `commit` out. */
+  | { op: "restore"; commit: string }
+  /** Answers `{paths}` and a tar of what set-up installed. */
+  | { op: "pack-installed" };
+
+/** The request's body goes in; out come a `ModelReply` and the response's body. */
+export interface ModelCall {
+  op: "model";
+  method: string;
+  /** With its query. */
+  path: string;
+  headers: Record<string, string>;
+}
+
+export interface ModelReply {
+  status: number;
+  headers: Record<string, string>;
+}
+
+/** `proxy` carries the raw bytes of one connection to the sandbox's HTTP proxy. */
+export type EngineRequest = ModelCall | { op: "proxy" };

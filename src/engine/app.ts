@@ -1,0 +1,30 @@
+import { Hono } from "hono/tiny";
+import { TangleError } from "../contract/errors.ts";
+import type { CallerEnv } from "../contract/local-engine.ts";
+import type { Engine } from "./engine.ts";
+import { agentRoutes } from "./routes/agents.ts";
+import { changeRoutes } from "./routes/changes.ts";
+import { commandRoutes } from "./routes/commands.ts";
+import { errorResponse, type Routes } from "./routes/http.ts";
+import { sandboxRoutes } from "./routes/sandboxes.ts";
+
+/** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
+export function createApp(engine: Engine, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
+  return new Hono<Routes>()
+    .use((call, next) => {
+      const gone = new AbortController();
+      call.req.raw.signal.addEventListener("abort", () =>
+        gone.abort(new TangleError("CANCELLED", "The client went away")),
+      );
+      const signal = AbortSignal.any([gone.signal, engine.work.signal]);
+      call.set("context", { ...engine, caller: callerOf(call.req.raw), signal });
+      return engine.work.track(next());
+    })
+    .route("/", commandRoutes)
+    .route("/", sandboxRoutes)
+    .route("/", agentRoutes)
+    .route("/", changeRoutes)
+    .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
+    .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
+    .onError(errorResponse);
+}

@@ -1,0 +1,92 @@
+import type { Config } from "../contract/config.ts";
+import { readConfig } from "../contract/config-file.ts";
+import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
+import { TangleError } from "../contract/errors.ts";
+import type { Harness } from "../harnesses/harness.ts";
+import { HARNESSES } from "../harnesses/registry.ts";
+import type { Driver } from "./drivers/driver.ts";
+import { chooseDriver, DRIVERS } from "./drivers/registry.ts";
+import type { Context } from "./engine.ts";
+import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
+import type { Box } from "./sandboxes/box.ts";
+import { drawBlueprint } from "./sandboxes/create.ts";
+import { Job } from "./sandboxes/job.ts";
+import { Tail } from "./tail.ts";
+import { findAgent, notInstalled, selectSeat } from "./turns/select-backend.ts";
+
+const VERSION_TIMEOUT_MS = 30_000;
+
+/** `probe` says what works, or throws what does not. */
+async function check(
+  group: DoctorCheck["group"],
+  name: string,
+  probe: () => string | Promise<string>,
+): Promise<DoctorCheck> {
+  try {
+    return { group, name, ok: true, detail: await probe() };
+  } catch (thrown) {
+    const { message, advice } = TangleError.from(thrown);
+    const problem = advice.cause ? `${message}: ${advice.cause}` : message;
+    // The next step is worth showing when it holds choices that the command does not.
+    const detail =
+      advice.nextStep && (group === "runtimes" || !advice.fix) ? `${problem}. ${advice.nextStep}` : problem;
+    return { group, name, ok: false, detail, fix: advice.fix };
+  }
+}
+
+async function versionIn(box: Box, executable: string, fix: string): Promise<string> {
+  const output = { stdout: new Tail(500), stderr: new Tail(500) };
+  const job = new Job(box, { argv: [executable, "--version"] });
+  const exitCode = await job.wait((bytes, from) => output[from].add(bytes), AbortSignal.timeout(VERSION_TIMEOUT_MS));
+  const version = (output.stdout.text() || output.stderr.text()).match(/\d+\.\d+[\w.-]*/)?.[0];
+  if (exitCode === 0) return version ?? "of an unknown version";
+  throw new TangleError("HARNESS_UNAVAILABLE", `${executable} does not start in a sandbox`, {
+    cause: output.stderr.text().trim() || `it exited with code ${exitCode}`,
+    fix,
+  });
+}
+
+/** With no `box`, the default runtime does not work, and agents can only be looked for. */
+function checkAgents({ caller }: Context, config: Config, driver: Driver, box?: Box): Promise<DoctorCheck[]> {
+  const probe = async (harness: Harness): Promise<string> => {
+    if (driver.usesHostTools && !findAgent(harness, caller)) throw notInstalled(harness);
+    const version = box ? await versionIn(box, harness.executable, harness.install) : "installed, not tried";
+    return `${version}, using ${selectSeat({ type: harness.id }, { caller, config, driver }).provider.name}`;
+  };
+  return Promise.all(Object.values(HARNESSES).map((harness) => check("agents", harness.id, () => probe(harness))));
+}
+
+function describeCredentials(provider: Provider): string {
+  const { keyVariable, baseUrl } = provider;
+  if (!hasCredentials(provider)) {
+    throw new TangleError("CREDENTIALS_MISSING", `${keyVariable} is not set`, { fix: `export ${keyVariable}=<key>` });
+  }
+  checkProvider(provider);
+  return `${keyVariable ? `${keyVariable} is set` : "needs no key"}, for ${new URL(baseUrl).host}`;
+}
+
+/** Tries each thing for real, in a sandbox of the default runtime, but calls no model. */
+export async function diagnose(context: Context): Promise<DoctorReport> {
+  const { caller, pool } = context;
+  const config = await readConfig(context.home);
+  const usual = chooseDriver(undefined, caller);
+  let agents: DoctorCheck[] | undefined;
+  const tryUsual = async (): Promise<string> => {
+    const detail = await usual.check(caller);
+    const blueprint = await drawBlueprint(context, {}, { step() {}, output() {} });
+    const git = await pool.useTemporary(blueprint, caller, async (box) => {
+      agents = await checkAgents(context, config, usual, box);
+      return versionIn(box, "git", "sudo apt-get install git");
+    });
+    return `${detail}, with git ${git}; the default`;
+  };
+  const runtimes = await Promise.all(
+    DRIVERS.map((driver) => check("runtimes", driver.id, driver === usual ? tryUsual : () => driver.check(caller))),
+  );
+  agents ??= await checkAgents(context, config, usual);
+  const credentials = await Promise.all(
+    knownProviders(caller, config).map((one) => check("credentials", one.name, () => describeCredentials(one))),
+  );
+  const ok = runtimes.some((one) => one.name === usual.id && one.ok) && agents.some((one) => one.ok);
+  return { ok, checks: [...runtimes, ...agents, ...credentials] };
+}

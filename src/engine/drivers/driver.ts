@@ -1,0 +1,52 @@
+import type { Transport } from "../../contract/channel/channel.ts";
+import type { Layout } from "../../contract/guest.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import type { RuntimeId } from "../../contract/names.ts";
+import type { Resources } from "../../contract/sandbox.ts";
+import type { EgressRule } from "../gateway/network-policy.ts";
+
+/** What the user asked of the sandbox's machine. */
+export interface Wishes {
+  environment?: string;
+  resources: Resources;
+  network: EgressRule;
+}
+
+export interface SandboxSpec extends Wishes {
+  id: string;
+  /** The Tangle home, which no sandbox may see. */
+  home: string;
+  /** A folder on the engine's machine for this sandbox alone. The engine makes and removes it. */
+  dir: string;
+  /** The files to begin with, as in `Snapshot.layers`. A later start finds them as they were left. */
+  layers: string[];
+  sourcePath?: string;
+}
+
+export interface StartedGuest {
+  transport: Transport;
+  layout: Layout;
+  /** The environment of every command, PATH included. */
+  env: Record<string, string>;
+  warnings: string[];
+  /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
+  stop(): Promise<void>;
+  /** Why the guest did not answer, once it has been stopped. */
+  diagnose(): Promise<string>;
+}
+
+/** Starts the guest in isolation and returns one duplex channel to it. */
+export interface Driver {
+  id: RuntimeId;
+  /** The sandbox has no network of its own, so its traffic has to cross the gateway. */
+  isolatesNetwork: boolean;
+  /** The sandbox runs this machine's own agents and toolchains, so dependencies installed here work there. */
+  usesHostTools: boolean;
+  /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
+  check(caller: CallerEnv): Promise<string>;
+  /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
+  accept(wishes: Wishes): void;
+  start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
+  /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */
+  remove?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+}

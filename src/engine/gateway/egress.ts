@@ -1,0 +1,129 @@
+// The HTTP proxy that is a sandbox's only way to the network.
+import { once } from "node:events";
+import { connect, isIP, type Socket } from "node:net";
+import type { Stream } from "../../contract/channel/stream.ts";
+import { messageOf } from "../../contract/errors.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import { type EgressRule, judge } from "./network-policy.ts";
+import { bareHost, portOf, proxyFor } from "./user-proxy.ts";
+
+const MAX_HEAD_BYTES = 64 * 1024;
+const CONNECT_TIMEOUT_MS = 10_000;
+
+interface ProxyRequest {
+  method: string;
+  url: URL;
+  version: string;
+  /** Header lines, less those meant for this hop. */
+  headers: string[];
+  /** Bytes that came after the head. */
+  rest: Uint8Array;
+}
+
+async function readHead(incoming: AsyncIterator<Uint8Array>): Promise<ProxyRequest | undefined> {
+  let seen = Buffer.alloc(0);
+  while (!seen.includes("\r\n\r\n")) {
+    const { done, value } = await incoming.next();
+    if (done || seen.length > MAX_HEAD_BYTES) return undefined;
+    seen = Buffer.concat([seen, value]);
+  }
+  const end = seen.indexOf("\r\n\r\n");
+  const [first = "", ...lines] = seen.toString("latin1", 0, end).split(/\r\n|\r|\n/);
+  const [, method, target, version] = first.match(/^([A-Z]+) (\S+) (HTTP\/1\.[01])$/) ?? [];
+  const url = URL.parse(method === "CONNECT" ? `https://${target}` : (target ?? ""));
+  if (!method || !version || !url || (method !== "CONNECT" && url.protocol !== "http:")) return undefined;
+  const headers = lines.filter((line) => line && !/^(host|connection|keep-alive|proxy-[\w-]+):/i.test(line));
+  return { method, url, version, headers, rest: seen.subarray(end + 4) };
+}
+
+function reply(stream: Stream, status: string, reason: string): Promise<void> {
+  const body = `tangle: ${reason}\n`;
+  const head = `HTTP/1.1 ${status}\r\nContent-Type: text/plain\r\nContent-Length: ${Buffer.byteLength(body)}`;
+  return stream.write(Buffer.from(`${head}\r\nConnection: close\r\n\r\n${body}`));
+}
+
+async function dial(hosts: string[], port: number, secure: boolean, closed: AbortSignal): Promise<Socket> {
+  let failure: unknown = new Error("the name does not resolve");
+  for (const host of hosts) {
+    const options = { host, port, allowHalfOpen: true, servername: isIP(host) ? undefined : host };
+    const socket = secure ? (await import("node:tls")).connect(options) : connect(options);
+    try {
+      const signal = AbortSignal.any([closed, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
+      await once(socket, secure ? "secureConnect" : "connect", { signal });
+      return socket.on("error", () => {});
+    } catch (error) {
+      socket.destroy();
+      failure = error;
+    }
+  }
+  throw failure;
+}
+
+/** The head to send on: to the user's proxy if there is one, else to the server itself. */
+function forwardedHead({ method, url, version, headers }: ProxyRequest, proxy?: URL): string {
+  const login = proxy?.username && decodeURIComponent(`${proxy.username}:${proxy.password}`);
+  const auth = login ? [`Proxy-Authorization: Basic ${Buffer.from(login).toString("base64")}`] : [];
+  const authority = `${url.hostname}:${portOf(url)}`;
+  const path = `${proxy ? url.origin : ""}${url.pathname}${url.search}`;
+  const lines =
+    method === "CONNECT"
+      ? [`CONNECT ${authority} ${version}`, `Host: ${authority}`]
+      : [`${method} ${path} ${version}`, `Host: ${url.host}`, "Connection: close", ...headers];
+  return `${[...lines, ...auth].join("\r\n")}\r\n\r\n`;
+}
+
+async function upload(
+  first: Uint8Array,
+  more: AsyncIterable<Uint8Array>,
+  socket: Socket,
+  limit: number,
+): Promise<void> {
+  let allowed = limit;
+  const write = (bytes: Uint8Array): Promise<unknown> => {
+    const part = bytes.subarray(0, allowed);
+    allowed -= part.length;
+    return new Promise((resolve) => (part.length > 0 ? socket.write(part, resolve) : resolve(undefined)));
+  };
+  await write(first);
+  for await (const bytes of more) await write(bytes);
+  socket.end();
+}
+
+export async function serveProxy(stream: Stream, rule: EgressRule, caller: CallerEnv): Promise<void> {
+  const incoming = stream.bytes();
+  const request = await readHead(incoming);
+  if (!request) return reply(stream, "400 Bad Request", "this is an HTTP proxy");
+  const { url, headers } = request;
+  const tunnel = request.method === "CONNECT";
+  const proxy = proxyFor(url, caller);
+  const verdict = await judge(url, rule, Boolean(proxy));
+  if ("denied" in verdict) return reply(stream, "403 Forbidden", verdict.denied);
+  if (proxy && !/^https?:$/.test(proxy.protocol)) {
+    return reply(stream, "502 Bad Gateway", "only http and https proxies are supported");
+  }
+  // The user's proxy would take a second request on this connection unchecked, so only this one's body passes.
+  const oneRequest = proxy && !tunnel;
+  if (oneRequest && headers.some((line) => /^transfer-encoding\s*:/i.test(line))) {
+    return reply(stream, "411 Length Required", "a plain HTTP request through your proxy needs a Content-Length");
+  }
+  const length = Number(headers.join("\n").match(/^content-length:\s*(\d+)\s*$/im)?.[1] ?? 0);
+
+  let socket: Socket;
+  try {
+    socket = proxy
+      ? await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", stream.signal)
+      : await dial(verdict.addresses, portOf(url), false, stream.signal);
+  } catch (error) {
+    return reply(stream, "502 Bad Gateway", `cannot reach ${(proxy ?? url).host}: ${messageOf(error)}`);
+  }
+  const hangUp = (): void => void socket.destroy();
+  stream.signal.addEventListener("abort", hangUp);
+  try {
+    if (tunnel && !proxy) await stream.write(Buffer.from("HTTP/1.1 200 Connection Established\r\n\r\n"));
+    else socket.write(forwardedHead(request, proxy), "latin1");
+    upload(request.rest, incoming, socket, oneRequest ? length : Number.POSITIVE_INFINITY).catch(hangUp);
+    await stream.writeAll(socket);
+  } finally {
+    hangUp();
+  }
+}

@@ -1,0 +1,42 @@
+import * as v from "valibot";
+import type { Stream } from "../../contract/channel/stream.ts";
+import type { EngineRequest } from "../../contract/guest.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import { ModelPass, type PassTerms, refuse } from "./model-pass.ts";
+import type { EgressRule } from "./network-policy.ts";
+
+const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
+  v.object({ op: v.literal("proxy") }),
+  v.object({ op: v.literal("model"), method: v.string(), path: v.string(), headers: v.record(v.string(), v.string()) }),
+]);
+
+/** Everything that one sandbox can ask of the world outside it. */
+export class Gateway {
+  private readonly passes = new Map<string, ModelPass>();
+
+  constructor(
+    private readonly rule: EgressRule,
+    /** The latest user's environment, for their proxy. */
+    public caller: CallerEnv,
+  ) {}
+
+  /** Lets this sandbox call a provider while `work` runs. Every call is counted before this resolves. */
+  async withPass<T>(terms: PassTerms, work: (pass: ModelPass) => Promise<T>): Promise<T> {
+    const pass = new ModelPass(terms);
+    this.passes.set(pass.key, pass);
+    try {
+      return await work(pass);
+    } finally {
+      this.passes.delete(pass.key);
+      await pass.close();
+    }
+  }
+
+  async serve(untrusted: unknown, stream: Stream): Promise<void> {
+    const request = v.parse(Request, untrusted);
+    if (request.op === "proxy") return (await import("./egress.ts")).serveProxy(stream, this.rule, this.caller);
+    const { authorization, "x-api-key": key } = request.headers;
+    const pass = this.passes.get(key ?? "") ?? this.passes.get(authorization?.replace(/^Bearer /i, "") ?? "");
+    return pass ? pass.serve(request, stream) : refuse(stream, 401, "This key belongs to no running turn");
+  }
+}

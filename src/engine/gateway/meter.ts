@@ -1,0 +1,109 @@
+import { createParser } from "eventsource-parser";
+import { LIMITS, type ModelApi } from "../../contract/names.ts";
+import { type Usage, usageOf } from "../../contract/usage.ts";
+
+interface InputDetails {
+  cached_tokens?: number;
+  cache_write_tokens?: number;
+}
+
+/** The union of the three APIs' usage objects. */
+interface ReportedUsage {
+  input_tokens?: number;
+  output_tokens?: number;
+  cache_read_input_tokens?: number;
+  cache_creation_input_tokens?: number;
+  cache_creation?: { ephemeral_1h_input_tokens?: number };
+  prompt_tokens?: number;
+  completion_tokens?: number;
+  input_tokens_details?: InputDetails;
+  prompt_tokens_details?: InputDetails;
+  output_tokens_details?: { reasoning_tokens?: number };
+  completion_tokens_details?: { reasoning_tokens?: number };
+}
+
+interface Payload {
+  type?: string;
+  usage?: ReportedUsage;
+  message?: { usage?: ReportedUsage };
+  response?: { usage?: ReportedUsage };
+}
+
+export interface Reading {
+  usage: Usage;
+  /** The part of the cache writes that is kept for an hour, and costs more. */
+  longCacheWrites: number;
+  /** The provider gave its closing count. Without it the call used at least `usage`. */
+  complete: boolean;
+}
+
+const CLOSING_EVENT = /^\[DONE]$|"finish_reason":\s*"|"type":\s*"(message_stop|response\.(completed|incomplete))"/;
+
+function normalise(api: ModelApi, reported: ReportedUsage): Usage {
+  if (api === "messages") {
+    return usageOf({
+      inputTokens: reported.input_tokens,
+      outputTokens: reported.output_tokens,
+      cacheReadInputTokens: reported.cache_read_input_tokens,
+      cacheCreationInputTokens: reported.cache_creation_input_tokens,
+    });
+  }
+  // OpenAI counts cached tokens inside the input.
+  const details = reported.input_tokens_details ?? reported.prompt_tokens_details;
+  const cache = usageOf({
+    cacheReadInputTokens: details?.cached_tokens,
+    cacheCreationInputTokens: details?.cache_write_tokens,
+  });
+  return usageOf({
+    ...cache,
+    inputTokens: (reported.input_tokens ?? reported.prompt_tokens ?? 0) - cache.totalTokens,
+    outputTokens: reported.output_tokens ?? reported.completion_tokens,
+    reasoningTokens: (reported.output_tokens_details ?? reported.completion_tokens_details)?.reasoning_tokens,
+  });
+}
+
+/** Reads the usage out of one response as its bytes pass. */
+export class Meter {
+  private readonly decoder = new TextDecoder();
+  private readonly events = createParser({ onEvent: ({ data }) => this.note(data) });
+  private readonly reported: ReportedUsage = {};
+  private wholeBody = "";
+  private complete = false;
+  /** The answer came to its end, with or without a count. Known after `read`. */
+  finished = false;
+
+  constructor(
+    private readonly api: ModelApi,
+    private readonly streamed: boolean,
+  ) {}
+
+  feed(bytes: Uint8Array): void {
+    const text = this.decoder.decode(bytes, { stream: true });
+    if (this.streamed) this.events.feed(text);
+    else if (this.wholeBody.length < LIMITS.inputFileBytes) this.wholeBody += text;
+  }
+
+  read(): Reading {
+    if (this.streamed) this.events.feed("\n\n");
+    else this.note(this.wholeBody);
+    const usage = normalise(this.api, this.reported);
+    const longCacheWrites = Number(this.reported.cache_creation?.ephemeral_1h_input_tokens) || 0;
+    return { usage, longCacheWrites, complete: this.complete };
+  }
+
+  private note(json: string): void {
+    this.finished ||= this.streamed ? CLOSING_EVENT.test(json) : json.trimEnd().endsWith("}");
+    if (!json.includes('"usage"')) return;
+    let payload: Payload | null;
+    try {
+      payload = JSON.parse(json);
+    } catch {
+      return;
+    }
+    const usage = payload?.usage ?? payload?.message?.usage ?? payload?.response?.usage;
+    if (!usage) return;
+    // Counts are running totals, and a later event may leave some out or null.
+    Object.assign(this.reported, Object.fromEntries(Object.entries(usage).filter(([, value]) => value !== null)));
+    this.complete = payload?.type !== "message_start";
+  }
+}

@@ -1,0 +1,65 @@
+import { lookup } from "node:dns/promises";
+import { isIP } from "node:net";
+import { networkInterfaces } from "node:os";
+import ipaddr from "ipaddr.js";
+import { TangleError } from "../../contract/errors.ts";
+import type { NetworkRule } from "../../contract/sandbox.ts";
+import { bareHost, portOf } from "./user-proxy.ts";
+
+/** Set aside for examples and routed nowhere, so there is nothing in them to protect. */
+const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) => ipaddr.parseCIDR(range));
+const INTERNAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa)$/;
+
+/** Set-up reaches the public internet as well as the listed hosts. */
+export type EgressRule = NetworkRule & { alsoPublic?: boolean };
+
+interface HostPattern {
+  host: string;
+  subdomains: boolean;
+  port?: number;
+}
+
+export function parseAllowHost(text: string): HostPattern {
+  const [, wildcard, name, port] = text.match(/^(\*\.)?([^\s/:@*?#\\[\]]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/) ?? [];
+  const url = name && Number(port ?? 1) > 0 ? URL.parse(`http://${name}:${port ?? 1}`) : null;
+  if (url) return { host: bareHost(url), subdomains: Boolean(wildcard), port: port ? Number(port) : undefined };
+  throw new TangleError("USAGE", `--allow-host cannot take "${text}"`, {
+    nextStep: "Write a host with no scheme or path, such as example.com, example.com:8443 or *.example.com.",
+  });
+}
+
+export function isPublicAddress(text: string): boolean {
+  const address = ipaddr.process(text);
+  if (address.kind() === "ipv4" && DOCUMENTATION.some((range) => address.match(range))) return true;
+  // In IPv6 only 2000::/3 is handed out; the rest includes old ways to write an IPv4 address.
+  if (address.kind() === "ipv6" && !address.match(ipaddr.parseCIDR("2000::/3"))) return false;
+  return address.range() === "unicast";
+}
+
+function isThisMachine(text: string): boolean {
+  const address = ipaddr.process(text).toString();
+  return Object.values(networkInterfaces()).some((all) => all?.some((own) => own.address === address));
+}
+
+/** Either why not, or the checked addresses to connect to, so that a second look-up cannot lead elsewhere. */
+export type Verdict = { denied: string } | { addresses: string[] };
+
+export async function judge(url: URL, rule: EgressRule, viaProxy: boolean): Promise<Verdict> {
+  if (rule.mode === "none") return { denied: "this sandbox was made with --network none" };
+  const host = bareHost(url);
+  const matches = rule.allowHosts
+    .map(parseAllowHost)
+    .filter((one) => (one.subdomains ? host.endsWith(`.${one.host}`) : host === one.host))
+    .filter(({ port }) => port === undefined || port === portOf(url));
+  if (rule.allowHosts.length > 0 && matches.length === 0 && !rule.alsoPublic) {
+    return { denied: `${host}:${portOf(url)} is not in this sandbox's --allow-host list` };
+  }
+  const found = isIP(host) ? [{ address: host }] : await lookup(host, { all: true }).catch(() => []);
+  const addresses = found.map(({ address }) => address);
+  const named = matches.some(({ subdomains }) => !subdomains);
+  // Behind a proxy, public names often resolve only there.
+  const unresolvedInternal = viaProxy && addresses.length === 0 && INTERNAL_NAME.test(host);
+  const internal = unresolvedInternal || addresses.some((one) => !isPublicAddress(one) || isThisMachine(one));
+  if (internal && !named) return { denied: `${host} is not a public address; name it with --allow-host to reach it` };
+  return { addresses };
+}

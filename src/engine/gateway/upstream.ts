@@ -1,0 +1,116 @@
+// One model call to the provider, with the retries that the agents would otherwise each do in their own way.
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, TangleError } from "../../contract/errors.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import type { Provider } from "./providers.ts";
+import { proxyFor } from "./user-proxy.ts";
+
+const MAX_ATTEMPTS = 7;
+/** A provider that has not answered once in this turn is more likely misconfigured than down. */
+const MAX_ATTEMPTS_TO_REACH = 3;
+const FIRST_WAIT_MS = 500;
+const MAX_WAIT_MS = 60_000;
+const OUT_OF_CREDIT = /insufficient_quota|credit balance|billing_hard_limit/i;
+
+export interface UpstreamCall {
+  provider: Provider;
+  caller: CallerEnv;
+  url: URL;
+  init: RequestInit;
+  signal: AbortSignal;
+  /** An earlier call of this turn succeeded. */
+  proven: boolean;
+  onRetry(failure: TangleError, waitMs: number): void;
+}
+
+/** The provider said no, for a reason that retrying will not change. */
+export interface Refusal {
+  failure: TangleError;
+  status: number;
+  /** With the key removed. */
+  body: string;
+  /** No later call can succeed either, so the turn should end now. */
+  fatal: boolean;
+}
+
+function reasonIn(body: string): string {
+  try {
+    const { error, message } = JSON.parse(body);
+    return String(error?.message ?? message ?? (typeof error === "string" ? error : body)).slice(0, 500);
+  } catch {
+    return body.trim().slice(0, 500);
+  }
+}
+
+function classify({ name, keyVariable }: Provider, status: number, body: string): TangleError {
+  const said = { status, cause: reasonIn(body) };
+  if (status === 401 || status === 403) {
+    return new TangleError("PROVIDER_AUTH", `${name} rejected the key`, {
+      ...said,
+      nextStep: keyVariable ? `Set ${keyVariable} to a working key.` : `Give ${name} an apiKeyEnv in config.json.`,
+      fix: keyVariable && `export ${keyVariable}=<key>`,
+    });
+  }
+  if (status === 402 || OUT_OF_CREDIT.test(body)) {
+    const nextStep = "Add credit to the account, or use another --model.";
+    return new TangleError("PROVIDER_BILLING", `The ${name} account is out of credit`, { ...said, nextStep });
+  }
+  if (status === 429) {
+    const nextStep = "Wait for the limit to reset, then continue with --session.";
+    return new TangleError("PROVIDER_RATE_LIMITED", `${name} is limiting your requests`, { ...said, nextStep });
+  }
+  if (status >= 500 || status === 408) {
+    return new TangleError("PROVIDER_UNAVAILABLE", `${name} is failing`, { ...said, nextStep: "Try again later." });
+  }
+  if (status === 404) {
+    const nextStep = "Check --model and the provider's base URL.";
+    return new TangleError("MODEL_UNKNOWN", `${name} does not know that model or route`, { ...said, nextStep });
+  }
+  return new TangleError("AGENT_FAILED", `${name} refused the agent's request`, said);
+}
+
+function retryAfterMs(headers: Headers): number | undefined {
+  const value = headers.get("retry-after");
+  if (!value) return undefined;
+  const waitMs = /^[\d.]+$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(waitMs) ? undefined : Math.max(0, waitMs);
+}
+
+type Attempt = Response | (Omit<Refusal, "fatal"> & { attempts: number; waitMs?: number });
+
+async function attempt({ provider, caller, url, init, signal, proven }: UpstreamCall): Promise<Attempt> {
+  const scrub = (text: string): string => (provider.key ? text.replaceAll(provider.key, "[key]") : text);
+  try {
+    // A redirect is not followed: it would take the key to another address.
+    const options = { ...init, signal, redirect: "manual", proxy: proxyFor(url, caller)?.href, timeout: false };
+    const response = await fetch(url, options as BunFetchRequestInit);
+    if (response.ok) return response;
+    const body = scrub(await response.text());
+    const failure = classify(provider, response.status, body);
+    const attempts = failure.retryable ? MAX_ATTEMPTS : 1;
+    return { failure, status: response.status, body, attempts, waitMs: retryAfterMs(response.headers) };
+  } catch (error) {
+    signal.throwIfAborted();
+    const failure = new TangleError("PROVIDER_UNAVAILABLE", `${provider.name} cannot be reached at ${url.origin}`, {
+      cause: scrub(messageOf(error)),
+      nextStep: "Check your network, your proxy and the provider's base URL.",
+    });
+    return { failure, status: 502, body: "", attempts: proven ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH };
+  }
+}
+
+export async function callUpstream(call: UpstreamCall): Promise<Response | Refusal> {
+  for (let attempted = 1; ; attempted++) {
+    const outcome = await attempt(call);
+    if (outcome instanceof Response) return outcome;
+    const { failure, status, body, attempts } = outcome;
+    const waitMs = outcome.waitMs ?? FIRST_WAIT_MS * 2 ** (attempted - 1) * (1 + Math.random() / 4);
+    if (attempted >= attempts || waitMs > MAX_WAIT_MS) {
+      // Once the key has worked, a 403 is about one model, which the agent may do without.
+      const badKey = status === 401 || (status === 403 && !call.proven);
+      return { failure, status, body, fatal: failure.retryable || badKey || failure.code === "PROVIDER_BILLING" };
+    }
+    call.onRetry(failure, waitMs);
+    await sleep(waitMs, undefined, { signal: call.signal });
+  }
+}

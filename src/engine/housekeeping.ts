@@ -1,0 +1,39 @@
+import { readdir } from "node:fs/promises";
+import { dirname, join } from "node:path";
+import type { CallerEnv } from "../contract/local-engine.ts";
+import { removeTree } from "../contract/tree/remove.ts";
+import type { Engine } from "./engine.ts";
+import { scratchFolder } from "./sandboxes/create.ts";
+import { setupsFolder } from "./sandboxes/setup.ts";
+import type { SandboxRecord } from "./store/store.ts";
+import { pruneSnapshots } from "./workspace/cache.ts";
+
+const CACHE_DAYS = 7;
+
+/** Removes the set-up and check sandboxes that a killed engine left. A driver may need the user's environment for it. */
+export async function removeLeftovers({ pool }: Engine, leftovers: SandboxRecord[], caller: CallerEnv): Promise<void> {
+  for (const record of leftovers) await pool.remove(record, caller).catch(console.error);
+}
+
+async function removeUnless(folder: string, keep: (path: string, name: string) => boolean): Promise<void> {
+  for (const name of await readdir(folder).catch(() => [])) {
+    if (!keep(join(folder, name), name)) await removeTree(join(folder, name));
+  }
+}
+
+/** Frees what no sandbox, result or recent cache entry refers to. Run only when no work is going on. */
+export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<void> {
+  const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;
+  for (const { id, usedAt } of store.caches.all()) if (usedAt < oldest) store.caches.delete(id);
+  const blueprints = store.sandboxes.all().map(({ blueprint }) => blueprint);
+  const caches = store.caches.all();
+  const snapshots = [...blueprints, ...caches, ...store.changes.all()].flatMap(({ snapshot }) => snapshot ?? []);
+  const layers = [
+    ...snapshots.flatMap((snapshot) => [...snapshot.layers, snapshot.dependencyLayer ?? []].flat()),
+    ...[...blueprints, ...caches].flatMap(({ dependencies }) => dependencies?.layer ?? []),
+  ];
+  await pruneSnapshots({ home, keep: { snapshotIds: snapshots.map(({ id }) => id), layers } });
+  await removeUnless(setupsFolder(home), (path) => layers.includes(path));
+  await removeUnless(dirname(pool.folderOf("any")), (_path, id) => store.sandboxes.get(id) !== undefined);
+  await removeTree(scratchFolder(home));
+}

@@ -1,0 +1,120 @@
+// The local engine: one for each Tangle home, started by the first command that needs it.
+import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import type { EngineStatus } from "../contract/engine.ts";
+import { TangleError } from "../contract/errors.ts";
+import {
+  BUILD_HEADER,
+  buildId,
+  CALLER_HEADER,
+  type CallerEnv,
+  engineSocket,
+  tangleHome,
+  VERSION,
+} from "../contract/local-engine.ts";
+import { createApp } from "./app.ts";
+import type { Engine } from "./engine.ts";
+import { freeUnusedFiles, removeLeftovers } from "./housekeeping.ts";
+import { acquireLock, type Lock } from "./lock.ts";
+import { errorResponse } from "./routes/http.ts";
+import { SandboxPool } from "./sandboxes/pool.ts";
+import { openStore } from "./store/store.ts";
+import { markInterrupted } from "./turns/turns.ts";
+import { Work } from "./work.ts";
+
+const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
+const CANCEL_GRACE_MS = 5000;
+
+function callerOf({ headers }: Request): CallerEnv {
+  const encoded = headers.get(CALLER_HEADER);
+  // Another program on the socket has no keys to give, but can still run commands.
+  if (!encoded) return { PATH: process.env.PATH, HOME: process.env.HOME };
+  return JSON.parse(Buffer.from(encoded, "base64").toString());
+}
+
+function prepareSocket(home: string, socket: string): void {
+  const folder = dirname(socket);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (folder !== home && lstatSync(folder).uid !== process.getuid?.()) {
+    throw new TangleError("UNAVAILABLE", `${folder} belongs to another user`, {
+      nextStep: "Use a shorter TANGLE_HOME.",
+    });
+  }
+  rmSync(socket, { force: true });
+}
+
+function serve(home: string, socket: string, lock: Lock): void {
+  const store = openStore(home);
+  const work = new Work();
+  const pool = new SandboxPool(home, store);
+  const engine: Engine = { home, store, pool, work };
+  const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
+  const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
+  const leftovers = store.sandboxes.all().filter(({ temporary }) => temporary);
+  const app = createApp(engine, callerOf);
+  markInterrupted(store);
+
+  async function shutDown(cause: string): Promise<void> {
+    if (work.signal.aborted) return;
+    const hadWork = work.count > 0;
+    rmSync(socket, { force: true });
+    await work.cancelAll(new TangleError("CANCELLED", "The engine was stopped", { cause }), CANCEL_GRACE_MS);
+    await pool.stopAll(cause);
+    if (!hadWork) await freeUnusedFiles(engine).catch(console.error);
+    await Promise.race([server.stop(), Bun.sleep(200)]);
+    store.close();
+    lock.release();
+    process.exit(0);
+  }
+
+  async function stopOnRequest(request: Request): Promise<Response> {
+    const body = (await request.json().catch(() => null)) as { force?: boolean } | null;
+    if (work.count > 0 && !body?.force) {
+      const advice = { nextStep: "Wait for it, or cancel it.", fix: "tangle engine stop --force" };
+      return errorResponse(new TangleError("IN_PROGRESS", "The engine has work running", advice));
+    }
+    shutDown("somebody ran tangle engine stop");
+    return Response.json(status());
+  }
+
+  function handle(request: Request): Response | Promise<Response> {
+    // A build or a model can be silent for far longer than Bun's ten seconds.
+    server.timeout(request, 0);
+    const route = `${request.method} ${new URL(request.url).pathname}`;
+    if (route === "GET /v1/engine" && !work.signal.aborted) return Response.json(status());
+    if (route === "POST /v1/engine/stop") return stopOnRequest(request);
+    const otherBuild = (request.headers.get(BUILD_HEADER) ?? identity.build) !== identity.build;
+    if (otherBuild && work.count === 0) shutDown("another version of tangle took over");
+    if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
+    if (leftovers.length > 0) work.track(removeLeftovers(engine, leftovers.splice(0), callerOf(request)));
+    return app.fetch(request);
+  }
+
+  prepareSocket(home, socket);
+  // The socket is never open to others, even for a moment; the mask then goes back so that sandboxes' files are usual.
+  process.umask(0o177);
+  const server = Bun.serve({ unix: socket, development: false, fetch: handle, error: errorResponse });
+  process.umask(0o022);
+
+  const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;
+  setInterval(() => isIdle() && shutDown("it was idle"), Math.min(IDLE_MS, 5000));
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutDown(`it received ${signal}`));
+  // One request's slip must not end everybody's turns.
+  process.on("unhandledRejection", (error) => console.error(error));
+  process.on("uncaughtException", (error) => console.error(error));
+}
+
+export async function runEngine(): Promise<void> {
+  try {
+    const home = tangleHome();
+    const socket = engineSocket(home);
+    mkdirSync(home, { recursive: true, mode: 0o700 });
+    chmodSync(home, 0o700);
+    const lock = await acquireLock(home, socket);
+    if (lock) serve(home, socket, lock);
+  } catch (error) {
+    // The client that started this engine reads the log's last line.
+    console.error(JSON.stringify(TangleError.from(error).toWire()));
+    process.exit(1);
+  }
+}

@@ -1,0 +1,40 @@
+import { Hono } from "hono/tiny";
+import * as v from "valibot";
+import { readConfig } from "../../contract/config-file.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { type RunEvent, RunRequest, SelectBackend } from "../../contract/prompt.ts";
+import { chooseDriver } from "../drivers/registry.ts";
+import { findSandbox } from "../sandboxes/records.ts";
+import { newId } from "../store/store.ts";
+import { describeSeat, selectSeat } from "../turns/select-backend.ts";
+import { Turns } from "../turns/turns.ts";
+import { eventStream, type Routes, readBody } from "./http.ts";
+
+const CancelRequest = v.object({ executionId: v.optional(v.string()) });
+
+const turns = new Turns();
+
+export const agentRoutes = new Hono<Routes>()
+  .post("/v1/backends/select", async (call) => {
+    const { caller, home } = call.var.context;
+    const { backend, runtime } = await readBody(call, SelectBackend);
+    const situation = { caller, config: await readConfig(home), driver: chooseDriver(runtime, caller) };
+    return call.json(describeSeat(selectSeat(backend, situation)));
+  })
+  .post("/v1/sandboxes/:id/runtime/agents/run/stream", async (call) => {
+    const { context } = call.var;
+    const sandbox = findSandbox(context, call.req.param("id"));
+    const executionId = call.req.header("x-execution-id") ?? newId("exe");
+    if (!/^\w[\w.-]{0,127}$/.test(executionId)) {
+      throw new TangleError("VALIDATION_ERROR", "x-execution-id must be 1 to 128 letters, digits or ._-");
+    }
+    const events = await turns.run(context, sandbox, await readBody(call, RunRequest), executionId);
+    return eventStream<RunEvent>(call, async (emit) => {
+      for await (const event of events) await emit(event);
+    });
+  })
+  .post("/v1/sandboxes/:id/runtime/agents/run/cancel", async (call) => {
+    const { id } = findSandbox(call.var.context, call.req.param("id"));
+    const { executionId } = await readBody(call, CancelRequest);
+    return call.json({ cancelled: turns.cancel(id, executionId) });
+  });

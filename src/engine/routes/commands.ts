@@ -1,0 +1,78 @@
+import { Hono } from "hono/tiny";
+import { TangleError } from "../../contract/errors.ts";
+import { type ExecEvent, ExecRequest, type ExecResult } from "../../contract/exec.ts";
+import { DEFAULTS } from "../../contract/names.ts";
+import { inSeconds, withDeadline } from "../deadline.ts";
+import type { Context } from "../engine.ts";
+import { Job, type OutputHandler } from "../sandboxes/job.ts";
+import { findSandbox } from "../sandboxes/records.ts";
+import type { SandboxRecord } from "../store/store.ts";
+import { Tail } from "../tail.ts";
+import { eventStream, type Routes, readBody } from "./http.ts";
+
+const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;
+
+/** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
+const listening = new Map<string, Job>();
+
+function runCommand(
+  context: Context,
+  sandbox: SandboxRecord,
+  { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,
+  onOutput: OutputHandler,
+  onStart?: (commandId: string) => void,
+): Promise<number> {
+  const expired = (): TangleError =>
+    new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeout)}`, {
+      cause: "it was ended, with everything it started",
+      nextStep: "Allow longer with --timeout.",
+    });
+  return context.pool.use(sandbox, context.caller, async (box) => {
+    const job = Job.shell(box, command, options);
+    const key = `${sandbox.id}/${job.id}`;
+    if (options.stdin) listening.set(key, job);
+    onStart?.(job.id);
+    try {
+      return await withDeadline(context.signal, timeout, expired, (signal) => job.wait(onOutput, signal));
+    } finally {
+      listening.delete(key);
+    }
+  });
+}
+
+export const commandRoutes = new Hono<Routes>()
+  .basePath("/v1/sandboxes/:id/runtime")
+  .post("/terminals/commands", async (call) => {
+    const { context } = call.var;
+    const sandbox = findSandbox(context, call.req.param("id"));
+    const request = { ...(await readBody(call, ExecRequest)), stdin: false };
+    const tails = { stdout: new Tail(BUFFERED_OUTPUT_BYTES), stderr: new Tail(BUFFERED_OUTPUT_BYTES) };
+    const exitCode = await runCommand(context, sandbox, request, (bytes, from) => tails[from].add(bytes));
+    const truncated = tails.stdout.truncated || tails.stderr.truncated || undefined;
+    const result: ExecResult = { exitCode, stdout: tails.stdout.text(), stderr: tails.stderr.text(), truncated };
+    return call.json({ result });
+  })
+  .post("/commands/stream", async (call) => {
+    const { context } = call.var;
+    const sandbox = findSandbox(context, call.req.param("id"));
+    const request = await readBody(call, ExecRequest);
+    return eventStream<ExecEvent>(call, async (emit) => {
+      const exitCode = await runCommand(
+        context,
+        sandbox,
+        request,
+        (bytes, from) => emit({ event: from, data: { base64: bytes.toBase64() } }),
+        (commandId) => void emit({ event: "started", data: { commandId } }),
+      );
+      await emit({ event: "exit", data: { exitCode } });
+    });
+  })
+  .post("/commands/:commandId/stdin", async (call) => {
+    const { id } = findSandbox(call.var.context, call.req.param("id"));
+    const job = listening.get(`${id}/${call.req.param("commandId")}`);
+    const over = new TangleError("NOT_FOUND", "The command is over, or takes no input");
+    if (!job) throw over;
+    await job.write(await call.req.raw.bytes()).catch(() => Promise.reject(over));
+    if (call.req.query("end")) job.endInput();
+    return call.json({ success: true });
+  });

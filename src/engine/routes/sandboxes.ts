@@ -1,0 +1,66 @@
+import { Hono } from "hono/tiny";
+import * as v from "valibot";
+import { type CreateEvent, CreateSandbox } from "../../contract/sandbox.ts";
+import { validate } from "../../contract/validate.ts";
+import { createSandbox } from "../sandboxes/create.ts";
+import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
+import { eventStream, type Routes, readBody } from "./http.ts";
+
+const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
+const ListQuery = v.object({
+  status: v.optional(v.string()),
+  limit: v.optional(v.pipe(Count, v.minValue(1), v.maxValue(1000)), "1000"),
+  offset: v.optional(Count, "0"),
+});
+
+export const sandboxRoutes = new Hono<Routes>()
+  .post("/v1/sandboxes", async (call) => {
+    const { context } = call.var;
+    const request = await readBody(call, CreateSandbox);
+    const key = call.req.header("idempotency-key");
+    if (!call.req.header("accept")?.includes("text/event-stream")) {
+      const record = await createSandbox(context, request, { step() {}, output() {} }, key);
+      return call.json(describeSandbox(context, record), 201);
+    }
+    return eventStream<CreateEvent>(call, async (emit) => {
+      const step = (message: string): Promise<void> => emit({ event: "progress", data: { message } });
+      const output = (text: string): Promise<void> => emit({ event: "output", data: { text } });
+      const record = await createSandbox(context, request, { step, output }, key);
+      await emit({ event: "sandbox", data: describeSandbox(context, record) });
+    });
+  })
+  .get("/v1/sandboxes", (call) => {
+    const { context } = call.var;
+    const { status, limit, offset } = validate(
+      ListQuery,
+      call.req.query(),
+      "VALIDATION_ERROR",
+      "The query is not valid",
+    );
+    const matching = context.store.sandboxes
+      .all()
+      .filter((record) => !record.temporary)
+      .map((record) => describeSandbox(context, record))
+      .filter((sandbox) => !status || sandbox.status === status);
+    const sandboxes = matching.slice(offset, offset + limit);
+    return call.json({ sandboxes, listingComplete: offset + limit >= matching.length });
+  })
+  .get("/v1/sandboxes/:id", ({ var: { context }, req, json }) =>
+    json(describeSandbox(context, findSandbox(context, req.param("id")))),
+  )
+  .delete("/v1/sandboxes/:id", async ({ var: { context }, req, json }) => {
+    const record = findSandbox(context, req.param("id"));
+    const sandbox = describeSandbox(context, record);
+    await context.pool.remove(record, context.caller);
+    return json({ ...sandbox, status: "deleted", expiresAt: undefined });
+  })
+  .post("/v1/sandboxes/:id/stop", async ({ var: { context }, req, json }) => {
+    const record = findSandbox(context, req.param("id"));
+    await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
+    return json(describeSandbox(context, record));
+  })
+  .post("/v1/sandboxes/:id/resume", async ({ var: { context }, req, json }) => {
+    const record = findSandbox(context, req.param("id"));
+    const warnings = await context.pool.use(record, context.caller, async (box) => box.warnings);
+    return json(describeSandbox(context, { ...record, warnings }));
+  });

@@ -1,0 +1,99 @@
+import { Channel } from "../../contract/channel/channel.ts";
+import type { Stream } from "../../contract/channel/stream.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { GuestRequest, HelloReply, Layout } from "../../contract/guest.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import type { Driver, SandboxSpec, StartedGuest } from "../drivers/driver.ts";
+import { Gateway } from "../gateway/gateway.ts";
+import { newId } from "../store/store.ts";
+
+const HELLO_TIMEOUT_MS = 60_000;
+
+function proxyVariables(port: number | undefined): Record<string, string> {
+  if (!port) return {};
+  const proxy = `http://127.0.0.1:${Number(port)}`;
+  const direct = "localhost,127.0.0.1,::1";
+  return {
+    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
+    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
+    NODE_USE_ENV_PROXY: "1",
+  };
+}
+
+/** A running sandbox: its guest, and the gateway that serves it. */
+export class Box {
+  readonly layout: Layout;
+  readonly warnings: string[];
+  /** Set once the guest has said hello. */
+  env: Record<string, string> = {};
+  modelUrl = "";
+  shell = "";
+  private readonly channel: Channel;
+  private stopping?: Promise<void>;
+
+  private constructor(
+    private readonly guest: StartedGuest,
+    readonly gateway: Gateway,
+  ) {
+    this.layout = guest.layout;
+    this.warnings = guest.warnings;
+    this.channel = new Channel(guest.transport, "engine", (request, stream) => gateway.serve(request, stream));
+  }
+
+  static async start(driver: Driver, spec: SandboxSpec, env: Record<string, string>, caller: CallerEnv): Promise<Box> {
+    const guestId = newId("guest");
+    const guest = await driver.start(spec, caller, guestId);
+    const box = new Box(guest, new Gateway(spec.network, caller));
+    const { layout } = guest;
+    try {
+      const hello = { op: "hello", layout, guestId, egress: driver.isolatesNetwork } as const;
+      const reply = await box.ask(hello, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message());
+      const { modelPort, proxyPort, shell } = reply as HelloReply;
+      box.shell = String(shell);
+      box.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
+      box.env = {
+        HOME: layout.home,
+        USER: "agent",
+        LANG: "C.UTF-8",
+        ...guest.env,
+        ...proxyVariables(proxyPort),
+        ...env,
+      };
+      return box;
+    } catch {
+      await guest.stop();
+      throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {
+        cause: await guest.diagnose(),
+        fix: "tangle doctor",
+      });
+    }
+  }
+
+  /** Resolves when the guest has gone, whoever ended it. */
+  get closed(): Promise<void> {
+    return this.channel.closed;
+  }
+
+  open(request: GuestRequest): Stream {
+    return this.channel.open(request);
+  }
+
+  /** Runs one conversation with the guest, cut short by `signal`. */
+  async ask<T>(request: GuestRequest, signal: AbortSignal, talk: (stream: Stream) => Promise<T>): Promise<T> {
+    signal.throwIfAborted();
+    const stream = this.open(request);
+    signal.addEventListener("abort", () => stream.close(TangleError.from(signal.reason)), { signal: stream.signal });
+    try {
+      return await talk(stream);
+    } finally {
+      stream.close();
+    }
+  }
+
+  /** Ends everything in it. Work in progress fails with `reason`. */
+  stop(reason: TangleError): Promise<void> {
+    this.channel.fail(reason);
+    this.stopping ??= this.guest.stop();
+    return this.stopping;
+  }
+}

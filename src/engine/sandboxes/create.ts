@@ -1,0 +1,110 @@
+import { mkdir } from "node:fs/promises";
+import { isAbsolute, join } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import type { CreateSandbox, NetworkRule } from "../../contract/sandbox.ts";
+import { shellQuote } from "../../contract/shell.ts";
+import { removeTree } from "../../contract/tree/remove.ts";
+import { chooseDriver } from "../drivers/registry.ts";
+import { sandboxOwner } from "../drivers/sandbox-user.ts";
+import type { Context } from "../engine.ts";
+import { type Blueprint, newId, type SandboxRecord } from "../store/store.ts";
+import { cloneSource } from "../workspace/clone.ts";
+import { takeSnapshot } from "../workspace/snapshot.ts";
+import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { type Progress, prepareDependencies } from "./setup.ts";
+
+export const scratchFolder = (home: string): string => join(home, "tmp");
+
+const withoutLogin = (url: string): string => url.replace(/^([a-z+]+:\/\/)[^/]*@/i, "$1");
+
+async function snapshotOf(context: Context, request: CreateSandbox, progress: Progress): Promise<Snapshot> {
+  const { home, caller, signal } = context;
+  const { source, git, include = [] } = request;
+  const options = { home, include, owner: sandboxOwner, caller, signal };
+  if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
+  if (source && !isAbsolute(source.path)) throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
+  if (source) await progress.step(`Copying ${source.path}`);
+  if (!git) return takeSnapshot({ ...options, source: source?.path });
+  await progress.step(`Cloning ${withoutLogin(git.url)}`);
+  const into = join(scratchFolder(home), newId("clone"));
+  try {
+    await mkdir(scratchFolder(home), { recursive: true });
+    await cloneSource({ ...git, into, caller, signal });
+    return await takeSnapshot({ ...options, source: into, ephemeral: true });
+  } finally {
+    await removeTree(into);
+  }
+}
+
+async function checkNetwork({ mode, allowHosts }: NetworkRule): Promise<void> {
+  if (allowHosts.length === 0) return;
+  if (mode === "none") throw new TangleError("USAGE", "--allow-host cannot be used with --network none");
+  allowHosts.forEach((await import("../gateway/network-policy.ts")).parseAllowHost);
+}
+
+/** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */
+export async function drawBlueprint(context: Context, request: CreateSandbox, progress: Progress): Promise<Blueprint> {
+  const { environment, resources = {}, network = { mode: "public", allowHosts: [] }, env = {}, setup } = request;
+  const driver = chooseDriver(request.runtime, context.caller);
+  await checkNetwork(network);
+  driver.accept({ environment, resources, network });
+  await driver.check(context.caller);
+  const snapshot = await snapshotOf(context, request, progress);
+  context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
+  const plan = { runtime: driver.id, environment, resources, network, env, setup, snapshot };
+  return { ...plan, dependencies: await prepareDependencies(context, plan, progress) };
+}
+
+function checkNameIsFree({ store }: Context, name: string | undefined): void {
+  if (!name || !(store.sandboxes.latest("name", name) ?? store.sandboxes.get(name))) return;
+  throw new TangleError("CONFLICT", `There is already a sandbox named ${name}`, {
+    nextStep: "Choose another name, or delete that one.",
+    fix: `tangle sandbox delete ${shellQuote(name)}`,
+  });
+}
+
+/** Makes and starts a sandbox. On any failure there is none. A repeated `idempotencyKey` returns the first. */
+export async function createSandbox(
+  context: Context,
+  request: CreateSandbox,
+  progress: Progress,
+  idempotencyKey?: string,
+): Promise<SandboxRecord> {
+  const { store, pool, caller, signal } = context;
+  const earlier = (): SandboxRecord | undefined =>
+    idempotencyKey ? store.sandboxes.latest("idempotencyKey", idempotencyKey) : undefined;
+  let record = earlier();
+  if (record) return record;
+  checkNameIsFree(context, request.name);
+  const blueprint = await drawBlueprint(context, request, progress);
+  signal.throwIfAborted();
+
+  // Another request may have got here while this one copied.
+  record = earlier();
+  if (record) return record;
+  checkNameIsFree(context, request.name);
+  const id = newId("sbx");
+  const { name = id, metadata, backend, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
+  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: blueprint.snapshot.sourcePath };
+  const createdAt = new Date().toISOString();
+  record = {
+    id,
+    name,
+    createdAt,
+    blueprint,
+    idempotencyKey,
+    metadata,
+    backend,
+    source,
+    lifetimeSeconds,
+    idleTimeoutSeconds,
+  };
+  store.sandboxes.put(record);
+  try {
+    const warnings = await pool.use(record, caller, async (box) => box.warnings);
+    return { ...record, warnings };
+  } catch (error) {
+    await pool.remove(record, caller);
+    throw error;
+  }
+}

@@ -1,0 +1,72 @@
+import { posix } from "node:path";
+import type { Stream } from "../../contract/channel/stream.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Exit, Spawn } from "../../contract/guest.ts";
+import { newId } from "../store/store.ts";
+import type { Box } from "./box.ts";
+
+/** A guest that cannot end a job in this long is itself stuck or tampered with. */
+const KILL_TIMEOUT_MS = 15_000;
+
+export type OutputHandler = (bytes: Uint8Array, from: "stdout" | "stderr") => void | Promise<void>;
+export type JobOptions = Pick<Spawn, "argv"> & Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell">>;
+
+/** One process, and all that it starts, in a sandbox. */
+export class Job {
+  readonly id = newId("cmd");
+  private readonly stream: Stream;
+  private killing?: Promise<void>;
+
+  constructor(
+    private readonly box: Box,
+    { cwd = ".", env, stdin = false, shell = false, ...rest }: JobOptions,
+  ) {
+    const place = { cwd: posix.resolve(box.layout.workspace, cwd), env: { ...box.env, ...env } };
+    this.stream = box.open({ op: "spawn", jobId: this.id, stdin, shell, ...place, ...rest });
+  }
+
+  static shell(box: Box, script: string, options: Omit<JobOptions, "argv"> = {}): Job {
+    return new Job(box, { ...options, argv: [box.shell, "-c", script], shell: true });
+  }
+
+  write(bytes: Uint8Array): Promise<void> {
+    return this.stream.write(bytes);
+  }
+
+  endInput(): void {
+    this.stream.end();
+  }
+
+  /** Resolves when the whole process tree is gone. */
+  kill(): Promise<void> {
+    this.killing ??= this.box
+      .ask(
+        { op: "kill", jobId: this.id },
+        AbortSignal.timeout(KILL_TIMEOUT_MS),
+        async (stream) => void (await stream.next()),
+      )
+      .catch(() => this.box.stop(new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped")));
+    return this.killing;
+  }
+
+  /** Hands over output until the exit code is known. If `signal` aborts, ends the tree and then throws its reason. */
+  async wait(onOutput: OutputHandler, signal: AbortSignal): Promise<number> {
+    const kill = (): void => void this.kill();
+    signal.addEventListener("abort", kill);
+    if (signal.aborted) kill();
+    try {
+      let packet = await this.stream.next();
+      for (; packet && packet.kind !== "message"; packet = await this.stream.next()) {
+        await onOutput(packet.bytes, packet.kind === "data" ? "stdout" : "stderr");
+      }
+      const exitCode = (packet?.value as Exit | undefined)?.exitCode;
+      if (!Number.isInteger(exitCode)) throw new TangleError("SANDBOX_LOST", "The sandbox gave no exit code");
+      return exitCode as number;
+    } finally {
+      signal.removeEventListener("abort", kill);
+      await this.killing;
+      this.stream.close();
+      signal.throwIfAborted();
+    }
+  }
+}

@@ -1,0 +1,166 @@
+import { mkdir } from "node:fs/promises";
+import { join } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import { DEFAULTS } from "../../contract/names.ts";
+import { removeTree } from "../../contract/tree/remove.ts";
+import type { SandboxSpec } from "../drivers/driver.ts";
+import { driverFor } from "../drivers/registry.ts";
+import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
+import { Box } from "./box.ts";
+
+interface Running {
+  box: Box;
+  users: number;
+  expiresAt: number;
+  idleTimer?: Timer;
+  lifetimeTimer: Timer;
+}
+
+const stoppedBecause = (cause: string): TangleError =>
+  new TangleError("INVALID_STATE", "The sandbox was stopped while this ran", {
+    cause,
+    nextStep: "Its files are kept, and it starts again on its next use.",
+  });
+
+/** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
+export class SandboxPool {
+  private readonly running = new Map<string, Running>();
+  private readonly queues = new Map<string, Promise<unknown>>();
+
+  constructor(
+    private readonly home: string,
+    private readonly store: Store,
+  ) {}
+
+  get runningCount(): number {
+    return this.running.size;
+  }
+
+  /** When its lifetime ends, for a sandbox that is running. */
+  expiry(id: string): number | undefined {
+    return this.running.get(id)?.expiresAt;
+  }
+
+  folderOf(id: string): string {
+    return join(this.home, "sandboxes", id);
+  }
+
+  /** Runs `work` in the sandbox, starting it first if it is stopped. */
+  async use<T>(record: SandboxRecord, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
+    const running = await this.inTurn(record.id, async () => {
+      const found = this.running.get(record.id) ?? (await this.start(record, caller));
+      found.users++;
+      clearTimeout(found.idleTimer);
+      return found;
+    });
+    running.box.gateway.caller = caller;
+    try {
+      return await work(running.box);
+    } finally {
+      if (--running.users === 0) {
+        const idleMs = (record.idleTimeoutSeconds ?? DEFAULTS.idleTimeoutSeconds) * 1000;
+        const waitMs = Math.max(0, Math.min(idleMs, running.expiresAt - Date.now()));
+        running.idleTimer = setTimeout(() => this.stopIfIdle(record.id, running), waitMs);
+      }
+    }
+  }
+
+  /** Runs `work` in a new sandbox that nobody else sees, and removes it afterwards. */
+  async useTemporary<T>(blueprint: Blueprint, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
+    const id = newId("tmp");
+    const record = this.store.sandboxes.put({
+      id,
+      name: id,
+      createdAt: new Date().toISOString(),
+      blueprint,
+      temporary: true,
+    });
+    try {
+      return await this.use(record, caller, work);
+    } finally {
+      await this.remove(record, caller);
+    }
+  }
+
+  stop(id: string, cause: string): Promise<void> {
+    return this.inTurn(id, () => this.halt(id, cause));
+  }
+
+  /** Stops it unless work is going on in it, or `only` is given and is no longer what runs. Says whether it did. */
+  stopIfIdle(id: string, only?: Running): Promise<boolean> {
+    return this.inTurn(id, async () => {
+      const running = this.running.get(id);
+      if (!running || running.users > 0 || (only && only !== running)) return false;
+      await this.halt(id, "it was idle");
+      return true;
+    });
+  }
+
+  async stopAll(cause: string): Promise<void> {
+    await Promise.allSettled([...this.running.keys(), ...this.queues.keys()].map((id) => this.stop(id, cause)));
+  }
+
+  remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
+    const { id } = record;
+    return this.inTurn(id, async () => {
+      await this.halt(id, "it was deleted");
+      await driverFor(record.blueprint.runtime).remove?.(this.specOf(record), caller);
+      const { sandboxes, sessions, executions, changes } = this.store;
+      this.store.transaction(() => {
+        sandboxes.delete(id);
+        for (const table of [sessions, executions, changes]) table.deleteWhere("sandboxId", id);
+      });
+      await removeTree(this.folderOf(id));
+    });
+  }
+
+  private specOf({ id, blueprint }: SandboxRecord): SandboxSpec {
+    const { environment, resources, network, snapshot, dependencies } = blueprint;
+    const layers = dependencies.layer ? [...snapshot.layers, dependencies.layer] : snapshot.layers;
+    const { sourcePath } = snapshot;
+    return { id, home: this.home, dir: this.folderOf(id), layers, sourcePath, environment, resources, network };
+  }
+
+  private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
+    const { id, blueprint, lifetimeSeconds } = record;
+    if (!this.store.sandboxes.get(id)) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    await mkdir(this.folderOf(id), { recursive: true });
+    const box = await Box.start(driverFor(blueprint.runtime), this.specOf(record), blueprint.env, caller);
+    const lifetimeMs = (lifetimeSeconds ?? DEFAULTS.lifetimeSeconds) * 1000;
+    // A lifetime that the user set is a limit. The default one only tidies up, so it waits for work to finish.
+    const expire = (): Promise<unknown> =>
+      lifetimeSeconds ? this.stop(id, `its --lifetime of ${lifetimeSeconds} s ended`) : this.stopIfIdle(id);
+    const running = {
+      box,
+      users: 0,
+      expiresAt: Date.now() + lifetimeMs,
+      lifetimeTimer: setTimeout(expire, lifetimeMs),
+    };
+    this.running.set(id, running);
+    this.store.sandboxes.update(id, { warnings: box.warnings });
+    box.closed.then(() =>
+      this.inTurn(id, async () => this.running.get(id) === running && this.halt(id, "its guest process ended")),
+    );
+    return running;
+  }
+
+  private async halt(id: string, cause: string): Promise<void> {
+    const running = this.running.get(id);
+    if (!running) return;
+    this.running.delete(id);
+    clearTimeout(running.idleTimer);
+    clearTimeout(running.lifetimeTimer);
+    await running.box.stop(stoppedBecause(cause));
+  }
+
+  /** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */
+  private inTurn<T>(id: string, step: () => Promise<T>): Promise<T> {
+    const result = (this.queues.get(id) ?? Promise.resolve()).then(step);
+    const queue: Promise<unknown> = result
+      .catch(() => {})
+      .then(() => this.queues.get(id) === queue && this.queues.delete(id));
+    this.queues.set(id, queue);
+    return result;
+  }
+}

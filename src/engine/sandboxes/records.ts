@@ -1,0 +1,37 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { Sandbox } from "../../contract/sandbox.ts";
+import type { Engine } from "../engine.ts";
+import type { SandboxRecord } from "../store/store.ts";
+
+export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord {
+  const record = store.sandboxes.get(idOrName) ?? store.sandboxes.latest("name", idOrName);
+  if (record && !record.temporary) return record;
+  throw new TangleError("NOT_FOUND", `There is no sandbox ${idOrName}`, {
+    nextStep: "Use an id or a name from the list.",
+    fix: "tangle sandbox list",
+  });
+}
+
+/** The record as the API shows it, which leaves out `env`. */
+export function describeSandbox({ store, pool }: Engine, record: SandboxRecord): Sandbox {
+  const { id, name, createdAt, backend, source, metadata = {}, warnings = [], blueprint } = record;
+  const { runtime, environment, resources, network } = blueprint;
+  const expiry = pool.expiry(id);
+  const last = store.executions.latest("sandboxId", id);
+  return {
+    id,
+    name,
+    status: expiry ? "running" : "stopped",
+    metadata,
+    createdAt,
+    expiresAt: expiry ? new Date(expiry).toISOString() : undefined,
+    ...{ runtime, environment, backend, resources, network, source, warnings },
+    lastExecution: last && {
+      executionId: last.id,
+      sessionId: last.sessionId,
+      status: last.status,
+      response: last.response,
+      errorCode: last.error?.code,
+    },
+  };
+}

@@ -1,0 +1,115 @@
+// The stored shapes. Users keep these across releases: add optional fields, or add a migration.
+import type { Changes } from "../../contract/changes.ts";
+import type { WireError } from "../../contract/errors.ts";
+import type { HarnessId, RuntimeId } from "../../contract/names.ts";
+import type { Backend, Sandbox } from "../../contract/sandbox.ts";
+import type { Usage } from "../../contract/usage.ts";
+import type { Wishes } from "../drivers/driver.ts";
+import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { openDatabase } from "./database.ts";
+import { Table } from "./table.ts";
+
+/** Installed dependencies: the host's, or what set-up made. */
+export interface Dependencies {
+  layer?: string;
+  /** Workspace paths that set-up made, which stay out of the diff. */
+  excluded: string[];
+}
+
+/** Everything that decides what a new sandbox holds and where it runs. */
+export interface Blueprint extends Wishes {
+  runtime: RuntimeId;
+  env: Record<string, string>;
+  snapshot: Snapshot;
+  dependencies: Dependencies;
+  /** The user's own set-up command. */
+  setup?: string;
+}
+
+export interface SandboxRecord {
+  id: string;
+  name: string;
+  createdAt: string;
+  blueprint: Blueprint;
+  /** Made by the engine for one set-up or check, and never listed. */
+  temporary?: boolean;
+  idempotencyKey?: string;
+  metadata?: Record<string, unknown>;
+  backend?: Backend;
+  source?: Sandbox["source"];
+  lifetimeSeconds?: number;
+  idleTimeoutSeconds?: number;
+  warnings?: string[];
+  /** The last result that was applied to a working tree. */
+  applied?: string;
+}
+
+export interface SessionRecord {
+  /** `<sandboxId>/<sessionId>`. */
+  id: string;
+  sandboxId: string;
+  sessionId: string;
+  harness: HarnessId;
+  /** The agent's own id for the conversation. */
+  nativeId?: string;
+  provider: string;
+  model?: string;
+  systemPrompt?: string;
+}
+
+export interface ExecutionRecord {
+  id: string;
+  sandboxId: string;
+  sessionId: string;
+  /** `interrupted`: the engine died first. Sending the same execution again carries on. */
+  status: "running" | "completed" | "failed" | "interrupted";
+  /** The agent's part is done, so carrying on must not run it again. */
+  answered?: boolean;
+  response: string;
+  error?: WireError;
+  usage: Usage;
+  costUsd: number | null;
+  /** Model calls that were sent and not yet counted. Left above zero by a crash, it makes the cost unknown. */
+  openCalls?: number;
+}
+
+export interface ChangesRecord {
+  id: string;
+  sandboxId: string;
+  snapshot: Snapshot;
+  changes: Changes;
+}
+
+/** Something worth keeping for the next sandbox, though none may use it now. */
+export interface CacheRecord {
+  id: string;
+  usedAt: number;
+  snapshot?: Snapshot;
+  dependencies?: Dependencies;
+}
+
+export interface Store {
+  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey">;
+  sessions: Table<SessionRecord, "sandboxId">;
+  executions: Table<ExecutionRecord, "sandboxId" | "status">;
+  changes: Table<ChangesRecord, "sandboxId">;
+  caches: Table<CacheRecord>;
+  transaction(work: () => void): void;
+  close(): void;
+}
+
+export function openStore(home: string): Store {
+  const database = openDatabase(home);
+  return {
+    sandboxes: new Table(database, "sandboxes"),
+    sessions: new Table(database, "sessions"),
+    executions: new Table(database, "executions"),
+    changes: new Table(database, "changes"),
+    caches: new Table(database, "caches"),
+    transaction: (work) => database.transaction(work)(),
+    close: () => database.close(),
+  };
+}
+
+export const newId = (kind: string): string =>
+  `${kind}_${Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString("hex")}`;

@@ -1,0 +1,150 @@
+import type { Changes } from "../../contract/changes.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { DEFAULTS } from "../../contract/names.ts";
+import type { RunEvent, Verification } from "../../contract/prompt.ts";
+import { addUsage } from "../../contract/usage.ts";
+import { inSeconds, withDeadline } from "../deadline.ts";
+import type { Context } from "../engine.ts";
+import type { PassTerms } from "../gateway/model-pass.ts";
+import type { Box } from "../sandboxes/box.ts";
+import { captureChanges } from "../sandboxes/capture.ts";
+import { verifyChanges } from "../sandboxes/verify.ts";
+import type { ExecutionRecord } from "../store/store.ts";
+import type { TurnPlan } from "./plan.ts";
+import { runAgent } from "./run-agent.ts";
+import { describeSeat } from "./select-backend.ts";
+import { Transcript } from "./transcript.ts";
+
+const CAPTURE_TIMEOUT_MS = 10 * 60_000;
+
+/** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
+interface Turn extends TurnPlan {
+  context: Context;
+  execution: ExecutionRecord;
+  emit(event: RunEvent): void;
+}
+
+const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
+
+async function converse(turn: Turn, box: Box): Promise<void> {
+  const { context, execution, seat, session, prompt, request } = turn;
+  const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
+  const fatal = new AbortController();
+  let metered = false;
+  const terms: PassTerms = {
+    provider: seat.provider,
+    caller: context.caller,
+    config: turn.config,
+    onCall() {
+      metered = true;
+      execution.openCalls = (execution.openCalls ?? 0) + 1;
+      save(turn);
+    },
+    onSpend(usage, costUsd) {
+      execution.openCalls = (execution.openCalls ?? 1) - 1;
+      execution.usage = addUsage(execution.usage, usage);
+      execution.costUsd = execution.costUsd === null || costUsd === null ? null : execution.costUsd + costUsd;
+      execution.response = transcript.answer;
+      save(turn);
+    },
+    onWarning: (message) => transcript.warn(message),
+    onFatal: (failure) => fatal.abort(failure),
+  };
+  const signal = AbortSignal.any([context.signal, fatal.signal]);
+  const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
+  const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
+  try {
+    await box.gateway.withPass(terms, (pass) =>
+      runAgent({ box, seat, pass, session, prompt, timeoutMs, transcript, signal, onNativeSession }),
+    );
+    execution.answered = true;
+  } finally {
+    execution.response = transcript.answer;
+    if (!metered && (execution.answered || transcript.reportedUsage.totalTokens > 0)) {
+      execution.usage = addUsage(execution.usage, transcript.reportedUsage);
+      execution.costUsd = null;
+    }
+    save(turn);
+  }
+}
+
+async function runAgentInSandbox(turn: Turn): Promise<void> {
+  const { pool, caller } = turn.context;
+  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (box) => converse(turn, box));
+  try {
+    await attempt();
+  } catch (error) {
+    // An agent installed since the sandbox started is not among the tools it was shown.
+    if (TangleError.from(error).code !== "HARNESS_UNAVAILABLE" || !(await pool.stopIfIdle(turn.sandbox.id)))
+      throw error;
+    await attempt();
+  }
+}
+
+/** Not cut short by a cancelled turn: its partial work is still worth reporting. */
+async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes> {
+  const expired = (): TangleError => new TangleError("TIMEOUT", "Reading the workspace's changes took too long");
+  const changes = await withDeadline(context.work.signal, CAPTURE_TIMEOUT_MS, expired, (signal) =>
+    context.pool.use(sandbox, context.caller, (box) => captureChanges({ ...context, signal }, sandbox, box)),
+  );
+  emit({ event: "changes", data: changes });
+  return changes;
+}
+
+function checkFailure({ command, exitCode, durationMs }: Verification, { sandbox, session }: Turn): TangleError {
+  if (exitCode === null) {
+    return new TangleError("VERIFY_TIMEOUT", `The check (${command}) did not finish in ${inSeconds(durationMs)}`, {
+      nextStep: "Allow longer with --verify-timeout, or look at what the agent changed.",
+      fix: `tangle sandbox diff ${sandbox.id}`,
+    });
+  }
+  return new TangleError("VERIFY_FAILED", `The check (${command}) failed with exit code ${exitCode}`, {
+    nextStep: "Look at what the agent changed, or have it try again.",
+    fix: `tangle agent prompt ${sandbox.id} "The check still fails" --session ${session.sessionId}`,
+  });
+}
+
+async function carryOut(turn: Turn): Promise<void> {
+  const { context, request, sandbox, emit } = turn;
+  const wantsChanges = request.reportChanges || request.verify;
+  try {
+    if (!turn.execution.answered) await runAgentInSandbox(turn);
+  } catch (error) {
+    // A sandbox that was stopped on purpose is not started again just for this.
+    if (wantsChanges && context.pool.expiry(sandbox.id)) await reportChanges(turn).catch(() => {});
+    throw error;
+  }
+  if (!wantsChanges) return;
+  const changes = await reportChanges(turn);
+  if (!request.verify) return;
+  emit({ event: "verify.started", data: { command: request.verify.command } });
+  const show = (text: string): void => emit({ event: "verify.output", data: { text } });
+  const verification = await verifyChanges(context, sandbox.blueprint, changes, request.verify, show);
+  emit({ event: "verify.completed", data: verification });
+  if (!verification.passed) throw checkFailure(verification, turn);
+}
+
+/** The agent, its changes, then the check. Never throws: how it ended is in `execution` and the last events. */
+export async function executeTurn(
+  context: Context,
+  plan: TurnPlan,
+  execution: ExecutionRecord,
+  emit: Turn["emit"],
+): Promise<void> {
+  const turn: Turn = { ...plan, context, execution, emit };
+  const { sessionId } = execution;
+  const startedAt = performance.now();
+  emit({
+    event: "execution.started",
+    data: { executionId: execution.id, sessionId, backend: describeSeat(plan.seat) },
+  });
+  const error = await carryOut(turn).catch((thrown) => TangleError.from(thrown).toWire());
+  const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
+  const status = error ? "failed" : "completed";
+  const timing = { totalMs: Math.round(performance.now() - startedAt) };
+  emit({ event: "result", data: { finalText, tokenUsage, metadata: { sessionId }, timing } });
+  if (error) emit({ event: "error", data: { message: error.message, error } });
+  emit({ event: "done", data: { status, message: error?.message, totalCostUsd } });
+  Object.assign(execution, { status, error });
+  save(turn);
+}

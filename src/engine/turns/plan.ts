@@ -1,0 +1,80 @@
+import type { Config } from "../../contract/config.ts";
+import { readConfig } from "../../contract/config-file.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { LIMITS } from "../../contract/names.ts";
+import type { RunRequest } from "../../contract/prompt.ts";
+import type { Backend } from "../../contract/sandbox.ts";
+import { driverFor } from "../drivers/registry.ts";
+import type { Context } from "../engine.ts";
+import { newId, type SandboxRecord, type SessionRecord } from "../store/store.ts";
+import { type Seat, selectSeat } from "./select-backend.ts";
+
+/** A request that has been checked, with everything it left open decided. */
+export interface TurnPlan {
+  sandbox: SandboxRecord;
+  request: RunRequest;
+  prompt: string;
+  seat: Seat;
+  session: SessionRecord;
+  config: Config;
+}
+
+function decodePrompt({ parts }: RunRequest): string {
+  let prompt: string;
+  try {
+    const decoder = new TextDecoder("utf-8", { fatal: true });
+    prompt = parts.map(({ text }) => decoder.decode(Uint8Array.fromBase64(text))).join("\n\n");
+  } catch {
+    throw new TangleError("INVALID_TEXT_PART", "A text part must be base64 of UTF-8");
+  }
+  if (prompt.trim() === "") throw new TangleError("VALIDATION_ERROR", "The prompt is empty");
+  if (Buffer.byteLength(prompt) > LIMITS.promptBytes)
+    throw new TangleError("LIMIT_EXCEEDED", "The prompt is over 1 MiB");
+  return prompt;
+}
+
+function findSession({ store }: Context, sandbox: SandboxRecord, request: RunRequest): SessionRecord | undefined {
+  const session = request.sessionId ? store.sessions.get(`${sandbox.id}/${request.sessionId}`) : undefined;
+  if (!session && request.requireSession) {
+    const known = store.sessions.where("sandboxId", sandbox.id).map(({ sessionId }) => sessionId);
+    throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${request.sessionId}`, {
+      cause: known.length > 0 ? `its latest are ${known.slice(-5).join(", ")}` : "it has none yet",
+      nextStep: "Leave out --session to start a new one.",
+    });
+  }
+  const wanted = request.backend?.type;
+  if (session && wanted && wanted !== session.harness) {
+    throw new TangleError("USAGE", `Session ${session.sessionId} belongs to ${session.harness}, not ${wanted}`, {
+      nextStep: "Leave out --harness to continue it, or --session to start a new one.",
+    });
+  }
+  return session;
+}
+
+/** The request's choices, else the session's, else the sandbox's. A sandbox's model goes only with its own harness. */
+function backendFor(request: RunRequest, session: SessionRecord | undefined, { backend }: SandboxRecord): Backend {
+  const type = request.backend?.type ?? session?.harness ?? backend?.type;
+  const sandboxModel = !backend?.type || backend.type === type ? backend?.model : undefined;
+  const inherited = session ? { provider: session.provider, model: session.model } : sandboxModel;
+  return { type, model: request.backend?.model ?? inherited };
+}
+
+export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
+  const prompt = decodePrompt(request);
+  const config = await readConfig(context.home);
+  const earlier = findSession(context, sandbox, request);
+  const driver = driverFor(sandbox.blueprint.runtime);
+  const seat = selectSeat(backendFor(request, earlier, sandbox), { caller: context.caller, config, driver });
+  const sessionId = request.sessionId ?? newId("ses");
+  const session: SessionRecord = {
+    ...earlier,
+    id: `${sandbox.id}/${sessionId}`,
+    sandboxId: sandbox.id,
+    sessionId,
+    harness: seat.harness.id,
+    provider: seat.provider.name,
+    model: seat.model,
+    systemPrompt: request.systemPrompt ?? earlier?.systemPrompt,
+  };
+  return { sandbox, request, prompt, seat, session, config };
+}

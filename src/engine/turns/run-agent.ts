@@ -1,0 +1,120 @@
+import { posix } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
+import { inSeconds, withDeadline } from "../deadline.ts";
+import type { ModelPass } from "../gateway/model-pass.ts";
+import type { Box } from "../sandboxes/box.ts";
+import { Job } from "../sandboxes/job.ts";
+import type { SessionRecord } from "../store/store.ts";
+import { Tail } from "../tail.ts";
+import { JsonLines } from "./json-lines.ts";
+import { notInstalled, type Seat } from "./select-backend.ts";
+import type { Transcript } from "./transcript.ts";
+
+/** How long an agent that has given its verdict may take to exit. */
+const EXIT_GRACE_MS = 2000;
+const KILLED_EXIT_CODE = 137;
+
+export interface AgentRun {
+  box: Box;
+  seat: Seat;
+  pass: ModelPass;
+  session: SessionRecord;
+  prompt: string;
+  timeoutMs: number;
+  transcript: Transcript;
+  signal: AbortSignal;
+  onNativeSession(id: string): void;
+}
+
+function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
+  const tool = transcript.runningTool;
+  const waiting = pass.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : "stalled";
+  return new TangleError("TIMEOUT", `${seat.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
+    cause: `it was ${waiting}, and had been silent for ${inSeconds(silentMs)}`,
+    nextStep: "Its work so far is kept. Continue with --session, or allow longer with --timeout.",
+  });
+}
+
+/** Exit codes say little: some agents exit 0 on failure, and one that lingered was killed by us. */
+function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: string): void {
+  const { id } = seat.harness;
+  const failed = (what: string, cause?: string): TangleError =>
+    pass.lastFailure ?? new TangleError("AGENT_FAILED", `${id} ${what}`, { cause: cause?.trim().slice(-1000) });
+  const denied = [...transcript.denied].join(", ");
+  if (!transcript.end) {
+    const killed = exitCode === KILLED_EXIT_CODE ? "it was killed, perhaps for using too much memory" : undefined;
+    throw failed(`exited with code ${exitCode} before finishing`, stderr.trim() || killed);
+  }
+  if (transcript.end.error !== undefined) throw failed("failed", transcript.end.error);
+  if (denied && !transcript.concluded)
+    throw failed("stopped without an answer", `it was denied permission to use ${denied}`);
+  if (!transcript.concluded && transcript.toolCalls === 0) throw failed("stopped without an answer", stderr);
+  // Some agents report a normal end after their last model call failed.
+  if (pass.lastFailure) throw pass.lastFailure;
+  if (denied) transcript.warn(`${id} was denied permission to use ${denied}, and finished without it`);
+  if (!transcript.concluded) transcript.warn(`${id} finished without a closing message`);
+}
+
+/** Runs the agent for one turn and ends its whole process tree. Resolves only if it really finished. */
+export async function runAgent(run: AgentRun): Promise<void> {
+  const { box, seat, pass, session, transcript } = run;
+  const { harness } = seat;
+  const setup: TurnSetup = {
+    ...box.layout,
+    prompt: run.prompt,
+    systemPrompt: session.systemPrompt,
+    model: seat.model,
+    gateway: { url: box.modelUrl, key: pass.key, api: seat.api },
+    resume: session.nativeId,
+    sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
+  };
+  const { args, env, files, stdin, keepStdinOpen } = harness.launch(setup);
+  const reader = harness.reader(setup);
+  const job = new Job(box, { argv: [harness.executable, ...args], env, files, stdin: true });
+
+  // An agent that has exited cannot be written to, and its exit tells the story.
+  let input = Promise.resolve();
+  const queue = (step: () => void | Promise<void>): void => {
+    input = input.then(step).catch(() => {});
+  };
+  queue(() => job.write(Buffer.from(stdin)));
+  if (!keepStdinOpen) queue(() => job.endInput());
+
+  let lingering: Timer | undefined;
+  const handle = (event: AgentEvent): void => {
+    if (event.type === "session") run.onNativeSession(event.id);
+    else if (event.type === "reply") queue(() => job.write(Buffer.from(event.text)));
+    else transcript.add(event);
+    if (event.type !== "end") return;
+    queue(() => job.endInput());
+    lingering ??= setTimeout(() => job.kill(), EXIT_GRACE_MS);
+  };
+  const read = (messages: object[]): void => messages.flatMap((message) => reader.read(message)).forEach(handle);
+
+  const lines = new JsonLines();
+  const stderr = new Tail(4000);
+  let heardAt = performance.now();
+  let lateAnswer = false;
+  const onOutput = (bytes: Uint8Array, from: "stdout" | "stderr"): void => {
+    heardAt = performance.now();
+    if (from === "stderr") stderr.add(bytes);
+    else read(lines.feed(bytes));
+  };
+  const expired = (): TangleError => {
+    lateAnswer = transcript.end !== undefined;
+    return timedOut(run, performance.now() - heardAt);
+  };
+  try {
+    const exitCode = await withDeadline(run.signal, run.timeoutMs, expired, (signal) => job.wait(onOutput, signal));
+    read(lines.flush());
+    if (!transcript.end) reader.exited?.(exitCode, stderr.text()).forEach(handle);
+    judge(run, exitCode, stderr.text());
+  } catch (error) {
+    // The time ran out while it lingered after its verdict, which stands.
+    if (lateAnswer) return judge(run, 0, stderr.text());
+    throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled(harness, "in the sandbox") : error;
+  } finally {
+    clearTimeout(lingering);
+  }
+}

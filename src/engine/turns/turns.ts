@@ -1,0 +1,95 @@
+import { join } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import type { RunEvent, RunRequest } from "../../contract/prompt.ts";
+import { usageOf } from "../../contract/usage.ts";
+import type { Context } from "../engine.ts";
+import type { SandboxRecord, Store } from "../store/store.ts";
+import { executeTurn } from "./execute.ts";
+import { Journal } from "./journal.ts";
+import { planTurn, type TurnPlan } from "./plan.ts";
+
+interface LiveTurn {
+  sandboxId: string;
+  sessionKey: string;
+  journal: Journal;
+  cancel: AbortController;
+  followers: number;
+}
+
+const cancelled = (cause: string): TangleError =>
+  new TangleError("CANCELLED", "The turn was cancelled", {
+    cause,
+    nextStep: "Its work so far is kept. Continue with --session.",
+  });
+
+/** What the last engine left running. It stays charged, and at an unknown cost if a call was open. */
+export function markInterrupted({ executions }: Store): void {
+  for (const { id, openCalls, costUsd } of executions.where("status", "running")) {
+    executions.update(id, { status: "interrupted", openCalls: 0, costUsd: openCalls ? null : costUsd });
+  }
+}
+
+/** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
+export class Turns {
+  private readonly live = new Map<string, LiveTurn>();
+
+  /** Starts, joins or replays the execution. Throws, before any event, if it cannot start. */
+  async run(
+    context: Context,
+    sandbox: SandboxRecord,
+    request: RunRequest,
+    id: string,
+  ): Promise<AsyncIterable<RunEvent>> {
+    const { store, pool } = context;
+    const path = join(pool.folderOf(sandbox.id), "executions", `${id}.jsonl`);
+    const needsStart = (): boolean => (store.executions.get(id)?.status ?? "interrupted") === "interrupted";
+    const earlier = store.executions.get(id);
+    if (earlier && earlier.sandboxId !== sandbox.id) {
+      throw new TangleError("CONFLICT", `Execution ${id} belongs to another sandbox`);
+    }
+    if (needsStart()) {
+      const plan = await planTurn(context, sandbox, { ...request, sessionId: earlier?.sessionId ?? request.sessionId });
+      if (needsStart()) this.start(context, plan, id, new Journal(path));
+    }
+    const live = this.live.get(id);
+    if (!live) return new Journal(path).follow();
+    live.followers++;
+    const leave = (): void => {
+      if (--live.followers === 0) live.cancel.abort(cancelled("its client went away"));
+    };
+    if (context.signal.aborted) leave();
+    else context.signal.addEventListener("abort", leave);
+    return live.journal.follow();
+  }
+
+  /** Cancels one execution, or all of the sandbox's. Returns how many were running. */
+  cancel(sandboxId: string, executionId?: string): number {
+    const turns = [...this.live].filter(([id, turn]) => turn.sandboxId === sandboxId && id === (executionId ?? id));
+    for (const [, turn] of turns) turn.cancel.abort(cancelled("you stopped it"));
+    return turns.length;
+  }
+
+  private start(context: Context, plan: TurnPlan, id: string, journal: Journal): void {
+    const { store, work } = context;
+    const { sandboxId, sessionId, id: sessionKey } = plan.session;
+    if ([...this.live.values()].some((turn) => turn.sessionKey === sessionKey)) {
+      throw new TangleError("IN_PROGRESS", `Session ${sessionId} is in the middle of another turn`, {
+        nextStep: "Wait for it to end, or leave out --session to work beside it.",
+      });
+    }
+    journal.open();
+    store.sessions.put(plan.session);
+    const fresh = { id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
+    const execution = store.executions.put({ ...fresh, ...store.executions.get(id), status: "running" });
+    const cancel = new AbortController();
+    this.live.set(id, { sandboxId, sessionKey, journal, cancel, followers: 0 });
+    const signal = AbortSignal.any([cancel.signal, work.signal]);
+    const finished = executeTurn({ ...context, signal }, plan, execution, (event) => journal.append(event));
+    work.track(
+      finished.catch(console.error).finally(() => {
+        this.live.delete(id);
+        journal.close();
+      }),
+    );
+  }
+}

@@ -1,0 +1,133 @@
+import { mkdirSync, statSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
+import type { Stream } from "../contract/channel/stream.ts";
+import { messageOf, TangleError } from "../contract/errors.ts";
+import type { Exit, Spawn } from "../contract/guest.ts";
+import { endTree, JOB_VARIABLE } from "../contract/process-tree.ts";
+import { type Child, spawnOnPipes, spawnOnSockets } from "./stdio.ts";
+
+/** Time for an agent to save its conversation after SIGTERM. */
+const KILL_GRACE_MS = 1000;
+/** A background process may hold the output open after its command has exited: silence this long is the end. */
+const QUIET_MS = 50;
+/** More than the kernel and Bun together can have buffered when the command exited. */
+const MAX_BYTES_AFTER_EXIT = 4 * 1024 * 1024;
+const MAX_WAIT_AFTER_EXIT_MS = 500;
+
+/** Forwards output until it ends or, after the process has exited, until its own share has surely passed. */
+function forward(child: Child, kind: "data" | "stderr", stream: Stream): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  let state: "running" | "exited" | "done" = "running";
+  let writing = false;
+  let bytesAfterExit = 0;
+  let waitedAfterExit = 0;
+  let waitingSince = 0;
+  let quiet: Timer | undefined;
+  const finish = (): void => {
+    state = "done";
+    clearTimeout(quiet);
+    resolve();
+  };
+  const awaitQuiet = (): void => {
+    if (state !== "exited" || writing) return;
+    waitingSince = performance.now();
+    if (bytesAfterExit > MAX_BYTES_AFTER_EXIT || waitedAfterExit > MAX_WAIT_AFTER_EXIT_MS) finish();
+    // The second hop lets a read that is already due come first, when the machine stalled past the timer.
+    else quiet = setTimeout(() => (quiet = setTimeout(finish, 1)), QUIET_MS);
+  };
+  const pump = async (): Promise<void> => {
+    for await (const bytes of kind === "data" ? child.stdout : child.stderr) {
+      // Still read, so that a server left in the background does not die of a broken pipe.
+      if (state === "done") continue;
+      clearTimeout(quiet);
+      if (state === "exited") {
+        bytesAfterExit += bytes.length;
+        waitedAfterExit += performance.now() - waitingSince;
+      }
+      writing = true;
+      await stream.write(bytes, kind).catch(finish);
+      writing = false;
+      awaitQuiet();
+    }
+  };
+  pump().then(finish, finish);
+  child.exited.then(() => {
+    if (state === "running") state = "exited";
+    awaitQuiet();
+  });
+  return promise;
+}
+
+async function feed(stdin: NonNullable<Child["stdin"]>, stream: Stream): Promise<void> {
+  let open = true;
+  try {
+    for await (const bytes of stream.bytes()) {
+      if (open) await stdin.write(bytes).catch(() => (open = false));
+    }
+  } finally {
+    await stdin.end();
+  }
+}
+
+async function start(request: Spawn, job: string): Promise<Child> {
+  const { cwd, stdin } = request;
+  const [name = "", ...args] = request.argv;
+  if (!statSync(cwd, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new TangleError("VALIDATION_ERROR", `The sandbox has no folder ${cwd}`);
+  }
+  const program = Bun.which(name, { PATH: request.env.PATH, cwd });
+  if (!program) throw new TangleError("NOT_FOUND", `The sandbox has no program named ${name}`);
+  for (const [path, content] of Object.entries(request.files ?? {})) {
+    mkdirSync(dirname(path), { recursive: true });
+    writeFileSync(path, content);
+  }
+  const launch = { argv: [program, ...args], cwd, stdin, env: { ...request.env, PWD: cwd, [JOB_VARIABLE]: job } };
+  try {
+    return request.shell ? await spawnOnPipes(launch) : spawnOnSockets(launch);
+  } catch (error) {
+    throw new TangleError("INVALID_STATE", `${name} could not be started in the sandbox`, { cause: messageOf(error) });
+  }
+}
+
+/** The processes that the engine has asked this guest to run. */
+export class Jobs {
+  private readonly running = new Map<string, () => Promise<void>>();
+
+  constructor(private readonly guestId: string) {}
+
+  async spawn(request: Spawn, stream: Stream): Promise<void> {
+    const job = `${this.guestId}/${request.jobId}/`;
+    const starting = start(request, job);
+    let ending: Promise<void> | undefined;
+    const end = (): Promise<void> => {
+      ending ??= starting.then(
+        ({ pid }) => endTree({ job, leader: pid }, KILL_GRACE_MS),
+        () => {},
+      );
+      return ending;
+    };
+    this.running.set(request.jobId, end);
+    stream.signal.addEventListener("abort", end);
+    try {
+      const child = await starting;
+      if (child.stdin) feed(child.stdin, stream).catch(() => {});
+      const output = Promise.all([forward(child, "data", stream), forward(child, "stderr", stream)]);
+      const exitCode = await child.exited;
+      await (request.shell ? ending : end());
+      await output;
+      await stream.send({ exitCode } satisfies Exit);
+    } finally {
+      stream.signal.removeEventListener("abort", end);
+      await ending;
+      this.running.delete(request.jobId);
+    }
+  }
+
+  async kill(jobId: string): Promise<void> {
+    await this.running.get(jobId)?.();
+  }
+
+  killAll(): Promise<void> {
+    return endTree({ job: `${this.guestId}/` }, 0);
+  }
+}

@@ -1,0 +1,40 @@
+import { Channel, writeTo } from "../contract/channel/channel.ts";
+import type { Stream } from "../contract/channel/stream.ts";
+import type { GuestRequest, HelloReply, Layout } from "../contract/guest.ts";
+import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
+import { Jobs } from "./jobs.ts";
+
+/** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
+function become(user: string): void {
+  const [uid, gid] = user.split(":").map(Number) as [number, number];
+  process.setgroups?.([]);
+  process.setgid?.(gid);
+  process.setuid?.(uid);
+  if (process.getuid?.() !== uid) throw new Error(`could not become user ${uid}`);
+}
+
+/** Serves the engine on stdin and stdout, and ends with everything it started when the engine goes. */
+export async function runGuest([user]: string[]): Promise<void> {
+  if (user) become(user);
+  let greeted: { jobs: Jobs; layout: Layout } | undefined;
+
+  async function serve(request: GuestRequest, stream: Stream): Promise<void> {
+    if (request.op === "hello") {
+      greeted = { jobs: new Jobs(request.guestId), layout: request.layout };
+      const proxyPort = request.egress ? listenForProxyConnections(channel) : undefined;
+      const shell = Bun.which("bash") ?? "/bin/sh";
+      return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
+    }
+    if (!greeted) throw new Error("the engine did not say hello");
+    if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
+    if (request.op === "kill") return greeted.jobs.kill(request.jobId);
+    const { serveWorkspace } = await import("./serve-workspace.ts");
+    return serveWorkspace(request, stream, greeted.layout);
+  }
+
+  const transport = { incoming: Bun.stdin.stream(), write: writeTo(Bun.stdout.writer()) };
+  const channel = new Channel(transport, "guest", (request, stream) => serve(request as GuestRequest, stream));
+  await channel.closed;
+  await greeted?.jobs.killAll();
+  process.exit(0);
+}

@@ -1,0 +1,102 @@
+import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+export interface Child {
+  pid: number;
+  exited: Promise<number>;
+  stdin?: { write(bytes: Uint8Array): Promise<void>; end(): Promise<void> };
+  stdout: AsyncIterable<Uint8Array>;
+  stderr: AsyncIterable<Uint8Array>;
+}
+
+interface Launch {
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  stdin: boolean;
+}
+
+const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
+
+function writer(sink: Bun.FileSink, afterEnd?: () => void): Child["stdin"] {
+  return {
+    async write(bytes) {
+      await sink.write(bytes);
+      await sink.flush();
+    },
+    async end() {
+      try {
+        await sink.end();
+      } finally {
+        afterEnd?.();
+      }
+    },
+  };
+}
+
+async function* readAndClose(fd: number): AsyncGenerator<Uint8Array> {
+  try {
+    yield* Bun.file(fd).stream();
+  } finally {
+    closeSync(fd);
+  }
+}
+
+/** Starts a process in a session of its own, on the socket pairs that Bun gives it. */
+export function spawnOnSockets({ argv, cwd, env, stdin }: Launch): Child {
+  const child = Bun.spawn(argv, { cwd, env, detached: true, stdio: [stdin ? "pipe" : "ignore", "pipe", "pipe"] });
+  const { pid, exited, stdout, stderr } = child;
+  return { pid, exited, stdout, stderr, stdin: child.stdin ? writer(child.stdin) : undefined };
+}
+
+interface Pipes {
+  /** Our ends, which do not block, as stdin, stdout and stderr. */
+  ours: [number, number, number];
+  theirs: [number, number, number];
+}
+
+async function makePipes(): Promise<Pipes> {
+  const folder = mkdtempSync(join(tmpdir(), "tangle-"));
+  try {
+    const [input, output, errors] = ["0", "1", "2"].map((name) => join(folder, name)) as [string, string, string];
+    await Bun.spawn(["mkfifo", input, output, errors], { stdio: ["ignore", "ignore", "ignore"] }).exited;
+    // Opening a FIFO waits for its other end, so a reader that does not wait comes first.
+    const firstReader = openSync(input, O_RDONLY | O_NONBLOCK);
+    const ours: Pipes["ours"] = [
+      openSync(input, O_WRONLY | O_NONBLOCK),
+      openSync(output, O_RDONLY | O_NONBLOCK),
+      openSync(errors, O_RDONLY | O_NONBLOCK),
+    ];
+    const theirs: Pipes["theirs"] = [openSync(input, O_RDONLY), openSync(output, O_WRONLY), openSync(errors, O_WRONLY)];
+    closeSync(firstReader);
+    return { ours, theirs };
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+/** As `spawnOnSockets`, on real pipes where they can be made: `echo > /dev/stderr` fails on a socket. */
+export async function spawnOnPipes(launch: Launch): Promise<Child> {
+  const pipes = await makePipes().catch(() => undefined);
+  if (!pipes) return spawnOnSockets(launch);
+  const { argv, cwd, env, stdin } = launch;
+  const [input, output, errors] = pipes.ours;
+  try {
+    const stdio = [stdin ? pipes.theirs[0] : "ignore", pipes.theirs[1], pipes.theirs[2]] as const;
+    const { pid, exited } = Bun.spawn(argv, { cwd, env, detached: true, stdio: [...stdio] });
+    if (!stdin) closeSync(input);
+    return {
+      pid,
+      exited,
+      stdin: stdin ? writer(Bun.file(input).writer(), () => closeSync(input)) : undefined,
+      stdout: readAndClose(output),
+      stderr: readAndClose(errors),
+    };
+  } catch (error) {
+    pipes.ours.forEach(closeSync);
+    throw error;
+  } finally {
+    pipes.theirs.forEach(closeSync);
+  }
+}
