@@ -1,15 +1,13 @@
 // Runs a command with no route out and none of the user's environment, so that no real key can be spent.
-import { spawn, spawnSync } from "node:child_process";
-import { once } from "node:events";
+import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
-import { constants, tmpdir } from "node:os";
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { SYSTEM_PATH, TOOLCHAIN_BIN } from "./paths.mjs";
-import { runAsScript, ScriptError } from "./programs.mjs";
+import { runAsScript, runAttached, ScriptError } from "./programs.mjs";
 
 /** Tests host their own "public" and "private" servers on these ranges, which lead only to this namespace. */
 const LOCAL_RANGES = ["203.0.113.0/24", "10.99.0.0/24"];
-const FORWARDED_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 /** The arguments of `unshare`. An ordinary user holds capabilities only until the network is configured. */
 function unshareArguments(command) {
@@ -35,19 +33,21 @@ function requireNamespaces() {
 export async function runIsolated(command, { env = {}, ...options } = {}) {
   requireNamespaces();
   const home = mkdtempSync(join(tmpdir(), "tangle-home-"));
-  const { TERM, CI } = process.env;
-  const child = spawn("unshare", unshareArguments(command), {
-    stdio: "inherit",
-    env: { PATH: `${TOOLCHAIN_BIN}:${SYSTEM_PATH}`, HOME: home, TANGLE_TEST_ISOLATED: "1", TERM, CI, ...env },
-    ...options,
-  });
-  const forward = (signal) => child.kill(signal);
-  for (const signal of FORWARDED_SIGNALS) process.on(signal, forward);
+  const { TERM, CI, NO_COLOR } = process.env;
   try {
-    const [code, signal] = await once(child, "exit");
-    return code ?? 128 + constants.signals[signal];
+    return await runAttached(["unshare", ...unshareArguments(command)], {
+      env: {
+        PATH: `${TOOLCHAIN_BIN}:${SYSTEM_PATH}`,
+        HOME: home,
+        TANGLE_TEST_ISOLATED: "1",
+        TERM,
+        CI,
+        NO_COLOR,
+        ...env,
+      },
+      ...options,
+    });
   } finally {
-    for (const signal of FORWARDED_SIGNALS) process.off(signal, forward);
     rmSync(home, { recursive: true, force: true, maxRetries: 3 });
   }
 }

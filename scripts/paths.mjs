@@ -5,4 +5,6 @@ export const ROOT = dirname(dirname(fileURLToPath(import.meta.url)));
 export const CACHE = join(ROOT, ".cache");
 /** Links to the pinned Node, Bun and agents. */
 export const TOOLCHAIN_BIN = join(CACHE, "toolchain/bin");
+/** The small repository that the demo and the benchmark work on. */
+export const SAMPLE = join(ROOT, "demo/samples/build-times");
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";

@@ -1,8 +1,12 @@
-import { spawnSync } from "node:child_process";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
 import { existsSync, realpathSync } from "node:fs";
+import { constants } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { ROOT } from "./paths.mjs";
+import { ROOT, TOOLCHAIN_BIN } from "./paths.mjs";
+
+const ENDING_SIGNALS = ["SIGINT", "SIGTERM", "SIGHUP"];
 
 /** A failure whose message says all that the user needs, so no stack is printed. */
 export class ScriptError extends Error {}
@@ -21,6 +25,31 @@ export function run([program, ...args], options = {}) {
   const why = error?.message ?? signal ?? `exit code ${status}`;
   throw new ScriptError(`\`${[program, ...args].join(" ")}\` failed: ${why}`);
 }
+
+/** Runs a command on our terminal, passes it our signals, and resolves to its exit code. */
+export async function runAttached([program, ...args], options = {}) {
+  const child = spawn(program, args, { stdio: "inherit", ...options });
+  const forward = (signal) => child.kill(signal);
+  for (const signal of ENDING_SIGNALS) process.on(signal, forward);
+  try {
+    const [code, signal] = await once(child, "exit");
+    return code ?? 128 + constants.signals[signal];
+  } finally {
+    for (const signal of ENDING_SIGNALS) process.off(signal, forward);
+  }
+}
+
+/** Aborts on Ctrl-C and the like, which then no longer end the process before it has cleaned up. */
+export function interruption() {
+  const controller = new AbortController();
+  for (const signal of ENDING_SIGNALS) process.on(signal, () => controller.abort(new ScriptError("Interrupted.")));
+  return controller.signal;
+}
+
+/** The user's environment, with the pinned programs first on its PATH. */
+export const withToolchain = () => ({ ...process.env, PATH: [TOOLCHAIN_BIN, process.env.PATH].join(delimiter) });
+
+export const runPackageScript = (name) => run(["bun", "run", name], { env: withToolchain() });
 
 /** What `program --version` prints, or undefined if it does not run. */
 export function versionOf(program) {

@@ -1,5 +1,5 @@
 // Fetches all that the tests, the demo and the benchmark need. It runs before any package is installed.
-import { ROOT } from "./paths.mjs";
+import { ROOT, SAMPLE } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
 import { ensureNode } from "./setup/node.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
@@ -17,6 +17,7 @@ export function setUp() {
   const node = ensureNode();
   ensureNpmPackages(ROOT);
   ensureNpmPackages(TOOLCHAIN_PACKAGE);
+  ensureNpmPackages(SAMPLE);
   linkToolchain({ node, bun: ensureBun() });
 }
 

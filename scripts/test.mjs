@@ -2,18 +2,13 @@
 // `--no-checks` leaves out lint and types; other arguments go to `bun test`.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
-import { delimiter, join } from "node:path";
+import { join } from "node:path";
 import { runIsolated } from "./isolated.mjs";
-import { ROOT, TOOLCHAIN_BIN } from "./paths.mjs";
-import { run, runAsScript } from "./programs.mjs";
+import { ROOT } from "./paths.mjs";
+import { runAsScript, runPackageScript } from "./programs.mjs";
 import { setUp } from "./setup.mjs";
 
 export const TEST_TIMEOUT_MS = 120_000;
-
-function runPackageScript(name) {
-  const env = { ...process.env, PATH: [TOOLCHAIN_BIN, process.env.PATH].join(delimiter) };
-  run(["bun", "run", name], { env });
-}
 
 function readCounts(junitReport) {
   const xml = existsSync(junitReport) ? readFileSync(junitReport, "utf8") : "";
