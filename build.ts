@@ -3,20 +3,22 @@ import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 
 export interface BuildOptions {
+  /** Defaults to the CLI. */
+  entrypoint?: string;
   outfile?: string;
   /** Defaults to this machine's platform. */
   target?: Bun.Build.CompileTarget;
 }
 
 /** Compiles the CLI into one executable and returns its path. */
-export async function buildBinary({ outfile, target }: BuildOptions = {}): Promise<string> {
+export async function buildBinary({ entrypoint, outfile, target }: BuildOptions = {}): Promise<string> {
   const destination = resolve(outfile ?? join(import.meta.dir, "dist/tangle"));
   // Built aside and renamed into place, so an engine running from the old file is not disturbed.
   const aside = `${destination}.${process.pid}.tmp`;
   await mkdir(dirname(destination), { recursive: true });
   try {
     await Bun.build({
-      entrypoints: [join(import.meta.dir, "src/main.ts")],
+      entrypoints: [entrypoint ?? join(import.meta.dir, "src/main.ts")],
       // It takes all three for a command to pay only for the code that it loads.
       bytecode: true,
       splitting: true,

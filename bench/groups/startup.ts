@@ -1,0 +1,16 @@
+import { join } from "node:path";
+import { buildBinary } from "../../build.ts";
+import type { Group } from "../benchmark.ts";
+import { atMostTimes, interleave } from "../compare.ts";
+
+export const startup: Group = async function* ({ world, run, tangle }) {
+  const folder = world.write("empty", { "empty.ts": "" });
+  const program = await buildBinary({ entrypoint: join(folder, "empty.ts"), outfile: join(folder, "empty") });
+  const [empty, version, help] = await interleave(101, [
+    { name: "empty program", run: () => run([program]) },
+    { name: "--version", run: () => tangle("--version") },
+    { name: "--help", run: () => tangle("--help") },
+  ]);
+  yield atMostTimes(2, version, empty);
+  yield atMostTimes(2, help, empty);
+};

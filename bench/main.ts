@@ -1,0 +1,51 @@
+// Start it with `npm run bench [group...]`. A missed target is printed; only a command that fails is an error.
+import { mkdtempSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { copySample } from "../demo/sample.ts";
+import { interruption, run, runAsScript, ScriptError } from "../scripts/programs.mjs";
+import { removeTree } from "../src/contract/tree/remove.ts";
+import { createWorld, type World } from "../test/support/world.ts";
+import type { Bench, Row } from "./benchmark.ts";
+import { GROUPS } from "./registry.ts";
+import { describeMachine, formatTable } from "./report.ts";
+
+function chooseGroups(filters: string[]) {
+  const names = Object.keys(GROUPS);
+  const unknown = filters.find((filter) => !names.some((name) => name.includes(filter)));
+  if (unknown) throw new ScriptError(`No benchmark matches "${unknown}". There are: ${names.join(", ")}.`);
+  return Object.entries(GROUPS).filter(([name]) => !filters.length || filters.some((filter) => name.includes(filter)));
+}
+
+function benchIn(world: World, signal: AbortSignal): Bench {
+  const repository = copySample(join(world.home, "sample"));
+  const run: Bench["run"] = async (argv, { env, stdin } = {}) => {
+    const child = Bun.spawn(argv, {
+      cwd: repository,
+      env: { ...world.env, ...env },
+      stdio: [stdin === undefined ? "ignore" : Buffer.from(stdin), "pipe", "pipe"],
+    });
+    const [exitCode, ...output] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+    signal.throwIfAborted();
+    if (exitCode !== 0) throw new ScriptError(`\`${argv.join(" ")}\` exited with ${exitCode}\n${output.join("")}`);
+  };
+  return { world, repository, run, tangle: (...args) => run([world.binary, ...args]) };
+}
+
+await runAsScript(import.meta.url, async (filters: string[]) => {
+  const groups = chooseGroups(filters);
+  const signal = interruption();
+  console.log(describeMachine());
+  await using cleanUp = new AsyncDisposableStack();
+  // A build of its own, so that no other running tangle shares its pages and lowers the memory figures.
+  const build = join(cleanUp.adopt(mkdtempSync(join(tmpdir(), "tangle-bench-")), removeTree), "tangle");
+  run(["bun", "build.ts", "--outfile", build], { stdio: ["ignore", "ignore", 2] });
+
+  const rows: Row[] = [];
+  for (const [name, group] of groups) {
+    console.error(`Measuring ${name}`);
+    await using world = createWorld({ build });
+    for await (const row of group(benchIn(world, signal))) rows.push(row);
+  }
+  console.log(`\n${formatTable(rows)}\n\nTimes are medians, with the middle half of the runs in brackets.`);
+});

@@ -1,0 +1,12 @@
+import type { Group } from "./benchmark.ts";
+import { agent } from "./groups/agent.ts";
+import { memory } from "./groups/memory.ts";
+import { sandbox } from "./groups/sandbox.ts";
+import { startup } from "./groups/startup.ts";
+
+export const GROUPS: Record<string, Group> = {
+  startup,
+  sandbox,
+  agent,
+  memory,
+};
