@@ -2,12 +2,14 @@
 import { errnoOf } from "../contract/errors.ts";
 import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
 
-// An `import` of node:fs would also set up its streams and promises, which nothing here uses.
-const fs = process.getBuiltinModule("node:fs");
+// Loading node:fs takes a sixth of the time of `--help`, so it waits until it is needed.
+const fs = (): typeof import("node:fs") => process.getBuiltinModule("node:fs");
 const ERASE_LINE = "\r\x1b[2K";
 
 /** Whoever was reading stdout has gone, as `head` does. */
 export class OutputClosed extends Error {}
+
+const writeFailure = (error: unknown): unknown => (errnoOf(error) === "EPIPE" ? new OutputClosed() : error);
 
 let transientShown = false;
 let cursorMidLine = false;
@@ -16,12 +18,12 @@ function writeAll(stream: OutputStream, text: string): void {
   const bytes = Buffer.from(text);
   for (let offset = 0; offset < bytes.length; ) {
     try {
-      offset += fs.writeSync(stream, bytes, offset);
+      offset += fs().writeSync(stream, bytes, offset);
     } catch (error) {
       if (errnoOf(error) === "EAGAIN") Bun.sleepSync(1);
       // Losing the progress lines is no reason to stop the work.
       else if (stream === STDERR) return;
-      else throw errnoOf(error) === "EPIPE" ? new OutputClosed() : error;
+      else throw writeFailure(error);
     }
   }
 }
@@ -47,6 +49,11 @@ export function writeText(stream: OutputStream, text: string): void {
 
 export const printLine = (text: string): void => writeText(STDOUT, `${text}\n`);
 
+/** As `printLine` without node:fs, for text that is all the process prints. */
+export async function printAlone(text: string): Promise<void> {
+  await Bun.write(Bun.stdout, `${text}\n`).catch((error) => Promise.reject(writeFailure(error)));
+}
+
 /** A line on stderr, kept apart from any unfinished line of stdout on the same terminal. */
 export function printNote(text: string): void {
   writeText(STDERR, `${cursorMidLine && isTerminal(STDERR) ? "\n" : ""}${text}\n`);
@@ -65,14 +72,14 @@ export async function writeBytes(stream: OutputStream, bytes: Uint8Array, signal
     const { promise, resolve, reject } = Promise.withResolvers<number>();
     const abandon = (): void => reject(signal.reason);
     signal.addEventListener("abort", abandon);
-    fs.write(stream, bytes, offset, bytes.length - offset, null, (error, count) =>
+    fs().write(stream, bytes, offset, bytes.length - offset, null, (error, count) =>
       error ? reject(error) : resolve(count),
     );
     try {
       offset += await promise;
     } catch (error) {
       if (errnoOf(error) === "EAGAIN") await Bun.sleep(1);
-      else throw errnoOf(error) === "EPIPE" ? new OutputClosed() : error;
+      else throw writeFailure(error);
     } finally {
       signal.removeEventListener("abort", abandon);
     }

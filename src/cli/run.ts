@@ -3,7 +3,7 @@ import { TangleError } from "../contract/errors.ts";
 import type { Group, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";
-import { clearTransient, OutputClosed, printJson, printLine, printNote } from "./output.ts";
+import { clearTransient, OutputClosed, printAlone, printJson, printLine, printNote } from "./output.ts";
 import { mentions, parseCommandLine } from "./parse.ts";
 import { STDERR, styleFor } from "./terminal.ts";
 
@@ -40,10 +40,10 @@ function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number }
 
 async function perform(root: Group, argv: readonly string[], json: boolean): Promise<Outcome> {
   const parsed = await parseCommandLine(root, argv);
-  if (parsed.action === "version") return { data: { version }, text: version };
-  if (parsed.action === "help") {
-    const help = await renderHelp(parsed.node, parsed.path);
-    return { data: { help }, text: help };
+  if (parsed.action !== "run") {
+    const text = parsed.action === "help" ? await renderHelp(parsed.node, parsed.path) : version;
+    if (!json) await printAlone(text);
+    return { data: { [parsed.action]: text } };
   }
   const { runCommand } = await import("citty");
   const watch = watchSignals(json);
