@@ -2,6 +2,7 @@ import type { Config } from "../contract/config.ts";
 import { readConfig } from "../contract/config-file.ts";
 import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
 import { TangleError } from "../contract/errors.ts";
+import { Tail } from "../contract/tail.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { HARNESSES } from "../harnesses/registry.ts";
 import type { Driver } from "./drivers/driver.ts";
@@ -11,7 +12,6 @@ import { checkProvider, hasCredentials, knownProviders, type Provider } from "./
 import type { Box } from "./sandboxes/box.ts";
 import { drawBlueprint } from "./sandboxes/create.ts";
 import { Job } from "./sandboxes/job.ts";
-import { Tail } from "./tail.ts";
 import { findAgent, notInstalled, selectSeat } from "./turns/select-backend.ts";
 
 const VERSION_TIMEOUT_MS = 30_000;

@@ -21,6 +21,8 @@ export interface WorldOptions {
   env?: Record<string, string | undefined>;
   /** Under root, act as an ordinary user. Anybody else already is one. */
   ordinary?: boolean;
+  /** A build to run in place of `dist/tangle`. */
+  build?: string;
 }
 
 export function writeFiles(folder: string, files: Record<string, string>) {
@@ -55,18 +57,18 @@ export function processesWith(marker: string): number[] {
 /** A `sleep` argument that no other process has, to find it by. */
 export const uniqueSeconds = () => `600.${Math.floor(Math.random() * 1e9)}`;
 
-export function createWorld({ env: extraEnv = {}, ordinary = false }: WorldOptions = {}) {
+export function createWorld({ env: extraEnv = {}, ordinary = false, build = BINARY }: WorldOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), "tangle-world-"));
   const home = join(folder, "home");
   const dropsRoot = ordinary && IS_ROOT;
   const asUser = dropsRoot ? ["setpriv", `--reuid=${ORDINARY_UID}`, `--regid=${ORDINARY_UID}`, "--clear-groups"] : [];
   // An ordinary user may not be able to enter the checkout.
-  const binary = dropsRoot ? join(folder, "tangle") : BINARY;
+  const binary = dropsRoot ? join(folder, "tangle") : build;
   chmodSync(folder, 0o755);
   mkdirSync(home, { mode: 0o700 });
   if (dropsRoot) {
     chownSync(home, ORDINARY_UID, ORDINARY_UID);
-    if (!Bun.spawnSync(["ln", BINARY, binary]).success) Bun.spawnSync(["cp", BINARY, binary]);
+    if (!Bun.spawnSync(["ln", build, binary]).success) Bun.spawnSync(["cp", build, binary]);
   }
   const model = startScriptedModel({ key: REAL_KEY });
   const env: Record<string, string | undefined> = {
@@ -162,7 +164,7 @@ export function createWorld({ env: extraEnv = {}, ordinary = false }: WorldOptio
     async [Symbol.asyncDispose]() {
       // Deleting is what frees a driver's containers and control groups.
       const listed = existsSync(join(home, ".tangle")) ? await tangle(["sandbox", "list", "--json"]) : undefined;
-      const ids = (listed?.json.sandboxes ?? []).map(({ id }: { id: string }) => id);
+      const ids = (listed?.exitCode === 0 ? listed.json : []).map(({ id }: { id: string }) => id);
       if (ids.length > 0) await tangle(["sandbox", "delete", "--force", ...ids]);
       await tangle(["engine", "stop", "--force"]);
       await model.stop();

@@ -29,7 +29,10 @@ export default command({
     cpu: { type: "number", value: "cores", min: 0.01, max: 1024, description: "Limit processor use" },
     memory: { type: "integer", value: "MB", min: 64, max: 2 ** 24, description: "Limit memory" },
     maxProcesses: { type: "integer", value: "n", min: 32, max: 2 ** 22, description: "Limit processes and threads" },
-    lifetime: { ...SECONDS, default: DEFAULTS.lifetimeSeconds, description: "Stop it after running this long" },
+    lifetime: {
+      ...SECONDS,
+      description: `Stop it after running this long, even mid-task. Unset: ${DEFAULTS.lifetimeSeconds}, once its work is done`,
+    },
     idleTimeout: { ...SECONDS, default: DEFAULTS.idleTimeoutSeconds, description: "Stop it after this long unused" },
   },
   examples: [

@@ -1,5 +1,5 @@
 import { writeTo } from "../../contract/channel/channel.ts";
-import { Tail } from "../tail.ts";
+import { Tail } from "../../contract/tail.ts";
 import type { StartedGuest } from "./driver.ts";
 
 const EXIT_GRACE_MS = 2000;

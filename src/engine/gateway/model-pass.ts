@@ -96,6 +96,8 @@ export class ModelPass {
   private readonly closing = new AbortController();
   private pricing?: Promise<Pricing>;
   private proven = false;
+  /** The refusal that ended the turn. An agent may send again before it has been stopped. */
+  private final?: Refusal;
 
   constructor(private readonly terms: PassTerms) {}
 
@@ -154,7 +156,10 @@ export class ModelPass {
       outcome = await send();
       if (outcome instanceof Response) {
         meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
-      } else if (outcome.fatal) onFatal(outcome.failure);
+      } else if (outcome.fatal) {
+        this.final = outcome;
+        onFatal(outcome.failure);
+      }
       this.pricing ??= loadPricing(provider, config);
       await relay(outcome, stream, meter);
     } finally {
@@ -168,6 +173,7 @@ export class ModelPass {
   }
 
   private async send(url: URL, init: RequestInit, { signal }: Stream): Promise<Response | Refusal> {
+    if (this.final) return this.final;
     const { provider, caller, onWarning } = this.terms;
     const onRetry = (failure: TangleError, waitMs: number): void =>
       onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`);

@@ -2,12 +2,12 @@ import { Hono } from "hono/tiny";
 import { TangleError } from "../../contract/errors.ts";
 import { type ExecEvent, ExecRequest, type ExecResult } from "../../contract/exec.ts";
 import { DEFAULTS } from "../../contract/names.ts";
+import { Tail } from "../../contract/tail.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Job, type OutputHandler } from "../sandboxes/job.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import type { SandboxRecord } from "../store/store.ts";
-import { Tail } from "../tail.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
 const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;

@@ -2,6 +2,7 @@ import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import type { RunEvent, Verification } from "../../contract/prompt.ts";
+import { shellJoin } from "../../contract/shell.ts";
 import { addUsage } from "../../contract/usage.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
@@ -100,7 +101,7 @@ function checkFailure({ command, exitCode, durationMs }: Verification, { sandbox
   }
   return new TangleError("VERIFY_FAILED", `The check (${command}) failed with exit code ${exitCode}`, {
     nextStep: "Look at what the agent changed, or have it try again.",
-    fix: `tangle agent prompt ${sandbox.id} "The check still fails" --session ${session.sessionId}`,
+    fix: `tangle agent prompt ${sandbox.id} ${shellJoin([`Make this pass: ${command}`, "--session", session.sessionId, "--verify", command])}`,
   });
 }
 

@@ -1,12 +1,12 @@
 import { posix } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
+import { Tail } from "../../contract/tail.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { ModelPass } from "../gateway/model-pass.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 import type { SessionRecord } from "../store/store.ts";
-import { Tail } from "../tail.ts";
 import { JsonLines } from "./json-lines.ts";
 import { notInstalled, type Seat } from "./select-backend.ts";
 import type { Transcript } from "./transcript.ts";
