@@ -1,3 +1,5 @@
+export type { Owner } from "../../contract/tree/copy.ts";
+
 /** One frozen state of a source. Plain data: the engine stores it as JSON. */
 export interface Snapshot {
   /** The same source in the same state has the same id. */
@@ -16,10 +18,4 @@ export interface Snapshot {
   base: string;
   origin?: { commit: string; prefix: string };
   sourcePath?: string;
-}
-
-/** The user and group that own a layer's files, when the engine is root and sandboxes run as someone else. */
-export interface Owner {
-  uid: number;
-  gid: number;
 }

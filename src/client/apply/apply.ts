@@ -1,0 +1,2 @@
+export { applyToBranch } from "./branch.ts";
+export { applyToWorkingTree } from "./working-tree.ts";

@@ -1,0 +1,42 @@
+import { realpathSync, statSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import type { Changes } from "../../contract/changes.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { storePack } from "../../contract/git/objects.ts";
+import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } from "../../contract/git/repository.ts";
+import { withTempFolder } from "../../contract/tree/remove.ts";
+
+export interface ApplyRequest {
+  changes: Pick<Changes, "base" | "result" | "applied" | "origin">;
+  pack: ReadableStream<Uint8Array>;
+  /** The folder that the workspace stands for. */
+  target: string;
+  signal?: AbortSignal;
+}
+
+export function targetFolder(target: string): string {
+  if (statSync(target, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(target);
+  throw new TangleError("SOURCE_INVALID", `There is no folder ${target} to apply the changes to`, {
+    nextStep: "Put the project back there, or take the changes as a patch from `tangle sandbox diff`.",
+  });
+}
+
+/** Lends `use` a temporary repository that holds the pack, so that the user's own is left alone. */
+export function withChanges<T>(
+  { changes, pack, signal }: ApplyRequest,
+  use: (git: Repository) => Promise<T>,
+): Promise<T> {
+  const { base, result, applied = base, origin } = changes;
+  const start = origin?.commit ?? base;
+  return withTempFolder(tmpdir(), async (temp) => {
+    if (![base, result, applied, start].every(isObjectId)) {
+      throw new TangleError("UNSAFE_CHANGE", "The changes name something that is not a commit");
+    }
+    const git = { gitDir: join(temp, "changes.git"), signal };
+    initRepository(git.gitDir, formatOf(base));
+    writeGitFile(git.gitDir, "shallow", [base, start]);
+    await storePack(git, pack);
+    return use(git);
+  });
+}

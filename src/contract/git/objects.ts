@@ -1,0 +1,90 @@
+// Reading and writing trees and packs, with no working tree involved.
+import { asFields, asLines, type Git, gitFields, gitOutput, runGit } from "./run.ts";
+
+export const MODE = {
+  file: "100644",
+  executable: "100755",
+  link: "120000",
+  submodule: "160000",
+  tree: "040000",
+} as const;
+
+export interface Version {
+  mode: string;
+  id: string;
+}
+
+export interface PathChange {
+  path: string;
+  /** Set for a rename, where renames were asked for. */
+  oldPath?: string;
+  before?: Version;
+  after?: Version;
+}
+
+/** A path's new version; none removes it. */
+export type Edits = Map<string, Version | undefined>;
+
+export const sameVersion = (a?: Version, b?: Version): boolean => a?.id === b?.id && a?.mode === b?.mode;
+export const isRegular = (version?: Version): version is Version => version?.mode.startsWith("100") ?? false;
+
+function byPath(fields: string[], idColumn: number): Map<string, Version> {
+  return new Map(
+    fields.map((field) => {
+      const tab = field.indexOf("\t");
+      const columns = field.slice(0, tab).split(" ");
+      return [field.slice(tab + 1), { mode: columns[0] ?? "", id: columns[idColumn] ?? "" }];
+    }),
+  );
+}
+
+/** Everything in a commit or tree, folders included. */
+export const listTree = async (git: Git, tree: string): Promise<Map<string, Version>> =>
+  byPath(await gitFields(git, ["ls-tree", "-r", "-t", "-z", "--full-tree", tree]), 2);
+
+export const listIndex = async (git: Git): Promise<Map<string, Version>> =>
+  byPath(await gitFields(git, ["ls-files", "--stage", "-z"]), 1);
+
+export const pathsWithMode = (entries: Map<string, Version>, mode: string): string[] =>
+  [...entries].filter(([, version]) => version.mode === mode).map(([path]) => path);
+
+export async function diffTrees(git: Git, from: string, to: string, flags: string[] = []): Promise<PathChange[]> {
+  const fields = (await gitFields(git, ["diff-tree", "-r", "-z", ...flags, from, to])).values();
+  const version = (mode = "", id = ""): Version | undefined => (mode === "000000" ? undefined : { mode, id });
+  return Array.from(fields, (header) => {
+    const [oldMode, newMode, oldId, newId, status] = header.slice(1).split(" ");
+    const oldPath = status?.startsWith("R") ? fields.next().value : undefined;
+    return {
+      path: fields.next().value ?? "",
+      oldPath,
+      before: version(oldMode, oldId),
+      after: version(newMode, newId),
+    };
+  });
+}
+
+/** Removals go first, so that a file and a folder can trade places. `anyId` tells the length of an id. */
+export async function editIndex(git: Git, edits: Edits, anyId: string): Promise<void> {
+  if (edits.size === 0) return;
+  const absent: Version = { mode: "0", id: "0".repeat(anyId.length) };
+  const ordered = [...edits].sort(([, a], [, b]) => Number(Boolean(a)) - Number(Boolean(b)));
+  const lines = ordered.map(([path, { mode, id } = absent]) => `${mode} ${id}\t${path}`);
+  await runGit(git, ["update-index", "-z", "--index-info"], asFields(lines));
+}
+
+/** A tree like `start` but for the edits. Overwrites the index. */
+export async function editTree(git: Git, start: string, edits: Edits): Promise<string> {
+  await runGit(git, ["read-tree", start]);
+  await editIndex(git, edits, start);
+  return runGit(git, ["write-tree", "--missing-ok"]);
+}
+
+export const PACK_OBJECTS = ["pack-objects", "--quiet", "--delta-base-offset", "--window=0"];
+
+/** A pack of the revisions, in which `^id` leaves out what that commit has. */
+export const packRevisions = (git: Git, revisions: string[]): AsyncGenerator<Uint8Array> =>
+  gitOutput(git, [...PACK_OBJECTS, "--revs", "--stdout"], asLines(revisions));
+
+export async function storePack(git: Git, pack: AsyncIterable<Uint8Array>, flags: string[] = []): Promise<void> {
+  await runGit(git, ["index-pack", "--stdin", ...flags], pack);
+}

@@ -1,0 +1,68 @@
+// Finding repositories, and making small ones by hand, which spares a process and git's templates.
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { dirname, join, relative, resolve } from "node:path";
+import { asLines, type Git, runGit, tryGit } from "./run.ts";
+
+export type ObjectFormat = "sha1" | "sha256";
+export type Repository = Git & { gitDir: string };
+
+export const isObjectId = (id: unknown): id is string =>
+  typeof id === "string" && /^([\da-f]{40}|[\da-f]{64})$/.test(id);
+export const formatOf = (id: string): ObjectFormat => (id.length === 64 ? "sha256" : "sha1");
+
+/** Names the snapshot's commit in a workspace and in its store. */
+export const BASE_REF = "refs/tangle/base";
+/** A copy, in a workspace's `.git`, of the index that it began with. */
+export const BASE_INDEX = "tangle-index";
+
+export function writeGitFile(gitDir: string, name: string, lines: readonly string[]): void {
+  mkdirSync(dirname(join(gitDir, name)), { recursive: true });
+  writeFileSync(join(gitDir, name), asLines(lines));
+}
+
+export function initRepository(gitDir: string, format: ObjectFormat = "sha1", config: readonly string[] = []): void {
+  for (const folder of ["objects/pack", "refs/heads"]) mkdirSync(join(gitDir, folder), { recursive: true });
+  const version = format === "sha1" ? ["0"] : ["1", "[extensions]", `\tobjectformat = ${format}`];
+  writeGitFile(gitDir, "config", ["[core]", `\trepositoryformatversion = ${version.join("\n")}`, ...config]);
+  writeGitFile(gitDir, "HEAD", ["ref: refs/heads/main"]);
+}
+
+/** Lets the repository read another's objects. */
+export function borrowObjects(gitDir: string, objects: string): void {
+  writeGitFile(gitDir, "objects/info/alternates", [`"${objects.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`]);
+}
+
+/** Keeps a git command's index, or its new objects, in a place of our own. */
+export const withEnv = <G extends Git>(git: G, env: Record<string, string>): G => ({
+  ...git,
+  env: { ...git.env, ...env },
+});
+
+export interface FoundRepository {
+  git: Repository & { workTree: string };
+  /** Where the folder lies in the repository: "" or ending in "/". */
+  prefix: string;
+  /** What all worktrees share: objects, tags and the list of shallow commits. */
+  commonDir: string;
+  format: ObjectFormat;
+}
+
+/** The repository that holds a folder, given as a real path. */
+export async function findRepository(folder: string, signal?: AbortSignal): Promise<FoundRepository | undefined> {
+  for (let top = folder; ; top = dirname(top)) {
+    const git = { gitDir: join(top, ".git"), workTree: top, signal };
+    const answer =
+      existsSync(git.gitDir) && (await tryGit(git, ["rev-parse", "--show-object-format", "--git-common-dir"]));
+    if (answer) {
+      const [format, ...commonDir] = answer.split("\n");
+      const prefix = top === folder ? "" : `${relative(top, folder)}/`;
+      return { git, prefix, commonDir: resolve(top, commonDir.join("\n")), format: format as ObjectFormat };
+    }
+    if (top === dirname(top)) return undefined;
+  }
+}
+
+export const resolveCommit = (git: Git, name: string): Promise<string | undefined> =>
+  tryGit(git, ["rev-parse", "--verify", "--quiet", `${name}^{commit}`]);
+
+export const treeOf = (git: Git, commit: string): Promise<string> => runGit(git, ["rev-parse", `${commit}^{tree}`]);

@@ -1,0 +1,38 @@
+import { foldersOf } from "../tree/paths.ts";
+import type { TreeEntry } from "../tree/walk.ts";
+import { type Edits, editIndex, listIndex, MODE } from "./objects.ts";
+import { asFields, type Git, runGit } from "./run.ts";
+
+/** Compares a file with its index entry by size and mtime alone, which an overlay or a copy keeps. */
+export const PORTABLE_INDEX_CONFIG = ["[core]", "\tcheckStat = minimal", "\ttrustctime = false"];
+
+export async function addToIndex(git: Git, paths: readonly string[]): Promise<void> {
+  await runGit(git, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], asFields(paths));
+}
+
+/**
+ * Makes the index hold exactly `files`, and submodules that are not checked out, and returns its tree.
+ * A file that `isSuspect` is read even if its size and mtime are as the index remembers.
+ */
+export async function stageFiles(
+  git: Git,
+  files: readonly TreeEntry[],
+  isSuspect: (file: TreeEntry) => boolean = () => false,
+): Promise<string> {
+  const present = new Map(files.map((file) => [file.path, file]));
+  const folders = foldersOf(present.keys());
+  const edits: Edits = new Map();
+  let anyId = "";
+  for (const [path, version] of await listIndex(git)) {
+    const file = present.get(path);
+    anyId = version.id;
+    // Entering the same version again makes git forget the file's size and times.
+    if (file && isSuspect(file)) edits.set(path, version);
+    else if (!file && (version.mode !== MODE.submodule || folders.has(path))) edits.set(path, undefined);
+  }
+  await editIndex(git, edits, anyId);
+  // Adding an unchanged file would touch the pack that has it, and an overlay would then copy that whole pack.
+  await runGit(git, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
+  await addToIndex(git, [...present.keys()]);
+  return runGit(git, ["write-tree"]);
+}

@@ -1,0 +1,56 @@
+// The layer of dependencies that are installed in the source.
+import { join } from "node:path";
+import { isDependency, VENV_MARKER } from "../../contract/git/tool-output.ts";
+import { copyTree } from "../../contract/tree/copy.ts";
+import { foldersOf, nameOf, parentOf } from "../../contract/tree/paths.ts";
+import { namesIn, statAt, type TreeEntry, walkTree } from "../../contract/tree/walk.ts";
+import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
+import { relocateVenv } from "./relocate-venv.ts";
+import type { Source } from "./source.ts";
+
+/** These hold a project's own files unless it ignores them. */
+const DEPENDENCY_IF_IGNORED = /(^|\/)(vendor|\.yarn)(\/[^/]+)?$/;
+/** Folders that hold packages. An install changes what is directly in one of them. */
+const HOLDS_PACKAGES =
+  /^(node_modules|@.*|\.pnpm|\.prisma|\.?bin|lib|python.*|site-packages|bundle|ruby|[\d.]+|gems|composer)$/;
+/** Changed by running the project, not by installing. */
+const VOLATILE = /^(\.cache|\.vite|\.vite-temp|\.tmp|__pycache__)$/;
+
+const isVenv = (root: string, path: string): boolean => statAt(root, `${path}/${VENV_MARKER}`) !== undefined;
+
+/** Picks the dependencies from the paths that are not the project's. */
+export function findDependencies(root: string, others: readonly string[]): string[] {
+  return others.flatMap((path) => {
+    if (isDependency(path)) return [path];
+    if (!statAt(root, path)?.isDirectory()) return /(^|\/)vendor\/autoload\.php$/.test(path) ? [path] : [];
+    if (isVenv(root, path)) return [path];
+    if (!DEPENDENCY_IF_IGNORED.test(path) || VOLATILE.test(nameOf(path))) return [];
+    const inside = namesIn(root, path).map((name) => `${path}/${name}`);
+    // The folder may be here only for what it holds, and the agent may yet put its own files beside that.
+    return inside.every(isDependency) ? inside : [path];
+  });
+}
+
+/** The packages' own folders stand for their files, of which there are too many to look at each time. */
+async function samplePackages({ root, dependencies }: Source, signal: AbortSignal | undefined): Promise<TreeEntry[]> {
+  const tops = new Set(dependencies);
+  const isOpened = (folder: string): boolean => tops.has(folder) || HOLDS_PACKAGES.test(nameOf(folder));
+  const skip = (path: string): boolean => !tops.has(path) && (VOLATILE.test(nameOf(path)) || !isOpened(parentOf(path)));
+  const entries = await Array.fromAsync(walkTree(root, { paths: dependencies, skip, signal }));
+  const leading = foldersOf(dependencies);
+  return entries.filter(({ path, stats }) => !leading.has(path) && !(stats.isDirectory() && isOpened(path)));
+}
+
+export async function dependencyLayer(source: Source, context: LayerContext): Promise<string | undefined> {
+  const { root, dependencies, isState } = source;
+  const { home, owner, build, signal } = context;
+  if (dependencies.length === 0) return undefined;
+  const key = cacheKey([root, dependencies, owner], await samplePackages(source, signal));
+  return build(layerPath(home, `dependencies-${key}`), async (draft) => {
+    const workspace = join(draft, "workspace");
+    await copyTree(root, workspace, { paths: dependencies, skip: isState, owner, signal });
+    for (const path of dependencies) {
+      if (statAt(workspace, path)?.isDirectory() && isVenv(workspace, path)) await relocateVenv(workspace, path, root);
+    }
+  });
+}

@@ -1,0 +1,54 @@
+import { TangleError } from "../../contract/errors.ts";
+import { anchoredGlob, globMatcher } from "../../contract/tree/glob.ts";
+import { ancestorsOf, nameOf, within } from "../../contract/tree/paths.ts";
+import { statAt, walkTree } from "../../contract/tree/walk.ts";
+
+interface Search {
+  root: string;
+  /** The project's files, which come along anyway. */
+  paths: string[];
+  /** The outermost paths that are not the project's. */
+  others: string[];
+  dependencies: string[];
+  isState(path: string): boolean;
+  signal?: AbortSignal;
+}
+
+/** The outermost ignored paths that `--include` names. */
+export async function findIncluded(globs: readonly string[], search: Search): Promise<string[]> {
+  const found = new Set<string>();
+  for (const glob of globs) {
+    const relativeGlob = glob.startsWith(`${search.root}/`) ? glob.slice(search.root.length) : glob;
+    const matches = await findMatches(relativeGlob, search);
+    for (const path of matches) found.add(path);
+    if (matches.length > 0 || comesAnyway(relativeGlob, search)) continue;
+    throw new TangleError("SOURCE_INVALID", `--include ${glob} matches nothing in ${search.root}`, {
+      nextStep: "Name a path inside the source, and quote a glob so that the shell leaves it alone.",
+    });
+  }
+  return [...found].filter((path) => !ancestorsOf(path).some((folder) => found.has(folder))).sort();
+}
+
+function comesAnyway(glob: string, { root, paths, dependencies }: Search): boolean {
+  const literal = anchoredGlob(glob);
+  if (within(dependencies)(literal) && statAt(root, literal)) return true;
+  return [...paths, ...dependencies].some(globMatcher(glob));
+}
+
+async function findMatches(glob: string, { root, others, dependencies, isState, signal }: Search): Promise<string[]> {
+  const isMatch = globMatcher(glob);
+  const [fixedStart = ""] = anchoredGlob(glob).split(/[*?[{\\]/);
+  const isDependency = within(dependencies);
+  const isOther = within(others);
+  const matches = new Set<string>();
+  const skip = (path: string): boolean =>
+    isState(path) ||
+    nameOf(path) === ".git" ||
+    isDependency(path) ||
+    !(path.startsWith(fixedStart) || fixedStart.startsWith(`${path}/`)) ||
+    ancestorsOf(path).some((folder) => matches.has(folder));
+  for await (const { path } of walkTree(root, { paths: others, skip, signal })) {
+    if (isOther(path) && isMatch(path)) matches.add(path);
+  }
+  return [...matches];
+}

@@ -1,0 +1,70 @@
+import { existsSync } from "node:fs";
+import { copyFile, link } from "node:fs/promises";
+import { join } from "node:path";
+import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
+import { BASE_REF, formatOf, initRepository, writeGitFile } from "../../contract/git/repository.ts";
+import type { Owner } from "../../contract/tree/copy.ts";
+import { namesIn } from "../../contract/tree/walk.ts";
+import { cacheKey, type LayerContext, storePath, withCache } from "./cache.ts";
+import { dependencyLayer } from "./dependencies.ts";
+import { gitDirOf, historyLayer } from "./history-layer.ts";
+import type { Snapshot } from "./snapshot-types.ts";
+import { readSource, type Source, type SourceRequest } from "./source.ts";
+import { baseOf, excludedOf, sourceLayer } from "./source-layer.ts";
+
+export { pruneSnapshots } from "./cache.ts";
+export { cloneSource } from "./clone.ts";
+
+export interface SnapshotRequest extends SourceRequest {
+  /** With none, the workspace is empty. */
+  source?: string;
+  owner?: Owner;
+  /** The folder is about to go, so it is no place to apply changes to. */
+  ephemeral?: boolean;
+}
+
+const NO_SOURCE: Source = { root: "/", files: [], dependencies: [], included: [], isState: () => false };
+
+/** Freezes a source. Layers that an earlier snapshot built are reused where their part of it has not changed. */
+export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> {
+  const { home, owner, signal } = request;
+  if (request.source === undefined && request.include.length > 0) {
+    throw new TangleError("USAGE", "--include needs a source", { nextStep: "Name the folder with --from." });
+  }
+  try {
+    const source = request.source === undefined ? NO_SOURCE : await readSource(request.source, request);
+    const sourcePath = source === NO_SOURCE || request.ephemeral ? undefined : source.root;
+    return await withCache(signal, (build) => freeze(source, sourcePath, { home, owner, build, signal }));
+  } catch (thrown) {
+    if (errnoOf(thrown) !== "EACCES") throw thrown;
+    throw new TangleError("SOURCE_INVALID", "A file could not be copied into the sandbox", {
+      cause: messageOf(thrown),
+      nextStep: "Make it readable, or add it to .gitignore.",
+    });
+  }
+}
+
+async function freeze(source: Source, sourcePath: string | undefined, context: LayerContext): Promise<Snapshot> {
+  const history = await historyLayer(source.repository, context);
+  const files = await sourceLayer(source, history, context);
+  const dependencies = await dependencyLayer(source, context);
+  const layers = history ? [history, files] : [files];
+  const base = baseOf(files);
+  const id = cacheKey([layers, dependencies, base, sourcePath]);
+  const store = await context.build(storePath(context.home, id), (draft) => fillStore(draft, layers, base));
+  const { head, prefix = "" } = source.repository ?? {};
+  const origin = head ? { commit: head, prefix } : undefined;
+  return { id, layers, dependencyLayer: dependencies, excluded: excludedOf(source), store, base, origin, sourcePath };
+}
+
+/** Hard links, not alternates: they cost nothing, and the store then outlives the layers. */
+async function fillStore(store: string, layers: string[], base: string): Promise<void> {
+  initRepository(store, formatOf(base), ["[core]", "\tbare = true"]);
+  writeGitFile(store, BASE_REF, [base]);
+  for (const gitDir of layers.map(gitDirOf)) {
+    const packs = namesIn(gitDir, "objects/pack").map((name) => `objects/pack/${name}`);
+    for (const path of [...packs, "shallow"].filter((path) => existsSync(join(gitDir, path)))) {
+      await link(join(gitDir, path), join(store, path)).catch(() => copyFile(join(gitDir, path), join(store, path)));
+    }
+  }
+}

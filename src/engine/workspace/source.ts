@@ -1,0 +1,88 @@
+// Looks at the user's folder, writing nothing to it.
+import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
+import { homedir } from "node:os";
+import { join, relative } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import { listOtherPaths, listProjectFiles } from "../../contract/git/project-files.ts";
+import { type FoundRepository, findRepository, resolveCommit } from "../../contract/git/repository.ts";
+import { linesOf, runGit, tryGit } from "../../contract/git/run.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import type { TreeEntry } from "../../contract/tree/walk.ts";
+import { findDependencies } from "./dependencies.ts";
+import { findIncluded } from "./include.ts";
+
+export interface SourceRepository extends FoundRepository {
+  /** Absent before the first commit. */
+  head?: string;
+  /** The full name of the branch; absent when HEAD is detached. */
+  branch?: string;
+  tags: string;
+  shallow: string[];
+}
+
+export interface Source {
+  root: string;
+  repository?: SourceRepository;
+  files: TreeEntry[];
+  dependencies: string[];
+  included: string[];
+  /** True for our own state folder, where it lies within the source. */
+  isState(path: string): boolean;
+}
+
+export interface SourceRequest {
+  home: string;
+  include: readonly string[];
+  caller: CallerEnv;
+  signal?: AbortSignal;
+}
+
+const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
+const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
+
+function checkFolder(folder: string, { home, caller }: SourceRequest): string {
+  const refuse = (cause: string): never => {
+    const nextStep = "Give --from the folder of one project.";
+    throw new TangleError("SOURCE_INVALID", `${folder} cannot be a sandbox's source`, { cause, nextStep });
+  };
+  if (!existsSync(folder)) refuse("There is no such folder.");
+  const root = realpathSync(folder);
+  if (!statSync(root).isDirectory()) refuse("It is a file, not a folder.");
+  if (root === "/" || holds(root, realPath(caller.HOME || homedir()))) {
+    refuse("It would copy your whole home folder, with its keys, into the sandbox.");
+  }
+  if (root === realPath(home)) refuse("It is tangle's own state folder.");
+  return root;
+}
+
+async function describeRepository(found: FoundRepository): Promise<SourceRepository> {
+  const shallowFile = join(found.commonDir, "shallow");
+  const shallow = existsSync(shallowFile) ? linesOf(readFileSync(shallowFile, "utf8").trim()) : [];
+  const [head, branch, tags] = await Promise.all([
+    resolveCommit(found.git, "HEAD"),
+    tryGit(found.git, ["symbolic-ref", "--quiet", "HEAD"]),
+    runGit(found.git, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
+  ]);
+  return { ...found, head, branch, tags, shallow };
+}
+
+export async function readSource(folder: string, request: SourceRequest): Promise<Source> {
+  const { home, include, signal } = request;
+  const root = checkFolder(folder, request);
+  const omit = holds(root, realPath(home)) ? [relative(root, realPath(home))] : [];
+  const isState = (path: string): boolean => path === omit[0];
+  const caller = { HOME: request.caller.HOME, XDG_CONFIG_HOME: request.caller.XDG_CONFIG_HOME };
+  const list = (found?: FoundRepository): Promise<TreeEntry[]> =>
+    listProjectFiles(root, { git: { ...found?.git, caller, signal }, prefix: found?.prefix, omit });
+
+  const found = await findRepository(root, signal);
+  let [repository, files] = await Promise.all([found && describeRepository(found), list(found)]);
+  // A folder that the repository around it ignores is no part of that repository.
+  if (repository?.prefix && files.length === 0) [repository, files] = [undefined, await list()];
+
+  const paths = files.map(({ path }) => path);
+  const others = (await listOtherPaths(root, paths, signal)).filter((path) => !isState(path));
+  const dependencies = findDependencies(root, others);
+  const included = await findIncluded(include, { root, paths, others, dependencies, isState, signal });
+  return { root, repository, files, dependencies, included, isState };
+}

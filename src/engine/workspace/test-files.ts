@@ -1,0 +1,23 @@
+// Which files decide what a project's tests check, by the conventions of each language.
+
+const anyOf = (patterns: string[]): RegExp => new RegExp(`(^|/)(${patterns.join("|")})$`, "s");
+
+const TEST_FILE = anyOf([
+  "(tests?|specs?|e2e|cypress|testdata|test_data|fixtures|testFixtures|__(tests|snapshots|mocks|fixtures)__)/.+",
+  "src/\\w+Test/.+",
+  "[^/]+[._-](test|spec)\\.([cm]?[jt]sx?|py|go|rs|rb|exs|php|sh|c|cc|cpp|dart)",
+  "[^/]+\\.(snap|golden|bats|test-d\\.ts)",
+  "test[_-][^/]+\\.([cm]?[jt]s|py|rb|sh)",
+  "tests?\\.([cm]?[jt]s|py|rs|rb|sh)",
+  "[^/]*(Tests?|IT|Spec)\\.(java|kt|scala|groovy|php|cs|swift)",
+]);
+
+const RUNNER_CONFIG = anyOf([
+  "(jest|vitest|ava|playwright|cypress|karma|wdio)\\.(config|conf|setup|workspace)(\\.[\\w-]+)+",
+  "setupTests\\.\\w+|\\.(mocharc|taprc|nycrc|c8rc)(\\.\\w+)?|\\.npmrc|bunfig\\.toml",
+  "(conftest|noxfile|sitecustomize|usercustomize)\\.py|\\.?pytest\\.(ini|toml)|tox\\.ini|\\.coveragerc",
+  "\\.rspec|phpunit\\.xml(\\.dist)?|nextest\\.toml|testng\\.xml|junit-platform\\.properties",
+]);
+
+export const isTestFile = (path: string): boolean => TEST_FILE.test(path);
+export const isRunnerConfig = (path: string): boolean => RUNNER_CONFIG.test(path);

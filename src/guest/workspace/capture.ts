@@ -1,0 +1,97 @@
+// Turns a workspace into a commit, using a repository of our own that only borrows the agent's objects.
+import { chmodSync, copyFileSync, existsSync, rmSync, utimesSync } from "node:fs";
+import { join } from "node:path";
+import { makeCommit, readCommit } from "../../contract/git/commits.ts";
+import { diffTrees, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../contract/git/objects.ts";
+import { listProjectFiles } from "../../contract/git/project-files.ts";
+import {
+  BASE_INDEX,
+  borrowObjects,
+  formatOf,
+  initRepository,
+  withEnv,
+  writeGitFile,
+} from "../../contract/git/repository.ts";
+import { type Git, runGit, tryGit } from "../../contract/git/run.ts";
+import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../contract/git/stage.ts";
+import { toolOutputRoot } from "../../contract/git/tool-output.ts";
+import type { CaptureRequest, CaptureResponse, ReceivePackRequest } from "../../contract/git/transfer.ts";
+import { onDisk, within } from "../../contract/tree/paths.ts";
+import { withTempFolder } from "../../contract/tree/remove.ts";
+import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
+import { agentHead } from "./agent-commits.ts";
+
+const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
+
+export async function captureWorkspace(request: CaptureRequest): Promise<CaptureResponse> {
+  const { workspace, scratch, base, excluded, signal } = request;
+  const agentGitDir = join(workspace, ".git");
+  const git = { gitDir: privateGitDir(scratch), workTree: workspace, signal };
+  if (!existsSync(join(git.gitDir, "shallow"))) {
+    initRepository(git.gitDir, formatOf(base), PORTABLE_INDEX_CONFIG);
+    borrowObjects(git.gitDir, join(agentGitDir, "objects"));
+    writeGitFile(git.gitDir, "shallow", [base]);
+  }
+  if ((await tryGit(git, ["rev-list", "--objects", "--quiet", base, "--"])) === undefined) return { needsBase: true };
+
+  const inBase = await listTree(git, base);
+  const isExcluded = within(excluded);
+  const isUnwanted = (path: string): boolean => {
+    const toolOutput = toolOutputRoot(path);
+    return isExcluded(path) || (toolOutput !== undefined && !inBase.has(toolOutput));
+  };
+
+  return withTempFolder(scratch, async (temp) => {
+    const index = join(temp, "index");
+    const staging = withEnv(git, { GIT_INDEX_FILE: index });
+    const head = await agentHead(staging, agentGitDir, base, isUnwanted);
+    const trustedBeforeMs = await seedIndex(staging, index, agentGitDir, head);
+    const omit = [...excluded, ...pathsWithMode(inBase, MODE.submodule)];
+    const files = await listProjectFiles(workspace, { git: staging, omit, scratch });
+    // Size and mtime miss a file moved over its twin, or an edit in the index's own second. A ctime misses neither.
+    const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
+    const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect));
+    const result = await commitLeftovers(git, head, tree, files);
+    return { result, head, pack: packRevisions(git, [result, `^${base}`]) };
+  });
+}
+
+/** Stores the base's objects, after a capture has asked for them. */
+export const receivePack = ({ scratch, pack, signal }: ReceivePackRequest): Promise<void> =>
+  storePack({ gitDir: privateGitDir(scratch), signal }, pack);
+
+/**
+ * Fills the index from `head`, with the snapshot's record of sizes and times where that is still there.
+ * Returns when the record arrived: a file whose inode has not changed since is as the record says.
+ */
+async function seedIndex(git: Git, index: string, agentGitDir: string, head: string): Promise<number> {
+  const record = statAt(agentGitDir, BASE_INDEX);
+  if (record?.isFile() && record.mode & 0o400) {
+    copyFileSync(join(agentGitDir, BASE_INDEX), index);
+    utimesSync(index, record.atime, record.mtime);
+    if ((await tryGit(git, ["read-tree", "--reset", "-i", head])) !== undefined) return record.ctimeMs;
+  }
+  rmSync(index, { force: true });
+  await runGit(git, ["read-tree", head]);
+  return Number.POSITIVE_INFINITY;
+}
+
+/** One file with mode 000 must not keep all the work from coming back. */
+async function whileReadable<T>(workspace: string, files: TreeEntry[], read: () => Promise<T>): Promise<T> {
+  const locked = files.filter(({ stats }) => stats.isFile() && !(stats.mode & 0o400));
+  try {
+    for (const { path, stats } of locked) chmodSync(onDisk(workspace, path), stats.mode | 0o400);
+    return await read();
+  } finally {
+    for (const { path, stats } of locked) chmodSync(onDisk(workspace, path), stats.mode);
+  }
+}
+
+async function commitLeftovers(git: Git, head: string, tree: string, files: TreeEntry[]): Promise<string> {
+  const [parent, changes] = await Promise.all([readCommit(git, head), diffTrees(git, head, tree)]);
+  if (changes.length === 0) return head;
+  const changed = new Set(changes.map(({ path }) => path));
+  const times = files.filter(({ path }) => changed.has(path)).map(({ stats }) => stats.mtimeMs);
+  const timeMs = times.reduce((latest, time) => Math.max(latest, time), parent.timeMs);
+  return makeCommit(git, { tree, parent: head, message: "Add the agent's uncommitted work", timeMs });
+}
