@@ -9,12 +9,19 @@ export interface Row {
   target?: { text: string; met: boolean };
 }
 
+export interface RunOptions {
+  env?: Record<string, string>;
+  stdin?: string;
+  /** In place of pipes. */
+  terminal?: Bun.Terminal;
+}
+
 export interface Bench {
   world: World;
   /** A copy of the sample repository. */
   repository: string;
   /** Runs a command in the repository, and throws unless it succeeds. */
-  run(argv: string[], options?: { env?: Record<string, string>; stdin?: string }): Promise<void>;
+  run(argv: string[], options?: RunOptions): Promise<void>;
   tangle(...args: string[]): Promise<void>;
 }
 

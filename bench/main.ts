@@ -19,13 +19,14 @@ function chooseGroups(filters: string[]) {
 
 function benchIn(world: World, signal: AbortSignal): Bench {
   const repository = copySample(join(world.home, "sample"));
-  const run: Bench["run"] = async (argv, { env, stdin } = {}) => {
+  const run: Bench["run"] = async (argv, { env, stdin, terminal } = {}) => {
     const child = Bun.spawn(argv, {
       cwd: repository,
       env: { ...world.env, ...env },
+      terminal,
       stdio: [stdin === undefined ? "ignore" : Buffer.from(stdin), "pipe", "pipe"],
     });
-    const [exitCode, ...output] = await Promise.all([child.exited, child.stdout.text(), child.stderr.text()]);
+    const [exitCode, ...output] = await Promise.all([child.exited, child.stdout?.text(), child.stderr?.text()]);
     signal.throwIfAborted();
     if (exitCode !== 0) throw new ScriptError(`\`${argv.join(" ")}\` exited with ${exitCode}\n${output.join("")}`);
   };

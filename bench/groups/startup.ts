@@ -6,11 +6,15 @@ import { atMostTimes, interleave } from "../compare.ts";
 export const startup: Group = async function* ({ world, run, tangle }) {
   const folder = world.write("empty", { "empty.ts": "" });
   const program = await buildBinary({ entrypoint: join(folder, "empty.ts"), outfile: join(folder, "empty") });
-  const [empty, version, help] = await interleave(101, [
+  await using terminal = new Bun.Terminal({ data() {} });
+  const [empty, version, help, emptyOnTerminal, helpOnTerminal] = await interleave(101, [
     { name: "empty program", run: () => run([program]) },
     { name: "--version", run: () => tangle("--version") },
     { name: "--help", run: () => tangle("--help") },
+    { name: "empty program", run: () => run([program], { terminal }) },
+    { name: "--help, on a terminal", run: () => run([world.binary, "--help"], { terminal }) },
   ]);
   yield atMostTimes(2, version, empty);
   yield atMostTimes(2, help, empty);
+  yield atMostTimes(2, helpOnTerminal, emptyOnTerminal);
 };
