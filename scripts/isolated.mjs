@@ -40,6 +40,8 @@ export async function runIsolated(command, { env = {}, ...options } = {}) {
         PATH: `${TOOLCHAIN_BIN}:${SYSTEM_PATH}`,
         HOME: home,
         TANGLE_TEST_ISOLATED: "1",
+        // A socket is not behind the namespace, so the default daemon is kept out of reach by name.
+        DOCKER_HOST: `unix://${home}/no-daemon.sock`,
         TERM,
         CI,
         NO_COLOR,

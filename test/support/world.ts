@@ -74,6 +74,8 @@ export function createWorld({ env: extraEnv = {}, ordinary = false, build = BINA
   const env: Record<string, string | undefined> = {
     HOME: home,
     PATH: `${home}/bin:${process.env.PATH}`,
+    // So that nothing ever looks for this machine's own daemon.
+    DOCKER_HOST: `unix://${folder}/no-daemon.sock`,
     ANTHROPIC_API_KEY: REAL_KEY,
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_API_KEY: REAL_KEY,
