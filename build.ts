@@ -1,6 +1,11 @@
-import { mkdir, rename, rm } from "node:fs/promises";
+import { mkdir, rename } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { withTempFolder } from "./src/contract/tree/remove.ts";
+import { bundleGuest, compileGuest } from "./src/engine/drivers/linux-guest/compile.ts";
+import { type LinuxPlatform, platformsOf } from "./src/engine/drivers/linux-guest/platform.ts";
+
+const EMBEDDED_MODULE = join(import.meta.dir, "src/engine/drivers/linux-guest/embedded.ts");
 
 export interface BuildOptions {
   /** Defaults to the CLI. */
@@ -8,17 +13,41 @@ export interface BuildOptions {
   outfile?: string;
   /** Defaults to this machine's platform. */
   target?: Bun.Build.CompileTarget;
+  /** Guests to carry ready-made. By default, a macOS build has those for its own architecture. */
+  guests?: LinuxPlatform[];
+}
+
+function usualGuests(target = `bun-${process.platform}-${process.arch}`): LinuxPlatform[] {
+  const [, system, architecture = ""] = target.split("-");
+  return system === "darwin" ? platformsOf(architecture) : [];
+}
+
+/** Writes the guests into `folder`, and returns the module that embeds them. */
+async function embedGuests(folder: string, platforms: LinuxPlatform[]): Promise<string> {
+  const script = await bundleGuest();
+  await Bun.write(join(folder, "guest.js"), script);
+  for (const platform of platforms) {
+    await compileGuest({ script, platform, scratch: folder, env: process.env }, async (program) =>
+      Bun.write(join(folder, platform), await Bun.zstdCompress(await Bun.file(program).bytes(), { level: 9 })),
+    );
+  }
+  const names = ["guest.js", ...platforms];
+  const imports = names.map(
+    (name, n) => `import f${n} from ${JSON.stringify(join(folder, name))} with { type: "file" };`,
+  );
+  return `${imports.join("\n")}\nexport const EMBEDDED = { ${names.map((name, n) => `"${name}": f${n}`)} };`;
 }
 
 /** Compiles the CLI into one executable and returns its path. */
-export async function buildBinary({ entrypoint, outfile, target }: BuildOptions = {}): Promise<string> {
+export async function buildBinary({ entrypoint, outfile, target, guests }: BuildOptions = {}): Promise<string> {
   const destination = resolve(outfile ?? join(import.meta.dir, "dist/tangle"));
-  // Built aside and renamed into place, so an engine running from the old file is not disturbed.
-  const aside = `${destination}.${process.pid}.tmp`;
   await mkdir(dirname(destination), { recursive: true });
-  try {
+  // Built aside and renamed into place, so an engine running from the old file is not disturbed.
+  await withTempFolder(dirname(destination), async (folder) => {
+    const aside = join(folder, "tangle");
     await Bun.build({
       entrypoints: [entrypoint ?? join(import.meta.dir, "src/main.ts")],
+      files: { [EMBEDDED_MODULE]: await embedGuests(folder, guests ?? usualGuests(target)) },
       // It takes all three for a command to pay only for the code that it loads.
       bytecode: true,
       splitting: true,
@@ -28,13 +57,11 @@ export async function buildBinary({ entrypoint, outfile, target }: BuildOptions 
       compile: { outfile: aside, ...(target && { target }), autoloadDotenv: false, autoloadBunfig: false },
     });
     await rename(aside, destination);
-  } finally {
-    await rm(aside, { force: true });
-  }
+  });
   return destination;
 }
 
 if (import.meta.main) {
-  const { values } = parseArgs({ options: { outfile: { type: "string" } } });
-  console.log(await buildBinary(values));
+  const { values } = parseArgs({ options: { outfile: { type: "string" }, target: { type: "string" } } });
+  console.log(await buildBinary(values as BuildOptions));
 }

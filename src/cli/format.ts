@@ -14,6 +14,11 @@ export function formatDuration(ms: number): string {
 export const formatAge = (time: string): string =>
   `${formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(time)) / 1000)) * 1000)} ago`;
 
+export function formatSize(bytes: number): string {
+  if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;
+  return bytes >= 1e6 ? `${Math.round(bytes / 1e6)} MB` : `${Math.ceil(bytes / 1e3)} kB`;
+}
+
 /** A cost that is unknown, or merely small, must not read as free. */
 export function formatCost(usd: number | null): string {
   if (usd === null) return "unknown";

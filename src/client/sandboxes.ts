@@ -1,5 +1,5 @@
 import { TangleError } from "../contract/errors.ts";
-import type { CreateEvent, CreateSandboxInput, Sandbox, SandboxStatus } from "../contract/sandbox.ts";
+import type { CreateEvent, CreateSandboxInput, ProgressEvent, Sandbox, SandboxStatus } from "../contract/sandbox.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
@@ -103,7 +103,7 @@ export function refuseRemoteSource({ target }: Client, request: CreateSandboxInp
 export async function createSandbox(
   client: Client,
   request: CreateSandboxInput,
-  onProgress?: (event: Extract<CreateEvent, { event: "progress" | "output" }>) => void,
+  onProgress?: (event: ProgressEvent) => void,
 ): Promise<Sandbox> {
   refuseRemoteSource(client, request);
   const headers = { ...ACCEPT_EVENTS, "idempotency-key": crypto.randomUUID() };

@@ -18,6 +18,10 @@ export const root: Group = group(
     }),
     exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
     use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),
+    environments: group("Images for the docker runtime", {
+      list: lazy("List the images that sandboxes can use", () => import("./environments/list.ts")),
+      build: lazy("Build the default image", () => import("./environments/build.ts")),
+    }),
     doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),
     engine: group("Manage the background process that runs local sandboxes", {
       status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),

@@ -45,6 +45,10 @@ export type GuestRequest =
   | Spawn
   /** Answers once the job's process tree is gone. */
   | { op: "kill"; jobId: string }
+  /** Answers with those of `names` that are programs on `path`. */
+  | { op: "which"; names: string[]; path: string }
+  /** Takes a tar of the files to begin with. */
+  | { op: "unpack"; into: keyof Layout }
   /** Answers `{result, head}` and a pack, or `{needsBase: true}`. */
   | { op: "capture"; base: string; excluded: string[] }
   /** Takes the pack that `needsBase` asked for. */

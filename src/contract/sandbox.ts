@@ -24,6 +24,13 @@ export const Resources = v.strictObject({
   cpuCores: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(1024))),
   memoryMB: v.optional(wholeNumber(64, 2 ** 24)),
   maxProcesses: v.optional(wholeNumber(32, 2 ** 22)),
+  accelerator: v.optional(
+    v.strictObject({
+      kind: v.optional(Text),
+      count: v.optional(wholeNumber(1, 64)),
+      memoryGB: v.optional(v.pipe(v.number(), v.minValue(1))),
+    }),
+  ),
 });
 export type Resources = v.InferOutput<typeof Resources>;
 
@@ -84,10 +91,11 @@ export interface Sandbox {
   lastExecution?: { executionId: string; sessionId: string; status: string; response?: string; errorCode?: string };
 }
 
-/** What POST /v1/sandboxes sends when asked for `text/event-stream`. */
-export type CreateEvent =
+export type ProgressEvent =
   | { event: "progress"; data: { message: string } }
   /** Output of set-up or of an image build. */
-  | { event: "output"; data: { text: string } }
-  | { event: "sandbox"; data: Sandbox }
-  | { event: "error"; data: { error: WireError } };
+  | { event: "output"; data: { text: string } };
+
+/** What POST /v1/sandboxes sends when asked for `text/event-stream`. */
+export type CreateEvent =
+  ProgressEvent | { event: "sandbox"; data: Sandbox } | { event: "error"; data: { error: WireError } };

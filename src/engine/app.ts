@@ -5,6 +5,7 @@ import type { Engine } from "./engine.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { commandRoutes } from "./routes/commands.ts";
+import { environmentRoutes } from "./routes/environments.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 
@@ -24,6 +25,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", sandboxRoutes)
     .route("/", agentRoutes)
     .route("/", changeRoutes)
+    .route("/", environmentRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError(errorResponse);

@@ -5,14 +5,15 @@ import { TangleError } from "../contract/errors.ts";
 import { Tail } from "../contract/tail.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { HARNESSES } from "../harnesses/registry.ts";
-import type { Driver } from "./drivers/driver.ts";
+import { type Driver, SILENT } from "./drivers/driver.ts";
 import { chooseDriver, DRIVERS } from "./drivers/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import type { Box } from "./sandboxes/box.ts";
 import { drawBlueprint } from "./sandboxes/create.ts";
 import { Job } from "./sandboxes/job.ts";
-import { findAgent, notInstalled, selectSeat } from "./turns/select-backend.ts";
+import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
+import { selectSeat } from "./turns/select-backend.ts";
 
 const VERSION_TIMEOUT_MS = 30_000;
 
@@ -46,12 +47,19 @@ async function versionIn(box: Box, executable: string, fix: string): Promise<str
   });
 }
 
-/** With no `box`, the default runtime does not work, and agents can only be looked for. */
-function checkAgents({ caller }: Context, config: Config, driver: Driver, box?: Box): Promise<DoctorCheck[]> {
+/** With no `box` agents can only be looked for, as when the default runtime does not work or has no image yet. */
+async function checkAgents(
+  { caller, signal }: Context,
+  config: Config,
+  driver: Driver,
+  box?: Box,
+): Promise<DoctorCheck[]> {
+  const agents = box && !driver.usesHostTools ? await agentsIn(box, signal) : expectedAgents(driver, caller);
+  const untried = driver.usesHostTools ? "installed, not tried" : "comes with the default image, not tried";
   const probe = async (harness: Harness): Promise<string> => {
-    if (driver.usesHostTools && !findAgent(harness, caller)) throw notInstalled(harness);
-    const version = box ? await versionIn(box, harness.executable, harness.install) : "installed, not tried";
-    return `${version}, using ${selectSeat({ type: harness.id }, { caller, config, driver }).provider.name}`;
+    if (!agents.has(harness)) throw notInstalled([harness], agents);
+    const version = box ? await versionIn(box, harness.executable, harness.install) : untried;
+    return `${version}, using ${selectSeat({ type: harness.id }, { caller, config, agents }).provider.name}`;
   };
   return Promise.all(Object.values(HARNESSES).map((harness) => check("agents", harness.id, () => probe(harness))));
 }
@@ -73,7 +81,9 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
   let agents: DoctorCheck[] | undefined;
   const tryUsual = async (): Promise<string> => {
     const detail = await usual.check(caller);
-    const blueprint = await drawBlueprint(context, {}, { step() {}, output() {} });
+    if ((await usual.hasDefaultImage?.(caller)) === false)
+      return `${detail}; the default, with its image built on first use`;
+    const blueprint = await drawBlueprint(context, {}, SILENT);
     const git = await pool.useTemporary(blueprint, caller, async (box) => {
       agents = await checkAgents(context, config, usual, box);
       return versionIn(box, "git", "sudo apt-get install git");

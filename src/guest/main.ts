@@ -28,6 +28,8 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (!greeted) throw new Error("the engine did not say hello");
     if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
     if (request.op === "kill") return greeted.jobs.kill(request.jobId);
+    if (request.op === "which")
+      return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     const { serveWorkspace } = await import("./serve-workspace.ts");
     return serveWorkspace(request, stream, greeted.layout);
   }

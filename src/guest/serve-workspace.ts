@@ -1,9 +1,10 @@
 import { join } from "node:path";
 import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, Layout } from "../contract/guest.ts";
+import { unpackTree } from "../contract/tree/unpack.ts";
 import { captureWorkspace, packInstalled, receivePack, restoreWorkspace } from "./workspace.ts";
 
-type WorkspaceRequest = Exclude<GuestRequest, { op: "hello" | "spawn" | "kill" }>;
+type WorkspaceRequest = Exclude<GuestRequest, { op: "hello" | "spawn" | "kill" | "which" }>;
 
 /** Moves files in and out over the channel. Loaded on first use, so that an idle guest stays small. */
 export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, layout: Layout): Promise<void> {
@@ -16,6 +17,8 @@ export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, 
       await stream.send({ result: captured.result, head: captured.head });
       return stream.writeAll(captured.pack);
     }
+    case "unpack":
+      return unpackTree(stream.bytes(), layout[request.into]);
     case "receive-pack":
       return receivePack({ scratch, pack: stream.bytes() });
     case "restore":

@@ -4,7 +4,7 @@ import fc from "fast-check";
 import { Channel, type StreamHandler } from "../../src/contract/channel/channel.ts";
 import { decodeFrames, encodeFrame, FrameType } from "../../src/contract/channel/frames.ts";
 import { TangleError } from "../../src/contract/errors.ts";
-import { JsonLines } from "../../src/engine/turns/json-lines.ts";
+import { JsonLines } from "../../src/contract/json-lines.ts";
 
 const SEEDED = { seed: 7, numRuns: 100 };
 

@@ -119,7 +119,7 @@ export default command({
       const request = { ...sourceRequest(flags), backend };
       refuseRemoteSource(client, request);
       // Asked first, so that nothing is copied when no agent can run.
-      display.announce(await selectBackend(client, { backend, runtime: flags.runtime }));
+      await selectBackend(client, { backend, runtime: flags.runtime });
       sandboxId = (await createWithProgress(client, request)).id;
     } else {
       const box = args.prompt === undefined ? (flags.box ?? (await defaultBox())) : args.boxOrPrompt;

@@ -5,6 +5,7 @@ import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
 import { DEFAULTS, HARNESS_IDS, LIMITS } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
+import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
@@ -26,9 +27,7 @@ export default command({
     env: ENV,
     backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts here use" },
     backendModel: { type: "string", value: "model", description: "The model that prompts here use" },
-    cpu: { type: "number", value: "cores", min: 0.01, max: 1024, description: "Limit processor use" },
-    memory: { type: "integer", value: "MB", min: 64, max: 2 ** 24, description: "Limit memory" },
-    maxProcesses: { type: "integer", value: "n", min: 32, max: 2 ** 22, description: "Limit processes and threads" },
+    ...RESOURCE_FLAGS,
     lifetime: {
       ...SECONDS,
       description: `Stop it after running this long, even mid-task. Unset: ${DEFAULTS.lifetimeSeconds}, once its work is done`,
@@ -42,14 +41,13 @@ export default command({
   ],
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, ...context }) {
-    const resources = { cpuCores: flags.cpu, memoryMB: flags.memory, maxProcesses: flags.maxProcesses };
     const sandbox = await createWithProgress(connect(context), {
       ...sourceRequest(flags),
       name: flags.name,
       git: flags.gitUrl ? { url: flags.gitUrl, ref: flags.gitRef } : undefined,
       env: envOf(flags.env),
       backend: backendOf(flags.backend, flags.backendModel),
-      resources: Object.values(resources).some(Boolean) ? resources : undefined,
+      resources: resourcesOf(flags),
       maxLifetimeSeconds: flags.lifetime,
       idleTimeoutSeconds: flags.idleTimeout,
     });

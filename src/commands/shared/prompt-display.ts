@@ -5,11 +5,8 @@ import { createSanitiser, sanitise } from "../../cli/sanitise.ts";
 import { STDERR, STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { backendLabel, toolCallLine, toolFailureLine } from "../../cli/views/prompt.ts";
 import type { PromptUpdate } from "../../client/prompt-fold.ts";
-import type { SelectedBackend } from "../../contract/prompt.ts";
 
 export interface PromptDisplay extends Disposable {
-  /** Says which agent was picked, once, if nobody named one. */
-  announce(backend: SelectedBackend | undefined): void;
   update(update: PromptUpdate): void;
   /** Prints the answer, unless it has been streamed. */
   finish(response: string | undefined): void;
@@ -24,7 +21,6 @@ export function createPromptDisplay(
   // With --json, stdout is kept for the document.
   const answerStream = json ? STDERR : STDOUT;
   let clean = createSanitiser();
-  let announced = false;
   let streamed = false;
   let lineOpen = false;
 
@@ -33,15 +29,11 @@ export function createPromptDisplay(
     if (text) lineOpen = !text.endsWith("\n");
   };
   const endLine = (): void => write(lineOpen ? "\n" : "");
-  const announce = (backend: SelectedBackend | undefined): void => {
-    if (backend?.detected && !announced) status.info(`Using ${backendLabel(backend)}; --harness picks another`);
-    announced = true;
-  };
   const sayCancelling = (): void => spinner.step("Cancelling; press Ctrl-C again to quit at once");
 
   function update({ event, data }: PromptUpdate): void {
     if (event === "execution.started") {
-      announce(data.backend);
+      if (data.backend?.detected) status.info(`Using ${backendLabel(data.backend)}; --harness picks another`);
       spinner.show(`${data.backend?.harness ?? "The agent"} is working`);
       signal.addEventListener("abort", sayCancelling);
     } else if (event === "text" && stream) {
@@ -80,5 +72,5 @@ export function createPromptDisplay(
     if (!streamed && !json) write(sanitise(response ?? ""));
     endLine();
   };
-  return { announce, update, finish, [Symbol.dispose]: stop };
+  return { update, finish, [Symbol.dispose]: stop };
 }

@@ -5,6 +5,29 @@ import type { RuntimeId } from "../../contract/names.ts";
 import type { Resources } from "../../contract/sandbox.ts";
 import type { EgressRule } from "../gateway/network-policy.ts";
 
+/** Where an isolated sandbox has its files. */
+export const LAYOUT: Layout = { workspace: "/workspace", home: "/home/agent" };
+
+export interface Progress {
+  step(message: string): void | Promise<void>;
+  output(text: string): void | Promise<void>;
+}
+export const SILENT: Progress = { step() {}, output() {} };
+
+export interface Preparation {
+  home: string;
+  caller: CallerEnv;
+  progress: Progress;
+  signal: AbortSignal;
+}
+
+export interface Prepared {
+  /** The driver's own JSON, stored with the sandbox and given back in its spec. */
+  machine?: unknown;
+  /** The sandbox has this machine's system, architecture and libc. */
+  hostPlatform: boolean;
+}
+
 /** What the user asked of the sandbox's machine. */
 export interface Wishes {
   environment?: string;
@@ -21,6 +44,7 @@ export interface SandboxSpec extends Wishes {
   /** The files to begin with, as in `Snapshot.layers`. A later start finds them as they were left. */
   layers: string[];
   sourcePath?: string;
+  machine?: unknown;
 }
 
 export interface StartedGuest {
@@ -29,6 +53,8 @@ export interface StartedGuest {
   /** The environment of every command, PATH included. */
   env: Record<string, string>;
   warnings: string[];
+  /** Present while the sandbox has no files yet: the engine sends the layers over the channel, then calls this. */
+  onFilled?(): Promise<void>;
   /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
   stop(): Promise<void>;
   /** Why the guest did not answer, once it has been stopped. */
@@ -40,12 +66,16 @@ export interface Driver {
   id: RuntimeId;
   /** The sandbox has no network of its own, so its traffic has to cross the gateway. */
   isolatesNetwork: boolean;
-  /** The sandbox runs this machine's own agents and toolchains, so dependencies installed here work there. */
+  /** The sandbox runs this machine's own agents and toolchains, not an image's. */
   usesHostTools: boolean;
   /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
   check(caller: CallerEnv): Promise<string>;
   /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
   accept(wishes: Wishes): void;
+  /** False while the first sandbox would have to build an image. */
+  hasDefaultImage?(caller: CallerEnv): Promise<boolean>;
+  /** The slow work that sandboxes with these wishes share, such as getting an image. */
+  prepare?(wishes: Wishes, preparation: Preparation): Promise<Prepared>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
   /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */
   remove?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;

@@ -28,6 +28,7 @@ export const hostDriver: Driver = {
       "--cpu": resources.cpuCores,
       "--memory": resources.memoryMB,
       "--max-processes": resources.maxProcesses,
+      "--accelerator-kind or --accelerator-count": resources.accelerator,
       "--network none": network.mode === "none",
       "--allow-host": network.allowHosts.length > 0,
     });

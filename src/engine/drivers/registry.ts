@@ -1,11 +1,12 @@
 import { TangleError } from "../../contract/errors.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import { RUNTIME_IDS, type RuntimeId } from "../../contract/names.ts";
+import { dockerDriver } from "./docker/driver.ts";
 import type { Driver } from "./driver.ts";
 import { hostDriver } from "./host.ts";
 import { localDriver } from "./local/driver.ts";
 
-export const DRIVERS: readonly Driver[] = [localDriver, hostDriver];
+export const DRIVERS: readonly Driver[] = [localDriver, dockerDriver, hostDriver];
 
 export function driverFor(runtime: RuntimeId): Driver {
   const driver = DRIVERS.find(({ id }) => id === runtime);

@@ -6,6 +6,7 @@ import { type RunEvent, RunRequest, SelectBackend } from "../../contract/prompt.
 import { chooseDriver } from "../drivers/registry.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
+import { expectedAgents } from "../turns/installed-agents.ts";
 import { describeSeat, selectSeat } from "../turns/select-backend.ts";
 import { Turns } from "../turns/turns.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
@@ -18,7 +19,11 @@ export const agentRoutes = new Hono<Routes>()
   .post("/v1/backends/select", async (call) => {
     const { caller, home } = call.var.context;
     const { backend, runtime } = await readBody(call, SelectBackend);
-    const situation = { caller, config: await readConfig(home), driver: chooseDriver(runtime, caller) };
+    const situation = {
+      caller,
+      config: await readConfig(home),
+      agents: expectedAgents(chooseDriver(runtime, caller), caller),
+    };
     return call.json(describeSeat(selectSeat(backend, situation)));
   })
   .post("/v1/sandboxes/:id/runtime/agents/run/stream", async (call) => {

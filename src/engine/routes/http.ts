@@ -1,7 +1,9 @@
 import type { Context as HonoContext } from "hono";
 import type * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
+import type { ProgressEvent } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
+import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine.ts";
 
 const HEARTBEAT_MS = 5000;
@@ -38,6 +40,11 @@ function logged(thrown: unknown): TangleError {
 
 /** Sends one event, and resolves when the client is ready for more or has gone. */
 export type Emit<Event> = (event: Event) => Promise<void>;
+
+export const progressTo = (emit: Emit<ProgressEvent>): Progress => ({
+  step: (message) => emit({ event: "progress", data: { message } }),
+  output: (text) => emit({ event: "output", data: { text } }),
+});
 
 /** Answers with server-sent events. If `produce` throws, the stream ends with an `error` event. */
 export function eventStream<Event extends { event: string; data: unknown }>(

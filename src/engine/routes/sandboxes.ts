@@ -2,9 +2,10 @@ import { Hono } from "hono/tiny";
 import * as v from "valibot";
 import { type CreateEvent, CreateSandbox } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
+import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
 import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
-import { eventStream, type Routes, readBody } from "./http.ts";
+import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
 
 const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
 const ListQuery = v.object({
@@ -19,13 +20,11 @@ export const sandboxRoutes = new Hono<Routes>()
     const request = await readBody(call, CreateSandbox);
     const key = call.req.header("idempotency-key");
     if (!call.req.header("accept")?.includes("text/event-stream")) {
-      const record = await createSandbox(context, request, { step() {}, output() {} }, key);
+      const record = await createSandbox(context, request, SILENT, key);
       return call.json(describeSandbox(context, record), 201);
     }
     return eventStream<CreateEvent>(call, async (emit) => {
-      const step = (message: string): Promise<void> => emit({ event: "progress", data: { message } });
-      const output = (text: string): Promise<void> => emit({ event: "output", data: { text } });
-      const record = await createSandbox(context, request, { step, output }, key);
+      const record = await createSandbox(context, request, progressTo(emit), key);
       await emit({ event: "sandbox", data: describeSandbox(context, record) });
     });
   })

@@ -1,3 +1,5 @@
+import { existsSync } from "node:fs";
+import { join } from "node:path";
 import { Channel } from "../../contract/channel/channel.ts";
 import type { Stream } from "../../contract/channel/stream.ts";
 import { TangleError } from "../../contract/errors.ts";
@@ -59,13 +61,19 @@ export class Box {
         ...proxyVariables(proxyPort),
         ...env,
       };
-      return box;
     } catch {
       await guest.stop();
       throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {
         cause: await guest.diagnose(),
         fix: "tangle doctor",
       });
+    }
+    try {
+      if (guest.onFilled) await box.fill(spec.layers).then(guest.onFilled);
+      return box;
+    } catch (error) {
+      await guest.stop();
+      throw error;
     }
   }
 
@@ -87,6 +95,34 @@ export class Box {
       return await talk(stream);
     } finally {
       stream.close();
+    }
+  }
+
+  /** Sends the guest a stream of bytes, and waits until it has dealt with them. */
+  feed(request: GuestRequest, bytes: AsyncIterable<Uint8Array>, signal: AbortSignal): Promise<void> {
+    return this.ask(request, signal, async (stream) => {
+      // A guest that needs no more closes early; whether it succeeded is in its answer.
+      await stream.writeAll(bytes).catch((error) => {
+        if (!stream.signal.aborted) throw error;
+      });
+      await stream.next();
+    });
+  }
+
+  /** Those of `names` that are on the sandbox's PATH. */
+  async findPrograms(names: string[], signal: AbortSignal): Promise<string[]> {
+    const found = await this.ask({ op: "which", names, path: this.env.PATH ?? "" }, signal, (stream) =>
+      stream.message(),
+    );
+    return names.filter((name) => Array.isArray(found) && found.includes(name));
+  }
+
+  private async fill(layers: string[]): Promise<void> {
+    const { packTrees } = await import("../../contract/tree/archive.ts");
+    for (const part of ["workspace", "home"] as const) {
+      const parts = layers.map((layer) => ({ root: join(layer, part) })).filter(({ root }) => existsSync(root));
+      if (parts.length > 0)
+        await this.feed({ op: "unpack", into: part }, packTrees(parts), new AbortController().signal);
     }
   }
 

@@ -4,6 +4,7 @@ import { TangleError } from "../../contract/errors.ts";
 import type { CreateSandbox, NetworkRule } from "../../contract/sandbox.ts";
 import { shellQuote } from "../../contract/shell.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
+import type { Progress } from "../drivers/driver.ts";
 import { chooseDriver } from "../drivers/registry.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
@@ -11,16 +12,22 @@ import { type Blueprint, newId, type SandboxRecord } from "../store/store.ts";
 import { cloneSource } from "../workspace/clone.ts";
 import { takeSnapshot } from "../workspace/snapshot.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
-import { type Progress, prepareDependencies } from "./setup.ts";
+import type { Box } from "./box.ts";
+import { prepareDependencies } from "./setup.ts";
 
 export const scratchFolder = (home: string): string => join(home, "tmp");
 
 const withoutLogin = (url: string): string => url.replace(/^([a-z+]+:\/\/)[^/]*@/i, "$1");
 
-async function snapshotOf(context: Context, request: CreateSandbox, progress: Progress): Promise<Snapshot> {
+async function snapshotOf(
+  context: Context,
+  request: CreateSandbox,
+  progress: Progress,
+  withDependencies: boolean,
+): Promise<Snapshot> {
   const { home, caller, signal } = context;
   const { source, git, include = [] } = request;
-  const options = { home, include, owner: sandboxOwner, caller, signal };
+  const options = { home, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
   if (source && !isAbsolute(source.path)) throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
   if (source) await progress.step(`Copying ${source.path}`);
@@ -47,12 +54,23 @@ export async function drawBlueprint(context: Context, request: CreateSandbox, pr
   const { environment, resources = {}, network = { mode: "public", allowHosts: [] }, env = {}, setup } = request;
   const driver = chooseDriver(request.runtime, context.caller);
   await checkNetwork(network);
-  driver.accept({ environment, resources, network });
+  const wishes = { environment, resources, network };
+  driver.accept(wishes);
   await driver.check(context.caller);
-  const snapshot = await snapshotOf(context, request, progress);
+  const { machine, hostPlatform = true } = (await driver.prepare?.(wishes, { ...context, progress })) ?? {};
+  const snapshot = await snapshotOf(context, request, progress, hostPlatform);
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
-  const plan = { runtime: driver.id, environment, resources, network, env, setup, snapshot };
+  const plan = { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
   return { ...plan, dependencies: await prepareDependencies(context, plan, progress) };
+}
+
+/** Said now, not after an agent has been paid for work that cannot come back. */
+async function requireGit(box: Box, signal: AbortSignal): Promise<void> {
+  if ((await box.findPrograms(["git"], signal)).length > 0) return;
+  throw new TangleError("RUNTIME_UNAVAILABLE", "The sandbox has no git", {
+    cause: "its changes could not be brought back",
+    nextStep: "Use an image that has git.",
+  });
 }
 
 function checkNameIsFree({ store }: Context, name: string | undefined): void {
@@ -101,7 +119,10 @@ export async function createSandbox(
   };
   store.sandboxes.put(record);
   try {
-    const warnings = await pool.use(record, caller, async (box) => box.warnings);
+    const warnings = await pool.use(record, caller, async (box) => {
+      if (git || request.source) await requireGit(box, signal);
+      return box.warnings;
+    });
     return { ...record, warnings };
   } catch (error) {
     await pool.remove(record, caller);

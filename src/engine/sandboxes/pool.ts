@@ -6,6 +6,7 @@ import { DEFAULTS } from "../../contract/names.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { SandboxSpec } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
 import { Box } from "./box.ts";
 
@@ -26,7 +27,6 @@ const stoppedBecause = (cause: string): TangleError =>
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
   private readonly running = new Map<string, Running>();
-  private readonly queues = new Map<string, Promise<unknown>>();
 
   constructor(
     private readonly home: string,
@@ -98,7 +98,7 @@ export class SandboxPool {
   }
 
   async stopAll(cause: string): Promise<void> {
-    await Promise.allSettled([...this.running.keys(), ...this.queues.keys()].map((id) => this.stop(id, cause)));
+    await Promise.allSettled([...this.running.keys()].map((id) => this.stop(id, cause)));
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
@@ -116,10 +116,20 @@ export class SandboxPool {
   }
 
   private specOf({ id, blueprint }: SandboxRecord): SandboxSpec {
-    const { environment, resources, network, snapshot, dependencies } = blueprint;
+    const { environment, resources, network, machine, snapshot, dependencies } = blueprint;
     const layers = dependencies.layer ? [...snapshot.layers, dependencies.layer] : snapshot.layers;
     const { sourcePath } = snapshot;
-    return { id, home: this.home, dir: this.folderOf(id), layers, sourcePath, environment, resources, network };
+    return {
+      id,
+      home: this.home,
+      dir: this.folderOf(id),
+      layers,
+      sourcePath,
+      environment,
+      resources,
+      network,
+      machine,
+    };
   }
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
@@ -156,11 +166,6 @@ export class SandboxPool {
 
   /** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */
   private inTurn<T>(id: string, step: () => Promise<T>): Promise<T> {
-    const result = (this.queues.get(id) ?? Promise.resolve()).then(step);
-    const queue: Promise<unknown> = result
-      .catch(() => {})
-      .then(() => this.queues.get(id) === queue && this.queues.delete(id));
-    this.queues.set(id, queue);
-    return result;
+    return oneAtATime(`sandbox ${id}`, step);
   }
 }

@@ -3,12 +3,15 @@ import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
+import { VENV_MARKER } from "../../contract/git/tool-output.ts";
 import { unpackTree } from "../../contract/tree/archive.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import { withDeadline } from "../deadline.ts";
+import type { Progress } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, type Dependencies, newId } from "../store/store.ts";
 import { describeDependencies } from "../workspace/manifests.ts";
 import type { Box } from "./box.ts";
@@ -16,11 +19,6 @@ import { Script } from "./script.ts";
 
 const SETUP_TIMEOUT_MINUTES = 30;
 const Installed = v.object({ paths: v.array(v.string()) });
-
-export interface Progress {
-  step(message: string): void | Promise<void>;
-  output(text: string): void | Promise<void>;
-}
 
 export const setupsFolder = (home: string): string => join(home, "setups");
 
@@ -57,7 +55,12 @@ async function install(context: Context, blueprint: Blueprint, script: Script, k
   }
 }
 
-const installing = new Map<string, Promise<Dependencies>>();
+/** What is installed in the source, if it works in the sandbox. A Python environment needs its own interpreter too. */
+function portableLayer({ snapshot, runtime }: Omit<Blueprint, "dependencies">): string | undefined {
+  const { dependencyLayer: layer, excluded } = snapshot;
+  if (!layer || driverFor(runtime).usesHostTools) return layer;
+  return excluded.some((path) => existsSync(join(layer, "workspace", path, VENV_MARKER))) ? undefined : layer;
+}
 
 /** The host's installed dependencies where they work in the sandbox; else set-up's, run once for each set of manifests. */
 export async function prepareDependencies(
@@ -65,33 +68,25 @@ export async function prepareDependencies(
   plan: Omit<Blueprint, "dependencies">,
   progress: Progress,
 ): Promise<Dependencies> {
-  const { snapshot, setup, runtime, environment, env } = plan;
-  const { usesHostTools } = driverFor(runtime);
-  const own: Dependencies = { layer: usesHostTools ? snapshot.dependencyLayer : undefined, excluded: [] };
-  const { manifestHash, defaultCommand, installed } = await describeDependencies(snapshot, snapshot.base);
-  const command = setup ?? (usesHostTools && installed ? undefined : defaultCommand);
+  const { snapshot, setup, runtime, machine, env } = plan;
+  const own: Dependencies = { layer: portableLayer(plan), excluded: [] };
+  const available = { ...snapshot, dependencyLayer: own.layer };
+  const { manifestHash, defaultCommand, installed } = await describeDependencies(available, snapshot.base);
+  const command = setup ?? (installed ? undefined : defaultCommand);
   if (!command) return own;
 
   // The user's own command may build from the source, so two sources never share its result.
   const source = setup && (snapshot.sourcePath ?? snapshot.id);
-  const identity = JSON.stringify([command, manifestHash, source, own.layer, runtime, environment, env]);
+  const identity = JSON.stringify([command, manifestHash, source, own.layer, runtime, machine, env]);
   const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);
-  const cacheId = `setup:${key}`;
-  // Whoever is installing may be cancelled, so a waiter looks again instead of sharing their outcome.
-  while (installing.has(key)) await installing.get(key)?.catch(() => {});
-  let dependencies = context.store.caches.get(cacheId)?.dependencies;
-  if (!dependencies?.layer || !existsSync(dependencies.layer)) {
-    const run = async (): Promise<Dependencies> => {
+  const id = `setup:${key}`;
+  return oneAtATime(id, async () => {
+    let dependencies = context.store.caches.get(id)?.dependencies;
+    if (!dependencies?.layer || !existsSync(dependencies.layer)) {
       await progress.step(`Setting up: ${command}`);
-      return install(context, { ...plan, dependencies: own }, new Script(command, progress.output), key);
-    };
-    installing.set(key, run());
-    try {
-      dependencies = (await installing.get(key)) as Dependencies;
-    } finally {
-      installing.delete(key);
+      dependencies = await install(context, { ...plan, dependencies: own }, new Script(command, progress.output), key);
     }
-  }
-  context.store.caches.put({ id: cacheId, usedAt: Date.now(), dependencies });
-  return dependencies;
+    context.store.caches.put({ id, usedAt: Date.now(), dependencies });
+    return dependencies;
+  });
 }

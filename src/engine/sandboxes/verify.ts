@@ -8,7 +8,6 @@ import type { Blueprint } from "../store/store.ts";
 import { packFor } from "../workspace/changes.ts";
 import { describeDependencies } from "../workspace/manifests.ts";
 import { protectedResult } from "../workspace/protect.ts";
-import { sendPack } from "./capture.ts";
 import { Script } from "./script.ts";
 import { runSetup } from "./setup.ts";
 
@@ -27,7 +26,7 @@ export async function verifyChanges(
   const { command, timeoutMs = DEFAULTS.verifyTimeoutMs } = request;
   const { commit, protectedChanged, manifestChanged } = await protectedResult(snapshot, changes, request);
   return pool.useTemporary(blueprint, caller, async (box) => {
-    await sendPack(box, { op: "restore", commit }, packFor(snapshot, commit), signal);
+    await box.feed({ op: "restore", commit }, packFor(snapshot, commit), signal);
     // The agent wrote these manifests, so this set-up gets no more network than the agent had.
     const setup = manifestChanged && (blueprint.setup ?? (await describeDependencies(snapshot, commit)).defaultCommand);
     if (setup) {

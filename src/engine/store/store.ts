@@ -4,7 +4,7 @@ import type { WireError } from "../../contract/errors.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
 import type { Usage } from "../../contract/usage.ts";
-import type { Wishes } from "../drivers/driver.ts";
+import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
 import { Table } from "./table.ts";
@@ -17,7 +17,7 @@ export interface Dependencies {
 }
 
 /** Everything that decides what a new sandbox holds and where it runs. */
-export interface Blueprint extends Wishes {
+export interface Blueprint extends Wishes, Pick<Prepared, "machine"> {
   runtime: RuntimeId;
   env: Record<string, string>;
   snapshot: Snapshot;

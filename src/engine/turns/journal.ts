@@ -1,7 +1,7 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
+import { JsonLines } from "../../contract/json-lines.ts";
 import type { RunEvent } from "../../contract/prompt.ts";
-import { JsonLines } from "./json-lines.ts";
 
 const READ_BYTES = 64 * 1024;
 

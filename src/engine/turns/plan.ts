@@ -7,6 +7,7 @@ import type { Backend } from "../../contract/sandbox.ts";
 import { driverFor } from "../drivers/registry.ts";
 import type { Context } from "../engine.ts";
 import { newId, type SandboxRecord, type SessionRecord } from "../store/store.ts";
+import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type Seat, selectSeat } from "./select-backend.ts";
 
 /** A request that has been checked, with everything it left open decided. */
@@ -64,7 +65,11 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   const config = await readConfig(context.home);
   const earlier = findSession(context, sandbox, request);
   const driver = driverFor(sandbox.blueprint.runtime);
-  const seat = selectSeat(backendFor(request, earlier, sandbox), { caller: context.caller, config, driver });
+  const { caller, pool, signal } = context;
+  const agents = driver.usesHostTools
+    ? expectedAgents(driver, caller)
+    : await pool.use(sandbox, caller, (box) => agentsIn(box, signal));
+  const seat = selectSeat(backendFor(request, earlier, sandbox), { caller, config, agents });
   const sessionId = request.sessionId ?? newId("ses");
   const session: SessionRecord = {
     ...earlier,

@@ -1,5 +1,6 @@
 import { posix } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
+import { JsonLines } from "../../contract/json-lines.ts";
 import { Tail } from "../../contract/tail.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
@@ -7,8 +8,8 @@ import type { ModelPass } from "../gateway/model-pass.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 import type { SessionRecord } from "../store/store.ts";
-import { JsonLines } from "./json-lines.ts";
-import { notInstalled, type Seat } from "./select-backend.ts";
+import { notInstalled } from "./installed-agents.ts";
+import type { Seat } from "./select-backend.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** How long an agent that has given its verdict may take to exit. */
@@ -113,7 +114,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   } catch (error) {
     // The time ran out while it lingered after its verdict, which stands.
     if (lateAnswer) return judge(run, 0, stderr.text());
-    throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled(harness, "in the sandbox") : error;
+    throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {
     clearTimeout(lingering);
   }

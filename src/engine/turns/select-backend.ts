@@ -6,9 +6,8 @@ import type { SelectedBackend } from "../../contract/prompt.ts";
 import type { Backend } from "../../contract/sandbox.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import type { Driver } from "../drivers/driver.ts";
-import { searchPath } from "../drivers/tool-variables.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "../gateway/providers.ts";
+import { type Agents, notInstalled } from "./installed-agents.ts";
 
 export interface Seat {
   harness: Harness;
@@ -21,7 +20,7 @@ export interface Seat {
 export interface Situation {
   caller: CallerEnv;
   config: Config;
-  driver: Pick<Driver, "usesHostTools">;
+  agents: Agents;
 }
 
 interface ModelWish {
@@ -30,16 +29,6 @@ interface ModelWish {
 }
 
 const VENDOR_MODELS: Record<string, RegExp> = { anthropic: /^(claude|haiku|sonnet|opus)/, openai: /^(gpt|o\d|codex)/ };
-
-export const findAgent = ({ executable }: Harness, caller: CallerEnv): string | null =>
-  Bun.which(executable, { PATH: searchPath(caller).join(":") });
-
-export const notInstalled = ({ id, executable, install }: Harness, where = "on your PATH"): TangleError =>
-  new TangleError("HARNESS_UNAVAILABLE", `${id} is not installed`, {
-    cause: `there is no ${executable} ${where}`,
-    nextStep: "Install it, or choose another --harness.",
-    fix: install,
-  });
 
 function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish {
   const named = (name: string | undefined): Provider | undefined => providers.find((one) => one.name === name);
@@ -98,20 +87,13 @@ function seatFor(harness: Harness, wish: ModelWish, providers: Provider[]): Omit
 }
 
 /** The agent, provider and model for a turn. With no harness named, the first that is installed and has a key. */
-export function selectSeat(backend: Backend | undefined, { caller, config, driver }: Situation): Seat {
+export function selectSeat(backend: Backend | undefined, { caller, config, agents }: Situation): Seat {
   const providers = knownProviders(caller, config);
   const wish = readModelWish(backend?.model, providers);
   const named: HarnessId | undefined = backend?.type;
   const harnesses = named ? [HARNESSES[named]] : Object.values(HARNESSES);
-  const installed = harnesses.filter((harness) => !driver.usesHostTools || findAgent(harness, caller));
-  if (named && installed.length === 0) throw notInstalled(HARNESSES[named]);
-  if (installed.length === 0) {
-    throw new TangleError("HARNESS_UNAVAILABLE", "No coding agent is installed", {
-      cause: `none of ${harnesses.map(({ executable }) => executable).join(", ")} is on your PATH`,
-      nextStep: "Install one; tangle doctor lists them all.",
-      fix: harnesses[0]?.install,
-    });
-  }
+  const installed = harnesses.filter(agents.has);
+  if (installed.length === 0) throw notInstalled(harnesses, agents);
   const outcomes = installed.map((harness) => seatFor(harness, wish, providers));
   const seat = outcomes.find((one): one is Omit<Seat, "detected"> => !(one instanceof TangleError));
   if (!seat) throw (outcomes as TangleError[]).find(({ code }) => code !== "HARNESS_MODEL_UNSUPPORTED") ?? outcomes[0];

@@ -21,6 +21,8 @@ export interface SnapshotRequest extends SourceRequest {
   owner?: Owner;
   /** The folder is about to go, so it is no place to apply changes to. */
   ephemeral?: boolean;
+  /** False where what is installed here would not work. */
+  withDependencies?: boolean;
 }
 
 const NO_SOURCE: Source = { root: "/", files: [], dependencies: [], included: [], isState: () => false };
@@ -34,7 +36,9 @@ export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> 
   try {
     const source = request.source === undefined ? NO_SOURCE : await readSource(request.source, request);
     const sourcePath = source === NO_SOURCE || request.ephemeral ? undefined : source.root;
-    return await withCache(signal, (build) => freeze(source, sourcePath, { home, owner, build, signal }));
+    return await withCache(signal, (build) =>
+      freeze(source, sourcePath, { home, owner, build, signal }, request.withDependencies),
+    );
   } catch (thrown) {
     if (errnoOf(thrown) !== "EACCES") throw thrown;
     throw new TangleError("SOURCE_INVALID", "A file could not be copied into the sandbox", {
@@ -44,10 +48,15 @@ export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> 
   }
 }
 
-async function freeze(source: Source, sourcePath: string | undefined, context: LayerContext): Promise<Snapshot> {
+async function freeze(
+  source: Source,
+  sourcePath: string | undefined,
+  context: LayerContext,
+  withDependencies = true,
+): Promise<Snapshot> {
   const history = await historyLayer(source.repository, context);
   const files = await sourceLayer(source, history, context);
-  const dependencies = await dependencyLayer(source, context);
+  const dependencies = withDependencies ? await dependencyLayer(source, context) : undefined;
   const layers = history ? [history, files] : [files];
   const base = baseOf(files);
   const id = cacheKey([layers, dependencies, base, sourcePath]);

@@ -1,13 +1,13 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { TangleError } from "../../../contract/errors.ts";
 import { type CallerEnv, isCompiled, selfCommand } from "../../../contract/local-engine.ts";
-import type { Driver, SandboxSpec } from "../driver.ts";
+import { type Driver, LAYOUT, type SandboxSpec } from "../driver.ts";
 import { spawnGuest } from "../guest-process.ts";
+import { refuseFlags } from "../refuse.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
 import { toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
-import { fileFlags, identityFlags, LAYOUT } from "./files.ts";
+import { fileFlags, identityFlags } from "./files.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
 import { findVisibleTools, isWithin } from "./visible-tools.ts";
 
@@ -61,11 +61,10 @@ export const localDriver: Driver = {
 
   check: async (caller) => (await findBubblewrap(caller)).version,
 
-  accept({ environment }) {
-    if (!environment) return;
-    throw new TangleError("UNSUPPORTED", "The local runtime cannot honour --environment", {
-      cause: "it runs this machine's own tools, not an image",
-      nextStep: "Leave it out, or add --runtime docker.",
+  accept({ environment, resources }) {
+    refuseFlags("local", "it has no images and passes no devices through; --runtime docker does", {
+      "--environment": environment,
+      "--accelerator-kind or --accelerator-count": resources.accelerator,
     });
   },
 

@@ -2,12 +2,10 @@ import { existsSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Layout } from "../../../contract/guest.ts";
-import type { SandboxSpec } from "../driver.ts";
+import { LAYOUT, type SandboxSpec } from "../driver.ts";
 import { copyFolder, ensurePrivateCopy, makeFolder } from "../private-copy.ts";
-import { sandboxOwner } from "../sandbox-user.ts";
+import { accountLines, sandboxOwner } from "../sandbox-user.ts";
 import { type Bubblewrap, overlayWorks } from "./bubblewrap.ts";
-
-export const LAYOUT: Layout = { workspace: "/workspace", home: "/home/agent" };
 
 async function overlayFlags(spec: SandboxSpec, part: keyof Layout, folder: string, at: string): Promise<string[]> {
   const upper = join(folder, part);
@@ -34,10 +32,10 @@ export async function fileFlags(spec: SandboxSpec, bubblewrap: Bubblewrap): Prom
 
 /** Stand-ins for the files that would list the host's users and machines. */
 export function identityFlags(spec: SandboxSpec): string[] {
-  const { uid, gid } = sandboxOwner ?? userInfo();
+  const { passwd, group } = accountLines(sandboxOwner ?? userInfo());
   const files = {
-    passwd: `root:x:0:0::/root:/bin/sh\nagent:x:${uid}:${gid}::${LAYOUT.home}:/bin/bash\n`,
-    group: `root:x:0:\nagent:x:${gid}:\n`,
+    passwd: `root:x:0:0::/root:/bin/sh\n${passwd}\n`,
+    group: `root:x:0:\n${group}\n`,
     hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
   };
   return Object.entries(files).flatMap(([name, content]) => {

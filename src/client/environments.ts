@@ -1,0 +1,24 @@
+import type { BuildEvent, Environment } from "../contract/environment.ts";
+import type { ProgressEvent } from "../contract/sandbox.ts";
+import { errorFromBody } from "./api-error.ts";
+import type { Client } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+
+export async function listEnvironments(client: Client): Promise<Environment[]> {
+  return (await client.json<{ environments: Environment[] }>("GET", "/v1/environments")).environments;
+}
+
+export async function buildEnvironment(
+  client: Client,
+  base: string | undefined,
+  onProgress: (event: ProgressEvent) => void,
+): Promise<Environment> {
+  const response = await client.send("POST", "/v1/environments/build", { body: { base }, headers: ACCEPT_EVENTS });
+  for await (const event of readEvents<BuildEvent>(response)) {
+    if (event.event === "environment") return event.data;
+    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "No image was built" });
+    onProgress(event);
+  }
+  client.signal?.throwIfAborted();
+  throw streamInterrupted("the image was built", { fix: "tangle environments build" });
+}

@@ -1,0 +1,21 @@
+import { command } from "../../cli/command.ts";
+import { columns, formatSize } from "../../cli/format.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { connect } from "../../client/client.ts";
+import { listEnvironments } from "../../client/environments.ts";
+
+export default command({
+  details: ["These are the images that `--environment` can use without a pull. `--json` prints an array."],
+  examples: ["tangle environments list"],
+  async run(context) {
+    const environments = await listEnvironments(connect(context));
+    const rows = environments.map(({ name, runtimes, sizeBytes, ready, default: isDefault }) => [
+      oneLine(name),
+      runtimes.join(", "),
+      sizeBytes === undefined ? "" : formatSize(sizeBytes),
+      isDefault ? `the default${ready ? "" : ", built on first use"}` : "",
+    ]);
+    return { data: environments, text: columns([["NAME", "RUNTIMES", "SIZE"].map(styleFor(STDOUT).dim), ...rows]) };
+  },
+});

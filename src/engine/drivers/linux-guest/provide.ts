@@ -1,0 +1,49 @@
+import { existsSync } from "node:fs";
+import { mkdir, readdir, rename, rm } from "node:fs/promises";
+import { join } from "node:path";
+import { buildId, type CallerEnv, isCompiled } from "../../../contract/local-engine.ts";
+import { withTempFolder } from "../../../contract/tree/remove.ts";
+import { bundleGuest, compileGuest } from "./compile.ts";
+import { EMBEDDED } from "./embedded.ts";
+import { hostPlatform, type LinuxPlatform } from "./platform.ts";
+
+let script: Promise<string> | undefined;
+
+function guestScript(): Promise<string> {
+  const embedded = EMBEDDED["guest.js"];
+  script ??= embedded ? Bun.file(embedded).text() : bundleGuest();
+  return script;
+}
+
+/** Changes whenever the guest may have. */
+export async function guestVersion(): Promise<string> {
+  return Bun.hash(isCompiled ? buildId() : Bun.version + (await guestScript())).toString(36);
+}
+
+/** A program that runs the guest on `platform`: this one, an embedded one, or one compiled now and kept. */
+export async function provideGuest(
+  platform: LinuxPlatform,
+  home: string,
+  env: CallerEnv,
+  signal?: AbortSignal,
+): Promise<string> {
+  if (isCompiled && platform === hostPlatform()) return process.execPath;
+  const scratch = join(home, "guests");
+  const path = join(scratch, `${platform}@${await guestVersion()}`);
+  if (existsSync(path)) return path;
+  await mkdir(scratch, { recursive: true });
+  for (const name of await readdir(scratch)) {
+    const older = name.startsWith(`${platform}@`) && join(scratch, name) !== path;
+    if (older) await rm(join(scratch, name), { force: true });
+  }
+  const embedded = EMBEDDED[platform];
+  if (embedded) {
+    await withTempFolder(scratch, async (folder) => {
+      await Bun.write(join(folder, "guest"), await Bun.zstdDecompress(await Bun.file(embedded).bytes()));
+      await rename(join(folder, "guest"), path);
+    });
+  } else {
+    await compileGuest({ script: await guestScript(), platform, scratch, env, signal }, (built) => rename(built, path));
+  }
+  return path;
+}

@@ -1,0 +1,35 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import type { Harness } from "../../harnesses/harness.ts";
+import { HARNESSES } from "../../harnesses/registry.ts";
+import type { Driver } from "../drivers/driver.ts";
+import { searchPath } from "../drivers/tool-variables.ts";
+import type { Box } from "../sandboxes/box.ts";
+
+/** Which agents a sandbox has, and where they were looked for. */
+export interface Agents {
+  has(harness: Harness): boolean;
+  where: "on your PATH" | "in the sandbox";
+}
+
+/** What can be known with no sandbox running. An image is taken to have them all. */
+export function expectedAgents({ usesHostTools }: Driver, caller: CallerEnv): Agents {
+  const PATH = searchPath(caller).join(":");
+  return { has: ({ executable }) => !usesHostTools || Bun.which(executable, { PATH }) !== null, where: "on your PATH" };
+}
+
+export async function agentsIn(box: Box, signal: AbortSignal): Promise<Agents> {
+  const executables = Object.values(HARNESSES).map(({ executable }) => executable);
+  const found = await box.findPrograms(executables, signal);
+  return { has: ({ executable }) => found.includes(executable), where: "in the sandbox" };
+}
+
+export function notInstalled(wanted: Harness[], { where }: Pick<Agents, "where">): TangleError {
+  const what = wanted.length === 1 ? `${wanted[0]?.id} is not installed` : "No coding agent is installed";
+  const remedy = where === "on your PATH" ? "Install it" : "Install it in the image that --environment names";
+  return new TangleError("HARNESS_UNAVAILABLE", what, {
+    cause: `there is no ${wanted.map(({ executable }) => executable).join(" or ")} ${where}`,
+    nextStep: `${remedy}, or choose another --harness.`,
+    fix: wanted[0]?.install,
+  });
+}
