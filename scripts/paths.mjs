@@ -8,3 +8,8 @@ export const TOOLCHAIN_BIN = join(CACHE, "toolchain/bin");
 /** The small repository that the demo and the benchmark work on. */
 export const SAMPLE = join(ROOT, "demo/samples/build-times");
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
+/** What `npm run test:infra` downloads and builds. */
+export const INFRA_CACHE = join(CACHE, "infra");
+/** A `BUN_INSTALL_CACHE_DIR` that lets Bun compile for other platforms with no network. */
+export const BUN_RUNTIMES = join(INFRA_CACHE, "bun");
+export const imageArchive = (name) => join(INFRA_CACHE, `${name}.tar`);

@@ -20,16 +20,24 @@ export function findProgram(name, searchPath = process.env.PATH ?? "") {
 
 /** Runs a command with its output on stderr, leaving stdout to the script's own result. Throws if it fails. */
 export function run([program, ...args], options = {}) {
-  const { status, signal, error } = spawnSync(program, args, { cwd: ROOT, stdio: ["ignore", 2, 2], ...options });
-  if (status === 0) return;
+  const { status, signal, error, stdout } = spawnSync(program, args, {
+    cwd: ROOT,
+    stdio: ["ignore", 2, 2],
+    ...options,
+  });
+  if (status === 0) return stdout;
   const why = error?.message ?? signal ?? `exit code ${status}`;
   throw new ScriptError(`\`${[program, ...args].join(" ")}\` failed: ${why}`);
 }
 
-/** Runs a command on our terminal, passes it our signals, and resolves to its exit code. */
+/** What a command prints. Throws if it fails. */
+export const outputOf = (command, options) =>
+  run(command, { stdio: ["ignore", "pipe", 2], encoding: "utf8", ...options }).trim();
+
+/** Runs a command on our terminal, passes it our signals (as `killSignal`, if given), and resolves to its exit code. */
 export async function runAttached([program, ...args], options = {}) {
   const child = spawn(program, args, { stdio: "inherit", ...options });
-  const forward = (signal) => child.kill(signal);
+  const forward = (signal) => child.kill(options.killSignal ?? signal);
   for (const signal of ENDING_SIGNALS) process.on(signal, forward);
   try {
     const [code, signal] = await once(child, "exit");

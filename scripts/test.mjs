@@ -17,13 +17,13 @@ function readCounts(junitReport) {
   return { passed: count("tests") - failed - skipped, failed, skipped };
 }
 
-async function runTests(args) {
+async function runTests(args, isolate) {
   const folder = mkdtempSync(join(tmpdir(), "tangle-report-"));
   const report = join(folder, "junit.xml");
   try {
     const flags = [`--timeout=${TEST_TIMEOUT_MS}`, "--reporter=junit", `--reporter-outfile=${report}`];
     const command = ["bun", "test", ...flags, ...args];
-    return { exitCode: await runIsolated(command, { cwd: ROOT }), ...readCounts(report) };
+    return { exitCode: await isolate(command, { cwd: ROOT }), ...readCounts(report) };
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
@@ -37,14 +37,19 @@ function problemWith({ exitCode, passed, failed, skipped }, args) {
   if (exitCode !== 0 && failed === 0) return `bun test exited with ${exitCode}: see the errors outside any test above.`;
 }
 
-await runAsScript(import.meta.url, async (argv) => {
-  const args = argv.filter((arg) => arg !== "--no-checks");
-  setUp();
-  if (!argv.includes("--no-checks")) runPackageScript("check");
+/** Builds, runs `bun test` through `isolate`, prints the counts and resolves to the exit code. */
+export async function buildAndTest(args, isolate) {
   runPackageScript("build");
-  const outcome = await runTests(args);
+  const outcome = await runTests(args, isolate);
   const problem = problemWith(outcome, args);
   if (problem) console.error(problem);
   console.log(`${outcome.passed} passed, ${outcome.failed} failed`);
   return problem || outcome.failed > 0 ? 1 : 0;
+}
+
+await runAsScript(import.meta.url, (argv) => {
+  const args = argv.filter((arg) => arg !== "--no-checks");
+  setUp();
+  if (!argv.includes("--no-checks")) runPackageScript("check");
+  return buildAndTest(args, runIsolated);
 });

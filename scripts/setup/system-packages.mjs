@@ -1,9 +1,30 @@
 import { spawnSync } from "node:child_process";
+import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname } from "node:path";
 import { SYSTEM_PATH } from "../paths.mjs";
 import { findProgram, run, ScriptError } from "../programs.mjs";
 
 /** Finding the program also accepts a package that came from somewhere other than apt. */
 const PROGRAM_BY_PACKAGE = { bubblewrap: "bwrap", iproute2: "ip", ripgrep: "rg", "util-linux": "unshare" };
+
+/** Without these, Debian starts a package's services and enables them at boot. */
+const SERVICE_POLICIES = [
+  { path: "/usr/sbin/policy-rc.d", text: "#!/bin/sh\nexit 101\n", mode: 0o755 },
+  { path: "/run/systemd/system-preset/00-tangle.preset", text: "disable *\n", mode: 0o644 },
+];
+
+function withoutServices(install) {
+  const added = SERVICE_POLICIES.filter(({ path }) => !existsSync(path));
+  try {
+    for (const { path, text, mode } of added) {
+      mkdirSync(dirname(path), { recursive: true });
+      writeFileSync(path, text, { mode });
+    }
+    install();
+  } finally {
+    for (const { path } of added) rmSync(path, { force: true });
+  }
+}
 
 function isInstalled(name) {
   if (findProgram(PROGRAM_BY_PACKAGE[name] ?? name, SYSTEM_PATH)) return true;
@@ -27,5 +48,5 @@ export function ensurePackages(names) {
   console.error(`Installing ${list}`);
   const env = { ...process.env, PATH: SYSTEM_PATH, DEBIAN_FRONTEND: "noninteractive" };
   run(["apt-get", "update", "-qq"], { env });
-  run(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", ...missing], { env });
+  withoutServices(() => run(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", ...missing], { env }));
 }

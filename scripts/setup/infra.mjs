@@ -1,0 +1,17 @@
+// Fetches all that the tests against real daemons need, while there is still a network.
+import { ScriptError } from "../programs.mjs";
+import { ensurePackages, setUp } from "../setup.mjs";
+import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
+import { ensureImages } from "./infra/images.mjs";
+
+const PACKAGES = ["docker.io", "containerd", "runc", "podman", "catatonit", "openssh-server", "debootstrap"];
+
+export function setUpInfra() {
+  if (process.platform !== "linux" || process.getuid() !== 0) {
+    throw new ScriptError("This starts its own dockerd, Podman and sshd, so it must run as root on Linux.");
+  }
+  setUp();
+  ensurePackages(PACKAGES);
+  ensureImages();
+  ensureBunRuntimes();
+}

@@ -1,0 +1,68 @@
+// The root file systems that tests import as images, since they can pull none.
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { join } from "node:path";
+import { INFRA_CACHE, imageArchive, TOOLCHAIN_BIN } from "../../paths.mjs";
+import { outputOf, run, versionOf } from "../../programs.mjs";
+import { bootstrapDebian, unpackPackages } from "./debian.mjs";
+import { addOfflineNode, cacheNpmPackages } from "./offline-node.mjs";
+
+const TOOLS = ["procps", "git", "curl", "ca-certificates"];
+
+function pinnedAgents() {
+  const script = `import { HARNESSES } from "./src/harnesses/registry.ts";
+    for (const { install } of Object.values(HARNESSES)) console.log(install.split(" ").at(-1));`;
+  return outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]).split("\n");
+}
+
+function fillBase(root, { packages, agents }, scratch) {
+  bootstrapDebian(root, packages);
+  addOfflineNode(root);
+  cacheNpmPackages(root, agents, scratch);
+}
+
+function fillMusl(root, { packages }, scratch) {
+  unpackPackages(root, packages, scratch);
+  for (const folder of ["bin", "etc", "root", "tmp"]) mkdirSync(join(root, folder), { recursive: true });
+  run(["chmod", "1777", join(root, "tmp")]);
+  const busybox = ["/bin/busybox", "/usr/bin/busybox"].find((path) => existsSync(join(root, path)));
+  const applets = outputOf([join(root, busybox), "--list"]).split("\n");
+  for (const applet of applets.filter((name) => name !== "busybox")) symlinkSync(busybox, join(root, "bin", applet));
+  writeFileSync(join(root, "etc/passwd"), "root:x:0:0:root:/root:/bin/sh\n");
+  writeFileSync(join(root, "etc/group"), "root:x:0:\n");
+}
+
+/** Builds the archive, unless the one in the cache was made from the same `recipe`. */
+function ensureImage(name, recipe, fill) {
+  const archive = imageArchive(name);
+  const stamp = `${archive}.json`;
+  if (existsSync(archive) && existsSync(stamp) && readFileSync(stamp, "utf8") === JSON.stringify(recipe)) return;
+  console.error(`Making the ${name} image in .cache/infra`);
+  mkdirSync(INFRA_CACHE, { recursive: true });
+  const folder = mkdtempSync(join(INFRA_CACHE, `${name}-`));
+  const [root, scratch, unfinished] = ["root", "scratch", "image.tar"].map((entry) => join(folder, entry));
+  try {
+    for (const path of [root, scratch]) mkdirSync(path);
+    fill(root, recipe, scratch);
+    run(["tar", "--create", "--numeric-owner", "--exclude=./dev/*", "--file", unfinished, "--directory", root, "."]);
+    renameSync(unfinished, archive);
+    writeFileSync(stamp, JSON.stringify(recipe));
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+}
+
+export function ensureImages() {
+  ensureImage("tools", { packages: TOOLS }, (root, { packages }) => bootstrapDebian(root, packages));
+  ensureImage("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
+  const packages = [...TOOLS, "python3", "python3-venv", "ripgrep"];
+  ensureImage("base", { packages, node: versionOf(join(TOOLCHAIN_BIN, "node")), agents: pinnedAgents() }, fillBase);
+}
