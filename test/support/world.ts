@@ -23,6 +23,8 @@ export interface WorldOptions {
   ordinary?: boolean;
   /** A build to run in place of `dist/tangle`. */
   build?: string;
+  /** Added to every `sandbox create` that does not set the first of them itself. */
+  createFlags?: string[];
 }
 
 export function writeFiles(folder: string, files: Record<string, string>) {
@@ -57,7 +59,12 @@ export function processesWith(marker: string): number[] {
 /** A `sleep` argument that no other process has, to find it by. */
 export const uniqueSeconds = () => `600.${Math.floor(Math.random() * 1e9)}`;
 
-export function createWorld({ env: extraEnv = {}, ordinary = false, build = BINARY }: WorldOptions = {}) {
+export function createWorld({
+  env: extraEnv = {},
+  ordinary = false,
+  build = BINARY,
+  createFlags = [],
+}: WorldOptions = {}) {
   const folder = mkdtempSync(join(tmpdir(), "tangle-world-"));
   const home = join(folder, "home");
   const dropsRoot = ordinary && IS_ROOT;
@@ -103,7 +110,10 @@ export function createWorld({ env: extraEnv = {}, ordinary = false, build = BINA
     return { child, output, finished };
   }
 
-  const start = (args: string[], options?: RunOptions) => spawn([binary, ...args], options);
+  function start(args: string[], options?: RunOptions) {
+    const creates = args[0] === "sandbox" && args[1] === "create" && !args.includes(createFlags[0]);
+    return spawn([binary, ...args, ...(creates ? createFlags : [])], options);
+  }
   const tangle = (args: string[], options?: RunOptions) => start(args, options).finished;
 
   async function succeed(running: ReturnType<typeof spawn>) {
@@ -152,7 +162,8 @@ export function createWorld({ env: extraEnv = {}, ordinary = false, build = BINA
     },
 
     /** Creates a sandbox and returns its id. */
-    create: async (...flags: string[]): Promise<string> => (await ok(["sandbox", "create", "--json", ...flags])).json.id,
+    create: async (...flags: string[]): Promise<string> =>
+      (await ok(["sandbox", "create", "--json", ...flags])).json.id,
 
     /** Runs a script in a sandbox, where it must succeed, and returns what it printed. */
     exec: async (box: string, script: string) => (await ok(["exec", box, "--", script])).stdout,

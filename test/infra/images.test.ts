@@ -1,0 +1,154 @@
+// The default image with its real agents, and guests for platforms other than the engine's.
+import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { readdirSync, readFileSync } from "node:fs";
+import { join } from "node:path";
+import { buildBinary } from "../../build.ts";
+import { HARNESS_IDS } from "../../src/contract/names.ts";
+import { BROKEN_PROJECT, FIX, installDependency } from "../support/project.ts";
+import { shellThenSay } from "../support/scripted-model.ts";
+import { createWorld, ROOT, type World } from "../support/world.ts";
+import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
+import { dockerWorld, remainsOf } from "./support/docker-world.ts";
+import { BUN_RUNTIMES } from "./support/paths.ts";
+
+const MACH_O_MAGIC = 0xfeedfacf;
+const BUILD_TIMEOUT_MS = 900_000;
+
+describe.each([
+  ["Docker", startDockerd, HARNESS_IDS],
+  ["Podman", startPodman, HARNESS_IDS.slice(0, 1)],
+])("the default image on %s", (_, start, harnesses) => {
+  let daemon: Daemon;
+  let world: World;
+  beforeAll(async () => {
+    daemon = await start();
+    world = createWorld({ env: { DOCKER_HOST: daemon.host, TANGLE_BASE_IMAGE: await daemon.importImage("base") } });
+  }, BUILD_TIMEOUT_MS);
+  afterAll(async () => {
+    await world[Symbol.asyncDispose]();
+    await daemon[Symbol.asyncDispose]();
+  });
+
+  test(
+    "is built on first use, saying so, and has git, Node and Python",
+    async () => {
+      const { stdout, stderr } = await world.ok(["sandbox", "create", "--runtime", "docker"]);
+      expect(stderr).toContain("Building the default image");
+      expect(await world.exec(stdout.trim(), "git --version; node -v; python3 -V")).toMatch(
+        /^git .*\nv\d+.*\nPython 3/,
+      );
+      expect((await world.ok(["sandbox", "create", "--runtime", "docker"])).stderr).not.toContain("image");
+    },
+    BUILD_TIMEOUT_MS,
+  );
+
+  test.each([...harnesses])("%s fixes a repository, is checked, and the fix comes back", async (harness) => {
+    const repo = await world.repo(BROKEN_PROJECT);
+    installDependency(world, repo);
+    world.model.setScript(shellThenSay([FIX], "Fixed it."));
+    const flags = ["--from", repo, "--runtime", "docker", "--harness", harness, "--verify", "npm test", "--json"];
+    const { json, stderr } = await world.ok(["agent", "prompt", "Fix the failing test", ...flags]);
+    expect(json).toMatchObject({ response: "Fixed it.", verification: { passed: true } });
+    expect(stderr).not.toContain("Setting up");
+    await world.ok(["sandbox", "apply", json.sandboxId]);
+    expect(await world.sh("npm test > /dev/null; git status --short", repo)).toBe(" M sum.js\n");
+    expect(await remainsOf(daemon, "tmp_")).toEqual([]);
+  });
+
+  test("dependencies that would not work there stay behind, and set-up runs once for each lockfile", async () => {
+    const repo = await world.repo({ ...BROKEN_PROJECT, ".gitignore": "node_modules\n.venv\n" });
+    await world.sh("npm install --offline; mkdir .venv; touch .venv/pyvenv.cfg node_modules/from-host", repo);
+    const create = () => world.ok(["sandbox", "create", "--runtime", "docker", "--from", repo]);
+    const first = await create();
+    expect(first.stderr).toContain("Setting up: npm ci");
+    expect(await world.exec(first.stdout.trim(), "ls node_modules; test ! -e .venv")).toBe("tidy\n");
+    await world.sh("echo edit >> sum.js", repo);
+    expect((await create()).stderr).not.toContain("Setting up");
+    await world.sh("echo >> package-lock.json", repo);
+    expect((await create()).stderr).toContain("Setting up");
+  });
+
+  test("doctor tries the image's agents", async () => {
+    const { checks } = (await world.ok(["doctor", "--json"], { env: { TANGLE_RUNTIME: "docker" } })).json;
+    const agents = checks.filter(({ name }: { name: string }) => harnesses.includes(name));
+    expect(agents).toMatchObject(harnesses.map(() => ({ ok: true, detail: expect.stringMatching(/^\d+\.\d+/) })));
+  });
+
+  test("environments build shows a failure's own output", async () => {
+    const { exitCode, stderr } = await world.tangle([
+      "environments",
+      "build",
+      "--base",
+      await daemon.importImage("musl"),
+    ]);
+    expect([exitCode, stderr]).toEqual([69, expect.stringMatching(/apt-get: not found[\s\S]*could not be built/)]);
+    expect((await world.ok(["environments", "list", "--json"])).json[0]).toMatchObject({
+      name: "universal",
+      ready: true,
+    });
+  });
+});
+
+describe("the guest", () => {
+  let daemon: Daemon;
+  beforeAll(async () => {
+    daemon = await startDockerd();
+  });
+  afterAll(() => daemon[Symbol.asyncDispose]());
+  const env = { BUN_INSTALL_CACHE_DIR: BUN_RUNTIMES };
+  const guestsOf = (world: World) => readdirSync(join(world.tangleHome, "guests")).map((name) => name.split("@")[0]);
+
+  test("is compiled and kept when tangle runs from source", async () => {
+    await using world = dockerWorld(daemon.host, await daemon.importImage("tools"), {
+      build: join(ROOT, "src/main.ts"),
+    });
+    const box = await world.create("--from", await world.repo(), "--setup", "echo x > made");
+    await world.exec(box, "echo more >> README.md");
+    expect((await world.ok(["sandbox", "diff", box])).stdout).toContain("+more");
+    expect(guestsOf(world)).toEqual([`linux-${process.arch}`]);
+  });
+
+  test("is compiled for an image's libc by the binary, and a missing library is named", async () => {
+    await using world = dockerWorld(daemon.host, await daemon.importImage("musl"), { env });
+    const { exitCode, json } = await world.tangle(["sandbox", "create", "--json"]);
+    expect([exitCode, json.error.cause]).toEqual([69, expect.stringContaining("apk add libstdc++")]);
+    expect(guestsOf(world)).toEqual([`linux-${process.arch}-musl`]);
+    expect(await remainsOf(daemon)).toEqual([]);
+  });
+
+  test("a macOS build carries the guests of its architecture", async () => {
+    await using world = createWorld();
+    const outfile = join(world.folder, "mac");
+    const build = world.spawn(["bun", "build.ts", "--target=bun-darwin-arm64", `--outfile=${outfile}`], {
+      cwd: ROOT,
+      env,
+    });
+    expect((await build.finished).exitCode).toBe(0);
+    const binary = readFileSync(outfile);
+    expect(binary.readUInt32LE(0)).toBe(MACH_O_MAGIC);
+    expect(binary.includes("/linux-arm64-musl-")).toBe(true);
+  });
+
+  // The nearest thing to a Mac here: a Linux build that is told its platform is darwin.
+  test("on another system, docker is the default, the embedded guest runs, and dependencies are installed afresh", async () => {
+    await using scratch = createWorld();
+    const guests = [`linux-${process.arch}` as const];
+    const build = await buildBinary({
+      outfile: join(scratch.folder, "tangle"),
+      guests,
+      define: { "process.platform": '"darwin"' },
+    });
+    await using world = dockerWorld(daemon.host, await daemon.importImage("tools"), {
+      build,
+      env: { TANGLE_RUNTIME: undefined },
+    });
+    const repo = await world.repo(BROKEN_PROJECT);
+    installDependency(world, repo);
+    const box = await world.create("--from", repo, "--setup", "mkdir -p node_modules/fresh");
+    expect(await world.exec(box, `${FIX}; ls node_modules`)).toBe("fresh\n");
+    await world.ok(["sandbox", "apply", box]);
+    expect(await world.sh("git status --short", repo)).toBe(" M sum.js\n");
+    expect(guestsOf(world)).toEqual(guests);
+    expect(readdirSync(join(world.tangleHome, "layers")).join()).not.toContain("dependencies");
+  });
+});
