@@ -28,7 +28,15 @@ export class GitError extends TangleError {
   }
 }
 
-const SETTINGS = ["core.hooksPath=/dev/null", "core.fsmonitor=", "core.safecrlf=false", "gc.auto=0"];
+const SETTINGS = [
+  "core.hooksPath=/dev/null",
+  "core.fsmonitor=",
+  "core.safecrlf=false",
+  "gc.auto=0",
+  // Packs only cross a local channel. A big file is streamed into one once, and never compressed again.
+  "pack.compression=1",
+  "core.bigFileThreshold=32m",
+];
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
 const MAX_STDERR_CHARS = 4000;
 

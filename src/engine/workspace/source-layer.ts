@@ -62,7 +62,7 @@ export async function sourceLayer(source: Source, history: string | undefined, c
       });
       if (head) writeGitFile(temp, "shallow", [head]);
       const commit = await commitFiles(staging, files, head);
-      const pack = [...PACK_OBJECTS, "--revs", "--compression=1", join(git.gitDir, "objects/pack/pack")];
+      const pack = [...PACK_OBJECTS, "--revs", join(git.gitDir, "objects/pack/pack")];
       if (commit !== head) await runGit(staging, pack, asLines(head ? [commit, `^${head}`] : [commit]));
       return commit;
     });
