@@ -1,5 +1,5 @@
 // Every write goes straight to the descriptor and is complete when it returns, so exiting loses nothing.
-import { errnoOf } from "../contract/errors.ts";
+import { errnoOf, messageOf, TangleError } from "../contract/errors.ts";
 import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
 
 // Loading node:fs takes a sixth of the time of `--help`, so it waits until it is needed.
@@ -9,7 +9,10 @@ const ERASE_LINE = "\r\x1b[2K";
 /** Whoever was reading stdout has gone, as `head` does. */
 export class OutputClosed extends Error {}
 
-const writeFailure = (error: unknown): unknown => (errnoOf(error) === "EPIPE" ? new OutputClosed() : error);
+const writeFailure = (error: unknown): Error =>
+  errnoOf(error) === "EPIPE"
+    ? new OutputClosed()
+    : new TangleError("INVALID_STATE", "The output could not be written", { cause: messageOf(error) });
 
 let transientShown = false;
 let cursorMidLine = false;

@@ -38,7 +38,7 @@ async function collect(exec: (onOutput: ExecStreams["onOutput"]) => Promise<numb
 
 export default command({
   details: [
-    "Output is streamed as it is, redirected input is passed on, and the command's exit code becomes tangle's. With `--json`, the last 4 MiB of each stream is kept.",
+    "Output is streamed as it is, redirected input is passed on, and the command's exit code becomes tangle's (137 if it was killed, as by `--memory`). What you type is not passed on. With `--json`, the last 4 MiB of each stream is kept.",
   ],
   args: {
     box: BOX,

@@ -1,6 +1,7 @@
 import type { CallerEnv } from "../contract/local-engine.ts";
 import type { SandboxPool } from "./sandboxes/pool.ts";
 import type { Store } from "./store/store.ts";
+import type { Turns } from "./turns/turns.ts";
 import type { Work } from "./work.ts";
 
 /** What every part of the engine shares. */
@@ -8,6 +9,7 @@ export interface Engine {
   home: string;
   store: Store;
   pool: SandboxPool;
+  turns: Turns;
   work: Work;
 }
 

@@ -2,6 +2,7 @@ import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { CallerEnv } from "../contract/local-engine.ts";
 import { removeTree } from "../contract/tree/remove.ts";
+import { DRIVERS } from "./drivers/registry.ts";
 import type { Engine } from "./engine.ts";
 import { scratchFolder } from "./sandboxes/create.ts";
 import { setupsFolder } from "./sandboxes/setup.ts";
@@ -25,7 +26,8 @@ async function removeUnless(folder: string, keep: (path: string, name: string) =
 export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<void> {
   const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;
   for (const { id, usedAt } of store.caches.all()) if (usedAt < oldest) store.caches.delete(id);
-  const blueprints = store.sandboxes.all().map(({ blueprint }) => blueprint);
+  const sandboxes = store.sandboxes.all();
+  const blueprints = sandboxes.map(({ blueprint }) => blueprint);
   const caches = store.caches.all();
   const snapshots = [...blueprints, ...caches, ...store.changes.all()].flatMap(({ snapshot }) => snapshot ?? []);
   const layers = [
@@ -36,4 +38,7 @@ export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<vo
   await removeUnless(setupsFolder(home), (path) => layers.includes(path));
   await removeUnless(dirname(pool.folderOf("any")), (_path, id) => store.sandboxes.get(id) !== undefined);
   await removeTree(scratchFolder(home));
+  for (const driver of DRIVERS) {
+    await driver.tidy?.(sandboxes.filter(({ blueprint }) => blueprint.runtime === driver.id).map(({ id }) => id));
+  }
 }

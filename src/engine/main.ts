@@ -19,7 +19,7 @@ import { acquireLock, type Lock } from "./lock.ts";
 import { errorResponse } from "./routes/http.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";
 import { openStore } from "./store/store.ts";
-import { markInterrupted } from "./turns/turns.ts";
+import { markInterrupted, Turns } from "./turns/turns.ts";
 import { Work } from "./work.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
@@ -47,7 +47,7 @@ function serve(home: string, socket: string, lock: Lock): void {
   const store = openStore(home);
   const work = new Work();
   const pool = new SandboxPool(home, store);
-  const engine: Engine = { home, store, pool, work };
+  const engine: Engine = { home, store, pool, turns: new Turns(), work };
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = store.sandboxes.all().filter(({ temporary }) => temporary);

@@ -4,6 +4,8 @@ import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "./f
 import type { AgentEvent, Harness, Launch, TurnReader, TurnSetup } from "./harness.ts";
 import { withoutSlashCommand } from "./prompt.ts";
 
+const TOKEN_FIELDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
+
 /** Sub-agents and side calls ask for Claude models by tier, which another vendor's endpoint does not have. */
 function tierOverrides(model: string | undefined): Record<string, string> {
   if (!model || /claude|^(haiku|sonnet|opus)/.test(model)) return {};
@@ -46,6 +48,13 @@ function toolEndEvents(block: Fields): AgentEvent[] {
   return [{ type: "tool-end", id: textOf(block.tool_use_id), output, failed: block.is_error === true }];
 }
 
+function costEvents(line: Fields): AgentEvent[] {
+  const tokens = Object.values(fieldsOf(line.modelUsage))
+    .flatMap((model) => TOKEN_FIELDS.map((name) => countOf(fieldsOf(model)[name])))
+    .reduce((sum, count) => sum + count, 0);
+  return tokens > 0 ? [{ type: "cost", total: { usd: countOf(line.total_cost_usd), tokens } }] : [];
+}
+
 function tallyEvents(line: Fields): AgentEvent[] {
   const counts = fieldsOf(line.usage);
   const usage = usageOf({
@@ -57,7 +66,7 @@ function tallyEvents(line: Fields): AgentEvent[] {
   const denials = listOf(line.permission_denials).map(
     ({ tool_name }): AgentEvent => ({ type: "denied", tool: textOf(tool_name) }),
   );
-  return [{ type: "usage", usage }, ...denials];
+  return [{ type: "usage", usage }, ...costEvents(line), ...denials];
 }
 
 function verdict({ is_error, subtype, result, errors }: Fields): AgentEvent {

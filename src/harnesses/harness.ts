@@ -29,6 +29,12 @@ export interface Launch {
   keepStdinOpen?: boolean;
 }
 
+/** A session's running total, by the agent's own prices. */
+export interface SessionCost {
+  usd: number;
+  tokens: number;
+}
+
 export type AgentEvent =
   | { type: "session"; id: string }
   /** More of the current message. A tool call or `message-end` closes that message. */
@@ -38,6 +44,7 @@ export type AgentEvent =
   | { type: "tool-end"; id: string; output: string; failed: boolean }
   /** The agent's own count since its last `usage` event. The gateway's count wins where there is one. */
   | { type: "usage"; usage: Usage }
+  | { type: "cost"; total: SessionCost }
   /** Something went wrong and the agent carried on. */
   | { type: "warning"; message: string }
   /** A tool was refused permission. */

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { useWorld } from "../drivers/contract.ts";
 import { BROKEN_PROJECT, FIX, installDependency } from "../support/project.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
-import { createWorld } from "../support/world.ts";
+import { createWorld, until } from "../support/world.ts";
 
 const current = useWorld(createWorld);
 
@@ -141,4 +141,29 @@ test("a repository's .env and bunfig.toml are not read", async () => {
     "planted.ts": "process.exit(99)",
   });
   expect((await world.tangle(["sandbox", "list"], { cwd: repo })).exitCode).toBe(0);
+});
+
+test.each(["local", "host"])("a PATH entry inside the source leads to the workspace's copy on %s", async (runtime) => {
+  const world = current();
+  const repo = await world.repo({
+    "bin/tool": '#!/bin/sh\n. "$(dirname "$0")/../lib/code"',
+    "lib/code": "true",
+    ".gitignore": "*.env",
+  });
+  await world.sh("echo secret > lib/keys.env", repo);
+  world.model.setScript(shellThenSay([`echo 'exit 9' > lib/code; ls ${repo}/lib`], "Done."));
+  const args = ["agent", "prompt", "Break it", "--from", repo, "--runtime", runtime, "--verify", "tool", "--json"];
+  const { json } = await world.tangle(args, { env: { PATH: `${repo}/bin:${world.env.PATH}` } });
+  expect(json.verification.exitCode).toBe(9);
+  expect(json.toolInvocations[0].output.includes("keys.env")).toBe(runtime === "host");
+});
+
+test("deleting a sandbox during its check cancels the prompt", async () => {
+  const world = current();
+  world.model.setScript(() => ({ text: "Done." }));
+  const box = await world.create();
+  const running = world.start(["agent", "prompt", box, "Work", "--verify", "sleep 600", "--json"]);
+  await until(() => running.output("stderr").includes("Checking"));
+  await world.ok(["sandbox", "delete", box, "--force"]);
+  expect((await running.finished).json.error).toContain("its sandbox was deleted");
 });

@@ -129,3 +129,26 @@ test("--allow-host takes a host, a port and a wildcard, and nothing else", () =>
     expect(() => parseAllowHost(bad)).toThrow("--allow-host");
   }
 });
+
+test("claude-code's default model is priced by its own report, turn by turn, and any other unpriced model is named", async () => {
+  await using world = createWorld();
+  const first = (await prompt(world)).json;
+  const second = (await world.ok(["agent", "prompt", first.sandboxId, "More", "--session", first.sessionId, "--json"]))
+    .json;
+  expect(first.costUsd).toBeGreaterThan(0);
+  expect(second.costUsd).toBeCloseTo(first.costUsd, 9);
+  const unlisted = (await prompt(world, "--harness", "claude-code", "--model", "mystery-1")).json;
+  expect([unlisted.costUsd, unlisted.warnings]).toEqual([null, [expect.stringContaining("mystery-1 has no price")]]);
+});
+
+test("a request that arrives and gets no answer has an unknown cost", async () => {
+  using provider = Bun.listen({ hostname: "127.0.0.1", port: 0, socket: { data: (socket) => socket.terminate() } });
+  await using world = createWorld({ env: { ANTHROPIC_BASE_URL: `http://127.0.0.1:${provider.port}` } });
+  expect((await prompt(world)).json).toMatchObject({ errorCode: "PROVIDER_UNAVAILABLE", costUsd: null });
+});
+
+test("a web page in place of an answer is quoted", async () => {
+  await using world = createWorld();
+  world.model.setScript(() => ({ status: 200, body: "<html>Please log in to the Wi-Fi</html>" }));
+  expect((await prompt(world)).json.error).toContain("log in to the Wi-Fi");
+});

@@ -30,7 +30,8 @@ export function toolCallLine(tool: string, { input }: ToolState, { cyan, dim }: 
 }
 
 export function toolFailureLine(tool: string, state: ToolState, { dim, red }: Style, width: number): string {
-  return `    ${red("✗")} ${dim(brief(`${tool}: ${state.error || state.output || "failed"}`, width - 7))}`;
+  const [firstLine] = (state.error || state.output || "failed").trim().split("\n", 1);
+  return `    ${red("✗")} ${dim(brief(`${tool}: ${firstLine}`, width - 7))}`;
 }
 
 function checkLines(check: Verification, { dim, green, red, yellow }: Style): string {

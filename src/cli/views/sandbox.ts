@@ -15,7 +15,7 @@ function statusOf({ status }: Sandbox, { dim, green, red }: Style): string {
 export function sandboxTable(sandboxes: readonly Sandbox[], activeId: string | undefined, style: Style): string {
   const rows = sandboxes.map((sandbox) => [
     oneLine(sandbox.id),
-    joined([sandbox.name, sandbox.id === activeId && "*"], " "),
+    joined([sandbox.name !== sandbox.id && sandbox.name, sandbox.id === activeId && "*"], " "),
     statusOf(sandbox, style),
     oneLine(sandbox.runtime ?? ""),
     formatAge(sandbox.createdAt),

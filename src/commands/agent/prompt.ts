@@ -121,9 +121,16 @@ export default command({
       // Asked first, so that nothing is copied when no agent can run.
       await selectBackend(client, { backend, runtime: flags.runtime });
       sandboxId = (await createWithProgress(client, request)).id;
+      status.info(`Working in sandbox ${sandboxId}`);
     } else {
       const box = args.prompt === undefined ? (flags.box ?? (await defaultBox())) : args.boxOrPrompt;
-      sandboxId = (await getSandbox(client, box)).id;
+      const { id, name } = await getSandbox(client, box);
+      if (args.prompt === undefined && [id, name].includes(text)) {
+        throw usageError(`"${text}" is the sandbox, and the prompt is missing`, {
+          fix: `tangle agent prompt ${text} "<prompt>"`,
+        });
+      }
+      sandboxId = id;
     }
 
     const request = {

@@ -34,6 +34,6 @@ export default command({
     }
     const applied = await applyChanges(client, changes, target);
     status.success(appliedLine(applied));
-    return { data: { ...applied, changes }, text: applied.files.map(revealPath).join("\n") };
+    return { data: { ...applied, changes }, text: applied.files.map((path) => `  ${revealPath(path)}`).join("\n") };
   },
 });

@@ -77,6 +77,8 @@ export interface Driver {
   /** The slow work that sandboxes with these wishes share, such as getting an image. */
   prepare?(wishes: Wishes, preparation: Preparation): Promise<Prepared>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
+  /** Frees what a killed engine may have left of these stopped sandboxes, keeping their files. */
+  tidy?(ids: string[]): Promise<unknown>;
   /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */
   remove?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
 }

@@ -36,16 +36,23 @@ export const hostDriver: Driver = {
 
   async start(spec, caller, guestId) {
     const files = await ensurePrivateCopy(spec);
+    const layout = { workspace: join(files, "workspace"), home: join(files, "home") };
     const TMPDIR = join(spec.dir, "tmp");
     await mkdir(TMPDIR, { recursive: true });
     const proxies = proxyVariables(caller);
     // The gateway's bridge is on loopback, which the user's proxy cannot reach.
     const direct = ["localhost,127.0.0.1", caller.no_proxy ?? caller.NO_PROXY].filter(Boolean).join(",");
-    const env = { ...toolVariables(caller), ...proxies, NO_PROXY: direct, no_proxy: direct, TMPDIR };
+    const env = {
+      ...toolVariables(caller, spec.sourcePath, layout.workspace),
+      ...proxies,
+      NO_PROXY: direct,
+      no_proxy: direct,
+      TMPDIR,
+    };
     const guest = spawnGuest(selfCommand("guest"), env);
     return {
       ...guest,
-      layout: { workspace: join(files, "workspace"), home: join(files, "home") },
+      layout,
       env,
       warnings: [NO_ISOLATION],
       async stop() {

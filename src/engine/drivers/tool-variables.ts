@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 
@@ -32,7 +32,21 @@ export function toolLocations(caller: CallerEnv): Record<string, string> {
   return locations;
 }
 
-/** What a sandbox that runs this machine's own tools needs of the user's environment. */
-export function toolVariables(caller: CallerEnv): Record<string, string> {
-  return { ...toolLocations(caller), PATH: searchPath(caller).join(":") };
+export const isWithin = (path: string, folder: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
+/**
+ * What a sandbox that runs this machine's own tools needs of the user's environment. A PATH entry inside the source,
+ * such as an activated Python environment, moves to the workspace: a check must run the agent's version of it.
+ */
+export function toolVariables(
+  caller: CallerEnv,
+  source: string | undefined,
+  workspace: string,
+): Record<string, string> {
+  const moved = searchPath(caller).map((entry) => {
+    const real = source && existsSync(entry) ? realpathSync(entry) : entry;
+    return source && isWithin(real, source) ? workspace + real.slice(source.length) : entry;
+  });
+  return { ...toolLocations(caller), PATH: moved.join(":") };
 }

@@ -39,6 +39,8 @@ export interface Reading {
 
 const CLOSING_EVENT = /^\[DONE]$|"finish_reason":\s*"|"type":\s*"(message_stop|response\.(completed|incomplete))"/;
 
+const ERROR_EVENT = /"error":\s*\{|"type":\s*"error"/;
+
 function normalise(api: ModelApi, reported: ReportedUsage): Usage {
   if (api === "messages") {
     return usageOf({
@@ -71,6 +73,8 @@ export class Meter {
   private complete = false;
   /** The answer came to its end, with or without a count. Known after `read`. */
   finished = false;
+  /** What came in place of an answer, such as an error event or a web page. */
+  complaint = "";
 
   constructor(
     private readonly api: ModelApi,
@@ -93,6 +97,7 @@ export class Meter {
 
   private note(json: string): void {
     this.finished ||= this.streamed ? CLOSING_EVENT.test(json) : json.trimEnd().endsWith("}");
+    if (!this.streamed || ERROR_EVENT.test(json)) this.complaint = json.trim().slice(0, 300);
     if (!json.includes('"usage"')) return;
     let payload: Payload | null;
     try {

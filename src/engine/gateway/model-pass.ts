@@ -9,7 +9,7 @@ import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
 import { loadPricing, type Pricing } from "./prices.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
-import { callUpstream, type Refusal } from "./upstream.ts";
+import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
 
 /** The real key opens nothing else: not the provider's files, batches or account. */
 const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
@@ -24,18 +24,29 @@ const DROPPED_HEADERS =
   /^(host|connection|keep-alive|te|upgrade|expect|cookie|authorization|x-api-key|(proxy|content|transfer)-.*|accept-encoding)$/i;
 const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
 
+export interface Spend {
+  model: string;
+  usage: Usage;
+  /** False when the provider may have charged for more than `usage`. */
+  counted: boolean;
+  /** Null when the call is not counted, or the model has no price. */
+  costUsd: number | null;
+}
+
 export interface PassTerms {
   provider: Provider;
   caller: CallerEnv;
   config: Config;
   /** A call that may cost money is about to be sent. `onSpend` always follows. */
   onCall(): void;
-  /** `costUsd` is null when the price, or the call's full usage, is not known. */
-  onSpend(usage: Usage, costUsd: number | null): void;
+  onSpend(spend: Spend): void;
   onWarning(message: string): void;
   /** Nothing more can succeed with this provider. */
   onFatal(failure: TangleError): void;
 }
+
+/** A call that costs nothing names no model. */
+type Purpose = Pick<UpstreamCall, "onLost"> & { model?: string };
 
 interface ModelRequest {
   model?: unknown;
@@ -65,8 +76,11 @@ async function relay(outcome: Response | Refusal, stream: Stream, meter?: Meter)
   }
 }
 
-const cutShort = ({ name }: Provider): TangleError =>
-  new TangleError("PROVIDER_UNAVAILABLE", `${name} broke off its answer`, { nextStep: "Continue with --session." });
+const cutShort = ({ name }: Provider, cause?: string): TangleError =>
+  new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`, {
+    cause,
+    nextStep: "Check the provider's base URL, or continue with --session.",
+  });
 
 async function readRequest(stream: Stream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
   const chunks: Uint8Array[] = [];
@@ -137,13 +151,13 @@ export class ModelPass {
     url.search ||= search;
     const init = { method: "POST", headers: this.headersFor(call, route.api), body };
     const model = String(request.model);
-    if (route.free) return relay(await this.send(url, init, stream), stream);
+    if (route.free) return relay(await this.send(url, init, stream, { onLost() {} }), stream);
     if (body.length > this.largest.bytes) this.largest = { bytes: body.length, model };
-    return this.relayMetered(() => this.send(url, init, stream), stream, route.api, model);
+    return this.relayMetered((call) => this.send(url, init, stream, call), stream, route.api, model);
   }
 
   private async relayMetered(
-    send: () => Promise<Response | Refusal>,
+    send: (call: Purpose) => Promise<Response | Refusal>,
     stream: Stream,
     api: ModelApi,
     model: string,
@@ -151,9 +165,10 @@ export class ModelPass {
     const { provider, config, onCall, onSpend, onFatal } = this.terms;
     let outcome: Response | Refusal | undefined;
     let meter: Meter | undefined;
+    let counted = true;
     onCall();
     try {
-      outcome = await send();
+      outcome = await send({ model, onLost: () => (counted = false) });
       if (outcome instanceof Response) {
         meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
       } else if (outcome.fatal) {
@@ -165,19 +180,29 @@ export class ModelPass {
     } finally {
       const reading = meter?.read();
       const refusal = outcome instanceof Response ? undefined : outcome;
-      const cut = meter && !meter.finished && !stream.signal.aborted ? cutShort(provider) : undefined;
+      const cut =
+        meter && !meter.finished && !stream.signal.aborted
+          ? cutShort(provider, scrub(provider, meter.complaint) || undefined)
+          : undefined;
       if (model === this.largest.model) this.lastFailure = refusal?.failure ?? cut;
-      const costUsd = reading?.complete ? (await this.pricing)?.(model, reading) : undefined;
-      onSpend(reading?.usage ?? usageOf(), refusal ? 0 : (costUsd ?? null));
+      counted &&= Boolean(refusal || reading?.complete);
+      const price = reading ? (await this.pricing)?.(model, reading) : 0;
+      onSpend({ model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null });
     }
   }
 
-  private async send(url: URL, init: RequestInit, { signal }: Stream): Promise<Response | Refusal> {
+  private async send(
+    url: URL,
+    init: RequestInit,
+    { signal }: Stream,
+    { model, onLost }: Purpose,
+  ): Promise<Response | Refusal> {
     if (this.final) return this.final;
     const { provider, caller, onWarning } = this.terms;
     const onRetry = (failure: TangleError, waitMs: number): void =>
       onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`);
-    const outcome = await callUpstream({ provider, caller, url, init, signal, proven: this.proven, onRetry });
+    const standing = { proven: this.proven, essential: model === this.largest.model };
+    const outcome = await callUpstream({ provider, caller, url, init, signal, ...standing, onRetry, onLost });
     this.proven ||= outcome instanceof Response;
     return outcome;
   }

@@ -1,6 +1,6 @@
 // One model call to the provider, with the retries that the agents would otherwise each do in their own way.
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, TangleError } from "../../contract/errors.ts";
+import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import type { Provider } from "./providers.ts";
 import { proxyFor } from "./user-proxy.ts";
@@ -20,6 +20,10 @@ export interface UpstreamCall {
   signal: AbortSignal;
   /** An earlier call of this turn succeeded. */
   proven: boolean;
+  /** It is part of the conversation, not a side call such as one for a title. */
+  essential: boolean;
+  /** A request may have arrived and been charged, though no answer came. */
+  onLost(): void;
   onRetry(failure: TangleError, waitMs: number): void;
 }
 
@@ -78,21 +82,24 @@ function retryAfterMs(headers: Headers): number | undefined {
 
 type Attempt = Response | (Omit<Refusal, "fatal"> & { attempts: number; waitMs?: number });
 
-async function attempt({ provider, caller, url, init, signal, proven }: UpstreamCall): Promise<Attempt> {
-  const scrub = (text: string): string => (provider.key ? text.replaceAll(provider.key, "[key]") : text);
+export const scrub = ({ key }: Provider, text: string): string => (key ? text.replaceAll(key, "[key]") : text);
+
+async function attempt({ provider, caller, url, init, signal, proven, onLost }: UpstreamCall): Promise<Attempt> {
   try {
     // A redirect is not followed: it would take the key to another address.
     const options = { ...init, signal, redirect: "manual", proxy: proxyFor(url, caller)?.href, timeout: false };
     const response = await fetch(url, options as BunFetchRequestInit);
     if (response.ok) return response;
-    const body = scrub(await response.text());
+    const body = scrub(provider, await response.text());
     const failure = classify(provider, response.status, body);
     const attempts = failure.retryable ? MAX_ATTEMPTS : 1;
     return { failure, status: response.status, body, attempts, waitMs: retryAfterMs(response.headers) };
   } catch (error) {
     signal.throwIfAborted();
+    const dropped = /ECONNRESET|EPIPE|ConnectionClosed|ETIMEDOUT/.test(errnoOf(error) ?? "");
+    if (dropped) onLost();
     const failure = new TangleError("PROVIDER_UNAVAILABLE", `${provider.name} cannot be reached at ${url.origin}`, {
-      cause: scrub(messageOf(error)),
+      cause: dropped ? "it dropped the connection" : scrub(provider, messageOf(error)),
       nextStep: "Check your network, your proxy and the provider's base URL.",
     });
     return { failure, status: 502, body: "", attempts: proven ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH };
@@ -107,8 +114,9 @@ export async function callUpstream(call: UpstreamCall): Promise<Response | Refus
     const waitMs = outcome.waitMs ?? FIRST_WAIT_MS * 2 ** (attempted - 1) * (1 + Math.random() / 4);
     if (attempted >= attempts || waitMs > MAX_WAIT_MS) {
       // Once the key has worked, a 403 is about one model, which the agent may do without.
-      const badKey = status === 401 || (status === 403 && !call.proven);
-      return { failure, status, body, fatal: failure.retryable || badKey || failure.code === "PROVIDER_BILLING" };
+      const hopeless = failure.retryable || (status === 403 && !call.proven);
+      const fatal = status === 401 || failure.code === "PROVIDER_BILLING" || (hopeless && call.essential);
+      return { failure, status, body, fatal };
     }
     call.onRetry(failure, waitMs);
     await sleep(waitMs, undefined, { signal: call.signal });

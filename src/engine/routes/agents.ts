@@ -8,12 +8,9 @@ import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
 import { expectedAgents } from "../turns/installed-agents.ts";
 import { describeSeat, selectSeat } from "../turns/select-backend.ts";
-import { Turns } from "../turns/turns.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
 const CancelRequest = v.object({ executionId: v.optional(v.string()) });
-
-const turns = new Turns();
 
 export const agentRoutes = new Hono<Routes>()
   .post("/v1/backends/select", async (call) => {
@@ -33,13 +30,14 @@ export const agentRoutes = new Hono<Routes>()
     if (!/^\w[\w.-]{0,127}$/.test(executionId)) {
       throw new TangleError("VALIDATION_ERROR", "x-execution-id must be 1 to 128 letters, digits or ._-");
     }
-    const events = await turns.run(context, sandbox, await readBody(call, RunRequest), executionId);
+    const events = await context.turns.run(context, sandbox, await readBody(call, RunRequest), executionId);
     return eventStream<RunEvent>(call, async (emit) => {
       for await (const event of events) await emit(event);
     });
   })
   .post("/v1/sandboxes/:id/runtime/agents/run/cancel", async (call) => {
-    const { id } = findSandbox(call.var.context, call.req.param("id"));
+    const { context } = call.var;
+    const { id } = findSandbox(context, call.req.param("id"));
     const { executionId } = await readBody(call, CancelRequest);
-    return call.json({ cancelled: turns.cancel(id, executionId) });
+    return call.json({ cancelled: await context.turns.cancel(id, "you stopped it", executionId) });
   });

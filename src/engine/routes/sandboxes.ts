@@ -50,11 +50,13 @@ export const sandboxRoutes = new Hono<Routes>()
   .delete("/v1/sandboxes/:id", async ({ var: { context }, req, json }) => {
     const record = findSandbox(context, req.param("id"));
     const sandbox = describeSandbox(context, record);
+    await context.turns.cancel(record.id, "its sandbox was deleted");
     await context.pool.remove(record, context.caller);
     return json({ ...sandbox, status: "deleted", expiresAt: undefined });
   })
   .post("/v1/sandboxes/:id/stop", async ({ var: { context }, req, json }) => {
     const record = findSandbox(context, req.param("id"));
+    await context.turns.cancel(record.id, "its sandbox was stopped");
     await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
     return json(describeSandbox(context, record));
   })

@@ -1,9 +1,11 @@
 // The stored shapes. Users keep these across releases: add optional fields, or add a migration.
+
 import type { Changes } from "../../contract/changes.ts";
 import type { WireError } from "../../contract/errors.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
 import type { Usage } from "../../contract/usage.ts";
+import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
@@ -55,6 +57,7 @@ export interface SessionRecord {
   provider: string;
   model?: string;
   systemPrompt?: string;
+  reportedCost?: SessionCost;
 }
 
 export interface ExecutionRecord {

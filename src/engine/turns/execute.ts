@@ -1,9 +1,9 @@
 import type { Changes } from "../../contract/changes.ts";
-import { TangleError } from "../../contract/errors.ts";
+import { configPath } from "../../contract/config-file.ts";
+import { TangleError, type WireError } from "../../contract/errors.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import type { RunEvent, Verification } from "../../contract/prompt.ts";
 import { shellJoin } from "../../contract/shell.ts";
-import { addUsage } from "../../contract/usage.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { PassTerms } from "../gateway/model-pass.ts";
@@ -11,6 +11,7 @@ import type { Box } from "../sandboxes/box.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { verifyChanges } from "../sandboxes/verify.ts";
 import type { ExecutionRecord } from "../store/store.ts";
+import { Bill } from "./bill.ts";
 import type { TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
 import { describeSeat } from "./select-backend.ts";
@@ -31,20 +32,17 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const { context, execution, seat, session, prompt, request } = turn;
   const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
   const fatal = new AbortController();
-  let metered = false;
+  const bill = new Bill(execution);
   const terms: PassTerms = {
     provider: seat.provider,
     caller: context.caller,
     config: turn.config,
     onCall() {
-      metered = true;
-      execution.openCalls = (execution.openCalls ?? 0) + 1;
+      bill.openCall();
       save(turn);
     },
-    onSpend(usage, costUsd) {
-      execution.openCalls = (execution.openCalls ?? 1) - 1;
-      execution.usage = addUsage(execution.usage, usage);
-      execution.costUsd = execution.costUsd === null || costUsd === null ? null : execution.costUsd + costUsd;
+    onSpend(spend) {
+      bill.closeCall(spend);
       execution.response = transcript.answer;
       save(turn);
     },
@@ -61,9 +59,15 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     execution.answered = true;
   } finally {
     execution.response = transcript.answer;
-    if (!metered && (execution.answered || transcript.reportedUsage.totalTokens > 0)) {
-      execution.usage = addUsage(execution.usage, transcript.reportedUsage);
-      execution.costUsd = null;
+    const { reportedUsage: usage, reportedCost } = transcript;
+    // An agent guesses the price of a model that it does not know, but it knows its own default.
+    const cost = reportedCost && !seat.model ? { before: session.reportedCost, after: reportedCost } : undefined;
+    bill.settle({ usage, cost });
+    if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
+    for (const model of bill.unpriced) {
+      transcript.warn(
+        `The cost is unknown: ${model} has no price. Add one under "prices" in ${configPath(context.home)}`,
+      );
     }
     save(turn);
   }
@@ -125,6 +129,12 @@ async function carryOut(turn: Turn): Promise<void> {
   if (!verification.passed) throw checkFailure(verification, turn);
 }
 
+/** Where the advice is to continue the session, the command that does. */
+function withWayOn(error: WireError, { sandbox, session }: Turn): WireError {
+  if (error.fix || !error.nextStep?.includes("--session")) return error;
+  return { ...error, fix: `tangle agent prompt ${sandbox.id} Continue --session ${session.sessionId}` };
+}
+
 /** The agent, its changes, then the check. Never throws: how it ended is in `execution` and the last events. */
 export async function executeTurn(
   context: Context,
@@ -139,7 +149,7 @@ export async function executeTurn(
     event: "execution.started",
     data: { executionId: execution.id, sessionId, backend: describeSeat(plan.seat) },
   });
-  const error = await carryOut(turn).catch((thrown) => TangleError.from(thrown).toWire());
+  const error = await carryOut(turn).catch((thrown) => withWayOn(TangleError.from(thrown).toWire(), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
   const timing = { totalMs: Math.round(performance.now() - startedAt) };

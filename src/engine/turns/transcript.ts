@@ -1,6 +1,6 @@
 import type { RunEvent, ToolState } from "../../contract/prompt.ts";
 import { addUsage, usageOf } from "../../contract/usage.ts";
-import type { AgentEvent } from "../../harnesses/harness.ts";
+import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
 const MAX_ANSWER_CHARACTERS = 4 * 1024 * 1024;
 const MAX_TOOL_OUTPUT_CHARACTERS = 32 * 1024;
@@ -15,6 +15,7 @@ export class Transcript {
   /** Its last message, complete or not. */
   answer = "";
   reportedUsage = usageOf();
+  reportedCost?: SessionCost;
   toolCalls = 0;
   readonly denied = new Set<string>();
   private readonly openTools = new Map<string, { name: string; input: unknown }>();
@@ -46,6 +47,7 @@ export class Transcript {
     else if (event.type === "tool-start") this.startTool(event.id, event.name, event.input);
     else if (event.type === "tool-end") this.endTool(event.id, event.output, event.failed);
     else if (event.type === "usage") this.reportedUsage = addUsage(this.reportedUsage, event.usage);
+    else if (event.type === "cost") this.reportedCost = event.total;
     else if (event.type === "warning") this.warn(event.message);
     else if (event.type === "denied") this.denied.add(event.tool);
     else this.finish(event);

@@ -14,6 +14,7 @@ interface LiveTurn {
   journal: Journal;
   cancel: AbortController;
   followers: number;
+  ended: Promise<unknown>;
 }
 
 const cancelled = (cause: string): TangleError =>
@@ -62,10 +63,11 @@ export class Turns {
     return live.journal.follow();
   }
 
-  /** Cancels one execution, or all of the sandbox's. Returns how many were running. */
-  cancel(sandboxId: string, executionId?: string): number {
+  /** Cancels one execution, or all of the sandbox's, and waits for them to end. Returns how many were running. */
+  async cancel(sandboxId: string, cause: string, executionId?: string): Promise<number> {
     const turns = [...this.live].filter(([id, turn]) => turn.sandboxId === sandboxId && id === (executionId ?? id));
-    for (const [, turn] of turns) turn.cancel.abort(cancelled("you stopped it"));
+    for (const [, turn] of turns) turn.cancel.abort(cancelled(cause));
+    await Promise.all(turns.map(([, turn]) => turn.ended));
     return turns.length;
   }
 
@@ -82,14 +84,12 @@ export class Turns {
     const fresh = { id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
     const execution = store.executions.put({ ...fresh, ...store.executions.get(id), status: "running" });
     const cancel = new AbortController();
-    this.live.set(id, { sandboxId, sessionKey, journal, cancel, followers: 0 });
     const signal = AbortSignal.any([cancel.signal, work.signal]);
     const finished = executeTurn({ ...context, signal }, plan, execution, (event) => journal.append(event));
-    work.track(
-      finished.catch(console.error).finally(() => {
-        this.live.delete(id);
-        journal.close();
-      }),
-    );
+    const ended = finished.catch(console.error).finally(() => {
+      this.live.delete(id);
+      journal.close();
+    });
+    this.live.set(id, { sandboxId, sessionKey, journal, cancel, followers: 0, ended: work.track(ended) });
   }
 }

@@ -5,11 +5,11 @@ import { type Driver, LAYOUT, type SandboxSpec } from "../driver.ts";
 import { spawnGuest } from "../guest-process.ts";
 import { refuseFlags } from "../refuse.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
-import { toolVariables } from "../tool-variables.ts";
+import { isWithin, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { fileFlags, identityFlags } from "./files.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
-import { findVisibleTools, isWithin } from "./visible-tools.ts";
+import { findVisibleTools } from "./visible-tools.ts";
 
 const GUEST_FOLDER = "/run/tangle";
 const RESERVED = ["/proc", "/dev", "/sys", GUEST_FOLDER, LAYOUT.workspace];
@@ -35,7 +35,7 @@ function guestProgram(): { flags: string[]; argv: string[] } {
 }
 
 function toolFlags(spec: SandboxSpec, caller: CallerEnv): string[] {
-  const { mounts, links } = findVisibleTools(caller, RESERVED);
+  const { mounts, links } = findVisibleTools(caller, RESERVED, spec.sourcePath);
   const { sourcePath } = spec;
   const taken = [...mounts, ...links.keys(), ...RESERVED, LAYOUT.home];
   const isFree = (path: string): boolean => !taken.some((other) => isWithin(path, other) || isWithin(other, path));
@@ -71,7 +71,7 @@ export const localDriver: Driver = {
   async start(spec, caller) {
     const bubblewrap = await findBubblewrap(caller);
     const limits = await prepareLimits(spec.id, spec.resources, caller);
-    const env = toolVariables(caller);
+    const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
     const program = guestProgram();
     const flags = [
       ...ISOLATION_FLAGS,
@@ -107,4 +107,5 @@ export const localDriver: Driver = {
   },
 
   remove: (spec) => releaseLimits(spec.id),
+  tidy: (ids) => Promise.all(ids.map(releaseLimits)),
 };

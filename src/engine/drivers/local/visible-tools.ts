@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../../contract/local-engine.ts";
-import { searchPath, toolLocations } from "../tool-variables.ts";
+import { isWithin, searchPath, toolLocations } from "../tool-variables.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const ETC = `alternatives ca-certificates ca-certificates.conf crypto-policies fonts java ld.so.cache ld.so.conf
@@ -16,9 +16,6 @@ const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "ssl", "opt
 const WHOLE_PREFIX_MARKS = ["jmods", "pkg/tool", "pyvenv.cfg"];
 const PROGRAM_FOLDER = /^(s?bin|shims)$/;
 const MAX_LINK_HOPS = 40;
-
-export const isWithin = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
 export interface VisibleTools {
   /** Real paths to show read-only where they are, none inside another. */
@@ -43,6 +40,7 @@ class Survey {
   constructor(
     home: string | undefined,
     private readonly reserved: string[],
+    private readonly source?: string,
   ) {
     this.homes = home ? [home, this.resolve(home) ?? home] : [];
   }
@@ -77,6 +75,7 @@ class Survey {
   }
 
   isReserved(path: string): boolean {
+    if (this.source && isWithin(path, this.source)) return true;
     return path === "/tmp" || this.reserved.some((folder) => isWithin(path, folder) || isWithin(folder, path));
   }
 
@@ -122,9 +121,9 @@ class Survey {
   }
 }
 
-/** `reserved` are folders that the sandbox fills itself. */
-export function findVisibleTools(caller: CallerEnv, reserved: string[]): VisibleTools {
-  const survey = new Survey(caller.HOME, reserved);
+/** `reserved` are folders that the sandbox fills itself. Nothing in `source` is shown: the workspace stands for it. */
+export function findVisibleTools(caller: CallerEnv, reserved: string[], source?: string): VisibleTools {
+  const survey = new Survey(caller.HOME, reserved, source);
   for (const folder of SYSTEM) {
     const real = survey.resolve(folder);
     if (real) survey.mounts.add(real);
