@@ -1,5 +1,6 @@
 // Reading and writing trees and packs, with no working tree involved.
-import { asFields, asLines, type Git, gitFields, gitOutput, runGit } from "./run.ts";
+import { decodeName } from "../tree/paths.ts";
+import { asFields, asLines, type Git, gitBytes, gitFields, gitOutput, runGit } from "./run.ts";
 
 export const MODE = {
   file: "100644",
@@ -44,6 +45,21 @@ export const listTree = async (git: Git, tree: string): Promise<Map<string, Vers
 
 export const listIndex = async (git: Git): Promise<Map<string, Version>> =>
   byPath(await gitFields(git, ["ls-files", "--stage", "-z"]), 1);
+
+/** The text of each file, read by one process. It is empty for whatever is absent or no regular file. */
+export async function readTexts(git: Git, versions: readonly (Version | undefined)[]): Promise<string[]> {
+  const ids = versions.filter(isRegular).map(({ id }) => id);
+  const output =
+    ids.length > 0 ? await gitBytes(git, ["cat-file", "--batch=%(objectsize)"], asLines(ids)) : Buffer.of();
+  let at = 0;
+  return versions.map((version) => {
+    if (!isRegular(version)) return "";
+    const start = output.indexOf("\n", at) + 1;
+    const end = start + Number(output.toString("latin1", at, start));
+    at = end + 1;
+    return decodeName(output.subarray(start, end));
+  });
+}
 
 export const pathsWithMode = (entries: Map<string, Version>, mode: string): string[] =>
   [...entries].filter(([, version]) => version.mode === mode).map(([path]) => path);

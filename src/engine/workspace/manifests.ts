@@ -1,10 +1,12 @@
 // What a project says it depends on, and the command that installs it.
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { isRegular, listTree, MODE, type Version } from "../../contract/git/objects.ts";
-import { runGit } from "../../contract/git/run.ts";
+import { diffTrees, listTree, MODE, readTexts, type Version } from "../../contract/git/objects.ts";
+import type { Git } from "../../contract/git/run.ts";
 import { isDependency } from "../../contract/git/tool-output.ts";
+import { nameOf } from "../../contract/tree/paths.ts";
 import { cacheKey } from "./cache.ts";
+import { installFields } from "./package-json.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 
 const MANIFEST = new RegExp(
@@ -90,30 +92,45 @@ export function defaultSetup(workspaceDir: string): string | undefined {
 }
 
 export interface DependencyState {
-  /** Equal for commits whose manifests are equal. */
+  /** Equal for commits whose manifests install the same things. */
   manifestHash: string;
   defaultCommand?: string;
   /** The dependency layer has what the default command would install. True too when there is nothing to install. */
   installed: boolean;
 }
 
-function hashManifests(entries: Map<string, Version>): string {
-  return cacheKey([...entries].filter(([path, { mode }]) => mode !== MODE.tree && isManifest(path)));
+/** What each manifest means to an install. */
+async function meaningsOf(git: Git, manifests: [path: string, version?: Version][]): Promise<(string | undefined)[]> {
+  const packages = manifests.map(([path, version]) => (nameOf(path) === "package.json" ? version : undefined));
+  const texts = await readTexts(git, packages);
+  return manifests.map(([path, version], at) =>
+    texts[at] ? installFields(texts[at], !path.includes("/")) : version?.id,
+  );
+}
+
+/** The manifests whose change calls for another install. */
+export async function changedManifests(git: Git, base: string, commit: string): Promise<string[]> {
+  const changes = (await diffTrees(git, base, commit)).filter(({ path }) => isManifest(path));
+  const meanings = (side: "before" | "after"): Promise<(string | undefined)[]> =>
+    meaningsOf(
+      git,
+      changes.map((change) => [change.path, change[side]]),
+    );
+  const [before, after] = await Promise.all([meanings("before"), meanings("after")]);
+  return changes.filter((_, at) => before[at] !== after[at]).map(({ path }) => path);
 }
 
 export async function describeDependencies(snapshot: Snapshot, commit: string): Promise<DependencyState> {
   const { store, base, dependencyLayer } = snapshot;
   const git = { gitDir: store };
   const entries = await listTree(git, commit);
-  const texts = new Map<string, string>();
-  for (const path of READ) {
-    const version = entries.get(path);
-    if (isRegular(version)) texts.set(path, await runGit(git, ["cat-file", "blob", version.id]));
-  }
-  const installs = installsOf({ has: (path) => entries.has(path), text: (path) => texts.get(path) ?? "" });
-  const manifestHash = hashManifests(entries);
+  const manifests = [...entries].filter(([path, { mode }]) => mode !== MODE.tree && isManifest(path));
+  const toRead = READ.map((path) => entries.get(path));
+  const [texts, meanings] = await Promise.all([readTexts(git, toRead), meaningsOf(git, manifests)]);
+  const installs = installsOf({ has: (path) => entries.has(path), text: (path) => texts[READ.indexOf(path)] ?? "" });
+  const manifestHash = cacheKey([manifests.map(([path]) => path), meanings]);
   // The layer was installed for the source's manifests, not for what an agent made of them.
-  const isCurrent = commit === base || manifestHash === hashManifests(await listTree(git, base));
+  const isCurrent = commit === base || (await changedManifests(git, base, commit)).length === 0;
   const isThere = (path: string): boolean =>
     entries.has(path) || (dependencyLayer !== undefined && existsSync(join(dependencyLayer, "workspace", path)));
   const installed = installs.every(({ leaves }) => isCurrent && leaves.some(isThere));

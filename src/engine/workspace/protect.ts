@@ -6,23 +6,24 @@ import {
   diffTrees,
   type Edits,
   editTree,
-  isRegular,
   listTree,
   MODE,
   type PathChange,
-  type Version,
+  readTexts,
 } from "../../contract/git/objects.ts";
-import { type Git, gitBytes, runGit } from "../../contract/git/run.ts";
-import { globMatcher } from "../../contract/tree/glob.ts";
-import { decodeName } from "../../contract/tree/paths.ts";
+import { type Git, runGit } from "../../contract/git/run.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
 import { FIND_RENAMES } from "./changes.ts";
-import { isManifest } from "./manifests.ts";
+import { findCheckPrograms } from "./check-programs.ts";
+import { changedManifests } from "./manifests.ts";
+import { protectMatcher } from "./protect-globs.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 import { isRunnerConfig, isTestFile } from "./test-files.ts";
 import { restorerFor } from "./test-settings.ts";
 
 export interface Protection {
+  /** The check. */
+  command?: string;
   protect: readonly string[];
   protectDefaults: boolean;
   signal?: AbortSignal;
@@ -37,36 +38,42 @@ export interface ProtectedResult {
 }
 
 export function protectedResult(
-  { store }: Snapshot,
+  snapshot: Snapshot,
   { base, result }: Pick<Changes, "base" | "result">,
   protection: Protection,
 ): Promise<ProtectedResult> {
+  const { store } = snapshot;
   return withTempFolder(store, async (temp) => {
     const git = { gitDir: store, env: { GIT_INDEX_FILE: join(temp, "index") }, signal: protection.signal };
-    const edits = await findEdits(git, base, result, protection);
+    const edits = await findEdits(git, snapshot, result, protection);
     let commit = result;
     if (edits.size > 0) {
       const [tree, { timeMs }] = await Promise.all([editTree(git, result, edits), readCommit(git, result)]);
       commit = await makeCommit(git, { tree, parent: result, message: "Put protected files back", timeMs });
     }
-    const manifestChanged = (await diffTrees(git, base, commit)).some(({ path }) => isManifest(path));
+    const manifestChanged = (await changedManifests(git, base, commit)).length > 0;
     return { commit, protectedChanged: [...edits.keys()].sort(), manifestChanged };
   });
 }
 
 async function findEdits(
   git: Git,
-  base: string,
+  snapshot: Snapshot,
   result: string,
-  { protect, protectDefaults }: Protection,
+  { command = "", protect, protectDefaults }: Protection,
 ): Promise<Edits> {
-  const matchers = protect.map(globMatcher);
-  const hadTests =
-    protectDefaults &&
-    [...(await listTree(git, base))].some(([path, { mode }]) => mode !== MODE.tree && isTestFile(path));
-  const isProtected = ({ path, before }: PathChange): boolean =>
-    matchers.some((matches) => matches(path)) ||
-    (protectDefaults && (before ? isTestFile(path) || isRunnerConfig(path) : hadTests && isRunnerConfig(path)));
+  const { base } = snapshot;
+  const matchers = protect.map((glob) => protectMatcher(snapshot, glob));
+  const files = new Map([...(await listTree(git, base))].filter(([, { mode }]) => mode !== MODE.tree));
+  const hadTests = [...files.keys()].some(isTestFile);
+  const programs = await findCheckPrograms(command, {
+    has: (path) => files.has(path),
+    read: async (path) => (await readTexts(git, [files.get(path)])).join(""),
+  });
+  const isDefault = ({ path, before }: PathChange): boolean =>
+    programs.has(path) || (before ? isTestFile(path) || isRunnerConfig(path) : hadTests && isRunnerConfig(path));
+  const isProtected = (change: PathChange): boolean =>
+    matchers.some((matches) => matches(change.path)) || (protectDefaults && isDefault(change));
 
   const edits: Edits = new Map();
   for (const change of await diffTrees(git, base, result)) {
@@ -88,9 +95,7 @@ async function restoreSettings(
 ): Promise<void> {
   const restore = restorerFor(path);
   if (!restore) return;
-  const read = async (version?: Version): Promise<string> =>
-    isRegular(version) ? decodeName(await gitBytes(git, ["cat-file", "blob", version.id])) : "";
-  const [original, edited] = await Promise.all([read(before), read(after)]);
+  const [original = "", edited = ""] = await readTexts(git, [before, after]);
   const restored = restore(original, edited, hadTests);
   if (restored === edited) return;
   if (restored === original) edits.set(path, before);

@@ -1,26 +1,14 @@
 // Files that hold test settings among other things: only the settings are put back.
 import { nameOf } from "../../contract/tree/paths.ts";
+import { asObject, INSTALL_HOOK, type Json, parseObject } from "./package-json.ts";
 
 /**
  * Gives the agent's text with the original's test settings: that same text if it left them alone, and `original`
  * if it changed nothing else. A deleted file comes as "". `hadTests` makes newly added settings count too.
  */
 type Restorer = (original: string, edited: string, hadTests: boolean) => string;
-type Json = Record<string, unknown>;
 
 const RUNNER_KEYS = ["jest", "mocha", "ava"];
-const INSTALL_HOOK = /^((pre|post)?(install|prepare)|prepublish|dependencies)$/;
-
-const asObject = (value: unknown): Json | undefined =>
-  typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Json) : undefined;
-
-function parseObject(text: string): Json | undefined {
-  try {
-    return asObject(JSON.parse(text.replace(/^\ufeff/, "")));
-  } catch {
-    return undefined;
-  }
-}
 
 const restorePackageJson: Restorer = (original, edited, hadTests) => {
   const [before, after] = [parseObject(original), parseObject(edited)];
