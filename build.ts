@@ -15,8 +15,7 @@ export interface BuildOptions {
   target?: Bun.Build.CompileTarget;
   /** Guests to carry ready-made. By default, a macOS build has those for its own architecture. */
   guests?: LinuxPlatform[];
-  /** Expressions to replace in the CLI and the engine. */
-  define?: Record<string, string>;
+  plugins?: Bun.BunPlugin[];
 }
 
 function usualGuests(target = `bun-${process.platform}-${process.arch}`): LinuxPlatform[] {
@@ -41,7 +40,13 @@ async function embedGuests(folder: string, platforms: LinuxPlatform[]): Promise<
 }
 
 /** Compiles the CLI into one executable and returns its path. */
-export async function buildBinary({ entrypoint, outfile, target, guests, define }: BuildOptions = {}): Promise<string> {
+export async function buildBinary({
+  entrypoint,
+  outfile,
+  target,
+  guests,
+  plugins,
+}: BuildOptions = {}): Promise<string> {
   const destination = resolve(outfile ?? join(import.meta.dir, "dist/tangle"));
   await mkdir(dirname(destination), { recursive: true });
   // Built aside and renamed into place, so an engine running from the old file is not disturbed.
@@ -55,7 +60,7 @@ export async function buildBinary({ entrypoint, outfile, target, guests, define 
       splitting: true,
       format: "esm",
       minify: true,
-      define,
+      plugins,
       // A cloned repository's .env or bunfig.toml could redirect the user's key or run code.
       compile: { outfile: aside, ...(target && { target }), autoloadDotenv: false, autoloadBunfig: false },
     });

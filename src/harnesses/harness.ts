@@ -16,14 +16,24 @@ export interface TurnSetup {
   home: string;
   /** A folder outside the workspace that belongs to this session alone and lasts between its turns. */
   sessionDir: string;
+  extras?: Extras;
 }
 
-export interface Launch {
+/** How an agent is set up, whether it runs headless or in its own interface. */
+export interface Configuration {
   /** Arguments after the executable. */
   args: string[];
   env: Record<string, string>;
   /** Written before the agent starts, by absolute path. */
   files: Record<string, string>;
+}
+
+/** What a profile adds. `settings` go into the agent's own configuration file, where `configure` writes one. */
+export interface Extras extends Partial<Configuration> {
+  settings?: Record<string, unknown>;
+}
+
+export interface Launch extends Configuration {
   stdin: string;
   /** For an agent driven by a dialogue: its reader sends `reply` events, and stdin closes at `end`. */
   keepStdinOpen?: boolean;

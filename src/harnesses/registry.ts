@@ -1,10 +1,10 @@
 import type { HarnessId } from "../contract/names.ts";
-import { claudeCode } from "./claude-code.ts";
-import { codex } from "./codex.ts";
+import { claudeCode } from "./claude-code/index.ts";
+import { codex } from "./codex/index.ts";
 import type { Harness } from "./harness.ts";
-import { kimiCode } from "./kimi-code.ts";
-import { opencode } from "./opencode.ts";
-import { pi } from "./pi.ts";
+import { kimiCode } from "./kimi-code/index.ts";
+import { opencode } from "./opencode/index.ts";
+import { pi } from "./pi/index.ts";
 
 /** In order of preference, for when nobody names one. */
 export const HARNESSES: Record<HarnessId, Harness> = {

@@ -11,6 +11,13 @@ import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
 import { dockerWorld, remainsOf } from "./support/docker-world.ts";
 import { BUN_RUNTIMES } from "./support/paths.ts";
 
+const AS_DARWIN: Bun.BunPlugin = {
+  name: "as-darwin",
+  setup: (build) =>
+    void build.onLoad({ filter: /\/src\/(?!.*embedded).*\.ts$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replaceAll("process.platform", '"darwin"'),
+    })),
+};
 const MACH_O_MAGIC = 0xfeedfacf;
 const BUILD_TIMEOUT_MS = 900_000;
 
@@ -27,7 +34,7 @@ describe.each([
   afterAll(async () => {
     await world[Symbol.asyncDispose]();
     await daemon[Symbol.asyncDispose]();
-  });
+  }, BUILD_TIMEOUT_MS);
 
   test(
     "is built on first use, saying so, and has git, Node and Python",
@@ -136,7 +143,7 @@ describe("the guest", () => {
     const build = await buildBinary({
       outfile: join(scratch.folder, "tangle"),
       guests,
-      define: { "process.platform": '"darwin"' },
+      plugins: [AS_DARWIN],
     });
     await using world = dockerWorld(daemon.host, await daemon.importImage("tools"), {
       build,

@@ -6,11 +6,11 @@ import type { RunEvent, Verification } from "../../contract/prompt.ts";
 import { shellJoin } from "../../contract/shell.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import type { PassTerms } from "../gateway/model-pass.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { verifyChanges } from "../sandboxes/verify.ts";
 import type { ExecutionRecord } from "../store/store.ts";
+import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
 import { Bill } from "./bill.ts";
 import type { TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
@@ -29,14 +29,11 @@ interface Turn extends TurnPlan {
 const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
 
 async function converse(turn: Turn, box: Box): Promise<void> {
-  const { context, execution, seat, session, prompt, request } = turn;
+  const { context, execution, seat, session, request } = turn;
   const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
   const fatal = new AbortController();
   const bill = new Bill(execution);
-  const terms: PassTerms = {
-    provider: seat.provider,
-    caller: context.caller,
-    config: turn.config,
+  const hooks: AgentHooks = {
     onCall() {
       bill.openCall();
       save(turn);
@@ -53,8 +50,8 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
-    await box.gateway.withPass(terms, (pass) =>
-      runAgent({ box, seat, pass, session, prompt, timeoutMs, transcript, signal, onNativeSession }),
+    await withAgentSetup(context, turn, box, hooks, (setup, pass) =>
+      runAgent({ box, seat, pass, setup, timeoutMs, transcript, signal, onNativeSession }),
     );
     execution.answered = true;
   } finally {

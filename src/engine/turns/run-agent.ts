@@ -1,4 +1,3 @@
-import { posix } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
 import { JsonLines } from "../../contract/json-lines.ts";
 import { Tail } from "../../contract/tail.ts";
@@ -7,7 +6,6 @@ import { inSeconds, withDeadline } from "../deadline.ts";
 import type { ModelPass } from "../gateway/model-pass.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
-import type { SessionRecord } from "../store/store.ts";
 import { notInstalled } from "./installed-agents.ts";
 import type { Seat } from "./select-backend.ts";
 import type { Transcript } from "./transcript.ts";
@@ -20,8 +18,7 @@ export interface AgentRun {
   box: Box;
   seat: Seat;
   pass: ModelPass;
-  session: SessionRecord;
-  prompt: string;
+  setup: TurnSetup;
   timeoutMs: number;
   transcript: Transcript;
   signal: AbortSignal;
@@ -59,17 +56,8 @@ function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: s
 
 /** Runs the agent for one turn and ends its whole process tree. Resolves only if it really finished. */
 export async function runAgent(run: AgentRun): Promise<void> {
-  const { box, seat, pass, session, transcript } = run;
+  const { box, seat, setup, transcript } = run;
   const { harness } = seat;
-  const setup: TurnSetup = {
-    ...box.layout,
-    prompt: run.prompt,
-    systemPrompt: session.systemPrompt,
-    model: seat.model,
-    gateway: { url: box.modelUrl, key: pass.key, api: seat.api },
-    resume: session.nativeId,
-    sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
-  };
   const { args, env, files, stdin, keepStdinOpen } = harness.launch(setup);
   const reader = harness.reader(setup);
   const job = new Job(box, { argv: [harness.executable, ...args], env, files, stdin: true });

@@ -176,7 +176,8 @@ export const dockerDriver: Driver = {
       stop,
       async diagnose() {
         const said = stderr.text().trim();
-        if (said.includes("libstdc++")) return "the image has no libstdc++ (on Alpine: apk add libstdc++)";
+        if (/libstdc\+\+|: _Z\w+: symbol not found/.test(said))
+          return "the image has no libstdc++ (on Alpine: apk add libstdc++)";
         return said || "the guest exited without a word";
       },
     };

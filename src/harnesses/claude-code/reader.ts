@@ -1,46 +1,9 @@
-import { usageOf } from "../contract/usage.ts";
-import { failure, sessionEvents, textEvents, wholeMessageEvents } from "./events.ts";
-import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "./fields.ts";
-import type { AgentEvent, Harness, Launch, TurnReader, TurnSetup } from "./harness.ts";
-import { withoutSlashCommand } from "./prompt.ts";
+import { usageOf } from "../../contract/usage.ts";
+import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
+import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "../fields.ts";
+import type { AgentEvent, TurnReader } from "../harness.ts";
 
 const TOKEN_FIELDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
-
-/** Sub-agents and side calls ask for Claude models by tier, which another vendor's endpoint does not have. */
-function tierOverrides(model: string | undefined): Record<string, string> {
-  if (!model || /claude|^(haiku|sonnet|opus)/.test(model)) return {};
-  return Object.fromEntries(["HAIKU", "SONNET", "OPUS"].map((tier) => [`ANTHROPIC_DEFAULT_${tier}_MODEL`, model]));
-}
-
-function launch({ prompt, systemPrompt, model, gateway, resume, sessionDir }: TurnSetup): Launch {
-  const systemFile = `${sessionDir}/system-prompt.md`;
-  return {
-    args: [
-      "--print",
-      "--output-format=stream-json",
-      "--verbose",
-      "--include-partial-messages",
-      "--dangerously-skip-permissions",
-      // Otherwise a resumed session keeps the system prompt of its first turn.
-      "--system-prompt-snapshot=off",
-      ...(model ? [`--model=${model}`] : []),
-      ...(resume ? [`--resume=${resume}`] : []),
-      ...(systemPrompt ? [`--system-prompt-file=${systemFile}`] : []),
-    ],
-    env: {
-      ANTHROPIC_BASE_URL: gateway.url,
-      ANTHROPIC_API_KEY: gateway.key,
-      CLAUDE_CONFIG_DIR: `${sessionDir}/claude`,
-      CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
-      DISABLE_AUTOUPDATER: "1",
-      // Without it, root may not skip permissions.
-      IS_SANDBOX: "1",
-      ...tierOverrides(model),
-    },
-    files: systemPrompt ? { [systemFile]: systemPrompt } : {},
-    stdin: withoutSlashCommand(prompt),
-  };
-}
 
 function toolEndEvents(block: Fields): AgentEvent[] {
   if (block.type !== "tool_result") return [];
@@ -76,7 +39,7 @@ function verdict({ is_error, subtype, result, errors }: Fields): AgentEvent {
   return failure(textOf(result) || (Array.isArray(errors) && errors.map(textOf).join("; ")) || subtype);
 }
 
-function reader(): TurnReader {
+export function reader(): TurnReader {
   let streamedId: unknown;
   // Each report from a background sub-agent starts another round, with an `init` and a result of its own.
   let openRounds = 0;
@@ -128,13 +91,3 @@ function reader(): TurnReader {
     exited: (exitCode) => (exitCode === 0 && lastResult ? [verdict(lastResult)] : []),
   };
 }
-
-export const claudeCode: Harness = {
-  id: "claude-code",
-  executable: "claude",
-  install: "npm install -g @anthropic-ai/claude-code@2.1.358",
-  apis: ["messages"],
-  hasDefaultModel: true,
-  launch,
-  reader,
-};

@@ -1,51 +1,7 @@
-import { usageOf } from "../contract/usage.ts";
-import { failure, sessionEvents, wholeMessageEvents } from "./events.ts";
-import { contentText, countOf, type Fields, fieldsOf, textOf } from "./fields.ts";
-import type { AgentEvent, Harness, Launch, TurnReader, TurnSetup } from "./harness.ts";
-import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "./models.ts";
-
-/** Dotted keys with JSON values are valid TOML. */
-function toml(settings: Record<string, string | boolean | undefined>): string {
-  return Object.entries(settings)
-    .filter(([, value]) => value !== undefined)
-    .map(([key, value]) => `${key} = ${JSON.stringify(value)}\n`)
-    .join("");
-}
-
-function launch({ prompt, systemPrompt, model, gateway, resume, sessionDir }: TurnSetup): Launch {
-  const codexHome = `${sessionDir}/codex`;
-  const systemFile = `${sessionDir}/system-prompt.md`;
-  const provider = `model_providers.${PROVIDER_NAME}`;
-  const config = toml({
-    model_provider: PROVIDER_NAME,
-    model_instructions_file: systemPrompt && systemFile,
-    // A login shell would reset PATH, and so lose the toolchain.
-    allow_login_shell: false,
-    check_for_update_on_startup: false,
-    "analytics.enabled": false,
-    "features.plugins": false,
-    "features.daemon_auto_start": false,
-    "features.unbounded_connection_retries": false,
-    [`${provider}.name`]: PROVIDER_NAME,
-    [`${provider}.base_url`]: sdkBaseUrl(gateway),
-    [`${provider}.env_key`]: KEY_VARIABLE,
-    [`${provider}.wire_api`]: "responses",
-  });
-  return {
-    args: [
-      "exec",
-      "--json",
-      "--skip-git-repo-check",
-      "--dangerously-bypass-approvals-and-sandbox",
-      ...(model ? [`--model=${model}`] : []),
-      ...(resume ? ["resume", resume] : []),
-      "-",
-    ],
-    env: { CODEX_HOME: codexHome, [KEY_VARIABLE]: gateway.key },
-    files: { [`${codexHome}/config.toml`]: config, ...(systemPrompt && { [systemFile]: systemPrompt }) },
-    stdin: prompt,
-  };
-}
+import { usageOf } from "../../contract/usage.ts";
+import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
+import { contentText, countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import type { AgentEvent, TurnReader, TurnSetup } from "../harness.ts";
 
 function toolOf(item: Fields): { name: string; input: unknown; output: string } | undefined {
   switch (item.type) {
@@ -88,7 +44,7 @@ function warningEvents(value: unknown): AgentEvent[] {
   return message && !UNLISTED_MODEL.test(message) ? [{ type: "warning", message }] : [];
 }
 
-function reader({ resume }: TurnSetup): TurnReader {
+export function reader({ resume }: TurnSetup): TurnReader {
   const started = new Set<string>();
 
   function itemEvents(item: Fields, completed: boolean): AgentEvent[] {
@@ -128,13 +84,3 @@ function reader({ resume }: TurnSetup): TurnReader {
     },
   };
 }
-
-export const codex: Harness = {
-  id: "codex",
-  executable: "codex",
-  install: "npm install -g @openai/codex@0.177.3",
-  apis: ["responses"],
-  hasDefaultModel: true,
-  launch,
-  reader,
-};

@@ -1,0 +1,25 @@
+import { withExtras } from "../extras.ts";
+import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withoutSlashCommand } from "../prompt.ts";
+import { configure } from "./configure.ts";
+import { reader } from "./reader.ts";
+
+function launch(turn: TurnSetup): Launch {
+  const { args, ...rest } = withExtras(configure(turn), turn);
+  const headless = ["--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"];
+  return {
+    ...rest,
+    args: [...headless, "--dangerously-skip-permissions", ...args],
+    stdin: withoutSlashCommand(turn.prompt),
+  };
+}
+
+export const claudeCode: Harness = {
+  id: "claude-code",
+  executable: "claude",
+  install: "npm install -g @anthropic-ai/claude-code@2.1.358",
+  apis: ["messages"],
+  hasDefaultModel: true,
+  launch,
+  reader,
+};

@@ -1,0 +1,42 @@
+import type { Configuration, TurnSetup } from "../harness.ts";
+import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
+
+/** A JSON scalar is valid TOML, and so is a list of them. */
+function tomlValue(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(tomlValue).join(", ")}]`;
+  if (typeof value !== "object" || value === null) return JSON.stringify(value);
+  return `{ ${assignments(value, JSON.stringify).join(", ")} }`;
+}
+
+const assignments = (table: object, spell: (key: string) => string): string[] =>
+  Object.entries(table).flatMap(([key, value]) => (value === undefined ? [] : `${spell(key)} = ${tomlValue(value)}`));
+
+/** Top-level keys may be dotted. */
+const toml = (settings: object): string => `${assignments(settings, String).join("\n")}\n`;
+
+export function configure({ systemPrompt, model, gateway, sessionDir, extras }: TurnSetup): Configuration {
+  const codexHome = `${sessionDir}/codex`;
+  const systemFile = `${sessionDir}/system-prompt.md`;
+  const provider = `model_providers.${PROVIDER_NAME}`;
+  const config = toml({
+    model_provider: PROVIDER_NAME,
+    model_instructions_file: systemPrompt && systemFile,
+    // A login shell would reset PATH, and so lose the toolchain.
+    allow_login_shell: false,
+    check_for_update_on_startup: false,
+    "analytics.enabled": false,
+    "features.plugins": false,
+    "features.daemon_auto_start": false,
+    "features.unbounded_connection_retries": false,
+    [`${provider}.name`]: PROVIDER_NAME,
+    [`${provider}.base_url`]: sdkBaseUrl(gateway),
+    [`${provider}.env_key`]: KEY_VARIABLE,
+    [`${provider}.wire_api`]: "responses",
+    ...extras?.settings,
+  });
+  return {
+    args: model ? [`--model=${model}`] : [],
+    env: { CODEX_HOME: codexHome, [KEY_VARIABLE]: gateway.key },
+    files: { [`${codexHome}/config.toml`]: config, ...(systemPrompt && { [systemFile]: systemPrompt }) },
+  };
+}

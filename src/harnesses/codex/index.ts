@@ -1,0 +1,24 @@
+import { withExtras } from "../extras.ts";
+import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { configure } from "./configure.ts";
+import { reader } from "./reader.ts";
+
+function launch(turn: TurnSetup): Launch {
+  const { args, ...rest } = withExtras(configure(turn), turn);
+  const headless = ["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"];
+  return {
+    ...rest,
+    args: [...headless, ...args, ...(turn.resume ? ["resume", turn.resume] : []), "-"],
+    stdin: turn.prompt,
+  };
+}
+
+export const codex: Harness = {
+  id: "codex",
+  executable: "codex",
+  install: "npm install -g @openai/codex@0.177.3",
+  apis: ["responses"],
+  hasDefaultModel: true,
+  launch,
+  reader,
+};

@@ -1,0 +1,10 @@
+import type { Configuration, TurnSetup } from "./harness.ts";
+
+/** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
+export function withExtras({ args, env, files }: Configuration, { extras }: TurnSetup): Configuration {
+  return {
+    args: [...args, ...(extras?.args ?? [])],
+    env: { ...env, ...extras?.env },
+    files: { ...files, ...extras?.files },
+  };
+}

@@ -1,0 +1,21 @@
+import { ACP_OPENING } from "../acp.ts";
+import { withExtras } from "../extras.ts";
+import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { configure } from "./configure.ts";
+import { reader } from "./reader.ts";
+
+/** Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP. */
+function launch(turn: TurnSetup): Launch {
+  const { args, ...rest } = withExtras(configure(turn), turn);
+  return { ...rest, args: [...args, "acp"], stdin: ACP_OPENING, keepStdinOpen: true };
+}
+
+export const kimiCode: Harness = {
+  id: "kimi-code",
+  executable: "kimi",
+  install: "npm install -g @moonshot-ai/kimi-code@2.1.0",
+  apis: ["messages", "responses", "chat"],
+  hasDefaultModel: false,
+  launch,
+  reader,
+};

@@ -1,0 +1,21 @@
+import { withExtras } from "../extras.ts";
+import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { configure } from "./configure.ts";
+import { reader } from "./reader.ts";
+
+function launch(turn: TurnSetup): Launch {
+  const { args, ...rest } = withExtras(configure(turn), turn);
+  // A title saves the model call that would make one up.
+  const title = turn.resume ? [] : ["--title=tangle"];
+  return { ...rest, args: ["run", "--format=json", ...args, ...title], stdin: turn.prompt };
+}
+
+export const opencode: Harness = {
+  id: "opencode",
+  executable: "opencode",
+  install: "npm install -g opencode-ai@1.19.5",
+  apis: ["messages", "responses", "chat"],
+  hasDefaultModel: false,
+  launch,
+  reader,
+};

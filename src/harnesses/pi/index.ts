@@ -1,0 +1,20 @@
+import { withExtras } from "../extras.ts";
+import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withoutSlashCommand } from "../prompt.ts";
+import { configure } from "./configure.ts";
+import { reader } from "./reader.ts";
+
+function launch(turn: TurnSetup): Launch {
+  const { args, ...rest } = withExtras(configure(turn), turn);
+  return { ...rest, args: ["--print", "--mode", "json", ...args], stdin: withoutSlashCommand(turn.prompt) };
+}
+
+export const pi: Harness = {
+  id: "pi",
+  executable: "pi",
+  install: "npm install -g @earendil-works/pi-coding-agent@1.10.0",
+  apis: ["messages", "responses", "chat"],
+  hasDefaultModel: false,
+  launch,
+  reader,
+};
