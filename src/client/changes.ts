@@ -1,4 +1,5 @@
 import type { Changes } from "../contract/changes.ts";
+import { TangleError } from "../contract/errors.ts";
 import type { Client } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { locateSandbox } from "./sandboxes.ts";
@@ -47,6 +48,15 @@ export async function branchChanges(
   to?: string,
 ): Promise<{ target: string; commit: string; commits: number; notes: string[] }> {
   const target = targetOf(changes, to);
+  if (changes.result === changes.base) {
+    throw new TangleError("INVALID_STATE", `No branch ${branch} was made`, {
+      cause: "what is checked out in the sandbox has no commits and no changes",
+      nextStep: changes.notes?.length
+        ? "Bring the other work into it, then apply again."
+        : "Give the agent a task first.",
+      details: { notes: changes.notes },
+    });
+  }
   const { applyToBranch } = await import("./apply/apply.ts");
   return {
     target,

@@ -30,4 +30,6 @@ export interface Changes {
   files: ChangedFile[];
   additions: number;
   deletions: number;
+  /** Work in the sandbox that is not in `result`, such as another branch, and how to get it. */
+  notes?: string[];
 }

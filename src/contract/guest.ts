@@ -49,14 +49,14 @@ export type GuestRequest =
   | { op: "which"; names: string[]; path: string }
   /** Takes a tar of the files to begin with. */
   | { op: "unpack"; into: keyof Layout }
-  /** Answers `{result, head}` and a pack, or `{needsBase: true}`. */
-  | { op: "capture"; base: string; excluded: string[] }
+  /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
+  | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string> }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
-  /** Takes a pack and checks `commit` out. */
-  | { op: "restore"; commit: string }
-  /** Answers `{paths}` and a tar of what set-up installed. */
-  | { op: "pack-installed" };
+  /** Takes a pack and checks `commit` out, first removing some untracked paths. */
+  | { op: "restore"; commit: string; remove: string[] }
+  /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */
+  | { op: "pack-installed"; included?: Record<string, string> };
 
 /** The request's body goes in; out come a `ModelReply` and the response's body. */
 export interface ModelCall {

@@ -58,6 +58,8 @@ export interface Verification {
   output: string;
   /** Protected files that the agent changed, which were put back for the check. */
   protectedChanged: string[];
+  /** Set when the agent's work broke set-up, so that the check never ran. The exit code and output are set-up's. */
+  setupFailure?: string;
 }
 
 export interface ToolState {

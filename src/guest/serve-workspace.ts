@@ -12,20 +12,21 @@ export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, 
   const scratch = join(home, ".tangle", "capture");
   switch (request.op) {
     case "capture": {
-      const captured = await captureWorkspace({ workspace, scratch, base: request.base, excluded: request.excluded });
+      const captured = await captureWorkspace({ ...request, workspace, scratch });
       if ("needsBase" in captured) return stream.send(captured);
-      await stream.send({ result: captured.result, head: captured.head });
-      return stream.writeAll(captured.pack);
+      const { pack, ...answer } = captured;
+      await stream.send(answer);
+      return stream.writeAll(pack);
     }
     case "unpack":
       return unpackTree(stream.bytes(), layout[request.into]);
     case "receive-pack":
       return receivePack({ scratch, pack: stream.bytes() });
     case "restore":
-      return restoreWorkspace({ workspace, commit: request.commit, pack: stream.bytes() });
+      return restoreWorkspace({ ...request, workspace, pack: stream.bytes() });
     case "pack-installed": {
-      const { paths, tar } = await packInstalled({ workspace, home });
-      await stream.send({ paths });
+      const { tar, ...answer } = await packInstalled({ ...request, workspace, home });
+      await stream.send(answer);
       return stream.writeAll(tar);
     }
   }

@@ -38,6 +38,7 @@ function checkLines(check: Verification, { dim, green, red, yellow }: Style): st
   const ending = check.exitCode === null ? "timed out" : `failed with exit code ${check.exitCode}`;
   const verdict = check.passed ? `${green("✓")} Check passed` : `${red("✗")} Check ${ending}`;
   const lines = [`${verdict}: ${oneLine(check.command)} ${dim(`(${formatDuration(check.durationMs)})`)}`];
+  if (check.setupFailure) lines.push(`  ${oneLine(check.setupFailure)}`);
   const output = check.passed ? "" : sanitise(check.output).trimEnd();
   if (output) for (const line of output.split("\n").slice(-CHECK_TAIL_LINES)) lines.push(`  ${dim("│")} ${line}`);
   if (check.protectedChanged.length > 0) {
@@ -71,6 +72,7 @@ export function promptSummary(result: PromptResult, offerApply: boolean, style: 
   return [
     verification && checkLines(verification, style),
     changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
+    changes?.notes?.map((note) => `${style.yellow("!")} ${sanitise(note)}`).join("\n"),
     fields({ ...figures, ...(changed && offerApply && next) }, style.dim, "  "),
   ]
     .filter(Boolean)

@@ -57,7 +57,7 @@ export function refuseUnsafe(files: readonly string[], why: string): void {
   if (files.length === 0) return;
   throw new TangleError("UNSAFE_CHANGE", `Nothing was applied, because of ${namePaths(files)}`, {
     cause: `${why}.`,
-    nextStep: "Remove them in the sandbox with `tangle sandbox exec` and apply again, or read `tangle sandbox diff`.",
+    nextStep: "Remove them in the sandbox with `tangle exec` and apply again, or read `tangle sandbox diff`.",
     details: { files },
   });
 }

@@ -25,6 +25,7 @@ export default command({
   async run({ args, flags: { branch, to }, ...context }) {
     const client = connect(context);
     const changes = await captureChanges(client, args.box);
+    for (const note of changes.notes ?? []) status.warn(note);
     const target = to && resolveFolder(to);
     if (branch) {
       const made = await branchChanges(client, changes, branch, target);

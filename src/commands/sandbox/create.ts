@@ -6,7 +6,7 @@ import { connect } from "../../client/client.ts";
 import { DEFAULTS, HARNESS_IDS, LIMITS } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
 import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
-import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
+import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 const NAME = {
@@ -44,7 +44,7 @@ export default command({
     const sandbox = await createWithProgress(connect(context), {
       ...sourceRequest(flags),
       name: flags.name,
-      git: flags.gitUrl ? { url: flags.gitUrl, ref: flags.gitRef } : undefined,
+      git: flags.gitUrl ? { url: resolveGitUrl(flags.gitUrl), ref: flags.gitRef } : undefined,
       env: envOf(flags.env),
       backend: backendOf(flags.backend, flags.backendModel),
       resources: resourcesOf(flags),

@@ -18,6 +18,7 @@ export default command({
     const client = connect(context);
     const changes = await captureChanges(client, args.box);
     if (context.globals.json) return { data: changes };
+    for (const note of changes.notes ?? []) status.warn(note);
     if (changes.files.length === 0) {
       status.info("No files changed");
     } else if (flags.stat) {

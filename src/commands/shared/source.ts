@@ -48,6 +48,9 @@ type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined
 /** A shell leaves the `~` of `--from=~/app` alone. */
 export const resolveFolder = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
 
+/** As git reads it, an address has a colon before any slash. A path is resolved here: the engine runs elsewhere. */
+export const resolveGitUrl = (url: string): string => (/^[^/]*:/.test(url) ? url : resolveFolder(url));
+
 export function checkSourceFlags({ network, allowHost }: SourceValues): void {
   if (network === "none" && allowHost.length > 0) throw usageError("--allow-host cannot be used with --network none");
 }

@@ -1,4 +1,5 @@
 // What the engine and the guest say to each other about a workspace.
+import type { Stamps } from "../tree/stamp.ts";
 
 export interface CaptureRequest {
   workspace: string;
@@ -6,6 +7,8 @@ export interface CaptureRequest {
   scratch: string;
   base: string;
   excluded: readonly string[];
+  /** Excluded paths whose edits the user should hear of. */
+  watched?: Stamps;
   signal?: AbortSignal;
 }
 
@@ -18,8 +21,18 @@ export interface Capture {
   pack: AsyncIterable<Uint8Array>;
 }
 
+export const MAX_LEFT_OUT = 100;
+
+/** Work that is in the workspace and not in its capture. */
+export interface LeftOut {
+  branches: string[];
+  stashes: number;
+  /** Those of the watched paths that changed. */
+  edited: string[];
+}
+
 /** With `needsBase`, send the base's pack to `receivePack` and capture again. */
-export type CaptureResponse = Capture | { needsBase: true };
+export type CaptureResponse = (Capture & { leftOut: LeftOut }) | { needsBase: true };
 
 export interface ReceivePackRequest {
   scratch: string;
@@ -30,6 +43,7 @@ export interface ReceivePackRequest {
 export interface RestoreRequest {
   workspace: string;
   commit: string;
+  remove?: readonly string[];
   pack: AsyncIterable<Uint8Array>;
   signal?: AbortSignal;
 }
@@ -37,12 +51,18 @@ export interface RestoreRequest {
 export interface InstalledRequest {
   workspace: string;
   home: string;
+  /** What `--include` brought. */
+  included?: Stamps;
   signal?: AbortSignal;
 }
 
 export interface Installed {
-  /** The outermost workspace paths that are not tracked. */
+  /** The outermost workspace paths that are not tracked, nor included and unchanged. */
   paths: string[];
+  /** Those of them that would be in a diff if an agent had made them. */
+  unignored: Stamps;
+  /** Tracked files that set-up changed, which the layer cannot hold. */
+  edited: string[];
   /** Holds `workspace/` and `home/`. */
   tar: AsyncIterable<Uint8Array>;
 }

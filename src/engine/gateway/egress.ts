@@ -89,7 +89,16 @@ async function upload(
   socket.end();
 }
 
-export async function serveProxy(stream: Stream, rule: EgressRule, caller: CallerEnv): Promise<void> {
+export async function serveProxy(
+  stream: Stream,
+  rule: EgressRule,
+  caller: CallerEnv,
+  onUnreachable: () => void,
+): Promise<void> {
+  const unreachable = (status: string, reason: string): Promise<void> => {
+    onUnreachable();
+    return reply(stream, status, reason);
+  };
   const incoming = stream.bytes();
   const request = await readHead(incoming);
   if (!request) return reply(stream, "400 Bad Request", "this is an HTTP proxy");
@@ -97,9 +106,9 @@ export async function serveProxy(stream: Stream, rule: EgressRule, caller: Calle
   const tunnel = request.method === "CONNECT";
   const proxy = proxyFor(url, caller);
   const verdict = await judge(url, rule, Boolean(proxy));
-  if ("denied" in verdict) return reply(stream, "403 Forbidden", verdict.denied);
+  if ("denied" in verdict) return unreachable("403 Forbidden", verdict.denied);
   if (proxy && !/^https?:$/.test(proxy.protocol)) {
-    return reply(stream, "502 Bad Gateway", "only http and https proxies are supported");
+    return unreachable("502 Bad Gateway", "only http and https proxies are supported");
   }
   // The user's proxy would take a second request on this connection unchecked, so only this one's body passes.
   const oneRequest = proxy && !tunnel;
@@ -114,7 +123,7 @@ export async function serveProxy(stream: Stream, rule: EgressRule, caller: Calle
       ? await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", stream.signal)
       : await dial(verdict.addresses, portOf(url), false, stream.signal);
   } catch (error) {
-    return reply(stream, "502 Bad Gateway", `cannot reach ${(proxy ?? url).host}: ${messageOf(error)}`);
+    return unreachable("502 Bad Gateway", `cannot reach ${(proxy ?? url).host}: ${messageOf(error)}`);
   }
   const hangUp = (): void => void socket.destroy();
   stream.signal.addEventListener("abort", hangUp);

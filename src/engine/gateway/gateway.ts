@@ -12,6 +12,8 @@ const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
 
 /** Everything that one sandbox can ask of the world outside it. */
 export class Gateway {
+  /** The proxy has refused a host, or failed to reach one. */
+  sawUnreachableHost = false;
   private readonly passes = new Map<string, ModelPass>();
 
   constructor(
@@ -34,7 +36,11 @@ export class Gateway {
 
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
-    if (request.op === "proxy") return (await import("./egress.ts")).serveProxy(stream, this.rule, this.caller);
+    if (request.op === "proxy") {
+      return (await import("./egress.ts")).serveProxy(stream, this.rule, this.caller, () => {
+        this.sawUnreachableHost = true;
+      });
+    }
     const { authorization, "x-api-key": key } = request.headers;
     const pass = this.passes.get(key ?? "") ?? this.passes.get(authorization?.replace(/^Bearer /i, "") ?? "");
     return pass ? pass.serve(request, stream) : refuse(stream, 401, "This key belongs to no running turn");

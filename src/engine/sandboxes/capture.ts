@@ -1,24 +1,31 @@
 import * as v from "valibot";
 import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
+import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
 import type { Context } from "../engine.ts";
 import { newId, type SandboxRecord } from "../store/store.ts";
 import { basePack, receiveChanges } from "../workspace/changes.ts";
+import { leftOutNotes } from "../workspace/notes.ts";
 import type { Box } from "./box.ts";
 
+const Names = v.array(v.pipe(v.string(), v.maxLength(4096)));
+const LeftOut = v.object({ branches: v.pipe(Names, v.maxLength(MAX_LEFT_OUT)), stashes: v.number(), edited: Names });
 const Captured = v.union([
   v.object({ needsBase: v.literal(true) }),
-  v.object({ result: v.string(), head: v.string() }),
+  v.object({ result: v.string(), head: v.string(), leftOut: LeftOut }),
 ]);
 
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
 export async function captureChanges({ store, signal }: Context, record: SandboxRecord, box: Box): Promise<Changes> {
   const { snapshot, dependencies } = record.blueprint;
   const excluded = [...snapshot.excluded, ...dependencies.excluded];
+  const watched = { ...snapshot.included, ...dependencies.unignored };
   const attempt = (): Promise<Omit<Changes, "id"> | undefined> =>
-    box.ask({ op: "capture", base: snapshot.base, excluded }, signal, async (stream) => {
+    box.ask({ op: "capture", base: snapshot.base, excluded, watched }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
-      return "needsBase" in captured ? undefined : receiveChanges(snapshot, { ...captured, pack: stream.bytes() });
+      if ("needsBase" in captured) return undefined;
+      const notes = leftOutNotes(captured.leftOut, record.name);
+      return { ...(await receiveChanges(snapshot, { ...captured, pack: stream.bytes() })), notes };
     });
   let received = await attempt();
   if (!received) {

@@ -12,8 +12,9 @@ import { type Blueprint, newId, type SandboxRecord } from "../store/store.ts";
 import { cloneSource } from "../workspace/clone.ts";
 import { takeSnapshot } from "../workspace/snapshot.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { sourceWarnings } from "../workspace/source-warnings.ts";
 import type { Box } from "./box.ts";
-import { prepareDependencies } from "./setup.ts";
+import { prepareDependencies, setupWarnings } from "./setup.ts";
 
 export const scratchFolder = (home: string): string => join(home, "tmp");
 
@@ -61,7 +62,8 @@ export async function drawBlueprint(context: Context, request: CreateSandbox, pr
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
   const plan = { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
-  return { ...plan, dependencies: await prepareDependencies(context, plan, progress) };
+  const dependencies = await prepareDependencies(context, plan, progress);
+  return { ...plan, dependencies, warnings: [...(await sourceWarnings(snapshot)), ...setupWarnings(dependencies)] };
 }
 
 /** Said now, not after an agent has been paid for work that cannot come back. */

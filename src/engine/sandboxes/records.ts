@@ -25,7 +25,8 @@ export function describeSandbox({ store, pool }: Engine, record: SandboxRecord):
     metadata,
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,
-    ...{ runtime, environment, backend, resources, network, source, warnings },
+    ...{ runtime, environment, backend, resources, network, source },
+    warnings: [...warnings, ...(blueprint.warnings ?? [])],
     lastExecution: last && {
       executionId: last.id,
       sessionId: last.sessionId,

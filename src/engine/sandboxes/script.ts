@@ -21,6 +21,10 @@ export class Script {
     return this.tail.text();
   }
 
+  get lastLines(): string {
+    return this.output.trim().split("\n").slice(-15).join("\n");
+  }
+
   run(box: Box, signal: AbortSignal): Promise<number> {
     // CI makes test runners run once instead of watching, and installers not ask.
     const job = Job.shell(box, this.command, { env: { CI: box.env.CI ?? "1" } });

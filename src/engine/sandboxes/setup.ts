@@ -3,8 +3,10 @@ import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
+import { treeOf } from "../../contract/git/repository.ts";
 import { VENV_MARKER } from "../../contract/git/tool-output.ts";
 import { unpackTree } from "../../contract/tree/archive.ts";
+import { namePaths } from "../../contract/tree/paths.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Progress } from "../drivers/driver.ts";
@@ -13,43 +15,70 @@ import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, type Dependencies, newId } from "../store/store.ts";
+import { cacheKey } from "../workspace/cache.ts";
+import { findBuilt } from "../workspace/dependencies.ts";
 import { describeDependencies } from "../workspace/manifests.ts";
+import type { Snapshot } from "../workspace/snapshot-types.ts";
 import type { Box } from "./box.ts";
 import { Script } from "./script.ts";
 
 const SETUP_TIMEOUT_MINUTES = 30;
-const Installed = v.object({ paths: v.array(v.string()) });
+const WorkspacePath = v.pipe(
+  v.string(),
+  v.check((path) => path.split("/").every((name) => name && name !== "..")),
+);
+const Installed = v.object({
+  paths: v.array(WorkspacePath),
+  unignored: v.record(WorkspacePath, v.string()),
+  edited: v.array(v.string()),
+});
 
 export const setupsFolder = (home: string): string => join(home, "setups");
 
-export async function runSetup(box: Box, script: Script, signal: AbortSignal): Promise<void> {
-  const failure = (how: string): TangleError =>
-    new TangleError("SETUP_FAILED", `Set-up (${script.command}) ${how}`, {
-      cause: script.output.trim().split("\n").slice(-15).join("\n"),
-      nextStep: "Give a command that works with --setup, or --setup true to install nothing.",
-    });
-  const expired = (): TangleError => failure(`did not finish in ${SETUP_TIMEOUT_MINUTES} minutes`);
-  const exitCode = await withDeadline(signal, SETUP_TIMEOUT_MINUTES * 60_000, expired, (cut) => script.run(box, cut));
-  if (exitCode !== 0) throw failure(`failed with exit code ${exitCode}`);
+export function setupFailure(script: Script, message: string): TangleError {
+  return new TangleError("SETUP_FAILED", message, {
+    cause: script.lastLines,
+    nextStep: "Give a command that works with --setup, or --setup true to install nothing.",
+  });
+}
+
+/** Returns the exit code. `subject` begins the message if it hangs. */
+export function runSetup(box: Box, script: Script, signal: AbortSignal, subject: string): Promise<number> {
+  const expired = (): TangleError =>
+    setupFailure(script, `${subject} did not finish in ${SETUP_TIMEOUT_MINUTES} minutes`);
+  return withDeadline(signal, SETUP_TIMEOUT_MINUTES * 60_000, expired, (cut) => script.run(box, cut));
+}
+
+/** Equal for snapshots that give a build the same files. Only the layers tell of included ones. */
+async function sourceKey({ store, base, layers, included = {} }: Snapshot): Promise<string> {
+  return cacheKey([await treeOf({ gitDir: store }, base), Object.keys(included).length > 0 && layers]);
+}
+
+async function builtIn(layer: string, made: string[], snapshot: Snapshot): Promise<Dependencies["built"]> {
+  const paths = findBuilt(join(layer, "workspace"), made);
+  return paths.length > 0 ? { paths, from: await sourceKey(snapshot) } : undefined;
 }
 
 async function install(context: Context, blueprint: Blueprint, script: Script, key: string): Promise<Dependencies> {
+  const { snapshot, setup } = blueprint;
   const { home, pool, caller, signal } = context;
   const layer = join(setupsFolder(home), `${key}-${newId("run")}`);
   const partial = `${layer}.partial`;
   const network = { ...blueprint.network, mode: "public", alsoPublic: true } as const;
   try {
     await mkdir(partial, { recursive: true });
-    const { paths } = await pool.useTemporary({ ...blueprint, network }, caller, async (box) => {
-      await runSetup(box, script, signal);
-      return box.ask({ op: "pack-installed" }, signal, async (stream) => {
+    const { paths, ...found } = await pool.useTemporary({ ...blueprint, network }, caller, async (box) => {
+      const subject = `Set-up (${script.command})`;
+      const exitCode = await runSetup(box, script, signal, subject);
+      if (exitCode !== 0) throw setupFailure(script, `${subject} failed with exit code ${exitCode}`);
+      return box.ask({ op: "pack-installed", included: snapshot.included }, signal, async (stream) => {
         const installed = v.parse(Installed, await stream.message());
         await unpackTree(stream.bytes(), partial, { owner: sandboxOwner });
         return installed;
       });
     });
     await rename(partial, layer);
-    return { layer, excluded: paths };
+    return { layer, excluded: paths, ...found, built: setup ? await builtIn(layer, paths, snapshot) : undefined };
   } finally {
     await removeTree(partial);
   }
@@ -62,7 +91,10 @@ function portableLayer({ snapshot, runtime }: Omit<Blueprint, "dependencies">): 
   return excluded.some((path) => existsSync(join(layer, "workspace", path, VENV_MARKER))) ? undefined : layer;
 }
 
-/** The host's installed dependencies where they work in the sandbox; else set-up's, run once for each set of manifests. */
+/**
+ * The host's installed dependencies where they work in the sandbox; else set-up's.
+ * That runs once for each set of manifests or, if it builds, for each state of the source.
+ */
 export async function prepareDependencies(
   context: Context,
   plan: Omit<Blueprint, "dependencies">,
@@ -77,16 +109,23 @@ export async function prepareDependencies(
 
   // The user's own command may build from the source, so two sources never share its result.
   const source = setup && (snapshot.sourcePath ?? snapshot.id);
-  const identity = JSON.stringify([command, manifestHash, source, own.layer, runtime, machine, env]);
+  const included = Object.keys(snapshot.included ?? {});
+  const identity = JSON.stringify([command, manifestHash, source, included, own.layer, runtime, machine, env]);
   const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);
   const id = `setup:${key}`;
   return oneAtATime(id, async () => {
     let dependencies = context.store.caches.get(id)?.dependencies;
-    if (!dependencies?.layer || !existsSync(dependencies.layer)) {
+    const isStale = dependencies?.built && dependencies.built.from !== (await sourceKey(snapshot));
+    if (isStale || !dependencies?.layer || !existsSync(dependencies.layer)) {
       await progress.step(`Setting up: ${command}`);
       dependencies = await install(context, { ...plan, dependencies: own }, new Script(command, progress.output), key);
     }
     context.store.caches.put({ id, usedAt: Date.now(), dependencies });
     return dependencies;
   });
+}
+
+export function setupWarnings({ edited = [] }: Dependencies): string[] {
+  if (edited.length === 0) return [];
+  return [`Set-up's changes to ${namePaths(edited)} are not kept: only its new files are. Make them in the source.`];
 }

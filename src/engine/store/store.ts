@@ -4,6 +4,7 @@ import type { Changes } from "../../contract/changes.ts";
 import type { WireError } from "../../contract/errors.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
+import type { Stamps } from "../../contract/tree/stamp.ts";
 import type { Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
@@ -16,6 +17,12 @@ export interface Dependencies {
   layer?: string;
   /** Workspace paths that set-up made, which stay out of the diff. */
   excluded: string[];
+  /** Those of them that git does not ignore. */
+  unignored?: Stamps;
+  /** Those that the user's own command made and that are no dependencies, and a key for the source it had. */
+  built?: { paths: string[]; from: string };
+  /** Tracked files that set-up changed, in vain. */
+  edited?: string[];
 }
 
 /** Everything that decides what a new sandbox holds and where it runs. */
@@ -26,6 +33,8 @@ export interface Blueprint extends Wishes, Pick<Prepared, "machine"> {
   dependencies: Dependencies;
   /** The user's own set-up command. */
   setup?: string;
+  /** What is missing from the workspace. */
+  warnings?: string[];
 }
 
 export interface SandboxRecord {

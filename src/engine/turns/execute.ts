@@ -8,7 +8,7 @@ import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
-import { verifyChanges } from "../sandboxes/verify.ts";
+import { checkWarnings, verifyChanges } from "../sandboxes/verify.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
 import { Bill } from "./bill.ts";
@@ -93,14 +93,17 @@ async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes>
   return changes;
 }
 
-function checkFailure({ command, exitCode, durationMs }: Verification, { sandbox, session }: Turn): TangleError {
+function checkFailure(
+  { command, exitCode, durationMs, setupFailure }: Verification,
+  { sandbox, session }: Turn,
+): TangleError {
   if (exitCode === null) {
     return new TangleError("VERIFY_TIMEOUT", `The check (${command}) did not finish in ${inSeconds(durationMs)}`, {
       nextStep: "Allow longer with --verify-timeout, or look at what the agent changed.",
       fix: `tangle sandbox diff ${sandbox.id}`,
     });
   }
-  return new TangleError("VERIFY_FAILED", `The check (${command}) failed with exit code ${exitCode}`, {
+  return new TangleError("VERIFY_FAILED", setupFailure ?? `The check (${command}) failed with exit code ${exitCode}`, {
     nextStep: "Look at what the agent changed, or have it try again.",
     fix: `tangle agent prompt ${sandbox.id} ${shellJoin([`Make this pass: ${command}`, "--session", session.sessionId, "--verify", command])}`,
   });
@@ -109,6 +112,9 @@ function checkFailure({ command, exitCode, durationMs }: Verification, { sandbox
 async function carryOut(turn: Turn): Promise<void> {
   const { context, request, sandbox, emit } = turn;
   const wantsChanges = request.reportChanges || request.verify;
+  for (const message of request.verify ? await checkWarnings(sandbox.blueprint, request.verify) : []) {
+    emit({ event: "warning", data: { code: "VERIFY_WARNING", message } });
+  }
   try {
     if (!turn.execution.answered) await runAgentInSandbox(turn);
   } catch (error) {

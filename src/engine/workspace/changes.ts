@@ -36,7 +36,7 @@ export const FIND_RENAMES = ["--find-renames", "-l1000"];
 function refuse(cause: string): never {
   throw new TangleError("UNSAFE_CHANGE", "The sandbox's changes were refused", {
     cause,
-    nextStep: "Look at the workspace with `tangle sandbox exec`, and remove what is named.",
+    nextStep: "Look at the workspace with `tangle exec`, and remove what is named.",
   });
 }
 
@@ -138,9 +138,24 @@ export function basePack({ store, base }: Snapshot): ReadableStream<Uint8Array> 
 export const packFor = ({ store, base }: Snapshot, commit: string): ReadableStream<Uint8Array> =>
   toStream(packRevisions({ gitDir: store }, [commit, `^${base}`]));
 
-export function patchOf({ store }: Snapshot, { base, result }: Range): ReadableStream<Uint8Array> {
+/** A tree that holds the commit's files under `prefix`. Git's own --src-prefix would miss the names in a rename. */
+async function placeUnder(git: Git, prefix: string, commit: string): Promise<string> {
+  let tree = commit;
+  for (const name of prefix.split("/").filter(Boolean).reverse()) {
+    tree = await runGit(git, ["mktree", "-z"], `${MODE.tree} tree ${await treeOf(git, tree)}\t${name}\0`);
+  }
+  return tree;
+}
+
+/** Its paths start at the top of the source's repository, which is where `git apply` looks for them. */
+export function patchOf({ store, origin }: Snapshot, { base, result }: Range): ReadableStream<Uint8Array> {
   const flags = ["-r", "--patch", "--binary", "--no-ext-diff", "--no-textconv", ...FIND_RENAMES];
-  return toStream(gitOutput({ gitDir: store }, ["diff-tree", ...flags, base, result]));
+  const git = { gitDir: store };
+  async function* patch(): AsyncGenerator<Uint8Array> {
+    const trees = await Promise.all([base, result].map((commit) => placeUnder(git, origin?.prefix ?? "", commit)));
+    yield* gitOutput(git, ["diff-tree", ...flags, ...trees]);
+  }
+  return toStream(patch());
 }
 
 /** All that applying takes, for a client with no other objects: commits, trees, and each version of a touched file. */

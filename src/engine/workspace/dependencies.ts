@@ -1,10 +1,11 @@
 // The layer of dependencies that are installed in the source.
 import { join } from "node:path";
-import { isDependency, VENV_MARKER } from "../../contract/git/tool-output.ts";
+import { isDependency, toolOutputRoot, VENV_MARKER } from "../../contract/git/tool-output.ts";
 import { copyTree } from "../../contract/tree/copy.ts";
-import { foldersOf, nameOf, parentOf } from "../../contract/tree/paths.ts";
+import { foldersOf, nameOf, parentOf, within } from "../../contract/tree/paths.ts";
 import { namesIn, statAt, type TreeEntry, walkTree } from "../../contract/tree/walk.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
+import { isManifest } from "./manifests.ts";
 import { relocateVenv } from "./relocate-venv.ts";
 import type { Source } from "./source.ts";
 
@@ -15,6 +16,8 @@ const HOLDS_PACKAGES =
   /^(node_modules|@.*|\.pnpm|\.prisma|\.?bin|lib|python.*|site-packages|bundle|ruby|[\d.]+|gems|composer)$/;
 /** Changed by running the project, not by installing. */
 const VOLATILE = /^(\.cache|\.vite|\.vite-temp|\.tmp|__pycache__)$/;
+/** What installers write beside the packages. */
+const INSTALL_STATE = /(^|\/)(\.bundle|\.husky|\.yarn)(\/|$)/;
 
 const isVenv = (root: string, path: string): boolean => statAt(root, `${path}/${VENV_MARKER}`) !== undefined;
 
@@ -29,6 +32,18 @@ export function findDependencies(root: string, others: readonly string[]): strin
     // The folder may be here only for what it holds, and the agent may yet put its own files beside that.
     return inside.every(isDependency) ? inside : [path];
   });
+}
+
+/** Of the paths that a set-up made, those that no mere install leaves. */
+export function findBuilt(root: string, made: readonly string[]): string[] {
+  const isInstalled = within(findDependencies(root, made));
+  const isFromInstall = (path: string): boolean =>
+    isInstalled(path) || isManifest(path) || INSTALL_STATE.test(path) || toolOutputRoot(path) !== undefined;
+  const holdsOnlyInstalls = (path: string): boolean => {
+    const names = statAt(root, path)?.isDirectory() ? namesIn(root, path) : [];
+    return names.length > 0 && names.every((name) => isFromInstall(`${path}/${name}`));
+  };
+  return made.filter((path) => !isFromInstall(path) && !holdsOnlyInstalls(path));
 }
 
 /** The packages' own folders stand for their files, of which there are too many to look at each time. */

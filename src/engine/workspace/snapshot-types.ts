@@ -1,3 +1,5 @@
+import type { Stamps } from "../../contract/tree/stamp.ts";
+
 export type { Owner } from "../../contract/tree/copy.ts";
 
 /** One frozen state of a source. Plain data: the engine stores it as JSON. */
@@ -13,6 +15,8 @@ export interface Snapshot {
   dependencyLayer?: string;
   /** Workspace paths that stay out of every diff: dependencies and what `--include` brought. */
   excluded: string[];
+  /** What `--include` brought. */
+  included?: Stamps;
   /** A bare repository, written only by the engine, that has the snapshot's objects and receives results. */
   store: string;
   base: string;

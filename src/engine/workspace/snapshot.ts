@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
 import { BASE_REF, formatOf, initRepository, writeGitFile } from "../../contract/git/repository.ts";
 import type { Owner } from "../../contract/tree/copy.ts";
+import { stampPaths } from "../../contract/tree/stamp.ts";
 import { namesIn } from "../../contract/tree/walk.ts";
 import { cacheKey, type LayerContext, storePath, withCache } from "./cache.ts";
 import { dependencyLayer } from "./dependencies.ts";
@@ -63,7 +64,8 @@ async function freeze(
   const store = await context.build(storePath(context.home, id), (draft) => fillStore(draft, layers, base));
   const { head, prefix = "" } = source.repository ?? {};
   const origin = head ? { commit: head, prefix } : undefined;
-  return { id, layers, dependencyLayer: dependencies, excluded: excludedOf(source), store, base, origin, sourcePath };
+  const [excluded, included] = [excludedOf(source), await stampPaths(join(files, "workspace"), source.included)];
+  return { id, layers, dependencyLayer: dependencies, excluded, included, store, base, origin, sourcePath };
 }
 
 /** Hard links, not alternates: they cost nothing, and the store then outlives the layers. */

@@ -1,29 +1,8 @@
 // The agent's commits, read from a `.git` that may be in any state.
-import { readFileSync, statSync } from "node:fs";
-import { join } from "node:path";
 import { commitsBetween, replayCommits } from "../../contract/git/commits.ts";
 import { diffTrees, editTree } from "../../contract/git/objects.ts";
-import { isObjectId } from "../../contract/git/repository.ts";
 import { type Git, ignoreGitError, runGit } from "../../contract/git/run.ts";
-
-function readLines(file: string): string[] {
-  try {
-    return statSync(file).isFile() ? readFileSync(file, "utf8").split("\n") : [];
-  } catch {
-    return [];
-  }
-}
-
-/** Read by hand, because git would first read the agent's config. */
-function readHead(gitDir: string): string | undefined {
-  let [value] = readLines(join(gitDir, "HEAD"));
-  for (let hops = 0; value?.startsWith("ref: ") && hops < 5; hops++) {
-    const ref = value.slice("ref: ".length);
-    const packed = readLines(join(gitDir, "packed-refs")).find((line) => line.endsWith(` ${ref}`));
-    value = readLines(join(gitDir, ref))[0] ?? packed?.split(" ")[0];
-  }
-  return isObjectId(value) ? value : undefined;
-}
+import { readRef } from "./agent-refs.ts";
 
 /** The tip of the agent's commits, rid of unwanted paths; `base` if they are damaged or do not descend from it. */
 export async function agentHead(
@@ -32,7 +11,7 @@ export async function agentHead(
   base: string,
   isUnwanted: (path: string) => boolean,
 ): Promise<string> {
-  const head = readHead(agentGitDir);
+  const head = readRef(agentGitDir, "HEAD");
   if (!head || head === base) return base;
   const clean = async (): Promise<string> => {
     const commits = await commitsBetween(git, base, head);

@@ -18,13 +18,15 @@ import { toolOutputRoot } from "../../contract/git/tool-output.ts";
 import type { CaptureRequest, CaptureResponse, ReceivePackRequest } from "../../contract/git/transfer.ts";
 import { onDisk, within } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
+import { changedSince } from "../../contract/tree/stamp.ts";
 import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
 import { agentHead } from "./agent-commits.ts";
+import { countStashes, unmergedBranches } from "./agent-refs.ts";
 
 const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
 
 export async function captureWorkspace(request: CaptureRequest): Promise<CaptureResponse> {
-  const { workspace, scratch, base, excluded, signal } = request;
+  const { workspace, scratch, base, excluded, watched = {}, signal } = request;
   const agentGitDir = join(workspace, ".git");
   const git = { gitDir: privateGitDir(scratch), workTree: workspace, signal };
   if (!existsSync(join(git.gitDir, "shallow"))) {
@@ -52,7 +54,13 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
     const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect));
     const result = await commitLeftovers(git, head, tree, files);
-    return { result, head, pack: packRevisions(git, [result, `^${base}`]) };
+    const leftOut = {
+      branches: await unmergedBranches(git, agentGitDir, base, tree),
+      stashes: countStashes(agentGitDir),
+      // A folder that the agent locked must not keep the rest from coming back.
+      edited: await changedSince(workspace, watched).catch(() => []),
+    };
+    return { result, head, leftOut, pack: packRevisions(git, [result, `^${base}`]) };
   });
 }
 

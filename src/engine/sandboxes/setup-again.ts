@@ -1,0 +1,79 @@
+// Set-up in a check's sandbox, when the agent's work has made its first result stale.
+import { TangleError } from "../../contract/errors.ts";
+import type { NetworkRule } from "../../contract/sandbox.ts";
+import { namePaths } from "../../contract/tree/paths.ts";
+import type { Blueprint } from "../store/store.ts";
+import { changedManifests, describeDependencies } from "../workspace/manifests.ts";
+import type { ProtectedResult } from "../workspace/protect.ts";
+import type { Box } from "./box.ts";
+import type { Script } from "./script.ts";
+import { runSetup, setupFailure } from "./setup.ts";
+
+/** For what the gateway cannot see: a runtime that goes around it, or a registry that answers with an error. */
+const OUTAGE =
+  /\b(ENOTFOUND|EAI_AGAIN|ECONN(REFUSED|RESET)|ETIMEDOUT|E(NET|HOST)UNREACH|E(429|5\d\d))\b|could not resolve (host|proxy)|failure in name resolution|network is unreachable|connection (refused|reset|timed out)|bad gateway|service unavailable|gateway time-?out|too many requests/i;
+
+const COMMAND_NOT_FOUND = 127;
+
+export interface Rerun {
+  command: string;
+  /** Follows "because". */
+  reason: string;
+}
+
+export async function planRerun(
+  { snapshot, dependencies, setup }: Blueprint,
+  { commit, manifestChanged }: ProtectedResult,
+): Promise<Rerun | undefined> {
+  if (manifestChanged) {
+    const command = setup ?? (await describeDependencies(snapshot, commit)).defaultCommand;
+    const manifests = await changedManifests({ gitDir: snapshot.store }, snapshot.base, commit);
+    return command ? { command, reason: `the agent changed ${namePaths(manifests)}` } : undefined;
+  }
+  if (!setup || !dependencies.built || commit === snapshot.base) return undefined;
+  return {
+    command: setup,
+    reason: `the agent changed the source that it built ${namePaths(dependencies.built.paths)} from`,
+  };
+}
+
+/** The flag that limits the network, if one does. */
+function networkFlag({ mode, allowHosts }: NetworkRule): string | undefined {
+  if (mode === "none") return "--network none";
+  return allowHosts.length > 0 ? `--allow-host ${allowHosts.join(", ")}` : undefined;
+}
+
+export function rerunWarnings({ dependencies, network }: Blueprint): string[] {
+  const flag = networkFlag(network);
+  if (!dependencies.built || !flag) return [];
+  return [
+    `Set-up builds ${namePaths(dependencies.built.paths)}, so it runs again for the check, under ${flag}. If it needs more than that, move the build from --setup to --verify.`,
+  ];
+}
+
+/**
+ * Runs the agent's manifests and code, so it gets no more network than the agent had.
+ * Returns a failure that is the agent's doing, and throws one that is the network's or the machine's.
+ */
+export async function rerunSetup(
+  box: Box,
+  script: Script,
+  { reason }: Rerun,
+  { network, setup }: Blueprint,
+  signal: AbortSignal,
+): Promise<{ exitCode: number; message: string } | undefined> {
+  const subject = `Set-up (${script.command}) ran again because ${reason}, and`;
+  const exitCode = await runSetup(box, script, signal, subject);
+  if (exitCode === 0) return undefined;
+  const message = `${subject} failed with exit code ${exitCode}`;
+  // The source's own dependencies may have stood in for the default command until now.
+  if (exitCode === COMMAND_NOT_FOUND && !setup) throw setupFailure(script, message);
+  if (!box.gateway.sawUnreachableHost && !OUTAGE.test(script.output)) return { exitCode, message };
+  const flag = networkFlag(network);
+  throw new TangleError("SETUP_FAILED", message, {
+    cause: script.lastLines,
+    nextStep: flag
+      ? `It has only the agent's network (${flag}). Make the sandbox with an --allow-host that names your registry.`
+      : "It could not reach a host. Try again when the network is back; a private host needs --allow-host.",
+  });
+}
