@@ -44,6 +44,10 @@ await runAsScript(import.meta.url, async (filters: string[]) => {
 
   const rows: Row[] = [];
   for (const [name, group] of groups) {
+    if (name === "docker" && process.getuid?.() !== 0) {
+      console.error("Not measuring docker: its daemon needs root");
+      continue;
+    }
     console.error(`Measuring ${name}`);
     await using world = createWorld({ build });
     for await (const row of group(benchIn(world, signal))) rows.push(row);

@@ -1,5 +1,6 @@
 import type { Group } from "./benchmark.ts";
 import { agent } from "./groups/agent.ts";
+import { docker } from "./groups/docker.ts";
 import { memory } from "./groups/memory.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { startup } from "./groups/startup.ts";
@@ -9,4 +10,5 @@ export const GROUPS: Record<string, Group> = {
   sandbox,
   agent,
   memory,
+  docker,
 };

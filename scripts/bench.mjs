@@ -1,10 +1,14 @@
 // `npm run bench [filter...]`: set-up, then the benchmarks in isolation.
+import { runContained } from "./contained.mjs";
 import { runIsolated } from "./isolated.mjs";
 import { ROOT } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
+import { setUpInfra } from "./setup/infra.mjs";
 import { setUp } from "./setup.mjs";
 
 await runAsScript(import.meta.url, (filters) => {
-  setUp();
-  return runIsolated(["bun", "bench/main.ts", ...filters], { cwd: ROOT });
+  const startsDaemon = filters.length === 0 ? process.getuid() === 0 : filters.some((word) => "docker".includes(word));
+  if (startsDaemon) setUpInfra();
+  else setUp();
+  return (startsDaemon ? runContained : runIsolated)(["bun", "bench/main.ts", ...filters], { cwd: ROOT });
 });

@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { ScriptError } from "../../scripts/programs.mjs";
-import { claudeCode } from "../../src/harnesses/claude-code.ts";
+import { claudeCode } from "../../src/harnesses/claude-code/index.ts";
 import { shellThenSay } from "../../test/support/scripted-model.ts";
 import { REAL_KEY } from "../../test/support/world.ts";
 import type { Group } from "../benchmark.ts";

@@ -51,6 +51,38 @@ describe.each([
       expect((await current().ok(["exec", box, "--", "ls"], { env })).stdout).toBe("kept\n");
     });
 
+    test("the daemon is found through the current context", async () => {
+      const meta = JSON.stringify({ Name: "vm", Endpoints: { docker: { Host: daemon.host } } });
+      const key = Bun.SHA256.hash("vm", "hex");
+      current().write(".docker", {
+        "config.json": '{"currentContext":"vm"}',
+        [`contexts/meta/${key}/meta.json`]: meta,
+      });
+      const { json } = await current().ok(["sandbox", "create", "--json"], { env: { DOCKER_HOST: undefined } });
+      expect(await remainsOf(daemon, json.id)).toHaveLength(3);
+    });
+
+    test("the daemon is reached over TLS with a client certificate, and an unknown server is refused", async () => {
+      const world = current();
+      await world.sh(`mkdir -p tls wrong; for at in tls wrong; do
+        openssl req -x509 -newkey rsa:2048 -nodes -keyout $at/key.pem -out $at/cert.pem -subj /CN=$at -addext subjectAltName=IP:127.0.0.1
+        cp $at/cert.pem $at/ca.pem; done`);
+      const listen =
+        "OPENSSL-LISTEN:2376,bind=127.0.0.1,reuseaddr,fork,cert=tls/cert.pem,key=tls/key.pem,cafile=tls/ca.pem";
+      const front = world.spawn(["socat", "-d", "-d", listen, `UNIX-CONNECT:${daemon.socket}`]);
+      await until(() => front.output("stderr").includes("listening"));
+      const env = (folder: string) => ({
+        DOCKER_HOST: "tcp://127.0.0.1:2376",
+        DOCKER_TLS_VERIFY: "1",
+        DOCKER_CERT_PATH: `${world.home}/${folder}`,
+      });
+      const refused = await world.tangle(["sandbox", "create"], { env: env("wrong") });
+      const box = (await world.ok(["sandbox", "create"], { env: env("tls") })).stdout.trim();
+      expect([refused.exitCode, await world.exec(box, "whoami")]).toEqual([69, "agent\n"]);
+      await world.ok(["sandbox", "delete", "--force", box]);
+      front.child.kill();
+    });
+
     test("a volume removed behind its back is an error, not an empty workspace", async () => {
       const box = await current().create("--from", await current().repo());
       await current().ok(["sandbox", "stop", box]);
