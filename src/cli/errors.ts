@@ -21,6 +21,8 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   // Requests are built from flags; a bad file is caught earlier, as FILE_INVALID.
   ["VALIDATION_ERROR", EXIT.usage],
   ["FILE_INVALID", EXIT.badData],
+  ["PROFILE_INVALID", EXIT.badData],
+  ["SECRET_MISSING", EXIT.misconfigured],
   ["INVALID_TEXT_PART", EXIT.badData],
   ["LIMIT_EXCEEDED", EXIT.badData],
   ["STATE_TOO_NEW", EXIT.badData],

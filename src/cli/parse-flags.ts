@@ -1,6 +1,6 @@
 import { type ErrorAdvice, TangleError } from "../contract/errors.ts";
+import { closest, didYouMean } from "../contract/suggest.ts";
 import { type Flag, type Flags, flagName, kebabCase, takesMany, type ValueFlag } from "./flags.ts";
-import { closest, didYouMean } from "./suggest.ts";
 
 export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);
 

@@ -1,8 +1,8 @@
 import { TangleError } from "../contract/errors.ts";
+import { closest, didYouMean } from "../contract/suggest.ts";
 import { type Command, commandsUnder, type Group, type Input, isGroup, type LazyCommand } from "./command.ts";
 import { type Arguments, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
 import { looksLikeFlag, settleFlags, takeFlag, usageError } from "./parse-flags.ts";
-import { closest, didYouMean } from "./suggest.ts";
 
 export type Parsed =
   | { action: "version" }

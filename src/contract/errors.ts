@@ -4,6 +4,8 @@ const STATUS_BY_CODE = {
   VALIDATION_ERROR: 400,
   INVALID_TEXT_PART: 400,
   FILE_INVALID: 400,
+  PROFILE_INVALID: 400,
+  SECRET_MISSING: 400,
   LIMIT_EXCEEDED: 413,
   /** A flag that the runtime, harness or target cannot honour. */
   UNSUPPORTED: 400,

@@ -2,8 +2,12 @@ import * as v from "valibot";
 import type { Changes } from "./changes.ts";
 import type { WireError } from "./errors.ts";
 import { type HarnessId, RUNTIME_IDS } from "./names.ts";
+import { mapOf } from "./profile/shapes.ts";
 import { Backend, Text, TimeoutMs } from "./sandbox.ts";
 import type { Usage } from "./usage.ts";
+
+/** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
+export const Secrets = mapOf(v.string("must be a string"));
 
 export const VerifyRequest = v.object({
   command: Text,
@@ -27,6 +31,7 @@ export const RunRequest = v.object({
   /** Refuse a `sessionId` that does not exist, instead of starting a session of that name. */
   requireSession: v.optional(v.boolean()),
   systemPrompt: v.optional(Text),
+  secrets: v.optional(Secrets),
   timeoutMs: v.optional(TimeoutMs),
   verify: v.optional(VerifyRequest),
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */

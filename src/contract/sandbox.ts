@@ -1,6 +1,7 @@
 import * as v from "valibot";
 import type { WireError } from "./errors.ts";
 import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId } from "./names.ts";
+import { AgentProfile } from "./profile/schema.ts";
 
 const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
@@ -17,6 +18,8 @@ export const Backend = v.object({
   type: v.optional(v.picklist(HARNESS_IDS)),
   /** `model` may also be `provider/model`, with `provider` left out. */
   model: v.optional(v.strictObject({ provider: v.optional(Text), model: v.optional(Text) })),
+  /** Its refs are all inline: the client fetches the others. */
+  profile: v.optional(AgentProfile),
 });
 export type Backend = v.InferOutput<typeof Backend>;
 
@@ -60,6 +63,8 @@ export const CreateSandbox = v.object({
   setup: v.optional(Text),
   network: v.optional(NetworkRule),
   env: v.optional(Env),
+  /** The secrets that its prompts may use. Their values come with each prompt. */
+  secretNames: v.optional(v.array(Text)),
   metadata: v.optional(v.record(v.string(), v.unknown())),
   maxLifetimeSeconds: v.optional(Seconds),
   idleTimeoutSeconds: v.optional(Seconds),
@@ -82,6 +87,7 @@ export interface Sandbox {
   runtime?: RuntimeId;
   environment?: string;
   backend?: Backend;
+  secretNames?: string[];
   resources?: Resources;
   network?: NetworkRule;
   source?: { path?: string; gitUrl?: string; gitRef?: string };

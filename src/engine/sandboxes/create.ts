@@ -115,6 +115,7 @@ export async function createSandbox(
     idempotencyKey,
     metadata,
     backend,
+    secretNames: request.secretNames,
     source,
     lifetimeSeconds,
     idleTimeoutSeconds,

@@ -23,6 +23,7 @@ export function describeSandbox({ store, pool }: Engine, record: SandboxRecord):
     name,
     status: expiry ? "running" : "stopped",
     metadata,
+    secretNames: record.secretNames,
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,
     ...{ runtime, environment, backend, resources, network, source },

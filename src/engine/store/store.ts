@@ -47,6 +47,7 @@ export interface SandboxRecord {
   idempotencyKey?: string;
   metadata?: Record<string, unknown>;
   backend?: Backend;
+  secretNames?: string[];
   source?: Sandbox["source"];
   lifetimeSeconds?: number;
   idleTimeoutSeconds?: number;

@@ -19,7 +19,7 @@ export function closest(typed: string, candidates: readonly string[]): string | 
   const word = typed.toLowerCase().slice(0, 64);
   const allowed = word.length <= 4 ? 1 : 2;
   const [nearest] = candidates
-    .map((candidate) => ({ candidate, edits: distance(word, candidate) }))
+    .map((candidate) => ({ candidate, edits: distance(word, candidate.toLowerCase()) }))
     .filter(({ edits }) => edits <= allowed)
     .sort((left, right) => left.edits - right.edits);
   return nearest?.candidate ?? candidates.find((candidate) => word.length >= 3 && candidate.startsWith(word));
