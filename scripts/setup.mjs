@@ -11,9 +11,12 @@ export { ensurePackages };
 /** socat and ripgrep are for `srt`, which the benchmark compares against. */
 const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep"];
 
-export function setUp() {
+/** Tests drive agents' own interfaces in tmux, and our pages in Chromium. */
+const TEST_PACKAGES = ["tmux", "chromium"];
+
+export function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.
-  if (process.platform === "linux") ensurePackages(LINUX_PACKAGES);
+  if (process.platform === "linux") ensurePackages([...LINUX_PACKAGES, ...(forTests ? TEST_PACKAGES : [])]);
   const node = ensureNode();
   ensureNpmPackages(ROOT);
   ensureNpmPackages(TOOLCHAIN_PACKAGE);
@@ -21,4 +24,4 @@ export function setUp() {
   linkToolchain({ node, bun: ensureBun() });
 }
 
-await runAsScript(import.meta.url, setUp);
+await runAsScript(import.meta.url, () => setUp({ forTests: true }));

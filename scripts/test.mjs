@@ -49,7 +49,7 @@ export async function buildAndTest(args, isolate) {
 
 await runAsScript(import.meta.url, (argv) => {
   const args = argv.filter((arg) => arg !== "--no-checks");
-  setUp();
+  setUp({ forTests: true });
   if (!argv.includes("--no-checks")) runPackageScript("check");
   return buildAndTest(args, runIsolated);
 });
