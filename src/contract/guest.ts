@@ -1,4 +1,5 @@
 // What the engine and a guest ask of each other. Each request opens one stream on their channel.
+import type { TerminalSize } from "./terminal.ts";
 
 /** Where things are, as seen inside the sandbox. */
 export interface Layout {
@@ -34,6 +35,8 @@ export interface Spawn {
   stdin: boolean;
   /** Give it real pipes, which `/dev/stdout` can reopen, and let its background processes outlive it. */
   shell: boolean;
+  /** Run it on a pseudo-terminal of this size. A message on the stream is then a new size. */
+  terminal?: TerminalSize;
 }
 
 export interface Exit {

@@ -4,6 +4,7 @@ import type { Stream } from "../contract/channel/stream.ts";
 import { messageOf, TangleError } from "../contract/errors.ts";
 import type { Exit, Spawn } from "../contract/guest.ts";
 import { endTree, JOB_VARIABLE } from "../contract/process-tree.ts";
+import type { TerminalSize } from "../contract/terminal.ts";
 import { type Child, spawnOnPipes, spawnOnSockets } from "./stdio.ts";
 
 /** Time for an agent to save its conversation after SIGTERM. */
@@ -58,11 +59,13 @@ function forward(child: Child, kind: "data" | "stderr", stream: Stream): Promise
   return promise;
 }
 
-async function feed(stdin: NonNullable<Child["stdin"]>, stream: Stream): Promise<void> {
+async function feed({ stdin, resize }: Child, stream: Stream): Promise<void> {
+  if (!stdin) return;
   let open = true;
   try {
-    for await (const bytes of stream.bytes()) {
-      if (open) await stdin.write(bytes).catch(() => (open = false));
+    for (let packet = await stream.next(); packet; packet = await stream.next()) {
+      if (packet.kind === "message") resize?.(packet.value as TerminalSize);
+      else if (open) await stdin.write(packet.bytes).catch(() => (open = false));
     }
   } finally {
     await stdin.end();
@@ -83,6 +86,7 @@ async function start(request: Spawn, job: string): Promise<Child> {
   }
   const launch = { argv: [program, ...args], cwd, stdin, env: { ...request.env, PWD: cwd, [JOB_VARIABLE]: job } };
   try {
+    if (request.terminal) return (await import("./terminal.ts")).spawnOnTerminal(launch, request.terminal);
     return request.shell ? await spawnOnPipes(launch) : spawnOnSockets(launch);
   } catch (error) {
     throw new TangleError("INVALID_STATE", `${name} could not be started in the sandbox`, { cause: messageOf(error) });
@@ -110,7 +114,7 @@ export class Jobs {
     stream.signal.addEventListener("abort", end);
     try {
       const child = await starting;
-      if (child.stdin) feed(child.stdin, stream).catch(() => {});
+      feed(child, stream).catch(() => {});
       const output = Promise.all([forward(child, "data", stream), forward(child, "stderr", stream)]);
       const exitCode = await child.exited;
       await (request.shell ? ending : end());

@@ -1,6 +1,7 @@
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import type { TerminalSize } from "../contract/terminal.ts";
 
 export interface Child {
   pid: number;
@@ -8,9 +9,10 @@ export interface Child {
   stdin?: { write(bytes: Uint8Array): Promise<void>; end(): Promise<void> };
   stdout: AsyncIterable<Uint8Array>;
   stderr: AsyncIterable<Uint8Array>;
+  resize?(size: TerminalSize): void;
 }
 
-interface Launch {
+export interface Launch {
   argv: string[];
   cwd: string;
   env: Record<string, string>;

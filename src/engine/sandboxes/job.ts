@@ -2,6 +2,7 @@ import { posix } from "node:path";
 import type { Stream } from "../../contract/channel/stream.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { Exit, Spawn } from "../../contract/guest.ts";
+import type { TerminalSize } from "../../contract/terminal.ts";
 import { newId } from "../store/store.ts";
 import type { Box } from "./box.ts";
 
@@ -9,7 +10,8 @@ import type { Box } from "./box.ts";
 const KILL_TIMEOUT_MS = 15_000;
 
 export type OutputHandler = (bytes: Uint8Array, from: "stdout" | "stderr") => void | Promise<void>;
-export type JobOptions = Pick<Spawn, "argv"> & Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell">>;
+export type JobOptions = Pick<Spawn, "argv"> &
+  Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell" | "terminal">>;
 
 /** One process, and all that it starts, in a sandbox. */
 export class Job {
@@ -31,6 +33,10 @@ export class Job {
 
   write(bytes: Uint8Array): Promise<void> {
     return this.stream.write(bytes);
+  }
+
+  resize(size: TerminalSize): Promise<void> {
+    return this.stream.send(size);
   }
 
   endInput(): void {
