@@ -1,6 +1,15 @@
 import type { HarnessId, ModelApi } from "../contract/names.ts";
 import type { Usage } from "../contract/usage.ts";
 
+/** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
+export interface GatewayAccess {
+  url: string;
+  key: string;
+  api: ModelApi;
+  /** The placeholder stands for a subscription's token, not for an API key. */
+  subscription?: boolean;
+}
+
 /** Everything an agent's launch depends on. Paths are as seen inside the sandbox. */
 export interface TurnSetup {
   prompt: string;
@@ -8,8 +17,10 @@ export interface TurnSetup {
   systemPrompt?: string;
   /** Absent only for a harness with `hasDefaultModel`. */
   model?: string;
-  /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
-  gateway: { url: string; key: string; api: ModelApi };
+  /** Absent when the agent calls its vendor itself, on `login`. */
+  gateway?: GatewayAccess;
+  /** `name` is the agent's own for the vendor. The login's file is in place for as long as the setup is. */
+  login?: { name: string; env?: Record<string, string> };
   /** The agent's own id for the conversation to continue. */
   resume?: string;
   workspace: string;

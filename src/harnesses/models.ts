@@ -1,5 +1,5 @@
 // What an agent that is not tied to one vendor must be told about a model behind the gateway.
-import type { TurnSetup } from "./harness.ts";
+import type { GatewayAccess } from "./harness.ts";
 
 export interface ModelTraits {
   contextTokens: number;
@@ -22,7 +22,7 @@ export function traitsOf(model: string): ModelTraits {
 }
 
 /** The base URL as the vendors' SDKs take it: Anthropic's adds `/v1` itself. */
-export const sdkBaseUrl = ({ url, api }: TurnSetup["gateway"]): string => (api === "messages" ? url : `${url}/v1`);
+export const sdkBaseUrl = ({ url, api }: GatewayAccess): string => (api === "messages" ? url : `${url}/v1`);
 
 /** Holds the turn's placeholder key, for agents whose configuration names a variable. */
 export const KEY_VARIABLE = "TANGLE_GATEWAY_KEY";

@@ -6,6 +6,12 @@ function tierOverrides(model: string | undefined): Record<string, string> {
   return Object.fromEntries(["HAIKU", "SONNET", "OPUS"].map((tier) => [`ANTHROPIC_DEFAULT_${tier}_MODEL`, model]));
 }
 
+function gatewayVariables(gateway: TurnSetup["gateway"]): Record<string, string> {
+  if (!gateway) return {};
+  const keyVariable = gateway.subscription ? "CLAUDE_CODE_OAUTH_TOKEN" : "ANTHROPIC_API_KEY";
+  return { ANTHROPIC_BASE_URL: gateway.url, [keyVariable]: gateway.key };
+}
+
 export function configure({ systemPrompt, model, gateway, resume, sessionDir }: TurnSetup): Configuration {
   const systemFile = `${sessionDir}/system-prompt.md`;
   return {
@@ -17,8 +23,7 @@ export function configure({ systemPrompt, model, gateway, resume, sessionDir }: 
       ...(systemPrompt ? [`--system-prompt-file=${systemFile}`] : []),
     ],
     env: {
-      ANTHROPIC_BASE_URL: gateway.url,
-      ANTHROPIC_API_KEY: gateway.key,
+      ...gatewayVariables(gateway),
       CLAUDE_CONFIG_DIR: `${sessionDir}/claude`,
       CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC: "1",
       DISABLE_AUTOUPDATER: "1",

@@ -1,4 +1,4 @@
-import type { Configuration, TurnSetup } from "../harness.ts";
+import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
 
 /** A JSON scalar is valid TOML, and so is a list of them. */
@@ -14,12 +14,20 @@ const assignments = (table: object, spell: (key: string) => string): string[] =>
 /** Top-level keys may be dotted. */
 const toml = (settings: object): string => `${assignments(settings, String).join("\n")}\n`;
 
+const gatewaySettings = (gateway: GatewayAccess): object => ({
+  model_provider: PROVIDER_NAME,
+  [`model_providers.${PROVIDER_NAME}`]: {
+    name: PROVIDER_NAME,
+    base_url: sdkBaseUrl(gateway),
+    env_key: KEY_VARIABLE,
+    wire_api: "responses",
+  },
+});
+
 export function configure({ systemPrompt, model, gateway, sessionDir, extras }: TurnSetup): Configuration {
   const codexHome = `${sessionDir}/codex`;
   const systemFile = `${sessionDir}/system-prompt.md`;
-  const provider = `model_providers.${PROVIDER_NAME}`;
   const config = toml({
-    model_provider: PROVIDER_NAME,
     model_instructions_file: systemPrompt && systemFile,
     // A login shell would reset PATH, and so lose the toolchain.
     allow_login_shell: false,
@@ -28,15 +36,12 @@ export function configure({ systemPrompt, model, gateway, sessionDir, extras }: 
     "features.plugins": false,
     "features.daemon_auto_start": false,
     "features.unbounded_connection_retries": false,
-    [`${provider}.name`]: PROVIDER_NAME,
-    [`${provider}.base_url`]: sdkBaseUrl(gateway),
-    [`${provider}.env_key`]: KEY_VARIABLE,
-    [`${provider}.wire_api`]: "responses",
+    ...(gateway ? gatewaySettings(gateway) : { cli_auth_credentials_store: "file" }),
     ...extras?.settings,
   });
   return {
     args: model ? [`--model=${model}`] : [],
-    env: { CODEX_HOME: codexHome, [KEY_VARIABLE]: gateway.key },
+    env: { CODEX_HOME: codexHome, ...(gateway && { [KEY_VARIABLE]: gateway.key }) },
     files: { [`${codexHome}/config.toml`]: config, ...(systemPrompt && { [systemFile]: systemPrompt }) },
   };
 }

@@ -1,5 +1,5 @@
 import type { ModelApi } from "../../contract/names.ts";
-import type { Configuration, TurnSetup } from "../harness.ts";
+import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
 
 const PROVIDER_TYPES: Record<ModelApi, string> = {
@@ -8,19 +8,25 @@ const PROVIDER_TYPES: Record<ModelApi, string> = {
   chat: "openai",
 };
 
+function gatewayVariables(gateway: GatewayAccess, model: string): Record<string, string> {
+  const { contextTokens, outputTokens } = traitsOf(model);
+  return {
+    KIMI_MODEL_NAME: model,
+    KIMI_MODEL_PROVIDER_TYPE: PROVIDER_TYPES[gateway.api],
+    KIMI_MODEL_BASE_URL: sdkBaseUrl(gateway),
+    KIMI_MODEL_API_KEY: gateway.key,
+    KIMI_MODEL_MAX_CONTEXT_SIZE: String(contextTokens),
+    KIMI_MODEL_MAX_COMPLETION_TOKENS: String(outputTokens),
+  };
+}
+
 export function configure({ systemPrompt, model = "", gateway, sessionDir }: TurnSetup): Configuration {
   const kimiHome = `${sessionDir}/kimi`;
-  const { contextTokens, outputTokens } = traitsOf(model);
   return {
     args: [],
     env: {
       KIMI_CODE_HOME: kimiHome,
-      KIMI_MODEL_NAME: model,
-      KIMI_MODEL_PROVIDER_TYPE: PROVIDER_TYPES[gateway.api],
-      KIMI_MODEL_BASE_URL: sdkBaseUrl(gateway),
-      KIMI_MODEL_API_KEY: gateway.key,
-      KIMI_MODEL_MAX_CONTEXT_SIZE: String(contextTokens),
-      KIMI_MODEL_MAX_COMPLETION_TOKENS: String(outputTokens),
+      ...(gateway && gatewayVariables(gateway, model)),
       KIMI_DISABLE_TELEMETRY: "1",
       KIMI_CODE_NO_AUTO_UPDATE: "1",
       KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",

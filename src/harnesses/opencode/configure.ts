@@ -1,6 +1,6 @@
 import { defu } from "defu";
 import type { ModelApi } from "../../contract/names.ts";
-import type { Configuration, TurnSetup } from "../harness.ts";
+import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, traitsOf } from "../models.ts";
 
 /** All three are bundled in opencode. */
@@ -21,10 +21,20 @@ const pluginPackageMarkers = (configDir: string): Configuration["files"] => ({
   }),
 });
 
+function gatewayProvider({ api, url }: GatewayAccess, model: string): object {
+  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
+  return {
+    npm: SDK_BY_API[api],
+    options: { baseURL: `${url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
+    models: { [model]: { reasoning: openAiReasoning, limit: { context: contextTokens, output: outputTokens } } },
+  };
+}
+
 export function configure({
   systemPrompt,
   model = "",
   gateway,
+  login,
   resume,
   home,
   sessionDir,
@@ -32,18 +42,12 @@ export function configure({
 }: TurnSetup): Configuration {
   const systemFile = `${sessionDir}/system-prompt.md`;
   const catalogueFile = `${sessionDir}/opencode-models.json`;
-  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
+  const provider = login?.name ?? PROVIDER_NAME;
   const config = {
     share: "disabled",
     snapshot: false,
-    enabled_providers: [PROVIDER_NAME],
-    provider: {
-      [PROVIDER_NAME]: {
-        npm: SDK_BY_API[gateway.api],
-        options: { baseURL: `${gateway.url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
-        models: { [model]: { reasoning: openAiReasoning, limit: { context: contextTokens, output: outputTokens } } },
-      },
-    },
+    enabled_providers: [provider],
+    ...(gateway && { provider: { [provider]: gatewayProvider(gateway, model) } }),
     ...(systemPrompt && { agent: { build: { prompt: `{file:${systemFile}}` } } }),
   };
   return {
@@ -51,19 +55,20 @@ export function configure({
       "--auto",
       "--pure",
       "--agent=build",
-      `--model=${PROVIDER_NAME}/${model}`,
+      ...(model ? [`--model=${provider}/${model}`] : []),
       ...(resume ? [`--session=${resume}`] : []),
     ],
     env: {
-      [KEY_VARIABLE]: gateway.key,
+      // A login needs the built-in plugins and catalogue, and a data folder that no other session shares.
+      ...(gateway
+        ? { [KEY_VARIABLE]: gateway.key, OPENCODE_MODELS_PATH: catalogueFile, OPENCODE_DISABLE_DEFAULT_PLUGINS: "1" }
+        : { XDG_DATA_HOME: `${sessionDir}/data` }),
       OPENCODE_CONFIG_CONTENT: JSON.stringify(defu(extras?.settings, config)),
       OPENCODE_DB: `${sessionDir}/opencode.db`,
-      OPENCODE_MODELS_PATH: catalogueFile,
       OPENCODE_EXPERIMENTAL_DISABLE_FILEWATCHER: "1",
       OPENCODE_DISABLE_AUTOUPDATE: "1",
       OPENCODE_DISABLE_MODELS_FETCH: "1",
       OPENCODE_DISABLE_LSP_DOWNLOAD: "1",
-      OPENCODE_DISABLE_DEFAULT_PLUGINS: "1",
     },
     files: {
       // Loading the bundled catalogue, of providers that are all switched off, takes over a second.
