@@ -29,6 +29,8 @@ export interface CommandSpec<A = Arguments, F = Flags> {
   details?: readonly string[];
   args?: A;
   flags?: F;
+  /** Prints this way, errors included, with or without `--json`. */
+  output?: "json" | "text";
   /** Whole command lines. A test parses each one. */
   examples: readonly string[];
   /** Refuses combinations that `needs` and `conflicts` cannot express. Part of parsing, so it does no I/O. */

@@ -9,6 +9,9 @@ export type Parsed =
   | { action: "help"; path: string[]; node: Group | LazyCommand }
   | { action: "run"; path: string[]; command: Command; input: Input; globals: GlobalFlags };
 
+/** Hears of the command before its flags are read, which may fail. */
+type OnFound = (command: Command) => void;
+
 /** Whether one of `spellings` comes before any `--`. It holds even for a line that does not parse. */
 export function mentions(argv: readonly string[], ...spellings: string[]): boolean {
   return spellings.includes(argv.find((word) => word === "--" || spellings.includes(word)) ?? "");
@@ -33,7 +36,7 @@ function settleArguments(declared: Arguments, words: string[]): Record<string, u
   throw usageError(`Unexpected argument "${words[0]}"`, { nextStep: "Put quotes around text that has spaces." });
 }
 
-async function parse(root: Group, words: string[], path: string[]): Promise<Parsed> {
+async function parse(root: Group, words: string[], path: string[], onFound?: OnFound): Promise<Parsed> {
   const wantsHelp = mentions(words, "--help", "-h") || words[0] === "help";
   if (words[0] === "help") words.shift();
   const given = new Map<string, unknown>();
@@ -52,6 +55,7 @@ async function parse(root: Group, words: string[], path: string[]): Promise<Pars
   if (wantsHelp || isGroup(node)) return { action: "help", path, node };
 
   const command = await node();
+  onFound?.(command);
   const { args = {}, flags = {} } = command.spec;
   const positionals: string[] = [];
   while (words[0] !== undefined) {
@@ -65,11 +69,11 @@ async function parse(root: Group, words: string[], path: string[]): Promise<Pars
 }
 
 /** Reads the words after `tangle` and runs nothing. Throws USAGE for a line that would be refused. */
-export async function parseCommandLine(root: Group, argv: readonly string[]): Promise<Parsed> {
+export async function parseCommandLine(root: Group, argv: readonly string[], onFound?: OnFound): Promise<Parsed> {
   if (mentions(argv, "--version", "-V")) return { action: "version" };
   const path: string[] = [];
   try {
-    return await parse(root, [...argv], path);
+    return await parse(root, [...argv], path, onFound);
   } catch (thrown) {
     if (thrown instanceof TangleError) thrown.advice.fix ??= ["tangle", ...path, "--help"].join(" ");
     throw thrown;

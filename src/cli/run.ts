@@ -38,8 +38,11 @@ function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number }
   return watch;
 }
 
-async function perform(root: Group, argv: readonly string[], json: boolean): Promise<Outcome> {
-  const parsed = await parseCommandLine(root, argv);
+async function perform(root: Group, argv: readonly string[], format: { json: boolean }): Promise<Outcome> {
+  const parsed = await parseCommandLine(root, argv, ({ spec }) => {
+    if (spec.output) format.json = spec.output === "json";
+  });
+  const { json } = format;
   if (parsed.action !== "run") {
     const text = parsed.action === "help" ? await renderHelp(parsed.node, parsed.path) : version;
     if (!json) await printAlone(text);
@@ -60,10 +63,10 @@ async function perform(root: Group, argv: readonly string[], json: boolean): Pro
 
 /** Runs one command line, prints its outcome and returns the exit code. */
 export async function runCli(root: Group, argv: readonly string[]): Promise<number> {
-  const json = mentions(argv, "--json", "--json=true");
+  const format = { json: mentions(argv, "--json", "--json=true") };
   try {
-    return report(await perform(root, argv, json), json);
+    return report(await perform(root, argv, format), format.json);
   } catch (thrown) {
-    return thrown instanceof OutputClosed ? EXIT.SIGPIPE : report(failed(TangleError.from(thrown)), json);
+    return thrown instanceof OutputClosed ? EXIT.SIGPIPE : report(failed(TangleError.from(thrown)), format.json);
   }
 }

@@ -5,6 +5,15 @@ export const root: Group = group(
   {
     agent: group("Work with a coding agent", {
       prompt: lazy("Give an agent a task and wait for the result", () => import("./agent/prompt.ts")),
+      profile: group("Describe an agent once, in a file", {
+        create: lazy(
+          "Write a profile, from flags or by answering questions",
+          () => import("./agent/profile/create.ts"),
+        ),
+        show: lazy("Print a profile", () => import("./agent/profile/show.ts")),
+        validate: lazy("Check a profile and list its problems", () => import("./agent/profile/validate.ts")),
+        schema: lazy("Print the JSON Schema of profiles", () => import("./agent/profile/schema.ts")),
+      }),
     }),
     sandbox: group("Make and manage sandboxes, and bring their work back", {
       create: lazy("Make a sandbox: empty, from a folder or from a git URL", () => import("./sandbox/create.ts")),
@@ -18,6 +27,11 @@ export const root: Group = group(
     }),
     exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
     use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),
+    secret: group("Keep the secrets that profiles refer to", {
+      create: lazy("Store a secret", () => import("./secret/create.ts")),
+      list: lazy("List the names of stored secrets", () => import("./secret/list.ts")),
+      delete: lazy("Delete a secret", () => import("./secret/delete.ts")),
+    }),
     environments: group("Images for the docker runtime", {
       list: lazy("List the images that sandboxes can use", () => import("./environments/list.ts")),
       build: lazy("Build the default image", () => import("./environments/build.ts")),

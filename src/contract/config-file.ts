@@ -1,7 +1,8 @@
-import { existsSync, mkdirSync, realpathSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, realpathSync } from "node:fs";
 import { join } from "node:path";
 import type { Config } from "./config.ts";
 import { TangleError } from "./errors.ts";
+import { writePrivateFile } from "./private-file.ts";
 import { readUserJson } from "./user-file.ts";
 
 export const configPath = (home: string): string => join(home, "config.json");
@@ -31,10 +32,7 @@ export async function peekConfig(home: string): Promise<{ activeSandbox?: string
 /** Sets the given keys, or removes those that are undefined, and keeps the rest as the user wrote it. */
 export async function updateConfig(home: string, changes: Partial<Config>): Promise<void> {
   const text = `${JSON.stringify({ ...(await readAsWritten(home)), ...changes }, null, 2)}\n`;
-  mkdirSync(home, { recursive: true, mode: 0o700 });
   // A config that is a link into someone's dotfiles stays one.
   const path = existsSync(configPath(home)) ? realpathSync(configPath(home)) : configPath(home);
-  const aside = `${path}.${crypto.randomUUID()}.tmp`;
-  writeFileSync(aside, text, { mode: 0o600, flush: true });
-  renameSync(aside, path);
+  writePrivateFile(path, text);
 }

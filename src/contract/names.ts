@@ -15,6 +15,9 @@ export type ModelApi = (typeof MODEL_APIS)[number];
 
 export const LIMITS = {
   promptBytes: 1024 * 1024,
+  /** A profile with all its files. */
+  profileBytes: 8 * 1024 * 1024,
+  secretBytes: 64 * 1024,
   inputFileBytes: 64 * 1024 * 1024,
   /** The longest delay that a timer can hold. */
   timeoutMs: 2 ** 31 - 1,

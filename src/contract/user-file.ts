@@ -1,5 +1,7 @@
 // The one place where files that people write are read, however their editor saved them.
-import { errnoOf, messageOf, TangleError } from "./errors.ts";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { type ErrorCode, errnoOf, messageOf, TangleError } from "./errors.ts";
 import { findJsonFault } from "./json-fault.ts";
 import { LIMITS } from "./names.ts";
 
@@ -9,6 +11,11 @@ const READ_FAILURES: Record<string, string> = {
   EISDIR: "it is a folder",
   EACCES: "permission is denied",
 };
+
+export class NotText extends TangleError {}
+
+/** A shell leaves the `~` of `--from=~/app` alone. */
+export const resolveUserPath = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
 
 const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
 
@@ -30,7 +37,7 @@ function decode(bytes: Uint8Array, name: string): string {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     const lossy = new TextDecoder(encoding).decode(bytes);
-    throw new TangleError("FILE_INVALID", `${name} is not valid text`, {
+    throw new NotText("FILE_INVALID", `${name} is not valid text`, {
       cause: `line ${lineAt(lossy, lossy.indexOf("\ufffd"))} has bytes that are not ${encoding.toUpperCase()}`,
       nextStep: "Save it as UTF-8.",
     });
@@ -70,15 +77,18 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
 }
 
 export async function readUserJson(path: string): Promise<unknown> {
-  const text = await readUserText(path);
+  return parseUserJson(await readUserText(path), path);
+}
+
+export function parseUserJson(text: string, name: string, code: ErrorCode = "FILE_INVALID"): unknown {
   let value: unknown;
   try {
     value = JSON.parse(text);
   } catch (thrown) {
     const fault = findJsonFault(text);
     const cause = fault ? `line ${lineAt(text, fault.offset)}: expected ${fault.expected}` : messageOf(thrown);
-    throw new TangleError("FILE_INVALID", `${path} is not valid JSON`, { cause });
+    throw new TangleError(code, `${name} is not valid JSON`, { cause });
   }
   if (!nestsDeeperThan(value, MAX_NESTING)) return value;
-  throw new TangleError("LIMIT_EXCEEDED", `${path} nests too deeply`, { cause: `the limit is ${MAX_NESTING} levels` });
+  throw new TangleError("LIMIT_EXCEEDED", `${name} nests too deeply`, { cause: `the limit is ${MAX_NESTING} levels` });
 }

@@ -41,6 +41,8 @@ export function sandboxDetails(sandbox: Sandbox, style: Style): string {
       Runtime: joined([sandbox.runtime, sandbox.environment], ", "),
       Source: sourceOf(sandbox),
       Agent: joined([backend?.type, joined([backend?.model?.provider, backend?.model?.model], "/")], ", "),
+      Profile: backend?.profile && oneLine(backend.profile.name || "unnamed"),
+      Secrets: joined(sandbox.secretNames ?? [], ", "),
       Limits: joined(limits, ", "),
       Network: joined(network?.allowHosts?.length ? network.allowHosts : [network?.mode], ", "),
       Created: formatAge(sandbox.createdAt),

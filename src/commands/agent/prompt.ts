@@ -18,6 +18,7 @@ import { tangleHome } from "../../contract/local-engine.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
+import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { createPromptDisplay } from "../shared/prompt-display.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
@@ -75,6 +76,8 @@ export default command({
     harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent to run" },
     model: { type: "string", value: "model", description: "The model, bare or as provider/model" },
     systemPrompt: { type: "string", value: "text", description: "Use this system prompt for the turn" },
+    ...PROFILE_FLAGS,
+    ...ATTACHMENT_FLAGS,
     timeout: {
       ...MILLISECONDS,
       short: "t",
@@ -95,6 +98,7 @@ export default command({
   examples: [
     'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
     'tangle agent prompt "Update the changelog" --from . --harness codex --apply',
+    'tangle agent prompt "Review the last commit" --from . --profile critic.json --secret wiki',
     'tangle agent prompt my-box "Now add a test for it" --session ses_4f9a',
     "tangle agent prompt my-box - --json < task.md",
   ],
@@ -111,12 +115,15 @@ export default command({
     const { globals, signal } = context;
     const client = connect(context);
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
-    const backend = backendOf(flags.harness, flags.model);
+    const choices = backendOf(flags.harness, flags.model);
+    const backend = await withProfile(choices, flags, signal);
     using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
 
     let sandboxId: string;
+    let secrets: Record<string, string> | undefined;
     if (flags.from) {
-      const request = { ...sourceRequest(flags), backend };
+      const request = { ...sourceRequest(flags), backend, secretNames: flags.secret };
+      secrets = await secretsFor(backend?.profile, flags.secret);
       refuseRemoteSource(client, request);
       // Asked first, so that nothing is copied when no agent can run.
       await selectBackend(client, { backend, runtime: flags.runtime });
@@ -124,18 +131,22 @@ export default command({
       status.info(`Working in sandbox ${sandboxId}`);
     } else {
       const box = args.prompt === undefined ? (flags.box ?? (await defaultBox())) : args.boxOrPrompt;
-      const { id, name } = await getSandbox(client, box);
+      const sandbox = await getSandbox(client, box);
+      const { id, name } = sandbox;
       if (args.prompt === undefined && [id, name].includes(text)) {
         throw usageError(`"${text}" is the sandbox, and the prompt is missing`, {
           fix: `tangle agent prompt ${text} "<prompt>"`,
         });
       }
       sandboxId = id;
+      secrets = await secretsForTurn(client, sandbox, backend?.profile, flags.secret);
     }
 
     const request = {
       text,
-      backend,
+      // A new sandbox already holds the profile, and would add it to itself.
+      backend: flags.from ? choices : backend,
+      secrets,
       sessionId: flags.session,
       requireSession: flags.session ? true : undefined,
       systemPrompt: flags.systemPrompt,

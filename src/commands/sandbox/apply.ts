@@ -5,8 +5,8 @@ import { revealPath } from "../../cli/sanitise.ts";
 import { appliedLine } from "../../cli/views/changes.ts";
 import { applyChanges, branchChanges, captureChanges } from "../../client/changes.ts";
 import { connect } from "../../client/client.ts";
+import { resolveUserPath } from "../../contract/user-file.ts";
 import { BOX } from "../shared/flags.ts";
-import { resolveFolder } from "../shared/source.ts";
 
 export default command({
   details: [
@@ -26,7 +26,7 @@ export default command({
     const client = connect(context);
     const changes = await captureChanges(client, args.box);
     for (const note of changes.notes ?? []) status.warn(note);
-    const target = to && resolveFolder(to);
+    const target = to && resolveUserPath(to);
     if (branch) {
       const made = await branchChanges(client, changes, branch, target);
       status.success(`Made branch ${branch} in ${made.target}, with ${plural(made.commits, "commit")}`);

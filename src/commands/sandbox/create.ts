@@ -5,6 +5,7 @@ import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
 import { DEFAULTS, HARNESS_IDS, LIMITS } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
+import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
@@ -27,6 +28,7 @@ export default command({
     env: ENV,
     backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts here use" },
     backendModel: { type: "string", value: "model", description: "The model that prompts here use" },
+    ...PROFILE_FLAGS,
     ...RESOURCE_FLAGS,
     lifetime: {
       ...SECONDS,
@@ -41,12 +43,16 @@ export default command({
   ],
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, ...context }) {
+    const backend = await withProfile(backendOf(flags.backend, flags.backendModel), flags, context.signal);
+    // Only the names are kept, but a missing secret is better found now than at the first prompt.
+    await secretsFor(backend?.profile, flags.secret);
     const sandbox = await createWithProgress(connect(context), {
       ...sourceRequest(flags),
       name: flags.name,
       git: flags.gitUrl ? { url: resolveGitUrl(flags.gitUrl), ref: flags.gitRef } : undefined,
       env: envOf(flags.env),
-      backend: backendOf(flags.backend, flags.backendModel),
+      backend,
+      secretNames: flags.secret.length > 0 ? flags.secret : undefined,
       resources: resourcesOf(flags),
       maxLifetimeSeconds: flags.lifetime,
       idleTimeoutSeconds: flags.idleTimeout,

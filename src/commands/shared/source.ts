@@ -1,6 +1,4 @@
 // The flags that go with `--from`, and making a sandbox from them.
-import { homedir } from "node:os";
-import { resolve } from "node:path";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
@@ -8,6 +6,7 @@ import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import { NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
 import type { CreateSandboxInput, Sandbox } from "../../contract/sandbox.ts";
+import { resolveUserPath } from "../../contract/user-file.ts";
 
 export const SOURCE_FLAGS = {
   include: {
@@ -45,11 +44,8 @@ export const SOURCE_FLAGS = {
 
 type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined };
 
-/** A shell leaves the `~` of `--from=~/app` alone. */
-export const resolveFolder = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
-
 /** As git reads it, an address has a colon before any slash. A path is resolved here: the engine runs elsewhere. */
-export const resolveGitUrl = (url: string): string => (/^[^/]*:/.test(url) ? url : resolveFolder(url));
+export const resolveGitUrl = (url: string): string => (/^[^/]*:/.test(url) ? url : resolveUserPath(url));
 
 export function checkSourceFlags({ network, allowHost }: SourceValues): void {
   if (network === "none" && allowHost.length > 0) throw usageError("--allow-host cannot be used with --network none");
@@ -58,7 +54,7 @@ export function checkSourceFlags({ network, allowHost }: SourceValues): void {
 export function sourceRequest(flags: SourceValues): CreateSandboxInput {
   const { from, include, setup, runtime, environment, network, allowHost } = flags;
   return {
-    source: from ? { path: resolveFolder(from) } : undefined,
+    source: from ? { path: resolveUserPath(from) } : undefined,
     include: include.length > 0 ? include : undefined,
     network: network || allowHost.length > 0 ? { mode: network, allowHosts: allowHost } : undefined,
     setup,

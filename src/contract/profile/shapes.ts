@@ -17,7 +17,8 @@ export function checkedBy<Shape extends v.GenericSchema>(
   shape: Shape,
   choose: (input: unknown) => v.GenericSchema,
 ): Shape {
-  return { ...shape, "~run": v.lazy(choose)["~run"], getter: choose };
+  const chosen = v.lazy(choose);
+  return { ...shape, "~run": chosen["~run"].bind(chosen) };
 }
 
 interface FieldAdvice {

@@ -1,0 +1,97 @@
+// Turns every ref into an inline one, so that the engine needs neither the user's files nor their GitHub token.
+import { posix } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import { LIMITS } from "../../contract/names.ts";
+import { checkProfile } from "../../contract/profile/check.ts";
+import { mergeProfiles } from "../../contract/profile/merge.ts";
+import type { AgentProfile, InlineRef, Ref } from "../../contract/profile/schema.ts";
+import { tooLarge } from "../../contract/user-file.ts";
+import { type FileSource, textOf } from "./file-source.ts";
+import { type GithubRef, githubSource, isGithub, parseGithub } from "./github.ts";
+import { loadProfile } from "./load.ts";
+import { localSource } from "./local-source.ts";
+import { readSkill, withoutExtension } from "./skill.ts";
+
+const REF_LISTS = ["skills", "tools", "agents", "commands"] as const;
+type Role = (typeof REF_LISTS)[number] | "files";
+
+export interface Resolving {
+  signal: AbortSignal;
+  warn(message: string): void;
+}
+
+/** Paths and `github:` sources, as typed after --skills and --tools. */
+export interface Attachments {
+  skills?: string[];
+  tools?: string[];
+}
+
+async function read(role: Role, source: FileSource, { warn }: Resolving, name?: string): Promise<InlineRef[]> {
+  if (role === "skills") return readSkill(source, warn, name);
+  const ownName = role === "tools" || role === "files" ? posix.basename(source.path) : withoutExtension(source.path);
+  return [{ kind: "inline", name: name ?? ownName, content: await textOf(source) }];
+}
+
+/** In order, as GitHub throttles requests that come at once. */
+async function gather<Item, Found>(items: Item[], find: (item: Item) => Promise<Found[]>): Promise<Found[]> {
+  const found: Found[] = [];
+  for (const item of items) found.push(...(await find(item)));
+  return found;
+}
+
+/** A profile that holds only the attachments: local ones inline, and GitHub ones as refs. */
+export async function attachmentProfile(attachments: Attachments, resolving: Resolving): Promise<AgentProfile> {
+  const resources: AgentProfile["resources"] = {};
+  for (const role of ["skills", "tools"] as const) {
+    const refs = await gather<string, Ref>([...new Set(attachments[role])], async (typed) =>
+      isGithub(typed) ? [parseGithub(typed)] : read(role, localSource(typed), resolving),
+    );
+    if (refs.length > 0) resources[role] = refs;
+  }
+  return Object.keys(resources).length > 0 ? { resources } : {};
+}
+
+/** A ref that names no repository means the one that the profile itself came from, `origin`. */
+async function inlineRefs(profile: AgentProfile, resolving: Resolving, origin?: GithubRef): Promise<AgentProfile> {
+  if (!profile.resources) return profile;
+  const resources = { ...profile.resources };
+  async function inline(role: Role, ref: Ref): Promise<InlineRef[]> {
+    if (ref.kind === "inline") return [ref];
+    const placed = ref.repository ? ref : { ...ref, repository: origin?.repository, ref: ref.ref ?? origin?.ref };
+    try {
+      return await read(role, githubSource(placed, resolving.signal), resolving, ref.name);
+    } catch (thrown) {
+      if (resources.failOnError !== false || resolving.signal.aborted) throw thrown;
+      const { message, advice } = TangleError.from(thrown);
+      resolving.warn(`${message}: ${advice.cause ?? `HTTP ${advice.status}`}. Going on without it.`);
+      return [];
+    }
+  }
+  for (const role of REF_LISTS) resources[role] &&= await gather(resources[role], (ref) => inline(role, ref));
+  resources.files &&= await gather(resources.files, async (file) =>
+    (await inline("files", file.resource)).map((resource) => ({ ...file, resource })),
+  );
+  if (typeof resources.instructions === "object")
+    [resources.instructions] = await inline("files", resources.instructions);
+  return { ...profile, resources };
+}
+
+/** The profile at `source` with the attachments added, ready for an engine. */
+export async function resolveProfile(
+  source: string | undefined,
+  attachments: Attachments,
+  resolving: Resolving,
+): Promise<AgentProfile> {
+  const written = source !== undefined ? await loadProfile(source, resolving.signal) : {};
+  const origin = source && isGithub(source) ? parseGithub(source) : undefined;
+  // Apart, so that a profile's `failOnError: false` never excuses what was asked for by flag.
+  const attached = await inlineRefs(await attachmentProfile(attachments, resolving), resolving);
+  return checkAssembled(mergeProfiles(await inlineRefs(written, resolving, origin), attached));
+}
+
+/** Parts that are each within the limits may not be so together. */
+export function checkAssembled(profile: AgentProfile): AgentProfile {
+  const name = "The profile with its files";
+  if (Buffer.byteLength(JSON.stringify(profile)) > LIMITS.profileBytes) throw tooLarge(name, LIMITS.profileBytes);
+  return checkProfile(profile, name);
+}

@@ -1,0 +1,101 @@
+// A file for each secret, so that writers never race. It holds the value too, unless the keychain took that.
+import { existsSync, readdirSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { messageOf, TangleError } from "../contract/errors.ts";
+import { type CallerEnv, tangleHome } from "../contract/local-engine.ts";
+import { writePrivateFile } from "../contract/private-file.ts";
+import { shellQuote } from "../contract/shell.ts";
+import { readUserJson } from "../contract/user-file.ts";
+
+export interface SecretSummary {
+  name: string;
+  store: "keychain" | "file";
+  updatedAt: string;
+}
+type SecretFile = SecretSummary & { value?: string };
+
+export class SecretStore {
+  private readonly folder: string;
+  private readonly service: string;
+
+  constructor(
+    private readonly env: CallerEnv = process.env,
+    private readonly keychain: typeof Bun.secrets = Bun.secrets,
+  ) {
+    this.folder = join(tangleHome(env), "secrets");
+    this.service = `tangle:${tangleHome(env)}`;
+  }
+
+  has(name: string): boolean {
+    return existsSync(this.pathOf(name));
+  }
+
+  async list(): Promise<SecretSummary[]> {
+    const files = existsSync(this.folder) ? readdirSync(this.folder).filter((file) => file.endsWith(".json")) : [];
+    const stored = (await Promise.all(files.map((file) => readUserJson(join(this.folder, file))))) as SecretFile[];
+    return stored
+      .map(({ name, store, updatedAt }) => ({ name, store, updatedAt }))
+      .sort((a, b) => a.name.localeCompare(b.name));
+  }
+
+  async set(name: string, value: string): Promise<SecretSummary> {
+    const wasInKeychain = this.has(name) && (await this.read(name)).store === "keychain";
+    const store = (await this.offerToKeychain(name, value)) ? "keychain" : "file";
+    const summary = { name, store, updatedAt: new Date().toISOString() } as const;
+    writePrivateFile(this.pathOf(name), JSON.stringify(store === "file" ? { ...summary, value } : summary));
+    // The new value is safe by now, whether or not the keychain lets go of the old one.
+    if (wasInKeychain && store === "file") await this.keychain.delete({ service: this.service, name }).catch(() => {});
+    return summary;
+  }
+
+  async get(name: string): Promise<string> {
+    const { store, value } = await this.read(name);
+    const found =
+      store === "file" ? value : await this.keychain.get({ service: this.service, name }).catch(keychainFailure);
+    if (typeof found === "string") return found;
+    throw new TangleError("SECRET_MISSING", `The secret ${name} is no longer in the ${store}`, {
+      fix: `tangle secret create ${shellQuote(name)} --force`,
+    });
+  }
+
+  async values(names: readonly string[]): Promise<Record<string, string>> {
+    return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await this.get(name)])));
+  }
+
+  async delete(name: string): Promise<void> {
+    if ((await this.read(name)).store === "keychain")
+      await this.keychain.delete({ service: this.service, name }).catch(keychainFailure);
+    rmSync(this.pathOf(name), { force: true });
+  }
+
+  private async offerToKeychain(name: string, value: string): Promise<boolean> {
+    const { TANGLE_SECRET_STORE, DBUS_SESSION_BUS_ADDRESS } = this.env;
+    // With no session bus, libsecret would try to launch one.
+    if (TANGLE_SECRET_STORE === "file" || (process.platform === "linux" && !DBUS_SESSION_BUS_ADDRESS)) return false;
+    try {
+      await this.keychain.set({ service: this.service, name, value });
+      return true;
+    } catch {
+      return false;
+    }
+  }
+
+  private async read(name: string): Promise<SecretFile> {
+    if (this.has(name)) return (await readUserJson(this.pathOf(name))) as SecretFile;
+    throw new TangleError("SECRET_MISSING", `There is no secret named ${name}`, {
+      fix: `tangle secret create ${shellQuote(name)}`,
+    });
+  }
+
+  /** Hashed, as a name may hold slashes or differ from another only by case. */
+  private pathOf(name: string): string {
+    return join(this.folder, `${Bun.SHA256.hash(name, "hex")}.json`);
+  }
+}
+
+function keychainFailure(thrown: unknown): never {
+  throw new TangleError("UNAVAILABLE", "The keychain cannot be used", {
+    cause: messageOf(thrown),
+    nextStep: "Unlock it and try again.",
+  });
+}

@@ -1,0 +1,52 @@
+import { answerTo, canAsk } from "../../cli/ask.ts";
+import { command } from "../../cli/command.ts";
+import { confirm } from "../../cli/confirm.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { status } from "../../cli/progress.ts";
+import { SecretStore } from "../../client/secrets.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { LIMITS } from "../../contract/names.ts";
+import { looksLikeCredential } from "../../contract/profile/credentials.ts";
+import { shellQuote } from "../../contract/shell.ts";
+import { tooLarge } from "../../contract/user-file.ts";
+import { readStdin } from "../shared/stdin.ts";
+
+async function askForValue(name: string, signal: AbortSignal): Promise<string> {
+  if (!canAsk()) return (await readStdin("The secret", LIMITS.secretBytes, signal)).replace(/\n$/, "");
+  const { password } = await import("@clack/prompts");
+  return (await answerTo(password({ message: `Value of ${name}`, output: process.stderr, signal }))) ?? "";
+}
+
+export default command({
+  details: [
+    "The value is read from stdin, less one closing newline, or typed unseen on a terminal. It goes in the system's keychain, or where there is none in a file that only you can read. Set `TANGLE_SECRET_STORE=file` to always use a file.",
+  ],
+  args: {
+    name: { description: "The name that a profile's secret-ref and --secret use" },
+    value: { description: "The value. Given here, it shows in your shell's history", optional: true },
+  },
+  flags: { force: { type: "boolean", short: "f", description: "Replace a secret of that name without asking" } },
+  examples: ["tangle secret create wiki", "tangle secret create wiki --force < token.txt"],
+  check({ args: { name } }) {
+    if (looksLikeCredential(name))
+      throw usageError("The name looks like a credential", { nextStep: "Give the name first." });
+    if (!/^\P{Cc}{1,500}$/u.test(name) || !name.trim())
+      throw usageError("A secret's name must be 1 to 500 printable characters");
+  },
+  async run({ args: { name, value: given }, flags, signal }) {
+    const secrets = new SecretStore();
+    const unattended = {
+      what: `Replacing the secret ${name} needs --force`,
+      fix: `tangle secret create ${shellQuote(name)} --force`,
+    };
+    if (secrets.has(name) && !flags.force && !(await confirm(`Replace the secret ${name}?`, unattended))) {
+      throw new TangleError("CANCELLED", "The secret was left as it was");
+    }
+    const value = given ?? (await askForValue(name, signal));
+    if (value === "" || value.includes("\0")) throw usageError("A secret's value must be text, and not empty");
+    if (Buffer.byteLength(value) > LIMITS.secretBytes) throw tooLarge("The secret", LIMITS.secretBytes);
+    const summary = await secrets.set(name, value);
+    status.success(`Stored ${name} in ${summary.store === "file" ? "a file that only you can read" : "the keychain"}`);
+    return { data: summary };
+  },
+});
