@@ -5,6 +5,8 @@ export const root: Group = group(
   {
     agent: group("Work with a coding agent", {
       prompt: lazy("Give an agent a task and wait for the result", () => import("./agent/prompt.ts")),
+      attach: lazy("Return to an agent's interface or a shell", () => import("./agent/attach.ts")),
+      sessions: lazy("List a sandbox's conversations and terminals", () => import("./agent/sessions.ts")),
       profile: group("Describe an agent once, in a file", {
         create: lazy(
           "Write a profile, from flags or by answering questions",
@@ -26,7 +28,14 @@ export const root: Group = group(
       delete: lazy("Delete sandboxes and their files", () => import("./sandbox/delete.ts")),
     }),
     exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
+    shell: lazy("Open a shell in a sandbox", () => import("./shell.ts")),
     use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),
+    backend: group("Inspect and manage the agent in a sandbox", {
+      status: lazy("Show a sandbox's agent, model and running sessions", () => import("./backend/status.ts")),
+      configure: lazy("Change the model that a sandbox uses", () => import("./backend/configure.ts")),
+      "mcp-status": lazy("Try each of a sandbox's MCP servers", () => import("./backend/mcp-status.ts")),
+      restart: lazy("End a sandbox's running agents", () => import("./backend/restart.ts")),
+    }),
     secret: group("Keep the secrets that profiles refer to", {
       create: lazy("Store a secret", () => import("./secret/create.ts")),
       list: lazy("List the names of stored secrets", () => import("./secret/list.ts")),
@@ -36,6 +45,7 @@ export const root: Group = group(
       list: lazy("List the images that sandboxes can use", () => import("./environments/list.ts")),
       build: lazy("Build the default image", () => import("./environments/build.ts")),
     }),
+    login: lazy("Sign an agent in to your subscription", () => import("./login.ts")),
     doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),
     engine: group("Manage the background process that runs local sandboxes", {
       status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),

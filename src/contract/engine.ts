@@ -11,7 +11,7 @@ export interface EngineStatus {
 }
 
 export interface DoctorCheck {
-  group: "runtimes" | "agents" | "credentials" | "tools";
+  group: "runtimes" | "agents" | "credentials" | "logins" | "tools";
   name: string;
   ok: boolean;
   detail: string;

@@ -39,13 +39,60 @@ export interface Spawn {
   terminal?: TerminalSize;
 }
 
+export interface PlacedFile {
+  path: string;
+  content: string;
+  executable?: boolean;
+}
+
+/** Sets a profile's files out. Answers with the workspace paths that it wrote. */
+export interface Equip {
+  op: "equip";
+  /** Removed first. These and `files` are absolute. */
+  clear: string[];
+  files?: PlacedFile[];
+  /** Where to put a program that runs the gate on this policy. */
+  gate?: { path: string; policy: string };
+  /** In the workspace. `ours` were put there by a profile, so they may be replaced; `stale` are removed. */
+  shared?: { files: PlacedFile[]; ours: string[]; stale: string[] };
+}
+
 export interface Exit {
   exitCode: number;
+}
+
+/**
+ * Keeps a file at `path` until the stream ends. `LentFile`s go in to replace it, and come out once it is in place and
+ * whenever it changes.
+ */
+export interface Lend {
+  op: "lend";
+  path: string;
+  content: string;
+}
+
+export interface LentFile {
+  /** How many times the engine has replaced it. */
+  version: number;
+  content: string;
+}
+
+/** Answers with a `ModelReply` and the response's body. */
+export interface Fetch {
+  op: "fetch";
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  proxy?: string;
 }
 
 export type GuestRequest =
   | Hello
   | Spawn
+  | Fetch
+  | Lend
+  | Equip
   /** Answers once the job's process tree is gone. */
   | { op: "kill"; jobId: string }
   /** Answers with those of `names` that are programs on `path`. */

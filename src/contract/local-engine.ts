@@ -14,7 +14,7 @@ export const CALLER_HEADER = "x-tangle-caller";
 export type CallerEnv = Readonly<Record<string, string | undefined>>;
 
 const CALLER_NAMES =
-  /^(PATH|HOME|LANG|TZ|SSH_AUTH_SOCK|GIT_SSH\w*|GIT_SSL_\w+|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|TANGLE_(RUNTIME|BASE_IMAGE)|BUN_INSTALL(_CACHE_DIR)?|DOCKER_\w+|CONTAINER_HOST|(ANTHROPIC|OPENAI)_\w+|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(PYENV|RBENV)_ROOT|(RUSTUP|VOLTA|JAVA)_HOME|(ASDF|MISE)_DATA_DIR)$/;
+  /^(PATH|HOME|LANG|TZ|SSH_AUTH_SOCK|GIT_SSH\w*|GIT_SSL_\w+|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|TANGLE_(RUNTIME|BASE_IMAGE)|BUN_INSTALL(_CACHE_DIR)?|DOCKER_\w+|CONTAINER_HOST|CLAUDE_CONFIG_DIR|CLAUDE_CODE_OAUTH_TOKEN|(CODEX|KIMI_CODE|HERMES)_HOME|(PI|PRIME_AGENT)_CODING_AGENT_DIR|AMP_API_KEY|(ANTHROPIC|OPENAI)_\w+|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|(PYENV|RBENV)_ROOT|(RUSTUP|VOLTA|JAVA)_HOME|(ASDF|MISE)_DATA_DIR)$/;
 
 /** The part of the environment that the engine needs, plus the key variables that the config names. */
 export function callerEnv(env: CallerEnv, keyNames: readonly string[]): CallerEnv {
@@ -36,8 +36,8 @@ export const engineLog = (home: string): string => join(home, "engine.log");
 
 export const isCompiled: boolean = Bun.main.startsWith("/$bunfs/");
 
-/** The command line that starts this same program, as `internal engine` or `internal guest`. */
-export function selfCommand(role: "engine" | "guest"): string[] {
+/** The command line that starts this same program, in one of its `internal` roles. */
+export function selfCommand(role: "engine" | "guest" | "gate"): string[] {
   if (isCompiled) return [process.execPath, "internal", role];
   const main = resolve(import.meta.dir, "../main.ts");
   return [process.execPath, "--no-env-file", "--config=/dev/null", main, "internal", role];

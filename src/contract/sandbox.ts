@@ -1,5 +1,6 @@
 import * as v from "valibot";
 import type { WireError } from "./errors.ts";
+import { ACCOUNT_ID } from "./logins.ts";
 import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId } from "./names.ts";
 import { AgentProfile } from "./profile/schema.ts";
 
@@ -14,8 +15,12 @@ export const Env = v.record(
   v.pipe(v.string(), v.excludes("\0", "must not hold a NUL byte")),
 );
 
+export const AccountId = v.pipe(v.string(), v.regex(ACCOUNT_ID.pattern, `must be ${ACCOUNT_ID.expected}`));
+
 export const Backend = v.object({
   type: v.optional(v.picklist(HARNESS_IDS)),
+  /** A login that `tangle login` keeps, to use even when there is a key. */
+  account: v.optional(AccountId),
   /** `model` may also be `provider/model`, with `provider` left out. */
   model: v.optional(v.strictObject({ provider: v.optional(Text), model: v.optional(Text) })),
   /** Its refs are all inline: the client fetches the others. */

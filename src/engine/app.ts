@@ -3,11 +3,14 @@ import { TangleError } from "../contract/errors.ts";
 import type { CallerEnv } from "../contract/local-engine.ts";
 import type { Engine } from "./engine.ts";
 import { agentRoutes } from "./routes/agents.ts";
+import { backendRoutes } from "./routes/backend.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
+import { loginRoutes } from "./routes/logins.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
+import { terminalRoutes } from "./routes/terminals.ts";
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
 export function createApp(engine: Engine, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
@@ -24,8 +27,11 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", commandRoutes)
     .route("/", sandboxRoutes)
     .route("/", agentRoutes)
+    .route("/", terminalRoutes)
+    .route("/", backendRoutes)
     .route("/", changeRoutes)
     .route("/", environmentRoutes)
+    .route("/", loginRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError(errorResponse);

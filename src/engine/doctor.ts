@@ -2,20 +2,19 @@ import type { Config } from "../contract/config.ts";
 import { readConfig } from "../contract/config-file.ts";
 import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
 import { TangleError } from "../contract/errors.ts";
-import { Tail } from "../contract/tail.ts";
 import type { Harness } from "../harnesses/harness.ts";
-import { HARNESSES } from "../harnesses/registry.ts";
+import { HARNESSES, npmPackageOf } from "../harnesses/registry.ts";
 import { type Driver, SILENT } from "./drivers/driver.ts";
 import { chooseDriver, DRIVERS } from "./drivers/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
+import { allLogins } from "./logins/find.ts";
+import { loginAdvice } from "./logins/seat.ts";
 import type { Box } from "./sandboxes/box.ts";
 import { drawBlueprint } from "./sandboxes/create.ts";
-import { Job } from "./sandboxes/job.ts";
+import { versionIn } from "./sandboxes/version.ts";
 import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
 import { selectSeat } from "./turns/select-backend.ts";
-
-const VERSION_TIMEOUT_MS = 30_000;
 
 /** `probe` says what works, or throws what does not. */
 async function check(
@@ -35,21 +34,9 @@ async function check(
   }
 }
 
-async function versionIn(box: Box, executable: string, fix: string): Promise<string> {
-  const output = { stdout: new Tail(500), stderr: new Tail(500) };
-  const job = new Job(box, { argv: [executable, "--version"] });
-  const exitCode = await job.wait((bytes, from) => output[from].add(bytes), AbortSignal.timeout(VERSION_TIMEOUT_MS));
-  const version = (output.stdout.text() || output.stderr.text()).match(/\d+\.\d+[\w.-]*/)?.[0];
-  if (exitCode === 0) return version ?? "of an unknown version";
-  throw new TangleError("HARNESS_UNAVAILABLE", `${executable} does not start in a sandbox`, {
-    cause: output.stderr.text().trim() || `it exited with code ${exitCode}`,
-    fix,
-  });
-}
-
 /** With no `box` agents can only be looked for, as when the default runtime does not work or has no image yet. */
 async function checkAgents(
-  { caller, signal }: Context,
+  { home, caller, signal }: Context,
   config: Config,
   driver: Driver,
   box?: Box,
@@ -57,9 +44,12 @@ async function checkAgents(
   const agents = box && !driver.usesHostTools ? await agentsIn(box, signal) : expectedAgents(driver, caller);
   const untried = driver.usesHostTools ? "installed, not tried" : "comes with the default image, not tried";
   const probe = async (harness: Harness): Promise<string> => {
+    if (!driver.usesHostTools && !box && !npmPackageOf(harness))
+      throw notInstalled([harness], { where: "in the sandbox" });
     if (!agents.has(harness)) throw notInstalled([harness], agents);
     const version = box ? await versionIn(box, harness.executable, harness.install) : untried;
-    return `${version}, using ${selectSeat({ type: harness.id }, { caller, config, agents }).provider.name}`;
+    const { provider, login } = selectSeat({ type: harness.id }, { home, caller, config, agents });
+    return `${version}, using ${login ? `its ${provider.name} login` : provider.name}`;
   };
   return Promise.all(Object.values(HARNESSES).map((harness) => check("agents", harness.id, () => probe(harness))));
 }
@@ -71,6 +61,19 @@ function describeCredentials(provider: Provider): string {
   }
   checkProvider(provider);
   return `${keyVariable ? `${keyVariable} is set` : "needs no key"}, for ${new URL(baseUrl).host}`;
+}
+
+function listLogins(harness: Harness, context: Context): DoctorCheck[] {
+  const logins = allLogins(harness, context).map(
+    ({ account, vendor, source }): DoctorCheck => ({
+      group: "logins",
+      name: account ? `${harness.id} --account ${account}` : harness.id,
+      ok: true,
+      detail: `${vendor.provider}, from ${source}`,
+    }),
+  );
+  if (logins.length > 0 || !harness.login.usesKeychain || process.platform !== "darwin") return logins;
+  return [{ group: "logins", name: harness.id, ok: false, detail: `To ${loginAdvice(harness)}` }];
 }
 
 /** Tries each thing for real, in a sandbox of the default runtime, but calls no model. */
@@ -98,5 +101,13 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
     knownProviders(caller, config).map((one) => check("credentials", one.name, () => describeCredentials(one))),
   );
   const ok = runtimes.some((one) => one.name === usual.id && one.ok) && agents.some((one) => one.ok);
-  return { ok, checks: [...runtimes, ...agents, ...credentials] };
+  return {
+    ok,
+    checks: [
+      ...runtimes,
+      ...agents,
+      ...credentials,
+      ...Object.values(HARNESSES).flatMap((harness) => listLogins(harness, context)),
+    ],
+  };
 }

@@ -3,6 +3,7 @@ import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, HelloReply, Layout } from "../contract/guest.ts";
 import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
+import { lend, removeLentFiles } from "./lend.ts";
 
 /** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
 function become(user: string): void {
@@ -21,6 +22,7 @@ export async function runGuest([user]: string[]): Promise<void> {
   async function serve(request: GuestRequest, stream: Stream): Promise<void> {
     if (request.op === "hello") {
       greeted = { jobs: new Jobs(request.guestId), layout: request.layout };
+      removeLentFiles(request.layout);
       const proxyPort = request.egress ? listenForProxyConnections(channel) : undefined;
       const shell = Bun.which("bash") ?? "/bin/sh";
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
@@ -28,8 +30,12 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (!greeted) throw new Error("the engine did not say hello");
     if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
     if (request.op === "kill") return greeted.jobs.kill(request.jobId);
+    if (request.op === "equip")
+      return stream.send((await import("./equip.ts")).equip(request, greeted.layout.workspace));
+    if (request.op === "lend") return lend(request, stream, greeted.layout);
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
+    if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);
     const { serveWorkspace } = await import("./serve-workspace.ts");
     return serveWorkspace(request, stream, greeted.layout);
   }

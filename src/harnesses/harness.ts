@@ -1,5 +1,8 @@
 import type { HarnessId, ModelApi } from "../contract/names.ts";
 import type { Usage } from "../contract/usage.ts";
+import type { LoginMethod } from "./login.ts";
+import type { ProfileSupport } from "./profile/equipment.ts";
+import type { HarnessTerminal } from "./terminal.ts";
 
 /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
 export interface GatewayAccess {
@@ -42,6 +45,8 @@ export interface Configuration {
 /** What a profile adds. `settings` go into the agent's own configuration file, where `configure` writes one. */
 export interface Extras extends Partial<Configuration> {
   settings?: Record<string, unknown>;
+  /** The text after the system prompt, for an agent that must be told it again in a continued session. */
+  reminder?: string;
 }
 
 export interface Launch extends Configuration {
@@ -88,10 +93,15 @@ export interface Harness {
   executable: string;
   /** The command that installs the version we test against. */
   install: string;
-  /** The model APIs it can speak, best first. */
+  /** The model APIs it can speak, best first. With none, it works only on its login and picks its own model. */
   apis: readonly ModelApi[];
   /** It picks a model of its vendor's when given none. */
   hasDefaultModel: boolean;
+  login: LoginMethod;
   launch(turn: TurnSetup): Launch;
   reader(turn: TurnSetup): TurnReader;
+  /** Without it, a profile gives only the model and the system prompt. */
+  profile?: ProfileSupport;
+  /** Its own interface. Without it, `--interactive` is refused. */
+  terminal?: HarnessTerminal;
 }

@@ -14,3 +14,6 @@ export const HARNESSES: Record<HarnessId, Harness> = {
   pi,
   "kimi-code": kimiCode,
 };
+
+/** Those that npm installs come with the default image. */
+export const npmPackageOf = ({ install }: Harness): string | undefined => install.match(/^npm install -g (\S+)$/)?.[1];

@@ -18,8 +18,8 @@ import { addOfflineNode, cacheNpmPackages } from "./offline-node.mjs";
 const TOOLS = ["procps", "git", "curl", "ca-certificates"];
 
 function pinnedAgents() {
-  const script = `import { HARNESSES } from "./src/harnesses/registry.ts";
-    for (const { install } of Object.values(HARNESSES)) console.log(install.split(" ").at(-1));`;
+  const script = `import { HARNESSES, npmPackageOf } from "./src/harnesses/registry.ts";
+    for (const name of Object.values(HARNESSES).map(npmPackageOf)) if (name) console.log(name);`;
   return outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]).split("\n");
 }
 

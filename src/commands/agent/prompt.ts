@@ -15,6 +15,7 @@ import { getSandbox, refuseRemoteSource } from "../../client/sandboxes.ts";
 import { peekConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { tangleHome } from "../../contract/local-engine.ts";
+import { ACCOUNT_ID } from "../../contract/logins.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
@@ -75,6 +76,12 @@ export default command({
     session: { type: "string", value: "id", format: SESSION_ID, description: "Continue this conversation" },
     harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent to run" },
     model: { type: "string", value: "model", description: "The model, bare or as provider/model" },
+    account: {
+      type: "string",
+      value: "id",
+      format: ACCOUNT_ID,
+      description: "Use this login of `tangle login`, even with a key set",
+    },
     systemPrompt: { type: "string", value: "text", description: "Use this system prompt for the turn" },
     ...PROFILE_FLAGS,
     ...ATTACHMENT_FLAGS,
@@ -85,6 +92,11 @@ export default command({
       description: "How long the turn may take",
     },
     stream: { type: "boolean", description: "Show text and tool calls as they happen" },
+    interactive: {
+      type: "boolean",
+      conflicts: ["stream", "timeout", "verify", "apply"],
+      description: "Open the agent's own interface here, and print a link to it. Ctrl-] detaches",
+    },
     from: {
       type: "string",
       value: "dir",
@@ -100,6 +112,7 @@ export default command({
     'tangle agent prompt "Update the changelog" --from . --harness codex --apply',
     'tangle agent prompt "Review the last commit" --from . --profile critic.json --secret wiki',
     'tangle agent prompt my-box "Now add a test for it" --session ses_4f9a',
+    'tangle agent prompt my-box "Start on the issue" --interactive --harness codex',
     "tangle agent prompt my-box - --json < task.md",
   ],
   check({ args, flags }) {
@@ -115,7 +128,7 @@ export default command({
     const { globals, signal } = context;
     const client = connect(context);
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
-    const choices = backendOf(flags.harness, flags.model);
+    const choices = backendOf(flags.harness, flags.model, flags.account);
     const backend = await withProfile(choices, flags, signal);
     using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
 
@@ -154,6 +167,10 @@ export default command({
       verify: verifyRequest(flags),
       reportChanges: flags.from !== undefined || flags.apply,
     };
+    if (flags.interactive) {
+      const { timeoutMs, verify, reportChanges, ...opening } = request;
+      return (await import("../shared/interactive.ts")).promptInteractively(client, sandboxId, opening, context);
+    }
     const turn = await runPrompt(client, sandboxId, request, display.update).catch((thrown) => {
       if (!flags.from || thrown instanceof OutputClosed) throw thrown;
       // The turn was refused, but the user still has to learn of the sandbox that was made for it.

@@ -1,4 +1,3 @@
-import { answerTo, canAsk } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { usageError } from "../../cli/parse-flags.ts";
@@ -9,13 +8,7 @@ import { LIMITS } from "../../contract/names.ts";
 import { looksLikeCredential } from "../../contract/profile/credentials.ts";
 import { shellQuote } from "../../contract/shell.ts";
 import { tooLarge } from "../../contract/user-file.ts";
-import { readStdin } from "../shared/stdin.ts";
-
-async function askForValue(name: string, signal: AbortSignal): Promise<string> {
-  if (!canAsk()) return (await readStdin("The secret", LIMITS.secretBytes, signal)).replace(/\n$/, "");
-  const { password } = await import("@clack/prompts");
-  return (await answerTo(password({ message: `Value of ${name}`, output: process.stderr, signal }))) ?? "";
-}
+import { secretValue } from "../shared/secret-value.ts";
 
 export default command({
   details: [
@@ -42,7 +35,7 @@ export default command({
     if (secrets.has(name) && !flags.force && !(await confirm(`Replace the secret ${name}?`, unattended))) {
       throw new TangleError("CANCELLED", "The secret was left as it was");
     }
-    const value = given ?? (await askForValue(name, signal));
+    const value = given ?? (await secretValue(`Value of ${name}`, signal));
     if (value === "" || value.includes("\0")) throw usageError("A secret's value must be text, and not empty");
     if (Buffer.byteLength(value) > LIMITS.secretBytes) throw tooLarge("The secret", LIMITS.secretBytes);
     const summary = await secrets.set(name, value);

@@ -21,6 +21,10 @@ export function envOf(pairs: readonly string[]): Record<string, string> | undefi
   return Object.fromEntries(pairs.map((pair) => [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)]));
 }
 
-export function backendOf(type: HarnessId | undefined, model: string | undefined): Backend | undefined {
-  return type || model ? { type, model: model ? { model } : undefined } : undefined;
+export function backendOf(
+  type: HarnessId | undefined,
+  model: string | undefined,
+  account?: string,
+): Backend | undefined {
+  return type || model || account ? { type, account, model: model ? { model } : undefined } : undefined;
 }

@@ -15,6 +15,7 @@ export class Gateway {
   /** The proxy has refused a host, or failed to reach one. */
   sawUnreachableHost = false;
   private readonly passes = new Map<string, ModelPass>();
+  private readonly vendors = new Set<string[]>();
 
   constructor(
     private readonly rule: EgressRule,
@@ -34,10 +35,30 @@ export class Gateway {
     }
   }
 
+  /** Keeps a vendor's hosts reachable while `work` runs, however narrow the network: they are the model. */
+  async withHosts<T>(hosts: readonly string[], work: () => Promise<T>): Promise<T> {
+    const patterns = hosts.map((host) => `${host}:443`);
+    this.vendors.add(patterns);
+    try {
+      return await work();
+    } finally {
+      this.vendors.delete(patterns);
+    }
+  }
+
+  private currentRule(): EgressRule {
+    const { rule } = this;
+    const vendorHosts = [...this.vendors].flat();
+    if (vendorHosts.length === 0) return rule;
+    if (rule.mode === "none") return { mode: "public", allowHosts: vendorHosts };
+    const alsoPublic = rule.alsoPublic || rule.allowHosts.length === 0;
+    return { mode: "public", allowHosts: [...rule.allowHosts, ...vendorHosts], alsoPublic };
+  }
+
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
     if (request.op === "proxy") {
-      return (await import("./egress.ts")).serveProxy(stream, this.rule, this.caller, () => {
+      return (await import("./egress.ts")).serveProxy(stream, this.currentRule(), this.caller, () => {
         this.sawUnreachableHost = true;
       });
     }

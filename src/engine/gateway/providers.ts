@@ -16,6 +16,14 @@ export interface Provider {
   defaultModel?: string;
 }
 
+export const VENDOR_MODELS: Record<string, RegExp> = {
+  anthropic: /^(claude|haiku|sonnet|opus)/,
+  openai: /^(gpt|o\d|codex)/,
+};
+
+export const vendorOfModel = (model = ""): string | undefined =>
+  Object.keys(VENDOR_MODELS).find((name) => VENDOR_MODELS[name]?.test(model));
+
 export const hasCredentials = (provider: Provider): boolean => !provider.keyVariable || Boolean(provider.key);
 
 /** The two usual providers and those in the config, whether or not their keys are set. */

@@ -4,6 +4,8 @@ import { readConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { type RunEvent, RunRequest, SelectBackend } from "../../contract/prompt.ts";
 import { chooseDriver } from "../drivers/registry.ts";
+import { withProfileChoices } from "../profiles/choose.ts";
+import { checkProfileFits } from "../profiles/plan.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
 import { expectedAgents } from "../turns/installed-agents.ts";
@@ -17,11 +19,14 @@ export const agentRoutes = new Hono<Routes>()
     const { caller, home } = call.var.context;
     const { backend, runtime } = await readBody(call, SelectBackend);
     const situation = {
+      home,
       caller,
       config: await readConfig(home),
       agents: expectedAgents(chooseDriver(runtime, caller), caller),
     };
-    return call.json(describeSeat(selectSeat(backend, situation)));
+    const seat = selectSeat(withProfileChoices(backend), situation);
+    checkProfileFits(backend?.profile, seat);
+    return call.json(describeSeat(seat));
   })
   .post("/v1/sandboxes/:id/runtime/agents/run/stream", async (call) => {
     const { context } = call.var;

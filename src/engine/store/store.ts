@@ -3,7 +3,9 @@
 import type { Changes } from "../../contract/changes.ts";
 import type { WireError } from "../../contract/errors.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
+import type { AgentProfile } from "../../contract/profile/schema.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
+import type { TerminalEnding } from "../../contract/terminal.ts";
 import type { Stamps } from "../../contract/tree/stamp.ts";
 import type { Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
@@ -54,6 +56,8 @@ export interface SandboxRecord {
   warnings?: string[];
   /** The last result that was applied to a working tree. */
   applied?: string;
+  /** Workspace files that profiles put there, which stay out of the diff. */
+  profileFiles?: string[];
 }
 
 export interface SessionRecord {
@@ -65,8 +69,12 @@ export interface SessionRecord {
   /** The agent's own id for the conversation. */
   nativeId?: string;
   provider: string;
+  /** The login that --account named. */
+  account?: string;
   model?: string;
   systemPrompt?: string;
+  /** The one that its prompts gave, which goes on top of the sandbox's. */
+  profile?: AgentProfile;
   reportedCost?: SessionCost;
 }
 
@@ -84,6 +92,8 @@ export interface ExecutionRecord {
   costUsd: number | null;
   /** Model calls that were sent and not yet counted. Left above zero by a crash, it makes the cost unknown. */
   openCalls?: number;
+  /** Set when this was a terminal, not a turn. A shell has no harness. */
+  terminal?: { harness?: HarnessId; startedAt: string; warnings: string[]; ending?: TerminalEnding };
 }
 
 export interface ChangesRecord {

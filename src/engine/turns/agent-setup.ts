@@ -2,29 +2,35 @@ import { posix } from "node:path";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
 import type { ModelPass, PassTerms } from "../gateway/model-pass.ts";
+import { type LoginHooks, withLogin } from "../logins/with-login.ts";
+import { withProfile } from "../profiles/equip.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal">;
+export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal"> & LoginHooks;
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
-  { caller }: Context,
+  { caller, signal }: Context,
   { seat, session, prompt, config }: TurnPlan,
   box: Box,
   hooks: AgentHooks,
   work: (setup: TurnSetup, pass: ModelPass) => Promise<T>,
 ): Promise<T> {
+  const { caller } = context;
+  const { seat, session, prompt, systemPrompt, config } = plan;
+  for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
   return box.gateway.withPass({ provider: seat.provider, caller, config, ...hooks }, (pass) => {
     const setup: TurnSetup = {
       ...box.layout,
       prompt,
-      systemPrompt: session.systemPrompt,
+      systemPrompt,
       model: seat.model,
-      gateway: { url: box.modelUrl, key: pass.key, api: seat.api },
+      gateway: seat.api && { url: box.modelUrl, key: pass.key, api: seat.api, subscription: Boolean(seat.login) },
       resume: session.nativeId,
       sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
     };
-    return work(setup, pass);
+    if (!seat.login) return withProfile(context, plan, box, setup, (equipped) => work(equipped, pass));
+    return withLogin(seat.login, { box, setup, hooks, signal }, (signedIn) => work(signedIn, pass));
   });
 }

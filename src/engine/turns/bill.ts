@@ -17,7 +17,12 @@ export class Bill {
   private metered = false;
   private uncounted = false;
 
-  constructor(private readonly execution: ExecutionRecord) {
+  /** A subscription puts no price on a turn. */
+  constructor(
+    private readonly execution: ExecutionRecord,
+    private readonly onSubscription = false,
+  ) {
+    if (onSubscription) execution.costUsd = null;
     this.opening = { costUsd: execution.costUsd, tokens: execution.usage.totalTokens };
   }
 
@@ -32,7 +37,7 @@ export class Bill {
     execution.usage = addUsage(execution.usage, usage);
     execution.costUsd = execution.costUsd === null || costUsd === null ? null : execution.costUsd + costUsd;
     if (!counted) this.uncounted = true;
-    else if (costUsd === null) this.unpriced.add(model);
+    else if (costUsd === null && !this.onSubscription) this.unpriced.add(model);
   }
 
   /** Fills in from the agent's own report what the gateway could not know. */

@@ -6,6 +6,7 @@ import type { RunEvent, Verification } from "../../contract/prompt.ts";
 import { shellJoin } from "../../contract/shell.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
+import { Redactor } from "../profiles/redact.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { checkWarnings, verifyChanges } from "../sandboxes/verify.ts";
@@ -32,7 +33,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const { context, execution, seat, session, request } = turn;
   const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
   const fatal = new AbortController();
-  const bill = new Bill(execution);
+  const bill = new Bill(execution, Boolean(seat.login));
   const hooks: AgentHooks = {
     onCall() {
       bill.openCall();
@@ -44,6 +45,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
       save(turn);
     },
     onWarning: (message) => transcript.warn(message),
+    onUsage: (usage) => (transcript.reportedUsage = usage),
     onFatal: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
@@ -51,9 +53,11 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
     await withAgentSetup(context, turn, box, hooks, (setup, pass) =>
-      runAgent({ box, seat, pass, setup, timeoutMs, transcript, signal, onNativeSession }),
+      runAgent({ box, seat, pass, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
     );
     execution.answered = true;
+  } catch (error) {
+    throw redactor.error(error);
   } finally {
     execution.response = transcript.answer;
     const { reportedUsage: usage, reportedCost } = transcript;
@@ -76,9 +80,14 @@ async function runAgentInSandbox(turn: Turn): Promise<void> {
   try {
     await attempt();
   } catch (error) {
+    const { code, advice } = TangleError.from(error);
+    if (advice.details?.loginRenewed) {
+      const message = "The login was renewed elsewhere during the turn, which starts again";
+      turn.emit({ event: "warning", data: { code: "AGENT_WARNING", message } });
+      return attempt();
+    }
     // An agent installed since the sandbox started is not among the tools it was shown.
-    if (TangleError.from(error).code !== "HARNESS_UNAVAILABLE" || !(await pool.stopIfIdle(turn.sandbox.id)))
-      throw error;
+    if (code !== "HARNESS_UNAVAILABLE" || !(await pool.stopIfIdle(turn.sandbox.id))) throw error;
     await attempt();
   }
 }
@@ -135,7 +144,8 @@ async function carryOut(turn: Turn): Promise<void> {
 /** Where the advice is to continue the session, the command that does. */
 function withWayOn(error: WireError, { sandbox, session }: Turn): WireError {
   if (error.fix || !error.nextStep?.includes("--session")) return error;
-  return { ...error, fix: `tangle agent prompt ${sandbox.id} Continue --session ${session.sessionId}` };
+  const prompt = error.code === "AWAITING_QUESTION" ? "'<answer>'" : "Continue";
+  return { ...error, fix: `tangle agent prompt ${sandbox.id} ${prompt} --session ${session.sessionId}` };
 }
 
 /** The agent, its changes, then the check. Never throws: how it ended is in `execution` and the last events. */

@@ -6,6 +6,8 @@ import type { RunRequest } from "../../contract/prompt.ts";
 import type { Backend } from "../../contract/sandbox.ts";
 import { driverFor } from "../drivers/registry.ts";
 import type { Context } from "../engine.ts";
+import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
+import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
 import { newId, type SandboxRecord, type SessionRecord } from "../store/store.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type Seat, selectSeat } from "./select-backend.ts";
@@ -18,6 +20,8 @@ export interface TurnPlan {
   seat: Seat;
   session: SessionRecord;
   config: Config;
+  systemPrompt?: string;
+  profile?: ProfilePlan;
 }
 
 function decodePrompt({ parts }: RunRequest): string {
@@ -53,11 +57,20 @@ function findSession({ store }: Context, sandbox: SandboxRecord, request: RunReq
 }
 
 /** The request's choices, else the session's, else the sandbox's. A sandbox's model goes only with its own harness. */
-function backendFor(request: RunRequest, session: SessionRecord | undefined, { backend }: SandboxRecord): Backend {
-  const type = request.backend?.type ?? session?.harness ?? backend?.type;
+function backendFor(request: RunRequest, session: SessionRecord | undefined, sandbox: SandboxRecord): Backend {
+  // A profile that is only sent again must not undo the model that the session was given over it.
+  const isRepeated = Bun.deepEquals(request.backend?.profile, session?.profile);
+  const named = request.backend?.type ?? session?.harness;
+  const own = withProfileChoices({ ...request.backend, type: named, ...(isRepeated && { profile: undefined }) });
+  const backend = withProfileChoices(sandbox.backend, own.type);
+  const type = own.type ?? backend.type;
   const sandboxModel = !backend?.type || backend.type === type ? backend?.model : undefined;
   const inherited = session ? { provider: session.provider, model: session.model } : sandboxModel;
-  return { type, model: request.backend?.model ?? inherited };
+  return {
+    type,
+    account: request.backend?.account ?? session?.account ?? backend?.account,
+    model: own.model ?? inherited,
+  };
 }
 
 export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
@@ -69,7 +82,7 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)
     : await pool.use(sandbox, caller, (box) => agentsIn(box, signal));
-  const seat = selectSeat(backendFor(request, earlier, sandbox), { caller, config, agents });
+  const seat = selectSeat(backendFor(request, earlier, sandbox), { ...context, config, agents });
   const sessionId = request.sessionId ?? newId("ses");
   const session: SessionRecord = {
     ...earlier,
@@ -78,8 +91,16 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
     sessionId,
     harness: seat.harness.id,
     provider: seat.provider.name,
+    account: request.backend?.account ?? earlier?.account,
     model: seat.model,
     systemPrompt: request.systemPrompt ?? earlier?.systemPrompt,
+    profile: request.backend?.profile ?? earlier?.profile,
   };
-  return { sandbox, request, prompt, seat, session, config };
+  const merged = layerProfiles(sandbox.backend?.profile, session.profile);
+  const profile = merged && planProfile(merged, seat, request.secrets);
+  if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
+    profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
+  }
+  const systemPrompt = session.systemPrompt ?? (merged?.prompt?.systemPrompt || undefined);
+  return { sandbox, request, prompt, seat, session, config, systemPrompt, profile };
 }

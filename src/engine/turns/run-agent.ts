@@ -2,8 +2,12 @@ import { TangleError } from "../../contract/errors.ts";
 import { JsonLines } from "../../contract/json-lines.ts";
 import { Tail } from "../../contract/tail.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
+import { questionIn } from "../../harnesses/question.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { ModelPass } from "../gateway/model-pass.ts";
+import { refuseLimitNotice } from "../logins/failures.ts";
+import { hideTokens, withoutTokens } from "../logins/with-login.ts";
+import type { Redactor } from "../profiles/redact.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 import { notInstalled } from "./installed-agents.ts";
@@ -21,6 +25,7 @@ export interface AgentRun {
   setup: TurnSetup;
   timeoutMs: number;
   transcript: Transcript;
+  redactor: Redactor;
   signal: AbortSignal;
   onNativeSession(id: string): void;
 }
@@ -38,7 +43,16 @@ function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: num
 function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: string): void {
   const { id } = seat.harness;
   const failed = (what: string, cause?: string): TangleError =>
-    pass.lastFailure ?? new TangleError("AGENT_FAILED", `${id} ${what}`, { cause: cause?.trim().slice(-1000) });
+    pass.lastFailure ??
+    new TangleError("AGENT_FAILED", `${id} ${what}`, {
+      cause: cause && hideTokens(seat.login, cause).trim().slice(-1000),
+    });
+  if (transcript.question) {
+    throw new TangleError("AWAITING_QUESTION", `${id} asked a question, and nobody is there to answer`, {
+      cause: transcript.question.title,
+      nextStep: "Its work so far is kept. Answer with --session, or add --interactive to talk to it.",
+    });
+  }
   const denied = [...transcript.denied].join(", ");
   if (!transcript.end) {
     const killed = exitCode === KILLED_EXIT_CODE ? "it was killed, perhaps for using too much memory" : undefined;
@@ -48,6 +62,7 @@ function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: s
   if (denied && !transcript.concluded)
     throw failed("stopped without an answer", `it was denied permission to use ${denied}`);
   if (!transcript.concluded && transcript.toolCalls === 0) throw failed("stopped without an answer", stderr);
+  refuseLimitNotice(seat.login, transcript.answer);
   // Some agents report a normal end after their last model call failed.
   if (pass.lastFailure) throw pass.lastFailure;
   if (denied) transcript.warn(`${id} was denied permission to use ${denied}, and finished without it`);
@@ -72,14 +87,23 @@ export async function runAgent(run: AgentRun): Promise<void> {
 
   let lingering: Timer | undefined;
   const handle = (event: AgentEvent): void => {
+    if (transcript.question) return;
     if (event.type === "session") run.onNativeSession(event.id);
     else if (event.type === "reply") queue(() => job.write(Buffer.from(event.text)));
     else transcript.add(event);
+    const question = questionIn(event);
+    if (question) {
+      transcript.ask(question);
+      job.kill();
+    }
     if (event.type !== "end") return;
     queue(() => job.endInput());
     lingering ??= setTimeout(() => job.kill(), EXIT_GRACE_MS);
   };
-  const read = (messages: object[]): void => messages.flatMap((message) => reader.read(message)).forEach(handle);
+  const handleAll = (events: AgentEvent[]): void =>
+    events.flatMap((event) => run.redactor.events(event)).forEach(handle);
+  const read = (messages: object[]): void =>
+    messages.flatMap((message) => reader.read(withoutTokens(seat.login, message))).forEach(handle);
 
   const lines = new JsonLines();
   const stderr = new Tail(4000);
@@ -97,7 +121,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   try {
     const exitCode = await withDeadline(run.signal, run.timeoutMs, expired, (signal) => job.wait(onOutput, signal));
     read(lines.flush());
-    if (!transcript.end) reader.exited?.(exitCode, stderr.text()).forEach(handle);
+    if (!transcript.end) handleAll(reader.exited?.(exitCode, stderr.text()) ?? []);
     judge(run, exitCode, stderr.text());
   } catch (error) {
     // The time ran out while it lingered after its verdict, which stands.

@@ -1,24 +1,33 @@
 import type { Config } from "../../contract/config.ts";
 import { TangleError } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { HarnessId, ModelApi } from "../../contract/names.ts";
+import type { ModelApi } from "../../contract/names.ts";
 import type { SelectedBackend } from "../../contract/prompt.ts";
 import type { Backend } from "../../contract/sandbox.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import { checkProvider, hasCredentials, knownProviders, type Provider } from "../gateway/providers.ts";
+import {
+  checkProvider,
+  hasCredentials,
+  knownProviders,
+  type Provider,
+  VENDOR_MODELS,
+  vendorOfModel,
+} from "../gateway/providers.ts";
+import type { Login, LoginPlaces } from "../logins/find.ts";
+import { loginAdvice, loginSeat } from "../logins/seat.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
 
 export interface Seat {
   harness: Harness;
   provider: Provider;
-  api: ModelApi;
+  /** Absent when the agent calls its vendor itself, on `login`. */
+  api?: ModelApi;
+  login?: Login;
   model?: string;
   detected: boolean;
 }
 
-export interface Situation {
-  caller: CallerEnv;
+export interface Situation extends LoginPlaces {
   config: Config;
   agents: Agents;
 }
@@ -28,9 +37,7 @@ interface ModelWish {
   model?: string;
 }
 
-const VENDOR_MODELS: Record<string, RegExp> = { anthropic: /^(claude|haiku|sonnet|opus)/, openai: /^(gpt|o\d|codex)/ };
-
-function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish {
+function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish | TangleError {
   const named = (name: string | undefined): Provider | undefined => providers.find((one) => one.name === name);
   const [prefix, ...rest] = wish?.model?.split("/") ?? [];
   if (!wish?.provider) {
@@ -40,7 +47,7 @@ function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish
   }
   const provider = named(wish.provider);
   if (provider) return { provider, model: wish.model };
-  throw new TangleError("MODEL_UNKNOWN", `There is no provider named ${wish.provider}`, {
+  return new TangleError("MODEL_UNKNOWN", `There is no provider named ${wish.provider}`, {
     nextStep: `Use ${providers.map(({ name }) => name).join(" or ")}, or add it under "providers" in config.json.`,
   });
 }
@@ -48,7 +55,7 @@ function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish
 /** The providers that may serve the wish, best first. A vendor's own endpoint serves no other vendor's model. */
 function candidates({ provider, model }: ModelWish, providers: Provider[]): Provider[] {
   if (provider) return [provider];
-  const vendor = Object.keys(VENDOR_MODELS).find((name) => VENDOR_MODELS[name]?.test(model ?? ""));
+  const vendor = vendorOfModel(model);
   const isOtherVendor = ({ name, baseUrl }: Provider): boolean =>
     vendor !== undefined && name !== vendor && /^https:\/\/api\.(anthropic|openai)\.com/.test(baseUrl);
   const isLikely = ({ name, defaultModel }: Provider): boolean =>
@@ -56,7 +63,16 @@ function candidates({ provider, model }: ModelWish, providers: Provider[]): Prov
   return providers.filter((one) => !isOtherVendor(one)).sort((a, b) => Number(isLikely(b)) - Number(isLikely(a)));
 }
 
-function seatFor(harness: Harness, wish: ModelWish, providers: Provider[]): Omit<Seat, "detected"> | TangleError {
+type Outcome = Omit<Seat, "detected"> | TangleError;
+
+function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Provider[]): Outcome {
+  if (harness.apis.length === 0) {
+    return new TangleError("CREDENTIALS_MISSING", `${harness.id} is not signed in`, {
+      cause: `it works only with its own service, and ${harness.login.token?.variable} is not set`,
+      fix: `tangle login ${harness.id}`,
+    });
+  }
+  if (wish instanceof TangleError) return wish;
   const apiOf = ({ apis }: Provider): ModelApi | undefined => apis.find((api) => harness.apis.includes(api));
   const usable = candidates(wish, providers).filter(apiOf);
   if (usable.length === 0) {
@@ -72,9 +88,9 @@ function seatFor(harness: Harness, wish: ModelWish, providers: Provider[]): Omit
   const provider = usable.find(hasCredentials);
   if (!provider) {
     const variables = usable.map(({ keyVariable }) => keyVariable);
-    return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key`, {
+    return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key or login`, {
       cause: `${variables.join(" or ")} is not set`,
-      nextStep: "Set it. The key stays outside the sandbox.",
+      nextStep: `Set it (the key stays outside the sandbox), or ${loginAdvice(harness)}.`,
       fix: `export ${variables[0]}=<key>`,
     });
   }
@@ -86,19 +102,41 @@ function seatFor(harness: Harness, wish: ModelWish, providers: Provider[]): Omit
   });
 }
 
-/** The agent, provider and model for a turn. With no harness named, the first that is installed and has a key. */
-export function selectSeat(backend: Backend | undefined, { caller, config, agents }: Situation): Seat {
+function refuseModel({ id, apis }: Harness, { model }: Backend): TangleError | undefined {
+  if (apis.length > 0 || !model?.model) return undefined;
+  return new TangleError("UNSUPPORTED", `--model cannot be used with ${id}`, { cause: "it chooses its own models" });
+}
+
+/**
+ * The agent, provider and model for a turn. With no harness named, the first that is installed and has a key, else
+ * the first that has a login.
+ */
+export function selectSeat(backend: Backend = {}, situation: Situation): Seat {
+  const { caller, config, agents } = situation;
   const providers = knownProviders(caller, config);
-  const wish = readModelWish(backend?.model, providers);
-  const named: HarnessId | undefined = backend?.type;
-  const harnesses = named ? [HARNESSES[named]] : Object.values(HARNESSES);
+  const wish = readModelWish(backend.model, providers);
+  const harnesses = backend.type ? [HARNESSES[backend.type]] : Object.values(HARNESSES);
   const installed = harnesses.filter(agents.has);
   if (installed.length === 0) throw notInstalled(harnesses, agents);
-  const outcomes = installed.map((harness) => seatFor(harness, wish, providers));
-  const seat = outcomes.find((one): one is Omit<Seat, "detected"> => !(one instanceof TangleError));
-  if (!seat) throw (outcomes as TangleError[]).find(({ code }) => code !== "HARNESS_MODEL_UNSUPPORTED") ?? outcomes[0];
-  checkProvider(seat.provider);
-  return { ...seat, detected: !named };
+  const names = providers.map(({ name }) => name);
+  const ways: ((harness: Harness) => Outcome | undefined)[] = [
+    (harness) => (backend.account ? undefined : keySeat(harness, wish, providers)),
+    (harness) => loginSeat(harness, backend, situation, names),
+  ];
+  const failures: TangleError[] = [];
+  for (const way of ways) {
+    for (const harness of installed) {
+      const outcome = refuseModel(harness, backend) ?? way(harness);
+      if (outcome instanceof TangleError) failures.push(outcome);
+      else if (outcome) {
+        checkProvider(outcome.provider);
+        return { ...outcome, detected: !backend.type };
+      }
+    }
+  }
+  // A login that lacks only a model is nearer to working than a missing key.
+  const telling = ["MODEL_UNKNOWN", "CREDENTIALS_MISSING"].map((code) => failures.find((one) => one.code === code));
+  throw telling.find(Boolean) ?? failures[0];
 }
 
 export const describeSeat = ({ harness, provider, model, detected }: Seat): SelectedBackend => ({

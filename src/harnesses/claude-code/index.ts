@@ -2,7 +2,10 @@ import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { withoutSlashCommand } from "../prompt.ts";
 import { configure } from "./configure.ts";
+import { login } from "./login.ts";
+import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 function launch(turn: TurnSetup): Launch {
   const { args, ...rest } = withExtras(configure(turn), turn);
@@ -20,6 +23,9 @@ export const claudeCode: Harness = {
   install: "npm install -g @anthropic-ai/claude-code@2.1.358",
   apis: ["messages"],
   hasDefaultModel: true,
+  login,
   launch,
+  profile,
   reader,
+  terminal,
 };

@@ -1,18 +1,6 @@
 import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
-
-/** A JSON scalar is valid TOML, and so is a list of them. */
-function tomlValue(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(tomlValue).join(", ")}]`;
-  if (typeof value !== "object" || value === null) return JSON.stringify(value);
-  return `{ ${assignments(value, JSON.stringify).join(", ")} }`;
-}
-
-const assignments = (table: object, spell: (key: string) => string): string[] =>
-  Object.entries(table).flatMap(([key, value]) => (value === undefined ? [] : `${spell(key)} = ${tomlValue(value)}`));
-
-/** Top-level keys may be dotted. */
-const toml = (settings: object): string => `${assignments(settings, String).join("\n")}\n`;
+import { toml } from "../toml.ts";
 
 const gatewaySettings = (gateway: GatewayAccess): object => ({
   model_provider: PROVIDER_NAME,

@@ -1,7 +1,10 @@
 import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { configure } from "./configure.ts";
+import { login } from "./login.ts";
+import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 function launch(turn: TurnSetup): Launch {
   const { args, ...rest } = withExtras(configure(turn), turn);
@@ -19,6 +22,9 @@ export const codex: Harness = {
   install: "npm install -g @openai/codex@0.177.3",
   apis: ["responses"],
   hasDefaultModel: true,
+  login,
   launch,
+  profile,
   reader,
+  terminal,
 };

@@ -1,4 +1,4 @@
-import { usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../contract/usage.ts";
 import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
 import { contentText, countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader, TurnSetup } from "../harness.ts";
@@ -23,17 +23,16 @@ function toolOf(item: Fields): { name: string; input: unknown; output: string } 
 }
 
 /** The input count includes cached tokens. */
-function usageEvent(counts: Fields): AgentEvent {
+export function usageFrom(counts: Fields): Usage {
   const cacheReadInputTokens = countOf(counts.cached_input_tokens);
   const cacheCreationInputTokens = countOf(counts.cache_write_input_tokens);
-  const usage = usageOf({
+  return usageOf({
     inputTokens: countOf(counts.input_tokens) - cacheReadInputTokens - cacheCreationInputTokens,
     outputTokens: countOf(counts.output_tokens),
     reasoningTokens: countOf(counts.reasoning_output_tokens),
     cacheReadInputTokens,
     cacheCreationInputTokens,
   });
-  return { type: "usage", usage };
 }
 
 /** codex says this of every model outside its own catalogue, and works all the same. */
@@ -77,7 +76,9 @@ export function reader({ resume }: TurnSetup): TurnReader {
           return [failure(fieldsOf(line.error).message)];
         case "turn.completed":
           // A resumed thread's count includes its earlier turns, so it says nothing sure about this one.
-          return resume ? [{ type: "end" }] : [usageEvent(fieldsOf(line.usage)), { type: "end" }];
+          return resume
+            ? [{ type: "end" }]
+            : [{ type: "usage", usage: usageFrom(fieldsOf(line.usage)) }, { type: "end" }];
         default:
           return [];
       }

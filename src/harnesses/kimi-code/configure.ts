@@ -1,6 +1,7 @@
 import type { ModelApi } from "../../contract/names.ts";
 import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
+import { regionOf } from "./login.ts";
 
 const PROVIDER_TYPES: Record<ModelApi, string> = {
   messages: "anthropic",
@@ -20,7 +21,23 @@ function gatewayVariables(gateway: GatewayAccess, model: string): Record<string,
   };
 }
 
-export function configure({ systemPrompt, model = "", gateway, sessionDir }: TurnSetup): Configuration {
+/** What `kimi login` would have written beside the tokens. */
+function loginSettings(domain: string, model: string): string {
+  const { oauthHost, baseUrl, slot } = regionOf(domain);
+  return `default_model = "subscription"
+[providers."managed:kimi-code"]
+type = "kimi"
+base_url = "${baseUrl}"
+api_key = ""
+oauth = { storage = "file", key = "oauth/${slot}", oauth_host = "${oauthHost}" }
+[models.subscription]
+provider = "managed:kimi-code"
+model = ${JSON.stringify(model)}
+max_context_size = ${traitsOf("kimi").contextTokens}
+`;
+}
+
+export function configure({ systemPrompt, model = "", gateway, login, sessionDir }: TurnSetup): Configuration {
   const kimiHome = `${sessionDir}/kimi`;
   return {
     args: [],
@@ -31,6 +48,9 @@ export function configure({ systemPrompt, model = "", gateway, sessionDir }: Tur
       KIMI_CODE_NO_AUTO_UPDATE: "1",
       KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",
     },
-    files: systemPrompt ? { [`${kimiHome}/SYSTEM.md`]: systemPrompt } : {},
+    files: {
+      ...(login && { [`${kimiHome}/config.toml`]: loginSettings(login.name, model) }),
+      ...(systemPrompt && { [`${kimiHome}/SYSTEM.md`]: systemPrompt }),
+    },
   };
 }

@@ -2,7 +2,10 @@ import { ACP_OPENING } from "../acp.ts";
 import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { configure } from "./configure.ts";
+import { login } from "./login.ts";
+import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 /** Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP. */
 function launch(turn: TurnSetup): Launch {
@@ -16,6 +19,9 @@ export const kimiCode: Harness = {
   install: "npm install -g @moonshot-ai/kimi-code@2.1.0",
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
+  login,
   launch,
+  profile,
   reader,
+  terminal,
 };

@@ -14,7 +14,7 @@ const SDK_BY_API: Record<ModelApi, string> = {
  * opencode fetches its plugin package at start-up unless it seems to be installed. Putting npm offline would stop
  * that too, but the agent's shell would inherit the setting.
  */
-const pluginPackageMarkers = (configDir: string): Configuration["files"] => ({
+export const pluginPackageMarkers = (configDir: string): Configuration["files"] => ({
   [`${configDir}/node_modules/.keep`]: "",
   [`${configDir}/package-lock.json`]: JSON.stringify({
     packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },

@@ -1,7 +1,10 @@
 import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { configure } from "./configure.ts";
+import { login } from "./login.ts";
+import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 function launch(turn: TurnSetup): Launch {
   const { args, ...rest } = withExtras(configure(turn), turn);
@@ -16,6 +19,9 @@ export const opencode: Harness = {
   install: "npm install -g opencode-ai@1.19.5",
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
+  login,
   launch,
+  profile,
   reader,
+  terminal,
 };

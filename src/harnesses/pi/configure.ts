@@ -8,7 +8,7 @@ const API_NAMES: Record<ModelApi, string> = {
   chat: "openai-completions",
 };
 
-function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string): object {
+function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string, settings?: object): object {
   const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
   return {
     baseUrl: sdkBaseUrl(gateway),
@@ -17,7 +17,9 @@ function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string):
     // pi tells providers apart by their URL, which the gateway hides, and would send what only OpenAI accepts.
     ...(gateway.api === "chat" &&
       !openAiReasoning && { compat: { supportsStore: false, maxTokensField: "max_tokens" } }),
-    models: [{ id: model, reasoning: openAiReasoning, contextWindow: contextTokens, maxTokens: outputTokens }],
+    models: [
+      { id: model, reasoning: openAiReasoning, contextWindow: contextTokens, maxTokens: outputTokens, ...settings },
+    ],
   };
 }
 
@@ -25,7 +27,7 @@ function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string):
 export function modelConfiguration(turn: TurnSetup, agentDir: string, apiKey: string): Omit<Configuration, "env"> {
   const { systemPrompt, model = "", gateway, login, sessionDir } = turn;
   const systemFile = `${sessionDir}/system-prompt.md`;
-  const providers = gateway ? { [PROVIDER_NAME]: gatewayProvider(gateway, model, apiKey) } : {};
+  const providers = gateway ? { [PROVIDER_NAME]: gatewayProvider(gateway, model, apiKey, turn.extras?.settings) } : {};
   return {
     args: [
       ...["--model", `${login?.name ?? PROVIDER_NAME}/${model}`],

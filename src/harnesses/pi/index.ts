@@ -2,7 +2,10 @@ import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { withoutSlashCommand } from "../prompt.ts";
 import { configure } from "./configure.ts";
+import { login } from "./login.ts";
+import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 function launch(turn: TurnSetup): Launch {
   const { args, ...rest } = withExtras(configure(turn), turn);
@@ -15,6 +18,9 @@ export const pi: Harness = {
   install: "npm install -g @earendil-works/pi-coding-agent@1.10.0",
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
+  login,
   launch,
+  profile,
   reader,
+  terminal,
 };

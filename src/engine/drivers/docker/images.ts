@@ -3,7 +3,7 @@ import { TangleError } from "../../../contract/errors.ts";
 import { JsonLines } from "../../../contract/json-lines.ts";
 import { shellQuote } from "../../../contract/shell.ts";
 import { Tail } from "../../../contract/tail.ts";
-import { HARNESSES } from "../../../harnesses/registry.ts";
+import { HARNESSES, npmPackageOf } from "../../../harnesses/registry.ts";
 import { oneAtATime } from "../../one-at-a-time.ts";
 import type { Preparation } from "../driver.ts";
 import { type Daemon, ifMissing, statusOf } from "./daemon.ts";
@@ -13,7 +13,7 @@ import { tarOf } from "./tar.ts";
 export const GUEST_REPOSITORY = "localhost/tangle-guest";
 
 const AGENTS = Object.values(HARNESSES)
-  .flatMap(({ install }) => install.match(/^npm install -g (\S+)$/)?.[1] ?? [])
+  .flatMap((harness) => npmPackageOf(harness) ?? [])
   .join(" ");
 /** The tag follows the recipe, so that a version of tangle with newer agents builds its own. */
 const DEFAULT_IMAGE = `localhost/tangle-${DEFAULT_ENVIRONMENT}:${Bun.SHA256.hash(DOCKERFILE + AGENTS, "hex").slice(0, 12)}`;

@@ -1,0 +1,57 @@
+import { command } from "../cli/command.ts";
+import { usageError } from "../cli/parse-flags.ts";
+import { status } from "../cli/progress.ts";
+import { type Client, connect } from "../client/client.ts";
+import { TangleError } from "../contract/errors.ts";
+import { ACCOUNT_ID, DEFAULT_ACCOUNT, type LoginCommand, type LoginSummary } from "../contract/logins.ts";
+import { HARNESS_IDS } from "../contract/names.ts";
+import { secretValue } from "./shared/secret-value.ts";
+
+async function runOwnLogin(client: Client, body: { harness: string; account: string }): Promise<void> {
+  const { argv, env, hint } = await client.json<LoginCommand>("POST", "/v1/logins/command", { body });
+  if (hint) status.info(hint);
+  // What it prints is for the user, and stdout is kept for the result.
+  const stdout = process.stdout.isTTY ? "inherit" : 2;
+  const child = Bun.spawn(argv, {
+    env: { ...process.env, ...env },
+    stdio: ["inherit", stdout, "inherit"],
+    signal: client.signal,
+  });
+  const exitCode = await child.exited;
+  client.signal?.throwIfAborted();
+  if (exitCode !== 0)
+    throw new TangleError("PROVIDER_AUTH", `${body.harness}'s login ended with exit code ${exitCode}`);
+}
+
+export default command({
+  details: [
+    "Runs the agent's own login and keeps it in the Tangle home, apart from the one that the agent has on this machine. A prompt uses it when there is no model key, or when `--account` names it.",
+  ],
+  args: { harness: { description: `The agent: ${HARNESS_IDS.join(", ")}` } },
+  flags: {
+    account: {
+      type: "string",
+      value: "id",
+      format: ACCOUNT_ID,
+      default: DEFAULT_ACCOUNT,
+      description: "Keep the login under this name",
+    },
+    token: { type: "boolean", description: "Keep a long-lived token instead, read from stdin or a hidden prompt" },
+  },
+  examples: ["tangle login codex", "tangle login codex --account work", "tangle login claude-code --token"],
+  check({ args }) {
+    if (HARNESS_IDS.some((id) => id === args.harness)) return;
+    throw usageError(`There is no agent named ${args.harness}`, { nextStep: `Use one of ${HARNESS_IDS.join(", ")}.` });
+  },
+  async run({ args: { harness }, flags: { account, token: takesToken }, globals, signal }) {
+    if (globals.baseUrl && !globals.local) {
+      throw new TangleError("UNSUPPORTED", "--base-url cannot be used here", { cause: "logins stay on this machine" });
+    }
+    const client = connect({ globals: { ...globals, local: true }, signal });
+    const token = takesToken ? (await secretValue("Paste the token", signal)).trim() : undefined;
+    if (!takesToken) await runOwnLogin(client, { harness, account });
+    const login = await client.json<LoginSummary>("POST", "/v1/logins", { body: { harness, account, token } });
+    status.success(`Signed in. Use it with: tangle agent prompt --harness ${harness} --account ${account}`);
+    return { data: login };
+  },
+});

@@ -1,0 +1,45 @@
+// On a login the gateway sees no model call, so why a turn failed can be told only from the agent's words.
+import { TangleError } from "../../contract/errors.ts";
+import { DEFAULT_ACCOUNT } from "../../contract/logins.ts";
+import type { Login } from "./find.ts";
+
+const REJECTED =
+  /\b401\b|unauthori[sz]ed|invalid_grant|authenticat\w+[ _](error|failed|required)|failed to authenticate|not logged in|\/login\b|(log|sign) in again|re-?login|(token|oauth) refresh failed|could not be refreshed|invalid (or missing )?api key/i;
+const LIMITED = /\b429\b|(usage|rate|weekly|session)[ _]limit|hit your( \w+)? limit|too many requests|quota/i;
+/** What some agents print in the place of an answer, as if they had succeeded. */
+const LIMIT_NOTICE =
+  /^(Claude (AI )?usage limit reached|You(['’]ve| have) (hit|reached) your [\w -]{0,30}limit|You['’]re out of (extra )?usage|(\d+-hour|Weekly|Session|Opus weekly) limit reached)\b[^\n]{0,250}$/i;
+
+export const loginCommand = ({ harness, account }: Pick<Login, "harness" | "account">): string =>
+  `tangle login ${harness}${account && account !== DEFAULT_ACCOUNT ? ` --account ${account}` : ""}`;
+
+/** A token's variable comes before anything that `tangle login` keeps, so only a new value mends it. */
+function renewalCommand(login: Login): string {
+  if (!login.token) return loginCommand(login);
+  return login.account ? `${loginCommand(login)} --token` : `export ${login.source}=<token>`;
+}
+
+const limited = ({ harness }: Login, cause: string): TangleError =>
+  new TangleError("PROVIDER_RATE_LIMITED", `${harness}'s subscription has reached its usage limit`, {
+    cause,
+    nextStep: "Wait for the limit to reset, then continue with --session, or use another --account.",
+  });
+
+export function refuseLimitNotice(login: Login | undefined, answer: string): void {
+  if (login && LIMIT_NOTICE.test(answer.trim())) throw limited(login, answer.trim());
+}
+
+/** `overtaken`: the login was renewed elsewhere during the turn, so another attempt may well succeed. */
+export function explainFailure(thrown: unknown, login: Login, overtaken: boolean): unknown {
+  if (!(thrown instanceof TangleError)) return thrown;
+  const { cause = "" } = thrown.advice;
+  const said = thrown.code === "AGENT_FAILED" ? cause : "";
+  if (LIMITED.test(said) || LIMIT_NOTICE.test(said)) return limited(login, cause);
+  if (thrown.code !== "PROVIDER_AUTH" && !REJECTED.test(said)) return thrown;
+  return new TangleError("PROVIDER_AUTH", `${login.harness}'s login was rejected`, {
+    cause,
+    nextStep: login.token ? `Get a new token from ${login.method.token?.source}.` : "Sign in again.",
+    fix: renewalCommand(login),
+    details: overtaken ? { loginRenewed: true } : undefined,
+  });
+}

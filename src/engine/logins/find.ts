@@ -1,0 +1,83 @@
+// Finding an agent's subscription logins on the engine's machine.
+import { readdirSync, readFileSync } from "node:fs";
+import { isAbsolute, join } from "node:path";
+import type { CallerEnv } from "../../contract/local-engine.ts";
+import { DEFAULT_ACCOUNT } from "../../contract/logins.ts";
+import type { HarnessId } from "../../contract/names.ts";
+import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import type { Harness } from "../../harnesses/harness.ts";
+import type { LoginMethod, Vendor } from "../../harnesses/login.ts";
+
+export interface Login {
+  harness: HarnessId;
+  method: LoginMethod;
+  vendor: Vendor;
+  /** Set for one that `tangle login` keeps. */
+  account?: string;
+  /** The file or the variable that it comes from. */
+  source: string;
+  /** A long-lived token. With none, `source` is the agent's own file, which is read anew for each turn. */
+  token?: string;
+  /** Every token of it that this turn's sandbox has held. */
+  secrets: Set<string>;
+}
+
+export interface LoginPlaces {
+  /** The Tangle home. */
+  home: string;
+  caller: CallerEnv;
+}
+
+export const accountFolder = (home: string, harness: HarnessId, account = ""): string =>
+  join(home, "logins", harness, account);
+export const tokenFile = (folder: string): string => join(folder, "token");
+
+function attempt<T>(read: () => T): T | undefined {
+  try {
+    return read();
+  } catch {
+    return undefined;
+  }
+}
+
+/** Anything that is not a JSON object counts as an empty one. */
+export const parseDocument = (text: string): Fields => fieldsOf(attempt(() => JSON.parse(text)));
+export const readDocument = (path: string): Fields => parseDocument(attempt(() => readFileSync(path, "utf8")) ?? "");
+
+function inFolder({ id: harness, login: method }: Harness, folder: string): Login[] {
+  return method.vendors
+    .map((vendor) => ({ harness, method, vendor, source: join(folder, vendor.file), secrets: new Set<string>() }))
+    .filter(({ vendor, source }) => vendor.take(readDocument(source)));
+}
+
+function ofToken({ id: harness, login: method }: Harness, source: string, text: string | undefined): Login[] {
+  const token = text?.trim();
+  return token && method.token
+    ? [{ harness, method, vendor: method.vendors[0] as Vendor, source, token, secrets: new Set() }]
+    : [];
+}
+
+function ofAccount(harness: Harness, home: string, account: string): Login[] {
+  const folder = accountFolder(home, harness.id, account);
+  const token = attempt(() => readFileSync(tokenFile(folder), "utf8"));
+  const logins = [...ofToken(harness, tokenFile(folder), token), ...inFolder(harness, folder)];
+  return logins.map((login) => ({ ...login, account }));
+}
+
+/** Those that a turn may use, best first. With no account named: a token's variable, `tangle login`, the agent's own. */
+export function findLogins(harness: Harness, { home, caller }: LoginPlaces, account?: string): Login[] {
+  if (account) return ofAccount(harness, home, account);
+  const { token, variable, usualFolder } = harness.login;
+  const folder = caller[variable] || join(caller.HOME ?? "", usualFolder);
+  return [
+    ...(token ? ofToken(harness, token.variable, caller[token.variable]) : []),
+    ...ofAccount(harness, home, DEFAULT_ACCOUNT),
+    ...(isAbsolute(folder) ? inFolder(harness, folder) : []),
+  ];
+}
+
+export function allLogins(harness: Harness, places: LoginPlaces): Login[] {
+  const accounts = attempt(() => readdirSync(accountFolder(places.home, harness.id))) ?? [];
+  const named = accounts.filter((account) => account !== DEFAULT_ACCOUNT).sort();
+  return [undefined, ...named].flatMap((account) => findLogins(harness, places, account));
+}

@@ -1,0 +1,62 @@
+// Taking renewed tokens back from a sandbox, which may send anything.
+import { realpathSync, renameSync, writeFileSync } from "node:fs";
+import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import { type Login, readDocument } from "./find.ts";
+
+/** No spaces, so that an agent cannot take it for a command; nor the `!` and `$` that some expand. */
+const TOKEN = /^\w[\w.~+/=:;,@|%-]{0,16383}$/;
+
+/** Not a date, nor so short that it would be found in ordinary text. */
+const SECRET = /^(?!\d{4}-\d\d-\d\dT).{12}/;
+
+const isGroup = (value: unknown): value is Fields => typeof value === "object" && !!value && !Array.isArray(value);
+
+function isReplacement(old: unknown, value: unknown): boolean {
+  if (typeof old === "number") return typeof value === "number" && value > 0 && value <= Number.MAX_SAFE_INTEGER;
+  return typeof old === "string" && typeof value === "string" && (value === old || TOKEN.test(value));
+}
+
+/** `whole` with the renewable fields of `lent` as `returned` has them; undefined if one is missing or malformed. */
+export function withRenewal(
+  whole: Fields,
+  lent: Fields,
+  returned: Fields,
+  renewable: readonly string[],
+): Fields | undefined {
+  const result = { ...whole };
+  for (const [name, old] of Object.entries(lent)) {
+    if (isGroup(old)) {
+      result[name] = withRenewal(fieldsOf(whole[name]), old, fieldsOf(returned[name]), renewable);
+      if (!result[name]) return undefined;
+    } else if (renewable.includes(name) && old !== null) {
+      if (!isReplacement(old, returned[name])) return undefined;
+      result[name] = returned[name];
+    }
+  }
+  return result;
+}
+
+export function tokensIn(document: Fields, renewable: readonly string[]): string[] {
+  return Object.entries(document).flatMap(([name, value]) => {
+    if (isGroup(value)) return tokensIn(value, renewable);
+    return renewable.includes(name) && typeof value === "string" && SECRET.test(value) ? [value] : [];
+  });
+}
+
+/** Never half written, and a link into someone's dotfiles stays one. */
+export function replaceFile(path: string, text: string): void {
+  const real = realpathSync(path);
+  const aside = `${real}.${crypto.randomUUID()}.tmp`;
+  writeFileSync(aside, text, { mode: 0o600, flush: true });
+  renameSync(aside, real);
+}
+
+/** Saves a renewal of `lent`, unless the user's login has moved on since. Returns what the sandbox now holds. */
+export function saveRenewal({ source, vendor, method }: Login, lent: Fields, returned: Fields): Fields | undefined {
+  const whole = readDocument(source);
+  if (!Bun.deepEquals(vendor.take(whole)?.document, lent)) return undefined;
+  const renewed = withRenewal(whole, lent, returned, method.renewable);
+  if (!renewed || Bun.deepEquals(renewed, whole)) return undefined;
+  replaceFile(source, `${JSON.stringify(renewed, null, 2)}\n`);
+  return vendor.take(renewed)?.document;
+}

@@ -1,0 +1,32 @@
+import { JsonLines } from "../../contract/json-lines.ts";
+import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import type { LoginMethod } from "../../harnesses/login.ts";
+import type { Box } from "../sandboxes/box.ts";
+import { Job } from "../sandboxes/job.ts";
+
+const READ_TIMEOUT_MS = 10_000;
+const MAX_LINES = 100_000;
+
+/** What a session has used so far, by the agent's own log under `folder`. Undefined when that cannot be read. */
+export async function loggedUsage(box: Box, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
+  if (!usageLog) return undefined;
+  const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -n ${MAX_LINES}`;
+  const lines = new JsonLines();
+  const records: Fields[] = [];
+  const collect = (bytes: Uint8Array, from: string): void => {
+    if (from === "stdout" && records.length < MAX_LINES) records.push(...lines.feed(bytes).map(fieldsOf));
+  };
+  try {
+    const job = new Job(box, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
+    await job.wait(collect, AbortSignal.timeout(READ_TIMEOUT_MS));
+    return usageLog.total(records);
+  } catch {
+    return undefined;
+  }
+}
+
+export const usageSince = (before: Usage, after: Usage): Usage =>
+  usageOf(
+    Object.fromEntries(Object.entries(after).map(([name, count]) => [name, count - before[name as keyof Usage]])),
+  );

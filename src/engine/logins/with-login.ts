@@ -1,0 +1,77 @@
+import { posix } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import { type Usage, usageOf } from "../../contract/usage.ts";
+import type { TurnSetup } from "../../harnesses/harness.ts";
+import type { Grant } from "../../harnesses/login.ts";
+import type { Box } from "../sandboxes/box.ts";
+import { explainFailure, loginCommand } from "./failures.ts";
+import { type Login, readDocument } from "./find.ts";
+import { Loan } from "./loan.ts";
+import { awaitRenewal } from "./renewal-queue.ts";
+import { loggedUsage, usageSince } from "./usage-log.ts";
+
+export interface LoginHooks {
+  onWarning(message: string): void;
+  /** The turn's whole usage, in place of what the agent's output said. */
+  onUsage?(usage: Usage): void;
+}
+
+export const staysOutside = ({ token, method }: Login): boolean => Boolean(token && method.token?.baseUrl);
+
+function notice(login: Login): string {
+  const exposure = staysOutside(login)
+    ? "The token stays outside the sandbox"
+    : "The sandbox can read it during the turn, usage is the agent's own count";
+  return `${login.harness} is using your subscription login (${login.source}). ${exposure}, and the cost is unknown`;
+}
+
+function grantOf(login: Login): Grant {
+  const { token, method, vendor, source } = login;
+  const grant = token && method.token ? { env: { [method.token.variable]: token } } : vendor.take(readDocument(source));
+  if (grant) return grant;
+  throw new TangleError("CREDENTIALS_MISSING", `${source} no longer holds a login`, { fix: loginCommand(login) });
+}
+
+/** Lets the agent use `login` while `work` runs. A setup with a gateway stands for the token already. */
+export async function withLogin<T>(
+  login: Login,
+  { box, setup, hooks, signal }: { box: Box; setup: TurnSetup; hooks: LoginHooks; signal: AbortSignal },
+  work: (setup: TurnSetup) => Promise<T>,
+): Promise<T> {
+  const { method, vendor, secrets } = login;
+  if (!setup.resume) hooks.onWarning(notice(login));
+  const folder = posix.join(setup.sessionDir, method.sessionFolder);
+  let loan: Loan | undefined;
+
+  async function lend(): Promise<T> {
+    const before = setup.resume ? await loggedUsage(box, folder, method) : usageOf();
+    using _renewal = await awaitRenewal(login, signal);
+    const { document, env } = grantOf(login);
+    for (const token of Object.values(env ?? {})) secrets.add(token);
+    loan = document && new Loan(box, posix.join(folder, vendor.file), login, document);
+    try {
+      await loan?.start();
+      return await box.gateway.withHosts(vendor.hosts, () => work({ ...setup, login: { name: vendor.name, env } }));
+    } finally {
+      await loan?.end();
+      const after = await loggedUsage(box, folder, method);
+      if (before && after?.totalTokens) hooks.onUsage?.(usageSince(before, after));
+    }
+  }
+
+  try {
+    return await (setup.gateway ? work(setup) : lend());
+  } catch (thrown) {
+    throw explainFailure(thrown, login, loan?.overtaken ?? false);
+  }
+}
+
+/** Keeps a token that the agent prints, as with `cat`, out of the journal and off the screen. */
+export function hideTokens(login: Login | undefined, text: string): string {
+  return [...(login?.secrets ?? [])].reduce((rest, token) => rest.replaceAll(token, "[login]"), text);
+}
+
+export const withoutTokens = (login: Login | undefined, message: object): object =>
+  login
+    ? JSON.parse(JSON.stringify(message, (_, value) => (typeof value === "string" ? hideTokens(login, value) : value)))
+    : message;

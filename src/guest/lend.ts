@@ -1,0 +1,89 @@
+// A login's file, in the sandbox only while the engine holds the stream open.
+import {
+  existsSync,
+  lstatSync,
+  mkdirSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import type { Stream } from "../contract/channel/stream.ts";
+import type { Layout, Lend, LentFile } from "../contract/guest.ts";
+
+const POLL_MS = 25;
+const MAX_BYTES = 128 * 1024;
+
+/** Holds a note of each lent file's path, for the next guest to clear up after a killed one. */
+const notesFolder = ({ home }: Layout): string => join(home, ".tangle", "lent");
+
+export function removeLentFiles(layout: Layout): void {
+  const folder = notesFolder(layout);
+  try {
+    for (const note of readdirSync(folder)) rmSync(readFileSync(join(folder, note), "utf8"), { force: true });
+    rmSync(folder, { recursive: true });
+  } catch {
+    // Nothing was lent, or the agent has spoilt the notes.
+  }
+}
+
+function readSmall(path: string): string | undefined {
+  try {
+    const stats = statSync(path);
+    return stats.isFile() && stats.size <= MAX_BYTES ? readFileSync(path, "utf8") : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The content lives in memory, which goes with the sandbox however that ends; `path` is a link to it. */
+export async function lend({ path, content }: Lend, stream: Stream, layout: Layout): Promise<void> {
+  const id = `tangle-${crypto.randomUUID()}`;
+  const inMemory = join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), id);
+  const note = join(notesFolder(layout), id);
+  let held: LentFile = { version: 0, content };
+
+  function place(): void {
+    writeFileSync(`${inMemory}.new`, held.content, { mode: 0o600 });
+    renameSync(`${inMemory}.new`, inMemory);
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(inMemory, `${path}.${id}`);
+    renameSync(`${path}.${id}`, path);
+  }
+
+  async function report(): Promise<void> {
+    const now = readSmall(path);
+    if (!now) return;
+    const changed = now !== held.content;
+    held = { ...held, content: now };
+    // An agent that saves by renaming has put a file on the disk in place of the link.
+    if (!lstatSync(path).isSymbolicLink()) place();
+    if (changed) await stream.send(held);
+  }
+
+  const poll = setInterval(() => report().catch(() => {}), POLL_MS);
+  const remove = (): void => {
+    clearInterval(poll);
+    for (const file of [inMemory, path, note]) rmSync(file, { force: true, recursive: true });
+  };
+  process.on("exit", remove);
+  try {
+    mkdirSync(dirname(note), { recursive: true });
+    writeFileSync(note, path);
+    place();
+    await stream.send(held);
+    for (let packet = await stream.next(); packet?.kind === "message"; packet = await stream.next()) {
+      held = packet.value as LentFile;
+      place();
+    }
+    await report();
+  } finally {
+    process.off("exit", remove);
+    remove();
+  }
+}
