@@ -48,7 +48,7 @@ function checkLines(check: Verification, { dim, green, red, yellow }: Style): st
   return lines.join("\n");
 }
 
-function tokenCounts(usage: Usage | undefined): string {
+export function tokenCounts(usage: Usage | undefined): string {
   if (!usage) return "unknown";
   const counts = [`${formatCount(usage.inputTokens)} in`, `${formatCount(usage.outputTokens)} out`];
   if (usage.cacheReadInputTokens) counts.push(`${formatCount(usage.cacheReadInputTokens)} from cache`);

@@ -5,6 +5,7 @@ import { validate } from "../../contract/validate.ts";
 import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
 import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
+import { endTerminals } from "../terminals/index.ts";
 import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
 
 const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
@@ -51,12 +52,14 @@ export const sandboxRoutes = new Hono<Routes>()
     const record = findSandbox(context, req.param("id"));
     const sandbox = describeSandbox(context, record);
     await context.turns.cancel(record.id, "its sandbox was deleted");
+    await endTerminals(record.id, "its sandbox was deleted");
     await context.pool.remove(record, context.caller);
     return json({ ...sandbox, status: "deleted", expiresAt: undefined });
   })
   .post("/v1/sandboxes/:id/stop", async ({ var: { context }, req, json }) => {
     const record = findSandbox(context, req.param("id"));
     await context.turns.cancel(record.id, "its sandbox was stopped");
+    await endTerminals(record.id, "its sandbox was stopped");
     await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
     return json(describeSandbox(context, record));
   })

@@ -17,7 +17,7 @@ export function describeSandbox({ store, pool }: Engine, record: SandboxRecord):
   const { id, name, createdAt, backend, source, metadata = {}, warnings = [], blueprint } = record;
   const { runtime, environment, resources, network } = blueprint;
   const expiry = pool.expiry(id);
-  const last = store.executions.latest("sandboxId", id);
+  const last = store.executions.where("sandboxId", id).findLast(({ terminal }) => !terminal);
   return {
     id,
     name,

@@ -1,12 +1,15 @@
 // The terminals that are alive in this engine. Light to import: the emulator loads with the first of them.
 import { TangleError } from "../../contract/errors.ts";
 import type { HarnessId } from "../../contract/names.ts";
+import type { RunningTerminal } from "../../contract/terminal.ts";
 
 export interface LiveTerminal {
   sandboxId: string;
   sessionId: string;
   /** Absent for a shell. */
   harness?: HarnessId;
+  status: RunningTerminal;
+  viewers(): number;
   /** Resolves once its processes are gone and its ending is recorded. */
   end(reason: TangleError): Promise<void>;
 }

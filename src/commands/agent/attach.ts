@@ -1,0 +1,18 @@
+import { command } from "../../cli/command.ts";
+import { connect } from "../../client/client.ts";
+import { findTerminal } from "../../client/terminals.ts";
+import { BOX } from "../shared/flags.ts";
+import { visit } from "../shared/interactive.ts";
+
+export default command({
+  details: [
+    "The screen comes back as it was, and Ctrl-] detaches again. With `--json`, or with no terminal to attach, it prints the links instead.",
+  ],
+  args: { box: BOX },
+  flags: { session: { type: "string", value: "id", description: "Which one, when several are running" } },
+  examples: ["tangle agent attach my-box", "tangle agent attach my-box --session ses_4f9a"],
+  async run({ args, flags, ...context }) {
+    const client = connect(context);
+    return visit(client, await findTerminal(client, args.box, flags.session), context);
+  },
+});

@@ -1,0 +1,25 @@
+import { canAttach, terminalSize } from "../cli/attach.ts";
+import { command } from "../cli/command.ts";
+import { usageError } from "../cli/parse-flags.ts";
+import { connect } from "../client/client.ts";
+import { startShell } from "../client/terminals.ts";
+import { BOX } from "./shared/flags.ts";
+import { visit } from "./shared/interactive.ts";
+
+export default command({
+  details: [
+    "Ctrl-] leaves it running, for `tangle agent attach`. Its exit code becomes tangle's. `--json` starts it and prints its links without attaching.",
+  ],
+  args: { box: BOX },
+  examples: ["tangle shell my-box"],
+  async run({ args, ...context }) {
+    if (!context.globals.json && !canAttach()) {
+      throw usageError("tangle shell needs a terminal", {
+        nextStep: "Run a script with exec, or add --json for a link to open in a browser.",
+        fix: `tangle exec ${args.box} -- <command>`,
+      });
+    }
+    const client = connect(context);
+    return visit(client, await startShell(client, args.box, canAttach() ? terminalSize() : undefined), context);
+  },
+});

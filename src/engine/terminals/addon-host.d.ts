@@ -1,0 +1,1 @@
+export type { IMarker, ITerminalAddon, Terminal } from "@xterm/headless";

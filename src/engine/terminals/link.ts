@@ -1,0 +1,89 @@
+// The one thing that the engine serves on TCP: each live terminal's page and socket, on loopback, behind its token.
+import { randomBytes, timingSafeEqual } from "node:crypto";
+import * as v from "valibot";
+import type { RunningTerminal } from "../../contract/terminal.ts";
+import { ViewerMessage } from "../../contract/terminal-requests.ts";
+import type { Console } from "./console.ts";
+
+const MAX_FRAME_BYTES = 4 * 1024 * 1024;
+const BEARER = "bearer.";
+const POLICY_VIOLATION = 1008;
+
+interface Shared {
+  console: Console;
+  token: string;
+  pagePath: string;
+  socketPath: string;
+  labels: { sandbox: string; program: string; session: string };
+}
+
+export type Link = Pick<RunningTerminal, "streamUrl" | "webUrl"> & Disposable;
+
+const shared = new Set<Shared>();
+let server: Bun.Server<Console> | undefined;
+
+const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
+const refuse = (status: number, text: string): Response => new Response(`${text}\n`, { status });
+
+/** The Host stops a page that points its own name at loopback, and the Origin any other page. Programs send none. */
+function isFromOurPage({ headers }: Request, port: number | undefined): boolean {
+  const host = headers.get("host") ?? "";
+  const isOurHost = host === `127.0.0.1:${port}` || host === `localhost:${port}`;
+  return isOurHost && (headers.get("origin") ?? `http://${host}`) === `http://${host}`;
+}
+
+async function answer(request: Request, listener: Bun.Server<Console>): Promise<Response | undefined> {
+  if (!isFromOurPage(request, listener.port)) return refuse(403, "This address answers only its own page.");
+  const { pathname, searchParams } = new URL(request.url);
+  const protocols = request.headers.get("sec-websocket-protocol")?.split(/,\s*/);
+  const bearer = protocols?.find((protocol) => protocol.startsWith(BEARER))?.slice(BEARER.length);
+  const offered = digest(bearer ? Buffer.from(bearer, "base64url").toString() : (searchParams.get("token") ?? ""));
+  const found = [...shared].find(({ token }) => timingSafeEqual(digest(token), offered));
+  if (!found) return refuse(401, "This link is not valid, or its terminal has ended.");
+  if (request.method === "GET" && pathname === found.pagePath) {
+    const { terminalPage } = await import("../../web/terminal/page.ts");
+    return terminalPage({ ...found.labels, socketPath: found.socketPath, host: request.headers.get("host") as string });
+  }
+  if (pathname === found.socketPath && listener.upgrade(request, { data: found.console })) return undefined;
+  return refuse(404, "There is nothing here.");
+}
+
+const websocket: Bun.WebSocketHandler<Console> = {
+  maxPayloadLength: MAX_FRAME_BYTES,
+  message(socket, message) {
+    const frame = v.safeParse(ViewerMessage, message);
+    if (!frame.success) socket.close(POLICY_VIOLATION, "Send init, input or resize, as JSON text");
+    else if (frame.output.type === "input") socket.data.type(frame.output.data);
+    else socket.data.watch(socket, frame.output);
+  },
+  drain: (socket) => socket.data.drained(socket),
+  close: (socket) => socket.data.leave(socket),
+};
+
+/** Serves the console until the link is disposed of. The port closes with the last link. */
+export function share(
+  console: Console,
+  terminal: Pick<RunningTerminal, "sandboxId" | "sessionId" | "harness" | "incarnationId">,
+  sandboxName: string,
+): Link {
+  server ??= Bun.serve({ hostname: "127.0.0.1", port: 0, development: false, fetch: answer, websocket });
+  const entry: Shared = {
+    console,
+    token: randomBytes(24).toString("base64url"),
+    pagePath: `/dashboard/sandbox/${terminal.sandboxId}`,
+    socketPath: `/terminals/${terminal.incarnationId}/ws`,
+    labels: { sandbox: sandboxName, program: terminal.harness ?? "shell", session: terminal.sessionId },
+  };
+  shared.add(entry);
+  const host = `127.0.0.1:${server.port}`;
+  return {
+    streamUrl: `ws://${host}${entry.socketPath}?token=${entry.token}`,
+    webUrl: `http://${host}${entry.pagePath}?interactive=${terminal.sessionId}&token=${entry.token}`,
+    [Symbol.dispose]() {
+      shared.delete(entry);
+      if (shared.size > 0) return;
+      server?.stop();
+      server = undefined;
+    },
+  };
+}

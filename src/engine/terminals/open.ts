@@ -1,0 +1,106 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { HarnessId } from "../../contract/names.ts";
+import type { RunningTerminal, TerminalEnding, TerminalSize } from "../../contract/terminal.ts";
+import { usageOf } from "../../contract/usage.ts";
+import type { Context } from "../engine.ts";
+import type { Box } from "../sandboxes/box.ts";
+import type { JobOptions } from "../sandboxes/job.ts";
+import { type ExecutionRecord, newId, type SandboxRecord } from "../store/store.ts";
+import { Console } from "./console.ts";
+import { registerTerminal } from "./index.ts";
+import { share } from "./link.ts";
+import { describeExited, type TerminalExecution } from "./sessions.ts";
+
+const LAST_LINES = 15;
+
+/** What the owner of a terminal has to work with. */
+export interface OpenTerminal {
+  console: Console;
+  execution: ExecutionRecord;
+  /** Aborts when the terminal is to end. */
+  signal: AbortSignal;
+  save(): void;
+  warn(message: string): void;
+  fail(failure: TangleError): void;
+  /** Runs the terminal's program, and resolves to its exit code. */
+  run(box: Box, job: JobOptions): Promise<number>;
+}
+
+interface Terms {
+  sandbox: SandboxRecord;
+  sessionId: string;
+  harness?: HarnessId;
+  size: TerminalSize;
+}
+
+function endingAfter(error: TangleError): TerminalEnding {
+  return { reason: error.code === "SANDBOX_LOST" ? "lost" : "stopped", error: error.toWire() };
+}
+
+/** Resolves once `work` has started its program. The terminal then lives on, apart from the request, until it ends. */
+export function openTerminal(
+  { store, work: engineWork }: Context,
+  { sandbox, sessionId, harness, size }: Terms,
+  work: (terminal: OpenTerminal) => Promise<number>,
+): Promise<RunningTerminal> {
+  const opening = { harness, startedAt: new Date().toISOString(), warnings: [] as string[] };
+  const identity = { sandboxId: sandbox.id, sessionId, incarnationId: newId("term"), ...opening };
+  const console = new Console(size);
+  const link = share(console, identity, sandbox.name);
+  const status: RunningTerminal = { state: "running", ...identity, streamUrl: link.streamUrl, webUrl: link.webUrl };
+  const execution: TerminalExecution = {
+    ...{ id: identity.incarnationId, sandboxId: sandbox.id, sessionId, status: "running" },
+    ...{ response: "", usage: usageOf(), costUsd: 0, terminal: opening },
+  };
+  store.executions.put(execution);
+  const started = Promise.withResolvers<RunningTerminal>();
+  const stop = new AbortController();
+  const terminal: OpenTerminal = {
+    console,
+    execution,
+    signal: AbortSignal.any([stop.signal, engineWork.signal]),
+    save: () => store.executions.update(execution.id, execution),
+    warn: (message) => void (opening.warnings.includes(message) || opening.warnings.push(message)),
+    fail: (failure) => stop.abort(failure),
+    run(box, job) {
+      started.resolve(status);
+      return console.run(box, job, terminal.signal);
+    },
+  };
+
+  async function live(): Promise<void> {
+    using _link = link;
+    using _registration = registerTerminal({
+      ...identity,
+      status,
+      viewers: () => console.viewerCount,
+      end(reason) {
+        stop.abort(reason);
+        return ended;
+      },
+    });
+    const ending = await work(terminal).then(
+      (exitCode): TerminalEnding => {
+        const lastLines = console.screen.text().split("\n").slice(-LAST_LINES).join("\n");
+        return { reason: "exited", exitCode, lastLines: exitCode === 0 || !harness ? undefined : lastLines };
+      },
+      (thrown) => {
+        started.reject(thrown);
+        return endingAfter(TangleError.from(thrown));
+      },
+    );
+    execution.terminal.ending = ending;
+    execution.status = ending.exitCode === 0 ? "completed" : "failed";
+    terminal.save();
+    console.close(describeExited(execution));
+  }
+
+  const ended = engineWork.track(live());
+  return started.promise;
+}
+
+export function openShell(context: Context, sandbox: SandboxRecord, size: TerminalSize): Promise<RunningTerminal> {
+  return openTerminal(context, { sandbox, sessionId: newId("sh"), size }, ({ run }) =>
+    context.pool.use(sandbox, context.caller, (box) => run(box, { argv: [box.shell, "-i"] })),
+  );
+}

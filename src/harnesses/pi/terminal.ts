@@ -1,0 +1,18 @@
+import { withExtras } from "../extras.ts";
+import type { TurnSetup } from "../harness.ts";
+import { type HarnessTerminal, ID_IN_FILE_NAME, type TerminalLaunch, withJson, withPrompt } from "../terminal.ts";
+import { configure } from "./configure.ts";
+
+/** By default Ctrl-C would leave the turn running, and a second one would quit. */
+const KEYBINDINGS = { "app.interrupt": ["escape", "ctrl+c"], "app.clear": [] };
+
+function launch(turn: TurnSetup): TerminalLaunch {
+  const configured = withExtras(configure(turn), turn);
+  return withPrompt(withJson(configured, `${configured.env.PI_CODING_AGENT_DIR}/keybindings.json`, KEYBINDINGS), turn);
+}
+
+export const terminal: HarnessTerminal = {
+  launch,
+  ready: /%\/\d/,
+  conversation: { script: 'ls -t "$PI_CODING_AGENT_DIR"/sessions/*/*.jsonl', id: ID_IN_FILE_NAME },
+};

@@ -1,0 +1,41 @@
+// What it takes to run an agent in its own interface.
+import type { Configuration, TurnSetup } from "./harness.ts";
+
+export interface TerminalLaunch extends Configuration {
+  /** The prompt, when the arguments do not carry it: pasted once the interface is ready, and then sent. */
+  paste?: string;
+}
+
+export interface HarnessTerminal {
+  launch(turn: TurnSetup): TerminalLaunch;
+  /** Matches the screen once the interface takes a prompt. Without it, a screen that has come to rest will do. */
+  ready?: RegExp;
+  /** A shell script, run with the launch's variables, and where in its output the conversation's id is. */
+  conversation?: { script: string; id: RegExp };
+}
+
+/** Linux caps one argument at 128 KiB. */
+const MAX_ARGUMENT_BYTES = 100_000;
+
+/** An interface takes a leading `/`, `!`, `@`, `#` or `$` for a command, a file or a mode. */
+export const asPlainTask = (prompt: string): string => (/^\s*[/!@#$]/.test(prompt) ? `Task:\n${prompt}` : prompt);
+
+/** Adds the prompt as the last arguments where it fits, and otherwise has it pasted. */
+export function withPrompt(
+  launch: Configuration,
+  { prompt }: TurnSetup,
+  spell = (text: string): string[] => ["--", text],
+): TerminalLaunch {
+  const task = asPlainTask(prompt);
+  const fits = Buffer.byteLength(task) <= MAX_ARGUMENT_BYTES && !task.includes("\0");
+  return fits ? { ...launch, args: [...launch.args, ...spell(task)] } : { ...launch, paste: task };
+}
+
+/** Adds keys to a JSON file that the launch may already write. */
+export function withJson(launch: Configuration, path: string, values: object): Configuration {
+  const content = JSON.stringify({ ...JSON.parse(launch.files[path] ?? "{}"), ...values });
+  return { ...launch, files: { ...launch.files, [path]: content } };
+}
+
+/** A conversation kept in a file that ends with its id. */
+export const ID_IN_FILE_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl/;

@@ -1,0 +1,120 @@
+// One page that needs nothing else: no script runs in it, and it may load nothing.
+import type { ResultStatus } from "../../contract/batch/names.ts";
+import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
+import {
+  backendsOf,
+  COMPARISON_HEADINGS,
+  comparisonRow,
+  conclusions,
+  executionLabel,
+} from "../../contract/batch/wording.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../../contract/format.ts";
+import type { RunEvent } from "../../contract/prompt.ts";
+import { passRateAgainstCost } from "./chart.ts";
+import { STYLE } from "./style.ts";
+import { Markup, markup } from "./text.ts";
+
+/** A browser gives up on a page much larger than this. */
+const MAX_PAGE_CHARACTERS = 50_000_000;
+const MAX_PART_CHARACTERS = 200_000;
+const MAX_TOOL_CHARACTERS = 4000;
+const POLICY = "default-src 'none'; style-src 'unsafe-inline'";
+const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
+
+export interface Evidence {
+  patch(result: BatchResult): AsyncIterable<Uint8Array>;
+  transcript(result: BatchResult): AsyncIterable<RunEvent>;
+}
+
+const symbolOf = (status: ResultStatus): string => (status === "passed" ? "✓" : status === "failed" ? "✗" : "!");
+const clip = (text: string): string =>
+  text.length > MAX_TOOL_CHARACTERS ? `${text.slice(0, MAX_TOOL_CHARACTERS)}…` : text;
+
+function overview(document: BatchDocument): Markup {
+  const { batchId, createdAt, totalTasks, totalBackends, reps, costUsd, usage, status } = document;
+  const size = `${plural(totalTasks, "task")} × ${plural(totalBackends, "backend")} × ${plural(reps, "rep")}`;
+  const facts = [`${createdAt.slice(0, 16).replace("T", " ")} UTC`, status, size, plural(usage.totalTokens, "token")];
+  const rows = backendsOf(document).map(
+    (totals) => markup`<tr>${comparisonRow(totals).map((cell) => markup`<td>${cell}`)}`,
+  );
+  return markup`<h1>Batch ${batchId}</h1><p class="dim">${facts.join(" · ")} · cost ${formatCost(costUsd)}</p>
+<table id="comparison"><thead><tr>${COMPARISON_HEADINGS.map((heading) => markup`<th>${heading}`)}</thead>${rows}</table>
+<div class="verdict">${conclusions(document).map((line) => markup`<p>${line}</p>`)}</div>
+<h2>Pass rate against cost</h2>${passRateAgainstCost(backendsOf(document))}`;
+}
+
+function grid({ backends, results }: BatchDocument): Markup {
+  const mark = ({ index, status }: BatchResult): Markup =>
+    markup`<a class="mark ${status}" href="#result-${index}" title="${status}">${symbolOf(status)}</a>`;
+  const rows = [...Map.groupBy(results, ({ taskId }) => taskId)].map(([taskId, own]) => {
+    const cells = backends.map(({ id }) => markup`<td>${own.filter(({ backendId }) => backendId === id).map(mark)}`);
+    return markup`<tr><th>${taskId}${cells}\n`;
+  });
+  return markup`<h2>Tasks</h2><table id="grid"><thead><tr><th>Task${backends.map(({ id }) => markup`<th>${id}`)}</thead>${rows}</table>`;
+}
+
+async function diffOf(patch: AsyncIterable<Uint8Array>): Promise<Markup> {
+  const decoder = new TextDecoder();
+  let text = "";
+  for await (const bytes of patch) {
+    text += decoder.decode(bytes, { stream: true });
+    if (text.length > MAX_PART_CHARACTERS) break;
+  }
+  const lines = text.slice(0, MAX_PART_CHARACTERS).trimEnd().split("\n");
+  const painted = lines.map((line) => markup`<span class="${LINE_CLASSES[line.charAt(0)]}">${line}</span>\n`);
+  const cut = text.length > MAX_PART_CHARACTERS && "… tangle batch diff has the rest.";
+  return markup`<h3>Diff</h3><pre class="diff">${painted}${cut}</pre>`;
+}
+
+async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
+  const parts = new Map<string, { text: string; isTool: boolean }>();
+  let size = 0;
+  for await (const { event, data } of events) {
+    if (event !== "message.part.updated") continue;
+    const { part, delta = "" } = data;
+    const before = parts.get(part.id)?.text ?? "";
+    const text =
+      part.type === "tool"
+        ? `▸ ${part.tool} ${clip(JSON.stringify(part.state.input ?? {}))}\n${clip(part.state.output ?? "")}`.trimEnd()
+        : before + delta;
+    parts.set(part.id, { text, isTool: part.type === "tool" });
+    size += text.length - before.length;
+    if (size > MAX_PART_CHARACTERS) break;
+  }
+  const shown = [...parts.values()].map(({ text, isTool }) =>
+    isTool ? markup`<pre>${text}</pre>` : markup`<p class="said">${text}</p>`,
+  );
+  const cut = size > MAX_PART_CHARACTERS && markup`<p class="dim">The rest is left out.</p>`;
+  return markup`${shown.length > 0 && markup`<h3>Transcript</h3>`}${shown}${cut}`;
+}
+
+async function details(document: BatchDocument, result: BatchResult, evidence: Evidence | undefined): Promise<Markup> {
+  const { index, status, error, verification, changes, durationMs, costUsd, usage } = result;
+  const figures = [status, formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)];
+  const touched = verification?.protectedChanged.join(", ");
+  const rest = evidence
+    ? [
+        changes?.files ? await diffOf(evidence.patch(result)) : "No files changed.",
+        await transcriptOf(evidence.transcript(result)),
+      ]
+    : markup`<p class="dim">The page is full: tangle batch show has this one.</p>`;
+  // A link to the inside of a closed <details> opens it.
+  return markup`<details><summary><span class="mark ${status}">${symbolOf(status)}</span> ${executionLabel(result, document)}
+<span class="dim">${figures.join(" · ")}</span></summary><div id="result-${index}">
+${error && markup`<p class="said failed">${error}</p>`}
+${touched && markup`<p>The agent changed protected files, which the check put back: ${touched}</p>`}
+${verification && markup`<h3>Check: ${verification.command}</h3><pre>${verification.output.trim() || "No output."}</pre>`}${rest}</div></details>\n`;
+}
+
+export async function* htmlReport(document: BatchDocument, evidence: Evidence): AsyncGenerator<string> {
+  yield markup`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy" content="${POLICY}"><title>Batch ${document.batchId}</title>
+<style>${new Markup(STYLE)}</style>${overview(document)}${grid(document)}<h2>Results</h2>\n`.text;
+  let size = 0;
+  for (const result of document.results) {
+    const { text } = await details(document, result, size < MAX_PAGE_CHARACTERS ? evidence : undefined);
+    size += text.length;
+    yield text;
+  }
+  yield "</html>\n";
+}
