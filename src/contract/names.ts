@@ -1,6 +1,6 @@
 // Plain constants, apart from the schemas so that help and hot paths load no validator.
 
-export const HARNESS_IDS = ["claude-code", "codex", "opencode", "pi", "kimi-code"] as const;
+export const HARNESS_IDS = ["claude-code", "codex", "opencode", "pi", "kimi-code", "amp", "hermes", "prime"] as const;
 export type HarnessId = (typeof HARNESS_IDS)[number];
 
 export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
@@ -27,6 +27,7 @@ export const DEFAULTS = {
   promptTimeoutMs: 300_000,
   execTimeoutMs: 60_000,
   verifyTimeoutMs: 600_000,
+  mcpTimeoutMs: 30_000,
   lifetimeSeconds: 3600,
   idleTimeoutSeconds: 900,
   maxProcesses: 4096,

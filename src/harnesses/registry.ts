@@ -1,10 +1,13 @@
 import type { HarnessId } from "../contract/names.ts";
+import { amp } from "./amp/index.ts";
 import { claudeCode } from "./claude-code/index.ts";
 import { codex } from "./codex/index.ts";
 import type { Harness } from "./harness.ts";
+import { hermes } from "./hermes/index.ts";
 import { kimiCode } from "./kimi-code/index.ts";
 import { opencode } from "./opencode/index.ts";
 import { pi } from "./pi/index.ts";
+import { prime } from "./prime/index.ts";
 
 /** In order of preference, for when nobody names one. */
 export const HARNESSES: Record<HarnessId, Harness> = {
@@ -13,6 +16,9 @@ export const HARNESSES: Record<HarnessId, Harness> = {
   opencode,
   pi,
   "kimi-code": kimiCode,
+  amp,
+  hermes,
+  prime,
 };
 
 /** Those that npm installs come with the default image. */

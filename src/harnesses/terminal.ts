@@ -16,6 +16,8 @@ export interface HarnessTerminal {
 
 /** Linux caps one argument at 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;
+export const fitsInArgument = (text: string): boolean =>
+  Buffer.byteLength(text) <= MAX_ARGUMENT_BYTES && !text.includes("\0");
 
 /** An interface takes a leading `/`, `!`, `@`, `#` or `$` for a command, a file or a mode. */
 export const asPlainTask = (prompt: string): string => (/^\s*[/!@#$]/.test(prompt) ? `Task:\n${prompt}` : prompt);
@@ -27,8 +29,7 @@ export function withPrompt(
   spell = (text: string): string[] => ["--", text],
 ): TerminalLaunch {
   const task = asPlainTask(prompt);
-  const fits = Buffer.byteLength(task) <= MAX_ARGUMENT_BYTES && !task.includes("\0");
-  return fits ? { ...launch, args: [...launch.args, ...spell(task)] } : { ...launch, paste: task };
+  return fitsInArgument(task) ? { ...launch, args: [...launch.args, ...spell(task)] } : { ...launch, paste: task };
 }
 
 /** Adds keys to a JSON file that the launch may already write. */

@@ -1,13 +1,13 @@
 // What every harness must do, as the real pinned executable in a real sandbox. Only the model is scripted.
 import { beforeAll, describe, expect, test } from "bun:test";
-import { HARNESS_IDS } from "../../src/contract/names.ts";
 import { useWorld } from "../drivers/contract.ts";
+import { REAL_AGENTS } from "../support/agents.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, processesWith, REAL_KEY, uniqueSeconds, until } from "../support/world.ts";
 
 const NO_WAIT = { "retry-after": "0" };
 
-describe.each([...HARNESS_IDS])("%s", (harness) => {
+describe.each([...REAL_AGENTS])("%s", (harness) => {
   const current = useWorld(createWorld);
   const model = harness === "codex" ? "gpt-5.5" : "claude-sonnet-4-6";
   let box: string;

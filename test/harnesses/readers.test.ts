@@ -1,6 +1,7 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { HARNESSES } from "../../src/harnesses/registry.ts";
+import { REAL_AGENTS } from "../support/agents.ts";
 
 const TURN = {
   prompt: "Fix it",
@@ -133,7 +134,7 @@ function corrupted(value) {
   return fc.oneof({ arbitrary: intact, weight: 5 }, { arbitrary: noise, weight: 1 });
 }
 
-describe.each(Object.keys(HARNESSES))("the %s reader", (id) => {
+describe.each([...REAL_AGENTS])("the %s reader", (id) => {
   test("reports the session, the tool, the text and the end, once each", () => {
     const { all, text } = read(id, RUNS[id]);
     expect(all("session")).toEqual([{ type: "session", id: "s1" }]);

@@ -3,7 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildBinary } from "../../build.ts";
-import { HARNESS_IDS } from "../../src/contract/names.ts";
+import { REAL_AGENTS } from "../support/agents.ts";
 import { BROKEN_PROJECT, FIX, installDependency } from "../support/project.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, ROOT, type World } from "../support/world.ts";
@@ -22,8 +22,8 @@ const MACH_O_MAGIC = 0xfeedfacf;
 const BUILD_TIMEOUT_MS = 900_000;
 
 describe.each([
-  ["Docker", startDockerd, HARNESS_IDS],
-  ["Podman", startPodman, HARNESS_IDS.slice(0, 1)],
+  ["Docker", startDockerd, REAL_AGENTS],
+  ["Podman", startPodman, REAL_AGENTS.slice(0, 1)],
 ])("the default image on %s", (_, start, harnesses) => {
   let daemon: Daemon;
   let world: World;

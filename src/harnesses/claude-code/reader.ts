@@ -1,4 +1,4 @@
-import { usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../contract/usage.ts";
 import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
 import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
@@ -18,14 +18,16 @@ function costEvents(line: Fields): AgentEvent[] {
   return tokens > 0 ? [{ type: "cost", total: { usd: countOf(line.total_cost_usd), tokens } }] : [];
 }
 
-function tallyEvents(line: Fields): AgentEvent[] {
-  const counts = fieldsOf(line.usage);
-  const usage = usageOf({
+export const usageFrom = (counts: Fields): Usage =>
+  usageOf({
     inputTokens: countOf(counts.input_tokens),
     outputTokens: countOf(counts.output_tokens),
     cacheReadInputTokens: countOf(counts.cache_read_input_tokens),
     cacheCreationInputTokens: countOf(counts.cache_creation_input_tokens),
   });
+
+function tallyEvents(line: Fields): AgentEvent[] {
+  const usage = usageFrom(fieldsOf(line.usage));
   const denials = listOf(line.permission_denials).map(
     ({ tool_name }): AgentEvent => ({ type: "denied", tool: textOf(tool_name) }),
   );

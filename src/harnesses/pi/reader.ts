@@ -16,7 +16,7 @@ function usageEvent(counts: Fields): AgentEvent {
 
 /** pi exits 0 whatever happened; only its last message tells. */
 function verdict(lastMessage: Fields | undefined): AgentEvent {
-  if (!lastMessage) return failure("pi ended before the model answered");
+  if (!lastMessage) return failure("The agent ended before the model answered");
   const { stopReason, errorMessage } = lastMessage;
   return stopReason === "error" || stopReason === "aborted" ? failure(errorMessage) : { type: "end" };
 }
