@@ -6,6 +6,9 @@ const role: string | undefined = argv[0] === "internal" ? argv[1] : undefined;
 if (role === "guest") {
   const { runGuest } = await import("./guest/main.ts");
   await runGuest(argv.slice(2));
+} else if (role === "gate") {
+  const { runGate } = await import("./guest/gate/main.ts");
+  await runGate(argv.slice(2));
 } else if (role === "engine") {
   const { runEngine } = await import("./engine/main.ts");
   await runEngine();

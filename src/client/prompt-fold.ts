@@ -30,7 +30,8 @@ function readUsage(reported: Partial<Usage> & Record<string, number | undefined>
 
 export function withFailure(result: PromptResult, failure: TangleError): PromptOutcome {
   const error = failure.advice.cause ? `${failure.message}: ${failure.advice.cause}` : failure.message;
-  return { result: { ...result, success: false, status: "failed", error, errorCode: failure.code }, failure };
+  const status = failure.code === "AWAITING_QUESTION" ? "awaiting_question" : "failed";
+  return { result: { ...result, success: false, status, error, errorCode: failure.code }, failure };
 }
 
 export class PromptFold {
@@ -70,7 +71,11 @@ export class PromptFold {
       toolInvocations: [...this.tools.values()],
       warnings: this.warnings,
     };
-    const failure = this.failure ?? (this.done ? undefined : cutShort);
+    // Other servers send the question with no error after it.
+    const unanswered =
+      result.question &&
+      new TangleError("AWAITING_QUESTION", "The agent asked a question", { cause: result.question.title });
+    const failure = this.failure ?? unanswered ?? (this.done ? undefined : cutShort);
     return failure ? withFailure(result, failure) : { result };
   }
 
@@ -80,6 +85,8 @@ export class PromptFold {
       Object.assign(known, { sessionId: data.sessionId, harness: data.backend?.harness, model: data.backend?.model });
     } else if (event === "warning") {
       this.warnings.push(data.message);
+    } else if (event === "interaction") {
+      if (data.request?.kind === "question") known.question = data.request;
     } else if (event === "changes") {
       known.changes = data;
     } else if (event === "verify.completed") {

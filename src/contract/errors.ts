@@ -45,6 +45,8 @@ const STATUS_BY_CODE = {
   PROVIDER_UNAVAILABLE: 502,
   MODEL_UNKNOWN: 502,
   AGENT_FAILED: 422,
+  /** The agent asked something, with nobody there to answer. */
+  AWAITING_QUESTION: 409,
   VERIFY_FAILED: 422,
   VERIFY_TIMEOUT: 422,
   /** `--apply` held back because the agent changed protected files. */

@@ -74,6 +74,15 @@ export interface ToolState {
   error?: string;
 }
 
+/** Something that the agent waits for a person to settle. Our engine sends only the kind `question`. */
+export interface Question {
+  id: string;
+  kind: string;
+  title: string;
+  body?: string;
+  answerSpec?: unknown;
+}
+
 export type Part = { id: string; sessionID: string; messageID: string } & (
   | { type: "text" | "reasoning"; text: string }
   | { type: "tool"; tool: string; state: ToolState }
@@ -89,6 +98,7 @@ export type RunEvent =
   | { event: "message.part.updated"; data: { part: Part; delta?: string } }
   | { event: "status"; data: { status: string; detail?: string } }
   | { event: "warning"; data: { code: string; message: string } }
+  | { event: "interaction"; data: { request: Question } }
   | { event: "changes"; data: Changes }
   | { event: "verify.started"; data: { command: string } }
   | { event: "verify.output"; data: { text: string } }
@@ -125,6 +135,7 @@ export interface PromptResult {
   executionId?: string;
   traceId?: string;
   toolInvocations: { tool: string; status: ToolState["status"]; input: unknown; output?: string }[];
+  question?: Question;
   usage?: Usage;
   /** Null when unknown. */
   costUsd: number | null;

@@ -18,7 +18,8 @@ const Captured = v.union([
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
 export async function captureChanges({ store, signal }: Context, record: SandboxRecord, box: Box): Promise<Changes> {
   const { snapshot, dependencies } = record.blueprint;
-  const excluded = [...snapshot.excluded, ...dependencies.excluded];
+  const profileFiles = store.sandboxes.get(record.id)?.profileFiles ?? [];
+  const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
   const watched = { ...snapshot.included, ...dependencies.unignored };
   const attempt = (): Promise<Omit<Changes, "id"> | undefined> =>
     box.ask({ op: "capture", base: snapshot.base, excluded, watched }, signal, async (stream) => {

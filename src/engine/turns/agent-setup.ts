@@ -11,13 +11,13 @@ export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "o
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
-  { caller, signal }: Context,
-  { seat, session, prompt, config }: TurnPlan,
+  context: Context,
+  plan: TurnPlan,
   box: Box,
   hooks: AgentHooks,
   work: (setup: TurnSetup, pass: ModelPass) => Promise<T>,
 ): Promise<T> {
-  const { caller } = context;
+  const { caller, signal } = context;
   const { seat, session, prompt, systemPrompt, config } = plan;
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
   return box.gateway.withPass({ provider: seat.provider, caller, config, ...hooks }, (pass) => {
@@ -30,7 +30,8 @@ export function withAgentSetup<T>(
       resume: session.nativeId,
       sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
     };
-    if (!seat.login) return withProfile(context, plan, box, setup, (equipped) => work(equipped, pass));
-    return withLogin(seat.login, { box, setup, hooks, signal }, (signedIn) => work(signedIn, pass));
+    const equip = (bare: TurnSetup): Promise<T> =>
+      withProfile(context, plan, box, bare, (equipped) => work(equipped, pass));
+    return seat.login ? withLogin(seat.login, { box, setup, hooks, signal }, equip) : equip(setup);
   });
 }

@@ -34,6 +34,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
   const fatal = new AbortController();
   const bill = new Bill(execution, Boolean(seat.login));
+  const redactor = new Redactor(request.secrets);
   const hooks: AgentHooks = {
     onCall() {
       bill.openCall();

@@ -73,16 +73,26 @@ function backendFor(request: RunRequest, session: SessionRecord | undefined, san
   };
 }
 
-export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
-  const prompt = decodePrompt(request);
-  const config = await readConfig(context.home);
-  const earlier = findSession(context, sandbox, request);
+/** The seat that `backend` gets, among the agents that this sandbox has. */
+export async function seatIn(
+  context: Context,
+  sandbox: SandboxRecord,
+  backend: Backend,
+  config: Config,
+): Promise<Seat> {
   const driver = driverFor(sandbox.blueprint.runtime);
   const { caller, pool, signal } = context;
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)
     : await pool.use(sandbox, caller, (box) => agentsIn(box, signal));
-  const seat = selectSeat(backendFor(request, earlier, sandbox), { ...context, config, agents });
+  return selectSeat(backend, { ...context, config, agents });
+}
+
+export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
+  const prompt = decodePrompt(request);
+  const config = await readConfig(context.home);
+  const earlier = findSession(context, sandbox, request);
+  const seat = await seatIn(context, sandbox, backendFor(request, earlier, sandbox), config);
   const sessionId = request.sessionId ?? newId("ses");
   const session: SessionRecord = {
     ...earlier,

@@ -103,7 +103,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const handleAll = (events: AgentEvent[]): void =>
     events.flatMap((event) => run.redactor.events(event)).forEach(handle);
   const read = (messages: object[]): void =>
-    messages.flatMap((message) => reader.read(withoutTokens(seat.login, message))).forEach(handle);
+    handleAll(messages.flatMap((message) => reader.read(withoutTokens(seat.login, message))));
 
   const lines = new JsonLines();
   const stderr = new Tail(4000);

@@ -1,4 +1,4 @@
-import type { RunEvent, ToolState } from "../../contract/prompt.ts";
+import type { Question, RunEvent, ToolState } from "../../contract/prompt.ts";
 import { addUsage, usageOf } from "../../contract/usage.ts";
 import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
@@ -17,6 +17,7 @@ export class Transcript {
   reportedUsage = usageOf();
   reportedCost?: SessionCost;
   toolCalls = 0;
+  question?: Question;
   readonly denied = new Set<string>();
   private readonly openTools = new Map<string, { name: string; input: unknown }>();
   private messages = 0;
@@ -39,6 +40,11 @@ export class Transcript {
 
   warn(message: string): void {
     this.emit({ event: "warning", data: { code: "AGENT_WARNING", message: clip(message, 2000) } });
+  }
+
+  ask(question: Question): void {
+    this.question = question;
+    this.emit({ event: "interaction", data: { request: question } });
   }
 
   add(event: Exclude<AgentEvent, { type: "session" | "reply" }>): void {

@@ -1,0 +1,50 @@
+// Which profile a turn has, and what that says about its agent and model.
+import { TangleError } from "../../contract/errors.ts";
+import { HARNESS_IDS, type HarnessId } from "../../contract/names.ts";
+import { mergeProfiles } from "../../contract/profile/merge.ts";
+import type { AgentProfile } from "../../contract/profile/schema.ts";
+import type { Backend } from "../../contract/sandbox.ts";
+
+/** Seat 0 stands for the profile: a single turn has no use for the others. */
+function withFirstSeat(profile: AgentProfile): AgentProfile {
+  const seat = profile.seats?.[0];
+  if (!seat) return profile;
+  const { harness, provider, tools, permissions, reasoningEffort = profile.model?.reasoningEffort } = seat;
+  return mergeProfiles(profile, {
+    harness,
+    tools,
+    permissions,
+    model: { ...profile.model, provider, default: seat.model, reasoningEffort },
+  });
+}
+
+export function layerProfiles(sandbox?: AgentProfile, own?: AgentProfile): AgentProfile | undefined {
+  if (!own || Bun.deepEquals(sandbox, own)) return sandbox && withFirstSeat(sandbox);
+  return mergeProfiles(withFirstSeat(sandbox ?? {}), withFirstSeat(own));
+}
+
+export const withoutProvider = (model: string, provider: string | undefined): string =>
+  provider && model.startsWith(`${provider}/`) ? model.slice(provider.length + 1) : model;
+
+function harnessOf({ harness }: AgentProfile, fallback?: HarnessId): HarnessId | undefined {
+  const known = HARNESS_IDS.find((id) => id === harness);
+  if (known || !harness) return known;
+  if (fallback) return fallback;
+  throw new TangleError("UNSUPPORTED", `The profile asks for ${harness}, which tangle cannot drive`, {
+    nextStep: `Add --harness with one of ${HARNESS_IDS.join(", ")}.`,
+  });
+}
+
+function modelOf({ model }: AgentProfile): Backend["model"] {
+  if (!model?.default && !model?.provider) return undefined;
+  return {
+    provider: model.provider || undefined,
+    model: withoutProvider(model.default ?? "", model.provider) || undefined,
+  };
+}
+
+/** Fills in from the backend's profile what it leaves open. `fallback` stands in for a harness that we lack. */
+export function withProfileChoices(backend: Backend = {}, fallback?: HarnessId): Backend {
+  const profile = withFirstSeat(backend.profile ?? {});
+  return { ...backend, type: backend.type ?? harnessOf(profile, fallback), model: backend.model ?? modelOf(profile) };
+}

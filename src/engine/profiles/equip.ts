@@ -1,0 +1,96 @@
+// Gives an agent its profile for as long as it runs.
+import type { Policy } from "../../contract/gate.ts";
+import type { Equip, PlacedFile } from "../../contract/guest.ts";
+import type { Extras, TurnSetup } from "../../harnesses/harness.ts";
+import type { ProfileSupport } from "../../harnesses/profile/equipment.ts";
+import { profileDir, under } from "../../harnesses/profile/files.ts";
+import { gatePath } from "../../harnesses/profile/gate.ts";
+import type { Context } from "../engine.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
+import type { Box } from "../sandboxes/box.ts";
+import type { TurnPlan } from "../turns/plan.ts";
+import type { ProfilePlan } from "./plan.ts";
+
+const EQUIP_TIMEOUT_MS = 30_000;
+
+/** The workspace files of each agent that is running, which another turn must not take away. */
+const inUse = new WeakMap<Box, Set<PlacedFile[]>>();
+
+const ask = (box: Box, request: Omit<Equip, "op">): Promise<unknown> =>
+  box.ask({ op: "equip", ...request }, AbortSignal.timeout(EQUIP_TIMEOUT_MS), (stream) => stream.message());
+
+const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.json`;
+
+function policyOf({ equipment, hooks }: ProfilePlan, support: ProfileSupport, setup: TurnSetup): Policy {
+  const keepsGateIntact = [{ tool: "edit", pattern: `${profileDir(setup)}/*`, allow: false }];
+  return {
+    workspace: setup.workspace,
+    tools: support.tools,
+    unprefixedServers: support.unprefixedMcpTools ? Object.keys(equipment.mcp) : [],
+    ruleLists: [...equipment.ruleLists, keepsGateIntact],
+    hooks,
+  };
+}
+
+function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, box: Box): Extras {
+  const bin = `${profileDir(setup)}/bin`;
+  const names = Object.keys(plan.programs).filter((name) => !name.includes("/"));
+  const mention =
+    names.length > 0 && `These programs are on your PATH, in ${bin}, to run from your shell: ${names.join(", ")}`;
+  const appended = [plan.equipment.appended, mention].filter(Boolean).join("\n\n") || undefined;
+  const extras = support.extras({ ...plan.equipment, appended }, setup);
+  return {
+    ...extras,
+    env: { ...extras.env, ...plan.env, ...(mention && { PATH: `${bin}:${box.env.PATH}` }) },
+    files: {
+      ...extras.files,
+      ...under(bin, plan.programs),
+      [policyPath(setup)]: JSON.stringify(policyOf(plan, support, setup)),
+    },
+  };
+}
+
+/** Sends `request` along with the workspace's files, and records those so that they stay out of the diff. */
+function place(
+  { store }: Context,
+  id: string,
+  box: Box,
+  files: PlacedFile[],
+  request: Omit<Equip, "op">,
+): Promise<void> {
+  return oneAtATime(`equip:${id}`, async () => {
+    const ours = store.sandboxes.get(id)?.profileFiles ?? [];
+    if (ours.length + request.clear.length === 0) return;
+    const needed = new Set([...(inUse.get(box) ?? [])].flat().map(({ path }) => path));
+    const stale = ours.filter((path) => !needed.has(path));
+    const written = await ask(box, { ...request, shared: { files, ours, stale } });
+    const placed = files.map(({ path }) => path).filter((path) => Array.isArray(written) && written.includes(path));
+    store.sandboxes.update(id, { profileFiles: [...new Set([...ours.filter((path) => needed.has(path)), ...placed])] });
+  });
+}
+
+export async function withProfile<T>(
+  context: Context,
+  { sandbox, seat, profile }: TurnPlan,
+  box: Box,
+  setup: TurnSetup,
+  work: (setup: TurnSetup) => Promise<T>,
+): Promise<T> {
+  const support = seat.harness.profile;
+  const extras = profile && support && extrasOf(profile, support, setup, box);
+  const clear = extras ? [profileDir(setup), ...support.owns.map((path) => `${setup.sessionDir}/${path}`)] : [];
+  // The launch writes the other files, but cannot make one executable.
+  const scripts = Object.entries(extras?.files ?? {}).filter(([, content]) => content.startsWith("#!"));
+  const files = scripts.map(([path, content]) => ({ path, content, executable: true }));
+  const gate = extras && { path: gatePath(setup), policy: policyPath(setup) };
+  const shared = profile?.workspaceFiles ?? [];
+  inUse.set(box, (inUse.get(box) ?? new Set()).add(shared));
+  try {
+    await place(context, sandbox.id, box, shared, { clear, files, gate });
+    return await work({ ...setup, extras });
+  } finally {
+    inUse.get(box)?.delete(shared);
+    // If the sandbox has gone, the session's next turn clears them.
+    if (extras) await ask(box, { clear }).catch(() => {});
+  }
+}

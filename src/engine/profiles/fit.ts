@@ -1,0 +1,50 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { Harness } from "../../harnesses/harness.ts";
+import type { Feature, ProfileSupport } from "../../harnesses/profile/equipment.ts";
+
+/** Keeps account of what a harness cannot do with a profile. */
+export class Fit {
+  readonly support: ProfileSupport | undefined;
+  readonly ignored = new Set<string>();
+  private readonly notes = new Set<string>();
+
+  constructor(private readonly harness: Harness) {
+    this.support = harness.profile;
+  }
+
+  get warnings(): string[] {
+    const ignored = [...this.ignored].join(", ");
+    return [
+      ...(ignored ? [`${this.harness.id} runs without these parts of the profile: ${ignored}`] : []),
+      ...this.notes,
+    ];
+  }
+
+  note(message: string): void {
+    this.notes.add(message);
+  }
+
+  /** `value` if the condition holds. Otherwise the field is named, unless it was empty anyway. */
+  keepIf<T>(condition: unknown, field: string, value: T): T | undefined {
+    if (condition) return value;
+    const isEmpty =
+      value === undefined || value === "" || (typeof value === "object" && Object.keys(value ?? {}).length === 0);
+    if (!isEmpty) this.ignored.add(field);
+    return undefined;
+  }
+
+  has(feature: Feature): boolean {
+    return this.support?.features.includes(feature) ?? false;
+  }
+
+  keep<T>(feature: Feature, value: T, field: string = feature): T | undefined {
+    return this.keepIf(this.has(feature), field, value);
+  }
+
+  cannotEnforce(field: string, cause: string): TangleError {
+    return new TangleError("UNSUPPORTED", `${this.harness.id} cannot enforce the profile's ${field}`, {
+      cause,
+      nextStep: "Change that rule, or choose another --harness.",
+    });
+  }
+}

@@ -1,0 +1,150 @@
+// Fits a profile to a harness. No I/O, so every refusal comes before anything is copied or paid for.
+import { TangleError } from "../../contract/errors.ts";
+import type { GateHook, HookEvent } from "../../contract/gate.ts";
+import type { PlacedFile } from "../../contract/guest.ts";
+import type { AgentProfile } from "../../contract/profile/schema.ts";
+import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
+import type { Equipment, Files, Role } from "../../harnesses/profile/equipment.ts";
+import type { Seat } from "../turns/select-backend.ts";
+import { layerProfiles, withoutProvider } from "./choose.ts";
+import { Fit } from "./fit.ts";
+import { readHooks } from "./hooks.ts";
+import { resolveMcpServers } from "./mcp.ts";
+import { checkName, readResources } from "./resources.ts";
+import { readRestrictions } from "./rules.ts";
+import type { SecretValues } from "./secrets.ts";
+
+/** Holds secrets, so it is never stored. */
+export interface ProfilePlan {
+  equipment: Equipment;
+  hooks: GateHook[];
+  env: Record<string, string>;
+  /** Tool files for the agent's PATH. */
+  programs: Files;
+  workspaceFiles: PlacedFile[];
+  warnings: string[];
+}
+
+const INTERPRETERS: Record<string, string> = { py: "python3", js: "node", mjs: "node", cjs: "node", ts: "node" };
+
+function asProgram([name, content]: [string, string]): [string, string] {
+  const interpreter = new Map(Object.entries(INTERPRETERS)).get(name.split(".").pop() ?? "") ?? "sh";
+  // A file in a folder is there for a program to use.
+  return [name, content.startsWith("#!") || name.includes("/") ? content : `#!/usr/bin/env ${interpreter}\n${content}`];
+}
+
+/** Running without these would break a promise of secrecy. */
+function refuseHostedGuarantees({ confidential, proxySecrets }: AgentProfile): void {
+  const field = Object.values(confidential ?? {}).some(Boolean)
+    ? "confidential"
+    : proxySecrets?.length && "proxySecrets";
+  if (!field) return;
+  throw new TangleError("UNSUPPORTED", `The profile's ${field} cannot be honoured`, {
+    cause: "only Tangle's hosted service provides it",
+    nextStep: `Remove ${field} to run without it.`,
+  });
+}
+
+function nameUnhonoured({ connections, resources, model, extensions, seats = [] }: AgentProfile, fit: Fit): void {
+  const fields = {
+    connections,
+    extensions,
+    "resources.knowledge": resources?.knowledge,
+    "model.maxVisibleOutputTokens": model?.maxVisibleOutputTokens,
+    "model.maxReasoningTokens": model?.maxReasoningTokens,
+  };
+  for (const [field, value] of Object.entries(fields)) fit.keepIf(false, field, value);
+  if (seats[0]) fit.note(`The profile has seats: seat 0 is used, with your own credentials whatever its selector says`);
+}
+
+/** A turn has one provider, so a further model must be of that one. */
+function sideModel(model: string | undefined, field: string, { provider }: Seat, fit: Fit): string | undefined {
+  const bare = model && withoutProvider(model, provider.name);
+  const isOtherVendor = /^(anthropic|openai)$/.test(provider.name) && /^(anthropic|openai)\//.test(bare ?? "");
+  return fit.keepIf(!isOtherVendor, field, bare) || undefined;
+}
+
+function readRoles(profile: AgentProfile, kind: "subagents" | "modes", seat: Seat, fit: Fit): Role[] {
+  const roles: AgentProfile["subagents"] = fit.keep(kind, profile[kind]);
+  return Object.entries(roles ?? {}).map(([name, role]) => {
+    checkName(name, kind);
+    const field = `${kind}.${name}`;
+    const { toolsOff } = readRestrictions(role, fit, `${field}.`);
+    if (toolsOff.length > 0 && !fit.has("subagents.*.tools"))
+      throw fit.cannotEnforce(`${field} rules`, "its subagents have the main agent's tools");
+    const description = role.description || name;
+    const steps = role.maxSteps === undefined ? undefined : Math.max(1, Math.floor(role.maxSteps));
+    return {
+      name,
+      description,
+      prompt: role.prompt || description,
+      model: sideModel(fit.keep("subagents.*.model", role.model, `${field}.model`), `${field}.model`, seat, fit),
+      maxSteps: fit.keep("subagents.*.maxSteps", steps, `${field}.maxSteps`),
+      toolsOff,
+    };
+  });
+}
+
+function readServers(profile: AgentProfile, secrets: SecretValues, fit: Fit): Equipment["mcp"] {
+  const servers = Object.entries(resolveMcpServers(profile, secrets)).filter(([name, server]) => {
+    checkName(name, "mcp");
+    const isSse = "url" in server && server.transport === "sse";
+    return isSse
+      ? fit.keep("mcp.*.transport: sse", true, `mcp.${name} (sse)`)
+      : fit.keepIf(fit.support, `mcp.${name}`, true);
+  });
+  return Object.fromEntries(servers);
+}
+
+export function planProfile(profile: AgentProfile, seat: Seat, secrets: SecretValues = {}): ProfilePlan {
+  refuseHostedGuarantees(profile);
+  const fit = new Fit(seat.harness);
+  const { support } = fit;
+  const { prompt = {}, model = {} } = profile;
+  const resources = readResources(profile);
+  const restrictions = readRestrictions(profile, fit);
+  const { hooks, env } = readHooks(profile, secrets, fit);
+  const basic = <T>(field: string, value: T): T | undefined => fit.keepIf(support, field, value);
+  const texts = [
+    basic("prompt.appendSystemPrompt", prompt.appendSystemPrompt),
+    ...(basic("prompt.instructions", prompt.instructions) ?? []),
+    basic("resources.instructions", resources.instructions),
+  ];
+  const tools = Object.entries(basic("resources.tools", resources.tools) ?? {});
+  const isNative = ([name, content]: [string, string]): boolean => support?.isNativeTool?.(name, content) ?? false;
+  const effort = model.reasoningEffort && support?.efforts[model.reasoningEffort];
+  fit.keepIf(effort, `model.reasoningEffort (${model.reasoningEffort})`, model.reasoningEffort);
+  const ruleEvents: HookEvent[] = restrictions.ruleLists.length > 0 ? ["PreToolUse"] : [];
+  const equipment: Equipment = {
+    ...restrictions,
+    appended: [...new Set(texts)].filter(Boolean).join("\n\n") || undefined,
+    effort,
+    smallModel: sideModel(fit.keep("model.small", model.small), "model.small", seat, fit),
+    maxOutputTokens: fit.keep("model.maxTotalOutputTokens", model.maxTotalOutputTokens),
+    skills: basic("resources.skills", resources.skills) ?? {},
+    nativeTools: Object.fromEntries(tools.filter(isNative)),
+    agentFiles: fit.keep("resources.agents", resources.agents) ?? {},
+    commands: fit.keep("resources.commands", resources.commands) ?? {},
+    mcp: readServers(profile, secrets, fit),
+    subagents: readRoles(profile, "subagents", seat, fit),
+    modes: readRoles(profile, "modes", seat, fit),
+    gateEvents: [...new Set([...ruleEvents, ...hooks.map(({ event }) => event)])],
+  };
+  const workspaceFiles = basic("resources.files", resources.workspaceFiles) ?? [];
+  nameUnhonoured(profile, fit);
+  const lost = [...fit.ignored].filter((field) => field.startsWith("resources."));
+  if (profile.resources?.failOnError && lost.length > 0) {
+    throw new TangleError("UNSUPPORTED", `${seat.harness.id} cannot honour the profile's ${lost.join(", ")}`, {
+      cause: "resources.failOnError is set",
+      nextStep: "Remove that, or choose another --harness.",
+    });
+  }
+  const programs = Object.fromEntries(tools.filter((tool) => !isNative(tool)).map(asProgram));
+  return { equipment, hooks, env, programs, workspaceFiles, warnings: fit.warnings };
+}
+
+/** Throws what a turn would, but for a missing secret: values come only with a prompt. */
+export function checkProfileFits(given: AgentProfile | undefined, seat: Seat): void {
+  const profile = layerProfiles(given);
+  if (profile) planProfile(profile, seat, Object.fromEntries(secretKeysOf(profile).map((key) => [key, ""])));
+}

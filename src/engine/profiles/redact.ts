@@ -1,0 +1,54 @@
+// An agent can print the secrets in its environment, and what it says is stored.
+import { TangleError } from "../../contract/errors.ts";
+import type { AgentEvent } from "../../harnesses/harness.ts";
+import type { SecretValues } from "./secrets.ts";
+
+const MASK = "[secret]";
+/** Masking a shorter value would garble ordinary text. */
+const MIN_LENGTH = 4;
+
+export class Redactor {
+  private readonly forms: string[];
+  /** The end of the text so far, which may be the start of a secret. */
+  private held = "";
+
+  constructor(secrets: SecretValues = {}) {
+    const values = Object.values(secrets).filter(({ length }) => length >= MIN_LENGTH);
+    const forms = values.flatMap((value) => [
+      value,
+      value.replaceAll("'", `'\\''`),
+      JSON.stringify(value).slice(1, -1),
+    ]);
+    this.forms = [...new Set(forms)].sort((a, b) => b.length - a.length);
+  }
+
+  events(event: AgentEvent): AgentEvent[] {
+    if (this.forms.length === 0 || event.type === "reply" || event.type === "session") return [event];
+    if (event.type !== "text") return [...this.flush(), { ...this.deep(event), type: event.type } as AgentEvent];
+    const text = this.mask(this.held + event.delta);
+    let cut = Math.max(0, text.length - (this.forms[0]?.length ?? 0));
+    while (cut < text.length && !this.forms.some((form) => form.startsWith(text.slice(cut)))) cut++;
+    this.held = text.slice(cut);
+    return cut > 0 ? [{ type: "text", delta: text.slice(0, cut) }] : [];
+  }
+
+  error(thrown: unknown): unknown {
+    if (this.forms.length === 0) return thrown;
+    const wire = TangleError.from(thrown).toWire();
+    return TangleError.fromWire({ ...this.deep(wire), code: wire.code });
+  }
+
+  private flush(): AgentEvent[] {
+    const delta = this.held;
+    this.held = "";
+    return delta ? [{ type: "text", delta }] : [];
+  }
+
+  private mask(text: string): string {
+    return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+  }
+
+  private deep<T extends object>(value: T): T {
+    return JSON.parse(JSON.stringify(value, (_, field) => (typeof field === "string" ? this.mask(field) : field)));
+  }
+}

@@ -1,0 +1,86 @@
+import type { Extras, TurnSetup } from "../harness.ts";
+import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import { markdownWith, profileDir, under } from "../profile/files.ts";
+import { hookTable } from "../profile/gate.ts";
+import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
+
+const agentFile = ({ name, description, prompt, model, maxSteps, toolsOff }: Role): [string, string] => [
+  `${name}.md`,
+  markdownWith(
+    { name, description, model, maxTurns: maxSteps, disallowedTools: toolsOff.join(", ") || undefined },
+    prompt,
+  ),
+];
+
+function extras(equipment: Equipment, turn: TurnSetup): Extras {
+  const { appended, effort, smallModel, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const [own, config] = [profileDir(turn), `${turn.sessionDir}/claude`];
+  const mcp = mcpEntries(equipment, turn.workspace, {
+    local: (command, args) => ({ command, args }),
+    remote: ({ url, transport, headers }, hold) => ({
+      type: transport,
+      url: url.replaceAll("${", "$%7B"),
+      headers: mapValues(headers, (value) => dollarReference(hold(value))),
+    }),
+  });
+  // These outrank the project's own settings, which could otherwise switch the gate off.
+  const settings = {
+    permissions: { deny: toolsOff },
+    hooks: hookTable(gateEvents, turn),
+    ...(gateEvents.length > 0 && { disableAllHooks: false }),
+  };
+  return {
+    args: [
+      `--settings=${own}/settings.json`,
+      `--mcp-config=${own}/mcp.json`,
+      ...(appended ? [`--append-system-prompt-file=${own}/appended.md`] : []),
+      ...(effort ? [`--effort=${effort}`] : []),
+    ],
+    env: {
+      ...mcp.env,
+      ...(smallModel && { ANTHROPIC_DEFAULT_HAIKU_MODEL: smallModel }),
+      ...(maxOutputTokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens) }),
+    },
+    files: {
+      [`${own}/settings.json`]: JSON.stringify(settings),
+      [`${own}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
+      ...(appended && { [`${own}/appended.md`]: appended }),
+      ...under(`${config}/skills`, equipment.skills),
+      ...under(`${config}/commands`, equipment.commands),
+      ...under(`${config}/agents`, {
+        ...equipment.agentFiles,
+        ...Object.fromEntries(equipment.subagents.map(agentFile)),
+      }),
+    },
+  };
+}
+
+export const profile: ProfileSupport = {
+  features: [
+    "model.small",
+    "model.maxTotalOutputTokens",
+    "resources.agents",
+    "resources.commands",
+    "mcp.*.transport: sse",
+    "subagents",
+    "subagents.*.model",
+    "subagents.*.maxSteps",
+    "subagents.*.tools",
+  ],
+  efforts: { low: "low", medium: "medium", high: "high", xhigh: "xhigh", ultracode: "max" },
+  tools: {
+    bash: ["Bash", "Monitor"],
+    read: ["Read"],
+    edit: ["Edit", "Write", "NotebookEdit"],
+    write: ["Write"],
+    glob: ["Glob"],
+    grep: ["Grep"],
+    webfetch: ["WebFetch"],
+    websearch: ["WebSearch"],
+    task: ["Agent", "Workflow"],
+    skill: ["Skill"],
+  },
+  otherTools: ["AskUserQuestion", "TodoWrite", "ScheduleWakeup", "CronCreate", "EnterPlanMode", "EnterWorktree"],
+  owns: ["claude/skills", "claude/commands", "claude/agents"],
+  extras,
+};

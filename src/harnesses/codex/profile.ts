@@ -1,0 +1,77 @@
+import type { Extras, TurnSetup } from "../harness.ts";
+import type { Equipment, ProfileSupport } from "../profile/equipment.ts";
+import { profileDir, under } from "../profile/files.ts";
+import { hookTable } from "../profile/gate.ts";
+import { mapValues, mcpEntries } from "../profile/mcp.ts";
+import { toml } from "../toml.ts";
+
+/** codex gives a server only the variables that it is told to, and these are the sandbox's way out. */
+const PROXY_VARIABLES = [
+  "HTTP_PROXY",
+  "HTTPS_PROXY",
+  "NO_PROXY",
+  "http_proxy",
+  "https_proxy",
+  "no_proxy",
+  "NODE_USE_ENV_PROXY",
+];
+
+function extras(equipment: Equipment, turn: TurnSetup): Extras {
+  const { appended, effort, subagents, toolsOff, gateEvents } = equipment;
+  const roleFile = (name: string): string => `${profileDir(turn)}/agents/${name}.toml`;
+  // It waits only for a required server, and would begin the turn without the tools of any other.
+  const mcp = mcpEntries(equipment, turn.workspace, {
+    local: (command, args, variable) => ({ command, args, env_vars: [variable, ...PROXY_VARIABLES], required: true }),
+    remote: ({ url, headers }, hold) => ({ url, env_http_headers: mapValues(headers, hold), required: true }),
+  });
+  const hasGate = gateEvents.length > 0;
+  return {
+    args: hasGate ? ["--dangerously-bypass-hook-trust"] : [],
+    env: mcp.env,
+    settings: {
+      developer_instructions: appended,
+      model_reasoning_effort: effort,
+      mcp_servers: mcp.servers,
+      // A snapshot would write the environment, and so the secrets, to disk.
+      "features.shell_snapshot": false,
+      ...(hasGate && { hooks: hookTable(gateEvents, turn) }),
+      ...(toolsOff.includes("web_search") && { web_search: "disabled" }),
+      ...(toolsOff.includes("exec_command") && { "features.shell_tool": false }),
+      ...Object.fromEntries(
+        subagents.map(({ name, description }) => [`agents.${name}`, { description, config_file: roleFile(name) }]),
+      ),
+    },
+    files: {
+      ...under(`${turn.sessionDir}/codex/skills`, equipment.skills),
+      ...Object.fromEntries(
+        subagents.map(({ name, prompt, model }) => [roleFile(name), toml({ developer_instructions: prompt, model })]),
+      ),
+    },
+  };
+}
+
+export const profile: ProfileSupport = {
+  features: ["subagents", "subagents.*.model"],
+  efforts: {
+    none: "none",
+    minimal: "minimal",
+    low: "low",
+    medium: "medium",
+    high: "high",
+    xhigh: "xhigh",
+    ultracode: "ultra",
+  },
+  // It reads and searches files, skills among them, through its shell. Hooks know that as Bash.
+  tools: {
+    bash: ["Bash", "exec_command"],
+    edit: ["apply_patch"],
+    write: ["apply_patch"],
+    webfetch: ["web_search"],
+    websearch: ["web_search"],
+    task: ["spawn_agent"],
+  },
+  otherTools: ["view_image"],
+  hostedTools: ["web_search"],
+  owns: ["codex/skills"],
+  extras,
+};

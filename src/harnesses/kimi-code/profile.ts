@@ -1,0 +1,76 @@
+import type { Extras, TurnSetup } from "../harness.ts";
+import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import { markdownWith, under } from "../profile/files.ts";
+import { GATE_TIMEOUT_SECONDS, gateCommand } from "../profile/gate.ts";
+import { dollarReference, mcpEntries } from "../profile/mcp.ts";
+import { toml } from "../toml.ts";
+
+/** A prompt is a template with no escape. A variable that is always empty keeps `$` and `{` apart while it is filled. */
+const literal = (text: string): string => text.replaceAll("${", () => `$${dollarReference("role_additional")}{`);
+
+const agentFile = ({ name, description, prompt, toolsOff }: Role): [string, string] => [
+  `${name}.md`,
+  markdownWith({ name, description, disallowedTools: toolsOff }, literal(prompt)),
+];
+
+function systemTemplate({ appended = "", skills }: Equipment, { systemPrompt }: TurnSetup): string {
+  const skillList = Object.keys(skills).length > 0 ? dollarReference("skills_section") : "";
+  return `${systemPrompt ? literal(systemPrompt) + skillList : dollarReference("base_prompt")}\n\n${literal(appended)}`;
+}
+
+function extras(equipment: Equipment, turn: TurnSetup): Extras {
+  const { appended, effort, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const mcp = mcpEntries(equipment, turn.workspace, {
+    local: (command, args) => ({ command, args }),
+    // Only a bearer token can come from a variable. Other headers are in the file until the turn ends.
+    remote({ url, transport, headers }, hold) {
+      const isBearer = ([name, value]: [string, string]): boolean =>
+        /^authorization$/i.test(name) && value.startsWith("Bearer ");
+      const token = Object.entries(headers).find(isBearer)?.[1].slice("Bearer ".length);
+      const others = Object.entries(headers).filter((header) => !isBearer(header));
+      return { url, transport, headers: Object.fromEntries(others), bearerTokenEnvVar: token && hold(token) };
+    },
+  });
+  const settings = {
+    tools: { disabled: toolsOff },
+    hooks: gateEvents.map((event) => ({ event, command: gateCommand(event, turn), timeout: GATE_TIMEOUT_SECONDS })),
+    thinking: effort && (effort === "off" ? { enabled: false } : { enabled: true, effort }),
+  };
+  return {
+    env: { ...mcp.env, ...(maxOutputTokens && { KIMI_MODEL_MAX_COMPLETION_TOKENS: String(maxOutputTokens) }) },
+    reminder: appended,
+    files: under(`${turn.sessionDir}/kimi`, {
+      "config.toml": toml(settings),
+      "mcp.json": JSON.stringify({ mcpServers: mcp.servers }),
+      "SYSTEM.md": systemTemplate(equipment, turn),
+      ...under("skills", equipment.skills),
+      ...under("agents", { ...equipment.agentFiles, ...Object.fromEntries(equipment.subagents.map(agentFile)) }),
+    }),
+  };
+}
+
+export const profile: ProfileSupport = {
+  features: [
+    "model.maxTotalOutputTokens",
+    "resources.agents",
+    "mcp.*.transport: sse",
+    "subagents",
+    "subagents.*.tools",
+  ],
+  efforts: { none: "off", high: "high" },
+  tools: {
+    bash: ["Bash"],
+    read: ["Read", "ReadMediaFile"],
+    edit: ["Edit", "Write"],
+    write: ["Write"],
+    glob: ["Glob"],
+    grep: ["Grep"],
+    webfetch: ["FetchURL"],
+    websearch: ["WebSearch"],
+    task: ["Agent", "AgentSwarm"],
+    skill: ["Skill"],
+  },
+  otherTools: ["AskUserQuestion", "TodoList", "CronCreate", "CreateGoal", "EnterPlanMode"],
+  owns: ["kimi/config.toml", "kimi/mcp.json", "kimi/SYSTEM.md", "kimi/skills", "kimi/agents"],
+  extras,
+};

@@ -1,0 +1,130 @@
+import type { Extras, TurnSetup } from "../harness.ts";
+import { PROVIDER_NAME, traitsOf } from "../models.ts";
+import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import { profileDir, under } from "../profile/files.ts";
+import { pluginPrelude } from "../profile/gate.ts";
+import { mapValues, mcpEntries } from "../profile/mcp.ts";
+import { pluginPackageMarkers } from "./configure.ts";
+
+const PLUGIN = `
+export const TangleGate = async () => {
+  await gate("SessionStart");
+  return {
+    "chat.message": (_, { parts }) => gate("UserPromptSubmit", { prompt: parts.map(({ text }) => text).join("") }),
+    "tool.execute.before": async ({ tool }, { args }) => {
+      const objection = await gate("PreToolUse", { tool_name: tool, tool_input: args });
+      if (objection) throw new Error(objection);
+    },
+    "tool.execute.after": ({ tool, args }, result) =>
+      gate("PostToolUse", { tool_name: tool, tool_input: args, tool_response: result?.output }),
+    event: ({ event }) => event.type === "session.idle" && (stopping = gate("Stop")),
+    dispose: () => stopping,
+  };
+};
+let stopping;
+`;
+
+/** opencode replaces `{env:…}` and `{file:…}` in its configuration's text, before it parses that. */
+const inertJson = (value: unknown): string => JSON.stringify(value).replace(/\{(?=env:|file:)/g, "\\u007b");
+
+/** One permission, `edit`, stands for all the tools that change files. */
+function denials(toolsOff: string[]): object {
+  const names = toolsOff.filter((name) => name !== "write" && name !== "apply_patch");
+  return Object.fromEntries(names.map((name) => [name, "deny"]));
+}
+
+function modelSettings({ effort, maxOutputTokens, smallModel, subagents, modes }: Equipment, turn: TurnSetup): object {
+  const entry = (model: string): object => {
+    const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
+    return { reasoning: openAiReasoning, limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens } };
+  };
+  const others = [smallModel, ...[...subagents, ...modes].map(({ model }) => model)].filter(
+    (model) => model !== undefined,
+  );
+  const isAnthropic = turn.gateway ? turn.gateway.api === "messages" : turn.login?.name === "anthropic";
+  const options = isAnthropic ? { effort: effort?.replace("minimal", "low") } : { reasoningEffort: effort };
+  const main = turn.model ?? "";
+  return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), [main]: { ...entry(main), options } };
+}
+
+function extras(equipment: Equipment, turn: TurnSetup): Extras {
+  const { appended, smallModel, nativeTools, gateEvents } = equipment;
+  const config = `${profileDir(turn)}/opencode`;
+  const provider = turn.gateway ? PROVIDER_NAME : (turn.login?.name ?? PROVIDER_NAME);
+  const qualified = (model?: string): string | undefined => model && `${provider}/${model}`;
+  const agents = (roles: Role[], mode: string): object =>
+    Object.fromEntries(
+      roles.map(({ name, description, prompt, model, maxSteps, toolsOff }) => [
+        name,
+        { mode, description, prompt, model: qualified(model), steps: maxSteps, permission: denials(toolsOff) },
+      ]),
+    );
+  const mcp = mcpEntries(equipment, turn.workspace, {
+    local: (command, args) => ({ type: "local", command: [command, ...args] }),
+    remote: ({ url, headers }, hold) => ({
+      type: "remote",
+      url: url.replaceAll("{", "%7B"),
+      oauth: false,
+      headers: mapValues(headers, (value) => `{env:${hold(inertJson(value).slice(1, -1))}}`),
+    }),
+  });
+  const importsPackage = Object.values(nativeTools).some((source) => source.includes("@opencode-ai/plugin"));
+  const hasGate = gateEvents.length > 0;
+  return {
+    // `--pure` would leave the gate's plugin out.
+    args: hasGate ? ["--no-pure"] : [],
+    env: { ...mcp.env, OPENCODE_CONFIG_DIR: config },
+    settings: {
+      mcp: mcp.servers,
+      small_model: qualified(smallModel),
+      permission: denials(equipment.toolsOff),
+      provider: { [provider]: { models: modelSettings(equipment, turn) } },
+    },
+    files: under(config, {
+      "opencode.json": inertJson({
+        instructions: appended ? [`${config}/appended.md`] : [],
+        agent: { ...agents(equipment.subagents, "subagent"), ...agents(equipment.modes, "primary") },
+      }),
+      ...(appended && { "appended.md": appended }),
+      ...(hasGate && { "plugins/gate.js": pluginPrelude(gateEvents, turn) + PLUGIN }),
+      ...(!importsPackage && pluginPackageMarkers(".")),
+      ...under("skills", equipment.skills),
+      ...under("tools", nativeTools),
+      ...under("agents", equipment.agentFiles),
+      ...under("commands", equipment.commands),
+    }),
+  };
+}
+
+export const profile: ProfileSupport = {
+  features: [
+    "model.small",
+    "model.maxTotalOutputTokens",
+    "resources.agents",
+    "resources.commands",
+    "mcp.*.transport: sse",
+    "subagents",
+    "subagents.*.model",
+    "subagents.*.maxSteps",
+    "subagents.*.tools",
+    "modes",
+  ],
+  efforts: { minimal: "minimal", low: "low", medium: "medium", high: "high", xhigh: "xhigh" },
+  tools: {
+    bash: ["bash"],
+    read: ["read"],
+    edit: ["edit", "write", "apply_patch"],
+    write: ["write", "apply_patch"],
+    glob: ["glob"],
+    grep: ["grep"],
+    webfetch: ["webfetch"],
+    websearch: ["websearch"],
+    task: ["task"],
+    skill: ["skill"],
+  },
+  otherTools: ["todowrite", "question", "lsp"],
+  unprefixedMcpTools: true,
+  isNativeTool: (name, content) => /\.[jt]s$/.test(name) && !content.startsWith("#!"),
+  owns: [],
+  extras,
+};

@@ -1,0 +1,84 @@
+import type { Extras, TurnSetup } from "../harness.ts";
+import type { Equipment, ProfileSupport } from "../profile/equipment.ts";
+import { profileDir, under } from "../profile/files.ts";
+import { pluginPrelude } from "../profile/gate.ts";
+import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
+
+const EXTENSION = `
+export default function (pi) {
+  const notify = (event, fields) => gate(event, fields).then(() => {});
+  pi.on("session_start", () => notify("SessionStart"));
+  pi.on("before_agent_start", ({ prompt }) => notify("UserPromptSubmit", { prompt }));
+  pi.on("tool_call", async ({ toolName, input }) => {
+    const reason = await gate("PreToolUse", { tool_name: toolName, tool_input: input });
+    if (reason) return { block: true, reason };
+  });
+  pi.on("tool_result", ({ toolName, input, content }) =>
+    notify("PostToolUse", { tool_name: toolName, tool_input: input, tool_response: content }));
+  pi.on("agent_end", () => notify("Stop"));
+}
+`;
+
+function extras(equipment: Equipment, turn: TurnSetup): Extras {
+  const { appended, effort, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const [own, agentDir] = [profileDir(turn), `${turn.sessionDir}/pi`];
+  // Otherwise their tools hide behind a scripting tool.
+  const exposure = "direct";
+  const mcp = mcpEntries(equipment, turn.workspace, {
+    local: (command, args) => ({ command, args, exposure }),
+    remote: ({ url, headers }, hold) => ({
+      url,
+      headers: mapValues(headers, (value) => dollarReference(hold(value))),
+      exposure,
+    }),
+  });
+  const hasGate = gateEvents.length > 0;
+  return {
+    args: [
+      ...(appended ? ["--append-system-prompt", `${own}/appended.md`] : []),
+      ...(effort ? ["--thinking", effort] : []),
+      ...(toolsOff.length > 0 ? ["--exclude-tools", toolsOff.join(",")] : []),
+      ...(hasGate ? ["--extension", `${own}/gate.js`] : []),
+    ],
+    env: mcp.env,
+    // These go into the model's entry.
+    settings: {
+      ...(effort && effort !== "off" && { reasoning: true, thinkingLevelMap: { xhigh: "xhigh" } }),
+      ...(maxOutputTokens && { maxTokens: maxOutputTokens }),
+    },
+    files: {
+      [`${agentDir}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
+      ...(appended && { [`${own}/appended.md`]: appended }),
+      ...(hasGate && { [`${own}/gate.js`]: pluginPrelude(gateEvents, turn) + EXTENSION }),
+      ...under(`${agentDir}/skills`, equipment.skills),
+      ...under(`${agentDir}/prompts`, equipment.commands),
+    },
+  };
+}
+
+export const profile: ProfileSupport = {
+  features: ["model.maxTotalOutputTokens", "resources.commands"],
+  efforts: {
+    none: "off",
+    minimal: "minimal",
+    low: "low",
+    medium: "medium",
+    high: "high",
+    xhigh: "xhigh",
+    ultracode: "xhigh",
+  },
+  tools: {
+    bash: ["bash"],
+    read: ["read"],
+    edit: ["edit", "write"],
+    write: ["write"],
+    glob: ["find", "ls"],
+    grep: ["grep"],
+    webfetch: [],
+    websearch: [],
+    task: [],
+  },
+  otherTools: [],
+  owns: ["pi/mcp.json", "pi/skills", "pi/prompts"],
+  extras,
+};
