@@ -17,6 +17,14 @@ export const root: Group = group(
         schema: lazy("Print the JSON Schema of profiles", () => import("./agent/profile/schema.ts")),
       }),
     }),
+    batch: group("Run many tasks on several agents, and compare them", {
+      run: lazy("Run every task on every backend", () => import("./batch/run.ts")),
+      list: lazy("List batches", () => import("./batch/list.ts")),
+      show: lazy("Show a batch's results, or write its report", () => import("./batch/show.ts")),
+      diff: lazy("Show what one result changed", () => import("./batch/diff.ts")),
+      apply: lazy("Bring one result into your files or a branch", () => import("./batch/apply.ts")),
+      delete: lazy("Delete a batch and its results", () => import("./batch/delete.ts")),
+    }),
     sandbox: group("Make and manage sandboxes, and bring their work back", {
       create: lazy("Make a sandbox: empty, from a folder or from a git URL", () => import("./sandbox/create.ts")),
       list: lazy("List sandboxes", () => import("./sandbox/list.ts")),

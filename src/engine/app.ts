@@ -4,6 +4,7 @@ import type { CallerEnv } from "../contract/local-engine.ts";
 import type { Engine } from "./engine.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { backendRoutes } from "./routes/backend.ts";
+import { batchRoutes } from "./routes/batches.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
@@ -30,6 +31,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", terminalRoutes)
     .route("/", backendRoutes)
     .route("/", changeRoutes)
+    .route("/", batchRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))

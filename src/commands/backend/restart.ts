@@ -1,0 +1,20 @@
+import { command } from "../../cli/command.ts";
+import { plural } from "../../cli/format.ts";
+import { status } from "../../cli/progress.ts";
+import { restartBackend } from "../../client/backend.ts";
+import { connect } from "../../client/client.ts";
+import { BOX } from "../shared/flags.ts";
+
+export default command({
+  details: [
+    "Files, shells and conversations are kept, and the next prompt starts the agent afresh. It prints no JSON.",
+  ],
+  args: { box: BOX },
+  output: "text",
+  examples: ["tangle backend restart my-box"],
+  async run({ args, ...context }) {
+    const { ended } = await restartBackend(connect(context), args.box);
+    status.success(`Restarted the backend${ended === undefined ? "" : `, ending ${plural(ended, "running agent")}`}`);
+    return { data: undefined };
+  },
+});

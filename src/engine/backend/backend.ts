@@ -1,0 +1,82 @@
+import type { BackendStatus, RunningSession } from "../../contract/backend.ts";
+import { readConfig } from "../../contract/config-file.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Backend } from "../../contract/sandbox.ts";
+import { HARNESSES } from "../../harnesses/registry.ts";
+import type { Context } from "../engine.ts";
+import { withProfileChoices } from "../profiles/choose.ts";
+import { versionIn } from "../sandboxes/version.ts";
+import type { SandboxRecord } from "../store/store.ts";
+import { endTerminals, liveTerminals } from "../terminals/index.ts";
+import { seatIn } from "../turns/plan.ts";
+import { describeSeat, type Seat } from "../turns/select-backend.ts";
+
+function runningSessions({ store }: Context, sandboxId: string): RunningSession[] {
+  const headless = store.executions
+    .where("status", "running")
+    .filter((execution) => execution.sandboxId === sandboxId)
+    .map(
+      ({ sessionId }): RunningSession => ({
+        sessionId,
+        harness: store.sessions.get(`${sandboxId}/${sessionId}`)?.harness,
+        mode: "headless",
+      }),
+    );
+  const interactive = liveTerminals(sandboxId)
+    .filter(({ harness }) => harness)
+    .map(({ sessionId, harness }): RunningSession => ({ sessionId, harness, mode: "interactive" }));
+  return [
+    ...headless.filter(({ sessionId }) => !interactive.some((one) => one.sessionId === sessionId)),
+    ...interactive,
+  ];
+}
+
+async function defaultSeat(context: Context, sandbox: SandboxRecord): Promise<Seat> {
+  return seatIn(context, sandbox, withProfileChoices(sandbox.backend), await readConfig(context.home));
+}
+
+export async function backendStatus(context: Context, sandbox: SandboxRecord): Promise<BackendStatus> {
+  let error: string | undefined;
+  const note = (thrown: unknown): undefined => {
+    const { message, advice } = TangleError.from(thrown);
+    error ??= advice.cause ? `${message}: ${advice.cause}` : message;
+  };
+  const seat = await defaultSeat(context, sandbox).then(describeSeat, note);
+  // With no key, what was asked for is still worth showing.
+  const asked = withProfileChoices(sandbox.backend);
+  const { provider, model } = seat ?? asked.model ?? {};
+  const type = seat?.harness ?? asked.type;
+  const harness = type && HARNESSES[type];
+  const version =
+    harness &&
+    (await context.pool.use(sandbox, context.caller, (box) =>
+      versionIn(box, harness.executable, harness.install).catch(note),
+    ));
+  const sessions = runningSessions(context, sandbox.id);
+  const status = sessions.length > 0 ? "running" : error ? "unavailable" : "idle";
+  return { status, type, version, provider, model, profile: sandbox.backend?.profile?.name, sessions, error };
+}
+
+/** Refuses a model that the sandbox's agent cannot use. A key or an agent that is missing may yet be supplied. */
+export async function configureBackend(
+  context: Context,
+  sandbox: SandboxRecord,
+  model: Backend["model"],
+): Promise<void> {
+  const backend = { ...sandbox.backend, model };
+  await defaultSeat(context, { ...sandbox, backend }).catch((thrown) => {
+    if (!["CREDENTIALS_MISSING", "HARNESS_UNAVAILABLE"].includes(TangleError.from(thrown).code)) throw thrown;
+  });
+  context.store.sandboxes.update(sandbox.id, { backend });
+}
+
+/** Agents run only for the length of a turn or a terminal, so there is nothing to start again. Returns how many ended. */
+export async function restartBackend({ turns }: Context, { id }: SandboxRecord): Promise<number> {
+  const cause = "the backend was restarted";
+  const agents = liveTerminals(id).filter(({ harness }) => harness);
+  const counts = await Promise.all([
+    turns.cancel(id, cause),
+    ...agents.map(({ sessionId }) => endTerminals(id, cause, sessionId)),
+  ]);
+  return counts.reduce((sum, count) => sum + count);
+}
