@@ -78,9 +78,11 @@ async function handshake(
 
 /** A server's complaint may quote what it was sent. */
 function describeFailure(thrown: unknown, secrets: SecretValues): string {
-  const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}: ` : "";
+  const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}` : "";
   const message = messageOf(thrown).replace("Streamable HTTP error: Error POSTing to endpoint: ", "");
-  const failure = new Redactor(secrets).error(new TangleError("UNAVAILABLE", status + message));
+  const failure = new Redactor(secrets).error(
+    new TangleError("UNAVAILABLE", [status, message].filter(Boolean).join(": ")),
+  );
   return messageOf(failure).trim().slice(0, MAX_ERROR_LENGTH);
 }
 

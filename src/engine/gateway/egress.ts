@@ -89,6 +89,24 @@ async function upload(
   socket.end();
 }
 
+/** Some servers offer keep-alive whatever they were asked, but a connection here leads to one host for one request. */
+async function* withoutKeepAlive(response: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let head: Buffer | undefined = Buffer.alloc(0);
+  for await (const bytes of response) {
+    if (!head) {
+      yield bytes;
+      continue;
+    }
+    head = Buffer.concat([head, bytes]);
+    const end = head.indexOf("\r\n\r\n");
+    if (end < 0 && head.length <= MAX_HEAD_BYTES) continue;
+    const lines = head.toString("latin1", 0, Math.max(end, 0)).replace(/^connection:.*/gim, "Connection: close");
+    yield Buffer.concat([Buffer.from(lines, "latin1"), head.subarray(Math.max(end, 0))]);
+    head = undefined;
+  }
+  if (head) yield head;
+}
+
 export async function serveProxy(
   stream: Stream,
   rule: EgressRule,
@@ -131,7 +149,7 @@ export async function serveProxy(
     if (tunnel && !proxy) await stream.write(Buffer.from("HTTP/1.1 200 Connection Established\r\n\r\n"));
     else socket.write(forwardedHead(request, proxy), "latin1");
     upload(request.rest, incoming, socket, oneRequest ? length : Number.POSITIVE_INFINITY).catch(hangUp);
-    await stream.writeAll(socket);
+    await stream.writeAll(tunnel ? socket : withoutKeepAlive(socket));
   } finally {
     hangUp();
   }
