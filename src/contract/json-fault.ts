@@ -43,3 +43,12 @@ export function findJsonFault(text: string): JsonFault | undefined {
     if (!take(",")) return { offset, expected: `"," or "${closers.at(-1)}"` };
   }
 }
+
+/** What to do about the slips that people often make. */
+export function adviceOn(text: string, { offset }: JsonFault): string | undefined {
+  const [before, after] = [text.slice(0, offset).trimEnd(), text.slice(offset)];
+  if (text.trim() === "") return "The file is empty.";
+  if (after.startsWith("```")) return "Remove the Markdown fence around it.";
+  if (/^(\/[/*]|#)/.test(after)) return "Remove the comment: JSON has none.";
+  if (before.endsWith(",") && /^[\]}]/.test(after)) return "Remove the comma after the last item.";
+}

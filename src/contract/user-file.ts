@@ -2,7 +2,7 @@
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ErrorCode, errnoOf, messageOf, TangleError } from "./errors.ts";
-import { findJsonFault } from "./json-fault.ts";
+import { adviceOn, findJsonFault } from "./json-fault.ts";
 import { LIMITS } from "./names.ts";
 
 const MAX_NESTING = 100;
@@ -87,7 +87,7 @@ export function parseUserJson(text: string, name: string, code: ErrorCode = "FIL
   } catch (thrown) {
     const fault = findJsonFault(text);
     const cause = fault ? `line ${lineAt(text, fault.offset)}: expected ${fault.expected}` : messageOf(thrown);
-    throw new TangleError(code, `${name} is not valid JSON`, { cause });
+    throw new TangleError(code, `${name} is not valid JSON`, { cause, nextStep: fault && adviceOn(text, fault) });
   }
   if (!nestsDeeperThan(value, MAX_NESTING)) return value;
   throw new TangleError("LIMIT_EXCEEDED", `${name} nests too deeply`, { cause: `the limit is ${MAX_NESTING} levels` });

@@ -63,6 +63,16 @@ test("restart ends a running turn, keeps its files and session, and prints no JS
   expect(next.json.response).toBe("one + two");
 });
 
+test("an agent's own interface counts as running, and restart ends it", async () => {
+  const world = current();
+  const box = await world.create("--backend", "pi");
+  world.model.setScript(() => ({ text: "Hello." }));
+  const { sessionId } = (await world.ok(["agent", "prompt", box, "Hi", "--interactive", "--json"])).json;
+  expect((await statusOf(box)).sessions).toEqual([{ sessionId, harness: "pi", mode: "interactive" }]);
+  await world.ok(["backend", "restart", box]);
+  expect((await statusOf(box)).sessions).toEqual([]);
+});
+
 test("GET /v1/backends lists every harness", async () => {
   await current().create();
   const response = await fetch("http://localhost/v1/backends", { unix: join(current().tangleHome, "engine.sock") });

@@ -45,6 +45,16 @@ test("show prints its errors as JSON unasked", async () => {
   expect((await profile("show")).json.error.code).toBe("USAGE");
 });
 
+test.each([
+  ["", "empty"],
+  ["```json\n{}\n```", "fence"],
+  ["{\n// note\n}", "comment"],
+  ['{"tags": ["a",]}', "comma"],
+])("the slip in %j is named", async (text, advice) => {
+  current().write(".", { "slip.json": text });
+  expect((await profile("show", "slip.json")).json.error.nextStep).toContain(advice);
+});
+
 test("schema describes every field and refuses others", async () => {
   const { json } = await profile("schema");
   expect(Object.keys(json.properties)).toEqual(Object.keys(EVERY_FIELD));

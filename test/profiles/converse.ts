@@ -13,7 +13,9 @@ export async function converse(world: World, args: string[], dialogue: [cue: str
     terminal: {
       cols: 160,
       rows: 40,
-      data: (_, bytes) => void (screen += Buffer.from(bytes)),
+      data(_, bytes) {
+        screen += Buffer.from(bytes);
+      },
       exit: () => drained.resolve(),
     },
   });
