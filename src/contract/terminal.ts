@@ -30,8 +30,6 @@ export interface TerminalEnding {
   reason: "exited" | "stopped" | "lost";
   exitCode?: number;
   error?: WireError;
-  /** The last lines on the screen of a program that failed. */
-  lastLines?: string;
 }
 
 export interface ExitedTerminal extends TerminalIdentity, TerminalEnding {

@@ -4,6 +4,8 @@ import type { Configuration, TurnSetup } from "./harness.ts";
 export interface TerminalLaunch extends Configuration {
   /** The prompt, when the arguments do not carry it: pasted once the interface is ready, and then sent. */
   paste?: string;
+  /** A shell script to run first, with the same variables. */
+  prepare?: string;
 }
 
 export interface HarnessTerminal {

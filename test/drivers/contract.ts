@@ -27,6 +27,17 @@ function commands(current: () => World) {
     expect([run.exitCode, run.stdout, run.stderr]).toEqual([7, "out\n", "err\n"]);
   });
 
+  test("gives a shell a real terminal, of its viewer's size", async () => {
+    const socket = new WebSocket((await current().ok(["shell", box, "--json"])).json.streamUrl);
+    let output = "";
+    socket.onmessage = ({ data }) => (output += data);
+    await new Promise((resolve) => (socket.onopen = resolve));
+    socket.send(JSON.stringify({ type: "init", cols: 71, rows: 19 }));
+    socket.send(JSON.stringify({ type: "input", data: "stty size < /dev/tty; exit 5\r" }));
+    await new Promise((resolve) => (socket.onclose = resolve));
+    expect(output).toMatch(/19 71.*"exitCode":5/s);
+  });
+
   test("passes several arguments as they are", async () => {
     const words = ["two words", "$(touch pwned)", "it's", "*", ""];
     expect((await exec(["--", "printf", "[%s]", ...words])).stdout).toBe(words.map((word) => `[${word}]`).join(""));

@@ -1,5 +1,5 @@
 // Sitting at a terminal in a sandbox, and what is shown on getting up.
-import { type BorrowedTerminal, borrowTerminal, canAttach, terminalSize } from "../../cli/attach.ts";
+import { borrowTerminal, canAttach, terminalSize } from "../../cli/attach.ts";
 import type { Context, Outcome } from "../../cli/command.ts";
 import { fields, formatCost } from "../../cli/format.ts";
 import { printNote } from "../../cli/output.ts";
@@ -30,7 +30,7 @@ async function sitAt(client: Client, terminal: RunningTerminal): Promise<ExitedT
   client.signal?.throwIfAborted();
   client.signal?.addEventListener("abort", onDetach);
   {
-    using screen: BorrowedTerminal = borrowTerminal({
+    using screen = borrowTerminal({
       onInput: (data) => socket.send({ type: "input", data }),
       onResize: (size) => socket.send({ type: "resize", ...size }),
       onDetach,
@@ -47,14 +47,11 @@ async function sitAt(client: Client, terminal: RunningTerminal): Promise<ExitedT
   });
 }
 
-function failureOf({ harness, reason, exitCode, error, lastLines }: ExitedTerminal): TangleError | undefined {
+function failureOf({ reason, error }: ExitedTerminal): TangleError | undefined {
   if (error) return TangleError.fromWire(error);
-  if (reason !== "exited") {
-    const advice = { cause: "its engine or sandbox ended", nextStep: "The sandbox's files are kept." };
-    return new TangleError("SANDBOX_LOST", "The terminal was lost", advice);
-  }
-  if (!harness || !exitCode) return undefined;
-  return new TangleError("AGENT_FAILED", `${harness} exited with code ${exitCode}`, { cause: lastLines });
+  if (reason === "exited") return undefined;
+  const advice = { cause: "its engine or sandbox ended", nextStep: "The sandbox's files are kept." };
+  return new TangleError("SANDBOX_LOST", "The terminal was lost", advice);
 }
 
 function farewell(ending: ExitedTerminal): Outcome {

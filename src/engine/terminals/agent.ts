@@ -5,6 +5,8 @@ import type { RunningTerminal, TerminalSize } from "../../contract/terminal.ts";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { HarnessTerminal } from "../../harnesses/terminal.ts";
 import type { Context } from "../engine.ts";
+import { hideTokens } from "../logins/with-login.ts";
+import { Redactor } from "../profiles/redact.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 import type { SandboxRecord } from "../store/store.ts";
@@ -12,10 +14,12 @@ import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
 import { Bill } from "../turns/bill.ts";
 import { agentsIn, notInstalled } from "../turns/installed-agents.ts";
 import { planTurn, type TurnPlan } from "../turns/plan.ts";
+import { watchConversation } from "./conversation.ts";
 import { type OpenTerminal, openTerminal } from "./open.ts";
 import { pastePrompt } from "./paste.ts";
 
-const LOOKUP_TIMEOUT_MS = 20_000;
+const SCRIPT_TIMEOUT_MS = 20_000;
+const LAST_LINES = 15;
 
 async function requireInstalled({ pool, caller, signal }: Context, { sandbox, seat }: TurnPlan): Promise<void> {
   const isThere = async (): Promise<boolean> =>
@@ -25,19 +29,20 @@ async function requireInstalled({ pool, caller, signal }: Context, { sandbox, se
   throw notInstalled([seat.harness], { where: "in the sandbox" });
 }
 
-/** An interface does not announce the agent's own id for its conversation, so it is read from the agent's files. */
-async function findConversation(
-  box: Box,
-  { conversation }: HarnessTerminal,
-  env: Record<string, string>,
-): Promise<string | undefined> {
-  if (!conversation) return undefined;
+async function outputOf(box: Box, script: string, env: Record<string, string>): Promise<string> {
   const output = new Tail(256 * 1024);
-  await Job.shell(box, conversation.script, { env }).wait(
+  await Job.shell(box, script, { env }).wait(
     (bytes, from) => void (from === "stdout" && output.add(bytes)),
-    AbortSignal.timeout(LOOKUP_TIMEOUT_MS),
+    AbortSignal.timeout(SCRIPT_TIMEOUT_MS),
   );
-  return conversation.id.exec(output.text())?.[1];
+  return output.text();
+}
+
+/** It is stored, so it holds no secret that was on the screen. */
+function crashed({ seat, request }: TurnPlan, exitCode: number, screen: string): unknown {
+  const cause = hideTokens(seat.login, screen.split("\n").slice(-LAST_LINES).join("\n"));
+  const failure = new TangleError("AGENT_FAILED", `${seat.harness.id} exited with code ${exitCode}`, { cause });
+  return new Redactor(request.secrets).error(failure);
 }
 
 function converse(
@@ -46,11 +51,10 @@ function converse(
   ui: HarnessTerminal,
   terminal: OpenTerminal,
   box: Box,
-): Promise<number> {
+): Promise<void> {
   const { execution, save } = terminal;
-  const bill = new Bill(execution);
-  let noteConversation = async (): Promise<void> => {};
-  let firstNote: Promise<void> | undefined;
+  const bill = new Bill(execution, Boolean(plan.seat.login));
+  let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
     onCall() {
       bill.openCall();
@@ -59,32 +63,31 @@ function converse(
     onSpend(spend) {
       bill.closeCall(spend);
       save();
-      // Noted early too, so that the conversation survives a crash.
-      firstNote ??= noteConversation();
+      onAnswer?.();
     },
+    onUsage: (usage) => bill.settle({ usage }),
     onWarning: terminal.warn,
     onFatal: terminal.fail,
   };
 
-  async function run(setup: TurnSetup): Promise<number> {
-    const { args, env, files, paste } = ui.launch(setup);
-    noteConversation = async () => {
-      const nativeId = await findConversation(box, ui, env).catch(() => undefined);
-      if (nativeId) context.store.sessions.update(plan.session.id, { nativeId });
-    };
-    // Calls made on the agent's own login pass no meter.
-    if (!setup.gateway) execution.costUsd = null;
+  async function run(setup: TurnSetup): Promise<void> {
+    const { args, env, files, paste, prepare } = ui.launch(setup);
+    if (prepare) await outputOf(box, prepare, env);
+    await using conversation = watchConversation(
+      ui,
+      (script) => outputOf(box, script, env),
+      (nativeId) => context.store.sessions.update(plan.session.id, { nativeId }),
+    );
+    onAnswer = conversation.begun;
     save();
     const exited = new AbortController();
     const running = terminal.run(box, { argv: [plan.seat.harness.executable, ...args], env, files });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
-      return await running;
+      const exitCode = await running;
+      if (exitCode !== 0) throw crashed(plan, exitCode, terminal.console.screen.text());
     } finally {
       exited.abort();
-      await firstNote;
-      firstNote = noteConversation();
-      await firstNote;
     }
   }
 

@@ -11,8 +11,6 @@ import { registerTerminal } from "./index.ts";
 import { share } from "./link.ts";
 import { describeExited, type TerminalExecution } from "./sessions.ts";
 
-const LAST_LINES = 15;
-
 /** What the owner of a terminal has to work with. */
 export interface OpenTerminal {
   console: Console;
@@ -33,15 +31,11 @@ interface Terms {
   size: TerminalSize;
 }
 
-function endingAfter(error: TangleError): TerminalEnding {
-  return { reason: error.code === "SANDBOX_LOST" ? "lost" : "stopped", error: error.toWire() };
-}
-
 /** Resolves once `work` has started its program. The terminal then lives on, apart from the request, until it ends. */
 export function openTerminal(
   { store, work: engineWork }: Context,
   { sandbox, sessionId, harness, size }: Terms,
-  work: (terminal: OpenTerminal) => Promise<number>,
+  work: (terminal: OpenTerminal) => Promise<unknown>,
 ): Promise<RunningTerminal> {
   const opening = { harness, startedAt: new Date().toISOString(), warnings: [] as string[] };
   const identity = { sandboxId: sandbox.id, sessionId, incarnationId: newId("term"), ...opening };
@@ -55,6 +49,7 @@ export function openTerminal(
   store.executions.put(execution);
   const started = Promise.withResolvers<RunningTerminal>();
   const stop = new AbortController();
+  let exitCode: number | undefined;
   const terminal: OpenTerminal = {
     console,
     execution,
@@ -62,9 +57,10 @@ export function openTerminal(
     save: () => store.executions.update(execution.id, execution),
     warn: (message) => void (opening.warnings.includes(message) || opening.warnings.push(message)),
     fail: (failure) => stop.abort(failure),
-    run(box, job) {
+    async run(box, job) {
       started.resolve(status);
-      return console.run(box, job, terminal.signal);
+      exitCode = await console.run(box, job, terminal.signal);
+      return exitCode;
     },
   };
 
@@ -79,16 +75,17 @@ export function openTerminal(
         return ended;
       },
     });
-    const ending = await work(terminal).then(
-      (exitCode): TerminalEnding => {
-        const lastLines = console.screen.text().split("\n").slice(-LAST_LINES).join("\n");
-        return { reason: "exited", exitCode, lastLines: exitCode === 0 || !harness ? undefined : lastLines };
-      },
-      (thrown) => {
-        started.reject(thrown);
-        return endingAfter(TangleError.from(thrown));
-      },
+    const error = await work(terminal).then(
+      () => undefined,
+      (thrown) => TangleError.from(thrown),
     );
+    started.reject(error);
+    const cutShort = error?.code === "SANDBOX_LOST" ? "lost" : "stopped";
+    const ending: TerminalEnding = {
+      reason: exitCode === undefined ? cutShort : "exited",
+      exitCode,
+      error: error?.toWire(),
+    };
     execution.terminal.ending = ending;
     execution.status = ending.exitCode === 0 ? "completed" : "failed";
     terminal.save();

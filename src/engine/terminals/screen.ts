@@ -60,10 +60,9 @@ export class Screen {
   /** What is visible, as plain text. */
   text(): string {
     const { active } = this.emulator.buffer;
-    const line = (row: number): string => active.getLine(active.baseY + row)?.translateToString(true) ?? "";
-    return Array.from({ length: this.emulator.rows }, (_, row) => line(row))
-      .join("\n")
-      .trim();
+    const lines = Array.from({ length: this.emulator.rows }, (_, row) => active.getLine(active.baseY + row));
+    const pieces = lines.map((line) => `${line?.isWrapped ? "" : "\n"}${line?.translateToString(true) ?? ""}`);
+    return pieces.join("").trim();
   }
 
   private remember(sequence: string): void {

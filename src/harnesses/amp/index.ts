@@ -3,6 +3,7 @@ import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { reader } from "./reader.ts";
+import { terminal } from "./terminal.ts";
 
 function launch(turn: TurnSetup): Launch {
   const { args, ...rest } = withExtras(configure(turn), turn);
@@ -18,4 +19,5 @@ export const amp: Harness = {
   login,
   launch,
   reader,
+  terminal,
 };

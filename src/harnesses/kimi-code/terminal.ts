@@ -3,6 +3,15 @@ import { withExtras } from "../extras.ts";
 import type { TurnSetup } from "../harness.ts";
 import { asPlainTask, type HarnessTerminal, type TerminalLaunch, withJson } from "../terminal.ts";
 import { configure } from "./configure.ts";
+import { directives } from "./reader.ts";
+
+const HISTORIES = '"$KIMI_CODE_HOME"/sessions/*/*/agents/main/wire.jsonl';
+
+/** A headless turn binds its session's shell and files to the ACP connection. Left so, the interface has neither. */
+const REBIND = `for file in ${HISTORIES}; do
+  binding=$(grep '^{"type":"runtime.set_binding"' "$file" | tail -n 1 | sed -n 's/"runtimeId":"acp:[^"]*"/"runtimeId":"local"/p')
+  [ -z "$binding" ] || printf '%s\\n' "$binding" >> "$file"
+done`;
 
 /** It has no argument for a first prompt. */
 function launch(turn: TurnSetup): TerminalLaunch {
@@ -13,7 +22,8 @@ function launch(turn: TurnSetup): TerminalLaunch {
   return {
     ...withJson(configured, trustFile, { root: workspace, trustedAt: 1 }),
     args: ["--auto", ...configured.args, ...(resume ? ["--session", resume] : [])],
-    paste: asPlainTask(prompt),
+    paste: [asPlainTask(prompt), ...directives(turn)].join("\n\n"),
+    prepare: resume && REBIND,
   };
 }
 
@@ -21,7 +31,7 @@ export const terminal: HarnessTerminal = {
   launch,
   ready: /context: /,
   conversation: {
-    script: 'ls -t "$KIMI_CODE_HOME"/sessions/*/*/agents/main/wire.jsonl',
+    script: `ls -t ${HISTORIES}`,
     id: /\/([\w-]+)\/agents\/main\/wire\.jsonl/,
   },
 };

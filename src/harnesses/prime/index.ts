@@ -5,6 +5,7 @@ import { reader } from "../pi/reader.ts";
 import { asPlainTask, fitsInArgument } from "../terminal.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
+import { terminal } from "./terminal.ts";
 
 function promptArgument(prompt: string): string {
   const task = asPlainTask(prompt);
@@ -29,4 +30,5 @@ export const prime: Harness = {
   login,
   launch,
   reader,
+  terminal,
 };

@@ -1,0 +1,11 @@
+import { withExtras } from "../extras.ts";
+import { type HarnessTerminal, withPrompt } from "../terminal.ts";
+import { configure } from "./configure.ts";
+
+/** Untried against the real program. */
+export const terminal: HarnessTerminal = {
+  launch: (turn) => {
+    const { args, ...rest } = withExtras(configure(turn), turn);
+    return withPrompt({ ...rest, args: ["chat", ...args] }, turn, (text) => ["-q", text.replace(/^-/, " -")]);
+  },
+};

@@ -1,0 +1,8 @@
+import { withExtras } from "../extras.ts";
+import { type HarnessTerminal, withPrompt } from "../terminal.ts";
+import { configure } from "./configure.ts";
+
+/** Untried against the real program. */
+export const terminal: HarnessTerminal = {
+  launch: (turn) => withPrompt(withExtras(configure(turn), turn), turn),
+};
