@@ -9,7 +9,7 @@ import { linkToolchain, TOOLCHAIN_PACKAGE } from "./setup/toolchain.mjs";
 export { ensurePackages };
 
 /** socat and ripgrep are for `srt`, which the benchmark compares against. */
-const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep"];
+const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep", "openssl"];
 
 /** Tests drive agents' own interfaces in tmux, and our pages in Chromium. */
 const TEST_PACKAGES = ["tmux", "chromium"];

@@ -12,7 +12,7 @@ import {
   writeFileSync,
 } from "node:fs";
 import { tmpdir } from "node:os";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import type { Stream } from "../contract/channel/stream.ts";
 import type { Layout, Lend, LentFile } from "../contract/guest.ts";
 
@@ -44,11 +44,14 @@ function readSmall(path: string): string | undefined {
 /** The content lives in memory, which goes with the sandbox however that ends; `path` is a link to it. */
 export async function lend({ path, content }: Lend, stream: Stream, layout: Layout): Promise<void> {
   const id = `tangle-${crypto.randomUUID()}`;
-  const inMemory = join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), id);
+  // A folder, because agents keep a lock beside the real file.
+  const folder = join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), id);
+  const inMemory = join(folder, basename(path));
   const note = join(notesFolder(layout), id);
   let held: LentFile = { version: 0, content };
 
   function place(): void {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
     writeFileSync(`${inMemory}.new`, held.content, { mode: 0o600 });
     renameSync(`${inMemory}.new`, inMemory);
     mkdirSync(dirname(path), { recursive: true });
@@ -69,7 +72,7 @@ export async function lend({ path, content }: Lend, stream: Stream, layout: Layo
   const poll = setInterval(() => report().catch(() => {}), POLL_MS);
   const remove = (): void => {
     clearInterval(poll);
-    for (const file of [inMemory, path, note]) rmSync(file, { force: true, recursive: true });
+    for (const file of [folder, path, note]) rmSync(file, { force: true, recursive: true });
   };
   process.on("exit", remove);
   try {

@@ -50,7 +50,7 @@ export interface LoginMethod {
 export const RENEWAL_MARGIN_MS = 5 * 60_000;
 
 export const CLAUDE_HOSTS = ["api.anthropic.com", "platform.claude.com", "console.anthropic.com"];
-export const CHATGPT_HOSTS = ["chatgpt.com", "auth.openai.com"];
+export const CHATGPT_HOSTS = ["chatgpt.com", "*.chatgpt.com", "auth.openai.com"];
 export const COPILOT_HOSTS = ["api.github.com", "*.githubcopilot.com"];
 
 export const pick = (fields: Fields, names: readonly string[]): Fields =>

@@ -1,6 +1,7 @@
 import type { ModelApi } from "../../contract/names.ts";
 import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
+import { toml } from "../toml.ts";
 import { regionOf } from "./login.ts";
 
 const PROVIDER_TYPES: Record<ModelApi, string> = {
@@ -22,23 +23,20 @@ function gatewayVariables(gateway: GatewayAccess, model: string): Record<string,
 }
 
 /** What `kimi login` would have written beside the tokens. */
-function loginSettings(domain: string, model: string): string {
+function loginSettings(domain: string, model: string): object {
   const { oauthHost, baseUrl, slot } = regionOf(domain);
-  return `default_model = "subscription"
-[providers."managed:kimi-code"]
-type = "kimi"
-base_url = "${baseUrl}"
-api_key = ""
-oauth = { storage = "file", key = "oauth/${slot}", oauth_host = "${oauthHost}" }
-[models.subscription]
-provider = "managed:kimi-code"
-model = ${JSON.stringify(model)}
-max_context_size = ${traitsOf("kimi").contextTokens}
-`;
+  const provider = "managed:kimi-code";
+  const oauth = { storage: "file", key: `oauth/${slot}`, oauth_host: oauthHost };
+  return {
+    default_model: "subscription",
+    providers: { [provider]: { type: "kimi", base_url: baseUrl, api_key: "", oauth } },
+    models: { subscription: { provider, model, max_context_size: traitsOf("kimi").contextTokens } },
+  };
 }
 
-export function configure({ systemPrompt, model = "", gateway, login, sessionDir }: TurnSetup): Configuration {
+export function configure({ systemPrompt, model = "", gateway, login, sessionDir, extras }: TurnSetup): Configuration {
   const kimiHome = `${sessionDir}/kimi`;
+  const config = toml({ ...(login && loginSettings(login.name, model)), ...extras?.settings });
   return {
     args: [],
     env: {
@@ -49,7 +47,7 @@ export function configure({ systemPrompt, model = "", gateway, login, sessionDir
       KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",
     },
     files: {
-      ...(login && { [`${kimiHome}/config.toml`]: loginSettings(login.name, model) }),
+      ...(config.trim() && { [`${kimiHome}/config.toml`]: config }),
       ...(systemPrompt && { [`${kimiHome}/SYSTEM.md`]: systemPrompt }),
     },
   };

@@ -1,9 +1,9 @@
+import { GATE_TIMEOUT_SECONDS } from "../../contract/gate.ts";
 import type { Extras, TurnSetup } from "../harness.ts";
 import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
 import { markdownWith, under } from "../profile/files.ts";
-import { GATE_TIMEOUT_SECONDS, gateCommand } from "../profile/gate.ts";
+import { gateCommand } from "../profile/gate.ts";
 import { dollarReference, mcpEntries } from "../profile/mcp.ts";
-import { toml } from "../toml.ts";
 
 /** A prompt is a template with no escape. A variable that is always empty keeps `$` and `{` apart while it is filled. */
 const literal = (text: string): string => text.replaceAll("${", () => `$${dollarReference("role_additional")}{`);
@@ -38,9 +38,9 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
   };
   return {
     env: { ...mcp.env, ...(maxOutputTokens && { KIMI_MODEL_MAX_COMPLETION_TOKENS: String(maxOutputTokens) }) },
+    settings,
     reminder: appended,
     files: under(`${turn.sessionDir}/kimi`, {
-      "config.toml": toml(settings),
       "mcp.json": JSON.stringify({ mcpServers: mcp.servers }),
       "SYSTEM.md": systemTemplate(equipment, turn),
       ...under("skills", equipment.skills),
