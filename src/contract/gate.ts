@@ -6,6 +6,10 @@ export type HookEvent = (typeof HOOK_EVENTS)[number];
 /** The exit code by which a hook stops a tool call. */
 export const BLOCKED = 2;
 
+/** The most that kimi-code allows. An agent that stops waiting lets the call through, so hooks end sooner. */
+export const GATE_TIMEOUT_SECONDS = 600;
+export const HOOKS_TIMEOUT_MS: number = (GATE_TIMEOUT_SECONDS - 10) * 1000;
+
 /** Names that mean the same on every harness. `edit` covers `write`. */
 export const PORTABLE_TOOLS = [
   "bash",

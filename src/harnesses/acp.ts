@@ -95,6 +95,7 @@ export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnRea
   }
 
   return {
+    interruption: () => rpcLine({ method: "session/cancel", params: { sessionId } }),
     read(message) {
       const line = fieldsOf(message);
       if (line.method === "session/update") {

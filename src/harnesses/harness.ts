@@ -84,6 +84,8 @@ export type AgentEvent =
 export interface TurnReader {
   /** Called with each line of stdout that is a JSON object. */
   read(message: unknown): AgentEvent[];
+  /** Text for its stdin that stops the turn, for an agent that a signal would cost its latest history. */
+  interruption?(): string;
   /** Called when the process exits with no `end` so far, for an agent that has no closing message. */
   exited?(exitCode: number, stderr: string): AgentEvent[];
 }

@@ -1,15 +1,12 @@
 import { messageOf } from "../../contract/errors.ts";
-import { type GateHook, HOOK_EVENTS } from "../../contract/gate.ts";
+import { type GateHook, HOOK_EVENTS, HOOKS_TIMEOUT_MS } from "../../contract/gate.ts";
 import type { AgentProfile } from "../../contract/profile/schema.ts";
-import { GATE_TIMEOUT_SECONDS } from "../../harnesses/profile/gate.ts";
 import { exportLines } from "../../harnesses/profile/mcp.ts";
 import type { Fit } from "./fit.ts";
 import { invalid } from "./resources.ts";
 import { resolveValues, type SecretValues } from "./secrets.ts";
 
 const DEFAULT_TIMEOUT_MS = 60_000;
-/** The gate must answer before the agent stops waiting for it. */
-const MAX_TIMEOUT_MS = (GATE_TIMEOUT_SECONDS - 10) * 1000;
 
 const looseName = (event: string): string => event.toLowerCase().replace(/[_-]/g, "");
 
@@ -41,15 +38,15 @@ export function readHooks(
     for (const { command, matcher, timeoutMs = DEFAULT_TIMEOUT_MS, blocking, env: own } of list) {
       if (command.includes("\0")) throw invalid(field, "has a NUL byte in its command", "Remove it.");
       if (blocking && event !== "PreToolUse") fit.ignored.add(`${field}.blocking`);
-      if (timeoutMs > MAX_TIMEOUT_MS)
-        fit.note(`The profile's ${field} is ended after ${MAX_TIMEOUT_MS / 1000} s, the most that a hook can have`);
+      if (timeoutMs > HOOKS_TIMEOUT_MS)
+        fit.note(`The profile's ${field} is ended after ${HOOKS_TIMEOUT_MS / 1000} s, the most that a hook can have`);
       const variable = `TANGLE_HOOK_${hooks.length}`;
       env[variable] = [...exportLines(resolveValues(own, secrets)), command].join("\n");
       hooks.push({
         event,
         variable,
         matcher: checkedMatcher(matcher, field),
-        timeoutMs: Math.min(timeoutMs, MAX_TIMEOUT_MS),
+        timeoutMs,
         blocking,
       });
     }

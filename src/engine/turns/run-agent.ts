@@ -32,7 +32,9 @@ export interface AgentRun {
 
 function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
   const tool = transcript.runningTool;
-  const waiting = pass.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : "stalled";
+  // On a login the gateway cannot tell a model call from a stall.
+  const idle = seat.api ? "stalled" : "waiting for the model, or stalled";
+  const waiting = pass.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : idle;
   return new TangleError("TIMEOUT", `${seat.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
     cause: `it was ${waiting}, and had been silent for ${inSeconds(silentMs)}`,
     nextStep: "Its work so far is kept. Continue with --session, or allow longer with --timeout.",
@@ -94,9 +96,11 @@ export async function runAgent(run: AgentRun): Promise<void> {
     const question = questionIn(event);
     if (question) {
       transcript.ask(question);
-      job.kill();
+      const interruption = reader.interruption?.();
+      if (interruption) queue(() => job.write(Buffer.from(interruption)));
+      else job.kill();
     }
-    if (event.type !== "end") return;
+    if (event.type !== "end" && !question) return;
     queue(() => job.endInput());
     lingering ??= setTimeout(() => job.kill(), EXIT_GRACE_MS);
   };

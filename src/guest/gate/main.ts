@@ -1,4 +1,4 @@
-import { BLOCKED, type GateHook, type Policy } from "../../contract/gate.ts";
+import { BLOCKED, type GateHook, HOOKS_TIMEOUT_MS, type Policy } from "../../contract/gate.ts";
 import { findDeny, namesOfCall } from "./rules.ts";
 
 /** What claude-code, codex and kimi-code give a hook. Our plugins for the others send the same. */
@@ -32,7 +32,10 @@ async function runHook(
     detached: true,
   });
   const reading = [child.stdout.text(), child.stderr.text()];
-  const timer = setTimeout(() => process.kill(-child.pid, "SIGKILL"), timeoutMs);
+  const timer = setTimeout(
+    () => process.kill(-child.pid, "SIGKILL"),
+    Math.min(timeoutMs, HOOKS_TIMEOUT_MS - performance.now()),
+  );
   const exitCode = await child.exited;
   clearTimeout(timer);
   const [stdout = "", stderr = ""] = await Promise.all(

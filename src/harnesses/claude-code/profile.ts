@@ -4,6 +4,10 @@ import { markdownWith, profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/gate.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
 
+/** A header is expanded twice. In the second pass, an unset variable keeps `$` and `{` apart. */
+const survivesExpansion = (value: string): string =>
+  value.replaceAll("${", () => `$${dollarReference("TANGLE_UNSET:-")}{`);
+
 const agentFile = ({ name, description, prompt, model, maxSteps, toolsOff }: Role): [string, string] => [
   `${name}.md`,
   markdownWith(
@@ -20,7 +24,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
     remote: ({ url, transport, headers }, hold) => ({
       type: transport,
       url: url.replaceAll("${", "$%7B"),
-      headers: mapValues(headers, (value) => dollarReference(hold(value))),
+      headers: mapValues(headers, (value) => dollarReference(hold(survivesExpansion(value)))),
     }),
   });
   // These outrank the project's own settings, which could otherwise switch the gate off.

@@ -26,7 +26,8 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
   });
   const hasGate = gateEvents.length > 0;
   return {
-    args: hasGate ? ["--dangerously-bypass-hook-trust"] : [],
+    // As a flag, it outranks the project's own settings.
+    args: hasGate ? ["--enable=hooks", "--dangerously-bypass-hook-trust"] : [],
     env: mcp.env,
     settings: {
       developer_instructions: appended,

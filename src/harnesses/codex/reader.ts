@@ -35,12 +35,12 @@ export function usageFrom(counts: Fields): Usage {
   });
 }
 
-/** codex says this of every model outside its own catalogue, and works all the same. */
-const UNLISTED_MODEL = /^Model metadata for .* not found/;
+/** Said of every model outside its own catalogue, which works all the same, and of a flag that we pass. */
+const HARMLESS = /^Model metadata for .* not found|^`--dangerously-bypass-hook-trust` is enabled/;
 
 function warningEvents(value: unknown): AgentEvent[] {
   const message = textOf(value);
-  return message && !UNLISTED_MODEL.test(message) ? [{ type: "warning", message }] : [];
+  return message && !HARMLESS.test(message) ? [{ type: "warning", message }] : [];
 }
 
 export function reader({ resume }: TurnSetup): TurnReader {

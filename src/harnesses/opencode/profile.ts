@@ -43,8 +43,8 @@ function modelSettings({ effort, maxOutputTokens, smallModel, subagents, modes }
   );
   const isAnthropic = turn.gateway ? turn.gateway.api === "messages" : turn.login?.name === "anthropic";
   const options = isAnthropic ? { effort: effort?.replace("minimal", "low") } : { reasoningEffort: effort };
-  const main = turn.model ?? "";
-  return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), [main]: { ...entry(main), options } };
+  const main = turn.model && { [turn.model]: { ...entry(turn.model), options } };
+  return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), ...main };
 }
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {

@@ -1,11 +1,8 @@
 // How agents are made to run the gate.
-import { BLOCKED, type HookEvent } from "../../contract/gate.ts";
+import { BLOCKED, GATE_TIMEOUT_SECONDS, type HookEvent } from "../../contract/gate.ts";
 import { shellQuote } from "../../contract/shell.ts";
 import type { TurnSetup } from "../harness.ts";
 import { profileDir } from "./files.ts";
-
-/** The most that kimi-code allows. An agent that stops waiting lets the call through. */
-export const GATE_TIMEOUT_SECONDS = 600;
 
 export const gatePath = (turn: TurnSetup): string => `${profileDir(turn)}/gate`;
 

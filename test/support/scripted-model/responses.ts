@@ -18,8 +18,10 @@ function entriesOf(item: Json): Entry[] {
 const toolNames = (tools: Json[] = []): string[] =>
   tools.flatMap((tool) => (tool.type === "namespace" ? toolNames(tool.tools) : [tool.name ?? tool.type]));
 
-function callItem({ id, name, input }: ToolCall): Json {
-  const item = { call_id: id, name, status: "completed" };
+/** A tool in a namespace is scripted as `namespace.name`. */
+function callItem({ id, name: path, input }: ToolCall): Json {
+  const [name, namespace] = path.split(".").reverse();
+  const item = { call_id: id, name, namespace, status: "completed" };
   return typeof input === "string"
     ? { ...item, type: "custom_tool_call", id: `ctc_${id}`, input }
     : { ...item, type: "function_call", id: `fc_${id}`, arguments: JSON.stringify(input) };
