@@ -17,7 +17,7 @@ function render({ ok, checks }: DoctorReport): string {
       `${bold(title.charAt(0).toUpperCase() + title.slice(1))}\n${columns(members.flatMap(rowsOf), "  ")}`,
   );
   const verdict = ok
-    ? `${green("✓")} Ready to run a prompt ${dim("(keys were not tried: that would call the provider)")}`
+    ? `${green("✓")} Ready to run a prompt ${dim("(keys and logins were not tried: that would call the provider)")}`
     : `${red("✗")} Not ready: a prompt needs the default runtime, git, and one agent with credentials`;
   return [...sections, verdict].join("\n\n");
 }

@@ -7,11 +7,11 @@ import { ACCOUNT_ID, DEFAULT_ACCOUNT, type LoginCommand, type LoginSummary } fro
 import { HARNESS_IDS } from "../contract/names.ts";
 import { secretValue } from "./shared/secret-value.ts";
 
-async function runOwnLogin(client: Client, body: { harness: string; account: string }): Promise<void> {
+async function runOwnLogin(client: Client, body: { harness: string; account: string }, json: boolean): Promise<void> {
   const { argv, env, hint } = await client.json<LoginCommand>("POST", "/v1/logins/command", { body });
   if (hint) status.info(hint);
   // What it prints is for the user, and stdout is kept for the result.
-  const stdout = process.stdout.isTTY ? "inherit" : 2;
+  const stdout = process.stdout.isTTY && !json ? "inherit" : 2;
   const child = Bun.spawn(argv, {
     env: { ...process.env, ...env },
     stdio: ["inherit", stdout, "inherit"],
@@ -49,7 +49,7 @@ export default command({
     }
     const client = connect({ globals: { ...globals, local: true }, signal });
     const token = takesToken ? (await secretValue("Paste the token", signal)).trim() : undefined;
-    if (!takesToken) await runOwnLogin(client, { harness, account });
+    if (!takesToken) await runOwnLogin(client, { harness, account }, globals.json);
     const login = await client.json<LoginSummary>("POST", "/v1/logins", { body: { harness, account, token } });
     status.success(`Signed in. Use it with: tangle agent prompt --harness ${harness} --account ${account}`);
     return { data: login };

@@ -68,7 +68,10 @@ function backendFor(request: RunRequest, session: SessionRecord | undefined, san
   const inherited = session ? { provider: session.provider, model: session.model } : sandboxModel;
   return {
     type,
-    account: request.backend?.account ?? session?.account ?? backend?.account,
+    account:
+      request.backend?.account ??
+      session?.account ??
+      (!backend?.type || backend.type === type ? backend?.account : undefined),
     model: own.model ?? inherited,
   };
 }
