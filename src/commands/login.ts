@@ -34,7 +34,7 @@ export default command({
       value: "id",
       format: ACCOUNT_ID,
       default: DEFAULT_ACCOUNT,
-      description: "Keep the login under this name",
+      description: "The name to keep it under",
     },
     token: { type: "boolean", description: "Keep a long-lived token instead, read from stdin or a hidden prompt" },
   },
