@@ -3,7 +3,8 @@ import { TangleError } from "../../contract/errors.ts";
 import type { RunEvent, RunRequest } from "../../contract/prompt.ts";
 import { usageOf } from "../../contract/usage.ts";
 import type { Context } from "../engine.ts";
-import type { SandboxRecord, Store } from "../store/store.ts";
+import type { SandboxRecord, SessionRecord, Store } from "../store/store.ts";
+import { refuseIfInTerminal } from "../terminals/index.ts";
 import { executeTurn } from "./execute.ts";
 import { Journal } from "./journal.ts";
 import { planTurn, type TurnPlan } from "./plan.ts";
@@ -71,14 +72,19 @@ export class Turns {
     return turns.length;
   }
 
-  private start(context: Context, plan: TurnPlan, id: string, journal: Journal): void {
-    const { store, work } = context;
-    const { sandboxId, sessionId, id: sessionKey } = plan.session;
+  refuseIfBusy({ sandboxId, sessionId, id: sessionKey }: SessionRecord): void {
+    refuseIfInTerminal(sandboxId, sessionId);
     if ([...this.live.values()].some((turn) => turn.sessionKey === sessionKey)) {
       throw new TangleError("IN_PROGRESS", `Session ${sessionId} is in the middle of another turn`, {
         nextStep: "Wait for it to end, or leave out --session to work beside it.",
       });
     }
+  }
+
+  private start(context: Context, plan: TurnPlan, id: string, journal: Journal): void {
+    const { store, work } = context;
+    const { sandboxId, sessionId, id: sessionKey } = plan.session;
+    this.refuseIfBusy(plan.session);
     journal.open();
     store.sessions.put(plan.session);
     const fresh = { id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
