@@ -1,5 +1,6 @@
 import type { Group } from "./benchmark.ts";
 import { agent } from "./groups/agent.ts";
+import { batch } from "./groups/batch.ts";
 import { docker } from "./groups/docker.ts";
 import { memory } from "./groups/memory.ts";
 import { sandbox } from "./groups/sandbox.ts";
@@ -10,5 +11,6 @@ export const GROUPS: Record<string, Group> = {
   sandbox,
   agent,
   memory,
+  batch,
   docker,
 };

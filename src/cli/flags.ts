@@ -83,7 +83,7 @@ export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital
 export const flagName = (key: string): string => `--${kebabCase(key)}`;
 export const takesMany = (flag: Flag): boolean => flag.type !== "boolean" && Boolean(flag.repeatable || flag.variadic);
 
-/** The same flags, each refused unless the flag `key` is given too. */
-export function needing<F extends Flags>(key: string, flags: F): F {
+/** The same flags, each refused unless the flag `key` is given too; with no key, never. */
+export function needing<F extends Flags>(key: string | undefined, flags: F): F {
   return Object.fromEntries(Object.entries(flags).map(([name, flag]) => [name, { ...flag, needs: key }])) as F;
 }

@@ -5,6 +5,7 @@ import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
 // Loading node:fs takes a sixth of the time of `--help`, so it waits until it is needed.
 const fs = (): typeof import("node:fs") => process.getBuiltinModule("node:fs");
 const ERASE_LINE = "\r\x1b[2K";
+const CURSOR_UP = "\x1b[A";
 
 /** Whoever was reading stdout has gone, as `head` does. */
 export class OutputClosed extends Error {}
@@ -14,7 +15,7 @@ const writeFailure = (error: unknown): Error =>
     ? new OutputClosed()
     : new TangleError("INVALID_STATE", "The output could not be written", { cause: messageOf(error) });
 
-let transientShown = false;
+let transientLines = 0;
 let cursorMidLine = false;
 
 function writeAll(stream: OutputStream, text: string): void {
@@ -31,16 +32,18 @@ function writeAll(stream: OutputStream, text: string): void {
   }
 }
 
+const eraseTransient = (): string => ERASE_LINE + `${CURSOR_UP}${ERASE_LINE}`.repeat(Math.max(0, transientLines - 1));
+
 export function clearTransient(): void {
-  if (transientShown) writeAll(STDERR, ERASE_LINE);
-  transientShown = false;
+  if (transientLines > 0) writeAll(STDERR, eraseTransient());
+  transientLines = 0;
 }
 
-/** Draws a line on stderr that the next write erases. */
-export function showTransient(line: string): void {
+/** Draws lines on stderr that the next write erases. None may be wider than the terminal. */
+export function showTransient(text: string): void {
   if (cursorMidLine) return;
-  writeAll(STDERR, ERASE_LINE + line);
-  transientShown = true;
+  writeAll(STDERR, eraseTransient() + text);
+  transientLines = text.split("\n").length;
 }
 
 export function writeText(stream: OutputStream, text: string): void {

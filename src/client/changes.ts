@@ -4,9 +4,13 @@ import type { Client } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { locateSandbox } from "./sandboxes.ts";
 
-const changesPath = ({ id }: Changes): string => `/v1/changes/${encodeURIComponent(id)}`;
+const changesPath = ({ id }: Pick<Changes, "id">): string => `/v1/changes/${encodeURIComponent(id)}`;
 
-async function download(client: Client, changes: Changes, form: "patch" | "pack"): Promise<ReadableStream<Uint8Array>> {
+async function download(
+  client: Client,
+  changes: Pick<Changes, "id">,
+  form: "patch" | "pack",
+): Promise<ReadableStream<Uint8Array>> {
   return (await client.send("GET", `${changesPath(changes)}/${form}`)).body ?? new Blob([]).stream();
 }
 
@@ -14,7 +18,9 @@ export async function captureChanges(client: Client, box: string): Promise<Chang
   return client.json("POST", `${await locateSandbox(client, box)}/changes`);
 }
 
-export async function* readPatch(client: Client, changes: Changes): AsyncGenerator<Uint8Array> {
+export const getChanges = (client: Client, id: string): Promise<Changes> => client.json("GET", changesPath({ id }));
+
+export async function* readPatch(client: Client, changes: Pick<Changes, "id">): AsyncGenerator<Uint8Array> {
   const patch = await download(client, changes, "patch");
   try {
     yield* patch;

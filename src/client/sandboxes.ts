@@ -92,7 +92,7 @@ export async function deleteSandbox(client: Client, id: string): Promise<void> {
   await client.send("DELETE", sandboxPath(id));
 }
 
-export function refuseRemoteSource({ target }: Client, request: CreateSandboxInput): void {
+export function refuseRemoteSource({ target }: Client, request: Pick<CreateSandboxInput, "source">): void {
   if (target.kind === "local" || !request.source) return;
   throw new TangleError("UNSUPPORTED", "--from cannot be used with a remote host", {
     cause: `${target.baseUrl} cannot read this machine's folders`,

@@ -108,6 +108,11 @@ export class TangleError extends Error {
     return new TangleError("INTERNAL", "Something unexpected went wrong", { cause: messageOf(thrown) });
   }
 
+  /** What happened and why, as one sentence. */
+  get summary(): string {
+    return this.advice.cause ? `${this.message}: ${this.advice.cause}` : this.message;
+  }
+
   get retryable(): boolean {
     return RETRYABLE.has(this.code);
   }

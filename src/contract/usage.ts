@@ -32,3 +32,7 @@ export function addUsage(left: Usage, right: Usage): Usage {
   for (const key of Object.keys(sum) as (keyof Usage)[]) sum[key] += right[key];
   return sum;
 }
+
+/** One unknown cost makes the sum unknown. */
+export const addCost = (left: number | null, right: number | null): number | null =>
+  left === null || right === null ? null : left + right;

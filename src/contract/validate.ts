@@ -1,9 +1,12 @@
 import * as v from "valibot";
 import { type ErrorCode, TangleError } from "./errors.ts";
 
-function describeIssue(issue: v.BaseIssue<unknown>): string {
+const isMissing = ({ received, path }: v.BaseIssue<unknown>): boolean =>
+  received === "undefined" && path?.at(-1)?.origin === "key";
+
+export function describeIssue(issue: v.BaseIssue<unknown>): string {
   const path = v.getDotPath(issue);
-  const problem = issue.expected === "never" ? "is not a known field" : issue.message;
+  const problem = issue.expected === "never" ? "is not a known field" : isMissing(issue) ? "is missing" : issue.message;
   return path ? `${path}: ${problem}` : problem;
 }
 

@@ -40,7 +40,7 @@ export interface PassTerms {
   /** A call that may cost money is about to be sent. `onSpend` always follows. */
   onCall(): void;
   onSpend(spend: Spend): void;
-  onWarning(message: string): void;
+  onWarning(message: string, code?: string): void;
   /** Nothing more can succeed with this provider. */
   onFatal(failure: TangleError): void;
 }
@@ -200,7 +200,7 @@ export class ModelPass {
     if (this.final) return this.final;
     const { provider, caller, onWarning } = this.terms;
     const onRetry = (failure: TangleError, waitMs: number): void =>
-      onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`);
+      onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`, failure.code);
     const standing = { proven: this.proven, essential: model === this.largest.model };
     const outcome = await callUpstream({ provider, caller, url, init, signal, ...standing, onRetry, onLost });
     this.proven ||= outcome instanceof Response;

@@ -11,7 +11,7 @@ import { awaitRenewal } from "./renewal-queue.ts";
 import { loggedUsage, usageSince } from "./usage-log.ts";
 
 export interface LoginHooks {
-  onWarning(message: string): void;
+  onWarning(message: string, code?: string): void;
   /** The turn's whole usage, in place of what the agent's output said. */
   onUsage?(usage: Usage): void;
 }

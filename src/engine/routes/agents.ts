@@ -1,33 +1,18 @@
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
-import { readConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { type RunEvent, RunRequest, SelectBackend } from "../../contract/prompt.ts";
-import { chooseDriver } from "../drivers/registry.ts";
-import { withProfileChoices } from "../profiles/choose.ts";
-import { checkProfileFits } from "../profiles/plan.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
-import { expectedAgents } from "../turns/installed-agents.ts";
-import { describeSeat, selectSeat } from "../turns/select-backend.ts";
+import { previewBackend } from "../turns/preview.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
 const CancelRequest = v.object({ executionId: v.optional(v.string()) });
 
 export const agentRoutes = new Hono<Routes>()
-  .post("/v1/backends/select", async (call) => {
-    const { caller, home } = call.var.context;
-    const { backend, runtime } = await readBody(call, SelectBackend);
-    const situation = {
-      home,
-      caller,
-      config: await readConfig(home),
-      agents: expectedAgents(chooseDriver(runtime, caller), caller),
-    };
-    const seat = selectSeat(withProfileChoices(backend), situation);
-    checkProfileFits(backend?.profile, seat);
-    return call.json(describeSeat(seat));
-  })
+  .post("/v1/backends/select", async (call) =>
+    call.json(await previewBackend(call.var.context, await readBody(call, SelectBackend))),
+  )
   .post("/v1/sandboxes/:id/runtime/agents/run/stream", async (call) => {
     const { context } = call.var;
     const sandbox = findSandbox(context, call.req.param("id"));

@@ -18,6 +18,7 @@ export const changeRoutes = new Hono<Routes>()
     const sandbox = findSandbox(context, req.param("id"));
     return json(await context.pool.use(sandbox, context.caller, (box) => captureChanges(context, sandbox, box)));
   })
+  .get("/v1/changes/:id", ({ var: { context }, req, json }) => json(findChanges(context, req.param("id")).changes))
   .get("/v1/changes/:id/patch", (call) => {
     const { snapshot, changes } = findChanges(call.var.context, call.req.param("id"));
     return byteStream(call, "text/x-diff", patchOf(snapshot, changes));

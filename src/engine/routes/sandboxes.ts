@@ -4,7 +4,7 @@ import { type CreateEvent, CreateSandbox } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
 import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
-import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
+import { describeSandbox, findSandbox, isListed } from "../sandboxes/records.ts";
 import { endTerminals } from "../terminals/index.ts";
 import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
 
@@ -39,7 +39,7 @@ export const sandboxRoutes = new Hono<Routes>()
     );
     const matching = context.store.sandboxes
       .all()
-      .filter((record) => !record.temporary)
+      .filter(isListed)
       .map((record) => describeSandbox(context, record))
       .filter((sandbox) => !status || sandbox.status === status);
     const sandboxes = matching.slice(offset, offset + limit);

@@ -3,9 +3,11 @@ import type { Sandbox } from "../../contract/sandbox.ts";
 import type { Engine } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
+export const isListed = ({ temporary, batchId }: SandboxRecord): boolean => !temporary && !batchId;
+
 export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord {
   const record = store.sandboxes.get(idOrName) ?? store.sandboxes.latest("name", idOrName);
-  if (record && !record.temporary) return record;
+  if (record && isListed(record)) return record;
   throw new TangleError("NOT_FOUND", `There is no sandbox ${idOrName}`, {
     nextStep: "Use an id or a name from the list.",
     fix: "tangle sandbox list",

@@ -8,7 +8,8 @@ const MIGRATIONS: readonly string[] = [
      id TEXT PRIMARY KEY,
      doc TEXT NOT NULL,
      name TEXT AS (doc ->> 'name') STORED UNIQUE,
-     idempotencyKey TEXT AS (doc ->> 'idempotencyKey') STORED UNIQUE
+     idempotencyKey TEXT AS (doc ->> 'idempotencyKey') STORED UNIQUE,
+     batchId TEXT AS (doc ->> 'batchId') STORED
    );
    CREATE TABLE sessions (id TEXT PRIMARY KEY, doc TEXT NOT NULL, sandboxId TEXT AS (doc ->> 'sandboxId') STORED);
    CREATE TABLE executions (
@@ -19,6 +20,13 @@ const MIGRATIONS: readonly string[] = [
    );
    CREATE TABLE changes (id TEXT PRIMARY KEY, doc TEXT NOT NULL, sandboxId TEXT AS (doc ->> 'sandboxId') STORED);
    CREATE TABLE caches (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
+   CREATE TABLE batches (
+     id TEXT PRIMARY KEY,
+     doc TEXT NOT NULL,
+     idempotencyKey TEXT AS (doc ->> 'idempotencyKey') STORED UNIQUE
+   );
+   CREATE TABLE results (id TEXT PRIMARY KEY, doc TEXT NOT NULL, batchId TEXT AS (doc ->> 'batchId') STORED);
+   CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);
    CREATE INDEX executionsByStatus ON executions (status);

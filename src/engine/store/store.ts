@@ -9,6 +9,7 @@ import type { TerminalEnding } from "../../contract/terminal.ts";
 import type { Stamps } from "../../contract/tree/stamp.ts";
 import type { Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
+import type { BatchRecord, ResultRecord } from "../batches/records.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
@@ -46,6 +47,8 @@ export interface SandboxRecord {
   blueprint: Blueprint;
   /** Made by the engine for one set-up or check, and never listed. */
   temporary?: boolean;
+  /** Made for one execution of this batch, and never listed. It outlasts a crash, for the batch to pick up. */
+  batchId?: string;
   idempotencyKey?: string;
   metadata?: Record<string, unknown>;
   backend?: Backend;
@@ -98,6 +101,7 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
+  /** Or the id of the batch that keeps it. */
   sandboxId: string;
   snapshot: Snapshot;
   changes: Changes;
@@ -112,11 +116,13 @@ export interface CacheRecord {
 }
 
 export interface Store {
-  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey">;
+  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
   changes: Table<ChangesRecord, "sandboxId">;
   caches: Table<CacheRecord>;
+  batches: Table<BatchRecord, "idempotencyKey">;
+  results: Table<ResultRecord, "batchId">;
   transaction(work: () => void): void;
   close(): void;
 }
@@ -129,6 +135,8 @@ export function openStore(home: string): Store {
     executions: new Table(database, "executions"),
     changes: new Table(database, "changes"),
     caches: new Table(database, "caches"),
+    batches: new Table(database, "batches"),
+    results: new Table(database, "results"),
     transaction: (work) => database.transaction(work)(),
     close: () => database.close(),
   };

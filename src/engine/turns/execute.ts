@@ -45,7 +45,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
       execution.response = transcript.answer;
       save(turn);
     },
-    onWarning: (message) => transcript.warn(message),
+    onWarning: (message, code) => transcript.warn(message, code),
     onUsage: (usage) => (transcript.reportedUsage = usage),
     onFatal: (failure) => fatal.abort(failure),
   };

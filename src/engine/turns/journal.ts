@@ -1,12 +1,11 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { JsonLines } from "../../contract/json-lines.ts";
-import type { RunEvent } from "../../contract/prompt.ts";
 
 const READ_BYTES = 64 * 1024;
 
-/** A turn's events, on disk: the turn never waits for a slow reader, and any number can replay or follow it. */
-export class Journal {
+/** Events on disk: their writer never waits for a slow reader, and any number can replay or follow it. */
+export class Journal<Event> {
   private fd?: number;
   private grown = Promise.withResolvers<void>();
 
@@ -19,7 +18,7 @@ export class Journal {
     return this;
   }
 
-  append(event: RunEvent): void {
+  append(event: Event): void {
     if (this.fd === undefined) return;
     appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
     this.wake();
@@ -31,14 +30,14 @@ export class Journal {
     this.wake();
   }
 
-  async *follow(): AsyncGenerator<RunEvent> {
+  async *follow(): AsyncGenerator<Event> {
     const fd = openSync(this.path, "r");
     const lines = new JsonLines();
     try {
       for (;;) {
         const chunk = Buffer.allocUnsafe(READ_BYTES);
         const size = readSync(fd, chunk);
-        if (size > 0) yield* lines.feed(chunk.subarray(0, size)) as RunEvent[];
+        if (size > 0) yield* lines.feed(chunk.subarray(0, size)) as Event[];
         else if (this.fd === undefined) return;
         else await this.grown.promise;
       }

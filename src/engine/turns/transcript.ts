@@ -38,8 +38,8 @@ export class Transcript {
     return [...this.openTools.values()].at(-1)?.name;
   }
 
-  warn(message: string): void {
-    this.emit({ event: "warning", data: { code: "AGENT_WARNING", message: clip(message, 2000) } });
+  warn(message: string, code = "AGENT_WARNING"): void {
+    this.emit({ event: "warning", data: { code, message: clip(message, 2000) } });
   }
 
   ask(question: Question): void {

@@ -12,7 +12,7 @@ import { planTurn, type TurnPlan } from "./plan.ts";
 interface LiveTurn {
   sandboxId: string;
   sessionKey: string;
-  journal: Journal;
+  journal: Journal<RunEvent>;
   cancel: AbortController;
   followers: number;
   ended: Promise<unknown>;
@@ -23,6 +23,9 @@ const cancelled = (cause: string): TangleError =>
     cause,
     nextStep: "Its work so far is kept. Continue with --session.",
   });
+
+export const journalPath = (pool: Context["pool"], sandboxId: string, executionId: string): string =>
+  join(pool.folderOf(sandboxId), "executions", `${executionId}.jsonl`);
 
 /** What the last engine left running. It stays charged, and at an unknown cost if a call was open. */
 export function markInterrupted({ executions }: Store): void {
@@ -43,7 +46,7 @@ export class Turns {
     id: string,
   ): Promise<AsyncIterable<RunEvent>> {
     const { store, pool } = context;
-    const path = join(pool.folderOf(sandbox.id), "executions", `${id}.jsonl`);
+    const path = journalPath(pool, sandbox.id, id);
     const needsStart = (): boolean => (store.executions.get(id)?.status ?? "interrupted") === "interrupted";
     const earlier = store.executions.get(id);
     if (earlier && earlier.sandboxId !== sandbox.id) {
@@ -51,16 +54,17 @@ export class Turns {
     }
     if (needsStart()) {
       const plan = await planTurn(context, sandbox, { ...request, sessionId: earlier?.sessionId ?? request.sessionId });
-      if (needsStart()) this.start(context, plan, id, new Journal(path));
+      if (needsStart()) this.start(context, plan, id, new Journal<RunEvent>(path));
     }
     const live = this.live.get(id);
-    if (!live) return new Journal(path).follow();
+    if (!live) return new Journal<RunEvent>(path).follow();
     live.followers++;
     const leave = (): void => {
       if (--live.followers === 0) live.cancel.abort(cancelled("its client went away"));
     };
     if (context.signal.aborted) leave();
     else context.signal.addEventListener("abort", leave);
+    live.ended.then(() => context.signal.removeEventListener("abort", leave));
     return live.journal.follow();
   }
 
@@ -81,7 +85,7 @@ export class Turns {
     }
   }
 
-  private start(context: Context, plan: TurnPlan, id: string, journal: Journal): void {
+  private start(context: Context, plan: TurnPlan, id: string, journal: Journal<RunEvent>): void {
     const { store, work } = context;
     const { sandboxId, sessionId, id: sessionKey } = plan.session;
     this.refuseIfBusy(plan.session);

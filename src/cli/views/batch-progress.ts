@@ -1,0 +1,112 @@
+// A batch while it runs: a board that redraws on a terminal, and a line for each event when asked.
+import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../contract/batch/result.ts";
+import { noCounts } from "../../contract/batch/totals.ts";
+import { executionLabel } from "../../contract/batch/wording.ts";
+import { addCost } from "../../contract/usage.ts";
+import { formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import { clearTransient, printLine, printNote, showTransient } from "../output.ts";
+import { createSpinner, status } from "../progress.ts";
+import { oneLine } from "../sanitise.ts";
+import { canAnimate, STDERR, styleFor, terminalWidth } from "../terminal.ts";
+
+const BAR_WIDTH = 20;
+const SHOWN_ROWS = 6;
+const REDRAW_MS = 200;
+
+class Board {
+  private readonly running = new Map<string, number>();
+  private readonly counts = new Map<string, ReturnType<typeof noCounts>>();
+  private readonly startedAt = performance.now();
+  private costUsd: number | null = 0;
+  private finished = 0;
+
+  constructor(readonly batch: Batch) {
+    for (const { id } of batch.backends) this.counts.set(id, noCounts());
+  }
+
+  start(key: ExecutionKey): void {
+    this.running.set(executionLabel(key, this.batch), performance.now());
+  }
+
+  finish(result: BatchResult): void {
+    const counts = this.counts.get(result.backendId);
+    if (counts) counts[result.status]++;
+    this.running.delete(executionLabel(result, this.batch));
+    this.costUsd = addCost(this.costUsd, result.costUsd);
+    this.finished++;
+  }
+
+  draw(): void {
+    const { cyan, dim } = styleFor(STDERR);
+    const { totalTasks, reps, backends } = this.batch;
+    const since = (time: number): string =>
+      formatDuration(Math.max(1, Math.round((performance.now() - time) / 1000)) * 1000);
+    const fit = (line: string): string => truncate(line, terminalWidth(STDERR) - 1);
+    const nameWidth = Math.max(...backends.map(({ id }) => id.length));
+    const bars = [...this.counts].slice(0, SHOWN_ROWS).map(([id, counts]) => {
+      const seen = Object.entries(counts).filter(([, count]) => count > 0);
+      const filled = Math.round((BAR_WIDTH * seen.reduce((sum, [, count]) => sum + count, 0)) / (totalTasks * reps));
+      const bar = "█".repeat(filled).padEnd(BAR_WIDTH, "░");
+      return fit(
+        `  ${oneLine(id).padEnd(nameWidth)}  ${bar}  ${seen.map(([name, count]) => `${count} ${name}`).join(", ")}`,
+      );
+    });
+    const active = [...this.running]
+      .slice(0, SHOWN_ROWS)
+      .map(([label, at]) => dim(fit(`  ▸ ${oneLine(label)}  ${since(at)}`)));
+    const done = `${formatCount(this.finished)}/${formatCount(totalTasks * reps * backends.length)} done`;
+    const heading = [done, `${this.running.size} running`, `cost ${formatCost(this.costUsd)}`, since(this.startedAt)];
+    showTransient([cyan(fit(heading.join(" · "))), ...bars, ...active].join("\n"));
+  }
+}
+
+function eventLine({ event, data }: BatchEvent, batch: Pick<Batch, "reps">): string | undefined {
+  if (event === "task.started") return `${event} ${executionLabel(data, batch)}`;
+  if (event === "task.retry") return `${event} ${executionLabel(data, batch)}, attempt ${data.attempt}: ${data.error}`;
+  if (event === "task.completed")
+    return `${event} ${executionLabel(data, batch)} in ${formatDuration(data.durationMs)}`;
+  return event === "task.failed"
+    ? `${event} ${executionLabel(data, batch)}, ${data.status ?? "failed"}: ${data.error}`
+    : undefined;
+}
+
+export function createBatchProgress({
+  stream,
+  json,
+}: {
+  stream: boolean;
+  json: boolean;
+}): Disposable & { update(event: BatchEvent): void } {
+  const spinner = createSpinner();
+  let board: Board | undefined;
+  const timer = canAnimate(STDERR) ? setInterval(() => board?.draw(), REDRAW_MS).unref() : undefined;
+  spinner.show("Preparing the batch");
+
+  function update(update: BatchEvent): void {
+    const { event, data } = update;
+    if (event === "progress") spinner.step(data.message);
+    else if (event === "output") spinner.trail(data.text);
+    else if (event === "warning") status.warn(data.message);
+    else if (event === "task.started") board?.start(data);
+    else if (event === "task.completed" || event === "task.failed") board?.finish(data);
+    else if (event === "batch.started") {
+      spinner[Symbol.dispose]();
+      board = new Board(data);
+      const repeats = data.reps > 1 ? `, ${data.reps} times each` : "";
+      status.info(
+        `Batch ${data.batchId}: ${plural(data.totalTasks, "task")} on ${plural(data.backends.length, "backend")}${repeats}`,
+      );
+    }
+    const line = stream && eventLine(update, board?.batch ?? { reps: 1 });
+    if (line) (json ? printNote : printLine)(truncate(oneLine(line), 300));
+  }
+
+  return {
+    update,
+    [Symbol.dispose]() {
+      spinner[Symbol.dispose]();
+      clearInterval(timer);
+      clearTransient();
+    },
+  };
+}

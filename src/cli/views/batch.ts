@@ -1,0 +1,100 @@
+import type { ResultStatus } from "../../contract/batch/names.ts";
+import type { Batch, BatchDocument, BatchResult } from "../../contract/batch/result.ts";
+import {
+  backendsOf,
+  COMPARISON_HEADINGS,
+  comparisonRow,
+  conclusions,
+  executionLabel,
+} from "../../contract/batch/wording.ts";
+import { shellJoin } from "../../contract/shell.ts";
+import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import { oneLine, sanitise } from "../sanitise.ts";
+import type { Style } from "../terminal.ts";
+
+const LISTED_RESULTS = 50;
+
+export function statusMark(status: ResultStatus, { green, red, yellow }: Style): string {
+  return status === "passed" ? green("✓") : status === "failed" ? red("✗") : yellow("!");
+}
+
+const changeCounts = ({ changes }: BatchResult): string =>
+  changes?.files ? `${plural(changes.files, "file")} +${changes.additions} -${changes.deletions}` : "";
+
+/** The arguments that name a result in `batch show`, `diff` and `apply`. */
+const resultWords = ({ batchId, reps }: Batch, { taskId, backendId, rep }: BatchResult): string =>
+  shellJoin([batchId, taskId, backendId, ...(reps > 1 ? ["--rep", String(rep)] : [])]);
+
+function resultTable(document: BatchDocument, all: boolean, style: Style): string {
+  const { results } = document;
+  const fits = all || results.length <= LISTED_RESULTS;
+  const shown = fits ? results : results.filter(({ success }) => !success).slice(0, LISTED_RESULTS);
+  const rows = shown.map((result) => [
+    `${statusMark(result.status, style)} ${oneLine(executionLabel(result, document))}`,
+    oneLine(result.status),
+    formatDuration(result.durationMs),
+    formatCost(result.costUsd),
+    style.dim(result.success ? changeCounts(result) : truncate(oneLine(result.error ?? ""), 70)),
+  ]);
+  const more = `${formatCount(results.length - shown.length)} more: tangle batch show ${document.batchId}`;
+  return [columns(rows), !fits && style.dim(more)].filter(Boolean).join("\n");
+}
+
+/** The results, the comparison and the way on. Unless `all`, a long batch lists only what did not pass. */
+export function batchSummary(document: BatchDocument, all: boolean, style: Style): string {
+  const { batchId, status, counts, results, totalExecutions, totalRetries, usage, costUsd, comparison } = document;
+  const tally = Object.entries(counts).flatMap(([name, count]) => (count > 0 ? `${formatCount(count)} ${name}` : []));
+  const pending = totalExecutions - results.length;
+  if (pending > 0) tally.push(`${formatCount(pending)} not finished`);
+  const usable = results.filter(({ success, changes }) => success && changes?.files);
+  const example = usable.find(({ backendId }) => backendId === comparison?.leader) ?? usable[0];
+  const figures = {
+    Batch: oneLine(status === "completed" ? batchId : `${batchId} (${status})`),
+    Results: `${tally.join(", ")}; ${formatCount(totalRetries)} ${totalRetries === 1 ? "retry" : "retries"}`,
+    Tokens: formatCount(usage.totalTokens),
+    Cost: formatCost(costUsd),
+    Apply: example && style.cyan(oneLine(`tangle batch apply ${resultWords(document, example)}`)),
+  };
+  const rows = backendsOf(document).map((totals) => comparisonRow(totals).map(oneLine));
+  return [
+    resultTable(document, all, style),
+    columns([COMPARISON_HEADINGS.map(style.dim), ...rows]),
+    conclusions(document).map(oneLine).join("\n"),
+    fields(figures, style.dim),
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export function resultDetails(batch: Batch, result: BatchResult, style: Style): string {
+  const { status, verification, response } = result;
+  const details = {
+    Result: `${statusMark(status, style)} ${oneLine(`${executionLabel(result, batch)} ${status}`)}`,
+    Error: oneLine(result.error ?? ""),
+    Check: verification && oneLine(verification.command),
+    Protected: oneLine(verification?.protectedChanged.join(", ") ?? ""),
+    Changes: changeCounts(result),
+    Tokens: formatCount(result.usage.totalTokens),
+    Cost: formatCost(result.costUsd),
+    Duration: formatDuration(result.durationMs),
+    Sandbox: oneLine(result.sandboxId ?? ""),
+    Review: changeCounts(result) && style.cyan(oneLine(`tangle batch diff ${resultWords(batch, result)}`)),
+  };
+  const checkOutput = verification?.passed === false && style.dim(sanitise(verification.output).trim());
+  return [fields(details, style.dim), sanitise(response).trim(), checkOutput].filter(Boolean).join("\n\n");
+}
+
+export function batchTable(batches: readonly Batch[], style: Style): string {
+  const rows = batches.map(({ batchId, status, counts, totalTasks, backends, createdAt, idempotencyKey }) =>
+    [
+      batchId,
+      status,
+      formatCount(totalTasks),
+      backends.map(({ id }) => id).join(", "),
+      counts ? `${counts.passed}/${counts.passed + counts.failed}` : "",
+      formatAge(createdAt),
+      idempotencyKey ?? "",
+    ].map(oneLine),
+  );
+  return columns([["ID", "STATUS", "TASKS", "BACKENDS", "PASSED", "CREATED", "KEY"].map(style.dim), ...rows]);
+}

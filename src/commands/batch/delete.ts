@@ -1,0 +1,27 @@
+import { command } from "../../cli/command.ts";
+import { confirm } from "../../cli/confirm.ts";
+import { status } from "../../cli/progress.ts";
+import { deleteBatch } from "../../client/batches.ts";
+import { connect } from "../../client/client.ts";
+import { shellQuote } from "../../contract/shell.ts";
+import { RESULT_ARGS } from "../shared/batch-result.ts";
+
+export default command({
+  details: [
+    "Its results, diffs and transcripts go, and a running batch is cancelled first. Persistent sandboxes stay.",
+  ],
+  args: { batch: RESULT_ARGS.batch },
+  flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
+  examples: ["tangle batch delete bat_5282e1c7fd97 --force"],
+  async run({ args: { batch }, flags, ...context }) {
+    const unattended = {
+      what: "Deleting a batch needs --force",
+      fix: `tangle batch delete ${shellQuote(batch)} --force`,
+    };
+    if (!flags.force && !(await confirm(`Delete batch ${batch} and its diffs?`, unattended)))
+      return { data: { deleted: [] } };
+    const batchId = await deleteBatch(connect(context), batch);
+    status.success(`Deleted batch ${batchId}`);
+    return { data: { deleted: [batchId] } };
+  },
+});

@@ -1,0 +1,16 @@
+import { command } from "../../cli/command.ts";
+import { connect } from "../../client/client.ts";
+import { changesOfResult, REP, RESULT_ARGS } from "../shared/batch-result.ts";
+import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
+
+export default command({
+  details: ["Works as `sandbox diff` does, on the diff that the batch kept."],
+  args: RESULT_ARGS,
+  flags: { rep: REP, ...DIFF_FLAGS },
+  examples: ["tangle batch diff bat_5282e1c7fd97 fix-login a"],
+  async run({ args, flags: { rep, stat }, ...context }) {
+    const client = connect(context);
+    const { changes } = await changesOfResult(client, args, rep);
+    return showChanges(client, changes, { stat, json: context.globals.json, signal: context.signal });
+  },
+});

@@ -1,0 +1,17 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { batchTable } from "../../cli/views/batch.ts";
+import { listBatches } from "../../client/batches.ts";
+import { connect } from "../../client/client.ts";
+
+export default command({
+  details: ["`--json` prints an array."],
+  examples: ["tangle batch list"],
+  async run(context) {
+    const batches = await listBatches(connect(context));
+    if (batches.length > 0) return { data: batches, text: batchTable(batches, styleFor(STDOUT)) };
+    status.info("No batches. Start one with: tangle batch run --help");
+    return { data: batches };
+  },
+});

@@ -1,0 +1,55 @@
+import { command } from "../../cli/command.ts";
+import { EXIT } from "../../cli/errors.ts";
+import { printNote } from "../../cli/output.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { batchSummary } from "../../cli/views/batch.ts";
+import { createBatchProgress } from "../../cli/views/batch-progress.ts";
+import { runBatch } from "../../client/batches.ts";
+import { connect } from "../../client/client.ts";
+import { BATCH_KEY } from "../../contract/batch/names.ts";
+import type { BatchDocument } from "../../contract/batch/result.ts";
+import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
+import { batchRequest, REQUEST_FLAGS } from "../shared/batch-request.ts";
+import { checkSourceFlags } from "../shared/source.ts";
+
+export default command({
+  details: [
+    "Every task runs on every backend, each in a sandbox of its own. Exits 1 unless all of them pass. Ctrl-C cancels the batch and keeps what has finished.",
+    "With `--idempotency-key` the batch goes on if this command dies. The same command then joins it, or runs again only what has no verdict yet.",
+  ],
+  flags: {
+    ...REQUEST_FLAGS,
+    stream: { type: "boolean", description: "Print a line as each execution starts, retries and ends" },
+    idempotencyKey: { type: "string", value: "key", format: BATCH_KEY, description: "A name to rejoin this batch by" },
+    replayOnly: {
+      type: "boolean",
+      needs: "idempotencyKey",
+      description: "Rejoin that batch, but never start one or rerun its errors",
+    },
+    report: REPORT,
+  },
+  examples: [
+    'tangle batch run --tasks tasks.json --backend a=claude-code --backend b=codex --from . --verify "npm test" --reps 3 --report report.html',
+    'tangle batch run --task "docs=Mend the README" --backend a=pi:openai/gpt-5.5 --from . --idempotency-key nightly',
+    "tangle batch run --request request.json --json",
+  ],
+  check: ({ flags }) => checkSourceFlags(flags),
+  async run({ flags, ...context }) {
+    const { globals, signal } = context;
+    const { stream, idempotencyKey, replayOnly } = flags;
+    checkReportPaths(flags.report);
+    const request = await batchRequest(flags);
+    const client = connect(context);
+    let document: BatchDocument | undefined;
+    try {
+      using progress = createBatchProgress({ stream, json: globals.json });
+      document = await runBatch(client, request, { idempotencyKey, replayOnly, onEvent: progress.update });
+    } finally {
+      if (signal.aborted || document?.status === "cancelled") printNote("Batch cancelled.");
+    }
+    // What finished before a Ctrl-C still gets its report.
+    await writeReports(connect({ globals, signal: new AbortController().signal }), document, flags.report);
+    const text = `${stream ? "\n" : ""}${batchSummary(document, false, styleFor(STDOUT))}`;
+    return { data: document, text, exitCode: document.totalSuccess === document.totalExecutions ? 0 : EXIT.failure };
+  },
+});

@@ -1,0 +1,27 @@
+import { command } from "../../cli/command.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { batchSummary, resultDetails } from "../../cli/views/batch.ts";
+import { getBatch } from "../../client/batches.ts";
+import { connect } from "../../client/client.ts";
+import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
+import { pickResult, REP, RESULT_ARGS } from "../shared/batch-result.ts";
+
+export default command({
+  details: ["A running batch is shown as far as it has got. With a task and a backend, shows that one result."],
+  args: {
+    batch: RESULT_ARGS.batch,
+    task: { ...RESULT_ARGS.task, optional: true },
+    backend: { ...RESULT_ARGS.backend, optional: true },
+  },
+  flags: { rep: REP, report: REPORT },
+  examples: ["tangle batch show bat_5282e1c7fd97 --report report.html", "tangle batch show nightly fix-login a"],
+  async run({ args, flags, ...context }) {
+    checkReportPaths(flags.report);
+    const client = connect(context);
+    const document = await getBatch(client, args.batch);
+    await writeReports(client, document, flags.report);
+    if (!args.task) return { data: document, text: batchSummary(document, true, styleFor(STDOUT)) };
+    const result = pickResult(document, args.task, args.backend, flags.rep);
+    return { data: result, text: resultDetails(document, result, styleFor(STDOUT)) };
+  },
+});

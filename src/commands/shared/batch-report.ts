@@ -1,0 +1,64 @@
+import { accessSync, constants, statSync } from "node:fs";
+import { rename, rm, writeFile } from "node:fs/promises";
+import { dirname, extname } from "node:path";
+import type { Flag } from "../../cli/flags.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { status } from "../../cli/progress.ts";
+import { readTranscript } from "../../client/batches.ts";
+import { readPatch } from "../../client/changes.ts";
+import type { Client } from "../../client/client.ts";
+import type { BatchDocument } from "../../contract/batch/result.ts";
+import { messageOf, TangleError } from "../../contract/errors.ts";
+import { resolveUserPath } from "../../contract/user-file.ts";
+
+export const REPORT = {
+  type: "string",
+  value: "file",
+  repeatable: true,
+  format: { pattern: /\.(html?|csv|xml)$/i, expected: "a file that ends in .html, .csv or .xml" },
+  description: "Write a report: a page (.html), a table (.csv) or JUnit (.xml)",
+} as const satisfies Flag;
+
+/** So that hours of work do not end in a report with nowhere to go. */
+export function checkReportPaths(paths: readonly string[]): void {
+  for (const path of paths.map(resolveUserPath)) {
+    try {
+      accessSync(dirname(path), constants.W_OK);
+      if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
+    } catch (thrown) {
+      throw usageError(`--report cannot write ${path}`, { cause: messageOf(thrown) });
+    }
+  }
+}
+
+async function render(
+  client: Client,
+  document: BatchDocument,
+  path: string,
+): Promise<Iterable<string> | AsyncIterable<string>> {
+  const extension = extname(path).toLowerCase();
+  if (extension === ".csv") return (await import("../../web/batch-report/csv.ts")).csvReport(document);
+  if (extension === ".xml") return (await import("../../web/batch-report/junit.ts")).junitReport(document);
+  return (await import("../../web/batch-report/html.ts")).htmlReport(document, {
+    patch: ({ changes }) => readPatch(client, { id: changes?.id ?? "" }),
+    transcript: (result) => readTranscript(client, document.batchId, result),
+  });
+}
+
+export async function writeReports(client: Client, document: BatchDocument, paths: readonly string[]): Promise<void> {
+  for (const path of paths.map(resolveUserPath)) {
+    const aside = `${path}.${process.pid}.tmp`;
+    try {
+      await writeFile(aside, await render(client, document, path));
+      await rename(aside, path);
+    } catch (thrown) {
+      await rm(aside, { force: true });
+      throw new TangleError("INVALID_STATE", `The report ${path} could not be written`, {
+        cause: messageOf(thrown),
+        nextStep: "The results are kept, so it can be written again.",
+        fix: `tangle batch show ${document.batchId} --report report${extname(path)}`,
+      });
+    }
+    status.success(`Wrote ${path}`);
+  }
+}

@@ -1,0 +1,63 @@
+// Showing and applying changes, whether a sandbox or a batch holds them.
+import type { Outcome } from "../../cli/command.ts";
+import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { plural } from "../../cli/format.ts";
+import { writeBytes, writeText } from "../../cli/output.ts";
+import { status } from "../../cli/progress.ts";
+import { revealPath } from "../../cli/sanitise.ts";
+import { isTerminal, STDOUT, styleFor } from "../../cli/terminal.ts";
+import { appliedLine, colourPatch, diffstat } from "../../cli/views/changes.ts";
+import { applyChanges, branchChanges, readPatch } from "../../client/changes.ts";
+import type { Client } from "../../client/client.ts";
+import type { Changes } from "../../contract/changes.ts";
+import { resolveUserPath } from "../../contract/user-file.ts";
+
+export const DIFF_FLAGS = {
+  stat: { type: "boolean", description: "Show only the files and how many lines changed" },
+} as const satisfies Flags;
+
+export const APPLY_FLAGS = {
+  branch: {
+    type: "string",
+    value: "name",
+    description: "Make this branch, with the agent's commits, and leave the working tree alone",
+  },
+  to: { type: "string", value: "dir", description: "Apply to this folder instead" },
+} as const satisfies Flags;
+
+export async function showChanges(
+  client: Client,
+  changes: Changes,
+  { stat, json, signal }: { stat: boolean; json: boolean; signal: AbortSignal },
+): Promise<Outcome> {
+  if (json) return { data: changes };
+  for (const note of changes.notes ?? []) status.warn(note);
+  if (changes.files.length === 0) {
+    status.info("No files changed");
+  } else if (stat) {
+    return { data: changes, text: diffstat(changes, styleFor(STDOUT)) };
+  } else if (isTerminal(STDOUT)) {
+    for await (const text of colourPatch(readPatch(client, changes), styleFor(STDOUT))) writeText(STDOUT, text);
+  } else {
+    for await (const bytes of readPatch(client, changes)) await writeBytes(STDOUT, bytes, signal);
+  }
+  return { data: changes };
+}
+
+export async function bringChanges(
+  client: Client,
+  changes: Changes,
+  { branch, to }: FlagValues<typeof APPLY_FLAGS>,
+): Promise<Outcome> {
+  for (const note of changes.notes ?? []) status.warn(note);
+  const target = to && resolveUserPath(to);
+  if (branch) {
+    const made = await branchChanges(client, changes, branch, target);
+    status.success(`Made branch ${branch} in ${made.target}, with ${plural(made.commits, "commit")}`);
+    for (const note of made.notes) status.info(note);
+    return { data: { branch, ...made, changes } };
+  }
+  const applied = await applyChanges(client, changes, target);
+  status.success(appliedLine(applied));
+  return { data: { ...applied, changes }, text: applied.files.map((path) => `  ${revealPath(path)}`).join("\n") };
+}

@@ -1,0 +1,15 @@
+export const MAX_EXECUTIONS = 100_000;
+
+export const BATCH_ID = {
+  pattern: /^[A-Za-z0-9][\w.-]{0,127}$/,
+  expected: "1 to 128 letters, digits or ._- and start with a letter or digit",
+};
+
+/** An idempotency key or a reuse key. */
+export const BATCH_KEY = { pattern: /^[!-~]{1,128}$/, expected: "1 to 128 printable ASCII characters with no spaces" };
+
+export const RESULT_STATUSES = ["passed", "failed", "errored", "cancelled", "budget_exhausted"] as const;
+export type ResultStatus = (typeof RESULT_STATUSES)[number];
+
+/** Only these say anything about the agent. The rest stay out of pass rates, and run again when a batch is resent. */
+export const isVerdict = (status: ResultStatus): boolean => status === "passed" || status === "failed";

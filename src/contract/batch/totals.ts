@@ -1,0 +1,101 @@
+import { type Contest, findWinner, type Interval, median, passRate, type Score } from "../statistics.ts";
+import { addCost, addUsage, type Usage, usageOf } from "../usage.ts";
+import { isVerdict, RESULT_STATUSES, type ResultStatus } from "./names.ts";
+import type { Batch, BatchResult } from "./result.ts";
+
+interface Totals {
+  totalSuccess: number;
+  /** Every result that is not a pass, whatever the reason. */
+  totalFailure: number;
+  totalRetries: number;
+  /** Passes as a percentage of passes and failures. Results with no verdict are left out; with none it is 0. */
+  successRate: number;
+  counts: Record<ResultStatus, number>;
+  usage: Usage;
+  costUsd: number | null;
+}
+
+export interface BackendTotals extends Totals {
+  backendId: string;
+  backendType: string;
+  model?: string;
+  /** The 95% interval of `successRate`. Null with no verdicts. */
+  interval: Interval | null;
+  costPerPassUsd: number | null;
+  medianDurationMs: number | null;
+}
+
+export interface BatchTotals extends Totals {
+  totalBackends: number;
+  totalExecutions: number;
+  byBackend: Record<string, BackendTotals>;
+  /** Absent with one backend, or no verdicts. */
+  comparison?: Contest;
+}
+
+const percent = (share: number): number => Math.round(share * 10_000) / 100;
+
+export const noCounts = (): Record<ResultStatus, number> =>
+  Object.fromEntries(RESULT_STATUSES.map((status) => [status, 0])) as Record<ResultStatus, number>;
+
+class Tally {
+  private readonly counts = noCounts();
+  private results = 0;
+  private retries = 0;
+  private usage = usageOf();
+  private costUsd: number | null = 0;
+
+  add({ status, retries, usage, costUsd }: BatchResult): void {
+    this.counts[status]++;
+    this.results++;
+    this.retries += retries;
+    this.usage = addUsage(this.usage, usage);
+    this.costUsd = addCost(this.costUsd, costUsd);
+  }
+
+  totals(): Totals {
+    const { counts, usage, costUsd } = this;
+    const successRate = percent(counts.passed / (counts.passed + counts.failed || 1));
+    const outcomes = { totalSuccess: counts.passed, totalFailure: this.results - counts.passed };
+    return { ...outcomes, totalRetries: this.retries, successRate, counts, usage, costUsd };
+  }
+}
+
+/** Reads the results once, keeping none of them. */
+export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTotals {
+  const overall = new Tally();
+  const sides = new Map(
+    batch.backends.map((backend) => [
+      backend.id,
+      { backend, tally: new Tally(), scores: new Map<string, Score>(), durations: [] as number[] },
+    ]),
+  );
+  for (const result of results) {
+    const side = sides.get(result.backendId);
+    overall.add(result);
+    side?.tally.add(result);
+    if (!side || !isVerdict(result.status)) continue;
+    const { passed, tried } = side.scores.get(result.taskId) ?? { passed: 0, tried: 0 };
+    side.scores.set(result.taskId, { passed: passed + Number(result.success), tried: tried + 1 });
+    side.durations.push(result.durationMs);
+  }
+  const byBackend = [...sides.values()].map(({ backend, tally, scores, durations }): BackendTotals => {
+    const totals = tally.totals();
+    const rate = passRate(scores);
+    return {
+      ...{ backendId: backend.id, backendType: backend.type, model: backend.model },
+      ...totals,
+      interval: rate ? { low: percent(rate.low), high: percent(rate.high) } : null,
+      costPerPassUsd:
+        totals.costUsd === null || totals.totalSuccess === 0 ? null : totals.costUsd / totals.totalSuccess,
+      medianDurationMs: median(durations),
+    };
+  });
+  return {
+    totalBackends: sides.size,
+    totalExecutions: batch.totalTasks * sides.size * batch.reps,
+    ...overall.totals(),
+    byBackend: Object.fromEntries(byBackend.map((totals) => [totals.backendId, totals])),
+    comparison: findWinner(new Map([...sides].map(([id, { scores }]) => [id, scores]))),
+  };
+}

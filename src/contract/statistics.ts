@@ -1,0 +1,98 @@
+// Comparing agents on a set of tasks. Repeats of one task are alike, so the task is the unit of evidence.
+
+export interface Score {
+  passed: number;
+  tried: number;
+}
+
+/** Scores by task id. */
+export type Scores = ReadonlyMap<string, Score>;
+
+export interface Interval {
+  low: number;
+  high: number;
+}
+
+const Z_95 = 1.959964;
+const SIGNIFICANCE = 0.05;
+
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
+function wilson(rate: number, size: number): Interval {
+  const pull = Z_95 ** 2 / size;
+  const spread = Z_95 * Math.sqrt((rate * (1 - rate) + pull / 4) / size);
+  const [low, high] = [-spread, spread].map((offset) => (rate + pull / 2 + offset) / (1 + pull)) as [number, number];
+  return { low: rate === 0 ? 0 : low, high: rate === 1 ? 1 : high };
+}
+
+/**
+ * The pass rate and its 95% Wilson interval, from 0 to 1. The sample counts as one trial a task where repeats always
+ * agree, and up to one a repeat where they vary as much as tasks do.
+ */
+export function passRate(scores: Scores): (Interval & { rate: number }) | undefined {
+  const tasks = [...scores.values()];
+  const tried = sum(tasks.map((task) => task.tried));
+  if (tried === 0) return undefined;
+  const rate = sum(tasks.map((task) => task.passed)) / tried;
+  const squares = sum(tasks.map((task) => (task.passed - rate * task.tried) ** 2));
+  const variance = ((squares / tried ** 2) * tasks.length) / (tasks.length - 1);
+  const size = (rate * (1 - rate)) / variance;
+  return { rate, ...wilson(rate, Number.isNaN(size) ? tasks.length : Math.min(tried, Math.max(tasks.length, size))) };
+}
+
+/** The chance of a split at least this uneven, either way, if each side were as likely to win. */
+export function signTest(wins: number, losses: number): number {
+  const count = wins + losses;
+  let logTerm = -count * Math.LN2;
+  let tail = 0;
+  for (let fewer = 0; fewer <= Math.min(wins, losses); fewer++) {
+    tail += Math.exp(logTerm);
+    logTerm += Math.log((count - fewer) / (fewer + 1));
+  }
+  return Math.min(1, 2 * tail);
+}
+
+export interface PairedComparison {
+  /** Tasks that both have a verdict on, by who passed more often. */
+  wins: number;
+  losses: number;
+  ties: number;
+  pValue: number;
+}
+
+export function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
+  const tally = { wins: 0, losses: 0, ties: 0 };
+  for (const [task, mine] of ours) {
+    const other = theirs.get(task);
+    if (!other) continue;
+    const lead = mine.passed * other.tried - other.passed * mine.tried;
+    tally[lead > 0 ? "wins" : lead < 0 ? "losses" : "ties"]++;
+  }
+  return { ...tally, pValue: signTest(tally.wins, tally.losses) };
+}
+
+export interface Contest {
+  /** The highest pass rate. */
+  leader: string;
+  /** The leader, if it beats every other by more than chance would give. */
+  winner: string | null;
+  against: (PairedComparison & { id: string })[];
+}
+
+export function findWinner(contestants: ReadonlyMap<string, Scores>): Contest | undefined {
+  const rateOf = (scores: Scores): number => passRate(scores)?.rate ?? -1;
+  const [first, ...others] = [...contestants].sort(([, a], [, b]) => rateOf(b) - rateOf(a));
+  if (!first || others.length === 0 || first[1].size === 0) return undefined;
+  const [leader, scores] = first;
+  const against = others.map(([id, theirs]) => ({ id, ...comparePaired(scores, theirs) }));
+  // Any of them could have come out on top by luck, and the two-sided test allows for only two.
+  const threshold = (SIGNIFICANCE * 2) / contestants.size;
+  const clear = against.every(({ wins, losses, pValue }) => wins > losses && pValue < threshold);
+  return { leader, winner: clear ? leader : null, against };
+}
+
+export function median(values: readonly number[]): number | null {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = sorted.slice((sorted.length - 1) >> 1, (sorted.length >> 1) + 1);
+  return middle.length > 0 ? sum(middle) / middle.length : null;
+}

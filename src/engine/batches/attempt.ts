@@ -1,0 +1,166 @@
+// One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
+import { copyFile } from "node:fs/promises";
+import type { ResultStatus } from "../../contract/batch/names.ts";
+import type { BatchRequest } from "../../contract/batch/request.ts";
+import type { BatchResult } from "../../contract/batch/result.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { RunRequest, Verification } from "../../contract/prompt.ts";
+import { addCost, addUsage, usageOf } from "../../contract/usage.ts";
+import type { Context } from "../engine.ts";
+import { newId, type SandboxRecord } from "../store/store.ts";
+import { journalPath } from "../turns/turns.ts";
+import { type Assignment, type BatchRecord, type ResultRecord, transcriptPath } from "./records.ts";
+
+const MAX_RESPONSE_CHARACTERS = 64 * 1024;
+const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
+const PERSISTENT_IDLE_MS = 300_000;
+
+/** Any other error is the infrastructure's. */
+const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
+  AGENT_FAILED: "failed",
+  AWAITING_QUESTION: "failed",
+  TIMEOUT: "failed",
+  VERIFY_FAILED: "failed",
+  VERIFY_TIMEOUT: "failed",
+  CANCELLED: "cancelled",
+};
+
+export interface Attempt extends Assignment {
+  record: BatchRecord;
+  request: BatchRequest;
+  earlier?: ResultRecord;
+  onWarning(code: string, message: string): void;
+}
+
+export interface Outcome {
+  error?: TangleError;
+  durationMs: number;
+  changesId?: string;
+  verification?: Verification;
+  sandbox?: SandboxRecord;
+}
+
+export const statusOf = (error: TangleError | undefined): ResultStatus =>
+  error ? (STATUS_BY_CODE[error.code] ?? "errored") : "passed";
+
+/** The same after a crash, so that the next engine finds what this attempt had done. */
+const executionIdOf = ({ record, index, earlier }: Attempt): string =>
+  `${record.id}-${index}-${earlier?.attempts ?? 0}`;
+
+function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
+  const { record, request, key, backend } = attempt;
+  const made = { createdAt: new Date().toISOString(), blueprint: record.blueprint };
+  if (!request.reuseKey) {
+    const id = executionIdOf(attempt);
+    return store.sandboxes.put({ ...made, id, name: id, batchId: record.id });
+  }
+  const identity = Bun.SHA256.hash(JSON.stringify([request.reuseKey, key]), "hex");
+  const idempotencyKey = `reuse ${identity}`;
+  const label = `${key.taskId}-${key.backendId}`.slice(0, 55);
+  return (
+    store.sandboxes.latest("idempotencyKey", idempotencyKey) ??
+    store.sandboxes.put({
+      ...made,
+      id: newId("sbx"),
+      name: `${label}-${identity.slice(0, 8)}`,
+      idempotencyKey,
+      backend: { type: backend.type, model: backend.model },
+      source: { path: record.blueprint.snapshot.sourcePath },
+      metadata: { reuseKey: request.reuseKey, ...key },
+      idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
+    })
+  );
+}
+
+function runRequestOf({ request, task, backend }: Attempt): RunRequest {
+  const { message, context } = task;
+  const texts = [
+    message,
+    ...(context === undefined
+      ? []
+      : [`Context:\n${typeof context === "string" ? context : JSON.stringify(context, null, 2)}`]),
+  ];
+  const command = task.verify ?? request.verify?.command;
+  return {
+    parts: texts.map((text) => ({ type: "text", text: Buffer.from(text).toBase64() })),
+    backend,
+    secrets: request.secrets,
+    timeoutMs: task.timeoutMs ?? request.timeoutMs,
+    verify: command ? { protect: [], protectDefaults: true, ...request.verify, command } : undefined,
+    reportChanges: true,
+  };
+}
+
+export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {
+  const executionId = executionIdOf(attempt);
+  const outcome: Outcome = { durationMs: 0 };
+  try {
+    outcome.sandbox = sandboxFor(context, attempt);
+    const left = context.store.executions.get(executionId);
+    // Starting again on a half-changed workspace would not be the same task.
+    if (left?.status === "interrupted" && !left.answered) {
+      throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
+    }
+    const events = await context.turns.run(context, outcome.sandbox, runRequestOf(attempt), executionId);
+    for await (const { event, data } of events) {
+      if (event === "warning") attempt.onWarning(data.code, data.message);
+      else if (event === "changes") outcome.changesId = data.id;
+      else if (event === "verify.completed") outcome.verification = data;
+      else if (event === "result") outcome.durationMs = data.timing.totalMs;
+      else if (event === "error" && data.error) outcome.error = TangleError.fromWire(data.error);
+    }
+  } catch (thrown) {
+    outcome.error = TangleError.from(thrown);
+  }
+  return outcome;
+}
+
+function keepChanges({ store }: Context, batchId: string, changesId: string | undefined): BatchResult["changes"] {
+  const captured = changesId && store.changes.get(changesId);
+  if (!captured) return undefined;
+  const id = newId("chg");
+  const changes = { ...captured.changes, id, applied: undefined };
+  store.changes.put({ ...captured, id, sandboxId: batchId, changes });
+  return { id, files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
+}
+
+/** Stores the result, with its diff and transcript, and only then lets the sandbox go. */
+export async function settle(
+  context: Context,
+  attempt: Attempt,
+  outcome: Outcome,
+  unfinished = false,
+): Promise<ResultRecord> {
+  const { store, pool, home, caller } = context;
+  const { record, index, key, backend, earlier } = attempt;
+  const { error, sandbox, verification } = outcome;
+  const execution = store.executions.get(executionIdOf(attempt));
+  if (sandbox && execution) {
+    await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, record.id, index));
+  }
+  const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
+  const spent = [earlier?.result, execution].filter((one) => one !== undefined);
+  const result: BatchResult = {
+    ...key,
+    index,
+    backendType: backend.type,
+    status: statusOf(error),
+    success: !error,
+    durationMs: outcome.durationMs,
+    retries: (earlier?.result.retries ?? 0) + Number(earlier?.unfinished ?? false),
+    error: error?.summary,
+    errorCode: error?.code,
+    resultSummary: response.slice(0, 200),
+    response,
+    usage: spent.reduce((sum, { usage }) => addUsage(sum, usage), usageOf()),
+    costUsd: spent.reduce<number | null>((sum, { costUsd }) => addCost(sum, costUsd), 0),
+    changes: keepChanges(context, record.id, outcome.changesId),
+    verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
+    sandboxId: sandbox?.batchId ? undefined : sandbox?.id,
+  };
+  const attempts = (earlier?.attempts ?? 0) + 1;
+  const settled = store.results.put({ id: `${record.id}/${index}`, batchId: record.id, attempts, unfinished, result });
+  // One that cannot be removed now goes when the batch ends or is deleted.
+  if (sandbox?.batchId) await pool.remove(sandbox, caller).catch(() => {});
+  return settled;
+}

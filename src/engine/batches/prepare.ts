@@ -1,0 +1,65 @@
+import type { BatchRequest } from "../../contract/batch/request.ts";
+import type { Batch } from "../../contract/batch/result.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Progress } from "../drivers/driver.ts";
+import type { Context } from "../engine.ts";
+import { drawBlueprint } from "../sandboxes/create.ts";
+import { newId } from "../store/store.ts";
+import { previewBackend } from "../turns/preview.ts";
+import type { BatchRecord } from "./records.ts";
+
+function withSortedKeys(_key: string, value: unknown): unknown {
+  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
+}
+
+export const fingerprintOf = (request: BatchRequest): string =>
+  Bun.SHA256.hash(JSON.stringify({ ...request, concurrency: undefined, secrets: undefined }, withSortedKeys), "hex");
+
+/** Refuses a backend that cannot run, naming it, before anything is copied or paid for. */
+export async function checkBackends(context: Context, { backends, runtime }: BatchRequest): Promise<Batch["backends"]> {
+  const described: Batch["backends"] = [];
+  for (const backend of backends) {
+    const { id, type, server } = backend;
+    try {
+      if (server)
+        throw new TangleError("UNSUPPORTED", "`server` cannot be honoured", { cause: "agents run in sandboxes" });
+      described.push({ id, type, model: (await previewBackend(context, { backend, runtime })).model });
+    } catch (thrown) {
+      const error = TangleError.from(thrown).toWire();
+      throw TangleError.fromWire({ ...error, message: `Backend ${id}: ${error.message}` });
+    }
+  }
+  return described;
+}
+
+export async function prepareBatch(
+  context: Context,
+  request: BatchRequest,
+  progress: Progress,
+  idempotencyKey?: string,
+): Promise<BatchRecord> {
+  const { tasks, reps = 1, verify, persistent, lifecycle } = request;
+  if (lifecycle?.coldTimeoutMs) {
+    throw new TangleError("UNSUPPORTED", "lifecycle.coldTimeoutMs cannot be honoured", {
+      cause: "a stopped sandbox is kept until it is deleted",
+    });
+  }
+  const backends = await checkBackends(context, request);
+  const blueprint = await drawBlueprint(context, request, progress);
+  context.signal.throwIfAborted();
+  const id = newId("bat");
+  const batch: Batch = {
+    batchId: id,
+    idempotencyKey,
+    status: "interrupted",
+    createdAt: new Date().toISOString(),
+    source: blueprint.snapshot.sourcePath,
+    totalTasks: tasks.length,
+    reps,
+    backends,
+    checked: Boolean(verify?.command) || tasks.every((task) => task.verify),
+    cleanup: { mode: persistent ? "persistent" : "release" },
+  };
+  return context.store.batches.put({ id, idempotencyKey, fingerprint: fingerprintOf(request), batch, blueprint });
+}
