@@ -55,6 +55,11 @@ test.each([
   ["a.csv", 'id,message\na,"two\nlines"\n\na,again\n', 'line 5: the id "a" is already at line 2'],
   ["b.csv", "id,message\nbad id,x\nb, \n", /line 2: id: must be 1 to 128[\s\S]*line 3: message: must not be empty/],
   ["c.csv", "id,message\na,Fix this, then that\n", "line 2 has more cells"],
+  [
+    "points.csv",
+    "id;message;timeoutMs\na;b;5.000\n",
+    'line 2: timeoutMs: Invalid type: Expected number but received "5.000"',
+  ],
   ["d.csv", "name,text\na,b\n", "headings id and message"],
   ["e.yaml", "- id: a\n  message: x\n- id: b\n  mesage: x\n", /line 3: message: is missing/],
   ["f.yaml", "- id: a\n  id: b\n", "line 2"],

@@ -81,7 +81,9 @@ async function fromYaml(text: string, path: string): Promise<Entry[]> {
 const fromTable: Reader = (text, path, warn) =>
   readTable(text, path, { columns: COLUMNS, required: ["id", "message"], warn }).map(({ line, cells }) => {
     const { timeoutMs } = cells;
-    const timeout = timeoutMs !== undefined && /^\d+(\.0+)?$/.test(timeoutMs) ? Number(timeoutMs) : timeoutMs;
+    // "5.000" is five thousand in much of the world, so it is left as text and refused.
+    const timeout =
+      timeoutMs !== undefined && /^\d+(\.00?|(\.\d+)?E\+?\d+)?$/i.test(timeoutMs) ? Number(timeoutMs) : timeoutMs;
     return { place: `line ${line}`, value: { id: "", message: "", ...cells, timeoutMs: timeout } };
   });
 
