@@ -38,6 +38,7 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   ["UNAUTHORIZED", EXIT.unauthorised],
   ["PROVIDER_AUTH", EXIT.unauthorised],
   ["CREDENTIALS_MISSING", EXIT.unauthorised],
+  ["PRICE_UNKNOWN", EXIT.misconfigured],
   ["MODEL_UNKNOWN", EXIT.misconfigured],
   ["HARNESS_MODEL_UNSUPPORTED", EXIT.misconfigured],
   ["PROVIDER_BILLING", EXIT.misconfigured],

@@ -28,10 +28,17 @@ function readUsage(reported: Partial<Usage> & Record<string, number | undefined>
   });
 }
 
+const STATUS_BY_CODE: Readonly<Record<string, PromptResult["status"]>> = {
+  AWAITING_QUESTION: "awaiting_question",
+  BUDGET_EXHAUSTED: "budget_exhausted",
+};
+
 export function withFailure(result: PromptResult, failure: TangleError): PromptOutcome {
-  const error = failure.advice.cause ? `${failure.message}: ${failure.advice.cause}` : failure.message;
-  const status = failure.code === "AWAITING_QUESTION" ? "awaiting_question" : "failed";
-  return { result: { ...result, success: false, status, error, errorCode: failure.code }, failure };
+  const { code: errorCode, summary: error } = failure;
+  return {
+    result: { ...result, success: false, status: STATUS_BY_CODE[errorCode] ?? "failed", error, errorCode },
+    failure,
+  };
 }
 
 export class PromptFold {

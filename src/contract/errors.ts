@@ -47,6 +47,8 @@ const STATUS_BY_CODE = {
   AGENT_FAILED: 422,
   /** The agent asked something, with nobody there to answer. */
   AWAITING_QUESTION: 409,
+  BUDGET_EXHAUSTED: 402,
+  PRICE_UNKNOWN: 400,
   VERIFY_FAILED: 422,
   VERIFY_TIMEOUT: 422,
   /** `--apply` held back because the agent changed protected files. */

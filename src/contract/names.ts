@@ -19,6 +19,8 @@ export const LIMITS = {
   profileBytes: 8 * 1024 * 1024,
   secretBytes: 64 * 1024,
   inputFileBytes: 64 * 1024 * 1024,
+  /** Counted in billionths, which must stay exact. */
+  budgetUsd: 1_000_000,
   /** The longest delay that a timer can hold. */
   timeoutMs: 2 ** 31 - 1,
 } as const;

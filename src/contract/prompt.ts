@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { Budget } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import type { WireError } from "./errors.ts";
 import { type HarnessId, RUNTIME_IDS } from "./names.ts";
@@ -33,6 +34,7 @@ export const RunRequest = v.object({
   systemPrompt: v.optional(Text),
   secrets: v.optional(Secrets),
   timeoutMs: v.optional(TimeoutMs),
+  budget: v.optional(Budget),
   verify: v.optional(VerifyRequest),
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */
   reportChanges: v.optional(v.boolean()),
@@ -118,6 +120,7 @@ export type RunEvent =
 export type PromptStatus =
   | "success"
   | "failed"
+  | "budget_exhausted"
   | "blocked_on_approval"
   | "awaiting_question"
   | "awaiting_plan_decision"

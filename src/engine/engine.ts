@@ -1,4 +1,5 @@
 import type { CallerEnv } from "../contract/local-engine.ts";
+import type { Ledger } from "./budget/ledger.ts";
 import type { SandboxPool } from "./sandboxes/pool.ts";
 import type { Store } from "./store/store.ts";
 import type { Turns } from "./turns/turns.ts";
@@ -9,6 +10,7 @@ export interface Engine {
   home: string;
   store: Store;
   pool: SandboxPool;
+  ledger: Ledger;
   turns: Turns;
   work: Work;
 }
@@ -17,6 +19,8 @@ export interface Engine {
 export interface Context extends Engine {
   /** The client's keys, PATH and proxies. Held in memory only. */
   caller: CallerEnv;
+  /** The budget that every turn of this work shares. */
+  budgetId?: string;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */
   signal: AbortSignal;
 }

@@ -1,4 +1,5 @@
 // The local engine: one for each Tangle home, started by the first command that needs it.
+
 import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { EngineStatus } from "../contract/engine.ts";
@@ -13,6 +14,7 @@ import {
   VERSION,
 } from "../contract/local-engine.ts";
 import { createApp } from "./app.ts";
+import { Ledger } from "./budget/ledger.ts";
 import type { Engine } from "./engine.ts";
 import { freeUnusedFiles, removeLeftovers } from "./housekeeping.ts";
 import { acquireLock, type Lock } from "./lock.ts";
@@ -47,7 +49,7 @@ function serve(home: string, socket: string, lock: Lock): void {
   const store = openStore(home);
   const work = new Work();
   const pool = new SandboxPool(home, store);
-  const engine: Engine = { home, store, pool, turns: new Turns(), work };
+  const engine: Engine = { home, store, pool, ledger: new Ledger(store.budgets), turns: new Turns(), work };
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = store.sandboxes.all().filter(({ temporary }) => temporary);

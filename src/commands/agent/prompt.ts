@@ -18,6 +18,7 @@ import { tangleHome } from "../../contract/local-engine.ts";
 import { ACCOUNT_ID } from "../../contract/logins.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
+import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { createPromptDisplay } from "../shared/prompt-display.ts";
@@ -91,10 +92,11 @@ export default command({
       default: DEFAULTS.promptTimeoutMs,
       description: "How long the turn may take",
     },
+    ...BUDGET_FLAGS,
     stream: { type: "boolean", description: "Show text and tool calls as they happen" },
     interactive: {
       type: "boolean",
-      conflicts: ["stream", "timeout", "verify", "apply"],
+      conflicts: ["stream", "timeout", "verify", "apply", "maxTokens", "maxSpendUsd"],
       description: "Open the agent's own interface here, and print a link to it. Ctrl-] detaches",
     },
     from: {
@@ -164,11 +166,12 @@ export default command({
       requireSession: flags.session ? true : undefined,
       systemPrompt: flags.systemPrompt,
       timeoutMs: flags.timeout,
+      budget: budgetOf(flags),
       verify: verifyRequest(flags),
       reportChanges: flags.from !== undefined || flags.apply,
     };
     if (flags.interactive) {
-      const { timeoutMs, verify, reportChanges, ...opening } = request;
+      const { timeoutMs, budget, verify, reportChanges, ...opening } = request;
       return (await import("../shared/interactive.ts")).promptInteractively(client, sandboxId, opening, context);
     }
     const turn = await runPrompt(client, sandboxId, request, display.update).catch((thrown) => {

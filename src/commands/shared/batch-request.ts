@@ -1,4 +1,5 @@
 // The flags of `batch run`, and the request that they make.
+
 import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
@@ -8,6 +9,7 @@ import { readTaskFile } from "../../contract/batch/task-file.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import { readUserJson, resolveUserPath } from "../../contract/user-file.ts";
 import { validate } from "../../contract/validate.ts";
+import { BUDGET_FLAGS, budgetOf } from "./budget.ts";
 import { MILLISECONDS } from "./flags.ts";
 import { SOURCE_FLAGS, sourceRequest } from "./source.ts";
 import { VERIFY_FLAGS } from "./verify.ts";
@@ -42,6 +44,7 @@ export const REQUEST_FLAGS = {
     max: 1000,
     description: "How many run at once; unset, it suits the cores and free memory",
   },
+  ...BUDGET_FLAGS,
   persistent: { type: "boolean", needs: "reuseKey", description: "Keep the sandboxes afterwards" },
   reuseKey: {
     type: "string",
@@ -129,6 +132,7 @@ export async function batchRequest(flags: Values): Promise<BatchRequest> {
     ...sourceRequest(flags),
     ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
     timeoutMs: unlessDefault(flags.timeout, DEFAULTS.promptTimeoutMs),
+    budget: budgetOf(flags) && { ...base.budget, ...given(budgetOf(flags) ?? {}) },
     verify: checks ? { ...base.verify, ...terms } : undefined,
   });
   return validate(BatchRequest, { ...base, ...overrides }, "LIMIT_EXCEEDED", "The batch is too large");

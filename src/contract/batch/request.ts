@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { Budget } from "../budget.ts";
 import { HARNESS_IDS, LIMITS } from "../names.ts";
 import { VerifyRequest } from "../prompt.ts";
 import { Backend, CreateSandbox, Text, TimeoutMs } from "../sandbox.ts";
@@ -74,6 +75,8 @@ export const BatchRequest = v.pipe(
     ...{ source, include, setup, runtime, environment, network, resources },
     /** Without a `command`, the terms for tasks that have their own. */
     verify: v.optional(v.partial(VerifyRequest, ["command"])),
+    /** For the whole batch, reruns included. */
+    budget: v.optional(Budget),
     reps: v.optional(Count(MAX_EXECUTIONS)),
     concurrency: v.optional(Count(1000)),
     /** Values for the profiles' secret-refs. Held in memory only. */

@@ -22,6 +22,7 @@ const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
   TIMEOUT: "failed",
   VERIFY_FAILED: "failed",
   VERIFY_TIMEOUT: "failed",
+  BUDGET_EXHAUSTED: "budget_exhausted",
   CANCELLED: "cancelled",
 };
 

@@ -47,6 +47,7 @@ export async function deleteBatch(context: Context, { id }: BatchRecord): Promis
   await removeSandboxes(context, id);
   store.transaction(() => {
     store.batches.delete(id);
+    store.budgets.delete(id);
     store.results.deleteWhere("batchId", id);
     store.changes.deleteWhere("sandboxId", id);
   });
@@ -54,7 +55,7 @@ export async function deleteBatch(context: Context, { id }: BatchRecord): Promis
 }
 
 function start(context: Context, record: BatchRecord, request: BatchRequest, rerun: boolean): LiveBatch {
-  const { store, work, home } = context;
+  const { store, work, home, ledger } = context;
   const { id } = record;
   const cancel = new AbortController();
   const journal = new Journal<BatchEvent>(join(batchesFolder(home), id, "events.jsonl")).open();
@@ -64,7 +65,8 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
     store.batches.update(id, { batch: { ...record.batch, status: "interrupted", counts: undefined } });
     emit({ event: "batch.started", data: { ...record.batch, status: "running", counts: undefined } });
     const signal = AbortSignal.any([cancel.signal, work.signal]);
-    await runBatch({ ...context, signal }, { record, request, rerun, emit });
+    if (request.budget) ledger.setCaps(id, id, request.budget);
+    await runBatch({ ...context, signal, budgetId: ledger.has(id) ? id : undefined }, { record, request, rerun, emit });
     work.signal.throwIfAborted();
     await removeSandboxes(context, id).catch(() => {});
     const status = cancel.signal.aborted ? "cancelled" : "completed";

@@ -14,7 +14,10 @@ function withSortedKeys(_key: string, value: unknown): unknown {
 }
 
 export const fingerprintOf = (request: BatchRequest): string =>
-  Bun.SHA256.hash(JSON.stringify({ ...request, concurrency: undefined, secrets: undefined }, withSortedKeys), "hex");
+  Bun.SHA256.hash(
+    JSON.stringify({ ...request, concurrency: undefined, budget: undefined, secrets: undefined }, withSortedKeys),
+    "hex",
+  );
 
 /** Refuses a backend that cannot run, naming it, before anything is copied or paid for. */
 export async function checkBackends(context: Context, { backends, runtime }: BatchRequest): Promise<Batch["backends"]> {

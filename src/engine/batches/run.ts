@@ -12,7 +12,7 @@ const MAX_RETRIES = 2;
 const FIRST_RETRY_MS = 1000;
 const MAX_WARNINGS = 20;
 /** After one of these, no other execution on that backend can work either. */
-const HOPELESS = /^(PROVIDER_(AUTH|BILLING)|MODEL_UNKNOWN|HARNESS_\w+|CREDENTIALS_MISSING|UNSUPPORTED)$/;
+const HOPELESS = /^(PROVIDER_(AUTH|BILLING)|(MODEL|PRICE)_UNKNOWN|HARNESS_\w+|CREDENTIALS_MISSING|UNSUPPORTED)$/;
 
 export interface BatchRun {
   record: BatchRecord;
@@ -59,7 +59,9 @@ export async function runBatch(context: Context, { record, request, rerun, emit 
       const again = !obstacle && retries < MAX_RETRIES && isTransient(error);
       const stopping = work.signal.aborted && statusOf(error) === "cancelled";
       attempt.earlier = await settle(context, attempt, outcome, again || stopping);
-      if (error && HOPELESS.test(error.code)) hopeless.set(backend.id, error);
+      // A budget that cannot cover a first call cannot cover any.
+      const broke = error?.code === "BUDGET_EXHAUSTED" && attempt.earlier.result.usage.totalTokens === 0;
+      if (error && (broke || HOPELESS.test(error.code))) hopeless.set(backend.id, error);
       if (!error || !again) return emit(resultEvent(attempt.earlier.result));
       if (error.code === "PROVIDER_RATE_LIMITED") onWarning(error.code, error.message);
       emit({ event: "task.retry", data: { ...key, attempt: retries + 2, error: error.summary } });

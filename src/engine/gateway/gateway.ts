@@ -2,7 +2,8 @@ import * as v from "valibot";
 import type { Stream } from "../../contract/channel/stream.ts";
 import type { EngineRequest } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
-import { ModelPass, type PassTerms, refuse } from "./model-pass.ts";
+import { ModelPass, type PassTerms } from "./model-pass.ts";
+import { refuse } from "./model-request.ts";
 import type { EgressRule } from "./network-policy.ts";
 
 const Request: v.GenericSchema<EngineRequest> = v.variant("op", [

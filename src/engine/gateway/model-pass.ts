@@ -1,15 +1,17 @@
 import type { Stream } from "../../contract/channel/stream.ts";
 import type { Config } from "../../contract/config.ts";
 import { TangleError } from "../../contract/errors.ts";
-import type { ModelCall, ModelReply } from "../../contract/guest.ts";
+import type { ModelCall } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
-import { LIMITS, type ModelApi } from "../../contract/names.ts";
+import type { ModelApi } from "../../contract/names.ts";
 import { type Usage, usageOf } from "../../contract/usage.ts";
+import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
+import { COUNTING, type ModelRequest, readRequest, refuse, relay } from "./model-request.ts";
 import { loadPricing, type Pricing } from "./prices.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
-import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
+import { callUpstream, fetchUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
 
 /** The real key opens nothing else: not the provider's files, batches or account. */
 const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
@@ -20,9 +22,10 @@ const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/responses/compact", { api: "responses" }],
 ]);
 
+const COUNT_TIMEOUT_MS = 15_000;
+
 const DROPPED_HEADERS =
   /^(host|connection|keep-alive|te|upgrade|expect|cookie|authorization|x-api-key|(proxy|content|transfer)-.*|accept-encoding)$/i;
-const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
 
 export interface Spend {
   model: string;
@@ -37,6 +40,7 @@ export interface PassTerms {
   provider: Provider;
   caller: CallerEnv;
   config: Config;
+  allowance?: Allowance;
   /** A call that may cost money is about to be sent. `onSpend` always follows. */
   onCall(): void;
   onSpend(spend: Spend): void;
@@ -48,32 +52,11 @@ export interface PassTerms {
 /** A call that costs nothing names no model. */
 type Purpose = Pick<UpstreamCall, "onLost"> & { model?: string };
 
-interface ModelRequest {
-  model?: unknown;
-  stream?: unknown;
-  stream_options?: object;
-}
-
-export async function refuse(stream: Stream, status: number, message: string): Promise<void> {
-  await answer(stream, status, JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
-}
-
-async function answer(stream: Stream, status: number, body: string): Promise<void> {
-  await stream.send({ status, headers: { "content-type": "application/json" } } satisfies ModelReply);
-  await stream.write(Buffer.from(body));
-}
-
-async function relay(outcome: Response | Refusal, stream: Stream, meter?: Meter): Promise<void> {
-  if (!(outcome instanceof Response)) {
-    // Every agent stops at a 400, where the real status would have it retry for minutes.
-    return outcome.fatal ? refuse(stream, 400, outcome.failure.message) : answer(stream, outcome.status, outcome.body);
-  }
-  const headers = Object.fromEntries([...outcome.headers].filter(([name]) => RETURNED_HEADERS.test(name)));
-  await stream.send({ status: outcome.status, headers } satisfies ModelReply);
-  for await (const bytes of outcome.body ?? []) {
-    meter?.feed(bytes);
-    await stream.write(bytes);
-  }
+interface MeteredCall {
+  api: ModelApi;
+  model: string;
+  admission?: Admission;
+  send(purpose: Purpose): Promise<Response | Refusal>;
 }
 
 const cutShort = ({ name }: Provider, cause?: string): TangleError =>
@@ -81,23 +64,6 @@ const cutShort = ({ name }: Provider, cause?: string): TangleError =>
     cause,
     nextStep: "Check the provider's base URL, or continue with --session.",
   });
-
-async function readRequest(stream: Stream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of stream.bytes()) {
-    size += chunk.length;
-    if (size > LIMITS.inputFileBytes) return undefined;
-    chunks.push(chunk);
-  }
-  const body = Buffer.concat(chunks);
-  try {
-    const request = JSON.parse(body.toString());
-    return request && typeof request === "object" ? { body, request } : undefined;
-  } catch {
-    return undefined;
-  }
-}
 
 /** One turn's right to call one provider, under a placeholder key that is worth nothing anywhere else. */
 export class ModelPass {
@@ -141,28 +107,73 @@ export class ModelPass {
     }
     const read = await readRequest(stream);
     if (!read) return refuse(stream, 400, "The request must be a JSON object of at most 64 MiB");
-    const { request } = read;
-    // Chat Completions reports no usage in a stream unless asked.
-    const body =
-      route.api === "chat" && request.stream
-        ? JSON.stringify({ ...request, stream_options: { ...request.stream_options, include_usage: true } })
-        : read.body;
-    const url = upstreamUrl(this.terms.provider, route.api, pathname);
+    const { api } = route;
+    const url = upstreamUrl(this.terms.provider, api, pathname);
     url.search ||= search;
-    const init = { method: "POST", headers: this.headersFor(call, route.api), body };
-    const model = String(request.model);
-    if (route.free) return relay(await this.send(url, init, stream, { onLost() {} }), stream);
-    if (body.length > this.largest.bytes) this.largest = { bytes: body.length, model };
-    return this.relayMetered((call) => this.send(url, init, stream, call), stream, route.api, model);
+    const headers = this.headersFor(call, api);
+    const post = (body: Uint8Array | string, purpose: Purpose): Promise<Response | Refusal> =>
+      this.send(url, { method: "POST", headers, body }, stream, purpose);
+    if (route.free) return relay(await post(read.body, { onLost() {} }), stream);
+
+    const model = String(read.request.model);
+    if (read.body.length > this.largest.bytes) this.largest = { bytes: read.body.length, model };
+    let admission: Admission | undefined;
+    try {
+      const { signal } = stream;
+      const countInput = (): Promise<number | undefined> => this.countInput(api, read.request, headers, signal);
+      admission = await this.terms.allowance?.admit({ api, ...read, pricing: await this.prices(), countInput, signal });
+    } catch (thrown) {
+      stream.signal.throwIfAborted();
+      return relay(this.end(TangleError.from(thrown)), stream);
+    }
+    // Compaction takes no output cap.
+    let request = (pathname.endsWith("/compact") ? undefined : admission?.request) ?? read.request;
+    // Chat Completions reports no usage in a stream unless asked.
+    if (api === "chat" && request.stream) {
+      request = { ...request, stream_options: { ...request.stream_options, include_usage: true } };
+    }
+    const body = request === read.request ? read.body : JSON.stringify(request);
+    return this.relayMetered({ api, model, admission, send: (purpose) => post(body, purpose) }, stream);
   }
 
-  private async relayMetered(
-    send: (call: Purpose) => Promise<Response | Refusal>,
-    stream: Stream,
+  private prices(): Promise<Pricing> {
+    this.pricing ??= loadPricing(this.terms.provider, this.terms.config);
+    return this.pricing;
+  }
+
+  /** Ends the turn, and gives the refusal that this call and any later one gets. */
+  private end(failure: TangleError): Refusal {
+    this.final ??= { failure, status: 400, body: "", fatal: true };
+    this.terms.onFatal(this.final.failure);
+    return this.final;
+  }
+
+  /** Many compatible servers cannot count, so any failure only means that there is no count. */
+  private async countInput(
     api: ModelApi,
-    model: string,
-  ): Promise<void> {
-    const { provider, config, onCall, onSpend, onFatal } = this.terms;
+    request: ModelRequest,
+    headers: Headers,
+    signal: AbortSignal,
+  ): Promise<number | undefined> {
+    const { provider, caller } = this.terms;
+    const counting = COUNTING[api];
+    if (!counting) return undefined;
+    const url = upstreamUrl(provider, api, counting.path);
+    const body = JSON.stringify(Object.fromEntries(counting.fields.map((field) => [field, request[field]])));
+    const init = {
+      method: "POST",
+      headers,
+      body,
+      signal: AbortSignal.any([signal, AbortSignal.timeout(COUNT_TIMEOUT_MS)]),
+    };
+    const count = await fetchUpstream(url, init, caller)
+      .then(async (response) => ((await response.json()) as { input_tokens?: unknown }).input_tokens)
+      .catch(() => undefined);
+    return typeof count === "number" && count > 0 ? count : undefined;
+  }
+
+  private async relayMetered({ api, model, admission, send }: MeteredCall, stream: Stream): Promise<void> {
+    const { provider, onCall, onSpend } = this.terms;
     let outcome: Response | Refusal | undefined;
     let meter: Meter | undefined;
     let counted = true;
@@ -171,11 +182,9 @@ export class ModelPass {
       outcome = await send({ model, onLost: () => (counted = false) });
       if (outcome instanceof Response) {
         meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
-      } else if (outcome.fatal) {
-        this.final = outcome;
-        onFatal(outcome.failure);
-      }
-      this.pricing ??= loadPricing(provider, config);
+      } else if (outcome.fatal) this.end(outcome.failure);
+      // Loaded while the answer streams.
+      this.prices();
       await relay(outcome, stream, meter);
     } finally {
       const reading = meter?.read();
@@ -186,8 +195,11 @@ export class ModelPass {
           : undefined;
       if (model === this.largest.model) this.lastFailure = refusal?.failure ?? cut;
       counted &&= Boolean(refusal || reading?.complete);
-      const price = reading ? (await this.pricing)?.(model, reading) : 0;
-      onSpend({ model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null });
+      const price = reading ? (await this.prices())(model, reading) : 0;
+      const spend = { model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null };
+      const exhausted = admission?.settle(spend);
+      onSpend(spend);
+      if (exhausted) this.lastFailure = this.end(exhausted).failure;
     }
   }
 
@@ -201,7 +213,11 @@ export class ModelPass {
     const { provider, caller, onWarning } = this.terms;
     const onRetry = (failure: TangleError, waitMs: number): void =>
       onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`, failure.code);
-    const standing = { proven: this.proven, essential: model === this.largest.model };
+    const standing = {
+      proven: this.proven,
+      essential: model === this.largest.model,
+      reserved: Boolean(this.terms.allowance),
+    };
     const outcome = await callUpstream({ provider, caller, url, init, signal, ...standing, onRetry, onLost });
     this.proven ||= outcome instanceof Response;
     return outcome;

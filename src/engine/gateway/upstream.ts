@@ -22,6 +22,8 @@ export interface UpstreamCall {
   proven: boolean;
   /** It is part of the conversation, not a side call such as one for a title. */
   essential: boolean;
+  /** A budget covers one charge for it, so a request that may have been charged is not sent again. */
+  reserved: boolean;
   /** A request may have arrived and been charged, though no answer came. */
   onLost(): void;
   onRetry(failure: TangleError, waitMs: number): void;
@@ -84,11 +86,28 @@ type Attempt = Response | (Omit<Refusal, "fatal"> & { attempts: number; waitMs?:
 
 export const scrub = ({ key }: Provider, text: string): string => (key ? text.replaceAll(key, "[key]") : text);
 
-async function attempt({ provider, caller, url, init, signal, proven, onLost }: UpstreamCall): Promise<Attempt> {
+export function fetchUpstream(url: URL, init: RequestInit, caller: CallerEnv): Promise<Response> {
+  // A redirect is not followed: it would take the key to another address.
+  return fetch(url, {
+    ...init,
+    redirect: "manual",
+    proxy: proxyFor(url, caller)?.href,
+    timeout: false,
+  } as BunFetchRequestInit);
+}
+
+async function attempt({
+  provider,
+  caller,
+  url,
+  init,
+  signal,
+  proven,
+  reserved,
+  onLost,
+}: UpstreamCall): Promise<Attempt> {
   try {
-    // A redirect is not followed: it would take the key to another address.
-    const options = { ...init, signal, redirect: "manual", proxy: proxyFor(url, caller)?.href, timeout: false };
-    const response = await fetch(url, options as BunFetchRequestInit);
+    const response = await fetchUpstream(url, { ...init, signal }, caller);
     if (response.ok) return response;
     const body = scrub(provider, await response.text());
     const failure = classify(provider, response.status, body);
@@ -102,7 +121,8 @@ async function attempt({ provider, caller, url, init, signal, proven, onLost }: 
       cause: dropped ? "it dropped the connection" : scrub(provider, messageOf(error)),
       nextStep: "Check your network, your proxy and the provider's base URL.",
     });
-    return { failure, status: 502, body: "", attempts: proven ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH };
+    const attempts = proven ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH;
+    return { failure, status: 502, body: "", attempts: dropped && reserved ? 1 : attempts };
   }
 }
 

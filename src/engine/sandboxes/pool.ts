@@ -109,6 +109,7 @@ export class SandboxPool {
       const { sandboxes, sessions, executions, changes } = this.store;
       this.store.transaction(() => {
         sandboxes.delete(id);
+        this.store.budgets.deleteWhere("ownerId", id);
         for (const table of [sessions, executions, changes]) table.deleteWhere("sandboxId", id);
       });
       await removeTree(this.folderOf(id));

@@ -26,6 +26,8 @@ const MIGRATIONS: readonly string[] = [
      idempotencyKey TEXT AS (doc ->> 'idempotencyKey') STORED UNIQUE
    );
    CREATE TABLE results (id TEXT PRIMARY KEY, doc TEXT NOT NULL, batchId TEXT AS (doc ->> 'batchId') STORED);
+   CREATE TABLE budgets (id TEXT PRIMARY KEY, doc TEXT NOT NULL, ownerId TEXT AS (doc ->> 'ownerId') STORED);
+   CREATE INDEX budgetsByOwner ON budgets (ownerId);
    CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);

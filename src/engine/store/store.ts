@@ -10,6 +10,7 @@ import type { Stamps } from "../../contract/tree/stamp.ts";
 import type { Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { BatchRecord, ResultRecord } from "../batches/records.ts";
+import type { Account } from "../budget/ledger.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
@@ -122,6 +123,7 @@ export interface Store {
   changes: Table<ChangesRecord, "sandboxId">;
   caches: Table<CacheRecord>;
   batches: Table<BatchRecord, "idempotencyKey">;
+  budgets: Table<Account, "ownerId">;
   results: Table<ResultRecord, "batchId">;
   transaction(work: () => void): void;
   close(): void;
@@ -136,6 +138,7 @@ export function openStore(home: string): Store {
     changes: new Table(database, "changes"),
     caches: new Table(database, "caches"),
     batches: new Table(database, "batches"),
+    budgets: new Table(database, "budgets"),
     results: new Table(database, "results"),
     transaction: (work) => database.transaction(work)(),
     close: () => database.close(),

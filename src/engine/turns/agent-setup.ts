@@ -7,7 +7,7 @@ import { withProfile } from "../profiles/equip.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal"> & LoginHooks;
+export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> & LoginHooks;
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(

@@ -4,6 +4,7 @@ import { TangleError, type WireError } from "../../contract/errors.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import type { RunEvent, Verification } from "../../contract/prompt.ts";
 import { shellJoin } from "../../contract/shell.ts";
+import type { Usage } from "../../contract/usage.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
@@ -17,6 +18,7 @@ import type { TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
 import { describeSeat } from "./select-backend.ts";
 import { Transcript } from "./transcript.ts";
+import { allowanceFor } from "./turn-budget.ts";
 
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
@@ -31,11 +33,22 @@ const save = ({ context, execution }: Turn): void => context.store.executions.up
 
 async function converse(turn: Turn, box: Box): Promise<void> {
   const { context, execution, seat, session, request } = turn;
-  const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit);
   const fatal = new AbortController();
+  const allowance = allowanceFor(context, turn, execution.id);
+  // An agent that calls its vendor itself can only be stopped after it has reported what it used.
+  const unmetered = seat.api ? undefined : allowance;
+  const chargeReport = (usage: Usage): void => {
+    const exhausted = unmetered?.chargeReport(usage);
+    if (exhausted) fatal.abort(exhausted);
+  };
+  const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit, chargeReport);
+  if (unmetered) transcript.warn(`The budget is approximate: ${seat.harness.id}'s calls do not pass the gateway`);
+  chargeReport(transcript.reportedUsage);
+  fatal.signal.throwIfAborted();
   const bill = new Bill(execution, Boolean(seat.login));
   const redactor = new Redactor(request.secrets);
   const hooks: AgentHooks = {
+    allowance,
     onCall() {
       bill.openCall();
       save(turn);
@@ -46,7 +59,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
       save(turn);
     },
     onWarning: (message, code) => transcript.warn(message, code),
-    onUsage: (usage) => (transcript.reportedUsage = usage),
+    onUsage: (usage) => transcript.report(usage),
     onFatal: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);

@@ -1,5 +1,5 @@
 import type { Question, RunEvent, ToolState } from "../../contract/prompt.ts";
-import { addUsage, usageOf } from "../../contract/usage.ts";
+import { addUsage, type Usage, usageOf } from "../../contract/usage.ts";
 import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
 const MAX_ANSWER_CHARACTERS = 4 * 1024 * 1024;
@@ -28,6 +28,7 @@ export class Transcript {
   constructor(
     private readonly ids: { sessionID: string; messageID: string },
     private readonly emit: (event: RunEvent) => void,
+    private readonly onUsage?: (soFar: Usage) => void,
   ) {}
 
   get concluded(): boolean {
@@ -42,6 +43,11 @@ export class Transcript {
     this.emit({ event: "warning", data: { code, message: clip(message, 2000) } });
   }
 
+  report(soFar: Usage): void {
+    this.reportedUsage = soFar;
+    this.onUsage?.(soFar);
+  }
+
   ask(question: Question): void {
     this.question = question;
     this.emit({ event: "interaction", data: { request: question } });
@@ -52,7 +58,7 @@ export class Transcript {
     else if (event.type === "message-end") this.messageOpen = false;
     else if (event.type === "tool-start") this.startTool(event.id, event.name, event.input);
     else if (event.type === "tool-end") this.endTool(event.id, event.output, event.failed);
-    else if (event.type === "usage") this.reportedUsage = addUsage(this.reportedUsage, event.usage);
+    else if (event.type === "usage") this.report(addUsage(this.reportedUsage, event.usage));
     else if (event.type === "cost") this.reportedCost = event.total;
     else if (event.type === "warning") this.warn(event.message);
     else if (event.type === "denied") this.denied.add(event.tool);

@@ -1,0 +1,65 @@
+// A model call as it comes from the sandbox, and the answers that go back.
+import type { Stream } from "../../contract/channel/stream.ts";
+import type { ModelReply } from "../../contract/guest.ts";
+import { LIMITS, type ModelApi } from "../../contract/names.ts";
+import type { Meter } from "./meter.ts";
+import type { Refusal } from "./upstream.ts";
+
+const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
+
+/** Where each API counts input for nothing, and the fields that it takes there. */
+export const COUNTING: Partial<Record<ModelApi, { path: string; fields: string[] }>> = {
+  messages: {
+    path: "/v1/messages/count_tokens",
+    fields: ["model", "messages", "system", "tools", "tool_choice", "thinking"],
+  },
+  responses: {
+    path: "/v1/responses/input_tokens",
+    fields: ["model", "input", "instructions", "tools", "tool_choice", "text"],
+  },
+};
+
+export interface ModelRequest {
+  [field: string]: unknown;
+  stream_options?: object;
+  thinking?: { budget_tokens?: unknown };
+}
+
+export async function refuse(stream: Stream, status: number, message: string): Promise<void> {
+  await answer(stream, status, JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
+}
+
+async function answer(stream: Stream, status: number, body: string): Promise<void> {
+  await stream.send({ status, headers: { "content-type": "application/json" } } satisfies ModelReply);
+  await stream.write(Buffer.from(body));
+}
+
+export async function relay(outcome: Response | Refusal, stream: Stream, meter?: Meter): Promise<void> {
+  if (!(outcome instanceof Response)) {
+    // Every agent stops at a 400, where the real status would have it retry for minutes.
+    return outcome.fatal ? refuse(stream, 400, outcome.failure.message) : answer(stream, outcome.status, outcome.body);
+  }
+  const headers = Object.fromEntries([...outcome.headers].filter(([name]) => RETURNED_HEADERS.test(name)));
+  await stream.send({ status: outcome.status, headers } satisfies ModelReply);
+  for await (const bytes of outcome.body ?? []) {
+    meter?.feed(bytes);
+    await stream.write(bytes);
+  }
+}
+
+export async function readRequest(stream: Stream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream.bytes()) {
+    size += chunk.length;
+    if (size > LIMITS.inputFileBytes) return undefined;
+    chunks.push(chunk);
+  }
+  const body = Buffer.concat(chunks);
+  try {
+    const request = JSON.parse(body.toString());
+    return request && typeof request === "object" ? { body, request } : undefined;
+  } catch {
+    return undefined;
+  }
+}
