@@ -1,4 +1,5 @@
 // What the engine and a guest ask of each other. Each request opens one stream on their channel.
+import type { FileAction } from "./files.ts";
 import type { TerminalSize } from "./terminal.ts";
 
 /** Where things are, as seen inside the sandbox. */
@@ -97,6 +98,10 @@ export type GuestRequest =
   | { op: "kill"; jobId: string }
   /** Answers with those of `names` that are programs on `path`. */
   | { op: "which"; names: string[]; path: string }
+  /** Takes that action's request as JSON, and answers with its reply. */
+  | { op: "files"; action: FileAction }
+  /** Takes a cell's source, and answers with a script for the node kernel. */
+  | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */
   | { op: "unpack"; into: keyof Layout }
   /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */

@@ -6,8 +6,10 @@ import { agentRoutes } from "./routes/agents.ts";
 import { backendRoutes } from "./routes/backend.ts";
 import { batchRoutes } from "./routes/batches.ts";
 import { changeRoutes } from "./routes/changes.ts";
+import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
+import { fileRoutes } from "./routes/files.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
@@ -26,6 +28,8 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
       return engine.work.track(next());
     })
     .route("/", commandRoutes)
+    .route("/", fileRoutes)
+    .route("/", codeRoutes)
     .route("/", sandboxRoutes)
     .route("/", agentRoutes)
     .route("/", terminalRoutes)

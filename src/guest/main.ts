@@ -36,6 +36,9 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);
+    if (request.op === "files")
+      return (await import("./files/serve.ts")).serveFiles(request.action, stream, greeted.layout);
+    if (request.op === "transpile") return (await import("./transpile.ts")).serveTranspile(request.loader, stream);
     const { serveWorkspace } = await import("./serve-workspace.ts");
     return serveWorkspace(request, stream, greeted.layout);
   }

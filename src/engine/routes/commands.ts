@@ -15,6 +15,19 @@ const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;
 /** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
 const listening = new Map<string, Job>();
 
+/** Keeps the end of each stream, for a reply that is not streamed. */
+export function bufferOutput(): { add: OutputHandler; read(): Omit<ExecResult, "exitCode"> } {
+  const [stdout, stderr] = [new Tail(BUFFERED_OUTPUT_BYTES), new Tail(BUFFERED_OUTPUT_BYTES)];
+  return {
+    add: (bytes, from) => (from === "stdout" ? stdout : stderr).add(bytes),
+    read: () => ({
+      stdout: stdout.text(),
+      stderr: stderr.text(),
+      truncated: stdout.truncated || stderr.truncated || undefined,
+    }),
+  };
+}
+
 function runCommand(
   context: Context,
   sandbox: SandboxRecord,
@@ -46,10 +59,8 @@ export const commandRoutes = new Hono<Routes>()
     const { context } = call.var;
     const sandbox = findSandbox(context, call.req.param("id"));
     const request = { ...(await readBody(call, ExecRequest)), stdin: false };
-    const tails = { stdout: new Tail(BUFFERED_OUTPUT_BYTES), stderr: new Tail(BUFFERED_OUTPUT_BYTES) };
-    const exitCode = await runCommand(context, sandbox, request, (bytes, from) => tails[from].add(bytes));
-    const truncated = tails.stdout.truncated || tails.stderr.truncated || undefined;
-    const result: ExecResult = { exitCode, stdout: tails.stdout.text(), stderr: tails.stderr.text(), truncated };
+    const output = bufferOutput();
+    const result: ExecResult = { exitCode: await runCommand(context, sandbox, request, output.add), ...output.read() };
     return call.json({ result });
   })
   .post("/commands/stream", async (call) => {

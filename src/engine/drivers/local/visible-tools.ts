@@ -6,7 +6,7 @@ import { isWithin, searchPath, toolLocations } from "../tool-variables.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const ETC = `alternatives ca-certificates ca-certificates.conf crypto-policies fonts java ld.so.cache ld.so.conf
-  ld.so.conf.d localtime maven mime.types os-release perl php pki/ca-trust pki/tls/cert.pem pki/tls/certs
+  ld.so.conf.d localtime matplotlibrc maven mime.types os-release perl php pki/ca-trust pki/tls/cert.pem pki/tls/certs
   pki/tls/openssl.cnf protocols services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo`.split(/\s+/);
 const VERSIONED_ETC = /^(java-|python3|ld-musl-)/;
 

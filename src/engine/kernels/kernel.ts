@@ -1,0 +1,86 @@
+import { CellReply } from "../../contract/code.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { validate } from "../../contract/validate.ts";
+import type { Box } from "../sandboxes/box.ts";
+import { Job, type OutputHandler } from "../sandboxes/job.ts";
+import type { Cell, KernelProgram } from "./programs.ts";
+
+const MAX_REPLY_BYTES = 32 * 2 ** 20;
+
+/** Parts one stream of a kernel into a cell's output and the line that ends the cell, wherever its chunks are cut. */
+export class CellOutput {
+  /** One character a byte. */
+  private held = "";
+  lastLine?: string;
+
+  constructor(private readonly marker: string) {}
+
+  /** Returns what is surely output. */
+  add(bytes: Uint8Array): Uint8Array {
+    const text = this.held + Buffer.from(bytes).toString("latin1");
+    let start = text.indexOf(this.marker);
+    const end = start === -1 ? -1 : text.indexOf("\n", start);
+    if (start === -1) {
+      const nul = text.lastIndexOf("\0");
+      start = nul !== -1 && this.marker.startsWith(text.slice(nul)) ? nul : text.length;
+    }
+    if (end !== -1) this.lastLine = Buffer.from(text.slice(start + this.marker.length, end), "latin1").toString();
+    this.held = text.slice(end === -1 ? start : end + 1);
+    if (this.held.length > MAX_REPLY_BYTES) throw new TangleError("LIMIT_EXCEEDED", "The code's result is too large");
+    return Buffer.from(text.slice(0, start), "latin1");
+  }
+}
+
+/** An interpreter that stays running in a sandbox. It takes one cell at a time. */
+export class Kernel {
+  alive = true;
+  private readonly token = crypto.randomUUID();
+  private readonly job: Job;
+  private readonly exited: Promise<number>;
+  /** Between cells there is nobody to give output to. */
+  private listener?: OutputHandler;
+
+  constructor(
+    box: Box,
+    private readonly program: KernelProgram,
+  ) {
+    this.job = new Job(box, { argv: [...program.argv, this.token], stdin: true, shell: true });
+    this.exited = this.job
+      .wait((bytes, from) => this.listener?.(bytes, from), new AbortController().signal)
+      .finally(() => (this.alive = false));
+    this.exited.catch(() => {});
+  }
+
+  /** If `signal` aborts, the kernel is ended: nothing less stops every kind of code. */
+  async run(cell: Cell, onOutput: OutputHandler, signal: AbortSignal): Promise<CellReply> {
+    signal.throwIfAborted();
+    const streams = { stdout: new CellOutput(`\0${this.token}`), stderr: new CellOutput(`\0${this.token}`) };
+    const { promise, resolve, reject } = Promise.withResolvers<unknown>();
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort);
+    this.listener = async (bytes, from) => {
+      const output = streams[from].add(bytes);
+      if (output.length > 0) await onOutput(output, from);
+      const { stdout, stderr } = streams;
+      if (stdout.lastLine && stderr.lastLine !== undefined) resolve(JSON.parse(stdout.lastLine));
+    };
+    this.exited.then((exitCode) => resolve({ exitCode, results: [] }), reject);
+    // A write fails only if the kernel has gone, which `exited` tells better.
+    this.job.write(Buffer.from(this.program.encode(cell))).catch(() => {});
+    try {
+      return validate(CellReply, await promise, "SANDBOX_LOST", "The kernel's answer is not valid");
+    } catch (thrown) {
+      await this.stop();
+      throw thrown;
+    } finally {
+      this.listener = undefined;
+      signal.removeEventListener("abort", abort);
+    }
+  }
+
+  async stop(): Promise<void> {
+    if (!this.alive) return;
+    this.alive = false;
+    await this.job.kill();
+  }
+}

@@ -1,0 +1,21 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { GuestRequest } from "../../contract/guest.ts";
+import type { Box } from "./box.ts";
+
+/** Room for the largest read with every byte escaped. */
+const MAX_REPLY_BYTES = 100 * 2 ** 20;
+
+/** Sends the guest one text and returns the one it answers with. */
+export function exchange(box: Box, request: GuestRequest, text: string, signal: AbortSignal): Promise<string> {
+  return box.ask(request, signal, async (stream) => {
+    await stream.writeAll([Buffer.from(text)]);
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of stream.bytes()) {
+      size += chunk.length;
+      if (size > MAX_REPLY_BYTES) throw new TangleError("LIMIT_EXCEEDED", "The sandbox's answer is too large");
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks).toString();
+  });
+}

@@ -1,0 +1,19 @@
+import type { Stream } from "../contract/channel/stream.ts";
+import { messageOf, TangleError } from "../contract/errors.ts";
+
+/**
+ * Turns a cell into a script whose declarations are global and may await. The guest does it, and not the engine,
+ * because a Bun macro runs as it is transpiled.
+ */
+export async function serveTranspile(loader: "js" | "ts", stream: Stream): Promise<void> {
+  const source = Buffer.concat(await Array.fromAsync(stream.bytes())).toString();
+  let script: string;
+  try {
+    const options = { loader, target: "node", replMode: true, trimUnusedImports: false } as const;
+    script = new Bun.Transpiler(options).transformSync(source);
+  } catch (thrown) {
+    const cause = ((thrown as AggregateError).errors ?? [thrown]).map(messageOf).join("; ");
+    throw new TangleError("VALIDATION_ERROR", "The code has a syntax error", { cause });
+  }
+  await stream.writeAll([Buffer.from(script)]);
+}
