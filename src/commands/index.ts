@@ -7,6 +7,7 @@ export const root: Group = group(
       prompt: lazy("Give an agent a task and wait for the result", () => import("./agent/prompt.ts")),
       attach: lazy("Return to an agent's interface or a shell", () => import("./agent/attach.ts")),
       sessions: lazy("List a sandbox's conversations and terminals", () => import("./agent/sessions.ts")),
+      connect: lazy("Print code or settings that give a program a sandbox", () => import("./agent/connect.ts")),
       profile: group("Describe an agent once, in a file", {
         create: lazy(
           "Write a profile, from flags or by answering questions",
@@ -43,6 +44,12 @@ export const root: Group = group(
       configure: lazy("Change the model that a sandbox uses", () => import("./backend/configure.ts")),
       "mcp-status": lazy("Try each of a sandbox's MCP servers", () => import("./backend/mcp-status.ts")),
       restart: lazy("End a sandbox's running agents", () => import("./backend/restart.ts")),
+    }),
+    mcp: group("Offer a sandbox to MCP clients", {
+      serve: lazy("Serve a sandbox's tools on stdio", () => import("./mcp/serve.ts")),
+    }),
+    skill: group("Teach a coding agent these commands", {
+      path: lazy("Print the path of SKILL.md", () => import("./skill/path.ts")),
     }),
     secret: group("Keep the secrets that profiles refer to", {
       create: lazy("Store a secret", () => import("./secret/create.ts")),

@@ -1,0 +1,114 @@
+import * as v from "valibot";
+import { captureChanges, readPatch } from "../../client/changes.ts";
+import { actOnFiles } from "../../client/files.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { FileEntry } from "../../contract/files.ts";
+import { fit, SHOWN_BYTES } from "../output.ts";
+import { described, OVERWRITES, READS, type Tool, tool } from "../tool.ts";
+
+const Path = described(v.string(), "Relative to the workspace, or absolute in the sandbox");
+const flag = (description: string): v.OptionalSchema<v.BooleanSchema<undefined>, undefined> =>
+  v.optional(described(v.boolean(), description));
+
+const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
+
+export const read: Tool = tool({
+  name: "sandbox_read",
+  title: "Read a file",
+  description: "Read a text file in the sandbox. A long one comes in parts, each ending with the next offset.",
+  annotations: READS,
+  input: { path: Path, offset: v.optional(described(v.pipe(v.number(), v.integer()), "The byte to start at")) },
+  async run({ path, offset = 0 }, { client, box }) {
+    const request = { path, offset, length: SHOWN_BYTES + 1, encoding: "base64" } as const;
+    const { content, size } = await actOnFiles(client, box, "read", request);
+    const bytes = Buffer.from(content, "base64");
+    if (bytes.includes(0))
+      throw new TangleError("UNSUPPORTED", `${path} is a binary file of ${size} bytes`, {
+        nextStep: "Look at it with sandbox_exec.",
+      });
+    if (bytes.length <= SHOWN_BYTES) return bytes.toString() || `[Nothing to read: the file has ${size} bytes]`;
+    const end = [0, 1, 2, 3].map((back) => SHOWN_BYTES - back).find((at) => !isContinuation(bytes[at])) ?? SHOWN_BYTES;
+    return `${bytes.subarray(0, end)}\n[Cut: ${path} has ${size} bytes. Read on with offset ${offset + end}]`;
+  },
+});
+
+export const write: Tool = tool({
+  name: "sandbox_write",
+  title: "Write a file",
+  description: "Create or replace a file in the sandbox, making its folders.",
+  annotations: { ...OVERWRITES, idempotentHint: true },
+  input: { path: Path, content: described(v.string(), "The file's whole text") },
+  async run(input, { client, box }) {
+    const { path } = await actOnFiles(client, box, "write", input);
+    return `Wrote ${Buffer.byteLength(input.content)} bytes to ${path}`;
+  },
+});
+
+export const edit: Tool = tool({
+  name: "sandbox_edit",
+  title: "Edit a file",
+  description: "Replace exact text in a file in the sandbox. Nothing changes unless the text occurs exactly once.",
+  annotations: OVERWRITES,
+  input: { path: Path, oldText: v.string(), newText: v.string(), replaceAll: flag("Replace every occurrence") },
+  async run(input, { client, box }) {
+    const { path, replacements } = await actOnFiles(client, box, "edit", input);
+    return `Replaced ${replacements} in ${path}`;
+  },
+});
+
+const entryLine = ({ name, type, size }: FileEntry): string =>
+  type === "directory" ? `${name}/` : `${name}\t${type === "file" ? `${size} bytes` : type}`;
+
+export const list: Tool = tool({
+  name: "sandbox_list",
+  title: "List a folder",
+  description: "List one folder in the sandbox, by default the workspace.",
+  annotations: READS,
+  input: { path: v.optional(Path) },
+  async run(input, call) {
+    const { entries, total } = await actOnFiles(call.client, call.box, "list", input);
+    const lines = entries.map(entryLine);
+    if (total > entries.length) lines.push(`[The first ${entries.length} of ${total}]`);
+    return fit(call, lines.join("\n") || "[The folder is empty]");
+  },
+});
+
+export const search: Tool = tool({
+  name: "sandbox_search",
+  title: "Search files",
+  description:
+    "Find the lines that match a pattern in the sandbox's text files. It enters .git, node_modules and .venv only when path is in one.",
+  annotations: READS,
+  input: {
+    pattern: described(v.string(), "A JavaScript regular expression"),
+    path: v.optional(Path),
+    glob: v.optional(described(v.string(), "Only these files, such as *.ts or src/**/*.py")),
+    literal: flag("Take the pattern as plain text"),
+    ignoreCase: flag("Match either case"),
+  },
+  async run(input, call) {
+    const { matches, truncated, skipped } = await actOnFiles(call.client, call.box, "search", input);
+    const lines = matches.map(({ path, line, text }) => `${path}:${line}:${text}`);
+    if (lines.length === 0) lines.push("[No matches]");
+    if (truncated) lines.push(`[Stopped at ${matches.length} matches: narrow the search]`);
+    if (skipped > 0) lines.push(`[Too large or unreadable, so not searched: ${skipped}]`);
+    return fit(call, lines.join("\n"));
+  },
+});
+
+export const diff: Tool = tool({
+  name: "sandbox_diff",
+  title: "Show changes",
+  description: "Show what has changed in the workspace since the sandbox was made, committed or not, as a patch.",
+  annotations: READS,
+  input: { stat: flag("Only list the files, with their lines added and removed") },
+  async run({ stat }, call) {
+    const changes = await captureChanges(call.client, call.box);
+    const files = changes.files.map(
+      ({ status, path, additions, deletions }) =>
+        `${status} ${path} ${additions === null ? "(binary)" : `+${additions} -${deletions}`}`,
+    );
+    const shown = await fit(call, stat ? files.join("\n") : readPatch(call.client, changes));
+    return [shown || "[No changes]", ...(changes.notes ?? [])].join("\n");
+  },
+});
