@@ -30,13 +30,22 @@ function readUsage(reported: Partial<Usage> & Record<string, number | undefined>
 
 const STATUS_BY_CODE: Readonly<Record<string, PromptResult["status"]>> = {
   AWAITING_QUESTION: "awaiting_question",
+  APPROVAL_REQUIRED: "blocked_on_approval",
   BUDGET_EXHAUSTED: "budget_exhausted",
 };
 
 export function withFailure(result: PromptResult, failure: TangleError): PromptOutcome {
   const { code: errorCode, summary: error } = failure;
+  const approval = failure.advice.details?.approval as PromptResult["approval"];
   return {
-    result: { ...result, success: false, status: STATUS_BY_CODE[errorCode] ?? "failed", error, errorCode },
+    result: {
+      ...result,
+      success: false,
+      status: STATUS_BY_CODE[errorCode] ?? "failed",
+      error,
+      errorCode,
+      ...(approval && { approval }),
+    },
     failure,
   };
 }

@@ -51,6 +51,27 @@ export const root: Group = group(
     skill: group("Teach a coding agent these commands", {
       path: lazy("Print the path of SKILL.md", () => import("./skill/path.ts")),
     }),
+    hub: group("Let agents use your MCP servers, without their credentials", {
+      connect: lazy("Register an MCP server as a connection", () => import("./hub/connect.ts")),
+      connections: lazy("List connections, or revoke one", () => import("./hub/connections.ts")),
+      tools: group("Find what connections can do", {
+        search: lazy("Find tools by keyword", () => import("./hub/tools/search.ts")),
+        describe: lazy("Show a tool's class and input", () => import("./hub/tools/describe.ts")),
+      }),
+      approvals: group("Answer the calls that wait for you", {
+        list: lazy("Show the waiting calls", () => import("./hub/approvals/list.ts")),
+        approve: lazy("Let one call through, once", () => import("./hub/approvals/approve.ts")),
+        deny: lazy("Refuse one call", () => import("./hub/approvals/deny.ts")),
+      }),
+      permissions: group("Decide which actions run, ask or are refused", {
+        list: lazy("List the stored policies", () => import("./hub/permissions/list.ts")),
+        set: lazy("Store a policy for one action", () => import("./hub/permissions/set.ts")),
+        "revert-writes": lazy(
+          "Take back what --allow-writes allowed",
+          () => import("./hub/permissions/revert-writes.ts"),
+        ),
+      }),
+    }),
     secret: group("Keep the secrets that profiles refer to", {
       create: lazy("Store a secret", () => import("./secret/create.ts")),
       list: lazy("List the names of stored secrets", () => import("./secret/list.ts")),

@@ -49,6 +49,8 @@ const STATUS_BY_CODE = {
   AWAITING_QUESTION: 409,
   BUDGET_EXHAUSTED: 402,
   PRICE_UNKNOWN: 400,
+  /** The agent called a Hub action that the user has to approve first. */
+  APPROVAL_REQUIRED: 409,
   VERIFY_FAILED: 422,
   VERIFY_TIMEOUT: 422,
   /** `--apply` held back because the agent changed protected files. */

@@ -2,7 +2,9 @@ import * as v from "valibot";
 import { Budget } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import type { WireError } from "./errors.ts";
+import type { HubApproval } from "./hub.ts";
 import { type HarnessId, RUNTIME_IDS } from "./names.ts";
+import { Connections } from "./profile/hosted-fields.ts";
 import { mapOf } from "./profile/shapes.ts";
 import { Backend, Text, TimeoutMs } from "./sandbox.ts";
 import type { Usage } from "./usage.ts";
@@ -33,6 +35,10 @@ export const RunRequest = v.object({
   requireSession: v.optional(v.boolean()),
   systemPrompt: v.optional(Text),
   secrets: v.optional(Secrets),
+  /** Hub tools for this turn, on top of the profile's. */
+  connections: v.optional(Connections),
+  /** Store an allow policy for each write action of `connections`. */
+  allowWrites: v.optional(v.boolean()),
   timeoutMs: v.optional(TimeoutMs),
   budget: v.optional(Budget),
   verify: v.optional(VerifyRequest),
@@ -138,6 +144,7 @@ export interface PromptResult {
   executionId?: string;
   traceId?: string;
   toolInvocations: { tool: string; status: ToolState["status"]; input: unknown; output?: string }[];
+  approval?: HubApproval;
   question?: Question;
   usage?: Usage;
   /** Null when unknown. */

@@ -11,6 +11,7 @@ import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
+import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
@@ -38,6 +39,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", batchRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
+    .route("/", hubRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError(errorResponse);

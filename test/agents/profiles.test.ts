@@ -54,7 +54,6 @@ function richProfile(harness, model, remote) {
       },
     },
     hooks,
-    connections: [{ connectionId: "c", capabilities: ["x"] }],
     resources: {
       instructions: inline("more", "Fish at dawn."),
       skills: [
@@ -157,9 +156,7 @@ test.each(Object.keys(AGENTS))("a profile takes effect on %s", async (harness) =
     "wiki",
   ]);
   expect(json).toMatchObject({ success: true, harness, model, response: "It is [secret]." });
-  expect(json.warnings.join("\n")).toMatch(
-    /runs without.*connections.*maxVisibleOutputTokens[\s\S]*ask, which counts as deny/,
-  );
+  expect(json.warnings.join("\n")).toMatch(/runs without.*maxVisibleOutputTokens[\s\S]*ask, which counts as deny/);
 
   const first = world.model.requests[before];
   expect(first.body).toMatchObject({ model, ...agent.sent });

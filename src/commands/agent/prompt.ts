@@ -19,6 +19,7 @@ import { ACCOUNT_ID } from "../../contract/logins.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
+import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "../shared/connections.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { createPromptDisplay } from "../shared/prompt-display.ts";
@@ -86,6 +87,7 @@ export default command({
     systemPrompt: { type: "string", value: "text", description: "Use this system prompt for the turn" },
     ...PROFILE_FLAGS,
     ...ATTACHMENT_FLAGS,
+    ...CONNECTION_FLAGS,
     timeout: {
       ...MILLISECONDS,
       short: "t",
@@ -115,10 +117,12 @@ export default command({
     'tangle agent prompt "Review the last commit" --from . --profile critic.json --secret wiki',
     'tangle agent prompt my-box "Now add a test for it" --session ses_4f9a',
     'tangle agent prompt my-box "Start on the issue" --interactive --harness codex',
+    'tangle agent prompt my-box "Summarise my notes" --connection notes:list_directory,read_text_file',
     "tangle agent prompt my-box - --json < task.md",
   ],
   check({ args, flags }) {
     checkSourceFlags(flags);
+    checkConnectionFlags(flags);
     const rival = flags.from ? "--from" : flags.box && flags.box !== args.boxOrPrompt && "--box";
     if (args.prompt === undefined || !rival) return;
     throw usageError(`${rival} cannot be used with two arguments`, {
@@ -132,6 +136,7 @@ export default command({
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
     const choices = backendOf(flags.harness, flags.model, flags.account);
     const backend = await withProfile(choices, flags, signal);
+    const grants = await grantRequest(client, flags, backend);
     using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
 
     let sandboxId: string;
@@ -161,6 +166,7 @@ export default command({
       text,
       // A new sandbox already holds the profile, and would add it to itself.
       backend: flags.from ? choices : backend,
+      ...grants,
       secrets,
       sessionId: flags.session,
       requireSession: flags.session ? true : undefined,

@@ -19,6 +19,7 @@ const PERSISTENT_IDLE_MS = 300_000;
 const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
   AGENT_FAILED: "failed",
   AWAITING_QUESTION: "failed",
+  APPROVAL_REQUIRED: "failed",
   TIMEOUT: "failed",
   VERIFY_FAILED: "failed",
   VERIFY_TIMEOUT: "failed",

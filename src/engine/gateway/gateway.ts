@@ -11,11 +11,16 @@ const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
   v.object({ op: v.literal("model"), method: v.string(), path: v.string(), headers: v.record(v.string(), v.string()) }),
 ]);
 
+export type HttpCall = Extract<EngineRequest, { op: "model" }>;
+/** Something besides a model that answers on the gateway's port. */
+export type Service = (call: HttpCall, stream: Stream) => Promise<void>;
+
 /** Everything that one sandbox can ask of the world outside it. */
 export class Gateway {
   /** The proxy has refused a host, or failed to reach one. */
   sawUnreachableHost = false;
   private readonly passes = new Map<string, ModelPass>();
+  private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
 
   constructor(
@@ -33,6 +38,17 @@ export class Gateway {
     } finally {
       this.passes.delete(pass.key);
       await pass.close();
+    }
+  }
+
+  /** Answers the bearer of a new token while `work` runs. */
+  async withService<T>(service: Service, work: (token: string) => Promise<T>): Promise<T> {
+    const token = `tangle-service-${crypto.randomUUID()}`;
+    this.services.set(`Bearer ${token}`, service);
+    try {
+      return await work(token);
+    } finally {
+      this.services.delete(`Bearer ${token}`);
     }
   }
 
@@ -64,6 +80,8 @@ export class Gateway {
       });
     }
     const { authorization, "x-api-key": key } = request.headers;
+    const service = this.services.get(authorization ?? "");
+    if (service) return service(request, stream);
     const pass = this.passes.get(key ?? "") ?? this.passes.get(authorization?.replace(/^Bearer /i, "") ?? "");
     return pass ? pass.serve(request, stream) : refuse(stream, 401, "This key belongs to no running turn");
   }

@@ -45,9 +45,8 @@ function refuseHostedGuarantees({ confidential, proxySecrets }: AgentProfile): v
   });
 }
 
-function nameUnhonoured({ connections, resources, model, extensions, seats = [] }: AgentProfile, fit: Fit): void {
+function nameUnhonoured({ resources, model, extensions, seats = [] }: AgentProfile, fit: Fit): void {
   const fields = {
-    connections,
     extensions,
     "resources.knowledge": resources?.knowledge,
     "model.maxVisibleOutputTokens": model?.maxVisibleOutputTokens,

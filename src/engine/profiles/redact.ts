@@ -48,7 +48,7 @@ export class Redactor {
     return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
   }
 
-  private deep<T extends object>(value: T): T {
+  deep<T extends object>(value: T): T {
     return JSON.parse(JSON.stringify(value, (_, field) => (typeof field === "string" ? this.mask(field) : field)));
   }
 }

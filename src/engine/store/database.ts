@@ -28,6 +28,9 @@ const MIGRATIONS: readonly string[] = [
    CREATE TABLE results (id TEXT PRIMARY KEY, doc TEXT NOT NULL, batchId TEXT AS (doc ->> 'batchId') STORED);
    CREATE TABLE budgets (id TEXT PRIMARY KEY, doc TEXT NOT NULL, ownerId TEXT AS (doc ->> 'ownerId') STORED);
    CREATE INDEX budgetsByOwner ON budgets (ownerId);
+   CREATE TABLE connections (id TEXT PRIMARY KEY, doc TEXT NOT NULL, name TEXT AS (doc ->> 'name') STORED UNIQUE);
+   CREATE TABLE policies (id TEXT PRIMARY KEY, doc TEXT NOT NULL, connectionId TEXT AS (doc ->> 'connectionId') STORED);
+   CREATE TABLE approvals (id TEXT PRIMARY KEY, doc TEXT NOT NULL, connectionId TEXT AS (doc ->> 'connectionId') STORED);
    CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);

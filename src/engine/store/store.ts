@@ -2,6 +2,7 @@
 
 import type { Changes } from "../../contract/changes.ts";
 import type { WireError } from "../../contract/errors.ts";
+import type { HubApproval, HubPolicy } from "../../contract/hub.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { AgentProfile } from "../../contract/profile/schema.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
@@ -12,6 +13,7 @@ import type { SessionCost } from "../../harnesses/harness.ts";
 import type { BatchRecord, ResultRecord } from "../batches/records.ts";
 import type { Account } from "../budget/ledger.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
+import type { ConnectionRecord } from "../hub/records.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
 import { Table } from "./table.ts";
@@ -125,6 +127,9 @@ export interface Store {
   batches: Table<BatchRecord, "idempotencyKey">;
   budgets: Table<Account, "ownerId">;
   results: Table<ResultRecord, "batchId">;
+  connections: Table<ConnectionRecord, "name">;
+  policies: Table<HubPolicy, "connectionId">;
+  approvals: Table<HubApproval, "connectionId">;
   transaction(work: () => void): void;
   close(): void;
 }
@@ -140,6 +145,9 @@ export function openStore(home: string): Store {
     batches: new Table(database, "batches"),
     budgets: new Table(database, "budgets"),
     results: new Table(database, "results"),
+    connections: new Table(database, "connections"),
+    policies: new Table(database, "policies"),
+    approvals: new Table(database, "approvals"),
     transaction: (work) => database.transaction(work)(),
     close: () => database.close(),
   };

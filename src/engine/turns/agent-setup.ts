@@ -2,12 +2,15 @@ import { posix } from "node:path";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
 import type { ModelPass, PassTerms } from "../gateway/model-pass.ts";
+import { type HubHooks, withHub } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/equip.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> & LoginHooks;
+export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
+  LoginHooks &
+  HubHooks;
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
@@ -31,7 +34,9 @@ export function withAgentSetup<T>(
       sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
     };
     const equip = (bare: TurnSetup): Promise<T> =>
-      withProfile(context, plan, box, bare, (equipped) => work(equipped, pass));
+      withHub(context, plan, box, hooks, (served) =>
+        withProfile(context, served, box, bare, (equipped) => work(equipped, pass)),
+      );
     return seat.login ? withLogin(seat.login, { box, setup, hooks, signal }, equip) : equip(setup);
   });
 }

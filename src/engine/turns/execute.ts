@@ -61,6 +61,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     onWarning: (message, code) => transcript.warn(message, code),
     onUsage: (usage) => transcript.report(usage),
     onFatal: (failure) => fatal.abort(failure),
+    onBlocked: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;

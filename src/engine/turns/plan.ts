@@ -6,6 +6,8 @@ import type { RunRequest } from "../../contract/prompt.ts";
 import type { Backend } from "../../contract/sandbox.ts";
 import { driverFor } from "../drivers/registry.ts";
 import type { Context } from "../engine.ts";
+import { approvalReminders, type Granted } from "../hub/grants.ts";
+import { planHub } from "../hub/turn.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
 import { newId, type SandboxRecord, type SessionRecord } from "../store/store.ts";
@@ -22,6 +24,8 @@ export interface TurnPlan {
   config: Config;
   systemPrompt?: string;
   profile?: ProfilePlan;
+  /** Its Hub tools. */
+  granted?: Granted;
 }
 
 function decodePrompt({ parts }: RunRequest): string {
@@ -92,7 +96,7 @@ export async function seatIn(
 }
 
 export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
-  const prompt = decodePrompt(request);
+  const typed = decodePrompt(request);
   const config = await readConfig(context.home);
   const earlier = findSession(context, sandbox, request);
   const seat = await seatIn(context, sandbox, backendFor(request, earlier, sandbox), config);
@@ -110,10 +114,13 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
     profile: request.backend?.profile ?? earlier?.profile,
   };
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
-  const profile = merged && planProfile(merged, seat, request.secrets);
+  const granted = planHub(context.store, request, merged, seat);
+  // The Hub reaches the agent as one of a profile's MCP servers.
+  const profile = (merged || granted) && planProfile(merged ?? {}, seat, request.secrets);
+  const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
   }
   const systemPrompt = session.systemPrompt ?? (merged?.prompt?.systemPrompt || undefined);
-  return { sandbox, request, prompt, seat, session, config, systemPrompt, profile };
+  return { sandbox, request, prompt, seat, session, config, systemPrompt, profile, granted };
 }

@@ -1,0 +1,27 @@
+import type { HubApproval } from "../../contract/hub.ts";
+import { columns, fields, formatAge } from "../format.ts";
+import { oneLine, revealControls } from "../sanitise.ts";
+import type { Style } from "../terminal.ts";
+
+/** Cells come from a connection's server or another host, so any may be missing or hostile. */
+export const hubTable = (heads: string[], rows: unknown[][], { dim }: Style): string =>
+  columns([heads.map(dim), ...rows.map((row) => row.map((cell) => oneLine(String(cell ?? ""))))]);
+
+/** Whole, and with invisible characters spelled out: the user is about to vouch for it. */
+export function revealJson(value: unknown): string {
+  const spell = (character: string): string => `<U+${character.codePointAt(0)?.toString(16).toUpperCase()}>`;
+  return revealControls(JSON.stringify(value ?? {}, null, 2)).replace(/\p{Cf}/gu, spell);
+}
+
+export function approvalText(approval: HubApproval, { bold, dim }: Style): string {
+  const clean = (text: string | undefined): string => oneLine(String(text ?? ""));
+  const facts = {
+    Status: clean(approval.status),
+    Class: clean(approval.risk),
+    Sandbox: clean(approval.sandboxId),
+    Session: clean(approval.sessionId),
+    Asked: approval.createdAt && formatAge(approval.createdAt),
+  };
+  const title = `${bold(clean(approval.id))}  ${clean(approval.actionPath)}`;
+  return [title, fields(facts, dim, "  "), revealJson(approval.arguments).replace(/^/gm, "  ")].join("\n");
+}

@@ -1,0 +1,87 @@
+import { TangleError } from "../contract/errors.ts";
+import {
+  type Connect,
+  type Grant,
+  HUB,
+  type HubApproval,
+  type HubConnection,
+  type HubPolicy,
+  type HubTool,
+  type SetPolicy,
+} from "../contract/hub.ts";
+import type { CallerEnv } from "../contract/local-engine.ts";
+import { errorFromBody } from "./api-error.ts";
+import { type Client, createClient } from "./client.ts";
+import type { ApiRequest } from "./request.ts";
+
+/** A host's Hub is at its own address, unless the user has named another: the key goes wherever this leads. */
+function hubOf(client: Client, env: CallerEnv = process.env): Client {
+  const variable = ["TANGLE_HUB_URL", "TANGLE_PLATFORM_URL"].find((name) => env[name]);
+  if (client.target.kind === "local" || !variable) return client;
+  const url = URL.parse(env[variable] ?? "");
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw new TangleError("USAGE", `Invalid value for ${variable}`, { cause: "it must be an http or https URL" });
+  const baseUrl = url.origin + url.pathname.replace(/(\/v1(\/hub)?)?\/*$/, "");
+  return createClient({ ...client.target, baseUrl }, { signal: client.signal });
+}
+
+async function ask<Data>(client: Client, method: ApiRequest["method"], path: string, body?: object): Promise<Data> {
+  const reply = await hubOf(client).json<{ success?: boolean; data?: Data } | null>(method, HUB + path, { body });
+  if (reply?.success) return reply.data ?? ({} as Data);
+  throw errorFromBody(reply, { code: "UNAVAILABLE", message: "The Hub's answer could not be read" });
+}
+
+/** A list that is missing is not an empty one. */
+async function listed<Item>(field: string, asking: Promise<Record<string, unknown>>): Promise<Item[]> {
+  const items = (await asking)[field];
+  if (Array.isArray(items)) return items;
+  throw new TangleError("UNAVAILABLE", "The Hub's answer could not be read", { cause: `it lists no ${field}` });
+}
+
+export function requireLocalHub({ target }: Client, what: string): void {
+  if (target.kind === "local") return;
+  throw new TangleError("UNSUPPORTED", `${what} cannot be done on ${target.baseUrl}`, {
+    cause: "the hosted Hub's request for it is not public",
+    nextStep: "Do it with that service's own tools, or add --local to use the Hub on this machine.",
+  });
+}
+
+export async function addConnection(client: Client, request: Connect): Promise<{ connection: HubConnection }> {
+  requireLocalHub(client, "Registering an MCP server");
+  return ask(client, "POST", "/connections", request);
+}
+
+export async function revokeConnection(client: Client, id: string): Promise<{ connection: HubConnection }> {
+  requireLocalHub(client, "Revoking a connection");
+  return ask(client, "DELETE", `/connections/${encodeURIComponent(id)}`);
+}
+
+export const listConnections = (client: Client): Promise<HubConnection[]> =>
+  listed("connections", ask(client, "GET", "/connections"));
+
+export const checkGrants = (client: Client, connections: Grant[]): Promise<unknown> =>
+  ask(client, "POST", "/grants/check", { connections });
+
+export const searchTools = (client: Client, query: string, connectionId?: string): Promise<HubTool[]> =>
+  listed("tools", ask(client, "POST", "/tools/search", { query, connectionId }));
+
+export const describeTool = (client: Client, path: string): Promise<{ tool?: HubTool }> =>
+  ask(client, "POST", "/tools/describe", { path });
+
+export const listApprovals = (client: Client): Promise<HubApproval[]> =>
+  listed("approvals", ask(client, "GET", "/approvals"));
+
+export const answerApproval = (
+  client: Client,
+  id: string,
+  answer: "approve" | "deny",
+): Promise<{ approval?: HubApproval }> => ask(client, "POST", `/approvals/${encodeURIComponent(id)}/${answer}`);
+
+export const listPolicies = (client: Client): Promise<HubPolicy[]> =>
+  listed("policies", ask(client, "GET", "/policies"));
+
+export const setPolicy = (client: Client, policy: SetPolicy): Promise<{ policy?: HubPolicy; tool?: HubTool }> =>
+  ask(client, "PUT", "/policies", policy);
+
+export const revertWrites = (client: Client, connectionId?: string): Promise<{ reverted?: HubPolicy[] }> =>
+  ask(client, "POST", "/policies/revert-writes", { connectionId });

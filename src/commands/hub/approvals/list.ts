@@ -1,0 +1,21 @@
+import { command } from "../../../cli/command.ts";
+import { status } from "../../../cli/progress.ts";
+import { STDOUT, styleFor } from "../../../cli/terminal.ts";
+import { approvalText } from "../../../cli/views/hub.ts";
+import { connect } from "../../../client/client.ts";
+import { listApprovals } from "../../../client/hub.ts";
+
+export default command({
+  details: [
+    "Shows the calls that wait for an answer, and those that are approved but not yet made, with all their arguments.",
+  ],
+  examples: ["tangle hub approvals list"],
+  async run(context) {
+    const approvals = await listApprovals(connect(context));
+    if (approvals.length === 0) {
+      status.info("Nothing is waiting for approval");
+      return { data: { approvals } };
+    }
+    return { data: { approvals }, text: approvals.map((one) => approvalText(one, styleFor(STDOUT))).join("\n\n") };
+  },
+});

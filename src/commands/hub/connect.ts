@@ -1,0 +1,76 @@
+import { command } from "../../cli/command.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { status } from "../../cli/progress.ts";
+import { connect } from "../../client/client.ts";
+import { addConnection } from "../../client/hub.ts";
+import { CONNECTION_NAME, type HubServer } from "../../contract/hub.ts";
+
+// These are checked here, not by a flag's `format`, whose error would quote the credential.
+function readVariable(text: string): [string, string] {
+  const [, name, given] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(text) ?? [];
+  const value = name && (given ?? process.env[name]);
+  if (name && value !== undefined) return [name, value];
+  throw usageError("Invalid value for --env", {
+    cause: "it must be NAME=value, or the name of a variable that is set",
+  });
+}
+
+function readHeader(text: string): [string, string] {
+  const [, name, value] = /^([\w-]+)\s*[:=]\s*([ -~]+)$/.exec(text) ?? [];
+  if (name && value) return [name, value.trim()];
+  throw usageError("Invalid value for --header", { cause: 'it must be "Name: value", on one line of ASCII' });
+}
+
+export default command({
+  details: [
+    "The server runs outside every sandbox, so agents can use it without seeing its credentials. It is tried now, and kept only if it answers.",
+    "A command runs as you, in this folder, with `PATH`, `HOME` and what `--env` gives it.",
+  ],
+  args: {
+    name: { description: "What to call the connection" },
+    command: { description: "A program that speaks MCP on stdio, and its arguments", rest: "after --", optional: true },
+  },
+  flags: {
+    url: { type: "string", value: "url", description: "Use the streamable HTTP server at this address" },
+    env: {
+      type: "string",
+      value: "name[=value]",
+      repeatable: true,
+      conflicts: ["url"],
+      description: "Set a variable for the command. A name alone copies your own",
+    },
+    header: {
+      type: "string",
+      value: "header",
+      repeatable: true,
+      needs: "url",
+      description: "Send `Name: value` with each request",
+    },
+  },
+  examples: [
+    "tangle hub connect notes -- npx -y @modelcontextprotocol/server-filesystem /srv/notes",
+    "tangle hub connect tracker --env TRACKER_TOKEN -- tracker-mcp",
+    'tangle hub connect wiki --url https://wiki.example.com/mcp --header "Authorization: Bearer $WIKI_TOKEN"',
+  ],
+  check({ args, flags }) {
+    if (!CONNECTION_NAME.pattern.test(args.name))
+      throw usageError("Invalid name for a connection", { cause: `it must be ${CONNECTION_NAME.expected}` });
+    if (Boolean(flags.url) === args.command.length > 0)
+      throw usageError("Give either a command after -- or --url", { fix: "tangle hub connect --help" });
+  },
+  async run({ args, flags, ...context }) {
+    const server: HubServer = flags.url
+      ? { transport: "http", url: flags.url, headers: Object.fromEntries(flags.header.map(readHeader)) }
+      : {
+          transport: "stdio",
+          command: args.command,
+          cwd: process.cwd(),
+          env: Object.fromEntries(flags.env.map(readVariable)),
+        };
+    const { connection } = await addConnection(connect(context), { name: args.name, server });
+    const { length } = connection.scopes;
+    status.success(`Connected ${args.name}, with ${length} tool${length === 1 ? "" : "s"}`);
+    status.info(`See them with: tangle hub tools search --connection ${args.name}`);
+    return { data: connection };
+  },
+});

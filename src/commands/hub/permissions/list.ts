@@ -1,0 +1,20 @@
+import { command } from "../../../cli/command.ts";
+import { status } from "../../../cli/progress.ts";
+import { STDOUT, styleFor } from "../../../cli/terminal.ts";
+import { hubTable } from "../../../cli/views/hub.ts";
+import { connect } from "../../../client/client.ts";
+import { listPolicies } from "../../../client/hub.ts";
+
+export default command({
+  details: ["An action with no policy runs if it only reads, and asks otherwise."],
+  examples: ["tangle hub permissions list"],
+  async run(context) {
+    const policies = await listPolicies(connect(context));
+    if (policies.length === 0) {
+      status.info("No policies: reads run, and everything else asks");
+      return { data: { policies } };
+    }
+    const rows = policies.map(({ actionPath, decision, source }) => [actionPath, decision, source]);
+    return { data: { policies }, text: hubTable(["ACTION", "DECISION", "SET BY"], rows, styleFor(STDOUT)) };
+  },
+});

@@ -1,0 +1,36 @@
+import { command } from "../../../cli/command.ts";
+import { truncate } from "../../../cli/format.ts";
+import { status } from "../../../cli/progress.ts";
+import { oneLine } from "../../../cli/sanitise.ts";
+import { STDOUT, styleFor } from "../../../cli/terminal.ts";
+import { hubTable } from "../../../cli/views/hub.ts";
+import { connect } from "../../../client/client.ts";
+import { searchTools } from "../../../client/hub.ts";
+
+const DESCRIPTION_WIDTH = 60;
+
+export default command({
+  args: {
+    words: {
+      description: "Words in a tool's name or description. With none, all are listed",
+      rest: true,
+      optional: true,
+    },
+  },
+  flags: { connection: { type: "string", value: "name", description: "Look only in this connection" } },
+  examples: ["tangle hub tools search read file", "tangle hub tools search --connection notes"],
+  async run({ args, flags, ...context }) {
+    const tools = await searchTools(connect(context), args.words.join(" "), flags.connection);
+    if (tools.length === 0) {
+      status.info("No tools match");
+      return { data: { tools } };
+    }
+    const rows = tools.map(({ path, risk, decision, description }) => [
+      path,
+      risk,
+      decision,
+      truncate(oneLine(description ?? ""), DESCRIPTION_WIDTH),
+    ]);
+    return { data: { tools }, text: hubTable(["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows, styleFor(STDOUT)) };
+  },
+});

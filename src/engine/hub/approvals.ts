@@ -1,0 +1,59 @@
+// Nothing here awaits, so two calls can never spend one approval.
+import { TangleError } from "../../contract/errors.ts";
+import type { HubApproval } from "../../contract/hub.ts";
+import { newId, type Store } from "../store/store.ts";
+import { type Action, pathOf, riskOf } from "./records.ts";
+
+const LIFETIME_MS = 24 * 60 * 60_000;
+const MAX_PENDING = 100;
+
+export type Asker = Pick<HubApproval, "sandboxId" | "sessionId">;
+
+const expiry = (): string => new Date(Date.now() + LIFETIME_MS).toISOString();
+
+export const isFrom = (approval: HubApproval, { sandboxId, sessionId }: Asker): boolean =>
+  approval.sandboxId === sandboxId && approval.sessionId === sessionId;
+
+/** Forgets those that have expired on the way. */
+export function currentApprovals({ approvals }: Store): HubApproval[] {
+  return approvals.all().filter(({ id, expiresAt }) => {
+    const isCurrent = Date.parse(expiresAt) > Date.now();
+    if (!isCurrent) approvals.delete(id);
+    return isCurrent;
+  });
+}
+
+/** Spends an approval of exactly this call, which comes back `used`. Otherwise gives the session's request for one. */
+export function claimApproval(store: Store, action: Action, args: HubApproval["arguments"], asker: Asker): HubApproval {
+  const actionPath = pathOf(action);
+  const all = currentApprovals(store);
+  const alike = all.filter((one) => one.actionPath === actionPath && Bun.deepEquals(one.arguments, args, true));
+  const own = alike.find((one) => one.status !== "used" && isFrom(one, asker));
+  if (own?.status === "denied") return own;
+  const approved = own?.status === "approved" ? own : alike.find(({ status }) => status === "approved");
+  if (approved) return store.approvals.put({ ...approved, status: "used" });
+  if (own) return own;
+  if (all.filter((one) => one.status === "pending" && isFrom(one, asker)).length >= MAX_PENDING) {
+    throw new TangleError("LIMIT_EXCEEDED", `This session already has ${MAX_PENDING} calls waiting for approval`);
+  }
+  return store.approvals.put({
+    id: newId("apr"),
+    connectionId: action.connection.id,
+    actionPath,
+    risk: riskOf(action.tool),
+    arguments: args,
+    status: "pending",
+    ...asker,
+    createdAt: new Date().toISOString(),
+    expiresAt: expiry(),
+  });
+}
+
+/** An answer can be changed until the call has been made. */
+export function answerApproval(store: Store, id: string, status: "approved" | "denied"): HubApproval {
+  const approval = currentApprovals(store).find((one) => one.id === id);
+  const advice = { fix: "tangle hub approvals list" };
+  if (!approval) throw new TangleError("NOT_FOUND", `There is no approval ${id}, or it has expired`, advice);
+  if (approval.status === "used") throw new TangleError("INVALID_STATE", `Approval ${id} has been used`, advice);
+  return store.approvals.put({ ...approval, status, expiresAt: expiry() });
+}

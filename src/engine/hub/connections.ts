@@ -1,0 +1,44 @@
+import { basename } from "node:path";
+import { TangleError } from "../../contract/errors.ts";
+import type { Connect } from "../../contract/hub.ts";
+import type { Context } from "../engine.ts";
+import { newId } from "../store/store.ts";
+import { endLink } from "./links.ts";
+import { type ConnectionRecord, forgetServer, saveServer } from "./records.ts";
+
+function refuseIfTaken({ store }: Context, name: string): void {
+  if (!store.connections.latest("name", name)) return;
+  throw new TangleError("CONFLICT", `There is already a connection named ${name}`, {
+    nextStep: "Choose another name, or revoke that one first.",
+    fix: `tangle hub connections revoke ${name}`,
+  });
+}
+
+/** Nothing is stored unless the server answers a handshake. */
+export async function addConnection(context: Context, { name, server }: Connect): Promise<ConnectionRecord> {
+  refuseIfTaken(context, name);
+  const link = await (await import("./link.ts")).openLink(name, server, context);
+  await link.close();
+  refuseIfTaken(context, name);
+  const id = newId("con");
+  saveServer(context.home, id, server);
+  return context.store.connections.put({
+    id,
+    name,
+    displayName: link.title ?? name,
+    accountDisplay: server.transport === "http" ? new URL(server.url).host : basename(server.command[0] ?? ""),
+    health: "healthy",
+    tools: link.tools,
+  });
+}
+
+/** Takes effect in turns that are running too. */
+export async function revokeConnection({ home, store }: Context, { id }: ConnectionRecord): Promise<void> {
+  store.transaction(() => {
+    store.connections.delete(id);
+    store.policies.deleteWhere("connectionId", id);
+    store.approvals.deleteWhere("connectionId", id);
+  });
+  forgetServer(home, id);
+  await endLink(id);
+}

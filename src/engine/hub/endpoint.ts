@@ -1,0 +1,51 @@
+// A turn's granted tools as one streamable-http MCP server, with no state between requests.
+import { Server } from "@modelcontextprotocol/sdk/server/index.js";
+import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
+import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import type { Stream } from "../../contract/channel/stream.ts";
+import type { ModelReply } from "../../contract/guest.ts";
+import { VERSION } from "../../contract/local-engine.ts";
+import type { HttpCall } from "../gateway/gateway.ts";
+import { refuse } from "../gateway/model-request.ts";
+import { callTool, type HubAccess } from "./call.ts";
+
+const MAX_REQUEST_BYTES = 4 * 1024 * 1024;
+
+const toolsOf = ({ granted }: HubAccess): Tool[] =>
+  [...granted].map(([name, { tool }]) => ({
+    name,
+    description: tool.description,
+    inputSchema: tool.inputSchema,
+    annotations: tool.annotations,
+  }));
+
+async function readRequest(stream: Stream): Promise<Uint8Array<ArrayBuffer> | undefined> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const bytes of stream.bytes()) {
+    size += bytes.length;
+    if (size > MAX_REQUEST_BYTES) return undefined;
+    chunks.push(bytes);
+  }
+  return Buffer.concat(chunks);
+}
+
+export async function serveTools(access: HubAccess, { method, headers }: HttpCall, stream: Stream): Promise<void> {
+  if (method !== "POST") return refuse(stream, 405, "The Hub takes only POST");
+  const body = await readRequest(stream);
+  if (!body) return refuse(stream, 413, "A call to the Hub can be 4 MiB at most");
+  const server = new Server({ name: "tangle-hub", version: VERSION }, { capabilities: { tools: {} } });
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolsOf(access) }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }) =>
+    callTool(access, params.name, params.arguments ?? {}),
+  );
+  const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
+  await server.connect(transport);
+  try {
+    const response = await transport.handleRequest(new Request("http://127.0.0.1/", { method, headers, body }));
+    await stream.send({ status: response.status, headers: response.headers.toJSON() } satisfies ModelReply);
+    await stream.writeAll(response.body ?? []);
+  } finally {
+    await server.close();
+  }
+}

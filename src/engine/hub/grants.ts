@@ -1,0 +1,54 @@
+// Which actions a turn may ask for, and the names that its agent knows them by.
+import { TangleError } from "../../contract/errors.ts";
+import { EVERY, type Grant } from "../../contract/hub.ts";
+import type { Store } from "../store/store.ts";
+import { type Asker, currentApprovals, isFrom } from "./approvals.ts";
+import { type Action, actionsOf, findAction, findConnection, pathOf } from "./records.ts";
+
+/** Providers take 64 characters, of which agents use ten for `mcp__hub__`. */
+const MAX_NAME_LENGTH = 54;
+const MAX_REMINDER_LENGTH = 100_000;
+
+export type Granted = ReadonlyMap<string, Action>;
+
+function actionsIn(store: Store, { connectionId, capabilities }: Grant): Action[] {
+  if (connectionId === EVERY && capabilities.every((name) => name === EVERY))
+    return store.connections.all().flatMap(actionsOf);
+  const connection = findConnection(store, connectionId);
+  return capabilities.flatMap((name) => (name === EVERY ? actionsOf(connection) : findAction(connection, name)));
+}
+
+function nameFor(action: Action, alias: string | undefined, taken: Granted): string {
+  const name = `${alias ?? action.connection.name}_${action.tool.name}`.replace(/[^\w-]/g, "_");
+  if (name.length <= MAX_NAME_LENGTH && !taken.has(name)) return name;
+  return `${name.slice(0, MAX_NAME_LENGTH - 9)}_${Bun.SHA256.hash(pathOf(action), "hex").slice(0, 8)}`;
+}
+
+/** Throws for a connection or a tool that does not exist. */
+export function resolveGrants(store: Store, grants: Grant[]): Granted {
+  const granted = new Map<string, Action>();
+  const paths = new Set<string>();
+  for (const grant of grants) {
+    const actions = actionsIn(store, grant);
+    if (actions.length === 0) {
+      throw new TangleError("USAGE", `There are no Hub tools in ${grant.connectionId}:${EVERY}`, {
+        fix: "tangle hub connections",
+      });
+    }
+    for (const action of actions) {
+      if (!paths.has(pathOf(action))) granted.set(nameFor(action, grant.alias, granted), action);
+      paths.add(pathOf(action));
+    }
+  }
+  return granted;
+}
+
+/** An agent that was stopped mid-call may not have saved its arguments, and only the same ones are approved. */
+export function approvalReminders(store: Store, granted: Granted, asker: Asker): string[] {
+  const approved = currentApprovals(store).filter((one) => one.status === "approved" && isFrom(one, asker));
+  return approved.flatMap(({ actionPath, arguments: args }) => {
+    const [name] = [...granted].find(([, action]) => pathOf(action) === actionPath) ?? [];
+    const text = `The user approved one call of the hub tool ${name}, with exactly these arguments: ${JSON.stringify(args)}`;
+    return name && text.length <= MAX_REMINDER_LENGTH ? [text] : [];
+  });
+}

@@ -1,0 +1,118 @@
+// One open MCP session with a connection's server. Whatever comes back has the credentials taken out.
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { type CallToolResult, CallToolResultSchema, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import { messageOf, TangleError } from "../../contract/errors.ts";
+import type { HubServer } from "../../contract/hub.ts";
+import { type CallerEnv, VERSION } from "../../contract/local-engine.ts";
+import { inSeconds, withDeadline } from "../deadline.ts";
+import type { Context } from "../engine.ts";
+import { proxyFor } from "../gateway/user-proxy.ts";
+import { Redactor } from "../profiles/redact.ts";
+import { ProcessTransport } from "./process-transport.ts";
+
+/** Long enough for npx to fetch a server first. */
+const START_TIMEOUT_MS = 60_000;
+const CALL_TIMEOUT_MS = 10 * 60_000;
+const MAX_TOOLS = 10_000;
+const MAX_ERROR_LENGTH = 2100;
+/** A shorter value is a setting such as `true`, and masking it would garble results. */
+const MIN_CREDENTIAL_LENGTH = 8;
+
+export interface Link {
+  title?: string;
+  tools: Tool[];
+  /** False once the server has gone, or has forgotten the session. */
+  isOpen: boolean;
+  call(tool: string, args: Record<string, unknown>, signal: AbortSignal): Promise<CallToolResult>;
+  close(): Promise<void>;
+}
+
+function credentialsOf(server: HubServer): string[] {
+  if (server.transport === "stdio") return Object.values(server.env);
+  const { password, searchParams } = new URL(server.url);
+  const headers = Object.values(server.headers).flatMap((value) => [value, value.replace(/^\S+\s+/, "")]);
+  return [...headers, password, ...searchParams.values()];
+}
+
+/** An error may quote the command line or the address too, and either can hold a credential. */
+const wordsOf = (server: HubServer): string[] =>
+  server.transport === "stdio" ? server.command.slice(1) : [server.url, new URL(server.url).pathname];
+
+const redactorOf = (values: string[]): Redactor => new Redactor(Object.fromEntries(values.entries()));
+const isLong = (value: string): boolean => value.length >= MIN_CREDENTIAL_LENGTH;
+
+function transportTo(server: HubServer, caller: CallerEnv): Transport {
+  if (server.transport === "stdio")
+    return new ProcessTransport({ ...server, env: { PATH: caller.PATH, HOME: caller.HOME, ...server.env } });
+  return new StreamableHTTPClientTransport(new URL(server.url), {
+    requestInit: { headers: server.headers },
+    // Following a redirect would hand the headers to a host that the user did not choose.
+    fetch: (url, init) => fetch(url, { ...init, redirect: "manual", proxy: proxyFor(new URL(url), caller)?.href }),
+  });
+}
+
+async function listTools(client: Client, signal: AbortSignal): Promise<Tool[]> {
+  const tools: Tool[] = [];
+  if (!client.getServerCapabilities()?.tools) return tools;
+  let cursor: string | undefined;
+  do {
+    const page = await client.listTools({ cursor }, { signal });
+    tools.push(...page.tools);
+    cursor = page.nextCursor;
+  } while (cursor && tools.length < MAX_TOOLS);
+  return tools;
+}
+
+export async function openLink(
+  name: string,
+  server: HubServer,
+  context: Pick<Context, "caller" | "signal">,
+): Promise<Link> {
+  const client = new Client({ name: "tangle", version: VERSION });
+  const transport = transportTo(server, context.caller);
+  const credentials = credentialsOf(server);
+  const results = redactorOf(credentials.filter(isLong));
+
+  function failure(what: string, thrown: unknown): TangleError {
+    const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}: ` : "";
+    const told = (transport instanceof ProcessTransport && transport.failure) || status + messageOf(thrown);
+    const { cause } = redactorOf([...credentials, ...wordsOf(server).filter(isLong)]).deep({ cause: told });
+    return new TangleError("UNAVAILABLE", what, { cause: cause.trim().slice(0, MAX_ERROR_LENGTH) });
+  }
+
+  const link: Link = {
+    tools: [],
+    isOpen: true,
+    async call(tool, args, signal) {
+      try {
+        const request = { method: "tools/call", params: { name: tool, arguments: args } };
+        return results.deep(await client.request(request, CallToolResultSchema, { signal, timeout: CALL_TIMEOUT_MS }));
+      } catch (thrown) {
+        if (!(thrown instanceof McpError) && !signal.aborted) link.isOpen = false;
+        throw failure(`${name}.${tool} failed`, thrown);
+      }
+    },
+    close: () => transport.close(),
+  };
+  client.onclose = () => {
+    link.isOpen = false;
+  };
+
+  const expired = (): TangleError => new TangleError("TIMEOUT", `it did not answer in ${inSeconds(START_TIMEOUT_MS)}`);
+  try {
+    const tools = await withDeadline(context.signal, START_TIMEOUT_MS, expired, async (signal) => {
+      await client.connect(transport, { signal });
+      return listTools(client, signal);
+    });
+    // Names stay as they are: they are what a call is made with.
+    link.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));
+    link.title = results.deep({ title: client.getServerVersion()?.name }).title;
+    return link;
+  } catch (thrown) {
+    const error = failure(`Cannot reach the MCP server of ${name}`, thrown);
+    await link.close();
+    throw error;
+  }
+}

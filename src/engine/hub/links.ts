@@ -1,0 +1,55 @@
+// Servers are started on demand, shared between turns, and ended when idle.
+import type { Context } from "../engine.ts";
+import { oneAtATime } from "../one-at-a-time.ts";
+import type { Link } from "./link.ts";
+import { type ConnectionRecord, loadServer } from "./records.ts";
+
+const IDLE_MS = Number(process.env.TANGLE_HUB_IDLE_MS) || 5 * 60_000;
+
+interface Shared {
+  link: Link;
+  users: number;
+  idle?: Timer;
+}
+
+const running = new Map<string, Shared>();
+
+async function start({ home, store, caller, work }: Context, { id, name }: ConnectionRecord): Promise<Link> {
+  const { openLink } = await import("./link.ts");
+  try {
+    const link = await openLink(name, loadServer(home, id), { caller, signal: work.signal });
+    store.connections.update(id, { tools: link.tools, health: "healthy" });
+    return link;
+  } catch (error) {
+    store.connections.update(id, { health: "unreachable" });
+    throw error;
+  }
+}
+
+export async function withLink<T>(
+  context: Context,
+  connection: ConnectionRecord,
+  use: (link: Link) => Promise<T>,
+): Promise<T> {
+  const shared = await oneAtATime(`hub:${connection.id}`, async () => {
+    const known = running.get(connection.id);
+    const current = known?.link.isOpen ? known : { link: await start(context, connection), users: 0 };
+    running.set(connection.id, current);
+    clearTimeout(current.idle);
+    current.users++;
+    return current;
+  });
+  try {
+    return await use(shared.link);
+  } finally {
+    if (--shared.users === 0) shared.idle = setTimeout(() => end(connection.id, shared), IDLE_MS);
+  }
+}
+
+async function end(id: string, shared: Shared | undefined): Promise<void> {
+  if (running.get(id) === shared) running.delete(id);
+  clearTimeout(shared?.idle);
+  await shared?.link.close();
+}
+
+export const endLink = (id: string): Promise<void> => oneAtATime(`hub:${id}`, () => end(id, running.get(id)));

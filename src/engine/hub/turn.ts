@@ -1,0 +1,103 @@
+// The Hub's part in a turn: checking its grants beforehand, and serving them while its agent runs.
+import { TangleError } from "../../contract/errors.ts";
+import { EVERY, formatGrant, type HubApproval } from "../../contract/hub.ts";
+import type { AgentProfile } from "../../contract/profile/schema.ts";
+import type { RunRequest } from "../../contract/prompt.ts";
+import { shellJoin } from "../../contract/shell.ts";
+import type { Context } from "../engine.ts";
+import type { Service } from "../gateway/gateway.ts";
+import type { Box } from "../sandboxes/box.ts";
+import type { Store } from "../store/store.ts";
+import type { TurnPlan } from "../turns/plan.ts";
+import type { Seat } from "../turns/select-backend.ts";
+import { type Granted, resolveGrants } from "./grants.ts";
+import { allowWrites } from "./policies.ts";
+import { findConnection } from "./records.ts";
+
+const SERVER_NAME = "hub";
+/** How long a call that is under way may take to finish, once the agent has gone. */
+const FINISH_GRACE_MS = 3000;
+
+export interface HubHooks {
+  /** A call waits for approval. Without this hook the agent is told so, and goes on. */
+  onBlocked?(failure: TangleError): void;
+}
+
+/** The turn's tools, if it is granted any. */
+export function planHub(
+  store: Store,
+  request: RunRequest,
+  profile: AgentProfile | undefined,
+  { harness }: Seat,
+): Granted | undefined {
+  const own = request.connections ?? [];
+  const grants = [...(profile?.connections ?? []), ...own];
+  if (request.allowWrites && own.some(({ connectionId }) => connectionId === EVERY))
+    throw new TangleError("USAGE", "Writes cannot be allowed on every connection at once");
+  if (grants.length === 0) return undefined;
+  if (!harness.profile) {
+    throw new TangleError("UNSUPPORTED", `${harness.id} cannot be given Hub connections`, {
+      cause: "tangle cannot add an MCP server to it",
+      nextStep: "Choose another --harness.",
+    });
+  }
+  if (profile?.mcp?.[SERVER_NAME]) {
+    throw new TangleError("PROFILE_INVALID", `The profile's mcp.${SERVER_NAME} has the name that connections use`, {
+      nextStep: "Give that server another name.",
+    });
+  }
+  return resolveGrants(store, grants);
+}
+
+function blocked(approval: HubApproval, { request }: TurnPlan): TangleError {
+  const { id, actionPath, risk, sandboxId, sessionId } = approval;
+  const grants = (request.connections ?? []).flatMap((grant) => ["--connection", formatGrant(grant)]);
+  const check = request.verify ? ["--verify", request.verify.command] : [];
+  const resume = `tangle agent prompt ${shellJoin([sandboxId, "Continue", "--session", sessionId, ...grants, ...check])}`;
+  return new TangleError("APPROVAL_REQUIRED", `${actionPath} needs your approval`, {
+    cause: `it is a ${risk} action, and was not run`,
+    nextStep: `Read its arguments with \`tangle hub approvals list\`. Once it is approved, go on with:\n${resume}`,
+    fix: `tangle hub approvals approve ${id}`,
+    details: { approval, resume },
+  });
+}
+
+/** Gives `work` the plan with the Hub among its MCP servers, under a token that lasts no longer. */
+export async function withHub<T>(
+  context: Context,
+  plan: TurnPlan,
+  box: Box,
+  hooks: HubHooks,
+  work: (plan: TurnPlan) => Promise<T>,
+): Promise<T> {
+  const { granted, profile, request, session } = plan;
+  if (!granted || !profile) return work(plan);
+  const { serveTools } = await import("./endpoint.ts");
+  for (const { connectionId } of (request.allowWrites && request.connections) || []) {
+    allowWrites(context.store, findConnection(context.store, connectionId));
+  }
+  const ended = new AbortController();
+  const access = {
+    context: { ...context, signal: AbortSignal.any([context.signal, ended.signal]) },
+    granted,
+    asker: { sandboxId: session.sandboxId, sessionId: session.sessionId },
+    onBlocked: (approval: HubApproval) => hooks.onBlocked?.(blocked(approval, plan)),
+  };
+  const underWay = new Set<Promise<void>>();
+  const serve: Service = (call, stream) => {
+    const serving = serveTools(access, call, stream).finally(() => underWay.delete(serving));
+    underWay.add(serving);
+    return serving;
+  };
+  try {
+    return await box.gateway.withService(serve, (token) => {
+      const headers = { Authorization: `Bearer ${token}` };
+      const server = { url: `${box.modelUrl}/hub/mcp`, transport: "http", headers } as const;
+      const equipment = { ...profile.equipment, mcp: { ...profile.equipment.mcp, [SERVER_NAME]: server } };
+      return work({ ...plan, profile: { ...profile, equipment } });
+    });
+  } finally {
+    await Promise.race([Promise.allSettled(underWay), Bun.sleep(FINISH_GRACE_MS)]);
+    ended.abort(new TangleError("CANCELLED", "The turn has ended"));
+  }
+}
