@@ -7,6 +7,8 @@ export const CACHE = join(ROOT, ".cache");
 export const TOOLCHAIN_BIN = join(CACHE, "toolchain/bin");
 /** The small repository that the demo and the benchmark work on. */
 export const SAMPLE = join(ROOT, "demo/samples/build-times");
+/** The SDKs that the snippets of `agent connect` are run with. */
+export const SNIPPET_PACKAGES = join(ROOT, "test/mcp/fixtures");
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /** What `npm run test:infra` downloads and builds. */
 export const INFRA_CACHE = join(CACHE, "infra");

@@ -1,5 +1,5 @@
 // Fetches all that the tests, the demo and the benchmark need. It runs before any package is installed.
-import { ROOT, SAMPLE } from "./paths.mjs";
+import { ROOT, SAMPLE, SNIPPET_PACKAGES } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
 import { ensureNode } from "./setup/node.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
@@ -11,8 +11,8 @@ export { ensurePackages };
 /** socat and ripgrep are for `srt`, which the benchmark compares against. */
 const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep", "openssl"];
 
-/** Tests drive agents' own interfaces in tmux, and our pages in Chromium. */
-const TEST_PACKAGES = ["tmux", "chromium"];
+/** Tests drive agents' own interfaces in tmux, and our pages in Chromium. They plot with matplotlib. */
+const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib"];
 
 export function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.
@@ -21,6 +21,7 @@ export function setUp({ forTests = false } = {}) {
   ensureNpmPackages(ROOT);
   ensureNpmPackages(TOOLCHAIN_PACKAGE);
   ensureNpmPackages(SAMPLE);
+  if (forTests) ensureNpmPackages(SNIPPET_PACKAGES);
   linkToolchain({ node, bun: ensureBun() });
 }
 

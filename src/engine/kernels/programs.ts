@@ -4,7 +4,11 @@ import type { CodeRequest } from "../../contract/code.ts";
 import { shellQuote } from "../../contract/shell.ts";
 
 const PYTHON = String.raw`
-import ast, base64, inspect, io, json, linecache, os, sys, traceback, types, warnings
+import sys
+# The workspace may have a module with one of these names.
+path, sys.path = sys.path, [folder for folder in sys.path if folder]
+import ast, base64, inspect, io, json, linecache, os, traceback, types, warnings
+sys.path = path
 
 token = sys.argv.pop()
 cells, out, err = os.fdopen(os.dup(0)), os.fdopen(os.dup(1), "w"), os.fdopen(os.dup(2), "w")
@@ -108,7 +112,9 @@ export interface KernelProgram {
   encode(cell: Cell): string;
 }
 
-const asJsonLine = (cell: Cell): string => `${JSON.stringify(cell)}\n`;
+/** Node's readline also ends a line at these two, which JSON leaves bare. */
+const asJsonLine = (cell: Cell): string =>
+  `${JSON.stringify(cell).replaceAll("\u2028", "\\u2028").replaceAll("\u2029", "\\u2029")}\n`;
 
 function asScript({ source, cwd, env = {} }: Cell): string {
   const exports = Object.entries(env).map(([name, value]) => `export ${name}=${shellQuote(value)}; `);
