@@ -36,6 +36,22 @@ test("a session's state outlives its server and its errors, and no other session
   expect((await other.run("python", "x")).text).toContain("NameError");
 });
 
+test("cells take the forms that people write, and a runaway one times out", async () => {
+  await using mcp = await serve(world, box, "-s", "forms");
+  await mcp.call("write", { path: "lib/one.mjs", content: "export default 1" });
+  await mcp.run(
+    "typescript",
+    "class A { n = 1 }\nfunction f(a: A) { return a.n }\nenum E { B = 5 }\nconst { c } = { c: 2 }",
+  );
+  const source = 'import one from "./one.mjs"; f(new A()) + E.B + c + one + process.env.V.length';
+  expect(await mcp.run("node", source, { cwd: "lib", env: { V: "\u2028" } })).toMatchObject(ok("=> 10"));
+  expect(await mcp.run("node", "({ value: 1 })")).toMatchObject(ok("=> { value: 1 }"));
+  expect((await mcp.run("node", "// nothing")).text).toBe("[Exit code 0]");
+  expect((await mcp.run("python", "print('x' * 99999, end='')")).text).toContain("bytes cut");
+  expect((await mcp.run("python", "while True: pass", { timeoutMs: 200 })).text).toContain("did not finish");
+  expect((await mcp.run("python", "1")).text).toMatch(/^=> 1\n.*was lost/);
+});
+
 test("a plot comes back as a PNG, once", async () => {
   await using mcp = await serve(world, box, "-s", "plot");
   const { text, images } = await mcp.run("python", "import matplotlib.pyplot as plt\nplt.plot([1, 4, 9])\nplt.show()");
