@@ -4,7 +4,14 @@ import { type CallerEnv, engineLog, engineSocket, selfCommand } from "../contrac
 import { pause } from "./request.ts";
 
 /** The engine outlives this command and serves others, so it inherits no keys. */
-const INHERITED = ["HOME", "PATH", "TANGLE_ENGINE_IDLE_MS", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+const INHERITED = [
+  "HOME",
+  "PATH",
+  "TANGLE_ENGINE_IDLE_MS",
+  "TANGLE_HUB_IDLE_MS",
+  "NODE_EXTRA_CA_CERTS",
+  "SSL_CERT_FILE",
+];
 const POLL_MS = 4;
 const RESPAWN_MS = 250;
 
