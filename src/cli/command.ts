@@ -6,6 +6,8 @@ import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags } from "
 export interface Input<A = Arguments, F = Flags> {
   args: ArgumentValues<A>;
   flags: FlagValues<F>;
+  /** The keys of the flags that were given, as against left at their defaults. */
+  typed: ReadonlySet<string>;
 }
 
 export interface Context {

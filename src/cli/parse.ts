@@ -63,7 +63,8 @@ async function parse(root: Group, words: string[], path: string[], onFound?: OnF
     else if (looksLikeFlag(words[0])) takeFlag(words, { ...flags, ...GLOBAL_FLAGS }, given);
     else positionals.push(words.shift() as string);
   }
-  const input = { flags: settleFlags(flags, given), args: settleArguments(args, positionals) } as Input;
+  const typed = new Set(given.keys());
+  const input = { typed, flags: settleFlags(flags, given), args: settleArguments(args, positionals) } as Input;
   command.spec.check?.(input);
   return { action: "run", path, command, input, globals: settleFlags(GLOBAL_FLAGS, given) as GlobalFlags };
 }

@@ -28,7 +28,7 @@ function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number }
   const watch: ReturnType<typeof watchSignals> = { signal: controller.signal };
   for (const name of ["SIGINT", "SIGTERM"] as const) {
     process.on(name, () => {
-      const interrupted = new TangleError("CANCELLED", "Interrupted");
+      const interrupted = new TangleError("CANCELLED", "Interrupted", { details: { signal: name } });
       watch.exitCode = EXIT[name];
       if (!controller.signal.aborted) return controller.abort(interrupted);
       report(failed(interrupted), json);

@@ -77,6 +77,12 @@ function asRequested({ tasks, backends, reps = 1, persistent }: BatchRequestInpu
   };
 }
 
+/** A keyed batch is cancelled only by its owner's Ctrl-C. A watcher, or a command that is told to end, just leaves. */
+export const cancelsBatch = (
+  { reason }: AbortSignal,
+  { idempotencyKey, replayOnly }: Omit<BatchOptions, "onEvent">,
+): boolean => !idempotencyKey || (!replayOnly && TangleError.from(reason).advice.details?.signal === "SIGINT");
+
 /** Runs a batch to its end. The client's signal cancels it, and what it had finished is still returned. */
 export async function runBatch(
   client: Client,
@@ -92,7 +98,8 @@ export async function runBatch(
     const giveUp = (): void => hangUp.abort(client.signal?.reason);
     const id = fold.batch?.batchId || idempotencyKey;
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();
-    if (id) client.send("POST", `${batchPath(id)}/cancel`, { signal: hangUp.signal }).catch(giveUp);
+    if (id && client.signal && cancelsBatch(client.signal, options))
+      client.send("POST", `${batchPath(id)}/cancel`, { signal: hangUp.signal }).catch(giveUp);
     else giveUp();
   };
   client.signal?.throwIfAborted();

@@ -7,7 +7,6 @@ export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracke
 export type RuntimeId = (typeof RUNTIME_IDS)[number];
 
 export const NETWORK_MODES = ["public", "none"] as const;
-export type NetworkMode = (typeof NETWORK_MODES)[number];
 
 /** Anthropic Messages, OpenAI Chat Completions and OpenAI Responses. */
 export const MODEL_APIS = ["messages", "chat", "responses"] as const;

@@ -6,14 +6,14 @@ import type { HubApproval } from "./hub.ts";
 import { type HarnessId, RUNTIME_IDS } from "./names.ts";
 import { Connections } from "./profile/hosted-fields.ts";
 import { mapOf } from "./profile/shapes.ts";
-import { Backend, Text, TimeoutMs } from "./sandbox.ts";
+import { Backend, Command, Text, TimeoutMs } from "./sandbox.ts";
 import type { Usage } from "./usage.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
 
 export const VerifyRequest = v.object({
-  command: Text,
+  command: Command,
   timeoutMs: v.optional(TimeoutMs),
   /** Globs to put back before the check, on top of the defaults. */
   protect: v.optional(v.array(Text), []),

@@ -8,6 +8,8 @@ const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer()
 const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
 
 export const Text = v.pipe(v.string(), v.nonEmpty("must not be empty"), v.excludes("\0", "must not hold a NUL byte"));
+/** A blank one would succeed at doing nothing. */
+export const Command = v.pipe(Text, v.regex(/\S/, "must not be blank"));
 export const TimeoutMs = wholeNumber(1, LIMITS.timeoutMs);
 
 export const Env = v.record(

@@ -190,3 +190,68 @@ test("repeats are counted, and six tasks that one backend always wins name it th
     success: true,
   });
 });
+
+test("a reuse key is refused for sandboxes with other rules, and while another batch is using it", async () => {
+  await using world = batchWorld();
+  const hold = holdAfterTwo(world);
+  const args = batchRun(3, "--persistent", "--reuse-key", "w");
+  const first = world.start(args);
+  await hold.reached();
+  expect((await world.tangle(args)).json.error.code).toBe("IN_PROGRESS");
+  hold.release();
+  await first.finished;
+  expect((await world.tangle([...args, "--network", "none"])).json.error.cause).toContain("another --network");
+});
+
+test("Ctrl-C during a check does not pay for the agent again", async () => {
+  await using world = batchWorld();
+  const seconds = uniqueSeconds();
+  world.write("bin", { check: `#!/bin/sh\nsleep ${seconds}` });
+  const args = batchRun(1, "--verify", "check", "--idempotency-key", "k");
+  const running = world.start(args);
+  await until(() => processesWith(`sleep ${seconds}`).length > 0);
+  running.child.kill("SIGINT");
+  expect(statuses((await running.finished).json)).toEqual(["cancelled"]);
+  world.write("bin", { check: "#!/bin/sh\ntest -e work.txt" });
+  expect([(await world.ok(args)).json.usage, asked(world)]).toEqual([world.model.served, ["task 0"]]);
+  expect(await world.sh("ls .tangle/sandboxes")).toBe("");
+});
+
+test.each([
+  ["SIGTERM", []],
+  ["SIGINT", ["--replay-only"]],
+] as const)("%s to a keyed client with %p leaves the batch running", async (signal, flags) => {
+  await using world = batchWorld();
+  const hold = holdAfterTwo(world);
+  const args = batchRun(3, "--idempotency-key", "k");
+  const owner = world.start(args);
+  await hold.reached();
+  const leaver = world.start([...args, ...flags]);
+  await until(() => leaver.output("stderr").includes("3 tasks"));
+  leaver.child.kill(signal);
+  expect((await leaver.finished).stderr).toContain("The batch goes on");
+  hold.release();
+  expect((await owner.finished).json.totalSuccess).toBe(3);
+});
+
+test("time that runs out while the provider says 429 is not the agent's failure", async () => {
+  await using world = batchWorld();
+  world.model.setScript(() => ({ status: 429, headers: { "retry-after": "50" } }));
+  const { json } = await world.tangle(batchRun(1, "--timeout", "2000"));
+  expect(json.results).toMatchObject([{ status: "errored", errorCode: "PROVIDER_RATE_LIMITED", retries: 2 }]);
+});
+
+test("on a login, an agent's own words about /login or a quota are just its failure", async () => {
+  await using world = createWorld({ env: { ANTHROPIC_API_KEY: undefined } });
+  const claudeAiOauth = {
+    accessToken: "dummy-access",
+    refreshToken: "dummy-refresh",
+    expiresAt: Date.now() + 3600_000,
+  };
+  world.write(".claude", { ".credentials.json": JSON.stringify({ claudeAiOauth }) });
+  standIn(
+    world,
+    `echo '{"type":"result","is_error":true,"result":"POST /login still gives 401. Disk quota exceeded"}'`,
+  );
+  expect(statuses((await world.tangle(batchRun(2))).json)).toEqual(["failed", "failed"]);
+});

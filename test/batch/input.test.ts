@@ -60,6 +60,8 @@ test.each([
     "id;message;timeoutMs\na;b;5.000\n",
     'line 2: timeoutMs: Invalid type: Expected number but received "5.000"',
   ],
+  ["blank.json", '[{"id":"a","message":"x","verify":" "}]', "verify: must not be blank"],
+  ["extra.yaml", "verify: make\ntasks:\n  - {id: a, message: x}\n", 'it also has "verify"'],
   ["d.csv", "name,text\na,b\n", "headings id and message"],
   ["e.yaml", "- id: a\n  message: x\n- id: b\n  mesage: x\n", /line 3: message: is missing/],
   ["f.yaml", "- id: a\n  id: b\n", "line 2"],

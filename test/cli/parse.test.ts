@@ -34,6 +34,7 @@ const refusalOf = (parsing) => parsing.then(() => undefined).catch((error) => er
 
 test("values are typed, and absent flags get their defaults", async () => {
   expect((await parse("a")).input).toEqual({
+    typed: new Set(),
     args: { first: "a", others: [] },
     flags: { waitMs: 7, tag: [], files: [], colour: true },
   });

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildBinary } from "../../build.ts";
+import { connectFiles, createBox, hubCall, turn } from "../hub/support.ts";
 import { REAL_AGENTS } from "../support/agents.ts";
 import { BROKEN_PROJECT, FIX, installDependency } from "../support/project.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
@@ -60,6 +61,17 @@ describe.each([
     await world.ok(["sandbox", "apply", json.sandboxId]);
     expect(await world.sh("npm test > /dev/null; git status --short", repo)).toBe(" M sum.js\n");
     expect(await remainsOf(daemon, "tmp_")).toEqual([]);
+  });
+
+  test("an agent with no network reads through the Hub", async () => {
+    const path = `${await connectFiles(world, "files")}/note.txt`;
+    const box = await createBox(world, "claude-code", "--runtime", "docker", "--network", "none");
+    const { stdout } = await turn(
+      world,
+      [hubCall("files_read_text_file", { path })],
+      [box, "Go", "--connection", "files:*"],
+    );
+    expect(stdout).toContain("herons wade");
   });
 
   test("dependencies that would not work there stay behind, and set-up runs once for each lockfile", async () => {

@@ -10,7 +10,7 @@ import {
 import { shellJoin } from "../../contract/shell.ts";
 import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
-import type { Style } from "../terminal.ts";
+import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";
 
 const LISTED_RESULTS = 50;
 
@@ -40,6 +40,16 @@ function resultTable(document: BatchDocument, all: boolean, style: Style): strin
   return [columns(rows), !fits && style.dim(more)].filter(Boolean).join("\n");
 }
 
+/** A row for each backend or, where that would wrap, a column. */
+function comparisonTable(rows: string[][], { dim }: Style): string {
+  const across = columns([COMPARISON_HEADINGS.map(dim), ...rows]);
+  const down = columns(
+    COMPARISON_HEADINGS.map((heading, index) => [dim(heading), ...rows.map((row) => row[index] ?? "")]),
+  );
+  const widthOf = (table: string): number => Math.max(...table.split("\n").map((line) => Bun.stringWidth(line)));
+  return isTerminal(STDOUT) && widthOf(across) > Math.max(terminalWidth(STDOUT), widthOf(down)) ? down : across;
+}
+
 /** The results, the comparison and the way on. Unless `all`, a long batch lists only what did not pass. */
 export function batchSummary(document: BatchDocument, all: boolean, style: Style): string {
   const { batchId, status, counts, results, totalExecutions, totalRetries, usage, costUsd, comparison } = document;
@@ -58,7 +68,7 @@ export function batchSummary(document: BatchDocument, all: boolean, style: Style
   const rows = backendsOf(document).map((totals) => comparisonRow(totals).map(oneLine));
   return [
     resultTable(document, all, style),
-    columns([COMPARISON_HEADINGS.map(style.dim), ...rows]),
+    comparisonTable(rows, style),
     conclusions(document).map(oneLine).join("\n"),
     fields(figures, style.dim),
   ]

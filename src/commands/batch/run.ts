@@ -1,10 +1,11 @@
 import { command } from "../../cli/command.ts";
 import { EXIT } from "../../cli/errors.ts";
 import { printNote } from "../../cli/output.ts";
+import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary } from "../../cli/views/batch.ts";
 import { createBatchProgress } from "../../cli/views/batch-progress.ts";
-import { runBatch } from "../../client/batches.ts";
+import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { BATCH_KEY } from "../../contract/batch/names.ts";
 import type { BatchDocument } from "../../contract/batch/result.ts";
@@ -34,18 +35,22 @@ export default command({
     "tangle batch run --request request.json --json",
   ],
   check: ({ flags }) => checkSourceFlags(flags),
-  async run({ flags, ...context }) {
+  async run({ flags, typed, ...context }) {
     const { globals, signal } = context;
     const { stream, idempotencyKey, replayOnly } = flags;
+    const options = { idempotencyKey, replayOnly };
     checkReportPaths(flags.report);
-    const request = await batchRequest(flags);
+    const request = await batchRequest(flags, typed);
+    if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
     const client = connect(context);
     let document: BatchDocument | undefined;
     try {
       using progress = createBatchProgress({ stream, json: globals.json });
-      document = await runBatch(client, request, { idempotencyKey, replayOnly, onEvent: progress.update });
+      document = await runBatch(client, request, { ...options, onEvent: progress.update });
     } finally {
-      if (signal.aborted || document?.status === "cancelled") printNote("Batch cancelled.");
+      if (signal.aborted && !cancelsBatch(signal, options))
+        printNote("The batch goes on. Run this again to rejoin it.");
+      else if (signal.aborted || document?.status === "cancelled") printNote("Batch cancelled.");
     }
     // What finished before a Ctrl-C still gets its report.
     await writeReports(connect({ globals, signal: new AbortController().signal }), document, flags.report);

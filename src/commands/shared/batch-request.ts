@@ -7,10 +7,12 @@ import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../contract/batch/names.
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../contract/batch/request.ts";
 import { readTaskFile } from "../../contract/batch/task-file.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
+import type { AgentProfile } from "../../contract/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../contract/user-file.ts";
 import { validate } from "../../contract/validate.ts";
 import { BUDGET_FLAGS, budgetOf } from "./budget.ts";
 import { MILLISECONDS } from "./flags.ts";
+import { PROFILE_FLAGS, secretsFor } from "./profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "./source.ts";
 import { VERIFY_FLAGS } from "./verify.ts";
 
@@ -43,6 +45,11 @@ export const REQUEST_FLAGS = {
     min: 1,
     max: 1000,
     description: "How many run at once; unset, it suits the cores and free memory",
+  },
+  secret: {
+    ...PROFILE_FLAGS.secret,
+    needs: "request",
+    description: "Let the request's profiles use this stored secret",
   },
   ...BUDGET_FLAGS,
   persistent: { type: "boolean", needs: "reuseKey", description: "Keep the sandboxes afterwards" },
@@ -109,18 +116,17 @@ async function inlineRequest(flags: Values): Promise<BatchRequestInput> {
 }
 
 /** A request file's fields stand, except where a flag is given for them. */
-export async function batchRequest(flags: Values): Promise<BatchRequest> {
+export async function batchRequest(flags: Values, typed: ReadonlySet<string>): Promise<BatchRequest> {
   const path = flags.request && resolveUserPath(flags.request);
   const base = path
     ? validate(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
     : await inlineRequest(flags);
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
-  const unlessDefault = (value: number, usual: number): number | undefined => (value === usual ? undefined : value);
   const given = (fields: object): object =>
     Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
   const terms = given({
     command: flags.verify,
-    timeoutMs: unlessDefault(flags.verifyTimeout, DEFAULTS.verifyTimeoutMs),
+    timeoutMs: typed.has("verifyTimeout") ? flags.verifyTimeout : undefined,
     protect: flags.protect.length > 0 ? flags.protect : undefined,
     protectDefaults: flags.noProtect ? false : undefined,
   });
@@ -128,10 +134,14 @@ export async function batchRequest(flags: Values): Promise<BatchRequest> {
     throw usageError("--protect, --no-protect and --verify-timeout need --verify, or tasks with their own");
   }
   const { reps, concurrency, reuseKey } = flags;
+  const secrets = await Promise.all(
+    base.backends.map(({ profile }) => secretsFor(profile as AgentProfile | undefined, flags.secret)),
+  );
   const overrides = given({
+    secrets: secrets[0],
     ...sourceRequest(flags),
     ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
-    timeoutMs: unlessDefault(flags.timeout, DEFAULTS.promptTimeoutMs),
+    timeoutMs: typed.has("timeout") ? flags.timeout : undefined,
     budget: budgetOf(flags) && { ...base.budget, ...given(budgetOf(flags) ?? {}) },
     verify: checks ? { ...base.verify, ...terms } : undefined,
   });

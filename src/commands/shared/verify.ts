@@ -5,7 +5,12 @@ import type { VerifyRequest } from "../../contract/prompt.ts";
 import { MILLISECONDS } from "./flags.ts";
 
 export const VERIFY_FLAGS = {
-  verify: { type: "string", value: "cmd", description: "Succeed only if this command passes on the result" },
+  verify: {
+    type: "string",
+    value: "cmd",
+    format: { pattern: /\S/, expected: "a command" },
+    description: "Succeed only if this command passes on the result",
+  },
   verifyTimeout: {
     ...MILLISECONDS,
     default: DEFAULTS.verifyTimeoutMs,

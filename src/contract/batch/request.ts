@@ -2,7 +2,7 @@ import * as v from "valibot";
 import { Budget } from "../budget.ts";
 import { HARNESS_IDS, LIMITS } from "../names.ts";
 import { VerifyRequest } from "../prompt.ts";
-import { Backend, CreateSandbox, Text, TimeoutMs } from "../sandbox.ts";
+import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
 
 const Id = v.pipe(v.string(), v.regex(BATCH_ID.pattern, `must be ${BATCH_ID.expected}`));
@@ -19,7 +19,7 @@ export const BatchTask = v.strictObject({
   context: v.optional(v.unknown()),
   timeoutMs: v.optional(TimeoutMs),
   /** Ours: this task's own check. */
-  verify: v.optional(Text),
+  verify: v.optional(Command),
 });
 export type BatchTask = v.InferOutput<typeof BatchTask>;
 

@@ -34,12 +34,17 @@ const invalid = (path: string, cause: string): TangleError =>
 
 const NOT_A_LIST = 'it must be a list, or an object with a "tasks" list';
 
+/** A `verify` beside the tasks would otherwise be dropped. `x-` keys are where YAML keeps its anchors. */
+function refuseOtherKeys(keys: string[], path: string): void {
+  const other = keys.find((key) => key !== "tasks" && !key.startsWith("x-"));
+  if (other) throw invalid(path, `it also has "${other}"; a whole request goes to --request`);
+}
+
 function fromJson(text: string, path: string): Entry[] {
   const value = parseUserJson(text, path) as { tasks?: unknown } | null;
   const list = Array.isArray(value) ? value : value?.tasks;
   if (!Array.isArray(list)) throw invalid(path, NOT_A_LIST);
-  const other = list === value ? undefined : Object.keys(value as object).find((key) => key !== "tasks");
-  if (other) throw invalid(path, `it also has "${other}"; a whole request goes to --request`);
+  if (list !== value) refuseOtherKeys(Object.keys(value as object), path);
   return list.map((task, index) => ({ place: `tasks[${index}]`, value: task }));
 }
 
@@ -63,6 +68,11 @@ async function fromYaml(text: string, path: string): Promise<Entry[]> {
   if (error) throw invalid(path, `${lineOf(error.pos[0])}: ${error.message}`);
   const list = isMap(document.contents) ? document.contents.get("tasks", true) : document.contents;
   if (!isSeq(list)) throw invalid(path, NOT_A_LIST);
+  if (isMap(document.contents))
+    refuseOtherKeys(
+      document.contents.items.map(({ key }) => String(key)),
+      path,
+    );
   return list.items.map((item) => {
     if (!isMap(item)) return { place: lineOf(isScalar(item) ? item.range?.[0] : list.range?.[0]), value: item };
     // `id: 007` and `verify: true` are text, whatever YAML makes of them.

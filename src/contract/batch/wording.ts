@@ -41,7 +41,8 @@ export function conclusions({ comparison, checked, counts, totalFailure }: Batch
     lines.push(winner ? `${winner} is the winner.` : "No winner: these tasks cannot tell the backends apart.");
     for (const { id, wins, losses, ties, pValue } of against) {
       const chance = pValue < 0.001 ? "p < 0.001" : `p = ${pValue.toFixed(3)}`;
-      lines.push(`${leader} beat ${id} on ${plural(wins, "task")}, lost ${losses} and tied ${ties} (${chance}).`);
+      if (wins + losses === 0) lines.push(`${leader} and ${id} tied on ${plural(ties, "task")}.`);
+      else lines.push(`${leader} beat ${id} on ${plural(wins, "task")}, lost ${losses} and tied ${ties} (${chance}).`);
     }
   }
   const unscored = totalFailure - counts.failed;

@@ -7,9 +7,9 @@ import { TangleError } from "../../contract/errors.ts";
 import type { RunRequest, Verification } from "../../contract/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../contract/usage.ts";
 import type { Context } from "../engine.ts";
-import { newId, type SandboxRecord } from "../store/store.ts";
+import { type ExecutionRecord, newId, type SandboxRecord } from "../store/store.ts";
 import { journalPath } from "../turns/turns.ts";
-import { type Assignment, type BatchRecord, type ResultRecord, transcriptPath } from "./records.ts";
+import { type Assignment, type BatchRecord, type ResultRecord, type Spent, transcriptPath } from "./records.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
@@ -41,6 +41,12 @@ export interface Outcome {
   verification?: Verification;
   sandbox?: SandboxRecord;
 }
+
+const NOTHING_SPENT: Spent = { usage: usageOf(), costUsd: 0 };
+
+/** The agent has been paid for and has finished, so its sandbox is kept until the check has run. */
+export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
+  execution?.status === "interrupted" && Boolean(execution.answered);
 
 export const statusOf = (error: TangleError | undefined): ResultStatus =>
   error ? (STATUS_BY_CODE[error.code] ?? "errored") : "passed";
@@ -141,28 +147,39 @@ export async function settle(
     await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, record.id, index));
   }
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
-  const spent = [earlier?.result, execution].filter((one) => one !== undefined);
+  const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
+  const paused = awaitsCheck(execution);
   const result: BatchResult = {
     ...key,
     index,
     backendType: backend.type,
     status: statusOf(error),
     success: !error,
-    durationMs: outcome.durationMs,
+    durationMs: outcome.durationMs + (earlier?.spentBefore ? earlier.result.durationMs : 0),
     retries: (earlier?.result.retries ?? 0) + Number(earlier?.unfinished ?? false),
     error: error?.summary,
     errorCode: error?.code,
     resultSummary: response.slice(0, 200),
     response,
-    usage: spent.reduce((sum, { usage }) => addUsage(sum, usage), usageOf()),
-    costUsd: spent.reduce<number | null>((sum, { costUsd }) => addCost(sum, costUsd), 0),
+    usage: addUsage(usage, execution?.usage ?? usageOf()),
+    costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
     changes: keepChanges(context, record.id, outcome.changesId),
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
     sandboxId: sandbox?.batchId ? undefined : sandbox?.id,
   };
-  const attempts = (earlier?.attempts ?? 0) + 1;
-  const settled = store.results.put({ id: `${record.id}/${index}`, batchId: record.id, attempts, unfinished, result });
+  const progress = {
+    attempts: (earlier?.attempts ?? 0) + Number(!paused),
+    spentBefore: paused ? { usage, costUsd } : undefined,
+  };
+  const settled = store.results.put({
+    id: `${record.id}/${index}`,
+    batchId: record.id,
+    ...progress,
+    unfinished,
+    result,
+  });
   // One that cannot be removed now goes when the batch ends or is deleted.
-  if (sandbox?.batchId) await pool.remove(sandbox, caller).catch(() => {});
+  if (sandbox?.batchId)
+    await (paused ? pool.stop(sandbox.id, "it waits for its check") : pool.remove(sandbox, caller)).catch(() => {});
   return settled;
 }

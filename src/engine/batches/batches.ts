@@ -7,11 +7,13 @@ import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
 import { Journal } from "../turns/journal.ts";
+import { awaitsCheck } from "./attempt.ts";
 import { checkBackends, fingerprintOf, prepareBatch } from "./prepare.ts";
 import { assignmentsOf, type BatchRecord, batchesFolder, closingEvent, lookUpBatch, storedEvents } from "./records.ts";
 import { isOutstanding, runBatch } from "./run.ts";
 
 interface LiveBatch {
+  reuseKey?: string;
   journal: Journal<BatchEvent>;
   cancel: AbortController;
   ended: Promise<unknown>;
@@ -37,8 +39,13 @@ export async function cancelBatch(id: string, cause: string): Promise<boolean> {
   return running !== undefined;
 }
 
-async function removeSandboxes({ store, pool, caller }: Context, batchId: string): Promise<void> {
-  for (const sandbox of store.sandboxes.where("batchId", batchId)) await pool.remove(sandbox, caller);
+async function removeSandboxes(
+  { store, pool, caller }: Context,
+  batchId: string,
+  keep?: (sandboxId: string) => boolean,
+): Promise<void> {
+  for (const sandbox of store.sandboxes.where("batchId", batchId))
+    if (!keep?.(sandbox.id)) await pool.remove(sandbox, caller);
 }
 
 export async function deleteBatch(context: Context, { id }: BatchRecord): Promise<void> {
@@ -54,9 +61,18 @@ export async function deleteBatch(context: Context, { id }: BatchRecord): Promis
   await removeTree(join(batchesFolder(home), id));
 }
 
+function checkSandboxesAreFree({ reuseKey }: BatchRequest): void {
+  const [other] = [...live].find(([, batch]) => reuseKey && batch.reuseKey === reuseKey) ?? [];
+  if (other)
+    throw new TangleError("IN_PROGRESS", `Batch ${other} is working in the sandboxes of that reuse key`, {
+      nextStep: "Wait for it to end.",
+    });
+}
+
 function start(context: Context, record: BatchRecord, request: BatchRequest, rerun: boolean): LiveBatch {
   const { store, work, home, ledger } = context;
   const { id } = record;
+  checkSandboxesAreFree(request);
   const cancel = new AbortController();
   const journal = new Journal<BatchEvent>(join(batchesFolder(home), id, "events.jsonl")).open();
   const emit = (event: BatchEvent): void => journal.append(event);
@@ -68,7 +84,9 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
     if (request.budget) ledger.setCaps(id, id, request.budget);
     await runBatch({ ...context, signal, budgetId: ledger.has(id) ? id : undefined }, { record, request, rerun, emit });
     work.signal.throwIfAborted();
-    await removeSandboxes(context, id).catch(() => {});
+    await removeSandboxes(context, id, (sandboxId) =>
+      awaitsCheck(store.executions.latest("sandboxId", sandboxId)),
+    ).catch(() => {});
     const status = cancel.signal.aborted ? "cancelled" : "completed";
     const closing = closingEvent(store, { ...record.batch, status });
     store.batches.update(id, { batch: { ...record.batch, status, counts: closing.data.counts } });
@@ -81,7 +99,7 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
       live.delete(id);
       journal.close();
     });
-  const running = { journal, cancel, ended: work.track(ended) };
+  const running = { reuseKey: request.reuseKey, journal, cancel, ended: work.track(ended) };
   live.set(id, running);
   return running;
 }
@@ -135,7 +153,13 @@ export async function openBatch(
   const context = idempotencyKey ? { ...client, signal: client.work.signal } : client;
   const begin = async (): Promise<Events> => {
     const earlier = checkCustody(context, request, custody);
-    if (earlier) return rejoin(context, earlier, request, custody);
+    if (earlier) {
+      await progress.step(
+        `That key is batch ${earlier.id}, on the files of ${earlier.batch.createdAt}: what has a verdict is not run again`,
+      );
+      return rejoin(context, earlier, request, custody);
+    }
+    checkSandboxesAreFree(request);
     const record = await prepareBatch(context, request, progress, idempotencyKey);
     const { journal } = start(context, record, request, true);
     if (!idempotencyKey) client.signal.addEventListener("abort", () => cancelBatch(record.id, "its client went away"));

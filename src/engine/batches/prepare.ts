@@ -4,7 +4,7 @@ import { TangleError } from "../../contract/errors.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine.ts";
 import { drawBlueprint } from "../sandboxes/create.ts";
-import { newId } from "../store/store.ts";
+import { type Blueprint, newId } from "../store/store.ts";
 import { previewBackend } from "../turns/preview.ts";
 import type { BatchRecord } from "./records.ts";
 
@@ -36,6 +36,36 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
   return described;
 }
 
+/** A sandbox keeps the source and the rules that it was made with, so it must not stand in for another kind. */
+function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wanted: Blueprint): void {
+  if (!reuseKey) return;
+  const terms = ({
+    snapshot,
+    runtime,
+    environment,
+    network,
+    resources,
+    setup,
+  }: Blueprint): Record<string, unknown> => ({
+    "--from": snapshot.sourcePath,
+    "--runtime": runtime,
+    "--environment": environment,
+    "--network or --allow-host": network,
+    "--setup": setup,
+    resources,
+  });
+  for (const { name, metadata, blueprint } of store.sandboxes.all()) {
+    if (metadata?.reuseKey !== reuseKey) continue;
+    const [different] =
+      Object.entries(terms(blueprint)).find(([flag, value]) => !Bun.deepEquals(value, terms(wanted)[flag])) ?? [];
+    if (!different) continue;
+    throw new TangleError("CONFLICT", "That reuse key belongs to sandboxes of another kind", {
+      cause: `${name} was made with another ${different}`,
+      nextStep: "Use the same flags as then, or a new key.",
+    });
+  }
+}
+
 export async function prepareBatch(
   context: Context,
   request: BatchRequest,
@@ -51,6 +81,7 @@ export async function prepareBatch(
   const backends = await checkBackends(context, request);
   const blueprint = await drawBlueprint(context, request, progress);
   context.signal.throwIfAborted();
+  checkReusedSandboxes(context, request, blueprint);
   const id = newId("bat");
   const batch: Batch = {
     batchId: id,

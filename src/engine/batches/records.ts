@@ -17,6 +17,8 @@ export interface BatchRecord {
   blueprint: Blueprint;
 }
 
+export type Spent = Pick<BatchResult, "usage" | "costUsd">;
+
 export interface ResultRecord {
   /** `<batchId>/<index>`. */
   id: string;
@@ -25,6 +27,8 @@ export interface ResultRecord {
   attempts: number;
   /** Another attempt was to follow. */
   unfinished?: boolean;
+  /** Set while the last attempt waits only for its check, and so is not yet settled: what those before it spent. */
+  spentBefore?: Spent;
   result: BatchResult;
 }
 

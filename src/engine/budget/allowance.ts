@@ -17,6 +17,7 @@ export interface Application {
   pricing: Pricing;
   /** The provider's own count of the input, if it will give one. */
   countInput(): Promise<number | undefined>;
+  onWait?(reason: TangleError): void;
   signal: AbortSignal;
 }
 
@@ -64,7 +65,7 @@ export class Allowance {
   }
 
   /** Waits while only others' reservations are in the way. Throws if what is left cannot cover the call. */
-  async admit({ api, request, body, pricing, countInput, signal }: Application): Promise<Admission> {
+  async admit({ api, request, body, pricing, countInput, onWait, signal }: Application): Promise<Admission> {
     const { ledger, accountId } = this;
     const model = String(request.model);
     const cap = outputCapOf(api, request);
@@ -83,6 +84,7 @@ export class Allowance {
       const { free, reserved } = ledger.balance(accountId);
       // Lowering the cap now could cut off an answer that there will be room for.
       if (reserved.tokens > 0 && !covers(free, bound(output))) {
+        onWait?.(this.exhausted("the turn timed out waiting for the rest, which others had reserved"));
         await ledger.nextSettlement(accountId, signal);
         continue;
       }

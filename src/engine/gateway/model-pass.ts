@@ -70,6 +70,8 @@ export class ModelPass {
   readonly key = `tangle-${crypto.randomUUID()}`;
   /** Why the conversation's latest call failed, if it did. */
   lastFailure?: TangleError;
+  /** Why the gateway itself is holding a call back, while it is. A timeout then is not the agent's doing. */
+  heldBy?: TangleError;
   /** The conversation is what makes the largest requests; a title or summary on another model may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Set<Promise<void>>();
@@ -121,7 +123,18 @@ export class ModelPass {
     try {
       const { signal } = stream;
       const countInput = (): Promise<number | undefined> => this.countInput(api, read.request, headers, signal);
-      admission = await this.terms.allowance?.admit({ api, ...read, pricing: await this.prices(), countInput, signal });
+      const onWait = (reason: TangleError): void => {
+        this.heldBy = reason;
+      };
+      admission = await this.terms.allowance?.admit({
+        api,
+        ...read,
+        pricing: await this.prices(),
+        countInput,
+        onWait,
+        signal,
+      });
+      if (admission) this.heldBy = undefined;
     } catch (thrown) {
       stream.signal.throwIfAborted();
       return relay(this.end(TangleError.from(thrown)), stream);
@@ -211,14 +224,17 @@ export class ModelPass {
   ): Promise<Response | Refusal> {
     if (this.final) return this.final;
     const { provider, caller, onWarning } = this.terms;
-    const onRetry = (failure: TangleError, waitMs: number): void =>
+    const onRetry = (failure: TangleError, waitMs: number): void => {
+      this.heldBy = failure;
       onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`, failure.code);
+    };
     const standing = {
       proven: this.proven,
       essential: model === this.largest.model,
       reserved: Boolean(this.terms.allowance),
     };
     const outcome = await callUpstream({ provider, caller, url, init, signal, ...standing, onRetry, onLost });
+    this.heldBy = undefined;
     this.proven ||= outcome instanceof Response;
     return outcome;
   }

@@ -3,9 +3,11 @@ import { TangleError } from "../../contract/errors.ts";
 import { DEFAULT_ACCOUNT } from "../../contract/logins.ts";
 import type { Login } from "./find.ts";
 
+// These must not match an agent's account of its task, which may well be about a /login route or a disk quota.
 const REJECTED =
-  /\b401\b|unauthori[sz]ed|invalid_grant|authenticat\w+[ _](error|failed|required)|failed to authenticate|not logged in|\/login\b|(log|sign) in again|re-?login|(token|oauth) refresh failed|could not be refreshed|invalid (or missing )?api key/i;
-const LIMITED = /\b429\b|(usage|rate|weekly|session)[ _]limit|hit your( \w+)? limit|too many requests|quota/i;
+  /(error|status|http|code)\W{1,3}401\b|\b401\W{1,3}(unauthori[sz]ed|\{|"|invalid|token)|^401\b|invalid_grant|authentication_(error|failed)|^authentication required|failed to authenticate|^not logged in|(run|use) \/login\b|(log|sign) in again|re-?login|(token|oauth) refresh failed|could not be refreshed|invalid (or missing )?api key/im;
+const LIMITED =
+  /(error|status|http|code)\W{1,3}429\b|^429\b|(usage|weekly|session)[ _]limit|rate[ _]limit(_error| reached| exceeded)|hit your( \w+)? limit|too many requests|(?<!disk )quota exceeded|exceeded your( \w+)? quota/im;
 /** What some agents print in the place of an answer, as if they had succeeded. */
 const LIMIT_NOTICE =
   /^(Claude (AI )?usage limit reached|You(['’]ve| have) (hit|reached) your [\w -]{0,30}limit|You['’]re out of (extra )?usage|(\d+-hour|Weekly|Session|Opus weekly) limit reached)\b[^\n]{0,250}$/i;

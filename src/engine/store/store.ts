@@ -88,7 +88,7 @@ export interface ExecutionRecord {
   id: string;
   sandboxId: string;
   sessionId: string;
-  /** `interrupted`: the engine died first. Sending the same execution again carries on. */
+  /** `interrupted`: the engine died first, or its check could not finish. Sending the same execution again carries on. */
   status: "running" | "completed" | "failed" | "interrupted";
   /** The agent's part is done, so carrying on must not run it again. */
   answered?: boolean;

@@ -20,6 +20,7 @@ import { describeSeat } from "./select-backend.ts";
 import { Transcript } from "./transcript.ts";
 import { allowanceFor } from "./turn-budget.ts";
 
+const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED)$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
@@ -118,7 +119,7 @@ async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes>
 }
 
 function checkFailure(
-  { command, exitCode, durationMs, setupFailure }: Verification,
+  { command, exitCode, durationMs, setupFailure, output }: Verification,
   { sandbox, session }: Turn,
 ): TangleError {
   if (exitCode === null) {
@@ -128,6 +129,8 @@ function checkFailure(
     });
   }
   return new TangleError("VERIFY_FAILED", setupFailure ?? `The check (${command}) failed with exit code ${exitCode}`, {
+    // The shell's codes for a command that it could not run, which is more often a typing slip than the agent's doing.
+    cause: exitCode === 126 || exitCode === 127 ? output.trim().split("\n").at(-1) : undefined,
     nextStep: "Look at what the agent changed, or have it try again.",
     fix: `tangle agent prompt ${sandbox.id} ${shellJoin([`Make this pass: ${command}`, "--session", session.sessionId, "--verify", command])}`,
   });
@@ -184,6 +187,7 @@ export async function executeTurn(
   emit({ event: "result", data: { finalText, tokenUsage, metadata: { sessionId }, timing } });
   if (error) emit({ event: "error", data: { message: error.message, error } });
   emit({ event: "done", data: { status, message: error?.message, totalCostUsd } });
-  Object.assign(execution, { status, error });
+  const checkCanResume = execution.answered && error && CHECK_DID_NOT_RUN.test(error.code);
+  Object.assign(execution, { status: checkCanResume ? "interrupted" : status, error });
   save(turn);
 }

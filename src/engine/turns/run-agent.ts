@@ -31,6 +31,7 @@ export interface AgentRun {
 }
 
 function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
+  if (pass.heldBy) return pass.heldBy;
   const tool = transcript.runningTool;
   // On a login the gateway cannot tell a model call from a stall.
   const idle = seat.api ? "stalled" : "waiting for the model, or stalled";

@@ -20,8 +20,9 @@ import {
   isObjectId,
   resolveCommit,
   treeOf,
+  writeGitFile,
 } from "../../contract/git/repository.ts";
-import { asLines, type Git, GitError, gitFields, gitOutput, linesOf, runGit, tryGit } from "../../contract/git/run.ts";
+import { asLines, type Git, GitError, gitFields, gitOutput, linesOf, runGit } from "../../contract/git/run.ts";
 import type { Capture } from "../../contract/git/transfer.ts";
 import { namePaths, within } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
@@ -31,6 +32,7 @@ import type { Snapshot } from "./snapshot-types.ts";
 type Range = Pick<Changes, "base" | "result" | "applied">;
 
 const MAX_PACK_BYTES = 4 * 1024 ** 3;
+const MAX_UNPACKED_BYTES = 256 * 1024;
 export const FIND_RENAMES = ["--find-renames", "-l1000"];
 
 function refuse(cause: string): never {
@@ -87,9 +89,11 @@ async function keep(store: string, quarantine: string, result: string): Promise<
   const names = namesIn(quarantine, "objects/pack").sort(
     (a, b) => Number(a.endsWith(".idx")) - Number(b.endsWith(".idx")),
   );
-  for (const name of names) renameSync(join(quarantine, "objects/pack", name), join(store, "objects/pack", name));
-  // The ref is named for its value, so whoever holds its lock is writing the same thing.
-  await tryGit({ gitDir: store }, ["update-ref", `refs/results/${result}`, result]);
+  const pack = Bun.file(join(quarantine, "objects/pack", names.find((name) => name.endsWith(".pack")) ?? ""));
+  // Git opens every pack each time it starts, so a pack for each of a batch's results would slow all later ones.
+  if (pack.size <= MAX_UNPACKED_BYTES) await runGit({ gitDir: store }, ["unpack-objects", "-q"], pack.stream());
+  else for (const name of names) renameSync(join(quarantine, "objects/pack", name), join(store, "objects/pack", name));
+  writeGitFile(store, `refs/results/${result}`, [result]);
 }
 
 function statusOf({ oldPath, before, after }: PathChange): ChangedFile["status"] {
