@@ -72,7 +72,7 @@ export function errorDocument(error: TangleError): ErrorDocument {
     ok: false,
     error: {
       code: error.code,
-      message: cause ? `${error.message}: ${cause}` : error.message,
+      message: error.summary,
       what: error.message,
       cause: cause ?? null,
       nextStep: nextStep ?? null,

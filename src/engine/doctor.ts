@@ -25,8 +25,7 @@ async function check(
   try {
     return { group, name, ok: true, detail: await probe() };
   } catch (thrown) {
-    const { message, advice } = TangleError.from(thrown);
-    const problem = advice.cause ? `${message}: ${advice.cause}` : message;
+    const { summary: problem, advice } = TangleError.from(thrown);
     // The next step is worth showing when it holds choices that the command does not.
     const detail =
       advice.nextStep && (group === "runtimes" || !advice.fix) ? `${problem}. ${advice.nextStep}` : problem;

@@ -8,10 +8,11 @@ import { type Usage, usageOf } from "../../contract/usage.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
-import { COUNTING, type ModelRequest, readRequest, refuse, relay } from "./model-request.ts";
+import { readRequest, refuse, relay } from "./model-request.ts";
 import { loadPricing, type Pricing } from "./prices.ts";
+import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
-import { callUpstream, fetchUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
+import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
 
 /** The real key opens nothing else: not the provider's files, batches or account. */
 const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
@@ -21,11 +22,6 @@ const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/responses", { api: "responses" }],
   ["/v1/responses/compact", { api: "responses" }],
 ]);
-
-const COUNT_TIMEOUT_MS = 15_000;
-
-const DROPPED_HEADERS =
-  /^(host|connection|keep-alive|te|upgrade|expect|cookie|authorization|x-api-key|(proxy|content|transfer)-.*|accept-encoding)$/i;
 
 export interface Spend {
   model: string;
@@ -112,7 +108,7 @@ export class ModelPass {
     const { api } = route;
     const url = upstreamUrl(this.terms.provider, api, pathname);
     url.search ||= search;
-    const headers = this.headersFor(call, api);
+    const headers = headersFor(this.terms.provider, api, call.headers);
     const post = (body: Uint8Array | string, purpose: Purpose): Promise<Response | Refusal> =>
       this.send(url, { method: "POST", headers, body }, stream, purpose);
     if (route.free) return relay(await post(read.body, { onLost() {} }), stream);
@@ -122,17 +118,11 @@ export class ModelPass {
     let admission: Admission | undefined;
     try {
       const { signal } = stream;
-      const countInput = (): Promise<number | undefined> => this.countInput(api, read.request, headers, signal);
-      const onWait = (reason: TangleError): void => {
-        this.heldBy = reason;
-      };
       admission = await this.terms.allowance?.admit({
-        api,
-        ...read,
+        ...{ api, ...read, signal },
         pricing: await this.prices(),
-        countInput,
-        onWait,
-        signal,
+        countInput: () => countInput(this.terms, { api, request: read.request, headers }, signal),
+        onWait: (reason) => (this.heldBy = reason),
       });
       if (admission) this.heldBy = undefined;
     } catch (thrown) {
@@ -140,11 +130,8 @@ export class ModelPass {
       return relay(this.end(TangleError.from(thrown)), stream);
     }
     // Compaction takes no output cap.
-    let request = (pathname.endsWith("/compact") ? undefined : admission?.request) ?? read.request;
-    // Chat Completions reports no usage in a stream unless asked.
-    if (api === "chat" && request.stream) {
-      request = { ...request, stream_options: { ...request.stream_options, include_usage: true } };
-    }
+    const capped = pathname.endsWith("/compact") ? undefined : admission?.request;
+    const request = askingForUsage(api, capped ?? read.request);
     const body = request === read.request ? read.body : JSON.stringify(request);
     return this.relayMetered({ api, model, admission, send: (purpose) => post(body, purpose) }, stream);
   }
@@ -159,30 +146,6 @@ export class ModelPass {
     this.final ??= { failure, status: 400, body: "", fatal: true };
     this.terms.onFatal(this.final.failure);
     return this.final;
-  }
-
-  /** Many compatible servers cannot count, so any failure only means that there is no count. */
-  private async countInput(
-    api: ModelApi,
-    request: ModelRequest,
-    headers: Headers,
-    signal: AbortSignal,
-  ): Promise<number | undefined> {
-    const { provider, caller } = this.terms;
-    const counting = COUNTING[api];
-    if (!counting) return undefined;
-    const url = upstreamUrl(provider, api, counting.path);
-    const body = JSON.stringify(Object.fromEntries(counting.fields.map((field) => [field, request[field]])));
-    const init = {
-      method: "POST",
-      headers,
-      body,
-      signal: AbortSignal.any([signal, AbortSignal.timeout(COUNT_TIMEOUT_MS)]),
-    };
-    const count = await fetchUpstream(url, init, caller)
-      .then(async (response) => ((await response.json()) as { input_tokens?: unknown }).input_tokens)
-      .catch(() => undefined);
-    return typeof count === "number" && count > 0 ? count : undefined;
   }
 
   private async relayMetered({ api, model, admission, send }: MeteredCall, stream: Stream): Promise<void> {
@@ -237,14 +200,5 @@ export class ModelPass {
     this.heldBy = undefined;
     this.proven ||= outcome instanceof Response;
     return outcome;
-  }
-
-  private headersFor(call: ModelCall, api: ModelApi): Headers {
-    const { key, bearer } = this.terms.provider;
-    const headers = new Headers(Object.entries(call.headers).filter(([name]) => !DROPPED_HEADERS.test(name)));
-    headers.set("content-type", "application/json");
-    if (key && api === "messages" && !bearer) headers.set("x-api-key", key);
-    else if (key) headers.set("authorization", `Bearer ${key}`);
-    return headers;
   }
 }

@@ -1,23 +1,11 @@
 // A model call as it comes from the sandbox, and the answers that go back.
 import type { Stream } from "../../contract/channel/stream.ts";
 import type { ModelReply } from "../../contract/guest.ts";
-import { LIMITS, type ModelApi } from "../../contract/names.ts";
+import { LIMITS } from "../../contract/names.ts";
 import type { Meter } from "./meter.ts";
 import type { Refusal } from "./upstream.ts";
 
 const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
-
-/** Where each API counts input for nothing, and the fields that it takes there. */
-export const COUNTING: Partial<Record<ModelApi, { path: string; fields: string[] }>> = {
-  messages: {
-    path: "/v1/messages/count_tokens",
-    fields: ["model", "messages", "system", "tools", "tool_choice", "thinking"],
-  },
-  responses: {
-    path: "/v1/responses/input_tokens",
-    fields: ["model", "input", "instructions", "tools", "tool_choice", "text"],
-  },
-};
 
 export interface ModelRequest {
   [field: string]: unknown;

@@ -1,4 +1,4 @@
-import { addUsage, type Usage } from "../../contract/usage.ts";
+import { addCost, addUsage, type Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Spend } from "../gateway/model-pass.ts";
 import type { ExecutionRecord } from "../store/store.ts";
@@ -35,7 +35,7 @@ export class Bill {
     const { execution } = this;
     execution.openCalls = (execution.openCalls ?? 1) - 1;
     execution.usage = addUsage(execution.usage, usage);
-    execution.costUsd = execution.costUsd === null || costUsd === null ? null : execution.costUsd + costUsd;
+    execution.costUsd = addCost(execution.costUsd, costUsd);
     if (!counted) this.uncounted = true;
     else if (costUsd === null && !this.onSubscription) this.unpriced.add(model);
   }

@@ -1,5 +1,6 @@
 import type { Extras, TurnSetup } from "../harness.ts";
 import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import { FEATURES } from "../profile/equipment.ts";
 import { markdownWith, profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/gate.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
@@ -60,17 +61,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
 }
 
 export const profile: ProfileSupport = {
-  features: [
-    "model.small",
-    "model.maxTotalOutputTokens",
-    "resources.agents",
-    "resources.commands",
-    "mcp.*.transport: sse",
-    "subagents",
-    "subagents.*.model",
-    "subagents.*.maxSteps",
-    "subagents.*.tools",
-  ],
+  features: FEATURES.filter((feature) => feature !== "modes"),
   efforts: { low: "low", medium: "medium", high: "high", xhigh: "xhigh", ultracode: "max" },
   tools: {
     bash: ["Bash", "Monitor"],

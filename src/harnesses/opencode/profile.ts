@@ -1,6 +1,7 @@
 import type { Extras, TurnSetup } from "../harness.ts";
 import { PROVIDER_NAME, traitsOf } from "../models.ts";
 import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import { FEATURES } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { pluginPrelude } from "../profile/gate.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";
@@ -97,18 +98,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
 }
 
 export const profile: ProfileSupport = {
-  features: [
-    "model.small",
-    "model.maxTotalOutputTokens",
-    "resources.agents",
-    "resources.commands",
-    "mcp.*.transport: sse",
-    "subagents",
-    "subagents.*.model",
-    "subagents.*.maxSteps",
-    "subagents.*.tools",
-    "modes",
-  ],
+  features: FEATURES,
   efforts: { minimal: "minimal", low: "low", medium: "medium", high: "high", xhigh: "xhigh" },
   tools: {
     bash: ["bash"],
