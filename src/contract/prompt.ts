@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { Budget } from "./budget.ts";
+import { Budget, BudgetId } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import type { WireError } from "./errors.ts";
 import type { HubApproval } from "./hub.ts";
@@ -41,6 +41,8 @@ export const RunRequest = v.object({
   allowWrites: v.optional(v.boolean()),
   timeoutMs: v.optional(TimeoutMs),
   budget: v.optional(Budget),
+  /** In place of `budget`: one that has been opened already, which other turns may share. */
+  budgetId: v.optional(BudgetId),
   verify: v.optional(VerifyRequest),
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */
   reportChanges: v.optional(v.boolean()),

@@ -5,6 +5,7 @@ import type { Engine } from "./engine.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { backendRoutes } from "./routes/backend.ts";
 import { batchRoutes } from "./routes/batches.ts";
+import { budgetRoutes } from "./routes/budgets.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
@@ -37,6 +38,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", backendRoutes)
     .route("/", changeRoutes)
     .route("/", batchRoutes)
+    .route("/", budgetRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .route("/", hubRoutes)

@@ -49,7 +49,7 @@ function serve(home: string, socket: string, lock: Lock): void {
   const store = openStore(home);
   const work = new Work();
   const pool = new SandboxPool(home, store);
-  const engine: Engine = { home, store, pool, ledger: new Ledger(store.budgets), turns: new Turns(), work };
+  const engine: Engine = { home, store, pool, ledger: new Ledger(store), turns: new Turns(), work };
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = store.sandboxes.all().filter(({ temporary }) => temporary);

@@ -1,6 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { usageOf } from "../../src/contract/usage.ts";
+import { UNITS } from "../../src/engine/budget/account.ts";
 import { Allowance } from "../../src/engine/budget/allowance.ts";
 import { InputBound } from "../../src/engine/budget/input-bound.ts";
 import { Ledger } from "../../src/engine/budget/ledger.ts";
@@ -9,61 +10,91 @@ import { outputCapOf } from "../../src/engine/budget/output-cap.ts";
 /** Keeps only what was written, as a disk does. */
 function disk() {
   const rows = new Map<string, string>();
-  return {
+  const budgets = {
     get: (id: string) => JSON.parse(rows.get(id) ?? "null") ?? undefined,
     all: () => [...rows.values()].map((row) => JSON.parse(row)),
+    delete: (id: string) => void rows.delete(id),
     put(row) {
       rows.set(row.id, JSON.stringify(row));
       return row;
     },
   };
+  return { budgets, transaction: (work: () => void) => work() };
 }
 
-test("over any order of reserving, settling, recapping and crashing, nothing is lost and nothing goes below zero", () => {
-  const amounts = fc.record({ tokens: fc.nat(400), nanoUsd: fc.nat(400) });
-  const step = fc.record({
-    kind: fc.constantFrom("reserve", "reserve", "settle", "cut", "charge", "recap", "crash"),
-    amounts,
-    pick: fc.nat(),
-  });
+const KINDS = [
+  "reserve",
+  "reserve",
+  "reserve",
+  "settle",
+  "settle",
+  "cut",
+  "charge",
+  "spawn",
+  "spawn",
+  "close",
+  "recap",
+  "crash",
+];
+const capsOf = ({ tokens, nanoUsd, iterations }, times: number) => ({
+  maxTokens: 1 + tokens * times,
+  maxUsd: (1 + nanoUsd * times) / 1e9,
+  maxIterations: 1 + iterations * times,
+});
+
+test("over any order of reserving, settling, nesting and crashing, nothing is lost and nothing goes below zero", () => {
+  const amounts = fc.record({ tokens: fc.nat(400), nanoUsd: fc.nat(400), iterations: fc.nat(400) });
+  const step = fc.record({ kind: fc.constantFrom(...KINDS), amounts, pick: fc.nat() });
   fc.assert(
     fc.property(fc.array(step, { maxLength: 60, size: "max" }), (steps) => {
-      const rows = disk();
-      let ledger = new Ledger(rows);
-      ledger.setCaps("a", "owner", { maxTokens: 3000, maxUsd: 3000e-9 });
-      const issued: string[] = [];
-      const open = new Map<string, { tokens: number; nanoUsd: number }>();
-      const charged = [];
-      for (const { kind, amounts, pick } of steps) {
-        const chosen = issued[pick % issued.length];
-        if (kind === "reserve") {
-          const { free } = ledger.balance("a");
-          const id = ledger.reserve("a", amounts);
-          expect(id !== undefined).toBe(amounts.tokens <= free.tokens && amounts.nanoUsd <= free.nanoUsd);
-          if (id) issued.push(id) && open.set(id, amounts);
-        } else if (kind === "charge") {
-          ledger.charge("a", amounts);
-          charged.push(amounts);
-        } else if (kind === "recap") {
-          ledger.setCaps("a", "owner", { maxTokens: 1 + (pick % 6000) });
-        } else if (kind === "crash") {
-          ledger = new Ledger(rows);
-          charged.push(...open.values());
-          open.clear();
-        } else if (chosen) {
-          ledger.settle("a", chosen, kind === "settle" ? amounts : undefined);
-          if (open.has(chosen)) charged.push(kind === "settle" ? amounts : open.get(chosen));
-          open.delete(chosen);
+      const books = disk();
+      let ledger = new Ledger(books);
+      ledger.open({ id: "root" }, capsOf({ tokens: 400, nanoUsd: 400, iterations: 400 }, 15));
+      // The model: every use that should have been charged, and the calls still open.
+      const used = [];
+      const open = new Map();
+      const issued: [string, string][] = [];
+      const endCalls = (ended: (account: string) => boolean) => {
+        for (const [call, { id, amounts }] of open) if (ended(id)) used.push(amounts) && open.delete(call);
+      };
+      for (const [index, { kind, amounts, pick }] of steps.entries()) {
+        const accounts = books.budgets.all();
+        const { id, closed } = accounts[pick % accounts.length];
+        const [owner, call] = issued[pick % issued.length] ?? [];
+        try {
+          if (kind === "reserve") {
+            const reserved = ledger.reserve(id, amounts);
+            if (reserved) issued.push([id, reserved]) && open.set(reserved, { id, amounts });
+          } else if (kind === "charge") {
+            ledger.charge(id, amounts);
+            used.push(amounts);
+          } else if (kind === "spawn") ledger.open({ id: `child${index}`, parentId: id }, capsOf(amounts, 4));
+          else if (kind === "recap") ledger.open({ id }, capsOf(amounts, 10));
+          else if (kind === "close" && id !== "root" && !closed) {
+            ledger.close(id);
+            endCalls((account) => books.budgets.get(account).closed);
+          } else if (kind === "crash") {
+            ledger = new Ledger(books);
+            endCalls(() => true);
+          } else if (call && (kind === "settle" || kind === "cut")) {
+            ledger.settle(owner, call, kind === "settle" ? amounts : undefined);
+            if (open.has(call)) used.push(kind === "settle" ? amounts : open.get(call).amounts);
+            open.delete(call);
+          }
+        } catch (error) {
+          expect(error.code).toBe("BUDGET_EXHAUSTED");
         }
-        const { total, free, reserved, spent } = ledger.balance("a");
-        for (const unit of ["tokens", "nanoUsd"] as const) {
-          const sum = (all) => [...all].reduce((so, one) => so + one[unit], 0);
-          expect([reserved[unit], spent[unit] + rows.get("a").overrun[unit]]).toEqual([
-            sum(open.values()),
-            sum(charged),
-          ]);
-          expect(free[unit]).toBeGreaterThanOrEqual(0);
-          expect(free[unit] + sum(open.values()) + spent[unit]).toBe(total[unit]);
+        const live = books.budgets.all().filter((account) => !account.closed);
+        for (const unit of UNITS) {
+          const sum = (all) => all.reduce((so, one) => so + one[unit], 0);
+          for (const account of live) {
+            const { total, free, spent } = ledger.balance(account.id);
+            const calls = [...open.values()].filter((one) => one.id === account.id).map((one) => one.amounts);
+            const children = live.filter(({ parentId }) => parentId === account.id).map((child) => child.total);
+            expect(free[unit]).toBeGreaterThanOrEqual(0);
+            expect(free[unit] + sum(calls) + sum(children) + spent[unit]).toBe(total[unit]);
+          }
+          expect(sum(live.flatMap(({ spent, overrun }) => [spent, overrun]))).toBe(sum(used));
         }
       }
     }),
@@ -71,9 +102,23 @@ test("over any order of reserving, settling, recapping and crashing, nothing is 
   );
 });
 
+test("under a capped parent a child needs a cap, and gives back only what it did not spend", () => {
+  const ledger = new Ledger(disk());
+  ledger.open({ id: "parent" }, { maxUsd: 1 });
+  expect(() => ledger.open({ id: "child", parentId: "parent" }, { maxTokens: 5 })).toThrow("needs a dollar cap");
+  ledger.open({ id: "child", parentId: "parent" }, { maxUsd: 0.75 });
+  expect(() => ledger.open({ id: "other", parentId: "parent" }, { maxUsd: 0.5 })).toThrow("cannot cover");
+  ledger.charge("child", { tokens: 9, nanoUsd: 0.25e9, iterations: 1 });
+  ledger.delete("child");
+  expect(ledger.describe("parent")).toMatchObject({
+    free: { usd: 0.75, tokens: null },
+    spent: { usd: 0.25, tokens: 9 },
+  });
+});
+
 function allowanceOf(maxTokens: number) {
   const ledger = new Ledger(disk());
-  ledger.setCaps("a", "owner", { maxTokens });
+  ledger.open({ id: "a" }, { maxTokens });
   const allowance = new Allowance(ledger, "a");
   const { signal } = new AbortController();
   const call = {

@@ -81,7 +81,7 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
     store.batches.update(id, { batch: { ...record.batch, status: "interrupted", counts: undefined } });
     emit({ event: "batch.started", data: { ...record.batch, status: "running", counts: undefined } });
     const signal = AbortSignal.any([cancel.signal, work.signal]);
-    if (request.budget) ledger.setCaps(id, id, request.budget);
+    if (request.budget) ledger.open({ id }, request.budget);
     await runBatch({ ...context, signal, budgetId: ledger.has(id) ? id : undefined }, { record, request, rerun, emit });
     work.signal.throwIfAborted();
     await removeSandboxes(context, id, (sandboxId) =>

@@ -6,8 +6,9 @@ import { type Usage, usageOf } from "../../contract/usage.ts";
 import type { Spend } from "../gateway/model-pass.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 import type { Pricing } from "../gateway/prices.ts";
+import { type Amounts, covers, each, NANO } from "./account.ts";
 import { InputBound } from "./input-bound.ts";
-import { type Amounts, covers, type Ledger, NANO } from "./ledger.ts";
+import type { Ledger } from "./ledger.ts";
 import { outputCapOf } from "./output-cap.ts";
 
 export interface Application {
@@ -72,6 +73,7 @@ export class Allowance {
     if (this.capsDollars && worstCaseUsd(pricing, model, 1, 1) === null) throw priceUnknown(model);
     let input = body.length;
     const bound = (output: number): Amounts => ({
+      iterations: 1,
       tokens: input + output * cap.answers,
       nanoUsd: Math.ceil((worstCaseUsd(pricing, model, input, output * cap.answers) ?? 0) * NANO),
     });
@@ -81,21 +83,25 @@ export class Allowance {
     if (!reservation) input = this.inputBound.tighten(model, body, await countInput());
     while (!reservation) {
       signal.throwIfAborted();
-      const { free, reserved } = ledger.balance(accountId);
-      // Lowering the cap now could cut off an answer that there will be room for.
-      if (reserved.tokens > 0 && !covers(free, bound(output))) {
+      const { free, total, spent, callsInFlight } = ledger.balance(accountId);
+      const affordable = largest(cap.least, cap.wanted, (tokens) => covers(free, bound(tokens)));
+      const couldEverFit = covers(
+        each((unit) => total[unit] - spent[unit]),
+        bound(cap.least),
+      );
+      if (!couldEverFit) throw this.exhausted("what is left cannot cover the next model call");
+      // Lowering the cap while other calls are in flight could cut off an answer that there will be room for.
+      if (affordable === undefined || (affordable < cap.wanted && callsInFlight > 0)) {
         onWait?.(this.exhausted("the turn timed out waiting for the rest, which others had reserved"));
         await ledger.nextSettlement(accountId, signal);
         continue;
       }
-      const affordable = largest(cap.least, cap.wanted, (tokens) => covers(free, bound(tokens)));
-      if (affordable === undefined) throw this.exhausted("what is left cannot cover the next model call");
       output = affordable;
       reservation = ledger.reserve(accountId, bound(output));
     }
 
     const settle = ({ usage, counted, costUsd }: Spend): TangleError | undefined => {
-      const used = { tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
+      const used = { iterations: 1, tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
       ledger.settle(accountId, reservation, counted ? used : undefined);
       const measured = usage.totalTokens - usage.outputTokens;
       if (counted && measured > 0) this.inputBound.record(model, body, measured);
@@ -109,9 +115,10 @@ export class Allowance {
   chargeReport(usage: Usage): TangleError | undefined {
     const tokens = Math.max(0, cappedTokens(usage) - this.reportedTokens);
     this.reportedTokens += tokens;
-    this.ledger.charge(this.accountId, { tokens, nanoUsd: 0 });
+    this.ledger.charge(this.accountId, { tokens, nanoUsd: 0, iterations: Number(tokens > 0) });
     const { total, spent } = this.ledger.balance(this.accountId);
-    return spent.tokens < total.tokens ? undefined : this.exhausted("that is by the agent's own reports");
+    const isLeft = spent.tokens < total.tokens && spent.iterations < total.iterations;
+    return isLeft ? undefined : this.exhausted("that is by the agent's own reports");
   }
 
   private exhausted(why: string): TangleError {
@@ -119,6 +126,7 @@ export class Allowance {
     const used = [
       Number.isFinite(total.tokens) && `${formatCount(spent.tokens)} of ${formatCount(total.tokens)} tokens`,
       Number.isFinite(total.nanoUsd) && `${formatCost(spent.nanoUsd / NANO)} of ${formatCost(total.nanoUsd / NANO)}`,
+      Number.isFinite(total.iterations) && `${spent.iterations} of ${total.iterations} model calls`,
     ];
     return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", {
       cause: `${used.filter(Boolean).join(" and ")} spent, and ${why}`,

@@ -1,99 +1,112 @@
-import type { Budget } from "../../contract/budget.ts";
+import type { Budget, BudgetState } from "../../contract/budget.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { Table } from "../store/table.ts";
+import {
+  type Account,
+  type Amounts,
+  type Balance,
+  balanceOf,
+  charged,
+  covers,
+  describeAccount,
+  each,
+  NOTHING,
+  recapped,
+  UNITS,
+} from "./account.ts";
 
-const UNITS = ["tokens", "nanoUsd"] as const;
-type Unit = (typeof UNITS)[number];
+const FLAGS = { tokens: "a token cap", nanoUsd: "a dollar cap", iterations: "an iteration cap" };
 
-/** Whole numbers, so that sums are exact. */
-export type Amounts = Record<Unit, number>;
-
-export const NANO = 1e9;
-export const NOTHING: Amounts = { tokens: 0, nanoUsd: 0 };
-
-export interface Account {
-  id: string;
-  /** The sandbox or batch that it goes with. */
-  ownerId: string;
-  /** A unit that is absent has no cap. */
-  total: Partial<Amounts>;
-  spent: Amounts;
-  /** What a provider reported beyond a reservation and all that was free. It is in none of the other figures. */
-  overrun: Amounts;
-  reservations: Record<string, Amounts>;
+interface Books {
+  budgets: Pick<Table<Account>, "get" | "put" | "all" | "delete">;
+  transaction(work: () => void): void;
 }
 
-/** For each capped unit, total = free + reserved + spent, and none is negative. Without a cap, total and free are infinite. */
-export type Balance = Record<"total" | "free" | "reserved" | "spent", Amounts>;
+const without = <Value>({ ...record }: Record<string, Value>, key: string): Record<string, Value> => {
+  delete record[key];
+  return record;
+};
 
-const each = (value: (unit: Unit) => number): Amounts => ({ tokens: value("tokens"), nanoUsd: value("nanoUsd") });
-
-export const covers = (available: Amounts, wanted: Amounts): boolean =>
-  UNITS.every((unit) => wanted[unit] <= available[unit]);
-
-function balanceOf({ total: caps, spent, reservations }: Account): Balance {
-  const total = each((unit) => caps[unit] ?? Number.POSITIVE_INFINITY);
-  const reserved = each((unit) => Object.values(reservations).reduce((sum, amounts) => sum + amounts[unit], 0));
-  return { total, reserved, spent, free: each((unit) => total[unit] - reserved[unit] - spent[unit]) };
-}
-
-/** Every budget. Each change is one synchronous write of one row, so no race or crash can come between its parts. */
+/** Every budget. Each change is one synchronous transaction, so no race or crash can come between its parts. */
 export class Ledger {
   private readonly settling = new EventTarget();
 
-  /** A reservation that the last engine left open may have been used in full, so it is charged in full. */
-  constructor(private readonly accounts: Pick<Table<Account>, "get" | "put" | "all">) {
-    for (const { id, reservations } of accounts.all()) {
-      for (const reservation of Object.keys(reservations)) this.settle(id, reservation);
-    }
+  /** A call that the last engine left open may have used all of its reservation, so it is charged in full. */
+  constructor(private readonly books: Books) {
+    for (const { id, calls } of books.budgets.all()) for (const call of Object.keys(calls)) this.settle(id, call);
   }
 
   has(id: string): boolean {
-    return this.accounts.get(id) !== undefined;
+    return this.books.budgets.get(id) !== undefined;
   }
 
   balance(id: string): Balance {
     return balanceOf(this.account(id));
   }
 
-  /** Opens the account, or moves the caps that `budget` names. What is spent stays spent, so no cap goes below it. */
-  setCaps(id: string, ownerId: string, { maxTokens, maxUsd }: Budget): void {
-    const account = this.accounts.get(id) ?? {
-      id,
-      ownerId,
-      total: {},
-      spent: NOTHING,
-      overrun: NOTHING,
-      reservations: {},
-    };
-    const { spent, reserved } = balanceOf(account);
-    const wanted = { tokens: maxTokens, nanoUsd: maxUsd && Math.round(maxUsd * NANO) };
-    for (const unit of UNITS) {
-      const cap = wanted[unit];
-      if (cap !== undefined) account.total[unit] = Math.max(cap, spent[unit] + reserved[unit]);
-    }
-    this.accounts.put(account);
+  describe(id: string): BudgetState {
+    return describeAccount(this.account(id));
+  }
+
+  /** Opens the account, or moves its caps. A child's caps are reserved from its parent, whole or not at all. */
+  open(
+    { id, parentId, ownerId = parentId ?? id }: { id: string; parentId?: string; ownerId?: string },
+    budget: Budget,
+  ): void {
+    const blank = { id, ownerId, parentId, total: {}, spent: NOTHING, overrun: NOTHING, calls: {}, children: {} };
+    const earlier = this.books.budgets.get(id);
+    if (earlier?.closed) return;
+    const account = recapped(earlier ?? blank, budget);
+    this.books.transaction(() => {
+      if (account.parentId) this.reserveForChild(this.account(account.parentId), account);
+      this.books.budgets.put(account);
+    });
+  }
+
+  /** Charges the parent what was spent, children and open calls included, and frees the rest. */
+  close(id: string): void {
+    const { closed, calls, children } = this.account(id);
+    if (closed) return;
+    this.books.transaction(() => {
+      for (const child of Object.keys(children)) this.close(child);
+      for (const call of Object.keys(calls)) this.settle(id, call);
+      const { parentId, spent, overrun } = this.save({ ...this.account(id), closed: true });
+      const parent = parentId && this.books.budgets.get(parentId);
+      const used = each((unit) => spent[unit] + overrun[unit]);
+      if (parent) this.save(charged({ ...parent, children: without(parent.children, id) }, used));
+    });
+  }
+
+  /** Closes it first, so that what it spent stays charged to its parent. */
+  delete(id: string): void {
+    this.books.transaction(() => {
+      this.close(id);
+      for (const child of this.books.budgets.all()) if (child.parentId === id) this.delete(child.id);
+      this.books.budgets.delete(id);
+    });
   }
 
   /** The reservation's id, or nothing if that much is not free. */
   reserve(id: string, amounts: Amounts): string | undefined {
-    const account = this.account(id);
+    const account = this.openAccount(id);
     if (!covers(balanceOf(account).free, amounts)) return undefined;
-    const reservation = crypto.randomUUID();
-    this.accounts.put({ ...account, reservations: { ...account.reservations, [reservation]: amounts } });
-    return reservation;
+    const call = crypto.randomUUID();
+    this.books.budgets.put({ ...account, calls: { ...account.calls, [call]: amounts } });
+    return call;
   }
 
   /** Charges what was used, or the whole reservation if that is not known, and frees the rest. It counts only once. */
-  settle(id: string, reservation: string, used?: Amounts): void {
-    const account = this.accounts.get(id);
-    const { [reservation]: reserved, ...others } = account?.reservations ?? {};
-    if (account && reserved) this.spend({ ...account, reservations: others }, used ?? reserved);
+  settle(id: string, call: string, used?: Amounts): void {
+    const account = this.books.budgets.get(id);
+    const reserved = account?.calls[call];
+    if (account && reserved) this.save(charged({ ...account, calls: without(account.calls, call) }, used ?? reserved));
   }
 
   /** Charges for use that could not be reserved first. */
   charge(id: string, used: Amounts): void {
-    this.spend(this.account(id), used);
+    const account = this.account(id);
+    this.save(charged(account, used));
+    if (account.closed && account.parentId) this.charge(account.parentId, used);
   }
 
   /** Resolves when something is next charged to the account or freed. */
@@ -106,17 +119,40 @@ export class Ledger {
     }).finally(() => waiting.abort());
   }
 
-  private spend(account: Account, used: Amounts): void {
-    const { free } = balanceOf(account);
-    const taken = each((unit) => Math.min(used[unit], free[unit]));
-    const spent = each((unit) => account.spent[unit] + taken[unit]);
-    this.accounts.put({ ...account, spent, overrun: each((unit) => account.overrun[unit] + used[unit] - taken[unit]) });
+  private reserveForChild(parent: Account, { id, total }: Account): void {
+    this.openAccount(parent.id);
+    const uncapped = UNITS.find((unit) => parent.total[unit] !== undefined && total[unit] === undefined);
+    if (uncapped) {
+      throw new TangleError("VALIDATION_ERROR", `This budget needs ${FLAGS[uncapped]}`, {
+        cause: "its parent has one",
+      });
+    }
+    const caps = each((unit) => total[unit] ?? 0);
+    const children = without(parent.children, id);
+    if (!covers(balanceOf({ ...parent, children }).free, caps)) {
+      throw new TangleError("BUDGET_EXHAUSTED", "The parent budget cannot cover this one", {
+        nextStep: "Ask for less, or wait for what its other children leave unspent.",
+        details: { free: describeAccount(parent).free },
+      });
+    }
+    this.save({ ...parent, children: { ...children, [id]: caps } });
+  }
+
+  private save(account: Account): Account {
+    this.books.budgets.put(account);
     this.settling.dispatchEvent(new Event(account.id));
+    return account;
   }
 
   private account(id: string): Account {
-    const account = this.accounts.get(id);
+    const account = this.books.budgets.get(id);
     if (!account) throw new TangleError("NOT_FOUND", `There is no budget ${id}`);
+    return account;
+  }
+
+  private openAccount(id: string): Account {
+    const account = this.account(id);
+    if (account.closed) throw new TangleError("BUDGET_EXHAUSTED", "The budget has been closed");
     return account;
   }
 }

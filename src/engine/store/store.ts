@@ -11,7 +11,7 @@ import type { Stamps } from "../../contract/tree/stamp.ts";
 import type { Usage } from "../../contract/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { BatchRecord, ResultRecord } from "../batches/records.ts";
-import type { Account } from "../budget/ledger.ts";
+import type { Account } from "../budget/account.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";

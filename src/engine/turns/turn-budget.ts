@@ -3,15 +3,18 @@ import { Allowance } from "../budget/allowance.ts";
 import type { Context } from "../engine.ts";
 import type { TurnPlan } from "./plan.ts";
 
-/** The budget that the turn draws on: its batch's, or its own, which a crash and a rejoin do not refill. */
+/** The budget that the turn draws on: one that it shares, or its own, which a crash and a rejoin do not refill. */
 export function allowanceFor(
   { ledger, budgetId }: Context,
   { request, sandbox, seat }: TurnPlan,
   executionId: string,
 ): Allowance | undefined {
-  if (!budgetId && !request.budget) return undefined;
-  if (request.budget) ledger.setCaps(executionId, sandbox.id, request.budget);
-  const allowance = new Allowance(ledger, budgetId ?? executionId);
+  const sharedId = budgetId ?? request.budgetId;
+  if (sharedId && request.budget)
+    throw new TangleError("VALIDATION_ERROR", "A turn takes budget or budgetId, not both");
+  if (!sharedId && !request.budget) return undefined;
+  if (request.budget) ledger.open({ id: executionId, ownerId: sandbox.id }, request.budget);
+  const allowance = new Allowance(ledger, sharedId ?? executionId);
   if (!seat.login || !allowance.capsDollars) return allowance;
   throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${seat.harness.id}'s login`, {
     cause: "a subscription puts no price on a turn",
