@@ -38,8 +38,7 @@ async function defaultSeat(context: Context, sandbox: SandboxRecord): Promise<Se
 export async function backendStatus(context: Context, sandbox: SandboxRecord): Promise<BackendStatus> {
   let error: string | undefined;
   const note = (thrown: unknown): undefined => {
-    const { message, advice } = TangleError.from(thrown);
-    error ??= advice.cause ? `${message}: ${advice.cause}` : message;
+    error ??= TangleError.from(thrown).summary;
   };
   const seat = await defaultSeat(context, sandbox).then(describeSeat, note);
   // With no key, what was asked for is still worth showing.
