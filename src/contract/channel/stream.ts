@@ -86,6 +86,18 @@ export class Stream {
     }
   }
 
+  /** All the data that the other side sends, or nothing if that is over `limitBytes`. */
+  async collect(limitBytes: number): Promise<Buffer<ArrayBuffer> | undefined> {
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of this.bytes()) {
+      size += chunk.length;
+      if (size > limitBytes) return undefined;
+      chunks.push(chunk);
+    }
+    return Buffer.concat(chunks);
+  }
+
   /** For the channel: takes a frame from the other side. */
   receive(frame: Frame): void {
     if (frame.type === FrameType.close) {

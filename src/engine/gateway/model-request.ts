@@ -36,14 +36,8 @@ export async function relay(outcome: Response | Refusal, stream: Stream, meter?:
 }
 
 export async function readRequest(stream: Stream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const chunk of stream.bytes()) {
-    size += chunk.length;
-    if (size > LIMITS.inputFileBytes) return undefined;
-    chunks.push(chunk);
-  }
-  const body = Buffer.concat(chunks);
+  const body = await stream.collect(LIMITS.inputFileBytes);
+  if (!body) return undefined;
   try {
     const request = JSON.parse(body.toString());
     return request && typeof request === "object" ? { body, request } : undefined;

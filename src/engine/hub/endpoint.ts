@@ -19,20 +19,9 @@ const toolsOf = ({ granted }: HubAccess): Tool[] =>
     annotations: tool.annotations,
   }));
 
-async function readRequest(stream: Stream): Promise<Uint8Array<ArrayBuffer> | undefined> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for await (const bytes of stream.bytes()) {
-    size += bytes.length;
-    if (size > MAX_REQUEST_BYTES) return undefined;
-    chunks.push(bytes);
-  }
-  return Buffer.concat(chunks);
-}
-
 export async function serveTools(access: HubAccess, { method, headers }: HttpCall, stream: Stream): Promise<void> {
   if (method !== "POST") return refuse(stream, 405, "The Hub takes only POST");
-  const body = await readRequest(stream);
+  const body = await stream.collect(MAX_REQUEST_BYTES);
   if (!body) return refuse(stream, 413, "A call to the Hub can be 4 MiB at most");
   const server = new Server({ name: "tangle-hub", version: VERSION }, { capabilities: { tools: {} } });
   server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolsOf(access) }));
