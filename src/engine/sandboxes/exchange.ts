@@ -9,13 +9,8 @@ const MAX_REPLY_BYTES = 100 * 2 ** 20;
 export function exchange(box: Box, request: GuestRequest, text: string, signal: AbortSignal): Promise<string> {
   return box.ask(request, signal, async (stream) => {
     await stream.writeAll([Buffer.from(text)]);
-    const chunks: Uint8Array[] = [];
-    let size = 0;
-    for await (const chunk of stream.bytes()) {
-      size += chunk.length;
-      if (size > MAX_REPLY_BYTES) throw new TangleError("LIMIT_EXCEEDED", "The sandbox's answer is too large");
-      chunks.push(chunk);
-    }
-    return Buffer.concat(chunks).toString();
+    const reply = await stream.collect(MAX_REPLY_BYTES);
+    if (!reply) throw new TangleError("LIMIT_EXCEEDED", "The sandbox's answer is too large");
+    return reply.toString();
   });
 }
