@@ -7,7 +7,11 @@ import { locateRuntime } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 15_000;
 
-export type PromptRequest = Omit<RunRequestInput, "id" | "parts"> & { text: string };
+export type PromptRequest = Omit<RunRequestInput, "id" | "parts"> & {
+  text: string;
+  /** Sending one again joins or replays that turn. */
+  executionId?: string;
+};
 
 export function selectBackend(client: Client, request: SelectBackend): Promise<SelectedBackend> {
   return client.json("POST", "/v1/backends/select", { body: request });
@@ -20,12 +24,11 @@ export function selectBackend(client: Client, request: SelectBackend): Promise<S
 export async function runPrompt(
   client: Client,
   sandboxId: string,
-  { text, ...options }: PromptRequest,
+  { text, executionId = `exe_${crypto.randomUUID().replaceAll("-", "")}`, ...options }: PromptRequest,
   onUpdate?: (update: PromptUpdate) => void,
 ): Promise<PromptOutcome> {
   const began = performance.now();
   const run = `${await locateRuntime(client, sandboxId)}/agents/run`;
-  const executionId = `exe_${crypto.randomUUID().replaceAll("-", "")}`;
   const fold = new PromptFold(onUpdate);
   const hangUp = new AbortController();
   let response: Response | undefined;

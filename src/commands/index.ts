@@ -26,6 +26,7 @@ export const root: Group = group(
       apply: lazy("Bring one result into your files or a branch", () => import("./batch/apply.ts")),
       delete: lazy("Delete a batch and its results", () => import("./batch/delete.ts")),
     }),
+    supervise: lazy("Have a model split a task among agents, and merge their work", () => import("./supervise.ts")),
     sandbox: group("Make and manage sandboxes, and bring their work back", {
       create: lazy("Make a sandbox: empty, from a folder or from a git URL", () => import("./sandbox/create.ts")),
       list: lazy("List sandboxes", () => import("./sandbox/list.ts")),

@@ -14,6 +14,7 @@ import { fileRoutes } from "./routes/files.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
+import { runRoutes } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
 
@@ -39,6 +40,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", changeRoutes)
     .route("/", batchRoutes)
     .route("/", budgetRoutes)
+    .route("/", runRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .route("/", hubRoutes)

@@ -34,7 +34,7 @@ export function toolFailureLine(tool: string, state: ToolState, { dim, red }: St
   return `    ${red("✗")} ${dim(brief(`${tool}: ${firstLine}`, width - 7))}`;
 }
 
-function checkLines(check: Verification, { dim, green, red, yellow }: Style): string {
+export function checkLines(check: Verification, { dim, green, red, yellow }: Style): string {
   const ending = check.exitCode === null ? "timed out" : `failed with exit code ${check.exitCode}`;
   const verdict = check.passed ? `${green("✓")} Check passed` : `${red("✗")} Check ${ending}`;
   const lines = [`${verdict}: ${oneLine(check.command)} ${dim(`(${formatDuration(check.durationMs)})`)}`];

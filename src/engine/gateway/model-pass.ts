@@ -1,4 +1,3 @@
-import type { Stream } from "../../contract/channel/stream.ts";
 import type { Config } from "../../contract/config.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { ModelCall } from "../../contract/guest.ts";
@@ -8,7 +7,7 @@ import { type Usage, usageOf } from "../../contract/usage.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
-import { readRequest, refuse, relay } from "./model-request.ts";
+import { type ModelStream, readRequest, refuse, relay } from "./model-request.ts";
 import { loadPricing, type Pricing } from "./prices.ts";
 import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
@@ -83,7 +82,7 @@ export class ModelPass {
     return this.calls.size > 0;
   }
 
-  serve(call: ModelCall, stream: Stream): Promise<void> {
+  serve(call: ModelCall, stream: ModelStream): Promise<void> {
     const served = this.forward(call, stream).finally(() => this.calls.delete(served));
     this.calls.add(served);
     return served;
@@ -95,7 +94,7 @@ export class ModelPass {
     await Promise.allSettled(this.calls);
   }
 
-  private async forward(call: ModelCall, stream: Stream): Promise<void> {
+  private async forward(call: ModelCall, stream: ModelStream): Promise<void> {
     const cut = (): void => stream.close();
     this.closing.signal.addEventListener("abort", cut, { signal: stream.signal });
     const { pathname, search } = new URL(call.path, "http://gateway");
@@ -148,7 +147,7 @@ export class ModelPass {
     return this.final;
   }
 
-  private async relayMetered({ api, model, admission, send }: MeteredCall, stream: Stream): Promise<void> {
+  private async relayMetered({ api, model, admission, send }: MeteredCall, stream: ModelStream): Promise<void> {
     const { provider, onCall, onSpend } = this.terms;
     let outcome: Response | Refusal | undefined;
     let meter: Meter | undefined;
@@ -182,7 +181,7 @@ export class ModelPass {
   private async send(
     url: URL,
     init: RequestInit,
-    { signal }: Stream,
+    { signal }: ModelStream,
     { model, onLost }: Purpose,
   ): Promise<Response | Refusal> {
     if (this.final) return this.final;

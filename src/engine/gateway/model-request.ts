@@ -7,22 +7,25 @@ import type { Refusal } from "./upstream.ts";
 
 const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
 
+/** As much of a stream as a model call uses. */
+export type ModelStream = Pick<Stream, "signal" | "close" | "collect" | "send" | "write">;
+
 export interface ModelRequest {
   [field: string]: unknown;
   stream_options?: object;
   thinking?: { budget_tokens?: unknown };
 }
 
-export async function refuse(stream: Stream, status: number, message: string): Promise<void> {
+export async function refuse(stream: ModelStream, status: number, message: string): Promise<void> {
   await answer(stream, status, JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
 }
 
-async function answer(stream: Stream, status: number, body: string): Promise<void> {
+async function answer(stream: ModelStream, status: number, body: string): Promise<void> {
   await stream.send({ status, headers: { "content-type": "application/json" } } satisfies ModelReply);
   await stream.write(Buffer.from(body));
 }
 
-export async function relay(outcome: Response | Refusal, stream: Stream, meter?: Meter): Promise<void> {
+export async function relay(outcome: Response | Refusal, stream: ModelStream, meter?: Meter): Promise<void> {
   if (!(outcome instanceof Response)) {
     // Every agent stops at a 400, where the real status would have it retry for minutes.
     return outcome.fatal ? refuse(stream, 400, outcome.failure.message) : answer(stream, outcome.status, outcome.body);
@@ -35,7 +38,7 @@ export async function relay(outcome: Response | Refusal, stream: Stream, meter?:
   }
 }
 
-export async function readRequest(stream: Stream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
+export async function readRequest(stream: ModelStream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
   const body = await stream.collect(LIMITS.inputFileBytes);
   if (!body) return undefined;
   try {

@@ -16,6 +16,8 @@ export interface Provider {
   defaultModel?: string;
 }
 
+export const ROUTER = "router";
+
 export const VENDOR_MODELS: Record<string, RegExp> = {
   anthropic: /^(claude|haiku|sonnet|opus)/,
   openai: /^(gpt|o\d|codex)/,
@@ -26,7 +28,7 @@ export const vendorOfModel = (model = ""): string | undefined =>
 
 export const hasCredentials = (provider: Provider): boolean => !provider.keyVariable || Boolean(provider.key);
 
-/** The two usual providers and those in the config, whether or not their keys are set. */
+/** The two usual providers, the router if one is set, and those in the config, whether or not their keys are set. */
 export function knownProviders(caller: CallerEnv, config: Config): Provider[] {
   const bearer = !caller.ANTHROPIC_API_KEY && Boolean(caller.ANTHROPIC_AUTH_TOKEN);
   const usual: Provider[] = [
@@ -47,6 +49,8 @@ export function knownProviders(caller: CallerEnv, config: Config): Provider[] {
       defaultModel: "gpt-5.5",
     },
   ];
+  const baseUrl = caller.TANGLE_ROUTER_URL;
+  if (baseUrl) usual.push({ name: ROUTER, baseUrl, apis: ["chat"], keyVariable: "TANGLE_API_KEY" });
   const configured = Object.entries(config.providers).map(
     ([name, { apiKeyEnv, ...rest }]): Provider => ({ name, keyVariable: apiKeyEnv, ...rest }),
   );

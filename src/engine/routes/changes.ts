@@ -7,7 +7,7 @@ import type { ChangesRecord } from "../store/store.ts";
 import { packForApply, patchOf } from "../workspace/changes.ts";
 import { byteStream, type Routes } from "./http.ts";
 
-function findChanges({ store }: Engine, id: string): ChangesRecord {
+export function findChanges({ store }: Engine, id: string): ChangesRecord {
   const record = store.changes.get(id);
   if (!record) throw new TangleError("NOT_FOUND", `There are no changes ${id}`);
   return record;

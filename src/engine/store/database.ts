@@ -31,6 +31,8 @@ const MIGRATIONS: readonly string[] = [
    CREATE TABLE connections (id TEXT PRIMARY KEY, doc TEXT NOT NULL, name TEXT AS (doc ->> 'name') STORED UNIQUE);
    CREATE TABLE policies (id TEXT PRIMARY KEY, doc TEXT NOT NULL, connectionId TEXT AS (doc ->> 'connectionId') STORED);
    CREATE TABLE approvals (id TEXT PRIMARY KEY, doc TEXT NOT NULL, connectionId TEXT AS (doc ->> 'connectionId') STORED);
+   CREATE TABLE entries (id TEXT PRIMARY KEY, doc TEXT NOT NULL, journalId TEXT AS (doc ->> 'journalId') STORED);
+   CREATE INDEX entriesByJournal ON entries (journalId);
    CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);

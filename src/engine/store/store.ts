@@ -14,6 +14,7 @@ import type { BatchRecord, ResultRecord } from "../batches/records.ts";
 import type { Account } from "../budget/account.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
+import type { EntryRecord } from "../runs/journals.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { openDatabase } from "./database.ts";
 import { Table } from "./table.ts";
@@ -130,6 +131,7 @@ export interface Store {
   connections: Table<ConnectionRecord, "name">;
   policies: Table<HubPolicy, "connectionId">;
   approvals: Table<HubApproval, "connectionId">;
+  entries: Table<EntryRecord, "journalId">;
   transaction(work: () => void): void;
   close(): void;
 }
@@ -148,6 +150,7 @@ export function openStore(home: string): Store {
     connections: new Table(database, "connections"),
     policies: new Table(database, "policies"),
     approvals: new Table(database, "approvals"),
+    entries: new Table(database, "entries"),
     transaction: (work) => database.transaction(work)(),
     close: () => database.close(),
   };

@@ -1,0 +1,54 @@
+// Journals, model calls, forks and merges: what an orchestrator needs besides turns.
+import type { Verification, VerifyRequest } from "../contract/prompt.ts";
+import type { Sandbox } from "../contract/sandbox.ts";
+import type {
+  CallModel,
+  LeaseEvent,
+  Merge,
+  MergeChanges,
+  ModelAnswer,
+  SelectedModel,
+} from "../contract/supervisor-api.ts";
+import type { Client } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { sandboxPath } from "./sandboxes.ts";
+
+export interface Journal<Entry> extends Disposable {
+  /** Those that were there when it was opened. */
+  entries: Entry[];
+  /** Works after the client's signal has aborted, so that an interrupted run can record how it ended. */
+  append(entry: Entry): Promise<void>;
+}
+
+/** Refused while another process has it open. */
+export async function openJournal<Entry>(client: Client, id: string): Promise<Journal<Entry>> {
+  const path = `/v1/journals/${encodeURIComponent(id)}`;
+  const release = new AbortController();
+  const { signal } = release;
+  const events = readEvents<LeaseEvent<Entry>>(
+    await client.send("POST", `${path}/lease`, { headers: ACCEPT_EVENTS, signal }),
+  );
+  const first = await events.next();
+  if (first.done) throw streamInterrupted("the run was read", { nextStep: "Try again." });
+  // Keeps reading the heartbeats.
+  events.next();
+  const { lease, entries } = first.value.data;
+  return {
+    entries,
+    append: (entry) => client.json("POST", `${path}/entries`, { body: { lease, entry }, signal }),
+    [Symbol.dispose]: () => release.abort(),
+  };
+}
+
+export const selectModel = (client: Client, provider: string, model?: string): Promise<SelectedModel | null> =>
+  client.json("POST", "/v1/models/select", { body: { provider, model } });
+export const callModel = (client: Client, body: CallModel): Promise<ModelAnswer> =>
+  client.json("POST", "/v1/models/call", { body });
+export const forkSandbox = (client: Client, box: string, name: string): Promise<Sandbox> =>
+  client.json("POST", `${sandboxPath(box)}/forks`, { body: { name } });
+export const checkoutChanges = (client: Client, box: string, changesId: string): Promise<unknown> =>
+  client.json("POST", `${sandboxPath(box)}/checkout`, { body: { changesId } });
+export const mergeChanges = (client: Client, intoId: string, body: MergeChanges): Promise<Merge> =>
+  client.json("POST", `/v1/changes/${intoId}/merge`, { body });
+export const verifyChanges = (client: Client, changesId: string, body: VerifyRequest): Promise<Verification> =>
+  client.json("POST", `/v1/changes/${changesId}/verify`, { body });

@@ -1,0 +1,31 @@
+// Append-only journals of runs that a client drives. Only the holder of a journal's lease may add to it.
+import { TangleError } from "../../contract/errors.ts";
+import type { LeaseEvent } from "../../contract/supervisor-api.ts";
+import type { Context } from "../engine.ts";
+
+export interface EntryRecord {
+  id: string;
+  journalId: string;
+  entry: unknown;
+}
+
+/** In memory, since a lease lasts only as long as its connection. */
+const leases = new Map<string, string>();
+
+export function takeLease({ store, signal }: Context, journalId: string): LeaseEvent["data"] {
+  signal.throwIfAborted();
+  if (leases.has(journalId)) {
+    throw new TangleError("IN_PROGRESS", `Run ${journalId} is going on in another process`, {
+      nextStep: "Wait for it to end, or stop it there with Ctrl-C.",
+    });
+  }
+  const lease = crypto.randomUUID();
+  leases.set(journalId, lease);
+  signal.addEventListener("abort", () => leases.delete(journalId));
+  return { lease, entries: store.entries.where("journalId", journalId).map(({ entry }) => entry) };
+}
+
+export function appendEntry({ store }: Context, journalId: string, lease: string, entry: unknown): void {
+  if (leases.get(journalId) !== lease) throw new TangleError("CONFLICT", `This process no longer holds ${journalId}`);
+  store.entries.put({ id: crypto.randomUUID(), journalId, entry });
+}

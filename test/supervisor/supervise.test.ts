@@ -1,0 +1,137 @@
+import { expect, test } from "bun:test";
+import { CALL_MODEL, standIn } from "../batch/support.ts";
+import { type Reply, type Script, shellThenSay } from "../support/scripted-model.ts";
+import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
+
+const spawn = (task: string): Reply => ({ tool: "spawn_worker", input: { task } });
+const AWAIT = { tool: "await_event", input: {} };
+const SUBMIT = { tool: "submit_result", input: { summary: "All done." } };
+
+/** The supervisor makes its opening moves, waits until nobody runs, then submits. Other calls go to `worker`. */
+function script(world: World, opening: Reply[], worker: Script = () => ({ text: "Done." })) {
+  world.model.setScript((turn) => {
+    if (!turn.tools.includes("spawn_worker")) return worker(turn);
+    const { toolResults } = turn;
+    return opening[toolResults.length] ?? (toolResults.at(-1)?.includes('"running":[]') ? SUBMIT : AWAIT);
+  });
+}
+
+const WRITES_ITS_PROMPT = `echo "$prompt" > "$prompt.txt"\n${CALL_MODEL}\nanswer done`;
+const run = async (world: World, ...flags: string[]) =>
+  world.tangle(["supervise", "Work", "--json", ...flags], { cwd: await world.repo() });
+const paths = ({ changes }: { changes: { files: { path: string }[] } }) => changes.files.map(({ path }) => path);
+const sandboxCount = async (world: World) => (await world.ok(["sandbox", "list", "--json"])).json.length;
+
+test("two real workers at the default budget end in one merged, verified diff", async () => {
+  await using world = createWorld();
+  const repo = await world.repo({ "list.txt": "1\n2\n3\n4\n5\n" });
+  script(world, [spawn("1s/1/one/"), spawn("5s/5/five/")], (turn) =>
+    shellThenSay([`sed -i '${turn.prompt}' list.txt`], "Done.")(turn),
+  );
+  const { json } = await world.ok(
+    ["supervise", "Spell", "--verify", "grep one list.txt && grep five list.txt", "--no-protect", "--json"],
+    { cwd: repo },
+  );
+  expect([json.status, json.verification.passed, json.usage]).toEqual(["completed", true, world.model.served]);
+  expect(json.workers.map(({ status }: { status: string }) => status)).toEqual(["merged", "merged"]);
+  expect([json.budget.reserved.tokens, await sandboxCount(world)]).toEqual([0, 1]);
+  await world.ok(["sandbox", "apply", json.sandboxId]);
+  expect(await world.sh("cat list.txt", repo)).toBe("one\n2\n3\n4\nfive\n");
+});
+
+test("a conflict goes to a worker, again if it leaves the markers", async () => {
+  await using world = createWorld();
+  standIn(
+    world,
+    `case "$prompt" in
+    Other*) grep -q '^<<<<<<<' README.md && [ -e ~/tried ] && echo both > README.md; touch ~/tried;;
+    *) echo "$prompt" > README.md; ${CALL_MODEL};;
+  esac; answer done`,
+  );
+  const both = Promise.withResolvers<void>();
+  script(world, [spawn("a"), spawn("b")], async ({ prompt }) => {
+    if (prompt === "b") both.resolve();
+    await both.promise;
+    return { text: "Done." };
+  });
+  const { json, stderr } = await run(world, "--max-workers", "2");
+  expect([json.status, stderr.match(/resolving conflicts/g)?.length]).toEqual(["completed", 2]);
+  expect(await world.exec(json.sandboxId, "cat README.md")).toBe("both\n");
+});
+
+test.each(["SIGKILL", "SIGINT"] as const)("after %s a run resumes, repeating nothing that finished", async (signal) => {
+  await using world = createWorld();
+  standIn(world, WRITES_ITS_PROMPT);
+  const asked: string[] = [];
+  script(world, [spawn("a"), AWAIT, spawn("b")], ({ prompt }) =>
+    asked.push(prompt) === 2 ? { hang: true } : { text: "Done." },
+  );
+  const first = world.start(["supervise", "Work"], { cwd: await world.repo() });
+  await until(() => asked.length === 2 && world.model.requests.length === 6);
+  const resume = ["supervise", "--json", "--resume", /run_\w+/.exec(first.output("stderr"))?.[0] as string];
+  expect((await world.tangle(resume)).json.error.code).toBe("IN_PROGRESS");
+  first.child.kill(signal);
+  expect((await first.finished).exitCode).toBe(signal === "SIGINT" ? 130 : 137);
+  const { json } = await world.ok(resume);
+  expect([paths(json), asked]).toEqual([
+    ["a.txt", "b.txt"],
+    ["a", "b", "b"],
+  ]);
+  expect(json.usage).toEqual(world.model.served);
+  expect((await world.ok(resume)).json.changes).toEqual(json.changes);
+});
+
+test("a spent budget keeps the partial work", async () => {
+  await using world = createWorld();
+  standIn(world, `touch partial.txt; while true; do ${CALL_MODEL}; done`);
+  script(world, [spawn("a"), ...Array(9).fill(AWAIT)]);
+  const { exitCode, json } = await run(world, "--max-iterations", "6");
+  expect([exitCode, json.status, paths(json)]).toEqual([1, "budget_exhausted", ["partial.txt"]]);
+  const calls = world.model.requests.filter(({ path }) => path === "/v1/messages");
+  expect([calls.length, await sandboxCount(world)]).toEqual([6, 1]);
+});
+
+test("through the router, a failed check goes back to the model, which steers", async () => {
+  await using world = createWorld();
+  Object.assign(world.env, { TANGLE_ROUTER_URL: `${world.model.url}/router/v1`, TANGLE_API_KEY: REAL_KEY });
+  standIn(world, WRITES_ITS_PROMPT);
+  script(world, [spawn("a"), AWAIT, SUBMIT, { tool: "steer_agent", input: { workerId: "w1", instruction: "b" } }]);
+  const { json } = await run(world, "--model", "anthropic/claude-sonnet-4-6", "--verify", "cat b.txt");
+  expect([json.status, paths(json)]).toEqual(["completed", ["a.txt", "b.txt"]]);
+  const last = world.model.requests.at(-1);
+  expect([last?.path, last?.body.model]).toEqual(["/router/v1/chat/completions", "anthropic/claude-sonnet-4-6"]);
+  expect(last?.raw).toContain("The check failed");
+});
+
+test("the supervisor speaks the Responses API too", async () => {
+  await using world = createWorld();
+  const providers = { own: { baseUrl: world.model.url, apis: ["responses", "messages"], apiKeyEnv: "OPENAI_API_KEY" } };
+  world.write(".tangle", { "config.json": JSON.stringify({ providers }) });
+  standIn(world, WRITES_ITS_PROMPT);
+  script(world, [spawn("a")]);
+  const { json } = await run(world, "--model", "own/some-model");
+  expect([json.status, paths(json), world.model.requests[0]?.api]).toEqual(["completed", ["a.txt"], "responses"]);
+});
+
+test("with only a subscription, an agent supervises", async () => {
+  await using world = createWorld({
+    env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" },
+  });
+  const say = (...calls: object[]) =>
+    `printf '%s\\n' '${JSON.stringify({ type: "result", result: `Next: ${JSON.stringify(calls)}` })}'`;
+  standIn(
+    world,
+    `case "$prompt" in
+    You*) ${say({ name: "spawn_worker", input: { task: "a" } }, { name: "await_event" })};;
+    Results*) ${say({ name: "submit_result" })};;
+    *) touch a.txt; answer done;;
+  esac`,
+  );
+  const { json } = await run(world);
+  expect([json.status, paths(json), json.costUsd, await sandboxCount(world)]).toEqual([
+    "completed",
+    ["a.txt"],
+    null,
+    1,
+  ]);
+});
