@@ -44,6 +44,8 @@ export const selectModel = (client: Client, provider: string, model?: string): P
   client.json("POST", "/v1/models/select", { body: { provider, model } });
 export const callModel = (client: Client, body: CallModel): Promise<ModelAnswer> =>
   client.json("POST", "/v1/models/call", { body });
+export const answerToolRequest = (client: Client, id: string, text: string): Promise<unknown> =>
+  client.json("POST", `/v1/tool-requests/${id}`, { body: { text } });
 export const forkSandbox = (client: Client, box: string, name: string): Promise<Sandbox> =>
   client.json("POST", `${sandboxPath(box)}/forks`, { body: { name } });
 export const checkoutChanges = (client: Client, box: string, changesId: string): Promise<unknown> =>

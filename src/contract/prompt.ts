@@ -12,6 +12,15 @@ import type { Usage } from "./usage.ts";
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
 
+const ClientTool = v.object({ name: Text, description: Text, parameters: v.record(v.string(), v.unknown()) });
+
+/** The agent waits until POST /v1/tool-requests/{id} {text} answers it. */
+export interface ToolRequest {
+  id: string;
+  name: string;
+  input: unknown;
+}
+
 export const VerifyRequest = v.object({
   command: Command,
   timeoutMs: v.optional(TimeoutMs),
@@ -39,6 +48,8 @@ export const RunRequest = v.object({
   connections: v.optional(Connections),
   /** Store an allow policy for each write action of `connections`. */
   allowWrites: v.optional(v.boolean()),
+  /** Tools that the client carries out. Each call is a `tool.requested` event. */
+  clientTools: v.optional(v.array(ClientTool)),
   timeoutMs: v.optional(TimeoutMs),
   budget: v.optional(Budget),
   /** In place of `budget`: one that has been opened already, which other turns may share. */
@@ -109,6 +120,7 @@ export type RunEvent =
   | { event: "status"; data: { status: string; detail?: string } }
   | { event: "warning"; data: { code: string; message: string } }
   | { event: "interaction"; data: { request: Question } }
+  | { event: "tool.requested"; data: ToolRequest }
   | { event: "changes"; data: Changes }
   | { event: "verify.started"; data: { command: string } }
   | { event: "verify.output"; data: { text: string } }

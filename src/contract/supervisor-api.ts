@@ -28,6 +28,9 @@ export interface SelectedModel {
 export const CallModel = v.object({ provider: Text, budgetId: BudgetId, request: v.record(v.string(), v.unknown()) });
 export type CallModel = v.InferOutput<typeof CallModel>;
 
+/** POST /v1/tool-requests/{id}. */
+export const ToolAnswer = v.object({ text: v.string() });
+
 export interface Cost {
   usage: Usage;
   /** Null when unknown. */

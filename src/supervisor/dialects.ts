@@ -7,16 +7,16 @@ import { TOOL_SPECS } from "./tools.ts";
 
 /** Small, since each call reserves all of it. */
 const OUTPUT_TOKENS = 4096;
-export const NUDGE = "Go on by calling a tool. Finish with submit_result or stop.";
+const NUDGE = "Go on by calling a tool. Finish with submit_result or stop.";
 
-export type Reply = Omit<Step, "results">;
+type Reply = Omit<Step, "results">;
 
 interface Dialect {
   request(system: string, task: string, steps: Step[]): Record<string, unknown>;
   reply(body: unknown): Reply;
 }
 
-export function parseJson(text: string): unknown {
+function parseJson(text: string): unknown {
   try {
     return JSON.parse(text || "{}");
   } catch {

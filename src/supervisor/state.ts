@@ -44,7 +44,7 @@ export interface Ending {
 
 export type Entry =
   | { type: "started"; plan: SupervisorPlan; head: Changes }
-  /** With no `reply`, a call that was paid for and cut short. */
+  /** With no `reply`, the end of a supervising agent's turn. */
   | { type: "asked"; cost: Cost; reply?: Omit<Step, "results"> }
   | { type: "answered"; result: string; eventsSeen: number }
   /** `cost` is that of the turn before, when this one follows at once. */
@@ -66,12 +66,13 @@ export class Run {
   /** The ids of workers that came to rest, in order. */
   readonly events: string[] = [];
   eventsSeen = 0;
-  asked = 0;
+  /** Finished turns of an agent that supervises. */
+  leadTurns = 0;
   cost: Cost = noCost();
   checked?: { verification: Verification; changesId: string };
   ending?: Ending;
   /** What the supervisor itself is doing. Not journalled. */
-  activity = "";
+  activity = "thinking";
   /** A worker was refused with nothing left to refund. Not journalled. */
   starved = false;
 
@@ -94,9 +95,9 @@ export class Run {
 
   private apply(entry: Entry): void {
     if (entry.type === "asked") {
-      this.asked++;
       this.cost = sumCosts(this.cost, entry.cost);
       if (entry.reply) this.steps.push({ ...entry.reply, results: [] });
+      else this.leadTurns++;
     } else if (entry.type === "answered") {
       this.steps.at(-1)?.results.push(entry.result);
       this.eventsSeen = entry.eventsSeen;

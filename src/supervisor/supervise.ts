@@ -6,8 +6,9 @@ import { checkoutChanges, openJournal } from "../client/runs.ts";
 import { deleteSandbox } from "../client/sandboxes.ts";
 import { TangleError } from "../contract/errors.ts";
 import type { SupervisorPlan, SupervisorReport } from "../contract/supervisor.ts";
-import { askLead, leadSandboxName } from "./lead.ts";
-import { type Entry, Run, sumCosts } from "./state.ts";
+import { askAgent, leadSandboxName } from "./agent-lead.ts";
+import { askModel } from "./lead.ts";
+import { type Entry, Run, sumCosts, type ToolCall } from "./state.ts";
 import { Team } from "./team.ts";
 import { useTool } from "./tools.ts";
 
@@ -22,19 +23,25 @@ export interface Supervised {
   failure?: TangleError;
 }
 
+const nextCall = ({ steps }: Run): ToolCall | undefined => steps.at(-1)?.calls[steps.at(-1)?.results.length ?? 0];
+
 async function converse(client: Client, run: Run, team: Team): Promise<void> {
+  async function carryOut(): Promise<string> {
+    const call = nextCall(run) as ToolCall;
+    run.activity = call.name;
+    const cause = `${run.steps.length}.${run.steps.at(-1)?.results.length}`;
+    const result = await useTool(call, { client, run, team, cause });
+    await run.record({ type: "answered", result, eventsSeen: run.eventsSeen });
+    run.activity = "thinking";
+    return result;
+  }
+
+  const { lead } = run.plan;
   while (!run.ending) {
     team.throwIfFaulty();
-    const step = run.steps.at(-1);
-    const call = step?.calls[step.results.length];
-    run.activity = call?.name ?? "thinking";
-    if (step && call) {
-      const result = await useTool(call, { client, run, team, cause: `${run.steps.length}.${step.results.length}` });
-      await run.record({ type: "answered", result, eventsSeen: run.eventsSeen });
-      continue;
-    }
     try {
-      await askLead(client, run);
+      if (nextCall(run)) await carryOut();
+      else await (lead ? askModel(client, run, lead) : askAgent(client, run, carryOut));
     } catch (thrown) {
       const { code, advice } = TangleError.from(thrown);
       if (code !== "BUDGET_EXHAUSTED") throw thrown;

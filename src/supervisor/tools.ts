@@ -1,4 +1,5 @@
 // What the supervisor's model can do.
+import { once } from "node:events";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import type { Client } from "../client/client.ts";
@@ -9,6 +10,8 @@ import type { Run, ToolCall, Worker } from "./state.ts";
 import type { Team } from "./team.ts";
 
 const SHOWN_CHARACTERS = 2000;
+/** Some agents give up on an MCP call after a minute. */
+const AGENT_PATIENCE_MS = 55_000;
 const SHOWN_FILES = 50;
 /** The model can act on these. Any other error ends the run. */
 const REFUSALS = /^(VALIDATION_ERROR|CONCURRENT_LIMIT|BUDGET_EXHAUSTED)$/;
@@ -52,7 +55,7 @@ function findWorker({ workers }: Run, id: string): Worker {
 const alreadyAsked = ({ run, cause }: Scene): Worker | undefined =>
   [...run.workers.values()].find(({ turns }) => turns.some((turn) => turn.cause === cause));
 
-function describe({ workerId, label, status, message, activity, usage }: Worker): object {
+export function describeWorker({ workerId, label, status, message, activity, usage }: Worker): object {
   return { workerId, label, status, activity, message: message.slice(-SHOWN_CHARACTERS), tokens: usage.totalTokens };
 }
 
@@ -65,7 +68,7 @@ const TOOLS: Record<string, Tool> = {
     }),
   ),
   observe_agent: tool("See what a worker is doing now.", { workerId: Words }, async ({ workerId }, { run }) =>
-    describe(findWorker(run, workerId)),
+    describeWorker(findWorker(run, workerId)),
   ),
   steer_agent: tool(
     "Give a worker a new instruction, or answer its question. A running worker is interrupted first.",
@@ -76,11 +79,13 @@ const TOOLS: Record<string, Tool> = {
     },
   ),
   await_event: tool("Wait until a worker finishes, fails or asks a question.", {}, async (_input, { run, team }) => {
-    while (run.eventsSeen === run.events.length && team.busy) await team.nextRest();
+    const impatient = run.plan.lead ? [] : [once(AbortSignal.timeout(AGENT_PATIENCE_MS), "abort").then(() => true)];
+    while (run.eventsSeen === run.events.length && team.busy)
+      if (await Promise.race([team.nextRest(), ...impatient])) break;
     const ids = new Set(run.events.slice(run.eventsSeen));
     run.eventsSeen = run.events.length;
     return {
-      events: [...ids].map((id) => describe(findWorker(run, id))),
+      events: [...ids].map((id) => describeWorker(findWorker(run, id))),
       running: [...run.workers.values()].filter(({ status }) => status === "running").map(({ workerId }) => workerId),
       mergedFiles: run.head.files.slice(0, SHOWN_FILES).map(({ path }) => path),
     };
@@ -133,12 +138,12 @@ const TOOLS: Record<string, Tool> = {
   ),
 };
 
-export const TOOL_SPECS: { name: string; description: string; parameters: object }[] = Object.entries(TOOLS).map(
-  ([name, { description, schema }]) => {
-    const { $schema, ...parameters } = toJsonSchema(schema);
-    return { name, description, parameters };
-  },
-);
+export const TOOL_SPECS: { name: string; description: string; parameters: Record<string, unknown> }[] = Object.entries(
+  TOOLS,
+).map(([name, { description, schema }]) => {
+  const { $schema, ...parameters } = toJsonSchema(schema);
+  return { name, description, parameters };
+});
 
 export async function useTool({ name, input }: ToolCall, scene: Scene): Promise<string> {
   try {

@@ -1,9 +1,11 @@
 import { expect, test } from "bun:test";
 import { CALL_MODEL, standIn } from "../batch/support.ts";
+import { createSubscriber, saveLogin } from "../logins/vendor.ts";
 import { type Reply, type Script, shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
+import { openWindow } from "../terminal/tmux.ts";
 
-const spawn = (task: string): Reply => ({ tool: "spawn_worker", input: { task } });
+const spawn = (task: string) => ({ tool: "spawn_worker", input: { task } });
 const AWAIT = { tool: "await_event", input: {} };
 const SUBMIT = { tool: "submit_result", input: { summary: "All done." } };
 
@@ -113,25 +115,60 @@ test("the supervisor speaks the Responses API too", async () => {
   expect([json.status, paths(json), world.model.requests[0]?.api]).toEqual(["completed", ["a.txt"], "responses"]);
 });
 
-test("with only a subscription, an agent supervises", async () => {
-  await using world = createWorld({
-    env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined, CLAUDE_CODE_OAUTH_TOKEN: "dummy-token" },
+test("with only a subscription, a real agent supervises over MCP, across a kill", async () => {
+  await using world = await createSubscriber();
+  saveLogin(world, "claude-code", world.vendor.issue());
+  let killed = false;
+  let working = false;
+  world.model.setScript((turn) => {
+    if (!turn.prompt.includes("You supervise")) {
+      working ||= turn.hasShell;
+      return killed ? shellThenSay(["touch a.txt"], "Done.")(turn) : { hang: true };
+    }
+    if (!turn.hasShell) return { text: "A title" };
+    const move = [...(killed ? [] : [spawn("a")]), AWAIT, SUBMIT][turn.toolResults.length];
+    return move ? { ...move, tool: `mcp__tangle__${move.tool}` } : { text: "Delivered." };
   });
-  const say = (...calls: object[]) =>
-    `printf '%s\\n' '${JSON.stringify({ type: "result", result: `Next: ${JSON.stringify(calls)}` })}'`;
-  standIn(
-    world,
-    `case "$prompt" in
-    You*) ${say({ name: "spawn_worker", input: { task: "a" } }, { name: "await_event" })};;
-    Results*) ${say({ name: "submit_result" })};;
-    *) touch a.txt; answer done;;
-  esac`,
+  const first = world.start(["supervise", "Work"], { cwd: await world.repo() });
+  await until(() => working);
+  first.child.kill("SIGKILL");
+  const { stderr } = await first.finished;
+  killed = true;
+  const { json } = await world.ok(["supervise", "--json", "--resume", /run_\w+/.exec(stderr)?.[0] as string]);
+  expect([json.status, paths(json), json.costUsd, json.workers.length]).toEqual(["completed", ["a.txt"], null, 1]);
+  expect(await sandboxCount(world)).toBe(1);
+});
+
+test("a terminal shows the tree, and a cancelled worker's changes are dropped", async () => {
+  await using world = createWorld();
+  standIn(world, WRITES_ITS_PROMPT);
+  const seen = Promise.withResolvers<void>();
+  const aboutSecond = (tool: string) => ({ tool, input: { workerId: "w2" } });
+  const opening = [spawn("a"), spawn("b"), AWAIT, aboutSecond("observe_agent"), aboutSecond("cancel_worker")];
+  script(world, opening, ({ prompt }) =>
+    prompt === "b" ? { hang: true } : seen.promise.then(() => ({ text: "Done." })),
+  );
+  await using window = await openWindow(world, { cols: 80 });
+  const ended = await window.tangle("supervise", "Work", "--from", await world.repo());
+  await window.sees(/supervisor +await_event.*\n +├─ w1 +running.*\n +└─ w2 +running/);
+  seen.resolve();
+  const { text, exitCode } = await ended();
+  expect(exitCode).toBe(0);
+  expect(text).toMatch(/└─ w2 +cancelled.*a\.txt.*1 file changed/s);
+  expect(text).not.toContain("running");
+});
+
+test("a worker's question reaches the supervisor, whose answer goes on in the same conversation", async () => {
+  await using world = createWorld();
+  const options = ["red", "blue"].map((label) => ({ label, description: label }));
+  const questions = [{ question: "Which colour?", header: "Colour", multiSelect: false, options }];
+  const answer = { tool: "steer_agent", input: { workerId: "w1", instruction: "blue" } };
+  script(world, [spawn("Paint"), AWAIT, answer], (turn) =>
+    turn.prompt === "blue"
+      ? shellThenSay(["touch blue.txt"], "Done.")(turn)
+      : { tool: "AskUserQuestion", input: { questions } },
   );
   const { json } = await run(world);
-  expect([json.status, paths(json), json.costUsd, await sandboxCount(world)]).toEqual([
-    "completed",
-    ["a.txt"],
-    null,
-    1,
-  ]);
+  expect([json.status, paths(json)]).toEqual(["completed", ["blue.txt"]]);
+  expect(world.model.requests.at(-1)?.raw).toMatch(/awaiting_question.*Which colour/);
 });

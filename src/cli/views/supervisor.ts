@@ -29,7 +29,8 @@ function treeLines({ supervisor, workers }: Tree): string {
   const rows = workers.map((worker, index) => [
     `${index === workers.length - 1 ? "└─" : "├─"} ${workerName(worker)}`,
     worker.status,
-    ...figures(worker),
+    // Figures come when a turn ends, and until then must not read as free.
+    ...(worker.status === "running" && worker.usage.totalTokens === 0 ? ["", ""] : figures(worker)),
     oneLine(worker.activity ?? ""),
   ]);
   return columns([["supervisor", truncate(oneLine(supervisor.status), 24), ...figures(supervisor)], ...rows], "  ");

@@ -1,7 +1,12 @@
 // A turn's granted tools as one streamable-http MCP server, with no state between requests.
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { WebStandardStreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/webStandardStreamableHttp.js";
-import { CallToolRequestSchema, ListToolsRequestSchema, type Tool } from "@modelcontextprotocol/sdk/types.js";
+import {
+  CallToolRequestSchema,
+  type CallToolResult,
+  ListToolsRequestSchema,
+  type Tool,
+} from "@modelcontextprotocol/sdk/types.js";
 import type { Stream } from "../../contract/channel/stream.ts";
 import type { ModelReply } from "../../contract/guest.ts";
 import { VERSION } from "../../contract/local-engine.ts";
@@ -19,15 +24,21 @@ const toolsOf = ({ granted }: HubAccess): Tool[] =>
     annotations: tool.annotations,
   }));
 
-export async function serveTools(access: HubAccess, { method, headers }: HttpCall, stream: Stream): Promise<void> {
+export const serveTools = (access: HubAccess, call: HttpCall, stream: Stream): Promise<void> =>
+  serveMcp(call, stream, toolsOf(access), (name, input) => callTool(access, name, input));
+
+export async function serveMcp(
+  { method, headers }: HttpCall,
+  stream: Stream,
+  tools: Tool[],
+  use: (name: string, input: Record<string, unknown>) => Promise<CallToolResult>,
+): Promise<void> {
   if (method !== "POST") return refuse(stream, 405, "The Hub takes only POST");
   const body = await stream.collect(MAX_REQUEST_BYTES);
   if (!body) return refuse(stream, 413, "A call to the Hub can be 4 MiB at most");
   const server = new Server({ name: "tangle-hub", version: VERSION }, { capabilities: { tools: {} } });
-  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools: toolsOf(access) }));
-  server.setRequestHandler(CallToolRequestSchema, ({ params }) =>
-    callTool(access, params.name, params.arguments ?? {}),
-  );
+  server.setRequestHandler(ListToolsRequestSchema, () => ({ tools }));
+  server.setRequestHandler(CallToolRequestSchema, ({ params }) => use(params.name, params.arguments ?? {}));
   const transport = new WebStandardStreamableHTTPServerTransport({ enableJsonResponse: true });
   await server.connect(transport);
   try {

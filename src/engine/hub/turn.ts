@@ -62,6 +62,16 @@ function blocked(approval: HubApproval, { request }: TurnPlan): TangleError {
   });
 }
 
+/** The plan with one more MCP server: the gateway's service that has this token. */
+export function withServer(plan: TurnPlan, box: Box, name: string, token: string): TurnPlan {
+  const { profile } = plan;
+  if (!profile) return plan;
+  const headers = { Authorization: `Bearer ${token}` };
+  const server = { url: `${box.modelUrl}/${name}/mcp`, transport: "http", headers } as const;
+  const equipment = { ...profile.equipment, mcp: { ...profile.equipment.mcp, [name]: server } };
+  return { ...plan, profile: { ...profile, equipment } };
+}
+
 /** Gives `work` the plan with the Hub among its MCP servers, under a token that lasts no longer. */
 export async function withHub<T>(
   context: Context,
@@ -90,12 +100,7 @@ export async function withHub<T>(
     return serving;
   };
   try {
-    return await box.gateway.withService(serve, (token) => {
-      const headers = { Authorization: `Bearer ${token}` };
-      const server = { url: `${box.modelUrl}/hub/mcp`, transport: "http", headers } as const;
-      const equipment = { ...profile.equipment, mcp: { ...profile.equipment.mcp, [SERVER_NAME]: server } };
-      return work({ ...plan, profile: { ...profile, equipment } });
-    });
+    return await box.gateway.withService(serve, (token) => work(withServer(plan, box, SERVER_NAME, token)));
   } finally {
     await Promise.race([Promise.allSettled(underWay), Bun.sleep(FINISH_GRACE_MS)]);
     ended.abort(new TangleError("CANCELLED", "The turn has ended"));

@@ -11,12 +11,14 @@ import {
   type LeaseEvent,
   MergeChanges,
   SelectModel,
+  ToolAnswer,
 } from "../../contract/supervisor-api.ts";
 import type { Engine } from "../engine.ts";
 import { appendEntry, takeLease } from "../runs/journals.ts";
 import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
 import { verifyChanges } from "../sandboxes/verify.ts";
 import { type ChangesRecord, newId } from "../store/store.ts";
+import { answerToolRequest } from "../turns/client-tools.ts";
 import { packFor, receiveChanges } from "../workspace/changes.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { findChanges } from "./changes.ts";
@@ -42,6 +44,10 @@ export const runRoutes = new Hono<Routes>()
     const { lease, entry } = await readBody(call, AppendEntry);
     appendEntry(call.var.context, call.req.param("id"), lease, entry);
     return call.json({ success: true });
+  })
+  .post("/v1/tool-requests/:id", async (call) => {
+    const { text } = await readBody(call, ToolAnswer);
+    return call.json({ delivered: answerToolRequest(call.req.param("id"), text) });
   })
   .post("/v1/models/select", async (call) => {
     const { provider, model } = await readBody(call, SelectModel);

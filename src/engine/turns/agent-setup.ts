@@ -6,11 +6,13 @@ import { type HubHooks, withHub } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/equip.ts";
 import type { Box } from "../sandboxes/box.ts";
+import { type ClientToolHooks, withClientTools } from "./client-tools.ts";
 import type { TurnPlan } from "./plan.ts";
 
 export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
   LoginHooks &
-  HubHooks;
+  HubHooks &
+  ClientToolHooks;
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
@@ -35,7 +37,9 @@ export function withAgentSetup<T>(
     };
     const equip = (bare: TurnSetup): Promise<T> =>
       withHub(context, plan, box, hooks, (served) =>
-        withProfile(context, served, box, bare, (equipped) => work(equipped, pass)),
+        withClientTools(served, box, hooks, (whole) =>
+          withProfile(context, whole, box, bare, (equipped) => work(equipped, pass)),
+        ),
       );
     return seat.login ? withLogin(seat.login, { box, setup, hooks, signal }, equip) : equip(setup);
   });

@@ -62,6 +62,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     onWarning: (message, code) => transcript.warn(message, code),
     onUsage: (usage) => transcript.report(usage),
     onFatal: (failure) => fatal.abort(failure),
+    onToolRequest: (data) => turn.emit({ event: "tool.requested", data }),
     onBlocked: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);

@@ -116,7 +116,7 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
   const granted = planHub(context.store, request, merged, seat);
   // The Hub reaches the agent as one of a profile's MCP servers.
-  const profile = (merged || granted) && planProfile(merged ?? {}, seat, request.secrets);
+  const profile = (merged || granted || request.clientTools) && planProfile(merged ?? {}, seat, request.secrets);
   const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
