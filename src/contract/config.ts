@@ -21,11 +21,17 @@ export const Price = v.strictObject({
 });
 export type Price = v.InferOutput<typeof Price>;
 
+const PerHour = v.optional(v.pipe(v.number(), v.minValue(0)));
+
 /** `config.json` in the Tangle home. It holds no secrets, and unknown keys are kept. */
 export const Config = v.looseObject({
   activeSandbox: v.optional(Text),
   providers: v.optional(v.record(v.string(), ProviderConfig), {}),
   /** Dollars per million tokens, by `model` or `provider/model`. */
   prices: v.optional(v.record(v.string(), Price), {}),
+  /** Dollars an hour, for the cost of a fleet's machines. */
+  computeRates: v.optional(
+    v.strictObject({ machineHour: PerHour, cpuCoreHour: PerHour, memoryGbHour: PerHour, acceleratorHour: PerHour }),
+  ),
 });
 export type Config = v.InferOutput<typeof Config>;

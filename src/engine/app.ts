@@ -2,6 +2,7 @@ import { Hono } from "hono/tiny";
 import { TangleError } from "../contract/errors.ts";
 import type { CallerEnv } from "../contract/local-engine.ts";
 import type { Engine } from "./engine.ts";
+import { enforceFleetToken } from "./fleets/tokens.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { backendRoutes } from "./routes/backend.ts";
 import { batchRoutes } from "./routes/batches.ts";
@@ -11,6 +12,7 @@ import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { fileRoutes } from "./routes/files.ts";
+import { fleetRoutes } from "./routes/fleets.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
@@ -30,6 +32,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
       call.set("context", { ...engine, caller: callerOf(call.req.raw), signal });
       return engine.work.track(next());
     })
+    .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
     .route("/", commandRoutes)
     .route("/", fileRoutes)
     .route("/", codeRoutes)
@@ -40,6 +43,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", changeRoutes)
     .route("/", batchRoutes)
     .route("/", budgetRoutes)
+    .route("/", fleetRoutes)
     .route("/", runRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)

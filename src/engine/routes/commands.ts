@@ -16,8 +16,11 @@ const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;
 const listening = new Map<string, Job>();
 
 /** Keeps the end of each stream, for a reply that is not streamed. */
-export function bufferOutput(): { add: OutputHandler; read(): Omit<ExecResult, "exitCode"> } {
-  const [stdout, stderr] = [new Tail(BUFFERED_OUTPUT_BYTES), new Tail(BUFFERED_OUTPUT_BYTES)];
+export function bufferOutput(limitBytes: number = BUFFERED_OUTPUT_BYTES): {
+  add: OutputHandler;
+  read(): Omit<ExecResult, "exitCode">;
+} {
+  const [stdout, stderr] = [new Tail(limitBytes), new Tail(limitBytes)];
   return {
     add: (bytes, from) => (from === "stdout" ? stdout : stderr).add(bytes),
     read: () => ({
@@ -28,7 +31,7 @@ export function bufferOutput(): { add: OutputHandler; read(): Omit<ExecResult, "
   };
 }
 
-function runCommand(
+export function runCommand(
   context: Context,
   sandbox: SandboxRecord,
   { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,

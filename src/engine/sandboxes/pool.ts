@@ -13,6 +13,7 @@ import { Box } from "./box.ts";
 interface Running {
   box: Box;
   users: number;
+  startedAt: number;
   expiresAt: number;
   idleTimer?: Timer;
   lifetimeTimer: Timer;
@@ -40,6 +41,12 @@ export class SandboxPool {
   /** When its lifetime ends, for a sandbox that is running. */
   expiry(id: string): number | undefined {
     return this.running.get(id)?.expiresAt;
+  }
+
+  /** How long it has run in all. A stretch that a killed engine cut short is not counted. */
+  runtimeMs(id: string): number {
+    const running = this.running.get(id);
+    return (this.store.sandboxes.get(id)?.ranMs ?? 0) + (running ? Date.now() - running.startedAt : 0);
   }
 
   folderOf(id: string): string {
@@ -145,6 +152,7 @@ export class SandboxPool {
     const running = {
       box,
       users: 0,
+      startedAt: Date.now(),
       expiresAt: Date.now() + lifetimeMs,
       lifetimeTimer: setTimeout(expire, lifetimeMs),
     };
@@ -159,6 +167,7 @@ export class SandboxPool {
   private async halt(id: string, cause: string): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
+    this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id) });
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);

@@ -33,6 +33,8 @@ const MIGRATIONS: readonly string[] = [
    CREATE TABLE approvals (id TEXT PRIMARY KEY, doc TEXT NOT NULL, connectionId TEXT AS (doc ->> 'connectionId') STORED);
    CREATE TABLE entries (id TEXT PRIMARY KEY, doc TEXT NOT NULL, journalId TEXT AS (doc ->> 'journalId') STORED);
    CREATE INDEX entriesByJournal ON entries (journalId);
+   CREATE TABLE fleets (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
+   CREATE TABLE fleetTokens (id TEXT PRIMARY KEY, doc TEXT NOT NULL, fleetId TEXT AS (doc ->> 'fleetId') STORED);
    CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);

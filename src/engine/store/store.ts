@@ -13,6 +13,7 @@ import type { SessionCost } from "../../harnesses/harness.ts";
 import type { BatchRecord, ResultRecord } from "../batches/records.ts";
 import type { Account } from "../budget/account.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
+import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
@@ -60,6 +61,8 @@ export interface SandboxRecord {
   source?: Sandbox["source"];
   lifetimeSeconds?: number;
   idleTimeoutSeconds?: number;
+  /** How long it had run when it last stopped. */
+  ranMs?: number;
   warnings?: string[];
   /** The last result that was applied to a working tree. */
   applied?: string;
@@ -105,7 +108,7 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
-  /** Or the id of the batch that keeps it. */
+  /** Or the id of the batch or fleet that keeps it. */
   sandboxId: string;
   snapshot: Snapshot;
   changes: Changes;
@@ -128,6 +131,8 @@ export interface Store {
   batches: Table<BatchRecord, "idempotencyKey">;
   budgets: Table<Account, "ownerId">;
   results: Table<ResultRecord, "batchId">;
+  fleets: Table<FleetRecord>;
+  fleetTokens: Table<FleetTokenRecord, "fleetId">;
   connections: Table<ConnectionRecord, "name">;
   policies: Table<HubPolicy, "connectionId">;
   approvals: Table<HubApproval, "connectionId">;
@@ -147,6 +152,8 @@ export function openStore(home: string): Store {
     batches: new Table(database, "batches"),
     budgets: new Table(database, "budgets"),
     results: new Table(database, "results"),
+    fleets: new Table(database, "fleets"),
+    fleetTokens: new Table(database, "fleetTokens"),
     connections: new Table(database, "connections"),
     policies: new Table(database, "policies"),
     approvals: new Table(database, "approvals"),

@@ -1,0 +1,115 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { Fleet, FleetResources, Machine, RecordFleet, Spend, WorkspaceSnapshot } from "../../contract/fleet.ts";
+import type { FleetAction } from "../../contract/fleet-names.ts";
+import { addCost, addUsage, type Usage, usageOf } from "../../contract/usage.ts";
+import type { Engine } from "../engine.ts";
+import type { SandboxRecord } from "../store/store.ts";
+
+export interface SnapshotRecord extends WorkspaceSnapshot {
+  /** The id of the changes to lay on each machine, by machine id. */
+  changes: Record<string, string>;
+}
+
+export interface FleetRecord
+  extends Omit<Fleet, "status" | "machines" | "resources" | "spend">,
+    Pick<RecordFleet, "machines"> {
+  snapshots: SnapshotRecord[];
+  /** Over every dispatch. `slotMs` is the time that it had: its duration times how many could run at once. */
+  commands: { run: number; failed: number; busyMs: number; slotMs: number };
+}
+
+/** Its id is the token's SHA-256. */
+export interface FleetTokenRecord {
+  id: string;
+  fleetId: string;
+  actions: FleetAction[];
+  expiresAt: number;
+}
+
+/** What stands in a changes record's `sandboxId`. Diffs outlive the fleet; snapshots go with it. */
+export const ownerOf = (kind: "diffs" | "snapshots", fleetId: string): string => `${kind} of fleet ${fleetId}`;
+
+export function findFleet({ store }: Engine, id: string): FleetRecord {
+  const record = store.fleets.get(id);
+  if (!record) throw new TangleError("NOT_FOUND", `There is no fleet ${id}`);
+  return record;
+}
+
+export const hasExpired = ({ expiresAt }: FleetRecord): boolean =>
+  expiresAt !== undefined && Date.parse(expiresAt) <= Date.now();
+
+/** For work that would start its machines. */
+export function findLiveFleet(engine: Engine, id: string): FleetRecord {
+  const record = findFleet(engine, id);
+  if (!hasExpired(record)) return record;
+  throw new TangleError("INVALID_STATE", `Fleet ${id} has expired`, {
+    cause: `its lifetime ended at ${record.expiresAt}`,
+    fix: "tangle fleet reap",
+  });
+}
+
+export const childrenOf = ({ store }: Engine, { id }: FleetRecord): FleetRecord[] =>
+  store.fleets.all().filter(({ parent }) => parent?.fleetId === id);
+
+export function sandboxOf({ store }: Engine, { machineId, sandboxId }: Machine): SandboxRecord {
+  const sandbox = store.sandboxes.get(sandboxId);
+  if (sandbox) return sandbox;
+  throw new TangleError("NOT_FOUND", `The sandbox of ${machineId} has been deleted`, { fix: "tangle fleet reconcile" });
+}
+
+export const sandboxesOf = ({ store }: Engine, { machines }: FleetRecord): SandboxRecord[] =>
+  machines.flatMap(({ sandboxId }) => store.sandboxes.get(sandboxId) ?? []);
+
+export function resourcesOf(engine: Engine, record: FleetRecord): FleetResources {
+  const limits = sandboxesOf(engine, record).map(({ blueprint }) => blueprint.resources);
+  const total = (key: "cpuCores" | "memoryMB"): number | null =>
+    limits.map((limit) => limit[key] ?? null).reduce(addCost, 0);
+  return {
+    machines: limits.length,
+    totalCpu: total("cpuCores"),
+    totalMemoryMb: total("memoryMB"),
+    totalStorageMb: null,
+    totalAccelerators: limits.reduce((sum, { accelerator }) => sum + (accelerator ? (accelerator.count ?? 1) : 0), 0),
+    maxLifetimeSeconds: record.policy?.maxLifetimeSeconds,
+  };
+}
+
+export function modelUseOf({ store }: Engine, record: FleetRecord): { tokens: Usage; modelCostUsd: number | null } {
+  const turns = record.machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId));
+  return {
+    tokens: turns.map(({ usage }) => usage).reduce(addUsage, usageOf()),
+    modelCostUsd: turns.map(({ costUsd }) => costUsd).reduce(addCost, 0),
+  };
+}
+
+function spendOf(engine: Engine, record: FleetRecord): Spend {
+  const booksOf = ({ budgetId }: FleetRecord) =>
+    budgetId && engine.ledger.has(budgetId) ? engine.ledger.describe(budgetId) : undefined;
+  const books = booksOf(record);
+  if (!books || books.total.usd === null) {
+    const spentUsd = modelUseOf(engine, record).modelCostUsd;
+    return { capUsd: null, spentUsd, inFlightUsd: 0, reservedForChildrenUsd: 0, remainingUsd: null };
+  }
+  const forChildren = childrenOf(engine, record).reduce((sum, child) => sum + (booksOf(child)?.total.usd ?? 0), 0);
+  return {
+    capUsd: books.total.usd,
+    spentUsd: books.spent.usd,
+    inFlightUsd: Math.max(0, Number((books.reserved.usd - forChildren).toFixed(9))),
+    reservedForChildrenUsd: forChildren,
+    remainingUsd: books.free.usd,
+  };
+}
+
+export function describeFleet(engine: Engine, record: FleetRecord): Fleet {
+  const { snapshots, commands, ...shown } = record;
+  const { id: fleetId, createdAt, updatedAt } = record;
+  const statusOf = (sandboxId: string): string => {
+    if (engine.pool.expiry(sandboxId)) return "running";
+    return engine.store.sandboxes.get(sandboxId) ? "stopped" : "deleted";
+  };
+  const stamps = { fleetId, createdAt, updatedAt };
+  const machines = record.machines.map((machine) => ({ ...machine, status: statusOf(machine.sandboxId), ...stamps }));
+  const lost = machines.filter(({ status }) => status === "deleted").length;
+  const status = lost === 0 ? "running" : lost < machines.length ? "degraded" : "failed";
+  return { ...shown, status, machines, resources: resourcesOf(engine, record), spend: spendOf(engine, record) };
+}

@@ -1,0 +1,94 @@
+import { mapBounded } from "../../contract/bounded.ts";
+import type { Changes } from "../../contract/changes.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Machine, Remounted, Restored, WorkspaceSnapshot } from "../../contract/fleet.ts";
+import { FLEET_CONCURRENCY, keptChangesId } from "../../contract/fleet-names.ts";
+import type { Context, Engine } from "../engine.ts";
+import { captureChanges } from "../sandboxes/capture.ts";
+import { newId } from "../store/store.ts";
+import { packFor } from "../workspace/changes.ts";
+import { type FleetRecord, findFleet, ownerOf, sandboxOf } from "./records.ts";
+
+/** Copies an agent's changes to where they outlive its sandbox and its fleet. */
+export function keepChanges({ store }: Engine, record: FleetRecord, agentId: string, changesId: string): Changes {
+  const captured = store.changes.get(changesId);
+  if (!captured || !record.machines.some(({ sandboxId }) => sandboxId === captured.sandboxId))
+    throw new TangleError("NOT_FOUND", `No machine of fleet ${record.id} has changes ${changesId}`);
+  const id = keptChangesId(record.id, agentId);
+  const changes = { ...captured.changes, id, applied: undefined };
+  return store.changes.put({ ...captured, id, sandboxId: ownerOf("diffs", record.id), changes }).changes;
+}
+
+async function capture(context: Context, fleetId: string, machine: Machine): Promise<Changes> {
+  const sandbox = sandboxOf(context, machine);
+  const changes = await context.pool.use(sandbox, context.caller, (box) => captureChanges(context, sandbox, box));
+  context.store.changes.update(changes.id, { sandboxId: ownerOf("snapshots", fleetId) });
+  return changes;
+}
+
+function addSnapshot(engine: Engine, fleetId: string, changes: [machineId: string, id: string][]): WorkspaceSnapshot {
+  const snapshot = { snapshotId: newId("snap"), createdAt: new Date().toISOString() };
+  const snapshots = [...findFleet(engine, fleetId).snapshots, { ...snapshot, changes: Object.fromEntries(changes) }];
+  engine.store.fleets.update(fleetId, { snapshots });
+  return snapshot;
+}
+
+export async function snapshotWorkspace(context: Context, { id, machines }: FleetRecord): Promise<WorkspaceSnapshot> {
+  const lead = machines.find(({ role }) => role === "coordinator") ?? (machines[0] as Machine);
+  const changes = await capture(context, id, lead);
+  return addSnapshot(
+    context,
+    id,
+    machines.map(({ machineId }) => [machineId, changes.id]),
+  );
+}
+
+/** Nothing is replaced until every machine's own state has been saved. */
+export async function restoreWorkspace(context: Context, record: FleetRecord, snapshotId: string): Promise<Restored> {
+  const { store, pool, caller, signal } = context;
+  const { id: fleetId } = record;
+  const wanted = record.snapshots.find((snapshot) => snapshot.snapshotId === snapshotId);
+  const steps = await mapBounded(record.machines, FLEET_CONCURRENCY, async (machine) => {
+    const target = store.changes.get(wanted?.changes[machine.machineId] ?? "");
+    if (!target) throw new TangleError("NOT_FOUND", `Fleet ${fleetId} has no snapshot ${snapshotId}`);
+    if (store.executions.where("sandboxId", machine.sandboxId).some(({ status }) => status === "running")) {
+      throw new TangleError("IN_PROGRESS", `An agent or a terminal is at work on ${machine.machineId}`, {
+        nextStep: "Wait for it or end it, as what it wrote during the restore would be lost.",
+      });
+    }
+    const saved = await capture(context, fleetId, machine);
+    if (saved.base === target.changes.base) return { machine, target, saved };
+    throw new TangleError("INVALID_STATE", `${machine.machineId} began from other files than the snapshot did`);
+  });
+  const undo = steps.map(({ machine, saved }): [string, string] => [machine.machineId, saved.id]);
+  const previousSnapshotId = addSnapshot(context, fleetId, undo).snapshotId;
+  await mapBounded(steps, FLEET_CONCURRENCY, async ({ machine, target: { snapshot, changes }, saved }) => {
+    // The reset would leave untracked files.
+    const remove = saved.files.filter(({ status }) => ["added", "renamed"].includes(status)).map(({ path }) => path);
+    await pool.use(sandboxOf(context, machine), caller, (box) =>
+      box.feed({ op: "restore", commit: changes.result, remove }, packFor(snapshot, changes.result), signal),
+    );
+  }).catch((thrown) => {
+    throw new TangleError("INVALID_STATE", "The snapshot did not reach every machine", {
+      cause: TangleError.from(thrown).summary,
+      nextStep: "Try again, or put back what the machines had.",
+      fix: `tangle fleet workspace restore ${fleetId} ${previousSnapshotId}`,
+    });
+  });
+  return { success: true, fleetId, snapshotId, previousSnapshotId };
+}
+
+export async function remountWorkspaces(context: Context, record: FleetRecord): Promise<Remounted> {
+  const machines: Remounted["machines"] = await mapBounded(record.machines, FLEET_CONCURRENCY, async (machine) => {
+    const { machineId, sandboxId } = machine;
+    const remounted = !context.pool.expiry(sandboxId);
+    try {
+      await context.pool.use(sandboxOf(context, machine), context.caller, async () => {});
+      return { machineId, sandboxId, mounted: true, remounted };
+    } catch (thrown) {
+      return { machineId, sandboxId, mounted: false, error: TangleError.from(thrown).summary };
+    }
+  });
+  const orphanedMounts = machines.filter(({ mounted }) => !mounted).length;
+  return { fleetId: record.id, checked: machines.length, orphanedMounts, machines };
+}
