@@ -52,7 +52,11 @@ export async function attachmentProfile(attachments: Attachments, resolving: Res
 }
 
 /** A ref that names no repository means the one that the profile itself came from, `origin`. */
-async function inlineRefs(profile: AgentProfile, resolving: Resolving, origin?: GithubRef): Promise<AgentProfile> {
+export async function inlineRefs(
+  profile: AgentProfile,
+  resolving: Resolving,
+  origin?: GithubRef,
+): Promise<AgentProfile> {
   if (!profile.resources) return profile;
   const resources = { ...profile.resources };
   async function inline(role: Role, ref: Ref): Promise<InlineRef[]> {

@@ -1,0 +1,86 @@
+import type { CostEstimate, Dispatched, Fleet, FleetUsage } from "../../contract/fleet.ts";
+import type { FleetRun } from "../../contract/fleet-run.ts";
+import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../format.ts";
+import { oneLine, sanitise } from "../sanitise.ts";
+import { STDOUT, styleFor } from "../terminal.ts";
+
+const { bold, dim } = styleFor(STDOUT);
+
+/** Cells are sanitised. */
+export const table = (heading: string[], rows: string[][]): string =>
+  columns([heading.map((title) => dim(title)), ...rows.map((row) => row.map(oneLine))]);
+
+const section = (title: string, text: string): string[] =>
+  text.trim() ? [`${bold(oneLine(title))}\n${sanitise(text).trimEnd()}`] : [];
+
+const percent = (share: number | null): string => (share === null ? "unknown" : `${Math.round(share * 100)}%`);
+
+export const machineTable = (machines: Fleet["machines"]): string =>
+  table(
+    ["MACHINE", "ROLE", "STATUS", "SANDBOX"],
+    machines.map(({ machineId, role = "worker", status = "", sandboxId }) => [machineId, role, status, sandboxId]),
+  );
+
+export function manifestText(fleetId: string, fleet: Omit<Fleet, "id">): string {
+  const { status, createdAt, expiresAt, parent, policy, spend } = fleet;
+  const about = {
+    Fleet: fleetId,
+    Status: status,
+    Created: createdAt,
+    Expires: expiresAt,
+    Parent: parent?.fleetId,
+    Policy: policy && Object.keys(policy).length > 0 ? JSON.stringify(policy) : undefined,
+    Budget: spend?.capUsd ? `${formatCost(spend.remainingUsd)} left of ${formatCost(spend.capUsd)}` : undefined,
+  };
+  return `${sanitise(fields(about, String))}\n\n${machineTable(fleet.machines)}`;
+}
+
+export function dispatchText({ results }: Dispatched): string {
+  const rows = results.map(({ machineId, ok, result, durationMs }) => [
+    machineId,
+    ok ? "ok" : "failed",
+    String(result?.exitCode ?? "-"),
+    formatDuration(durationMs),
+  ]);
+  const outputs = results.flatMap(({ machineId, result, error }) =>
+    section(
+      result?.truncated ? `${machineId} (only the end)` : machineId,
+      [result?.stdout, result?.stderr, error?.message].flatMap((text) => text?.trimEnd() || []).join("\n"),
+    ),
+  );
+  return [table(["MACHINE", "RESULT", "EXIT", "TIME"], rows), ...outputs].join("\n\n");
+}
+
+export function runText({ results }: FleetRun): string {
+  const rows = results.map(({ agentId, status, durationMs, usage, costUsd, changes }) => [
+    ...[agentId, status, formatDuration(durationMs), usage ? formatCount(usage.totalTokens) : "-", formatCost(costUsd)],
+    changes ? `${plural(changes.files, "file")} +${changes.additions} -${changes.deletions}` : "-",
+  ]);
+  const answers = results.flatMap(({ agentId, result, error }) =>
+    section(agentId, [result, error].filter(Boolean).join("\n")),
+  );
+  return [...answers, table(["AGENT", "STATUS", "TIME", "TOKENS", "COST", "CHANGES"], rows)].join("\n\n");
+}
+
+export function usageText({ usage, insights }: FleetUsage): string {
+  const figures = {
+    Machines: `${usage.runningMachines} running, ${usage.failedMachines} lost`,
+    "Machine time": usage.meteredUsage && formatDuration(usage.meteredUsage.runtimeMs),
+    Commands: usage.commands?.toString(),
+    Succeeded: percent(insights.reliabilityScore),
+    Parallelism: percent(insights.parallelismEfficiencyScore),
+    Tokens: usage.tokens && formatCount(usage.tokens.totalTokens),
+    "Model cost": formatCost(usage.modelCostUsd ?? null),
+  };
+  return [fields(figures, dim), ...insights.recommendedActions.map(oneLine)].join("\n");
+}
+
+export function costText(estimate: CostEstimate): string {
+  const figures = {
+    "Compute, an hour": formatCost(estimate.hourlyUsd),
+    "Compute, whole lifetime": formatCost(estimate.estimatedMaxLifetimeUsd),
+    "Compute so far": formatCost(estimate.computeCostUsd ?? null),
+    "Models so far": formatCost(estimate.modelCostUsd ?? null),
+  };
+  return fields(figures, dim);
+}

@@ -1,0 +1,81 @@
+import type { Changes } from "../contract/changes.ts";
+import { TangleError } from "../contract/errors.ts";
+import type * as Api from "../contract/fleet.ts";
+import { FLEET_ID, keptChangesId } from "../contract/fleet-names.ts";
+import { getChanges } from "./changes.ts";
+import type { Client } from "./client.ts";
+
+const FLEETS = "/v1/fleets";
+
+/** As a part of a URL, these would name another route. */
+export const isFleetId = (id: string): boolean => FLEET_ID.pattern.test(id) && id !== "capabilities";
+
+function pathOf(id: string, rest = ""): string {
+  if (!isFleetId(id)) throw new TangleError("NOT_FOUND", `There is no fleet "${id}"`);
+  return `${FLEETS}/${id}${rest}`;
+}
+
+export const recordFleet = async (client: Client, body: Api.RecordFleet): Promise<Api.Fleet> =>
+  (await client.json<{ fleet: Api.Fleet }>("POST", FLEETS, { body })).fleet;
+
+export const getFleet = async (client: Client, id: string): Promise<Api.Fleet> =>
+  (await client.json<{ fleet: Api.Fleet }>("GET", pathOf(id))).fleet;
+
+export type Manifest = Omit<Api.Fleet, "id"> & { fleetId: string };
+export const getManifest = (client: Client, id: string): Promise<Manifest> =>
+  client.json("GET", pathOf(id, "/manifest"));
+
+export async function deleteFleet(
+  client: Client,
+  id: string,
+  { continueOnError = false, diffs = false }: { continueOnError?: boolean; diffs?: boolean },
+): Promise<void> {
+  await client.send("DELETE", pathOf(id), {
+    query: { continueOnError: String(continueOnError), diffs: String(diffs) },
+  });
+}
+
+export const reapFleets = (client: Client, dryRun: boolean): Promise<Api.Reaped> =>
+  client.json("POST", `${FLEETS}/reap-expired`, { body: { dryRun } });
+
+export const reconcileFleets = (client: Client, dryRun: boolean): Promise<Api.Reconciled> =>
+  client.json("POST", `${FLEETS}/reconcile`, { body: { dryRun } });
+
+export const getCapabilities = (client: Client): Promise<{ drivers: Api.Capability[] }> =>
+  client.json("GET", `${FLEETS}/capabilities`);
+
+export const dispatch = (client: Client, id: string, body: Api.Dispatch): Promise<Api.Dispatched> =>
+  client.json("POST", pathOf(id, "/dispatch"), { body });
+
+export const cancelFleet = (client: Client, id: string): Promise<Api.Cancelled> =>
+  client.json("POST", pathOf(id, "/cancel"));
+
+export const getUsage = (client: Client, id: string): Promise<Api.FleetUsage> =>
+  client.json("GET", pathOf(id, "/usage"));
+
+export const getCost = (client: Client, id: string): Promise<{ estimate: Api.CostEstimate }> =>
+  client.json("GET", pathOf(id, "/cost"));
+
+export const mintToken = (client: Client, id: string, body: Partial<Api.MintToken>): Promise<Api.FleetToken> =>
+  client.json("POST", pathOf(id, "/token"), { body });
+
+export const snapshotWorkspace = (client: Client, id: string): Promise<{ snapshot: Api.WorkspaceSnapshot }> =>
+  client.json("POST", pathOf(id, "/workspace/snapshots"));
+
+export const restoreWorkspace = (client: Client, id: string, snapshotId: string): Promise<Api.Restored> =>
+  client.json("POST", pathOf(id, `/workspace/snapshots/${encodeURIComponent(snapshotId)}/restore`));
+
+export const remountWorkspaces = (client: Client, id: string): Promise<Api.Remounted> =>
+  client.json("POST", pathOf(id, "/workspace/reconcile"));
+
+export const keepDiff = (client: Client, id: string, agentId: string, changesId: string): Promise<Changes> =>
+  client.json("POST", pathOf(id, "/diffs"), { body: { agentId, changesId } });
+
+export function getKeptDiff(client: Client, id: string, agentId: string): Promise<Changes> {
+  return getChanges(client, keptChangesId(id, agentId)).catch((thrown) => {
+    if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
+    throw new TangleError("NOT_FOUND", `Fleet ${id} kept no diff of ${agentId}`, {
+      cause: "one is kept for each agent that changed files in a `fleet run --from`",
+    });
+  });
+}

@@ -1,0 +1,17 @@
+import { command } from "../../cli/command.ts";
+import { connect } from "../../client/client.ts";
+import { getKeptDiff } from "../../client/fleets.ts";
+import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
+import { AGENT_ARGS } from "../shared/fleet.ts";
+
+export default command({
+  details: ["Works as `sandbox apply` does, on the diff that `fleet run --from` kept."],
+  args: AGENT_ARGS,
+  flags: APPLY_FLAGS,
+  examples: ["tangle fleet apply ci agent-0 --branch fix"],
+  async run({ args, flags, ...context }) {
+    const client = connect(context);
+    const changes = await getKeptDiff(client, args.fleetId, args.agentId);
+    return bringChanges(client, changes, flags);
+  },
+});

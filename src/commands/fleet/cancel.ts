@@ -1,0 +1,21 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { connect } from "../../client/client.ts";
+import { cancelFleet } from "../../client/fleets.ts";
+import { plural } from "../../contract/format.ts";
+import { FLEET } from "../shared/fleet.ts";
+
+export default command({
+  details: [
+    "The sandboxes keep running, and the work done so far is kept. `--json` prints `{fleetId, interrupted, children}`.",
+  ],
+  args: { fleetId: FLEET },
+  examples: ["tangle fleet cancel ci"],
+  async run({ args, ...context }) {
+    const cancelled = await cancelFleet(connect(context), args.fleetId);
+    status.success(
+      `Interrupted ${plural(cancelled.interrupted, "agent")}, and cancelled ${plural(cancelled.children.length, "child fleet")}`,
+    );
+    return { data: cancelled };
+  },
+});

@@ -1,0 +1,87 @@
+import { command } from "../../cli/command.ts";
+import { type Flags, flagName } from "../../cli/flags.ts";
+import { createSpinner, status } from "../../cli/progress.ts";
+import { machineTable } from "../../cli/views/fleet.ts";
+import { connect } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
+import { plural } from "../../contract/format.ts";
+import { HARNESS_IDS, LIMITS } from "../../contract/names.ts";
+import { createFleet } from "../../fleet/create.ts";
+import { planFleet } from "../../fleet/plan.ts";
+import { BUDGET_FLAGS } from "../shared/budget.ts";
+import { backendOf, ENV } from "../shared/flags.ts";
+import { creationWatcher, NEW_FLEET_FLAGS } from "../shared/fleet.ts";
+import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
+
+const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
+
+const UNHONOURED_FLAGS = {
+  disk: { type: "number", value: "GB", min: 1, max: 1_000_000, description: "Refused: no runtime limits a disk" },
+  gpuProvider: { type: "string", value: "provider", description: "Refused: who to lease GPUs from" },
+  gpuWorkerImage: { type: "string", value: "image", description: "Refused: the image of a leased GPU's worker" },
+  gpuEnv: { ...ENV, variadic: true, description: "Refused: that worker's variables" },
+  gpuMaxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Refused: the most that a lease may cost" },
+  gpuMaxLifetime: { ...SECONDS, description: "Refused: the longest that a lease may last" },
+  gpuIdleTimeout: { ...SECONDS, description: "Refused: how long a lease may go unused" },
+} as const satisfies Flags;
+
+export default command({
+  details: [
+    "Machines are made in parallel. If one fails, or you press Ctrl-C, all are removed. Resource flags apply to each machine. `--json` prints `{fleetId, machines}`.",
+  ],
+  flags: {
+    count: {
+      type: "integer",
+      value: "n",
+      min: 1,
+      max: FLEET_LIMITS.machines,
+      default: 1,
+      description: "How many workers",
+    },
+    coordinator: { type: "boolean", description: "Add a coordinator to the workers" },
+    spec: {
+      type: "string",
+      value: "file.json",
+      description: "Read the fleet from a file, whose machines replace --count",
+    },
+    ...NEW_FLEET_FLAGS,
+    ...RESOURCE_FLAGS,
+    backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts there use" },
+    workspace: {
+      type: "enum",
+      value: "mode",
+      options: ["isolated"],
+      default: "isolated",
+      description: "Each machine has files of its own",
+    },
+    maxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Cap its child fleets, and its estimated compute cost" },
+    maxLifetime: { ...SECONDS, description: "Stop the machines after this long, and let `fleet reap` delete them" },
+    ...UNHONOURED_FLAGS,
+  },
+  examples: ["tangle fleet create --count 4 --from .", "tangle fleet create --spec fleet.json --max-lifetime 3600"],
+  check({ flags, typed }) {
+    checkSourceFlags(flags);
+    const refused = Object.keys(UNHONOURED_FLAGS).filter((key) => typed.has(key));
+    if (refused.length === 0) return;
+    throw new TangleError("UNSUPPORTED", `No runtime can honour ${refused.map(flagName).join(", ")}`, {
+      cause: "none limits a disk or leases GPUs",
+      nextStep: "Leave it out. For this machine's own GPUs, use --runtime docker with --accelerator-count.",
+    });
+  },
+  async run({ flags, ...context }) {
+    const { fleetId: id, count, coordinator, maxSpendUsd, maxLifetime: maxLifetimeSeconds } = flags;
+    const spec = flags.spec ? await (await import("../../contract/fleet-files.ts")).readFleetSpec(flags.spec) : {};
+    const machine = {
+      ...sourceRequest(flags),
+      resources: resourcesOf(flags),
+      backend: backendOf(flags.backend, undefined),
+    };
+    const plan = planFleet({ id, count, coordinator, machine, policy: { maxSpendUsd, maxLifetimeSeconds } }, spec);
+    using spinner = createSpinner();
+    const { id: fleetId, machines } = await createFleet(connect(context), plan, creationWatcher(spinner));
+    status.success(`Created fleet ${fleetId} with ${plural(machines.length, "machine")}`);
+    return { data: { fleetId, machines }, text: machineTable(machines) };
+  },
+});

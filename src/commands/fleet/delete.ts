@@ -1,0 +1,22 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { connect } from "../../client/client.ts";
+import { deleteFleet } from "../../client/fleets.ts";
+import { FLEET } from "../shared/fleet.ts";
+
+export default command({
+  details: [
+    "Its agents and those of its child fleets are interrupted, and what it left unspent goes back to its parent. The diffs of a run stay, unless you give `--diffs`.",
+  ],
+  args: { fleetId: FLEET },
+  flags: {
+    continueOnError: { type: "boolean", description: "Go on to the other machines when one cannot be deleted" },
+    diffs: { type: "boolean", description: "Delete the diffs that it kept too, even if the fleet is gone" },
+  },
+  examples: ["tangle fleet delete ci"],
+  async run({ args: { fleetId }, flags: { continueOnError, diffs }, ...context }) {
+    await deleteFleet(connect(context), fleetId, { continueOnError, diffs });
+    status.success(`Deleted fleet ${fleetId}`);
+    return { data: { success: true, fleetId } };
+  },
+});

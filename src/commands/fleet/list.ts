@@ -1,0 +1,24 @@
+import { command } from "../../cli/command.ts";
+import { machineTable } from "../../cli/views/fleet.ts";
+import { connect } from "../../client/client.ts";
+import { getFleet } from "../../client/fleets.ts";
+import { FLEET } from "../shared/fleet.ts";
+
+export default command({
+  details: ["`--json` prints an array. A stopped machine starts again when it is used."],
+  args: { fleetId: FLEET },
+  flags: {
+    status: {
+      type: "enum",
+      value: "status",
+      options: ["pending", "provisioning", "running", "stopped", "failed", "expired", "deleted"],
+      description: "Only machines in this state",
+    },
+  },
+  examples: ["tangle fleet list ci --status running"],
+  async run({ args, flags, ...context }) {
+    const fleet = await getFleet(connect(context), args.fleetId);
+    const machines = fleet.machines.filter((machine) => !flags.status || machine.status === flags.status);
+    return { data: machines, text: machineTable(machines) };
+  },
+});

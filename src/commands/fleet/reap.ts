@@ -1,0 +1,28 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { table } from "../../cli/views/fleet.ts";
+import { connect } from "../../client/client.ts";
+import { reapFleets } from "../../client/fleets.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { plural } from "../../contract/format.ts";
+
+export default command({
+  details: ["A fleet expires when its `--max-lifetime` is over. One with no lifetime never does."],
+  flags: { dryRun: { type: "boolean", description: "Only say what would go" } },
+  examples: ["tangle fleet reap --dry-run"],
+  async run({ flags, ...context }) {
+    const reaped = await reapFleets(connect(context), flags.dryRun);
+    status.info(`${plural(reaped.expired, "fleet")} expired, ${reaped.deleted} deleted`);
+    const rows = reaped.fleets.map(({ fleetId, expiredAt, deleted, error }) => [
+      fleetId,
+      expiredAt,
+      error ?? (deleted ? "deleted" : "kept"),
+    ]);
+    const stuck = !flags.dryRun && reaped.deleted < reaped.expired;
+    return {
+      data: reaped,
+      text: rows.length > 0 ? table(["FLEET", "EXPIRED", "RESULT"], rows) : undefined,
+      failure: stuck ? new TangleError("INVALID_STATE", "Some fleets could not be deleted") : undefined,
+    };
+  },
+});

@@ -1,0 +1,37 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import { connect } from "../../client/client.ts";
+import { mintToken } from "../../client/fleets.ts";
+import { FLEET_ACTIONS, FLEET_LIMITS } from "../../contract/fleet-names.ts";
+import { FLEET } from "../shared/fleet.ts";
+
+export default command({
+  details: [
+    "Prints a bearer key for this fleet alone. Treat it as a secret: only its hash is stored, so it is shown once.",
+  ],
+  args: { fleetId: FLEET },
+  flags: {
+    action: {
+      type: "enum",
+      value: "action",
+      options: FLEET_ACTIONS,
+      variadic: true,
+      description: "What it allows; prompt grants nothing. Unset: list and read",
+    },
+    ttlMinutes: {
+      type: "integer",
+      value: "n",
+      min: 1,
+      max: FLEET_LIMITS.tokenMinutes,
+      description: "How long it lasts. Unset: 60",
+    },
+  },
+  examples: ["tangle fleet token ci --action read exec --ttl-minutes 30"],
+  async run({ args, flags, ...context }) {
+    const actions = flags.action.length > 0 ? flags.action : undefined;
+    const minted = await mintToken(connect(context), args.fleetId, { actions, ttlMinutes: flags.ttlMinutes });
+    status.info(`It allows ${minted.actions.join(", ")} until ${new Date(minted.expiresAt).toISOString()}`);
+    return { data: minted, text: oneLine(minted.token) };
+  },
+});

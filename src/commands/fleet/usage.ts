@@ -1,0 +1,15 @@
+import { command } from "../../cli/command.ts";
+import { usageText } from "../../cli/views/fleet.ts";
+import { connect } from "../../client/client.ts";
+import { getUsage } from "../../client/fleets.ts";
+import { FLEET } from "../shared/fleet.ts";
+
+export default command({
+  details: ["The scores come from the commands of `fleet exec`, and are unknown until one has run."],
+  args: { fleetId: FLEET },
+  examples: ["tangle fleet usage ci"],
+  async run({ args, ...context }) {
+    const usage = await getUsage(connect(context), args.fleetId);
+    return { data: usage, text: usageText(usage) };
+  },
+});

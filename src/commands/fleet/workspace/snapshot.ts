@@ -1,0 +1,17 @@
+import { command } from "../../../cli/command.ts";
+import { oneLine } from "../../../cli/sanitise.ts";
+import { connect } from "../../../client/client.ts";
+import { snapshotWorkspace } from "../../../client/fleets.ts";
+import { FLEET } from "../../shared/fleet.ts";
+
+export default command({
+  details: [
+    "Saves the files of the coordinator, or else of the first machine, and prints the snapshot's id. Ignored files are left out.",
+  ],
+  args: { fleetId: FLEET },
+  examples: ["tangle fleet workspace snapshot ci"],
+  async run({ args, ...context }) {
+    const taken = await snapshotWorkspace(connect(context), args.fleetId);
+    return { data: taken, text: oneLine(taken.snapshot.snapshotId) };
+  },
+});

@@ -1,0 +1,45 @@
+import type { FleetPolicy } from "../contract/fleet.ts";
+import type { FleetSpec, MachineSpec } from "../contract/fleet-files.ts";
+import type { CreateSandboxInput } from "../contract/sandbox.ts";
+import type { FleetPlan, PlannedMachine } from "./create.ts";
+
+export interface Wanted {
+  id?: string;
+  count: number;
+  coordinator: boolean;
+  machine: CreateSandboxInput;
+  policy: FleetPolicy;
+}
+
+const given = <Fields extends object>(fields: Fields | undefined): Partial<Fields> =>
+  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>;
+
+function layer(under: CreateSandboxInput, over: CreateSandboxInput): CreateSandboxInput {
+  const merged = (["resources", "env", "metadata", "backend"] as const)
+    .filter((key) => under[key] && over[key])
+    .map((key) => [key, { ...under[key], ...given(over[key]) }]);
+  return { ...under, ...given(over), ...Object.fromEntries(merged) };
+}
+
+/** The spec's machines replace the counted ones. A machine's own fields come before flags, and those before `defaults`. */
+export function planFleet(wanted: Wanted, spec: FleetSpec = {}): FleetPlan {
+  const common = layer(spec.defaults ?? {}, wanted.machine);
+  const counted = Array.from({ length: wanted.count }, (_, index): MachineSpec => ({ machineId: `worker-${index}` }));
+  const listed = spec.machines ?? spec.workers ?? counted;
+  const lacksLead = wanted.coordinator && !listed.some(({ role }) => role === "coordinator");
+  const lead = spec.coordinator ?? (lacksLead ? { machineId: "coordinator" } : undefined);
+  const specs: MachineSpec[] = lead ? [{ ...lead, role: "coordinator" }, ...listed] : listed;
+  const policy = { ...spec.policy, ...given(wanted.policy) };
+  const maxUsd = wanted.policy.maxSpendUsd ?? spec.budgetUsd ?? policy.maxSpendUsd;
+  return {
+    id: wanted.id ?? spec.fleetId,
+    machines: specs.map(
+      ({ machineId, role = "worker", ...own }): PlannedMachine => ({ machineId, role, request: layer(common, own) }),
+    ),
+    policy,
+    budget: maxUsd ? { maxUsd } : undefined,
+    metadata: spec.metadata,
+    parent: spec.parent,
+    maxConcurrentCreates: spec.maxConcurrentCreates,
+  };
+}

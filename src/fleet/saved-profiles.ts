@@ -1,0 +1,40 @@
+// Numbered revisions of profiles, kept in the Tangle home. A revision never changes.
+import { existsSync, linkSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import { errnoOf } from "../contract/errors.ts";
+import { tangleHome } from "../contract/local-engine.ts";
+import { writePrivateFile } from "../contract/private-file.ts";
+import type { AgentProfile } from "../contract/profile/schema.ts";
+
+const pathOf = (profileId: string, revision: number | string): string =>
+  join(tangleHome(), "saved-profiles", profileId, `${revision}.json`);
+
+function latestRevision(profileId: string): number {
+  let revision = 0;
+  while (existsSync(pathOf(profileId, revision + 1))) revision++;
+  return revision;
+}
+
+/** The file of that revision, or of the latest, if there is one. */
+export function savedProfilePath(profileId: string, revision: number = latestRevision(profileId)): string | undefined {
+  return existsSync(pathOf(profileId, revision)) ? pathOf(profileId, revision) : undefined;
+}
+
+/** Returns its revision, which is the latest one's if nothing has changed. */
+export async function saveProfile(profileId: string, profile: AgentProfile): Promise<number> {
+  const text = `${JSON.stringify(profile, null, 2)}\n`;
+  const latest = latestRevision(profileId);
+  if (latest > 0 && (await Bun.file(pathOf(profileId, latest)).text()) === text) return latest;
+  const draft = pathOf(profileId, crypto.randomUUID());
+  writePrivateFile(draft, text);
+  try {
+    // A link never replaces a file, so of two saves at once only one gets the number.
+    linkSync(draft, pathOf(profileId, latest + 1));
+    return latest + 1;
+  } catch (thrown) {
+    if (errnoOf(thrown) !== "EEXIST") throw thrown;
+    return await saveProfile(profileId, profile);
+  } finally {
+    rmSync(draft);
+  }
+}
