@@ -16,9 +16,13 @@ export interface Timing {
 }
 
 /** Times each once a round, in an order that rotates, so that a busy spell falls on all alike. */
-export async function interleave<const All extends Contender[]>(rounds: number, contenders: All) {
+export async function interleave<const All extends Contender[]>(
+  rounds: number,
+  contenders: All,
+  warmUps = WARM_UP_ROUNDS,
+) {
   const timed = contenders.map((contender) => ({ ...contender, samples: [] as number[] }));
-  for (let round = -WARM_UP_ROUNDS; round < rounds; round++) {
+  for (let round = -warmUps; round < rounds; round++) {
     const first = round % timed.length;
     for (const { run, after, samples } of [...timed.slice(first), ...timed.slice(0, first)]) {
       const startedAt = performance.now();

@@ -2,6 +2,7 @@ import type { Group } from "./benchmark.ts";
 import { agent } from "./groups/agent.ts";
 import { batch } from "./groups/batch.ts";
 import { docker } from "./groups/docker.ts";
+import { fleet } from "./groups/fleet.ts";
 import { memory } from "./groups/memory.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { startup } from "./groups/startup.ts";
@@ -12,5 +13,6 @@ export const GROUPS: Record<string, Group> = {
   agent,
   memory,
   batch,
+  fleet,
   docker,
 };

@@ -1,18 +1,12 @@
-import { readdirSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { ScriptError } from "../../scripts/programs.mjs";
 import type { Group, Row } from "../benchmark.ts";
+import { descendantsOf } from "../processes.ts";
 
 const TARGET_MB = 15;
 const MANY = 20;
 /** Long enough for a guest's compiler threads and garbage collector to go quiet. */
 const SETTLE_MS = 3000;
-
-function descendantsOf(pid: number): number[] {
-  const children = readdirSync(`/proc/${pid}/task`)
-    .flatMap((thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [])
-    .map(Number);
-  return [...children, ...children.flatMap(descendantsOf)];
-}
 
 function pssInMegabytes(pid: number): number {
   const kibibytes = Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]);

@@ -1,0 +1,8 @@
+import { readdirSync, readFileSync } from "node:fs";
+
+export function descendantsOf(pid: number): number[] {
+  const children = readdirSync(`/proc/${pid}/task`)
+    .flatMap((thread) => readFileSync(`/proc/${pid}/task/${thread}/children`, "utf8").match(/\d+/g) ?? [])
+    .map(Number);
+  return [...children, ...children.flatMap(descendantsOf)];
+}
