@@ -40,6 +40,7 @@ test("values are typed, and absent flags get their defaults", async () => {
   });
   const line = "--files x y --tag=a=b a --tag c -w -5 --ratio .5 --mode slow --no-colour b".split(" ");
   expect((await parse(...line)).input).toEqual({
+    typed: new Set(["files", "tag", "waitMs", "ratio", "mode", "colour"]),
     args: { first: "a", others: ["b"] },
     flags: { waitMs: -5, ratio: 0.5, mode: "slow", tag: ["a=b", "c"], files: ["x", "y"], colour: false },
   });
