@@ -4,6 +4,7 @@ import { flagTable, type HelpTable, helpPage } from "./help-page.ts";
 import { STDOUT, styleFor, terminalWidth } from "./terminal.ts";
 
 function wrap(text: string, width: number): string[] {
+  if (text.length <= width) return [text];
   const lines: string[] = [];
   for (const word of text.split(" ")) {
     const last = lines.at(-1);
