@@ -43,6 +43,11 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   ["HARNESS_MODEL_UNSUPPORTED", EXIT.misconfigured],
   ["PROVIDER_BILLING", EXIT.misconfigured],
   ["PAYMENT_REQUIRED", EXIT.misconfigured],
+  ["GRAPH_INVALID", EXIT.badData],
+  ["GRAPH_PARAM_INVALID", EXIT.usage],
+  ["GATE_CHOICE_INVALID", EXIT.usage],
+  ["SEAT_NONE_DETECTED", EXIT.unavailable],
+  ["CONNECTION_REQUIRED", EXIT.unauthorised],
 ]);
 
 export function exitCodeOf({ code, advice }: TangleError): number {

@@ -55,6 +55,24 @@ const STATUS_BY_CODE = {
   VERIFY_TIMEOUT: 422,
   /** `--apply` held back because the agent changed protected files. */
   PROTECTED_CHANGED: 409,
+
+  GRAPH_INVALID: 400,
+  /** A graph's parameter is missing, unknown or of the wrong type. */
+  GRAPH_PARAM_INVALID: 400,
+  SEAT_NONE_DETECTED: 400,
+  CONNECTION_REQUIRED: 400,
+  GATE_ANSWER_REQUIRED: 409,
+  GATE_CHOICE_INVALID: 400,
+  /** Ctrl-C. */
+  RUN_STOPPED: 499,
+  /** The graph took a route to a stop. */
+  GRAPH_STOPPED: 422,
+  /** The graph had nowhere to go: no route, a loop's cap, a busy target or a join that cannot fill. */
+  GRAPH_STUCK: 422,
+  COMMAND_FAILED: 422,
+  /** An agent's answer never fitted its node's schema. */
+  OUTPUT_INVALID: 422,
+  MERGE_CONFLICT: 409,
 } as const;
 
 export type ErrorCode = keyof typeof STATUS_BY_CODE;
