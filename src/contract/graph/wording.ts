@@ -2,7 +2,7 @@
 import { formatCost, formatCount, formatDuration, plural } from "../format.ts";
 import type { Flow, GraphBudget, GraphCheck, GraphNode, SeatWish } from "./graph.ts";
 import { describeMatch } from "./match.ts";
-import type { Ending, EndReason, VisitReport, VisitStatus } from "./report.ts";
+import type { Ending, EndReason, GraphReport, VisitReport, VisitStatus } from "./report.ts";
 
 const NAMED = 6;
 
@@ -63,6 +63,19 @@ export const describeEnding = ({ reason, detail, visit }: Ending): string =>
 
 export const formatMoment = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
+const spelledCost = (usd: number | null): string => (usd === null ? "cost unknown" : formatCost(usd));
+
+export const runState = ({ status, outcome }: GraphReport): string => (outcome ? `${status}, ${outcome}` : status);
+
+export function runTotals({ visits, durationMs, usage, costUsd }: GraphReport): string[] {
+  return [
+    plural(visits.length, "visit"),
+    formatDuration(durationMs),
+    plural(usage.totalTokens, "token"),
+    spelledCost(costUsd),
+  ];
+}
+
 export function visitState({ status, waitingUntil }: VisitReport): string {
   const held = waitingUntil && (status === "running" || status === "waiting" || status === "pending");
   return held ? `waiting until ${formatMoment(waitingUntil)}` : status;
@@ -74,7 +87,7 @@ export function visitFigures({ kind, status, durationMs, usage, costUsd }: Visit
   // An agent's figures come when its turn ends, and until then must not read as free.
   const metered = usage.totalTokens > 0 || (kind === "agent" && (status === "finished" || status === "failed"));
   if (!metered) return [time, "", ""];
-  return [time, plural(usage.totalTokens, "token"), costUsd === null ? "cost unknown" : formatCost(costUsd)];
+  return [time, plural(usage.totalTokens, "token"), spelledCost(costUsd)];
 }
 
 export function visitNotes({ attempts, reused, conflicts }: VisitReport): string[] {

@@ -1,6 +1,6 @@
 import type { BackendTotals } from "../../contract/batch/totals.ts";
 import { formatCost } from "../../contract/format.ts";
-import { type Markup, markup } from "./text.ts";
+import { type Markup, markup } from "../text.ts";
 
 const PLOT = { left: 56, right: 620, top: 16, bottom: 226 };
 const LABEL_HEIGHT = 15;

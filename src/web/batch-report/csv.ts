@@ -1,5 +1,5 @@
 import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import { printable } from "./text.ts";
+import { printable } from "../text.ts";
 
 /** Excel's limit for a cell. */
 const MAX_CELL_CHARACTERS = 32_000;

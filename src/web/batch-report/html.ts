@@ -1,4 +1,3 @@
-// One page that needs nothing else: no script runs in it, and it may load nothing.
 import type { ResultStatus } from "../../contract/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
 import {
@@ -10,16 +9,11 @@ import {
 } from "../../contract/batch/wording.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../contract/format.ts";
 import type { RunEvent } from "../../contract/prompt.ts";
+import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
+import { type Markup, markup } from "../text.ts";
 import { passRateAgainstCost } from "./chart.ts";
-import { STYLE } from "./style.ts";
-import { Markup, markup } from "./text.ts";
 
-/** A browser gives up on a page much larger than this. */
-const MAX_PAGE_CHARACTERS = 50_000_000;
-const MAX_PART_CHARACTERS = 200_000;
 const MAX_TOOL_CHARACTERS = 4000;
-const POLICY = "default-src 'none'; style-src 'unsafe-inline'";
-const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
 export interface Evidence {
   patch(result: BatchResult): AsyncIterable<Uint8Array>;
@@ -53,19 +47,6 @@ function grid({ backends, results }: BatchDocument): Markup {
   return markup`<h2>Tasks</h2><table id="grid"><thead><tr><th>Task${backends.map(({ id }) => markup`<th>${id}`)}</thead>${rows}</table>`;
 }
 
-async function diffOf(patch: AsyncIterable<Uint8Array>): Promise<Markup> {
-  const decoder = new TextDecoder();
-  let text = "";
-  for await (const bytes of patch) {
-    text += decoder.decode(bytes, { stream: true });
-    if (text.length > MAX_PART_CHARACTERS) break;
-  }
-  const lines = text.slice(0, MAX_PART_CHARACTERS).trimEnd().split("\n");
-  const painted = lines.map((line) => markup`<span class="${LINE_CLASSES[line.charAt(0)]}">${line}</span>\n`);
-  const cut = text.length > MAX_PART_CHARACTERS && "… tangle batch diff has the rest.";
-  return markup`<h3>Diff</h3><pre class="diff">${painted}${cut}</pre>`;
-}
-
 async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
   const parts = new Map<string, { text: string; isTool: boolean }>();
   let size = 0;
@@ -94,7 +75,7 @@ async function details(document: BatchDocument, result: BatchResult, evidence: E
   const touched = verification?.protectedChanged.join(", ");
   const rest = evidence
     ? [
-        changes?.files ? await diffOf(evidence.patch(result)) : "No files changed.",
+        changes?.files ? await diffOf(evidence.patch(result), "tangle batch diff has the rest.") : "No files changed.",
         await transcriptOf(evidence.transcript(result)),
       ]
     : markup`<p class="dim">The page is full: tangle batch show has this one.</p>`;
@@ -107,9 +88,7 @@ ${verification && markup`<h3>Check: ${verification.command}</h3><pre>${verificat
 }
 
 export async function* htmlReport(document: BatchDocument, evidence: Evidence): AsyncGenerator<string> {
-  yield markup`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
-<meta http-equiv="Content-Security-Policy" content="${POLICY}"><title>Batch ${document.batchId}</title>
-<style>${new Markup(STYLE)}</style>${overview(document)}${grid(document)}<h2>Results</h2>\n`.text;
+  yield markup`${pageHead(`Batch ${document.batchId}`)}${overview(document)}${grid(document)}<h2>Results</h2>\n`.text;
   let size = 0;
   for (const result of document.results) {
     const { text } = await details(document, result, size < MAX_PAGE_CHARACTERS ? evidence : undefined);

@@ -1,5 +1,5 @@
 import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import { type Markup, markup } from "./text.ts";
+import { type Markup, markup } from "../text.ts";
 
 /** JUnit's word for each way of not passing. */
 const kindOf = ({ status }: BatchResult): string | undefined =>

@@ -5,7 +5,7 @@ import { describeBudget, describeCheck } from "../../../contract/graph/wording.t
 import { plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
-import { layLanes, type Wire } from "./lanes.ts";
+import { type Lanes, layLanes, type Wire } from "./lanes.ts";
 import { brief, wrap } from "./text.ts";
 
 const MIN_WIDTH = 24;
@@ -61,17 +61,18 @@ function arrowText(arrow: Arrow, style: Style): string {
 }
 
 /** Lanes are laid once before any text is wrapped, to learn how much room they leave for it. */
-function measureLanes(boxes: Box[], room: number): number {
+function measureLanes(boxes: Box[], room: number): [left: Lanes, right: Lanes] {
   let count = 0;
   const places = boxes.map(({ arrows }) => ({ box: count++, arrows: arrows.map(() => count++) }));
   const { ahead, back } = wiresOf(boxes, places);
-  return layLanes(ahead, count, "left", room).width + layLanes(back, count, "right", room).width;
+  return [layLanes(ahead, count, "left", room), layLanes(back, count, "right", room)];
 }
 
 function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
   const { dim, yellow } = style;
   const room = Math.max(available >= MIN_WIDTH + 10 ? 1 : 0, Math.floor((available - COMFORTABLE_WIDTH) / 4));
-  const textWidth = available - measureLanes(boxes, room) - 5;
+  const [leftRoom, rightRoom] = measureLanes(boxes, room);
+  const textWidth = available - leftRoom.width - rightRoom.width - 5;
   const blocks = boxes.map((box) => ({
     body: boxBody(box, style, textWidth),
     labels: box.arrows.map((arrow) => wrap(arrowText(arrow, style), textWidth - 1)),
@@ -106,7 +107,8 @@ function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
   });
 
   const { ahead, back } = wiresOf(boxes, places);
-  const [left, right] = [layLanes(ahead, rows.length, "left", room), layLanes(back, rows.length, "right", room)];
+  const left = layLanes(ahead, rows.length, "left", leftRoom.count);
+  const right = layLanes(back, rows.length, "right", rightRoom.count);
   const painted = (cells: string, paint: Style["dim"]): string => (cells.trim() ? paint(cells) : cells);
   return rows.map((finish, row) => {
     const middle = finish(left.touches(row), right.touches(row));

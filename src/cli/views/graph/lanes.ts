@@ -9,6 +9,7 @@ export interface Wire {
 }
 
 export interface Lanes {
+  count: number;
   width: number;
   /** The row's cells, for the side that the lanes were laid on. */
   at(row: number): string;
@@ -27,7 +28,7 @@ const GLYPHS = {
 };
 
 /** Short wires go innermost, so that nested ones do not cross. */
-export function layLanes(wires: Iterable<Wire>, rows: number, side: "left" | "right", room = MAX_LANES): Lanes {
+export function layLanes(wires: Iterable<Wire>, rows: number, side: "left" | "right", room: number): Lanes {
   const spans = [...wires].map((wire) => {
     const taps = [...wire.sources, ...wire.targets].sort((a, b) => a - b);
     return { ...wire, taps, top: taps[0] ?? 0, bottom: taps.at(-1) ?? 0 };
@@ -53,6 +54,7 @@ export function layLanes(wires: Iterable<Wire>, rows: number, side: "left" | "ri
     for (const row of span.targets) heads.add(row);
   }
   return {
+    count: lanes.length,
     width: lanes.length === 0 ? 0 : lanes.length * 2 + 1,
     touches: (row) => reach.has(row),
     at(row) {

@@ -1,7 +1,15 @@
 import type { GraphReport, VisitReport } from "../../../contract/graph/report.ts";
-import { describeEnding, VISIT_MARKS, visitFigures, visitNotes, visitState } from "../../../contract/graph/wording.ts";
+import {
+  describeEnding,
+  runState,
+  runTotals,
+  VISIT_MARKS,
+  visitFigures,
+  visitNotes,
+  visitState,
+} from "../../../contract/graph/wording.ts";
 import { shellQuote } from "../../../contract/shell.ts";
-import { columns, fields, formatCost, formatDuration, plural } from "../../format.ts";
+import { columns, fields, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { diffstat } from "../changes.ts";
@@ -65,24 +73,18 @@ function outputTable({ output }: GraphReport, { dim }: Style): string {
 
 /** What a run did and what to do with it. It leaves `report.error` to the caller. */
 export function runSummary(report: GraphReport, style: Style): string {
-  const { name, status, outcome, ending, visits, usage, costUsd, changes, verification, waitingAt } = report;
+  const { name, outcome, ending, visits, changes, verification, waitingAt } = report;
   const run = shellQuote(oneLine(report.runId));
   const changed = !!changes?.files.length;
   const paint = outcome === "winner" ? style.green : outcome ? style.red : style.yellow;
-  const totals = [
-    plural(visits.length, "visit"),
-    formatDuration(report.durationMs),
-    plural(usage.totalTokens, "token"),
-    costUsd === null ? "cost unknown" : formatCost(costUsd),
-  ];
   const gates = waitingAt.map(({ gate, question, choices }) => `${gate}: ${question} (${choices.join(", ")})`);
   const facts = {
     Graph: brief(name, 70),
-    Run: `${run} ${paint(oneLine(outcome ? `${status}, ${outcome}` : status))}`,
+    Run: `${run} ${paint(oneLine(runState(report)))}`,
     "Rewound from": oneLine(report.rewoundFrom ?? ""),
     Ending: ending && brief(describeEnding(ending), 400),
     "Waiting at": brief(gates.join("; "), 400),
-    Total: totals.join(", "),
+    Total: runTotals(report).join(", "),
     Review: changed ? style.cyan(`tangle graph diff ${run}`) : undefined,
     Apply: changed ? style.cyan(`tangle graph apply ${run}`) : undefined,
   };
