@@ -1,27 +1,12 @@
 import { command } from "../cli/command.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
-import { type Client, connect } from "../client/client.ts";
+import { connect } from "../client/client.ts";
 import { TangleError } from "../contract/errors.ts";
-import { ACCOUNT_ID, DEFAULT_ACCOUNT, type LoginCommand, type LoginSummary } from "../contract/logins.ts";
+import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../contract/logins.ts";
 import { HARNESS_IDS } from "../contract/names.ts";
 import { secretValue } from "./shared/secret-value.ts";
-
-async function runOwnLogin(client: Client, body: { harness: string; account: string }, json: boolean): Promise<void> {
-  const { argv, env, hint } = await client.json<LoginCommand>("POST", "/v1/logins/command", { body });
-  if (hint) status.info(hint);
-  // What it prints is for the user, and stdout is kept for the result.
-  const stdout = process.stdout.isTTY && !json ? "inherit" : 2;
-  const child = Bun.spawn(argv, {
-    env: { ...process.env, ...env },
-    stdio: ["inherit", stdout, "inherit"],
-    signal: client.signal,
-  });
-  const exitCode = await child.exited;
-  client.signal?.throwIfAborted();
-  if (exitCode !== 0)
-    throw new TangleError("PROVIDER_AUTH", `${body.harness}'s login ended with exit code ${exitCode}`);
-}
+import { signIn } from "./shared/sign-in.ts";
 
 export default command({
   details: [
@@ -49,8 +34,7 @@ export default command({
     }
     const client = connect({ globals: { ...globals, local: true }, signal });
     const token = takesToken ? (await secretValue("Paste the token", signal)).trim() : undefined;
-    if (!takesToken) await runOwnLogin(client, { harness, account }, globals.json);
-    const login = await client.json<LoginSummary>("POST", "/v1/logins", { body: { harness, account, token } });
+    const login = await signIn(client, { harness, account }, { token, json: globals.json });
     status.success(`Signed in. Use it with: tangle agent prompt --harness ${harness} --account ${account}`);
     return { data: login };
   },

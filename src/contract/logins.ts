@@ -1,3 +1,4 @@
+import type { TangleError } from "./errors.ts";
 import type { HarnessId } from "./names.ts";
 
 /** Where `tangle login` keeps a login when no account is named. */
@@ -20,3 +21,12 @@ export interface LoginSummary {
   account: string;
   providers: string[];
 }
+
+/** In an error's details, as `signIn`: the login that would mend it. */
+export interface SignIn {
+  harness: HarnessId;
+  account?: string;
+  command: string;
+}
+
+export const signInFor = ({ advice }: TangleError): SignIn | undefined => advice.details?.signIn as SignIn | undefined;

@@ -9,7 +9,8 @@ export const WORKER_HARNESSES = ["claude-code", "opencode", "codex", "kimi-code"
 /** Everything that is settled when a run starts. */
 export interface SupervisorPlan {
   task: string;
-  harness: HarnessId;
+  /** Absent when each role has its own. */
+  harness?: HarnessId;
   model?: string;
   maxTokens: number;
   maxIterations: number;
@@ -22,11 +23,22 @@ export interface SupervisorPlan {
 }
 
 export type WorkerStatus =
-  "running" | "merged" | "conflict" | "awaiting_question" | "budget_exhausted" | "failed" | "cancelled" | "interrupted";
+  | "running"
+  | "merged"
+  | "conflict"
+  | "awaiting_question"
+  | "budget_exhausted"
+  | "failed"
+  | "cancelled"
+  | "interrupted"
+  /** An analyst has said what it found. */
+  | "reported";
 
 export interface WorkerReport extends Cost {
   workerId: string;
   label: string;
+  /** Its node, in a graph. */
+  role?: string;
   task: string;
   status: WorkerStatus;
   /** Its last answer, question or error. */

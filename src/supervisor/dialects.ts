@@ -3,7 +3,7 @@ import * as v from "valibot";
 import type { ModelApi } from "../contract/names.ts";
 import { validate } from "../contract/validate.ts";
 import type { Step, ToolCall } from "./state.ts";
-import { TOOL_SPECS } from "./tools.ts";
+import { toolSpecs } from "./tools.ts";
 
 /** Small, since each call reserves all of it. */
 const OUTPUT_TOKENS = 4096;
@@ -55,7 +55,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
     request: (system, task, steps) => ({
       system,
       max_tokens: OUTPUT_TOKENS,
-      tools: TOOL_SPECS.map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
+      tools: toolSpecs().map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
       messages: history(task, steps, ({ calls, results }) => [
         { role: "assistant", content: calls.map((call) => ({ type: "tool_use", ...call, input: call.input ?? {} })) },
         user(calls.map(({ id }, index) => ({ type: "tool_result", tool_use_id: id, content: results[index] }))),
@@ -72,7 +72,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
   chat: {
     request: (system, task, steps) => ({
       max_tokens: OUTPUT_TOKENS,
-      tools: TOOL_SPECS.map((tool) => ({ type: "function", function: tool })),
+      tools: toolSpecs().map((tool) => ({ type: "function", function: tool })),
       messages: [
         { role: "system", content: system },
         ...history(task, steps, ({ calls, results }) => [
@@ -104,7 +104,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
       instructions,
       store: false,
       max_output_tokens: OUTPUT_TOKENS,
-      tools: TOOL_SPECS.map((tool) => ({ type: "function", strict: false, ...tool })),
+      tools: toolSpecs().map((tool) => ({ type: "function", strict: false, ...tool })),
       input: history(task, steps, ({ calls, results }) => [
         ...calls.map((call) => ({
           type: "function_call",

@@ -1,19 +1,20 @@
 // Asking the supervisor's model what to do next.
 import type { Client } from "../client/client.ts";
 import { callModel } from "../client/runs.ts";
-import type { SupervisorPlan } from "../contract/supervisor.ts";
 import type { SelectedModel } from "../contract/supervisor-api.ts";
 import { DIALECTS } from "./dialects.ts";
+import { describeCast } from "./roles.ts";
 import type { Run } from "./state.ts";
 
-export const briefing = ({ maxTokens, maxIterations, maxWorkers, verify }: SupervisorPlan): string =>
+export const briefing = ({ plan: { maxTokens, maxIterations, maxWorkers, verify }, cast }: Run): string =>
   [
     "You supervise coding agents that work on copies of the user's repository. Change no files yourself.",
     "Split the task into as few independent parts as it needs, spawn a worker for each, await them, then submit_result.",
     "A finished worker's changes are merged for you, and it is asked to resolve its own conflicts.",
-    `You and the workers share ${maxTokens} tokens and ${maxIterations} model calls, so wait with await_event and do not poll.`,
+    `You and the workers share ${maxTokens} tokens and ${maxIterations} ${cast ? "tasks" : "model calls"}, so wait with await_event and do not poll.`,
     maxWorkers && `At most ${maxWorkers} workers run at once.`,
     verify && `The result must pass: ${verify.command}`,
+    cast && describeCast(cast),
   ]
     .filter(Boolean)
     .join("\n");
@@ -21,7 +22,7 @@ export const briefing = ({ maxTokens, maxIterations, maxWorkers, verify }: Super
 /** Records the supervisor's next reply. */
 export async function askModel(client: Client, run: Run, { provider, model, api }: SelectedModel): Promise<void> {
   const { plan } = run;
-  const request = { model, ...DIALECTS[api].request(briefing(plan), plan.task, run.steps) };
+  const request = { model, ...DIALECTS[api].request(briefing(run), plan.task, run.steps) };
   const { body, ...cost } = await callModel(client, { provider, budgetId: run.id, request });
   await run.record({ type: "asked", cost, reply: DIALECTS[api].reply(body) });
 }

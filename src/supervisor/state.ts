@@ -6,6 +6,7 @@ import type { Verification } from "../contract/prompt.ts";
 import type { SupervisorPlan, WorkerReport, WorkerStatus } from "../contract/supervisor.ts";
 import type { Cost } from "../contract/supervisor-api.ts";
 import { addCost, addUsage, usageOf } from "../contract/usage.ts";
+import type { Cast } from "./roles.ts";
 
 export interface ToolCall {
   id: string;
@@ -29,30 +30,45 @@ export interface Turn {
   cause?: string;
   /** How many turns in a row have been spent on conflicts. */
   conflicts?: number;
+  /** How many times its answer has been sent back. */
+  corrections?: number;
+  /** The analysts whose findings it passes on. */
+  told?: string[];
 }
 
 export interface Worker extends WorkerReport {
   turns: Turn[];
+  /** The label of the seat that it last ran on. */
+  seat?: string;
+  /** For an analyst, the analysis that it carries out, by its place in the cast. */
+  analysis?: number;
   /** The latest tool that it called. Not journalled. */
   activity?: string;
 }
 
+export type Identity = Pick<Worker, "workerId" | "label" | "sandboxId" | "role" | "analysis">;
+
 export interface Ending {
-  status: "completed" | "stopped" | "budget_exhausted";
+  /** `unfit`: the supervisor's role would not take its result. */
+  status: "completed" | "stopped" | "budget_exhausted" | "unfit";
   summary: string;
 }
 
 export type Entry =
   | { type: "started"; plan: SupervisorPlan; head: Changes }
-  /** With no `reply`, the end of a supervising agent's turn. */
-  | { type: "asked"; cost: Cost; reply?: Omit<Step, "results"> }
+  /** With no `reply`, or with `endsTurn`, the end of a supervising agent's turn. */
+  | { type: "asked"; cost: Cost; reply?: Omit<Step, "results">; endsTurn?: boolean }
   | { type: "answered"; result: string; eventsSeen: number }
   /** `cost` is that of the turn before, when this one follows at once. */
-  | { type: "turn"; workerId: string; label: string; sandboxId?: string; turn: Turn; cost?: Cost }
+  | ({ type: "turn"; turn: Turn; cost?: Cost } & Identity)
+  /** With no `workerId`, it is the supervisor's. */
+  | { type: "seated"; workerId?: string; seat: string }
   | { type: "worker"; workerId: string; status: WorkerStatus; message: string; cost?: Cost; head?: Changes }
   | { type: "verified"; verification: Verification; changesId: string }
   | { type: "removed"; workerId: string }
-  | { type: "ended"; ending: Ending };
+  | { type: "ended"; ending: Ending }
+  | { type: "objected" }
+  | { type: "reopened" };
 
 export const noCost = (): Cost => ({ usage: usageOf(), costUsd: 0 });
 export const sumCosts = (left: Cost, right: Cost): Cost => ({
@@ -60,14 +76,23 @@ export const sumCosts = (left: Cost, right: Cost): Cost => ({
   costUsd: addCost(left.costUsd, right.costUsd),
 });
 
+/** What it was last asked to do, leaving out the turns that mend conflicts and answers. */
+export const instructionOf = ({ turns, task }: Worker): string => turns.findLast(({ cause }) => cause)?.text ?? task;
+
 export class Run {
   readonly workers = new Map<string, Worker>();
   readonly steps: Step[] = [];
   /** The ids of workers that came to rest, in order. */
   readonly events: string[] = [];
   eventsSeen = 0;
+  /** Each answer whose work was merged, in order. */
+  readonly results: { worker: Worker; task: string; answer: string }[] = [];
+  /** The label of the seat that a supervising agent last ran on. */
+  seat?: string;
   /** Finished turns of an agent that supervises. */
   leadTurns = 0;
+  /** How many of its results have been sent back. */
+  objections = 0;
   cost: Cost = noCost();
   checked?: { verification: Verification; changesId: string };
   ending?: Ending;
@@ -83,6 +108,7 @@ export class Run {
     public head: Changes,
     private readonly journal: Journal<Entry>,
     private readonly onEntry: (run: Run, entry: Entry) => void,
+    readonly cast?: Cast,
   ) {
     for (const entry of journal.entries) this.apply(entry);
   }
@@ -97,16 +123,15 @@ export class Run {
     if (entry.type === "asked") {
       this.cost = sumCosts(this.cost, entry.cost);
       if (entry.reply) this.steps.push({ ...entry.reply, results: [] });
-      else this.leadTurns++;
+      if (!entry.reply || entry.endsTurn) this.leadTurns++;
     } else if (entry.type === "answered") {
       this.steps.at(-1)?.results.push(entry.result);
       this.eventsSeen = entry.eventsSeen;
     } else if (entry.type === "turn") {
-      const { workerId, label, sandboxId, turn } = entry;
+      const { type, turn, cost, ...identity } = entry;
+      const { workerId } = identity;
       const fresh: Worker = {
-        workerId,
-        label,
-        sandboxId,
+        ...identity,
         task: turn.text,
         status: "running",
         message: "",
@@ -114,7 +139,7 @@ export class Run {
         ...noCost(),
       };
       const worker = this.workers.get(workerId) ?? fresh;
-      Object.assign(worker, sumCosts(worker, entry.cost ?? noCost()), { status: "running" });
+      Object.assign(worker, sumCosts(worker, cost ?? noCost()), { status: "running" });
       worker.turns.push(turn);
       this.workers.set(workerId, worker);
     } else if (entry.type === "worker") {
@@ -122,9 +147,13 @@ export class Run {
       const worker = this.workers.get(workerId) as Worker;
       Object.assign(worker, sumCosts(worker, cost), { status, message });
       this.head = head;
+      if (status === "merged") this.results.push({ worker, task: instructionOf(worker), answer: message });
       if (status !== "interrupted" && status !== "cancelled") this.events.push(workerId);
     } else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
     else if (entry.type === "verified") this.checked = entry;
     else if (entry.type === "ended") this.ending = entry.ending;
+    else if (entry.type === "reopened") Object.assign(this, { ending: undefined, objections: 0 });
+    else if (entry.type === "objected") this.objections++;
+    else if (entry.type === "seated") (this.workers.get(entry.workerId ?? "") ?? this).seat = entry.seat;
   }
 }

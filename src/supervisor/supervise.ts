@@ -8,6 +8,7 @@ import { TangleError } from "../contract/errors.ts";
 import type { SupervisorPlan, SupervisorReport } from "../contract/supervisor.ts";
 import { askAgent, leadSandboxName } from "./agent-lead.ts";
 import { askModel } from "./lead.ts";
+import { type Cast, isOpen } from "./roles.ts";
 import { type Entry, Run, sumCosts, type ToolCall } from "./state.ts";
 import { Team } from "./team.ts";
 import { useTool } from "./tools.ts";
@@ -23,6 +24,8 @@ export interface Supervised {
   failure?: TangleError;
 }
 
+const MAX_REFUSED_ANSWERS = 3;
+
 const nextCall = ({ steps }: Run): ToolCall | undefined => steps.at(-1)?.calls[steps.at(-1)?.results.length ?? 0];
 
 async function converse(client: Client, run: Run, team: Team): Promise<void> {
@@ -36,11 +39,27 @@ async function converse(client: Client, run: Run, team: Team): Promise<void> {
     return result;
   }
 
+  /** An agent in a role that answers too early is asked again when its workers are at rest, but not for ever. */
+  let answersRefused = 0;
+  async function carryOutLeftOver(): Promise<void> {
+    const submits = nextCall(run)?.name === "submit_result";
+    await carryOut();
+    if (!run.cast || !submits || run.ending) return;
+    if (!team.busy && ++answersRefused > MAX_REFUSED_ANSWERS) {
+      const summary = "it left workers' tasks neither finished nor cancelled";
+      return run.record({ type: "ended", ending: { status: "stopped", summary } });
+    }
+    while (team.busy) await team.nextRest();
+    // Its next prompt has every worker's message.
+    run.eventsSeen = run.events.length;
+  }
+
   const { lead } = run.plan;
+  if (!run.ending) await team.resume();
   while (!run.ending) {
     team.throwIfFaulty();
     try {
-      if (nextCall(run)) await carryOut();
+      if (nextCall(run)) await carryOutLeftOver();
       else await (lead ? askModel(client, run, lead) : askAgent(client, run, carryOut));
     } catch (thrown) {
       const { code, advice } = TangleError.from(thrown);
@@ -60,34 +79,33 @@ const removeSandbox = (client: Client, box: string): Promise<void> =>
 /** Leaves the result in the run's sandbox. Only a worker whose unfinished work cannot be merged keeps its own. */
 async function deliver(client: Client, run: Run, team: Team): Promise<void> {
   for (const worker of run.workers.values()) {
-    const { workerId, sandboxId, status } = worker;
+    const { workerId, sandboxId, analysis } = worker;
     if (!sandboxId) continue;
-    if (status !== "merged" && status !== "cancelled" && !(await team.salvage(worker))) continue;
+    if (isOpen(worker) && analysis === undefined && !(await team.salvage(worker))) continue;
     await run.record({ type: "removed", workerId });
     await removeSandbox(client, sandboxId);
   }
   if (!run.plan.lead) await removeSandbox(client, leadSandboxName(run));
   await checkoutChanges(client, run.plan.sandboxId, run.head.id);
-  await closeBudget(client, run.id);
+  if (!run.cast) await closeBudget(client, run.id);
 }
 
-function shortfall({ ending, workers, starved, checked, plan }: Run): TangleError | undefined {
+function shortfall({ ending, workers, starved, checked, plan, cast }: Run): TangleError | undefined {
   if (!ending || ending.status === "completed") return undefined;
-  const advice = {
-    cause: ending.summary || undefined,
-    nextStep: "The work so far is kept.",
-    fix: `tangle sandbox diff ${plan.sandboxId}`,
-  };
+  const kept = { nextStep: "The work so far is kept.", fix: `tangle sandbox diff ${plan.sandboxId}` };
+  const advice = { cause: ending.summary || undefined, ...(!cast && kept) };
+  const name = cast?.lead.name ?? "The supervisor";
+  if (ending.status === "unfit") return new TangleError("OUTPUT_INVALID", `${name}'s result does not fit`, advice);
   const ranOut = starved || [...workers.values()].some(({ status }) => status === "budget_exhausted");
   if (ending.status === "budget_exhausted" || ranOut)
     return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", advice);
   return checked?.verification.passed === false
     ? new TangleError("VERIFY_FAILED", "The supervisor stopped with the check failing", advice)
-    : new TangleError("AGENT_FAILED", "The supervisor stopped without a result", advice);
+    : new TangleError("AGENT_FAILED", `${name} stopped without a result`, advice);
 }
 
 function reportOf(run: Run, failure: TangleError | undefined): SupervisorReport {
-  const workers = [...run.workers.values()].map(({ turns, activity, ...worker }) => worker);
+  const workers = [...run.workers.values()].map(({ turns, activity, seat, analysis, ...worker }) => worker);
   const byCode: Record<string, SupervisorReport["status"]> = {
     BUDGET_EXHAUSTED: "budget_exhausted",
     CANCELLED: "cancelled",
@@ -106,37 +124,48 @@ function reportOf(run: Run, failure: TangleError | undefined): SupervisorReport 
 }
 
 /** Starts the plan, or resumes the run with that id. Once it has begun, every ending is a report. */
-export async function supervise(
+export function supervise(client: Client, wanted: SupervisorPlan | string, watcher: Watcher): Promise<Supervised> {
+  if (typeof wanted === "string") return conduct(client, { id: wanted }, watcher);
+  return conduct(client, { id: `run_${crypto.randomUUID().slice(-12)}`, plan: wanted }, watcher);
+}
+
+/** Goes on with the journal of that id, which `plan` starts if it is empty. A cast that fell short tries again. */
+export async function conduct(
   client: Client,
-  wanted: SupervisorPlan | string,
+  { id, plan: wanted, cast }: { id: string; plan?: SupervisorPlan; cast?: Cast },
   watcher: Watcher,
 ): Promise<Supervised> {
-  const id = typeof wanted === "string" ? wanted : `run_${crypto.randomUUID().slice(-12)}`;
   using journal = await openJournal<Entry>(client, id);
   let [first] = journal.entries;
-  if (typeof wanted !== "string") {
+  if (!first && wanted) {
     first = { type: "started", plan: wanted, head: await captureChanges(client, wanted.sandboxId) };
     await journal.append(first);
   }
   if (first?.type !== "started") throw new TangleError("NOT_FOUND", `There is no run ${id}`);
   const { plan, head } = first;
-  const run = new Run(id, plan, head, journal, watcher.onEntry);
+  const run = new Run(id, plan, head, journal, watcher.onEntry, cast);
   const steady = createClient(client.target);
   const team = new Team(steady, run, client.signal ?? new AbortController().signal);
   watcher.onStart(run);
   let failure: TangleError | undefined;
   try {
-    const { closed } = await openBudget(client, { id, maxTokens: plan.maxTokens, maxIterations: plan.maxIterations });
-    if (!run.ending) team.resume();
+    const { maxTokens, maxIterations } = plan;
+    const delivered = !cast && (await openBudget(client, { id, maxTokens, maxIterations })).closed;
+    if (cast && shortfall(run)) await run.record({ type: "reopened" });
     await converse(client, run, team).finally(() => team.stopAll());
-    if (!closed) await deliver(steady, run, team);
+    if (!delivered) await deliver(steady, run, team);
     failure = shortfall(run);
   } catch (thrown) {
     const error = TangleError.from(client.signal?.reason ?? thrown);
     const nextStep = [error.advice.fix, "The run is kept, and can go on."].filter(Boolean).join("\n");
-    failure = TangleError.fromWire({ ...error.toWire(), nextStep, fix: `tangle supervise --resume ${id}` });
+    failure = cast
+      ? error
+      : TangleError.fromWire({ ...error.toWire(), nextStep, fix: `tangle supervise --resume ${id}` });
     // So that the sandbox in the report shows what has been merged. The first error is the one to tell.
     await checkoutChanges(steady, plan.sandboxId, run.head.id).catch(() => {});
   }
-  return { report: { ...reportOf(run, failure), budget: await getBudget(steady, id).catch(() => undefined) }, failure };
+  return {
+    report: { ...reportOf(run, failure), budget: await getBudget(steady, cast?.budgetId ?? id).catch(() => undefined) },
+    failure,
+  };
 }

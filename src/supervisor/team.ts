@@ -2,25 +2,21 @@
 import { closeBudget, getBudget, openBudget } from "../client/budgets.ts";
 import { captureChanges } from "../client/changes.ts";
 import type { Client } from "../client/client.ts";
-import { runPrompt } from "../client/prompt.ts";
-import { PromptFold, type PromptOutcome, type PromptUpdate } from "../client/prompt-fold.ts";
+import { PromptFold, type PromptUpdate } from "../client/prompt-fold.ts";
 import { checkoutChanges, forkSandbox, mergeChanges } from "../client/runs.ts";
 import { TangleError } from "../contract/errors.ts";
 import type { PromptResult } from "../contract/prompt.ts";
-import type { Backend } from "../contract/sandbox.ts";
-import type { SupervisorPlan, WorkerStatus } from "../contract/supervisor.ts";
+import type { WorkerStatus } from "../contract/supervisor.ts";
 import type { Cost, Merge } from "../contract/supervisor-api.ts";
 import { usageOf } from "../contract/usage.ts";
+import { admit, analysisDue, MAX_CORRECTIONS, roleOf, withFindings } from "./roles.ts";
+import { promptAs, type RoleOutcome } from "./seated-turn.ts";
 import { shareOf } from "./share.ts";
-import type { Run, Turn, Worker } from "./state.ts";
+import type { Identity, Run, Turn, Worker } from "./state.ts";
 
 const MAX_CONFLICT_TURNS = 2;
 const TURN_TIMEOUT_MS = 60 * 60_000;
 
-export const backendFor = ({ harness, model }: Pick<SupervisorPlan, "harness" | "model">): Backend => ({
-  type: harness,
-  model: model ? { model } : undefined,
-});
 export const costOf = ({ usage = usageOf(), costUsd }: PromptResult): Cost => ({ usage, costUsd });
 const lastTurn = ({ turns }: Worker): Turn => turns.at(-1) as Turn;
 
@@ -47,30 +43,25 @@ export class Team {
   }
 
   /** Rejoins the turns that an earlier process left, and restarts those that it stopped. */
-  resume(): void {
+  async resume(): Promise<void> {
     for (const worker of this.run.workers.values()) {
       if (worker.status === "running" || worker.status === "interrupted") this.launch(worker);
     }
+    await this.alone(() => this.startAnalysts());
   }
 
-  async spawn(task: string, label: string | undefined, cause: string): Promise<string> {
-    const { run, client } = this;
-    const workerId = `w${run.workers.size + 1}`;
-    await this.alone(async () => {
+  spawn({ task, label, role }: { task: string; label?: string; role?: string }, cause: string): Promise<string> {
+    return this.alone(async () => {
+      admit(this.run, role);
       const share = await this.requireShare();
-      const { id: sandboxId } = await forkSandbox(client, run.plan.sandboxId, `${run.id}-${workerId}`);
-      if (run.head.commits > 0) await checkoutChanges(client, sandboxId, run.head.id);
-      await this.begin(
-        { workerId, label: label ?? workerId, sandboxId },
-        { text: task, share, from: run.head.id, cause },
-      );
+      return this.start({ label, role }, { ...withFindings(this.run, role, task), share, cause });
     });
-    this.launch(run.workers.get(workerId) as Worker);
-    return workerId;
   }
 
   /** Stops the worker if it is running, and gives it another turn in the same conversation. */
   async steer(worker: Worker, text: string, cause: string): Promise<void> {
+    if (!worker.sandboxId) throw new TangleError("VALIDATION_ERROR", `${worker.workerId} is gone: spawn another`);
+    admit(this.run, worker.role);
     await this.stop(worker.workerId);
     await this.alone(async () => {
       const share = await this.requireShare();
@@ -79,7 +70,7 @@ export class Team {
         from = this.run.head.id;
         await checkoutChanges(this.client, worker.sandboxId as string, from);
       }
-      await this.begin(worker, { text, share, from, cause });
+      await this.begin(worker, { ...withFindings(this.run, worker.role, text), share, from, cause });
     });
     this.launch(worker);
   }
@@ -87,7 +78,8 @@ export class Team {
   async cancel(worker: Worker): Promise<void> {
     const { workerId, message } = worker;
     await this.stop(workerId);
-    if (worker.status !== "merged") await this.run.record({ type: "worker", workerId, status: "cancelled", message });
+    if (worker.status !== "merged" && worker.status !== "reported")
+      await this.run.record({ type: "worker", workerId, status: "cancelled", message });
   }
 
   /** Resolves when any running worker comes to rest. */
@@ -96,13 +88,19 @@ export class Team {
     this.throwIfFaulty();
   }
 
+  /** Resolves when no merge is under way, and so the analysts of every result have started. */
+  async settled(): Promise<void> {
+    await this.queue;
+  }
+
   throwIfFaulty(): void {
     this.signal.throwIfAborted();
     if (this.fault) throw this.fault;
   }
 
   async stopAll(): Promise<void> {
-    await Promise.all([...this.active.keys()].map((id) => this.stop(id)));
+    // A worker that finishes meanwhile starts its analysts.
+    while (this.busy) await Promise.all([...this.active.keys()].map((id) => this.stop(id)));
   }
 
   /** Merges a worker's unfinished work if that is clean, and says whether it was. */
@@ -126,7 +124,31 @@ export class Team {
     return result;
   }
 
+  private async start(
+    { label, ...part }: Partial<Pick<Identity, "label" | "role" | "analysis">>,
+    turn: Omit<Turn, "from">,
+  ): Promise<string> {
+    const { run, client } = this;
+    const workerId = `w${run.workers.size + 1}`;
+    const { id: sandboxId } = await forkSandbox(client, run.plan.sandboxId, `${run.id}-${workerId}`);
+    if (run.head.commits > 0) await checkoutChanges(client, sandboxId, run.head.id);
+    await this.begin(
+      { ...part, workerId, label: label ?? part.role ?? workerId, sandboxId },
+      { ...turn, from: run.head.id },
+    );
+    this.launch(run.workers.get(workerId) as Worker);
+    return workerId;
+  }
+
+  private async startAnalysts(): Promise<void> {
+    for (let due = analysisDue(this.run); due; due = analysisDue(this.run)) {
+      const { text, cause, ...part } = due;
+      await this.start(part, { text, cause, share: {} });
+    }
+  }
+
   private async share(othersRunning: boolean): Promise<Turn["share"] | undefined> {
+    if (this.run.cast) return {};
     return shareOf(this.run.plan, await getBudget(this.client, this.run.id), othersRunning);
   }
 
@@ -140,11 +162,11 @@ export class Team {
   }
 
   private async begin(
-    { workerId, label, sandboxId }: Pick<Worker, "workerId" | "label" | "sandboxId">,
+    { workerId, label, sandboxId, role, analysis }: Identity,
     turn: Turn,
     cost?: Cost,
   ): Promise<void> {
-    await this.run.record({ type: "turn", workerId, label, sandboxId, turn, cost });
+    await this.run.record({ type: "turn", workerId, label, sandboxId, role, analysis, turn, cost });
     // If this is refused, so is the turn, which reports it.
     await this.reserve(this.run.workers.get(workerId) as Worker).catch(() => {});
   }
@@ -152,8 +174,9 @@ export class Team {
   /** It names both the turn's execution and its budget. */
   private turnId = ({ workerId, turns }: Worker): string => `${this.run.id}.${workerId}.${turns.length}`;
 
-  private reserve(worker: Worker): Promise<unknown> {
-    return openBudget(this.client, { id: this.turnId(worker), parentId: this.run.id, ...lastTurn(worker).share });
+  private async reserve(worker: Worker): Promise<void> {
+    if (this.run.cast) return;
+    await openBudget(this.client, { id: this.turnId(worker), parentId: this.run.id, ...lastTurn(worker).share });
   }
 
   private launch(worker: Worker): void {
@@ -173,7 +196,7 @@ export class Team {
         await this.alone(() => this.again(worker, lastTurn(worker)));
       if (worker.status !== "running") return;
       const outcome = await this.prompt(worker, signal);
-      await this.alone(() => this.settle(worker, outcome));
+      await this.alone(() => this.settle(worker, outcome).then(() => this.startAnalysts()));
     }
   }
 
@@ -189,20 +212,21 @@ export class Team {
     });
   }
 
-  private async prompt(worker: Worker, signal: AbortSignal): Promise<PromptOutcome> {
+  private async prompt(worker: Worker, signal: AbortSignal): Promise<RoleOutcome> {
     const id = this.turnId(worker);
     const sandboxId = worker.sandboxId as string;
     const turn = { text: lastTurn(worker).text, sessionId: worker.workerId, executionId: id, budgetId: id };
-    const request = { ...turn, backend: backendFor(this.run.plan), timeoutMs: TURN_TIMEOUT_MS };
+    const request = { ...turn, timeoutMs: TURN_TIMEOUT_MS };
     const watch = (update: PromptUpdate): void => {
       if (update.event === "tool.called")
         worker.activity = `${update.data.tool} ${JSON.stringify(update.data.state.input)}`.slice(0, 300);
     };
     try {
       await this.reserve(worker);
-      return await runPrompt({ ...this.client, signal }, sandboxId, request, watch);
+      return await promptAs({ ...this.client, signal }, this.run, { worker, sandboxId }, request, watch);
     } catch (thrown) {
-      return new PromptFold().finish({ sandboxId, durationMs: 0 }, TangleError.from(thrown));
+      const failure = signal.aborted ? new TangleError("CANCELLED", "It was stopped") : TangleError.from(thrown);
+      return new PromptFold().finish({ sandboxId, durationMs: 0 }, failure);
     } finally {
       worker.activity = undefined;
     }
@@ -213,16 +237,23 @@ export class Team {
     return mergeChanges(this.client, this.run.head.id, { from: lastTurn(worker).from, to, message: worker.label });
   }
 
-  private async settle(worker: Worker, { result, failure }: PromptOutcome): Promise<void> {
+  private async settle(worker: Worker, { result, failure, retries }: RoleOutcome): Promise<void> {
     const { run, client } = this;
     const { workerId } = worker;
     const rest = (status: WorkerStatus, message: string, head?: Merge["changes"]): Promise<void> =>
       run.record({ type: "worker", workerId, status, message, head, cost: costOf(result) });
     await this.refund(worker);
-    if (failure?.code === "CANCELLED") return rest("interrupted", result.response ?? "");
+    if (retries || failure?.code === "CANCELLED") return rest("interrupted", result.response ?? "");
     if (result.status === "awaiting_question")
       return rest(result.status, JSON.stringify(result.question ?? result.error));
     if (failure) return rest(result.status === "budget_exhausted" ? result.status : "failed", failure.summary);
+
+    const { from, corrections = 0 } = lastTurn(worker);
+    const objection = roleOf(run, worker)?.objection?.(result.response ?? "");
+    if (objection && corrections >= MAX_CORRECTIONS) return rest("failed", objection);
+    if (objection)
+      return this.begin(worker, { text: objection, share: {}, from, corrections: corrections + 1 }, costOf(result));
+    if (worker.analysis !== undefined) return rest("reported", result.response ?? "");
 
     const { changes, conflicts } = await this.merge(worker);
     if (conflicts.length === 0) return rest("merged", result.response ?? "", changes);
@@ -230,11 +261,14 @@ export class Team {
     const share = attempts <= MAX_CONFLICT_TURNS && (await this.share(false));
     if (!share) return rest("conflict", `Its work is not merged: it conflicts in ${conflicts.join(", ")}.`);
     await checkoutChanges(client, worker.sandboxId as string, changes.id);
-    const turn = { text: conflictPrompt(conflicts), share, from: run.head.id, conflicts: attempts };
+    // In a role, the answer is the worker's result, and this turn's takes its place.
+    const text = conflictPrompt(conflicts) + (worker.role ? " Then give your answer to the task again." : "");
+    const turn = { text, share, from: run.head.id, conflicts: attempts };
     await this.begin(worker, turn, costOf(result));
   }
 
   private async refund(worker: Worker): Promise<void> {
+    if (this.run.cast) return;
     // A share that was refused has no budget to close.
     await closeBudget(this.client, this.turnId(worker)).catch((thrown) => {
       if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;

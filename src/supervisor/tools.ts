@@ -6,10 +6,13 @@ import type { Client } from "../client/client.ts";
 import { verifyChanges } from "../client/runs.ts";
 import { TangleError } from "../contract/errors.ts";
 import { validate } from "../contract/validate.ts";
+import { type Cast, isOpen, MAX_CORRECTIONS, unreadFindings } from "./roles.ts";
 import type { Run, ToolCall, Worker } from "./state.ts";
 import type { Team } from "./team.ts";
 
 const SHOWN_CHARACTERS = 2000;
+/** In a role, the answer may be all of the work. */
+const SHOWN_OF_A_RESULT = 20_000;
 /** Some agents give up on an MCP call after a minute. */
 const AGENT_PATIENCE_MS = 55_000;
 const SHOWN_FILES = 50;
@@ -55,16 +58,37 @@ function findWorker({ workers }: Run, id: string): Worker {
 const alreadyAsked = ({ run, cause }: Scene): Worker | undefined =>
   [...run.workers.values()].find(({ turns }) => turns.some((turn) => turn.cause === cause));
 
-export function describeWorker({ workerId, label, status, message, activity, usage }: Worker): object {
-  return { workerId, label, status, activity, message: message.slice(-SHOWN_CHARACTERS), tokens: usage.totalTokens };
+export function describeWorker({ workerId, label, role, status, message, activity, usage }: Worker): object {
+  const shown = message.slice(-(role ? SHOWN_OF_A_RESULT : SHOWN_CHARACTERS));
+  return { workerId, label, role, status, activity, message: shown, tokens: usage.totalTokens };
+}
+
+function chooseRole({ cast }: Run, wanted: string | undefined): string | undefined {
+  if (!cast) return undefined;
+  const names = cast.workers.map(({ name }) => name);
+  const role = wanted ?? (names.length === 1 ? names[0] : undefined);
+  if (role === undefined || !names.includes(role)) throw refusal(`role must be one of ${names.join(", ")}`);
+  return role;
+}
+
+/** Its result is sent back as often as a worker's, and then the run stops. */
+async function requireFit(run: Run, summary: string): Promise<void> {
+  const objection = run.cast?.lead.objection?.(summary);
+  if (!objection) return;
+  await run.record({ type: "objected" });
+  if (run.objections > MAX_CORRECTIONS)
+    await run.record({ type: "ended", ending: { status: "unfit", summary: objection } });
+  throw refusal(objection);
 }
 
 const TOOLS: Record<string, Tool> = {
   spawn_worker: tool(
     "Start a coding agent on its own copy of the work merged so far. It knows only what `task` says.",
-    { task: Words, label: v.optional(Words) },
-    async ({ task, label }, scene) => ({
-      workerId: alreadyAsked(scene)?.workerId ?? (await scene.team.spawn(task, label, scene.cause)),
+    { task: Words, label: v.optional(Words), role: v.optional(Words) },
+    async ({ role, ...work }, scene) => ({
+      workerId:
+        alreadyAsked(scene)?.workerId ??
+        (await scene.team.spawn({ ...work, role: chooseRole(scene.run, role) }, scene.cause)),
     }),
   ),
   observe_agent: tool("See what a worker is doing now.", { workerId: Words }, async ({ workerId }, { run }) =>
@@ -82,6 +106,7 @@ const TOOLS: Record<string, Tool> = {
     const impatient = run.plan.lead ? [] : [once(AbortSignal.timeout(AGENT_PATIENCE_MS), "abort").then(() => true)];
     while (run.eventsSeen === run.events.length && team.busy)
       if (await Promise.race([team.nextRest(), ...impatient])) break;
+    await team.settled();
     const ids = new Set(run.events.slice(run.eventsSeen));
     run.eventsSeen = run.events.length;
     return {
@@ -102,9 +127,12 @@ const TOOLS: Record<string, Tool> = {
   submit_result: tool(
     "Deliver the merged work. The user's check runs first, if there is one.",
     { summary: v.optional(v.string(), "") },
-    async ({ summary }, { client, run }) => {
-      const open = [...run.workers.values()].find(({ status }) => status !== "merged" && status !== "cancelled");
+    async ({ summary }, { client, run, team }) => {
+      await team.settled();
+      const open = [...run.workers.values()].find(isOpen);
       if (open) throw refusal(`${open.workerId} is not merged (${open.status}): await, steer or cancel it first`);
+      if (unreadFindings(run)) throw refusal("An analyst has reported: read it with await_event first");
+      await requireFit(run, summary);
       const { verify } = run.plan;
       if (verify && run.checked?.changesId !== run.head.id) {
         run.activity = `checking: ${verify.command}`;
@@ -138,12 +166,20 @@ const TOOLS: Record<string, Tool> = {
   ),
 };
 
-export const TOOL_SPECS: { name: string; description: string; parameters: Record<string, unknown> }[] = Object.entries(
-  TOOLS,
-).map(([name, { description, schema }]) => {
-  const { $schema, ...parameters } = toJsonSchema(schema);
-  return { name, description, parameters };
-});
+interface ToolSpec {
+  name: string;
+  description: string;
+  parameters: Record<string, unknown>;
+}
+
+/** Only a cast has roles to choose from. */
+export function toolSpecs(cast?: Cast): ToolSpec[] {
+  return Object.entries(TOOLS).map(([name, { description, schema }]) => {
+    const { $schema, properties: { role, ...properties } = {}, ...parameters } = toJsonSchema(schema);
+    if (role && cast?.workers.length) properties.role = { type: "string", enum: cast.workers.map((one) => one.name) };
+    return { name, description, parameters: { ...parameters, properties } };
+  });
+}
 
 export async function useTool({ name, input }: ToolCall, scene: Scene): Promise<string> {
   try {

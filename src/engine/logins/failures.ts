@@ -1,6 +1,7 @@
 // On a login the gateway sees no model call, so why a turn failed can be told only from the agent's words.
 import { TangleError } from "../../contract/errors.ts";
-import { DEFAULT_ACCOUNT } from "../../contract/logins.ts";
+import { DEFAULT_ACCOUNT, type SignIn } from "../../contract/logins.ts";
+import { isLimitNotice } from "../../contract/usage-limit.ts";
 import type { Login } from "./find.ts";
 
 // These must not match an agent's account of its task, which may well be about a /login route or a disk quota.
@@ -8,12 +9,14 @@ const REJECTED =
   /(error|status|http|code)\W{1,3}401\b|\b401\W{1,3}(unauthori[sz]ed|\{|"|invalid|token)|^401\b|invalid_grant|authentication_(error|failed)|^authentication required|failed to authenticate|^not logged in|(run|use) \/login\b|(log|sign) in again|re-?login|(token|oauth) refresh failed|could not be refreshed|invalid (or missing )?api key/im;
 const LIMITED =
   /(error|status|http|code)\W{1,3}429\b|^429\b|(usage|weekly|session)[ _]limit|rate[ _]limit(_error| reached| exceeded)|hit your( \w+)? limit|too many requests|(?<!disk )quota exceeded|exceeded your( \w+)? quota/im;
-/** What some agents print in the place of an answer, as if they had succeeded. */
-const LIMIT_NOTICE =
-  /^(Claude (AI )?usage limit reached|You(['’]ve| have) (hit|reached) your [\w -]{0,30}limit|You['’]re out of (extra )?usage|(\d+-hour|Weekly|Session|Opus weekly) limit reached)\b[^\n]{0,250}$/i;
 
 export const loginCommand = ({ harness, account }: Pick<Login, "harness" | "account">): string =>
   `tangle login ${harness}${account && account !== DEFAULT_ACCOUNT ? ` --account ${account}` : ""}`;
+
+/** The details of an error that this login would mend. */
+export const mendedBy = ({ harness, account }: Pick<Login, "harness" | "account">): { signIn: SignIn } => ({
+  signIn: { harness, account, command: loginCommand({ harness, account }) },
+});
 
 /** A token's variable comes before anything that `tangle login` keeps, so only a new value mends it. */
 function renewalCommand(login: Login): string {
@@ -28,7 +31,7 @@ const limited = ({ harness }: Login, cause: string): TangleError =>
   });
 
 export function refuseLimitNotice(login: Login | undefined, answer: string): void {
-  if (login && LIMIT_NOTICE.test(answer.trim())) throw limited(login, answer.trim());
+  if (login && isLimitNotice(answer)) throw limited(login, answer.trim());
 }
 
 /** `overtaken`: the login was renewed elsewhere during the turn, so another attempt may well succeed. */
@@ -36,12 +39,12 @@ export function explainFailure(thrown: unknown, login: Login, overtaken: boolean
   if (!(thrown instanceof TangleError)) return thrown;
   const { cause = "" } = thrown.advice;
   const said = thrown.code === "AGENT_FAILED" ? cause : "";
-  if (LIMITED.test(said) || LIMIT_NOTICE.test(said)) return limited(login, cause);
+  if (LIMITED.test(said) || isLimitNotice(said)) return limited(login, cause);
   if (thrown.code !== "PROVIDER_AUTH" && !REJECTED.test(said)) return thrown;
   return new TangleError("PROVIDER_AUTH", `${login.harness}'s login was rejected`, {
     cause,
     nextStep: login.token ? `Get a new token from ${login.method.token?.source}.` : "Sign in again.",
     fix: renewalCommand(login),
-    details: overtaken ? { loginRenewed: true } : undefined,
+    details: { ...(overtaken && { loginRenewed: true }), ...(!login.token && mendedBy(login)) },
   });
 }

@@ -5,7 +5,7 @@ import type { Backend } from "../../contract/sandbox.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { type Provider, VENDOR_MODELS, vendorOfModel } from "../gateway/providers.ts";
 import type { Seat } from "../turns/select-backend.ts";
-import { loginCommand } from "./failures.ts";
+import { loginCommand, mendedBy } from "./failures.ts";
 import { findLogins, type Login, type LoginPlaces } from "./find.ts";
 import { staysOutside } from "./with-login.ts";
 
@@ -29,6 +29,7 @@ export function loginSeat(
   if (account && logins.length === 0) {
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no login under the account ${account}`, {
       fix: loginCommand({ harness: harness.id, account }),
+      details: mendedBy({ harness: harness.id, account }),
     });
   }
   const [prefix = "", ...rest] = wish?.model?.split("/") ?? [];

@@ -13,6 +13,7 @@ import {
   VENDOR_MODELS,
   vendorOfModel,
 } from "../gateway/providers.ts";
+import { mendedBy } from "../logins/failures.ts";
 import type { Login, LoginPlaces } from "../logins/find.ts";
 import { loginAdvice, loginSeat } from "../logins/seat.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
@@ -70,6 +71,7 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} is not signed in`, {
       cause: `it works only with its own service, and ${harness.login.token?.variable} is not set`,
       fix: `tangle login ${harness.id}`,
+      details: mendedBy({ harness: harness.id }),
     });
   }
   if (wish instanceof TangleError) return wish;
@@ -88,10 +90,12 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
   const provider = usable.find(hasCredentials);
   if (!provider) {
     const variables = usable.map(({ keyVariable }) => keyVariable);
+    const hasLogin = !wish.provider || harness.login.vendors.some((vendor) => vendor.provider === wish.provider?.name);
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key or login`, {
       cause: `${variables.join(" or ")} is not set`,
       nextStep: `Set it (the key stays outside the sandbox), or ${loginAdvice(harness)}.`,
       fix: `export ${variables[0]}=<key>`,
+      details: hasLogin ? mendedBy({ harness: harness.id }) : undefined,
     });
   }
   const agentChooses = harness.hasDefaultModel && provider.name in VENDOR_MODELS;

@@ -1,0 +1,30 @@
+// The Hub connections that nodes need.
+import type { Client } from "../client/client.ts";
+import { checkGrants, listConnections } from "../client/hub.ts";
+import { TangleError } from "../contract/errors.ts";
+import type { AgentNode } from "../contract/graph/graph.ts";
+import { CONNECTION_NAME, EVERY, type Grant } from "../contract/hub.ts";
+import { shellQuote } from "../contract/shell.ts";
+import type { SeatHelp } from "./seats.ts";
+
+export const grantsOf = ({ needs = [] }: AgentNode): Grant[] | undefined =>
+  needs.length > 0 ? needs.map((connectionId) => ({ connectionId, capabilities: [EVERY] })) : undefined;
+
+export async function requireConnections(client: Client, nodes: AgentNode[], help: SeatHelp): Promise<void> {
+  const needed = new Set(nodes.flatMap(({ needs = [] }) => needs));
+  const known = needed.size > 0 ? await listConnections(client) : [];
+  const missing = [...needed].filter((name) => !known.some(({ id, providerId }) => [id, providerId].includes(name)));
+  if (missing.length > 0 && !(help.connect && missing.every((name) => CONNECTION_NAME.pattern.test(name)))) {
+    const needy = nodes.filter(({ needs }) => needs?.some((name) => missing.includes(name))).map(({ id }) => id);
+    throw new TangleError("CONNECTION_REQUIRED", `There is no Hub connection ${missing.join(" or ")}`, {
+      cause: `it is among the needs of ${needy.slice(0, 10).join(", ")}`,
+      nextStep: "Connect its MCP server, by command or with --url, then run the graph again.",
+      fix: missing.map((name) => `tangle hub connect ${shellQuote(name)} -- <command>`).join(" && "),
+      details: { providers: missing },
+    });
+  }
+  for (const name of missing) await help.connect?.(name);
+  const grants = nodes.flatMap(({ profile }) => profile?.connections ?? []);
+  for (const grant of new Map(grants.map((one) => [JSON.stringify(one), one])).values())
+    await checkGrants(client, [grant]);
+}
