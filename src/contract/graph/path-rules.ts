@@ -1,0 +1,63 @@
+// Rules about where a flow can go: everything is reached, loops end, and evidence comes in time.
+import type { Draft } from "./draft.ts";
+import type { GraphEdge } from "./graph.ts";
+import type { Report } from "./problems.ts";
+import { type Arcs, components, reachable } from "./topology.ts";
+
+const MAX_NAMED = 6;
+
+export function sourcesOf(edge: GraphEdge): string[] {
+  return edge.kind === "analyzes" ? edge.over : [edge.from].flat();
+}
+
+export function targetsOf(edge: GraphEdge): string[] {
+  if (edge.kind === "routes") return "nodes" in edge.to ? edge.to.nodes : [];
+  if (edge.kind === "maps") return edge.to === undefined ? [edge.join] : [edge.to, edge.join];
+  return [edge.to];
+}
+
+export function checkPaths({ nodes, edges, entry = [], isWhole }: Draft, report: Report): void {
+  const numbers = new Map(nodes.map(({ part }, index) => [part.id, index]));
+  const numberOf = (id: string): number => numbers.get(id) ?? -1;
+
+  // Edges are vertices too, after the nodes, so that a join into a fork adds arcs and does not multiply them.
+  function arcsOf(isCounted: (edge: GraphEdge) => boolean): Arcs {
+    const arcs: Arcs = nodes.map(() => []);
+    for (const { part } of edges) {
+      if (isCounted(part)) for (const id of sourcesOf(part)) arcs[numberOf(id)]?.push(arcs.length);
+      arcs.push(targetsOf(part).flatMap((id) => numbers.get(id) ?? []));
+    }
+    return arcs;
+  }
+
+  const arcs = arcsOf(() => true);
+  const starts = entry.map(({ part }) => numberOf(part.node));
+  const reached = reachable(arcs, starts);
+  for (const [index, { part, at }] of nodes.entries())
+    if (isWhole && !reached.has(index))
+      report(at, `(${part.id}) is never reached`, "Route to it, add it to entry, or remove it.");
+
+  const loopOf = components(arcsOf((edge) => edge.kind !== "routes" || edge.maxTraversals === undefined));
+  const members = Map.groupBy(nodes, (_, index) => loopOf[index]);
+  const routes = edges.map((edge, index) => ({ ...edge, loop: loopOf[nodes.length + index] }));
+  for (const { at, loop } of routes.toReversed()) {
+    const ids = members.get(loop)?.map((node) => node.part.id);
+    if (!ids) continue;
+    members.delete(loop);
+    const named = ids.slice(0, MAX_NAMED).join(", ") + (ids.length > MAX_NAMED ? ", …" : "");
+    report(at, `closes a loop with no cap (${named})`, "Add maxTraversals to a route of the loop.");
+  }
+
+  if (!isWhole) return;
+  const rank = components(arcs);
+  for (const { part, at } of edges) {
+    if (part.kind !== "routes" || !part.evidence) continue;
+    const sources = part.from.map(numberOf);
+    const last = sources.reduce((most, source) => Math.max(most, rank[source] ?? 0), 0);
+    const later = part.evidence.filter((id) => (rank[numberOf(id)] ?? 0) > last && reached.has(numberOf(id)));
+    // One that is not behind the sources may still run beside them.
+    const beside = later.length > 0 ? reachable(arcs, starts, sources) : reached;
+    for (const id of later.filter((id) => !beside.has(numberOf(id))))
+      report([...at, "evidence"], `names ${id}, which cannot finish before this route is taken`, "Remove it.");
+  }
+}

@@ -1,0 +1,69 @@
+// From a graph file's text to a graph, or to one error with everything that is wrong with it.
+import * as v from "valibot";
+import { isObject } from "../profile/shapes.ts";
+import { readDocument } from "./document.ts";
+import { type Drafting, draftFlow, type WrittenProfile } from "./draft.ts";
+import type { Graph } from "./graph.ts";
+import { fillParams, paramsInvalid } from "./params.ts";
+import { describePlace, graphInvalid, type Place, type Problem, problemOf, reportInto } from "./problems.ts";
+import { checkRules } from "./rules.ts";
+import { type FlowFile, GraphFile } from "./schema.ts";
+
+const MAX_NODES = 10_000;
+
+export interface Reading {
+  /** As typed after --param. */
+  params: Record<string, string>;
+  /** Lets required parameters be missing. The graph is then fit only to be drawn. */
+  preview?: boolean;
+}
+
+export interface ReadGraph {
+  graph: Graph;
+  /** Still to be loaded and have their refs made inline. */
+  profiles: WrittenProfile[];
+  /** The error for problems that are found later. */
+  invalid(problems: Problem[]): Error;
+}
+
+function countNodes(flow: unknown): number {
+  if (!isObject(flow)) return 0;
+  const [nodes = [], gates = [], edges = []] = [flow.nodes, flow.gates, flow.edges].map((list) =>
+    Array.isArray(list) ? list : [],
+  );
+  return edges.reduce((count, edge) => count + countNodes(edge?.graph), nodes.length + gates.length);
+}
+
+export function readGraph(text: string, name: string, { params, preview }: Reading): ReadGraph {
+  const { value: written, problems, lineOf } = readDocument(text, name);
+  const invalid = (found: Problem[]): Error => graphInvalid(name, found, lineOf);
+  const report = reportInto(problems);
+  const { value, undeclared, standIns, typed, mistakes, missing } = fillParams(written, params, report);
+  if (countNodes(value) > MAX_NODES)
+    throw invalid([{ at: ["nodes"], message: "has more than 10,000 nodes", suggestion: "Map over a list instead." }]);
+
+  const unsound = new Set<string>();
+  for (const problem of (v.safeParse(GraphFile, value).issues ?? []).map(problemOf)) {
+    const places = problem.at.map((_, index) => describePlace(problem.at.slice(0, index + 1)));
+    for (const place of places) unsound.add(place);
+    const path = describePlace(problem.at);
+    const param = typed.get(path);
+    if (param) mistakes.push(`${param} fills ${path}, which ${problem.message}. ${problem.suggestion}`);
+    else if (!undeclared.has(path)) problems.push(problem);
+  }
+  if (!isObject(value)) throw invalid(problems);
+
+  const file = value as FlowFile & Pick<Graph, "budget">;
+  const isSound = (at: Place): boolean => unsound.size === 0 || !unsound.has(describePlace(at));
+  const drafting: Drafting = { isSound, report, drafts: [], profiles: [] };
+  const flow = draftFlow(file, [], isSound(["budget"]) ? file.budget : undefined, drafting);
+  for (const draft of drafting.drafts) checkRules(draft, report);
+
+  const lacking = preview ? [] : [...missing];
+  const isRefused = mistakes.length + lacking.length > 0;
+  // What is wrong with a stand-in is mended by giving the parameter.
+  const faults = problems.filter(({ at }) => !(isRefused && standIns.has(describePlace(at))));
+  if (faults.length > 0) throw invalid(faults);
+  if (isRefused) throw paramsInvalid(name, mistakes, lacking);
+  return { graph: { ...flow, budget: file.budget }, profiles: drafting.profiles, invalid };
+}

@@ -1,0 +1,4 @@
+declare module "*.graph.yaml" {
+  const text: string;
+  export default text;
+}
