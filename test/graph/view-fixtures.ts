@@ -1,4 +1,5 @@
 // Graphs and a run for the drawing and the pages, made without reading a file or starting anything.
+import fc from "fast-check";
 import type { Flow, Graph, GraphNode, RouteEdge, RouteTarget } from "../../src/contract/graph/graph.ts";
 import type { GraphReport, VisitReport } from "../../src/contract/graph/report.ts";
 import type { Usage } from "../../src/contract/usage.ts";
@@ -122,3 +123,17 @@ export const UNDER_WAY = reportOf([
   visit("review#1", { route: { edge: 4, to: "merge" } }),
   visit("merge#2", { status: "running", costUsd: 0, waitingUntil: "2026-03-01T14:00:00.000Z" }),
 ]);
+
+const NAMES = ["a", "世界の終わり", "🙂 smile", "a-long-name-".repeat(9), "constructor", "0"];
+
+/** Routes from any node to any others, itself included. */
+export const TANGLED = fc
+  .array(fc.tuple(fc.constantFrom(...NAMES), fc.subarray(NAMES, { minLength: 1, maxLength: 3 }), fc.boolean()), {
+    maxLength: 14,
+  })
+  .map((routes) =>
+    graphOf(
+      NAMES.map((name) => shell(name, `echo ${name}`)),
+      routes.map(([from, nodes, labelled]) => route(from, { nodes }, labelled ? is("/next", from) : {})),
+    ),
+  );

@@ -84,6 +84,17 @@ function curve(points: Point[]): string {
   return steps.join("");
 }
 
+/** dagre leaves room to the right of a node for its loop to itself, but its own points miss the node. */
+function selfLoop({ x = 0, y = 0, width }: NodeLabel, label: EdgeLabel): Point[] {
+  const [near, far] = [x + width / 2, (label.x ?? 0) - (label.width ?? 0) / 2 - 4];
+  return [
+    { x: near, y: y - 12 },
+    { x: far, y: y - 16 },
+    { x: far, y: y + 16 },
+    { x: near, y: y + 12 },
+  ];
+}
+
 function arrowCaption({ condition, notes }: Arrow, times: number): Figure {
   return caption([
     ...wrapped(condition),
@@ -96,7 +107,7 @@ function flowFigure(boxes: Box[], progress: Progress | undefined): Figure {
   const graph = new Graph<GraphLabel, NodeLabel, EdgeLabel>({ multigraph: true });
   graph.setGraph({ nodesep: 36, ranksep: 44, edgesep: 24, marginx: 12, marginy: 12 });
   const figures: [NodeLabel, Figure][] = [];
-  const lines: { place: EdgeLabel; label: Figure; look: string; backwards: boolean }[] = [];
+  const lines: { place: EdgeLabel; label: Figure; look: string; from: number; to: number }[] = [];
   // Nodes go by number, which no id can collide with, and which tells a loop by its direction.
   const add = (figure: Figure): number => {
     const place = { width: figure.width, height: figure.height };
@@ -105,9 +116,8 @@ function flowFigure(boxes: Box[], progress: Progress | undefined): Figure {
   };
   const connect = (from: number, to: number, label: Figure, look: string): void => {
     const place: EdgeLabel = { width: label.width, height: label.height, labelpos: "c" };
-    const backwards = to < from;
     graph.setEdge(String(Math.min(from, to)), String(Math.max(from, to)), place, String(lines.length));
-    lines.push({ place, label, look: to <= from ? `${look} loop` : look, backwards });
+    lines.push({ place, label, look: to <= from ? `${look} loop` : look, from, to });
   };
 
   const start = add({
@@ -133,10 +143,10 @@ function flowFigure(boxes: Box[], progress: Progress | undefined): Figure {
 
   const centred = ({ x = 0, y = 0 }: Partial<Point>, figure: Figure): Markup =>
     placed(figure, x - figure.width / 2, y - figure.height / 2);
-  const arrows = lines.map(({ place, label, look, backwards }) => {
-    const { points = [] } = place;
+  const arrows = lines.map(({ place, label, look, from, to }) => {
+    const points = (from === to ? selfLoop(graph.node(String(from)), place) : place.points) ?? [];
     const backed = { ...label, body: markup`<rect width="${label.width}" height="${label.height}"/>${label.body}` };
-    return markup`<g class="arrow ${look}"><path d="${curve(backwards ? points.toReversed() : points)}"/>${label.height > 0 && centred(place, backed)}</g>\n`;
+    return markup`<g class="arrow ${look}"><path d="${curve(to < from ? points.toReversed() : points)}"/>${label.height > 0 && centred(place, backed)}</g>\n`;
   });
   const { width = 0, height = 0 } = graph.graph();
   return { width, height, body: markup`${arrows}${figures.map(([place, figure]) => centred(place, figure))}` };

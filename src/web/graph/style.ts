@@ -8,7 +8,7 @@ h1, summary, p { overflow-wrap: anywhere } td, th { vertical-align: top } td p {
 .box.flow > rect { fill: none; stroke-dasharray: 6 4 } .box.start > rect { fill: currentColor }
 .box.finish, .box.finished, .mark.finished { color: var(--good) } .box.stop, .box.failed { color: var(--bad) }
 .box.gate, .box.waiting, .box.interrupted { color: var(--odd) } .box.running, .mark.running { color: var(--busy) }
-.box.gate.finished { color: var(--good) } .unreached { opacity: .55 }
+.box.gate.finished { color: var(--good) } .unreached { opacity: .7 }
 .arrow path { fill: none; stroke: var(--dim); stroke-width: 1.3; marker-end: url(#head) } #head { fill: var(--dim) }
 .arrow.loop path, .arrow.delegate path, .arrow.analyze path { stroke-dasharray: 6 4 }
 .arrow.taken path { stroke: var(--busy); stroke-width: 2.4; marker-end: url(#taken-head) } #taken-head { fill: var(--busy) }
