@@ -22,7 +22,7 @@ const COUNT = { type: "integer", value: "n", min: 1, max: Number.MAX_SAFE_INTEGE
 
 function announce({ workers }: Run, entry: Entry): void {
   if (entry.type === "verified" && !entry.verification.passed) status.warn("The check failed; the supervisor is told");
-  const worker = "workerId" in entry && workers.get(entry.workerId);
+  const worker = (entry.type === "turn" || entry.type === "worker") && workers.get(entry.workerId);
   if (!worker) return;
   if (entry.type === "turn")
     status.info(`${workerName(worker)}: ${entry.turn.conflicts ? "resolving conflicts" : "working"}`);

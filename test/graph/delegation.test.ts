@@ -1,0 +1,118 @@
+import { expect, test } from "bun:test";
+import type { Reply, Script, Turn } from "../support/scripted-model.ts";
+import { shellThenSay } from "../support/scripted-model.ts";
+import { createWorld, until, type World } from "../support/world.ts";
+
+const call = (tool: string, input: object = {}): Reply => ({ tool: `mcp__tangle__${tool}`, input });
+const spawn = (role: string, task: string) => call("spawn_worker", { role, task });
+const node = (id: string, more = {}) => ({
+  id,
+  seat: "claude/claude-sonnet-4-6",
+  profile: { prompt: { appendSystemPrompt: `Your part is ${id}.` } },
+  ...more,
+});
+
+function play(world: World, parts: Record<string, Script>) {
+  world.model.setScript((turn) => {
+    const part = /Your part is (\w+)/.exec(turn.system)?.[1];
+    return part && turn.hasShell ? parts[part](turn) : { text: "A title" };
+  });
+}
+
+/** Makes its opening moves, waits until nobody runs, then makes the closing one. */
+const leads =
+  (opening: Reply[], closing: (turn: Turn) => Reply): Script =>
+  (turn) => {
+    const { toolResults } = turn;
+    if (toolResults.at(-1)?.includes('"submitted"')) return { text: "Delivered." };
+    return (
+      opening[toolResults.length] ??
+      (toolResults.at(-1)?.includes('"running":[]') ? closing(turn) : call("await_event"))
+    );
+  };
+
+const repoWith = (world: World, graph: object) =>
+  world.repo({
+    "team.json": JSON.stringify({
+      describe: "Build it",
+      budget: { maxIterations: 10, maxTokens: 500_000 },
+      check: { pointer: "/lead/done", equals: true },
+      ...graph,
+    }),
+  });
+
+test("a root delegates within its edges, hears from an analyst, and is resumed after a kill", async () => {
+  await using world = createWorld();
+  const cwd = await repoWith(world, {
+    nodes: [node("lead"), node("builder"), node("reviewer")],
+    edges: [
+      { kind: "delegates", from: "lead", to: "builder", maxTraversals: 1 },
+      { kind: "analyzes", analyst: "reviewer", over: ["builder"], to: "lead" },
+    ],
+  });
+  let builds = 0;
+  let refusals: string[] = [];
+  let reviewing = false;
+  const builder = shellThenSay(["echo heron >> built.txt"], () => `Build ${++builds} is done`);
+  play(world, {
+    lead: leads([spawn("reviewer", "Skip ahead"), spawn("builder", "Build"), spawn("builder", "Again")], () => ({
+      hang: true,
+    })),
+    builder,
+    reviewer() {
+      reviewing = true;
+      return { hang: true };
+    },
+  });
+  const first = world.start(["graph", "run", "team.json"], { cwd });
+  await until(() => {
+    refusals = world.model.requests.flatMap(
+      ({ raw }) => raw.match(/role must be one of \w+|max-traversals: \w+/g) ?? [],
+    );
+    return reviewing && new Set(refusals).size === 2;
+  });
+  expect([...new Set(refusals)]).toEqual(["role must be one of builder", "max-traversals: builder"]);
+  first.child.kill("SIGKILL");
+  await first.finished;
+
+  play(world, {
+    lead: leads([], ({ prompt, toolResults }) => {
+      const heard = /Saw \w+ after Build \d/.exec([prompt, ...toolResults].join())?.[0];
+      return call("submit_result", { summary: JSON.stringify({ done: true, heard }) });
+    }),
+    builder,
+    reviewer: shellThenSay(
+      ["cat built.txt; touch scribble.txt"],
+      ({ prompt, toolResults }) => `Saw ${toolResults[0].trim()} after ${/Build \d/.exec(prompt)}`,
+    ),
+  });
+  const [{ runId }] = (await world.ok(["graph", "list", "--json"])).json.runs;
+  const { json } = await world.ok(["graph", "run", "team.json", "--resume", runId, "--json"], { cwd });
+  expect([json.outcome, json.output, builds]).toEqual([
+    "winner",
+    { lead: { done: true, heard: "Saw heron after Build 1" } },
+    1,
+  ]);
+  await world.ok(["graph", "apply", runId], { cwd });
+  expect(await world.sh("cat built.txt; ls", cwd)).toBe("heron\nbuilt.txt\nteam.json\n");
+});
+
+test("a worker moves to its next seat and is held to its schema, and the root's last answer is its result", async () => {
+  await using world = createWorld();
+  const output = { type: "object", required: ["count"] };
+  const cwd = await repoWith(world, {
+    nodes: [node("lead"), node("counter", { output, seat: ["claude/claude-opus-4-6", "claude/claude-sonnet-4-6"] })],
+    edges: [{ kind: "delegates", from: "lead", to: "counter", maxTraversals: 1 }],
+  });
+  play(world, {
+    lead: leads([spawn("counter", "Count")], ({ toolResults }) => ({
+      text: `Here: {"done": true, "count": ${/count\W+(\d+)/.exec(toolResults.at(-1) ?? "")?.[1]}}`,
+    })),
+    counter: ({ model, prompt }) => {
+      if (model.includes("opus")) return { text: "You've hit your limit · resets in 3 hours" };
+      return { text: prompt.includes("does not fit") ? '{"count": 7}' : "Seven" };
+    },
+  });
+  const { json } = await world.ok(["graph", "run", "team.json", "--json"], { cwd });
+  expect([json.output, json.usage]).toEqual([{ lead: { done: true, count: 7 } }, world.model.served]);
+});
