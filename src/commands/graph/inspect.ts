@@ -1,0 +1,29 @@
+import { command } from "../../cli/command.ts";
+import { errorText } from "../../cli/errors.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { runSummary } from "../../cli/views/graph/summary.ts";
+import { readPatch } from "../../client/changes.ts";
+import { connect } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { inspectRun } from "../../graph/inspect.ts";
+import { offerPage, PAGE_FLAGS } from "../shared/graph-page.ts";
+
+export default command({
+  details: [
+    "A live run is shown as far as it has got. The page adds each visit's task, result, transcript and diff.",
+    "The exit code is 0 however the run ended.",
+  ],
+  args: { run: { description: "The run's id" } },
+  flags: PAGE_FLAGS,
+  examples: ["tangle graph inspect run_5282e1c7fd97", "tangle graph inspect run_5282e1c7fd97 --open"],
+  async run({ args, flags, ...context }) {
+    const client = connect(context);
+    const report = await inspectRun(client, args.run);
+    await offerPage(flags, async () =>
+      (await import("../../web/graph/run-page.ts")).runPage(report, (id, from) => readPatch(client, { id }, from)),
+    );
+    const style = styleFor(STDOUT);
+    const error = report.error && errorText(TangleError.fromWire(report.error), style);
+    return { data: report, text: [runSummary(report, style), error].filter(Boolean).join("\n\n") };
+  },
+});
