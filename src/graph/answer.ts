@@ -26,24 +26,22 @@ function endOfString(text: string, start: number): number {
   return -1;
 }
 
-/**
- * The end of the brackets that open at `start`, or -1 once the text cannot be JSON. Each character is read by
- * a bounded number of scans, as none goes deeper than the nesting limit.
- */
-function endOfBrackets(text: string, start: number): number {
+/** Where the brackets that open at `start` close, or where the text stops being able to be JSON. */
+function scanBrackets(text: string, start: number): { end: number; isClosed: boolean } {
   let depth = 0;
-  for (let at = start; at < text.length; at++) {
+  let at = start;
+  for (; at < text.length && depth <= MAX_NESTING; at++) {
     const character = text[at] as string;
     if (character === '"') {
-      at = endOfString(text, at);
-      if (at < 0) return -1;
-    } else if (character === "{" || character === "[") {
-      if (++depth > MAX_NESTING) return -1;
-    } else if (character === "}" || character === "]") {
-      if (--depth === 0) return at + 1;
-    } else if (!" \t\r\n,:0123456789+-.Etruefalsn".includes(character)) return -1;
+      const end = endOfString(text, at);
+      if (end < 0) break;
+      at = end;
+    } else if (character === "{" || character === "[") depth++;
+    else if (character === "}" || character === "]") {
+      if (--depth === 0) return { end: at + 1, isClosed: true };
+    } else if (!" \t\r\n,:0123456789+-.Etruefalsn".includes(character)) break;
   }
-  return -1;
+  return { end: at, isClosed: false };
 }
 
 /** The last code fence that is JSON and does not claim another language. */
@@ -62,7 +60,7 @@ function findFenced(answer: string): FoundJson | undefined {
   return found;
 }
 
-/** The last object in the text; with none, the longest array, as `[1]` is more often a footnote than an answer. */
+/** The last JSON that holds an object; with none, the longest array, as `[1]` is more often a footnote than an answer. */
 function findInProse(answer: string): FoundJson | undefined {
   let best: FoundJson | undefined;
   const weight = ({ value, length }: FoundJson): number => {
@@ -72,10 +70,10 @@ function findInProse(answer: string): FoundJson | undefined {
   let bestWeight = 0;
   const opening = /\{\s*["}]|\[\s*[-\d"[\]{tfn]/g;
   for (let match = opening.exec(answer); match; match = opening.exec(answer)) {
-    const end = endOfBrackets(answer, match.index);
-    const found = end < 0 ? undefined : parse(answer.slice(match.index, end));
-    // Balanced but malformed: a part of it is not the answer either.
-    opening.lastIndex = end < 0 ? match.index + 1 : end;
+    const { end, isClosed } = scanBrackets(answer, match.index);
+    const found = isClosed ? parse(answer.slice(match.index, end)) : undefined;
+    // A part of malformed or cut-off JSON is not the answer. Going on from here also keeps the search linear.
+    opening.lastIndex = end;
     if (found && weight(found) >= bestWeight) [best, bestWeight] = [found, weight(found)];
   }
   return best;

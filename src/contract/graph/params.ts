@@ -73,7 +73,7 @@ export function fillParams(document: unknown, given: Record<string, string>, rep
   const declared = new Map(written.map(([name, param]) => [name, v.is(Param, param) ? param : {}]));
   const names = [...declared.keys()];
   const suggest = (name: string): string =>
-    didYouMean(closest(name, names)) ?? (names.length > 0 ? `It has ${names.join(", ")}.` : "It has none.");
+    didYouMean(closest(name, names)) || (names.length > 0 ? `It has ${names.join(", ")}.` : "It has none.");
   const values = new Map<string, unknown>();
   const triggers = new Set<string>();
 
@@ -103,7 +103,7 @@ export function fillParams(document: unknown, given: Record<string, string>, rep
     }
     if (!declared.has(name)) {
       filling.undeclared.add(describePlace(at));
-      const advice = didYouMean(closest(name, names)) ?? "Declare it under params.";
+      const advice = didYouMean(closest(name, names)) || "Declare it under params.";
       return void report(at, `uses ${slot}, which is not declared`, advice);
     }
     const value = inner.reduce<unknown>(

@@ -40,7 +40,7 @@ export function checkRules(draft: Draft, report: Report): void {
     const ending = /^(finish|stop|end|done)$/i.test(id)
       ? "To end the flow, write {finish: why} or {stop: why}."
       : undefined;
-    report(at, `names ${id}, which is not a node`, guess ?? ending ?? "Add it to nodes.");
+    report(at, `names ${id}, which is not a node`, guess || ending || "Add it to nodes.");
   }
   for (const { part, at } of draft.entry ?? []) checkName(part.node, at);
   for (const { part, at } of draft.edges)
