@@ -1,3 +1,4 @@
+// biome-ignore-all lint/suspicious/noTemplateCurlyInString: graph files have slots of that form
 import { afterAll, describe, expect, test } from "bun:test";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
@@ -34,11 +35,16 @@ const file = (parts: object) =>
   JSON.stringify({ nodes: agents("a"), entry: ["a"], edges: [], budget, check: ok, ...parts }, null, 1);
 const read = (text: string, params = {}) => readGraph(text, "g", { params }).graph;
 
-function refusal(action: () => unknown): any {
+interface Refusal {
+  code: string;
+  advice: { cause: string; details: { problems: { path: string; suggestion: string }[] } };
+}
+
+function refusal(action: () => unknown): Refusal {
   try {
     action();
   } catch (thrown) {
-    return thrown;
+    return thrown as Refusal;
   }
   throw new Error("It was accepted");
 }
@@ -155,11 +161,11 @@ entry: [judge]
   ])("is refused as text: %s", (words, text) => expect(refusal(() => read(text)).advice.cause).toContain(words));
 
   test("is accepted or refused, and never crashes, whatever value is put anywhere", () => {
-    const places = (value: any): [any, string][] =>
-      Object.keys(typeof value === "object" ? (value ?? {}) : {}).flatMap((key) => [
-        [value, key],
-        ...places(value[key]),
-      ]) as never;
+    const places = (value: unknown): [Record<string, unknown>, string][] =>
+      Object.entries(typeof value === "object" ? (value ?? {}) : {}).flatMap(([key, child]) => [
+        [value as Record<string, unknown>, key],
+        ...places(child),
+      ]);
     const graphs = [...BUILT_IN.values()].map((text) => parse(text));
     const junk = fc.oneof(
       fc.jsonValue({ maxDepth: 1 }),
@@ -172,9 +178,10 @@ entry: [judge]
       parent[key] = value;
       try {
         readGraph(JSON.stringify(copy), "g", { params: {}, preview: true });
-      } catch (thrown: any) {
-        if (!thrown.code?.startsWith("GRAPH_")) throw thrown;
-        expect(thrown.advice.details.problems?.filter(({ suggestion }: any) => !suggestion) ?? []).toEqual([]);
+      } catch (thrown) {
+        const { code, advice } = thrown as Refusal;
+        if (!code?.startsWith("GRAPH_")) throw thrown;
+        expect(advice.details.problems?.filter(({ suggestion }) => !suggestion) ?? []).toEqual([]);
       }
     });
     fc.assert(property, { seed: 8, includeErrorInReport: true, numRuns: 600 });
@@ -205,7 +212,7 @@ entry: [judge]
       { id: "c", needs: ["mail"] },
     ];
     const { problems } = refusal(() => readConfinedGraph(file({ nodes, entry: [..."abc"] }), {})).advice.details;
-    expect(problems.map(({ path }: any) => path)).toEqual([
+    expect(problems.map(({ path }) => path)).toEqual([
       "nodes[0].profile",
       "nodes[1].profile.resources",
       "nodes[2].needs",
