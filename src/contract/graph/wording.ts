@@ -1,8 +1,9 @@
 // Graphs and their runs in words, for the terminal and the page alike.
 import { formatCost, formatCount, formatDuration, plural } from "../format.ts";
-import type { Flow, GraphBudget, GraphCheck, GraphNode, SeatWish } from "./graph.ts";
+import type { Flow, GraphBudget, GraphCheck, GraphNode } from "./graph.ts";
 import { describeMatch } from "./match.ts";
 import type { Ending, EndReason, GraphReport, VisitReport, VisitStatus } from "./report.ts";
+import { describeSeat } from "./seat.ts";
 
 const NAMED = 6;
 
@@ -32,8 +33,8 @@ const ENDINGS: Record<EndReason, string> = {
 export const someOf = (names: readonly string[]): string =>
   names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${formatCount(names.length - NAMED)} more` : "");
 
-const seatName = ({ harness, model, effort }: SeatWish): string =>
-  `${harness}${model ? `/${model}` : ""}${effort ? `@${effort}` : ""}`;
+/** On one line, a script's lines would otherwise read as one command. */
+export const markBreaks = (text: string): string => text.trim().replaceAll("\n", " ↵ ");
 
 export function describeBudget({ maxIterations, maxTokens, maxUsd, deadlineMs }: GraphBudget): string {
   const limits = [plural(maxIterations, "agent visit"), plural(maxTokens, "token")];
@@ -54,7 +55,7 @@ export function nodeDetails(node: GraphNode | Flow): string[] {
   const limit = node.timeoutMs === undefined ? [] : [`within ${formatDuration(node.timeoutMs)}`];
   if (node.kind === "command") return [`$ ${node.run}`, ...limit];
   const profiled = [node.profile?.harness, node.profile?.model?.default].filter(Boolean).join("/");
-  const seat = node.seats?.map(seatName).join(", else ") || profiled || "default seat";
+  const seat = node.seats?.map(describeSeat).join(", else ") || profiled || "default seat";
   return [seat, ...(node.needs?.length ? [`needs ${node.needs.join(", ")}`] : []), ...limit];
 }
 

@@ -3,7 +3,7 @@ import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Po
 import { formatCount, plural } from "../../contract/format.ts";
 import { type Arrow, arrowTarget, type Box } from "../../contract/graph/outline.ts";
 import type { VisitReport } from "../../contract/graph/report.ts";
-import { VISIT_MARKS, visitState } from "../../contract/graph/wording.ts";
+import { markBreaks, VISIT_MARKS, visitState } from "../../contract/graph/wording.ts";
 import { type Markup, markup, printable } from "../text.ts";
 import type { Progress } from "./progress.ts";
 
@@ -24,7 +24,7 @@ interface Figure {
 
 function wrapped(text: string | undefined | false, look = ""): { text: string; look: string }[] {
   if (!text) return [];
-  const flat = printable(text.slice(0, 1000)).replace(/\s+/g, " ");
+  const flat = printable(markBreaks(text.slice(0, 1000))).replace(/\s+/g, " ");
   const lines = Bun.wrapAnsi(flat, WRAP_COLUMNS, { hard: true }).split("\n");
   if (lines.length > MAX_WRAPPED_LINES) lines[MAX_WRAPPED_LINES - 1] += "…";
   return lines.slice(0, MAX_WRAPPED_LINES).map((line) => ({ text: line, look }));

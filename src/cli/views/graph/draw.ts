@@ -1,7 +1,7 @@
 // A graph in a terminal: a column of boxes, with routes that skip ahead on its left and loops on its right.
 import type { Graph } from "../../../contract/graph/graph.ts";
 import { type Arrow, arrowTarget, type Box, outline } from "../../../contract/graph/outline.ts";
-import { describeBudget, describeCheck } from "../../../contract/graph/wording.ts";
+import { describeBudget, describeCheck, markBreaks } from "../../../contract/graph/wording.ts";
 import { plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
@@ -45,7 +45,7 @@ function boxBody({ id, kind, starts, details, inner }: Box, style: Style, width:
   const paint = kind === "gate" ? style.yellow : style.dim;
   const lines = [
     ...wrap(`${style.bold(brief(id, MAX_TEXT_WIDTH))}  ${paint(tag)}`, width),
-    ...details.flatMap((detail) => wrap(brief(detail, MAX_TEXT_WIDTH), width)),
+    ...details.flatMap((detail) => wrap(brief(markBreaks(detail), MAX_TEXT_WIDTH), width)),
   ];
   if (!inner) return lines;
   if (width < MIN_WIDTH) return [...lines, ...wrap(`${plural(inner.length, "node")}, too deep to draw`, width)];
@@ -119,7 +119,7 @@ function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
 export function drawGraph(graph: Graph, style: Style, width: number): string {
   const available = Math.min(Math.max(width, MIN_WIDTH), MAX_WIDTH);
   const fact = (label: string, text: string): string[] =>
-    wrap(oneLine(text), available - 8).map(
+    wrap(oneLine(markBreaks(text)), available - 8).map(
       (line, index) => (index ? " ".repeat(8) : style.dim(label.padEnd(8))) + line,
     );
   return [
