@@ -11,7 +11,7 @@ import type { Seats } from "./seats.ts";
 
 const MAX_CORRECTIONS = 3;
 const TURN_TIMEOUT_MS = 15 * 60_000;
-const DESIGN_BUDGET: Budget = { maxTokens: 500_000, maxIterations: 60 };
+export const DESIGN_BUDGET: Budget = { maxTokens: 500_000, maxIterations: 60 };
 const CORRECTABLE = ["GRAPH_INVALID", "GRAPH_PARAM_INVALID"];
 const ANSWER_FORM = "Answer with the whole graph file in one ```yaml code fence. Write no files.";
 

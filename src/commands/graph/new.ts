@@ -1,0 +1,73 @@
+import { command } from "../../cli/command.ts";
+import { printNote } from "../../cli/output.ts";
+import { status } from "../../cli/progress.ts";
+import { STDERR, styleFor, terminalWidth } from "../../cli/terminal.ts";
+import { drawGraph } from "../../cli/views/graph/draw.ts";
+import { formatCount } from "../../contract/format.ts";
+import { readConfinedGraph } from "../../contract/graph/confined.ts";
+import type { GraphSource } from "../../contract/graph/graph.ts";
+import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "../../graph/design.ts";
+import { GRAPH_NAME, saveGraph } from "../../graph/library.ts";
+import { findSeats } from "../../graph/seats.ts";
+import { currentRepository } from "../shared/current-repository.ts";
+import { localClient } from "../shared/graph-client.ts";
+import { splitParams } from "../shared/graph-params.ts";
+import { RUN_FLAGS, runGraphCommand } from "../shared/graph-run.ts";
+import { seatOptions, terminalHelp } from "../shared/graph-seats.ts";
+import { promptText } from "../shared/prompt-text.ts";
+import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
+
+async function save(name: string, text: string): Promise<GraphSource> {
+  const { source, backup } = await saveGraph(name, text);
+  status.success(`Saved as ${name}, in ${source.path}`);
+  if (backup) status.warn(`The graph that had this name is kept in ${backup}`);
+  return source;
+}
+
+export default command({
+  details: [
+    "An agent looks at a copy of your folder and writes a graph file. What is wrong with it goes back to the agent, three times at most. The graph is then drawn and run.",
+    "--max-tokens and --max-spend-usd cover designing and running together; without them, designing stops at 500,000 tokens. The graph cannot use your secrets or Hub connections unless you add them to the saved file.",
+  ],
+  args: { intent: { description: "What the graph is to do, or - to read it from stdin" } },
+  flags: {
+    name: {
+      type: "string",
+      value: "name",
+      format: { pattern: GRAPH_NAME, expected: "up to 100 letters, digits, ., _ and -" },
+      description: "Save the graph under this name",
+    },
+    dryRun: { type: "boolean", description: "Design, draw and save the graph, but do not run it" },
+    ...RUN_FLAGS,
+    seat: { ...RUN_FLAGS.seat, description: "Use harness/model@effort for the designer and the graph" },
+  },
+  examples: ['tangle graph new "Write and independently judge a haiku" --name haiku-review'],
+  check: ({ flags }) => checkSourceFlags(flags),
+  async run({ args, flags, globals, signal }) {
+    const intent = await promptText(args.intent, signal);
+    const { params } = splitParams(flags.param);
+    const client = localClient({ globals, signal });
+    const options = { ...seatOptions(flags), runtime: flags.runtime };
+    const { text, accepted, spent } = await askForGraph(client, {
+      brief: designBrief(intent, params),
+      seats: await findSeats(client, [DESIGNER], options, terminalHelp(client, globals)),
+      createSandbox: () =>
+        createWithProgress(client, sourceRequest({ ...flags, from: flags.from ?? currentRepository() })),
+      accept: (written) => readConfinedGraph(written, params),
+      budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens ?? DESIGN_BUDGET.maxTokens, maxUsd: flags.maxSpendUsd },
+      onTurn: (seat, refusal) =>
+        refusal ? status.warn("The graph is not valid; the agent is told why") : status.info(`Designing on ${seat}`),
+      onWait: (until) => status.warn(`Every seat is at its usage limit until ${until.toLocaleString()}`),
+    });
+    status.success(`Designed with ${formatCount(spent.tokens)} tokens`);
+    if (!flags.dryRun) printNote(`\n${drawGraph(accepted, styleFor(STDERR), terminalWidth(STDERR))}\n`);
+    const source: GraphSource = flags.name
+      ? await save(flags.name, text)
+      : { name: accepted.name ?? "designed", origin: "file", text };
+    const left = {
+      maxTokens: flags.maxTokens && Math.max(1, flags.maxTokens - spent.tokens),
+      maxSpendUsd: flags.maxSpendUsd && Math.max(1e-9, flags.maxSpendUsd - spent.usd),
+    };
+    return runGraphCommand({ source, flags: { ...flags, ...left }, globals, signal });
+  },
+});
