@@ -10,8 +10,11 @@ async function download(
   client: Client,
   changes: Pick<Changes, "id">,
   form: "patch" | "pack",
+  from?: string,
 ): Promise<ReadableStream<Uint8Array>> {
-  return (await client.send("GET", `${changesPath(changes)}/${form}`)).body ?? new Blob([]).stream();
+  return (
+    (await client.send("GET", `${changesPath(changes)}/${form}`, { query: { from } })).body ?? new Blob([]).stream()
+  );
 }
 
 export async function captureChanges(client: Client, box: string): Promise<Changes> {
@@ -20,8 +23,13 @@ export async function captureChanges(client: Client, box: string): Promise<Chang
 
 export const getChanges = (client: Client, id: string): Promise<Changes> => client.json("GET", changesPath({ id }));
 
-export async function* readPatch(client: Client, changes: Pick<Changes, "id">): AsyncGenerator<Uint8Array> {
-  const patch = await download(client, changes, "patch");
+/** Against the source, or against the earlier changes with the id `from`. */
+export async function* readPatch(
+  client: Client,
+  changes: Pick<Changes, "id">,
+  from?: string,
+): AsyncGenerator<Uint8Array> {
+  const patch = await download(client, changes, "patch", from);
   try {
     yield* patch;
   } catch {

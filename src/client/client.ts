@@ -35,3 +35,9 @@ export function createClient(
 export function connect({ globals, signal }: { globals: TargetOptions; signal: AbortSignal }): Client {
   return createClient(chooseTarget(globals), { signal });
 }
+
+/** The same client, with its requests aborted by `signal` in place of its own. */
+export function withSignal(client: Client, signal: AbortSignal | undefined): Client {
+  const send: Client["send"] = (method, path, options) => client.send(method, path, { signal, ...options });
+  return { target: client.target, signal, send, json: async (...request) => readJson(await send(...request)) };
+}

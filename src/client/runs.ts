@@ -17,7 +17,7 @@ export interface Journal<Entry> extends Disposable {
   /** Those that were there when it was opened. */
   entries: Entry[];
   /** Works after the client's signal has aborted, so that an interrupted run can record how it ended. */
-  append(entry: Entry): Promise<void>;
+  append(...entries: Entry[]): Promise<void>;
 }
 
 /** Refused while another process has it open. */
@@ -35,7 +35,7 @@ export async function openJournal<Entry>(client: Client, id: string): Promise<Jo
   const { lease, entries } = first.value.data;
   return {
     entries,
-    append: (entry) => client.json("POST", `${path}/entries`, { body: { lease, entry }, signal }),
+    append: (...added) => client.json("POST", `${path}/entries`, { body: { lease, entries: added }, signal }),
     [Symbol.dispose]: () => release.abort(),
   };
 }
@@ -54,3 +54,6 @@ export const mergeChanges = (client: Client, intoId: string, body: MergeChanges)
   client.json("POST", `/v1/changes/${intoId}/merge`, { body });
 export const verifyChanges = (client: Client, changesId: string, body: VerifyRequest): Promise<Verification> =>
   client.json("POST", `/v1/changes/${changesId}/verify`, { body });
+/** The files that still hold the markers of a merge. */
+export const listConflicts = async (client: Client, changesId: string): Promise<string[]> =>
+  (await client.json<{ conflicts: string[] }>("GET", `/v1/changes/${changesId}/conflicts`)).conflicts;

@@ -28,6 +28,17 @@ export const root: Group = group(
       delete: lazy("Delete a batch and its results", () => import("./batch/delete.ts")),
     }),
     supervise: lazy("Have a model split a task among agents, and merge their work", () => import("./supervise.ts")),
+    graph: group("Run agents, commands and gates as a graph that survives any kill", {
+      run: lazy("Run a graph, or go on with a run", () => import("./graph/run.ts")),
+      new: lazy("Have an agent design a graph, and run it", () => import("./graph/new.ts")),
+      show: lazy("Draw a graph", () => import("./graph/show.ts")),
+      inspect: lazy("Show what a run did, or is doing", () => import("./graph/inspect.ts")),
+      diff: lazy("Show what a run changed", () => import("./graph/diff.ts")),
+      apply: lazy("Bring a run's changes into your files or a branch", () => import("./graph/apply.ts")),
+      list: lazy("List graphs and runs", () => import("./graph/list.ts")),
+      delete: lazy("Delete runs and their checkpoints", () => import("./graph/delete.ts")),
+      schema: lazy("Print the JSON Schema of graph files", () => import("./graph/schema.ts")),
+    }),
     fleet: group("Run commands and agents on many sandboxes at once", {
       run: lazy("Make a fleet, give each agent a turn, and delete it", () => import("./fleet/run.ts")),
       diff: lazy("Show what one agent of a run changed", () => import("./fleet/diff.ts")),

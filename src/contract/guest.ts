@@ -108,8 +108,10 @@ export type GuestRequest =
   | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string> }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
-  /** Takes a pack and checks `commit` out, first removing some untracked paths. */
-  | { op: "restore"; commit: string; remove: string[] }
+  /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */
+  | { op: "restore"; commit: string; remove: string[]; head?: string }
+  /** Answers with a tar of this path in the home folder. */
+  | { op: "pack-home"; path: string }
   /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */
   | { op: "pack-installed"; included?: Record<string, string> };
 

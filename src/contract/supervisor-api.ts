@@ -12,8 +12,8 @@ export interface LeaseEvent<Entry = unknown> {
   data: { lease: string; entries: Entry[] };
 }
 
-/** POST /v1/journals/{id}/entries. */
-export const AppendEntry = v.object({ lease: Text, entry: v.unknown() });
+/** POST /v1/journals/{id}/entries adds all of them or none. */
+export const AppendEntries = v.object({ lease: Text, entries: v.array(v.unknown()) });
 
 /** POST /v1/models/select. `model` is `provider/model`. */
 export const SelectModel = v.object({ model: v.optional(Text), provider: Text });

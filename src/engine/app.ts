@@ -13,6 +13,7 @@ import { commandRoutes } from "./routes/commands.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
+import { graphRoutes } from "./routes/graphs.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
@@ -45,6 +46,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", budgetRoutes)
     .route("/", fleetRoutes)
     .route("/", runRoutes)
+    .route("/", graphRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .route("/", hubRoutes)

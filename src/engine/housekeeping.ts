@@ -27,7 +27,7 @@ export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<vo
   const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;
   for (const { id, usedAt } of store.caches.all()) if (usedAt < oldest) store.caches.delete(id);
   const sandboxes = store.sandboxes.all();
-  const blueprints = [...sandboxes, ...store.batches.all()].map(({ blueprint }) => blueprint);
+  const blueprints = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()].map(({ blueprint }) => blueprint);
   const caches = store.caches.all();
   const snapshots = [...blueprints, ...caches, ...store.changes.all()].flatMap(({ snapshot }) => snapshot ?? []);
   const layers = [

@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, Layout } from "../contract/guest.ts";
+import { packTree } from "../contract/tree/archive.ts";
 import { unpackTree } from "../contract/tree/unpack.ts";
 import { captureWorkspace, packInstalled, receivePack, restoreWorkspace } from "./workspace.ts";
 
@@ -20,6 +21,8 @@ export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, 
     }
     case "unpack":
       return unpackTree(stream.bytes(), layout[request.into]);
+    case "pack-home":
+      return stream.writeAll(packTree(home, [request.path]));
     case "receive-pack":
       return receivePack({ scratch, pack: stream.bytes() });
     case "restore":

@@ -16,11 +16,12 @@ const HOME_CACHES = [".npm", ".cache", ".tangle"];
 
 /** Moves a fresh workspace's HEAD, index and files to `commit`. What is untracked stays, but for `remove`. */
 export async function restoreWorkspace(request: RestoreRequest): Promise<void> {
-  const { workspace, commit, pack, remove = [], signal } = request;
+  const { workspace, commit, head = commit, pack, remove = [], signal } = request;
   const git = { gitDir: join(workspace, ".git"), workTree: workspace, signal };
   await storePack(git, pack);
   for (const path of remove) await removeTree(join(workspace, path));
   await runGit(git, ["reset", "--hard", "--quiet", commit, "--"]);
+  if (head !== commit) await runGit(git, ["reset", "--mixed", "--quiet", head, "--"]);
 }
 
 /** What set-up left behind, to become a layer. */

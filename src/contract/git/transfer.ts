@@ -43,6 +43,8 @@ export interface ReceivePackRequest {
 export interface RestoreRequest {
   workspace: string;
   commit: string;
+  /** An ancestor of `commit` to leave checked out, with the rest uncommitted. */
+  head?: string;
   remove?: readonly string[];
   pack: AsyncIterable<Uint8Array>;
   signal?: AbortSignal;

@@ -3,7 +3,8 @@ import { TangleError } from "../../contract/errors.ts";
 import type { Dispatch, Dispatched, Machine, MachineResult } from "../../contract/fleet.ts";
 import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
 import type { Context } from "../engine.ts";
-import { bufferOutput, runCommand } from "../routes/commands.ts";
+import { runCommand } from "../routes/commands.ts";
+import { bufferOutput } from "../sandboxes/output.ts";
 import { newId } from "../store/store.ts";
 import { type FleetRecord, sandboxOf } from "./records.ts";
 

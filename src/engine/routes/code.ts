@@ -1,8 +1,8 @@
 import { Hono } from "hono/tiny";
 import { type CodeEvent, CodeRequest } from "../../contract/code.ts";
 import { listKernels, restartKernel, runCell } from "../kernels/sessions.ts";
+import { bufferOutput } from "../sandboxes/output.ts";
 import { findSandbox } from "../sandboxes/records.ts";
-import { bufferOutput } from "./commands.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
 export const codeRoutes = new Hono<Routes>()

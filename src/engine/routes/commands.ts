@@ -2,34 +2,16 @@ import { Hono } from "hono/tiny";
 import { TangleError } from "../../contract/errors.ts";
 import { type ExecEvent, ExecRequest, type ExecResult } from "../../contract/exec.ts";
 import { DEFAULTS } from "../../contract/names.ts";
-import { Tail } from "../../contract/tail.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Job, type OutputHandler } from "../sandboxes/job.ts";
+import { bufferOutput } from "../sandboxes/output.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
-const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;
-
 /** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
 const listening = new Map<string, Job>();
-
-/** Keeps the end of each stream, for a reply that is not streamed. */
-export function bufferOutput(limitBytes: number = BUFFERED_OUTPUT_BYTES): {
-  add: OutputHandler;
-  read(): Omit<ExecResult, "exitCode">;
-} {
-  const [stdout, stderr] = [new Tail(limitBytes), new Tail(limitBytes)];
-  return {
-    add: (bytes, from) => (from === "stdout" ? stdout : stderr).add(bytes),
-    read: () => ({
-      stdout: stdout.text(),
-      stderr: stderr.text(),
-      truncated: stdout.truncated || stderr.truncated || undefined,
-    }),
-  };
-}
 
 export function runCommand(
   context: Context,

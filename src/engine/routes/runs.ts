@@ -1,10 +1,9 @@
 // What orchestrators build on: journals, model calls, forks, and merging and checking changes.
 import { once } from "node:events";
 import { Hono } from "hono/tiny";
-import { TangleError } from "../../contract/errors.ts";
 import { VerifyRequest } from "../../contract/prompt.ts";
 import {
-  AppendEntry,
+  AppendEntries,
   CallModel,
   Checkout,
   ForkSandbox,
@@ -13,22 +12,14 @@ import {
   SelectModel,
   ToolAnswer,
 } from "../../contract/supervisor-api.ts";
-import type { Engine } from "../engine.ts";
-import { appendEntry, takeLease } from "../runs/journals.ts";
+import { appendEntries, takeLease } from "../runs/journals.ts";
 import { describeSandbox, findSandbox } from "../sandboxes/records.ts";
 import { verifyChanges } from "../sandboxes/verify.ts";
-import { type ChangesRecord, newId } from "../store/store.ts";
+import { findChanges, resultOn } from "../store/changes.ts";
+import { newId } from "../store/store.ts";
 import { answerToolRequest } from "../turns/client-tools.ts";
 import { packFor, receiveChanges } from "../workspace/changes.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
-import { findChanges } from "./changes.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
-
-function resultOn(engine: Engine, { store, base }: Snapshot, id: string): string {
-  const { snapshot, changes }: ChangesRecord = findChanges(engine, id);
-  if (snapshot.store === store && snapshot.base === base) return changes.result;
-  throw new TangleError("CONFLICT", `Changes ${id} were made on another snapshot`);
-}
 
 export const runRoutes = new Hono<Routes>()
   .post("/v1/journals/:id/lease", (call) => {
@@ -41,8 +32,8 @@ export const runRoutes = new Hono<Routes>()
     });
   })
   .post("/v1/journals/:id/entries", async (call) => {
-    const { lease, entry } = await readBody(call, AppendEntry);
-    appendEntry(call.var.context, call.req.param("id"), lease, entry);
+    const { lease, entries } = await readBody(call, AppendEntries);
+    appendEntries(call.var.context, call.req.param("id"), lease, entries);
     return call.json({ success: true });
   })
   .post("/v1/tool-requests/:id", async (call) => {
@@ -91,9 +82,14 @@ export const runRoutes = new Hono<Routes>()
     context.store.changes.put({ id: changes.id, sandboxId, snapshot, changes });
     return call.json({ changes, conflicts });
   })
+  .get("/v1/changes/:id/conflicts", async (call) => {
+    const { snapshot, changes } = findChanges(call.var.context, call.req.param("id"));
+    const { markedFiles } = await import("../workspace/merge.ts");
+    return call.json({ conflicts: await markedFiles({ gitDir: snapshot.store }, changes.result) });
+  })
   .post("/v1/changes/:id/verify", async (call) => {
     const { context } = call.var;
     const { sandboxId, changes } = findChanges(context, call.req.param("id"));
-    const { blueprint } = findSandbox(context, sandboxId);
+    const { blueprint } = context.store.graphRuns.latest("family", sandboxId) ?? findSandbox(context, sandboxId);
     return call.json(await verifyChanges(context, blueprint, changes, await readBody(call, VerifyRequest), () => {}));
   });

@@ -15,18 +15,20 @@ const Captured = v.union([
   v.object({ result: v.string(), head: v.string(), leftOut: LeftOut }),
 ]);
 
+type Received = Omit<Changes, "id"> & { head: string };
+
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
-export async function captureChanges({ store, signal }: Context, record: SandboxRecord, box: Box): Promise<Changes> {
+export async function readWorkspace({ store, signal }: Context, record: SandboxRecord, box: Box): Promise<Received> {
   const { snapshot, dependencies } = record.blueprint;
   const profileFiles = store.sandboxes.get(record.id)?.profileFiles ?? [];
   const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
   const watched = { ...snapshot.included, ...dependencies.unignored };
-  const attempt = (): Promise<Omit<Changes, "id"> | undefined> =>
+  const attempt = (): Promise<Received | undefined> =>
     box.ask({ op: "capture", base: snapshot.base, excluded, watched }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
       const notes = leftOutNotes(captured.leftOut, record.name);
-      return { ...(await receiveChanges(snapshot, { ...captured, pack: stream.bytes() })), notes };
+      return { ...(await receiveChanges(snapshot, { ...captured, pack: stream.bytes() })), notes, head: captured.head };
     });
   let received = await attempt();
   if (!received) {
@@ -34,7 +36,14 @@ export async function captureChanges({ store, signal }: Context, record: Sandbox
     received = await attempt();
   }
   if (!received) throw new TangleError("INVALID_STATE", `The changes in ${record.name} could not be read`);
+  return received;
+}
+
+export async function captureChanges(context: Context, record: SandboxRecord, box: Box): Promise<Changes> {
+  const { store } = context;
+  const { snapshot } = record.blueprint;
+  const { head, ...received } = await readWorkspace(context, record, box);
   const changes = { ...received, id: newId("chg"), applied: store.sandboxes.get(record.id)?.applied };
-  store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes });
+  store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head });
   return changes;
 }

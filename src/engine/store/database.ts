@@ -9,7 +9,8 @@ const MIGRATIONS: readonly string[] = [
      doc TEXT NOT NULL,
      name TEXT AS (doc ->> 'name') STORED UNIQUE,
      idempotencyKey TEXT AS (doc ->> 'idempotencyKey') STORED UNIQUE,
-     batchId TEXT AS (doc ->> 'batchId') STORED
+     batchId TEXT AS (doc ->> 'batchId') STORED,
+     runId TEXT AS (doc ->> '$.lane.runId') STORED
    );
    CREATE TABLE sessions (id TEXT PRIMARY KEY, doc TEXT NOT NULL, sandboxId TEXT AS (doc ->> 'sandboxId') STORED);
    CREATE TABLE executions (
@@ -35,6 +36,7 @@ const MIGRATIONS: readonly string[] = [
    CREATE INDEX entriesByJournal ON entries (journalId);
    CREATE TABLE fleets (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE fleetTokens (id TEXT PRIMARY KEY, doc TEXT NOT NULL, fleetId TEXT AS (doc ->> 'fleetId') STORED);
+   CREATE TABLE graphRuns (id TEXT PRIMARY KEY, doc TEXT NOT NULL, family TEXT AS (doc ->> 'family') STORED);
    CREATE INDEX resultsByBatch ON results (batchId);
    CREATE INDEX sessionsBySandbox ON sessions (sandboxId);
    CREATE INDEX executionsBySandbox ON executions (sandboxId);

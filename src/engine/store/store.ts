@@ -14,6 +14,7 @@ import type { BatchRecord, ResultRecord } from "../batches/records.ts";
 import type { Account } from "../budget/account.ts";
 import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
+import type { GraphRunRecord, Lane } from "../graphs/records.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
@@ -68,6 +69,8 @@ export interface SandboxRecord {
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */
   profileFiles?: string[];
+  /** Set when a graph's run owns it. */
+  lane?: Lane;
 }
 
 export interface SessionRecord {
@@ -108,10 +111,12 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
-  /** Or the id of the batch or fleet that keeps it. */
+  /** Or the id of the batch, fleet or family of graph runs that keeps it. */
   sandboxId: string;
   snapshot: Snapshot;
   changes: Changes;
+  /** The commit that was checked out. What the result adds to it was uncommitted. */
+  head?: string;
 }
 
 /** Something worth keeping for the next sandbox, though none may use it now. */
@@ -123,7 +128,7 @@ export interface CacheRecord {
 }
 
 export interface Store {
-  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId">;
+  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId" | "runId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
   changes: Table<ChangesRecord, "sandboxId">;
@@ -137,6 +142,7 @@ export interface Store {
   policies: Table<HubPolicy, "connectionId">;
   approvals: Table<HubApproval, "connectionId">;
   entries: Table<EntryRecord, "journalId">;
+  graphRuns: Table<GraphRunRecord, "family">;
   transaction(work: () => void): void;
   close(): void;
 }
@@ -158,6 +164,7 @@ export function openStore(home: string): Store {
     policies: new Table(database, "policies"),
     approvals: new Table(database, "approvals"),
     entries: new Table(database, "entries"),
+    graphRuns: new Table(database, "graphRuns"),
     transaction: (work) => database.transaction(work)(),
     close: () => database.close(),
   };

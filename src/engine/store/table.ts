@@ -44,6 +44,11 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
     this.database.query(`DELETE FROM ${this.name} WHERE ${column} = ?`).run(value);
   }
 
+  /** Deletes where the column is `id`, or `id` followed by a dot and more. */
+  deleteUnder(column: Column, id: string): void {
+    this.database.query(`DELETE FROM ${this.name} WHERE ${column} >= ?1 AND ${column} < ?1 || '/'`).run(id);
+  }
+
   private select(clause: string, ...values: string[]): Doc[] {
     const rows = this.database
       .query<{ doc: string }, string[]>(`SELECT doc FROM ${this.name} ${clause}`)

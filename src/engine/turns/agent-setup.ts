@@ -14,6 +14,9 @@ export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "o
   HubHooks &
   ClientToolHooks;
 
+/** Where in its home an agent keeps a conversation. */
+export const sessionFolder = (sessionId: string): string => `.tangle/sessions/s-${sessionId}`;
+
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
   context: Context,
@@ -33,7 +36,7 @@ export function withAgentSetup<T>(
       model: seat.model,
       gateway: seat.api && { url: box.modelUrl, key: pass.key, api: seat.api, subscription: Boolean(seat.login) },
       resume: session.nativeId,
-      sessionDir: posix.join(box.layout.home, ".tangle", "sessions", `s-${session.sessionId}`),
+      sessionDir: posix.join(box.layout.home, sessionFolder(session.sessionId)),
     };
     const equip = (bare: TurnSetup): Promise<T> =>
       withHub(context, plan, box, hooks, (served) =>

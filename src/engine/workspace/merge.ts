@@ -49,6 +49,11 @@ async function mergeFile(
   return { version: { id, mode: ours.mode === before?.mode ? after.mode : ours.mode }, clean };
 }
 
+export async function markedFiles(git: Git, tree: string): Promise<string[]> {
+  const marked = await gitFields(git, ["grep", "-lzE", MARKER, tree, "--"]).catch(ignoreGitError);
+  return marked?.map((name) => name.slice(tree.length + 1)) ?? [];
+}
+
 /** A commit on top of `ours`. Markers that an earlier merge left in `theirs` count as conflicts again. */
 export function mergeCommits(
   { store }: Snapshot,
@@ -70,9 +75,7 @@ export function mergeCommits(
     const tree = await editTree(git, ours, edits);
     // A file and a folder of one name displace each other.
     for (const { path } of await diffTrees(git, ours, tree)) if (!edits.has(path)) conflicts.add(path);
-    const marked = await gitFields(git, ["grep", "-lzE", MARKER, tree, "--"]).catch(ignoreGitError);
-    for (const path of marked?.map((name) => name.slice(tree.length + 1)) ?? [])
-      if (edits.has(path)) conflicts.add(path);
+    for (const path of await markedFiles(git, tree)) if (edits.has(path)) conflicts.add(path);
     const commit = await makeCommit(git, { tree, parent: ours, message, timeMs: Date.now() });
     return { commit, conflicts: [...conflicts].sort() };
   });

@@ -1,0 +1,45 @@
+import { TangleError } from "../contract/errors.ts";
+import type {
+  Checkpoint,
+  CommandResult,
+  CreateRun,
+  LaneCommand,
+  LaneState,
+  PrepareLane,
+  StoredRun,
+} from "../contract/graph/run-api.ts";
+import type { Client } from "./client.ts";
+
+const RUNS = "/v1/graph-runs";
+
+function runPath(id: string): string {
+  if (/^\w+$/.test(id)) return `${RUNS}/${id}`;
+  throw new TangleError("NOT_FOUND", `There is no run "${id}"`, { fix: "tangle graph list" });
+}
+
+export const createRun = (client: Client, body: CreateRun): Promise<StoredRun> => client.json("POST", RUNS, { body });
+export const listRuns = async <Entry>(client: Client): Promise<StoredRun<Entry>[]> =>
+  (await client.json<{ runs: StoredRun<Entry>[] }>("GET", RUNS)).runs;
+export const getRun = <Entry>(client: Client, id: string): Promise<StoredRun<Entry>> => client.json("GET", runPath(id));
+export const deleteRun = (client: Client, id: string): Promise<unknown> => client.json("DELETE", runPath(id));
+/** Stops its sandboxes, which keep their files. */
+export const restRun = (client: Client, id: string): Promise<unknown> => client.json("POST", `${runPath(id)}/rest`);
+
+export interface LaneClient {
+  prepare(body: PrepareLane): Promise<{ sandboxId: string }>;
+  settle(): Promise<LaneState | null>;
+  run(body: LaneCommand): Promise<CommandResult>;
+  checkpoint(sessionId?: string): Promise<Checkpoint>;
+  remove(): Promise<unknown>;
+}
+
+export function laneClient(client: Client, runId: string, name: string): LaneClient {
+  const path = `${runPath(runId)}/lanes/${name}`;
+  return {
+    prepare: (body) => client.json("POST", path, { body }),
+    settle: () => client.json("POST", `${path}/settle`),
+    run: (body) => client.json("POST", `${path}/command`, { body }),
+    checkpoint: (sessionId) => client.json("POST", `${path}/checkpoints`, { body: { sessionId } }),
+    remove: () => client.json("DELETE", path),
+  };
+}

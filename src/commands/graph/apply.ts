@@ -1,0 +1,29 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { reportRun } from "../../graph/inspect.ts";
+import { loadRun } from "../../graph/run/load.ts";
+import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
+import { localClient } from "../shared/graph-client.ts";
+import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
+
+export default command({
+  details: ["Works as `sandbox apply` does, on the files that the run's check saw, or else on its last checkpoint."],
+  args: { run: RUN },
+  flags: { at: AT, ...APPLY_FLAGS },
+  examples: [
+    "tangle graph apply run_4f9a01c2d3e5",
+    "tangle graph apply run_4f9a01c2d3e5 --at implement --branch draft",
+  ],
+  async run({ args, flags, ...context }) {
+    const client = localClient(context);
+    const run = await loadRun(client, args.run);
+    const changes = await changesOfRun(client, run, flags.at);
+    const { outcome, status: standing, changes: checked, verification } = await reportRun(client, run);
+    const touched = verification?.protectedChanged ?? [];
+    if (outcome !== "winner")
+      status.warn(`These files have not passed the graph's check: the run's status is ${standing}`);
+    else if (changes.result !== checked?.result) status.warn("These are not the files that passed the graph's check");
+    if (touched.length > 0) status.warn(`The run changed protected files: ${touched.join(", ")}`);
+    return bringChanges(client, changes, flags);
+  },
+});

@@ -1,0 +1,33 @@
+import { command } from "../../cli/command.ts";
+import { columns, formatAge } from "../../cli/format.ts";
+import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
+import { brief } from "../../cli/views/graph/text.ts";
+import { listGraphRuns } from "../../graph/inspect.ts";
+import { listGraphs } from "../../graph/library.ts";
+import { localClient } from "../shared/graph-client.ts";
+
+const NAME_WIDTH = 30;
+
+export default command({
+  details: ["`--json` prints `{graphs, runs}`."],
+  examples: ["tangle graph list"],
+  async run(context) {
+    const [graphs, runs] = await Promise.all([listGraphs(), listGraphRuns(localClient(context))]);
+    const { dim } = styleFor(STDOUT);
+    const table = (heads: string[], rows: string[][]): string => columns([heads.map((head) => dim(head)), ...rows]);
+    const room = terminalWidth(STDOUT) - Math.max(...graphs.map(({ name }) => name.length)) - "  built-in  ".length;
+    const graphRows = graphs.map(({ name, origin, describe = "" }) => [
+      brief(name, 100),
+      origin,
+      brief(describe, Math.max(room, 20)),
+    ]);
+    const runRows = runs.map(({ runId, name, status, createdAt }) => [
+      runId,
+      brief(name, NAME_WIDTH),
+      status,
+      formatAge(createdAt),
+    ]);
+    const runTable = runs.length > 0 ? table(["RUN", "GRAPH", "STATUS", "STARTED"], runRows) : "No runs yet.";
+    return { data: { graphs, runs }, text: `${table(["GRAPH", "FROM", "WHAT IT DOES"], graphRows)}\n\n${runTable}` };
+  },
+});

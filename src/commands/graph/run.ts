@@ -1,0 +1,41 @@
+import { command } from "../../cli/command.ts";
+import { flagName } from "../../cli/flags.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { findGraph } from "../../graph/library.ts";
+import { RUN_FLAGS, resumeGraphCommand, runGraphCommand, START_FLAGS } from "../shared/graph-run.ts";
+import { checkSourceFlags } from "../shared/source.ts";
+
+export default command({
+  details: [
+    "The graph works on a sandboxed copy of the current repository, and keeps a checkpoint after each node. After Ctrl-C, a kill or a failure, --resume repeats nothing that finished.",
+    "A gate asks on the terminal. With no terminal, or with --json, the run waits there and prints the command that answers it. --max-tokens, --max-spend-usd, --max-iterations and --deadline replace the graph's own budget.",
+  ],
+  args: { nameOrFile: { description: "A graph's file, or a name from `tangle graph list`", optional: true } },
+  flags: {
+    resume: { type: "string", value: "run", description: "Go on with this run, on the graph that it saved" },
+    rewind: {
+      type: "string",
+      value: "node",
+      needs: "resume",
+      description: "Start a new run from the last visit to this node, or from one such as review#2",
+    },
+    dryRun: { type: "boolean", conflicts: ["resume"], description: "Check and print the graph, and run nothing" },
+    ...RUN_FLAGS,
+  },
+  examples: [
+    "tangle graph run haiku-review --dry-run --json",
+    'tangle graph run implement-review --param task="Add a --quiet flag" --seat codex',
+    "tangle graph run --resume run_4f9a01c2d3e5 --param gate.approval=approve",
+    "tangle graph run --resume run_4f9a01c2d3e5 --rewind implement",
+  ],
+  check({ args, flags, typed }) {
+    checkSourceFlags(flags);
+    if (!flags.resume && !args.nameOrFile) throw usageError("The graph is missing", { fix: "tangle graph list" });
+    const fixed = flags.resume && Object.keys(START_FLAGS).find((key) => typed.has(key));
+    if (fixed) throw usageError(`${flagName(fixed)} cannot be used with --resume`, { cause: "a run keeps its files" });
+  },
+  async run({ args, flags, globals, signal }) {
+    if (flags.resume) return resumeGraphCommand(flags.resume, flags, { globals, signal });
+    return runGraphCommand({ source: await findGraph(args.nameOrFile as string), flags, globals, signal });
+  },
+});

@@ -1,0 +1,23 @@
+import type { Argument, Flag } from "../../cli/flags.ts";
+import { getChanges } from "../../client/changes.ts";
+import type { Client } from "../../client/client.ts";
+import type { Changes } from "../../contract/changes.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { headOf } from "../../graph/inspect.ts";
+import { findVisit, type LoadedRun } from "../../graph/run/load.ts";
+
+export const RUN = { description: "A run's id" } as const satisfies Argument;
+
+export const AT = {
+  type: "string",
+  value: "node",
+  description: "Take the files as the last visit to this node left them, or one such as review#2",
+} as const satisfies Flag;
+
+export function changesOfRun(client: Client, { state }: LoadedRun, at: string | undefined): Promise<Changes> {
+  if (!at) return getChanges(client, headOf(state));
+  const { id } = findVisit(state, at);
+  const { changesId } = state.effortOf(id);
+  if (changesId) return getChanges(client, changesId);
+  throw new TangleError("INVALID_STATE", `${id} has left no files yet`, { fix: `tangle graph inspect ${state.id}` });
+}

@@ -1,0 +1,118 @@
+// From a graph or a stored run, and flags, to a run that goes on.
+
+import { existsSync } from "node:fs";
+import { homedir } from "node:os";
+import { dirname, join } from "node:path";
+import type { Context, Outcome } from "../../cli/command.ts";
+import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { status } from "../../cli/progress.ts";
+import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
+import { drawGraph } from "../../cli/views/graph/draw.ts";
+import type { Client } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Graph, GraphSource } from "../../contract/graph/graph.ts";
+import { loadGraph } from "../../graph/library.ts";
+import { checkAnswers, rewindRun, startRun } from "../../graph/run/drive.ts";
+import type { Plan, Terms } from "../../graph/run/entries.ts";
+import { allNodes } from "../../graph/run/flow-index.ts";
+import { loadRun } from "../../graph/run/load.ts";
+import { findSeats, type SeatOptions, type Seats } from "../../graph/seats.ts";
+import { BUDGET_FLAGS } from "./budget.ts";
+import { MILLISECONDS } from "./flags.ts";
+import { localClient } from "./graph-client.ts";
+import { driveInView, runFailure } from "./graph-drive.ts";
+import { PARAM_FLAG, splitParams } from "./graph-params.ts";
+import { SEAT_FLAGS, seatOptions, terminalHelp } from "./graph-seats.ts";
+import { createWithProgress, SOURCE_FLAGS, sourceRequest } from "./source.ts";
+import { VERIFY_FLAGS } from "./verify.ts";
+
+/** A run keeps these from its start. */
+export const START_FLAGS = {
+  from: { type: "string", value: "dir", description: "Work on a copy of this folder, not of the current repository" },
+  ...needing(undefined, { ...SOURCE_FLAGS, protect: VERIFY_FLAGS.protect, noProtect: VERIFY_FLAGS.noProtect }),
+} as const satisfies Flags;
+
+export const RUN_FLAGS = {
+  param: { ...PARAM_FLAG, description: "Set a parameter, or answer one visit to a gate with gate.<id>=<choice>" },
+  note: { type: "string", value: "text", description: "What the step after an answered gate should know" },
+  ...SEAT_FLAGS,
+  ...BUDGET_FLAGS,
+  maxIterations: { ...BUDGET_FLAGS.maxTokens, description: "Stop before making more visits to agents than this" },
+  deadline: { ...MILLISECONDS, description: "Stop once nodes have been running for this long" },
+  ...START_FLAGS,
+} as const satisfies Flags;
+
+type RunFlags = FlagValues<typeof RUN_FLAGS>;
+
+/** A home folder that is a repository of dotfiles is no project. */
+function currentRepository(folder = process.cwd()): string | undefined {
+  if (folder === homedir() || folder === dirname(folder)) return undefined;
+  return existsSync(join(folder, ".git")) ? folder : currentRepository(dirname(folder));
+}
+
+function termsOf(graph: Graph, flags: RunFlags): Terms {
+  const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
+  const answers = splitParams(flags.param).answers.map((answer) => ({ ...answer, note }));
+  if (note !== undefined && answers.length === 0) throw usageError("--note goes with --param gate.<id>=<choice>");
+  checkAnswers(graph, answers);
+  const caps = Object.entries({ maxTokens, maxUsd, maxIterations, deadlineMs }).filter(([, cap]) => cap !== undefined);
+  return { seats: seatOptions(flags), budget: Object.fromEntries(caps), answers };
+}
+
+export function seatsFor(
+  client: Client,
+  { graph, runtime }: Plan,
+  options: SeatOptions,
+  { globals }: Context,
+): Promise<Seats> {
+  const agents = allNodes(graph).filter((node) => node.kind === "agent");
+  return findSeats(client, agents, { ...options, runtime }, terminalHelp(client, globals));
+}
+
+export async function runGraphCommand({
+  source,
+  flags,
+  ...context
+}: Context & { source: GraphSource; flags: RunFlags & { dryRun?: boolean } }): Promise<Outcome> {
+  const { params } = splitParams(flags.param);
+  const graph = await loadGraph(source, params, { signal: context.signal, warn: status.warn });
+  const terms = termsOf(graph, flags);
+  if (flags.dryRun) {
+    const text = drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT));
+    return { data: { ok: true, dryRun: true, name: source.name, graph }, text };
+  }
+  const client = localClient(context);
+  const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
+  const plan: Plan = { graph, source, params, runtime: flags.runtime, protection };
+  // Asked first, so that nothing is copied when no agent can run.
+  const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
+  const from = flags.from ?? currentRepository();
+  if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
+  const sandbox = await createWithProgress(client, sourceRequest({ ...flags, from }));
+  return driveInView(client, await startRun(client, plan, sandbox.id, terms), { opening: [], seats }, context.globals);
+}
+
+export async function resumeGraphCommand(
+  runId: string,
+  flags: RunFlags & { rewind?: string },
+  context: Context,
+): Promise<Outcome> {
+  const client = localClient(context);
+  const run = await loadRun(client, runId);
+  const { plan, seats: earlier, walk } = run.state;
+  try {
+    const changed = Object.entries(splitParams(flags.param).params).find(([key, value]) => plan.params[key] !== value);
+    if (changed)
+      throw usageError(`--param ${changed[0]} cannot be changed with --resume`, { cause: "a run keeps its graph" });
+    const terms = termsOf(plan.graph, flags);
+    // A run that is over needs no agent to say how it ended.
+    const needed =
+      walk.top.ending && !flags.rewind ? { ...plan, graph: { ...plan.graph, nodes: [], edges: [] } } : plan;
+    const seats = await seatsFor(client, needed, { ...earlier, ...terms.seats }, context);
+    const id = flags.rewind ? await rewindRun(client, run, flags.rewind) : runId;
+    return await driveInView(client, id, { opening: [{ type: "resumed", ...terms }], seats }, context.globals);
+  } catch (thrown) {
+    return runFailure(runId, TangleError.from(thrown));
+  }
+}

@@ -1,0 +1,62 @@
+// What the engine keeps for a graph's run besides its journal. All of these routes are ours.
+
+import * as v from "valibot";
+import { Command, Env, Text, TimeoutMs } from "../sandbox.ts";
+import type { Cost } from "../supervisor-api.ts";
+
+/** POST /v1/graph-runs. A run takes over a new sandbox, or shares the source and checkpoints of the run that it rewinds. */
+export const CreateRun = v.union([
+  v.strictObject({ name: Text, sandboxId: Text }),
+  v.strictObject({ name: Text, rewinds: Text }),
+]);
+export type CreateRun = v.InferOutput<typeof CreateRun>;
+
+/** GET /v1/graph-runs lists these, each with only its last entry. GET /v1/graph-runs/{id} has every entry. */
+export interface StoredRun<Entry = unknown> {
+  id: string;
+  name: string;
+  createdAt: string;
+  /** The checkpoint of the source as it was copied. */
+  baseId: string;
+  /** Somebody holds its journal's lease. */
+  live: boolean;
+  /** A lane is a sandbox that steps in sequence share. */
+  lanes: string[];
+  entries: Entry[];
+}
+
+/**
+ * POST …/lanes/{lane} makes the lane if need be, and sets its files to a checkpoint and its agent's conversation to a saved
+ * one. DELETE removes it.
+ */
+export const PrepareLane = v.object({ changesId: Text, conversationId: v.optional(Text) });
+export type PrepareLane = v.InferOutput<typeof PrepareLane>;
+
+/** POST …/lanes/{lane}/command. */
+export const LaneCommand = v.object({ id: Text, command: Command, stdin: v.string(), env: Env, timeoutMs: TimeoutMs });
+export type LaneCommand = v.InferOutput<typeof LaneCommand>;
+
+export interface CommandResult {
+  ok: boolean;
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  /** Only the end of the output was kept. */
+  truncated?: boolean;
+}
+
+/** POST …/lanes/{lane}/settle ends the lane's turns and says how far they got, or answers null if there is no such lane. */
+export interface LaneState {
+  sandboxId: string;
+  turns: (Cost & { id: string; completed: boolean })[];
+  /** The last one that ran to its end. */
+  command?: { id: string; result: CommandResult };
+}
+
+/** POST …/lanes/{lane}/checkpoints. With `sessionId`, that conversation is saved too. */
+export const TakeCheckpoint = v.object({ sessionId: v.optional(Text) });
+
+export interface Checkpoint {
+  changesId: string;
+  conversationId?: string;
+}

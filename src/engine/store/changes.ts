@@ -1,0 +1,16 @@
+import { TangleError } from "../../contract/errors.ts";
+import type { Engine } from "../engine.ts";
+import type { Snapshot } from "../workspace/snapshot-types.ts";
+import type { ChangesRecord } from "./store.ts";
+
+export function findChanges({ store }: Engine, id: string): ChangesRecord {
+  const record = store.changes.get(id);
+  if (!record) throw new TangleError("NOT_FOUND", `There are no changes ${id}`);
+  return record;
+}
+
+export function resultOn(engine: Engine, { store, base }: Snapshot, id: string): string {
+  const { snapshot, changes }: ChangesRecord = findChanges(engine, id);
+  if (snapshot.store === store && snapshot.base === base) return changes.result;
+  throw new TangleError("CONFLICT", `Changes ${id} were made on another snapshot`);
+}

@@ -1,0 +1,84 @@
+import { getBudget } from "../client/budgets.ts";
+import { getChanges } from "../client/changes.ts";
+import type { Client } from "../client/client.ts";
+import { listRuns } from "../client/graph-runs.ts";
+import type { GraphReport, RunListing, VisitReport, VisitStatus } from "../contract/graph/report.ts";
+import { noCost, sumCosts } from "../supervisor/state.ts";
+import type { Entry } from "./run/entries.ts";
+import { type LoadedRun, loadRun } from "./run/load.ts";
+import type { Effort, RunState } from "./run/state.ts";
+import { isPending, verdictOf } from "./run/verdict.ts";
+import { outputOf, type Visit } from "./run/visit.ts";
+
+function statusOf(visit: Visit, { error, attempts, openSince, limitedUntil }: Effort, live: boolean): VisitStatus {
+  if (visit.finished) return "finished";
+  if (error) return "failed";
+  if (live && (openSince !== undefined || limitedUntil)) return "running";
+  if (!isPending(visit)) return "cancelled";
+  if (visit.node.kind === "gate") return "waiting";
+  return attempts > 0 ? "interrupted" : "pending";
+}
+
+export function reportVisit(state: RunState, visit: Visit, live: boolean): VisitReport {
+  const { id, node, scope, task, after, route, finished } = visit;
+  const effort = state.effortOf(id);
+  const { attempts, startedAt, openSince, seat, usage, costUsd, error, transcript, merged, reused } = effort;
+  const isOpen = openSince !== undefined;
+  return {
+    ...{ id, node: node.id, item: scope.id || undefined, kind: node.kind, status: statusOf(visit, effort, live) },
+    after: after.map((earlier) => earlier.id),
+    attempts,
+    startedAt: startedAt ? new Date(startedAt).toISOString() : undefined,
+    durationMs: effort.durationMs + (live && isOpen ? Date.now() - openSince : 0),
+    // What an open attempt has spent is in the budget, and comes here when it ends.
+    ...{ seat, usage, costUsd: isOpen && node.kind === "agent" ? null : costUsd },
+    waitingUntil: live ? effort.limitedUntil : undefined,
+    ...{ task, result: finished?.result, error, route, transcript, reused },
+    fromChangesId: state.inputOf(visit),
+    changesId: finished?.changesId ?? effort.changesId,
+    conflicts: merged?.conflicts.length ? merged.conflicts : undefined,
+  };
+}
+
+/** The files that the check saw, or else those of the last step that finished outside any map. */
+export function headOf(state: RunState): string {
+  const { log, visits, top } = state.walk;
+  const check = [...visits.values()].findLast(({ node, scope }) => node.kind === "check" && scope === top);
+  const last = log.findLast(({ type, visit }) => type === "finished" && visits.get(visit)?.scope === top);
+  return (check && state.inputOf(check)) ?? last?.changesId ?? state.baseId;
+}
+
+export async function reportRun(client: Client, { stored, state }: LoadedRun): Promise<GraphReport> {
+  const { id: runId, name, createdAt, live } = stored;
+  const { walk, plan, efforts } = state;
+  const { status, ending, error, waiting } = verdictOf(state, live);
+  const visits = [...walk.visits.values()].map((visit) => reportVisit(state, visit, live));
+  const dropped = [...efforts].flatMap(([id, effort]) => (walk.visits.has(id) ? [] : effort));
+  const check = visits.findLast(({ kind, item }) => kind === "check" && !item);
+  const outcomes: Partial<Record<typeof status, GraphReport["outcome"]>> = { completed: "winner", failed: "no-winner" };
+  return {
+    ...{ runId, name, status, outcome: outcomes[status], ending, error, createdAt },
+    durationMs: state.activeMs(live ? Date.now() : undefined),
+    ...[...visits, ...dropped].reduce(sumCosts, noCost()),
+    output: outputOf(walk.top),
+    visits,
+    traversals: walk.top.traversals,
+    waitingAt: waiting.map(({ node: { id: gate, question, choices } }) => ({ gate, question, choices })),
+    changes: await getChanges(client, headOf(state)),
+    verification: check && efforts.get(check.id)?.verification,
+    budget: await getBudget(client, runId).catch(() => undefined),
+    rewoundFrom: plan.rewoundFrom,
+    graph: { ...plan.graph, budget: state.budget },
+  };
+}
+
+export const inspectRun = async (client: Client, runId: string): Promise<GraphReport> =>
+  reportRun(client, await loadRun(client, runId));
+
+/** Newest first. */
+export async function listGraphRuns(client: Client): Promise<RunListing[]> {
+  return (await listRuns<Entry>(client)).reverse().map(({ id, name, createdAt, live, entries: [last] }) => {
+    const status = live ? "running" : last?.type === "rested" ? last.status : "interrupted";
+    return { runId: id, name, status, createdAt };
+  });
+}

@@ -1,0 +1,80 @@
+// The run's caps, and those of its maps' items. The engine's ledger holds tokens and dollars; visits and time are counted here.
+import { closeBudget, openBudget } from "../../client/budgets.ts";
+import type { Client } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { formatDuration } from "../../contract/format.ts";
+import type { GraphBudget } from "../../contract/graph/graph.ts";
+import type { RunState } from "./state.ts";
+import { type Scope, scopesAround, shortHash, type Visit } from "./visit.ts";
+
+/** `details.item` is set when the cap is an item's, and `details.raise` names the flag that lifts the run's. */
+function exhausted({ id }: Scope, cause: string, raise: [string, number]): TangleError {
+  const details = id ? { item: id } : { raise: raise.map(String) };
+  return new TangleError("BUDGET_EXHAUSTED", id ? "The item's budget ran out" : "The budget ran out", {
+    cause,
+    details,
+  });
+}
+
+export class Budgets {
+  /** Items that hold a share which they will give back. */
+  private readonly holding = new Set<Scope>();
+
+  constructor(
+    private readonly client: Client,
+    private readonly state: RunState,
+  ) {}
+
+  private capsOf = ({ item }: Scope): GraphBudget | undefined =>
+    item ? item.mapping.edge.itemBudget : this.state.budget;
+  private idOf = ({ id }: Scope): string =>
+    id ? `${this.state.id}.${shortHash(id)}.${this.state.lives.get(id) ?? 0}` : this.state.id;
+  private capped = (scope: Scope): Scope[] => scopesAround(scope).filter(this.capsOf);
+
+  /** Throws if the visit may not begin. */
+  admit({ id, scope, node }: Visit): void {
+    if (node.kind !== "agent" || this.state.effortOf(id).attempts > 0) return;
+    for (const around of this.capped(scope)) {
+      const { maxIterations } = this.capsOf(around) as GraphBudget;
+      if (this.state.usedIn(around.id).iterations < maxIterations) continue;
+      const cause = `maxIterations allows ${maxIterations} visits to agents`;
+      throw exhausted(around, cause, ["--max-iterations", 2 * maxIterations]);
+    }
+  }
+
+  /** The first deadline that the visit would meet. */
+  deadline({ scope }: Visit): { leftMs: number; error: TangleError } | undefined {
+    const deadlines = this.capped(scope).flatMap((around) => {
+      const deadlineMs = this.capsOf(around)?.deadlineMs;
+      if (!deadlineMs) return [];
+      const usedMs = around.item ? this.state.usedIn(around.id).durationMs : this.state.activeMs(Date.now());
+      const cause = `its deadline of ${formatDuration(deadlineMs)} passed`;
+      return { leftMs: deadlineMs - usedMs, error: exhausted(around, cause, ["--deadline", 2 * deadlineMs]) };
+    });
+    return deadlines.sort((a, b) => a.leftMs - b.leftMs)[0];
+  }
+
+  /** The ledger's budget that the scope spends from, which is reserved from those around it on first use. */
+  async open(scope: Scope): Promise<string> {
+    let parentId: string | undefined;
+    for (const around of this.capped(scope).reverse()) {
+      const { maxTokens, maxUsd } = this.capsOf(around) as GraphBudget;
+      const id = this.idOf(around);
+      if (!this.holding.has(around)) await openBudget(this.client, { id, parentId, maxTokens, maxUsd });
+      this.holding.add(around);
+      parentId = id;
+    }
+    return parentId as string;
+  }
+
+  /** The innermost item with a budget of its own. */
+  itemOf = (scope: Scope): string | undefined => this.capped(scope)[0]?.id || undefined;
+
+  /** Gives back what an item did not spend. */
+  async close(scope: Scope): Promise<void> {
+    if (!scope.item || !this.capsOf(scope)) return;
+    await closeBudget(this.client, this.idOf(scope)).catch((thrown) => {
+      if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
+    });
+  }
+}

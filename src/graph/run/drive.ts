@@ -1,0 +1,99 @@
+// Starting a run, rewinding one, and taking one as far as it will go.
+import { type Client, withSignal } from "../../client/client.ts";
+import { createRun, getRun, restRun } from "../../client/graph-runs.ts";
+import { openJournal } from "../../client/runs.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Flow } from "../../contract/graph/graph.ts";
+import type { GraphReport } from "../../contract/graph/report.ts";
+import type { CreateRun } from "../../contract/graph/run-api.ts";
+import { reportRun } from "../inspect.ts";
+import type { Seats } from "../seats.ts";
+import { perform } from "../steps/registry.ts";
+import type { Entry, Event, GateAnswer, Plan, Terms } from "./entries.ts";
+import { allNodes } from "./flow-index.ts";
+import { findVisit, foldRun, type LoadedRun } from "./load.ts";
+import { Runner, type Watcher } from "./runner.ts";
+import { stoppedError, verdictOf } from "./verdict.ts";
+
+async function begin(client: Client, request: CreateRun, events: Event[]): Promise<string> {
+  const steady = withSignal(client, undefined);
+  const { id } = await createRun(steady, request);
+  using journal = await openJournal<Entry>(steady, id);
+  await journal.append(...events.map((event) => ({ ...event, at: Date.now() })));
+  return id;
+}
+
+/** The run takes the sandbox over. */
+export const startRun = (client: Client, plan: Plan, sandboxId: string, terms: Terms): Promise<string> =>
+  begin(client, { name: plan.source.name, sandboxId }, [
+    { type: "started", plan },
+    { type: "resumed", ...terms },
+  ]);
+
+/** A new run with the results that came before that visit's, and a budget of its own. */
+export function rewindRun(client: Client, { stored, state }: LoadedRun, point: string): Promise<string> {
+  const { id } = findVisit(state, point);
+  const { log } = state.walk;
+  const end = log.findIndex(({ visit }) => visit === id);
+  const kept = log.slice(0, end < 0 ? undefined : end).flatMap((entry): Event[] => {
+    const { merged } = state.effortOf(entry.visit);
+    return [...(merged ? [merged] : []), { ...entry, cost: undefined, queued: undefined, reused: true } as Event];
+  });
+  const started: Event = { type: "started", plan: { ...state.plan, rewoundFrom: state.id } };
+  return begin(client, { name: stored.name, rewinds: state.id }, [
+    started,
+    { type: "resumed", seats: state.seats },
+    ...kept,
+  ]);
+}
+
+export function checkAnswers(graph: Flow, answers: GateAnswer[]): void {
+  const gates = allNodes(graph).filter((node) => node.kind === "gate");
+  for (const { gate, choice } of answers) {
+    const choices = gates.flatMap((node) => (node.id === gate ? node.choices : []));
+    if (choices.includes(choice)) continue;
+    if (choices.length > 0)
+      throw new TangleError("GATE_CHOICE_INVALID", `"${choice}" is no choice of gate ${gate}`, {
+        cause: `it has ${choices.join(", ")}`,
+      });
+    const cause = gates.length > 0 ? `it has ${gates.map(({ id }) => id).join(", ")}` : "it has none";
+    throw new TangleError("GATE_CHOICE_INVALID", `The graph has no gate ${gate}`, { cause });
+  }
+}
+
+export interface Drive {
+  /** Journalled first, once nobody else can take the run up. */
+  opening: Event[];
+  seats: Seats;
+  watcher: Watcher;
+}
+
+/** Refused while another process has the run. Once it has been taken up, every ending is a report. */
+export async function driveRun(client: Client, id: string, { opening, seats, watcher }: Drive): Promise<GraphReport> {
+  const steady = withSignal(client, undefined);
+  using journal = await openJournal<Entry>(steady, id);
+  const stored = { ...(await getRun<Entry>(steady, id)), entries: journal.entries, live: false };
+  const state = foldRun(stored);
+  const runner = new Runner({ client, state, journal, lanes: stored.lanes, seats, watcher, perform });
+  let fault: TangleError | undefined;
+  try {
+    for (const event of opening) runner.recorder.add(event);
+    await runner.run();
+    runner.recorder.add({ type: "rested", status: verdictOf(state, false).status });
+    await runner.recorder.flush();
+    await restRun(steady, id);
+  } catch (thrown) {
+    fault = TangleError.from(thrown);
+  }
+  const lost = (error: TangleError): TangleError => {
+    const { nextStep, fix } = stoppedError(id);
+    return TangleError.fromWire({ ...error.toWire(), nextStep, fix, details: { runId: id } });
+  };
+  // After a fault, only what the engine stored counts.
+  const latest = fault && (await getRun<Entry>(steady, id).catch(() => Promise.reject(lost(fault))));
+  const report = await reportRun(
+    steady,
+    latest ? { stored: { ...latest, live: false }, state: foldRun(latest) } : { stored, state },
+  );
+  return fault && report.status === "interrupted" ? { ...report, error: lost(fault).toWire() } : report;
+}

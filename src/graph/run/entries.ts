@@ -1,0 +1,91 @@
+// A run's journal. Users keep it across releases: add only optional fields and new types.
+import type { WireError } from "../../contract/errors.ts";
+import type { Graph, GraphBudget, GraphSource } from "../../contract/graph/graph.ts";
+import type { RunStatus, TranscriptLine } from "../../contract/graph/report.ts";
+import type { HarnessId, RuntimeId } from "../../contract/names.ts";
+import type { Verification, VerifyRequest } from "../../contract/prompt.ts";
+import type { Cost } from "../../contract/supervisor-api.ts";
+import type { SeatOptions } from "../seats.ts";
+
+export interface Plan {
+  graph: Graph;
+  source: GraphSource;
+  /** As typed after --param. */
+  params: Record<string, string>;
+  runtime?: RuntimeId;
+  /** What is put back before the graph's check. */
+  protection?: Pick<VerifyRequest, "protect" | "protectDefaults">;
+  rewoundFrom?: string;
+}
+
+export interface GateAnswer {
+  gate: string;
+  choice: string;
+  note?: string;
+}
+
+/** What a process brings to a run when it takes it up. */
+export interface Terms {
+  seats?: SeatOptions;
+  budget?: Partial<GraphBudget>;
+  /** They replace what is still queued for the same gates. */
+  answers?: GateAnswer[];
+}
+
+export interface Conversation {
+  id: string;
+  sessionId: string;
+  harness: HarnessId;
+  seat: string;
+}
+
+/** How an attempt ended. */
+export interface Outcome {
+  visit: string;
+  /** The files as it left them. */
+  changesId?: string;
+  cost?: Cost;
+  transcript?: TranscriptLine[];
+  verification?: Verification;
+}
+
+export interface Finished extends Outcome {
+  type: "finished";
+  changesId: string;
+  result: unknown;
+  conversation?: Conversation;
+  /** A gate's answer came from the queue. */
+  queued?: boolean;
+  reused?: boolean;
+}
+
+export interface Failed extends Outcome {
+  type: "failed";
+  error: WireError;
+  /** Its map lists it among the failures, so it is never tried again. */
+  collected?: boolean;
+  reused?: boolean;
+}
+
+/** Routes are not journalled: they follow from the results. */
+export type Event =
+  | { type: "started"; plan: Plan }
+  | ({ type: "resumed" } & Terms)
+  | ({ type: "revised" } & Pick<Plan, "graph" | "source">)
+  /** The files that a visit begins from, where they are not simply those of the visit before. */
+  | { type: "merged"; visit: string; changesId: string; conflicts: string[]; candidates?: Candidate[] }
+  | { type: "began"; visit: string; seat?: string }
+  | { type: "limited"; visit: string; until: string }
+  | Finished
+  | Failed
+  | ({ type: "interrupted"; error?: WireError } & Outcome)
+  | { type: "rested"; status: RunStatus };
+
+/** One branch that a join may pick. */
+export interface Candidate {
+  id: string;
+  changesId: string;
+  diff: string;
+}
+
+export type Entry = Event & { at: number };

@@ -1,0 +1,43 @@
+import type { Client } from "../../client/client.ts";
+import { getRun } from "../../client/graph-runs.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { StoredRun } from "../../contract/graph/run-api.ts";
+import type { Entry } from "./entries.ts";
+import { RunState } from "./state.ts";
+import type { Visit } from "./visit.ts";
+
+export interface LoadedRun {
+  stored: StoredRun<Entry>;
+  state: RunState;
+}
+
+export function foldRun({ id, baseId, entries }: StoredRun<Entry>): RunState {
+  const [first] = entries;
+  if (first?.type !== "started") {
+    throw new TangleError("INVALID_STATE", `Run ${id} was ended before it began`, {
+      nextStep: "Delete it, and run the graph again.",
+      fix: `tangle graph delete ${id}`,
+    });
+  }
+  const state = new RunState(id, baseId, first.plan);
+  for (const entry of entries) state.apply(entry);
+  return state;
+}
+
+export async function loadRun(client: Client, id: string): Promise<LoadedRun> {
+  const stored = await getRun<Entry>(client, id);
+  return { stored, state: foldRun(stored) };
+}
+
+/** `name` is a visit's id, or a node for the latest visit to it. */
+export function findVisit({ walk, id }: RunState, name: string): Visit {
+  const visits = [...walk.visits.values()];
+  const found = walk.visits.get(name) ?? visits.findLast(({ node }) => node.id === name);
+  if (found) return found;
+  const reached = [...new Set(visits.map(({ node }) => node.id))];
+  throw new TangleError("USAGE", `Run ${id} did not reach ${name}`, {
+    cause: `it reached ${reached.slice(0, 20).join(", ")}`,
+    nextStep: "Name a node, or one visit to it as in review#2.",
+    fix: `tangle graph inspect ${id}`,
+  });
+}

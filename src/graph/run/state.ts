@@ -1,0 +1,157 @@
+// A run's state is its journal, folded.
+import type { WireError } from "../../contract/errors.ts";
+import type { GraphBudget } from "../../contract/graph/graph.ts";
+import type { Cost } from "../../contract/supervisor-api.ts";
+import { noCost, sumCosts } from "../../supervisor/state.ts";
+import type { SeatOptions } from "../seats.ts";
+import type { Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
+import { scopesAround, type Visit } from "./visit.ts";
+import { Walk } from "./walk.ts";
+
+/** What has gone into a visit. It outlasts a revision of the graph, so that no spend is forgotten. */
+export interface Effort extends Cost, Omit<Outcome, "visit" | "cost"> {
+  attempts: number;
+  startedAt?: number;
+  /** When the attempt that has not ended began. */
+  openSince?: number;
+  durationMs: number;
+  seat?: string;
+  limitedUntil?: string;
+  merged?: Extract<Entry, { type: "merged" }>;
+  /** Of its last attempt. A resume clears it. */
+  error?: WireError;
+  reused?: boolean;
+}
+
+const isSameWork = (before: Visit, now: Visit): boolean =>
+  Bun.deepEquals(
+    ...([before, now].map(({ node, task, after, files, resumes, scope }) => [
+      ...[node, task, after.map(({ id }) => id), files, resumes?.id],
+      node.kind === "check" && scope.flow.check,
+    ]) as [unknown, unknown]),
+  );
+
+export class RunState {
+  plan: Plan;
+  walk: Walk;
+  seats: SeatOptions = {};
+  answers: GateAnswer[] = [];
+  readonly efforts = new Map<string, Effort>();
+  /** Visits that failed since the run was last taken up. */
+  readonly failures: string[] = [];
+  /** By scope, the visits to agents that have begun in it, and the time that its visits have taken. */
+  readonly used = new Map<string, { iterations: number; durationMs: number }>();
+  /** By item, how many revisions found it ended. Each may need its budget anew. */
+  readonly lives = new Map<string, number>();
+  private overrides: Partial<GraphBudget> = {};
+  private readonly open = new Set<Effort>();
+  private clock = { activeMs: 0, at: 0 };
+
+  constructor(
+    readonly id: string,
+    readonly baseId: string,
+    plan: Plan,
+  ) {
+    this.plan = plan;
+    this.walk = new Walk(plan.graph);
+  }
+
+  get budget(): GraphBudget {
+    return { ...this.plan.graph.budget, ...this.overrides };
+  }
+
+  /** Time with a node running, up to `now` or else to the last entry. */
+  activeMs(now = this.clock.at): number {
+    return this.clock.activeMs + (this.open.size > 0 ? Math.max(0, now - this.clock.at) : 0);
+  }
+
+  effortOf(visit: string): Effort {
+    if (!this.efforts.has(visit)) this.efforts.set(visit, { attempts: 0, durationMs: 0, ...noCost() });
+    return this.efforts.get(visit) as Effort;
+  }
+
+  usedIn(scope: string): { iterations: number; durationMs: number } {
+    if (!this.used.has(scope)) this.used.set(scope, { iterations: 0, durationMs: 0 });
+    return this.used.get(scope) as { iterations: number; durationMs: number };
+  }
+
+  /** The checkpoint that the visit begins from, if that is known yet. */
+  inputOf({ id, after }: Visit): string | undefined {
+    const merged = this.efforts.get(id)?.merged;
+    if (merged || after.length > 1) return merged?.changesId;
+    return after[0]?.finished?.changesId ?? this.baseId;
+  }
+
+  apply(entry: Entry): void {
+    if (entry.type === "resumed") this.resume(entry, entry.at);
+    else if (entry.type === "revised") this.revise(entry);
+    else if ("visit" in entry) {
+      this.clock = { activeMs: this.activeMs(entry.at), at: entry.at };
+      this.record(entry, this.effortOf(entry.visit));
+    }
+  }
+
+  private resume({ seats, budget, answers = [] }: Terms, at: number): void {
+    // The time for which nobody ran it does not count.
+    for (const effort of this.open) {
+      effort.durationMs += this.clock.at - (effort.openSince ?? 0);
+      effort.openSince = at;
+    }
+    this.clock.at = at;
+    this.seats = { ...this.seats, ...seats };
+    this.overrides = { ...this.overrides, ...budget };
+    this.answers = [...this.answers.filter(({ gate }) => !answers.some((answer) => answer.gate === gate)), ...answers];
+    for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;
+  }
+
+  /** Keeps each result that the new graph would have asked for in the same way. */
+  private revise({ graph, source }: Pick<Plan, "graph" | "source">): void {
+    const old = this.walk;
+    for (const { id, item, ending } of new Set([...old.visits.values()].map(({ scope }) => scope)))
+      if (item && ending) this.lives.set(id, (this.lives.get(id) ?? 0) + 1);
+    this.plan = { ...this.plan, graph, source };
+    this.walk = new Walk(graph);
+    for (const entry of old.log) {
+      const [before, now] = [old.visits.get(entry.visit), this.walk.visits.get(entry.visit)];
+      if (before && now && isSameWork(before, now)) this.walk.accept(entry);
+    }
+    for (const [id, effort] of this.efforts) {
+      if (!this.walk.visits.get(id)?.finished) Object.assign(effort, { merged: undefined, reused: undefined });
+    }
+  }
+
+  private record(entry: Extract<Entry, { visit: string }>, effort: Effort): void {
+    const visit = this.walk.visits.get(entry.visit);
+    const accounts = visit ? scopesAround(visit.scope).map(({ id }) => this.usedIn(id)) : [];
+    effort.limitedUntil = entry.type === "limited" ? entry.until : undefined;
+    if (entry.type === "merged") effort.merged = entry;
+    else if (entry.type === "began") {
+      if (effort.attempts === 0 && visit?.node.kind === "agent") for (const used of accounts) used.iterations++;
+      const { seat, at } = entry;
+      Object.assign(effort, { attempts: effort.attempts + 1, startedAt: effort.startedAt ?? at, openSince: at, seat });
+      this.open.add(effort);
+    } else if (entry.type !== "limited") {
+      const { cost, changesId, transcript = effort.transcript, verification } = entry;
+      const tookMs = entry.at - (effort.openSince ?? entry.at);
+      for (const account of [effort, ...accounts]) account.durationMs += tookMs;
+      Object.assign(effort, cost && sumCosts(effort, cost), {
+        openSince: undefined,
+        changesId,
+        transcript,
+        verification,
+      });
+      this.open.delete(effort);
+      if (entry.type === "interrupted") return;
+      effort.reused = entry.reused;
+      effort.error = entry.type === "failed" ? entry.error : undefined;
+      if (entry.type === "finished" && entry.queued) this.takeAnswer(visit?.node.id);
+      if (entry.type === "finished" || entry.collected) this.walk.accept(entry);
+      else this.failures.push(entry.visit);
+    }
+  }
+
+  private takeAnswer(gate: string | undefined): void {
+    const index = this.answers.findIndex((answer) => answer.gate === gate);
+    if (index >= 0) this.answers.splice(index, 1);
+  }
+}

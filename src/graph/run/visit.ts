@@ -1,0 +1,85 @@
+// The shapes that a run's results fold into.
+import type { Flow, GraphNode, JoinFiles, MapEdge } from "../../contract/graph/graph.ts";
+import type { Ending } from "../../contract/graph/report.ts";
+import type { Finished } from "./entries.ts";
+
+/** Merges the last branches of a flow, and runs its check. */
+export const CHECK = { kind: "check", id: "(check)" } as const;
+
+/** One time that a node is reached. */
+export interface Visit {
+  id: string;
+  /** Later visits have higher ones. */
+  order: number;
+  scope: Scope;
+  node: GraphNode | typeof CHECK;
+  task: unknown;
+  /** The visits whose files it begins from. */
+  after: Visit[];
+  files?: JoinFiles;
+  /** The sandbox that it works in, which it has from the visit before if nothing else follows that. */
+  lane: string;
+  /** The next visit has its lane. */
+  passedOn?: boolean;
+  /** The visit whose conversation it continues. */
+  resumes?: Visit;
+  finished?: Finished;
+  /** Its flow ended without it. */
+  cancelled?: boolean;
+  route?: { edge: number; to: string };
+}
+
+/** One flow being walked: the graph's own, or a map's for one item. */
+export interface Scope {
+  /** Empty for the graph's own. */
+  id: string;
+  flow: Flow;
+  item?: { mapping: Mapping; index: number };
+  counts: Map<string, number>;
+  /** By node: the latest visit that finished, and the visit or map that is under way. */
+  latest: Map<string, Visit>;
+  live: Map<string, Visit | Mapping>;
+  traversals: number[];
+  /** By edge, the members of a join that have finished since it last fired. */
+  arrived: Map<number, Visit[]>;
+  /** The visits that its branches ended at. */
+  leaves: Visit[];
+  /** The words of the finish that it took. */
+  finish?: string;
+  /** What an item gave, and the visit that holds its files. */
+  last?: Visit;
+  ending?: Ending;
+}
+
+export interface Mapping {
+  edge: MapEdge;
+  source: Visit;
+  items: unknown[];
+  scopes: Scope[];
+  ended: number;
+}
+
+export const shortHash = (text: string): string => Bun.SHA1.hash(text, "hex").slice(0, 12);
+
+export const outputOf = ({ leaves }: Scope): Record<string, unknown> =>
+  Object.fromEntries(leaves.map(({ node, finished }) => [node.id, finished?.result]));
+
+/** It, and the scopes around it, innermost first. */
+export const scopesAround = (scope: Scope): Scope[] =>
+  scope.item ? [scope, ...scopesAround(scope.item.mapping.source.scope)] : [scope];
+
+/** The latest visit that both came from, if any. */
+export function commonAncestor(left: Visit[], right: Visit): Visit | undefined {
+  const sides = new Map<Visit, Set<"left" | "right">>();
+  const mark = (visit: Visit, marks: Iterable<"left" | "right">): unknown =>
+    sides.set(visit, new Set([...(sides.get(visit) ?? []), ...marks]));
+  for (const visit of left) mark(visit, ["left"]);
+  mark(right, ["right"]);
+  while (sides.size > 0) {
+    const [latest, marks] = [...sides].reduce((best, next) => (next[0].order > best[0].order ? next : best));
+    if (marks.size === 2) return latest;
+    sides.delete(latest);
+    for (const parent of latest.after) mark(parent, marks);
+  }
+  return undefined;
+}

@@ -1,0 +1,256 @@
+// Decides what runs next from the results so far. No I/O, and no clock.
+import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge } from "../../contract/graph/graph.ts";
+import { describeMatch, describeTarget, holds, unwrapJson, valueAt } from "../../contract/graph/match.ts";
+import type { Ending } from "../../contract/graph/report.ts";
+import type { Failed, Finished } from "./entries.ts";
+import { indexOf, type Placed, rootOf } from "./flow-index.ts";
+import { CHECK, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";
+
+type Arrival = Pick<Visit, "task" | "after" | "files" | "resumes"> & { inherits?: boolean };
+
+const resultOf = (visit: Visit | undefined): unknown => visit?.finished?.result;
+const capOf = (edge: RouteEdge): number => edge.maxTraversals ?? DEFAULT_TRAVERSALS;
+const excerpt = (value: unknown): string => (JSON.stringify(value) ?? "nothing").replace(/^(.{200}).+/s, "$1…");
+
+/** The first route that `result` would take out of the visit's node, and the first that only its cap keeps it from. */
+export function chooseRoute(
+  { scope, node }: Visit,
+  result: unknown,
+): { taken?: Placed<RouteEdge | MapEdge>; capped?: RouteEdge } {
+  const read = (id = node.id): unknown => (id === node.id ? result : resultOf(scope.latest.get(id)));
+  let capped: RouteEdge | undefined;
+  for (const placed of indexOf(scope.flow).exits.get(node.id) ?? []) {
+    const { edge, index } = placed;
+    if (edge.kind === "maps") return { taken: placed };
+    if (!(edge.when ?? []).every((match) => holds(match, read(match.node)))) continue;
+    if ((scope.traversals[index] ?? 0) < capOf(edge)) return { taken: placed };
+    capped ??= edge;
+  }
+  return { capped };
+}
+
+export class Walk {
+  readonly visits = new Map<string, Visit>();
+  /** The results that it has taken, in order. */
+  readonly log: (Finished | Failed)[] = [];
+  /** Visits that are due, for whoever runs them to take. */
+  readonly due: Visit[] = [];
+  /** Visits that finished or were cancelled and scopes that ended, for whoever tidies up to take. */
+  readonly over: (Visit | Scope)[] = [];
+  readonly top: Scope;
+
+  constructor(graph: Flow) {
+    this.top = this.open("", graph);
+    this.enter(this.top, undefined, []);
+  }
+
+  accept(entry: Finished | Failed): void {
+    const visit = this.visits.get(entry.visit);
+    if (!visit || visit.finished || visit.cancelled) return;
+    const { scope, node } = visit;
+    this.log.push(entry);
+    if (entry.type === "failed") {
+      const { message, cause } = entry.error;
+      this.end(scope, { reason: "node-failed", detail: cause ? `${message}: ${cause}` : message, visit: visit.id });
+      return;
+    }
+    visit.finished = entry;
+    scope.latest.set(node.id, visit);
+    scope.live.delete(node.id);
+    this.over.push(visit);
+    if (scope.ending) return;
+    if (node === CHECK) this.complete(scope, visit);
+    else this.route(visit);
+    this.closeIfIdle(scope);
+  }
+
+  private open(id: string, flow: Flow, item?: Scope["item"]): Scope {
+    const maps = { counts: new Map(), latest: new Map(), live: new Map(), arrived: new Map() };
+    return { id, flow, item, ...maps, traversals: flow.edges.map(() => 0), leaves: [] };
+  }
+
+  private enter(scope: Scope, itemTask: object | undefined, after: Visit[]): void {
+    for (const { node, task } of scope.flow.entry ?? [{ node: rootOf(scope.flow), task: {} }]) {
+      const own = typeof task === "object" && !Array.isArray(task) ? task : { task };
+      this.reach(scope, node, { task: itemTask ? { ...own, ...itemTask } : task, after });
+    }
+  }
+
+  private reach(scope: Scope, nodeId: string, { inherits, ...arrival }: Arrival): void {
+    const count = (scope.counts.get(nodeId) ?? 0) + 1;
+    const id = `${scope.id && `${scope.id}/`}${nodeId}#${count}`;
+    const node = indexOf(scope.flow).nodes.get(nodeId) ?? CHECK;
+    const giver = inherits ? arrival.after[0] : undefined;
+    const visit: Visit = { id, order: this.visits.size, scope, node, lane: giver?.lane ?? shortHash(id), ...arrival };
+    if (giver) giver.passedOn = true;
+    scope.counts.set(nodeId, count);
+    scope.live.set(nodeId, visit);
+    this.visits.set(id, visit);
+    this.due.push(visit);
+  }
+
+  private route(visit: Visit): void {
+    const { scope, node } = visit;
+    const exits = indexOf(scope.flow).exits.get(node.id);
+    if (!exits) {
+      scope.leaves.push(visit);
+      return;
+    }
+    const { taken, capped } = chooseRoute(visit, resultOf(visit));
+    if (!taken) {
+      const wanted = exits.flatMap(({ edge }) => (edge.kind === "routes" ? (edge.when ?? []) : [])).map(describeMatch);
+      const [reason, detail] = capped
+        ? ([
+            "loop-cap",
+            `the route from ${node.id} to ${describeTarget(capped.to)} is at its cap of ${capOf(capped)}`,
+          ] as const)
+        : ([
+            "unrouted",
+            `${node.id} gave ${excerpt(resultOf(visit))}, and its routes want ${wanted.join(" or ")}`,
+          ] as const);
+      this.end(scope, { reason, detail, visit: visit.id });
+      return;
+    }
+    const { edge, index } = taken;
+    visit.route = { edge: index, to: edge.kind === "maps" ? `each of ${edge.pointer}` : describeTarget(edge.to) };
+    const after = [...(scope.arrived.get(index) ?? []), visit];
+    if (edge.kind === "routes" && !edge.from.every((id) => after.some(({ node }) => node.id === id))) {
+      scope.arrived.set(index, after);
+      return;
+    }
+    scope.arrived.delete(index);
+    scope.traversals[index] = (scope.traversals[index] ?? 0) + 1;
+    if (edge.kind === "maps") this.map(visit, edge);
+    else this.follow(visit, edge, after);
+  }
+
+  private follow(visit: Visit, edge: RouteEdge, arrivals: Visit[]): void {
+    const { scope } = visit;
+    const { from, to, files } = edge;
+    // In the file's order, so that a merge does not depend on which branch was quicker.
+    const after = arrivals.toSorted((a, b) => from.indexOf(a.node.id) - from.indexOf(b.node.id));
+    if ("stop" in to) {
+      this.end(scope, { reason: "stopped", detail: to.stop, visit: visit.id });
+      return;
+    }
+    if ("finish" in to) {
+      this.cancelAll(scope);
+      scope.arrived.clear();
+      scope.leaves.push(...after);
+      scope.finish = to.finish;
+      return;
+    }
+    const resultsOf = (ids: string[]): Record<string, unknown> =>
+      Object.fromEntries(ids.flatMap((id) => (scope.latest.has(id) ? [[id, resultOf(scope.latest.get(id))]] : [])));
+    const origin = from.length > 1 ? { nodes: resultsOf(from) } : { node: visit.node.id, result: resultOf(visit) };
+    const task = { from: origin, evidence: resultsOf(edge.evidence ?? []) };
+    const inherits = from.length === 1 && to.nodes.length === 1;
+    if (!this.areFree(visit, to.nodes)) return;
+    for (const id of to.nodes) {
+      const resumes = edge.continuity === "resume" ? scope.latest.get(id) : undefined;
+      this.reach(scope, id, { task, after, files, resumes, inherits });
+    }
+  }
+
+  private areFree({ scope, id, node }: Visit, targets: string[]): boolean {
+    const busy = targets.find((target) => scope.live.has(target));
+    if (busy)
+      this.end(scope, { reason: "target-live", detail: `${node.id} leads to ${busy}, which is running`, visit: id });
+    return !busy;
+  }
+
+  private map(source: Visit, edge: MapEdge): void {
+    const { scope, id, node } = source;
+    const items = unwrapJson(valueAt(resultOf(source), edge.pointer));
+    const place = `${node.id}${edge.pointer}`;
+    if (!Array.isArray(items) || items.length > edge.maxItems) {
+      const detail = Array.isArray(items)
+        ? `${place} has ${items.length} items, and maxItems is ${edge.maxItems}`
+        : `${place} is ${excerpt(items)}, not a list; ${node.id} gave ${excerpt(resultOf(source))}`;
+      this.end(scope, { reason: "bad-items", detail, visit: id });
+      return;
+    }
+    const mapping: Mapping = { edge, source, items, scopes: [], ended: 0 };
+    scope.live.set(node.id, mapping);
+    this.advance(mapping);
+  }
+
+  private advance(mapping: Mapping): void {
+    const { edge, source, items, scopes } = mapping;
+    const { scope } = source;
+    const from = { node: source.node.id };
+    while (scopes.length < items.length && scopes.length - mapping.ended < edge.concurrency) {
+      const index = scopes.length;
+      const node = indexOf(scope.flow).nodes.get(edge.to ?? "");
+      const alone = { nodes: node ? [node] : [], entry: [{ node: edge.to ?? "", task: {} }], edges: [], check: {} };
+      const item = this.open(`${source.id}[${index}]`, edge.graph ?? alone, { mapping, index });
+      scopes.push(item);
+      this.enter(item, { item: items[index], index, from }, [source]);
+    }
+    if (mapping.ended < items.length) return;
+    scope.live.delete(source.node.id);
+    const told = scopes.map((done, index) => ({ done, about: { index, item: items[index] } }));
+    const results = told.flatMap(({ done, about }) => (done.last ? { ...about, result: resultOf(done.last) } : []));
+    const failures = told.flatMap(({ done, about }) => (done.last ? [] : { ...about, error: done.ending?.detail }));
+    const after = scopes.flatMap(({ last }) => last ?? []);
+    const task = { from, results, failures, total: items.length };
+    if (this.areFree(source, [edge.join]))
+      this.reach(scope, edge.join, after.length > 0 ? { task, after, files: edge.files } : { task, after: [source] });
+  }
+
+  private closeIfIdle(scope: Scope): void {
+    if (scope.ending || scope.live.size > 0) return;
+    const [[index, arrivals] = []] = scope.arrived;
+    if (index !== undefined && arrivals) {
+      const { from } = scope.flow.edges[index] as RouteEdge;
+      const missing = from.filter((id) => !arrivals.some(({ node }) => node.id === id));
+      const detail = `the join of ${from.join(", ")} waits for ${missing.join(", ")}, and nothing leads there now`;
+      this.end(scope, { reason: "join-incomplete", detail, visit: arrivals[0]?.id });
+      return;
+    }
+    if (scope.item?.mapping.edge.to) {
+      this.complete(scope, scope.leaves[0] as Visit);
+      return;
+    }
+    const after = scope.leaves.toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+    this.reach(scope, CHECK.id, { task: outputOf(scope), after });
+  }
+
+  private complete(scope: Scope, last: Visit): void {
+    scope.last = last;
+    this.end(scope, { reason: "finished", detail: scope.finish ?? "every branch came to its end", visit: last.id });
+  }
+
+  private end(scope: Scope, ending: Ending): void {
+    if (scope.ending) return;
+    scope.ending = ending;
+    this.over.push(scope);
+    const mapping = scope.item?.mapping;
+    const goesOn = scope.last || mapping?.edge.onItemFailure === "collect";
+    // After a fault in the graph, work under way may finish, for a repaired graph to use.
+    if (goesOn || ending.reason === "stopped") this.cancelAll(scope);
+    if (!mapping || mapping.source.scope.ending) return;
+    if (!goesOn) {
+      this.end(mapping.source.scope, ending);
+      return;
+    }
+    mapping.ended++;
+    this.advance(mapping);
+  }
+
+  private cancelAll(scope: Scope): void {
+    for (const live of scope.live.values()) {
+      if ("edge" in live) {
+        for (const item of live.scopes) {
+          item.ending ??= { reason: "stopped", detail: "its flow ended" };
+          this.over.push(item);
+          this.cancelAll(item);
+        }
+      } else {
+        live.cancelled = true;
+        this.over.push(live);
+      }
+    }
+    scope.live.clear();
+  }
+}

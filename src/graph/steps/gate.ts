@@ -1,0 +1,14 @@
+import type { GateNode } from "../../contract/graph/graph.ts";
+import { inputOf, taskFor } from "./files.ts";
+import type { Done, Step } from "./step.ts";
+
+/** An answer counts for one visit, so a gate that is reached again asks again. */
+export async function runGateStep(step: Step<GateNode>): Promise<Done> {
+  const { visit, attendant, signal } = step;
+  const input = await inputOf(step);
+  const { changesId, conflicts } = input;
+  const queued = step.claimAnswer(visit.node.id);
+  const answer =
+    queued ?? (await attendant.ask?.({ gate: visit.node, task: taskFor(visit, input), changesId, conflicts }, signal));
+  return answer && { result: { choice: answer.choice, note: answer.note }, changesId, queued: queued && true };
+}
