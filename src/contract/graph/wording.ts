@@ -60,7 +60,7 @@ export function nodeDetails(node: GraphNode | Flow): string[] {
 }
 
 export const describeEnding = ({ reason, detail, visit }: Ending): string =>
-  `${ENDINGS[reason]}${visit ? ` at ${visit}` : ""}${detail ? `: ${detail}` : ""}`;
+  `${ENDINGS[reason]}${visit && !visit.startsWith("(check)") ? ` at ${visit}` : ""}${detail ? `: ${detail}` : ""}`;
 
 export const formatMoment = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
 

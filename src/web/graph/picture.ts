@@ -53,7 +53,7 @@ ${placed(heading, PADDING, PADDING)}${inside && placed(inside, (width - inside.w
 const telling = (visits: VisitReport[]): VisitReport | undefined =>
   visits.findLast(({ status }) => status === "running" || status === "waiting") ?? visits.at(-1);
 
-function boxFigure(box: Box, progress: Progress | undefined): Figure {
+function boxFigure(box: Box, progress: Progress | undefined, idleLook: string): Figure {
   const { id, kind, details, inner } = box;
   const visits = progress?.visitsTo(box) ?? [];
   const latest = telling(visits);
@@ -65,11 +65,7 @@ function boxFigure(box: Box, progress: Progress | undefined): Figure {
     ...wrapped(!inner && state),
   ]);
   if (inner) return framed(kind, 12, heading, flowFigure(inner, progress));
-  const figure = framed(
-    `${kind} ${latest?.status ?? (progress ? "unreached" : "")}`,
-    kind === "command" ? 0 : 8,
-    heading,
-  );
+  const figure = framed(`${kind} ${latest?.status ?? idleLook}`, kind === "command" ? 0 : 8, heading);
   return latest ? { ...figure, body: markup`<a href="#${progress?.anchorOf(latest)}">${figure.body}</a>` } : figure;
 }
 
@@ -125,13 +121,16 @@ function flowFigure(boxes: Box[], progress: Progress | undefined): Figure {
     height: 12,
     body: markup`<g class="box start"><rect width="12" height="12" rx="6"/></g>`,
   });
-  const numbers = new Map(boxes.map((box) => [box.id, add(boxFigure(box, progress))]));
+  // A team's work is all in its root's visit, so a worker with no visits may well have worked.
+  const isTeam = boxes.some(({ arrows }) => arrows.some(({ kind }) => kind === "delegate"));
+  const idleLook = progress && !isTeam ? "unreached" : "";
+  const numbers = new Map(boxes.map((box) => [box.id, add(boxFigure(box, progress, idleLook))]));
   for (const box of boxes) {
     const from = numbers.get(box.id) ?? start;
     if (box.starts) connect(start, from, caption([]), progress?.visitsTo(box).length ? "taken" : "");
     for (const arrow of box.arrows) {
       const times = progress?.timesTaken(box, arrow) ?? 0;
-      const unreached = progress && times === 0 ? "unreached" : "";
+      const unreached = times === 0 ? idleLook : "";
       const targets = arrow.end
         ? [add(framed(`${arrow.end.kind} ${unreached}`, 18, caption(wrapped(arrowTarget(arrow)))))]
         : arrow.to.flatMap((id) => numbers.get(id) ?? []);
