@@ -40,7 +40,7 @@ export interface WrittenGraph<Accepted> {
 /** The last code fence that looks like a graph. A fence that is indented further is part of a prompt inside it. */
 export function graphTextIn(answer: string): string {
   const fences = [...answer.replaceAll("\r\n", "\n").matchAll(/^( *)(`{3,})[\w ]*\n([\s\S]*?)^\1\2 *$/gm)];
-  const [, indent, , body] = fences.findLast((fence) => /\bnodes"?\s*:/.test(fence[3] ?? "")) ?? fences.at(-1) ?? [];
+  const [, indent, , body] = fences.findLast((fence) => /\bnodes"?\s*:/.test(fence[3] ?? "")) ?? [];
   return `${(body?.replace(new RegExp(`^${indent}`, "gm"), "") ?? answer).trimEnd()}\n`;
 }
 
