@@ -10,6 +10,7 @@ import type { Entry, Run } from "../supervisor/state.ts";
 import { conduct } from "../supervisor/supervise.ts";
 import { findJson, schemaProblems } from "./answer.ts";
 import type { Seats } from "./seats.ts";
+import { correctionFor } from "./steps/brief.ts";
 
 export interface Delegation {
   /** Giving one again goes on from where it was, and repeats nothing that finished. */
@@ -46,8 +47,8 @@ function agentNode({ nodes }: Graph, id: string): AgentNode {
 
 function objectionTo(answer: string, schema: Record<string, unknown>): string | undefined {
   const found = findJson(answer);
-  const problems = found ? schemaProblems(schema, found.value) : ["It holds no JSON."];
-  return problems.length > 0 ? `The answer does not fit its schema. ${problems.join(" ")} Give it again.` : undefined;
+  const problems = found ? schemaProblems(schema, found.value) : ["It holds no JSON"];
+  return problems.length > 0 ? correctionFor(problems) : undefined;
 }
 
 function roleFor(id: string, { graph, seats, onProgress, onWait }: Delegation): Role {

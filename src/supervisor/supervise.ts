@@ -142,8 +142,9 @@ export async function conduct(
     await journal.append(first);
   }
   if (first?.type !== "started") throw new TangleError("NOT_FOUND", `There is no run ${id}`);
-  const { plan, head } = first;
-  const run = new Run(id, plan, head, journal, watcher.onEntry, cast);
+  // A cast may come back with a larger budget.
+  const plan = wanted ?? first.plan;
+  const run = new Run(id, plan, first.head, journal, watcher.onEntry, cast);
   const steady = createClient(client.target);
   const team = new Team(steady, run, client.signal ?? new AbortController().signal);
   watcher.onStart(run);

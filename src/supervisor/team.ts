@@ -42,6 +42,14 @@ export class Team {
     return this.active.size > 0;
   }
 
+  /** With those whose turn is about to start again. */
+  get running(): string[] {
+    const atWork = [...this.run.workers.values()].filter(
+      ({ status }) => status === "running" || status === "interrupted",
+    );
+    return atWork.map(({ workerId }) => workerId);
+  }
+
   /** Rejoins the turns that an earlier process left, and restarts those that it stopped. */
   async resume(): Promise<void> {
     for (const worker of this.run.workers.values()) {

@@ -111,7 +111,7 @@ const TOOLS: Record<string, Tool> = {
     run.eventsSeen = run.events.length;
     return {
       events: [...ids].map((id) => describeWorker(findWorker(run, id))),
-      running: [...run.workers.values()].filter(({ status }) => status === "running").map(({ workerId }) => workerId),
+      running: team.running,
       mergedFiles: run.head.files.slice(0, SHOWN_FILES).map(({ path }) => path),
     };
   }),

@@ -83,7 +83,7 @@ test("a root delegates within its edges, hears from an analyst, and is resumed a
     builder,
     reviewer: shellThenSay(
       ["cat built.txt; touch scribble.txt"],
-      ({ prompt, toolResults }) => `Saw ${toolResults[0].trim()} after ${/Build \d/.exec(prompt)}`,
+      ({ prompt, toolResults }) => `Saw ${toolResults[0].split("\n")[0]} after ${/Build \d/.exec(prompt)}`,
     ),
   });
   const [{ runId }] = (await world.ok(["graph", "list", "--json"])).json.runs;
@@ -110,9 +110,48 @@ test("a worker moves to its next seat and is held to its schema, and the root's 
     })),
     counter: ({ model, prompt }) => {
       if (model.includes("opus")) return { text: "You've hit your limit · resets in 3 hours" };
-      return { text: prompt.includes("does not fit") ? '{"count": 7}' : "Seven" };
+      return { text: prompt.includes("cannot be used") ? '{"count": 7}' : "Seven" };
     },
   });
   const { json } = await world.ok(["graph", "run", "team.json", "--json"], { cwd });
   expect([json.output, json.usage]).toEqual([{ lead: { done: true, count: 7 } }, world.model.served]);
+});
+
+test("findings reach a worker's next task, once a spent budget has been raised", async () => {
+  await using world = createWorld();
+  const cwd = await repoWith(world, {
+    nodes: [node("lead"), node("finder"), node("critic"), node("fixer")],
+    edges: [
+      { kind: "delegates", from: "lead", to: "finder" },
+      { kind: "delegates", from: "lead", to: "fixer" },
+      { kind: "analyzes", analyst: "critic", over: ["finder"], to: "fixer" },
+    ],
+    budget: { maxIterations: 3, maxTokens: 500_000 },
+  });
+  const fixerWasTold: string[] = [];
+  const team: Record<string, Script> = {
+    finder: () => ({ text: "A leak" }),
+    critic: () => ({ text: "It is in the pipe" }),
+    fixer({ prompt }) {
+      fixerWasTold.push(prompt);
+      return { text: "Fixed" };
+    },
+  };
+  const opening = leads([spawn("finder", "Find")], () => spawn("fixer", "Fix"));
+  play(world, {
+    ...team,
+    lead(turn) {
+      const last = turn.toolResults.at(-1) ?? "";
+      if (last.includes('"stopped"')) return { text: "Stopped." };
+      return last.includes("budget-exhausted") ? call("stop") : opening(turn);
+    },
+  });
+  const short = await world.tangle(["graph", "run", "team.json", "--json"], { cwd });
+  expect([short.exitCode, short.json.error.code, fixerWasTold]).toEqual([1, "BUDGET_EXHAUSTED", []]);
+
+  play(world, { ...team, lead: leads([spawn("fixer", "Fix")], () => ({ text: '{"done": true}' })) });
+  await world.ok(["graph", "run", "team.json", "--resume", short.json.runId, "--max-iterations", "4"], { cwd });
+  expect(fixerWasTold).toEqual(["Fix\n\ncritic found: It is in the pipe"]);
+  const sandboxes = (await world.ok(["sandbox", "list", "--json"])).stdout;
+  expect(sandboxes).not.toContain("team_");
 });

@@ -38,9 +38,9 @@ export function seatOptions(flags: Partial<FlagValues<typeof SEAT_FLAGS>>): Seat
   const { seat, seatAccount: account, seatCommand: command, seatCredential: credential } = flags;
   return {
     ...(seat !== undefined && { seat: parseSeat(seat) }),
-    ...(account !== undefined && { account }),
+    ...(account !== undefined && { account, command: undefined }),
     // A run may be resumed from another folder.
-    ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command }),
+    ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command, account: undefined }),
     ...(credential !== undefined && { credential }),
   };
 }
