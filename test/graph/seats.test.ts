@@ -6,6 +6,7 @@ import { resetTimeIn } from "../../src/contract/usage-limit.ts";
 import { wishesOf } from "../../src/graph/seat-wishes.ts";
 import { findSeats } from "../../src/graph/seats.ts";
 import { FILESYSTEM_SERVER, hubCall } from "../hub/support.ts";
+import { saveLogin } from "../logins/vendor.ts";
 import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
 import { openWindow } from "../terminal/tmux.ts";
 
@@ -54,6 +55,14 @@ test("hazard 12: with no other seat it waits, shows until when, and stops at Ctr
   expect((await running.finished).exitCode).toBe(130);
 });
 
+test("a seat that is not installed or whose key is rejected gives way to the next", async () => {
+  await using world = createWorld({ env: { OPENAI_API_KEY: "dummy-wrong-key" } });
+  const run = await graphOf(world, { seat: ["amp", "codex/gpt-5.5", SONNET] });
+  const { json, stderr } = await world.ok([...run, "--json"]);
+  expect(json.visits[0].seat).toBe("claude-code/claude-sonnet-4-6");
+  expect(stderr).toMatch(/amp is not installed.*openai rejected the key/s);
+});
+
 test("the seat command picks an account, and is asked again at a limit", async () => {
   await using world = createWorld({ env: NO_KEYS });
   for (const account of ["first", "second"])
@@ -90,8 +99,9 @@ test("what is missing is refused before anything is spent, with the command that
   expect(world.model.requests).toEqual([]);
 });
 
-test("on a terminal a missing login is started, and the run carries on", async () => {
+test.each(["missing", "rejected"])("on a terminal a %s login is started, and the run carries on", async (state) => {
   await using world = createWorld({ env: NO_KEYS });
+  if (state === "rejected") saveLogin(world, "pi", { access: "stale", refresh: "stale", id: "", expires: 4e12 });
   // No real agent's login can finish without its vendor.
   world.write("bin", {
     pi: `#!/bin/sh
@@ -100,7 +110,7 @@ if [ $# = 0 ]; then
   echo '{"openai-codex":{"type":"oauth","access":"'$code'","refresh":"r","expires":4e12}}' > "$PI_CODING_AGENT_DIR/auth.json"
   exit
 fi
-grep -q heron "$PI_CODING_AGENT_DIR/auth.json" || exit 1
+grep -q heron "$PI_CODING_AGENT_DIR/auth.json" || { echo 401 Unauthorized >&2; exit 1; }
 echo '{"type":"message_update","assistantMessageEvent":{"type":"text_delta","delta":"Written"}}'
 echo '{"type":"message_end","message":{"role":"assistant","stopReason":"stop"}}'`,
   });
