@@ -3,6 +3,7 @@ import { agent } from "./groups/agent.ts";
 import { batch } from "./groups/batch.ts";
 import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
+import { graph } from "./groups/graph.ts";
 import { memory } from "./groups/memory.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { startup } from "./groups/startup.ts";
@@ -14,5 +15,6 @@ export const GROUPS: Record<string, Group> = {
   memory,
   batch,
   fleet,
+  graph,
   docker,
 };

@@ -1,14 +1,17 @@
 // `npm run bench [filter...]`: set-up, then the benchmarks in isolation.
+
 import { runContained } from "./contained.mjs";
 import { runIsolated } from "./isolated.mjs";
-import { ROOT } from "./paths.mjs";
+import { RIVALS, ROOT } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
 import { setUpInfra } from "./setup/infra.mjs";
+import { ensureNpmPackages } from "./setup/npm-packages.mjs";
 import { setUp } from "./setup.mjs";
 
 await runAsScript(import.meta.url, (filters) => {
   const startsDaemon = filters.length === 0 ? process.getuid() === 0 : filters.some((word) => "docker".includes(word));
   if (startsDaemon) setUpInfra();
   else setUp();
+  ensureNpmPackages(RIVALS);
   return (startsDaemon ? runContained : runIsolated)(["bun", "bench/main.ts", ...filters], { cwd: ROOT });
 });

@@ -1,4 +1,5 @@
 // A graph with no entry: its root supervises the nodes that it delegates to.
+
 import type { Client } from "../client/client.ts";
 import { TangleError } from "../contract/errors.ts";
 import { type AgentNode, DEFAULT_TRAVERSALS, type Graph } from "../contract/graph/graph.ts";
@@ -9,6 +10,7 @@ import type { Cast, Role } from "../supervisor/roles.ts";
 import type { Entry, Run } from "../supervisor/state.ts";
 import { conduct } from "../supervisor/supervise.ts";
 import { findJson, schemaProblems } from "./answer.ts";
+import { rootOf } from "./run/flow-index.ts";
 import type { Seats } from "./seats.ts";
 import { correctionFor } from "./steps/brief.ts";
 
@@ -35,9 +37,6 @@ export interface Delegated {
   workers: WorkerReport[];
   failure?: TangleError;
 }
-
-export const rootOf = ({ nodes, edges }: Graph): string =>
-  edges.find((edge) => edge.kind === "delegates")?.from ?? (nodes[0]?.id as string);
 
 function agentNode({ nodes }: Graph, id: string): AgentNode {
   const node = nodes.find((one) => one.id === id);

@@ -23,6 +23,7 @@ export function reportVisit(state: RunState, visit: Visit, live: boolean): Visit
   const { id, node, scope, task, after, route, finished } = visit;
   const effort = state.effortOf(id);
   const { attempts, startedAt, openSince, seat, usage, costUsd, error, transcript, merged, reused } = effort;
+  const { limitedUntil } = effort;
   const isOpen = openSince !== undefined;
   return {
     ...{ id, node: node.id, item: scope.id || undefined, kind: node.kind, status: statusOf(visit, effort, live) },
@@ -32,7 +33,7 @@ export function reportVisit(state: RunState, visit: Visit, live: boolean): Visit
     durationMs: effort.durationMs + (live && isOpen ? Date.now() - openSince : 0),
     // What an open attempt has spent is in the budget, and comes here when it ends.
     ...{ seat, usage, costUsd: isOpen && node.kind === "agent" ? null : costUsd },
-    waitingUntil: live ? effort.limitedUntil : undefined,
+    waitingUntil: live && Date.parse(limitedUntil ?? "") > Date.now() ? limitedUntil : undefined,
     ...{ task, result: finished?.result, error, route, transcript, reused },
     fromChangesId: state.inputOf(visit),
     changesId: finished?.changesId ?? effort.changesId,

@@ -23,6 +23,8 @@ export interface SeatOptions {
   account?: string;
   command?: string;
   credential?: string;
+  /** The names of the stored secrets that profiles may use. */
+  secrets?: string[];
 }
 
 /** What only somebody at a terminal can do. */
@@ -38,6 +40,7 @@ export interface Seat {
   /** With the node's profile. */
   backend: Backend & { type: NonNullable<Backend["type"]> };
   connections?: RunRequestInput["connections"];
+  secrets?: RunRequestInput["secrets"];
 }
 
 export interface Seats {

@@ -7,7 +7,7 @@ export const MAX_CORRECTIONS = 2;
 
 export interface RoleSeat {
   label: string;
-  terms: Pick<PromptRequest, "backend" | "connections">;
+  terms: Pick<PromptRequest, "backend" | "connections" | "secrets">;
   /** The failure that an answer stands for, if any. */
   failureIn(answer: string): TangleError | undefined;
   /** Says whether to take a seat again. */

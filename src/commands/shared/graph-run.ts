@@ -1,8 +1,5 @@
 // From a graph or a stored run, and flags, to a run that goes on.
 
-import { existsSync } from "node:fs";
-import { homedir } from "node:os";
-import { dirname, join } from "node:path";
 import type { Context, Outcome } from "../../cli/command.ts";
 import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
@@ -11,19 +8,23 @@ import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
 import type { Client } from "../../client/client.ts";
 import { TangleError } from "../../contract/errors.ts";
-import type { Graph, GraphSource } from "../../contract/graph/graph.ts";
+import type { AgentNode, Graph, GraphSource } from "../../contract/graph/graph.ts";
+import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
 import { loadGraph } from "../../graph/library.ts";
 import { checkAnswers, rewindRun, startRun } from "../../graph/run/drive.ts";
 import type { Plan, Terms } from "../../graph/run/entries.ts";
 import { allNodes } from "../../graph/run/flow-index.ts";
 import { loadRun } from "../../graph/run/load.ts";
-import { findSeats, type SeatOptions, type Seats } from "../../graph/seats.ts";
+import { mergeSeatOptions } from "../../graph/run/state.ts";
+import { findSeats, type Seat, type SeatOptions, type Seats } from "../../graph/seats.ts";
 import { BUDGET_FLAGS } from "./budget.ts";
+import { currentRepository } from "./current-repository.ts";
 import { MILLISECONDS } from "./flags.ts";
 import { localClient } from "./graph-client.ts";
 import { driveInView, runFailure } from "./graph-drive.ts";
 import { PARAM_FLAG, splitParams } from "./graph-params.ts";
 import { SEAT_FLAGS, seatOptions, terminalHelp } from "./graph-seats.ts";
+import { secretsFor } from "./profile.ts";
 import { createWithProgress, SOURCE_FLAGS, sourceRequest } from "./source.ts";
 import { VERIFY_FLAGS } from "./verify.ts";
 
@@ -45,12 +46,6 @@ export const RUN_FLAGS = {
 
 type RunFlags = FlagValues<typeof RUN_FLAGS>;
 
-/** A home folder that is a repository of dotfiles is no project. */
-function currentRepository(folder = process.cwd()): string | undefined {
-  if (folder === homedir() || folder === dirname(folder)) return undefined;
-  return existsSync(join(folder, ".git")) ? folder : currentRepository(dirname(folder));
-}
-
 function termsOf(graph: Graph, flags: RunFlags): Terms {
   const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
   const answers = splitParams(flags.param).answers.map((answer) => ({ ...answer, note }));
@@ -60,14 +55,24 @@ function termsOf(graph: Graph, flags: RunFlags): Terms {
   return { seats: seatOptions(flags), budget: Object.fromEntries(caps), answers };
 }
 
-export function seatsFor(
+/** Each node is given only the secrets that its own profile names. */
+export async function seatsFor(
   client: Client,
   { graph, runtime }: Plan,
   options: SeatOptions,
   { globals }: Context,
 ): Promise<Seats> {
   const agents = allNodes(graph).filter((node) => node.kind === "agent");
-  return findSeats(client, agents, { ...options, runtime }, terminalHelp(client, globals));
+  const secretsOf = ({ profile }: AgentNode): Promise<Seat["secrets"]> =>
+    secretsFor(
+      profile,
+      secretKeysOf(profile).filter((key) => options.secrets?.includes(key)),
+    );
+  for (const node of agents) await secretsOf(node);
+  const seats = await findSeats(client, agents, { ...options, runtime }, terminalHelp(client, globals));
+  const take: Seats["take"] = async (node, terms) =>
+    Object.assign(await seats.take(node, terms), { secrets: await secretsOf(node) });
+  return { ...seats, take };
 }
 
 export async function runGraphCommand({
@@ -109,7 +114,7 @@ export async function resumeGraphCommand(
     // A run that is over needs no agent to say how it ended.
     const needed =
       walk.top.ending && !flags.rewind ? { ...plan, graph: { ...plan.graph, nodes: [], edges: [] } } : plan;
-    const seats = await seatsFor(client, needed, { ...earlier, ...terms.seats }, context);
+    const seats = await seatsFor(client, needed, mergeSeatOptions(earlier, terms.seats), context);
     const id = flags.rewind ? await rewindRun(client, run, flags.rewind) : runId;
     return await driveInView(client, id, { opening: [{ type: "resumed", ...terms }], seats }, context.globals);
   } catch (thrown) {

@@ -1,4 +1,5 @@
 // The flags that choose a graph's seats, and what a terminal can do about a missing login or connection.
+
 import { resolve } from "node:path";
 import { answerTo, canAsk } from "../../cli/ask.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
@@ -9,6 +10,7 @@ import { parseSeat } from "../../contract/graph/seat.ts";
 import type { HubServer } from "../../contract/hub.ts";
 import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../../contract/logins.ts";
 import type { SeatHelp, SeatOptions } from "../../graph/seats.ts";
+import { PROFILE_FLAGS } from "./profile.ts";
 import { signIn } from "./sign-in.ts";
 
 export const SEAT_FLAGS = {
@@ -31,17 +33,19 @@ export const SEAT_FLAGS = {
     needs: "seatCommand",
     description: "A name to pass to the seat command after the coding agent",
   },
+  secret: { ...PROFILE_FLAGS.secret, description: "Let the nodes' profiles use this stored secret" },
 } as const satisfies Flags;
 
 /** Holds only what was given, so that it can be laid over a resumed run's own. */
 export function seatOptions(flags: Partial<FlagValues<typeof SEAT_FLAGS>>): SeatOptions {
-  const { seat, seatAccount: account, seatCommand: command, seatCredential: credential } = flags;
+  const { seat, seatAccount: account, seatCommand: command, seatCredential: credential, secret = [] } = flags;
   return {
     ...(seat !== undefined && { seat: parseSeat(seat) }),
     ...(account !== undefined && { account, command: undefined }),
     // A run may be resumed from another folder.
     ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command, account: undefined }),
     ...(credential !== undefined && { credential }),
+    ...(secret.length > 0 && { secrets: secret }),
   };
 }
 

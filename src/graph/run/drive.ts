@@ -25,7 +25,7 @@ async function begin(client: Client, request: CreateRun, events: Event[]): Promi
 
 /** The run takes the sandbox over. */
 export const startRun = (client: Client, plan: Plan, sandboxId: string, terms: Terms): Promise<string> =>
-  begin(client, { name: plan.source.name, sandboxId }, [
+  begin(client, { name: plan.graph.name ?? plan.source.name, sandboxId }, [
     { type: "started", plan },
     { type: "resumed", ...terms },
   ]);

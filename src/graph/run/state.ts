@@ -31,6 +31,14 @@ const isSameWork = (before: Visit, now: Visit): boolean =>
     ]) as [unknown, unknown]),
   );
 
+/** An account and a command that prints one replace each other. */
+export function mergeSeatOptions(
+  { account, command, credential, ...earlier }: SeatOptions,
+  later: SeatOptions = {},
+): SeatOptions {
+  return { ...earlier, ...(!later.account && !later.command && { account, command, credential }), ...later };
+}
+
 export class RunState {
   plan: Plan;
   walk: Walk;
@@ -98,7 +106,7 @@ export class RunState {
       effort.openSince = at;
     }
     this.clock.at = at;
-    this.seats = { ...this.seats, ...seats };
+    this.seats = mergeSeatOptions(this.seats, seats);
     this.overrides = { ...this.overrides, ...budget };
     this.answers = [...this.answers.filter(({ gate }) => !answers.some((answer) => answer.gate === gate)), ...answers];
     for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;

@@ -45,10 +45,10 @@ function readAnswer(
 async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string): Promise<string> {
   const { visit, outcome, attendant, seats } = step;
   const { seat, sandboxId, budgetId, sessionId } = attempt;
-  const { backend, connections } = seat;
+  const { label, ...terms } = seat;
   const timeoutMs = visit.node.timeoutMs ?? TURN_TIMEOUT_MS;
   const executionId = `${attemptId(step)}.${turn}`;
-  const request = { text, executionId, sessionId, budgetId, backend, connections, timeoutMs };
+  const request = { text, executionId, sessionId, budgetId, timeoutMs, ...terms };
   const transcript = new TurnTranscript(text);
   const { result, failure } = await runPrompt(step.stoppable, sandboxId, request, (update) => {
     transcript.add(update);

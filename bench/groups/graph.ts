@@ -1,0 +1,73 @@
+import { join } from "node:path";
+import { RIVALS } from "../../scripts/paths.mjs";
+import { createClient } from "../../src/client/client.ts";
+import { openJournal } from "../../src/client/runs.ts";
+import type { Graph } from "../../src/contract/graph/graph.ts";
+import { Runner } from "../../src/graph/run/runner.ts";
+import { RunState } from "../../src/graph/run/state.ts";
+import { graphFile, route } from "../../test/graph/support.ts";
+import type { Bench, Group } from "../benchmark.ts";
+import { atMostTimes, interleave, type Timing } from "../compare.ts";
+
+const ROUNDS = 7;
+const COMMAND_STEPS = 100;
+
+const loopOf = (steps: number): Graph => ({
+  nodes: [{ kind: "command", id: "step", run: "true" }],
+  entry: [{ node: "step", task: {} }],
+  edges: [
+    {
+      kind: "routes",
+      from: ["step"],
+      to: { nodes: ["step"] },
+      maxTraversals: steps - 1,
+      when: [{ pointer: "/ok", equals: true }],
+    },
+    { kind: "routes", from: ["step"], to: { finish: "done" } },
+  ],
+  check: {},
+  budget: { maxIterations: 1, maxTokens: 1 },
+});
+
+/** The real runner and the engine's real journal. Each step waits until its start is stored, and then does nothing. */
+async function timeSteps({ world }: Bench, steps: number): Promise<number> {
+  const client = createClient({ kind: "local", home: world.tangleHome, env: world.env });
+  const id = `run_${crypto.randomUUID().slice(-12)}`;
+  const state = new RunState(id, "none", {
+    graph: loopOf(steps),
+    params: {},
+    source: { name: "", origin: "file", text: "" },
+  });
+  using journal = await openJournal(client, id);
+  const perform = (step) => step.begin().then(() => ({ result: { ok: true }, changesId: "none" }));
+  const startedAt = performance.now();
+  await new Runner({ client, state, journal, lanes: [], seats: undefined, watcher: {}, perform }).run();
+  if (state.walk.log.length !== steps + 1) throw new Error(`It took ${state.walk.log.length} steps`);
+  return performance.now() - startedAt;
+}
+
+export const graph: Group = async function* (bench) {
+  const { world, tangle } = bench;
+  const samples: number[][] = [[], [], []];
+  await timeSteps(bench, 1000);
+  for (let round = 0; round < ROUNDS; round++) {
+    samples[0].push(Number(await world.sh(`node ${join(RIVALS, "langgraph-steps.js")} 1000`)));
+    samples[1].push(await timeSteps(bench, 1000));
+    samples[2].push(await timeSteps(bench, 10_000));
+  }
+  const [theirs, thousand, tenThousand] = ["LangGraph.js", "1,000 graph steps", "10,000 graph steps"].map(
+    (name, index): Timing => ({ name, samples: samples[index].sort((a, b) => a - b) }),
+  );
+  yield atMostTimes(1, thousand, theirs);
+  yield atMostTimes(11, tenThousand, thousand);
+
+  const again = { when: { pointer: "/ok", equals: true }, maxTraversals: COMMAND_STEPS - 1 };
+  const edges = [route("step", "step", again), route("step", { finish: "done" })];
+  const file = graphFile(world, { nodes: [{ id: "step", run: "true" }], entry: ["step"], edges });
+  const [commands] = await interleave(
+    3,
+    [{ name: `${COMMAND_STEPS} \`true\` nodes, with checkpoints`, run: () => tangle("graph", "run", file) }],
+    1,
+  );
+  yield { ...atMostTimes(1, commands, thousand), target: undefined };
+};
