@@ -3,13 +3,14 @@ import { RIVALS } from "../../scripts/paths.mjs";
 import { createClient } from "../../src/client/client.ts";
 import { openJournal } from "../../src/client/runs.ts";
 import type { Graph } from "../../src/contract/graph/graph.ts";
+import { shellQuote } from "../../src/contract/shell.ts";
 import { Runner } from "../../src/graph/run/runner.ts";
 import { RunState } from "../../src/graph/run/state.ts";
 import { graphFile, route } from "../../test/graph/support.ts";
 import type { Bench, Group } from "../benchmark.ts";
 import { atMostTimes, interleave, type Timing } from "../compare.ts";
 
-const ROUNDS = 7;
+const ROUNDS = 5;
 const COMMAND_STEPS = 100;
 
 const loopOf = (steps: number): Graph => ({
@@ -29,8 +30,8 @@ const loopOf = (steps: number): Graph => ({
   budget: { maxIterations: 1, maxTokens: 1 },
 });
 
-/** The real runner and the engine's real journal. Each step waits until its start is stored, and then does nothing. */
-async function timeSteps({ world }: Bench, steps: number): Promise<number> {
+/** The real runner and the engine's real journal. A step with an effect `waits` until its start is stored. */
+async function timeSteps({ world }: Bench, steps: number, waits: boolean): Promise<number> {
   const client = createClient({ kind: "local", home: world.tangleHome, env: world.env });
   const id = `run_${crypto.randomUUID().slice(-12)}`;
   const state = new RunState(id, "none", {
@@ -39,7 +40,11 @@ async function timeSteps({ world }: Bench, steps: number): Promise<number> {
     source: { name: "", origin: "file", text: "" },
   });
   using journal = await openJournal(client, id);
-  const perform = (step) => step.begin().then(() => ({ result: { ok: true }, changesId: "none" }));
+  async function perform(step) {
+    const stored = step.begin();
+    await (waits ? stored : new Promise(setImmediate));
+    return { result: { ok: true }, changesId: "none" };
+  }
   const startedAt = performance.now();
   await new Runner({ client, state, journal, lanes: [], seats: undefined, watcher: {}, perform }).run();
   if (state.walk.log.length !== steps + 1) throw new Error(`It took ${state.walk.log.length} steps`);
@@ -48,18 +53,23 @@ async function timeSteps({ world }: Bench, steps: number): Promise<number> {
 
 export const graph: Group = async function* (bench) {
   const { world, tangle } = bench;
-  const samples: number[][] = [[], [], []];
-  await timeSteps(bench, 1000);
-  for (let round = 0; round < ROUNDS; round++) {
-    samples[0].push(Number(await world.sh(`node ${join(RIVALS, "langgraph-steps.js")} 1000`)));
-    samples[1].push(await timeSteps(bench, 1000));
-    samples[2].push(await timeSteps(bench, 10_000));
-  }
-  const [theirs, thousand, tenThousand] = ["LangGraph.js", "1,000 graph steps", "10,000 graph steps"].map(
-    (name, index): Timing => ({ name, samples: samples[index].sort((a, b) => a - b) }),
-  );
+  const clocks: Record<string, () => Promise<number>> = {
+    "LangGraph.js": async () => Number(await world.sh(`node ${shellQuote(join(RIVALS, "langgraph-steps.js"))} 1000`)),
+    "1,000 graph steps": () => timeSteps(bench, 1000, false),
+    "10,000 graph steps": () => timeSteps(bench, 10_000, false),
+    "1,000 that each wait for the journal": () => timeSteps(bench, 1000, true),
+    "10,000 that each wait for the journal": () => timeSteps(bench, 10_000, true),
+  };
+  const timings = Object.keys(clocks).map((name): Timing => ({ name, samples: [] }));
+  await timeSteps(bench, 1000, true);
+  for (let round = 0; round < ROUNDS; round++)
+    for (const { name, samples } of timings) samples.push(await clocks[name]());
+  for (const { samples } of timings) samples.sort((a, b) => a - b);
+  const [theirs, thousand, tenThousand, waiting, tenThousandWaiting] = timings;
   yield atMostTimes(1, thousand, theirs);
   yield atMostTimes(11, tenThousand, thousand);
+  yield atMostTimes(1, waiting, theirs);
+  yield atMostTimes(11, tenThousandWaiting, waiting);
 
   const again = { when: { pointer: "/ok", equals: true }, maxTraversals: COMMAND_STEPS - 1 };
   const edges = [route("step", "step", again), route("step", { finish: "done" })];
@@ -69,5 +79,5 @@ export const graph: Group = async function* (bench) {
     [{ name: `${COMMAND_STEPS} \`true\` nodes, with checkpoints`, run: () => tangle("graph", "run", file) }],
     1,
   );
-  yield { ...atMostTimes(1, commands, thousand), target: undefined };
+  yield { ...atMostTimes(1, commands, thousand), against: undefined, result: "", target: undefined };
 };

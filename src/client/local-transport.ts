@@ -27,14 +27,28 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
   const unix = engineSocket(home);
   const mayConnect = (): boolean => dirname(unix) === home || isOwnFolder(dirname(unix));
 
+  const dropped = (cause: string): TangleError =>
+    new TangleError("UNAVAILABLE", "The local engine dropped the request", {
+      cause,
+      nextStep: `Try again. Its log is ${engineLog(home)}.`,
+    });
+
+  /** On a kept connection, which is quicker than a new one. */
+  const sendBriskly: Transport = async (request) => {
+    const answer = await attempt(request, "http://localhost", { unix, headers: {}, proxy: false, keepalive: true });
+    if (answer instanceof Error) throw dropped(answer.message);
+    return answer.ok ? answer : Promise.reject(await errorFromResponse(answer, false));
+  };
+
   return async (request) => {
+    if (request.brisk && mayConnect()) return sendBriskly(request);
     // A broken config must not stand in the way of stopping the engine.
     const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
     const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
     const headers = { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
     const deadline = Date.now() + START_PATIENCE_MS;
 
-    for (let dropped = 0; ; ) {
+    for (let drops = 0; ; ) {
       // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
       const connection = { unix, headers, proxy: false, keepalive: false } as const;
       const answer = mayConnect() ? await attempt(request, "http://localhost", connection) : undefined;
@@ -45,11 +59,8 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
         if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
         await pause(10, request.signal);
       } else if (answer && !wasNeverDelivered(answer)) {
-        if (isRepeatable(request) && ++dropped < MAX_ATTEMPTS) continue;
-        throw new TangleError("UNAVAILABLE", "The local engine dropped the request", {
-          cause: answer.message,
-          nextStep: `Try again. Its log is ${engineLog(home)}.`,
-        });
+        if (isRepeatable(request) && ++drops < MAX_ATTEMPTS) continue;
+        throw dropped(answer.message);
       } else if (startsEngine) {
         const { startEngine } = await import("./start-engine.ts");
         await startEngine(home, env, deadline, request.signal);

@@ -10,6 +10,8 @@ export interface ApiRequest {
   body?: object;
   headers?: Record<string, string>;
   signal?: AbortSignal;
+  /** One of many small requests that mean something only to the engine that is running now, and need no keys. */
+  brisk?: boolean;
 }
 
 /** Resolves to a successful response whose body is unread, or throws a TangleError. */
@@ -26,7 +28,7 @@ export const isRepeatable = ({ method, headers }: ApiRequest): boolean =>
 
 /** Any answer is returned, and so is a failure of the connection. Only an abort throws. */
 export async function attempt(
-  { path, headers, ...request }: ApiRequest,
+  { path, headers, brisk, ...request }: ApiRequest,
   baseURL: string,
   connection: Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive"> & { headers: Record<string, string> },
 ): Promise<Response | Error> {

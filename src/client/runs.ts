@@ -35,7 +35,8 @@ export async function openJournal<Entry>(client: Client, id: string): Promise<Jo
   const { lease, entries } = first.value.data;
   return {
     entries,
-    append: (...added) => client.json("POST", `${path}/entries`, { body: { lease, entries: added }, signal }),
+    append: (...added) =>
+      client.json("POST", `${path}/entries`, { body: { lease, entries: added }, signal, brisk: true }),
     [Symbol.dispose]: () => release.abort(),
   };
 }

@@ -94,8 +94,8 @@ export function takeCheckpoint(
   sessionId: string | undefined,
 ): Promise<Checkpoint> {
   return context.pool.use(sandbox, context.caller, async (box) => {
-    const { head, ...received } = await readWorkspace(context, sandbox, box);
     const before = findChanges(context, sandbox.lane.checkpoint);
+    const { head, ...received } = await readWorkspace(context, sandbox, box, before);
     const isSame = before.changes.result === received.result && before.head === head;
     const id = isSame ? before.id : newId("chg");
     if (!isSame) context.store.changes.put({ ...before, id, head, changes: { ...received, id } });

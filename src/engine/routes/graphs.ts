@@ -17,7 +17,7 @@ export const graphRoutes = new Hono<Routes>()
     const { graphRuns, entries } = context.store;
     const runs = graphRuns.all().map((run) => {
       const last = entries.latest("journalId", run.id);
-      return describeRun(context, run, last ? [last.entry] : []);
+      return describeRun(context, run, last?.entries.slice(-1) ?? []);
     });
     return Response.json({ runs });
   })

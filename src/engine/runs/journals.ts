@@ -5,10 +5,11 @@ import type { LeaseEvent } from "../../contract/supervisor-api.ts";
 import type { Context } from "../engine.ts";
 import type { Store } from "../store/store.ts";
 
+/** The entries that were added together. */
 export interface EntryRecord {
   id: string;
   journalId: string;
-  entry: unknown;
+  entries: unknown[];
 }
 
 /** In memory, since a lease lasts only as long as its connection. */
@@ -17,7 +18,7 @@ const leases = new Map<string, string>();
 export const isLeased = (journalId: string): boolean => leases.has(journalId);
 
 export const entriesOf = ({ entries }: Store, journalId: string): unknown[] =>
-  entries.where("journalId", journalId).map(({ entry }) => entry);
+  entries.where("journalId", journalId).flatMap((record) => record.entries);
 
 export function refuseIfLeased(journalId: string): void {
   if (leases.has(journalId)) {
@@ -38,8 +39,6 @@ export function takeLease({ store, signal }: Context, journalId: string): LeaseE
 
 export function appendEntries({ store }: Context, journalId: string, lease: string, entries: unknown[]): void {
   if (leases.get(journalId) !== lease) throw new TangleError("CONFLICT", `This process no longer holds ${journalId}`);
-  store.transaction(() => {
-    // Ids in order keep an insert to the last page of their index.
-    for (const entry of entries) store.entries.put({ id: Bun.randomUUIDv7(), journalId, entry });
-  });
+  // Ids in order keep an insert to the last page of their index.
+  if (entries.length > 0) store.entries.put({ id: Bun.randomUUIDv7(), journalId, entries });
 }

@@ -3,7 +3,7 @@ import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
 import type { Context } from "../engine.ts";
-import { newId, type SandboxRecord } from "../store/store.ts";
+import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
 import { basePack, receiveChanges } from "../workspace/changes.ts";
 import { leftOutNotes } from "../workspace/notes.ts";
 import type { Box } from "./box.ts";
@@ -18,7 +18,12 @@ const Captured = v.union([
 type Received = Omit<Changes, "id"> & { head: string };
 
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
-export async function readWorkspace({ store, signal }: Context, record: SandboxRecord, box: Box): Promise<Received> {
+export async function readWorkspace(
+  { store, signal }: Context,
+  record: SandboxRecord,
+  box: Box,
+  known?: ChangesRecord,
+): Promise<Received> {
   const { snapshot, dependencies } = record.blueprint;
   const profileFiles = store.sandboxes.get(record.id)?.profileFiles ?? [];
   const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
@@ -28,7 +33,9 @@ export async function readWorkspace({ store, signal }: Context, record: SandboxR
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
       const notes = leftOutNotes(captured.leftOut, record.name);
-      return { ...(await receiveChanges(snapshot, { ...captured, pack: stream.bytes() })), notes, head: captured.head };
+      const isKnown = known?.changes.result === captured.result && known.head === captured.head;
+      const changes = isKnown ? known.changes : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() });
+      return { ...changes, notes, head: captured.head };
     });
   let received = await attempt();
   if (!received) {
