@@ -47,6 +47,7 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   ["GRAPH_PARAM_INVALID", EXIT.usage],
   ["GATE_CHOICE_INVALID", EXIT.usage],
   ["SEAT_NONE_DETECTED", EXIT.unavailable],
+  ["BRAID_UNAVAILABLE", EXIT.unavailable],
   ["CONNECTION_REQUIRED", EXIT.unauthorised],
 ]);
 

@@ -73,6 +73,10 @@ const STATUS_BY_CODE = {
   /** An agent's answer never fitted its node's schema. */
   OUTPUT_INVALID: 422,
   MERGE_CONFLICT: 409,
+  /** The fault is not the graph's, or no allowed patch mends it. */
+  REPAIR_DECLINED: 422,
+  BRAID_UNAVAILABLE: 400,
+  BRAID_FAILED: 502,
 } as const;
 
 export type ErrorCode = keyof typeof STATUS_BY_CODE;

@@ -1,16 +1,12 @@
 // Having an agent write a graph file, and correct it until it is accepted.
 import MANUAL from "../../docs/graph-format.md" with { type: "text" };
-import { deleteBudget, getBudget, openBudget } from "../client/budgets.ts";
-import { type Client, createClient } from "../client/client.ts";
-import { runPrompt } from "../client/prompt.ts";
-import { deleteSandbox } from "../client/sandboxes.ts";
+import type { Client } from "../client/client.ts";
 import type { Budget, BudgetState } from "../contract/budget.ts";
 import { TangleError } from "../contract/errors.ts";
 import type { AgentNode } from "../contract/graph/graph.ts";
-import type { Seats } from "./seats.ts";
+import { type Consulting, consult } from "./consult.ts";
 
 const MAX_CORRECTIONS = 3;
-const TURN_TIMEOUT_MS = 15 * 60_000;
 export const DESIGN_BUDGET: Budget = { maxTokens: 500_000, maxIterations: 60 };
 const CORRECTABLE = ["GRAPH_INVALID", "GRAPH_PARAM_INVALID"];
 const ANSWER_FORM = "Answer with the whole graph file in one ```yaml code fence. Write no files.";
@@ -18,17 +14,13 @@ const ANSWER_FORM = "Answer with the whole graph file in one ```yaml code fence.
 /** The node to find a seat for. */
 export const DESIGNER: AgentNode = { kind: "agent", id: "designer" };
 
-export interface GraphRequest<Accepted> {
+export interface GraphRequest<Accepted> extends Pick<Consulting, "seats" | "createSandbox" | "onWait"> {
   /** What to write. The manual and the form of the answer are added. */
   brief: string;
-  seats: Seats;
-  /** Makes the sandbox that the agent looks around in, which is deleted afterwards. */
-  createSandbox(): Promise<{ id: string }>;
   /** GRAPH_INVALID and GRAPH_PARAM_INVALID go back to the agent. */
   accept(text: string): Accepted | Promise<Accepted>;
   budget?: Budget;
   onTurn?(seat: string, refusal: TangleError | undefined): void;
-  onWait?(until: Date): void;
 }
 
 export interface WrittenGraph<Accepted> {
@@ -46,49 +38,23 @@ export function graphTextIn(answer: string): string {
 
 export async function askForGraph<Accepted>(
   client: Client,
-  { brief, seats, createSandbox, accept, budget = DESIGN_BUDGET, onTurn, onWait = () => {} }: GraphRequest<Accepted>,
+  { brief, accept, budget = DESIGN_BUDGET, onTurn, ...consulting }: GraphRequest<Accepted>,
 ): Promise<WrittenGraph<Accepted>> {
-  const signal = client.signal ?? new AbortController().signal;
-  // Ctrl-C must not cancel the tidying.
-  const tidier = createClient(client.target);
-  await using cleanUp = new AsyncDisposableStack();
-  const { id: budgetId } = await openBudget(client, budget);
-  cleanUp.defer(async () => void (await deleteBudget(tidier, budgetId).catch(() => {})));
-  const { id: sandboxId } = await createSandbox();
-  cleanUp.defer(() => deleteSandbox(tidier, sandboxId).catch(() => {}));
-
+  await using agent = await consult(client, { ...consulting, node: DESIGNER, budget });
   const opening = `${brief}\n\n${ANSWER_FORM}\n\n<manual>\n${MANUAL}</manual>`;
-  let conversation: { seat: string; sessionId?: string } | undefined;
   let refused: { text: string; refusal: TangleError } | undefined;
 
-  async function takeTurn(): Promise<string> {
-    for (;;) {
-      const seat = await seats.take(DESIGNER, { preferred: conversation?.seat, signal, onWait });
-      const sessionId = seat.label === conversation?.seat ? conversation.sessionId : undefined;
-      const correction = `That graph was refused:\n${refused?.refusal.advice.cause}\n\nCorrect it. ${ANSWER_FORM}`;
-      // Another seat has not seen the conversation.
-      const recap = sessionId ? "" : `${opening}\n\nAn earlier answer was:\n${refused?.text}\n`;
-      onTurn?.(seat.label, refused?.refusal);
-      const { result, failure } = await runPrompt(client, sandboxId, {
-        text: refused ? recap + correction : opening,
-        backend: seat.backend,
-        sessionId,
-        budgetId,
-        timeoutMs: TURN_TIMEOUT_MS,
-      });
-      const answer = result.response ?? "";
-      const setback = failure ?? seats.noticeIn(answer);
-      if (setback && (await seats.recover(DESIGNER, seat, setback))) continue;
-      if (setback) throw setback;
-      conversation = { seat: seat.label, sessionId: result.sessionId };
-      return graphTextIn(answer);
-    }
+  function promptFor(seat: string, remembers: boolean): string {
+    onTurn?.(seat, refused?.refusal);
+    if (!refused) return opening;
+    const recap = remembers ? "" : `${opening}\n\nAn earlier answer was:\n${refused.text}\n`;
+    return `${recap}That graph was refused:\n${refused.refusal.advice.cause}\n\nCorrect it. ${ANSWER_FORM}`;
   }
 
   for (let corrections = 0; ; corrections++) {
-    const text = await takeTurn();
+    const text = graphTextIn((await agent.ask(promptFor)).text);
     try {
-      return { text, accepted: await accept(text), spent: (await getBudget(client, budgetId)).spent };
+      return { text, accepted: await accept(text), spent: await agent.spent() };
     } catch (refusal) {
       if (!(refusal instanceof TangleError && CORRECTABLE.includes(refusal.code))) throw refusal;
       refused = { text, refusal };

@@ -1,8 +1,8 @@
 // Where graphs come from: files, the user's saved ones, and those in the binary.
-import { copyFileSync, existsSync, readdirSync, readFileSync, statSync } from "node:fs";
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import type { Resolving } from "../client/profile/resolve.ts";
-import { TangleError } from "../contract/errors.ts";
+import { errnoOf, TangleError } from "../contract/errors.ts";
 import { readDocument } from "../contract/graph/document.ts";
 import type { WrittenProfile } from "../contract/graph/draft.ts";
 import type { Graph, GraphSource } from "../contract/graph/graph.ts";
@@ -127,4 +127,41 @@ export async function saveGraph(name: string, text: string): Promise<{ source: G
   if (backup) copyFileSync(path, backup);
   writePrivateFile(path, text);
   return { source: { name, origin: "saved", path, text }, backup };
+}
+
+function writeRevision(folder: string, stem: string, suffix: string, text: string, mode: number): [string, string] {
+  for (let revision = 2; ; revision++) {
+    const name = `${stem}.r${revision}`;
+    try {
+      writeFileSync(join(folder, name + suffix), text, { flag: "wx", mode, flush: true });
+      return [name, join(folder, name + suffix)];
+    } catch (thrown) {
+      if (errnoOf(thrown) !== "EEXIST") throw thrown;
+    }
+  }
+}
+
+/** As `<name>.r2`, or the next number that is free: beside the old file, or else among the saved graphs. */
+export function saveRevision(old: GraphSource, text: string): GraphSource {
+  const stem = old.name.replace(/\.r\d+$/, "");
+  const file = old.origin === "file" && old.path ? statSync(old.path, { throwIfNoEntry: false }) : undefined;
+  if (old.path && file?.isFile()) {
+    const own = old.path.match(/(\.graph)?\.(ya?ml|json)$/i)?.[0] ?? SUFFIX;
+    const suffix = /json$/i.test(own) && !text.trimStart().startsWith("{") ? SUFFIX : own;
+    try {
+      const [name, path] = writeRevision(dirname(old.path), stem, suffix, text, (file.mode & 0o666) | 0o600);
+      return { name, origin: "file", path, text };
+    } catch (thrown) {
+      if (!/^(EACCES|EPERM|EROFS)$/.test(errnoOf(thrown) ?? "")) throw thrown;
+    }
+  }
+  mkdirSync(savedFolder(), { recursive: true, mode: 0o700 });
+  const [name, path] = writeRevision(
+    savedFolder(),
+    GRAPH_NAME.test(`${stem}.r999`) ? stem : "graph",
+    SUFFIX,
+    text,
+    0o600,
+  );
+  return { name, origin: "saved", path, text };
 }

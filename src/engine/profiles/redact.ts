@@ -1,11 +1,8 @@
 // An agent can print the secrets in its environment, and what it says is stored.
 import { TangleError } from "../../contract/errors.ts";
+import { formsOf, mapTexts, maskForms } from "../../contract/mask.ts";
 import type { AgentEvent } from "../../harnesses/harness.ts";
 import type { SecretValues } from "./secrets.ts";
-
-const MASK = "[secret]";
-/** Masking a shorter value would garble ordinary text. */
-const MIN_LENGTH = 4;
 
 export class Redactor {
   private readonly forms: string[];
@@ -13,19 +10,13 @@ export class Redactor {
   private held = "";
 
   constructor(secrets: SecretValues = {}) {
-    const values = Object.values(secrets).filter(({ length }) => length >= MIN_LENGTH);
-    const forms = values.flatMap((value) => [
-      value,
-      value.replaceAll("'", `'\\''`),
-      JSON.stringify(value).slice(1, -1),
-    ]);
-    this.forms = [...new Set(forms)].sort((a, b) => b.length - a.length);
+    this.forms = formsOf(Object.values(secrets));
   }
 
   events(event: AgentEvent): AgentEvent[] {
     if (this.forms.length === 0 || event.type === "reply" || event.type === "session") return [event];
     if (event.type !== "text") return [...this.flush(), { ...this.deep(event), type: event.type } as AgentEvent];
-    const text = this.mask(this.held + event.delta);
+    const text = maskForms(this.held + event.delta, this.forms);
     let cut = Math.max(0, text.length - (this.forms[0]?.length ?? 0));
     while (cut < text.length && !this.forms.some((form) => form.startsWith(text.slice(cut)))) cut++;
     this.held = text.slice(cut);
@@ -44,11 +35,7 @@ export class Redactor {
     return delta ? [{ type: "text", delta }] : [];
   }
 
-  private mask(text: string): string {
-    return this.forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
-  }
-
   deep<T extends object>(value: T): T {
-    return JSON.parse(JSON.stringify(value, (_, field) => (typeof field === "string" ? this.mask(field) : field)));
+    return mapTexts(value, (text) => maskForms(text, this.forms));
   }
 }

@@ -17,7 +17,7 @@ export interface Verdict {
 export const isPending = ({ finished, cancelled, scope }: Visit): boolean =>
   !finished && !cancelled && scopesAround(scope).every(({ ending }) => !ending);
 
-const resumeCommand = (id: string, ...flags: string[]): string =>
+export const resumeCommand = (id: string, ...flags: string[]): string =>
   `tangle graph run ${shellJoin(["--resume", id, ...flags])}`;
 
 function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireError {

@@ -1,0 +1,20 @@
+// Taking known secrets out of text.
+
+export const MASK = "[secret]";
+/** Masking a shorter value would garble ordinary text. */
+const MIN_LENGTH = 4;
+
+/** Each value as it is, as a shell quotes it and as JSON does. Longest first, as one may hold another. */
+export function formsOf(values: string[]): string[] {
+  const forms = values
+    .filter(({ length }) => length >= MIN_LENGTH)
+    .flatMap((value) => [value, value.replaceAll("'", `'\\''`), JSON.stringify(value).slice(1, -1)]);
+  return [...new Set(forms)].sort((a, b) => b.length - a.length);
+}
+
+export const maskForms = (text: string, forms: string[]): string =>
+  forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
+
+/** A copy of a JSON value with every string in it changed. */
+export const mapTexts = <T extends object>(value: T, change: (text: string) => string): T =>
+  JSON.parse(JSON.stringify(value, (_, field) => (typeof field === "string" ? change(field) : field)));

@@ -1,0 +1,75 @@
+// Whose fault a run's failure is, from its journal alone.
+import type { Diagnosis } from "../../contract/graph/findings.ts";
+import { describeMatch, valueAt } from "../../contract/graph/match.ts";
+import type { EndReason } from "../../contract/graph/report.ts";
+import { indexOf } from "../run/flow-index.ts";
+import type { RunState } from "../run/state.ts";
+import { resumeCommand, verdictOf } from "../run/verdict.ts";
+import type { Visit } from "../run/visit.ts";
+
+const STUCK: EndReason[] = ["unrouted", "loop-cap", "target-live", "join-incomplete", "bad-items"];
+const GRAPH_FAULTS = /^(OUTPUT_INVALID|MERGE_CONFLICT)$/;
+/** Any other error comes from around the work: a login, an agent, a provider, a sandbox or the budget. */
+const TASK_FAULTS = /^(VERIFY_\w+|COMMAND_FAILED|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT)$/;
+
+/** Says so if no condition on the visit's routes could have held, as each looks where there is nothing. */
+function blindRoutes({ scope, node, finished }: Visit): string | undefined {
+  const read = (id = node.id): unknown => (id === node.id ? finished : scope.latest.get(id)?.finished)?.result;
+  const blind = (indexOf(scope.flow).exits.get(node.id) ?? [])
+    .flatMap(({ edge }) => (edge.kind === "routes" && edge.when ? [edge.when] : []))
+    .map((when) =>
+      when.find((match) => match.exists === undefined && valueAt(read(match.node), match.pointer) === undefined),
+    );
+  const found = blind.filter((match) => match !== undefined);
+  if (found.length === 0 || found.length < blind.length) return undefined;
+  return `${node.id}'s routes want ${found.map(describeMatch).join(" or ")}, and its result has no such field`;
+}
+
+export function diagnose(state: RunState, live: boolean): Diagnosis {
+  const { status, ending, error } = verdictOf(state, live);
+  const inspect = `tangle graph inspect ${state.id}`;
+  if (status === "completed") {
+    const advice = { nextStep: "Take its changes.", fix: `tangle graph apply ${state.id}` };
+    return { owner: "nobody", reason: status, cause: "The run is a winner", ...advice };
+  }
+  if (!error)
+    return {
+      owner: "nobody",
+      reason: status,
+      cause: "Another process has the run",
+      nextStep: "Let it end.",
+      fix: inspect,
+    };
+  const { nextStep, fix } = error;
+  if (!ending) return { owner: "nobody", reason: status, cause: error.message, nextStep, fix };
+
+  const { reason, detail: cause, visit: id = "" } = ending;
+  const visit = state.walk.visits.get(id);
+  const at = { visit: id, cause };
+  if (STUCK.includes(reason)) {
+    const isPointer = reason === "unrouted" && visit && blindRoutes(visit);
+    return { owner: "graph", reason: isPointer ? "wrong-pointer" : reason, ...at };
+  }
+  if (reason === "stopped") {
+    const blind = visit && blindRoutes(visit);
+    if (blind) return { owner: "graph", reason: "wrong-pointer", visit: id, cause: blind };
+    if (visit?.node.kind !== "gate")
+      return { owner: "task", reason, visit: id, cause: `The graph stopped: ${cause}`, nextStep, fix };
+    const again = {
+      nextStep: "To answer otherwise, go back to the gate.",
+      fix: resumeCommand(state.id, "--rewind", id),
+    };
+    return {
+      owner: "task",
+      reason: "gate-rejected",
+      visit: id,
+      cause: `The gate's answer stopped the run: ${cause}`,
+      ...again,
+    };
+  }
+  const { error: { code, details } = error, verification } = state.effortOf(id);
+  if (reason === "check-failed" && details?.missing) return { owner: "graph", reason: "wrong-pointer", ...at };
+  if (GRAPH_FAULTS.test(code)) return { owner: "graph", reason: code, ...at };
+  const owner = TASK_FAULTS.test(code) && !verification?.setupFailure ? "task" : "environment";
+  return { owner, reason: code, ...at, nextStep, fix };
+}
