@@ -7,6 +7,7 @@ import type {
   LaneState,
   PrepareLane,
   StoredRun,
+  TakeCheckpoint,
 } from "../contract/graph/run-api.ts";
 import type { Client } from "./client.ts";
 
@@ -29,7 +30,7 @@ export interface LaneClient {
   prepare(body: PrepareLane): Promise<{ sandboxId: string }>;
   settle(): Promise<LaneState | null>;
   run(body: LaneCommand): Promise<CommandResult>;
-  checkpoint(sessionId?: string): Promise<Checkpoint>;
+  checkpoint(body?: TakeCheckpoint): Promise<Checkpoint>;
   remove(): Promise<unknown>;
 }
 
@@ -39,7 +40,7 @@ export function laneClient(client: Client, runId: string, name: string): LaneCli
     prepare: (body) => client.json("POST", path, { body }),
     settle: () => client.json("POST", `${path}/settle`),
     run: (body) => client.json("POST", `${path}/command`, { body }),
-    checkpoint: (sessionId) => client.json("POST", `${path}/checkpoints`, { body: { sessionId } }),
+    checkpoint: (body) => client.json("POST", `${path}/checkpoints`, { body }),
     remove: () => client.json("DELETE", path),
   };
 }

@@ -58,3 +58,6 @@ export const verifyChanges = (client: Client, changesId: string, body: VerifyReq
 /** The files that still hold the markers of a merge. */
 export const listConflicts = async (client: Client, changesId: string): Promise<string[]> =>
   (await client.json<{ conflicts: string[] }>("GET", `/v1/changes/${changesId}/conflicts`)).conflicts;
+/** The paths that differ from those of the changes with the id `from`. */
+export const listChanged = async (client: Client, changesId: string, from: string): Promise<string[]> =>
+  (await client.json<{ paths: string[] }>("GET", `/v1/changes/${changesId}/paths`, { query: { from } })).paths;

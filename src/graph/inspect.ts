@@ -7,8 +7,8 @@ import { noCost, sumCosts } from "../supervisor/state.ts";
 import type { Entry } from "./run/entries.ts";
 import { type LoadedRun, loadRun } from "./run/load.ts";
 import type { Effort, RunState } from "./run/state.ts";
-import { isPending, verdictOf } from "./run/verdict.ts";
-import { outputOf, type Visit } from "./run/visit.ts";
+import { gateName, verdictOf } from "./run/verdict.ts";
+import { isPending, outputOf, type Visit } from "./run/visit.ts";
 
 function statusOf(visit: Visit, { error, attempts, openSince, limitedUntil }: Effort, live: boolean): VisitStatus {
   if (visit.finished) return "finished";
@@ -41,12 +41,14 @@ export function reportVisit(state: RunState, visit: Visit, live: boolean): Visit
   };
 }
 
-/** The files that the check saw, or else those of the last step that finished outside any map. */
+/** The files where the run stands: those that it ended on, or that the failed node or the waiting gate was given. */
 export function headOf(state: RunState): string {
   const { log, visits, top } = state.walk;
-  const check = [...visits.values()].findLast(({ node, scope }) => node.kind === "check" && scope === top);
+  const { ending, waiting } = verdictOf(state, false);
+  const at = visits.get(ending?.visit ?? "") ?? waiting[0];
+  const given = at && (at.finished?.changesId ?? state.inputOf(at));
   const last = log.findLast(({ type, visit }) => type === "finished" && visits.get(visit)?.scope === top);
-  return (check && state.inputOf(check)) ?? last?.changesId ?? state.baseId;
+  return given ?? last?.changesId ?? state.baseId;
 }
 
 export async function reportRun(client: Client, { stored, state }: LoadedRun): Promise<GraphReport> {
@@ -64,7 +66,11 @@ export async function reportRun(client: Client, { stored, state }: LoadedRun): P
     output: outputOf(walk.top),
     visits,
     traversals: walk.top.traversals,
-    waitingAt: waiting.map(({ node: { id: gate, question, choices } }) => ({ gate, question, choices })),
+    waitingAt: waiting.map((visit) => ({
+      gate: gateName(visit),
+      question: visit.node.question,
+      choices: visit.node.choices,
+    })),
     changes: await getChanges(client, headOf(state)),
     verification: check && efforts.get(check.id)?.verification,
     budget: await getBudget(client, runId).catch(() => undefined),

@@ -160,3 +160,17 @@ test("a node gets a secret only if the user names it, and the journal never does
   expect((await run(graph, "--seat", "claude", "--secret", "TOKEN")).json.outcome).toBe("winner");
   expect(await world.sh("cat .tangle/state.db* | grep -c s3cr3t-value || true")).toBe("0\n");
 });
+
+test("work is not paid for again when only the correction of its answer was cut", async () => {
+  let [works, corrections] = [0, 0];
+  world.model.setScript(({ prompt, toolResults }) => {
+    if (prompt.includes("cannot be used")) return ++corrections === 1 ? { hang: true } : { text: "{}" };
+    return toolResults.length > 0 ? { text: "Prose" } : { shell: `echo ${++works} >> new.txt` };
+  });
+  const running = start(graphFile(world, { nodes: [{ id: "a", output: { type: "object" } }], entry: ["a"] }), ...PI);
+  await until(() => corrections === 1);
+  running.child.kill("SIGINT");
+  const { json } = await run("--resume", (await running.finished).json.runId);
+  expect([works, json.outcome, json.changes.additions]).toEqual([1, "winner", 1]);
+  expect(json.usage.totalTokens).toBe(3 * USAGE_PER_ANSWER.totalTokens);
+});

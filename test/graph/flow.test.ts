@@ -180,3 +180,50 @@ test("a dry run and bad flags start nothing", async () => {
   expect([wrong.exitCode, wrong.json.error.code]).toEqual([64, "GATE_CHOICE_INVALID"]);
   expect(existsSync(join(fresh.tangleHome, "state.db"))).toBe(false);
 });
+
+test("a conflict that leaves no markers is handed on until something resolves it", async () => {
+  const graph = (last: string) => ({
+    nodes: commands({ edit: "echo mine > a.txt", drop: "rm a.txt", join: "true", last }),
+    gates: [{ id: "look", question: "Well?", choices: ["on"] }],
+    entry: ["edit", "drop"],
+    edges: [
+      route(["edit", "drop"], "join"),
+      route("join", "look"),
+      route("look", "last", { when: { pointer: "/choice", equals: "on" } }),
+    ],
+  });
+  expect((await run(graph("true"), "--param", "gate.look=on")).json.error.code).toBe("MERGE_CONFLICT");
+  const resolved = await run(graph("grep -q a.txt && echo mine > a.txt"), "--param", "gate.look=on");
+  expect(resolved.json).toMatchObject({ outcome: "winner", changes: { files: [{ status: "modified" }] } });
+});
+
+test("nothing wins by picking among items that all failed, or by joining failed commands", async () => {
+  const map = { pointer: "/stdout", to: "each", join: "pick", maxItems: 2, concurrency: 2, onItemFailure: "collect" };
+  const nodes = commands({ split: "echo [1]", each: "false", pick: "true" });
+  const picked = await run({
+    nodes,
+    entry: ["split"],
+    edges: [{ kind: "maps", from: "split", ...map, files: "pick" }],
+  });
+  expect(picked.json.error).toMatchObject({
+    code: "GRAPH_STOPPED",
+    cause: expect.stringContaining("every item failed"),
+  });
+  const joined = {
+    nodes: commands({ a: "false", b: "true" }),
+    entry: ["a", "b"],
+    edges: [route(["a", "b"], { finish: "ok" })],
+  };
+  expect((await run(joined)).json.error.code).toBe("COMMAND_FAILED");
+});
+
+test("a step that removes the repository does not break the next, and one that times out leaves its words and files", async () => {
+  const slow = { id: "b", run: "git status --short; touch late; sleep 600", timeoutMs: 1500 };
+  const { json } = await run({
+    nodes: [...commands({ a: "touch new; rm -rf .git" }), slow],
+    entry: ["a"],
+    edges: [route("a", "b")],
+  });
+  expect(json.error).toMatchObject({ code: "TIMEOUT", cause: "?? new" });
+  expect((await world.ok(["graph", "diff", json.runId, "--at", "b", "--json"])).json.files).toHaveLength(2);
+});

@@ -112,3 +112,37 @@ test("a gate asks on a terminal, with the evidence and the diff", async () => {
   const { text, exitCode } = await ended();
   expect([exitCode, text]).toEqual([0, expect.stringContaining("tangle graph apply")]);
 });
+
+test("a rewind keeps the caps, and the branches that do not depend on it", async () => {
+  const graph = { nodes: commands({ quick: "true", slow: "sleep 0.3" }), entry: ["quick", "slow"] };
+  const { runId } = (await start(graph, "--max-spend-usd", "0.5").finished).json;
+  const { json } = await resume(runId, "--rewind", "quick");
+  expect(json.visits.filter(({ reused }) => reused).map(({ id }) => id)).toEqual(["slow#1"]);
+  expect(json).toMatchObject({ outcome: "winner", budget: { total: { usd: 0.5 } } });
+});
+
+test("items that wait at one gate are answered by name", async () => {
+  const chose = (choice: string) => ({ when: { pointer: "/choice", equals: choice } });
+  const item = {
+    nodes: commands({ work: "cat > seen.json" }),
+    gates: [{ id: "ok", question: "Fine?", choices: ["yes", "no"] }],
+    entry: ["work"],
+    edges: [
+      route("work", "ok"),
+      route("ok", { finish: "fine" }, chose("yes")),
+      route("ok", { stop: "no" }, chose("no")),
+    ],
+    check: { pointer: "", exists: true },
+  };
+  const map = { pointer: "/stdout", graph: item, join: "sum", maxItems: 2, concurrency: 2, onItemFailure: "collect" };
+  const graph = {
+    nodes: commands({ split: "echo [7,8]", sum: "true" }),
+    entry: ["split"],
+    edges: [{ kind: "maps", from: "split", ...map }],
+  };
+  const { runId, changes } = (await start(graph).finished).json;
+  expect(changes.files).toMatchObject([{ path: "seen.json" }]);
+  expect((await resume(runId, "--param", "gate.ok=yes")).exitCode).toBe(64);
+  const { json } = await resume(runId, "--param", "gate.split#1[1]/ok#1=yes", "--param", "gate.split#1[0]/ok#1=no");
+  expect(visit(json, "sum#1").task).toMatchObject({ results: [{ item: 8 }], failures: [{ item: 7 }] });
+});

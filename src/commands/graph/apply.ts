@@ -7,7 +7,7 @@ import { localClient } from "../shared/graph-client.ts";
 import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
 
 export default command({
-  details: ["Works as `sandbox apply` does, on the files that the run's check saw, or else on its last checkpoint."],
+  details: ["Works as `sandbox apply` does, on the files where the run ended or now stands."],
   args: { run: RUN },
   flags: { at: AT, ...APPLY_FLAGS },
   examples: [

@@ -5,7 +5,7 @@ import { localClient } from "../shared/graph-client.ts";
 import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
 
 export default command({
-  details: ["Works as `sandbox diff` does, on the files that the run's check saw, or else on its last checkpoint."],
+  details: ["Works as `sandbox diff` does, on the files where the run ended or now stands."],
   args: { run: RUN },
   flags: { at: AT, ...DIFF_FLAGS },
   examples: ["tangle graph diff run_4f9a01c2d3e5", "tangle graph diff run_4f9a01c2d3e5 --at implement --stat"],

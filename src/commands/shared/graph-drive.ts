@@ -31,7 +31,7 @@ function watcherFor(client: Client, progress: RunProgress, mayAsk: boolean): Wat
     },
     onEntry(state, entry) {
       const visit = "visit" in entry && state.walk.visits.get(entry.visit);
-      if (!visit) return;
+      if (!visit || entry.type === "drafted") return;
       if (entry.type === "began") progress.began(reportVisit(state, visit, true));
       else if (entry.type === "limited")
         progress.say("warn", `${visit.id} waits for a seat until ${new Date(entry.until).toLocaleString()}`);

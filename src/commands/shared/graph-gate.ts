@@ -32,7 +32,7 @@ function showEvidence(task: unknown): void {
 
 export async function askGate(
   client: Client,
-  { gate, task, changesId, conflicts }: GateQuestion,
+  { gate, visit, task, changesId, conflicts }: GateQuestion,
   signal: AbortSignal,
 ): Promise<Omit<GateAnswer, "gate">> {
   const [{ select, text }, changes] = await Promise.all([import("@clack/prompts"), getChanges(client, changesId)]);
@@ -45,6 +45,8 @@ export async function askGate(
     for await (const part of colourPatch(readPatch(client, changes), style)) writeText(STDERR, part);
   };
   signal.throwIfAborted();
+  const { item } = visit.scope;
+  if (item) showEvidence({ gate: visit.id, item: item.mapping.items[item.index] });
   showEvidence(task);
   const isLong = changes.additions + changes.deletions + 5 * changes.files.length > SHOWN_DIFF_LINES;
   if (changes.files.length > 0) printNote("");

@@ -11,7 +11,7 @@ import { TangleError } from "../../contract/errors.ts";
 import type { AgentNode, Graph, GraphSource } from "../../contract/graph/graph.ts";
 import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
 import { loadGraph } from "../../graph/library.ts";
-import { checkAnswers, rewindRun, startRun } from "../../graph/run/drive.ts";
+import { checkAnswers, refuseAmbiguous, rewindRun, startRun } from "../../graph/run/drive.ts";
 import type { Plan, Terms } from "../../graph/run/entries.ts";
 import { allNodes } from "../../graph/run/flow-index.ts";
 import { loadRun } from "../../graph/run/load.ts";
@@ -111,6 +111,9 @@ export async function resumeGraphCommand(
     if (changed)
       throw usageError(`--param ${changed[0]} cannot be changed with --resume`, { cause: "a run keeps its graph" });
     const terms = termsOf(plan.graph, flags);
+    if (!flags.rewind) refuseAmbiguous(run.state, terms.answers ?? []);
+    if (!flags.rewind && walk.top.ending && terms.answers?.length)
+      status.warn("The run is over, so no gate takes that answer");
     // A run that is over needs no agent to say how it ended.
     const needed =
       walk.top.ending && !flags.rewind ? { ...plan, graph: { ...plan.graph, nodes: [], edges: [] } } : plan;

@@ -45,6 +45,9 @@ export interface CommandResult {
   truncated?: boolean;
 }
 
+export const lastWords = ({ stdout, stderr }: Pick<CommandResult, "stdout" | "stderr">): string | undefined =>
+  (stderr.trim() || stdout.trim()).split("\n").slice(-15).join("\n").slice(-2000) || undefined;
+
 /** POST …/lanes/{lane}/settle ends the lane's turns and says how far they got, or answers null if there is no such lane. */
 export interface LaneState {
   sandboxId: string;
@@ -53,8 +56,9 @@ export interface LaneState {
   command?: { id: string; result: CommandResult };
 }
 
-/** POST …/lanes/{lane}/checkpoints. With `sessionId`, that conversation is saved too. */
-export const TakeCheckpoint = v.object({ sessionId: v.optional(Text) });
+/** POST …/lanes/{lane}/checkpoints. With `sessionId`, that conversation is saved too. `midway` says that the step goes on. */
+export const TakeCheckpoint = v.object({ sessionId: v.optional(Text), midway: v.optional(v.boolean()) });
+export type TakeCheckpoint = v.InferOutput<typeof TakeCheckpoint>;
 
 export interface Checkpoint {
   changesId: string;

@@ -1,6 +1,15 @@
 // Lanes: the sandboxes that a run's steps work in. Any of them can be made again from a checkpoint.
+
 import { TangleError } from "../../contract/errors.ts";
-import type { Checkpoint, CommandResult, LaneCommand, LaneState, PrepareLane } from "../../contract/graph/run-api.ts";
+import type {
+  Checkpoint,
+  CommandResult,
+  LaneCommand,
+  LaneState,
+  PrepareLane,
+  TakeCheckpoint,
+} from "../../contract/graph/run-api.ts";
+import { lastWords } from "../../contract/graph/run-api.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { Box } from "../sandboxes/box.ts";
@@ -91,7 +100,7 @@ export function takeCheckpoint(
   context: Context,
   run: GraphRunRecord,
   sandbox: LaneRecord,
-  sessionId: string | undefined,
+  { sessionId, midway }: TakeCheckpoint,
 ): Promise<Checkpoint> {
   return context.pool.use(sandbox, context.caller, async (box) => {
     const before = findChanges(context, sandbox.lane.checkpoint);
@@ -99,7 +108,9 @@ export function takeCheckpoint(
     const isSame = before.changes.result === received.result && before.head === head;
     const id = isSame ? before.id : newId("chg");
     if (!isSame) context.store.changes.put({ ...before, id, head, changes: { ...received, id } });
-    note(context, sandbox, { checkpoint: id, clean: true });
+    // The next step is not handed a repository that this one removed.
+    const hasRepository = (await Job.shell(box, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
+    note(context, sandbox, { checkpoint: id, clean: hasRepository && !midway });
     const conversationId = sessionId && (await saveConversation(context, { run, sandbox, box }, sessionId));
     return { changesId: id, conversationId };
   });
@@ -108,9 +119,10 @@ export function takeCheckpoint(
 /** Its result is stored before it is sent, so a client that is killed just then need not run it again. */
 export function runInLane(context: Context, sandbox: LaneRecord, request: LaneCommand): Promise<CommandResult> {
   const { id, command, stdin, env, timeoutMs } = request;
+  const output = bufferOutput(KEPT_OUTPUT_BYTES);
   const expired = (): TangleError =>
     new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeoutMs)}`, {
-      nextStep: "Allow longer with the node's timeoutMs.",
+      cause: lastWords(output.read()),
     });
   return context.pool.use(sandbox, context.caller, async (box) => {
     const job = Job.shell(box, command, { env: { CI: box.env.CI ?? "1", ...env }, stdin: true });
@@ -119,7 +131,6 @@ export function runInLane(context: Context, sandbox: LaneRecord, request: LaneCo
       () => job.endInput(),
       () => {},
     );
-    const output = bufferOutput(KEPT_OUTPUT_BYTES);
     const exitCode = await withDeadline(context.signal, timeoutMs, expired, (signal) => job.wait(output.add, signal));
     const result = { ok: exitCode === 0, exitCode, ...output.read() };
     note(context, sandbox, { command: { id, result } });

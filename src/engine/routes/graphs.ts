@@ -59,7 +59,7 @@ export const graphRoutes = new Hono<Routes>()
   })
   .post(`${LANE}/checkpoints`, async (call) => {
     const { context } = call.var;
-    const { sessionId } = await readBody(call, TakeCheckpoint);
+    const request = await readBody(call, TakeCheckpoint);
     const run = findRun(context, call.req.param("id"));
-    return call.json(await takeCheckpoint(context, run, findLane(context, run, call.req.param("lane")), sessionId));
+    return call.json(await takeCheckpoint(context, run, findLane(context, run, call.req.param("lane")), request));
   });

@@ -1,6 +1,8 @@
 // What orchestrators build on: journals, model calls, forks, and merging and checking changes.
+
 import { once } from "node:events";
 import { Hono } from "hono/tiny";
+import { diffTrees } from "../../contract/git/objects.ts";
 import { VerifyRequest } from "../../contract/prompt.ts";
 import {
   AppendEntries,
@@ -86,6 +88,11 @@ export const runRoutes = new Hono<Routes>()
     const { snapshot, changes } = findChanges(call.var.context, call.req.param("id"));
     const { markedFiles } = await import("../workspace/merge.ts");
     return call.json({ conflicts: await markedFiles({ gitDir: snapshot.store }, changes.result) });
+  })
+  .get("/v1/changes/:id/paths", async ({ var: { context }, req, json }) => {
+    const { snapshot, changes } = findChanges(context, req.param("id"));
+    const from = resultOn(context, snapshot, req.query("from") ?? "");
+    return json({ paths: (await diffTrees({ gitDir: snapshot.store }, from, changes.result)).map(({ path }) => path) });
   })
   .post("/v1/changes/:id/verify", async (call) => {
     const { context } = call.var;

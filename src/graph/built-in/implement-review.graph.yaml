@@ -69,4 +69,7 @@ edges:
     maxTraversals: ${params.rounds}
   - { kind: routes, from: approval, to: { stop: rejected }, when: { pointer: /choice, equals: reject } }
 budget: { maxIterations: 60, maxTokens: "${params.maxTokens}" }
-check: { node: approval, pointer: /choice, equals: approve, describe: You approved a change that passes its tests }
+deliverable:
+  describe: You approved a change that passes its tests
+  when: { node: approval, pointer: /choice, equals: approve }
+  command: { command: "${params.test}" }

@@ -2,13 +2,13 @@
 import { closeBudget, openBudget } from "../../client/budgets.ts";
 import type { Client } from "../../client/client.ts";
 import { TangleError } from "../../contract/errors.ts";
-import { formatDuration } from "../../contract/format.ts";
+import { formatCost, formatCount, formatDuration } from "../../contract/format.ts";
 import type { GraphBudget } from "../../contract/graph/graph.ts";
 import type { RunState } from "./state.ts";
 import { type Scope, scopesAround, shortHash, type Visit } from "./visit.ts";
 
 /** `details.item` is set when the cap is an item's, and `details.raise` names the flag that lifts the run's. */
-function exhausted({ id }: Scope, cause: string, raise: [string, number]): TangleError {
+function exhausted({ id }: Scope, cause: string, raise: (string | number)[]): TangleError {
   const details = id ? { item: id } : { raise: raise.map(String) };
   return new TangleError("BUDGET_EXHAUSTED", id ? "The item's budget ran out" : "The budget ran out", {
     cause,
@@ -60,11 +60,22 @@ export class Budgets {
     for (const around of this.capped(scope).reverse()) {
       const { maxTokens, maxUsd } = this.capsOf(around) as GraphBudget;
       const id = this.idOf(around);
-      if (!this.holding.has(around)) await openBudget(this.client, { id, parentId, maxTokens, maxUsd });
+      if (!this.holding.has(around))
+        await openBudget(this.client, { id, parentId, maxTokens, maxUsd }).catch((thrown) =>
+          this.tooBig(thrown, maxTokens, maxUsd),
+        );
       this.holding.add(around);
       parentId = id;
     }
     return parentId as string;
+  }
+
+  private tooBig(thrown: unknown, tokens: number, usd = 0): never {
+    if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
+    const { maxTokens, maxUsd } = this.state.budget;
+    const cause = `too little is left to set an item's ${formatCount(tokens)} tokens${usd ? ` and ${formatCost(usd)}` : ""} aside`;
+    const raise = ["--max-tokens", maxTokens + tokens, ...(maxUsd ? ["--max-spend-usd", maxUsd + usd] : [])];
+    throw exhausted(this.state.walk.top, cause, raise);
   }
 
   /** The innermost item with a budget of its own. */

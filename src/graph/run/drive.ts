@@ -1,4 +1,5 @@
 // Starting a run, rewinding one, and taking one as far as it will go.
+
 import { type Client, withSignal } from "../../client/client.ts";
 import { createRun, getRun, restRun } from "../../client/graph-runs.ts";
 import { openJournal } from "../../client/runs.ts";
@@ -12,8 +13,10 @@ import { perform } from "../steps/registry.ts";
 import type { Entry, Event, GateAnswer, Plan, Terms } from "./entries.ts";
 import { allNodes } from "./flow-index.ts";
 import { findVisit, foldRun, type LoadedRun } from "./load.ts";
+import { resultsWithout } from "./replay.ts";
 import { Runner, type Watcher } from "./runner.ts";
-import { stoppedError, verdictOf } from "./verdict.ts";
+import type { RunState } from "./state.ts";
+import { resumeCommand, stoppedError, verdictOf } from "./verdict.ts";
 
 async function begin(client: Client, request: CreateRun, events: Event[]): Promise<string> {
   const steady = withSignal(client, undefined);
@@ -30,19 +33,16 @@ export const startRun = (client: Client, plan: Plan, sandboxId: string, terms: T
     { type: "resumed", ...terms },
   ]);
 
-/** A new run with the results that came before that visit's, and a budget of its own. */
+/** A new run with every result that does not depend on that visit, and the same caps with nothing spent. */
 export function rewindRun(client: Client, { stored, state }: LoadedRun, point: string): Promise<string> {
-  const { id } = findVisit(state, point);
-  const { log } = state.walk;
-  const end = log.findIndex(({ visit }) => visit === id);
-  const kept = log.slice(0, end < 0 ? undefined : end).flatMap((entry): Event[] => {
+  const kept = resultsWithout(state.walk, findVisit(state, point)).flatMap((entry): Event[] => {
     const { merged } = state.effortOf(entry.visit);
     return [...(merged ? [merged] : []), { ...entry, cost: undefined, queued: undefined, reused: true } as Event];
   });
   const started: Event = { type: "started", plan: { ...state.plan, rewoundFrom: state.id } };
   return begin(client, { name: stored.name, rewinds: state.id }, [
     started,
-    { type: "resumed", seats: state.seats },
+    { type: "resumed", seats: state.seats, budget: state.budget },
     ...kept,
   ]);
 }
@@ -50,7 +50,8 @@ export function rewindRun(client: Client, { stored, state }: LoadedRun, point: s
 export function checkAnswers(graph: Flow, answers: GateAnswer[]): void {
   const gates = allNodes(graph).filter((node) => node.kind === "gate");
   for (const { gate, choice } of answers) {
-    const choices = gates.flatMap((node) => (node.id === gate ? node.choices : []));
+    const nodeId = gate.replace(/^.*\/|#\d+$/g, "");
+    const choices = gates.flatMap((node) => (node.id === nodeId ? node.choices : []));
     if (choices.includes(choice)) continue;
     if (choices.length > 0)
       throw new TangleError("GATE_CHOICE_INVALID", `"${choice}" is no choice of gate ${gate}`, {
@@ -58,6 +59,20 @@ export function checkAnswers(graph: Flow, answers: GateAnswer[]): void {
       });
     const cause = gates.length > 0 ? `it has ${gates.map(({ id }) => id).join(", ")}` : "it has none";
     throw new TangleError("GATE_CHOICE_INVALID", `The graph has no gate ${gate}`, { cause });
+  }
+}
+
+/** An answer must not go to whichever of a map's items happens to be first. */
+export function refuseAmbiguous(state: RunState, answers: GateAnswer[]): void {
+  const { waiting } = verdictOf(state, false);
+  for (const { gate, choice } of answers) {
+    const visits = waiting.filter(({ node }) => node.id === gate).map(({ id }) => id);
+    if (visits.length < 2) continue;
+    throw new TangleError("GATE_CHOICE_INVALID", `${visits.length} visits wait at gate ${gate}`, {
+      cause: visits.slice(0, 10).join(", "),
+      nextStep: "Name the one to answer.",
+      fix: resumeCommand(state.id, "--param", `gate.${visits[0]}=${choice}`),
+    });
   }
 }
 
@@ -79,7 +94,7 @@ export async function driveRun(client: Client, id: string, { opening, seats, wat
   try {
     for (const event of opening) runner.recorder.add(event);
     await runner.run();
-    runner.recorder.add({ type: "rested", status: verdictOf(state, false).status });
+    runner.recorder.add({ type: "rested", status: verdictOf(state, false, client.signal?.aborted ?? false).status });
     await runner.recorder.flush();
     await restRun(steady, id);
   } catch (thrown) {

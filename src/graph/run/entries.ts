@@ -19,6 +19,7 @@ export interface Plan {
 }
 
 export interface GateAnswer {
+  /** A gate's id, or that of one visit to it. */
   gate: string;
   choice: string;
   note?: string;
@@ -54,9 +55,21 @@ export interface Finished extends Outcome {
   changesId: string;
   result: unknown;
   conversation?: Conversation;
-  /** A gate's answer came from the queue. */
-  queued?: boolean;
+  /** Conflicts that it was handed and left as they were. */
+  conflicts?: string[];
+  /** The name under which a gate's answer was queued. */
+  queued?: string;
   reused?: boolean;
+}
+
+/** An agent has done its work, and only its answer is to be corrected. */
+export interface Drafted extends Outcome {
+  type: "drafted";
+  changesId: string;
+  conversation: Conversation;
+  problems: string[];
+  /** How many turns it has had. */
+  turns: number;
 }
 
 export interface Failed extends Outcome {
@@ -76,6 +89,9 @@ export type Event =
   | { type: "merged"; visit: string; changesId: string; conflicts: string[]; candidates?: Candidate[] }
   | { type: "began"; visit: string; seat?: string }
   | { type: "limited"; visit: string; until: string }
+  /** Under a deadline, so that the time before a kill counts. */
+  | { type: "ticked" }
+  | Drafted
   | Finished
   | Failed
   | ({ type: "interrupted"; error?: WireError } & Outcome)

@@ -10,10 +10,10 @@ import { Budgets } from "./budgets.ts";
 import type { Entry, GateAnswer } from "./entries.ts";
 import { Recorder } from "./recorder.ts";
 import type { RunState } from "./state.ts";
-import { isPending } from "./verdict.ts";
-import { type Scope, scopesAround, type Visit } from "./visit.ts";
+import { isPending, type Scope, scopesAround, type Visit } from "./visit.ts";
 
 const MAX_RUNNING = 32;
+const MIN_TICK_MS = 250;
 /** The failures that are an item's own. An outage or a lost login stops the run instead, which can then go on. */
 const ITEM_FAULTS =
   /^(COMMAND_FAILED|OUTPUT_INVALID|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|VERIFY_\w+|MERGE_CONFLICT)$/;
@@ -68,7 +68,11 @@ export class Runner {
     signal?.addEventListener("abort", interrupt);
     if (signal?.aborted) interrupt();
     await this.budgets.open(this.parts.state.walk.top);
+    const { deadlineMs } = this.parts.state.budget;
+    const tick = (): unknown => this.running.size > 0 && this.recorder.add({ type: "ticked" });
+    const ticking = deadlineMs ? setInterval(tick, Math.max(deadlineMs / 100, MIN_TICK_MS)) : undefined;
     for (this.advance(); this.running.size > 0; this.advance()) await this.ended.promise;
+    clearInterval(ticking);
     signal?.removeEventListener("abort", interrupt);
     await Promise.all(this.chores);
     if (this.stopping.signal.aborted && !signal?.aborted) throw this.stopping.signal.reason;
@@ -171,8 +175,10 @@ export class Runner {
         recorder.add({ type: "began", visit: visit.id, seat });
         return recorder.flush();
       },
-      claimAnswer: (gate) => {
-        const answer = state.answers.find((queued) => queued.gate === gate && !this.claimed.has(queued));
+      claimAnswer: () => {
+        const under = (name: string): GateAnswer | undefined =>
+          state.answers.find((queued) => queued.gate === name && !this.claimed.has(queued));
+        const answer = under(visit.id) ?? under(visit.node.id);
         if (answer) this.claimed.add(answer);
         return answer;
       },

@@ -1,10 +1,13 @@
 // A run's state is its journal, folded.
+
 import type { WireError } from "../../contract/errors.ts";
 import type { GraphBudget } from "../../contract/graph/graph.ts";
+import type { RunStatus } from "../../contract/graph/report.ts";
 import type { Cost } from "../../contract/supervisor-api.ts";
 import { noCost, sumCosts } from "../../supervisor/state.ts";
 import type { SeatOptions } from "../seats.ts";
-import type { Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
+import type { Drafted, Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
+import { replay } from "./replay.ts";
 import { scopesAround, type Visit } from "./visit.ts";
 import { Walk } from "./walk.ts";
 
@@ -18,18 +21,11 @@ export interface Effort extends Cost, Omit<Outcome, "visit" | "cost"> {
   seat?: string;
   limitedUntil?: string;
   merged?: Extract<Entry, { type: "merged" }>;
+  draft?: Drafted;
   /** Of its last attempt. A resume clears it. */
   error?: WireError;
   reused?: boolean;
 }
-
-const isSameWork = (before: Visit, now: Visit): boolean =>
-  Bun.deepEquals(
-    ...([before, now].map(({ node, task, after, files, resumes, scope }) => [
-      ...[node, task, after.map(({ id }) => id), files, resumes?.id],
-      node.kind === "check" && scope.flow.check,
-    ]) as [unknown, unknown]),
-  );
 
 /** An account and a command that prints one replace each other. */
 export function mergeSeatOptions(
@@ -44,6 +40,7 @@ export class RunState {
   walk: Walk;
   seats: SeatOptions = {};
   answers: GateAnswer[] = [];
+  restedAs?: RunStatus;
   readonly efforts = new Map<string, Effort>();
   /** Visits that failed since the run was last taken up. */
   readonly failures: string[] = [];
@@ -52,7 +49,8 @@ export class RunState {
   /** By item, how many revisions found it ended. Each may need its budget anew. */
   readonly lives = new Map<string, number>();
   private overrides: Partial<GraphBudget> = {};
-  private readonly open = new Set<Effort>();
+  /** The attempts that have not ended, and all that their time counts toward. */
+  private readonly open = new Map<Effort, { durationMs: number }[]>();
   private clock = { activeMs: 0, at: 0 };
 
   constructor(
@@ -93,38 +91,36 @@ export class RunState {
   apply(entry: Entry): void {
     if (entry.type === "resumed") this.resume(entry, entry.at);
     else if (entry.type === "revised") this.revise(entry);
-    else if ("visit" in entry) {
+    else if (entry.type === "rested") this.restedAs = entry.status;
+    else if (entry.type !== "started") {
       this.clock = { activeMs: this.activeMs(entry.at), at: entry.at };
-      this.record(entry, this.effortOf(entry.visit));
+      if ("visit" in entry) this.record(entry, this.effortOf(entry.visit));
     }
   }
 
   private resume({ seats, budget, answers = [] }: Terms, at: number): void {
     // The time for which nobody ran it does not count.
-    for (const effort of this.open) {
-      effort.durationMs += this.clock.at - (effort.openSince ?? 0);
+    for (const [effort, accounts] of this.open) {
+      for (const account of accounts) account.durationMs += this.clock.at - (effort.openSince ?? 0);
       effort.openSince = at;
     }
     this.clock.at = at;
+    this.restedAs = undefined;
     this.seats = mergeSeatOptions(this.seats, seats);
     this.overrides = { ...this.overrides, ...budget };
     this.answers = [...this.answers.filter(({ gate }) => !answers.some((answer) => answer.gate === gate)), ...answers];
     for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;
   }
 
-  /** Keeps each result that the new graph would have asked for in the same way. */
   private revise({ graph, source }: Pick<Plan, "graph" | "source">): void {
     const old = this.walk;
     for (const { id, item, ending } of new Set([...old.visits.values()].map(({ scope }) => scope)))
       if (item && ending) this.lives.set(id, (this.lives.get(id) ?? 0) + 1);
     this.plan = { ...this.plan, graph, source };
-    this.walk = new Walk(graph);
-    for (const entry of old.log) {
-      const [before, now] = [old.visits.get(entry.visit), this.walk.visits.get(entry.visit)];
-      if (before && now && isSameWork(before, now)) this.walk.accept(entry);
-    }
+    this.walk = replay(graph, old);
     for (const [id, effort] of this.efforts) {
-      if (!this.walk.visits.get(id)?.finished) Object.assign(effort, { merged: undefined, reused: undefined });
+      if (!this.walk.visits.get(id)?.finished)
+        Object.assign(effort, { merged: undefined, reused: undefined, draft: undefined });
     }
   }
 
@@ -137,7 +133,9 @@ export class RunState {
       if (effort.attempts === 0 && visit?.node.kind === "agent") for (const used of accounts) used.iterations++;
       const { seat, at } = entry;
       Object.assign(effort, { attempts: effort.attempts + 1, startedAt: effort.startedAt ?? at, openSince: at, seat });
-      this.open.add(effort);
+      this.open.set(effort, [effort, ...accounts]);
+    } else if (entry.type === "drafted") {
+      Object.assign(effort, sumCosts(effort, entry.cost ?? noCost()), { draft: entry, transcript: entry.transcript });
     } else if (entry.type !== "limited") {
       const { cost, changesId, transcript = effort.transcript, verification } = entry;
       const tookMs = entry.at - (effort.openSince ?? entry.at);
@@ -152,13 +150,15 @@ export class RunState {
       if (entry.type === "interrupted") return;
       effort.reused = entry.reused;
       effort.error = entry.type === "failed" ? entry.error : undefined;
-      if (entry.type === "finished" && entry.queued) this.takeAnswer(visit?.node.id);
+      if (entry.type === "finished" && entry.queued) this.takeAnswer(entry.queued);
+      // A conversation that used up its corrections is not worth going on with.
+      if (effort.error?.code === "OUTPUT_INVALID") effort.draft = undefined;
       if (entry.type === "finished" || entry.collected) this.walk.accept(entry);
       else this.failures.push(entry.visit);
     }
   }
 
-  private takeAnswer(gate: string | undefined): void {
+  private takeAnswer(gate: string): void {
     const index = this.answers.findIndex((answer) => answer.gate === gate);
     if (index >= 0) this.answers.splice(index, 1);
   }

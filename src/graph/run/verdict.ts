@@ -2,9 +2,9 @@
 import { type ErrorCode, TangleError, type WireError } from "../../contract/errors.ts";
 import type { GateNode } from "../../contract/graph/graph.ts";
 import type { Ending, RunStatus } from "../../contract/graph/report.ts";
-import { shellJoin } from "../../contract/shell.ts";
+import { shellJoin, shellQuote } from "../../contract/shell.ts";
 import type { RunState } from "./state.ts";
-import { scopesAround, type Visit } from "./visit.ts";
+import { isPending, type Visit } from "./visit.ts";
 
 export interface Verdict {
   status: RunStatus;
@@ -12,10 +12,6 @@ export interface Verdict {
   error?: WireError;
   waiting: (Visit & { node: GateNode })[];
 }
-
-/** Its flow goes on, and it has no result yet. */
-export const isPending = ({ finished, cancelled, scope }: Visit): boolean =>
-  !finished && !cancelled && scopesAround(scope).every(({ ending }) => !ending);
 
 export const resumeCommand = (id: string, ...flags: string[]): string =>
   `tangle graph run ${shellJoin(["--resume", id, ...flags])}`;
@@ -33,39 +29,47 @@ function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireE
   return { code, message, cause: detail, nextStep, fix, details: { reason } };
 }
 
-function failureOf(state: RunState, visit: Visit, error: WireError): Pick<Verdict, "ending" | "error"> {
-  const { id } = state;
-  const exhausted = error.code === "BUDGET_EXHAUSTED";
-  const isCheck = visit.node.kind === "check";
-  const reason = exhausted
-    ? "budget-exhausted"
-    : isCheck && /^VERIFY_/.test(error.code)
-      ? "check-failed"
-      : "node-failed";
-  const ending: Ending = { reason, detail: TangleError.fromWire(error).summary, visit: visit.id };
-  const message = isCheck ? error.message : `${visit.id}: ${error.message}`;
-  if (exhausted) {
-    const { maxTokens, maxUsd } = state.budget;
-    const dollars = maxUsd ? ["--max-spend-usd", String(2 * maxUsd)] : [];
-    const raised = (error.details?.raise as string[] | undefined) ?? [
-      "--max-tokens",
-      String(2 * maxTokens),
-      ...dollars,
-    ];
-    return {
-      ending,
-      error: { ...error, message, nextStep: "Go on with a higher cap.", fix: resumeCommand(id, ...raised) },
-    };
+function adviceFor({ id, budget }: RunState, visit: Visit, error: WireError): Pick<WireError, "nextStep" | "fix"> {
+  const { code, details } = error;
+  const inspect = `tangle graph inspect ${id}`;
+  if (code === "BUDGET_EXHAUSTED") {
+    if (details?.item)
+      return { nextStep: "Raise the map's itemBudget in the graph, and start a new run.", fix: inspect };
+    const dollars = budget.maxUsd ? ["--max-spend-usd", 2 * budget.maxUsd] : [];
+    const raised = (details?.raise as unknown[] | undefined) ?? ["--max-tokens", 2 * budget.maxTokens, ...dollars];
+    return { nextStep: "Go on with a higher cap.", fix: resumeCommand(id, ...raised.map(String)) };
   }
-  if (reason === "check-failed")
-    return { ending, error: { ...error, nextStep: "See what the run did.", fix: `tangle graph inspect ${id}` } };
+  if (code === "MERGE_CONFLICT") return { nextStep: error.nextStep, fix: `tangle graph diff ${id}` };
+  if (/^VERIFY_/.test(code)) return { nextStep: "See what the run did.", fix: inspect };
   // A turn's own advice is to continue its session, which a run does differently.
   const own = /--session|--timeout/.test(`${error.nextStep} ${error.fix}`) ? [] : [error.nextStep, error.fix];
-  const nextStep = [...own, `The run goes on from ${visit.id}.`].filter(Boolean).join("\n");
-  return { ending, error: { ...error, message, nextStep, fix: resumeCommand(id) } };
+  const longer = code === "TIMEOUT" && "If it needs longer, give the node a timeoutMs and start a new run.";
+  return {
+    nextStep: [...own, longer, `This run goes on from ${visit.id}.`].filter(Boolean).join("\n"),
+    fix: resumeCommand(id),
+  };
 }
 
-function gateError(id: string, { id: gate, question, choices }: GateNode): WireError {
+function failureOf(state: RunState, visit: Visit): Pick<Verdict, "ending" | "error"> {
+  const { error: found, changesId } = state.effortOf(visit.id);
+  const error = found as WireError;
+  const { summary } = TangleError.fromWire(error);
+  let ending: Ending = { reason: /^VERIFY_/.test(error.code) ? "check-failed" : "node-failed", detail: summary };
+  if (error.code === "BUDGET_EXHAUSTED") ending = { reason: "budget-exhausted", detail: error.cause ?? summary };
+  const message = visit.node.kind === "check" ? error.message : `${visit.id}: ${error.message}`;
+  const { nextStep, fix } = adviceFor(state, visit, error);
+  const leftFiles = changesId !== undefined && changesId !== state.inputOf(visit);
+  const files = leftFiles
+    ? `For the files that it left: tangle graph diff ${state.id} --at ${shellQuote(visit.id)}\n`
+    : "";
+  return { ending: { ...ending, visit: visit.id }, error: { ...error, message, nextStep: files + nextStep, fix } };
+}
+
+/** Several items of a map can wait at one gate, so there an answer names the visit. */
+export const gateName = ({ id, node, scope }: Visit): string => (scope.item ? id : node.id);
+
+function gateError(id: string, visit: Verdict["waiting"][number]): WireError {
+  const [gate, { question, choices }] = [gateName(visit), visit.node];
   return {
     code: "GATE_ANSWER_REQUIRED",
     message: `The run waits at gate ${gate}`,
@@ -83,7 +87,8 @@ export const stoppedError = (id: string): WireError => ({
   fix: resumeCommand(id),
 });
 
-export function verdictOf(state: RunState, live: boolean): Verdict {
+/** `cutShort` says that it did not get as far as it could. */
+export function verdictOf(state: RunState, live: boolean, cutShort = state.restedAs !== "waiting"): Verdict {
   const { id, walk, failures } = state;
   const { ending } = walk.top;
   const pending = [...walk.visits.values()].filter(isPending);
@@ -92,9 +97,8 @@ export function verdictOf(state: RunState, live: boolean): Verdict {
   if (live) return { status: waiting.length > 0 && waiting.length === pending.length ? "waiting" : "running", waiting };
   if (ending) return { status: "failed", ending, error: endingError(state, ending), waiting };
   const failed = pending.find((visit) => failures.includes(visit.id));
-  if (failed)
-    return { status: "failed", ...failureOf(state, failed, state.effortOf(failed.id).error as WireError), waiting };
+  if (failed) return { status: "failed", ...failureOf(state, failed), waiting };
   const [gate] = waiting;
-  if (gate && waiting.length === pending.length) return { status: "waiting", error: gateError(id, gate.node), waiting };
+  if (gate && !cutShort) return { status: "waiting", error: gateError(id, gate), waiting };
   return { status: "interrupted", error: stoppedError(id), waiting };
 }

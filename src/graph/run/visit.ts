@@ -68,6 +68,10 @@ export const outputOf = ({ leaves }: Scope): Record<string, unknown> =>
 export const scopesAround = (scope: Scope): Scope[] =>
   scope.item ? [scope, ...scopesAround(scope.item.mapping.source.scope)] : [scope];
 
+/** Its flow goes on, and it has no result yet. */
+export const isPending = ({ finished, cancelled, scope }: Visit): boolean =>
+  !finished && !cancelled && scopesAround(scope).every(({ ending }) => !ending);
+
 /** The latest visit that both came from, if any. */
 export function commonAncestor(left: Visit[], right: Visit): Visit | undefined {
   const sides = new Map<Visit, Set<"left" | "right">>();

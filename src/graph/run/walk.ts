@@ -162,7 +162,8 @@ export class Walk {
   private map(source: Visit, edge: MapEdge): void {
     const { scope, id, node } = source;
     const items = unwrapJson(valueAt(resultOf(source), edge.pointer));
-    const place = `${node.id}${edge.pointer}`;
+    const wasCut = valueAt(resultOf(source), "/truncated") === true;
+    const place = `${node.id}${edge.pointer}${wasCut ? ", of which only the end was kept," : ""}`;
     if (!Array.isArray(items) || items.length > edge.maxItems) {
       const detail = Array.isArray(items)
         ? `${place} has ${items.length} items, and maxItems is ${edge.maxItems}`
@@ -194,6 +195,11 @@ export class Walk {
     const failures = told.flatMap(({ done, about }) => (done.last ? [] : { ...about, error: done.ending?.detail }));
     const after = scopes.flatMap(({ last }) => last ?? []);
     const task = { from, results, failures, total: items.length };
+    if (edge.files === "pick" && after.length === 0) {
+      const why = failures[0] ? `every item failed, the first with: ${failures[0].error}` : "the list is empty";
+      this.end(scope, { reason: "stopped", detail: `there is nothing to pick from: ${why}`, visit: source.id });
+      return;
+    }
     if (this.areFree(source, [edge.join]))
       this.reach(scope, edge.join, after.length > 0 ? { task, after, files: edge.files } : { task, after: [source] });
   }
@@ -212,7 +218,8 @@ export class Walk {
       this.complete(scope, scope.leaves[0] as Visit);
       return;
     }
-    const after = scope.leaves.toSorted((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
+    const latest = new Map(scope.leaves.map((leaf) => [leaf.node.id, leaf]));
+    const after = [...latest.values()].sort((a, b) => a.id.localeCompare(b.id, "en", { numeric: true }));
     this.reach(scope, CHECK.id, { task: outputOf(scope), after });
   }
 

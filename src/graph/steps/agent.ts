@@ -5,12 +5,12 @@ import type { AgentNode } from "../../contract/graph/graph.ts";
 import { usageOf } from "../../contract/usage.ts";
 import { noCost, sumCosts } from "../../supervisor/state.ts";
 import { findJson, schemaProblems } from "../answer.ts";
-import type { Conversation } from "../run/entries.ts";
+import type { Conversation, Drafted } from "../run/entries.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { Seat } from "../seats.ts";
 import { briefFor, correctionFor } from "./brief.ts";
 import { filesAfter, type Input, inputOf, pickIn, pickProblem, taskFor } from "./files.ts";
-import { attemptId, type Done, openBudgetFor, type Step, wasCutShort } from "./step.ts";
+import { attemptId, type Done, keepUnfinished, openBudgetFor, type Step, wasCutShort } from "./step.ts";
 import { TurnTranscript } from "./transcript.ts";
 
 const MAX_CORRECTIONS = 2;
@@ -24,6 +24,7 @@ interface Attempt {
   sandboxId: string;
   budgetId: string;
   sessionId: string;
+  draft?: Drafted;
 }
 
 /** Prose that merely quotes some JSON stays prose, unless the graph reads into it. */
@@ -62,31 +63,42 @@ async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string
 }
 
 async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
-  const { visit, lane } = step;
-  const { input, seat, sessionId } = attempt;
-  let text = briefFor(visit.node, taskFor(visit, input), input);
-  for (let turn = 0; ; turn++) {
+  const { visit, lane, outcome } = step;
+  const { input, seat, sessionId, draft } = attempt;
+  async function save(midway: boolean): Promise<Pick<Drafted, "changesId" | "conversation">> {
+    const { changesId, conversationId } = await lane.checkpoint({ sessionId, midway });
+    return {
+      changesId,
+      conversation: { id: conversationId as string, sessionId, harness: seat.backend.type, seat: seat.label },
+    };
+  }
+  let text = draft ? correctionFor(draft.problems) : briefFor(visit.node, taskFor(visit, input), input);
+  outcome.transcript = draft?.transcript;
+  for (let turn = draft?.turns ?? 0; ; turn++) {
     const { result, problems } = readAnswer(step, input, await ask(step, attempt, turn, text));
     if (problems.length === 0) {
-      const isResumed = indexOf(visit.scope.flow).resumed.has(visit.node.id);
-      const { changesId, conversationId: id } = await lane.checkpoint(isResumed ? sessionId : undefined);
-      const conversation = id ? { id, sessionId, harness: seat.backend.type, seat: seat.label } : undefined;
-      return { result, changesId: filesAfter(result, input, changesId), conversation };
+      const saved = indexOf(visit.scope.flow).resumed.has(visit.node.id) ? await save(false) : await lane.checkpoint();
+      return { ...saved, result, changesId: filesAfter(result, input, saved.changesId) };
     }
     if (turn === MAX_CORRECTIONS) {
       const what = `Its answer was still wrong after ${MAX_CORRECTIONS} corrections`;
       throw new TangleError("OUTPUT_INVALID", what, { cause: problems.join("; ") });
     }
+    step.record({ type: "drafted", visit: visit.id, ...outcome, ...(await save(true)), problems, turns: turn + 1 });
+    outcome.cost = undefined;
     text = correctionFor(problems);
   }
 }
 
-/** The sandbox of an attempt whose turns the engine can replay. Any other is written off, with what it spent. */
+/** The sandbox of an attempt whose last turn the engine can replay. Any other is written off, with what it spent. */
 async function salvage(step: AgentStep): Promise<string | undefined> {
-  const found = await step.lane.settle();
-  const turns = found?.turns.filter(({ id }) => id.startsWith(`${attemptId(step)}.`)) ?? [];
-  if (turns.at(-1)?.completed) return found?.sandboxId;
-  step.record({ type: "interrupted", visit: step.visit.id, cost: turns.reduce(sumCosts, noCost()) });
+  const { state, visit, lane } = step;
+  const found = await lane.settle();
+  const prefix = `${attemptId(step)}.`;
+  const counted = state.effortOf(visit.id).draft?.turns ?? 0;
+  const turn = found?.turns.findLast(({ id }) => id.startsWith(prefix) && Number(id.slice(prefix.length)) >= counted);
+  if (turn?.completed) return found?.sandboxId;
+  step.record({ type: "interrupted", visit: visit.id, cost: turn && sumCosts(noCost(), turn) });
   return undefined;
 }
 
@@ -104,34 +116,28 @@ export async function runAgentStep(step: AgentStep): Promise<Done> {
   const { state, visit, seats, signal, outcome } = step;
   const input = await inputOf(step);
   const budgetId = await openBudgetFor(step);
+  if (!budgetId) return undefined;
+  const effort = state.effortOf(visit.id);
   const onWait = (until: Date): void => step.record({ type: "limited", visit: visit.id, until: until.toISOString() });
   for (let sandboxId = wasCutShort(step) ? await salvage(step) : undefined; ; sandboxId = undefined) {
-    const preferred = sandboxId ? state.effortOf(visit.id).seat : visit.resumes?.finished?.conversation?.seat;
+    const preferred = sandboxId ? effort.seat : (effort.draft ?? visit.resumes?.finished)?.conversation?.seat;
     const seat = await seats.take(visit.node, { preferred, signal, onWait });
-    const conversation = conversationFor(step, seat);
+    const draft = effort.draft?.conversation.harness === seat.backend.type ? effort.draft : undefined;
+    const conversation = draft?.conversation ?? conversationFor(step, seat);
     if (!sandboxId) {
       await step.begin(seat.label);
-      const wanted = { changesId: input.changesId, conversationId: conversation?.id };
+      const wanted = { changesId: (draft ?? input).changesId, conversationId: conversation?.id };
       ({ sandboxId } = await laneClient(step.stoppable, state.id, visit.lane).prepare(wanted));
     }
+    const sessionId = conversation?.sessionId ?? attemptId(step);
     try {
-      return await converse(step, {
-        input,
-        seat,
-        sandboxId,
-        budgetId,
-        sessionId: conversation?.sessionId ?? attemptId(step),
-      });
+      return await converse(step, { input, seat, sandboxId, budgetId, sessionId, draft });
     } catch (thrown) {
       const failure = TangleError.from(thrown);
-      if (signal.aborted || !(await seats.recover(visit.node, seat, failure))) {
-        // Unfinished work may still be worth a look.
-        outcome.changesId = (await step.lane.checkpoint().catch(() => undefined))?.changesId;
-        if (failure.code !== "BUDGET_EXHAUSTED") throw failure;
-        throw TangleError.fromWire({ ...failure.toWire(), details: { item: step.budgets.itemOf(visit.scope) } });
-      }
+      if (failure.code === "BUDGET_EXHAUSTED") failure.advice.details = { item: step.budgets.itemOf(visit.scope) };
+      if (signal.aborted || !(await seats.recover(visit.node, seat, failure))) return keepUnfinished(step, failure);
       step.record({ type: "interrupted", visit: visit.id, ...outcome, error: failure.toWire() });
-      Object.assign(outcome, { cost: undefined, transcript: undefined });
+      outcome.cost = undefined;
     }
   }
 }

@@ -25,7 +25,7 @@ export function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, 
   return [
     typeof task === "string" ? `${opening}\n\n${task}` : `${opening} Your task, as JSON:\n\n${fitted(task)}`,
     conflicts.length > 0 &&
-      `The branches before you were merged, and conflict in: ${conflicts.join(", ")}. Resolve each so that both sides' intent holds, and leave no conflict markers. Where there are none, the later branch's version was kept.`,
+      `The branches before you were merged, and conflict in: ${conflicts.join(", ")}. Resolve each so that both sides' intent holds, and leave no conflict markers. Where there are none, the later branch's version was kept, and git log shows the other.`,
     candidates &&
       `The files here are as they were before the candidates worked on them. The candidate that you pick is the one that is kept. Answer with a JSON object, in which ${pickProblem(candidates)}.`,
     output && `End with your answer as JSON that fits this schema:\n\n${JSON.stringify(output)}`,

@@ -31,7 +31,7 @@ export async function runCheckStep(step: Step): Promise<Done> {
   if (unresolved.size > 0) {
     throw new TangleError("MERGE_CONFLICT", "Parallel branches' changes conflict", {
       cause: `nothing resolved ${[...unresolved].join(", ")}`,
-      nextStep: "Join the branches at a node that resolves conflicts.",
+      nextStep: "Join the branches at an agent, or at a command that resolves the conflicts in its task.",
     });
   }
   checkResults(scope);

@@ -2,30 +2,33 @@ import { laneClient } from "../../client/graph-runs.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { CommandNode } from "../../contract/graph/graph.ts";
 import { holds, pointerParts } from "../../contract/graph/match.ts";
-import type { CommandResult } from "../../contract/graph/run-api.ts";
+import { type CommandResult, lastWords } from "../../contract/graph/run-api.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { Visit } from "../run/visit.ts";
 import { chooseRoute } from "../run/walk.ts";
-import { filesAfter, inputOf, taskFor } from "./files.ts";
-import { attemptId, type Done, type Step, wasCutShort } from "./step.ts";
+import { filesAfter, inputOf, leftUnresolved, taskFor } from "./files.ts";
+import { attemptId, type Done, keepUnfinished, type Step, wasCutShort } from "./step.ts";
+
+function checkAccepts({ node, scope }: Visit, result: CommandResult): boolean {
+  const own = (scope.flow.check.when ?? []).filter(
+    (match) => (match.node ?? pointerParts(match.pointer)[0]) === node.id,
+  );
+  return own.length > 0 && own.every((match) => holds(match, match.node ? result : { [node.id]: result }));
+}
 
 /** Whether the graph looks at a failed command's result, or hands it to somebody who will. */
 function expectsFailure(visit: Visit, result: CommandResult): boolean {
-  const { node, scope } = visit;
-  const { nodes, exits } = indexOf(scope.flow);
-  if (!exits.has(node.id)) {
-    const own = (scope.flow.check.when ?? []).filter(
-      (match) => (match.node ?? pointerParts(match.pointer)[0]) === node.id,
-    );
-    return own.length > 0 && own.every((match) => holds(match, match.node ? result : { [node.id]: result }));
-  }
+  const { nodes, exits } = indexOf(visit.scope.flow);
+  const own = exits.get(visit.node.id) ?? [];
+  if (own.length === 0) return checkAccepts(visit, result);
   const { taken, capped } = chooseRoute(visit, result);
   const edge = taken?.edge ?? capped;
   if (edge?.kind !== "routes") return false;
   // A last route with no condition stands for whatever the others do not match.
-  if (edge.when || edge.from.length > 1 || (exits.get(node.id)?.length ?? 0) > 1) return true;
-  return "nodes" in edge.to && edge.to.nodes.every((id) => nodes.get(id)?.kind !== "command");
+  if (edge.when || own.length > 1) return true;
+  if (!("nodes" in edge.to)) return checkAccepts(visit, result);
+  return edge.from.length > 1 || edge.to.nodes.every((id) => nodes.get(id)?.kind !== "command");
 }
 
 export async function runCommandStep(step: Step<CommandNode>): Promise<Done> {
@@ -37,20 +40,22 @@ export async function runCommandStep(step: Step<CommandNode>): Promise<Done> {
     await step.begin();
     const stoppable = laneClient(step.stoppable, state.id, visit.lane);
     await stoppable.prepare({ changesId: input.changesId });
-    result = await stoppable.run({
-      id: attemptId(step),
-      command: visit.node.run,
-      stdin: `${JSON.stringify(taskFor(visit, input))}\n`,
-      env: { TANGLE_RUN_ID: state.id, TANGLE_VISIT: visit.id },
-      timeoutMs: visit.node.timeoutMs ?? DEFAULTS.verifyTimeoutMs,
-    });
+    result = await stoppable
+      .run({
+        id: attemptId(step),
+        command: visit.node.run,
+        stdin: `${JSON.stringify(taskFor(visit, input))}\n`,
+        env: { TANGLE_RUN_ID: state.id, TANGLE_VISIT: visit.id },
+        timeoutMs: visit.node.timeoutMs ?? DEFAULTS.verifyTimeoutMs,
+      })
+      .catch((thrown) => keepUnfinished(step, thrown));
   }
   const { changesId } = await lane.checkpoint();
   step.outcome.changesId = changesId;
-  if (result.ok || expectsFailure(visit, result))
-    return { result, changesId: filesAfter(result.stdout, input, changesId) };
-  const cause = (result.stderr.trim() || result.stdout.trim()).split("\n").slice(-15).join("\n").slice(-2000);
-  throw new TangleError("COMMAND_FAILED", `The command failed with exit code ${result.exitCode}`, {
-    cause: cause || undefined,
-  });
+  if (!result.ok && !expectsFailure(visit, result))
+    throw new TangleError("COMMAND_FAILED", `The command failed with exit code ${result.exitCode}`, {
+      cause: lastWords(result),
+    });
+  const conflicts = await leftUnresolved(step, input, changesId);
+  return { result, changesId: filesAfter(result.stdout, input, changesId), conflicts };
 }

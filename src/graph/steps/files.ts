@@ -1,7 +1,7 @@
 // The files that a visit begins from, and those that it hands on.
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
-import { mergeChanges } from "../../client/runs.ts";
+import { listChanged, mergeChanges } from "../../client/runs.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { unwrapJson, valueAt } from "../../contract/graph/match.ts";
 import type { Candidate } from "../run/entries.ts";
@@ -25,10 +25,12 @@ async function diffStart(client: Client, id: string, from: string): Promise<stri
   return patch.toString();
 }
 
+const handedOn = (after: Visit[]): string[] => after.flatMap(({ finished }) => finished?.conflicts ?? []);
+
 async function merge({ client, state, visit: { after } }: Step): Promise<Input> {
   const filesOf = (visit: Visit | undefined): string => visit?.finished?.changesId ?? state.baseId;
   let changesId = filesOf(after[0]);
-  const conflicts = new Set<string>();
+  const conflicts = new Set(handedOn(after));
   for (const [index, branch] of after.entries()) {
     const from = index > 0 && filesOf(commonAncestor(after.slice(0, index), branch));
     if (!from || from === filesOf(branch)) continue;
@@ -61,7 +63,7 @@ export async function inputOf(step: Step): Promise<Input> {
   const { merged } = state.effortOf(visit.id);
   if (merged) return merged;
   if (visit.after.length < 2 && visit.files !== "pick")
-    return { changesId: state.inputOf(visit) as string, conflicts: [] };
+    return { changesId: state.inputOf(visit) as string, conflicts: handedOn(visit.after) };
   const input = await (visit.files === "pick" ? offer(step) : merge(step));
   step.record({ type: "merged", visit: visit.id, ...input });
   return input;
@@ -84,4 +86,15 @@ export function filesAfter(answer: unknown, { candidates }: Input, own: string):
   const picked = pickIn(answer, candidates);
   if (picked) return picked.changesId;
   throw new TangleError("OUTPUT_INVALID", "It picked no branch", { cause: pickProblem(candidates) });
+}
+
+/** An agent may decide to keep one side as it is. A command resolves a conflict only by changing that path. */
+export async function leftUnresolved(
+  { client }: Step,
+  { conflicts, changesId }: Input,
+  own: string,
+): Promise<string[]> {
+  if (conflicts.length === 0) return [];
+  const changed = await listChanged(client, own, changesId);
+  return conflicts.filter((path) => !changed.some((other) => other === path || other.startsWith(`${path}/`)));
 }

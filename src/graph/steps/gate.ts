@@ -7,8 +7,8 @@ export async function runGateStep(step: Step<GateNode>): Promise<Done> {
   const { visit, attendant, signal } = step;
   const input = await inputOf(step);
   const { changesId, conflicts } = input;
-  const queued = step.claimAnswer(visit.node.id);
-  const answer =
-    queued ?? (await attendant.ask?.({ gate: visit.node, task: taskFor(visit, input), changesId, conflicts }, signal));
-  return answer && { result: { choice: answer.choice, note: answer.note }, changesId, queued: queued && true };
+  const queued = step.claimAnswer();
+  const question = { gate: visit.node, visit, task: taskFor(visit, input), changesId, conflicts };
+  const answer = queued ?? (await attendant.ask?.(question, signal));
+  return answer && { result: { choice: answer.choice, note: answer.note }, changesId, conflicts, queued: queued?.gate };
 }

@@ -15,6 +15,7 @@ export async function runRootStep(step: Step<AgentNode>): Promise<Done> {
   const { client, signal, state, visit, lane, seats, attendant, outcome } = step;
   const { changesId } = await inputOf(step);
   const budgetId = await openBudgetFor(step);
+  if (!budgetId) return undefined;
   await step.begin();
   // The team's own journal knows what its sandbox holds.
   const { sandboxId } = (await lane.settle()) ?? (await lane.prepare({ changesId }));

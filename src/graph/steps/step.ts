@@ -8,11 +8,13 @@ import type { GateNode } from "../../contract/graph/graph.ts";
 import type { Budgets } from "../run/budgets.ts";
 import type { Event, Finished, GateAnswer, Outcome } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";
+import { verdictOf } from "../run/verdict.ts";
 import { shortHash, type Visit } from "../run/visit.ts";
 import type { Seats } from "../seats.ts";
 
 export interface GateQuestion {
   gate: GateNode;
+  visit: Visit;
   task: unknown;
   /** The run's files as they stand. */
   changesId: string;
@@ -45,13 +47,13 @@ export interface Step<Node = Visit["node"]> {
   /** Counts a new attempt, and resolves once that is stored. */
   begin(seat?: string): Promise<void>;
   /** The next queued answer that no other visit has claimed. */
-  claimAnswer(gate: string): GateAnswer | undefined;
+  claimAnswer(): GateAnswer | undefined;
   /** Waits until another visit ends, and says whether there was one to wait for. */
   nextEnd(): Promise<boolean>;
 }
 
-/** Undefined leaves a gate waiting. */
-export type Done = Pick<Finished, "result" | "changesId" | "conversation" | "queued"> | undefined;
+/** Undefined leaves the visit for a later process, as at a gate that nobody answers. */
+export type Done = Pick<Finished, "result" | "changesId" | "conversation" | "conflicts" | "queued"> | undefined;
 
 /** Names the current attempt to the engine, which is how a later process finds what it got done. */
 export const attemptId = ({ state, visit }: Step): string =>
@@ -60,13 +62,22 @@ export const attemptId = ({ state, visit }: Step): string =>
 /** An earlier process began an attempt and was killed before it recorded the end. */
 export const wasCutShort = ({ state, visit }: Step): boolean => state.effortOf(visit.id).openSince !== undefined;
 
-/** An item whose share is not free waits for other items to give theirs back. */
-export async function openBudgetFor(step: Step): Promise<string> {
+/** An item whose share is not free waits for others to give theirs back, and gets none while those wait at gates. */
+export async function openBudgetFor({ budgets, visit, state, nextEnd }: Step): Promise<string | undefined> {
   for (;;) {
     try {
-      return await step.budgets.open(step.visit.scope);
+      return await budgets.open(visit.scope);
     } catch (thrown) {
-      if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED" || !(await step.nextEnd())) throw thrown;
+      if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
+      if (await nextEnd()) continue;
+      if (verdictOf(state, false).waiting.some(({ scope }) => budgets.itemOf(scope))) return undefined;
+      throw thrown;
     }
   }
+}
+
+/** Throws the failure on, once the files are kept: unfinished work may still be worth a look. */
+export async function keepUnfinished({ lane, outcome }: Step, failure: unknown): Promise<never> {
+  outcome.changesId = (await lane.checkpoint().catch(() => undefined))?.changesId;
+  throw failure;
 }

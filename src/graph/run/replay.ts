@@ -1,0 +1,32 @@
+// Walking a graph again with the results of an earlier walk.
+import type { Flow } from "../../contract/graph/graph.ts";
+import { isPending, type Visit } from "./visit.ts";
+import { Walk } from "./walk.ts";
+
+const workOf = ({ node, task, after, files, resumes, scope }: Visit): unknown[] => [
+  ...[node, task, after.map(({ id }) => id), files, resumes?.id],
+  node.kind === "check" && scope.flow.check,
+];
+
+/** Takes each result that `graph` asks for in the same way. */
+export function replay(graph: Flow, old: Walk, log = old.log): Walk {
+  const walk = new Walk(graph);
+  for (const entry of log) {
+    const [before, now] = [old.visits.get(entry.visit), walk.visits.get(entry.visit)];
+    if (before && now && Bun.deepEquals(workOf(before), workOf(now))) walk.accept(entry);
+  }
+  return walk;
+}
+
+/** The results that do not depend on the visit. If other branches would end its flow, only those from before it began. */
+export function resultsWithout(old: Walk, { id, after }: Visit): Walk["log"] {
+  const { flow } = old.top;
+  const rest = replay(
+    flow,
+    old,
+    old.log.filter(({ visit }) => visit !== id),
+  );
+  const again = rest.visits.get(id);
+  if (again && isPending(again)) return rest.log;
+  return old.log.slice(0, old.log.findLastIndex(({ visit }) => after.some((earlier) => earlier.id === visit)) + 1);
+}
