@@ -4,7 +4,9 @@ import { parseArgs } from "node:util";
 import { withTempFolder } from "./src/contract/tree/remove.ts";
 import { bundleGuest, compileGuest } from "./src/engine/drivers/linux-guest/compile.ts";
 import { type LinuxPlatform, platformsOf } from "./src/engine/drivers/linux-guest/platform.ts";
+import { packedIssues } from "./src/graph/dataset/packed.ts";
 
+const DATASET_MODULE = join(import.meta.dir, "src/graph/dataset/packed.ts");
 const EMBEDDED_MODULE = join(import.meta.dir, "src/engine/drivers/linux-guest/embedded.ts");
 
 export interface BuildOptions {
@@ -54,7 +56,10 @@ export async function buildBinary({
     const aside = join(folder, "tangle");
     await Bun.build({
       entrypoints: [entrypoint ?? join(import.meta.dir, "src/main.ts")],
-      files: { [EMBEDDED_MODULE]: await embedGuests(folder, guests ?? usualGuests(target)) },
+      files: {
+        [EMBEDDED_MODULE]: await embedGuests(folder, guests ?? usualGuests(target)),
+        [DATASET_MODULE]: `export const packedIssues = async () => ${JSON.stringify(await packedIssues())};`,
+      },
       // It takes all three for a command to pay only for the code that it loads.
       bytecode: true,
       splitting: true,

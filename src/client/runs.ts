@@ -1,5 +1,5 @@
 // Journals, model calls, forks and merges: what an orchestrator needs besides turns.
-import type { Verification, VerifyRequest } from "../contract/prompt.ts";
+import type { Verification, VerifyChanges } from "../contract/prompt.ts";
 import type { Sandbox } from "../contract/sandbox.ts";
 import type {
   CallModel,
@@ -53,7 +53,7 @@ export const checkoutChanges = (client: Client, box: string, changesId: string):
   client.json("POST", `${sandboxPath(box)}/checkout`, { body: { changesId } });
 export const mergeChanges = (client: Client, intoId: string, body: MergeChanges): Promise<Merge> =>
   client.json("POST", `/v1/changes/${intoId}/merge`, { body });
-export const verifyChanges = (client: Client, changesId: string, body: VerifyRequest): Promise<Verification> =>
+export const verifyChanges = (client: Client, changesId: string, body: VerifyChanges): Promise<Verification> =>
   client.json("POST", `/v1/changes/${changesId}/verify`, { body });
 /** The files that still hold the markers of a merge. */
 export const listConflicts = async (client: Client, changesId: string): Promise<string[]> =>

@@ -31,6 +31,10 @@ export const VerifyRequest = v.object({
 });
 export type VerifyRequest = v.InferOutput<typeof VerifyRequest>;
 
+/** POST /v1/changes/{id}/verify. `overlay` is base64 of a tar of files that only the check's sandbox gets. */
+export const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
+export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
+
 /**
  * POST …/runtime/agents/run/stream. A part's text is base64 of UTF-8. Fields after `backend` are ours.
  * The header `x-execution-id` names the run: repeating it replays, and POST …/agents/run/cancel {executionId} ends it.

@@ -71,6 +71,28 @@ export function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
   return { ...tally, pValue: signTest(tally.wins, tally.losses) };
 }
 
+export interface PairedDifference extends PairedComparison {
+  /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
+  difference: number | null;
+  /** More than chance would give. */
+  clear: boolean;
+}
+
+/** Each contestant after the first, against the first. */
+export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): (PairedDifference & { id: string })[] {
+  const [[, baseline] = ["", new Map<string, Score>()], ...others] = contestants;
+  return others.map(([id, scores]) => {
+    const leads = [...scores].flatMap(([task, { passed, tried }]) => {
+      const other = baseline.get(task);
+      return other ? passed / tried - other.passed / other.tried : [];
+    });
+    const paired = comparePaired(scores, baseline);
+    const difference = leads.length > 0 ? sum(leads) / leads.length : null;
+    // Each comparison is one more chance of a fluke.
+    return { id, ...paired, difference, clear: paired.pValue < SIGNIFICANCE / others.length };
+  });
+}
+
 export interface Contest {
   /** The highest pass rate. */
   leader: string;

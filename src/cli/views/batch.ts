@@ -1,12 +1,6 @@
 import type { ResultStatus } from "../../contract/batch/names.ts";
 import type { Batch, BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import {
-  backendsOf,
-  COMPARISON_HEADINGS,
-  comparisonRow,
-  conclusions,
-  executionLabel,
-} from "../../contract/batch/wording.ts";
+import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../contract/batch/wording.ts";
 import { shellJoin } from "../../contract/shell.ts";
 import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
@@ -36,22 +30,25 @@ function resultTable(document: BatchDocument, all: boolean, style: Style): strin
     formatCost(result.costUsd),
     style.dim(result.success ? changeCounts(result) : truncate(oneLine(result.error ?? ""), 70)),
   ]);
-  const more = `${formatCount(results.length - shown.length)} more: tangle batch show ${document.batchId}`;
+  const more = `${formatCount(results.length - shown.length)} more: ${termsOf(document).allResults}`;
   return [columns(rows), !fits && style.dim(more)].filter(Boolean).join("\n");
 }
 
 /** A row for each backend or, where that would wrap, a column. */
-function comparisonTable(rows: string[][], { dim }: Style): string {
-  const across = columns([COMPARISON_HEADINGS.map(dim), ...rows]);
-  const down = columns(
-    COMPARISON_HEADINGS.map((heading, index) => [dim(heading), ...rows.map((row) => row[index] ?? "")]),
-  );
+function comparisonTable(headings: string[], rows: string[][], { dim }: Style): string {
+  const across = columns([headings.map(dim), ...rows]);
+  const down = columns(headings.map((heading, index) => [dim(heading), ...rows.map((row) => row[index] ?? "")]));
   const widthOf = (table: string): number => Math.max(...table.split("\n").map((line) => Bun.stringWidth(line)));
   return isTerminal(STDOUT) && widthOf(across) > Math.max(terminalWidth(STDOUT), widthOf(down)) ? down : across;
 }
 
-/** The results, the comparison and the way on. Unless `all`, a long batch lists only what did not pass. */
-export function batchSummary(document: BatchDocument, all: boolean, style: Style): string {
+/** The results, the comparison and the way on. Unless `all`, a long batch lists only what did not pass. `own` replaces figures. */
+export function batchSummary(
+  document: BatchDocument,
+  all: boolean,
+  style: Style,
+  own: Record<string, string | undefined> = {},
+): string {
   const { batchId, status, counts, results, totalExecutions, totalRetries, usage, costUsd, comparison } = document;
   const tally = Object.entries(counts).flatMap(([name, count]) => (count > 0 ? `${formatCount(count)} ${name}` : []));
   const pending = totalExecutions - results.length;
@@ -68,9 +65,9 @@ export function batchSummary(document: BatchDocument, all: boolean, style: Style
   const rows = backendsOf(document).map((totals) => comparisonRow(totals).map(oneLine));
   return [
     resultTable(document, all, style),
-    comparisonTable(rows, style),
+    comparisonTable(termsOf(document).headings, rows, style),
     conclusions(document).map(oneLine).join("\n"),
-    fields(figures, style.dim),
+    fields({ ...figures, ...own }, style.dim),
   ]
     .filter(Boolean)
     .join("\n\n");

@@ -10,6 +10,7 @@ import type { Client } from "../../client/client.ts";
 import type { BatchDocument } from "../../contract/batch/result.ts";
 import { messageOf, TangleError } from "../../contract/errors.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
+import type { Evidence } from "../../web/batch-report/html.ts";
 
 export const REPORT = {
   type: "string",
@@ -32,31 +33,39 @@ export function checkReportPaths(paths: readonly string[]): void {
 }
 
 async function render(
-  client: Client,
   document: BatchDocument,
+  evidence: Evidence,
   path: string,
 ): Promise<Iterable<string> | AsyncIterable<string>> {
   const extension = extname(path).toLowerCase();
   if (extension === ".csv") return (await import("../../web/batch-report/csv.ts")).csvReport(document);
   if (extension === ".xml") return (await import("../../web/batch-report/junit.ts")).junitReport(document);
-  return (await import("../../web/batch-report/html.ts")).htmlReport(document, {
+  return (await import("../../web/batch-report/html.ts")).htmlReport(document, evidence);
+}
+
+export function writeReports(client: Client, document: BatchDocument, paths: readonly string[]): Promise<void> {
+  return writeReportsFrom(document, paths, {
     patch: ({ changes }) => readPatch(client, { id: changes?.id ?? "" }),
     transcript: (result) => readTranscript(client, document.batchId, result),
   });
 }
 
-export async function writeReports(client: Client, document: BatchDocument, paths: readonly string[]): Promise<void> {
+export async function writeReportsFrom(
+  document: BatchDocument,
+  paths: readonly string[],
+  evidence: Evidence,
+): Promise<void> {
   for (const path of paths.map(resolveUserPath)) {
     const aside = `${path}.${process.pid}.tmp`;
     try {
-      await writeFile(aside, await render(client, document, path));
+      await writeFile(aside, await render(document, evidence, path));
       await rename(aside, path);
     } catch (thrown) {
       await rm(aside, { force: true });
       throw new TangleError("INVALID_STATE", `The report ${path} could not be written`, {
         cause: messageOf(thrown),
         nextStep: "The results are kept, so it can be written again.",
-        fix: `tangle batch show ${document.batchId} --report report${extname(path)}`,
+        fix: document.measurement ? undefined : `tangle batch show ${document.batchId} --report report${extname(path)}`,
       });
     }
     status.success(`Wrote ${path}`);

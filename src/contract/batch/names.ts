@@ -13,3 +13,23 @@ export type ResultStatus = (typeof RESULT_STATUSES)[number];
 
 /** Only these say anything about the agent. The rest stay out of pass rates, and run again when a batch is resent. */
 export const isVerdict = (status: ResultStatus): boolean => status === "passed" || status === "failed";
+
+/** Any other error is the infrastructure's. */
+const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
+  AGENT_FAILED: "failed",
+  AWAITING_QUESTION: "failed",
+  APPROVAL_REQUIRED: "failed",
+  TIMEOUT: "failed",
+  VERIFY_FAILED: "failed",
+  VERIFY_TIMEOUT: "failed",
+  GRAPH_STOPPED: "failed",
+  GRAPH_STUCK: "failed",
+  COMMAND_FAILED: "failed",
+  OUTPUT_INVALID: "failed",
+  MERGE_CONFLICT: "failed",
+  BUDGET_EXHAUSTED: "budget_exhausted",
+  CANCELLED: "cancelled",
+};
+
+export const statusOf = (error: { code: string } | undefined): ResultStatus =>
+  error ? (STATUS_BY_CODE[error.code] ?? "errored") : "passed";

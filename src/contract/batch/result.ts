@@ -1,6 +1,7 @@
 import type { WireError } from "../errors.ts";
 import type { Verification } from "../prompt.ts";
 import type { ProgressEvent } from "../sandbox.ts";
+import type { PairedDifference } from "../statistics.ts";
 import type { Usage } from "../usage.ts";
 import type { ResultStatus } from "./names.ts";
 import type { BatchTotals } from "./totals.ts";
@@ -62,4 +63,20 @@ export type BatchEvent =
   | { event: "batch.completed"; data: Batch & BatchTotals }
   | { event: "batch.failed" | "error"; data: { error: WireError } };
 
-export type BatchDocument = Batch & BatchTotals & { results: BatchResult[] };
+/** One time that a dataset's test split was read. */
+export interface Unsealing {
+  at: string;
+  reason: string;
+  arms: string[];
+}
+
+/** What `graph improve` adds to a batch, whose tasks are then its cases and whose backends are its arms. */
+export interface Measurement {
+  dataset: string;
+  split: string;
+  /** Each later arm against the first. */
+  differences: (PairedDifference & { id: string })[];
+  unsealed: Unsealing[];
+}
+
+export type BatchDocument = Batch & BatchTotals & { results: BatchResult[]; measurement?: Measurement };

@@ -61,6 +61,11 @@ class Tally {
   }
 }
 
+export function addScore(scores: Map<string, Score>, { taskId, success }: BatchResult): Map<string, Score> {
+  const { passed, tried } = scores.get(taskId) ?? { passed: 0, tried: 0 };
+  return scores.set(taskId, { passed: passed + Number(success), tried: tried + 1 });
+}
+
 /** Reads the results once, keeping none of them. */
 export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTotals {
   const overall = new Tally();
@@ -75,8 +80,7 @@ export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTot
     overall.add(result);
     side?.tally.add(result);
     if (!side || !isVerdict(result.status)) continue;
-    const { passed, tried } = side.scores.get(result.taskId) ?? { passed: 0, tried: 0 };
-    side.scores.set(result.taskId, { passed: passed + Number(result.success), tried: tried + 1 });
+    addScore(side.scores, result);
     side.durations.push(result.durationMs);
   }
   const byBackend = [...sides.values()].map(({ backend, tally, scores, durations }): BackendTotals => {

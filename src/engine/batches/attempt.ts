@@ -1,6 +1,6 @@
 // One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
 import { copyFile } from "node:fs/promises";
-import type { ResultStatus } from "../../contract/batch/names.ts";
+import { statusOf } from "../../contract/batch/names.ts";
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { BatchResult } from "../../contract/batch/result.ts";
 import { TangleError } from "../../contract/errors.ts";
@@ -14,18 +14,6 @@ import { type Assignment, type BatchRecord, type ResultRecord, type Spent, trans
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
 const PERSISTENT_IDLE_MS = 300_000;
-
-/** Any other error is the infrastructure's. */
-const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
-  AGENT_FAILED: "failed",
-  AWAITING_QUESTION: "failed",
-  APPROVAL_REQUIRED: "failed",
-  TIMEOUT: "failed",
-  VERIFY_FAILED: "failed",
-  VERIFY_TIMEOUT: "failed",
-  BUDGET_EXHAUSTED: "budget_exhausted",
-  CANCELLED: "cancelled",
-};
 
 export interface Attempt extends Assignment {
   record: BatchRecord;
@@ -47,9 +35,6 @@ const NOTHING_SPENT: Spent = { usage: usageOf(), costUsd: 0 };
 /** The agent has been paid for and has finished, so its sandbox is kept until the check has run. */
 export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
   execution?.status === "interrupted" && Boolean(execution.answered);
-
-export const statusOf = (error: TangleError | undefined): ResultStatus =>
-  error ? (STATUS_BY_CODE[error.code] ?? "errored") : "passed";
 
 /** The same after a crash, so that the next engine finds what this attempt had done. */
 const executionIdOf = ({ record, index, earlier }: Attempt): string =>

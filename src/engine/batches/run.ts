@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { isVerdict } from "../../contract/batch/names.ts";
+import { isVerdict, statusOf } from "../../contract/batch/names.ts";
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { BatchEvent } from "../../contract/batch/result.ts";
 import type { TangleError } from "../../contract/errors.ts";
 import type { Context } from "../engine.ts";
-import { type Attempt, runAttempt, settle, statusOf } from "./attempt.ts";
+import { type Attempt, runAttempt, settle } from "./attempt.ts";
 import { type Assignment, assignmentsOf, type BatchRecord, type ResultRecord, resultEvent } from "./records.ts";
 import { Throttle, usualConcurrency } from "./throttle.ts";
 

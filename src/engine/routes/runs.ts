@@ -3,7 +3,7 @@
 import { once } from "node:events";
 import { Hono } from "hono/tiny";
 import { diffTrees } from "../../contract/git/objects.ts";
-import { VerifyRequest } from "../../contract/prompt.ts";
+import { VerifyChanges } from "../../contract/prompt.ts";
 import {
   AppendEntries,
   CallModel,
@@ -98,5 +98,5 @@ export const runRoutes = new Hono<Routes>()
     const { context } = call.var;
     const { sandboxId, changes } = findChanges(context, call.req.param("id"));
     const { blueprint } = context.store.graphRuns.latest("family", sandboxId) ?? findSandbox(context, sandboxId);
-    return call.json(await verifyChanges(context, blueprint, changes, await readBody(call, VerifyRequest), () => {}));
+    return call.json(await verifyChanges(context, blueprint, changes, await readBody(call, VerifyChanges), () => {}));
   });

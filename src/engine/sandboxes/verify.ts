@@ -1,7 +1,7 @@
 import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { DEFAULTS } from "../../contract/names.ts";
-import type { Verification, VerifyRequest } from "../../contract/prompt.ts";
+import type { Verification, VerifyChanges, VerifyRequest } from "../../contract/prompt.ts";
 import { foldersOf } from "../../contract/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
@@ -38,7 +38,7 @@ export async function verifyChanges(
   { pool, caller, signal }: Context,
   blueprint: Blueprint,
   changes: Changes,
-  request: VerifyRequest,
+  request: VerifyChanges,
   show: (text: string) => void,
 ): Promise<Verification> {
   const { snapshot } = blueprint;
@@ -59,6 +59,10 @@ export async function verifyChanges(
       const setup = new Script(rerun.command, show);
       const failure = await rerunSetup(box, setup, rerun, blueprint, signal);
       if (failure) return { ...verdict(failure.exitCode, setup), setupFailure: failure.message };
+    }
+    if (request.overlay) {
+      const tar = new Blob([Buffer.from(request.overlay, "base64")]).stream();
+      await box.feed({ op: "unpack", into: "workspace" }, tar, signal);
     }
     const check = new Script(command, show);
     const timeout = new TangleError("VERIFY_TIMEOUT", "The check timed out");

@@ -13,12 +13,12 @@ import {
 } from "../../contract/git/objects.ts";
 import { type Git, runGit } from "../../contract/git/run.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
+import { isRunnerConfig, isTestFile } from "../../contract/tree/test-files.ts";
 import { FIND_RENAMES } from "./changes.ts";
 import { findCheckPrograms } from "./check-programs.ts";
 import { changedManifests } from "./manifests.ts";
 import { protectMatcher } from "./protect-globs.ts";
 import type { Snapshot } from "./snapshot-types.ts";
-import { isRunnerConfig, isTestFile } from "./test-files.ts";
 import { restorerFor } from "./test-settings.ts";
 
 export interface Protection {

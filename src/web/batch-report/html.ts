@@ -1,12 +1,6 @@
 import type { ResultStatus } from "../../contract/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import {
-  backendsOf,
-  COMPARISON_HEADINGS,
-  comparisonRow,
-  conclusions,
-  executionLabel,
-} from "../../contract/batch/wording.ts";
+import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../contract/batch/wording.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../contract/format.ts";
 import type { RunEvent } from "../../contract/prompt.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -25,26 +19,29 @@ const clip = (text: string): string =>
   text.length > MAX_TOOL_CHARACTERS ? `${text.slice(0, MAX_TOOL_CHARACTERS)}…` : text;
 
 function overview(document: BatchDocument): Markup {
-  const { batchId, createdAt, totalTasks, totalBackends, reps, costUsd, usage, status } = document;
-  const size = `${plural(totalTasks, "task")} × ${plural(totalBackends, "backend")} × ${plural(reps, "rep")}`;
+  const { title, task, backend, rate, headings } = termsOf(document);
+  const { createdAt, totalTasks, totalBackends, reps, costUsd, usage, status } = document;
+  const size = `${plural(totalTasks, task)} × ${plural(totalBackends, backend)} × ${plural(reps, "rep")}`;
   const facts = [`${createdAt.slice(0, 16).replace("T", " ")} UTC`, status, size, plural(usage.totalTokens, "token")];
   const rows = backendsOf(document).map(
     (totals) => markup`<tr>${comparisonRow(totals).map((cell) => markup`<td>${cell}`)}`,
   );
-  return markup`<h1>Batch ${batchId}</h1><p class="dim">${facts.join(" · ")} · cost ${formatCost(costUsd)}</p>
-<table id="comparison"><thead><tr>${COMPARISON_HEADINGS.map((heading) => markup`<th>${heading}`)}</thead>${rows}</table>
+  return markup`<h1>${title}</h1><p class="dim">${facts.join(" · ")} · cost ${formatCost(costUsd)}</p>
+<table id="comparison"><thead><tr>${headings.map((heading) => markup`<th>${heading}`)}</thead>${rows}</table>
 <div class="verdict">${conclusions(document).map((line) => markup`<p>${line}</p>`)}</div>
-<h2>Pass rate against cost</h2>${passRateAgainstCost(backendsOf(document))}`;
+<h2>${rate} against cost</h2>${passRateAgainstCost(backendsOf(document))}`;
 }
 
-function grid({ backends, results }: BatchDocument): Markup {
+function grid(document: BatchDocument): Markup {
+  const { backends, results } = document;
+  const task = termsOf(document).task.replace(/^./, (first) => first.toUpperCase());
   const mark = ({ index, status }: BatchResult): Markup =>
     markup`<a class="mark ${status}" href="#result-${index}" title="${status}">${symbolOf(status)}</a>`;
   const rows = [...Map.groupBy(results, ({ taskId }) => taskId)].map(([taskId, own]) => {
     const cells = backends.map(({ id }) => markup`<td>${own.filter(({ backendId }) => backendId === id).map(mark)}`);
     return markup`<tr><th>${taskId}${cells}\n`;
   });
-  return markup`<h2>Tasks</h2><table id="grid"><thead><tr><th>Task${backends.map(({ id }) => markup`<th>${id}`)}</thead>${rows}</table>`;
+  return markup`<h2>${task}s</h2><table id="grid"><thead><tr><th>${task}${backends.map(({ id }) => markup`<th>${id}`)}</thead>${rows}</table>`;
 }
 
 async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
@@ -72,13 +69,14 @@ async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
 async function details(document: BatchDocument, result: BatchResult, evidence: Evidence | undefined): Promise<Markup> {
   const { index, status, error, verification, changes, durationMs, costUsd, usage } = result;
   const figures = [status, formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)];
+  const { allResults, wholeDiff } = termsOf(document);
   const touched = verification?.protectedChanged.join(", ");
   const rest = evidence
     ? [
-        changes?.files ? await diffOf(evidence.patch(result), "tangle batch diff has the rest.") : "No files changed.",
+        changes?.files ? await diffOf(evidence.patch(result), `${wholeDiff} has the rest.`) : "No files changed.",
         await transcriptOf(evidence.transcript(result)),
       ]
-    : markup`<p class="dim">The page is full: tangle batch show has this one.</p>`;
+    : markup`<p class="dim">The page is full: ${allResults} has this one.</p>`;
   // A link to the inside of a closed <details> opens it.
   return markup`<details><summary><span class="mark ${status}">${symbolOf(status)}</span> ${executionLabel(result, document)}
 <span class="dim">${figures.join(" · ")}</span></summary><div id="result-${index}">
@@ -88,7 +86,7 @@ ${verification && markup`<h3>Check: ${verification.command}</h3><pre>${verificat
 }
 
 export async function* htmlReport(document: BatchDocument, evidence: Evidence): AsyncGenerator<string> {
-  yield markup`${pageHead(`Batch ${document.batchId}`)}${overview(document)}${grid(document)}<h2>Results</h2>\n`.text;
+  yield markup`${pageHead(termsOf(document).title)}${overview(document)}${grid(document)}<h2>Results</h2>\n`.text;
   let size = 0;
   for (const result of document.results) {
     const { text } = await details(document, result, size < MAX_PAGE_CHARACTERS ? evidence : undefined);

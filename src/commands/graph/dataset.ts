@@ -1,0 +1,100 @@
+import { command, type Outcome } from "../../cli/command.ts";
+import { errorDocument } from "../../cli/errors.ts";
+import { usageError } from "../../cli/parse-flags.ts";
+import { createSpinner, status } from "../../cli/progress.ts";
+import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { datasetSummary, findingLine } from "../../cli/views/graph/dataset.ts";
+import { openJournal } from "../../client/runs.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { plural } from "../../contract/format.ts";
+import type { Finding } from "../../contract/graph/dataset.ts";
+import { resolveUserPath } from "../../contract/user-file.ts";
+import { type Bench, clearBench } from "../../graph/dataset/bench.ts";
+import { checkDataset } from "../../graph/dataset/check.ts";
+import { mine } from "../../graph/dataset/mine.ts";
+import { digestOf, openDataset } from "../../graph/dataset/read.ts";
+import { BENCH_FLAGS, benchOf } from "../shared/bench.ts";
+import { MILLISECONDS } from "../shared/flags.ts";
+import { SOURCE_FLAGS } from "../shared/source.ts";
+
+const COMMAND = {
+  type: "string",
+  value: "cmd",
+  needs: "from",
+  format: { pattern: /\S/, expected: "a command" },
+} as const;
+
+function outcomeOf(dir: string, findings: Finding[], isCheck: boolean): Outcome {
+  const { sound: cases = [], flawed: dropped = [] } = Object.groupBy(findings, ({ flaw }) =>
+    flaw ? "flawed" : "sound",
+  );
+  let failure: TangleError | undefined;
+  if (isCheck && dropped.length > 0)
+    failure = new TangleError("VERIFY_FAILED", `${plural(dropped.length, "case")} cannot be used to measure`);
+  else if (cases.length === 0) {
+    const nextStep = isCheck ? undefined : "Check --test, or look further back with --limit.";
+    failure = new TangleError("VERIFY_FAILED", "There are no cases", { nextStep });
+  }
+  const data = { ...(failure ? errorDocument(failure) : { ok: true }), dataset: dir, cases, dropped };
+  return { data, text: datasetSummary(dir, cases, dropped, styleFor(STDOUT)), failure };
+}
+
+export default command({
+  details: [
+    "A commit becomes a case if the tests that it changed fail before it and pass after. Its message is the issue, so edit each issue.md that gives the fix away. Your repository is only read, and its tests run in sandboxes.",
+    "In --test, {tests} stands for the test files that the commit changed.",
+  ],
+  args: { dir: { description: "The dataset's folder. With --check, also js-issues" } },
+  flags: {
+    from: { type: "string", value: "repo", needs: "test", description: "Mine the history of this repository" },
+    test: { ...COMMAND, description: "The command that runs its tests" },
+    ref: { type: "string", value: "ref", default: "HEAD", needs: "from", description: "The newest commit to look at" },
+    limit: {
+      type: "integer",
+      value: "n",
+      min: 1,
+      max: 100_000,
+      default: 50,
+      needs: "from",
+      description: "How many commits to look at",
+    },
+    setup: { ...COMMAND, description: SOURCE_FLAGS.setup.description },
+    timeout: { ...MILLISECONDS, needs: "from", description: "How long the tests may take" },
+    check: {
+      type: "boolean",
+      conflicts: ["from"],
+      description: "Check that every case fails on its base and passes with its fix",
+    },
+    ...BENCH_FLAGS,
+  },
+  examples: [
+    'tangle graph dataset ~/cases --from . --test "npm test"',
+    'tangle graph dataset ~/cases --from . --test "pytest {tests}" --limit 200',
+    "tangle graph dataset js-issues --check",
+  ],
+  check({ flags }) {
+    if (!flags.from && !flags.check) throw usageError("Give --from and --test to mine cases, or --check to check them");
+  },
+  async run({ args, flags, ...context }) {
+    const { from, test = "", ref, limit, setup, timeout: timeoutMs } = flags;
+    const folder = resolveUserPath(args.dir);
+    using spinner = createSpinner();
+    const bench: Bench = {
+      ...benchOf(flags, context),
+      id: `dataset_${digestOf(folder)}`,
+      onProgress: ({ event, data }) => spinner.trail(event === "progress" ? data.message : data.text),
+    };
+    const found = from
+      ? mine(bench, { folder, from: resolveUserPath(from), ref, limit, settings: { test, setup, timeoutMs } })
+      : checkDataset(bench, await openDataset(args.dir));
+    using _lease = await openJournal(bench.client, bench.id);
+    await clearBench(bench);
+    spinner.show("Running tests");
+    const findings: Finding[] = [];
+    for await (const finding of found) {
+      findings.push(finding);
+      status[finding.flaw ? "info" : "success"](findingLine(finding));
+    }
+    return outcomeOf(args.dir, findings, flags.check);
+  },
+});

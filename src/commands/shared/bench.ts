@@ -1,0 +1,29 @@
+// The flags that say where a dataset's cases run.
+import type { Context } from "../../cli/command.ts";
+import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { createClient } from "../../client/client.ts";
+import { chooseTarget } from "../../client/target.ts";
+import type { Bench } from "../../graph/dataset/bench.ts";
+import { SOURCE_FLAGS } from "./source.ts";
+
+export const BENCH_FLAGS = {
+  dockerHost: {
+    type: "string",
+    value: "ssh",
+    format: {
+      pattern: /^(ssh:\/\/)?(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(:\d{1,5})?$/i,
+      expected: "[ssh://][user@]host[:port]",
+    },
+    conflicts: ["runtime"],
+    description: "Build, verify and grade with Docker on this ssh host",
+  },
+  runtime: SOURCE_FLAGS.runtime,
+  environment: SOURCE_FLAGS.environment,
+} as const satisfies Flags;
+
+export function benchOf(flags: FlagValues<typeof BENCH_FLAGS>, { signal }: Pick<Context, "signal">): Omit<Bench, "id"> {
+  const { dockerHost, runtime, environment } = flags;
+  const env = dockerHost ? { ...process.env, DOCKER_HOST: dockerHost.replace(/^(ssh:\/\/)?/i, "ssh://") } : process.env;
+  const client = createClient(chooseTarget({ local: true }, env), { signal });
+  return { client, machine: { runtime: dockerHost ? "docker" : runtime, environment } };
+}

@@ -1,0 +1,50 @@
+// A case is sound if its hidden tests fail on its base and pass with its fix.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import { captureChanges } from "../../client/changes.ts";
+import { execCommand } from "../../client/exec.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { Finding, Flaw } from "../../contract/graph/dataset.ts";
+import { type Bench, discard, grade, setUpCase } from "./bench.ts";
+import { type Case, type Dataset, FILES, readCases, SPLITS } from "./read.ts";
+
+const ending = (output: string): string => output.trim().split("\n").slice(-15).join("\n");
+
+async function tryFix({ client }: Bench, checked: Case, box: string, patch: string): Promise<Flaw | undefined> {
+  if ((await grade(client, checked, await captureChanges(client, box))).passed)
+    return { reason: "its tests pass without the fix" };
+  const said: Uint8Array[] = [];
+  const streams = {
+    stdin: Bun.file(patch).stream(),
+    onOutput: (_: string, bytes: Uint8Array) => void said.push(bytes),
+  };
+  if ((await execCommand(client, box, { command: "git apply --whitespace=nowarn" }, streams)) !== 0)
+    return { reason: "its fix does not apply", output: ending(Buffer.concat(said).toString()) };
+  const { passed, exitCode, output } = await grade(client, checked, await captureChanges(client, box));
+  if (passed) return undefined;
+  return { reason: `its tests ${exitCode === null ? "time out" : "fail"} with the fix`, output: ending(output) };
+}
+
+/** Throws what is wrong with the machine, as against the case. */
+export async function findFlaw(bench: Bench, checked: Case): Promise<Flaw | undefined> {
+  const patch = join(checked.folder, FILES.fix);
+  if (!existsSync(patch)) return { reason: `it has no ${FILES.fix}` };
+  try {
+    const sandbox = await setUpCase(bench, checked);
+    return await tryFix(bench, checked, sandbox.id, patch).finally(() => discard(bench, sandbox));
+  } catch (thrown) {
+    const { code, summary } = TangleError.from(thrown);
+    if (code !== "SETUP_FAILED") throw thrown;
+    return { reason: "its set-up fails", output: summary };
+  }
+}
+
+export async function* checkDataset(bench: Bench, dataset: Dataset): AsyncGenerator<Finding> {
+  for (const split of SPLITS) {
+    for (const checked of await readCases(dataset, split)) {
+      const flaw = await findFlaw(bench, checked);
+      // A failing test's output would show a sealed case.
+      yield { id: checked.id, split, flaw: flaw && split === "test" ? { reason: flaw.reason } : flaw };
+    }
+  }
+}

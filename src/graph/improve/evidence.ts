@@ -1,0 +1,45 @@
+// A replay's run is deleted once it is graded, so what reports show of it is kept in files.
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { readPatch } from "../../client/changes.ts";
+import type { Client } from "../../client/client.ts";
+import type { GraphReport, TranscriptLine } from "../../contract/graph/report.ts";
+import { tangleHome } from "../../contract/local-engine.ts";
+import type { Part, RunEvent } from "../../contract/prompt.ts";
+
+export const evidenceFolder = (measurementId: string): string => join(tangleHome(), "measurements", measurementId);
+
+export async function keepEvidence(client: Client, folder: string, name: string, report: GraphReport): Promise<void> {
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await writeFile(join(folder, `${name}.patch`), report.changes ? readPatch(client, report.changes) : "");
+  await writeFile(join(folder, `${name}.json`), JSON.stringify(report));
+}
+
+export async function* keptPatch(folder: string, name: string): AsyncGenerator<Uint8Array> {
+  const file = Bun.file(join(folder, `${name}.patch`));
+  if (await file.exists()) yield* file.stream();
+}
+
+function partOf(line: TranscriptLine, id: string): Part {
+  const ids = { id, sessionID: "", messageID: "" };
+  if (line.type !== "tool") return { ...ids, type: "text", text: "" };
+  return {
+    ...ids,
+    type: "tool",
+    tool: line.tool,
+    state: { status: "completed", input: line.input, output: line.output },
+  };
+}
+
+/** Each visit's heading and what was said in it, as a turn's events. */
+export async function* keptTranscript(folder: string, name: string): AsyncGenerator<RunEvent> {
+  const file = Bun.file(join(folder, `${name}.json`));
+  const visits = (await file.exists()) ? ((await file.json()) as GraphReport).visits : [];
+  for (const { id, status, route, transcript = [] } of visits) {
+    const heading: TranscriptLine = { type: "text", text: `${id} ${status}${route ? ` → ${route.to}` : ""}` };
+    for (const [at, line] of [heading, ...transcript.filter(({ type }) => type !== "prompt")].entries()) {
+      const delta = "text" in line ? line.text : undefined;
+      yield { event: "message.part.updated", data: { part: partOf(line, `${id} ${at}`), delta } };
+    }
+  }
+}

@@ -1,0 +1,28 @@
+import type { SeatWish } from "../../contract/graph/graph.ts";
+import { type Case, digestOf } from "../dataset/read.ts";
+import type { Arm } from "./arms.ts";
+import type { Replay } from "./replay.ts";
+
+export interface Design {
+  arms: Arm[];
+  cases: Case[];
+  reps: number;
+  seats: SeatWish[];
+}
+
+/**
+ * Case by case, with the arms taking turns to go first, so that a provider's bad hour falls on all alike.
+ * Seats are dealt to each rep of a case and not to each arm, or an arm's lead could be its seat's.
+ */
+export function schedule({ arms, cases, reps, seats }: Design): Replay[] {
+  return cases.flatMap((replayed, position) =>
+    Array.from({ length: reps }, (_, at) => at + 1).flatMap((rep) => {
+      const round = position + rep - 1;
+      const seat = seats[round % seats.length];
+      const first = round % arms.length;
+      return [...arms.slice(first), ...arms.slice(0, first)].map((arm) => {
+        return { key: digestOf([arm.id, replayed.digest, rep, seat]), arm, case: replayed, rep, seat };
+      });
+    }),
+  );
+}
