@@ -19,12 +19,11 @@ export interface NodeCost extends Cost {
   durationMs: number;
 }
 
-/** Visits to one node that each began from the same files as the visit before, and left the same files. */
+/** Laps that came back to a node with nothing to show. The cost is that of every visit on those laps. */
 export interface StalledLoop extends Cost {
   node: string;
+  /** Each left the same files as the visit to that node before, and gave the same result or failed in the same way. */
   visits: string[];
-  /** The answers were the same too. */
-  sameResult: boolean;
 }
 
 export interface RunFacts extends Cost {
@@ -45,3 +44,6 @@ export interface Analysis extends Partial<Cost> {
   text: string;
   seat?: string;
 }
+
+/** What would do an analysis, as `--dry-run` shows it. */
+export type AnalystSetup = Record<string, string | undefined>;

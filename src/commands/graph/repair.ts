@@ -1,0 +1,149 @@
+import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import { type Context, command, type Outcome } from "../../cli/command.ts";
+import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { writeText } from "../../cli/output.ts";
+import { status } from "../../cli/progress.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import { type OutputStream, STDERR, STDOUT, styleFor } from "../../cli/terminal.ts";
+import { colourPatch } from "../../cli/views/changes.ts";
+import { noRepairText } from "../../cli/views/graph/findings.ts";
+import { brief } from "../../cli/views/graph/text.ts";
+import type { Client } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { formatCount } from "../../contract/format.ts";
+import type { Diagnosis } from "../../contract/graph/findings.ts";
+import type { GraphSource } from "../../contract/graph/graph.ts";
+import { evidenceOf } from "../../graph/analyze/evidence.ts";
+import { userMask } from "../../graph/analyze/secrets.ts";
+import { DESIGN_BUDGET, DESIGNER } from "../../graph/design.ts";
+import { reportRun } from "../../graph/inspect.ts";
+import { saveRevision } from "../../graph/library.ts";
+import { diagnose } from "../../graph/repair/diagnose.ts";
+import { proposePatch, replayOn } from "../../graph/repair/propose.ts";
+import type { Event } from "../../graph/run/entries.ts";
+import { allNodes } from "../../graph/run/flow-index.ts";
+import { type LoadedRun, loadRun } from "../../graph/run/load.ts";
+import { mergeSeatOptions } from "../../graph/run/state.ts";
+import { findSeats } from "../../graph/seats.ts";
+import { BUDGET_FLAGS } from "../shared/budget.ts";
+import { localClient } from "../shared/graph-client.ts";
+import { driveInView, runFailure } from "../shared/graph-drive.ts";
+import { RUN } from "../shared/graph-result.ts";
+import { seatsFor } from "../shared/graph-run.ts";
+import { SEAT_FLAGS, seatOptions, terminalHelp } from "../shared/graph-seats.ts";
+import { createWithProgress } from "../shared/source.ts";
+
+const FLAGS = {
+  dryRun: { type: "boolean", description: "Show the patch, but save nothing and leave the run as it is" },
+  ...SEAT_FLAGS,
+  seat: { ...SEAT_FLAGS.seat, description: "Use harness/model@effort to write the patch; the run keeps its seats" },
+  maxTokens: {
+    ...BUDGET_FLAGS.maxTokens,
+    default: DESIGN_BUDGET.maxTokens,
+    description: "Write the patch with at most this many tokens",
+  },
+  maxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Write the patch for at most this many dollars" },
+} as const satisfies Flags;
+
+const withData = (outcome: Outcome, more: object): Outcome => ({
+  ...outcome,
+  data: { ...(outcome.data as object), ...more },
+});
+
+function diffOf({ path, name, text }: GraphSource, patched: string): string {
+  const before = `${text.replaceAll("\r\n", "\n").trimEnd()}\n`;
+  return createTwoFilesPatch(path ?? name, "patched", before, patched, undefined, undefined, {
+    context: 3,
+    headerOptions: FILE_HEADERS_ONLY,
+  });
+}
+
+async function showDiff(diff: string, stream: OutputStream): Promise<void> {
+  for await (const part of colourPatch(new Blob([diff]).stream(), styleFor(stream))) writeText(stream, part);
+}
+
+async function patchAndResume(
+  client: Client,
+  run: LoadedRun,
+  diagnosis: Diagnosis,
+  { flags, ...context }: Context & { flags: FlagValues<typeof FLAGS> },
+): Promise<Outcome> {
+  const { id, plan, seats: earlier } = run.state;
+  const { globals } = context;
+  const { seat = earlier.seat, ...given } = seatOptions(flags);
+  const options = mergeSeatOptions(earlier, given);
+  // Asked first, so that no patch is paid for when the run could not go on.
+  if (!flags.dryRun) await seatsFor(client, plan, options, context);
+  const wished = allNodes(plan.graph).flatMap((node) => (node.kind === "agent" && node.seats ? [node.seats] : []))[0];
+  const help = terminalHelp(client, globals);
+  const {
+    text,
+    accepted: graph,
+    spent,
+  } = await proposePatch(client, run, {
+    diagnosis,
+    evidence: evidenceOf(await reportRun(client, run), await userMask()),
+    seats: await findSeats(client, [DESIGNER], { ...options, seat: seat ?? wished?.[0], runtime: plan.runtime }, help),
+    createSandbox: () => createWithProgress(client, { runtime: plan.runtime }),
+    budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens, maxUsd: flags.maxSpendUsd },
+    onTurn: (label, refusal) =>
+      refusal
+        ? status.warn(`The patch was refused: ${brief(refusal.advice.cause ?? "", 300)}`)
+        : status.info(`Patching on ${label}`),
+    onWait: (until) => status.warn(`Every seat is at its usage limit until ${until.toLocaleString()}`),
+  });
+  const reused = replayOn(run, graph).walk.log.map(({ visit }) => visit);
+  const patch = { diff: diffOf(plan.source, text), reused, spent };
+  status.success(
+    `Patched with ${formatCount(spent.tokens)} tokens, keeping ${formatCount(reused.length)} of the run's ${formatCount(run.state.walk.log.length)} results`,
+  );
+  await showDiff(patch.diff, flags.dryRun && !globals.json ? STDOUT : STDERR);
+  if (flags.dryRun) return { data: { ok: true, dryRun: true, runId: id, patch } };
+
+  const seats = await seatsFor(client, { ...plan, graph }, options, context);
+  const { stored: now } = await loadRun(client, id);
+  if (now.live || now.entries.length !== run.stored.entries.length)
+    throw new TangleError("CONFLICT", "The run went on while its patch was written, so nothing was changed", {
+      fix: `tangle graph inspect ${id}`,
+    });
+  const source = saveRevision(plan.source, text);
+  status.success(`Saved as ${oneLine(source.path ?? source.name)}`);
+  const opening: Event[] = [
+    { type: "revised", graph, source },
+    { type: "resumed", seats: given },
+  ];
+  return withData(await driveInView(client, id, { opening, seats }, globals), {
+    patch: { ...patch, path: source.path },
+  });
+}
+
+export default command({
+  details: [
+    "The run's journal says whose fault it was, with no model. If it was the environment's or the task's, you get the cause and the next step, and nothing changes.",
+    "If it was the graph's, an agent writes a patch, which may not weaken the check, get round a gate or raise the budget. It is shown, saved beside the old file as a new revision, and the run goes on with what had finished.",
+  ],
+  args: { run: RUN },
+  flags: FLAGS,
+  examples: ["tangle graph repair run_5282e1c7fd97", "tangle graph repair run_5282e1c7fd97 --dry-run --seat codex"],
+  async run({ args, ...input }) {
+    const client = localClient(input);
+    const run = await loadRun(client, args.run);
+    const { id: runId } = run.state;
+    const diagnosis = diagnose(run.state, run.stored.live);
+    const { owner, reason, cause, nextStep, fix } = diagnosis;
+    if (owner === "nobody")
+      return { data: { ok: true, runId, diagnosis }, text: noRepairText(diagnosis, styleFor(STDOUT)) };
+    try {
+      if (owner !== "graph")
+        throw new TangleError("REPAIR_DECLINED", `The fault is the ${owner}'s, so the graph was not changed`, {
+          cause,
+          nextStep,
+          fix,
+        });
+      status.info(`The fault is the graph's (${reason}): ${brief(cause, 400)}`);
+      return withData(await patchAndResume(client, run, diagnosis, input), { diagnosis });
+    } catch (thrown) {
+      return withData(runFailure(runId, TangleError.from(thrown)), { diagnosis });
+    }
+  },
+});
