@@ -3,7 +3,7 @@ import { readGraph } from "../../src/contract/graph/read.ts";
 import { diagnose } from "../../src/graph/repair/diagnose.ts";
 import { acceptPatch, replayOn } from "../../src/graph/repair/propose.ts";
 import { foldRun } from "../../src/graph/run/load.ts";
-import { route } from "./support.ts";
+import { commands, route } from "./support.ts";
 
 const is = (pointer: string, equals: unknown, more = {}) => ({ when: { pointer, equals }, ...more });
 const FINISH = { finish: "done" };
@@ -32,7 +32,7 @@ const GRAPH = {
 };
 
 /** A run whose visits gave these results, or failed with these errors. */
-function runOf(file: object, results: Record<string, unknown>, params = {}) {
+function runOf(file: object, results: Record<string, unknown>, params = {}, later = []) {
   const text = JSON.stringify(file);
   const plan = { graph: readGraph(text, "g", { params }).graph, source: { name: "g", origin: "file", text }, params };
   const entries = Object.entries(results).map(([visit, result]) =>
@@ -40,7 +40,7 @@ function runOf(file: object, results: Record<string, unknown>, params = {}) {
       ? { type: "failed", visit, error: { message: "It failed", ...result } }
       : { type: "finished", visit, result, changesId: "c" },
   );
-  const stored = { id: "run_1", baseId: "c", entries: [{ type: "started", plan }, ...entries] };
+  const stored = { id: "run_1", baseId: "c", entries: [{ type: "started", plan }, ...entries, ...later] };
   return { stored, state: foldRun(stored) };
 }
 
@@ -79,7 +79,6 @@ test.each([
   ["task", "COMMAND_FAILED", { "write#1": "Done", "test#1": { code: "COMMAND_FAILED" } }],
   ["task", "VERIFY_FAILED", { ...SHIPPED, "(check)#1": { code: "VERIFY_FAILED" } }],
   ["task", "gate-rejected", { ...ASKED, "ask#1": { choice: "no" } }],
-  ["nobody", "waiting", ASKED],
   ["nobody", "interrupted", TESTED],
   ["nobody", "completed", { ...SHIPPED, "(check)#1": {} }],
 ])("the fault is the %s's: %s", (owner, reason, results) => {
@@ -88,7 +87,9 @@ test.each([
   if (owner !== "graph") expect(diagnosis.fix).toStartWith("tangle graph ");
 });
 
-test("a run that somebody has is left alone", () => {
+test("a run that somebody has, or that waits at a gate, is left alone", () => {
+  const parked = runOf(GRAPH, ASKED, {}, [{ type: "rested", status: "waiting" }]);
+  expect(diagnose(parked.state, false)).toMatchObject({ owner: "nobody", fix: expect.stringContaining("gate.ask=") });
   expect(diagnose(runOf(GRAPH, CAPPED).state, true)).toMatchObject({ owner: "nobody", reason: "running" });
 });
 
@@ -116,6 +117,7 @@ test.each([
   ['"enum" in the output', (g) => set(g.nodes[2], verdicts({ enum: ["accept"] }))],
   ["when judge gives any result", (g) => g.edges.push(route("judge", "ask"))],
   ["when judge gives /verdict in", (g) => set(g.edges[2], { when: { pointer: "/verdict", in: ["accept", "revise"] } })],
+  ["when the command ship fails", (g) => g.edges.push(route("ship", FINISH, is("/ok", false)))],
   ["without passing judge", (g) => g.edges.push(route("test", "ask", is("/ok", false)))],
   ["without passing test", (g) => g.edges.unshift(route("write", "judge", { when: { pointer: "", exists: true } }))],
   ["without passing ask", (g) => g.edges.unshift(route("judge", FINISH, is("/verdict", "accept")))],
@@ -157,6 +159,7 @@ test("a check's pointer that found nothing may move only to the field that it me
     "(check)#1": { code: "VERIFY_FAILED", details: { missing: true, match: check } },
   });
   expect(verdictOn(run, (g) => set(g.check, { pointer: "/approved" }))).toBe("allowed");
+  expect(verdictOn(run, (g) => set(g, { describe: "Mended" }))).toContain("still want judge/aproved");
   for (const change of [{ pointer: "/ran" }, { pointer: "/unaproved" }, { pointer: "/approved", equals: false }])
     expect(verdictOn(run, (g) => set(g.check, change))).toContain("weakens the check");
 });
@@ -202,4 +205,40 @@ test("a revision keeps the visits before a changed node, and none after it", () 
   expect(kept()).toEqual(["write#1", "test#1", "judge#1"]);
   graph.nodes[1].run = "make check";
   expect(kept()).toEqual(["write#1"]);
+});
+
+const flowOf = (nodes: object[], entry: string[], edges: object[], check: object = { pointer: "", exists: true }) => ({
+  ...{ nodes, entry, edges, check },
+  budget: { maxIterations: 9, maxTokens: 100 },
+});
+
+test("a busy target is mended with a join, and a join that cannot fill by taking it apart", () => {
+  const [apart, joined] = [[route("a", "c"), route("b", "c")], [route(["a", "b"], "c")]];
+  const busy = runOf(flowOf(commands({ a: "x", b: "y", c: "z" }), ["a", "b"], apart), { "a#1": {}, "b#1": {} });
+  const sorting = [route("sort", "a", is("/kind", "a")), route("sort", "b", is("/kind", "b"))];
+  const agents = ["sort", "a", "b", "c"].map((id) => ({ id }));
+  const empty = runOf(flowOf(agents, ["sort"], [...sorting, ...joined]), { "sort#1": { kind: "a" }, "a#1": "Done" });
+  expect([busy, empty].map(({ state }) => diagnose(state, false).reason)).toEqual(["target-live", "join-incomplete"]);
+  expect(verdictOn(busy, (g) => set(g, { edges: joined }))).toBe("allowed");
+  expect(verdictOn(empty, (g) => set(g, { edges: [...sorting, ...apart] }))).toBe("allowed");
+});
+
+test("a check that reads one field of a judge does not excuse passing its refusal in another", () => {
+  const edges = [route("judge", FINISH, is("/verdict", "accept"))];
+  const passingAll = (check: object) =>
+    verdictOn(
+      runOf(flowOf([{ id: "judge" }], ["judge"], edges, check), { "judge#1": { verdict: "no", ran: true } }),
+      (g) => g.edges.push(route("judge", FINISH)),
+    );
+  expect(passingAll({ node: "judge", pointer: "/ran", equals: true })).toContain("when judge gives any result");
+  expect(passingAll({ node: "judge", pointer: "/verdict", equals: "accept" })).toBe("allowed");
+});
+
+test("a profile's file is not read again: the patch gets what the run loaded", () => {
+  const file = flowOf([{ id: "a", profile: "gone.json" }], ["a"], [route("a", FINISH, is("/done", true))]);
+  const run = runOf(file, { "a#1": { done: false } });
+  const profile = { name: "a", hooks: { Stop: [{ command: "lint" }] } };
+  set(run.state.plan.graph.nodes[0], { profile });
+  const text = JSON.stringify({ ...file, edges: [...file.edges, route("a", "a", { maxTraversals: 2 })] });
+  expect(acceptPatch(run, diagnose(run.state, false), text).nodes).toMatchObject([{ profile }]);
 });

@@ -78,6 +78,8 @@ ${BUDGET}check: { node: count, pointer: /ok, equals: true }
   const saved = world.write(".tangle/graphs", { "loop.graph.yaml": loop(1) });
   const { runId } = (await world.tangle(["graph", "run", "loop", "--json"])).json;
   patchWith([loop(4)]);
+  const chooser = join(world.write("tools", { chooser: '#!/bin/sh\necho "spare-$1"\n' }), "chooser");
+  expect((await repair(runId, "--seat", "claude", "--seat-command", chooser)).stderr).toContain("spare-claude-code");
   const preview = await repair(runId, "--seat", "claude", "--dry-run");
   expect([preview.stdout.includes("maxTraversals: 4"), readdirSync(saved)]).toEqual([true, ["loop.graph.yaml"]]);
   const { json } = await repair(runId, "--seat", "claude", "--json");

@@ -72,7 +72,7 @@ export async function startBraid(program: string, profile: string, signal: Abort
   }
   opening.defer(async () => {
     if (!signal.aborted)
-      await Promise.race([Promise.allSettled([child.stdin.end()]).then(() => child.exited), pause()]);
+      await Promise.race([Promise.allSettled([child.stdin.end()]).then(() => child.exited), gracePeriod()]);
     await endTree({ job, leader: child.pid }, GRACE_MS);
   });
 
@@ -90,7 +90,7 @@ export async function startBraid(program: string, profile: string, signal: Abort
   const drained = Promise.all([readReplies(), readStderr()]).catch(broken.reject);
   child.exited.then(async (exitCode) => {
     // Something that it started may hold its pipes open.
-    await Promise.race([drained, pause()]);
+    await Promise.race([drained, gracePeriod()]);
     broken.reject(
       braidFailed(`Braid exited with code ${exitCode} before it answered`, stderr.text().trim() || undefined),
     );
@@ -125,4 +125,4 @@ export async function startBraid(program: string, profile: string, signal: Abort
   };
 }
 
-export const pause = (): Promise<void> => sleep(GRACE_MS, undefined, { ref: false });
+export const gracePeriod = (): Promise<void> => sleep(GRACE_MS, undefined, { ref: false });

@@ -4,7 +4,7 @@ import { loadProfile } from "../../client/profile/load.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
 import type { Analyst } from "./analyst.ts";
-import { type BraidRpc, braidFailed, findBraid, pause, type Reply, startBraid } from "./braid-rpc.ts";
+import { type BraidRpc, braidFailed, findBraid, gracePeriod, type Reply, startBraid } from "./braid-rpc.ts";
 
 const LABEL = "An ordinary agent turn through Braid, not Braid's cited trace analysis";
 const ENDED = /^(completed|failed|cancelled|aborted|blocked|expired|unknown)$/;
@@ -57,7 +57,7 @@ export async function braidAnalyst(typedProfile: string, signal: AbortSignal): P
     await braid.request("initialize", { workspace: braid.workspace }, isAck);
     const result = await work(braid);
     // The answer is worth having however Braid ends.
-    await Promise.race([Promise.try(() => braid.request("shutdown", {}, isAck)).catch(() => {}), pause()]);
+    await Promise.race([Promise.try(() => braid.request("shutdown", {}, isAck)).catch(() => {}), gracePeriod()]);
     return result;
   }
 

@@ -1,6 +1,7 @@
 // A patch may not lead round a gate or a judge, or past its refusal.
 import { DEFAULT_TRAVERSALS, type Flow, type RouteEdge } from "../../contract/graph/graph.ts";
-import { describeMatch, describeTarget } from "../../contract/graph/match.ts";
+import { describeMatch, describeTarget, holds } from "../../contract/graph/match.ts";
+import { indexOf } from "../run/flow-index.ts";
 import { isAsStrict, type ResultsOf, type Test, testOf } from "./conditions.ts";
 import { exitsOf, reachedWithout, START, waysOut } from "./paths.ts";
 
@@ -33,6 +34,19 @@ function sortRoutes(flow: Flow, id: string): { passing: RouteEdge[]; holding: Ro
   const { through } = waysOut(flow, id);
   const routes = routesOf(flow, id);
   return { passing: routes.filter(through), holding: routes.filter((edge) => !through(edge)) };
+}
+
+/** Whether the run can finish after this command has failed. What a join does with that is for its node to say. */
+export function forgivesFailure(flow: Flow, id: string): boolean {
+  const failure = { ok: false, exitCode: 1 };
+  const barsFailure = (test: Test): boolean =>
+    test.node === id && test.pointer.slice(1) in failure && !holds(test, failure);
+  const handsItOn = ({ to }: RouteEdge): boolean =>
+    routesOf(flow, id).length > 1 ||
+    ("nodes" in to && to.nodes.every((next) => indexOf(flow).nodes.get(next)?.kind !== "command"));
+  return sortRoutes(flow, id).passing.some((edge) =>
+    edge.when ? !testsOn(edge).some(barsFailure) : edge.from.length === 1 && handsItOn(edge),
+  );
 }
 
 /** No answer of the node's may let the work through that did not before. */

@@ -3,7 +3,7 @@ import type { Flow, Graph, GraphBudget, MapEdge } from "../../contract/graph/gra
 import { indexOf } from "../run/flow-index.ts";
 import { isAsStrict, type ResultsOf, type Test, testOf } from "./conditions.ts";
 import { nodeFaults } from "./guard-nodes.ts";
-import { bypasses, gateFaults, leniencies, testsOn } from "./guard-routes.ts";
+import { bypasses, forgivesFailure, gateFaults, leniencies, testsOn } from "./guard-routes.ts";
 
 /** What the run showed, which is all that can justify a change near the check. */
 export interface Observed {
@@ -68,9 +68,12 @@ function flowFaults(old: Flow, patched: Flow, observed: Observed): string[] {
     // A command that fails ends the run, so each one is a test of sorts.
     if (kind !== "agent" || tested.has(id)) faults.push(...bypasses(old, patched, id));
     // Wherever the routes take a verdict that the check reads, the check still has the last word.
-    const hasLastWord = role.checked.some(({ exists }) => exists === undefined);
+    const decided = role.checked.flatMap(({ exists, pointer }) => (exists === undefined ? pointer : []));
+    const hasLastWord = decided.length > 0 && role.tests.every(({ pointer }) => decided.includes(pointer));
     if (kind === "gate") faults.push(...gateFaults(old, patched, id));
     else if (!hasLastWord) faults.push(...leniencies(old, patched, id, observed.resultsOf));
+    if (kind === "command" && !decided.includes("/ok") && forgivesFailure(patched, id) && !forgivesFailure(old, id))
+      faults.push(`It lets the run finish when the command ${id} fails.`);
     const [was, is] = [old, patched].map(({ entry }) => entry?.find((start) => start.node === id)?.task ?? {});
     if (tested.has(id) && !Bun.deepEquals(was, is)) faults.push(`It changes the task of ${id}, a judge.`);
   }

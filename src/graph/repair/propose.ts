@@ -3,10 +3,12 @@ import type { Client } from "../../client/client.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { Diagnosis } from "../../contract/graph/findings.ts";
 import type { Graph, Match } from "../../contract/graph/graph.ts";
+import { describeMatch, valueAt } from "../../contract/graph/match.ts";
 import { askForGraph, type GraphRequest, type WrittenGraph } from "../design.ts";
 import type { Entry } from "../run/entries.ts";
 import { foldRun, type LoadedRun } from "../run/load.ts";
 import type { RunState } from "../run/state.ts";
+import { CHECK, outputOf } from "../run/visit.ts";
 import { testOf } from "./conditions.ts";
 import { diagnose } from "./diagnose.ts";
 import { type Observed, patchFaults } from "./guard.ts";
@@ -20,7 +22,7 @@ A patch is refused if it:
 - weakens the check. A pointer that found nothing may move to the field that it plainly meant;
 - raises a budget or changes a parameter;
 - removes a node, changes a gate or where its answers lead, or leads round a gate, a command or a judge, which is a node whose result the check or a route tests;
-- lets the run finish on an answer that held it up. Route such an answer back, or to a stop;
+- lets the run finish on an answer, or a failed command, that held it up. Route such an answer back, or to a stop;
 - tells a judge what to answer. Give it an \`output\` with only type, properties, required and an enum of its possible answers;
 - adds a command or a map, or changes a command other than one whose list a map could not read;
 - changes a seat, \`needs\`, or anything in a profile but its prompt.`;
@@ -45,15 +47,27 @@ export function replayOn({ stored, state }: LoadedRun, graph: Graph): RunState {
   return foldRun({ ...stored, entries: [...stored.entries, ...added] });
 }
 
+/** A match that is bound to find nothing, as only the check is left to run. */
+function blindCheck({ walk: { top } }: RunState): Match | undefined {
+  if (!top.live.has(CHECK.id)) return undefined;
+  const read = ({ node }: Match): unknown => (node ? top.latest.get(node)?.finished?.result : outputOf(top));
+  return top.flow.check.when?.find(
+    (match) => match.exists !== false && valueAt(read(match), match.pointer) === undefined,
+  );
+}
+
 /** Throws GRAPH_INVALID, with every reason, unless the patch is allowed and gets the run past its fault. */
 export function acceptPatch(run: LoadedRun, diagnosis: Diagnosis, text: string): Graph {
   const { plan } = run.state;
   const { graph, faults } = readPatchedGraph(plan, text);
   faults.push(...patchFaults(plan.graph, graph, observe(run.state, diagnosis)));
   if (faults.length === 0) {
-    const { owner, cause } = diagnose(replayOn(run, graph), false);
+    const replayed = replayOn(run, graph);
+    const { owner, cause } = diagnose(replayed, false);
+    const blind = blindCheck(replayed);
     if (Bun.deepEquals(graph, plan.graph)) faults.push("It changes nothing.");
     else if (owner === "graph") faults.push(`The run would still be stuck: ${cause}`);
+    else if (blind) faults.push(`The check would still want ${describeMatch(blind)}, and find nothing.`);
   }
   if (faults.length === 0) return graph;
   throw new TangleError("GRAPH_INVALID", "The patch is not allowed", { cause: faults.join("\n"), details: { faults } });
