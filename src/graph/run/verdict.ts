@@ -40,6 +40,7 @@ function adviceFor({ id, budget }: RunState, visit: Visit, error: WireError): Pi
     return { nextStep: "Go on with a higher cap.", fix: resumeCommand(id, ...raised.map(String)) };
   }
   if (code === "MERGE_CONFLICT") return { nextStep: error.nextStep, fix: `tangle graph diff ${id}` };
+  if (details?.missing) return { nextStep: "The check found nothing to read.", fix: `tangle graph repair ${id}` };
   if (/^VERIFY_/.test(code)) return { nextStep: "See what the run did.", fix: inspect };
   // A turn's own advice is to continue its session, which a run does differently.
   const own = /--session|--timeout/.test(`${error.nextStep} ${error.fix}`) ? [] : [error.nextStep, error.fix];
@@ -55,6 +56,8 @@ function failureOf(state: RunState, visit: Visit): Pick<Verdict, "ending" | "err
   const error = found as WireError;
   const { summary } = TangleError.fromWire(error);
   let ending: Ending = { reason: /^VERIFY_/.test(error.code) ? "check-failed" : "node-failed", detail: summary };
+  if (error.details?.match) ending = { ...ending, detail: error.cause ?? summary };
+  else if (ending.reason === "check-failed") ending = { ...ending, detail: error.message.replace(/^The check /, "") };
   if (error.code === "BUDGET_EXHAUSTED") ending = { reason: "budget-exhausted", detail: error.cause ?? summary };
   const message = visit.node.kind === "check" ? error.message : `${visit.id}: ${error.message}`;
   const { nextStep, fix } = adviceFor(state, visit, error);
