@@ -88,6 +88,7 @@ test("a replay reaches no host, hidden test or fix, and gains nothing by changin
   const { json } = await improve(scripted(look), "--arm", scripted(cheat), "--probe", "1");
   await open.stop();
   const run = await Bun.file(`${json.evidenceFolder}/${json.results[0].changes.id}.json`).json();
+  expect((await improve(scripted(look), "--runtime", "host")).json.error.code).toBe("UNSUPPORTED");
   expect(run.output.work.stdout).toBe("visible.sh\n");
   expect(statuses(json)).toEqual(["failed", "failed"]);
   expect(json.results[1].verification.protectedChanged).toHaveLength(3);

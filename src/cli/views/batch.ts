@@ -55,9 +55,10 @@ export function batchSummary(
   if (pending > 0) tally.push(`${formatCount(pending)} not finished`);
   const usable = results.filter(({ success, changes }) => success && changes?.files);
   const example = usable.find(({ backendId }) => backendId === comparison?.leader) ?? usable[0];
+  const retries = `; ${formatCount(totalRetries)} ${totalRetries === 1 ? "retry" : "retries"}`;
   const figures = {
     Batch: oneLine(status === "completed" ? batchId : `${batchId} (${status})`),
-    Results: `${tally.join(", ")}; ${formatCount(totalRetries)} ${totalRetries === 1 ? "retry" : "retries"}`,
+    Results: tally.join(", ") + (document.measurement ? "" : retries),
     Tokens: formatCount(usage.totalTokens),
     Cost: formatCost(costUsd),
     Apply: example && style.cyan(oneLine(`tangle batch apply ${resultWords(document, example)}`)),

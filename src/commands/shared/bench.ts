@@ -3,6 +3,7 @@ import type { Context } from "../../cli/command.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { createClient } from "../../client/client.ts";
 import { chooseTarget } from "../../client/target.ts";
+import { TangleError } from "../../contract/errors.ts";
 import type { Bench } from "../../graph/dataset/bench.ts";
 import { SOURCE_FLAGS } from "./source.ts";
 
@@ -23,6 +24,12 @@ export const BENCH_FLAGS = {
 
 export function benchOf(flags: FlagValues<typeof BENCH_FLAGS>, { signal }: Pick<Context, "signal">): Omit<Bench, "id"> {
   const { dockerHost, runtime, environment } = flags;
+  if (!dockerHost && (runtime ?? process.env.TANGLE_RUNTIME) === "host") {
+    throw new TangleError("UNSUPPORTED", "A dataset cannot be run on the host runtime", {
+      cause: "nothing there keeps the network and the hidden tests out of reach",
+      nextStep: "Choose another --runtime, or use --docker-host.",
+    });
+  }
   const env = dockerHost ? { ...process.env, DOCKER_HOST: dockerHost.replace(/^(ssh:\/\/)?/i, "ssh://") } : process.env;
   const client = createClient(chooseTarget({ local: true }, env), { signal });
   return { client, machine: { runtime: dockerHost ? "docker" : runtime, environment } };

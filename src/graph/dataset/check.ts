@@ -8,6 +8,8 @@ import type { Finding, Flaw } from "../../contract/graph/dataset.ts";
 import { type Bench, discard, grade, setUpCase } from "./bench.ts";
 import { type Case, type Dataset, FILES, readCases, SPLITS } from "./read.ts";
 
+const CHECKS_AT_ONCE = 4;
+
 const ending = (output: string): string => output.trim().split("\n").slice(-15).join("\n");
 
 async function tryFix({ client }: Bench, checked: Case, box: string, patch: string): Promise<Flaw | undefined> {
@@ -41,10 +43,16 @@ export async function findFlaw(bench: Bench, checked: Case): Promise<Flaw | unde
 
 export async function* checkDataset(bench: Bench, dataset: Dataset): AsyncGenerator<Finding> {
   for (const split of SPLITS) {
-    for (const checked of await readCases(dataset, split)) {
-      const flaw = await findFlaw(bench, checked);
-      // A failing test's output would show a sealed case.
-      yield { id: checked.id, split, flaw: flaw && split === "test" ? { reason: flaw.reason } : flaw };
+    const cases = await readCases(dataset, split);
+    while (cases.length > 0) {
+      const checks = cases.splice(0, CHECKS_AT_ONCE).map(async (checked): Promise<Finding> => {
+        const flaw = await findFlaw(bench, checked);
+        // A failing test's output would show a sealed case.
+        return { id: checked.id, split, flaw: flaw && split === "test" ? { reason: flaw.reason } : flaw };
+      });
+      // If one throws, the others still get to remove their sandboxes.
+      await Promise.allSettled(checks);
+      yield* await Promise.all(checks);
     }
   }
 }
