@@ -1,7 +1,7 @@
 // `npm test`: set-up, lint, types, build, then the tests in isolation.
 // `--no-checks` leaves out lint and types; other arguments go to `bun test`.
 import { existsSync, mkdtempSync, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { availableParallelism, tmpdir } from "node:os";
 import { join } from "node:path";
 import { runIsolated } from "./isolated.mjs";
 import { ROOT } from "./paths.mjs";
@@ -9,6 +9,7 @@ import { runAsScript, runPackageScript } from "./programs.mjs";
 import { setUp } from "./setup.mjs";
 
 export const TEST_TIMEOUT_MS = 120_000;
+const MAX_WORKERS = 4;
 
 function readCounts(junitReport) {
   const xml = existsSync(junitReport) ? readFileSync(junitReport, "utf8") : "";
@@ -51,5 +52,5 @@ await runAsScript(import.meta.url, (argv) => {
   const args = argv.filter((arg) => arg !== "--no-checks");
   setUp({ forTests: true });
   if (!argv.includes("--no-checks")) runPackageScript("check");
-  return buildAndTest(args, runIsolated);
+  return buildAndTest([`--parallel=${Math.min(availableParallelism(), MAX_WORKERS)}`, ...args], runIsolated);
 });
