@@ -7,7 +7,7 @@ import { usageOf } from "../contract/usage.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
-import { refuseRemoteSource } from "./sandboxes.ts";
+import { withReachableSource } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 60_000;
 
@@ -90,7 +90,7 @@ export async function runBatch(
   options: BatchOptions,
 ): Promise<BatchDocument> {
   const { idempotencyKey, replayOnly, onEvent } = options;
-  refuseRemoteSource(client, request);
+  const body = await withReachableSource(client, request, onEvent);
   const fold = new BatchFold(asRequested(request));
   const hangUp = new AbortController();
   // Closing the stream does not stop a keyed batch, and loses the last results of any.
@@ -106,7 +106,7 @@ export async function runBatch(
   client.signal?.addEventListener("abort", cancel);
   try {
     const response = await client.send("POST", "/v1/sandboxes/batch/run", {
-      body: request,
+      body,
       query: replayOnly ? { replayOnly: 1 } : undefined,
       headers: { ...ACCEPT_EVENTS, ...(idempotencyKey && { "idempotency-key": idempotencyKey }) },
       signal: hangUp.signal,

@@ -37,7 +37,10 @@ export async function* readPatch(
   }
 }
 
-const targetOf = (changes: Changes, to: string | undefined): string => to ?? changes.sourcePath ?? process.cwd();
+async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
+  if (target.kind === "local") return to ?? changes.sourcePath ?? process.cwd();
+  return (await import("./apply/remote-target.ts")).targetOfRemoteChanges(target, changes, to, signal);
+}
 
 /** Applies exactly `changes` to the working tree of `to`, which by default is where the sandbox came from. */
 export async function applyChanges(
@@ -45,7 +48,7 @@ export async function applyChanges(
   changes: Changes,
   to?: string,
 ): Promise<{ target: string; files: string[] }> {
-  const target = targetOf(changes, to);
+  const target = await targetOf(client, changes, to);
   // With no files there may still be an earlier result to take back.
   if (changes.files.length === 0 && !changes.applied) return { target, files: [] };
   const { applyToWorkingTree } = await import("./apply/apply.ts");
@@ -61,7 +64,7 @@ export async function branchChanges(
   branch: string,
   to?: string,
 ): Promise<{ target: string; commit: string; commits: number; notes: string[] }> {
-  const target = targetOf(changes, to);
+  const target = await targetOf(client, changes, to);
   if (changes.result === changes.base) {
     throw new TangleError("INVALID_STATE", `No branch ${branch} was made`, {
       cause: "what is checked out in the sandbox has no commits and no changes",

@@ -8,6 +8,8 @@ export interface ApiRequest {
   query?: Record<string, string | number | undefined>;
   /** Bytes are sent as they are, and anything else as JSON. */
   body?: object;
+  /** In place of `body`, for bytes that are never held whole. Called again for each attempt. */
+  stream?: () => ReadableStream<Uint8Array>;
   headers?: Record<string, string>;
   signal?: AbortSignal;
   /** One of many small requests that mean something only to the engine that is running now, and need no keys. */
@@ -28,13 +30,14 @@ export const isRepeatable = ({ method, headers }: ApiRequest): boolean =>
 
 /** Any answer is returned, and so is a failure of the connection. Only an abort throws. */
 export async function attempt(
-  { path, headers, brisk, ...request }: ApiRequest,
+  { path, headers, brisk, stream, ...request }: ApiRequest,
   baseURL: string,
   connection: Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive"> & { headers: Record<string, string> },
 ): Promise<Response | Error> {
   try {
     return await ofetch.raw(path, {
       ...request,
+      ...(stream && { body: stream() }),
       ...connection,
       baseURL,
       headers: { ...connection.headers, ...headers },

@@ -92,12 +92,18 @@ export async function deleteSandbox(client: Client, id: string): Promise<void> {
   await client.send("DELETE", sandboxPath(id));
 }
 
-export function refuseRemoteSource({ target }: Client, request: Pick<CreateSandboxInput, "source">): void {
-  if (target.kind === "local" || !request.source) return;
-  throw new TangleError("UNSUPPORTED", "--from cannot be used with a remote host", {
-    cause: `${target.baseUrl} cannot read this machine's folders`,
-    nextStep: "Add --local, or create the sandbox with --git-url.",
-  });
+/** A remote host cannot read this machine's folders, so it is sent the source first. */
+export async function withReachableSource<Request extends Pick<CreateSandboxInput, "source" | "include">>(
+  client: Client,
+  request: Request,
+  onProgress?: (event: ProgressEvent) => void,
+): Promise<Request> {
+  const { target } = client;
+  const { source, include = [] } = request;
+  if (target.kind === "local" || !source?.path) return request;
+  const { uploadSource } = await import("./upload/upload.ts");
+  const upload = await uploadSource({ ...client, target }, { path: source.path, include }, onProgress);
+  return { ...request, source: { upload }, include: undefined };
 }
 
 export async function createSandbox(
@@ -105,9 +111,9 @@ export async function createSandbox(
   request: CreateSandboxInput,
   onProgress?: (event: ProgressEvent) => void,
 ): Promise<Sandbox> {
-  refuseRemoteSource(client, request);
+  const body = await withReachableSource(client, request, onProgress);
   const headers = { ...ACCEPT_EVENTS, "idempotency-key": crypto.randomUUID() };
-  const response = await client.send("POST", "/v1/sandboxes", { body: request, headers });
+  const response = await client.send("POST", "/v1/sandboxes", { body, headers });
   if (!isEventStream(response)) return untilStarted(client, await readJson(response));
   for await (const event of readEvents<CreateEvent>(response)) {
     if (event.event === "sandbox") return untilStarted(client, event.data);

@@ -9,7 +9,13 @@ export interface TargetOptions {
 }
 
 export type LocalTarget = { kind: "local"; home: string; env: CallerEnv };
-export type RemoteTarget = { kind: "remote"; baseUrl: string; apiKey(): Promise<string | undefined> };
+export type RemoteTarget = {
+  kind: "remote";
+  home: string;
+  env: CallerEnv;
+  baseUrl: string;
+  apiKey(): Promise<string | undefined>;
+};
 export type Target = LocalTarget | RemoteTarget;
 
 /** A key alone never makes a command remote: the user has to name a host. */
@@ -32,5 +38,11 @@ export function chooseTarget(options: TargetOptions, env: CallerEnv = process.en
     if (!key || /^[!-~]+$/.test(key)) return key;
     throw new TangleError("UNAUTHORIZED", "The API key is malformed", { cause: "it must be one word of ASCII" });
   };
-  return { kind: "remote", baseUrl: url.origin + url.pathname.replace(/(\/v1)?\/*$/, ""), apiKey };
+  return {
+    kind: "remote",
+    home: tangleHome(env),
+    env,
+    baseUrl: url.origin + url.pathname.replace(/(\/v1)?\/*$/, ""),
+    apiKey,
+  };
 }

@@ -8,7 +8,6 @@ import { showLiveTree, supervisorSummary, workerName } from "../cli/views/superv
 import { createClient } from "../client/client.ts";
 import { selectBackend } from "../client/prompt.ts";
 import { selectModel } from "../client/runs.ts";
-import { refuseRemoteSource } from "../client/sandboxes.ts";
 import { chooseTarget } from "../client/target.ts";
 import { type SupervisorPlan, WORKER_HARNESSES } from "../contract/supervisor.ts";
 import type { Entry, Run } from "../supervisor/state.ts";
@@ -85,7 +84,6 @@ export default command({
       const { harness, model, maxTokens, maxIterations, maxWorkers, runtime } = flags;
       const task = await promptText(args.task ?? "", signal);
       const source = sourceRequest(flags);
-      refuseRemoteSource(client, source);
       // Asked first, so that nothing is copied when no agent can run.
       const { provider } = await selectBackend(client, { backend: backendOf(harness, model), runtime });
       const lead = await selectModel(client, provider, model);

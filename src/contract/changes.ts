@@ -25,6 +25,8 @@ export interface Changes {
   origin?: { commit: string; prefix: string };
   /** The folder that the snapshot was taken from. */
   sourcePath?: string;
+  /** For an uploaded source: which folder it was, to the client that sent it. */
+  folderId?: string;
   /** How many commits the agent made. */
   commits: number;
   files: ChangedFile[];

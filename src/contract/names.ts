@@ -18,6 +18,9 @@ export const LIMITS = {
   profileBytes: 8 * 1024 * 1024,
   secretBytes: 64 * 1024,
   inputFileBytes: 64 * 1024 * 1024,
+  /** A source sent to a server: its files and its history. */
+  uploadBytes: 2 * 1024 * 1024 * 1024,
+  uploadFiles: 1_000_000,
   /** Counted in billionths, which must stay exact. */
   budgetUsd: 1_000_000,
   /** The longest delay that a timer can hold. */

@@ -3,6 +3,7 @@ import type { WireError } from "./errors.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId } from "./names.ts";
 import { AgentProfile } from "./profile/schema.ts";
+import { UploadId } from "./source/upload.ts";
 
 const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
@@ -51,6 +52,16 @@ export const NetworkRule = v.object({
 });
 export type NetworkRule = v.InferOutput<typeof NetworkRule>;
 
+const SourceRef = v.pipe(
+  v.object({
+    /** An absolute folder on the local engine's machine. */
+    path: v.optional(Text),
+    /** What was sent to PUT /v1/sources/{id}. */
+    upload: v.optional(UploadId),
+  }),
+  v.check(({ path, upload }) => !path !== !upload, "must have either a path or an upload"),
+);
+
 /** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
 export const CreateSandbox = v.object({
   name: v.optional(
@@ -64,8 +75,7 @@ export const CreateSandbox = v.object({
   resources: v.optional(Resources),
   backend: v.optional(Backend),
   git: v.optional(v.object({ url: Text, ref: v.optional(Text), depth: v.optional(wholeNumber(1, 2 ** 30)) })),
-  /** An absolute folder on the local engine's machine. */
-  source: v.optional(v.object({ path: Text })),
+  source: v.optional(SourceRef),
   include: v.optional(v.array(Text)),
   setup: v.optional(Text),
   network: v.optional(NetworkRule),

@@ -19,6 +19,7 @@ import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
+import { sourceRoutes } from "./routes/sources.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
@@ -37,6 +38,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", commandRoutes)
     .route("/", fileRoutes)
     .route("/", codeRoutes)
+    .route("/", sourceRoutes)
     .route("/", sandboxRoutes)
     .route("/", agentRoutes)
     .route("/", terminalRoutes)

@@ -8,6 +8,7 @@ import { scratchFolder } from "./sandboxes/create.ts";
 import { setupsFolder } from "./sandboxes/setup.ts";
 import type { SandboxRecord } from "./store/store.ts";
 import { pruneSnapshots } from "./workspace/cache.ts";
+import { forgetOldUploads } from "./workspace/uploads.ts";
 
 const CACHE_DAYS = 7;
 
@@ -26,6 +27,7 @@ async function removeUnless(folder: string, keep: (path: string, name: string) =
 export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<void> {
   const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;
   for (const { id, usedAt } of store.caches.all()) if (usedAt < oldest) store.caches.delete(id);
+  forgetOldUploads(store);
   const sandboxes = store.sandboxes.all();
   const blueprints = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()].map(({ blueprint }) => blueprint);
   const caches = store.caches.all();

@@ -16,8 +16,9 @@ import {
 } from "../../contract/git/objects.ts";
 import { borrowObjects, type FoundRepository, findRepository, resolveCommit } from "../../contract/git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../../contract/git/run.ts";
+import { fold } from "../../contract/git/unsafe-paths.ts";
 import { ancestorsOf, namePaths } from "../../contract/tree/paths.ts";
-import { fold, readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
+import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
 import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
 
 export interface AppliedBranch {

@@ -2,24 +2,13 @@
 import { TangleError } from "../../contract/errors.ts";
 import type { Version } from "../../contract/git/objects.ts";
 import { type Git, runGit } from "../../contract/git/run.ts";
+import { isGitName, isUnsafePath } from "../../contract/git/unsafe-paths.ts";
 import { namePaths } from "../../contract/tree/paths.ts";
 
 /** Where the link at a path points, as things will be after applying; undefined if there is no link. */
 export type LinkReader = (path: string) => Promise<string | undefined>;
 
 const MAX_HOPS = 40;
-
-/** A name as a file system that ignores case, accents' form and invisible characters would see it. */
-export const fold = (name: string): string =>
-  name
-    .normalize("NFC")
-    .replace(/\p{Cf}/gu, "")
-    .toLowerCase();
-
-const isGitName = (name: string): boolean => /^(\.git|git~1)[. ]*([:\\]|$)/.test(fold(name));
-
-const isUnsafePath = (path: string): boolean =>
-  path.split("/").some((name) => name === "" || name === "." || name === ".." || isGitName(name));
 
 export const readLinkBlob = (git: Git, { id }: Version): Promise<string> => runGit(git, ["cat-file", "blob", id]);
 

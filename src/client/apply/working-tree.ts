@@ -12,9 +12,10 @@ import {
 } from "../../contract/git/objects.ts";
 import type { Repository } from "../../contract/git/repository.ts";
 import { addToIndex } from "../../contract/git/stage.ts";
+import { fold } from "../../contract/git/unsafe-paths.ts";
 import { ancestorsOf, nameOf, namePaths, onDisk, parentOf } from "../../contract/tree/paths.ts";
 import { namesIn, statAt, walkTree } from "../../contract/tree/walk.ts";
-import { fold, readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
+import { readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
 import { type FileHistory, mergeFile } from "./merge.ts";
 import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
 import { writeEdits } from "./write.ts";

@@ -11,7 +11,7 @@ import { applyChanges } from "../../client/changes.ts";
 import { type Client, connect } from "../../client/client.ts";
 import { runPrompt, selectBackend } from "../../client/prompt.ts";
 import { PromptFold, type PromptOutcome, withFailure } from "../../client/prompt-fold.ts";
-import { getSandbox, refuseRemoteSource } from "../../client/sandboxes.ts";
+import { getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { tangleHome } from "../../contract/local-engine.ts";
@@ -144,7 +144,6 @@ export default command({
     if (flags.from) {
       const request = { ...sourceRequest(flags), backend, secretNames: flags.secret };
       secrets = await secretsFor(backend?.profile, flags.secret);
-      refuseRemoteSource(client, request);
       // Asked first, so that nothing is copied when no agent can run.
       await selectBackend(client, { backend, runtime: flags.runtime });
       sandboxId = (await createWithProgress(client, request)).id;

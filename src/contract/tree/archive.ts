@@ -10,6 +10,7 @@ export interface ArchivePart {
   root: string;
   /** Everything, when absent. */
   paths?: readonly string[];
+  skip?: (path: string) => boolean;
   /** The folder of the archive that holds this part. */
   under?: string;
 }
@@ -43,8 +44,8 @@ export async function* packTrees(parts: readonly ArchivePart[], signal?: AbortSi
 }
 
 async function fill(tar: Pack, parts: readonly ArchivePart[], signal: AbortSignal | undefined): Promise<void> {
-  for (const { root, paths, under = "" } of parts) {
-    for await (const entry of walkTree(root, { paths, signal })) await addEntry(tar, root, entry, under);
+  for (const { root, paths, skip, under = "" } of parts) {
+    for await (const entry of walkTree(root, { paths, skip, signal })) await addEntry(tar, root, entry, under);
   }
   tar.finalize();
 }

@@ -1,6 +1,7 @@
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { Batch } from "../../contract/batch/result.ts";
 import { TangleError } from "../../contract/errors.ts";
+import { folderIdOf } from "../../contract/source/upload.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine.ts";
 import { drawBlueprint } from "../sandboxes/create.ts";
@@ -13,11 +14,11 @@ function withSortedKeys(_key: string, value: unknown): unknown {
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-export const fingerprintOf = (request: BatchRequest): string =>
-  Bun.SHA256.hash(
-    JSON.stringify({ ...request, concurrency: undefined, budget: undefined, secrets: undefined }, withSortedKeys),
-    "hex",
-  );
+/** A source counts by which folder it is, not by what that holds, so a batch is rejoined after the files have changed. */
+export function fingerprintOf({ concurrency, budget, secrets, ...request }: BatchRequest): string {
+  const source = request.source?.upload ? { folderId: folderIdOf(request.source.upload) } : request.source;
+  return Bun.SHA256.hash(JSON.stringify({ ...request, source }, withSortedKeys), "hex");
+}
 
 /** Refuses a backend that cannot run, naming it, before anything is copied or paid for. */
 export async function checkBackends(context: Context, { backends, runtime }: BatchRequest): Promise<Batch["backends"]> {
@@ -47,7 +48,7 @@ function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wa
     resources,
     setup,
   }: Blueprint): Record<string, unknown> => ({
-    "--from": snapshot.sourcePath,
+    "--from": snapshot.sourcePath ?? snapshot.folderId,
     "--runtime": runtime,
     "--environment": environment,
     "--network or --allow-host": network,

@@ -13,6 +13,7 @@ import { cloneSource } from "../workspace/clone.ts";
 import { takeSnapshot } from "../workspace/snapshot.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { sourceWarnings } from "../workspace/source-warnings.ts";
+import { uploadedSnapshot } from "../workspace/uploads.ts";
 import type { Box } from "./box.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
 
@@ -30,7 +31,8 @@ async function snapshotOf(
   const { source, git, include = [] } = request;
   const options = { home, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
-  if (source && !isAbsolute(source.path)) throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
+  if (source?.upload) return uploadedSnapshot(context, source.upload, include);
+  if (source?.path && !isAbsolute(source.path)) throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
   if (source) await progress.step(`Copying ${source.path}`);
   if (!git) return takeSnapshot({ ...options, source: source?.path });
   await progress.step(`Cloning ${withoutLogin(git.url)}`);

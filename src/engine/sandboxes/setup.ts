@@ -108,7 +108,8 @@ export async function prepareDependencies(
   if (!command) return own;
 
   // The user's own command may build from the source, so two sources never share its result.
-  const source = setup && (snapshot.sourcePath ?? snapshot.id);
+  // Nor do two uploaded folders, which may be two people's.
+  const source = snapshot.folderId ?? (setup && (snapshot.sourcePath ?? snapshot.id));
   const included = Object.keys(snapshot.included ?? {});
   const identity = JSON.stringify([command, manifestHash, source, included, own.layer, runtime, machine, env]);
   const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import { errnoOf } from "../../contract/errors.ts";
 import type { Owner } from "../../contract/tree/copy.ts";
-import { encodeName } from "../../contract/tree/paths.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
+import { stateKey } from "../../contract/tree/state-key.ts";
 import { namesIn, type TreeEntry } from "../../contract/tree/walk.ts";
 
 export const layerPath = (home: string, key: string): string => join(home, "layers", key);
@@ -13,15 +13,8 @@ export const storePath = (home: string, id: string): string => join(home, "snaps
 /** Raise it when what a layer holds changes, so that old ones are not reused. */
 const LAYOUT_VERSION = 1;
 
-export function cacheKey(facts: unknown, files: readonly TreeEntry[] = []): string {
-  const hasher = new Bun.CryptoHasher("sha256").update(JSON.stringify([LAYOUT_VERSION, facts]));
-  hasher.update(encodeName(files.map(({ path }) => path).join("\0")));
-  const numbers = new Float64Array(files.length * 5);
-  for (const [at, { stats }] of files.entries()) {
-    numbers.set([stats.mode, stats.size, stats.mtimeMs, stats.ctimeMs, stats.ino], at * 5);
-  }
-  return hasher.update(numbers).digest("hex").slice(0, 20);
-}
+export const cacheKey = (facts: unknown, files: readonly TreeEntry[] = []): string =>
+  stateKey([LAYOUT_VERSION, facts], files);
 
 /** Makes `folder` with `fill`, unless it is there already. `fill` gets an empty folder, and returns when it is whole. */
 export type Build = (folder: string, fill: (draft: string) => Promise<void>) => Promise<string>;

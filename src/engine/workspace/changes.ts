@@ -48,7 +48,7 @@ export function receiveChanges(
   { result, head, pack }: Capture,
   signal?: AbortSignal,
 ): Promise<Omit<Changes, "id" | "applied">> {
-  const { store, base, origin, sourcePath } = snapshot;
+  const { store, base, origin, sourcePath, folderId } = snapshot;
   return withTempFolder(store, async (gitDir) => {
     if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
     const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") }, signal };
@@ -76,6 +76,7 @@ export function receiveChanges(
       result,
       origin,
       sourcePath,
+      folderId,
       commits,
       files,
       additions: total("additions"),

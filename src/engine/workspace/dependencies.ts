@@ -1,38 +1,20 @@
 // The layer of dependencies that are installed in the source.
 import { join } from "node:path";
-import { isDependency, toolOutputRoot, VENV_MARKER } from "../../contract/git/tool-output.ts";
+import { toolOutputRoot } from "../../contract/git/tool-output.ts";
+import { findDependencies, isVenv, VOLATILE } from "../../contract/source/dependencies.ts";
+import type { Source } from "../../contract/source/read.ts";
 import { copyTree } from "../../contract/tree/copy.ts";
 import { foldersOf, nameOf, parentOf, within } from "../../contract/tree/paths.ts";
 import { namesIn, statAt, type TreeEntry, walkTree } from "../../contract/tree/walk.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
 import { isManifest } from "./manifests.ts";
 import { relocateVenv } from "./relocate-venv.ts";
-import type { Source } from "./source.ts";
 
-/** These hold a project's own files unless it ignores them. */
-const DEPENDENCY_IF_IGNORED = /(^|\/)(vendor|\.yarn)(\/[^/]+)?$/;
 /** Folders that hold packages. An install changes what is directly in one of them. */
 const HOLDS_PACKAGES =
   /^(node_modules|@.*|\.pnpm|\.prisma|\.?bin|lib|python.*|site-packages|bundle|ruby|[\d.]+|gems|composer)$/;
-/** Changed by running the project, not by installing. */
-const VOLATILE = /^(\.cache|\.vite|\.vite-temp|\.tmp|__pycache__)$/;
 /** What installers write beside the packages. */
 const INSTALL_STATE = /(^|\/)(\.bundle|\.husky|\.yarn)(\/|$)/;
-
-const isVenv = (root: string, path: string): boolean => statAt(root, `${path}/${VENV_MARKER}`) !== undefined;
-
-/** Picks the dependencies from the paths that are not the project's. */
-export function findDependencies(root: string, others: readonly string[]): string[] {
-  return others.flatMap((path) => {
-    if (isDependency(path)) return [path];
-    if (!statAt(root, path)?.isDirectory()) return /(^|\/)vendor\/autoload\.php$/.test(path) ? [path] : [];
-    if (isVenv(root, path)) return [path];
-    if (!DEPENDENCY_IF_IGNORED.test(path) || VOLATILE.test(nameOf(path))) return [];
-    const inside = namesIn(root, path).map((name) => `${path}/${name}`);
-    // The folder may be here only for what it holds, and the agent may yet put its own files beside that.
-    return inside.every(isDependency) ? inside : [path];
-  });
-}
 
 /** Of the paths that a set-up made, those that no mere install leaves. */
 export function findBuilt(root: string, made: readonly string[]): string[] {

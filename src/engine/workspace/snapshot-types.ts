@@ -22,4 +22,6 @@ export interface Snapshot {
   base: string;
   origin?: { commit: string; prefix: string };
   sourcePath?: string;
+  /** In place of `sourcePath`, for an upload. */
+  folderId?: string;
 }

@@ -1,8 +1,9 @@
 import { existsSync } from "node:fs";
 import { copyFile, link } from "node:fs/promises";
 import { join } from "node:path";
-import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../contract/errors.ts";
 import { BASE_REF, formatOf, initRepository, writeGitFile } from "../../contract/git/repository.ts";
+import { readSource, type Source, type SourceRequest, whileReadingSource } from "../../contract/source/read.ts";
 import type { Owner } from "../../contract/tree/copy.ts";
 import { stampPaths } from "../../contract/tree/stamp.ts";
 import { namesIn } from "../../contract/tree/walk.ts";
@@ -10,7 +11,6 @@ import { cacheKey, type LayerContext, storePath, withCache } from "./cache.ts";
 import { dependencyLayer } from "./dependencies.ts";
 import { gitDirOf, historyLayer } from "./history-layer.ts";
 import type { Snapshot } from "./snapshot-types.ts";
-import { readSource, type Source, type SourceRequest } from "./source.ts";
 import { baseOf, excludedOf, sourceLayer } from "./source-layer.ts";
 
 export { pruneSnapshots } from "./cache.ts";
@@ -34,22 +34,16 @@ export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> 
   if (request.source === undefined && request.include.length > 0) {
     throw new TangleError("USAGE", "--include needs a source", { nextStep: "Name the folder with --from." });
   }
-  try {
+  return whileReadingSource(async () => {
     const source = request.source === undefined ? NO_SOURCE : await readSource(request.source, request);
     const sourcePath = source === NO_SOURCE || request.ephemeral ? undefined : source.root;
-    return await withCache(signal, (build) =>
+    return withCache(signal, (build) =>
       freeze(source, sourcePath, { home, owner, build, signal }, request.withDependencies),
     );
-  } catch (thrown) {
-    if (errnoOf(thrown) !== "EACCES") throw thrown;
-    throw new TangleError("SOURCE_INVALID", "A file could not be copied into the sandbox", {
-      cause: messageOf(thrown),
-      nextStep: "Make it readable, or add it to .gitignore.",
-    });
-  }
+  });
 }
 
-async function freeze(
+export async function freeze(
   source: Source,
   sourcePath: string | undefined,
   context: LayerContext,

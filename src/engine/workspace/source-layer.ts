@@ -14,13 +14,13 @@ import {
 import { asLines, type Git, runGit } from "../../contract/git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../contract/git/stage.ts";
 import { ignorePattern, TOOL_OUTPUT_PATTERNS } from "../../contract/git/tool-output.ts";
+import { entriesOf, type Source, staysBehind } from "../../contract/source/read.ts";
 import { chownTree, copyTree } from "../../contract/tree/copy.ts";
-import { nameOf, onDisk, within } from "../../contract/tree/paths.ts";
+import { ancestorsOf, onDisk } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
-import { type TreeEntry, walkTree } from "../../contract/tree/walk.ts";
+import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
 import { gitDirOf } from "./history-layer.ts";
-import type { Source } from "./source.ts";
 
 const WORKSPACE_CONFIG = [
   ...PORTABLE_INDEX_CONFIG,
@@ -39,11 +39,9 @@ export const excludedOf = ({ dependencies, included }: Source): string[] => [...
 export async function sourceLayer(source: Source, history: string | undefined, context: LayerContext): Promise<string> {
   const { root, repository, files, included } = source;
   const { home, owner, build, signal } = context;
-  const skip = (path: string): boolean => source.isState(path) || nameOf(path) === ".git";
-  const isIncluded = within(included);
-  const extras = await Array.fromAsync(walkTree(root, { paths: included, skip, signal }));
+  const skip = staysBehind(source);
   const facts = [root, history, repository?.head, repository?.branch, repository?.format, excludedOf(source), owner];
-  const key = cacheKey(facts, [...files, ...extras.filter(({ path }) => isIncluded(path))]);
+  const key = cacheKey(facts, await entriesOf(source, signal));
 
   return build(layerPath(home, `source-${key}`), async (draft) => {
     const git = { gitDir: gitDirOf(draft), workTree: join(draft, "workspace"), signal };
@@ -67,7 +65,10 @@ export async function sourceLayer(source: Source, history: string | undefined, c
       return commit;
     });
 
-    const submodules = head ? pathsWithMode(await listIndex(git), MODE.submodule) : [];
+    // History may put a submodule where an included link now is, and nothing is made through a link.
+    const isFree = (path: string): boolean =>
+      [...ancestorsOf(path), path].every((at) => statAt(git.workTree, at)?.isDirectory() ?? true);
+    const submodules = head ? pathsWithMode(await listIndex(git), MODE.submodule).filter(isFree) : [];
     for (const path of submodules) mkdirSync(onDisk(git.workTree, path), { recursive: true });
     const branch = history ? repository?.branch : (repository?.branch ?? "refs/heads/main");
     writeGitFile(git.gitDir, "HEAD", [branch ? `ref: ${branch}` : base]);

@@ -1,7 +1,7 @@
-import { TangleError } from "../../contract/errors.ts";
-import { anchoredGlob, globMatcher } from "../../contract/tree/glob.ts";
-import { ancestorsOf, nameOf, within } from "../../contract/tree/paths.ts";
-import { statAt, walkTree } from "../../contract/tree/walk.ts";
+import { TangleError } from "../errors.ts";
+import { anchoredGlob, globMatcher } from "../tree/glob.ts";
+import { ancestorsOf, nameOf, within } from "../tree/paths.ts";
+import { statAt, walkTree } from "../tree/walk.ts";
 
 interface Search {
   root: string;

@@ -2,12 +2,13 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { listOtherPaths, listProjectFiles } from "../../contract/git/project-files.ts";
-import { type FoundRepository, findRepository, resolveCommit } from "../../contract/git/repository.ts";
-import { linesOf, runGit, tryGit } from "../../contract/git/run.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { TreeEntry } from "../../contract/tree/walk.ts";
+import { errnoOf, messageOf, TangleError } from "../errors.ts";
+import { listOtherPaths, listProjectFiles } from "../git/project-files.ts";
+import { type FoundRepository, findRepository, resolveCommit } from "../git/repository.ts";
+import { linesOf, runGit, tryGit } from "../git/run.ts";
+import type { CallerEnv } from "../local-engine.ts";
+import { nameOf, within } from "../tree/paths.ts";
+import { type TreeEntry, walkTree } from "../tree/walk.ts";
 import { findDependencies } from "./dependencies.ts";
 import { findIncluded } from "./include.ts";
 
@@ -85,4 +86,31 @@ export async function readSource(folder: string, request: SourceRequest): Promis
   const dependencies = findDependencies(root, others);
   const included = await findIncluded(include, { root, paths, others, dependencies, isState, signal });
   return { root, repository, files, dependencies, included, isState };
+}
+
+/** A test for what never comes along, even from inside an included folder. */
+export const staysBehind =
+  ({ isState }: Source) =>
+  (path: string): boolean =>
+    isState(path) || nameOf(path) === ".git";
+
+/** The project's files, and all that `--include` brings. */
+export async function entriesOf(source: Source, signal: AbortSignal | undefined): Promise<TreeEntry[]> {
+  const { root, files, included } = source;
+  const isIncluded = within(included);
+  const extras = await Array.fromAsync(walkTree(root, { paths: included, skip: staysBehind(source), signal }));
+  return [...files, ...extras.filter(({ path }) => isIncluded(path))];
+}
+
+/** Runs work that reads a source's files, and says what to do about one that cannot be read. */
+export async function whileReadingSource<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (thrown) {
+    if (errnoOf(thrown) !== "EACCES") throw thrown;
+    throw new TangleError("SOURCE_INVALID", "A file could not be copied into the sandbox", {
+      cause: messageOf(thrown),
+      nextStep: "Make it readable, or add it to .gitignore.",
+    });
+  }
 }

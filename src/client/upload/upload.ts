@@ -1,0 +1,91 @@
+import { tmpdir } from "node:os";
+import { TangleError } from "../../contract/errors.ts";
+import { LIMITS } from "../../contract/names.ts";
+import type { ProgressEvent } from "../../contract/sandbox.ts";
+import { entriesOf, readSource, type Source, whileReadingSource } from "../../contract/source/read.ts";
+import { type ArchivePart, packTrees } from "../../contract/tree/archive.ts";
+import { withTempFolder } from "../../contract/tree/remove.ts";
+import { stateKey } from "../../contract/tree/state-key.ts";
+import type { TreeEntry } from "../../contract/tree/walk.ts";
+import { tooLarge } from "../../contract/user-file.ts";
+import type { Client } from "../client.ts";
+import type { RemoteTarget } from "../target.ts";
+import { prepareArchive } from "./archive.ts";
+import { recordFolder } from "./folders.ts";
+
+type RemoteClient = Client & { target: RemoteTarget };
+type OnProgress = ((event: ProgressEvent) => void) | undefined;
+
+const sourcePath = (id: string): string => `/v1/sources/${id}`;
+
+/** So that sandboxes that are made side by side wait for one upload. */
+const underWay = new Map<string, Promise<void>>();
+
+function checkSize({ root }: Source, bytes: number): void {
+  if (bytes <= LIMITS.uploadBytes) return;
+  const error = tooLarge(`An upload of ${root}`, LIMITS.uploadBytes);
+  error.advice.nextStep = "Ignore its large files, use a shallow clone or a subfolder, or use --git-url.";
+  throw error;
+}
+
+/** A file that cannot be read ends the request with its own error, which is no fault of the network's. */
+async function sendArchive(client: Client, id: string, parts: ArchivePart[]): Promise<void> {
+  const unreadable = new AbortController();
+  const signal = client.signal ? AbortSignal.any([client.signal, unreadable.signal]) : unreadable.signal;
+  function stream(): ReadableStream<Uint8Array> {
+    const tar = packTrees(parts, signal);
+    return new ReadableStream({
+      async pull(controller) {
+        const next = await tar.next().catch((thrown) => unreadable.abort(thrown));
+        if (!next) return;
+        if (next.done) controller.close();
+        else controller.enqueue(next.value);
+      },
+      cancel: () => void tar.return(undefined),
+    });
+  }
+  const headers = { "content-type": "application/x-tar" };
+  await client.json("PUT", sourcePath(id), { stream, headers, signal });
+}
+
+async function sendUnlessThere(
+  client: RemoteClient,
+  id: string,
+  source: Source,
+  entries: TreeEntry[],
+  onProgress: OnProgress,
+): Promise<void> {
+  const isThere = await client.json("GET", sourcePath(id)).catch((thrown) => {
+    if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
+  });
+  if (isThere) return;
+  const fileBytes = entries.reduce((sum, { stats }) => sum + stats.size, 0);
+  checkSize(source, fileBytes);
+  await withTempFolder(tmpdir(), async (scratch) => {
+    const { parts, historyBytes } = await prepareArchive(source, scratch);
+    checkSize(source, fileBytes + historyBytes);
+    const size = `${((fileBytes + historyBytes) / 2 ** 20).toFixed(1)} MiB`;
+    onProgress?.({ event: "progress", data: { message: `Uploading ${source.root} (${size})` } });
+    await sendArchive(client, id, parts);
+  });
+}
+
+/** Sends what a local snapshot would hold, but for installed dependencies, unless the host has it. Returns its id. */
+export function uploadSource(
+  client: RemoteClient,
+  { path, include }: { path: string; include: readonly string[] },
+  onProgress: OnProgress,
+): Promise<string> {
+  const { target, signal } = client;
+  return whileReadingSource(async () => {
+    const source = await readSource(path, { home: target.home, include, caller: target.env, signal });
+    const entries = await entriesOf(source, signal);
+    const { git, ...repository } = source.repository ?? {};
+    const id = `${recordFolder(target, source.root)}-${stateKey([repository, source.included], entries)}`;
+    const sending =
+      underWay.get(id) ?? sendUnlessThere(client, id, source, entries, onProgress).finally(() => underWay.delete(id));
+    underWay.set(id, sending);
+    await sending;
+    return id;
+  });
+}

@@ -1,0 +1,52 @@
+// Uploaded sources. Each is frozen as it arrives, and any number of sandboxes then share that snapshot.
+import { existsSync } from "node:fs";
+import { TangleError } from "../../contract/errors.ts";
+import { GitError } from "../../contract/git/run.ts";
+import { whileReadingSource } from "../../contract/source/read.ts";
+import { folderIdOf } from "../../contract/source/upload.ts";
+import { withTempFolder } from "../../contract/tree/remove.ts";
+import { sandboxOwner } from "../drivers/sandbox-user.ts";
+import type { Context } from "../engine.ts";
+import type { Store } from "../store/store.ts";
+import { withCache } from "./cache.ts";
+import { freeze } from "./snapshot.ts";
+import type { Snapshot } from "./snapshot-types.ts";
+import { unpackUpload } from "./unpack-upload.ts";
+
+const PREFIX = "upload:";
+const KEPT_MS = 3600_000;
+
+/** Using an upload keeps it for longer. */
+export function uploadedSnapshot({ store }: Context, id: string, include: readonly string[] = []): Snapshot {
+  if (include.length > 0) throw new TangleError("VALIDATION_ERROR", "An upload already holds what it includes");
+  const snapshot = store.caches.get(PREFIX + id)?.snapshot;
+  if (!snapshot || !existsSync(snapshot.store)) {
+    throw new TangleError("NOT_FOUND", "That upload is not here", { nextStep: "Run the command again." });
+  }
+  store.caches.put({ id: PREFIX + id, usedAt: Date.now(), snapshot });
+  return snapshot;
+}
+
+export async function receiveUpload(
+  { home, store, signal }: Context,
+  id: string,
+  tar: AsyncIterable<Uint8Array>,
+  scratchParent: string,
+): Promise<void> {
+  const receive = async (scratch: string): Promise<void> => {
+    const source = await unpackUpload(tar, scratch, signal);
+    await withCache(signal, async (build) => {
+      const frozen = await freeze(source, undefined, { home, owner: sandboxOwner, build, signal });
+      store.caches.put({ id: PREFIX + id, usedAt: Date.now(), snapshot: { ...frozen, folderId: folderIdOf(id) } });
+    });
+  };
+  await whileReadingSource(() => withTempFolder(scratchParent, receive)).catch((thrown) => {
+    if (!(thrown instanceof GitError)) throw thrown;
+    throw new TangleError("SOURCE_INVALID", "The upload's history is not valid", { cause: thrown.stderr });
+  });
+}
+
+export function forgetOldUploads({ caches }: Store): void {
+  for (const { id, usedAt } of caches.all())
+    if (id.startsWith(PREFIX) && usedAt < Date.now() - KEPT_MS) caches.delete(id);
+}
