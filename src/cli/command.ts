@@ -51,6 +51,8 @@ export interface Group extends CommandDef {
   meta: { description: string };
   subCommands: Record<string, Group | LazyCommand>;
   examples: readonly string[];
+  /** What runs when no subcommand is named. */
+  own?: LazyCommand;
 }
 
 type Nothing = Record<never, never>;
@@ -69,11 +71,22 @@ export function group(description: string, subCommands: Group["subCommands"], ex
   return { meta: { description }, subCommands, examples };
 }
 
+/** A command that also has subcommands. */
+export const parent = (own: LazyCommand, subCommands: Group["subCommands"]): Group => ({
+  ...group(own.meta.description, subCommands),
+  own,
+});
+
 export const isGroup = (node: Group | LazyCommand): node is Group => typeof node !== "function";
 
 /** Every runnable command under a group, with the words that name it. */
-export function commandsUnder(parent: Group, path: readonly string[] = []): { path: string[]; load: LazyCommand }[] {
-  return Object.entries(parent.subCommands).flatMap(([name, node]) =>
-    isGroup(node) ? commandsUnder(node, [...path, name]) : [{ path: [...path, name], load: node }],
-  );
+export function commandsUnder(
+  { subCommands }: Group,
+  path: readonly string[] = [],
+): { path: string[]; load: LazyCommand }[] {
+  return Object.entries(subCommands).flatMap(([name, node]) => {
+    const load = isGroup(node) ? node.own : node;
+    const words = [...path, name];
+    return [...(load ? [{ path: words, load }] : []), ...(isGroup(node) ? commandsUnder(node, words) : [])];
+  });
 }

@@ -49,8 +49,11 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
       path.join(" "),
       load.meta.description,
     ]);
+    const commands = { title: "Commands", rows };
+    const own = node.own && (await helpPage(node.own, path));
+    if (own) return { ...own, tables: [...own.tables, commands] };
     const usage = ["tangle", ...path, "<command> [flags]"].join(" ");
-    return { summary, usage, details: [], tables: [{ title: "Commands", rows }], examples: node.examples };
+    return { summary, usage, details: [], tables: [commands], examples: node.examples };
   }
   const { args = {}, flags = {}, details = [], examples } = (await node()).spec;
   const declared = Object.entries(args);

@@ -1,7 +1,7 @@
 import { TangleError } from "../contract/errors.ts";
 import { closest, didYouMean } from "../contract/suggest.ts";
 import { type Command, commandsUnder, type Group, type Input, isGroup, type LazyCommand } from "./command.ts";
-import { type Arguments, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
+import { type Arguments, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
 import { looksLikeFlag, settleFlags, takeFlag, usageError } from "./parse-flags.ts";
 
 export type Parsed =
@@ -16,6 +16,9 @@ type OnFound = (command: Command) => void;
 export function mentions(argv: readonly string[], ...spellings: string[]): boolean {
   return spellings.includes(argv.find((word) => word === "--" || spellings.includes(word)) ?? "");
 }
+
+const isGlobalFlag = (word: string): boolean =>
+  Object.keys(GLOBAL_FLAGS).some((key) => word.split("=")[0] === flagName(key));
 
 function unknownCommand(parent: Group, path: readonly string[], word: string): TangleError {
   const sibling = closest(word, Object.keys(parent.subCommands));
@@ -45,6 +48,7 @@ async function parse(root: Group, words: string[], path: string[], onFound?: OnF
   while (isGroup(node) && words[0] !== undefined) {
     const word = words[0];
     if (looksLikeFlag(word)) {
+      if (node.own && !isGlobalFlag(word)) break;
       takeFlag(words, GLOBAL_FLAGS, given);
       continue;
     }
@@ -52,9 +56,10 @@ async function parse(root: Group, words: string[], path: string[], onFound?: OnF
     node = node.subCommands[word] as Group | LazyCommand;
     path.push(words.shift() as string);
   }
-  if (wantsHelp || isGroup(node)) return { action: "help", path, node };
+  const load = isGroup(node) ? node.own : node;
+  if (wantsHelp || !load) return { action: "help", path, node };
 
-  const command = await node();
+  const command = await load();
   onFound?.(command);
   const { args = {}, flags = {} } = command.spec;
   const positionals: string[] = [];

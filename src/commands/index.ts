@@ -1,4 +1,4 @@
-import { type Group, group, lazy } from "../cli/command.ts";
+import { type Group, group, lazy, parent } from "../cli/command.ts";
 
 export const root: Group = group(
   "Give coding agents work in sandboxes",
@@ -121,6 +121,16 @@ export const root: Group = group(
       build: lazy("Build the default image", () => import("./environments/build.ts")),
     }),
     login: lazy("Sign an agent in to your subscription", () => import("./login.ts")),
+    serve: parent(
+      lazy("Run sandboxes for a team, over the network", () => import("./serve.ts")),
+      {
+        keys: group("Manage who may use this machine's server", {
+          create: lazy("Make a key for a person or a program", () => import("./serve/keys/create.ts")),
+          list: lazy("List the server's keys", () => import("./serve/keys/list.ts")),
+          revoke: lazy("Stop a key from working", () => import("./serve/keys/revoke.ts")),
+        }),
+      },
+    ),
     doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),
     engine: group("Manage the background process that runs local sandboxes", {
       status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),

@@ -1,3 +1,4 @@
+import type { MiddlewareHandler } from "hono";
 import { Hono } from "hono/tiny";
 import { TangleError } from "../contract/errors.ts";
 import type { CallerEnv } from "../contract/local-engine.ts";
@@ -22,6 +23,15 @@ import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { sourceRoutes } from "./routes/sources.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
 
+const refuseIfRemote =
+  (what: string): MiddlewareHandler<Routes> =>
+  (call, next) => {
+    if (!call.var.context.remote) return next();
+    throw new TangleError("FORBIDDEN", `${what} is not possible through a server`, {
+      nextStep: "Add --local to do it on your own machine.",
+    });
+  };
+
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
 export function createApp(engine: Engine, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
   return new Hono<Routes>()
@@ -31,10 +41,12 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
         gone.abort(new TangleError("CANCELLED", "The client went away")),
       );
       const signal = AbortSignal.any([gone.signal, engine.work.signal]);
-      call.set("context", { ...engine, caller: callerOf(call.req.raw), signal });
+      call.set("context", { ...engine, caller: callerOf(call.req.raw), origin: new URL(call.req.url).origin, signal });
       return engine.work.track(next());
     })
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
+    .use("/v1/logins/*", refuseIfRemote("Signing an agent in"))
+    .use("/v1/environments/build", refuseIfRemote("Building an image"))
     .route("/", commandRoutes)
     .route("/", fileRoutes)
     .route("/", codeRoutes)

@@ -1,9 +1,28 @@
 import type { CallerEnv } from "../contract/local-engine.ts";
+import type { RuntimeId } from "../contract/names.ts";
 import type { Ledger } from "./budget/ledger.ts";
 import type { SandboxPool } from "./sandboxes/pool.ts";
 import type { Store } from "./store/store.ts";
 import type { Turns } from "./turns/turns.ts";
 import type { Work } from "./work.ts";
+
+/** What a server's operator lets its users have. */
+export interface RemoteRules {
+  /** The Tangle home that holds every user's. */
+  serverHome: string;
+  runtimes: RuntimeId[];
+  /** Images, besides the default one. */
+  environments: string[];
+  /** The only hosts that may be reached at an address that is not public. */
+  privateHosts: string[];
+  maxSandboxes: number;
+  /** Where users reach the server, when that is a proxy. */
+  publicUrl?: string;
+}
+
+export interface Remote extends RemoteRules {
+  user: string;
+}
 
 /** What every part of the engine shares. */
 export interface Engine {
@@ -13,12 +32,16 @@ export interface Engine {
   ledger: Ledger;
   turns: Turns;
   work: Work;
+  /** Set under `tangle serve`, whose users do not own this machine. */
+  remote?: Remote;
 }
 
 /** The engine, acting for one client. */
 export interface Context extends Engine {
   /** The client's keys, PATH and proxies. Held in memory only. */
   caller: CallerEnv;
+  /** The scheme and host that the request was sent to. */
+  origin?: string;
   /** The budget that every turn of this work shares. */
   budgetId?: string;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */

@@ -12,7 +12,11 @@ import { forgetOldUploads } from "./workspace/uploads.ts";
 
 const CACHE_DAYS = 7;
 
-/** Removes the set-up and check sandboxes that a killed engine left. A driver may need the user's environment for it. */
+/** The set-up and check sandboxes that a killed engine left. Ask before any work begins. */
+export const findLeftovers = ({ store }: Engine): SandboxRecord[] =>
+  store.sandboxes.all().filter(({ temporary }) => temporary);
+
+/** A driver may need the user's environment to remove them. */
 export async function removeLeftovers({ pool }: Engine, leftovers: SandboxRecord[], caller: CallerEnv): Promise<void> {
   for (const record of leftovers) await pool.remove(record, caller).catch(console.error);
 }
@@ -40,7 +44,8 @@ export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<vo
   await removeUnless(setupsFolder(home), (path) => layers.includes(path));
   await removeUnless(dirname(pool.folderOf("any")), (_path, id) => store.sandboxes.get(id) !== undefined);
   await removeTree(scratchFolder(home));
+  const stopped = sandboxes.filter(({ id }) => pool.expiry(id) === undefined);
   for (const driver of DRIVERS) {
-    await driver.tidy?.(sandboxes.filter(({ blueprint }) => blueprint.runtime === driver.id).map(({ id }) => id));
+    await driver.tidy?.(stopped.filter(({ blueprint }) => blueprint.runtime === driver.id).map(({ id }) => id));
   }
 }

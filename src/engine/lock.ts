@@ -9,7 +9,7 @@ export interface Lock {
 }
 
 /** SQLite's file lock, because the system frees it when its holder dies, however that happens. */
-function tryLock(home: string): Lock | undefined {
+export function tryLock(home: string): Lock | undefined {
   const database = new Database(join(home, "engine.lock"), { create: true });
   try {
     database.run("PRAGMA journal_mode = OFF; BEGIN EXCLUSIVE");

@@ -14,18 +14,12 @@ import {
   VERSION,
 } from "../contract/local-engine.ts";
 import { createApp } from "./app.ts";
-import { Ledger } from "./budget/ledger.ts";
-import type { Engine } from "./engine.ts";
-import { freeUnusedFiles, removeLeftovers } from "./housekeeping.ts";
+import { findLeftovers, freeUnusedFiles, removeLeftovers } from "./housekeeping.ts";
 import { acquireLock, type Lock } from "./lock.ts";
+import { haltEngine, openEngine } from "./open.ts";
 import { errorResponse } from "./routes/http.ts";
-import { SandboxPool } from "./sandboxes/pool.ts";
-import { openStore } from "./store/store.ts";
-import { markInterrupted, Turns } from "./turns/turns.ts";
-import { Work } from "./work.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
-const CANCEL_GRACE_MS = 5000;
 
 function callerOf({ headers }: Request): CallerEnv {
   const encoded = headers.get(CALLER_HEADER);
@@ -46,22 +40,18 @@ function prepareSocket(home: string, socket: string): void {
 }
 
 function serve(home: string, socket: string, lock: Lock): void {
-  const store = openStore(home);
-  const work = new Work();
-  const pool = new SandboxPool(home, store);
-  const engine: Engine = { home, store, pool, ledger: new Ledger(store), turns: new Turns(), work };
+  const engine = openEngine(home);
+  const { store, work, pool } = engine;
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
-  const leftovers = store.sandboxes.all().filter(({ temporary }) => temporary);
+  const leftovers = findLeftovers(engine);
   const app = createApp(engine, callerOf);
-  markInterrupted(store);
 
   async function shutDown(cause: string): Promise<void> {
     if (work.signal.aborted) return;
     const hadWork = work.count > 0;
     rmSync(socket, { force: true });
-    await work.cancelAll(new TangleError("CANCELLED", "The engine was stopped", { cause }), CANCEL_GRACE_MS);
-    await pool.stopAll(cause);
+    await haltEngine(engine, cause);
     if (!hadWork) await freeUnusedFiles(engine).catch(console.error);
     await Promise.race([server.stop(), Bun.sleep(200)]);
     store.close();

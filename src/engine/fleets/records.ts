@@ -23,6 +23,7 @@ export interface FleetTokenRecord {
   id: string;
   fleetId: string;
   actions: FleetAction[];
+  mintedAt?: number;
   expiresAt: number;
 }
 

@@ -1,7 +1,9 @@
+import * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
 import type { FleetToken, MintToken } from "../../contract/fleet.ts";
 import type { FleetAction } from "../../contract/fleet-names.ts";
 import type { Engine } from "../engine.ts";
+import { type FleetTokenRecord, findFleet, sandboxesOf } from "./records.ts";
 
 const PREFIX = "tfl_";
 
@@ -19,33 +21,63 @@ const hashOf = (token: string): string => Bun.SHA256.hash(token, "hex");
 export function mintToken({ store }: Engine, fleetId: string, { actions, ttlMinutes }: MintToken): FleetToken {
   const token = PREFIX + crypto.getRandomValues(new Uint8Array(32)).toHex();
   const grant = { fleetId, actions: [...new Set(actions)], expiresAt: Date.now() + ttlMinutes * 60_000 };
-  store.fleetTokens.put({ id: hashOf(token), ...grant });
+  store.fleetTokens.put({ id: hashOf(token), mintedAt: Date.now(), ...grant });
   return { token, ...grant };
 }
 
-async function needOf(request: Request): Promise<{ fleetId?: unknown; action?: FleetAction }> {
+export const bearerOf = ({ headers }: Request): string | undefined =>
+  headers.get("authorization")?.match(/^bearer\s+(\S+)$/i)?.[1];
+
+export const isFleetToken = (secret: string): boolean => secret.startsWith(PREFIX);
+
+/** Nothing for a token that is unknown or has expired. */
+export function findGrant({ store }: Engine, token: string): FleetTokenRecord | undefined {
+  const grant = store.fleetTokens.get(hashOf(token));
+  return grant && grant.expiresAt > Date.now() ? grant : undefined;
+}
+
+interface Need {
+  fleetId?: string;
+  action?: FleetAction;
+  /** The sandboxes that a new child fleet is to hold. */
+  sandboxIds?: string[];
+}
+
+const Child = v.object({
+  parent: v.object({ fleetId: v.string() }),
+  machines: v.array(v.object({ sandboxId: v.string() })),
+});
+
+/** Whoever owns a fleet may run commands in its sandboxes and delete them, so a token may hand on only its own. */
+function holdsAll(engine: Engine, fleetId: string, sandboxIds: string[]): boolean {
+  const own = sandboxesOf(engine, findFleet(engine, fleetId)).flatMap(({ id, name }) => [id, name]);
+  return sandboxIds.every((id) => own.includes(id));
+}
+
+async function needOf(request: Request): Promise<Need> {
   const { pathname } = new URL(request.url);
   if (`${request.method} ${pathname}` === "POST /v1/fleets") {
     const body = await request
       .clone()
       .json()
       .catch(() => undefined);
-    return { fleetId: (body as { parent?: { fleetId?: unknown } } | undefined)?.parent?.fleetId, action: "create" };
+    if (!v.is(Child, body)) return {};
+    return { fleetId: body.parent.fleetId, action: "create", sandboxIds: body.machines.map((one) => one.sandboxId) };
   }
   const [, fleetId, rest] = pathname.match(/^\/v1\/fleets\/([^/]+)(.*)$/) ?? [];
   return { fleetId, action: ACTION_BY_ROUTE.find(([route]) => route.test(`${request.method} ${rest}`))?.[1] };
 }
 
 /** Holds a request whose bearer key is a fleet token to that token's scope. Other requests pass. */
-export async function enforceFleetToken({ store }: Engine, request: Request): Promise<void> {
-  const token = request.headers.get("authorization")?.replace(/^bearer\s+/i, "");
-  if (!token?.startsWith(PREFIX)) return;
-  const grant = store.fleetTokens.get(hashOf(token));
-  if (!grant || grant.expiresAt <= Date.now())
-    throw new TangleError("UNAUTHORIZED", "The fleet token is unknown or has expired");
-  const { fleetId, action } = await needOf(request);
-  if (fleetId === grant.fleetId && action && grant.actions.includes(action)) return;
+export async function enforceFleetToken(engine: Engine, request: Request): Promise<void> {
+  const token = bearerOf(request);
+  if (!token || !isFleetToken(token)) return;
+  const grant = findGrant(engine, token);
+  if (!grant) throw new TangleError("UNAUTHORIZED", "The fleet token is unknown or has expired");
+  const { fleetId, action, sandboxIds } = await needOf(request);
+  const isGranted = fleetId === grant.fleetId && action && grant.actions.includes(action);
+  if (isGranted && (!sandboxIds || holdsAll(engine, grant.fleetId, sandboxIds))) return;
   throw new TangleError("FORBIDDEN", "The fleet token does not allow this", {
-    cause: `it allows ${grant.actions.join(", ")} on fleet ${grant.fleetId}`,
+    cause: `it allows ${grant.actions.join(", ")} on fleet ${grant.fleetId} and its own machines`,
   });
 }

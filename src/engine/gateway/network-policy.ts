@@ -10,8 +10,12 @@ import { bareHost, portOf } from "./user-proxy.ts";
 const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) => ipaddr.parseCIDR(range));
 const INTERNAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa)$/;
 
-/** Set-up reaches the public internet as well as the listed hosts. */
-export type EgressRule = NetworkRule & { alsoPublic?: boolean };
+export interface EgressRule extends NetworkRule {
+  /** Set-up reaches the public internet as well as the listed hosts. */
+  alsoPublic?: boolean;
+  /** On a server, a listed host may be private only if its operator named it here too. */
+  privateHosts?: string[];
+}
 
 interface HostPattern {
   host: string;
@@ -41,25 +45,35 @@ function isThisMachine(text: string): boolean {
   return Object.values(networkInterfaces()).some((all) => all?.some((own) => own.address === address));
 }
 
+function patternsFor(url: URL, hosts: string[]): HostPattern[] {
+  const host = bareHost(url);
+  return hosts
+    .map(parseAllowHost)
+    .filter((one) => (one.subdomains ? host.endsWith(`.${one.host}`) : host === one.host))
+    .filter(({ port }) => port === undefined || port === portOf(url));
+}
+
+const isExact = ({ subdomains }: HostPattern): boolean => !subdomains;
+
 /** Either why not, or the checked addresses to connect to, so that a second look-up cannot lead elsewhere. */
 export type Verdict = { denied: string } | { addresses: string[] };
 
 export async function judge(url: URL, rule: EgressRule, viaProxy: boolean): Promise<Verdict> {
   if (rule.mode === "none") return { denied: "this sandbox was made with --network none" };
   const host = bareHost(url);
-  const matches = rule.allowHosts
-    .map(parseAllowHost)
-    .filter((one) => (one.subdomains ? host.endsWith(`.${one.host}`) : host === one.host))
-    .filter(({ port }) => port === undefined || port === portOf(url));
+  const matches = patternsFor(url, rule.allowHosts);
   if (rule.allowHosts.length > 0 && matches.length === 0 && !rule.alsoPublic) {
     return { denied: `${host}:${portOf(url)} is not in this sandbox's --allow-host list` };
   }
   const found = isIP(host) ? [{ address: host }] : await lookup(host, { all: true }).catch(() => []);
   const addresses = found.map(({ address }) => address);
-  const named = matches.some(({ subdomains }) => !subdomains);
   // Behind a proxy, public names often resolve only there.
   const unresolvedInternal = viaProxy && addresses.length === 0 && INTERNAL_NAME.test(host);
   const internal = unresolvedInternal || addresses.some((one) => !isPublicAddress(one) || isThisMachine(one));
-  if (internal && !named) return { denied: `${host} is not a public address; name it with --allow-host to reach it` };
+  if (internal && rule.privateHosts && !patternsFor(url, rule.privateHosts).some(isExact)) {
+    return { denied: `${host} is not a public address, and this server does not allow it` };
+  }
+  if (internal && !matches.some(isExact))
+    return { denied: `${host} is not a public address; name it with --allow-host to reach it` };
   return { addresses };
 }

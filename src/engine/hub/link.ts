@@ -5,11 +5,12 @@ import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, CallToolResultSchema, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf, TangleError } from "../../contract/errors.ts";
 import type { HubServer } from "../../contract/hub.ts";
-import { type CallerEnv, VERSION } from "../../contract/local-engine.ts";
+import { VERSION } from "../../contract/local-engine.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { proxyFor } from "../gateway/user-proxy.ts";
 import { Redactor } from "../profiles/redact.ts";
+import { admitHubServer, fetchChecked } from "../server/hub-access.ts";
 import { ProcessTransport } from "./process-transport.ts";
 
 /** Long enough for npx to fetch a server first. */
@@ -43,13 +44,18 @@ const wordsOf = (server: HubServer): string[] =>
 const redactorOf = (values: string[]): Redactor => new Redactor(Object.fromEntries(values.entries()));
 const isLong = (value: string): boolean => value.length >= MIN_CREDENTIAL_LENGTH;
 
-function transportTo(server: HubServer, caller: CallerEnv): Transport {
+type Reach = Pick<Context, "caller" | "remote">;
+
+function transportTo(server: HubServer, { caller, remote }: Reach): Transport {
   if (server.transport === "stdio")
     return new ProcessTransport({ ...server, env: { PATH: caller.PATH, HOME: caller.HOME, ...server.env } });
   return new StreamableHTTPClientTransport(new URL(server.url), {
     requestInit: { headers: server.headers },
     // Following a redirect would hand the headers to a host that the user did not choose.
-    fetch: (url, init) => fetch(url, { ...init, redirect: "manual", proxy: proxyFor(new URL(url), caller)?.href }),
+    fetch(url, init) {
+      const options = { ...init, redirect: "manual", proxy: proxyFor(new URL(url), caller)?.href } as const;
+      return remote ? fetchChecked({ caller }, remote, new URL(url), options) : fetch(url, options);
+    },
   });
 }
 
@@ -68,10 +74,11 @@ async function listTools(client: Client, signal: AbortSignal): Promise<Tool[]> {
 export async function openLink(
   name: string,
   server: HubServer,
-  context: Pick<Context, "caller" | "signal">,
+  context: Reach & Pick<Context, "signal">,
 ): Promise<Link> {
+  if (context.remote) await admitHubServer(context, context.remote, server);
   const client = new Client({ name: "tangle", version: VERSION });
-  const transport = transportTo(server, context.caller);
+  const transport = transportTo(server, context);
   const credentials = credentialsOf(server);
   const results = redactorOf(credentials.filter(isLong));
 

@@ -14,10 +14,10 @@ interface Shared {
 
 const running = new Map<string, Shared>();
 
-async function start({ home, store, caller, work }: Context, { id, name }: ConnectionRecord): Promise<Link> {
+async function start({ home, store, caller, work, remote }: Context, { id, name }: ConnectionRecord): Promise<Link> {
   const { openLink } = await import("./link.ts");
   try {
-    const link = await openLink(name, loadServer(home, id), { caller, signal: work.signal });
+    const link = await openLink(name, loadServer(home, id), { caller, remote, signal: work.signal });
     store.connections.update(id, { tools: link.tools, health: "healthy" });
     return link;
   } catch (error) {

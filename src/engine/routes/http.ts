@@ -1,5 +1,5 @@
 import type { Context as HonoContext } from "hono";
-import type * as v from "valibot";
+import * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
 import type { ProgressEvent } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
@@ -12,6 +12,9 @@ export interface Routes {
   Variables: { context: Context };
 }
 export type Call = HonoContext<Routes>;
+
+/** In a query. */
+export const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
 
 /** The request's JSON body, checked. No body counts as `{}`. */
 export async function readBody<Schema extends v.GenericSchema>(
@@ -46,6 +49,9 @@ export const progressTo = (emit: Emit<ProgressEvent>): Progress => ({
   output: (text) => emit({ event: "output", data: { text } }),
 });
 
+export const eventText = ({ event, data }: { event: string; data: unknown }): string =>
+  `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+
 /** Answers with server-sent events. If `produce` throws, the stream ends with an `error` event. */
 export function eventStream<Event extends { event: string; data: unknown }>(
   call: Call,
@@ -60,8 +66,8 @@ export function eventStream<Event extends { event: string; data: unknown }>(
     const write = (text: string): void => {
       if (open) controller.enqueue(Buffer.from(text));
     };
-    const emit: Emit<{ event: string; data: unknown }> = async ({ event, data }) => {
-      write(`event: ${event}\ndata: ${JSON.stringify(data)}\n\n`);
+    const emit: Emit<{ event: string; data: unknown }> = async (event) => {
+      write(eventText(event));
       while (open && !signal.aborted && (controller.desiredSize ?? 0) <= 0) await demand.promise;
     };
     const heartbeat = setInterval(() => write(": alive\n\n"), HEARTBEAT_MS);

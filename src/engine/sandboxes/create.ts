@@ -32,14 +32,18 @@ async function snapshotOf(
   const options = { home, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
   if (source?.upload) return uploadedSnapshot(context, source.upload, include);
-  if (source?.path && !isAbsolute(source.path)) throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
+  if (source?.path && !isAbsolute(source.path))
+    throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
   if (source) await progress.step(`Copying ${source.path}`);
   if (!git) return takeSnapshot({ ...options, source: source?.path });
   await progress.step(`Cloning ${withoutLogin(git.url)}`);
   const into = join(scratchFolder(home), newId("clone"));
   try {
     await mkdir(scratchFolder(home), { recursive: true });
-    await cloneSource({ ...git, into, caller, signal });
+    const access = context.remote
+      ? await (await import("../server/clone-access.ts")).anonymousAccess(context, context.remote, git.url)
+      : { caller };
+    await cloneSource({ ...git, into, signal, ...access });
     return await takeSnapshot({ ...options, source: into, ephemeral: true });
   } finally {
     await removeTree(into);
@@ -55,6 +59,7 @@ async function checkNetwork({ mode, allowHosts }: NetworkRule): Promise<void> {
 /** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */
 export async function drawBlueprint(context: Context, request: CreateSandbox, progress: Progress): Promise<Blueprint> {
   const { environment, resources = {}, network = { mode: "public", allowHosts: [] }, env = {}, setup } = request;
+  if (context.remote) await (await import("../server/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
   await checkNetwork(network);
   const wishes = { environment, resources, network };

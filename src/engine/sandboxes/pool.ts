@@ -6,6 +6,7 @@ import { DEFAULTS } from "../../contract/names.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { SandboxSpec } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
+import type { Remote } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
 import { Box } from "./box.ts";
@@ -28,11 +29,17 @@ const stoppedBecause = (cause: string): TangleError =>
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
   private readonly running = new Map<string, Running>();
+  private readonly starting = new Set<string>();
 
   constructor(
     private readonly home: string,
     private readonly store: Store,
+    private readonly remote?: Remote,
   ) {}
+
+  get runningIds(): string[] {
+    return [...this.running.keys()];
+  }
 
   get runningCount(): number {
     return this.running.size;
@@ -105,7 +112,7 @@ export class SandboxPool {
   }
 
   async stopAll(cause: string): Promise<void> {
-    await Promise.allSettled([...this.running.keys()].map((id) => this.stop(id, cause)));
+    await Promise.allSettled(this.runningIds.map((id) => this.stop(id, cause)));
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
@@ -129,22 +136,45 @@ export class SandboxPool {
     const { sourcePath } = snapshot;
     return {
       id,
-      home: this.home,
+      home: this.remote?.serverHome ?? this.home,
       dir: this.folderOf(id),
       layers,
       sourcePath,
       environment,
       resources,
-      network,
+      network: this.remote ? { ...network, privateHosts: this.remote.privateHosts } : network,
       machine,
     };
+  }
+
+  /** Takes one of a server's places for `id`, from the oldest sandbox that has no work if there is no other. */
+  private async takePlace(id: string): Promise<void> {
+    const places = this.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY;
+    while (this.running.size + this.starting.size >= places) {
+      const [idle] = [...this.running].find(([, { users }]) => users === 0) ?? [];
+      if (!idle) {
+        throw new TangleError("CONCURRENT_LIMIT", "Too many of your sandboxes are at work", {
+          cause: `this server runs ${places} at once for each user`,
+          nextStep: "Wait for one to finish, or run fewer at once.",
+        });
+      }
+      await this.stopIfIdle(idle);
+    }
+    this.starting.add(id);
   }
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
     const { id, blueprint, lifetimeSeconds } = record;
     if (!this.store.sandboxes.get(id)) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
     await mkdir(this.folderOf(id), { recursive: true });
-    const box = await Box.start(driverFor(blueprint.runtime), this.specOf(record), blueprint.env, caller);
+    const driver = driverFor(blueprint.runtime);
+    await this.takePlace(id);
+    let box: Box;
+    try {
+      box = await Box.start(driver, this.specOf(record), blueprint.env, caller);
+    } finally {
+      this.starting.delete(id);
+    }
     const lifetimeMs = (lifetimeSeconds ?? DEFAULTS.lifetimeSeconds) * 1000;
     // A lifetime that the user set is a limit. The default one only tidies up, so it waits for work to finish.
     const expire = (): Promise<unknown> =>

@@ -1,4 +1,4 @@
-// The one thing that the engine serves on TCP: each live terminal's page and socket, on loopback, behind its token.
+// Each live terminal's page and socket, behind its token: on a server's port, or else on a loopback port of their own.
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as v from "valibot";
 import type { RunningTerminal } from "../../contract/terminal.ts";
@@ -25,16 +25,28 @@ let server: Bun.Server<Console> | undefined;
 const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
 const refuse = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
-/** The Host stops a page that points its own name at loopback, and the Origin any other page. Programs send none. */
-function isFromOurPage({ headers }: Request, port: number | undefined): boolean {
-  const host = headers.get("host") ?? "";
-  const isOurHost = host === `127.0.0.1:${port}` || host === `localhost:${port}`;
-  return isOurHost && (headers.get("origin") ?? `http://${host}`) === `http://${host}`;
+const refuseStranger = (): Response => refuse(403, "This address answers only its own page.");
+
+/** The Host stops a page that points its own name at loopback. */
+function answerOnLoopback(request: Request, listener: Bun.Server<Console>): Response | Promise<Response | undefined> {
+  const isOurHost = [`127.0.0.1:${listener.port}`, `localhost:${listener.port}`].includes(
+    request.headers.get("host") ?? "",
+  );
+  return isOurHost ? answerLink(request, listener) : refuseStranger();
 }
 
-async function answer(request: Request, listener: Bun.Server<Console>): Promise<Response | undefined> {
-  if (!isFromOurPage(request, listener.port)) return refuse(403, "This address answers only its own page.");
+export const isLinkPath = (path: string): boolean => /^\/(dashboard|terminals)\//.test(path);
+
+/** `publicUrl` is where a proxy in front is reached. Resolves to nothing once the request has become a socket. */
+export async function answerLink(
+  request: Request,
+  listener: Bun.Server<Console>,
+  publicUrl?: string,
+): Promise<Response | undefined> {
   const { pathname, searchParams } = new URL(request.url);
+  const { origin, host } = new URL(publicUrl ?? request.url);
+  // Any other page sends its own Origin. Programs send none.
+  if ((request.headers.get("origin") ?? origin) !== origin) return refuseStranger();
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/,\s*/);
   const bearer = protocols?.find((protocol) => protocol.startsWith(BEARER))?.slice(BEARER.length);
   const offered = digest(bearer ? Buffer.from(bearer, "base64url").toString() : (searchParams.get("token") ?? ""));
@@ -42,13 +54,13 @@ async function answer(request: Request, listener: Bun.Server<Console>): Promise<
   if (!found) return refuse(401, "This link is not valid, or its terminal has ended.");
   if (request.method === "GET" && pathname === found.pagePath) {
     const { terminalPage } = await import("../../web/terminal/page.ts");
-    return terminalPage({ ...found.labels, socketPath: found.socketPath, host: request.headers.get("host") as string });
+    return terminalPage({ ...found.labels, socketPath: found.socketPath, host });
   }
   if (pathname === found.socketPath && listener.upgrade(request, { data: found.console })) return undefined;
   return refuse(404, "There is nothing here.");
 }
 
-const websocket: Bun.WebSocketHandler<Console> = {
+export const terminalSockets: Bun.WebSocketHandler<Console> = {
   maxPayloadLength: MAX_FRAME_BYTES,
   message(socket, message) {
     const frame = v.safeParse(ViewerMessage, message);
@@ -60,13 +72,25 @@ const websocket: Bun.WebSocketHandler<Console> = {
   close: (socket) => socket.data.leave(socket),
 };
 
-/** Serves the console until the link is disposed of. The port closes with the last link. */
+function loopbackUrl(): string {
+  server ??= Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    development: false,
+    fetch: answerOnLoopback,
+    websocket: terminalSockets,
+  });
+  return server.url.origin;
+}
+
+/** Serves the console until the link is disposed of. A loopback port closes with the last link. */
 export function share(
   console: Console,
   terminal: Pick<RunningTerminal, "sandboxId" | "sessionId" | "harness" | "incarnationId">,
   sandboxName: string,
+  serverUrl?: string,
 ): Link {
-  server ??= Bun.serve({ hostname: "127.0.0.1", port: 0, development: false, fetch: answer, websocket });
+  const origin = serverUrl ?? loopbackUrl();
   const entry: Shared = {
     console,
     token: randomBytes(24).toString("base64url"),
@@ -75,10 +99,9 @@ export function share(
     labels: { sandbox: sandboxName, program: terminal.harness ?? "shell", session: terminal.sessionId },
   };
   shared.add(entry);
-  const host = `127.0.0.1:${server.port}`;
   return {
-    streamUrl: `ws://${host}${entry.socketPath}?token=${entry.token}`,
-    webUrl: `http://${host}${entry.pagePath}?interactive=${terminal.sessionId}&token=${entry.token}`,
+    streamUrl: `${origin.replace(/^http/, "ws")}${entry.socketPath}?token=${entry.token}`,
+    webUrl: `${origin}${entry.pagePath}?interactive=${terminal.sessionId}&token=${entry.token}`,
     [Symbol.dispose]() {
       shared.delete(entry);
       if (shared.size > 0) return;

@@ -33,14 +33,14 @@ interface Terms {
 
 /** Resolves once `work` has started its program. The terminal then lives on, apart from the request, until it ends. */
 export function openTerminal(
-  { store, work: engineWork }: Context,
+  { store, work: engineWork, remote, origin }: Context,
   { sandbox, sessionId, harness, size }: Terms,
   work: (terminal: OpenTerminal) => Promise<unknown>,
 ): Promise<RunningTerminal> {
   const opening = { harness, startedAt: new Date().toISOString(), warnings: [] as string[] };
   const identity = { sandboxId: sandbox.id, sessionId, incarnationId: newId("term"), ...opening };
   const console = new Console(size);
-  const link = share(console, identity, sandbox.name);
+  const link = share(console, identity, sandbox.name, remote && (remote.publicUrl ?? origin));
   const status: RunningTerminal = { state: "running", ...identity, streamUrl: link.streamUrl, webUrl: link.webUrl };
   const execution: TerminalExecution = {
     ...{ id: identity.incarnationId, sandboxId: sandbox.id, sessionId, status: "running" },

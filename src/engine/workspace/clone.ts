@@ -13,6 +13,8 @@ export interface CloneRequest {
   /** An absolute path that is missing or an empty folder. */
   into: string;
   caller: CallerEnv;
+  /** Variables for git that take the place of the usual ones. */
+  env?: Record<string, string>;
   signal?: AbortSignal;
 }
 
@@ -37,7 +39,7 @@ export async function cloneSource(request: CloneRequest): Promise<void> {
   }
   const caller = Object.fromEntries(Object.entries(request.caller).filter(([name]) => GIT_NEEDS.test(name)));
   try {
-    if (await checkOut({ caller, env: CLONE_ENV, detached: true, signal }, request)) return;
+    if (await checkOut({ caller, env: { ...CLONE_ENV, ...request.env }, detached: true, signal }, request)) return;
   } catch (thrown) {
     if (!(thrown instanceof GitError)) throw thrown;
     refuse(thrown.stderr, "Check the address, and that `git clone` reaches it without asking for a password.");

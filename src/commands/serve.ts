@@ -1,0 +1,117 @@
+import { once } from "node:events";
+import { command } from "../cli/command.ts";
+import { printLine } from "../cli/output.ts";
+import { usageError } from "../cli/parse-flags.ts";
+import { peekConfig, readConfig } from "../contract/config-file.ts";
+import { callerEnv, tangleHome } from "../contract/local-engine.ts";
+import { RUNTIME_IDS, type RuntimeId } from "../contract/names.ts";
+import { readUserText } from "../contract/user-file.ts";
+
+const MIB = 1024 * 1024;
+const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
+
+const count = (value: string, usual: number, description: string) =>
+  ({ type: "integer", value, min: 1, max: 1_000_000_000, default: usual, description }) as const;
+
+/** Those that the operator named, or else this machine's usual one. Each is tried now, not on somebody's first request. */
+async function offeredRuntimes(named: RuntimeId[], env: Record<string, string | undefined>): Promise<RuntimeId[]> {
+  const { chooseDriver } = await import("../engine/drivers/registry.ts");
+  const drivers = (named.length > 0 ? named : [undefined]).map((runtime) => chooseDriver(runtime, env));
+  if (drivers.some(({ id }) => id === "host")) {
+    throw usageError("A server cannot use the host runtime", {
+      cause: "TANGLE_RUNTIME names it, and it would give every key this machine",
+      nextStep: "Choose another with --runtime.",
+    });
+  }
+  for (const driver of drivers) await driver.check(env);
+  return drivers.map(({ id }) => id);
+}
+
+export default command({
+  details: [
+    "Others then use the usual commands with --base-url and a key from `tangle serve keys create`. Their agents run here, on the model keys in this environment, and each name's work is hidden from the rest.",
+    "It logs lines of JSON to stderr, and runs until Ctrl-C or SIGTERM.",
+  ],
+  flags: {
+    host: { type: "string", value: "address", default: "127.0.0.1", description: "The address to listen on" },
+    port: { type: "integer", value: "n", min: 0, max: 65_535, default: 4680, description: "The port; 0 picks one" },
+    tlsCert: { type: "string", value: "file", needs: "tlsKey", description: "Serve HTTPS with this PEM chain" },
+    tlsKey: { type: "string", value: "file", needs: "tlsCert", description: "The certificate's private key" },
+    allowHttp: {
+      type: "boolean",
+      conflicts: ["tlsCert"],
+      description: "Serve plain HTTP beyond loopback, as behind a proxy that adds TLS",
+    },
+    publicUrl: {
+      type: "string",
+      value: "url",
+      format: { pattern: /^https?:\/\/[\w.:[\]-]+\/?$/, expected: "an http or https address with no path" },
+      description: "The address that users reach a proxy at, for terminals' links",
+    },
+    runtime: {
+      type: "enum",
+      value: "runtime",
+      options: RUNTIME_IDS.filter((id) => id !== "host"),
+      repeatable: true,
+      description: "A runtime to offer; the first is the default",
+    },
+    allowHost: {
+      type: "string",
+      value: "host[:port]",
+      repeatable: true,
+      description: "A private host that users may name for a sandbox, a clone or the Hub",
+    },
+    allowEnvironment: {
+      type: "string",
+      value: "image",
+      repeatable: true,
+      description: "An image that users may name, besides the default one",
+    },
+    maxSandboxes: count("n", 32, "How many sandboxes each user may have running"),
+    rateLimit: count("n", 6000, "Requests a minute from each user"),
+    maxBody: count("MiB", 96, "The largest request"),
+    maxUpload: count("MiB", 2048, "The largest workspace upload"),
+    drain: { ...count("seconds", 10, "How long open requests may go on after SIGTERM"), min: 0 },
+  },
+  examples: [
+    "tangle serve",
+    "tangle serve --host 0.0.0.0 --port 443 --tls-cert fullchain.pem --tls-key key.pem --runtime docker",
+  ],
+  check({ flags }) {
+    if (LOOPBACK.test(flags.host) || flags.tlsCert || flags.allowHttp) return;
+    throw usageError(`Plain HTTP on ${flags.host} would show every key to the network`, {
+      nextStep: "Give --tls-cert and --tls-key, or --allow-http if a proxy in front adds TLS.",
+    });
+  },
+  async run({ flags, globals, signal }) {
+    const { host, port, tlsCert, tlsKey } = flags;
+    const serverHome = tangleHome();
+    await readConfig(serverHome);
+    const env = callerEnv(process.env, (await peekConfig(serverHome)).keyNames);
+    const runtimes = await offeredRuntimes(flags.runtime, env);
+    flags.allowHost.forEach((await import("../engine/gateway/network-policy.ts")).parseAllowHost);
+    const { startServer } = await import("../engine/server/serve.ts");
+    const server = startServer({
+      host,
+      port,
+      tls: tlsCert && tlsKey ? { cert: await readUserText(tlsCert), key: await readUserText(tlsKey) } : undefined,
+      rules: {
+        serverHome,
+        runtimes,
+        environments: flags.allowEnvironment,
+        privateHosts: flags.allowHost,
+        maxSandboxes: flags.maxSandboxes,
+        publicUrl: flags.publicUrl?.replace(/\/$/, ""),
+      },
+      env: { ...env, TANGLE_RUNTIME: runtimes[0] },
+      maxBodyBytes: flags.maxBody * MIB,
+      maxUploadBytes: flags.maxUpload * MIB,
+      requestsPerMinute: flags.rateLimit,
+      drainMs: flags.drain * 1000,
+    });
+    if (!globals.json) printLine(`Listening on ${server.url}`);
+    if (!signal.aborted) await once(signal, "abort");
+    await server.stop(`it received ${signal.reason.advice.details.signal}`);
+    return { data: { url: server.url, stopped: true } };
+  },
+});

@@ -1,0 +1,43 @@
+import { command } from "../../../cli/command.ts";
+import { status } from "../../../cli/progress.ts";
+import { tangleHome } from "../../../contract/local-engine.ts";
+import { Keys } from "../../../engine/server/keys.ts";
+
+const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+
+const toMs = (span: string): number => Number.parseInt(span, 10) * (UNIT_MS[span.slice(-1)] as number);
+
+export default command({
+  details: [
+    "Run it on the server's machine, whether or not the server is running. Only the key's hash is stored, so it is shown once.",
+    "Keys with the same name share their work. To rotate one, create another with its name and revoke the old id.",
+  ],
+  flags: {
+    name: {
+      type: "string",
+      value: "name",
+      required: true,
+      // It names a folder, and some file systems ignore case.
+      format: {
+        pattern: /^(?!key_)[a-z\d][a-z\d._@-]{0,63}$/,
+        expected: "up to 64 small letters, digits or ._@- with a letter or digit first, and not begin with key_",
+      },
+      description: "Whose key it is",
+    },
+    expiresIn: {
+      type: "string",
+      value: "span",
+      format: { pattern: /^[1-9]\d{0,4}[smhd]$/, expected: "a number and s, m, h or d, such as 30d" },
+      description: "How long it works. Unset: until it is revoked",
+    },
+  },
+  examples: ["tangle serve keys create --name alice", "tangle serve keys create --name ci --expires-in 30d"],
+  async run({ flags: { name, expiresIn } }) {
+    using keys = new Keys(tangleHome());
+    const made = keys.create(name, expiresIn ? toMs(expiresIn) : undefined);
+    status.info(
+      `Made ${made.keyId} for ${name}${made.expiresAt ? `, until ${made.expiresAt}` : ""}. It is shown only now`,
+    );
+    return { data: made, text: made.key };
+  },
+});

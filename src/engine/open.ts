@@ -1,0 +1,24 @@
+import { TangleError } from "../contract/errors.ts";
+import { Ledger } from "./budget/ledger.ts";
+import type { Engine, Remote } from "./engine.ts";
+import { SandboxPool } from "./sandboxes/pool.ts";
+import { openStore } from "./store/store.ts";
+import { markInterrupted, Turns } from "./turns/turns.ts";
+import { Work } from "./work.ts";
+
+const CANCEL_GRACE_MS = 5000;
+
+/** The caller holds the lock of `home`. */
+export function openEngine(home: string, remote?: Remote): Engine {
+  const store = openStore(home);
+  markInterrupted(store);
+  const pool = new SandboxPool(home, store, remote);
+  return { home, store, pool, ledger: new Ledger(store), turns: new Turns(), work: new Work(), remote };
+}
+
+/** Cancels its work and stops its sandboxes, keeping their files. The store stays open. */
+export async function haltEngine({ work, pool, remote }: Engine, cause: string): Promise<void> {
+  const what = `The ${remote ? "server" : "engine"} was stopped`;
+  await work.cancelAll(new TangleError("CANCELLED", what, { cause }), CANCEL_GRACE_MS);
+  await pool.stopAll(cause);
+}

@@ -1,0 +1,23 @@
+// Where a server keeps its state: beside the local engine's, sharing only config.json with it.
+import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { join, relative } from "node:path";
+import { configPath } from "../../contract/config-file.ts";
+
+const serverFolder = (home: string): string => join(home, "server");
+export const userFolder = (home: string, name: string): string => join(serverFolder(home), "users", name);
+
+export function prepareServerFolder(home: string): string {
+  const folder = serverFolder(home);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  chmodSync(folder, 0o700);
+  return folder;
+}
+
+/** A Tangle home of the user's own, whose config is the server's. */
+export function prepareUserFolder(home: string, name: string): string {
+  const folder = userFolder(home, name);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  rmSync(configPath(folder), { force: true });
+  symlinkSync(relative(folder, configPath(home)), configPath(folder));
+  return folder;
+}

@@ -1,0 +1,114 @@
+// What every request passes before it reaches a user's engine: its key, the limits and the log.
+import { TangleError } from "../../contract/errors.ts";
+import { VERSION } from "../../contract/local-engine.ts";
+import { errorResponse } from "../routes/http.ts";
+import { newId } from "../store/store.ts";
+import type { Console } from "../terminals/console.ts";
+import { answerLink, isLinkPath } from "../terminals/link.ts";
+import { authenticate, type Identity } from "./authenticate.ts";
+import type { Keys } from "./keys.ts";
+import { boundedBody, RateLimit } from "./limits.ts";
+import { log } from "./log.ts";
+import { relay } from "./relay.ts";
+import type { ServerSettings } from "./settings.ts";
+import type { Users } from "./users.ts";
+
+const UPLOAD = "POST /v1/sources";
+const USUAL_RETRY_SECONDS = 2;
+
+/** One request, from its first byte to its response's last. */
+interface Exchange {
+  request: Request;
+  identity?: Identity;
+  cut: AbortController;
+}
+
+function refusalOf(thrown: unknown, requestId: string): Response {
+  if (thrown instanceof TangleError) thrown.advice.requestId = requestId;
+  const response = errorResponse(thrown);
+  const retryAfter = TangleError.from(thrown).advice.details?.retryAfter;
+  if (retryAfter) response.headers.set("retry-after", String(retryAfter));
+  return response;
+}
+
+function stamp({ headers, status }: Response, requestId: string): void {
+  headers.set("x-request-id", requestId);
+  if (status === 401) headers.set("www-authenticate", "Bearer");
+  if ([429, 503].includes(status) && !headers.has("retry-after")) headers.set("retry-after", `${USUAL_RETRY_SECONDS}`);
+  // Without it nginx holds a stream's events back.
+  if (headers.get("content-type") === "text/event-stream") headers.set("x-accel-buffering", "no");
+}
+
+export class Front {
+  /** Set once the server is stopping: what is open may finish, and nothing new begins. */
+  draining = false;
+  private readonly open = new Set<Exchange>();
+  private readonly rate: RateLimit;
+
+  constructor(
+    private readonly settings: ServerSettings,
+    private readonly keys: Keys,
+    private readonly users: Users,
+  ) {
+    this.rate = new RateLimit(settings.requestsPerMinute);
+  }
+
+  get openCount(): number {
+    return this.open.size;
+  }
+
+  /** Resolves to nothing for a request that became a terminal's socket. */
+  async handle(request: Request, listener: Bun.Server<Console>): Promise<Response | undefined> {
+    const began = performance.now();
+    const requestId = newId("req");
+    const path = URL.parse(request.url)?.pathname ?? "";
+    const address = listener.requestIP(request)?.address;
+    const exchange: Exchange = { request, cut: new AbortController() };
+    request.signal.addEventListener("abort", () =>
+      exchange.cut.abort(new TangleError("CANCELLED", "The client went away")),
+    );
+    this.open.add(exchange);
+    const response = await this.answer(exchange, path, listener).catch((thrown) => refusalOf(thrown, requestId));
+    const onEnd = (): void => {
+      this.open.delete(exchange);
+      const status = response?.status ?? 101;
+      const facts = { requestId, method: request.method, path, status, ms: Math.round(performance.now() - began) };
+      log(status >= 500 ? "error" : "info", "request", { ...facts, ...exchange.identity, address });
+    };
+    if (!response) return void onEnd();
+    stamp(response, requestId);
+    return relay(response, { home: this.settings.rules.serverHome, cut: exchange.cut.signal, onEnd });
+  }
+
+  /** Ends the open requests whose key or token has stopped working since they began. */
+  cutUnauthorised(): void {
+    for (const { request, identity, cut } of this.open) {
+      try {
+        if (identity) authenticate(request, this.keys, this.users);
+      } catch (thrown) {
+        cut.abort(thrown);
+      }
+    }
+  }
+
+  private async answer(exchange: Exchange, path: string, listener: Bun.Server<Console>): Promise<Response | undefined> {
+    const { request, cut } = exchange;
+    const { method, url, headers } = request;
+    const route = `${method} ${path}`;
+    if (this.draining) throw new TangleError("UNAVAILABLE", "The server is stopping", { nextStep: "Try again soon." });
+    if (route === "GET /health" || route === "HEAD /health") return Response.json({ status: "ok", version: VERSION });
+    if (route === "GET /openapi.json") return Response.json((await import("./openapi.ts")).openApiDocument());
+    if (isLinkPath(path)) return answerLink(request, listener, this.settings.rules.publicUrl);
+
+    exchange.identity = authenticate(request, this.keys, this.users);
+    this.rate.take(exchange.identity.user);
+    // A build or a model can be silent for longer than any timeout. Only those with a key may hold a connection so.
+    listener.timeout(request, 0);
+    const body = boundedBody(request, route === UPLOAD ? this.settings.maxUploadBytes : this.settings.maxBodyBytes);
+    const inner = new Request(url, { method, headers, body, signal: cut.signal });
+    return this.users.use(exchange.identity.user, ({ app }) => {
+      cut.signal.throwIfAborted();
+      return app.fetch(inner);
+    });
+  }
+}
