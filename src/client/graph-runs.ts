@@ -3,6 +3,8 @@ import type {
   Checkpoint,
   CommandResult,
   CreateRun,
+  FollowEvent,
+  HostRun,
   LaneCommand,
   LaneState,
   PrepareLane,
@@ -10,6 +12,7 @@ import type {
   TakeCheckpoint,
 } from "../contract/graph/run-api.ts";
 import type { Client } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents } from "./events.ts";
 
 const RUNS = "/v1/graph-runs";
 
@@ -25,6 +28,17 @@ export const getRun = <Entry>(client: Client, id: string): Promise<StoredRun<Ent
 export const deleteRun = (client: Client, id: string): Promise<unknown> => client.json("DELETE", runPath(id));
 /** Stops its sandboxes, which keep their files. */
 export const restRun = (client: Client, id: string): Promise<unknown> => client.json("POST", `${runPath(id)}/rest`);
+
+export const hostRun = (client: Client, id: string, body: HostRun): Promise<unknown> =>
+  // Not marked repeatable: an answer that is sent twice could open a gate twice.
+  client.json("POST", `${runPath(id)}/host`, { body });
+export const stopRun = (client: Client, id: string): Promise<unknown> => client.json("POST", `${runPath(id)}/stop`);
+export const followRun = async <Entry>(
+  client: Client,
+  id: string,
+  after: number,
+): Promise<AsyncGenerator<FollowEvent<Entry>>> =>
+  readEvents(await client.send("GET", `${runPath(id)}/entries`, { query: { after }, headers: ACCEPT_EVENTS }));
 
 export interface LaneClient {
   prepare(body: PrepareLane): Promise<{ sandboxId: string }>;

@@ -34,14 +34,21 @@ const refuseIfRemote =
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
 export function createApp(engine: Engine, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
-  return new Hono<Routes>()
+  const fetch = (request: Request): Response | Promise<Response> => app.fetch(request);
+  const app: Hono<Routes> = new Hono<Routes>()
     .use((call, next) => {
       const gone = new AbortController();
       call.req.raw.signal.addEventListener("abort", () =>
         gone.abort(new TangleError("CANCELLED", "The client went away")),
       );
       const signal = AbortSignal.any([gone.signal, engine.work.signal]);
-      call.set("context", { ...engine, caller: callerOf(call.req.raw), origin: new URL(call.req.url).origin, signal });
+      call.set("context", {
+        ...engine,
+        caller: callerOf(call.req.raw),
+        origin: new URL(call.req.url).origin,
+        fetch,
+        signal,
+      });
       return engine.work.track(next());
     })
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
@@ -67,4 +74,5 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError(errorResponse);
+  return app;
 }

@@ -42,6 +42,8 @@ export interface Context extends Engine {
   caller: CallerEnv;
   /** The scheme and host that the request was sent to. */
   origin?: string;
+  /** Sends a request to this same API. */
+  fetch(request: Request): Response | Promise<Response>;
   /** The budget that every turn of this work shares. */
   budgetId?: string;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */

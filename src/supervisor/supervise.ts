@@ -1,7 +1,7 @@
 // A supervised run from start, or from its journal, to its report.
 import { closeBudget, getBudget, openBudget } from "../client/budgets.ts";
 import { captureChanges } from "../client/changes.ts";
-import { type Client, createClient } from "../client/client.ts";
+import { type Client, withSignal } from "../client/client.ts";
 import { checkoutChanges, openJournal } from "../client/runs.ts";
 import { deleteSandbox } from "../client/sandboxes.ts";
 import { TangleError } from "../contract/errors.ts";
@@ -145,7 +145,7 @@ export async function conduct(
   // A cast may come back with a larger budget.
   const plan = wanted ?? first.plan;
   const run = new Run(id, plan, first.head, journal, watcher.onEntry, cast);
-  const steady = createClient(client.target);
+  const steady = withSignal(client, undefined);
   const team = new Team(steady, run, client.signal ?? new AbortController().signal);
   watcher.onStart(run);
   let failure: TangleError | undefined;

@@ -21,7 +21,7 @@ import type { Plan } from "../../graph/run/entries.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
-import { localClient } from "../shared/graph-client.ts";
+import { clientForRun, localClient } from "../shared/graph-client.ts";
 import { runFailure } from "../shared/graph-drive.ts";
 import { RUN } from "../shared/graph-result.ts";
 import { seatsFor } from "../shared/graph-run.ts";
@@ -77,8 +77,9 @@ export default command({
   ],
   async run({ args, flags, ...context }) {
     const client = localClient(context);
-    const run = await loadRun(client, args.run);
-    const report = await reportRun(client, run);
+    const keeper = await clientForRun(context, args.run);
+    const run = await loadRun(keeper, args.run);
+    const report = await reportRun(keeper, run);
     const style = styleFor(STDOUT);
     const known = { runId: report.runId, facts: factsOf(report) };
     const opening = factsText(known.facts, style);

@@ -3,7 +3,7 @@ import { status } from "../../cli/progress.ts";
 import { reportRun } from "../../graph/inspect.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
-import { localClient } from "../shared/graph-client.ts";
+import { clientForRun } from "../shared/graph-client.ts";
 import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
 
 export default command({
@@ -15,7 +15,7 @@ export default command({
     "tangle graph apply run_4f9a01c2d3e5 --at implement --branch draft",
   ],
   async run({ args, flags, ...context }) {
-    const client = localClient(context);
+    const client = await clientForRun(context, args.run);
     const run = await loadRun(client, args.run);
     const changes = await changesOfRun(client, run, flags.at);
     const { outcome, status: standing, changes: checked, verification } = await reportRun(client, run);

@@ -3,7 +3,7 @@ import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { deleteRun, getRun } from "../../client/graph-runs.ts";
 import { shellJoin } from "../../contract/shell.ts";
-import { localClient } from "../shared/graph-client.ts";
+import { clientForRun } from "../shared/graph-client.ts";
 
 export default command({
   details: [
@@ -13,14 +13,13 @@ export default command({
   flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
   examples: ["tangle graph delete run_4f9a01c2d3e5 --force"],
   async run({ args, flags, ...context }) {
-    const client = localClient(context);
     const runs = [...new Set(args.runs)];
-    for (const id of runs) await getRun(client, id);
+    for (const id of runs) await getRun(await clientForRun(context, id), id);
     const unattended = { what: "Deleting a run needs --force", fix: `tangle graph delete ${shellJoin(runs)} --force` };
     if (!flags.force && !(await confirm(`Delete ${runs.join(", ")}, with any changes not yet applied?`, unattended)))
       return { data: { deleted: [] } };
     for (const id of runs) {
-      await deleteRun(client, id);
+      await deleteRun(await clientForRun(context, id), id);
       status.success(`Deleted run ${id}`);
     }
     return { data: { deleted: runs } };

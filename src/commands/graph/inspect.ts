@@ -3,9 +3,9 @@ import { errorText } from "../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { runSummary } from "../../cli/views/graph/summary.ts";
 import { readPatch } from "../../client/changes.ts";
-import { connect } from "../../client/client.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { inspectRun } from "../../graph/inspect.ts";
+import { clientForRun } from "../shared/graph-client.ts";
 import { offerPage, PAGE_FLAGS } from "../shared/graph-page.ts";
 
 export default command({
@@ -17,7 +17,7 @@ export default command({
   flags: PAGE_FLAGS,
   examples: ["tangle graph inspect run_5282e1c7fd97", "tangle graph inspect run_5282e1c7fd97 --open"],
   async run({ args, flags, ...context }) {
-    const client = connect(context);
+    const client = await clientForRun(context, args.run);
     const report = await inspectRun(client, args.run);
     await offerPage(flags, async () =>
       (await import("../../web/graph/run-page.ts")).runPage(report, (id, from) => readPatch(client, { id }, from)),

@@ -4,15 +4,17 @@ import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { brief } from "../../cli/views/graph/text.ts";
 import { listGraphRuns } from "../../graph/inspect.ts";
 import { listGraphs } from "../../graph/library.ts";
-import { localClient } from "../shared/graph-client.ts";
+import { cloudClient, localClient } from "../shared/graph-client.ts";
 
 const NAME_WIDTH = 30;
 
 export default command({
   details: ["`--json` prints `{graphs, runs}`."],
+  flags: { cloud: { type: "boolean", description: "List your runs on the server, not on this machine" } },
   examples: ["tangle graph list"],
-  async run(context) {
-    const [graphs, runs] = await Promise.all([listGraphs(), listGraphRuns(localClient(context))]);
+  async run({ flags, ...context }) {
+    const client = flags.cloud ? cloudClient(context) : localClient(context);
+    const [graphs, runs] = await Promise.all([listGraphs(), listGraphRuns(client)]);
     const { dim } = styleFor(STDOUT);
     const table = (heads: string[], rows: string[][]): string => columns([heads.map((head) => dim(head)), ...rows]);
     const room = terminalWidth(STDOUT) - Math.max(...graphs.map(({ name }) => name.length)) - "  built-in  ".length;

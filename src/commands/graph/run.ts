@@ -19,6 +19,12 @@ export default command({
       needs: "resume",
       description: "Start a new run from the last visit to this node, or from one such as review#2",
     },
+    cloud: {
+      type: "boolean",
+      conflicts: ["seatAccount", "seatCommand", "secret"],
+      description: "Hand the run to your server, which keeps it going through disconnects and restarts",
+    },
+    detach: { type: "boolean", needs: "cloud", description: "Return as soon as the server has the run" },
     dryRun: { type: "boolean", conflicts: ["resume"], description: "Check and print the graph, and run nothing" },
     ...RUN_FLAGS,
   },
@@ -27,6 +33,7 @@ export default command({
     'tangle graph run implement-review --param task="Add a --quiet flag" --seat codex',
     "tangle graph run --resume run_4f9a01c2d3e5 --param gate.approval=approve",
     "tangle graph run --resume run_4f9a01c2d3e5 --rewind implement",
+    "tangle graph run fix-until-green --cloud --detach",
   ],
   check({ args, flags, typed }) {
     checkSourceFlags(flags);

@@ -13,7 +13,7 @@ import { reportVisit } from "../../graph/inspect.ts";
 import { type Drive, driveRun } from "../../graph/run/drive.ts";
 import type { Watcher } from "../../graph/run/runner.ts";
 
-function watcherFor(client: Client, progress: RunProgress, mayAsk: boolean): Watcher {
+export function watcherFor(client: Client, progress: RunProgress, mayAsk: boolean): Watcher {
   let asking: Promise<unknown> = Promise.resolve();
   const ask: Watcher["ask"] = (question, signal) => {
     const answer = asking.then(() =>

@@ -13,14 +13,15 @@ import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
 import { loadGraph } from "../../graph/library.ts";
 import { checkAnswers, refuseAmbiguous, rewindRun, startRun } from "../../graph/run/drive.ts";
 import type { Plan, Terms } from "../../graph/run/entries.ts";
-import { allNodes } from "../../graph/run/flow-index.ts";
+import { agentsOf } from "../../graph/run/flow-index.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { mergeSeatOptions } from "../../graph/run/state.ts";
 import { findSeats, type Seat, type SeatOptions, type Seats } from "../../graph/seats.ts";
 import { BUDGET_FLAGS } from "./budget.ts";
 import { currentRepository } from "./current-repository.ts";
 import { MILLISECONDS } from "./flags.ts";
-import { localClient } from "./graph-client.ts";
+import { cloudClient, localClient } from "./graph-client.ts";
+import { hostInView } from "./graph-cloud.ts";
 import { driveInView, runFailure } from "./graph-drive.ts";
 import { PARAM_FLAG, splitParams } from "./graph-params.ts";
 import { SEAT_FLAGS, seatOptions, terminalHelp } from "./graph-seats.ts";
@@ -44,7 +45,7 @@ export const RUN_FLAGS = {
   ...START_FLAGS,
 } as const satisfies Flags;
 
-type RunFlags = FlagValues<typeof RUN_FLAGS>;
+type RunFlags = FlagValues<typeof RUN_FLAGS> & { cloud?: boolean; detach?: boolean };
 
 function termsOf(graph: Graph, flags: RunFlags): Terms {
   const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
@@ -58,18 +59,20 @@ function termsOf(graph: Graph, flags: RunFlags): Terms {
 /** Each node is given only the secrets that its own profile names. */
 export async function seatsFor(
   client: Client,
-  { graph, runtime }: Plan,
+  { graph, runtime, cloud }: Plan,
   options: SeatOptions,
   { globals }: Context,
 ): Promise<Seats> {
-  const agents = allNodes(graph).filter((node) => node.kind === "agent");
+  const agents = agentsOf(graph);
   const secretsOf = ({ profile }: AgentNode): Promise<Seat["secrets"]> =>
     secretsFor(
       profile,
       secretKeysOf(profile).filter((key) => options.secrets?.includes(key)),
     );
   for (const node of agents) await secretsOf(node);
-  const seats = await findSeats(client, agents, { ...options, runtime }, terminalHelp(client, globals));
+  // A server uses its own keys, so signing in here would mend nothing.
+  const help = terminalHelp(client, { json: globals.json || Boolean(cloud) });
+  const seats = await findSeats(client, agents, { ...options, runtime }, help);
   const take: Seats["take"] = async (node, terms) =>
     Object.assign(await seats.take(node, terms), { secrets: await secretsOf(node) });
   return { ...seats, take };
@@ -87,15 +90,17 @@ export async function runGraphCommand({
     const text = drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT));
     return { data: { ok: true, dryRun: true, name: source.name, graph }, text };
   }
-  const client = localClient(context);
+  const client = flags.cloud ? cloudClient(context) : localClient(context);
   const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
-  const plan: Plan = { graph, source, params, runtime: flags.runtime, protection };
+  const plan: Plan = { graph, source, params, runtime: flags.runtime, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.
   const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
   const from = flags.from ?? currentRepository();
   if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
   const sandbox = await createWithProgress(client, sourceRequest({ ...flags, from }));
-  return driveInView(client, await startRun(client, plan, sandbox.id, terms), { opening: [], seats }, context.globals);
+  const id = await startRun(client, plan, sandbox.id, terms);
+  if (flags.cloud) return hostInView(client, id, { terms: {}, detach: flags.detach }, context);
+  return driveInView(client, id, { opening: [], seats }, context.globals);
 }
 
 export async function resumeGraphCommand(
@@ -103,7 +108,7 @@ export async function resumeGraphCommand(
   flags: RunFlags & { rewind?: string },
   context: Context,
 ): Promise<Outcome> {
-  const client = localClient(context);
+  const client = flags.cloud ? cloudClient(context) : localClient(context);
   const run = await loadRun(client, runId);
   const { plan, seats: earlier, walk } = run.state;
   try {
@@ -119,6 +124,7 @@ export async function resumeGraphCommand(
       walk.top.ending && !flags.rewind ? { ...plan, graph: { ...plan.graph, nodes: [], edges: [] } } : plan;
     const seats = await seatsFor(client, needed, mergeSeatOptions(earlier, terms.seats), context);
     const id = flags.rewind ? await rewindRun(client, run, flags.rewind) : runId;
+    if (flags.cloud) return await hostInView(client, id, { terms, detach: flags.detach }, context);
     return await driveInView(client, id, { opening: [{ type: "resumed", ...terms }], seats }, context.globals);
   } catch (thrown) {
     return runFailure(runId, TangleError.from(thrown));

@@ -1,6 +1,8 @@
 // What the engine keeps for a graph's run besides its journal. All of these routes are ours.
 
 import * as v from "valibot";
+import { Budget } from "../budget.ts";
+import { HARNESS_IDS } from "../names.ts";
 import { Command, Env, Text, TimeoutMs } from "../sandbox.ts";
 import type { Cost } from "../supervisor-api.ts";
 
@@ -64,3 +66,21 @@ export interface Checkpoint {
   changesId: string;
   conversationId?: string;
 }
+
+const Positive = v.optional(v.pipe(v.number(), v.gtValue(0)));
+const Seat = v.object({ harness: v.picklist(HARNESS_IDS), model: v.optional(Text), effort: v.optional(Text) });
+
+/**
+ * POST /v1/graph-runs/{id}/host has the server take the run as far as it goes, through disconnects and restarts, until
+ * POST …/stop. For a run that it has already, it only passes on the answers.
+ */
+export const HostRun = v.strictObject({
+  seats: v.optional(v.strictObject({ seat: v.optional(Seat) })),
+  budget: v.optional(v.strictObject({ ...Budget.entries, deadlineMs: Positive })),
+  answers: v.optional(v.array(v.object({ gate: Text, choice: Text, note: v.optional(v.string()) }))),
+});
+export type HostRun = v.InferOutput<typeof HostRun>;
+
+/** GET /v1/graph-runs/{id}/entries?after={count} follows the journal, and ends with `rest` once nobody runs it. */
+export type FollowEvent<Entry = unknown> =
+  { event: "entries"; data: { entries: Entry[] } } | { event: "rest"; data: object };

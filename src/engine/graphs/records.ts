@@ -16,6 +16,8 @@ export interface GraphRunRecord extends Pick<SandboxRecord, "blueprint" | "sourc
   name: string;
   createdAt: string;
   baseId: string;
+  /** This server is to run it until it comes to rest, and takes it up again after a restart. */
+  hosted?: boolean;
 }
 
 export interface Lane extends Pick<LaneState, "command"> {
@@ -37,15 +39,16 @@ export function findRun({ store }: Engine, id: string): GraphRunRecord {
 }
 
 export function describeRun({ store }: Engine, run: GraphRunRecord, entries: unknown[]): StoredRun {
-  const { id, name, createdAt, baseId } = run;
+  const { id, name, createdAt, baseId, hosted = false } = run;
   const lanes = store.sandboxes.where("runId", id).flatMap(({ lane }) => lane?.name ?? []);
-  return { id, name, createdAt, baseId, live: isLeased(id), lanes, entries };
+  return { id, name, createdAt, baseId, live: isLeased(store, id) || hosted, lanes, entries };
 }
 
 export async function createRun(context: Context, request: CreateRun): Promise<GraphRunRecord> {
   const { store, pool, caller } = context;
   const fresh = { id: newId("run"), name: request.name, createdAt: new Date().toISOString() };
-  if ("rewinds" in request) return store.graphRuns.put({ ...findRun(context, request.rewinds), ...fresh });
+  if ("rewinds" in request)
+    return store.graphRuns.put({ ...findRun(context, request.rewinds), ...fresh, hosted: false });
   const sandbox = findSandbox(context, request.sandboxId);
   if (sandbox.lane) throw new TangleError("CONFLICT", `Sandbox ${sandbox.name} belongs to run ${sandbox.lane.runId}`);
   const variables = { TANGLE_BASE_COMMIT: sandbox.blueprint.snapshot.base };
@@ -74,7 +77,7 @@ export async function removeLane(context: Context, sandbox: SandboxRecord): Prom
 
 export async function deleteRun(context: Context, { id, family }: GraphRunRecord): Promise<void> {
   const { store, ledger, home } = context;
-  refuseIfLeased(id);
+  refuseIfLeased(store, id);
   for (const sandbox of store.sandboxes.where("runId", id)) await removeLane(context, sandbox);
   const isLast = store.graphRuns.where("family", family).length === 1;
   store.transaction(() => {

@@ -1,9 +1,19 @@
 import { Hono } from "hono/tiny";
-import { CreateRun, LaneCommand, PrepareLane, TakeCheckpoint } from "../../contract/graph/run-api.ts";
+import { TangleError } from "../../contract/errors.ts";
+import {
+  CreateRun,
+  type FollowEvent,
+  HostRun,
+  LaneCommand,
+  PrepareLane,
+  TakeCheckpoint,
+} from "../../contract/graph/run-api.ts";
+import { validate } from "../../contract/validate.ts";
+import { follow, host, stopHosting } from "../graphs/hosting.ts";
 import { findLane, lookUpLane, prepareLane, runInLane, settleLane, takeCheckpoint } from "../graphs/lanes.ts";
 import { createRun, deleteRun, describeRun, findRun, removeLane } from "../graphs/records.ts";
 import { entriesOf } from "../runs/journals.ts";
-import { type Routes, readBody } from "./http.ts";
+import { Count, eventStream, type Routes, readBody } from "./http.ts";
 
 const LANE = "/:id/lanes/:lane{[a-z0-9]+}";
 
@@ -28,6 +38,24 @@ export const graphRoutes = new Hono<Routes>()
   .delete("/:id", async ({ var: { context }, req, json }) => {
     await deleteRun(context, findRun(context, req.param("id")));
     return json({ success: true });
+  })
+  .post("/:id/host", async (call) => {
+    const { context } = call.var;
+    if (!context.remote) throw new TangleError("UNSUPPORTED", "Only `tangle serve` takes a run over");
+    await host(context, context.fetch, findRun(context, call.req.param("id")).id, await readBody(call, HostRun));
+    return call.json({ success: true });
+  })
+  .post("/:id/stop", async ({ var: { context }, req, json }) => {
+    await stopHosting(findRun(context, req.param("id")).id);
+    return json({ success: true });
+  })
+  .get("/:id/entries", (call) => {
+    const { context } = call.var;
+    const { id } = findRun(context, call.req.param("id"));
+    const after = validate(Count, call.req.query("after") ?? "0", "VALIDATION_ERROR", "after is not valid");
+    return eventStream<FollowEvent>(call, async (emit) => {
+      for await (const event of follow(context, id, after)) await emit(event);
+    });
   })
   .post("/:id/rest", async ({ var: { context }, req, json }) => {
     for (const sandbox of context.store.sandboxes.where("runId", findRun(context, req.param("id")).id)) {

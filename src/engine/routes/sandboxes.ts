@@ -6,9 +6,8 @@ import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
 import { describeSandbox, findSandbox, isListed } from "../sandboxes/records.ts";
 import { endTerminals } from "../terminals/index.ts";
-import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
+import { Count, eventStream, progressTo, type Routes, readBody } from "./http.ts";
 
-const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
 const ListQuery = v.object({
   status: v.optional(v.string()),
   limit: v.optional(v.pipe(Count, v.minValue(1), v.maxValue(1000)), "1000"),

@@ -1,5 +1,5 @@
 // Append-only journals of runs that a client drives. Only the holder of a journal's lease may add to it.
-
+import { EventEmitter } from "node:events";
 import { TangleError } from "../../contract/errors.ts";
 import type { LeaseEvent } from "../../contract/supervisor-api.ts";
 import type { Context } from "../engine.ts";
@@ -12,16 +12,32 @@ export interface EntryRecord {
   entries: unknown[];
 }
 
-/** In memory, since a lease lasts only as long as its connection. */
-const leases = new Map<string, string>();
+/** In memory, since a lease lasts only as long as its connection. A server's users each have their own. */
+interface Holdings {
+  leases: Map<string, string>;
+  news: EventEmitter;
+}
+const holdings = new WeakMap<Store, Holdings>();
 
-export const isLeased = (journalId: string): boolean => leases.has(journalId);
+function holdingsOf(store: Store): Holdings {
+  if (!holdings.has(store)) holdings.set(store, { leases: new Map(), news: new EventEmitter().setMaxListeners(0) });
+  return holdings.get(store) as Holdings;
+}
+
+export const isLeased = (store: Store, journalId: string): boolean => holdingsOf(store).leases.has(journalId);
 
 export const entriesOf = ({ entries }: Store, journalId: string): unknown[] =>
   entries.where("journalId", journalId).flatMap((record) => record.entries);
 
-export function refuseIfLeased(journalId: string): void {
-  if (leases.has(journalId)) {
+/** Wakes those who follow the journal. With no entries, it says that whoever ran it may have gone. */
+export const announce = (store: Store, journalId: string, entries: unknown[] = []): void =>
+  void holdingsOf(store).news.emit(`journal ${journalId}`, entries);
+
+export const newsOf = ({ store, signal }: Context, journalId: string): AsyncIterableIterator<unknown[][]> =>
+  EventEmitter.on(holdingsOf(store).news, `journal ${journalId}`, { signal });
+
+export function refuseIfLeased(store: Store, journalId: string): void {
+  if (isLeased(store, journalId)) {
     throw new TangleError("IN_PROGRESS", `Run ${journalId} is going on in another process`, {
       nextStep: "Wait for it to end, or stop it there with Ctrl-C.",
     });
@@ -30,15 +46,21 @@ export function refuseIfLeased(journalId: string): void {
 
 export function takeLease({ store, signal }: Context, journalId: string): LeaseEvent["data"] {
   signal.throwIfAborted();
-  refuseIfLeased(journalId);
+  refuseIfLeased(store, journalId);
+  const { leases } = holdingsOf(store);
   const lease = crypto.randomUUID();
   leases.set(journalId, lease);
-  signal.addEventListener("abort", () => leases.delete(journalId));
+  signal.addEventListener("abort", () => {
+    leases.delete(journalId);
+    announce(store, journalId);
+  });
   return { lease, entries: entriesOf(store, journalId) };
 }
 
 export function appendEntries({ store }: Context, journalId: string, lease: string, entries: unknown[]): void {
-  if (leases.get(journalId) !== lease) throw new TangleError("CONFLICT", `This process no longer holds ${journalId}`);
+  if (holdingsOf(store).leases.get(journalId) !== lease)
+    throw new TangleError("CONFLICT", `This process no longer holds ${journalId}`);
   // Ids in order keep an insert to the last page of their index.
   if (entries.length > 0) store.entries.put({ id: Bun.randomUUIDv7(), journalId, entries });
+  announce(store, journalId, entries);
 }

@@ -1,4 +1,5 @@
 // Each user has an engine, a home and a database of their own, so no query can return another's work.
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Hono } from "hono/tiny";
@@ -6,6 +7,7 @@ import type { CallerEnv } from "../../contract/local-engine.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import { createApp } from "../app.ts";
 import type { Engine } from "../engine.ts";
+import { resumeHostedRuns } from "../graphs/hosting.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../housekeeping.ts";
 import { haltEngine, openEngine } from "../open.ts";
 import type { Routes } from "../routes/http.ts";
@@ -44,6 +46,7 @@ function openUser(name: string, { rules, env }: ServerSettings): User {
   const caller = withoutLogins(env, home);
   const app = createApp(engine, () => caller);
   engine.work.track(removeLeftovers(engine, findLeftovers(engine), caller));
+  resumeHostedRuns(engine, (request) => app.fetch(request));
   return { name, engine, app, caller, tidiedAt: 0 };
 }
 

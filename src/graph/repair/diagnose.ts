@@ -57,7 +57,7 @@ export function diagnose(state: RunState, live: boolean): Diagnosis {
       return { owner: "task", reason, visit: id, cause: `The graph stopped: ${cause}`, nextStep, fix };
     const again = {
       nextStep: "To answer otherwise, go back to the gate.",
-      fix: resumeCommand(state.id, "--rewind", id),
+      fix: resumeCommand(state, "--rewind", id),
     };
     return {
       owner: "task",

@@ -71,7 +71,7 @@ export function refuseAmbiguous(state: RunState, answers: GateAnswer[]): void {
     throw new TangleError("GATE_CHOICE_INVALID", `${visits.length} visits wait at gate ${gate}`, {
       cause: visits.slice(0, 10).join(", "),
       nextStep: "Name the one to answer.",
-      fix: resumeCommand(state.id, "--param", `gate.${visits[0]}=${choice}`),
+      fix: resumeCommand(state, "--param", `gate.${visits[0]}=${choice}`),
     });
   }
 }
@@ -81,10 +81,16 @@ export interface Drive {
   opening: Event[];
   seats: Seats;
   watcher: Watcher;
+  /** Called once the opening is stored. */
+  onTakenUp?(runner: Runner): void;
 }
 
 /** Refused while another process has the run. Once it has been taken up, every ending is a report. */
-export async function driveRun(client: Client, id: string, { opening, seats, watcher }: Drive): Promise<GraphReport> {
+export async function driveRun(
+  client: Client,
+  id: string,
+  { opening, seats, watcher, onTakenUp }: Drive,
+): Promise<GraphReport> {
   const steady = withSignal(client, undefined);
   using journal = await openJournal<Entry>(steady, id);
   const stored = { ...(await getRun<Entry>(steady, id)), entries: journal.entries, live: false };
@@ -93,6 +99,8 @@ export async function driveRun(client: Client, id: string, { opening, seats, wat
   let fault: TangleError | undefined;
   try {
     for (const event of opening) runner.recorder.add(event);
+    await runner.recorder.flush();
+    onTakenUp?.(runner);
     await runner.run();
     runner.recorder.add({ type: "rested", status: verdictOf(state, false, client.signal?.aborted ?? false).status });
     await runner.recorder.flush();
@@ -101,7 +109,7 @@ export async function driveRun(client: Client, id: string, { opening, seats, wat
     fault = TangleError.from(thrown);
   }
   const lost = (error: TangleError): TangleError => {
-    const { nextStep, fix } = stoppedError(id);
+    const { nextStep, fix } = stoppedError(state);
     return TangleError.fromWire({ ...error.toWire(), nextStep, fix, details: { runId: id } });
   };
   // After a fault, only what the engine stored counts.

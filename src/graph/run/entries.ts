@@ -16,6 +16,8 @@ export interface Plan {
   /** What is put back before the graph's check. */
   protection?: Pick<VerifyRequest, "protect" | "protectDefaults">;
   rewoundFrom?: string;
+  /** A server runs it. */
+  cloud?: boolean;
 }
 
 export interface GateAnswer {
@@ -84,6 +86,8 @@ export interface Failed extends Outcome {
 export type Event =
   | { type: "started"; plan: Plan }
   | ({ type: "resumed" } & Terms)
+  /** Answers that came while it was running. */
+  | { type: "answered"; answers: GateAnswer[] }
   | ({ type: "revised" } & Pick<Plan, "graph" | "source">)
   /** The files that a visit begins from, where they are not simply those of the visit before. */
   | { type: "merged"; visit: string; changesId: string; conflicts: string[]; candidates?: Candidate[] }

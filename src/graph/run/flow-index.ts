@@ -1,4 +1,4 @@
-import type { Flow, GraphNode, MapEdge, RouteEdge } from "../../contract/graph/graph.ts";
+import type { AgentNode, Flow, GraphNode, MapEdge, RouteEdge } from "../../contract/graph/graph.ts";
 
 export interface Placed<Edge> {
   edge: Edge;
@@ -52,3 +52,5 @@ export const allNodes = (flow: Flow): GraphNode[] => [
 /** The node that supervises a flow with no entry. */
 export const rootOf = ({ nodes, edges }: Flow): string =>
   edges.find((edge) => edge.kind === "delegates")?.from ?? (nodes[0]?.id as string);
+
+export const agentsOf = (flow: Flow): AgentNode[] => allNodes(flow).filter((node) => node.kind === "agent");

@@ -47,6 +47,7 @@ export class Runner {
   private readonly lanes: Set<string>;
   private readonly running = new Map<Visit, AbortController>();
   private readonly awaitingShare = new Set<Visit>();
+  private readonly parked: Visit[] = [];
   private readonly claimed = new WeakSet<GateAnswer>();
   private readonly chores = new Set<Promise<unknown>>();
   private readonly stopping = new AbortController();
@@ -77,6 +78,15 @@ export class Runner {
     await Promise.all(this.chores);
     if (this.stopping.signal.aborted && !signal?.aborted) throw this.stopping.signal.reason;
     await this.recorder.flush();
+  }
+
+  /** Gives gates their answers while other nodes run. False once it is too late for that. */
+  answer(answers: GateAnswer[]): boolean {
+    if (this.running.size === 0) return false;
+    this.recorder.add({ type: "answered", answers });
+    this.parts.state.walk.due.push(...this.parked.splice(0));
+    this.advance();
+    return true;
   }
 
   private stop(reason: unknown): void {
@@ -140,6 +150,7 @@ export class Runner {
       if (deadline && deadline.leftMs <= 0) throw deadline.error;
       const done = await this.parts.perform(step);
       if (done) this.recorder.add({ type: "finished", visit: visit.id, ...step.outcome, ...done });
+      else this.parked.push(visit);
     } catch (thrown) {
       const error = TangleError.from(signal.aborted ? signal.reason : thrown);
       const ended = { visit: visit.id, ...step.outcome };

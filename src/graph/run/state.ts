@@ -91,6 +91,7 @@ export class RunState {
   apply(entry: Entry): void {
     if (entry.type === "resumed") this.resume(entry, entry.at);
     else if (entry.type === "revised") this.revise(entry);
+    else if (entry.type === "answered") this.queue(entry.answers);
     else if (entry.type === "rested") this.restedAs = entry.status;
     else if (entry.type !== "started") {
       this.clock = { activeMs: this.activeMs(entry.at), at: entry.at };
@@ -108,7 +109,7 @@ export class RunState {
     this.restedAs = undefined;
     this.seats = mergeSeatOptions(this.seats, seats);
     this.overrides = { ...this.overrides, ...budget };
-    this.answers = [...this.answers.filter(({ gate }) => !answers.some((answer) => answer.gate === gate)), ...answers];
+    this.queue(answers);
     for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;
   }
 
@@ -156,6 +157,10 @@ export class RunState {
       if (entry.type === "finished" || entry.collected) this.walk.accept(entry);
       else this.failures.push(entry.visit);
     }
+  }
+
+  private queue(answers: GateAnswer[]): void {
+    this.answers = [...this.answers.filter(({ gate }) => !answers.some((answer) => answer.gate === gate)), ...answers];
   }
 
   private takeAnswer(gate: string): void {

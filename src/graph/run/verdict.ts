@@ -13,8 +13,8 @@ export interface Verdict {
   waiting: (Visit & { node: GateNode })[];
 }
 
-export const resumeCommand = (id: string, ...flags: string[]): string =>
-  `tangle graph run ${shellJoin(["--resume", id, ...flags])}`;
+export const resumeCommand = ({ id, plan }: RunState, ...flags: string[]): string =>
+  `tangle graph run ${shellJoin([...(plan.cloud ? ["--cloud"] : []), "--resume", id, ...flags])}`;
 
 function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireError {
   const [code, message, nextStep, fix]: [ErrorCode, string, string, string] =
@@ -29,7 +29,8 @@ function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireE
   return { code, message, cause: detail, nextStep, fix, details: { reason } };
 }
 
-function adviceFor({ id, budget }: RunState, visit: Visit, error: WireError): Pick<WireError, "nextStep" | "fix"> {
+function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireError, "nextStep" | "fix"> {
+  const { id, budget } = state;
   const { code, details } = error;
   const inspect = `tangle graph inspect ${id}`;
   if (code === "BUDGET_EXHAUSTED") {
@@ -37,7 +38,7 @@ function adviceFor({ id, budget }: RunState, visit: Visit, error: WireError): Pi
       return { nextStep: "Raise the map's itemBudget in the graph, and start a new run.", fix: inspect };
     const dollars = budget.maxUsd ? ["--max-spend-usd", 2 * budget.maxUsd] : [];
     const raised = (details?.raise as unknown[] | undefined) ?? ["--max-tokens", 2 * budget.maxTokens, ...dollars];
-    return { nextStep: "Go on with a higher cap.", fix: resumeCommand(id, ...raised.map(String)) };
+    return { nextStep: "Go on with a higher cap.", fix: resumeCommand(state, ...raised.map(String)) };
   }
   if (code === "MERGE_CONFLICT") return { nextStep: error.nextStep, fix: `tangle graph diff ${id}` };
   if (details?.missing) return { nextStep: "The check found nothing to read.", fix: `tangle graph repair ${id}` };
@@ -47,7 +48,7 @@ function adviceFor({ id, budget }: RunState, visit: Visit, error: WireError): Pi
   const longer = code === "TIMEOUT" && "If it needs longer, give the node a timeoutMs and start a new run.";
   return {
     nextStep: [...own, longer, `This run goes on from ${visit.id}.`].filter(Boolean).join("\n"),
-    fix: resumeCommand(id),
+    fix: resumeCommand(state),
   };
 }
 
@@ -71,28 +72,28 @@ function failureOf(state: RunState, visit: Visit): Pick<Verdict, "ending" | "err
 /** Several items of a map can wait at one gate, so there an answer names the visit. */
 export const gateName = ({ id, node, scope }: Visit): string => (scope.item ? id : node.id);
 
-function gateError(id: string, visit: Verdict["waiting"][number]): WireError {
+function gateError(state: RunState, visit: Verdict["waiting"][number]): WireError {
   const [gate, { question, choices }] = [gateName(visit), visit.node];
   return {
     code: "GATE_ANSWER_REQUIRED",
     message: `The run waits at gate ${gate}`,
     cause: question,
     nextStep: `Answer with one of: ${choices.join(", ")}.`,
-    fix: resumeCommand(id, "--param", `gate.${gate}=${choices[0]}`),
+    fix: resumeCommand(state, "--param", `gate.${gate}=${choices[0]}`),
     details: { gate, choices },
   };
 }
 
-export const stoppedError = (id: string): WireError => ({
+export const stoppedError = (state: RunState): WireError => ({
   code: "RUN_STOPPED",
   message: "The run was stopped",
   nextStep: "What finished is kept, and the run can go on.",
-  fix: resumeCommand(id),
+  fix: resumeCommand(state),
 });
 
 /** `cutShort` says that it did not get as far as it could. */
 export function verdictOf(state: RunState, live: boolean, cutShort = state.restedAs !== "waiting"): Verdict {
-  const { id, walk, failures } = state;
+  const { walk, failures } = state;
   const { ending } = walk.top;
   const pending = [...walk.visits.values()].filter(isPending);
   const waiting = pending.filter((visit): visit is Verdict["waiting"][number] => visit.node.kind === "gate");
@@ -102,6 +103,6 @@ export function verdictOf(state: RunState, live: boolean, cutShort = state.reste
   const failed = pending.find((visit) => failures.includes(visit.id));
   if (failed) return { status: "failed", ...failureOf(state, failed), waiting };
   const [gate] = waiting;
-  if (gate && !cutShort) return { status: "waiting", error: gateError(id, gate), waiting };
-  return { status: "interrupted", error: stoppedError(id), waiting };
+  if (gate && !cutShort) return { status: "waiting", error: gateError(state, gate), waiting };
+  return { status: "interrupted", error: stoppedError(state), waiting };
 }
