@@ -7,7 +7,7 @@ import { type Provider, VENDOR_MODELS, vendorOfModel } from "../gateway/provider
 import type { Seat } from "../turns/select-backend.ts";
 import { loginCommand, mendedBy } from "./failures.ts";
 import { findLogins, type Login, type LoginPlaces } from "./find.ts";
-import { staysOutside } from "./with-login.ts";
+import { hidingStreamedTokens, staysOutside } from "./with-login.ts";
 
 /** With no APIs, the gateway forwards nothing for it. */
 function providerOf(login: Login, harness: Harness, caller: CallerEnv): Provider {
@@ -57,7 +57,8 @@ export function loginSeat(
     });
   }
   const through = providerOf(login, harness, places.caller);
-  return { harness, provider: through, api: through.apis[0], model, login };
+  const reader: Harness["reader"] = (turn) => hidingStreamedTokens(login, harness.reader(turn));
+  return { harness: { ...harness, reader }, provider: through, api: through.apis[0], model, login };
 }
 
 /** What to add to "no key", for someone who pays by subscription. */

@@ -1,7 +1,9 @@
 import { posix } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
+import { holdBack, mapTexts } from "../../contract/mask.ts";
 import { type Usage, usageOf } from "../../contract/usage.ts";
-import type { TurnSetup } from "../../harnesses/harness.ts";
+import { textEvents } from "../../harnesses/events.ts";
+import type { AgentEvent, TurnReader, TurnSetup } from "../../harnesses/harness.ts";
 import type { Grant } from "../../harnesses/login.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
@@ -72,6 +74,25 @@ export function hideTokens(login: Login | undefined, text: string): string {
 }
 
 export const withoutTokens = (login: Login | undefined, message: object): object =>
-  login
-    ? JSON.parse(JSON.stringify(message, (_, value) => (typeof value === "string" ? hideTokens(login, value) : value)))
-    : message;
+  login ? mapTexts(message, (text) => hideTokens(login, text)) : message;
+
+/** A model that repeats a token sends it in pieces, so no one line of the agent's output holds it. */
+export function hidingStreamedTokens(login: Login, reader: TurnReader): TurnReader {
+  let held = "";
+  function release(): AgentEvent[] {
+    const text = held;
+    held = "";
+    return textEvents(text);
+  }
+  function hide(event: AgentEvent): AgentEvent[] {
+    if (event.type !== "text") return [...release(), event];
+    const [shown, rest] = holdBack(hideTokens(login, held + event.delta), [...login.secrets]);
+    held = rest;
+    return textEvents(shown);
+  }
+  return {
+    ...reader,
+    read: (message) => reader.read(message).flatMap(hide),
+    exited: (exitCode, stderr) => [...release(), ...(reader.exited?.(exitCode, stderr) ?? [])],
+  };
+}

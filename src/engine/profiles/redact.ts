@@ -1,6 +1,7 @@
 // An agent can print the secrets in its environment, and what it says is stored.
 import { TangleError } from "../../contract/errors.ts";
-import { formsOf, mapTexts, maskForms } from "../../contract/mask.ts";
+import { formsOf, holdBack, mapTexts, maskForms } from "../../contract/mask.ts";
+import { textEvents } from "../../harnesses/events.ts";
 import type { AgentEvent } from "../../harnesses/harness.ts";
 import type { SecretValues } from "./secrets.ts";
 
@@ -16,11 +17,9 @@ export class Redactor {
   events(event: AgentEvent): AgentEvent[] {
     if (this.forms.length === 0 || event.type === "reply" || event.type === "session") return [event];
     if (event.type !== "text") return [...this.flush(), { ...this.deep(event), type: event.type } as AgentEvent];
-    const text = maskForms(this.held + event.delta, this.forms);
-    let cut = Math.max(0, text.length - (this.forms[0]?.length ?? 0));
-    while (cut < text.length && !this.forms.some((form) => form.startsWith(text.slice(cut)))) cut++;
-    this.held = text.slice(cut);
-    return cut > 0 ? [{ type: "text", delta: text.slice(0, cut) }] : [];
+    const [shown, held] = holdBack(maskForms(this.held + event.delta, this.forms), this.forms);
+    this.held = held;
+    return textEvents(shown);
   }
 
   error(thrown: unknown): unknown {
@@ -32,7 +31,7 @@ export class Redactor {
   private flush(): AgentEvent[] {
     const delta = this.held;
     this.held = "";
-    return delta ? [{ type: "text", delta }] : [];
+    return textEvents(delta);
   }
 
   deep<T extends object>(value: T): T {
