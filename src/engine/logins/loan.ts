@@ -17,7 +17,7 @@ export class Loan {
   overtaken = false;
   private version = 0;
   private readonly stream: Stream;
-  private readonly poll = setInterval(() => this.passOn(), HOST_POLL_MS);
+  private poll?: Timer;
   private following?: Promise<void>;
 
   constructor(
@@ -34,6 +34,7 @@ export class Loan {
   async start(): Promise<void> {
     await this.patiently(this.stream.message());
     running.add(this);
+    this.poll = setInterval(() => this.passOn(), HOST_POLL_MS);
     this.following = this.follow().catch((error) => {
       if (!this.stream.signal.aborted) console.error(error);
     });

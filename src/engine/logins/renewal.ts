@@ -1,5 +1,6 @@
 // Taking renewed tokens back from a sandbox, which may send anything.
-import { realpathSync, renameSync, writeFileSync } from "node:fs";
+import { realpathSync } from "node:fs";
+import { writePrivateFile } from "../../contract/private-file.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import { type Login, readDocument } from "./find.ts";
 
@@ -43,20 +44,13 @@ export function tokensIn(document: Fields, renewable: readonly string[]): string
   });
 }
 
-/** Never half written, and a link into someone's dotfiles stays one. */
-export function replaceFile(path: string, text: string): void {
-  const real = realpathSync(path);
-  const aside = `${real}.${crypto.randomUUID()}.tmp`;
-  writeFileSync(aside, text, { mode: 0o600, flush: true });
-  renameSync(aside, real);
-}
-
 /** Saves a renewal of `lent`, unless the user's login has moved on since. Returns what the sandbox now holds. */
 export function saveRenewal({ source, vendor, method }: Login, lent: Fields, returned: Fields): Fields | undefined {
   const whole = readDocument(source);
   if (!Bun.deepEquals(vendor.take(whole)?.document, lent)) return undefined;
   const renewed = withRenewal(whole, lent, returned, method.renewable);
   if (!renewed || Bun.deepEquals(renewed, whole)) return undefined;
-  replaceFile(source, `${JSON.stringify(renewed, null, 2)}\n`);
+  // A link into someone's dotfiles stays one.
+  writePrivateFile(realpathSync(source), `${JSON.stringify(renewed, null, 2)}\n`);
   return vendor.take(renewed)?.document;
 }

@@ -6,21 +6,24 @@ import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 
 const READ_TIMEOUT_MS = 10_000;
-const MAX_LINES = 100_000;
+const MAX_BYTES = 64 * 2 ** 20;
 
 /** What a session has used so far, by the agent's own log under `folder`. Undefined when that cannot be read. */
 export async function loggedUsage(box: Box, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
   if (!usageLog) return undefined;
-  const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -n ${MAX_LINES}`;
+  const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -c ${MAX_BYTES + 1}`;
   const lines = new JsonLines();
   const records: Fields[] = [];
+  let size = 0;
   const collect = (bytes: Uint8Array, from: string): void => {
-    if (from === "stdout" && records.length < MAX_LINES) records.push(...lines.feed(bytes).map(fieldsOf));
+    if (from !== "stdout") return;
+    size += bytes.length;
+    if (size <= MAX_BYTES) records.push(...lines.feed(bytes).map(fieldsOf));
   };
   try {
     const job = new Job(box, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
     await job.wait(collect, AbortSignal.timeout(READ_TIMEOUT_MS));
-    return usageLog.total(records);
+    return size > MAX_BYTES ? undefined : usageLog.total(records);
   } catch {
     return undefined;
   }
