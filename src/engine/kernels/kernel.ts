@@ -36,19 +36,22 @@ export class Kernel {
   alive = true;
   private readonly token = crypto.randomUUID();
   private readonly job: Job;
-  private readonly exited: Promise<number>;
   /** Between cells there is nobody to give output to. */
-  private listener?: OutputHandler;
+  private cell?: { onOutput: OutputHandler; resolve(reply: unknown): void; reject(reason: unknown): void };
 
   constructor(
     box: Box,
     private readonly program: KernelProgram,
   ) {
     this.job = new Job(box, { argv: [...program.argv, this.token], stdin: true, shell: true });
-    this.exited = this.job
-      .wait((bytes, from) => this.listener?.(bytes, from), new AbortController().signal)
-      .finally(() => (this.alive = false));
-    this.exited.catch(() => {});
+    // One reaction for all cells: one each would keep every result in memory for as long as the kernel lives.
+    this.job
+      .wait((bytes, from) => this.cell?.onOutput(bytes, from), new AbortController().signal)
+      .finally(() => (this.alive = false))
+      .then(
+        (exitCode) => this.cell?.resolve({ exitCode, results: [] }),
+        (thrown) => this.cell?.reject(thrown),
+      );
   }
 
   /** If `signal` aborts, the kernel is ended: nothing less stops every kind of code. */
@@ -58,14 +61,14 @@ export class Kernel {
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
     const abort = (): void => reject(signal.reason);
     signal.addEventListener("abort", abort);
-    this.listener = async (bytes, from) => {
+    const read: OutputHandler = async (bytes, from) => {
       const output = streams[from].add(bytes);
       if (output.length > 0) await onOutput(output, from);
       const { stdout, stderr } = streams;
       if (stdout.lastLine && stderr.lastLine !== undefined) resolve(JSON.parse(stdout.lastLine));
     };
-    this.exited.then((exitCode) => resolve({ exitCode, results: [] }), reject);
-    // A write fails only if the kernel has gone, which `exited` tells better.
+    this.cell = { onOutput: read, resolve, reject };
+    // A write fails only if the kernel has gone, which its exit tells better.
     this.job.write(Buffer.from(this.program.encode(cell))).catch(() => {});
     try {
       return validate(CellReply, await promise, "SANDBOX_LOST", "The kernel's answer is not valid");
@@ -73,7 +76,7 @@ export class Kernel {
       await this.stop();
       throw thrown;
     } finally {
-      this.listener = undefined;
+      this.cell = undefined;
       signal.removeEventListener("abort", abort);
     }
   }
