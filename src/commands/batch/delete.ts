@@ -3,6 +3,7 @@ import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { deleteBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
+import { TangleError } from "../../contract/errors.ts";
 import { shellQuote } from "../../contract/shell.ts";
 import { RESULT_ARGS } from "../shared/batch-result.ts";
 
@@ -19,7 +20,7 @@ export default command({
       fix: `tangle batch delete ${shellQuote(batch)} --force`,
     };
     if (!flags.force && !(await confirm(`Delete batch ${batch} and its diffs?`, unattended)))
-      return { data: { deleted: [] } };
+      throw new TangleError("CANCELLED", "Nothing was deleted");
     const batchId = await deleteBatch(connect(context), batch);
     status.success(`Deleted batch ${batchId}`);
     return { data: { deleted: [batchId] } };
