@@ -1,3 +1,4 @@
+import { DEFAULT_ENVIRONMENT } from "./environment.ts";
 import { TangleError } from "./errors.ts";
 import type { FleetPolicy } from "./fleet.ts";
 import type { CreateSandboxInput } from "./sandbox.ts";
@@ -25,7 +26,7 @@ export function checkFleetPolicy(policy: FleetPolicy, machines: readonly Asked[]
   }
   if (policy.allowAccelerators === false && accelerators > 0) throw policyBreach("allowAccelerators", "it has GPUs");
   if (policy.maxTotalStorageMb !== undefined) throw policyBreach("maxTotalStorageMb", "no runtime can limit a disk");
-  for (const { runtime, environment = "default" } of machines) {
+  for (const { runtime, environment = DEFAULT_ENVIRONMENT } of machines) {
     if (runtime && policy.allowedDrivers?.includes(runtime) === false)
       throw policyBreach("allowedDrivers", `${runtime} is not among them`);
     if (policy.allowedEnvironments?.includes(environment) === false)
