@@ -6,6 +6,13 @@ export type HarnessId = (typeof HARNESS_IDS)[number];
 export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
 export type RuntimeId = (typeof RUNTIME_IDS)[number];
 
+export const SANDBOX_NAME = {
+  pattern: /^[A-Za-z0-9][\w.-]{0,63}$/,
+  expected: "1 to 64 letters, digits or ._- and start with a letter or digit",
+};
+
+export const SESSION_ID = { pattern: /^[\w.-]{1,128}$/, expected: "1 to 128 letters, digits or ._-" };
+
 export const NETWORK_MODES = ["public", "none"] as const;
 
 /** Anthropic Messages, OpenAI Chat Completions and OpenAI Responses. */

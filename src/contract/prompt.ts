@@ -3,7 +3,7 @@ import { Budget, BudgetId } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import type { WireError } from "./errors.ts";
 import type { HubApproval } from "./hub.ts";
-import { type HarnessId, RUNTIME_IDS } from "./names.ts";
+import { type HarnessId, RUNTIME_IDS, SESSION_ID } from "./names.ts";
 import { Connections } from "./profile/hosted-fields.ts";
 import { mapOf } from "./profile/shapes.ts";
 import { Backend, Command, Text, TimeoutMs } from "./sandbox.ts";
@@ -42,7 +42,7 @@ export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
 export const RunRequest = v.object({
   id: v.optional(v.string()),
   parts: v.pipe(v.array(v.object({ type: v.literal("text"), text: v.string() })), v.minLength(1)),
-  sessionId: v.optional(v.pipe(v.string(), v.regex(/^[\w.-]{1,128}$/, "must be 1 to 128 letters, digits or ._-"))),
+  sessionId: v.optional(v.pipe(v.string(), v.regex(SESSION_ID.pattern, `must be ${SESSION_ID.expected}`))),
   backend: v.optional(Backend),
   /** Refuse a `sessionId` that does not exist, instead of starting a session of that name. */
   requireSession: v.optional(v.boolean()),

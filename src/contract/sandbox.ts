@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import type { WireError } from "./errors.ts";
 import { ACCOUNT_ID } from "./logins.ts";
-import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId } from "./names.ts";
+import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId, SANDBOX_NAME } from "./names.ts";
 import { AgentProfile } from "./profile/schema.ts";
 import { UploadId } from "./source/upload.ts";
 
@@ -64,12 +64,7 @@ const SourceRef = v.pipe(
 
 /** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
 export const CreateSandbox = v.object({
-  name: v.optional(
-    v.pipe(
-      v.string(),
-      v.regex(/^[A-Za-z0-9][\w.-]{0,63}$/, "must be 1 to 64 letters, digits or ._- and start with a letter or digit"),
-    ),
-  ),
+  name: v.optional(v.pipe(v.string(), v.regex(SANDBOX_NAME.pattern, `must be ${SANDBOX_NAME.expected}`))),
   environment: v.optional(Text),
   runtime: v.optional(v.picklist(RUNTIME_IDS)),
   resources: v.optional(Resources),

@@ -29,11 +29,23 @@ test("configure changes the model that the next prompt calls, and refuses one th
   const world = current();
   const box = await world.create("--backend", "codex");
   const configure = (...flags: string[]) => world.tangle(["backend", "configure", box, "--json", ...flags]);
-  expect((await configure("--model", "openai/gpt-5-mini")).json).toEqual({ model: { model: "openai/gpt-5-mini" } });
+  expect((await configure("--model", "opnai/gpt-5-mini")).stderr).toContain("opnai is not a provider");
+  const known = await configure("--model", "openai/gpt-5-mini");
+  expect(known.json).toEqual({ model: { model: "openai/gpt-5-mini" } });
+  expect(known.stderr).not.toContain("not a provider");
   expect((await configure()).json).toEqual({});
   expect((await configure("--model", "anthropic/claude-haiku-4-5")).exitCode).toBe(78);
   world.model.setScript(({ model }) => ({ text: model }));
   expect((await world.ok(["agent", "prompt", box, "Which?", "--json"])).json.response).toBe("gpt-5-mini");
+});
+
+test("a rejected key leaves no sandbox behind from --from", async () => {
+  const world = current();
+  const from = world.write("rejected", { "a.txt": "a" });
+  const args = ["agent", "prompt", "Hi", "--from", from, "--harness", "pi", "--json"];
+  const { exitCode, json } = await world.tangle(args, { env: { ANTHROPIC_API_KEY: "bad", OPENAI_API_KEY: "bad" } });
+  expect([exitCode, json.sandboxDeleted]).toEqual([77, true]);
+  expect((await world.tangle(["sandbox", "get", json.sandboxId, "--json"])).json.error.code).toBe("NOT_FOUND");
 });
 
 test("restart ends a running turn, keeps its files and session, and prints no JSON", async () => {

@@ -11,12 +11,12 @@ import { applyChanges } from "../../client/changes.ts";
 import { type Client, connect } from "../../client/client.ts";
 import { runPrompt, selectBackend } from "../../client/prompt.ts";
 import { PromptFold, type PromptOutcome, withFailure } from "../../client/prompt-fold.ts";
-import { getSandbox } from "../../client/sandboxes.ts";
+import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { tangleHome } from "../../contract/local-engine.ts";
 import { ACCOUNT_ID } from "../../contract/logins.ts";
-import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
+import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "../shared/connections.ts";
@@ -26,8 +26,6 @@ import { createPromptDisplay } from "../shared/prompt-display.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "../shared/verify.ts";
-
-const SESSION_ID = { pattern: /^[\w.-]{1,128}$/, expected: "1 to 128 letters, digits or ._-" };
 
 type Finished = PromptOutcome & { applied?: { target: string; files: string[] } };
 
@@ -56,6 +54,14 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
     return withFailure(result, TangleError.from(thrown));
   }
 }
+
+/** The key or login was rejected before the agent did anything, so a sandbox made for the turn holds nothing. */
+const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: PromptResult): boolean =>
+  errorCode === "PROVIDER_AUTH" &&
+  !response &&
+  !toolInvocations.length &&
+  !usage?.totalTokens &&
+  changes?.files.length === 0;
 
 function resultDocument({ result, failure, applied }: Finished, streamed: boolean): object {
   const document = { ...result, applied, ...(streamed && { outcome: result.status, tokenUsage: result.usage }) };
@@ -185,6 +191,17 @@ export default command({
       return new PromptFold().finish({ sandboxId, durationMs: 0 }, TangleError.from(thrown));
     });
     display.finish(turn.result.response);
+    if (
+      flags.from &&
+      neverBegan(turn.result) &&
+      (await deleteSandbox(client, sandboxId).then(
+        () => true,
+        () => false,
+      ))
+    ) {
+      status.info(`Deleted sandbox ${sandboxId}, in which nothing was done`);
+      return { data: { ...resultDocument(turn, flags.stream), sandboxDeleted: true }, failure: turn.failure };
+    }
 
     const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
     const { result, failure, applied } = finished;

@@ -1,8 +1,18 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { configureBackend } from "../../client/backend.ts";
-import { connect } from "../../client/client.ts";
+import { type Client, connect } from "../../client/client.ts";
+import { selectBackend } from "../../client/prompt.ts";
+import { getSandbox } from "../../client/sandboxes.ts";
 import { BOX, backendOf } from "../shared/flags.ts";
+
+/** A model's own name may hold a slash, as at OpenRouter, so a mistyped provider cannot be refused. */
+async function warnOfUnknownPrefix(client: Client, box: string, model: string): Promise<void> {
+  const { backend, runtime } = await getSandbox(client, box);
+  const seat = await selectBackend(client, { backend, runtime });
+  if (seat.model !== model) return;
+  status.warn(`${model.split("/")[0]} is not a provider, so ${seat.provider} will be asked for the model ${model}`);
+}
 
 export default command({
   details: ["Sessions that have begun keep their model. `--json` prints the configuration that was sent."],
@@ -11,7 +21,10 @@ export default command({
   examples: ["tangle backend configure my-box --model anthropic/claude-haiku-4-5"],
   async run({ args, flags, ...context }) {
     const configuration = { model: backendOf(undefined, flags.model)?.model };
-    await configureBackend(connect(context), args.box, configuration);
+    const client = connect(context);
+    await configureBackend(client, args.box, configuration);
+    // With no key yet, or on a host that cannot say, there is nothing to warn of.
+    if (flags.model?.includes("/")) await warnOfUnknownPrefix(client, args.box, flags.model).catch(() => {});
     if (flags.model) status.success(`New sessions in ${args.box} will use ${flags.model}`);
     else status.info("Nothing was changed. Choose a model with --model");
     return { data: configuration };

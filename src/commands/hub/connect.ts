@@ -3,6 +3,7 @@ import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { addConnection } from "../../client/hub.ts";
+import { plural } from "../../contract/format.ts";
 import { CONNECTION_NAME, type HubServer } from "../../contract/hub.ts";
 
 // These are checked here, not by a flag's `format`, whose error would quote the credential.
@@ -68,8 +69,7 @@ export default command({
           env: Object.fromEntries(flags.env.map(readVariable)),
         };
     const { connection } = await addConnection(connect(context), { name: args.name, server });
-    const { length } = connection.scopes;
-    status.success(`Connected ${args.name}, with ${length} tool${length === 1 ? "" : "s"}`);
+    status.success(`Connected ${args.name}, with ${plural(connection.scopes.length, "tool")}`);
     status.info(`See them with: tangle hub tools search --connection ${args.name}`);
     return { data: connection };
   },

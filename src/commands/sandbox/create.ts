@@ -3,24 +3,20 @@ import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
-import { DEFAULTS, HARNESS_IDS, LIMITS } from "../../contract/names.ts";
+import { DEFAULTS, HARNESS_IDS, LIMITS, SANDBOX_NAME } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
-const NAME = {
-  pattern: /^[A-Za-z0-9][\w.-]{0,63}$/,
-  expected: "1 to 64 letters, digits or ._- and start with a letter or digit",
-};
 
 export default command({
   details: [
     "Prints the new sandbox's id. A folder is copied with its uncommitted and untracked files, and is itself never written to. A sandbox that has been stopped keeps its files and starts again when it is used.",
   ],
   flags: {
-    name: { type: "string", value: "name", format: NAME, description: "A name to use in place of the id" },
+    name: { type: "string", value: "name", format: SANDBOX_NAME, description: "A name to use in place of the id" },
     from: { type: "string", value: "dir", conflicts: ["gitUrl"], description: "Start from a copy of this folder" },
     gitUrl: { type: "string", value: "url", description: "Start from a clone of this repository" },
     gitRef: { type: "string", value: "ref", needs: "gitUrl", description: "The branch, tag or commit to check out" },
