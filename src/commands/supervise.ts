@@ -18,6 +18,7 @@ import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } fro
 import { VERIFY_FLAGS, verifyRequest } from "./shared/verify.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: Number.MAX_SAFE_INTEGER } as const;
+const RESUME_FLAGS = ["resume", "maxTokens", "maxIterations"];
 
 function announce({ workers }: Run, entry: Entry): void {
   if (entry.type === "verified" && !entry.verification.passed) status.warn("The check failed; the supervisor is told");
@@ -59,7 +60,7 @@ export default command({
       type: "string",
       value: "run",
       format: { pattern: /^run_\w+$/, expected: "a run's id, such as run_4f9a01c2d3e5" },
-      description: "Go on with a run that was interrupted",
+      description: "Go on with a run that was interrupted, or with one that fell short if you raise its caps",
     },
   },
   examples: [
@@ -71,12 +72,12 @@ export default command({
     checkSourceFlags(flags);
     if (!flags.resume && args.task === undefined)
       throw usageError("The task is missing", { fix: 'tangle supervise "<task>"' });
-    const other = Object.keys(flags).find((key) => key !== "resume" && typed.has(key));
+    const other = Object.keys(flags).find((key) => !RESUME_FLAGS.includes(key) && typed.has(key));
     const rival = args.task === undefined ? other && flagName(other) : "A task";
     if (flags.resume && rival)
-      throw usageError(`${rival} cannot be used with --resume`, { cause: "a run keeps what it began with" });
+      throw usageError(`${rival} cannot be used with --resume`, { cause: "a run keeps all but its caps" });
   },
-  async run({ args, flags, globals, signal }) {
+  async run({ args, flags, typed, globals, signal }) {
     const env = { ...process.env, TANGLE_API_KEY: globals.apiKey ?? process.env.TANGLE_API_KEY };
     const client = createClient(chooseTarget(globals, env), { signal });
 
@@ -102,11 +103,15 @@ export default command({
       };
     }
 
+    const caps = {
+      maxTokens: typed.has("maxTokens") ? flags.maxTokens : undefined,
+      maxIterations: typed.has("maxIterations") ? flags.maxIterations : undefined,
+    };
     let live: Run | undefined;
     using _tree = showLiveTree(
       () => live && { supervisor: { ...live.cost, status: live.activity }, workers: [...live.workers.values()] },
     );
-    const { report, failure } = await supervise(client, flags.resume ?? (await plan()), {
+    const { report, failure } = await supervise(client, flags.resume ? { id: flags.resume, caps } : await plan(), {
       onStart(run) {
         live = run;
         status.info(`Run ${run.id}`);

@@ -6,12 +6,14 @@ import { DIALECTS } from "./dialects.ts";
 import { describeCast } from "./roles.ts";
 import type { Run } from "./state.ts";
 
-export const briefing = ({ plan: { maxTokens, maxIterations, maxWorkers, verify }, cast }: Run): string =>
+export const briefing = ({ plan: { maxTokens, maxIterations, maxWorkers, verify }, cast, raised }: Run): string =>
   [
     "You supervise coding agents that work on copies of the user's repository. Change no files yourself.",
     "Split the task into as few independent parts as it needs, spawn a worker for each, await them, then submit_result.",
     "A finished worker's changes are merged for you, and it is asked to resolve its own conflicts.",
     `You and the workers share ${maxTokens} tokens and ${maxIterations} ${cast ? "tasks" : "model calls"}, so wait with await_event and do not poll.`,
+    raised &&
+      "The user has raised the budget, so go on even if it ran out before. The unfinished work of a worker that is gone has been merged: cancel it, and spawn another for what is left.",
     maxWorkers && `At most ${maxWorkers} workers run at once.`,
     verify && `The result must pass: ${verify.command}`,
     cast && describeCast(cast),

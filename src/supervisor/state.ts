@@ -52,7 +52,11 @@ export interface Ending {
   /** `unfit`: the supervisor's role would not take its result. */
   status: "completed" | "stopped" | "budget_exhausted" | "unfit";
   summary: string;
+  /** It stopped after a worker was refused for want of budget. */
+  starved?: boolean;
 }
+
+export type Caps = Pick<SupervisorPlan, "maxTokens" | "maxIterations">;
 
 export type Entry =
   | { type: "started"; plan: SupervisorPlan; head: Changes }
@@ -68,7 +72,9 @@ export type Entry =
   | { type: "removed"; workerId: string }
   | { type: "ended"; ending: Ending }
   | { type: "objected" }
-  | { type: "reopened" };
+  | { type: "delivered" }
+  /** `head` is the result's sandbox as the user left it, if the run had been delivered. */
+  | { type: "reopened"; caps?: Caps; head?: Changes };
 
 export const noCost = (): Cost => ({ usage: usageOf(), costUsd: 0 });
 export const sumCosts = (left: Cost, right: Cost): Cost => ({
@@ -96,6 +102,10 @@ export class Run {
   cost: Cost = noCost();
   checked?: { verification: Verification; changesId: string };
   ending?: Ending;
+  /** The run's sandbox holds the result, and is the user's to change. */
+  delivered = false;
+  /** Its caps are higher than those that it began with. */
+  raised = false;
   /** What the supervisor itself is doing. Not journalled. */
   activity = "thinking";
   /** A worker was refused with nothing left to refund. Not journalled. */
@@ -103,7 +113,7 @@ export class Run {
 
   constructor(
     readonly id: string,
-    readonly plan: SupervisorPlan,
+    public plan: SupervisorPlan,
     /** All the work that has been merged. */
     public head: Changes,
     private readonly journal: Journal<Entry>,
@@ -152,8 +162,14 @@ export class Run {
     } else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
     else if (entry.type === "verified") this.checked = entry;
     else if (entry.type === "ended") this.ending = entry.ending;
-    else if (entry.type === "reopened") Object.assign(this, { ending: undefined, objections: 0 });
+    else if (entry.type === "reopened") this.reopen(entry.caps, entry.head);
+    else if (entry.type === "delivered") this.delivered = true;
     else if (entry.type === "objected") this.objections++;
     else if (entry.type === "seated") (this.workers.get(entry.workerId ?? "") ?? this).seat = entry.seat;
+  }
+
+  private reopen(caps: Caps | undefined, head = this.head): void {
+    Object.assign(this, { ending: undefined, objections: 0, delivered: false, head });
+    if (caps) Object.assign(this, { plan: { ...this.plan, ...caps }, raised: true });
   }
 }

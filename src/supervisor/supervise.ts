@@ -9,7 +9,7 @@ import type { SupervisorPlan, SupervisorReport } from "../contract/supervisor.ts
 import { askAgent, leadSandboxName } from "./agent-lead.ts";
 import { askModel } from "./lead.ts";
 import { type Cast, isOpen } from "./roles.ts";
-import { type Entry, Run, sumCosts, type ToolCall } from "./state.ts";
+import { type Caps, type Entry, Run, sumCosts, type ToolCall } from "./state.ts";
 import { Team } from "./team.ts";
 import { useTool } from "./tools.ts";
 
@@ -87,18 +87,40 @@ async function deliver(client: Client, run: Run, team: Team): Promise<void> {
   }
   if (!run.plan.lead) await removeSandbox(client, leadSandboxName(run));
   await checkoutChanges(client, run.plan.sandboxId, run.head.id);
-  if (!run.cast) await closeBudget(client, run.id);
+  await run.record({ type: "delivered" });
+  // One that fell short may go on under higher caps.
+  if (!run.cast && run.ending?.status === "completed") await closeBudget(client, run.id);
 }
 
-function shortfall({ ending, workers, starved, checked, plan, cast }: Run): TangleError | undefined {
+/** Reopens a run that fell short, from its sandbox as it is now. The caps that it has already change nothing. */
+async function raiseCaps(client: Client, run: Run, wanted: Partial<Caps>): Promise<void> {
+  const { plan } = run;
+  const { maxTokens = plan.maxTokens, maxIterations = plan.maxIterations } = wanted;
+  if (maxTokens < plan.maxTokens || maxIterations < plan.maxIterations) {
+    throw new TangleError("USAGE", "A run's caps can only be raised", {
+      cause: `it has --max-tokens ${plan.maxTokens} and --max-iterations ${plan.maxIterations}`,
+    });
+  }
+  const isSame = maxTokens === plan.maxTokens && maxIterations === plan.maxIterations;
+  if (isSame || run.ending?.status === "completed") return;
+  const head = run.delivered ? await captureChanges(client, plan.sandboxId) : undefined;
+  await run.record({ type: "reopened", caps: { maxTokens, maxIterations }, head });
+}
+
+function shortfall({ id, ending, workers, checked, plan, cast }: Run): TangleError | undefined {
   if (!ending || ending.status === "completed") return undefined;
   const kept = { nextStep: "The work so far is kept.", fix: `tangle sandbox diff ${plan.sandboxId}` };
   const advice = { cause: ending.summary || undefined, ...(!cast && kept) };
   const name = cast?.lead.name ?? "The supervisor";
   if (ending.status === "unfit") return new TangleError("OUTPUT_INVALID", `${name}'s result does not fit`, advice);
-  const ranOut = starved || [...workers.values()].some(({ status }) => status === "budget_exhausted");
-  if (ending.status === "budget_exhausted" || ranOut)
-    return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", advice);
+  const ranOut = ending.starved || [...workers.values()].some(({ status }) => status === "budget_exhausted");
+  if (ending.status === "budget_exhausted" || ranOut) {
+    const goOn = {
+      nextStep: `The work so far is kept: see it with \`${kept.fix}\`, or go on under higher caps.`,
+      fix: `tangle supervise --resume ${id} --max-tokens ${plan.maxTokens * 2} --max-iterations ${plan.maxIterations * 2}`,
+    };
+    return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", { ...advice, ...(!cast && goOn) });
+  }
   return checked?.verification.passed === false
     ? new TangleError("VERIFY_FAILED", "The supervisor stopped with the check failing", advice)
     : new TangleError("AGENT_FAILED", `${name} stopped without a result`, advice);
@@ -124,15 +146,19 @@ function reportOf(run: Run, failure: TangleError | undefined): SupervisorReport 
 }
 
 /** Starts the plan, or resumes the run with that id. Once it has begun, every ending is a report. */
-export function supervise(client: Client, wanted: SupervisorPlan | string, watcher: Watcher): Promise<Supervised> {
-  if (typeof wanted === "string") return conduct(client, { id: wanted }, watcher);
+export function supervise(
+  client: Client,
+  wanted: SupervisorPlan | { id: string; caps: Partial<Caps> },
+  watcher: Watcher,
+): Promise<Supervised> {
+  if ("id" in wanted) return conduct(client, wanted, watcher);
   return conduct(client, { id: `run_${crypto.randomUUID().slice(-12)}`, plan: wanted }, watcher);
 }
 
 /** Goes on with the journal of that id, which `plan` starts if it is empty. A cast that fell short tries again. */
 export async function conduct(
   client: Client,
-  { id, plan: wanted, cast }: { id: string; plan?: SupervisorPlan; cast?: Cast },
+  { id, plan: wanted, cast, caps }: { id: string; plan?: SupervisorPlan; cast?: Cast; caps?: Partial<Caps> },
   watcher: Watcher,
 ): Promise<Supervised> {
   using journal = await openJournal<Entry>(client, id);
@@ -145,16 +171,18 @@ export async function conduct(
   // A cast may come back with a larger budget.
   const plan = wanted ?? first.plan;
   const run = new Run(id, plan, first.head, journal, watcher.onEntry, cast);
+  if (caps) await raiseCaps(client, run, caps);
   const steady = withSignal(client, undefined);
   const team = new Team(steady, run, client.signal ?? new AbortController().signal);
   watcher.onStart(run);
   let failure: TangleError | undefined;
   try {
-    const { maxTokens, maxIterations } = plan;
-    const delivered = !cast && (await openBudget(client, { id, maxTokens, maxIterations })).closed;
+    const { maxTokens, maxIterations } = run.plan;
+    // In a journal with no entry for the delivery, only the closed budget tells of it.
+    if (!cast && (await openBudget(client, { id, maxTokens, maxIterations })).closed) run.delivered = true;
     if (cast && shortfall(run)) await run.record({ type: "reopened" });
     await converse(client, run, team).finally(() => team.stopAll());
-    if (!delivered) await deliver(steady, run, team);
+    if (cast || !run.delivered) await deliver(steady, run, team);
     failure = shortfall(run);
   } catch (thrown) {
     const error = TangleError.from(client.signal?.reason ?? thrown);
@@ -163,7 +191,7 @@ export async function conduct(
       ? error
       : TangleError.fromWire({ ...error.toWire(), nextStep, fix: `tangle supervise --resume ${id}` });
     // So that the sandbox in the report shows what has been merged. The first error is the one to tell.
-    await checkoutChanges(steady, plan.sandboxId, run.head.id).catch(() => {});
+    if (cast || !run.delivered) await checkoutChanges(steady, plan.sandboxId, run.head.id).catch(() => {});
   }
   return {
     report: { ...reportOf(run, failure), budget: await getBudget(steady, cast?.budgetId ?? id).catch(() => undefined) },

@@ -19,6 +19,9 @@ const TURN_TIMEOUT_MS = 60 * 60_000;
 
 export const costOf = ({ usage = usageOf(), costUsd }: PromptResult): Cost => ({ usage, costUsd });
 const lastTurn = ({ turns }: Worker): Turn => turns.at(-1) as Turn;
+/** One that an earlier ending cut short has no sandbox to go on in. */
+const isAtWork = ({ status, sandboxId }: Worker): boolean =>
+  sandboxId !== undefined && (status === "running" || status === "interrupted");
 
 const conflictPrompt = (paths: string[]): string =>
   `Other workers' changes are now merged into your files, and these conflict with yours: ${paths.join(", ")}. ` +
@@ -44,17 +47,12 @@ export class Team {
 
   /** With those whose turn is about to start again. */
   get running(): string[] {
-    const atWork = [...this.run.workers.values()].filter(
-      ({ status }) => status === "running" || status === "interrupted",
-    );
-    return atWork.map(({ workerId }) => workerId);
+    return [...this.run.workers.values()].filter(isAtWork).map(({ workerId }) => workerId);
   }
 
   /** Rejoins the turns that an earlier process left, and restarts those that it stopped. */
   async resume(): Promise<void> {
-    for (const worker of this.run.workers.values()) {
-      if (worker.status === "running" || worker.status === "interrupted") this.launch(worker);
-    }
+    for (const worker of this.run.workers.values()) if (isAtWork(worker)) this.launch(worker);
     await this.alone(() => this.startAnalysts());
   }
 
@@ -139,7 +137,7 @@ export class Team {
     const { run, client } = this;
     const workerId = `w${run.workers.size + 1}`;
     const { id: sandboxId } = await forkSandbox(client, run.plan.sandboxId, `${run.id}-${workerId}`);
-    if (run.head.commits > 0) await checkoutChanges(client, sandboxId, run.head.id);
+    if (run.head.commits > 0 || run.head.files.length > 0) await checkoutChanges(client, sandboxId, run.head.id);
     await this.begin(
       { ...part, workerId, label: label ?? part.role ?? workerId, sandboxId },
       { ...turn, from: run.head.id },

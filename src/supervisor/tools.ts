@@ -160,7 +160,7 @@ const TOOLS: Record<string, Tool> = {
     "Give up, when the task cannot be done.",
     { reason: v.optional(v.string(), "") },
     async ({ reason }, { run }) => {
-      await run.record({ type: "ended", ending: { status: "stopped", summary: reason } });
+      await run.record({ type: "ended", ending: { status: "stopped", summary: reason, starved: run.starved } });
       return { stopped: true };
     },
   ),

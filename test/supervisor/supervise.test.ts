@@ -83,7 +83,7 @@ test.each(["SIGKILL", "SIGINT"] as const)("after %s a run resumes, repeating not
   expect((await world.ok(resume)).json.changes).toEqual(json.changes);
 });
 
-test("a spent budget keeps the partial work", async () => {
+test("a spent budget keeps the partial work, and a higher cap goes on from it", async () => {
   await using world = createWorld();
   standIn(world, `touch partial.txt; while true; do ${CALL_MODEL}; done`);
   script(world, [spawn("a"), ...Array(9).fill(AWAIT)]);
@@ -91,6 +91,17 @@ test("a spent budget keeps the partial work", async () => {
   expect([exitCode, json.status, paths(json)]).toEqual([1, "budget_exhausted", ["partial.txt"]]);
   const calls = world.model.requests.filter(({ path }) => path === "/v1/messages");
   expect([calls.length, await sandboxCount(world)]).toEqual([6, 1]);
+
+  await world.exec(json.sandboxId, "touch mine.txt");
+  const resume = (...flags: string[]) => world.tangle(["supervise", "--json", "--resume", json.runId, ...flags]);
+  expect((await resume()).json.error.fix.command).toEndWith("--max-iterations 12");
+  expect((await resume("--max-iterations", "5")).exitCode).toBe(64);
+  standIn(world, `cat partial.txt mine.txt && touch rest.txt; answer done`);
+  const moves = [{ tool: "cancel_worker", input: { workerId: "w1" } }, AWAIT, spawn("b"), AWAIT, SUBMIT];
+  world.model.setScript(() => moves.shift() as Reply);
+  const { json: raised } = await resume("--max-iterations", "12");
+  expect([raised.status, paths(raised)]).toEqual(["completed", ["mine.txt", "partial.txt", "rest.txt"]]);
+  expect([raised.budget.spent.iterations, raised.usage]).toEqual([11, world.model.served]);
 });
 
 test("through the router, a failed check goes back to the model, which steers", async () => {
