@@ -74,8 +74,19 @@ export function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
 export interface PairedDifference extends PairedComparison {
   /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
   difference: number | null;
+  /** Its 95% interval. */
+  interval: Interval | null;
   /** More than chance would give. */
   clear: boolean;
+}
+
+/** Bonett and Price's interval, which adds one win and one loss. It is widened to 0 where the sign test cannot tell. */
+function leadInterval(leads: number[], { pValue }: PairedComparison): Interval {
+  const padded = [...leads, 1, -1];
+  const mean = sum(padded) / padded.length;
+  const spread = (Z_95 * Math.sqrt(sum(padded.map((lead) => (lead - mean) ** 2)))) / padded.length;
+  const ends = [mean - spread, mean + spread, ...(pValue < SIGNIFICANCE ? [] : [0])];
+  return { low: Math.max(-1, Math.min(...ends)), high: Math.min(1, Math.max(...ends)) };
 }
 
 /** Each contestant after the first, against the first. */
@@ -88,8 +99,9 @@ export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): 
     });
     const paired = comparePaired(scores, baseline);
     const difference = leads.length > 0 ? sum(leads) / leads.length : null;
+    const interval = leads.length > 0 ? leadInterval(leads, paired) : null;
     // Each comparison is one more chance of a fluke.
-    return { id, ...paired, difference, clear: paired.pValue < SIGNIFICANCE / others.length };
+    return { id, ...paired, difference, interval, clear: paired.pValue < SIGNIFICANCE / others.length };
   });
 }
 

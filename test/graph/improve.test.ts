@@ -58,7 +58,7 @@ test("an arm that solves more wins, and a probe's replays are not paid for again
   expect(json.byBackend.weak.costPerPassUsd).toBeCloseTo(7 * json.byBackend.strong.costPerPassUsd, 8);
   expect(calls).toHaveLength(14);
   const page = await world.sh("cat arms.html");
-  for (const text of ["strong against weak: +86 points", '"added">+g<', "work#1 finished"])
+  for (const text of ["strong against weak: +86 points (95%: +23 to +100)", '"added">+g<', "work#1 finished"])
     expect(page).toContain(text);
   await expectNothingLeft();
 });
@@ -137,6 +137,25 @@ test("the measurement's cap stops it with no verdict, but an arm's own is a fail
   expect([spent.error.code, calls]).toEqual(["BUDGET_EXHAUSTED", ["a"]]);
   const poor = solver("poor", "a", { budget: { maxIterations: 1, maxTokens: 1 } });
   expect(statuses((await improve(poor, "--probe", "1")).json)).toEqual(["failed"]);
+  await expectNothingLeft();
+});
+
+test("reps on several seats stop at a dollar cap, and go on under a higher one", async () => {
+  const arm = solver("dear", "a");
+  const flags = ["--probe", "1", "--seat", "claude/claude-sonnet-4-6", "--max-spend-usd"];
+  const { costUsd } = (await improve(arm, ...flags, "1")).json;
+  const capped = (await improve(arm, "--reps", "2", ...flags, String(costUsd * 1.01))).json;
+  expect([capped.error.code, statuses(capped), calls]).toEqual([
+    "BUDGET_EXHAUSTED",
+    ["passed", "budget_exhausted"],
+    ["a"],
+  ]);
+  const { json } = await improve(arm, "--reps", "2", ...flags, "1");
+  expect([json.costUsd, calls]).toEqual([2 * costUsd, ["a", "a"]]);
+  expect(json.results).toMatchObject([
+    { rep: 1, status: "passed", backendType: "claude-code" },
+    { rep: 2, status: "passed", backendType: "claude-code/claude-sonnet-4-6" },
+  ]);
   await expectNothingLeft();
 });
 

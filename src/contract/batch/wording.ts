@@ -59,9 +59,10 @@ export function comparisonRow(totals: BackendTotals): string[] {
 const chanceOf = ({ pValue }: PairedComparison): string => (pValue < 0.001 ? "p < 0.001" : `p = ${pValue.toFixed(3)}`);
 
 function describeDifference(baseline: string | undefined, paired: Measurement["differences"][number]): string {
-  const { id, difference, wins, losses, ties, clear } = paired;
-  if (difference === null) return `${id} and ${baseline} have no verdict on any case in common.`;
-  const points = `${difference > 0 ? "+" : ""}${Math.round(difference * 100)} points`;
+  const { id, difference, interval, wins, losses, ties, clear } = paired;
+  if (difference === null || !interval) return `${id} and ${baseline} have no verdict on any case in common.`;
+  const signed = (lead: number): string => `${lead > 0 ? "+" : ""}${Math.round(lead * 100)}`;
+  const points = `${signed(difference)} points (95%: ${signed(interval.low)} to ${signed(interval.high)})`;
   const tally = `better on ${plural(wins, "case")}, worse on ${losses}, tied on ${ties} (${chanceOf(paired)})`;
   const verdict = clear ? `It is ${wins > losses ? "better" : "worse"}.` : "That could be chance.";
   return `${id} against ${baseline}: ${points}; ${tally}. ${verdict}`;
