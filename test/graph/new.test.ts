@@ -2,6 +2,7 @@ import { afterAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { graphTextIn } from "../../src/graph/design.ts";
+import { CALL_MODEL, standIn } from "../batch/support.ts";
 import type { Turn } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 
@@ -59,6 +60,24 @@ test("a design that stays wrong is given up after three corrections, leaving not
   expect(existsSync(join(world.tangleHome, "graphs/never.graph.yaml"))).toBe(false);
   expect(await sandboxes()).toBe(before);
 }, 60_000);
+
+test("--max-tokens covers the design and the run, and a design whose run cannot start is saved", async () => {
+  await using own = createWorld();
+  standIn(own, `prompt=Go; ${CALL_MODEL}\nanswer '${JSON.stringify(Bun.YAML.parse(GOOD)).replaceAll('"', '\\"')}'`);
+  own.model.setScript(() => ({ text: "Yes." }));
+  const cwd = await own.repo();
+  const design = (...flags: string[]) =>
+    own.tangle(["graph", "new", "Go", "--seat", "claude", "--json", ...flags], { cwd });
+
+  expect([(await design("--max-tokens", "1")).json.error.code, own.model.served.totalTokens]).toEqual([
+    "BUDGET_EXHAUSTED",
+    0,
+  ]);
+  const { json } = await design("--max-tokens", "50000");
+  const { totalTokens, cacheReadInputTokens } = own.model.served;
+  expect(json.budget.total.tokens).toBe(50_000 - totalTokens + cacheReadInputTokens);
+  expect((await design("--param", "gate.none=yes")).stderr).toMatch(/Saved as designed-\w+/);
+});
 
 test("the graph is found among other fences, and may hold one", () => {
   const graph = "nodes:\n  - id: a\n    run: |\n      ```\n      x\n      ```\n";

@@ -68,6 +68,10 @@ export default command({
       maxTokens: flags.maxTokens && Math.max(1, flags.maxTokens - spent.tokens),
       maxSpendUsd: flags.maxSpendUsd && Math.max(1e-9, flags.maxSpendUsd - spent.usd),
     };
-    return runGraphCommand({ source, flags: { ...flags, ...left }, globals, signal });
+    return runGraphCommand({ source, flags: { ...flags, ...left }, globals, signal }).catch(async (thrown) => {
+      // No run holds the design, which has been paid for.
+      if (!flags.name) await save(`designed-${crypto.randomUUID().slice(0, 8)}`, text).catch(() => {});
+      throw thrown;
+    });
   },
 });
