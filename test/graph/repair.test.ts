@@ -1,6 +1,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { findGraph, saveRevision } from "../../src/graph/library.ts";
 import type { Turn } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 import { byNode, visit, visitIds } from "./support.ts";
@@ -87,6 +88,20 @@ ${BUDGET}check: { node: count, pointer: /ok, equals: true }
   expect(visitIds(json)).toEqual(["count#1", "count#2", "count#3", "(check)#1"]);
   expect(json).toMatchObject({ outcome: "winner", changes: { additions: 3 } });
 }, 60_000);
+
+test("a built-in graph's revisions are saved beside it, and do not hide it", async () => {
+  const { TANGLE_HOME } = process.env;
+  process.env.TANGLE_HOME = world.write("other-home", { "config.json": "{}" });
+  try {
+    const second = saveRevision(await findGraph("fix-until-green"), RESPELT);
+    expect(await findGraph("fix-until-green.r2")).toEqual(second);
+    expect(saveRevision(second, WEAKENED).name).toBe("fix-until-green.r3");
+    expect((await findGraph("fix-until-green")).origin).toBe("built-in");
+  } finally {
+    if (TANGLE_HOME === undefined) delete process.env.TANGLE_HOME;
+    else process.env.TANGLE_HOME = TANGLE_HOME;
+  }
+});
 
 const asking = (judge: string) => `nodes:
   - { id: work, run: echo once >> work.txt }
