@@ -1,11 +1,12 @@
 import { type Client, createClient } from "../client/client.ts";
-import { getFleet, isFleetId, recordFleet } from "../client/fleets.ts";
+import { getFleet, getKeptDiff, isFleetId, recordFleet } from "../client/fleets.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../client/sandboxes.ts";
 import { mapBounded } from "../contract/bounded.ts";
 import { TangleError } from "../contract/errors.ts";
 import type { Fleet, Machine, RecordFleet } from "../contract/fleet.ts";
 import { FLEET_CONCURRENCY, FLEET_LIMITS } from "../contract/fleet-names.ts";
 import { checkFleetPolicy } from "../contract/fleet-policy.ts";
+import { formatCost } from "../contract/format.ts";
 import type { CreateSandboxInput, ProgressEvent } from "../contract/sandbox.ts";
 
 export type PlannedMachine = Pick<Machine, "machineId" | "role"> & { request: CreateSandboxInput };
@@ -24,7 +25,21 @@ export interface CreateWatcher {
 /** For what has to finish even after a Ctrl-C. */
 export const uninterruptible = ({ target }: Client): Client => createClient(target);
 
-async function checkPlan(client: Client, id: string, { machines, policy = {}, parent }: FleetPlan): Promise<void> {
+/** Saves making machines in vain. The engine has the last word, as only it knows of every diff that is kept. */
+async function checkIdIsFree(client: Client, id: string, agentIds: string[]): Promise<void> {
+  const lookUps = [() => getFleet(client, id), ...agentIds.map((agentId) => () => getKeptDiff(client, id, agentId))];
+  const found = await mapBounded(lookUps, FLEET_CONCURRENCY, (lookUp: () => Promise<object>) =>
+    lookUp().catch(() => undefined),
+  );
+  if (!found.some(Boolean)) return;
+  throw new TangleError("CONFLICT", found[0] ? `There is already a fleet ${id}` : `Fleet ${id} left diffs`, {
+    nextStep: "Choose another --fleet-id, or delete that one.",
+    fix: `tangle fleet delete ${id} --diffs`,
+  });
+}
+
+async function checkPlan(client: Client, id: string, { machines, ...plan }: FleetPlan): Promise<void> {
+  const { policy = {}, parent } = plan;
   if (!isFleetId(id)) throw new TangleError("USAGE", `A fleet cannot be named ${id}`);
   if (machines.length > FLEET_LIMITS.machines)
     throw new TangleError("USAGE", `A fleet has at most ${FLEET_LIMITS.machines} machines`);
@@ -34,7 +49,12 @@ async function checkPlan(client: Client, id: string, { machines, policy = {}, pa
     policy,
     machines.map(({ request }) => request),
   );
-  if (parent) await getFleet(client, parent.fleetId);
+  const leftUsd = (parent && (await getFleet(client, parent.fleetId)).spend?.remainingUsd) ?? Number.POSITIVE_INFINITY;
+  if ((plan.budget?.maxUsd ?? 0) > leftUsd) {
+    throw new TangleError("BUDGET_EXHAUSTED", `Fleet ${parent?.fleetId} has only ${formatCost(leftUsd)} left`, {
+      nextStep: "Ask for less, or wait for what its other children leave unspent.",
+    });
+  }
 }
 
 /** Finds them by their mark, since a request that was cut short may have made one all the same. */
@@ -49,10 +69,16 @@ async function rollBack(client: Client, creationId: string, { warn }: CreateWatc
 }
 
 /** Makes every machine and records the fleet. On any failure, or Ctrl-C, there is none of them. */
-export async function createFleet(client: Client, plan: FleetPlan, watcher: CreateWatcher): Promise<Fleet> {
+export async function createFleet(
+  client: Client,
+  plan: FleetPlan,
+  watcher: CreateWatcher,
+  agentIds: string[] = [],
+): Promise<Fleet> {
   const creationId = crypto.randomUUID();
   const { id = `fleet-${creationId.slice(0, 8)}`, policy } = plan;
   await checkPlan(client, id, plan);
+  if (plan.id) await checkIdIsFree(client, id, agentIds);
   const steady = uninterruptible(client);
   const warnings = new Set<string>();
   let count = 0;

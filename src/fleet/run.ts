@@ -49,7 +49,8 @@ export async function runFleet(client: Client, plan: RunPlan, watcher: RunWatche
   const { groups, machine: request, secrets, timeoutMs, keep, ...fleetPlan } = plan;
   const began = performance.now();
   const machines = groups.map((_, index) => ({ machineId: `worker-${index}`, request }));
-  const fleet = await createFleet(client, { ...fleetPlan, machines }, watcher);
+  const agentIds = groups.flat().map(({ agentId }) => agentId);
+  const fleet = await createFleet(client, { ...fleetPlan, machines }, watcher, agentIds);
   const createMs = Math.round(performance.now() - began);
   const { id: fleetId, budgetId } = fleet;
   watcher.started(fleet);

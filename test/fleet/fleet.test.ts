@@ -42,6 +42,18 @@ test("a child holds part of its parent's cap until the parent cancels it", async
   const seconds = uniqueSeconds();
   standIn(world, `sleep ${seconds}`);
   await world.ok(["fleet", "create", "--fleet-id", "p", "--max-spend-usd", "3"]);
+  const twice = await world.tangle([
+    "fleet",
+    "create",
+    "--fleet-id",
+    "p",
+    "--from",
+    world.write("empty", { a: "" }),
+    "--setup",
+    "false",
+    "--json",
+  ]);
+  expect(twice.json.error.code).toBe("CONFLICT");
   const child = "fleet run Go --agents 1 --harness claude-code --parent-fleet p --max-spend-usd 2 --json".split(" ");
   const running = world.start(child);
   await until(() => processesWith(seconds).length);
