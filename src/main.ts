@@ -13,7 +13,12 @@ if (role === "guest") {
   const { runEngine } = await import("./engine/main.ts");
   await runEngine();
 } else {
-  const [{ runCli }, { root }] = await Promise.all([import("./cli/run.ts"), import("./commands/index.ts")]);
+  const [{ runCli }, { root }, { keyDialogue }] = await Promise.all([
+    import("./cli/run.ts"),
+    import("./commands/index.ts"),
+    import("./client/auth/dialogue.ts"),
+  ]);
+  keyDialogue.load = async () => (await import("./commands/shared/key-dialogue.ts")).dialogue;
   process.exit(await runCli(root, argv));
 }
 

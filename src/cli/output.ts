@@ -17,6 +17,7 @@ const writeFailure = (error: unknown): Error =>
 
 let transientLines = 0;
 let cursorMidLine = false;
+let transientIsHeld = false;
 
 function writeAll(stream: OutputStream, text: string): void {
   const bytes = Buffer.from(text);
@@ -39,9 +40,20 @@ export function clearTransient(): void {
   transientLines = 0;
 }
 
+/** Keeps spinners off the terminal while a question is on it. */
+export function holdTransient(): Disposable {
+  clearTransient();
+  transientIsHeld = true;
+  return {
+    [Symbol.dispose]() {
+      transientIsHeld = false;
+    },
+  };
+}
+
 /** Draws lines on stderr that the next write erases. None may be wider than the terminal. */
 export function showTransient(text: string): void {
-  if (cursorMidLine) return;
+  if (cursorMidLine || transientIsHeld) return;
   writeAll(STDERR, eraseTransient() + text);
   transientLines = text.split("\n").length;
 }

@@ -7,6 +7,7 @@ import { usageOf } from "../contract/usage.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { isHosted } from "./hosted/fit.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 60_000;
@@ -50,11 +51,19 @@ class BatchFold {
     if (event === "task.completed" || event === "task.failed") {
       this.results.push(completed(data, event === "task.completed", this.results.length));
     } else if (event === "batch.started") {
-      this.batch = data;
+      this.batch = { ...this.batch, ...data };
     } else if (event === "batch.completed" && this.batch) {
       this.batch = { ...this.batch, status: data.status ?? "completed" };
       this.ended = true;
     }
+  }
+
+  /** The hosted service documents no closing event, so its batch has ended when every execution has. */
+  endIfComplete(): void {
+    const batch = this.batch as Batch;
+    if (this.results.length < batch.totalTasks * batch.backends.length) return;
+    this.batch = { ...batch, status: "completed" };
+    this.ended = true;
   }
 
   document(): BatchDocument {
@@ -119,6 +128,7 @@ export async function runBatch(
     client.signal?.removeEventListener("abort", cancel);
     hangUp.abort();
   }
+  if (!fold.ended && !client.signal?.aborted && (await isHosted(client))) fold.endIfComplete();
   if (fold.ended) return fold.document();
   client.signal?.throwIfAborted();
   const key = idempotencyKey ?? fold.batch?.batchId;

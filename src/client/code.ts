@@ -3,6 +3,7 @@ import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import type { ExecStreams } from "./exec.ts";
+import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";
 
 /** Runs one cell in its session's kernel. Aborting the client ends that kernel. */
@@ -12,8 +13,10 @@ export async function runCode(
   body: CodeInput,
   onOutput: ExecStreams["onOutput"],
 ): Promise<CodeOutcome> {
-  const path = `${await locateRuntime(client, box)}/code/stream`;
-  const response = await client.send("POST", path, { body, headers: ACCEPT_EVENTS });
+  const runtime = await locateRuntime(client, box);
+  if (await isHosted(client))
+    return (await import("./hosted/fallbacks.ts")).runCodeWhole(client, runtime, body, onOutput);
+  const response = await client.send("POST", `${runtime}/code/stream`, { body, headers: ACCEPT_EVENTS });
   for await (const { event, data } of readEvents<CodeEvent>(response)) {
     if (event === "result") return data;
     if (event === "error") throw errorFromBody(data, { code: "INTERNAL", message: "The code could not be run" });

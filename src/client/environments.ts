@@ -1,11 +1,16 @@
-import type { BuildEvent, Environment } from "../contract/environment.ts";
+import { type BuildEvent, DEFAULT_ENVIRONMENT, type Environment } from "../contract/environment.ts";
 import type { ProgressEvent } from "../contract/sandbox.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
 
 export async function listEnvironments(client: Client): Promise<Environment[]> {
-  return (await client.json<{ environments: Environment[] }>("GET", "/v1/environments")).environments;
+  type Listed = Environment | (Pick<Environment, "runtimes"> & { id: string });
+  const { environments } = await client.json<{ environments: Listed[] }>("GET", "/v1/environments");
+  // The hosted service knows one only by its id.
+  return environments.map((one) =>
+    "name" in one ? one : { ...one, name: one.id, image: one.id, default: one.id === DEFAULT_ENVIRONMENT, ready: true },
+  );
 }
 
 export async function buildEnvironment(

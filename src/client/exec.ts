@@ -3,6 +3,7 @@ import type { ExecEvent, ExecRequest } from "../contract/exec.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
+import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";
 
 export interface ExecStreams {
@@ -35,7 +36,11 @@ export async function execCommand(
   request: Omit<ExecRequest, "stdin">,
   { stdin, onOutput }: ExecStreams,
 ): Promise<number> {
-  const commands = `${await locateRuntime(client, box)}/commands`;
+  const runtime = await locateRuntime(client, box);
+  if (await isHosted(client)) {
+    return (await import("./hosted/fallbacks.ts")).execWhole(client, runtime, request, { stdin, onOutput });
+  }
+  const commands = `${runtime}/commands`;
   const hangUp = new AbortController();
   const signal = client.signal ? AbortSignal.any([client.signal, hangUp.signal]) : hangUp.signal;
   const body = { ...request, stdin: stdin !== undefined };

@@ -1,5 +1,6 @@
 import type { FileAction, FileInput, FileReplies } from "../contract/files.ts";
 import type { Client } from "./client.ts";
+import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";
 
 /** Reads, writes, edits, lists or searches a sandbox's files. */
@@ -9,6 +10,11 @@ export async function actOnFiles<Action extends FileAction>(
   action: Action,
   body: FileInput<Action>,
 ): Promise<FileReplies[Action]> {
-  const path = `${await locateRuntime(client, box)}/files/${action}`;
+  const runtime = await locateRuntime(client, box);
+  if (action === "read" && (await isHosted(client))) {
+    const { readFilePart } = await import("./hosted/fallbacks.ts");
+    return (await readFilePart(client, runtime, body as FileInput<"read">)) as FileReplies[Action];
+  }
+  const path = `${runtime}/files/${action}`;
   return (await client.json<{ data: FileReplies[Action] }>("POST", path, { body })).data;
 }

@@ -4,6 +4,7 @@ import type * as Api from "../contract/fleet.ts";
 import { FLEET_ID, keptChangesId } from "../contract/fleet-names.ts";
 import { getChanges } from "./changes.ts";
 import type { Client } from "./client.ts";
+import { fitToHost } from "./hosted/fit.ts";
 
 const FLEETS = "/v1/fleets";
 
@@ -17,6 +18,14 @@ function pathOf(id: string, rest = ""): string {
 
 export const recordFleet = async (client: Client, body: Api.RecordFleet): Promise<Api.Fleet> =>
   (await client.json<{ fleet: Api.Fleet }>("POST", FLEETS, { body })).fleet;
+
+/** Throws what the host would only refuse once the fleet's machines had been made. */
+export async function checkFleetFits(
+  { target, signal }: Client,
+  body: Omit<Api.RecordFleet, "machines">,
+): Promise<void> {
+  await fitToHost(target, { method: "POST", path: FLEETS, body, signal });
+}
 
 export const getFleet = async (client: Client, id: string): Promise<Api.Fleet> =>
   (await client.json<{ fleet: Api.Fleet }>("GET", pathOf(id))).fleet;

@@ -9,20 +9,22 @@ import {
   type HubTool,
   type SetPolicy,
 } from "../contract/hub.ts";
-import type { CallerEnv } from "../contract/local-engine.ts";
+import { HOSTED_URL, PLATFORM_URL } from "../contract/remote-host.ts";
+import { firstBaseUrl } from "./address.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, createClient } from "./client.ts";
 import type { ApiRequest } from "./request.ts";
 
-/** A host's Hub is at its own address, unless the user has named another: the key goes wherever this leads. */
-function hubOf(client: Client, env: CallerEnv = process.env): Client {
-  const variable = ["TANGLE_HUB_URL", "TANGLE_PLATFORM_URL"].find((name) => env[name]);
-  if (client.target.kind === "local" || !variable) return client;
-  const url = URL.parse(env[variable] ?? "");
-  if (!url || !/^https?:$/.test(url.protocol))
-    throw new TangleError("USAGE", `Invalid value for ${variable}`, { cause: "it must be an http or https URL" });
-  const baseUrl = url.origin + url.pathname.replace(/(\/v1(\/hub)?)?\/*$/, "");
-  return createClient({ ...client.target, baseUrl }, { signal: client.signal });
+/** A host's Hub is at its own address, unless the user has named another. A stored key does not follow it there. */
+function hubOf(client: Client): Client {
+  const { target, signal } = client;
+  if (target.kind === "local") return client;
+  const { TANGLE_HUB_URL, TANGLE_PLATFORM_URL } = target.env;
+  const usual = target.baseUrl === HOSTED_URL ? PLATFORM_URL : target.baseUrl;
+  return createClient(
+    { ...target, baseUrl: firstBaseUrl({ TANGLE_HUB_URL, TANGLE_PLATFORM_URL }) ?? usual },
+    { signal },
+  );
 }
 
 async function ask<Data>(client: Client, method: ApiRequest["method"], path: string, body?: object): Promise<Data> {

@@ -1,7 +1,9 @@
 import { TangleError } from "../contract/errors.ts";
+import { HARNESS_IDS } from "../contract/names.ts";
 import type { RunEvent, RunRequestInput, SelectBackend, SelectedBackend } from "../contract/prompt.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
+import { isHosted } from "./hosted/fit.ts";
 import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "./prompt-fold.ts";
 import { locateRuntime } from "./sandboxes.ts";
 
@@ -13,7 +15,23 @@ export type PromptRequest = Omit<RunRequestInput, "id" | "parts"> & {
   executionId?: string;
 };
 
-export function selectBackend(client: Client, request: SelectBackend): Promise<SelectedBackend> {
+const timedOut = (sandboxId: string): TangleError =>
+  new TangleError("TIMEOUT", "The agent did not finish in time", {
+    nextStep: `Give it longer with --timeout. Sandbox ${sandboxId} keeps its files.`,
+  });
+
+export async function selectBackend(client: Client, request: SelectBackend): Promise<SelectedBackend> {
+  if (await isHosted(client)) {
+    // It cannot be asked, but its default is documented.
+    const { type, model, profile } = request.backend ?? {};
+    const named = type ?? HARNESS_IDS.find((id) => id === profile?.harness);
+    return {
+      harness: named ?? "opencode",
+      provider: model?.provider ?? "tangle",
+      model: model?.model,
+      detected: !named,
+    };
+  }
   return client.json("POST", "/v1/backends/select", { body: request });
 }
 
@@ -29,13 +47,15 @@ export async function runPrompt(
 ): Promise<PromptOutcome> {
   const began = performance.now();
   const run = `${await locateRuntime(client, sandboxId)}/agents/run`;
+  // Our engine times a turn itself.
+  const deadline = options.timeoutMs && (await isHosted(client)) ? AbortSignal.timeout(options.timeoutMs) : undefined;
   const fold = new PromptFold(onUpdate);
   const hangUp = new AbortController();
   let response: Response | undefined;
 
   // Closing the stream also cancels a turn, but loses its ending; so that is only the fallback.
   const cancel = (): void => {
-    const giveUp = (): void => hangUp.abort(client.signal?.reason);
+    const giveUp = (): void => hangUp.abort(client.signal?.reason ?? timedOut(sandboxId));
     if (!response) {
       giveUp();
       return;
@@ -44,7 +64,7 @@ export async function runPrompt(
     client.send("POST", `${run}/cancel`, { body: { executionId }, signal: hangUp.signal }).catch(giveUp);
   };
   client.signal?.throwIfAborted();
-  client.signal?.addEventListener("abort", cancel);
+  for (const signal of [client.signal, deadline]) signal?.addEventListener("abort", cancel);
   try {
     response = await client.send("POST", `${run}/stream`, {
       body: { id: "default", parts: [{ type: "text", text: Buffer.from(text).toString("base64") }], ...options },
@@ -56,7 +76,7 @@ export async function runPrompt(
       if (fold.done) break;
     }
   } finally {
-    client.signal?.removeEventListener("abort", cancel);
+    for (const signal of [client.signal, deadline]) signal?.removeEventListener("abort", cancel);
     hangUp.abort();
   }
 
@@ -64,6 +84,7 @@ export async function runPrompt(
     ? new TangleError("CANCELLED", "The prompt was cancelled", workIsKept(sandboxId))
     : streamInterrupted("the agent finished", workIsKept(sandboxId));
   const outcome = fold.finish({ sandboxId, executionId, durationMs: Math.round(performance.now() - began) }, cutShort);
+  if (outcome.failure && deadline?.aborted) return withFailure(outcome.result, timedOut(sandboxId));
   if (outcome.failure || !options.verify || outcome.result.verification) return outcome;
   return withFailure(outcome.result, new TangleError("UNSUPPORTED", "This host did not run the --verify check"));
 }

@@ -1,47 +1,60 @@
 import { TangleError } from "../contract/errors.ts";
-import { VERSION } from "../contract/local-engine.ts";
-import { errorFromResponse } from "./api-error.ts";
-import { attempt, isRepeatable, MAX_ATTEMPTS, pause, type Transport, wasNeverDelivered } from "./request.ts";
+import { shellQuote } from "../contract/shell.ts";
+import { isInTheClear } from "./address.ts";
+import { keyDialogue } from "./auth/dialogue.ts";
+import { findKey } from "./auth/key.ts";
+import { fitToHost } from "./hosted/fit.ts";
+import { sendWithRetries } from "./remote-retries.ts";
+import type { ApiRequest, Transport } from "./request.ts";
 import type { RemoteTarget } from "./target.ts";
 
-const MAX_WAIT_MS = 4000;
-const CAPACITY_PATIENCE_MS = 150_000;
+const warnedOf = new Set<string>();
+/** By host, so that requests that are refused together ask once. */
+const logins = new Map<string, Promise<boolean>>();
 
-const backoffMs = (attempts: number): number => Math.min(125 * 2 ** attempts, MAX_WAIT_MS) * (0.75 + Math.random() / 4);
+export const notSignedIn = (baseUrl: string): TangleError =>
+  new TangleError("UNAUTHORIZED", `You are not signed in to ${baseUrl}`, {
+    nextStep: "Sign in, set TANGLE_API_KEY, or add --local to work on this machine.",
+    fix: `tangle auth login --base-url ${shellQuote(baseUrl)}`,
+  });
 
-function retryAfterMs({ headers }: Response): number | undefined {
-  const value = headers.get("retry-after") ?? "";
-  const ms = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
-  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), MAX_WAIT_MS);
+/** The key to send, after one warning if others could read it on its way. */
+export async function keyToSend(target: RemoteTarget): Promise<string | undefined> {
+  const { baseUrl } = target;
+  const found = await findKey(target);
+  if (found && isInTheClear(baseUrl) && !warnedOf.has(baseUrl)) {
+    warnedOf.add(baseUrl);
+    (await keyDialogue.load?.())?.warnInTheClear(baseUrl);
+  }
+  return found?.key;
 }
 
-export function remoteTransport({ baseUrl, apiKey }: RemoteTarget): Transport {
-  return async (request) => {
-    const began = Date.now();
-    for (let attempts = 1; ; attempts++) {
-      const key = await apiKey();
-      const headers = { "user-agent": `tangle/${VERSION}`, ...(key && { authorization: `Bearer ${key}` }) };
-      const answer = await attempt(request, baseUrl, { headers });
+async function offerLogin(target: RemoteTarget, signal: AbortSignal | undefined): Promise<boolean> {
+  const dialogue = await keyDialogue.load?.();
+  if (dialogue && !logins.has(target.baseUrl)) logins.set(target.baseUrl, dialogue.offerLogin(target, signal));
+  return logins.get(target.baseUrl) ?? false;
+}
 
-      if (answer instanceof Error) {
-        if (attempts >= MAX_ATTEMPTS || !(isRepeatable(request) || wasNeverDelivered(answer))) {
-          throw new TangleError("NETWORK_ERROR", `Cannot reach ${baseUrl}`, {
-            cause: answer.message,
-            nextStep: "Check the address and your connection, or add --local to work on this machine.",
-          });
-        }
-        await pause(backoffMs(attempts), request.signal);
-        continue;
-      }
-      if (answer.ok) return answer;
+async function sendSignedIn(target: RemoteTarget, request: ApiRequest): Promise<Response> {
+  const { baseUrl } = target;
+  let key: string | undefined;
+  const send = (): Promise<Response> =>
+    sendWithRetries(baseUrl, request, async () => {
+      key = await keyToSend(target);
+      return key;
+    });
+  try {
+    return await send();
+  } catch (thrown) {
+    if (!(thrown instanceof TangleError) || thrown.advice.status !== 401) throw thrown;
+    if (!key && (await offerLogin(target, request.signal))) return send();
+    const { nextStep, fix } = notSignedIn(baseUrl).advice;
+    thrown.advice.nextStep ??= key ? "Sign in with a key that this host takes." : nextStep;
+    thrown.advice.fix ??= fix;
+    throw thrown;
+  }
+}
 
-      const error = await errorFromResponse(answer, true);
-      const askedWait = retryAfterMs(answer);
-      const transient = [502, 503, 504].includes(answer.status) || (answer.status === 429 && askedWait !== undefined);
-      const awaitingCapacity =
-        error.code === "CAPACITY_EXHAUSTED" && request.method === "POST" && Date.now() - began < CAPACITY_PATIENCE_MS;
-      if (!transient || !isRepeatable(request) || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
-      await pause(askedWait ?? backoffMs(attempts), request.signal);
-    }
-  };
+export function remoteTransport(target: RemoteTarget): Transport {
+  return async (request) => sendSignedIn(target, await fitToHost(target, request));
 }

@@ -32,7 +32,9 @@ export const isRepeatable = ({ method, headers }: ApiRequest): boolean =>
 export async function attempt(
   { path, headers, brisk, stream, ...request }: ApiRequest,
   baseURL: string,
-  connection: Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive"> & { headers: Record<string, string> },
+  connection: Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive" | "redirect"> & {
+    headers: Record<string, string>;
+  },
 ): Promise<Response | Error> {
   try {
     return await ofetch.raw(path, {

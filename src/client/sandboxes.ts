@@ -3,6 +3,7 @@ import type { CreateEvent, CreateSandboxInput, ProgressEvent, Sandbox, SandboxSt
 import { errorFromBody } from "./api-error.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
+import { requireOurEngine } from "./hosted/fit.ts";
 import { pause } from "./request.ts";
 
 const PAGE_SIZE = 1000;
@@ -101,6 +102,7 @@ export async function withReachableSource<Request extends Pick<CreateSandboxInpu
   const { target } = client;
   const { source, include = [] } = request;
   if (target.kind === "local" || !source?.path) return request;
+  await requireOurEngine(client, "--from");
   const { uploadSource } = await import("./upload/upload.ts");
   const upload = await uploadSource({ ...client, target }, { path: source.path, include }, onProgress);
   return { ...request, source: { upload }, include: undefined };

@@ -1,11 +1,12 @@
 // A file for each secret, so that writers never race. It holds the value too, unless the keychain took that.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, TangleError } from "../contract/errors.ts";
+import { TangleError } from "../contract/errors.ts";
 import { type CallerEnv, tangleHome } from "../contract/local-engine.ts";
 import { writePrivateFile } from "../contract/private-file.ts";
 import { shellQuote } from "../contract/shell.ts";
 import { readUserJson } from "../contract/user-file.ts";
+import { type Keychain, keychainFailure, offerToKeychain } from "./keychain.ts";
 
 export interface SecretSummary {
   name: string;
@@ -20,7 +21,7 @@ export class SecretStore {
 
   constructor(
     private readonly env: CallerEnv = process.env,
-    private readonly keychain: typeof Bun.secrets = Bun.secrets,
+    private readonly keychain: Keychain = Bun.secrets,
   ) {
     this.folder = join(tangleHome(env), "secrets");
     this.service = `tangle:${tangleHome(env)}`;
@@ -40,7 +41,9 @@ export class SecretStore {
 
   async set(name: string, value: string): Promise<SecretSummary> {
     const wasInKeychain = this.has(name) && (await this.read(name)).store === "keychain";
-    const store = (await this.offerToKeychain(name, value)) ? "keychain" : "file";
+    const store = (await offerToKeychain(this.keychain, this.env, { service: this.service, name, value }))
+      ? "keychain"
+      : "file";
     const summary = { name, store, updatedAt: new Date().toISOString() } as const;
     writePrivateFile(this.pathOf(name), JSON.stringify(store === "file" ? { ...summary, value } : summary));
     // The new value is safe by now, whether or not the keychain lets go of the old one.
@@ -68,18 +71,6 @@ export class SecretStore {
     rmSync(this.pathOf(name), { force: true });
   }
 
-  private async offerToKeychain(name: string, value: string): Promise<boolean> {
-    const { TANGLE_SECRET_STORE, DBUS_SESSION_BUS_ADDRESS } = this.env;
-    // With no session bus, libsecret would try to launch one.
-    if (TANGLE_SECRET_STORE === "file" || (process.platform === "linux" && !DBUS_SESSION_BUS_ADDRESS)) return false;
-    try {
-      await this.keychain.set({ service: this.service, name, value });
-      return true;
-    } catch {
-      return false;
-    }
-  }
-
   private async read(name: string): Promise<SecretFile> {
     if (this.has(name)) return (await readUserJson(this.pathOf(name))) as SecretFile;
     throw new TangleError("SECRET_MISSING", `There is no secret named ${name}`, {
@@ -91,11 +82,4 @@ export class SecretStore {
   private pathOf(name: string): string {
     return join(this.folder, `${Bun.SHA256.hash(name, "hex")}.json`);
   }
-}
-
-function keychainFailure(thrown: unknown): never {
-  throw new TangleError("UNAVAILABLE", "The keychain cannot be used", {
-    cause: messageOf(thrown),
-    nextStep: "Unlock it and try again.",
-  });
 }

@@ -1,6 +1,8 @@
+import { peekAuthProfiles } from "../contract/config-file.ts";
 import { TangleError } from "../contract/errors.ts";
 import { type CallerEnv, tangleHome } from "../contract/local-engine.ts";
-import { readUserText } from "../contract/user-file.ts";
+import { shellQuote } from "../contract/shell.ts";
+import { firstBaseUrl, parseBaseUrl } from "./address.ts";
 
 export interface TargetOptions {
   local?: boolean;
@@ -14,35 +16,33 @@ export type RemoteTarget = {
   home: string;
   env: CallerEnv;
   baseUrl: string;
-  apiKey(): Promise<string | undefined>;
+  /** The one from `--api-key`. */
+  apiKey?: string;
 };
 export type Target = LocalTarget | RemoteTarget;
 
-/** A key alone never makes a command remote: the user has to name a host. */
-export function chooseTarget(options: TargetOptions, env: CallerEnv = process.env): Target {
-  const named = Object.entries({
-    "--base-url": options.baseUrl,
-    TANGLE_BASE_URL: env.TANGLE_BASE_URL,
-    SANDBOX_BASE_URL: env.SANDBOX_BASE_URL,
-  }).find(([, value]) => value);
-  if (options.local || !named) return { kind: "local", home: tangleHome(env), env };
+export const profileNamedIn = (env: CallerEnv): string | undefined =>
+  env.TANGLE_PROFILE || env.SANDBOX_PROFILE || undefined;
 
-  const url = URL.parse(named[1] as string);
-  if (!url || !/^https?:$/.test(url.protocol)) {
-    throw new TangleError("USAGE", `Invalid value for ${named[0]}`, { cause: "it must be an http or https URL" });
-  }
-  const apiKey = async (): Promise<string | undefined> => {
-    // The file is read for each request, so that a rotated key is picked up.
-    const file = env.TANGLE_API_KEY_FILE;
-    const key = (options.apiKey ?? (file ? await readUserText(file) : env.TANGLE_API_KEY))?.trim();
-    if (!key || /^[!-~]+$/.test(key)) return key;
-    throw new TangleError("UNAUTHORIZED", "The API key is malformed", { cause: "it must be one word of ASCII" });
-  };
-  return {
-    kind: "remote",
-    home: tangleHome(env),
-    env,
-    baseUrl: url.origin + url.pathname.replace(/(\/v1)?\/*$/, ""),
-    apiKey,
-  };
+export const hostNamedIn = ({ baseUrl }: TargetOptions, env: CallerEnv): string | undefined =>
+  firstBaseUrl({ "--base-url": baseUrl, TANGLE_BASE_URL: env.TANGLE_BASE_URL, SANDBOX_BASE_URL: env.SANDBOX_BASE_URL });
+
+/** A profile that is missing is an error: work that was meant for a server must not start here instead. */
+function hostOfActiveProfile(home: string, env: CallerEnv): string | undefined {
+  const { active, hosts } = peekAuthProfiles(home);
+  const name = profileNamedIn(env) ?? active;
+  if (name === undefined) return undefined;
+  const host = hosts.get(name);
+  if (host) return parseBaseUrl(`the host of profile ${name}`, host);
+  throw new TangleError("UNAUTHORIZED", `There is no auth profile named ${name}`, {
+    nextStep: "Sign it in, or add --local to work on this machine.",
+    fix: `tangle auth login --profile ${shellQuote(name)} --base-url <url>`,
+  });
+}
+
+/** A key alone never makes a command remote: the user has to name a host, or sign in to one. */
+export function chooseTarget(options: TargetOptions, env: CallerEnv = process.env): Target {
+  const home = tangleHome(env);
+  const baseUrl = options.local ? undefined : (hostNamedIn(options, env) ?? hostOfActiveProfile(home, env));
+  return baseUrl ? { kind: "remote", home, env, baseUrl, apiKey: options.apiKey } : { kind: "local", home, env };
 }

@@ -1,5 +1,6 @@
 import type { ControlFrame, ExitedTerminal, TerminalSize, ViewerFrame } from "../contract/terminal.ts";
 import type { Client } from "./client.ts";
+import { keyToSend } from "./remote-transport.ts";
 
 export interface TerminalSocket extends Disposable {
   /** How the terminal ended, or nothing if the connection was lost first. */
@@ -14,8 +15,9 @@ export async function connectTerminal(
   onOutput: (text: string) => void,
 ): Promise<TerminalSocket> {
   // A link of ours carries its own token. The user's key goes only to the host that it is for.
-  const isKeysHost = target.kind === "remote" && new URL(streamUrl).host === new URL(target.baseUrl).host;
-  const key = isKeysHost && !new URL(streamUrl).searchParams.has("token") ? await target.apiKey() : undefined;
+  const isKeysHost =
+    target.kind === "remote" && new URL(streamUrl).origin.replace(/^ws/, "http") === new URL(target.baseUrl).origin;
+  const key = isKeysHost && !new URL(streamUrl).searchParams.has("token") ? await keyToSend(target) : undefined;
   const socket = new WebSocket(streamUrl, key ? [`bearer.${Buffer.from(key).toString("base64url")}`] : []);
   const closed = Promise.withResolvers<ExitedTerminal | undefined>();
   const decoder = new TextDecoder();

@@ -120,6 +120,15 @@ export const root: Group = group(
       list: lazy("List the images that sandboxes can use", () => import("./environments/list.ts")),
       build: lazy("Build the default image", () => import("./environments/build.ts")),
     }),
+    auth: group("Sign in to a team's server or the hosted service", {
+      login: lazy("Keep a host's key, and work there from now on", () => import("./auth/login.ts")),
+      status: lazy("Show where commands run, and check the key", () => import("./auth/status.ts")),
+      logout: lazy("Forget a host and its key", () => import("./auth/logout.ts")),
+      profiles: group("Switch between hosts and keys", {
+        list: lazy("List the profiles that are signed in", () => import("./auth/profiles/list.ts")),
+        use: lazy("Choose where commands run", () => import("./auth/profiles/use.ts")),
+      }),
+    }),
     login: lazy("Sign an agent in to your subscription", () => import("./login.ts")),
     serve: parent(
       lazy("Run sandboxes for a team, over the network", () => import("./serve.ts")),

@@ -3,25 +3,25 @@ import { join } from "node:path";
 import type { Config } from "./config.ts";
 import { TangleError } from "./errors.ts";
 import { writePrivateFile } from "./private-file.ts";
-import { readUserJson } from "./user-file.ts";
+import { readUserJsonSync } from "./user-file.ts";
 
 export const configPath = (home: string): string => join(home, "config.json");
 
-async function readAsWritten(home: string): Promise<Record<string, unknown>> {
+function readAsWritten(home: string): Record<string, unknown> {
   const path = configPath(home);
-  const value = existsSync(path) ? await readUserJson(path) : {};
+  const value = existsSync(path) ? readUserJsonSync(path) : {};
   if (typeof value === "object" && value !== null && !Array.isArray(value)) return value as Record<string, unknown>;
   throw new TangleError("FILE_INVALID", `${path} is not valid`, { cause: "it must hold a JSON object" });
 }
 
 export async function readConfig(home: string): Promise<Config> {
   const [{ Config }, { validate }] = await Promise.all([import("./config.ts"), import("./validate.ts")]);
-  return validate(Config, await readAsWritten(home), "FILE_INVALID", `${configPath(home)} is not valid`);
+  return validate(Config, readAsWritten(home), "FILE_INVALID", `${configPath(home)} is not valid`);
 }
 
 /** The little that a client needs for every command, read without loading the validator. */
 export async function peekConfig(home: string): Promise<{ activeSandbox?: string; keyNames: string[] }> {
-  const { activeSandbox, providers } = await readAsWritten(home);
+  const { activeSandbox, providers } = readAsWritten(home);
   const keyNames = Object.values(providers ?? {}).map((provider) => (provider as { apiKeyEnv?: unknown })?.apiKeyEnv);
   return {
     activeSandbox: typeof activeSandbox === "string" ? activeSandbox : undefined,
@@ -29,9 +29,20 @@ export async function peekConfig(home: string): Promise<{ activeSandbox?: string
   };
 }
 
+/** The host of each auth profile. Every command asks, so this too loads no validator. */
+export function peekAuthProfiles(home: string): { active?: string; hosts: Map<string, string> } {
+  const { activeAuthProfile, authProfiles } = readAsWritten(home);
+  const hosts = new Map<string, string>();
+  for (const [name, profile] of Object.entries(authProfiles ?? {})) {
+    const baseUrl = (profile as { baseUrl?: unknown } | null)?.baseUrl;
+    if (typeof baseUrl === "string") hosts.set(name, baseUrl);
+  }
+  return { active: typeof activeAuthProfile === "string" ? activeAuthProfile : undefined, hosts };
+}
+
 /** Sets the given keys, or removes those that are undefined, and keeps the rest as the user wrote it. */
 export async function updateConfig(home: string, changes: Partial<Config>): Promise<void> {
-  const text = `${JSON.stringify({ ...(await readAsWritten(home)), ...changes }, null, 2)}\n`;
+  const text = `${JSON.stringify({ ...readAsWritten(home), ...changes }, null, 2)}\n`;
   // A config that is a link into someone's dotfiles stays one.
   const path = existsSync(configPath(home)) ? realpathSync(configPath(home)) : configPath(home);
   writePrivateFile(path, text);

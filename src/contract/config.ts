@@ -23,12 +23,45 @@ export type Price = v.InferOutput<typeof Price>;
 
 const PerHour = v.optional(v.pipe(v.number(), v.minValue(0)));
 
+const Labels = v.record(v.string(), v.string());
+const atLeast = (min: number) => v.pipe(v.number(), v.integer(), v.minValue(min));
+
+const KubernetesConfig = v.strictObject({
+  context: v.optional(Text),
+  namespace: v.optional(Text),
+  /** Used when there is no `--environment`. */
+  image: v.optional(Text),
+  imagePullSecrets: v.optional(v.array(Text), []),
+  runtimeClass: v.optional(Text),
+  firecrackerRuntimeClass: v.optional(Text),
+  requests: v.optional(Labels),
+  limits: v.optional(Labels),
+  nodeSelector: v.optional(Labels),
+  tolerations: v.optional(v.array(v.looseObject({})), []),
+  /** By `--accelerator-kind`. */
+  accelerators: v.optional(
+    v.record(
+      v.string(),
+      v.strictObject({ resource: Text, nodeSelector: v.optional(Labels), memoryGB: v.optional(v.number()) }),
+    ),
+    {},
+  ),
+  pendingSeconds: v.optional(atLeast(1), 300),
+  /** A timer holds at most 24 days. */
+  deadlineSeconds: v.optional(v.pipe(atLeast(10), v.maxValue(24 * 86_400)), 86_400),
+  concurrency: v.optional(atLeast(1), 32),
+});
+export type KubernetesConfig = v.InferOutput<typeof KubernetesConfig>;
+
 /** `config.json` in the Tangle home. It holds no secrets, and unknown keys are kept. */
 export const Config = v.looseObject({
   activeSandbox: v.optional(Text),
+  activeAuthProfile: v.optional(Text),
+  authProfiles: v.optional(v.record(v.string(), v.object({ baseUrl: Text }))),
   providers: v.optional(v.record(v.string(), ProviderConfig), {}),
   /** Dollars per million tokens, by `model` or `provider/model`. */
   prices: v.optional(v.record(v.string(), Price), {}),
+  kubernetes: v.optional(KubernetesConfig, {}),
   /** Dollars an hour, for the cost of a fleet's machines. */
   computeRates: v.optional(
     v.strictObject({ machineHour: PerHour, cpuCoreHour: PerHour, memoryGbHour: PerHour, acceleratorHour: PerHour }),

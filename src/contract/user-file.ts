@@ -1,4 +1,5 @@
 // The one place where files that people write are read, however their editor saved them.
+import { readFileSync } from "node:fs";
 import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ErrorCode, errnoOf, messageOf, TangleError } from "./errors.ts";
@@ -65,10 +66,23 @@ export async function readUserText(path: string, limitBytes: number = LIMITS.inp
   try {
     return await readUserStream(Bun.file(path).stream(), path, limitBytes);
   } catch (thrown) {
-    if (thrown instanceof TangleError) throw thrown;
-    const cause = READ_FAILURES[errnoOf(thrown) ?? ""] ?? messageOf(thrown);
-    throw new TangleError("FILE_INVALID", `Cannot read ${path}`, { cause });
+    throw readFailure(path, thrown);
   }
+}
+
+/** For a small file of ours that has to be read before anything can be awaited. */
+export function readUserJsonSync(path: string): unknown {
+  try {
+    return parseUserJson(decode(readFileSync(path), path), path);
+  } catch (thrown) {
+    throw readFailure(path, thrown);
+  }
+}
+
+function readFailure(path: string, thrown: unknown): TangleError {
+  if (thrown instanceof TangleError) return thrown;
+  const cause = READ_FAILURES[errnoOf(thrown) ?? ""] ?? messageOf(thrown);
+  return new TangleError("FILE_INVALID", `Cannot read ${path}`, { cause });
 }
 
 function nestsDeeperThan(value: unknown, levels: number): boolean {

@@ -1,5 +1,5 @@
 import { type Client, createClient } from "../client/client.ts";
-import { getFleet, getKeptDiff, isFleetId, recordFleet } from "../client/fleets.ts";
+import { checkFleetFits, getFleet, getKeptDiff, isFleetId, recordFleet } from "../client/fleets.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../client/sandboxes.ts";
 import { mapBounded } from "../contract/bounded.ts";
 import { TangleError } from "../contract/errors.ts";
@@ -49,6 +49,7 @@ async function checkPlan(client: Client, id: string, { machines, ...plan }: Flee
     policy,
     machines.map(({ request }) => request),
   );
+  await checkFleetFits(client, { ...plan, id });
   const leftUsd = (parent && (await getFleet(client, parent.fleetId)).spend?.remainingUsd) ?? Number.POSITIVE_INFINITY;
   if ((plan.budget?.maxUsd ?? 0) > leftUsd) {
     throw new TangleError("BUDGET_EXHAUSTED", `Fleet ${parent?.fleetId} has only ${formatCost(leftUsd)} left`, {

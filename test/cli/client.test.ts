@@ -10,7 +10,8 @@ import { refusal, sse, useFakes } from "./fake-server.ts";
 const fakes = useFakes();
 const NOW = { "retry-after": "0" };
 const BOX = { id: "sbx_1", name: "one", status: "running" };
-const remoteClient = (baseUrl, env = {}) => createClient(chooseTarget({ baseUrl }, env));
+const remoteClient = (baseUrl, env = {}) =>
+  createClient(chooseTarget({ baseUrl }, { TANGLE_HOME: fakes.folder(), ...env }));
 const failureOf = (promise) => promise.catch((error) => error.toWire());
 
 test("only naming a host makes a command remote", () => {
@@ -53,22 +54,24 @@ test("a create waits out a lack of capacity under one idempotency key", async ()
 test.each([
   ['{"error": "Bad key", "code": "KEY"}', { code: "KEY", message: "Bad key" }],
   ['{"error": "Bad key"}', { code: "UNAUTHORIZED", message: "Bad key" }],
+  [
+    '{"error": "unauthorized", "message": "Revoked", "nextStep": "Make one"}',
+    { message: "Revoked", nextStep: "Make one" },
+  ],
+  ['{"error": {"message": "No", "details": [{"path": "name", "message": "too long"}]}}', { cause: "name: too long" }],
   ["<html>", { code: "UNAUTHORIZED" }],
 ])("the error body %s is understood", async (body, expected) => {
   const { baseUrl } = fakes.remote(() => new Response(body, { status: 401, headers: { "x-request-id": "r" } }));
   expect(await failureOf(remoteClient(baseUrl).send("GET", "/v1/x"))).toMatchObject({ ...expected, requestId: "r" });
 });
 
-test("a remote name is found through the list, and a folder is never sent", async () => {
-  const { baseUrl, requests } = fakes.remote(({ route, searchParams }) => {
+test("a remote name is found through the list", async () => {
+  const { baseUrl } = fakes.remote(({ route, searchParams }) => {
     const first = searchParams.get("offset") === "0";
     const sandboxes = first ? [{ id: "sbx_0", name: "zero" }] : [BOX];
     if (route === "GET /v1/sandboxes") return Response.json({ sandboxes, listingComplete: !first });
   });
-  const client = remoteClient(baseUrl);
-  expect((await failureOf(createSandbox(client, { source: { path: "/app" } }))).message).toContain("--from");
-  expect(requests).toBeEmpty();
-  expect(await getSandbox(client, "one")).toEqual(BOX);
+  expect(await getSandbox(remoteClient(baseUrl), "one")).toEqual(BOX);
 });
 
 test("the local engine gets the configured keys only, and a request it stepped down from is sent again", async () => {

@@ -3,6 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { engineSocket } from "../../src/contract/local-engine.ts";
+import { SERVER_HEADER } from "../../src/contract/remote-host.ts";
 
 export const frame = (event, data) => `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
 
@@ -30,12 +31,13 @@ export function useFakes() {
     return path;
   }
 
-  function serve(address, answer) {
+  function serve(address, answer, health = {}) {
     const requests = [];
     const server = Bun.serve({
       ...address,
       async fetch(request) {
         const { pathname, searchParams } = new URL(request.url);
+        if (pathname === "/health") return new Response(null, { headers: health });
         const text = await request.text();
         const json = request.headers.get("content-type") === "application/json";
         const headers = request.headers.toJSON();
@@ -55,7 +57,7 @@ export function useFakes() {
   return {
     folder,
     remote(answer) {
-      const { server, requests } = serve({ hostname: "127.0.0.1", port: 0 }, answer);
+      const { server, requests } = serve({ hostname: "127.0.0.1", port: 0 }, answer, { [SERVER_HEADER]: "1" });
       return { baseUrl: server.url.origin, requests };
     },
     /** Listens where the engine of a new home would. */

@@ -79,7 +79,10 @@ test("a remote host cannot ask for a secret by listing its name", async () => {
     port: 0,
     async fetch(request) {
       bodies.push(await request.text());
-      return Response.json({ id: "box", status: "running", secretNames: ["wiki"] });
+      return Response.json(
+        { id: "box", status: "running", secretNames: ["wiki"] },
+        { headers: { "x-tangle-server": "1" } },
+      );
     },
   });
   const prompt = (...flags: string[]) =>

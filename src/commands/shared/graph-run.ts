@@ -7,6 +7,7 @@ import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
 import type { Client } from "../../client/client.ts";
+import { requireOurEngine } from "../../client/hosted/fit.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { AgentNode, Graph, GraphSource } from "../../contract/graph/graph.ts";
 import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
@@ -91,6 +92,7 @@ export async function runGraphCommand({
     return { data: { ok: true, dryRun: true, name: source.name, graph }, text };
   }
   const client = flags.cloud ? cloudClient(context) : localClient(context);
+  await requireOurEngine(client, "`graph run --cloud`");
   const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
   const plan: Plan = { graph, source, params, runtime: flags.runtime, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.

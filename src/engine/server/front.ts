@@ -1,11 +1,13 @@
 // What every request passes before it reaches a user's engine: its key, the limits and the log.
 import { TangleError } from "../../contract/errors.ts";
 import { VERSION } from "../../contract/local-engine.ts";
+import { SERVER_HEADER } from "../../contract/remote-host.ts";
 import { errorResponse } from "../routes/http.ts";
 import { newId } from "../store/store.ts";
 import type { Console } from "../terminals/console.ts";
 import { answerLink, isLinkPath } from "../terminals/link.ts";
 import { authenticate, type Identity } from "./authenticate.ts";
+import { usersFolder } from "./folders.ts";
 import type { Keys } from "./keys.ts";
 import { boundedBody, RateLimit } from "./limits.ts";
 import { log } from "./log.ts";
@@ -13,7 +15,7 @@ import { relay } from "./relay.ts";
 import type { ServerSettings } from "./settings.ts";
 import type { Users } from "./users.ts";
 
-const UPLOAD = "POST /v1/sources";
+const UPLOAD = /^PUT \/v1\/sources\/[^/]+$/;
 const USUAL_RETRY_SECONDS = 2;
 
 /** One request, from its first byte to its response's last. */
@@ -33,6 +35,7 @@ function refusalOf(thrown: unknown, requestId: string): Response {
 
 function stamp({ headers, status }: Response, requestId: string): void {
   headers.set("x-request-id", requestId);
+  headers.set(SERVER_HEADER, VERSION);
   if (status === 401) headers.set("www-authenticate", "Bearer");
   if ([429, 503].includes(status) && !headers.has("retry-after")) headers.set("retry-after", `${USUAL_RETRY_SECONDS}`);
   // Without it nginx holds a stream's events back.
@@ -77,7 +80,7 @@ export class Front {
     };
     if (!response) return void onEnd();
     stamp(response, requestId);
-    return relay(response, { home: this.settings.rules.serverHome, cut: exchange.cut.signal, onEnd });
+    return relay(response, { hidden: usersFolder(this.settings.rules.serverHome), cut: exchange.cut.signal, onEnd });
   }
 
   /** Ends the open requests whose key or token has stopped working since they began. */
@@ -97,14 +100,17 @@ export class Front {
     const route = `${method} ${path}`;
     if (this.draining) throw new TangleError("UNAVAILABLE", "The server is stopping", { nextStep: "Try again soon." });
     if (route === "GET /health" || route === "HEAD /health") return Response.json({ status: "ok", version: VERSION });
-    if (route === "GET /openapi.json") return Response.json((await import("./openapi.ts")).openApiDocument());
+    if (route === "GET /openapi.json") {
+      const { OPENAPI_DOCUMENT } = await import("./openapi.ts");
+      return new Response(OPENAPI_DOCUMENT, { headers: { "content-type": "application/json" } });
+    }
     if (isLinkPath(path)) return answerLink(request, listener, this.settings.rules.publicUrl);
 
     exchange.identity = authenticate(request, this.keys, this.users);
     this.rate.take(exchange.identity.user);
     // A build or a model can be silent for longer than any timeout. Only those with a key may hold a connection so.
     listener.timeout(request, 0);
-    const body = boundedBody(request, route === UPLOAD ? this.settings.maxUploadBytes : this.settings.maxBodyBytes);
+    const body = boundedBody(request, UPLOAD.test(route) ? this.settings.maxUploadBytes : this.settings.maxBodyBytes);
     const inner = new Request(url, { method, headers, body, signal: cut.signal });
     return this.users.use(exchange.identity.user, ({ app }) => {
       cut.signal.throwIfAborted();

@@ -1,0 +1,74 @@
+// Where a documented route does the job of one of ours. `runtime` is the path of a sandbox's runtime routes.
+import type { CodeInput, CodeOutcome } from "../../contract/code.ts";
+import { TangleError } from "../../contract/errors.ts";
+import type { ExecRequest, ExecResult } from "../../contract/exec.ts";
+import type { FileInput, FileReplies } from "../../contract/files.ts";
+import type { Client } from "../client.ts";
+import type { ExecStreams } from "../exec.ts";
+import { lacking } from "./fit.ts";
+
+const INPUT_PATIENCE_MS = 200;
+
+/** Scripts and CI jobs often hold stdin open and never write to it, so only input that is there is refused. */
+async function refuseInput(stdin: AsyncIterable<Uint8Array>): Promise<void> {
+  const first = await Promise.race([stdin[Symbol.asyncIterator]().next(), Bun.sleep(INPUT_PATIENCE_MS)]);
+  if (first && !first.done) throw lacking("Input to a command");
+}
+
+/** A reply comes bare, or under `result` or `data`. */
+async function runToEnd<Reply>(
+  client: Client,
+  path: string,
+  body: object,
+  onOutput: ExecStreams["onOutput"],
+): Promise<ExecResult & Reply> {
+  type Finished = ExecResult & Reply;
+  const reply = await client.json<(Finished & { result?: Finished; data?: Finished }) | null>("POST", path, { body });
+  const finished = reply?.result ?? reply?.data ?? reply;
+  if (typeof finished?.exitCode !== "number") {
+    throw new TangleError("UNAVAILABLE", "The server's answer could not be read", { cause: "it has no exit code" });
+  }
+  for (const stream of ["stdout", "stderr"] as const) {
+    if (finished[stream]) await onOutput(stream, Buffer.from(finished[stream]));
+  }
+  return finished;
+}
+
+/** The output comes when the command ends. */
+export async function execWhole(
+  client: Client,
+  runtime: string,
+  request: Omit<ExecRequest, "stdin">,
+  { stdin, onOutput }: ExecStreams,
+): Promise<number> {
+  if (stdin) await refuseInput(stdin);
+  return (await runToEnd(client, `${runtime}/terminals/commands`, request, onOutput)).exitCode;
+}
+
+export async function runCodeWhole(
+  client: Client,
+  runtime: string,
+  cell: CodeInput,
+  onOutput: ExecStreams["onOutput"],
+): Promise<CodeOutcome> {
+  const path = `${runtime}/code/exec`;
+  const { exitCode, durationMs = 0, results = [] } = await runToEnd<Partial<CodeOutcome>>(client, path, cell, onOutput);
+  // Its other kinds of result, such as data frames, have no documented fields.
+  const shown = results.map((result): CodeOutcome["results"][number] => {
+    if (result.type === "image" && typeof result.data === "string") return { ...result, mimeType: "image/png" };
+    return { type: "text", text: (result.type === "text" && result.text) || JSON.stringify(result) };
+  });
+  return { exitCode, durationMs, results: shown, notes: [] };
+}
+
+/** Fetches the whole file, and keeps the part that was asked for. */
+export async function readFilePart(
+  client: Client,
+  runtime: string,
+  { path, encoding = "utf8", offset = 0, length = Number.POSITIVE_INFINITY }: FileInput<"read">,
+): Promise<FileReplies["read"]> {
+  const body = { path, encoding: "base64" };
+  const { data } = await client.json<{ data: FileReplies["read"] }>("POST", `${runtime}/files/read`, { body });
+  const bytes = Buffer.from(data.content, data.encoding === "base64" ? "base64" : "utf8");
+  return { content: bytes.subarray(offset, offset + length).toString(encoding), encoding, size: bytes.length };
+}

@@ -1,0 +1,61 @@
+// One request to a host, tried again by the rules that Tangle documents.
+import { TangleError } from "../contract/errors.ts";
+import { VERSION } from "../contract/local-engine.ts";
+import { SERVER_HEADER } from "../contract/remote-host.ts";
+import { errorFromResponse } from "./api-error.ts";
+import { type ApiRequest, attempt, isRepeatable, MAX_ATTEMPTS, pause, wasNeverDelivered } from "./request.ts";
+
+const MAX_WAIT_MS = 4000;
+const CAPACITY_PATIENCE_MS = 150_000;
+
+/** The hosts that have answered as `tangle serve`. */
+export const ourServers: Set<string> = new Set();
+
+const backoffMs = (attempts: number): number => Math.min(125 * 2 ** attempts, MAX_WAIT_MS) * (0.75 + Math.random() / 4);
+
+function retryAfterMs({ headers }: Response): number | undefined {
+  const value = headers.get("retry-after") ?? "";
+  const ms = /^\d+(\.\d+)?$/.test(value) ? Number(value) * 1000 : Date.parse(value) - Date.now();
+  return Number.isNaN(ms) ? undefined : Math.min(Math.max(ms, 0), MAX_WAIT_MS);
+}
+
+const redirected = (baseUrl: string, { headers }: Response): TangleError =>
+  new TangleError("UNAVAILABLE", `${baseUrl} redirects to ${headers.get("location")}`, {
+    cause: "a key and a request go only to the host that you named",
+    nextStep: "If you trust that address, name it with --base-url.",
+  });
+
+export async function sendWithRetries(
+  baseUrl: string,
+  request: ApiRequest,
+  apiKey?: () => Promise<string | undefined>,
+): Promise<Response> {
+  const began = Date.now();
+  for (let attempts = 1; ; attempts++) {
+    const key = await apiKey?.();
+    const headers = { "user-agent": `tangle/${VERSION}`, ...(key && { authorization: `Bearer ${key}` }) };
+    const answer = await attempt(request, baseUrl, { headers, redirect: "manual" });
+
+    if (answer instanceof Error) {
+      if (attempts >= MAX_ATTEMPTS || !(isRepeatable(request) || wasNeverDelivered(answer))) {
+        throw new TangleError("NETWORK_ERROR", `Cannot reach ${baseUrl}`, {
+          cause: answer.message,
+          nextStep: "Check the address and your connection, or add --local to work on this machine.",
+        });
+      }
+      await pause(backoffMs(attempts), request.signal);
+      continue;
+    }
+    if (answer.headers.has(SERVER_HEADER)) ourServers.add(baseUrl);
+    if (answer.ok) return answer;
+    if (answer.status < 400 && answer.headers.has("location")) throw redirected(baseUrl, answer);
+
+    const error = await errorFromResponse(answer, true);
+    const askedWait = retryAfterMs(answer);
+    const transient = [502, 503, 504].includes(answer.status) || (answer.status === 429 && askedWait !== undefined);
+    const awaitingCapacity =
+      error.code === "CAPACITY_EXHAUSTED" && request.method === "POST" && Date.now() - began < CAPACITY_PATIENCE_MS;
+    if (!transient || !isRepeatable(request) || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
+    await pause(askedWait ?? backoffMs(attempts), request.signal);
+  }
+}
