@@ -23,7 +23,7 @@ async function offeredRuntimes(named: RuntimeId[], env: Record<string, string | 
       nextStep: "Choose another with --runtime.",
     });
   }
-  for (const driver of drivers) await driver.check(env);
+  for (const driver of drivers) await driver.check(env, tangleHome(env));
   return drivers.map(({ id }) => id);
 }
 
@@ -78,6 +78,7 @@ export default command({
     "tangle serve --host 0.0.0.0 --port 443 --tls-cert fullchain.pem --tls-key key.pem --runtime docker",
   ],
   check({ flags }) {
+    if (flags.publicUrl && !URL.canParse(flags.publicUrl)) throw usageError("--public-url is not an address");
     if (LOOPBACK.test(flags.host) || flags.tlsCert || flags.allowHttp) return;
     throw usageError(`Plain HTTP on ${flags.host} would show every key to the network`, {
       nextStep: "Give --tls-cert and --tls-key, or --allow-http if a proxy in front adds TLS.",
@@ -101,7 +102,7 @@ export default command({
         environments: flags.allowEnvironment,
         privateHosts: flags.allowHost,
         maxSandboxes: flags.maxSandboxes,
-        publicUrl: flags.publicUrl?.replace(/\/$/, ""),
+        publicUrl: flags.publicUrl && new URL(flags.publicUrl).origin,
       },
       env: { ...env, TANGLE_RUNTIME: runtimes[0] },
       maxBodyBytes: flags.maxBody * MIB,

@@ -13,6 +13,8 @@ import { assignmentsOf, type BatchRecord, batchesFolder, closingEvent, lookUpBat
 import { isOutstanding, runBatch } from "./run.ts";
 
 interface LiveBatch {
+  /** A server's users may choose the same key. */
+  home: string;
   reuseKey?: string;
   journal: Journal<BatchEvent>;
   cancel: AbortController;
@@ -61,8 +63,8 @@ export async function deleteBatch(context: Context, { id }: BatchRecord): Promis
   await removeTree(join(batchesFolder(home), id));
 }
 
-function checkSandboxesAreFree({ reuseKey }: BatchRequest): void {
-  const [other] = [...live].find(([, batch]) => reuseKey && batch.reuseKey === reuseKey) ?? [];
+function checkSandboxesAreFree({ home }: Context, { reuseKey }: BatchRequest): void {
+  const [other] = [...live].find(([, batch]) => reuseKey && batch.home === home && batch.reuseKey === reuseKey) ?? [];
   if (other)
     throw new TangleError("IN_PROGRESS", `Batch ${other} is working in the sandboxes of that reuse key`, {
       nextStep: "Wait for it to end.",
@@ -72,7 +74,7 @@ function checkSandboxesAreFree({ reuseKey }: BatchRequest): void {
 function start(context: Context, record: BatchRecord, request: BatchRequest, rerun: boolean): LiveBatch {
   const { store, work, home, ledger } = context;
   const { id } = record;
-  checkSandboxesAreFree(request);
+  checkSandboxesAreFree(context, request);
   const cancel = new AbortController();
   const journal = new Journal<BatchEvent>(join(batchesFolder(home), id, "events.jsonl")).open();
   const emit = (event: BatchEvent): void => journal.append(event);
@@ -99,7 +101,7 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
       live.delete(id);
       journal.close();
     });
-  const running = { reuseKey: request.reuseKey, journal, cancel, ended: work.track(ended) };
+  const running = { home, reuseKey: request.reuseKey, journal, cancel, ended: work.track(ended) };
   live.set(id, running);
   return running;
 }
@@ -159,11 +161,11 @@ export async function openBatch(
       );
       return rejoin(context, earlier, request, custody);
     }
-    checkSandboxesAreFree(request);
+    checkSandboxesAreFree(context, request);
     const record = await prepareBatch(context, request, progress, idempotencyKey);
     const { journal } = start(context, record, request, true);
     if (!idempotencyKey) client.signal.addEventListener("abort", () => cancelBatch(record.id, "its client went away"));
     return journal.follow();
   };
-  return idempotencyKey ? oneAtATime(`batch ${idempotencyKey}`, begin) : begin();
+  return idempotencyKey ? oneAtATime(`batch ${idempotencyKey} in ${client.home}`, begin) : begin();
 }

@@ -69,7 +69,7 @@ export class Gateway {
     if (vendorHosts.length === 0) return rule;
     if (rule.mode === "none") return { mode: "public", allowHosts: vendorHosts };
     const alsoPublic = rule.alsoPublic || rule.allowHosts.length === 0;
-    return { mode: "public", allowHosts: [...rule.allowHosts, ...vendorHosts], alsoPublic };
+    return { ...rule, allowHosts: [...rule.allowHosts, ...vendorHosts], alsoPublic };
   }
 
   async serve(untrusted: unknown, stream: Stream): Promise<void> {

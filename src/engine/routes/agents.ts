@@ -7,7 +7,7 @@ import { newId } from "../store/store.ts";
 import { previewBackend } from "../turns/preview.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
-const CancelRequest = v.object({ executionId: v.optional(v.string()) });
+export const CancelRequest = v.object({ executionId: v.optional(v.string()) });
 
 export const agentRoutes = new Hono<Routes>()
   .post("/v1/backends/select", async (call) =>

@@ -11,8 +11,11 @@ import { type Routes, readBody } from "./http.ts";
 
 const BACKEND = "/v1/sandboxes/:id/runtime/backend";
 
-const Configure = v.strictObject({ model: Backend.entries.model });
-const McpProbe = v.object({ secrets: v.optional(Secrets), timeoutMs: v.optional(TimeoutMs, DEFAULTS.mcpTimeoutMs) });
+export const Configure = v.strictObject({ model: Backend.entries.model });
+export const McpProbe = v.object({
+  secrets: v.optional(Secrets),
+  timeoutMs: v.optional(TimeoutMs, DEFAULTS.mcpTimeoutMs),
+});
 
 const describeBackends = (): BackendDescription[] =>
   Object.values(HARNESSES).map(({ id, executable, apis }) => ({

@@ -2,6 +2,7 @@ import { Hono } from "hono/tiny";
 import * as v from "valibot";
 import type { BuildEvent } from "../../contract/environment.ts";
 import { Text } from "../../contract/sandbox.ts";
+import { offersEnvironment } from "../server/offers.ts";
 import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
 
 const BuildRequest = v.object({ base: v.optional(Text) });
@@ -14,7 +15,10 @@ const loadDocker = async () => ({
 export const environmentRoutes = new Hono<Routes>()
   .get("/v1/environments", async (call) => {
     const { findDaemon, listEnvironments } = await loadDocker();
-    return call.json({ environments: await listEnvironments(await findDaemon(call.var.context.caller)) });
+    const { caller, remote } = call.var.context;
+    if (remote && !remote.runtimes.includes("docker")) return call.json({ environments: [] });
+    const all = await listEnvironments(await findDaemon(caller));
+    return call.json({ environments: all.filter(({ name }) => !remote || offersEnvironment(remote, name)) });
   })
   .post("/v1/environments/build", async (call) => {
     const { context } = call.var;

@@ -3,17 +3,17 @@ import * as v from "valibot";
 import { readConfig } from "../../contract/config-file.ts";
 import { type Capability, Dispatch, FleetId, MintToken, RecordFleet } from "../../contract/fleet.ts";
 import type { Driver } from "../drivers/driver.ts";
-import { DRIVERS } from "../drivers/registry.ts";
 import { dispatch } from "../fleets/dispatch.ts";
 import { cancelFleet, deleteFleet, reapFleets, reconcileFleets, recordFleet } from "../fleets/lifecycle.ts";
 import { describeFleet, findFleet, findLiveFleet, ownerOf } from "../fleets/records.ts";
 import { mintToken } from "../fleets/tokens.ts";
 import { estimateCost, measureUsage } from "../fleets/usage.ts";
 import { keepChanges, remountWorkspaces, restoreWorkspace, snapshotWorkspace } from "../fleets/workspace.ts";
+import { offeredDrivers } from "../server/offers.ts";
 import { type Routes, readBody } from "./http.ts";
 
-const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
-const KeepDiff = v.object({ agentId: FleetId, changesId: v.string() });
+export const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
+export const KeepDiff = v.object({ agentId: FleetId, changesId: v.string() });
 
 function capabilityOf(driver: Driver): Capability {
   const common = { driverType: driver.id, sharedWorkspace: false, queueTimings: false };
@@ -33,7 +33,7 @@ export const fleetRoutes = new Hono<Routes>()
     const record = recordFleet(context, request, (await readConfig(context.home)).computeRates);
     return call.json({ fleet: describeFleet(context, record) }, 201);
   })
-  .get("/capabilities", ({ json }) => json({ drivers: DRIVERS.map(capabilityOf) }))
+  .get("/capabilities", ({ var: { context }, json }) => json({ drivers: offeredDrivers(context).map(capabilityOf) }))
   .post("/reap-expired", async (call) =>
     call.json(await reapFleets(call.var.context, (await readBody(call, Sweep)).dryRun)),
   )

@@ -114,7 +114,7 @@ export async function prepareDependencies(
   const identity = JSON.stringify([command, manifestHash, source, included, own.layer, runtime, machine, env]);
   const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);
   const id = `setup:${key}`;
-  return oneAtATime(id, async () => {
+  return oneAtATime(`${id} in ${context.home}`, async () => {
     let dependencies = context.store.caches.get(id)?.dependencies;
     const isStale = dependencies?.built && dependencies.built.from !== (await sourceKey(snapshot));
     if (isStale || !dependencies?.layer || !existsSync(dependencies.layer)) {

@@ -4,7 +4,8 @@ import { join, relative } from "node:path";
 import { configPath } from "../../contract/config-file.ts";
 
 const serverFolder = (home: string): string => join(home, "server");
-export const userFolder = (home: string, name: string): string => join(serverFolder(home), "users", name);
+export const usersFolder = (home: string): string => join(serverFolder(home), "users");
+export const userFolder = (home: string, name: string): string => join(usersFolder(home), name);
 
 export function prepareServerFolder(home: string): string {
   const folder = serverFolder(home);

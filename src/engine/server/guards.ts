@@ -1,9 +1,10 @@
-// What a server's users may not ask of its machine. Each check passes on the local engine, whose user owns the machine.
+// What a server's users may not ask of its machine.
 import { TangleError } from "../../contract/errors.ts";
 import type { CreateSandbox } from "../../contract/sandbox.ts";
 import type { Context, Remote } from "../engine.ts";
 import { judge, parseAllowHost } from "../gateway/network-policy.ts";
 import { bareHost, proxyFor } from "../gateway/user-proxy.ts";
+import { offersEnvironment } from "./offers.ts";
 
 const forbidden = (what: string, nextStep: string): TangleError => new TangleError("FORBIDDEN", what, { nextStep });
 
@@ -51,7 +52,7 @@ export async function admitSandbox(remote: Remote, request: CreateSandbox): Prom
       `Use --runtime ${remote.runtimes.join(" or ")}.`,
     );
   }
-  // An image's name is an address to pull from, with the server's registry logins.
+  // An image's name is an address for the daemon to pull from, or one of the operator's own images.
   if (environment && !offersEnvironment(remote, environment)) {
     throw forbidden(
       `This server does not offer the environment ${environment}`,
@@ -60,6 +61,3 @@ export async function admitSandbox(remote: Remote, request: CreateSandbox): Prom
   }
   await checkAllowHosts(network?.allowHosts ?? [], remote);
 }
-
-export const offersEnvironment = ({ environments }: Remote, name: string): boolean =>
-  name === "universal" || environments.includes(name);

@@ -2,22 +2,22 @@
 import { TangleError } from "../../contract/errors.ts";
 import { eventText } from "../routes/http.ts";
 
-const HIDDEN = "<server>";
+const IN_ITS_PLACE = "<server>";
 
 interface Terms {
   /** The folder whose path the caller is not to learn. */
-  home: string;
+  hidden: string;
   cut: AbortSignal;
   onEnd(): void;
 }
 
-function withoutPath(bytes: Uint8Array, home: string): Uint8Array {
+function withoutPath(bytes: Uint8Array, hidden: string): Uint8Array {
   const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length);
-  return text.includes(home) ? Buffer.from(text.toString().replaceAll(home, HIDDEN)) : bytes;
+  return text.includes(hidden) ? Buffer.from(text.toString().replaceAll(hidden, IN_ITS_PLACE)) : bytes;
 }
 
 function relayStream(body: ReadableStream<Uint8Array>, isEvents: boolean, terms: Terms): ReadableStream<Uint8Array> {
-  const { home, cut, onEnd } = terms;
+  const { hidden, cut, onEnd } = terms;
   const reader = body.getReader();
   let open = true;
   function end(): void {
@@ -50,7 +50,7 @@ function relayStream(body: ReadableStream<Uint8Array>, isEvents: boolean, terms:
       });
       if (!open) return;
       // Each event is one chunk, so no path lies across two.
-      if (!done) return controller.enqueue(isEvents ? withoutPath(value, home) : value);
+      if (!done) return controller.enqueue(isEvents ? withoutPath(value, hidden) : value);
       end();
       controller.close();
     },
@@ -64,7 +64,7 @@ export async function relay(response: Response, terms: Terms): Promise<Response>
   if (body && !type.startsWith("application/json")) {
     return new Response(relayStream(body, type === "text/event-stream", terms), { status, headers });
   }
-  const whole = body && withoutPath(await new Response(body).bytes(), terms.home);
+  const whole = body && withoutPath(await new Response(body).bytes(), terms.hidden);
   terms.onEnd();
   return new Response(whole, { status, headers });
 }

@@ -25,6 +25,7 @@ let server: Bun.Server<Console> | undefined;
 const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
 const refuse = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
+const socketOriginOf = (origin: string): string => origin.replace(/^http/, "ws");
 const refuseStranger = (): Response => refuse(403, "This address answers only its own page.");
 
 /** The Host stops a page that points its own name at loopback. */
@@ -44,7 +45,7 @@ export async function answerLink(
   publicUrl?: string,
 ): Promise<Response | undefined> {
   const { pathname, searchParams } = new URL(request.url);
-  const { origin, host } = new URL(publicUrl ?? request.url);
+  const { origin } = new URL(publicUrl ?? request.url);
   // Any other page sends its own Origin. Programs send none.
   if ((request.headers.get("origin") ?? origin) !== origin) return refuseStranger();
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/,\s*/);
@@ -54,7 +55,7 @@ export async function answerLink(
   if (!found) return refuse(401, "This link is not valid, or its terminal has ended.");
   if (request.method === "GET" && pathname === found.pagePath) {
     const { terminalPage } = await import("../../web/terminal/page.ts");
-    return terminalPage({ ...found.labels, socketPath: found.socketPath, host });
+    return terminalPage({ ...found.labels, socketPath: found.socketPath, socketOrigin: socketOriginOf(origin) });
   }
   if (pathname === found.socketPath && listener.upgrade(request, { data: found.console })) return undefined;
   return refuse(404, "There is nothing here.");
@@ -100,7 +101,7 @@ export function share(
   };
   shared.add(entry);
   return {
-    streamUrl: `${origin.replace(/^http/, "ws")}${entry.socketPath}?token=${entry.token}`,
+    streamUrl: `${socketOriginOf(origin)}${entry.socketPath}?token=${entry.token}`,
     webUrl: `${origin}${entry.pagePath}?interactive=${terminal.sessionId}&token=${entry.token}`,
     [Symbol.dispose]() {
       shared.delete(entry);

@@ -13,7 +13,7 @@ export interface TerminalPage {
   sandbox: string;
   program: string;
   session: string;
-  host: string;
+  socketOrigin: string;
   socketPath: string;
 }
 
@@ -42,7 +42,7 @@ export function terminalPage(page: TerminalPage): Response {
     `script-src 'sha256-${SCRIPT_HASH}'`,
     // xterm.js writes its own style elements.
     "style-src 'unsafe-inline'",
-    `connect-src ws://${page.host}`,
+    `connect-src ${page.socketOrigin}`,
     "img-src data:",
     "base-uri 'none'",
     "form-action 'none'",

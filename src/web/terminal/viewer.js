@@ -17,7 +17,7 @@ terminal.open(holder);
 terminal.focus();
 
 const token = new URLSearchParams(location.search).get("token");
-const socket = new WebSocket(`ws://${location.host}${holder.dataset.socket}?token=${token}`);
+const socket = new WebSocket(`${location.origin.replace(/^http/, "ws")}${holder.dataset.socket}?token=${token}`);
 socket.binaryType = "arraybuffer";
 
 function send(frame) {

@@ -1,0 +1,174 @@
+// Every route of the app, tried with each credential that must not reach Alice's work.
+import { Database } from "bun:sqlite";
+import { afterAll, beforeAll, expect, test } from "bun:test";
+import { join } from "node:path";
+import { FLEET_ACTIONS } from "../../src/contract/fleet-names.ts";
+import { batchRun, standIn } from "../batch/support.ts";
+import { startRemoteServer } from "../support/mcp-servers.ts";
+import { until } from "../support/world.ts";
+import { LOCAL_ONLY, ROUTES } from "./routes.ts";
+import { type Client, type Server, startServer } from "./support.ts";
+
+let server: Server;
+let alice: Client;
+let ids: Record<string, string>;
+let before: string;
+
+const mine = async (route: string, body?: object) => {
+  const response = await server.call(route, { key: alice.key, body });
+  if (!response.ok) throw new Error(`${route}: ${await response.text()}`);
+  return response.json();
+};
+
+function inAlicesDatabase<T>(work: (database: Database) => T): T {
+  using database = new Database(join(server.world.tangleHome, "server/users/alice/state.db"));
+  return work(database);
+}
+
+/** All that is stored for her, but for the tokens that these tests mint. */
+const everythingOfAlice = () =>
+  inAlicesDatabase((database) => {
+    const tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'fleetTokens'");
+    return JSON.stringify(tables.values().map(([name]) => database.query(`SELECT doc FROM ${name}`).values()));
+  });
+
+beforeAll(async () => {
+  server = await startServer();
+  standIn(server.world, "answer done");
+  alice = await server.client("alice");
+  using tools = startRemoteServer();
+  const sandboxes = await alice.create("--from", await alice.repo());
+  const machines = [{ machineId: "m", sandboxId: sandboxes }];
+  const other = (await mine("POST /v1/sandboxes", {})).id;
+  const connect = { name: "alices-tools", server: { transport: "http", url: `${tools.url}/mcp` } };
+  await mine("POST /v1/fleets", { id: "other", machines });
+  ids = {
+    sandboxes,
+    changes: (await mine(`POST /v1/sandboxes/${sandboxes}/changes`)).id,
+    batches: (await alice.ok(batchRun(1))).json.batchId,
+    budgets: (await mine("POST /v1/budgets", { maxUsd: 1 })).id,
+    fleets: (await mine("POST /v1/fleets", { id: "alices-fleet", machines })).fleet.id,
+    "graph-runs": (await mine("POST /v1/graph-runs", { name: "g", sandboxId: other })).id,
+    connections: (await mine("POST /v1/hub/connections", connect)).data.connection.id,
+    sources: everythingOfAlice().match(/upload:([^\\"]+)/)?.[1] as string,
+  };
+  before = everythingOfAlice();
+});
+afterAll(() => server[Symbol.asyncDispose]());
+
+/** Good enough to pass each route's schema, so that a refusal is about whose it is. */
+function bodyFor(route: string): object | undefined {
+  const { sandboxes: sandboxId, changes: changesId, budgets: budgetId, connections: connectionId } = ids;
+  const bodies: [RegExp, object][] = [
+    [/\/configure$/, { model: { model: "m" } }],
+    [/\/dispatch$/, { type: "exec", command: "true" }],
+    [/\/diffs$/, { agentId: "a", changesId }],
+    [/\/merge$/, { from: changesId, to: changesId, message: "m" }],
+    [/\/(command|verify)$/, { id: "c", command: "true", stdin: "", env: {}, timeoutMs: 1000 }],
+    [/\/forks$/, { name: "fork" }],
+    [/\/journals\/.*entries$/, { lease: "l", entries: [1] }],
+    [/ \/v1\/fleets$/, { id: "f", machines: [{ machineId: "m", sandboxId }] }],
+    [/ \/v1\/graph-runs$/, { name: "g", sandboxId }],
+    [/ \/v1\/sandboxes$/, { source: { upload: ids.sources } }],
+    [/\/models\/call$/, { provider: "anthropic", budgetId, request: { model: "claude-sonnet-4-6" } }],
+    [/\/policies$/, { connectionId, actionPath: "alices-tools.ping", decision: "allow" }],
+    [/\/tools\/describe$/, { path: "alices-tools.ping" }],
+  ];
+  return /^(GET|DELETE)/.test(route) ? undefined : (bodies.find(([pattern]) => pattern.test(route))?.[1] ?? {});
+}
+
+const kindOf = (route: string) => route.match(/([\w-]+)\/\{id\}/)?.[1] ?? "";
+
+async function tryRoute(route: string, key?: string) {
+  const filled = route.replace("{id}", ids[kindOf(route)] ?? ids["graph-runs"]).replace(/\{\w+\}/g, "0");
+  const leave = new AbortController();
+  const response = await server.call(filled, { key, body: bodyFor(route), signal: leave.signal });
+  // A lease's stream stays open.
+  const text = route.endsWith("/lease") && response.ok ? "" : await response.text();
+  leave.abort();
+  return { status: response.status, text };
+}
+
+async function expectEveryRoute(key: string | undefined, status: number, routes = ROUTES) {
+  const wrong: string[] = [];
+  for (const route of routes) {
+    const answer = await tryRoute(route, key);
+    if (answer.status !== status) wrong.push(`${route}: ${answer.status} ${answer.text}`);
+  }
+  expect(wrong).toEqual([]);
+  expect(everythingOfAlice()).toBe(before);
+}
+
+const mint = async (fleet: string, actions: readonly string[]): Promise<string> =>
+  (await mine(`POST /v1/fleets/${fleet}/token`, { actions })).token;
+
+test("no key", () => expectEveryRoute(undefined, 401));
+
+test("a wrong key or token", async () => {
+  await expectEveryRoute(`${alice.key.slice(0, -1)}x`, 401);
+  await expectEveryRoute(`tfl_${"0".repeat(64)}`, 401);
+});
+
+test("an expired key", async () => {
+  const { key } = await server.createKey("alice", "--expires-in", "1s");
+  await until(async () => (await tryRoute("GET /v1/sandboxes", key)).text.includes("That key has expired"));
+  await expectEveryRoute(key, 401);
+});
+
+test("another user's key finds nothing of hers, by id or in a list", async () => {
+  const { key } = await server.createKey("bob");
+  // Uploading makes an id, and does not look for one.
+  const byId = ROUTES.filter((route) => ids[kindOf(route)] && route !== "PUT /v1/sources/{id}");
+  const byBody = ["POST /v1/fleets", "POST /v1/graph-runs", "POST /v1/sandboxes", "POST /v1/models/call"];
+  await expectEveryRoute(key, 404, [...byId, ...byBody, "PUT /v1/hub/policies", "POST /v1/hub/tools/describe"]);
+  await expectEveryRoute(key, 403, LOCAL_ONLY);
+  // Doctor tries every agent, which takes seconds; the guards' tests read it.
+  for (const route of ROUTES.filter((one) => !byId.includes(one) && one !== "GET /v1/doctor")) {
+    const { status, text } = await tryRoute(route, key);
+    expect(status, route).toBeLessThan(500);
+    if (status < 400) for (const id of [...Object.values(ids), "alices"]) expect(text, route).not.toContain(id);
+  }
+  expect(everythingOfAlice()).toBe(before);
+  // The ids are real: she finds each.
+  for (const [kind, id] of Object.entries(ids)) {
+    const route = kind === "connections" ? "GET /v1/hub/connections" : `GET /v1/${kind}/${id}`;
+    expect((await server.call(route, { key: alice.key })).status, route).toBe(200);
+  }
+});
+
+test("a token for another fleet, whatever it allows", async () =>
+  expectEveryRoute(await mint("other", FLEET_ACTIONS), 403));
+
+test("a token for this fleet, beyond its actions", async () => {
+  const token = await mint(ids.fleets, ["list"]);
+  const allowed = "GET /v1/fleets/{id}";
+  expect((await tryRoute(allowed, token)).status).toBe(200);
+  await expectEveryRoute(
+    token,
+    403,
+    ROUTES.filter((route) => route !== allowed),
+  );
+});
+
+test("an expired token", async () => {
+  const token = await mint(ids.fleets, FLEET_ACTIONS);
+  inAlicesDatabase((database) => database.run("UPDATE fleetTokens SET doc = json_set(doc, '$.expiresAt', 1)"));
+  await expectEveryRoute(token, 401);
+});
+
+test("two users may hold journals of one name", async () => {
+  const leave = new AbortController();
+  for (const key of [alice.key, (await server.createKey("carol")).key])
+    expect((await server.call("POST /v1/journals/nightly/lease", { key, signal: leave.signal })).status).toBe(200);
+  leave.abort();
+});
+
+test("a token's child fleet may hold only its parent's machines", async () => {
+  const key = await mint(ids.fleets, ["create"]);
+  const child = async (sandboxId: string) => {
+    const body = { id: "child", parent: { fleetId: ids.fleets }, machines: [{ machineId: "m", sandboxId }] };
+    return (await server.call("POST /v1/fleets", { key, body })).status;
+  };
+  expect(await child(await alice.create())).toBe(403);
+  expect(await child(ids.sandboxes)).toBe(201);
+});
