@@ -2,7 +2,7 @@ import { TangleError } from "../contract/errors.ts";
 import { shellQuote } from "../contract/shell.ts";
 import { isInTheClear } from "./address.ts";
 import { keyDialogue } from "./auth/dialogue.ts";
-import { findKey } from "./auth/key.ts";
+import { findKey, keyHostOf } from "./auth/key.ts";
 import { fitToHost } from "./hosted/fit.ts";
 import { sendWithRetries } from "./remote-retries.ts";
 import type { ApiRequest, Transport } from "./request.ts";
@@ -47,10 +47,11 @@ async function sendSignedIn(target: RemoteTarget, request: ApiRequest): Promise<
     return await send();
   } catch (thrown) {
     if (!(thrown instanceof TangleError) || thrown.advice.status !== 401) throw thrown;
-    if (!key && (await offerLogin(target, request.signal))) return send();
-    const { nextStep, fix } = notSignedIn(baseUrl).advice;
+    if (!key && (await offerLogin({ ...target, baseUrl: keyHostOf(baseUrl) }, request.signal))) return send();
+    const { nextStep, fix } = notSignedIn(keyHostOf(baseUrl)).advice;
     thrown.advice.nextStep ??= key ? "Sign in with a key that this host takes." : nextStep;
-    thrown.advice.fix ??= fix;
+    // Only this side knows the address that the user reaches the host by.
+    thrown.advice.fix = fix;
     throw thrown;
   }
 }

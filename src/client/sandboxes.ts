@@ -85,7 +85,9 @@ export async function resumeSandbox(client: Client, box: string): Promise<Sandbo
 export async function locateRuntime(client: Client, box: string): Promise<string> {
   if (client.target.kind === "local") return `${sandboxPath(box)}/runtime`;
   const sandbox = await getSandbox(client, box);
-  await (sandbox.status === "stopped" ? resumeSandbox(client, sandbox.id) : untilStarted(client, sandbox));
+  // Resuming a pod's sandbox would accept the loss of its files unasked, and an engine starts it anyway.
+  const needsResuming = sandbox.status === "stopped" && !/^(kubernetes|firecracker)$/.test(sandbox.runtime);
+  await (needsResuming ? resumeSandbox(client, sandbox.id) : untilStarted(client, sandbox));
   return `${sandboxPath(sandbox.id)}/runtime`;
 }
 

@@ -73,7 +73,7 @@ test.each([
   ["sandbox create --runtime kubernetes", "--runtime kubernetes"],
   ["sandbox create --max-processes 64", "--max-processes"],
   ["sandbox diff box", "`diff`"],
-  ["shell box", "shell"],
+  ["agent sessions box", "agent sessions"],
   [`${BATCH} --reps 2`, "--reps"],
   [`${BATCH} --idempotency-key k --replay-only`, "--replay-only"],
   ["batch list", "batch list"],

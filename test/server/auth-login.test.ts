@@ -114,7 +114,13 @@ test("a keychain holds the key in place of the file, and lets go of it", async (
   expect(held.size).toBe(0);
 });
 
-test("only plain http off loopback counts as in the clear", () => {
+test("a key goes over plain http, off loopback, only with a warning", async () => {
+  await using world = createWorld({ env: { TANGLE_API_KEY: "dummy" } });
+  const { baseUrl } = fakes.remote(emptyList);
+  const said = async (url: string) => (await world.ok(["sandbox", "list", "--base-url", url])).stderr;
+  // The same mock, by a name that is not loopback's.
+  expect(await said(baseUrl.replace("127.0.0.1", "0.0.0.0"))).toContain("is not https");
+  expect(await said(baseUrl)).not.toContain("is not https");
   const safe = ["https://a.test", "http://localhost:1", "http://127.0.0.2", "http://[::1]:1"];
   const clear = ["http://a.test", "http://10.0.0.1", "http://127.0.0.1.a.test", "http://localhost.a.test"];
   expect([...safe, ...clear].filter(isInTheClear)).toEqual(clear);

@@ -141,6 +141,14 @@ test("a malformed upload is refused, and leaves nothing behind", async () => {
   expect(await alice.exec((await made.json()).id, "readlink out; test ! -e out/secret")).toBe(`${outside}\n`);
 });
 
+test("a server's smaller limit is what its user is told", async () => {
+  await using small = await startServer({ flags: ["--max-upload", "1"] });
+  const user = await small.client();
+  const folder = user.write("large", { "big.txt": "x".repeat(20 * 2 ** 20) });
+  const { exitCode, stderr } = await user.tangle(["sandbox", "create", "--from", folder]);
+  expect([exitCode, stderr]).toEqual([65, expect.stringContaining("1 MiB")]);
+});
+
 test("the size limit holds as bytes arrive, and counts each hard link", async () => {
   const unpack = (tar, scratch = fakes.folder()) => unpackUpload(tar, scratch, new AbortController().signal, 100_000);
   const file = (name: string) => ({ name: `files/${name}`, content: "x".repeat(60_000) });

@@ -16,6 +16,9 @@ export interface FoundKey {
 /** The keychain is asked once a process, as it may ask the user each time. */
 const stored = new Map<string, FoundKey>();
 
+/** The hosted service and its platform are one party with two addresses. */
+export const keyHostOf = (baseUrl: string): string => (baseUrl === PLATFORM_URL ? HOSTED_URL : baseUrl);
+
 export function checkKey(text: string): string {
   const key = text.trim();
   if (/^[!-~]*$/.test(key)) return key;
@@ -34,9 +37,10 @@ async function storedKey({ home, env, baseUrl }: RemoteTarget): Promise<FoundKey
   const slot = `${home} ${baseUrl}`;
   if (stored.has(slot)) return stored.get(slot);
   const { Credentials } = await import("./credentials.ts");
-  // The hosted service and its platform are one party with two addresses.
-  const host = baseUrl === PLATFORM_URL ? HOSTED_URL : baseUrl;
-  const found = await new Credentials(env).find(host, profileNamedIn(env) ?? peekAuthProfiles(home).active);
+  const found = await new Credentials(env).find(
+    keyHostOf(baseUrl),
+    profileNamedIn(env) ?? peekAuthProfiles(home).active,
+  );
   if (!found) return undefined;
   const result = { key: checkKey(found.key), source: found.store, profile: found.profile };
   if (found.store === "keychain") stored.set(slot, result);

@@ -17,13 +17,31 @@ import { validate } from "../../contract/validate.ts";
 const INVALID = "The upload is not valid";
 const invalid = (cause: string): TangleError => new TangleError("SOURCE_INVALID", INVALID, { cause });
 
-async function* atMost(limitBytes: number, bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
-  let size = 0;
-  for await (const chunk of bytes) {
-    size += chunk.length;
-    if (size > limitBytes) throw tooLarge("The upload", limitBytes);
-    yield chunk;
+async function unpackAtMost(
+  limitBytes: number,
+  tar: AsyncIterable<Uint8Array>,
+  folder: string,
+  signal: AbortSignal,
+): Promise<void> {
+  // A stream that ends in the middle of a file is reported without its reason, so that is kept here.
+  let inputFailure: unknown;
+  async function* counted(): AsyncGenerator<Uint8Array> {
+    let size = 0;
+    try {
+      for await (const chunk of tar) {
+        size += chunk.length;
+        if (size > limitBytes) throw tooLarge("The upload", limitBytes);
+        yield chunk;
+      }
+    } catch (thrown) {
+      inputFailure = thrown;
+      throw thrown;
+    }
   }
+  await unpackTree(counted(), folder, { signal }).catch((thrown) => {
+    const failure = inputFailure ?? thrown;
+    throw failure instanceof TangleError ? failure : invalid(messageOf(failure));
+  });
 }
 
 async function readManifest(folder: string): Promise<UploadManifest> {
@@ -76,9 +94,7 @@ export async function unpackUpload(
   limitBytes: number = LIMITS.uploadBytes,
 ): Promise<Source> {
   const folder = join(scratch, "upload");
-  await unpackTree(atMost(limitBytes, tar), folder, { signal }).catch((thrown) => {
-    throw thrown instanceof TangleError ? thrown : invalid(messageOf(thrown));
-  });
+  await unpackAtMost(limitBytes, tar, folder, signal);
   const manifest = await readManifest(folder);
   const root = partFolder(folder, UPLOAD_PARTS.files);
   const entries = await listFiles(root, limitBytes, signal);
