@@ -42,6 +42,7 @@ export async function runIsolated(command, { env = {}, ...options } = {}) {
         TANGLE_TEST_ISOLATED: "1",
         // A socket is not behind the namespace, so the default daemon is kept out of reach by name.
         DOCKER_HOST: `unix://${home}/no-daemon.sock`,
+        KUBECONFIG: `${home}/no-cluster`,
         TERM,
         CI,
         NO_COLOR,

@@ -3,15 +3,27 @@ import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
 import { ensureImages } from "./infra/images.mjs";
+import { ensureKubernetes } from "./infra/kubernetes.mjs";
 
-const PACKAGES = ["docker.io", "containerd", "runc", "podman", "catatonit", "openssh-server", "debootstrap"];
+const PACKAGES = [
+  "docker.io",
+  "containerd",
+  "runc",
+  "podman",
+  "catatonit",
+  "openssh-server",
+  "debootstrap",
+  "containernetworking-plugins",
+  "iptables",
+];
 
 export function setUpInfra() {
   if (process.platform !== "linux" || process.getuid() !== 0) {
-    throw new ScriptError("This starts its own dockerd, Podman and sshd, so it must run as root on Linux.");
+    throw new ScriptError("This starts its own dockerd, Podman, sshd and Kubernetes, so it must run as root on Linux.");
   }
   setUp();
   ensurePackages(PACKAGES);
   ensureImages();
+  ensureKubernetes();
   ensureBunRuntimes();
 }

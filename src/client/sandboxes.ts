@@ -86,7 +86,7 @@ export async function locateRuntime(client: Client, box: string): Promise<string
   if (client.target.kind === "local") return `${sandboxPath(box)}/runtime`;
   const sandbox = await getSandbox(client, box);
   // Resuming a pod's sandbox would accept the loss of its files unasked, and an engine starts it anyway.
-  const needsResuming = sandbox.status === "stopped" && !/^(kubernetes|firecracker)$/.test(sandbox.runtime);
+  const needsResuming = sandbox.status === "stopped" && !/^(kubernetes|firecracker)$/.test(sandbox.runtime ?? "");
   await (needsResuming ? resumeSandbox(client, sandbox.id) : untilStarted(client, sandbox));
   return `${sandboxPath(sandbox.id)}/runtime`;
 }

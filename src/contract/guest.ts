@@ -104,6 +104,10 @@ export type GuestRequest =
   | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */
   | { op: "unpack"; into: keyof Layout }
+  /** Notes the part's files in `baseline`, then takes what `pack-changed` gave, or nothing. */
+  | { op: "unpack-changed"; part: keyof Layout; baseline: string }
+  /** Answers with how the part differs from `baseline`. */
+  | { op: "pack-changed"; part: keyof Layout; baseline: string }
   /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
   | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string> }
   /** Takes the pack that `needsBase` asked for. */

@@ -5,7 +5,7 @@ import { TangleError } from "../contract/errors.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { HARNESSES, npmPackageOf } from "../harnesses/registry.ts";
 import { type Driver, SILENT } from "./drivers/driver.ts";
-import { chooseDriver, DRIVERS } from "./drivers/registry.ts";
+import { chooseDriver } from "./drivers/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import { allLogins } from "./logins/find.ts";
@@ -13,6 +13,7 @@ import { loginAdvice } from "./logins/seat.ts";
 import type { Box } from "./sandboxes/box.ts";
 import { drawBlueprint } from "./sandboxes/create.ts";
 import { versionIn } from "./sandboxes/version.ts";
+import { offeredDrivers } from "./server/offers.ts";
 import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
 import { selectSeat } from "./turns/select-backend.ts";
 
@@ -82,7 +83,7 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
   const usual = chooseDriver(undefined, caller);
   let agents: DoctorCheck[] | undefined;
   const tryUsual = async (): Promise<string> => {
-    const detail = await usual.check(caller);
+    const detail = await usual.check(caller, context.home);
     if ((await usual.hasDefaultImage?.(caller)) === false)
       return `${detail}; the default, with its image built on first use`;
     const blueprint = await drawBlueprint(context, {}, SILENT);
@@ -93,7 +94,9 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
     return `${detail}, with git ${git}; the default`;
   };
   const runtimes = await Promise.all(
-    DRIVERS.map((driver) => check("runtimes", driver.id, driver === usual ? tryUsual : () => driver.check(caller))),
+    offeredDrivers(context).map((driver) =>
+      check("runtimes", driver.id, driver === usual ? tryUsual : () => driver.check(caller, context.home)),
+    ),
   );
   agents ??= await checkAgents(context, config, usual);
   const credentials = await Promise.all(

@@ -2,7 +2,7 @@ import { readdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import type { CallerEnv } from "../contract/local-engine.ts";
 import { removeTree } from "../contract/tree/remove.ts";
-import { DRIVERS } from "./drivers/registry.ts";
+import { DRIVERS, driverFor } from "./drivers/registry.ts";
 import type { Engine } from "./engine.ts";
 import { scratchFolder } from "./sandboxes/create.ts";
 import { setupsFolder } from "./sandboxes/setup.ts";
@@ -12,13 +12,17 @@ import { forgetOldUploads } from "./workspace/uploads.ts";
 
 const CACHE_DAYS = 7;
 
-/** The set-up and check sandboxes that a killed engine left. Ask before any work begins. */
-export const findLeftovers = ({ store }: Engine): SandboxRecord[] =>
-  store.sandboxes.all().filter(({ temporary }) => temporary);
+/** What a killed engine left: set-up and check sandboxes, and those still on a cluster. Ask before any work begins. */
+export const findLeftovers = ({ store, pool }: Engine): SandboxRecord[] =>
+  store.sandboxes
+    .all()
+    .filter(({ id, temporary, blueprint }) => temporary || driverFor(blueprint.runtime).isOut?.(pool.folderOf(id)));
 
 /** A driver may need the user's environment to remove them. */
 export async function removeLeftovers({ pool }: Engine, leftovers: SandboxRecord[], caller: CallerEnv): Promise<void> {
-  for (const record of leftovers) await pool.remove(record, caller).catch(console.error);
+  for (const record of leftovers) {
+    await (record.temporary ? pool.remove(record, caller) : pool.putAway(record, caller)).catch(console.error);
+  }
 }
 
 async function removeUnless(folder: string, keep: (path: string, name: string) => boolean): Promise<void> {

@@ -3,6 +3,7 @@ import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, Layout } from "../contract/guest.ts";
 import { packTree } from "../contract/tree/archive.ts";
 import { unpackTree } from "../contract/tree/unpack.ts";
+import { packChanged, unpackChanged } from "./changed-files.ts";
 import { captureWorkspace, packInstalled, receivePack, restoreWorkspace } from "./workspace.ts";
 
 type WorkspaceRequest = Exclude<GuestRequest, { op: "hello" | "spawn" | "kill" | "which" }>;
@@ -21,6 +22,10 @@ export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, 
     }
     case "unpack":
       return unpackTree(stream.bytes(), layout[request.into]);
+    case "unpack-changed":
+      return unpackChanged(layout[request.part], request.baseline, stream.bytes());
+    case "pack-changed":
+      return stream.writeAll(packChanged(layout[request.part], request.baseline));
     case "pack-home":
       return stream.writeAll(packTree(home, [request.path]));
     case "receive-pack":

@@ -83,6 +83,7 @@ export function createWorld({
     PATH: `${home}/bin:${process.env.PATH}`,
     // So that nothing ever looks for this machine's own daemon.
     DOCKER_HOST: `unix://${folder}/no-daemon.sock`,
+    KUBECONFIG: `${folder}/no-cluster`,
     // Nor for its keychain.
     TANGLE_SECRET_STORE: "file",
     ANTHROPIC_API_KEY: REAL_KEY,

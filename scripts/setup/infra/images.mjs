@@ -41,7 +41,7 @@ function fillMusl(root, { packages }, scratch) {
 }
 
 /** Builds the archive, unless the one in the cache was made from the same `recipe`. */
-function ensureImage(name, recipe, fill) {
+export function ensureArchive(name, recipe, fill) {
   const archive = imageArchive(name);
   const stamp = `${archive}.json`;
   if (existsSync(archive) && existsSync(stamp) && readFileSync(stamp, "utf8") === JSON.stringify(recipe)) return;
@@ -61,8 +61,8 @@ function ensureImage(name, recipe, fill) {
 }
 
 export function ensureImages() {
-  ensureImage("tools", { packages: TOOLS }, (root, { packages }) => bootstrapDebian(root, packages));
-  ensureImage("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
+  ensureArchive("tools", { packages: TOOLS }, (root, { packages }) => bootstrapDebian(root, packages));
+  ensureArchive("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
   const packages = [...TOOLS, "python3", "python3-venv", "ripgrep"];
-  ensureImage("base", { packages, node: versionOf(join(TOOLCHAIN_BIN, "node")), agents: pinnedAgents() }, fillBase);
+  ensureArchive("base", { packages, node: versionOf(join(TOOLCHAIN_BIN, "node")), agents: pinnedAgents() }, fillBase);
 }

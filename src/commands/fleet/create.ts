@@ -67,7 +67,7 @@ export default command({
     if (refused.length === 0) return;
     throw new TangleError("UNSUPPORTED", `No runtime can honour ${refused.map(flagName).join(", ")}`, {
       cause: "none limits a disk or leases GPUs",
-      nextStep: "Leave it out. For this machine's own GPUs, use --runtime docker with --accelerator-count.",
+      nextStep: "Leave it out. For GPUs of your own, use --runtime docker or kubernetes with --accelerator-count.",
     });
   },
   async run({ flags, ...context }) {

@@ -56,6 +56,8 @@ export class Channel {
         if (this.bufferedBytes > MAX_BUFFERED_BYTES) throw new Error("it sent more than it was allowed to");
       }
     } catch (error) {
+      // A driver may know better what became of the sandbox.
+      if (error instanceof TangleError && error.code === "SANDBOX_LOST") this.fail(error);
       cause = messageOf(error);
     }
     const nextStep = "Its files are kept, and it starts again on its next use.";

@@ -11,6 +11,8 @@ export interface ArchivePart {
   /** Everything, when absent. */
   paths?: readonly string[];
   skip?: (path: string) => boolean;
+  /** Unlike `skip`, it still looks inside a folder that it leaves out. */
+  only?: (path: string) => boolean;
   /** The folder of the archive that holds this part. */
   under?: string;
 }
@@ -44,8 +46,10 @@ export async function* packTrees(parts: readonly ArchivePart[], signal?: AbortSi
 }
 
 async function fill(tar: Pack, parts: readonly ArchivePart[], signal: AbortSignal | undefined): Promise<void> {
-  for (const { root, paths, skip, under = "" } of parts) {
-    for await (const entry of walkTree(root, { paths, skip, signal })) await addEntry(tar, root, entry, under);
+  for (const { root, paths, skip, only, under = "" } of parts) {
+    for await (const entry of walkTree(root, { paths, skip, signal })) {
+      if (only?.(entry.path) ?? true) await addEntry(tar, root, entry, under);
+    }
   }
   tar.finalize();
 }

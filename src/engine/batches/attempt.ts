@@ -1,4 +1,5 @@
 // One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
+import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
 import { statusOf } from "../../contract/batch/names.ts";
 import type { BatchRequest } from "../../contract/batch/request.ts";
@@ -89,6 +90,8 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
   const outcome: Outcome = { durationMs: 0 };
   try {
     outcome.sandbox = sandboxFor(context, attempt);
+    const { id } = outcome.sandbox;
+    using _cancel = addAbortListener(context.signal, () => context.pool.abandonStart(id, context.signal.reason));
     const left = context.store.executions.get(executionId);
     // Starting again on a half-changed workspace would not be the same task.
     if (left?.status === "interrupted" && !left.answered) {

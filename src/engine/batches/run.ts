@@ -3,12 +3,15 @@ import { isVerdict, statusOf } from "../../contract/batch/names.ts";
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { BatchEvent } from "../../contract/batch/result.ts";
 import type { TangleError } from "../../contract/errors.ts";
+import { driverFor } from "../drivers/registry.ts";
 import type { Context } from "../engine.ts";
 import { type Attempt, runAttempt, settle } from "./attempt.ts";
 import { type Assignment, assignmentsOf, type BatchRecord, type ResultRecord, resultEvent } from "./records.ts";
 import { Throttle, usualConcurrency } from "./throttle.ts";
 
 const MAX_RETRIES = 2;
+/** A cluster loses pods and runs out of room in its ordinary working. */
+const MAX_CLUSTER_RETRIES = 5;
 const FIRST_RETRY_MS = 1000;
 const MAX_WARNINGS = 20;
 /** After one of these, no other execution on that backend can work either. */
@@ -25,13 +28,22 @@ export interface BatchRun {
 const isTransient = (error: TangleError | undefined): boolean =>
   statusOf(error) === "errored" && (Boolean(error?.retryable) || error?.code === "RUNTIME_UNAVAILABLE");
 
+function retriesAfter(error: TangleError | undefined): number {
+  const { podLost, noRoom } = error?.advice.details ?? {};
+  if (podLost || noRoom) return MAX_CLUSTER_RETRIES;
+  return isTransient(error) ? MAX_RETRIES : 0;
+}
+
 export const isOutstanding = (earlier: ResultRecord | undefined, rerun: boolean): boolean =>
   !earlier || Boolean(earlier.unfinished) || (rerun && !isVerdict(earlier.result.status));
 
 /** Gives every assignment a result. A cancelled batch marks the rest cancelled; a stopping engine leaves them to do. */
 export async function runBatch(context: Context, { record, request, rerun, emit }: BatchRun): Promise<void> {
   const { store, signal, work } = context;
-  const throttle = new Throttle(request.concurrency ?? usualConcurrency());
+  // An execution's check takes a sandbox beside its own.
+  const places = Math.max(1, Math.floor((context.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY) / 2));
+  const usual = await driverFor(record.blueprint.runtime).concurrency?.(context.remote?.serverHome ?? context.home);
+  const throttle = new Throttle(Math.min(request.concurrency ?? usual ?? usualConcurrency(), places));
   const hopeless = new Map<string, TangleError>();
   const warned = new Set<string>();
   const warn = (message: string): void => {
@@ -56,7 +68,7 @@ export async function runBatch(context: Context, { record, request, rerun, emit 
       if (!obstacle && retries === 0) emit({ event: "task.started", data: key });
       const outcome = obstacle ? { error: obstacle, durationMs: 0 } : await runAttempt(context, attempt);
       const { error } = outcome;
-      const again = !obstacle && retries < MAX_RETRIES && isTransient(error);
+      const again = !obstacle && retries < retriesAfter(error);
       const stopping = work.signal.aborted && statusOf(error) === "cancelled";
       attempt.earlier = await settle(context, attempt, outcome, again || stopping);
       // A budget that cannot cover a first call cannot cover any.
@@ -64,6 +76,8 @@ export async function runBatch(context: Context, { record, request, rerun, emit 
       if (error && (broke || HOPELESS.test(error.code))) hopeless.set(backend.id, error);
       if (!error || !again) return emit(resultEvent(attempt.earlier.result));
       if (error.code === "PROVIDER_RATE_LIMITED") onWarning(error.code, error.message);
+      if (error.advice.details?.noRoom && slowDown())
+        warn(`The cluster is full, so only ${throttle.limit} will run at once for now`);
       emit({ event: "task.retry", data: { ...key, attempt: retries + 2, error: error.summary } });
       await sleep(FIRST_RETRY_MS * 2 ** retries, undefined, { signal }).catch(() => {});
     }

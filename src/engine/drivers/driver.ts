@@ -1,5 +1,5 @@
 import type { Transport } from "../../contract/channel/channel.ts";
-import type { Layout } from "../../contract/guest.ts";
+import type { GuestRequest, Layout } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import type { RuntimeId } from "../../contract/names.ts";
 import type { Resources } from "../../contract/sandbox.ts";
@@ -45,7 +45,14 @@ export interface SandboxSpec extends Wishes {
   layers: string[];
   sourcePath?: string;
   machine?: unknown;
+  /** Aborts a start that is still waiting for a machine. */
+  signal?: AbortSignal;
+  /** Called again and again while there is no room for it. */
+  makeRoom?(): void;
 }
+
+/** Sends the guest a stream of bytes, and waits until it has dealt with them. */
+export type Feed = (request: GuestRequest, bytes: AsyncIterable<Uint8Array>) => Promise<void>;
 
 export interface StartedGuest {
   transport: Transport;
@@ -54,7 +61,7 @@ export interface StartedGuest {
   env: Record<string, string>;
   warnings: string[];
   /** Present while the sandbox has no files yet: the engine sends the layers over the channel, then calls this. */
-  onFilled?(): Promise<void>;
+  onFilled?(feed: Feed): Promise<void>;
   /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
   stop(): Promise<void>;
   /** Why the guest did not answer, once it has been stopped. */
@@ -69,7 +76,7 @@ export interface Driver {
   /** The sandbox runs this machine's own agents and toolchains, not an image's. */
   usesHostTools: boolean;
   /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
-  check(caller: CallerEnv): Promise<string>;
+  check(caller: CallerEnv, home: string): Promise<string>;
   /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
   accept(wishes: Wishes): void;
   /** False while the first sandbox would have to build an image. */
@@ -77,6 +84,14 @@ export interface Driver {
   /** The slow work that sandboxes with these wishes share, such as getting an image. */
   prepare?(wishes: Wishes, preparation: Preparation): Promise<Prepared>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
+  /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
+  concurrency?(home: string): Promise<number>;
+  /** Brings a stopped sandbox's files back from a machine that will not last, and lets that go. */
+  putAway?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+  /** The sandbox with this `spec.dir` has not been put away. */
+  isOut?(dir: string): boolean;
+  /** Lets a sandbox whose newest files were reported lost start again from older ones. */
+  acceptLoss?(spec: SandboxSpec): Promise<void>;
   /** Frees what a killed engine may have left of these stopped sandboxes, keeping their files. */
   tidy?(ids: string[]): Promise<unknown>;
   /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */

@@ -4,9 +4,10 @@ import { RUNTIME_IDS, type RuntimeId } from "../../contract/names.ts";
 import { dockerDriver } from "./docker/driver.ts";
 import type { Driver } from "./driver.ts";
 import { hostDriver } from "./host.ts";
+import { firecrackerDriver, kubernetesDriver } from "./kubernetes/driver.ts";
 import { localDriver } from "./local/driver.ts";
 
-export const DRIVERS: readonly Driver[] = [localDriver, dockerDriver, hostDriver];
+export const DRIVERS: readonly Driver[] = [localDriver, dockerDriver, kubernetesDriver, firecrackerDriver, hostDriver];
 
 export function driverFor(runtime: RuntimeId): Driver {
   const driver = DRIVERS.find(({ id }) => id === runtime);

@@ -56,7 +56,8 @@ async function setFiles(context: Context, sandbox: LaneRecord, changesId: string
     box.feed({ op: "restore", commit, head, remove: [] }, packFor(snapshot, commit), signal);
   const { clean, checkpoint } = sandbox.lane;
   note(context, sandbox, { clean: false });
-  if (clean && checkpoint === changesId) return;
+  // Starting it shows whether its files are still there.
+  if (clean && checkpoint === changesId) return pool.use(sandbox, caller, async () => {});
   // Nothing that an interrupted step started may go on writing.
   if (!clean) await pool.stop(sandbox.id, "its step starts again");
   await pool.use(sandbox, caller, async (box) => {

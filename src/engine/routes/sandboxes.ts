@@ -60,10 +60,12 @@ export const sandboxRoutes = new Hono<Routes>()
     await context.turns.cancel(record.id, "its sandbox was stopped");
     await endTerminals(record.id, "its sandbox was stopped");
     await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
+    await context.pool.putAway(record, context.caller);
     return json(describeSandbox(context, record));
   })
   .post("/v1/sandboxes/:id/resume", async ({ var: { context }, req, json }) => {
     const record = findSandbox(context, req.param("id"));
+    await context.pool.acceptLoss(record);
     const warnings = await context.pool.use(record, context.caller, async (box) => box.warnings);
     return json(describeSandbox(context, { ...record, warnings }));
   });

@@ -5,7 +5,7 @@ import type { Stream } from "../../contract/channel/stream.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { GuestRequest, HelloReply, Layout } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { Driver, SandboxSpec, StartedGuest } from "../drivers/driver.ts";
+import type { Driver, Feed, SandboxSpec, StartedGuest } from "../drivers/driver.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { newId } from "../store/store.ts";
 
@@ -20,6 +20,14 @@ function proxyVariables(port: number | undefined): Record<string, string> {
     ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
     NODE_USE_ENV_PROXY: "1",
   };
+}
+
+async function fill(layers: string[], feed: Feed): Promise<void> {
+  const { packTrees } = await import("../../contract/tree/archive.ts");
+  for (const part of ["workspace", "home"] as const) {
+    const parts = layers.map((layer) => ({ root: join(layer, part) })).filter(({ root }) => existsSync(root));
+    if (parts.length > 0) await feed({ op: "unpack", into: part }, packTrees(parts));
+  }
 }
 
 /** A running sandbox: its guest, and the gateway that serves it. */
@@ -69,7 +77,11 @@ export class Box {
       });
     }
     try {
-      if (guest.onFilled) await box.fill(spec.layers).then(guest.onFilled);
+      if (guest.onFilled) {
+        const feed: Feed = (request, bytes) => box.feed(request, bytes, new AbortController().signal);
+        await fill(spec.layers, feed);
+        await guest.onFilled(feed);
+      }
       return box;
     } catch (error) {
       await guest.stop();
@@ -115,15 +127,6 @@ export class Box {
       stream.message(),
     );
     return names.filter((name) => Array.isArray(found) && found.includes(name));
-  }
-
-  private async fill(layers: string[]): Promise<void> {
-    const { packTrees } = await import("../../contract/tree/archive.ts");
-    for (const part of ["workspace", "home"] as const) {
-      const parts = layers.map((layer) => ({ root: join(layer, part) })).filter(({ root }) => existsSync(root));
-      if (parts.length > 0)
-        await this.feed({ op: "unpack", into: part }, packTrees(parts), new AbortController().signal);
-    }
   }
 
   /** Ends everything in it. Work in progress fails with `reason`. */

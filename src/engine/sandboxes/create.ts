@@ -64,7 +64,7 @@ export async function drawBlueprint(context: Context, request: CreateSandbox, pr
   await checkNetwork(network);
   const wishes = { environment, resources, network };
   driver.accept(wishes);
-  await driver.check(context.caller);
+  await driver.check(context.caller, context.home);
   const { machine, hostPlatform = true } = (await driver.prepare?.(wishes, { ...context, progress })) ?? {};
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });

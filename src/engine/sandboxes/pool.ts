@@ -29,7 +29,7 @@ const stoppedBecause = (cause: string): TangleError =>
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
   private readonly running = new Map<string, Running>();
-  private readonly starting = new Set<string>();
+  private readonly starting = new Map<string, AbortController>();
 
   constructor(
     private readonly home: string,
@@ -98,7 +98,26 @@ export class SandboxPool {
   }
 
   stop(id: string, cause: string): Promise<void> {
-    return this.inTurn(id, () => this.halt(id, cause));
+    this.abandonStart(id, stoppedBecause(cause));
+    return this.inTurn(id, () => this.park(id, cause));
+  }
+
+  /** Throws unless a stopped sandbox's files are safe, first fetching any that are still on a machine elsewhere. */
+  putAway(record: SandboxRecord, caller: CallerEnv): Promise<void> {
+    return this.inTurn(record.id, async () => {
+      if (!this.running.has(record.id))
+        await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller);
+    });
+  }
+
+  /** Lets a sandbox whose newest files were lost start again from older ones. */
+  acceptLoss(record: SandboxRecord): Promise<void> {
+    return this.inTurn(record.id, async () => driverFor(record.blueprint.runtime).acceptLoss?.(this.specOf(record)));
+  }
+
+  /** Fails a start that is still waiting for a machine. */
+  abandonStart(id: string, reason: TangleError): void {
+    this.starting.get(id)?.abort(reason);
   }
 
   /** Stops it unless work is going on in it, or `only` is given and is no longer what runs. Says whether it did. */
@@ -106,17 +125,18 @@ export class SandboxPool {
     return this.inTurn(id, async () => {
       const running = this.running.get(id);
       if (!running || running.users > 0 || (only && only !== running)) return false;
-      await this.halt(id, "it was idle");
+      await this.park(id, "it was idle");
       return true;
     });
   }
 
   async stopAll(cause: string): Promise<void> {
-    await Promise.allSettled(this.runningIds.map((id) => this.stop(id, cause)));
+    await Promise.allSettled([...this.runningIds, ...this.starting.keys()].map((id) => this.stop(id, cause)));
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     const { id } = record;
+    this.abandonStart(id, stoppedBecause("it was deleted"));
     return this.inTurn(id, async () => {
       await this.halt(id, "it was deleted");
       await driverFor(record.blueprint.runtime).remove?.(this.specOf(record), caller);
@@ -148,7 +168,7 @@ export class SandboxPool {
   }
 
   /** Takes one of a server's places for `id`, from the oldest sandbox that has no work if there is no other. */
-  private async takePlace(id: string): Promise<void> {
+  private async takePlace(id: string, start: AbortController): Promise<void> {
     const places = this.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY;
     while (this.running.size + this.starting.size >= places) {
       const [idle] = [...this.running].find(([, { users }]) => users === 0) ?? [];
@@ -160,7 +180,14 @@ export class SandboxPool {
       }
       await this.stopIfIdle(idle);
     }
-    this.starting.add(id);
+    this.starting.set(id, start);
+  }
+
+  /** An execution holds its sandbox while its check waits for another, so a full cluster would wait for itself. */
+  private stopIdleExecutions(): void {
+    for (const [id, running] of this.running) {
+      if (running.users === 0 && this.store.sandboxes.get(id)?.batchId) this.stopIfIdle(id, running);
+    }
   }
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
@@ -168,10 +195,12 @@ export class SandboxPool {
     if (!this.store.sandboxes.get(id)) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
     await mkdir(this.folderOf(id), { recursive: true });
     const driver = driverFor(blueprint.runtime);
-    await this.takePlace(id);
+    const start = new AbortController();
+    const spec = { ...this.specOf(record), signal: start.signal, makeRoom: () => this.stopIdleExecutions() };
+    await this.takePlace(id, start);
     let box: Box;
     try {
-      box = await Box.start(driver, this.specOf(record), blueprint.env, caller);
+      box = await Box.start(driver, spec, blueprint.env, caller);
     } finally {
       this.starting.delete(id);
     }
@@ -189,9 +218,17 @@ export class SandboxPool {
     this.running.set(id, running);
     this.store.sandboxes.update(id, { warnings: box.warnings });
     box.closed.then(() =>
-      this.inTurn(id, async () => this.running.get(id) === running && this.halt(id, "its guest process ended")),
+      this.inTurn(id, async () => this.running.get(id) === running && this.park(id, "its guest process ended")),
     );
     return running;
+  }
+
+  /** If its files cannot be put away, its next use or `putAway` says so. */
+  private async park(id: string, cause: string): Promise<void> {
+    const [record, caller] = [this.store.sandboxes.get(id), this.running.get(id)?.box.gateway.caller];
+    await this.halt(id, cause);
+    if (!record || !caller) return;
+    await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
   }
 
   private async halt(id: string, cause: string): Promise<void> {

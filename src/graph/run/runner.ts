@@ -13,6 +13,8 @@ import type { RunState } from "./state.ts";
 import { isPending, type Scope, scopesAround, type Visit } from "./visit.ts";
 
 const MAX_RUNNING = 32;
+/** A step whose pod a cluster took away starts again by itself, up to this many attempts. */
+const MAX_ATTEMPTS_ON_LOST_PODS = 4;
 const MIN_TICK_MS = 250;
 /** The failures that are an item's own. An outage or a lost login stops the run instead, which can then go on. */
 const ITEM_FAULTS =
@@ -132,16 +134,18 @@ export class Runner {
     this.running.set(visit, running);
     this.attempt(visit, running)
       .catch((fault) => this.stop(fault))
-      .then(() => {
+      .then((verdict) => {
         this.running.delete(visit);
+        if (verdict === "again") this.parts.state.walk.due.push(visit);
         if (visit.cancelled || visit.finished) this.tidy(visit);
         this.ended.resolve();
         this.ended = Promise.withResolvers();
       });
   }
 
-  private async attempt(visit: Visit, running: AbortController): Promise<void> {
+  private async attempt(visit: Visit, running: AbortController): Promise<"again" | undefined> {
     const { signal } = running;
+    const { state } = this.parts;
     const step = this.stepFor(visit, signal);
     const deadline = visit.node.kind === "gate" ? undefined : this.budgets.deadline(visit);
     const timer =
@@ -159,6 +163,9 @@ export class Runner {
         this.recorder.add({ type: "interrupted", ...ended });
         // Somebody stopped the turn or the engine from outside.
         if (!signal.aborted) throw error;
+      } else if (error.advice.details?.podLost && state.effortOf(visit.id).attempts < MAX_ATTEMPTS_ON_LOST_PODS) {
+        this.recorder.add({ type: "interrupted", ...ended, error: error.toWire() });
+        return "again";
       } else
         this.recorder.add({
           type: "failed",

@@ -5,6 +5,7 @@ import { TangleError } from "../../../contract/errors.ts";
 import type { Resources } from "../../../contract/sandbox.ts";
 import { Tail } from "../../../contract/tail.ts";
 import { type Driver, LAYOUT, type SandboxSpec, SILENT } from "../driver.ts";
+import { checkImageName, explainGuestFailure, imageEnvironment } from "../image.ts";
 import { hostPlatform } from "../linux-guest/platform.ts";
 import { refuseFlags } from "../refuse.ts";
 import { demultiplex } from "./attach.ts";
@@ -12,11 +13,9 @@ import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from
 import { type Daemon, findDaemon, ifMissing, reach, statusOf } from "./daemon.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
-import { ensureImage, findImage, type Image } from "./images.ts";
+import { ensureImage, findImage } from "./images.ts";
 import { tarOf } from "./tar.ts";
 
-const IMAGE_NAME = /^[a-z0-9][\w.:@-]*(\/[a-z0-9][\w.:@-]*)*$/i;
-const USUAL_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 const REMOVAL_PATIENCE_MS = 30_000;
 
 /** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
@@ -64,11 +63,6 @@ async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boole
   );
 }
 
-function environmentOf(image: Image): Record<string, string> {
-  const pairs = (image.Config?.Env ?? []).map((pair) => pair.split(/=(.*)/s).slice(0, 2));
-  return { PATH: USUAL_PATH, ...Object.fromEntries(pairs.filter(([name]) => name !== "HOME")) };
-}
-
 async function limitWarnings(
   daemon: Daemon,
   { cpuCores, memoryMB, maxProcesses, accelerator }: Resources,
@@ -103,12 +97,7 @@ export const dockerDriver: Driver = {
   hasDefaultImage: async (caller) => (await findImage(await findDaemon(caller))) !== undefined,
 
   accept({ environment, resources }) {
-    if (environment && !IMAGE_NAME.test(environment)) {
-      throw new TangleError("USAGE", `--environment cannot take "${environment}"`, {
-        nextStep: "Name an image, such as node:24.",
-        fix: "tangle environments list",
-      });
-    }
+    checkImageName(environment, "tangle environments list");
     refuseFlags("docker", "it cannot choose a GPU by its size", {
       "--accelerator-memory": resources.accelerator?.memoryGB,
     });
@@ -170,16 +159,11 @@ export const dockerDriver: Driver = {
         write: (bytes) => void socket.write(bytes),
       },
       layout: LAYOUT,
-      env: environmentOf(image),
+      env: imageEnvironment(image.Config?.Env ?? []),
       warnings,
       onFilled: filled ? undefined : () => writeFile(filledMark, ""),
       stop,
-      async diagnose() {
-        const said = stderr.text().trim();
-        if (/libstdc\+\+|: _Z\w+: symbol not found/.test(said))
-          return "the image has no libstdc++ (on Alpine: apk add libstdc++)";
-        return said || "the guest exited without a word";
-      },
+      diagnose: async () => explainGuestFailure(stderr.text()),
     };
   },
 

@@ -1,8 +1,11 @@
-import { existsSync } from "node:fs";
+import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
 import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { createGzip } from "node:zlib";
 import { buildId, type CallerEnv, isCompiled } from "../../../contract/local-engine.ts";
 import { withTempFolder } from "../../../contract/tree/remove.ts";
+import { oneAtATime } from "../../one-at-a-time.ts";
 import { bundleGuest, compileGuest } from "./compile.ts";
 import { EMBEDDED } from "./embedded.ts";
 import { hostPlatform, type LinuxPlatform } from "./platform.ts";
@@ -27,7 +30,28 @@ export async function provideGuest(
   env: CallerEnv,
   signal?: AbortSignal,
 ): Promise<string> {
-  if (isCompiled && platform === hostPlatform()) return process.execPath;
+  return isCompiled && platform === hostPlatform() ? process.execPath : standaloneGuest(platform, home, env, signal);
+}
+
+/** The guest alone, which is half the size of this program, compressed for sending to each sandbox. */
+export function provideGzippedGuest(platform: LinuxPlatform, home: string, env: CallerEnv): Promise<string> {
+  return oneAtATime(`gzipped guest ${platform} in ${home}`, async () => {
+    const program = await standaloneGuest(platform, home, env);
+    const path = `${program}.gz`;
+    if (existsSync(path)) return path;
+    const partial = createWriteStream(`${path}.partial`, { flush: true });
+    await pipeline(createReadStream(program), createGzip({ level: 3, chunkSize: 1 << 20 }), partial);
+    await rename(`${path}.partial`, path);
+    return path;
+  });
+}
+
+async function standaloneGuest(
+  platform: LinuxPlatform,
+  home: string,
+  env: CallerEnv,
+  signal?: AbortSignal,
+): Promise<string> {
   const scratch = join(home, "guests");
   const path = join(scratch, `${platform}@${await guestVersion()}`);
   if (existsSync(path)) return path;
