@@ -89,6 +89,24 @@ test("one upload serves a fleet, with dependencies from set-up, and it is its ow
   expect((await server.call(`GET ${path}`, { key })).status).toBe(404);
 });
 
+test("a prompt's work is checked on the server and applied here", async () => {
+  const repo = await alice.repo();
+  const prompt = [
+    "agent",
+    "prompt",
+    "Hi",
+    "--harness",
+    "pi",
+    "--from",
+    repo,
+    "--verify",
+    "test -f README.md",
+    "--apply",
+  ];
+  const { stderr } = await alice.ok(prompt);
+  expect(stderr).toMatch(new RegExp(`Check passed.*apply to ${repo}`, "s"));
+});
+
 test("a keyed batch is rejoined after its source has changed, but not from another folder", async () => {
   const repo = await alice.repo();
   const run = (from: string) =>
