@@ -13,6 +13,7 @@ import { HOSTED_URL, PLATFORM_URL } from "../contract/remote-host.ts";
 import { firstBaseUrl } from "./address.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, createClient } from "./client.ts";
+import { requireOurEngine } from "./hosted/fit.ts";
 import type { ApiRequest } from "./request.ts";
 
 /** A host's Hub is at its own address, unless the user has named another. A stored key does not follow it there. */
@@ -40,21 +41,13 @@ async function listed<Item>(field: string, asking: Promise<Record<string, unknow
   throw new TangleError("UNAVAILABLE", "The Hub's answer could not be read", { cause: `it lists no ${field}` });
 }
 
-export function requireLocalHub({ target }: Client, what: string): void {
-  if (target.kind === "local") return;
-  throw new TangleError("UNSUPPORTED", `${what} cannot be done on ${target.baseUrl}`, {
-    cause: "the hosted Hub's request for it is not public",
-    nextStep: "Do it with that service's own tools, or add --local to use the Hub on this machine.",
-  });
-}
-
 export async function addConnection(client: Client, request: Connect): Promise<{ connection: HubConnection }> {
-  requireLocalHub(client, "Registering an MCP server");
+  await requireOurEngine(client, "Registering an MCP server");
   return ask(client, "POST", "/connections", request);
 }
 
 export async function revokeConnection(client: Client, id: string): Promise<{ connection: HubConnection }> {
-  requireLocalHub(client, "Revoking a connection");
+  await requireOurEngine(client, "Revoking a connection");
   return ask(client, "DELETE", `/connections/${encodeURIComponent(id)}`);
 }
 

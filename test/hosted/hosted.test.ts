@@ -55,8 +55,11 @@ test("exec, code and a part of a file go by the documented routes", async () => 
 });
 
 test("a batch ends with its last result, and a fleet is made, prompted and deleted", async () => {
-  const batch = await tangle("batch run --json --task a=One --task b=Two --backend x=codex --idempotency-key k");
+  const batch = await tangle(
+    "batch run --json --task a=One --task b=Two --backend x=codex --idempotency-key k --report r.html",
+  );
   expect(batch.json).toMatchObject({ totalSuccess: 2, status: "completed" });
+  expect(await Bun.file(join(world.home, "r.html")).text()).toContain("codex");
   expect(posts()[0].headers["idempotency-key"]).toBe("k");
   const fleet = await tangle("fleet run tokens --agents 2 --json");
   expect(fleet.json.results.map(({ result }) => result)).toEqual(["Hello there", "Hello there"]);

@@ -95,9 +95,9 @@ test("a hosted target is asked on its Hub routes, and never for what is not publ
     ["hub", "connect", "x", "--", "true"],
     ["agent", "prompt", "b", "Go", "--connection", "github:*", "--allow-writes"],
   ]) {
-    expect((await world.tangle(args, { env })).stderr).toContain("is not public");
+    expect((await world.tangle(args, { env })).stderr).toContain("cannot be used with the hosted service");
   }
-  expect(seen).toEqual([
+  expect(seen.filter(([path]) => path !== "/health")).toEqual([
     ["/v1/hub/connections", "Bearer dummy"],
     ["/other/v1/hub/approvals/a1/approve", "Bearer dummy"],
   ]);

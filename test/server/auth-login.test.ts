@@ -125,3 +125,8 @@ test("a key goes over plain http, off loopback, only with a warning", async () =
   const clear = ["http://a.test", "http://10.0.0.1", "http://127.0.0.1.a.test", "http://localhost.a.test"];
   expect([...safe, ...clear].filter(isInTheClear)).toEqual(clear);
 });
+
+test("a team's server, unlike the hosted service, is asked about its Hub and answers for itself", async () => {
+  const user = await server.client("hub-user");
+  expect((await user.tangle(["hub", "connect", "x", "--", "true"])).stderr).toContain("runs no Hub commands");
+});

@@ -7,6 +7,7 @@ import { status } from "../../cli/progress.ts";
 import { readTranscript } from "../../client/batches.ts";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
+import { isHosted } from "../../client/hosted/fit.ts";
 import type { BatchDocument } from "../../contract/batch/result.ts";
 import { messageOf, TangleError } from "../../contract/errors.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
@@ -46,7 +47,10 @@ async function render(
 export function writeReports(client: Client, document: BatchDocument, paths: readonly string[]): Promise<void> {
   return writeReportsFrom(document, paths, {
     patch: ({ changes }) => readPatch(client, { id: changes?.id ?? "" }),
-    transcript: (result) => readTranscript(client, document.batchId, result),
+    // The hosted service keeps none that we can read.
+    async *transcript(result) {
+      if (!(await isHosted(client))) yield* readTranscript(client, document.batchId, result);
+    },
   });
 }
 

@@ -1,7 +1,8 @@
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import type { Client } from "../../client/client.ts";
-import { checkGrants, listConnections, requireLocalHub } from "../../client/hub.ts";
+import { isHosted, requireOurEngine } from "../../client/hosted/fit.ts";
+import { checkGrants, listConnections } from "../../client/hub.ts";
 import { EVERY, type Grant } from "../../contract/hub.ts";
 import { mergeProfiles } from "../../contract/profile/merge.ts";
 import type { RunRequest } from "../../contract/prompt.ts";
@@ -61,8 +62,8 @@ export async function grantRequest(
   backend: Backend | undefined,
 ): Promise<Partial<Pick<RunRequest, "connections" | "allowWrites" | "backend">>> {
   const connections = connection.map(parseGrant);
-  if (allowWrites) requireLocalHub(client, "--allow-writes");
-  if (client.target.kind === "remote") {
+  if (allowWrites) await requireOurEngine(client, "--allow-writes");
+  if (await isHosted(client)) {
     if (connections.length === 0) return {};
     const profile = mergeProfiles(backend?.profile, { connections: await hostedGrants(client, connections) });
     return { backend: { ...backend, profile } };
