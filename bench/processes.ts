@@ -6,3 +6,8 @@ export function descendantsOf(pid: number): number[] {
     .map(Number);
   return [...children, ...children.flatMap(descendantsOf)];
 }
+
+export function pssInMegabytes(pid: number): number {
+  const kibibytes = Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]);
+  return (kibibytes * 1024) / 1e6;
+}

@@ -6,6 +6,7 @@ import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
 import { memory } from "./groups/memory.ts";
 import { sandbox } from "./groups/sandbox.ts";
+import { server } from "./groups/server.ts";
 import { startup } from "./groups/startup.ts";
 
 export const GROUPS: Record<string, Group> = {
@@ -16,5 +17,6 @@ export const GROUPS: Record<string, Group> = {
   batch,
   fleet,
   graph,
+  server,
   docker,
 };

@@ -1,17 +1,11 @@
-import { readFileSync } from "node:fs";
 import { ScriptError } from "../../scripts/programs.mjs";
 import type { Group, Row } from "../benchmark.ts";
-import { descendantsOf } from "../processes.ts";
+import { descendantsOf, pssInMegabytes } from "../processes.ts";
 
 const TARGET_MB = 15;
 const MANY = 20;
 /** Long enough for a guest's compiler threads and garbage collector to go quiet. */
 const SETTLE_MS = 3000;
-
-function pssInMegabytes(pid: number): number {
-  const kibibytes = Number(/^Pss:\s+(\d+)/m.exec(readFileSync(`/proc/${pid}/smaps_rollup`, "utf8"))?.[1]);
-  return (kibibytes * 1024) / 1e6;
-}
 
 function memoryRow(what: string, megabytes: number): Row {
   return { what, ours: `${megabytes.toFixed(1)} MB PSS`, result: "" };

@@ -22,6 +22,7 @@ import { runRoutes } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { sourceRoutes } from "./routes/sources.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
+import { withAdviceForUsers } from "./server/advice.ts";
 
 const refuseIfRemote =
   (what: string): MiddlewareHandler<Routes> =>
@@ -73,6 +74,6 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", hubRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
-    .onError(errorResponse);
+    .onError((thrown) => errorResponse(engine.remote ? withAdviceForUsers(thrown) : thrown));
   return app;
 }

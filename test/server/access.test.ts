@@ -25,10 +25,12 @@ function inAlicesDatabase<T>(work: (database: Database) => T): T {
   return work(database);
 }
 
-/** All that is stored for her, but for the tokens that these tests mint. */
+/** All that is stored for her, but for the tokens that these tests mint and the times that they touch. */
 const everythingOfAlice = () =>
   inAlicesDatabase((database) => {
-    const tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table' AND name != 'fleetTokens'");
+    const tables = database.query(
+      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('fleetTokens', 'caches')",
+    );
     return JSON.stringify(tables.values().map(([name]) => database.query(`SELECT doc FROM ${name}`).values()));
   });
 
@@ -50,7 +52,9 @@ beforeAll(async () => {
     fleets: (await mine("POST /v1/fleets", { id: "alices-fleet", machines })).fleet.id,
     "graph-runs": (await mine("POST /v1/graph-runs", { name: "g", sandboxId: other })).id,
     connections: (await mine("POST /v1/hub/connections", connect)).data.connection.id,
-    sources: everythingOfAlice().match(/upload:([^\\"]+)/)?.[1] as string,
+    sources: inAlicesDatabase(
+      (database) => database.query("SELECT substr(id, 8) FROM caches WHERE id LIKE 'upload:%'").values()[0][0],
+    ),
   };
   before = everythingOfAlice();
 });
@@ -120,7 +124,9 @@ test("another user's key finds nothing of hers, by id or in a list", async () =>
   // Uploading makes an id, and does not look for one.
   const byId = ROUTES.filter((route) => ids[kindOf(route)] && route !== "PUT /v1/sources/{id}");
   const byBody = ["POST /v1/fleets", "POST /v1/graph-runs", "POST /v1/sandboxes", "POST /v1/models/call"];
-  await expectEveryRoute(key, 404, [...byId, ...byBody, "PUT /v1/hub/policies", "POST /v1/hub/tools/describe"]);
+  const ofHub = ["DELETE /v1/hub/connections/{id}", "PUT /v1/hub/policies", "POST /v1/hub/tools/describe"];
+  await expectEveryRoute(key, 404, [...byId.filter((route) => !ofHub.includes(route)), ...byBody]);
+  for (const route of ofHub) expect((await tryRoute(route, key)).text).toContain("There is no Hub connection");
   await expectEveryRoute(key, 403, LOCAL_ONLY);
   // Doctor tries every agent, which takes seconds; the guards' tests read it.
   for (const route of ROUTES.filter((one) => !byId.includes(one) && one !== "GET /v1/doctor")) {

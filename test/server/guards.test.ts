@@ -106,10 +106,10 @@ test("a private host that the operator allows can be cloned and named, on that p
 test("the Hub takes a public or allowed URL, and no command or private address", async () => {
   const marker = join(server.world.home, "ran");
   for (const how of [
-    ["--", "touch", marker],
-    ["--url", `${inside.url}/mcp`],
+    { transport: "stdio", command: ["touch", marker], cwd: "/" },
+    { transport: "http", url: `${inside.url}/mcp` },
   ])
-    expect((await alice.tangle(["hub", "connect", "--json", "bad", ...how])).json.error.code).toBe("FORBIDDEN");
+    expect((await call("POST /v1/hub/connections", { name: "bad", server: how })).status).toBe(403);
   await alice.tangle(["hub", "connect", "moved", "--url", `${outside.url}/moved`]);
   expect([existsSync(marker), inside.seen]).toEqual([false, []]);
 
@@ -146,7 +146,12 @@ test("the operator's subscription logins are neither used nor shown", async () =
   expect(local.stdout).toContain(".codex/auth.json");
   expect(local.stdout).toContain("CLAUDE_CODE_OAUTH_TOKEN");
 
-  expect((await alice.tangle(select, { cwd: await alice.repo() })).json.error.code).toBe("CREDENTIALS_MISSING");
+  const { error } = (await alice.tangle(select, { cwd: await alice.repo() })).json;
+  expect(error).toMatchObject({
+    code: "CREDENTIALS_MISSING",
+    nextStep: expect.stringContaining("operator"),
+    fix: null,
+  });
   const { checks } = JSON.parse((await call("GET /v1/doctor")).text);
   expect(checks.filter(({ group }) => group === "logins")).toEqual([]);
   expect(checks.filter(({ group }) => group === "runtimes").map(({ name }) => name)).toEqual(["local"]);

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
-import { standIn } from "../batch/support.ts";
+import { batchRun, CALL_MODEL, standIn } from "../batch/support.ts";
 import { serve } from "../mcp/support.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, processesWith, REAL_KEY, uniqueSeconds, until } from "../support/world.ts";
@@ -188,4 +188,18 @@ test.concurrent("a running server frees a resting user's files, and leaves their
   expect(readdirSync(join(home, "layers"))).not.toContain("unused");
   expect((await alice.ok(["sandbox", "get", box, "--json"])).json.status).toBe("running");
   expect(await alice.exec(box, "cat README.md")).toBe("hello\n");
+});
+
+test.concurrent("two users run batches under the same keys at once, on a server that is not root", async () => {
+  await using server = await startServer({ ordinary: true });
+  standIn(server.world, `${CALL_MODEL}\nanswer done`);
+  const both = Promise.withResolvers<void>();
+  server.model.setScript(async () => {
+    if (server.model.requests.length === 2) both.resolve();
+    await both.promise;
+    return { text: "Go." };
+  });
+  const run = batchRun(1, "--idempotency-key", "nightly", "--persistent", "--reuse-key", "nightly");
+  const [alice, bob] = await Promise.all(["alice", "bob"].map(async (name) => (await server.client(name)).ok(run)));
+  expect(alice.json.batchId).not.toBe(bob.json.batchId);
 });

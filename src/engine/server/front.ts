@@ -75,6 +75,8 @@ export class Front {
     const onEnd = (): void => {
       this.open.delete(exchange);
       const status = response?.status ?? 101;
+      // Probes would drown the rest.
+      if (path === "/health" && status === 200) return;
       const facts = { requestId, method: request.method, path, status, ms: Math.round(performance.now() - began) };
       log(status >= 500 ? "error" : "info", "request", { ...facts, ...exchange.identity, address });
     };

@@ -1,0 +1,14 @@
+import { TangleError } from "../../contract/errors.ts";
+
+/** Their usual advice is to export a key or install something, which would do nothing on the user's own machine. */
+const OPERATORS_TO_MEND = /^(CREDENTIALS_MISSING|PROVIDER_AUTH|HARNESS_UNAVAILABLE)$/;
+
+export function withAdviceForUsers(thrown: unknown): unknown {
+  if (!(thrown instanceof TangleError) || !OPERATORS_TO_MEND.test(thrown.code)) return thrown;
+  return TangleError.fromWire({
+    ...thrown.toWire(),
+    nextStep: "Agents run on the server's machine and keys. Choose another, ask its operator, or add --local.",
+    fix: undefined,
+    details: undefined,
+  });
+}
