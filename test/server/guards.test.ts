@@ -11,12 +11,13 @@ const OPERATORS = "operator-secret-71c4";
 
 /** Serves the server world's `site` folder, which is enough for git, and notes each request. */
 function startSite(hostname: string) {
-  const seen: Request[] = [];
+  const seen: { method: string; headers: Headers }[] = [];
   const site = Bun.serve({
     hostname,
     port: 0,
     async fetch(request) {
-      seen.push(request);
+      // A request has no headers once it has been answered.
+      seen.push({ method: request.method, headers: new Headers(request.headers) });
       const { pathname, search } = new URL(request.url);
       if (pathname.startsWith("/moved")) return Response.redirect(`${inside.url}/repo.git/info/refs${search}`);
       if (pathname.startsWith("/locked"))

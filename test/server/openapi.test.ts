@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import Ajv from "ajv/dist/2020";
+import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
 import { OPENAPI_DOCUMENT } from "../../src/engine/server/openapi.ts";
 import { LOCAL_ONLY, ROUTES } from "./routes.ts";
 
@@ -16,11 +16,15 @@ test("the document lists exactly the routes that a server has", () => {
 });
 
 test("its bodies are JSON Schemas that tell good requests from bad", () => {
-  const ajv = new Ajv({ strict: false, validateFormats: false });
+  const validator = new AjvJsonSchemaValidator();
+  function checkerOf(schema: object) {
+    const check = validator.getValidator({ ...schema, components: document.components });
+    return (body: unknown) => check(body).valid;
+  }
   const checkers = Object.fromEntries(
     operations.flatMap(({ route, requestBody }) => {
       const schema = requestBody?.content["application/json"]?.schema;
-      return schema ? [[route, ajv.compile({ ...schema, components: document.components })]] : [];
+      return schema ? [[route, checkerOf(schema)]] : [];
     }),
   );
   const create = checkers["POST /v1/sandboxes"];
