@@ -49,7 +49,7 @@ export async function runContained(command, { env = {}, ...options } = {}) {
     });
   } finally {
     await Promise.all(groups.map(removeControlGroup));
-    rmSync(scratch, { recursive: true, force: true });
+    rmSync(scratch, { recursive: true, force: true, maxRetries: 10 });
   }
 }
 

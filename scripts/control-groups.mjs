@@ -46,7 +46,8 @@ export async function removeControlGroup({ path }) {
     try {
       removeWithChildren(path);
     } catch (error) {
-      if (error.code !== "EBUSY" || Date.now() > giveUpAt) throw error;
+      // A daemon that is still dying may remove a child first.
+      if (!["EBUSY", "ENOENT"].includes(error.code) || Date.now() > giveUpAt) throw error;
       await sleep(50);
     }
   }

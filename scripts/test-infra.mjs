@@ -4,7 +4,11 @@ import { runAsScript } from "./programs.mjs";
 import { setUpInfra } from "./setup/infra.mjs";
 import { buildAndTest } from "./test.mjs";
 
+/** The cluster's tests mostly wait for pods, so they run beside the rest, in a containment of their own. */
+const HALVES = [["kubernetes.test"], ["--path-ignore-patterns=**/kubernetes.test.ts"]];
+
 await runAsScript(import.meta.url, (args) => {
   setUpInfra();
-  return buildAndTest(["--config=test/infra/bunfig.toml", ...args], runContained);
+  const runs = (args.length > 0 ? [args] : HALVES).map((own) => ["--config=test/infra/bunfig.toml", ...own]);
+  return buildAndTest(runs, runContained);
 });

@@ -38,19 +38,20 @@ function problemWith({ exitCode, passed, failed, skipped }, args) {
   if (exitCode !== 0 && failed === 0) return `bun test exited with ${exitCode}: see the errors outside any test above.`;
 }
 
-/** Builds, runs `bun test` through `isolate`, prints the counts and resolves to the exit code. */
-export async function buildAndTest(args, isolate) {
+/** Builds, runs a `bun test` through `isolate` for each list of arguments, side by side, and resolves to the exit code. */
+export async function buildAndTest(argumentLists, isolate) {
   runPackageScript("build");
-  const outcome = await runTests(args, isolate);
-  const problem = problemWith(outcome, args);
-  if (problem) console.error(problem);
-  console.log(`${outcome.passed} passed, ${outcome.failed} failed`);
-  return problem || outcome.failed > 0 ? 1 : 0;
+  const outcomes = await Promise.all(argumentLists.map((args) => runTests(args, isolate)));
+  const problems = outcomes.flatMap((outcome, index) => problemWith(outcome, argumentLists[index]) ?? []);
+  const total = (name) => outcomes.reduce((sum, outcome) => sum + outcome[name], 0);
+  for (const problem of problems) console.error(problem);
+  console.log(`${total("passed")} passed, ${total("failed")} failed`);
+  return problems.length > 0 || total("failed") > 0 ? 1 : 0;
 }
 
 await runAsScript(import.meta.url, (argv) => {
   const args = argv.filter((arg) => arg !== "--no-checks");
   setUp({ forTests: true });
   if (!argv.includes("--no-checks")) runPackageScript("check");
-  return buildAndTest([`--parallel=${Math.min(availableParallelism(), MAX_WORKERS)}`, ...args], runIsolated);
+  return buildAndTest([[`--parallel=${Math.min(availableParallelism(), MAX_WORKERS)}`, ...args]], runIsolated);
 });

@@ -29,6 +29,7 @@ const stoppedBecause = (cause: string): TangleError =>
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
   private readonly running = new Map<string, Running>();
+  private readonly parking = new Set<string>();
   private readonly starting = new Map<string, AbortController>();
 
   constructor(
@@ -131,7 +132,9 @@ export class SandboxPool {
   }
 
   async stopAll(cause: string): Promise<void> {
-    await Promise.allSettled([...this.runningIds, ...this.starting.keys()].map((id) => this.stop(id, cause)));
+    await Promise.allSettled(
+      [...this.runningIds, ...this.starting.keys(), ...this.parking].map((id) => this.stop(id, cause)),
+    );
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
@@ -226,9 +229,14 @@ export class SandboxPool {
   /** If its files cannot be put away, its next use or `putAway` says so. */
   private async park(id: string, cause: string): Promise<void> {
     const [record, caller] = [this.store.sandboxes.get(id), this.running.get(id)?.box.gateway.caller];
-    await this.halt(id, cause);
-    if (!record || !caller) return;
-    await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
+    if (!record || !caller) return this.halt(id, cause);
+    this.parking.add(id);
+    try {
+      await this.halt(id, cause);
+      await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
+    } finally {
+      this.parking.delete(id);
+    }
   }
 
   private async halt(id: string, cause: string): Promise<void> {

@@ -28,13 +28,19 @@ export function accessTests(cluster: () => Cluster) {
   const NO_SANDBOX = { TANGLE_RUNTIME: "docker" };
   const WORKS = /^Kubernetes v1\.\d+\S*, context \S+, namespace tangle$/;
 
-  test("a client certificate runs a sandbox, which stays on its cluster when KUBECONFIG changes", async () => {
+  test("a client certificate runs a sandbox, which stays on its cluster, and in its pod while the login fails", async () => {
     const { cert, key } = cluster().certificate;
-    const env = kubeconfig({ "client-certificate": "cert", "client-key-data": base64(key) }, { cert });
+    const user = { "client-certificate": "cert", "client-key-data": base64(key) };
+    const env = kubeconfig(user, { cert });
     const box = (await current().ok(["sandbox", "create"], { env })).stdout.trim();
     const elsewhere = { env: { KUBECONFIG: `${current().folder}/none` } };
     expect((await current().ok(["exec", box, "--", "whoami"], elsewhere)).stdout).toBe("agent\n");
-    await current().ok(["sandbox", "delete", "--force", box], elsewhere);
+
+    current().write(`kube-${folders}`, { config: kubeconfigOf({ "certificate-authority": "ca" }, { token: "old" }) });
+    expect((await current().tangle(["sandbox", "stop", box])).stderr).toContain("Unauthorized");
+    expect(await cluster().pods(`tangle.sandbox=${box}`)).toHaveLength(1);
+    current().write(`kube-${folders}`, { config: kubeconfigOf({ "certificate-authority": "ca" }, user) });
+    await current().ok(["sandbox", "stop", box]);
     expect(await cluster().pods(`tangle.sandbox=${box}`)).toEqual([]);
   });
 

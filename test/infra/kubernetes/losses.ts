@@ -56,19 +56,27 @@ export function lossTests(cluster: () => Cluster) {
 
   test("running out of memory is named, and loses no file", async () => {
     const box = await current().create("--memory", "200");
-    // Version 2 control groups kill the whole container. Version 1 picks one process, which here is the guest.
-    const script = "touch kept; echo 1000 > /proc/$PPID/oom_score_adj; dd if=/dev/zero of=/dev/null bs=600M count=1";
+    // Version 2 control groups kill the whole container. Version 1 picks the largest process, here the guest.
+    const script = "touch kept; for i in $(seq 100); do dd if=/dev/zero bs=3M count=1 | sleep 30 & done; wait";
     const { error } = (await current().tangle(["exec", box, "--json", "--", script])).json;
     expect([error.code, error.cause]).toEqual(["SANDBOX_LOST", expect.stringContaining("ran out of memory")]);
     expect(await current().exec(box, "ls")).toBe("kept\n");
   });
 
-  test("a sandbox is stopped before its pod's deadline, and keeps its files", async () => {
-    configure(current(), { deadlineSeconds: 20 });
+  test("a sandbox is stopped before its pod's deadline and keeps its files, unless the deadline is moved", async () => {
+    configure(current(), { deadlineSeconds: 32 });
     const box = await current().create();
     configure(current());
-    const { error } = (await (await startWork(box, "touch kept")).finished).json;
-    expect(error.cause).toContain("near its deadline of 20 s");
+    const running = await startWork(box, "touch kept");
+
+    const overtaken = await current().create();
+    const [{ metadata }] = await podsOf(overtaken);
+    const cut = await startWork(overtaken, "true");
+    await cluster().api("PATCH", `${PODS}/${metadata.name}`, { spec: { activeDeadlineSeconds: 1 } });
+    expect((await cut.finished).json.error.cause).toBe("its pod reached its deadline of 1 s");
+
+    const { error } = (await running.finished).json;
+    expect(error.cause).toContain("near its deadline of 32 s");
     expect(await current().exec(box, "ls")).toBe("kept\n");
   });
 }

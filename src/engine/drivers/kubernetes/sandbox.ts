@@ -9,13 +9,14 @@ import { installGuest } from "./install.ts";
 import type { Address } from "./kubeconfig.ts";
 import { newPodName, type PodPlan } from "./manifest.ts";
 import { containerOf, lossOf, type Pod } from "./pod-status.ts";
-import { avoidNode, awaitPod, createPod, deletePod, findPod, poll } from "./pods.ts";
+import { awaitPod, createPod, deletePod, findPod, poll } from "./pods.ts";
 import { note, restoreFiles, saveFiles, whereabouts } from "./saved-files.ts";
 import { openSession, stopBy } from "./session.ts";
 
 /** The longest that Kubernetes holds back a container that keeps ending, and a little more. */
 const RESTART_SECONDS = 330;
 const SAVE_ATTEMPTS = 3;
+const SAVE_TIMEOUT_MS = 1_800_000;
 
 /** Stored with the sandbox. */
 export interface Machine {
@@ -38,7 +39,6 @@ export function acceptLoss({ dir }: SandboxSpec): void {
 
 export class PodSandbox {
   private readonly cluster: Cluster;
-  private node?: string;
 
   constructor(
     private readonly spec: SandboxSpec,
@@ -53,7 +53,6 @@ export class PodSandbox {
     if (kept && Date.now() > stopBy(kept)) kept = await this.putAway().then(() => undefined);
     try {
       const pod = kept ?? (await this.newPod(plan));
-      this.node = pod.spec.nodeName;
       const env = await installGuest(this.cluster, pod.metadata.name, { home, caller: this.caller, signal });
       const session = await openSession(
         this.cluster,
@@ -121,12 +120,10 @@ export class PodSandbox {
     if (name && inPod) {
       const found = await poll({ seconds: RESTART_SECONDS, signal }, async () => {
         const pod = await findPod(this.cluster, name);
-        if (pod) this.node = pod.spec.nodeName;
         return lossOf(pod) ?? (pod && containerOf(pod)?.state?.running ? pod : undefined);
       });
       if (!found) throw new TangleError("RUNTIME_UNAVAILABLE", `The container in the pod ${name} did not start again`);
       if (typeof found !== "string") return found;
-      avoidNode(this.node);
       note(dir, { inPod: false, lost: found });
       await this.release().catch(console.error);
     }
@@ -143,9 +140,11 @@ export class PodSandbox {
   private async save(pod: Pod): Promise<void> {
     await installGuest(this.cluster, pod.metadata.name, { home: this.spec.home, caller: this.caller });
     const session = await openSession(this.cluster, pod, DEFAULTS.maxProcesses);
+    const limit = setTimeout(session.end, SAVE_TIMEOUT_MS);
     try {
       await saveFiles(this.spec.dir, new Channel(session.transport, "engine", async () => {}));
     } finally {
+      clearTimeout(limit);
       await session.end();
     }
   }

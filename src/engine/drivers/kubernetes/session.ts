@@ -7,7 +7,7 @@ import { guestVersion } from "../linux-guest/provide.ts";
 import type { Cluster } from "./cluster.ts";
 import { exec } from "./exec.ts";
 import { containerOf, lossOf, type Pod } from "./pod-status.ts";
-import { findPod, poll } from "./pods.ts";
+import { avoidNode, findPod, poll } from "./pods.ts";
 import { GUEST_ENDED, guestScript, OUT_OF_MEMORY } from "./scripts.ts";
 
 /** A node that has died does not close its connections. */
@@ -94,6 +94,7 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
     if (!reason && ending) return;
     if (stderr.includes(OUT_OF_MEMORY)) reason ??= outOfMemory();
     if (exitCode !== GUEST_ENDED) reason ??= await explainBreak(cluster, pod);
+    if (reason?.advice.details?.podLost) avoidNode(pod.spec.nodeName);
     if (reason) throw reason;
   }
   return {
