@@ -1,7 +1,8 @@
 import { join } from "node:path";
 import { buildBinary } from "../../build.ts";
+import { RIVALS } from "../../scripts/paths.mjs";
 import type { Group } from "../benchmark.ts";
-import { atMostTimes, interleave } from "../compare.ts";
+import { atLeastTimesFaster, atMostTimes, interleave } from "../compare.ts";
 
 export const startup: Group = async function* ({ world, run, tangle }) {
   const folder = world.write("empty", { "empty.ts": "" });
@@ -17,4 +18,15 @@ export const startup: Group = async function* ({ world, run, tangle }) {
   yield atMostTimes(2, version, empty);
   yield atMostTimes(2, help, empty);
   yield atMostTimes(2, helpOnTerminal, emptyOnTerminal);
+
+  const helpOf = (name: string) => ({
+    name: `${name} --help`,
+    run: () => run([join(RIVALS, "node_modules/.bin", name), "--help"]),
+  });
+  const [ours, ...rivals] = await interleave(21, [
+    { name: "--help", run: () => tangle("--help") },
+    helpOf("acpx"),
+    helpOf("sandcastle"),
+  ]);
+  for (const rival of rivals) yield atLeastTimesFaster(30, ours, rival);
 };
