@@ -1,6 +1,6 @@
 // What help says about a command, apart from how a terminal or the reference page lays it out.
 import { commandsUnder, type Group, isGroup, type LazyCommand } from "./command.ts";
-import { type Argument, type Flag, type Flags, flagName, kebabCase } from "./flags.ts";
+import { type Argument, type Flag, type Flags, flagName, kebabCase, longName } from "./flags.ts";
 
 export interface HelpTable {
   title: string;
@@ -22,7 +22,7 @@ function argumentLabel(key: string, { optional, rest }: Argument): string {
 
 function flagLabel(key: string, flag: Flag): string {
   const short = flag.short ? `-${flag.short}, ` : "";
-  if (flag.type === "boolean") return `${short}--${flag.default ? "no-" : ""}${kebabCase(key)}`;
+  if (flag.type === "boolean") return short + longName(key, flag);
   return `${short}${flagName(key)} <${flag.value}${flag.variadic ? "..." : ""}>`;
 }
 
@@ -45,10 +45,11 @@ export function flagTable(title: string, flags: Flags): HelpTable {
 export async function helpPage(node: Group | LazyCommand, path: readonly string[]): Promise<HelpPage> {
   const summary = node.meta.description;
   if (isGroup(node)) {
-    const rows: HelpTable["rows"] = commandsUnder(node).map(({ path, load }) => [
-      path.join(" "),
-      load.meta.description,
-    ]);
+    // The top has too many commands to list, so it names their groups.
+    const rows: HelpTable["rows"] =
+      path.length === 0
+        ? Object.entries(node.subCommands).map(([name, { meta }]) => [name, meta.description])
+        : commandsUnder(node).map(({ path, load }) => [path.join(" "), load.meta.description]);
     const commands = { title: "Commands", rows };
     const own = node.own && (await helpPage(node.own, path));
     if (own) return { ...own, tables: [...own.tables, commands] };
