@@ -9,20 +9,21 @@ export interface Usage {
   totalTokens: number;
 }
 
-const count = (value: unknown): number => (Number.isFinite(value) && (value as number) > 0 ? (value as number) : 0);
+export const tokenCount = (value: unknown): number =>
+  Number.isFinite(value) && (value as number) > 0 ? (value as number) : 0;
 
 /** Completes partial counts, which may come straight from a provider's or an agent's JSON. */
 export function usageOf(counts: Partial<Usage> = {}): Usage {
-  const inputTokens = count(counts.inputTokens);
-  const outputTokens = count(counts.outputTokens);
-  const cacheReadInputTokens = count(counts.cacheReadInputTokens);
-  const cacheCreationInputTokens = count(counts.cacheCreationInputTokens);
+  const inputTokens = tokenCount(counts.inputTokens);
+  const outputTokens = tokenCount(counts.outputTokens);
+  const cacheReadInputTokens = tokenCount(counts.cacheReadInputTokens);
+  const cacheCreationInputTokens = tokenCount(counts.cacheCreationInputTokens);
   return {
     inputTokens,
     outputTokens,
     cacheReadInputTokens,
     cacheCreationInputTokens,
-    reasoningTokens: count(counts.reasoningTokens),
+    reasoningTokens: tokenCount(counts.reasoningTokens),
     totalTokens: inputTokens + outputTokens + cacheReadInputTokens + cacheCreationInputTokens,
   };
 }

@@ -2,7 +2,7 @@
 function tomlValue(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(tomlValue).join(", ")}]`;
   if (typeof value !== "object" || value === null) return JSON.stringify(value).replaceAll("\x7f", "\\u007f");
-  return `{ ${assignments(value, JSON.stringify).join(", ")} }`;
+  return `{ ${assignments(value, tomlValue).join(", ")} }`;
 }
 
 const assignments = (table: object, spell: (key: string) => string): string[] =>

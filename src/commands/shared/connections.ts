@@ -29,7 +29,7 @@ export const CONNECTION_FLAGS = {
 
 type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
 
-function parseGrant(text: string): Grant {
+export function parseGrant(text: string): Grant {
   const colon = text.indexOf(":");
   return { connectionId: text.slice(0, colon), capabilities: text.slice(colon + 1).split(",") };
 }

@@ -37,15 +37,18 @@ function quotingAfter(script: string): Quoting {
     if (quoting === "single" || quoting === "literal") continue;
     const character = script[at];
     const document =
-      quoting === "bare" && character === "<" && /^<<(<|-?\s*(['"\\]?)([\w-]+)\2?)/.exec(script.slice(at));
+      quoting === "bare" && character === "<" && /^<<(<|-?\s*(['"\\]?)([\w.-]+)\2?)/.exec(script.slice(at));
     if (character === "\\") at++;
     else if (document) {
       if (document[3]) documents.push({ closer: `\n${document[3]}\n`, quoting: document[2] ? "literal" : "double" });
       at += document[0].length - 1;
-    } else if (quoting === "bare" && character === "\n" && documents.length > 0) open.push(...documents.splice(0, 1));
-    else if (quoting === "bare" && character === "#" && /^[\s;]?$/.test(script[at - 1] ?? ""))
-      at = `${script}\n`.indexOf("\n", at) - 1;
-    else {
+    } else if (quoting === "bare" && character === "\n" && documents.length > 0) {
+      open.push(...documents.splice(0, 1));
+      // In an empty document, this newline also begins the closer.
+      at--;
+    } else if (quoting === "bare" && character === "#" && /^[\s;&|(]?$/.test(script[at - 1] ?? "")) {
+      while (at + 1 < script.length && script[at + 1] !== "\n") at++;
+    } else {
       const stretch = (quoting === "double" ? OPEN_IN_DOUBLE : STRETCHES).find(([mark]) => script.startsWith(mark, at));
       if (!stretch) continue;
       open.push({ closer: stretch[1], quoting: stretch[2] });

@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { LIMITS, type ModelApi } from "../../contract/names.ts";
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { tokenCount, type Usage, usageOf } from "../../contract/usage.ts";
 
 interface InputDetails {
   cached_tokens?: number;
@@ -58,7 +58,7 @@ function normalise(api: ModelApi, reported: ReportedUsage): Usage {
   });
   return usageOf({
     ...cache,
-    inputTokens: (reported.input_tokens ?? reported.prompt_tokens ?? 0) - cache.totalTokens,
+    inputTokens: tokenCount(reported.input_tokens ?? reported.prompt_tokens) - cache.totalTokens,
     outputTokens: reported.output_tokens ?? reported.completion_tokens,
     reasoningTokens: (reported.output_tokens_details ?? reported.completion_tokens_details)?.reasoning_tokens,
   });
@@ -91,7 +91,7 @@ export class Meter {
     if (this.streamed) this.events.feed("\n\n");
     else this.note(this.wholeBody);
     const usage = normalise(this.api, this.reported);
-    const longCacheWrites = Number(this.reported.cache_creation?.ephemeral_1h_input_tokens) || 0;
+    const longCacheWrites = tokenCount(this.reported.cache_creation?.ephemeral_1h_input_tokens);
     return { usage, longCacheWrites, complete: this.complete };
   }
 

@@ -26,9 +26,11 @@ interface HostPattern {
 export function parseAllowHost(text: string): HostPattern {
   const [, wildcard, name, port] = text.match(/^(\*\.)?([^\s/:@*?#\\[\]]+|\[[\da-fA-F:.]+\])(?::(\d{1,5}))?$/) ?? [];
   const url = name && Number(port ?? 1) > 0 ? URL.parse(`http://${name}:${port ?? 1}`) : null;
-  if (url) return { host: bareHost(url), subdomains: Boolean(wildcard), port: port ? Number(port) : undefined };
+  // A URL's host may hold punctuation that no real one does, such as the comma of a list.
+  if (url && /^[\w.:-]+$/.test(bareHost(url)))
+    return { host: bareHost(url), subdomains: Boolean(wildcard), port: port ? Number(port) : undefined };
   throw new TangleError("USAGE", `--allow-host cannot take "${text}"`, {
-    nextStep: "Write a host with no scheme or path, such as example.com, example.com:8443 or *.example.com.",
+    nextStep: "Write one host with no scheme or path, such as example.com, example.com:8443 or *.example.com.",
   });
 }
 

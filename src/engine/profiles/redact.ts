@@ -28,7 +28,8 @@ export class Redactor {
     return TangleError.fromWire({ ...this.deep(wire), code: wire.code });
   }
 
-  private flush(): AgentEvent[] {
+  /** What was held back, for when no more text will come. */
+  flush(): AgentEvent[] {
     const delta = this.held;
     this.held = "";
     return textEvents(delta);
