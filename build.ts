@@ -1,8 +1,9 @@
-import { mkdir, rename } from "node:fs/promises";
+import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
+import { RELEASE_PLATFORMS, writeArchive, writeInstaller, writeSums } from "./scripts/release-files.ts";
 import { withTempFolder } from "./src/contract/tree/remove.ts";
-import { bundleGuest, compileGuest } from "./src/engine/drivers/linux-guest/compile.ts";
+import { bundleGuest, COMPILE_OPTIONS, compileGuest } from "./src/engine/drivers/linux-guest/compile.ts";
 import { type LinuxPlatform, platformsOf } from "./src/engine/drivers/linux-guest/platform.ts";
 import { packedIssues } from "./src/graph/dataset/packed.ts";
 
@@ -66,15 +67,37 @@ export async function buildBinary({
       format: "esm",
       minify: true,
       plugins,
-      // A cloned repository's .env or bunfig.toml could redirect the user's key or run code.
-      compile: { outfile: aside, ...(target && { target }), autoloadDotenv: false, autoloadBunfig: false },
+      compile: { ...COMPILE_OPTIONS, outfile: aside, ...(target && { target }) },
     });
     await rename(aside, destination);
   });
   return destination;
 }
 
+/** Replaces `dist/release` with an archive for each platform, the installer and their sums, and returns its path. */
+async function buildRelease(downloadUrl?: string): Promise<string> {
+  const folder = join(import.meta.dir, "dist/release");
+  await rm(folder, { recursive: true, force: true });
+  await mkdir(folder, { recursive: true });
+  await withTempFolder(dirname(folder), async (scratch) => {
+    for (const platform of RELEASE_PLATFORMS) {
+      const binary = await buildBinary({ target: `bun-${platform}`, outfile: join(scratch, "tangle") });
+      await writeArchive(folder, platform, binary);
+      console.error(`${platform}: ${Math.round(Bun.file(binary).size / 1e6)} MB unpacked`);
+    }
+  });
+  await writeInstaller(folder, downloadUrl);
+  await writeSums(folder);
+  return folder;
+}
+
 if (import.meta.main) {
-  const { values } = parseArgs({ options: { outfile: { type: "string" }, target: { type: "string" } } });
-  console.log(await buildBinary(values as BuildOptions));
+  const text = { type: "string" } as const;
+  const options = { outfile: text, target: text, release: { type: "boolean" }, "download-url": text } as const;
+  const { release, "download-url": downloadUrl, ...single } = parseArgs({ options }).values;
+  if (release ? single.outfile || single.target : downloadUrl) {
+    console.error("Usage: bun build.ts [--target <target>] [--outfile <path>] | --release [--download-url <url>]");
+    process.exit(64);
+  }
+  console.log(await (release ? buildRelease(downloadUrl) : buildBinary(single as BuildOptions)));
 }

@@ -1,7 +1,9 @@
 // Fetches all that the tests against real daemons need, while there is still a network.
+import { LINTERS_BIN } from "../paths.mjs";
 import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
+import { ensureCondaPackages } from "./infra/conda.mjs";
 import { ensureImages } from "./infra/images.mjs";
 import { ensureKubernetes } from "./infra/kubernetes.mjs";
 
@@ -26,4 +28,5 @@ export function setUpInfra() {
   ensureImages();
   ensureKubernetes();
   ensureBunRuntimes();
+  ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);
 }

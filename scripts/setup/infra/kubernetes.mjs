@@ -1,44 +1,13 @@
 // The programs of a Kubernetes cluster, and the images that its nodes load, since they can pull none.
-import {
-  copyFileSync,
-  existsSync,
-  linkSync,
-  mkdirSync,
-  readFileSync,
-  realpathSync,
-  rmSync,
-  statSync,
-  writeFileSync,
-} from "node:fs";
-import { dirname, join } from "node:path";
+import { copyFileSync, linkSync, mkdirSync, readFileSync, realpathSync, statSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { imageArchive, KUBERNETES_BIN, SYSTEM_PATH, TOOLCHAIN_BIN } from "../../paths.mjs";
-import { findProgram, outputOf, run, ScriptError } from "../../programs.mjs";
+import { findProgram, outputOf, run } from "../../programs.mjs";
+import { ensureCondaPackages } from "./conda.mjs";
 import { ensureArchive } from "./images.mjs";
 
 /** Later versions drop control groups v1 and Debian's containerd. */
 const PACKAGES = ["kubernetes-server=1.34", "etcd"];
-
-function ensurePrograms() {
-  const prefix = dirname(KUBERNETES_BIN);
-  const stamp = join(prefix, PACKAGES.join(" "));
-  if (existsSync(stamp)) return;
-  if (!findProgram("micromamba")) {
-    throw new ScriptError("The test cluster comes from conda-forge. Install micromamba, and run this again.");
-  }
-  console.error("Installing Kubernetes in .cache/infra");
-  const downloads = `${prefix}-downloads`;
-  rmSync(prefix, { recursive: true, force: true });
-  try {
-    const flags = ["--yes", "--quiet", "--override-channels", "--channel=conda-forge", `--root-prefix=${downloads}`];
-    // It lists each environment in the home folder.
-    run(["micromamba", "create", ...flags, `--prefix=${prefix}`, ...PACKAGES], {
-      env: { ...process.env, HOME: downloads },
-    });
-    writeFileSync(stamp, "");
-  } finally {
-    rmSync(downloads, { recursive: true, force: true });
-  }
-}
 
 /** Fills `root` as `docker save` would. */
 function fillImages(root, _recipe, scratch) {
@@ -69,7 +38,7 @@ function fillImages(root, _recipe, scratch) {
 }
 
 export function ensureKubernetes() {
-  ensurePrograms();
+  ensureCondaPackages(KUBERNETES_BIN, PACKAGES);
   const tools = readFileSync(`${imageArchive("tools")}.json`, "utf8");
   ensureArchive("cluster", { tools, claudeBytes: statSync(join(TOOLCHAIN_BIN, "claude")).size }, fillImages);
 }

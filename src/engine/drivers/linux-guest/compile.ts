@@ -1,8 +1,17 @@
 import { join } from "node:path";
 import { TangleError } from "../../../contract/errors.ts";
-import type { CallerEnv } from "../../../contract/local-engine.ts";
+import { type CallerEnv, selfCommand } from "../../../contract/local-engine.ts";
 import { withTempFolder } from "../../../contract/tree/remove.ts";
 import type { LinuxPlatform } from "./platform.ts";
+
+/** For every program that we compile. */
+export const COMPILE_OPTIONS = {
+  // Leaves out Bun's own command line. Removing APIs or locales too would fail only where one is reached.
+  trim: true,
+  // A cloned repository's .env or bunfig.toml could redirect the user's key or run code.
+  autoloadDotenv: false,
+  autoloadBunfig: false,
+};
 
 /** The guest as one script. Needs the source. */
 export async function bundleGuest(): Promise<string> {
@@ -25,12 +34,10 @@ export function compileGuest<T>(job: Compilation, use: (program: string) => Prom
   const { script, platform, scratch, env, signal } = job;
   return withTempFolder(scratch, async (cwd) => {
     await Bun.write(join(cwd, "guest.js"), script);
-    const flags = ["--compile", "--trim", "--no-compile-autoload-dotenv", "--no-compile-autoload-bunfig"];
-    const argv = [process.execPath, "build", ...flags, `--target=bun-${platform}`, "--outfile=guest", "guest.js"];
-    // A compiled tangle is a whole Bun too, when asked.
-    const child = Bun.spawn(argv, {
+    // In a process of its own, which takes the caller's proxy and cache, and can be stopped.
+    const child = Bun.spawn([...selfCommand("compile-guest"), platform], {
       cwd,
-      env: { ...env, BUN_BE_BUN: "1" },
+      env,
       stdio: ["ignore", "ignore", "pipe"],
       signal,
     });
@@ -42,4 +49,10 @@ export function compileGuest<T>(job: Compilation, use: (program: string) => Prom
       nextStep: "Bun downloads its runtime for that platform once. Check your network, and try again.",
     });
   });
+}
+
+/** The `compile-guest` role: turns `guest.js` in the working directory into `guest`. */
+export async function runGuestCompiler(platform: string): Promise<void> {
+  const target = `bun-${platform}` as Bun.Build.CompileTarget;
+  await Bun.build({ entrypoints: ["guest.js"], compile: { ...COMPILE_OPTIONS, target, outfile: "guest" } });
 }

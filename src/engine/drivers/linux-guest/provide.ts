@@ -1,6 +1,6 @@
 import { createReadStream, createWriteStream, existsSync } from "node:fs";
 import { mkdir, readdir, rename, rm } from "node:fs/promises";
-import { join } from "node:path";
+import { dirname, join } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { buildId, type CallerEnv, isCompiled } from "../../../contract/local-engine.ts";
@@ -33,17 +33,29 @@ export async function provideGuest(
   return isCompiled && platform === hostPlatform() ? process.execPath : standaloneGuest(platform, home, env, signal);
 }
 
-/** The guest alone, which is half the size of this program, compressed for sending to each sandbox. */
+/** The same, compressed for sending to each sandbox. */
 export function provideGzippedGuest(platform: LinuxPlatform, home: string, env: CallerEnv): Promise<string> {
   return oneAtATime(`gzipped guest ${platform} in ${home}`, async () => {
-    const program = await standaloneGuest(platform, home, env);
-    const path = `${program}.gz`;
+    const path = `${await keptPath(platform, home)}.gz`;
     if (existsSync(path)) return path;
+    const program = await provideGuest(platform, home, env);
     const partial = createWriteStream(`${path}.partial`, { flush: true });
     await pipeline(createReadStream(program), createGzip({ level: 3, chunkSize: 1 << 20 }), partial);
     await rename(`${path}.partial`, path);
     return path;
   });
+}
+
+/** Where this version's guest is kept. Other versions' are removed. */
+async function keptPath(platform: LinuxPlatform, home: string): Promise<string> {
+  const folder = join(home, "guests");
+  const current = `${platform}@${await guestVersion()}`;
+  await mkdir(folder, { recursive: true });
+  for (const name of await readdir(folder)) {
+    const older = name.startsWith(`${platform}@`) && name.split(".")[0] !== current;
+    if (older) await rm(join(folder, name), { force: true });
+  }
+  return join(folder, current);
 }
 
 async function standaloneGuest(
@@ -52,14 +64,9 @@ async function standaloneGuest(
   env: CallerEnv,
   signal?: AbortSignal,
 ): Promise<string> {
-  const scratch = join(home, "guests");
-  const path = join(scratch, `${platform}@${await guestVersion()}`);
+  const path = await keptPath(platform, home);
   if (existsSync(path)) return path;
-  await mkdir(scratch, { recursive: true });
-  for (const name of await readdir(scratch)) {
-    const older = name.startsWith(`${platform}@`) && join(scratch, name) !== path;
-    if (older) await rm(join(scratch, name), { force: true });
-  }
+  const scratch = dirname(path);
   const embedded = EMBEDDED[platform];
   if (embedded) {
     await withTempFolder(scratch, async (folder) => {
