@@ -1,6 +1,7 @@
 import type { ResultStatus } from "../../contract/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
 import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../contract/batch/wording.ts";
+import { TangleError } from "../../contract/errors.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../contract/format.ts";
 import type { RunEvent } from "../../contract/prompt.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -66,6 +67,15 @@ async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
   return markup`${shown.length > 0 && markup`<h3>Transcript</h3>`}${shown}${cut}`;
 }
 
+/** One part that is gone should not cost the whole report. */
+const unreadable =
+  (part: string) =>
+  (thrown: unknown): Markup => {
+    const error = TangleError.from(thrown);
+    if (error.code === "CANCELLED") throw error;
+    return markup`<p class="dim">The ${part} could not be read. ${error.summary}</p>`;
+  };
+
 async function details(document: BatchDocument, result: BatchResult, evidence: Evidence | undefined): Promise<Markup> {
   const { index, status, error, verification, changes, durationMs, costUsd, usage } = result;
   const figures = [status, formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)];
@@ -73,8 +83,10 @@ async function details(document: BatchDocument, result: BatchResult, evidence: E
   const touched = verification?.protectedChanged.join(", ");
   const rest = evidence
     ? [
-        changes?.files ? await diffOf(evidence.patch(result), `${wholeDiff} has the rest.`) : "No files changed.",
-        await transcriptOf(evidence.transcript(result)),
+        changes?.files
+          ? await diffOf(evidence.patch(result), `${wholeDiff} has the rest.`).catch(unreadable("diff"))
+          : "No files changed.",
+        await transcriptOf(evidence.transcript(result)).catch(unreadable("transcript")),
       ]
     : markup`<p class="dim">The page is full: ${allResults} has this one.</p>`;
   // A link to the inside of a closed <details> opens it.
