@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { CALL_MODEL, standIn } from "../batch/support.ts";
 import { createWorld } from "../support/world.ts";
 
 test("real agents are packed by memory, and each gets its own task", async () => {
@@ -28,4 +29,12 @@ test("an inline profile reaches its agent, whose diff can be read after the run"
   expect((await world.ok(["fleet", "diff", "f", "one"])).stdout).toContain("+made");
   await world.ok(["fleet", "delete", "f", "--diffs"]);
   expect((await world.tangle(["fleet", "diff", "f", "one", "--json"])).json.error.code).toBe("NOT_FOUND");
+});
+
+test("agents whose key is rejected are not blamed for it", async () => {
+  await using world = createWorld({ env: { ANTHROPIC_API_KEY: "dummy-wrong-key" } });
+  standIn(world, CALL_MODEL);
+  const { exitCode, stderr } = await world.tangle(["fleet", "run", "Work", "--agents", "2"]);
+  expect(exitCode).toBe(77);
+  expect(stderr).toContain("2 of 2 agents did not complete");
 });

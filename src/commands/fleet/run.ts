@@ -3,6 +3,7 @@ import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { runText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
+import { isVerdict, statusOf } from "../../contract/batch/names.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
 import type { FleetRun } from "../../contract/fleet-run.ts";
@@ -21,17 +22,19 @@ const PLACEMENT = { pattern: /^(auto|dedicated|[1-9]\d*)$/, expected: "auto, ded
 
 const countIn = (value: string): number | undefined => (/^-?[\d.]+$/.test(value) ? Number(value) : undefined);
 
+/** It blames the agents only if one of them failed by itself. */
 function failureOf({ results }: FleetRun): TangleError | undefined {
   const short = results.filter((result) => result.status !== "completed");
   if (short.length === 0) return undefined;
-  const spent = short.every((result) => result.status === "budget_exhausted");
   const what = `${short.length} of ${plural(results.length, "agent")} did not complete`;
-  return new TangleError(spent ? "BUDGET_EXHAUSTED" : "AGENT_FAILED", what);
+  const codes = short.map(({ errorCode }) => errorCode ?? "AGENT_FAILED");
+  const code = codes.some((code) => isVerdict(statusOf({ code }))) ? "AGENT_FAILED" : (codes[0] as string);
+  return TangleError.fromWire({ code, message: what });
 }
 
 export default command({
   details: [
-    "The fleet is deleted however the run ends, unless you give `--keep`. Exits 1 unless every agent completes. `--json` prints `{fleetId, createMs, sandboxes, results, spend, deleted}`.",
+    "The fleet is deleted however the run ends, unless you give `--keep`. Exits 0 only if every agent completes. `--json` prints `{fleetId, createMs, sandboxes, results, spend, deleted}`.",
     "With `--from`, each agent has a sandbox of its own, and its diff is kept for `fleet diff` and `fleet apply`.",
   ],
   args: { prompt: { description: "The task of every agent that has none of its own; - reads stdin", optional: true } },
@@ -127,10 +130,7 @@ export default command({
     const changed = run.results.find(({ changes }) => changes);
     if (changed) status.info(`Take an agent's work with: tangle fleet apply ${run.fleetId} ${changed.agentId}`);
     if (!run.deleted) status.info(`The fleet is kept. Remove it with: tangle fleet delete ${run.fleetId}`);
-    return {
-      data: run,
-      text: runText(run),
-      failure: signal.aborted ? TangleError.from(signal.reason) : failureOf(run),
-    };
+    const failure = signal.aborted ? TangleError.from(signal.reason) : failureOf(run);
+    return { data: run, text: runText(run), failure };
   },
 });
