@@ -77,6 +77,7 @@ test("--max-tokens covers the design and the run, and a design whose run cannot 
   const { totalTokens, cacheReadInputTokens } = own.model.served;
   expect(json.budget.total.tokens).toBe(50_000 - totalTokens + cacheReadInputTokens);
   expect((await design("--param", "gate.none=yes")).stderr).toMatch(/Saved as designed-\w+/);
+  expect((await design("--dry-run")).stderr).toMatch(/Saved as designed-\w+/);
 });
 
 test("the graph is found among other fences, and may hold one", () => {

@@ -61,16 +61,18 @@ export default command({
     });
     status.success(`Designed with ${formatCount(spent.tokens)} tokens`);
     if (!flags.dryRun) printNote(`\n${drawGraph(accepted, styleFor(STDERR), terminalWidth(STDERR))}\n`);
-    const source: GraphSource = flags.name
-      ? await save(flags.name, text)
+    const anyName = `designed-${crypto.randomUUID().slice(0, 8)}`;
+    // The design has been paid for, so it is saved whenever no run will hold it.
+    const name = flags.name ?? (flags.dryRun ? anyName : undefined);
+    const source: GraphSource = name
+      ? await save(name, text)
       : { name: accepted.name ?? "designed", origin: "file", text };
     const left = {
       maxTokens: flags.maxTokens && Math.max(1, flags.maxTokens - spent.tokens),
       maxSpendUsd: flags.maxSpendUsd && Math.max(1e-9, flags.maxSpendUsd - spent.usd),
     };
     return runGraphCommand({ source, flags: { ...flags, ...left }, globals, signal }).catch(async (thrown) => {
-      // No run holds the design, which has been paid for.
-      if (!flags.name) await save(`designed-${crypto.randomUUID().slice(0, 8)}`, text).catch(() => {});
+      if (!name) await save(anyName, text).catch(() => {});
       throw thrown;
     });
   },
