@@ -159,6 +159,14 @@ describe("the summary", () => {
     expect(text.split("\n").length).toBeLessThan(45);
   });
 
+  test("leaves the failure that ended the run to be told once", () => {
+    const error = { code: "INVALID_STATE", message: "It broke" };
+    const ending = { reason: "node-failed", visit: "fix#1", detail: "It broke" } as const;
+    const text = runSummary(reportOf([visit("fix#1", { status: "failed", error })], { error, ending }), PLAIN);
+    expect(text).toContain("✗ fix#1");
+    expect(text).not.toContain("It broke");
+  });
+
   test("lets no control sequence through", () => {
     const error = { code: "INVALID_STATE", message: HOSTILE };
     const report = reportOf([visit(HOSTILE, { error, conflicts: [HOSTILE], route: { edge: 0, to: HOSTILE } })], {

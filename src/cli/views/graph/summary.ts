@@ -38,7 +38,7 @@ function visitRow(visit: VisitReport, style: Style): string[] {
   return [`${mark(visit, style)} ${brief(id, 48)}`, ...visitFigures(visit), outcome.filter(Boolean).join(" ")];
 }
 
-function visitTable(visits: VisitReport[], style: Style): string {
+function visitTable({ visits, error: runError, ending }: GraphReport, style: Style): string {
   const middle = visits.length > FIRST_VISITS + LAST_VISITS + 1 ? visits.slice(FIRST_VISITS, -LAST_VISITS) : [];
   const notable = middle.filter(({ status }) => status !== "finished" && status !== "pending");
   const hidden = new Set(middle).difference(new Set(notable.slice(0, NOTABLE_VISITS)));
@@ -47,12 +47,14 @@ function visitTable(visits: VisitReport[], style: Style): string {
   const filled = rows.map((row) => row.filter((_, column) => rows.some((other) => other[column])));
   const lines = columns(filled, "  ").split("\n");
   return shown
-    .flatMap(([index, { error }], row) => {
+    .flatMap(([index, { id, error }], row) => {
       const skipped = index - (shown[row - 1]?.[0] ?? -1) - 1;
       return [
         skipped > 0 && style.dim(`  … ${plural(skipped, "more visit")}`),
         lines[row],
-        error && `    ${style.dim(brief([error.message, error.cause].filter(Boolean).join(": "), 150))}`,
+        error &&
+          !(runError && id === ending?.visit) &&
+          `    ${style.dim(brief([error.message, error.cause].filter(Boolean).join(": "), 150))}`,
       ];
     })
     .filter(Boolean)
@@ -71,9 +73,9 @@ function outputTable({ output }: GraphReport, { dim }: Style): string {
   return [columns(rows, "  "), more > 0 && dim(`  … ${plural(more, "more result")}`)].filter(Boolean).join("\n");
 }
 
-/** What a run did and what to do with it. It leaves `report.error` to the caller. */
+/** What a run did and what to do with it. Why it failed is left to the caller, who prints `report.error`. */
 export function runSummary(report: GraphReport, style: Style): string {
-  const { name, outcome, ending, visits, changes, verification, waitingAt } = report;
+  const { name, outcome, ending, changes, verification, waitingAt } = report;
   const run = shellQuote(oneLine(report.runId));
   const changed = !!changes?.files.length;
   const paint = outcome === "winner" ? style.green : outcome ? style.red : style.yellow;
@@ -82,14 +84,14 @@ export function runSummary(report: GraphReport, style: Style): string {
     Graph: brief(name, 70),
     Run: `${run} ${paint(oneLine(runState(report)))}`,
     "Rewound from": oneLine(report.rewoundFrom ?? ""),
-    Ending: ending && brief(describeEnding(ending), 400),
+    Ending: ending && !report.error ? brief(describeEnding(ending), 400) : undefined,
     "Waiting at": brief(gates.join("; "), 400),
     Total: runTotals(report).join(", "),
     Review: changed ? style.cyan(`tangle graph diff ${run}`) : undefined,
     Apply: changed ? style.cyan(`tangle graph apply ${run}`) : undefined,
   };
   return [
-    visitTable(visits, style),
+    visitTable(report, style),
     outputTable(report, style),
     verification && checkLines(verification, style),
     changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
