@@ -10,6 +10,7 @@ import {
   type YAMLError,
   type YAMLMap,
 } from "yaml";
+import { adviceOn, findJsonFault } from "../json-fault.ts";
 import { LIMITS } from "../names.ts";
 import { isObject } from "../profile/shapes.ts";
 import { graphInvalid, type Place, type Problem } from "./problems.ts";
@@ -40,11 +41,20 @@ function explainSyntax({ code, message }: YAMLError, line: string): Pick<Problem
   if (code === "MULTIPLE_DOCS") return { message: "holds several documents", suggestion: "Keep one graph in a file." };
   const advise = (): string => {
     if (code === "TAB_AS_INDENT") return "Indent with spaces.";
+    if (line.includes("\u00a0")) return "Replace the no-break space on this line with a plain one.";
     if (/[[{].*\$\{/.test(line)) return "Inside brackets, a parameter's slot needs quotes.";
     if (code === "BLOCK_AS_IMPLICIT_KEY") return 'Check the indentation, and quote text that holds ": ".';
     return "Check the indentation, quotes and brackets here and just above.";
   };
   return { message: `is not valid YAML or JSON: ${message.replace(/\.$/, "")}`, suggestion: advise() };
+}
+
+/** A Markdown fence, or a comment in JSON, which YAML would report as many faults on other lines. */
+function findSlip(text: string, lineCounter: LineCounter): Problem | undefined {
+  const fault = /^\s*(```|\/\/|\{)/.test(text) ? findJsonFault(text) : undefined;
+  const suggestion = fault && /^(```|\/)/.test(text.slice(fault.offset)) && adviceOn(text, fault);
+  if (!suggestion) return undefined;
+  return { at: [], line: lineCounter.linePos(fault.offset).line, message: "is not valid YAML or JSON", suggestion };
 }
 
 const keyOf = (key: unknown): string => String(isScalar(key) ? key.value : key);
@@ -59,6 +69,8 @@ export function readDocument(text: string, name: string): GraphDocument {
   // An unknown tag is only a warning, but `run: !grep x` would lose its first word.
   const faults = [...parsed.errors, ...parsed.warnings.filter(({ code }) => code === "TAG_RESOLVE_FAILED")];
   if (faults.length > 0) {
+    const slip = findSlip(text, lineCounter);
+    if (slip) throw graphInvalid(name, [slip]);
     const lines = text.split("\n");
     const firstOfLine = new Map<number, Problem>();
     for (const fault of faults) {
