@@ -133,6 +133,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
     if (lateAnswer) return judge(run, 0, stderr.text());
     throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {
+    run.redactor.flush().forEach(handle);
     clearTimeout(lingering);
   }
 }
