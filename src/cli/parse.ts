@@ -36,7 +36,11 @@ function settleArguments(declared: Arguments, words: string[]): Record<string, u
     values[key] = rest ? words.splice(0) : words.shift();
   }
   if (words.length === 0) return values;
-  throw usageError(`Unexpected argument "${words[0]}"`, { nextStep: "Put quotes around text that has spaces." });
+  const takesAny = Object.keys(declared).length > 0;
+  throw usageError(
+    `Unexpected argument "${words[0]}"`,
+    takesAny ? { nextStep: "Put quotes around text that has spaces." } : { cause: "this command takes only flags" },
+  );
 }
 
 async function parse(root: Group, words: string[], path: string[], onFound?: OnFound): Promise<Parsed> {

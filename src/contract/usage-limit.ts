@@ -9,7 +9,7 @@ const EPOCH = /\|(\d{10})\b/;
 const TIMESTAMP = /\d{4}-\d\d-\d\dT[\d:.]+(Z|[+-]\d\d:\d\d)/;
 /** Short enough that any span ends on a date that exists. */
 const AMOUNT = String.raw`\d{1,7}(?:\.\d{1,12})?`;
-const SPAN = new RegExp(String.raw`${LEAD_IN} (?:in|after) ((?:~?${AMOUNT} ?[a-z]+,? ?(?:and )?){1,6})`, "i");
+const SPAN = new RegExp(`${LEAD_IN} (?:in|after) ((?:~?${AMOUNT} ?[a-z]+,? ?(?:and )?){1,6})`, "i");
 const CLOCK = new RegExp(
   String.raw`${LEAD_IN} (?:at |on )?(?:(?<month>[a-z]{3})[a-z]* (?<day>\d\d?)(?:st|nd|rd|th)?,? (?:\d{4},? )?(?:at )?)?` +
     String.raw`(?<hour>\d\d?)(?=:| ?[ap]m)(?::(?<minute>\d\d))?(?: ?(?<half>[ap]m))?(?: \((?<zone>[\w/+-]+)\))?`,

@@ -11,7 +11,7 @@ export default command({
   async run(context) {
     const batches = await listBatches(connect(context));
     if (batches.length > 0) return { data: batches, text: batchTable(batches, styleFor(STDOUT)) };
-    status.info("No batches. Start one with: tangle batch run --help");
+    status.info("No batches. To start one, see: tangle batch run --help");
     return { data: batches };
   },
 });

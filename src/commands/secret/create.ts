@@ -36,7 +36,10 @@ export default command({
       throw new TangleError("CANCELLED", "The secret was left as it was");
     }
     const value = given ?? (await secretValue(`Value of ${name}`, signal));
-    if (value === "" || value.includes("\0")) throw usageError("A secret's value must be text, and not empty");
+    if (value === "" || value.includes("\0"))
+      throw usageError("A secret's value must be text, and not empty", {
+        nextStep: "Type it at the prompt, or pipe it in.",
+      });
     if (Buffer.byteLength(value) > LIMITS.secretBytes) throw tooLarge("The secret", LIMITS.secretBytes);
     const summary = await secrets.set(name, value);
     status.success(`Stored ${name} in ${summary.store === "file" ? "a file that only you can read" : "the keychain"}`);

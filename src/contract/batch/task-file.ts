@@ -29,7 +29,7 @@ type Reader = (text: string, path: string, warn: (message: string) => void) => E
 const invalid = (path: string, cause: string): TangleError =>
   new TangleError("FILE_INVALID", `${path} is not a valid list of tasks`, {
     cause,
-    nextStep: "Give each task an id of its own and a message.",
+    nextStep: "A task needs an id of its own and a message. It may have verify, context and timeoutMs.",
   });
 
 const NOT_A_LIST = 'it must be a list, or an object with a "tasks" list';

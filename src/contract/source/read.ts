@@ -46,13 +46,13 @@ function checkFolder(folder: string, { home, caller }: SourceRequest): string {
     const nextStep = "Give --from the folder of one project.";
     throw new TangleError("SOURCE_INVALID", `${folder} cannot be a sandbox's source`, { cause, nextStep });
   };
-  if (!existsSync(folder)) refuse("There is no such folder.");
+  if (!existsSync(folder)) refuse("there is no such folder");
   const root = realpathSync(folder);
-  if (!statSync(root).isDirectory()) refuse("It is a file, not a folder.");
+  if (!statSync(root).isDirectory()) refuse("it is a file, not a folder");
   if (root === "/" || holds(root, realPath(caller.HOME || homedir()))) {
-    refuse("It would copy your whole home folder, with its keys, into the sandbox.");
+    refuse("it would copy your whole home folder, with its keys, into the sandbox");
   }
-  if (root === realPath(home)) refuse("It is tangle's own state folder.");
+  if (root === realPath(home)) refuse("it is tangle's own state folder");
   return root;
 }
 

@@ -25,11 +25,13 @@ export async function agentsIn(box: Box, signal: AbortSignal): Promise<Agents> {
 }
 
 export function notInstalled(wanted: Harness[], { where }: Pick<Agents, "where">): TangleError {
-  const what = wanted.length === 1 ? `${wanted[0]?.id} is not installed` : "No coding agent is installed";
-  const remedy = where === "on your PATH" ? "Install it" : "Install it in the image that --environment names";
+  const isOne = wanted.length === 1;
+  const what = isOne ? `${wanted[0]?.id} is not installed` : "No coding agent is installed";
+  const programs = wanted.map(({ executable }) => executable).join(", ");
+  const place = where === "on your PATH" ? "" : " in the image that --environment names";
   return new TangleError("HARNESS_UNAVAILABLE", what, {
-    cause: `there is no ${wanted.map(({ executable }) => executable).join(" or ")} ${where}`,
-    nextStep: `${remedy}, or choose another --harness.`,
+    cause: isOne ? `there is no ${programs} ${where}` : `none of ${programs} is ${where}`,
+    nextStep: isOne ? `Install it${place}, or use another agent.` : `Install one${place}.`,
     fix: wanted[0]?.install,
   });
 }

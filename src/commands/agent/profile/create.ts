@@ -7,7 +7,7 @@ import { status } from "../../../cli/progress.ts";
 import { messageOf, TangleError } from "../../../contract/errors.ts";
 import { HARNESS_IDS } from "../../../contract/names.ts";
 import type { AgentProfile } from "../../../contract/profile/schema.ts";
-import { shellJoin } from "../../../contract/shell.ts";
+import { shellJoin, shellQuote } from "../../../contract/shell.ts";
 import { resolveUserPath } from "../../../contract/user-file.ts";
 import { ATTACHMENT_FLAGS } from "../../shared/profile.ts";
 import type { Answers } from "./wizard.ts";
@@ -31,7 +31,9 @@ export default command({
   details: [
     "Without `--name` it asks its questions on the terminal. Local skills and tools are copied into the profile; `github:` ones are fetched at each run. `--json` prints the profile and writes no file.",
   ],
-  args: { output: { description: "The file to write (default: agent-profile.json)", optional: true } },
+  args: {
+    output: { completes: "files", description: "The file to write (default: agent-profile.json)", optional: true },
+  },
   flags: {
     name: { type: "string", value: "name", description: "The profile's name. With it, nothing is asked" },
     description: { type: "string", value: "text", description: "What the profile is for" },
@@ -50,7 +52,7 @@ export default command({
     if (!flags.name && !canAsk()) {
       throw usageError("--name is required", {
         cause: "there is no terminal to ask on",
-        fix: "tangle agent profile create --name <name>",
+        fix: `tangle agent profile create ${shellQuote(output)} --name <name>`,
       });
     }
     const path = resolveUserPath(output);

@@ -1,5 +1,6 @@
 import { command } from "../../../cli/command.ts";
 import { columns, formatAge } from "../../../cli/format.ts";
+import { status } from "../../../cli/progress.ts";
 import { tangleHome } from "../../../contract/local-engine.ts";
 import { Keys, statusOf } from "../../../engine/server/keys.ts";
 
@@ -8,7 +9,10 @@ export default command({
   async run() {
     using keys = new Keys(tangleHome());
     const data = keys.all().map((key) => ({ ...key, status: statusOf(key) }));
-    if (data.length === 0) return { data, text: "There are no keys. Make one: tangle serve keys create --name <name>" };
+    if (data.length === 0) {
+      status.info("No keys. Make one with: tangle serve keys create --name <name>");
+      return { data };
+    }
     const rows = data.map((key) => [
       key.keyId,
       key.name,
