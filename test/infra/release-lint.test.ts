@@ -1,0 +1,12 @@
+import { expect, test } from "bun:test";
+import { ROOT } from "../support/world.ts";
+import { LINTERS_BIN } from "./support/paths.ts";
+
+test.each([
+  ["shellcheck", ["--shell=sh", "install.sh"]],
+  ["actionlint", [".github/workflows/release.yml"]],
+])("%s finds nothing in %j", (linter, args) => {
+  // actionlint hands each step's script to the shellcheck on its PATH.
+  const { exitCode, stdout, stderr } = Bun.spawnSync([linter, ...args], { cwd: ROOT, env: { PATH: LINTERS_BIN } });
+  expect([`${stdout}${stderr}`, exitCode]).toEqual(["", 0]);
+});
