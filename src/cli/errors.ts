@@ -32,6 +32,7 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   ["PROVIDER_UNAVAILABLE", EXIT.unavailable],
   ["NETWORK_ERROR", EXIT.unavailable],
   ["UNAVAILABLE", EXIT.unavailable],
+  ["DISK_FULL", EXIT.unavailable],
   ["PROVIDER_RATE_LIMITED", EXIT.rateLimited],
   ["QUOTA_EXCEEDED", EXIT.rateLimited],
   ["CONCURRENT_LIMIT", EXIT.rateLimited],

@@ -1,5 +1,6 @@
 import { closeSync, fstatSync, mkdirSync, openSync } from "node:fs";
 import { messageOf, TangleError, type WireError } from "../contract/errors.ts";
+import { fullDiskAt } from "../contract/full-disk.ts";
 import { type CallerEnv, engineLog, engineSocket, selfCommand } from "../contract/local-engine.ts";
 import { pause } from "./request.ts";
 
@@ -83,7 +84,7 @@ export async function startEngine(home: string, env: CallerEnv, deadline: number
     await pause(POLL_MS, signal);
     if (await isListening(engineSocket(home))) return;
     const { exitCode, signalCode } = current.child;
-    if (exitCode || signalCode) throw await startFailure(home, current);
+    if (exitCode || signalCode) throw fullDiskAt(home) ?? (await startFailure(home, current));
     if (exitCode === null) lastSeenAlive = Date.now();
     // It lost the lock, but perhaps to an engine that was on its way out.
     else if (Date.now() - lastSeenAlive > RESPAWN_MS) current = launch(home, env);

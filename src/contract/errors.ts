@@ -29,6 +29,7 @@ const STATUS_BY_CODE = {
   /** The local engine is of another build and has stepped down; the client starts a new one. */
   ENGINE_REPLACED: 409,
   STATE_TOO_NEW: 409,
+  DISK_FULL: 507,
   RUNTIME_UNAVAILABLE: 400,
   SANDBOX_LOST: 503,
   SETUP_FAILED: 422,
@@ -93,6 +94,11 @@ const RETRYABLE: ReadonlySet<string> = new Set<ErrorCode>([
   "PROVIDER_UNAVAILABLE",
 ]);
 
+/** As the system, SQLite and programs such as git put it. */
+const NO_ROOM = /ENOSPC|EDQUOT|no space left on device|disk quota exceeded|database or disk is full/i;
+/** These quote a program that may have failed only for lack of room. */
+const MAY_HIDE_FULL_DISK = /^(INTERNAL|UNAVAILABLE|RUNTIME_UNAVAILABLE|SANDBOX_LOST|SOURCE_INVALID|UNSAFE_CHANGE)$/;
+
 export interface ErrorAdvice {
   /** Why it happened. */
   cause?: string;
@@ -128,10 +134,14 @@ export class TangleError extends Error {
     return new TangleError(code as ErrorCode, message, advice);
   }
 
-  /** Wraps anything thrown; what is not already coded becomes INTERNAL. */
+  /** Wraps anything thrown; what is not already coded becomes INTERNAL, unless a full disk explains it. */
   static from(thrown: unknown): TangleError {
-    if (thrown instanceof TangleError) return thrown;
-    return new TangleError("INTERNAL", "Something unexpected went wrong", { cause: messageOf(thrown) });
+    const error =
+      thrown instanceof TangleError
+        ? thrown
+        : new TangleError("INTERNAL", "Something unexpected went wrong", { cause: messageOf(thrown) });
+    const { cause = "" } = error.advice;
+    return MAY_HIDE_FULL_DISK.test(error.code) && NO_ROOM.test(cause) ? diskFull(cause) : error;
   }
 
   /** What happened and why, as one sentence. */
@@ -151,6 +161,12 @@ export class TangleError extends Error {
     return { code: this.code, message: this.message, ...this.advice };
   }
 }
+
+export const diskFull = (cause: string): TangleError =>
+  new TangleError("DISK_FULL", "The disk is full", {
+    cause,
+    nextStep: "Make room, then run this again or resume it. What was stored is kept.",
+  });
 
 export function messageOf(thrown: unknown): string {
   return thrown instanceof Error ? thrown.message : String(thrown);

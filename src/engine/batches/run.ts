@@ -15,7 +15,8 @@ const MAX_CLUSTER_RETRIES = 5;
 const FIRST_RETRY_MS = 1000;
 const MAX_WARNINGS = 20;
 /** After one of these, no other execution on that backend can work either. */
-const HOPELESS = /^(PROVIDER_(AUTH|BILLING)|(MODEL|PRICE)_UNKNOWN|HARNESS_\w+|CREDENTIALS_MISSING|UNSUPPORTED)$/;
+const HOPELESS =
+  /^(PROVIDER_(AUTH|BILLING)|(MODEL|PRICE)_UNKNOWN|HARNESS_\w+|CREDENTIALS_MISSING|UNSUPPORTED|DISK_FULL)$/;
 
 export interface BatchRun {
   record: BatchRecord;

@@ -1,6 +1,7 @@
 import type { Changes } from "../../contract/changes.ts";
 import { configPath } from "../../contract/config-file.ts";
 import { TangleError, type WireError } from "../../contract/errors.ts";
+import { fullDiskAt } from "../../contract/full-disk.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import type { RunEvent, Verification } from "../../contract/prompt.ts";
 import { shellJoin } from "../../contract/shell.ts";
@@ -20,7 +21,8 @@ import { describeSeat } from "./select-backend.ts";
 import { Transcript } from "./transcript.ts";
 import { allowanceFor } from "./turn-budget.ts";
 
-const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED)$/;
+const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED|DISK_FULL)$/;
+const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
@@ -160,6 +162,12 @@ async function carryOut(turn: Turn): Promise<void> {
   if (!verification.passed) throw checkFailure(verification, turn);
 }
 
+/** An agent or a check that could not write its files is not to blame. */
+function failureOf(thrown: unknown, { context }: Turn): WireError {
+  const error = TangleError.from(thrown);
+  return ((MAY_BE_FOR_LACK_OF_ROOM.test(error.code) && fullDiskAt(context.home)) || error).toWire();
+}
+
 /** Where the advice is to continue the session, the command that does. */
 function withWayOn(error: WireError, { sandbox, session }: Turn): WireError {
   if (error.fix || !error.nextStep?.includes("--session")) return error;
@@ -167,7 +175,7 @@ function withWayOn(error: WireError, { sandbox, session }: Turn): WireError {
   return { ...error, fix: `tangle agent prompt ${sandbox.id} ${prompt} --session ${session.sessionId}` };
 }
 
-/** The agent, its changes, then the check. Never throws: how it ended is in `execution` and the last events. */
+/** The agent, its changes, then the check. How it ended is in `execution` and the last events, or it throws. */
 export async function executeTurn(
   context: Context,
   plan: TurnPlan,
@@ -181,7 +189,7 @@ export async function executeTurn(
     event: "execution.started",
     data: { executionId: execution.id, sessionId, backend: describeSeat(plan.seat) },
   });
-  const error = await carryOut(turn).catch((thrown) => withWayOn(TangleError.from(thrown).toWire(), turn));
+  const error = await carryOut(turn).catch((thrown) => withWayOn(failureOf(thrown, turn), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
   const timing = { totalMs: Math.round(performance.now() - startedAt) };

@@ -7,6 +7,8 @@ const READ_BYTES = 64 * 1024;
 /** Events on disk: their writer never waits for a slow reader, and any number can replay or follow it. */
 export class Journal<Event> {
   private fd?: number;
+  /** After a write that failed, a later one would hide the gap. */
+  private failure?: unknown;
   private grown = Promise.withResolvers<void>();
 
   constructor(private readonly path: string) {}
@@ -20,11 +22,19 @@ export class Journal<Event> {
 
   append(event: Event): void {
     if (this.fd === undefined) return;
-    appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
+    if (this.failure) throw this.failure;
+    try {
+      appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
+    } catch (thrown) {
+      this.failure = thrown;
+      throw thrown;
+    }
     this.wake();
   }
 
-  close(): void {
+  /** With a failure, or after a write that failed, readers get that in place of the end. */
+  close(failure?: unknown): void {
+    this.failure ??= failure;
     if (this.fd !== undefined) closeSync(this.fd);
     this.fd = undefined;
     this.wake();
@@ -38,8 +48,9 @@ export class Journal<Event> {
         const chunk = Buffer.allocUnsafe(READ_BYTES);
         const size = readSync(fd, chunk);
         if (size > 0) yield* lines.feed(chunk.subarray(0, size)) as Event[];
-        else if (this.fd === undefined) return;
-        else await this.grown.promise;
+        else if (this.fd !== undefined) await this.grown.promise;
+        else if (this.failure) throw this.failure;
+        else return;
       }
     } finally {
       closeSync(fd);

@@ -3,7 +3,7 @@ import { TangleError } from "../../contract/errors.ts";
 import type { RunEvent, RunRequest } from "../../contract/prompt.ts";
 import { usageOf } from "../../contract/usage.ts";
 import type { Context } from "../engine.ts";
-import type { SandboxRecord, SessionRecord, Store } from "../store/store.ts";
+import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { refuseIfInTerminal } from "../terminals/index.ts";
 import { executeTurn } from "./execute.ts";
 import { Journal } from "./journal.ts";
@@ -37,6 +37,16 @@ export function markInterrupted({ executions }: Store): void {
 /** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
 export class Turns {
   private readonly live = new Map<string, LiveTurn>();
+  /** Turns whose ending could not be written, as on a full disk. */
+  private readonly unsaved = new Set<ExecutionRecord>();
+
+  /** Throws while there is still no room, so that no turn is taken for running or paid for again. */
+  saveEndings({ executions }: Store): void {
+    for (const execution of this.unsaved) {
+      executions.update(execution.id, { ...execution, status: "interrupted" });
+      this.unsaved.delete(execution);
+    }
+  }
 
   /** Starts, joins or replays the execution. Throws, before any event, if it cannot start. */
   async run(
@@ -46,6 +56,7 @@ export class Turns {
     id: string,
   ): Promise<AsyncIterable<RunEvent>> {
     const { store, pool } = context;
+    this.saveEndings(store);
     const path = journalPath(pool, sandbox.id, id);
     const needsStart = (): boolean => (store.executions.get(id)?.status ?? "interrupted") === "interrupted";
     const earlier = store.executions.get(id);
@@ -96,10 +107,12 @@ export class Turns {
     const cancel = new AbortController();
     const signal = AbortSignal.any([cancel.signal, work.signal]);
     const finished = executeTurn({ ...context, signal }, plan, execution, (event) => journal.append(event));
-    const ended = finished.catch(console.error).finally(() => {
+    const end = (failure?: unknown): void => {
+      if (failure) this.unsaved.add(execution);
       this.live.delete(id);
-      journal.close();
-    });
+      journal.close(failure);
+    };
+    const ended = finished.then(end, end);
     this.live.set(id, { sandboxId, sessionKey, journal, cancel, followers: 0, ended: work.track(ended) });
   }
 }
