@@ -1,3 +1,5 @@
+import type { WireError } from "../errors.ts";
+
 export const MAX_EXECUTIONS = 100_000;
 
 export const BATCH_ID = {
@@ -31,5 +33,7 @@ const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
   CANCELLED: "cancelled",
 };
 
-export const statusOf = (error: { code: string } | undefined): ResultStatus =>
-  error ? (STATUS_BY_CODE[error.code] ?? "errored") : "passed";
+export function statusOf(error: Pick<WireError, "code" | "details"> | undefined): ResultStatus {
+  if (!error) return "passed";
+  return error.details?.providerStalled ? "errored" : (STATUS_BY_CODE[error.code] ?? "errored");
+}

@@ -88,6 +88,7 @@ function runRequestOf({ request, task, backend }: Attempt): RunRequest {
 export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {
   const executionId = executionIdOf(attempt);
   const outcome: Outcome = { durationMs: 0 };
+  context.turns.saveEndings(context.store);
   try {
     outcome.sandbox = sandboxFor(context, attempt);
     const { id } = outcome.sandbox;
@@ -130,6 +131,7 @@ export async function settle(
   const { store, pool, home, caller } = context;
   const { record, index, key, backend, earlier } = attempt;
   const { error, sandbox, verification } = outcome;
+  context.turns.saveEndings(store);
   const execution = store.executions.get(executionIdOf(attempt));
   if (sandbox && execution) {
     await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, record.id, index));
@@ -141,7 +143,7 @@ export async function settle(
     ...key,
     index,
     backendType: backend.type,
-    status: statusOf(error),
+    status: statusOf(error?.toWire()),
     success: !error,
     durationMs: outcome.durationMs + (earlier?.spentBefore ? earlier.result.durationMs : 0),
     retries: (earlier?.result.retries ?? 0) + Number(earlier?.unfinished ?? false),

@@ -39,6 +39,9 @@ export interface Reading {
 
 const CLOSING_EVENT = /^\[DONE]$|"finish_reason":\s*"|"type":\s*"(message_stop|response\.(completed|incomplete))"/;
 
+/** A whole answer has one of these, unlike the JSON that a proxy or a wrong address sends. */
+const ANSWER_FIELD = /"(content|choices|output|usage)":/;
+
 const ERROR_EVENT = /"error":\s*\{|"type":\s*"error"/;
 
 function normalise(api: ModelApi, reported: ReportedUsage): Usage {
@@ -71,6 +74,8 @@ export class Meter {
   private readonly reported: ReportedUsage = {};
   private wholeBody = "";
   private complete = false;
+  /** When the latest bytes came. */
+  heardAt = performance.now();
   /** The answer came to its end, with or without a count. Known after `read`. */
   finished = false;
   /** What came in place of an answer, such as an error event or a web page. */
@@ -82,6 +87,7 @@ export class Meter {
   ) {}
 
   feed(bytes: Uint8Array): void {
+    this.heardAt = performance.now();
     const text = this.decoder.decode(bytes, { stream: true });
     if (this.streamed) this.events.feed(text);
     else if (this.wholeBody.length < LIMITS.inputFileBytes) this.wholeBody += text;
@@ -96,7 +102,9 @@ export class Meter {
   }
 
   private note(json: string): void {
-    this.finished ||= this.streamed ? CLOSING_EVENT.test(json) : json.trimEnd().endsWith("}");
+    this.finished ||= this.streamed
+      ? CLOSING_EVENT.test(json)
+      : json.trimEnd().endsWith("}") && ANSWER_FIELD.test(json);
     if (!this.streamed || ERROR_EVENT.test(json)) this.complaint = json.trim().slice(0, 300);
     if (!json.includes('"usage"')) return;
     let payload: Payload | null;

@@ -70,6 +70,8 @@ export class ModelPass {
   /** The conversation is what makes the largest requests; a title or summary on another model may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Set<Promise<void>>();
+  /** For each call that has been sent, when the provider was last heard. */
+  private readonly awaited = new Set<() => number>();
   private readonly closing = new AbortController();
   private pricing?: Promise<Pricing>;
   private proven = false;
@@ -80,6 +82,11 @@ export class ModelPass {
 
   get waitingForModel(): boolean {
     return this.calls.size > 0;
+  }
+
+  /** How long the provider has sent nothing, while it owes an answer. */
+  get providerSilentMs(): number {
+    return this.awaited.size > 0 ? performance.now() - Math.max(...Array.from(this.awaited, (heard) => heard())) : 0;
   }
 
   serve(call: ModelCall, stream: ModelStream): Promise<void> {
@@ -152,7 +159,10 @@ export class ModelPass {
     let outcome: Response | Refusal | undefined;
     let meter: Meter | undefined;
     let counted = true;
+    const sentAt = performance.now();
+    const heardAt = (): number => meter?.heardAt ?? sentAt;
     onCall();
+    this.awaited.add(heardAt);
     try {
       outcome = await send({ model, onLost: () => (counted = false) });
       if (outcome instanceof Response) {
@@ -162,6 +172,7 @@ export class ModelPass {
       this.prices();
       await relay(outcome, stream, meter);
     } finally {
+      this.awaited.delete(heardAt);
       const reading = meter?.read();
       const refusal = outcome instanceof Response ? undefined : outcome;
       const cut =

@@ -16,6 +16,8 @@ import type { Transcript } from "./transcript.ts";
 
 /** How long an agent that has given its verdict may take to exit. */
 const EXIT_GRACE_MS = 2000;
+/** A provider that is silent for this long, or for half of the turn's time, is to blame for a timeout. */
+const PROVIDER_STALL_MS = 5 * 60_000;
 const KILLED_EXIT_CODE = 137;
 
 export interface AgentRun {
@@ -32,6 +34,9 @@ export interface AgentRun {
 
 function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
   if (pass.heldBy) return pass.heldBy;
+  // Agents pause between tries at a call that failed.
+  if (pass.lastFailure && !pass.waitingForModel && !transcript.runningTool) return pass.lastFailure;
+  const providerStalled = pass.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
   const tool = transcript.runningTool;
   // On a login the gateway cannot tell a model call from a stall.
   const idle = seat.api ? "stalled" : "waiting for the model, or stalled";
@@ -39,6 +44,7 @@ function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: num
   return new TangleError("TIMEOUT", `${seat.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
     cause: `it was ${waiting}, and had been silent for ${inSeconds(silentMs)}`,
     nextStep: "Its work so far is kept. Continue with --session, or allow longer with --timeout.",
+    details: providerStalled ? { providerStalled } : undefined,
   });
 }
 
