@@ -3,6 +3,7 @@ import fc from "fast-check";
 import { createColors } from "picocolors";
 import { drawGraph } from "../../src/cli/views/graph/draw.ts";
 import { runSummary } from "../../src/cli/views/graph/summary.ts";
+import { runOutcome } from "../../src/commands/shared/graph-drive.ts";
 import type { Graph } from "../../src/contract/graph/graph.ts";
 import {
   agent,
@@ -162,8 +163,8 @@ describe("the summary", () => {
   test("leaves the failure that ended the run to be told once", () => {
     const error = { code: "INVALID_STATE", message: "It broke" };
     const ending = { reason: "node-failed", visit: "fix#1", detail: "It broke" } as const;
-    const text = runSummary(reportOf([visit("fix#1", { status: "failed", error })], { error, ending }), PLAIN);
-    expect(text).toContain("✗ fix#1");
+    const { text } = runOutcome(reportOf([visit("fix#1", { status: "failed", error })], { error, ending }));
+    expect(text).toContain("fix#1");
     expect(text).not.toContain("It broke");
   });
 

@@ -50,9 +50,10 @@ export function runFailure(runId: string, failure: TangleError): Outcome {
   return { data: { ...document, error: { ...document.error, runId }, runId }, failure };
 }
 
-export function runOutcome({ error, ...report }: GraphReport): Outcome {
+export function runOutcome(whole: GraphReport): Outcome {
+  const { error, ...report } = whole;
   const { data = { ok: true }, failure } = error ? runFailure(report.runId, TangleError.fromWire(error)) : {};
-  return { data: { ...(data as object), ...report }, text: `\n${runSummary(report, styleFor(STDOUT))}`, failure };
+  return { data: { ...(data as object), ...report }, text: `\n${runSummary(whole, styleFor(STDOUT))}`, failure };
 }
 
 export async function driveInView(
