@@ -3,7 +3,7 @@ import { GLOBAL_FLAGS } from "./flags.ts";
 import { flagTable, type HelpTable, helpPage } from "./help-page.ts";
 import { STDOUT, styleFor, terminalWidth } from "./terminal.ts";
 
-function wrap(text: string, width: number): string[] {
+export function wrap(text: string, width: number): string[] {
   if (text.length <= width) return [text];
   const lines: string[] = [];
   for (const word of text.split(" ")) {

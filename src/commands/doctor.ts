@@ -1,15 +1,23 @@
 import { command } from "../cli/command.ts";
 import { EXIT } from "../cli/errors.ts";
 import { columns } from "../cli/format.ts";
+import { wrap } from "../cli/help.ts";
 import { oneLine } from "../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../cli/terminal.ts";
+import { isTerminal, STDOUT, styleFor, terminalWidth } from "../cli/terminal.ts";
 import { connect } from "../client/client.ts";
 import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
 
+const MIN_DETAIL_WIDTH = 30;
+
 function render({ ok, checks }: DoctorReport): string {
   const { bold, cyan, dim, green, red, yellow } = styleFor(STDOUT);
+  const margin = "  ✓   ".length + Math.max(...checks.map(({ name }) => name.length));
+  const room = isTerminal(STDOUT) ? Math.max(MIN_DETAIL_WIDTH, terminalWidth(STDOUT) - margin) : undefined;
+  const linesOf = (detail: string): string[] => (room ? wrap(detail, room) : [detail]);
+  const label = (check: DoctorCheck): string =>
+    `${check.ok ? green("✓") : (ok ? yellow : red)("✗")} ${oneLine(check.name)}`;
   const rowsOf = (check: DoctorCheck): string[][] => [
-    [`${check.ok ? green("✓") : (ok ? yellow : red)("✗")} ${oneLine(check.name)}`, oneLine(check.detail)],
+    ...linesOf(oneLine(check.detail)).map((line, index) => [index === 0 ? label(check) : "", line]),
     ...(check.fix ? [["", `${dim("→")} ${cyan(oneLine(check.fix))}`]] : []),
   ];
   const sections = [...Map.groupBy(checks, ({ group }) => oneLine(group))].map(
@@ -17,7 +25,7 @@ function render({ ok, checks }: DoctorReport): string {
       `${bold(title.charAt(0).toUpperCase() + title.slice(1))}\n${columns(members.flatMap(rowsOf), "  ")}`,
   );
   const verdict = ok
-    ? `${green("✓")} Ready to run a prompt ${dim("(keys and logins were not tried: that would call the provider)")}`
+    ? `${green("✓")} Ready to run a prompt ${dim("(no key or login was tried with its provider)")}`
     : `${red("✗")} Not ready: a prompt needs the default runtime, git, and one agent with credentials`;
   return [...sections, verdict].join("\n\n");
 }
