@@ -9,9 +9,16 @@ if (role === "guest") {
 } else if (role === "gate") {
   const { runGate } = await import("./guest/gate/main.ts");
   await runGate(argv.slice(2));
+} else if (role === "compile-guest") {
+  const { runGuestCompiler } = await import("./engine/drivers/linux-guest/compile.ts");
+  await runGuestCompiler(argv[2] as string);
 } else if (role === "engine") {
   const { runEngine } = await import("./engine/main.ts");
   await runEngine();
+} else if (role === "complete") {
+  const { printCompletions } = await import("./commands/shared/complete.ts");
+  await printCompletions(argv.slice(2));
+  process.exit(0);
 } else {
   const [{ runCli }, { root }, { keyDialogue }] = await Promise.all([
     import("./cli/run.ts"),

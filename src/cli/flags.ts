@@ -1,5 +1,8 @@
 // How flags and arguments are declared, and the types that their values get.
 
+/** What Tab offers. An enum needs none, nor does a value that help calls `dir`, `file` or `path`. */
+export type Completion = "files" | "folders" | "sandboxes" | "graphs" | readonly string[];
+
 interface FlagBase {
   description: string;
   short?: string;
@@ -17,6 +20,7 @@ interface ValueFlagBase extends FlagBase {
   repeatable?: boolean;
   /** Repeatable, and also takes every word up to the next flag. */
   variadic?: boolean;
+  completes?: Completion;
 }
 
 export interface TextFormat {
@@ -43,6 +47,7 @@ export interface Argument {
   optional?: boolean;
   /** Takes all the remaining words. `"after --"` is for another program's command line. */
   rest?: true | "after --";
+  completes?: Completion;
 }
 export type Arguments = Readonly<Record<string, Argument>>;
 
@@ -81,6 +86,9 @@ export type GlobalFlags = FlagValues<typeof GLOBAL_FLAGS>;
 
 export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 export const flagName = (key: string): string => `--${kebabCase(key)}`;
+/** A boolean that is on by default is of use only as `--no-x`. */
+export const longName = (key: string, flag: Flag): string =>
+  flag.type === "boolean" && flag.default ? `--no-${kebabCase(key)}` : flagName(key);
 export const takesMany = (flag: Flag): boolean => flag.type !== "boolean" && Boolean(flag.repeatable || flag.variadic);
 
 /** The same flags, each refused unless the flag `key` is given too; with no key, never. */

@@ -75,8 +75,7 @@ export async function branchChanges(
     });
   }
   const { applyToBranch } = await import("./apply/apply.ts");
-  return {
-    target,
-    ...(await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") })),
-  };
+  const made = await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") });
+  await client.send("POST", `${changesPath(changes)}/applied`, { query: { branch: "true" }, signal: undefined });
+  return { target, ...made };
 }

@@ -140,6 +140,8 @@ export const root: Group = group(
         }),
       },
     ),
+    prune: lazy("Free the space of old sandboxes, runs and snapshots", () => import("./prune.ts")),
+    completions: lazy("Print the script that completes commands in a shell", () => import("./completions.ts")),
     doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),
     engine: group("Manage the background process that runs local sandboxes", {
       status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),

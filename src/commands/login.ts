@@ -12,7 +12,7 @@ export default command({
   details: [
     "Runs the agent's own login and keeps it in the Tangle home, apart from the one that the agent has on this machine. A prompt uses it when there is no model key, or when `--account` names it.",
   ],
-  args: { harness: { description: `The agent: ${HARNESS_IDS.join(", ")}` } },
+  args: { harness: { completes: HARNESS_IDS, description: `The agent: ${HARNESS_IDS.join(", ")}` } },
   flags: {
     account: {
       type: "string",

@@ -47,3 +47,6 @@ export function buildId(): string {
   const { size, mtimeMs } = statSync(process.execPath);
   return `${VERSION}+${Bun.hash(`${size}:${mtimeMs}`).toString(36)}`;
 }
+
+/** Where the diffs and transcripts of a measurement's replays are kept. */
+export const measurementFolder = (home: string, id: string): string => join(home, "measurements", id);

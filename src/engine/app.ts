@@ -18,6 +18,7 @@ import { graphRoutes } from "./routes/graphs.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
+import { pruneRoutes } from "./routes/prune.ts";
 import { runRoutes } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { sourceRoutes } from "./routes/sources.ts";
@@ -72,6 +73,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .route("/", hubRoutes)
+    .route("/", pruneRoutes)
     .get("/v1/doctor", async (call) => call.json(await (await import("./doctor.ts")).diagnose(call.var.context)))
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError((thrown) => errorResponse(engine.remote ? withAdviceForUsers(thrown) : thrown));

@@ -20,9 +20,16 @@ export default command({
   details: [
     "Prints a program for an SDK, or the settings for an app, that uses a sandbox through `tangle mcp serve`. It contacts nothing, and prints the same with `--json`. An unknown framework exits 2.",
   ],
-  args: { framework: { description: `One of ${FRAMEWORKS.join(", ")}` } },
+  args: { framework: { completes: FRAMEWORKS, description: `One of ${FRAMEWORKS.join(", ")}` } },
   flags: {
-    sandbox: { type: "string", short: "i", value: "id", default: "<SANDBOX_ID>", description: "The sandbox to use" },
+    sandbox: {
+      type: "string",
+      short: "i",
+      value: "id",
+      default: "<SANDBOX_ID>",
+      completes: "sandboxes",
+      description: "The sandbox to use",
+    },
     session: { type: "string", short: "s", value: "id", default: "default", description: "The session for its code" },
   },
   output: "text",

@@ -76,11 +76,14 @@ export default command({
     "`--verify` runs in a fresh sandbox, with the tests, test configuration and package scripts put back as they were. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
   ],
   args: {
-    boxOrPrompt: { description: "The prompt, or a sandbox's id or name when the prompt follows" },
+    boxOrPrompt: {
+      completes: "sandboxes",
+      description: "The prompt, or a sandbox's id or name when the prompt follows",
+    },
     prompt: { description: "The prompt. In either place, - reads it from stdin (1 MiB at most)", optional: true },
   },
   flags: {
-    box: { type: "string", value: "id", description: "The sandbox to work in" },
+    box: { type: "string", value: "id", completes: "sandboxes", description: "The sandbox to work in" },
     session: { type: "string", value: "id", format: SESSION_ID, description: "Continue this conversation" },
     harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent to run" },
     model: { type: "string", value: "model", description: "The model, bare or as provider/model" },

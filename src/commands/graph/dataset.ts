@@ -44,7 +44,7 @@ export default command({
     "A commit becomes a case if the tests that it changed fail before it and pass after. Its message is the issue, so edit each issue.md that gives the fix away. Your repository is only read, and its tests run in sandboxes.",
     "In --test, {tests} stands for the test files that the commit changed.",
   ],
-  args: { dir: { description: "The dataset's folder. With --check, also js-issues" } },
+  args: { dir: { completes: "folders", description: "The dataset's folder. With --check, also js-issues" } },
   flags: {
     from: { type: "string", value: "repo", needs: "test", description: "Mine the history of this repository" },
     test: { ...COMMAND, description: "The command that runs its tests" },

@@ -56,11 +56,21 @@ export default command({
     "Results are kept: the same command goes on after any interruption, and a larger --probe or --reps pays only for what is new.",
   ],
   args: {
-    graph: { description: "The first arm: a graph's file, or a name from `tangle graph list`" },
-    dataset: { description: `A dataset's folder; by default the built-in ${SHIPPED_DATASET}`, optional: true },
+    graph: { completes: "graphs", description: "The first arm: a graph's file, or a name from `tangle graph list`" },
+    dataset: {
+      completes: "folders",
+      description: `A dataset's folder; by default the built-in ${SHIPPED_DATASET}`,
+      optional: true,
+    },
   },
   flags: {
-    arm: { type: "string", value: "graph", repeatable: true, description: "Another arm, interleaved" },
+    arm: {
+      type: "string",
+      value: "graph",
+      repeatable: true,
+      completes: "graphs",
+      description: "Another arm, interleaved",
+    },
     split: {
       type: "enum",
       value: "split",

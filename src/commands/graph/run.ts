@@ -10,7 +10,13 @@ export default command({
     "The graph works on a sandboxed copy of the current repository, and keeps a checkpoint after each node. After Ctrl-C, a kill or a failure, --resume repeats nothing that finished.",
     "A gate asks on the terminal. With no terminal, or with --json, the run waits there and prints the command that answers it. --max-tokens, --max-spend-usd, --max-iterations and --deadline replace the graph's own budget.",
   ],
-  args: { nameOrFile: { description: "A graph's file, or a name from `tangle graph list`", optional: true } },
+  args: {
+    nameOrFile: {
+      completes: "graphs",
+      description: "A graph's file, or a name from `tangle graph list`",
+      optional: true,
+    },
+  },
   flags: {
     resume: { type: "string", value: "run", description: "Go on with this run, on the graph that it saved" },
     rewind: {

@@ -7,7 +7,7 @@ import { PARAM_FLAG, splitParams } from "../shared/graph-params.ts";
 
 export default command({
   details: ["Checks the graph and draws its nodes, routes, loops and stops. It starts nothing and needs no agent."],
-  args: { graph: { description: "A graph file, or the name of a saved or built-in graph" } },
+  args: { graph: { completes: "graphs", description: "A graph file, or the name of a saved or built-in graph" } },
   flags: { ...PAGE_FLAGS, param: { ...PARAM_FLAG, description: "Fill in a parameter of the graph" } },
   examples: ["tangle graph show haiku-review", "tangle graph show release.graph.yaml --open"],
   async run({ args, flags }) {

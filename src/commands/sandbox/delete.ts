@@ -11,7 +11,7 @@ import { shellJoin } from "../../contract/shell.ts";
 
 export default command({
   details: ["Changes that have not been applied are lost. It asks first; a script has to pass `--force`."],
-  args: { box: { description: "The ids or names of sandboxes", rest: true } },
+  args: { box: { completes: "sandboxes", description: "The ids or names of sandboxes", rest: true } },
   flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
   examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
   async run({ args, flags, ...context }) {

@@ -4,7 +4,7 @@ import type { HarnessId } from "../../contract/names.ts";
 import { LIMITS } from "../../contract/names.ts";
 import type { Backend } from "../../contract/sandbox.ts";
 
-export const BOX = { description: "A sandbox's id or name" } as const satisfies Argument;
+export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
 export const MILLISECONDS = { type: "integer", value: "ms", min: 1, max: LIMITS.timeoutMs } as const;
 

@@ -13,7 +13,10 @@ import { shellQuote } from "../../contract/shell.ts";
 
 const GITHUB = "github:<owner>/<repo>/<path>[@<ref>]";
 
-export const PROFILE_SOURCE = { description: `A profile's path, https URL or ${GITHUB}` } as const satisfies Argument;
+export const PROFILE_SOURCE = {
+  completes: "files",
+  description: `A profile's path, https URL or ${GITHUB}`,
+} as const satisfies Argument;
 
 export const PROFILE_FLAGS = {
   profile: { type: "string", value: "source", ...PROFILE_SOURCE },
@@ -21,8 +24,20 @@ export const PROFILE_FLAGS = {
 } as const satisfies Flags;
 
 export const ATTACHMENT_FLAGS = {
-  skills: { type: "string", value: "ref", variadic: true, description: `Add skills: files, folders or ${GITHUB}` },
-  tools: { type: "string", value: "ref", variadic: true, description: `Add tool files: paths or ${GITHUB}` },
+  skills: {
+    type: "string",
+    value: "ref",
+    variadic: true,
+    completes: "files",
+    description: `Add skills: files, folders or ${GITHUB}`,
+  },
+  tools: {
+    type: "string",
+    value: "ref",
+    variadic: true,
+    completes: "files",
+    description: `Add tool files: paths or ${GITHUB}`,
+  },
 } as const satisfies Flags;
 
 /** `backend` with the profile that the flags describe, checked and holding only inline refs. */

@@ -16,7 +16,8 @@ export function keepChanges({ store }: Engine, record: FleetRecord, agentId: str
     throw new TangleError("NOT_FOUND", `No machine of fleet ${record.id} has changes ${changesId}`);
   const id = keptChangesId(record.id, agentId);
   const changes = { ...captured.changes, id, applied: undefined };
-  return store.changes.put({ ...captured, id, sandboxId: ownerOf("diffs", record.id), changes }).changes;
+  return store.changes.put({ ...captured, id, sandboxId: ownerOf("diffs", record.id), changes, keptAt: Date.now() })
+    .changes;
 }
 
 async function capture(context: Context, fleetId: string, machine: Machine): Promise<Changes> {

@@ -39,6 +39,9 @@ export const changeRoutes = new Hono<Routes>()
   })
   .post("/v1/changes/:id/applied", ({ var: { context }, req, json }) => {
     const { sandboxId, changes } = findChanges(context, req.param("id"));
+    context.store.changes.update(req.param("id"), { taken: true });
+    // A branch leaves the working tree as it was.
+    if (req.query("branch")) return json({ success: true });
     context.store.sandboxes.update(sandboxId, { applied: changes.result });
     for (const { id } of context.store.graphRuns.where("family", sandboxId))
       context.store.graphRuns.update(id, { applied: changes.result });

@@ -29,6 +29,12 @@ export const isLeased = (store: Store, journalId: string): boolean => holdingsOf
 export const entriesOf = ({ entries }: Store, journalId: string): unknown[] =>
   entries.where("journalId", journalId).flatMap((record) => record.entries);
 
+/** Read from the newest record's id, a UUID that starts with the time. */
+export function lastWrittenAt({ entries }: Store, journalId: string): number {
+  const id = entries.latest("journalId", journalId)?.id ?? "0";
+  return Number.parseInt(id.replace("-", "").slice(0, 12), 16);
+}
+
 /** Wakes those who follow the journal. With no entries, it says that whoever ran it may have gone. */
 export const announce = (store: Store, journalId: string, entries: unknown[] = []): void =>
   void holdingsOf(store).news.emit(`journal ${journalId}`, entries);

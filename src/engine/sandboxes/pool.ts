@@ -51,6 +51,10 @@ export class SandboxPool {
     return this.running.get(id)?.expiresAt;
   }
 
+  isStopped(id: string): boolean {
+    return !this.running.has(id) && !this.starting.has(id) && !this.parking.has(id);
+  }
+
   /** How long it has run in all. A stretch that a killed engine cut short is not counted. */
   runtimeMs(id: string): number {
     const running = this.running.get(id);
@@ -79,6 +83,23 @@ export class SandboxPool {
         running.idleTimer = setTimeout(() => this.stopIfIdle(record.id, running), waitMs);
       }
     }
+  }
+
+  /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
+  peek<T>(record: SandboxRecord, caller: CallerEnv, look: (box: Box) => Promise<T>): Promise<T> {
+    const { id, name } = record;
+    return this.inTurn(id, async () => {
+      if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
+      const { usedAt, ranMs } = this.store.sandboxes.get(id) ?? record;
+      try {
+        const running = await this.start(record, caller);
+        running.users++;
+        return await look(running.box);
+      } finally {
+        await this.park(id, "it was only looked at");
+        this.store.sandboxes.update(id, { usedAt, ranMs });
+      }
+    });
   }
 
   /** Runs `work` in a new sandbox that nobody else sees, and removes it afterwards. */
@@ -196,6 +217,7 @@ export class SandboxPool {
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
     const { id, blueprint, lifetimeSeconds } = record;
     if (!this.store.sandboxes.get(id)) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    this.store.sandboxes.update(id, { usedAt: Date.now() });
     await mkdir(this.folderOf(id), { recursive: true });
     const driver = driverFor(blueprint.runtime);
     const start = new AbortController();
@@ -242,7 +264,7 @@ export class SandboxPool {
   private async halt(id: string, cause: string): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
-    this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id) });
+    this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);

@@ -9,6 +9,7 @@ import { Dispatch, MintToken, RecordFleet } from "../../contract/fleet.ts";
 import { CreateRun, HostRun, LaneCommand, PrepareLane, TakeCheckpoint } from "../../contract/graph/run-api.ts";
 import { CheckGrants, Connect, DescribeTool, HUB, RevertWrites, SearchTools, SetPolicy } from "../../contract/hub.ts";
 import { RunRequest, SelectBackend, VerifyChanges } from "../../contract/prompt.ts";
+import { PruneRequest } from "../../contract/prune.ts";
 import { CreateSandbox } from "../../contract/sandbox.ts";
 import {
   AppendEntries,
@@ -61,6 +62,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
   Server: {
     "GET /health": { summary: "Answer 200, or 503 while stopping", needsNoKey: true },
     "GET /openapi.json": { summary: "Get this document", needsNoKey: true },
+    "POST /v1/prune": events("Remove the caller's old sandboxes, runs and snapshots", PruneRequest),
     "GET /v1/doctor": op("Check the server's runtimes, agents and providers"),
     "GET /v1/environments": op("List the images on offer"),
   },
@@ -124,7 +126,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`GET ${CHANGES}/pack`]: { summary: "Get changes as git objects", reply: "application/x-git-packed-objects" },
     [`GET ${CHANGES}/paths`]: queried("List the paths that differ from other changes", "from"),
     [`GET ${CHANGES}/conflicts`]: op("List the files that hold conflict markers"),
-    [`POST ${CHANGES}/applied`]: op("Record that changes were applied"),
+    [`POST ${CHANGES}/applied`]: queried("Record that changes were applied, to files or as a branch", "branch"),
     [`POST ${CHANGES}/merge`]: op("Merge other changes into these", MergeChanges),
     [`POST ${CHANGES}/verify`]: op("Check changes in a fresh sandbox", VerifyChanges),
   },

@@ -64,6 +64,8 @@ export interface SandboxRecord {
   idleTimeoutSeconds?: number;
   /** How long it had run when it last stopped. */
   ranMs?: number;
+  /** When it last started or stopped. */
+  usedAt?: number;
   warnings?: string[];
   /** The last result that was applied to a working tree. */
   applied?: string;
@@ -117,6 +119,10 @@ export interface ChangesRecord {
   changes: Changes;
   /** The commit that was checked out. What the result adds to it was uncommitted. */
   head?: string;
+  /** The user has them, in a working tree or on a branch. */
+  taken?: boolean;
+  /** When they were copied to outlive a fleet. */
+  keptAt?: number;
 }
 
 /** Something worth keeping for the next sandbox, though none may use it now. */

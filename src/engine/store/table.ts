@@ -23,6 +23,11 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
     return this.select(`WHERE ${column} = ? ORDER BY rowid DESC LIMIT 1`, value)[0];
   }
 
+  distinct(column: Column): string[] {
+    const query = `SELECT DISTINCT ${column} FROM ${this.name} WHERE ${column} IS NOT NULL`;
+    return this.database.query(query).values().flat() as string[];
+  }
+
   put(doc: Doc): Doc {
     this.database
       .query(`INSERT INTO ${this.name} (id, doc) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET doc = excluded.doc`)

@@ -90,22 +90,24 @@ export interface PruneRequest {
   keep: { snapshotIds: Iterable<string>; layers: Iterable<string> };
 }
 
-/** What goes is chosen and moved aside before the first await, so `keep` cannot go stale meanwhile. */
-export async function pruneSnapshots({ home, keep }: PruneRequest): Promise<void> {
+export function unneededSnapshots({ home, keep }: PruneRequest): string[] {
   const kept = new Set([
     ...Array.from(keep.snapshotIds, (id) => storePath(home, id)),
     ...Array.from(keep.layers, (layer) => layerPath(home, basename(layer))),
     ...[...holds].flatMap((held) => [...held]),
   ]);
+  return [join(home, "layers"), join(home, "snapshots")]
+    .flatMap((parent) => namesIn(parent, "").map((name) => join(parent, name)))
+    .filter((folder) => !kept.has(folder) && !isOthersDraft(basename(folder)));
+}
+
+/** What goes is chosen and moved aside before the first await, so `keep` cannot go stale meanwhile. */
+export async function pruneSnapshots(request: PruneRequest): Promise<void> {
   const doomed = new Set<string>();
-  for (const parent of [join(home, "layers"), join(home, "snapshots")]) {
-    for (const name of namesIn(parent, "")) {
-      const folder = join(parent, name);
-      if (kept.has(folder) || isOthersDraft(name)) continue;
-      const aside = draftBeside(folder);
-      renameSync(folder, aside);
-      doomed.add(aside);
-    }
+  for (const folder of unneededSnapshots(request)) {
+    const aside = draftBeside(folder);
+    renameSync(folder, aside);
+    doomed.add(aside);
   }
   holds.add(doomed);
   try {

@@ -7,7 +7,7 @@ import { folderIdOf } from "../../contract/source/upload.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
-import type { Store } from "../store/store.ts";
+import type { CacheRecord, Store } from "../store/store.ts";
 import { withCache } from "./cache.ts";
 import { freeze } from "./snapshot.ts";
 import type { Snapshot } from "./snapshot-types.ts";
@@ -46,7 +46,10 @@ export async function receiveUpload(
   });
 }
 
+/** Its client may be about to make a sandbox from it. */
+export const isFreshUpload = ({ id, usedAt }: CacheRecord): boolean =>
+  id.startsWith(PREFIX) && usedAt >= Date.now() - KEPT_MS;
+
 export function forgetOldUploads({ caches }: Store): void {
-  for (const { id, usedAt } of caches.all())
-    if (id.startsWith(PREFIX) && usedAt < Date.now() - KEPT_MS) caches.delete(id);
+  for (const cache of caches.all()) if (cache.id.startsWith(PREFIX) && !isFreshUpload(cache)) caches.delete(cache.id);
 }

@@ -4,10 +4,10 @@ import { join } from "node:path";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import type { GraphReport, TranscriptLine } from "../../contract/graph/report.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
+import { measurementFolder, tangleHome } from "../../contract/local-engine.ts";
 import type { Part, RunEvent } from "../../contract/prompt.ts";
 
-export const evidenceFolder = (measurementId: string): string => join(tangleHome(), "measurements", measurementId);
+export const evidenceFolder = (measurementId: string): string => measurementFolder(tangleHome(), measurementId);
 
 export async function keepEvidence(client: Client, folder: string, name: string, report: GraphReport): Promise<void> {
   await mkdir(folder, { recursive: true, mode: 0o700 });

@@ -1,13 +1,16 @@
 // A run that a server drives, through its own routes and so under its own rules for the caller.
 import { errorFromResponse } from "../../client/api-error.ts";
 import { type Client, readJson } from "../../client/client.ts";
+import type { StoredRun } from "../../contract/graph/run-api.ts";
+import { headOf } from "../inspect.ts";
 import { findSeats } from "../seats.ts";
 import { driveRun } from "./drive.ts";
-import type { Terms } from "./entries.ts";
+import type { Entry, Terms } from "./entries.ts";
 import { agentsOf } from "./flow-index.ts";
-import { loadRun } from "./load.ts";
+import { foldRun, loadRun } from "./load.ts";
 import type { Runner } from "./runner.ts";
 import { mergeSeatOptions } from "./state.ts";
+import { verdictOf } from "./verdict.ts";
 
 export interface Hosting {
   fetch(request: Request): Response | Promise<Response>;
@@ -40,4 +43,10 @@ export async function hostRun(id: string, hosting: Hosting): Promise<void> {
   const agents = state.walk.top.ending ? [] : agentsOf(state.plan.graph);
   const seats = await findSeats(client, agents, { seat, account, runtime: state.plan.runtime }, {});
   await driveRun(client, id, { opening: [{ type: "resumed", ...terms }], seats, watcher: {}, onTakenUp });
+}
+
+/** The id of the changes that a run completed with. One that has not completed can still go on. */
+export function finalChangesOf(stored: StoredRun): string | undefined {
+  const state = foldRun(stored as StoredRun<Entry>);
+  return verdictOf(state, false).status === "completed" ? headOf(state) : undefined;
 }

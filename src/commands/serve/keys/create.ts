@@ -2,10 +2,7 @@ import { command } from "../../../cli/command.ts";
 import { status } from "../../../cli/progress.ts";
 import { tangleHome } from "../../../contract/local-engine.ts";
 import { Keys } from "../../../engine/server/keys.ts";
-
-const UNIT_MS: Record<string, number> = { s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-const toMs = (span: string): number => Number.parseInt(span, 10) * (UNIT_MS[span.slice(-1)] as number);
+import { SPAN, spanMs } from "../../shared/span.ts";
 
 export default command({
   details: [
@@ -24,17 +21,12 @@ export default command({
       },
       description: "Whose key it is",
     },
-    expiresIn: {
-      type: "string",
-      value: "span",
-      format: { pattern: /^[1-9]\d{0,4}[smhd]$/, expected: "a number and s, m, h or d, such as 30d" },
-      description: "How long it works. Unset: until it is revoked",
-    },
+    expiresIn: { ...SPAN, description: "How long it works. Unset: until it is revoked" },
   },
   examples: ["tangle serve keys create --name alice", "tangle serve keys create --name ci --expires-in 30d"],
   async run({ flags: { name, expiresIn } }) {
     using keys = new Keys(tangleHome());
-    const made = keys.create(name, expiresIn ? toMs(expiresIn) : undefined);
+    const made = keys.create(name, expiresIn ? spanMs(expiresIn) : undefined);
     status.info(
       `Made ${made.keyId} for ${name}${made.expiresAt ? `, until ${made.expiresAt}` : ""}. It is shown only now`,
     );
