@@ -4,12 +4,59 @@ import { dirname, join } from "node:path";
 import { parseDocumentedLine } from "./cli/command-line.ts";
 import { ROOT } from "./support/world.ts";
 
-const PAGES = ["README.md", ...new Bun.Glob("docs/*.md").scanSync(ROOT)];
+const PAGES = ["README.md", "SKILL.md", ...new Bun.Glob("docs/**/*.md").scanSync(ROOT)];
+const FENCED = /^ *```(.*)\n([\s\S]*?)^ *```/gm;
+/** At the start of a line or after a prompt, an operator, a YAML key or variables; or inside `$(…)`. */
+const COMMAND = /(?<=^\s*(?:\$ )?|[|&;] |run: |^\s*(?:\w+=\S+ )+)tangle .*|(?<=\$\()tangle [^)]*/gm;
+const PLACEHOLDER = /<[a-z][^ >]*>|\[[a-z.-]+\]/;
+/** What a placeholder in place of a value cannot be the cause of. */
+const MISSPELT = /^(Unknown|Unexpected) /;
+/** Prose may name a command or a flag without all that running it takes. */
+const INCOMPLETE = /^Missing <|is missing$|is required$| needs /;
 
-test.each(PAGES)("%s has only command lines that parse and links that lead somewhere", async (page) => {
-  const text = readFileSync(join(ROOT, page), "utf8").replaceAll("\\\n", " ");
-  const scripts = [...text.matchAll(/^```sh\n([\s\S]*?)^```/gm)].map(([, script]) => script).join("");
-  for (const line of scripts.match(/^tangle .*/gm) ?? []) await parseDocumentedLine(line);
-  const links = [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
-  expect(links.filter((path) => !existsSync(join(ROOT, dirname(page), path)))).toEqual([]);
+const read = (page: string) => readFileSync(join(ROOT, page), "utf8").replaceAll("\\\n", " ");
+const proseOf = (page: string) => read(page).replace(FENCED, "");
+
+async function refusals(lines: string[]): Promise<{ line: string; message: string }[]> {
+  const refusalOf = (line: string) =>
+    parseDocumentedLine(line).then(
+      () => [],
+      ({ message }) => ({ line, message }),
+    );
+  const refused = (await Promise.all(lines.map(refusalOf))).flat();
+  return refused.filter(({ line, message }) => !PLACEHOLDER.test(line) || MISSPELT.test(message));
+}
+
+/** As GitHub makes them from headings. */
+function anchorsOf(page: string): string[] {
+  const slugs = [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}_ -]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+  return slugs.map((slug, index) => {
+    const repeats = slugs.slice(0, index).filter((earlier) => earlier === slug).length;
+    return repeats > 0 ? `${slug}-${repeats}` : slug;
+  });
+}
+
+test.each(PAGES)("%s has only command lines that parse", async (page) => {
+  const blocks = [...read(page).matchAll(FENCED)].flatMap(([, , code]) => code.match(COMMAND) ?? []);
+  const spans = [...proseOf(page).matchAll(/`([^`]+)`/g)].flatMap(
+    ([, code]) => code.replace(/\s+/g, " ").match(COMMAND) ?? [],
+  );
+  const isSynopsis = (line: string) => /^tangle internal |\[flags\]|<command>/.test(line);
+  expect(await refusals(blocks.filter((line) => !isSynopsis(line)))).toEqual([]);
+  const inProse = await refusals(spans.filter((line) => !isSynopsis(line)));
+  expect(inProse.filter(({ message }) => !INCOMPLETE.test(message))).toEqual([]);
+});
+
+test.each(PAGES)("%s has only links that lead somewhere", (page) => {
+  const links = [...proseOf(page).matchAll(/\]\((?!https?:)([^)#]*)(?:#([^)]*))?\)/g)];
+  const broken = links.filter(([, path, anchor]) => {
+    const target = path ? join(dirname(page), path) : page;
+    return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
+  });
+  expect(broken.map(([link]) => link)).toEqual([]);
 });

@@ -4,7 +4,7 @@ import { root } from "../../src/commands/index.ts";
 /** Parses a documented `tangle …` line up to any redirection, pipe or comment. Throws if tangle would refuse it. */
 export function parseDocumentedLine(line) {
   const words = line.match(/(?:[^\s"']|"[^"]*"|'[^']*')+/g) ?? [];
-  const end = words.findIndex((word) => /^(<|>+|\|+|&&|#)$/.test(word));
+  const end = words.findIndex((word) => /^(<|\d?>.*|\|+|&+|;|#)$/.test(word));
   const argv = words.slice(1, end === -1 ? undefined : end).map((word) => word.replace(/"([^"]*)"|'([^']*)'/g, "$1$2"));
   return parseCommandLine(root, argv);
 }
