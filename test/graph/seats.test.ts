@@ -1,6 +1,5 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { createClient } from "../../src/client/client.ts";
 import { TangleError } from "../../src/contract/errors.ts";
 import { resetTimeIn } from "../../src/contract/usage-limit.ts";
 import { wishesOf } from "../../src/graph/seat-wishes.ts";
@@ -149,7 +148,7 @@ test("--seat comes before the node's seats, and those before the profile's", () 
 });
 
 test("a seat that is always at its limit is given up on", async () => {
-  const client = { ...createClient({ kind: "remote", baseUrl: "" } as never), json: async () => ({ harness: "pi" }) };
+  const client = { target: { kind: "local" }, json: async () => ({ harness: "pi" }) };
   const node = { kind: "agent", id: "a" } as const;
   const seats = await findSeats(client as never, [node], {}, {});
   const limit = new TangleError("PROVIDER_RATE_LIMITED", "Try again in 1 ms");
