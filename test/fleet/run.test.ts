@@ -34,7 +34,7 @@ test("an inline profile reaches its agent, whose diff can be read after the run"
 test("agents whose key is rejected are not blamed for it", async () => {
   await using world = createWorld({ env: { ANTHROPIC_API_KEY: "dummy-wrong-key" } });
   standIn(world, CALL_MODEL);
-  const { exitCode, stderr } = await world.tangle(["fleet", "run", "Work", "--agents", "2"]);
-  expect(exitCode).toBe(77);
-  expect(stderr).toContain("2 of 2 agents did not complete");
+  const { exitCode, json } = await world.tangle(["fleet", "run", "Work", "--agents", "2", "--json"]);
+  expect(exitCode).toBe(1);
+  expect(json.results.map(({ errorCode }) => errorCode)).toEqual(["PROVIDER_AUTH", "PROVIDER_AUTH"]);
 });

@@ -1,4 +1,5 @@
 import { command } from "../../cli/command.ts";
+import { EXIT } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { runText } from "../../cli/views/fleet.ts";
@@ -34,7 +35,7 @@ function failureOf({ results }: FleetRun): TangleError | undefined {
 
 export default command({
   details: [
-    "The fleet is deleted however the run ends, unless you give `--keep`. Exits 0 only if every agent completes. `--json` prints `{fleetId, createMs, sandboxes, results, spend, deleted}`.",
+    "The fleet is deleted however the run ends, unless you give `--keep`. Exits 1 unless every agent completes. `--json` prints `{fleetId, createMs, sandboxes, results, spend, deleted}`.",
     "With `--from`, each agent has a sandbox of its own, and its diff is kept for `fleet diff` and `fleet apply`.",
   ],
   args: { prompt: { description: "The task of every agent that has none of its own; - reads stdin", optional: true } },
@@ -131,6 +132,6 @@ export default command({
     if (changed) status.info(`Take an agent's work with: tangle fleet apply ${run.fleetId} ${changed.agentId}`);
     if (!run.deleted) status.info(`The fleet is kept. Remove it with: tangle fleet delete ${run.fleetId}`);
     const failure = signal.aborted ? TangleError.from(signal.reason) : failureOf(run);
-    return { data: run, text: runText(run), failure };
+    return { data: run, text: runText(run), failure, exitCode: failure && EXIT.failure };
   },
 });

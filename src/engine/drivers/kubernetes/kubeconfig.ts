@@ -2,8 +2,8 @@
 import { existsSync } from "node:fs";
 import { delimiter, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
-import { parse } from "yaml";
-import { messageOf, TangleError } from "../../../contract/errors.ts";
+import { parse, YAMLError } from "yaml";
+import { TangleError } from "../../../contract/errors.ts";
 import type { CallerEnv } from "../../../contract/local-engine.ts";
 import { readUserText } from "../../../contract/user-file.ts";
 import { validate } from "../../../contract/validate.ts";
@@ -63,8 +63,9 @@ async function readKubeconfig(path: string): Promise<Kubeconfig> {
   try {
     document = parse(text, { logLevel: "error" });
   } catch (thrown) {
-    // The lines after the first quote the file, which holds secrets.
-    throw new TangleError("FILE_INVALID", what, { cause: messageOf(thrown).split(/:?\n/)[0] });
+    // The parser's own words may quote the file, which holds secrets.
+    const line = thrown instanceof YAMLError ? thrown.linePos?.[0].line : undefined;
+    throw new TangleError("FILE_INVALID", what, { cause: `it is not YAML${line ? ` at line ${line}` : ""}` });
   }
   return { ...validate(File, document ?? {}, "FILE_INVALID", what), path };
 }
