@@ -4,7 +4,7 @@ import { Text } from "./sandbox.ts";
 
 const PerMillionTokens = v.pipe(v.number(), v.minValue(0));
 
-export const ProviderConfig = v.strictObject({
+const ProviderConfig = v.strictObject({
   /** As the provider's own SDK takes it: with `/v1` for the OpenAI APIs, without for Messages. */
   baseUrl: v.pipe(v.string(), v.url("must be a URL"), v.regex(/^https?:/, "must be an http or https URL")),
   apis: v.optional(v.pipe(v.array(v.picklist(MODEL_APIS)), v.minLength(1)), ["chat"]),

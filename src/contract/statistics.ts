@@ -60,7 +60,7 @@ export interface PairedComparison {
   pValue: number;
 }
 
-export function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
+function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
   const tally = { wins: 0, losses: 0, ties: 0 };
   for (const [task, mine] of ours) {
     const other = theirs.get(task);

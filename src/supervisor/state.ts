@@ -83,7 +83,7 @@ export const sumCosts = (left: Cost, right: Cost): Cost => ({
 });
 
 /** What it was last asked to do, leaving out the turns that mend conflicts and answers. */
-export const instructionOf = ({ turns, task }: Worker): string => turns.findLast(({ cause }) => cause)?.text ?? task;
+const instructionOf = ({ turns, task }: Worker): string => turns.findLast(({ cause }) => cause)?.text ?? task;
 
 export class Run {
   readonly workers = new Map<string, Worker>();

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { engineSocket } from "../../src/contract/local-engine.ts";
 import { SERVER_HEADER } from "../../src/contract/remote-host.ts";
 
-export const frame = (event, data) => `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+const frame = (event, data) => `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
 
 /** An event stream of `[event, data]` pairs, or of raw text. */
 export function sse(events) {

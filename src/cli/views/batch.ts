@@ -8,7 +8,7 @@ import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";
 
 const LISTED_RESULTS = 50;
 
-export function statusMark(status: ResultStatus, { green, red, yellow }: Style): string {
+function statusMark(status: ResultStatus, { green, red, yellow }: Style): string {
   return status === "passed" ? green("✓") : status === "failed" ? red("✗") : yellow("!");
 }
 

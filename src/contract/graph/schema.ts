@@ -21,7 +21,7 @@ import {
 import { OutputSchema } from "./output-schema.ts";
 import { parseSeat } from "./seat.ts";
 
-export const PARAM_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"] as const;
+const PARAM_TYPES = ["string", "number", "integer", "boolean", "object", "array", "null"] as const;
 const RESERVED_IDS = ["params", "trigger", "__proto__"];
 const DIRECTIVES = ["delegates/worker-brief", "analyzes/findings-report"];
 
@@ -52,17 +52,17 @@ const exactlyOne = <Input extends object>(...keys: (keyof Input & string)[]): v.
     addIssue({ message: advise(message, given.length === 0 ? "Add one." : "Keep one.") });
   });
 
-export const Count = v.pipe(
+const Count = v.pipe(
   Quantity,
   v.integer(advise("must be a whole number", "Round it.")),
   v.minValue(1, advise("must be at least 1", "Raise it.")),
   v.maxValue(Number.MAX_SAFE_INTEGER, advise("is too large", "Lower it.")),
 );
-export const Milliseconds = v.pipe(
+const Milliseconds = v.pipe(
   Count,
   v.maxValue(LIMITS.timeoutMs, advise("is longer than a timer can wait", `Use ${LIMITS.timeoutMs} or less.`)),
 );
-export const Dollars = v.pipe(
+const Dollars = v.pipe(
   Quantity,
   v.gtValue(0, advise("must be above 0", "Raise it, or leave it out.")),
   v.maxValue(LIMITS.budgetUsd, advise(`is above ${LIMITS.budgetUsd}`, "Lower it.")),
@@ -222,7 +222,7 @@ const Route = fields(
   { misplaced: { if: "Did you mean when?", condition: "Did you mean when?", max: "Did you mean maxTraversals?" } },
 );
 
-export const ItemFlow: v.GenericSchema<unknown> = v.lazy(() => InlineFlow);
+const ItemFlow: v.GenericSchema<unknown> = v.lazy(() => InlineFlow);
 
 const MapEdge = v.pipe(
   fields({

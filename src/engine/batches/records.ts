@@ -65,7 +65,7 @@ export function findBatch({ store }: Engine, idOrKey: string): BatchRecord {
 }
 
 /** One at a time, so that a batch of any size is never held whole. */
-export function* resultsOf({ results }: Store, { batchId, totalTasks, backends, reps }: Batch): Generator<BatchResult> {
+function* resultsOf({ results }: Store, { batchId, totalTasks, backends, reps }: Batch): Generator<BatchResult> {
   for (let index = 0; index < totalTasks * backends.length * reps; index++) {
     const record = results.get(`${batchId}/${index}`);
     if (record) yield record.result;

@@ -18,12 +18,7 @@ function isReplacement(old: unknown, value: unknown): boolean {
 }
 
 /** `whole` with the renewable fields of `lent` as `returned` has them; undefined if one is missing or malformed. */
-export function withRenewal(
-  whole: Fields,
-  lent: Fields,
-  returned: Fields,
-  renewable: readonly string[],
-): Fields | undefined {
+function withRenewal(whole: Fields, lent: Fields, returned: Fields, renewable: readonly string[]): Fields | undefined {
   const result = { ...whole };
   for (const [name, old] of Object.entries(lent)) {
     if (isGroup(old)) {
