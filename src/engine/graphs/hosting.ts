@@ -5,7 +5,7 @@ import type { Terms } from "../../graph/run/entries.ts";
 import type { Hosting } from "../../graph/run/host.ts";
 import type { Context, Engine } from "../engine.ts";
 import { announce, entriesOf, newsOf } from "../runs/journals.ts";
-import { describeRun, findRun } from "./records.ts";
+import { describeRun, findRun, type GraphRunRecord } from "./records.ts";
 
 type Runner = Parameters<Hosting["onTakenUp"]>[0];
 
@@ -56,6 +56,12 @@ export async function stopHosting(id: string): Promise<void> {
 export function resumeHostedRuns(engine: Engine, fetch: Hosting["fetch"]): void {
   for (const { id, hosted } of engine.store.graphRuns.all())
     if (hosted) launch(engine, fetch, id, {}).catch(console.error);
+}
+
+/** The id of the changes that the run completed with, if it has. */
+export async function completedWith(engine: Engine, run: GraphRunRecord): Promise<string | undefined> {
+  const { finalChangesOf } = await import("../../graph/run/host.ts");
+  return finalChangesOf(describeRun(engine, run, entriesOf(engine.store, run.id)));
 }
 
 export async function* follow(context: Context, id: string, after: number): AsyncGenerator<FollowEvent> {

@@ -8,6 +8,7 @@ import { deleteBatch, describeBatch } from "../batches/batches.ts";
 import { type BatchRecord, batchesFolder } from "../batches/records.ts";
 import type { Context } from "../engine.ts";
 import { ownerOf } from "../fleets/records.ts";
+import { completedWith } from "../graphs/hosting.ts";
 import { deleteRun, describeRun, familyFolder, type GraphRunRecord } from "../graphs/records.ts";
 import { entriesOf, isLeased, lastWrittenAt } from "../runs/journals.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
@@ -74,10 +75,9 @@ function graphRuns(context: Context, family: string): Holding {
     usedAt: () => Math.max(...runs().flatMap(({ id, createdAt }) => [Date.parse(createdAt), lastWrittenAt(store, id)])),
     inUse: () => (runs().some((run) => describeRun(context, run, []).live) ? RUNNING : makerAtWork(store, name)),
     async atStake() {
-      const { finalChangesOf } = await import("../../graph/run/host.ts");
       const safe = [resultOf(baseId), ...checkpoints.filter(({ taken }) => taken).map(({ changes }) => changes.result)];
       for (const run of runs()) {
-        const final = finalChangesOf(describeRun(context, run, entriesOf(store, run.id)));
+        const final = await completedWith(context, run);
         if (!final) return ids.length > 1 ? `${run.id} can still go on` : UNFINISHED;
         if (!safe.includes(resultOf(final))) return `the result of ${run.id} is not applied`;
       }
