@@ -5,7 +5,8 @@ import { watchForLeaks } from "./leaks.ts";
 import { familyOf } from "./processes.ts";
 import { planOf, playRound } from "./round.ts";
 
-const SEEDS = [1, 2, 3, 4];
+/** Each has a budget that runs out on the way. */
+const SEEDS = [16, 13, 6, 3];
 
 test.concurrent.each(SEEDS.map((seed) => [planOf(seed).kind, seed] as const))(
   "a %s that is killed at random loses, repeats, overspends and leaks nothing (seed %d)",

@@ -177,6 +177,7 @@ function graph(scene: Scene): Work {
     async review(ended) {
       cap.check();
       if (ranOut(ended)) cap.raise();
+      if (ended.stdout.includes("was ended before it began")) await world.ok(["graph", "delete", runId, "--force"]);
       await until(async () => {
         const [run] = (await ask(world, "graph", "list")).runs;
         runId = run?.runId;

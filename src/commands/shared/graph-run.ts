@@ -99,7 +99,9 @@ export async function runGraphCommand({
   const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
   const from = flags.from ?? currentRepository();
   if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
-  const sandbox = await createWithProgress(client, sourceRequest({ ...flags, from }));
+  // Marked, so that the engine removes it if this command dies before the run has taken it over.
+  const request = { ...sourceRequest({ ...flags, from }), metadata: { forGraphRun: true } };
+  const sandbox = await createWithProgress(client, request);
   const id = await startRun(client, plan, sandbox.id, terms);
   if (flags.cloud) return hostInView(client, id, { terms: {}, detach: flags.detach }, context);
   return driveInView(client, id, { opening: [], seats }, context.globals);
