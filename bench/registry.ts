@@ -5,6 +5,7 @@ import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
 import { memory } from "./groups/memory.ts";
+import { parsers } from "./groups/parsers.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { server } from "./groups/server.ts";
 import { startup } from "./groups/startup.ts";
@@ -18,5 +19,6 @@ export const GROUPS: Record<string, Group> = {
   fleet,
   graph,
   server,
+  parsers,
   docker,
 };

@@ -21,7 +21,7 @@ users:
 test("a damaged kubeconfig is read or refused with a code, and its token is never quoted", async () => {
   const folder = mkdtempSync(join(tmpdir(), "tangle-kubeconfig-"));
   const caller = { KUBECONFIG: join(folder, "config") };
-  const damage = textOf([...':-[]{}"&!|\n\t ', "null"], 2);
+  const damage = textOf([...':-[]{}"&*!|\n\t ', "null"], 2);
   const isCoded = fc.asyncProperty(fc.nat(KUBECONFIG.indexOf(TOKEN)), damage, fc.nat(8), async (at, added, removed) => {
     writeFileSync(caller.KUBECONFIG, KUBECONFIG.slice(0, at) + added + KUBECONFIG.slice(at + removed));
     try {

@@ -1,14 +1,15 @@
 // Text from an agent or a file may repeat anything, and must not hold a parser up.
-import { expect, test } from "bun:test";
 import { sanitise } from "../../src/cli/sanitise.ts";
 import { fillCommand } from "../../src/contract/graph/shell-slots.ts";
 import { findJsonFault } from "../../src/contract/json-fault.ts";
 import { isLimitNotice, resetTimeIn } from "../../src/contract/usage-limit.ts";
 import { createSplitter, forViewers } from "../../src/engine/terminals/sequences.ts";
+import type { Group } from "../benchmark.ts";
+import { atMostTimes, interleave } from "../compare.ts";
 
-/** At this length, linear work takes milliseconds and quadratic work many seconds. */
-const LENGTH = 200_000;
-const MAX_PROCESSOR_MS = 1000;
+const LENGTH = 20_000;
+/** Ten times the text takes a linear parser ten times as long, and a quadratic one a hundred. */
+const MAX_GROWTH = 20;
 const ESCAPES = ["\x1b]", "\x1b[", "\x1b", "1;", " ", "\r"];
 
 const PARSERS: [name: string, parse: (text: string) => unknown, opening: string, repeated: string[]][] = [
@@ -24,11 +25,14 @@ const PARSERS: [name: string, parse: (text: string) => unknown, opening: string,
   ["parameter slots", (text) => fillCommand([text, ""], ["a b"]), "", ["<", "(", "#\n", "<<a ", "\t"]],
 ];
 
-test.each(PARSERS)("%s: time grows in step with length", (_, parse, opening, repeated) => {
-  const slow = repeated.filter((piece) => {
-    const before = process.cpuUsage();
-    parse(`${opening}${piece.repeat(LENGTH / piece.length)}z`);
-    return process.cpuUsage(before).user / 1000 > MAX_PROCESSOR_MS;
-  });
-  expect(slow).toEqual([]);
-});
+export const parsers: Group = async function* () {
+  const parseAll = (length: number) => async () => {
+    for (const [, parse, opening, repeated] of PARSERS)
+      for (const piece of repeated) parse(`${opening}${piece.repeat(length / piece.length)}z`);
+  };
+  const [short, long] = await interleave(5, [
+    { name: "a tenth as long", run: parseAll(LENGTH) },
+    { name: "Five parsers on repetitive text", run: parseAll(10 * LENGTH) },
+  ]);
+  yield atMostTimes(MAX_GROWTH, long, short);
+};
