@@ -94,8 +94,8 @@ const RETRYABLE: ReadonlySet<string> = new Set<ErrorCode>([
   "PROVIDER_UNAVAILABLE",
 ]);
 
-/** As the system, SQLite and programs such as git put it. */
-const NO_ROOM = /ENOSPC|EDQUOT|no space left on device|disk quota exceeded|database or disk is full/i;
+/** As the system, SQLite and programs such as git put it. A bare ENOSPC may be a limit on namespaces. */
+const NO_ROOM = /ENOSPC:|EDQUOT|no space left on device|disk quota exceeded|database or disk is full/i;
 /** These quote a program that may have failed only for lack of room. */
 const MAY_HIDE_FULL_DISK = /^(INTERNAL|UNAVAILABLE|RUNTIME_UNAVAILABLE|SANDBOX_LOST|SOURCE_INVALID|UNSAFE_CHANGE)$/;
 
