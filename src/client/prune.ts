@@ -1,9 +1,11 @@
 import { TangleError } from "../contract/errors.ts";
+import { spendReserveIfNeeded } from "../contract/full-disk.ts";
 import type { PruneEvent, PruneReport, PruneRequest } from "../contract/prune.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
 
 export async function prune(client: Client, body: PruneRequest, onStep: (step: string) => void): Promise<PruneReport> {
+  if (client.target.kind === "local") spendReserveIfNeeded(client.target.home);
   const response = await client.send("POST", "/v1/prune", { body, headers: ACCEPT_EVENTS });
   for await (const { event, data } of readEvents<PruneEvent>(response)) {
     if (event === "pruned") return data;

@@ -166,6 +166,7 @@ export const diskFull = (cause: string): TangleError =>
   new TangleError("DISK_FULL", "The disk is full", {
     cause,
     nextStep: "Make room, then run this again or resume it. What was stored is kept.",
+    fix: "tangle prune",
   });
 
 export function messageOf(thrown: unknown): string {

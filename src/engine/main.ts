@@ -4,6 +4,7 @@ import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { EngineStatus } from "../contract/engine.ts";
 import { TangleError } from "../contract/errors.ts";
+import { keepReserve } from "../contract/full-disk.ts";
 import {
   BUILD_HEADER,
   buildId,
@@ -41,6 +42,7 @@ function prepareSocket(home: string, socket: string): void {
 
 function serve(home: string, socket: string, lock: Lock): void {
   const engine = openEngine(home);
+  keepReserve(home);
   const { store, work, pool } = engine;
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });

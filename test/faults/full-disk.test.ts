@@ -44,3 +44,20 @@ test.each([...CASES, ["prompt", 0] as const])(
     expect(state.query("PRAGMA integrity_check").values()).toEqual([["ok"]]);
   },
 );
+
+test("prune makes room on a disk that is too full for an engine to start", async () => {
+  await using disk = await mountSmallDisk();
+  await using world = createWorld({ build: disk.build, env: { TANGLE_HOME: join(disk.path, "home") } });
+  const [spent, wanted] = [await world.create(), await world.create()];
+  await world.exec(spent, "head -c 4000000 /dev/zero > ~/download");
+  await world.exec(wanted, "echo work > work.txt");
+  await world.ok(["engine", "stop"]);
+  disk.fill();
+  const refused = await world.tangle(["sandbox", "list", "--json"]);
+  expect(refused.json.error).toMatchObject({ code: "DISK_FULL", fix: { command: "tangle prune" } });
+
+  const { json } = await world.ok(["prune", "--older-than", "0", "--json"]);
+  expect(json.removed).toContainEqual(expect.objectContaining({ id: spent }));
+  expect(json.kept).toMatchObject([{ id: wanted, reason: "1 changed file not applied" }]);
+  expect(await world.exec(wanted, "cat work.txt")).toBe("work\n");
+});
