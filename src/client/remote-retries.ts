@@ -55,7 +55,10 @@ export async function sendWithRetries(
     const transient = [502, 503, 504].includes(answer.status) || (answer.status === 429 && askedWait !== undefined);
     const awaitingCapacity =
       error.code === "CAPACITY_EXHAUSTED" && request.method === "POST" && Date.now() - began < CAPACITY_PATIENCE_MS;
-    if (!transient || !isRepeatable(request) || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
+    // Our server's rate limit turns a request away before anything is done for it.
+    const wasTurnedAway = answer.headers.has(SERVER_HEADER) && error.advice.details?.retryAfter !== undefined;
+    const mayRepeat = transient && (isRepeatable(request) || wasTurnedAway);
+    if (!mayRepeat || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
     await pause(askedWait ?? backoffMs(attempts), request.signal);
   }
 }

@@ -164,6 +164,15 @@ test.concurrent("size and rate limits refuse by name, for that user alone", asyn
   expect((await server.call("GET /v1/sandboxes", bob)).status).toBe(200);
 });
 
+test.concurrent("a command that meets the rate limit midway waits, and loses none of its input", async () => {
+  await using server = await startServer({ flags: ["--rate-limit", "60"] });
+  const alice = await server.client();
+  const box = await alice.create();
+  while ((await server.call("GET /v1/sandboxes", alice)).ok);
+  expect((await alice.ok(["exec", box, "--", "cat"], { stdin: "all of it" })).stdout).toBe("all of it");
+  expect(server.logs()).toContainEqual(expect.objectContaining({ method: "POST", status: 429 }));
+});
+
 test.concurrent("at the cap an idle sandbox gives way, a busy one does not, and a batch keeps within it", async () => {
   await using server = await startServer({ flags: ["--max-sandboxes", "2"] });
   const [alice, bob] = [await server.client(), await server.client("bob")];
