@@ -42,6 +42,8 @@ const DISTRACTIONS = [
   ": <<A <<B\n'\nA\n\"\nB",
   ": <<'E.O.F'\nit's\nE.O.F",
   ":&&# it's\n:",
+  "(:)# it's",
+  ": $(:)#'b\n'",
 ];
 
 test("a parameter is printed as it is, in any quoting and after any other command", () => {

@@ -23,14 +23,18 @@ const STRETCHES: [string, string, Quoting][] = [
 ];
 const OPEN_IN_DOUBLE = STRETCHES.slice(0, 3);
 
+const followsSeparator = (script: string, at: number): boolean => /^[\s;&|(]?$/.test(script[at - 1] ?? "");
+
 /** The quoting in force at the end of `script`. */
 function quotingAfter(script: string): Quoting {
-  const open: { closer: string; quoting: Quoting }[] = [];
+  const open: { closer: string; quoting: Quoting; isSubshell?: boolean }[] = [];
   const documents: typeof open = [];
+  // A comment may follow a subshell's bracket at once, where after `$(…)` the word goes on.
+  let afterSubshell = -1;
   for (let at = 0; at < script.length; at++) {
     const { closer, quoting } = open.at(-1) ?? { quoting: "bare" };
     if (closer && script.startsWith(closer, at)) {
-      open.pop();
+      if (open.pop()?.isSubshell) afterSubshell = at + 1;
       at += closer.length - (closer.length > 1 && closer.endsWith("\n") ? 2 : 1);
       continue;
     }
@@ -46,12 +50,12 @@ function quotingAfter(script: string): Quoting {
       open.push(...documents.splice(0, 1));
       // In an empty document, this newline also begins the closer.
       at--;
-    } else if (quoting === "bare" && character === "#" && /^[\s;&|(]?$/.test(script[at - 1] ?? "")) {
+    } else if (quoting === "bare" && character === "#" && (at === afterSubshell || followsSeparator(script, at))) {
       while (at + 1 < script.length && script[at + 1] !== "\n") at++;
     } else {
       const stretch = (quoting === "double" ? OPEN_IN_DOUBLE : STRETCHES).find(([mark]) => script.startsWith(mark, at));
       if (!stretch) continue;
-      open.push({ closer: stretch[1], quoting: stretch[2] });
+      open.push({ closer: stretch[1], quoting: stretch[2], isSubshell: stretch[0] === "(" });
       at += stretch[0].length - 1;
     }
   }
