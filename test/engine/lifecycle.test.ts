@@ -123,3 +123,17 @@ test("names are unique, and `use` chooses the sandbox for a one-argument prompt"
   await world.ok(["use", "mine"]);
   expect((await world.ok(["agent", "prompt", "Hi", "--json"])).json.sandboxId).toBe(id);
 });
+
+test("a sandbox that a killed command made for a run or a fleet, and never recorded, goes at the next start", async () => {
+  await using world = createWorld();
+  const own = await world.create();
+  for (const metadata of [{ forGraphRun: true }, { fleetId: "lost", creationId: "one" }]) {
+    const request = { unix: join(world.tangleHome, "engine.sock"), method: "POST", body: JSON.stringify({ metadata }) };
+    expect((await fetch("http://localhost/v1/sandboxes", request)).status).toBe(201);
+  }
+  const ids = async () => (await world.ok(["sandbox", "list", "--json"])).json.map(({ id }) => id);
+  expect(await ids()).toHaveLength(3);
+  await world.killEngine();
+  await until(async () => (await ids()).length === 1);
+  expect(await ids()).toEqual([own]);
+});
