@@ -8,10 +8,9 @@ import { setUpInfra } from "./setup/infra.mjs";
 import { ensureNpmPackages } from "./setup/npm-packages.mjs";
 import { setUp } from "./setup.mjs";
 
-await runAsScript(import.meta.url, (filters) => {
+await runAsScript(import.meta.url, async (filters) => {
   const startsDaemon = filters.length === 0 ? process.getuid() === 0 : filters.some((word) => "docker".includes(word));
-  if (startsDaemon) setUpInfra();
-  else setUp();
-  ensureNpmPackages(RIVALS);
+  await (startsDaemon ? setUpInfra() : setUp());
+  await ensureNpmPackages(RIVALS);
   return (startsDaemon ? runContained : runIsolated)(["bun", "bench/main.ts", ...filters], { cwd: ROOT });
 });

@@ -3,7 +3,7 @@ import { ROOT } from "./paths.mjs";
 import { run, runAsScript } from "./programs.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
 
-await runAsScript(import.meta.url, (args) => {
-  ensureNpmPackages(ROOT);
+await runAsScript(import.meta.url, async (args) => {
+  await ensureNpmPackages(ROOT);
   run([ensureBun(), "build.ts", ...args], { stdio: "inherit" });
 });

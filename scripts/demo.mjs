@@ -12,10 +12,10 @@ function requireModelKey() {
   );
 }
 
-await runAsScript(import.meta.url, (args) => {
+await runAsScript(import.meta.url, async (args) => {
   const live = args.includes("--live");
   if (live) requireModelKey();
-  setUp();
+  await setUp();
   runPackageScript("build");
   const command = ["bun", "demo/main.ts", ...args];
   return live ? runAttached(command, { cwd: ROOT, env: withToolchain() }) : runIsolated(command, { cwd: ROOT });

@@ -18,6 +18,8 @@ export function findProgram(name, searchPath = process.env.PATH ?? "") {
     .find((path) => existsSync(path));
 }
 
+const failure = (command, why) => new ScriptError(`\`${command.join(" ")}\` failed: ${why}`);
+
 /** Runs a command with its output on stderr, leaving stdout to the script's own result. Throws if it fails. */
 export function run([program, ...args], options = {}) {
   const { status, signal, error, stdout } = spawnSync(program, args, {
@@ -26,8 +28,14 @@ export function run([program, ...args], options = {}) {
     ...options,
   });
   if (status === 0) return stdout;
-  const why = error?.message ?? signal ?? `exit code ${status}`;
-  throw new ScriptError(`\`${[program, ...args].join(" ")}\` failed: ${why}`);
+  throw failure([program, ...args], error?.message ?? signal ?? `exit code ${status}`);
+}
+
+/** Like `run`, but other commands can be run while it works. */
+export async function runAside([program, ...args], options = {}) {
+  const child = spawn(program, args, { cwd: ROOT, stdio: ["ignore", 2, 2], ...options });
+  const [status, signal] = await once(child, "exit").catch((error) => [undefined, error.message]);
+  if (status !== 0) throw failure([program, ...args], signal ?? `exit code ${status}`);
 }
 
 /** What a command prints. Throws if it fails. */

@@ -14,14 +14,11 @@ const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat",
 /** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, and install with BusyBox. */
 const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish"];
 
-export function setUp({ forTests = false } = {}) {
+export async function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.
   if (process.platform === "linux") ensurePackages([...LINUX_PACKAGES, ...(forTests ? TEST_PACKAGES : [])]);
   const node = ensureNode();
-  ensureNpmPackages(ROOT);
-  ensureNpmPackages(TOOLCHAIN_PACKAGE);
-  ensureNpmPackages(SAMPLE);
-  if (forTests) ensureNpmPackages(SNIPPET_PACKAGES);
+  await Promise.all([ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES] : [])].map(ensureNpmPackages));
   linkToolchain({ node, bun: ensureBun() });
 }
 

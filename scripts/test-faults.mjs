@@ -6,7 +6,7 @@ import { setUp } from "./setup.mjs";
 
 await runAsScript(import.meta.url, async ([seed = String(Date.now() % 1e6), kills = "500"]) => {
   if (!/^\d+ [1-9]\d*$/.test(`${seed} ${kills}`)) throw new ScriptError("Usage: npm run test:faults -- [seed] [kills]");
-  setUp({ forTests: true });
+  await setUp({ forTests: true });
   runPackageScript("build");
   const options = { cwd: ROOT, env: { TANGLE_TEST_LONG: "1" } };
   const exitCode = await runIsolated(["bun", "test/faults/long.ts", seed, kills], options);

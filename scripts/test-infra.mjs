@@ -7,8 +7,8 @@ import { buildAndTest } from "./test.mjs";
 /** The cluster's tests mostly wait for pods, so they run beside the rest, in a containment of their own. */
 const HALVES = [["kubernetes.test"], ["--path-ignore-patterns=**/kubernetes.test.ts"]];
 
-await runAsScript(import.meta.url, (args) => {
-  setUpInfra();
+await runAsScript(import.meta.url, async (args) => {
+  await setUpInfra();
   const runs = (args.length > 0 ? [args] : HALVES).map((own) => ["--config=test/infra/bunfig.toml", ...own]);
   return buildAndTest(runs, runContained);
 });

@@ -49,9 +49,9 @@ export async function buildAndTest(argumentLists, isolate) {
   return problems.length > 0 || total("failed") > 0 ? 1 : 0;
 }
 
-await runAsScript(import.meta.url, (argv) => {
+await runAsScript(import.meta.url, async (argv) => {
   const args = argv.filter((arg) => arg !== "--no-checks");
-  setUp({ forTests: true });
+  await setUp({ forTests: true });
   if (!argv.includes("--no-checks")) runPackageScript("check");
   return buildAndTest([[`--parallel=${Math.min(availableParallelism(), MAX_WORKERS)}`, ...args]], runIsolated);
 });

@@ -19,14 +19,14 @@ const PACKAGES = [
   "iptables",
 ];
 
-export function setUpInfra() {
+export async function setUpInfra() {
   if (process.platform !== "linux" || process.getuid() !== 0) {
     throw new ScriptError("This starts its own dockerd, Podman, sshd and Kubernetes, so it must run as root on Linux.");
   }
-  setUp();
+  await setUp();
   ensurePackages(PACKAGES);
-  ensureImages();
-  ensureKubernetes();
+  await ensureImages();
+  await ensureKubernetes();
   ensureBunRuntimes();
   ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);
 }

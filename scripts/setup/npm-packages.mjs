@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { join, relative } from "node:path";
 import { ROOT } from "../paths.mjs";
-import { run, versionOf } from "../programs.mjs";
+import { run, runAside, versionOf } from "../programs.mjs";
 
 const packagesIn = (lockfile) => (existsSync(lockfile) ? JSON.parse(readFileSync(lockfile, "utf8")).packages : {});
 
@@ -13,11 +13,11 @@ function matchesLockfile(folder) {
 }
 
 /** Install scripts are always off, so that the result does not depend on the user's npm settings. */
-export function ensureNpmPackages(folder) {
+export async function ensureNpmPackages(folder) {
   if (matchesLockfile(folder)) return;
   console.error(`Installing the packages of ${relative(ROOT, join(folder, "package.json"))}`);
   const flags = ["--ignore-scripts", "--include=dev", "--include=optional", "--no-audit", "--no-fund"];
-  run(["npm", "ci", ...flags, "--loglevel=error"], { cwd: folder });
+  await runAside(["npm", "ci", ...flags, "--loglevel=error"], { cwd: folder });
 }
 
 /** Returns Bun's path. Its package holds only a placeholder until its install script has run. */

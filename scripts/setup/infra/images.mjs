@@ -15,7 +15,7 @@ import { outputOf, run, versionOf } from "../../programs.mjs";
 import { bootstrapDebian, unpackPackages } from "./debian.mjs";
 import { addOfflineNode, cacheNpmPackages } from "./offline-node.mjs";
 
-const TOOLS = ["procps", "git", "curl", "ca-certificates"];
+const TOOLS = ["procps", "git", "curl", "ca-certificates", "python3", "python3-venv", "ripgrep"];
 
 function pinnedAgents() {
   const script = `import { HARNESSES, npmPackageOf } from "./src/harnesses/registry.ts";
@@ -23,10 +23,12 @@ function pinnedAgents() {
   return outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]).split("\n");
 }
 
-function fillBase(root, { packages, agents }, scratch) {
-  bootstrapDebian(root, packages);
+const ensureTools = () => ensureArchive("tools", { packages: TOOLS }, (root) => bootstrapDebian(root, TOOLS));
+
+async function fillBase(root, { agents }, scratch) {
+  await Promise.all([cacheNpmPackages(root, agents, scratch), ensureTools()]);
+  run(["tar", "--extract", "--numeric-owner", "--file", imageArchive("tools"), "--directory", root]);
   addOfflineNode(root);
-  cacheNpmPackages(root, agents, scratch);
 }
 
 function fillMusl(root, { packages }, scratch) {
@@ -41,7 +43,7 @@ function fillMusl(root, { packages }, scratch) {
 }
 
 /** Builds the archive, unless the one in the cache was made from the same `recipe`. */
-export function ensureArchive(name, recipe, fill) {
+export async function ensureArchive(name, recipe, fill) {
   const archive = imageArchive(name);
   const stamp = `${archive}.json`;
   if (existsSync(archive) && existsSync(stamp) && readFileSync(stamp, "utf8") === JSON.stringify(recipe)) return;
@@ -51,7 +53,7 @@ export function ensureArchive(name, recipe, fill) {
   const [root, scratch, unfinished] = ["root", "scratch", "image.tar"].map((entry) => join(folder, entry));
   try {
     for (const path of [root, scratch]) mkdirSync(path);
-    fill(root, recipe, scratch);
+    await fill(root, recipe, scratch);
     run(["tar", "--create", "--numeric-owner", "--exclude=./dev/*", "--file", unfinished, "--directory", root, "."]);
     renameSync(unfinished, archive);
     writeFileSync(stamp, JSON.stringify(recipe));
@@ -60,9 +62,10 @@ export function ensureArchive(name, recipe, fill) {
   }
 }
 
-export function ensureImages() {
-  ensureArchive("tools", { packages: TOOLS }, (root, { packages }) => bootstrapDebian(root, packages));
-  ensureArchive("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
-  const packages = [...TOOLS, "python3", "python3-venv", "ripgrep"];
-  ensureArchive("base", { packages, node: versionOf(join(TOOLCHAIN_BIN, "node")), agents: pinnedAgents() }, fillBase);
+export async function ensureImages() {
+  const node = versionOf(join(TOOLCHAIN_BIN, "node"));
+  // First, so that the agents are downloaded while the tools image, which it builds on, is made.
+  await ensureArchive("base", { packages: TOOLS, node, agents: pinnedAgents() }, fillBase);
+  await ensureTools();
+  await ensureArchive("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
 }

@@ -37,8 +37,8 @@ function fillImages(root, _recipe, scratch) {
   writeFileSync(join(root, "manifest.json"), JSON.stringify(manifest));
 }
 
-export function ensureKubernetes() {
+export async function ensureKubernetes() {
   ensureCondaPackages(KUBERNETES_BIN, PACKAGES);
   const tools = readFileSync(`${imageArchive("tools")}.json`, "utf8");
-  ensureArchive("cluster", { tools, claudeBytes: statSync(join(TOOLCHAIN_BIN, "claude")).size }, fillImages);
+  await ensureArchive("cluster", { tools, claudeBytes: statSync(join(TOOLCHAIN_BIN, "claude")).size }, fillImages);
 }

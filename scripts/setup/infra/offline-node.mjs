@@ -2,7 +2,7 @@
 import { cpSync, existsSync, realpathSync, symlinkSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
 import { TOOLCHAIN_BIN } from "../../paths.mjs";
-import { outputOf, run, withToolchain } from "../../programs.mjs";
+import { outputOf, runAside, withToolchain } from "../../programs.mjs";
 
 const PREFIX = "/opt/node";
 const NPM = `${PREFIX}/lib/node_modules/npm`;
@@ -33,5 +33,5 @@ export function addOfflineNode(root) {
 export function cacheNpmPackages(root, packages, scratch) {
   const folders = [`--prefix=${scratch}`, `--cache=${join(root, "root/.npm")}`];
   const flags = ["--global", "--ignore-scripts", "--no-audit", "--no-fund", "--loglevel=error", "--logs-max=0"];
-  run(["npm", "install", ...folders, ...flags, ...packages], { env: withToolchain() });
+  return runAside(["npm", "install", ...folders, ...flags, ...packages], { env: withToolchain() });
 }
