@@ -1,5 +1,5 @@
 // Finds the least of this machine that lets the user's agents and toolchains run, without the rest of their home.
-import { existsSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../../contract/local-engine.ts";
 import { isWithin, searchPath, toolLocations } from "../tool-variables.ts";
@@ -36,6 +36,7 @@ class Survey {
   readonly mounts = new Set<string>();
   readonly links = new Map<string, string>();
   private readonly homes: string[];
+  private readonly notLinks = new Set<string>();
 
   constructor(
     home: string | undefined,
@@ -51,7 +52,7 @@ class Survey {
     let real = "/";
     for (let hops = 0; pending.length > 0; ) {
       const next = join(real, pending.shift() as string);
-      const target = attempt(() => readlinkSync(next));
+      const target = this.targetOf(next);
       if (target === undefined) {
         real = next;
         continue;
@@ -88,6 +89,14 @@ class Survey {
       if (whole && !item.isSymbolicLink()) continue;
       this.showProgram(join(folder, item.name));
     }
+  }
+
+  /** Most paths share their folders, and every sandbox's start waits for these calls. */
+  private targetOf(path: string): string | undefined {
+    if (this.notLinks.has(path)) return undefined;
+    const target = attempt(() => (lstatSync(path).isSymbolicLink() ? readlinkSync(path) : undefined));
+    if (target === undefined) this.notLinks.add(path);
+    return target;
   }
 
   private showProgram(path: string): void {
