@@ -46,6 +46,10 @@ export function isolationContract(name: string, makeWorld: WorldMaker) {
       expect(await current().exec(box, writable)).toBe("");
     });
 
+    test("the guest's own Bun settings do not reach commands, as some agents are Bun programs", async () => {
+      expect(await current().exec(box, "env")).not.toContain("BUN_JSC");
+    });
+
     test("cannot see the user's home, the source, other sandboxes or the engine's socket", async () => {
       const world = current();
       world.write(".ssh", { id_ed25519: "private" });

@@ -76,6 +76,8 @@ export const localDriver: Driver = {
     const flags = [
       ...ISOLATION_FLAGS,
       ...["--hostname", "sandbox", "--clearenv", "--setenv", "PATH", env.PATH as string],
+      // The guest mostly relays bytes, and is 1.5 MB smaller without the JIT. What it starts does not inherit this.
+      ...["--setenv", "BUN_JSC_useJIT", "0"],
       ...["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"],
       ...["/dev/shm", "/tmp", "/var/tmp"].flatMap((path) => [
         ...parentFlags([path]),
