@@ -59,7 +59,7 @@ export const batch: Group = async function* (bench) {
     `${n}\n`.repeat(4096).slice(0, 4096),
   ]);
   const repository = await world.repo(Object.fromEntries(files));
-  await world.sh("git gc --quiet --force", repository);
+  await world.sh("git gc --quiet", repository);
   const worktree = join(world.home, "worktree");
   const [theirs, create] = await interleave(7, [
     {

@@ -160,7 +160,7 @@ export function createWorld({
     async repo(files: Record<string, string> = { "README.md": "hello\n" }) {
       const path = write(`repo-${++repositories}`, files);
       await sh("git init -q -b main; git config user.name User; git config user.email user@example.com", path);
-      await sh("git add -A; git commit -qm Start", path);
+      await sh("git add -A; git -c gc.auto=0 commit -qm Start", path);
       return path;
     },
 
