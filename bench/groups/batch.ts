@@ -49,10 +49,13 @@ async function timeFurtherSandboxes({ world }: Bench, repository: string): Promi
 export const batch: Group = async function* (bench) {
   const { world, run, tangle } = bench;
   standIn(world, 'echo "$prompt" > work.txt; answer Done');
-  const small = await measureBatch(bench, 200);
+  // A machine's speed drifts over minutes, so the small batch runs on both sides of the large one.
+  const before = await measureBatch(bench, 200);
   const large = await measureBatch(bench, 2000);
-  yield growth("2,000 executions, time", "s", small.seconds, large.seconds, 11);
-  yield growth("2,000 executions, engine's peak memory", "MB", small.megabytes, large.megabytes, 1.5);
+  const after = await measureBatch(bench, 200);
+  const small = (figure: keyof typeof large) => (before[figure] + after[figure]) / 2;
+  yield growth("2,000 executions, time", "s", small("seconds"), large.seconds, 11);
+  yield growth("2,000 executions, engine's peak memory", "MB", small("megabytes"), large.megabytes, 1.5);
 
   const files = Array.from({ length: LARGE_FILES }, (_, n) => [
     `${n % 100}/${n}.txt`,
