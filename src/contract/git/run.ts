@@ -28,6 +28,13 @@ export class GitError extends TangleError {
   }
 }
 
+/** Not a `GitError`, which callers may take for an answer. */
+const killed = (command: string): TangleError =>
+  new TangleError("RUNTIME_UNAVAILABLE", `git ${command} was killed`, {
+    cause: "the machine or the sandbox may have run out of memory",
+    nextStep: "Run the command again.",
+  });
+
 const SETTINGS = [
   "core.hooksPath=/dev/null",
   "core.fsmonitor=",
@@ -128,6 +135,7 @@ export async function* gitOutput(git: Git, args: string[], input: GitInput = "")
     const exitCode = await child.exited;
     git.signal?.throwIfAborted();
     if (inputFailure) throw inputFailure;
+    if (child.signalCode === "SIGKILL" || child.signalCode === "SIGTERM") throw killed(args[0] ?? "");
     if (exitCode !== 0) throw new GitError(args[0] ?? "", exitCode, await stderr);
   } finally {
     git.signal?.removeEventListener("abort", stop);
