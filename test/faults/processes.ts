@@ -36,7 +36,10 @@ export function familyOf(world: World) {
   const childrenOf = ({ pid }: { pid: number }) => byParent.get(pid) ?? [];
   const below = (parent: { pid: number }): typeof all => childrenOf(parent).flatMap((one) => [one, ...below(one)]);
   const descendants = engines.flatMap(below);
-  const guests = descendants.filter(({ command }) => command.startsWith("/run/tangle/tangle internal guest"));
+  const namedGuests = descendants.filter(({ command }) => command.startsWith("/run/tangle/tangle internal guest"));
+  // A guest's child has the guest's command line until it has become the agent, or git.
+  const forks = new Set(namedGuests.flatMap(childrenOf));
+  const guests = namedGuests.filter((one) => !forks.has(one));
   const agents = guests.flatMap(childrenOf).filter(({ command }) => AGENT.test(command));
   const ids = (processes: typeof all) => processes.map(({ pid }) => pid);
   return { engine: ids(engines), guest: ids(guests), agent: ids(agents), descendants: ids(descendants) };

@@ -73,8 +73,9 @@ function prompt(scene: Scene): Work {
       ...cap.flags(),
     ],
     async review(ended) {
-      [box] = await sandboxIds(world);
+      // A sandbox whose client died while it was being made is listed until it has been removed.
       await turnsEnded(world);
+      [box] = await sandboxIds(world);
       assertKept(witness, box ? await stampsShown(world, "sandbox", "diff", box) : []);
       cap.check();
       cap.renew();
