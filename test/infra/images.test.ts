@@ -21,19 +21,16 @@ const AS_DARWIN: Bun.BunPlugin = {
 };
 const MACH_O_MAGIC = 0xfeedfacf;
 const BUILD_TIMEOUT_MS = 900_000;
-/** Leaves out the agents' native programs, a gigabyte that slows a build by minutes. pi needs none. */
-const ONLY_JAVASCRIPT = "npm_config_cpu=none npm_config_ignore_scripts=true";
 
 describe.each([
-  ["Docker", startDockerd, REAL_AGENTS, ""],
-  ["Podman", startPodman, ["pi"], ONLY_JAVASCRIPT],
-])("the default image on %s", (_, start, harnesses, variables) => {
+  ["Docker", startDockerd, REAL_AGENTS],
+  ["Podman", startPodman, REAL_AGENTS.slice(0, 1)],
+])("the default image on %s", (_, start, harnesses) => {
   let daemon: Daemon;
   let world: World;
   beforeAll(async () => {
     daemon = await start();
-    const base = await daemon.importImage("base", variables);
-    world = createWorld({ env: { DOCKER_HOST: daemon.host, TANGLE_BASE_IMAGE: base } });
+    world = createWorld({ env: { DOCKER_HOST: daemon.host, TANGLE_BASE_IMAGE: await daemon.importImage("base") } });
   }, BUILD_TIMEOUT_MS);
   afterAll(async () => {
     await world[Symbol.asyncDispose]();

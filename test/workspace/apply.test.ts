@@ -205,5 +205,5 @@ test("any edits come back as the same tree", async () => {
     const differing = git(source, "diff", "-z", "--name-only", "--no-renames", "HEAD", "work").split("\0");
     expect(files.filter((file) => differing.includes(file))).toEqual([]);
   });
-  await fc.assert(roundTrip, { seed: 1, numRuns: 8 });
+  await fc.assert(roundTrip, { seed: 1, numRuns: 12 });
 }, 120_000);

@@ -50,15 +50,11 @@ async function startDaemon({ folder, runFolder, socket, command, env, backend }:
     service = await start();
   }
 
-  async function importImage(name: ImageName, variables = "") {
+  async function importImage(name: ImageName) {
     const tag = `localhost/tangle-test-${name}:latest`;
     const exists = async () => (await api(`/images/${tag}/json`)).ok;
     if (await exists()) return tag;
-    const query = new URLSearchParams({
-      fromSrc: "-",
-      repo: tag,
-      changes: `ENV PATH=${IMAGE_PATH} ${variables}`.trim(),
-    });
+    const query = new URLSearchParams({ fromSrc: "-", repo: tag, changes: `ENV PATH=${IMAGE_PATH}` });
     const response = await api(`/images/create?${query}`, { method: "POST", body: Bun.file(imageArchive(name)) });
     const progress = await response.text();
     if (!(await exists())) throw new Error(`Could not import ${name}: ${progress}`);
