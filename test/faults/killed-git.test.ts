@@ -6,10 +6,10 @@ import { createWorld } from "../support/world.ts";
 function worldWhereGitDies(command: string) {
   const world = createWorld();
   const git = `#!/bin/sh
-case " $* " in *" ${command} "*) rm /home/agent/finished 2> /dev/null && kill -9 $$ ;; esac
+case " $* " in *" ${command} "*) rm .git/finished 2> /dev/null && kill -9 $$ ;; esac
 exec ${Bun.which("git")} "$@"`;
   world.write("bin", { git });
-  standIn(world, `${CALL_MODEL}\necho new > work.txt; touch ~/finished; answer Done`);
+  standIn(world, `${CALL_MODEL}\necho new > work.txt; touch .git/finished; answer Done`);
   return world;
 }
 
