@@ -66,6 +66,7 @@ export async function ensureImages() {
   const node = versionOf(join(TOOLCHAIN_BIN, "node"));
   // First, so that the agents are downloaded while the tools image, which it builds on, is made.
   await ensureArchive("base", { packages: TOOLS, node, agents: pinnedAgents() }, fillBase);
+  // A base that was already in the cache has not made it.
   await ensureTools();
   await ensureArchive("musl", { packages: ["musl", "busybox-static"] }, fillMusl);
 }
