@@ -4,7 +4,7 @@ import { TangleError } from "../../contract/errors.ts";
 import type { CreateRun, LaneState, StoredRun } from "../../contract/graph/run-api.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { Context, Engine } from "../engine.ts";
-import { isLeased, refuseIfLeased } from "../runs/journals.ts";
+import { isLeased, whenReleased } from "../runs/journals.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { newId, type SandboxRecord } from "../store/store.ts";
@@ -77,7 +77,7 @@ export async function removeLane(context: Context, sandbox: SandboxRecord): Prom
 
 export async function deleteRun(context: Context, { id, family }: GraphRunRecord): Promise<void> {
   const { store, ledger, home } = context;
-  refuseIfLeased(store, id);
+  await whenReleased(store, id, () => {});
   for (const sandbox of store.sandboxes.where("runId", id)) await removeLane(context, sandbox);
   const isLast = store.graphRuns.where("family", family).length === 1;
   store.transaction(() => {

@@ -24,10 +24,10 @@ import { packFor, receiveChanges } from "../workspace/changes.ts";
 import { eventStream, type Routes, readBody } from "./http.ts";
 
 export const runRoutes = new Hono<Routes>()
-  .post("/v1/journals/:id/lease", (call) => {
+  .post("/v1/journals/:id/lease", async (call) => {
     const { context } = call.var;
-    const data = takeLease(context, call.req.param("id"));
     const released = once(context.signal, "abort");
+    const data = await takeLease(context, call.req.param("id"));
     return eventStream<LeaseEvent>(call, async (emit) => {
       await emit({ event: "lease", data });
       await released;

@@ -1,9 +1,11 @@
 // Append-only journals of runs that a client drives. Only the holder of a journal's lease may add to it.
-import { EventEmitter } from "node:events";
+import { EventEmitter, once } from "node:events";
 import { TangleError } from "../../contract/errors.ts";
 import type { LeaseEvent } from "../../contract/supervisor-api.ts";
 import type { Context } from "../engine.ts";
 import type { Store } from "../store/store.ts";
+
+const RELEASE_GRACE_MS = 200;
 
 /** The entries that were added together. */
 export interface EntryRecord {
@@ -42,17 +44,22 @@ export const announce = (store: Store, journalId: string, entries: unknown[] = [
 export const newsOf = ({ store, signal }: Context, journalId: string): AsyncIterableIterator<unknown[][]> =>
   EventEmitter.on(holdingsOf(store).news, `journal ${journalId}`, { signal });
 
-export function refuseIfLeased(store: Store, journalId: string): void {
-  if (isLeased(store, journalId)) {
-    throw new TangleError("IN_PROGRESS", `Run ${journalId} is going on in another process`, {
-      nextStep: "Wait for it to end, or stop it there with Ctrl-C.",
-    });
-  }
+/** Runs `act` while nobody holds the lease. A holder's next request can arrive before its closed connection is seen. */
+export async function whenReleased<T>(store: Store, journalId: string, act: () => T): Promise<T> {
+  const signal = AbortSignal.timeout(RELEASE_GRACE_MS);
+  while (isLeased(store, journalId) && !signal.aborted)
+    await once(holdingsOf(store).news, `journal ${journalId}`, { signal }).catch(() => {});
+  if (!isLeased(store, journalId)) return act();
+  throw new TangleError("IN_PROGRESS", `Run ${journalId} is going on in another process`, {
+    nextStep: "Wait for it to end, or stop it there with Ctrl-C.",
+  });
 }
 
-export function takeLease({ store, signal }: Context, journalId: string): LeaseEvent["data"] {
+export const takeLease = (context: Context, journalId: string): Promise<LeaseEvent["data"]> =>
+  whenReleased(context.store, journalId, () => hold(context, journalId));
+
+function hold({ store, signal }: Context, journalId: string): LeaseEvent["data"] {
   signal.throwIfAborted();
-  refuseIfLeased(store, journalId);
   const { leases } = holdingsOf(store);
   const lease = crypto.randomUUID();
   leases.set(journalId, lease);
