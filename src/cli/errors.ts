@@ -26,6 +26,7 @@ const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
   ["INVALID_TEXT_PART", EXIT.badData],
   ["LIMIT_EXCEEDED", EXIT.badData],
   ["STATE_TOO_NEW", EXIT.badData],
+  ["STATE_DAMAGED", EXIT.badData],
   ["SOURCE_INVALID", EXIT.badData],
   ["HARNESS_UNAVAILABLE", EXIT.unavailable],
   ["RUNTIME_UNAVAILABLE", EXIT.unavailable],

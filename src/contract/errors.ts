@@ -29,12 +29,19 @@ const STATUS_BY_CODE = {
   /** The local engine is of another build and has stepped down; the client starts a new one. */
   ENGINE_REPLACED: 409,
   STATE_TOO_NEW: 409,
+  /** The database is missing, empty or damaged, and the home holds work that it described. */
+  STATE_DAMAGED: 409,
   DISK_FULL: 507,
+  /** One sandbox passed its own limit. The machine is fine. */
+  MEMORY_LIMIT: 422,
+  DISK_LIMIT: 422,
   RUNTIME_UNAVAILABLE: 400,
   SANDBOX_LOST: 503,
   SETUP_FAILED: 422,
   SOURCE_INVALID: 400,
   APPLY_CONFLICT: 409,
+  /** Now is not the moment, or this is not the place. `--force` applies anyway. */
+  APPLY_REFUSED: 409,
   UNSAFE_CHANGE: 422,
 
   HARNESS_UNAVAILABLE: 400,
