@@ -34,6 +34,7 @@ export type Backend = v.InferOutput<typeof Backend>;
 export const Resources = v.strictObject({
   cpuCores: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(1024))),
   memoryMB: v.optional(wholeNumber(64, 2 ** 24)),
+  diskGB: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(2 ** 20))),
   maxProcesses: v.optional(wholeNumber(32, 2 ** 22)),
   accelerator: v.optional(
     v.strictObject({
@@ -100,6 +101,7 @@ export interface Sandbox {
   environment?: string;
   backend?: Backend;
   secretNames?: string[];
+  /** Those that were asked for, and the defaults in force for the rest. */
   resources?: Resources;
   network?: NetworkRule;
   source?: { path?: string; gitUrl?: string; gitRef?: string };
