@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { MODEL_APIS } from "./names.ts";
+import { ALLOWED_HOST, MODEL_APIS } from "./names.ts";
 import { Text } from "./sandbox.ts";
 
 const PerMillionTokens = v.pipe(v.number(), v.minValue(0));
@@ -61,6 +61,11 @@ export const Config = v.looseObject({
   providers: v.optional(v.record(v.string(), ProviderConfig), {}),
   /** Dollars per million tokens, by `model` or `provider/model`. */
   prices: v.optional(v.record(v.string(), Price), {}),
+  /** More package registries for set-up, each as `--allow-host` takes it. */
+  registries: v.optional(
+    v.array(v.pipe(v.string(), v.regex(ALLOWED_HOST.pattern, `must be ${ALLOWED_HOST.expected}`))),
+    [],
+  ),
   kubernetes: v.optional(KubernetesConfig, {}),
   /** Dollars an hour, for the cost of a fleet's machines. */
   computeRates: v.optional(

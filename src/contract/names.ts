@@ -13,6 +13,11 @@ export const SANDBOX_NAME = {
 
 export const SESSION_ID = { pattern: /^[\w.-]{1,128}$/, expected: "1 to 128 letters, digits or ._-" };
 
+export const ALLOWED_HOST = {
+  pattern: /^(\[[\da-f:.]+\]|[\w*.-]+)(:\d{1,5})?$/i,
+  expected: "a host or host:port, with no scheme or path",
+};
+
 export const NETWORK_MODES = ["public", "none"] as const;
 
 /** Anthropic Messages, OpenAI Chat Completions and OpenAI Responses. */

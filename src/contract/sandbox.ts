@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { EgressPolicy } from "./egress-policy.ts";
 import type { WireError } from "./errors.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId, SANDBOX_NAME } from "./names.ts";
@@ -75,6 +76,7 @@ export const CreateSandbox = v.object({
   include: v.optional(v.array(Text)),
   setup: v.optional(Text),
   network: v.optional(NetworkRule),
+  egressPolicy: v.optional(EgressPolicy),
   env: v.optional(Env),
   /** The secrets that its prompts may use. Their values come with each prompt. */
   secretNames: v.optional(v.array(Text)),
@@ -94,6 +96,8 @@ export interface Sandbox {
   status: SandboxStatus;
   metadata: Record<string, unknown>;
   error?: string;
+  /** The one that it was made with. */
+  egressPolicy?: EgressPolicy;
   createdAt: string;
   /** When a running sandbox will be stopped, unless work is going on in it. */
   expiresAt?: string;

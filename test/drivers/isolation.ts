@@ -113,11 +113,13 @@ export function isolationContract(name: string, makeWorld: WorldMaker) {
       expect(await fetchFrom(listed, OTHER_PUBLIC)).toContain("--allow-host list");
     });
 
-    test("--network none leaves nothing, though set-up has the network", async () => {
-      const setup = `curl -s ${url(PUBLIC)} > fetched`;
+    test("--network none leaves nothing, even to set-up", async () => {
+      const before = hits.length;
+      const setup = `curl -s ${url(PUBLIC)} > fetched; curl -sm 5 --noproxy '*' ${url(PUBLIC)}; true`;
       const closed = await current().create("--network", "none", "--from", await current().repo(), "--setup", setup);
-      expect(await current().exec(closed, "cat fetched")).toBe("reached");
+      expect(await current().exec(closed, "cat fetched")).toContain("--network none");
       expect(await fetchFrom(closed, PUBLIC)).toContain("--network none");
+      expect(hits).toHaveLength(before);
     });
 
     test("a process limit holds", async () => {

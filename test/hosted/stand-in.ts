@@ -10,7 +10,16 @@ const backend = { ...optional("type", "profile", "server"), model: v.optional(on
 const accelerator = v.optional(only({ kind: v.string(), ...optional("count", "vramGb") }));
 
 const Create = only({
-  ...optional("name", "environment", "git", "env", "metadata", "maxLifetimeSeconds", "idleTimeoutSeconds"),
+  ...optional(
+    "name",
+    "environment",
+    "git",
+    "env",
+    "egressPolicy",
+    "metadata",
+    "maxLifetimeSeconds",
+    "idleTimeoutSeconds",
+  ),
   runtime: v.optional(v.picklist(["docker", "firecracker"])),
   resources: v.optional(only({ ...optional("cpuCores", "memoryMB", "diskGB"), accelerator })),
   backend: v.optional(only(backend)),

@@ -104,6 +104,18 @@ test("a private host that the operator allows can be cloned and named, on that p
   expect(await get(`http://localhost:${new URL(server.model.url).port}/`)).toContain("this server does not allow it");
 });
 
+test("an egressPolicy opens no private range that the operator did not", async () => {
+  const policyFor = (domain: string) => ({
+    mode: "strict",
+    allowDomains: [{ domain, allowPrivateIps: ["10.0.0.0/8", "127.0.0.0/8", "::1/128"] }],
+  });
+  expect((await call("POST /v1/sandboxes", { egressPolicy: policyFor("10.99.0.30") })).status).toBe(403);
+  const { id } = JSON.parse((await call("POST /v1/sandboxes", { egressPolicy: policyFor("localhost") })).text);
+  const get = (port: unknown) => alice.exec(id, `curl -s --noproxy '' http://localhost:${port}/repo.git/HEAD`);
+  expect(await get(allowed.port)).toContain("refs/heads/main");
+  expect(await get(new URL(server.model.url).port)).toContain("this server does not allow it");
+});
+
 test("the Hub takes a public or allowed URL, and no command or private address", async () => {
   const marker = join(server.world.home, "ran");
   for (const how of [

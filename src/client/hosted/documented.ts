@@ -33,7 +33,16 @@ const BACKEND: Shape = { ...anyOf("type", "profile", "server"), model: anyOf("pr
 
 const CREATE: Route = {
   body: {
-    ...anyOf("name", "environment", "git", "env", "metadata", "maxLifetimeSeconds", "idleTimeoutSeconds"),
+    ...anyOf(
+      "name",
+      "environment",
+      "git",
+      "env",
+      "egressPolicy",
+      "metadata",
+      "maxLifetimeSeconds",
+      "idleTimeoutSeconds",
+    ),
     runtime(runtime: string) {
       if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
     },

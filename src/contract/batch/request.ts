@@ -54,7 +54,7 @@ const withUniqueIds = <Item extends v.GenericSchema<unknown, { id: string }>>(it
     }),
   );
 
-const { git, source, include, setup, runtime, environment, network, resources } = CreateSandbox.entries;
+const { git, source, include, setup, runtime, environment, network, egressPolicy, resources } = CreateSandbox.entries;
 
 /**
  * POST /v1/sandboxes/batch/run. Fields from `source` on are ours. With an `Idempotency-Key` the run outlives its
@@ -72,7 +72,7 @@ export const BatchRequest = v.pipe(
       v.strictObject({ idleTimeoutMs: v.optional(TimeoutMs), coldTimeoutMs: v.optional(TimeoutMs) }),
     ),
     git,
-    ...{ source, include, setup, runtime, environment, network, resources },
+    ...{ source, include, setup, runtime, environment, network, egressPolicy, resources },
     /** Without a `command`, the terms for tasks that have their own. */
     verify: v.optional(v.partial(VerifyRequest, ["command"])),
     /** For the whole batch, reruns included. */

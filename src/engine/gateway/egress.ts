@@ -111,10 +111,10 @@ export async function serveProxy(
   stream: Stream,
   rule: EgressRule,
   caller: CallerEnv,
-  onUnreachable: () => void,
+  onUnreachable: (refusedHost?: string) => void,
 ): Promise<void> {
-  const unreachable = (status: string, reason: string): Promise<void> => {
-    onUnreachable();
+  const unreachable = (status: string, reason: string, refusedHost?: string): Promise<void> => {
+    onUnreachable(refusedHost);
     return reply(stream, status, reason);
   };
   const incoming = stream.bytes();
@@ -124,7 +124,7 @@ export async function serveProxy(
   const tunnel = request.method === "CONNECT";
   const proxy = proxyFor(url, caller);
   const verdict = await judge(url, rule, Boolean(proxy));
-  if ("denied" in verdict) return unreachable("403 Forbidden", verdict.denied);
+  if ("denied" in verdict) return unreachable("403 Forbidden", verdict.denied, url.host);
   if (proxy && !/^https?:$/.test(proxy.protocol)) {
     return unreachable("502 Bad Gateway", "only http and https proxies are supported");
   }

@@ -2,9 +2,12 @@ import * as v from "valibot";
 import type { Stream } from "../../contract/channel/stream.ts";
 import type { EngineRequest } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
+import { ALLOWED_HOST } from "../../contract/names.ts";
 import { ModelPass, type PassTerms } from "./model-pass.ts";
 import { refuse } from "./model-request.ts";
 import type { EgressRule } from "./network-policy.ts";
+
+const MAX_NAMED_HOSTS = 8;
 
 const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
   v.object({ op: v.literal("proxy") }),
@@ -19,6 +22,8 @@ export type Service = (call: HttpCall, stream: Stream) => Promise<void>;
 export class Gateway {
   /** The proxy has refused a host, or failed to reach one. */
   sawUnreachableHost = false;
+  /** The first few that it refused. */
+  readonly refusedHosts: string[] = [];
   private readonly passes = new Map<string, ModelPass>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
@@ -72,12 +77,19 @@ export class Gateway {
     return { ...rule, allowHosts: [...rule.allowHosts, ...vendorHosts], alsoPublic };
   }
 
+  private noteUnreachable(refusedHost?: string): void {
+    this.sawUnreachableHost = true;
+    // The name comes from the sandbox, and is shown in a command to copy.
+    if (!refusedHost || !ALLOWED_HOST.pattern.test(refusedHost) || this.refusedHosts.includes(refusedHost)) return;
+    if (this.refusedHosts.length < MAX_NAMED_HOSTS) this.refusedHosts.push(refusedHost);
+  }
+
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
     if (request.op === "proxy") {
-      return (await import("./egress.ts")).serveProxy(stream, this.currentRule(), this.caller, () => {
-        this.sawUnreachableHost = true;
-      });
+      return (await import("./egress.ts")).serveProxy(stream, this.currentRule(), this.caller, (host) =>
+        this.noteUnreachable(host),
+      );
     }
     const { authorization, "x-api-key": key } = request.headers;
     const service = this.services.get(authorization ?? "");

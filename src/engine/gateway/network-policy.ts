@@ -2,8 +2,10 @@ import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
+import { type EgressPolicy, hostsOf } from "../../contract/egress-policy.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { NetworkRule } from "../../contract/sandbox.ts";
+import { PACKAGE_REGISTRIES } from "./registries.ts";
 import { bareHost, portOf } from "./user-proxy.ts";
 
 /** Set aside for examples and routed nowhere, so there is nothing in them to protect. */
@@ -11,7 +13,11 @@ const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map(
 const INTERNAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa)$/;
 
 export interface EgressRule extends NetworkRule {
-  /** Set-up reaches the public internet as well as the listed hosts. */
+  /** The policy that the mode and the hosts were made from. */
+  policy?: EgressPolicy;
+  /** Only for set-up, which reaches these, the user's own registries, and the public ones. */
+  registries?: string[];
+  /** The public internet is reachable as well as the listed hosts. */
   alsoPublic?: boolean;
   /** On a server, a listed host may be private only if its operator named it here too. */
   privateHosts?: string[];
@@ -47,6 +53,8 @@ function isThisMachine(text: string): boolean {
   return Object.values(networkInterfaces()).some((all) => all?.some((own) => own.address === address));
 }
 
+const isInternal = (address: string): boolean => !isPublicAddress(address) || isThisMachine(address);
+
 function patternsFor(url: URL, hosts: string[]): HostPattern[] {
   const host = bareHost(url);
   return hosts
@@ -57,25 +65,47 @@ function patternsFor(url: URL, hosts: string[]): HostPattern[] {
 
 const isExact = ({ subdomains }: HostPattern): boolean => !subdomains;
 
+/** A policy lets a domain lead only to the private ranges that it lists. `--allow-host` lets any exact name be private. */
+function mayBePrivate(url: URL, addresses: string[], { allowHosts, policy, registries = [] }: EgressRule): boolean {
+  if (patternsFor(url, policy ? registries : [...allowHosts, ...registries]).some(isExact)) return true;
+  const entries = policy ? hostsOf(policy).filter(({ host }) => patternsFor(url, [host]).length > 0) : [];
+  const ranges = entries.flatMap(({ privateRanges }) => privateRanges.map((range) => ipaddr.parseCIDR(range)));
+  const isInRange = (text: string): boolean => {
+    const address = ipaddr.process(text);
+    return ranges.some((range) => range[0].kind() === address.kind() && address.match(range));
+  };
+  return ranges.length > 0 && addresses.filter(isInternal).every(isInRange);
+}
+
+/** Why the rule's limit keeps this host out, if it does. */
+function outsideLimit(url: URL, { mode, allowHosts, alsoPublic, policy, registries }: EgressRule): string | undefined {
+  if (alsoPublic || (mode === "public" && allowHosts.length === 0)) return undefined;
+  const listed = registries ? [...allowHosts, ...registries, ...PACKAGE_REGISTRIES] : allowHosts;
+  if (patternsFor(url, listed).length > 0) return undefined;
+  const host = `${bareHost(url)}:${portOf(url)}`;
+  if (policy) return `this sandbox's egressPolicy does not allow ${host}`;
+  return mode === "none"
+    ? "this sandbox was made with --network none"
+    : `${host} is not in this sandbox's --allow-host list`;
+}
+
 /** Either why not, or the checked addresses to connect to, so that a second look-up cannot lead elsewhere. */
 export type Verdict = { denied: string } | { addresses: string[] };
 
 export async function judge(url: URL, rule: EgressRule, viaProxy: boolean): Promise<Verdict> {
-  if (rule.mode === "none") return { denied: "this sandbox was made with --network none" };
+  // Before the look-up, as a name can itself carry data out.
+  const denied = outsideLimit(url, rule);
+  if (denied) return { denied };
   const host = bareHost(url);
-  const matches = patternsFor(url, rule.allowHosts);
-  if (rule.allowHosts.length > 0 && matches.length === 0 && !rule.alsoPublic) {
-    return { denied: `${host}:${portOf(url)} is not in this sandbox's --allow-host list` };
-  }
   const found = isIP(host) ? [{ address: host }] : await lookup(host, { all: true }).catch(() => []);
   const addresses = found.map(({ address }) => address);
   // Behind a proxy, public names often resolve only there.
   const unresolvedInternal = viaProxy && addresses.length === 0 && INTERNAL_NAME.test(host);
-  const internal = unresolvedInternal || addresses.some((one) => !isPublicAddress(one) || isThisMachine(one));
-  if (internal && rule.privateHosts && !patternsFor(url, rule.privateHosts).some(isExact)) {
+  if (!unresolvedInternal && !addresses.some(isInternal)) return { addresses };
+  if (rule.privateHosts && !patternsFor(url, [...rule.privateHosts, ...(rule.registries ?? [])]).some(isExact)) {
     return { denied: `${host} is not a public address, and this server does not allow it` };
   }
-  if (internal && !matches.some(isExact))
-    return { denied: `${host} is not a public address; name it with --allow-host to reach it` };
-  return { addresses };
+  if (mayBePrivate(url, addresses, rule)) return { addresses };
+  const remedy = rule.policy ? "give its range in allowPrivateIps" : "name it with --allow-host";
+  return { denied: `${host} is not a public address; ${remedy} to reach it` };
 }

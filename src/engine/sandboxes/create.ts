@@ -1,7 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
-import type { CreateSandbox, NetworkRule } from "../../contract/sandbox.ts";
+import type { CreateSandbox } from "../../contract/sandbox.ts";
 import { shellQuote } from "../../contract/shell.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { Progress } from "../drivers/driver.ts";
@@ -15,6 +15,7 @@ import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { sourceWarnings } from "../workspace/source-warnings.ts";
 import { uploadedSnapshot } from "../workspace/uploads.ts";
 import type { Box } from "./box.ts";
+import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
 
 export const scratchFolder = (home: string): string => join(home, "tmp");
@@ -50,18 +51,12 @@ async function snapshotOf(
   }
 }
 
-async function checkNetwork({ mode, allowHosts }: NetworkRule): Promise<void> {
-  if (allowHosts.length === 0) return;
-  if (mode === "none") throw new TangleError("USAGE", "--allow-host cannot be used with --network none");
-  allowHosts.forEach((await import("../gateway/network-policy.ts")).parseAllowHost);
-}
-
 /** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */
 export async function drawBlueprint(context: Context, request: CreateSandbox, progress: Progress): Promise<Blueprint> {
-  const { environment, resources = {}, network = { mode: "public", allowHosts: [] }, env = {}, setup } = request;
+  const { environment, resources = {}, env = {}, setup } = request;
+  const network = await networkOf(request);
   if (context.remote) await (await import("../server/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
-  await checkNetwork(network);
   const wishes = { environment, resources, network };
   driver.accept(wishes);
   await driver.check(context.caller, context.home);
@@ -70,7 +65,11 @@ export async function drawBlueprint(context: Context, request: CreateSandbox, pr
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
   const plan = { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
   const dependencies = await prepareDependencies(context, plan, progress);
-  return { ...plan, dependencies, warnings: [...(await sourceWarnings(snapshot)), ...setupWarnings(dependencies)] };
+  return {
+    ...plan,
+    dependencies,
+    warnings: [...(await sourceWarnings(snapshot)), ...setupWarnings(dependencies, network)],
+  };
 }
 
 /** Said now, not after an agent has been paid for work that cannot come back. */

@@ -17,7 +17,8 @@ export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord 
 /** The record as the API shows it, which leaves out `env`. */
 export function describeSandbox({ store, pool }: Engine, record: SandboxRecord): Sandbox {
   const { id, name, createdAt, backend, source, metadata = {}, warnings = [], blueprint } = record;
-  const { runtime, environment, resources, network } = blueprint;
+  const { runtime, environment, resources } = blueprint;
+  const { policy: egressPolicy, ...network } = blueprint.network;
   const expiry = pool.expiry(id);
   const last = store.executions.where("sandboxId", id).findLast(({ terminal }) => !terminal);
   return {
@@ -28,7 +29,7 @@ export function describeSandbox({ store, pool }: Engine, record: SandboxRecord):
     secretNames: record.secretNames,
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,
-    ...{ runtime, environment, backend, resources, network, source },
+    ...{ runtime, environment, backend, resources, network, egressPolicy, source },
     warnings: [...warnings, ...(blueprint.warnings ?? [])],
     lastExecution: last && {
       executionId: last.id,

@@ -1,11 +1,10 @@
 // Set-up in a check's sandbox, when the agent's work has made its first result stale.
-import { TangleError } from "../../contract/errors.ts";
-import type { NetworkRule } from "../../contract/sandbox.ts";
 import { namePaths } from "../../contract/tree/paths.ts";
 import type { Blueprint } from "../store/store.ts";
 import { changedManifests, describeDependencies } from "../workspace/manifests.ts";
 import type { ProtectedResult } from "../workspace/protect.ts";
 import type { Box } from "./box.ts";
+import { howToAllow, limitOf } from "./network.ts";
 import type { Script } from "./script.ts";
 import { runSetup, setupFailure } from "./setup.ts";
 
@@ -37,17 +36,11 @@ export async function planRerun(
   };
 }
 
-/** The flag that limits the network, if one does. */
-function networkFlag({ mode, allowHosts }: NetworkRule): string | undefined {
-  if (mode === "none") return "--network none";
-  return allowHosts.length > 0 ? `--allow-host ${allowHosts.join(", ")}` : undefined;
-}
-
 export function rerunWarnings({ dependencies, network }: Blueprint): string[] {
-  const flag = networkFlag(network);
-  if (!dependencies.built || !flag) return [];
+  const limit = limitOf(network);
+  if (!dependencies.built || !limit) return [];
   return [
-    `Set-up builds ${namePaths(dependencies.built.paths)}, so it runs again for the check, under ${flag}. If it needs more than that, move the build from --setup to --verify.`,
+    `Set-up builds ${namePaths(dependencies.built.paths)}, so it runs again for the check, under ${limit}. If it needs more than that, move the build from --setup to --verify.`,
   ];
 }
 
@@ -69,11 +62,12 @@ export async function rerunSetup(
   // The source's own dependencies may have stood in for the default command until now.
   if (exitCode === COMMAND_NOT_FOUND && !setup) throw setupFailure(script, message);
   if (!box.gateway.sawUnreachableHost && !OUTAGE.test(script.output)) return { exitCode, message };
-  const flag = networkFlag(network);
-  throw new TangleError("SETUP_FAILED", message, {
-    cause: script.lastLines,
-    nextStep: flag
-      ? `It has only the agent's network (${flag}). Make the sandbox with an --allow-host that names your registry.`
-      : "It could not reach a host. Try again when the network is back; a private host needs --allow-host.",
-  });
+  const { refusedHosts } = box.gateway;
+  const limit = limitOf(network);
+  if (!limit) {
+    const advice = "It could not reach a host. Try again when the network is back; a private host needs --allow-host.";
+    throw setupFailure(script, message, advice);
+  }
+  const remedy = refusedHosts.length > 0 ? howToAllow(refusedHosts, network) : "Allow the host of your registry.";
+  throw setupFailure(script, message, `It has only the agent's network (${limit}). ${remedy}`);
 }

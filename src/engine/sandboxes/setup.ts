@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
+import { readConfig } from "../../contract/config-file.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { treeOf } from "../../contract/git/repository.ts";
 import { VENV_MARKER } from "../../contract/git/tool-output.ts";
@@ -13,6 +14,7 @@ import type { Progress } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
+import type { EgressRule } from "../gateway/network-policy.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, type Dependencies, newId } from "../store/store.ts";
 import { cacheKey } from "../workspace/cache.ts";
@@ -20,6 +22,7 @@ import { findBuilt } from "../workspace/dependencies.ts";
 import { describeDependencies } from "../workspace/manifests.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
 import type { Box } from "./box.ts";
+import { howToAllow, limitOf } from "./network.ts";
 import { Script } from "./script.ts";
 
 const SETUP_TIMEOUT_MINUTES = 30;
@@ -35,11 +38,20 @@ const Installed = v.object({
 
 export const setupsFolder = (home: string): string => join(home, "setups");
 
-export function setupFailure(script: Script, message: string): TangleError {
-  return new TangleError("SETUP_FAILED", message, {
-    cause: script.lastLines,
-    nextStep: "Give a command that works with --setup, or --setup true to install nothing.",
-  });
+export function setupFailure(
+  script: Script,
+  message: string,
+  nextStep = "Give a command that works with --setup, or --setup true to install nothing.",
+): TangleError {
+  return new TangleError("SETUP_FAILED", message, { cause: script.lastLines, nextStep });
+}
+
+function refusalAdvice(hosts: string[], network: EgressRule): string {
+  const limit = limitOf(network);
+  const refusal = `Set-up was refused ${hosts.join(", ")}`;
+  const forSetupAlone = "For set-up alone to reach a host, list it under `registries` in config.json.";
+  if (!limit) return `${refusal}, as it reaches only public addresses. ${forSetupAlone}`;
+  return `${refusal}: under ${limit} it reaches only package registries and allowed hosts. ${howToAllow(hosts, network)} ${forSetupAlone}`;
 }
 
 /** Returns the exit code. `subject` begins the message if it hangs. */
@@ -60,21 +72,24 @@ async function builtIn(layer: string, made: string[], snapshot: Snapshot): Promi
 }
 
 async function install(context: Context, blueprint: Blueprint, script: Script, key: string): Promise<Dependencies> {
-  const { snapshot, setup } = blueprint;
+  const { snapshot, setup, network } = blueprint;
   const { home, pool, caller, signal } = context;
   const layer = join(setupsFolder(home), `${key}-${newId("run")}`);
   const partial = `${layer}.partial`;
-  const network = { ...blueprint.network, mode: "public", alsoPublic: true } as const;
   try {
     await mkdir(partial, { recursive: true });
-    const { paths, ...found } = await pool.useTemporary({ ...blueprint, network }, caller, async (box) => {
+    const { paths, ...found } = await pool.useTemporary(blueprint, caller, async (box) => {
       const subject = `Set-up (${script.command})`;
       const exitCode = await runSetup(box, script, signal, subject);
-      if (exitCode !== 0) throw setupFailure(script, `${subject} failed with exit code ${exitCode}`);
+      const { refusedHosts } = box.gateway;
+      if (exitCode !== 0) {
+        const advice = refusedHosts.length > 0 ? refusalAdvice(refusedHosts, network) : undefined;
+        throw setupFailure(script, `${subject} failed with exit code ${exitCode}`, advice);
+      }
       return box.ask({ op: "pack-installed", included: snapshot.included }, signal, async (stream) => {
         const installed = v.parse(Installed, await stream.message());
         await unpackTree(stream.bytes(), partial, { owner: sandboxOwner });
-        return installed;
+        return { ...installed, refusedHosts };
       });
     });
     await rename(partial, layer);
@@ -111,7 +126,20 @@ export async function prepareDependencies(
   // Nor do two uploaded folders, which may be two people's.
   const source = snapshot.folderId ?? (setup && (snapshot.sourcePath ?? snapshot.id));
   const included = Object.keys(snapshot.included ?? {});
-  const identity = JSON.stringify([command, manifestHash, source, included, own.layer, runtime, machine, env]);
+  const network = { ...plan.network, registries: (await readConfig(context.home)).registries };
+  // What set-up leaves depends on what it could reach, so a result never crosses from one limit to another.
+  const limit = limitOf(network) ? [network] : [];
+  const identity = JSON.stringify([
+    command,
+    manifestHash,
+    source,
+    included,
+    own.layer,
+    runtime,
+    machine,
+    env,
+    ...limit,
+  ]);
   const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);
   const id = `setup:${key}`;
   return oneAtATime(`${id} in ${context.home}`, async () => {
@@ -119,14 +147,23 @@ export async function prepareDependencies(
     const isStale = dependencies?.built && dependencies.built.from !== (await sourceKey(snapshot));
     if (isStale || !dependencies?.layer || !existsSync(dependencies.layer)) {
       await progress.step(`Setting up: ${command}`);
-      dependencies = await install(context, { ...plan, dependencies: own }, new Script(command, progress.output), key);
+      dependencies = await install(
+        context,
+        { ...plan, network, dependencies: own },
+        new Script(command, progress.output),
+        key,
+      );
     }
     context.store.caches.put({ id, usedAt: Date.now(), dependencies });
     return dependencies;
   });
 }
 
-export function setupWarnings({ edited = [] }: Dependencies): string[] {
-  if (edited.length === 0) return [];
-  return [`Set-up's changes to ${namePaths(edited)} are not kept: only its new files are. Make them in the source.`];
+export function setupWarnings({ edited = [], refusedHosts = [] }: Dependencies, network: EgressRule): string[] {
+  const warnings = refusedHosts.length > 0 ? [refusalAdvice(refusedHosts, network)] : [];
+  if (edited.length > 0)
+    warnings.push(
+      `Set-up's changes to ${namePaths(edited)} are not kept: only its new files are. Make them in the source.`,
+    );
+  return warnings;
 }

@@ -1,4 +1,5 @@
 // What a server's users may not ask of its machine.
+import { hostsOf } from "../../contract/egress-policy.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { CreateSandbox } from "../../contract/sandbox.ts";
 import type { Context, Remote } from "../engine.ts";
@@ -42,7 +43,7 @@ async function checkAllowHosts(allowHosts: string[], { privateHosts }: Remote): 
 }
 
 export async function admitSandbox(remote: Remote, request: CreateSandbox): Promise<void> {
-  const { source, runtime, environment, network } = request;
+  const { source, runtime, environment, network, egressPolicy } = request;
   if (source && "path" in source && source.path !== undefined) {
     throw forbidden("A folder on the server cannot be a source", "Upload yours with --from, or give --git-url.");
   }
@@ -59,5 +60,6 @@ export async function admitSandbox(remote: Remote, request: CreateSandbox): Prom
       "Leave out --environment, or ask its operator to add it with `tangle serve --allow-environment`.",
     );
   }
-  await checkAllowHosts(network?.allowHosts ?? [], remote);
+  const policyHosts = egressPolicy && hostsOf(egressPolicy).map(({ host }) => host);
+  await checkAllowHosts(policyHosts ?? network?.allowHosts ?? [], remote);
 }

@@ -32,6 +32,8 @@ export interface Dependencies {
   built?: { paths: string[]; from: string };
   /** Tracked files that set-up changed, in vain. */
   edited?: string[];
+  /** Hosts that set-up asked for and went without. */
+  refusedHosts?: string[];
 }
 
 /** Everything that decides what a new sandbox holds and where it runs. */
