@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { listIndex, storePack } from "../contract/git/objects.ts";
 import { listOtherPaths, listProjectFiles } from "../contract/git/project-files.ts";
 import { gitFields, runGit } from "../contract/git/run.ts";
+import { addToIndex } from "../contract/git/stage.ts";
 import type { Installed, InstalledRequest, RestoreRequest } from "../contract/git/transfer.ts";
 import { packTrees } from "../contract/tree/archive.ts";
 import { foldersOf } from "../contract/tree/paths.ts";
@@ -21,7 +22,11 @@ export async function restoreWorkspace(request: RestoreRequest): Promise<void> {
   await storePack(git, pack);
   for (const path of remove) await removeTree(join(workspace, path));
   await runGit(git, ["reset", "--hard", "--quiet", commit, "--"]);
-  if (head !== commit) await runGit(git, ["reset", "--mixed", "--quiet", head, "--"]);
+  if (head === commit) return;
+  const ignored = await gitFields(git, ["ls-files", "-z", "--cached", "--ignored", "--exclude-standard"]);
+  await runGit(git, ["reset", "--mixed", "--quiet", head, "--"]);
+  // A file that `git add -f` brought in would drop out of the next capture if it were left untracked.
+  if (ignored.length > 0) await addToIndex(git, ignored);
 }
 
 /** What set-up left behind, to become a layer. */

@@ -24,13 +24,13 @@ test("names the branches and stashes that hold other work, and no others", async
   work("squashed", "trunk");
   git(dir, "merge", "-q", "--squash", "squashed");
   commit(dir, {}, "Squash");
-  expect((await capture()).leftOut).toEqual({ branches: [], stashes: 0, edited: [] });
+  expect((await capture()).leftOut).toMatchObject({ commits: [], stashes: 0 });
 
   work("fix/packed", "trunk");
   git(dir, "pack-refs", "--all");
   work("older", "idle");
   for (const a of ["3", "4"]) git(write(dir, { a }), "stash", "-q");
-  expect((await capture()).leftOut).toEqual({ branches: ["fix/packed", "older"], stashes: 2, edited: [] });
+  expect((await capture()).leftOut).toMatchObject({ commits: [{ name: "fix/packed" }, { name: "older" }], stashes: 2 });
 });
 
 test.each(["", "apps/my web"])("git applies a subfolder's patch from %p", async (from) => {

@@ -64,8 +64,15 @@ export async function readTexts(git: Git, versions: readonly (Version | undefine
 export const pathsWithMode = (entries: Map<string, Version>, mode: string): string[] =>
   [...entries].filter(([, version]) => version.mode === mode).map(([path]) => path);
 
-export async function diffTrees(git: Git, from: string, to: string, flags: string[] = []): Promise<PathChange[]> {
-  const fields = (await gitFields(git, ["diff-tree", "-r", "-z", ...flags, from, to])).values();
+export const diffTrees = (git: Git, from: string, to: string, flags: string[] = []): Promise<PathChange[]> =>
+  rawDiff(git, ["diff-tree", "-r", "-z", ...flags, from, to]);
+
+/** From the tree to the index. */
+export const diffIndex = (git: Git, tree: string): Promise<PathChange[]> =>
+  rawDiff(git, ["diff-index", "--cached", "-z", tree, "--"]);
+
+async function rawDiff(git: Git, args: string[]): Promise<PathChange[]> {
+  const fields = (await gitFields(git, args)).values();
   const version = (mode = "", id = ""): Version | undefined => (mode === "000000" ? undefined : { mode, id });
   return Array.from(fields, (header) => {
     const [oldMode, newMode, oldId, newId, status] = header.slice(1).split(" ");

@@ -1,15 +1,18 @@
 // What the engine and the guest say to each other about a workspace.
 import type { Stamps } from "../tree/stamp.ts";
 
-export interface CaptureRequest {
+export interface SaveWorktreesRequest {
   workspace: string;
   /** A folder outside the workspace, the same from one call to the next. */
   scratch: string;
-  base: string;
   excluded: readonly string[];
+  signal?: AbortSignal;
+}
+
+export interface CaptureRequest extends SaveWorktreesRequest {
+  base: string;
   /** Excluded paths whose edits the user should hear of. */
   watched?: Stamps;
-  signal?: AbortSignal;
 }
 
 export interface Capture {
@@ -21,12 +24,31 @@ export interface Capture {
   pack: AsyncIterable<Uint8Array>;
 }
 
+/** The length at which each list of left-out work ends. */
 export const MAX_LEFT_OUT = 100;
+export const GIT_OPERATIONS = ["rebase", "am", "merge", "cherry-pick", "revert"] as const;
+export const STRAY_KINDS = ["branch", "worktree", "tag", "ref", "detached"] as const;
 
-/** Work that is in the workspace and not in its capture. */
+/** Commits that are not checked out, by what leads to the last of them. */
+export interface StrayCommits {
+  kind: (typeof STRAY_KINDS)[number];
+  name: string;
+  id: string;
+  /** They share history with what is checked out, and so can be merged. */
+  related: boolean;
+}
+
+/** Work that is in the agent's repository and not in its capture. */
 export interface LeftOut {
-  branches: string[];
+  unfinished?: (typeof GIT_OPERATIONS)[number];
+  commits: StrayCommits[];
   stashes: number;
+  /** Files whose staged content is in no commit and no file. */
+  staged: string[];
+  /** New files and folders that an ignore rule hides, and no tool made. */
+  ignored: string[];
+  /** Nested repositories, submodules and parts of worktrees whose work can only be copied out. */
+  folders: string[];
   /** Those of the watched paths that changed. */
   edited: string[];
 }

@@ -27,7 +27,8 @@ async function workIn(context: Context, sandbox: SandboxRecord, covered: string[
   const { base, result, files, notes } = await context.pool.peek(sandbox, context.caller, (box) =>
     readWorkspace(context, sandbox, box, saved.at(-1)),
   );
-  if (notes?.length) return `${sandbox.name} has work that its diff leaves out, such as a branch or a stash`;
+  if (notes?.length)
+    return `${sandbox.name} has work that its diff leaves out, such as an ignored file, a branch or a stash: see tangle sandbox diff ${sandbox.id} --stat`;
   const taken = saved.filter((one) => one.taken).map(({ changes }) => changes.result);
   if ([base, sandbox.applied, ...taken, ...covered].includes(result)) return undefined;
   return files.length > 0 ? `${plural(files.length, "changed file")} not applied` : "commits not applied";

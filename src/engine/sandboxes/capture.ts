@@ -1,15 +1,27 @@
 import * as v from "valibot";
 import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
-import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
+import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../contract/git/transfer.ts";
 import type { Context } from "../engine.ts";
 import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
 import { basePack, receiveChanges } from "../workspace/changes.ts";
 import { leftOutNotes } from "../workspace/notes.ts";
 import type { Box } from "./box.ts";
 
-const Names = v.array(v.pipe(v.string(), v.maxLength(4096)));
-const LeftOut = v.object({ branches: v.pipe(Names, v.maxLength(MAX_LEFT_OUT)), stashes: v.number(), edited: Names });
+const Name = v.pipe(v.string(), v.maxLength(4096));
+const Names = v.pipe(v.array(Name), v.maxLength(MAX_LEFT_OUT));
+const StrayCommits = v.object({
+  kind: v.picklist(STRAY_KINDS),
+  name: Name,
+  id: v.pipe(v.string(), v.regex(/^[\da-f]+$/)),
+  related: v.boolean(),
+});
+const LeftOut = v.object({
+  unfinished: v.optional(v.picklist(GIT_OPERATIONS)),
+  commits: v.pipe(v.array(StrayCommits), v.maxLength(MAX_LEFT_OUT)),
+  stashes: v.number(),
+  ...{ staged: Names, ignored: Names, folders: Names, edited: Names },
+});
 const Captured = v.union([
   v.object({ needsBase: v.literal(true) }),
   v.object({ result: v.string(), head: v.string(), leftOut: LeftOut }),
@@ -32,7 +44,7 @@ export async function readWorkspace(
     box.ask({ op: "capture", base: snapshot.base, excluded, watched }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
-      const notes = leftOutNotes(captured.leftOut, record.name);
+      const notes = leftOutNotes(captured.leftOut, record.id);
       const isKnown = known?.changes.result === captured.result && known.head === captured.head;
       const changes = isKnown ? known.changes : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() });
       return { ...changes, notes, head: captured.head };

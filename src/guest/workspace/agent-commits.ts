@@ -1,7 +1,8 @@
 // The agent's commits, read from a `.git` that may be in any state.
-import { commitsBetween, replayCommits } from "../../contract/git/commits.ts";
+import { commitsBetween, makeCommit, readCommit, replayCommits } from "../../contract/git/commits.ts";
 import { diffTrees, editTree } from "../../contract/git/objects.ts";
 import { type Git, ignoreGitError, runGit } from "../../contract/git/run.ts";
+import type { TreeEntry } from "../../contract/tree/walk.ts";
 import { readRef } from "./agent-refs.ts";
 
 /** The tip of the agent's commits, rid of unwanted paths; `base` if they are damaged or do not descend from it. */
@@ -23,4 +24,14 @@ export async function agentHead(
     return tip;
   };
   return (await clean().catch(ignoreGitError)) ?? base;
+}
+
+/** `head`, or a commit on it if `tree` differs. The same files give the same id. */
+export async function commitLeftovers(git: Git, head: string, tree: string, files: TreeEntry[]): Promise<string> {
+  const [parent, changes] = await Promise.all([readCommit(git, head), diffTrees(git, head, tree)]);
+  if (changes.length === 0) return head;
+  const changed = new Set(changes.map(({ path }) => path));
+  const times = files.filter(({ path }) => changed.has(path)).map(({ stats }) => stats.mtimeMs);
+  const timeMs = times.reduce((latest, time) => Math.max(latest, time), parent.timeMs);
+  return makeCommit(git, { tree, parent: head, message: "Add the agent's uncommitted work", timeMs });
 }

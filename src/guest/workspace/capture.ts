@@ -1,8 +1,7 @@
 // Turns a workspace into a commit, using a repository of our own that only borrows the agent's objects.
 import { chmodSync, copyFileSync, existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { makeCommit, readCommit } from "../../contract/git/commits.ts";
-import { diffTrees, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../contract/git/objects.ts";
+import { editIndex, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../contract/git/objects.ts";
 import { listProjectFiles } from "../../contract/git/project-files.ts";
 import {
   BASE_INDEX,
@@ -18,15 +17,17 @@ import { toolOutputRoot } from "../../contract/git/tool-output.ts";
 import type { CaptureRequest, CaptureResponse, ReceivePackRequest } from "../../contract/git/transfer.ts";
 import { onDisk, within } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
-import { changedSince } from "../../contract/tree/stamp.ts";
 import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
-import { agentHead } from "./agent-commits.ts";
-import { countStashes, unmergedBranches } from "./agent-refs.ts";
+import { agentHead, commitLeftovers } from "./agent-commits.ts";
+import { addedPaths, stagedAgainst } from "./agent-index.ts";
+import { readRef } from "./agent-refs.ts";
+import { findLeftOut } from "./left-out.ts";
+import { isPresent, listWorktrees } from "./worktrees.ts";
 
 const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
 
 export async function captureWorkspace(request: CaptureRequest): Promise<CaptureResponse> {
-  const { workspace, scratch, base, excluded, watched = {}, signal } = request;
+  const { workspace, scratch, base, signal } = request;
   const agentGitDir = join(workspace, ".git");
   const git = { gitDir: privateGitDir(scratch), workTree: workspace, signal };
   if (!existsSync(join(git.gitDir, "shallow"))) {
@@ -37,6 +38,10 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
   if ((await tryGit(git, ["rev-list", "--objects", "--quiet", base, "--"])) === undefined) return { needsBase: true };
 
   const inBase = await listTree(git, base);
+  const worktrees = listWorktrees(workspace);
+  // A worktree inside the workspace is another checkout, not new files.
+  const inside = worktrees.filter((one) => one.path !== one.root && isPresent(one) && !inBase.has(one.path));
+  const excluded = [...request.excluded, ...inside.map(({ path }) => path)];
   const isExcluded = within(excluded);
   const isUnwanted = (path: string): boolean => {
     const toolOutput = toolOutputRoot(path);
@@ -48,18 +53,22 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const staging = withEnv(git, { GIT_INDEX_FILE: index });
     const head = await agentHead(staging, agentGitDir, base, isUnwanted);
     const trustedBeforeMs = await seedIndex(staging, index, agentGitDir, head);
+    const staged = await stagedAgainst(git, agentGitDir, head);
+    const added = addedPaths(staged).filter((path) => !isUnwanted(path));
+    // No file has a commit's id, so each of these is read from the disk.
+    await editIndex(staging, new Map(added.map((path) => [path, { mode: MODE.file, id: head }])), head);
     const omit = [...excluded, ...pathsWithMode(inBase, MODE.submodule)];
     const files = await listProjectFiles(workspace, { git: staging, omit, scratch });
     // Size and mtime miss a file moved over its twin, or an edit in the index's own second. A ctime misses neither.
     const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
     const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect));
     const result = await commitLeftovers(git, head, tree, files);
-    const leftOut = {
-      branches: await unmergedBranches(git, agentGitDir, base, tree),
-      stashes: countStashes(agentGitDir),
-      // A folder that the agent locked must not keep the rest from coming back.
-      edited: await changedSince(workspace, watched).catch(() => []),
-    };
+    const ownHead = readRef(agentGitDir, "HEAD") ?? head;
+    const leftOut = await findLeftOut(git, request, {
+      ...{ tree, inBase, worktrees, isUnwanted },
+      paths: files.map(({ path }) => path),
+      staged: ownHead === head ? staged : await stagedAgainst(git, agentGitDir, ownHead),
+    });
     return { result, head, leftOut, pack: packRevisions(git, [result, `^${base}`]) };
   });
 }
@@ -93,13 +102,4 @@ async function whileReadable<T>(workspace: string, files: TreeEntry[], read: () 
   } finally {
     for (const { path, stats } of locked) chmodSync(onDisk(workspace, path), stats.mode);
   }
-}
-
-async function commitLeftovers(git: Git, head: string, tree: string, files: TreeEntry[]): Promise<string> {
-  const [parent, changes] = await Promise.all([readCommit(git, head), diffTrees(git, head, tree)]);
-  if (changes.length === 0) return head;
-  const changed = new Set(changes.map(({ path }) => path));
-  const times = files.filter(({ path }) => changed.has(path)).map(({ stats }) => stats.mtimeMs);
-  const timeMs = times.reduce((latest, time) => Math.max(latest, time), parent.timeMs);
-  return makeCommit(git, { tree, parent: head, message: "Add the agent's uncommitted work", timeMs });
 }
