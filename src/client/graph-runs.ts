@@ -27,7 +27,8 @@ export const listRuns = async <Entry>(client: Client): Promise<StoredRun<Entry>[
 export const getRun = <Entry>(client: Client, id: string): Promise<StoredRun<Entry>> => client.json("GET", runPath(id));
 export const deleteRun = (client: Client, id: string): Promise<unknown> => client.json("DELETE", runPath(id));
 /** Stops its sandboxes, which keep their files. */
-export const restRun = (client: Client, id: string): Promise<unknown> => client.json("POST", `${runPath(id)}/rest`);
+export const restRun = (client: Client, id: string): Promise<Pick<StoredRun, "notes">> =>
+  client.json("POST", `${runPath(id)}/rest`);
 
 export const hostRun = (client: Client, id: string, body: HostRun): Promise<unknown> =>
   // Not marked repeatable: an answer that is sent twice could open a gate twice.

@@ -15,6 +15,8 @@ export interface AgentResult {
   harness: HarnessId;
   sandboxId: string;
   changes?: { id: string; files: number; additions: number; deletions: number };
+  /** Work that the diff leaves out, and how to get it. The fleet is then kept. */
+  notes?: string[];
 }
 
 /** What `fleet run --json` prints. */

@@ -43,6 +43,8 @@ export interface WorkerReport extends Cost {
   status: WorkerStatus;
   /** Its last answer, question or error. */
   message: string;
+  /** Work in its sandbox that its changes left out, and how to get it. */
+  notes?: string[];
   /** Set while its sandbox is kept. */
   sandboxId?: string;
 }

@@ -6,6 +6,7 @@ import { PromptFold } from "../client/prompt-fold.ts";
 import { TangleError } from "../contract/errors.ts";
 import type { Fleet } from "../contract/fleet.ts";
 import type { AgentResult, FleetRun } from "../contract/fleet-run.ts";
+import { keptSandboxNotes } from "../contract/kept-sandbox.ts";
 import type { PromptResult } from "../contract/prompt.ts";
 import type { CreateSandboxInput } from "../contract/sandbox.ts";
 import { backendOf } from "./agents.ts";
@@ -59,17 +60,19 @@ export async function runFleet(client: Client, plan: RunPlan, watcher: RunWatche
   const cancellable = createClient(client.target, { signal: cancel.signal });
   let holdsWork = false;
 
-  async function saveDiff(agentId: string, turn: PromptResult): Promise<AgentResult["changes"]> {
+  async function saveDiff(agentId: string, turn: PromptResult): Promise<Pick<AgentResult, "changes" | "notes">> {
     try {
       const changes = turn.changes ?? (await captureChanges(steady, turn.sandboxId));
-      if (changes.files.length === 0) return undefined;
+      const notes = changes.notes?.length ? keptSandboxNotes(turn.sandboxId, changes.notes) : undefined;
+      if (notes) holdsWork = true;
+      if (changes.files.length === 0) return { notes };
       const { id, files, additions, deletions } = await keepDiff(steady, fleetId, agentId, changes.id);
-      return { id, files: files.length, additions, deletions };
+      return { changes: { id, files: files.length, additions, deletions }, notes };
     } catch (thrown) {
       const { code, summary } = TangleError.from(thrown);
       holdsWork ||= code !== "NOT_FOUND";
       watcher.warn(`The diff of ${agentId} could not be saved from sandbox ${turn.sandboxId}. ${summary}`);
-      return undefined;
+      return {};
     }
   }
 
@@ -84,7 +87,8 @@ export async function runFleet(client: Client, plan: RunPlan, watcher: RunWatche
     const { response, durationMs, error, errorCode, costUsd, usage } = turn;
     const result: AgentResult = {
       ...{ agentId, status: statusOf(turn), result: response, durationMs, error, errorCode, costUsd },
-      ...{ usage, harness, sandboxId, changes: reportChanges ? await saveDiff(agentId, turn) : undefined },
+      ...{ usage, harness, sandboxId },
+      ...(reportChanges && (await saveDiff(agentId, turn))),
     };
     watcher.finished(result);
     return result;

@@ -71,7 +71,7 @@ export async function reportRun(client: Client, { stored, state }: LoadedRun): P
       question: visit.node.question,
       choices: visit.node.choices,
     })),
-    changes: await getChanges(client, headOf(state)),
+    changes: { ...(await getChanges(client, headOf(state))), notes: stored.notes },
     verification: check && efforts.get(check.id)?.verification,
     budget: await getBudget(client, runId).catch(() => undefined),
     rewoundFrom: plan.rewoundFrom,

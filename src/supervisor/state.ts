@@ -69,6 +69,7 @@ export type Entry =
   | { type: "seated"; workerId?: string; seat: string }
   | { type: "worker"; workerId: string; status: WorkerStatus; message: string; cost?: Cost; head?: Changes }
   | { type: "verified"; verification: Verification; changesId: string }
+  | { type: "noted"; workerId: string; notes?: string[] }
   | { type: "removed"; workerId: string }
   | { type: "ended"; ending: Ending }
   | { type: "objected" }
@@ -160,6 +161,7 @@ export class Run {
       if (status === "merged") this.results.push({ worker, task: instructionOf(worker), answer: message });
       if (status !== "interrupted" && status !== "cancelled") this.events.push(workerId);
     } else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
+    else if (entry.type === "noted") (this.workers.get(entry.workerId) as Worker).notes = entry.notes;
     else if (entry.type === "verified") this.checked = entry;
     else if (entry.type === "ended") this.ending = entry.ending;
     else if (entry.type === "reopened") this.reopen(entry.caps, entry.head);

@@ -1,10 +1,12 @@
 // A supervised run from start, or from its journal, to its report.
+
 import { closeBudget, getBudget, openBudget } from "../client/budgets.ts";
 import { captureChanges } from "../client/changes.ts";
 import { type Client, withSignal } from "../client/client.ts";
 import { checkoutChanges, openJournal } from "../client/runs.ts";
 import { deleteSandbox } from "../client/sandboxes.ts";
 import { TangleError } from "../contract/errors.ts";
+import { keptSandboxNotes } from "../contract/kept-sandbox.ts";
 import type { SupervisorPlan, SupervisorReport } from "../contract/supervisor.ts";
 import { askAgent, leadSandboxName } from "./agent-lead.ts";
 import { askModel } from "./lead.ts";
@@ -76,12 +78,13 @@ const removeSandbox = (client: Client, box: string): Promise<void> =>
     if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
   });
 
-/** Leaves the result in the run's sandbox. Only a worker whose unfinished work cannot be merged keeps its own. */
+/** Leaves the result in the run's sandbox. Only a worker with work that could not be merged keeps its own. */
 async function deliver(client: Client, run: Run, team: Team): Promise<void> {
   for (const worker of run.workers.values()) {
     const { workerId, sandboxId, analysis } = worker;
     if (!sandboxId) continue;
     if (isOpen(worker) && analysis === undefined && !(await team.salvage(worker))) continue;
+    if (worker.notes) continue;
     await run.record({ type: "removed", workerId });
     await removeSandbox(client, sandboxId);
   }
@@ -128,6 +131,7 @@ function shortfall({ id, ending, workers, checked, plan, cast }: Run): TangleErr
 
 function reportOf(run: Run, failure: TangleError | undefined): SupervisorReport {
   const workers = [...run.workers.values()].map(({ turns, activity, seat, analysis, ...worker }) => worker);
+  const notes = workers.flatMap(({ sandboxId, notes }) => (sandboxId ? keptSandboxNotes(sandboxId, notes) : []));
   const byCode: Record<string, SupervisorReport["status"]> = {
     BUDGET_EXHAUSTED: "budget_exhausted",
     CANCELLED: "cancelled",
@@ -137,7 +141,7 @@ function reportOf(run: Run, failure: TangleError | undefined): SupervisorReport 
     status: failure ? (byCode[failure.code] ?? (run.ending?.status === "stopped" ? "stopped" : "failed")) : "completed",
     summary: run.ending?.summary,
     sandboxId: run.plan.sandboxId,
-    changes: run.head,
+    changes: { ...run.head, notes },
     verification: run.checked?.changesId === run.head.id ? run.checked.verification : undefined,
     ...workers.reduce(sumCosts, run.cost),
     supervisor: run.cost,

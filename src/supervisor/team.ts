@@ -239,7 +239,9 @@ export class Team {
   }
 
   private async merge(worker: Worker): Promise<Merge> {
-    const { id: to } = await captureChanges(this.client, worker.sandboxId as string);
+    const { id: to, notes: found } = await captureChanges(this.client, worker.sandboxId as string);
+    const notes = found?.length ? found : undefined;
+    if (notes || worker.notes) await this.run.record({ type: "noted", workerId: worker.workerId, notes });
     return mergeChanges(this.client, this.run.head.id, { from: lastTurn(worker).from, to, message: worker.label });
   }
 

@@ -58,9 +58,18 @@ function findWorker({ workers }: Run, id: string): Worker {
 const alreadyAsked = ({ run, cause }: Scene): Worker | undefined =>
   [...run.workers.values()].find(({ turns }) => turns.some((turn) => turn.cause === cause));
 
-export function describeWorker({ workerId, label, role, status, message, activity, usage }: Worker): object {
+export function describeWorker({ workerId, label, role, status, message, activity, usage, notes }: Worker): object {
   const shown = message.slice(-(role ? SHOWN_OF_A_RESULT : SHOWN_CHARACTERS));
-  return { workerId, label, role, status, activity, message: shown, tokens: usage.totalTokens };
+  return {
+    workerId,
+    label,
+    role,
+    status,
+    activity,
+    message: shown,
+    notMerged: notes?.join("\n").slice(0, SHOWN_CHARACTERS),
+    tokens: usage.totalTokens,
+  };
 }
 
 function chooseRole({ cast }: Run, wanted: string | undefined): string | undefined {

@@ -5,8 +5,10 @@ import { shellJoin } from "../../contract/shell.ts";
 import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";
+import { noteLines } from "./changes.ts";
 
 const LISTED_RESULTS = 50;
+const LISTED_WITH_NOTES = 5;
 
 function statusMark(status: ResultStatus, { green, red, yellow }: Style): string {
   return status === "passed" ? green("✓") : status === "failed" ? red("✗") : yellow("!");
@@ -32,6 +34,16 @@ function resultTable(document: BatchDocument, all: boolean, style: Style): strin
   ]);
   const more = `${formatCount(results.length - shown.length)} more: ${termsOf(document).allResults}`;
   return [columns(rows), !fits && style.dim(more)].filter(Boolean).join("\n");
+}
+
+function leftOutWork(document: BatchDocument, all: boolean, style: Style): string {
+  const noted = document.results.filter(({ notes }) => notes);
+  const shown = all ? noted : noted.slice(0, LISTED_WITH_NOTES);
+  const blocks = shown.map(
+    (result) => `${oneLine(executionLabel(result, document))}\n${noteLines(result.notes, style)}`,
+  );
+  const more = `${formatCount(noted.length - shown.length)} more left work out: ${termsOf(document).allResults}`;
+  return [...blocks, shown.length < noted.length && style.dim(more)].filter(Boolean).join("\n");
 }
 
 /** A row for each backend or, where that would wrap, a column. */
@@ -66,6 +78,7 @@ export function batchSummary(
   const rows = backendsOf(document).map((totals) => comparisonRow(totals).map(oneLine));
   return [
     resultTable(document, all, style),
+    leftOutWork(document, all, style),
     comparisonTable(termsOf(document).headings, rows, style),
     conclusions(document).map(oneLine).join("\n"),
     fields({ ...figures, ...own }, style.dim),
@@ -89,7 +102,9 @@ export function resultDetails(batch: Batch, result: BatchResult, style: Style): 
     Review: changeCounts(result) && style.cyan(oneLine(`tangle batch diff ${resultWords(batch, result)}`)),
   };
   const checkOutput = verification?.passed === false && style.dim(sanitise(verification.output).trim());
-  return [fields(details, style.dim), sanitise(response).trim(), checkOutput].filter(Boolean).join("\n\n");
+  return [fields(details, style.dim), sanitise(response).trim(), checkOutput, noteLines(result.notes, style)]
+    .filter(Boolean)
+    .join("\n\n");
 }
 
 export function batchTable(batches: readonly Batch[], style: Style): string {

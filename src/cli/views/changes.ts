@@ -1,6 +1,6 @@
 import type { ChangedFile, Changes } from "../../contract/changes.ts";
 import { columns, formatCount, plural } from "../format.ts";
-import { revealControls, revealPath } from "../sanitise.ts";
+import { revealControls, revealPath, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
 
 const LETTERS: Record<ChangedFile["status"], string> = { added: "A", modified: "M", deleted: "D", renamed: "R" };
@@ -31,6 +31,10 @@ export function diffstat(changes: Changes, { dim, green, red }: Style, maxFiles 
     .filter(Boolean)
     .join("\n");
 }
+
+/** The work that changes leave out. */
+export const noteLines = (notes: readonly string[] | undefined, { yellow }: Style): string =>
+  notes?.map((note) => `${yellow("!")} ${sanitise(note)}`).join("\n") ?? "";
 
 /** A patch for a terminal: coloured, with controls spelled out. No line is held whole, however long. */
 export async function* colourPatch(patch: AsyncIterable<Uint8Array>, style: Style): AsyncGenerator<string> {

@@ -3,6 +3,7 @@ import type { FleetRun } from "../../contract/fleet-run.ts";
 import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { STDOUT, styleFor } from "../terminal.ts";
+import { noteLines } from "./changes.ts";
 
 const { bold, dim } = styleFor(STDOUT);
 
@@ -56,9 +57,10 @@ export function runText({ results }: FleetRun): string {
     ...[agentId, status, formatDuration(durationMs), usage ? formatCount(usage.totalTokens) : "-", formatCost(costUsd)],
     changes ? `${plural(changes.files, "file")} +${changes.additions} -${changes.deletions}` : "-",
   ]);
-  const answers = results.flatMap(({ agentId, result, error }) =>
-    section(agentId, [result, error].filter(Boolean).join("\n")),
-  );
+  const answers = results.flatMap(({ agentId, result, error, notes }) => [
+    ...section(agentId, [result, error].filter(Boolean).join("\n")),
+    ...(notes ? [noteLines(notes, styleFor(STDOUT))] : []),
+  ]);
   return [...answers, table(["AGENT", "STATUS", "TIME", "TOKENS", "COST", "CHANGES"], rows)].join("\n\n");
 }
 

@@ -4,7 +4,7 @@ import type { Usage } from "../../contract/usage.ts";
 import { fields, formatCost, formatCount, formatDuration, truncate } from "../format.ts";
 import { oneLine, revealPath, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
-import { diffstat } from "./changes.ts";
+import { diffstat, noteLines } from "./changes.ts";
 
 const CHECK_TAIL_LINES = 20;
 const LISTED_FILES = 20;
@@ -72,7 +72,7 @@ export function promptSummary(result: PromptResult, offerApply: boolean, style: 
   return [
     verification && checkLines(verification, style),
     changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
-    changes?.notes?.map((note) => `${style.yellow("!")} ${sanitise(note)}`).join("\n"),
+    noteLines(changes?.notes, style),
     fields({ ...figures, ...(changed && offerApply && next) }, style.dim, "  "),
   ]
     .filter(Boolean)

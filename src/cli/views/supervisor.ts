@@ -5,7 +5,7 @@ import { columns, fields, formatCost, formatCount, truncate } from "../format.ts
 import { clearTransient, showTransient } from "../output.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { canAnimate, STDERR, type Style, terminalWidth } from "../terminal.ts";
-import { diffstat } from "./changes.ts";
+import { diffstat, noteLines } from "./changes.ts";
 import { checkLines } from "./prompt.ts";
 
 const REDRAW_MS = 200;
@@ -66,6 +66,7 @@ export function supervisorSummary(report: SupervisorReport, style: Style): strin
     treeLines({ supervisor: { ...report.supervisor, status }, workers }),
     verification && checkLines(verification, style),
     changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed"),
+    noteLines(changes.notes, style),
     fields(
       {
         Total: figures(report).join(", "),

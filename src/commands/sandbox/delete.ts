@@ -2,6 +2,7 @@ import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
+import { captureChanges } from "../../client/changes.ts";
 import { connect } from "../../client/client.ts";
 import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig, updateConfig } from "../../contract/config-file.ts";
@@ -10,7 +11,9 @@ import { tangleHome } from "../../contract/local-engine.ts";
 import { shellJoin } from "../../contract/shell.ts";
 
 export default command({
-  details: ["Changes that have not been applied are lost. It asks first; a script has to pass `--force`."],
+  details: [
+    "Changes that have not been applied are lost, and so is work that the diff leaves out. It names that work and asks first; a script has to pass `--force`.",
+  ],
   args: { box: { completes: "sandboxes", description: "The ids or names of sandboxes", rest: true } },
   flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
   examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
@@ -19,6 +22,11 @@ export default command({
     // All are looked up first, so that a mistyped name deletes nothing.
     const found = await Promise.all(args.box.map((box) => getSandbox(client, box)));
     const labels = new Map(found.map((sandbox) => [sandbox.id, sandboxLabel(sandbox)]));
+    for (const id of flags.force ? [] : labels.keys()) {
+      // One that cannot be read can still be deleted.
+      const changes = await captureChanges(client, id).catch(() => undefined);
+      for (const note of changes?.notes ?? []) status.warn(note);
+    }
     const unattended = { what: "Deleting needs --force", fix: `tangle sandbox delete ${shellJoin(args.box)} --force` };
     if (
       !flags.force &&

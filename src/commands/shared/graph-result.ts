@@ -14,10 +14,17 @@ export const AT = {
   description: "Take the files as the last visit to this node left them, or one such as review#2",
 } as const satisfies Flag;
 
-export function changesOfRun(client: Client, { state }: LoadedRun, at: string | undefined): Promise<Changes> {
-  if (!at) return getChanges(client, headOf(state));
+function checkpointAt(state: LoadedRun["state"], at: string): string {
   const { id } = findVisit(state, at);
   const { changesId } = state.effortOf(id);
-  if (changesId) return getChanges(client, changesId);
+  if (changesId) return changesId;
   throw new TangleError("INVALID_STATE", `${id} has left no files yet`, { fix: `tangle graph inspect ${state.id}` });
+}
+
+export async function changesOfRun(
+  client: Client,
+  { stored, state }: LoadedRun,
+  at: string | undefined,
+): Promise<Changes> {
+  return { ...(await getChanges(client, at ? checkpointAt(state, at) : headOf(state))), notes: stored.notes };
 }

@@ -31,7 +31,9 @@ export interface BatchResult extends ExecutionKey {
   /** GET /v1/changes/{id} has the rest, for as long as the batch is kept. */
   changes?: { id: string; files: number; additions: number; deletions: number };
   verification?: Verification;
-  /** In a persistent batch. */
+  /** Work that the diff leaves out, and how to get it. */
+  notes?: string[];
+  /** In a persistent batch, or when the sandbox is kept for the work in `notes`. */
   sandboxId?: string;
 }
 

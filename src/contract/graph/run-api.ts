@@ -24,12 +24,14 @@ export interface StoredRun<Entry = unknown> {
   live: boolean;
   /** A lane is a sandbox that steps in sequence share. */
   lanes: string[];
+  /** Work in its sandboxes that no checkpoint holds, and how to get it. Not in the list of runs. */
+  notes?: string[];
   entries: Entry[];
 }
 
 /**
  * POST …/lanes/{lane} makes the lane if need be, and sets its files to a checkpoint and its agent's conversation to a saved
- * one. DELETE removes it.
+ * one. DELETE removes it, but keeps a sandbox with work that its checkpoints left out.
  */
 export const PrepareLane = v.object({ changesId: Text, conversationId: v.optional(Text) });
 export type PrepareLane = v.InferOutput<typeof PrepareLane>;

@@ -1,10 +1,12 @@
 // One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
+
 import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
 import { statusOf } from "../../contract/batch/names.ts";
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { BatchResult } from "../../contract/batch/result.ts";
 import { TangleError } from "../../contract/errors.ts";
+import { keptSandboxNotes } from "../../contract/kept-sandbox.ts";
 import type { RunRequest, Verification } from "../../contract/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../contract/usage.ts";
 import type { Context } from "../engine.ts";
@@ -112,13 +114,26 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
   return outcome;
 }
 
-function keepChanges({ store }: Context, batchId: string, changesId: string | undefined): BatchResult["changes"] {
+function keepChanges(
+  { store }: Context,
+  batchId: string,
+  changesId: string | undefined,
+  notes: string[] = [],
+): BatchResult["changes"] {
   const captured = changesId && store.changes.get(changesId);
   if (!captured) return undefined;
   const id = newId("chg");
-  const changes = { ...captured.changes, id, applied: undefined };
+  const changes = { ...captured.changes, id, applied: undefined, notes };
   store.changes.put({ ...captured, id, sandboxId: batchId, changes });
   return { id, files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
+}
+
+/** Why the sandbox cannot go: it has work that the batch does not. `lacksDiff` says that a diff was due and none came. */
+function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDiff: boolean): string[] | undefined {
+  if (!sandbox) return undefined;
+  const unread = lacksDiff ? [`Its changes could not be read. To see why: tangle sandbox diff ${sandbox.id}`] : [];
+  const notes = keptSandboxNotes(sandbox.id, store.changes.get(changesId ?? "")?.changes.notes ?? unread);
+  return notes.length > 0 ? notes : undefined;
 }
 
 /** Stores the result, with its diff and transcript, and only then lets the sandbox go. */
@@ -139,6 +154,13 @@ export async function settle(
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
   const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
   const paused = awaitsCheck(execution);
+  const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
+  const notes = paused ? undefined : workLeftIn(context, outcome, lacksDiff);
+  if (notes && sandbox?.batchId) {
+    // It becomes an ordinary sandbox, which is listed and outlasts the batch.
+    const source = { path: record.blueprint.snapshot.sourcePath };
+    store.sandboxes.update(sandbox.id, { batchId: undefined, source, metadata: { batchId: record.id, ...key } });
+  }
   const result: BatchResult = {
     ...key,
     index,
@@ -153,9 +175,10 @@ export async function settle(
     response,
     usage: addUsage(usage, execution?.usage ?? usageOf()),
     costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
-    changes: keepChanges(context, record.id, outcome.changesId),
+    changes: keepChanges(context, record.id, outcome.changesId, notes),
+    notes,
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
-    sandboxId: sandbox?.batchId ? undefined : sandbox?.id,
+    sandboxId: sandbox?.batchId && !notes ? undefined : sandbox?.id,
   };
   const progress = {
     attempts: (earlier?.attempts ?? 0) + Number(!paused),
@@ -168,8 +191,9 @@ export async function settle(
     unfinished,
     result,
   });
+  if (!sandbox?.batchId) return settled;
+  const keptBecause = paused ? "it waits for its check" : notes && "its task ended";
   // One that cannot be removed now goes when the batch ends or is deleted.
-  if (sandbox?.batchId)
-    await (paused ? pool.stop(sandbox.id, "it waits for its check") : pool.remove(sandbox, caller)).catch(() => {});
+  await (keptBecause ? pool.stop(sandbox.id, keptBecause) : pool.remove(sandbox, caller)).catch(() => {});
   return settled;
 }

@@ -20,6 +20,7 @@ import { findChanges, resultOn } from "../store/changes.ts";
 import { newId, type SandboxRecord } from "../store/store.ts";
 import { packFor } from "../workspace/changes.ts";
 import { restoreConversation, saveConversation } from "./conversations.ts";
+import { leftOutOf } from "./left-out.ts";
 import { type GraphRunRecord, type Lane, removeLane } from "./records.ts";
 
 const KEPT_OUTPUT_BYTES = 256 * 1024;
@@ -71,6 +72,15 @@ async function setFiles(context: Context, sandbox: LaneRecord, changesId: string
   note(context, sandbox, { checkpoint: changesId });
 }
 
+/** Removes a lane that its run has finished with, unless it has work that no checkpoint holds. */
+export async function releaseLane(context: Context, sandbox: LaneRecord): Promise<void> {
+  if (leftOutOf(context.store, sandbox.id).length === 0) return removeLane(context, sandbox);
+  // Its name is free again, and it stays until the run is deleted.
+  note(context, sandbox, { name: sandbox.id });
+  await context.turns.cancel(sandbox.id, "its run went on without it");
+  await context.pool.stop(sandbox.id, "its run went on without it");
+}
+
 export async function prepareLane(
   context: Context,
   run: GraphRunRecord,
@@ -86,7 +96,7 @@ export async function prepareLane(
   } catch (error) {
     if (!used || context.signal.aborted) throw error;
     // A step can leave its repository beyond repair.
-    await removeLane(context, used);
+    await releaseLane(context, used);
     return prepareLane(context, run, name, request);
   }
   if (conversationId) {
@@ -105,7 +115,12 @@ export function takeCheckpoint(
 ): Promise<Checkpoint> {
   return context.pool.use(sandbox, context.caller, async (box) => {
     const before = findChanges(context, sandbox.lane.checkpoint);
-    const { head, ...received } = await readWorkspace(context, sandbox, box, before);
+    const { head, notes = [], ...received } = await readWorkspace(context, sandbox, box, before);
+    // What was left out is this lane's, while any lane may be set to the checkpoint.
+    if (notes.join() !== leftOutOf(context.store, sandbox.id).join()) {
+      const changes = { ...received, notes, id: newId("chg") };
+      context.store.changes.put({ id: changes.id, sandboxId: sandbox.id, snapshot: before.snapshot, changes, head });
+    }
     const isSame = before.changes.result === received.result && before.head === head;
     const id = isSame ? before.id : newId("chg");
     if (!isSame) context.store.changes.put({ ...before, id, head, changes: { ...received, id } });

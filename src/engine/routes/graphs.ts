@@ -10,7 +10,16 @@ import {
 } from "../../contract/graph/run-api.ts";
 import { validate } from "../../contract/validate.ts";
 import { follow, host, stopHosting } from "../graphs/hosting.ts";
-import { findLane, lookUpLane, prepareLane, runInLane, settleLane, takeCheckpoint } from "../graphs/lanes.ts";
+import {
+  findLane,
+  lookUpLane,
+  prepareLane,
+  releaseLane,
+  runInLane,
+  settleLane,
+  takeCheckpoint,
+} from "../graphs/lanes.ts";
+import { leftOutOfFamily } from "../graphs/left-out.ts";
 import { createRun, deleteRun, describeRun, findRun, removeLane } from "../graphs/records.ts";
 import { entriesOf } from "../runs/journals.ts";
 import { Count, eventStream, type Routes, readBody } from "./http.ts";
@@ -33,7 +42,8 @@ export const graphRoutes = new Hono<Routes>()
   })
   .get("/:id", ({ var: { context }, req }) => {
     const run = findRun(context, req.param("id"));
-    return Response.json(describeRun(context, run, entriesOf(context.store, run.id)));
+    const notes = leftOutOfFamily(context.store, run.family);
+    return Response.json({ ...describeRun(context, run, entriesOf(context.store, run.id)), notes });
   })
   .delete("/:id", async ({ var: { context }, req, json }) => {
     await deleteRun(context, findRun(context, req.param("id")));
@@ -58,11 +68,12 @@ export const graphRoutes = new Hono<Routes>()
     });
   })
   .post("/:id/rest", async ({ var: { context }, req, json }) => {
-    for (const sandbox of context.store.sandboxes.where("runId", findRun(context, req.param("id")).id)) {
+    const run = findRun(context, req.param("id"));
+    for (const sandbox of context.store.sandboxes.where("runId", run.id)) {
       if (sandbox.lane?.name) await context.pool.stop(sandbox.id, "its run came to rest");
       else await removeLane(context, sandbox);
     }
-    return json({ success: true });
+    return json({ success: true, notes: leftOutOfFamily(context.store, run.family) });
   })
   .post(LANE, async (call) => {
     const { context } = call.var;
@@ -72,7 +83,7 @@ export const graphRoutes = new Hono<Routes>()
   })
   .delete(LANE, async ({ var: { context }, req, json }) => {
     const sandbox = lookUpLane(context, findRun(context, req.param("id")), req.param("lane"));
-    if (sandbox) await removeLane(context, sandbox);
+    if (sandbox) await releaseLane(context, sandbox);
     return json({ success: true });
   })
   .post(`${LANE}/settle`, async ({ var: { context }, req, json }) => {

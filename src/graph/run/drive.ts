@@ -104,7 +104,7 @@ export async function driveRun(
     await runner.run();
     runner.recorder.add({ type: "rested", status: verdictOf(state, false, client.signal?.aborted ?? false).status });
     await runner.recorder.flush();
-    await restRun(steady, id);
+    stored.notes = (await restRun(steady, id)).notes;
   } catch (thrown) {
     fault = TangleError.from(thrown);
   }

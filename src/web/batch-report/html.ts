@@ -94,6 +94,7 @@ async function details(document: BatchDocument, result: BatchResult, evidence: E
 <span class="dim">${figures.join(" · ")}</span></summary><div id="result-${index}">
 ${error && markup`<p class="said failed">${error}</p>`}
 ${touched && markup`<p>The agent changed protected files, which the check put back: ${touched}</p>`}
+${result.notes?.map((note) => markup`<p>${note}</p>`)}
 ${verification && markup`<h3>Check: ${verification.command}</h3><pre>${verification.output.trim() || "No output."}</pre>`}${rest}</div></details>\n`;
 }
 

@@ -76,6 +76,7 @@ async function resultOf({ output, verification, changes }: GraphReport, readPatc
         verification.output.trim() || "No output.",
       ),
     !!changes?.files.length && (await diffBlock(readPatch(changes.id))),
+    ...(changes?.notes ?? []).map((note) => markup`<p>${note}</p>`),
   ];
   return markup`${parts.some(Boolean) && markup`<h2>Result</h2>`}${parts}`;
 }

@@ -12,7 +12,7 @@ import { shellQuote } from "../../../contract/shell.ts";
 import { columns, fields, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
-import { diffstat } from "../changes.ts";
+import { diffstat, noteLines } from "../changes.ts";
 import { checkLines } from "../prompt.ts";
 import { brief } from "./text.ts";
 
@@ -95,6 +95,7 @@ export function runSummary(report: GraphReport, style: Style): string {
     outputTable(report, style),
     verification && checkLines(verification, style),
     changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
+    noteLines(changes?.notes, style),
     fields(facts, style.dim, "  "),
   ]
     .filter(Boolean)
