@@ -1,5 +1,12 @@
 import { TangleError } from "../contract/errors.ts";
-import type { CreateEvent, CreateSandboxInput, ProgressEvent, Sandbox, SandboxStatus } from "../contract/sandbox.ts";
+import type {
+  CreateEvent,
+  CreateSandboxInput,
+  ProgressEvent,
+  Resources,
+  Sandbox,
+  SandboxStatus,
+} from "../contract/sandbox.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
@@ -77,8 +84,9 @@ export async function stopSandbox(client: Client, box: string): Promise<Sandbox>
   return client.json("POST", `${await locateSandbox(client, box)}/stop`);
 }
 
-export async function resumeSandbox(client: Client, box: string): Promise<Sandbox> {
-  return untilStarted(client, await client.json("POST", `${await locateSandbox(client, box)}/resume`));
+export async function resumeSandbox(client: Client, box: string, resources?: Resources): Promise<Sandbox> {
+  const path = `${await locateSandbox(client, box)}/resume`;
+  return untilStarted(client, await client.json("POST", path, { body: resources && { resources } }));
 }
 
 /** The path of a sandbox's runtime routes. The local engine resumes a stopped sandbox by itself; others may not. */

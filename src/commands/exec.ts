@@ -1,5 +1,6 @@
 import { fstatSync, statSync } from "node:fs";
 import { command } from "../cli/command.ts";
+import { errorDocument } from "../cli/errors.ts";
 import { writeBytes } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { isTerminal, STDERR, STDIN, STDOUT } from "../cli/terminal.ts";
@@ -13,6 +14,7 @@ import { Tail } from "../contract/tail.ts";
 import { BOX, ENV, envOf, MILLISECONDS } from "./shared/flags.ts";
 
 const JSON_OUTPUT_BYTES = 4 * 2 ** 20;
+const KILLED_EXIT_CODE = 137;
 
 function redirectedStdin(): AsyncIterable<Uint8Array> | undefined {
   if (isTerminal(STDIN) || fstatSync(STDIN).rdev === statSync("/dev/null").rdev) return undefined;
@@ -62,13 +64,14 @@ export default command({
     const request = { command: script, cwd: flags.cwd, env: envOf(flags.env), timeout: flags.timeout };
     const exec = (onOutput: ExecStreams["onOutput"]): Promise<number> =>
       execCommand(connect(context), args.box, request, { stdin: redirectedStdin(), onOutput });
-    const result = context.globals.json
-      ? await collect(exec)
-      : {
-          exitCode: await exec((stream, bytes) =>
-            writeBytes(stream === "stdout" ? STDOUT : STDERR, bytes, context.signal),
-          ),
-        };
-    return { data: result, exitCode: result.exitCode };
+    const show: ExecStreams["onOutput"] = (stream, bytes) =>
+      writeBytes(stream === "stdout" ? STDOUT : STDERR, bytes, context.signal);
+    try {
+      const result = context.globals.json ? await collect(exec) : { exitCode: await exec(show) };
+      return { data: result, exitCode: result.exitCode };
+    } catch (thrown) {
+      if (!(thrown instanceof TangleError) || thrown.code !== "MEMORY_LIMIT") throw thrown;
+      return { data: errorDocument(thrown), failure: thrown, exitCode: KILLED_EXIT_CODE };
+    }
   },
 });

@@ -17,6 +17,7 @@ export function checkFleetPolicy(policy: FleetPolicy, machines: readonly Asked[]
     ["maxMachines", machines.length],
     ["maxTotalCpu", Number(total(({ cpuCores }) => cpuCores).toFixed(6))],
     ["maxTotalMemoryMb", total(({ memoryMB }) => memoryMB)],
+    ["maxTotalStorageMb", total(({ diskGB }) => diskGB) * 1024],
     ["maxTotalAccelerators", accelerators],
   ] as const;
   for (const [rule, asked] of totals) {
@@ -25,7 +26,6 @@ export function checkFleetPolicy(policy: FleetPolicy, machines: readonly Asked[]
     throw policyBreach(rule, cause);
   }
   if (policy.allowAccelerators === false && accelerators > 0) throw policyBreach("allowAccelerators", "it has GPUs");
-  if (policy.maxTotalStorageMb !== undefined) throw policyBreach("maxTotalStorageMb", "no runtime can limit a disk");
   for (const { runtime, environment = DEFAULT_ENVIRONMENT } of machines) {
     if (runtime && policy.allowedDrivers?.includes(runtime) === false)
       throw policyBreach("allowedDrivers", `${runtime} is not among them`);

@@ -93,7 +93,7 @@ export interface FleetResources {
   machines: number;
   totalCpu: number | null;
   totalMemoryMb: number | null;
-  totalStorageMb: null;
+  totalStorageMb: number | null;
   totalAccelerators: number;
   maxLifetimeSeconds?: number;
 }

@@ -88,8 +88,18 @@ export interface Fetch {
   proxy?: string;
 }
 
+/** Answers with the `Limits` in force, and later with a `Breach` if there is one. No job reports its exit after that. */
+export interface WatchLimits {
+  op: "watch";
+  memoryMB?: number;
+  diskGB?: number;
+  /** The default disk limit is no lower than this. */
+  leastDiskGB?: number;
+}
+
 export type GuestRequest =
   | Hello
+  | WatchLimits
   | Spawn
   | Fetch
   | Lend

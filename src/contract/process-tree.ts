@@ -42,13 +42,21 @@ function listFromPs(): Process[] {
   });
 }
 
+/** Linux only. Throws if the process has none. */
+export function firstChildOf(pid: number): number {
+  const listed = Number.parseInt(readProc(`${pid}/task/${pid}`, "children"), 10);
+  const child = listed || listFromProc().find(({ parent }) => parent === pid)?.pid;
+  if (!child) throw new Error(`process ${pid} has no child`);
+  return child;
+}
+
 /** Which processes to end: those whose job id starts with `job`, those in `leader`'s session, and all their children. */
 export interface Tree {
   job: string;
   leader?: number;
 }
 
-function members({ job, leader }: Tree, known: ReadonlySet<number>): Set<number> {
+export function members({ job, leader }: Tree, known: ReadonlySet<number> = new Set()): Set<number> {
   const all = (process.platform === "linux" ? listFromProc() : listFromPs()).filter(({ pid }) => pid !== process.pid);
   const marker = `${JOB_VARIABLE}=${job}`;
   const belongs = (one: Process): boolean =>
@@ -68,7 +76,7 @@ function signalAll(pids: Iterable<number>, signal: NodeJS.Signals): void {
 
 /** Asks the tree to end, then after `graceMs` kills what is left. Resolves when it is gone. */
 export async function endTree(tree: Tree, graceMs: number): Promise<void> {
-  let alive = members(tree, new Set());
+  let alive = members(tree);
   // Frozen first, or a shell would run its next command on seeing its child die.
   signalAll(alive, "SIGSTOP");
   signalAll(alive, graceMs > 0 ? "SIGTERM" : "SIGKILL");

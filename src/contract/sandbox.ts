@@ -87,6 +87,11 @@ export const CreateSandbox = v.object({
 export type CreateSandboxInput = v.InferInput<typeof CreateSandbox>;
 export type CreateSandbox = v.InferOutput<typeof CreateSandbox>;
 
+/** POST /v1/sandboxes/{id}/resume. The body is our addition: limits that replace the sandbox's own. */
+export const ResumeSandbox = v.strictObject({
+  resources: v.optional(v.pick(Resources, ["cpuCores", "memoryMB", "diskGB"])),
+});
+
 export type SandboxStatus = "pending" | "provisioning" | "running" | "stopped" | "failed" | "expired" | "deleted";
 
 /** Fields after `expiresAt` are ours, so other servers may leave them out. */

@@ -93,11 +93,23 @@ async function start(request: Spawn, job: string): Promise<Child> {
   }
 }
 
+/** When memory runs out, the kernel should kill a job before the guest, the engine or the user's own programs. */
+function offerToMemoryKiller(pid: number): void {
+  try {
+    writeFileSync(`/proc/${pid}/oom_score_adj`, "500");
+  } catch {
+    // It has ended, or this is not Linux.
+  }
+}
+
 /** The processes that the engine has asked this guest to run. */
 export class Jobs {
   private readonly running = new Map<string, () => Promise<void>>();
 
-  constructor(private readonly guestId: string) {}
+  constructor(
+    private readonly guestId: string,
+    private readonly beforeExit: () => Promise<void>,
+  ) {}
 
   async spawn(request: Spawn, stream: Stream): Promise<void> {
     const job = `${this.guestId}/${request.jobId}/`;
@@ -114,11 +126,13 @@ export class Jobs {
     stream.signal.addEventListener("abort", end);
     try {
       const child = await starting;
+      offerToMemoryKiller(child.pid);
       feed(child, stream).catch(() => {});
       const output = Promise.all([forward(child, "data", stream), forward(child, "stderr", stream)]);
       const exitCode = await child.exited;
       await (request.shell ? ending : end());
       await output;
+      await this.beforeExit();
       await stream.send({ exitCode } satisfies Exit);
     } finally {
       stream.signal.removeEventListener("abort", end);

@@ -1,6 +1,7 @@
 import { Channel, writeTo } from "../contract/channel/channel.ts";
 import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, HelloReply, Layout } from "../contract/guest.ts";
+import type { Watch } from "../contract/limits/watch.ts";
 import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
 import { lend, removeLentFiles } from "./lend.ts";
@@ -18,16 +19,29 @@ function become(user: string): void {
 export async function runGuest([user]: string[]): Promise<void> {
   if (user) become(user);
   let greeted: { jobs: Jobs; layout: Layout } | undefined;
+  let watch: Watch | undefined;
+
+  /** After a breach the engine fails the job with that cause, which an exit code must not overtake. */
+  async function checkLimits(): Promise<void> {
+    await watch?.check();
+    if (watch?.breach) await channel.closed;
+  }
 
   async function serve(request: GuestRequest, stream: Stream): Promise<void> {
     if (request.op === "hello") {
-      greeted = { jobs: new Jobs(request.guestId), layout: request.layout };
+      greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout };
       removeLentFiles(request.layout);
       const proxyPort = request.egress ? listenForProxyConnections(channel) : undefined;
       const shell = Bun.which("bash") ?? "/bin/sh";
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
     }
     if (!greeted) throw new Error("the engine did not say hello");
+    if (request.op === "watch") {
+      const { jobs, layout } = greeted;
+      watch = (await import("./watch.ts")).watchLimits(request, stream, layout, () => jobs.killAll());
+      return channel.closed;
+    }
+    watch?.during(stream.signal);
     if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
     if (request.op === "kill") return greeted.jobs.kill(request.jobId);
     if (request.op === "equip")

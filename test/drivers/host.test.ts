@@ -1,10 +1,12 @@
 import { expect, test } from "bun:test";
 import { createWorld } from "../support/world.ts";
 import { driverContract } from "./contract.ts";
+import { limitsContract } from "./limits.ts";
 
 const hostWorld = () => createWorld({ env: { TANGLE_RUNTIME: "host" } });
 
 driverContract("host", hostWorld);
+limitsContract("host", hostWorld, []);
 
 test("says that it does not isolate, and still keeps the key out of the environment", async () => {
   await using world = hostWorld();
@@ -14,7 +16,6 @@ test("says that it does not isolate, and still keeps the key out of the environm
 });
 
 test.each([
-  ["--memory", "512"],
   ["--cpu", "1"],
   ["--network", "none"],
   ["--allow-host", "example.com"],

@@ -5,6 +5,7 @@ import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, ROOT } from "../support/world.ts";
 import { driverContract } from "./contract.ts";
 import { isolationContract } from "./isolation.ts";
+import { limitsContract } from "./limits.ts";
 
 const SYSTEM_PATH = "/usr/bin:/bin";
 
@@ -12,6 +13,8 @@ driverContract("local", () => createWorld());
 isolationContract("local", () => createWorld());
 driverContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
 isolationContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
+limitsContract("local", () => createWorld());
+limitsContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
 
 driverContract("local, with a bubblewrap too old for overlays", () => {
   const world = createWorld();

@@ -4,14 +4,12 @@ import { join } from "node:path";
 import { errnoOf } from "../../src/contract/errors.ts";
 import { BINARY, IS_ROOT, writeFiles } from "../support/world.ts";
 
-const BYTES = 16 * 1024 * 1024;
-
 /** A tmpfs in a mount namespace of its own, which goes with its last process. */
-export async function mountSmallDisk() {
+export async function mountSmallDisk(bytes = 16 * 1024 * 1024) {
   const folder = mkdtempSync(join(tmpdir(), "tangle-disk-"));
   const path = mkdtempSync(join(folder, "disk-"));
   const [create, enter] = IS_ROOT ? [[], ""] : [["--map-current-user", "--keep-caps"], "-U --preserve-credentials"];
-  const script = `mount -t tmpfs -o size=${BYTES} tmpfs ${path} && echo mounted && exec cat`;
+  const script = `mount -t tmpfs -o size=${bytes} tmpfs ${path} && echo mounted && exec cat`;
   const holder = Bun.spawn(["unshare", ...create, "--mount", "sh", "-c", script], { stdin: "pipe" });
   if ((await holder.stdout.getReader().read()).done) throw new Error("The tmpfs could not be mounted");
   writeFiles(folder, { tangle: `#!/bin/sh\nexec nsenter -t ${holder.pid} ${enter} -m ${BINARY} "$@"\n` });
@@ -24,7 +22,7 @@ export async function mountSmallDisk() {
     build: join(folder, "tangle"),
     fill() {
       try {
-        writeFileSync(filler, Buffer.alloc(BYTES));
+        writeFileSync(filler, Buffer.alloc(bytes));
       } catch (error) {
         if (errnoOf(error) !== "ENOSPC") throw error;
       }

@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { driverContract, useWorld } from "../drivers/contract.ts";
 import { isolationContract } from "../drivers/isolation.ts";
+import { limitsContract } from "../drivers/limits.ts";
 import { processesWith, uniqueSeconds, until } from "../support/world.ts";
 import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
 import { dockerWorld, remainsOf } from "./support/docker-world.ts";
@@ -22,6 +23,7 @@ describe.each([
   const makeWorld = () => dockerWorld(daemon.host, image);
   driverContract("driver", makeWorld);
   isolationContract("driver", makeWorld);
+  limitsContract("driver", makeWorld);
 
   describe("containers", () => {
     const current = useWorld(makeWorld);

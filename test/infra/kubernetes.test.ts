@@ -2,6 +2,7 @@
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { driverContract } from "../drivers/contract.ts";
 import { isolationContract } from "../drivers/isolation.ts";
+import { limitsContract } from "../drivers/limits.ts";
 import { accessTests } from "./kubernetes/access.ts";
 import { lossTests } from "./kubernetes/losses.ts";
 import { podTests } from "./kubernetes/pods.ts";
@@ -17,6 +18,7 @@ afterAll(() => cluster[Symbol.asyncDispose]());
 
 driverContract("driver", () => clusterWorld(cluster));
 isolationContract("driver", () => clusterWorld(cluster));
+limitsContract("driver", () => clusterWorld(cluster));
 describe("access", () => accessTests(() => cluster));
 describe("pods", () => podTests(() => cluster));
 describe("losses", () => lossTests(() => cluster));

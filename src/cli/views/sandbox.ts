@@ -26,10 +26,11 @@ export function sandboxTable(sandboxes: readonly Sandbox[], activeId: string | u
 
 export function sandboxDetails(sandbox: Sandbox, style: Style): string {
   const { backend, network, lastExecution: last } = sandbox;
-  const { cpuCores, memoryMB, maxProcesses } = sandbox.resources ?? {};
+  const { cpuCores, memoryMB, diskGB, maxProcesses } = sandbox.resources ?? {};
   const limits = [
     cpuCores && `${cpuCores} CPU`,
-    memoryMB && `${memoryMB} MB`,
+    memoryMB && `${memoryMB} MB of memory`,
+    diskGB && `${diskGB} GB of disk`,
     maxProcesses && `${maxProcesses} processes`,
   ];
   return fields(

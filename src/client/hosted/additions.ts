@@ -17,7 +17,7 @@ const FIELDS: Readonly<Record<string, string>> = {
   concurrency: "--concurrency",
   runtime: "A batch's --runtime",
   environment: "A batch's --environment",
-  resources: "A batch's resources",
+  resources: "--cpu, --memory or --disk on a batch or a resumed sandbox",
   replayOnly: "--replay-only",
   diffs: "--diffs",
   allowWrites: "--allow-writes",

@@ -46,7 +46,7 @@ const CREATE: Route = {
     runtime(runtime: string) {
       if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
     },
-    resources: anyOf("cpuCores", "memoryMB", "accelerator"),
+    resources: anyOf("cpuCores", "memoryMB", "diskGB", "accelerator"),
     backend: BACKEND,
   },
   translate(body: CreateSandboxInput) {

@@ -12,13 +12,12 @@ import { planFleet } from "../../fleet/plan.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { backendOf, ENV } from "../shared/flags.ts";
 import { creationWatcher, NEW_FLEET_FLAGS } from "../shared/fleet.ts";
-import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 
 const UNHONOURED_FLAGS = {
-  disk: { type: "number", value: "GB", min: 1, max: 1_000_000, description: "Refused: no runtime limits a disk" },
   gpuProvider: { type: "string", value: "provider", description: "Refused: who to lease GPUs from" },
   gpuWorkerImage: { type: "string", value: "image", description: "Refused: the image of a leased GPU's worker" },
   gpuEnv: { ...ENV, variadic: true, description: "Refused: that worker's variables" },
@@ -66,7 +65,7 @@ export default command({
     const refused = Object.keys(UNHONOURED_FLAGS).filter((key) => typed.has(key));
     if (refused.length === 0) return;
     throw new TangleError("UNSUPPORTED", `No runtime can honour ${refused.map(flagName).join(", ")}`, {
-      cause: "none limits a disk or leases GPUs",
+      cause: "none leases GPUs",
       nextStep: "Leave it out. For GPUs of your own, use --runtime docker or kubernetes with --accelerator-count.",
     });
   },
@@ -75,7 +74,6 @@ export default command({
     const spec = flags.spec ? await (await import("../../contract/fleet-files.ts")).readFleetSpec(flags.spec) : {};
     const machine = {
       ...sourceRequest(flags),
-      resources: resourcesOf(flags),
       backend: backendOf(flags.backend, undefined),
     };
     const plan = planFleet({ id, count, coordinator, machine, policy: { maxSpendUsd, maxLifetimeSeconds } }, spec);

@@ -16,7 +16,7 @@ import { MILLISECONDS } from "../shared/flags.ts";
 import { creationWatcher, ID_FLAG, NEW_FLEET_FLAGS } from "../shared/fleet.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
-import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 
 const PLACEMENT = { pattern: /^(auto|dedicated|[1-9]\d*)$/, expected: "auto, dedicated or a number of agents" };
@@ -112,7 +112,7 @@ export default command({
       {
         id: flags.fleetId,
         groups: placeAgents(agents, placement, flags.memory),
-        machine: { ...sourceRequest(flags), resources: resourcesOf(flags), secretNames: flags.secret },
+        machine: { ...sourceRequest(flags), secretNames: flags.secret },
         budget: budgetOf(flags),
         parent: parentFleet ? { fleetId: parentFleet, agentId } : undefined,
         timeoutMs: flags.timeout,

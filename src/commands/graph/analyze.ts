@@ -26,6 +26,7 @@ import { runFailure } from "../shared/graph-drive.ts";
 import { RUN } from "../shared/graph-result.ts";
 import { seatsFor } from "../shared/graph-run.ts";
 import { SEAT_FLAGS, seatOptions } from "../shared/graph-seats.ts";
+import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 
 const MAX_TOKENS = 300_000;
 
@@ -44,6 +45,7 @@ const FLAGS = {
     seatAccount: { ...SEAT_FLAGS.seatAccount, conflicts: [] },
     secret: { ...SEAT_FLAGS.secret, description: "Let the profile use this stored secret" },
     ...BUDGET_FLAGS,
+    ...LIMIT_FLAGS,
   }),
 } as const satisfies Flags;
 
@@ -60,7 +62,7 @@ async function localAnalyst(
     node,
     seats: await seatsFor(client, alone, seatOptions(flags), context),
     budget: { maxTokens: flags.maxTokens ?? MAX_TOKENS, maxUsd: flags.maxSpendUsd },
-    createSandbox: () => createSandbox(client, { runtime: plan.runtime }),
+    createSandbox: () => createSandbox(client, { runtime: plan.runtime, resources: resourcesOf(flags) }),
   });
 }
 

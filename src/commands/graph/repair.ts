@@ -31,6 +31,7 @@ import { driveInView, runFailure } from "../shared/graph-drive.ts";
 import { RUN } from "../shared/graph-result.ts";
 import { seatsFor } from "../shared/graph-run.ts";
 import { SEAT_FLAGS, seatOptions, terminalHelp } from "../shared/graph-seats.ts";
+import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { createWithProgress } from "../shared/source.ts";
 
 const FLAGS = {
@@ -43,6 +44,7 @@ const FLAGS = {
     description: "Write the patch with at most this many tokens",
   },
   maxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Write the patch for at most this many dollars" },
+  ...LIMIT_FLAGS,
 } as const satisfies Flags;
 
 const withData = (outcome: Outcome, more: object): Outcome => ({
@@ -84,7 +86,7 @@ async function patchAndResume(
     diagnosis,
     evidence: evidenceOf(await reportRun(client, run), await userMask()),
     seats: await findSeats(client, [DESIGNER], { ...options, seat: seat ?? wished?.[0], runtime: plan.runtime }, help),
-    createSandbox: () => createWithProgress(client, { runtime: plan.runtime }),
+    createSandbox: () => createWithProgress(client, { runtime: plan.runtime, resources: resourcesOf(flags) }),
     budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens, maxUsd: flags.maxSpendUsd },
     onTurn: (label, refusal) =>
       refusal

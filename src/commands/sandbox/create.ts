@@ -6,7 +6,7 @@ import { connect } from "../../client/client.ts";
 import { DEFAULTS, HARNESS_IDS, LIMITS, SANDBOX_NAME } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
-import { RESOURCE_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
@@ -49,7 +49,6 @@ export default command({
       env: envOf(flags.env),
       backend,
       secretNames: flags.secret.length > 0 ? flags.secret : undefined,
-      resources: resourcesOf(flags),
       maxLifetimeSeconds: flags.lifetime,
       idleTimeoutSeconds: flags.idleTimeout,
     });

@@ -4,16 +4,19 @@ import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
 import { resumeSandbox } from "../../client/sandboxes.ts";
 import { BOX } from "../shared/flags.ts";
+import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 
 export default command({
   details: [
     "Commands and prompts do this by themselves.",
     "A sandbox whose pod was lost goes back to the files of its last stop.",
+    "A limit that you give replaces the sandbox's own from then on. A sandbox that is running is stopped first, unless work is going on in it.",
   ],
   args: { box: BOX },
-  examples: ["tangle sandbox resume my-box"],
-  async run({ args, ...context }) {
-    const sandbox = await resumeSandbox(connect(context), args.box);
+  flags: LIMIT_FLAGS,
+  examples: ["tangle sandbox resume my-box", "tangle sandbox resume my-box --memory 8192"],
+  async run({ args, flags, ...context }) {
+    const sandbox = await resumeSandbox(connect(context), args.box, resourcesOf(flags));
     for (const warning of sandbox.warnings ?? []) status.warn(warning);
     status.success(`Resumed ${sandboxLabel(sandbox)}`);
     return { data: sandbox };

@@ -5,6 +5,7 @@ import { createClient } from "../../client/client.ts";
 import { chooseTarget } from "../../client/target.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { Bench } from "../../graph/dataset/bench.ts";
+import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
 import { SOURCE_FLAGS } from "./source.ts";
 
 export const BENCH_FLAGS = {
@@ -20,6 +21,7 @@ export const BENCH_FLAGS = {
   },
   runtime: SOURCE_FLAGS.runtime,
   environment: SOURCE_FLAGS.environment,
+  ...LIMIT_FLAGS,
 } as const satisfies Flags;
 
 export function benchOf(flags: FlagValues<typeof BENCH_FLAGS>, { signal }: Pick<Context, "signal">): Omit<Bench, "id"> {
@@ -32,5 +34,5 @@ export function benchOf(flags: FlagValues<typeof BENCH_FLAGS>, { signal }: Pick<
   }
   const env = dockerHost ? { ...process.env, DOCKER_HOST: dockerHost.replace(/^(ssh:\/\/)?/i, "ssh://") } : process.env;
   const client = createClient(chooseTarget({ local: true }, env), { signal });
-  return { client, machine: { runtime: dockerHost ? "docker" : runtime, environment } };
+  return { client, machine: { runtime: dockerHost ? "docker" : runtime, environment, resources: resourcesOf(flags) } };
 }

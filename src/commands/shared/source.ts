@@ -7,6 +7,7 @@ import { createSandbox } from "../../client/sandboxes.ts";
 import { NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
 import type { CreateSandboxInput, Sandbox } from "../../contract/sandbox.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
+import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
 
 export const SOURCE_FLAGS = {
   include: {
@@ -40,6 +41,7 @@ export const SOURCE_FLAGS = {
     },
     description: "Reach only these hosts, which may be private",
   },
+  ...LIMIT_FLAGS,
 } as const satisfies Flags;
 
 type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined };
@@ -60,6 +62,7 @@ export function sourceRequest(flags: SourceValues): CreateSandboxInput {
     setup,
     runtime,
     environment,
+    resources: resourcesOf(flags),
   };
 }
 

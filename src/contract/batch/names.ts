@@ -22,6 +22,8 @@ const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
   AWAITING_QUESTION: "failed",
   APPROVAL_REQUIRED: "failed",
   TIMEOUT: "failed",
+  MEMORY_LIMIT: "failed",
+  DISK_LIMIT: "failed",
   VERIFY_FAILED: "failed",
   VERIFY_TIMEOUT: "failed",
   GRAPH_STOPPED: "failed",

@@ -12,12 +12,14 @@ export async function addToIndex(git: Git, paths: readonly string[]): Promise<vo
 
 /**
  * Makes the index hold exactly `files`, and submodules that are not checked out, and returns its tree.
- * A file that `isSuspect` is read even if its size and mtime are as the index remembers.
+ * A file that `isSuspect` is read even if its size and mtime are as the index remembers. One of the `unread` paths stays
+ * as the index has it.
  */
 export async function stageFiles(
   git: Git,
   files: readonly TreeEntry[],
   isSuspect: (file: TreeEntry) => boolean = () => false,
+  unread: ReadonlySet<string> = new Set(),
 ): Promise<string> {
   const present = new Map(files.map((file) => [file.path, file]));
   const folders = foldersOf(present.keys());
@@ -26,6 +28,7 @@ export async function stageFiles(
   for (const [path, version] of await listIndex(git)) {
     const file = present.get(path);
     anyId = version.id;
+    if (unread.has(path)) continue;
     // Entering the same version again makes git forget the file's size and times.
     if (file && isSuspect(file)) edits.set(path, version);
     else if (!file && (version.mode !== MODE.submodule || folders.has(path))) edits.set(path, undefined);
@@ -33,6 +36,9 @@ export async function stageFiles(
   await editIndex(git, edits, anyId);
   // Adding an unchanged file would touch the pack that has it, and an overlay would then copy that whole pack.
   await runGit(git, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
-  await addToIndex(git, [...present.keys()]);
+  await addToIndex(
+    git,
+    [...present.keys()].filter((path) => !unread.has(path)),
+  );
   return runGit(git, ["write-tree"]);
 }

@@ -1,5 +1,6 @@
 import type { Transport } from "../../contract/channel/channel.ts";
 import type { GuestRequest, Layout } from "../../contract/guest.ts";
+import type { Footprint } from "../../contract/limits/footprint.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import type { RuntimeId } from "../../contract/names.ts";
 import type { Resources } from "../../contract/sandbox.ts";
@@ -45,6 +46,8 @@ export interface SandboxSpec extends Wishes {
   layers: string[];
   sourcePath?: string;
   machine?: unknown;
+  /** The disk limit of its last start. A default does not fall because the sandbox itself used the room. */
+  leastDiskGB?: number;
   /** Aborts a start that is still waiting for a machine. */
   signal?: AbortSignal;
   /** Called again and again while there is no room for it. */
@@ -62,6 +65,10 @@ export interface StartedGuest {
   warnings: string[];
   /** Present while the sandbox has no files yet: the engine sends the layers over the channel, then calls this. */
   onFilled?(feed: Feed): Promise<void>;
+  /** Present if the engine can see its processes and files, once the guest has answered. Otherwise the guest watches. */
+  footprint?(): Footprint;
+  /** Whether that is why a guest that watched its own limits has ended. */
+  ranOutOfMemory?(): Promise<boolean>;
   /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
   stop(): Promise<void>;
   /** Why the guest did not answer, once it has been stopped. */

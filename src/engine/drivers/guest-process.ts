@@ -8,13 +8,14 @@ const EXIT_GRACE_MS = 2000;
 export function spawnGuest(
   argv: string[],
   env: Record<string, string>,
-): Pick<StartedGuest, "transport" | "stop" | "diagnose"> {
+): Pick<StartedGuest, "transport" | "stop" | "diagnose"> & { pid: number } {
   const child = Bun.spawn(argv, { env, cwd: "/", stdio: ["pipe", "pipe", "pipe"] });
   const stderr = new Tail(2000);
   const drained = (async () => {
     for await (const bytes of child.stderr) stderr.add(bytes);
   })();
   return {
+    pid: child.pid,
     transport: { incoming: child.stdout, write: writeTo(child.stdin) },
     async stop() {
       const killer = setTimeout(() => child.kill("SIGKILL"), EXIT_GRACE_MS);

@@ -1,15 +1,17 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type CallerEnv, selfCommand } from "../../contract/local-engine.ts";
-import { endTree } from "../../contract/process-tree.ts";
+import { endTree, members } from "../../contract/process-tree.ts";
 import type { Driver } from "./driver.ts";
 import { spawnGuest } from "./guest-process.ts";
-import { ensurePrivateCopy } from "./private-copy.ts";
+import { ensurePrivateCopy, filesInCopy } from "./private-copy.ts";
 import { refuseFlags } from "./refuse.ts";
 import { toolVariables } from "./tool-variables.ts";
 
 const NO_ISOLATION =
   "The host runtime does not isolate: the agent works on a private copy, but can reach all of your files, keys and network.";
+
+const HAS_PROC = process.platform === "linux";
 
 const proxyVariables = (caller: CallerEnv): Record<string, string> =>
   Object.fromEntries(Object.entries(caller).filter(([name]) => /_proxy$/i.test(name))) as Record<string, string>;
@@ -26,7 +28,7 @@ export const hostDriver: Driver = {
     refuseFlags("host", "it has no isolation", {
       "--environment": environment,
       "--cpu": resources.cpuCores,
-      "--memory": resources.memoryMB,
+      "--memory": !HAS_PROC && resources.memoryMB,
       "--max-processes": resources.maxProcesses,
       "--accelerator-kind or --accelerator-count": resources.accelerator,
       "--network none": network.mode === "none",
@@ -50,15 +52,24 @@ export const hostDriver: Driver = {
       TMPDIR,
     };
     const guest = spawnGuest(selfCommand("guest"), env);
+    const tree = { job: `${guestId}/` };
+    const { folders, filledAtMs } = filesInCopy(spec);
     return {
       ...guest,
       layout,
       env,
       warnings: [NO_ISOLATION],
+      footprint: () => ({
+        folders: [...folders, TMPDIR],
+        filledAtMs,
+        memoryFolders: [],
+        processes: HAS_PROC ? () => [...members(tree)].map((pid) => `/proc/${pid}`) : undefined,
+        kill: () => endTree(tree, 0),
+      }),
       async stop() {
         await guest.stop();
         // No namespace dies with a guest that was killed, so its processes are looked for.
-        await endTree({ job: `${guestId}/` }, 0);
+        await endTree(tree, 0);
       },
     };
   },

@@ -1,12 +1,18 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { chown, mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
+import type { Footprint } from "../../contract/limits/footprint.ts";
 import { copyTree } from "../../contract/tree/copy.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { Owner } from "../workspace/snapshot-types.ts";
 import type { SandboxSpec } from "./driver.ts";
 
 export const copyFolder = (spec: SandboxSpec): string => join(spec.dir, "files");
+
+/** The folder's own time is when the copy was finished. */
+export function filesInCopy(spec: SandboxSpec): Pick<Footprint, "folders" | "filledAtMs"> {
+  return { folders: [copyFolder(spec)], filledAtMs: statSync(copyFolder(spec)).ctimeMs };
+}
 
 export async function makeFolder(path: string, owner?: Owner): Promise<void> {
   await mkdir(path, { recursive: true });

@@ -63,13 +63,14 @@ export const sandboxesOf = ({ store }: Engine, { machines }: FleetRecord): Sandb
 
 export function resourcesOf(engine: Engine, record: FleetRecord): FleetResources {
   const limits = sandboxesOf(engine, record).map(({ blueprint }) => blueprint.resources);
-  const total = (key: "cpuCores" | "memoryMB"): number | null =>
+  const total = (key: "cpuCores" | "memoryMB" | "diskGB"): number | null =>
     limits.map((limit) => limit[key] ?? null).reduce(addCost, 0);
+  const diskGB = total("diskGB");
   return {
     machines: limits.length,
     totalCpu: total("cpuCores"),
     totalMemoryMb: total("memoryMB"),
-    totalStorageMb: null,
+    totalStorageMb: diskGB && diskGB * 1024,
     totalAccelerators: limits.reduce((sum, { accelerator }) => sum + (accelerator ? (accelerator.count ?? 1) : 0), 0),
     maxLifetimeSeconds: record.policy?.maxLifetimeSeconds,
   };

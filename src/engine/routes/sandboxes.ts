@@ -1,6 +1,6 @@
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
-import { type CreateEvent, CreateSandbox } from "../../contract/sandbox.ts";
+import { type CreateEvent, CreateSandbox, ResumeSandbox } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
 import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
@@ -63,9 +63,12 @@ export const sandboxRoutes = new Hono<Routes>()
     await context.pool.putAway(record, context.caller);
     return json(describeSandbox(context, record));
   })
-  .post("/v1/sandboxes/:id/resume", async ({ var: { context }, req, json }) => {
-    const record = findSandbox(context, req.param("id"));
+  .post("/v1/sandboxes/:id/resume", async (call) => {
+    const { context } = call.var;
+    const { resources } = await readBody(call, ResumeSandbox);
+    const record = findSandbox(context, call.req.param("id"));
+    if (resources) await context.pool.changeLimits(record, resources);
     await context.pool.acceptLoss(record);
-    const warnings = await context.pool.use(record, context.caller, async (box) => box.warnings);
-    return json(describeSandbox(context, { ...record, warnings }));
+    await context.pool.use(record, context.caller, async () => {});
+    return call.json(describeSandbox(context, findSandbox(context, record.id)));
   });

@@ -4,10 +4,12 @@ import { Channel } from "../../contract/channel/channel.ts";
 import type { Stream } from "../../contract/channel/stream.ts";
 import { TangleError } from "../../contract/errors.ts";
 import type { GuestRequest, HelloReply, Layout } from "../../contract/guest.ts";
+import type { Breach, Limits, Watch } from "../../contract/limits/watch.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import type { Driver, Feed, SandboxSpec, StartedGuest } from "../drivers/driver.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { newId } from "../store/store.ts";
+import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
 const HELLO_TIMEOUT_MS = 60_000;
 
@@ -30,6 +32,9 @@ async function fill(layers: string[], feed: Feed): Promise<void> {
   }
 }
 
+/** Told of a breach just before the sandbox stops for it. Returns the error that its work fails with. */
+type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
+
 /** A running sandbox: its guest, and the gateway that serves it. */
 export class Box {
   readonly layout: Layout;
@@ -38,22 +43,34 @@ export class Box {
   env: Record<string, string> = {};
   modelUrl = "";
   shell = "";
+  /** Those in force, once it has started. */
+  limits?: Limits;
   private readonly channel: Channel;
+  private watch?: Watch;
+  private breach?: TangleError;
   private stopping?: Promise<void>;
 
   private constructor(
     private readonly guest: StartedGuest,
     readonly gateway: Gateway,
+    private readonly onBreach: BreachHandler,
   ) {
     this.layout = guest.layout;
     this.warnings = guest.warnings;
-    this.channel = new Channel(guest.transport, "engine", (request, stream) => gateway.serve(request, stream));
+    const transport = { ...guest.transport, incoming: this.incoming() };
+    this.channel = new Channel(transport, "engine", (request, stream) => gateway.serve(request, stream));
   }
 
-  static async start(driver: Driver, spec: SandboxSpec, env: Record<string, string>, caller: CallerEnv): Promise<Box> {
+  static async start(
+    driver: Driver,
+    spec: SandboxSpec,
+    env: Record<string, string>,
+    caller: CallerEnv,
+    onBreach: BreachHandler,
+  ): Promise<Box> {
     const guestId = newId("guest");
     const guest = await driver.start(spec, caller, guestId);
-    const box = new Box(guest, new Gateway(spec.network, caller));
+    const box = new Box(guest, new Gateway(spec.network, caller), onBreach);
     const { layout } = guest;
     try {
       const hello = { op: "hello", layout, guestId, egress: driver.isolatesNetwork } as const;
@@ -82,6 +99,7 @@ export class Box {
         await fill(spec.layers, feed);
         await guest.onFilled(feed);
       }
+      box.limits = await box.watchLimits(spec);
       return box;
     } catch (error) {
       await guest.stop();
@@ -95,7 +113,15 @@ export class Box {
   }
 
   open(request: GuestRequest): Stream {
-    return this.channel.open(request);
+    const stream = this.channel.open(request);
+    this.watch?.during(stream.signal);
+    return stream;
+  }
+
+  /** Throws if the sandbox has passed a limit. */
+  async checkLimits(): Promise<void> {
+    await this.watch?.check();
+    if (this.breach) throw this.breach;
   }
 
   /** Runs one conversation with the guest, cut short by `signal`. */
@@ -131,8 +157,33 @@ export class Box {
 
   /** Ends everything in it. Work in progress fails with `reason`. */
   stop(reason: TangleError): Promise<void> {
+    this.watch?.close();
     this.channel.fail(reason);
     this.stopping ??= this.guest.stop();
     return this.stopping;
+  }
+
+  private async watchLimits(spec: SandboxSpec): Promise<Limits> {
+    const { memoryMB, diskGB } = spec.resources;
+    const fail = (breach: Breach): void => this.failFor(breach);
+    this.watch = this.guest.footprint && watchFromEngine(this.guest.footprint(), spec, fail);
+    if (this.watch) return this.watch.limits;
+    return followGuestWatch(this.open({ op: "watch", memoryMB, diskGB, leastDiskGB: spec.leastDiskGB }), fail);
+  }
+
+  private failFor(breach: Breach): void {
+    if (this.stopping || !this.limits) return;
+    this.breach = this.onBreach(breach, this.limits);
+    this.stop(this.breach).catch(console.error);
+  }
+
+  /** The kernel may kill the guest itself for lack of memory, which must not pass for a lost sandbox. */
+  private async *incoming(): AsyncGenerator<Uint8Array> {
+    try {
+      yield* this.guest.transport.incoming;
+    } finally {
+      this.watch?.checkKills();
+      if (!this.stopping && (await this.guest.ranOutOfMemory?.())) this.failFor({ resource: "memory" });
+    }
   }
 }

@@ -128,11 +128,11 @@ export async function createSandbox(
   };
   store.sandboxes.put(record);
   try {
-    const warnings = await pool.use(record, caller, async (box) => {
+    const started = await pool.use(record, caller, async (box) => {
       if (git || request.source) await requireGit(box, signal);
-      return box.warnings;
+      return { warnings: box.warnings, limits: box.limits };
     });
-    return { ...record, warnings };
+    return { ...record, ...started };
   } catch (error) {
     await pool.remove(record, caller);
     throw error;

@@ -67,6 +67,7 @@ export class Job {
       }
       const exitCode = (packet?.value as Exit | undefined)?.exitCode;
       if (!Number.isInteger(exitCode)) throw new TangleError("SANDBOX_LOST", "The sandbox gave no exit code");
+      await this.box.checkLimits();
       return exitCode as number;
     } finally {
       signal.removeEventListener("abort", kill);

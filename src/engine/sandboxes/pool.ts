@@ -1,8 +1,10 @@
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
+import type { Breach, Limits } from "../../contract/limits/watch.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import { DEFAULTS } from "../../contract/names.ts";
+import type { Resources } from "../../contract/sandbox.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import type { SandboxSpec } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
@@ -10,6 +12,8 @@ import type { Remote } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
 import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
 import { Box } from "./box.ts";
+import { breachError } from "./limits.ts";
+import { isListed } from "./records.ts";
 
 interface Running {
   box: Box;
@@ -137,6 +141,22 @@ export class SandboxPool {
     return this.inTurn(record.id, async () => driverFor(record.blueprint.runtime).acceptLoss?.(this.specOf(record)));
   }
 
+  /** They hold from its next start, so one that is running is stopped. */
+  changeLimits({ id, name, blueprint }: SandboxRecord, limits: Resources): Promise<void> {
+    const changed = { ...blueprint, resources: { ...blueprint.resources, ...limits } };
+    driverFor(blueprint.runtime).accept(changed);
+    return this.inTurn(id, async () => {
+      if (this.running.get(id)?.users) {
+        throw new TangleError("IN_PROGRESS", `Sandbox ${name} is at work, and new limits need a restart`, {
+          nextStep: "Wait for the work to finish, or stop it.",
+          fix: `tangle sandbox stop ${id}`,
+        });
+      }
+      await this.park(id, "its limits were changed");
+      this.store.sandboxes.update(id, { blueprint: changed });
+    });
+  }
+
   /** Fails a start that is still waiting for a machine. */
   abandonStart(id: string, reason: TangleError): void {
     this.starting.get(id)?.abort(reason);
@@ -216,16 +236,24 @@ export class SandboxPool {
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
     const { id, blueprint, lifetimeSeconds } = record;
-    if (!this.store.sandboxes.get(id)) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    const stored = this.store.sandboxes.get(id);
+    if (!stored) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
     this.store.sandboxes.update(id, { usedAt: Date.now() });
     await mkdir(this.folderOf(id), { recursive: true });
     const driver = driverFor(blueprint.runtime);
     const start = new AbortController();
-    const spec = { ...this.specOf(record), signal: start.signal, makeRoom: () => this.stopIdleExecutions() };
+    const spec = {
+      ...this.specOf(stored),
+      leastDiskGB: stored.limits?.diskGB,
+      signal: start.signal,
+      makeRoom: () => this.stopIdleExecutions(),
+    };
     await this.takePlace(id, start);
     let box: Box;
     try {
-      box = await Box.start(driver, spec, blueprint.env, caller);
+      box = await Box.start(driver, spec, blueprint.env, caller, (breach, limits) =>
+        this.noteBreach(record, breach, limits),
+      );
     } finally {
       this.starting.delete(id);
     }
@@ -241,11 +269,31 @@ export class SandboxPool {
       lifetimeTimer: setTimeout(expire, lifetimeMs),
     };
     this.running.set(id, running);
-    this.store.sandboxes.update(id, { warnings: box.warnings });
+    this.store.sandboxes.update(id, { warnings: box.warnings, limits: box.limits });
     box.closed.then(() =>
       this.inTurn(id, async () => this.running.get(id) === running && this.park(id, "its guest process ended")),
     );
     return running;
+  }
+
+  private noteBreach(record: SandboxRecord, breach: Breach, limits: Limits): TangleError {
+    const { id } = record;
+    const isKept = isListed(record);
+    const error = breachError(breach, limits, isKept ? id : undefined);
+    // Queued now, so that the next use finds it stopped. A pod that is about to be deleted is not worth copying home.
+    this.inTurn(id, () => (isKept ? this.park(id, error.message) : this.halt(id, error.message))).catch(console.error);
+    try {
+      // A process in the background has no command to fail, so `sandbox get` tells too.
+      const warnings = [...(this.store.sandboxes.get(id)?.warnings ?? []), `${error.summary}.`];
+      this.store.sandboxes.update(id, {
+        warnings,
+        ...(breach.resource === "disk" && { overflowBytes: breach.usedBytes }),
+      });
+    } catch (thrown) {
+      // The disk may be full.
+      console.error(thrown);
+    }
+    return error;
   }
 
   /** If its files cannot be put away, its next use or `putAway` says so. */

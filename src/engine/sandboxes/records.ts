@@ -17,7 +17,8 @@ export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord 
 /** The record as the API shows it, which leaves out `env`. */
 export function describeSandbox({ store, pool }: Engine, record: SandboxRecord): Sandbox {
   const { id, name, createdAt, backend, source, metadata = {}, warnings = [], blueprint } = record;
-  const { runtime, environment, resources } = blueprint;
+  const { runtime, environment } = blueprint;
+  const resources = { ...record.limits, ...blueprint.resources };
   const { policy: egressPolicy, ...network } = blueprint.network;
   const expiry = pool.expiry(id);
   const last = store.executions.where("sandboxId", id).findLast(({ terminal }) => !terminal);

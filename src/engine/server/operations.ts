@@ -10,7 +10,7 @@ import { CreateRun, HostRun, LaneCommand, PrepareLane, TakeCheckpoint } from "..
 import { CheckGrants, Connect, DescribeTool, HUB, RevertWrites, SearchTools, SetPolicy } from "../../contract/hub.ts";
 import { RunRequest, SelectBackend, VerifyChanges } from "../../contract/prompt.ts";
 import { PruneRequest } from "../../contract/prune.ts";
-import { CreateSandbox } from "../../contract/sandbox.ts";
+import { CreateSandbox, ResumeSandbox } from "../../contract/sandbox.ts";
 import {
   AppendEntries,
   CallModel,
@@ -75,7 +75,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`GET ${SANDBOX}`]: op("Get a sandbox, by id or name"),
     [`DELETE ${SANDBOX}`]: op("Delete a sandbox and its files"),
     [`POST ${SANDBOX}/stop`]: op("Stop a sandbox, keeping its files"),
-    [`POST ${SANDBOX}/resume`]: op("Start a stopped sandbox"),
+    [`POST ${SANDBOX}/resume`]: op("Start a stopped sandbox, with new limits if any are given", ResumeSandbox),
     [`POST ${SANDBOX}/forks`]: op("Make another sandbox from the same source", ForkSandbox),
     [`POST ${SANDBOX}/checkout`]: op("Set a sandbox's files to saved changes", Checkout),
     "GET /v1/sources/{id}": op("See whether a workspace has been uploaded"),

@@ -3,6 +3,7 @@
 import type { Changes } from "../../contract/changes.ts";
 import type { WireError } from "../../contract/errors.ts";
 import type { HubApproval, HubPolicy } from "../../contract/hub.ts";
+import type { Limits } from "../../contract/limits/watch.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { AgentProfile } from "../../contract/profile/schema.ts";
 import type { Backend, Sandbox } from "../../contract/sandbox.ts";
@@ -69,6 +70,10 @@ export interface SandboxRecord {
   /** When it last started or stopped. */
   usedAt?: number;
   warnings?: string[];
+  /** Those in force at its last start, defaults included. */
+  limits?: Limits;
+  /** What its files took when it last passed its disk limit. */
+  overflowBytes?: number;
   /** The last result that was applied to a working tree. */
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */

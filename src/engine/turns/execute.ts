@@ -23,6 +23,7 @@ import { allowanceFor } from "./turn-budget.ts";
 
 const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED|DISK_FULL)$/;
 const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
+const PASSED_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
@@ -149,11 +150,16 @@ async function carryOut(turn: Turn): Promise<void> {
     if (!turn.execution.answered) await runAgentInSandbox(turn);
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
-    if (wantsChanges && context.pool.expiry(sandbox.id)) await reportChanges(turn).catch(() => {});
+    const isWorthReading = context.pool.expiry(sandbox.id) || PASSED_LIMIT.test(TangleError.from(error).code);
+    if (wantsChanges && isWorthReading) await reportChanges(turn).catch(() => {});
     throw error;
   }
   if (!wantsChanges) return;
-  const changes = await reportChanges(turn);
+  const changes = await reportChanges(turn).catch(async (thrown) => {
+    // Reading large files may itself pass the limit. The next reading leaves them out.
+    if (TangleError.from(thrown).code === "DISK_LIMIT") await reportChanges(turn).catch(() => {});
+    throw thrown;
+  });
   if (!request.verify) return;
   emit({ event: "verify.started", data: { command: request.verify.command } });
   const show = (text: string): void => emit({ event: "verify.output", data: { text } });

@@ -14,7 +14,7 @@ export interface Bench {
   client: Client;
   /** Starts the name of each of its sandboxes. Whoever uses it holds the journal of this id. */
   id: string;
-  machine: Pick<CreateSandboxInput, "runtime" | "environment">;
+  machine: Pick<CreateSandboxInput, "runtime" | "environment" | "resources">;
   onProgress?(event: ProgressEvent): void;
 }
 

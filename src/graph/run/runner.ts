@@ -18,7 +18,7 @@ const MAX_ATTEMPTS_ON_LOST_PODS = 4;
 const MIN_TICK_MS = 250;
 /** The failures that are an item's own. An outage or a lost login stops the run instead, which can then go on. */
 const ITEM_FAULTS =
-  /^(COMMAND_FAILED|OUTPUT_INVALID|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|VERIFY_\w+|MERGE_CONFLICT)$/;
+  /^(COMMAND_FAILED|OUTPUT_INVALID|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|(MEMORY|DISK)_LIMIT|VERIFY_\w+|MERGE_CONFLICT)$/;
 /** The engine is gone, so what the attempt got done is for the next process to find out. */
 const ENGINE_LOST = /^(STREAM_INTERRUPTED|UNAVAILABLE|NETWORK_ERROR)$/;
 

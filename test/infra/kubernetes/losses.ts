@@ -56,10 +56,10 @@ export function lossTests(cluster: () => Cluster) {
 
   test("running out of memory is named, and loses no file", async () => {
     const box = await current().create("--memory", "200");
-    // Version 2 control groups kill the whole container. Version 1 picks the largest process, here the guest.
+    // Version 2 control groups kill the whole container. Version 1 picks one process.
     const script = "touch kept; for i in $(seq 100); do dd if=/dev/zero bs=3M count=1 | sleep 30 & done; wait";
     const { error } = (await current().tangle(["exec", box, "--json", "--", script])).json;
-    expect([error.code, error.cause]).toEqual(["SANDBOX_LOST", expect.stringContaining("ran out of memory")]);
+    expect([error.code, error.what]).toEqual(["MEMORY_LIMIT", expect.stringContaining("200 MB")]);
     expect(await current().exec(box, "ls")).toBe("kept\n");
   });
 

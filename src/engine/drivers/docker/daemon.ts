@@ -54,10 +54,19 @@ export function ifMissing(thrown: unknown): undefined {
   return undefined;
 }
 
+/** Its machine's memory, and which limits it can hold. */
+interface Info {
+  MemTotal: number;
+  MemoryLimit?: boolean;
+  CpuCfsQuota?: boolean;
+  PidsLimit?: boolean;
+}
+
 export class Daemon {
   name = "Docker";
   version = "";
   private prefix = "";
+  private known?: Info;
   private readonly agent = new Agent({ keepAlive: true, maxFreeSockets: 4 });
 
   constructor(
@@ -78,6 +87,12 @@ export class Daemon {
     this.version = Version;
     this.prefix = `/v${Bun.semver.order(`${MinAPIVersion}.0`, `${API_VERSION}.0`) > 0 ? MinAPIVersion : API_VERSION}`;
     return this;
+  }
+
+  /** Asked once, as it is slow and every start needs it. */
+  async info(): Promise<Info> {
+    this.known ??= await this.json<Info>("GET", "/info");
+    return this.known;
   }
 
   /** A successful response with its body unread. */

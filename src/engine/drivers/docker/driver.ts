@@ -1,7 +1,9 @@
 import { existsSync } from "node:fs";
 import { writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import { text } from "node:stream/consumers";
 import { TangleError } from "../../../contract/errors.ts";
+import { defaultMemoryMB } from "../../../contract/limits/machine.ts";
 import type { Resources } from "../../../contract/sandbox.ts";
 import { Tail } from "../../../contract/tail.ts";
 import { type Driver, LAYOUT, type SandboxSpec, SILENT } from "../driver.ts";
@@ -17,6 +19,7 @@ import { ensureImage, findImage } from "./images.ts";
 import { tarOf } from "./tar.ts";
 
 const REMOVAL_PATIENCE_MS = 30_000;
+const EVENTS_PATIENCE_MS = 2000;
 
 /** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
 interface Machine {
@@ -63,24 +66,24 @@ async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boole
   );
 }
 
-async function limitWarnings(
-  daemon: Daemon,
-  { cpuCores, memoryMB, maxProcesses, accelerator }: Resources,
-): Promise<string[]> {
+async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerator }: Resources): Promise<string[]> {
   const kind = accelerator?.kind;
   const gpu =
     kind && kind !== gpuVendor(kind) ? [`${daemon.name} chooses a GPU by vendor only, so it may not be ${kind}.`] : [];
-  if (!cpuCores && !memoryMB && !maxProcesses) return gpu;
-  const info = await daemon.json<Record<string, unknown>>("GET", "/info");
-  const unheld = [
-    cpuCores && !info.CpuCfsQuota && "--cpu",
-    memoryMB && !info.MemoryLimit && "--memory",
-    maxProcesses && !info.PidsLimit && "--max-processes",
-  ];
+  const info = await daemon.info();
+  const unheld = [cpuCores && !info.CpuCfsQuota && "--cpu", maxProcesses && !info.PidsLimit && "--max-processes"];
   return [
     ...gpu,
     ...unheld.filter(Boolean).map((flag) => `${flag} is not enforced: ${daemon.name} has no control group for it.`),
   ];
+}
+
+/** The container has removed itself by now, so only the daemon's recent events can tell. */
+async function ranOutOfMemory(daemon: Daemon, containerId: string): Promise<boolean> {
+  const filters = JSON.stringify({ container: [containerId], event: ["oom"] });
+  const query = { filters, since: "1", until: String(Date.now() / 1000) };
+  const event = daemon.open("GET", "/events", { query, signal: AbortSignal.timeout(EVENTS_PATIENCE_MS) });
+  return (await event.then(text).catch(() => "")).includes(containerId);
 }
 
 /** A container on Docker or Podman, which may be on another machine. */
@@ -133,7 +136,11 @@ export const dockerDriver: Driver = {
 
     const name = containerName(spec.id);
     const container = `/containers/${name}`;
-    await daemon.json("POST", "/containers/create", { query: { name }, json: containerConfig(spec, tag, daemon.name) });
+    const { MemTotal, MemoryLimit } = await daemon.info();
+    // Where the daemon cannot hold the limit, the guest's watch does.
+    const memoryMB = MemoryLimit ? (spec.resources.memoryMB ?? defaultMemoryMB(MemTotal)) : undefined;
+    const config = containerConfig({ ...spec, resources: { ...spec.resources, memoryMB } }, tag, daemon.name);
+    const { Id } = await daemon.json<{ Id: string }>("POST", "/containers/create", { query: { name }, json: config });
     // A volume that is not copied from the image starts as root's.
     const tar = filled ? undefined : tarOf([ownedFolder(LAYOUT.workspace)]);
     if (tar) await daemon.json("PUT", `${container}/archive`, { query: { path: "/" }, tar });
@@ -162,6 +169,7 @@ export const dockerDriver: Driver = {
       env: imageEnvironment(image.Config?.Env ?? []),
       warnings,
       onFilled: filled ? undefined : () => writeFile(filledMark, ""),
+      ranOutOfMemory: () => ranOutOfMemory(daemon, Id),
       stop,
       diagnose: async () => explainGuestFailure(stderr.text()),
     };

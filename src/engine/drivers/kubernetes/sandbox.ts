@@ -62,6 +62,7 @@ export class PodSandbox {
       );
       return {
         ...{ transport: session.transport, diagnose: session.diagnose, layout: LAYOUT, env },
+        ranOutOfMemory: session.ranOutOfMemory,
         warnings: [(machine as Machine).warnings, whereabouts(dir).warning ?? []].flat(),
         onFilled: kept ? undefined : (feed) => restoreFiles(dir, feed),
         stop: async () => {

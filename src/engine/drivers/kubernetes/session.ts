@@ -22,6 +22,7 @@ export interface Session {
   /** Ends the guest and all that it started. */
   end(): Promise<void>;
   diagnose(): Promise<string>;
+  ranOutOfMemory(): Promise<boolean>;
 }
 
 /** When to stop the sandbox, so that its files are out before Kubernetes ends the pod. */
@@ -33,8 +34,8 @@ export function stopBy({ spec, status }: Pod): number {
 const stopped = (cause: string, nextStep = "Its files are kept, and it starts again on its next use."): TangleError =>
   new TangleError("SANDBOX_LOST", "The sandbox stopped unexpectedly", { cause, nextStep });
 
-const outOfMemory = (): TangleError =>
-  stopped("it ran out of memory (OOMKilled)", "Its files are kept. Give a new sandbox more with --memory.");
+const OOM_KILLED = "it ran out of memory (OOMKilled)";
+const outOfMemory = (): TangleError => stopped(OOM_KILLED);
 
 const podLost = (cause: string): TangleError =>
   new TangleError("SANDBOX_LOST", "The sandbox was lost", {
@@ -100,6 +101,7 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
   return {
     transport: { incoming: incoming(), write: guest.write },
     end,
+    ranOutOfMemory: async () => reason?.advice.cause === OOM_KILLED,
     diagnose: async () => reason?.advice.cause ?? explainGuestFailure((await guest.ended).stderr),
   };
 }

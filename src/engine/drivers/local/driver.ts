@@ -8,6 +8,7 @@ import { sandboxOwner } from "../sandbox-user.ts";
 import { isWithin, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { fileFlags, identityFlags } from "./files.ts";
+import { localFootprint, TEMP_FOLDERS } from "./footprint.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
 import { findVisibleTools } from "./visible-tools.ts";
 
@@ -79,13 +80,7 @@ export const localDriver: Driver = {
       // The guest mostly relays bytes, and is 1.5 MB smaller without the JIT. What it starts does not inherit this.
       ...["--setenv", "BUN_JSC_useJIT", "0"],
       ...["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"],
-      ...["/dev/shm", "/tmp", "/var/tmp"].flatMap((path) => [
-        ...parentFlags([path]),
-        "--perms",
-        "1777",
-        "--tmpfs",
-        path,
-      ]),
+      ...TEMP_FOLDERS.flatMap((path) => [...parentFlags([path]), "--perms", "1777", "--tmpfs", path]),
       ...parentFlags([LAYOUT.home, GUEST_FOLDER, "/etc/passwd"]),
       ...(await fileFlags(spec, bubblewrap)),
       ...identityFlags(spec),
@@ -101,6 +96,7 @@ export const localDriver: Driver = {
       layout: LAYOUT,
       env,
       warnings: limits.warnings,
+      footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory),
       async stop() {
         await guest.stop();
         await releaseLimits(spec.id);

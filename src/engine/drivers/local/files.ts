@@ -7,6 +7,8 @@ import { copyFolder, ensurePrivateCopy, makeFolder } from "../private-copy.ts";
 import { accountLines, sandboxOwner } from "../sandbox-user.ts";
 import { type Bubblewrap, overlayWorks } from "./bubblewrap.ts";
 
+export const changesFolder = (spec: SandboxSpec): string => join(spec.dir, "changes");
+
 async function overlayFlags(spec: SandboxSpec, part: keyof Layout, folder: string, at: string): Promise<string[]> {
   const upper = join(folder, part);
   await makeFolder(upper, sandboxOwner);
@@ -18,7 +20,7 @@ async function overlayFlags(spec: SandboxSpec, part: keyof Layout, folder: strin
 
 /** The workspace and home: an overlay on the shared layers where one mounts, else a copy. The first choice stays. */
 export async function fileFlags(spec: SandboxSpec, bubblewrap: Bubblewrap): Promise<string[]> {
-  const changes = join(spec.dir, "changes");
+  const changes = changesFolder(spec);
   const trialFlags = (): Promise<string[]> => overlayFlags(spec, "workspace", join(spec.dir, "trial"), "/dev/shm");
   const overlay =
     existsSync(changes) || (!existsSync(copyFolder(spec)) && (await overlayWorks(bubblewrap, trialFlags)));

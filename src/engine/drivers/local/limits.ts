@@ -2,14 +2,13 @@ import { existsSync, mkdirSync, readFileSync, rmdirSync, writeFileSync } from "n
 import { availableParallelism } from "node:os";
 import { join } from "node:path";
 import { errnoOf } from "../../../contract/errors.ts";
+import { CGROUPS, defaultMemoryMB, MIB, memoryCap } from "../../../contract/limits/machine.ts";
 import type { CallerEnv } from "../../../contract/local-engine.ts";
 import { DEFAULTS } from "../../../contract/names.ts";
 import type { Resources } from "../../../contract/sandbox.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
 
-const CGROUPS = "/sys/fs/cgroup";
 const CPU_PERIOD_US = 100_000;
-const MIB = 1024 * 1024;
 
 export interface Limits {
   /** Commands that wrap bubblewrap, and the guest inside it. */
@@ -17,9 +16,11 @@ export interface Limits {
   inside: string[];
   env: Record<string, string>;
   warnings: string[];
+  /** The sandbox gets a control group for its memory. Otherwise only the engine's watch holds that limit. */
+  holdsMemory: boolean;
 }
 
-const NONE: Limits = { outside: [], inside: [], env: {}, warnings: [] };
+const NONE: Limits = { outside: [], inside: [], env: {}, warnings: [], holdsMemory: false };
 
 /** This sandbox's group in each cgroup v1 hierarchy, under the engine's own so that its limits still hold. */
 function groupsOf(id: string): Map<string, string> {
@@ -35,12 +36,14 @@ function groupsOf(id: string): Map<string, string> {
 }
 
 function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resources): Limits | undefined {
+  const groups = groupsOf(id);
+  const holdsMemory = groups.has("memory");
+  const memoryBytes = (memoryMB ?? defaultMemoryMB(memoryCap().bytes)) * MIB;
   const settings: Record<string, Record<string, number> | undefined> = {
     pids: { "pids.max": maxProcesses ?? DEFAULTS.maxProcesses },
-    memory: memoryMB ? { "memory.limit_in_bytes": memoryMB * MIB, "memory.swappiness": 0 } : undefined,
+    memory: holdsMemory ? { "memory.limit_in_bytes": memoryBytes, "memory.swappiness": 0 } : undefined,
     cpu: cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : undefined,
   };
-  const groups = groupsOf(id);
   const joins: string[] = [];
   try {
     for (const [controller, values] of Object.entries(settings)) {
@@ -56,15 +59,15 @@ function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resource
   }
   // A thread that moves itself (0 into `tasks`) skips a kernel-wide lock that costs tens of milliseconds.
   const script = 'while [ "$1" != -- ]; do echo 0 > "$1" || exit; shift; done; shift; exec "$@"';
-  return { ...NONE, outside: ["/bin/sh", "-c", script, "sh", ...joins, "--"] };
+  return { ...NONE, holdsMemory, outside: ["/bin/sh", "-c", script, "sh", ...joins, "--"] };
 }
 
 /** Under cgroup v2 the tree belongs to systemd. A trial scope shows which limits it really applies. */
-async function withSystemd(resources: Resources, caller: CallerEnv): Promise<Limits | undefined> {
+async function withSystemd(resources: Resources, caller: CallerEnv, ...extra: string[]): Promise<Limits | undefined> {
   const { cpuCores, memoryMB, maxProcesses } = resources;
   const systemdRun = Bun.which("systemd-run", { PATH: "/usr/bin:/bin" });
   if (!systemdRun || !(cpuCores || memoryMB) || !existsSync(join(CGROUPS, "cgroup.controllers"))) return undefined;
-  const properties = [`TasksMax=${maxProcesses ?? DEFAULTS.maxProcesses}`];
+  const properties = [`TasksMax=${maxProcesses ?? DEFAULTS.maxProcesses}`, ...extra];
   if (memoryMB) properties.push(`MemoryMax=${memoryMB}M`, "MemorySwapMax=0");
   if (cpuCores) properties.push(`CPUQuota=${Math.round(cpuCores * 100)}%`);
   const manager = sandboxOwner ? "--system" : "--user";
@@ -85,10 +88,11 @@ async function withSystemd(resources: Resources, caller: CallerEnv): Promise<Lim
   });
   const controllers = (await trial.stdout.text()).split(/\s+/);
   const needed = ["pids", memoryMB && "memory", cpuCores && "cpu"].filter(Boolean);
-  return needed.every((one) => controllers.includes(one as string)) ? { ...NONE, outside, env } : undefined;
+  const holdsAll = needed.every((one) => controllers.includes(one as string));
+  return holdsAll ? { ...NONE, outside, env, holdsMemory: Boolean(memoryMB) } : undefined;
 }
 
-function withoutCgroups({ cpuCores, memoryMB, maxProcesses }: Resources): Limits {
+function withoutCgroups({ cpuCores, maxProcesses }: Resources): Limits {
   const prlimit = Bun.which("prlimit", { PATH: "/usr/bin:/bin" });
   const why = "this machine gives you no control groups";
   const warnings: string[] = [];
@@ -97,16 +101,19 @@ function withoutCgroups({ cpuCores, memoryMB, maxProcesses }: Resources): Limits
   const countsProcesses = prlimit && !sandboxOwner;
   if (countsProcesses) inside.push(`--nproc=${maxProcesses ?? DEFAULTS.maxProcesses}`);
   else if (maxProcesses) warnings.push(`--max-processes is not enforced: ${why}.`);
-  if (memoryMB && prlimit) inside.push(`--data=${memoryMB * MIB}`);
-  if (memoryMB)
-    warnings.push(`--memory ${prlimit ? "holds for each process, not their sum" : "is not enforced"}: ${why}.`);
   if (cpuCores && cpuCores < availableParallelism()) warnings.push(`--cpu is not enforced: ${why}.`);
   return { ...NONE, inside: prlimit && inside.length > 0 ? [prlimit, ...inside] : [], warnings };
 }
 
 /** The strongest way this machine has to hold the limits, and a warning for each that does not fully hold. */
 export async function prepareLimits(id: string, resources: Resources, caller: CallerEnv): Promise<Limits> {
-  return withCgroupV1(id, resources) ?? (await withSystemd(resources, caller)) ?? withoutCgroups(resources);
+  return (
+    withCgroupV1(id, resources) ??
+    // By default systemd removes a scope after a kill for memory, and its count of kills with it. Before 253 it did not.
+    (await withSystemd(resources, caller, "OOMPolicy=continue")) ??
+    (await withSystemd(resources, caller)) ??
+    withoutCgroups(resources)
+  );
 }
 
 /** Removes the sandbox's control groups, waiting a little for its last processes to leave them. */

@@ -1,0 +1,43 @@
+// A container or a pod is out of the engine's sight, so its guest watches the limits.
+import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { totalmem } from "node:os";
+import { dirname, join } from "node:path";
+import type { Stream } from "../contract/channel/stream.ts";
+import type { Layout, WatchLimits } from "../contract/guest.ts";
+import { type Footprint, processesIn } from "../contract/limits/footprint.ts";
+import { CGROUPS, defaultDiskGB, defaultMemoryMB, MIB, memoryCap, memoryGroupOf } from "../contract/limits/machine.ts";
+import { Watch, Watcher } from "../contract/limits/watch.ts";
+
+/** When the first watch began, by this machine's clock. */
+function filledAt(home: string): number {
+  const mark = join(home, ".tangle", "filled");
+  try {
+    mkdirSync(dirname(mark), { recursive: true });
+    if (!existsSync(mark)) writeFileSync(mark, "");
+    return statSync(mark).ctimeMs;
+  } catch {
+    // A full disk must not keep the user out.
+    return Date.now();
+  }
+}
+
+export function watchLimits(request: WatchLimits, stream: Stream, layout: Layout, kill: Footprint["kill"]): Watch {
+  const { bytes: capBytes, group } = memoryCap();
+  const helpers = new Set(processesIn("/proc"));
+  const footprint: Footprint = {
+    folders: [layout.workspace, layout.home, "/tmp", "/var/tmp"].filter(existsSync),
+    filledAtMs: filledAt(layout.home),
+    memoryFolders: ["/dev/shm"],
+    processes: () => processesIn("/proc").filter((folder) => !helpers.has(folder)),
+    // Under cgroup v1 a container sees its own group at the top, whatever its path is said to be.
+    memoryGroup: group && [memoryGroupOf("self"), join(CGROUPS, "memory")].find(existsSync),
+    kill,
+  };
+  const limits = {
+    memoryMB: request.memoryMB ?? (group ? Math.floor(capBytes / MIB) : defaultMemoryMB(capBytes)),
+    diskGB: request.diskGB ?? Math.max(defaultDiskGB(layout.workspace), request.leastDiskGB ?? 0),
+  };
+  const tell = (message: object): void => void stream.send(message).catch(() => {});
+  tell(limits);
+  return new Watch(new Watcher({ bytes: totalmem() }), footprint, limits, tell);
+}

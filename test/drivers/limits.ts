@@ -1,0 +1,49 @@
+// What every driver does with a sandbox that passes a limit. Each runaway here ends by itself, well within the machine.
+import { describe, expect, test } from "bun:test";
+import { useWorld, type WorldMaker } from "./contract.ts";
+
+/** Holds this many MB for half a minute. */
+const hold = (megabytes: number) => `dd if=/dev/zero bs=${megabytes}M count=1 2> /dev/null | sleep 30`;
+
+const TEMP = '$(dirname "$(mktemp -u)")';
+
+export function limitsContract(name: string, makeWorld: WorldMaker, memoryFolders = ["/dev/shm"]) {
+  describe(`${name} limits`, () => {
+    const current = useWorld(makeWorld);
+    const failureOf = async (box: string, script: string) =>
+      (await current().tangle(["exec", box, "--json", "--", script])).json.error;
+
+    test("a sandbox has default limits, and shows them", async () => {
+      const { resources } = (await current().ok(["sandbox", "get", await current().create(), "--json"])).json;
+      expect(resources.memoryMB).toBeGreaterThan(500);
+      expect(resources.diskGB).toBeGreaterThanOrEqual(0.25);
+    });
+
+    test("memory is the sum over its processes, and the limit can be raised", async () => {
+      const box = await current().create("--memory", "200");
+      await current().exec(box, "touch kept; dd if=/dev/zero of=/dev/null bs=80M count=1");
+      const error = await failureOf(box, `for i in 1 2 3 4; do ${hold(80)} & done; wait`);
+      expect(error).toMatchObject({ code: "MEMORY_LIMIT", what: expect.stringContaining("200 MB (--memory)") });
+      expect(error.fix.command).toBe(`tangle sandbox resume ${box} --memory 400`);
+      await current().ok(error.fix.command.split(" ").slice(1));
+      expect(await current().exec(box, "dd if=/dev/zero of=/dev/null bs=250M count=1; ls")).toBe("kept\n");
+    });
+
+    test("disk counts every place that it can write, and not the source", async () => {
+      const source = await current().repo({ large: "x".repeat(15e6) });
+      const box = await current().create("--disk", "0.01", "--from", source);
+      const places = ["", "~/", `${TEMP}/`, ...memoryFolders.map((folder) => `${folder}/`)];
+      const write = (path: string) => `head -c 12M /dev/zero > ${path}`;
+      await current().exec(box, "head -c 6M /dev/zero > small; ln small same; truncate -s 1G sparse");
+      for (const script of [
+        ...places.map((at) => write(`${at}big`)),
+        "mkdir big; cd big; seq 4000 | xargs touch",
+        `exec 3> big; rm big; ${write("/dev/fd/3")}; sleep 30`,
+      ]) {
+        const error = await failureOf(box, script);
+        expect([script, error?.code, error?.what]).toEqual([script, "DISK_LIMIT", expect.stringContaining("0.01 GB")]);
+        await current().exec(box, `rm -rf small same ${places.map((at) => `${at}big`).join(" ")}`);
+      }
+    });
+  });
+}
