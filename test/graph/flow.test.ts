@@ -13,11 +13,11 @@ const stdoutOf = (report, id: string) => visit(report, id).result.stdout;
 
 test("steps in sequence share their files, a task is text on stdin, and apply brings the result home", async () => {
   const hostile = "$(touch pwned) `touch pwned` '\"; touch pwned";
-  const own = await world.repo({ "a.txt": "one\n", ".gitignore": "built\n" });
+  const own = await world.repo({ "a.txt": "one\n", ".gitignore": "built.o\n" });
   const graph = graphFile(world, {
     nodes: commands({
-      a: "cat; echo two >> a.txt; echo kept > built",
-      b: "cat built; git status --short; cat > task.json",
+      a: "cat; echo two >> a.txt; echo kept > built.o",
+      b: "cat built.o; git status --short; cat > task.json",
     }),
     entry: [{ node: "a", task: { text: hostile } }],
     edges: [route("a", "b")],

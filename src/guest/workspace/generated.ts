@@ -55,27 +55,28 @@ export function saysItIsGenerated(root: string, path: string, size: number): boo
   }
 }
 
-const typeInFolder = (path: string): string => `${parentOf(path)}/*${extname(path)}`;
-
 /** What the project's own files say about those that are ignored. */
 export class ProjectLayout {
   private readonly files: Set<string>;
   private readonly packages: Set<string>;
-  private readonly typesInOutput: Set<string>;
+  /** For a folder that is named like output, the endings of the files that the project keeps in it. */
+  private readonly typesInOutput = new Map<string, Set<string>>();
 
   constructor(files: readonly string[]) {
     this.files = new Set(files);
     this.packages = new Set(["", ...files.filter((path) => MANIFEST.test(nameOf(path))).map(parentOf)]);
-    const inOutput = files.filter((path) => hasOutputName(parentOf(path)) && !nameOf(path).startsWith("."));
-    this.typesInOutput = new Set(inOutput.map(typeInFolder));
+    for (const path of files.filter((one) => hasOutputName(parentOf(one)) && !nameOf(one).startsWith("."))) {
+      const types = this.typesInOutput.get(parentOf(path)) ?? new Set();
+      this.typesInOutput.set(parentOf(path), types.add(extname(path)));
+    }
   }
 
-  /** In an output folder, unless it looks written by hand or the project keeps others of its type there. */
-  isOutput(path: string): boolean {
-    const [folder, name] = [parentOf(path), nameOf(path)];
-    if (!hasOutputName(folder) || !this.packages.has(parentOf(folder))) return false;
-    const isCopy = this.files.has(childOf(parentOf(folder), name));
-    return isCopy || !(WRITTEN_BY_HAND.test(name) || this.typesInOutput.has(typeInFolder(path)));
+  /** Those of the names in `folder` that are not output: all, unless it is where a package builds. */
+  withoutOutput(folder: string, names: string[]): string[] {
+    if (!hasOutputName(folder) || !this.packages.has(parentOf(folder))) return names;
+    const isCopy = (name: string): boolean => this.files.has(childOf(parentOf(folder), name));
+    const keptTypes = this.typesInOutput.get(folder);
+    return names.filter((name) => (WRITTEN_BY_HAND.test(name) || keptTypes?.has(extname(name))) && !isCopy(name));
   }
 
   /** `a.js` beside `a.ts` or, in the ignored folder `top`, `lib/a.js` for `src/a.ts` and `lib/src/a.js` for the same. */

@@ -2,7 +2,7 @@
 import { listOtherPaths } from "../../contract/git/project-files.ts";
 import { toolOutputRoot } from "../../contract/git/tool-output.ts";
 import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
-import { childOf, nameOf } from "../../contract/tree/paths.ts";
+import { childOf, nameOf, parentOf } from "../../contract/tree/paths.ts";
 import { namesIn, pacer, statAt } from "../../contract/tree/walk.ts";
 import { hasToolName, isMarkedAsOutput, ProjectLayout, saysItIsGenerated } from "./generated.ts";
 
@@ -33,7 +33,8 @@ export async function findHiddenFiles(
   function examine(path: string, top: string): string[] | "work" {
     if (hasToolName(path) || toolOutputRoot(nameOf(path)) || skip(path)) return [];
     layout ??= new ProjectLayout(files);
-    if (layout.isOutput(path) || layout.isCompiled(path, top)) return [];
+    if (path === top && layout.withoutOutput(parentOf(path), [nameOf(path)]).length === 0) return [];
+    if (layout.isCompiled(path, top)) return [];
     if (++examined > MAX_EXAMINED) return "work";
     const stats = statAt(root, path);
     if (stats?.isFile()) return saysItIsGenerated(root, path, stats.size) ? [] : "work";
@@ -43,7 +44,7 @@ export async function findHiddenFiles(
       repositories.push(path);
       return [];
     }
-    return names.map((name) => childOf(path, name));
+    return layout.withoutOutput(path, names).map((name) => childOf(path, name));
   }
 
   async function workUnder(top: string): Promise<string[]> {
