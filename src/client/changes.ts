@@ -1,8 +1,11 @@
 import type { Changes } from "../contract/changes.ts";
 import { TangleError } from "../contract/errors.ts";
-import type { Client } from "./client.ts";
+import type { Undone } from "./apply/undo.ts";
+import type { Applied, WorkingTreeRequest } from "./apply/working-tree.ts";
+import { type Client, createClient } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { locateSandbox } from "./sandboxes.ts";
+import { chooseTarget } from "./target.ts";
 
 const changesPath = ({ id }: Pick<Changes, "id">): string => `/v1/changes/${encodeURIComponent(id)}`;
 
@@ -10,11 +13,9 @@ async function download(
   client: Client,
   changes: Pick<Changes, "id">,
   form: "patch" | "pack",
-  from?: string,
+  query: Record<string, string | undefined> = {},
 ): Promise<ReadableStream<Uint8Array>> {
-  return (
-    (await client.send("GET", `${changesPath(changes)}/${form}`, { query: { from } })).body ?? new Blob([]).stream()
-  );
+  return (await client.send("GET", `${changesPath(changes)}/${form}`, { query })).body ?? new Blob([]).stream();
 }
 
 export async function captureChanges(client: Client, box: string): Promise<Changes> {
@@ -29,7 +30,7 @@ export async function* readPatch(
   changes: Pick<Changes, "id">,
   from?: string,
 ): AsyncGenerator<Uint8Array> {
-  const patch = await download(client, changes, "patch", from);
+  const patch = await download(client, changes, "patch", { from });
   try {
     yield* patch;
   } catch {
@@ -42,28 +43,82 @@ async function targetOf({ target, signal }: Client, changes: Changes, to: string
   return (await import("./apply/remote-target.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }
 
-/** Applies exactly `changes` to the working tree of `to`, which by default is where the sandbox came from. */
+export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRejected" | "onWait"> {
+  /** The folder to apply to, in place of the one that the sandbox came from. */
+  to?: string;
+}
+
+const baseUrlOf = ({ target }: Client): string | undefined => (target.kind === "remote" ? target.baseUrl : undefined);
+
+/** The changes as the engine sees them now, unless an agent may still be writing them. */
+async function finishedChanges(client: Client, { id }: Changes, force = false): Promise<Changes> {
+  const changes = await client.json<Changes>("GET", changesPath({ id }), {
+    query: { for: force ? undefined : "apply" },
+  });
+  if (force || !changes.midTurn) return changes;
+  throw new TangleError("APPLY_REFUSED", "Nothing was applied, because an agent is still at work in the sandbox", {
+    cause: "its files may be half written",
+    nextStep: "Wait for the turn to end and apply again, or pass --force to take them as they are.",
+    details: { reason: "turn-running" },
+  });
+}
+
+/** Applies exactly `changes` to a working tree. */
 export async function applyChanges(
   client: Client,
-  changes: Changes,
-  to?: string,
-): Promise<{ target: string; files: string[] }> {
+  asked: Changes,
+  { to, ...options }: ApplyOptions = {},
+): Promise<Applied & { target: string }> {
+  const [changes, { applyToWorkingTree }] = await Promise.all([
+    finishedChanges(client, asked, options.force),
+    import("./apply/working-tree.ts"),
+  ]);
   const target = await targetOf(client, changes, to);
-  // With no files there may still be an earlier result to take back.
-  if (changes.files.length === 0 && !changes.applied) return { target, files: [] };
-  const { applyToWorkingTree } = await import("./apply/apply.ts");
-  const { files } = await applyToWorkingTree({ changes, target, pack: await download(client, changes, "pack") });
-  // The files are in place, so this is recorded even after a Ctrl-C.
-  await client.send("POST", `${changesPath(changes)}/applied`, { signal: undefined });
-  return { target, files };
+  const applied = await applyToWorkingTree({
+    ...options,
+    changes,
+    target,
+    home: client.target.home,
+    baseUrl: baseUrlOf(client),
+    signal: client.signal,
+    download: (applied) => download(client, changes, "pack", { applied }),
+    // The files are in place, so this is recorded even after a Ctrl-C. If it cannot be, the engine only keeps more.
+    onApplied: () => client.send("POST", `${changesPath(changes)}/applied`, { signal: undefined }).catch(() => {}),
+  });
+  return { target, ...applied };
+}
+
+/** Takes back the last apply in `folder`. */
+export async function undoApply(
+  client: Client,
+  folder: string,
+  options: Pick<ApplyOptions, "force" | "onWait">,
+): Promise<Undone> {
+  const { undoLastApply } = await import("./apply/undo.ts");
+  const { home, env } = client.target;
+  return undoLastApply({
+    ...options,
+    folder,
+    home,
+    signal: client.signal,
+    markUnapplied({ baseUrl, changes }) {
+      const isSameHost = baseUrl === baseUrlOf(client);
+      const owner = isSameHost ? client : createClient(chooseTarget({ local: !baseUrl, baseUrl }, env), client);
+      return owner.send("DELETE", `${changesPath(changes)}/applied`, { query: { earlier: changes.applied } }).then(
+        () => true,
+        () => false,
+      );
+    },
+  });
 }
 
 export async function branchChanges(
   client: Client,
   changes: Changes,
   branch: string,
-  to?: string,
+  { to, force }: ApplyOptions,
 ): Promise<{ target: string; commit: string; commits: number; notes: string[] }> {
+  await finishedChanges(client, changes, force);
   const target = await targetOf(client, changes, to);
   if (changes.result === changes.base) {
     throw new TangleError("INVALID_STATE", `No branch ${branch} was made`, {
@@ -74,7 +129,7 @@ export async function branchChanges(
       details: { notes: changes.notes },
     });
   }
-  const { applyToBranch } = await import("./apply/apply.ts");
+  const { applyToBranch } = await import("./apply/branch.ts");
   const made = await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") });
   await client.send("POST", `${changesPath(changes)}/applied`, { query: { branch: "true" }, signal: undefined });
   return { target, ...made };

@@ -75,6 +75,7 @@ export const root: Group = group(
       resume: lazy("Start a stopped sandbox", () => import("./sandbox/resume.ts")),
       delete: lazy("Delete sandboxes and their files", () => import("./sandbox/delete.ts")),
     }),
+    undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
     exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
     shell: lazy("Open a shell in a sandbox", () => import("./shell.ts")),
     use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),

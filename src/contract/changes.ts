@@ -11,7 +11,7 @@ export interface ChangedFile {
 /**
  * A workspace's state at one moment, against the snapshot it began from. It never changes once made.
  * POST /v1/sandboxes/{id}/changes makes one; GET /v1/changes/{id}/patch and /pack give its content;
- * POST /v1/changes/{id}/applied records that it was applied to the working tree.
+ * POST /v1/changes/{id}/applied records that it was applied, and DELETE that this was undone.
  */
 export interface Changes {
   id: string;
@@ -19,8 +19,12 @@ export interface Changes {
   base: string;
   /** The agent's last commit, plus one more for whatever it left uncommitted. Descends from `base`. */
   result: string;
-  /** An earlier result of the same sandbox that has been applied already. */
+  /** The same for all results that build on each other: those of one sandbox, or of one graph's run. */
+  workId?: string;
+  /** An earlier result of the same work that has been applied already. */
   applied?: string;
+  /** An agent was in the middle of a turn, so files may be half written. */
+  midTurn?: boolean;
   /** Where the source was, for a source in a git repository with a commit. `prefix` is "" or ends in "/". */
   origin?: { commit: string; prefix: string };
   /** The folder that the snapshot was taken from. */

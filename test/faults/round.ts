@@ -95,7 +95,7 @@ export async function playRound(seed: number, build?: string): Promise<Victim[]>
     assert.deepEqual(await leaks.find(), [], "Something leaked");
     return killed;
   } catch (error) {
-    const repeat = `Repeat it with: npm run test:faults -- ${seed} 1`;
+    const repeat = `Repeat it with: npm run test:faults -- ${seed} 1 work`;
     throw new Error([`Seed ${seed}, a ${kind} on ${real ?? "the stand-in"}`, ...story, error, repeat].join("\n"));
   }
 }

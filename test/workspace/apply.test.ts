@@ -2,15 +2,14 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { applyToWorkingTree } from "../../src/client/apply/apply.ts";
-import { writeEdits } from "../../src/client/apply/write.ts";
+import { applyToWorkingTree } from "../../src/client/apply/working-tree.ts";
 import { packRevisions } from "../../src/contract/git/objects.ts";
 import { runGit } from "../../src/contract/git/run.ts";
 import { ancestorsOf, onDisk } from "../../src/contract/tree/paths.ts";
 import { statAt } from "../../src/contract/tree/walk.ts";
-import { commit, contents, failure, git, has, lines, ODD_BYTE, read, useFolders, write } from "./fixtures.ts";
+import { commit, contents, failure, git, lines, ODD_BYTE, read, useFolders, write } from "./fixtures.ts";
 
-const { folder, repo, sandbox } = useFolders();
+const { folder, home, repo, sandbox, undo } = useFolders();
 
 async function refusal(source, attempt) {
   const before = await contents(source, { withGit: true });
@@ -38,11 +37,11 @@ test("commits and leftovers come back in one go, and the user's own file survive
   fs.chmodSync(join(source, "a"), 0o600);
   const gitBefore = await contents(join(source, ".git"));
 
-  expect(await apply()).toEqual({ files: ["a", "left"] });
+  expect(await apply()).toEqual({ files: ["a", "left"], rejected: [], notes: [] });
   expect(await contents(source)).toEqual({ a: lines({ 1: "agent", 18: "user" }), left: "over", mine: "uncommitted" });
   expect(fs.statSync(join(source, "a")).mode & 0o777).toBe(0o600);
   expect(await contents(join(source, ".git"))).toEqual(gitBefore);
-  expect(await apply()).toEqual({ files: [] });
+  expect((await apply()).files).toEqual([]);
 
   expect(await branch("work")).toMatchObject({ commits: 3, notes: [] });
   expect(git(source, "ls-tree", "--name-only", "work")).toBe("a\nleft");
@@ -97,13 +96,12 @@ test.each([
   ["reverted", { a: lines({ 18: "user" }), b: null, temp: null }],
 ])("a later result applies after the user %s the earlier one", async (_, userEdits) => {
   const source = repo({ a: lines() });
-  const { dir, apply, changes } = await sandbox(source);
+  const { dir, apply } = await sandbox(source);
   write(dir, { a: lines({ 1: "first" }), b: "first", temp: "x" });
-  const applied = (await changes()).result;
   await apply();
   write(source, userEdits);
   write(dir, { a: lines({ 1: "second" }), b: "second", temp: null });
-  await apply({ applied });
+  await apply();
   expect(await contents(source)).toEqual({ a: lines({ 1: "second", 18: "user" }), b: "second" });
 });
 
@@ -149,20 +147,10 @@ test.each([".Git", "..", ".g\u200cit"])("the client itself refuses a path named 
   const user = { gitDir: join(source, ".git") };
   const base = git(source, "rev-parse", "HEAD");
   const tree = await runGit(user, ["mktree"], `040000 tree ${git(source, "rev-parse", "HEAD^{tree}")}\t${name}\n`);
-  const changes = { base, result: git(source, "commit-tree", "-p", base, "-m", "x", tree) };
-  const attempt = () => applyToWorkingTree({ changes, pack: packRevisions(user, [changes.result]), target: source });
-  expect(await refusal(source, attempt)).toEqual(["UNSAFE_CHANGE", [`${name}/a`]]);
-});
-
-test("a failure midway puts everything back", async () => {
-  const store = repo({ blob: "new" });
-  const version = { mode: "100644", id: git(store, "rev-parse", "HEAD:blob") };
-  const target = folder({ a: "old", gone: "old", appeared: "since the check" });
-  const edits = new Map(Object.entries({ a: version, gone: undefined, "new/b": version, appeared: version }));
+  const changes = { id: "chg", base, result: git(source, "commit-tree", "-p", base, "-m", "x", tree) };
   const attempt = () =>
-    writeEdits({ gitDir: join(store, ".git"), workTree: target }, target, edits, new Set(["a", "gone"]));
-  expect((await refusal(target, attempt))[0]).toBe("APPLY_CONFLICT");
-  expect(has(target, "new")).toBe(false);
+    applyToWorkingTree({ changes, home, download: async () => packRevisions(user, [changes.result]), target: source });
+  expect(await refusal(source, attempt)).toEqual(["UNSAFE_CHANGE", [`${name}/a`]]);
 });
 
 test("a name that is not UTF-8 survives", async () => {
@@ -174,7 +162,7 @@ test("a name that is not UTF-8 survives", async () => {
   expect(await contents(source)).toEqual({ [`th${ODD_BYTE}`]: "1" });
 });
 
-test("any edits come back as the same tree", async () => {
+test("any edits come back as the same tree, and can be undone", async () => {
   const name = fc.constantFrom("a", "b", "-rf", "*", "new\nline", ':(top) é\\"');
   const path = fc.array(name, { minLength: 1, maxLength: 2 }).map((names) => names.join("/"));
   const content = fc.oneof(
@@ -197,9 +185,13 @@ test("any edits come back as the same tree", async () => {
     const { dir, apply, branch } = await sandbox(edit(source, dirty));
     commit(edit(dir, agentCommit), {});
     edit(dir, leftover);
+    const before = await contents(source);
     const { files } = await apply();
     expect(await contents(source)).toEqual(await contents(dir));
-    expect(await apply()).toEqual({ files: [] });
+    expect((await apply()).files).toEqual([]);
+    if (files.length > 0) await undo(source);
+    expect(await contents(source)).toEqual(before);
+    await apply();
     await branch("work");
     commit(source, {});
     const differing = git(source, "diff", "-z", "--name-only", "--no-renames", "HEAD", "work").split("\0");

@@ -3,7 +3,9 @@ import { afterAll } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { applyToBranch, applyToWorkingTree } from "../../src/client/apply/apply.ts";
+import { applyToBranch } from "../../src/client/apply/branch.ts";
+import { undoLastApply } from "../../src/client/apply/undo.ts";
+import { applyToWorkingTree } from "../../src/client/apply/working-tree.ts";
 import { copyTree } from "../../src/contract/tree/copy.ts";
 import { onDisk } from "../../src/contract/tree/paths.ts";
 import { removeTree } from "../../src/contract/tree/remove.ts";
@@ -103,9 +105,14 @@ export function useFolders() {
       if (first.needsBase) await receivePack({ scratch: request.scratch, pack: basePack(snapshot) });
       return receiveChanges(snapshot, first.needsBase ? await capture() : first);
     }
-    async function applyRequest({ applied, target = snapshot.sourcePath }) {
-      const made = { ...(await changes()), applied };
-      return { changes: made, pack: packForApply(snapshot, made), target };
+    async function apply(options = {}) {
+      const made = { ...(await changes()), id: "chg", workId: root };
+      const download = async (applied) => packForApply(snapshot, { ...made, applied });
+      return applyToWorkingTree({ changes: made, home, target: snapshot.sourcePath, download, ...options });
+    }
+    async function branch(name, { target = snapshot.sourcePath } = {}) {
+      const made = await changes();
+      return applyToBranch({ changes: made, pack: packForApply(snapshot, made), target, branch: name });
     }
     return {
       snapshot,
@@ -113,11 +120,12 @@ export function useFolders() {
       capture,
       changes,
       paths: async () => (await changes()).files.map(({ path }) => path),
-      apply: async (options = {}) => applyToWorkingTree(await applyRequest(options)),
-      branch: async (branch, options = {}) => applyToBranch({ ...(await applyRequest(options)), branch }),
+      apply,
+      branch,
     };
   }
 
   const sandbox = async (source, options = {}) => open(await snapshotOf(source, options));
-  return { home, caller, folder, repo, snapshotOf, open, sandbox };
+  const undo = (folder, options = {}) => undoLastApply({ folder, home, markUnapplied: async () => true, ...options });
+  return { home, caller, folder, repo, snapshotOf, open, sandbox, undo };
 }

@@ -1,52 +1,68 @@
-// One file's three-way merge.
-import { createWriteStream } from "node:fs";
+// Merging one file.
+import { copyFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { pipeline } from "node:stream/promises";
 import { isRegular, sameVersion, type Version } from "../../contract/git/objects.ts";
-import type { Repository } from "../../contract/git/repository.ts";
-import { gitOutput, runGit, tryGit } from "../../contract/git/run.ts";
+import { tryGit } from "../../contract/git/run.ts";
+import type { Contents, FileVersion } from "./contents.ts";
 
 /** Undefined where there is no such file. */
-type State = Version | undefined;
+export type State = FileVersion | undefined;
 export type Merged = State | "conflict";
 
-export interface FileHistory {
-  base: State;
-  /** As in the result that was applied earlier; the same as `base` if none was. */
-  applied: State;
-  result: State;
-}
+/** True if merging these takes a look at their lines. */
+export const needsLines = (ancestor: State, ours: State, theirs: State): boolean =>
+  !sameVersion(ours, theirs) && !sameVersion(ancestor, theirs) && !sameVersion(ancestor, ours);
 
-/** What the user's file should become. */
-export async function mergeFile(git: Repository, now: State, { base, applied, result }: FileHistory): Promise<Merged> {
-  if (sameVersion(now, base) || sameVersion(now, applied)) return result;
-  if (sameVersion(base, applied)) return mergeThreeWay(git, base, now, result);
-  // If undoing the earlier result would change nothing, the user has undone it already.
-  const undone = await mergeThreeWay(git, applied, now, base);
-  const wasReverted = undone !== "conflict" && sameVersion(undone, now);
-  return mergeThreeWay(git, wasReverted ? base : applied, now, result);
-}
-
-async function mergeThreeWay(git: Repository, ancestor: State, ours: State, theirs: State): Promise<Merged> {
-  if (sameVersion(ours, theirs) || sameVersion(ancestor, theirs)) return ours;
-  if (sameVersion(ancestor, ours)) return theirs;
+/** Edits that overlap are a conflict, and so is a link or a binary file that both sides changed. */
+export async function merge(
+  contents: Contents,
+  ancestor: State,
+  ours: State,
+  theirs: State,
+  overlaps?: "--ours" | "--union",
+): Promise<Merged> {
+  if (!needsLines(ancestor, ours, theirs)) return sameVersion(ancestor, ours) ? theirs : ours;
   if (!isRegular(ancestor) || !isRegular(ours) || !isRegular(theirs)) return "conflict";
-  const id = await mergeContent(git, ancestor.id, ours.id, theirs.id);
+  const id = await mergeLines(contents, ancestor, ours, theirs, overlaps ? [overlaps] : []);
   return id ? { mode: ours.mode === ancestor.mode ? theirs.mode : ours.mode, id } : "conflict";
 }
 
-/** Undefined for overlapping edits, and for a binary file that both sides changed. */
-async function mergeContent(
-  git: Repository,
-  ancestor: string,
-  ours: string,
-  theirs: string,
+/** Takes from `theirs` only what can be had without touching what `ours` changed. */
+export async function mergeFavouringOurs(
+  contents: Contents,
+  ancestor: State,
+  ours: State,
+  theirs: State,
+): Promise<State> {
+  const merged = await merge(contents, ancestor, ours, theirs, "--ours");
+  return merged === "conflict" ? ours : merged;
+}
+
+/** Two saves by the user, neither of which saw the other. Text keeps the lines of both; otherwise the later stands. */
+export async function mergeSaves(contents: Contents, ancestor: State, earlier: State, later: State): Promise<State> {
+  let start = ancestor;
+  if (!start && earlier && later) {
+    const empty = join(contents.scratch, "empty");
+    writeFileSync(empty, "");
+    start = { mode: earlier.mode, id: contents.take(empty) };
+  }
+  const merged = await merge(contents, start, earlier, later, "--union");
+  return merged === "conflict" ? later : merged;
+}
+
+async function mergeLines(
+  contents: Contents,
+  ancestor: Version,
+  ours: Version,
+  theirs: Version,
+  flags: string[],
 ): Promise<string | undefined> {
-  if (ours === theirs || ancestor === theirs) return ours;
-  if (ancestor === ours) return theirs;
-  const fileOf = (id: string): string => join(git.gitDir, `merge-${id}`);
-  const sides = [ours, ancestor, theirs];
-  for (const id of sides) await pipeline(gitOutput(git, ["cat-file", "blob", id]), createWriteStream(fileOf(id)));
-  if ((await tryGit(git, ["merge-file", "--quiet", ...sides.map(fileOf)])) === undefined) return undefined;
-  return runGit(git, ["hash-object", "-w", "--no-filters", fileOf(ours)]);
+  if (ours.id === theirs.id || ancestor.id === theirs.id) return ours.id;
+  if (ancestor.id === ours.id) return theirs.id;
+  await contents.extract([ancestor, ours, theirs]);
+  const result = join(contents.scratch, "merged");
+  copyFileSync(contents.fileOf(ours), result);
+  const sides = [result, contents.fileOf(ancestor), contents.fileOf(theirs)];
+  const isClean = (await tryGit(contents.git, ["merge-file", "--quiet", ...flags, ...sides])) !== undefined;
+  return isClean ? contents.take(result) : undefined;
 }

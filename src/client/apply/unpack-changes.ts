@@ -22,21 +22,23 @@ export function targetFolder(target: string): string {
   });
 }
 
-/** Lends `use` a temporary repository that holds the pack, so that the user's own is left alone. */
-export function withChanges<T>(
-  { changes, pack, signal }: ApplyRequest,
-  use: (git: Repository) => Promise<T>,
-): Promise<T> {
+/** Makes `git` a repository that holds the pack, so that the user's own is left alone. */
+export async function unpackChanges(git: Repository, { changes, pack }: Omit<ApplyRequest, "target">): Promise<void> {
   const { base, result, applied = base, origin } = changes;
   const start = origin?.commit ?? base;
+  if (![base, result, applied, start].every(isObjectId)) {
+    throw new TangleError("UNSAFE_CHANGE", "The changes name something that is not a commit");
+  }
+  initRepository(git.gitDir, formatOf(base));
+  writeGitFile(git.gitDir, "shallow", [base, start]);
+  await storePack(git, pack);
+}
+
+/** Lends `use` a temporary repository that holds the pack. */
+export function withChanges<T>(request: ApplyRequest, use: (git: Repository) => Promise<T>): Promise<T> {
   return withTempFolder(tmpdir(), async (temp) => {
-    if (![base, result, applied, start].every(isObjectId)) {
-      throw new TangleError("UNSAFE_CHANGE", "The changes name something that is not a commit");
-    }
-    const git = { gitDir: join(temp, "changes.git"), signal };
-    initRepository(git.gitDir, formatOf(base));
-    writeGitFile(git.gitDir, "shallow", [base, start]);
-    await storePack(git, pack);
+    const git = { gitDir: join(temp, "changes.git"), signal: request.signal };
+    await unpackChanges(git, request);
     return use(git);
   });
 }

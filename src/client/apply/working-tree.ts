@@ -1,101 +1,152 @@
-// Decides what each of the user's files becomes. Nothing is written until all of it is known to be safe.
-import { readlinkSync, type Stats } from "node:fs";
+// Merges an agent's changes into the user's files: all of them, or none.
+import { readlinkSync } from "node:fs";
+import type { Changes } from "../../contract/changes.ts";
 import { TangleError } from "../../contract/errors.ts";
-import {
-  diffTrees,
-  type Edits,
-  editIndex,
-  listIndex,
-  MODE,
-  sameVersion,
-  type Version,
-} from "../../contract/git/objects.ts";
-import type { Repository } from "../../contract/git/repository.ts";
-import { addToIndex } from "../../contract/git/stage.ts";
+import { MODE } from "../../contract/git/objects.ts";
 import { fold } from "../../contract/git/unsafe-paths.ts";
-import { ancestorsOf, nameOf, namePaths, onDisk, parentOf } from "../../contract/tree/paths.ts";
-import { namesIn, statAt, walkTree } from "../../contract/tree/walk.ts";
+import { ancestorsOf, foldersOf, namePaths, onDisk, within } from "../../contract/tree/paths.ts";
+import { statAt } from "../../contract/tree/walk.ts";
+import type { Contents } from "./contents.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
-import { type FileHistory, mergeFile } from "./merge.ts";
-import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
-import { writeEdits } from "./write.ts";
+import { forgetOldJournals, Journal } from "./journal.ts";
+import { type Histories, type Plan, planApply, readHistories } from "./plan.ts";
+import { explainFailure, type HeldProject, holdProject, type WriteOptions } from "./project.ts";
+import { refuseDuringGitOperation, refuseOtherProject } from "./refusals.ts";
+import { conflictError, TargetFiles, wereAllSavedSince } from "./target-files.ts";
+import { Transaction } from "./transaction.ts";
+import { targetFolder, unpackChanges } from "./unpack-changes.ts";
 
-type Histories = Map<string, FileHistory>;
-type Look = (path: string) => Stats | undefined;
+export interface WorkingTreeRequest extends WriteOptions {
+  changes: Pick<Changes, "id" | "workId" | "base" | "result" | "applied" | "origin">;
+  /** The folder that the workspace stands for. */
+  target: string;
+  baseUrl?: string;
+  /** Also bring back what the user took out of an earlier result. */
+  withRejected?: boolean;
+  /** The changes' objects, with those of an earlier result. */
+  download(applied: string | undefined): Promise<ReadableStream<Uint8Array>>;
+  /** Called when the files are in place, before anybody else can undo that. */
+  onApplied?(): Promise<unknown>;
+}
 
-/** Merges the changes into the target's files: all of them, or none. Returns the paths that it changed. */
-export async function applyToWorkingTree(request: ApplyRequest): Promise<{ files: string[] }> {
+export interface Applied {
+  files: string[];
+  /** Files that lack some of the changes, because the user took that out of an earlier result. */
+  rejected: string[];
+  notes: string[];
+}
+
+const MAX_PLANS = 20;
+
+export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<Applied> {
   const root = targetFolder(request.target);
-  return withChanges(request, async (repository) => {
-    const git = { ...repository, workTree: root };
-    const histories = await readHistories(git, request.changes);
+  using project = await holdProject(root, request);
+  try {
+    const recovered = await finishInterrupted(project, request);
+    const { files, rejected } = await applyAfresh(root, project, request);
+    await request.onApplied?.();
+    await forgetOldJournals(request.home, root);
+    return { files: [...new Set([...recovered.files, ...files])].sort(), rejected, notes: recovered.notes };
+  } catch (thrown) {
+    throw explainFailure("apply", thrown);
+  }
+}
+
+/** Returns the files, if it is these same changes that were interrupted. */
+async function finishInterrupted(
+  { journals, repository, fd }: HeldProject,
+  { changes, force = false }: WorkingTreeRequest,
+): Promise<Omit<Applied, "rejected">> {
+  const recovered: Omit<Applied, "rejected"> = { files: [], notes: [] };
+  for (const journal of journals) {
+    const { state, target } = journal.summary;
+    if (!journal.isInterrupted) continue;
+    if (!force) await refuseDuringGitOperation(target, repository, []);
+    const transaction = new Transaction(journal, fd, force);
+    await transaction.load();
+    const action = state === "undoing" ? "undo" : "apply";
+    try {
+      await (action === "undo" ? transaction.undo() : transaction.finish());
+      recovered.notes.push(`An earlier ${action} in ${target} was interrupted, and has now been finished.`);
+      if (journal.summary.changes.result === changes.result) recovered.files.push(...transaction.applied);
+    } catch (thrown) {
+      const files = thrown instanceof TangleError && thrown.advice.details?.files;
+      if (!Array.isArray(files)) throw thrown;
+      const what = `An earlier ${action} in ${target} was interrupted, and your edits to ${namePaths(files)} conflict with the rest of it`;
+      if (!force) {
+        const nextStep = "Undo it, or pass --force to leave it as far as it came.";
+        throw new TangleError("APPLY_CONFLICT", what, { nextStep, fix: "tangle undo", details: { files } });
+      }
+      journal.setState("applied");
+      recovered.notes.push(`${what}. It was left as far as it came.`);
+    }
+  }
+  return recovered;
+}
+
+async function applyAfresh(
+  root: string,
+  { journals, repository, fd }: HeldProject,
+  request: WorkingTreeRequest,
+): Promise<Omit<Applied, "notes">> {
+  const { home, baseUrl, force = false, withRejected = false, signal } = request;
+  const { id, workId = id, base, result, origin } = request.changes;
+  // The engine knows only what was last applied anywhere, and may have missed that.
+  const earlier = journals.findLast(
+    ({ summary }) => summary.state === "applied" && summary.target === root && summary.changes.workId === workId,
+  );
+  const applied = earlier?.summary.changes.base === base ? earlier.summary.changes.result : request.changes.applied;
+  if (result === base && !applied) return { files: [], rejected: [] };
+
+  const changes = { id, workId, base, result, applied };
+  const startedAt = Math.max(Date.now(), (journals.at(-1)?.summary.startedAt ?? 0) + 1);
+  const journal = Journal.begin(home, { target: root, startedAt, baseUrl, changes });
+  try {
+    const transaction = new Transaction(journal, fd, force);
+    const { contents } = transaction;
+    await unpackChanges({ ...contents.git, signal }, { changes, pack: await request.download(applied) });
+    const histories = await readHistories(contents.git, changes);
     refuseUnsafePaths([...histories.keys()]);
-    const look = exactLook(root);
-    const current = await hashCurrent(git, histories, look, request.changes.base);
-
-    const edits: Edits = new Map();
-    const conflicts: string[] = [];
-    for (const [path, history] of histories) {
-      const merged = await mergeFile(git, current.get(path), history);
-      if (merged === "conflict") conflicts.push(path);
-      else if (!sameVersion(merged, current.get(path))) edits.set(path, merged);
+    contents.have([...histories.values()].flatMap((history) => Object.values(history)));
+    if (!force) {
+      await Promise.all([
+        refuseOtherProject(contents, root, repository, { ...changes, origin }),
+        refuseDuringGitOperation(root, repository, histories.keys()),
+      ]);
     }
 
-    const written = [...edits.keys()].filter((path) => edits.get(path));
-    const staysLink = (path: string): boolean => !histories.has(path) && look(path)?.isSymbolicLink() === true;
-    const throughLinks = [...written, ...conflicts].filter((path) => ancestorsOf(path).some(staysLink));
-    refuseUnsafe(throughLinks, "They would be written through a symbolic link");
-    await guardLinks(git, root, histories, edits);
-    refuseConflicts([...conflicts, ...(await findObstacles(root, written, edits, look))]);
-
-    if (edits.size > 0) await writeEdits(git, root, edits, new Set(current.keys()));
-    return { files: [...edits.keys()].sort() };
-  });
-}
-
-async function readHistories(git: Repository, { base, result, applied }: ApplyRequest["changes"]): Promise<Histories> {
-  // A submodule's entry is only a commit's id: there is no file to write for it.
-  const file = (version?: Version): Version | undefined => (version?.mode === MODE.submodule ? undefined : version);
-  const histories: Histories = new Map();
-  for (const { path, before, after } of await diffTrees(git, base, result)) {
-    histories.set(path, { base: file(before), applied: file(before), result: file(after) });
-  }
-  for (const { path, before, after } of applied ? await diffTrees(git, base, applied) : []) {
-    histories.set(path, { base: file(before), result: file(before), ...histories.get(path), applied: file(after) });
-  }
-  return histories;
-}
-
-/** Sees only what has exactly this path: nothing through a link, and not `Readme` for `README` on macOS. */
-function exactLook(root: string): Look {
-  const listings = new Map<string, Set<string>>();
-  const look: Look = (path) => {
-    const folder = parentOf(path);
-    if (!listings.has(folder)) {
-      const names = !folder || look(folder)?.isDirectory() ? namesIn(root, folder) : [];
-      listings.set(folder, new Set(names.map((name) => name.normalize())));
+    for (let plans = 1; ; plans++) {
+      const target = new TargetFiles(root);
+      const readings = await target.read(contents, histories.keys(), force);
+      const plan = await planApply(contents, root, histories, readings, withRejected);
+      await guardLinks(contents, target, histories, plan);
+      const conflicts = [...plan.conflicts, ...(await target.findObstacles(plan.edits, readings))];
+      if (conflicts.length === 0) {
+        if (plan.edits.size > 0) await transaction.start(plan.edits, readings, signal);
+        return { files: [...plan.edits.keys()], rejected: plan.rejected.sort() };
+      }
+      const isWorthAnother = plans < MAX_PLANS && (await wereAllSavedSince(root, conflicts, readings));
+      if (!isWorthAnother) throw conflictError("apply", conflicts);
     }
-    return listings.get(folder)?.has(nameOf(path).normalize()) ? statAt(root, path) : undefined;
-  };
-  return look;
-}
-
-/** The user's files as git would store them, with line endings converted as they were for the snapshot. */
-async function hashCurrent(
-  git: Repository,
-  histories: Histories,
-  look: Look,
-  anyId: string,
-): Promise<Map<string, Version>> {
-  const present = [...histories.keys()].filter((path) => look(path)?.isFile() || look(path)?.isSymbolicLink());
-  // Under `text=auto`, git leaves CRLF alone in a file that the index has with CRLF.
-  await editIndex(git, new Map(present.map((path) => [path, histories.get(path)?.base])), anyId);
-  await addToIndex(git, present);
-  return listIndex(git);
+  } finally {
+    if (journal.summary.state === "void") await journal.remove();
+  }
 }
 
 /** Checks links applied earlier too, because a new link can change where an old one leads. */
-async function guardLinks(git: Repository, root: string, histories: Histories, edits: Edits): Promise<void> {
+async function guardLinks(
+  { git }: Contents,
+  target: TargetFiles,
+  histories: Histories,
+  { edits, conflicts }: Plan,
+): Promise<void> {
+  const written = [...edits.keys()].filter((path) => edits.get(path));
+  const staysLink = (path: string): boolean => !histories.has(path) && target.stat(path)?.isSymbolicLink() === true;
+  const isLinked = new Set([...foldersOf([...written, ...conflicts])].filter(staysLink));
+  const throughLinks = [...written, ...conflicts].filter(within(isLinked));
+  refuseUnsafe(throughLinks, "They would be written through a symbolic link");
+
+  const { root } = target;
   const links = [...histories].filter(([, { result }]) => result?.mode === MODE.link).map(([path]) => path);
   const newLinks = new Map([...edits].filter(([, to]) => to?.mode === MODE.link).map(([path, to]) => [fold(path), to]));
   await refuseEscapingLinks(links, async (path) => {
@@ -104,33 +155,4 @@ async function guardLinks(git: Repository, root: string, histories: Histories, e
     const isReplaced = [...ancestorsOf(path), path].some((at) => edits.has(at));
     return !isReplaced && statAt(root, path)?.isSymbolicLink() ? readlinkSync(onDisk(root, path)) : undefined;
   });
-}
-
-/** The user's own files, ignored ones included, that lie where a new file or its folder must go. */
-async function findObstacles(root: string, written: string[], edits: Edits, look: Look): Promise<string[]> {
-  const obstacles: string[] = [];
-  for (const path of written) {
-    const stats = look(path);
-    obstacles.push(...ancestorsOf(path).filter((at) => look(at)?.isDirectory() === false && !edits.has(at)));
-    if (stats?.isDirectory()) {
-      for await (const entry of walkTree(root, { paths: [path] })) {
-        if (!entry.stats.isDirectory() && !edits.has(entry.path)) obstacles.push(entry.path);
-      }
-    } else if (stats && !stats.isFile() && !stats.isSymbolicLink()) obstacles.push(path);
-  }
-  return obstacles;
-}
-
-function refuseConflicts(paths: string[]): void {
-  const files = [...new Set(paths)].sort();
-  if (files.length === 0) return;
-  throw new TangleError(
-    "APPLY_CONFLICT",
-    `Nothing was applied: the changes conflict with yours in ${namePaths(files)}`,
-    {
-      cause: "These files changed on both sides since the sandbox was made, or lie where the agent's files must go.",
-      nextStep: "Apply with --branch <name> and merge that, or set your own changes aside and apply again.",
-      details: { files },
-    },
-  );
 }

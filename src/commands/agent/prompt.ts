@@ -5,8 +5,8 @@ import { OutputClosed, printNote } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
-import { appliedLine } from "../../cli/views/changes.ts";
 import { promptSummary } from "../../cli/views/prompt.ts";
+import type { Applied } from "../../client/apply/working-tree.ts";
 import { applyChanges } from "../../client/changes.ts";
 import { type Client, connect } from "../../client/client.ts";
 import { runPrompt, selectBackend } from "../../client/prompt.ts";
@@ -19,6 +19,7 @@ import { ACCOUNT_ID } from "../../contract/logins.ts";
 import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../contract/names.ts";
 import type { PromptResult } from "../../contract/prompt.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
+import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "../shared/connections.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
@@ -27,7 +28,7 @@ import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "../shared/verify.ts";
 
-type Finished = PromptOutcome & { applied?: { target: string; files: string[] } };
+type Finished = PromptOutcome & { applied?: Applied & { target: string } };
 
 async function defaultBox(): Promise<string> {
   const box = process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
@@ -43,7 +44,8 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
     client.signal?.throwIfAborted();
     if (!result.changes) throw new TangleError("UNSUPPORTED", "This host reported no changes for --apply");
     const files = result.verification?.protectedChanged ?? [];
-    if (files.length === 0) return { result, applied: await applyChanges(client, result.changes) };
+    if (files.length === 0)
+      return { result, applied: await applyChanges(client, result.changes, { onWait: sayWaiting }) };
     throw new TangleError("PROTECTED_CHANGED", "The changes were not applied", {
       cause: `the agent changed protected files: ${files.join(", ")}`,
       nextStep: "Review them, and apply if they are what you want.",
@@ -51,7 +53,10 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
       details: { files },
     });
   } catch (thrown) {
-    return withFailure(result, TangleError.from(thrown));
+    const error = TangleError.from(thrown);
+    // This command has no --force or --branch, and the turn need not be paid for again.
+    if (error.code.startsWith("APPLY_")) error.advice.fix ??= `tangle sandbox apply ${result.sandboxId}`;
+    return withFailure(result, error);
   }
 }
 
@@ -210,7 +215,7 @@ export default command({
     const { result, failure, applied } = finished;
     if (!globals.json)
       printNote(`\n${promptSummary(result, !applied, styleFor(STDERR))}${failure || applied ? "\n" : ""}`);
-    if (applied) status.success(appliedLine(applied));
+    if (applied) reportApplied(applied);
     return { data: resultDocument(finished, flags.stream), failure };
   },
 });

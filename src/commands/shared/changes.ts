@@ -7,9 +7,11 @@ import { status } from "../../cli/progress.ts";
 import { revealPath } from "../../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor } from "../../cli/terminal.ts";
 import { appliedLine, colourPatch, diffstat } from "../../cli/views/changes.ts";
+import type { Applied } from "../../client/apply/working-tree.ts";
 import { applyChanges, branchChanges, readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import type { Changes } from "../../contract/changes.ts";
+import { namePaths } from "../../contract/tree/paths.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
 
 export const DIFF_FLAGS = {
@@ -23,6 +25,15 @@ export const APPLY_FLAGS = {
     description: "Make this branch, with the agent's commits, and leave the working tree alone",
   },
   to: { type: "string", value: "dir", description: "Apply to this folder instead" },
+  force: {
+    type: "boolean",
+    description: "Apply even during a turn, during your merge or rebase, or in what looks like another project",
+  },
+  withRejected: {
+    type: "boolean",
+    conflicts: ["branch"],
+    description: "Also bring back what you took out of an earlier result",
+  },
 } as const satisfies Flags;
 
 export async function showChanges(
@@ -44,20 +55,33 @@ export async function showChanges(
   return { data: changes };
 }
 
+export const sayWaiting = (): void => status.info("Waiting for another apply or undo in this project to end");
+
+export const fileList = (paths: readonly string[]): string => paths.map((path) => `  ${revealPath(path)}`).join("\n");
+
+export function reportApplied(applied: Applied & { target: string }): void {
+  for (const note of applied.notes) status.info(note);
+  status.success(appliedLine(applied));
+  if (applied.rejected.length === 0) return;
+  status.warn(
+    `What you took out of the earlier result stays out, in ${namePaths(applied.rejected)}. To have it after all, apply with --with-rejected.`,
+  );
+}
+
 export async function bringChanges(
   client: Client,
   changes: Changes,
-  { branch, to }: FlagValues<typeof APPLY_FLAGS>,
+  { branch, to, force, withRejected }: FlagValues<typeof APPLY_FLAGS>,
 ): Promise<Outcome> {
   for (const note of changes.notes ?? []) status.warn(note);
-  const target = to && resolveUserPath(to);
+  const options = { to: to && resolveUserPath(to), force, withRejected, onWait: sayWaiting };
   if (branch) {
-    const made = await branchChanges(client, changes, branch, target);
+    const made = await branchChanges(client, changes, branch, options);
     status.success(`Made branch ${branch} in ${made.target}, with ${plural(made.commits, "commit")}`);
     for (const note of made.notes) status.info(note);
     return { data: { branch, ...made, changes } };
   }
-  const applied = await applyChanges(client, changes, target);
-  status.success(appliedLine(applied));
-  return { data: { ...applied, changes }, text: applied.files.map((path) => `  ${revealPath(path)}`).join("\n") };
+  const applied = await applyChanges(client, changes, options);
+  reportApplied(applied);
+  return { data: { ...applied, changes }, text: fileList(applied.files) };
 }

@@ -12,6 +12,8 @@ export interface Git {
   env?: Record<string, string>;
   /** Run with no terminal, so that ssh cannot prompt, and end its children with it. */
   detached?: boolean;
+  /** The descriptor of a lock for git to hold too, so that it is not free while a killed command's git still writes. */
+  lock?: number;
   signal?: AbortSignal;
 }
 
@@ -109,13 +111,12 @@ async function feed(
 export async function* gitOutput(git: Git, args: string[], input: GitInput = ""): AsyncGenerator<Uint8Array> {
   git.signal?.throwIfAborted();
   const env = environmentOf(git);
+  const stdin = typeof input !== "string" ? "pipe" : input ? encodeName(input) : "ignore";
   const child = Bun.spawn([findGit(env.PATH), ...SETTINGS.flatMap((setting) => ["-c", setting]), ...args], {
     cwd: git.workTree ?? "/",
     env,
     detached: git.detached,
-    stdin: typeof input !== "string" ? "pipe" : input ? encodeName(input) : "ignore",
-    stdout: "pipe",
-    stderr: "pipe",
+    stdio: [stdin, "pipe", "pipe", ...(git.lock === undefined ? [] : [git.lock])],
   });
   const stop = (): void => {
     if (child.exitCode !== null || child.signalCode !== null) return;

@@ -1,6 +1,7 @@
 import { Hono } from "hono/tiny";
-import type { Changes } from "../../contract/changes.ts";
-import type { Engine } from "../engine.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { isObjectId, resolveCommit } from "../../contract/git/repository.ts";
+import { currentChanges, isBusyInTerminal, isMidTurn, markApplied, markUnapplied } from "../sandboxes/applied.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { findChanges, resultOn } from "../store/changes.ts";
@@ -8,42 +9,48 @@ import type { ChangesRecord } from "../store/store.ts";
 import { packForApply, patchOf } from "../workspace/changes.ts";
 import { byteStream, type Routes } from "./http.ts";
 
-/** A checkpoint is older than the applies that it has to know of. */
-function current({ store }: Engine, { sandboxId, changes }: ChangesRecord): Changes {
-  const run = store.graphRuns.latest("family", sandboxId);
-  return run ? { ...changes, applied: run.applied } : changes;
+async function earlierResult({ snapshot }: ChangesRecord, commit: string | undefined): Promise<string | undefined> {
+  if (!commit || (isObjectId(commit) && (await resolveCommit({ gitDir: snapshot.store }, commit)))) return commit;
+  throw new TangleError("NOT_FOUND", `There is no earlier result ${commit}`);
 }
 
 export const changeRoutes = new Hono<Routes>()
   .post("/v1/sandboxes/:id/changes", async ({ var: { context }, req, json }) => {
+    const { store, pool, caller } = context;
     const sandbox = findSandbox(context, req.param("id"));
-    return json(await context.pool.use(sandbox, context.caller, (box) => captureChanges(context, sandbox, box)));
+    const wasMidTurn = isMidTurn(store, sandbox.id);
+    const changes = await pool.use(sandbox, caller, (box) => captureChanges(context, sandbox, box));
+    // A turn that ends during the capture may have been caught half way too.
+    if (wasMidTurn) store.changes.update(changes.id, { changes: { ...changes, midTurn: true } });
+    return json(currentChanges(store, findChanges(context, changes.id)));
   })
-  .get("/v1/changes/:id", ({ var: { context }, req, json }) =>
-    json(current(context, findChanges(context, req.param("id")))),
-  )
+  .get("/v1/changes/:id", async ({ var: { context }, req, json }) => {
+    const record = findChanges(context, req.param("id"));
+    const changes = currentChanges(context.store, record);
+    if (req.query("for") === "apply") changes.midTurn ||= await isBusyInTerminal(record.sandboxId);
+    return json(changes);
+  })
   .get("/v1/changes/:id/patch", (call) => {
     const { snapshot, changes } = findChanges(call.var.context, call.req.param("id"));
     const from = call.req.query("from");
     const base = from ? resultOn(call.var.context, snapshot, from) : changes.base;
     return byteStream(call, "text/x-diff", patchOf(snapshot, { ...changes, base }));
   })
-  .get("/v1/changes/:id/pack", (call) => {
-    const { context } = call.var;
-    const record = findChanges(context, call.req.param("id"));
+  .get("/v1/changes/:id/pack", async (call) => {
+    const record = findChanges(call.var.context, call.req.param("id"));
+    const applied = await earlierResult(record, call.req.query("applied"));
     return byteStream(
       call,
       "application/x-git-packed-objects",
-      packForApply(record.snapshot, current(context, record)),
+      packForApply(record.snapshot, { ...record.changes, applied }),
     );
   })
   .post("/v1/changes/:id/applied", ({ var: { context }, req, json }) => {
-    const { sandboxId, changes } = findChanges(context, req.param("id"));
-    context.store.changes.update(req.param("id"), { taken: true });
-    // A branch leaves the working tree as it was.
-    if (req.query("branch")) return json({ success: true });
-    context.store.sandboxes.update(sandboxId, { applied: changes.result });
-    for (const { id } of context.store.graphRuns.where("family", sandboxId))
-      context.store.graphRuns.update(id, { applied: changes.result });
+    markApplied(context.store, findChanges(context, req.param("id")), Boolean(req.query("branch")));
+    return json({ success: true });
+  })
+  .delete("/v1/changes/:id/applied", async ({ var: { context }, req, json }) => {
+    const record = findChanges(context, req.param("id"));
+    markUnapplied(context.store, record, await earlierResult(record, req.query("earlier")));
     return json({ success: true });
   });

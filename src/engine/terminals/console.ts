@@ -7,6 +7,7 @@ import { Screen } from "./screen.ts";
 const MAX_VIEWER_BACKLOG_BYTES = 1024 * 1024;
 /** Input beyond this, which the sandbox is not taking, is dropped. */
 const MAX_INPUT_BACKLOG_BYTES = 8 * 1024 * 1024;
+const STILL_MS = 1500;
 const TERMINAL_ENV = { TERM: "xterm-256color", COLORTERM: "truecolor" };
 
 export type Viewer = Pick<Bun.ServerWebSocket<unknown>, "send" | "getBufferedAmount" | "close">;
@@ -19,6 +20,7 @@ export class Console {
   private job?: Job;
   private input = Promise.resolve();
   private inputBytes = 0;
+  private drewAt = 0;
 
   constructor(size: TerminalSize) {
     this.screen = new Screen(size, (reply) => this.type(reply));
@@ -32,7 +34,21 @@ export class Console {
   run(box: Box, options: JobOptions, signal: AbortSignal): Promise<number> {
     const env = { ...TERMINAL_ENV, ...options.env };
     this.job = new Job(box, { ...options, env, stdin: true, terminal: this.screen.size });
-    return this.job.wait((bytes) => this.screen.draw(bytes, (text) => this.mirror(text)), signal);
+    return this.job.wait((bytes) => {
+      this.drewAt = Date.now();
+      return this.screen.draw(bytes, (text) => this.mirror(text));
+    }, signal);
+  }
+
+  /** An agent's interface shows a spinner or a clock for as long as its turn lasts, and is then still. */
+  async keepsDrawing(): Promise<boolean> {
+    const { drewAt } = this;
+    await Bun.sleep(Math.max(0, drewAt + STILL_MS - Date.now()));
+    if (this.drewAt === drewAt) return false;
+    // That may have been the last of a turn that has just ended.
+    const again = this.drewAt;
+    await Bun.sleep(again + STILL_MS - Date.now());
+    return this.drewAt !== again;
   }
 
   type(text: string): void {

@@ -10,6 +10,7 @@ export interface LiveTerminal {
   harness?: HarnessId;
   status: RunningTerminal;
   viewers(): number;
+  keepsDrawing(): Promise<boolean>;
   /** Resolves once its processes are gone and its ending is recorded. */
   end(reason: TangleError): Promise<void>;
 }

@@ -70,6 +70,7 @@ export function openTerminal(
       ...identity,
       status,
       viewers: () => console.viewerCount,
+      keepsDrawing: () => console.keepsDrawing(),
       end(reason) {
         stop.abort(reason);
         return ended;

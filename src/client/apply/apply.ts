@@ -1,2 +1,0 @@
-export { applyToBranch } from "./branch.ts";
-export { applyToWorkingTree } from "./working-tree.ts";

@@ -1,0 +1,25 @@
+import { command } from "../cli/command.ts";
+import { plural } from "../cli/format.ts";
+import { status } from "../cli/progress.ts";
+import { revealPath } from "../cli/sanitise.ts";
+import { undoApply } from "../client/changes.ts";
+import { connect } from "../client/client.ts";
+import { fileList, sayWaiting } from "./shared/changes.ts";
+
+export default command({
+  details: [
+    "Edits that you made since are kept. If one overlaps what was applied, nothing is written and the files are named. It also rolls back an apply that was interrupted. Run it again to take back the apply before.",
+  ],
+  flags: { force: { type: "boolean", description: "Undo even during your merge or rebase" } },
+  examples: ["tangle undo"],
+  async run({ flags: { force }, ...context }) {
+    const undone = await undoApply(connect(context), ".", { force, onWait: sayWaiting });
+    status.success(`Took back the changes to ${plural(undone.files.length, "file")} in ${revealPath(undone.target)}`);
+    if (undone.patch) {
+      status.warn(
+        `Their sandbox is gone or out of reach, so they were saved for 30 days in ${revealPath(undone.patch)}`,
+      );
+    }
+    return { data: undone, text: fileList(undone.files) };
+  },
+});

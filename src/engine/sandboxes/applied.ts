@@ -1,0 +1,43 @@
+// What the engine knows about applying changes: whether they are finished, and whether the user has them.
+import type { Changes } from "../../contract/changes.ts";
+import type { ChangesRecord, Store } from "../store/store.ts";
+import { liveTerminals } from "../terminals/index.ts";
+
+/** A turn whose agent has answered is only being checked, in another sandbox. */
+export const isMidTurn = ({ executions }: Store, sandboxId: string): boolean =>
+  executions.where("status", "running").some((one) => one.sandboxId === sandboxId && !one.answered && !one.terminal);
+
+/** An agent's own interface stays open between turns. May take a few seconds to tell. */
+export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
+  const agents = liveTerminals(sandboxId).filter(({ harness }) => harness);
+  return (await Promise.all(agents.map((agent) => agent.keepsDrawing()))).includes(true);
+}
+
+/** Saved changes are older than the applies and turns that they have to tell of. */
+export function currentChanges(store: Store, { sandboxId, changes }: ChangesRecord): Changes {
+  const owner = store.sandboxes.get(sandboxId) ?? store.graphRuns.latest("family", sandboxId);
+  const midTurn = changes.midTurn || isMidTurn(store, sandboxId) || undefined;
+  return { ...changes, workId: owner ? sandboxId : changes.id, applied: owner?.applied, midTurn };
+}
+
+function setApplied(store: Store, ownerId: string, applied: string | undefined): void {
+  store.sandboxes.update(ownerId, { applied });
+  for (const { id } of store.graphRuns.where("family", ownerId)) store.graphRuns.update(id, { applied });
+}
+
+export function markApplied(store: Store, { id, sandboxId, changes }: ChangesRecord, asBranch: boolean): void {
+  store.transaction(() => {
+    store.changes.update(id, { taken: true });
+    // A branch leaves the working tree as it was.
+    if (!asBranch) setApplied(store, sandboxId, changes.result);
+  });
+}
+
+/** After an undo the sandbox may hold the only copy again, so `prune` has to keep it. */
+export function markUnapplied(store: Store, { sandboxId, changes }: ChangesRecord, earlier: string | undefined): void {
+  const copies = store.changes.where("sandboxId", sandboxId).filter((one) => one.changes.result === changes.result);
+  store.transaction(() => {
+    for (const { id } of copies) store.changes.update(id, { taken: false });
+    setApplied(store, sandboxId, earlier === changes.result ? undefined : earlier);
+  });
+}
