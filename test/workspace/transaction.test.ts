@@ -1,6 +1,8 @@
 import { afterEach, expect, mock, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import fc from "fast-check";
+import { spliceEdits } from "../../src/client/apply/splice.ts";
 import { Stage } from "../../src/client/apply/stage.ts";
 import * as system from "../../src/client/apply/system-calls.ts";
 import { commit, contents, failure, git, has, lines, read, useFolders, write } from "./fixtures.ts";
@@ -206,4 +208,22 @@ test("a folder that is another project is refused, and a copy with no history is
   const squashed = repo({ ...files, "README.md": "edited" });
   for (const target of [folder(files), squashed]) expect((await apply({ target })).files).toEqual(["new"]);
   expect((await apply({ target: lookalike, force: true })).files).toEqual(["new"]);
+});
+
+test("a merge without git gives what git gives", () => {
+  const scratch = folder();
+  const line = fc.constantFrom("a\n", "b\n", "c\n", "ab\n", "\n", "d\n", "e\n");
+  const edit = fc.tuple(fc.nat(14), fc.nat(2), fc.array(line, { maxLength: 2 }));
+  let spliced = 0;
+  const agrees = fc.property(fc.array(line, { minLength: 8, maxLength: 14 }), edit, edit, (start, ...edits) => {
+    const [ours, theirs] = edits.map(([at, count, added]) => start.toSpliced(at, count, ...added).join(""));
+    const merged = spliceEdits(Buffer.from(start.join("")), Buffer.from(ours), Buffer.from(theirs));
+    if (!merged) return;
+    spliced++;
+    write(scratch, { ours, start: start.join(""), theirs });
+    git(scratch, "merge-file", "ours", "start", "theirs");
+    expect(merged.toString()).toBe(read(scratch, "ours"));
+  });
+  fc.assert(agrees, { seed: 1, numRuns: 300 });
+  expect(spliced).toBeGreaterThan(50);
 });

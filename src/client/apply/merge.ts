@@ -1,9 +1,12 @@
 // Merging one file.
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { isRegular, sameVersion, type Version } from "../../contract/git/objects.ts";
 import { tryGit } from "../../contract/git/run.ts";
 import type { Contents, FileVersion } from "./contents.ts";
+import { spliceEdits } from "./splice.ts";
+
+const MAX_SPLICED_BYTES = 4 * 1024 * 1024;
 
 /** Undefined where there is no such file. */
 export type State = FileVersion | undefined;
@@ -61,8 +64,15 @@ async function mergeLines(
   if (ancestor.id === ours.id) return theirs.id;
   await contents.extract([ancestor, ours, theirs]);
   const result = join(contents.scratch, "merged");
-  copyFileSync(contents.fileOf(ours), result);
-  const sides = [result, contents.fileOf(ancestor), contents.fileOf(theirs)];
+  const [start, mine, other] = [contents.fileOf(ancestor), contents.fileOf(ours), contents.fileOf(theirs)];
+  const isSmall = [start, mine, other].every((file) => statSync(file).size <= MAX_SPLICED_BYTES);
+  const spliced = isSmall && spliceEdits(readFileSync(start), readFileSync(mine), readFileSync(other));
+  if (spliced) {
+    writeFileSync(result, spliced);
+    return contents.take(result);
+  }
+  copyFileSync(mine, result);
+  const sides = [result, start, other];
   const isClean = (await tryGit(contents.git, ["merge-file", "--quiet", ...flags, ...sides])) !== undefined;
   return isClean ? contents.take(result) : undefined;
 }

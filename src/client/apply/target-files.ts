@@ -8,6 +8,7 @@ import { type Contents, type Reading, stampOf } from "./contents.ts";
 
 /** Long enough for an editor to finish a save that it has begun. */
 export const SAVE_MS = 20;
+const MAX_LOOKS = 10;
 
 /** Sees only what has exactly its path: nothing through a link, and not `Readme` for `README` on macOS. */
 export class TargetFiles {
@@ -54,11 +55,13 @@ export class TargetFiles {
 }
 
 /** A file that was caught in the middle of a save may only seem to conflict. */
-export async function wereAllSavedSince(
+export async function isWorthAnotherLook(
+  looks: number,
   root: string,
   paths: string[],
   readings: Map<string, Reading>,
 ): Promise<boolean> {
+  if (looks >= MAX_LOOKS) return false;
   await Bun.sleep(SAVE_MS);
   const files = new TargetFiles(root);
   return paths.every((path) => readings.has(path) && stampOf(files.stat(path)) !== readings.get(path)?.stamp);

@@ -10,10 +10,10 @@ import { Contents, type FileVersion, type Reading } from "./contents.ts";
 import type { FileEdit, Journal, Step } from "./journal.ts";
 import { merge, mergeSaves, type State } from "./merge.ts";
 import { type Outcome, Stage } from "./stage.ts";
-import { type Action, conflictError, TargetFiles, wereAllSavedSince } from "./target-files.ts";
+import { type Action, conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
 
-/** A round is repeated for the files that were saved during it. */
-const MAX_ROUNDS = 200;
+/** How often in a row a file may be saved between our reading and replacing it. */
+const MAX_MISSES = 500;
 
 /** What the user wrote to a file in the instant that a swap took it away. */
 interface DisplacedSave {
@@ -97,7 +97,10 @@ export class Transaction {
   /** Takes back every edit that was made. `beforeWriting` runs once it is known that nothing conflicts. */
   async undo(beforeWriting?: () => Promise<void>): Promise<void> {
     try {
-      const steps = await this.planEdits("undo", () => false);
+      const steps = await this.planEdits(
+        "undo",
+        this.dueFor(() => false),
+      );
       await beforeWriting?.();
       await this.carryOut("undo", steps);
     } finally {
@@ -127,16 +130,19 @@ export class Transaction {
   }
 
   private async reach(action: Action, wanted: Wanted): Promise<void> {
-    for (let round = 1; ; round++) {
-      const steps = this.displaced.size > 0 ? await this.planRestores() : await this.planEdits(action, wanted);
-      if (steps.length === 0 && this.displaced.size === 0 && this.isAsWanted(wanted)) return;
-      if (round > MAX_ROUNDS) throw keepsChanging(steps.map(({ path }) => path));
-      await this.take(steps);
+    for (let misses = 0, round = 1; ; round++) {
+      const due = this.dueFor(wanted);
+      if (due.length === 0 && this.displaced.size === 0) return;
+      if (misses > MAX_MISSES) throw keepsChanging([...this.displaced.values(), ...due].map(({ path }) => path));
+      // Files that are being saved go one at a time, which leaves the least time between reading and replacing.
+      const batch = round === 1 ? due : due.slice(0, 1);
+      await this.take(this.displaced.size > 0 ? await this.planRestore() : await this.planEdits(action, batch));
+      misses = this.dueFor(wanted).length < due.length ? 0 : misses + 1;
     }
   }
 
-  private isAsWanted(wanted: Wanted): boolean {
-    return this.files.values().every((file) => file.isApplied === wanted(file));
+  private dueFor(wanted: Wanted): FileEdit[] {
+    return [...this.files.values()].filter((file) => file.isApplied !== wanted(file));
   }
 
   private async take(steps: Step[]): Promise<void> {
@@ -165,8 +171,9 @@ export class Transaction {
     }
   }
 
-  private async planEdits(action: Action, wanted: Wanted): Promise<Step[]> {
-    const due = [...this.files.values()].filter((file) => file.isApplied !== wanted(file));
+  /** Plans to make each edit that is not made, and to take back each that is. */
+  private async planEdits(action: Action, due: FileEdit[]): Promise<Step[]> {
+    await this.contents.extract(due.flatMap(({ before, after }) => [before, after]));
     for (let round = 1; ; round++) {
       const target = new TargetFiles(this.root);
       const readings = await target.read(
@@ -185,7 +192,7 @@ export class Transaction {
       }
       conflicts.push(...(await target.findObstacles(edits, readings)));
       if (conflicts.length > 0) {
-        if (round < MAX_ROUNDS && (await wereAllSavedSince(this.root, conflicts, readings))) continue;
+        if (await isWorthAnotherLook(round, this.root, conflicts, readings)) continue;
         throw conflictError(action, conflicts);
       }
       await this.contents.extract([...edits.values()]);
@@ -199,16 +206,15 @@ export class Transaction {
     }
   }
 
-  private async planRestores(): Promise<Step[]> {
-    const steps: Step[] = [];
+  private async planRestore(): Promise<Step[]> {
     for (const [id, { path, save, ancestor }] of this.displaced) {
       const now = await this.contents.read(this.root, path, true);
       const merged = await mergeSaves(this.contents, ancestor, save, now.version);
       await this.contents.extract([merged]);
-      if (sameVersion(merged, now.version)) this.displaced.delete(id);
-      else steps.push({ ...this.swapFor(path, now, merged), restores: id });
+      if (!sameVersion(merged, now.version)) return [{ ...this.swapFor(path, now, merged), restores: id }];
+      this.displaced.delete(id);
     }
-    return steps;
+    return [];
   }
 
   private swapFor(path: string, { version: from, stamp }: Reading, to: State): Omit<Step, "applies" | "restores"> {

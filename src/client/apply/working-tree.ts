@@ -12,7 +12,7 @@ import { forgetOldJournals, Journal } from "./journal.ts";
 import { type Histories, type Plan, planApply, readHistories } from "./plan.ts";
 import { explainFailure, type HeldProject, holdProject, type WriteOptions } from "./project.ts";
 import { refuseDuringGitOperation, refuseOtherProject } from "./refusals.ts";
-import { conflictError, TargetFiles, wereAllSavedSince } from "./target-files.ts";
+import { conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
 import { Transaction } from "./transaction.ts";
 import { targetFolder, unpackChanges } from "./unpack-changes.ts";
 
@@ -35,8 +35,6 @@ export interface Applied {
   rejected: string[];
   notes: string[];
 }
-
-const MAX_PLANS = 20;
 
 export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<Applied> {
   const root = targetFolder(request.target);
@@ -115,7 +113,7 @@ async function applyAfresh(
       ]);
     }
 
-    for (let plans = 1; ; plans++) {
+    for (let looks = 1; ; looks++) {
       const target = new TargetFiles(root);
       const readings = await target.read(contents, histories.keys(), force);
       const plan = await planApply(contents, root, histories, readings, withRejected);
@@ -125,8 +123,7 @@ async function applyAfresh(
         if (plan.edits.size > 0) await transaction.start(plan.edits, readings, signal);
         return { files: [...plan.edits.keys()], rejected: plan.rejected.sort() };
       }
-      const isWorthAnother = plans < MAX_PLANS && (await wereAllSavedSince(root, conflicts, readings));
-      if (!isWorthAnother) throw conflictError("apply", conflicts);
+      if (!(await isWorthAnotherLook(looks, root, conflicts, readings))) throw conflictError("apply", conflicts);
     }
   } finally {
     if (journal.summary.state === "void") await journal.remove();
