@@ -11,8 +11,8 @@ export { ensurePackages };
 /** socat and ripgrep are for `srt`, which the benchmark compares against. */
 const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep", "openssl"];
 
-/** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, and install with BusyBox. */
-const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish"];
+/** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, install with BusyBox, and run real git filters. */
+const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish", "git-crypt", "git-lfs"];
 
 export async function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.

@@ -77,6 +77,9 @@ export function printNote(text: string): void {
   writeText(STDERR, `${cursorMidLine && isTerminal(STDERR) ? "\n" : ""}${text}\n`);
 }
 
+/** What `warnOnce` has said. */
+export const warningsGiven = new Set<string>();
+
 export function printJson(document: unknown): void {
   // JSON leaves DEL and the C1 controls bare, and terminals obey them.
   const escaped = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;

@@ -1,7 +1,7 @@
 // Status lines and the spinner, all on stderr.
 import { createConsola, LogLevels, type LogObject } from "consola/core";
 import { formatDuration, truncate } from "./format.ts";
-import { clearTransient, printNote, showTransient } from "./output.ts";
+import { clearTransient, printNote, showTransient, warningsGiven } from "./output.ts";
 import { oneLine, sanitise } from "./sanitise.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "./terminal.ts";
 
@@ -15,6 +15,12 @@ export const status = createConsola({
   throttle: 0,
   reporters: [{ log: ({ type, args }) => printNote(`${MARKS[type] ?? cyan("•")} ${sanitise(args.join(" "))}`) }],
 });
+
+/** Warns once, however many sandboxes the command makes. The document of `--json` gets it too, in `warnings`. */
+export function warnOnce(message: string): void {
+  if (!warningsGiven.has(message)) status.warn(message);
+  warningsGiven.add(message);
+}
 
 export interface Spinner {
   /** Names the wait. Where nothing can animate, it shows nothing. */

@@ -3,16 +3,22 @@ import { TangleError } from "../contract/errors.ts";
 import type { Group, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";
-import { clearTransient, OutputClosed, printAlone, printJson, printLine, printNote } from "./output.ts";
+import { clearTransient, OutputClosed, printAlone, printJson, printLine, printNote, warningsGiven } from "./output.ts";
 import { mentions, parseCommandLine } from "./parse.ts";
 import { STDERR, styleFor } from "./terminal.ts";
 
 const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure), failure });
 
+function withWarnings(data: unknown): unknown {
+  if (warningsGiven.size === 0) return data;
+  const document = data as { warnings?: string[] };
+  return { ...document, warnings: [...new Set([...warningsGiven, ...(document.warnings ?? [])])] };
+}
+
 function report({ data, text, failure, exitCode }: Outcome, json: boolean): number {
   clearTransient();
   try {
-    if (json) printJson(data);
+    if (json) printJson(withWarnings(data));
     else if (text) printLine(text);
   } catch (thrown) {
     if (thrown instanceof OutputClosed) return EXIT.SIGPIPE;

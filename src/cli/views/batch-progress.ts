@@ -5,7 +5,7 @@ import { executionLabel } from "../../contract/batch/wording.ts";
 import { addCost } from "../../contract/usage.ts";
 import { formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { clearTransient, printLine, printNote, showTransient } from "../output.ts";
-import { createSpinner, status } from "../progress.ts";
+import { createSpinner, status, warnOnce } from "../progress.ts";
 import { oneLine } from "../sanitise.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "../terminal.ts";
 
@@ -86,7 +86,7 @@ export function createBatchProgress({
     const { event, data } = update;
     if (event === "progress") spinner.step(data.message);
     else if (event === "output") spinner.trail(data.text);
-    else if (event === "warning") status.warn(data.message);
+    else if (event === "warning") warnOnce(data.message);
     else if (event === "task.started") board?.start(data);
     else if (event === "task.completed" || event === "task.failed") board?.finish(data);
     else if (event === "batch.started") {

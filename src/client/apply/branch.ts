@@ -1,4 +1,4 @@
-// Puts the changes on a new branch. Only objects and that one ref are written to the user's repository.
+// Puts the changes on a new branch. We write only objects and that one ref to the user's repository.
 import { join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
 import { type Commit, commitsBetween, makeCommit, readCommit, replayCommits } from "../../contract/git/commits.ts";
@@ -13,12 +13,21 @@ import {
   pathsWithMode,
   sameVersion,
   storePack,
+  type Version,
 } from "../../contract/git/objects.ts";
-import { borrowObjects, type FoundRepository, findRepository, resolveCommit } from "../../contract/git/repository.ts";
+import {
+  borrowObjects,
+  type FoundRepository,
+  findRepository,
+  type Repository,
+  resolveCommit,
+} from "../../contract/git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../../contract/git/run.ts";
 import { fold } from "../../contract/git/unsafe-paths.ts";
 import { ancestorsOf, namePaths } from "../../contract/tree/paths.ts";
+import { createCleaner } from "./clean-filters.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
+import { refusePlainText } from "./plain-text.ts";
 import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
 
 export interface AppliedBranch {
@@ -28,6 +37,7 @@ export interface AppliedBranch {
   notes: string[];
 }
 
+type Tree = Map<string, Version>;
 type Origin = NonNullable<ApplyRequest["changes"]["origin"]>;
 
 export async function applyToBranch(request: ApplyRequest & { branch: string }): Promise<AppliedBranch> {
@@ -38,9 +48,7 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     borrowObjects(git.gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
-    const notes: string[] = [];
-    const keepsIds = base === origin.commit && !origin.prefix;
-    const commit = keepsIds ? result : await replay(git, base, await commitsBetween(git, base, result), origin, notes);
+    const { commit, notes } = await rebuild(git, repository, base, result, origin);
     await guardLinks(git, commit, origin.prefix, changes);
 
     if (commit !== origin.commit) {
@@ -90,27 +98,69 @@ async function newBranchRef(git: Git, branch: string): Promise<string> {
   return ref;
 }
 
-/** Rebuilds the commits on the origin, leaving out the user's uncommitted work wherever the agent did not touch it. */
-async function replay(git: Git, base: string, commits: Commit[], origin: Origin, notes: string[]): Promise<string> {
-  const committed = await listTree(git, origin.commit);
-  const editsOf = new Map<string, Edits>();
-  const uncommitted: Edits = new Map();
-  const inSubmodules = new Set<string>();
+/** What the commits change, as paths of the whole repository. */
+interface Work {
+  /** For each commit, all that differs from the base. */
+  editsOf: Map<string, Edits>;
+  /** The base's version of each file that is touched. */
+  before: Edits;
+  inSubmodules: Set<string>;
+}
+
+async function readWork(git: Git, base: string, commits: Commit[], prefix: string, committed: Tree): Promise<Work> {
+  const work: Work = { editsOf: new Map(), before: new Map(), inSubmodules: new Set() };
+  const isInSubmodule = (path: string): boolean =>
+    ancestorsOf(path).some((folder) => committed.get(folder)?.mode === MODE.submodule);
   for (const { id } of commits) {
     const edits: Edits = new Map();
     for (const change of await diffTrees(git, base, id)) {
-      const path = origin.prefix + change.path;
-      if (ancestorsOf(path).some((folder) => committed.get(folder)?.mode === MODE.submodule)) inSubmodules.add(path);
+      const path = prefix + change.path;
+      if (isInSubmodule(path)) work.inSubmodules.add(path);
       else {
-        const original = committed.get(path);
-        if (!sameVersion(original?.mode === MODE.tree ? undefined : original, change.before))
-          uncommitted.set(path, change.before);
+        work.before.set(path, change.before);
         edits.set(path, change.after);
       }
     }
-    editsOf.set(id, edits);
+    work.editsOf.set(id, edits);
   }
+  return work;
+}
 
+/**
+ * Rebuilds the commits on the origin, through the user's filters, and without their uncommitted work wherever the
+ * agent did not touch it. A commit that comes out the same keeps its id.
+ */
+async function rebuild(
+  git: Repository,
+  repository: FoundRepository,
+  base: string,
+  result: string,
+  origin: Origin,
+): Promise<Pick<AppliedBranch, "commit" | "notes">> {
+  const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
+  const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
+  const committedFile = (path: string): Version | undefined =>
+    committed.get(path)?.mode === MODE.tree ? undefined : committed.get(path);
+  const differences = (edits: Edits): Edits =>
+    new Map([...edits].filter(([path, version]) => !sameVersion(committedFile(path), version)));
+
+  const inBase = new Map([...(await listTree(git, base))].map(([path, version]) => [origin.prefix + path, version]));
+  const unlikeOrigin = differences(inBase);
+  const paths = [...new Set([...before.keys(), ...unlikeOrigin.keys()])];
+  const cleaner = await createCleaner({ git, repository, origin: origin.commit, committed, paths });
+  const uncommitted = differences(await cleaner.clean(differences(before)));
+  const cleanedOf = new Map<string, Edits>();
+  for (const [id, edits] of editsOf) cleanedOf.set(id, await cleaner.clean(edits));
+  await refusePlainText(git, {
+    root: repository.git.workTree,
+    decrypted: new Map([...unlikeOrigin].filter(([path]) => cleaner.isEncrypted(path))),
+    encrypted: cleaner.encrypted,
+    unencrypted: cleaner.unencrypted,
+    committed,
+    commits,
+  });
+
+  const notes: string[] = [];
   let onto = origin.commit;
   if (uncommitted.size > 0) {
     const [tree, { timeMs }] = await Promise.all([editTree(git, onto, uncommitted), readCommit(git, base)]);
@@ -129,7 +179,16 @@ async function replay(git: Git, base: string, commits: Commit[], origin: Origin,
       `Changes inside submodules are not on the branch; apply without --branch to get them: ${namePaths([...inSubmodules])}.`,
     );
   }
-  return replayCommits(git, commits, { base, onto }, ({ id }) => editTree(git, onto, editsOf.get(id) ?? new Map()));
+  const wasLocked = (path: string): boolean =>
+    cleaner.isEncrypted(path) && committed.has(path) && !unlikeOrigin.has(path);
+  const changedUnseen = [...(editsOf.get(result)?.keys() ?? [])].filter(wasLocked);
+  if (changedUnseen.length > 0) {
+    notes.push(
+      `The agent changed encrypted files that it could not read; check them before merging: ${namePaths(changedUnseen)}.`,
+    );
+  }
+  const treeFor = ({ id }: Commit): Promise<string> => editTree(git, onto, cleanedOf.get(id) ?? new Map());
+  return { commit: await replayCommits(git, commits, { base, onto }, treeFor), notes };
 }
 
 async function guardLinks(git: Git, commit: string, prefix: string, changes: PathChange[]): Promise<void> {

@@ -2,7 +2,7 @@ import { tmpdir } from "node:os";
 import { TangleError } from "../../contract/errors.ts";
 import { LIMITS } from "../../contract/names.ts";
 import type { ProgressEvent } from "../../contract/sandbox.ts";
-import { entriesOf, readSource, type Source, whileReadingSource } from "../../contract/source/read.ts";
+import { entriesOf, readSource, type Source, whileReadingSource, withheldState } from "../../contract/source/read.ts";
 import { type ArchivePart, packTrees } from "../../contract/tree/archive.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
 import { stateKey } from "../../contract/tree/state-key.ts";
@@ -81,7 +81,8 @@ export function uploadSource(
     const source = await readSource(path, { home: target.home, include, caller: target.env, signal });
     const entries = await entriesOf(source, signal);
     const { git, ...repository } = source.repository ?? {};
-    const id = `${recordFolder(target, source.root)}-${stateKey([repository, source.included], entries)}`;
+    const state = stateKey([repository, source.included, withheldState(source)], entries);
+    const id = `${recordFolder(target, source.root)}-${state}`;
     const sending =
       underWay.get(id) ?? sendUnlessThere(client, id, source, entries, onProgress).finally(() => underWay.delete(id));
     underWay.set(id, sending);

@@ -1,6 +1,6 @@
 // What the fleet commands have in common.
 import type { Argument, Arguments, Flags } from "../../cli/flags.ts";
-import { type Spinner, status } from "../../cli/progress.ts";
+import { type Spinner, warnOnce } from "../../cli/progress.ts";
 import { FLEET_ID } from "../../contract/fleet-names.ts";
 import type { CreateWatcher } from "../../fleet/create.ts";
 import { SOURCE_FLAGS } from "./source.ts";
@@ -16,14 +16,10 @@ export const NEW_FLEET_FLAGS = {
 } as const satisfies Flags;
 
 export function creationWatcher(spinner: Spinner): CreateWatcher {
-  const said = new Set<string>();
   spinner.show("Making machines");
   return {
     progress: ({ event, data }) => (event === "progress" ? spinner.step(data.message) : spinner.trail(data.text)),
     made: (count, of) => spinner.show(`Made ${count} of ${of} machines`),
-    warn(message) {
-      if (!said.has(message)) status.warn(message);
-      said.add(message);
-    },
+    warn: warnOnce,
   };
 }

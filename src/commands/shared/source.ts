@@ -1,7 +1,7 @@
 // The flags that go with `--from`, and making a sandbox from them.
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { createSpinner, status } from "../../cli/progress.ts";
+import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import { NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
@@ -72,6 +72,6 @@ export async function createWithProgress(client: Client, request: CreateSandboxI
   const sandbox = await createSandbox(client, request, ({ event, data }) =>
     event === "progress" ? spinner.step(data.message) : spinner.trail(data.text),
   );
-  for (const warning of sandbox.warnings ?? []) status.warn(warning);
+  for (const warning of sandbox.warnings ?? []) warnOnce(warning);
   return sandbox;
 }

@@ -14,11 +14,23 @@ interface Search {
   signal?: AbortSignal;
 }
 
+const relativeTo = (root: string, glob: string): string =>
+  glob.startsWith(`${root}/`) ? glob.slice(root.length) : glob;
+
+/** `.` and `*` ask for everything that is ignored, which is not asking for a secret. */
+export const isCatchAll = (root: string, glob: string): boolean => /^[*/]*$/.test(anchoredGlob(relativeTo(root, glob)));
+
+/** A test for the paths that `--include` asks for by a name, a folder or a pattern. */
+export function askedFor(root: string, globs: readonly string[]): (path: string) => boolean {
+  const matchers = globs.filter((glob) => !isCatchAll(root, glob)).map((glob) => globMatcher(relativeTo(root, glob)));
+  return (path) => matchers.some((matches) => matches(path));
+}
+
 /** The outermost ignored paths that `--include` names. */
 export async function findIncluded(globs: readonly string[], search: Search): Promise<string[]> {
   const found = new Set<string>();
   for (const glob of globs) {
-    const relativeGlob = glob.startsWith(`${search.root}/`) ? glob.slice(search.root.length) : glob;
+    const relativeGlob = relativeTo(search.root, glob);
     const matches = await findMatches(relativeGlob, search);
     for (const path of matches) found.add(path);
     if (matches.length > 0 || comesAnyway(relativeGlob, search)) continue;

@@ -10,7 +10,9 @@ import type { CallerEnv } from "../local-engine.ts";
 import { nameOf, within } from "../tree/paths.ts";
 import { type TreeEntry, walkTree } from "../tree/walk.ts";
 import { findDependencies } from "./dependencies.ts";
-import { findIncluded } from "./include.ts";
+import { askedFor, findIncluded, isCatchAll } from "./include.ts";
+import { findSecrets, type Secret } from "./secrets.ts";
+import type { Withheld } from "./upload.ts";
 
 export interface SourceRepository extends FoundRepository {
   /** Absent before the first commit. */
@@ -27,7 +29,11 @@ export interface Source {
   files: TreeEntry[];
   dependencies: string[];
   included: string[];
-  /** True for our own state folder, where it lies within the source. */
+  /** The secrets that stay on this machine. None is among `files`. */
+  withheld: Withheld[];
+  /** Those of them that are committed, and so come along as their ciphertext. */
+  locked: Secret[];
+  /** True for our own state folder and the repository's, where they lie within the source. */
   isState(path: string): boolean;
 }
 
@@ -70,13 +76,15 @@ async function describeRepository(found: FoundRepository): Promise<SourceReposit
 export async function readSource(folder: string, request: SourceRequest): Promise<Source> {
   const { home, include, signal } = request;
   const root = checkFolder(folder, request);
-  const omit = holds(root, realPath(home)) ? [relative(root, realPath(home))] : [];
-  const isState = (path: string): boolean => path === omit[0];
+  const found = await findRepository(root, signal);
+  // A repository's folder holds its filters' keys, and need not be named .git.
+  const stateFolders = (found ? [home, found.commonDir] : [home]).map(realPath);
+  const omit = stateFolders.filter((state) => holds(root, state)).map((state) => relative(root, state));
+  const isState = (path: string): boolean => omit.includes(path);
   const caller = { HOME: request.caller.HOME, XDG_CONFIG_HOME: request.caller.XDG_CONFIG_HOME };
   const list = (found?: FoundRepository): Promise<TreeEntry[]> =>
     listProjectFiles(root, { git: { ...found?.git, caller, signal }, prefix: found?.prefix, omit });
 
-  const found = await findRepository(root, signal);
   let [repository, files] = await Promise.all([found && describeRepository(found), list(found)]);
   // A folder that the repository around it ignores is no part of that repository.
   if (repository?.prefix && files.length === 0) [repository, files] = [undefined, await list()];
@@ -85,14 +93,44 @@ export async function readSource(folder: string, request: SourceRequest): Promis
   const others = (await listOtherPaths(root, paths, signal)).filter((path) => !isState(path));
   const dependencies = findDependencies(root, others);
   const included = await findIncluded(include, { root, paths, others, dependencies, isState, signal });
-  return { root, repository, files, dependencies, included, isState };
+  const whole = { root, repository, files, dependencies, included, withheld: [], locked: [], isState };
+
+  const candidates = include.some((glob) => isCatchAll(root, glob)) ? await entriesOf(whole, signal) : files;
+  const checkout = { root, git: { ...repository?.git, caller, signal }, prefix: repository?.prefix ?? "" };
+  return withoutSecrets(whole, await findSecrets(checkout, candidates), askedFor(root, include));
 }
 
+/**
+ * A file of credentials is treated as an ignored one: no commit or diff holds it, whether it is asked for or the agent
+ * makes its own. Any other secret that is asked for is an ordinary file.
+ */
+function withoutSecrets(source: Source, secrets: readonly Secret[], isAsked: (path: string) => boolean): Source {
+  if (secrets.length === 0) return source;
+  const staying = secrets.filter(({ names }) => !names.some(isAsked));
+  const stays = new Set(staying.map(({ path }) => path));
+  const credentials = new Set(secrets.filter(({ sign }) => sign === "name").map(({ path }) => path));
+  const isIncluded = within(source.included);
+  const included = [...source.included, ...[...credentials].filter((path) => !isIncluded(path))];
+  return {
+    ...source,
+    files: source.files.filter(({ path }) => !stays.has(path) && !credentials.has(path)),
+    included: included.filter((path) => !stays.has(path)),
+    withheld: [...stays].sort().map((path) => ({ path, ignored: credentials.has(path) })),
+    locked: staying.filter(({ ciphertext }) => ciphertext),
+  };
+}
+
+/** What a layer or an upload depends on, of the secrets that it lacks. */
+export const withheldState = ({ withheld, locked }: Source): unknown => [
+  withheld,
+  locked.map(({ ciphertext }) => [ciphertext?.mode, ciphertext?.id]),
+];
+
 /** A test for what never comes along, even from inside an included folder. */
-export const staysBehind =
-  ({ isState }: Source) =>
-  (path: string): boolean =>
-    isState(path) || nameOf(path) === ".git";
+export function staysBehind({ isState, included, withheld }: Source): (path: string) => boolean {
+  const secrets = new Set(withheld.map(({ path }) => path).filter(within(included)));
+  return (path) => isState(path) || nameOf(path) === ".git" || secrets.has(path);
+}
 
 /** The project's files, and all that `--include` brings. */
 export async function entriesOf(source: Source, signal: AbortSignal | undefined): Promise<TreeEntry[]> {

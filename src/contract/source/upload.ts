@@ -27,9 +27,17 @@ const textThat = (holds: (text: string) => boolean, expected: string): v.Generic
   v.pipe(v.string(), v.check(holds, `must be ${expected}`));
 const CommitId = textThat(isObjectId, "a commit's id");
 
+/** A secret that stayed on the user's machine. `ignored` keeps a file that the agent makes there out of the diff. */
+const Withheld = v.object({
+  path: textThat((path) => !isUnsafePath(path) && !path.includes("\0"), "a path inside the source"),
+  ignored: v.boolean(),
+});
+export type Withheld = v.InferOutput<typeof Withheld>;
+
 export const UploadManifest = v.object({
   /** Which of the files `--include` brought. */
   included: v.array(v.string()),
+  withheld: v.optional(v.array(Withheld)),
   repository: v.optional(
     v.object({
       format: v.picklist(["sha1", "sha256"]),

@@ -51,6 +51,7 @@ export async function runBatch(context: Context, { record, request, rerun, emit 
     if (!warned.has(message) && warned.size < MAX_WARNINGS) emit({ event: "warning", data: { message } });
     if (warned.size < MAX_WARNINGS) warned.add(message);
   };
+  for (const message of record.blueprint.warnings ?? []) warn(message);
 
   async function carryOut(
     assignment: Assignment,

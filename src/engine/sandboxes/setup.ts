@@ -125,7 +125,8 @@ export async function prepareDependencies(
   // The user's own command may build from the source, so two sources never share its result.
   // Nor do two uploaded folders, which may be two people's.
   const source = snapshot.folderId ?? (setup && (snapshot.sourcePath ?? snapshot.id));
-  const included = Object.keys(snapshot.included ?? {});
+  // What was set up with a secret may hold it, and so must not serve a sandbox from which it is withheld.
+  const included = [Object.keys(snapshot.included ?? {}), snapshot.withheld ?? []];
   const network = { ...plan.network, registries: (await readConfig(context.home)).registries };
   // What set-up leaves depends on what it could reach, so a result never crosses from one limit to another.
   const limit = limitOf(network) ? [network] : [];

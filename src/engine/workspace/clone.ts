@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
+import { mayEncrypt, readFilterSettings } from "../../contract/git/filters.ts";
 import { resolveCommit } from "../../contract/git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../../contract/git/run.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
@@ -49,11 +50,16 @@ export async function cloneSource(request: CloneRequest): Promise<void> {
 
 /** False if the repository has no such ref. */
 async function checkOut(remote: Git, { url, ref, depth, into }: CloneRequest): Promise<boolean> {
+  const git = { ...remote, gitDir: join(into, ".git"), workTree: into };
   const shallow = depth ? [`--depth=${depth}`] : [];
-  const clone = (flags: string[]): Promise<string> =>
-    runGit(remote, ["clone", "--quiet", "--no-local", "--template=", "--origin=origin", ...flags, "--", url, into]);
+  async function clone(flags: string[]): Promise<void> {
+    const usual = ["--quiet", "--no-local", "--no-checkout", "--template=", "--origin=origin"];
+    await runGit(remote, ["clone", ...usual, ...flags, "--", url, into]);
+    await turnOffDecryption(git);
+  }
   try {
     await clone(ref ? [...shallow, `--branch=${ref}`] : shallow);
+    if (await resolveCommit(git, "HEAD")) await runGit(git, ["checkout", "--quiet", "--force"]);
     return true;
   } catch (thrown) {
     if (!ref || !(thrown instanceof GitError) || !thrown.stderr.includes("not found in upstream")) throw thrown;
@@ -62,13 +68,22 @@ async function checkOut(remote: Git, { url, ref, depth, into }: CloneRequest): P
   // Only a full id can be asked for by name; a short one has to be found in the whole history.
   const isShortId = /^[\da-f]{4,39}$/i.test(ref);
   await removeTree(into);
-  await clone(["--no-checkout", ...(isShortId ? [] : shallow)]);
-  const git = { ...remote, gitDir: join(into, ".git"), workTree: into };
+  await clone(isShortId ? [] : shallow);
   const fetched =
     !isShortId && (await tryGit(git, ["fetch", "--quiet", ...shallow, "--", "origin", ref])) !== undefined;
   const commit = await resolveCommit(git, fetched ? "FETCH_HEAD" : ref);
   if (commit) await runGit(git, ["checkout", "--quiet", "--force", "--detach", commit]);
   return commit !== undefined;
+}
+
+/** The clone's own config overrides the user's global filters. Those that hide nothing, such as Git LFS, still run. */
+async function turnOffDecryption(git: Git): Promise<void> {
+  const configured = await readFilterSettings(git);
+  for (const name of [...configured.keys()].filter((name) => mayEncrypt(name, configured))) {
+    for (const [key, value] of Object.entries({ clean: "", smudge: "", process: "", required: "false" })) {
+      await runGit(git, ["config", `filter.${name}.${key}`, value]);
+    }
+  }
 }
 
 function withoutSecrets(text: string, url: string): string {

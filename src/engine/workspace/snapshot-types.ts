@@ -13,10 +13,12 @@ export interface Snapshot {
   layers: string[];
   /** Installed dependencies, kept apart so that set-up's result or another platform can do without them. */
   dependencyLayer?: string;
-  /** Workspace paths that stay out of every diff: dependencies and what `--include` brought. */
+  /** Workspace paths that stay out of every diff: dependencies, and those of `included`. */
   excluded: string[];
-  /** What `--include` brought. */
+  /** What `--include` brought, and the places of withheld credentials, where an agent may put its own. */
   included?: Stamps;
+  /** The secrets that stayed on the user's machine. */
+  withheld?: string[];
   /** A bare repository, written only by the engine, that has the snapshot's objects and receives results. */
   store: string;
   base: string;

@@ -11,7 +11,7 @@ import { cacheKey, type LayerContext, storePath, withCache } from "./cache.ts";
 import { dependencyLayer } from "./dependencies.ts";
 import { gitDirOf, historyLayer } from "./history-layer.ts";
 import type { Snapshot } from "./snapshot-types.ts";
-import { baseOf, excludedOf, sourceLayer } from "./source-layer.ts";
+import { baseOf, excludedOf, sourceLayer, watchedOf } from "./source-layer.ts";
 
 export { pruneSnapshots } from "./cache.ts";
 export { cloneSource } from "./clone.ts";
@@ -26,7 +26,15 @@ export interface SnapshotRequest extends SourceRequest {
   withDependencies?: boolean;
 }
 
-const NO_SOURCE: Source = { root: "/", files: [], dependencies: [], included: [], isState: () => false };
+const NO_SOURCE: Source = {
+  root: "/",
+  files: [],
+  dependencies: [],
+  included: [],
+  withheld: [],
+  locked: [],
+  isState: () => false,
+};
 
 /** Freezes a source. Layers that an earlier snapshot built are reused where their part of it has not changed. */
 export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> {
@@ -58,8 +66,9 @@ export async function freeze(
   const store = await context.build(storePath(context.home, id), (draft) => fillStore(draft, layers, base));
   const { head, prefix = "" } = source.repository ?? {};
   const origin = head ? { commit: head, prefix } : undefined;
-  const [excluded, included] = [excludedOf(source), await stampPaths(join(files, "workspace"), source.included)];
-  return { id, layers, dependencyLayer: dependencies, excluded, included, store, base, origin, sourcePath };
+  const [excluded, included] = [excludedOf(source), await stampPaths(join(files, "workspace"), watchedOf(source))];
+  const withheld = source.withheld.map(({ path }) => path);
+  return { id, layers, dependencyLayer: dependencies, excluded, included, withheld, store, base, origin, sourcePath };
 }
 
 /** Hard links, not alternates: they cost nothing, and the store then outlives the layers. */

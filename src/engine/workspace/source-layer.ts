@@ -14,7 +14,8 @@ import {
 import { asLines, type Git, runGit } from "../../contract/git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../contract/git/stage.ts";
 import { ignorePattern, TOOL_OUTPUT_PATTERNS } from "../../contract/git/tool-output.ts";
-import { entriesOf, type Source, staysBehind } from "../../contract/source/read.ts";
+import { entriesOf, type Source, staysBehind, withheldState } from "../../contract/source/read.ts";
+import { writeCiphertexts } from "../../contract/source/secrets.ts";
 import { chownTree, copyTree } from "../../contract/tree/copy.ts";
 import { ancestorsOf, onDisk } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
@@ -34,17 +35,23 @@ const WORKSPACE_CONFIG = [
 ];
 
 export const baseOf = (layer: string): string => readFileSync(join(gitDirOf(layer), BASE_REF), "utf8").trim();
-export const excludedOf = ({ dependencies, included }: Source): string[] => [...dependencies, ...included];
+/** Paths that are in no diff, but whose edits the user hears of. */
+export const watchedOf = ({ included, withheld }: Source): string[] => [
+  ...included,
+  ...withheld.filter(({ ignored }) => ignored).map(({ path }) => path),
+];
+export const excludedOf = (source: Source): string[] => [...source.dependencies, ...watchedOf(source)];
 
 export async function sourceLayer(source: Source, history: string | undefined, context: LayerContext): Promise<string> {
   const { root, repository, files, included } = source;
   const { home, owner, build, signal } = context;
   const skip = staysBehind(source);
   const facts = [root, history, repository?.head, repository?.branch, repository?.format, excludedOf(source), owner];
-  const key = cacheKey(facts, await entriesOf(source, signal));
+  const key = cacheKey([facts, withheldState(source)], await entriesOf(source, signal));
 
   return build(layerPath(home, `source-${key}`), async (draft) => {
     const git = { gitDir: gitDirOf(draft), workTree: join(draft, "workspace"), signal };
+    const ciphertexts = await writeCiphertexts(source.locked, git.workTree);
     await copyTree(root, git.workTree, { paths: [...files.map(({ path }) => path), ...included], skip, owner, signal });
     initRepository(git.gitDir, repository?.format, WORKSPACE_CONFIG);
     writeGitFile(git.gitDir, "info/exclude", [...TOOL_OUTPUT_PATTERNS, ...excludedOf(source).map(ignorePattern)]);
@@ -59,7 +66,7 @@ export async function sourceLayer(source: Source, history: string | undefined, c
         GIT_SHALLOW_FILE: join(temp, "shallow"),
       });
       if (head) writeGitFile(temp, "shallow", [head]);
-      const commit = await commitFiles(staging, files, head);
+      const commit = await commitFiles(staging, [...files, ...ciphertexts], head);
       const pack = [...PACK_OBJECTS, "--revs", join(git.gitDir, "objects/pack/pack")];
       if (commit !== head) await runGit(staging, pack, asLines(head ? [commit, `^${head}`] : [commit]));
       return commit;
@@ -74,7 +81,8 @@ export async function sourceLayer(source: Source, history: string | undefined, c
     writeGitFile(git.gitDir, "HEAD", [branch ? `ref: ${branch}` : base]);
     for (const ref of branch ? [branch, BASE_REF] : [BASE_REF]) writeGitFile(git.gitDir, ref, [base]);
     copyFileSync(join(git.gitDir, "index"), join(git.gitDir, BASE_INDEX));
-    if (owner) await chownTree(git.workTree, owner, { paths: [...submodules, ".git"], signal });
+    const madeHere = [...ciphertexts.map(({ path }) => path), ...submodules, ".git"];
+    if (owner) await chownTree(git.workTree, owner, { paths: madeHere, signal });
   });
 }
 

@@ -46,7 +46,20 @@ async function submoduleWarnings({ layers, store, base }: Snapshot): Promise<str
   ];
 }
 
+const MAX_FLAGS = 100;
+
+function secretWarnings({ withheld = [] }: Snapshot): string[] {
+  if (withheld.length === 0) return [];
+  // Without ./, a name would match at any depth.
+  const flags = withheld.slice(0, MAX_FLAGS).map((path) => `--include ${shellQuote(`./${path}`)}`);
+  const rest = withheld.length > MAX_FLAGS ? " and so on, or name their folder" : "";
+  return [
+    `These files are credentials or decrypted by a git filter, so they stay out of the sandbox: ${namePaths(withheld)}. To bring them, add ${flags.join(" ")}${rest}`,
+  ];
+}
+
 export const sourceWarnings = async (snapshot: Snapshot): Promise<string[]> => [
+  ...secretWarnings(snapshot),
   ...packageWarnings(snapshot),
   ...(await submoduleWarnings(snapshot)),
 ];

@@ -8,7 +8,7 @@ import { isGitName } from "../../contract/git/unsafe-paths.ts";
 import { LIMITS } from "../../contract/names.ts";
 import type { Source, SourceRepository } from "../../contract/source/read.ts";
 import { UPLOAD_PARTS, UploadManifest } from "../../contract/source/upload.ts";
-import { nameOf, namePaths, within } from "../../contract/tree/paths.ts";
+import { ancestorsOf, nameOf, namePaths, within } from "../../contract/tree/paths.ts";
 import { unpackTree } from "../../contract/tree/unpack.ts";
 import { namesIn, statAt, type TreeEntry, walkTree } from "../../contract/tree/walk.ts";
 import { parseUserJson, readUserText, tooLarge } from "../../contract/user-file.ts";
@@ -103,7 +103,10 @@ export async function unpackUpload(
   const included = entries.map(({ path }) => path).filter((path) => named.has(path));
   const isIncluded = within(included);
   const files = entries.filter(({ path, stats }) => !stats.isDirectory() && !isIncluded(path));
+  const leadsThroughLink = (path: string): boolean =>
+    ancestorsOf(path).some((at) => statAt(root, at)?.isSymbolicLink());
+  const withheld = (manifest.withheld ?? []).filter(({ path }) => !leadsThroughLink(path));
   const places = { packs: partFolder(folder, UPLOAD_PARTS.history), gitDir: join(scratch, "git"), workTree: root };
   const repository = manifest.repository && (await rebuildRepository(manifest.repository, places, signal));
-  return { root, repository, files, included, dependencies: [], isState: () => false };
+  return { root, repository, files, included, withheld, locked: [], dependencies: [], isState: () => false };
 }

@@ -1,0 +1,121 @@
+// What is plainly a credential. A file that is wrongly taken for one goes missing from the sandbox, so a doubt lets it in.
+import { closeSync, constants, openSync, readSync } from "node:fs";
+import { onDisk } from "../tree/paths.ts";
+import { isMissing, type TreeEntry } from "../tree/walk.ts";
+
+/** `name`: a file of a kind that is there to hold credentials. `content`: any other file with one in it. */
+export type CredentialSign = "name" | "content";
+
+const pathEndingIn = (names: RegExp[]): RegExp =>
+  new RegExp(`(^|/)(${names.map(({ source }) => source).join("|")})$`, "i");
+
+const CREDENTIAL_FILE = pathEndingIn([
+  /\.env([._-][^/]+)?|[^/]+\.env|\.dev\.vars/,
+  /id_(rsa|dsa|ecdsa|ed25519)(_sk)?/,
+  /[^/]+\.(p12|pfx|jks|keystore|ppk|kdbx)/,
+  /[^/]+\.(tfstate(\.\d+)?(\.backup)?|tfvars(\.json)?)/,
+  /([^/]*\.)?kubeconfig(\.ya?ml)?|\.kube\/config/,
+  /\.aws\/credentials|\.git-credentials|\.pgpass|\.htpasswd|\.vault[-_](token|pass(word)?(\.txt)?)/,
+  /config\/(master|credentials\/[^/]+)\.key/,
+]);
+/** These hold plain settings as often as credentials. */
+const SETTINGS_FILE = pathEndingIn([
+  /\.(npmrc|yarnrc\.yml|pypirc|envrc|my\.cnf|s3cfg|dockercfg)|[._]netrc|\.docker\/config\.json/,
+  /(client_secret|service[-_]?account|application_default_credentials)[^/]*\.json/,
+]);
+/** A translation may have such a name too, so a value counts only if it has a digit. */
+const MAYBE_SETTINGS_FILE = /(^|\/)\.?(secrets?|credentials|auth)(\.(json|ya?ml|toml|ini))?$/i;
+const KEY_FILE = /\.(pem|key|p8)$/i;
+const TEMPLATE = /(^|[/._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(\.[^/]*)?$/i;
+const SOURCE_OR_PROSE = /\.([cm]?[jt]sx?|py|rb|go|rs|md)$/i;
+
+/** A secret's name, and a value that is no variable or placeholder. The separator of .netrc is a space. */
+const SECRET_SETTING =
+  /(?:(?:token|passw(?:or)?d|secret|(?:api|access|private|secret)[-_]?key|(?:\b|_)auth)["']?[ \t]*[=:]|\bpassword(?= ))[ \t]*["']?([^\s"'$<{%=:[][^\s"',;]{3,})/gi;
+const PLACEHOLDER = /example|placeholder|change[-_]?me|your[-_]|xxxx|(.)\1{7}|^(true|false|null)$/i;
+
+const KEY_HEADER = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
+/** A file that is a key, git-crypt's exported one included. */
+const STARTS_AS_KEY = new RegExp(`^(\\s*${KEY_HEADER}|PuTTY-User-Key-File-\\d|\0GITCRYPTKEY)`);
+/** Code that only mentions the header has no line of base64 after it. */
+const EMBEDDED_KEY = new RegExp(`${KEY_HEADER}(?:\\s|\\\\[rn]|["'+,]|[\\w-]+: .{1,80}\\n){0,80}[A-Za-z0-9+/]{60}`);
+const KEY_SETTING = /"private_key":\s*"-----BEGIN|client-key-data: *[A-Za-z0-9+/]{60}/;
+const TOKEN_FORMATS: Record<string, RegExp> = {
+  age: /AGE-SECRET-KEY-1[A-Z0-9]{58}/,
+  anthropic: /sk-ant-[a-z]+\d\d-[\w-]{40,}/,
+  aws: /A[KS]IA[A-Z2-7]{16}\b/,
+  digitalOcean: /dop_v1_[a-f0-9]{64}/,
+  github: /gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}/,
+  gitlab: /glpat-[\w-]{20,}/,
+  huggingFace: /hf_[A-Za-z]{34}\b/,
+  npm: /npm_[A-Za-z0-9]{36}\b/,
+  openai: /sk-[\w-]{20,90}T3BlbkFJ[\w-]{20,}/,
+  pypi: /pypi-AgEIcHlwaS5vcmc[\w-]{50,}/,
+  sendGrid: /SG\.[\w-]{22}\.[\w-]{43}/,
+  slack: /xox[bpe]-\d{10,13}-\d{10,13}-[A-Za-z0-9-]{20,}/,
+  stripe: /[sr]k_live_[A-Za-z0-9]{20,}/,
+  vault: /hvs\.[\w-]{90,}/,
+};
+const TOKEN = new RegExp(
+  `\\b(?:${Object.values(TOKEN_FORMATS)
+    .map(({ source }) => source)
+    .join("|")})`,
+  "g",
+);
+
+/** The values that a text gives to settings such as `password`. */
+export const secretValuesIn = (text: string): string[] =>
+  Array.from(text.matchAll(SECRET_SETTING), ([, value = ""]) => value).filter((value) => !PLACEHOLDER.test(value));
+
+function holdsKeyOrToken(text: string): boolean {
+  if (STARTS_AS_KEY.test(text)) return true;
+  if (text.includes("\0")) return false;
+  return EMBEDDED_KEY.test(text) || (text.match(TOKEN) ?? []).some((token) => !PLACEHOLDER.test(token));
+}
+
+const head = Buffer.alloc(64 * 1024);
+
+/** Only the start of a file is read, so that a big one costs no more than a small one. */
+function readHead(root: string, path: string): string {
+  try {
+    const descriptor = openSync(onDisk(root, path), constants.O_RDONLY | constants.O_NONBLOCK);
+    try {
+      return head.toString("latin1", 0, readSync(descriptor, head));
+    } finally {
+      closeSync(descriptor);
+    }
+  } catch (thrown) {
+    if (isMissing(thrown)) return "";
+    throw thrown;
+  }
+}
+
+function inspect(root: string, path: string, allNames: readonly string[]): CredentialSign | undefined {
+  const names = allNames.filter((name) => !TEMPLATE.test(name) && !SOURCE_OR_PROSE.test(name));
+  const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name));
+  if (isNamed(CREDENTIAL_FILE)) return "name";
+  const text = readHead(root, path);
+  if (isNamed(SETTINGS_FILE) && secretValuesIn(text).length > 0) return "name";
+  if (isNamed(MAYBE_SETTINGS_FILE) && secretValuesIn(text).some((value) => /\d/.test(value))) return "name";
+  if (isNamed(KEY_FILE) && new RegExp(KEY_HEADER).test(text)) return "name";
+  if (names.length > 0 && KEY_SETTING.test(text)) return "name";
+  return holdsKeyOrToken(text) ? "content" : undefined;
+}
+
+/** Hashes of the files that were found harmless, so that an engine reads each state of one only once. */
+const harmless = new Set<number | bigint>();
+const MAX_REMEMBERED = 500_000;
+
+/** `names` are the file's own path and the other paths that stand for it. */
+export function credentialSign(
+  root: string,
+  { path, stats }: TreeEntry,
+  names: readonly string[],
+): CredentialSign | undefined {
+  const state = Bun.hash([root, ...names, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join("\0"));
+  if (stats.size === 0 || harmless.has(state)) return undefined;
+  const sign = inspect(root, path, names);
+  if (harmless.size >= MAX_REMEMBERED) harmless.clear();
+  if (!sign) harmless.add(state);
+  return sign;
+}
