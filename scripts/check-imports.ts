@@ -8,6 +8,7 @@ import { ROOT } from "./paths.mjs";
 const MAY_IMPORT: Record<string, string[]> = {
   "main.ts": ["cli", "client", "commands", "engine", "guest"],
   "commands/": ["cli", "client", "fleet", "graph", "mcp", "supervisor", "web"],
+  "commands/engine/restore.ts": ["engine"],
   "commands/serve.ts": ["engine"],
   "commands/serve/": ["engine"],
   "fleet/": ["client"],

@@ -147,6 +147,7 @@ export const root: Group = group(
     engine: group("Manage the background process that runs local sandboxes", {
       status: lazy("Show whether the local engine is running", () => import("./engine/status.ts")),
       stop: lazy("Stop the local engine", () => import("./engine/stop.ts")),
+      restore: lazy("Replace a lost or damaged database with its backup", () => import("./engine/restore.ts")),
     }),
   },
   [

@@ -11,7 +11,7 @@ export interface EngineStatus {
 }
 
 export interface DoctorCheck {
-  group: "runtimes" | "agents" | "credentials" | "logins" | "tools";
+  group: "runtimes" | "agents" | "credentials" | "logins" | "tools" | "state";
   name: string;
   ok: boolean;
   detail: string;

@@ -6,9 +6,9 @@ import { diskFull, type TangleError } from "./errors.ts";
 /** A write that fails may leave a little unused. */
 const FULL_BELOW_BYTES = 256 * 1024;
 /** Enough for an engine to start, look at its sandboxes and record what it removes. */
-const RESERVE_BYTES = 2 * 1024 * 1024;
+export const RESERVE_BYTES = 2 * 1024 * 1024;
 
-function freeBytes(folder: string): number {
+export function freeBytes(folder: string): number {
   try {
     const { bavail, bsize, blocks } = statfsSync(folder);
     // Some network and FUSE file systems report no size at all.
@@ -22,7 +22,7 @@ function freeBytes(folder: string): number {
 export const fullDiskAt = (folder: string): TangleError | undefined =>
   freeBytes(folder) < FULL_BELOW_BYTES ? diskFull(`there is no room in ${folder}`) : undefined;
 
-const reserveIn = (home: string): string => join(home, "reserve");
+const reserveIn = (home: string): string => join(home, "engine.reserve");
 
 export function keepReserve(home: string): void {
   if (existsSync(reserveIn(home)) || freeBytes(home) < 3 * RESERVE_BYTES) return;

@@ -13,7 +13,16 @@ export const PruneRequest = v.object({
 export type PruneRequest = v.InferOutput<typeof PruneRequest>;
 
 export interface PruneItem {
-  kind: "sandbox" | "batch" | "graph-run" | "supervised-run" | "fleet-diffs" | "measurement" | "snapshots" | "setups";
+  kind:
+    | "sandbox"
+    | "batch"
+    | "graph-run"
+    | "supervised-run"
+    | "fleet-diffs"
+    | "measurement"
+    | "snapshots"
+    | "setups"
+    | "folder";
   id: string;
   name?: string;
   /** The sandboxes that go with it. */
@@ -24,7 +33,7 @@ export interface PruneItem {
 
 export interface Keeping {
   /** Only `unapplied` gives way to `force`. It covers work that can go on, and work that could not be read. */
-  because: "in-use" | "recent" | "unapplied" | "failed";
+  because: "in-use" | "recent" | "unapplied" | "failed" | "unrecorded";
   reason: string;
 }
 

@@ -1,3 +1,4 @@
+import { basename, relative } from "node:path";
 import type { Config } from "../contract/config.ts";
 import { readConfig } from "../contract/config-file.ts";
 import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
@@ -14,6 +15,7 @@ import type { Box } from "./sandboxes/box.ts";
 import { drawBlueprint } from "./sandboxes/create.ts";
 import { versionIn } from "./sandboxes/version.ts";
 import { offeredDrivers } from "./server/offers.ts";
+import { unrecordedWork } from "./store/reconcile.ts";
 import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
 import { selectSeat } from "./turns/select-backend.ts";
 
@@ -76,9 +78,21 @@ function listLogins(harness: Harness, context: Context): DoctorCheck[] {
   return [{ group: "logins", name: harness.id, ok: false, detail: `To ${loginAdvice(harness)}` }];
 }
 
+/** Throws if the database is damaged. */
+function checkState({ home, store }: Context): DoctorCheck[] {
+  store.check();
+  return unrecordedWork(home, store).map((folder) => ({
+    group: "state",
+    name: basename(folder),
+    ok: false,
+    detail: `The database has no record of ${relative(home, folder)} in the Tangle home. It stays until you delete it.`,
+  }));
+}
+
 /** Tries each thing for real, in a sandbox of the default runtime, but calls no model. */
 export async function diagnose(context: Context): Promise<DoctorReport> {
   const { caller, pool } = context;
+  const state = checkState(context);
   const config = await readConfig(context.home);
   const usual = chooseDriver(undefined, caller);
   let agents: DoctorCheck[] | undefined;
@@ -110,6 +124,7 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
       ...agents,
       ...credentials,
       ...Object.values(HARNESSES).flatMap((harness) => listLogins(harness, context)),
+      ...state,
     ],
   };
 }

@@ -1,13 +1,9 @@
-import { readdir } from "node:fs/promises";
-import { dirname, join } from "node:path";
-import type { CallerEnv } from "../contract/local-engine.ts";
-import { removeTree } from "../contract/tree/remove.ts";
+import { statSync } from "node:fs";
 import { DRIVERS, driverFor } from "./drivers/registry.ts";
-import type { Engine } from "./engine.ts";
-import { scratchFolder } from "./sandboxes/create.ts";
-import { setupsFolder } from "./sandboxes/setup.ts";
+import type { Context, Engine } from "./engine.ts";
+import { otherOwner } from "./sandboxes/folder.ts";
+import { foldersNamedBy, unrecordedWork } from "./store/reconcile.ts";
 import type { SandboxRecord, Store } from "./store/store.ts";
-import { pruneSnapshots } from "./workspace/cache.ts";
 import { forgetOldUploads } from "./workspace/uploads.ts";
 
 const CACHE_DAYS = 7;
@@ -22,59 +18,76 @@ function isAbandoned({ store }: Engine, { id, temporary, lane, metadata = {} }: 
 }
 
 /** What a kill left: abandoned sandboxes, and those still on a cluster. Ask before any work begins. */
-export const findLeftovers = (engine: Engine): SandboxRecord[] =>
-  engine.store.sandboxes
-    .all()
-    .filter(
-      (one) => isAbandoned(engine, one) || driverFor(one.blueprint.runtime).isOut?.(engine.pool.folderOf(one.id)),
-    );
+export function findLeftovers(engine: Engine): SandboxRecord[] {
+  const { home, store, pool } = engine;
+  const isOut = (record: SandboxRecord): boolean =>
+    Boolean(driverFor(record.blueprint.runtime).isOut?.(pool.folderOf(record.id))) && !otherOwner(home, record);
+  return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || isOut(record));
+}
+
+/** The database may be a backup from the moment before a run or a fleet took the sandbox and worked in it. */
+async function holdsWork(context: Context, { id, temporary }: SandboxRecord): Promise<boolean> {
+  if (temporary) return false;
+  const { sandboxHolding } = await import("./prune/holdings.ts");
+  const { unappliedWork } = await import("./prune/verdict.ts");
+  const record = context.store.sandboxes.get(id);
+  return record !== undefined && (await unappliedWork(context, sandboxHolding(context, record))) !== undefined;
+}
+
+async function removeLeftover(context: Context, record: SandboxRecord): Promise<void> {
+  const { store, pool, caller } = context;
+  if (!isAbandoned(context, record)) return pool.putAway(record, caller);
+  if (!(await holdsWork(context, record))) return pool.remove(record, caller);
+  // It is an ordinary sandbox from now on, unless it went unread only because the engine is stopping.
+  if (!context.signal.aborted) store.sandboxes.update(record.id, { metadata: undefined });
+}
 
 /** A driver may need the user's environment to remove them. */
-export async function removeLeftovers(engine: Engine, leftovers: SandboxRecord[], caller: CallerEnv): Promise<void> {
-  const { pool } = engine;
-  for (const record of leftovers) {
-    await (isAbandoned(engine, record) ? pool.remove(record, caller) : pool.putAway(record, caller)).catch(
-      console.error,
-    );
-  }
+export async function removeLeftovers(
+  engine: Engine,
+  leftovers: SandboxRecord[],
+  client: Pick<Context, "caller" | "fetch">,
+): Promise<void> {
+  const context = { ...engine, ...client, signal: engine.work.signal };
+  for (const record of leftovers) await removeLeftover(context, record).catch(console.error);
 }
 
-async function removeUnless(folder: string, keep: (path: string, name: string) => boolean): Promise<void> {
-  for (const name of await readdir(folder).catch(() => [])) {
-    if (!keep(join(folder, name), name)) await removeTree(join(folder, name));
-  }
-}
-
-/** The snapshots and layers that records refer to, leaving out the records with the ids in `gone` and their changes. */
-export function neededFiles(
-  store: Store,
-  gone: ReadonlySet<string> = new Set(),
-): { snapshotIds: string[]; layers: string[] } {
+/** The engine's own folders that no record needs, leaving out the records with the ids in `gone` and their changes. */
+export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet<string> = new Set()): string[] {
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
-  const owners = [...store.sandboxes.all(), ...store.batches.all(), ...store.graphRuns.all()];
+  const sandboxes = store.sandboxes.all();
+  const owners = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()];
   const blueprints = owners.filter(stays).map(({ blueprint }) => blueprint);
   const caches = store.caches.all().filter(stays);
   const changes = store.changes.all().filter(({ sandboxId }) => !gone.has(sandboxId));
-  const snapshots = [...blueprints, ...caches, ...changes].flatMap(({ snapshot }) => snapshot ?? []);
-  const layers = [
-    ...snapshots.flatMap((snapshot) => [...snapshot.layers, snapshot.dependencyLayer ?? []].flat()),
-    ...[...blueprints, ...caches].flatMap(({ dependencies }) => dependencies?.layer ?? []),
-  ];
-  return { snapshotIds: snapshots.map(({ id }) => id), layers };
+  const needed = new Set([
+    ...[...blueprints, ...caches, ...changes].flatMap(foldersNamedBy),
+    ...sandboxes.map(({ id }) => pool.folderOf(id)),
+  ]);
+  // Work with no record may rest on any shared folder that is older than it.
+  const unrecordedUntil = Math.max(...unrecordedWork(home, store).map((folder) => statSync(folder).mtimeMs));
+  return store.folders
+    .all()
+    .filter(({ path, sharedSince = Number.POSITIVE_INFINITY }) => !needed.has(path) && sharedSince > unrecordedUntil)
+    .map(({ path }) => path);
+}
+
+/** A damaged database can leave out a record without any error, so it is checked before its word is taken. */
+export async function removeUnneeded(store: Store, folders: string[]): Promise<void> {
+  if (folders.length === 0) return;
+  store.check();
+  await store.folders.remove(...folders);
 }
 
 /** Frees what no sandbox, result or recent cache entry refers to. Run only when no work is going on. */
-export async function freeUnusedFiles({ home, store, pool }: Engine): Promise<void> {
+export async function freeUnusedFiles(engine: Engine): Promise<void> {
+  const { store, pool } = engine;
+  if (!store.isInPlace()) return;
   const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;
   for (const { id, usedAt } of store.caches.all()) if (usedAt < oldest) store.caches.delete(id);
   forgetOldUploads(store);
-  const sandboxes = store.sandboxes.all();
-  const keep = neededFiles(store);
-  await pruneSnapshots({ home, keep });
-  await removeUnless(setupsFolder(home), (path) => keep.layers.includes(path));
-  await removeUnless(dirname(pool.folderOf("any")), (_path, id) => store.sandboxes.get(id) !== undefined);
-  await removeTree(scratchFolder(home));
-  const stopped = sandboxes.filter(({ id }) => pool.expiry(id) === undefined);
+  await removeUnneeded(store, unneededFolders(engine));
+  const stopped = store.sandboxes.all().filter(({ id }) => pool.expiry(id) === undefined);
   for (const driver of DRIVERS) {
     await driver.tidy?.(stopped.filter(({ blueprint }) => blueprint.runtime === driver.id).map(({ id }) => id));
   }

@@ -1,6 +1,6 @@
 // The local engine: one for each Tangle home, started by the first command that needs it.
 
-import { chmodSync, lstatSync, mkdirSync, rmSync } from "node:fs";
+import { lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { EngineStatus } from "../contract/engine.ts";
 import { TangleError } from "../contract/errors.ts";
@@ -18,6 +18,7 @@ import { createApp } from "./app.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "./housekeeping.ts";
 import { acquireLock, type Lock } from "./lock.ts";
 import { haltEngine, openEngine } from "./open.ts";
+import { prepareHome } from "./private-home.ts";
 import { errorResponse } from "./routes/http.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
@@ -37,7 +38,7 @@ function prepareSocket(home: string, socket: string): void {
       nextStep: "Use a shorter TANGLE_HOME.",
     });
   }
-  rmSync(socket, { force: true });
+  if (lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
 }
 
 function serve(home: string, socket: string, lock: Lock): void {
@@ -52,13 +53,19 @@ function serve(home: string, socket: string, lock: Lock): void {
   async function shutDown(cause: string): Promise<void> {
     if (work.signal.aborted) return;
     const hadWork = work.count > 0;
-    rmSync(socket, { force: true });
+    // If the home has been moved, the socket at its old path may be another engine's.
+    if (store.isInPlace()) rmSync(socket, { force: true });
     await haltEngine(engine, cause);
     if (!hadWork) await freeUnusedFiles(engine).catch(console.error);
     await Promise.race([server.stop(), Bun.sleep(200)]);
     store.close();
     lock.release();
     process.exit(0);
+  }
+
+  /** It would go on writing to paths, or to a database, that nobody will read. */
+  function stopIfDisplaced(): void {
+    if (!store.isInPlace()) shutDown("its home or its database was moved or removed");
   }
 
   async function stopOnRequest(request: Request): Promise<Response> {
@@ -78,9 +85,11 @@ function serve(home: string, socket: string, lock: Lock): void {
     if (route === "GET /v1/engine" && !work.signal.aborted) return Response.json(status());
     if (route === "POST /v1/engine/stop") return stopOnRequest(request);
     const otherBuild = (request.headers.get(BUILD_HEADER) ?? identity.build) !== identity.build;
+    stopIfDisplaced();
     if (otherBuild && work.count === 0) shutDown("another version of tangle took over");
     if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
-    if (leftovers.length > 0) work.track(removeLeftovers(engine, leftovers.splice(0), callerOf(request)));
+    if (leftovers.length > 0)
+      work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request), fetch: app.fetch }));
     return app.fetch(request);
   }
 
@@ -91,7 +100,7 @@ function serve(home: string, socket: string, lock: Lock): void {
   process.umask(0o022);
 
   const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;
-  setInterval(() => isIdle() && shutDown("it was idle"), Math.min(IDLE_MS, 5000));
+  setInterval(() => (isIdle() ? shutDown("it was idle") : stopIfDisplaced()), Math.min(IDLE_MS, 5000));
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutDown(`it received ${signal}`));
   // One request's slip must not end everybody's turns.
   process.on("unhandledRejection", (error) => console.error(error));
@@ -102,8 +111,7 @@ export async function runEngine(): Promise<void> {
   try {
     const home = tangleHome();
     const socket = engineSocket(home);
-    mkdirSync(home, { recursive: true, mode: 0o700 });
-    chmodSync(home, 0o700);
+    prepareHome(home);
     const lock = await acquireLock(home, socket);
     if (lock) serve(home, socket, lock);
   } catch (error) {

@@ -2,6 +2,7 @@ import { TangleError } from "../contract/errors.ts";
 import { Ledger } from "./budget/ledger.ts";
 import type { Engine, Remote } from "./engine.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";
+import { reconcile } from "./store/reconcile.ts";
 import { openStore } from "./store/store.ts";
 import { markInterrupted, Turns } from "./turns/turns.ts";
 import { Work } from "./work.ts";
@@ -11,7 +12,14 @@ const CANCEL_GRACE_MS = 5000;
 /** The caller holds the lock of `home`. */
 export function openEngine(home: string, remote?: Remote): Engine {
   const store = openStore(home);
-  markInterrupted(store);
+  try {
+    reconcile(home, store);
+    markInterrupted(store);
+  } catch (thrown) {
+    store.close();
+    throw thrown;
+  }
+  store.startBackups();
   const pool = new SandboxPool(home, store, remote);
   return { home, store, pool, ledger: new Ledger(store), turns: new Turns(), work: new Work(), remote };
 }

@@ -29,7 +29,7 @@ function inAlicesDatabase<T>(work: (database: Database) => T): T {
 const everythingOfAlice = () =>
   inAlicesDatabase((database) => {
     const tables = database.query(
-      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('fleetTokens', 'caches')",
+      "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('fleetTokens', 'caches', 'folders', 'home')",
     );
     return JSON.stringify(tables.values().map(([name]) => database.query(`SELECT doc FROM ${name}`).values()));
   });

@@ -10,6 +10,7 @@ import { copyTree } from "../../src/contract/tree/copy.ts";
 import { onDisk } from "../../src/contract/tree/paths.ts";
 import { removeTree } from "../../src/contract/tree/remove.ts";
 import { walkTree } from "../../src/contract/tree/walk.ts";
+import { openStore } from "../../src/engine/store/store.ts";
 import { basePack, packForApply, receiveChanges } from "../../src/engine/workspace/changes.ts";
 import { takeSnapshot } from "../../src/engine/workspace/snapshot.ts";
 import { captureWorkspace, receivePack } from "../../src/guest/workspace.ts";
@@ -87,7 +88,8 @@ export function useFolders() {
     return root;
   }
 
-  const snapshotOf = (source, options = {}) => takeSnapshot({ home, source, include: [], caller, ...options });
+  const { folders } = openStore(home);
+  const snapshotOf = (source, options = {}) => takeSnapshot({ home, folders, source, include: [], caller, ...options });
 
   async function open(snapshot) {
     const root = folder();

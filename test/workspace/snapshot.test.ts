@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { removeTree } from "../../src/contract/tree/remove.ts";
-import { cloneSource, pruneSnapshots } from "../../src/engine/workspace/snapshot.ts";
+import { cloneSource } from "../../src/engine/workspace/snapshot.ts";
 import { commit, contents, failure, git, has, owner, read, useFolders, write } from "./fixtures.ts";
 
 const { caller, folder, repo, snapshotOf, open, sandbox } = useFolders();
@@ -182,21 +182,6 @@ test("layers belong to the owner", async () => {
   const { layers, dependencyLayer } = await snapshotOf(source, { owner });
   const workspaces = [...layers, dependencyLayer].map((layer) => join(layer, "workspace"));
   expect(Bun.spawnSync(["find", ...workspaces, "!", "-user", `${owner.uid}`]).stdout.toString()).toBe("");
-});
-
-test("pruning spares what is kept and what is being built", async () => {
-  const home = folder({ "layers/.draft-99999999-stale/x": "" });
-  const [kept, dropped] = [await snapshotOf(repo({ a: "1" }), { home }), await snapshotOf(repo({ a: "2" }), { home })];
-  const building = snapshotOf(repo({ a: "3" }), { home });
-  const pruning = [];
-  const timer = setInterval(
-    () => pruning.push(pruneSnapshots({ home, keep: { snapshotIds: [kept.id], layers: kept.layers } })),
-    2,
-  );
-  const built = await building.finally(() => clearInterval(timer));
-  await Promise.all(pruning);
-  expect(fs.readdirSync(join(home, "layers"))).toHaveLength(4);
-  expect([kept, dropped, built].map(({ store }) => fs.existsSync(store))).toEqual([true, false, true]);
 });
 
 test("a cancelled snapshot leaves no draft, and does not fail its twin", async () => {

@@ -2,7 +2,6 @@ import { join } from "node:path";
 import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { Batch, BatchEvent } from "../../contract/batch/result.ts";
 import { TangleError } from "../../contract/errors.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
@@ -54,13 +53,15 @@ export async function deleteBatch(context: Context, { id }: BatchRecord): Promis
   const { store, home } = context;
   await cancelBatch(id, "it was deleted");
   await removeSandboxes(context, id);
+  const folder = join(batchesFolder(home), id);
   store.transaction(() => {
     store.batches.delete(id);
     store.budgets.delete(id);
     store.results.deleteWhere("batchId", id);
     store.changes.deleteWhere("sandboxId", id);
+    store.folders.record(folder);
   });
-  await removeTree(join(batchesFolder(home), id));
+  await store.folders.remove(folder);
 }
 
 function checkSandboxesAreFree({ home }: Context, { reuseKey }: BatchRequest): void {

@@ -36,7 +36,7 @@ export async function saveConversation(
   if (!session) throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${sessionId}`);
   const id = newId("cnv");
   const path = join(familyFolder(home, run.family), id);
-  await mkdir(dirname(path), { recursive: true });
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await box.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
     pipeline(limited(stream.bytes()), createWriteStream(`${path}.tar`)),
   );

@@ -2,7 +2,6 @@
 import { join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
 import type { CreateRun, LaneState, StoredRun } from "../../contract/graph/run-api.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import type { Context, Engine } from "../engine.ts";
 import { isLeased, whenReleased } from "../runs/journals.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
@@ -85,6 +84,7 @@ export async function deleteRun(context: Context, { id, family }: GraphRunRecord
     store.entries.deleteUnder("journalId", id);
     if (ledger.has(id)) ledger.delete(id);
     if (isLast) store.changes.deleteWhere("sandboxId", family);
+    if (isLast) store.folders.record(familyFolder(home, family));
   });
-  if (isLast) await removeTree(familyFolder(home, family));
+  if (isLast) await store.folders.remove(familyFolder(home, family));
 }

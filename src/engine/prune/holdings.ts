@@ -3,7 +3,6 @@ import { join } from "node:path";
 import { plural } from "../../contract/format.ts";
 import { measurementFolder } from "../../contract/local-engine.ts";
 import type { SupervisorPlan } from "../../contract/supervisor.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import { deleteBatch, describeBatch } from "../batches/batches.ts";
 import { type BatchRecord, batchesFolder } from "../batches/records.ts";
 import type { Context } from "../engine.ts";
@@ -28,7 +27,7 @@ function unappliedDiffs({ changes }: Store, ownerId: string): string | undefined
   return length > 0 ? `${plural(length, "diff")} not applied` : undefined;
 }
 
-function sandbox({ store }: Context, record: SandboxRecord): Holding {
+export function sandboxHolding({ store }: Context, record: SandboxRecord): Holding {
   const { id, name, metadata, temporary } = record;
   const mayBeReused = (): boolean =>
     Boolean(metadata?.reuseKey) && store.batches.all().some((one) => describeBatch(one).status === "running");
@@ -122,8 +121,12 @@ function measurement(context: Context, id: string): Holding {
     ...{ ...own, kind: "measurement", folders: [folder] },
     atStake: () => (last?.type === "completed" ? undefined : UNFINISHED),
     async remove() {
-      await own.remove();
-      await removeTree(folder);
+      const { store } = context;
+      store.transaction(() => {
+        own.remove();
+        store.folders.record(folder);
+      });
+      await store.folders.remove(folder);
     },
   };
 }
@@ -153,5 +156,5 @@ export function listHoldings(context: Context): Holding[] {
   ];
   const owned = new Set(owners.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));
   const loose = store.sandboxes.all().filter(({ id }) => !owned.has(id));
-  return [...loose.map((record) => sandbox(context, record)), ...owners];
+  return [...loose.map((record) => sandboxHolding(context, record)), ...owners];
 }

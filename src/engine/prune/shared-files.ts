@@ -1,13 +1,11 @@
 // Snapshots and set-up results, which go once nothing that stays needs them.
-import { join } from "node:path";
+import { dirname, relative } from "node:path";
 import type { PruneItem, PruneReport } from "../../contract/prune.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
-import { namesIn } from "../../contract/tree/walk.ts";
 import type { Context } from "../engine.ts";
-import { neededFiles } from "../housekeeping.ts";
+import { removeUnneeded, unneededFolders } from "../housekeeping.ts";
 import { setupsFolder } from "../sandboxes/setup.ts";
+import { unrecordedWork } from "../store/reconcile.ts";
 import type { CacheRecord } from "../store/store.ts";
-import { pruneSnapshots, unneededSnapshots } from "../workspace/cache.ts";
 import { isFreshUpload } from "../workspace/uploads.ts";
 import type { DiskMeter } from "./disk-meter.ts";
 
@@ -18,25 +16,36 @@ interface Sweep {
   meter: DiskMeter;
 }
 
+const UNRECORDED =
+  "the database has no record of this folder in the Tangle home; it and older snapshots stay until you delete it";
 const KINDS = ["snapshots", "setups"] as const;
 
 /** The folders of each kind that nothing needs once the stale cache entries have gone. */
 interface Survey extends Record<(typeof KINDS)[number], string[]> {
   stale: CacheRecord[];
-  keep: ReturnType<typeof neededFiles>;
 }
 
 export async function pruneSharedFiles(
-  { home, store, work }: Context,
+  context: Context,
   { cutoff, gone, meter }: Sweep,
   report: PruneReport,
 ): Promise<void> {
+  const { home, store, work } = context;
   function survey(): Survey {
     const stale = store.caches.all().filter((cache) => cache.usedAt <= cutoff && !isFreshUpload(cache));
-    const keep = neededFiles(store, new Set([...gone, ...stale.map(({ id }) => id)]));
-    const setups = namesIn(setupsFolder(home), "").map((name) => join(setupsFolder(home), name));
-    const snapshots = unneededSnapshots({ home, keep });
-    return { stale, keep, snapshots, setups: setups.filter((folder) => !keep.layers.includes(folder)) };
+    const folders = unneededFolders(context, new Set([...gone, ...stale.map(({ id }) => id)]));
+    const isSetup = (folder: string): boolean => dirname(folder) === setupsFolder(home);
+    return { stale, snapshots: folders.filter((folder) => !isSetup(folder)), setups: folders.filter(isSetup) };
+  }
+
+  for (const folder of unrecordedWork(home, store)) {
+    const item: PruneItem = {
+      kind: "folder",
+      id: relative(home, folder),
+      sandboxIds: [],
+      bytes: await meter.measure(folder),
+    };
+    report.kept.push({ ...item, because: "unrecorded", reason: UNRECORDED });
   }
 
   const sizes = new Map<string, number>();
@@ -54,6 +63,5 @@ export async function pruneSharedFiles(
   }
   if (report.dryRun || !isAlone) return;
   for (const { id } of found.stale) store.caches.delete(id);
-  await pruneSnapshots({ home, keep: found.keep });
-  for (const folder of found.setups) await removeTree(folder);
+  await removeUnneeded(store, [...found.snapshots, ...found.setups]);
 }

@@ -1,9 +1,7 @@
-import { mkdir } from "node:fs/promises";
 import { isAbsolute, join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
 import type { CreateSandbox } from "../../contract/sandbox.ts";
 import { shellQuote } from "../../contract/shell.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import type { Progress } from "../drivers/driver.ts";
 import { chooseDriver } from "../drivers/registry.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
@@ -29,8 +27,9 @@ async function snapshotOf(
   withDependencies: boolean,
 ): Promise<Snapshot> {
   const { home, caller, signal } = context;
+  const { folders } = context.store;
   const { source, git, include = [] } = request;
-  const options = { home, include, owner: sandboxOwner, withDependencies, caller, signal };
+  const options = { home, folders, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
   if (source?.upload) return uploadedSnapshot(context, source.upload, include);
   if (source?.path && !isAbsolute(source.path))
@@ -38,17 +37,14 @@ async function snapshotOf(
   if (source) await progress.step(`Copying ${source.path}`);
   if (!git) return takeSnapshot({ ...options, source: source?.path });
   await progress.step(`Cloning ${withoutLogin(git.url)}`);
-  const into = join(scratchFolder(home), newId("clone"));
-  try {
-    await mkdir(scratchFolder(home), { recursive: true });
+  return folders.withDraft(scratchFolder(home), async (draft) => {
+    const into = join(draft, "clone");
     const access = context.remote
       ? await (await import("../server/clone-access.ts")).anonymousAccess(context, context.remote, git.url)
       : { caller };
     await cloneSource({ ...git, into, signal, ...access });
-    return await takeSnapshot({ ...options, source: into, ephemeral: true });
-  } finally {
-    await removeTree(into);
-  }
+    return takeSnapshot({ ...options, source: into, ephemeral: true });
+  });
 }
 
 /** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */

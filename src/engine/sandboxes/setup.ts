@@ -1,5 +1,5 @@
 import { existsSync } from "node:fs";
-import { mkdir, rename } from "node:fs/promises";
+import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
 import { readConfig } from "../../contract/config-file.ts";
@@ -8,7 +8,6 @@ import { treeOf } from "../../contract/git/repository.ts";
 import { VENV_MARKER } from "../../contract/git/tool-output.ts";
 import { unpackTree } from "../../contract/tree/archive.ts";
 import { namePaths } from "../../contract/tree/paths.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Progress } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
@@ -75,9 +74,8 @@ async function install(context: Context, blueprint: Blueprint, script: Script, k
   const { snapshot, setup, network } = blueprint;
   const { home, pool, caller, signal } = context;
   const layer = join(setupsFolder(home), `${key}-${newId("run")}`);
-  const partial = `${layer}.partial`;
-  try {
-    await mkdir(partial, { recursive: true });
+  const { folders } = context.store;
+  return folders.withDraft(setupsFolder(home), async (partial) => {
     const { paths, ...found } = await pool.useTemporary(blueprint, caller, async (box) => {
       const subject = `Set-up (${script.command})`;
       const exitCode = await runSetup(box, script, signal, subject);
@@ -92,11 +90,10 @@ async function install(context: Context, blueprint: Blueprint, script: Script, k
         return { ...installed, refusedHosts };
       });
     });
+    folders.record(layer, Date.now());
     await rename(partial, layer);
     return { layer, excluded: paths, ...found, built: setup ? await builtIn(layer, paths, snapshot) : undefined };
-  } finally {
-    await removeTree(partial);
-  }
+  });
 }
 
 /** What is installed in the source, if it works in the sandbox. A Python environment needs its own interpreter too. */

@@ -1,7 +1,8 @@
 // Where a server keeps its state: beside the local engine's, sharing only config.json with it.
-import { chmodSync, mkdirSync, rmSync, symlinkSync } from "node:fs";
+import { mkdirSync, rmSync, symlinkSync } from "node:fs";
 import { join, relative } from "node:path";
 import { configPath } from "../../contract/config-file.ts";
+import { prepareHome } from "../private-home.ts";
 
 const serverFolder = (home: string): string => join(home, "server");
 export const usersFolder = (home: string): string => join(serverFolder(home), "users");
@@ -9,8 +10,7 @@ export const userFolder = (home: string, name: string): string => join(usersFold
 
 export function prepareServerFolder(home: string): string {
   const folder = serverFolder(home);
-  mkdirSync(folder, { recursive: true, mode: 0o700 });
-  chmodSync(folder, 0o700);
+  prepareHome(folder);
   return folder;
 }
 

@@ -11,6 +11,7 @@ import { resumeHostedRuns } from "../graphs/hosting.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../housekeeping.ts";
 import { haltEngine, openEngine } from "../open.ts";
 import type { Routes } from "../routes/http.ts";
+import { withAdviceForUsers } from "./advice.ts";
 import { prepareUserFolder, userFolder } from "./folders.ts";
 import { log, logFault } from "./log.ts";
 import type { ServerSettings } from "./settings.ts";
@@ -45,7 +46,7 @@ function openUser(name: string, { rules, env }: ServerSettings): User {
   const engine = openEngine(home, { ...rules, user: name });
   const caller = withoutLogins(env, home);
   const app = createApp(engine, () => caller);
-  engine.work.track(removeLeftovers(engine, findLeftovers(engine), caller));
+  engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller, fetch: app.fetch }));
   resumeHostedRuns(engine, (request) => app.fetch(request));
   return { name, engine, app, caller, tidiedAt: 0 };
 }
@@ -69,7 +70,9 @@ export class Users {
   /** Runs the engines of those with a working key and some state, and no others: nobody else's work may spend. */
   keepOnly(names: ReadonlySet<string>): void {
     for (const user of this.all()) {
-      if (!names.has(user.name) && !user.pause) this.close(user, "its user has no working key");
+      if (user.pause) continue;
+      if (!names.has(user.name)) this.close(user, "its user has no working key");
+      else if (!user.engine.store.isInPlace()) this.close(user, "its database was moved or removed");
     }
     for (const name of names) {
       if (this.open.has(name) || this.broken.has(name)) continue;
@@ -100,10 +103,14 @@ export class Users {
   }
 
   private add(name: string): User {
-    const user = openUser(name, this.settings);
-    this.open.set(name, user);
-    this.broken.delete(name);
-    return user;
+    try {
+      const user = openUser(name, this.settings);
+      this.open.set(name, user);
+      this.broken.delete(name);
+      return user;
+    } catch (thrown) {
+      throw withAdviceForUsers(thrown);
+    }
   }
 
   private close(user: User, cause: string): Promise<void> {

@@ -1,6 +1,9 @@
 import { Database } from "bun:sqlite";
-import { join } from "node:path";
+import { existsSync, renameSync, statSync, writeFileSync } from "node:fs";
 import { TangleError } from "../../contract/errors.ts";
+import { copyDatabase, datedBackup, latestBackup } from "./backup.ts";
+import { databasePath, explainingDamage, formatOf, isEmpty, stateDamaged, tablesOf } from "./damage.ts";
+import { holdsWork } from "./stored-work.ts";
 
 /** Step N takes the schema from version N to N + 1. A released step is never edited: add another. */
 const MIGRATIONS: readonly string[] = [
@@ -42,23 +45,68 @@ const MIGRATIONS: readonly string[] = [
    CREATE INDEX executionsBySandbox ON executions (sandboxId);
    CREATE INDEX executionsByStatus ON executions (status);
    CREATE INDEX changesBySandbox ON changes (sandboxId);`,
+  `CREATE TABLE folders (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
+   CREATE TABLE home (id TEXT PRIMARY KEY, doc TEXT NOT NULL, backedUpAt INTEGER NOT NULL DEFAULT 0);
+   INSERT INTO home (id, doc) VALUES ('home', '{"id":"home"}');`,
 ];
 
-export function openDatabase(home: string): Database {
-  const path = join(home, "state.db");
-  const database = new Database(path, { create: true, strict: true });
-  const { user_version: version } = database.query("PRAGMA user_version").get() as { user_version: number };
-  if (version > MIGRATIONS.length) {
-    database.close();
-    throw new TangleError("STATE_TOO_NEW", `${path} was written by a newer tangle`, {
-      cause: `its format is version ${version}, and this one reads up to ${MIGRATIONS.length}`,
-      nextStep: "Upgrade tangle, or point TANGLE_HOME at another folder. Nothing was changed.",
-    });
-  }
-  database.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+/** Without its records, everything in a home would look like a leftover. */
+function requireUnusedHome(home: string, cause: string): void {
+  if (existsSync(latestBackup(home)) || holdsWork(home))
+    throw stateDamaged(home, `${cause}, though this home has been used`);
+}
+
+/** Looked at before SQLite opens them, since it would make new ones and discard the log of an empty database. */
+function checkFiles(home: string): void {
+  const path = databasePath(home);
+  const size = statSync(path, { throwIfNoEntry: false })?.size;
+  if (!size) requireUnusedHome(home, size === undefined ? "it is missing" : "it is empty");
+  // SQLite makes the log before its index, and removes it after.
+  else if (existsSync(`${path}-shm`) && !existsSync(`${path}-wal`))
+    throw stateDamaged(home, `its newest records were in ${path}-wal, which is missing`);
+}
+
+export function refuseNewerFormat(database: Database): void {
+  const version = formatOf(database);
+  if (version <= MIGRATIONS.length) return;
+  throw new TangleError("STATE_TOO_NEW", `${database.filename} was written by a newer tangle`, {
+    cause: `its format is version ${version}, and this one reads up to ${MIGRATIONS.length}`,
+    nextStep: "Upgrade tangle, or point TANGLE_HOME at another folder. Nothing was changed.",
+  });
+}
+
+export function migrate(home: string, database: Database): void {
+  const version = formatOf(database);
+  if (version === MIGRATIONS.length) return;
+  if (version > 0)
+    copyDatabase(home, database, (copy) => renameSync(copy, datedBackup(home, `before-format-${version + 1}.db`)));
   database.transaction(() => {
     for (const step of MIGRATIONS.slice(version)) database.run(step);
+    if (version === 0) database.run("UPDATE home SET doc = json_set(doc, '$.path', ?)", [home]);
     database.run(`PRAGMA user_version = ${MIGRATIONS.length}`);
   })();
-  return database;
+}
+
+function prepare(home: string, database: Database): void {
+  refuseNewerFormat(database);
+  const tables = tablesOf(database);
+  const isOurs = formatOf(database) > 0 ? tables.includes("sandboxes") : tables.length === 0;
+  if (!isOurs) throw stateDamaged(home, "it has none of Tangle's tables");
+  if (isEmpty(database)) requireUnusedHome(home, "it is empty");
+  database.run("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL");
+  migrate(home, database);
+}
+
+export function openDatabase(home: string): Database {
+  checkFiles(home);
+  // SQLite gives its other files this one's mode.
+  if (!existsSync(databasePath(home))) writeFileSync(databasePath(home), "", { mode: 0o600 });
+  const database = new Database(databasePath(home), { strict: true });
+  try {
+    explainingDamage(home, () => prepare(home, database));
+    return database;
+  } catch (thrown) {
+    database.close();
+    throw thrown;
+  }
 }

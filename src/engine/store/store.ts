@@ -19,7 +19,11 @@ import type { GraphRunRecord, Lane } from "../graphs/records.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
 import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { Backups } from "./backup.ts";
+import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
 import { openDatabase } from "./database.ts";
+import { Folders } from "./folders.ts";
+import { fileIdentity } from "./record-copy.ts";
 import { Table } from "./table.ts";
 
 /** Installed dependencies: the host's, or what set-up made. */
@@ -140,7 +144,7 @@ export interface CacheRecord {
   dependencies?: Dependencies;
 }
 
-export interface Store {
+export interface Store extends Disposable {
   sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId" | "runId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
@@ -156,30 +160,55 @@ export interface Store {
   approvals: Table<HubApproval, "connectionId">;
   entries: Table<EntryRecord, "journalId">;
   graphRuns: Table<GraphRunRecord, "family">;
-  transaction(work: () => void): void;
+  folders: Folders;
+  /** One row: where the home was when it was last opened. */
+  home: Table<{ id: string; path?: string }>;
+  transaction<T>(work: () => T): T;
+  /** Throws STATE_DAMAGED unless all of it can be read. */
+  check(): void;
+  /** False once the database, or its home, has been moved, removed or replaced. */
+  isInPlace(): boolean;
+  /** They go on until it is closed. */
+  startBackups(): void;
   close(): void;
 }
 
 export function openStore(home: string): Store {
   const database = openDatabase(home);
+  const table = <Doc extends { id: string }, Column extends string>(name: string): Table<Doc, Column> =>
+    new Table(database, name, (query) => explainingDamage(home, query));
+  const [homeIdentity, databaseIdentity] = [fileIdentity(home), fileIdentity(databasePath(home))];
+  let backups: Backups | undefined;
+  function close(): void {
+    backups?.stop();
+    database.close();
+  }
   return {
-    sandboxes: new Table(database, "sandboxes"),
-    sessions: new Table(database, "sessions"),
-    executions: new Table(database, "executions"),
-    changes: new Table(database, "changes"),
-    caches: new Table(database, "caches"),
-    batches: new Table(database, "batches"),
-    budgets: new Table(database, "budgets"),
-    results: new Table(database, "results"),
-    fleets: new Table(database, "fleets"),
-    fleetTokens: new Table(database, "fleetTokens"),
-    connections: new Table(database, "connections"),
-    policies: new Table(database, "policies"),
-    approvals: new Table(database, "approvals"),
-    entries: new Table(database, "entries"),
-    graphRuns: new Table(database, "graphRuns"),
+    sandboxes: table("sandboxes"),
+    sessions: table("sessions"),
+    executions: table("executions"),
+    changes: table("changes"),
+    caches: table("caches"),
+    batches: table("batches"),
+    budgets: table("budgets"),
+    results: table("results"),
+    fleets: table("fleets"),
+    fleetTokens: table("fleetTokens"),
+    connections: table("connections"),
+    policies: table("policies"),
+    approvals: table("approvals"),
+    entries: table("entries"),
+    graphRuns: table("graphRuns"),
+    folders: new Folders(home, table("folders")),
+    home: table("home"),
     transaction: (work) => database.transaction(work)(),
-    close: () => database.close(),
+    check: () => checkWhole(home, database),
+    isInPlace: () => fileIdentity(databasePath(home)) === databaseIdentity,
+    startBackups() {
+      backups = new Backups(home, database, () => fileIdentity(home) === homeIdentity);
+    },
+    close,
+    [Symbol.dispose]: close,
   };
 }
 

@@ -5,10 +5,16 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
   constructor(
     private readonly database: Database,
     private readonly name: string,
+    /** Wraps each query, to give its failures a meaning. */
+    private readonly guard: <T>(query: () => T) => T = (query) => query(),
   ) {}
 
   get(id: string): Doc | undefined {
     return this.select("WHERE id = ?", id)[0];
+  }
+
+  has(id: string): boolean {
+    return this.guard(() => this.database.query(`SELECT 1 FROM ${this.name} WHERE id = ?`).get(id) !== null);
   }
 
   all(): Doc[] {
@@ -25,13 +31,12 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
 
   distinct(column: Column): string[] {
     const query = `SELECT DISTINCT ${column} FROM ${this.name} WHERE ${column} IS NOT NULL`;
-    return this.database.query(query).values().flat() as string[];
+    return this.guard(() => this.database.query(query).values().flat() as string[]);
   }
 
   put(doc: Doc): Doc {
-    this.database
-      .query(`INSERT INTO ${this.name} (id, doc) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET doc = excluded.doc`)
-      .run(doc.id, JSON.stringify(doc));
+    const upsert = `INSERT INTO ${this.name} (id, doc) VALUES (?, ?) ON CONFLICT (id) DO UPDATE SET doc = excluded.doc`;
+    this.run(upsert, doc.id, JSON.stringify(doc));
     return doc;
   }
 
@@ -42,22 +47,26 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
   }
 
   delete(id: string): void {
-    this.database.query(`DELETE FROM ${this.name} WHERE id = ?`).run(id);
+    this.run(`DELETE FROM ${this.name} WHERE id = ?`, id);
   }
 
   deleteWhere(column: Column, value: string): void {
-    this.database.query(`DELETE FROM ${this.name} WHERE ${column} = ?`).run(value);
+    this.run(`DELETE FROM ${this.name} WHERE ${column} = ?`, value);
   }
 
   /** Deletes where the column is `id`, or `id` followed by a dot and more. */
   deleteUnder(column: Column, id: string): void {
-    this.database.query(`DELETE FROM ${this.name} WHERE ${column} >= ?1 AND ${column} < ?1 || '/'`).run(id);
+    this.run(`DELETE FROM ${this.name} WHERE ${column} >= ?1 AND ${column} < ?1 || '/'`, id);
+  }
+
+  private run(statement: string, ...values: string[]): void {
+    this.guard(() => this.database.query(statement).run(...values));
   }
 
   private select(clause: string, ...values: string[]): Doc[] {
-    const rows = this.database
-      .query<{ doc: string }, string[]>(`SELECT doc FROM ${this.name} ${clause}`)
-      .all(...values);
-    return rows.map(({ doc }) => JSON.parse(doc));
+    return this.guard(() => {
+      const query = this.database.query<{ doc: string }, string[]>(`SELECT doc FROM ${this.name} ${clause}`);
+      return query.all(...values).map(({ doc }) => JSON.parse(doc));
+    });
   }
 }

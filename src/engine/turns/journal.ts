@@ -15,7 +15,7 @@ export class Journal<Event> {
 
   /** Starts it afresh. Readers wait for more until `close`. */
   open(): this {
-    mkdirSync(dirname(this.path), { recursive: true });
+    mkdirSync(dirname(this.path), { recursive: true, mode: 0o700 });
     this.fd = openSync(this.path, "w");
     return this;
   }

@@ -7,18 +7,19 @@ import { readSource, type Source, type SourceRequest, whileReadingSource } from 
 import type { Owner } from "../../contract/tree/copy.ts";
 import { stampPaths } from "../../contract/tree/stamp.ts";
 import { namesIn } from "../../contract/tree/walk.ts";
-import { cacheKey, type LayerContext, storePath, withCache } from "./cache.ts";
+import type { Folders } from "../store/folders.ts";
+import { builder, cacheKey, type LayerContext, storePath } from "./cache.ts";
 import { dependencyLayer } from "./dependencies.ts";
 import { gitDirOf, historyLayer } from "./history-layer.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 import { baseOf, excludedOf, sourceLayer, watchedOf } from "./source-layer.ts";
 
-export { pruneSnapshots } from "./cache.ts";
 export { cloneSource } from "./clone.ts";
 
 export interface SnapshotRequest extends SourceRequest {
   /** With none, the workspace is empty. */
   source?: string;
+  folders: Folders;
   owner?: Owner;
   /** The folder is about to go, so it is no place to apply changes to. */
   ephemeral?: boolean;
@@ -45,9 +46,8 @@ export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> 
   return whileReadingSource(async () => {
     const source = request.source === undefined ? NO_SOURCE : await readSource(request.source, request);
     const sourcePath = source === NO_SOURCE || request.ephemeral ? undefined : source.root;
-    return withCache(signal, (build) =>
-      freeze(source, sourcePath, { home, owner, build, signal }, request.withDependencies),
-    );
+    const build = builder(request.folders, signal);
+    return freeze(source, sourcePath, { home, owner, build, signal }, request.withDependencies);
   });
 }
 

@@ -4,11 +4,10 @@ import { TangleError } from "../../contract/errors.ts";
 import { GitError } from "../../contract/git/run.ts";
 import { whileReadingSource } from "../../contract/source/read.ts";
 import { folderIdOf } from "../../contract/source/upload.ts";
-import { withTempFolder } from "../../contract/tree/remove.ts";
 import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
 import type { CacheRecord, Store } from "../store/store.ts";
-import { withCache } from "./cache.ts";
+import { builder } from "./cache.ts";
 import { freeze } from "./snapshot.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 import { unpackUpload } from "./unpack-upload.ts";
@@ -35,12 +34,11 @@ export async function receiveUpload(
 ): Promise<void> {
   const receive = async (scratch: string): Promise<void> => {
     const source = await unpackUpload(tar, scratch, signal);
-    await withCache(signal, async (build) => {
-      const frozen = await freeze(source, undefined, { home, owner: sandboxOwner, build, signal });
-      store.caches.put({ id: PREFIX + id, usedAt: Date.now(), snapshot: { ...frozen, folderId: folderIdOf(id) } });
-    });
+    const build = builder(store.folders, signal);
+    const frozen = await freeze(source, undefined, { home, owner: sandboxOwner, build, signal });
+    store.caches.put({ id: PREFIX + id, usedAt: Date.now(), snapshot: { ...frozen, folderId: folderIdOf(id) } });
   };
-  await whileReadingSource(() => withTempFolder(scratchParent, receive)).catch((thrown) => {
+  await whileReadingSource(() => store.folders.withDraft(scratchParent, receive)).catch((thrown) => {
     if (!(thrown instanceof GitError)) throw thrown;
     throw new TangleError("SOURCE_INVALID", "The upload's history is not valid", { cause: thrown.stderr });
   });

@@ -10,6 +10,8 @@ import { bundleGuest, compileGuest } from "./compile.ts";
 import { EMBEDDED } from "./embedded.ts";
 import { hostPlatform, type LinuxPlatform } from "./platform.ts";
 
+const KEPT_GUEST = /@[\da-z]{10,13}(\.gz(\.partial)?)?$/;
+
 let script: Promise<string> | undefined;
 
 function guestScript(): Promise<string> {
@@ -52,7 +54,7 @@ async function keptPath(platform: LinuxPlatform, home: string): Promise<string> 
   const current = `${platform}@${await guestVersion()}`;
   await mkdir(folder, { recursive: true });
   for (const name of await readdir(folder)) {
-    const older = name.startsWith(`${platform}@`) && name.split(".")[0] !== current;
+    const older = name.startsWith(`${platform}@`) && KEPT_GUEST.test(name) && name.split(".")[0] !== current;
     if (older) await rm(join(folder, name), { force: true });
   }
   return join(folder, current);

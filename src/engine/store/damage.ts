@@ -1,0 +1,58 @@
+// Telling that a database is damaged, and saying how to get back.
+import type { Database } from "bun:sqlite";
+import { join } from "node:path";
+import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
+import { tangleHome } from "../../contract/local-engine.ts";
+import { shellQuote } from "../../contract/shell.ts";
+
+export const databasePath = (home: string): string => join(home, "state.db");
+
+export function stateDamaged(home: string, cause: string): TangleError {
+  // A server keeps a home for each of its users.
+  const where = home === tangleHome() ? "" : `TANGLE_HOME=${shellQuote(home)} `;
+  return new TangleError("STATE_DAMAGED", `The database ${databasePath(home)} cannot be used`, {
+    cause,
+    nextStep:
+      "Nothing was deleted. Put the file back, or restore its latest backup. With --fresh, or with no backup, that starts a new database and takes the sandboxes into it.",
+    fix: `${where}tangle engine restore`,
+  });
+}
+
+/** Throws STATE_DAMAGED in place of the errors that a damaged file causes. */
+export function explainingDamage<T>(home: string, work: () => T): T {
+  try {
+    return work();
+  } catch (thrown) {
+    const message = messageOf(thrown);
+    const isDamage =
+      thrown instanceof SyntaxError ||
+      /^SQLITE_(CORRUPT|NOTADB)/.test(errnoOf(thrown) ?? "") ||
+      /^(no such table|unsupported file format)/.test(message);
+    throw isDamage ? stateDamaged(home, `it is damaged (${message})`) : thrown;
+  }
+}
+
+export const tablesOf = (database: Database): string[] =>
+  database.query("SELECT name FROM sqlite_schema WHERE type = 'table'").values().flat() as string[];
+
+export const formatOf = (database: Database): number =>
+  (database.query("PRAGMA user_version").get() as { user_version: number }).user_version;
+
+const hasRow = (database: Database, from: string): boolean =>
+  database.query(`SELECT 1 FROM ${from} LIMIT 1`).get() !== null;
+
+export const isEmpty = (database: Database): boolean =>
+  !tablesOf(database).some((table) => hasRow(database, `"${table}"`));
+
+/** Reads the whole database, so it is too slow for start-up. */
+export function checkWhole(home: string, database: Database): void {
+  explainingDamage(home, () => {
+    const { quick_check: verdict } = database.query("PRAGMA quick_check(1)").get() as { quick_check: string };
+    if (verdict !== "ok") throw stateDamaged(home, `it is damaged (${verdict.split("\n").at(-1)})`);
+    const tables = tablesOf(database).filter((table) => !table.startsWith("sqlite_"));
+    if (!tables.includes("sandboxes")) throw stateDamaged(home, "it has none of Tangle's tables");
+    // SQLite checks its own structure, not the text that it holds.
+    const garbled = tables.find((table) => hasRow(database, `"${table}" WHERE NOT json_valid(doc)`));
+    if (garbled) throw stateDamaged(home, `it is damaged (a record in ${garbled} cannot be read)`);
+  });
+}

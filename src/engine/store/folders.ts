@@ -1,0 +1,72 @@
+// The engine's proof that a folder in the home is its own. Nothing is deleted without it.
+import { existsSync, mkdirSync, renameSync } from "node:fs";
+import { dirname, join, relative } from "node:path";
+import { removeTree } from "../../contract/tree/remove.ts";
+import type { Table } from "./table.ts";
+
+export interface FolderRecord {
+  /** Its path within the home. */
+  id: string;
+  /** For one that work may rest on: a time no later than that of its first use. */
+  sharedSince?: number;
+}
+
+const draftIn = (parent: string): string => join(parent, `.draft-${crypto.randomUUID()}`);
+
+/** A folder is recorded before it is made and forgotten after it has gone, so a kill strands none. */
+export class Folders {
+  constructor(
+    private readonly home: string,
+    private readonly table: Table<FolderRecord>,
+  ) {}
+
+  all(): { path: string; sharedSince?: number }[] {
+    return this.table.all().map(({ id, sharedSince }) => ({ path: join(this.home, id), sharedSince }));
+  }
+
+  has(path: string): boolean {
+    return this.table.get(this.idOf(path)) !== undefined;
+  }
+
+  /** From now on it is removed once no other record needs it. */
+  record(path: string, sharedSince?: number): void {
+    if (!this.has(path)) this.table.put({ id: this.idOf(path), sharedSince });
+  }
+
+  /** Lends `use` a new private folder under `parent`, which it may rename to keep. */
+  async withDraft<T>(parent: string, use: (draft: string) => Promise<T>): Promise<T> {
+    const draft = draftIn(parent);
+    this.record(draft);
+    try {
+      mkdirSync(draft, { recursive: true, mode: 0o700 });
+      return await use(draft);
+    } finally {
+      await this.erase(draft);
+    }
+  }
+
+  /** Removes those that are recorded. All are moved aside before the first await, so none is ever seen half deleted. */
+  async remove(...paths: string[]): Promise<void> {
+    const drafts = paths.filter((path) => this.has(path)).flatMap((path) => this.moveAside(path));
+    for (const draft of drafts) await this.erase(draft);
+  }
+
+  private moveAside(path: string): string[] {
+    const drafts = existsSync(path) ? [draftIn(dirname(path))] : [];
+    for (const draft of drafts) {
+      this.record(draft);
+      renameSync(path, draft);
+    }
+    this.table.delete(this.idOf(path));
+    return drafts;
+  }
+
+  private async erase(draft: string): Promise<void> {
+    await removeTree(draft);
+    this.table.delete(this.idOf(draft));
+  }
+
+  private idOf(path: string): string {
+    return relative(this.home, path);
+  }
+}

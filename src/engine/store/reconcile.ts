@@ -1,0 +1,103 @@
+// Bringing the records into line with a home that was upgraded, moved, copied or restored.
+import { existsSync } from "node:fs";
+import { basename, dirname, join } from "node:path";
+import { namesIn } from "../../contract/tree/walk.ts";
+import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { originalHome, readRecordCopy, sandboxFolder, writeRecordCopy } from "./record-copy.ts";
+import type { Dependencies, SandboxRecord, Store } from "./store.ts";
+import { firstFormatLeftovers, sharedFolders, workFolders } from "./stored-work.ts";
+
+const RECOVERED = "It was recovered from its folder. Its files are whole, but its conversations start anew.";
+
+/** The part of a record that names shared folders. */
+interface Paths {
+  snapshot?: Snapshot;
+  dependencies?: Dependencies;
+}
+
+export const foldersNamedBy = ({ snapshot, dependencies }: Paths): string[] =>
+  [snapshot?.store, snapshot?.layers, snapshot?.dependencyLayer, dependencies?.layer].flatMap((paths) => paths ?? []);
+
+/** Each shared folder is two levels below its home. */
+function repoint<Holder extends Paths>(home: string, holder: Holder): Holder {
+  const here = (path: string): string => join(home, basename(dirname(path)), basename(path));
+  const { snapshot, dependencies } = holder;
+  return {
+    ...holder,
+    snapshot: snapshot && {
+      ...snapshot,
+      store: here(snapshot.store),
+      layers: snapshot.layers.map(here),
+      dependencyLayer: snapshot.dependencyLayer && here(snapshot.dependencyLayer),
+    },
+    dependencies: dependencies && { ...dependencies, layer: dependencies.layer && here(dependencies.layer) },
+  };
+}
+
+function relocate(home: string, store: Store): void {
+  const { sandboxes, batches, graphRuns, changes, caches } = store;
+  for (const table of [sandboxes, batches, graphRuns])
+    for (const { id, blueprint } of table.all()) table.update(id, { blueprint: repoint(home, blueprint) });
+  for (const record of changes.all()) changes.put(repoint(home, record));
+  for (const record of caches.all()) caches.put(repoint(home, record));
+  for (const record of sandboxes.all()) {
+    const isOurs = existsSync(sandboxFolder(home, record.id)) && !originalHome(home, record.id);
+    if (isOurs) writeRecordCopy(home, { home, record });
+  }
+  store.home.put({ id: "home", path: home });
+}
+
+/** The first format recorded no folders and copied no records. */
+function adoptFirstFormat(home: string, { folders, sandboxes }: Store): void {
+  for (const folder of sharedFolders(home)) folders.record(folder, 0);
+  for (const path of firstFormatLeftovers(home)) folders.record(path);
+  for (const record of sandboxes.all()) {
+    const madeIn = dirname(dirname(record.blueprint.snapshot.store));
+    if (existsSync(sandboxFolder(home, record.id))) writeRecordCopy(home, { home: madeIn, record });
+  }
+}
+
+/** What owned it may be unknown too, and it would then be taken for a leftover. So it comes back on its own. */
+function recovered(home: string, store: Store, record: SandboxRecord): SandboxRecord {
+  const { id, name, lane, batchId, blueprint } = record;
+  return {
+    ...record,
+    name: lane || store.sandboxes.latest("name", name) ? id : name,
+    batchId: batchId && store.batches.get(batchId) ? batchId : undefined,
+    lane: undefined,
+    metadata: undefined,
+    idempotencyKey: undefined,
+    usedAt: Date.now(),
+    blueprint: { ...repoint(home, blueprint), warnings: [...new Set([...(blueprint.warnings ?? []), RECOVERED])] },
+  };
+}
+
+/** Takes in the sandboxes that are newer than the database. */
+function recoverSandboxes(home: string, store: Store): string[] {
+  return namesIn(home, "sandboxes").flatMap((id) => {
+    const folder = sandboxFolder(home, id);
+    const copy = store.sandboxes.has(id) || store.folders.has(folder) ? undefined : readRecordCopy(folder);
+    if (!copy) return [];
+    const { name, blueprint, temporary } = store.sandboxes.put(recovered(home, store, copy.record));
+    for (const shared of foldersNamedBy(blueprint)) store.folders.record(shared, 0);
+    return temporary ? [] : [name];
+  });
+}
+
+/** Returns the names of the sandboxes that it recovered. */
+export function reconcile(home: string, store: Store): string[] {
+  const lastPath = store.home.get("home")?.path;
+  return store.transaction(() => {
+    if (lastPath === undefined) adoptFirstFormat(home, store);
+    const names = recoverSandboxes(home, store);
+    if (lastPath !== home) relocate(home, store);
+    return names;
+  });
+}
+
+/** Work that the database does not know, and that could not be recovered. It is never deleted. */
+export function unrecordedWork(home: string, { sandboxes, batches, graphRuns, folders }: Store): string[] {
+  const isKnown = (id: string): boolean =>
+    sandboxes.has(id) || batches.has(id) || Boolean(graphRuns.latest("family", id));
+  return workFolders(home).filter((folder) => !isKnown(basename(folder)) && !folders.has(folder));
+}

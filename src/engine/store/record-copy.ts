@@ -1,0 +1,46 @@
+// A sandbox's folder holds a copy of its record, so that it can be used again without the database that knew it.
+import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import type { SandboxRecord } from "./store.ts";
+
+export const RECORD_COPY = "record.json";
+
+interface RecordCopy {
+  /** The home that the sandbox belongs to. A copy of that home has the folder too. */
+  home: string;
+  record: SandboxRecord;
+}
+
+export const sandboxFolder = (home: string, id: string): string => join(home, "sandboxes", id);
+
+export function writeRecordCopy(home: string, copy: RecordCopy): void {
+  const path = join(sandboxFolder(home, copy.record.id), RECORD_COPY);
+  writeFileSync(`${path}.partial`, JSON.stringify(copy), { mode: 0o600 });
+  renameSync(`${path}.partial`, path);
+}
+
+export function readRecordCopy(folder: string): RecordCopy | undefined {
+  try {
+    const copy: RecordCopy = JSON.parse(readFileSync(join(folder, RECORD_COPY), "utf8"));
+    return copy.record.id === basename(folder) && copy.record.blueprint.snapshot.layers ? copy : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+/** Equal for two paths to the same file, and undefined where there is none to be seen. */
+export function fileIdentity(path: string): string | undefined {
+  try {
+    const { dev, ino } = statSync(path, { bigint: true });
+    return `${dev}:${ino}`;
+  } catch {
+    return undefined;
+  }
+}
+
+/** The home that `home` was copied from, for as long as that one has this sandbox too. */
+export function originalHome(home: string, id: string): string | undefined {
+  const owner = readRecordCopy(sandboxFolder(home, id))?.home ?? home;
+  const theirs = fileIdentity(sandboxFolder(owner, id));
+  return theirs && theirs !== fileIdentity(sandboxFolder(home, id)) ? owner : undefined;
+}
