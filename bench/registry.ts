@@ -1,6 +1,7 @@
 import type { Group } from "./benchmark.ts";
 import { agent } from "./groups/agent.ts";
 import { batch } from "./groups/batch.ts";
+import { bodies } from "./groups/bodies.ts";
 import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
@@ -19,6 +20,7 @@ export const GROUPS: Record<string, Group> = {
   fleet,
   graph,
   server,
+  bodies,
   parsers,
   docker,
 };

@@ -3,6 +3,7 @@ import type { Stream } from "../../contract/channel/stream.ts";
 import type { EngineRequest } from "../../contract/guest.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import { ALLOWED_HOST } from "../../contract/names.ts";
+import { budgetForSandbox, type CallStream, withBudget } from "./call-body.ts";
 import { ModelPass, type PassTerms } from "./model-pass.ts";
 import { refuse } from "./model-request.ts";
 import type { EgressRule } from "./network-policy.ts";
@@ -16,7 +17,7 @@ const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
 
 export type HttpCall = Extract<EngineRequest, { op: "model" }>;
 /** Something besides a model that answers on the gateway's port. */
-export type Service = (call: HttpCall, stream: Stream) => Promise<void>;
+export type Service = (call: HttpCall, stream: CallStream) => Promise<void>;
 
 /** Everything that one sandbox can ask of the world outside it. */
 export class Gateway {
@@ -24,6 +25,7 @@ export class Gateway {
   sawUnreachableHost = false;
   /** The first few that it refused. */
   readonly refusedHosts: string[] = [];
+  private readonly bodies = budgetForSandbox();
   private readonly passes = new Map<string, ModelPass>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
@@ -91,6 +93,11 @@ export class Gateway {
         this.noteUnreachable(host),
       );
     }
+    using call = withBudget(stream, request.headers["content-length"], this.bodies);
+    await this.answer(request, call);
+  }
+
+  private answer(request: HttpCall, stream: CallStream): Promise<void> {
     const { authorization, "x-api-key": key } = request.headers;
     const service = this.services.get(authorization ?? "");
     if (service) return service(request, stream);

@@ -7,9 +7,9 @@ import {
   ListToolsRequestSchema,
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
-import type { Stream } from "../../contract/channel/stream.ts";
 import type { ModelReply } from "../../contract/guest.ts";
 import { VERSION } from "../../contract/local-engine.ts";
+import type { CallStream } from "../gateway/call-body.ts";
 import type { HttpCall } from "../gateway/gateway.ts";
 import { refuse } from "../gateway/model-request.ts";
 import { callTool, type HubAccess } from "./call.ts";
@@ -24,12 +24,12 @@ const toolsOf = ({ granted }: HubAccess): Tool[] =>
     annotations: tool.annotations,
   }));
 
-export const serveTools = (access: HubAccess, call: HttpCall, stream: Stream): Promise<void> =>
+export const serveTools = (access: HubAccess, call: HttpCall, stream: CallStream): Promise<void> =>
   serveMcp(call, stream, toolsOf(access), (name, input) => callTool(access, name, input));
 
 export async function serveMcp(
   { method, headers }: HttpCall,
-  stream: Stream,
+  stream: CallStream,
   tools: Tool[],
   use: (name: string, input: Record<string, unknown>) => Promise<CallToolResult>,
 ): Promise<void> {

@@ -45,7 +45,7 @@ async function runInBox(
   const startedAt = Date.now();
   const cell = { source, env, cwd: cwd && posix.resolve(box.layout.workspace, cwd) };
   if (info.language === "node")
-    cell.source = await exchange(box, { op: "transpile", loader: language === "node" ? "js" : "ts" }, source, signal);
+    cell.source = await exchange(box, { op: "transpile", loader: language === "node" ? "js" : "ts" }, [source], signal);
   const notes: string[] = [];
   let kernel = running.get(sandboxId)?.get(info.key)?.kernel;
   if (!kernel?.alive) {

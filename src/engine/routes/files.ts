@@ -4,13 +4,24 @@ import { exchange } from "../sandboxes/exchange.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { type Call, type Routes, readBody } from "./http.ts";
 
+const PIECE_LENGTH = 256 * 1024;
+
+/** The request as JSON, without a second whole copy of a file's content. */
+function* jsonInPieces({ content = "", ...rest }: Record<string, unknown> & { content?: string }): Generator<string> {
+  yield `${JSON.stringify(rest).slice(0, -1)},"content":"`;
+  // A character that is cut in two becomes two escapes, which parse as that character again.
+  for (let start = 0; start < content.length; start += PIECE_LENGTH)
+    yield JSON.stringify(content.slice(start, start + PIECE_LENGTH)).slice(1, -1);
+  yield '"}';
+}
+
 /** The guest does the work, so a path means what it means in the sandbox and never reaches this machine's files. */
-async function answer(call: Call, action: FileAction, given?: object): Promise<Response> {
+async function answer(call: Call, action: FileAction, given?: { path: string }): Promise<Response> {
   const { context } = call.var;
   const sandbox = findSandbox(context, call.req.param("id") ?? "");
-  const request = JSON.stringify(given ?? (await readBody(call, FILE_REQUESTS[action])));
+  const request = given ?? (await readBody(call, FILE_REQUESTS[action]));
   const reply = await context.pool.use(sandbox, context.caller, (box) =>
-    exchange(box, { op: "files", action }, request, context.signal),
+    exchange(box, { op: "files", action }, jsonInPieces(request), context.signal),
   );
   return call.json({ success: true, data: JSON.parse(reply) });
 }

@@ -5,10 +5,15 @@ import type { Box } from "./box.ts";
 /** Room for the largest read with every byte escaped. */
 const MAX_REPLY_BYTES = 100 * 2 ** 20;
 
-/** Sends the guest one text and returns the one it answers with. */
-export function exchange(box: Box, request: GuestRequest, text: string, signal: AbortSignal): Promise<string> {
+/** Sends the guest one text, in pieces, and returns the one it answers with. */
+export function exchange(
+  box: Box,
+  request: GuestRequest,
+  pieces: IteratorObject<string> | string[],
+  signal: AbortSignal,
+): Promise<string> {
   return box.ask(request, signal, async (stream) => {
-    await stream.writeAll([Buffer.from(text)]);
+    await stream.writeAll(pieces.map((piece) => Buffer.from(piece)));
     const reply = await stream.collect(MAX_REPLY_BYTES);
     if (!reply) throw new TangleError("LIMIT_EXCEEDED", "The sandbox's answer is too large");
     return reply.toString();

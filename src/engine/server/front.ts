@@ -7,21 +7,23 @@ import { newId } from "../store/store.ts";
 import type { Console } from "../terminals/console.ts";
 import { answerLink, isLinkPath } from "../terminals/link.ts";
 import { authenticate, type Identity } from "./authenticate.ts";
+import { Bodies, type Body } from "./bodies.ts";
 import { usersFolder } from "./folders.ts";
 import type { Keys } from "./keys.ts";
-import { boundedBody, RateLimit } from "./limits.ts";
+import { RateLimit } from "./limits.ts";
 import { log } from "./log.ts";
 import { relay } from "./relay.ts";
 import type { ServerSettings } from "./settings.ts";
 import type { Users } from "./users.ts";
 
-const UPLOAD = /^PUT \/v1\/sources\/[^/]+$/;
+const TURN = /\/agents\/run\/stream$/;
 const USUAL_RETRY_SECONDS = 2;
 
 /** One request, from its first byte to its response's last. */
 interface Exchange {
   request: Request;
   identity?: Identity;
+  body?: Body;
   cut: AbortController;
 }
 
@@ -47,6 +49,7 @@ export class Front {
   draining = false;
   private readonly open = new Set<Exchange>();
   private readonly rate: RateLimit;
+  private readonly bodies: Bodies;
 
   constructor(
     private readonly settings: ServerSettings,
@@ -54,6 +57,7 @@ export class Front {
     private readonly users: Users,
   ) {
     this.rate = new RateLimit(settings.requestsPerMinute);
+    this.bodies = new Bodies(settings);
   }
 
   get openCount(): number {
@@ -72,7 +76,10 @@ export class Front {
     );
     this.open.add(exchange);
     const response = await this.answer(exchange, path, listener).catch((thrown) => refusalOf(thrown, requestId));
+    // A body counts until its response ends. But turns are long, and a fleet's may all carry one large profile.
+    if (TURN.test(path)) exchange.body?.release();
     const onEnd = (): void => {
+      exchange.body?.release();
       this.open.delete(exchange);
       const status = response?.status ?? 101;
       // Probes would drown the rest.
@@ -112,8 +119,8 @@ export class Front {
     this.rate.take(exchange.identity.user);
     // A build or a model can be silent for longer than any timeout. Only those with a key may hold a connection so.
     listener.timeout(request, 0);
-    const body = boundedBody(request, UPLOAD.test(route) ? this.settings.maxUploadBytes : this.settings.maxBodyBytes);
-    const inner = new Request(url, { method, headers, body, signal: cut.signal });
+    exchange.body = this.bodies.open(request, route, cut.signal);
+    const inner = new Request(url, { method, headers, body: exchange.body.stream, signal: cut.signal });
     return this.users.use(exchange.identity.user, ({ app }) => {
       cut.signal.throwIfAborted();
       return app.fetch(inner);

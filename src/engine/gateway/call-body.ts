@@ -1,0 +1,65 @@
+// The bodies of the calls that sandboxes make to their gateways, each of which is held whole until it is answered.
+import type { Stream } from "../../contract/channel/stream.ts";
+import { limitJsonValues } from "../json-size.ts";
+import { MemoryBudget } from "../memory-budget.ts";
+
+const MIB = 1024 * 1024;
+/** Most of a conversation's calls are smaller, and never wait for another sandbox's. */
+const SMALL_BYTES = MIB;
+/** The largest call and some others. Less than all sandboxes share, so that one cannot hold up the rest. */
+const SANDBOX_BYTES = 80 * MIB;
+
+const shared = new MemoryBudget(160 * MIB);
+
+export const budgetForSandbox = (): MemoryBudget => new MemoryBudget(SANDBOX_BYTES);
+
+export type CallStream = Pick<Stream, "signal" | "close" | "collect" | "send" | "write" | "writeAll">;
+
+/** The stream, whose `collect` first waits for room. Disposing of it gives the room back. */
+export function withBudget(
+  stream: Stream,
+  contentLength: string | undefined,
+  own: MemoryBudget,
+): CallStream & Disposable {
+  const reserved = new Map<MemoryBudget, number>();
+
+  async function reserve(budget: MemoryBudget, bytes: number): Promise<void> {
+    await budget.reserve(bytes, stream.signal);
+    reserved.set(budget, bytes);
+  }
+
+  function keepOnly(bytes: number): void {
+    for (const [budget, before] of reserved) {
+      reserved.set(budget, bytes);
+      budget.release(before - bytes);
+    }
+  }
+
+  async function collect(limitBytes: number): Promise<Buffer<ArrayBuffer> | undefined> {
+    const expectedBytes = /^\d+$/.test(contentLength ?? "") ? Number(contentLength) : limitBytes;
+    if (expectedBytes > limitBytes) return undefined;
+    await reserve(own, expectedBytes);
+    const countValues = limitJsonValues();
+    const chunks: Uint8Array[] = [];
+    let size = 0;
+    for await (const chunk of stream.bytes()) {
+      size += chunk.length;
+      if (size > expectedBytes) return undefined;
+      if (size > SMALL_BYTES && !reserved.has(shared)) await reserve(shared, expectedBytes);
+      countValues(chunk);
+      chunks.push(chunk);
+    }
+    keepOnly(size);
+    return Buffer.concat(chunks);
+  }
+
+  return {
+    collect,
+    signal: stream.signal,
+    close: (error) => stream.close(error),
+    send: (message) => stream.send(message),
+    write: (bytes) => stream.write(bytes),
+    writeAll: (chunks) => stream.writeAll(chunks),
+    [Symbol.dispose]: () => keepOnly(0),
+  };
+}
