@@ -62,7 +62,8 @@ async function localAnalyst(
     node,
     seats: await seatsFor(client, alone, seatOptions(flags), context),
     budget: { maxTokens: flags.maxTokens ?? MAX_TOKENS, maxUsd: flags.maxSpendUsd },
-    createSandbox: () => createSandbox(client, { runtime: plan.runtime, resources: resourcesOf(flags) }),
+    createSandbox: () =>
+      createSandbox(client, { runtime: plan.runtime, network: plan.network, resources: resourcesOf(flags) }),
   });
 }
 

@@ -86,7 +86,8 @@ async function patchAndResume(
     diagnosis,
     evidence: evidenceOf(await reportRun(client, run), await userMask()),
     seats: await findSeats(client, [DESIGNER], { ...options, seat: seat ?? wished?.[0], runtime: plan.runtime }, help),
-    createSandbox: () => createWithProgress(client, { runtime: plan.runtime, resources: resourcesOf(flags) }),
+    createSandbox: () =>
+      createWithProgress(client, { runtime: plan.runtime, network: plan.network, resources: resourcesOf(flags) }),
     budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens, maxUsd: flags.maxSpendUsd },
     onTurn: (label, refusal) =>
       refusal

@@ -94,7 +94,8 @@ export async function runGraphCommand({
   const client = flags.cloud ? cloudClient(context) : localClient(context);
   await requireOurEngine(client, "`graph run --cloud`");
   const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
-  const plan: Plan = { graph, source, params, runtime: flags.runtime, protection, cloud: flags.cloud || undefined };
+  const { runtime, network } = sourceRequest(flags);
+  const plan: Plan = { graph, source, params, runtime, network, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.
   const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
   const from = flags.from ?? currentRepository();

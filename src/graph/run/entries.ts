@@ -1,9 +1,11 @@
 // A run's journal. Users keep it across releases: add only optional fields and new types.
+
 import type { WireError } from "../../contract/errors.ts";
 import type { Graph, GraphBudget, GraphSource } from "../../contract/graph/graph.ts";
 import type { RunStatus, TranscriptLine } from "../../contract/graph/report.ts";
 import type { HarnessId, RuntimeId } from "../../contract/names.ts";
 import type { Verification, VerifyRequest } from "../../contract/prompt.ts";
+import type { CreateSandboxInput } from "../../contract/sandbox.ts";
 import type { Cost } from "../../contract/supervisor-api.ts";
 import type { SeatOptions } from "../seats.ts";
 
@@ -13,6 +15,8 @@ export interface Plan {
   /** As typed after --param. */
   params: Record<string, string>;
   runtime?: RuntimeId;
+  /** An agent that later reads the run, to analyze or repair it, is held to this too. */
+  network?: CreateSandboxInput["network"];
   /** What is put back before the graph's check. */
   protection?: Pick<VerifyRequest, "protect" | "protectDefaults">;
   rewoundFrom?: string;
