@@ -5,7 +5,7 @@ import { Concurrency, FleetId, FleetPolicy, listOf, RecordFleet, Role } from "./
 import { HARNESS_IDS, LIMITS } from "./names.ts";
 import { Command, CreateSandbox, Text } from "./sandbox.ts";
 import { readUserJson, resolveUserPath } from "./user-file.ts";
-import { validate } from "./validate.ts";
+import { validate, validateWhole } from "./validate.ts";
 
 // The source is given by --from, as a path in a file would be relative to who knows what.
 const { name, source, ...machineFields } = CreateSandbox.entries;
@@ -61,7 +61,7 @@ const AgentSpecs = v.pipe(
 );
 
 export const readFleetSpec = async (path: string): Promise<FleetSpec> =>
-  validate(FleetSpec, await readUserJson(resolveUserPath(path)), "FILE_INVALID", `${path} is not a valid fleet`);
+  validateWhole(FleetSpec, await readUserJson(resolveUserPath(path)), "FILE_INVALID", `${path} is not a valid fleet`);
 
 export const readAgentSpecs = async (path: string): Promise<AgentSpec[]> =>
   validate(AgentSpecs, await readUserJson(resolveUserPath(path)), "FILE_INVALID", `${path} is not a list of agents`);

@@ -40,7 +40,7 @@ export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
  * The header `x-execution-id` names the run: repeating it replays, and POST …/agents/run/cancel {executionId} ends it.
  */
 export const RunRequest = v.object({
-  id: v.optional(v.string()),
+  id: v.optional(v.literal("default", 'must be "default": a sandbox has no other agents')),
   parts: v.pipe(v.array(v.object({ type: v.literal("text"), text: v.string() })), v.minLength(1)),
   sessionId: v.optional(v.pipe(v.string(), v.regex(SESSION_ID.pattern, `must be ${SESSION_ID.expected}`))),
   backend: v.optional(Backend),

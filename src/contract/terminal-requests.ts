@@ -18,7 +18,17 @@ export const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.opti
 
 /** POST …/runtime/agents/sessions/{sessionId}/interactive. GET there gives the state, and DELETE ends it. */
 export const InteractiveRequest = v.object({
-  ...v.omit(RunRequest, ["id", "parts", "sessionId", "timeoutMs", "verify", "reportChanges"]).entries,
+  ...v.omit(RunRequest, [
+    "id",
+    "parts",
+    "sessionId",
+    "timeoutMs",
+    "verify",
+    "reportChanges",
+    "budget",
+    "budgetId",
+    "clientTools",
+  ]).entries,
   ...ShellRequest.entries,
   initialPrompt: v.string(),
 });

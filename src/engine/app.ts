@@ -17,6 +17,7 @@ import { fleetRoutes } from "./routes/fleets.ts";
 import { graphRoutes } from "./routes/graphs.ts";
 import { errorResponse, type Routes } from "./routes/http.ts";
 import { hubRoutes } from "./routes/hub.ts";
+import { refuseUnknownFields } from "./routes/known-fields.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { pruneRoutes } from "./routes/prune.ts";
 import { runRoutes } from "./routes/runs.ts";
@@ -56,6 +57,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
     .use("/v1/logins/*", refuseIfRemote("Signing an agent in"))
     .use("/v1/environments/build", refuseIfRemote("Building an image"))
+    .use(refuseUnknownFields)
     .route("/", commandRoutes)
     .route("/", fileRoutes)
     .route("/", codeRoutes)

@@ -1,9 +1,10 @@
 import { createApp } from "../../src/engine/app.ts";
+import { routeName } from "../../src/engine/routes/known-fields.ts";
 
 /** Every route that the engine's app has, such as `GET /v1/fleets/{id}`. */
 export const ROUTES = createApp({} as never, () => ({}))
   .routes.filter(({ method }) => method !== "ALL")
-  .map(({ method, path }) => `${method} ${path.replace(/:(\w+)(\{.*?\})?/g, "{$1}").replace(/\*$/, "{path}")}`);
+  .map(routeName);
 
 /** They act on the engine's own machine, so a server refuses them. */
 export const LOCAL_ONLY = ["POST /v1/logins", "POST /v1/logins/command", "POST /v1/environments/build"];

@@ -9,7 +9,7 @@ import { readTaskFile } from "../../contract/batch/task-file.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import type { AgentProfile } from "../../contract/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../contract/user-file.ts";
-import { validate } from "../../contract/validate.ts";
+import { validate, validateWhole } from "../../contract/validate.ts";
 import { BUDGET_FLAGS, budgetOf } from "./budget.ts";
 import { MILLISECONDS } from "./flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "./profile.ts";
@@ -119,7 +119,7 @@ async function inlineRequest(flags: Values): Promise<BatchRequestInput> {
 export async function batchRequest(flags: Values, typed: ReadonlySet<string>): Promise<BatchRequest> {
   const path = flags.request && resolveUserPath(flags.request);
   const base = path
-    ? validate(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
+    ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
     : await inlineRequest(flags);
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
   const given = (fields: object): object =>

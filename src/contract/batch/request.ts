@@ -65,7 +65,9 @@ export const BatchRequest = v.pipe(
     tasks: withUniqueIds(BatchTask),
     backends: withUniqueIds(BatchBackend),
     timeoutMs: v.optional(TimeoutMs),
-    executionClass: v.optional(v.picklist(["project", "background", "simulation"])),
+    executionClass: v.optional(
+      v.literal("simulation", "must be simulation, the default: there are no other classes here"),
+    ),
     persistent: v.optional(v.boolean()),
     reuseKey: v.optional(v.pipe(v.string(), v.regex(BATCH_KEY.pattern, `must be ${BATCH_KEY.expected}`))),
     lifecycle: v.optional(

@@ -8,14 +8,14 @@ import type { RunEvent } from "../../contract/prompt.ts";
 import { cancelBatch, checkCustody, deleteBatch, describeBatch, openBatch } from "../batches/batches.ts";
 import { findBatch, storedEvents, transcriptPath } from "../batches/records.ts";
 import { Journal } from "../turns/journal.ts";
-import { eventStream, progressTo, type Routes, readBody } from "./http.ts";
+import { eventStream, isOn, progressTo, type Routes, readBody } from "./http.ts";
 
 export const batchRoutes = new Hono<Routes>()
   .post("/v1/sandboxes/batch/run", async (call) => {
     const request = await readBody(call, BatchRequest);
     const custody = {
       idempotencyKey: call.req.header("idempotency-key"),
-      replayOnly: Boolean(call.req.query("replayOnly")),
+      replayOnly: isOn(call, "replayOnly"),
     };
     if (!BATCH_KEY.pattern.test(custody.idempotencyKey ?? "none")) {
       throw new TangleError("VALIDATION_ERROR", `Idempotency-Key must be ${BATCH_KEY.expected}`);

@@ -7,7 +7,7 @@ import { findSandbox } from "../sandboxes/records.ts";
 import { findChanges, resultOn } from "../store/changes.ts";
 import type { ChangesRecord } from "../store/store.ts";
 import { packForApply, patchOf } from "../workspace/changes.ts";
-import { byteStream, type Routes } from "./http.ts";
+import { byteStream, isOn, type Routes } from "./http.ts";
 
 async function earlierResult({ snapshot }: ChangesRecord, commit: string | undefined): Promise<string | undefined> {
   if (!commit || (isObjectId(commit) && (await resolveCommit({ gitDir: snapshot.store }, commit)))) return commit;
@@ -45,9 +45,10 @@ export const changeRoutes = new Hono<Routes>()
       packForApply(record.snapshot, { ...record.changes, applied }),
     );
   })
-  .post("/v1/changes/:id/applied", ({ var: { context }, req, json }) => {
-    markApplied(context.store, findChanges(context, req.param("id")), Boolean(req.query("branch")));
-    return json({ success: true });
+  .post("/v1/changes/:id/applied", (call) => {
+    const { context } = call.var;
+    markApplied(context.store, findChanges(context, call.req.param("id")), isOn(call, "branch"));
+    return call.json({ success: true });
   })
   .delete("/v1/changes/:id/applied", async ({ var: { context }, req, json }) => {
     const record = findChanges(context, req.param("id"));

@@ -1,4 +1,5 @@
 import { Hono } from "hono/tiny";
+import * as v from "valibot";
 import { TangleError } from "../../contract/errors.ts";
 import { type ExecEvent, ExecRequest, type ExecResult } from "../../contract/exec.ts";
 import { DEFAULTS } from "../../contract/names.ts";
@@ -8,7 +9,12 @@ import { Job, type OutputHandler } from "../sandboxes/job.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import type { SandboxRecord } from "../store/store.ts";
-import { eventStream, type Routes, readBody } from "./http.ts";
+import { eventStream, isOn, type Routes, readBody } from "./http.ts";
+
+export const WholeCommand = v.object({
+  ...ExecRequest.entries,
+  stdin: v.optional(v.literal(false, "needs …/commands/stream")),
+});
 
 /** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
 const listening = new Map<string, Job>();
@@ -43,7 +49,7 @@ export const commandRoutes = new Hono<Routes>()
   .post("/terminals/commands", async (call) => {
     const { context } = call.var;
     const sandbox = findSandbox(context, call.req.param("id"));
-    const request = { ...(await readBody(call, ExecRequest)), stdin: false };
+    const request = await readBody(call, WholeCommand);
     const output = bufferOutput();
     const result: ExecResult = { exitCode: await runCommand(context, sandbox, request, output.add), ...output.read() };
     return call.json({ result });
@@ -68,7 +74,8 @@ export const commandRoutes = new Hono<Routes>()
     const job = listening.get(`${id}/${call.req.param("commandId")}`);
     const over = new TangleError("NOT_FOUND", "The command is over, or takes no input");
     if (!job) throw over;
-    await job.write(await call.req.raw.bytes()).catch(() => Promise.reject(over));
-    if (call.req.query("end")) job.endInput();
+    const isLast = isOn(call, "end");
+    for await (const bytes of call.req.raw.body ?? []) await job.write(bytes).catch(() => Promise.reject(over));
+    if (isLast) job.endInput();
     return call.json({ success: true });
   });

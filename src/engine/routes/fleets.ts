@@ -10,7 +10,7 @@ import { mintToken } from "../fleets/tokens.ts";
 import { estimateCost, measureUsage } from "../fleets/usage.ts";
 import { keepChanges, remountWorkspaces, restoreWorkspace, snapshotWorkspace } from "../fleets/workspace.ts";
 import { offeredDrivers } from "../server/offers.ts";
-import { type Routes, readBody } from "./http.ts";
+import { isOn, type Routes, readBody } from "./http.ts";
 
 export const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
 export const KeepDiff = v.object({ agentId: FleetId, changesId: v.string() });
@@ -47,14 +47,15 @@ export const fleetRoutes = new Hono<Routes>()
     const { id: fleetId, ...manifest } = describeFleet(context, findFleet(context, req.param("id")));
     return json({ fleetId, ...manifest });
   })
-  .delete("/:id", async ({ var: { context }, req, json }) => {
-    const fleetId = req.param("id");
+  .delete("/:id", async (call) => {
+    const { context } = call.var;
+    const fleetId = call.req.param("id");
     const diffs = ownerOf("diffs", fleetId);
-    const dropsDiffs = req.query("diffs") === "true" && context.store.changes.latest("sandboxId", diffs);
+    const dropsDiffs = isOn(call, "diffs") && context.store.changes.latest("sandboxId", diffs);
     if (!dropsDiffs || context.store.fleets.get(fleetId))
-      await deleteFleet(context, findFleet(context, fleetId), req.query("continueOnError") === "true");
+      await deleteFleet(context, findFleet(context, fleetId), isOn(call, "continueOnError"));
     if (dropsDiffs) context.store.changes.deleteWhere("sandboxId", diffs);
-    return json({ success: true, fleetId });
+    return call.json({ success: true, fleetId });
   })
   .post("/:id/dispatch", async (call) => {
     const { context } = call.var;

@@ -1,6 +1,8 @@
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
-import { type CreateEvent, CreateSandbox, ResumeSandbox } from "../../contract/sandbox.ts";
+import { CreateRequest } from "../../contract/create-request.ts";
+import { TangleError } from "../../contract/errors.ts";
+import { type CreateEvent, ResumeSandbox } from "../../contract/sandbox.ts";
 import { validate } from "../../contract/validate.ts";
 import { SILENT } from "../drivers/driver.ts";
 import { createSandbox } from "../sandboxes/create.ts";
@@ -17,8 +19,12 @@ const ListQuery = v.object({
 export const sandboxRoutes = new Hono<Routes>()
   .post("/v1/sandboxes", async (call) => {
     const { context } = call.var;
-    const request = await readBody(call, CreateSandbox);
-    const key = call.req.header("idempotency-key");
+    const { idempotencyKey, ...request } = await readBody(call, CreateRequest);
+    const key = call.req.header("idempotency-key") ?? idempotencyKey ?? undefined;
+    if (idempotencyKey && idempotencyKey !== key) {
+      const cause = "idempotencyKey: differs from the Idempotency-Key header";
+      throw new TangleError("VALIDATION_ERROR", "The request is not valid", { cause });
+    }
     if (!call.req.header("accept")?.includes("text/event-stream")) {
       const record = await createSandbox(context, request, SILENT, key);
       return call.json(describeSandbox(context, record), 201);

@@ -3,6 +3,7 @@ import type * as v from "valibot";
 import { BatchRequest } from "../../contract/batch/request.ts";
 import { OpenBudget } from "../../contract/budget.ts";
 import { CodeRequest } from "../../contract/code.ts";
+import { CreateRequest } from "../../contract/create-request.ts";
 import { ExecRequest } from "../../contract/exec.ts";
 import { FILE_REQUESTS } from "../../contract/files.ts";
 import { Dispatch, MintToken, RecordFleet } from "../../contract/fleet.ts";
@@ -10,7 +11,7 @@ import { CreateRun, HostRun, LaneCommand, PrepareLane, TakeCheckpoint } from "..
 import { CheckGrants, Connect, DescribeTool, HUB, RevertWrites, SearchTools, SetPolicy } from "../../contract/hub.ts";
 import { RunRequest, SelectBackend, VerifyChanges } from "../../contract/prompt.ts";
 import { PruneRequest } from "../../contract/prune.ts";
-import { CreateSandbox, ResumeSandbox } from "../../contract/sandbox.ts";
+import { ResumeSandbox } from "../../contract/sandbox.ts";
 import {
   AppendEntries,
   CallModel,
@@ -23,6 +24,7 @@ import {
 import { InteractiveRequest, ShellRequest } from "../../contract/terminal-requests.ts";
 import { CancelRequest } from "../routes/agents.ts";
 import { Configure, McpProbe } from "../routes/backend.ts";
+import { WholeCommand } from "../routes/commands.ts";
 import { KeepDiff, Sweep } from "../routes/fleets.ts";
 
 export interface Operation {
@@ -67,7 +69,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     "GET /v1/environments": op("List the images on offer"),
   },
   Sandboxes: {
-    "POST /v1/sandboxes": op("Make a sandbox, with progress if text/event-stream is accepted", CreateSandbox, {
+    "POST /v1/sandboxes": op("Make a sandbox, with progress if text/event-stream is accepted", CreateRequest, {
       status: 201,
       headers: ["Idempotency-Key"],
     }),
@@ -82,7 +84,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     "PUT /v1/sources/{id}": op("Upload a workspace", BYTES, { status: 201 }),
   },
   Commands: {
-    [`POST ${RUNTIME}/terminals/commands`]: op("Run a command and wait for it", ExecRequest),
+    [`POST ${RUNTIME}/terminals/commands`]: op("Run a command and wait for it", WholeCommand),
     [`POST ${RUNTIME}/commands/stream`]: events("Run a command and stream its output", ExecRequest),
     [`POST ${RUNTIME}/commands/{commandId}/stdin`]: op("Write to a running command", BYTES, { query: ["end"] }),
     [`POST ${RUNTIME}/terminals`]: op("Open a shell, and get its link", ShellRequest),
@@ -121,12 +123,17 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
   },
   Changes: {
     [`POST ${SANDBOX}/changes`]: op("Save what has changed in a sandbox"),
-    [`GET ${CHANGES}`]: op("Get saved changes"),
+    [`GET ${CHANGES}`]: queried("Get saved changes; for=apply also looks for a terminal at work", "for"),
     [`GET ${CHANGES}/patch`]: { summary: "Get changes as a patch", query: ["from"], reply: "text/x-diff" },
-    [`GET ${CHANGES}/pack`]: { summary: "Get changes as git objects", reply: "application/x-git-packed-objects" },
+    [`GET ${CHANGES}/pack`]: {
+      summary: "Get changes as git objects",
+      query: ["applied"],
+      reply: "application/x-git-packed-objects",
+    },
     [`GET ${CHANGES}/paths`]: queried("List the paths that differ from other changes", "from"),
     [`GET ${CHANGES}/conflicts`]: op("List the files that hold conflict markers"),
     [`POST ${CHANGES}/applied`]: queried("Record that changes were applied, to files or as a branch", "branch"),
+    [`DELETE ${CHANGES}/applied`]: queried("Record that an apply was undone", "earlier"),
     [`POST ${CHANGES}/merge`]: op("Merge other changes into these", MergeChanges),
     [`POST ${CHANGES}/verify`]: op("Check changes in a fresh sandbox", VerifyChanges),
   },
