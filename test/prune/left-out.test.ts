@@ -31,6 +31,7 @@ test("a failed check, delete and prune name hidden source, and prune waits until
   const { sandboxId, changes } = json;
   expect(json).toMatchObject({
     errorCode: "VERIFY_FAILED",
+    error: expect.stringContaining("leaves out some of the agent's work"),
     changes: { notes: [expect.stringContaining("lib/util.js")] },
   });
   await world.ok(["sandbox", "apply", sandboxId]);

@@ -124,6 +124,7 @@ async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes>
 
 function checkFailure(
   { command, exitCode, durationMs, setupFailure, output }: Verification,
+  { notes }: Changes,
   { sandbox, session }: Turn,
 ): TangleError {
   if (exitCode === null) {
@@ -132,9 +133,11 @@ function checkFailure(
       fix: `tangle sandbox diff ${sandbox.id}`,
     });
   }
+  // The shell's codes for a command that it could not run, which is more often a typing slip than the agent's doing.
+  const notRun = exitCode === 126 || exitCode === 127 ? output.trim().split("\n").at(-1) : undefined;
+  const lacking = notes?.length ? "it ran on the diff, which leaves out some of the agent's work" : undefined;
   return new TangleError("VERIFY_FAILED", setupFailure ?? `The check (${command}) failed with exit code ${exitCode}`, {
-    // The shell's codes for a command that it could not run, which is more often a typing slip than the agent's doing.
-    cause: exitCode === 126 || exitCode === 127 ? output.trim().split("\n").at(-1) : undefined,
+    cause: notRun ?? lacking,
     nextStep: "Look at what the agent changed, or have it try again.",
     fix: `tangle agent prompt ${sandbox.id} ${shellJoin([`Make this pass: ${command}`, "--session", session.sessionId, "--verify", command])}`,
   });
@@ -165,7 +168,7 @@ async function carryOut(turn: Turn): Promise<void> {
   const show = (text: string): void => emit({ event: "verify.output", data: { text } });
   const verification = await verifyChanges(context, sandbox.blueprint, changes, request.verify, show);
   emit({ event: "verify.completed", data: verification });
-  if (!verification.passed) throw checkFailure(verification, turn);
+  if (!verification.passed) throw checkFailure(verification, changes, turn);
 }
 
 /** An agent or a check that could not write its files is not to blame. */
