@@ -15,7 +15,7 @@ export const SOURCE_FLAGS = {
     value: "glob",
     repeatable: true,
     needs: "from",
-    description: "Also copy ignored files that match",
+    description: "Also copy ignored files and secrets that match",
   },
   setup: { type: "string", value: "cmd", description: "Install dependencies with this command, not the lockfile's" },
   runtime: {
