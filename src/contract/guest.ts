@@ -119,7 +119,7 @@ export type GuestRequest =
   /** Answers with how the part differs from `baseline`. */
   | { op: "pack-changed"; part: keyof Layout; baseline: string }
   /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
-  | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string> }
+  | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string>; overflowBytes?: number }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
   /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */

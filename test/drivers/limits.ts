@@ -3,7 +3,7 @@ import { describe, expect, test } from "bun:test";
 import { useWorld, type WorldMaker } from "./contract.ts";
 
 /** Holds this many MB for half a minute. */
-const hold = (megabytes: number) => `dd if=/dev/zero bs=${megabytes}M count=1 2> /dev/null | sleep 30`;
+export const hold = (megabytes: number) => `dd if=/dev/zero bs=${megabytes}M count=1 2> /dev/null | sleep 30`;
 
 const TEMP = '$(dirname "$(mktemp -u)")';
 

@@ -13,6 +13,8 @@ export interface CaptureRequest extends SaveWorktreesRequest {
   base: string;
   /** Excluded paths whose edits the user should hear of. */
   watched?: Stamps;
+  /** What the sandbox's files took when it passed its disk limit. Changes on that scale stay behind. */
+  overflowBytes?: number;
 }
 
 export interface Capture {
@@ -51,6 +53,8 @@ export interface LeftOut {
   folders: string[];
   /** Those of the watched paths that changed. */
   edited: string[];
+  /** The largest changed files of a sandbox that passed its disk limit. */
+  overflow: string[];
 }
 
 /** With `needsBase`, send the base's pack to `receivePack` and capture again. */

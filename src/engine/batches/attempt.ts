@@ -7,16 +7,21 @@ import type { BatchRequest } from "../../contract/batch/request.ts";
 import type { BatchResult } from "../../contract/batch/result.ts";
 import { TangleError } from "../../contract/errors.ts";
 import { keptSandboxNotes } from "../../contract/kept-sandbox.ts";
+import { spaceAt } from "../../contract/limits/machine.ts";
 import type { RunRequest, Verification } from "../../contract/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../contract/usage.ts";
 import type { Context } from "../engine.ts";
 import { type ExecutionRecord, newId, type SandboxRecord } from "../store/store.ts";
 import { journalPath } from "../turns/turns.ts";
+import { isOverflowNote } from "../workspace/notes.ts";
 import { type Assignment, type BatchRecord, type ResultRecord, type Spent, transcriptPath } from "./records.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
 const PERSISTENT_IDLE_MS = 300_000;
+const MAX_KEPT_OVERFLOW_SHARE = 0.1;
+const OVERFLOW_DROPPED =
+  "The largest changes, which passed the disk limit, are not in the diff. They were deleted to leave room for other tasks.";
 
 export interface Attempt extends Assignment {
   record: BatchRecord;
@@ -128,6 +133,14 @@ function keepChanges(
   return { id, files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
 }
 
+/** Its diff lacks only what passed the disk limit, and keeping that would take much of the other tasks' room. */
+function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outcome): boolean {
+  const overflowBytes = sandbox?.batchId && store.sandboxes.get(sandbox.id)?.overflowBytes;
+  const notes = store.changes.get(changesId ?? "")?.changes.notes;
+  if (!overflowBytes || !notes?.every(isOverflowNote)) return false;
+  return overflowBytes > spaceAt(home).free * MAX_KEPT_OVERFLOW_SHARE;
+}
+
 /** Why the sandbox cannot go: it has work that the batch does not. `lacksDiff` says that a diff was due and none came. */
 function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDiff: boolean): string[] | undefined {
   if (!sandbox) return undefined;
@@ -155,7 +168,8 @@ export async function settle(
   const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
   const paused = awaitsCheck(execution);
   const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
-  const notes = paused ? undefined : workLeftIn(context, outcome, lacksDiff);
+  const isDropped = isCostlyOverflow(context, outcome);
+  const notes = paused || isDropped ? undefined : workLeftIn(context, outcome, lacksDiff);
   if (notes && sandbox?.batchId) {
     // It becomes an ordinary sandbox, which is listed and outlasts the batch.
     const source = { path: record.blueprint.snapshot.sourcePath };
@@ -176,7 +190,7 @@ export async function settle(
     usage: addUsage(usage, execution?.usage ?? usageOf()),
     costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
     changes: keepChanges(context, record.id, outcome.changesId, notes),
-    notes,
+    notes: isDropped ? [OVERFLOW_DROPPED] : notes,
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
     sandboxId: sandbox?.batchId && !notes ? undefined : sandbox?.id,
   };

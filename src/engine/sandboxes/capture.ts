@@ -20,7 +20,7 @@ const LeftOut = v.object({
   unfinished: v.optional(v.picklist(GIT_OPERATIONS)),
   commits: v.pipe(v.array(StrayCommits), v.maxLength(MAX_LEFT_OUT)),
   stashes: v.number(),
-  ...{ staged: Names, ignored: Names, folders: Names, edited: Names },
+  ...{ staged: Names, ignored: Names, folders: Names, edited: Names, overflow: Names },
 });
 const Captured = v.union([
   v.object({ needsBase: v.literal(true) }),
@@ -37,14 +37,16 @@ export async function readWorkspace(
   known?: ChangesRecord,
 ): Promise<Received> {
   const { snapshot, dependencies } = record.blueprint;
-  const profileFiles = store.sandboxes.get(record.id)?.profileFiles ?? [];
+  const { profileFiles = [], overflowBytes } = store.sandboxes.get(record.id) ?? {};
   const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
   const watched = { ...snapshot.included, ...dependencies.unignored };
   const attempt = (): Promise<Received | undefined> =>
-    box.ask({ op: "capture", base: snapshot.base, excluded, watched }, signal, async (stream) => {
+    box.ask({ op: "capture", base: snapshot.base, excluded, watched, overflowBytes }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
       const notes = leftOutNotes(captured.leftOut, record.id);
+      const isClearedUp = captured.leftOut.overflow.length === 0 && captured.leftOut.commits.length === 0;
+      if (overflowBytes && isClearedUp) store.sandboxes.update(record.id, { overflowBytes: undefined });
       const isKnown = known?.changes.result === captured.result && known.head === captured.head;
       const changes = isKnown ? known.changes : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() });
       return { ...changes, notes, head: captured.head };

@@ -153,7 +153,7 @@ export class SandboxPool {
         });
       }
       await this.park(id, "its limits were changed");
-      this.store.sandboxes.update(id, { blueprint: changed });
+      this.store.sandboxes.update(id, { blueprint: changed, ...(limits.diskGB && { overflowBytes: undefined }) });
     });
   }
 

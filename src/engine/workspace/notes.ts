@@ -37,8 +37,11 @@ function commitsNote({ kind, name, id, related }: StrayCommits, exec: string): s
   return `${subject} that are not in these changes. ${way}`;
 }
 
+const OVERFLOW = "The sandbox passed its disk limit, so its largest changes are left out:";
+export const isOverflowNote = (note: string): boolean => note.startsWith(OVERFLOW);
+
 export function leftOutNotes(leftOut: LeftOut, box: string): string[] {
-  const { unfinished, commits, stashes, staged, ignored, folders, edited } = leftOut;
+  const { unfinished, commits, stashes, staged, ignored, folders, edited, overflow } = leftOut;
   const exec = `tangle exec ${shellQuote(box)} --`;
   const notes: string[] = [];
   if (unfinished) {
@@ -69,6 +72,11 @@ export function leftOutNotes(leftOut: LeftOut, box: string): string[] {
   if (edited.length > 0) {
     notes.push(
       `Edits to ${listed(edited)} are not in these changes, which leave out what came from --include or set-up. To copy them out: ${exec} ${tarCommand(edited, "edited.tar")}`,
+    );
+  }
+  if (overflow.length > 0) {
+    notes.push(
+      `${OVERFLOW} ${listed(overflow)}. Delete them there or, to bring them too: tangle sandbox resume ${shellQuote(box)} --disk <GB>`,
     );
   }
   return notes;

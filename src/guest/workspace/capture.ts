@@ -14,7 +14,12 @@ import {
 import { type Git, runGit, tryGit } from "../../contract/git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../contract/git/stage.ts";
 import { toolOutputRoot } from "../../contract/git/tool-output.ts";
-import type { CaptureRequest, CaptureResponse, ReceivePackRequest } from "../../contract/git/transfer.ts";
+import {
+  type CaptureRequest,
+  type CaptureResponse,
+  MAX_LEFT_OUT,
+  type ReceivePackRequest,
+} from "../../contract/git/transfer.ts";
 import { onDisk, within } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
 import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
@@ -22,12 +27,13 @@ import { agentHead, commitLeftovers } from "./agent-commits.ts";
 import { addedPaths, stagedAgainst } from "./agent-index.ts";
 import { readRef } from "./agent-refs.ts";
 import { findLeftOut } from "./left-out.ts";
+import { commitsOverflow, overflowingFiles } from "./overflow.ts";
 import { isPresent, listWorktrees } from "./worktrees.ts";
 
 const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
 
 export async function captureWorkspace(request: CaptureRequest): Promise<CaptureResponse> {
-  const { workspace, scratch, base, signal } = request;
+  const { workspace, scratch, base, overflowBytes, signal } = request;
   const agentGitDir = join(workspace, ".git");
   const git = { gitDir: privateGitDir(scratch), workTree: workspace, signal };
   if (!existsSync(join(git.gitDir, "shallow"))) {
@@ -51,7 +57,8 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
   return withTempFolder(scratch, async (temp) => {
     const index = join(temp, "index");
     const staging = withEnv(git, { GIT_INDEX_FILE: index });
-    const head = await agentHead(staging, agentGitDir, base, isUnwanted);
+    const committed = await agentHead(staging, agentGitDir, base, isUnwanted);
+    const head = overflowBytes && (await commitsOverflow(git, base, committed, overflowBytes)) ? base : committed;
     const trustedBeforeMs = await seedIndex(staging, index, agentGitDir, head);
     const staged = await stagedAgainst(git, agentGitDir, head);
     const added = addedPaths(staged).filter((path) => !isUnwanted(path));
@@ -61,7 +68,14 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const files = await listProjectFiles(workspace, { git: staging, omit, scratch });
     // Size and mtime miss a file moved over its twin, or an edit in the index's own second. A ctime misses neither.
     const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
-    const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect));
+    const mayHaveChanged = (file: TreeEntry): boolean => isSuspect(file) || !inBase.has(file.path);
+    const overflow = new Set(overflowBytes ? overflowingFiles(files.filter(mayHaveChanged), overflowBytes) : []);
+    await editIndex(
+      staging,
+      new Map(added.filter((path) => overflow.has(path)).map((path) => [path, undefined])),
+      head,
+    );
+    const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect, overflow));
     const result = await commitLeftovers(git, head, tree, files);
     const ownHead = readRef(agentGitDir, "HEAD") ?? head;
     const leftOut = await findLeftOut(git, request, {
@@ -69,7 +83,12 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
       paths: files.map(({ path }) => path),
       staged: ownHead === head ? staged : await stagedAgainst(git, agentGitDir, ownHead),
     });
-    return { result, head, leftOut, pack: packRevisions(git, [result, `^${base}`]) };
+    return {
+      result,
+      head,
+      leftOut: { ...leftOut, overflow: [...overflow].slice(0, MAX_LEFT_OUT) },
+      pack: packRevisions(git, [result, `^${base}`]),
+    };
   });
 }
 

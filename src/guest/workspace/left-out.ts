@@ -43,7 +43,11 @@ async function findFiles(request: CaptureRequest, captured: Captured): Promise<P
   return { ignored: hidden.ignored, folders };
 }
 
-export async function findLeftOut(git: Git, request: CaptureRequest, captured: Captured): Promise<LeftOut> {
+export async function findLeftOut(
+  git: Git,
+  request: CaptureRequest,
+  captured: Captured,
+): Promise<Omit<LeftOut, "overflow">> {
   const { workspace, base, watched = {} } = request;
   const { worktrees, tree, isUnwanted } = captured;
   const gitDir = join(workspace, ".git");
