@@ -1,17 +1,16 @@
-import { mkdir } from "node:fs/promises";
-import { join } from "node:path";
 import { TangleError } from "../../contract/errors.ts";
 import type { Breach, Limits } from "../../contract/limits/watch.ts";
 import type { CallerEnv } from "../../contract/local-engine.ts";
 import { DEFAULTS } from "../../contract/names.ts";
 import type { Resources } from "../../contract/sandbox.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
 import type { SandboxSpec } from "../drivers/driver.ts";
 import { driverFor } from "../drivers/registry.ts";
 import type { Remote } from "../engine.ts";
 import { oneAtATime } from "../one-at-a-time.ts";
+import { sandboxFolder } from "../store/record-copy.ts";
 import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
 import { Box } from "./box.ts";
+import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
 
@@ -66,7 +65,7 @@ export class SandboxPool {
   }
 
   folderOf(id: string): string {
-    return join(this.home, "sandboxes", id);
+    return sandboxFolder(this.home, id);
   }
 
   /** Runs `work` in the sandbox, starting it first if it is stopped. */
@@ -131,8 +130,9 @@ export class SandboxPool {
   /** Throws unless a stopped sandbox's files are safe, first fetching any that are still on a machine elsewhere. */
   putAway(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     return this.inTurn(record.id, async () => {
-      if (!this.running.has(record.id))
-        await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller);
+      if (this.running.has(record.id)) return;
+      refuseOtherOwner(this.home, record);
+      await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller);
     });
   }
 
@@ -183,15 +183,28 @@ export class SandboxPool {
     this.abandonStart(id, stoppedBecause("it was deleted"));
     return this.inTurn(id, async () => {
       await this.halt(id, "it was deleted");
-      await driverFor(record.blueprint.runtime).remove?.(this.specOf(record), caller);
+      if (!otherOwner(this.home, record)) await this.release(record, caller);
       const { sandboxes, sessions, executions, changes } = this.store;
       this.store.transaction(() => {
         sandboxes.delete(id);
         this.store.budgets.deleteWhere("ownerId", id);
         for (const table of [sessions, executions, changes]) table.deleteWhere("sandboxId", id);
+        this.store.folders.record(this.folderOf(id));
       });
-      await removeTree(this.folderOf(id));
+      await this.store.folders.remove(this.folderOf(id));
     });
+  }
+
+  /** Frees what its driver holds. Files there go before the record, which is marked for the next engine to finish. */
+  private async release(record: SandboxRecord, caller: CallerEnv): Promise<void> {
+    const { id, temporary, blueprint } = record;
+    if (hasFilesElsewhere(this.home, record)) this.store.sandboxes.update(id, { temporary: true });
+    try {
+      await driverFor(blueprint.runtime).remove?.(this.specOf(record), caller);
+    } catch (thrown) {
+      this.store.sandboxes.update(id, { temporary });
+      throw thrown;
+    }
   }
 
   private specOf({ id, blueprint }: SandboxRecord): SandboxSpec {
@@ -238,8 +251,8 @@ export class SandboxPool {
     const { id, blueprint, lifetimeSeconds } = record;
     const stored = this.store.sandboxes.get(id);
     if (!stored) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    prepareSandboxFolder(this.home, stored);
     this.store.sandboxes.update(id, { usedAt: Date.now() });
-    await mkdir(this.folderOf(id), { recursive: true });
     const driver = driverFor(blueprint.runtime);
     const start = new AbortController();
     const spec = {
