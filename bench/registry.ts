@@ -1,5 +1,6 @@
 import type { Group } from "./benchmark.ts";
 import { agent } from "./groups/agent.ts";
+import { apply } from "./groups/apply.ts";
 import { batch } from "./groups/batch.ts";
 import { bodies } from "./groups/bodies.ts";
 import { docker } from "./groups/docker.ts";
@@ -14,6 +15,7 @@ import { startup } from "./groups/startup.ts";
 export const GROUPS: Record<string, Group> = {
   startup,
   sandbox,
+  apply,
   agent,
   memory,
   batch,

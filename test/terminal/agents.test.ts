@@ -35,6 +35,10 @@ afterAll(() => world[Symbol.asyncDispose]());
 const sessionsOf = async (harness: string) =>
   (await world.ok(["agent", "sessions", box, "--json"])).json.filter((one) => one.harness === harness);
 
+/** The folder is looked at only once no turn is running. */
+const whyNotApplied = async () =>
+  (await world.tangle(["sandbox", "apply", box, "--to", world.write("empty", {}), "--json"])).json.error.details.reason;
+
 describe.each(Object.entries(KEYS))("%s", (harness, { quit, interrupts }) => {
   test("takes a turn, survives a detach and Ctrl-C, and is continued headless", async () => {
     await using window = await openWindow(world);
@@ -64,10 +68,12 @@ describe.each(Object.entries(KEYS))("%s", (harness, { quit, interrupts }) => {
     await window.sees("The file is made.");
     await submit(`stall-${harness}`);
     await window.sees("Pondering at length");
+    expect(await whyNotApplied()).toBe("turn-running");
     for (let pressed = 0; pressed < interrupts; pressed++) await window.press("C-c");
     await window.sees(/interrupted|aborted/i);
     await submit(`recall-${harness} END1`);
     await window.sees(`Remembered write-${harness}, heard END1.`);
+    expect(await whyNotApplied()).toBe("other-project");
 
     await submit(quit);
     const { text, exitCode } = await exited();
