@@ -4,7 +4,7 @@ import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
-import { NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
+import { ALLOWED_HOST, NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
 import type { CreateSandboxInput, Sandbox } from "../../contract/sandbox.ts";
 import { resolveUserPath } from "../../contract/user-file.ts";
 import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
@@ -35,10 +35,7 @@ export const SOURCE_FLAGS = {
     type: "string",
     value: "host[:port]",
     repeatable: true,
-    format: {
-      pattern: /^(\[[\da-f:.]+\]|[\w*.-]+)(:\d{1,5})?$/i,
-      expected: "a host or host:port, with no scheme or path",
-    },
+    format: ALLOWED_HOST,
     description: "Reach only these hosts, which may be private",
   },
   ...LIMIT_FLAGS,
