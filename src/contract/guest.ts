@@ -120,6 +120,8 @@ export type GuestRequest =
   | { op: "pack-changed"; part: keyof Layout; baseline: string }
   /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
   | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string>; overflowBytes?: number }
+  /** Answers whether there are linked worktrees, and ends once the files of those that a stop may lose are saved. */
+  | { op: "save-worktrees"; excluded: string[] }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
   /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { Channel, writeTo } from "../contract/channel/channel.ts";
 import type { Stream } from "../contract/channel/stream.ts";
 import type { GuestRequest, HelloReply, Layout } from "../contract/guest.ts";
@@ -53,6 +54,12 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "files")
       return (await import("./files/serve.ts")).serveFiles(request.action, stream, greeted.layout);
     if (request.op === "transpile") return (await import("./transpile.ts")).serveTranspile(request.loader, stream);
+    if (request.op === "save-worktrees") {
+      // Asked at every stop, so nothing is loaded for the many sandboxes that have none.
+      const hasWorktrees = existsSync(`${greeted.layout.workspace}/.git/worktrees`);
+      await stream.send(hasWorktrees);
+      if (!hasWorktrees) return;
+    }
     const { serveWorkspace } = await import("./serve-workspace.ts");
     return serveWorkspace(request, stream, greeted.layout);
   }

@@ -4,6 +4,7 @@ import type { GuestRequest, Layout } from "../contract/guest.ts";
 import { packTree } from "../contract/tree/archive.ts";
 import { unpackTree } from "../contract/tree/unpack.ts";
 import { packChanged, unpackChanged } from "./changed-files.ts";
+import { saveTemporaryWorktrees } from "./workspace/worktrees.ts";
 import { captureWorkspace, packInstalled, receivePack, restoreWorkspace } from "./workspace.ts";
 
 type WorkspaceRequest = Exclude<GuestRequest, { op: "hello" | "spawn" | "kill" | "which" }>;
@@ -20,6 +21,8 @@ export async function serveWorkspace(request: WorkspaceRequest, stream: Stream, 
       await stream.send(answer);
       return stream.writeAll(pack);
     }
+    case "save-worktrees":
+      return saveTemporaryWorktrees({ ...request, workspace, scratch }, home);
     case "unpack":
       return unpackTree(stream.bytes(), layout[request.into]);
     case "unpack-changed":

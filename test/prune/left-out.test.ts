@@ -42,6 +42,17 @@ test("a failed check, delete and prune name hidden source, and prune waits until
   expect(await sandboxIds(world)).toEqual([]);
 });
 
+test("a worktree in /tmp outlasts a stop, though no diff was taken", async () => {
+  await using world = createWorld({ ordinary: true });
+  const repo = await project(world);
+  const id = await world.create("--from", repo);
+  await world.exec(id, `git worktree add -q /tmp/fix; cd /tmp/fix; ${HIDE}`);
+  await world.ok(["sandbox", "stop", id]);
+  await world.exec(id, "test ! -e /tmp/fix && git worktree prune");
+  const { notes } = (await world.ok(["sandbox", "diff", id, "--json"])).json;
+  await recover(world, [...notes, `Then: tangle sandbox apply ${id}`], repo);
+});
+
 test("a batch keeps only the sandboxes with such work", async () => {
   await using world = createWorld();
   standIn(

@@ -13,6 +13,7 @@ import { Box } from "./box.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
+import { saveWorktrees } from "./worktrees.ts";
 
 interface Running {
   box: Box;
@@ -315,20 +316,21 @@ export class SandboxPool {
     if (!record || !caller) return this.halt(id, cause);
     this.parking.add(id);
     try {
-      await this.halt(id, cause);
+      await this.halt(id, cause, (box) => saveWorktrees(box, record.blueprint));
       await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
     } finally {
       this.parking.delete(id);
     }
   }
 
-  private async halt(id: string, cause: string): Promise<void> {
+  private async halt(id: string, cause: string, beforeStop?: (box: Box) => Promise<void>): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
     this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);
+    await beforeStop?.(running.box);
     await running.box.stop(stoppedBecause(cause));
   }
 
