@@ -29,6 +29,15 @@ export function limitsContract(name: string, makeWorld: WorldMaker, memoryFolder
       expect(await current().exec(box, "dd if=/dev/zero of=/dev/null bs=250M count=1; ls")).toBe("kept\n");
     });
 
+    for (const folder of memoryFolders) {
+      test(`${folder} counts as memory, and is empty afterwards`, async () => {
+        const box = await current().create("--memory", "200");
+        const error = await failureOf(box, `head -c 400M /dev/zero > ${folder}/big; sleep 30`);
+        expect(error.code).toBe("MEMORY_LIMIT");
+        expect(await current().exec(box, `ls ${folder}`)).not.toContain("big");
+      });
+    }
+
     test("disk counts every place that it can write, and not the source", async () => {
       const source = await current().repo({ large: "x".repeat(15e6) });
       const box = await current().create("--disk", "0.01", "--from", source);

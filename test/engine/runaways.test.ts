@@ -102,3 +102,16 @@ test("set-up has the sandbox's limits, and a command killed for memory exits 137
   const { exitCode, stderr } = await world.tangle(["exec", await world.create("--memory", "100"), "--", hold(200)]);
   expect([exitCode, stderr]).toEqual([137, expect.stringContaining("memory limit of 100 MB")]);
 });
+
+test("a graph's node and a fleet's agent fail with the limit that their command was given", async () => {
+  await using world = createWorld();
+  standIn(world, 'sh -c "$prompt"; answer done');
+  const flags = ["--from", await world.repo(), "--memory", "100", "--json"];
+  const graph = await world.tangle(["graph", "run", "fix-until-green", "--param", `test=${hold(200)}`, ...flags]);
+  expect(graph.json.error.code).toBe("MEMORY_LIMIT");
+
+  const agents = [{ task: hold(200) }, { task: "true" }];
+  world.write(".", { "agents.json": JSON.stringify(agents) });
+  const fleet = await world.tangle(["fleet", "run", "--agents", "agents.json", "--harness", "claude-code", ...flags]);
+  expect(fleet.json.results.map(({ errorCode }: Result) => errorCode)).toEqual(["MEMORY_LIMIT", undefined]);
+});
