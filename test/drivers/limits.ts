@@ -1,5 +1,5 @@
 // What every driver does with a sandbox that passes a limit. Each runaway here ends by itself, well within the machine.
-import { describe, expect, test } from "bun:test";
+import { beforeAll, describe, expect, test } from "bun:test";
 import { useWorld, type WorldMaker } from "./contract.ts";
 
 /** Holds this many MB for half a minute. */
@@ -38,21 +38,30 @@ export function limitsContract(name: string, makeWorld: WorldMaker, memoryFolder
       });
     }
 
-    test("disk counts every place that it can write, and not the source", async () => {
-      const source = await current().repo({ large: "x".repeat(15e6) });
-      const box = await current().create("--disk", "0.01", "--from", source);
+    describe("disk counts", () => {
       const places = ["", "~/", `${TEMP}/`, ...memoryFolders.map((folder) => `${folder}/`)];
       const write = (path: string) => `head -c 12M /dev/zero > ${path}`;
-      await current().exec(box, "head -c 6M /dev/zero > small; ln small same; truncate -s 1G sparse");
-      for (const script of [
+      let box: string;
+      beforeAll(async () => {
+        box = await current().create("--disk", "0.01", "--from", await current().repo({ large: "x".repeat(15e6) }));
+      });
+
+      test("neither the source, a second link nor a file's holes", async () => {
+        await current().exec(box, "head -c 6M /dev/zero > small; ln small same; truncate -s 1G sparse");
+        expect(await current().exec(box, "rm small same sparse; ls")).toBe("large\n");
+      });
+
+      test.each([
         ...places.map((at) => write(`${at}big`)),
         "mkdir big; cd big; seq 4000 | xargs touch",
         `exec 3> big; rm big; ${write("/dev/fd/3")}; sleep 30`,
-      ]) {
-        const error = await failureOf(box, script);
-        expect([script, error?.code, error?.what]).toEqual([script, "DISK_LIMIT", expect.stringContaining("0.01 GB")]);
-        await current().exec(box, `rm -rf small same ${places.map((at) => `${at}big`).join(" ")}`);
-      }
+      ])("%s", async (script) => {
+        expect(await failureOf(box, script)).toMatchObject({
+          code: "DISK_LIMIT",
+          what: expect.stringContaining("0.01 GB"),
+        });
+        await current().exec(box, `rm -rf ${places.map((at) => `${at}big`).join(" ")}`);
+      });
     });
   });
 }
