@@ -136,3 +136,11 @@ test("what set-up installed is packed without the project and the caches", async
     "home/.cargo/x": "3",
   });
 });
+
+test.each([[[]], [["--sparse-index"]]])("the agent's sparse checkout %p deletes nothing", async (flags) => {
+  const { dir, paths } = await sandbox(repo({ "in/a": "1", "in/gone": "1", "out/b": "1" }));
+  git(dir, "sparse-checkout", "set", "--cone", ...flags, "in");
+  write(dir, { "in/a": "2", "in/gone": null });
+  expect(await contents(dir)).toEqual({ "in/a": "2" });
+  expect(await paths()).toEqual(["in/a", "in/gone"]);
+});

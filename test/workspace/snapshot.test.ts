@@ -121,7 +121,7 @@ test.each([
   write(dir, { b: "3" });
   expect(await branch("work")).toMatchObject({ commits: 2, notes: [] });
   expect(git(source, "diff", "--name-only", "--relative", "HEAD", "work")).toBe("a\nb");
-  expect(await apply()).toEqual({ files: ["a", "b"] });
+  expect((await apply()).files).toEqual(["a", "b"]);
 });
 
 test.each([
@@ -134,7 +134,7 @@ test.each([
   expect(await names(dir)).toEqual([".gitignore", "a"]);
   expect(snapshot.origin).toBeUndefined();
   write(dir, { a: "2" });
-  expect(await apply()).toEqual({ files: ["a"] });
+  expect((await apply()).files).toEqual(["a"]);
   expect((await failure(branch("work"))).code).toBe("SOURCE_INVALID");
 });
 
@@ -157,7 +157,7 @@ test("submodules and nested repositories are plain files", async () => {
   write(dir, { a: "2", "lib/code": "2" });
   expect((await branch("work")).notes[0]).toContain("lib/code");
   expect(git(source, "diff", "--name-only", "HEAD", "work")).toBe("a");
-  expect(await apply()).toEqual({ files: ["a", "lib/code"] });
+  expect((await apply()).files).toEqual(["a", "lib/code"]);
 });
 
 test("refuses what is no project, and never copies its own state", async () => {

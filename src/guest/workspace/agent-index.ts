@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { diffIndex, MODE, type PathChange } from "../../contract/git/objects.ts";
 import { withEnv } from "../../contract/git/repository.ts";
-import { type Git, ignoreGitError } from "../../contract/git/run.ts";
+import { type Git, gitFields, ignoreGitError } from "../../contract/git/run.ts";
 import { VENV_MARKER } from "../../contract/git/tool-output.ts";
 import { parentOf, within } from "../../contract/tree/paths.ts";
 import { statAt } from "../../contract/tree/walk.ts";
@@ -12,6 +12,16 @@ export async function stagedAgainst(git: Git, gitDir: string, tree: string): Pro
   if (!statAt(gitDir, "")?.isDirectory() || !statAt(gitDir, "index")?.isFile()) return [];
   const changes = await diffIndex(withEnv(git, { GIT_INDEX_FILE: join(gitDir, "index") }), tree).catch(ignoreGitError);
   return changes?.filter(({ after }) => after && after.mode !== MODE.submodule) ?? [];
+}
+
+/** The files that the agent's sparse checkout took off the disk, which it has not deleted. */
+export async function sparseAbsentPaths(git: Git, workspace: string): Promise<string[]> {
+  const gitDir = join(workspace, ".git");
+  if (!statAt(gitDir, "info/sparse-checkout") || !statAt(gitDir, "index")?.isFile()) return [];
+  const agentIndex = withEnv(git, { GIT_INDEX_FILE: join(gitDir, "index") });
+  const entries = (await gitFields(agentIndex, ["ls-files", "-t", "-z"]).catch(ignoreGitError)) ?? [];
+  const skipped = entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2));
+  return skipped.filter((path) => !statAt(workspace, path));
 }
 
 /** The new files, which count as tracked whatever rule ignores them. A Python environment is staged only by mistake. */

@@ -24,7 +24,7 @@ import { onDisk, within } from "../../contract/tree/paths.ts";
 import { withTempFolder } from "../../contract/tree/remove.ts";
 import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
 import { agentHead, commitLeftovers } from "./agent-commits.ts";
-import { addedPaths, stagedAgainst } from "./agent-index.ts";
+import { addedPaths, sparseAbsentPaths, stagedAgainst } from "./agent-index.ts";
 import { readRef } from "./agent-refs.ts";
 import { findLeftOut } from "./left-out.ts";
 import { commitsOverflow, overflowingFiles } from "./overflow.ts";
@@ -75,7 +75,8 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
       new Map(added.filter((path) => overflow.has(path)).map((path) => [path, undefined])),
       head,
     );
-    const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect, overflow));
+    const unread = new Set([...overflow, ...(await sparseAbsentPaths(git, workspace))]);
+    const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect, unread));
     const result = await commitLeftovers(git, head, tree, files);
     const ownHead = readRef(agentGitDir, "HEAD") ?? head;
     const leftOut = await findLeftOut(git, request, {
