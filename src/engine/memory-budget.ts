@@ -4,6 +4,7 @@ import { TangleError } from "../contract/errors.ts";
 const MAX_WAITING = 128;
 /** How long to wait in a queue that does not move. */
 const MAX_WAIT_MS = 120_000;
+const WORTH_COLLECTING_BYTES = 16 * 1024 * 1024;
 
 interface Waiter {
   bytes: number;
@@ -55,5 +56,7 @@ export class MemoryBudget {
       waiter.admit();
     }
     if (this.waiting.size < waitedBefore) for (const { timer } of this.waiting) timer.refresh();
+    // Left to itself, the collector lets several dead bodies pile up.
+    if (bytes >= WORTH_COLLECTING_BYTES) setTimeout(() => Bun.gc(true));
   }
 }
