@@ -131,6 +131,8 @@ export async function branchChanges(
   }
   const { applyToBranch } = await import("./apply/branch.ts");
   const made = await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") });
-  await client.send("POST", `${changesPath(changes)}/applied`, { query: { branch: "true" }, signal: undefined });
+  // What the branch lacks is in the sandbox alone, so `prune` has to keep that.
+  const asBranch = { query: { branch: "true" }, signal: undefined };
+  if (!made.partial) await client.send("POST", `${changesPath(changes)}/applied`, asBranch);
   return { target, ...made };
 }

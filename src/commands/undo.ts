@@ -10,7 +10,12 @@ export default command({
   details: [
     "Edits that you made since are kept. If one overlaps what was applied, nothing is written and the files are named. It also rolls back an apply that was interrupted. Run it again to take back the apply before.",
   ],
-  flags: { force: { type: "boolean", description: "Undo even during your merge or rebase" } },
+  flags: {
+    force: {
+      type: "boolean",
+      description: "Undo even during your merge or rebase, or forget an apply that you took back by hand",
+    },
+  },
   examples: ["tangle undo"],
   async run({ flags: { force }, ...context }) {
     const undone = await undoApply(connect(context), ".", { force, onWait: sayWaiting });

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { existsSync, readdirSync, readFileSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, statSync, truncateSync } from "node:fs";
 import { join } from "node:path";
 import { createWorld, until } from "../support/world.ts";
 import { playApplyRound } from "./apply-round.ts";
@@ -45,8 +45,11 @@ test("a project on a full disk is left as it was, and the apply works once there
   await world.sh(`cp -a ${repo} ${disk.fromOutside}/project`);
   const box = await world.create("--from", join(disk.path, "project"));
   await world.exec(box, "seq 100000 | tee README.md > new");
-  disk.fill();
   const apply = ["sandbox", "apply", box, "--json"];
+  disk.fill();
+  expect((await world.tangle(apply)).json.error.code).toBe("DISK_FULL");
+  // With room for the start of the first file.
+  truncateSync(join(disk.fromOutside, "filler"), statSync(join(disk.fromOutside, "filler")).size - 100_000);
   expect((await world.tangle(apply)).json.error.code).toBe("DISK_FULL");
   expect(readdirSync(join(disk.fromOutside, "project")).sort()).toEqual([".git", "README.md"]);
   expect(readFileSync(join(disk.fromOutside, "project/README.md"), "utf8")).toBe("hello\n");

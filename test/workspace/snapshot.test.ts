@@ -155,7 +155,7 @@ test("submodules and nested repositories are plain files", async () => {
   expect(await names(dir)).toEqual([".gitmodules", "a", "lib/code", "nested/.gitignore", "nested/y"]);
   expect(git(dir, "status", "--short")).toBe("");
   write(dir, { a: "2", "lib/code": "2" });
-  expect((await branch("work")).notes[0]).toContain("lib/code");
+  expect(await branch("work")).toMatchObject({ notes: [expect.stringContaining("lib/code")], partial: true });
   expect(git(source, "diff", "--name-only", "HEAD", "work")).toBe("a");
   expect((await apply()).files).toEqual(["a", "lib/code"]);
 });

@@ -13,8 +13,8 @@ afterEach(() => mock.restore());
 
 /** Wraps the next replacement of files. */
 function duringSwap(around) {
-  spyOn(Stage.prototype, "swapAll").mockImplementationOnce(function (swaps) {
-    around((count) => swapAll.call(this, swaps.slice(0, count)));
+  spyOn(Stage.prototype, "swapAll").mockImplementationOnce(function (swaps, modes) {
+    around((count) => swapAll.call(this, swaps.slice(0, count), modes));
   });
 }
 
@@ -113,6 +113,32 @@ test.each(["is there", "was cleaned away"])("an interrupted apply is undone when
   expect(await contents(source)).toEqual({ ...before, c: lines({ 1: "mine" }) });
 });
 
+test("an interrupted apply that the user cleared away is not half finished", async () => {
+  const { source, apply, before, after } = await threeEdits();
+  const other = await sandbox(source);
+  write(other.dir, { other: "work" });
+  await interrupt(1, apply);
+  git(source, "checkout", ".");
+  await other.apply();
+  expect(await contents(source)).toEqual({ ...before, other: "work" });
+  await interrupt(1, apply);
+  git(source, "checkout", ".");
+  expect(await apply()).toMatchObject({ files: ["a", "b", "c"], rejected: [] });
+  expect(await contents(source)).toEqual({ ...after, other: "work" });
+});
+
+test("undo on a branch that never had the changes says so, and works back on the one that has", async () => {
+  const { source, apply, before } = await threeEdits();
+  git(source, "checkout", "-qb", "work");
+  await apply();
+  commit(source, {});
+  git(source, "checkout", "-q", "trunk");
+  expect((await failure(undo(source))).advice.details).toEqual({ reason: "not-in-files" });
+  git(source, "checkout", "-q", "work");
+  await undo(source);
+  expect(await contents(source)).toEqual(before);
+});
+
 test("an interrupted undo is finished by the next, which goes no further back", async () => {
   const { source, apply, before } = await threeEdits();
   const first = await sandbox(source);
@@ -127,18 +153,21 @@ test("an interrupted undo is finished by the next, which goes no further back", 
 });
 
 test("undo brings back exact bytes, access and folders, and keeps later edits", async () => {
-  const source = repo({ ".gitattributes": "* text=auto\n", crlf: lines(), key: "1", "sub/a": lines() });
+  const source = repo({ ".gitattributes": "* text=auto\n", crlf: lines(), "private/key": "1", "sub/a": lines() });
   write(source, { crlf: lines().replaceAll("\n", "\r\n") });
   const { dir, apply } = await sandbox(source);
-  fs.chmodSync(join(source, "key"), 0o600);
+  fs.chmodSync(join(source, "private/key"), 0o600);
+  fs.chmodSync(join(source, "private"), 0o700);
   fs.mkdirSync(join(source, "empty"));
-  write(dir, { crlf: lines({ 1: "x" }), key: null, "sub/a": lines({ 1: "x" }), "empty/x": "", "made/deep/x": "" });
+  write(dir, { crlf: lines({ 1: "x" }), private: null, "sub/a": lines({ 1: "x" }), "empty/x": "", "made/deep/x": "" });
   const before = await contents(source);
   await apply();
   write(source, { "sub/a": lines({ 1: "x", 18: "since" }) });
   await undo(join(source, "sub"));
   expect(await contents(source)).toEqual({ ...before, "sub/a": lines({ 18: "since" }) });
-  expect(fs.statSync(join(source, "key")).mode & 0o777).toBe(0o600);
+  expect(["private", "private/key"].map((path) => fs.statSync(join(source, path)).mode & 0o777)).toEqual([
+    0o700, 0o600,
+  ]);
   expect([has(source, "empty"), has(source, "made")]).toEqual([true, false]);
 });
 
@@ -168,7 +197,9 @@ test("what the user took out of an earlier result stays out, and is named", asyn
   expect(await apply()).toMatchObject({ files: [], rejected });
 
   write(dir, { a: lines({ 1: "better", 10: "reworked" }), b: lines({ 1: "rejected", 18: "later" }), new: "reworked" });
-  expect(await apply()).toMatchObject({ files: ["a", "b"], rejected });
+  const onApplied = mock();
+  expect(await apply({ onApplied })).toMatchObject({ files: ["a", "b"], rejected });
+  expect(onApplied).not.toHaveBeenCalled();
   expect(await contents(source)).toEqual({ a: lines({ 1: "better" }), b: lines({ 18: "later" }), gone: "1" });
   expect((await apply({ withRejected: true })).rejected).toEqual([]);
   expect(await contents(source)).toEqual(await contents(dir));

@@ -35,6 +35,8 @@ export interface AppliedBranch {
   /** How many commits the branch has beyond the one that the sandbox was made from. */
   commits: number;
   notes: string[];
+  /** Set when the branch lacks some of the changes. */
+  partial?: true;
 }
 
 type Tree = Map<string, Version>;
@@ -48,7 +50,7 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     borrowObjects(git.gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
-    const { commit, notes } = await rebuild(git, repository, base, result, origin);
+    const { commit, ...rest } = await rebuild(git, repository, base, result, origin);
     await guardLinks(git, commit, origin.prefix, changes);
 
     if (commit !== origin.commit) {
@@ -58,7 +60,7 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     await runGit(repository.git, ["update-ref", "-m", "tangle: apply", ref, commit, ""]).catch((thrown: unknown) => {
       throw thrown instanceof GitError ? branchTaken(request.branch, thrown.stderr) : thrown;
     });
-    return { commit, commits: (await commitsBetween(git, origin.commit, commit)).length, notes };
+    return { commit, commits: (await commitsBetween(git, origin.commit, commit)).length, ...rest };
   });
 }
 
@@ -136,7 +138,7 @@ async function rebuild(
   base: string,
   result: string,
   origin: Origin,
-): Promise<Pick<AppliedBranch, "commit" | "notes">> {
+): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial">> {
   const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
   const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
   const committedFile = (path: string): Version | undefined =>
@@ -188,7 +190,11 @@ async function rebuild(
     );
   }
   const treeFor = ({ id }: Commit): Promise<string> => editTree(git, onto, cleanedOf.get(id) ?? new Map());
-  return { commit: await replayCommits(git, commits, { base, onto }, treeFor), notes };
+  return {
+    commit: await replayCommits(git, commits, { base, onto }, treeFor),
+    notes,
+    partial: inSubmodules.size > 0 || undefined,
+  };
 }
 
 async function guardLinks(git: Git, commit: string, prefix: string, changes: PathChange[]): Promise<void> {

@@ -9,6 +9,7 @@ import { namePaths } from "../../contract/tree/paths.ts";
 export type LinkReader = (path: string) => Promise<string | undefined>;
 
 const MAX_HOPS = 40;
+const REMOVE_THEM = "Remove them in the sandbox with `tangle exec` and apply again, or read `tangle sandbox diff`.";
 
 export const readLinkBlob = (git: Git, { id }: Version): Promise<string> => runGit(git, ["cat-file", "blob", id]);
 
@@ -42,11 +43,11 @@ export function refuseUnsafePaths(paths: readonly string[]): void {
   refuseUnsafe(paths.filter(isUnsafePath), "These paths lead outside the project or into .git");
 }
 
-export function refuseUnsafe(files: readonly string[], why: string): void {
+export function refuseUnsafe(files: readonly string[], why: string, nextStep = REMOVE_THEM): void {
   if (files.length === 0) return;
   throw new TangleError("UNSAFE_CHANGE", `Nothing was applied, because of ${namePaths(files)}`, {
     cause: `${why}.`,
-    nextStep: "Remove them in the sandbox with `tangle exec` and apply again, or read `tangle sandbox diff`.",
+    nextStep,
     details: { files },
   });
 }

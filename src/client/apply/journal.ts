@@ -40,6 +40,8 @@ export interface FileEdits {
   files: FileEdit[];
   /** The folders that the apply made, and which undoing it therefore removes. */
   newFolders: string[];
+  /** The modes of the folders that it may have removed, which undoing it makes again. */
+  folderModes: Record<string, number>;
 }
 
 /** A swap makes or takes back an edit, or else restores the save that an earlier swap displaced. */

@@ -2,6 +2,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { errnoOf } from "../../contract/errors.ts";
+import { fullDiskAt } from "../../contract/full-disk.ts";
 import { type Edits, editIndex, MODE, sameVersion } from "../../contract/git/objects.ts";
 import { withEnv } from "../../contract/git/repository.ts";
 import { asLines, runGit } from "../../contract/git/run.ts";
@@ -28,6 +29,7 @@ export interface Swap {
 /** A `save` is what the user wrote to the old file in the instant that it was replaced. */
 export type Outcome = "not-done" | "done" | { save: FileVersion };
 
+const IS_ROOT = process.getuid?.() === 0;
 /** These mean that somebody changed the path since we looked. */
 const CHANGED_MEANWHILE = ["ENOENT", "EEXIST", "ENOTDIR", "ENOTEMPTY"];
 
@@ -60,7 +62,11 @@ export class Stage {
       }
       this.contents.have(versions);
       await editIndex(git, edits, versions[0].id);
-      await runGit({ ...git, workTree: this.root }, ["checkout-index", "--all", `--prefix=${this.folder}/new/`]);
+      const write = ["checkout-index", "--all", `--prefix=${this.folder}/new/`];
+      await runGit({ ...git, workTree: this.root }, write).catch((thrown) => {
+        // Git does not say why it could not write a file.
+        throw fullDiskAt(this.root) ? new Error(`no space left on device for ${this.root}`) : thrown;
+      });
     }
     return (path) => `new/${path}`;
   }
@@ -82,7 +88,7 @@ export class Stage {
     const staged = onDisk(this.folder, path);
     const { ino, mode, uid, gid } = fs.lstatSync(staged);
     if (access && (mode & fs.constants.S_IFMT) === fs.constants.S_IFREG) {
-      if (process.getuid?.() === 0 && (uid !== access.uid || gid !== access.gid)) {
+      if (IS_ROOT && (uid !== access.uid || gid !== access.gid)) {
         fs.lchownSync(staged, access.uid, access.gid);
       }
       const execute = mode & 0o100 ? access.mode & 0o111 || (access.mode & 0o444) >> 2 : 0;
@@ -93,24 +99,25 @@ export class Stage {
   }
 
   /** Leaves out each file that has changed since it was read. Synchronous, so that Ctrl-C waits for its end. */
-  swapAll(swaps: readonly Swap[]): void {
+  swapAll(swaps: readonly Swap[], folderModes: Record<string, number> = {}): void {
     this.open();
     const checked = new Set<string>();
     // Removals go first, so that a file and a folder can trade places.
     for (const swap of swaps.toSorted((a, b) => Number(Boolean(a.to)) - Number(Boolean(b.to)))) {
       try {
-        if (ancestorsOf(swap.path).every((folder) => this.ensureFolder(folder, checked))) this.swap(swap);
+        if (ancestorsOf(swap.path).every((folder) => this.ensureFolder(folder, folderModes, checked))) this.swap(swap);
       } catch (thrown) {
         if (!CHANGED_MEANWHILE.includes(errnoOf(thrown) ?? "")) throw thrown;
       }
     }
   }
 
-  private ensureFolder(folder: string, checked: Set<string>): boolean {
+  private ensureFolder(folder: string, modes: Record<string, number>, checked: Set<string>): boolean {
     if (checked.has(folder)) return true;
     const stats = statAt(this.root, folder);
+    if (stats && !stats.isDirectory()) return false;
     if (!stats) fs.mkdirSync(onDisk(this.root, folder));
-    else if (!stats.isDirectory()) return false;
+    if (!stats && Object.hasOwn(modes, folder)) fs.chmodSync(onDisk(this.root, folder), modes[folder] as number);
     checked.add(folder);
     return true;
   }

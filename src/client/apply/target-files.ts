@@ -83,7 +83,8 @@ export function conflictError(action: Action, paths: string[]): TangleError {
     `Nothing was applied: the changes conflict with yours in ${namePaths(files)}`,
     {
       cause: "These files changed on both sides since the sandbox was made, or lie where the agent's files must go.",
-      nextStep: "Apply with --branch <name> and merge that, or set your own changes aside and apply again.",
+      nextStep:
+        "Apply with --branch <name>, commit your own changes and merge that branch. Or set them aside, and apply again.",
       details: { files },
     },
   );

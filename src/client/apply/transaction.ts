@@ -7,7 +7,7 @@ import { formatOf } from "../../contract/git/repository.ts";
 import { foldersOf, namePaths } from "../../contract/tree/paths.ts";
 import { removeTree } from "../../contract/tree/remove.ts";
 import { Contents, type FileVersion, type Reading } from "./contents.ts";
-import type { FileEdit, Journal, Step } from "./journal.ts";
+import type { FileEdit, FileEdits, Journal, Step } from "./journal.ts";
 import { merge, mergeSaves, type State } from "./merge.ts";
 import { type Outcome, Stage } from "./stage.ts";
 import { type Action, conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
@@ -30,7 +30,7 @@ export class Transaction {
   private readonly stage: Stage;
   private readonly root: string;
   private files = new Map<string, FileEdit>();
-  private newFolders: string[] = [];
+  private folders: Omit<FileEdits, "files"> = { newFolders: [], folderModes: {} };
   /** By the id of the swap that displaced each. */
   private readonly displaced = new Map<string, DisplacedSave>();
 
@@ -66,7 +66,13 @@ export class Transaction {
       this.files.set(path, { path, before, after, isApplied: false });
       steps.push({ id: String(steps.length), path, from: before, to: after, stamp, staged, applies: true });
     }
-    this.newFolders = [...foldersOf(edits.keys())].filter((folder) => !target.stat(folder)?.isDirectory());
+    const folders = [...foldersOf(edits.keys())].map((folder) => [folder, target.stat(folder)] as const);
+    this.folders = {
+      newFolders: folders.flatMap(([folder, stats]) => (stats?.isDirectory() ? [] : folder)),
+      folderModes: Object.fromEntries(
+        folders.flatMap(([folder, stats]) => (stats?.isDirectory() ? [[folder, stats.mode & 0o7777]] : [])),
+      ),
+    };
     signal?.throwIfAborted();
     this.save();
     await this.carryOut("apply", steps);
@@ -74,9 +80,9 @@ export class Transaction {
 
   /** Reads the journal, and finds out how far a command that was killed had come. */
   async load(): Promise<void> {
-    const { files, newFolders } = this.journal.readEdits();
+    const { files, ...folders } = this.journal.readEdits();
     this.files = new Map(files.map((file) => [file.path, file]));
-    this.newFolders = newFolders;
+    this.folders = folders;
     const steps = this.journal.readSteps();
     this.contents.have([...files.flatMap(({ before, after }) => [before, after])]);
     if (existsSync(this.stage.folder)) await this.review(steps, (step) => this.stage.outcomeOf(step));
@@ -89,19 +95,25 @@ export class Transaction {
     if (this.journal.isInterrupted) await this.cleanUp();
   }
 
+  /** Whether a file that was given its edit is now exactly as it was before. */
+  async hasRevertedFiles(): Promise<boolean> {
+    const now = await new TargetFiles(this.root).read(this.contents, this.applied, true);
+    return [...now].some(([path, { version }]) => sameVersion(version, this.files.get(path)?.before));
+  }
+
   /** Makes every edit that is not made yet. */
   finish(): Promise<void> {
     return this.carryOut("apply", []);
   }
 
-  /** Takes back every edit that was made. `beforeWriting` runs once it is known that nothing conflicts. */
-  async undo(beforeWriting?: () => Promise<void>): Promise<void> {
+  /** Takes back every edit that was made. Once it is known that nothing conflicts, `beforeWriting` is told the paths. */
+  async undo(beforeWriting?: (paths: string[]) => Promise<void>): Promise<void> {
     try {
       const steps = await this.planEdits(
         "undo",
         this.dueFor(() => false),
       );
-      await beforeWriting?.();
+      await beforeWriting?.(steps.map(({ path }) => path));
       await this.carryOut("undo", steps);
     } finally {
       if (!this.journal.isInterrupted) await removeTree(this.stage.folder);
@@ -149,7 +161,7 @@ export class Transaction {
     if (steps.length === 0) return;
     this.journal.logSteps(steps);
     try {
-      this.stage.swapAll(steps);
+      this.stage.swapAll(steps, this.folders.folderModes);
     } finally {
       await this.review(steps, (step) => this.stage.outcomeOf(step));
     }
@@ -224,7 +236,7 @@ export class Transaction {
   }
 
   private save(): void {
-    this.journal.saveEdits({ files: [...this.files.values()], newFolders: this.newFolders });
+    this.journal.saveEdits({ files: [...this.files.values()], ...this.folders });
   }
 
   /** The stage goes only when no save is left in it, and the journal no longer needs it to tell what was done. */
@@ -232,7 +244,7 @@ export class Transaction {
     const files = [...this.files.values()];
     const removed = files.filter(({ isApplied, after }) => isApplied && !after).map(({ path }) => path);
     const withdrawn = files.filter(({ isApplied, before }) => !isApplied && !before).map(({ path }) => path);
-    const isNew = new Set(this.newFolders);
+    const isNew = new Set(this.folders.newFolders);
     this.stage.removeEmptied(removed, () => true);
     this.stage.removeEmptied(withdrawn, (folder) => isNew.has(folder));
     this.save();

@@ -30,6 +30,13 @@ const nothingToUndo = (folder: string): TangleError =>
     nextStep: "Run this in the folder that the changes were applied to. A branch is deleted with `git branch -D`.",
   });
 
+const changesAreAbsent = (target: string): TangleError =>
+  new TangleError("APPLY_REFUSED", `Nothing was undone, because the files in ${target} hold none of the last apply`, {
+    cause: "you have taken it back already, or it is on another branch",
+    nextStep: "Go back to that branch, or pass --force to forget that apply.",
+    details: { reason: "not-in-files" },
+  });
+
 /** Where the last apply went that concerns the folder: to it, to a folder above it, or within its repository. */
 async function lastTarget(folder: string, { home, signal }: WriteOptions): Promise<string> {
   const top = (await findRepository(folder, signal))?.git.workTree;
@@ -56,8 +63,10 @@ export async function undoLastApply(request: UndoRequest): Promise<Undone> {
       );
     const transaction = new Transaction(journal, project.fd, force);
     await transaction.load();
-    const undone: Undone = { target, files: transaction.applied.sort() };
-    await transaction.undo(async () => {
+    const undone: Undone = { target, files: [] };
+    await transaction.undo(async (paths) => {
+      if (paths.length === 0 && !journal.isInterrupted && !force) throw changesAreAbsent(target);
+      undone.files = paths.sort();
       signal?.throwIfAborted();
       if (await request.markUnapplied(journal.summary)) return;
       const { base, result } = journal.summary.changes;

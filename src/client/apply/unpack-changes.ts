@@ -18,7 +18,7 @@ export interface ApplyRequest {
 export function targetFolder(target: string): string {
   if (statSync(target, { throwIfNoEntry: false })?.isDirectory()) return realpathSync(target);
   throw new TangleError("SOURCE_INVALID", `There is no folder ${target} to apply the changes to`, {
-    nextStep: "Put the project back there, or take the changes as a patch from `tangle sandbox diff`.",
+    nextStep: "If the project has moved, name its folder with --to <dir>.",
   });
 }
 

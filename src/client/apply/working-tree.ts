@@ -25,7 +25,7 @@ export interface WorkingTreeRequest extends WriteOptions {
   withRejected?: boolean;
   /** The changes' objects, with those of an earlier result. */
   download(applied: string | undefined): Promise<ReadableStream<Uint8Array>>;
-  /** Called when the files are in place, before anybody else can undo that. */
+  /** Called when all the changes are in place, before anybody else can undo that. */
   onApplied?(): Promise<unknown>;
 }
 
@@ -42,7 +42,7 @@ export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<A
   try {
     const recovered = await finishInterrupted(project, request);
     const { files, rejected } = await applyAfresh(root, project, request);
-    await request.onApplied?.();
+    if (rejected.length === 0) await request.onApplied?.();
     await forgetOldJournals(request.home, root);
     return { files: [...new Set([...recovered.files, ...files])].sort(), rejected, notes: recovered.notes };
   } catch (thrown) {
@@ -63,9 +63,14 @@ async function finishInterrupted(
     const transaction = new Transaction(journal, fd, force);
     await transaction.load();
     const action = state === "undoing" ? "undo" : "apply";
+    // Somebody who cleared up after the kill, as with `git checkout .`, does not want the other half.
+    const wasDiscarded = action === "apply" && (await transaction.hasRevertedFiles());
     try {
-      await (action === "undo" ? transaction.undo() : transaction.finish());
-      recovered.notes.push(`An earlier ${action} in ${target} was interrupted, and has now been finished.`);
+      await (action === "undo" || wasDiscarded ? transaction.undo() : transaction.finish());
+      const outcome = wasDiscarded
+        ? "you had begun to take it back, so the rest has been undone"
+        : "has now been finished";
+      recovered.notes.push(`An earlier ${action} in ${target} was interrupted, and ${outcome}.`);
       if (journal.summary.changes.result === changes.result) recovered.files.push(...transaction.applied);
     } catch (thrown) {
       const files = thrown instanceof TangleError && thrown.advice.details?.files;
@@ -141,7 +146,8 @@ async function guardLinks(
   const staysLink = (path: string): boolean => !histories.has(path) && target.stat(path)?.isSymbolicLink() === true;
   const isLinked = new Set([...foldersOf([...written, ...conflicts])].filter(staysLink));
   const throughLinks = [...written, ...conflicts].filter(within(isLinked));
-  refuseUnsafe(throughLinks, "They would be written through a symbolic link");
+  const nextStep = "Put a folder in the link's place and apply again, or apply with --branch <name>.";
+  refuseUnsafe(throughLinks, `They would be written through your symbolic link ${namePaths([...isLinked])}`, nextStep);
 
   const { root } = target;
   const links = [...histories].filter(([, { result }]) => result?.mode === MODE.link).map(([path]) => path);
