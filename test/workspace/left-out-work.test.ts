@@ -41,6 +41,7 @@ test.each([
   ["source under an ignore rule", "mkdir src/lib; echo 1 > src/lib/index.js", "src/lib/index.js"],
   ["source in a folder named like output", "mkdir src/build; echo 1 > src/build/plan.js", "src/build/plan.js"],
   ["a script among output", "mkdir build; echo 1 | tee build/release.sh build/main.js", "build/release.sh"],
+  ["a script below output", "mkdir -p build/scripts; echo 1 > build/scripts/release.sh", "build/scripts/release.sh"],
   ["a plan", "echo 1 > next.plan", "next.plan"],
   ["a file under the agent's own rule", "echo mine >> .gitignore; echo 1 > mine", "mine"],
   ["an ignored worktree", "git worktree add -q .worktrees/fix -b fix; echo 2 > .worktrees/fix/a", "a"],
@@ -110,6 +111,23 @@ test.each([
   ],
 ])("%s: nothing is named", async (_, script) => {
   expect(await (await after(script)).notes()).toEqual([]);
+});
+
+test("hand-written files in output folders and in .git are named, and what builds put there is not", async () => {
+  const source = project({
+    ".gitignore": "out\nbuild\nvendor\n",
+    "public/robots.txt": "1\n",
+    "src/pkg/a.py": "edited",
+  });
+  const written = ["out/analysis.ipynb", "out/notes.txt", "out/q.sql", "out/sql/more.sql"];
+  const built = `out/robots.txt out/index.html out/index.txt out/js/a.js out/js/a.js.LICENSE.txt out/types/a.d.ts
+    build/lib/pkg/a.py build/generated/A.java vendor/x/a.go`.split(/\s+/);
+  const paths = [...written, ...built, ".git/NOTES.md"].join(" ");
+  const box = await after(`for f in ${paths}; do mkdir -p $(dirname $f); echo 1 > $f; done`, source);
+  expect(await box.leftOut()).toMatchObject({ ignored: written, edited: [".git/NOTES.md"] });
+  await box.follow();
+  expect(await box.paths()).toEqual(written);
+  expect(box.sh("tar -xOf edited.tar .git/NOTES.md", box.outside)).toBe("1\n");
 });
 
 test("git's local ways of hiding a file hide nothing from the changes", async () => {

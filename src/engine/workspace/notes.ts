@@ -71,7 +71,7 @@ export function leftOutNotes(leftOut: LeftOut, box: string): string[] {
   }
   if (edited.length > 0) {
     notes.push(
-      `Edits to ${listed(edited)} are not in these changes, which leave out credentials and what came from --include or set-up. To copy them out: ${exec} ${tarCommand(edited, "edited.tar")}`,
+      `Edits to ${listed(edited)} are not in these changes, which leave out .git, credentials and what came from --include or set-up. To copy them out: ${exec} ${tarCommand(edited, "edited.tar")}`,
     );
   }
   if (overflow.length > 0) {

@@ -2,7 +2,8 @@
 import { closeSync, openSync, readSync } from "node:fs";
 import { extname } from "node:path";
 import { VENV_MARKER } from "../../contract/git/tool-output.ts";
-import { childOf, nameOf, onDisk, parentOf } from "../../contract/tree/paths.ts";
+import { ancestorsOf, childOf, nameOf, onDisk, parentOf } from "../../contract/tree/paths.ts";
+import { statAt } from "../../contract/tree/walk.ts";
 
 const anyOf = (names: string): RegExp =>
   new RegExp(`^(${names.trim().split(/\s+/).join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`, "s");
@@ -15,17 +16,24 @@ const TOOL_NAME = anyOf(`
   playwright-report test-results lcov.info lcov-report coverage.xml coverage.out coverage-final.json .coverage.*
   junit.xml next-env.d.ts nohup.out Thumbs.db *.lock *-lock.json *-lock.yaml *.tsbuildinfo *.js.map *.css.map
   *.ts.map *.mjs.map *.cjs.map *.min.js *.min.css *.log *.log.[0-9]* *.pid *.swp *.o *.a *.so *.lo *.la *.dylib *.dll
-  *.exe *.pdb *.class *.jar *.war *.pyo *.whl *.gem *.rlib *.beam *.hi *.gcda *.gcno *.profraw *.dSYM`);
+  *.exe *.pdb *.class *.jar *.war *.pyo *.whl *.gem *.rlib *.beam *.hi *.gcda *.gcno *.profraw *.dSYM
+  *.LICENSE.txt 3rdpartylicenses.txt`);
 
 /** Names that mean output at the top of a package, and may be source elsewhere, as `src/build` is. */
 const OUTPUT_FOLDER = anyOf("dist build _build out target obj coverage _site vendor deps log logs");
+/** Output folders in which people make subfolders too, and the subfolders that tools make there. */
+const MIXED_FOLDER = anyOf("dist build out");
+const TOOL_SUBFOLDER = anyOf(`
+  generated* intermediates classes kotlin tmp outputs reports resources _next _app _sources _internal _deps`);
 const OUTPUT_SUBFOLDER = /(^|\/)(bin\/(Debug|Release)|(tmp|var|bootstrap|storage\/framework)\/cache|docs?\/_build)$/;
 const MANIFEST = anyOf(`
   package.json deno.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle* build.sbt Makefile
   CMakeLists.txt meson.build Gemfile composer.json mix.exs pubspec.yaml *.csproj *.fsproj`);
 const FOLDER_MARKERS = ["CACHEDIR.TAG", "CMakeCache.txt", VENV_MARKER];
-/** Scripts, notes and source, which builds seldom put at the top of their output. */
-const WRITTEN_BY_HAND = /(?<!\.d)\.(sh|md|py|rb|go|rs|ts|tsx|java|kt)$|^Dockerfile$/;
+/** Scripts, notes, tables and source, which builds seldom make except by copying. */
+const WRITTEN_BY_HAND = anyOf(`
+  *.sh *.bash *.ps1 *.md *.txt *.rst *.org *.tex *.sql *.ipynb *.csv *.tsv *.patch *.diff *.py *.rb *.go *.rs *.ts
+  *.tsx *.jsx *.java *.kt *.R Dockerfile Makefile`);
 
 const COMPILED = /\.(d\.[cm]?ts|[cm]?js|css)$/;
 const SOURCE_ENDINGS = ["ts", "tsx", "mts", "cts", "jsx", "coffee", "scss", "sass", "less"];
@@ -39,6 +47,7 @@ const SOURCE_MAP_COMMENT = /^\/[/*]# sourceMappingURL=/m;
 
 export const hasToolName = (path: string): boolean => TOOL_NAME.test(nameOf(path)) || OUTPUT_SUBFOLDER.test(path);
 export const hasOutputName = (path: string): boolean => OUTPUT_FOLDER.test(nameOf(path));
+export const looksHandWritten = (name: string): boolean => WRITTEN_BY_HAND.test(name) && !name.endsWith(".d.ts");
 export const isMarkedAsOutput = (names: string[]): boolean => FOLDER_MARKERS.some((marker) => names.includes(marker));
 
 /** Reads the two ends of the file, for a compiler's or a generator's own mark. */
@@ -55,12 +64,17 @@ export function saysItIsGenerated(root: string, path: string, size: number): boo
   }
 }
 
+/** A site's export puts `a.txt` beside each `a.html`. */
+const isPageData = (root: string, path: string): boolean =>
+  path.endsWith(".txt") && statAt(root, path.replace(/txt$/, "html")) !== undefined;
+
 /** What the project's own files say about those that are ignored. */
 export class ProjectLayout {
   private readonly files: Set<string>;
   private readonly packages: Set<string>;
   /** For a folder that is named like output, the endings of the files that the project keeps in it. */
   private readonly typesInOutput = new Map<string, Set<string>>();
+  private byName?: Map<string, string[]>;
 
   constructor(files: readonly string[]) {
     this.files = new Set(files);
@@ -71,12 +85,25 @@ export class ProjectLayout {
     }
   }
 
-  /** Those of the names in `folder` that are not output: all, unless it is where a package builds. */
-  withoutOutput(folder: string, names: string[]): string[] {
-    if (!hasOutputName(folder) || !this.packages.has(parentOf(folder))) return names;
-    const isCopy = (name: string): boolean => this.files.has(childOf(parentOf(folder), name));
-    const keptTypes = this.typesInOutput.get(folder);
-    return names.filter((name) => (WRITTEN_BY_HAND.test(name) || keptTypes?.has(extname(name))) && !isCopy(name));
+  /** Whether `path` is in a folder where a package builds, and has nothing that speaks for a person. */
+  isOutput(root: string, path: string): boolean {
+    const output = ancestorsOf(path).find((at) => hasOutputName(at) && this.packages.has(parentOf(at)));
+    if (output === undefined) return false;
+    const name = nameOf(path);
+    const isKeptType = parentOf(path) === output && this.typesInOutput.get(output)?.has(extname(name));
+    if (isKeptType || looksHandWritten(name)) return this.isCopy(root, path, output) || isPageData(root, path);
+    const mayHoldWork = MIXED_FOLDER.test(nameOf(output)) && !extname(name) && !TOOL_SUBFOLDER.test(name);
+    return !mayHoldWork || !statAt(root, path)?.isDirectory();
+  }
+
+  /** The project has a file of that name in the same place, in a folder of the same name, or of the same size. */
+  private isCopy(root: string, path: string, output: string): boolean {
+    this.byName ??= Map.groupBy(this.files, nameOf);
+    const namesakes = this.byName.get(nameOf(path)) ?? [];
+    const mirrored = childOf(parentOf(output), path.slice(output.length + 1));
+    if (namesakes.some((one) => one === mirrored || nameOf(parentOf(one)) === nameOf(parentOf(path)))) return true;
+    const size = statAt(root, path)?.size;
+    return namesakes.some((one) => statAt(root, one)?.size === size);
   }
 
   /** `a.js` beside `a.ts` or, in the ignored folder `top`, `lib/a.js` for `src/a.ts` and `lib/src/a.js` for the same. */

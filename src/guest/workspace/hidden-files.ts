@@ -2,9 +2,9 @@
 import { listOtherPaths } from "../../contract/git/project-files.ts";
 import { toolOutputRoot } from "../../contract/git/tool-output.ts";
 import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
-import { childOf, nameOf, parentOf } from "../../contract/tree/paths.ts";
-import { namesIn, pacer, statAt } from "../../contract/tree/walk.ts";
-import { hasToolName, isMarkedAsOutput, ProjectLayout, saysItIsGenerated } from "./generated.ts";
+import { childOf, nameOf } from "../../contract/tree/paths.ts";
+import { namesIn, pacer, statAt, walkTree } from "../../contract/tree/walk.ts";
+import { hasToolName, isMarkedAsOutput, looksHandWritten, ProjectLayout, saysItIsGenerated } from "./generated.ts";
 
 interface Hidden {
   /** Files, or a folder in place of its files when they are many. */
@@ -14,8 +14,16 @@ interface Hidden {
 }
 
 const MAX_NAMED_IN_FOLDER = 20;
-/** How many paths are opened in one search. What is left after that is named unseen. */
+/** How many files are opened in one search. What is left after that is named unseen. */
 const MAX_EXAMINED = 10_000;
+
+const GIT_OWN_FOLDER = /^\.git\/(objects|refs|logs|hooks|modules|worktrees|lfs|annex|rr-cache|rebase-\w+|filter-repo)$/;
+
+/** Notes and scripts that were put in `.git`, from where git cannot add them. */
+export async function findFilesInGitFolder(root: string): Promise<string[]> {
+  const entries = await Array.fromAsync(walkTree(root, { paths: [".git"], skip: (path) => GIT_OWN_FOLDER.test(path) }));
+  return entries.filter(({ path, stats }) => stats.isFile() && looksHandWritten(nameOf(path))).map(({ path }) => path);
+}
 
 /** Looks under `root` at all that is neither among `files` nor skipped. */
 export async function findHiddenFiles(
@@ -33,18 +41,16 @@ export async function findHiddenFiles(
   function examine(path: string, top: string): string[] | "work" {
     if (hasToolName(path) || toolOutputRoot(nameOf(path)) || skip(path)) return [];
     layout ??= new ProjectLayout(files);
-    if (path === top && layout.withoutOutput(parentOf(path), [nameOf(path)]).length === 0) return [];
-    if (layout.isCompiled(path, top)) return [];
-    if (++examined > MAX_EXAMINED) return "work";
+    if (layout.isOutput(root, path) || layout.isCompiled(path, top)) return [];
     const stats = statAt(root, path);
-    if (stats?.isFile()) return saysItIsGenerated(root, path, stats.size) ? [] : "work";
+    if (stats?.isFile()) return ++examined <= MAX_EXAMINED && saysItIsGenerated(root, path, stats.size) ? [] : "work";
     const names = stats?.isDirectory() ? namesIn(root, path) : [];
     if (isMarkedAsOutput(names)) return [];
     if (names.includes(".git")) {
       repositories.push(path);
       return [];
     }
-    return layout.withoutOutput(path, names).map((name) => childOf(path, name));
+    return names.map((name) => childOf(path, name));
   }
 
   async function workUnder(top: string): Promise<string[]> {

@@ -9,7 +9,7 @@ import { statAt } from "../../contract/tree/walk.ts";
 import { stagedOnly } from "./agent-index.ts";
 import { countStashes, unfinishedOperation } from "./agent-refs.ts";
 import { hasOutputName, hasToolName } from "./generated.ts";
-import { findHiddenFiles } from "./hidden-files.ts";
+import { findFilesInGitFolder, findHiddenFiles } from "./hidden-files.ts";
 import { holdsOwnWork, type NestedRepository } from "./nested-repositories.ts";
 import { findStrayCommits } from "./stray-commits.ts";
 import { saveWorktrees, type Worktree } from "./worktrees.ts";
@@ -55,6 +55,7 @@ export async function findLeftOut(
   // A folder that the agent locked must not keep the rest from coming back.
   const { ignored, folders } = await findFiles(request, captured).catch(() => ({ ignored: [], folders: ["."] }));
   const edited = await changedSince(workspace, watched).catch(() => []);
+  const inGitFolder = await findFilesInGitFolder(workspace).catch(() => []);
   const wanted = captured.staged.filter(({ path }) => !isUnwanted(path) && !hasToolName(path));
   const staged = await stagedOnly(git, gitDir, wanted, tree);
   const firstOf = (paths: string[]): string[] => paths.slice(0, MAX_LEFT_OUT);
@@ -66,6 +67,6 @@ export async function findLeftOut(
     ignored: firstOf(ignored),
     folders: firstOf([...unsaved, ...folders]),
     // Building again changes what a build made, and is no edit.
-    edited: firstOf(edited.filter((path) => !hasToolName(path) && !hasOutputName(path))),
+    edited: firstOf([...edited.filter((path) => !hasToolName(path) && !hasOutputName(path)), ...inGitFolder]),
   };
 }
