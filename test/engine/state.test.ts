@@ -203,6 +203,25 @@ test("a home of the first format is backed up, works at a new path, and is freed
   expect(namesAt(world, "layers")).toEqual(["mine"]);
 });
 
+test.each([
+  ["cp -r", "cp -r .tangle copy"],
+  ["plain tar", "mkdir copy; tar -C .tangle -cf - . | tar -C copy -xf -"],
+])("a home copied with %s can be written to, and deleted files stay deleted", async (_, copy) => {
+  await using world = createWorld();
+  const repo = await world.repo({ "a/b/old": "1\n", "a/kept": "1\n" });
+  await world.create("--name", "box", "--from", repo);
+  await world.exec("box", "rm -r a/b; mkdir a/b; echo work > a/b/new");
+  await world.ok(["sandbox", "diff", "box"]);
+  await stopEngine(world);
+  await world.sh(copy);
+  world.env.TANGLE_HOME = join(world.home, "copy");
+
+  expect(await world.exec("box", "echo 2 >> a/kept && echo 2 >> a/b/new && ls a/b")).toBe("new\n");
+  await world.ok(["sandbox", "apply", "box"]);
+  expect(await world.sh("cd repo-1; ls a/b; cat a/kept")).toBe("new\n1\n2\n");
+  await stopEngine(world);
+});
+
 test("a copy works whole and leaves its original alone, and a home may be moved under its engine or linked to", async () => {
   await using world = createWorld();
   await work(world, "box", "--setup", "mkdir node_modules; echo dep > node_modules/dep");

@@ -7,9 +7,10 @@ import { refuseFlags } from "../refuse.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
 import { isWithin, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
-import { fileFlags, identityFlags } from "./files.ts";
+import { changesFolder, fileFlags, identityFlags } from "./files.ts";
 import { localFootprint, TEMP_FOLDERS } from "./footprint.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
+import { recordReplacedFolders } from "./replaced-folders.ts";
 import { findVisibleTools } from "./visible-tools.ts";
 
 const GUEST_FOLDER = "/run/tangle";
@@ -100,6 +101,8 @@ export const localDriver: Driver = {
       async stop() {
         await guest.stop();
         await releaseLimits(spec.id);
+        // A full disk must not keep a sandbox from stopping.
+        await recordReplacedFolders(changesFolder(spec), spec.layers).catch(() => {});
       },
     };
   },
