@@ -27,6 +27,8 @@ export interface Changes {
   midTurn?: boolean;
   /** Where the source was, for a source in a git repository with a commit. `prefix` is "" or ends in "/". */
   origin?: { commit: string; prefix: string };
+  /** The paths that `--include` brought and no commit holds, so that a branch can be checked for their credentials. */
+  included?: string[];
   /** The folder that the snapshot was taken from. */
   sourcePath?: string;
   /** For an uploaded source: which folder it was, to the client that sent it. */

@@ -100,6 +100,20 @@ describe("files that a filter decrypts", () => {
     await expectNoSecret(await sandbox(folder({ ".gitattributes": "db filter=git-crypt\n", db: PLAIN })));
   });
 
+  test.each([
+    ["moved with git", (root) => git(root, "mv", "prod.conf", "private"), "private"],
+    ["moved and edited", (root) => write(root, { "prod.conf": null, private: `${PLAIN}A=1\n` }), "private"],
+    ["copied", (root) => write(root, { private: PLAIN }), "private"],
+    ["stripped of their attributes", (root) => write(root, { ".gitattributes": "" }), "prod.conf"],
+  ])("stay out once the user has them %s", async (_, change, path) => {
+    const source = write(cryptRepo(), { "notes.txt": "HOST=db.internal\n" });
+    change(source);
+    const box = await sandbox(source);
+    expect(box.snapshot.withheld).toContain(path);
+    expect(has(box.dir, "notes.txt")).toBe(true);
+    await expectNoSecret(box);
+  });
+
   test("a repository's folder stays behind under any name", async () => {
     const source = folder({ a: "a" });
     git(source, "init", "-q", "--separate-git-dir", join(source, "meta"));
@@ -163,6 +177,12 @@ describe("credentials that no commit holds", () => {
     "infra/terraform.tfstate": SECRET,
     "infra/prod.tfvars": SECRET,
     "client.p12": SECRET,
+    ".env copy": PLAIN,
+    "env.local": PLAIN,
+    ".flaskenv": PLAIN,
+    "conf/database.yml": `url: postgres://admin:${SECRET}@db.internal/prod\n`,
+    "maps.txt": token("AIza", 35),
+    "windows.txt": Buffer.from(`\ufeff${token("ghp_", 36)}`, "utf16le"),
     "notes.md": `Use ${token("ghp_", 36)}\n`,
     "src/client.ts": `const key = "${token("sk-ant-api03-", 95)}";\n`,
     "src/sign.py": `KEY = ${JSON.stringify(privateKey)}\n`,
@@ -177,6 +197,10 @@ describe("credentials that no commit holds", () => {
     "src/env.ts": 'const password = "correct-horse";\n',
     "src/pem.ts": 'const HEADER = "-----BEGIN PRIVATE KEY-----";\nconst FOOTER = "-----END PRIVATE KEY-----";\n',
     "docs/keys.md": `AKIAIOSFODNN7EXAMPLE ghp_${"x".repeat(36)} sk-ant-api03-...\n`,
+    "web/.flaskenv": "FLASK_APP=app\n",
+    "web/database.yml": "a: postgres://app:h4rd2gue55@localhost/app\nb: postgres://app:password123@db/app\n",
+    "web/firebase.js": `const firebaseConfig = { apiKey: "${token("AIza", 35)}" };\n`,
+    "src/url.test.ts": 'parse("postgres://app:h4rd2gue55@db.internal/app");\n',
     "id_rsa.pub": "ssh-rsa AAAA",
     "tls/public.pem": publicKey,
     "web/.npmrc": "always-auth=true\n//registry.example.com/:_authToken=$NPM_TOKEN\n",
@@ -197,6 +221,28 @@ describe("credentials that no commit holds", () => {
   test("a committed one comes, as history has it anyway", async () => {
     const box = await sandbox(repo({ ".env": "A=1", "test/key.pem": privateKey }));
     expect([read(box.dir, ".env"), box.snapshot.withheld]).toEqual(["A=1", []]);
+  });
+
+  test("one that is added to a committed file stays out, and a harmless edit comes", async () => {
+    const before = {
+      ".env": "KEY=\n",
+      "api/.env": "KEY=\n",
+      "config.js": "key = ''\n",
+      "web/.env": "TOKEN=dev-1234\n",
+    };
+    const source = repo(before);
+    git(source, "update-index", "--skip-worktree", ".env");
+    git(source, "update-index", "--assume-unchanged", "config.js");
+    const [key, harmless] = [token("ghp_", 36), { "web/.env": "TOKEN=dev-1234\nPORT=1\n" }];
+    write(source, { ".env": `KEY=${key}\n`, "api/.env": PLAIN, "config.js": `key = '${key}'\n`, ...harmless });
+    const box = await sandbox(source);
+    expect(await contents(box.dir)).toEqual({ ...before, ...harmless });
+    write(box.dir, { ".env": "KEY=\nPORT=1\n" });
+    await box.branch("work");
+    expect(git(source, "show", "work:.env")).toBe("KEY=\nPORT=1");
+    const asked = await sandbox(source, { include: ["./.env"] });
+    write(asked.dir, { ".env": `KEY=${key}\nPORT=1\n` });
+    expect((await failure(asked.branch("asked"))).code).toBe("UNSAFE_CHANGE");
   });
 
   test("a link gives its name to its target, and a hard link is the same file", async () => {
@@ -289,6 +335,22 @@ describe("a branch", () => {
     const error = await failure(box.branch("work"));
     expect([error.code, error.advice.details.files]).toEqual(["UNSAFE_CHANGE", [path]]);
     expect(allObjects(source)).toBe(before);
+  });
+
+  test("is refused for a copy of an included credential, but not for its template", async () => {
+    const env = `NODE_ENV=development\nLOG_LEVEL=debug\nT=${token("", 12)}\n`;
+    const source = write(repo({ ".gitignore": ".env\n" }), { ".env": env });
+    const box = await sandbox(source, { include: [".env"] });
+    write(box.dir, { ".env.example": "NODE_ENV=development\nLOG_LEVEL=debug\nT=\n" });
+    await box.branch("fine");
+    write(box.dir, { ".gitignore": "", ".env": null, "api/.env": env, "cfg.txt": token("", 12) });
+    expect((await failure(box.branch("work"))).advice.details.files).toEqual(["api/.env", "cfg.txt"]);
+  });
+
+  test("is refused for the user's own copy of a decrypted file, when included", async () => {
+    const box = await sandbox(write(cryptRepo(), { copy: PLAIN }), { include: ["copy"] });
+    write(box.dir, { copy: `${PLAIN}PORT=1\n` });
+    expect((await failure(box.branch("work"))).advice.details.files).toEqual(["copy"]);
   });
 
   test("is refused for a secret in a message, but not for a template or for what a file already said", async () => {

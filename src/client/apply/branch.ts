@@ -6,6 +6,7 @@ import {
   diffTrees,
   type Edits,
   editTree,
+  isRegular,
   listTree,
   MODE,
   type PathChange,
@@ -23,9 +24,11 @@ import {
   resolveCommit,
 } from "../../contract/git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../../contract/git/run.ts";
-import { fold } from "../../contract/git/unsafe-paths.ts";
+import { fold, isUnsafePath } from "../../contract/git/unsafe-paths.ts";
+import { findSecrets } from "../../contract/source/secrets.ts";
 import { ancestorsOf, namePaths } from "../../contract/tree/paths.ts";
-import { createCleaner } from "./clean-filters.ts";
+import { walkTree } from "../../contract/tree/walk.ts";
+import { createCleaner, shellEnv } from "./clean-filters.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
 import { refusePlainText } from "./plain-text.ts";
 import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
@@ -50,7 +53,7 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     borrowObjects(git.gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
-    const { commit, ...rest } = await rebuild(git, repository, base, result, origin);
+    const { commit, ...rest } = await rebuild(git, repository, base, result, origin, request.changes.included ?? []);
     await guardLinks(git, commit, origin.prefix, changes);
 
     if (commit !== origin.commit) {
@@ -138,6 +141,7 @@ async function rebuild(
   base: string,
   result: string,
   origin: Origin,
+  included: string[],
 ): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial">> {
   const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
   const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
@@ -153,9 +157,18 @@ async function rebuild(
   const uncommitted = differences(await cleaner.clean(differences(before)));
   const cleanedOf = new Map<string, Edits>();
   for (const [id, edits] of editsOf) cleanedOf.set(id, await cleaner.clean(edits));
+  const root = repository.git.workTree;
+  const broughtPaths = [
+    ...included.map((path) => origin.prefix + path),
+    ...[...unlikeOrigin].filter(([, version]) => isRegular(version)).map(([path]) => path),
+  ].filter((path) => !isUnsafePath(path));
+  const brought = await Array.fromAsync(walkTree(root, { paths: broughtPaths, signal: git.signal }));
+  const secrets = await findSecrets({ root, git: { ...repository.git, caller: shellEnv() }, prefix: "" }, brought);
+  const plain = new Set(secrets.filter(({ sign }) => sign === "filter").map(({ path }) => path));
   await refusePlainText(git, {
-    root: repository.git.workTree,
-    decrypted: new Map([...unlikeOrigin].filter(([path]) => cleaner.isEncrypted(path))),
+    root,
+    credentials: secrets.filter(({ path }) => !plain.has(path) || !unlikeOrigin.has(path)),
+    decrypted: new Map([...unlikeOrigin].filter(([path]) => cleaner.isEncrypted(path) || plain.has(path))),
     encrypted: cleaner.encrypted,
     unencrypted: cleaner.unencrypted,
     committed,

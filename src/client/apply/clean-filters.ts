@@ -37,6 +37,10 @@ interface Cleaner {
 /** Set when a hook or an alias runs us, and then about another repository or index. */
 const REPOSITORY_VARIABLE = /^GIT_(INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|\w*OBJECT_DIRECTOR(Y|IES)|\w+_PATHSPECS)$/;
 
+/** A filter may need anything of the user's shell, such as a key's variable or an agent's socket. */
+export const shellEnv = (): Git["caller"] =>
+  Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
+
 /** The filters that the attribute files of a commit, with these edits, give the paths. */
 async function filtersInTree(git: Git, commit: string, edits: Edits, paths: string[]): Promise<Map<string, string>> {
   await runGit(git, ["read-tree", commit]);
@@ -57,9 +61,7 @@ function filterFailed(path: string, name: string, cause: string): TangleError {
 }
 
 export async function createCleaner({ git, repository, origin, committed, paths }: CleanRequest): Promise<Cleaner> {
-  // A filter may need anything of the user's shell, such as a key's variable or an agent's socket.
-  const caller = Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
-  const user = { ...repository.git, caller };
+  const user = { ...repository.git, caller: shellEnv() };
   const [configured, inCheckout, inOrigin, inAnyRepository] = await Promise.all([
     readFilterSettings(user),
     filtersOf(user, paths),

@@ -1,10 +1,12 @@
-// Keeps a decrypted file's text off a branch when the agent has moved or copied it to where no filter encrypts it.
+// Keeps a decrypted file's text, and included credentials, off a branch when the agent has moved or copied it to where no filter encrypts it.
 import { readFileSync } from "node:fs";
 import { TangleError } from "../../contract/errors.ts";
 import type { Commit } from "../../contract/git/commits.ts";
 import { type Edits, isRegular, MODE, readTexts, type Version } from "../../contract/git/objects.ts";
 import { asLines, type Git, linesOf, runGit } from "../../contract/git/run.ts";
-import { secretValuesIn } from "../../contract/source/credentials.ts";
+import { disclosuresOf, isDistinctive } from "../../contract/source/copies.ts";
+import { credentialSign, credentialsIn, readHead } from "../../contract/source/credentials.ts";
+import type { Secret } from "../../contract/source/secrets.ts";
 import { decodeName, namePaths, onDisk } from "../../contract/tree/paths.ts";
 import { statAt } from "../../contract/tree/walk.ts";
 import type { FileVersion } from "./clean-filters.ts";
@@ -14,6 +16,8 @@ interface Branch {
   root: string;
   /** The files that the sandbox began with in plain text. */
   decrypted: Edits;
+  /** The credentials that `--include` brought. */
+  credentials: Secret[];
   encrypted: FileVersion[];
   unencrypted: FileVersion[];
   committed: Map<string, Version>;
@@ -23,8 +27,6 @@ interface Branch {
 /** A bigger file is known only by its id. */
 const MAX_TEXT_BYTES = 2 * 1024 * 1024;
 const TEXTS_AT_ONCE = 100;
-/** Shorter lines and values turn up by chance. */
-const MIN_CHARS = 8;
 
 /** The text of each object that is here and not too big. */
 async function* textsOf(git: Git, ids: readonly string[]): AsyncGenerator<[id: string, text: string]> {
@@ -42,32 +44,29 @@ function textOnDisk(root: string, path: string): string {
   return stats?.isFile() && stats.size <= MAX_TEXT_BYTES ? decodeName(readFileSync(onDisk(root, path))) : "";
 }
 
-const longLinesOf = (text: string): Set<string> =>
-  new Set(
-    text
-      .split("\n")
-      .map((line) => line.trim())
-      .filter((line) => line.length >= MIN_CHARS),
+/** A file of credentials shares most lines with its template, so only its secret values and a whole copy count. */
+async function credentialDisclosures(
+  git: Git,
+  { root, credentials, committed }: Branch,
+): Promise<(text: string) => string[]> {
+  const published = await readTexts(
+    git,
+    credentials.map(({ path }) => committed.get(path)),
   );
-
-/** A test for what a text gives away of the secrets: their passwords and tokens, and their lines if it has half. */
-function disclosuresOf(secrets: readonly string[]): (text: string) => string[] {
-  const values = secrets.flatMap(secretValuesIn).filter((value) => value.length >= MIN_CHARS && /[^a-z]/.test(value));
-  const linesOfSecrets = secrets.map(longLinesOf);
-  return (text) => {
-    const lines = longLinesOf(text);
-    const copied = linesOfSecrets.flatMap((secret) => {
-      const shared = secret.intersection(lines);
-      return shared.size * 2 >= secret.size ? [...shared] : [];
-    });
-    return [...copied, ...values.filter((value) => text.includes(value))];
-  };
+  const values = credentials.flatMap((file, at) => {
+    const sign = credentialSign(root, file, file.names) ?? "name";
+    const found = credentialsIn(readHead(root, file.path), sign);
+    return found.filter((value) => isDistinctive(value) && !published[at]?.includes(value));
+  });
+  const wholeFiles = credentials.map(({ path }) => textOnDisk(root, path).trim()).filter(isDistinctive);
+  const parts = [...new Set([...values, ...wholeFiles])];
+  return (text) => parts.filter((part) => text.includes(part));
 }
 
 export async function refusePlainText(git: Git, branch: Branch): Promise<void> {
   const { root, decrypted, encrypted, unencrypted, committed, commits } = branch;
   const originals = [...decrypted].flatMap(([path, version]) => (isRegular(version) ? [{ path, id: version.id }] : []));
-  if (originals.length === 0) return;
+  if (originals.length === 0 && branch.credentials.length === 0) return;
   const secretIds = new Set([...originals, ...encrypted.filter(({ path }) => decrypted.has(path))].map(({ id }) => id));
   // The changes bring only the files that they touch, so the rest is read where it came from.
   const secrets = originals.map(({ path }) => textOnDisk(root, path));
@@ -83,9 +82,10 @@ export async function refusePlainText(git: Git, branch: Branch): Promise<void> {
     ...unencrypted.flatMap(({ path, id }) => [id, ...earlierIdOf(path)]),
     ...commits.map(({ id }) => id),
   ]);
-  const disclosuresIn = disclosuresOf(secrets);
+  const [ofDecrypted, ofCredentials] = [disclosuresOf(secrets, 0.5), await credentialDisclosures(git, branch)];
   const disclosed = new Map<string, string[]>();
-  for await (const [id, text] of textsOf(git, [...ids])) disclosed.set(id, disclosuresIn(text));
+  for await (const [id, text] of textsOf(git, [...ids]))
+    disclosed.set(id, [...ofDecrypted(text), ...ofCredentials(text)]);
 
   const committedIds = new Set([...committed.values()].map(({ id }) => id));
   const leaks = ({ path, id }: FileVersion): boolean => {
@@ -98,7 +98,7 @@ export async function refusePlainText(git: Git, branch: Branch): Promise<void> {
   const places = [...files, ...messages.map(({ id }) => `the message of commit ${id.slice(0, 12)}`)];
   if (places.length === 0) return;
   throw new TangleError("UNSAFE_CHANGE", `No branch was made, because of ${namePaths(places)}`, {
-    cause: "Text from a file that git keeps encrypted would be committed there in the clear.",
+    cause: "A credential, or text from a file that git keeps encrypted, would be committed there in the clear.",
     nextStep: "Take it out of the sandbox's files and commits, give that path the filter, or apply without --branch.",
     details: { files },
   });

@@ -8,7 +8,7 @@ import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } f
 import { withTempFolder } from "../../contract/tree/remove.ts";
 
 export interface ApplyRequest {
-  changes: Pick<Changes, "base" | "result" | "applied" | "origin">;
+  changes: Pick<Changes, "base" | "result" | "applied" | "origin" | "included">;
   pack: ReadableStream<Uint8Array>;
   /** The folder that the workspace stands for. */
   target: string;

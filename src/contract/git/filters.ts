@@ -1,6 +1,9 @@
 // Git's clean and smudge filters: which one a path has, and whether it may hide something.
-import { withEnv } from "./repository.ts";
-import { asFields, type Git, gitFields, ignoreGitError } from "./run.ts";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { withTempFolder } from "../tree/remove.ts";
+import { withEnv, writeGitFile } from "./repository.ts";
+import { asFields, type Git, gitBytes, gitFields, ignoreGitError, runGit } from "./run.ts";
 
 /** What the config says of each filter, by its name: its commands, and whether it is required. */
 export type FilterSettings = Map<string, string[]>;
@@ -47,11 +50,27 @@ export function mayEncrypt(name: string, configured: FilterSettings): boolean {
   return ENCRYPTS.test(words) || !HIDES_NOTHING.test(words);
 }
 
-/** Those of the paths whose filter may encrypt them. */
-export async function encryptedPaths(git: Git, paths: readonly string[]): Promise<string[]> {
-  const filters = await filtersOf(git, paths);
-  if (filters.size === 0) return [];
-  const configured = await readFilterSettings(git);
-  const encrypting = new Set([...new Set(filters.values())].filter((name) => mayEncrypt(name, configured)));
-  return [...filters].filter(([, name]) => encrypting.has(name)).map(([path]) => path);
+/** The filter of each path that has one that may encrypt it. */
+export const encrypting = (filters: Map<string, string>, configured: FilterSettings): Map<string, string> => {
+  const names = new Set([...new Set(filters.values())].filter((name) => mayEncrypt(name, configured)));
+  return new Map([...filters].filter(([, name]) => names.has(name)));
+};
+
+/** The filters that HEAD's attribute files give the paths, whatever has become of those files since. */
+export function filtersInHead(git: Git, paths: readonly string[]): Promise<Map<string, string>> {
+  return withTempFolder(tmpdir(), async (temp) => {
+    const withOurIndex = withEnv(git, { GIT_INDEX_FILE: join(temp, "index") });
+    // A split index would be written to the user's repository.
+    await runGit(withOurIndex, ["-c", "core.splitIndex=false", "read-tree", "HEAD"]);
+    return filtersOf(withOurIndex, paths, ["--cached"]);
+  });
+}
+
+/** A blob as the filter would check it out. Undefined if the filter fails. */
+export function smudge(git: Git, filter: string, path: string, id: string): Promise<Buffer | undefined> {
+  return withTempFolder(tmpdir(), (temp) => {
+    writeGitFile(temp, "attributes", [`* filter=${filter}`]);
+    const settings = ["-c", `core.attributesFile=${join(temp, "attributes")}`, "-c", `filter.${filter}.required=true`];
+    return gitBytes(git, [...settings, "cat-file", "--filters", `--path=${path}`, id]).catch(ignoreGitError);
+  });
 }

@@ -10,7 +10,7 @@ const pathEndingIn = (names: RegExp[]): RegExp =>
   new RegExp(`(^|/)(${names.map(({ source }) => source).join("|")})$`, "i");
 
 const CREDENTIAL_FILE = pathEndingIn([
-  /\.env([._-][^/]+)?|[^/]+\.env|\.dev\.vars/,
+  /\.env([._ -][^/]+)?|[^/]+\.env|\.dev\.vars/,
   /id_(rsa|dsa|ecdsa|ed25519)(_sk)?/,
   /[^/]+\.(p12|pfx|jks|keystore|ppk|kdbx)/,
   /[^/]+\.(tfstate(\.\d+)?(\.backup)?|tfvars(\.json)?)/,
@@ -21,10 +21,11 @@ const CREDENTIAL_FILE = pathEndingIn([
 /** These hold plain settings as often as credentials. */
 const SETTINGS_FILE = pathEndingIn([
   /\.(npmrc|yarnrc\.yml|pypirc|envrc|my\.cnf|s3cfg|dockercfg)|[._]netrc|\.docker\/config\.json/,
+  /\.flaskenv|env[._-](local|dev(elopment)?|prod(uction)?|staging)/,
   /(client_secret|service[-_]?account|application_default_credentials)[^/]*\.json/,
 ]);
 /** A translation may have such a name too, so a value counts only if it has a digit. */
-const MAYBE_SETTINGS_FILE = /(^|\/)\.?(secrets?|credentials|auth)(\.(json|ya?ml|toml|ini))?$/i;
+const MAYBE_SETTINGS_FILE = /(^|\/)\.?(secrets?|credentials|auth|env)(\.(json|ya?ml|toml|ini))?$/i;
 const KEY_FILE = /\.(pem|key|p8)$/i;
 const TEMPLATE = /(^|[/._-])(example|sample|template|tmpl|tpl|dist|defaults|schema)(\.[^/]*)?$/i;
 const SOURCE_OR_PROSE = /\.([cm]?[jt]sx?|py|rb|go|rs|md)$/i;
@@ -33,6 +34,12 @@ const SOURCE_OR_PROSE = /\.([cm]?[jt]sx?|py|rb|go|rs|md)$/i;
 const SECRET_SETTING =
   /(?:(?:token|passw(?:or)?d|secret|(?:api|access|private|secret)[-_]?key|(?:\b|_)auth)["']?[ \t]*[=:]|\bpassword(?= ))[ \t]*["']?([^\s"'$<{%=:[][^\s"',;]{3,})/gi;
 const PLACEHOLDER = /example|placeholder|change[-_]?me|your[-_]|xxxx|(.)\1{7}|^(true|false|null)$/i;
+
+const URL_WITH_PASSWORD = /:\/\/[^\s:/@"']*:([^\s/@"'$<{%][^\s/@"']{7,})@([\w.[\]-]+)/g;
+const LOCAL_OR_EXAMPLE_HOST = /^(127\.|0\.0\.0\.0|\[|host\.docker\.internal)|\b(localhost|example)\b/i;
+/** Firebase's keys look like Google's others, but are made to be published. */
+const FIREBASE_SETTINGS = /firebase|mobilesdk_app_id|GOOGLE_APP_ID/i;
+const RANDOM_WORD = /\b(?:(?=[a-zA-Z]*\d)(?=[A-Z\d]*[a-z])(?=[a-z\d]*[A-Z])[a-zA-Z\d]{12,}|[a-f\d]{32,})\b/g;
 
 const KEY_HEADER = "-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----";
 /** A file that is a key, git-crypt's exported one included. */
@@ -47,6 +54,7 @@ const TOKEN_FORMATS: Record<string, RegExp> = {
   digitalOcean: /dop_v1_[a-f0-9]{64}/,
   github: /gh[pousr]_[A-Za-z0-9]{36}|github_pat_\w{82}/,
   gitlab: /glpat-[\w-]{20,}/,
+  google: /AIza[\w-]{35}(?![\w-])/,
   huggingFace: /hf_[A-Za-z]{34}\b/,
   npm: /npm_[A-Za-z0-9]{36}\b/,
   openai: /sk-[\w-]{20,90}T3BlbkFJ[\w-]{20,}/,
@@ -67,20 +75,50 @@ const TOKEN = new RegExp(
 export const secretValuesIn = (text: string): string[] =>
   Array.from(text.matchAll(SECRET_SETTING), ([, value = ""]) => value).filter((value) => !PLACEHOLDER.test(value));
 
+const tokensIn = (text: string): string[] =>
+  (text.match(TOKEN) ?? []).filter(
+    (token) => !PLACEHOLDER.test(token) && !(token.startsWith("AIza") && FIREBASE_SETTINGS.test(text)),
+  );
+
+/** Development defaults, such as `postgres` or `password123`, are left out. */
+const urlPasswordsIn = (text: string): string[] =>
+  [...text.matchAll(URL_WITH_PASSWORD)]
+    .filter(([, , host = ""]) => !LOCAL_OR_EXAMPLE_HOST.test(host))
+    .map(([, password = ""]) => password)
+    .filter((password) => /\d/.test(password) && !/pass|secret/i.test(password) && !PLACEHOLDER.test(password));
+
+/** The credentials in a file with that sign. In one that is there to hold them, any random word counts. */
+export function credentialsIn(text: string, sign: CredentialSign): string[] {
+  const certain = [...tokensIn(text), ...urlPasswordsIn(text), ...(text.match(EMBEDDED_KEY) ?? [])];
+  return sign === "name" ? [...certain, ...secretValuesIn(text), ...(text.match(RANDOM_WORD) ?? [])] : certain;
+}
+
+export const hasCredentialName = (path: string): boolean =>
+  [CREDENTIAL_FILE, SETTINGS_FILE, MAYBE_SETTINGS_FILE, KEY_FILE].some((pattern) => pattern.test(path));
+
 function holdsKeyOrToken(text: string): boolean {
   if (STARTS_AS_KEY.test(text)) return true;
   if (text.includes("\0")) return false;
-  return EMBEDDED_KEY.test(text) || (text.match(TOKEN) ?? []).some((token) => !PLACEHOLDER.test(token));
+  return EMBEDDED_KEY.test(text) || tokensIn(text).length > 0;
 }
 
 const head = Buffer.alloc(64 * 1024);
 
+/** The start of some bytes as text. Windows' tools write UTF-16, and mark it so. */
+export function headOf(bytes: Buffer): string {
+  const start = bytes.subarray(0, head.length);
+  const mark = start.toString("hex", 0, 2);
+  if (mark !== "fffe" && mark !== "feff") return start.toString("latin1");
+  const units = Buffer.from(start.subarray(2, start.length - (start.length % 2)));
+  return (mark === "feff" ? units.swap16() : units).toString("utf16le");
+}
+
 /** Only the start of a file is read, so that a big one costs no more than a small one. */
-function readHead(root: string, path: string): string {
+export function readHead(root: string, path: string): string {
   try {
     const descriptor = openSync(onDisk(root, path), constants.O_RDONLY | constants.O_NONBLOCK);
     try {
-      return head.toString("latin1", 0, readSync(descriptor, head));
+      return headOf(head.subarray(0, readSync(descriptor, head)));
     } finally {
       closeSync(descriptor);
     }
@@ -99,6 +137,7 @@ function inspect(root: string, path: string, allNames: readonly string[]): Crede
   if (isNamed(MAYBE_SETTINGS_FILE) && secretValuesIn(text).some((value) => /\d/.test(value))) return "name";
   if (isNamed(KEY_FILE) && new RegExp(KEY_HEADER).test(text)) return "name";
   if (names.length > 0 && KEY_SETTING.test(text)) return "name";
+  if (names.length > 0 && !text.includes("\0") && urlPasswordsIn(text).length > 0) return "content";
   return holdsKeyOrToken(text) ? "content" : undefined;
 }
 

@@ -31,7 +31,7 @@ export interface Source {
   included: string[];
   /** The secrets that stay on this machine. None is among `files`. */
   withheld: Withheld[];
-  /** Those of them that are committed, and so come along as their ciphertext. */
+  /** Those of them that are committed, and so come along as HEAD has them. */
   locked: Secret[];
   /** True for our own state folder and the repository's, where they lie within the source. */
   isState(path: string): boolean;
@@ -116,14 +116,14 @@ function withoutSecrets(source: Source, secrets: readonly Secret[], isAsked: (pa
     files: source.files.filter(({ path }) => !stays.has(path) && !credentials.has(path)),
     included: included.filter((path) => !stays.has(path)),
     withheld: [...stays].sort().map((path) => ({ path, ignored: credentials.has(path) })),
-    locked: staying.filter(({ ciphertext }) => ciphertext),
+    locked: staying.filter(({ committed }) => committed),
   };
 }
 
 /** What a layer or an upload depends on, of the secrets that it lacks. */
 export const withheldState = ({ withheld, locked }: Source): unknown => [
   withheld,
-  locked.map(({ ciphertext }) => [ciphertext?.mode, ciphertext?.id]),
+  locked.map(({ committed }) => [committed?.mode, committed?.id]),
 ];
 
 /** A test for what never comes along, even from inside an included folder. */

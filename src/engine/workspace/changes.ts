@@ -49,6 +49,8 @@ export function receiveChanges(
   signal?: AbortSignal,
 ): Promise<Omit<Changes, "id" | "applied">> {
   const { store, base, origin, sourcePath, folderId } = snapshot;
+  const withheld = new Set(snapshot.withheld);
+  const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
   return withTempFolder(store, async (gitDir) => {
     if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
     const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") }, signal };
@@ -75,6 +77,7 @@ export function receiveChanges(
       base,
       result,
       origin,
+      included: included.length > 0 ? included : undefined,
       sourcePath,
       folderId,
       commits,
