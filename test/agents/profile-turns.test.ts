@@ -105,8 +105,9 @@ test("what cannot be honoured safely is refused, before a sandbox is made and ag
     ...["/etc/x", "a/../../x", "sub/.GIT/config"].map((path) => [files(path), "PROFILE_INVALID", path]),
   ];
   for (const [profile, code, named] of refusals) {
-    for (const path of ["backends/select", `sandboxes/${box}/runtime/agents/run/stream`]) {
-      expect((await post(path, { backend: { profile }, parts })).error).toMatchObject({
+    const requests = { "backends/select": {}, [`sandboxes/${box}/runtime/agents/run/stream`]: { parts } };
+    for (const [path, more] of Object.entries(requests)) {
+      expect((await post(path, { backend: { profile }, ...more })).error).toMatchObject({
         code,
         message: expect.stringContaining(named),
       });

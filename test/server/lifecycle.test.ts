@@ -1,3 +1,4 @@
+import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
@@ -191,10 +192,15 @@ test.concurrent("a running server frees a resting user's files, and leaves their
   await using server = await startServer({ env: { TANGLE_ENGINE_IDLE_MS: "100" } });
   const alice = await server.client();
   const box = await alice.create("--from", await alice.repo());
-  const home = server.world.write(".tangle/server/users/alice", { "layers/unused/file": "", "tmp/left/file": "" });
+  const home = server.world.write(".tangle/server/users/alice", {
+    "layers/unused/file": "",
+    "layers/foreign/file": "",
+  });
+  using database = new Database(join(home, "state.db"));
+  database.run(`PRAGMA busy_timeout = 5000; INSERT INTO folders VALUES ('layers/unused', '{"id":"layers/unused"}')`);
   await alice.exec(box, "true");
-  await until(() => !existsSync(join(home, "tmp")));
-  expect(readdirSync(join(home, "layers"))).not.toContain("unused");
+  await until(() => !existsSync(join(home, "layers/unused")));
+  expect(readdirSync(join(home, "layers"))).toContain("foreign");
   expect((await alice.ok(["sandbox", "get", box, "--json"])).json.status).toBe("running");
   expect(await alice.exec(box, "cat README.md")).toBe("hello\n");
 });
