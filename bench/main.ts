@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { copySample } from "../demo/sample.ts";
 import { interruption, run, runAsScript, ScriptError } from "../scripts/programs.mjs";
-import { removeTree } from "../src/contract/tree/remove.ts";
+import { removeTree } from "../src/workspace/tree/remove.ts";
 import { createWorld, type World } from "../test/support/world.ts";
 import type { Bench, Row } from "./benchmark.ts";
 import { GROUPS } from "./registry.ts";

@@ -4,7 +4,7 @@ import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { ROOT } from "../scripts/paths.mjs";
 import { interruption, runAsScript } from "../scripts/programs.mjs";
-import { removeTree } from "../src/contract/tree/remove.ts";
+import { removeTree } from "../src/workspace/tree/remove.ts";
 import { startScriptedModel } from "../test/support/scripted-model.ts";
 import { copySample } from "./sample.ts";
 import { scriptedFix } from "./scripted-fix.ts";

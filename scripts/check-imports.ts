@@ -1,39 +1,70 @@
-// Holds `src/` to the table in docs/architecture.md. Biome matches an import's text, which cannot tell `graph/` from
-// `contract/graph/`.
+// Holds `src/` to the table in docs/architecture.md: arrows point one way, and no file imports itself by any road.
+// Type imports count.
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { ROOT } from "./paths.mjs";
 
-/** What a folder or file may import besides its own folder and `contract/`. Every entry that it is under counts. */
+const ENGINE = ["api", "channel", "drivers", "formats", "harnesses", "limits", "workspace"];
+
+/** What a folder or file may import besides its own folder and `base/`. Every entry that it is under counts. */
 const MAY_IMPORT: Record<string, string[]> = {
-  "main.ts": ["cli", "client", "commands", "engine", "guest"],
-  "commands/": ["cli", "client", "fleet", "graph", "mcp", "supervisor", "web"],
-  "commands/engine/restore.ts": ["engine"],
-  "commands/serve.ts": ["engine"],
-  "commands/serve/": ["engine"],
-  "fleet/": ["client"],
-  "graph/": ["client", "supervisor"],
-  "mcp/": ["client"],
-  "supervisor/": ["client"],
-  "engine/": ["harnesses", "web"],
-  "engine/graphs/hosting.ts": ["graph"],
+  "main.ts": ["cli", "client", "commands", "drivers", "guest", "server"],
+  "workspace/": ["formats"],
+  "limits/": ["workspace"],
+  "api/": ["formats", "workspace"],
+  "channel/": ["api", "limits"],
+  "graph/": ["api", "formats"],
+  "harnesses/": ["api", "channel", "formats"],
+  "guest/": ["api", "channel", "limits", "workspace"],
+  "drivers/": ["api", "channel", "formats", "limits", "workspace"],
+  "engine/": ENGINE,
+  "engine/terminals/link.ts": ["web"],
+  "runs/": [...ENGINE, "engine", "graph"],
+  "server/": [...ENGINE, "engine", "runs"],
+  "client/": ["api", "formats", "workspace"],
+  "mcp/": ["api", "client"],
+  "web/": ["api", "formats"],
+  "cli/": ["api", "formats"],
+  "commands/": ["api", "cli", "client", "formats", "graph", "mcp", "web", "workspace"],
+  // These start the server, or work on its files while it is not running.
+  "commands/serve": ["server", "engine"],
+  "commands/engine/restore.ts": ["server", "engine"],
 };
 
 const SOURCE = join(ROOT, "src");
 const RELATIVE_IMPORT = /\b(?:from |import[ (]\s*|require\()"(\.[^"]+)"/g;
 const folderOf = (path: string): string | undefined => path.split("/")[0];
 
-function breachesIn(file: string): string[] {
+const importsOf = new Map(
+  [...new Bun.Glob("**/*.{ts,js}").scanSync(SOURCE)].sort().map((file) => {
+    const specifiers = [...readFileSync(join(SOURCE, file), "utf8").matchAll(RELATIVE_IMPORT)];
+    return [file, specifiers.map(([, specifier = ""]) => join(dirname(file), specifier))];
+  }),
+);
+
+function breachesIn([file, targets]: [string, string[]]): string[] {
   const granted = Object.entries(MAY_IMPORT).flatMap(([place, folders]) => (file.startsWith(place) ? folders : []));
-  const allowed = [folderOf(file), "contract", ...granted];
+  const allowed = [folderOf(file), "base", ...granted];
   // Outside `src/` only data is in reach, such as package.json and the docs that the binary embeds.
   const isData = (target: string): boolean => target.startsWith("../") && /\.(json|md)$/.test(target);
-  return [...readFileSync(join(SOURCE, file), "utf8").matchAll(RELATIVE_IMPORT)]
-    .map(([, specifier = ""]) => join(dirname(file), specifier))
+  return [...new Set(targets)]
     .filter((target) => !allowed.includes(folderOf(target)) && !isData(target))
     .map((target) => `src/${file} may not import ${join("src", target)}: see docs/architecture.md`);
 }
 
-const breaches = [...new Bun.Glob("**/*.{ts,js}").scanSync(SOURCE)].flatMap(breachesIn);
-for (const breach of breaches) console.error(breach);
-process.exit(breaches.length > 0 ? 1 : 0);
+function findCycles(): string[] {
+  const cycles: string[] = [];
+  const finished = new Set<string>();
+  function visit(file: string, road: string[]): void {
+    if (road.includes(file)) cycles.push(`A cycle: ${[...road.slice(road.indexOf(file)), file].join(" → ")}`);
+    if (road.includes(file) || finished.has(file)) return;
+    for (const target of new Set(importsOf.get(file))) visit(target, [...road, file]);
+    finished.add(file);
+  }
+  for (const file of importsOf.keys()) visit(file, []);
+  return cycles;
+}
+
+const problems = [...[...importsOf].flatMap(breachesIn), ...findCycles()];
+for (const problem of problems) console.error(problem);
+process.exit(problems.length > 0 ? 1 : 0);

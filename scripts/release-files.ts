@@ -6,7 +6,7 @@ import { pipeline } from "node:stream/promises";
 import { createGzip } from "node:zlib";
 import { pack } from "tar-stream";
 import { version } from "../package.json";
-import { LINUX_PLATFORMS } from "../src/engine/drivers/linux-guest/platform.ts";
+import { LINUX_PLATFORMS } from "../src/drivers/linux-guest/platform.ts";
 
 const ROOT = join(import.meta.dir, "..");
 

@@ -10,10 +10,10 @@ if (role === "guest") {
   const { runGate } = await import("./guest/gate/main.ts");
   await runGate(argv.slice(2));
 } else if (role === "compile-guest") {
-  const { runGuestCompiler } = await import("./engine/drivers/linux-guest/compile.ts");
+  const { runGuestCompiler } = await import("./drivers/linux-guest/compile.ts");
   await runGuestCompiler(argv[2] as string);
 } else if (role === "engine") {
-  const { runEngine } = await import("./engine/main.ts");
+  const { runEngine } = await import("./server/local.ts");
   await runEngine();
 } else if (role === "complete") {
   const { printCompletions } = await import("./commands/shared/complete.ts");

@@ -1,9 +1,9 @@
 import { join } from "node:path";
 import { RIVALS } from "../../scripts/paths.mjs";
+import { shellQuote } from "../../src/base/shell.ts";
 import { createClient } from "../../src/client/client.ts";
-import { openJournal } from "../../src/client/runs.ts";
-import type { Graph } from "../../src/contract/graph/graph.ts";
-import { shellQuote } from "../../src/contract/shell.ts";
+import { openJournal } from "../../src/client/driving.ts";
+import type { Graph } from "../../src/formats/graph/graph.ts";
 import { Runner } from "../../src/graph/run/runner.ts";
 import { RunState } from "../../src/graph/run/state.ts";
 import { graphFile, route } from "../../test/graph/support.ts";

@@ -1,9 +1,10 @@
 // Text from an agent or a file may repeat anything, and must not hold a parser up.
+
+import { isLimitNotice, resetTimeIn } from "../../src/api/usage-limit.ts";
 import { sanitise } from "../../src/cli/sanitise.ts";
-import { fillCommand } from "../../src/contract/graph/shell-slots.ts";
-import { findJsonFault } from "../../src/contract/json-fault.ts";
-import { isLimitNotice, resetTimeIn } from "../../src/contract/usage-limit.ts";
 import { createSplitter, forViewers } from "../../src/engine/terminals/sequences.ts";
+import { fillCommand } from "../../src/formats/graph/shell-slots.ts";
+import { findJsonFault } from "../../src/formats/json-fault.ts";
 import type { Group } from "../benchmark.ts";
 import { atMostTimes, interleave } from "../compare.ts";
 

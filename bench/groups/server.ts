@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { loadavg } from "node:os";
 import { EventSourceParserStream } from "eventsource-parser/stream";
 import { ScriptError } from "../../scripts/programs.mjs";
-import { mapBounded } from "../../src/contract/bounded.ts";
+import { mapBounded } from "../../src/base/bounded.ts";
 import { CALL_MODEL, standIn } from "../../test/batch/support.ts";
 import { type Server, startServer } from "../../test/server/support.ts";
 import type { Group, Row } from "../benchmark.ts";

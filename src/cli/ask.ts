@@ -1,4 +1,4 @@
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 import { isTerminal, STDERR, STDIN } from "./terminal.ts";
 
 export const canAsk = (): boolean => isTerminal(STDIN) && isTerminal(STDERR);

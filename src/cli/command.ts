@@ -1,6 +1,6 @@
 // The typed layer over citty. The tree is citty's; parsing is ours, as citty has no repeatable, global or strict flags.
 import type { CommandContext, CommandDef } from "citty";
-import type { TangleError } from "../contract/errors.ts";
+import type { TangleError } from "../base/errors.ts";
 import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags } from "./flags.ts";
 
 export interface Input<A = Arguments, F = Flags> {

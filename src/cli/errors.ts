@@ -1,4 +1,4 @@
-import type { ErrorCode, TangleError } from "../contract/errors.ts";
+import type { ErrorCode, TangleError } from "../base/errors.ts";
 import { sanitise } from "./sanitise.ts";
 import type { Style } from "./terminal.ts";
 

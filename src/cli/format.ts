@@ -1,6 +1,6 @@
-import { formatDuration } from "../contract/format.ts";
+import { formatDuration } from "../base/format.ts";
 
-export * from "../contract/format.ts";
+export * from "../base/format.ts";
 
 export const formatAge = (time: string): string =>
   `${formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(time)) / 1000)) * 1000)} ago`;

@@ -1,5 +1,5 @@
 // Every write goes straight to the descriptor and is complete when it returns, so exiting loses nothing.
-import { errnoOf, messageOf, TangleError } from "../contract/errors.ts";
+import { errnoOf, messageOf, TangleError } from "../base/errors.ts";
 import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
 
 // Loading node:fs takes a sixth of the time of `--help`, so it waits until it is needed.

@@ -1,5 +1,5 @@
-import { type ErrorAdvice, TangleError } from "../contract/errors.ts";
-import { closest, didYouMean } from "../contract/suggest.ts";
+import { type ErrorAdvice, TangleError } from "../base/errors.ts";
+import { closest, didYouMean } from "../base/suggest.ts";
 import { type Flag, type Flags, flagName, kebabCase, takesMany, type ValueFlag } from "./flags.ts";
 
 export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);

@@ -1,5 +1,5 @@
-import { TangleError } from "../contract/errors.ts";
-import { closest, didYouMean } from "../contract/suggest.ts";
+import { TangleError } from "../base/errors.ts";
+import { closest, didYouMean } from "../base/suggest.ts";
 import { type Command, commandsUnder, type Group, type Input, isGroup, type LazyCommand } from "./command.ts";
 import { type Arguments, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
 import { looksLikeFlag, settleFlags, takeFlag, usageError } from "./parse-flags.ts";

@@ -1,5 +1,5 @@
 import { version } from "../../package.json";
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 import type { Group, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";

@@ -1,4 +1,4 @@
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 
 /** One spelling for each host, without the `/v1` that people paste along. `name` is the flag or variable that gave it. */
 export function parseBaseUrl(name: string, value: string): string {

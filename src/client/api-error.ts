@@ -1,4 +1,4 @@
-import { type ErrorCode, TangleError } from "../contract/errors.ts";
+import { type ErrorCode, TangleError } from "../base/errors.ts";
 
 const CODE_BY_STATUS: Record<number, ErrorCode> = {
   400: "VALIDATION_ERROR",

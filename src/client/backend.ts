@@ -1,5 +1,5 @@
-import type { BackendStatus, McpServerStatus } from "../contract/backend.ts";
-import type { Backend } from "../contract/sandbox.ts";
+import type { BackendStatus, McpServerStatus } from "../api/backend.ts";
+import type { Backend } from "../api/sandbox.ts";
 import type { Client } from "./client.ts";
 import { locateRuntime } from "./sandboxes.ts";
 

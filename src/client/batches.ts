@@ -1,9 +1,9 @@
-import type { BatchRequestInput } from "../contract/batch/request.ts";
-import type { Batch, BatchDocument, BatchEvent, BatchResult } from "../contract/batch/result.ts";
-import { totalsOf } from "../contract/batch/totals.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { RunEvent } from "../contract/prompt.ts";
-import { usageOf } from "../contract/usage.ts";
+import type { BatchRequestInput } from "../api/batch/request.ts";
+import type { Batch, BatchDocument, BatchEvent, BatchResult } from "../api/batch/result.ts";
+import { totalsOf } from "../api/batch/totals.ts";
+import type { RunEvent } from "../api/prompt.ts";
+import { usageOf } from "../api/usage.ts";
+import { TangleError } from "../base/errors.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";

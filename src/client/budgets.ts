@@ -1,4 +1,4 @@
-import type { BudgetState, OpenBudget } from "../contract/budget.ts";
+import type { BudgetState, OpenBudget } from "../api/budget.ts";
 import type { Client } from "./client.ts";
 
 const budgetPath = (id: string): string => `/v1/budgets/${encodeURIComponent(id)}`;

@@ -1,7 +1,7 @@
-import type { Changes } from "../contract/changes.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { Undone } from "./apply/undo.ts";
-import type { Applied, WorkingTreeRequest } from "./apply/working-tree.ts";
+import type { Changes } from "../api/changes.ts";
+import { TangleError } from "../base/errors.ts";
+import type { Undone } from "../workspace/apply/undo.ts";
+import type { Applied, WorkingTreeRequest } from "../workspace/apply/working-tree.ts";
 import { type Client, createClient } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { locateSandbox } from "./sandboxes.ts";
@@ -40,7 +40,7 @@ export async function* readPatch(
 
 async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
   if (target.kind === "local") return to ?? changes.sourcePath ?? process.cwd();
-  return (await import("./apply/remote-target.ts")).targetOfRemoteChanges(target, changes, to, signal);
+  return (await import("./remote-target.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }
 
 export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRejected" | "onWait"> {
@@ -71,7 +71,7 @@ export async function applyChanges(
 ): Promise<Applied & { target: string }> {
   const [changes, { applyToWorkingTree }] = await Promise.all([
     finishedChanges(client, asked, options.force),
-    import("./apply/working-tree.ts"),
+    import("../workspace/apply/working-tree.ts"),
   ]);
   const target = await targetOf(client, changes, to);
   const applied = await applyToWorkingTree({
@@ -94,7 +94,7 @@ export async function undoApply(
   folder: string,
   options: Pick<ApplyOptions, "force" | "onWait">,
 ): Promise<Undone> {
-  const { undoLastApply } = await import("./apply/undo.ts");
+  const { undoLastApply } = await import("../workspace/apply/undo.ts");
   const { home, env } = client.target;
   return undoLastApply({
     ...options,
@@ -129,7 +129,7 @@ export async function branchChanges(
       details: { notes: changes.notes },
     });
   }
-  const { applyToBranch } = await import("./apply/branch.ts");
+  const { applyToBranch } = await import("../workspace/apply/branch.ts");
   const made = await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") });
   // What the branch lacks is in the sandbox alone, so `prune` has to keep that.
   const asBranch = { query: { branch: "true" }, signal: undefined };

@@ -1,4 +1,4 @@
-import { messageOf, TangleError } from "../contract/errors.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
 import { localTransport } from "./local-transport.ts";
 import { remoteTransport } from "./remote-transport.ts";
 import type { ApiRequest } from "./request.ts";

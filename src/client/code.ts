@@ -1,4 +1,4 @@
-import type { CodeEvent, CodeInput, CodeOutcome } from "../contract/code.ts";
+import type { CodeEvent, CodeInput, CodeOutcome } from "../api/code.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";

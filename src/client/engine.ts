@@ -1,7 +1,7 @@
 // Looking at and stopping the local engine. Neither starts one.
 import { readFileSync } from "node:fs";
-import type { EngineStatus } from "../contract/engine.ts";
-import { TangleError } from "../contract/errors.ts";
+import type { EngineStatus } from "../api/engine.ts";
+import { TangleError } from "../base/errors.ts";
 import { type Client, createClient } from "./client.ts";
 import { EngineNotRunning } from "./local-transport.ts";
 import { pause } from "./request.ts";

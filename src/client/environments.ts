@@ -1,5 +1,5 @@
-import { type BuildEvent, DEFAULT_ENVIRONMENT, type Environment } from "../contract/environment.ts";
-import type { ProgressEvent } from "../contract/sandbox.ts";
+import { type BuildEvent, DEFAULT_ENVIRONMENT, type Environment } from "../api/environment.ts";
+import type { ProgressEvent } from "../api/sandbox.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";

@@ -1,5 +1,5 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
-import { type ErrorAdvice, TangleError } from "../contract/errors.ts";
+import { type ErrorAdvice, TangleError } from "../base/errors.ts";
 
 export const ACCEPT_EVENTS = { accept: "text/event-stream" } as const;
 

@@ -1,5 +1,5 @@
-import { TangleError } from "../contract/errors.ts";
-import type { ExecEvent, ExecRequest } from "../contract/exec.ts";
+import type { ExecEvent, ExecRequest } from "../api/exec.ts";
+import { TangleError } from "../base/errors.ts";
 import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";

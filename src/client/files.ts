@@ -1,4 +1,4 @@
-import type { FileAction, FileInput, FileReplies } from "../contract/files.ts";
+import type { FileAction, FileInput, FileReplies } from "../api/files.ts";
 import type { Client } from "./client.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";

@@ -1,7 +1,7 @@
-import type { Changes } from "../contract/changes.ts";
-import { TangleError } from "../contract/errors.ts";
-import type * as Api from "../contract/fleet.ts";
-import { FLEET_ID, keptChangesId } from "../contract/fleet-names.ts";
+import type { Changes } from "../api/changes.ts";
+import type * as Api from "../api/fleet.ts";
+import { FLEET_ID, keptChangesId } from "../api/fleet-names.ts";
+import { TangleError } from "../base/errors.ts";
 import { getChanges } from "./changes.ts";
 import type { Client } from "./client.ts";
 import { fitToHost } from "./hosted/fit.ts";

@@ -1,4 +1,3 @@
-import { TangleError } from "../contract/errors.ts";
 import type {
   Checkpoint,
   CommandResult,
@@ -10,7 +9,8 @@ import type {
   PrepareLane,
   StoredRun,
   TakeCheckpoint,
-} from "../contract/graph/run-api.ts";
+} from "../api/graph/run-api.ts";
+import { TangleError } from "../base/errors.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents } from "./events.ts";
 

@@ -1,4 +1,3 @@
-import { TangleError } from "../contract/errors.ts";
 import {
   type Connect,
   type Grant,
@@ -8,8 +7,9 @@ import {
   type HubPolicy,
   type HubTool,
   type SetPolicy,
-} from "../contract/hub.ts";
-import { HOSTED_URL, PLATFORM_URL } from "../contract/remote-host.ts";
+} from "../api/hub.ts";
+import { HOSTED_URL, PLATFORM_URL } from "../api/remote-host.ts";
+import { TangleError } from "../base/errors.ts";
 import { firstBaseUrl } from "./address.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, createClient } from "./client.ts";

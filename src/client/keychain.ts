@@ -1,5 +1,5 @@
-import { messageOf, TangleError } from "../contract/errors.ts";
-import type { CallerEnv } from "../contract/local-engine.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
+import type { CallerEnv } from "../base/local-engine.ts";
 
 export type Keychain = typeof Bun.secrets;
 

@@ -1,8 +1,8 @@
 import { lstatSync } from "node:fs";
 import { dirname } from "node:path";
-import { peekConfig } from "../contract/config-file.ts";
-import { TangleError } from "../contract/errors.ts";
-import { BUILD_HEADER, buildId, CALLER_HEADER, callerEnv, engineLog, engineSocket } from "../contract/local-engine.ts";
+import { TangleError } from "../base/errors.ts";
+import { BUILD_HEADER, buildId, CALLER_HEADER, callerEnv, engineLog, engineSocket } from "../base/local-engine.ts";
+import { peekConfig } from "../formats/config-file.ts";
 import { errorFromResponse } from "./api-error.ts";
 import { attempt, isRepeatable, MAX_ATTEMPTS, pause, type Transport, wasNeverDelivered } from "./request.ts";
 import type { LocalTarget } from "./target.ts";

@@ -1,10 +1,10 @@
-import { TangleError } from "../contract/errors.ts";
-import { HARNESS_IDS } from "../contract/names.ts";
-import type { RunEvent, RunRequestInput, SelectBackend, SelectedBackend } from "../contract/prompt.ts";
+import type { RunEvent, RunRequestInput, SelectBackend, SelectedBackend } from "../api/prompt.ts";
+import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "../api/prompt-fold.ts";
+import { TangleError } from "../base/errors.ts";
+import { HARNESS_IDS } from "../base/names.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
-import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "./prompt-fold.ts";
 import { locateRuntime } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 15_000;

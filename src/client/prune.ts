@@ -1,6 +1,6 @@
-import { TangleError } from "../contract/errors.ts";
-import { spendReserveIfNeeded } from "../contract/full-disk.ts";
-import type { PruneEvent, PruneReport, PruneRequest } from "../contract/prune.ts";
+import type { PruneEvent, PruneReport, PruneRequest } from "../api/prune.ts";
+import { TangleError } from "../base/errors.ts";
+import { spendReserveIfNeeded } from "../base/full-disk.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
 

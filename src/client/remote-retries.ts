@@ -1,7 +1,8 @@
 // One request to a host, tried again by the rules that Tangle documents.
-import { TangleError } from "../contract/errors.ts";
-import { VERSION } from "../contract/local-engine.ts";
-import { SERVER_HEADER } from "../contract/remote-host.ts";
+
+import { SERVER_HEADER } from "../api/remote-host.ts";
+import { TangleError } from "../base/errors.ts";
+import { VERSION } from "../base/local-engine.ts";
 import { errorFromResponse } from "./api-error.ts";
 import { type ApiRequest, attempt, isRepeatable, MAX_ATTEMPTS, pause, wasNeverDelivered } from "./request.ts";
 

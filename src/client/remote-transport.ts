@@ -1,5 +1,5 @@
-import { TangleError } from "../contract/errors.ts";
-import { shellQuote } from "../contract/shell.ts";
+import { TangleError } from "../base/errors.ts";
+import { shellQuote } from "../base/shell.ts";
 import { isInTheClear } from "./address.ts";
 import { keyDialogue } from "./auth/dialogue.ts";
 import { findKey, keyHostOf } from "./auth/key.ts";

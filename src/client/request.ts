@@ -1,6 +1,6 @@
 // One attempt at one request, and the rules that both kinds of target share about trying again.
 import { ofetch } from "ofetch";
-import { errnoOf } from "../contract/errors.ts";
+import { errnoOf } from "../base/errors.ts";
 
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "DELETE";

@@ -1,4 +1,3 @@
-import { TangleError } from "../contract/errors.ts";
 import type {
   CreateEvent,
   CreateSandboxInput,
@@ -6,7 +5,8 @@ import type {
   Resources,
   Sandbox,
   SandboxStatus,
-} from "../contract/sandbox.ts";
+} from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
 import { errorFromBody } from "./api-error.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";

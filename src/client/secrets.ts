@@ -1,11 +1,11 @@
 // A file for each secret, so that writers never race. It holds the value too, unless the keychain took that.
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { TangleError } from "../contract/errors.ts";
-import { type CallerEnv, tangleHome } from "../contract/local-engine.ts";
-import { writePrivateFile } from "../contract/private-file.ts";
-import { shellQuote } from "../contract/shell.ts";
-import { readUserJson } from "../contract/user-file.ts";
+import { TangleError } from "../base/errors.ts";
+import { type CallerEnv, tangleHome } from "../base/local-engine.ts";
+import { writePrivateFile } from "../base/private-file.ts";
+import { shellQuote } from "../base/shell.ts";
+import { readUserJson } from "../formats/user-file.ts";
 import { type Keychain, keychainFailure, offerToKeychain } from "./keychain.ts";
 
 export interface SecretSummary {

@@ -1,7 +1,7 @@
 import { closeSync, fstatSync, mkdirSync, openSync } from "node:fs";
-import { messageOf, TangleError, type WireError } from "../contract/errors.ts";
-import { fullDiskAt } from "../contract/full-disk.ts";
-import { type CallerEnv, engineLog, engineSocket, selfCommand } from "../contract/local-engine.ts";
+import { messageOf, TangleError, type WireError } from "../base/errors.ts";
+import { fullDiskAt } from "../base/full-disk.ts";
+import { type CallerEnv, engineLog, engineSocket, selfCommand } from "../base/local-engine.ts";
 import { pause } from "./request.ts";
 
 /** The engine outlives this command and serves others, so it inherits no keys. */

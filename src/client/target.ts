@@ -1,7 +1,7 @@
-import { peekAuthProfiles } from "../contract/config-file.ts";
-import { TangleError } from "../contract/errors.ts";
-import { type CallerEnv, tangleHome } from "../contract/local-engine.ts";
-import { shellQuote } from "../contract/shell.ts";
+import { TangleError } from "../base/errors.ts";
+import { type CallerEnv, tangleHome } from "../base/local-engine.ts";
+import { shellQuote } from "../base/shell.ts";
+import { peekAuthProfiles } from "../formats/config-file.ts";
 import { firstBaseUrl, parseBaseUrl } from "./address.ts";
 
 export interface TargetOptions {

@@ -1,4 +1,4 @@
-import type { ControlFrame, ExitedTerminal, TerminalSize, ViewerFrame } from "../contract/terminal.ts";
+import type { ControlFrame, ExitedTerminal, TerminalSize, ViewerFrame } from "../api/terminal.ts";
 import type { Client } from "./client.ts";
 import { keyToSend } from "./remote-transport.ts";
 

@@ -1,6 +1,6 @@
-import { TangleError } from "../contract/errors.ts";
-import type { RunningTerminal, SessionSummary, TerminalSize, TerminalStatus } from "../contract/terminal.ts";
-import type { InteractiveRequestInput } from "../contract/terminal-requests.ts";
+import type { RunningTerminal, SessionSummary, TerminalSize, TerminalStatus } from "../api/terminal.ts";
+import type { InteractiveRequestInput } from "../api/terminal-requests.ts";
+import { TangleError } from "../base/errors.ts";
 import type { Client } from "./client.ts";
 import { locateRuntime, locateSandbox } from "./sandboxes.ts";
 

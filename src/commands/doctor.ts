@@ -1,3 +1,4 @@
+import type { DoctorCheck, DoctorReport } from "../api/engine.ts";
 import { command } from "../cli/command.ts";
 import { EXIT } from "../cli/errors.ts";
 import { columns } from "../cli/format.ts";
@@ -5,7 +6,6 @@ import { wrap } from "../cli/help.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../cli/terminal.ts";
 import { connect } from "../client/client.ts";
-import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
 
 const MIN_DETAIL_WIDTH = 30;
 

@@ -1,4 +1,9 @@
 import { fstatSync, statSync } from "node:fs";
+import type { ExecResult } from "../api/exec.ts";
+import { TangleError } from "../base/errors.ts";
+import { DEFAULTS } from "../base/names.ts";
+import { shellJoin } from "../base/shell.ts";
+import { Tail } from "../base/tail.ts";
 import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
 import { writeBytes } from "../cli/output.ts";
@@ -6,11 +11,6 @@ import { usageError } from "../cli/parse-flags.ts";
 import { isTerminal, STDERR, STDIN, STDOUT } from "../cli/terminal.ts";
 import { connect } from "../client/client.ts";
 import { type ExecStreams, execCommand } from "../client/exec.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { ExecResult } from "../contract/exec.ts";
-import { DEFAULTS } from "../contract/names.ts";
-import { shellJoin } from "../contract/shell.ts";
-import { Tail } from "../contract/tail.ts";
 import { BOX, ENV, envOf, MILLISECONDS } from "./shared/flags.ts";
 
 const JSON_OUTPUT_BYTES = 4 * 2 ** 20;

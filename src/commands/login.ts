@@ -1,10 +1,10 @@
+import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../api/logins.ts";
+import { TangleError } from "../base/errors.ts";
+import { HARNESS_IDS } from "../base/names.ts";
 import { command } from "../cli/command.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
 import { connect } from "../client/client.ts";
-import { TangleError } from "../contract/errors.ts";
-import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../contract/logins.ts";
-import { HARNESS_IDS } from "../contract/names.ts";
 import { secretValue } from "./shared/secret-value.ts";
 import { signIn } from "./shared/sign-in.ts";
 

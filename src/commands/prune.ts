@@ -1,3 +1,6 @@
+import type { PruneReport, PruneRequest } from "../api/prune.ts";
+import { TangleError } from "../base/errors.ts";
+import { tangleHome } from "../base/local-engine.ts";
 import { canAsk } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
 import { confirm } from "../cli/confirm.ts";
@@ -9,10 +12,7 @@ import { STDOUT, styleFor } from "../cli/terminal.ts";
 import { keptTable, pruneSummary } from "../cli/views/prune.ts";
 import { type Client, connect } from "../client/client.ts";
 import { prune } from "../client/prune.ts";
-import { peekConfig, updateConfig } from "../contract/config-file.ts";
-import { TangleError } from "../contract/errors.ts";
-import { tangleHome } from "../contract/local-engine.ts";
-import type { PruneReport, PruneRequest } from "../contract/prune.ts";
+import { peekConfig, updateConfig } from "../formats/config-file.ts";
 import { SPAN, spanMs } from "./shared/span.ts";
 
 async function sweep(client: Client, request: PruneRequest): Promise<PruneReport> {

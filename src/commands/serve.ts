@@ -1,11 +1,11 @@
 import { once } from "node:events";
+import { callerEnv, tangleHome } from "../base/local-engine.ts";
+import { RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
 import { command } from "../cli/command.ts";
 import { printLine } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
-import { peekConfig, readConfig } from "../contract/config-file.ts";
-import { callerEnv, tangleHome } from "../contract/local-engine.ts";
-import { RUNTIME_IDS, type RuntimeId } from "../contract/names.ts";
-import { readUserText } from "../contract/user-file.ts";
+import { peekConfig, readConfig } from "../formats/config-file.ts";
+import { readUserText } from "../formats/user-file.ts";
 
 const MIB = 1024 * 1024;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
@@ -15,7 +15,7 @@ const count = (value: string, usual: number, description: string) =>
 
 /** Those that the operator named, or else this machine's usual one. Each is tried now, not on somebody's first request. */
 async function offeredRuntimes(named: RuntimeId[], env: Record<string, string | undefined>): Promise<RuntimeId[]> {
-  const { chooseDriver } = await import("../engine/drivers/registry.ts");
+  const { chooseDriver } = await import("../drivers/registry.ts");
   const drivers = (named.length > 0 ? named : [undefined]).map((runtime) => chooseDriver(runtime, env));
   if (drivers.some(({ id }) => id === "host")) {
     throw usageError("A server cannot use the host runtime", {
@@ -91,7 +91,7 @@ export default command({
     const env = callerEnv(process.env, (await peekConfig(serverHome)).keyNames);
     const runtimes = await offeredRuntimes(flags.runtime, env);
     flags.allowHost.forEach((await import("../engine/gateway/network-policy.ts")).parseAllowHost);
-    const { startServer } = await import("../engine/server/serve.ts");
+    const { startServer } = await import("../server/team/serve.ts");
     const server = startServer({
       host,
       port,

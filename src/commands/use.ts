@@ -1,3 +1,4 @@
+import { tangleHome } from "../base/local-engine.ts";
 import { command } from "../cli/command.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
@@ -5,8 +6,7 @@ import { oneLine } from "../cli/sanitise.ts";
 import { sandboxLabel } from "../cli/views/sandbox.ts";
 import { connect } from "../client/client.ts";
 import { getSandbox } from "../client/sandboxes.ts";
-import { peekConfig, updateConfig } from "../contract/config-file.ts";
-import { tangleHome } from "../contract/local-engine.ts";
+import { peekConfig, updateConfig } from "../formats/config-file.ts";
 import { BOX } from "./shared/flags.ts";
 
 export default command({

@@ -1,4 +1,4 @@
-import type { TangleError } from "../contract/errors.ts";
+import type { TangleError } from "../base/errors.ts";
 
 /** Runs `work` with a signal that aborts with `parent`, or after `ms` with the error that `expired` builds. */
 export async function withDeadline<T>(

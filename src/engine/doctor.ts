@@ -1,20 +1,20 @@
 import { basename, relative } from "node:path";
-import type { Config } from "../contract/config.ts";
-import { readConfig } from "../contract/config-file.ts";
-import type { DoctorCheck, DoctorReport } from "../contract/engine.ts";
-import { TangleError } from "../contract/errors.ts";
+import type { DoctorCheck, DoctorReport } from "../api/engine.ts";
+import { TangleError } from "../base/errors.ts";
+import { type Driver, SILENT } from "../drivers/driver.ts";
+import { chooseDriver } from "../drivers/registry.ts";
+import type { Config } from "../formats/config.ts";
+import { readConfig } from "../formats/config-file.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { HARNESSES, npmPackageOf } from "../harnesses/registry.ts";
-import { type Driver, SILENT } from "./drivers/driver.ts";
-import { chooseDriver } from "./drivers/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import { allLogins } from "./logins/find.ts";
 import { loginAdvice } from "./logins/seat.ts";
+import { offeredDrivers } from "./remote/offers.ts";
 import type { Box } from "./sandboxes/box.ts";
-import { drawBlueprint } from "./sandboxes/create.ts";
+import { prepareTemplate } from "./sandboxes/create.ts";
 import { versionIn } from "./sandboxes/version.ts";
-import { offeredDrivers } from "./server/offers.ts";
 import { unrecordedWork } from "./store/reconcile.ts";
 import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
 import { selectSeat } from "./turns/select-backend.ts";
@@ -100,8 +100,8 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
     const detail = await usual.check(caller, context.home);
     if ((await usual.hasDefaultImage?.(caller)) === false)
       return `${detail}; the default, with its image built on first use`;
-    const blueprint = await drawBlueprint(context, {}, SILENT);
-    const git = await pool.useTemporary(blueprint, caller, async (box) => {
+    const template = await prepareTemplate(context, {}, SILENT);
+    const git = await pool.useTemporary(template, caller, async (box) => {
       agents = await checkAgents(context, config, usual, box);
       return versionIn(box, "git", "sudo apt-get install git");
     });

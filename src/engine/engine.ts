@@ -1,5 +1,5 @@
-import type { CallerEnv } from "../contract/local-engine.ts";
-import type { RuntimeId } from "../contract/names.ts";
+import type { CallerEnv } from "../base/local-engine.ts";
+import type { RuntimeId } from "../base/names.ts";
 import type { Ledger } from "./budget/ledger.ts";
 import type { SandboxPool } from "./sandboxes/pool.ts";
 import type { Store } from "./store/store.ts";

@@ -1,10 +1,10 @@
 import { statSync } from "node:fs";
-import { DRIVERS, driverFor } from "./drivers/registry.ts";
+import { DRIVERS, driverFor } from "../drivers/registry.ts";
 import type { Context, Engine } from "./engine.ts";
 import { otherOwner } from "./sandboxes/folder.ts";
+import { forgetOldUploads } from "./sandboxes/uploads.ts";
 import { foldersNamedBy, unrecordedWork } from "./store/reconcile.ts";
 import type { SandboxRecord, Store } from "./store/store.ts";
-import { forgetOldUploads } from "./workspace/uploads.ts";
 
 const CACHE_DAYS = 7;
 
@@ -21,15 +21,15 @@ function isAbandoned({ store }: Engine, { id, temporary, lane, metadata = {} }: 
 export function findLeftovers(engine: Engine): SandboxRecord[] {
   const { home, store, pool } = engine;
   const isOut = (record: SandboxRecord): boolean =>
-    Boolean(driverFor(record.blueprint.runtime).isOut?.(pool.folderOf(record.id))) && !otherOwner(home, record);
+    Boolean(driverFor(record.template.runtime).isOut?.(pool.folderOf(record.id))) && !otherOwner(home, record);
   return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || isOut(record));
 }
 
 /** The database may be a backup from the moment before a run or a fleet took the sandbox and worked in it. */
 async function holdsWork(context: Context, { id, temporary }: SandboxRecord): Promise<boolean> {
   if (temporary) return false;
-  const { sandboxHolding } = await import("./prune/holdings.ts");
-  const { unappliedWork } = await import("./prune/verdict.ts");
+  const { sandboxHolding } = await import("../runs/prune/holdings.ts");
+  const { unappliedWork } = await import("../runs/prune/verdict.ts");
   const record = context.store.sandboxes.get(id);
   return record !== undefined && (await unappliedWork(context, sandboxHolding(context, record))) !== undefined;
 }
@@ -57,11 +57,11 @@ export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
   const sandboxes = store.sandboxes.all();
   const owners = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()];
-  const blueprints = owners.filter(stays).map(({ blueprint }) => blueprint);
+  const templates = owners.filter(stays).map(({ template }) => template);
   const caches = store.caches.all().filter(stays);
   const changes = store.changes.all().filter(({ sandboxId }) => !gone.has(sandboxId));
   const needed = new Set([
-    ...[...blueprints, ...caches, ...changes].flatMap(foldersNamedBy),
+    ...[...templates, ...caches, ...changes].flatMap(foldersNamedBy),
     ...sandboxes.map(({ id }) => pool.folderOf(id)),
   ]);
   // Work with no record may rest on any shared folder that is older than it.
@@ -89,6 +89,6 @@ export async function freeUnusedFiles(engine: Engine): Promise<void> {
   await removeUnneeded(store, unneededFolders(engine));
   const stopped = store.sandboxes.all().filter(({ id }) => pool.expiry(id) === undefined);
   for (const driver of DRIVERS) {
-    await driver.tidy?.(stopped.filter(({ blueprint }) => blueprint.runtime === driver.id).map(({ id }) => id));
+    await driver.tidy?.(stopped.filter(({ template }) => template.runtime === driver.id).map(({ id }) => id));
   }
 }

@@ -1,4 +1,4 @@
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 
 /** The largest batch has about 500,000. */
 const MAX_VALUES = 1_000_000;

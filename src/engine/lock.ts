@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { errnoOf, TangleError } from "../contract/errors.ts";
+import { errnoOf, TangleError } from "../base/errors.ts";
 
 const WAIT_MS = 120_000;
 

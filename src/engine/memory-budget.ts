@@ -1,4 +1,4 @@
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 
 /** Each one that waits still holds a connection's buffers. */
 const MAX_WAITING = 128;

@@ -1,4 +1,4 @@
-import { TangleError } from "../contract/errors.ts";
+import { TangleError } from "../base/errors.ts";
 import { Ledger } from "./budget/ledger.ts";
 import type { Engine, Remote } from "./engine.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";

@@ -1,4 +1,4 @@
-import type { TangleError } from "../contract/errors.ts";
+import type { TangleError } from "../base/errors.ts";
 
 /** Counts what is in flight, so that the engine knows when it may exit, and can end it all when it must. */
 export class Work {

@@ -1,14 +1,14 @@
+import type { Backend } from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
+import type { HarnessId, RuntimeId } from "../base/names.ts";
+import { validate } from "../base/validate.ts";
 import type { Client } from "../client/client.ts";
 import { loadProfile } from "../client/profile/load.ts";
 import { checkAssembled, inlineRefs, type Resolving } from "../client/profile/resolve.ts";
 import { selectBackend } from "../client/prompt.ts";
-import { TangleError } from "../contract/errors.ts";
-import { type AgentSpec, agentIdOf, SavedProfileRef } from "../contract/fleet-files.ts";
-import type { HarnessId, RuntimeId } from "../contract/names.ts";
-import { checkProfile } from "../contract/profile/check.ts";
-import type { AgentProfile } from "../contract/profile/schema.ts";
-import type { Backend } from "../contract/sandbox.ts";
-import { validate } from "../contract/validate.ts";
+import { type AgentSpec, agentIdOf, SavedProfileRef } from "../commands/fleet/shared/files.ts";
+import { checkProfile } from "../formats/profile/check.ts";
+import type { AgentProfile } from "../formats/profile/schema.ts";
 import type { Agent } from "./placement.ts";
 import { savedProfilePath } from "./saved-profiles.ts";
 

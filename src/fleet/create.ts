@@ -1,13 +1,13 @@
+import type { Fleet, Machine, RecordFleet } from "../api/fleet.ts";
+import { FLEET_CONCURRENCY, FLEET_LIMITS } from "../api/fleet-names.ts";
+import { checkFleetPolicy } from "../api/fleet-policy.ts";
+import type { CreateSandboxInput, ProgressEvent } from "../api/sandbox.ts";
+import { mapBounded } from "../base/bounded.ts";
+import { TangleError } from "../base/errors.ts";
+import { formatCost } from "../base/format.ts";
 import { type Client, createClient } from "../client/client.ts";
 import { checkFleetFits, getFleet, getKeptDiff, isFleetId, recordFleet } from "../client/fleets.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../client/sandboxes.ts";
-import { mapBounded } from "../contract/bounded.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { Fleet, Machine, RecordFleet } from "../contract/fleet.ts";
-import { FLEET_CONCURRENCY, FLEET_LIMITS } from "../contract/fleet-names.ts";
-import { checkFleetPolicy } from "../contract/fleet-policy.ts";
-import { formatCost } from "../contract/format.ts";
-import type { CreateSandboxInput, ProgressEvent } from "../contract/sandbox.ts";
 
 export type PlannedMachine = Pick<Machine, "machineId" | "role"> & { request: CreateSandboxInput };
 

@@ -1,5 +1,5 @@
-import type { HarnessId } from "../contract/names.ts";
-import type { AgentProfile } from "../contract/profile/schema.ts";
+import type { HarnessId } from "../base/names.ts";
+import type { AgentProfile } from "../formats/profile/schema.ts";
 
 /** `auto`, `dedicated`, or how many agents share a sandbox. */
 export type Placement = "auto" | "dedicated" | number;

@@ -1,6 +1,6 @@
-import type { FleetPolicy } from "../contract/fleet.ts";
-import type { FleetSpec, MachineSpec } from "../contract/fleet-files.ts";
-import type { CreateSandboxInput } from "../contract/sandbox.ts";
+import type { FleetPolicy } from "../api/fleet.ts";
+import type { CreateSandboxInput } from "../api/sandbox.ts";
+import type { FleetSpec, MachineSpec } from "../commands/fleet/shared/files.ts";
 import type { FleetPlan, PlannedMachine } from "./create.ts";
 
 export interface Wanted {

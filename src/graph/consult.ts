@@ -1,13 +1,14 @@
 // A conversation with one agent outside any run, in a sandbox and under a budget that last only as long.
+
+import type { Budget, BudgetState } from "../api/budget.ts";
+import type { Cost } from "../api/supervisor-api.ts";
+import { usageOf } from "../api/usage.ts";
 import { deleteBudget, getBudget, openBudget } from "../client/budgets.ts";
 import { type Client, withSignal } from "../client/client.ts";
 import { runPrompt } from "../client/prompt.ts";
 import { deleteSandbox } from "../client/sandboxes.ts";
-import type { Budget, BudgetState } from "../contract/budget.ts";
-import type { AgentNode } from "../contract/graph/graph.ts";
-import type { Cost } from "../contract/supervisor-api.ts";
-import { usageOf } from "../contract/usage.ts";
-import { noCost, sumCosts } from "../supervisor/state.ts";
+import type { AgentNode } from "../formats/graph/graph.ts";
+import { noCost, sumCosts } from "../runs/supervisor/state.ts";
 import type { Seats } from "./seats.ts";
 
 const TURN_TIMEOUT_MS = 15 * 60_000;

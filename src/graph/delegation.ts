@@ -1,14 +1,14 @@
 // A graph with no entry: its root supervises the nodes that it delegates to.
 
+import type { WorkerReport } from "../api/supervisor.ts";
+import type { Cost } from "../api/supervisor-api.ts";
+import { TangleError } from "../base/errors.ts";
 import type { Client } from "../client/client.ts";
-import { TangleError } from "../contract/errors.ts";
-import { type AgentNode, DEFAULT_TRAVERSALS, type Graph } from "../contract/graph/graph.ts";
-import { describeMatch, unwrapJson } from "../contract/graph/match.ts";
-import type { WorkerReport } from "../contract/supervisor.ts";
-import type { Cost } from "../contract/supervisor-api.ts";
-import type { Cast, Role } from "../supervisor/roles.ts";
-import type { Entry, Run } from "../supervisor/state.ts";
-import { conduct } from "../supervisor/supervise.ts";
+import { type AgentNode, DEFAULT_TRAVERSALS, type Graph } from "../formats/graph/graph.ts";
+import { describeMatch, unwrapJson } from "../formats/graph/match.ts";
+import type { Cast, Role } from "../runs/supervisor/roles.ts";
+import type { Entry, Run } from "../runs/supervisor/state.ts";
+import { conduct } from "../runs/supervisor/supervise.ts";
 import { findJson, schemaProblems } from "./answer.ts";
 import { rootOf } from "./run/flow-index.ts";
 import type { Seats } from "./seats.ts";

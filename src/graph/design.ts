@@ -1,9 +1,9 @@
 // Having an agent write a graph file, and correct it until it is accepted.
 import MANUAL from "../../docs/graph-format.md" with { type: "text" };
+import type { Budget, BudgetState } from "../api/budget.ts";
+import { TangleError } from "../base/errors.ts";
 import type { Client } from "../client/client.ts";
-import type { Budget, BudgetState } from "../contract/budget.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { AgentNode } from "../contract/graph/graph.ts";
+import type { AgentNode } from "../formats/graph/graph.ts";
 import { type Consulting, consult } from "./consult.ts";
 
 const MAX_CORRECTIONS = 3;

@@ -1,9 +1,9 @@
+import type { GraphReport, RunListing, VisitReport, VisitStatus } from "../api/graph/report.ts";
 import { getBudget } from "../client/budgets.ts";
 import { getChanges } from "../client/changes.ts";
 import type { Client } from "../client/client.ts";
 import { listRuns } from "../client/graph-runs.ts";
-import type { GraphReport, RunListing, VisitReport, VisitStatus } from "../contract/graph/report.ts";
-import { noCost, sumCosts } from "../supervisor/state.ts";
+import { noCost, sumCosts } from "../runs/supervisor/state.ts";
 import type { Entry } from "./run/entries.ts";
 import { type LoadedRun, loadRun } from "./run/load.ts";
 import type { Effort, RunState } from "./run/state.ts";

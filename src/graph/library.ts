@@ -1,18 +1,18 @@
 // Where graphs come from: files, the user's saved ones, and those in the binary.
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
+import { errnoOf, TangleError } from "../base/errors.ts";
+import { tangleHome } from "../base/local-engine.ts";
+import { writePrivateFile } from "../base/private-file.ts";
+import { closest, didYouMean } from "../base/suggest.ts";
 import type { Resolving } from "../client/profile/resolve.ts";
-import { errnoOf, TangleError } from "../contract/errors.ts";
-import { readDocument } from "../contract/graph/document.ts";
-import type { WrittenProfile } from "../contract/graph/draft.ts";
-import type { Graph, GraphSource } from "../contract/graph/graph.ts";
-import { valueAt } from "../contract/graph/match.ts";
-import { readGraph } from "../contract/graph/read.ts";
-import { tangleHome } from "../contract/local-engine.ts";
-import { writePrivateFile } from "../contract/private-file.ts";
-import type { AgentProfile } from "../contract/profile/schema.ts";
-import { closest, didYouMean } from "../contract/suggest.ts";
-import { readUserText, resolveUserPath } from "../contract/user-file.ts";
+import { readDocument } from "../formats/graph/document.ts";
+import type { WrittenProfile } from "../formats/graph/draft.ts";
+import type { Graph, GraphSource } from "../formats/graph/graph.ts";
+import { valueAt } from "../formats/graph/match.ts";
+import { readGraph } from "../formats/graph/read.ts";
+import type { AgentProfile } from "../formats/profile/schema.ts";
+import { readUserText, resolveUserPath } from "../formats/user-file.ts";
 import { BUILT_IN } from "./built-in/index.ts";
 
 const SUFFIX = ".graph.yaml";

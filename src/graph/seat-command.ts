@@ -1,7 +1,8 @@
 // --seat-command: the user's program that says which account an agent is to use.
-import { errnoOf, messageOf, TangleError } from "../contract/errors.ts";
-import { ACCOUNT_ID } from "../contract/logins.ts";
-import { shellJoin } from "../contract/shell.ts";
+
+import { ACCOUNT_ID } from "../api/logins.ts";
+import { errnoOf, messageOf, TangleError } from "../base/errors.ts";
+import { shellJoin } from "../base/shell.ts";
 
 const TIMEOUT_S = 30;
 const MAX_OUTPUT_BYTES = 65_536;

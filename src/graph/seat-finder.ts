@@ -1,13 +1,14 @@
 // Which of a node's wishes this machine can meet, and with whose login.
+
+import { signInFor } from "../api/logins.ts";
+import type { SelectedBackend } from "../api/prompt.ts";
+import type { Backend } from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
+import type { HarnessId, RuntimeId } from "../base/names.ts";
 import type { Client } from "../client/client.ts";
 import { selectBackend } from "../client/prompt.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { AgentNode } from "../contract/graph/graph.ts";
-import { describeSeat } from "../contract/graph/seat.ts";
-import { signInFor } from "../contract/logins.ts";
-import type { HarnessId, RuntimeId } from "../contract/names.ts";
-import type { SelectedBackend } from "../contract/prompt.ts";
-import type { Backend } from "../contract/sandbox.ts";
+import type { AgentNode } from "../formats/graph/graph.ts";
+import { describeSeat } from "../formats/graph/seat.ts";
 import { askForAccount } from "./seat-command.ts";
 import { grantsOf } from "./seat-needs.ts";
 import { wishesOf } from "./seat-wishes.ts";

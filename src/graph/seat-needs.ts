@@ -1,10 +1,11 @@
 // The Hub connections that nodes need.
+
+import { CONNECTION_NAME, EVERY, type Grant } from "../api/hub.ts";
+import { TangleError } from "../base/errors.ts";
+import { shellQuote } from "../base/shell.ts";
 import type { Client } from "../client/client.ts";
 import { checkGrants, listConnections } from "../client/hub.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { AgentNode } from "../contract/graph/graph.ts";
-import { CONNECTION_NAME, EVERY, type Grant } from "../contract/hub.ts";
-import { shellQuote } from "../contract/shell.ts";
+import type { AgentNode } from "../formats/graph/graph.ts";
 import type { SeatHelp } from "./seats.ts";
 
 export const grantsOf = ({ needs = [] }: AgentNode): Grant[] | undefined =>

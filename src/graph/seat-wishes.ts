@@ -1,9 +1,10 @@
 // The backends that a node may run on, best first, before anything is known about this machine.
-import type { AgentNode, SeatWish } from "../contract/graph/graph.ts";
-import { HARNESS_IDS } from "../contract/names.ts";
-import { mergeProfiles } from "../contract/profile/merge.ts";
-import type { AgentProfile } from "../contract/profile/schema.ts";
-import type { Backend } from "../contract/sandbox.ts";
+
+import type { Backend } from "../api/sandbox.ts";
+import { HARNESS_IDS } from "../base/names.ts";
+import type { AgentNode, SeatWish } from "../formats/graph/graph.ts";
+import { mergeProfiles } from "../formats/profile/merge.ts";
+import type { AgentProfile } from "../formats/profile/schema.ts";
 
 type ProfileSeat = NonNullable<AgentProfile["seats"]>[number];
 

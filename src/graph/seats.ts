@@ -1,12 +1,12 @@
 // Which agent, model and login each node runs on.
 import { setTimeout as sleep } from "node:timers/promises";
+import type { RunRequestInput } from "../api/prompt.ts";
+import type { Backend } from "../api/sandbox.ts";
+import { isLimitNotice, resetTimeIn } from "../api/usage-limit.ts";
+import { TangleError } from "../base/errors.ts";
+import type { RuntimeId } from "../base/names.ts";
 import type { Client } from "../client/client.ts";
-import { TangleError } from "../contract/errors.ts";
-import type { AgentNode, SeatWish } from "../contract/graph/graph.ts";
-import type { RuntimeId } from "../contract/names.ts";
-import type { RunRequestInput } from "../contract/prompt.ts";
-import type { Backend } from "../contract/sandbox.ts";
-import { isLimitNotice, resetTimeIn } from "../contract/usage-limit.ts";
+import type { AgentNode, SeatWish } from "../formats/graph/graph.ts";
 import { SeatFinder } from "./seat-finder.ts";
 import { requireConnections } from "./seat-needs.ts";
 

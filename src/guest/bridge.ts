@@ -1,8 +1,9 @@
 // The sandbox's only ways out: two loopback ports whose traffic crosses the channel to the engine's gateway.
-import type { Channel } from "../contract/channel/channel.ts";
-import type { Stream } from "../contract/channel/stream.ts";
-import type { EngineRequest, ModelReply } from "../contract/guest.ts";
-import { LIMITS } from "../contract/names.ts";
+
+import { LIMITS } from "../base/names.ts";
+import type { Channel } from "../channel/channel.ts";
+import type { EngineRequest, ModelReply } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
 
 export function listenForModelCalls(channel: Channel): number {
   const server = Bun.serve({

@@ -1,10 +1,10 @@
 // Carries a folder from one machine to the next as its difference from the files that both began with.
 // That is a line of JSON naming the paths to remove, then a tar.
 import { chmodSync, readFileSync, type Stats, writeFileSync } from "node:fs";
-import { packTrees, unpackTree } from "../contract/tree/archive.ts";
-import { onDisk, parentOf } from "../contract/tree/paths.ts";
-import { removeTree } from "../contract/tree/remove.ts";
-import { walkTree } from "../contract/tree/walk.ts";
+import { packTrees, unpackTree } from "../workspace/tree/archive.ts";
+import { onDisk, parentOf } from "../workspace/tree/paths.ts";
+import { removeTree } from "../workspace/tree/remove.ts";
+import { walkTree } from "../workspace/tree/walk.ts";
 
 /** File times move in ticks, and a change within the baseline's own would be missed. */
 const CLOCK_TICK_MS = 20;

@@ -1,12 +1,12 @@
 // Puts a profile's files in place, and takes away an earlier one's.
 import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { TangleError } from "../contract/errors.ts";
-import type { Equip, PlacedFile } from "../contract/guest.ts";
-import { selfCommand } from "../contract/local-engine.ts";
-import { shellJoin } from "../contract/shell.ts";
-import { ancestorsOf } from "../contract/tree/paths.ts";
-import { statAt } from "../contract/tree/walk.ts";
+import { TangleError } from "../base/errors.ts";
+import { selfCommand } from "../base/local-engine.ts";
+import { shellJoin } from "../base/shell.ts";
+import type { Equip, PlacedFile } from "../channel/protocol.ts";
+import { ancestorsOf } from "../workspace/tree/paths.ts";
+import { statAt } from "../workspace/tree/walk.ts";
 
 /** Replaces a link instead of following it. */
 function write(path: string, { content, executable }: Omit<PlacedFile, "path">): void {

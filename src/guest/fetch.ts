@@ -1,6 +1,6 @@
-import type { Stream } from "../contract/channel/stream.ts";
-import { messageOf, TangleError } from "../contract/errors.ts";
-import type { Fetch, ModelReply } from "../contract/guest.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
+import type { Fetch, ModelReply } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
 
 /** Makes a request as a program in the sandbox would, so that it meets the same loopback and the same network rules. */
 export async function serveFetch({ url, method, headers, body, proxy }: Fetch, stream: Stream): Promise<void> {

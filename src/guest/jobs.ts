@@ -1,10 +1,10 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { Stream } from "../contract/channel/stream.ts";
-import { messageOf, TangleError } from "../contract/errors.ts";
-import type { Exit, Spawn } from "../contract/guest.ts";
-import { endTree, JOB_VARIABLE } from "../contract/process-tree.ts";
-import type { TerminalSize } from "../contract/terminal.ts";
+import type { TerminalSize } from "../api/terminal.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
+import { endTree, JOB_VARIABLE } from "../base/process-tree.ts";
+import type { Exit, Spawn } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
 import { type Child, spawnOnPipes, spawnOnSockets } from "./stdio.ts";
 
 /** Time for an agent to save its conversation after SIGTERM. */

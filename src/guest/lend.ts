@@ -13,8 +13,8 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import type { Stream } from "../contract/channel/stream.ts";
-import type { Layout, Lend, LentFile } from "../contract/guest.ts";
+import type { Layout, Lend, LentFile } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
 
 const POLL_MS = 25;
 const MAX_BYTES = 128 * 1024;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
-import { Channel, writeTo } from "../contract/channel/channel.ts";
-import type { Stream } from "../contract/channel/stream.ts";
-import type { GuestRequest, HelloReply, Layout } from "../contract/guest.ts";
-import type { Watch } from "../contract/limits/watch.ts";
+import { Channel, writeTo } from "../channel/channel.ts";
+import type { GuestRequest, HelloReply, Layout } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
+import type { Watch } from "../limits/watch.ts";
 import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
 import { lend, removeLentFiles } from "./lend.ts";

@@ -1,8 +1,8 @@
 import { join } from "node:path";
-import type { Stream } from "../contract/channel/stream.ts";
-import type { GuestRequest, Layout } from "../contract/guest.ts";
-import { packTree } from "../contract/tree/archive.ts";
-import { unpackTree } from "../contract/tree/unpack.ts";
+import type { GuestRequest, Layout } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
+import { packTree } from "../workspace/tree/archive.ts";
+import { unpackTree } from "../workspace/tree/unpack.ts";
 import { packChanged, unpackChanged } from "./changed-files.ts";
 import { saveTemporaryWorktrees } from "./workspace/worktrees.ts";
 import { captureWorkspace, packInstalled, receivePack, restoreWorkspace } from "./workspace.ts";

@@ -1,5 +1,5 @@
-import type { Stream } from "../contract/channel/stream.ts";
-import { messageOf, TangleError } from "../contract/errors.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
+import type { Stream } from "../channel/stream.ts";
 
 /**
  * Turns a cell into a script whose declarations are global and may await. The guest does it, and not the engine,

@@ -2,11 +2,11 @@
 import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { dirname, join } from "node:path";
-import type { Stream } from "../contract/channel/stream.ts";
-import type { Layout, WatchLimits } from "../contract/guest.ts";
-import { type Footprint, processesIn } from "../contract/limits/footprint.ts";
-import { CGROUPS, defaultDiskGB, defaultMemoryMB, MIB, memoryCap, memoryGroupOf } from "../contract/limits/machine.ts";
-import { Watch, Watcher } from "../contract/limits/watch.ts";
+import type { Layout, WatchLimits } from "../channel/protocol.ts";
+import type { Stream } from "../channel/stream.ts";
+import { type Footprint, processesIn } from "../limits/footprint.ts";
+import { CGROUPS, defaultDiskGB, defaultMemoryMB, MIB, memoryCap, memoryGroupOf } from "../limits/machine.ts";
+import { Watch, Watcher } from "../limits/watch.ts";
 
 /** When the first watch began, by this machine's clock. */
 function filledAt(home: string): number {

@@ -1,15 +1,15 @@
 // A workspace's way in and out, from inside the sandbox.
 import { join } from "node:path";
-import { listIndex, storePack } from "../contract/git/objects.ts";
-import { listOtherPaths, listProjectFiles } from "../contract/git/project-files.ts";
-import { gitFields, runGit } from "../contract/git/run.ts";
-import { addToIndex } from "../contract/git/stage.ts";
-import type { Installed, InstalledRequest, RestoreRequest } from "../contract/git/transfer.ts";
-import { packTrees } from "../contract/tree/archive.ts";
-import { foldersOf } from "../contract/tree/paths.ts";
-import { removeTree } from "../contract/tree/remove.ts";
-import { changedSince, stampPaths } from "../contract/tree/stamp.ts";
-import { namesIn } from "../contract/tree/walk.ts";
+import { listIndex, storePack } from "../workspace/git/objects.ts";
+import { listOtherPaths, listProjectFiles } from "../workspace/git/project-files.ts";
+import { gitFields, runGit } from "../workspace/git/run.ts";
+import { addToIndex } from "../workspace/git/stage.ts";
+import type { Installed, InstalledRequest, RestoreRequest } from "../workspace/git/transfer.ts";
+import { packTrees } from "../workspace/tree/archive.ts";
+import { foldersOf } from "../workspace/tree/paths.ts";
+import { removeTree } from "../workspace/tree/remove.ts";
+import { changedSince, stampPaths } from "../workspace/tree/stamp.ts";
+import { namesIn } from "../workspace/tree/walk.ts";
 
 export { captureWorkspace, receivePack } from "./workspace/capture.ts";
 

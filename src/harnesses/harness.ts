@@ -1,5 +1,5 @@
-import type { HarnessId, ModelApi } from "../contract/names.ts";
-import type { Usage } from "../contract/usage.ts";
+import type { Usage } from "../api/usage.ts";
+import type { HarnessId, ModelApi } from "../base/names.ts";
 import type { LoginMethod } from "./login.ts";
 import type { ProfileSupport } from "./profile/equipment.ts";
 import type { HarnessTerminal } from "./terminal.ts";

@@ -1,5 +1,5 @@
 // What the engine must know to lend an agent its own subscription login.
-import type { Usage } from "../contract/usage.ts";
+import type { Usage } from "../api/usage.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "./fields.ts";
 
 /** The part of a login that enters a sandbox. */

@@ -1,4 +1,4 @@
-import type { Question } from "../contract/prompt.ts";
+import type { Question } from "../api/prompt.ts";
 import { fieldsOf, listOf, textOf } from "./fields.ts";
 import type { AgentEvent } from "./harness.ts";
 

@@ -1,4 +1,4 @@
-import type { HarnessId } from "../contract/names.ts";
+import type { HarnessId } from "../base/names.ts";
 import { amp } from "./amp/index.ts";
 import { claudeCode } from "./claude-code/index.ts";
 import { codex } from "./codex/index.ts";

@@ -1,7 +1,7 @@
+import { TangleError } from "../base/errors.ts";
+import { Tail } from "../base/tail.ts";
 import type { Client } from "../client/client.ts";
 import { actOnFiles } from "../client/files.ts";
-import { TangleError } from "../contract/errors.ts";
-import { Tail } from "../contract/tail.ts";
 
 /** What one result may hold: about 6,000 tokens, which every client takes whole. */
 export const SHOWN_BYTES = 24_000;

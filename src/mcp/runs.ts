@@ -1,10 +1,10 @@
 // Commands and cells, which may outlast the call that began them. Clients give up on a call after about a minute.
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
+import type { CodeOutcome } from "../api/code.ts";
+import { TangleError } from "../base/errors.ts";
 import { type Client, createClient } from "../client/client.ts";
 import type { ExecStreams } from "../client/exec.ts";
 import { pause } from "../client/request.ts";
-import type { CodeOutcome } from "../contract/code.ts";
-import { TangleError } from "../contract/errors.ts";
 import { Output } from "./output.ts";
 import { type Call, describeFailure, textResult } from "./tool.ts";
 

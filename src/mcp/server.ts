@@ -1,10 +1,10 @@
 import { Server } from "@modelcontextprotocol/sdk/server/index.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { CallToolRequestSchema, ListToolsRequestSchema } from "@modelcontextprotocol/sdk/types.js";
+import { TangleError } from "../base/errors.ts";
+import { VERSION } from "../base/local-engine.ts";
 import { createClient } from "../client/client.ts";
 import type { Target } from "../client/target.ts";
-import { TangleError } from "../contract/errors.ts";
-import { VERSION } from "../contract/local-engine.ts";
 import { Runs } from "./runs.ts";
 import { type Call, describeFailure, textResult } from "./tool.ts";
 import { diff, edit, list, read, search, write } from "./tools/files.ts";

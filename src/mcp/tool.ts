@@ -1,9 +1,9 @@
 import type { CallToolResult, Tool as Listing, ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
+import { TangleError } from "../base/errors.ts";
+import { validate } from "../base/validate.ts";
 import type { Client } from "../client/client.ts";
-import { TangleError } from "../contract/errors.ts";
-import { validate } from "../contract/validate.ts";
 import type { Runs } from "./runs.ts";
 
 /** What one call of a tool works with. */

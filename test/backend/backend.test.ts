@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { HARNESS_IDS } from "../../src/contract/names.ts";
+import { HARNESS_IDS } from "../../src/base/names.ts";
 import { useWorld } from "../drivers/contract.ts";
 import { createWorld, until } from "../support/world.ts";
 

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { TangleError } from "../../src/contract/errors.ts";
+import { TangleError } from "../../src/base/errors.ts";
 import { htmlReport } from "../../src/web/batch-report/html.ts";
 import { createWorld } from "../support/world.ts";
 import { batchRun, standIn } from "./support.ts";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { findWinner, median, passRate, signTest } from "../../src/contract/statistics.ts";
-import { Throttle } from "../../src/engine/batches/throttle.ts";
+import { findWinner, median, passRate, signTest } from "../../src/api/statistics.ts";
+import { Throttle } from "../../src/runs/batch/throttle.ts";
 
 const scores = (passes: number[], tried = 1) => new Map(passes.map((passed, task) => [`t${task}`, { passed, tried }]));
 const times = (count: number, value: number) => Array(count).fill(value);

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { usageOf } from "../../src/contract/usage.ts";
+import { usageOf } from "../../src/api/usage.ts";
 import { UNITS } from "../../src/engine/budget/account.ts";
 import { Allowance } from "../../src/engine/budget/allowance.ts";
 import { InputBound } from "../../src/engine/budget/input-bound.ts";

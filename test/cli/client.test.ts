@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
+import { BUILD_HEADER, CALLER_HEADER } from "../../src/base/local-engine.ts";
 import { createClient } from "../../src/client/client.ts";
 import { createSandbox, getSandbox } from "../../src/client/sandboxes.ts";
 import { chooseTarget } from "../../src/client/target.ts";
-import { BUILD_HEADER, CALLER_HEADER } from "../../src/contract/local-engine.ts";
 import { refusal, sse, useFakes } from "./fake-server.ts";
 
 const fakes = useFakes();

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
+import { TangleError } from "../../src/base/errors.ts";
 import { errorDocument, errorText, exitCodeOf } from "../../src/cli/errors.ts";
 import { formatCost } from "../../src/cli/format.ts";
-import { TangleError } from "../../src/contract/errors.ts";
 
 const PLAIN = { bold: String, cyan: String, dim: String, red: String };
 const full = new TangleError("UNAVAILABLE", "It broke", {

@@ -2,8 +2,8 @@ import { afterEach } from "bun:test";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { engineSocket } from "../../src/contract/local-engine.ts";
-import { SERVER_HEADER } from "../../src/contract/remote-host.ts";
+import { SERVER_HEADER } from "../../src/api/remote-host.ts";
+import { engineSocket } from "../../src/base/local-engine.ts";
 
 const frame = (event, data) => `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
-import { PromptFold } from "../../src/client/prompt-fold.ts";
-import { TangleError } from "../../src/contract/errors.ts";
+import { PromptFold } from "../../src/api/prompt-fold.ts";
+import { TangleError } from "../../src/base/errors.ts";
 
 function fold(...events) {
   const updates = [];

@@ -2,9 +2,9 @@ import { expect, test } from "bun:test";
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { configPath, readConfig, updateConfig } from "../../src/contract/config-file.ts";
-import { findJsonFault } from "../../src/contract/json-fault.ts";
-import { readUserJson, readUserText } from "../../src/contract/user-file.ts";
+import { configPath, readConfig, updateConfig } from "../../src/formats/config-file.ts";
+import { findJsonFault } from "../../src/formats/json-fault.ts";
+import { readUserJson, readUserText } from "../../src/formats/user-file.ts";
 import { useFakes } from "./fake-server.ts";
 
 const { folder } = useFakes();

@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { demultiplex } from "../../src/engine/drivers/docker/attach.ts";
-import { findEndpoints } from "../../src/engine/drivers/docker/endpoint.ts";
+import { demultiplex } from "../../src/drivers/docker/attach.ts";
+import { findEndpoints } from "../../src/drivers/docker/endpoint.ts";
 import { createWorld, writeFiles } from "../support/world.ts";
 
 function homeWithContext(name: string, Host: string) {

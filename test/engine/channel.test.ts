@@ -1,10 +1,10 @@
 import { expect, test } from "bun:test";
 import { PassThrough } from "node:stream";
 import fc from "fast-check";
-import { Channel, type StreamHandler } from "../../src/contract/channel/channel.ts";
-import { decodeFrames, encodeFrame, FrameType } from "../../src/contract/channel/frames.ts";
-import { TangleError } from "../../src/contract/errors.ts";
-import { JsonLines } from "../../src/contract/json-lines.ts";
+import { TangleError } from "../../src/base/errors.ts";
+import { JsonLines } from "../../src/base/json-lines.ts";
+import { Channel, type StreamHandler } from "../../src/channel/channel.ts";
+import { decodeFrames, encodeFrame, FrameType } from "../../src/channel/frames.ts";
 
 const SEEDED = { seed: 7, numRuns: 100 };
 

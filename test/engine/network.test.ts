@@ -2,8 +2,8 @@
 import { afterAll, expect, spyOn, test } from "bun:test";
 import * as dns from "node:dns/promises";
 import { join } from "node:path";
-import type { EgressPolicy } from "../../src/contract/egress-policy.ts";
-import { CALLER_HEADER } from "../../src/contract/local-engine.ts";
+import type { EgressPolicy } from "../../src/api/egress-policy.ts";
+import { CALLER_HEADER } from "../../src/base/local-engine.ts";
 import { type EgressRule, judge } from "../../src/engine/gateway/network-policy.ts";
 import { networkOf } from "../../src/engine/sandboxes/network.ts";
 import { createWorld } from "../support/world.ts";

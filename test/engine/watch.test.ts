@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { defaultMemoryMB, GIB, MIB } from "../../src/contract/limits/machine.ts";
-import { Watch, Watcher } from "../../src/contract/limits/watch.ts";
+import { defaultMemoryMB, GIB, MIB } from "../../src/limits/machine.ts";
+import { Watch, Watcher } from "../../src/limits/watch.ts";
 import { until, writeFiles } from "../support/world.ts";
 
 test("the default memory limit is half of a large machine, and most of a small one", () => {

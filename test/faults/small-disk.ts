@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { errnoOf } from "../../src/contract/errors.ts";
+import { errnoOf } from "../../src/base/errors.ts";
 import { BINARY, IS_ROOT, writeFiles } from "../support/world.ts";
 
 /** A tmpfs in a mount namespace of its own, which goes with its last process. */

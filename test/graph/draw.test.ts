@@ -3,8 +3,8 @@ import fc from "fast-check";
 import { createColors } from "picocolors";
 import { drawGraph } from "../../src/cli/views/graph/draw.ts";
 import { runSummary } from "../../src/cli/views/graph/summary.ts";
-import { runOutcome } from "../../src/commands/shared/graph-drive.ts";
-import type { Graph } from "../../src/contract/graph/graph.ts";
+import { runOutcome } from "../../src/commands/graph/shared/drive.ts";
+import type { Graph } from "../../src/formats/graph/graph.ts";
 import {
   agent,
   chain,

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
-import type { GraphReport } from "../../src/contract/graph/report.ts";
+import type { GraphReport } from "../../src/api/graph/report.ts";
 import { graphPage } from "../../src/web/graph/graph-page.ts";
 import { type PatchReader, runPage } from "../../src/web/graph/run-page.ts";
 import { openBrowser } from "../support/browser.ts";

@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readGraph } from "../../src/contract/graph/read.ts";
+import { readGraph } from "../../src/formats/graph/read.ts";
 import { diagnose } from "../../src/graph/repair/diagnose.ts";
 import { acceptPatch, replayOn } from "../../src/graph/repair/propose.ts";
 import { foldRun } from "../../src/graph/run/load.ts";

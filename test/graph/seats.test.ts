@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
-import { TangleError } from "../../src/contract/errors.ts";
-import { resetTimeIn } from "../../src/contract/usage-limit.ts";
+import { resetTimeIn } from "../../src/api/usage-limit.ts";
+import { TangleError } from "../../src/base/errors.ts";
 import { wishesOf } from "../../src/graph/seat-wishes.ts";
 import { findSeats } from "../../src/graph/seats.ts";
 import { FILESYSTEM_SERVER, hubCall } from "../hub/support.ts";

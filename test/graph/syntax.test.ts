@@ -1,5 +1,5 @@
 import { expect, test } from "bun:test";
-import { readDocument } from "../../src/contract/graph/document.ts";
+import { readDocument } from "../../src/formats/graph/document.ts";
 
 test.each([
   ["a Markdown fence", "```yaml\ngraph: a\nnodes: []\n```\n", /^line 1: [^\n]*Remove the Markdown fence around it\.$/],

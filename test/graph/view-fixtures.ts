@@ -1,8 +1,8 @@
 // Graphs and a run for the drawing and the pages, made without reading a file or starting anything.
 import fc from "fast-check";
-import type { Flow, Graph, GraphNode, RouteEdge, RouteTarget } from "../../src/contract/graph/graph.ts";
-import type { GraphReport, VisitReport } from "../../src/contract/graph/report.ts";
-import type { Usage } from "../../src/contract/usage.ts";
+import type { GraphReport, VisitReport } from "../../src/api/graph/report.ts";
+import type { Usage } from "../../src/api/usage.ts";
+import type { Flow, Graph, GraphNode, RouteEdge, RouteTarget } from "../../src/formats/graph/graph.ts";
 
 export const PLAIN = { bold: String, dim: String, red: String, green: String, yellow: String, cyan: String };
 

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PORTABLE_TOOLS } from "../../src/contract/gate.ts";
+import { PORTABLE_TOOLS } from "../../src/channel/gate.ts";
 import { Fit } from "../../src/engine/profiles/fit.ts";
 import { planProfile } from "../../src/engine/profiles/plan.ts";
 import { Redactor } from "../../src/engine/profiles/redact.ts";

@@ -4,7 +4,7 @@ import { readFileSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { version } from "../../package.json";
 import { writeArchive, writeSums } from "../../scripts/release-files.ts";
-import { hostPlatform } from "../../src/engine/drivers/linux-guest/platform.ts";
+import { hostPlatform } from "../../src/drivers/linux-guest/platform.ts";
 import { startRegistry } from "../release/registry.ts";
 import { INSTALLER, linkPrograms, serveFolder } from "../release/support.ts";
 import { shellThenSay } from "../support/scripted-model.ts";

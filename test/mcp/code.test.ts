@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { engineSocket } from "../../src/contract/local-engine.ts";
+import { engineSocket } from "../../src/base/local-engine.ts";
 import { CellOutput } from "../../src/engine/kernels/kernel.ts";
 import { createWorld, processesWith, uniqueSeconds, until } from "../support/world.ts";
 import { handleIn, serve } from "./support.ts";

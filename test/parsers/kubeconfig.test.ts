@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { findAddress, readAccess } from "../../src/engine/drivers/kubernetes/kubeconfig.ts";
+import { findAddress, readAccess } from "../../src/drivers/kubernetes/kubeconfig.ts";
 import { refusedAs, SEEDED, textOf } from "./properties.ts";
 
 const TOKEN = "dummy-token-7c1e";

@@ -1,7 +1,7 @@
 // What the properties of every parser share.
 import { expect } from "bun:test";
 import fc from "fast-check";
-import { TangleError } from "../../src/contract/errors.ts";
+import { TangleError } from "../../src/base/errors.ts";
 
 export const SEEDED = { seed: 11, numRuns: 300, includeErrorInReport: true };
 

@@ -1,8 +1,8 @@
 // What we write for a shell is judged by real ones.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { fillCommand } from "../../src/contract/graph/shell-slots.ts";
-import { shellJoin } from "../../src/contract/shell.ts";
+import { shellJoin } from "../../src/base/shell.ts";
+import { fillCommand } from "../../src/formats/graph/shell-slots.ts";
 import { SEEDED, textOf } from "./properties.ts";
 
 const shells = fc.constantFrom("sh", "bash");

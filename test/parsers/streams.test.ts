@@ -4,12 +4,12 @@ import { mkdirSync, mkdtempSync, readdirSync, readFileSync, rmSync, writeFileSyn
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
-import { MASK } from "../../src/contract/mask.ts";
-import { packTree, unpackTree } from "../../src/contract/tree/archive.ts";
-import { decodeName, encodeName, onDisk } from "../../src/contract/tree/paths.ts";
-import { readUserStream } from "../../src/contract/user-file.ts";
+import { MASK } from "../../src/base/mask.ts";
 import { Meter } from "../../src/engine/gateway/meter.ts";
 import { Redactor } from "../../src/engine/profiles/redact.ts";
+import { readUserStream } from "../../src/formats/user-file.ts";
+import { packTree, unpackTree } from "../../src/workspace/tree/archive.ts";
+import { decodeName, encodeName, onDisk } from "../../src/workspace/tree/paths.ts";
 import { chunkSizes, cut, SEEDED, textOf } from "./properties.ts";
 
 const scratch = mkdtempSync(join(tmpdir(), "tangle-parsers-"));

@@ -1,16 +1,16 @@
 // The small languages of flags and fields.
 import { expect, test } from "bun:test";
 import fc from "fast-check";
+import { resetTimeIn } from "../../src/api/usage-limit.ts";
+import { HARNESS_IDS } from "../../src/base/names.ts";
 import { parseBaseUrl } from "../../src/client/address.ts";
 import { parseGithub } from "../../src/client/profile/github.ts";
-import { CONNECTION_FLAGS, parseGrant } from "../../src/commands/shared/connections.ts";
-import { splitParams } from "../../src/commands/shared/graph-params.ts";
-import { valueAt } from "../../src/contract/graph/match.ts";
-import { describeSeat, parseSeat } from "../../src/contract/graph/seat.ts";
-import { HARNESS_IDS } from "../../src/contract/names.ts";
-import { REASONING_EFFORTS } from "../../src/contract/profile/choices.ts";
-import { resetTimeIn } from "../../src/contract/usage-limit.ts";
+import { CONNECTION_FLAGS, parseGrant } from "../../src/commands/agent/shared/connections.ts";
+import { splitParams } from "../../src/commands/graph/shared/params.ts";
 import { parseAllowHost } from "../../src/engine/gateway/network-policy.ts";
+import { valueAt } from "../../src/formats/graph/match.ts";
+import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
+import { REASONING_EFFORTS } from "../../src/formats/profile/choices.ts";
 import { toml } from "../../src/harnesses/toml.ts";
 import { SEEDED, textOf, unlessRefused } from "./properties.ts";
 

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
-import { TangleError } from "../../src/contract/errors.ts";
-import { type ProfileProblem, parseProfile } from "../../src/contract/profile/check.ts";
-import { mergeProfiles } from "../../src/contract/profile/merge.ts";
+import { TangleError } from "../../src/base/errors.ts";
+import { type ProfileProblem, parseProfile } from "../../src/formats/profile/check.ts";
+import { mergeProfiles } from "../../src/formats/profile/merge.ts";
 import { EVERY_FIELD } from "./every-field.ts";
 
 const SEEDED = { seed: 20_260_101, numRuns: 1500 };

@@ -2,7 +2,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { DiskMeter } from "../../src/engine/prune/disk-meter.ts";
+import { DiskMeter } from "../../src/runs/prune/disk-meter.ts";
 import { batchRun, CALL_MODEL, standIn } from "../batch/support.ts";
 import { tinyDataset } from "../graph/dataset-support.ts";
 import { commands, graphFile } from "../graph/support.ts";

@@ -2,7 +2,7 @@
 import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
-import { FLEET_ACTIONS } from "../../src/contract/fleet-names.ts";
+import { FLEET_ACTIONS } from "../../src/api/fleet-names.ts";
 import { batchRun, standIn } from "../batch/support.ts";
 import { startRemoteServer } from "../support/mcp-servers.ts";
 import { until } from "../support/world.ts";

@@ -1,6 +1,6 @@
 // A request's every field is honoured or refused by name.
 import { afterAll, beforeAll, expect, test } from "bun:test";
-import { OPERATIONS } from "../../src/engine/server/operations.ts";
+import { OPERATIONS } from "../../src/server/operations.ts";
 import { LOCAL_ONLY, ROUTES } from "./routes.ts";
 import { type Server, startServer } from "./support.ts";
 

@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { AjvJsonSchemaValidator } from "@modelcontextprotocol/sdk/validation/ajv";
-import { OPENAPI_DOCUMENT } from "../../src/engine/server/openapi.ts";
+import { OPENAPI_DOCUMENT } from "../../src/server/openapi.ts";
 import { LOCAL_ONLY, ROUTES } from "./routes.ts";
 
 const document = JSON.parse(OPENAPI_DOCUMENT);
@@ -10,7 +10,7 @@ const operations = Object.entries<object>(document.paths).flatMap(([path, method
 
 test("the document lists exactly the routes that a server has", () => {
   const served = ["GET /health", "GET /openapi.json", ...ROUTES.filter((route) => !LOCAL_ONLY.includes(route))];
-  const advice = "Each route needs one line in src/engine/server/operations.ts";
+  const advice = "Each route needs one line in src/server/operations.ts";
   expect(operations.map(({ route }) => route).sort(), advice).toEqual(served.sort());
   expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(operations.length);
 });

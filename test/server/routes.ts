@@ -1,5 +1,5 @@
-import { createApp } from "../../src/engine/app.ts";
-import { routeName } from "../../src/engine/routes/known-fields.ts";
+import { createApp } from "../../src/server/app.ts";
+import { routeName } from "../../src/server/known-fields.ts";
 
 /** Every route that the engine's app has, such as `GET /v1/fleets/{id}`. */
 export const ROUTES = createApp({} as never, () => ({}))

@@ -1,5 +1,5 @@
 import { afterEach, describe, expect, test } from "bun:test";
-import { usageOf } from "../../src/contract/usage.ts";
+import { usageOf } from "../../src/api/usage.ts";
 import { type ScriptedModel, startScriptedModel, USAGE_PER_ANSWER } from "./scripted-model.ts";
 
 const history = [{ role: "user", content: "Hello" }];

@@ -1,6 +1,7 @@
 // A model provider that answers from a script, so that real agents can be tested with no key and no network.
-import type { ModelApi } from "../../src/contract/names.ts";
-import { addUsage, type Usage, usageOf } from "../../src/contract/usage.ts";
+
+import { addUsage, type Usage, usageOf } from "../../src/api/usage.ts";
+import type { ModelApi } from "../../src/base/names.ts";
 import { chat } from "./scripted-model/chat.ts";
 import type { Answer, Dialect, Json } from "./scripted-model/dialect.ts";
 import { messages } from "./scripted-model/messages.ts";

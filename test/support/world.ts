@@ -2,7 +2,7 @@
 import { chmodSync, chownSync, existsSync, mkdirSync, mkdtempSync, readFileSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { removeTree } from "../../src/contract/tree/remove.ts";
+import { removeTree } from "../../src/workspace/tree/remove.ts";
 import { startScriptedModel } from "./scripted-model.ts";
 
 export const ROOT = join(import.meta.dir, "../..");

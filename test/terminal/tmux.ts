@@ -1,6 +1,6 @@
 // A user's terminal: a tmux server of its own, with a shell in the world's environment.
 import { join } from "node:path";
-import { shellJoin } from "../../src/contract/shell.ts";
+import { shellJoin } from "../../src/base/shell.ts";
 import { until, type World } from "../support/world.ts";
 
 let windows = 0;

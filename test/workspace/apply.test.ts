@@ -2,11 +2,11 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { applyToWorkingTree } from "../../src/client/apply/working-tree.ts";
-import { packRevisions } from "../../src/contract/git/objects.ts";
-import { runGit } from "../../src/contract/git/run.ts";
-import { ancestorsOf, onDisk } from "../../src/contract/tree/paths.ts";
-import { statAt } from "../../src/contract/tree/walk.ts";
+import { applyToWorkingTree } from "../../src/workspace/apply/working-tree.ts";
+import { packRevisions } from "../../src/workspace/git/objects.ts";
+import { runGit } from "../../src/workspace/git/run.ts";
+import { ancestorsOf, onDisk } from "../../src/workspace/tree/paths.ts";
+import { statAt } from "../../src/workspace/tree/walk.ts";
 import { commit, contents, failure, git, lines, ODD_BYTE, read, useFolders, write } from "./fixtures.ts";
 
 const { folder, home, repo, sandbox, undo } = useFolders();

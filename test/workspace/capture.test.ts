@@ -1,11 +1,11 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { packRevisions } from "../../src/contract/git/objects.ts";
-import { runGit } from "../../src/contract/git/run.ts";
-import { unpackTree } from "../../src/contract/tree/archive.ts";
-import { packFor, patchOf, receiveChanges } from "../../src/engine/workspace/changes.ts";
 import { packInstalled, restoreWorkspace } from "../../src/guest/workspace.ts";
+import { packFor, patchOf, receiveChanges } from "../../src/workspace/changes/store.ts";
+import { packRevisions } from "../../src/workspace/git/objects.ts";
+import { runGit } from "../../src/workspace/git/run.ts";
+import { unpackTree } from "../../src/workspace/tree/archive.ts";
 import { commit, contents, failure, git, lines, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, snapshotOf, open, sandbox } = useFolders();

@@ -2,9 +2,9 @@
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
-import { findCheckPrograms } from "../../src/engine/workspace/check-programs.ts";
-import { protectedResult } from "../../src/engine/workspace/protect.ts";
-import { unmatchedGlobs } from "../../src/engine/workspace/protect-globs.ts";
+import { findCheckPrograms } from "../../src/workspace/protect/check-programs.ts";
+import { unmatchedGlobs } from "../../src/workspace/protect/globs.ts";
+import { protectedResult } from "../../src/workspace/protect/protect.ts";
 import { useFolders, write } from "./fixtures.ts";
 
 const { folder, sandbox } = useFolders();

@@ -3,17 +3,17 @@ import { afterAll } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { applyToBranch } from "../../src/client/apply/branch.ts";
-import { undoLastApply } from "../../src/client/apply/undo.ts";
-import { applyToWorkingTree } from "../../src/client/apply/working-tree.ts";
-import { copyTree } from "../../src/contract/tree/copy.ts";
-import { onDisk } from "../../src/contract/tree/paths.ts";
-import { removeTree } from "../../src/contract/tree/remove.ts";
-import { walkTree } from "../../src/contract/tree/walk.ts";
 import { openStore } from "../../src/engine/store/store.ts";
-import { basePack, packForApply, receiveChanges } from "../../src/engine/workspace/changes.ts";
-import { takeSnapshot } from "../../src/engine/workspace/snapshot.ts";
 import { captureWorkspace, receivePack } from "../../src/guest/workspace.ts";
+import { applyToBranch } from "../../src/workspace/apply/branch.ts";
+import { undoLastApply } from "../../src/workspace/apply/undo.ts";
+import { applyToWorkingTree } from "../../src/workspace/apply/working-tree.ts";
+import { basePack, packForApply, receiveChanges } from "../../src/workspace/changes/store.ts";
+import { takeSnapshot } from "../../src/workspace/snapshot/snapshot.ts";
+import { copyTree } from "../../src/workspace/tree/copy.ts";
+import { onDisk } from "../../src/workspace/tree/paths.ts";
+import { removeTree } from "../../src/workspace/tree/remove.ts";
+import { walkTree } from "../../src/workspace/tree/walk.ts";
 
 /** Text or bytes make a file, null removes, and the objects make a link or an executable. */
 export type Files = Record<string, string | Uint8Array | null | { link: string } | { run: string }>;

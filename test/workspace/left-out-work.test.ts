@@ -2,11 +2,11 @@
 import { expect, test } from "bun:test";
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { onDisk } from "../../src/contract/tree/paths.ts";
-import { packFor } from "../../src/engine/workspace/changes.ts";
-import { leftOutNotes } from "../../src/engine/workspace/notes.ts";
+import { leftOutNotes } from "../../src/engine/sandboxes/left-out-notes.ts";
 import { saveTemporaryWorktrees } from "../../src/guest/workspace/worktrees.ts";
 import { restoreWorkspace } from "../../src/guest/workspace.ts";
+import { packFor } from "../../src/workspace/changes/store.ts";
+import { onDisk } from "../../src/workspace/tree/paths.ts";
 import { commit, git, has, ODD_BYTE, read, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, sandbox, open } = useFolders();

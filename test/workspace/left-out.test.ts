@@ -2,9 +2,9 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { resolveGitUrl } from "../../src/commands/shared/source.ts";
-import { patchOf } from "../../src/engine/workspace/changes.ts";
-import { findBuilt } from "../../src/engine/workspace/dependencies.ts";
-import { sourceWarnings } from "../../src/engine/workspace/source-warnings.ts";
+import { patchOf } from "../../src/workspace/changes/store.ts";
+import { findBuilt } from "../../src/workspace/snapshot/dependencies.ts";
+import { sourceWarnings } from "../../src/workspace/snapshot/source-warnings.ts";
 import { commit, contents, git, lines, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, snapshotOf, sandbox } = useFolders();

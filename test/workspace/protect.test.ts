@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
-import { packFor } from "../../src/engine/workspace/changes.ts";
-import { defaultSetup, describeDependencies } from "../../src/engine/workspace/manifests.ts";
-import { protectedResult } from "../../src/engine/workspace/protect.ts";
 import { restoreWorkspace } from "../../src/guest/workspace.ts";
+import { packFor } from "../../src/workspace/changes/store.ts";
+import { protectedResult } from "../../src/workspace/protect/protect.ts";
+import { defaultSetup, describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
 import { contents, lines, useFolders, write } from "./fixtures.ts";
 
 const { folder, open, sandbox } = useFolders();

@@ -3,8 +3,8 @@ import { describe, expect, test } from "bun:test";
 import { generateKeyPairSync } from "node:crypto";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { cloneSource } from "../../src/engine/workspace/clone.ts";
-import { sourceWarnings } from "../../src/engine/workspace/source-warnings.ts";
+import { cloneSource } from "../../src/workspace/snapshot/clone.ts";
+import { sourceWarnings } from "../../src/workspace/snapshot/source-warnings.ts";
 import { commit, contents, failure, git, has, lines, read, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, sandbox, caller } = useFolders();

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { removeTree } from "../../src/contract/tree/remove.ts";
-import { cloneSource } from "../../src/engine/workspace/snapshot.ts";
+import { cloneSource } from "../../src/workspace/snapshot/snapshot.ts";
+import { removeTree } from "../../src/workspace/tree/remove.ts";
 import { commit, contents, failure, git, has, owner, read, useFolders, write } from "./fixtures.ts";
 
 const { caller, folder, repo, snapshotOf, open, sandbox } = useFolders();

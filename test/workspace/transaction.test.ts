@@ -2,9 +2,9 @@ import { afterEach, expect, mock, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { spliceEdits } from "../../src/client/apply/splice.ts";
-import { Stage } from "../../src/client/apply/stage.ts";
-import * as system from "../../src/client/apply/system-calls.ts";
+import { spliceEdits } from "../../src/workspace/apply/splice.ts";
+import { Stage } from "../../src/workspace/apply/stage.ts";
+import * as system from "../../src/workspace/apply/system-calls.ts";
 import { commit, contents, failure, git, has, lines, read, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, sandbox, undo } = useFolders();

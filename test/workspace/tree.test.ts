@@ -2,9 +2,9 @@ import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { pack } from "tar-stream";
-import { packTree, unpackTree } from "../../src/contract/tree/archive.ts";
-import { copyTree } from "../../src/contract/tree/copy.ts";
-import { onDisk } from "../../src/contract/tree/paths.ts";
+import { packTree, unpackTree } from "../../src/workspace/tree/archive.ts";
+import { copyTree } from "../../src/workspace/tree/copy.ts";
+import { onDisk } from "../../src/workspace/tree/paths.ts";
 import { contents, failure, has, ODD_BYTE, owner, useFolders } from "./fixtures.ts";
 
 const { folder } = useFolders();

@@ -1,4 +1,4 @@
-import type { BackendStatus, McpServerStatus } from "../../contract/backend.ts";
+import type { BackendStatus, McpServerStatus } from "../../api/backend.ts";
 import { columns, fields, plural, truncate } from "../format.ts";
 import { oneLine } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

@@ -1,8 +1,8 @@
 // A batch while it runs: a board that redraws on a terminal, and a line for each event when asked.
-import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../contract/batch/result.ts";
-import { noCounts } from "../../contract/batch/totals.ts";
-import { executionLabel } from "../../contract/batch/wording.ts";
-import { addCost } from "../../contract/usage.ts";
+import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import { noCounts } from "../../api/batch/totals.ts";
+import { executionLabel } from "../../api/batch/wording.ts";
+import { addCost } from "../../api/usage.ts";
 import { formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { clearTransient, printLine, printNote, showTransient } from "../output.ts";
 import { createSpinner, status, warnOnce } from "../progress.ts";

@@ -1,7 +1,7 @@
-import type { ResultStatus } from "../../contract/batch/names.ts";
-import type { Batch, BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../contract/batch/wording.ts";
-import { shellJoin } from "../../contract/shell.ts";
+import type { ResultStatus } from "../../api/batch/names.ts";
+import type { Batch, BatchDocument, BatchResult } from "../../api/batch/result.ts";
+import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../api/batch/wording.ts";
+import { shellJoin } from "../../base/shell.ts";
 import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";

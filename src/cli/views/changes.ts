@@ -1,4 +1,4 @@
-import type { ChangedFile, Changes } from "../../contract/changes.ts";
+import type { ChangedFile, Changes } from "../../api/changes.ts";
 import { columns, formatCount, plural } from "../format.ts";
 import { revealControls, revealPath, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

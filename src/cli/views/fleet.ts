@@ -1,5 +1,5 @@
-import type { CostEstimate, Dispatched, Fleet, FleetUsage } from "../../contract/fleet.ts";
-import type { FleetRun } from "../../contract/fleet-run.ts";
+import type { CostEstimate, Dispatched, Fleet, FleetUsage } from "../../api/fleet.ts";
+import type { FleetRun } from "../../api/fleet-run.ts";
 import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { STDOUT, styleFor } from "../terminal.ts";

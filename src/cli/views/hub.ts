@@ -1,4 +1,4 @@
-import type { HubApproval } from "../../contract/hub.ts";
+import type { HubApproval } from "../../api/hub.ts";
 import { columns, fields, formatAge } from "../format.ts";
 import { oneLine, revealControls } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

@@ -1,6 +1,6 @@
-import type { PromptResult, SelectedBackend, ToolState, Verification } from "../../contract/prompt.ts";
-import { shellQuote } from "../../contract/shell.ts";
-import type { Usage } from "../../contract/usage.ts";
+import type { PromptResult, SelectedBackend, ToolState, Verification } from "../../api/prompt.ts";
+import type { Usage } from "../../api/usage.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { fields, formatCost, formatCount, formatDuration, truncate } from "../format.ts";
 import { oneLine, revealPath, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

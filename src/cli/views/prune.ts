@@ -1,4 +1,4 @@
-import type { PruneItem, PruneReport } from "../../contract/prune.ts";
+import type { PruneItem, PruneReport } from "../../api/prune.ts";
 import { columns, formatSize, plural } from "../format.ts";
 import { oneLine } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

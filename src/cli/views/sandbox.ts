@@ -1,4 +1,4 @@
-import type { Sandbox } from "../../contract/sandbox.ts";
+import type { Sandbox } from "../../api/sandbox.ts";
 import { columns, fields, formatAge, truncate } from "../format.ts";
 import { oneLine } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";

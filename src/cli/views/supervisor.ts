@@ -1,6 +1,6 @@
 // A supervised run: the tree that redraws while it works, and its summary.
-import type { SupervisorReport, WorkerReport } from "../../contract/supervisor.ts";
-import type { Cost } from "../../contract/supervisor-api.ts";
+import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
+import type { Cost } from "../../api/supervisor-api.ts";
 import { columns, fields, formatCost, formatCount, truncate } from "../format.ts";
 import { clearTransient, showTransient } from "../output.ts";
 import { oneLine, sanitise } from "../sanitise.ts";

@@ -2,10 +2,10 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as v from "valibot";
-import { type CallerEnv, tangleHome } from "../../contract/local-engine.ts";
-import { writePrivateFile } from "../../contract/private-file.ts";
-import { readUserJson } from "../../contract/user-file.ts";
-import { validate } from "../../contract/validate.ts";
+import { type CallerEnv, tangleHome } from "../../base/local-engine.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
+import { validate } from "../../base/validate.ts";
+import { readUserJson } from "../../formats/user-file.ts";
 import { type Keychain, keychainFailure, offerToKeychain } from "../keychain.ts";
 
 /** With no `apiKey`, the keychain has it. */

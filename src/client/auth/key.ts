@@ -1,8 +1,9 @@
 // Which key a request to a host carries.
-import { peekAuthProfiles } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { HOSTED_URL, PLATFORM_URL } from "../../contract/remote-host.ts";
-import { readUserText } from "../../contract/user-file.ts";
+
+import { HOSTED_URL, PLATFORM_URL } from "../../api/remote-host.ts";
+import { TangleError } from "../../base/errors.ts";
+import { peekAuthProfiles } from "../../formats/config-file.ts";
+import { readUserText } from "../../formats/user-file.ts";
 import { profileNamedIn, type RemoteTarget } from "../target.ts";
 import type { KeyStore } from "./credentials.ts";
 

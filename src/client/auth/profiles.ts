@@ -1,7 +1,8 @@
 // An auth profile is a name for a host and a key. The host is in the config, and the key in the credentials.
-import { peekAuthProfiles, updateConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { type CallerEnv, tangleHome } from "../../contract/local-engine.ts";
+
+import { TangleError } from "../../base/errors.ts";
+import { type CallerEnv, tangleHome } from "../../base/local-engine.ts";
+import { peekAuthProfiles, updateConfig } from "../../formats/config-file.ts";
 import { createClient } from "../client.ts";
 import { listSandboxes } from "../sandboxes.ts";
 import { profileNamedIn, type RemoteTarget } from "../target.ts";

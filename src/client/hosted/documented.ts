@@ -1,12 +1,12 @@
 // Every request that we send to the hosted service, with the fields and limits that Tangle documents for it.
-import type { BatchRequestInput } from "../../contract/batch/request.ts";
-import type { CodeInput } from "../../contract/code.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { RecordFleet } from "../../contract/fleet.ts";
-import { mergeProfiles } from "../../contract/profile/merge.ts";
-import type { RunRequestInput } from "../../contract/prompt.ts";
-import type { CreateSandboxInput } from "../../contract/sandbox.ts";
-import type { InteractiveRequestInput } from "../../contract/terminal-requests.ts";
+import type { BatchRequestInput } from "../../api/batch/request.ts";
+import type { CodeInput } from "../../api/code.ts";
+import type { RecordFleet } from "../../api/fleet.ts";
+import type { RunRequestInput } from "../../api/prompt.ts";
+import type { CreateSandboxInput } from "../../api/sandbox.ts";
+import type { InteractiveRequestInput } from "../../api/terminal-requests.ts";
+import { TangleError } from "../../base/errors.ts";
+import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { ApiRequest } from "../request.ts";
 import { nameOfRoute } from "./additions.ts";
 import { lacking } from "./fit.ts";

@@ -1,8 +1,8 @@
 // Where a documented route does the job of one of ours. `runtime` is the path of a sandbox's runtime routes.
-import type { CodeInput, CodeOutcome } from "../../contract/code.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { ExecRequest, ExecResult } from "../../contract/exec.ts";
-import type { FileInput, FileReplies } from "../../contract/files.ts";
+import type { CodeInput, CodeOutcome } from "../../api/code.ts";
+import type { ExecRequest, ExecResult } from "../../api/exec.ts";
+import type { FileInput, FileReplies } from "../../api/files.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Client } from "../client.ts";
 import type { ExecStreams } from "../exec.ts";
 import { lacking } from "./fit.ts";

@@ -1,6 +1,7 @@
 // Our server takes every request as it is. Any other host gets only what Tangle documents.
-import { TangleError } from "../../contract/errors.ts";
-import { HOSTED_URL, PLATFORM_URL } from "../../contract/remote-host.ts";
+
+import { HOSTED_URL, PLATFORM_URL } from "../../api/remote-host.ts";
+import { TangleError } from "../../base/errors.ts";
 import { ourServers, sendWithRetries } from "../remote-retries.ts";
 import type { ApiRequest } from "../request.ts";
 import type { Target } from "../target.ts";

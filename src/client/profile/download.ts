@@ -1,6 +1,6 @@
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import { readUserStream } from "../../contract/user-file.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { readUserStream } from "../../formats/user-file.ts";
 
 const TIMEOUT_MS = 30_000;
 const MAX_REDIRECTS = 5;

@@ -1,5 +1,5 @@
-import { TangleError } from "../../contract/errors.ts";
-import { NotText } from "../../contract/user-file.ts";
+import { TangleError } from "../../base/errors.ts";
+import { NotText } from "../../formats/user-file.ts";
 
 /** A file or folder, on this machine or on GitHub. */
 export interface FileSource {

@@ -1,7 +1,7 @@
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import type { Ref } from "../../contract/profile/schema.ts";
-import { readUserStream } from "../../contract/user-file.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import type { Ref } from "../../formats/profile/schema.ts";
+import { readUserStream } from "../../formats/user-file.ts";
 import { download } from "./download.ts";
 import { type FileSource, type Opened, openText } from "./file-source.ts";
 

@@ -1,8 +1,8 @@
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import { parseProfile } from "../../contract/profile/check.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import { readUserText, resolveUserPath } from "../../contract/user-file.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { parseProfile } from "../../formats/profile/check.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
+import { readUserText, resolveUserPath } from "../../formats/user-file.ts";
 import { download } from "./download.ts";
 import { textOf } from "./file-source.ts";
 import { githubSource, isGithub, parseGithub } from "./github.ts";

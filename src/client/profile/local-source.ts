@@ -1,7 +1,7 @@
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { LIMITS } from "../../contract/names.ts";
-import { readUserText, resolveUserPath } from "../../contract/user-file.ts";
+import { LIMITS } from "../../base/names.ts";
+import { readUserText, resolveUserPath } from "../../formats/user-file.ts";
 import { type FileSource, type Opened, openText } from "./file-source.ts";
 
 const CLUTTER = new Set([".git", ".DS_Store", "__pycache__"]);

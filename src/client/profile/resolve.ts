@@ -1,11 +1,11 @@
 // Turns every ref into an inline one, so that the engine needs neither the user's files nor their GitHub token.
 import { posix } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import { checkProfile } from "../../contract/profile/check.ts";
-import { mergeProfiles } from "../../contract/profile/merge.ts";
-import type { AgentProfile, InlineRef, Ref } from "../../contract/profile/schema.ts";
-import { tooLarge } from "../../contract/user-file.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { checkProfile } from "../../formats/profile/check.ts";
+import { mergeProfiles } from "../../formats/profile/merge.ts";
+import type { AgentProfile, InlineRef, Ref } from "../../formats/profile/schema.ts";
+import { tooLarge } from "../../formats/user-file.ts";
 import { type FileSource, textOf } from "./file-source.ts";
 import { type GithubRef, githubSource, isGithub, parseGithub } from "./github.ts";
 import { loadProfile } from "./load.ts";

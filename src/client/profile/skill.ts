@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import type { InlineRef } from "../../contract/profile/schema.ts";
-import { tooLarge } from "../../contract/user-file.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import type { InlineRef } from "../../formats/profile/schema.ts";
+import { tooLarge } from "../../formats/user-file.ts";
 import { type FileSource, textOf } from "./file-source.ts";
 
 const MAX_FILES = 500;

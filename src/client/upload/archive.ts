@@ -1,12 +1,12 @@
 // A source as the tar that a server takes.
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { packHistory } from "../../contract/source/history.ts";
-import { type Source, staysBehind } from "../../contract/source/read.ts";
-import { writeCiphertexts } from "../../contract/source/secrets.ts";
-import { UPLOAD_PARTS, type UploadManifest } from "../../contract/source/upload.ts";
-import type { ArchivePart } from "../../contract/tree/archive.ts";
-import { namesIn, statAt } from "../../contract/tree/walk.ts";
+import { packHistory } from "../../workspace/source/history.ts";
+import { type Source, staysBehind } from "../../workspace/source/read.ts";
+import { writeCiphertexts } from "../../workspace/source/secrets.ts";
+import { UPLOAD_PARTS, type UploadManifest } from "../../workspace/source/upload.ts";
+import type { ArchivePart } from "../../workspace/tree/archive.ts";
+import { namesIn, statAt } from "../../workspace/tree/walk.ts";
 
 /** Writes what is not yet a file, the history, ciphertexts and the manifest, to `scratch`. */
 export async function prepareArchive(

@@ -1,8 +1,8 @@
 // The folders that this machine has sent to each host. A host knows them only by ids that it cannot guess or read.
 import { existsSync, linkSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../../contract/errors.ts";
-import { writePrivateFile } from "../../contract/private-file.ts";
+import { errnoOf } from "../../base/errors.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import type { RemoteTarget } from "../target.ts";
 
 const pathOf = ({ home }: RemoteTarget, name: string): string => join(home, "uploads", name);

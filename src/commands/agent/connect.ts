@@ -1,9 +1,9 @@
+import { TangleError } from "../../base/errors.ts";
+import { isCompiled } from "../../base/local-engine.ts";
+import { closest, didYouMean } from "../../base/suggest.ts";
 import { command } from "../../cli/command.ts";
 import { printNote } from "../../cli/output.ts";
 import { chooseTarget, type Target } from "../../client/target.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { isCompiled } from "../../contract/local-engine.ts";
-import { closest, didYouMean } from "../../contract/suggest.ts";
 import { SNIPPETS } from "../../mcp/snippets.ts";
 
 const FRAMEWORKS = Object.keys(SNIPPETS);

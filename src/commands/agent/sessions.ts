@@ -1,3 +1,4 @@
+import type { SessionSummary } from "../../api/terminal.ts";
 import { command } from "../../cli/command.ts";
 import { columns, formatCost } from "../../cli/format.ts";
 import { status } from "../../cli/progress.ts";
@@ -5,7 +6,6 @@ import { oneLine } from "../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { connect } from "../../client/client.ts";
 import { listSessions } from "../../client/terminals.ts";
-import type { SessionSummary } from "../../contract/terminal.ts";
 import { BOX } from "../shared/flags.ts";
 
 const HEADINGS = ["SESSION", "KIND", "HARNESS", "STATE", "COST"];

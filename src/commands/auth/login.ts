@@ -1,13 +1,13 @@
+import { HOSTED_URL } from "../../api/remote-host.ts";
+import { TangleError } from "../../base/errors.ts";
+import { tangleHome } from "../../base/local-engine.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { checkKey, givenKey } from "../../client/auth/key.ts";
 import { listProfiles, nameProfileFor, saveProfile } from "../../client/auth/profiles.ts";
 import { hostNamedIn, profileNamedIn, type RemoteTarget } from "../../client/target.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
-import { HOSTED_URL } from "../../contract/remote-host.ts";
-import { shellQuote } from "../../contract/shell.ts";
 import { askForKey } from "../shared/key-dialogue.ts";
 
 export default command({

@@ -1,3 +1,4 @@
+import { DEFAULTS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
@@ -6,7 +7,6 @@ import { getMcpStatus } from "../../client/backend.ts";
 import { connect } from "../../client/client.ts";
 import { getSandbox } from "../../client/sandboxes.ts";
 import { SecretStore } from "../../client/secrets.ts";
-import { DEFAULTS } from "../../contract/names.ts";
 import { BOX, MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 

@@ -1,8 +1,8 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
-import { changesOfResult, REP, RESULT_ARGS } from "../shared/batch-result.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
+import { changesOfResult, REP, RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
   details: ["Works as `sandbox apply` does, on the diff that the batch kept."],

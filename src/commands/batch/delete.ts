@@ -1,11 +1,11 @@
+import { TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { deleteBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { shellQuote } from "../../contract/shell.ts";
-import { RESULT_ARGS } from "../shared/batch-result.ts";
+import { RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
   details: [

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { connect } from "../../client/client.ts";
-import { changesOfResult, REP, RESULT_ARGS } from "../shared/batch-result.ts";
 import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
+import { changesOfResult, REP, RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
   details: ["Works as `sandbox diff` does, on the diff that the batch kept."],

@@ -1,3 +1,5 @@
+import { BATCH_KEY } from "../../api/batch/names.ts";
+import type { BatchDocument } from "../../api/batch/result.ts";
 import { command } from "../../cli/command.ts";
 import { EXIT } from "../../cli/errors.ts";
 import { printNote } from "../../cli/output.ts";
@@ -7,11 +9,9 @@ import { batchSummary } from "../../cli/views/batch.ts";
 import { createBatchProgress } from "../../cli/views/batch-progress.ts";
 import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
-import { BATCH_KEY } from "../../contract/batch/names.ts";
-import type { BatchDocument } from "../../contract/batch/result.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
-import { batchRequest, REQUEST_FLAGS } from "../shared/batch-request.ts";
 import { checkSourceFlags } from "../shared/source.ts";
+import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
 
 export default command({
   details: [

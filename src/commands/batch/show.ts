@@ -4,7 +4,7 @@ import { batchSummary, resultDetails } from "../../cli/views/batch.ts";
 import { getBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
-import { pickResult, REP, RESULT_ARGS } from "../shared/batch-result.ts";
+import { pickResult, REP, RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
   details: ["A running batch is shown as far as it has got. With a task and a backend, shows that one result."],

@@ -1,8 +1,8 @@
 import { resolve } from "node:path";
+import { tangleHome } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { connectToEngine, stopEngine } from "../../client/engine.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
 import { type Restoration, restoreDatabase } from "../../engine/store/restore.ts";
 
 function describe({ from, setAside, recovered, unrecorded }: Restoration): string {

@@ -1,8 +1,8 @@
+import { engineLog } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
 import { fields, formatAge } from "../../cli/format.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { connectToEngine, engineStatus } from "../../client/engine.ts";
-import { engineLog } from "../../contract/local-engine.ts";
 
 export default command({
   details: [

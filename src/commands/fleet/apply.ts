@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { connect } from "../../client/client.ts";
 import { getKeptDiff } from "../../client/fleets.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
-import { AGENT_ARGS } from "../shared/fleet.ts";
+import { AGENT_ARGS } from "./shared/flags.ts";
 
 export default command({
   details: ["Works as `sandbox apply` does, on the diff that `fleet run --from` kept."],

@@ -1,9 +1,9 @@
+import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { cancelFleet } from "../../client/fleets.ts";
-import { plural } from "../../contract/format.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: [

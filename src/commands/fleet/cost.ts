@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { costText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { getCost } from "../../client/fleets.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: ["Compute is priced by `computeRates` in config.json, and is unknown without them."],

@@ -1,19 +1,19 @@
+import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import { TangleError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
+import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { type Flags, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
-import { plural } from "../../contract/format.ts";
-import { HARNESS_IDS, LIMITS } from "../../contract/names.ts";
 import { createFleet } from "../../fleet/create.ts";
 import { planFleet } from "../../fleet/plan.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { backendOf, ENV } from "../shared/flags.ts";
-import { creationWatcher, NEW_FLEET_FLAGS } from "../shared/fleet.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
+import { creationWatcher, NEW_FLEET_FLAGS } from "./shared/flags.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 
@@ -71,7 +71,7 @@ export default command({
   },
   async run({ flags, ...context }) {
     const { fleetId: id, count, coordinator, maxSpendUsd, maxLifetime: maxLifetimeSeconds } = flags;
-    const spec = flags.spec ? await (await import("../../contract/fleet-files.ts")).readFleetSpec(flags.spec) : {};
+    const spec = flags.spec ? await (await import("./shared/files.ts")).readFleetSpec(flags.spec) : {};
     const machine = {
       ...sourceRequest(flags),
       backend: backendOf(flags.backend, undefined),

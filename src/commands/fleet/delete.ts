@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { deleteFleet } from "../../client/fleets.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: [

@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { connect } from "../../client/client.ts";
 import { getKeptDiff } from "../../client/fleets.ts";
 import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
-import { AGENT_ARGS } from "../shared/fleet.ts";
+import { AGENT_ARGS } from "./shared/flags.ts";
 
 export default command({
   details: ["Works as `sandbox diff` does, on the diff that `fleet run --from` kept."],

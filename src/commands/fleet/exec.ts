@@ -1,10 +1,10 @@
+import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import { DEFAULTS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { dispatchText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { dispatch } from "../../client/fleets.ts";
-import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
-import { DEFAULTS } from "../../contract/names.ts";
-import { FLEET, ID_FLAG } from "../shared/fleet.ts";
+import { FLEET, ID_FLAG } from "./shared/flags.ts";
 
 export default command({
   details: ["Prints a table of results, then each machine's output. Exits 1 if the command fails on any of them."],

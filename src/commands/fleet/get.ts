@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { manifestText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { getManifest } from "../../client/fleets.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: ["Shows its machines, policy, lifetime and what is left of its budget."],

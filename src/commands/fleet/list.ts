@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { getFleet } from "../../client/fleets.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: ["`--json` prints an array. A stopped machine starts again when it is used."],

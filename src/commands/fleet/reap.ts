@@ -1,10 +1,10 @@
+import { TangleError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { table } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { reapFleets } from "../../client/fleets.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { plural } from "../../contract/format.ts";
 
 export default command({
   details: ["A fleet expires when its `--max-lifetime` is over. One with no lifetime never does."],

@@ -1,9 +1,9 @@
+import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { table } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { reconcileFleets } from "../../client/fleets.ts";
-import { plural } from "../../contract/format.ts";
 
 export default command({
   details: ["A machine whose sandbox was deleted leaves its fleet, and a fleet with no machine left is dropped."],

@@ -1,23 +1,23 @@
+import { isVerdict, statusOf } from "../../api/batch/names.ts";
+import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import type { FleetRun } from "../../api/fleet-run.ts";
+import { TangleError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
+import { DEFAULTS, HARNESS_IDS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { EXIT } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { runText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
-import { isVerdict, statusOf } from "../../contract/batch/names.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
-import type { FleetRun } from "../../contract/fleet-run.ts";
-import { plural } from "../../contract/format.ts";
-import { DEFAULTS, HARNESS_IDS } from "../../contract/names.ts";
 import { placeAgents } from "../../fleet/placement.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
-import { creationWatcher, ID_FLAG, NEW_FLEET_FLAGS } from "../shared/fleet.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
+import { creationWatcher, ID_FLAG, NEW_FLEET_FLAGS } from "./shared/flags.ts";
 
 const PLACEMENT = { pattern: /^(auto|dedicated|[1-9]\d*)$/, expected: "auto, dedicated or a number of agents" };
 
@@ -89,7 +89,7 @@ export default command({
     const { signal } = context;
     const { model, runtime, keep, parentFleet, parentAgent: agentId } = flags;
     const [{ readAgentSpecs }, { resolveAgents }, { runFleet }] = await Promise.all([
-      import("../../contract/fleet-files.ts"),
+      import("./shared/files.ts"),
       import("../../fleet/agents.ts"),
       import("../../fleet/run.ts"),
     ]);

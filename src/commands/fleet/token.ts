@@ -1,10 +1,10 @@
+import { FLEET_ACTIONS, FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { connect } from "../../client/client.ts";
 import { mintToken } from "../../client/fleets.ts";
-import { FLEET_ACTIONS, FLEET_LIMITS } from "../../contract/fleet-names.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: [

@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { usageText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { getUsage } from "../../client/fleets.ts";
-import { FLEET } from "../shared/fleet.ts";
+import { FLEET } from "./shared/flags.ts";
 
 export default command({
   details: ["The scores come from the commands of `fleet exec`, and are unknown until one has run."],

@@ -1,3 +1,6 @@
+import { TangleError } from "../../base/errors.ts";
+import { formatDuration } from "../../base/format.ts";
+import { LIMITS } from "../../base/names.ts";
 import { type Context, command } from "../../cli/command.ts";
 import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
@@ -6,10 +9,7 @@ import { analysisText, factsText, setupText } from "../../cli/views/graph/findin
 import type { Client } from "../../client/client.ts";
 import { resolveProfile } from "../../client/profile/resolve.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatDuration } from "../../contract/format.ts";
-import type { AgentNode } from "../../contract/graph/graph.ts";
-import { LIMITS } from "../../contract/names.ts";
+import type { AgentNode } from "../../formats/graph/graph.ts";
 import type { Analyst } from "../../graph/analyze/analyst.ts";
 import { braidAnalyst } from "../../graph/analyze/braid.ts";
 import { builtinAnalyst } from "../../graph/analyze/builtin.ts";
@@ -21,12 +21,12 @@ import type { Plan } from "../../graph/run/entries.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
-import { clientForRun, localClient } from "../shared/graph-client.ts";
-import { runFailure } from "../shared/graph-drive.ts";
-import { RUN } from "../shared/graph-result.ts";
-import { seatsFor } from "../shared/graph-run.ts";
-import { SEAT_FLAGS, seatOptions } from "../shared/graph-seats.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { clientForRun, localClient } from "./shared/client.ts";
+import { runFailure } from "./shared/drive.ts";
+import { RUN } from "./shared/result.ts";
+import { seatsFor } from "./shared/run.ts";
+import { SEAT_FLAGS, seatOptions } from "./shared/seats.ts";
 
 const MAX_TOKENS = 300_000;
 

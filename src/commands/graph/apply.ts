@@ -3,8 +3,8 @@ import { status } from "../../cli/progress.ts";
 import { reportRun } from "../../graph/inspect.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
-import { clientForRun } from "../shared/graph-client.ts";
-import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
+import { clientForRun } from "./shared/client.ts";
+import { AT, changesOfRun, RUN } from "./shared/result.ts";
 
 export default command({
   details: ["Works as `sandbox apply` does, on the files where the run ended or now stands."],

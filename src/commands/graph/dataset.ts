@@ -1,21 +1,21 @@
+import type { Finding } from "../../api/graph/dataset.ts";
+import { TangleError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
 import { command, type Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { datasetSummary, findingLine } from "../../cli/views/graph/dataset.ts";
-import { openJournal } from "../../client/runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { plural } from "../../contract/format.ts";
-import type { Finding } from "../../contract/graph/dataset.ts";
-import { resolveUserPath } from "../../contract/user-file.ts";
+import { openJournal } from "../../client/driving.ts";
+import { resolveUserPath } from "../../formats/user-file.ts";
 import { type Bench, clearBench } from "../../graph/dataset/bench.ts";
 import { checkDataset } from "../../graph/dataset/check.ts";
 import { mine } from "../../graph/dataset/mine.ts";
 import { digestOf, openDataset } from "../../graph/dataset/read.ts";
-import { BENCH_FLAGS, benchOf } from "../shared/bench.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { SOURCE_FLAGS } from "../shared/source.ts";
+import { BENCH_FLAGS, benchOf } from "./shared/bench.ts";
 
 const COMMAND = {
   type: "string",

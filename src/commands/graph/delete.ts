@@ -1,9 +1,9 @@
+import { shellJoin } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { deleteRun, getRun } from "../../client/graph-runs.ts";
-import { shellJoin } from "../../contract/shell.ts";
-import { clientForRun } from "../shared/graph-client.ts";
+import { clientForRun } from "./shared/client.ts";
 
 export default command({
   details: [

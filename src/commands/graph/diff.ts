@@ -1,8 +1,8 @@
 import { command } from "../../cli/command.ts";
 import { loadRun } from "../../graph/run/load.ts";
 import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
-import { clientForRun } from "../shared/graph-client.ts";
-import { AT, changesOfRun, RUN } from "../shared/graph-result.ts";
+import { clientForRun } from "./shared/client.ts";
+import { AT, changesOfRun, RUN } from "./shared/result.ts";
 
 export default command({
   details: ["Works as `sandbox diff` does, on the files where the run ended or now stands."],

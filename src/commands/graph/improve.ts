@@ -1,3 +1,8 @@
+import { MAX_EXECUTIONS } from "../../api/batch/names.ts";
+import type { BatchDocument } from "../../api/batch/result.ts";
+import { executionLabel } from "../../api/batch/wording.ts";
+import { TangleError } from "../../base/errors.ts";
+import { plural } from "../../base/format.ts";
 import { command, type Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
@@ -5,12 +10,7 @@ import { createSpinner, status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary } from "../../cli/views/batch.ts";
-import { MAX_EXECUTIONS } from "../../contract/batch/names.ts";
-import type { BatchDocument } from "../../contract/batch/result.ts";
-import { executionLabel } from "../../contract/batch/wording.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { plural } from "../../contract/format.ts";
-import { parseSeat } from "../../contract/graph/seat.ts";
+import { parseSeat } from "../../formats/graph/seat.ts";
 import { digestOf, openDataset, readCases, SPLITS } from "../../graph/dataset/read.ts";
 import { SHIPPED_DATASET } from "../../graph/dataset/shipped.ts";
 import { logUnsealing, readUnsealings } from "../../graph/dataset/unseal-log.ts";
@@ -21,10 +21,10 @@ import { measure } from "../../graph/improve/measure.ts";
 import type { Stage } from "../../graph/improve/replay.ts";
 import { schedule } from "../../graph/improve/schedule.ts";
 import { checkReportPaths, REPORT, writeReportsFrom } from "../shared/batch-report.ts";
-import { BENCH_FLAGS, benchOf } from "../shared/bench.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
-import { PARAM_FLAG, splitParams } from "../shared/graph-params.ts";
-import { seatsFor } from "../shared/graph-run.ts";
+import { BENCH_FLAGS, benchOf } from "./shared/bench.ts";
+import { PARAM_FLAG, splitParams } from "./shared/params.ts";
+import { seatsFor } from "./shared/run.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS } as const;
 

@@ -1,12 +1,12 @@
+import { TangleError } from "../../base/errors.ts";
 import { command } from "../../cli/command.ts";
 import { errorText } from "../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { runSummary } from "../../cli/views/graph/summary.ts";
 import { readPatch } from "../../client/changes.ts";
-import { TangleError } from "../../contract/errors.ts";
 import { inspectRun } from "../../graph/inspect.ts";
-import { clientForRun } from "../shared/graph-client.ts";
-import { offerPage, PAGE_FLAGS } from "../shared/graph-page.ts";
+import { clientForRun } from "./shared/client.ts";
+import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
 
 export default command({
   details: [

@@ -4,7 +4,7 @@ import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { brief } from "../../cli/views/graph/text.ts";
 import { listGraphRuns } from "../../graph/inspect.ts";
 import { listGraphs } from "../../graph/library.ts";
-import { cloudClient, localClient } from "../shared/graph-client.ts";
+import { cloudClient, localClient } from "./shared/client.ts";
 
 const NAME_WIDTH = 30;
 

@@ -1,21 +1,21 @@
+import { formatCount } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
-import { formatCount } from "../../contract/format.ts";
-import { readConfinedGraph } from "../../contract/graph/confined.ts";
-import type { GraphSource } from "../../contract/graph/graph.ts";
+import { readConfinedGraph } from "../../formats/graph/confined.ts";
+import type { GraphSource } from "../../formats/graph/graph.ts";
 import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "../../graph/design.ts";
 import { GRAPH_NAME, saveGraph } from "../../graph/library.ts";
 import { findSeats } from "../../graph/seats.ts";
 import { currentRepository } from "../shared/current-repository.ts";
-import { localClient } from "../shared/graph-client.ts";
-import { splitParams } from "../shared/graph-params.ts";
-import { RUN_FLAGS, runGraphCommand } from "../shared/graph-run.ts";
-import { seatOptions, terminalHelp } from "../shared/graph-seats.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
+import { localClient } from "./shared/client.ts";
+import { splitParams } from "./shared/params.ts";
+import { RUN_FLAGS, runGraphCommand } from "./shared/run.ts";
+import { seatOptions, terminalHelp } from "./shared/seats.ts";
 
 async function save(name: string, text: string): Promise<GraphSource> {
   const { source, backup } = await saveGraph(name, text);

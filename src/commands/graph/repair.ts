@@ -1,4 +1,7 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
+import type { Diagnosis } from "../../api/graph/findings.ts";
+import { TangleError } from "../../base/errors.ts";
+import { formatCount } from "../../base/format.ts";
 import { type Context, command, type Outcome } from "../../cli/command.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { writeText } from "../../cli/output.ts";
@@ -9,10 +12,7 @@ import { colourPatch } from "../../cli/views/changes.ts";
 import { noRepairText } from "../../cli/views/graph/findings.ts";
 import { brief } from "../../cli/views/graph/text.ts";
 import type { Client } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatCount } from "../../contract/format.ts";
-import type { Diagnosis } from "../../contract/graph/findings.ts";
-import type { GraphSource } from "../../contract/graph/graph.ts";
+import type { GraphSource } from "../../formats/graph/graph.ts";
 import { evidenceOf } from "../../graph/analyze/evidence.ts";
 import { userMask } from "../../graph/analyze/secrets.ts";
 import { DESIGN_BUDGET, DESIGNER } from "../../graph/design.ts";
@@ -26,13 +26,13 @@ import { type LoadedRun, loadRun } from "../../graph/run/load.ts";
 import { mergeSeatOptions } from "../../graph/run/state.ts";
 import { findSeats } from "../../graph/seats.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
-import { localClient } from "../shared/graph-client.ts";
-import { driveInView, runFailure } from "../shared/graph-drive.ts";
-import { RUN } from "../shared/graph-result.ts";
-import { seatsFor } from "../shared/graph-run.ts";
-import { SEAT_FLAGS, seatOptions, terminalHelp } from "../shared/graph-seats.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { createWithProgress } from "../shared/source.ts";
+import { localClient } from "./shared/client.ts";
+import { driveInView, runFailure } from "./shared/drive.ts";
+import { RUN } from "./shared/result.ts";
+import { seatsFor } from "./shared/run.ts";
+import { SEAT_FLAGS, seatOptions, terminalHelp } from "./shared/seats.ts";
 
 const FLAGS = {
   dryRun: { type: "boolean", description: "Show the patch, but save nothing and leave the run as it is" },

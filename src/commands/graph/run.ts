@@ -2,8 +2,8 @@ import { command } from "../../cli/command.ts";
 import { flagName } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { findGraph } from "../../graph/library.ts";
-import { RUN_FLAGS, resumeGraphCommand, runGraphCommand, START_FLAGS } from "../shared/graph-run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
+import { RUN_FLAGS, resumeGraphCommand, runGraphCommand, START_FLAGS } from "./shared/run.ts";
 
 export default command({
   details: [

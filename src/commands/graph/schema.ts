@@ -7,7 +7,7 @@ export default command({
   output: "json",
   examples: ["tangle graph schema"],
   async run() {
-    const { graphJsonSchema } = await import("../../contract/graph/json-schema.ts");
+    const { graphJsonSchema } = await import("../../formats/graph/json-schema.ts");
     return { data: graphJsonSchema() };
   },
 });

@@ -2,8 +2,8 @@ import { command } from "../../cli/command.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
 import { findGraph, previewGraph } from "../../graph/library.ts";
-import { offerPage, PAGE_FLAGS } from "../shared/graph-page.ts";
-import { PARAM_FLAG, splitParams } from "../shared/graph-params.ts";
+import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
+import { PARAM_FLAG, splitParams } from "./shared/params.ts";
 
 export default command({
   details: ["Checks the graph and draws its nodes, routes, loops and stops. It starts nothing and needs no agent."],

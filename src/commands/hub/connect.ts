@@ -1,10 +1,10 @@
+import { CONNECTION_NAME, type HubServer } from "../../api/hub.ts";
+import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { addConnection } from "../../client/hub.ts";
-import { plural } from "../../contract/format.ts";
-import { CONNECTION_NAME, type HubServer } from "../../contract/hub.ts";
 
 // These are checked here, not by a flag's `format`, whose error would quote the credential.
 function readVariable(text: string): [string, string] {

@@ -1,9 +1,9 @@
+import { DEFAULTS, HARNESS_IDS, LIMITS, SANDBOX_NAME } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
-import { DEFAULTS, HARNESS_IDS, LIMITS, SANDBOX_NAME } from "../../contract/names.ts";
 import { backendOf, ENV, envOf } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";

@@ -1,3 +1,6 @@
+import { TangleError } from "../../base/errors.ts";
+import { tangleHome } from "../../base/local-engine.ts";
+import { shellJoin } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
@@ -5,10 +8,7 @@ import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { captureChanges } from "../../client/changes.ts";
 import { connect } from "../../client/client.ts";
 import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
-import { peekConfig, updateConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
-import { shellJoin } from "../../contract/shell.ts";
+import { peekConfig, updateConfig } from "../../formats/config-file.ts";
 
 export default command({
   details: [

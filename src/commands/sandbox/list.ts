@@ -1,11 +1,11 @@
+import { tangleHome } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { sandboxTable } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
 import { listSandboxes } from "../../client/sandboxes.ts";
-import { peekConfig } from "../../contract/config-file.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
+import { peekConfig } from "../../formats/config-file.ts";
 
 export default command({
   details: ["A star marks the one chosen with `tangle use`. `--json` prints an array."],

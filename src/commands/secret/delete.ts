@@ -1,9 +1,9 @@
+import { TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { shellQuote } from "../../contract/shell.ts";
 
 export default command({
   details: ["It asks first; a script has to pass `--force`."],

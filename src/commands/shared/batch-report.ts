@@ -1,6 +1,8 @@
 import { accessSync, constants, statSync } from "node:fs";
 import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
+import type { BatchDocument } from "../../api/batch/result.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
 import type { Flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
@@ -8,9 +10,7 @@ import { readTranscript } from "../../client/batches.ts";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { isHosted } from "../../client/hosted/fit.ts";
-import type { BatchDocument } from "../../contract/batch/result.ts";
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import { resolveUserPath } from "../../contract/user-file.ts";
+import { resolveUserPath } from "../../formats/user-file.ts";
 import type { Evidence } from "../../web/batch-report/html.ts";
 
 export const REPORT = {

@@ -1,6 +1,6 @@
+import type { Budget } from "../../api/budget.ts";
+import { LIMITS } from "../../base/names.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
-import type { Budget } from "../../contract/budget.ts";
-import { LIMITS } from "../../contract/names.ts";
 
 export const BUDGET_FLAGS = {
   maxTokens: {

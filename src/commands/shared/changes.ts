@@ -1,4 +1,6 @@
 // Showing and applying changes, whether a sandbox or a batch holds them.
+
+import type { Changes } from "../../api/changes.ts";
 import type { Outcome } from "../../cli/command.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { plural } from "../../cli/format.ts";
@@ -7,12 +9,11 @@ import { status } from "../../cli/progress.ts";
 import { revealPath } from "../../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor } from "../../cli/terminal.ts";
 import { appliedLine, colourPatch, diffstat } from "../../cli/views/changes.ts";
-import type { Applied } from "../../client/apply/working-tree.ts";
 import { applyChanges, branchChanges, readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
-import type { Changes } from "../../contract/changes.ts";
-import { namePaths } from "../../contract/tree/paths.ts";
-import { resolveUserPath } from "../../contract/user-file.ts";
+import { resolveUserPath } from "../../formats/user-file.ts";
+import type { Applied } from "../../workspace/apply/working-tree.ts";
+import { namePaths } from "../../workspace/tree/paths.ts";
 
 export const DIFF_FLAGS = {
   stat: { type: "boolean", description: "Show only the files and how many lines changed" },

@@ -1,8 +1,9 @@
 // Arguments and flags that several commands take.
+
+import type { Backend } from "../../api/sandbox.ts";
+import type { HarnessId } from "../../base/names.ts";
+import { LIMITS } from "../../base/names.ts";
 import type { Argument, Flag } from "../../cli/flags.ts";
-import type { HarnessId } from "../../contract/names.ts";
-import { LIMITS } from "../../contract/names.ts";
-import type { Backend } from "../../contract/sandbox.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 

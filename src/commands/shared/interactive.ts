@@ -1,4 +1,8 @@
 // Sitting at a terminal in a sandbox, and what is shown on getting up.
+
+import type { ExitedTerminal, RunningTerminal, TerminalStatus } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
+import { shellJoin } from "../../base/shell.ts";
 import { borrowTerminal, canAttach, terminalSize } from "../../cli/attach.ts";
 import type { Context, Outcome } from "../../cli/command.ts";
 import { fields, formatCost } from "../../cli/format.ts";
@@ -10,9 +14,6 @@ import { tokenCounts } from "../../cli/views/prompt.ts";
 import type { Client } from "../../client/client.ts";
 import { connectTerminal } from "../../client/terminal-socket.ts";
 import { getTerminal, startInteractive } from "../../client/terminals.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { shellJoin } from "../../contract/shell.ts";
-import type { ExitedTerminal, RunningTerminal, TerminalStatus } from "../../contract/terminal.ts";
 
 const commandLine = (...words: string[]): string => styleFor(STDERR).cyan(oneLine(`tangle ${shellJoin(words)}`));
 const details = (values: Record<string, string | undefined>): string => fields(values, styleFor(STDERR).dim, "  ");

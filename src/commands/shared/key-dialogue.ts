@@ -1,4 +1,7 @@
 // Getting a host's key from the user, for `auth login` and for a command that finds it missing.
+
+import { HOSTED_URL, PLATFORM_URL } from "../../api/remote-host.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { canAsk } from "../../cli/ask.ts";
 import { openInBrowser } from "../../cli/browser.ts";
 import { holdTransient } from "../../cli/output.ts";
@@ -10,8 +13,6 @@ import { checkKey } from "../../client/auth/key.ts";
 import { nameProfileFor, saveProfile } from "../../client/auth/profiles.ts";
 import { isHosted } from "../../client/hosted/fit.ts";
 import type { RemoteTarget } from "../../client/target.ts";
-import { HOSTED_URL, PLATFORM_URL } from "../../contract/remote-host.ts";
-import { shellQuote } from "../../contract/shell.ts";
 import { secretValue } from "./secret-value.ts";
 
 /** Tangle's own page is not offered for a stranger's host, which would then be given a key of Tangle's. */

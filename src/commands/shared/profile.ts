@@ -1,15 +1,16 @@
 // The flags that give an agent a profile, and the secrets that it may use.
+
+import type { Backend, Sandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
 import type { Argument, Flags } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import type { Attachments } from "../../client/profile/resolve.ts";
 import { SecretStore } from "../../client/secrets.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { mergeProfiles } from "../../contract/profile/merge.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
-import type { Backend, Sandbox } from "../../contract/sandbox.ts";
-import { shellQuote } from "../../contract/shell.ts";
+import { mergeProfiles } from "../../formats/profile/merge.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
+import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
 
 const GITHUB = "github:<owner>/<repo>/<path>[@<ref>]";
 

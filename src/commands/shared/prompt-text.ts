@@ -1,8 +1,8 @@
+import { LIMITS } from "../../base/names.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { isTerminal, STDIN } from "../../cli/terminal.ts";
-import { LIMITS } from "../../contract/names.ts";
-import { tooLarge } from "../../contract/user-file.ts";
+import { tooLarge } from "../../formats/user-file.ts";
 import { readStdin } from "./stdin.ts";
 
 /** The prompt that an argument stands for: itself, or stdin for `-`. */

@@ -1,5 +1,5 @@
+import type { Resources } from "../../api/sandbox.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
-import type { Resources } from "../../contract/sandbox.ts";
 
 export const LIMIT_FLAGS = {
   cpu: { type: "number", value: "cores", min: 0.01, max: 1024, description: "Limit each sandbox's processor use" },

@@ -1,5 +1,5 @@
+import { LIMITS } from "../../base/names.ts";
 import { answerTo, canAsk } from "../../cli/ask.ts";
-import { LIMITS } from "../../contract/names.ts";
 import { readStdin } from "./stdin.ts";
 
 /** Typed unseen on a terminal, or else read from stdin, less one closing newline. */

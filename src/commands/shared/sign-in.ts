@@ -1,7 +1,7 @@
+import type { LoginCommand, LoginSummary } from "../../api/logins.ts";
+import { TangleError } from "../../base/errors.ts";
 import { status } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { LoginCommand, LoginSummary } from "../../contract/logins.ts";
 
 interface Account {
   harness: string;

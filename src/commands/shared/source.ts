@@ -1,12 +1,13 @@
 // The flags that go with `--from`, and making a sandbox from them.
+
+import type { CreateSandboxInput, Sandbox } from "../../api/sandbox.ts";
+import { ALLOWED_HOST, NETWORK_MODES, RUNTIME_IDS } from "../../base/names.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
-import { ALLOWED_HOST, NETWORK_MODES, RUNTIME_IDS } from "../../contract/names.ts";
-import type { CreateSandboxInput, Sandbox } from "../../contract/sandbox.ts";
-import { resolveUserPath } from "../../contract/user-file.ts";
+import { resolveUserPath } from "../../formats/user-file.ts";
 import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
 
 export const SOURCE_FLAGS = {

@@ -1,4 +1,4 @@
-import { readUserStream } from "../../contract/user-file.ts";
+import { readUserStream } from "../../formats/user-file.ts";
 
 export function readStdin(name: string, limitBytes: number, signal: AbortSignal): Promise<string> {
   return new Promise((resolve, reject) => {

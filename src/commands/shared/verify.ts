@@ -1,7 +1,8 @@
 // The flags that go with `--verify`.
+
+import type { VerifyRequest } from "../../api/prompt.ts";
+import { DEFAULTS } from "../../base/names.ts";
 import type { Flags, FlagValues } from "../../cli/flags.ts";
-import { DEFAULTS } from "../../contract/names.ts";
-import type { VerifyRequest } from "../../contract/prompt.ts";
 import { MILLISECONDS } from "./flags.ts";
 
 export const VERIFY_FLAGS = {

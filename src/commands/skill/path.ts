@@ -1,9 +1,9 @@
 import { join, resolve } from "node:path";
 import skill from "../../../SKILL.md" with { type: "text" };
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { isCompiled, tangleHome } from "../../base/local-engine.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import { command } from "../../cli/command.ts";
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import { isCompiled, tangleHome } from "../../contract/local-engine.ts";
-import { writePrivateFile } from "../../contract/private-file.ts";
 
 /** No other program can open a file inside the binary, so it gets a copy. */
 async function writeCopy(): Promise<string> {

@@ -1,7 +1,7 @@
-import type { BackendStatus, RunningSession } from "../../contract/backend.ts";
-import { readConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Backend } from "../../contract/sandbox.ts";
+import type { BackendStatus, RunningSession } from "../../api/backend.ts";
+import type { Backend } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { readConfig } from "../../formats/config-file.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Context } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";

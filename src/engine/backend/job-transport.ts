@@ -1,8 +1,8 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf } from "../../contract/errors.ts";
-import { JsonLines } from "../../contract/json-lines.ts";
-import { Tail } from "../../contract/tail.ts";
+import { messageOf } from "../../base/errors.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { Tail } from "../../base/tail.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job, type JobOptions } from "../sandboxes/job.ts";
 

@@ -1,7 +1,7 @@
 import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
-import { TangleError } from "../../contract/errors.ts";
-import type { ModelReply } from "../../contract/guest.ts";
-import { proxyFor } from "../gateway/user-proxy.ts";
+import { TangleError } from "../../base/errors.ts";
+import { proxyFor } from "../../base/user-proxy.ts";
+import type { ModelReply } from "../../channel/protocol.ts";
 import type { Box } from "../sandboxes/box.ts";
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;

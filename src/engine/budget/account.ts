@@ -1,5 +1,5 @@
 // One budget's stored shape, and the arithmetic on it.
-import type { Budget, BudgetState } from "../../contract/budget.ts";
+import type { Budget, BudgetState } from "../../api/budget.ts";
 
 export const UNITS = ["tokens", "nanoUsd", "iterations"] as const;
 type Unit = (typeof UNITS)[number];

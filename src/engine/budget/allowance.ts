@@ -1,8 +1,9 @@
 // One turn's use of a budget: what each model call may cost is set aside before it is sent.
-import { TangleError } from "../../contract/errors.ts";
-import { formatCost, formatCount } from "../../contract/format.ts";
-import type { ModelApi } from "../../contract/names.ts";
-import { type Usage, usageOf } from "../../contract/usage.ts";
+
+import { type Usage, usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import { formatCost, formatCount } from "../../base/format.ts";
+import type { ModelApi } from "../../base/names.ts";
 import type { Spend } from "../gateway/model-pass.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 import type { Pricing } from "../gateway/prices.ts";

@@ -1,5 +1,5 @@
-import type { Budget, BudgetState } from "../../contract/budget.ts";
-import { TangleError } from "../../contract/errors.ts";
+import type { Budget, BudgetState } from "../../api/budget.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Table } from "../store/table.ts";
 import {
   type Account,

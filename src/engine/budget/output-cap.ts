@@ -1,5 +1,5 @@
 // Reading and setting the most that a request lets the model write, in each API's terms.
-import type { ModelApi } from "../../contract/names.ts";
+import type { ModelApi } from "../../base/names.ts";
 import { traitsOf } from "../../harnesses/models.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 

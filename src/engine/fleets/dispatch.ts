@@ -1,9 +1,9 @@
-import { mapBounded } from "../../contract/bounded.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Dispatch, Dispatched, Machine, MachineResult } from "../../contract/fleet.ts";
-import { FLEET_LIMITS } from "../../contract/fleet-names.ts";
+import type { Dispatch, Dispatched, Machine, MachineResult } from "../../api/fleet.ts";
+import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import { mapBounded } from "../../base/bounded.ts";
+import { TangleError } from "../../base/errors.ts";
+import { runCommand } from "../../server/routes/commands.ts";
 import type { Context } from "../engine.ts";
-import { runCommand } from "../routes/commands.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
 import { newId } from "../store/store.ts";
 import { type FleetRecord, sandboxOf } from "./records.ts";

@@ -1,7 +1,7 @@
-import { mapBounded } from "../../contract/bounded.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Cancelled, Machine, Reaped, Reconciled, RecordFleet } from "../../contract/fleet.ts";
-import { FLEET_CONCURRENCY } from "../../contract/fleet-names.ts";
+import type { Cancelled, Machine, Reaped, Reconciled, RecordFleet } from "../../api/fleet.ts";
+import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
+import { mapBounded } from "../../base/bounded.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Context, Engine } from "../engine.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
@@ -23,7 +23,7 @@ export function recordFleet(engine: Engine, request: RecordFleet, rates: Rates):
   checkIdIsFree(engine, id);
   const machines = request.machines.map(({ machineId, sandboxId, role = "worker" }): Machine => {
     const sandbox = findSandbox(engine, sandboxId);
-    const { runtime: driverType, environment } = sandbox.blueprint;
+    const { runtime: driverType, environment } = sandbox.template;
     return { machineId, sandboxId: sandbox.id, role, driverType, environment };
   });
   for (const key of ["machineId", "sandboxId"] as const) {

@@ -1,7 +1,7 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { Fleet, FleetResources, Machine, RecordFleet, Spend, WorkspaceSnapshot } from "../../contract/fleet.ts";
-import type { FleetAction } from "../../contract/fleet-names.ts";
-import { addCost, addUsage, type Usage, usageOf } from "../../contract/usage.ts";
+import type { Fleet, FleetResources, Machine, RecordFleet, Spend, WorkspaceSnapshot } from "../../api/fleet.ts";
+import type { FleetAction } from "../../api/fleet-names.ts";
+import { addCost, addUsage, type Usage, usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
@@ -62,7 +62,7 @@ export const sandboxesOf = ({ store }: Engine, { machines }: FleetRecord): Sandb
   machines.flatMap(({ sandboxId }) => store.sandboxes.get(sandboxId) ?? []);
 
 export function resourcesOf(engine: Engine, record: FleetRecord): FleetResources {
-  const limits = sandboxesOf(engine, record).map(({ blueprint }) => blueprint.resources);
+  const limits = sandboxesOf(engine, record).map(({ template }) => template.resources);
   const total = (key: "cpuCores" | "memoryMB" | "diskGB"): number | null =>
     limits.map((limit) => limit[key] ?? null).reduce(addCost, 0);
   const diskGB = total("diskGB");

@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { TangleError } from "../../contract/errors.ts";
-import type { FleetToken, MintToken } from "../../contract/fleet.ts";
-import type { FleetAction } from "../../contract/fleet-names.ts";
+import type { FleetToken, MintToken } from "../../api/fleet.ts";
+import type { FleetAction } from "../../api/fleet-names.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import { type FleetTokenRecord, findFleet, sandboxesOf } from "./records.ts";
 

@@ -1,7 +1,7 @@
-import type { Config } from "../../contract/config.ts";
-import type { CostEstimate, FleetUsage } from "../../contract/fleet.ts";
-import type { Resources } from "../../contract/sandbox.ts";
-import { addCost } from "../../contract/usage.ts";
+import type { CostEstimate, FleetUsage } from "../../api/fleet.ts";
+import type { Resources } from "../../api/sandbox.ts";
+import { addCost } from "../../api/usage.ts";
+import type { Config } from "../../formats/config.ts";
 import type { Engine } from "../engine.ts";
 import { describeFleet, type FleetRecord, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
 
@@ -52,8 +52,8 @@ function hourlyCost({ cpuCores, memoryMB, accelerator }: Resources, rates: Rates
 export function estimateCost(engine: Engine, record: FleetRecord, rates: Rates): CostEstimate {
   const costOver = (hoursOf: (sandboxId: string) => number): number | null =>
     sandboxesOf(engine, record)
-      .map(({ id, blueprint }) => {
-        const hourly = hourlyCost(blueprint.resources, rates);
+      .map(({ id, template }) => {
+        const hourly = hourlyCost(template.resources, rates);
         return hourly === null ? null : hourly * hoursOf(id);
       })
       .reduce(addCost, rates ? 0 : null);

@@ -1,12 +1,12 @@
-import { mapBounded } from "../../contract/bounded.ts";
-import type { Changes } from "../../contract/changes.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Machine, Remounted, Restored, WorkspaceSnapshot } from "../../contract/fleet.ts";
-import { FLEET_CONCURRENCY, keptChangesId } from "../../contract/fleet-names.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { Machine, Remounted, Restored, WorkspaceSnapshot } from "../../api/fleet.ts";
+import { FLEET_CONCURRENCY, keptChangesId } from "../../api/fleet-names.ts";
+import { mapBounded } from "../../base/bounded.ts";
+import { TangleError } from "../../base/errors.ts";
+import { packFor } from "../../workspace/changes/store.ts";
 import type { Context, Engine } from "../engine.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import { newId } from "../store/store.ts";
-import { packFor } from "../workspace/changes.ts";
 import { type FleetRecord, findFleet, ownerOf, sandboxOf } from "./records.ts";
 
 /** Copies an agent's changes to where they outlive its sandbox and its fleet. */

@@ -1,5 +1,5 @@
 // The bodies of the calls that sandboxes make to their gateways, each of which is held whole until it is answered.
-import type { Stream } from "../../contract/channel/stream.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { limitJsonValues } from "../json-size.ts";
 import { MemoryBudget } from "../memory-budget.ts";
 

@@ -1,11 +1,11 @@
 // The HTTP proxy that is a sandbox's only way to the network.
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
-import type { Stream } from "../../contract/channel/stream.ts";
-import { messageOf } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
+import { messageOf } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { bareHost, portOf, proxyFor } from "../../base/user-proxy.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { type EgressRule, judge } from "./network-policy.ts";
-import { bareHost, portOf, proxyFor } from "./user-proxy.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 const CONNECT_TIMEOUT_MS = 10_000;

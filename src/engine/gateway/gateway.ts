@@ -1,8 +1,8 @@
 import * as v from "valibot";
-import type { Stream } from "../../contract/channel/stream.ts";
-import type { EngineRequest } from "../../contract/guest.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import { ALLOWED_HOST } from "../../contract/names.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { ALLOWED_HOST } from "../../base/names.ts";
+import type { EngineRequest } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { budgetForSandbox, type CallStream, withBudget } from "./call-body.ts";
 import { ModelPass, type PassTerms } from "./model-pass.ts";
 import { refuse } from "./model-request.ts";

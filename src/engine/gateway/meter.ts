@@ -1,6 +1,6 @@
 import { createParser } from "eventsource-parser";
-import { LIMITS, type ModelApi } from "../../contract/names.ts";
-import { tokenCount, type Usage, usageOf } from "../../contract/usage.ts";
+import { tokenCount, type Usage, usageOf } from "../../api/usage.ts";
+import { LIMITS, type ModelApi } from "../../base/names.ts";
 
 interface InputDetails {
   cached_tokens?: number;

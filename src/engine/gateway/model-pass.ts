@@ -1,9 +1,9 @@
-import type { Config } from "../../contract/config.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { ModelCall } from "../../contract/guest.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { ModelApi } from "../../contract/names.ts";
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { ModelApi } from "../../base/names.ts";
+import type { ModelCall } from "../../channel/protocol.ts";
+import type { Config } from "../../formats/config.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";

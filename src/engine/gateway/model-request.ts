@@ -1,7 +1,8 @@
 // A model call as it comes from the sandbox, and the answers that go back.
-import type { Stream } from "../../contract/channel/stream.ts";
-import type { ModelReply } from "../../contract/guest.ts";
-import { LIMITS } from "../../contract/names.ts";
+
+import { LIMITS } from "../../base/names.ts";
+import type { ModelReply } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
 import type { Meter } from "./meter.ts";
 import type { Refusal } from "./upstream.ts";
 

@@ -2,11 +2,11 @@ import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
-import { type EgressPolicy, hostsOf } from "../../contract/egress-policy.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { NetworkRule } from "../../contract/sandbox.ts";
+import { type EgressPolicy, hostsOf } from "../../api/egress-policy.ts";
+import type { NetworkRule } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { bareHost, portOf } from "../../base/user-proxy.ts";
 import { PACKAGE_REGISTRIES } from "./registries.ts";
-import { bareHost, portOf } from "./user-proxy.ts";
 
 /** Set aside for examples and routed nowhere, so there is nothing in them to protect. */
 const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) => ipaddr.parseCIDR(range));

@@ -1,5 +1,5 @@
-import type { Config, Price } from "../../contract/config.ts";
-import type { Usage } from "../../contract/usage.ts";
+import type { Usage } from "../../api/usage.ts";
+import type { Config, Price } from "../../formats/config.ts";
 import type { Reading } from "./meter.ts";
 import type { Provider } from "./providers.ts";
 

@@ -1,6 +1,6 @@
 // What the gateway changes in a model call on its way to the provider.
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { ModelApi } from "../../contract/names.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { ModelApi } from "../../base/names.ts";
 import type { ModelRequest } from "./model-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
 import { fetchUpstream } from "./upstream.ts";

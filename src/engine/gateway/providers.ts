@@ -1,7 +1,7 @@
-import type { Config } from "../../contract/config.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { ModelApi } from "../../contract/names.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { ModelApi } from "../../base/names.ts";
+import type { Config } from "../../formats/config.ts";
 
 export interface Provider {
   name: string;

@@ -1,9 +1,9 @@
 // One model call to the provider, with the retries that the agents would otherwise each do in their own way.
 import { setTimeout as sleep } from "node:timers/promises";
-import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
+import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { proxyFor } from "../../base/user-proxy.ts";
 import type { Provider } from "./providers.ts";
-import { proxyFor } from "./user-proxy.ts";
 
 const MAX_ATTEMPTS = 7;
 /** A provider that has not answered once in this turn is more likely misconfigured than down. */

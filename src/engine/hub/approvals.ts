@@ -1,6 +1,7 @@
 // Nothing here awaits, so two calls can never spend one approval.
-import { TangleError } from "../../contract/errors.ts";
-import type { HubApproval } from "../../contract/hub.ts";
+
+import type { HubApproval } from "../../api/hub.ts";
+import { TangleError } from "../../base/errors.ts";
 import { newId, type Store } from "../store/store.ts";
 import { type Action, pathOf, riskOf } from "./records.ts";
 

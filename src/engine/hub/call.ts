@@ -1,7 +1,7 @@
 // The one place where an agent's call is let through to a connection, or not.
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
-import { TangleError } from "../../contract/errors.ts";
-import type { HubApproval } from "../../contract/hub.ts";
+import type { HubApproval } from "../../api/hub.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
 import { type Asker, claimApproval } from "./approvals.ts";
 import type { Granted } from "./grants.ts";

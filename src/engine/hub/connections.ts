@@ -1,6 +1,6 @@
 import { basename } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import type { Connect } from "../../contract/hub.ts";
+import type { Connect } from "../../api/hub.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
 import { newId } from "../store/store.ts";
 import { endLink } from "./links.ts";

@@ -7,8 +7,8 @@ import {
   ListToolsRequestSchema,
   type Tool,
 } from "@modelcontextprotocol/sdk/types.js";
-import type { ModelReply } from "../../contract/guest.ts";
-import { VERSION } from "../../contract/local-engine.ts";
+import { VERSION } from "../../base/local-engine.ts";
+import type { ModelReply } from "../../channel/protocol.ts";
 import type { CallStream } from "../gateway/call-body.ts";
 import type { HttpCall } from "../gateway/gateway.ts";
 import { refuse } from "../gateway/model-request.ts";

@@ -1,6 +1,7 @@
 // Which actions a turn may ask for, and the names that its agent knows them by.
-import { TangleError } from "../../contract/errors.ts";
-import { EVERY, type Grant } from "../../contract/hub.ts";
+
+import { EVERY, type Grant } from "../../api/hub.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Store } from "../store/store.ts";
 import { type Asker, currentApprovals, isFrom } from "./approvals.ts";
 import { type Action, actionsOf, findAction, findConnection, pathOf } from "./records.ts";

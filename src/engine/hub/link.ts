@@ -3,14 +3,14 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, CallToolResultSchema, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import type { HubServer } from "../../contract/hub.ts";
-import { VERSION } from "../../contract/local-engine.ts";
+import type { HubServer } from "../../api/hub.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { VERSION } from "../../base/local-engine.ts";
+import { proxyFor } from "../../base/user-proxy.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import { proxyFor } from "../gateway/user-proxy.ts";
 import { Redactor } from "../profiles/redact.ts";
-import { admitHubServer, fetchChecked } from "../server/hub-access.ts";
+import { admitHubServer, fetchChecked } from "../remote/hub-access.ts";
 import { ProcessTransport } from "./process-transport.ts";
 
 /** Long enough for npx to fetch a server first. */

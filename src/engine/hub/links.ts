@@ -1,6 +1,7 @@
 // Servers are started on demand, shared between turns, and ended when idle.
+
+import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../engine.ts";
-import { oneAtATime } from "../one-at-a-time.ts";
 import type { Link } from "./link.ts";
 import { type ConnectionRecord, loadServer } from "./records.ts";
 

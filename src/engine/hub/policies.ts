@@ -1,4 +1,4 @@
-import type { HubDecision, HubPolicy, HubTool } from "../../contract/hub.ts";
+import type { HubDecision, HubPolicy, HubTool } from "../../api/hub.ts";
 import type { Store } from "../store/store.ts";
 import { type Action, actionsOf, type ConnectionRecord, pathOf, riskOf } from "./records.ts";
 

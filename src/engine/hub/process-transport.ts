@@ -1,7 +1,7 @@
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
-import { JsonLines } from "../../contract/json-lines.ts";
-import { Tail } from "../../contract/tail.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { Tail } from "../../base/tail.ts";
 
 /** Ends a process group once its own stdin closes, which happens even when the engine is killed. */
 const WATCHDOG = 'read _; kill -s TERM -- "-$1" && sleep 1 && kill -s KILL -- "-$1"';

@@ -2,9 +2,9 @@
 import { readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
-import { TangleError } from "../../contract/errors.ts";
-import type { HubConnection, HubServer, Risk } from "../../contract/hub.ts";
-import { writePrivateFile } from "../../contract/private-file.ts";
+import type { HubConnection, HubServer, Risk } from "../../api/hub.ts";
+import { TangleError } from "../../base/errors.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import type { Store } from "../store/store.ts";
 
 export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayName" | "accountDisplay"> {

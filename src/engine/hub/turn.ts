@@ -1,9 +1,10 @@
 // The Hub's part in a turn: checking its grants beforehand, and serving them while its agent runs.
-import { TangleError } from "../../contract/errors.ts";
-import { EVERY, formatGrant, type HubApproval } from "../../contract/hub.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import type { RunRequest } from "../../contract/prompt.ts";
-import { shellJoin } from "../../contract/shell.ts";
+
+import { EVERY, formatGrant, type HubApproval } from "../../api/hub.ts";
+import type { RunRequest } from "../../api/prompt.ts";
+import { TangleError } from "../../base/errors.ts";
+import { shellJoin } from "../../base/shell.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Context } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
 import type { Box } from "../sandboxes/box.ts";

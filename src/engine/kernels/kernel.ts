@@ -1,6 +1,6 @@
-import { CellReply } from "../../contract/code.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { validate } from "../../contract/validate.ts";
+import { CellReply } from "../../api/code.ts";
+import { TangleError } from "../../base/errors.ts";
+import { validate } from "../../base/validate.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job, type OutputHandler } from "../sandboxes/job.ts";
 import type { Cell, KernelProgram } from "./programs.ts";

@@ -1,7 +1,7 @@
 // The loops that run cells in a sandbox. Each takes a token as its argument and cells on stdin, and ends a cell by
 // writing NUL, the token and a line on both stdout and stderr. The line on stdout is a `CellReply`.
-import type { CodeRequest } from "../../contract/code.ts";
-import { shellQuote } from "../../contract/shell.ts";
+import type { CodeRequest } from "../../api/code.ts";
+import { shellQuote } from "../../base/shell.ts";
 
 const PYTHON = String.raw`
 import sys

@@ -1,12 +1,12 @@
 // Each session has a kernel for each language, for as long as its sandbox runs.
 import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
-import type { CodeOutcome, CodeRequest } from "../../contract/code.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { DEFAULTS } from "../../contract/names.ts";
+import type { CodeOutcome, CodeRequest } from "../../api/code.ts";
+import { TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import { oneAtATime } from "../one-at-a-time.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { exchange } from "../sandboxes/exchange.ts";
 import type { OutputHandler } from "../sandboxes/job.ts";

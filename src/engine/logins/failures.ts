@@ -1,7 +1,8 @@
 // On a login the gateway sees no model call, so why a turn failed can be told only from the agent's words.
-import { TangleError } from "../../contract/errors.ts";
-import { DEFAULT_ACCOUNT, type SignIn } from "../../contract/logins.ts";
-import { isLimitNotice } from "../../contract/usage-limit.ts";
+
+import { DEFAULT_ACCOUNT, type SignIn } from "../../api/logins.ts";
+import { isLimitNotice } from "../../api/usage-limit.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Login } from "./find.ts";
 
 // These must not match an agent's account of its task, which may well be about a /login route or a disk quota.

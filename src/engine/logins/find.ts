@@ -1,9 +1,9 @@
 // Finding an agent's subscription logins on the engine's machine.
 import { readdirSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import { DEFAULT_ACCOUNT } from "../../contract/logins.ts";
-import type { HarnessId } from "../../contract/names.ts";
+import { DEFAULT_ACCOUNT } from "../../api/logins.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { HarnessId } from "../../base/names.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { LoginMethod, Vendor } from "../../harnesses/login.ts";

@@ -1,5 +1,5 @@
-import type { Stream } from "../../contract/channel/stream.ts";
-import type { LentFile } from "../../contract/guest.ts";
+import type { LentFile } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { type Login, parseDocument, readDocument } from "./find.ts";

@@ -1,6 +1,6 @@
 // Taking renewed tokens back from a sandbox, which may send anything.
 import { realpathSync } from "node:fs";
-import { writePrivateFile } from "../../contract/private-file.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import { type Login, readDocument } from "./find.ts";
 

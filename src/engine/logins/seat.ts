@@ -1,7 +1,8 @@
 // Choosing among an agent's logins for a turn.
-import { TangleError } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { Backend } from "../../contract/sandbox.ts";
+
+import type { Backend } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { type Provider, VENDOR_MODELS, vendorOfModel } from "../gateway/providers.ts";
 import type { Seat } from "../turns/select-backend.ts";

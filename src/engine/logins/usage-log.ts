@@ -1,5 +1,5 @@
-import { JsonLines } from "../../contract/json-lines.ts";
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../api/usage.ts";
+import { JsonLines } from "../../base/json-lines.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import type { LoginMethod } from "../../harnesses/login.ts";
 import type { Box } from "../sandboxes/box.ts";

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { holdBack, mapTexts } from "../../contract/mask.ts";
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import { holdBack, mapTexts } from "../../base/mask.ts";
 import { textEvents } from "../../harnesses/events.ts";
 import type { AgentEvent, TurnReader, TurnSetup } from "../../harnesses/harness.ts";
 import type { Grant } from "../../harnesses/login.ts";

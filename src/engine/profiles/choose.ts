@@ -1,9 +1,10 @@
 // Which profile a turn has, and what that says about its agent and model.
-import { TangleError } from "../../contract/errors.ts";
-import { HARNESS_IDS, type HarnessId } from "../../contract/names.ts";
-import { mergeProfiles } from "../../contract/profile/merge.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import type { Backend } from "../../contract/sandbox.ts";
+
+import type { Backend } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
+import { mergeProfiles } from "../../formats/profile/merge.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 
 /** Seat 0 stands for the profile: a single turn has no use for the others. */
 function withFirstSeat(profile: AgentProfile): AgentProfile {

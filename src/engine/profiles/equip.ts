@@ -1,12 +1,13 @@
 // Gives an agent its profile for as long as it runs.
-import type { Policy } from "../../contract/gate.ts";
-import type { Equip, PlacedFile } from "../../contract/guest.ts";
+
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import type { Policy } from "../../channel/gate.ts";
+import type { Equip, PlacedFile } from "../../channel/protocol.ts";
 import type { Extras, TurnSetup } from "../../harnesses/harness.ts";
 import type { ProfileSupport } from "../../harnesses/profile/equipment.ts";
 import { profileDir, under } from "../../harnesses/profile/files.ts";
 import { gatePath } from "../../harnesses/profile/gate.ts";
 import type { Context } from "../engine.ts";
-import { oneAtATime } from "../one-at-a-time.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "../turns/plan.ts";
 import type { ProfilePlan } from "./plan.ts";

@@ -1,4 +1,4 @@
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { Feature, ProfileSupport } from "../../harnesses/profile/equipment.ts";
 

@@ -1,6 +1,6 @@
-import { messageOf } from "../../contract/errors.ts";
-import { type GateHook, HOOK_EVENTS, HOOKS_TIMEOUT_MS } from "../../contract/gate.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
+import { messageOf } from "../../base/errors.ts";
+import { type GateHook, HOOK_EVENTS, HOOKS_TIMEOUT_MS } from "../../channel/gate.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { exportLines } from "../../harnesses/profile/mcp.ts";
 import type { Fit } from "./fit.ts";
 import { invalid } from "./resources.ts";

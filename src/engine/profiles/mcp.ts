@@ -1,4 +1,4 @@
-import type { AgentProfile } from "../../contract/profile/schema.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { ResolvedMcpServer } from "../../harnesses/profile/equipment.ts";
 import { resolveValue, resolveValues, type SecretValues } from "./secrets.ts";
 

@@ -1,9 +1,9 @@
 // Fits a profile to a harness. No I/O, so every refusal comes before anything is copied or paid for.
-import { TangleError } from "../../contract/errors.ts";
-import type { GateHook, HookEvent } from "../../contract/gate.ts";
-import type { PlacedFile } from "../../contract/guest.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import { secretKeysOf } from "../../contract/profile/secret-keys.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { GateHook, HookEvent } from "../../channel/gate.ts";
+import type { PlacedFile } from "../../channel/protocol.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
+import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
 import type { Equipment, Files, Role } from "../../harnesses/profile/equipment.ts";
 import type { Seat } from "../turns/select-backend.ts";
 import { layerProfiles, withoutProvider } from "./choose.ts";

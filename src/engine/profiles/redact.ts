@@ -1,6 +1,6 @@
 // An agent can print the secrets in its environment, and what it says is stored.
-import { TangleError } from "../../contract/errors.ts";
-import { formsOf, holdBack, mapTexts, maskForms } from "../../contract/mask.ts";
+import { TangleError } from "../../base/errors.ts";
+import { formsOf, holdBack, mapTexts, maskForms } from "../../base/mask.ts";
 import { textEvents } from "../../harnesses/events.ts";
 import type { AgentEvent } from "../../harnesses/harness.ts";
 import type { SecretValues } from "./secrets.ts";

@@ -1,10 +1,10 @@
 // A profile's resources as files, with every name checked.
-import { TangleError } from "../../contract/errors.ts";
-import type { PlacedFile } from "../../contract/guest.ts";
-import type { AgentProfile, InlineRef, Ref } from "../../contract/profile/schema.ts";
-import { ancestorsOf } from "../../contract/tree/paths.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { PlacedFile } from "../../channel/protocol.ts";
+import type { AgentProfile, InlineRef, Ref } from "../../formats/profile/schema.ts";
 import type { Files } from "../../harnesses/profile/equipment.ts";
 import { withNameAndDescription } from "../../harnesses/profile/files.ts";
+import { ancestorsOf } from "../../workspace/tree/paths.ts";
 
 export interface Resources {
   instructions?: string;

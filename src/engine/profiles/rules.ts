@@ -1,6 +1,6 @@
 // `permissions` and `tools` as the gate's rules.
-import { isSwitchedOff, matchesWildcard, namesOfTool, type Rule, rulesFor, toolKey } from "../../contract/gate.ts";
-import type { AgentProfile, Decision } from "../../contract/profile/schema.ts";
+import { isSwitchedOff, matchesWildcard, namesOfTool, type Rule, rulesFor, toolKey } from "../../channel/gate.ts";
+import type { AgentProfile, Decision } from "../../formats/profile/schema.ts";
 import type { ProfileSupport } from "../../harnesses/profile/equipment.ts";
 import type { Fit } from "./fit.ts";
 

@@ -1,6 +1,6 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { Value } from "../../contract/profile/schema.ts";
-import { shellQuote } from "../../contract/shell.ts";
+import { TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
+import type { Value } from "../../formats/profile/schema.ts";
 
 export type SecretValues = Readonly<Record<string, string>>;
 

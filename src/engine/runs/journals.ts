@@ -1,7 +1,7 @@
 // Append-only journals of runs that a client drives. Only the holder of a journal's lease may add to it.
 import { EventEmitter, once } from "node:events";
-import { TangleError } from "../../contract/errors.ts";
-import type { LeaseEvent } from "../../contract/supervisor-api.ts";
+import type { LeaseEvent } from "../../api/supervisor-api.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
 import type { Store } from "../store/store.ts";
 

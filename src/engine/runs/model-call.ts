@@ -1,11 +1,12 @@
 // A model call for a client, metered and capped like an agent's. The key stays here.
-import type { Config } from "../../contract/config.ts";
-import { readConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { ModelReply } from "../../contract/guest.ts";
-import type { ModelApi } from "../../contract/names.ts";
-import type { CallModel, Cost, ModelAnswer, SelectedModel } from "../../contract/supervisor-api.ts";
-import { usageOf } from "../../contract/usage.ts";
+
+import type { CallModel, Cost, ModelAnswer, SelectedModel } from "../../api/supervisor-api.ts";
+import { usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { ModelApi } from "../../base/names.ts";
+import type { ModelReply } from "../../channel/protocol.ts";
+import type { Config } from "../../formats/config.ts";
+import { readConfig } from "../../formats/config-file.ts";
 import { traitsOf } from "../../harnesses/models.ts";
 import { Allowance } from "../budget/allowance.ts";
 import type { Context } from "../engine.ts";

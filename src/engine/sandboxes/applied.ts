@@ -1,5 +1,5 @@
 // What the engine knows about applying changes: whether they are finished, and whether the user has them.
-import type { Changes } from "../../contract/changes.ts";
+import type { Changes } from "../../api/changes.ts";
 import type { ChangesRecord, Store } from "../store/store.ts";
 import { liveTerminals } from "../terminals/index.ts";
 

@@ -1,12 +1,12 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { Channel } from "../../contract/channel/channel.ts";
-import type { Stream } from "../../contract/channel/stream.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { GuestRequest, HelloReply, Layout } from "../../contract/guest.ts";
-import type { Breach, Limits, Watch } from "../../contract/limits/watch.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import type { Driver, Feed, SandboxSpec, StartedGuest } from "../drivers/driver.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { Channel } from "../../channel/channel.ts";
+import type { GuestRequest, HelloReply, Layout } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
+import type { Driver, Feed, SandboxSpec, StartedGuest } from "../../drivers/driver.ts";
+import type { Breach, Limits, Watch } from "../../limits/watch.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { newId } from "../store/store.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
@@ -25,7 +25,7 @@ function proxyVariables(port: number | undefined): Record<string, string> {
 }
 
 async function fill(layers: string[], feed: Feed): Promise<void> {
-  const { packTrees } = await import("../../contract/tree/archive.ts");
+  const { packTrees } = await import("../../workspace/tree/archive.ts");
   for (const part of ["workspace", "home"] as const) {
     const parts = layers.map((layer) => ({ root: join(layer, part) })).filter(({ root }) => existsSync(root));
     if (parts.length > 0) await feed({ op: "unpack", into: part }, packTrees(parts));

@@ -1,12 +1,12 @@
 import * as v from "valibot";
-import type { Changes } from "../../contract/changes.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../contract/git/transfer.ts";
+import type { Changes } from "../../api/changes.ts";
+import { TangleError } from "../../base/errors.ts";
+import { basePack, receiveChanges } from "../../workspace/changes/store.ts";
+import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../workspace/git/transfer.ts";
 import type { Context } from "../engine.ts";
 import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
-import { basePack, receiveChanges } from "../workspace/changes.ts";
-import { leftOutNotes } from "../workspace/notes.ts";
 import type { Box } from "./box.ts";
+import { leftOutNotes } from "./left-out-notes.ts";
 
 const Name = v.pipe(v.string(), v.maxLength(4096));
 const Names = v.pipe(v.array(Name), v.maxLength(MAX_LEFT_OUT));
@@ -36,7 +36,7 @@ export async function readWorkspace(
   box: Box,
   known?: ChangesRecord,
 ): Promise<Received> {
-  const { snapshot, dependencies } = record.blueprint;
+  const { snapshot, dependencies } = record.template;
   const { profileFiles = [], overflowBytes } = store.sandboxes.get(record.id) ?? {};
   const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
   const watched = { ...snapshot.included, ...dependencies.unignored };
@@ -62,7 +62,7 @@ export async function readWorkspace(
 
 export async function captureChanges(context: Context, record: SandboxRecord, box: Box): Promise<Changes> {
   const { store } = context;
-  const { snapshot } = record.blueprint;
+  const { snapshot } = record.template;
   const { head, ...received } = await readWorkspace(context, record, box);
   const changes = { ...received, id: newId("chg"), applied: store.sandboxes.get(record.id)?.applied };
   store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head });

@@ -1,20 +1,20 @@
 import { isAbsolute, join } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import type { CreateSandbox } from "../../contract/sandbox.ts";
-import { shellQuote } from "../../contract/shell.ts";
-import type { Progress } from "../drivers/driver.ts";
-import { chooseDriver } from "../drivers/registry.ts";
-import { sandboxOwner } from "../drivers/sandbox-user.ts";
+import type { CreateSandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
+import type { Progress } from "../../drivers/driver.ts";
+import { chooseDriver } from "../../drivers/registry.ts";
+import { sandboxOwner } from "../../drivers/sandbox-user.ts";
+import { cloneSource } from "../../workspace/snapshot/clone.ts";
+import { takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context } from "../engine.ts";
-import { type Blueprint, newId, type SandboxRecord } from "../store/store.ts";
-import { cloneSource } from "../workspace/clone.ts";
-import { takeSnapshot } from "../workspace/snapshot.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
-import { sourceWarnings } from "../workspace/source-warnings.ts";
-import { uploadedSnapshot } from "../workspace/uploads.ts";
+import { newId, type SandboxRecord, type SandboxTemplate } from "../store/store.ts";
 import type { Box } from "./box.ts";
 import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
+import { uploadedSnapshot } from "./uploads.ts";
 
 export const scratchFolder = (home: string): string => join(home, "tmp");
 
@@ -40,7 +40,7 @@ async function snapshotOf(
   return folders.withDraft(scratchFolder(home), async (draft) => {
     const into = join(draft, "clone");
     const access = context.remote
-      ? await (await import("../server/clone-access.ts")).anonymousAccess(context, context.remote, git.url)
+      ? await (await import("../remote/clone-access.ts")).anonymousAccess(context, context.remote, git.url)
       : { caller };
     await cloneSource({ ...git, into, signal, ...access });
     return takeSnapshot({ ...options, source: into, ephemeral: true });
@@ -48,10 +48,14 @@ async function snapshotOf(
 }
 
 /** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */
-export async function drawBlueprint(context: Context, request: CreateSandbox, progress: Progress): Promise<Blueprint> {
+export async function prepareTemplate(
+  context: Context,
+  request: CreateSandbox,
+  progress: Progress,
+): Promise<SandboxTemplate> {
   const { environment, resources = {}, env = {}, setup } = request;
   const network = await networkOf(request);
-  if (context.remote) await (await import("../server/guards.ts")).admitSandbox(context.remote, request);
+  if (context.remote) await (await import("../remote/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
   const wishes = { environment, resources, network };
   driver.accept(wishes);
@@ -98,7 +102,7 @@ export async function createSandbox(
   let record = earlier();
   if (record) return record;
   checkNameIsFree(context, request.name);
-  const blueprint = await drawBlueprint(context, request, progress);
+  const template = await prepareTemplate(context, request, progress);
   signal.throwIfAborted();
 
   // Another request may have got here while this one copied.
@@ -107,13 +111,13 @@ export async function createSandbox(
   checkNameIsFree(context, request.name);
   const id = newId("sbx");
   const { name = id, metadata, backend, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
-  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: blueprint.snapshot.sourcePath };
+  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: template.snapshot.sourcePath };
   const createdAt = new Date().toISOString();
   record = {
     id,
     name,
     createdAt,
-    blueprint,
+    template,
     idempotencyKey,
     metadata,
     backend,

@@ -1,5 +1,5 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { GuestRequest } from "../../contract/guest.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { GuestRequest } from "../../channel/protocol.ts";
 import type { Box } from "./box.ts";
 
 /** Room for the largest read with every byte escaped. */

@@ -1,14 +1,14 @@
 // A sandbox's folder in the home, which may have been copied, or restored without all that it needs.
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { driverFor } from "../drivers/registry.ts";
+import { TangleError } from "../../base/errors.ts";
+import { driverFor } from "../../drivers/registry.ts";
 import { originalHome, sandboxFolder, writeRecordCopy } from "../store/record-copy.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
 /** In a container's volumes or in a pod, so that a copy of the home has no copy of them. */
-export function hasFilesElsewhere(home: string, { id, blueprint }: SandboxRecord): boolean {
-  const driver = driverFor(blueprint.runtime);
+export function hasFilesElsewhere(home: string, { id, template }: SandboxRecord): boolean {
+  const driver = driverFor(template.runtime);
   return driver.isOut?.(sandboxFolder(home, id)) ?? !driver.usesHostTools;
 }
 
@@ -20,16 +20,16 @@ export function refuseOtherOwner(home: string, record: SandboxRecord): void {
   const owner = otherOwner(home, record);
   if (!owner) return;
   throw new TangleError("INVALID_STATE", `Sandbox ${record.name} belongs to the Tangle home ${owner}`, {
-    cause: `this home is a copy of that one, and the sandbox's files are on its ${record.blueprint.runtime} runtime`,
+    cause: `this home is a copy of that one, and the sandbox's files are on its ${record.template.runtime} runtime`,
     nextStep: "Use it from there. This home takes it over once that folder has been moved or removed.",
   });
 }
 
 /** Starting without it would pass for a sandbox with no work in it, or one that deleted every file. */
-function missingFolder(folder: string, { usedAt, blueprint }: SandboxRecord): string | undefined {
+function missingFolder(folder: string, { usedAt, template }: SandboxRecord): string | undefined {
   if (usedAt && !existsSync(folder)) return folder;
   const hasOwnCopy = ["files", "filled"].some((mark) => existsSync(join(folder, mark)));
-  const layers = [...blueprint.snapshot.layers, blueprint.dependencies.layer ?? []].flat();
+  const layers = [...template.snapshot.layers, template.dependencies.layer ?? []].flat();
   return hasOwnCopy ? undefined : layers.find((layer) => !existsSync(layer));
 }
 

@@ -1,8 +1,8 @@
 import { posix } from "node:path";
-import type { Stream } from "../../contract/channel/stream.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Exit, Spawn } from "../../contract/guest.ts";
-import type { TerminalSize } from "../../contract/terminal.ts";
+import type { TerminalSize } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { Exit, Spawn } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { newId } from "../store/store.ts";
 import type { Box } from "./box.ts";
 

@@ -1,12 +1,12 @@
 // Starting the watch on a sandbox's limits, and telling the user of a breach.
 import * as v from "valibot";
-import type { Stream } from "../../contract/channel/stream.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatCount } from "../../contract/format.ts";
-import type { Footprint } from "../../contract/limits/footprint.ts";
-import { defaultDiskGB, defaultMemoryMB, GIB, MIB, memoryCap } from "../../contract/limits/machine.ts";
-import { type Breach, type Limits, Watch, Watcher } from "../../contract/limits/watch.ts";
-import type { SandboxSpec } from "../drivers/driver.ts";
+import { TangleError } from "../../base/errors.ts";
+import { formatCount } from "../../base/format.ts";
+import type { Stream } from "../../channel/stream.ts";
+import type { SandboxSpec } from "../../drivers/driver.ts";
+import type { Footprint } from "../../limits/footprint.ts";
+import { defaultDiskGB, defaultMemoryMB, GIB, MIB, memoryCap } from "../../limits/machine.ts";
+import { type Breach, type Limits, Watch, Watcher } from "../../limits/watch.ts";
 
 const Figure = v.pipe(v.number(), v.finite());
 const GuestLimits = v.object({ memoryMB: Figure, diskGB: Figure });

@@ -1,7 +1,7 @@
 // A sandbox's network limit: reading it from a request, and telling the user what it refused.
-import { hostsOf } from "../../contract/egress-policy.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { CreateSandbox } from "../../contract/sandbox.ts";
+import { hostsOf } from "../../api/egress-policy.ts";
+import type { CreateSandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { EgressRule } from "../gateway/network-policy.ts";
 import { PACKAGE_REGISTRIES } from "../gateway/registries.ts";
 

@@ -1,5 +1,5 @@
-import type { ExecResult } from "../../contract/exec.ts";
-import { Tail } from "../../contract/tail.ts";
+import type { ExecResult } from "../../api/exec.ts";
+import { Tail } from "../../base/tail.ts";
 import type { OutputHandler } from "./job.ts";
 
 const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;

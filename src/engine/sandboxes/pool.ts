@@ -1,14 +1,14 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { Breach, Limits } from "../../contract/limits/watch.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
-import { DEFAULTS } from "../../contract/names.ts";
-import type { Resources } from "../../contract/sandbox.ts";
-import type { SandboxSpec } from "../drivers/driver.ts";
-import { driverFor } from "../drivers/registry.ts";
+import type { Resources } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import type { SandboxSpec } from "../../drivers/driver.ts";
+import { driverFor } from "../../drivers/registry.ts";
+import type { Breach, Limits } from "../../limits/watch.ts";
 import type { Remote } from "../engine.ts";
-import { oneAtATime } from "../one-at-a-time.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
-import { type Blueprint, newId, type SandboxRecord, type Store } from "../store/store.ts";
+import { newId, type SandboxRecord, type SandboxTemplate, type Store } from "../store/store.ts";
 import { Box } from "./box.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
 import { breachError } from "./limits.ts";
@@ -107,13 +107,13 @@ export class SandboxPool {
   }
 
   /** Runs `work` in a new sandbox that nobody else sees, and removes it afterwards. */
-  async useTemporary<T>(blueprint: Blueprint, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
+  async useTemporary<T>(template: SandboxTemplate, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
     const id = newId("tmp");
     const record = this.store.sandboxes.put({
       id,
       name: id,
       createdAt: new Date().toISOString(),
-      blueprint,
+      template,
       temporary: true,
     });
     try {
@@ -133,19 +133,19 @@ export class SandboxPool {
     return this.inTurn(record.id, async () => {
       if (this.running.has(record.id)) return;
       refuseOtherOwner(this.home, record);
-      await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller);
+      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller);
     });
   }
 
   /** Lets a sandbox whose newest files were lost start again from older ones. */
   acceptLoss(record: SandboxRecord): Promise<void> {
-    return this.inTurn(record.id, async () => driverFor(record.blueprint.runtime).acceptLoss?.(this.specOf(record)));
+    return this.inTurn(record.id, async () => driverFor(record.template.runtime).acceptLoss?.(this.specOf(record)));
   }
 
   /** They hold from its next start, so one that is running is stopped. */
-  changeLimits({ id, name, blueprint }: SandboxRecord, limits: Resources): Promise<void> {
-    const changed = { ...blueprint, resources: { ...blueprint.resources, ...limits } };
-    driverFor(blueprint.runtime).accept(changed);
+  changeLimits({ id, name, template }: SandboxRecord, limits: Resources): Promise<void> {
+    const changed = { ...template, resources: { ...template.resources, ...limits } };
+    driverFor(template.runtime).accept(changed);
     return this.inTurn(id, async () => {
       if (this.running.get(id)?.users) {
         throw new TangleError("IN_PROGRESS", `Sandbox ${name} is at work, and new limits need a restart`, {
@@ -154,7 +154,7 @@ export class SandboxPool {
         });
       }
       await this.park(id, "its limits were changed");
-      this.store.sandboxes.update(id, { blueprint: changed, ...(limits.diskGB && { overflowBytes: undefined }) });
+      this.store.sandboxes.update(id, { template: changed, ...(limits.diskGB && { overflowBytes: undefined }) });
     });
   }
 
@@ -198,18 +198,18 @@ export class SandboxPool {
 
   /** Frees what its driver holds. Files there go before the record, which is marked for the next engine to finish. */
   private async release(record: SandboxRecord, caller: CallerEnv): Promise<void> {
-    const { id, temporary, blueprint } = record;
+    const { id, temporary, template } = record;
     if (hasFilesElsewhere(this.home, record)) this.store.sandboxes.update(id, { temporary: true });
     try {
-      await driverFor(blueprint.runtime).remove?.(this.specOf(record), caller);
+      await driverFor(template.runtime).remove?.(this.specOf(record), caller);
     } catch (thrown) {
       this.store.sandboxes.update(id, { temporary });
       throw thrown;
     }
   }
 
-  private specOf({ id, blueprint }: SandboxRecord): SandboxSpec {
-    const { environment, resources, network, machine, snapshot, dependencies } = blueprint;
+  private specOf({ id, template }: SandboxRecord): SandboxSpec {
+    const { environment, resources, network, machine, snapshot, dependencies } = template;
     const layers = dependencies.layer ? [...snapshot.layers, dependencies.layer] : snapshot.layers;
     const { sourcePath } = snapshot;
     return {
@@ -249,12 +249,12 @@ export class SandboxPool {
   }
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
-    const { id, blueprint, lifetimeSeconds } = record;
+    const { id, template, lifetimeSeconds } = record;
     const stored = this.store.sandboxes.get(id);
     if (!stored) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
     prepareSandboxFolder(this.home, stored);
     this.store.sandboxes.update(id, { usedAt: Date.now() });
-    const driver = driverFor(blueprint.runtime);
+    const driver = driverFor(template.runtime);
     const start = new AbortController();
     const spec = {
       ...this.specOf(stored),
@@ -265,7 +265,7 @@ export class SandboxPool {
     await this.takePlace(id, start);
     let box: Box;
     try {
-      box = await Box.start(driver, spec, blueprint.env, caller, (breach, limits) =>
+      box = await Box.start(driver, spec, template.env, caller, (breach, limits) =>
         this.noteBreach(record, breach, limits),
       );
     } finally {
@@ -316,8 +316,8 @@ export class SandboxPool {
     if (!record || !caller) return this.halt(id, cause);
     this.parking.add(id);
     try {
-      await this.halt(id, cause, (box) => saveWorktrees(box, record.blueprint));
-      await driverFor(record.blueprint.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
+      await this.halt(id, cause, (box) => saveWorktrees(box, record.template));
+      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
     } finally {
       this.parking.delete(id);
     }

@@ -1,5 +1,5 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { Sandbox } from "../../contract/sandbox.ts";
+import type { Sandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
@@ -16,10 +16,10 @@ export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord 
 
 /** The record as the API shows it, which leaves out `env`. */
 export function describeSandbox({ store, pool }: Engine, record: SandboxRecord): Sandbox {
-  const { id, name, createdAt, backend, source, metadata = {}, warnings = [], blueprint } = record;
-  const { runtime, environment } = blueprint;
-  const resources = { ...record.limits, ...blueprint.resources };
-  const { policy: egressPolicy, ...network } = blueprint.network;
+  const { id, name, createdAt, backend, source, metadata = {}, warnings = [], template } = record;
+  const { runtime, environment } = template;
+  const resources = { ...record.limits, ...template.resources };
+  const { policy: egressPolicy, ...network } = template.network;
   const expiry = pool.expiry(id);
   const last = store.executions.where("sandboxId", id).findLast(({ terminal }) => !terminal);
   return {
@@ -31,7 +31,7 @@ export function describeSandbox({ store, pool }: Engine, record: SandboxRecord):
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,
     ...{ runtime, environment, backend, resources, network, egressPolicy, source },
-    warnings: [...warnings, ...(blueprint.warnings ?? [])],
+    warnings: [...warnings, ...(template.warnings ?? [])],
     lastExecution: last && {
       executionId: last.id,
       sessionId: last.sessionId,

@@ -1,4 +1,4 @@
-import { Tail } from "../../contract/tail.ts";
+import { Tail } from "../../base/tail.ts";
 import type { Box } from "./box.ts";
 import { Job } from "./job.ts";
 

@@ -1,8 +1,9 @@
 // Set-up in a check's sandbox, when the agent's work has made its first result stale.
-import { namePaths } from "../../contract/tree/paths.ts";
-import type { Blueprint } from "../store/store.ts";
-import { changedManifests, describeDependencies } from "../workspace/manifests.ts";
-import type { ProtectedResult } from "../workspace/protect.ts";
+
+import type { ProtectedResult } from "../../workspace/protect/protect.ts";
+import { changedManifests, describeDependencies } from "../../workspace/snapshot/manifests.ts";
+import { namePaths } from "../../workspace/tree/paths.ts";
+import type { SandboxTemplate } from "../store/store.ts";
 import type { Box } from "./box.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import type { Script } from "./script.ts";
@@ -21,7 +22,7 @@ export interface Rerun {
 }
 
 export async function planRerun(
-  { snapshot, dependencies, setup }: Blueprint,
+  { snapshot, dependencies, setup }: SandboxTemplate,
   { commit, manifestChanged }: ProtectedResult,
 ): Promise<Rerun | undefined> {
   if (manifestChanged) {
@@ -36,7 +37,7 @@ export async function planRerun(
   };
 }
 
-export function rerunWarnings({ dependencies, network }: Blueprint): string[] {
+export function rerunWarnings({ dependencies, network }: SandboxTemplate): string[] {
   const limit = limitOf(network);
   if (!dependencies.built || !limit) return [];
   return [
@@ -52,7 +53,7 @@ export async function rerunSetup(
   box: Box,
   script: Script,
   { reason }: Rerun,
-  { network, setup }: Blueprint,
+  { network, setup }: SandboxTemplate,
   signal: AbortSignal,
 ): Promise<{ exitCode: number; message: string } | undefined> {
   const subject = `Set-up (${script.command}) ran again because ${reason}, and`;

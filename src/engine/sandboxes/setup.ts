@@ -2,24 +2,24 @@ import { existsSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { join } from "node:path";
 import * as v from "valibot";
-import { readConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { treeOf } from "../../contract/git/repository.ts";
-import { VENV_MARKER } from "../../contract/git/tool-output.ts";
-import { unpackTree } from "../../contract/tree/archive.ts";
-import { namePaths } from "../../contract/tree/paths.ts";
+import { TangleError } from "../../base/errors.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import type { Progress } from "../../drivers/driver.ts";
+import { driverFor } from "../../drivers/registry.ts";
+import { sandboxOwner } from "../../drivers/sandbox-user.ts";
+import { readConfig } from "../../formats/config-file.ts";
+import { treeOf } from "../../workspace/git/repository.ts";
+import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
+import { cacheKey } from "../../workspace/snapshot/cache.ts";
+import { findBuilt } from "../../workspace/snapshot/dependencies.ts";
+import { describeDependencies } from "../../workspace/snapshot/manifests.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import { unpackTree } from "../../workspace/tree/archive.ts";
+import { namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
-import type { Progress } from "../drivers/driver.ts";
-import { driverFor } from "../drivers/registry.ts";
-import { sandboxOwner } from "../drivers/sandbox-user.ts";
 import type { Context } from "../engine.ts";
 import type { EgressRule } from "../gateway/network-policy.ts";
-import { oneAtATime } from "../one-at-a-time.ts";
-import { type Blueprint, type Dependencies, newId } from "../store/store.ts";
-import { cacheKey } from "../workspace/cache.ts";
-import { findBuilt } from "../workspace/dependencies.ts";
-import { describeDependencies } from "../workspace/manifests.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
+import { type Dependencies, newId, type SandboxTemplate } from "../store/store.ts";
 import type { Box } from "./box.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import { Script } from "./script.ts";
@@ -70,13 +70,18 @@ async function builtIn(layer: string, made: string[], snapshot: Snapshot): Promi
   return paths.length > 0 ? { paths, from: await sourceKey(snapshot) } : undefined;
 }
 
-async function install(context: Context, blueprint: Blueprint, script: Script, key: string): Promise<Dependencies> {
-  const { snapshot, setup, network } = blueprint;
+async function install(
+  context: Context,
+  template: SandboxTemplate,
+  script: Script,
+  key: string,
+): Promise<Dependencies> {
+  const { snapshot, setup, network } = template;
   const { home, pool, caller, signal } = context;
   const layer = join(setupsFolder(home), `${key}-${newId("run")}`);
   const { folders } = context.store;
   return folders.withDraft(setupsFolder(home), async (partial) => {
-    const { paths, ...found } = await pool.useTemporary(blueprint, caller, async (box) => {
+    const { paths, ...found } = await pool.useTemporary(template, caller, async (box) => {
       const subject = `Set-up (${script.command})`;
       const exitCode = await runSetup(box, script, signal, subject);
       const { refusedHosts } = box.gateway;
@@ -97,7 +102,7 @@ async function install(context: Context, blueprint: Blueprint, script: Script, k
 }
 
 /** What is installed in the source, if it works in the sandbox. A Python environment needs its own interpreter too. */
-function portableLayer({ snapshot, runtime }: Omit<Blueprint, "dependencies">): string | undefined {
+function portableLayer({ snapshot, runtime }: Omit<SandboxTemplate, "dependencies">): string | undefined {
   const { dependencyLayer: layer, excluded } = snapshot;
   if (!layer || driverFor(runtime).usesHostTools) return layer;
   return excluded.some((path) => existsSync(join(layer, "workspace", path, VENV_MARKER))) ? undefined : layer;
@@ -109,7 +114,7 @@ function portableLayer({ snapshot, runtime }: Omit<Blueprint, "dependencies">): 
  */
 export async function prepareDependencies(
   context: Context,
-  plan: Omit<Blueprint, "dependencies">,
+  plan: Omit<SandboxTemplate, "dependencies">,
   progress: Progress,
 ): Promise<Dependencies> {
   const { snapshot, setup, runtime, machine, env } = plan;

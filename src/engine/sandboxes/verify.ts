@@ -1,30 +1,30 @@
-import type { Changes } from "../../contract/changes.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { DEFAULTS } from "../../contract/names.ts";
-import type { Verification, VerifyChanges, VerifyRequest } from "../../contract/prompt.ts";
-import { foldersOf } from "../../contract/tree/paths.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { Verification, VerifyChanges, VerifyRequest } from "../../api/prompt.ts";
+import { TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { packFor } from "../../workspace/changes/store.ts";
+import { unmatchedGlobs } from "../../workspace/protect/globs.ts";
+import { protectedResult } from "../../workspace/protect/protect.ts";
+import { foldersOf } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import type { Blueprint } from "../store/store.ts";
-import { packFor } from "../workspace/changes.ts";
-import { protectedResult } from "../workspace/protect.ts";
-import { unmatchedGlobs } from "../workspace/protect-globs.ts";
+import type { SandboxTemplate } from "../store/store.ts";
 import { Script } from "./script.ts";
 import { planRerun, rerunSetup, rerunWarnings } from "./setup-again.ts";
 
 /** What the user should hear about a check before the turn is paid for. */
-export async function checkWarnings(blueprint: Blueprint, { protect }: VerifyRequest): Promise<string[]> {
-  const unmatched = await unmatchedGlobs(blueprint.snapshot, protect);
+export async function checkWarnings(template: SandboxTemplate, { protect }: VerifyRequest): Promise<string[]> {
+  const unmatched = await unmatchedGlobs(template.snapshot, protect);
   return [
     ...unmatched.map(
       (glob) => `--protect ${glob} matches nothing in the source, so it only keeps new files from the check.`,
     ),
-    ...rerunWarnings(blueprint),
+    ...rerunWarnings(template),
   ];
 }
 
 /** Removed before building again, or a deleted source would live on in its output. Included files cannot be rebuilt. */
-function staleBuild({ snapshot, dependencies }: Blueprint): string[] {
+function staleBuild({ snapshot, dependencies }: SandboxTemplate): string[] {
   const included = Object.keys(snapshot.included ?? {});
   const kept = new Set([...included, ...foldersOf(included)]);
   return dependencies.built?.paths.filter((path) => !kept.has(path)) ?? [];
@@ -36,18 +36,18 @@ function staleBuild({ snapshot, dependencies }: Blueprint): string[] {
  */
 export async function verifyChanges(
   { pool, caller, signal }: Context,
-  blueprint: Blueprint,
+  template: SandboxTemplate,
   changes: Changes,
   request: VerifyChanges,
   show: (text: string) => void,
 ): Promise<Verification> {
-  const { snapshot } = blueprint;
+  const { snapshot } = template;
   const { command, timeoutMs = DEFAULTS.verifyTimeoutMs } = request;
   const result = await protectedResult(snapshot, changes, request);
   const { commit, protectedChanged } = result;
-  const rerun = await planRerun(blueprint, result);
-  const remove = rerun ? staleBuild(blueprint) : [];
-  return pool.useTemporary(blueprint, caller, async (box) => {
+  const rerun = await planRerun(template, result);
+  const remove = rerun ? staleBuild(template) : [];
+  return pool.useTemporary(template, caller, async (box) => {
     await box.feed({ op: "restore", commit, remove }, packFor(snapshot, commit), signal);
     let startedAt = performance.now();
     const verdict = (exitCode: number | null, { output }: Script): Verification => {
@@ -57,7 +57,7 @@ export async function verifyChanges(
     if (rerun) {
       show(`Set-up runs again because ${rerun.reason}: ${rerun.command}\n`);
       const setup = new Script(rerun.command, show);
-      const failure = await rerunSetup(box, setup, rerun, blueprint, signal);
+      const failure = await rerunSetup(box, setup, rerun, template, signal);
       if (failure) return { ...verdict(failure.exitCode, setup), setupFailure: failure.message };
     }
     if (request.overlay) {

@@ -1,5 +1,5 @@
-import { TangleError } from "../../contract/errors.ts";
-import { Tail } from "../../contract/tail.ts";
+import { TangleError } from "../../base/errors.ts";
+import { Tail } from "../../base/tail.ts";
 import type { Box } from "./box.ts";
 import { Job } from "./job.ts";
 

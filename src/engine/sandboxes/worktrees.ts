@@ -1,4 +1,4 @@
-import type { Blueprint } from "../store/store.ts";
+import type { SandboxTemplate } from "../store/store.ts";
 import type { Box } from "./box.ts";
 
 /** A guest that does not answer must not hold up its own stop. One that has work to save gets longer. */
@@ -6,7 +6,7 @@ const ANSWER_TIMEOUT_MS = 5000;
 const SAVE_TIMEOUT_MS = 60_000;
 
 /** Before a stop, which empties `/tmp`: has the guest commit the files of worktrees there. Never fails. */
-export async function saveWorktrees(box: Box, { snapshot, dependencies }: Blueprint): Promise<void> {
+export async function saveWorktrees(box: Box, { snapshot, dependencies }: SandboxTemplate): Promise<void> {
   const excluded = [...snapshot.excluded, ...dependencies.excluded];
   const giveUp = new AbortController();
   let timer = setTimeout(() => giveUp.abort(), ANSWER_TIMEOUT_MS);

@@ -2,8 +2,8 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
-import { diskFull } from "../../contract/errors.ts";
-import { freeBytes } from "../../contract/full-disk.ts";
+import { diskFull } from "../../base/errors.ts";
+import { freeBytes } from "../../base/full-disk.ts";
 import { checkWhole, isEmpty, stateDamaged } from "./damage.ts";
 
 const USUAL_PAUSE_MS = 5000;

@@ -1,6 +1,6 @@
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Engine } from "../engine.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
 import type { ChangesRecord } from "./store.ts";
 
 export function findChanges({ store }: Engine, id: string): ChangesRecord {

@@ -1,9 +1,9 @@
 // Telling that a database is damaged, and saying how to get back.
 import type { Database } from "bun:sqlite";
 import { join } from "node:path";
-import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
-import { shellQuote } from "../../contract/shell.ts";
+import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
+import { tangleHome } from "../../base/local-engine.ts";
+import { shellQuote } from "../../base/shell.ts";
 
 export const databasePath = (home: string): string => join(home, "state.db");
 

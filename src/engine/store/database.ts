@@ -1,6 +1,6 @@
 import { Database } from "bun:sqlite";
 import { existsSync, renameSync, statSync, writeFileSync } from "node:fs";
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
 import { copyDatabase, datedBackup, latestBackup } from "./backup.ts";
 import { databasePath, explainingDamage, formatOf, isEmpty, stateDamaged, tablesOf } from "./damage.ts";
 import { holdsWork } from "./stored-work.ts";

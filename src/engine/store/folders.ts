@@ -1,7 +1,7 @@
 // The engine's proof that a folder in the home is its own. Nothing is deleted without it.
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { removeTree } from "../../contract/tree/remove.ts";
+import { removeTree } from "../../workspace/tree/remove.ts";
 import type { Table } from "./table.ts";
 
 export interface FolderRecord {

@@ -1,8 +1,8 @@
 // Bringing the records into line with a home that was upgraded, moved, copied or restored.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
-import { namesIn } from "../../contract/tree/walk.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
 import { originalHome, readRecordCopy, sandboxFolder, writeRecordCopy } from "./record-copy.ts";
 import type { Dependencies, SandboxRecord, Store } from "./store.ts";
 import { firstFormatLeftovers, sharedFolders, workFolders } from "./stored-work.ts";
@@ -37,7 +37,7 @@ function repoint<Holder extends Paths>(home: string, holder: Holder): Holder {
 function relocate(home: string, store: Store): void {
   const { sandboxes, batches, graphRuns, changes, caches } = store;
   for (const table of [sandboxes, batches, graphRuns])
-    for (const { id, blueprint } of table.all()) table.update(id, { blueprint: repoint(home, blueprint) });
+    for (const { id, template } of table.all()) table.update(id, { template: repoint(home, template) });
   for (const record of changes.all()) changes.put(repoint(home, record));
   for (const record of caches.all()) caches.put(repoint(home, record));
   for (const record of sandboxes.all()) {
@@ -52,14 +52,14 @@ function adoptFirstFormat(home: string, { folders, sandboxes }: Store): void {
   for (const folder of sharedFolders(home)) folders.record(folder, 0);
   for (const path of firstFormatLeftovers(home)) folders.record(path);
   for (const record of sandboxes.all()) {
-    const madeIn = dirname(dirname(record.blueprint.snapshot.store));
+    const madeIn = dirname(dirname(record.template.snapshot.store));
     if (existsSync(sandboxFolder(home, record.id))) writeRecordCopy(home, { home: madeIn, record });
   }
 }
 
 /** What owned it may be unknown too, and it would then be taken for a leftover. So it comes back on its own. */
 function recovered(home: string, store: Store, record: SandboxRecord): SandboxRecord {
-  const { id, name, lane, batchId, blueprint } = record;
+  const { id, name, lane, batchId, template } = record;
   return {
     ...record,
     name: lane || store.sandboxes.latest("name", name) ? id : name,
@@ -68,7 +68,7 @@ function recovered(home: string, store: Store, record: SandboxRecord): SandboxRe
     metadata: undefined,
     idempotencyKey: undefined,
     usedAt: Date.now(),
-    blueprint: { ...repoint(home, blueprint), warnings: [...new Set([...(blueprint.warnings ?? []), RECOVERED])] },
+    template: { ...repoint(home, template), warnings: [...new Set([...(template.warnings ?? []), RECOVERED])] },
   };
 }
 
@@ -78,8 +78,8 @@ function recoverSandboxes(home: string, store: Store): string[] {
     const folder = sandboxFolder(home, id);
     const copy = store.sandboxes.has(id) || store.folders.has(folder) ? undefined : readRecordCopy(folder);
     if (!copy) return [];
-    const { name, blueprint, temporary } = store.sandboxes.put(recovered(home, store, copy.record));
-    for (const shared of foldersNamedBy(blueprint)) store.folders.record(shared, 0);
+    const { name, template, temporary } = store.sandboxes.put(recovered(home, store, copy.record));
+    for (const shared of foldersNamedBy(template)) store.folders.record(shared, 0);
     return temporary ? [] : [name];
   });
 }

@@ -22,7 +22,7 @@ export function writeRecordCopy(home: string, copy: RecordCopy): void {
 export function readRecordCopy(folder: string): RecordCopy | undefined {
   try {
     const copy: RecordCopy = JSON.parse(readFileSync(join(folder, RECORD_COPY), "utf8"));
-    return copy.record.id === basename(folder) && copy.record.blueprint.snapshot.layers ? copy : undefined;
+    return copy.record.id === basename(folder) && copy.record.template.snapshot.layers ? copy : undefined;
   } catch {
     return undefined;
   }

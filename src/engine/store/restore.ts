@@ -2,8 +2,8 @@
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, renameSync, statSync } from "node:fs";
 import { basename, join } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import { namesIn } from "../../contract/tree/walk.ts";
+import { TangleError } from "../../base/errors.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
 import { tryLock } from "../lock.ts";
 import { backupsFolder, copyDatabase, datedBackup } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage, isEmpty, stateDamaged } from "./damage.ts";

@@ -1,24 +1,24 @@
 // The stored shapes. Users keep these across releases: add optional fields, or add a migration.
 
-import type { Changes } from "../../contract/changes.ts";
-import type { WireError } from "../../contract/errors.ts";
-import type { HubApproval, HubPolicy } from "../../contract/hub.ts";
-import type { Limits } from "../../contract/limits/watch.ts";
-import type { HarnessId, RuntimeId } from "../../contract/names.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
-import type { Backend, Sandbox } from "../../contract/sandbox.ts";
-import type { TerminalEnding } from "../../contract/terminal.ts";
-import type { Stamps } from "../../contract/tree/stamp.ts";
-import type { Usage } from "../../contract/usage.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { HubApproval, HubPolicy } from "../../api/hub.ts";
+import type { Backend, Sandbox } from "../../api/sandbox.ts";
+import type { TerminalEnding } from "../../api/terminal.ts";
+import type { Usage } from "../../api/usage.ts";
+import type { WireError } from "../../base/errors.ts";
+import type { HarnessId, RuntimeId } from "../../base/names.ts";
+import type { Prepared, Wishes } from "../../drivers/driver.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
-import type { BatchRecord, ResultRecord } from "../batches/records.ts";
+import type { Limits } from "../../limits/watch.ts";
+import type { BatchRecord, ResultRecord } from "../../runs/batch/records.ts";
+import type { GraphRunRecord, Lane } from "../../runs/graph/records.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import type { Stamps } from "../../workspace/tree/stamp.ts";
 import type { Account } from "../budget/account.ts";
-import type { Prepared, Wishes } from "../drivers/driver.ts";
 import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
-import type { GraphRunRecord, Lane } from "../graphs/records.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
-import type { Snapshot } from "../workspace/snapshot-types.ts";
 import { Backups } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
 import { openDatabase } from "./database.ts";
@@ -42,7 +42,7 @@ export interface Dependencies {
 }
 
 /** Everything that decides what a new sandbox holds and where it runs. */
-export interface Blueprint extends Wishes, Pick<Prepared, "machine"> {
+export interface SandboxTemplate extends Wishes, Pick<Prepared, "machine"> {
   runtime: RuntimeId;
   env: Record<string, string>;
   snapshot: Snapshot;
@@ -57,7 +57,7 @@ export interface SandboxRecord {
   id: string;
   name: string;
   createdAt: string;
-  blueprint: Blueprint;
+  template: SandboxTemplate;
   /** Made by the engine for one set-up or check, and never listed. */
   temporary?: boolean;
   /** Made for one execution of this batch, and never listed. It outlasts a crash, for the batch to pick up. */

@@ -1,9 +1,9 @@
 // Recognising Tangle's folders with no record to go by: by an exact name, and by what they hold.
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { RESERVE_BYTES } from "../../contract/full-disk.ts";
-import { BASE_REF } from "../../contract/git/repository.ts";
-import { namesIn } from "../../contract/tree/walk.ts";
+import { RESERVE_BYTES } from "../../base/full-disk.ts";
+import { BASE_REF } from "../../workspace/git/repository.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
 import { RECORD_COPY } from "./record-copy.ts";
 
 interface Kind {

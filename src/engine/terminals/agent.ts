@@ -1,7 +1,7 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { RunRequest } from "../../contract/prompt.ts";
-import { Tail } from "../../contract/tail.ts";
-import type { RunningTerminal, TerminalSize } from "../../contract/terminal.ts";
+import type { RunRequest } from "../../api/prompt.ts";
+import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
+import { Tail } from "../../base/tail.ts";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { HarnessTerminal } from "../../harnesses/terminal.ts";
 import type { Context } from "../engine.ts";

@@ -1,4 +1,4 @@
-import type { ControlFrame, ExitedTerminal, TerminalSize } from "../../contract/terminal.ts";
+import type { ControlFrame, ExitedTerminal, TerminalSize } from "../../api/terminal.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job, type JobOptions } from "../sandboxes/job.ts";
 import { Screen } from "./screen.ts";

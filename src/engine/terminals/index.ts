@@ -1,7 +1,8 @@
 // The terminals that are alive in this engine. Light to import: the emulator loads with the first of them.
-import { TangleError } from "../../contract/errors.ts";
-import type { HarnessId } from "../../contract/names.ts";
-import type { RunningTerminal } from "../../contract/terminal.ts";
+
+import type { RunningTerminal } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { HarnessId } from "../../base/names.ts";
 
 export interface LiveTerminal {
   sandboxId: string;

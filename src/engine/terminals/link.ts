@@ -1,8 +1,8 @@
 // Each live terminal's page and socket, behind its token: on a server's port, or else on a loopback port of their own.
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as v from "valibot";
-import type { RunningTerminal } from "../../contract/terminal.ts";
-import { ViewerMessage } from "../../contract/terminal-requests.ts";
+import type { RunningTerminal } from "../../api/terminal.ts";
+import { ViewerMessage } from "../../api/terminal-requests.ts";
 import type { Console } from "./console.ts";
 
 const MAX_FRAME_BYTES = 4 * 1024 * 1024;

@@ -1,7 +1,7 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { HarnessId } from "../../contract/names.ts";
-import type { RunningTerminal, TerminalEnding, TerminalSize } from "../../contract/terminal.ts";
-import { usageOf } from "../../contract/usage.ts";
+import type { RunningTerminal, TerminalEnding, TerminalSize } from "../../api/terminal.ts";
+import { usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { HarnessId } from "../../base/names.ts";
 import type { Context } from "../engine.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { JobOptions } from "../sandboxes/job.ts";

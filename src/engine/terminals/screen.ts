@@ -1,7 +1,7 @@
 import { SerializeAddon } from "@xterm/addon-serialize";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/headless";
-import { resetModes, type TerminalSize } from "../../contract/terminal.ts";
+import { resetModes, type TerminalSize } from "../../api/terminal.ts";
 import { createSplitter, forViewers, stickyKindOf } from "./sequences.ts";
 
 const SCROLLBACK_LINES = 2000;

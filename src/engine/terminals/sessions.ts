@@ -1,6 +1,7 @@
 // What is known of a sandbox's sessions and terminals, alive or not.
-import { TangleError } from "../../contract/errors.ts";
-import type { ExitedTerminal, SessionSummary, TerminalStatus } from "../../contract/terminal.ts";
+
+import type { ExitedTerminal, SessionSummary, TerminalStatus } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { ExecutionRecord, Store } from "../store/store.ts";
 import { type LiveTerminal, liveTerminals } from "./index.ts";
 

@@ -1,4 +1,4 @@
-import { addCost, addUsage, type Usage } from "../../contract/usage.ts";
+import { addCost, addUsage, type Usage } from "../../api/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Spend } from "../gateway/model-pass.ts";
 import type { ExecutionRecord } from "../store/store.ts";

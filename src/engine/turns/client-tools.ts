@@ -1,6 +1,7 @@
 // Tools that a turn's client carries out: the agent calls them over MCP, and each call is an event that awaits an answer.
-import { TangleError } from "../../contract/errors.ts";
-import type { ToolRequest } from "../../contract/prompt.ts";
+
+import type { ToolRequest } from "../../api/prompt.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Service } from "../gateway/gateway.ts";
 import { withServer } from "../hub/turn.ts";
 import type { Box } from "../sandboxes/box.ts";

@@ -1,11 +1,11 @@
-import type { Changes } from "../../contract/changes.ts";
-import { configPath } from "../../contract/config-file.ts";
-import { TangleError, type WireError } from "../../contract/errors.ts";
-import { fullDiskAt } from "../../contract/full-disk.ts";
-import { DEFAULTS } from "../../contract/names.ts";
-import type { RunEvent, Verification } from "../../contract/prompt.ts";
-import { shellJoin } from "../../contract/shell.ts";
-import type { Usage } from "../../contract/usage.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { RunEvent, Verification } from "../../api/prompt.ts";
+import type { Usage } from "../../api/usage.ts";
+import { TangleError, type WireError } from "../../base/errors.ts";
+import { fullDiskAt } from "../../base/full-disk.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { shellJoin } from "../../base/shell.ts";
+import { configPath } from "../../formats/config-file.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
@@ -146,7 +146,7 @@ function checkFailure(
 async function carryOut(turn: Turn): Promise<void> {
   const { context, request, sandbox, emit } = turn;
   const wantsChanges = request.reportChanges || request.verify;
-  for (const message of request.verify ? await checkWarnings(sandbox.blueprint, request.verify) : []) {
+  for (const message of request.verify ? await checkWarnings(sandbox.template, request.verify) : []) {
     emit({ event: "warning", data: { code: "VERIFY_WARNING", message } });
   }
   try {
@@ -166,7 +166,7 @@ async function carryOut(turn: Turn): Promise<void> {
   if (!request.verify) return;
   emit({ event: "verify.started", data: { command: request.verify.command } });
   const show = (text: string): void => emit({ event: "verify.output", data: { text } });
-  const verification = await verifyChanges(context, sandbox.blueprint, changes, request.verify, show);
+  const verification = await verifyChanges(context, sandbox.template, changes, request.verify, show);
   emit({ event: "verify.completed", data: verification });
   if (!verification.passed) throw checkFailure(verification, changes, turn);
 }

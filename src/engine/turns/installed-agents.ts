@@ -1,9 +1,9 @@
-import { TangleError } from "../../contract/errors.ts";
-import type { CallerEnv } from "../../contract/local-engine.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { Driver } from "../../drivers/driver.ts";
+import { searchPath } from "../../drivers/tool-variables.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import type { Driver } from "../drivers/driver.ts";
-import { searchPath } from "../drivers/tool-variables.ts";
 import type { Box } from "../sandboxes/box.ts";
 
 /** Which agents a sandbox has, and where they were looked for. */

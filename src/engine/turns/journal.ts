@@ -1,6 +1,6 @@
 import { appendFileSync, closeSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
-import { JsonLines } from "../../contract/json-lines.ts";
+import { JsonLines } from "../../base/json-lines.ts";
 
 const READ_BYTES = 64 * 1024;
 

@@ -1,10 +1,10 @@
-import type { Config } from "../../contract/config.ts";
-import { readConfig } from "../../contract/config-file.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
-import type { RunRequest } from "../../contract/prompt.ts";
-import type { Backend } from "../../contract/sandbox.ts";
-import { driverFor } from "../drivers/registry.ts";
+import type { RunRequest } from "../../api/prompt.ts";
+import type { Backend } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { driverFor } from "../../drivers/registry.ts";
+import type { Config } from "../../formats/config.ts";
+import { readConfig } from "../../formats/config-file.ts";
 import type { Context } from "../engine.ts";
 import { approvalReminders, type Granted } from "../hub/grants.ts";
 import { planHub } from "../hub/turn.ts";
@@ -87,7 +87,7 @@ export async function seatIn(
   backend: Backend,
   config: Config,
 ): Promise<Seat> {
-  const driver = driverFor(sandbox.blueprint.runtime);
+  const driver = driverFor(sandbox.template.runtime);
   const { caller, pool, signal } = context;
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)

@@ -1,6 +1,6 @@
-import { readConfig } from "../../contract/config-file.ts";
-import type { SelectBackend, SelectedBackend } from "../../contract/prompt.ts";
-import { chooseDriver } from "../drivers/registry.ts";
+import type { SelectBackend, SelectedBackend } from "../../api/prompt.ts";
+import { chooseDriver } from "../../drivers/registry.ts";
+import { readConfig } from "../../formats/config-file.ts";
 import type { Context } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";
 import { checkProfileFits } from "../profiles/plan.ts";

@@ -1,6 +1,6 @@
-import { TangleError } from "../../contract/errors.ts";
-import { JsonLines } from "../../contract/json-lines.ts";
-import { Tail } from "../../contract/tail.ts";
+import { TangleError } from "../../base/errors.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { Tail } from "../../base/tail.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
 import { questionIn } from "../../harnesses/question.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";

@@ -1,8 +1,8 @@
-import type { Config } from "../../contract/config.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { ModelApi } from "../../contract/names.ts";
-import type { SelectedBackend } from "../../contract/prompt.ts";
-import type { Backend } from "../../contract/sandbox.ts";
+import type { SelectedBackend } from "../../api/prompt.ts";
+import type { Backend } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { ModelApi } from "../../base/names.ts";
+import type { Config } from "../../formats/config.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import {

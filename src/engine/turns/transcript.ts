@@ -1,5 +1,5 @@
-import type { Question, RunEvent, ToolState } from "../../contract/prompt.ts";
-import { addUsage, type Usage, usageOf } from "../../contract/usage.ts";
+import type { Question, RunEvent, ToolState } from "../../api/prompt.ts";
+import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
 const MAX_ANSWER_CHARACTERS = 4 * 1024 * 1024;

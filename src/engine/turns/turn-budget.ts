@@ -1,4 +1,4 @@
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
 import { Allowance } from "../budget/allowance.ts";
 import type { Context } from "../engine.ts";
 import type { TurnPlan } from "./plan.ts";

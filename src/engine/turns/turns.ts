@@ -1,7 +1,7 @@
 import { join } from "node:path";
-import { TangleError } from "../../contract/errors.ts";
-import type { RunEvent, RunRequest } from "../../contract/prompt.ts";
-import { usageOf } from "../../contract/usage.ts";
+import type { RunEvent, RunRequest } from "../../api/prompt.ts";
+import { usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
 import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { refuseIfInTerminal } from "../terminals/index.ts";

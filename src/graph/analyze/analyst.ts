@@ -1,4 +1,4 @@
-import type { Analysis, AnalystSetup } from "../../contract/graph/findings.ts";
+import type { Analysis, AnalystSetup } from "../../api/graph/findings.ts";
 
 /** Whatever reads a run's evidence. The signal ends the work, and its reason is thrown. */
 export interface Analyst {

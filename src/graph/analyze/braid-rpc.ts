@@ -4,10 +4,10 @@ import { tmpdir } from "node:os";
 import { join, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import * as v from "valibot";
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import { JsonLines } from "../../contract/json-lines.ts";
-import { endTree, JOB_VARIABLE } from "../../contract/process-tree.ts";
-import { Tail } from "../../contract/tail.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { endTree, JOB_VARIABLE } from "../../base/process-tree.ts";
+import { Tail } from "../../base/tail.ts";
 
 const GRACE_MS = 1000;
 const KEPT_STDERR_BYTES = 2000;

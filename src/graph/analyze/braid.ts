@@ -1,8 +1,8 @@
 // Braid's cited analysis reads only its own journal, so a run's evidence goes to it as an ordinary message.
 import * as v from "valibot";
+import { TangleError } from "../../base/errors.ts";
 import { loadProfile } from "../../client/profile/load.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { resolveUserPath } from "../../contract/user-file.ts";
+import { resolveUserPath } from "../../formats/user-file.ts";
 import type { Analyst } from "./analyst.ts";
 import { type BraidRpc, braidFailed, findBraid, gracePeriod, type Reply, startBraid } from "./braid-rpc.ts";
 

@@ -1,7 +1,8 @@
 // An analysis profile on a local coding agent.
+
+import { TangleError } from "../../base/errors.ts";
+import { formatCost, formatCount } from "../../base/format.ts";
 import { type Client, withSignal } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatCost, formatCount } from "../../contract/format.ts";
 import { type Consulting, consult } from "../consult.ts";
 import type { Analyst } from "./analyst.ts";
 

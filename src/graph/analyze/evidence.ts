@@ -1,8 +1,8 @@
 // A run's record as text for a model: without secrets, and small enough for one prompt.
-import type { GraphReport, VisitReport } from "../../contract/graph/report.ts";
-import { MASK } from "../../contract/mask.ts";
-import { isSecretName } from "../../contract/profile/credentials.ts";
-import { isObject } from "../../contract/profile/shapes.ts";
+import type { GraphReport, VisitReport } from "../../api/graph/report.ts";
+import { MASK } from "../../base/mask.ts";
+import { isSecretName } from "../../formats/profile/credentials.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import { clip } from "../steps/brief.ts";
 import { factsOf } from "./facts.ts";
 import type { Mask } from "./secrets.ts";

@@ -1,9 +1,9 @@
 // What can be said of a run without a model.
-import type { NodeCost, RunFacts, StalledLoop } from "../../contract/graph/findings.ts";
-import { valueAt } from "../../contract/graph/match.ts";
-import type { GraphReport, VisitReport } from "../../contract/graph/report.ts";
-import type { Cost } from "../../contract/supervisor-api.ts";
-import { noCost, sumCosts } from "../../supervisor/state.ts";
+import type { NodeCost, RunFacts, StalledLoop } from "../../api/graph/findings.ts";
+import type { GraphReport, VisitReport } from "../../api/graph/report.ts";
+import type { Cost } from "../../api/supervisor-api.ts";
+import { valueAt } from "../../formats/graph/match.ts";
+import { noCost, sumCosts } from "../../runs/supervisor/state.ts";
 
 const costOf = (visits: VisitReport[]): Cost => visits.reduce<Cost>(sumCosts, noCost());
 

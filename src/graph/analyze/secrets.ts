@@ -1,9 +1,10 @@
 // Taking secrets out of a run's record before a model reads it.
+
+import { tangleHome } from "../../base/local-engine.ts";
+import { formsOf, MASK, maskForms } from "../../base/mask.ts";
 import { SecretStore } from "../../client/secrets.ts";
-import { peekConfig } from "../../contract/config-file.ts";
-import { tangleHome } from "../../contract/local-engine.ts";
-import { formsOf, MASK, maskForms } from "../../contract/mask.ts";
-import { isSecretName } from "../../contract/profile/credentials.ts";
+import { peekConfig } from "../../formats/config-file.ts";
+import { isSecretName } from "../../formats/profile/credentials.ts";
 
 /** Shorter values of variables such as USE_TOKEN are switches. */
 const MIN_KEY_LENGTH = 8;

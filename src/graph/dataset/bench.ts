@@ -1,13 +1,13 @@
 // The sandboxes that cases are set up in, and grading what was made of one.
 import { join } from "node:path";
+import type { Changes } from "../../api/changes.ts";
+import type { Verification } from "../../api/prompt.ts";
+import type { CreateSandboxInput, ProgressEvent, Sandbox } from "../../api/sandbox.ts";
 import { type Client, withSignal } from "../../client/client.ts";
-import { verifyChanges } from "../../client/runs.ts";
+import { verifyChanges } from "../../client/driving.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../../client/sandboxes.ts";
-import type { Changes } from "../../contract/changes.ts";
-import type { Verification } from "../../contract/prompt.ts";
-import type { CreateSandboxInput, ProgressEvent, Sandbox } from "../../contract/sandbox.ts";
-import { packTree } from "../../contract/tree/archive.ts";
-import { isTestFile } from "../../contract/tree/test-files.ts";
+import { packTree } from "../../workspace/tree/archive.ts";
+import { isTestFile } from "../../workspace/tree/test-files.ts";
 import { type Case, FILES } from "./read.ts";
 
 export interface Bench {

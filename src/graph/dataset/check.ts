@@ -1,10 +1,10 @@
 // A case is sound if its hidden tests fail on its base and pass with its fix.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import type { Finding, Flaw } from "../../api/graph/dataset.ts";
+import { TangleError } from "../../base/errors.ts";
 import { captureChanges } from "../../client/changes.ts";
 import { execCommand } from "../../client/exec.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Finding, Flaw } from "../../contract/graph/dataset.ts";
 import { type Bench, discard, grade, setUpCase } from "./bench.ts";
 import { type Case, type Dataset, FILES, readCases, SPLITS } from "./read.ts";
 

@@ -1,6 +1,6 @@
 // The build replaces this module with what it returns.
 import { join } from "node:path";
-import { walkTree } from "../../contract/tree/walk.ts";
+import { walkTree } from "../../workspace/tree/walk.ts";
 
 /** The texts of `js-issues` by path. Compressed, because a sandbox can search the binary that is its guest. */
 export async function packedIssues(): Promise<string> {

@@ -2,14 +2,14 @@
 import { existsSync, readlinkSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
-import { BATCH_ID } from "../../contract/batch/names.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { isObjectId } from "../../contract/git/repository.ts";
-import { LIMITS } from "../../contract/names.ts";
-import { Command, type CreateSandboxInput, Text, TimeoutMs } from "../../contract/sandbox.ts";
-import { namesIn, statAt, walkTree } from "../../contract/tree/walk.ts";
-import { readUserJson, readUserText, resolveUserPath } from "../../contract/user-file.ts";
-import { validate } from "../../contract/validate.ts";
+import { BATCH_ID } from "../../api/batch/names.ts";
+import { Command, type CreateSandboxInput, Text, TimeoutMs } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { validate } from "../../base/validate.ts";
+import { readUserJson, readUserText, resolveUserPath } from "../../formats/user-file.ts";
+import { isObjectId } from "../../workspace/git/repository.ts";
+import { namesIn, statAt, walkTree } from "../../workspace/tree/walk.ts";
 import { SHIPPED_DATASET, unpackShipped } from "./shipped.ts";
 
 export const SPLITS = ["train", "test"] as const;

@@ -1,8 +1,8 @@
 import { existsSync } from "node:fs";
 import { rename } from "node:fs/promises";
 import { dirname, join } from "node:path";
-import { tangleHome } from "../../contract/local-engine.ts";
-import { withTempFolder } from "../../contract/tree/remove.ts";
+import { tangleHome } from "../../base/local-engine.ts";
+import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { packedIssues } from "./packed.ts";
 
 export const SHIPPED_DATASET = "js-issues";

@@ -1,10 +1,10 @@
 // Each look at the test split makes it a little less of a test, so each is kept.
 import { appendFileSync, existsSync } from "node:fs";
 import * as v from "valibot";
-import type { Unsealing } from "../../contract/batch/result.ts";
-import { messageOf, TangleError } from "../../contract/errors.ts";
-import { parseUserJson, readUserText } from "../../contract/user-file.ts";
-import { validate } from "../../contract/validate.ts";
+import type { Unsealing } from "../../api/batch/result.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { validate } from "../../base/validate.ts";
+import { parseUserJson, readUserText } from "../../formats/user-file.ts";
 import type { Dataset } from "./read.ts";
 
 const Line = v.object({ at: v.string(), reason: v.string(), arms: v.array(v.string()) });

@@ -1,9 +1,9 @@
 // An arm is a graph. This is how it is given a case.
-import { TangleError } from "../../contract/errors.ts";
-import { readDocument } from "../../contract/graph/document.ts";
-import type { Graph, GraphSource } from "../../contract/graph/graph.ts";
-import { valueAt } from "../../contract/graph/match.ts";
-import { isObject } from "../../contract/profile/shapes.ts";
+import { TangleError } from "../../base/errors.ts";
+import { readDocument } from "../../formats/graph/document.ts";
+import type { Graph, GraphSource } from "../../formats/graph/graph.ts";
+import { valueAt } from "../../formats/graph/match.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import type { Case, Dataset } from "../dataset/read.ts";
 import { findGraph, loadGraph } from "../library.ts";
 import { checkAnswers } from "../run/drive.ts";

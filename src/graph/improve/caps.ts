@@ -1,8 +1,8 @@
 // A cap on a whole measurement. Its replays go one at a time, each on a budget of no more than is left.
-import type { Budget, BudgetState } from "../../contract/budget.ts";
-import type { GraphBudget } from "../../contract/graph/graph.ts";
-import type { GraphReport } from "../../contract/graph/report.ts";
-import { LIMITS } from "../../contract/names.ts";
+import type { Budget, BudgetState } from "../../api/budget.ts";
+import type { GraphReport } from "../../api/graph/report.ts";
+import { LIMITS } from "../../base/names.ts";
+import type { GraphBudget } from "../../formats/graph/graph.ts";
 
 export type Spend = Pick<BudgetState["spent"], "tokens" | "usd">;
 

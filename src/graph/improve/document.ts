@@ -1,8 +1,8 @@
 // A measurement as a batch, whose statistics, tables and reports it shares.
-import { isVerdict } from "../../contract/batch/names.ts";
-import type { Batch, BatchDocument, Measurement } from "../../contract/batch/result.ts";
-import { addScore, totalsOf } from "../../contract/batch/totals.ts";
-import { differencesFromFirst, type Score } from "../../contract/statistics.ts";
+import { isVerdict } from "../../api/batch/names.ts";
+import type { Batch, BatchDocument, Measurement } from "../../api/batch/result.ts";
+import { addScore, totalsOf } from "../../api/batch/totals.ts";
+import { differencesFromFirst, type Score } from "../../api/statistics.ts";
 import type { Measured } from "./measure.ts";
 import { type Design, schedule } from "./schedule.ts";
 

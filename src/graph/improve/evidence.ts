@@ -1,11 +1,11 @@
 // A replay's run is deleted once it is graded, so what reports show of it is kept in files.
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
+import type { GraphReport, TranscriptLine } from "../../api/graph/report.ts";
+import type { Part, RunEvent } from "../../api/prompt.ts";
+import { measurementFolder, tangleHome } from "../../base/local-engine.ts";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
-import type { GraphReport, TranscriptLine } from "../../contract/graph/report.ts";
-import { measurementFolder, tangleHome } from "../../contract/local-engine.ts";
-import type { Part, RunEvent } from "../../contract/prompt.ts";
 
 export const evidenceFolder = (measurementId: string): string => measurementFolder(tangleHome(), measurementId);
 

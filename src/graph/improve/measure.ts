@@ -1,8 +1,9 @@
 // Playing the replays that have no verdict yet.
-import { openJournal } from "../../client/runs.ts";
-import type { Budget } from "../../contract/budget.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Sandbox } from "../../contract/sandbox.ts";
+
+import type { Budget } from "../../api/budget.ts";
+import type { Sandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { openJournal } from "../../client/driving.ts";
 import { clearBench, discard, setUpCase } from "../dataset/bench.ts";
 import type { Case } from "../dataset/read.ts";
 import { leftOf, type Spend, spendOf } from "./caps.ts";

@@ -1,9 +1,10 @@
 // What a measurement has got done: the results in its journal, and the runs that have none yet.
+
+import { isVerdict } from "../../api/batch/names.ts";
+import type { GraphReport } from "../../api/graph/report.ts";
+import type { Journal } from "../../client/driving.ts";
 import { deleteRun, listRuns } from "../../client/graph-runs.ts";
-import type { Journal } from "../../client/runs.ts";
-import { isVerdict } from "../../contract/batch/names.ts";
-import type { GraphReport } from "../../contract/graph/report.ts";
-import { removeTree } from "../../contract/tree/remove.ts";
+import { removeTree } from "../../workspace/tree/remove.ts";
 import type { Bench } from "../dataset/bench.ts";
 import { inspectRun } from "../inspect.ts";
 import { evidenceFolder } from "./evidence.ts";

@@ -1,15 +1,15 @@
 // One arm on one case, once: a run of its graph, and a grade.
 
+import { isVerdict, type ResultStatus, statusOf } from "../../api/batch/names.ts";
+import type { BatchResult } from "../../api/batch/result.ts";
+import type { GraphReport } from "../../api/graph/report.ts";
+import type { Verification } from "../../api/prompt.ts";
+import type { Sandbox } from "../../api/sandbox.ts";
+import { usageOf } from "../../api/usage.ts";
+import { TangleError, type WireError } from "../../base/errors.ts";
+import { forkSandbox } from "../../client/driving.ts";
 import { deleteRun } from "../../client/graph-runs.ts";
-import { forkSandbox } from "../../client/runs.ts";
-import { isVerdict, type ResultStatus, statusOf } from "../../contract/batch/names.ts";
-import type { BatchResult } from "../../contract/batch/result.ts";
-import { TangleError, type WireError } from "../../contract/errors.ts";
-import type { SeatWish } from "../../contract/graph/graph.ts";
-import type { GraphReport } from "../../contract/graph/report.ts";
-import type { Verification } from "../../contract/prompt.ts";
-import type { Sandbox } from "../../contract/sandbox.ts";
-import { usageOf } from "../../contract/usage.ts";
+import type { SeatWish } from "../../formats/graph/graph.ts";
 import { type Bench, grade } from "../dataset/bench.ts";
 import type { Case } from "../dataset/read.ts";
 import { driveRun, startRun } from "../run/drive.ts";

@@ -1,4 +1,4 @@
-import type { SeatWish } from "../../contract/graph/graph.ts";
+import type { SeatWish } from "../../formats/graph/graph.ts";
 import { type Case, digestOf } from "../dataset/read.ts";
 import type { Arm } from "./arms.ts";
 import type { Replay } from "./replay.ts";

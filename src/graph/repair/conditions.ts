@@ -1,7 +1,8 @@
 // Whether a patched condition still asks what the old one did.
-import type { Match } from "../../contract/graph/graph.ts";
-import { pointerParts, unwrapJson, valueAt } from "../../contract/graph/match.ts";
-import { closest } from "../../contract/suggest.ts";
+
+import { closest } from "../../base/suggest.ts";
+import type { Match } from "../../formats/graph/graph.ts";
+import { pointerParts, unwrapJson, valueAt } from "../../formats/graph/match.ts";
 
 /** A match that names its node, and points into that node's result. */
 export type Test = Match & { node: string };

@@ -1,7 +1,7 @@
 // Whose fault a run's failure is, from its journal alone.
-import type { Diagnosis } from "../../contract/graph/findings.ts";
-import { describeMatch, valueAt } from "../../contract/graph/match.ts";
-import type { EndReason } from "../../contract/graph/report.ts";
+import type { Diagnosis } from "../../api/graph/findings.ts";
+import type { EndReason } from "../../api/graph/report.ts";
+import { describeMatch, valueAt } from "../../formats/graph/match.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { RunState } from "../run/state.ts";
 import { resumeCommand, verdictOf } from "../run/verdict.ts";

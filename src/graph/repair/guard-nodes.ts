@@ -1,6 +1,6 @@
 // A patch may tell a judge what shape to answer in, but not what to answer.
-import type { AgentNode, GraphNode } from "../../contract/graph/graph.ts";
-import { isObject } from "../../contract/profile/shapes.ts";
+import type { AgentNode, GraphNode } from "../../formats/graph/graph.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import { type Test, wantedBy } from "./conditions.ts";
 
 export interface NodeRole {

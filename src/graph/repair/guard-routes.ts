@@ -1,6 +1,6 @@
 // A patch may not lead round a gate or a judge, or past its refusal.
-import { DEFAULT_TRAVERSALS, type Flow, type RouteEdge } from "../../contract/graph/graph.ts";
-import { describeMatch, describeTarget, holds } from "../../contract/graph/match.ts";
+import { DEFAULT_TRAVERSALS, type Flow, type RouteEdge } from "../../formats/graph/graph.ts";
+import { describeMatch, describeTarget, holds } from "../../formats/graph/match.ts";
 import { indexOf } from "../run/flow-index.ts";
 import { isAsStrict, type ResultsOf, type Test, testOf } from "./conditions.ts";
 import { exitsOf, reachedWithout, START, waysOut } from "./paths.ts";

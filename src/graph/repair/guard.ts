@@ -1,5 +1,5 @@
 // What a patch may not do. Graphs are compared with their parameters filled in, so that none can hide a change.
-import type { Flow, Graph, GraphBudget, MapEdge } from "../../contract/graph/graph.ts";
+import type { Flow, Graph, GraphBudget, MapEdge } from "../../formats/graph/graph.ts";
 import { indexOf } from "../run/flow-index.ts";
 import { isAsStrict, type ResultsOf, type Test, testOf } from "./conditions.ts";
 import { nodeFaults } from "./guard-nodes.ts";

@@ -1,5 +1,5 @@
 // Which ways through a flow avoid one of its nodes.
-import type { Flow, MapEdge, RouteEdge } from "../../contract/graph/graph.ts";
+import type { Flow, MapEdge, RouteEdge } from "../../formats/graph/graph.ts";
 import { indexOf } from "../run/flow-index.ts";
 
 /** Stands for the flow's entry. No node's id has brackets. */

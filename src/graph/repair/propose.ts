@@ -1,9 +1,10 @@
 // Having an agent patch a failed run's graph.
+
+import type { Diagnosis } from "../../api/graph/findings.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Diagnosis } from "../../contract/graph/findings.ts";
-import type { Graph, Match } from "../../contract/graph/graph.ts";
-import { describeMatch, valueAt } from "../../contract/graph/match.ts";
+import type { Graph, Match } from "../../formats/graph/graph.ts";
+import { describeMatch, valueAt } from "../../formats/graph/match.ts";
 import { askForGraph, type GraphRequest, type WrittenGraph } from "../design.ts";
 import type { Entry } from "../run/entries.ts";
 import { foldRun, type LoadedRun } from "../run/load.ts";

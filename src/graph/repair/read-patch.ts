@@ -1,9 +1,9 @@
 // Reading a patched file without letting it reach anything of the user's that the old one did not.
-import { readDocument } from "../../contract/graph/document.ts";
-import type { AgentNode, Flow, Graph } from "../../contract/graph/graph.ts";
-import { valueAt } from "../../contract/graph/match.ts";
-import { type ReadGraph, readGraph } from "../../contract/graph/read.ts";
-import type { AgentProfile } from "../../contract/profile/schema.ts";
+import { readDocument } from "../../formats/graph/document.ts";
+import type { AgentNode, Flow, Graph } from "../../formats/graph/graph.ts";
+import { valueAt } from "../../formats/graph/match.ts";
+import { type ReadGraph, readGraph } from "../../formats/graph/read.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Plan } from "../run/entries.ts";
 
 const NAME = "The patch";

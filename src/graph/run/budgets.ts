@@ -1,9 +1,10 @@
 // The run's caps, and those of its maps' items. The engine's ledger holds tokens and dollars; visits and time are counted here.
+
+import { TangleError } from "../../base/errors.ts";
+import { formatCost, formatCount, formatDuration } from "../../base/format.ts";
 import { closeBudget, openBudget } from "../../client/budgets.ts";
 import type { Client } from "../../client/client.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatCost, formatCount, formatDuration } from "../../contract/format.ts";
-import type { GraphBudget } from "../../contract/graph/graph.ts";
+import type { GraphBudget } from "../../formats/graph/graph.ts";
 import type { RunState } from "./state.ts";
 import { type Scope, scopesAround, shortHash, type Visit } from "./visit.ts";
 

@@ -1,12 +1,12 @@
 // Starting a run, rewinding one, and taking one as far as it will go.
 
+import type { GraphReport } from "../../api/graph/report.ts";
+import type { CreateRun } from "../../api/graph/run-api.ts";
+import { TangleError } from "../../base/errors.ts";
 import { type Client, withSignal } from "../../client/client.ts";
+import { openJournal } from "../../client/driving.ts";
 import { createRun, getRun, restRun } from "../../client/graph-runs.ts";
-import { openJournal } from "../../client/runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { Flow } from "../../contract/graph/graph.ts";
-import type { GraphReport } from "../../contract/graph/report.ts";
-import type { CreateRun } from "../../contract/graph/run-api.ts";
+import type { Flow } from "../../formats/graph/graph.ts";
 import { reportRun } from "../inspect.ts";
 import type { Seats } from "../seats.ts";
 import { perform } from "../steps/registry.ts";

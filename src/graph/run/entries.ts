@@ -1,12 +1,12 @@
 // A run's journal. Users keep it across releases: add only optional fields and new types.
 
-import type { WireError } from "../../contract/errors.ts";
-import type { Graph, GraphBudget, GraphSource } from "../../contract/graph/graph.ts";
-import type { RunStatus, TranscriptLine } from "../../contract/graph/report.ts";
-import type { HarnessId, RuntimeId } from "../../contract/names.ts";
-import type { Verification, VerifyRequest } from "../../contract/prompt.ts";
-import type { CreateSandboxInput } from "../../contract/sandbox.ts";
-import type { Cost } from "../../contract/supervisor-api.ts";
+import type { RunStatus, TranscriptLine } from "../../api/graph/report.ts";
+import type { Verification, VerifyRequest } from "../../api/prompt.ts";
+import type { CreateSandboxInput } from "../../api/sandbox.ts";
+import type { Cost } from "../../api/supervisor-api.ts";
+import type { WireError } from "../../base/errors.ts";
+import type { HarnessId, RuntimeId } from "../../base/names.ts";
+import type { Graph, GraphBudget, GraphSource } from "../../formats/graph/graph.ts";
 import type { SeatOptions } from "../seats.ts";
 
 export interface Plan {

@@ -1,4 +1,4 @@
-import type { AgentNode, Flow, GraphNode, MapEdge, RouteEdge } from "../../contract/graph/graph.ts";
+import type { AgentNode, Flow, GraphNode, MapEdge, RouteEdge } from "../../formats/graph/graph.ts";
 
 export interface Placed<Edge> {
   edge: Edge;

@@ -1,8 +1,9 @@
 // Watching a run that a server drives.
+
+import { TangleError } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
 import { followRun } from "../../client/graph-runs.ts";
 import { pause } from "../../client/request.ts";
-import { TangleError } from "../../contract/errors.ts";
 import type { Entry } from "./entries.ts";
 import type { LoadedRun } from "./load.ts";
 

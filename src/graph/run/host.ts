@@ -1,7 +1,8 @@
 // A run that a server drives, through its own routes and so under its own rules for the caller.
+
+import type { StoredRun } from "../../api/graph/run-api.ts";
 import { errorFromResponse } from "../../client/api-error.ts";
 import { type Client, readJson } from "../../client/client.ts";
-import type { StoredRun } from "../../contract/graph/run-api.ts";
 import { headOf } from "../inspect.ts";
 import { findSeats } from "../seats.ts";
 import { driveRun } from "./drive.ts";

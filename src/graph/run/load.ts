@@ -1,7 +1,7 @@
+import type { StoredRun } from "../../api/graph/run-api.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
 import { getRun } from "../../client/graph-runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { StoredRun } from "../../contract/graph/run-api.ts";
 import type { Entry } from "./entries.ts";
 import { RunState } from "./state.ts";
 import type { Visit } from "./visit.ts";

@@ -1,4 +1,4 @@
-import type { Journal } from "../../client/runs.ts";
+import type { Journal } from "../../client/driving.ts";
 import type { Entry, Event } from "./entries.ts";
 import type { RunState } from "./state.ts";
 

@@ -1,5 +1,5 @@
 // Walking a graph again with the results of an earlier walk.
-import type { Flow } from "../../contract/graph/graph.ts";
+import type { Flow } from "../../formats/graph/graph.ts";
 import { isPending, type Visit } from "./visit.ts";
 import { Walk } from "./walk.ts";
 

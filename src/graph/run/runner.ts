@@ -1,9 +1,10 @@
 // Runs the visits that are due, each as soon as it is, until none is left or can go on.
+
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
 import { type Client, withSignal } from "../../client/client.ts";
+import type { Journal } from "../../client/driving.ts";
 import { laneClient } from "../../client/graph-runs.ts";
-import type { Journal } from "../../client/runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
 import type { Seats } from "../seats.ts";
 import type { Attendant, Done, Step } from "../steps/step.ts";
 import { Budgets } from "./budgets.ts";

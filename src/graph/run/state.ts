@@ -1,10 +1,10 @@
 // A run's state is its journal, folded.
 
-import type { WireError } from "../../contract/errors.ts";
-import type { GraphBudget } from "../../contract/graph/graph.ts";
-import type { RunStatus } from "../../contract/graph/report.ts";
-import type { Cost } from "../../contract/supervisor-api.ts";
-import { noCost, sumCosts } from "../../supervisor/state.ts";
+import type { RunStatus } from "../../api/graph/report.ts";
+import type { Cost } from "../../api/supervisor-api.ts";
+import type { WireError } from "../../base/errors.ts";
+import type { GraphBudget } from "../../formats/graph/graph.ts";
+import { noCost, sumCosts } from "../../runs/supervisor/state.ts";
 import type { SeatOptions } from "../seats.ts";
 import type { Drafted, Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
 import { replay } from "./replay.ts";

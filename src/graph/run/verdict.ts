@@ -1,8 +1,9 @@
 // How a run stands, and what its user can do about it.
-import { type ErrorCode, TangleError, type WireError } from "../../contract/errors.ts";
-import type { GateNode } from "../../contract/graph/graph.ts";
-import type { Ending, RunStatus } from "../../contract/graph/report.ts";
-import { shellJoin, shellQuote } from "../../contract/shell.ts";
+
+import type { Ending, RunStatus } from "../../api/graph/report.ts";
+import { type ErrorCode, TangleError, type WireError } from "../../base/errors.ts";
+import { shellJoin, shellQuote } from "../../base/shell.ts";
+import type { GateNode } from "../../formats/graph/graph.ts";
 import type { RunState } from "./state.ts";
 import { isPending, type Visit } from "./visit.ts";
 

@@ -1,6 +1,7 @@
 // The shapes that a run's results fold into.
-import type { Flow, GraphNode, JoinFiles, MapEdge } from "../../contract/graph/graph.ts";
-import type { Ending } from "../../contract/graph/report.ts";
+
+import type { Ending } from "../../api/graph/report.ts";
+import type { Flow, GraphNode, JoinFiles, MapEdge } from "../../formats/graph/graph.ts";
 import type { Finished } from "./entries.ts";
 
 /** Merges the last branches of a flow, and runs its check. */

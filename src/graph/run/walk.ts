@@ -1,7 +1,8 @@
 // Decides what runs next from the results so far. No I/O, and no clock.
-import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge } from "../../contract/graph/graph.ts";
-import { describeMatch, describeTarget, holds, unwrapJson, valueAt } from "../../contract/graph/match.ts";
-import type { Ending } from "../../contract/graph/report.ts";
+
+import type { Ending } from "../../api/graph/report.ts";
+import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge } from "../../formats/graph/graph.ts";
+import { describeMatch, describeTarget, holds, unwrapJson, valueAt } from "../../formats/graph/match.ts";
 import type { Failed, Finished } from "./entries.ts";
 import { indexOf, type Placed, rootOf } from "./flow-index.ts";
 import { CHECK, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";

@@ -1,9 +1,9 @@
+import { usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
 import { laneClient } from "../../client/graph-runs.ts";
 import { runPrompt } from "../../client/prompt.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { AgentNode } from "../../contract/graph/graph.ts";
-import { usageOf } from "../../contract/usage.ts";
-import { noCost, sumCosts } from "../../supervisor/state.ts";
+import type { AgentNode } from "../../formats/graph/graph.ts";
+import { noCost, sumCosts } from "../../runs/supervisor/state.ts";
 import { findJson, schemaProblems } from "../answer.ts";
 import type { Conversation, Drafted } from "../run/entries.ts";
 import { indexOf } from "../run/flow-index.ts";

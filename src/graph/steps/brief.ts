@@ -1,6 +1,7 @@
 // What an agent is told of its task.
-import type { AgentNode } from "../../contract/graph/graph.ts";
-import { LIMITS } from "../../contract/names.ts";
+
+import { LIMITS } from "../../base/names.ts";
+import type { AgentNode } from "../../formats/graph/graph.ts";
 import { type Input, pickProblem } from "./files.ts";
 
 /** Leaves room for a profile's own words. */

@@ -1,6 +1,6 @@
-import { listConflicts, verifyChanges } from "../../client/runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { describeMatch, holds, valueAt } from "../../contract/graph/match.ts";
+import { TangleError } from "../../base/errors.ts";
+import { listConflicts, verifyChanges } from "../../client/driving.ts";
+import { describeMatch, holds, valueAt } from "../../formats/graph/match.ts";
 import { outputOf, type Scope } from "../run/visit.ts";
 import { inputOf } from "./files.ts";
 import type { Done, Step } from "./step.ts";

@@ -1,9 +1,9 @@
+import { type CommandResult, lastWords } from "../../api/graph/run-api.ts";
+import { TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
 import { laneClient } from "../../client/graph-runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { CommandNode } from "../../contract/graph/graph.ts";
-import { holds, pointerParts } from "../../contract/graph/match.ts";
-import { type CommandResult, lastWords } from "../../contract/graph/run-api.ts";
-import { DEFAULTS } from "../../contract/names.ts";
+import type { CommandNode } from "../../formats/graph/graph.ts";
+import { holds, pointerParts } from "../../formats/graph/match.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { Visit } from "../run/visit.ts";
 import { chooseRoute } from "../run/walk.ts";

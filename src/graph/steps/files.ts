@@ -1,9 +1,10 @@
 // The files that a visit begins from, and those that it hands on.
+
+import { TangleError } from "../../base/errors.ts";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
-import { listChanged, mergeChanges } from "../../client/runs.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { unwrapJson, valueAt } from "../../contract/graph/match.ts";
+import { listChanged, mergeChanges } from "../../client/driving.ts";
+import { unwrapJson, valueAt } from "../../formats/graph/match.ts";
 import type { Candidate } from "../run/entries.ts";
 import { commonAncestor, type Visit } from "../run/visit.ts";
 import type { Step } from "./step.ts";

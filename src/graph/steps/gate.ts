@@ -1,4 +1,4 @@
-import type { GateNode } from "../../contract/graph/graph.ts";
+import type { GateNode } from "../../formats/graph/graph.ts";
 import { inputOf, taskFor } from "./files.ts";
 import type { Done, Step } from "./step.ts";
 

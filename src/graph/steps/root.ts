@@ -1,7 +1,8 @@
 // The root of a flow with no entry, whose one visit is a whole supervised team.
-import type { AgentNode } from "../../contract/graph/graph.ts";
-import type { Cost } from "../../contract/supervisor-api.ts";
-import { addCost, type Usage, usageOf } from "../../contract/usage.ts";
+
+import type { Cost } from "../../api/supervisor-api.ts";
+import { addCost, type Usage, usageOf } from "../../api/usage.ts";
+import type { AgentNode } from "../../formats/graph/graph.ts";
 import { shortHash } from "../run/visit.ts";
 import { inputOf } from "./files.ts";
 import { type Done, openBudgetFor, type Step } from "./step.ts";

@@ -1,10 +1,10 @@
 // What every kind of node is given to carry out a visit.
 
+import type { PromptUpdate } from "../../api/prompt-fold.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Client } from "../../client/client.ts";
 import type { LaneClient } from "../../client/graph-runs.ts";
-import type { PromptUpdate } from "../../client/prompt-fold.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { GateNode } from "../../contract/graph/graph.ts";
+import type { GateNode } from "../../formats/graph/graph.ts";
 import type { Budgets } from "../run/budgets.ts";
 import type { Event, Finished, GateAnswer, Outcome } from "../run/entries.ts";
 import type { RunState } from "../run/state.ts";

@@ -1,6 +1,6 @@
-import type { PromptUpdate } from "../../client/prompt-fold.ts";
-import type { TranscriptLine } from "../../contract/graph/report.ts";
-import type { PromptResult } from "../../contract/prompt.ts";
+import type { TranscriptLine } from "../../api/graph/report.ts";
+import type { PromptResult } from "../../api/prompt.ts";
+import type { PromptUpdate } from "../../api/prompt-fold.ts";
 import { clip } from "./brief.ts";
 
 const TEXT_LENGTH = 20_000;

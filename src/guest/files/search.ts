@@ -1,6 +1,6 @@
 import { readdir, stat } from "node:fs/promises";
 import { basename, join, relative } from "node:path";
-import { type FileReplies, type FileRequest, MAX_FILE_BYTES, MAX_LISTED } from "../../contract/files.ts";
+import { type FileReplies, type FileRequest, MAX_FILE_BYTES, MAX_LISTED } from "../../api/files.ts";
 
 const UNSEARCHED = new Set([".git", "node_modules", ".venv", "__pycache__"]);
 const SHOWN_CHARACTERS = 300;

@@ -1,8 +1,6 @@
 import { constants } from "node:fs";
 import { appendFile, chmod, lstat, mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
-import type { Stream } from "../../contract/channel/stream.ts";
-import { errnoOf, messageOf, TangleError } from "../../contract/errors.ts";
 import {
   type FileAction,
   type FileEntry,
@@ -10,8 +8,10 @@ import {
   type FileRequest,
   MAX_FILE_BYTES,
   MAX_LISTED,
-} from "../../contract/files.ts";
-import type { Layout } from "../../contract/guest.ts";
+} from "../../api/files.ts";
+import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
+import type { Layout } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
 import { search } from "./search.ts";
 
 const invalid = (what: string, nextStep?: string): TangleError =>

@@ -1,4 +1,4 @@
-import { BLOCKED, type GateHook, HOOKS_TIMEOUT_MS, type Policy } from "../../contract/gate.ts";
+import { BLOCKED, type GateHook, HOOKS_TIMEOUT_MS, type Policy } from "../../channel/gate.ts";
 import { findDeny, namesOfCall } from "./rules.ts";
 
 /** What claude-code, codex and kimi-code give a hook. Our plugins for the others send the same. */

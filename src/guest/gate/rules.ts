@@ -6,7 +6,7 @@ import {
   type Rule,
   rulesFor,
   toolKey,
-} from "../../contract/gate.ts";
+} from "../../channel/gate.ts";
 import { type Subject, subjectsOf } from "./subjects.ts";
 
 export function namesOfCall({ tools, unprefixedServers }: Policy, tool: string): string[] {

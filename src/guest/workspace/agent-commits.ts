@@ -1,8 +1,8 @@
 // The agent's commits, read from a `.git` that may be in any state.
-import { commitsBetween, makeCommit, readCommit, replayCommits } from "../../contract/git/commits.ts";
-import { diffTrees, editTree } from "../../contract/git/objects.ts";
-import { type Git, ignoreGitError, runGit } from "../../contract/git/run.ts";
-import type { TreeEntry } from "../../contract/tree/walk.ts";
+import { commitsBetween, makeCommit, readCommit, replayCommits } from "../../workspace/git/commits.ts";
+import { diffTrees, editTree } from "../../workspace/git/objects.ts";
+import { type Git, ignoreGitError, runGit } from "../../workspace/git/run.ts";
+import type { TreeEntry } from "../../workspace/tree/walk.ts";
 import { readRef } from "./agent-refs.ts";
 
 /** The tip of the agent's commits, rid of unwanted paths; `base` if they are damaged or do not descend from it. */

@@ -1,11 +1,11 @@
 // What the agent has staged. Its index is only read, and may be in any state.
 import { join } from "node:path";
-import { diffIndex, MODE, type PathChange } from "../../contract/git/objects.ts";
-import { withEnv } from "../../contract/git/repository.ts";
-import { type Git, gitFields, ignoreGitError } from "../../contract/git/run.ts";
-import { VENV_MARKER } from "../../contract/git/tool-output.ts";
-import { parentOf, within } from "../../contract/tree/paths.ts";
-import { statAt } from "../../contract/tree/walk.ts";
+import { diffIndex, MODE, type PathChange } from "../../workspace/git/objects.ts";
+import { withEnv } from "../../workspace/git/repository.ts";
+import { type Git, gitFields, ignoreGitError } from "../../workspace/git/run.ts";
+import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
+import { parentOf, within } from "../../workspace/tree/paths.ts";
+import { statAt } from "../../workspace/tree/walk.ts";
 
 /** The files that the index in `gitDir` has, and `tree` lacks or has in another version. */
 export async function stagedAgainst(git: Git, gitDir: string, tree: string): Promise<PathChange[]> {

@@ -1,10 +1,10 @@
 // The agent's refs, read by hand, because git would first read the agent's config.
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } from "../../contract/git/repository.ts";
-import { PORTABLE_INDEX_CONFIG } from "../../contract/git/stage.ts";
-import type { LeftOut } from "../../contract/git/transfer.ts";
-import { walkTree } from "../../contract/tree/walk.ts";
+import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } from "../../workspace/git/repository.ts";
+import { PORTABLE_INDEX_CONFIG } from "../../workspace/git/stage.ts";
+import type { LeftOut } from "../../workspace/git/transfer.ts";
+import { walkTree } from "../../workspace/tree/walk.ts";
 
 export function readLines(file: string): string[] {
   try {

@@ -1,8 +1,8 @@
 // Turns a workspace into a commit, using a repository of our own that only borrows the agent's objects.
 import { chmodSync, copyFileSync, existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
-import { editIndex, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../contract/git/objects.ts";
-import { listProjectFiles } from "../../contract/git/project-files.ts";
+import { editIndex, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../workspace/git/objects.ts";
+import { listProjectFiles } from "../../workspace/git/project-files.ts";
 import {
   BASE_INDEX,
   borrowObjects,
@@ -10,19 +10,19 @@ import {
   initRepository,
   withEnv,
   writeGitFile,
-} from "../../contract/git/repository.ts";
-import { type Git, runGit, tryGit } from "../../contract/git/run.ts";
-import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../contract/git/stage.ts";
-import { toolOutputRoot } from "../../contract/git/tool-output.ts";
+} from "../../workspace/git/repository.ts";
+import { type Git, runGit, tryGit } from "../../workspace/git/run.ts";
+import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../workspace/git/stage.ts";
+import { toolOutputRoot } from "../../workspace/git/tool-output.ts";
 import {
   type CaptureRequest,
   type CaptureResponse,
   MAX_LEFT_OUT,
   type ReceivePackRequest,
-} from "../../contract/git/transfer.ts";
-import { onDisk, within } from "../../contract/tree/paths.ts";
-import { withTempFolder } from "../../contract/tree/remove.ts";
-import { statAt, type TreeEntry } from "../../contract/tree/walk.ts";
+} from "../../workspace/git/transfer.ts";
+import { onDisk, within } from "../../workspace/tree/paths.ts";
+import { withTempFolder } from "../../workspace/tree/remove.ts";
+import { statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
 import { agentHead, commitLeftovers } from "./agent-commits.ts";
 import { addedPaths, sparseAbsentPaths, stagedAgainst } from "./agent-index.ts";
 import { readRef } from "./agent-refs.ts";

@@ -1,9 +1,9 @@
 // Telling what a build or a tool made from what somebody wrote. In doubt, somebody wrote it.
 import { closeSync, openSync, readSync } from "node:fs";
 import { extname } from "node:path";
-import { VENV_MARKER } from "../../contract/git/tool-output.ts";
-import { ancestorsOf, childOf, nameOf, onDisk, parentOf } from "../../contract/tree/paths.ts";
-import { statAt } from "../../contract/tree/walk.ts";
+import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
+import { ancestorsOf, childOf, nameOf, onDisk, parentOf } from "../../workspace/tree/paths.ts";
+import { statAt } from "../../workspace/tree/walk.ts";
 
 const anyOf = (names: string): RegExp =>
   new RegExp(`^(${names.trim().split(/\s+/).join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`, "s");

@@ -1,9 +1,9 @@
 // Finding the files that a capture passed over and a person would miss.
-import { listOtherPaths } from "../../contract/git/project-files.ts";
-import { toolOutputRoot } from "../../contract/git/tool-output.ts";
-import { MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
-import { childOf, nameOf } from "../../contract/tree/paths.ts";
-import { namesIn, pacer, statAt, walkTree } from "../../contract/tree/walk.ts";
+import { listOtherPaths } from "../../workspace/git/project-files.ts";
+import { toolOutputRoot } from "../../workspace/git/tool-output.ts";
+import { MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
+import { childOf, nameOf } from "../../workspace/tree/paths.ts";
+import { namesIn, pacer, statAt, walkTree } from "../../workspace/tree/walk.ts";
 import { hasToolName, isMarkedAsOutput, looksHandWritten, ProjectLayout, saysItIsGenerated } from "./generated.ts";
 
 interface Hidden {

@@ -1,11 +1,11 @@
 // All the work that is in the agent's repository and not in a capture.
 import { join } from "node:path";
-import { MODE, type PathChange, pathsWithMode, type Version } from "../../contract/git/objects.ts";
-import type { Git } from "../../contract/git/run.ts";
-import { type CaptureRequest, type LeftOut, MAX_LEFT_OUT } from "../../contract/git/transfer.ts";
-import { foldersOf, within } from "../../contract/tree/paths.ts";
-import { changedSince } from "../../contract/tree/stamp.ts";
-import { statAt } from "../../contract/tree/walk.ts";
+import { MODE, type PathChange, pathsWithMode, type Version } from "../../workspace/git/objects.ts";
+import type { Git } from "../../workspace/git/run.ts";
+import { type CaptureRequest, type LeftOut, MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
+import { foldersOf, within } from "../../workspace/tree/paths.ts";
+import { changedSince } from "../../workspace/tree/stamp.ts";
+import { statAt } from "../../workspace/tree/walk.ts";
 import { stagedOnly } from "./agent-index.ts";
 import { countStashes, unfinishedOperation } from "./agent-refs.ts";
 import { hasOutputName, hasToolName } from "./generated.ts";

@@ -1,10 +1,10 @@
 // Whether a repository inside the workspace holds anything that cloning it again would not bring back.
 import { join, resolve } from "node:path";
-import { withEnv, writeGitFile } from "../../contract/git/repository.ts";
-import { asLines, tryGit } from "../../contract/git/run.ts";
-import { TOOL_OUTPUT_PATTERNS } from "../../contract/git/tool-output.ts";
-import { withTempFolder } from "../../contract/tree/remove.ts";
-import { namesIn } from "../../contract/tree/walk.ts";
+import { withEnv, writeGitFile } from "../../workspace/git/repository.ts";
+import { asLines, tryGit } from "../../workspace/git/run.ts";
+import { TOOL_OUTPUT_PATTERNS } from "../../workspace/git/tool-output.ts";
+import { withTempFolder } from "../../workspace/tree/remove.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
 import { idsUnder, listRefs, readLines, readRef, withoutConfig } from "./agent-refs.ts";
 
 export interface NestedRepository {

@@ -1,7 +1,8 @@
 // After a sandbox has passed its disk limit, capturing what overflowed it would fill the disk twice more.
-import { type Git, tryGit } from "../../contract/git/run.ts";
-import { FILE_BYTES, MIB } from "../../contract/limits/machine.ts";
-import type { TreeEntry } from "../../contract/tree/walk.ts";
+
+import { FILE_BYTES, MIB } from "../../limits/machine.ts";
+import { type Git, tryGit } from "../../workspace/git/run.ts";
+import type { TreeEntry } from "../../workspace/tree/walk.ts";
 
 /** Changes smaller than this share of what overflowed are not what did it. */
 const HARMLESS_SHARE = 1 / 4;

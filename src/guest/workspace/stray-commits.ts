@@ -1,8 +1,8 @@
 // Commits in the agent's repository that a capture does not hold.
 import { join } from "node:path";
-import { withEnv } from "../../contract/git/repository.ts";
-import { asLines, type Git, linesOf, tryGit } from "../../contract/git/run.ts";
-import { MAX_LEFT_OUT, type StrayCommits } from "../../contract/git/transfer.ts";
+import { withEnv } from "../../workspace/git/repository.ts";
+import { asLines, type Git, linesOf, tryGit } from "../../workspace/git/run.ts";
+import { MAX_LEFT_OUT, type StrayCommits } from "../../workspace/git/transfer.ts";
 import { idsUnder, leftBehind, listRefs, readRef } from "./agent-refs.ts";
 import { SAVED_REFS, type Worktree, worktreeTips } from "./worktrees.ts";
 

@@ -1,14 +1,14 @@
 // Linked worktrees. What is uncommitted in one is saved as a commit in the agent's repository, for `git merge` to bring in.
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
-import { listProjectFiles } from "../../contract/git/project-files.ts";
-import { writeGitFile } from "../../contract/git/repository.ts";
-import { runGit } from "../../contract/git/run.ts";
-import { stageFiles } from "../../contract/git/stage.ts";
-import type { SaveWorktreesRequest, StrayCommits } from "../../contract/git/transfer.ts";
-import { nameOf, within } from "../../contract/tree/paths.ts";
-import { withTempFolder } from "../../contract/tree/remove.ts";
-import { namesIn, statAt, type TreeEntry } from "../../contract/tree/walk.ts";
+import { listProjectFiles } from "../../workspace/git/project-files.ts";
+import { writeGitFile } from "../../workspace/git/repository.ts";
+import { runGit } from "../../workspace/git/run.ts";
+import { stageFiles } from "../../workspace/git/stage.ts";
+import type { SaveWorktreesRequest, StrayCommits } from "../../workspace/git/transfer.ts";
+import { nameOf, within } from "../../workspace/tree/paths.ts";
+import { withTempFolder } from "../../workspace/tree/remove.ts";
+import { namesIn, statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
 import { commitLeftovers } from "./agent-commits.ts";
 import { readLines, readRef, withoutConfig } from "./agent-refs.ts";
 import { findHiddenFiles } from "./hidden-files.ts";

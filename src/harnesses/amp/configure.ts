@@ -1,4 +1,4 @@
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Configuration, TurnSetup } from "../harness.ts";
 
 const SETTINGS = { "amp.dangerouslyAllowAll": true, "amp.updates.mode": "disabled" };

@@ -1,4 +1,4 @@
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../api/usage.ts";
 import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
 import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";

@@ -1,4 +1,4 @@
-import { addUsage, type Usage, usageOf } from "../../contract/usage.ts";
+import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { type Fields, fieldsOf, textOf } from "../fields.ts";
 import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick } from "../login.ts";
 import { usageFrom } from "./reader.ts";

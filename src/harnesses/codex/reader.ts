@@ -1,4 +1,4 @@
-import { type Usage, usageOf } from "../../contract/usage.ts";
+import { type Usage, usageOf } from "../../api/usage.ts";
 import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
 import { contentText, countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader, TurnSetup } from "../harness.ts";

@@ -1,4 +1,4 @@
-import { addUsage, type Usage, usageOf } from "../../contract/usage.ts";
+import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
 import { type Grant, type LoginMethod, RENEWAL_MARGIN_MS, type Vendor } from "../login.ts";
 

@@ -1,4 +1,4 @@
-import { GATE_TIMEOUT_SECONDS } from "../../contract/gate.ts";
+import { GATE_TIMEOUT_SECONDS } from "../../channel/gate.ts";
 import type { Extras, TurnSetup } from "../harness.ts";
 import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
 import { markdownWith, under } from "../profile/files.ts";

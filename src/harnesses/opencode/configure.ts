@@ -1,5 +1,5 @@
 import { defu } from "defu";
-import type { ModelApi } from "../../contract/names.ts";
+import type { ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, traitsOf } from "../models.ts";
 

@@ -1,4 +1,4 @@
-import { usageOf } from "../../contract/usage.ts";
+import { usageOf } from "../../api/usage.ts";
 import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";

@@ -1,4 +1,4 @@
-import type { ModelApi } from "../../contract/names.ts";
+import type { ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, TurnSetup } from "../harness.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl, traitsOf } from "../models.ts";
 

@@ -1,4 +1,4 @@
-import { TangleError } from "../../contract/errors.ts";
+import { TangleError } from "../../base/errors.ts";
 import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
 import { reader } from "../pi/reader.ts";

@@ -1,6 +1,6 @@
 // A profile as a harness gets it: merged, checked, and with its secrets filled in.
-import type { HookEvent, Policy, Rule } from "../../contract/gate.ts";
-import type { ReasoningEffort } from "../../contract/profile/schema.ts";
+import type { HookEvent, Policy, Rule } from "../../channel/gate.ts";
+import type { ReasoningEffort } from "../../formats/profile/schema.ts";
 import type { Extras, TurnSetup } from "../harness.ts";
 
 export type LocalMcpServer = { command: string; args: string[]; env: Record<string, string>; cwd?: string };

@@ -1,6 +1,7 @@
 // How agents are made to run the gate.
-import { BLOCKED, GATE_TIMEOUT_SECONDS, type HookEvent } from "../../contract/gate.ts";
-import { shellQuote } from "../../contract/shell.ts";
+
+import { shellQuote } from "../../base/shell.ts";
+import { BLOCKED, GATE_TIMEOUT_SECONDS, type HookEvent } from "../../channel/gate.ts";
 import type { TurnSetup } from "../harness.ts";
 import { profileDir } from "./files.ts";
 

@@ -1,5 +1,5 @@
 // Each agent expands its own syntax in an MCP entry. So the entry only names variables, and they hold the text.
-import { shellJoin, shellQuote } from "../../contract/shell.ts";
+import { shellJoin, shellQuote } from "../../base/shell.ts";
 import type { Equipment, RemoteMcpServer } from "./equipment.ts";
 
 export interface McpDialect {

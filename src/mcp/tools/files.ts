@@ -1,8 +1,8 @@
 import * as v from "valibot";
+import type { FileEntry } from "../../api/files.ts";
+import { TangleError } from "../../base/errors.ts";
 import { captureChanges, readPatch } from "../../client/changes.ts";
 import { actOnFiles } from "../../client/files.ts";
-import { TangleError } from "../../contract/errors.ts";
-import type { FileEntry } from "../../contract/files.ts";
 import { fit, SHOWN_BYTES } from "../output.ts";
 import { described, OVERWRITES, READS, type Tool, tool } from "../tool.ts";
 

@@ -1,9 +1,9 @@
 import * as v from "valibot";
+import { LANGUAGES } from "../../api/code.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
 import { runCode } from "../../client/code.ts";
 import { execCommand } from "../../client/exec.ts";
-import { LANGUAGES } from "../../contract/code.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { LIMITS } from "../../contract/names.ts";
 import { described, RUNS_ANYTHING, type Tool, tool } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 3_600_000;

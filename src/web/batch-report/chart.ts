@@ -1,5 +1,5 @@
-import type { BackendTotals } from "../../contract/batch/totals.ts";
-import { formatCost } from "../../contract/format.ts";
+import type { BackendTotals } from "../../api/batch/totals.ts";
+import { formatCost } from "../../base/format.ts";
 import { type Markup, markup } from "../text.ts";
 
 const PLOT = { left: 56, right: 620, top: 16, bottom: 226 };

@@ -1,4 +1,4 @@
-import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
+import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
 import { printable } from "../text.ts";
 
 /** Excel's limit for a cell. */

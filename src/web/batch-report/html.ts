@@ -1,9 +1,9 @@
-import type { ResultStatus } from "../../contract/batch/names.ts";
-import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
-import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../contract/batch/wording.ts";
-import { TangleError } from "../../contract/errors.ts";
-import { formatCost, formatCount, formatDuration, plural } from "../../contract/format.ts";
-import type { RunEvent } from "../../contract/prompt.ts";
+import type { ResultStatus } from "../../api/batch/names.ts";
+import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
+import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../api/batch/wording.ts";
+import type { RunEvent } from "../../api/prompt.ts";
+import { TangleError } from "../../base/errors.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
 import { type Markup, markup } from "../text.ts";
 import { passRateAgainstCost } from "./chart.ts";

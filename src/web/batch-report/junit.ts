@@ -1,4 +1,4 @@
-import type { BatchDocument, BatchResult } from "../../contract/batch/result.ts";
+import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
 import { type Markup, markup } from "../text.ts";
 
 /** JUnit's word for each way of not passing. */

@@ -1,6 +1,6 @@
-import type { Graph } from "../../contract/graph/graph.ts";
-import { arrowTarget, type Box, outline } from "../../contract/graph/outline.ts";
-import { describeBudget, describeCheck } from "../../contract/graph/wording.ts";
+import { arrowTarget, type Box, outline } from "../../api/graph/outline.ts";
+import { describeBudget, describeCheck } from "../../api/graph/wording.ts";
+import type { Graph } from "../../formats/graph/graph.ts";
 import { pageHead } from "../page.ts";
 import { type Markup, markup } from "../text.ts";
 import { picture } from "./picture.ts";

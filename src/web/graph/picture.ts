@@ -1,9 +1,9 @@
 // A flow as SVG. A map's flow is laid out alone, then placed as one box.
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
-import { formatCount, plural } from "../../contract/format.ts";
-import { type Arrow, arrowTarget, type Box } from "../../contract/graph/outline.ts";
-import type { VisitReport } from "../../contract/graph/report.ts";
-import { markBreaks, VISIT_MARKS, visitState } from "../../contract/graph/wording.ts";
+import { type Arrow, arrowTarget, type Box } from "../../api/graph/outline.ts";
+import type { VisitReport } from "../../api/graph/report.ts";
+import { markBreaks, VISIT_MARKS, visitState } from "../../api/graph/wording.ts";
+import { formatCount, plural } from "../../base/format.ts";
 import { type Markup, markup, printable } from "../text.ts";
 import type { Progress } from "./progress.ts";
 

@@ -1,6 +1,6 @@
 // Where a run's visits and routes fall on its graph's outline.
-import type { Arrow, Box } from "../../contract/graph/outline.ts";
-import type { GraphReport, VisitReport } from "../../contract/graph/report.ts";
+import type { Arrow, Box } from "../../api/graph/outline.ts";
+import type { GraphReport, VisitReport } from "../../api/graph/report.ts";
 
 export interface Progress {
   visitsTo(box: Box): VisitReport[];

@@ -1,6 +1,5 @@
-import { messageOf, type WireError } from "../../contract/errors.ts";
-import { outline } from "../../contract/graph/outline.ts";
-import type { GraphReport, TranscriptLine, VisitReport } from "../../contract/graph/report.ts";
+import { outline } from "../../api/graph/outline.ts";
+import type { GraphReport, TranscriptLine, VisitReport } from "../../api/graph/report.ts";
 import {
   describeEnding,
   formatMoment,
@@ -10,7 +9,8 @@ import {
   visitFigures,
   visitNotes,
   visitState,
-} from "../../contract/graph/wording.ts";
+} from "../../api/graph/wording.ts";
+import { messageOf, type WireError } from "../../base/errors.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
 import { type Markup, markup } from "../text.ts";
 import { definition } from "./graph-page.ts";

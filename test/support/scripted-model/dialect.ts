@@ -1,4 +1,4 @@
-import type { Usage } from "../../../src/contract/usage.ts";
+import type { Usage } from "../../../src/api/usage.ts";
 
 // biome-ignore lint/suspicious/noExplicitAny: tests reach freely into what an agent sent
 export type Json = any;

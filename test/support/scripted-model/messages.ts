@@ -1,4 +1,4 @@
-import { usageOf } from "../../../src/contract/usage.ts";
+import { usageOf } from "../../../src/api/usage.ts";
 import { type Answer, type Dialect, deltasOf, type Entry, type Json, namedFrame, textsOf } from "./dialect.ts";
 
 const ERROR_TYPES: Record<number, string> = {

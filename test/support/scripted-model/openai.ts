@@ -1,5 +1,5 @@
 // What Chat Completions and Responses share.
-import type { Usage } from "../../../src/contract/usage.ts";
+import type { Usage } from "../../../src/api/usage.ts";
 import { type Json, textsOf } from "./dialect.ts";
 
 const ERROR_CODES: Record<number, string> = {

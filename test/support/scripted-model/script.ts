@@ -1,5 +1,5 @@
-import type { ModelApi } from "../../../src/contract/names.ts";
-import type { Usage } from "../../../src/contract/usage.ts";
+import type { Usage } from "../../../src/api/usage.ts";
+import type { ModelApi } from "../../../src/base/names.ts";
 import type { Conversation } from "./dialect.ts";
 
 /** One model call, with the differences between APIs and agents taken out. */

@@ -1,5 +1,5 @@
-import type { Finding } from "../../../contract/graph/dataset.ts";
-import { shellQuote } from "../../../contract/shell.ts";
+import type { Finding } from "../../../api/graph/dataset.ts";
+import { shellQuote } from "../../../base/shell.ts";
 import { columns, fields, formatCount, truncate } from "../../format.ts";
 import { oneLine, sanitise } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";

@@ -1,7 +1,8 @@
 // A graph in a terminal: a column of boxes, with routes that skip ahead on its left and loops on its right.
-import type { Graph } from "../../../contract/graph/graph.ts";
-import { type Arrow, arrowTarget, type Box, outline } from "../../../contract/graph/outline.ts";
-import { describeBudget, describeCheck, markBreaks } from "../../../contract/graph/wording.ts";
+
+import { type Arrow, arrowTarget, type Box, outline } from "../../../api/graph/outline.ts";
+import { describeBudget, describeCheck, markBreaks } from "../../../api/graph/wording.ts";
+import type { Graph } from "../../../formats/graph/graph.ts";
 import { plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";

@@ -1,5 +1,5 @@
 // A run while it goes on: a line for each visit that ends, and under them the visits that are running.
-import type { VisitReport } from "../../../contract/graph/report.ts";
+import type { VisitReport } from "../../../api/graph/report.ts";
 import { formatCost, formatCount, formatDuration, truncate } from "../../format.ts";
 import { clearTransient, showTransient } from "../../output.ts";
 import { status } from "../../progress.ts";

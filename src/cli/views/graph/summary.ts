@@ -1,4 +1,4 @@
-import type { GraphReport, VisitReport } from "../../../contract/graph/report.ts";
+import type { GraphReport, VisitReport } from "../../../api/graph/report.ts";
 import {
   describeEnding,
   runState,
@@ -7,8 +7,8 @@ import {
   visitFigures,
   visitNotes,
   visitState,
-} from "../../../contract/graph/wording.ts";
-import { shellQuote } from "../../../contract/shell.ts";
+} from "../../../api/graph/wording.ts";
+import { shellQuote } from "../../../base/shell.ts";
 import { columns, fields, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";

@@ -1,14 +1,14 @@
 import { existsSync } from "node:fs";
+import { messageOf, TangleError } from "../../../base/errors.ts";
+import { HARNESS_IDS } from "../../../base/names.ts";
+import { shellJoin, shellQuote } from "../../../base/shell.ts";
 import { canAsk } from "../../../cli/ask.ts";
 import { command } from "../../../cli/command.ts";
 import { confirm } from "../../../cli/confirm.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
-import { messageOf, TangleError } from "../../../contract/errors.ts";
-import { HARNESS_IDS } from "../../../contract/names.ts";
-import type { AgentProfile } from "../../../contract/profile/schema.ts";
-import { shellJoin, shellQuote } from "../../../contract/shell.ts";
-import { resolveUserPath } from "../../../contract/user-file.ts";
+import type { AgentProfile } from "../../../formats/profile/schema.ts";
+import { resolveUserPath } from "../../../formats/user-file.ts";
 import { ATTACHMENT_FLAGS } from "../../shared/profile.ts";
 import type { Answers } from "./wizard.ts";
 

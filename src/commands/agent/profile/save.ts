@@ -1,9 +1,9 @@
+import { FLEET_ID } from "../../../api/fleet-names.ts";
 import { command } from "../../../cli/command.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
-import { FLEET_ID } from "../../../contract/fleet-names.ts";
 import { saveProfile } from "../../../fleet/saved-profiles.ts";
-import { ID_FLAG } from "../../shared/fleet.ts";
+import { ID_FLAG } from "../../fleet/shared/flags.ts";
 import { PROFILE_SOURCE } from "../../shared/profile.ts";
 
 export default command({

@@ -9,7 +9,7 @@ export default command({
   async run() {
     const [{ toJsonSchema }, { AgentProfile }] = await Promise.all([
       import("@valibot/to-json-schema"),
-      import("../../../contract/profile/schema.ts"),
+      import("../../../formats/profile/schema.ts"),
     ]);
     return {
       data: { title: "AgentProfile", ...toJsonSchema(AgentProfile, { ignoreActions: ["check", "raw_check"] }) },

@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
 import { intro, outro, select, text } from "@clack/prompts";
+import { HARNESS_IDS, type HarnessId } from "../../../base/names.ts";
 import { answerTo } from "../../../cli/ask.ts";
 import { isGithub } from "../../../client/profile/github.ts";
-import { HARNESS_IDS, type HarnessId } from "../../../contract/names.ts";
-import { resolveUserPath } from "../../../contract/user-file.ts";
+import { resolveUserPath } from "../../../formats/user-file.ts";
 
 export interface Answers {
   name?: string;

@@ -1,9 +1,9 @@
+import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { listProfiles, requireProfile } from "../../../client/auth/profiles.ts";
-import { updateConfig } from "../../../contract/config-file.ts";
-import { tangleHome } from "../../../contract/local-engine.ts";
+import { updateConfig } from "../../../formats/config-file.ts";
 
 const OVERRIDES = ["TANGLE_BASE_URL", "SANDBOX_BASE_URL", "TANGLE_PROFILE", "SANDBOX_PROFILE"];
 

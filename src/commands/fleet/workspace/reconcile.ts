@@ -2,7 +2,7 @@ import { command } from "../../../cli/command.ts";
 import { table } from "../../../cli/views/fleet.ts";
 import { connect } from "../../../client/client.ts";
 import { remountWorkspaces } from "../../../client/fleets.ts";
-import { FLEET } from "../../shared/fleet.ts";
+import { FLEET } from "../shared/flags.ts";
 
 export default command({
   details: ["Starts each stopped machine with its files. Exits 1 if one cannot be started."],

@@ -1,9 +1,9 @@
+import { DECISIONS } from "../../../api/hub.ts";
 import { command } from "../../../cli/command.ts";
 import { status } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { connect } from "../../../client/client.ts";
 import { setPolicy } from "../../../client/hub.ts";
-import { DECISIONS } from "../../../contract/hub.ts";
 
 export default command({
   details: ["A destructive action asks even when it is allowed. A denied one never runs, even with an approval."],

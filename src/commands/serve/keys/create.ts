@@ -1,7 +1,7 @@
+import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
 import { status } from "../../../cli/progress.ts";
-import { tangleHome } from "../../../contract/local-engine.ts";
-import { Keys } from "../../../engine/server/keys.ts";
+import { Keys } from "../../../server/team/keys.ts";
 import { SPAN, spanMs } from "../../shared/span.ts";
 
 export default command({

@@ -1,8 +1,8 @@
+import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
 import { columns, formatAge } from "../../../cli/format.ts";
 import { status } from "../../../cli/progress.ts";
-import { tangleHome } from "../../../contract/local-engine.ts";
-import { Keys, statusOf } from "../../../engine/server/keys.ts";
+import { Keys, statusOf } from "../../../server/team/keys.ts";
 
 export default command({
   examples: ["tangle serve keys list"],

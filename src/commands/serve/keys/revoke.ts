@@ -1,6 +1,6 @@
+import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
-import { tangleHome } from "../../../contract/local-engine.ts";
-import { Keys } from "../../../engine/server/keys.ts";
+import { Keys } from "../../../server/team/keys.ts";
 
 export default command({
   details: [

@@ -1,0 +1,98 @@
+import * as v from "valibot";
+import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
+import { Budget } from "../budget.ts";
+import { VerifyRequest } from "../prompt.ts";
+import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
+import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
+
+const Id = v.pipe(v.string(), v.regex(BATCH_ID.pattern, `must be ${BATCH_ID.expected}`));
+const Count = (max: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(max));
+
+export const BatchTask = v.strictObject({
+  id: Id,
+  message: v.pipe(
+    v.string(),
+    v.regex(/\S/, "must not be empty"),
+    v.maxBytes(LIMITS.promptBytes, "must be at most 1 MiB"),
+  ),
+  /** Given to the agent after the message. */
+  context: v.optional(v.unknown()),
+  timeoutMs: v.optional(TimeoutMs),
+  /** Ours: this task's own check. */
+  verify: v.optional(Command),
+});
+export type BatchTask = v.InferOutput<typeof BatchTask>;
+
+const BatchBackend = v.strictObject({
+  ...Backend.entries,
+  id: Id,
+  type: v.picklist(HARNESS_IDS, `must be one of ${HARNESS_IDS.join(", ")}`),
+  server: v.optional(v.unknown()),
+});
+export type BatchBackend = v.InferOutput<typeof BatchBackend>;
+
+/** The first id that is there twice, with both of its positions. */
+export function repeatedId(
+  items: readonly { id: string }[],
+): { id: string; first: number; second: number } | undefined {
+  const seen = new Map<string, number>();
+  for (const [second, { id }] of items.entries()) {
+    const first = seen.get(id);
+    if (first !== undefined) return { id, first, second };
+    seen.set(id, second);
+  }
+  return undefined;
+}
+
+const withUniqueIds = <Item extends v.GenericSchema<unknown, { id: string }>>(item: Item) =>
+  v.pipe(
+    v.array(item),
+    v.minLength(1, "must not be empty"),
+    v.rawCheck(({ dataset, addIssue }) => {
+      const twice = dataset.typed && repeatedId(dataset.value);
+      if (twice) addIssue({ message: `items ${twice.first} and ${twice.second} both have the id "${twice.id}"` });
+    }),
+  );
+
+const { git, source, include, setup, runtime, environment, network, egressPolicy, resources } = CreateSandbox.entries;
+
+/**
+ * POST /v1/sandboxes/batch/run. Fields from `source` on are ours. With an `Idempotency-Key` the run outlives its
+ * client, and the same body joins it, replays it, or runs what has no verdict yet. `?replayOnly=1` never starts a batch.
+ */
+export const BatchRequest = v.pipe(
+  v.strictObject({
+    tasks: withUniqueIds(BatchTask),
+    backends: withUniqueIds(BatchBackend),
+    timeoutMs: v.optional(TimeoutMs),
+    executionClass: v.optional(
+      v.literal("simulation", "must be simulation, the default: there are no other classes here"),
+    ),
+    persistent: v.optional(v.boolean()),
+    reuseKey: v.optional(v.pipe(v.string(), v.regex(BATCH_KEY.pattern, `must be ${BATCH_KEY.expected}`))),
+    lifecycle: v.optional(
+      v.strictObject({ idleTimeoutMs: v.optional(TimeoutMs), coldTimeoutMs: v.optional(TimeoutMs) }),
+    ),
+    git,
+    ...{ source, include, setup, runtime, environment, network, egressPolicy, resources },
+    /** Without a `command`, the terms for tasks that have their own. */
+    verify: v.optional(v.partial(VerifyRequest, ["command"])),
+    /** For the whole batch, reruns included. */
+    budget: v.optional(Budget),
+    reps: v.optional(Count(MAX_EXECUTIONS)),
+    concurrency: v.optional(Count(1000)),
+    /** Values for the profiles' secret-refs. Held in memory only. */
+    secrets: v.optional(v.record(v.string(), v.string())),
+  }),
+  v.check(
+    ({ persistent, reuseKey }) => Boolean(persistent) === Boolean(reuseKey),
+    "persistent and reuseKey go together",
+  ),
+  v.check(({ persistent, lifecycle }) => Boolean(persistent) || !lifecycle, "lifecycle needs persistent"),
+  v.check(
+    ({ tasks, backends, reps = 1 }) => tasks.length * backends.length * reps <= MAX_EXECUTIONS,
+    "a batch may have at most 100,000 executions",
+  ),
+);
+export type BatchRequestInput = v.InferInput<typeof BatchRequest>;
+export type BatchRequest = v.InferOutput<typeof BatchRequest>;

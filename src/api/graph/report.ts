@@ -1,0 +1,104 @@
+// What `graph run` and `graph inspect` print with --json.
+
+import type { WireError } from "../../base/errors.ts";
+import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
+import type { BudgetState } from "../budget.ts";
+import type { Changes } from "../changes.ts";
+import type { Verification } from "../prompt.ts";
+import type { Cost } from "../supervisor-api.ts";
+
+/** `waiting` is at a gate. */
+export type RunStatus = "running" | "waiting" | "interrupted" | "failed" | "completed";
+
+export type VisitStatus = "pending" | "running" | "waiting" | "interrupted" | "cancelled" | "failed" | "finished";
+
+/** Long texts keep their start and end. */
+export type TranscriptLine =
+  | { type: "prompt" | "text"; text: string }
+  | { type: "tool"; tool: string; input: string; output?: string; failed?: boolean };
+
+/** One time that a node was reached. Its cost and time are those of all its attempts. */
+export interface VisitReport extends Cost {
+  /** `review#2` is the second visit to review. Inside a map, `split#1[0]/review#1`. */
+  id: string;
+  node: string;
+  /** The map item that it belongs to, such as `split#1[0]`. */
+  item?: string;
+  /** A `check` merges the last branches and runs the graph's check. Its node is `(check)`. */
+  kind: GraphNode["kind"] | "check";
+  status: VisitStatus;
+  /** The visits that led to it. */
+  after: string[];
+  attempts: number;
+  startedAt?: string;
+  durationMs: number;
+  seat?: string;
+  /** Every seat is at its usage limit until then. */
+  waitingUntil?: string;
+  task: unknown;
+  result?: unknown;
+  error?: WireError;
+  /** The edge that its result took, by its place in `edges`, and where that led in words. */
+  route?: { edge: number; to: string };
+  /** Ids of the checkpoints that it began from and left. `GET /v1/changes/{changesId}/patch?from={fromChangesId}`. */
+  fromChangesId?: string;
+  changesId?: string;
+  /** Files that it was handed with conflicts. */
+  conflicts?: string[];
+  transcript?: TranscriptLine[];
+  /** Carried over from the run that was rewound, which paid for it. */
+  reused?: boolean;
+}
+
+export type EndReason =
+  | "finished"
+  | "stopped"
+  | "check-failed"
+  | "node-failed"
+  | "unrouted"
+  | "loop-cap"
+  | "target-live"
+  | "join-incomplete"
+  | "bad-items"
+  | "budget-exhausted";
+
+export interface Ending {
+  reason: EndReason;
+  /** The words of the stop or finish, or what went wrong. */
+  detail: string;
+  /** The visit that it ended at. */
+  visit?: string;
+}
+
+export interface GraphReport extends Cost {
+  runId: string;
+  name: string;
+  status: RunStatus;
+  /** Set once it has failed or completed. */
+  outcome?: "winner" | "no-winner";
+  ending?: Ending;
+  /** Why it has no winner yet, and what to do. */
+  error?: WireError;
+  createdAt: string;
+  /** Time with a node running. */
+  durationMs: number;
+  /** The latest result of each node that a branch ended at. */
+  output: Record<string, unknown>;
+  visits: VisitReport[];
+  /** How often each of the graph's edges was taken. */
+  traversals: number[];
+  waitingAt: { gate: string; question: string; choices: string[] }[];
+  /** The run's files, against its source. */
+  changes?: Changes;
+  verification?: Verification;
+  budget?: BudgetState;
+  rewoundFrom?: string;
+  graph: Graph;
+}
+
+export interface RunListing {
+  runId: string;
+  name: string;
+  status: RunStatus;
+  createdAt: string;
+}

@@ -1,0 +1,130 @@
+import * as v from "valibot";
+import type { WireError } from "../base/errors.ts";
+import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId, SANDBOX_NAME } from "../base/names.ts";
+import { AgentProfile } from "../formats/profile/schema.ts";
+import { UploadId } from "../workspace/source/upload.ts";
+import { EgressPolicy } from "./egress-policy.ts";
+import { ACCOUNT_ID } from "./logins.ts";
+
+const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
+const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
+
+export const Text = v.pipe(v.string(), v.nonEmpty("must not be empty"), v.excludes("\0", "must not hold a NUL byte"));
+/** A blank one would succeed at doing nothing. */
+export const Command = v.pipe(Text, v.regex(/\S/, "must not be blank"));
+export const TimeoutMs = wholeNumber(1, LIMITS.timeoutMs);
+
+export const Env = v.record(
+  v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be a variable name")),
+  v.pipe(v.string(), v.excludes("\0", "must not hold a NUL byte")),
+);
+
+export const AccountId = v.pipe(v.string(), v.regex(ACCOUNT_ID.pattern, `must be ${ACCOUNT_ID.expected}`));
+
+export const Backend = v.object({
+  type: v.optional(v.picklist(HARNESS_IDS)),
+  /** A login that `tangle login` keeps, to use even when there is a key. */
+  account: v.optional(AccountId),
+  /** `model` may also be `provider/model`, with `provider` left out. */
+  model: v.optional(v.strictObject({ provider: v.optional(Text), model: v.optional(Text) })),
+  /** Its refs are all inline: the client fetches the others. */
+  profile: v.optional(AgentProfile),
+});
+export type Backend = v.InferOutput<typeof Backend>;
+
+export const Resources = v.strictObject({
+  cpuCores: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(1024))),
+  memoryMB: v.optional(wholeNumber(64, 2 ** 24)),
+  diskGB: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(2 ** 20))),
+  maxProcesses: v.optional(wholeNumber(32, 2 ** 22)),
+  accelerator: v.optional(
+    v.strictObject({
+      kind: v.optional(Text),
+      count: v.optional(wholeNumber(1, 64)),
+      memoryGB: v.optional(v.pipe(v.number(), v.minValue(1))),
+    }),
+  ),
+});
+export type Resources = v.InferOutput<typeof Resources>;
+
+export const NetworkRule = v.object({
+  mode: v.optional(v.picklist(NETWORK_MODES), "public"),
+  /** `host` or `host:port`; when there are any, nothing else is reachable. */
+  allowHosts: v.optional(v.array(Text), []),
+});
+export type NetworkRule = v.InferOutput<typeof NetworkRule>;
+
+const SourceRef = v.pipe(
+  v.object({
+    /** An absolute folder on the local engine's machine. */
+    path: v.optional(Text),
+    /** What was sent to PUT /v1/sources/{id}. */
+    upload: v.optional(UploadId),
+  }),
+  v.check(({ path, upload }) => !path !== !upload, "must have either a path or an upload"),
+);
+
+/** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
+export const CreateSandbox = v.object({
+  name: v.optional(v.pipe(v.string(), v.regex(SANDBOX_NAME.pattern, `must be ${SANDBOX_NAME.expected}`))),
+  environment: v.optional(Text),
+  runtime: v.optional(v.picklist(RUNTIME_IDS)),
+  resources: v.optional(Resources),
+  backend: v.optional(Backend),
+  git: v.optional(v.object({ url: Text, ref: v.optional(Text), depth: v.optional(wholeNumber(1, 2 ** 30)) })),
+  source: v.optional(SourceRef),
+  include: v.optional(v.array(Text)),
+  setup: v.optional(Text),
+  network: v.optional(NetworkRule),
+  egressPolicy: v.optional(EgressPolicy),
+  env: v.optional(Env),
+  /** The secrets that its prompts may use. Their values come with each prompt. */
+  secretNames: v.optional(v.array(Text)),
+  metadata: v.optional(v.record(v.string(), v.unknown())),
+  maxLifetimeSeconds: v.optional(Seconds),
+  idleTimeoutSeconds: v.optional(Seconds),
+});
+export type CreateSandboxInput = v.InferInput<typeof CreateSandbox>;
+export type CreateSandbox = v.InferOutput<typeof CreateSandbox>;
+
+/** POST /v1/sandboxes/{id}/resume. The body is our addition: limits that replace the sandbox's own. */
+export const ResumeSandbox = v.strictObject({
+  resources: v.optional(v.pick(Resources, ["cpuCores", "memoryMB", "diskGB"])),
+});
+
+export type SandboxStatus = "pending" | "provisioning" | "running" | "stopped" | "failed" | "expired" | "deleted";
+
+/** Fields after `expiresAt` are ours, so other servers may leave them out. */
+export interface Sandbox {
+  id: string;
+  name: string;
+  status: SandboxStatus;
+  metadata: Record<string, unknown>;
+  error?: string;
+  /** The one that it was made with. */
+  egressPolicy?: EgressPolicy;
+  createdAt: string;
+  /** When a running sandbox will be stopped, unless work is going on in it. */
+  expiresAt?: string;
+  runtime?: RuntimeId;
+  environment?: string;
+  backend?: Backend;
+  secretNames?: string[];
+  /** Those that were asked for, and the defaults in force for the rest. */
+  resources?: Resources;
+  network?: NetworkRule;
+  source?: { path?: string; gitUrl?: string; gitRef?: string };
+  /** What does not hold here, such as a limit that the machine cannot enforce. */
+  warnings?: string[];
+  /** The latest prompt, so that its answer is found after any kill. */
+  lastExecution?: { executionId: string; sessionId: string; status: string; response?: string; errorCode?: string };
+}
+
+export type ProgressEvent =
+  | { event: "progress"; data: { message: string } }
+  /** Output of set-up or of an image build. */
+  | { event: "output"; data: { text: string } };
+
+/** What POST /v1/sandboxes sends when asked for `text/event-stream`. */
+export type CreateEvent =
+  ProgressEvent | { event: "sandbox"; data: Sandbox } | { event: "error"; data: { error: WireError } };

@@ -1,0 +1,149 @@
+// What the engine and a guest ask of each other. Each request opens one stream on their channel.
+import type { FileAction } from "../api/files.ts";
+import type { TerminalSize } from "../api/terminal.ts";
+
+/** Where things are, as seen inside the sandbox. */
+export interface Layout {
+  workspace: string;
+  home: string;
+}
+
+export interface Hello {
+  op: "hello";
+  layout: Layout;
+  /** Marks this guest's processes. */
+  guestId: string;
+  /** Listen for proxy connections too. */
+  egress: boolean;
+}
+
+export interface HelloReply {
+  modelPort: number;
+  proxyPort?: number;
+  /** bash, which is what people write commands for, or sh where there is none. */
+  shell: string;
+}
+
+/** Data in is stdin; out come data, stderr and one `Exit`. Closing the stream early ends the process tree. */
+export interface Spawn {
+  op: "spawn";
+  jobId: string;
+  argv: string[];
+  cwd: string;
+  env: Record<string, string>;
+  /** Written first, by absolute path. */
+  files?: Record<string, string>;
+  stdin: boolean;
+  /** Give it real pipes, which `/dev/stdout` can reopen, and let its background processes outlive it. */
+  shell: boolean;
+  /** Run it on a pseudo-terminal of this size. A message on the stream is then a new size. */
+  terminal?: TerminalSize;
+}
+
+export interface PlacedFile {
+  path: string;
+  content: string;
+  executable?: boolean;
+}
+
+/** Sets a profile's files out. Answers with the workspace paths that it wrote. */
+export interface Equip {
+  op: "equip";
+  /** Removed first. These and `files` are absolute. */
+  clear: string[];
+  files?: PlacedFile[];
+  /** Where to put a program that runs the gate on this policy. */
+  gate?: { path: string; policy: string };
+  /** In the workspace. `ours` were put there by a profile, so they may be replaced; `stale` are removed. */
+  shared?: { files: PlacedFile[]; ours: string[]; stale: string[] };
+}
+
+export interface Exit {
+  exitCode: number;
+}
+
+/**
+ * Keeps a file at `path` until the stream ends. `LentFile`s go in to replace it, and come out once it is in place and
+ * whenever it changes.
+ */
+export interface Lend {
+  op: "lend";
+  path: string;
+  content: string;
+}
+
+export interface LentFile {
+  /** How many times the engine has replaced it. */
+  version: number;
+  content: string;
+}
+
+/** Answers with a `ModelReply` and the response's body. */
+export interface Fetch {
+  op: "fetch";
+  url: string;
+  method: string;
+  headers: Record<string, string>;
+  body?: string;
+  proxy?: string;
+}
+
+/** Answers with the `Limits` in force, and later with a `Breach` if there is one. No job reports its exit after that. */
+export interface WatchLimits {
+  op: "watch";
+  memoryMB?: number;
+  diskGB?: number;
+  /** The default disk limit is no lower than this. */
+  leastDiskGB?: number;
+}
+
+export type GuestRequest =
+  | Hello
+  | WatchLimits
+  | Spawn
+  | Fetch
+  | Lend
+  | Equip
+  /** Answers once the job's process tree is gone. */
+  | { op: "kill"; jobId: string }
+  /** Answers with those of `names` that are programs on `path`. */
+  | { op: "which"; names: string[]; path: string }
+  /** Takes that action's request as JSON, and answers with its reply. */
+  | { op: "files"; action: FileAction }
+  /** Takes a cell's source, and answers with a script for the node kernel. */
+  | { op: "transpile"; loader: "js" | "ts" }
+  /** Takes a tar of the files to begin with. */
+  | { op: "unpack"; into: keyof Layout }
+  /** Notes the part's files in `baseline`, then takes what `pack-changed` gave, or nothing. */
+  | { op: "unpack-changed"; part: keyof Layout; baseline: string }
+  /** Answers with how the part differs from `baseline`. */
+  | { op: "pack-changed"; part: keyof Layout; baseline: string }
+  /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
+  | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string>; overflowBytes?: number }
+  /** Answers whether there are linked worktrees, and ends once the files of those that a stop may lose are saved. */
+  | { op: "save-worktrees"; excluded: string[] }
+  /** Takes the pack that `needsBase` asked for. */
+  | { op: "receive-pack" }
+  /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */
+  | { op: "restore"; commit: string; remove: string[]; head?: string }
+  /** Answers with a tar of this path in the home folder. */
+  | { op: "pack-home"; path: string }
+  /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */
+  | { op: "pack-installed"; included?: Record<string, string> };
+
+/** The request's body goes in; out come a `ModelReply` and the response's body. */
+export interface ModelCall {
+  op: "model";
+  method: string;
+  /** With its query. */
+  path: string;
+  headers: Record<string, string>;
+}
+
+export interface ModelReply {
+  status: number;
+  headers: Record<string, string>;
+}
+
+/** `proxy` carries the raw bytes of one connection to the sandbox's HTTP proxy. */
+export type EngineRequest = ModelCall | { op: "proxy" };

@@ -1,0 +1,77 @@
+// Shows a turn while it runs: the answer on stdout, and everything else on stderr.
+
+import type { PromptUpdate } from "../../../api/prompt-fold.ts";
+import { printNote, writeText } from "../../../cli/output.ts";
+import { createSpinner, status } from "../../../cli/progress.ts";
+import { createSanitiser, sanitise } from "../../../cli/sanitise.ts";
+import { STDERR, STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
+import { backendLabel, toolCallLine, toolFailureLine } from "../../../cli/views/prompt.ts";
+
+export interface PromptDisplay extends Disposable {
+  update(update: PromptUpdate): void;
+  /** Prints the answer, unless it has been streamed. */
+  finish(response: string | undefined): void;
+}
+
+export function createPromptDisplay(
+  { stream, json }: { stream: boolean; json: boolean },
+  signal: AbortSignal,
+): PromptDisplay {
+  const spinner = createSpinner();
+  const style = styleFor(STDERR);
+  // With --json, stdout is kept for the document.
+  const answerStream = json ? STDERR : STDOUT;
+  let clean = createSanitiser();
+  let streamed = false;
+  let lineOpen = false;
+
+  const write = (text: string): void => {
+    writeText(answerStream, text);
+    if (text) lineOpen = !text.endsWith("\n");
+  };
+  const endLine = (): void => write(lineOpen ? "\n" : "");
+  const sayCancelling = (): void => spinner.step("Cancelling; press Ctrl-C again to quit at once");
+
+  function update({ event, data }: PromptUpdate): void {
+    if (event === "execution.started") {
+      if (data.backend?.detected) status.info(`Using ${backendLabel(data.backend)}; --harness picks another`);
+      spinner.show(`${data.backend?.harness ?? "The agent"} is working`);
+      signal.addEventListener("abort", sayCancelling);
+    } else if (event === "text" && stream) {
+      if (data.startsPart) {
+        endLine();
+        clean = createSanitiser();
+      }
+      streamed = true;
+      write(clean(data.text));
+    } else if (event === "tool.called" || event === "tool.failed") {
+      const line = (event === "tool.called" ? toolCallLine : toolFailureLine)(
+        data.tool,
+        data.state,
+        style,
+        terminalWidth(STDERR),
+      );
+      endLine();
+      if (stream) printNote(line);
+      else spinner.trail(line);
+    } else if (event === "warning") {
+      status.warn(data.message);
+    } else if (event === "verify.started") {
+      endLine();
+      spinner.step(`Checking: ${data.command}`);
+    } else if (event === "verify.output") {
+      spinner.trail(data.text);
+    }
+  }
+
+  const stop = (): void => {
+    signal.removeEventListener("abort", sayCancelling);
+    spinner[Symbol.dispose]();
+  };
+  const finish = (response: string | undefined): void => {
+    stop();
+    if (!streamed && !json) write(sanitise(response ?? ""));
+    endLine();
+  };
+  return { update, finish, [Symbol.dispose]: stop };
+}

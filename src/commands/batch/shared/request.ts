@@ -1,0 +1,149 @@
+// The flags of `batch run`, and the request that they make.
+
+import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
+import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
+import { DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
+import { validate, validateWhole } from "../../../base/validate.ts";
+import { type Flags, type FlagValues, needing } from "../../../cli/flags.ts";
+import { usageError } from "../../../cli/parse-flags.ts";
+import { status } from "../../../cli/progress.ts";
+import type { AgentProfile } from "../../../formats/profile/schema.ts";
+import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
+import { BUDGET_FLAGS, budgetOf } from "../../shared/budget.ts";
+import { MILLISECONDS } from "../../shared/flags.ts";
+import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
+import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
+import { VERIFY_FLAGS } from "../../shared/verify.ts";
+import { readTaskFile } from "./task-file.ts";
+
+export const REQUEST_FLAGS = {
+  tasks: { type: "string", value: "file", description: "Tasks as JSON, JSON Lines, YAML or CSV" },
+  task: { type: "string", value: "id=message", repeatable: true, description: "A task, written here" },
+  backend: {
+    type: "string",
+    value: "id=type[:model]",
+    repeatable: true,
+    description: "An agent to run every task, under a name of your choice",
+  },
+  model: { type: "string", value: "provider/model", description: "The model, when there is one backend" },
+  request: {
+    type: "string",
+    value: "file",
+    conflicts: ["tasks", "task", "backend", "model"],
+    description: "A whole batch request, as JSON",
+  },
+  timeout: {
+    ...MILLISECONDS,
+    short: "t",
+    default: DEFAULTS.promptTimeoutMs,
+    description: "How long each task may take",
+  },
+  reps: { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS, description: "Run each task this many times" },
+  concurrency: {
+    type: "integer",
+    value: "n",
+    min: 1,
+    max: 1000,
+    description: "How many run at once; unset, it suits the cores and free memory",
+  },
+  secret: {
+    ...PROFILE_FLAGS.secret,
+    needs: "request",
+    description: "Let the request's profiles use this stored secret",
+  },
+  ...BUDGET_FLAGS,
+  persistent: { type: "boolean", needs: "reuseKey", description: "Keep the sandboxes afterwards" },
+  reuseKey: {
+    type: "string",
+    value: "key",
+    format: BATCH_KEY,
+    needs: "persistent",
+    description: "A later batch with this key works in the same sandboxes",
+  },
+  from: { type: "string", value: "dir", description: "Start each execution from a copy of this folder" },
+  ...SOURCE_FLAGS,
+  // A task may carry its own check, so these make sense without --verify.
+  ...needing(undefined, VERIFY_FLAGS),
+} as const satisfies Flags;
+
+type Values = FlagValues<typeof REQUEST_FLAGS>;
+
+function pair(flag: string, text: string, form: string): [id: string, value: string] {
+  const [id = "", value] = text.split(/=(.*)/s);
+  const refuse = (cause: string): never => {
+    throw usageError(`${flag} cannot take "${text.slice(0, 80)}"`, { cause, nextStep: `Write ${flag} ${form}.` });
+  };
+  if (value === undefined) return refuse('it has no "="');
+  if (!BATCH_ID.pattern.test(id)) refuse(`an id must be ${BATCH_ID.expected}`);
+  return value.trim() === "" ? refuse('there is nothing after the "="') : [id, value];
+}
+
+function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
+  if (backend.length === 0) throw usageError("A batch needs a --backend", { nextStep: "Add --backend a=claude-code." });
+  if (model && backend.length > 1) {
+    throw usageError("--model needs exactly one --backend", {
+      nextStep: "Give each its own: --backend a=pi:openai/gpt-5.5.",
+    });
+  }
+  return backend.map((text) => {
+    const [id, value] = pair("--backend", text, "id=type or id=type:provider/model");
+    const [name, own] = value.split(/:(.*)/s);
+    const type = HARNESS_IDS.find((known) => known === name);
+    if (!type)
+      throw usageError(`--backend ${text} names no harness`, { nextStep: `Use one of ${HARNESS_IDS.join(", ")}.` });
+    if (own && model) throw usageError(`--model cannot be used with --backend ${text}, which has its own`);
+    return { id, type, model: own || model ? { model: own || model } : undefined };
+  });
+}
+
+async function tasksOf({ tasks: path, task }: Values): Promise<BatchRequestInput["tasks"]> {
+  const inline = task.map((text) => pair("--task", text, "id=message")).map(([id, message]) => ({ id, message }));
+  if (path) return [...(await readTaskFile(resolveUserPath(path), status.warn)), ...inline];
+  if (inline.length > 0) return inline;
+  throw usageError("A batch needs tasks", { nextStep: "Add --tasks <file>, --task id=message or --request <file>." });
+}
+
+async function inlineRequest(flags: Values): Promise<BatchRequestInput> {
+  const request = { backends: backendsOf(flags), tasks: await tasksOf(flags) };
+  for (const [flag, items] of [
+    ["--backend", request.backends],
+    ["--task", request.tasks],
+  ] as const) {
+    const twice = repeatedId(items);
+    if (twice) throw usageError(`${flag} repeats the id "${twice.id}"`, { nextStep: "Give each an id of its own." });
+  }
+  return request;
+}
+
+/** A request file's fields stand, except where a flag is given for them. */
+export async function batchRequest(flags: Values, typed: ReadonlySet<string>): Promise<BatchRequest> {
+  const path = flags.request && resolveUserPath(flags.request);
+  const base = path
+    ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
+    : await inlineRequest(flags);
+  const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
+  const given = (fields: object): object =>
+    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
+  const terms = given({
+    command: flags.verify,
+    timeoutMs: typed.has("verifyTimeout") ? flags.verifyTimeout : undefined,
+    protect: flags.protect.length > 0 ? flags.protect : undefined,
+    protectDefaults: flags.noProtect ? false : undefined,
+  });
+  if (!checks && Object.keys(terms).length > 0) {
+    throw usageError("--protect, --no-protect and --verify-timeout need --verify, or tasks with their own");
+  }
+  const { reps, concurrency, reuseKey } = flags;
+  const secrets = await Promise.all(
+    base.backends.map(({ profile }) => secretsFor(profile as AgentProfile | undefined, flags.secret)),
+  );
+  const overrides = given({
+    secrets: secrets[0],
+    ...sourceRequest(flags),
+    ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
+    timeoutMs: typed.has("timeout") ? flags.timeout : undefined,
+    budget: budgetOf(flags) && { ...base.budget, ...given(budgetOf(flags) ?? {}) },
+    verify: checks ? { ...base.verify, ...terms } : undefined,
+  });
+  return validate(BatchRequest, { ...base, ...overrides }, "LIMIT_EXCEEDED", "The batch is too large");
+}

@@ -1,0 +1,54 @@
+// Naming one result of a batch.
+
+import { MAX_EXECUTIONS } from "../../../api/batch/names.ts";
+import type { BatchDocument, BatchResult } from "../../../api/batch/result.ts";
+import type { Changes } from "../../../api/changes.ts";
+import { TangleError } from "../../../base/errors.ts";
+import type { Arguments, Flag } from "../../../cli/flags.ts";
+import { usageError } from "../../../cli/parse-flags.ts";
+import { getBatch } from "../../../client/batches.ts";
+import { getChanges } from "../../../client/changes.ts";
+import type { Client } from "../../../client/client.ts";
+
+export const RESULT_ARGS = {
+  batch: { description: "A batch's id or idempotency key" },
+  task: { description: "A task's id" },
+  backend: { description: "A backend's id" },
+} as const satisfies Arguments;
+
+export const REP = {
+  type: "integer",
+  value: "n",
+  min: 1,
+  max: MAX_EXECUTIONS,
+  description: "Which repeat; unset, the first that passed, or else the first",
+} as const satisfies Flag;
+
+export function pickResult(
+  { batchId, results }: BatchDocument,
+  task: string,
+  backend?: string,
+  rep?: number,
+): BatchResult {
+  if (!backend) throw usageError("Name the backend after the task", { fix: `tangle batch show ${batchId}` });
+  const own = results.filter(({ taskId, backendId }) => taskId === task && backendId === backend);
+  const result = rep ? own.find((one) => one.rep === rep) : (own.find(({ success }) => success) ?? own[0]);
+  if (result) return result;
+  throw new TangleError(
+    "NOT_FOUND",
+    `Batch ${batchId} has no result for ${task} on ${backend}${rep ? ` #${rep}` : ""}`,
+    {
+      fix: `tangle batch show ${batchId}`,
+    },
+  );
+}
+
+export async function changesOfResult(
+  client: Client,
+  { batch, task, backend }: Record<keyof typeof RESULT_ARGS, string>,
+  rep?: number,
+): Promise<{ result: BatchResult; changes: Changes }> {
+  const result = pickResult(await getBatch(client, batch), task, backend, rep);
+  if (result.changes) return { result, changes: await getChanges(client, result.changes.id) };
+  throw new TangleError("NOT_FOUND", `${task} on ${backend} has no diff`, { cause: result.error });
+}

@@ -1,0 +1,71 @@
+// Asking a gate's question on the terminal.
+import { stringify } from "yaml";
+import { answerTo } from "../../../cli/ask.ts";
+import { printNote, writeText } from "../../../cli/output.ts";
+import { status } from "../../../cli/progress.ts";
+import { oneLine, sanitise } from "../../../cli/sanitise.ts";
+import { STDERR, styleFor } from "../../../cli/terminal.ts";
+import { colourPatch, diffstat } from "../../../cli/views/changes.ts";
+import { getChanges, readPatch } from "../../../client/changes.ts";
+import type { Client } from "../../../client/client.ts";
+import type { GateAnswer } from "../../../graph/run/entries.ts";
+import { clip } from "../../../graph/steps/brief.ts";
+import type { GateQuestion } from "../../../graph/steps/step.ts";
+
+const SHOWN_TEXT_LENGTH = 1500;
+const SHOWN_DIFF_LINES = 80;
+const LISTED_FILES = 30;
+const WHOLE_DIFF = -1;
+
+function showEvidence(task: unknown): void {
+  const { from, evidence, ...rest } = (task ?? {}) as {
+    from?: { node?: string; result?: unknown; nodes?: object };
+    evidence?: object;
+  };
+  const results = { ...evidence, ...from?.nodes, ...(from?.node && "result" in from && { [from.node]: from.result }) };
+  const shown = from ? { ...results, ...rest } : task;
+  const shorten = (_key: unknown, value: unknown): unknown =>
+    typeof value === "string" ? clip(sanitise(value).trim(), SHOWN_TEXT_LENGTH) || undefined : value;
+  const text = stringify(shown, shorten, { aliasDuplicateObjects: false })?.trim();
+  if (text && text !== "{}") printNote(`\n${sanitise(clip(text, 10 * SHOWN_TEXT_LENGTH))}`);
+}
+
+export async function askGate(
+  client: Client,
+  { gate, visit, task, changesId, conflicts }: GateQuestion,
+  signal: AbortSignal,
+): Promise<Omit<GateAnswer, "gate">> {
+  const [{ select, text }, changes] = await Promise.all([import("@clack/prompts"), getChanges(client, changesId)]);
+  const style = styleFor(STDERR);
+  const terminal = { output: process.stderr, signal };
+  // A question that the run withdraws is no Ctrl-C.
+  const reply = <Answer>(question: Promise<Answer>): Promise<Exclude<Answer, symbol>> =>
+    answerTo(question.finally(() => signal.throwIfAborted()));
+  const showDiff = async (): Promise<void> => {
+    for await (const part of colourPatch(readPatch(client, changes), style)) writeText(STDERR, part);
+  };
+  signal.throwIfAborted();
+  const { item } = visit.scope;
+  if (item) showEvidence({ gate: visit.id, item: item.mapping.items[item.index] });
+  showEvidence(task);
+  const isLong = changes.additions + changes.deletions + 5 * changes.files.length > SHOWN_DIFF_LINES;
+  if (changes.files.length > 0) printNote("");
+  if (!isLong) await showDiff();
+  printNote(
+    changes.files.length > 0 ? `\n${diffstat(changes, style, LISTED_FILES)}` : style.dim("\nNo files have changed."),
+  );
+  if (conflicts.length > 0) status.warn(`These still hold conflicts: ${conflicts.join(", ")}`);
+
+  const options = gate.choices.map((choice, value) => ({ value, label: oneLine(choice) }));
+  if (isLong) options.push({ value: WHOLE_DIFF, label: "(show the whole diff)" });
+  for (;;) {
+    const choice = gate.choices[await reply(select({ message: sanitise(gate.question), options, ...terminal }))];
+    if (choice === undefined) await showDiff();
+    else if (!gate.explain?.includes(choice)) return { choice };
+    else
+      return {
+        choice,
+        note: (await reply(text({ message: "What should the next step know?", ...terminal }))) || undefined,
+      };
+  }
+}

@@ -1,0 +1,181 @@
+import { existsSync } from "node:fs";
+import { writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { text } from "node:stream/consumers";
+import type { Resources } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { Tail } from "../../base/tail.ts";
+import { defaultMemoryMB } from "../../limits/machine.ts";
+import { type Driver, LAYOUT, type SandboxSpec, SILENT } from "../driver.ts";
+import { checkImageName, explainGuestFailure, imageEnvironment } from "../image.ts";
+import { hostPlatform } from "../linux-guest/platform.ts";
+import { refuseFlags } from "../refuse.ts";
+import { demultiplex } from "./attach.ts";
+import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from "./container.ts";
+import { type Daemon, findDaemon, ifMissing, reach, statusOf } from "./daemon.ts";
+import type { Endpoint } from "./endpoint.ts";
+import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
+import { ensureImage, findImage } from "./images.ts";
+import { tarOf } from "./tar.ts";
+
+const REMOVAL_PATIENCE_MS = 30_000;
+const EVENTS_PATIENCE_MS = 2000;
+
+/** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
+interface Machine {
+  endpoint: Endpoint;
+  imageId: string;
+}
+
+/** The daemon may be removing the same thing by itself, and then answers that it is in use. */
+async function removePatiently(daemon: Daemon, path: string): Promise<void> {
+  const signal = AbortSignal.timeout(REMOVAL_PATIENCE_MS);
+  for (; ; await Bun.sleep(25)) {
+    try {
+      await daemon.json("DELETE", path, { query: { force: "1", v: "1" }, signal }).catch(ifMissing);
+      return;
+    } catch (thrown) {
+      if (signal.aborted || !statusOf(thrown)) throw thrown;
+    }
+  }
+}
+
+async function removeEverything(daemon: Daemon, id: string): Promise<void> {
+  await removePatiently(daemon, `/containers/${containerName(id)}`);
+  await Promise.all(Object.values(volumeNames(id)).map((name) => removePatiently(daemon, `/volumes/${name}`)));
+}
+
+async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boolean): Promise<void> {
+  const { workspace, home } = volumeNames(id);
+  if (!filled) await removeEverything(daemon, id);
+  else if (await daemon.json("GET", `/volumes/${workspace}`).catch(ifMissing)) {
+    await removePatiently(daemon, `/containers/${containerName(id)}`);
+  } else {
+    // The daemon would make an empty one, and the diff would then delete every file.
+    throw new TangleError("INVALID_STATE", "This sandbox's files are gone", {
+      cause: `its volume ${workspace} was removed from ${daemon.endpoint.host}`,
+      fix: `tangle sandbox delete ${id} --force`,
+    });
+  }
+  await Promise.all(
+    [workspace, home].map((Name) =>
+      daemon
+        .json("POST", "/volumes/create", { json: { Name, Labels: labelsOf(id) } })
+        .catch((thrown) => (statusOf(thrown) === 409 ? undefined : Promise.reject(thrown))),
+    ),
+  );
+}
+
+async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerator }: Resources): Promise<string[]> {
+  const kind = accelerator?.kind;
+  const gpu =
+    kind && kind !== gpuVendor(kind) ? [`${daemon.name} chooses a GPU by vendor only, so it may not be ${kind}.`] : [];
+  const info = await daemon.info();
+  const unheld = [cpuCores && !info.CpuCfsQuota && "--cpu", maxProcesses && !info.PidsLimit && "--max-processes"];
+  return [
+    ...gpu,
+    ...unheld.filter(Boolean).map((flag) => `${flag} is not enforced: ${daemon.name} has no control group for it.`),
+  ];
+}
+
+/** The container has removed itself by now, so only the daemon's recent events can tell. */
+async function ranOutOfMemory(daemon: Daemon, containerId: string): Promise<boolean> {
+  const filters = JSON.stringify({ container: [containerId], event: ["oom"] });
+  const query = { filters, since: "1", until: String(Date.now() / 1000) };
+  const event = daemon.open("GET", "/events", { query, signal: AbortSignal.timeout(EVENTS_PATIENCE_MS) });
+  return (await event.then(text).catch(() => "")).includes(containerId);
+}
+
+/** A container on Docker or Podman, which may be on another machine. */
+export const dockerDriver: Driver = {
+  id: "docker",
+  isolatesNetwork: true,
+  usesHostTools: false,
+
+  async check(caller) {
+    const { name, version, endpoint } = await findDaemon(caller);
+    return `${name} ${version} at ${endpoint.host}`;
+  },
+
+  hasDefaultImage: async (caller) => (await findImage(await findDaemon(caller))) !== undefined,
+
+  accept({ environment, resources }) {
+    checkImageName(environment, "tangle environments list");
+    refuseFlags("docker", "it cannot choose a GPU by its size", {
+      "--accelerator-memory": resources.accelerator?.memoryGB,
+    });
+    gpuVendor(resources.accelerator?.kind);
+  },
+
+  async prepare({ environment }, preparation) {
+    const daemon = await findDaemon(preparation.caller);
+    const { Id: imageId } = await ensureImage(daemon, environment, preparation);
+    const { platform } = await ensureGuestImage(daemon, imageId, preparation);
+    return {
+      machine: { endpoint: daemon.endpoint, imageId } satisfies Machine,
+      hostPlatform: platform === hostPlatform(),
+    };
+  },
+
+  async start(spec, caller) {
+    const { endpoint, imageId } = spec.machine as Machine;
+    const daemon = await reach(endpoint, caller);
+    const image = await findImage(daemon, imageId);
+    if (!image) {
+      throw new TangleError("RUNTIME_UNAVAILABLE", "The image that this sandbox was made from has been removed", {
+        cause: `${endpoint.host} has no ${imageId}`,
+        nextStep: `Pull or load it again. The sandbox's files are safe in the volume ${volumeNames(spec.id).workspace}.`,
+      });
+    }
+    const preparation = { home: spec.home, caller, progress: SILENT, signal: new AbortController().signal };
+    const { tag } = await ensureGuestImage(daemon, imageId, preparation);
+    const filledMark = join(spec.dir, "filled");
+    const filled = existsSync(filledMark);
+    const warnings = await limitWarnings(daemon, spec.resources);
+    await prepareVolumes(daemon, spec, filled);
+
+    const name = containerName(spec.id);
+    const container = `/containers/${name}`;
+    const { MemTotal, MemoryLimit } = await daemon.info();
+    // Where the daemon cannot hold the limit, the guest's watch does.
+    const memoryMB = MemoryLimit ? (spec.resources.memoryMB ?? defaultMemoryMB(MemTotal)) : undefined;
+    const config = containerConfig({ ...spec, resources: { ...spec.resources, memoryMB } }, tag, daemon.name);
+    const { Id } = await daemon.json<{ Id: string }>("POST", "/containers/create", { query: { name }, json: config });
+    // A volume that is not copied from the image starts as root's.
+    const tar = filled ? undefined : tarOf([ownedFolder(LAYOUT.workspace)]);
+    if (tar) await daemon.json("PUT", `${container}/archive`, { query: { path: "/" }, tar });
+    const socket = await daemon.hijack(`${container}/attach`, { stream: "1", stdin: "1", stdout: "1", stderr: "1" });
+    socket.on("error", () => {});
+    const stop = async (): Promise<void> => {
+      // With the daemon gone there is nothing to ask; the next start or the deletion removes what is left.
+      await removePatiently(daemon, container).catch(() => {});
+      socket.destroy();
+    };
+    await daemon.json("POST", `${container}/start`).catch(async (thrown) => {
+      await stop();
+      const { cause } = TangleError.from(thrown).advice;
+      const nextStep =
+        spec.resources.accelerator && "A GPU needs its vendor's container toolkit on the daemon's machine.";
+      throw new TangleError("RUNTIME_UNAVAILABLE", `${daemon.name} could not start the sandbox`, { cause, nextStep });
+    });
+
+    const stderr = new Tail(2000);
+    return {
+      transport: {
+        incoming: demultiplex(socket, (bytes) => stderr.add(bytes)),
+        write: (bytes) => void socket.write(bytes),
+      },
+      layout: LAYOUT,
+      env: imageEnvironment(image.Config?.Env ?? []),
+      warnings,
+      onFilled: filled ? undefined : () => writeFile(filledMark, ""),
+      ranOutOfMemory: () => ranOutOfMemory(daemon, Id),
+      stop,
+      diagnose: async () => explainGuestFailure(stderr.text()),
+    };
+  },
+
+  async remove(spec, caller) {
+    await removeEverything(await reach((spec.machine as Machine).endpoint, caller), spec.id);
+  },
+};

@@ -1,0 +1,118 @@
+// The user's image with the guest, the sandbox's user and its folders added: made once, so containers start quickly.
+import { TangleError } from "../../base/errors.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import { newId } from "../../engine/store/store.ts";
+import { LAYOUT, type Preparation } from "../driver.ts";
+import { type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
+import { guestVersion, provideGuest } from "../linux-guest/provide.ts";
+import { accountLines, SANDBOX_USER } from "../sandbox-user.ts";
+import { type Daemon, ifMissing } from "./daemon.ts";
+import { GUEST_REPOSITORY, type Image } from "./images.ts";
+import { type Entry, firstFile, tarOf } from "./tar.ts";
+
+export const GUEST_PROGRAM = "/.tangle/tangle";
+const PLATFORM_LABEL = "tangle.platform";
+
+export interface GuestImage {
+  tag: string;
+  platform: LinuxPlatform;
+}
+
+export const ownedFolder = (path: string): Entry => ({
+  name: path.slice(1),
+  type: "directory",
+  mode: 0o755,
+  ...SANDBOX_USER,
+});
+
+async function readFile(daemon: Daemon, container: string, path: string): Promise<string | undefined> {
+  const archive = await daemon.open("GET", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing);
+  return archive && firstFile(archive);
+}
+
+async function platformOf(daemon: Daemon, container: string, image: Image): Promise<LinuxPlatform> {
+  const has = async (path: string): Promise<boolean> =>
+    (await daemon.json("HEAD", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing)) === null;
+  const candidates = image.Os === "linux" ? platformsOf(image.Architecture) : [];
+  // Alpine may have a glibc loader too, for compatibility.
+  for (const platform of (await has("/etc/alpine-release")) ? candidates.toReversed() : candidates) {
+    if (await has(LOADERS[platform])) return platform;
+  }
+  throw new TangleError("RUNTIME_UNAVAILABLE", "That image cannot be a sandbox", {
+    cause: candidates.length > 0 ? "it has neither glibc nor musl" : `it is for ${image.Os}/${image.Architecture}`,
+    nextStep: "Use an amd64 or arm64 Linux image that has a shell and git.",
+  });
+}
+
+async function accountEntries(daemon: Daemon, container: string): Promise<Entry[]> {
+  const entries: Entry[] = [];
+  for (const [file, line] of Object.entries(accountLines(SANDBOX_USER))) {
+    const existing = (await readFile(daemon, container, `/etc/${file}`)) ?? "";
+    entries.push({ name: `etc/${file}`, mode: 0o644, content: `${existing.trimEnd()}\n${line}\n`.trimStart() });
+  }
+  return entries;
+}
+
+async function removeOlder(daemon: Daemon, tag: string): Promise<void> {
+  const sameImage = tag.slice(0, tag.lastIndexOf("-") + 1);
+  const images = await daemon.json<{ RepoTags: string[] | null }[]>("GET", "/images/json");
+  for (const other of images.flatMap(({ RepoTags }) => RepoTags ?? [])) {
+    // One that a container is using is refused, and stays.
+    if (other.startsWith(sameImage) && other !== tag) await daemon.json("DELETE", `/images/${other}`).catch(() => {});
+  }
+}
+
+async function addGuest(daemon: Daemon, image: Image, tag: string, preparation: Preparation): Promise<LinuxPlatform> {
+  const { home, caller, progress, signal } = preparation;
+  await progress.step("Adding tangle's guest to the image");
+  const name = `tangle-${newId("prepare")}`;
+  const json = {
+    Image: image.Id,
+    Entrypoint: [GUEST_PROGRAM],
+    Cmd: [],
+    User: "0",
+    Labels: { "tangle.managed": "true" },
+  };
+  await daemon.json("POST", "/containers/create", {
+    query: { name },
+    json: { ...json, HostConfig: { NetworkMode: "none" } },
+  });
+  try {
+    const platform = await platformOf(daemon, name, image);
+    const tar = tarOf([
+      ...(await accountEntries(daemon, name)),
+      ...Object.values(LAYOUT).map(ownedFolder),
+      { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: await provideGuest(platform, home, caller, signal) },
+    ]);
+    await daemon.json("PUT", `/containers/${name}/archive`, { query: { path: "/" }, tar, signal });
+    const query = {
+      container: name,
+      repo: GUEST_REPOSITORY,
+      tag: tag.split(":")[1],
+      changes: `LABEL ${PLATFORM_LABEL}=${platform}`,
+    };
+    await daemon.json("POST", "/commit", { query, json: {} });
+    return platform;
+  } finally {
+    await daemon.json("DELETE", `/containers/${name}`, { query: { force: "1", v: "1" } }).catch(() => {});
+  }
+}
+
+/** `imageId` pins what the sandbox was made from; the guest in it follows this version of tangle. */
+export async function ensureGuestImage(daemon: Daemon, imageId: string, preparation: Preparation): Promise<GuestImage> {
+  const tag = `${GUEST_REPOSITORY}:${imageId.replace("sha256:", "").slice(0, 16)}-${await guestVersion()}`;
+  return oneAtATime(`guest ${daemon.endpoint.host} ${tag}`, async () => {
+    type Labelled = { Config: { Labels?: Record<string, LinuxPlatform> } };
+    const made = await daemon.json<Labelled>("GET", `/images/${tag}/json`).catch(ifMissing);
+    const known = made?.Config.Labels?.[PLATFORM_LABEL];
+    if (known) return { tag, platform: known };
+    const platform = await addGuest(
+      daemon,
+      await daemon.json<Image>("GET", `/images/${imageId}/json`),
+      tag,
+      preparation,
+    );
+    await removeOlder(daemon, tag);
+    return { tag, platform };
+  });
+}

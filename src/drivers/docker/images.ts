@@ -1,0 +1,133 @@
+import { DEFAULT_ENVIRONMENT, type Environment } from "../../api/environment.ts";
+import { TangleError } from "../../base/errors.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import { shellQuote } from "../../base/shell.ts";
+import { Tail } from "../../base/tail.ts";
+import { HARNESSES, npmPackageOf } from "../../harnesses/registry.ts";
+import type { Preparation } from "../driver.ts";
+import { type Daemon, ifMissing, statusOf } from "./daemon.ts";
+import DOCKERFILE from "./default.Dockerfile" with { type: "text" };
+import { tarOf } from "./tar.ts";
+
+export const GUEST_REPOSITORY = "localhost/tangle-guest";
+
+const AGENTS = Object.values(HARNESSES)
+  .flatMap((harness) => npmPackageOf(harness) ?? [])
+  .join(" ");
+/** The tag follows the recipe, so that a version of tangle with newer agents builds its own. */
+const DEFAULT_IMAGE = `localhost/tangle-${DEFAULT_ENVIRONMENT}:${Bun.SHA256.hash(DOCKERFILE + AGENTS, "hex").slice(0, 12)}`;
+
+export interface Image {
+  Id: string;
+  Os: string;
+  Architecture: string;
+  Size: number;
+  Config?: { Env?: string[] | null };
+}
+
+interface Report {
+  stream?: string;
+  status?: string;
+  id?: string;
+  progress?: string;
+  error?: string;
+}
+
+export const isDefault = (environment?: string): boolean => !environment || environment === DEFAULT_ENVIRONMENT;
+
+export function findImage(daemon: Daemon, environment?: string): Promise<Image | undefined> {
+  const name = isDefault(environment) ? DEFAULT_IMAGE : environment;
+  return daemon.json<Image>("GET", `/images/${name}/json`).catch(ifMissing);
+}
+
+/** Shows a pull or a build as it goes. Gives what went wrong, which these report inside a 200. */
+async function follow(
+  start: Promise<AsyncIterable<Uint8Array>>,
+  { progress, signal }: Preparation,
+): Promise<string | undefined> {
+  const lines = new JsonLines();
+  const output = new Tail(1000);
+  try {
+    for await (const bytes of await start) {
+      for (const { stream, status, id, progress: bar, error } of lines.feed(bytes) as Report[]) {
+        if (error) return `${output.text()}${error}`.trim();
+        if (stream) output.add(Buffer.from(stream));
+        if (stream || status) await progress.output(stream ?? `${[id, status, bar].filter(Boolean).join(" ")}\n`);
+      }
+    }
+    return undefined;
+  } catch (thrown) {
+    signal.throwIfAborted();
+    if (thrown instanceof TangleError && !statusOf(thrown)) throw thrown;
+    return TangleError.from(thrown).advice.cause;
+  }
+}
+
+export async function buildDefaultImage(daemon: Daemon, preparation: Preparation, base?: string): Promise<Image> {
+  const { caller, progress, signal } = preparation;
+  const BASE = base ?? (caller.TANGLE_BASE_IMAGE || undefined);
+  await progress.step("Building the default image, which takes a few minutes once");
+  const query = { t: DEFAULT_IMAGE, buildargs: JSON.stringify({ BASE, AGENTS }), forcerm: "1" };
+  const tar = tarOf([{ name: "Dockerfile", content: DOCKERFILE }]);
+  const cause = await follow(daemon.open("POST", "/build", { query, tar, signal }), preparation);
+  const image = cause === undefined && (await findImage(daemon));
+  if (image) return image;
+  throw new TangleError("RUNTIME_UNAVAILABLE", "The default image could not be built", {
+    cause,
+    nextStep: "It needs the network. Try again, build on another base, or name your own image with --environment.",
+    fix: "tangle environments build --base <image>",
+  });
+}
+
+async function pullImage(daemon: Daemon, name: string, preparation: Preparation): Promise<Image> {
+  const { progress, signal } = preparation;
+  await progress.step(`Pulling ${name}`);
+  // With no tag at all, the API pulls every tag.
+  const fromImage = /[:@][^/]*$/.test(name) ? name : `${name}:latest`;
+  const cause = await follow(daemon.open("POST", "/images/create", { query: { fromImage }, signal }), preparation);
+  const image = await findImage(daemon, name);
+  if (image) return image;
+  throw new TangleError("RUNTIME_UNAVAILABLE", `There is no image ${name}, and it could not be pulled`, {
+    cause,
+    nextStep: "Check its name. Pull a private image yourself first: tangle does not use your registry logins.",
+    fix: `${daemon.name.toLowerCase()} pull ${shellQuote(name)}`,
+  });
+}
+
+/** The environment's image, built or pulled if the daemon does not have it. */
+export function ensureImage(daemon: Daemon, environment: string | undefined, preparation: Preparation): Promise<Image> {
+  const fetch = (): Promise<Image> =>
+    environment && !isDefault(environment)
+      ? pullImage(daemon, environment, preparation)
+      : buildDefaultImage(daemon, preparation);
+  const key = `image ${daemon.endpoint.host} ${environment ?? DEFAULT_ENVIRONMENT}`;
+  return oneAtATime(key, async () => (await findImage(daemon, environment)) ?? fetch());
+}
+
+export const describeDefault = (image: Image | undefined): Environment => ({
+  name: DEFAULT_ENVIRONMENT,
+  image: DEFAULT_IMAGE,
+  default: true,
+  ready: image !== undefined,
+  sizeBytes: image?.Size,
+  runtimes: ["docker"],
+});
+
+/** The default, built or not, then the daemon's own images. */
+export async function listEnvironments(daemon: Daemon): Promise<Environment[]> {
+  const images = await daemon.json<{ RepoTags: string[] | null; Size: number }[]>("GET", "/images/json");
+  const sizes = new Map(images.flatMap(({ RepoTags, Size }) => (RepoTags ?? []).map((tag) => [tag, Size] as const)));
+  const names = [...sizes.keys()].filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal):)/.test(tag)).sort();
+  const own = names.map(
+    (name): Environment => ({
+      name,
+      image: name,
+      default: false,
+      ready: true,
+      sizeBytes: sizes.get(name),
+      runtimes: ["docker"],
+    }),
+  );
+  return [describeDefault(await findImage(daemon)), ...own];
+}

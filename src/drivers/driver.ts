@@ -1,0 +1,106 @@
+import type { Resources } from "../api/sandbox.ts";
+import type { CallerEnv } from "../base/local-engine.ts";
+import type { RuntimeId } from "../base/names.ts";
+import type { Transport } from "../channel/channel.ts";
+import type { GuestRequest, Layout } from "../channel/protocol.ts";
+import type { EgressRule } from "../engine/gateway/network-policy.ts";
+import type { Footprint } from "../limits/footprint.ts";
+
+/** Where an isolated sandbox has its files. */
+export const LAYOUT: Layout = { workspace: "/workspace", home: "/home/agent" };
+
+export interface Progress {
+  step(message: string): void | Promise<void>;
+  output(text: string): void | Promise<void>;
+}
+export const SILENT: Progress = { step() {}, output() {} };
+
+export interface Preparation {
+  home: string;
+  caller: CallerEnv;
+  progress: Progress;
+  signal: AbortSignal;
+}
+
+export interface Prepared {
+  /** The driver's own JSON, stored with the sandbox and given back in its spec. */
+  machine?: unknown;
+  /** The sandbox has this machine's system, architecture and libc. */
+  hostPlatform: boolean;
+}
+
+/** What the user asked of the sandbox's machine. */
+export interface Wishes {
+  environment?: string;
+  resources: Resources;
+  network: EgressRule;
+}
+
+export interface SandboxSpec extends Wishes {
+  id: string;
+  /** The Tangle home, which no sandbox may see. */
+  home: string;
+  /** A folder on the engine's machine for this sandbox alone. The engine makes and removes it. */
+  dir: string;
+  /** The files to begin with, as in `Snapshot.layers`. A later start finds them as they were left. */
+  layers: string[];
+  sourcePath?: string;
+  machine?: unknown;
+  /** The disk limit of its last start. A default does not fall because the sandbox itself used the room. */
+  leastDiskGB?: number;
+  /** Aborts a start that is still waiting for a machine. */
+  signal?: AbortSignal;
+  /** Called again and again while there is no room for it. */
+  makeRoom?(): void;
+}
+
+/** Sends the guest a stream of bytes, and waits until it has dealt with them. */
+export type Feed = (request: GuestRequest, bytes: AsyncIterable<Uint8Array>) => Promise<void>;
+
+export interface StartedGuest {
+  transport: Transport;
+  layout: Layout;
+  /** The environment of every command, PATH included. */
+  env: Record<string, string>;
+  warnings: string[];
+  /** Present while the sandbox has no files yet: the engine sends the layers over the channel, then calls this. */
+  onFilled?(feed: Feed): Promise<void>;
+  /** Present if the engine can see its processes and files, once the guest has answered. Otherwise the guest watches. */
+  footprint?(): Footprint;
+  /** Whether that is why a guest that watched its own limits has ended. */
+  ranOutOfMemory?(): Promise<boolean>;
+  /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
+  stop(): Promise<void>;
+  /** Why the guest did not answer, once it has been stopped. */
+  diagnose(): Promise<string>;
+}
+
+/** Starts the guest in isolation and returns one duplex channel to it. */
+export interface Driver {
+  id: RuntimeId;
+  /** The sandbox has no network of its own, so its traffic has to cross the gateway. */
+  isolatesNetwork: boolean;
+  /** The sandbox runs this machine's own agents and toolchains, not an image's. */
+  usesHostTools: boolean;
+  /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
+  check(caller: CallerEnv, home: string): Promise<string>;
+  /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
+  accept(wishes: Wishes): void;
+  /** False while the first sandbox would have to build an image. */
+  hasDefaultImage?(caller: CallerEnv): Promise<boolean>;
+  /** The slow work that sandboxes with these wishes share, such as getting an image. */
+  prepare?(wishes: Wishes, preparation: Preparation): Promise<Prepared>;
+  start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
+  /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
+  concurrency?(home: string): Promise<number>;
+  /** Brings a stopped sandbox's files back from a machine that will not last, and lets that go. */
+  putAway?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+  /** The sandbox with this `spec.dir` has not been put away. */
+  isOut?(dir: string): boolean;
+  /** Lets a sandbox whose newest files were reported lost start again from older ones. */
+  acceptLoss?(spec: SandboxSpec): Promise<void>;
+  /** Frees what a killed engine may have left of these stopped sandboxes, keeping their files. */
+  tidy?(ids: string[]): Promise<unknown>;
+  /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */
+  remove?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+}

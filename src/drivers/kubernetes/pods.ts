@@ -1,0 +1,107 @@
+// Making, awaiting and deleting pods.
+import { setTimeout as sleep } from "node:timers/promises";
+import { TangleError } from "../../base/errors.ts";
+import { type Cluster, ifStatus } from "./cluster.ts";
+import { type PodPlan, podManifest } from "./manifest.ts";
+import { ensureNetworkPolicy } from "./namespace.ts";
+import { containerOf, lossOf, type Pod, startFailureOf, whyUnscheduled } from "./pod-status.ts";
+
+const FIRST_POLL_MS = 100;
+const MAX_POLL_MS = 2000;
+const AVOID_NODE_MS = 600_000;
+
+export interface Wait {
+  seconds: number;
+  signal?: AbortSignal;
+  /** Called at each look that finds the cluster or the namespace's quota full. */
+  onFull?(reason: string): unknown;
+}
+
+/** When each node last lost a pod of ours. */
+const losses = new Map<string, number>();
+
+export function avoidNode(name: string | undefined): void {
+  if (name) losses.set(name, Date.now());
+}
+
+export const findPod = (cluster: Cluster, name: string): Promise<Pod | undefined> =>
+  cluster.json<Pod>("GET", cluster.path(`pods/${name}`)).catch(ifStatus(404));
+
+export const deletePod = (cluster: Cluster, name: string): Promise<unknown> =>
+  cluster.json("DELETE", cluster.path(`pods/${name}`)).catch(ifStatus(404));
+
+/** Looks less often as time passes. Gives nothing once the wait is over. */
+export async function poll<T>({ seconds, signal }: Wait, look: () => Promise<T | undefined>): Promise<T | undefined> {
+  for (const startedAt = Date.now(); ; ) {
+    signal?.throwIfAborted();
+    const found = await look();
+    const waited = Date.now() - startedAt;
+    if (found || waited > seconds * 1000) return found;
+    await sleep(Math.min(MAX_POLL_MS, FIRST_POLL_MS + waited / 20), undefined, { signal }).catch(() => {});
+  }
+}
+
+const noRoom = (cause: string, { seconds }: Wait): TangleError =>
+  new TangleError("RUNTIME_UNAVAILABLE", `The cluster had no room for the sandbox in ${seconds} s`, {
+    cause,
+    nextStep: "Ask for less, run fewer at once, or raise kubernetes.pendingSeconds in config.json.",
+    details: { noRoom: true },
+  });
+
+export async function createPod(cluster: Cluster, name: string, plan: PodPlan, wait: Wait): Promise<void> {
+  await ensureNetworkPolicy(cluster);
+  const troubled = [...losses].filter(([, at]) => Date.now() - at < AVOID_NODE_MS).map(([node]) => node);
+  let quota = "";
+  const created = await poll(wait, async () => {
+    try {
+      await cluster.json("POST", cluster.path("pods"), podManifest(name, plan, troubled));
+      return true;
+    } catch (thrown) {
+      const { cause = "", details } = TangleError.from(thrown).advice;
+      if (cause.includes("already exists")) return true;
+      // A conflict is two pods counted against the quota at once.
+      if (!cause.includes("exceeded quota") && details?.clusterStatus !== 409) {
+        if (!details?.clusterStatus) throw thrown;
+        throw new TangleError("RUNTIME_UNAVAILABLE", "Kubernetes refused the sandbox's pod", { cause });
+      }
+      quota = cause;
+      await wait.onFull?.("the namespace's quota is used up");
+      return undefined;
+    }
+  });
+  if (!created) throw noRoom(quota, wait);
+}
+
+async function lastWarning(cluster: Cluster, name: string): Promise<string | undefined> {
+  const query = new URLSearchParams({ fieldSelector: `involvedObject.name=${name},type=Warning` });
+  const events = cluster.json<{ items: { message: string }[] }>("GET", cluster.path(`events?${query}`));
+  return (await events.catch(() => undefined))?.items.at(-1)?.message;
+}
+
+/** Waits for a new pod to run. */
+export async function awaitPod(cluster: Cluster, name: string, wait: Wait): Promise<Pod> {
+  let pod: Pod | undefined;
+  const running = await poll(wait, async () => {
+    const node = pod?.spec.nodeName;
+    pod = await findPod(cluster, name);
+    const cause = lossOf(pod);
+    if (cause || !pod) {
+      avoidNode(node);
+      const advice = { cause, details: { podLost: true } };
+      throw new TangleError("RUNTIME_UNAVAILABLE", "The sandbox was lost as it started", advice);
+    }
+    if (containerOf(pod)?.state?.running) return pod;
+    const [failure, unscheduled] = [startFailureOf(pod), whyUnscheduled(pod)];
+    if (failure) throw failure;
+    if (unscheduled) await wait.onFull?.(unscheduled);
+    return undefined;
+  });
+  if (running) return running;
+  const unscheduled = pod && whyUnscheduled(pod);
+  if (unscheduled) throw noRoom(unscheduled, wait);
+  avoidNode(pod?.spec.nodeName);
+  throw new TangleError("RUNTIME_UNAVAILABLE", `The sandbox's pod was still pending after ${wait.seconds} s`, {
+    cause: await lastWarning(cluster, name),
+    nextStep: "If its image is slow to pull, raise kubernetes.pendingSeconds in config.json.",
+  });
+}

@@ -1,0 +1,55 @@
+// A short-lived pod that shows what an image is and whether the cluster holds it in, before anything is copied.
+
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import type { Preparation } from "../driver.ts";
+import type { LinuxPlatform } from "../linux-guest/platform.ts";
+import type { Cluster } from "./cluster.ts";
+import { run } from "./exec.ts";
+import { survey } from "./install.ts";
+import { newPodName, type PodPlan } from "./manifest.ts";
+import { awaitPod, createPod, deletePod } from "./pods.ts";
+import { NETWORK_SCRIPT } from "./scripts.ts";
+
+const KEPT_MS = 600_000;
+
+export interface Trial {
+  platform: LinuxPlatform;
+  hasNetwork: boolean;
+}
+
+const trials = new Map<string, Trial & { at: number }>();
+
+async function tryImage(cluster: Cluster, plan: PodPlan, { progress, signal }: Preparation): Promise<Trial> {
+  const name = newPodName(plan.sandboxId);
+  const seconds = plan.settings.pendingSeconds;
+  let said: string | undefined;
+  const onFull = async (reason: string): Promise<void> => {
+    if (reason !== said) await progress.step(`Waiting for room in the cluster: ${reason}`);
+    said = reason;
+  };
+  await progress.step(`Trying ${plan.image} on the cluster`);
+  try {
+    // Nothing remembers this pod, so a killed engine must not leave it running for long.
+    const settings = { ...plan.settings, deadlineSeconds: seconds + 60 };
+    await createPod(cluster, name, { ...plan, settings }, { seconds, signal, onFull });
+    await awaitPod(cluster, name, { seconds, signal, onFull });
+    const [{ platform }, network] = await Promise.all([
+      survey(cluster, name, signal),
+      run(cluster, name, { script: NETWORK_SCRIPT, failure: "The sandbox's pod did not answer", signal }),
+    ]);
+    return { platform, hasNetwork: network.includes("open") };
+  } finally {
+    await deletePod(cluster, name).catch(console.error);
+  }
+}
+
+export function trialOf(cluster: Cluster, plan: PodPlan, preparation: Preparation): Promise<Trial> {
+  const key = JSON.stringify([cluster.address, plan.image, plan.runtimeClass, plan.nodeSelector]);
+  return oneAtATime(key, async () => {
+    const kept = trials.get(key);
+    if (kept && Date.now() - kept.at < KEPT_MS) return kept;
+    const trial = await tryImage(cluster, plan, preparation);
+    trials.set(key, { ...trial, at: Date.now() });
+    return trial;
+  });
+}

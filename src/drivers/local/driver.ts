@@ -1,0 +1,112 @@
+import { existsSync, realpathSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { type CallerEnv, isCompiled, selfCommand } from "../../base/local-engine.ts";
+import { type Driver, LAYOUT, type SandboxSpec } from "../driver.ts";
+import { spawnGuest } from "../guest-process.ts";
+import { refuseFlags } from "../refuse.ts";
+import { sandboxOwner } from "../sandbox-user.ts";
+import { isWithin, toolVariables } from "../tool-variables.ts";
+import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
+import { changesFolder, fileFlags, identityFlags } from "./files.ts";
+import { localFootprint, TEMP_FOLDERS } from "./footprint.ts";
+import { prepareLimits, releaseLimits } from "./limits.ts";
+import { recordReplacedFolders } from "./replaced-folders.ts";
+import { findVisibleTools } from "./visible-tools.ts";
+
+const GUEST_FOLDER = "/run/tangle";
+const RESERVED = ["/proc", "/dev", "/sys", GUEST_FOLDER, LAYOUT.workspace];
+
+/** Bubblewrap makes a mount's missing parents mode 700, which the sandbox's user could not pass through. */
+function parentFlags(paths: string[]): string[] {
+  const parents = new Set<string>();
+  for (const path of paths) for (let at = dirname(path); at !== "/"; at = dirname(at)) parents.add(at);
+  return [...parents].sort().flatMap((parent) => ["--dir", parent]);
+}
+
+/** This program, and its source and packages when it is not compiled, at a path that reveals nothing. */
+function guestProgram(): { flags: string[]; argv: string[] } {
+  const program = join(GUEST_FOLDER, "tangle");
+  const flags = ["--dir", GUEST_FOLDER, "--ro-bind", process.execPath, program];
+  const args = selfCommand("guest").slice(1);
+  if (isCompiled) return { flags, argv: [program, ...args] };
+  const root = join(import.meta.dir, "../../..");
+  const packages = Bun.resolveSync("valibot", root).replace(/(\/node_modules)\/.*$/, "$1");
+  flags.push("--ro-bind", packages, join(GUEST_FOLDER, "node_modules"));
+  for (const part of ["src", "package.json"]) flags.push("--ro-bind", join(root, part), join(GUEST_FOLDER, part));
+  return { flags, argv: [program, ...args.map((arg) => arg.replace(root, GUEST_FOLDER))] };
+}
+
+function toolFlags(spec: SandboxSpec, caller: CallerEnv): string[] {
+  const { mounts, links } = findVisibleTools(caller, RESERVED, spec.sourcePath);
+  const { sourcePath } = spec;
+  const taken = [...mounts, ...links.keys(), ...RESERVED, LAYOUT.home];
+  const isFree = (path: string): boolean => !taken.some((other) => isWithin(path, other) || isWithin(other, path));
+  // Python environments and build caches hold the source's absolute path.
+  if (sourcePath && sourcePath !== "/tmp" && isFree(sourcePath)) links.set(sourcePath, LAYOUT.workspace);
+  const secrets = [caller.HOME, spec.home, sourcePath].filter((path) => path !== undefined).filter(existsSync);
+  const masks = secrets
+    .map((path) => realpathSync(path))
+    .filter((path) => mounts.some((mount) => path !== mount && isWithin(path, mount)));
+  return [
+    ...parentFlags([...mounts, ...links.keys()]),
+    ...mounts.flatMap((path) => ["--ro-bind", path, path]),
+    ...[...links].flatMap(([path, target]) => ["--symlink", target, path]),
+    ...masks.flatMap((path) => ["--tmpfs", path]),
+  ];
+}
+
+/** Bubblewrap namespaces on this machine, running its own agents and toolchains. */
+export const localDriver: Driver = {
+  id: "local",
+  isolatesNetwork: true,
+  usesHostTools: true,
+
+  check: async (caller) => (await findBubblewrap(caller)).version,
+
+  accept({ environment, resources }) {
+    refuseFlags("local", "it has no images and passes no devices through; --runtime docker does", {
+      "--environment": environment,
+      "--accelerator-kind or --accelerator-count": resources.accelerator,
+    });
+  },
+
+  async start(spec, caller) {
+    const bubblewrap = await findBubblewrap(caller);
+    const limits = await prepareLimits(spec.id, spec.resources, caller);
+    const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
+    const program = guestProgram();
+    const flags = [
+      ...ISOLATION_FLAGS,
+      ...["--hostname", "sandbox", "--clearenv", "--setenv", "PATH", env.PATH as string],
+      // The guest mostly relays bytes, and is 1.5 MB smaller without the JIT. What it starts does not inherit this.
+      ...["--setenv", "BUN_JSC_useJIT", "0"],
+      ...["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"],
+      ...TEMP_FOLDERS.flatMap((path) => [...parentFlags([path]), "--perms", "1777", "--tmpfs", path]),
+      ...parentFlags([LAYOUT.home, GUEST_FOLDER, "/etc/passwd"]),
+      ...(await fileFlags(spec, bubblewrap)),
+      ...identityFlags(spec),
+      ...toolFlags(spec, caller),
+      ...program.flags,
+      ...["--remount-ro", "/", "--chdir", "/"],
+    ];
+    const user = sandboxOwner ? [`${sandboxOwner.uid}:${sandboxOwner.gid}`] : [];
+    const argv = [...limits.outside, bubblewrap.path, ...flags, "--", ...limits.inside, ...program.argv, ...user];
+    const guest = spawnGuest(argv, limits.env);
+    return {
+      ...guest,
+      layout: LAYOUT,
+      env,
+      warnings: limits.warnings,
+      footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory),
+      async stop() {
+        await guest.stop();
+        await releaseLimits(spec.id);
+        // A full disk must not keep a sandbox from stopping.
+        await recordReplacedFolders(changesFolder(spec), spec.layers).catch(() => {});
+      },
+    };
+  },
+
+  remove: (spec) => releaseLimits(spec.id),
+  tidy: (ids) => Promise.all(ids.map(releaseLimits)),
+};

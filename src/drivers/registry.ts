@@ -1,0 +1,28 @@
+import { TangleError } from "../base/errors.ts";
+import type { CallerEnv } from "../base/local-engine.ts";
+import { RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
+import { dockerDriver } from "./docker/driver.ts";
+import type { Driver } from "./driver.ts";
+import { hostDriver } from "./host.ts";
+import { firecrackerDriver, kubernetesDriver } from "./kubernetes/driver.ts";
+import { localDriver } from "./local/driver.ts";
+
+export const DRIVERS: readonly Driver[] = [localDriver, dockerDriver, kubernetesDriver, firecrackerDriver, hostDriver];
+
+export function driverFor(runtime: RuntimeId): Driver {
+  const driver = DRIVERS.find(({ id }) => id === runtime);
+  if (driver) return driver;
+  throw new TangleError("RUNTIME_UNAVAILABLE", `This version of tangle has no ${runtime} runtime`, {
+    nextStep: `Choose --runtime ${DRIVERS.map(({ id }) => id).join(" or ")}.`,
+  });
+}
+
+/** The named runtime, else TANGLE_RUNTIME, else the platform's. Never `host` unless it was named. */
+export function chooseDriver(runtime: RuntimeId | undefined, caller: CallerEnv): Driver {
+  const name = runtime ?? (caller.TANGLE_RUNTIME || (process.platform === "linux" ? "local" : "docker"));
+  const known = RUNTIME_IDS.find((id) => id === name);
+  if (known) return driverFor(known);
+  throw new TangleError("USAGE", `TANGLE_RUNTIME is "${name}", which is not a runtime`, {
+    nextStep: `Set it to one of ${RUNTIME_IDS.join(", ")}.`,
+  });
+}

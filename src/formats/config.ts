@@ -1,0 +1,75 @@
+import * as v from "valibot";
+import { Text } from "../api/sandbox.ts";
+import { ALLOWED_HOST, MODEL_APIS } from "../base/names.ts";
+
+const PerMillionTokens = v.pipe(v.number(), v.minValue(0));
+
+const ProviderConfig = v.strictObject({
+  /** As the provider's own SDK takes it: with `/v1` for the OpenAI APIs, without for Messages. */
+  baseUrl: v.pipe(v.string(), v.url("must be a URL"), v.regex(/^https?:/, "must be an http or https URL")),
+  apis: v.optional(v.pipe(v.array(v.picklist(MODEL_APIS)), v.minLength(1)), ["chat"]),
+  /** The variable that holds the key. Leave it out for a provider that needs none. */
+  apiKeyEnv: v.optional(Text),
+  defaultModel: v.optional(Text),
+});
+
+export const Price = v.strictObject({
+  input: PerMillionTokens,
+  output: PerMillionTokens,
+  cacheRead: v.optional(PerMillionTokens),
+  cacheWrite: v.optional(PerMillionTokens),
+});
+export type Price = v.InferOutput<typeof Price>;
+
+const PerHour = v.optional(v.pipe(v.number(), v.minValue(0)));
+
+const Labels = v.record(v.string(), v.string());
+const atLeast = (min: number) => v.pipe(v.number(), v.integer(), v.minValue(min));
+
+const KubernetesConfig = v.strictObject({
+  context: v.optional(Text),
+  namespace: v.optional(Text),
+  /** Used when there is no `--environment`. */
+  image: v.optional(Text),
+  imagePullSecrets: v.optional(v.array(Text), []),
+  runtimeClass: v.optional(Text),
+  firecrackerRuntimeClass: v.optional(Text),
+  requests: v.optional(Labels),
+  limits: v.optional(Labels),
+  nodeSelector: v.optional(Labels),
+  tolerations: v.optional(v.array(v.looseObject({})), []),
+  /** By `--accelerator-kind`. */
+  accelerators: v.optional(
+    v.record(
+      v.string(),
+      v.strictObject({ resource: Text, nodeSelector: v.optional(Labels), memoryGB: v.optional(v.number()) }),
+    ),
+    {},
+  ),
+  pendingSeconds: v.optional(atLeast(1), 300),
+  /** A timer holds at most 24 days. */
+  deadlineSeconds: v.optional(v.pipe(atLeast(10), v.maxValue(24 * 86_400)), 86_400),
+  concurrency: v.optional(atLeast(1), 32),
+});
+export type KubernetesConfig = v.InferOutput<typeof KubernetesConfig>;
+
+/** `config.json` in the Tangle home. It holds no secrets, and unknown keys are kept. */
+export const Config = v.looseObject({
+  activeSandbox: v.optional(Text),
+  activeAuthProfile: v.optional(Text),
+  authProfiles: v.optional(v.record(v.string(), v.object({ baseUrl: Text }))),
+  providers: v.optional(v.record(v.string(), ProviderConfig), {}),
+  /** Dollars per million tokens, by `model` or `provider/model`. */
+  prices: v.optional(v.record(v.string(), Price), {}),
+  /** More package registries for set-up, each as `--allow-host` takes it. */
+  registries: v.optional(
+    v.array(v.pipe(v.string(), v.regex(ALLOWED_HOST.pattern, `must be ${ALLOWED_HOST.expected}`))),
+    [],
+  ),
+  kubernetes: v.optional(KubernetesConfig, {}),
+  /** Dollars an hour, for the cost of a fleet's machines. */
+  computeRates: v.optional(
+    v.strictObject({ machineHour: PerHour, cpuCoreHour: PerHour, memoryGbHour: PerHour, acceleratorHour: PerHour }),
+  ),
+});
+export type Config = v.InferOutput<typeof Config>;

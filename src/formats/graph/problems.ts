@@ -1,0 +1,59 @@
+// What is wrong with a graph file, gathered so that it is all said at once.
+import type * as v from "valibot";
+import { TangleError } from "../../base/errors.ts";
+import { ADVICE_MARK } from "../profile/shapes.ts";
+
+const MAX_PRINTED = 100;
+
+/** The keys and indexes that lead to a value. */
+export type Place = readonly (string | number)[];
+
+export interface Problem {
+  at: Place;
+  /** Follows the place, as in "edges[0].to" "is missing". */
+  message: string;
+  suggestion: string;
+  /** Only where the place does not tell. */
+  line?: number;
+}
+
+export type Report = (at: Place, message: string, suggestion: string) => void;
+
+export const reportInto =
+  (problems: Problem[]): Report =>
+  (at, message, suggestion) =>
+    void problems.push({ at, message, suggestion });
+
+export function describePlace(at: Place): string {
+  const format = (step: string | number): string =>
+    typeof step === "string" && /^[\w$-]+$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
+  return at.map(format).join("").replace(/^\./, "");
+}
+
+export function problemOf(issue: v.BaseIssue<unknown>): Problem {
+  const at = (issue.path ?? []).map(({ key }) => key as string | number);
+  const [message = "", ...advice] = issue.message.split(ADVICE_MARK);
+  const isBlank = issue.input === null && typeof at.at(-1) === "string" && message.startsWith("must");
+  return { at, message, suggestion: isBlank ? "It is empty: give it a value." : advice.join(ADVICE_MARK) };
+}
+
+export function graphInvalid(
+  name: string,
+  found: Problem[],
+  lineOf: (at: Place) => number | undefined = () => undefined,
+): TangleError {
+  const problems = found
+    .map(({ at, line, ...words }) => ({ path: describePlace(at), line: line ?? lineOf(at), ...words }))
+    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+  const listed = problems
+    .slice(0, MAX_PRINTED)
+    .map(
+      ({ path, line, message, suggestion }) =>
+        `${line ? `line ${line}: ` : ""}${path || "the file"} ${message}. ${suggestion}`,
+    );
+  const heading = `${problems.length} problems${problems.length > MAX_PRINTED ? ", all listed by --json" : ""}:`;
+  return new TangleError("GRAPH_INVALID", `${name} is not a valid graph`, {
+    cause: (problems.length > 1 ? [heading, ...listed] : listed).join("\n"),
+    details: { problems },
+  });
+}

@@ -1,0 +1,57 @@
+// What a schema cannot say about a graph: that its parts fit together.
+import { closest, didYouMean } from "../../base/suggest.ts";
+import type { Draft } from "./draft.ts";
+import { checkFlow } from "./flow-rules.ts";
+import type { GraphEdge, GraphNode, Match } from "./graph.ts";
+import { checkPaths, targetsOf } from "./path-rules.ts";
+import type { Place, Report } from "./problems.ts";
+import { checkTeam } from "./team-rules.ts";
+
+/** Each guess reads every id. */
+const MAX_GUESSES = 20;
+
+const nodesIn = (when: Match[] = []): string[] => when.flatMap(({ node }) => node ?? []);
+
+/** The ids that an edge names, by field. */
+function namesIn(edge: GraphEdge): Record<string, string | string[] | undefined> {
+  switch (edge.kind) {
+    case "routes":
+      return { from: edge.from, to: targetsOf(edge), evidence: edge.evidence, when: nodesIn(edge.when) };
+    case "maps":
+      return { from: edge.from, to: edge.to, join: edge.join };
+    case "delegates":
+      return { from: edge.from, to: edge.to };
+    case "analyzes":
+      return { analyst: edge.analyst, over: edge.over, to: edge.to };
+  }
+}
+
+export function checkRules(draft: Draft, report: Report): void {
+  const nodes = new Map<string, GraphNode>();
+  for (const { part, at } of draft.nodes) {
+    if (nodes.has(part.id)) report([...at, "id"], `is ${part.id}, which is used twice`, "Rename one of them.");
+    else nodes.set(part.id, part);
+  }
+
+  let unknown = 0;
+  function checkName(id: string, at: Place): void {
+    if (nodes.has(id)) return;
+    const guess = ++unknown <= MAX_GUESSES ? didYouMean(closest(id, [...nodes.keys()])) : undefined;
+    const ending = /^(finish|stop|end|done)$/i.test(id)
+      ? "To end the flow, write {finish: why} or {stop: why}."
+      : undefined;
+    report(at, `names ${id}, which is not a node`, guess || ending || "Add it to nodes.");
+  }
+  for (const { part, at } of draft.entry ?? []) checkName(part.node, at);
+  for (const { part, at } of draft.edges)
+    for (const [field, ids = []] of Object.entries(namesIn(part)))
+      for (const id of [ids].flat()) checkName(id, [...at, field]);
+  // A misspelt id would also make its node look unreached.
+  const isWhole = draft.isWhole && unknown === 0;
+  for (const id of nodesIn(draft.check.part.when)) checkName(id, draft.check.at);
+
+  if (draft.entry) checkFlow({ ...draft, isWhole }, nodes, report);
+  else checkTeam({ ...draft, isWhole }, report);
+  const distinct = draft.nodes.filter(({ part }) => nodes.get(part.id) === part);
+  if (draft.entry) checkPaths({ ...draft, nodes: distinct, isWhole }, report);
+}

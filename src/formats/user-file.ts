@@ -1,0 +1,108 @@
+// The one place where files that people write are read, however their editor saved them.
+import { readFileSync } from "node:fs";
+import { homedir } from "node:os";
+import { resolve } from "node:path";
+import { type ErrorCode, errnoOf, messageOf, TangleError } from "../base/errors.ts";
+import { LIMITS } from "../base/names.ts";
+import { adviceOn, findJsonFault } from "./json-fault.ts";
+
+const MAX_NESTING = 100;
+const READ_FAILURES: Record<string, string> = {
+  ENOENT: "there is no such file",
+  EISDIR: "it is a folder",
+  EACCES: "permission is denied",
+};
+
+export class NotText extends TangleError {}
+
+/** A shell leaves the `~` of `--from=~/app` alone. */
+export const resolveUserPath = (path: string): string => resolve(path.replace(/^~(?=\/|$)/, () => homedir()));
+
+const lineAt = (text: string, offset: number): number => text.slice(0, offset).split("\n").length;
+
+export function tooLarge(name: string, limitBytes: number): TangleError {
+  const limit = limitBytes >= 2 ** 20 ? `${limitBytes / 2 ** 20} MiB` : `${limitBytes} bytes`;
+  return new TangleError("LIMIT_EXCEEDED", `${name} is too large`, { cause: `the limit is ${limit}` });
+}
+
+/** Without a byte order mark, UTF-16 shows itself by the zero half of its first character. */
+function encodingOf([first, second]: Uint8Array): Bun.Encoding {
+  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return "utf-16le" as Bun.Encoding;
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return "utf-16be" as Bun.Encoding;
+  return "utf-8";
+}
+
+function decode(bytes: Uint8Array, name: string): string {
+  const encoding = encodingOf(bytes);
+  try {
+    return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
+  } catch {
+    const lossy = new TextDecoder(encoding).decode(bytes);
+    throw new NotText("FILE_INVALID", `${name} is not valid text`, {
+      cause: `line ${lineAt(lossy, lossy.indexOf("\ufffd"))} has bytes that are not ${encoding.toUpperCase()}`,
+      nextStep: "Save it as UTF-8.",
+    });
+  }
+}
+
+/** Reads a stream such as stdin as text, giving up as soon as it passes the limit. */
+export async function readUserStream(
+  stream: AsyncIterable<Uint8Array>,
+  name: string,
+  limitBytes: number,
+): Promise<string> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for await (const chunk of stream) {
+    size += chunk.length;
+    if (size > limitBytes) throw tooLarge(name, limitBytes);
+    chunks.push(chunk);
+  }
+  return decode(Buffer.concat(chunks), name);
+}
+
+/** The file's text, without a byte order mark and with "\n" for every line ending. */
+export async function readUserText(path: string, limitBytes: number = LIMITS.inputFileBytes): Promise<string> {
+  try {
+    return await readUserStream(Bun.file(path).stream(), path, limitBytes);
+  } catch (thrown) {
+    throw readFailure(path, thrown);
+  }
+}
+
+/** For a small file of ours that has to be read before anything can be awaited. */
+export function readUserJsonSync(path: string): unknown {
+  try {
+    return parseUserJson(decode(readFileSync(path), path), path);
+  } catch (thrown) {
+    throw readFailure(path, thrown);
+  }
+}
+
+function readFailure(path: string, thrown: unknown): TangleError {
+  if (thrown instanceof TangleError) return thrown;
+  const cause = READ_FAILURES[errnoOf(thrown) ?? ""] ?? messageOf(thrown);
+  return new TangleError("FILE_INVALID", `Cannot read ${path}`, { cause });
+}
+
+function nestsDeeperThan(value: unknown, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
+}
+
+export async function readUserJson(path: string): Promise<unknown> {
+  return parseUserJson(await readUserText(path), path);
+}
+
+export function parseUserJson(text: string, name: string, code: ErrorCode = "FILE_INVALID"): unknown {
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (thrown) {
+    const fault = findJsonFault(text);
+    const cause = fault ? `line ${lineAt(text, fault.offset)}: expected ${fault.expected}` : messageOf(thrown);
+    throw new TangleError(code, `${name} is not valid JSON`, { cause, nextStep: fault && adviceOn(text, fault) });
+  }
+  if (!nestsDeeperThan(value, MAX_NESTING)) return value;
+  throw new TangleError("LIMIT_EXCEEDED", `${name} nests too deeply`, { cause: `the limit is ${MAX_NESTING} levels` });
+}

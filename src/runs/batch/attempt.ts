@@ -1,0 +1,213 @@
+// One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
+
+import { addAbortListener } from "node:events";
+import { copyFile } from "node:fs/promises";
+import { statusOf } from "../../api/batch/names.ts";
+import type { BatchRequest } from "../../api/batch/request.ts";
+import type { BatchResult } from "../../api/batch/result.ts";
+import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
+import type { RunRequest, Verification } from "../../api/prompt.ts";
+import { addCost, addUsage, usageOf } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { Context } from "../../engine/engine.ts";
+import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
+import { type ExecutionRecord, newId, type SandboxRecord } from "../../engine/store/store.ts";
+import { journalPath } from "../../engine/turns/turns.ts";
+import { spaceAt } from "../../limits/machine.ts";
+import { type Assignment, type BatchRecord, type ResultRecord, type Spent, transcriptPath } from "./records.ts";
+
+const MAX_RESPONSE_CHARACTERS = 64 * 1024;
+const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
+const PERSISTENT_IDLE_MS = 300_000;
+const MAX_KEPT_OVERFLOW_SHARE = 0.1;
+const OVERFLOW_DROPPED =
+  "The largest changes, which passed the disk limit, are not in the diff. They were deleted to leave room for other tasks.";
+
+export interface Attempt extends Assignment {
+  record: BatchRecord;
+  request: BatchRequest;
+  earlier?: ResultRecord;
+  onWarning(code: string, message: string): void;
+}
+
+export interface Outcome {
+  error?: TangleError;
+  durationMs: number;
+  changesId?: string;
+  verification?: Verification;
+  sandbox?: SandboxRecord;
+}
+
+const NOTHING_SPENT: Spent = { usage: usageOf(), costUsd: 0 };
+
+/** The agent has been paid for and has finished, so its sandbox is kept until the check has run. */
+export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
+  execution?.status === "interrupted" && Boolean(execution.answered);
+
+/** The same after a crash, so that the next engine finds what this attempt had done. */
+const executionIdOf = ({ record, index, earlier }: Attempt): string =>
+  `${record.id}-${index}-${earlier?.attempts ?? 0}`;
+
+function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
+  const { record, request, key, backend } = attempt;
+  const made = { createdAt: new Date().toISOString(), template: record.template };
+  if (!request.reuseKey) {
+    const id = executionIdOf(attempt);
+    return store.sandboxes.put({ ...made, id, name: id, batchId: record.id });
+  }
+  const identity = Bun.SHA256.hash(JSON.stringify([request.reuseKey, key]), "hex");
+  const idempotencyKey = `reuse ${identity}`;
+  const label = `${key.taskId}-${key.backendId}`.slice(0, 55);
+  return (
+    store.sandboxes.latest("idempotencyKey", idempotencyKey) ??
+    store.sandboxes.put({
+      ...made,
+      id: newId("sbx"),
+      name: `${label}-${identity.slice(0, 8)}`,
+      idempotencyKey,
+      backend: { type: backend.type, model: backend.model },
+      source: { path: record.template.snapshot.sourcePath },
+      metadata: { reuseKey: request.reuseKey, ...key },
+      idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
+    })
+  );
+}
+
+function runRequestOf({ request, task, backend }: Attempt): RunRequest {
+  const { message, context } = task;
+  const texts = [
+    message,
+    ...(context === undefined
+      ? []
+      : [`Context:\n${typeof context === "string" ? context : JSON.stringify(context, null, 2)}`]),
+  ];
+  const command = task.verify ?? request.verify?.command;
+  return {
+    parts: texts.map((text) => ({ type: "text", text: Buffer.from(text).toBase64() })),
+    backend,
+    secrets: request.secrets,
+    timeoutMs: task.timeoutMs ?? request.timeoutMs,
+    verify: command ? { protect: [], protectDefaults: true, ...request.verify, command } : undefined,
+    reportChanges: true,
+  };
+}
+
+export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {
+  const executionId = executionIdOf(attempt);
+  const outcome: Outcome = { durationMs: 0 };
+  context.turns.saveEndings(context.store);
+  try {
+    outcome.sandbox = sandboxFor(context, attempt);
+    const { id } = outcome.sandbox;
+    using _cancel = addAbortListener(context.signal, () => context.pool.abandonStart(id, context.signal.reason));
+    const left = context.store.executions.get(executionId);
+    // Starting again on a half-changed workspace would not be the same task.
+    if (left?.status === "interrupted" && !left.answered) {
+      throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
+    }
+    const events = await context.turns.run(context, outcome.sandbox, runRequestOf(attempt), executionId);
+    for await (const { event, data } of events) {
+      if (event === "warning") attempt.onWarning(data.code, data.message);
+      else if (event === "changes") outcome.changesId = data.id;
+      else if (event === "verify.completed") outcome.verification = data;
+      else if (event === "result") outcome.durationMs = data.timing.totalMs;
+      else if (event === "error" && data.error) outcome.error = TangleError.fromWire(data.error);
+    }
+  } catch (thrown) {
+    outcome.error = TangleError.from(thrown);
+  }
+  return outcome;
+}
+
+function keepChanges(
+  { store }: Context,
+  batchId: string,
+  changesId: string | undefined,
+  notes: string[] = [],
+): BatchResult["changes"] {
+  const captured = changesId && store.changes.get(changesId);
+  if (!captured) return undefined;
+  const id = newId("chg");
+  const changes = { ...captured.changes, id, applied: undefined, notes };
+  store.changes.put({ ...captured, id, sandboxId: batchId, changes });
+  return { id, files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
+}
+
+/** Its diff lacks only what passed the disk limit, and keeping that would take much of the other tasks' room. */
+function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outcome): boolean {
+  const overflowBytes = sandbox?.batchId && store.sandboxes.get(sandbox.id)?.overflowBytes;
+  const notes = store.changes.get(changesId ?? "")?.changes.notes;
+  if (!overflowBytes || !notes?.every(isOverflowNote)) return false;
+  return overflowBytes > spaceAt(home).free * MAX_KEPT_OVERFLOW_SHARE;
+}
+
+/** Why the sandbox cannot go: it has work that the batch does not. `lacksDiff` says that a diff was due and none came. */
+function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDiff: boolean): string[] | undefined {
+  if (!sandbox) return undefined;
+  const unread = lacksDiff ? [`Its changes could not be read. To see why: tangle sandbox diff ${sandbox.id}`] : [];
+  const notes = keptSandboxNotes(sandbox.id, store.changes.get(changesId ?? "")?.changes.notes ?? unread);
+  return notes.length > 0 ? notes : undefined;
+}
+
+/** Stores the result, with its diff and transcript, and only then lets the sandbox go. */
+export async function settle(
+  context: Context,
+  attempt: Attempt,
+  outcome: Outcome,
+  unfinished = false,
+): Promise<ResultRecord> {
+  const { store, pool, home, caller } = context;
+  const { record, index, key, backend, earlier } = attempt;
+  const { error, sandbox, verification } = outcome;
+  context.turns.saveEndings(store);
+  const execution = store.executions.get(executionIdOf(attempt));
+  if (sandbox && execution) {
+    await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, record.id, index));
+  }
+  const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
+  const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
+  const paused = awaitsCheck(execution);
+  const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
+  const isDropped = isCostlyOverflow(context, outcome);
+  const notes = paused || isDropped ? undefined : workLeftIn(context, outcome, lacksDiff);
+  if (notes && sandbox?.batchId) {
+    // It becomes an ordinary sandbox, which is listed and outlasts the batch.
+    const source = { path: record.template.snapshot.sourcePath };
+    store.sandboxes.update(sandbox.id, { batchId: undefined, source, metadata: { batchId: record.id, ...key } });
+  }
+  const result: BatchResult = {
+    ...key,
+    index,
+    backendType: backend.type,
+    status: statusOf(error?.toWire()),
+    success: !error,
+    durationMs: outcome.durationMs + (earlier?.spentBefore ? earlier.result.durationMs : 0),
+    retries: (earlier?.result.retries ?? 0) + Number(earlier?.unfinished ?? false),
+    error: error?.summary,
+    errorCode: error?.code,
+    resultSummary: response.slice(0, 200),
+    response,
+    usage: addUsage(usage, execution?.usage ?? usageOf()),
+    costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
+    changes: keepChanges(context, record.id, outcome.changesId, notes),
+    notes: isDropped ? [OVERFLOW_DROPPED] : notes,
+    verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
+    sandboxId: sandbox?.batchId && !notes ? undefined : sandbox?.id,
+  };
+  const progress = {
+    attempts: (earlier?.attempts ?? 0) + Number(!paused),
+    spentBefore: paused ? { usage, costUsd } : undefined,
+  };
+  const settled = store.results.put({
+    id: `${record.id}/${index}`,
+    batchId: record.id,
+    ...progress,
+    unfinished,
+    result,
+  });
+  if (!sandbox?.batchId) return settled;
+  const keptBecause = paused ? "it waits for its check" : notes && "its task ended";
+  // One that cannot be removed now goes when the batch ends or is deleted.
+  await (keptBecause ? pool.stop(sandbox.id, keptBecause) : pool.remove(sandbox, caller)).catch(() => {});
+  return settled;
+}

@@ -1,0 +1,60 @@
+// An agent's conversation, saved with a checkpoint. Its tar came from a sandbox, so it is only ever unpacked in one.
+import { createWriteStream } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { TangleError } from "../../base/errors.ts";
+import type { Context } from "../../engine/engine.ts";
+import type { Box } from "../../engine/sandboxes/box.ts";
+import { newId, type SandboxRecord, type SessionRecord } from "../../engine/store/store.ts";
+import { sessionFolder } from "../../engine/turns/agent-setup.ts";
+import { familyFolder, type GraphRunRecord } from "./records.ts";
+
+const MAX_BYTES = 1024 ** 3;
+
+interface Place {
+  run: GraphRunRecord;
+  sandbox: SandboxRecord;
+  box: Box;
+}
+
+async function* limited(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    if (size > MAX_BYTES) throw new TangleError("LIMIT_EXCEEDED", "The agent's conversation is over 1 GiB");
+    yield chunk;
+  }
+}
+
+export async function saveConversation(
+  { store, home, signal }: Context,
+  { run, sandbox, box }: Place,
+  sessionId: string,
+): Promise<string> {
+  const session = store.sessions.get(`${sandbox.id}/${sessionId}`);
+  if (!session) throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${sessionId}`);
+  const id = newId("cnv");
+  const path = join(familyFolder(home, run.family), id);
+  await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+  await box.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
+    pipeline(limited(stream.bytes()), createWriteStream(`${path}.tar`)),
+  );
+  await Bun.write(`${path}.json`, JSON.stringify(session));
+  return id;
+}
+
+export async function restoreConversation(
+  { store, home, signal }: Context,
+  { run, sandbox, box }: Place,
+  id: string,
+): Promise<void> {
+  const path = join(familyFolder(home, run.family), id);
+  if (!/^cnv_\w+$/.test(id) || !(await Bun.file(`${path}.json`).exists()))
+    throw new TangleError("NOT_FOUND", `Run ${run.id} has no conversation ${id}`);
+  const session: SessionRecord = await Bun.file(`${path}.json`).json();
+  const clear = [posix.join(box.layout.home, sessionFolder(session.sessionId))];
+  await box.ask({ op: "equip", clear }, signal, (stream) => stream.message());
+  await box.feed({ op: "unpack", into: "home" }, Bun.file(`${path}.tar`).stream(), signal);
+  store.sessions.put({ ...session, id: `${sandbox.id}/${session.sessionId}`, sandboxId: sandbox.id });
+}

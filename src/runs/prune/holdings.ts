@@ -1,0 +1,160 @@
+// Everything that the store keeps for a user, by kind, and what each kind would lose.
+import { join } from "node:path";
+import type { SupervisorPlan } from "../../api/supervisor.ts";
+import { plural } from "../../base/format.ts";
+import { measurementFolder } from "../../base/local-engine.ts";
+import type { Context } from "../../engine/engine.ts";
+import { ownerOf } from "../../engine/fleets/records.ts";
+import { entriesOf, isLeased, lastWrittenAt } from "../../engine/runs/journals.ts";
+import type { SandboxRecord, Store } from "../../engine/store/store.ts";
+import { deleteBatch, describeBatch } from "../batch/batches.ts";
+import { type BatchRecord, batchesFolder } from "../batch/records.ts";
+import { completedWith } from "../graph/hosting.ts";
+import { deleteRun, describeRun, familyFolder, type GraphRunRecord } from "../graph/records.ts";
+import type { Holding } from "./holding.ts";
+
+const RUNNING = "it is running";
+const UNFINISHED = "it can still go on";
+
+/** Runs and measurements start the names of what they make with their own id. */
+const makerOf = (name: string): string => name.split(/[-.]/)[0] as string;
+
+const makerAtWork = (store: Store, name: string): string | undefined =>
+  isLeased(store, makerOf(name)) ? `${makerOf(name)} is using it` : undefined;
+
+function unappliedDiffs({ changes }: Store, ownerId: string): string | undefined {
+  const { length } = changes.where("sandboxId", ownerId).filter((one) => !one.taken && one.changes.files.length > 0);
+  return length > 0 ? `${plural(length, "diff")} not applied` : undefined;
+}
+
+export function sandboxHolding({ store }: Context, record: SandboxRecord): Holding {
+  const { id, name, metadata, temporary } = record;
+  const mayBeReused = (): boolean =>
+    Boolean(metadata?.reuseKey) && store.batches.all().some((one) => describeBatch(one).status === "running");
+  return {
+    ...{ kind: "sandbox", id, name, sandboxes: [record], ownerIds: [], folders: [] },
+    usedAt: () => 0,
+    inUse: () => (temporary ? RUNNING : mayBeReused() ? "a running batch may use it" : makerAtWork(store, name)),
+    atStake: () => undefined,
+    remove() {},
+  };
+}
+
+function batch(context: Context, record: BatchRecord): Holding {
+  const { store, home } = context;
+  const { id, idempotencyKey: name } = record;
+  const folder = join(batchesFolder(home), id);
+  const sandboxes = store.sandboxes.where("batchId", id);
+  const isFinished = record.batch.status === "completed" && sandboxes.length === 0;
+  return {
+    ...{ kind: "batch", id, name, sandboxes, ownerIds: [id], folders: [folder] },
+    usedAt() {
+      const events = Bun.file(join(folder, "events.jsonl"));
+      return events.size > 0 ? events.lastModified : Date.parse(record.batch.createdAt);
+    },
+    inUse: () => (describeBatch(record).status === "running" ? RUNNING : undefined),
+    atStake: () => (isFinished ? unappliedDiffs(store, id) : UNFINISHED),
+    remove: () => deleteBatch(context, record),
+  };
+}
+
+/** A run and those rewound from it, which share their checkpoints. */
+function graphRuns(context: Context, family: string): Holding {
+  const { store, home } = context;
+  const runs = (): GraphRunRecord[] => store.graphRuns.where("family", family);
+  const { name, baseId } = runs()[0] as GraphRunRecord;
+  const ids = runs().map(({ id }) => id);
+  const checkpoints = store.changes.where("sandboxId", family);
+  const resultOf = (changesId: string): string | undefined => store.changes.get(changesId)?.changes.result;
+  return {
+    ...{ kind: "graph-run", id: ids.at(-1) as string, name, ownerIds: [family, ...ids] },
+    sandboxes: store.sandboxes.all().filter((one) => ids.includes(one.lane?.runId ?? makerOf(one.name))),
+    folders: [familyFolder(home, family)],
+    covered: checkpoints.map(({ changes }) => changes.result),
+    usedAt: () => Math.max(...runs().flatMap(({ id, createdAt }) => [Date.parse(createdAt), lastWrittenAt(store, id)])),
+    inUse: () => (runs().some((run) => describeRun(context, run, []).live) ? RUNNING : makerAtWork(store, name)),
+    async atStake() {
+      const safe = [resultOf(baseId), ...checkpoints.filter(({ taken }) => taken).map(({ changes }) => changes.result)];
+      for (const run of runs()) {
+        const final = await completedWith(context, run);
+        if (!final) return ids.length > 1 ? `${run.id} can still go on` : UNFINISHED;
+        if (!safe.includes(resultOf(final))) return `the result of ${run.id} is not applied`;
+      }
+      return undefined;
+    },
+    async remove() {
+      for (const run of runs()) await deleteRun(context, run);
+    },
+  };
+}
+
+function journal({ store, ledger }: Context, id: string): Omit<Holding, "kind" | "atStake"> {
+  return {
+    ...{ id, ownerIds: [], folders: [] },
+    sandboxes: store.sandboxes.all().filter(({ name, lane }) => !lane && makerOf(name) === id),
+    usedAt: () => lastWrittenAt(store, id),
+    inUse: () => (isLeased(store, id) ? RUNNING : undefined),
+    remove() {
+      store.entries.deleteUnder("journalId", id);
+      if (ledger.has(id)) ledger.delete(id);
+    },
+  };
+}
+
+function supervisedRun(context: Context, id: string): Holding {
+  const { store } = context;
+  const own = journal(context, id);
+  const [started] = entriesOf(store, id) as { plan?: SupervisorPlan }[];
+  const result = store.sandboxes.get(started?.plan?.sandboxId ?? "");
+  return {
+    ...{ ...own, kind: "supervised-run", name: result?.name, sandboxes: [...own.sandboxes, result ?? []].flat() },
+    // Only delivering a completed run closes its budget, and none can go on without its sandbox.
+    atStake: () => (result && !store.budgets.get(id)?.closed ? UNFINISHED : undefined),
+  };
+}
+
+function measurement(context: Context, id: string): Holding {
+  const own = journal(context, id);
+  const folder = measurementFolder(context.home, id);
+  const last = entriesOf(context.store, id).at(-1) as { type?: string } | undefined;
+  return {
+    ...{ ...own, kind: "measurement", folders: [folder] },
+    atStake: () => (last?.type === "completed" ? undefined : UNFINISHED),
+    async remove() {
+      const { store } = context;
+      store.transaction(() => {
+        own.remove();
+        store.folders.record(folder);
+      });
+      await store.folders.remove(folder);
+    },
+  };
+}
+
+function fleetDiffs({ store }: Context, id: string): Holding {
+  const ownerId = ownerOf("diffs", id);
+  return {
+    ...{ kind: "fleet-diffs", id, sandboxes: [], ownerIds: [ownerId], folders: [] },
+    usedAt: () => store.changes.latest("sandboxId", ownerId)?.keptAt ?? 0,
+    inUse: () => (store.fleets.get(id) ? "the fleet still exists" : undefined),
+    atStake: () => unappliedDiffs(store, ownerId),
+    remove: () => store.changes.deleteWhere("sandboxId", ownerId),
+  };
+}
+
+export function listHoldings(context: Context): Holding[] {
+  const { store } = context;
+  const journals = store.entries.distinct("journalId").filter((id) => id === makerOf(id) && !store.graphRuns.get(id));
+  const diffsPrefix = ownerOf("diffs", "");
+  const diffOwners = store.changes.distinct("sandboxId").filter((owner) => owner.startsWith(diffsPrefix));
+  const owners = [
+    ...store.batches.all().map((record) => batch(context, record)),
+    ...store.graphRuns.distinct("family").map((family) => graphRuns(context, family)),
+    ...journals.filter((id) => id.startsWith("run_")).map((id) => supervisedRun(context, id)),
+    ...journals.filter((id) => id.startsWith("imp_")).map((id) => measurement(context, id)),
+    ...diffOwners.map((owner) => fleetDiffs(context, owner.slice(diffsPrefix.length))),
+  ];
+  const owned = new Set(owners.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));
+  const loose = store.sandboxes.all().filter(({ id }) => !owned.has(id));
+  return [...loose.map((record) => sandboxHolding(context, record)), ...owners];
+}

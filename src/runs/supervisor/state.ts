@@ -1,0 +1,178 @@
+// A run's state is its journal, folded. Users keep journals across releases: add only optional fields.
+
+import type { Budget } from "../../api/budget.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { Verification } from "../../api/prompt.ts";
+import type { SupervisorPlan, WorkerReport, WorkerStatus } from "../../api/supervisor.ts";
+import type { Cost } from "../../api/supervisor-api.ts";
+import { addCost, addUsage, usageOf } from "../../api/usage.ts";
+import type { Journal } from "../../client/driving.ts";
+import type { Cast } from "./roles.ts";
+
+export interface ToolCall {
+  id: string;
+  name: string;
+  input: unknown;
+}
+
+/** One reply of the supervisor's model, and the results of its calls so far. */
+export interface Step {
+  text: string;
+  calls: ToolCall[];
+  results: string[];
+}
+
+export interface Turn {
+  text: string;
+  share: Budget;
+  /** The changes that its own are measured from when they are merged. */
+  from: string;
+  /** The tool call that asked for it, so that a resumed run does not ask twice. */
+  cause?: string;
+  /** How many turns in a row have been spent on conflicts. */
+  conflicts?: number;
+  /** How many times its answer has been sent back. */
+  corrections?: number;
+  /** The analysts whose findings it passes on. */
+  told?: string[];
+}
+
+export interface Worker extends WorkerReport {
+  turns: Turn[];
+  /** The label of the seat that it last ran on. */
+  seat?: string;
+  /** For an analyst, the analysis that it carries out, by its place in the cast. */
+  analysis?: number;
+  /** The latest tool that it called. Not journalled. */
+  activity?: string;
+}
+
+export type Identity = Pick<Worker, "workerId" | "label" | "sandboxId" | "role" | "analysis">;
+
+export interface Ending {
+  /** `unfit`: the supervisor's role would not take its result. */
+  status: "completed" | "stopped" | "budget_exhausted" | "unfit";
+  summary: string;
+  /** It stopped after a worker was refused for want of budget. */
+  starved?: boolean;
+}
+
+export type Caps = Pick<SupervisorPlan, "maxTokens" | "maxIterations">;
+
+export type Entry =
+  | { type: "started"; plan: SupervisorPlan; head: Changes }
+  /** With no `reply`, or with `endsTurn`, the end of a supervising agent's turn. */
+  | { type: "asked"; cost: Cost; reply?: Omit<Step, "results">; endsTurn?: boolean }
+  | { type: "answered"; result: string; eventsSeen: number }
+  /** `cost` is that of the turn before, when this one follows at once. */
+  | ({ type: "turn"; turn: Turn; cost?: Cost } & Identity)
+  /** With no `workerId`, it is the supervisor's. */
+  | { type: "seated"; workerId?: string; seat: string }
+  | { type: "worker"; workerId: string; status: WorkerStatus; message: string; cost?: Cost; head?: Changes }
+  | { type: "verified"; verification: Verification; changesId: string }
+  | { type: "noted"; workerId: string; notes?: string[] }
+  | { type: "removed"; workerId: string }
+  | { type: "ended"; ending: Ending }
+  | { type: "objected" }
+  | { type: "delivered" }
+  /** `head` is the result's sandbox as the user left it, if the run had been delivered. */
+  | { type: "reopened"; caps?: Caps; head?: Changes };
+
+export const noCost = (): Cost => ({ usage: usageOf(), costUsd: 0 });
+export const sumCosts = (left: Cost, right: Cost): Cost => ({
+  usage: addUsage(left.usage, right.usage),
+  costUsd: addCost(left.costUsd, right.costUsd),
+});
+
+/** What it was last asked to do, leaving out the turns that mend conflicts and answers. */
+const instructionOf = ({ turns, task }: Worker): string => turns.findLast(({ cause }) => cause)?.text ?? task;
+
+export class Run {
+  readonly workers = new Map<string, Worker>();
+  readonly steps: Step[] = [];
+  /** The ids of workers that came to rest, in order. */
+  readonly events: string[] = [];
+  eventsSeen = 0;
+  /** Each answer whose work was merged, in order. */
+  readonly results: { worker: Worker; task: string; answer: string }[] = [];
+  /** The label of the seat that a supervising agent last ran on. */
+  seat?: string;
+  /** Finished turns of an agent that supervises. */
+  leadTurns = 0;
+  /** How many of its results have been sent back. */
+  objections = 0;
+  cost: Cost = noCost();
+  checked?: { verification: Verification; changesId: string };
+  ending?: Ending;
+  /** The run's sandbox holds the result, and is the user's to change. */
+  delivered = false;
+  /** Its caps are higher than those that it began with. */
+  raised = false;
+  /** What the supervisor itself is doing. Not journalled. */
+  activity = "thinking";
+  /** A worker was refused with nothing left to refund. Not journalled. */
+  starved = false;
+
+  constructor(
+    readonly id: string,
+    public plan: SupervisorPlan,
+    /** All the work that has been merged. */
+    public head: Changes,
+    private readonly journal: Journal<Entry>,
+    private readonly onEntry: (run: Run, entry: Entry) => void,
+    readonly cast?: Cast,
+  ) {
+    for (const entry of journal.entries) this.apply(entry);
+  }
+
+  async record(entry: Entry): Promise<void> {
+    await this.journal.append(entry);
+    this.apply(entry);
+    this.onEntry(this, entry);
+  }
+
+  private apply(entry: Entry): void {
+    if (entry.type === "asked") {
+      this.cost = sumCosts(this.cost, entry.cost);
+      if (entry.reply) this.steps.push({ ...entry.reply, results: [] });
+      if (!entry.reply || entry.endsTurn) this.leadTurns++;
+    } else if (entry.type === "answered") {
+      this.steps.at(-1)?.results.push(entry.result);
+      this.eventsSeen = entry.eventsSeen;
+    } else if (entry.type === "turn") {
+      const { type, turn, cost, ...identity } = entry;
+      const { workerId } = identity;
+      const fresh: Worker = {
+        ...identity,
+        task: turn.text,
+        status: "running",
+        message: "",
+        turns: [],
+        ...noCost(),
+      };
+      const worker = this.workers.get(workerId) ?? fresh;
+      Object.assign(worker, sumCosts(worker, cost ?? noCost()), { status: "running" });
+      worker.turns.push(turn);
+      this.workers.set(workerId, worker);
+    } else if (entry.type === "worker") {
+      const { workerId, status, message, cost = noCost(), head = this.head } = entry;
+      const worker = this.workers.get(workerId) as Worker;
+      Object.assign(worker, sumCosts(worker, cost), { status, message });
+      this.head = head;
+      if (status === "merged") this.results.push({ worker, task: instructionOf(worker), answer: message });
+      if (status !== "interrupted" && status !== "cancelled") this.events.push(workerId);
+    } else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
+    else if (entry.type === "noted") (this.workers.get(entry.workerId) as Worker).notes = entry.notes;
+    else if (entry.type === "verified") this.checked = entry;
+    else if (entry.type === "ended") this.ending = entry.ending;
+    else if (entry.type === "reopened") this.reopen(entry.caps, entry.head);
+    else if (entry.type === "delivered") this.delivered = true;
+    else if (entry.type === "objected") this.objections++;
+    else if (entry.type === "seated") (this.workers.get(entry.workerId ?? "") ?? this).seat = entry.seat;
+  }
+
+  private reopen(caps: Caps | undefined, head = this.head): void {
+    Object.assign(this, { ending: undefined, objections: 0, delivered: false, head });
+    if (caps) Object.assign(this, { plan: { ...this.plan, ...caps }, raised: true });
+  }
+}

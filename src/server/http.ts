@@ -1,0 +1,118 @@
+import type { Context as HonoContext } from "hono";
+import * as v from "valibot";
+import type { ProgressEvent } from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
+import { validateWhole } from "../base/validate.ts";
+import type { Progress } from "../drivers/driver.ts";
+import type { Context } from "../engine/engine.ts";
+
+const HEARTBEAT_MS = 5000;
+const FULLY_REPORTED_LENGTH = 64 * 1024;
+
+export interface Routes {
+  Variables: { context: Context };
+}
+export type Call = HonoContext<Routes>;
+
+/** In a query. */
+export const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
+
+/** Whether a switch in the query is on. */
+export function isOn(call: Call, name: string): boolean {
+  const value = call.req.query(name) ?? "false";
+  if (/^(true|1|false|0)$/.test(value)) return value === "true" || value === "1";
+  throw new TangleError("VALIDATION_ERROR", "The query is not valid", { cause: `${name}: must be true or false` });
+}
+
+/** The request's JSON body, checked, with no field that the schema lacks. No body counts as `{}`. */
+export async function readBody<Schema extends v.GenericSchema>(
+  call: Call,
+  schema: Schema,
+): Promise<v.InferOutput<Schema>> {
+  const text = await call.req.raw.text();
+  let body: unknown;
+  try {
+    body = JSON.parse(text || "{}");
+  } catch {
+    throw new TangleError("VALIDATION_ERROR", "The request's body is not JSON");
+  }
+  // A list of every problem in a large body could be far larger than the body.
+  const abortEarly = text.length > FULLY_REPORTED_LENGTH;
+  return validateWhole(schema, body, "VALIDATION_ERROR", "The request is not valid", { abortEarly });
+}
+
+export function errorResponse(thrown: unknown): Response {
+  const error = logged(thrown);
+  return Response.json({ error: error.toWire() }, { status: error.httpStatus });
+}
+
+function logged(thrown: unknown): TangleError {
+  if (!(thrown instanceof TangleError)) console.error(thrown);
+  return TangleError.from(thrown);
+}
+
+/** Sends one event, and resolves when the client is ready for more or has gone. */
+export type Emit<Event> = (event: Event) => Promise<void>;
+
+export const progressTo = (emit: Emit<ProgressEvent>): Progress => ({
+  step: (message) => emit({ event: "progress", data: { message } }),
+  output: (text) => emit({ event: "output", data: { text } }),
+});
+
+export const eventText = ({ event, data }: { event: string; data: unknown }): string =>
+  `event: ${event}\ndata: ${JSON.stringify(data)}\n\n`;
+
+/** Answers with server-sent events. If `produce` throws, the stream ends with an `error` event. */
+export function eventStream<Event extends { event: string; data: unknown }>(
+  call: Call,
+  produce: (emit: Emit<Event>) => Promise<void>,
+): Response {
+  const { work, signal } = call.var.context;
+  let open = true;
+  let demand = Promise.withResolvers<void>();
+  signal.addEventListener("abort", () => demand.resolve());
+
+  async function serve(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
+    const write = (text: string): void => {
+      if (open) controller.enqueue(Buffer.from(text));
+    };
+    const emit: Emit<{ event: string; data: unknown }> = async (event) => {
+      write(eventText(event));
+      while (open && !signal.aborted && (controller.desiredSize ?? 0) <= 0) await demand.promise;
+    };
+    const heartbeat = setInterval(() => write(": alive\n\n"), HEARTBEAT_MS);
+    try {
+      await produce(emit);
+    } catch (thrown) {
+      await emit({ event: "error", data: { error: logged(thrown).toWire() } });
+    } finally {
+      clearInterval(heartbeat);
+      if (open) controller.close();
+      open = false;
+    }
+  }
+
+  const wake = (): void => {
+    demand.resolve();
+    demand = Promise.withResolvers<void>();
+  };
+  const body = new ReadableStream<Uint8Array>(
+    {
+      start: (controller) => void work.track(serve(controller)),
+      pull: wake,
+      cancel() {
+        open = false;
+        wake();
+      },
+    },
+    { highWaterMark: 4 },
+  );
+  return new Response(body, { headers: { "content-type": "text/event-stream", "cache-control": "no-cache" } });
+}
+
+/** Answers with bytes as they are made, counting as work until the last has gone. */
+export function byteStream(call: Call, contentType: string, bytes: ReadableStream<Uint8Array>): Response {
+  const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
+  call.var.context.work.track(bytes.pipeTo(writable));
+  return new Response(readable, { headers: { "content-type": contentType } });
+}

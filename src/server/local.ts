@@ -1,0 +1,122 @@
+// The local engine: one for each Tangle home, started by the first command that needs it.
+
+import { lstatSync, mkdirSync, rmSync } from "node:fs";
+import { dirname } from "node:path";
+import type { EngineStatus } from "../api/engine.ts";
+import { TangleError } from "../base/errors.ts";
+import { keepReserve } from "../base/full-disk.ts";
+import {
+  BUILD_HEADER,
+  buildId,
+  CALLER_HEADER,
+  type CallerEnv,
+  engineSocket,
+  tangleHome,
+  VERSION,
+} from "../base/local-engine.ts";
+import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../engine/housekeeping.ts";
+import { acquireLock, type Lock } from "../engine/lock.ts";
+import { haltEngine, openEngine } from "../engine/open.ts";
+import { prepareHome } from "../engine/private-home.ts";
+import { createApp } from "./app.ts";
+import { errorResponse } from "./http.ts";
+
+const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
+
+function callerOf({ headers }: Request): CallerEnv {
+  const encoded = headers.get(CALLER_HEADER);
+  // Another program on the socket has no keys to give, but can still run commands.
+  if (!encoded) return { PATH: process.env.PATH, HOME: process.env.HOME };
+  return JSON.parse(Buffer.from(encoded, "base64").toString());
+}
+
+function prepareSocket(home: string, socket: string): void {
+  const folder = dirname(socket);
+  mkdirSync(folder, { recursive: true, mode: 0o700 });
+  if (folder !== home && lstatSync(folder).uid !== process.getuid?.()) {
+    throw new TangleError("UNAVAILABLE", `${folder} belongs to another user`, {
+      nextStep: "Use a shorter TANGLE_HOME.",
+    });
+  }
+  if (lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
+}
+
+function serve(home: string, socket: string, lock: Lock): void {
+  const engine = openEngine(home);
+  keepReserve(home);
+  const { store, work, pool } = engine;
+  const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
+  const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
+  const leftovers = findLeftovers(engine);
+  const app = createApp(engine, callerOf);
+
+  async function shutDown(cause: string): Promise<void> {
+    if (work.signal.aborted) return;
+    const hadWork = work.count > 0;
+    // If the home has been moved, the socket at its old path may be another engine's.
+    if (store.isInPlace()) rmSync(socket, { force: true });
+    await haltEngine(engine, cause);
+    if (!hadWork) await freeUnusedFiles(engine).catch(console.error);
+    await Promise.race([server.stop(), Bun.sleep(200)]);
+    store.close();
+    lock.release();
+    process.exit(0);
+  }
+
+  /** It would go on writing to paths, or to a database, that nobody will read. */
+  function stopIfDisplaced(): void {
+    if (!store.isInPlace()) shutDown("its home or its database was moved or removed");
+  }
+
+  async function stopOnRequest(request: Request): Promise<Response> {
+    const body = (await request.json().catch(() => null)) as { force?: boolean } | null;
+    if (work.count > 0 && !body?.force) {
+      const advice = { nextStep: "Wait for it, or cancel it.", fix: "tangle engine stop --force" };
+      return errorResponse(new TangleError("IN_PROGRESS", "The engine has work running", advice));
+    }
+    shutDown("somebody ran tangle engine stop");
+    return Response.json(status());
+  }
+
+  function handle(request: Request): Response | Promise<Response> {
+    // A build or a model can be silent for far longer than Bun's ten seconds.
+    server.timeout(request, 0);
+    const route = `${request.method} ${new URL(request.url).pathname}`;
+    if (route === "GET /v1/engine" && !work.signal.aborted) return Response.json(status());
+    if (route === "POST /v1/engine/stop") return stopOnRequest(request);
+    const otherBuild = (request.headers.get(BUILD_HEADER) ?? identity.build) !== identity.build;
+    stopIfDisplaced();
+    if (otherBuild && work.count === 0) shutDown("another version of tangle took over");
+    if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
+    if (leftovers.length > 0)
+      work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request), fetch: app.fetch }));
+    return app.fetch(request);
+  }
+
+  prepareSocket(home, socket);
+  // The socket is never open to others, even for a moment; the mask then goes back so that sandboxes' files are usual.
+  process.umask(0o177);
+  const server = Bun.serve({ unix: socket, development: false, fetch: handle, error: errorResponse });
+  process.umask(0o022);
+
+  const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;
+  setInterval(() => (isIdle() ? shutDown("it was idle") : stopIfDisplaced()), Math.min(IDLE_MS, 5000));
+  for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutDown(`it received ${signal}`));
+  // One request's slip must not end everybody's turns.
+  process.on("unhandledRejection", (error) => console.error(error));
+  process.on("uncaughtException", (error) => console.error(error));
+}
+
+export async function runEngine(): Promise<void> {
+  try {
+    const home = tangleHome();
+    const socket = engineSocket(home);
+    prepareHome(home);
+    const lock = await acquireLock(home, socket);
+    if (lock) serve(home, socket, lock);
+  } catch (error) {
+    // The client that started this engine reads the log's last line.
+    console.error(JSON.stringify(TangleError.from(error).toWire()));
+    process.exit(1);
+  }
+}

@@ -1,0 +1,94 @@
+// `tangle serve`: the engine on TCP, for people who are not at this machine.
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { VERSION } from "../../base/local-engine.ts";
+import { tryLock } from "../../engine/lock.ts";
+import type { Console } from "../../engine/terminals/console.ts";
+import { endTerminals, liveTerminals } from "../../engine/terminals/index.ts";
+import { terminalSockets } from "../../engine/terminals/link.ts";
+import { errorResponse } from "../http.ts";
+import { prepareServerFolder } from "./folders.ts";
+import { Front } from "./front.ts";
+import { Keys, statusOf } from "./keys.ts";
+import { log, logFault, logFaults } from "./log.ts";
+import type { ServerSettings } from "./settings.ts";
+import { Users } from "./users.ts";
+
+const ROUNDS_MS = 500;
+/** Longer than a proxy or a client keeps a spare connection, so that they close it first. */
+const IDLE_CONNECTION_SECONDS = 120;
+
+export interface RunningServer {
+  url: string;
+  /** Lets open requests finish for a while, then ends all work and stops every sandbox. */
+  stop(cause: string): Promise<void>;
+}
+
+function listen({ host, port, tls }: ServerSettings, front: Front): Bun.Server<Console> {
+  try {
+    return Bun.serve({
+      ...{ hostname: host, port, tls, development: false, idleTimeout: IDLE_CONNECTION_SECONDS },
+      // The front has limits of its own, and says why it refuses.
+      maxRequestBodySize: Number.MAX_SAFE_INTEGER,
+      fetch: (request, listener) => front.handle(request, listener),
+      websocket: terminalSockets,
+      error: errorResponse,
+    });
+  } catch (thrown) {
+    throw new TangleError("UNAVAILABLE", `Cannot listen on ${host}, port ${port}`, {
+      cause: messageOf(thrown),
+      nextStep: `Check --host and --port${tls ? ", and that --tls-cert and --tls-key are a pair in PEM" : ""}.`,
+    });
+  }
+}
+
+/** A terminal's link works without a key, so it must not outlive the key that got it. */
+function endOrphanedTerminals(keys: Keys, users: Users): void {
+  for (const { name, engine } of users.all()) {
+    for (const { sandboxId, sessionId, status } of engine.pool.runningIds.flatMap(liveTerminals)) {
+      if (!keys.vouchesFor(name, Date.parse(status.startedAt)))
+        endTerminals(sandboxId, "a key of its user was revoked", sessionId).catch(logFault);
+    }
+  }
+}
+
+export function startServer(settings: ServerSettings): RunningServer {
+  const { serverHome, runtimes } = settings.rules;
+  const lock = tryLock(prepareServerFolder(serverHome));
+  if (!lock) {
+    throw new TangleError("CONFLICT", `Another server is using ${serverHome}`, {
+      nextStep: "Stop it, or give this one a TANGLE_HOME of its own.",
+    });
+  }
+  const keys = new Keys(serverHome);
+  const users = new Users(settings);
+  const front = new Front(settings, keys, users);
+  const listener = listen(settings, front);
+  logFaults();
+
+  const admitted = (): Set<string> =>
+    new Set(keys.all().flatMap((key) => (statusOf(key) === "active" ? key.name : [])));
+  function makeRounds(): void {
+    front.cutUnauthorised();
+    endOrphanedTerminals(keys, users);
+    users.keepOnly(admitted());
+    users.tidy();
+  }
+  makeRounds();
+  const rounds = setInterval(makeRounds, ROUNDS_MS);
+  const url = listener.url.origin;
+  log("info", "listening", { url, version: VERSION, pid: process.pid, runtimes, users: admitted().size });
+  if (admitted().size === 0) log("warn", "no-keys", { fix: "tangle serve keys create --name <name>" });
+
+  async function stop(cause: string): Promise<void> {
+    log("info", "stopping", { cause, openRequests: front.openCount });
+    front.draining = true;
+    for (const until = Date.now() + settings.drainMs; front.openCount > 0 && Date.now() < until; ) await Bun.sleep(25);
+    clearInterval(rounds);
+    await users.closeAll(cause);
+    await Promise.race([listener.stop(), Bun.sleep(200)]);
+    keys[Symbol.dispose]();
+    lock?.release();
+    log("info", "stopped");
+  }
+  return { url, stop };
+}

@@ -1,0 +1,133 @@
+// Each user has an engine, a home and a database of their own, so no query can return another's work.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Hono } from "hono/tiny";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/housekeeping.ts";
+import { haltEngine, openEngine } from "../../engine/open.ts";
+import { HARNESSES } from "../../harnesses/registry.ts";
+import { resumeHostedRuns } from "../../runs/graph/hosting.ts";
+import { createApp } from "../app.ts";
+import type { Routes } from "../http.ts";
+import { withAdviceForUsers } from "./advice.ts";
+import { prepareUserFolder, userFolder } from "./folders.ts";
+import { log, logFault } from "./log.ts";
+import type { ServerSettings } from "./settings.ts";
+
+const TIDY_AFTER_IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
+
+export interface User {
+  name: string;
+  engine: Engine;
+  /** Holds every request to the rules for remote callers. It asks for no key. */
+  app: Hono<Routes>;
+  /** What every request of theirs acts with. */
+  caller: CallerEnv;
+  tidiedAt: number;
+  /** Set while files are being freed or the engine is closing. No request may start meanwhile. */
+  pause?: Promise<void>;
+}
+
+/** A login would be readable in the sandbox, so each agent is made to look for its own where there is none. */
+function withoutLogins(env: CallerEnv, home: string): CallerEnv {
+  const caller = { ...env };
+  for (const { login } of Object.values(HARNESSES)) {
+    caller[login.variable] = join(home, "no-logins");
+    if (login.token) delete caller[login.token.variable];
+  }
+  return caller;
+}
+
+/** The one place where a user's engine starts: when the server does, or else with their first request. */
+function openUser(name: string, { rules, env }: ServerSettings): User {
+  const home = prepareUserFolder(rules.serverHome, name);
+  const engine = openEngine(home, { ...rules, user: name });
+  const caller = withoutLogins(env, home);
+  const app = createApp(engine, () => caller);
+  engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller, fetch: app.fetch }));
+  resumeHostedRuns(engine, (request) => app.fetch(request));
+  return { name, engine, app, caller, tidiedAt: 0 };
+}
+
+export class Users {
+  private readonly open = new Map<string, User>();
+  private readonly broken = new Set<string>();
+
+  constructor(private readonly settings: ServerSettings) {}
+
+  all(): User[] {
+    return [...this.open.values()];
+  }
+
+  /** Calls `work` with the user's engine, in the same tick as seeing that nothing pauses it. */
+  async use<T>(name: string, work: (user: User) => T | Promise<T>): Promise<T> {
+    while (this.open.get(name)?.pause) await this.open.get(name)?.pause;
+    return work(this.open.get(name) ?? this.add(name));
+  }
+
+  /** Runs the engines of those with a working key and some state, and no others: nobody else's work may spend. */
+  keepOnly(names: ReadonlySet<string>): void {
+    for (const user of this.all()) {
+      if (user.pause) continue;
+      if (!names.has(user.name)) this.close(user, "its user has no working key");
+      else if (!user.engine.store.isInPlace()) this.close(user, "its database was moved or removed");
+    }
+    for (const name of names) {
+      if (this.open.has(name) || this.broken.has(name)) continue;
+      try {
+        if (existsSync(userFolder(this.settings.rules.serverHome, name))) this.add(name);
+      } catch (thrown) {
+        // One damaged database keeps nobody else out. Its user's requests try again, and are told why.
+        this.broken.add(name);
+        logFault(thrown);
+      }
+    }
+  }
+
+  /** Frees the files of those who have worked since the last time and are now at rest. */
+  tidy(): void {
+    for (const user of this.all()) {
+      const { count, lastActiveAt } = user.engine.work;
+      const isDue = user.tidiedAt < lastActiveAt && Date.now() - lastActiveAt >= TIDY_AFTER_IDLE_MS;
+      if (!isDue || count > 0 || user.pause) continue;
+      user.tidiedAt = Date.now();
+      this.during(user, () => freeUnusedFiles(user.engine));
+    }
+  }
+
+  async closeAll(cause: string): Promise<void> {
+    await Promise.all(this.all().map(({ pause }) => pause));
+    await Promise.all(this.all().map((user) => this.close(user, cause)));
+  }
+
+  private add(name: string): User {
+    try {
+      const user = openUser(name, this.settings);
+      this.open.set(name, user);
+      this.broken.delete(name);
+      return user;
+    } catch (thrown) {
+      throw withAdviceForUsers(thrown);
+    }
+  }
+
+  private close(user: User, cause: string): Promise<void> {
+    return this.during(user, async () => {
+      await haltEngine(user.engine, cause);
+      this.open.delete(user.name);
+      user.engine.store.close();
+      log("info", "user.closed", { user: user.name, cause });
+    });
+  }
+
+  private during(user: User, step: () => Promise<void>): Promise<void> {
+    user.pause = step()
+      .catch(logFault)
+      .finally(() => {
+        user.pause = undefined;
+      });
+    return user.pause;
+  }
+}

@@ -1,0 +1,63 @@
+// Taking hold of the user's project, as both applying and undoing begin by doing.
+import { messageOf, TangleError } from "../../base/errors.ts";
+import { type FoundRepository, findRepository } from "../git/repository.ts";
+import { removeTree } from "../tree/remove.ts";
+import { Journal } from "./journal.ts";
+import { type Lock, lockFolder } from "./lock.ts";
+import type { Action } from "./target-files.ts";
+
+export interface WriteOptions {
+  home: string;
+  force?: boolean;
+  /** Called if another apply or undo has to end first. */
+  onWait?(): void;
+  signal?: AbortSignal;
+}
+
+export interface HeldProject extends Lock {
+  repository?: FoundRepository;
+  /** The applies to this folder, to one inside it or to one that holds it, oldest first. */
+  journals: Journal[];
+}
+
+export const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+
+/** `folder` is a real path. */
+export async function holdProject(folder: string, { home, onWait, signal }: WriteOptions): Promise<HeldProject> {
+  const repository = await findRepository(folder, signal);
+  const top = repository?.git.workTree ?? folder;
+  const lock = await lockFolder(top, onWait, signal);
+  // Outside a repository, a folder inside this one has a lock of its own, so its applies are not ours to touch.
+  const isUnderLock = (target: string): boolean => target === top || (repository !== undefined && holds(top, target));
+  const journals = Journal.all(home).filter(
+    ({ summary: { target } }) => isUnderLock(target) && (holds(target, folder) || holds(folder, target)),
+  );
+  try {
+    // What a command left that was killed before it had changed any file.
+    for (const journal of journals) {
+      if (journal.summary.state === "void") await journal.remove();
+      else if (!journal.isInterrupted) await removeTree(journal.stageFolder);
+    }
+  } catch (thrown) {
+    lock[Symbol.dispose]();
+    throw thrown;
+  }
+  return { ...lock, repository, journals: journals.filter(({ summary }) => summary.state !== "void") };
+}
+
+/** Says what a failure to write means, when everything has been put back. */
+export function explainFailure(action: Action, thrown: unknown): unknown {
+  const error = TangleError.from(thrown);
+  const what = `Nothing was ${action === "apply" ? "applied" : "undone"}`;
+  if (error.code === "DISK_FULL" && error !== thrown) {
+    return new TangleError("DISK_FULL", `${what}, because the disk is full`, {
+      cause: error.advice.cause,
+      nextStep: "Make room and try again.",
+    });
+  }
+  if (error.code !== "INTERNAL") return thrown;
+  return new TangleError("APPLY_CONFLICT", `${what}, because a file could not be read or written`, {
+    cause: error.advice.cause ?? messageOf(thrown),
+    nextStep: "Check the folder's permissions and try again.",
+  });
+}

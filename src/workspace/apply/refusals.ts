@@ -1,0 +1,99 @@
+// When not to write to the user's files, unless they insist.
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Changes } from "../../api/changes.ts";
+import { TangleError } from "../../base/errors.ts";
+import { isRegular, listTree } from "../git/objects.ts";
+import type { FoundRepository } from "../git/repository.ts";
+import { type Git, tryGit } from "../git/run.ts";
+import { foldersOf } from "../tree/paths.ts";
+import { statAt } from "../tree/walk.ts";
+import type { Contents } from "./contents.ts";
+import { TargetFiles } from "./target-files.ts";
+
+/** What git leaves in its folder until each of these ends. */
+const OPERATIONS = {
+  "rebase-merge": "rebase",
+  "rebase-apply": "rebase or `git am`",
+  MERGE_HEAD: "merge",
+  CHERRY_PICK_HEAD: "cherry-pick",
+  REVERT_HEAD: "revert",
+  sequencer: "cherry-pick or revert",
+  BISECT_START: "bisect",
+};
+const SAMPLE_SIZE = 40;
+
+async function operationIn(git: Git): Promise<string | undefined> {
+  const [gitDir, unmerged] = await Promise.all([
+    tryGit(git, ["rev-parse", "--absolute-git-dir"]),
+    tryGit(git, ["ls-files", "--unmerged"]),
+  ]);
+  const [, operation] = Object.entries(OPERATIONS).find(([name]) => gitDir && existsSync(join(gitDir, name))) ?? [];
+  return operation ?? (unmerged ? "merge" : undefined);
+}
+
+/** Aborting the operation would wipe what we wrote, and finishing it would commit that. Submodules count too. */
+export async function refuseDuringGitOperation(
+  root: string,
+  repository: FoundRepository | undefined,
+  paths: Iterable<string>,
+): Promise<void> {
+  const nested = [...foldersOf(paths)].filter((folder) => statAt(root, `${folder}/.git`));
+  const workTrees = [repository?.git.workTree ?? [], nested.map((folder) => join(root, folder))].flat();
+  for (const workTree of workTrees) {
+    const operation = await operationIn({ gitDir: join(workTree, ".git"), workTree });
+    if (!operation) continue;
+    throw new TangleError(
+      "APPLY_REFUSED",
+      `Nothing was changed, because a ${operation} is in progress in ${workTree}`,
+      {
+        cause: "these changes would become part of it, or be lost if you abort it",
+        nextStep: "Finish or abort it and try again, or pass --force.",
+        details: { reason: "git-operation" },
+      },
+    );
+  }
+}
+
+async function sharesHistory(repository: FoundRepository | undefined, origin: Changes["origin"]): Promise<boolean> {
+  if (!repository || repository.prefix !== origin?.prefix) return false;
+  return (await tryGit(repository.git, ["merge-base", "HEAD", origin.commit])) !== undefined;
+}
+
+/** For a copy with another history or none. Unrelated projects share names such as README.md, but little content. */
+async function hasMostFiles(
+  contents: Contents,
+  root: string,
+  { base, result, applied = base }: Pick<Changes, "base" | "result" | "applied">,
+  needsEqual: boolean,
+): Promise<boolean> {
+  const [atBase, ...later] = await Promise.all([base, applied, result].map((commit) => listTree(contents.git, commit)));
+  const kept = [...(atBase ?? [])].filter(([path, one]) => isRegular(one) && later.every((tree) => tree.has(path)));
+  const sample = kept.filter((_, index) => index % Math.ceil(kept.length / SAMPLE_SIZE) === 0);
+  const target = new TargetFiles(root);
+  const present = sample.filter(([path]) => target.stat(path)?.isFile());
+  if (present.length * 2 < sample.length) return false;
+  if (sample.length === 0 || (!needsEqual && sample.length < 4)) return true;
+  const idsOf = (path: string): unknown[] => [atBase, ...later].map((tree) => tree?.get(path)?.id);
+  const equal = present.filter(([path]) => idsOf(path).includes(contents.idOf(root, path)));
+  return equal.length * (needsEqual ? 2 : 4) >= sample.length;
+}
+
+export async function refuseOtherProject(
+  contents: Contents,
+  root: string,
+  repository: FoundRepository | undefined,
+  changes: Pick<Changes, "base" | "result" | "applied" | "origin">,
+): Promise<void> {
+  if (await sharesHistory(repository, changes.origin)) return;
+  if (await hasMostFiles(contents, root, changes, Boolean(repository && changes.origin))) return;
+  throw new TangleError(
+    "APPLY_REFUSED",
+    `Nothing was applied, because ${root} is not the project that the work was done on`,
+    {
+      cause: "it shares no history with that one, and most of its files are missing or differ",
+      nextStep: "Name the project's folder with --to <dir>, or pass --force to apply here.",
+      details: { reason: "other-project" },
+    },
+  );
+}

@@ -1,0 +1,82 @@
+// Three-way merging of results in the snapshot's store, file by file.
+import { createWriteStream } from "node:fs";
+import { join } from "node:path";
+import { pipeline } from "node:stream/promises";
+import { makeCommit } from "../git/commits.ts";
+import {
+  diffTrees,
+  type Edits,
+  editTree,
+  isRegular,
+  listTree,
+  MODE,
+  type PathChange,
+  sameVersion,
+  type Version,
+} from "../git/objects.ts";
+import { type Git, gitFields, gitOutput, ignoreGitError, runGit, tryGit } from "../git/run.ts";
+import type { Snapshot } from "../snapshot/snapshot-types.ts";
+import { withTempFolder } from "../tree/remove.ts";
+
+/** Labels of our own tell a marker that was left in from one that a project has on purpose. */
+const LABELS = ["tangle/merged", "tangle/base", "tangle/yours"];
+const MARKER = "^(<{7} tangle/merged|>{7} tangle/yours)";
+
+interface Sides {
+  ours: string;
+  ancestor: string;
+  theirs: string;
+}
+
+async function mergeFile(
+  git: Git,
+  temp: string,
+  ours: Version | undefined,
+  { before, after }: PathChange,
+): Promise<{ version?: Version; clean: boolean }> {
+  if (sameVersion(ours, before) || sameVersion(ours, after)) return { version: after, clean: true };
+  if (!isRegular(ours) || !isRegular(after)) return { version: after, clean: false };
+  const files = ["ours", "ancestor", "theirs"].map((name) => join(temp, name));
+  for (const [index, side] of [ours, before, after].entries()) {
+    const content = isRegular(side) ? gitOutput(git, ["cat-file", "blob", side.id]) : [];
+    await pipeline(content, createWriteStream(files[index] as string));
+  }
+  const labels = LABELS.flatMap((label) => ["-L", label]);
+  const clean = (await tryGit(git, ["merge-file", "--quiet", ...labels, ...files])) !== undefined;
+  const id = await runGit(git, ["hash-object", "-w", "--no-filters", files[0] as string]);
+  // Git leaves a binary file as it was.
+  if (!clean && id === ours.id) return { version: after, clean };
+  return { version: { id, mode: ours.mode === before?.mode ? after.mode : ours.mode }, clean };
+}
+
+export async function markedFiles(git: Git, tree: string): Promise<string[]> {
+  const marked = await gitFields(git, ["grep", "-lzE", MARKER, tree, "--"]).catch(ignoreGitError);
+  return marked?.map((name) => name.slice(tree.length + 1)) ?? [];
+}
+
+/** A commit on top of `ours`. Markers that an earlier merge left in `theirs` count as conflicts again. */
+export function mergeCommits(
+  { store }: Snapshot,
+  { ours, ancestor, theirs }: Sides,
+  message: string,
+): Promise<{ commit: string; conflicts: string[] }> {
+  return withTempFolder(store, async (temp) => {
+    const git = { gitDir: store, env: { GIT_INDEX_FILE: join(temp, "index") } };
+    const present = await listTree(git, ours);
+    const edits: Edits = new Map();
+    const conflicts = new Set<string>();
+    for (const change of await diffTrees(git, ancestor, theirs)) {
+      const mine = present.get(change.path);
+      const { version, clean } = await mergeFile(git, temp, mine?.mode === MODE.tree ? undefined : mine, change);
+      if (!sameVersion(version, mine)) edits.set(change.path, version);
+      if (!clean) conflicts.add(change.path);
+    }
+    if (edits.size === 0) return { commit: ours, conflicts: [...conflicts] };
+    const tree = await editTree(git, ours, edits);
+    // A file and a folder of one name displace each other.
+    for (const { path } of await diffTrees(git, ours, tree)) if (!edits.has(path)) conflicts.add(path);
+    for (const path of await markedFiles(git, tree)) if (edits.has(path)) conflicts.add(path);
+    const commit = await makeCommit(git, { tree, parent: ours, message, timeMs: Date.now() });
+    return { commit, conflicts: [...conflicts].sort() };
+  });
+}

@@ -1,0 +1,182 @@
+// An agent's work, on the host. Git runs only in the snapshot's store, and trusts nothing that a sandbox sent.
+import { renameSync } from "node:fs";
+import { join } from "node:path";
+import type { ChangedFile, Changes } from "../../api/changes.ts";
+import { TangleError } from "../../base/errors.ts";
+import { commitsBetween } from "../git/commits.ts";
+import { diffTrees, listTree, MODE, PACK_OBJECTS, type PathChange, packRevisions, storePack } from "../git/objects.ts";
+import {
+  borrowObjects,
+  formatOf,
+  initRepository,
+  isObjectId,
+  resolveCommit,
+  treeOf,
+  writeGitFile,
+} from "../git/repository.ts";
+import { asLines, type Git, GitError, gitFields, gitOutput, linesOf, runGit } from "../git/run.ts";
+import type { Capture } from "../git/transfer.ts";
+import type { Snapshot } from "../snapshot/snapshot-types.ts";
+import { namePaths, within } from "../tree/paths.ts";
+import { withTempFolder } from "../tree/remove.ts";
+import { namesIn } from "../tree/walk.ts";
+
+type Range = Pick<Changes, "base" | "result" | "applied">;
+
+const MAX_PACK_BYTES = 4 * 1024 ** 3;
+const MAX_UNPACKED_BYTES = 256 * 1024;
+export const FIND_RENAMES = ["--find-renames", "-l1000"];
+
+function refuse(cause: string): never {
+  throw new TangleError("UNSAFE_CHANGE", "The sandbox's changes were refused", {
+    cause,
+    nextStep: "Look at the workspace with `tangle exec`, and remove what is named.",
+  });
+}
+
+/** Checks a capture in quarantine, then keeps it in the store. */
+export function receiveChanges(
+  snapshot: Snapshot,
+  { result, head, pack }: Capture,
+  signal?: AbortSignal,
+): Promise<Omit<Changes, "id" | "applied">> {
+  const { store, base, origin, sourcePath, folderId } = snapshot;
+  const withheld = new Set(snapshot.withheld);
+  const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
+  return withTempFolder(store, async (gitDir) => {
+    if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
+    const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") }, signal };
+    initRepository(gitDir, formatOf(base));
+    borrowObjects(gitDir, join(store, "objects"));
+    await storePack(git, pack, ["--strict", `--max-input-size=${MAX_PACK_BYTES}`]).catch((thrown: unknown) => {
+      throw thrown instanceof GitError ? refuse(thrown.stderr) : thrown;
+    });
+
+    if ((await resolveCommit(git, result)) !== result) refuse("Its result is not a commit that it sent.");
+    const line = (await commitsBetween(git, base, result)).map(({ id }) => id);
+    if (![head, result].every((id) => id === base || line.includes(id))) {
+      refuse("Its commits do not descend from the one that the sandbox began with.");
+    }
+    const commits = head === base ? 0 : (await commitsBetween(git, base, head)).length;
+    const files = await changedFiles(git, base, result);
+    const excluded = files.map(({ path }) => path).filter(within(snapshot.excluded));
+    if (excluded.length > 0) refuse(`They touch paths that are never part of a diff: ${namePaths(excluded)}.`);
+
+    if (result !== base) await keep(store, gitDir, result);
+    const total = (column: "additions" | "deletions"): number =>
+      files.reduce((sum, file) => sum + (file[column] ?? 0), 0);
+    return {
+      base,
+      result,
+      origin,
+      included: included.length > 0 ? included : undefined,
+      sourcePath,
+      folderId,
+      commits,
+      files,
+      additions: total("additions"),
+      deletions: total("deletions"),
+    };
+  });
+}
+
+async function keep(store: string, quarantine: string, result: string): Promise<void> {
+  // Git finds a pack by its index, so that moves last.
+  const names = namesIn(quarantine, "objects/pack").sort(
+    (a, b) => Number(a.endsWith(".idx")) - Number(b.endsWith(".idx")),
+  );
+  const pack = Bun.file(join(quarantine, "objects/pack", names.find((name) => name.endsWith(".pack")) ?? ""));
+  // Git opens every pack each time it starts, so a pack for each of a batch's results would slow all later ones.
+  if (pack.size <= MAX_UNPACKED_BYTES) await runGit({ gitDir: store }, ["unpack-objects", "-q"], pack.stream());
+  else for (const name of names) renameSync(join(quarantine, "objects/pack", name), join(store, "objects/pack", name));
+  writeGitFile(store, `refs/results/${result}`, [result]);
+}
+
+function statusOf({ oldPath, before, after }: PathChange): ChangedFile["status"] {
+  if (oldPath !== undefined) return "renamed";
+  if (!before) return "added";
+  return after ? "modified" : "deleted";
+}
+
+async function changedFiles(git: Git, base: string, result: string): Promise<ChangedFile[]> {
+  const [changes, numstat] = await Promise.all([
+    diffTrees(git, base, result, FIND_RENAMES),
+    gitFields(git, ["diff-tree", "-r", "-z", "--numstat", ...FIND_RENAMES, base, result]),
+  ]);
+  let row = 0;
+  return changes.map((change) => {
+    const { path, oldPath } = change;
+    const counts = (numstat[row] ?? "").split("\t", 2).map((count) => (count === "-" ? null : Number(count)));
+    row += oldPath === undefined ? 1 : 3;
+    const [additions = null, deletions = null] = counts;
+    return { path, ...(oldPath !== undefined && { oldPath }), status: statusOf(change), additions, deletions };
+  });
+}
+
+function toStream(chunks: AsyncGenerator<Uint8Array>): ReadableStream<Uint8Array> {
+  const source: Bun.UnderlyingSource<Uint8Array> = {
+    async pull(controller) {
+      const { done, value } = await chunks.next();
+      if (done) controller.close();
+      else controller.enqueue(value);
+    },
+    async cancel() {
+      await chunks.return(undefined);
+    },
+  };
+  return new ReadableStream(source, { highWaterMark: 0 });
+}
+
+/** The base commit and its files, without history, for a guest that has lost them. */
+export function basePack({ store, base }: Snapshot): ReadableStream<Uint8Array> {
+  const git = { gitDir: store };
+  const objects = gitOutput(git, ["rev-list", "--objects", "--no-object-names", "--no-walk", base, "--"]);
+  return toStream(gitOutput(git, [...PACK_OBJECTS, "--stdout"], objects));
+}
+
+/** What a fresh workspace lacks to reach `commit`. */
+export const packFor = ({ store, base }: Snapshot, commit: string): ReadableStream<Uint8Array> =>
+  toStream(packRevisions({ gitDir: store }, [commit, `^${base}`]));
+
+/** A tree that holds the commit's files under `prefix`. Git's own --src-prefix would miss the names in a rename. */
+async function placeUnder(git: Git, prefix: string, commit: string): Promise<string> {
+  let tree = commit;
+  for (const name of prefix.split("/").filter(Boolean).reverse()) {
+    tree = await runGit(git, ["mktree", "-z"], `${MODE.tree} tree ${await treeOf(git, tree)}\t${name}\0`);
+  }
+  return tree;
+}
+
+/** Its paths start at the top of the source's repository, which is where `git apply` looks for them. */
+export function patchOf({ store, origin }: Snapshot, { base, result }: Range): ReadableStream<Uint8Array> {
+  const flags = ["-r", "--patch", "--binary", "--no-ext-diff", "--no-textconv", ...FIND_RENAMES];
+  const git = { gitDir: store };
+  async function* patch(): AsyncGenerator<Uint8Array> {
+    const trees = await Promise.all([base, result].map((commit) => placeUnder(git, origin?.prefix ?? "", commit)));
+    yield* gitOutput(git, ["diff-tree", ...flags, ...trees]);
+  }
+  return toStream(patch());
+}
+
+/** All that applying takes, for a client with no other objects: commits, trees, and each version of a touched file. */
+export function packForApply({ store }: Snapshot, range: Range): ReadableStream<Uint8Array> {
+  const git = { gitDir: store };
+  async function* pack(): AsyncGenerator<Uint8Array> {
+    yield* gitOutput(git, [...PACK_OBJECTS, "--stdout"], asLines([...(await objectsForApply(git, range))]));
+  }
+  return toStream(pack());
+}
+
+async function objectsForApply(git: Git, { base, result, applied }: Range): Promise<Set<string>> {
+  const tips = applied ? [result, applied] : [result];
+  const added = await runGit(git, ["rev-list", "--objects", "--no-object-names", ...tips, `^${base}`, "--"]);
+  const objects = new Set([base, await treeOf(git, base), ...linesOf(added)]);
+  for (const { mode, id } of (await listTree(git, base)).values()) if (mode === MODE.tree) objects.add(id);
+  const commits = (await commitsBetween(git, base, result)).map(({ id }) => id);
+  for (const commit of new Set([...commits, ...tips])) {
+    for (const { before, after } of await diffTrees(git, base, commit, ["-t"])) {
+      for (const version of [before, after]) if (version && version.mode !== MODE.submodule) objects.add(version.id);
+    }
+  }
+  return objects;
+}
