@@ -1,14 +1,14 @@
 // Turns the events of a prompt stream into one result. No I/O.
 import { TangleError } from "../base/errors.ts";
-import { errorFromBody } from "../client/api-error.ts";
-import type { Part, PromptResult, RunEvent, ToolState } from "./prompt.ts";
+import { errorFromBody } from "./error-body.ts";
+import type { Part, PromptResult, ToolState, TurnEvent } from "./prompt.ts";
 import { type Usage, usageOf } from "./usage.ts";
 
 /** The stream as a watcher wants it: only new text, and each tool call once. Other events pass through. */
 export type PromptUpdate =
   | { event: "text"; data: { text: string; startsPart: boolean } }
   | { event: "tool.called" | "tool.failed"; data: { tool: string; state: ToolState } }
-  | Exclude<RunEvent, { event: "token" | "message.part.updated" }>;
+  | Exclude<TurnEvent, { event: "token" | "message.part.updated" }>;
 
 export interface PromptOutcome {
   result: PromptResult;
@@ -63,7 +63,7 @@ export class PromptFold {
 
   constructor(private readonly onUpdate: (update: PromptUpdate) => void = () => {}) {}
 
-  add(update: RunEvent): void {
+  add(update: TurnEvent): void {
     const { event, data } = update;
     if (event === "token") {
       this.addText("token", "", data.delta ?? data.value ?? "");
@@ -95,7 +95,7 @@ export class PromptFold {
     return failure ? withFailure(result, failure) : { result };
   }
 
-  private record({ event, data }: RunEvent): void {
+  private record({ event, data }: TurnEvent): void {
     const { known } = this;
     if (event === "execution.started") {
       Object.assign(known, { sessionId: data.sessionId, harness: data.backend?.harness, model: data.backend?.model });

@@ -39,7 +39,7 @@ export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
  * POST …/runtime/agents/run/stream. A part's text is base64 of UTF-8. Fields after `backend` are ours.
  * The header `x-execution-id` names the run: repeating it replays, and POST …/agents/run/cancel {executionId} ends it.
  */
-export const RunRequest = v.object({
+export const TurnRequest = v.object({
   id: v.optional(v.literal("default", 'must be "default": a sandbox has no other agents')),
   parts: v.pipe(v.array(v.object({ type: v.literal("text"), text: v.string() })), v.minLength(1)),
   sessionId: v.optional(v.pipe(v.string(), v.regex(SESSION_ID.pattern, `must be ${SESSION_ID.expected}`))),
@@ -62,8 +62,8 @@ export const RunRequest = v.object({
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */
   reportChanges: v.optional(v.boolean()),
 });
-export type RunRequestInput = v.InferInput<typeof RunRequest>;
-export type RunRequest = v.InferOutput<typeof RunRequest>;
+export type TurnRequestInput = v.InferInput<typeof TurnRequest>;
+export type TurnRequest = v.InferOutput<typeof TurnRequest>;
 
 /** POST /v1/backends/select: which agent and model a prompt would use, or why none can, before a sandbox is made. */
 export const SelectBackend = v.object({ backend: v.optional(Backend), runtime: v.optional(v.picklist(RUNTIME_IDS)) });
@@ -117,7 +117,7 @@ export type Part = { id: string; sessionID: string; messageID: string } & (
  * The prompt stream. Our engine sends text as a `delta` with an empty `part.text`; with no `delta`, `part.text` is
  * the part's whole text so far. It ends `result` (with whatever text there is), `error` if it failed, then `done`.
  */
-export type RunEvent =
+export type TurnEvent =
   | { event: "execution.started"; data: { executionId: string; sessionId: string; backend?: SelectedBackend } }
   | { event: "token"; data: { delta?: string; value?: string } }
   | { event: "message.part.updated"; data: { part: Part; delta?: string } }

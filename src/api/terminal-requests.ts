@@ -1,5 +1,5 @@
 import * as v from "valibot";
-import { RunRequest } from "./prompt.ts";
+import { TurnRequest } from "./prompt.ts";
 import type { ViewerFrame } from "./terminal.ts";
 
 /** A terminal larger than any screen gets the largest that we emulate. */
@@ -18,7 +18,7 @@ export const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.opti
 
 /** POST …/runtime/agents/sessions/{sessionId}/interactive. GET there gives the state, and DELETE ends it. */
 export const InteractiveRequest = v.object({
-  ...v.omit(RunRequest, [
+  ...v.omit(TurnRequest, [
     "id",
     "parts",
     "sessionId",

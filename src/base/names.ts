@@ -6,6 +6,11 @@ export type HarnessId = (typeof HARNESS_IDS)[number];
 export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
 export type RuntimeId = (typeof RUNTIME_IDS)[number];
 
+export const RUN_NAME = {
+  pattern: /^[A-Za-z0-9][\w.-]{0,99}$/,
+  expected: "up to 100 letters, digits or ._-, starting with a letter or digit",
+} as const;
+
 export const SANDBOX_NAME = {
   pattern: /^[A-Za-z0-9][\w.-]{0,63}$/,
   expected: "1 to 64 letters, digits or ._- and start with a letter or digit",

@@ -1,4 +1,5 @@
-import { type ErrorCode, TangleError } from "../base/errors.ts";
+import { errorFromBody } from "../api/error-body.ts";
+import type { ErrorCode, TangleError } from "../base/errors.ts";
 
 const CODE_BY_STATUS: Record<number, ErrorCode> = {
   400: "VALIDATION_ERROR",
@@ -13,32 +14,6 @@ const CODE_BY_STATUS: Record<number, ErrorCode> = {
   503: "UNAVAILABLE",
   504: "TIMEOUT",
 };
-
-type Fields = Record<string, unknown>;
-const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
-
-/** The hosted service lists what is wrong with a request as `[{path, message}]`. */
-function faultsIn(details: unknown): string | undefined {
-  const faults = Array.isArray(details) ? details.map(fieldsOf) : [];
-  return textOf(faults.map(({ path, message }) => [path, message].filter(textOf).join(": ")).join("; "));
-}
-
-/** Reads `{error: {code, message, …}}`, `{error: "text", code?}` or `{message}`, trusting no field's type. */
-export function errorFromBody(body: unknown, fallback: { code: ErrorCode; message: string }): TangleError {
-  const outer = fieldsOf(body);
-  const error = fieldsOf(outer.error);
-  return TangleError.fromWire({
-    code: textOf(error.code) ?? textOf(outer.code) ?? fallback.code,
-    message: textOf(error.message) ?? textOf(outer.message) ?? textOf(outer.error) ?? fallback.message,
-    cause: textOf(error.cause) ?? textOf(outer.detail) ?? faultsIn(error.details),
-    nextStep: textOf(error.nextStep) ?? textOf(outer.nextStep),
-    fix: textOf(error.fix) ?? textOf(fieldsOf(error.fix).command),
-    status: typeof error.status === "number" ? error.status : undefined,
-    requestId: textOf(error.requestId) ?? textOf(outer.requestId),
-    details: error.details ? fieldsOf(error.details) : undefined,
-  });
-}
 
 export async function errorFromResponse(response: Response, remote: boolean): Promise<TangleError> {
   const { status, headers } = response;

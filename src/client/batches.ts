@@ -1,10 +1,10 @@
 import type { BatchRequestInput } from "../api/batch/request.ts";
 import type { Batch, BatchDocument, BatchEvent, BatchResult } from "../api/batch/result.ts";
 import { totalsOf } from "../api/batch/totals.ts";
-import type { RunEvent } from "../api/prompt.ts";
+import { errorFromBody } from "../api/error-body.ts";
+import type { TurnEvent } from "../api/prompt.ts";
 import { usageOf } from "../api/usage.ts";
 import { TangleError } from "../base/errors.ts";
-import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
@@ -161,7 +161,7 @@ export async function* readTranscript(
   client: Client,
   batchId: string,
   { index }: BatchResult,
-): AsyncGenerator<RunEvent> {
+): AsyncGenerator<TurnEvent> {
   const path = `${batchPath(batchId)}/results/${index}/transcript`;
-  yield* readEvents<RunEvent>(await client.send("GET", path, { headers: ACCEPT_EVENTS }));
+  yield* readEvents<TurnEvent>(await client.send("GET", path, { headers: ACCEPT_EVENTS }));
 }

@@ -1,5 +1,5 @@
 import type { CodeEvent, CodeInput, CodeOutcome } from "../api/code.ts";
-import { errorFromBody } from "./api-error.ts";
+import { errorFromBody } from "../api/error-body.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import type { ExecStreams } from "./exec.ts";

@@ -1,6 +1,6 @@
 import { type BuildEvent, DEFAULT_ENVIRONMENT, type Environment } from "../api/environment.ts";
+import { errorFromBody } from "../api/error-body.ts";
 import type { ProgressEvent } from "../api/sandbox.ts";
-import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
 

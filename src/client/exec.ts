@@ -1,6 +1,6 @@
+import { errorFromBody } from "../api/error-body.ts";
 import type { ExecEvent, ExecRequest } from "../api/exec.ts";
 import { TangleError } from "../base/errors.ts";
-import { errorFromBody } from "./api-error.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";

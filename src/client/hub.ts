@@ -1,3 +1,4 @@
+import { errorFromBody } from "../api/error-body.ts";
 import {
   type Connect,
   type Grant,
@@ -11,7 +12,6 @@ import {
 import { HOSTED_URL, PLATFORM_URL } from "../api/remote-host.ts";
 import { TangleError } from "../base/errors.ts";
 import { firstBaseUrl } from "./address.ts";
-import { errorFromBody } from "./api-error.ts";
 import { type Client, createClient } from "./client.ts";
 import { requireOurEngine } from "./hosted/fit.ts";
 import type { ApiRequest } from "./request.ts";

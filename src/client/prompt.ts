@@ -1,4 +1,4 @@
-import type { RunEvent, RunRequestInput, SelectBackend, SelectedBackend } from "../api/prompt.ts";
+import type { SelectBackend, SelectedBackend, TurnEvent, TurnRequestInput } from "../api/prompt.ts";
 import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "../api/prompt-fold.ts";
 import { TangleError } from "../base/errors.ts";
 import { HARNESS_IDS } from "../base/names.ts";
@@ -9,7 +9,7 @@ import { locateRuntime } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 15_000;
 
-export type PromptRequest = Omit<RunRequestInput, "id" | "parts"> & {
+export type PromptRequest = Omit<TurnRequestInput, "id" | "parts"> & {
   text: string;
   /** Sending one again joins or replays that turn. */
   executionId?: string;
@@ -71,7 +71,7 @@ export async function runPrompt(
       headers: { ...ACCEPT_EVENTS, "x-execution-id": executionId },
       signal: hangUp.signal,
     });
-    for await (const event of readEvents<RunEvent>(response)) {
+    for await (const event of readEvents<TurnEvent>(response)) {
       fold.add(event);
       if (fold.done) break;
     }

@@ -1,3 +1,4 @@
+import { errorFromBody } from "../api/error-body.ts";
 import type {
   CreateEvent,
   CreateSandboxInput,
@@ -7,7 +8,6 @@ import type {
   SandboxStatus,
 } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
-import { errorFromBody } from "./api-error.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
 import { requireOurEngine } from "./hosted/fit.ts";

@@ -19,6 +19,18 @@ export const root: Group = group(
         schema: lazy("Print the JSON Schema of profiles", () => import("./agent/profile/schema.ts")),
       }),
     }),
+    diff: lazy("Show what a run changed", () => import("./diff.ts")),
+    apply: lazy("Bring a run's changes into your files or a branch", () => import("./apply.ts")),
+    undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
+    runs: group("See, follow and manage your work, of every kind", {
+      list: lazy("List this project's runs", () => import("./runs/list.ts")),
+      show: lazy("Show one run and its results", () => import("./runs/show.ts")),
+      logs: lazy("Print what a run has done, or follow it", () => import("./runs/logs.ts")),
+      wait: lazy("Wait for a run, and exit as it does", () => import("./runs/wait.ts")),
+      cancel: lazy("Stop a run, keeping its work", () => import("./runs/cancel.ts")),
+      resume: lazy("Go on with a run that stopped", () => import("./runs/resume.ts")),
+      delete: lazy("Delete runs, with their sandboxes and results", () => import("./runs/delete.ts")),
+    }),
     batch: group("Run many tasks on several agents, and compare them", {
       run: lazy("Run every task on every backend", () => import("./batch/run.ts")),
       list: lazy("List batches", () => import("./batch/list.ts")),
@@ -75,7 +87,6 @@ export const root: Group = group(
       resume: lazy("Start a stopped sandbox", () => import("./sandbox/resume.ts")),
       delete: lazy("Delete sandboxes and their files", () => import("./sandbox/delete.ts")),
     }),
-    undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
     exec: lazy("Run a command in a sandbox", () => import("./exec.ts")),
     shell: lazy("Open a shell in a sandbox", () => import("./shell.ts")),
     use: lazy("Choose the sandbox that prompts go to", () => import("./use.ts")),
@@ -152,7 +163,8 @@ export const root: Group = group(
   },
   [
     'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
-    "tangle sandbox apply my-box",
+    "tangle diff",
+    "tangle apply",
     "tangle agent prompt --help",
   ],
 );

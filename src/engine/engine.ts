@@ -44,6 +44,8 @@ export interface Context extends Engine {
   origin?: string;
   /** Sends a request to this same API. */
   fetch(request: Request): Response | Promise<Response>;
+  /** The run that this work is part of. `rootId` is the outermost, where runs start runs. */
+  run?: { id: string; rootId: string; project?: string };
   /** The budget that every turn of this work shares. */
   budgetId?: string;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */

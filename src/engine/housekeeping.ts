@@ -58,10 +58,14 @@ export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet
   const sandboxes = store.sandboxes.all();
   const owners = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()];
   const templates = owners.filter(stays).map(({ template }) => template);
+  const planned = store.runs
+    .all()
+    .filter(stays)
+    .flatMap(({ template }) => template ?? []);
   const caches = store.caches.all().filter(stays);
   const changes = store.changes.all().filter(({ sandboxId }) => !gone.has(sandboxId));
   const needed = new Set([
-    ...[...templates, ...caches, ...changes].flatMap(foldersNamedBy),
+    ...[...templates, ...planned, ...caches, ...changes].flatMap(foldersNamedBy),
     ...sandboxes.map(({ id }) => pool.folderOf(id)),
   ]);
   // Work with no record may rest on any shared folder that is older than it.

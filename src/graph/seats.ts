@@ -1,6 +1,6 @@
 // Which agent, model and login each node runs on.
 import { setTimeout as sleep } from "node:timers/promises";
-import type { RunRequestInput } from "../api/prompt.ts";
+import type { TurnRequestInput } from "../api/prompt.ts";
 import type { Backend } from "../api/sandbox.ts";
 import { isLimitNotice, resetTimeIn } from "../api/usage-limit.ts";
 import { TangleError } from "../base/errors.ts";
@@ -39,8 +39,8 @@ export interface Seat {
   label: string;
   /** With the node's profile. */
   backend: Backend & { type: NonNullable<Backend["type"]> };
-  connections?: RunRequestInput["connections"];
-  secrets?: RunRequestInput["secrets"];
+  connections?: TurnRequestInput["connections"];
+  secrets?: TurnRequestInput["secrets"];
 }
 
 export interface Seats {

@@ -4,6 +4,7 @@ import { TangleError } from "../base/errors.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { Engine } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
+import type { Runs } from "../runs/runs.ts";
 import { errorResponse, type Routes } from "./http.ts";
 import { refuseUnknownFields } from "./known-fields.ts";
 import { agentRoutes } from "./routes/agents.ts";
@@ -13,7 +14,7 @@ import { budgetRoutes } from "./routes/budgets.ts";
 import { changeRoutes } from "./routes/changes.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
-import { runRoutes } from "./routes/driving.ts";
+import { drivingRoutes } from "./routes/driving.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
@@ -21,6 +22,7 @@ import { graphRoutes } from "./routes/graphs.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { pruneRoutes } from "./routes/prune.ts";
+import { runRoutes } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { sourceRoutes } from "./routes/sources.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
@@ -36,7 +38,7 @@ const refuseIfRemote =
   };
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
-export function createApp(engine: Engine, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
+export function createApp(engine: Engine, runs: Runs, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
   const fetch = (request: Request): Response | Promise<Response> => app.fetch(request);
   const app: Hono<Routes> = new Hono<Routes>()
     .use((call, next) => {
@@ -52,6 +54,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
         fetch,
         signal,
       });
+      call.set("runs", runs);
       return engine.work.track(next());
     })
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
@@ -71,6 +74,7 @@ export function createApp(engine: Engine, callerOf: (request: Request) => Caller
     .route("/", budgetRoutes)
     .route("/", fleetRoutes)
     .route("/", runRoutes)
+    .route("/", drivingRoutes)
     .route("/", graphRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)

@@ -5,12 +5,13 @@ import { TangleError } from "../base/errors.ts";
 import { validateWhole } from "../base/validate.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine/engine.ts";
+import type { Runs } from "../runs/runs.ts";
 
 const HEARTBEAT_MS = 5000;
 const FULLY_REPORTED_LENGTH = 64 * 1024;
 
 export interface Routes {
-  Variables: { context: Context };
+  Variables: { context: Context; runs: Runs };
 }
 export type Call = HonoContext<Routes>;
 

@@ -18,9 +18,12 @@ import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../engine/house
 import { acquireLock, type Lock } from "../engine/lock.ts";
 import { haltEngine, openEngine } from "../engine/open.ts";
 import { prepareHome } from "../engine/private-home.ts";
+import { RUN_KINDS } from "../runs/registry.ts";
+import { Runs } from "../runs/runs.ts";
 import { createApp } from "./app.ts";
 import { errorResponse } from "./http.ts";
 
+const STOPS_A_RUN = /^(DELETE \/v1\/runs\/|POST \/v1\/runs\/[^/]+\/(cancel|resume)$)/;
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 
 function callerOf({ headers }: Request): CallerEnv {
@@ -48,7 +51,8 @@ function serve(home: string, socket: string, lock: Lock): void {
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = findLeftovers(engine);
-  const app = createApp(engine, callerOf);
+  const runs = new Runs(engine, RUN_KINDS);
+  const app = createApp(engine, runs, callerOf);
 
   async function shutDown(cause: string): Promise<void> {
     if (work.signal.aborted) return;
@@ -74,11 +78,12 @@ function serve(home: string, socket: string, lock: Lock): void {
       const advice = { nextStep: "Wait for it, or cancel it.", fix: "tangle engine stop --force" };
       return errorResponse(new TangleError("IN_PROGRESS", "The engine has work running", advice));
     }
+    runs.resumeAfterRestart = false;
     shutDown("somebody ran tangle engine stop");
     return Response.json(status());
   }
 
-  function handle(request: Request): Response | Promise<Response> {
+  async function handle(request: Request): Promise<Response> {
     // A build or a model can be silent for far longer than Bun's ten seconds.
     server.timeout(request, 0);
     const route = `${request.method} ${new URL(request.url).pathname}`;
@@ -90,6 +95,8 @@ function serve(home: string, socket: string, lock: Lock): void {
     if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
     if (leftovers.length > 0)
       work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request), fetch: app.fetch }));
+    // A run is not set going just to be stopped.
+    if (!STOPS_A_RUN.test(route)) await runs.resumeWaiting(() => ({ caller: callerOf(request), fetch: app.fetch }));
     return app.fetch(request);
   }
 

@@ -9,8 +9,9 @@ import { FILE_REQUESTS } from "../api/files.ts";
 import { Dispatch, MintToken, RecordFleet } from "../api/fleet.ts";
 import { CreateRun, HostRun, LaneCommand, PrepareLane, TakeCheckpoint } from "../api/graph/run-api.ts";
 import { CheckGrants, Connect, DescribeTool, HUB, RevertWrites, SearchTools, SetPolicy } from "../api/hub.ts";
-import { RunRequest, SelectBackend, VerifyChanges } from "../api/prompt.ts";
+import { SelectBackend, TurnRequest, VerifyChanges } from "../api/prompt.ts";
 import { PruneRequest } from "../api/prune.ts";
+import { ResumeRun, StartRun } from "../api/run.ts";
 import { ResumeSandbox } from "../api/sandbox.ts";
 import {
   AppendEntries,
@@ -104,7 +105,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
   Agents: {
     "GET /v1/backends": op("List the agents that tangle knows"),
     "POST /v1/backends/select": op("Say which agent and model a prompt would use", SelectBackend),
-    [`POST ${RUNTIME}/agents/run/stream`]: events("Start, join or replay a turn", RunRequest, {
+    [`POST ${RUNTIME}/agents/run/stream`]: events("Start, join or replay a turn", TurnRequest, {
       headers: ["X-Execution-Id"],
     }),
     [`POST ${RUNTIME}/agents/run/cancel`]: op("Cancel one turn, or all of a sandbox's", CancelRequest),
@@ -173,6 +174,14 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`POST ${FLEET}/workspace/reconcile`]: op("Mount the workspaces that are missing"),
   },
   Runs: {
+    "POST /v1/runs": events("Start a run, or rejoin one by its key", StartRun),
+    "GET /v1/runs": queried("List runs, with those that need the user first", "project", "kind", "order", "limit"),
+    "GET /v1/runs/{id}": queried("Get a run with its results, and with its report if asked", "report"),
+    "GET /v1/runs/{id}/events": events("Read or follow a run's log", undefined, { query: ["after", "follow"] }),
+    "POST /v1/runs/{id}/resume": events("Go on with a run", ResumeRun),
+    "POST /v1/runs/{id}/cancel": op("Stop a run, keeping its work"),
+    "POST /v1/runs/{id}/detach": op("Let a run go on without its client"),
+    "DELETE /v1/runs/{id}": op("Delete a run, with its sandboxes and results"),
     "POST /v1/journals/{id}/lease": events("Hold a journal for as long as the stream is open"),
     "POST /v1/journals/{id}/entries": op("Add to a journal that is held", AppendEntries),
     "POST /v1/graph-runs": op("Begin a graph's run, or rewind one", CreateRun),

@@ -2,7 +2,7 @@ import { createApp } from "../../src/server/app.ts";
 import { routeName } from "../../src/server/known-fields.ts";
 
 /** Every route that the engine's app has, such as `GET /v1/fleets/{id}`. */
-export const ROUTES = createApp({} as never, () => ({}))
+export const ROUTES = createApp({} as never, {} as never, () => ({}))
   .routes.filter(({ method }) => method !== "ALL")
   .map(routeName);
 

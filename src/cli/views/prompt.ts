@@ -57,7 +57,7 @@ export function tokenCounts(usage: Usage | undefined): string {
 }
 
 /** What follows the answer: the check, the changes, the figures and, unless they are applied, how to get them. */
-export function promptSummary(result: PromptResult, offerApply: boolean, style: Style): string {
+export function promptSummary(result: PromptResult & { runId?: string }, offerApply: boolean, style: Style): string {
   const { changes, verification } = result;
   const changed = changes && changes.files.length > 0;
   const box = shellQuote(oneLine(result.sandboxId));
@@ -65,6 +65,7 @@ export function promptSummary(result: PromptResult, offerApply: boolean, style: 
     Tokens: tokenCounts(result.usage),
     Cost: formatCost(result.costUsd),
     Duration: formatDuration(result.durationMs),
+    Run: result.runId && oneLine(result.runId),
     Sandbox: box,
     Session: oneLine(result.sessionId ?? ""),
   };

@@ -2,7 +2,7 @@
 import type { BatchRequestInput } from "../../api/batch/request.ts";
 import type { CodeInput } from "../../api/code.ts";
 import type { RecordFleet } from "../../api/fleet.ts";
-import type { RunRequestInput } from "../../api/prompt.ts";
+import type { TurnRequestInput } from "../../api/prompt.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
 import type { InteractiveRequestInput } from "../../api/terminal-requests.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -60,7 +60,7 @@ const CREATE: Route = {
 const PROMPT: Route = {
   body: { ...anyOf("id", "parts", "sessionId"), backend: BACKEND },
   // The client keeps the time itself, and only the host can say whether it has a session.
-  translate({ systemPrompt, timeoutMs, requireSession, ...body }: RunRequestInput) {
+  translate({ systemPrompt, timeoutMs, requireSession, ...body }: TurnRequestInput) {
     if (!systemPrompt) return body;
     const profile = mergeProfiles(body.backend?.profile, { prompt: { systemPrompt } });
     return { ...body, backend: { ...body.backend, profile } };

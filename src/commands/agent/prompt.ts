@@ -1,21 +1,24 @@
 import { ACCOUNT_ID } from "../../api/logins.ts";
 import type { PromptResult } from "../../api/prompt.ts";
-import { PromptFold, type PromptOutcome, withFailure } from "../../api/prompt-fold.ts";
+import { type PromptOutcome, withFailure } from "../../api/prompt-fold.ts";
+import type { Run } from "../../api/run.ts";
+import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
 import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { needing } from "../../cli/flags.ts";
-import { OutputClosed, printNote } from "../../cli/output.ts";
+import { printNote } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { promptSummary } from "../../cli/views/prompt.ts";
 import { applyChanges } from "../../client/changes.ts";
 import { type Client, connect } from "../../client/client.ts";
-import { runPrompt, selectBackend } from "../../client/prompt.ts";
-import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
+import { selectBackend } from "../../client/prompt.ts";
+import { startPrompt } from "../../client/prompt-run.ts";
+import { getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig } from "../../formats/config-file.ts";
 import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
@@ -23,6 +26,7 @@ import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf, runFailure } from "../shared/run.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "../shared/verify.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "./shared/connections.ts";
@@ -36,6 +40,20 @@ async function defaultBox(): Promise<string> {
   throw usageError("No sandbox is chosen for this prompt", {
     nextStep: "Add --from . to work on a copy of this folder, or name a sandbox with --box or `tangle use`.",
     fix: "tangle agent prompt --help",
+  });
+}
+
+async function chooseSandbox(
+  client: Client,
+  args: { boxOrPrompt: string; prompt?: string },
+  flag: string | undefined,
+  text: string,
+): Promise<Sandbox> {
+  if (args.prompt !== undefined) return getSandbox(client, args.boxOrPrompt);
+  const sandbox = await getSandbox(client, flag ?? (await defaultBox()));
+  if (![sandbox.id, sandbox.name].includes(text)) return sandbox;
+  throw usageError(`"${text}" is the sandbox, and the prompt is missing`, {
+    fix: `tangle agent prompt ${text} "<prompt>"`,
   });
 }
 
@@ -59,14 +77,6 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
     return withFailure(result, error);
   }
 }
-
-/** The key or login was rejected before the agent did anything, so a sandbox made for the turn holds nothing. */
-const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: PromptResult): boolean =>
-  errorCode === "PROVIDER_AUTH" &&
-  !response &&
-  !toolInvocations.length &&
-  !usage?.totalTokens &&
-  changes?.files.length === 0;
 
 function resultDocument({ result, failure, applied }: Finished, streamed: boolean): object {
   const document = { ...result, applied, ...(streamed && { outcome: result.status, tokenUsage: result.usage }) };
@@ -109,10 +119,10 @@ export default command({
       description: "How long the turn may take",
     },
     ...BUDGET_FLAGS,
-    stream: { type: "boolean", description: "Show text and tool calls as they happen" },
+    stream: { type: "boolean", conflicts: ["detach"], description: "Show text and tool calls as they happen" },
     interactive: {
       type: "boolean",
-      conflicts: ["stream", "timeout", "verify", "apply", "maxTokens", "maxSpendUsd"],
+      conflicts: ["stream", "timeout", "verify", "apply", "maxTokens", "maxSpendUsd", "detach", "name"],
       description: "Open the agent's own interface here, and print a link to it. Ctrl-] detaches",
     },
     from: {
@@ -123,10 +133,12 @@ export default command({
     },
     ...needing("from", SOURCE_FLAGS),
     ...VERIFY_FLAGS,
-    apply: { type: "boolean", description: "On success, apply the changes to your files" },
+    apply: { type: "boolean", conflicts: ["detach"], description: "On success, apply the changes to your files" },
+    ...LAUNCH_FLAGS,
   },
   examples: [
     'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
+    'tangle agent prompt "Port the parser" --from . --detach --name parser',
     'tangle agent prompt "Update the changelog" --from . --harness codex --apply',
     'tangle agent prompt "Review the last commit" --from . --profile critic.json --secret wiki',
     'tangle agent prompt my-box "Now add a test for it" --session ses_4f9a',
@@ -151,71 +163,54 @@ export default command({
     const choices = backendOf(flags.harness, flags.model, flags.account);
     const backend = await withProfile(choices, flags, signal);
     const grants = await grantRequest(client, flags, backend);
-    using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
-
-    let sandboxId: string;
-    let secrets: Record<string, string> | undefined;
-    if (flags.from) {
-      const request = { ...sourceRequest(flags), backend, secretNames: flags.secret };
-      secrets = await secretsFor(backend?.profile, flags.secret);
-      // Asked first, so that nothing is copied when no agent can run.
-      await selectBackend(client, { backend, runtime: flags.runtime });
-      sandboxId = (await createWithProgress(client, request)).id;
-      status.info(`Working in sandbox ${sandboxId}`);
-    } else {
-      const box = args.prompt === undefined ? (flags.box ?? (await defaultBox())) : args.boxOrPrompt;
-      const sandbox = await getSandbox(client, box);
-      const { id, name } = sandbox;
-      if (args.prompt === undefined && [id, name].includes(text)) {
-        throw usageError(`"${text}" is the sandbox, and the prompt is missing`, {
-          fix: `tangle agent prompt ${text} "<prompt>"`,
-        });
-      }
-      sandboxId = id;
-      secrets = await secretsForTurn(client, sandbox, backend?.profile, flags.secret);
-    }
-
-    const request = {
+    const sandbox = flags.from ? undefined : await chooseSandbox(client, args, flags.box, text);
+    const secrets = sandbox
+      ? await secretsForTurn(client, sandbox, backend?.profile, flags.secret)
+      : await secretsFor(backend?.profile, flags.secret);
+    const newSandbox = sandbox ? undefined : { ...sourceRequest(flags), backend, secretNames: flags.secret };
+    const opening = {
       text,
       // A new sandbox already holds the profile, and would add it to itself.
-      backend: flags.from ? choices : backend,
+      backend: sandbox ? backend : choices,
       ...grants,
-      secrets,
       sessionId: flags.session,
       requireSession: flags.session ? true : undefined,
       systemPrompt: flags.systemPrompt,
+    };
+    if (flags.interactive) {
+      // Asked first, so that nothing is copied when no agent can run.
+      if (newSandbox) await selectBackend(client, { backend, runtime: flags.runtime });
+      const { id } = sandbox ?? (await createWithProgress(client, newSandbox ?? {}));
+      if (newSandbox) status.info(`Working in sandbox ${id}`);
+      const { promptInteractively } = await import("../shared/interactive.ts");
+      return promptInteractively(client, id, { ...opening, secrets }, context);
+    }
+
+    const spec = {
+      ...opening,
+      sandboxId: sandbox?.id,
       timeoutMs: flags.timeout,
       budget: budgetOf(flags),
       verify: verifyRequest(flags),
-      reportChanges: flags.from !== undefined || flags.apply,
+      reportChanges: !sandbox || flags.apply || flags.detach,
     };
-    if (flags.interactive) {
-      const { timeoutMs, budget, verify, reportChanges, ...opening } = request;
-      return (await import("../shared/interactive.ts")).promptInteractively(client, sandboxId, opening, context);
-    }
-    const turn = await runPrompt(client, sandboxId, request, display.update).catch((thrown) => {
-      if (!flags.from || thrown instanceof OutputClosed) throw thrown;
-      // The turn was refused, but the user still has to learn of the sandbox that was made for it.
-      return new PromptFold().finish({ sandboxId, durationMs: 0 }, TangleError.from(thrown));
-    });
-    display.finish(turn.result.response);
-    if (
-      flags.from &&
-      neverBegan(turn.result) &&
-      (await deleteSandbox(client, sandboxId).then(
-        () => true,
-        () => false,
-      ))
-    ) {
-      status.info(`Deleted sandbox ${sandboxId}, in which nothing was done`);
-      return { data: { ...resultDocument(turn, flags.stream), sandboxDeleted: true }, failure: turn.failure };
+    const launch = await launchOf(client, flags, (newSandbox ?? sandbox)?.source?.path);
+    using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
+    const request = { ...launch, spec, sandbox: newSandbox, secrets };
+    const { run, turn, sandboxDeleted } = await startPrompt(client, request, display.update);
+    display.finish(turn?.result.response);
+    if (!turn) {
+      const started = run as Run;
+      return flags.detach ? detachedOutcome(started) : runFailure(started.id, failureOf(started) as TangleError);
     }
 
     const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
     const { result, failure, applied } = finished;
-    if (!globals.json)
-      printNote(`\n${promptSummary(result, !applied, styleFor(STDERR))}${failure || applied ? "\n" : ""}`);
+    if (!globals.json && !sandboxDeleted) {
+      const summary = promptSummary({ ...result, runId: run?.id }, !applied, styleFor(STDERR));
+      printNote(`\n${summary}${failure || applied ? "\n" : ""}`);
+    }
     if (applied) reportApplied(applied);
-    return { data: resultDocument(finished, flags.stream), failure };
+    return { data: { runId: run?.id, ...resultDocument(finished, flags.stream), sandboxDeleted }, failure };
   },
 });

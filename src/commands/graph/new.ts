@@ -9,7 +9,7 @@ import type { GraphSource } from "../../formats/graph/graph.ts";
 import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "../../graph/design.ts";
 import { GRAPH_NAME, saveGraph } from "../../graph/library.ts";
 import { findSeats } from "../../graph/seats.ts";
-import { currentRepository } from "../shared/current-repository.ts";
+import { repositoryTop } from "../../workspace/git/top.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
 import { localClient } from "./shared/client.ts";
@@ -51,8 +51,7 @@ export default command({
     const { text, accepted, spent } = await askForGraph(client, {
       brief: designBrief(intent, params),
       seats: await findSeats(client, [DESIGNER], options, terminalHelp(client, globals)),
-      createSandbox: () =>
-        createWithProgress(client, sourceRequest({ ...flags, from: flags.from ?? currentRepository() })),
+      createSandbox: () => createWithProgress(client, sourceRequest({ ...flags, from: flags.from ?? repositoryTop() })),
       accept: (written) => readConfinedGraph(written, params),
       budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens ?? DESIGN_BUDGET.maxTokens, maxUsd: flags.maxSpendUsd },
       onTurn: (seat, refusal) =>

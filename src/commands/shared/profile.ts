@@ -53,7 +53,7 @@ export async function withProfile(
 }
 
 /** A remote host's list is not taken on trust, or it could ask for any secret on this machine. */
-export const secretsGrantedTo = ({ target }: Client, { secretNames = [] }: Sandbox): string[] =>
+export const secretsGrantedTo = ({ target }: Client, { secretNames = [] }: Pick<Sandbox, "secretNames">): string[] =>
   target.kind === "local" ? secretNames : [];
 
 /** The values of the named secrets. Throws if one is not stored, or if the profile asks for another. */

@@ -1,7 +1,7 @@
 // The Hub's part in a turn: checking its grants beforehand, and serving them while its agent runs.
 
 import { EVERY, formatGrant, type HubApproval } from "../../api/hub.ts";
-import type { RunRequest } from "../../api/prompt.ts";
+import type { TurnRequest } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
@@ -27,7 +27,7 @@ export interface HubHooks {
 /** The turn's tools, if it is granted any. */
 export function planHub(
   store: Store,
-  request: RunRequest,
+  request: TurnRequest,
   profile: AgentProfile | undefined,
   { harness }: Seat,
 ): Granted | undefined {

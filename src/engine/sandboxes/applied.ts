@@ -25,9 +25,16 @@ function setApplied(store: Store, ownerId: string, applied: string | undefined):
   for (const { id } of store.graphRuns.where("family", ownerId)) store.graphRuns.update(id, { applied });
 }
 
+/** The same commit may be several runs' result. One that was never saved is whatever its sandbox holds. */
+function markResults({ runResults }: Store, sandboxId: string, commitId: string, applied: boolean): void {
+  const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId);
+  for (const { id } of [...runResults.where("commitId", commitId), ...unsaved]) runResults.update(id, { applied });
+}
+
 export function markApplied(store: Store, { id, sandboxId, changes }: ChangesRecord, asBranch: boolean): void {
   store.transaction(() => {
     store.changes.update(id, { taken: true });
+    markResults(store, sandboxId, changes.result, true);
     // A branch leaves the working tree as it was.
     if (!asBranch) setApplied(store, sandboxId, changes.result);
   });
@@ -38,6 +45,7 @@ export function markUnapplied(store: Store, { sandboxId, changes }: ChangesRecor
   const copies = store.changes.where("sandboxId", sandboxId).filter((one) => one.changes.result === changes.result);
   store.transaction(() => {
     for (const { id } of copies) store.changes.update(id, { taken: false });
+    markResults(store, sandboxId, changes.result, false);
     setApplied(store, sandboxId, earlier === changes.result ? undefined : earlier);
   });
 }

@@ -10,7 +10,8 @@ import { takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context } from "../engine.ts";
-import { newId, type SandboxRecord, type SandboxTemplate } from "../store/store.ts";
+import { newId, type SandboxRecord } from "../store/store.ts";
+import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import type { Box } from "./box.ts";
 import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
@@ -47,12 +48,12 @@ async function snapshotOf(
   });
 }
 
-/** Checks the request, then takes the snapshot and installs the dependencies that any number of sandboxes can share. */
-export async function prepareTemplate(
+/** Checks the request, and takes the snapshot that any number of sandboxes can share. */
+export async function planTemplate(
   context: Context,
   request: CreateSandbox,
   progress: Progress,
-): Promise<SandboxTemplate> {
+): Promise<TemplatePlan> {
   const { environment, resources = {}, env = {}, setup } = request;
   const network = await networkOf(request);
   if (context.remote) await (await import("../remote/guards.ts")).admitSandbox(context.remote, request);
@@ -63,13 +64,32 @@ export async function prepareTemplate(
   const { machine, hostPlatform = true } = (await driver.prepare?.(wishes, { ...context, progress })) ?? {};
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
-  const plan = { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
+  return { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
+}
+
+/** Installs its dependencies, which may take minutes. */
+export async function completeTemplate(
+  context: Context,
+  plan: TemplatePlan,
+  progress: Progress,
+): Promise<SandboxTemplate> {
   const dependencies = await prepareDependencies(context, plan, progress);
-  return {
-    ...plan,
-    dependencies,
-    warnings: [...(await sourceWarnings(snapshot)), ...setupWarnings(dependencies, network)],
-  };
+  const warnings = [...(await sourceWarnings(plan.snapshot)), ...setupWarnings(dependencies, plan.network)];
+  return { ...plan, dependencies, warnings };
+}
+
+export async function prepareTemplate(
+  context: Context,
+  request: CreateSandbox,
+  progress: Progress,
+): Promise<SandboxTemplate> {
+  return completeTemplate(context, await planTemplate(context, request, progress), progress);
+}
+
+export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePlan): SandboxFields {
+  const { metadata, backend, secretNames, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
+  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: snapshot.sourcePath };
+  return { metadata, backend, secretNames, source, lifetimeSeconds, idleTimeoutSeconds };
 }
 
 /** Said now, not after an agent has been paid for work that cannot come back. */
@@ -96,7 +116,7 @@ export async function createSandbox(
   progress: Progress,
   idempotencyKey?: string,
 ): Promise<SandboxRecord> {
-  const { store, pool, caller, signal } = context;
+  const { store, signal } = context;
   const earlier = (): SandboxRecord | undefined =>
     idempotencyKey ? store.sandboxes.latest("idempotencyKey", idempotencyKey) : undefined;
   let record = earlier();
@@ -109,27 +129,25 @@ export async function createSandbox(
   record = earlier();
   if (record) return record;
   checkNameIsFree(context, request.name);
-  const id = newId("sbx");
-  const { name = id, metadata, backend, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
-  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: template.snapshot.sourcePath };
-  const createdAt = new Date().toISOString();
-  record = {
-    id,
-    name,
-    createdAt,
+  return startNewSandbox(context, {
+    ...sandboxFieldsOf(request, template),
+    name: request.name,
     template,
     idempotencyKey,
-    metadata,
-    backend,
-    secretNames: request.secretNames,
-    source,
-    lifetimeSeconds,
-    idleTimeoutSeconds,
-  };
-  store.sandboxes.put(record);
+  });
+}
+
+/** Records a sandbox and starts it. On any failure there is none. */
+export async function startNewSandbox(
+  { store, pool, caller, signal }: Context,
+  fields: Omit<SandboxRecord, "id" | "name" | "createdAt"> & { name?: string },
+): Promise<SandboxRecord> {
+  const id = newId("sbx");
+  const record = store.sandboxes.put({ ...fields, id, name: fields.name ?? id, createdAt: new Date().toISOString() });
+  const { sourcePath, folderId } = record.template.snapshot;
   try {
     const started = await pool.use(record, caller, async (box) => {
-      if (git || request.source) await requireGit(box, signal);
+      if (sourcePath || folderId || record.source?.gitUrl) await requireGit(box, signal);
       return { warnings: box.warnings, limits: box.limits };
     });
     return { ...record, ...started };

@@ -3,7 +3,7 @@
 import type { ProtectedResult } from "../../workspace/protect/protect.ts";
 import { changedManifests, describeDependencies } from "../../workspace/snapshot/manifests.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
-import type { SandboxTemplate } from "../store/store.ts";
+import type { SandboxTemplate } from "../store/templates.ts";
 import type { Box } from "./box.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import type { Script } from "./script.ts";

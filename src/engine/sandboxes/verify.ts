@@ -8,7 +8,7 @@ import { protectedResult } from "../../workspace/protect/protect.ts";
 import { foldersOf } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import type { SandboxTemplate } from "../store/store.ts";
+import type { SandboxTemplate } from "../store/templates.ts";
 import { Script } from "./script.ts";
 import { planRerun, rerunSetup, rerunWarnings } from "./setup-again.ts";
 

@@ -1,4 +1,4 @@
-import type { SandboxTemplate } from "../store/store.ts";
+import type { SandboxTemplate } from "../store/templates.ts";
 import type { Box } from "./box.ts";
 
 /** A guest that does not answer must not hold up its own stop. One that has work to save gets longer. */

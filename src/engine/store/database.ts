@@ -48,6 +48,42 @@ const MIGRATIONS: readonly string[] = [
   `CREATE TABLE folders (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE home (id TEXT PRIMARY KEY, doc TEXT NOT NULL, backedUpAt INTEGER NOT NULL DEFAULT 0);
    INSERT INTO home (id, doc) VALUES ('home', '{"id":"home"}');`,
+  `CREATE TABLE runs (
+     id TEXT PRIMARY KEY,
+     kind TEXT AS (doc ->> 'kind') STORED,
+     parentId TEXT AS (doc ->> 'parentId') STORED,
+     key TEXT AS (doc ->> 'key') STORED UNIQUE,
+     name TEXT AS (doc ->> 'name') STORED,
+     project TEXT AS (doc ->> 'project') STORED,
+     status TEXT AS (doc ->> 'status') STORED,
+     doc TEXT NOT NULL
+   );
+   CREATE INDEX runsByParent ON runs (parentId);
+   CREATE INDEX runsByName ON runs (name);
+   CREATE INDEX runsByProject ON runs (project);
+   CREATE INDEX runsByStatus ON runs (status);
+   CREATE TABLE runResults (
+     id TEXT PRIMARY KEY,
+     doc TEXT NOT NULL,
+     runId TEXT AS (doc ->> 'runId') STORED,
+     commitId TEXT AS (doc ->> 'commitId') STORED,
+     sandboxId TEXT AS (doc ->> 'sandboxId') STORED
+   );
+   CREATE INDEX runResultsByRun ON runResults (runId);
+   CREATE INDEX runResultsByCommit ON runResults (commitId);
+   CREATE INDEX runResultsBySandbox ON runResults (sandboxId);
+   CREATE TABLE usage (id TEXT PRIMARY KEY, doc TEXT NOT NULL, runId TEXT AS (doc ->> 'runId') STORED);
+   CREATE INDEX usageByRun ON usage (runId);
+
+   ALTER TABLE sandboxes DROP COLUMN runId;
+   ALTER TABLE sandboxes ADD COLUMN runId TEXT AS (doc ->> 'runId');
+   CREATE INDEX sandboxesByRun ON sandboxes (runId);
+   ALTER TABLE changes ADD COLUMN runId TEXT AS (doc ->> 'runId');
+   CREATE INDEX changesByRun ON changes (runId);
+   UPDATE sandboxes SET doc = json_set(doc, '$.runId', doc ->> '$.lane.runId') WHERE doc -> 'lane' IS NOT NULL;
+   UPDATE sandboxes SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');
+   UPDATE batches SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');
+   UPDATE graphRuns SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');`,
 ];
 
 /** Without its records, everything in a home would look like a leftover. */

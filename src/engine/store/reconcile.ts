@@ -4,8 +4,9 @@ import { basename, dirname, join } from "node:path";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
 import { originalHome, readRecordCopy, sandboxFolder, writeRecordCopy } from "./record-copy.ts";
-import type { Dependencies, SandboxRecord, Store } from "./store.ts";
+import type { SandboxRecord, Store } from "./store.ts";
 import { firstFormatLeftovers, sharedFolders, workFolders } from "./stored-work.ts";
+import type { Dependencies } from "./templates.ts";
 
 const RECOVERED = "It was recovered from its folder. Its files are whole, but its conversations start anew.";
 
@@ -38,6 +39,8 @@ function relocate(home: string, store: Store): void {
   const { sandboxes, batches, graphRuns, changes, caches } = store;
   for (const table of [sandboxes, batches, graphRuns])
     for (const { id, template } of table.all()) table.update(id, { template: repoint(home, template) });
+  for (const { id, template } of store.runs.all())
+    if (template) store.runs.update(id, { template: repoint(home, template) });
   for (const record of changes.all()) changes.put(repoint(home, record));
   for (const record of caches.all()) caches.put(repoint(home, record));
   for (const record of sandboxes.all()) {
@@ -65,6 +68,7 @@ function recovered(home: string, store: Store, record: SandboxRecord): SandboxRe
     name: lane || store.sandboxes.latest("name", name) ? id : name,
     batchId: batchId && store.batches.get(batchId) ? batchId : undefined,
     lane: undefined,
+    runId: record.runId && store.runs.has(record.runId) ? record.runId : undefined,
     metadata: undefined,
     idempotencyKey: undefined,
     usedAt: Date.now(),
@@ -96,8 +100,8 @@ export function reconcile(home: string, store: Store): string[] {
 }
 
 /** Work that the database does not know, and that could not be recovered. It is never deleted. */
-export function unrecordedWork(home: string, { sandboxes, batches, graphRuns, folders }: Store): string[] {
+export function unrecordedWork(home: string, { sandboxes, runs, batches, graphRuns, folders }: Store): string[] {
   const isKnown = (id: string): boolean =>
-    sandboxes.has(id) || batches.has(id) || Boolean(graphRuns.latest("family", id));
+    sandboxes.has(id) || runs.has(id) || batches.has(id) || Boolean(graphRuns.latest("family", id));
   return workFolders(home).filter((folder) => !isKnown(basename(folder)) && !folders.has(folder));
 }

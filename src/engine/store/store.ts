@@ -2,19 +2,16 @@
 
 import type { Changes } from "../../api/changes.ts";
 import type { HubApproval, HubPolicy } from "../../api/hub.ts";
-import type { Backend, Sandbox } from "../../api/sandbox.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
-import type { HarnessId, RuntimeId } from "../../base/names.ts";
-import type { Prepared, Wishes } from "../../drivers/driver.ts";
+import type { HarnessId } from "../../base/names.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { BatchRecord, ResultRecord } from "../../runs/batch/records.ts";
 import type { GraphRunRecord, Lane } from "../../runs/graph/records.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
-import type { Stamps } from "../../workspace/tree/stamp.ts";
 import type { Account } from "../budget/account.ts";
 import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
 import type { ConnectionRecord } from "../hub/records.ts";
@@ -24,36 +21,11 @@ import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
 import { openDatabase } from "./database.ts";
 import { Folders } from "./folders.ts";
 import { fileIdentity } from "./record-copy.ts";
+import type { RunRecord, RunResultRecord, UsageRecord } from "./runs.ts";
 import { Table } from "./table.ts";
+import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
 
-/** Installed dependencies: the host's, or what set-up made. */
-export interface Dependencies {
-  layer?: string;
-  /** Workspace paths that set-up made, which stay out of the diff. */
-  excluded: string[];
-  /** Those of them that git does not ignore. */
-  unignored?: Stamps;
-  /** Those that the user's own command made and that are no dependencies, and a key for the source it had. */
-  built?: { paths: string[]; from: string };
-  /** Tracked files that set-up changed, in vain. */
-  edited?: string[];
-  /** Hosts that set-up asked for and went without. */
-  refusedHosts?: string[];
-}
-
-/** Everything that decides what a new sandbox holds and where it runs. */
-export interface SandboxTemplate extends Wishes, Pick<Prepared, "machine"> {
-  runtime: RuntimeId;
-  env: Record<string, string>;
-  snapshot: Snapshot;
-  dependencies: Dependencies;
-  /** The user's own set-up command. */
-  setup?: string;
-  /** What is missing from the workspace. */
-  warnings?: string[];
-}
-
-export interface SandboxRecord {
+export interface SandboxRecord extends SandboxFields {
   id: string;
   name: string;
   createdAt: string;
@@ -63,12 +35,8 @@ export interface SandboxRecord {
   /** Made for one execution of this batch, and never listed. It outlasts a crash, for the batch to pick up. */
   batchId?: string;
   idempotencyKey?: string;
-  metadata?: Record<string, unknown>;
-  backend?: Backend;
-  secretNames?: string[];
-  source?: Sandbox["source"];
-  lifetimeSeconds?: number;
-  idleTimeoutSeconds?: number;
+  /** The run that it goes with. */
+  runId?: string;
   /** How long it had run when it last stopped. */
   ranMs?: number;
   /** When it last started or stopped. */
@@ -106,6 +74,7 @@ export interface SessionRecord {
 
 export interface ExecutionRecord {
   id: string;
+  runId?: string;
   sandboxId: string;
   sessionId: string;
   /** `interrupted`: the engine died first, or its check could not finish. Sending the same execution again carries on. */
@@ -126,6 +95,8 @@ export interface ChangesRecord {
   id: string;
   /** Or the id of the batch, fleet or family of graph runs that keeps it. */
   sandboxId: string;
+  /** Set for changes that a run keeps, which outlive the sandbox that they were made in. */
+  runId?: string;
   snapshot: Snapshot;
   changes: Changes;
   /** The commit that was checked out. What the result adds to it was uncommitted. */
@@ -148,7 +119,10 @@ export interface Store extends Disposable {
   sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId" | "runId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
-  changes: Table<ChangesRecord, "sandboxId">;
+  changes: Table<ChangesRecord, "sandboxId" | "runId">;
+  runs: Table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">;
+  runResults: Table<RunResultRecord, "runId" | "commitId" | "sandboxId">;
+  usage: Table<UsageRecord, "runId">;
   caches: Table<CacheRecord>;
   batches: Table<BatchRecord, "idempotencyKey">;
   budgets: Table<Account, "ownerId">;
@@ -188,6 +162,9 @@ export function openStore(home: string): Store {
     sessions: table("sessions"),
     executions: table("executions"),
     changes: table("changes"),
+    runs: table("runs"),
+    runResults: table("runResults"),
+    usage: table("usage"),
     caches: table("caches"),
     batches: table("batches"),
     budgets: table("budgets"),

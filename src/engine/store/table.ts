@@ -29,6 +29,17 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
     return this.select(`WHERE ${column} = ? ORDER BY rowid DESC LIMIT 1`, value)[0];
   }
 
+  /** For the few queries that need SQL of their own, from `WHERE` on. */
+  find(clause: string, ...values: string[]): Doc[] {
+    return this.select(clause, ...values);
+  }
+
+  /** Rows of aggregates, such as `sum(totalTokens) AS totalTokens`. */
+  totals<Row>(columns: string, clause: string, ...values: string[]): Row[] {
+    const query = `SELECT ${columns} FROM ${this.name} ${clause}`;
+    return this.guard(() => this.database.query<Row, string[]>(query).all(...values));
+  }
+
   distinct(column: Column): string[] {
     const query = `SELECT DISTINCT ${column} FROM ${this.name} WHERE ${column} IS NOT NULL`;
     return this.guard(() => this.database.query(query).values().flat() as string[]);

@@ -1,4 +1,4 @@
-import type { RunRequest } from "../../api/prompt.ts";
+import type { TurnRequest } from "../../api/prompt.ts";
 import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import { Tail } from "../../base/tail.ts";
@@ -98,7 +98,7 @@ function converse(
 export async function openAgent(
   context: Context,
   sandbox: SandboxRecord,
-  request: RunRequest,
+  request: TurnRequest,
   size: TerminalSize,
 ): Promise<RunningTerminal> {
   const plan = await planTurn(context, sandbox, request);

@@ -1,5 +1,5 @@
 import type { Changes } from "../../api/changes.ts";
-import type { RunEvent, Verification } from "../../api/prompt.ts";
+import type { TurnEvent, Verification } from "../../api/prompt.ts";
 import type { Usage } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { fullDiskAt } from "../../base/full-disk.ts";
@@ -30,7 +30,7 @@ const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 interface Turn extends TurnPlan {
   context: Context;
   execution: ExecutionRecord;
-  emit(event: RunEvent): void;
+  emit(event: TurnEvent): void;
 }
 
 const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);

@@ -1,4 +1,4 @@
-import type { RunRequest } from "../../api/prompt.ts";
+import type { TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
@@ -17,7 +17,7 @@ import { type Seat, selectSeat } from "./select-backend.ts";
 /** A request that has been checked, with everything it left open decided. */
 export interface TurnPlan {
   sandbox: SandboxRecord;
-  request: RunRequest;
+  request: TurnRequest;
   prompt: string;
   seat: Seat;
   session: SessionRecord;
@@ -28,7 +28,7 @@ export interface TurnPlan {
   granted?: Granted;
 }
 
-function decodePrompt({ parts }: RunRequest): string {
+export function decodePrompt({ parts }: TurnRequest): string {
   let prompt: string;
   try {
     const decoder = new TextDecoder("utf-8", { fatal: true });
@@ -42,7 +42,7 @@ function decodePrompt({ parts }: RunRequest): string {
   return prompt;
 }
 
-function findSession({ store }: Context, sandbox: SandboxRecord, request: RunRequest): SessionRecord | undefined {
+function findSession({ store }: Context, sandbox: SandboxRecord, request: TurnRequest): SessionRecord | undefined {
   const session = request.sessionId ? store.sessions.get(`${sandbox.id}/${request.sessionId}`) : undefined;
   if (!session && request.requireSession) {
     const known = store.sessions.where("sandboxId", sandbox.id).map(({ sessionId }) => sessionId);
@@ -61,7 +61,7 @@ function findSession({ store }: Context, sandbox: SandboxRecord, request: RunReq
 }
 
 /** The request's choices, else the session's, else the sandbox's. A sandbox's model goes only with its own harness. */
-function backendFor(request: RunRequest, session: SessionRecord | undefined, sandbox: SandboxRecord): Backend {
+function backendFor(request: TurnRequest, session: SessionRecord | undefined, sandbox: SandboxRecord): Backend {
   // A profile that is only sent again must not undo the model that the session was given over it.
   const isRepeated = Bun.deepEquals(request.backend?.profile, session?.profile);
   const named = request.backend?.type ?? session?.harness;
@@ -95,7 +95,7 @@ export async function seatIn(
   return selectSeat(backend, { ...context, config, agents });
 }
 
-export async function planTurn(context: Context, sandbox: SandboxRecord, request: RunRequest): Promise<TurnPlan> {
+export async function planTurn(context: Context, sandbox: SandboxRecord, request: TurnRequest): Promise<TurnPlan> {
   const typed = decodePrompt(request);
   const config = await readConfig(context.home);
   const earlier = findSession(context, sandbox, request);

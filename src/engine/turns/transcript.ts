@@ -1,4 +1,4 @@
-import type { Question, RunEvent, ToolState } from "../../api/prompt.ts";
+import type { Question, ToolState, TurnEvent } from "../../api/prompt.ts";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
@@ -27,7 +27,7 @@ export class Transcript {
 
   constructor(
     private readonly ids: { sessionID: string; messageID: string },
-    private readonly emit: (event: RunEvent) => void,
+    private readonly emit: (event: TurnEvent) => void,
     private readonly onUsage?: (soFar: Usage) => void,
   ) {}
 

@@ -1,18 +1,18 @@
 import { join } from "node:path";
-import type { RunEvent, RunRequest } from "../../api/prompt.ts";
+import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
+import { EventLog } from "../event-log.ts";
 import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { refuseIfInTerminal } from "../terminals/index.ts";
 import { executeTurn } from "./execute.ts";
-import { Journal } from "./journal.ts";
 import { planTurn, type TurnPlan } from "./plan.ts";
 
 interface LiveTurn {
   sandboxId: string;
   sessionKey: string;
-  journal: Journal<RunEvent>;
+  journal: EventLog<TurnEvent>;
   cancel: AbortController;
   followers: number;
   ended: Promise<unknown>;
@@ -52,9 +52,9 @@ export class Turns {
   async run(
     context: Context,
     sandbox: SandboxRecord,
-    request: RunRequest,
+    request: TurnRequest,
     id: string,
-  ): Promise<AsyncIterable<RunEvent>> {
+  ): Promise<AsyncIterable<TurnEvent>> {
     const { store, pool } = context;
     this.saveEndings(store);
     const path = journalPath(pool, sandbox.id, id);
@@ -65,13 +65,14 @@ export class Turns {
     }
     if (needsStart()) {
       const plan = await planTurn(context, sandbox, { ...request, sessionId: earlier?.sessionId ?? request.sessionId });
-      if (needsStart()) this.start(context, plan, id, new Journal<RunEvent>(path));
+      if (needsStart()) this.start(context, plan, id, new EventLog<TurnEvent>(path));
     }
     const live = this.live.get(id);
-    if (!live) return new Journal<RunEvent>(path).follow();
+    if (!live) return new EventLog<TurnEvent>(path).follow();
     live.followers++;
     const leave = (): void => {
-      if (--live.followers === 0) live.cancel.abort(cancelled("its client went away"));
+      const { cause = "its client went away" } = TangleError.from(context.signal.reason).advice;
+      if (--live.followers === 0) live.cancel.abort(cancelled(cause));
     };
     if (context.signal.aborted) leave();
     else context.signal.addEventListener("abort", leave);
@@ -96,13 +97,13 @@ export class Turns {
     }
   }
 
-  private start(context: Context, plan: TurnPlan, id: string, journal: Journal<RunEvent>): void {
+  private start(context: Context, plan: TurnPlan, id: string, journal: EventLog<TurnEvent>): void {
     const { store, work } = context;
     const { sandboxId, sessionId, id: sessionKey } = plan.session;
     this.refuseIfBusy(plan.session);
     journal.open();
     store.sessions.put(plan.session);
-    const fresh = { id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
+    const fresh = { id, runId: context.run?.id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
     const execution = store.executions.put({ ...fresh, ...store.executions.get(id), status: "running" });
     const cancel = new AbortController();
     const signal = AbortSignal.any([cancel.signal, work.signal]);

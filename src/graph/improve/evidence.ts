@@ -2,7 +2,7 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { GraphReport, TranscriptLine } from "../../api/graph/report.ts";
-import type { Part, RunEvent } from "../../api/prompt.ts";
+import type { Part, TurnEvent } from "../../api/prompt.ts";
 import { measurementFolder, tangleHome } from "../../base/local-engine.ts";
 import { readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
@@ -32,7 +32,7 @@ function partOf(line: TranscriptLine, id: string): Part {
 }
 
 /** Each visit's heading and what was said in it, as a turn's events. */
-export async function* keptTranscript(folder: string, name: string): AsyncGenerator<RunEvent> {
+export async function* keptTranscript(folder: string, name: string): AsyncGenerator<TurnEvent> {
   const file = Bun.file(join(folder, `${name}.json`));
   const visits = (await file.exists()) ? ((await file.json()) as GraphReport).visits : [];
   for (const { id, status, route, transcript = [] } of visits) {

@@ -6,7 +6,7 @@ import { statusOf } from "../../api/batch/names.ts";
 import type { BatchRequest } from "../../api/batch/request.ts";
 import type { BatchResult } from "../../api/batch/result.ts";
 import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
-import type { RunRequest, Verification } from "../../api/prompt.ts";
+import type { TurnRequest, Verification } from "../../api/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
@@ -73,7 +73,7 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
   );
 }
 
-function runRequestOf({ request, task, backend }: Attempt): RunRequest {
+function runRequestOf({ request, task, backend }: Attempt): TurnRequest {
   const { message, context } = task;
   const texts = [
     message,

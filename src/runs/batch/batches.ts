@@ -5,7 +5,7 @@ import { TangleError } from "../../base/errors.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Progress } from "../../drivers/driver.ts";
 import type { Context } from "../../engine/engine.ts";
-import { Journal } from "../../engine/turns/journal.ts";
+import { EventLog } from "../../engine/event-log.ts";
 import { awaitsCheck } from "./attempt.ts";
 import { checkBackends, fingerprintOf, prepareBatch } from "./prepare.ts";
 import { assignmentsOf, type BatchRecord, batchesFolder, closingEvent, lookUpBatch, storedEvents } from "./records.ts";
@@ -15,7 +15,7 @@ interface LiveBatch {
   /** A server's users may choose the same key. */
   home: string;
   reuseKey?: string;
-  journal: Journal<BatchEvent>;
+  journal: EventLog<BatchEvent>;
   cancel: AbortController;
   ended: Promise<unknown>;
 }
@@ -77,7 +77,7 @@ function start(context: Context, record: BatchRecord, request: BatchRequest, rer
   const { id } = record;
   checkSandboxesAreFree(context, request);
   const cancel = new AbortController();
-  const journal = new Journal<BatchEvent>(join(batchesFolder(home), id, "events.jsonl")).open();
+  const journal = new EventLog<BatchEvent>(join(batchesFolder(home), id, "events.jsonl")).open();
   const emit = (event: BatchEvent): void => journal.append(event);
 
   async function conduct(): Promise<void> {

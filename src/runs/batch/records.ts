@@ -5,7 +5,8 @@ import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../api/bat
 import { totalsOf } from "../../api/batch/totals.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
-import type { SandboxTemplate, Store } from "../../engine/store/store.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { SandboxTemplate } from "../../engine/store/templates.ts";
 
 export interface BatchRecord {
   id: string;

@@ -1,6 +1,6 @@
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
-import { type RunEvent, RunRequest, SelectBackend } from "../../api/prompt.ts";
+import { SelectBackend, type TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { newId } from "../../engine/store/store.ts";
@@ -20,8 +20,8 @@ export const agentRoutes = new Hono<Routes>()
     if (!/^\w[\w.-]{0,127}$/.test(executionId)) {
       throw new TangleError("VALIDATION_ERROR", "x-execution-id must be 1 to 128 letters, digits or ._-");
     }
-    const events = await context.turns.run(context, sandbox, await readBody(call, RunRequest), executionId);
-    return eventStream<RunEvent>(call, async (emit) => {
+    const events = await context.turns.run(context, sandbox, await readBody(call, TurnRequest), executionId);
+    return eventStream<TurnEvent>(call, async (emit) => {
       for await (const event of events) await emit(event);
     });
   })

@@ -3,9 +3,9 @@ import { Hono } from "hono/tiny";
 import { BATCH_KEY } from "../../api/batch/names.ts";
 import { BatchRequest } from "../../api/batch/request.ts";
 import type { BatchEvent } from "../../api/batch/result.ts";
-import type { RunEvent } from "../../api/prompt.ts";
+import type { TurnEvent } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
-import { Journal } from "../../engine/turns/journal.ts";
+import { EventLog } from "../../engine/event-log.ts";
 import { cancelBatch, checkCustody, deleteBatch, describeBatch, openBatch } from "../../runs/batch/batches.ts";
 import { findBatch, storedEvents, transcriptPath } from "../../runs/batch/records.ts";
 import { eventStream, isOn, progressTo, type Routes, readBody } from "../http.ts";
@@ -42,9 +42,9 @@ export const batchRoutes = new Hono<Routes>()
       findBatch(context, call.req.param("id")).id,
       Number(call.req.param("index")),
     );
-    return eventStream<RunEvent>(call, async (emit) => {
+    return eventStream<TurnEvent>(call, async (emit) => {
       // An execution that never started has none.
-      if (existsSync(path)) for await (const event of new Journal<RunEvent>(path).follow()) await emit(event);
+      if (existsSync(path)) for await (const event of new EventLog<TurnEvent>(path).follow()) await emit(event);
     });
   })
   .post("/v1/batches/:id/cancel", async ({ var: { context }, req, json }) =>

@@ -23,7 +23,7 @@ import { packFor, receiveChanges } from "../../workspace/changes/store.ts";
 import { diffTrees } from "../../workspace/git/objects.ts";
 import { eventStream, type Routes, readBody } from "../http.ts";
 
-export const runRoutes = new Hono<Routes>()
+export const drivingRoutes = new Hono<Routes>()
   .post("/v1/journals/:id/lease", async (call) => {
     const { context } = call.var;
     const released = once(context.signal, "abort");

@@ -1,5 +1,5 @@
 import { Hono } from "hono/tiny";
-import { RunRequest } from "../../api/prompt.ts";
+import { TurnRequest } from "../../api/prompt.ts";
 import { InteractiveRequest, ShellRequest } from "../../api/terminal-requests.ts";
 import { validate } from "../../base/validate.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
@@ -22,7 +22,7 @@ export const terminalRoutes = new Hono<Routes>()
     const { initialPrompt, cols, rows, ...options } = await readBody(call, InteractiveRequest);
     const parts = [{ type: "text", text: Buffer.from(initialPrompt).toString("base64") }];
     const turn = { ...options, parts, sessionId: call.req.param("sessionId") };
-    const request = validate(RunRequest, turn, "VALIDATION_ERROR", "The request is not valid");
+    const request = validate(TurnRequest, turn, "VALIDATION_ERROR", "The request is not valid");
     const { openAgent } = await import("../../engine/terminals/agent.ts");
     return call.json(await openAgent(call.var.context, sandbox, request, { cols, rows }));
   })

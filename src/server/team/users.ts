@@ -9,6 +9,8 @@ import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/ho
 import { haltEngine, openEngine } from "../../engine/open.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import { resumeHostedRuns } from "../../runs/graph/hosting.ts";
+import { RUN_KINDS } from "../../runs/registry.ts";
+import { Runs } from "../../runs/runs.ts";
 import { createApp } from "../app.ts";
 import type { Routes } from "../http.ts";
 import { withAdviceForUsers } from "./advice.ts";
@@ -45,7 +47,9 @@ function openUser(name: string, { rules, env }: ServerSettings): User {
   const home = prepareUserFolder(rules.serverHome, name);
   const engine = openEngine(home, { ...rules, user: name });
   const caller = withoutLogins(env, home);
-  const app = createApp(engine, () => caller);
+  const runs = new Runs(engine, RUN_KINDS);
+  const app = createApp(engine, runs, () => caller);
+  runs.resumeWaiting(() => ({ caller, fetch: app.fetch }));
   engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller, fetch: app.fetch }));
   resumeHostedRuns(engine, (request) => app.fetch(request));
   return { name, engine, app, caller, tidiedAt: 0 };

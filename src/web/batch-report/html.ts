@@ -1,7 +1,7 @@
 import type { ResultStatus } from "../../api/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
 import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../api/batch/wording.ts";
-import type { RunEvent } from "../../api/prompt.ts";
+import type { TurnEvent } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -12,7 +12,7 @@ const MAX_TOOL_CHARACTERS = 4000;
 
 export interface Evidence {
   patch(result: BatchResult): AsyncIterable<Uint8Array>;
-  transcript(result: BatchResult): AsyncIterable<RunEvent>;
+  transcript(result: BatchResult): AsyncIterable<TurnEvent>;
 }
 
 const symbolOf = (status: ResultStatus): string => (status === "passed" ? "✓" : status === "failed" ? "✗" : "!");
@@ -45,7 +45,7 @@ function grid(document: BatchDocument): Markup {
   return markup`<h2>${task}s</h2><table id="grid"><thead><tr><th>${task}${backends.map(({ id }) => markup`<th>${id}`)}</thead>${rows}</table>`;
 }
 
-async function transcriptOf(events: AsyncIterable<RunEvent>): Promise<Markup> {
+async function transcriptOf(events: AsyncIterable<TurnEvent>): Promise<Markup> {
   const parts = new Map<string, { text: string; isTool: boolean }>();
   let size = 0;
   for await (const { event, data } of events) {

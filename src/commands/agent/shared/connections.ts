@@ -1,5 +1,5 @@
 import { EVERY, type Grant } from "../../../api/hub.ts";
-import type { RunRequest } from "../../../api/prompt.ts";
+import type { TurnRequest } from "../../../api/prompt.ts";
 import type { Backend } from "../../../api/sandbox.ts";
 import type { Flags, FlagValues } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
@@ -60,7 +60,7 @@ export async function grantRequest(
   client: Client,
   { connection, allowWrites }: ConnectionFlags,
   backend: Backend | undefined,
-): Promise<Partial<Pick<RunRequest, "connections" | "allowWrites" | "backend">>> {
+): Promise<Partial<Pick<TurnRequest, "connections" | "allowWrites" | "backend">>> {
   const connections = connection.map(parseGrant);
   if (allowWrites) await requireOurEngine(client, "--allow-writes");
   if (await isHosted(client)) {

@@ -1,14 +1,14 @@
 // Shows a turn while it runs: the answer on stdout, and everything else on stderr.
 
-import type { PromptUpdate } from "../../../api/prompt-fold.ts";
 import { printNote, writeText } from "../../../cli/output.ts";
-import { createSpinner, status } from "../../../cli/progress.ts";
+import { createSpinner, status, warnOnce } from "../../../cli/progress.ts";
 import { createSanitiser, sanitise } from "../../../cli/sanitise.ts";
 import { STDERR, STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { backendLabel, toolCallLine, toolFailureLine } from "../../../cli/views/prompt.ts";
+import type { PromptRunUpdate } from "../../../client/prompt-run.ts";
 
 export interface PromptDisplay extends Disposable {
-  update(update: PromptUpdate): void;
+  update(update: PromptRunUpdate): void;
   /** Prints the answer, unless it has been streamed. */
   finish(response: string | undefined): void;
 }
@@ -32,8 +32,16 @@ export function createPromptDisplay(
   const endLine = (): void => write(lineOpen ? "\n" : "");
   const sayCancelling = (): void => spinner.step("Cancelling; press Ctrl-C again to quit at once");
 
-  function update({ event, data }: PromptUpdate): void {
-    if (event === "execution.started") {
+  function update({ event, data }: PromptRunUpdate): void {
+    if (event === "progress") {
+      spinner.step(data.message);
+    } else if (event === "sandbox.created") {
+      for (const warning of data.warnings ?? []) warnOnce(warning);
+      status.info(`Working in sandbox ${data.sandboxId}`);
+    } else if (event === "sandbox.deleted") {
+      endLine();
+      status.info(`Deleted sandbox ${data.sandboxId}, in which nothing was done`);
+    } else if (event === "execution.started") {
       if (data.backend?.detected) status.info(`Using ${backendLabel(data.backend)}; --harness picks another`);
       spinner.show(`${data.backend?.harness ?? "The agent"} is working`);
       signal.addEventListener("abort", sayCancelling);
@@ -55,11 +63,11 @@ export function createPromptDisplay(
       if (stream) printNote(line);
       else spinner.trail(line);
     } else if (event === "warning") {
-      status.warn(data.message);
+      warnOnce(data.message);
     } else if (event === "verify.started") {
       endLine();
       spinner.step(`Checking: ${data.command}`);
-    } else if (event === "verify.output") {
+    } else if (event === "verify.output" || event === "output") {
       spinner.trail(data.text);
     }
   }

@@ -18,8 +18,8 @@ import { agentsOf } from "../../../graph/run/flow-index.ts";
 import { loadRun } from "../../../graph/run/load.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { findSeats, type Seat, type SeatOptions, type Seats } from "../../../graph/seats.ts";
+import { repositoryTop } from "../../../workspace/git/top.ts";
 import { BUDGET_FLAGS } from "../../shared/budget.ts";
-import { currentRepository } from "../../shared/current-repository.ts";
 import { MILLISECONDS } from "../../shared/flags.ts";
 import { secretsFor } from "../../shared/profile.ts";
 import { createWithProgress, SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
@@ -98,7 +98,7 @@ export async function runGraphCommand({
   const plan: Plan = { graph, source, params, runtime, network, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.
   const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
-  const from = flags.from ?? currentRepository();
+  const from = flags.from ?? repositoryTop();
   if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
   // Marked, so that the engine removes it if this command dies before the run has taken it over.
   const request = { ...sourceRequest({ ...flags, from }), metadata: { forGraphRun: true } };

@@ -3,7 +3,7 @@ import { homedir } from "node:os";
 import { dirname, join } from "node:path";
 
 /** A home folder that is a repository of dotfiles is no project. */
-export function currentRepository(folder = process.cwd()): string | undefined {
+export function repositoryTop(folder = process.cwd()): string | undefined {
   if (folder === homedir() || folder === dirname(folder)) return undefined;
-  return existsSync(join(folder, ".git")) ? folder : currentRepository(dirname(folder));
+  return existsSync(join(folder, ".git")) ? folder : repositoryTop(dirname(folder));
 }

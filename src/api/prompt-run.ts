@@ -1,0 +1,18 @@
+// The kind of run that `agent prompt` starts: one turn, in a sandbox that exists or in a new one.
+import * as v from "valibot";
+import { type TurnEvent, TurnRequest } from "./prompt.ts";
+import { Text } from "./sandbox.ts";
+
+export const PromptSpec = v.object({
+  text: v.string(),
+  /** Left out when the run brings a sandbox of its own. */
+  sandboxId: v.optional(Text),
+  ...v.omit(TurnRequest, ["id", "parts", "secrets", "clientTools", "budgetId"]).entries,
+});
+export type PromptSpec = v.InferOutput<typeof PromptSpec>;
+export type PromptSpecInput = v.InferInput<typeof PromptSpec>;
+
+export type PromptEvent =
+  | TurnEvent
+  /** The run's own sandbox was made, or was deleted because nothing had been done in it. */
+  | { event: "sandbox.created" | "sandbox.deleted"; data: { sandboxId: string; warnings?: string[] } };

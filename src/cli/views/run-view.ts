@@ -1,0 +1,10 @@
+import type { LoggedEvent } from "../../api/run.ts";
+import type { Style } from "../terminal.ts";
+
+/** How one kind of run reads in `runs logs` and `runs show`. */
+export interface RunView<Event = LoggedEvent, Report = unknown> {
+  /** Makes a reader for one log. It gives the text for each of the kind's own events, with any line break. */
+  logReader?(style: Style): (event: Event) => string | undefined;
+  /** What `runs show` adds to the facts that every run has. */
+  report?(report: Report, style: Style): string;
+}

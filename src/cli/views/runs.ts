@@ -1,0 +1,95 @@
+import type { DiffSize, Run, RunDetails, RunResult, RunStatus, Verdict } from "../../api/run.ts";
+import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import { oneLine } from "../sanitise.ts";
+import type { Style } from "../terminal.ts";
+
+const MIN_TASK_WIDTH = 16;
+const MAX_LISTED_RESULTS = 50;
+
+function statusText(status: RunStatus, { cyan, dim, green, red, yellow }: Style): string {
+  const paint = { running: cyan, waiting: yellow, interrupted: yellow, completed: green, failed: red, cancelled: dim };
+  return (paint[status] ?? String)(oneLine(status));
+}
+
+const verdictText = (verdict: Verdict | null | undefined, { dim, green, red }: Style): string =>
+  verdict === "passed" ? green("passed") : verdict === "failed" ? red("failed") : dim("-");
+
+function diffText(diff: DiffSize | null | undefined, { dim, green, red }: Style): string {
+  if (!diff) return dim("-");
+  if (diff.files === 0) return dim("none");
+  return `${plural(diff.files, "file")} ${green(`+${formatCount(diff.additions)}`)} ${red(`-${formatCount(diff.deletions)}`)}`;
+}
+
+const projectName = (project = ""): string => oneLine(project.replace(/^.*\/|#.*$/g, ""));
+
+export function runTable(runs: Run[], withProject: boolean, style: Style, width: number): string {
+  const headings = [
+    "RUN",
+    "KIND",
+    "STATE",
+    "CHECK",
+    "DIFF",
+    "COST",
+    "AGE",
+    "APPLIED",
+    ...(withProject ? ["PROJECT"] : []),
+  ];
+  const rows = runs.map((run) => [
+    oneLine(run.id),
+    oneLine(run.kind),
+    statusText(run.status, style),
+    verdictText(run.verdict, style),
+    run.resultCount > 1 ? plural(run.resultCount, "result") : diffText(run.diff, style),
+    formatCost(run.costUsd),
+    formatAge(run.createdAt).replace(/ ago$/, ""),
+    run.applied ? "yes" : style.dim("no"),
+    ...(withProject ? [projectName(run.project)] : []),
+  ]);
+  const used = Bun.stringWidth(columns([[...headings, "."], ...rows.map((row) => [...row, "."])]).split("\n")[0] ?? "");
+  const taskOf = ({ name, task }: Run): string =>
+    truncate(oneLine(name ? `${name}: ${task}` : task), Math.max(MIN_TASK_WIDTH, width - used));
+  const table = columns([
+    [...headings, "TASK"].map((heading) => style.dim(heading)),
+    ...runs.map((run, index) => [...(rows[index] ?? []), taskOf(run)]),
+  ]);
+  const waits = runs.flatMap(({ id, waitingFor }) => (waitingFor ? oneLine(`${id} is waiting for ${waitingFor}`) : []));
+  return [table, waits.join("\n")].filter(Boolean).join("\n\n");
+}
+
+export function resultTable(results: RunResult[], style: Style): string {
+  const rows = results
+    .slice(0, MAX_LISTED_RESULTS)
+    .map(({ name, verdict, diff, applied }) => [
+      oneLine(name),
+      verdictText(verdict, style),
+      diffText(diff, style),
+      applied ? "yes" : style.dim("no"),
+    ]);
+  const hidden = results.length - rows.length;
+  const table = columns([["RESULT", "CHECK", "DIFF", "APPLIED"].map((heading) => style.dim(heading)), ...rows]);
+  return hidden > 0 ? `${table}\n${style.dim(`… and ${formatCount(hidden)} more`)}` : table;
+}
+
+export function runSummary(run: RunDetails, style: Style): string {
+  const { id, results, error } = run;
+  const durationMs = (run.endedAt ? Date.parse(run.endedAt) : Date.now()) - Date.parse(run.createdAt);
+  const hasWork = results.some(({ diff }) => diff?.files !== 0);
+  const facts = {
+    Run: oneLine([id, run.name].filter(Boolean).join("  ")),
+    Kind: oneLine(run.kind),
+    Task: oneLine(run.task),
+    Project: run.project && oneLine(run.project),
+    State: statusText(run.status, style),
+    "Waiting for": run.waitingFor && oneLine(run.waitingFor),
+    Error: error && oneLine([error.message, error.cause].filter(Boolean).join(": ")),
+    Check: run.verdict ? verdictText(run.verdict, style) : undefined,
+    Diff: run.diff ? diffText(run.diff, style) : undefined,
+    Applied: run.applied ? "yes" : undefined,
+    Tokens: formatCount(run.totalTokens),
+    Cost: formatCost(run.costUsd),
+    Started: formatAge(run.createdAt),
+    Duration: formatDuration(durationMs),
+    Review: hasWork ? style.cyan(`tangle diff ${oneLine(id)}`) : undefined,
+  };
+  return [fields(facts, style.dim), results.length > 1 && resultTable(results, style)].filter(Boolean).join("\n\n");
+}

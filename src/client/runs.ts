@@ -1,0 +1,180 @@
+// Starting runs and watching them. The engine drives them.
+import { errorFromBody } from "../api/error-body.ts";
+import type {
+  LogEntry,
+  LoggedEvent,
+  ResumeRunInput,
+  Run,
+  RunDetails,
+  RunStreamEvent,
+  StartRunInput,
+} from "../api/run.ts";
+import { TangleError } from "../base/errors.ts";
+import type { Client } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { pause } from "./request.ts";
+import { withReachableSource } from "./sandboxes.ts";
+
+const CANCEL_GRACE_MS = 60_000;
+const RECONNECT_MS = 500;
+const RECONNECT_PATIENCE_MS = 2 * 60_000;
+/** A write to a closed terminal can fail just before its SIGHUP arrives. */
+const HANG_UP_MS = 50;
+
+export interface RunWatcher<Event = LoggedEvent> {
+  /** As soon as there is a run. */
+  onStart?(run: Run): void;
+  /** Its log, and the progress that comes before it. `next` is the `after` that goes on from there. */
+  onEvent?(entry: LogEntry<Event>, next?: number): void;
+  /** The engine is out of reach, and is being waited for. */
+  onLost?(): void;
+  /** Whether the client's signal cancels the run, or only ends the watching. Unset: it cancels. */
+  cancels?(reason: TangleError): boolean;
+}
+
+type Open = (signal: AbortSignal) => Promise<Response>;
+
+const never = (): boolean => false;
+
+function runPath(run: string): string {
+  // As a part of a URL, these would name another route.
+  if (/^\.{0,2}$/.test(run)) throw new TangleError("NOT_FOUND", `There is no run "${run}"`);
+  return `/v1/runs/${encodeURIComponent(run)}`;
+}
+
+/** Its engine is stopping, and the next one will go on with it. */
+const isRestarting = ({ status, error }: Run): boolean => status === "waiting" && error?.code === "CANCELLED";
+
+const openLog =
+  (client: Client, run: string, after: number, follow: boolean): Open =>
+  (signal) =>
+    client.send("GET", `${runPath(run)}/events`, {
+      query: { after, follow: String(follow) },
+      headers: ACCEPT_EVENTS,
+      signal,
+    });
+
+/** Resolves to the run when it has stopped, or at once unless `follow`. A detached run is followed through restarts. */
+async function watch<Event>(client: Client, first: Open, follow: boolean, watcher: RunWatcher<Event>): Promise<Run> {
+  const { signal } = client;
+  const leave = new AbortController();
+  let run: Run | undefined;
+  let after = 0;
+  let detaching: Promise<unknown> | undefined;
+
+  // Closing the stream would stop most runs too, but would lose their endings.
+  function cancel(): void {
+    const giveUp = (): void => leave.abort(signal?.reason);
+    setTimeout(giveUp, CANCEL_GRACE_MS).unref();
+    if (!run || watcher.cancels?.(signal?.reason) === false) giveUp();
+    else client.send("POST", `${runPath(run.id)}/cancel`, { signal: leave.signal }).catch(giveUp);
+  }
+  function detach(): void {
+    if (!run) leave.abort(new TangleError("CANCELLED", "The terminal was closed"));
+    else detaching ??= client.send("POST", `${runPath(run.id)}/detach`, { signal: undefined }).catch(() => {});
+  }
+
+  async function read(open: Open): Promise<Run | undefined> {
+    let wasRunning = false;
+    for await (const event of readEvents<RunStreamEvent<Event>>(await open(leave.signal))) {
+      if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "The run failed" });
+      if (event.event === "stopped") return wasRunning && isRestarting(event.data) ? undefined : event.data;
+      if (event.event === "run") {
+        if (!run) watcher.onStart?.(event.data);
+        run = event.data;
+        wasRunning = run.status === "running";
+      } else if (event.event === "log") {
+        after = event.data.next;
+        watcher.onEvent?.(event.data.entry, after);
+      } else if (event.event === "progress" || event.event === "output")
+        watcher.onEvent?.({ ...event, at: Date.now() });
+    }
+    return follow ? undefined : run;
+  }
+
+  async function reconnect({ id }: Run): Promise<Run> {
+    watcher.onLost?.();
+    for (let [giveUpAt, seen] = [Date.now() + RECONNECT_PATIENCE_MS, after]; Date.now() < giveUpAt; ) {
+      await pause(RECONNECT_MS, leave.signal);
+      const stopped = await read(openLog(client, id, after, true)).catch((thrown) => {
+        if (!TangleError.from(thrown).retryable) throw thrown;
+      });
+      if (stopped) return stopped;
+      if (after > seen) [giveUpAt, seen] = [Date.now() + RECONNECT_PATIENCE_MS, after];
+    }
+    throw streamInterrupted(`run ${id} ended`, {
+      nextStep: "It goes on when its engine is back.",
+      fix: `tangle runs wait ${id}`,
+    });
+  }
+
+  signal?.throwIfAborted();
+  signal?.addEventListener("abort", cancel);
+  const ownsRun = follow && watcher.cancels !== never;
+  if (ownsRun) process.on("SIGHUP", detach);
+  try {
+    const stopped = await read(first);
+    if (stopped) return stopped;
+    leave.signal.throwIfAborted();
+    if (run?.detached) return await reconnect(run);
+    const advice = run && { nextStep: "Its work so far is kept.", fix: `tangle runs resume ${run.id}` };
+    throw streamInterrupted(run ? "the run ended" : "the run began", advice ?? { fix: "tangle runs list" });
+  } catch (thrown) {
+    if (ownsRun && run) await Bun.sleep(HANG_UP_MS);
+    throw thrown;
+  } finally {
+    signal?.removeEventListener("abort", cancel);
+    process.off("SIGHUP", detach);
+    await detaching;
+    leave.abort();
+  }
+}
+
+export async function startRun<Event>(
+  client: Client,
+  request: StartRunInput,
+  watcher: RunWatcher<Event> = {},
+): Promise<Run> {
+  const onProgress: Parameters<typeof withReachableSource>[2] = (event) =>
+    watcher.onEvent?.({ ...event, at: Date.now() });
+  const body = {
+    ...request,
+    sandbox: request.sandbox && (await withReachableSource(client, request.sandbox, onProgress)),
+  };
+  const open: Open = (signal) => client.send("POST", "/v1/runs", { body, headers: ACCEPT_EVENTS, signal });
+  return watch(client, open, request.follow ?? true, watcher);
+}
+
+export function resumeRun<Event>(
+  client: Client,
+  run: string,
+  body: ResumeRunInput,
+  watcher: RunWatcher<Event> = {},
+): Promise<Run> {
+  const open: Open = (signal) =>
+    client.send("POST", `${runPath(run)}/resume`, { body, headers: ACCEPT_EVENTS, signal });
+  return watch(client, open, body.follow ?? true, watcher);
+}
+
+/** Reads a run's log, and with `follow` waits for its end. Leaving does nothing to the run. */
+export function readLog<Event>(
+  client: Client,
+  run: string,
+  { after = 0, follow = false }: { after?: number; follow?: boolean },
+  watcher: RunWatcher<Event>,
+): Promise<Run> {
+  return watch(client, openLog(client, run, after, follow), follow, { ...watcher, cancels: never });
+}
+
+export const listRuns = async (
+  client: Client,
+  query: { project?: string; kind?: string; order?: "attention" | "newest"; limit?: number },
+): Promise<Run[]> => (await client.json<{ runs: Run[] }>("GET", "/v1/runs", { query })).runs;
+
+export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>
+  client.json("GET", runPath(run), { query: { report: String(report) } });
+
+export const cancelRun = (client: Client, run: string): Promise<Run> => client.json("POST", `${runPath(run)}/cancel`);
+
+export const deleteRun = (client: Client, run: string): Promise<{ runId: string }> =>
+  client.json("DELETE", runPath(run));

@@ -1,0 +1,36 @@
+import { TangleError } from "../base/errors.ts";
+import { command } from "../cli/command.ts";
+import { status } from "../cli/progress.ts";
+import { connect } from "../client/client.ts";
+import { APPLY_FLAGS, bringChanges } from "./shared/changes.ts";
+import { changesOf, chooseResult, RESULT_FLAG } from "./shared/result.ts";
+import { loadRun, RUN_ARGUMENT } from "./shared/run.ts";
+
+export default command({
+  details: [
+    "Works for every kind of run. The changes go to the folder that the run began from. If they conflict with your own, nothing is written and the files are named. `tangle undo` takes them back.",
+  ],
+  args: { run: RUN_ARGUMENT },
+  flags: { result: RESULT_FLAG, ...APPLY_FLAGS },
+  examples: ["tangle apply", "tangle apply 4f9a --branch fix/login", "tangle apply nightly --result fix-login/codex"],
+  async run({ args, flags, ...context }) {
+    const client = connect(context);
+    const run = await loadRun(client, args.run);
+    // With no run named, the user expects the finished work. One result of many is finished once it is listed.
+    if (run.status === "running" && run.results.length <= 1 && !flags.result && !flags.force) {
+      throw new TangleError("APPLY_REFUSED", `Nothing was applied, because run ${run.id} is still going on`, {
+        nextStep: "Wait for it and apply again, or pass --force to take what there is.",
+        fix: `tangle runs wait ${run.id}`,
+        details: { reason: "turn-running" },
+      });
+    }
+    const result = chooseResult(run, flags.result, "apply", context.globals.json);
+    const changes = await changesOf(client, run.id, result);
+    if (result.verdict === "failed") status.warn("This result did not pass its check");
+    else if (!result.verdict && run.status !== "completed")
+      status.warn(`The run did not complete: it is ${run.status}`);
+    for (const warning of result.warnings ?? []) status.warn(warning);
+    const applied = await bringChanges(client, changes, flags);
+    return { ...applied, data: { ...(applied.data as object), runId: run.id } };
+  },
+});

@@ -1,0 +1,18 @@
+import { command } from "../../cli/command.ts";
+import { status } from "../../cli/progress.ts";
+import { connect } from "../../client/client.ts";
+import { cancelRun } from "../../client/runs.ts";
+import { chooseRun, RUN_ARGUMENT } from "../shared/run.ts";
+
+export default command({
+  details: ["Its work so far is kept, and `tangle runs resume` goes on with it."],
+  args: { run: RUN_ARGUMENT },
+  examples: ["tangle runs cancel", "tangle runs cancel 4f9a"],
+  async run({ args, ...context }) {
+    const client = connect(context);
+    const run = await cancelRun(client, await chooseRun(client, args.run));
+    if (run.status === "cancelled") status.success(`Cancelled run ${run.id}`);
+    else status.info(`Run ${run.id} had already ${run.status}`);
+    return { data: { ...run, runId: run.id } };
+  },
+});

@@ -1,0 +1,36 @@
+import { command } from "../../cli/command.ts";
+import { writeText } from "../../cli/output.ts";
+import { STDERR, styleFor } from "../../cli/terminal.ts";
+import { connect } from "../../client/client.ts";
+import { resumeRun } from "../../client/runs.ts";
+import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
+import { detachedOutcome, LAUNCH_FLAGS, loadRun, RUN_ARGUMENT } from "../shared/run.ts";
+import { stoppedRun } from "./shared/outcome.ts";
+import { createLogReader, viewOf } from "./shared/views.ts";
+
+export default command({
+  details: [
+    "Nothing that finished is done or paid for again, and the run keeps its budget. To answer a gate or to raise a cap, use `graph run --resume` or `supervise --resume`.",
+  ],
+  args: { run: RUN_ARGUMENT },
+  flags: {
+    detach: LAUNCH_FLAGS.detach,
+    secret: { ...PROFILE_FLAGS.secret, description: "Give a run on a server this stored secret again" },
+  },
+  examples: ["tangle runs resume", "tangle runs resume 4f9a --detach"],
+  async run({ args, flags: { detach, secret }, ...context }) {
+    const client = connect(context);
+    const earlier = await loadRun(client, args.run);
+    const secrets = await secretsFor(undefined, [...secretsGrantedTo(client, earlier), ...secret]);
+    const textOf = createLogReader(await viewOf(earlier.kind), styleFor(STDERR));
+    const run = await resumeRun(
+      client,
+      earlier.id,
+      { detach, follow: !detach, secrets },
+      {
+        onEvent: (entry) => detach || earlier.status === "completed" || writeText(STDERR, textOf(entry as never)),
+      },
+    );
+    return detach && run.status === "running" ? detachedOutcome(run) : stoppedRun(client, run);
+  },
+});

@@ -1,0 +1,23 @@
+import type { Run } from "../../../api/run.ts";
+import type { Outcome } from "../../../cli/command.ts";
+import { errorDocument } from "../../../cli/errors.ts";
+import { STDOUT, styleFor } from "../../../cli/terminal.ts";
+import { runSummary } from "../../../cli/views/runs.ts";
+import { type Client, withSignal } from "../../../client/client.ts";
+import { failureOf, loadRun } from "../../shared/run.ts";
+import { viewOf } from "./views.ts";
+
+export async function shownRun(client: Client, typed: string | undefined): Promise<Outcome & { data: Run }> {
+  const run = await loadRun(client, typed, true);
+  const style = styleFor(STDOUT);
+  const own = (await viewOf(run.kind)).report?.(run.report, style);
+  const data = { ...run, runId: run.id };
+  return { data, text: [own?.trim(), runSummary(run, style)].filter(Boolean).join("\n\n") };
+}
+
+/** A run that has stopped, with the exit code that the command which started it would give. */
+export async function stoppedRun(client: Client, run: Run): Promise<Outcome> {
+  const { data, text } = await shownRun(withSignal(client, undefined), run.id);
+  const failure = failureOf(run);
+  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: true }) }, text, failure };
+}

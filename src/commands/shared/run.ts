@@ -1,0 +1,65 @@
+// What the commands that start a run, or name one, have in common.
+import type { Run, RunDetails, StartRunInput } from "../../api/run.ts";
+import { TangleError } from "../../base/errors.ts";
+import { RUN_NAME } from "../../base/names.ts";
+import type { Outcome } from "../../cli/command.ts";
+import { errorDocument } from "../../cli/errors.ts";
+import type { Argument, Flags, FlagValues } from "../../cli/flags.ts";
+import { status } from "../../cli/progress.ts";
+import type { Client } from "../../client/client.ts";
+import { projectOf } from "../../client/project.ts";
+import { getRun, listRuns } from "../../client/runs.ts";
+
+export const LAUNCH_FLAGS = {
+  detach: { type: "boolean", description: "Return at once, and let the run go on in the background" },
+  name: { type: "string", value: "name", format: RUN_NAME, description: "A name to find the run by" },
+} as const satisfies Flags;
+
+export const RUN_ARGUMENT = {
+  description: "A run's id, the start of one, or its name. Unset: this folder's latest run",
+  optional: true,
+} as const satisfies Argument;
+
+/** `folder` is the one that the run works on. Unset: this one. */
+export async function launchOf(
+  client: Client,
+  { detach, name }: FlagValues<typeof LAUNCH_FLAGS>,
+  folder?: string,
+): Promise<Pick<StartRunInput, "detach" | "follow" | "name" | "project">> {
+  return { detach, follow: !detach, name, project: await projectOf(client, folder) };
+}
+
+/** What `--detach` prints: the id alone on stdout, for `$(…)`. */
+export function detachedOutcome({ id, kind, name, status: standing }: Run): Outcome {
+  status.success(`Run ${id} is going on. Follow it with: tangle runs logs ${name ?? id} --follow`);
+  return { data: { ok: true, runId: id, kind, name, status: standing }, text: id };
+}
+
+/** An error's document names the run too, at its top and in the error. */
+export function runFailure(runId: string, failure: TangleError): Outcome {
+  const document = errorDocument(failure);
+  return { data: { ...document, error: { ...document.error, runId }, runId }, failure };
+}
+
+/** Why a run that has stopped is no success. */
+export function failureOf({ id, status: standing, error, waitingFor }: Run): TangleError | undefined {
+  if (standing === "completed") return undefined;
+  if (error) return TangleError.fromWire(error);
+  const what = waitingFor ? `Run ${id} is waiting for ${waitingFor}` : `Run ${id} is ${standing}`;
+  return new TangleError("INVALID_STATE", what, { fix: `tangle runs resume ${id}` });
+}
+
+/** What was typed, or else the id of this folder's latest run. */
+export async function chooseRun(client: Client, typed: string | undefined): Promise<string> {
+  if (typed !== undefined) return typed;
+  const project = await projectOf(client);
+  const [latest] = await listRuns(client, { project, order: "newest", limit: 1 });
+  if (latest) return latest.id;
+  throw new TangleError("NOT_FOUND", `There is no run in ${project}`, {
+    nextStep: "Name a run, or start one here with `tangle agent prompt --from .`.",
+    fix: "tangle runs list --all",
+  });
+}
+
+export const loadRun = async (client: Client, typed: string | undefined, report = false): Promise<RunDetails> =>
+  getRun(client, await chooseRun(client, typed), { report });

@@ -1,0 +1,101 @@
+import { appendFileSync, closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
+import { dirname } from "node:path";
+import { JsonLines } from "../base/json-lines.ts";
+
+const READ_BYTES = 64 * 1024;
+
+/** Events on disk: their writer never waits for a slow reader, and any number can replay or follow it. */
+export class EventLog<Event> {
+  private fd?: number;
+  /** After a write that failed, a later one would hide the gap. */
+  private failure?: unknown;
+  private grown = Promise.withResolvers<void>();
+
+  constructor(private readonly path: string) {}
+
+  /** Starts it afresh, or with `"a"` goes on with it. Readers wait for more until `close`. */
+  open(flags: "w" | "a" = "w"): this {
+    mkdirSync(dirname(this.path), { recursive: true });
+    this.fd = openSync(this.path, flags, 0o600);
+    // A kill or a full disk may have cut the last line.
+    if (this.end > 0) appendFileSync(this.fd, "\n");
+    return this;
+  }
+
+  /** While it is open, the offset of the next event. */
+  get end(): number {
+    return this.fd === undefined ? 0 : fstatSync(this.fd).size;
+  }
+
+  /** It survives a kill as soon as this returns. */
+  append(event: Event): void {
+    if (this.fd === undefined) return;
+    if (this.failure) throw this.failure;
+    try {
+      appendFileSync(this.fd, `${JSON.stringify(event)}\n`);
+    } catch (thrown) {
+      this.failure = thrown;
+      throw thrown;
+    }
+    this.wake();
+  }
+
+  /** With a failure, or after a write that failed, readers get that in place of the end. */
+  close(failure?: unknown): void {
+    this.failure ??= failure;
+    if (this.fd !== undefined) closeSync(this.fd);
+    this.fd = undefined;
+    this.wake();
+  }
+
+  /** The events from `offset` to the present end, each with the offset of the next. */
+  *read(offset = 0): Generator<[Event, number]> {
+    if (!existsSync(this.path)) return;
+    const fd = openSync(this.path, "r");
+    const lines = new JsonLines();
+    try {
+      for (let position = offset; ; ) {
+        const buffer = Buffer.allocUnsafe(READ_BYTES);
+        let chunk = buffer.subarray(0, readSync(fd, buffer, 0, READ_BYTES, position));
+        if (chunk.length === 0) return;
+        while (chunk.length > 0) {
+          const length = chunk.indexOf("\n") + 1 || chunk.length;
+          position += length;
+          for (const event of lines.feed(chunk.subarray(0, length))) yield [event as Event, position];
+          chunk = chunk.subarray(length);
+        }
+      }
+    } finally {
+      closeSync(fd);
+    }
+  }
+
+  /** As `read`, and then what is added until it is closed or `signal` aborts. */
+  async *followFrom(offset: number, signal?: AbortSignal): AsyncGenerator<[Event, number]> {
+    const wake = (): void => this.wake();
+    signal?.addEventListener("abort", wake);
+    try {
+      for (let next = offset; !signal?.aborted; ) {
+        const [grown, isOpen] = [this.grown.promise, this.fd !== undefined];
+        for (const entry of this.read(next)) {
+          next = entry[1];
+          yield entry;
+        }
+        if (isOpen) await grown;
+        else if (this.failure) throw this.failure;
+        else return;
+      }
+    } finally {
+      signal?.removeEventListener("abort", wake);
+    }
+  }
+
+  async *follow(): AsyncGenerator<Event> {
+    for await (const [event] of this.followFrom(0)) yield event;
+  }
+
+  private wake(): void {
+    this.grown.resolve();
+    this.grown = Promise.withResolvers<void>();
+  }
+}

@@ -1,0 +1,46 @@
+// The stored shapes that say what a new sandbox holds.
+import type { Backend, Sandbox } from "../../api/sandbox.ts";
+import type { RuntimeId } from "../../base/names.ts";
+import type { Prepared, Wishes } from "../../drivers/driver.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import type { Stamps } from "../../workspace/tree/stamp.ts";
+
+/** Installed dependencies: the host's, or what set-up made. */
+export interface Dependencies {
+  layer?: string;
+  /** Workspace paths that set-up made, which stay out of the diff. */
+  excluded: string[];
+  /** Those of them that git does not ignore. */
+  unignored?: Stamps;
+  /** Those that the user's own command made and that are no dependencies, and a key for the source it had. */
+  built?: { paths: string[]; from: string };
+  /** Tracked files that set-up changed, in vain. */
+  edited?: string[];
+  /** Hosts that set-up asked for and went without. */
+  refusedHosts?: string[];
+}
+
+/** Everything that decides what a new sandbox holds and where it runs. */
+export interface SandboxTemplate extends Wishes, Pick<Prepared, "machine"> {
+  runtime: RuntimeId;
+  env: Record<string, string>;
+  snapshot: Snapshot;
+  dependencies: Dependencies;
+  /** The user's own set-up command. */
+  setup?: string;
+  /** What is missing from the workspace. */
+  warnings?: string[];
+}
+
+/** A template whose dependencies may have yet to be installed. */
+export type TemplatePlan = Omit<SandboxTemplate, "dependencies"> & { dependencies?: Dependencies };
+
+/** What a request says of one sandbox, beyond its template. */
+export interface SandboxFields {
+  metadata?: Record<string, unknown>;
+  backend?: Backend;
+  secretNames?: string[];
+  source?: Sandbox["source"];
+  lifetimeSeconds?: number;
+  idleTimeoutSeconds?: number;
+}

@@ -1,0 +1,108 @@
+// One turn of one agent.
+import type { PromptResult, TurnRequest } from "../../api/prompt.ts";
+import { PromptFold } from "../../api/prompt-fold.ts";
+import { type PromptEvent, PromptSpec } from "../../api/prompt-run.ts";
+import { TangleError } from "../../base/errors.ts";
+import { findSandbox } from "../../engine/sandboxes/records.ts";
+import type { SandboxRecord } from "../../engine/store/store.ts";
+import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
+import { previewBackend } from "../../engine/turns/preview.ts";
+import type { ActiveRun, RunKind } from "../kind.ts";
+
+interface Prompt {
+  spec: PromptSpec;
+  state: { sandboxId: string };
+  event: PromptEvent;
+}
+
+const RESULT = "result";
+
+const executionIdOf = (runId: string): string => runId.replace(/^run/, "exe");
+
+function requestOf({ text, sandboxId, ...options }: PromptSpec, secrets?: Record<string, string>): TurnRequest {
+  return { ...options, secrets, parts: [{ type: "text", text: Buffer.from(text).toString("base64") }] };
+}
+
+async function sandboxOf(run: ActiveRun<Prompt>): Promise<SandboxRecord> {
+  const { context, record } = run;
+  if (record.state) return findSandbox(context, record.state.sandboxId);
+  const sandbox = context.store.sandboxes.latest("runId", record.id) ?? (await run.createSandbox());
+  run.save({ sandboxId: sandbox.id });
+  run.log({ event: "sandbox.created", data: { sandboxId: sandbox.id, warnings: sandbox.warnings } });
+  return sandbox;
+}
+
+/** The key or login was rejected before the agent did anything. */
+const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: PromptResult): boolean =>
+  errorCode === "PROVIDER_AUTH" &&
+  !response &&
+  !toolInvocations.length &&
+  !usage?.totalTokens &&
+  changes?.files.length === 0;
+
+function saveResult(run: ActiveRun<Prompt>, { sandboxId, changes, verification }: PromptResult): void {
+  const touched = verification?.protectedChanged ?? [];
+  const warnings = touched.length > 0 ? [`The agent changed protected files: ${touched.join(", ")}`] : undefined;
+  const verdict = verification && (verification.passed ? "passed" : "failed");
+  run.setResult({ name: RESULT, sandboxId, changes, verdict, warnings });
+}
+
+export default {
+  spec: PromptSpec,
+
+  async prepare(context, { spec, sandbox, secrets }) {
+    const request = requestOf(spec, secrets);
+    if (!sandbox === !spec.sandboxId) {
+      throw new TangleError("VALIDATION_ERROR", "A prompt takes either spec.sandboxId or a sandbox to make");
+    }
+    if (sandbox) {
+      await previewBackend(context, sandbox);
+      return { task: decodePrompt(request) };
+    }
+    const found = findSandbox(context, spec.sandboxId as string);
+    await planTurn(context, found, request);
+    return { task: spec.text, state: { sandboxId: found.id } };
+  },
+
+  async drive(run) {
+    const { context, record } = run;
+    const { store, pool, turns, caller } = context;
+    const sandbox = await sandboxOf(run);
+    const executionId = executionIdOf(record.id);
+    run.setResult({ name: RESULT, sandboxId: sandbox.id });
+    // Going on with the same execution keeps its conversation and its budget, and skips an agent that has answered.
+    if (store.executions.get(executionId)?.status === "failed") {
+      store.executions.update(executionId, { status: "interrupted" });
+    }
+    const fold = new PromptFold();
+    for await (const event of await turns.run(context, sandbox, requestOf(record.spec, run.secrets), executionId)) {
+      fold.add(event);
+      run.log(event);
+    }
+    const cutShort = new TangleError("INTERNAL", "The turn ended without a result");
+    const { result, failure } = fold.finish({ sandboxId: sandbox.id, executionId, durationMs: 0 }, cutShort);
+    if (sandbox.runId === record.id && neverBegan(result)) {
+      await pool.remove(sandbox, caller);
+      store.transaction(() => {
+        store.runResults.deleteWhere("runId", record.id);
+        store.runs.update(record.id, { state: undefined });
+      });
+      run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
+    } else saveResult(run, result);
+    // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
+    if (!failure) store.runs.update(record.id, { template: undefined });
+    return { error: failure };
+  },
+
+  report(_engine, { id, state, error }, history): PromptResult {
+    let [fold, startedAt, endedAt] = [new PromptFold(), 0, 0];
+    for (const { at, ...event } of history) {
+      if (event.event === "execution.started") [fold, startedAt] = [new PromptFold(), at];
+      fold.add(event as never);
+      endedAt = at;
+    }
+    const facts = { sandboxId: state?.sandboxId ?? "", executionId: executionIdOf(id) };
+    const cutShort = error ? TangleError.fromWire(error) : new TangleError("IN_PROGRESS", "The turn has not ended");
+    return fold.finish({ ...facts, durationMs: startedAt && endedAt - startedAt }, cutShort).result;
+  },
+} satisfies RunKind<Prompt>;

@@ -1,0 +1,5 @@
+import type { RunKinds } from "./kind.ts";
+
+export const RUN_KINDS: RunKinds = {
+  prompt: () => import("./prompt/index.ts"),
+};

@@ -1,0 +1,295 @@
+// The life of every run: starting, resuming, cancelling and deleting it, and who holds it meanwhile.
+import * as v from "valibot";
+import { type Launch, type LogEntry, ResumeRun, StartRun } from "../api/run.ts";
+import { TangleError } from "../base/errors.ts";
+import type { CallerEnv } from "../base/local-engine.ts";
+import { oneAtATime } from "../base/one-at-a-time.ts";
+import { validateWhole } from "../base/validate.ts";
+import type { Progress } from "../drivers/driver.ts";
+import type { Context, Engine } from "../engine/engine.ts";
+import type { EventLog } from "../engine/event-log.ts";
+import { planTemplate, sandboxFieldsOf } from "../engine/sandboxes/create.ts";
+import type { RunRecord } from "../engine/store/runs.ts";
+import { newId } from "../engine/store/store.ts";
+import { activeRun } from "./active-run.ts";
+import type { ActiveRun, ChildRuns, Ending, RunKind, RunKinds, Shapes } from "./kind.ts";
+import { findRun, logOf } from "./records.ts";
+import { removeRunData } from "./remove.ts";
+
+const MAX_TASK_LENGTH = 200;
+/** The variables that decide whose account pays. */
+const KEY_VARIABLE = /_(KEY|TOKEN|BASE_URL|ROUTER_URL)$/;
+
+/** A run that this engine is driving. Only one engine opens a home, so this is the whole lease. */
+interface Lease {
+  run: ActiveRun<Shapes>;
+  log: EventLog<LogEntry>;
+  /** Where in the log this attempt began. */
+  offset: number;
+  stop: AbortController;
+  stoppedAs?: "cancelled" | "interrupted";
+  stopped: Promise<RunRecord>;
+}
+
+/** A run, and what it takes to follow it. */
+export interface Attachment extends Pick<Lease, "log" | "offset" | "stopped"> {
+  record: RunRecord;
+}
+
+type Client = Omit<Context, keyof Engine | "signal">;
+
+const keyNamesIn = (caller: CallerEnv): string[] =>
+  Object.keys(caller).filter((name) => caller[name] && KEY_VARIABLE.test(name));
+
+export class Runs {
+  /** False when the user stops the engine, and so its work, on purpose. */
+  resumeAfterRestart = true;
+  private readonly leases = new Map<string, Lease>();
+  private readonly waitingForKeys = new Map<string, RunRecord>();
+
+  constructor(
+    private readonly engine: Engine,
+    private readonly kinds: RunKinds,
+  ) {
+    const { runs } = engine.store;
+    for (const record of runs.where("status", "running")) runs.put({ ...record, ...this.afterEngineStops(record) });
+    for (const record of runs.where("status", "waiting")) {
+      if (record.resumesItself) this.waitingForKeys.set(record.id, record);
+    }
+  }
+
+  async kindOf(name: string): Promise<RunKind> {
+    if (Object.hasOwn(this.kinds, name)) return (await this.kinds[name]?.())?.default as RunKind;
+    const cause = `kind: must be one of ${Object.keys(this.kinds).join(", ")}`;
+    throw new TangleError("VALIDATION_ERROR", "The request is not valid", { cause });
+  }
+
+  isRunning(id: string): boolean {
+    return this.leases.has(id);
+  }
+
+  /** The record as it truly stands. A full disk may have kept its ending from being saved. */
+  current(record: RunRecord): RunRecord {
+    return record.status === "running" && !this.isRunning(record.id) ? { ...record, status: "interrupted" } : record;
+  }
+
+  find(wanted: string): RunRecord {
+    return this.current(findRun(this.engine.store, wanted));
+  }
+
+  /** Resolves once the source is copied and the run is going. If that fails, there is no run. */
+  async start(context: Context, request: StartRun, progress: Progress): Promise<Attachment> {
+    const kind = await this.kindOf(request.kind);
+    const spec = validateWhole(kind.spec, request.spec, "VALIDATION_ERROR", "The run's spec is not valid");
+    const { key } = request;
+    if (!key) return this.create(context, kind, { ...request, spec }, progress);
+    // A keyed run does not depend on its client, even while its source is being copied.
+    const lasting = { ...context, signal: context.run ? context.signal : context.work.signal };
+    return oneAtATime(`run ${key} in ${context.home}`, async () => {
+      const earlier = context.store.runs.latest("key", key);
+      if (!earlier) return this.create(lasting, kind, { ...request, spec }, progress);
+      if (earlier.kind !== request.kind || !(kind.rejoin || Bun.deepEquals(earlier.spec, spec))) {
+        throw new TangleError("CONFLICT", `That key belongs to ${earlier.id}, which is other work`);
+      }
+      const input = kind.rejoin?.(earlier, spec);
+      return this.isRunning(earlier.id)
+        ? this.attach(earlier)
+        : this.resume(lasting, earlier.id, { ...request, input });
+    });
+  }
+
+  private async create(context: Context, kind: RunKind, request: StartRun, progress: Progress): Promise<Attachment> {
+    const { sandbox, name, key, project = context.run?.project, spec } = request;
+    const prepared = await kind.prepare(context, request);
+    const template = sandbox && (await planTemplate(context, sandbox, progress));
+    context.signal.throwIfAborted();
+    const record: RunRecord = {
+      id: newId(kind.idPrefix ?? "run"),
+      kind: request.kind,
+      parentId: context.run?.id,
+      ...{ name, key, project, spec, template },
+      sandboxFields: sandbox && template && sandboxFieldsOf(sandbox, template),
+      ...prepared,
+      task: prepared.task.trim().slice(0, MAX_TASK_LENGTH).replace(/\s+/g, " ").toWellFormed(),
+      status: "running",
+      detached: false,
+      keyNames: [],
+      secretNames: [],
+      createdAt: new Date().toISOString(),
+    };
+    return this.launch(context, kind, record, request);
+  }
+
+  /** Sets a run going again, gives it input, or joins it. One that has nothing left to do is only replayed. */
+  async resume(context: Context, wanted: string, request: ResumeRun): Promise<Attachment> {
+    const { id, kind: name } = this.find(wanted);
+    const kind = await this.kindOf(name);
+    const schema = v.optional(kind.input ?? v.never(`is not taken by a run of the kind ${name}`));
+    const input = validateWhole(schema, request.input, "VALIDATION_ERROR", "The run's input is not valid");
+    return oneAtATime(`resume ${id}`, async () => {
+      const lease = this.leases.get(id);
+      if (lease && !lease.stop.signal.aborted) {
+        const isTaken = input === undefined ? this.mayBeJoined(lease) : lease.run.onInput?.(input);
+        if (isTaken) return this.attach(lease.run.record);
+        if (isTaken === undefined) throw alreadyRunning(id);
+      }
+      await lease?.stopped;
+      const record = this.find(id);
+      const hasWork = await (kind.canResume?.(context, record, input) ?? record.status !== "completed");
+      return hasWork ? this.launch(context, kind, record, { ...request, input }) : this.attach(record);
+    });
+  }
+
+  private mayBeJoined({ run: { record } }: Lease): true | undefined {
+    return record.detached || Boolean(record.key) || undefined;
+  }
+
+  /** Goes on with each run that an earlier engine was driving, if this client has all its keys. */
+  async resumeWaiting(clientOf: () => Client): Promise<void> {
+    if (this.waitingForKeys.size === 0) return;
+    const context = { ...this.engine, ...clientOf(), signal: this.engine.work.signal };
+    for (const { id, keyNames, secretNames } of this.waitingForKeys.values()) {
+      // A server's runs use the server's keys, whichever it has now.
+      const hasKeys = context.remote || keyNames.every((name) => context.caller[name]);
+      if (!hasKeys || secretNames.length > 0) continue;
+      this.waitingForKeys.delete(id);
+      await this.engine.work.track(this.resume(context, id, { detach: true, follow: false })).catch(console.error);
+    }
+  }
+
+  attach(record: RunRecord): Attachment {
+    const lease = this.leases.get(record.id);
+    if (lease) return { record: lease.run.record, log: lease.log, offset: lease.offset, stopped: lease.stopped };
+    return { record, log: logOf(this.engine.home, record.id), offset: 0, stopped: Promise.resolve(record) };
+  }
+
+  private launch(client: Context, kind: RunKind, stored: RunRecord, request: Launch & { input?: unknown }): Attachment {
+    const { store, home, work } = this.engine;
+    const { id, project } = stored;
+    client.signal.throwIfAborted();
+    const record = store.runs.put({
+      ...stored,
+      ...{ status: "running", waitingFor: undefined, error: undefined, endedAt: undefined, resumesItself: undefined },
+      detached: request.detach,
+      keyNames: keyNamesIn(client.caller),
+      secretNames: Object.keys(request.secrets ?? {}),
+    });
+    this.waitingForKeys.delete(id);
+    const log = logOf(home, id).open("a");
+    const offset = log.end;
+    const stop = new AbortController();
+    const signal = AbortSignal.any([stop.signal, work.signal]);
+    const context = { ...client, budgetId: undefined, run: { id, rootId: client.run?.rootId ?? id, project }, signal };
+    const run = activeRun(context, record, log, {
+      input: request.input,
+      secrets: request.secrets,
+      children: this.childrenOf(context),
+    });
+
+    const onClientGone = (): void => {
+      const outlivesClient = !record.parentId && (record.detached || record.key);
+      const { cause = "its client went away" } = TangleError.from(client.signal.reason).advice;
+      if (!outlivesClient && !work.signal.aborted) this.halt(id, "interrupted", cause);
+    };
+    client.signal.addEventListener("abort", onClientGone);
+    const driven = Promise.resolve().then(async () => {
+      run.log({ event: "run.status", data: { status: "running" } });
+      return kind.drive(run);
+    });
+    const stopped = driven
+      .catch((thrown): Ending => ({ error: TangleError.from(signal.reason ?? thrown) }))
+      .then((ending) => this.end(id, ending))
+      .finally(() => client.signal.removeEventListener("abort", onClientGone));
+    this.leases.set(id, { run, log, offset, stop, stopped: work.track(stopped) });
+    return this.attach(record);
+  }
+
+  private end(id: string, { error, waitingFor }: Ending): RunRecord {
+    const { run, log, stoppedAs } = this.leases.get(id) as Lease;
+    let ending: Pick<RunRecord, "status" | "waitingFor" | "error"> = { status: "completed" };
+    if (error || waitingFor) {
+      ending = { status: stoppedAs ?? (waitingFor ? "waiting" : "failed"), waitingFor, error: error?.toWire() };
+      if (!stoppedAs && this.engine.work.signal.aborted) ending = { ...ending, ...this.afterEngineStops(run.record) };
+    }
+    const fields = { ...ending, endedAt: new Date().toISOString() };
+    try {
+      this.engine.store.runs.update(id, fields);
+      run.log({
+        event: "run.status",
+        data: { status: ending.status, waitingFor: ending.waitingFor, error: ending.error },
+      });
+    } catch (thrown) {
+      // The disk may be full. Whoever is following the run still learns how it ended.
+      console.error(thrown);
+    }
+    this.leases.delete(id);
+    log.close();
+    return { ...run.record, ...fields };
+  }
+
+  private afterEngineStops({ detached, parentId, keyNames, secretNames }: RunRecord): Partial<RunRecord> {
+    if (!detached || parentId || !this.resumeAfterRestart) return { status: "interrupted" };
+    const forKeys = `a command from a shell that has ${keyNames.join(", ") || "its keys"}`;
+    const waitingFor = secretNames.length > 0 ? "`tangle runs resume`, to give it its secrets" : forKeys;
+    return { status: "waiting", waitingFor, resumesItself: true };
+  }
+
+  private halt(id: string, as: Lease["stoppedAs"], cause: string): void {
+    const lease = this.leases.get(id);
+    if (!lease || lease.stop.signal.aborted) return;
+    lease.stoppedAs = as;
+    const advice = { cause, nextStep: "Its work so far is kept.", fix: `tangle runs resume ${id}` };
+    lease.stop.abort(new TangleError("CANCELLED", `The run was ${as}`, advice));
+  }
+
+  /** Resolves once it has stopped. One that was waiting or interrupted no longer asks for the user. */
+  async cancel(wanted: string, cause = "you stopped it"): Promise<RunRecord> {
+    const record = this.find(wanted);
+    this.halt(record.id, "cancelled", cause);
+    this.waitingForKeys.delete(record.id);
+    if (!["waiting", "interrupted"].includes(record.status)) return this.attach(record).stopped;
+    const error = new TangleError("CANCELLED", "The run was cancelled", { cause }).toWire();
+    return this.engine.store.runs.put({
+      ...record,
+      status: "cancelled",
+      error,
+      waitingFor: undefined,
+      resumesItself: undefined,
+    });
+  }
+
+  detach(wanted: string): RunRecord {
+    const { record } = this.attach(this.find(wanted));
+    record.detached = true;
+    this.engine.store.runs.update(record.id, { detached: true });
+    return record;
+  }
+
+  /** Deletes it with the runs that it started, cancelling it first. Its usage stays. */
+  async remove(context: Context, wanted: string): Promise<RunRecord> {
+    const { id } = this.find(wanted);
+    return oneAtATime(`resume ${id}`, async () => {
+      await this.cancel(id, "it was deleted");
+      const record = this.find(id);
+      for (const child of context.store.runs.where("parentId", id)) await this.remove(context, child.id);
+      await (await this.kindOf(record.kind)).remove?.(context, record);
+      await removeRunData(context, id);
+      return record;
+    });
+  }
+
+  private childrenOf(context: Context): ChildRuns {
+    const silent = { step: async () => {}, output: async () => {} };
+    return {
+      start: async (request) => (await this.start(context, v.parse(StartRun, request), silent)).stopped,
+      resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
+      remove: async (id) => void (await this.remove(context, id)),
+    };
+  }
+}
+
+const alreadyRunning = (id: string): TangleError =>
+  new TangleError("IN_PROGRESS", `Run ${id} is going on already`, {
+    nextStep: "Wait for it to end, or cancel it.",
+    fix: `tangle runs logs ${id} --follow`,
+  });
