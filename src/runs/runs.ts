@@ -50,8 +50,12 @@ export class Runs {
   constructor(
     private readonly engine: Engine,
     private readonly kinds: RunKinds,
-  ) {
-    const { runs } = engine.store;
+  ) {}
+
+  /** Takes over what the last engine left. Nothing else may use the store until it resolves. */
+  async recover(): Promise<void> {
+    const { runs, home } = this.engine.store;
+    if (home.get("home")?.hasFirstFormatRuns) await (await import("./upgrade.ts")).upgradeRuns(this.engine);
     for (const record of runs.where("status", "running")) runs.put({ ...record, ...this.afterEngineStops(record) });
     for (const record of runs.where("status", "waiting")) {
       if (record.resumesItself) this.waitingForKeys.set(record.id, record);

@@ -44,14 +44,15 @@ function prepareSocket(home: string, socket: string): void {
   if (lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
 }
 
-function serve(home: string, socket: string, lock: Lock): void {
+async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   const engine = openEngine(home);
+  const runs = new Runs(engine, RUN_KINDS);
+  await runs.recover();
   keepReserve(home);
   const { store, work, pool } = engine;
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = findLeftovers(engine);
-  const runs = new Runs(engine, RUN_KINDS);
   const app = createApp(engine, runs, callerOf);
 
   async function shutDown(cause: string): Promise<void> {
@@ -120,7 +121,7 @@ export async function runEngine(): Promise<void> {
     const socket = engineSocket(home);
     prepareHome(home);
     const lock = await acquireLock(home, socket);
-    if (lock) serve(home, socket, lock);
+    if (lock) await serve(home, socket, lock);
   } catch (error) {
     // The client that started this engine reads the log's last line.
     console.error(JSON.stringify(TangleError.from(error).toWire()));

@@ -80,6 +80,9 @@ const MIGRATIONS: readonly string[] = [
    CREATE INDEX sandboxesByRun ON sandboxes (runId);
    ALTER TABLE changes ADD COLUMN runId TEXT AS (doc ->> 'runId');
    CREATE INDEX changesByRun ON changes (runId);
+   UPDATE home SET doc = json_set(doc, '$.hasFirstFormatRuns', json('true'))
+     WHERE EXISTS (SELECT 1 FROM sandboxes) OR EXISTS (SELECT 1 FROM changes) OR EXISTS (SELECT 1 FROM entries)
+       OR EXISTS (SELECT 1 FROM batches);
    UPDATE sandboxes SET doc = json_set(doc, '$.runId', doc ->> '$.lane.runId') WHERE doc -> 'lane' IS NOT NULL;
    UPDATE sandboxes SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');
    UPDATE batches SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');

@@ -20,7 +20,7 @@ export const foldersNamedBy = ({ snapshot, dependencies }: Paths): string[] =>
   [snapshot?.store, snapshot?.layers, snapshot?.dependencyLayer, dependencies?.layer].flatMap((paths) => paths ?? []);
 
 /** Each shared folder is two levels below its home. */
-function repoint<Holder extends Paths>(home: string, holder: Holder): Holder {
+export function repoint<Holder extends Paths>(home: string, holder: Holder): Holder {
   const here = (path: string): string => join(home, basename(dirname(path)), basename(path));
   const { snapshot, dependencies } = holder;
   return {
@@ -47,7 +47,7 @@ function relocate(home: string, store: Store): void {
     const isOurs = existsSync(sandboxFolder(home, record.id)) && !originalHome(home, record.id);
     if (isOurs) writeRecordCopy(home, { home, record });
   }
-  store.home.put({ id: "home", path: home });
+  store.home.update("home", { path: home });
 }
 
 /** The first format recorded no folders and copied no records. */

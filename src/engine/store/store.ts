@@ -135,8 +135,10 @@ export interface Store extends Disposable {
   entries: Table<EntryRecord, "journalId">;
   graphRuns: Table<GraphRunRecord, "family">;
   folders: Folders;
-  /** One row: where the home was when it was last opened. */
-  home: Table<{ id: string; path?: string }>;
+  /** One row: where the home was when it was last opened, and whether `runs/upgrade.ts` has work to do. */
+  home: Table<{ id: string; path?: string; hasFirstFormatRuns?: boolean }>;
+  /** A table that only the first format wrote to. */
+  firstFormat<Doc extends { id: string }>(name: "batches" | "graphRuns" | "entries"): Table<Doc>;
   transaction<T>(work: () => T): T;
   /** Throws STATE_DAMAGED unless all of it can be read. */
   check(): void;
@@ -178,6 +180,7 @@ export function openStore(home: string): Store {
     graphRuns: table("graphRuns"),
     folders: new Folders(home, table("folders")),
     home: table("home"),
+    firstFormat: table,
     transaction: (work) => database.transaction(work)(),
     check: () => checkWhole(home, database),
     isInPlace: () => fileIdentity(databasePath(home)) === databaseIdentity,

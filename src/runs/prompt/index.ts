@@ -1,5 +1,5 @@
 // One turn of one agent.
-import type { PromptResult, TurnRequest } from "../../api/prompt.ts";
+import type { PromptResult } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
 import { type PromptEvent, PromptSpec } from "../../api/prompt-run.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -8,6 +8,7 @@ import type { SandboxRecord } from "../../engine/store/store.ts";
 import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
+import { runTurn, turnRequestOf } from "../turn.ts";
 
 interface Prompt {
   spec: PromptSpec;
@@ -18,10 +19,6 @@ interface Prompt {
 const RESULT = "result";
 
 const executionIdOf = (runId: string): string => runId.replace(/^run/, "exe");
-
-function requestOf({ text, sandboxId, ...options }: PromptSpec, secrets?: Record<string, string>): TurnRequest {
-  return { ...options, secrets, parts: [{ type: "text", text: Buffer.from(text).toString("base64") }] };
-}
 
 async function sandboxOf(run: ActiveRun<Prompt>): Promise<SandboxRecord> {
   const { context, record } = run;
@@ -50,23 +47,23 @@ function saveResult(run: ActiveRun<Prompt>, { sandboxId, changes, verification }
 export default {
   spec: PromptSpec,
 
-  async prepare(context, { spec, sandbox, secrets }) {
-    const request = requestOf(spec, secrets);
-    if (!sandbox === !spec.sandboxId) {
+  async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
+    const request = turnRequestOf({ ...order, secrets });
+    if (!sandbox === !sandboxId) {
       throw new TangleError("VALIDATION_ERROR", "A prompt takes either spec.sandboxId or a sandbox to make");
     }
     if (sandbox) {
       await previewBackend(context, sandbox);
       return { task: decodePrompt(request) };
     }
-    const found = findSandbox(context, spec.sandboxId as string);
+    const found = findSandbox(context, sandboxId as string);
     await planTurn(context, found, request);
-    return { task: spec.text, state: { sandboxId: found.id } };
+    return { task: order.text, state: { sandboxId: found.id } };
   },
 
   async drive(run) {
     const { context, record } = run;
-    const { store, pool, turns, caller } = context;
+    const { store, pool, caller } = context;
     const sandbox = await sandboxOf(run);
     const executionId = executionIdOf(record.id);
     run.setResult({ name: RESULT, sandboxId: sandbox.id });
@@ -74,13 +71,8 @@ export default {
     if (store.executions.get(executionId)?.status === "failed") {
       store.executions.update(executionId, { status: "interrupted" });
     }
-    const fold = new PromptFold();
-    for await (const event of await turns.run(context, sandbox, requestOf(record.spec, run.secrets), executionId)) {
-      fold.add(event);
-      run.log(event);
-    }
-    const cutShort = new TangleError("INTERNAL", "The turn ended without a result");
-    const { result, failure } = fold.finish({ sandboxId: sandbox.id, executionId, durationMs: 0 }, cutShort);
+    const { sandboxId, ...order } = { ...record.spec, secrets: run.secrets, executionId };
+    const { result, failure } = await runTurn(context, sandbox, order, { onEvent: run.log });
     if (sandbox.runId === record.id && neverBegan(result)) {
       await pool.remove(sandbox, caller);
       store.transaction(() => {

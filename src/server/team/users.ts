@@ -23,6 +23,7 @@ const TIDY_AFTER_IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 export interface User {
   name: string;
   engine: Engine;
+  runs: Runs;
   /** Holds every request to the rules for remote callers. It asks for no key. */
   app: Hono<Routes>;
   /** What every request of theirs acts with. */
@@ -49,10 +50,15 @@ function openUser(name: string, { rules, env }: ServerSettings): User {
   const caller = withoutLogins(env, home);
   const runs = new Runs(engine, RUN_KINDS);
   const app = createApp(engine, runs, () => caller);
-  runs.resumeWaiting(() => ({ caller, fetch: app.fetch }));
+  return { name, engine, runs, app, caller, tidiedAt: 0 };
+}
+
+/** Goes on with what the last server left. */
+async function takeOver({ engine, runs, app, caller }: User): Promise<void> {
+  await runs.recover();
   engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller, fetch: app.fetch }));
   resumeHostedRuns(engine, (request) => app.fetch(request));
-  return { name, engine, app, caller, tidiedAt: 0 };
+  await runs.resumeWaiting(() => ({ caller, fetch: app.fetch }));
 }
 
 export class Users {
@@ -67,8 +73,11 @@ export class Users {
 
   /** Calls `work` with the user's engine, in the same tick as seeing that nothing pauses it. */
   async use<T>(name: string, work: (user: User) => T | Promise<T>): Promise<T> {
-    while (this.open.get(name)?.pause) await this.open.get(name)?.pause;
-    return work(this.open.get(name) ?? this.add(name));
+    for (;;) {
+      const user = this.open.get(name) ?? this.add(name);
+      if (!user.pause) return work(user);
+      await user.pause;
+    }
   }
 
   /** Runs the engines of those with a working key and some state, and no others: nobody else's work may spend. */
@@ -111,6 +120,7 @@ export class Users {
       const user = openUser(name, this.settings);
       this.open.set(name, user);
       this.broken.delete(name);
+      this.during(user, () => takeOver(user));
       return user;
     } catch (thrown) {
       throw withAdviceForUsers(thrown);

@@ -1,0 +1,16 @@
+// Turns the batches, fleets' diffs, graphs, supervised runs and measurements of the first format into runs.
+import type { Engine } from "../engine/engine.ts";
+import { type FirstFormat, readFirstFormat } from "./first-format.ts";
+
+/** In order: a run comes before those that it starts. */
+const UPGRADES: ((old: FirstFormat) => void)[] = [];
+
+/** One transaction, so after a kill it starts again. Each step must therefore be safe to repeat on files. */
+export function upgradeRuns(engine: Engine): void {
+  const { store } = engine;
+  const old = readFirstFormat(engine);
+  store.transaction(() => {
+    for (const upgrade of UPGRADES) upgrade(old);
+    store.home.update("home", { hasFirstFormatRuns: undefined });
+  });
+}
