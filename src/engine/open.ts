@@ -2,8 +2,8 @@ import { TangleError } from "../base/errors.ts";
 import { Ledger } from "./budget/ledger.ts";
 import type { Engine, Remote } from "./engine.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";
+import { openStore } from "./store/open.ts";
 import { reconcile } from "./store/reconcile.ts";
-import { openStore } from "./store/store.ts";
 import { markInterrupted, Turns } from "./turns/turns.ts";
 import { Work } from "./work.ts";
 

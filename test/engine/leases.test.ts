@@ -1,6 +1,6 @@
 import { expect, test } from "bun:test";
 import { takeLease } from "../../src/engine/runs/journals.ts";
-import { openStore } from "../../src/engine/store/store.ts";
+import { openStore } from "../../src/engine/store/open.ts";
 import { createWorld } from "../support/world.ts";
 
 test("a lease that is asked for just before its holder's connection closes goes to one asker", async () => {

@@ -3,7 +3,7 @@ import { afterAll } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
-import { openStore } from "../../src/engine/store/store.ts";
+import { openStore } from "../../src/engine/store/open.ts";
 import { captureWorkspace, receivePack } from "../../src/guest/workspace.ts";
 import { applyToBranch } from "../../src/workspace/apply/branch.ts";
 import { undoLastApply } from "../../src/workspace/apply/undo.ts";

@@ -1,7 +1,7 @@
 // The user's image with the guest, the sandbox's user and its folders added: made once, so containers start quickly.
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
-import { newId } from "../../engine/store/store.ts";
 import { LAYOUT, type Preparation } from "../driver.ts";
 import { type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
 import { guestVersion, provideGuest } from "../linux-guest/provide.ts";

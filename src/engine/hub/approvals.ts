@@ -2,7 +2,8 @@
 
 import type { HubApproval } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
-import { newId, type Store } from "../store/store.ts";
+import { newId } from "../../base/ids.ts";
+import type { Store } from "../store/store.ts";
 import { type Action, pathOf, riskOf } from "./records.ts";
 
 const LIFETIME_MS = 24 * 60 * 60_000;

@@ -1,10 +1,11 @@
 import { basename } from "node:path";
 import type { Connect } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { Context } from "../engine.ts";
-import { newId } from "../store/store.ts";
+import type { ConnectionRecord } from "../store/store.ts";
 import { endLink } from "./links.ts";
-import { type ConnectionRecord, forgetServer, saveServer } from "./records.ts";
+import { forgetServer, saveServer } from "./records.ts";
 
 function refuseIfTaken({ store }: Context, name: string): void {
   if (!store.connections.latest("name", name)) return;

@@ -2,8 +2,9 @@
 
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../engine.ts";
+import type { ConnectionRecord } from "../store/store.ts";
 import type { Link } from "./link.ts";
-import { type ConnectionRecord, loadServer } from "./records.ts";
+import { loadServer } from "./records.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_HUB_IDLE_MS) || 5 * 60_000;
 

@@ -1,6 +1,6 @@
 import type { HubDecision, HubPolicy, HubTool } from "../../api/hub.ts";
-import type { Store } from "../store/store.ts";
-import { type Action, actionsOf, type ConnectionRecord, pathOf, riskOf } from "./records.ts";
+import type { ConnectionRecord, Store } from "../store/store.ts";
+import { type Action, actionsOf, pathOf, riskOf } from "./records.ts";
 
 const policyId = ({ connection, tool }: Action): string => `${connection.id}/${tool.name}`;
 

@@ -5,14 +5,7 @@ import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { HubConnection, HubServer, Risk } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
-import type { Store } from "../store/store.ts";
-
-export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayName" | "accountDisplay"> {
-  name: string;
-  health: "healthy" | "unreachable";
-  /** As of its latest start. */
-  tools: Tool[];
-}
+import type { ConnectionRecord, Store } from "../store/store.ts";
 
 export interface Action {
   connection: ConnectionRecord;

@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { Channel } from "../../channel/channel.ts";
 import type { GuestRequest, HelloReply, Layout } from "../../channel/protocol.ts";
@@ -8,7 +9,6 @@ import type { Stream } from "../../channel/stream.ts";
 import type { Driver, Feed, SandboxSpec, StartedGuest } from "../../drivers/driver.ts";
 import type { Breach, Limits, Watch } from "../../limits/watch.ts";
 import { Gateway } from "../gateway/gateway.ts";
-import { newId } from "../store/store.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
 const HELLO_TIMEOUT_MS = 60_000;

@@ -1,10 +1,11 @@
 import * as v from "valibot";
 import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { basePack, receiveChanges } from "../../workspace/changes/store.ts";
 import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../workspace/git/transfer.ts";
 import type { Context } from "../engine.ts";
-import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
+import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
 import type { Box } from "./box.ts";
 import { leftOutNotes } from "./left-out-notes.ts";
 

@@ -1,6 +1,7 @@
 import { isAbsolute, join } from "node:path";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { shellQuote } from "../../base/shell.ts";
 import type { Progress } from "../../drivers/driver.ts";
 import { chooseDriver } from "../../drivers/registry.ts";
@@ -10,7 +11,7 @@ import { takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context } from "../engine.ts";
-import { newId, type SandboxRecord } from "../store/store.ts";
+import type { SandboxRecord } from "../store/store.ts";
 import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import type { Box } from "./box.ts";
 import { networkOf } from "./network.ts";

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
 import type { TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { Exit, Spawn } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
-import { newId } from "../store/store.ts";
 import type { Box } from "./box.ts";
 
 /** A guest that cannot end a job in this long is itself stuck or tampered with. */

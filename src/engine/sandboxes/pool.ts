@@ -1,5 +1,6 @@
 import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
@@ -8,7 +9,7 @@ import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
 import type { Remote } from "../engine.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
-import { newId, type SandboxRecord, type Store } from "../store/store.ts";
+import type { SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import { Box } from "./box.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";

@@ -8,8 +8,8 @@ import { tryLock } from "../lock.ts";
 import { backupsFolder, copyDatabase, datedBackup } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage, isEmpty, stateDamaged } from "./damage.ts";
 import { migrate, refuseNewerFormat } from "./database.ts";
+import { openStore } from "./open.ts";
 import { reconcile, unrecordedWork } from "./reconcile.ts";
-import { openStore } from "./store.ts";
 
 export interface RestoreRequest {
   /** A backup to use in place of the latest sound one. */

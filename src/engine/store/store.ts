@@ -1,7 +1,8 @@
 // The stored shapes. Users keep these across releases: add optional fields, or add a migration.
 
+import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { Changes } from "../../api/changes.ts";
-import type { HubApproval, HubPolicy } from "../../api/hub.ts";
+import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
@@ -14,15 +15,10 @@ import type { GraphRunRecord, Lane } from "../../runs/graph/records.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/account.ts";
 import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
-import type { ConnectionRecord } from "../hub/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
-import { Backups } from "./backup.ts";
-import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
-import { openDatabase } from "./database.ts";
-import { Folders } from "./folders.ts";
-import { fileIdentity } from "./record-copy.ts";
+import type { Folders } from "./folders.ts";
 import type { RunRecord, RunResultRecord, UsageRecord } from "./runs.ts";
-import { Table } from "./table.ts";
+import type { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
 
 export interface SandboxRecord extends SandboxFields {
@@ -107,6 +103,13 @@ export interface ChangesRecord {
   keptAt?: number;
 }
 
+export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayName" | "accountDisplay"> {
+  name: string;
+  health: "healthy" | "unreachable";
+  /** As of its latest start. */
+  tools: Tool[];
+}
+
 /** Something worth keeping for the next sandbox, though none may use it now. */
 export interface CacheRecord {
   id: string;
@@ -149,48 +152,4 @@ export interface Store extends Disposable {
   close(): void;
 }
 
-export function openStore(home: string): Store {
-  const database = openDatabase(home);
-  const table = <Doc extends { id: string }, Column extends string>(name: string): Table<Doc, Column> =>
-    new Table(database, name, (query) => explainingDamage(home, query));
-  const [homeIdentity, databaseIdentity] = [fileIdentity(home), fileIdentity(databasePath(home))];
-  let backups: Backups | undefined;
-  function close(): void {
-    backups?.stop();
-    database.close();
-  }
-  return {
-    sandboxes: table("sandboxes"),
-    sessions: table("sessions"),
-    executions: table("executions"),
-    changes: table("changes"),
-    runs: table("runs"),
-    runResults: table("runResults"),
-    usage: table("usage"),
-    caches: table("caches"),
-    batches: table("batches"),
-    budgets: table("budgets"),
-    results: table("results"),
-    fleets: table("fleets"),
-    fleetTokens: table("fleetTokens"),
-    connections: table("connections"),
-    policies: table("policies"),
-    approvals: table("approvals"),
-    entries: table("entries"),
-    graphRuns: table("graphRuns"),
-    folders: new Folders(home, table("folders")),
-    home: table("home"),
-    firstFormat: table,
-    transaction: (work) => database.transaction(work)(),
-    check: () => checkWhole(home, database),
-    isInPlace: () => fileIdentity(databasePath(home)) === databaseIdentity,
-    startBackups() {
-      backups = new Backups(home, database, () => fileIdentity(home) === homeIdentity);
-    },
-    close,
-    [Symbol.dispose]: close,
-  };
-}
-
-export const newId = (kind: string): string =>
-  `${kind}_${Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString("hex")}`;
+export { newId } from "../../base/ids.ts";

@@ -1,11 +1,12 @@
 import type { RunningTerminal, TerminalEnding, TerminalSize } from "../../api/terminal.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { HarnessId } from "../../base/names.ts";
 import type { Context } from "../engine.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { JobOptions } from "../sandboxes/job.ts";
-import { type ExecutionRecord, newId, type SandboxRecord } from "../store/store.ts";
+import type { ExecutionRecord, SandboxRecord } from "../store/store.ts";
 import { Console } from "./console.ts";
 import { registerTerminal } from "./index.ts";
 import { share } from "./link.ts";

@@ -1,6 +1,7 @@
 import type { TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { LIMITS } from "../../base/names.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Config } from "../../formats/config.ts";
@@ -10,7 +11,7 @@ import { approvalReminders, type Granted } from "../hub/grants.ts";
 import { planHub } from "../hub/turn.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
-import { newId, type SandboxRecord, type SessionRecord } from "../store/store.ts";
+import type { SandboxRecord, SessionRecord } from "../store/store.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type Seat, selectSeat } from "./select-backend.ts";
 

@@ -1,0 +1,50 @@
+import { Backups } from "./backup.ts";
+import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
+import { openDatabase } from "./database.ts";
+import { Folders } from "./folders.ts";
+import { fileIdentity } from "./record-copy.ts";
+import type { Store } from "./store.ts";
+import { Table } from "./table.ts";
+
+export function openStore(home: string): Store {
+  const database = openDatabase(home);
+  const table = <Doc extends { id: string }, Column extends string>(name: string): Table<Doc, Column> =>
+    new Table(database, name, (query) => explainingDamage(home, query));
+  const [homeIdentity, databaseIdentity] = [fileIdentity(home), fileIdentity(databasePath(home))];
+  let backups: Backups | undefined;
+  function close(): void {
+    backups?.stop();
+    database.close();
+  }
+  return {
+    sandboxes: table("sandboxes"),
+    sessions: table("sessions"),
+    executions: table("executions"),
+    changes: table("changes"),
+    runs: table("runs"),
+    runResults: table("runResults"),
+    usage: table("usage"),
+    caches: table("caches"),
+    batches: table("batches"),
+    budgets: table("budgets"),
+    results: table("results"),
+    fleets: table("fleets"),
+    fleetTokens: table("fleetTokens"),
+    connections: table("connections"),
+    policies: table("policies"),
+    approvals: table("approvals"),
+    entries: table("entries"),
+    graphRuns: table("graphRuns"),
+    folders: new Folders(home, table("folders")),
+    home: table("home"),
+    firstFormat: table,
+    transaction: (work) => database.transaction(work)(),
+    check: () => checkWhole(home, database),
+    isInPlace: () => fileIdentity(databasePath(home)) === databaseIdentity,
+    startBackups() {
+      backups = new Backups(home, database, () => fileIdentity(home) === homeIdentity);
+    },
+    close,
+    [Symbol.dispose]: close,
+  };
+}
