@@ -28,6 +28,8 @@ const ALWAYS_SO = {
 export const CreateRequest = v.object({
   ...CreateSandbox.entries,
   ...ALWAYS_SO,
+  /** Ours: the fleet that is to record it. If none has when the engine next starts, it is removed unless it holds work. */
+  fleetId: v.optional(Text),
   /** In place of the header. */
   idempotencyKey: v.nullish(Text),
 });

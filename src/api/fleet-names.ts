@@ -14,5 +14,8 @@ export const FLEET_LIMITS = { machines: 1000, concurrent: 64, execTimeoutMs: 600
 /** How many machines are started, removed or restored at once, unless the user says. */
 export const FLEET_CONCURRENCY = 8;
 
-/** The id of the changes that outlive an agent's fleet. */
-export const keptChangesId = (fleetId: string, agentId: string): string => `fleet:${fleetId}:${agentId}`;
+export const newFleetId = (): string => `fleet-${crypto.randomUUID().slice(0, 8)}`;
+export const workerId = (index: number): string => `worker-${index}`;
+
+/** As a part of a URL, any other would name another route. */
+export const isFleetId = (id: string): boolean => FLEET_ID.pattern.test(id) && id !== "capabilities";

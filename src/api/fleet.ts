@@ -114,6 +114,8 @@ export interface Fleet extends Pick<RecordFleet, "id" | "metadata" | "parent" | 
   createdAt: string;
   updatedAt: string;
   resources: FleetResources;
+  /** The run that made it. */
+  runId?: string;
   expiresAt?: string;
   cancelledAt?: string;
   budgetId?: string;
@@ -175,7 +177,7 @@ export interface Reaped {
   dryRun: boolean;
   expired: number;
   deleted: number;
-  fleets: { fleetId: string; expiredAt: string; deleted: boolean; machines: number; error?: string }[];
+  fleets: { fleetId: string; expiredAt: string; deleted: boolean; machines: number; kept?: string; error?: string }[];
 }
 
 export interface Reconciled {

@@ -13,16 +13,7 @@ export const PruneRequest = v.object({
 export type PruneRequest = v.InferOutput<typeof PruneRequest>;
 
 export interface PruneItem {
-  kind:
-    | "sandbox"
-    | "batch"
-    | "graph-run"
-    | "supervised-run"
-    | "fleet-diffs"
-    | "measurement"
-    | "snapshots"
-    | "setups"
-    | "folder";
+  kind: "sandbox" | "batch" | "graph-run" | "supervised-run" | "measurement" | "snapshots" | "setups" | "folder";
   id: string;
   name?: string;
   /** The sandboxes that go with it. */

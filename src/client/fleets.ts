@@ -1,15 +1,11 @@
 import type { Changes } from "../api/changes.ts";
 import type * as Api from "../api/fleet.ts";
-import { FLEET_ID, keptChangesId } from "../api/fleet-names.ts";
+import { isFleetId } from "../api/fleet-names.ts";
 import { TangleError } from "../base/errors.ts";
-import { getChanges } from "./changes.ts";
 import type { Client } from "./client.ts";
 import { fitToHost } from "./hosted/fit.ts";
 
 const FLEETS = "/v1/fleets";
-
-/** As a part of a URL, these would name another route. */
-export const isFleetId = (id: string): boolean => FLEET_ID.pattern.test(id) && id !== "capabilities";
 
 function pathOf(id: string, rest = ""): string {
   if (!isFleetId(id)) throw new TangleError("NOT_FOUND", `There is no fleet "${id}"`);
@@ -77,14 +73,5 @@ export const restoreWorkspace = (client: Client, id: string, snapshotId: string)
 export const remountWorkspaces = (client: Client, id: string): Promise<Api.Remounted> =>
   client.json("POST", pathOf(id, "/workspace/reconcile"));
 
-export const keepDiff = (client: Client, id: string, agentId: string, changesId: string): Promise<Changes> =>
-  client.json("POST", pathOf(id, "/diffs"), { body: { agentId, changesId } });
-
-export function getKeptDiff(client: Client, id: string, agentId: string): Promise<Changes> {
-  return getChanges(client, keptChangesId(id, agentId)).catch((thrown) => {
-    if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
-    throw new TangleError("NOT_FOUND", `Fleet ${id} kept no diff of ${agentId}`, {
-      cause: "one is kept for each agent that changed files in a `fleet run --from`",
-    });
-  });
-}
+export const getKeptDiff = (client: Client, id: string, agentId: string): Promise<Changes> =>
+  client.json("GET", pathOf(id, `/diffs/${encodeURIComponent(agentId)}`));

@@ -120,7 +120,7 @@ export async function withReachableSource<Request extends Pick<CreateSandboxInpu
 
 export async function createSandbox(
   client: Client,
-  request: CreateSandboxInput,
+  request: CreateSandboxInput & { fleetId?: string },
   onProgress?: (event: ProgressEvent) => void,
 ): Promise<Sandbox> {
   const body = await withReachableSource(client, request, onProgress);

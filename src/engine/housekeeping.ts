@@ -9,12 +9,12 @@ import type { SandboxRecord, Store } from "./store/store.ts";
 const CACHE_DAYS = 7;
 
 /** A set-up or check sandbox, or an unused one for a fleet or a graph's run that its command died before recording. */
-function isAbandoned({ store }: Engine, { id, temporary, lane, metadata = {} }: SandboxRecord): boolean {
+function isAbandoned({ store }: Engine, { id, temporary, lane, fleetId, metadata = {} }: SandboxRecord): boolean {
   if (temporary) return true;
   if (store.sessions.latest("sandboxId", id)) return false;
   if (metadata.forGraphRun) return !lane;
-  if (!metadata.creationId || !metadata.fleetId) return false;
-  return !store.fleets.get(String(metadata.fleetId))?.machines.some(({ sandboxId }) => sandboxId === id);
+  if (!fleetId) return false;
+  return !store.fleets.get(fleetId)?.machines.some(({ sandboxId }) => sandboxId === id);
 }
 
 /** What a kill left: abandoned sandboxes, and those still on a cluster. Ask before any work begins. */
@@ -39,7 +39,7 @@ async function removeLeftover(context: Context, record: SandboxRecord): Promise<
   if (!isAbandoned(context, record)) return pool.putAway(record, caller);
   if (!(await holdsWork(context, record))) return pool.remove(record, caller);
   // It is an ordinary sandbox from now on, unless it went unread only because the engine is stopping.
-  if (!context.signal.aborted) store.sandboxes.update(record.id, { metadata: undefined });
+  if (!context.signal.aborted) store.sandboxes.update(record.id, { fleetId: undefined, metadata: undefined });
 }
 
 /** A driver may need the user's environment to remove them. */
@@ -63,7 +63,7 @@ export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet
     .filter(stays)
     .flatMap(({ template }) => template ?? []);
   const caches = store.caches.all().filter(stays);
-  const changes = store.changes.all().filter(({ sandboxId }) => !gone.has(sandboxId));
+  const changes = store.changes.all().filter(({ runId, sandboxId }) => !gone.has(runId ?? sandboxId));
   const needed = new Set([
     ...[...templates, ...planned, ...caches, ...changes].flatMap(foldersNamedBy),
     ...sandboxes.map(({ id }) => pool.folderOf(id)),

@@ -9,7 +9,7 @@ import type { SandboxTemplate } from "../engine/store/templates.ts";
 import type { ActiveRun, Shapes } from "./kind.ts";
 import { historyOf, saveResult } from "./records.ts";
 
-type Given = Pick<ActiveRun<Shapes>, "input" | "secrets" | "children">;
+type Given = Pick<ActiveRun<Shapes>, "input" | "secrets" | "children" | "cancel" | "isCancelled">;
 
 export function activeRun(
   context: Context,

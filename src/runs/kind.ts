@@ -54,6 +54,10 @@ export interface ActiveRun<Kind extends Shapes> {
   readonly secrets: Record<string, string> | undefined;
   readonly progress: Progress;
   readonly children: ChildRuns;
+  /** Its signal aborted because it was cancelled, and not because its client or its engine went away. */
+  readonly isCancelled: () => boolean;
+  /** Does what `runs cancel` would. */
+  readonly cancel: (cause: string) => void;
   /** Takes input that comes while it is running. False means "start me again with it when I have stopped". */
   onInput?(input: Kind["input"]): boolean;
   log(event: Kind["event"] | CommonEvent): void;

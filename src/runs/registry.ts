@@ -2,4 +2,5 @@ import type { RunKinds } from "./kind.ts";
 
 export const RUN_KINDS: RunKinds = {
   prompt: () => import("./prompt/index.ts"),
+  fleet: () => import("./fleet/index.ts"),
 };

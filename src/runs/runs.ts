@@ -188,6 +188,8 @@ export class Runs {
       input: request.input,
       secrets: request.secrets,
       children: this.childrenOf(context),
+      cancel: (cause) => this.halt(id, "cancelled", cause),
+      isCancelled: () => this.leases.get(id)?.stoppedAs === "cancelled",
     });
 
     const onClientGone = (): void => {

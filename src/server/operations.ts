@@ -26,7 +26,7 @@ import { InteractiveRequest, ShellRequest } from "../api/terminal-requests.ts";
 import { CancelRequest } from "./routes/agents.ts";
 import { Configure, McpProbe } from "./routes/backend.ts";
 import { WholeCommand } from "./routes/commands.ts";
-import { KeepDiff, Sweep } from "./routes/fleets.ts";
+import { Sweep } from "./routes/fleets.ts";
 
 export interface Operation {
   summary: string;
@@ -167,7 +167,7 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`DELETE ${FLEET}`]: queried("Delete a fleet and its machines", "diffs", "continueOnError"),
     [`POST ${FLEET}/dispatch`]: op("Run a command on a fleet's machines", Dispatch),
     [`POST ${FLEET}/cancel`]: op("Interrupt a fleet's agents and its child fleets"),
-    [`POST ${FLEET}/diffs`]: op("Keep an agent's changes beyond the fleet's life", KeepDiff),
+    [`GET ${FLEET}/diffs/{agentId}`]: op("Get the changes that an agent of a fleet's run made"),
     [`POST ${FLEET}/token`]: op("Make a token that reaches only this fleet", MintToken),
     [`POST ${FLEET}/workspace/snapshots`]: op("Save the leading machine's workspace"),
     [`POST ${FLEET}/workspace/snapshots/{snapshotId}/restore`]: op("Lay a snapshot on every machine"),

@@ -127,8 +127,8 @@ test("names are unique, and `use` chooses the sandbox for a one-argument prompt"
 test("a sandbox that a killed command made for a run or a fleet, and never recorded, goes at the next start", async () => {
   await using world = createWorld();
   const own = await world.create();
-  for (const metadata of [{ forGraphRun: true }, { fleetId: "lost", creationId: "one" }]) {
-    const request = { unix: join(world.tangleHome, "engine.sock"), method: "POST", body: JSON.stringify({ metadata }) };
+  for (const fields of [{ metadata: { forGraphRun: true } }, { fleetId: "lost" }]) {
+    const request = { unix: join(world.tangleHome, "engine.sock"), method: "POST", body: JSON.stringify(fields) };
     expect((await fetch("http://localhost/v1/sandboxes", request)).status).toBe(201);
   }
   const ids = async () => (await world.ok(["sandbox", "list", "--json"])).json.map(({ id }) => id);

@@ -57,6 +57,20 @@ test("reap deletes only the fleets whose lifetime is over", async () => {
   expect(readdirSync(`${world.tangleHome}/sandboxes`)).toEqual([machines[0].sandboxId]);
 });
 
+test("reap keeps an expired fleet until its work is applied", async () => {
+  await using world = createWorld();
+  const fleet = fleetOf(world);
+  const { machines } = await fleet("create", "--fleet-id", "f", "--max-lifetime", "1", "--from", await world.repo());
+  const { sandboxId } = machines[0];
+  await until(async () => (await fleet("reap", "--dry-run")).expired === 1);
+  await until(async () => (await world.tangle(["exec", sandboxId, "--", "touch", "work"])).exitCode === 0);
+  expect((await fleet("reap")).fleets).toMatchObject([
+    { deleted: false, kept: expect.stringContaining("not applied") },
+  ]);
+  await until(async () => (await world.tangle(["sandbox", "apply", sandboxId])).exitCode === 0);
+  expect(await fleet("reap")).toMatchObject({ deleted: 1 });
+});
+
 test("Ctrl-C during creation leaves no machine", async () => {
   await using world = createWorld();
   const creating = world.start(["fleet", "create", "--count", "1000"]);

@@ -52,6 +52,11 @@ export function dispatchText({ results }: Dispatched): string {
   return [table(["MACHINE", "RESULT", "EXIT", "TIME"], rows), ...outputs].join("\n\n");
 }
 
+export function startedText({ fleetId, sandboxes }: Pick<FleetRun, "fleetId" | "sandboxes">): string {
+  const agents = sandboxes.flatMap(({ agentIds }) => agentIds);
+  return `Fleet ${fleetId}: ${plural(agents.length, "agent")} on ${plural(sandboxes.length, "machine")}`;
+}
+
 export function runText({ results }: FleetRun): string {
   const rows = results.map(({ agentId, status, durationMs, usage, costUsd, changes }) => [
     ...[agentId, status, formatDuration(durationMs), usage ? formatCount(usage.totalTokens) : "-", formatCost(costUsd)],

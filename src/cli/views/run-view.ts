@@ -7,4 +7,6 @@ export interface RunView<Event = LoggedEvent, Report = unknown> {
   logReader?(style: Style): (event: Event) => string | undefined;
   /** What `runs show` adds to the facts that every run has. */
   report?(report: Report, style: Style): string;
+  /** For `runs wait` and `runs resume`, where the kind's own command does not exit as the run's error would. */
+  exitCode?(report: Report): number | undefined;
 }

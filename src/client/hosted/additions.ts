@@ -30,7 +30,7 @@ const FIELDS: Readonly<Record<string, string>> = {
 
 const ROUTES: readonly [RegExp, string][] = [
   [/^\/v1\/sources\//, "--from"],
-  [/^\/v1\/changes\/|\/changes$|\/diffs$/, "`diff` or `apply`"],
+  [/^\/v1\/changes\/|\/changes$|^\/v1\/fleets\/[^/]+\/diffs\//, "`diff` or `apply`"],
   [/^\/v1\/graph-runs/, "`graph run --cloud`"],
   [/^\/v1\/(models|journals|tool-requests)\b/, "`tangle supervise`"],
   [/^\/v1\/budgets/, "A budget"],

@@ -49,7 +49,8 @@ const CREATE: Route = {
     resources: anyOf("cpuCores", "memoryMB", "diskGB", "accelerator"),
     backend: BACKEND,
   },
-  translate(body: CreateSandboxInput) {
+  // Only our engine clears up after a fleet that was never recorded.
+  translate({ fleetId, ...body }: CreateSandboxInput & { fleetId?: string }) {
     if (!body.resources?.accelerator) return body;
     const { kind, count, memoryGB: vramGb } = body.resources.accelerator;
     if (!kind) throw lacking("An accelerator of no named kind");

@@ -7,13 +7,13 @@ import { type Flags, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
-import { createFleet } from "../../fleet/create.ts";
-import { planFleet } from "../../fleet/plan.ts";
+import { createFleet } from "../../client/create-fleet.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { backendOf, ENV } from "../shared/flags.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
-import { creationWatcher, NEW_FLEET_FLAGS } from "./shared/flags.ts";
+import { NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
+import { planFleet } from "./shared/plan.ts";
 
 const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 
@@ -78,7 +78,7 @@ export default command({
     };
     const plan = planFleet({ id, count, coordinator, machine, policy: { maxSpendUsd, maxLifetimeSeconds } }, spec);
     using spinner = createSpinner();
-    const { id: fleetId, machines } = await createFleet(connect(context), plan, creationWatcher(spinner));
+    const { id: fleetId, machines } = await createFleet(connect(context), plan, showProgress(spinner));
     status.success(`Created fleet ${fleetId} with ${plural(machines.length, "machine")}`);
     return { data: { fleetId, machines }, text: machineTable(machines) };
   },

@@ -11,7 +11,7 @@ export default command({
   args: { fleetId: FLEET },
   flags: {
     continueOnError: { type: "boolean", description: "Go on to the other machines when one cannot be deleted" },
-    diffs: { type: "boolean", description: "Delete the diffs that it kept too, even if the fleet is gone" },
+    diffs: { type: "boolean", description: "Delete its run and that run's diffs too, even if the fleet is gone" },
   },
   examples: ["tangle fleet delete ci"],
   async run({ args: { fleetId }, flags: { continueOnError, diffs }, ...context }) {

@@ -7,18 +7,20 @@ import { connect } from "../../client/client.ts";
 import { reapFleets } from "../../client/fleets.ts";
 
 export default command({
-  details: ["A fleet expires when its `--max-lifetime` is over. One with no lifetime never does."],
+  details: [
+    "A fleet expires when its `--max-lifetime` is over. One with no lifetime never does. One that holds work which was never applied is kept, until `fleet delete`.",
+  ],
   flags: { dryRun: { type: "boolean", description: "Only say what would go" } },
   examples: ["tangle fleet reap --dry-run"],
   async run({ flags, ...context }) {
     const reaped = await reapFleets(connect(context), flags.dryRun);
     status.info(`${plural(reaped.expired, "fleet")} expired, ${reaped.deleted} deleted`);
-    const rows = reaped.fleets.map(({ fleetId, expiredAt, deleted, error }) => [
+    const rows = reaped.fleets.map(({ fleetId, expiredAt, deleted, kept, error }) => [
       fleetId,
       expiredAt,
-      error ?? (deleted ? "deleted" : "kept"),
+      error ?? (deleted ? "deleted" : kept ? `kept: ${kept}` : "kept"),
     ]);
-    const stuck = !flags.dryRun && reaped.deleted < reaped.expired;
+    const stuck = !flags.dryRun && reaped.deleted + reaped.fleets.filter(({ kept }) => kept).length < reaped.expired;
     return {
       data: reaped,
       text: rows.length > 0 ? table(["FLEET", "EXPIRED", "RESULT"], rows) : undefined,

@@ -2,9 +2,9 @@ import type { Dispatch, Dispatched, Machine, MachineResult } from "../../api/fle
 import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
-import { runCommand } from "../../server/routes/commands.ts";
 import type { Context } from "../engine.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
+import { runCommand } from "../sandboxes/run-command.ts";
 import { newId } from "../store/store.ts";
 import { type FleetRecord, sandboxOf } from "./records.ts";
 

@@ -1,5 +1,6 @@
-import type { Cancelled, Machine, Reaped, Reconciled, RecordFleet } from "../../api/fleet.ts";
+import type { Cancelled, Machine, Reconciled, RecordFleet } from "../../api/fleet.ts";
 import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
+import { fleetIdTaken } from "../../api/fleet-policy.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context, Engine } from "../engine.ts";
@@ -7,20 +8,25 @@ import { findSandbox } from "../sandboxes/records.ts";
 import { newId } from "../store/store.ts";
 import { endTerminals } from "../terminals/index.ts";
 import { checkPolicy } from "./policy.ts";
-import { childrenOf, type FleetRecord, findLiveFleet, hasExpired, ownerOf, sandboxesOf } from "./records.ts";
+import { childrenOf, diffsOf, type FleetRecord, findLiveFleet, sandboxesOf } from "./records.ts";
 import type { Rates } from "./usage.ts";
 
-function checkIdIsFree({ store }: Engine, id: string): void {
-  if (!store.fleets.get(id) && !store.changes.latest("sandboxId", ownerOf("diffs", id))) return;
-  throw new TangleError("CONFLICT", `There is already a fleet ${id}, or diffs that it left`, {
-    nextStep: "Choose another --fleet-id, or delete that one.",
-    fix: `tangle fleet delete ${id} --diffs`,
-  });
+/** By run id: cancels the run, and resolves once its agents have stopped and their diffs are saved. */
+export const runsAtWork = new Map<string, (cause: string) => Promise<void>>();
+
+/** A run's own diffs do not keep it from making its fleet again. */
+export function checkIdIsFree(engine: Engine, id: string, runId?: string): void {
+  if (engine.store.fleets.has(id)) throw fleetIdTaken(id, `There is already a fleet ${id}`);
+  if (diffsOf(engine, id).some((diff) => diff.runId !== runId)) throw fleetIdTaken(id, `Fleet ${id} left diffs`);
 }
 
-export function recordFleet(engine: Engine, request: RecordFleet, rates: Rates): FleetRecord {
+export function recordFleet(
+  engine: Engine,
+  request: RecordFleet,
+  { rates, runId }: { rates?: Rates; runId?: string },
+): FleetRecord {
   const { id, metadata = {}, policy, parent, budget } = request;
-  checkIdIsFree(engine, id);
+  checkIdIsFree(engine, id, runId);
   const machines = request.machines.map(({ machineId, sandboxId, role = "worker" }): Machine => {
     const sandbox = findSandbox(engine, sandboxId);
     const { runtime: driverType, environment } = sandbox.template;
@@ -34,16 +40,17 @@ export function recordFleet(engine: Engine, request: RecordFleet, rates: Rates):
   const createdAt = new Date().toISOString();
   const lifetime = policy?.maxLifetimeSeconds;
   const record: FleetRecord = {
-    ...{ id, machines, metadata, policy, parent, createdAt },
+    ...{ id, runId, machines, metadata, policy, parent, createdAt },
     updatedAt: createdAt,
     workspace: { mode: "isolated" },
     expiresAt: lifetime ? new Date(Date.now() + lifetime * 1000).toISOString() : undefined,
-    budgetId: budget || parentId ? newId("bud") : undefined,
+    budgetId: budget || parentId ? (runId ?? newId("bud")) : undefined,
     snapshots: [],
     commands: { run: 0, failed: 0, busyMs: 0, slotMs: 0 },
   };
   checkPolicy(engine, record, rates);
   engine.store.transaction(() => {
+    if (runId && engine.ledger.has(runId)) engine.ledger.delete(runId);
     if (record.budgetId) engine.ledger.open({ id: record.budgetId, parentId }, budget ?? {});
     engine.store.fleets.put(record);
   });
@@ -51,11 +58,12 @@ export function recordFleet(engine: Engine, request: RecordFleet, rates: Rates):
 }
 
 export async function cancelFleet(engine: Engine, record: FleetRecord, cause: string): Promise<Cancelled> {
-  // A run watches for this, so a turn that has yet to begin is stopped too.
   engine.store.fleets.update(record.id, { cancelledAt: new Date().toISOString() });
   const [own, below] = await Promise.all([
     Promise.all(record.machines.map(({ sandboxId }) => engine.turns.cancel(sandboxId, cause))),
     Promise.all(childrenOf(engine, record).map((child) => cancelFleet(engine, child, cause))),
+    // This stops the turns that have yet to begin.
+    record.runId && runsAtWork.get(record.runId)?.(cause),
   ]);
   return {
     fleetId: record.id,
@@ -64,14 +72,16 @@ export async function cancelFleet(engine: Engine, record: FleetRecord, cause: st
   };
 }
 
-function dropRecord(engine: Engine, record: FleetRecord): void {
+export function forgetFleet(engine: Engine, record: FleetRecord): void {
   const { store, ledger } = engine;
   store.transaction(() => {
-    if (record.budgetId && ledger.has(record.budgetId)) ledger.delete(record.budgetId);
+    const { budgetId, runId } = record;
+    // A run that is resumed must know what it has spent.
+    if (budgetId && ledger.has(budgetId)) ledger[runId ? "close" : "delete"](budgetId);
     // A later fleet may take this id, and is no parent of theirs.
     for (const child of childrenOf(engine, record)) store.fleets.update(child.id, { parent: undefined });
     store.fleetTokens.deleteWhere("fleetId", record.id);
-    store.changes.deleteWhere("sandboxId", ownerOf("snapshots", record.id));
+    store.changes.deleteWhere("fleetId", record.id);
     store.fleets.delete(record.id);
   });
 }
@@ -90,22 +100,11 @@ export async function deleteFleet(context: Context, record: FleetRecord, continu
       failures.push(`${sandbox.id}: ${TangleError.from(thrown).summary}`);
     }
   });
-  if (failures.length === 0) return dropRecord(context, record);
+  if (failures.length === 0) return forgetFleet(context, record);
   throw new TangleError("INVALID_STATE", `Fleet ${record.id} was not wholly deleted`, {
     cause: failures.join("\n"),
     fix: `tangle fleet delete ${record.id} --continue-on-error`,
   });
-}
-
-export async function reapFleets(context: Context, dryRun: boolean): Promise<Reaped> {
-  const fleets: Reaped["fleets"] = [];
-  for (const record of context.store.fleets.all().filter(hasExpired)) {
-    let error: string | undefined;
-    if (!dryRun) await deleteFleet(context, record, true).catch((thrown) => (error = TangleError.from(thrown).summary));
-    const { id: fleetId, expiresAt: expiredAt = "", machines } = record;
-    fleets.push({ fleetId, expiredAt, deleted: !dryRun && !error, machines: machines.length, error });
-  }
-  return { dryRun, expired: fleets.length, deleted: fleets.filter(({ deleted }) => deleted).length, fleets };
 }
 
 export function reconcileFleets(engine: Engine, dryRun: boolean): Reconciled {
@@ -121,7 +120,7 @@ export function reconcileFleets(engine: Engine, dryRun: boolean): Reconciled {
       orphans.push({ fleetId: record.id, machineId, sandboxId, removed: !dryRun });
     if (dryRun || gone.length === 0) continue;
     if (machines) engine.store.fleets.update(record.id, { machines, updatedAt: new Date().toISOString() });
-    else dropRecord(engine, record);
+    else forgetFleet(engine, record);
   }
   return { dryRun, checked, orphaned: orphans.length, removed: dryRun ? 0 : orphans.length, machines: orphans };
 }

@@ -3,6 +3,7 @@ import type { FleetAction } from "../../api/fleet-names.ts";
 import { addCost, addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
+import type { RunRecord, RunResultRecord } from "../store/runs.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
 export interface SnapshotRecord extends WorkspaceSnapshot {
@@ -27,8 +28,15 @@ export interface FleetTokenRecord {
   expiresAt: number;
 }
 
-/** What stands in a changes record's `sandboxId`. Diffs outlive the fleet; snapshots go with it. */
-export const ownerOf = (kind: "diffs" | "snapshots", fleetId: string): string => `${kind} of fleet ${fleetId}`;
+/** The runs that have used this fleet id, oldest first. They outlive their fleets. */
+export const runsOf = ({ store }: Pick<Engine, "store">, fleetId: string): RunRecord[] =>
+  store.runs.find("WHERE kind = 'fleet' AND doc ->> '$.state.fleetId' = ? ORDER BY rowid", fleetId);
+
+/** The diffs that those runs saved, which keep the id taken. */
+export const diffsOf = ({ store }: Pick<Engine, "store">, fleetId: string): RunResultRecord[] =>
+  runsOf({ store }, fleetId)
+    .flatMap(({ id }) => store.runResults.where("runId", id))
+    .filter(({ diff }) => diff?.files);
 
 export function findFleet({ store }: Engine, id: string): FleetRecord {
   const record = store.fleets.get(id);
@@ -84,7 +92,7 @@ export function modelUseOf({ store }: Engine, record: FleetRecord): { tokens: Us
   };
 }
 
-function spendOf(engine: Engine, record: FleetRecord): Spend {
+export function spendOf(engine: Engine, record: FleetRecord): Spend {
   const booksOf = ({ budgetId }: FleetRecord) =>
     budgetId && engine.ledger.has(budgetId) ? engine.ledger.describe(budgetId) : undefined;
   const books = booksOf(record);

@@ -1,29 +1,30 @@
 import type { Changes } from "../../api/changes.ts";
 import type { Machine, Remounted, Restored, WorkspaceSnapshot } from "../../api/fleet.ts";
-import { FLEET_CONCURRENCY, keptChangesId } from "../../api/fleet-names.ts";
+import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import { packFor } from "../../workspace/changes/store.ts";
 import type { Context, Engine } from "../engine.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
-import { newId } from "../store/store.ts";
-import { type FleetRecord, findFleet, ownerOf, sandboxOf } from "./records.ts";
+import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
+import { type FleetRecord, findFleet, sandboxOf } from "./records.ts";
 
-/** Copies an agent's changes to where they outlive its sandbox and its fleet. */
-export function keepChanges({ store }: Engine, record: FleetRecord, agentId: string, changesId: string): Changes {
-  const captured = store.changes.get(changesId);
-  if (!captured || !record.machines.some(({ sandboxId }) => sandboxId === captured.sandboxId))
-    throw new TangleError("NOT_FOUND", `No machine of fleet ${record.id} has changes ${changesId}`);
-  const id = keptChangesId(record.id, agentId);
-  const changes = { ...captured.changes, id, applied: undefined };
-  return store.changes.put({ ...captured, id, sandboxId: ownerOf("diffs", record.id), changes, keptAt: Date.now() })
-    .changes;
+/** Makes a sandbox's files those of saved changes. The reset would leave untracked files, so `remove` names them. */
+export async function restoreChanges(
+  { pool, caller, signal }: Context,
+  sandbox: SandboxRecord,
+  { snapshot, changes }: ChangesRecord,
+  remove: string[] = [],
+): Promise<void> {
+  await pool.use(sandbox, caller, (box) =>
+    box.feed({ op: "restore", commit: changes.result, remove }, packFor(snapshot, changes.result), signal),
+  );
 }
 
 async function capture(context: Context, fleetId: string, machine: Machine): Promise<Changes> {
   const sandbox = sandboxOf(context, machine);
   const changes = await context.pool.use(sandbox, context.caller, (box) => captureChanges(context, sandbox, box));
-  context.store.changes.update(changes.id, { sandboxId: ownerOf("snapshots", fleetId) });
+  context.store.changes.update(changes.id, { fleetId });
   return changes;
 }
 
@@ -46,7 +47,7 @@ export async function snapshotWorkspace(context: Context, { id, machines }: Flee
 
 /** Nothing is replaced until every machine's own state has been saved. */
 export async function restoreWorkspace(context: Context, record: FleetRecord, snapshotId: string): Promise<Restored> {
-  const { store, pool, caller, signal } = context;
+  const { store } = context;
   const { id: fleetId } = record;
   const wanted = record.snapshots.find((snapshot) => snapshot.snapshotId === snapshotId);
   const steps = await mapBounded(record.machines, FLEET_CONCURRENCY, async (machine) => {
@@ -63,12 +64,9 @@ export async function restoreWorkspace(context: Context, record: FleetRecord, sn
   });
   const undo = steps.map(({ machine, saved }): [string, string] => [machine.machineId, saved.id]);
   const previousSnapshotId = addSnapshot(context, fleetId, undo).snapshotId;
-  await mapBounded(steps, FLEET_CONCURRENCY, async ({ machine, target: { snapshot, changes }, saved }) => {
-    // The reset would leave untracked files.
+  await mapBounded(steps, FLEET_CONCURRENCY, async ({ machine, target, saved }) => {
     const remove = saved.files.filter(({ status }) => ["added", "renamed"].includes(status)).map(({ path }) => path);
-    await pool.use(sandboxOf(context, machine), caller, (box) =>
-      box.feed({ op: "restore", commit: changes.result, remove }, packFor(snapshot, changes.result), signal),
-    );
+    await restoreChanges(context, sandboxOf(context, machine), target, remove);
   }).catch((thrown) => {
     throw new TangleError("INVALID_STATE", "The snapshot did not reach every machine", {
       cause: TangleError.from(thrown).summary,

@@ -113,7 +113,7 @@ function checkNameIsFree({ store }: Context, name: string | undefined): void {
 /** Makes and starts a sandbox. On any failure there is none. A repeated `idempotencyKey` returns the first. */
 export async function createSandbox(
   context: Context,
-  request: CreateSandbox,
+  request: CreateSandbox & Pick<SandboxRecord, "fleetId">,
   progress: Progress,
   idempotencyKey?: string,
 ): Promise<SandboxRecord> {
@@ -133,6 +133,7 @@ export async function createSandbox(
   return startNewSandbox(context, {
     ...sandboxFieldsOf(request, template),
     name: request.name,
+    fleetId: request.fleetId,
     template,
     idempotencyKey,
   });

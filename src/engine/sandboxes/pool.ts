@@ -191,7 +191,9 @@ export class SandboxPool {
       this.store.transaction(() => {
         sandboxes.delete(id);
         this.store.budgets.deleteWhere("ownerId", id);
-        for (const table of [sessions, executions, changes]) table.deleteWhere("sandboxId", id);
+        for (const table of [sessions, executions]) table.deleteWhere("sandboxId", id);
+        for (const saved of changes.where("sandboxId", id))
+          if (!saved.runId && !saved.fleetId) changes.delete(saved.id);
         this.store.folders.record(this.folderOf(id));
       });
       await this.store.folders.remove(this.folderOf(id));

@@ -80,6 +80,12 @@ const MIGRATIONS: readonly string[] = [
    CREATE INDEX sandboxesByRun ON sandboxes (runId);
    ALTER TABLE changes ADD COLUMN runId TEXT AS (doc ->> 'runId');
    CREATE INDEX changesByRun ON changes (runId);
+   ALTER TABLE changes ADD COLUMN fleetId TEXT AS (doc ->> 'fleetId');
+   CREATE INDEX changesByFleet ON changes (fleetId);
+   UPDATE changes SET doc = json_set(doc, '$.fleetId', replace(sandboxId, 'snapshots of fleet ', ''), '$.sandboxId', '')
+     WHERE sandboxId GLOB 'snapshots of fleet *';
+   UPDATE sandboxes SET doc = json_set(doc, '$.fleetId', doc ->> '$.metadata.fleetId')
+     WHERE doc -> '$.metadata.creationId' IS NOT NULL;
    UPDATE home SET doc = json_set(doc, '$.hasFirstFormatRuns', json('true'))
      WHERE EXISTS (SELECT 1 FROM sandboxes) OR EXISTS (SELECT 1 FROM changes) OR EXISTS (SELECT 1 FROM entries)
        OR EXISTS (SELECT 1 FROM batches);

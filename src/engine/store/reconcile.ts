@@ -69,6 +69,7 @@ function recovered(home: string, store: Store, record: SandboxRecord): SandboxRe
     batchId: batchId && store.batches.get(batchId) ? batchId : undefined,
     lane: undefined,
     runId: record.runId && store.runs.has(record.runId) ? record.runId : undefined,
+    fleetId: undefined,
     metadata: undefined,
     idempotencyKey: undefined,
     usedAt: Date.now(),

@@ -33,6 +33,8 @@ export interface SandboxRecord extends SandboxFields {
   idempotencyKey?: string;
   /** The run that it goes with. */
   runId?: string;
+  /** The fleet that it was made for, which records it only once every machine is made. */
+  fleetId?: string;
   /** How long it had run when it last stopped. */
   ranMs?: number;
   /** When it last started or stopped. */
@@ -89,18 +91,18 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
-  /** Or the id of the batch, fleet or family of graph runs that keeps it. */
+  /** Or the id of the batch or family of graph runs that keeps it. */
   sandboxId: string;
   /** Set for changes that a run keeps, which outlive the sandbox that they were made in. */
   runId?: string;
+  /** The same, for a snapshot of a fleet's workspace. */
+  fleetId?: string;
   snapshot: Snapshot;
   changes: Changes;
   /** The commit that was checked out. What the result adds to it was uncommitted. */
   head?: string;
   /** The user has them, in a working tree or on a branch. */
   taken?: boolean;
-  /** When they were copied to outlive a fleet. */
-  keptAt?: number;
 }
 
 export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayName" | "accountDisplay"> {
@@ -122,7 +124,7 @@ export interface Store extends Disposable {
   sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId" | "runId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
-  changes: Table<ChangesRecord, "sandboxId" | "runId">;
+  changes: Table<ChangesRecord, "sandboxId" | "runId" | "fleetId">;
   runs: Table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">;
   runResults: Table<RunResultRecord, "runId" | "commitId" | "sandboxId">;
   usage: Table<UsageRecord, "runId">;

@@ -4,7 +4,6 @@ import type { SupervisorPlan } from "../../api/supervisor.ts";
 import { plural } from "../../base/format.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
 import type { Context } from "../../engine/engine.ts";
-import { ownerOf } from "../../engine/fleets/records.ts";
 import { entriesOf, isLeased, lastWrittenAt } from "../../engine/runs/journals.ts";
 import type { SandboxRecord, Store } from "../../engine/store/store.ts";
 import { deleteBatch, describeBatch } from "../batch/batches.ts";
@@ -131,28 +130,14 @@ function measurement(context: Context, id: string): Holding {
   };
 }
 
-function fleetDiffs({ store }: Context, id: string): Holding {
-  const ownerId = ownerOf("diffs", id);
-  return {
-    ...{ kind: "fleet-diffs", id, sandboxes: [], ownerIds: [ownerId], folders: [] },
-    usedAt: () => store.changes.latest("sandboxId", ownerId)?.keptAt ?? 0,
-    inUse: () => (store.fleets.get(id) ? "the fleet still exists" : undefined),
-    atStake: () => unappliedDiffs(store, ownerId),
-    remove: () => store.changes.deleteWhere("sandboxId", ownerId),
-  };
-}
-
 export function listHoldings(context: Context): Holding[] {
   const { store } = context;
   const journals = store.entries.distinct("journalId").filter((id) => id === makerOf(id) && !store.graphRuns.get(id));
-  const diffsPrefix = ownerOf("diffs", "");
-  const diffOwners = store.changes.distinct("sandboxId").filter((owner) => owner.startsWith(diffsPrefix));
   const owners = [
     ...store.batches.all().map((record) => batch(context, record)),
     ...store.graphRuns.distinct("family").map((family) => graphRuns(context, family)),
     ...journals.filter((id) => id.startsWith("run_")).map((id) => supervisedRun(context, id)),
     ...journals.filter((id) => id.startsWith("imp_")).map((id) => measurement(context, id)),
-    ...diffOwners.map((owner) => fleetDiffs(context, owner.slice(diffsPrefix.length))),
   ];
   const owned = new Set(owners.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));
   const loose = store.sandboxes.all().filter(({ id }) => !owned.has(id));

@@ -1,19 +1,22 @@
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
-import { type Capability, Dispatch, FleetId, MintToken, RecordFleet } from "../../api/fleet.ts";
+import { type Capability, Dispatch, MintToken, RecordFleet } from "../../api/fleet.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { dispatch } from "../../engine/fleets/dispatch.ts";
-import { cancelFleet, deleteFleet, reapFleets, reconcileFleets, recordFleet } from "../../engine/fleets/lifecycle.ts";
-import { describeFleet, findFleet, findLiveFleet, ownerOf } from "../../engine/fleets/records.ts";
+import { cancelFleet, deleteFleet, reconcileFleets, recordFleet } from "../../engine/fleets/lifecycle.ts";
+import { describeFleet, diffsOf, findFleet, findLiveFleet, runsOf } from "../../engine/fleets/records.ts";
 import { mintToken } from "../../engine/fleets/tokens.ts";
 import { estimateCost, measureUsage } from "../../engine/fleets/usage.ts";
-import { keepChanges, remountWorkspaces, restoreWorkspace, snapshotWorkspace } from "../../engine/fleets/workspace.ts";
+import { remountWorkspaces, restoreWorkspace, snapshotWorkspace } from "../../engine/fleets/workspace.ts";
 import { offeredDrivers } from "../../engine/remote/offers.ts";
+import { currentChanges } from "../../engine/sandboxes/applied.ts";
+import { findChanges } from "../../engine/store/changes.ts";
 import { readConfig } from "../../formats/config-file.ts";
+import { reapFleets } from "../../runs/fleet/reap.ts";
 import { isOn, type Routes, readBody } from "../http.ts";
 
 export const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
-export const KeepDiff = v.object({ agentId: FleetId, changesId: v.string() });
 
 function capabilityOf(driver: Driver): Capability {
   const common = { driverType: driver.id, sharedWorkspace: false, queueTimings: false };
@@ -30,7 +33,7 @@ export const fleetRoutes = new Hono<Routes>()
   .post("/", async (call) => {
     const { context } = call.var;
     const request = await readBody(call, RecordFleet);
-    const record = recordFleet(context, request, (await readConfig(context.home)).computeRates);
+    const record = recordFleet(context, request, { rates: (await readConfig(context.home)).computeRates });
     return call.json({ fleet: describeFleet(context, record) }, 201);
   })
   .get("/capabilities", ({ var: { context }, json }) => json({ drivers: offeredDrivers(context).map(capabilityOf) }))
@@ -48,13 +51,12 @@ export const fleetRoutes = new Hono<Routes>()
     return json({ fleetId, ...manifest });
   })
   .delete("/:id", async (call) => {
-    const { context } = call.var;
+    const { context, runs } = call.var;
     const fleetId = call.req.param("id");
-    const diffs = ownerOf("diffs", fleetId);
-    const dropsDiffs = isOn(call, "diffs") && context.store.changes.latest("sandboxId", diffs);
-    if (!dropsDiffs || context.store.fleets.get(fleetId))
+    const ownRuns = isOn(call, "diffs") ? runsOf(context, fleetId) : [];
+    if (ownRuns.length === 0 || context.store.fleets.has(fleetId))
       await deleteFleet(context, findFleet(context, fleetId), isOn(call, "continueOnError"));
-    if (dropsDiffs) context.store.changes.deleteWhere("sandboxId", diffs);
+    for (const { id } of ownRuns) await runs.remove(context, id);
     return call.json({ success: true, fleetId });
   })
   .post("/:id/dispatch", async (call) => {
@@ -65,10 +67,13 @@ export const fleetRoutes = new Hono<Routes>()
   .post("/:id/cancel", async ({ var: { context }, req, json }) =>
     json(await cancelFleet(context, findFleet(context, req.param("id")), "somebody ran tangle fleet cancel")),
   )
-  .post("/:id/diffs", async (call) => {
-    const { context } = call.var;
-    const { agentId, changesId } = await readBody(call, KeepDiff);
-    return call.json(keepChanges(context, findFleet(context, call.req.param("id")), agentId, changesId));
+  .get("/:id/diffs/:agentId", ({ var: { context }, req, json }) => {
+    const { id, agentId } = req.param();
+    const changesId = diffsOf(context, id).find(({ name }) => name === agentId)?.changesId;
+    if (changesId) return json(currentChanges(context.store, findChanges(context, changesId)));
+    throw new TangleError("NOT_FOUND", `Fleet ${id} kept no diff of ${agentId}`, {
+      cause: "one is kept for each agent that changed files in a `fleet run --from`",
+    });
   })
   .get("/:id/usage", ({ var: { context }, req, json }) =>
     json(measureUsage(context, findFleet(context, req.param("id")))),

@@ -2,8 +2,9 @@
 import * as v from "valibot";
 import { Budget } from "../../../api/budget.ts";
 import { Concurrency, FleetId, FleetPolicy, listOf, RecordFleet, Role } from "../../../api/fleet.ts";
-import { Command, CreateSandbox, Text } from "../../../api/sandbox.ts";
-import { HARNESS_IDS, LIMITS } from "../../../base/names.ts";
+import { AgentTask } from "../../../api/fleet-run.ts";
+import { CreateSandbox, Text } from "../../../api/sandbox.ts";
+import { HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 
@@ -44,7 +45,7 @@ export const SavedProfileRef = v.strictObject({
 
 const AgentSpec = v.strictObject({
   agentId: v.optional(FleetId),
-  task: v.optional(v.pipe(Command, v.maxBytes(LIMITS.promptBytes, "must be at most 1 MiB"))),
+  task: v.optional(AgentTask),
   harness: v.optional(v.picklist(HARNESS_IDS)),
   model: v.optional(Text),
   /** A profile or a `SavedProfileRef`, checked when it is resolved. */

@@ -2,8 +2,9 @@
 
 import { FLEET_ID } from "../../../api/fleet-names.ts";
 import type { Argument, Arguments, Flags } from "../../../cli/flags.ts";
-import { type Spinner, warnOnce } from "../../../cli/progress.ts";
-import type { CreateWatcher } from "../../../fleet/create.ts";
+import { type Spinner, status, warnOnce } from "../../../cli/progress.ts";
+import { startedText } from "../../../cli/views/fleet.ts";
+import type { FleetWatcher } from "../../../client/create-fleet.ts";
 import { SOURCE_FLAGS } from "../../shared/source.ts";
 
 export const FLEET = { description: "The fleet's id" } as const satisfies Argument;
@@ -16,11 +17,18 @@ export const NEW_FLEET_FLAGS = {
   ...SOURCE_FLAGS,
 } as const satisfies Flags;
 
-export function creationWatcher(spinner: Spinner): CreateWatcher {
+export function showProgress(spinner: Spinner): FleetWatcher {
   spinner.show("Making machines");
-  return {
-    progress: ({ event, data }) => (event === "progress" ? spinner.step(data.message) : spinner.trail(data.text)),
-    made: (count, of) => spinner.show(`Made ${count} of ${of} machines`),
-    warn: warnOnce,
+  return ({ event, data }) => {
+    if (event === "progress") spinner.step(data.message);
+    else if (event === "output") spinner.trail(data.text);
+    else if (event === "warning") warnOnce(data.message);
+    else if (event === "machine.created") spinner.show(`Made ${data.count} of ${data.of} machines`);
+    else if (event === "agent.finished")
+      status[data.status === "completed" ? "success" : "fail"](data.agentId, data.status);
+    else if (event === "fleet.started") {
+      status.info(startedText(data));
+      spinner.show("Agents are working");
+    }
   };
 }

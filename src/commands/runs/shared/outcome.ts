@@ -1,4 +1,4 @@
-import type { Run } from "../../../api/run.ts";
+import type { Run, RunDetails } from "../../../api/run.ts";
 import type { Outcome } from "../../../cli/command.ts";
 import { errorDocument } from "../../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
@@ -7,7 +7,7 @@ import { type Client, withSignal } from "../../../client/client.ts";
 import { failureOf, loadRun } from "../../shared/run.ts";
 import { viewOf } from "./views.ts";
 
-export async function shownRun(client: Client, typed: string | undefined): Promise<Outcome & { data: Run }> {
+export async function shownRun(client: Client, typed: string | undefined): Promise<Outcome & { data: RunDetails }> {
   const run = await loadRun(client, typed, true);
   const style = styleFor(STDOUT);
   const own = (await viewOf(run.kind)).report?.(run.report, style);
@@ -19,5 +19,6 @@ export async function shownRun(client: Client, typed: string | undefined): Promi
 export async function stoppedRun(client: Client, run: Run): Promise<Outcome> {
   const { data, text } = await shownRun(withSignal(client, undefined), run.id);
   const failure = failureOf(run);
-  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: true }) }, text, failure };
+  const exitCode = (await viewOf(run.kind)).exitCode?.(data.report);
+  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: true }) }, text, failure, exitCode };
 }

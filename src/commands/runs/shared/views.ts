@@ -9,6 +9,7 @@ const MAX_DATA_WIDTH = 200;
 
 const VIEWS: Record<string, () => Promise<{ default: unknown }>> = {
   prompt: () => import("../../agent/shared/run-view.ts"),
+  fleet: () => import("../../fleet/shared/run-view.ts"),
 };
 
 export const viewOf = async (kind: string): Promise<RunView> =>

@@ -1,16 +1,16 @@
-import type { Backend } from "../api/sandbox.ts";
-import { TangleError } from "../base/errors.ts";
-import type { HarnessId, RuntimeId } from "../base/names.ts";
-import { validate } from "../base/validate.ts";
-import type { Client } from "../client/client.ts";
-import { loadProfile } from "../client/profile/load.ts";
-import { checkAssembled, inlineRefs, type Resolving } from "../client/profile/resolve.ts";
-import { selectBackend } from "../client/prompt.ts";
-import { type AgentSpec, agentIdOf, SavedProfileRef } from "../commands/fleet/shared/files.ts";
-import { checkProfile } from "../formats/profile/check.ts";
-import type { AgentProfile } from "../formats/profile/schema.ts";
+import type { AgentBackend } from "../../../api/fleet-run.ts";
+import { TangleError } from "../../../base/errors.ts";
+import type { HarnessId, RuntimeId } from "../../../base/names.ts";
+import { validate } from "../../../base/validate.ts";
+import type { Client } from "../../../client/client.ts";
+import { loadProfile } from "../../../client/profile/load.ts";
+import { checkAssembled, inlineRefs, type Resolving } from "../../../client/profile/resolve.ts";
+import { savedProfilePath } from "../../../client/profile/saved-profiles.ts";
+import { selectBackend } from "../../../client/prompt.ts";
+import { checkProfile } from "../../../formats/profile/check.ts";
+import type { AgentProfile } from "../../../formats/profile/schema.ts";
+import { type AgentSpec, agentIdOf, SavedProfileRef } from "./files.ts";
 import type { Agent } from "./placement.ts";
-import { savedProfilePath } from "./saved-profiles.ts";
 
 export interface AgentDefaults {
   /** What errors call the list. */
@@ -21,12 +21,6 @@ export interface AgentDefaults {
   model?: string;
   runtime?: RuntimeId;
 }
-
-export const backendOf = ({ harness, model, profile }: Partial<Agent>): Backend => ({
-  type: harness,
-  model: model ? { model } : undefined,
-  profile,
-});
 
 async function profileOf(written: object, place: string, resolving: Resolving): Promise<AgentProfile> {
   if (!("profileId" in written)) return checkAssembled(await inlineRefs(checkProfile(written, place), resolving));
@@ -39,7 +33,7 @@ async function profileOf(written: object, place: string, resolving: Resolving): 
   });
 }
 
-/** Settles each agent's task, profile and harness, so that no machine is made for one that cannot run. */
+/** Decides each agent's task, profile and harness, so that no machine is made for one that cannot run. */
 export async function resolveAgents(
   client: Client,
   specs: AgentSpec[],
@@ -47,7 +41,7 @@ export async function resolveAgents(
   resolving: Resolving,
 ): Promise<Agent[]> {
   const agents: Agent[] = [];
-  const harnessByBackend = new Map<string, HarnessId>();
+  const backends = new Map<string, AgentBackend>();
   for (const [index, spec] of specs.entries()) {
     const task = spec.task ?? prompt;
     if (task === undefined) {
@@ -57,12 +51,14 @@ export async function resolveAgents(
     }
     const profile = spec.profile && (await profileOf(spec.profile, `${origin}: ${index}.profile`, resolving));
     const model = forced.model ?? spec.model;
-    const backend = backendOf({ harness: forced.harness ?? spec.harness, model, profile });
-    const key = JSON.stringify(backend);
-    const harness = harnessByBackend.get(key) ?? (await selectBackend(client, { backend, runtime })).harness;
-    harnessByBackend.set(key, harness);
-    const dedicated = spec.placement === "dedicated";
-    agents.push({ agentId: agentIdOf(spec, index), task, harness, model, profile, dedicated });
+    const asked = { type: forced.harness ?? spec.harness, model: model ? { model } : undefined, profile };
+    const key = JSON.stringify(asked);
+    const backend = backends.get(key) ?? {
+      ...asked,
+      type: (await selectBackend(client, { backend: asked, runtime })).harness,
+    };
+    backends.set(key, backend);
+    agents.push({ agentId: agentIdOf(spec, index), task, backend, dedicated: spec.placement === "dedicated" });
   }
   return agents;
 }

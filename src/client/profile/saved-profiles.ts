@@ -1,10 +1,10 @@
 // Numbered revisions of profiles, kept in the Tangle home. A revision never changes.
 import { existsSync, linkSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../base/errors.ts";
-import { tangleHome } from "../base/local-engine.ts";
-import { writePrivateFile } from "../base/private-file.ts";
-import type { AgentProfile } from "../formats/profile/schema.ts";
+import { errnoOf } from "../../base/errors.ts";
+import { tangleHome } from "../../base/local-engine.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 
 const pathOf = (profileId: string, revision: number | string): string =>
   join(tangleHome(), "saved-profiles", profileId, `${revision}.json`);

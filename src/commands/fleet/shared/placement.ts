@@ -1,5 +1,5 @@
-import type { HarnessId } from "../base/names.ts";
-import type { AgentProfile } from "../formats/profile/schema.ts";
+import type { AgentBackend, FleetRunSpec } from "../../../api/fleet-run.ts";
+import type { HarnessId } from "../../../base/names.ts";
 
 /** `auto`, `dedicated`, or how many agents share a sandbox. */
 export type Placement = "auto" | "dedicated" | number;
@@ -7,9 +7,8 @@ export type Placement = "auto" | "dedicated" | number;
 export interface Agent {
   agentId: string;
   task: string;
-  harness: HarnessId;
-  model?: string;
-  profile?: AgentProfile;
+  /** The same object for all agents whose backends are equal. */
+  backend: AgentBackend;
   dedicated: boolean;
 }
 
@@ -23,13 +22,17 @@ const NOMINAL_MB = 4096;
 const canShare = (left: Agent, right: Agent): boolean =>
   !left.dedicated &&
   !right.dedicated &&
-  (left.harness !== right.harness || Bun.deepEquals(left.profile, right.profile));
+  (left.backend.type !== right.backend.type || Bun.deepEquals(left.backend.profile, right.backend.profile));
 
-/** The agents of each sandbox, first fit. */
-export function placeAgents(agents: Agent[], placement: Placement, memoryMB: number = NOMINAL_MB): Agent[][] {
+/** Puts each agent on the first machine that it fits. */
+export function placeAgents(
+  agents: Agent[],
+  placement: Placement,
+  memoryMB: number = NOMINAL_MB,
+): Pick<FleetRunSpec, "tasks" | "backends" | "machines"> {
   const fits = (group: Agent[]): boolean => {
     if (placement !== "auto") return placement !== "dedicated" && group.length <= placement;
-    return group.reduce((sum, { harness }) => sum + (AGENT_MB[harness] ?? memoryMB), IDLE_MB) <= memoryMB;
+    return group.reduce((sum, { backend }) => sum + (AGENT_MB[backend.type] ?? memoryMB), IDLE_MB) <= memoryMB;
   };
   const groups: Agent[][] = [];
   for (const agent of agents) {
@@ -37,5 +40,14 @@ export function placeAgents(agents: Agent[], placement: Placement, memoryMB: num
     if (home) home.push(agent);
     else groups.push([agent]);
   }
-  return groups;
+  const tasks = [...new Set(agents.map(({ task }) => task))];
+  const backends = [...new Set(agents.map(({ backend }) => backend))];
+  const machines = groups.map((group) =>
+    group.map(({ agentId, task, backend }) => ({
+      agentId,
+      task: tasks.indexOf(task),
+      backend: backends.indexOf(backend),
+    })),
+  );
+  return { tasks, backends, machines };
 }

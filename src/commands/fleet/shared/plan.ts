@@ -1,7 +1,8 @@
-import type { FleetPolicy } from "../api/fleet.ts";
-import type { CreateSandboxInput } from "../api/sandbox.ts";
-import type { FleetSpec, MachineSpec } from "../commands/fleet/shared/files.ts";
-import type { FleetPlan, PlannedMachine } from "./create.ts";
+import type { FleetPolicy } from "../../../api/fleet.ts";
+import { workerId } from "../../../api/fleet-names.ts";
+import type { CreateSandboxInput } from "../../../api/sandbox.ts";
+import type { FleetPlan, PlannedMachine } from "../../../client/create-fleet.ts";
+import type { FleetSpec, MachineSpec } from "./files.ts";
 
 export interface Wanted {
   id?: string;
@@ -24,7 +25,7 @@ function layer(under: CreateSandboxInput, over: CreateSandboxInput): CreateSandb
 /** The spec's machines replace the counted ones. A machine's own fields come before flags, and those before `defaults`. */
 export function planFleet(wanted: Wanted, spec: FleetSpec = {}): FleetPlan {
   const common = layer(spec.defaults ?? {}, wanted.machine);
-  const counted = Array.from({ length: wanted.count }, (_, index): MachineSpec => ({ machineId: `worker-${index}` }));
+  const counted = Array.from({ length: wanted.count }, (_, index): MachineSpec => ({ machineId: workerId(index) }));
   const listed = spec.machines ?? spec.workers ?? counted;
   const lacksLead = wanted.coordinator && !listed.some(({ role }) => role === "coordinator");
   const lead = spec.coordinator ?? (lacksLead ? { machineId: "coordinator" } : undefined);

@@ -1,0 +1,35 @@
+import type { ExecRequest } from "../../api/exec.ts";
+import { TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { inSeconds, withDeadline } from "../deadline.ts";
+import type { Context } from "../engine.ts";
+import type { SandboxRecord } from "../store/store.ts";
+import { Job, type OutputHandler } from "./job.ts";
+
+/** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
+export const listening = new Map<string, Job>();
+
+export function runCommand(
+  context: Context,
+  sandbox: SandboxRecord,
+  { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,
+  onOutput: OutputHandler,
+  onStart?: (commandId: string) => void,
+): Promise<number> {
+  const expired = (): TangleError =>
+    new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeout)}`, {
+      cause: "it was ended, with everything it started",
+      nextStep: "Allow longer with --timeout.",
+    });
+  return context.pool.use(sandbox, context.caller, async (box) => {
+    const job = Job.shell(box, command, options);
+    const key = `${sandbox.id}/${job.id}`;
+    if (options.stdin) listening.set(key, job);
+    onStart?.(job.id);
+    try {
+      return await withDeadline(context.signal, timeout, expired, (signal) => job.wait(onOutput, signal));
+    } finally {
+      listening.delete(key);
+    }
+  });
+}
