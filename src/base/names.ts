@@ -3,6 +3,15 @@
 export const HARNESS_IDS = ["claude-code", "codex", "opencode", "pi", "kimi-code", "amp", "hermes", "prime"] as const;
 export type HarnessId = (typeof HARNESS_IDS)[number];
 
+/** The agents that npm installs, at the versions that we test against. The default image holds them all. */
+export const AGENT_PACKAGES = {
+  "claude-code": "@anthropic-ai/claude-code@2.1.358",
+  codex: "@openai/codex@0.177.3",
+  opencode: "opencode-ai@1.19.5",
+  pi: "@earendil-works/pi-coding-agent@1.10.0",
+  "kimi-code": "@moonshot-ai/kimi-code@2.1.0",
+};
+
 export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
 export type RuntimeId = (typeof RUNTIME_IDS)[number];
 

@@ -1,4 +1,5 @@
 import { readdirSync, readFileSync } from "node:fs";
+import { tryRead } from "./try-read.ts";
 
 /** Every command gets this variable, so that descendants are found even after they leave its session. */
 export const JOB_VARIABLE = "TANGLE_JOB";
@@ -15,13 +16,8 @@ interface Process {
   environment(): string;
 }
 
-function readProc(pid: string, file: string): string {
-  try {
-    return readFileSync(`/proc/${pid}/${file}`, "latin1");
-  } catch {
-    return "";
-  }
-}
+const readProc = (pid: string, file: string): string =>
+  tryRead(() => readFileSync(`/proc/${pid}/${file}`, "latin1")) ?? "";
 
 function listFromProc(): Process[] {
   return readdirSync("/proc").flatMap((name) => {

@@ -3,6 +3,8 @@ import { type ErrorCode, TangleError } from "./errors.ts";
 
 const MAX_NAMED_FIELDS = 50;
 
+export const Text = v.pipe(v.string(), v.nonEmpty("must not be empty"), v.excludes("\0", "must not hold a NUL byte"));
+
 const isMissing = ({ received, path }: v.BaseIssue<unknown>): boolean =>
   received === "undefined" && path?.at(-1)?.origin === "key";
 

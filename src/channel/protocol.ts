@@ -1,11 +1,14 @@
 // What the engine and a guest ask of each other. Each request opens one stream on their channel.
-import type { FileAction } from "../api/files.ts";
-import type { TerminalSize } from "../api/terminal.ts";
 
 /** Where things are, as seen inside the sandbox. */
 export interface Layout {
   workspace: string;
   home: string;
+}
+
+export interface TerminalSize {
+  cols: number;
+  rows: number;
 }
 
 export interface Hello {
@@ -109,7 +112,7 @@ export type GuestRequest =
   /** Answers with those of `names` that are programs on `path`. */
   | { op: "which"; names: string[]; path: string }
   /** Takes that action's request as JSON, and answers with its reply. */
-  | { op: "files"; action: FileAction }
+  | { op: "files"; action: "read" | "write" | "edit" | "list" | "search" }
   /** Takes a cell's source, and answers with a script for the node kernel. */
   | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */

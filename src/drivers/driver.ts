@@ -1,9 +1,9 @@
-import type { Resources } from "../api/sandbox.ts";
+import type { EgressPolicy } from "../api/egress-policy.ts";
+import type { NetworkRule, Resources } from "../api/sandbox.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
 import type { Transport } from "../channel/channel.ts";
 import type { GuestRequest, Layout } from "../channel/protocol.ts";
-import type { EgressRule } from "../engine/gateway/network-policy.ts";
 import type { Footprint } from "../limits/footprint.ts";
 
 /** Where an isolated sandbox has its files. */
@@ -27,6 +27,18 @@ export interface Prepared {
   machine?: unknown;
   /** The sandbox has this machine's system, architecture and libc. */
   hostPlatform: boolean;
+}
+
+/** What a sandbox may reach. The engine's gateway enforces it. */
+export interface EgressRule extends NetworkRule {
+  /** The policy that the mode and the hosts were made from. */
+  policy?: EgressPolicy;
+  /** Only for set-up, which reaches these, the user's own registries, and the public ones. */
+  registries?: string[];
+  /** The public internet is reachable as well as the listed hosts. */
+  alsoPublic?: boolean;
+  /** On a server, a listed host may be private only if its operator named it here too. */
+  privateHosts?: string[];
 }
 
 /** What the user asked of the sandbox's machine. */

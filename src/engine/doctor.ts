@@ -1,16 +1,17 @@
 import { basename, relative } from "node:path";
 import type { DoctorCheck, DoctorReport } from "../api/engine.ts";
 import { TangleError } from "../base/errors.ts";
+import { AGENT_PACKAGES } from "../base/names.ts";
 import { type Driver, SILENT } from "../drivers/driver.ts";
 import { chooseDriver } from "../drivers/registry.ts";
 import type { Config } from "../formats/config.ts";
 import { readConfig } from "../formats/config-file.ts";
 import type { Harness } from "../harnesses/harness.ts";
-import { HARNESSES, npmPackageOf } from "../harnesses/registry.ts";
+import { HARNESSES } from "../harnesses/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
+import { loginAdvice } from "./logins/failures.ts";
 import { allLogins } from "./logins/find.ts";
-import { loginAdvice } from "./logins/seat.ts";
 import { offeredDrivers } from "./remote/offers.ts";
 import type { Box } from "./sandboxes/box.ts";
 import { prepareTemplate } from "./sandboxes/create.ts";
@@ -46,7 +47,7 @@ async function checkAgents(
   const agents = box && !driver.usesHostTools ? await agentsIn(box, signal) : expectedAgents(driver, caller);
   const untried = driver.usesHostTools ? "installed, not tried" : "comes with the default image, not tried";
   const probe = async (harness: Harness): Promise<string> => {
-    if (!driver.usesHostTools && !box && !npmPackageOf(harness))
+    if (!driver.usesHostTools && !box && !(harness.id in AGENT_PACKAGES))
       throw notInstalled([harness], { where: "in the sandbox" });
     if (!agents.has(harness)) throw notInstalled([harness], agents);
     const version = box ? await versionIn(box, harness.executable, harness.install) : untried;

@@ -1,9 +1,9 @@
+import type { TurnEvent, TurnRequest } from "../api/prompt.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
 import type { Ledger } from "./budget/ledger.ts";
 import type { SandboxPool } from "./sandboxes/pool.ts";
-import type { Store } from "./store/store.ts";
-import type { Turns } from "./turns/turns.ts";
+import type { SandboxRecord, SessionRecord, Store } from "./store/store.ts";
 import type { Work } from "./work.ts";
 
 /** What a server's operator lets its users have. */
@@ -22,6 +22,18 @@ export interface RemoteRules {
 
 export interface Remote extends RemoteRules {
   user: string;
+}
+
+/** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
+export interface Turns {
+  /** Starts, joins or replays the execution. Throws, before any event, if it cannot start. */
+  run(context: Context, sandbox: SandboxRecord, request: TurnRequest, id: string): Promise<AsyncIterable<TurnEvent>>;
+  /** Cancels one execution, or all of the sandbox's, and waits for them to end. Returns how many were running. */
+  cancel(sandboxId: string, cause: string, executionId?: string): Promise<number>;
+  /** Throws if the session is in a turn or open in a terminal. */
+  refuseIfBusy(session: SessionRecord): void;
+  /** Saves the endings that a full disk kept out of the store. Throws while it is still full. */
+  saveEndings(store: Store): void;
 }
 
 /** What every part of the engine shares. */

@@ -4,7 +4,7 @@ import type { Engine, Remote } from "./engine.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";
 import { openStore } from "./store/open.ts";
 import { reconcile } from "./store/reconcile.ts";
-import { markInterrupted, Turns } from "./turns/turns.ts";
+import { markInterrupted, TurnRunner } from "./turns/turns.ts";
 import { Work } from "./work.ts";
 
 const CANCEL_GRACE_MS = 5000;
@@ -21,7 +21,7 @@ export function openEngine(home: string, remote?: Remote): Engine {
   }
   store.startBackups();
   const pool = new SandboxPool(home, store, remote);
-  return { home, store, pool, ledger: new Ledger(store), turns: new Turns(), work: new Work(), remote };
+  return { home, store, pool, ledger: new Ledger(store), turns: new TurnRunner(), work: new Work(), remote };
 }
 
 /** Cancels its work and stops its sandboxes, keeping their files. The store stays open. */

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { Text } from "../api/sandbox.ts";
 import { ALLOWED_HOST, MODEL_APIS } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 
 const PerMillionTokens = v.pipe(v.number(), v.minValue(0));
 

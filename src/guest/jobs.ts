@@ -1,9 +1,8 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
-import type { TerminalSize } from "../api/terminal.ts";
 import { messageOf, TangleError } from "../base/errors.ts";
 import { endTree, JOB_VARIABLE } from "../base/process-tree.ts";
-import type { Exit, Spawn } from "../channel/protocol.ts";
+import type { Exit, Spawn, TerminalSize } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import { type Child, spawnOnPipes, spawnOnSockets } from "./stdio.ts";
 

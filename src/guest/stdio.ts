@@ -1,7 +1,7 @@
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { TerminalSize } from "../api/terminal.ts";
+import type { TerminalSize } from "../channel/protocol.ts";
 
 export interface Child {
   pid: number;

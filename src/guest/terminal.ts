@@ -1,4 +1,4 @@
-import type { TerminalSize } from "../api/terminal.ts";
+import type { TerminalSize } from "../channel/protocol.ts";
 import type { Child, Launch } from "./stdio.ts";
 
 /** Bun cannot pause a terminal, so a flood that outruns the engine by this much loses its oldest part. */

@@ -1,8 +1,9 @@
 import type { Usage } from "../api/usage.ts";
 import type { HarnessId, ModelApi } from "../base/names.ts";
+import type { Policy } from "../channel/gate.ts";
+import type { ReasoningEffort } from "../formats/profile/schema.ts";
 import type { LoginMethod } from "./login.ts";
-import type { ProfileSupport } from "./profile/equipment.ts";
-import type { HarnessTerminal } from "./terminal.ts";
+import type { Equipment, Feature } from "./profile/equipment.ts";
 
 /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
 export interface GatewayAccess {
@@ -88,6 +89,40 @@ export interface TurnReader {
   interruption?(): string;
   /** Called when the process exits with no `end` so far, for an agent that has no closing message. */
   exited?(exitCode: number, stderr: string): AgentEvent[];
+}
+
+export interface TerminalLaunch extends Configuration {
+  /** The prompt, when the arguments do not carry it: pasted once the interface is ready, and then sent. */
+  paste?: string;
+  /** A shell script to run first, with the same variables. */
+  prepare?: string;
+}
+
+export interface HarnessTerminal {
+  launch(turn: TurnSetup): TerminalLaunch;
+  /** Matches the screen once the interface takes a prompt. Without it, a screen that has come to rest will do. */
+  ready?: RegExp;
+  /** A shell script, run with the launch's variables, and where in its output the conversation's id is. */
+  conversation?: { script: string; id: RegExp };
+}
+
+/** What a harness can do with a profile, and how it passes one on to its agent. */
+export interface ProfileSupport {
+  features: readonly Feature[];
+  /** Its own name for each effort that it has. */
+  efforts: Partial<Record<ReasoningEffort, string>>;
+  /** An empty list says that it has no such tool. A name left out cannot be denied. */
+  tools: Policy["tools"];
+  /** Its other tools, which a profile can name as it does. */
+  otherTools: readonly string[];
+  /** Tools that run at the provider, where the gate cannot see a call: they are on or off. */
+  hostedTools?: readonly string[];
+  /** It calls an MCP tool `<server>_<tool>`. */
+  unprefixedMcpTools?: boolean;
+  isNativeTool?(name: string, content: string): boolean;
+  /** What `extras` writes in the session's folder, apart from `profile/`. It is removed around each turn. */
+  owns: readonly string[];
+  extras(equipment: Equipment, turn: TurnSetup): Extras;
 }
 
 export interface Harness {

@@ -20,6 +20,3 @@ export const HARNESSES: Record<HarnessId, Harness> = {
   hermes,
   prime,
 };
-
-/** Those that npm installs come with the default image. */
-export const npmPackageOf = ({ install }: Harness): string | undefined => install.match(/^npm install -g (\S+)$/)?.[1];

@@ -1,20 +1,5 @@
 // What it takes to run an agent in its own interface.
-import type { Configuration, TurnSetup } from "./harness.ts";
-
-export interface TerminalLaunch extends Configuration {
-  /** The prompt, when the arguments do not carry it: pasted once the interface is ready, and then sent. */
-  paste?: string;
-  /** A shell script to run first, with the same variables. */
-  prepare?: string;
-}
-
-export interface HarnessTerminal {
-  launch(turn: TurnSetup): TerminalLaunch;
-  /** Matches the screen once the interface takes a prompt. Without it, a screen that has come to rest will do. */
-  ready?: RegExp;
-  /** A shell script, run with the launch's variables, and where in its output the conversation's id is. */
-  conversation?: { script: string; id: RegExp };
-}
+import type { Configuration, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Linux caps one argument at 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;

@@ -1,6 +1,7 @@
 // Measuring what one sandbox takes of the machine.
 import { readlinkSync, type Stats, statSync } from "node:fs";
 import { join } from "node:path";
+import { tryRead } from "../base/try-read.ts";
 import { childOf } from "../workspace/tree/paths.ts";
 import { namesIn, pacer, statAt } from "../workspace/tree/walk.ts";
 import { FILE_BYTES, readKernelFile, spaceAt, sumOfLines } from "./machine.ts";
@@ -23,19 +24,10 @@ export interface Footprint {
   kill(): unknown;
 }
 
-/** Nothing, for a process that has ended or a folder that is locked. */
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 export const processesIn = (proc: string): string[] =>
-  (attempt(() => namesIn(proc, "")) ?? []).filter((name) => /^\d+$/.test(name)).map((pid) => join(proc, pid));
+  (tryRead(() => namesIn(proc, "")) ?? []).filter((name) => /^\d+$/.test(name)).map((pid) => join(proc, pid));
 
-export const deviceOf = (folder: string): number | undefined => attempt(() => statSync(folder).dev);
+export const deviceOf = (folder: string): number | undefined => tryRead(() => statSync(folder).dev);
 
 export const bytesInMemoryFolders = ({ memoryFolders }: Footprint): number =>
   memoryFolders.reduce((sum, folder) => sum + spaceAt(folder).used, 0);
@@ -64,10 +56,10 @@ export function measureMemory(processes: string[], inFolders: number, exactAbove
 function* deletedOpenFiles(footprint: Footprint): Generator<Stats> {
   const inMemory = footprint.memoryFolders.map(deviceOf);
   for (const folder of footprint.processes?.() ?? []) {
-    for (const fd of attempt(() => namesIn(folder, "fd")) ?? []) {
+    for (const fd of tryRead(() => namesIn(folder, "fd")) ?? []) {
       const link = join(folder, "fd", fd);
-      const isDeleted = /^\/(?!memfd:).* \(deleted\)$/s.test(attempt(() => readlinkSync(link)) ?? "");
-      const stats = isDeleted ? attempt(() => statSync(link)) : undefined;
+      const isDeleted = /^\/(?!memfd:).* \(deleted\)$/s.test(tryRead(() => readlinkSync(link)) ?? "");
+      const stats = isDeleted ? tryRead(() => statSync(link)) : undefined;
       if (stats?.isFile() && stats.nlink === 0 && !inMemory.includes(stats.dev)) yield stats;
     }
   }
@@ -79,9 +71,9 @@ function* entriesOf(footprint: Footprint): Generator<Stats> {
     const pending = [""];
     while (pending.length > 0) {
       const path = pending.pop() as string;
-      const stats = attempt(() => statAt(root, path));
+      const stats = tryRead(() => statAt(root, path));
       if (stats) yield stats;
-      const names = stats?.isDirectory() ? attempt(() => namesIn(root, path)) : undefined;
+      const names = stats?.isDirectory() ? tryRead(() => namesIn(root, path)) : undefined;
       for (const name of names ?? []) pending.push(childOf(path, name));
     }
   }

@@ -2,19 +2,14 @@
 import { readFileSync, statfsSync } from "node:fs";
 import { totalmem } from "node:os";
 import { dirname, join } from "node:path";
+import { tryRead } from "../base/try-read.ts";
 
 export const MIB = 2 ** 20;
 export const GIB = 2 ** 30;
 export const CGROUPS = "/sys/fs/cgroup";
 
 /** Empty where the file is missing, as it is once its process has ended. */
-export function readKernelFile(path: string): string {
-  try {
-    return readFileSync(path, "latin1");
-  } catch {
-    return "";
-  }
-}
+export const readKernelFile = (path: string): string => tryRead(() => readFileSync(path, "latin1")) ?? "";
 
 /** The sum of the figures on the lines with these names, as in `/proc/meminfo` or `memory.stat`. */
 export function sumOfLines(text: string, ...names: string[]): number {

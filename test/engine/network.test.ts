@@ -4,7 +4,8 @@ import * as dns from "node:dns/promises";
 import { join } from "node:path";
 import type { EgressPolicy } from "../../src/api/egress-policy.ts";
 import { CALLER_HEADER } from "../../src/base/local-engine.ts";
-import { type EgressRule, judge } from "../../src/engine/gateway/network-policy.ts";
+import type { EgressRule } from "../../src/drivers/driver.ts";
+import { judge } from "../../src/engine/gateway/network-policy.ts";
 import { networkOf } from "../../src/engine/sandboxes/network.ts";
 import { createWorld } from "../support/world.ts";
 

@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { loginAdvice } from "../../src/engine/logins/seat.ts";
+import { loginAdvice } from "../../src/engine/logins/failures.ts";
 import { HARNESSES } from "../../src/harnesses/registry.ts";
 import { createWorld, REAL_KEY, until } from "../support/world.ts";
 import { createSubscriber, FILE_KEY, saveLogin } from "./vendor.ts";

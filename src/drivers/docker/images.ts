@@ -1,10 +1,10 @@
 import { DEFAULT_ENVIRONMENT, type Environment } from "../../api/environment.ts";
 import { TangleError } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { Tail } from "../../base/tail.ts";
-import { HARNESSES, npmPackageOf } from "../../harnesses/registry.ts";
 import type { Preparation } from "../driver.ts";
 import { type Daemon, ifMissing, statusOf } from "./daemon.ts";
 import DOCKERFILE from "./default.Dockerfile" with { type: "text" };
@@ -12,9 +12,7 @@ import { tarOf } from "./tar.ts";
 
 export const GUEST_REPOSITORY = "localhost/tangle-guest";
 
-const AGENTS = Object.values(HARNESSES)
-  .flatMap((harness) => npmPackageOf(harness) ?? [])
-  .join(" ");
+const AGENTS = Object.values(AGENT_PACKAGES).join(" ");
 /** The tag follows the recipe, so that a version of tangle with newer agents builds its own. */
 const DEFAULT_IMAGE = `localhost/tangle-${DEFAULT_ENVIRONMENT}:${Bun.SHA256.hash(DOCKERFILE + AGENTS, "hex").slice(0, 12)}`;
 

@@ -2,6 +2,7 @@
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { isWithin, searchPath, toolLocations } from "../tool-variables.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
@@ -22,14 +23,6 @@ export interface VisibleTools {
   mounts: string[];
   /** Links that lead to them, by path. */
   links: Map<string, string>;
-}
-
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
 }
 
 class Survey {
@@ -85,7 +78,7 @@ class Survey {
     if (!folder) return;
     const whole = this.isShown(folder) || this.showInstallation(folder);
     if (!whole) for (const packages of ["node_modules", "global"]) this.show(join(folder, packages));
-    for (const item of attempt(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
+    for (const item of tryRead(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
       if (whole && !item.isSymbolicLink()) continue;
       this.showProgram(join(folder, item.name));
     }
@@ -94,13 +87,13 @@ class Survey {
   /** Most paths share their folders, and every sandbox's start waits for these calls. */
   private targetOf(path: string): string | undefined {
     if (this.notLinks.has(path)) return undefined;
-    const target = attempt(() => (lstatSync(path).isSymbolicLink() ? readlinkSync(path) : undefined));
+    const target = tryRead(() => (lstatSync(path).isSymbolicLink() ? readlinkSync(path) : undefined));
     if (target === undefined) this.notLinks.add(path);
     return target;
   }
 
   private showProgram(path: string): void {
-    const stats = attempt(() => statSync(path));
+    const stats = tryRead(() => statSync(path));
     const program = stats?.isFile() && stats.mode & 0o111 ? this.resolve(path) : undefined;
     if (program && !this.isShown(program) && !this.showInstallation(dirname(program))) this.show(program);
   }

@@ -5,7 +5,8 @@ import { messageOf } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { bareHost, portOf, proxyFor } from "../../base/user-proxy.ts";
 import type { Stream } from "../../channel/stream.ts";
-import { type EgressRule, judge } from "./network-policy.ts";
+import type { EgressRule } from "../../drivers/driver.ts";
+import { judge } from "./network-policy.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 const CONNECT_TIMEOUT_MS = 10_000;

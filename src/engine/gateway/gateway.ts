@@ -3,10 +3,10 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import { ALLOWED_HOST } from "../../base/names.ts";
 import type { EngineRequest } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
+import type { EgressRule } from "../../drivers/driver.ts";
 import { budgetForSandbox, type CallStream, withBudget } from "./call-body.ts";
 import { ModelPass, type PassTerms } from "./model-pass.ts";
 import { refuse } from "./model-request.ts";
-import type { EgressRule } from "./network-policy.ts";
 
 const MAX_NAMED_HOSTS = 8;
 

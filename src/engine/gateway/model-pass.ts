@@ -1,4 +1,4 @@
-import { type Usage, usageOf } from "../../api/usage.ts";
+import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { ModelApi } from "../../base/names.ts";
@@ -8,7 +8,7 @@ import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
 import { type ModelStream, readRequest, refuse, relay } from "./model-request.ts";
-import { loadPricing, type Pricing } from "./prices.ts";
+import { loadPricing, type Pricing, type Spend } from "./prices.ts";
 import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
 import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
@@ -21,15 +21,6 @@ const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/responses", { api: "responses" }],
   ["/v1/responses/compact", { api: "responses" }],
 ]);
-
-export interface Spend {
-  model: string;
-  usage: Usage;
-  /** False when the provider may have charged for more than `usage`. */
-  counted: boolean;
-  /** Null when the call is not counted, or the model has no price. */
-  costUsd: number | null;
-}
 
 export interface PassTerms {
   provider: Provider;

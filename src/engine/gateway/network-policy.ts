@@ -2,26 +2,15 @@ import { lookup } from "node:dns/promises";
 import { isIP } from "node:net";
 import { networkInterfaces } from "node:os";
 import ipaddr from "ipaddr.js";
-import { type EgressPolicy, hostsOf } from "../../api/egress-policy.ts";
-import type { NetworkRule } from "../../api/sandbox.ts";
+import { hostsOf } from "../../api/egress-policy.ts";
 import { TangleError } from "../../base/errors.ts";
 import { bareHost, portOf } from "../../base/user-proxy.ts";
+import type { EgressRule } from "../../drivers/driver.ts";
 import { PACKAGE_REGISTRIES } from "./registries.ts";
 
 /** Set aside for examples and routed nowhere, so there is nothing in them to protect. */
 const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) => ipaddr.parseCIDR(range));
 const INTERNAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa)$/;
-
-export interface EgressRule extends NetworkRule {
-  /** The policy that the mode and the hosts were made from. */
-  policy?: EgressPolicy;
-  /** Only for set-up, which reaches these, the user's own registries, and the public ones. */
-  registries?: string[];
-  /** The public internet is reachable as well as the listed hosts. */
-  alsoPublic?: boolean;
-  /** On a server, a listed host may be private only if its operator named it here too. */
-  privateHosts?: string[];
-}
 
 interface HostPattern {
   host: string;

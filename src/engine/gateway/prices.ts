@@ -35,3 +35,13 @@ export async function loadPricing(provider: Provider, config: Config): Promise<P
     }
   };
 }
+
+/** What one model call used and cost. */
+export interface Spend {
+  model: string;
+  usage: Usage;
+  /** False when the provider may have charged for more than `usage`. */
+  counted: boolean;
+  /** Null when the call is not counted, or the model has no price. */
+  costUsd: number | null;
+}

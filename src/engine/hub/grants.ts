@@ -1,11 +1,16 @@
 // Which actions a turn may ask for, and the names that its agent knows them by.
 
 import { EVERY, type Grant } from "../../api/hub.ts";
+import type { TurnRequest } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
+import type { Harness } from "../../harnesses/harness.ts";
 import type { Store } from "../store/store.ts";
 import { type Asker, currentApprovals, isFrom } from "./approvals.ts";
 import { type Action, actionsOf, findAction, findConnection, pathOf } from "./records.ts";
 
+/** The MCP server under which an agent sees its Hub tools. */
+export const HUB_SERVER_NAME = "hub";
 /** Providers take 64 characters, of which agents use ten for `mcp__hub__`. */
 const MAX_NAME_LENGTH = 54;
 const MAX_REMINDER_LENGTH = 100_000;
@@ -52,4 +57,30 @@ export function approvalReminders(store: Store, granted: Granted, asker: Asker):
     const text = `The user approved one call of the hub tool ${name}, with exactly these arguments: ${JSON.stringify(args)}`;
     return name && text.length <= MAX_REMINDER_LENGTH ? [text] : [];
   });
+}
+
+/** The turn's tools, if it is granted any. */
+export function planHub(
+  store: Store,
+  request: TurnRequest,
+  profile: AgentProfile | undefined,
+  harness: Harness,
+): Granted | undefined {
+  const own = request.connections ?? [];
+  const grants = [...(profile?.connections ?? []), ...own];
+  if (request.allowWrites && own.some(({ connectionId }) => connectionId === EVERY))
+    throw new TangleError("USAGE", "Writes cannot be allowed on every connection at once");
+  if (grants.length === 0) return undefined;
+  if (!harness.profile) {
+    throw new TangleError("UNSUPPORTED", `${harness.id} cannot be given Hub connections`, {
+      cause: "tangle cannot add an MCP server to it",
+      nextStep: "Choose another --harness.",
+    });
+  }
+  if (profile?.mcp?.[HUB_SERVER_NAME]) {
+    throw new TangleError("PROFILE_INVALID", `The profile's mcp.${HUB_SERVER_NAME} has the name that connections use`, {
+      nextStep: "Give that server another name.",
+    });
+  }
+  return resolveGrants(store, grants);
 }

@@ -1,53 +1,22 @@
-// The Hub's part in a turn: checking its grants beforehand, and serving them while its agent runs.
+// Serves a turn's Hub tools to its agent while that runs.
 
-import { EVERY, formatGrant, type HubApproval } from "../../api/hub.ts";
-import type { TurnRequest } from "../../api/prompt.ts";
+import { formatGrant, type HubApproval } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
-import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Context } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
 import type { Box } from "../sandboxes/box.ts";
-import type { Store } from "../store/store.ts";
 import type { TurnPlan } from "../turns/plan.ts";
-import type { Seat } from "../turns/select-backend.ts";
-import { type Granted, resolveGrants } from "./grants.ts";
+import { HUB_SERVER_NAME } from "./grants.ts";
 import { allowWrites } from "./policies.ts";
 import { findConnection } from "./records.ts";
 
-const SERVER_NAME = "hub";
 /** How long a call that is under way may take to finish, once the agent has gone. */
 const FINISH_GRACE_MS = 3000;
 
 export interface HubHooks {
   /** A call waits for approval. Without this hook the agent is told so, and goes on. */
   onBlocked?(failure: TangleError): void;
-}
-
-/** The turn's tools, if it is granted any. */
-export function planHub(
-  store: Store,
-  request: TurnRequest,
-  profile: AgentProfile | undefined,
-  { harness }: Seat,
-): Granted | undefined {
-  const own = request.connections ?? [];
-  const grants = [...(profile?.connections ?? []), ...own];
-  if (request.allowWrites && own.some(({ connectionId }) => connectionId === EVERY))
-    throw new TangleError("USAGE", "Writes cannot be allowed on every connection at once");
-  if (grants.length === 0) return undefined;
-  if (!harness.profile) {
-    throw new TangleError("UNSUPPORTED", `${harness.id} cannot be given Hub connections`, {
-      cause: "tangle cannot add an MCP server to it",
-      nextStep: "Choose another --harness.",
-    });
-  }
-  if (profile?.mcp?.[SERVER_NAME]) {
-    throw new TangleError("PROFILE_INVALID", `The profile's mcp.${SERVER_NAME} has the name that connections use`, {
-      nextStep: "Give that server another name.",
-    });
-  }
-  return resolveGrants(store, grants);
 }
 
 function blocked(approval: HubApproval, { request }: TurnPlan): TangleError {
@@ -101,7 +70,7 @@ export async function withHub<T>(
     return serving;
   };
   try {
-    return await box.gateway.withService(serve, (token) => work(withServer(plan, box, SERVER_NAME, token)));
+    return await box.gateway.withService(serve, (token) => work(withServer(plan, box, HUB_SERVER_NAME, token)));
   } finally {
     await Promise.race([Promise.allSettled(underWay), Bun.sleep(FINISH_GRACE_MS)]);
     ended.abort(new TangleError("CANCELLED", "The turn has ended"));

@@ -3,6 +3,7 @@
 import { DEFAULT_ACCOUNT, type SignIn } from "../../api/logins.ts";
 import { isLimitNotice } from "../../api/usage-limit.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { Harness } from "../../harnesses/harness.ts";
 import type { Login } from "./find.ts";
 
 // These must not match an agent's account of its task, which may well be about a /login route or a disk quota.
@@ -48,4 +49,10 @@ export function explainFailure(thrown: unknown, login: Login, overtaken: boolean
     fix: renewalCommand(login),
     details: { ...(overtaken && { loginRenewed: true }), ...(!login.token && mendedBy(login)) },
   });
+}
+
+/** What to add to "no key", for someone who pays by subscription. */
+export function loginAdvice({ id, login }: Harness, platform: string = process.platform): string {
+  if (!(login.usesKeychain && login.token && platform === "darwin")) return `sign in with \`tangle login ${id}\``;
+  return `use your subscription: macOS keeps that login in the keychain, so run ${login.token.source} and give the token to \`tangle login ${id} --token\``;
 }

@@ -4,6 +4,7 @@ import { isAbsolute, join } from "node:path";
 import { DEFAULT_ACCOUNT } from "../../api/logins.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { HarnessId } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { LoginMethod, Vendor } from "../../harnesses/login.ts";
@@ -32,17 +33,9 @@ export const accountFolder = (home: string, harness: HarnessId, account = ""): s
   join(home, "logins", harness, account);
 export const tokenFile = (folder: string): string => join(folder, "token");
 
-function attempt<T>(read: () => T): T | undefined {
-  try {
-    return read();
-  } catch {
-    return undefined;
-  }
-}
-
 /** Anything that is not a JSON object counts as an empty one. */
-export const parseDocument = (text: string): Fields => fieldsOf(attempt(() => JSON.parse(text)));
-export const readDocument = (path: string): Fields => parseDocument(attempt(() => readFileSync(path, "utf8")) ?? "");
+export const parseDocument = (text: string): Fields => fieldsOf(tryRead(() => JSON.parse(text)));
+export const readDocument = (path: string): Fields => parseDocument(tryRead(() => readFileSync(path, "utf8")) ?? "");
 
 function inFolder({ id: harness, login: method }: Harness, folder: string): Login[] {
   return method.vendors
@@ -59,7 +52,7 @@ function ofToken({ id: harness, login: method }: Harness, source: string, text: 
 
 function ofAccount(harness: Harness, home: string, account: string): Login[] {
   const folder = accountFolder(home, harness.id, account);
-  const token = attempt(() => readFileSync(tokenFile(folder), "utf8"));
+  const token = tryRead(() => readFileSync(tokenFile(folder), "utf8"));
   const logins = [...ofToken(harness, tokenFile(folder), token), ...inFolder(harness, folder)];
   return logins.map((login) => ({ ...login, account }));
 }
@@ -77,7 +70,7 @@ export function findLogins(harness: Harness, { home, caller }: LoginPlaces, acco
 }
 
 export function allLogins(harness: Harness, places: LoginPlaces): Login[] {
-  const accounts = attempt(() => readdirSync(accountFolder(places.home, harness.id))) ?? [];
+  const accounts = tryRead(() => readdirSync(accountFolder(places.home, harness.id))) ?? [];
   const named = accounts.filter((account) => account !== DEFAULT_ACCOUNT).sort();
   return [undefined, ...named].flatMap((account) => findLogins(harness, places, account));
 }

@@ -3,8 +3,7 @@
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Policy } from "../../channel/gate.ts";
 import type { Equip, PlacedFile } from "../../channel/protocol.ts";
-import type { Extras, TurnSetup } from "../../harnesses/harness.ts";
-import type { ProfileSupport } from "../../harnesses/profile/equipment.ts";
+import type { Extras, ProfileSupport, TurnSetup } from "../../harnesses/harness.ts";
 import { profileDir, under } from "../../harnesses/profile/files.ts";
 import { gatePath } from "../../harnesses/profile/gate.ts";
 import type { Context } from "../engine.ts";

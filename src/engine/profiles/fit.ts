@@ -1,6 +1,6 @@
 import { TangleError } from "../../base/errors.ts";
-import type { Harness } from "../../harnesses/harness.ts";
-import type { Feature, ProfileSupport } from "../../harnesses/profile/equipment.ts";
+import type { Harness, ProfileSupport } from "../../harnesses/harness.ts";
+import type { Feature } from "../../harnesses/profile/equipment.ts";
 
 /** Keeps account of what a harness cannot do with a profile. */
 export class Fit {

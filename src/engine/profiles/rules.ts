@@ -1,7 +1,7 @@
 // `permissions` and `tools` as the gate's rules.
 import { isSwitchedOff, matchesWildcard, namesOfTool, type Rule, rulesFor, toolKey } from "../../channel/gate.ts";
 import type { AgentProfile, Decision } from "../../formats/profile/schema.ts";
-import type { ProfileSupport } from "../../harnesses/profile/equipment.ts";
+import type { ProfileSupport } from "../../harnesses/harness.ts";
 import type { Fit } from "./fit.ts";
 
 export interface Restrictions {

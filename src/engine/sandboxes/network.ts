@@ -2,7 +2,7 @@
 import { hostsOf } from "../../api/egress-policy.ts";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { EgressRule } from "../gateway/network-policy.ts";
+import type { EgressRule } from "../../drivers/driver.ts";
 import { PACKAGE_REGISTRIES } from "../gateway/registries.ts";
 
 export async function networkOf({ network, egressPolicy: policy }: CreateSandbox): Promise<EgressRule> {

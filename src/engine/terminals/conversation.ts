@@ -1,5 +1,5 @@
 // An interface does not announce the agent's own id for its conversation, so it is read from the agent's files.
-import type { HarnessTerminal } from "../../harnesses/terminal.ts";
+import type { HarnessTerminal } from "../../harnesses/harness.ts";
 
 const FIRST_RETRY_MS = 500;
 /** On a login, no model call is seen to show that the conversation has begun. */

@@ -1,6 +1,6 @@
 import { addCost, addUsage, type Usage } from "../../api/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
-import type { Spend } from "../gateway/model-pass.ts";
+import type { Spend } from "../gateway/prices.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 
 export interface AgentReport {

@@ -7,8 +7,7 @@ import { driverFor } from "../../drivers/registry.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
 import type { Context } from "../engine.ts";
-import { approvalReminders, type Granted } from "../hub/grants.ts";
-import { planHub } from "../hub/turn.ts";
+import { approvalReminders, type Granted, planHub } from "../hub/grants.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
 import type { SandboxRecord, SessionRecord } from "../store/store.ts";
@@ -115,7 +114,7 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
     profile: request.backend?.profile ?? earlier?.profile,
   };
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
-  const granted = planHub(context.store, request, merged, seat);
+  const granted = planHub(context.store, request, merged, seat.harness);
   // The Hub reaches the agent as one of a profile's MCP servers.
   const profile = (merged || granted || request.clientTools) && planProfile(merged ?? {}, seat, request.secrets);
   const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");

@@ -1,6 +1,8 @@
+// Chooses a turn's agent, provider and model, and whether it runs on an API key or a subscription login.
 import type { SelectedBackend } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { Config } from "../../formats/config.ts";
 import type { Harness } from "../../harnesses/harness.ts";
@@ -13,9 +15,9 @@ import {
   VENDOR_MODELS,
   vendorOfModel,
 } from "../gateway/providers.ts";
-import { mendedBy } from "../logins/failures.ts";
-import type { Login, LoginPlaces } from "../logins/find.ts";
-import { loginAdvice, loginSeat } from "../logins/seat.ts";
+import { loginAdvice, loginCommand, mendedBy } from "../logins/failures.ts";
+import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
+import { hidingStreamedTokens, staysOutside } from "../logins/with-login.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
 
 export interface Seat {
@@ -104,6 +106,58 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
   return new TangleError("MODEL_UNKNOWN", `No model is chosen for ${provider.name}`, {
     nextStep: `Add --model ${provider.name}/<model>, or give the provider a defaultModel in config.json.`,
   });
+}
+
+/** With no APIs, the gateway forwards nothing for it. */
+function providerOf(login: Login, harness: Harness, caller: CallerEnv): Provider {
+  const { vendor, method, token, source } = login;
+  const address = staysOutside(login) ? method.token?.baseUrl : undefined;
+  if (!address) return { name: vendor.provider, baseUrl: `https://${vendor.hosts[0]}`, apis: [] };
+  const baseUrl = caller[address.variable] || address.usual;
+  return { name: vendor.provider, baseUrl, apis: harness.apis, key: token, keyVariable: source, bearer: true };
+}
+
+/** `providers` are the names that a model's prefix may be, besides the logins' own. */
+function loginSeat(
+  harness: Harness,
+  { account, model: wish }: Backend,
+  places: LoginPlaces,
+  providers: string[],
+): Outcome | undefined {
+  const logins = findLogins(harness, places, account);
+  if (account && logins.length === 0) {
+    return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no login under the account ${account}`, {
+      fix: loginCommand({ harness: harness.id, account }),
+      details: mendedBy({ harness: harness.id, account }),
+    });
+  }
+  const [prefix = "", ...rest] = wish?.model?.split("/") ?? [];
+  const names = [...providers, ...harness.login.vendors.map(({ provider }) => provider)];
+  const prefixed = !wish?.provider && rest.length > 0 && names.includes(prefix);
+  const provider = prefixed ? prefix : wish?.provider;
+  const wanted = prefixed ? rest.join("/") || undefined : wish?.model;
+  const maker = vendorOfModel(wanted);
+  const login = logins.find(({ vendor }) =>
+    provider
+      ? vendor.provider === provider
+      : !maker || !(vendor.provider in VENDOR_MODELS) || vendor.provider === maker,
+  );
+  if (!login) {
+    if (!account) return undefined;
+    return new TangleError("HARNESS_MODEL_UNSUPPORTED", `The account ${account} cannot use ${wanted ?? provider}`, {
+      cause: `its login is for ${logins.map(({ vendor }) => vendor.provider).join(" and ")}`,
+      nextStep: "Choose another --model or --account.",
+    });
+  }
+  const model = wanted ?? login.vendor.defaultModel;
+  if (!model && !harness.hasDefaultModel) {
+    return new TangleError("MODEL_UNKNOWN", `No model is chosen for ${harness.id}'s ${login.vendor.provider} login`, {
+      nextStep: `Add --model ${login.vendor.provider}/<model>.`,
+    });
+  }
+  const through = providerOf(login, harness, places.caller);
+  const reader: Harness["reader"] = (turn) => hidingStreamedTokens(login, harness.reader(turn));
+  return { harness: { ...harness, reader }, provider: through, api: through.apis[0], model, login };
 }
 
 function refuseModel({ id, apis }: Harness, { model }: Backend): TangleError | undefined {

@@ -2,7 +2,7 @@ import { join } from "node:path";
 import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { Context } from "../engine.ts";
+import type { Context, Turns } from "../engine.ts";
 import { EventLog } from "../event-log.ts";
 import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { refuseIfInTerminal } from "../terminals/index.ts";
@@ -34,13 +34,11 @@ export function markInterrupted({ executions }: Store): void {
   }
 }
 
-/** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
-export class Turns {
+export class TurnRunner implements Turns {
   private readonly live = new Map<string, LiveTurn>();
   /** Turns whose ending could not be written, as on a full disk. */
   private readonly unsaved = new Set<ExecutionRecord>();
 
-  /** Throws while there is still no room, so that no turn is taken for running or paid for again. */
   saveEndings({ executions }: Store): void {
     for (const execution of this.unsaved) {
       executions.update(execution.id, { ...execution, status: "interrupted" });
@@ -48,7 +46,6 @@ export class Turns {
     }
   }
 
-  /** Starts, joins or replays the execution. Throws, before any event, if it cannot start. */
   async run(
     context: Context,
     sandbox: SandboxRecord,
@@ -80,7 +77,6 @@ export class Turns {
     return live.journal.follow();
   }
 
-  /** Cancels one execution, or all of the sandbox's, and waits for them to end. Returns how many were running. */
   async cancel(sandboxId: string, cause: string, executionId?: string): Promise<number> {
     const turns = [...this.live].filter(([id, turn]) => turn.sandboxId === sandboxId && id === (executionId ?? id));
     for (const [, turn] of turns) turn.cancel.abort(cancelled(cause));

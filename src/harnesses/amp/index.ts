@@ -1,5 +1,5 @@
-import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { reader } from "./reader.ts";

@@ -1,6 +1,6 @@
-import { withExtras } from "../extras.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
-import { withoutSlashCommand } from "../prompt.ts";
+import { withExtras, withoutSlashCommand } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -20,7 +20,7 @@ function launch(turn: TurnSetup): Launch {
 export const claudeCode: Harness = {
   id: "claude-code",
   executable: "claude",
-  install: "npm install -g @anthropic-ai/claude-code@2.1.358",
+  install: `npm install -g ${AGENT_PACKAGES["claude-code"]}`,
   apis: ["messages"],
   hasDefaultModel: true,
   login,

@@ -1,5 +1,5 @@
-import type { Extras, TurnSetup } from "../harness.ts";
-import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
+import type { Equipment, Role } from "../profile/equipment.ts";
 import { FEATURES } from "../profile/equipment.ts";
 import { markdownWith, profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/gate.ts";

@@ -1,6 +1,6 @@
-import { withExtras } from "../extras.ts";
-import type { TurnSetup } from "../harness.ts";
-import { type HarnessTerminal, ID_IN_FILE_NAME, type TerminalLaunch, withJson, withPrompt } from "../terminal.ts";
+import type { HarnessTerminal, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
+import { ID_IN_FILE_NAME, withJson, withPrompt } from "../terminal.ts";
 import { configure } from "./configure.ts";
 
 /** It remembers an approved key by this many of its last characters. */

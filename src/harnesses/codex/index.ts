@@ -1,5 +1,6 @@
-import { withExtras } from "../extras.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -19,7 +20,7 @@ function launch(turn: TurnSetup): Launch {
 export const codex: Harness = {
   id: "codex",
   executable: "codex",
-  install: "npm install -g @openai/codex@0.177.3",
+  install: `npm install -g ${AGENT_PACKAGES.codex}`,
   apis: ["responses"],
   hasDefaultModel: true,
   login,

@@ -1,5 +1,5 @@
-import type { Extras, TurnSetup } from "../harness.ts";
-import type { Equipment, ProfileSupport } from "../profile/equipment.ts";
+import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
+import type { Equipment } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/gate.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";

@@ -1,5 +1,6 @@
-import { withExtras } from "../extras.ts";
-import { type HarnessTerminal, withPrompt } from "../terminal.ts";
+import type { HarnessTerminal } from "../harness.ts";
+import { withExtras } from "../launch.ts";
+import { withPrompt } from "../terminal.ts";
 import { configure } from "./configure.ts";
 
 /** Untried against the real program. */

@@ -1,6 +1,7 @@
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import { ACP_OPENING } from "../acp.ts";
-import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -16,7 +17,7 @@ function launch(turn: TurnSetup): Launch {
 export const kimiCode: Harness = {
   id: "kimi-code",
   executable: "kimi",
-  install: "npm install -g @moonshot-ai/kimi-code@2.1.0",
+  install: `npm install -g ${AGENT_PACKAGES["kimi-code"]}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

@@ -1,6 +1,6 @@
 import { GATE_TIMEOUT_SECONDS } from "../../channel/gate.ts";
-import type { Extras, TurnSetup } from "../harness.ts";
-import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
+import type { Equipment, Role } from "../profile/equipment.ts";
 import { markdownWith, under } from "../profile/files.ts";
 import { gateCommand } from "../profile/gate.ts";
 import { dollarReference, mcpEntries } from "../profile/mcp.ts";

@@ -1,6 +1,6 @@
 import { acpReader } from "../acp.ts";
 import type { TurnReader, TurnSetup } from "../harness.ts";
-import { withoutSlashCommand } from "../prompt.ts";
+import { withoutSlashCommand } from "../launch.ts";
 
 /** A session keeps its first system prompt for good. A later one goes the way of kimi-code's own directives. */
 export function directives({ systemPrompt, resume, extras }: TurnSetup): string[] {

@@ -1,7 +1,7 @@
 import { posix } from "node:path";
-import { withExtras } from "../extras.ts";
-import type { TurnSetup } from "../harness.ts";
-import { asPlainTask, type HarnessTerminal, type TerminalLaunch, withJson } from "../terminal.ts";
+import type { HarnessTerminal, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
+import { asPlainTask, withJson } from "../terminal.ts";
 import { configure } from "./configure.ts";
 import { directives } from "./reader.ts";
 

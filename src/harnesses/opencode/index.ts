@@ -1,5 +1,6 @@
-import { withExtras } from "../extras.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -16,7 +17,7 @@ function launch(turn: TurnSetup): Launch {
 export const opencode: Harness = {
   id: "opencode",
   executable: "opencode",
-  install: "npm install -g opencode-ai@1.19.5",
+  install: `npm install -g ${AGENT_PACKAGES.opencode}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

@@ -1,6 +1,6 @@
-import type { Extras, TurnSetup } from "../harness.ts";
+import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import { PROVIDER_NAME, traitsOf } from "../models.ts";
-import type { Equipment, ProfileSupport, Role } from "../profile/equipment.ts";
+import type { Equipment, Role } from "../profile/equipment.ts";
 import { FEATURES } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { pluginPrelude } from "../profile/gate.ts";

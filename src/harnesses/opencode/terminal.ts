@@ -1,6 +1,6 @@
-import { withExtras } from "../extras.ts";
-import type { TurnSetup } from "../harness.ts";
-import { asPlainTask, type HarnessTerminal, type TerminalLaunch, withJson, withPrompt } from "../terminal.ts";
+import type { HarnessTerminal, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
+import { asPlainTask, withJson, withPrompt } from "../terminal.ts";
 import { configure } from "./configure.ts";
 
 /** By default Ctrl-C would quit it in the middle of a turn. */

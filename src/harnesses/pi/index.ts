@@ -1,6 +1,6 @@
-import { withExtras } from "../extras.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
-import { withoutSlashCommand } from "../prompt.ts";
+import { withExtras, withoutSlashCommand } from "../launch.ts";
 import { configure } from "./configure.ts";
 import { login } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -15,7 +15,7 @@ function launch(turn: TurnSetup): Launch {
 export const pi: Harness = {
   id: "pi",
   executable: "pi",
-  install: "npm install -g @earendil-works/pi-coding-agent@1.10.0",
+  install: `npm install -g ${AGENT_PACKAGES.pi}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

@@ -1,6 +1,6 @@
 import { TangleError } from "../../base/errors.ts";
-import { withExtras } from "../extras.ts";
 import type { Harness, Launch, TurnSetup } from "../harness.ts";
+import { withExtras } from "../launch.ts";
 import { reader } from "../pi/reader.ts";
 import { asPlainTask, fitsInArgument } from "../terminal.ts";
 import { configure } from "./configure.ts";

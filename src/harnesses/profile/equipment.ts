@@ -1,7 +1,5 @@
 // A profile as a harness gets it: merged, checked, and with its secrets filled in.
-import type { HookEvent, Policy, Rule } from "../../channel/gate.ts";
-import type { ReasoningEffort } from "../../formats/profile/schema.ts";
-import type { Extras, TurnSetup } from "../harness.ts";
+import type { HookEvent, Rule } from "../../channel/gate.ts";
 
 export type LocalMcpServer = { command: string; args: string[]; env: Record<string, string>; cwd?: string };
 export type RemoteMcpServer = { url: string; transport: "http" | "sse"; headers: Record<string, string> };
@@ -57,21 +55,3 @@ export const FEATURES = [
   "modes",
 ] as const;
 export type Feature = (typeof FEATURES)[number];
-
-export interface ProfileSupport {
-  features: readonly Feature[];
-  /** Its own name for each effort that it has. */
-  efforts: Partial<Record<ReasoningEffort, string>>;
-  /** An empty list says that it has no such tool. A name left out cannot be denied. */
-  tools: Policy["tools"];
-  /** Its other tools, which a profile can name as it does. */
-  otherTools: readonly string[];
-  /** Tools that run at the provider, where the gate cannot see a call: they are on or off. */
-  hostedTools?: readonly string[];
-  /** It calls an MCP tool `<server>_<tool>`. */
-  unprefixedMcpTools?: boolean;
-  isNativeTool?(name: string, content: string): boolean;
-  /** What `extras` writes in the session's folder, apart from `profile/`. It is removed around each turn. */
-  owns: readonly string[];
-  extras(equipment: Equipment, turn: TurnSetup): Extras;
-}

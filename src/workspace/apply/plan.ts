@@ -1,7 +1,7 @@
 // What each of the user's files should become. Versions here are as git would store them, line endings converted.
 import { copyFileSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import type { Changes } from "../../api/changes.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
 import {
   diffTrees,
   type Edits,
@@ -37,7 +37,7 @@ export interface Plan {
 
 export async function readHistories(
   git: Repository,
-  { base, result, applied }: Pick<Changes, "base" | "result" | "applied">,
+  { base, result, applied }: Pick<ChangeSet, "base" | "result" | "applied">,
 ): Promise<Histories> {
   // A submodule's entry is only a commit's id: there is no file to write for it.
   const file = (version?: Version): State => (version?.mode === MODE.submodule ? undefined : version);

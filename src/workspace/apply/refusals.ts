@@ -1,8 +1,8 @@
 // When not to write to the user's files, unless they insist.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
-import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
 import { isRegular, listTree } from "../git/objects.ts";
 import type { FoundRepository } from "../git/repository.ts";
 import { type Git, tryGit } from "../git/run.ts";
@@ -55,7 +55,7 @@ export async function refuseDuringGitOperation(
   }
 }
 
-async function sharesHistory(repository: FoundRepository | undefined, origin: Changes["origin"]): Promise<boolean> {
+async function sharesHistory(repository: FoundRepository | undefined, origin: ChangeSet["origin"]): Promise<boolean> {
   if (!repository || repository.prefix !== origin?.prefix) return false;
   return (await tryGit(repository.git, ["merge-base", "HEAD", origin.commit])) !== undefined;
 }
@@ -64,7 +64,7 @@ async function sharesHistory(repository: FoundRepository | undefined, origin: Ch
 async function hasMostFiles(
   contents: Contents,
   root: string,
-  { base, result, applied = base }: Pick<Changes, "base" | "result" | "applied">,
+  { base, result, applied = base }: Pick<ChangeSet, "base" | "result" | "applied">,
   needsEqual: boolean,
 ): Promise<boolean> {
   const [atBase, ...later] = await Promise.all([base, applied, result].map((commit) => listTree(contents.git, commit)));
@@ -83,7 +83,7 @@ export async function refuseOtherProject(
   contents: Contents,
   root: string,
   repository: FoundRepository | undefined,
-  changes: Pick<Changes, "base" | "result" | "applied" | "origin">,
+  changes: Pick<ChangeSet, "base" | "result" | "applied" | "origin">,
 ): Promise<void> {
   if (await sharesHistory(repository, changes.origin)) return;
   if (await hasMostFiles(contents, root, changes, Boolean(repository && changes.origin))) return;

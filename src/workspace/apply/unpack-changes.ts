@@ -1,14 +1,14 @@
 import { realpathSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
 import { storePack } from "../git/objects.ts";
 import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } from "../git/repository.ts";
 import { withTempFolder } from "../tree/remove.ts";
 
 export interface ApplyRequest {
-  changes: Pick<Changes, "base" | "result" | "applied" | "origin" | "included">;
+  changes: Pick<ChangeSet, "base" | "result" | "applied" | "origin" | "included">;
   pack: ReadableStream<Uint8Array>;
   /** The folder that the workspace stands for. */
   target: string;

@@ -1,7 +1,7 @@
 // Merges an agent's changes into the user's files: all of them, or none.
 import { readlinkSync } from "node:fs";
-import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
 import { MODE } from "../git/objects.ts";
 import { fold } from "../git/unsafe-paths.ts";
 import { ancestorsOf, foldersOf, namePaths, onDisk, within } from "../tree/paths.ts";
@@ -17,7 +17,7 @@ import { Transaction } from "./transaction.ts";
 import { targetFolder, unpackChanges } from "./unpack-changes.ts";
 
 export interface WorkingTreeRequest extends WriteOptions {
-  changes: Pick<Changes, "id" | "workId" | "base" | "result" | "applied" | "origin">;
+  changes: Pick<ChangeSet, "id" | "workId" | "base" | "result" | "applied" | "origin">;
   /** The folder that the workspace stands for. */
   target: string;
   baseUrl?: string;

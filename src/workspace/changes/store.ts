@@ -1,7 +1,6 @@
 // An agent's work, on the host. Git runs only in the snapshot's store, and trusts nothing that a sandbox sent.
 import { renameSync } from "node:fs";
 import { join } from "node:path";
-import type { ChangedFile, Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { commitsBetween } from "../git/commits.ts";
 import { diffTrees, listTree, MODE, PACK_OBJECTS, type PathChange, packRevisions, storePack } from "../git/objects.ts";
@@ -20,8 +19,9 @@ import type { Snapshot } from "../snapshot/snapshot-types.ts";
 import { namePaths, within } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
+import type { ChangeSet, FileChange, ReceivedChanges } from "./change-set.ts";
 
-type Range = Pick<Changes, "base" | "result" | "applied">;
+type Range = Pick<ChangeSet, "base" | "result" | "applied">;
 
 const MAX_PACK_BYTES = 4 * 1024 ** 3;
 const MAX_UNPACKED_BYTES = 256 * 1024;
@@ -39,7 +39,7 @@ export function receiveChanges(
   snapshot: Snapshot,
   { result, head, pack }: Capture,
   signal?: AbortSignal,
-): Promise<Omit<Changes, "id" | "applied">> {
+): Promise<ReceivedChanges> {
   const { store, base, origin, sourcePath, folderId } = snapshot;
   const withheld = new Set(snapshot.withheld);
   const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
@@ -92,13 +92,13 @@ async function keep(store: string, quarantine: string, result: string): Promise<
   writeGitFile(store, `refs/results/${result}`, [result]);
 }
 
-function statusOf({ oldPath, before, after }: PathChange): ChangedFile["status"] {
+function statusOf({ oldPath, before, after }: PathChange): FileChange["status"] {
   if (oldPath !== undefined) return "renamed";
   if (!before) return "added";
   return after ? "modified" : "deleted";
 }
 
-async function changedFiles(git: Git, base: string, result: string): Promise<ChangedFile[]> {
+async function changedFiles(git: Git, base: string, result: string): Promise<FileChange[]> {
   const [changes, numstat] = await Promise.all([
     diffTrees(git, base, result, FIND_RENAMES),
     gitFields(git, ["diff-tree", "-r", "-z", "--numstat", ...FIND_RENAMES, base, result]),

@@ -1,6 +1,6 @@
 // The result as a check should see it: an agent that edits the tests has not made them pass.
 import { join } from "node:path";
-import type { Changes } from "../../api/changes.ts";
+import type { ChangeSet } from "../changes/change-set.ts";
 import { FIND_RENAMES } from "../changes/store.ts";
 import { makeCommit, readCommit } from "../git/commits.ts";
 import { diffTrees, type Edits, editTree, listTree, MODE, type PathChange, readTexts } from "../git/objects.ts";
@@ -31,7 +31,7 @@ export interface ProtectedResult {
 
 export function protectedResult(
   snapshot: Snapshot,
-  { base, result }: Pick<Changes, "base" | "result">,
+  { base, result }: Pick<ChangeSet, "base" | "result">,
   protection: Protection,
 ): Promise<ProtectedResult> {
   const { store } = snapshot;

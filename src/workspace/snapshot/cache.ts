@@ -1,7 +1,6 @@
 // Layers and stores: folders that are built aside, renamed into place, and removed when nothing needs them.
 import { existsSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
-import type { Folders } from "../../engine/store/folders.ts";
 import type { Owner } from "../tree/copy.ts";
 import { stateKey } from "../tree/state-key.ts";
 import type { TreeEntry } from "../tree/walk.ts";
@@ -24,6 +23,12 @@ export interface LayerContext {
   owner?: Owner;
   build: Build;
   signal?: AbortSignal;
+}
+
+/** Remembers which folders were made, so that they can be removed later. */
+export interface Folders {
+  record(path: string, sharedSince?: number): void;
+  withDraft<T>(parent: string, use: (draft: string) => Promise<T>): Promise<T>;
 }
 
 const building = new Map<string, Promise<void>>();

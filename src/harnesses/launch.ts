@@ -1,3 +1,4 @@
+// What several harnesses do when they launch their agent.
 import type { Configuration, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
@@ -8,3 +9,6 @@ export function withExtras({ args, env, files }: Configuration, { extras }: Turn
     files: { ...files, ...extras?.files },
   };
 }
+
+/** Keeps a prompt that starts with `/` from being run as one of the agent's own commands. */
+export const withoutSlashCommand = (prompt: string): string => (/^\s*\//.test(prompt) ? `Task:\n${prompt}` : prompt);
