@@ -1,20 +1,21 @@
+// Running a batch and reading it back. The hosted service has no runs, so there it is Tangle's own route.
 import type { BatchRequestInput } from "../api/batch/request.ts";
 import type { Batch, BatchDocument, BatchEvent, BatchResult } from "../api/batch/result.ts";
 import { totalsOf } from "../api/batch/totals.ts";
 import { errorFromBody } from "../api/error-body.ts";
 import type { TurnEvent } from "../api/prompt.ts";
+import type { Run, StartRunInput } from "../api/run.ts";
 import { usageOf } from "../api/usage.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
-import { isHosted } from "./hosted/fit.ts";
+import { isHosted, lacking } from "./hosted/fit.ts";
+import { startRun } from "./runs.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
-const CANCEL_GRACE_MS = 60_000;
-
-export interface BatchOptions {
-  idempotencyKey?: string;
+export interface BatchOptions extends Pick<StartRunInput, "key" | "detach" | "follow" | "name" | "project"> {
   replayOnly?: boolean;
+  onStart(run: Run): void;
   onEvent(event: BatchEvent): void;
 }
 
@@ -40,7 +41,7 @@ function completed(data: Partial<BatchResult>, success: boolean, index: number):
 /** Gathers a batch's events into its document. */
 class BatchFold {
   ended = false;
-  private readonly results: BatchResult[] = [];
+  private results: BatchResult[] = [];
 
   constructor(public batch?: Batch) {}
 
@@ -52,6 +53,8 @@ class BatchFold {
       this.results.push(completed(data, event === "task.completed", this.results.length));
     } else if (event === "batch.started") {
       this.batch = { ...this.batch, ...data };
+      // A batch that goes on after a restart sends its earlier results again.
+      this.results = [];
     } else if (event === "batch.completed" && this.batch) {
       this.batch = { ...this.batch, status: data.status ?? "completed" };
       this.ended = true;
@@ -87,63 +90,94 @@ function asRequested({ tasks, backends, reps = 1, persistent }: BatchRequestInpu
 }
 
 /** A keyed batch is cancelled only by its owner's Ctrl-C. A watcher, or a command that is told to end, just leaves. */
-export const cancelsBatch = (
-  { reason }: AbortSignal,
-  { idempotencyKey, replayOnly }: Omit<BatchOptions, "onEvent">,
-): boolean => !idempotencyKey || (!replayOnly && TangleError.from(reason).advice.details?.signal === "SIGINT");
+export const cancelsBatch = (reason: unknown, { key, replayOnly }: Pick<BatchOptions, "key" | "replayOnly">): boolean =>
+  !key || (!replayOnly && TangleError.from(reason).advice.details?.signal === "SIGINT");
 
-/** Runs a batch to its end. The client's signal cancels it, and what it had finished is still returned. */
-export async function runBatch(
-  client: Client,
-  request: BatchRequestInput,
-  options: BatchOptions,
-): Promise<BatchDocument> {
-  const { idempotencyKey, replayOnly, onEvent } = options;
-  const body = await withReachableSource(client, request, onEvent);
-  const fold = new BatchFold(asRequested(request));
-  const hangUp = new AbortController();
-  // Closing the stream does not stop a keyed batch, and loses the last results of any.
-  const cancel = (): void => {
-    const giveUp = (): void => hangUp.abort(client.signal?.reason);
-    const id = fold.batch?.batchId || idempotencyKey;
-    setTimeout(giveUp, CANCEL_GRACE_MS).unref();
-    if (id && client.signal && cancelsBatch(client.signal, options))
-      client.send("POST", `${batchPath(id)}/cancel`, { signal: hangUp.signal }).catch(giveUp);
-    else giveUp();
-  };
-  client.signal?.throwIfAborted();
-  client.signal?.addEventListener("abort", cancel);
-  try {
-    const response = await client.send("POST", "/v1/sandboxes/batch/run", {
-      body,
-      query: replayOnly ? { replayOnly: 1 } : undefined,
-      headers: { ...ACCEPT_EVENTS, ...(idempotencyKey && { "idempotency-key": idempotencyKey }) },
-      signal: hangUp.signal,
-    });
-    for await (const event of readEvents<BatchEvent>(response)) {
-      fold.add(event);
-      onEvent(event);
-    }
-  } finally {
-    client.signal?.removeEventListener("abort", cancel);
-    hangUp.abort();
-  }
-  if (!fold.ended && !client.signal?.aborted && (await isHosted(client))) fold.endIfComplete();
-  if (fold.ended) return fold.document();
-  client.signal?.throwIfAborted();
-  const key = idempotencyKey ?? fold.batch?.batchId;
-  throw streamInterrupted("the batch ended", {
-    nextStep: key
-      ? `What has finished is kept. To go on, run the same command with --idempotency-key ${key}`
+function cutShort(key: string | undefined, batchId: string | undefined): TangleError {
+  const rejoinBy = key ?? batchId;
+  return streamInterrupted("the batch ended", {
+    nextStep: rejoinBy
+      ? `What has finished is kept. To go on, run the same command with --idempotency-key ${rejoinBy}`
       : "Run it again.",
-    fix: fold.batch?.batchId ? `tangle batch show ${fold.batch.batchId}` : undefined,
+    fix: batchId ? `tangle batch show ${batchId}` : undefined,
   });
 }
 
-export async function getBatch(client: Client, idOrKey: string): Promise<BatchDocument> {
+async function runOnHostedService(
+  client: Client,
+  body: BatchRequestInput,
+  options: BatchOptions,
+): Promise<BatchDocument> {
+  const { key, replayOnly, detach, name, onEvent } = options;
+  if (detach || name) throw lacking(detach ? "--detach" : "--name");
+  const fold = new BatchFold(asRequested(body));
+  const response = await client.send("POST", "/v1/sandboxes/batch/run", {
+    body,
+    query: replayOnly ? { replayOnly: 1 } : undefined,
+    headers: { ...ACCEPT_EVENTS, ...(key && { "idempotency-key": key }) },
+  });
+  for await (const event of readEvents<BatchEvent>(response)) {
+    fold.add(event);
+    onEvent(event);
+  }
+  if (!fold.ended && !client.signal?.aborted) fold.endIfComplete();
+  if (fold.ended) return fold.document();
+  client.signal?.throwIfAborted();
+  throw cutShort(key, fold.batch?.batchId);
+}
+
+/**
+ * Runs a batch to its end. The client's signal cancels it, and what it had finished is still returned.
+ * One that is detached returns nothing, unless it had nothing left to do.
+ */
+export async function runBatch(
+  client: Client,
+  given: BatchRequestInput,
+  options: BatchOptions,
+): Promise<BatchDocument | undefined> {
+  const { replayOnly, onStart, onEvent, ...launch } = options;
+  const body = await withReachableSource(client, given, onEvent);
+  if (await isHosted(client)) return runOnHostedService(client, body, options);
+  const { secrets, ...request } = body;
   const fold = new BatchFold();
-  const response = await client.send("GET", batchPath(idOrKey), { headers: ACCEPT_EVENTS });
-  for await (const event of readEvents<BatchEvent>(response)) fold.add(event);
+  let started: Run | undefined;
+  const stopped = await startRun<BatchEvent>(
+    client,
+    { ...launch, kind: "batch", spec: { request, replayOnly }, secrets },
+    {
+      cancels: (reason) => cancelsBatch(reason, options),
+      onStart(run) {
+        started = run;
+        onStart(run);
+      },
+      onEvent(entry) {
+        // The log of a batch that is over holds every attempt, so its stored results are read instead.
+        const isReplay = started && started.status !== "running";
+        if (isReplay || entry.event === "run.status") return;
+        fold.add(entry);
+        onEvent(entry);
+      },
+    },
+  ).catch((thrown) => {
+    throw started && TangleError.from(thrown).code === "STREAM_INTERRUPTED" ? cutShort(launch.key, started.id) : thrown;
+  });
+  if (started?.status !== "running") return getBatch(client, stopped.id, onEvent);
+  if (launch.detach) return undefined;
+  if (fold.ended) return fold.document();
+  throw stopped.error ? TangleError.fromWire(stopped.error) : cutShort(launch.key, stopped.id);
+}
+
+export async function getBatch(
+  client: Client,
+  wanted: string,
+  onEvent?: BatchOptions["onEvent"],
+): Promise<BatchDocument> {
+  const fold = new BatchFold();
+  const response = await client.send("GET", batchPath(wanted), { headers: ACCEPT_EVENTS });
+  for await (const event of readEvents<BatchEvent>(response)) {
+    fold.add(event);
+    onEvent?.(event);
+  }
   if (fold.ended) return fold.document();
   client.signal?.throwIfAborted();
   throw streamInterrupted("the batch was read", { nextStep: "Try again." });
@@ -151,10 +185,6 @@ export async function getBatch(client: Client, idOrKey: string): Promise<BatchDo
 
 export async function listBatches(client: Client): Promise<Batch[]> {
   return (await client.json<{ batches: Batch[] }>("GET", "/v1/batches")).batches;
-}
-
-export async function deleteBatch(client: Client, idOrKey: string): Promise<string> {
-  return (await client.json<{ batchId: string }>("DELETE", batchPath(idOrKey))).batchId;
 }
 
 export async function* readTranscript(

@@ -56,7 +56,7 @@ export async function removeLeftovers(
 export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet<string> = new Set()): string[] {
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
   const sandboxes = store.sandboxes.all();
-  const owners = [...sandboxes, ...store.batches.all(), ...store.graphRuns.all()];
+  const owners = [...sandboxes, ...store.graphRuns.all()];
   const templates = owners.filter(stays).map(({ template }) => template);
   const planned = store.runs
     .all()

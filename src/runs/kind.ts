@@ -77,17 +77,18 @@ export interface RunKind<Kind extends Shapes = Shapes> {
   input?: v.GenericSchema<unknown, Kind["input"]>;
   /** Its ids start with this. Unset: `run`. */
   idPrefix?: string;
-  /** Refuses what cannot work, before anything is copied, and says what a new run's record starts with. */
+  /** Refuses what cannot work, before anything is copied, and says what a new run's record and input start as. */
   prepare(
     context: Context,
     request: StartRun & { spec: Kind["spec"] },
-  ): Promise<Pick<RecordOf<Kind>, "task"> & Partial<RecordOf<Kind>>>;
+    progress: Progress,
+  ): Promise<Pick<RecordOf<Kind>, "task"> & Partial<RecordOf<Kind>> & { input?: Kind["input"] }>;
   /** Takes the run as far as it goes. It is called again to resume, and must then repeat nothing that finished. */
   drive(run: ActiveRun<Kind>): Promise<Ending>;
   /** The document that its command prints. */
   report(engine: Engine, record: RecordOf<Kind>, history: Iterable<LogEntry<Kind["event"]>>): unknown;
   /** For a key that is sent again: the input to resume with. It throws if the request is for other work. */
-  rejoin?(record: RecordOf<Kind>, spec: Kind["spec"]): Kind["input"];
+  rejoin?(record: RecordOf<Kind>, spec: Kind["spec"], progress: Progress): Promise<Kind["input"]> | Kind["input"];
   /** Whether resuming has anything to do, or why it cannot. Unset: unless the run completed. */
   canResume?(context: Context, record: RecordOf<Kind>, input: Kind["input"]): boolean | Promise<boolean>;
   /** Removes what it keeps besides the run's sandboxes, changes, budget, results and folder. */

@@ -17,14 +17,20 @@ export function* historyOf<Event>(home: string, id: string): Generator<LogEntry<
   for (const [entry] of logOf(home, id).read()) yield entry as LogEntry<Event>;
 }
 
+/** A run's id works as its key, so one that was given none can be rejoined. */
+export const runWithKey = ({ runs }: Store, key: string): RunRecord | undefined =>
+  runs.get(key) ?? runs.latest("key", key);
+
 /** By its id, its key, its name, or the start of its id with or without the part that tells its kind. */
-export function findRun({ runs }: Store, wanted: string): RunRecord {
-  const exact = runs.get(wanted) ?? runs.latest("key", wanted) ?? runs.latest("name", wanted);
+export function findRun(store: Store, wanted: string, missing?: TangleError): RunRecord {
+  const { runs } = store;
+  const exact = runWithKey(store, wanted) ?? runs.latest("name", wanted);
   if (exact) return exact;
   const startsSo = "WHERE instr(id, ?1) = 1 OR instr(id, '_' || ?1) = 4";
   const [only, ...others] = runs.find(`${startsSo} LIMIT ${MAX_LISTED_MATCHES}`, wanted);
   if (only && others.length === 0) return only;
-  if (!only) throw new TangleError("NOT_FOUND", `There is no run ${wanted}`, { fix: "tangle runs list --all" });
+  if (!only)
+    throw missing ?? new TangleError("NOT_FOUND", `There is no run ${wanted}`, { fix: "tangle runs list --all" });
   throw new TangleError("USAGE", `Several runs start with ${wanted}`, {
     cause: [only, ...others].map(({ id }) => id).join(", "),
     nextStep: "Give more of the id.",
@@ -64,10 +70,16 @@ export function saveResult({ runResults }: Store, runId: string, { changes, ...r
 export const resultsOf = ({ runResults }: Store, runId: string): RunResult[] =>
   runResults.where("runId", runId).map(({ id, runId, commitId, ...result }) => result);
 
-function totalDiff(results: RunResult[]): DiffSize | null {
-  const diffs = results.flatMap(({ diff }) => diff ?? []);
-  const sum = (count: keyof DiffSize): number => diffs.reduce((total, diff) => total + diff[count], 0);
-  return diffs.length > 0 ? { files: sum("files"), additions: sum("additions"), deletions: sum("deletions") } : null;
+/** Added up by SQLite, since a batch may have 100,000 results. */
+function resultTotals({ runResults }: Store, runId: string): Pick<Run, "verdict" | "resultCount" | "diff" | "applied"> {
+  // "failed" sorts before "passed".
+  const columns = `count(*) AS resultCount, min(doc ->> 'verdict') AS verdict, max(doc ->> 'applied') AS applied,
+    sum(doc ->> '$.diff.files') AS files, sum(doc ->> '$.diff.additions') AS additions,
+    sum(doc ->> '$.diff.deletions') AS deletions`;
+  const [totals] = runResults.totals(columns, "WHERE runId = ?", runId);
+  const { resultCount, verdict, applied, ...diff } = totals as Pick<Run, "resultCount" | "verdict" | "applied"> &
+    DiffSize;
+  return { verdict, resultCount, diff: diff.files === null ? null : diff, applied: Boolean(applied) };
 }
 
 function spentBy({ usage }: Store, runId: string): Pick<Run, "totalTokens" | "costUsd"> {
@@ -79,18 +91,13 @@ function spentBy({ usage }: Store, runId: string): Pick<Run, "totalTokens" | "co
 
 export function describeRun(store: Store, record: RunRecord): Run {
   const { id, kind, parentId, key, name, project, task, status, waitingFor, error } = record;
-  const results = resultsOf(store, id);
-  const verdicts = results.flatMap(({ verdict }) => verdict ?? []);
   return {
     ...{ id, kind, parentId, key, name, project, task, status, waitingFor, error },
     detached: record.detached,
     secretNames: record.secretNames,
     createdAt: record.createdAt,
     endedAt: record.endedAt,
-    verdict: verdicts.includes("failed") ? "failed" : (verdicts[0] ?? null),
-    resultCount: results.length,
-    diff: totalDiff(results),
-    applied: results.some(({ applied }) => applied),
+    ...resultTotals(store, id),
     ...spentBy(store, id),
   };
 }

@@ -2,5 +2,6 @@ import type { RunKinds } from "./kind.ts";
 
 export const RUN_KINDS: RunKinds = {
   prompt: () => import("./prompt/index.ts"),
+  batch: () => import("./batch/index.ts"),
   fleet: () => import("./fleet/index.ts"),
 };

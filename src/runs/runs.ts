@@ -13,7 +13,7 @@ import type { RunRecord } from "../engine/store/runs.ts";
 import { newId } from "../engine/store/store.ts";
 import { activeRun } from "./active-run.ts";
 import type { ActiveRun, ChildRuns, Ending, RunKind, RunKinds, Shapes } from "./kind.ts";
-import { findRun, logOf } from "./records.ts";
+import { findRun, logOf, runWithKey } from "./records.ts";
 import { removeRunData } from "./remove.ts";
 
 const MAX_TASK_LENGTH = 200;
@@ -84,27 +84,30 @@ export class Runs {
   /** Resolves once the source is copied and the run is going. If that fails, there is no run. */
   async start(context: Context, request: StartRun, progress: Progress): Promise<Attachment> {
     const kind = await this.kindOf(request.kind);
-    const spec = validateWhole(kind.spec, request.spec, "VALIDATION_ERROR", "The run's spec is not valid");
+    // A list of every problem in a large spec could be far larger than the spec.
+    const spec = validateWhole(kind.spec, request.spec, "VALIDATION_ERROR", "The run's spec is not valid", {
+      abortEarly: true,
+    });
     const { key } = request;
     if (!key) return this.create(context, kind, { ...request, spec }, progress);
     // A keyed run does not depend on its client, even while its source is being copied.
     const lasting = { ...context, signal: context.run ? context.signal : context.work.signal };
     return oneAtATime(`run ${key} in ${context.home}`, async () => {
-      const earlier = context.store.runs.latest("key", key);
+      const earlier = runWithKey(context.store, key);
       if (!earlier) return this.create(lasting, kind, { ...request, spec }, progress);
       if (earlier.kind !== request.kind || !(kind.rejoin || Bun.deepEquals(earlier.spec, spec))) {
         throw new TangleError("CONFLICT", `That key belongs to ${earlier.id}, which is other work`);
       }
-      const input = kind.rejoin?.(earlier, spec);
+      const input = await kind.rejoin?.(earlier, spec, progress);
       return this.isRunning(earlier.id)
         ? this.attach(earlier)
-        : this.resume(lasting, earlier.id, { ...request, input });
+        : this.goOn(lasting, kind, earlier.id, { ...request, input });
     });
   }
 
   private async create(context: Context, kind: RunKind, request: StartRun, progress: Progress): Promise<Attachment> {
     const { sandbox, name, key, project = context.run?.project, spec } = request;
-    const prepared = await kind.prepare(context, request);
+    const { input, ...prepared } = await kind.prepare(context, request, progress);
     const template = sandbox && (await planTemplate(context, sandbox, progress));
     context.signal.throwIfAborted();
     const record: RunRecord = {
@@ -121,7 +124,7 @@ export class Runs {
       secretNames: [],
       createdAt: new Date().toISOString(),
     };
-    return this.launch(context, kind, record, request);
+    return this.launch(context, kind, record, { ...request, input });
   }
 
   /** Sets a run going again, gives it input, or joins it. One that has nothing left to do is only replayed. */
@@ -130,6 +133,11 @@ export class Runs {
     const kind = await this.kindOf(name);
     const schema = v.optional(kind.input ?? v.never(`is not taken by a run of the kind ${name}`));
     const input = validateWhole(schema, request.input, "VALIDATION_ERROR", "The run's input is not valid");
+    return this.goOn(context, kind, id, { ...request, input });
+  }
+
+  private goOn(context: Context, kind: RunKind, id: string, request: ResumeRun): Promise<Attachment> {
+    const { input } = request;
     return oneAtATime(`resume ${id}`, async () => {
       const lease = this.leases.get(id);
       if (lease && !lease.stop.signal.aborted) {
@@ -140,7 +148,7 @@ export class Runs {
       await lease?.stopped;
       const record = this.find(id);
       const hasWork = await (kind.canResume?.(context, record, input) ?? record.status !== "completed");
-      return hasWork ? this.launch(context, kind, record, { ...request, input }) : this.attach(record);
+      return hasWork ? this.launch(context, kind, record, request) : this.attach(record);
     });
   }
 

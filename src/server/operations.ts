@@ -146,8 +146,6 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     "GET /v1/batches": op("List batches"),
     "GET /v1/batches/{id}": events("Replay a batch's results"),
     "GET /v1/batches/{id}/results/{index}/transcript": events("Replay one execution"),
-    "POST /v1/batches/{id}/cancel": op("Cancel a batch"),
-    "DELETE /v1/batches/{id}": op("Delete a batch and its results"),
   },
   Budgets: {
     "POST /v1/budgets": op("Open a budget that turns can share", OpenBudget),

@@ -145,5 +145,5 @@ test("a diff outlives its sandbox and the engine, until the batch is deleted", a
   expect(await world.sh("git status --short; sh test/three.sh", repo)).toBe(" M three.txt\n");
   expect((await world.tangle(["batch", "delete", batch.batchId])).exitCode).toBe(64);
   await world.ok(["batch", "delete", batch.batchId, "--force"]);
-  expect([(await world.ok(["batch", "list", "--json"])).json, await world.sh("ls .tangle/batches")]).toEqual([[], ""]);
+  expect([(await world.ok(["batch", "list", "--json"])).json, await world.sh("ls .tangle/runs")]).toEqual([[], ""]);
 });

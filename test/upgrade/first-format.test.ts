@@ -33,6 +33,7 @@ test("a sandbox keeps its files and its conversation", async () => {
 test("a keyed batch is replayed, and one that was cut runs only what is left", async () => {
   expect(await listed("batch")).toMatchObject([{ key: "cut", status: "interrupted" }, { id: facts.batchId }]);
   asked.length = 0;
+  expect((await world.tangle(["runs", "resume", "cut"])).stderr).toContain("--idempotency-key cut");
   // A key is for the same request, which names the folder as it was.
   expect((await world.ok(batchOf("nightly", facts.repo, "one", "two"))).json.totalSuccess).toBe(2);
   expect((await world.ok(batchOf("cut", facts.repo, "early", "late"))).json.totalSuccess).toBe(2);

@@ -96,3 +96,7 @@ export const BatchRequest = v.pipe(
 );
 export type BatchRequestInput = v.InferInput<typeof BatchRequest>;
 export type BatchRequest = v.InferOutput<typeof BatchRequest>;
+
+/** The spec of a run of the kind `batch`. With `replayOnly` it is only rejoined, and its errors are not run again. */
+export const BatchSpec = v.strictObject({ request: BatchRequest, replayOnly: v.optional(v.boolean()) });
+export type BatchSpec = v.InferOutput<typeof BatchSpec>;

@@ -40,6 +40,8 @@ export interface BatchResult extends ExecutionKey {
 /** An item of GET /v1/batches. */
 export interface Batch {
   batchId: string;
+  /** The same as `batchId`. The hosted service has no runs. */
+  runId?: string;
   idempotencyKey?: string;
   /** `interrupted`: the engine stopped first. Sending the batch again with its key, or its id as the key, goes on. */
   status: "running" | "completed" | "cancelled" | "interrupted";

@@ -60,7 +60,7 @@ class Board {
   }
 }
 
-function eventLine({ event, data }: BatchEvent, batch: Pick<Batch, "reps">): string | undefined {
+export function eventLine({ event, data }: BatchEvent, batch: Pick<Batch, "reps">): string | undefined {
   if (event === "task.started") return `${event} ${executionLabel(data, batch)}`;
   if (event === "task.retry") return `${event} ${executionLabel(data, batch)}, attempt ${data.attempt}: ${data.error}`;
   if (event === "task.completed")

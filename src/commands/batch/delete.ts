@@ -3,8 +3,9 @@ import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
-import { deleteBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
+import { requireOurEngine } from "../../client/hosted/fit.ts";
+import { deleteRun, getRun } from "../../client/runs.ts";
 import { RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
@@ -21,7 +22,12 @@ export default command({
     };
     if (!flags.force && !(await confirm(`Delete batch ${batch} and its diffs?`, unattended)))
       throw new TangleError("CANCELLED", "Nothing was deleted");
-    const batchId = await deleteBatch(connect(context), batch);
+    const client = connect(context);
+    await requireOurEngine(client, "`batch delete`");
+    const { id: batchId, kind } = await getRun(client, batch);
+    if (kind !== "batch")
+      throw new TangleError("NOT_FOUND", `There is no batch ${batch}`, { fix: "tangle batch list" });
+    await deleteRun(client, batchId);
     status.success(`Deleted batch ${batchId}`);
     return { data: { deleted: [batchId] } };
   },

@@ -1,7 +1,8 @@
 import { BATCH_KEY } from "../../api/batch/names.ts";
 import type { BatchDocument } from "../../api/batch/result.ts";
+import type { Run } from "../../api/run.ts";
+import { TangleError } from "../../base/errors.ts";
 import { command } from "../../cli/command.ts";
-import { EXIT } from "../../cli/errors.ts";
 import { printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
@@ -10,8 +11,10 @@ import { createBatchProgress } from "../../cli/views/batch-progress.ts";
 import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
+import { detachedOutcome, LAUNCH_FLAGS, launchOf, runFailure } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
+import { exitCodeOf } from "./shared/result.ts";
 
 export default command({
   details: [
@@ -28,33 +31,44 @@ export default command({
       description: "Rejoin that batch, but never start one or rerun its errors",
     },
     report: REPORT,
+    ...LAUNCH_FLAGS,
+    detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report", "stream"] },
   },
   examples: [
     'tangle batch run --tasks tasks.json --backend a=claude-code --backend b=codex --from . --verify "npm test" --reps 3 --report report.html',
     'tangle batch run --task "docs=Mend the README" --backend a=pi:openai/gpt-5.5 --from . --idempotency-key nightly',
     "tangle batch run --request request.json --json",
+    "tangle batch run --tasks tasks.csv --backend a=codex --from . --detach --name compare",
   ],
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, typed, ...context }) {
     const { globals, signal } = context;
-    const { stream, idempotencyKey, replayOnly } = flags;
-    const options = { idempotencyKey, replayOnly };
+    const { stream, idempotencyKey: key, replayOnly } = flags;
     checkReportPaths(flags.report);
     const request = await batchRequest(flags, typed);
     if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
     const client = connect(context);
+    const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
+    let run: Run | undefined;
     let document: BatchDocument | undefined;
     try {
       using progress = createBatchProgress({ stream, json: globals.json });
-      document = await runBatch(client, request, { ...options, onEvent: progress.update });
+      const onStart = (started: Run): void => {
+        run = started;
+      };
+      document = await runBatch(client, request, { ...options, onStart, onEvent: progress.update });
+    } catch (thrown) {
+      if (run && thrown instanceof TangleError) return runFailure(run.id, thrown);
+      throw thrown;
     } finally {
-      if (signal.aborted && !cancelsBatch(signal, options))
+      if (signal.aborted && !cancelsBatch(signal.reason, options))
         printNote("The batch goes on. Run this again to rejoin it.");
       else if (signal.aborted || document?.status === "cancelled") printNote("Batch cancelled.");
     }
+    if (!document) return detachedOutcome(run as Run);
     // What finished before a Ctrl-C still gets its report.
     await writeReports(connect({ globals, signal: new AbortController().signal }), document, flags.report);
     const text = `${stream ? "\n" : ""}${batchSummary(document, false, styleFor(STDOUT))}`;
-    return { data: document, text, exitCode: document.totalSuccess === document.totalExecutions ? 0 : EXIT.failure };
+    return { data: document, text, exitCode: exitCodeOf(document) };
   },
 });

@@ -248,7 +248,7 @@ export class SandboxPool {
   /** An execution holds its sandbox while its check waits for another, so a full cluster would wait for itself. */
   private stopIdleExecutions(): void {
     for (const [id, running] of this.running) {
-      if (running.users === 0 && this.store.sandboxes.get(id)?.batchId) this.stopIfIdle(id, running);
+      if (running.users === 0 && this.store.sandboxes.get(id)?.hidden) this.stopIfIdle(id, running);
     }
   }
 

@@ -3,7 +3,7 @@ import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
-export const isListed = ({ temporary, batchId }: SandboxRecord): boolean => !temporary && !batchId;
+export const isListed = ({ temporary, hidden }: SandboxRecord): boolean => !temporary && !hidden;
 
 export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord {
   const record = store.sandboxes.get(idOrName) ?? store.sandboxes.latest("name", idOrName);

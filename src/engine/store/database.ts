@@ -91,6 +91,10 @@ const MIGRATIONS: readonly string[] = [
        OR EXISTS (SELECT 1 FROM batches);
    UPDATE sandboxes SET doc = json_set(doc, '$.runId', doc ->> '$.lane.runId') WHERE doc -> 'lane' IS NOT NULL;
    UPDATE sandboxes SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');
+   UPDATE sandboxes SET doc = json_set(json_remove(doc, '$.batchId'), '$.runId', batchId, '$.hidden', json('true'))
+     WHERE batchId IS NOT NULL;
+   ALTER TABLE sandboxes DROP COLUMN batchId;
+   UPDATE changes SET doc = json_set(doc, '$.runId', sandboxId) WHERE sandboxId IN (SELECT id FROM batches);
    UPDATE batches SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');
    UPDATE graphRuns SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');`,
 ];

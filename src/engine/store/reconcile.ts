@@ -36,8 +36,8 @@ export function repoint<Holder extends Paths>(home: string, holder: Holder): Hol
 }
 
 function relocate(home: string, store: Store): void {
-  const { sandboxes, batches, graphRuns, changes, caches } = store;
-  for (const table of [sandboxes, batches, graphRuns])
+  const { sandboxes, graphRuns, changes, caches } = store;
+  for (const table of [sandboxes, graphRuns])
     for (const { id, template } of table.all()) table.update(id, { template: repoint(home, template) });
   for (const { id, template } of store.runs.all())
     if (template) store.runs.update(id, { template: repoint(home, template) });
@@ -62,13 +62,14 @@ function adoptFirstFormat(home: string, { folders, sandboxes }: Store): void {
 
 /** What owned it may be unknown too, and it would then be taken for a leftover. So it comes back on its own. */
 function recovered(home: string, store: Store, record: SandboxRecord): SandboxRecord {
-  const { id, name, lane, batchId, template } = record;
+  const { id, name, lane, template } = record;
+  const runId = record.runId && store.runs.has(record.runId) ? record.runId : undefined;
   return {
     ...record,
     name: lane || store.sandboxes.latest("name", name) ? id : name,
-    batchId: batchId && store.batches.get(batchId) ? batchId : undefined,
+    hidden: runId ? record.hidden : undefined,
     lane: undefined,
-    runId: record.runId && store.runs.has(record.runId) ? record.runId : undefined,
+    runId,
     fleetId: undefined,
     metadata: undefined,
     idempotencyKey: undefined,
@@ -101,8 +102,7 @@ export function reconcile(home: string, store: Store): string[] {
 }
 
 /** Work that the database does not know, and that could not be recovered. It is never deleted. */
-export function unrecordedWork(home: string, { sandboxes, runs, batches, graphRuns, folders }: Store): string[] {
-  const isKnown = (id: string): boolean =>
-    sandboxes.has(id) || runs.has(id) || batches.has(id) || Boolean(graphRuns.latest("family", id));
+export function unrecordedWork(home: string, { sandboxes, runs, graphRuns, folders }: Store): string[] {
+  const isKnown = (id: string): boolean => sandboxes.has(id) || runs.has(id) || Boolean(graphRuns.latest("family", id));
   return workFolders(home).filter((folder) => !isKnown(basename(folder)) && !folders.has(folder));
 }

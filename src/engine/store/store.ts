@@ -10,12 +10,12 @@ import type { HarnessId } from "../../base/names.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
-import type { BatchRecord, ResultRecord } from "../../runs/batch/records.ts";
 import type { GraphRunRecord, Lane } from "../../runs/graph/records.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/account.ts";
 import type { FleetRecord, FleetTokenRecord } from "../fleets/records.ts";
 import type { EntryRecord } from "../runs/journals.ts";
+import type { BatchResultRecord } from "./batch-results.ts";
 import type { Folders } from "./folders.ts";
 import type { RunRecord, RunResultRecord, UsageRecord } from "./runs.ts";
 import type { Table } from "./table.ts";
@@ -28,8 +28,8 @@ export interface SandboxRecord extends SandboxFields {
   template: SandboxTemplate;
   /** Made by the engine for one set-up or check, and never listed. */
   temporary?: boolean;
-  /** Made for one execution of this batch, and never listed. It outlasts a crash, for the batch to pick up. */
-  batchId?: string;
+  /** Made for one step of its run, and never listed. It outlasts a crash, for the run to pick up. */
+  hidden?: boolean;
   idempotencyKey?: string;
   /** The run that it goes with. */
   runId?: string;
@@ -91,7 +91,7 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
-  /** Or the id of the batch or family of graph runs that keeps it. */
+  /** Or the id of the run or family of graph runs that keeps it. */
   sandboxId: string;
   /** Set for changes that a run keeps, which outlive the sandbox that they were made in. */
   runId?: string;
@@ -121,7 +121,7 @@ export interface CacheRecord {
 }
 
 export interface Store extends Disposable {
-  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "batchId" | "runId">;
+  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "runId">;
   sessions: Table<SessionRecord, "sandboxId">;
   executions: Table<ExecutionRecord, "sandboxId" | "status">;
   changes: Table<ChangesRecord, "sandboxId" | "runId" | "fleetId">;
@@ -129,9 +129,8 @@ export interface Store extends Disposable {
   runResults: Table<RunResultRecord, "runId" | "commitId" | "sandboxId">;
   usage: Table<UsageRecord, "runId">;
   caches: Table<CacheRecord>;
-  batches: Table<BatchRecord, "idempotencyKey">;
   budgets: Table<Account, "ownerId">;
-  results: Table<ResultRecord, "batchId">;
+  batchResults: Table<BatchResultRecord, "batchId">;
   fleets: Table<FleetRecord>;
   fleetTokens: Table<FleetTokenRecord, "fleetId">;
   connections: Table<ConnectionRecord, "name">;

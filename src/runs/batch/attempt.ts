@@ -1,20 +1,23 @@
-// One try at one assignment: its sandbox, its turn, and moving the outcome into the batch's keeping.
-
+// One try at one assignment: its sandbox, its turn, and saving its outcome.
 import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
 import { statusOf } from "../../api/batch/names.ts";
-import type { BatchRequest } from "../../api/batch/request.ts";
-import type { BatchResult } from "../../api/batch/result.ts";
+import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
+import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import type { Changes } from "../../api/changes.ts";
 import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { TurnRequest, Verification } from "../../api/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
 import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
+import type { BatchResultRecord, Spent } from "../../engine/store/batch-results.ts";
 import { type ExecutionRecord, newId, type SandboxRecord } from "../../engine/store/store.ts";
+import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { journalPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
-import { type Assignment, type BatchRecord, type ResultRecord, type Spent, transcriptPath } from "./records.ts";
+import type { ActiveRun } from "../kind.ts";
+import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
@@ -23,10 +26,24 @@ const MAX_KEPT_OVERFLOW_SHARE = 0.1;
 const OVERFLOW_DROPPED =
   "The largest changes, which passed the disk limit, are not in the diff. They were deleted to leave room for other tasks.";
 
-export interface Attempt extends Assignment {
-  record: BatchRecord;
+/** What all of a batch's executions share. */
+export interface ActiveBatch {
+  run: Pick<ActiveRun<BatchKind>, "log" | "setResult">;
+  batch: Batch;
   request: BatchRequest;
-  earlier?: ResultRecord;
+  template: SandboxTemplate;
+}
+
+/** One task on one backend, once. */
+export interface Assignment {
+  index: number;
+  key: ExecutionKey;
+  task: BatchTask;
+  backend: BatchBackend;
+}
+
+export interface Attempt extends ActiveBatch, Assignment {
+  earlier?: BatchResultRecord;
   onWarning(code: string, message: string): void;
 }
 
@@ -45,16 +62,17 @@ export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
   execution?.status === "interrupted" && Boolean(execution.answered);
 
 /** The same after a crash, so that the next engine finds what this attempt had done. */
-const executionIdOf = ({ record, index, earlier }: Attempt): string =>
-  `${record.id}-${index}-${earlier?.attempts ?? 0}`;
+const executionIdOf = ({ batch, index, earlier }: Attempt): string =>
+  `${batch.batchId}-${index}-${earlier?.attempts ?? 0}`;
 
 function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
-  const { record, request, key, backend } = attempt;
-  const made = { createdAt: new Date().toISOString(), template: record.template };
+  const { batch, template, request, key, backend } = attempt;
+  const made = { createdAt: new Date().toISOString(), template };
   if (!request.reuseKey) {
     const id = executionIdOf(attempt);
-    return store.sandboxes.put({ ...made, id, name: id, batchId: record.id });
+    return store.sandboxes.put({ ...made, id, name: id, runId: batch.batchId, hidden: true });
   }
+  // It has no `runId`, as it outlives the batch.
   const identity = Bun.SHA256.hash(JSON.stringify([request.reuseKey, key]), "hex");
   const idempotencyKey = `reuse ${identity}`;
   const label = `${key.taskId}-${key.backendId}`.slice(0, 55);
@@ -66,7 +84,7 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
       name: `${label}-${identity.slice(0, 8)}`,
       idempotencyKey,
       backend: { type: backend.type, model: backend.model },
-      source: { path: record.template.snapshot.sourcePath },
+      source: { path: template.snapshot.sourcePath },
       metadata: { reuseKey: request.reuseKey, ...key },
       idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
     })
@@ -121,21 +139,21 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
 
 function keepChanges(
   { store }: Context,
-  batchId: string,
+  runId: string,
   changesId: string | undefined,
   notes: string[] = [],
-): BatchResult["changes"] {
+): Changes | undefined {
   const captured = changesId && store.changes.get(changesId);
   if (!captured) return undefined;
   const id = newId("chg");
   const changes = { ...captured.changes, id, applied: undefined, notes };
-  store.changes.put({ ...captured, id, sandboxId: batchId, changes });
-  return { id, files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
+  store.changes.put({ ...captured, id, sandboxId: runId, runId, changes });
+  return changes;
 }
 
 /** Its diff lacks only what passed the disk limit, and keeping that would take much of the other tasks' room. */
 function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outcome): boolean {
-  const overflowBytes = sandbox?.batchId && store.sandboxes.get(sandbox.id)?.overflowBytes;
+  const overflowBytes = sandbox?.hidden && store.sandboxes.get(sandbox.id)?.overflowBytes;
   const notes = store.changes.get(changesId ?? "")?.changes.notes;
   if (!overflowBytes || !notes?.every(isOverflowNote)) return false;
   return overflowBytes > spaceAt(home).free * MAX_KEPT_OVERFLOW_SHARE;
@@ -150,19 +168,20 @@ function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDi
 }
 
 /** Stores the result, with its diff and transcript, and only then lets the sandbox go. */
-export async function settle(
+export async function saveOutcome(
   context: Context,
   attempt: Attempt,
   outcome: Outcome,
   unfinished = false,
-): Promise<ResultRecord> {
+): Promise<BatchResultRecord> {
   const { store, pool, home, caller } = context;
-  const { record, index, key, backend, earlier } = attempt;
+  const { run, batch, template, index, key, backend, earlier } = attempt;
+  const { batchId } = batch;
   const { error, sandbox, verification } = outcome;
   context.turns.saveEndings(store);
   const execution = store.executions.get(executionIdOf(attempt));
   if (sandbox && execution) {
-    await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, record.id, index));
+    await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, batchId, index));
   }
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
   const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
@@ -170,11 +189,12 @@ export async function settle(
   const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
   const isDropped = isCostlyOverflow(context, outcome);
   const notes = paused || isDropped ? undefined : workLeftIn(context, outcome, lacksDiff);
-  if (notes && sandbox?.batchId) {
+  if (notes && sandbox?.hidden) {
     // It becomes an ordinary sandbox, which is listed and outlasts the batch.
-    const source = { path: record.template.snapshot.sourcePath };
-    store.sandboxes.update(sandbox.id, { batchId: undefined, source, metadata: { batchId: record.id, ...key } });
+    const source = { path: template.snapshot.sourcePath };
+    store.sandboxes.update(sandbox.id, { runId: undefined, hidden: undefined, source, metadata: { batchId, ...key } });
   }
+  const changes = keepChanges(context, batchId, outcome.changesId, notes);
   const result: BatchResult = {
     ...key,
     index,
@@ -189,25 +209,30 @@ export async function settle(
     response,
     usage: addUsage(usage, execution?.usage ?? usageOf()),
     costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
-    changes: keepChanges(context, record.id, outcome.changesId, notes),
+    changes: changes && {
+      id: changes.id,
+      files: changes.files.length,
+      additions: changes.additions,
+      deletions: changes.deletions,
+    },
     notes: isDropped ? [OVERFLOW_DROPPED] : notes,
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
-    sandboxId: sandbox?.batchId && !notes ? undefined : sandbox?.id,
+    sandboxId: sandbox?.hidden && !notes ? undefined : sandbox?.id,
   };
   const progress = {
     attempts: (earlier?.attempts ?? 0) + Number(!paused),
     spentBefore: paused ? { usage, costUsd } : undefined,
   };
-  const settled = store.results.put({
-    id: `${record.id}/${index}`,
-    batchId: record.id,
-    ...progress,
-    unfinished,
-    result,
+  const saved = { id: `${batchId}/${index}`, batchId, ...progress, unfinished, result };
+  const runResult = runResultOf(result, batch);
+  store.transaction(() => {
+    store.batchResults.put(saved);
+    if (changes) run.setResult({ ...runResult, changes });
+    else if (earlier?.result.changes) store.runResults.delete(`${batchId}/${runResult.name}`);
   });
-  if (!sandbox?.batchId) return settled;
+  if (!sandbox?.hidden) return saved;
   const keptBecause = paused ? "it waits for its check" : notes && "its task ended";
   // One that cannot be removed now goes when the batch ends or is deleted.
   await (keptBecause ? pool.stop(sandbox.id, keptBecause) : pool.remove(sandbox, caller)).catch(() => {});
-  return settled;
+  return saved;
 }

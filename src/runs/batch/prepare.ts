@@ -1,24 +1,55 @@
-import type { BatchRequest } from "../../api/batch/request.ts";
+// What is checked before a batch starts or goes on, and what its record begins with.
+import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import type { Batch } from "../../api/batch/result.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Progress } from "../../drivers/driver.ts";
 import type { Context } from "../../engine/engine.ts";
-import { prepareTemplate } from "../../engine/sandboxes/create.ts";
-import { newId } from "../../engine/store/store.ts";
-import type { SandboxTemplate } from "../../engine/store/templates.ts";
+import { planTemplate } from "../../engine/sandboxes/create.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
+import type { Store } from "../../engine/store/store.ts";
+import type { TemplatePlan } from "../../engine/store/templates.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
-import type { BatchRecord } from "./records.ts";
+import { type BatchState, stateOf, taskOf } from "./records.ts";
 
 function withSortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 
-/** A source counts by which folder it is, not by what that holds, so a batch is rejoined after the files have changed. */
-export function fingerprintOf({ concurrency, budget, secrets, ...request }: BatchRequest): string {
+/**
+ * A source counts by which folder it is, not by what that holds, so a batch is rejoined after the files have changed.
+ * Fingerprints are stored, so a new field of the request must have no default.
+ */
+function fingerprintOf({ concurrency, budget, secrets, ...request }: BatchRequest): string {
   const source = request.source?.upload ? { folderId: folderIdOf(request.source.upload) } : request.source;
   return Bun.SHA256.hash(JSON.stringify({ ...request, source }, withSortedKeys), "hex");
+}
+
+/** Refuses another request under the key of `earlier`, or a replay of nothing. */
+export function checkKey(earlier: RunRecord | undefined, { request, replayOnly }: BatchSpec): void {
+  if (!earlier && replayOnly) {
+    throw new TangleError("NOT_FOUND", "There is no batch with that idempotency key to replay", {
+      nextStep: "Leave out --replay-only to start it.",
+      fix: "tangle batch list",
+    });
+  }
+  if (!earlier || (earlier.kind === "batch" && stateOf(earlier).fingerprint === fingerprintOf(request))) return;
+  throw new TangleError("CONFLICT", "That idempotency key belongs to a different batch", {
+    cause: `the tasks, backends or options differ from those of ${earlier.id}`,
+    nextStep: "Send the same request, or use a new key.",
+    fix: `tangle batch show ${earlier.id}`,
+  });
+}
+
+export function checkSandboxesAreFree({ runs }: Store, reuseKey: string | undefined, ownId?: string): void {
+  if (!reuseKey) return;
+  const batches = runs.where("status", "running").filter(({ id, kind }) => kind === "batch" && id !== ownId);
+  const other = batches.find((batch) => stateOf(batch).reuseKey === reuseKey);
+  if (!other) return;
+  throw new TangleError("IN_PROGRESS", `Batch ${other.id} is working in the sandboxes of that reuse key`, {
+    nextStep: "Wait for it to end.",
+  });
 }
 
 /** Refuses a backend that cannot run, naming it, before anything is copied or paid for. */
@@ -39,7 +70,7 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
 }
 
 /** A sandbox keeps the source and the rules that it was made with, so it must not stand in for another kind. */
-function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wanted: SandboxTemplate): void {
+function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wanted: TemplatePlan): void {
   if (!reuseKey) return;
   const terms = ({
     snapshot,
@@ -48,7 +79,7 @@ function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wa
     network,
     resources,
     setup,
-  }: SandboxTemplate): Record<string, unknown> => ({
+  }: TemplatePlan): Record<string, unknown> => ({
     "--from": snapshot.sourcePath ?? snapshot.folderId,
     "--runtime": runtime,
     "--environment": environment,
@@ -72,24 +103,19 @@ export async function prepareBatch(
   context: Context,
   request: BatchRequest,
   progress: Progress,
-  idempotencyKey?: string,
-): Promise<BatchRecord> {
-  const { tasks, reps = 1, verify, persistent, lifecycle } = request;
+): Promise<{ task: string; template: TemplatePlan; state: BatchState }> {
+  const { tasks, reps = 1, verify, persistent, reuseKey, lifecycle } = request;
   if (lifecycle?.coldTimeoutMs) {
     throw new TangleError("UNSUPPORTED", "lifecycle.coldTimeoutMs cannot be honoured", {
       cause: "a stopped sandbox is kept until it is deleted",
     });
   }
+  checkSandboxesAreFree(context.store, reuseKey);
   const backends = await checkBackends(context, request);
-  const template = await prepareTemplate(context, request, progress);
-  context.signal.throwIfAborted();
+  const template = await planTemplate(context, request, progress);
   checkReusedSandboxes(context, request, template);
-  const id = newId("bat");
-  const batch: Batch = {
-    batchId: id,
-    idempotencyKey,
+  const summary: BatchState["summary"] = {
     status: "interrupted",
-    createdAt: new Date().toISOString(),
     source: template.snapshot.sourcePath,
     totalTasks: tasks.length,
     reps,
@@ -97,5 +123,5 @@ export async function prepareBatch(
     checked: Boolean(verify?.command) || tasks.every((task) => task.verify),
     cleanup: { mode: persistent ? "persistent" : "release" },
   };
-  return context.store.batches.put({ id, idempotencyKey, fingerprint: fingerprintOf(request), batch, template });
+  return { task: taskOf(summary), template, state: { fingerprint: fingerprintOf(request), reuseKey, summary } };
 }

@@ -1,76 +1,87 @@
-// The stored shapes of a batch, and reading them back.
+// What a batch keeps, and reading it back.
+import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
-import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
+import type { Batch, BatchEvent, BatchResult } from "../../api/batch/result.ts";
 import { totalsOf } from "../../api/batch/totals.ts";
-import { TangleError } from "../../base/errors.ts";
-import type { Engine } from "../../engine/engine.ts";
+import { plural } from "../../base/format.ts";
+import type { BatchResultRecord } from "../../engine/store/batch-results.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
-import type { SandboxTemplate } from "../../engine/store/templates.ts";
+import type { NewResult } from "../kind.ts";
+import { runFolder } from "../records.ts";
 
-export interface BatchRecord {
-  id: string;
-  idempotencyKey?: string;
+export interface BatchState {
   /** Of the request, less what may differ when it is sent again. */
   fingerprint: string;
-  batch: Batch;
-  /** Taken once, so that every execution and every rerun starts from the same files. */
-  template: SandboxTemplate;
+  reuseKey?: string;
+  /** Its status is `interrupted` until it ends, so a crash needs no tidying. */
+  summary: Omit<Batch, "batchId" | "runId" | "idempotencyKey" | "createdAt">;
 }
 
-export type Spent = Pick<BatchResult, "usage" | "costUsd">;
-
-export interface ResultRecord {
-  /** `<batchId>/<index>`. */
-  id: string;
-  batchId: string;
-  /** How many attempts have been settled into `result`. */
-  attempts: number;
-  /** Another attempt was to follow. */
-  unfinished?: boolean;
-  /** Set while the last attempt waits only for its check, and so is not yet settled: what those before it spent. */
-  spentBefore?: Spent;
-  result: BatchResult;
+export interface BatchKind {
+  spec: BatchSpec;
+  /** The spec, when it was set going by its request and not by `runs resume`. */
+  input: BatchSpec | undefined;
+  state: BatchState;
+  event: BatchEvent;
 }
 
-/** One task on one backend, once. */
-export interface Assignment {
-  index: number;
-  key: ExecutionKey;
-  task: BatchTask;
-  backend: BatchBackend;
+export const stateOf = ({ state }: RunRecord): BatchState => state as BatchState;
+
+export function describeBatch(record: RunRecord): Batch {
+  const { id, key: idempotencyKey, createdAt } = record;
+  const batch = { batchId: id, runId: id, idempotencyKey, createdAt, ...stateOf(record).summary };
+  return record.status === "running" ? { ...batch, status: "running", counts: undefined } : batch;
 }
 
-export const batchesFolder = (home: string): string => join(home, "batches");
-export const transcriptPath = (home: string, batchId: string, index: number): string =>
-  join(batchesFolder(home), batchId, `${index}.jsonl`);
+export const taskOf = ({ totalTasks, backends }: BatchState["summary"]): string =>
+  `${plural(totalTasks, "task")} on ${backends.map(({ id }) => id).join(", ")}`;
 
-/** Backends take turns, so that a batch that is cut short still compares them on the same tasks. */
-export function* assignmentsOf({ tasks, backends, reps = 1 }: BatchRequest): Generator<Assignment> {
-  let index = 0;
-  for (let rep = 1; rep <= reps; rep++) {
-    for (const task of tasks) {
-      for (const backend of backends)
-        yield { index: index++, key: { taskId: task.id, backendId: backend.id, rep }, task, backend };
-    }
-  }
+export const transcriptPath = (home: string, id: string, index: number): string =>
+  join(runFolder(home, id), `${index}.jsonl`);
+
+const requestPath = (home: string, id: string): string => join(runFolder(home, id), "request.json");
+
+/** Tasks may take 100 MB, so they stay off the run's record. A git URL may hold a login, and is not needed again. */
+export function saveRequest(home: string, id: string, { secrets, git, ...request }: BatchRequest): void {
+  const path = requestPath(home, id);
+  writeFileSync(`${path}.partial`, JSON.stringify(request), { mode: 0o600 });
+  renameSync(`${path}.partial`, path);
 }
 
-export const lookUpBatch = ({ batches }: Store, idOrKey: string): BatchRecord | undefined =>
-  batches.get(idOrKey) ?? batches.latest("idempotencyKey", idOrKey);
-
-export function findBatch({ store }: Engine, idOrKey: string): BatchRecord {
-  const record = lookUpBatch(store, idOrKey);
-  if (record) return record;
-  throw new TangleError("NOT_FOUND", `There is no batch ${idOrKey}`, { fix: "tangle batch list" });
+export function readRequest(home: string, id: string): BatchRequest | undefined {
+  const path = requestPath(home, id);
+  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
 }
 
-/** One at a time, so that a batch of any size is never held whole. */
-function* resultsOf({ results }: Store, { batchId, totalTasks, backends, reps }: Batch): Generator<BatchResult> {
-  for (let index = 0; index < totalTasks * backends.length * reps; index++) {
-    const record = results.get(`${batchId}/${index}`);
-    if (record) yield record.result;
-  }
+/** Each execution's record, if it has one yet. One at a time, so that a batch of any size is never held whole. */
+export function* resultRecordsOf(
+  { batchResults }: Store,
+  { batchId, totalTasks, backends, reps }: Batch,
+): Generator<BatchResultRecord | undefined> {
+  for (let index = 0; index < totalTasks * backends.length * reps; index++)
+    yield batchResults.get(`${batchId}/${index}`);
+}
+
+export function* resultsOf(store: Store, batch: Batch): Generator<BatchResult> {
+  for (const record of resultRecordsOf(store, batch)) if (record) yield record.result;
+}
+
+/** An execution as `tangle diff` and `tangle apply` know it, less its changes. */
+export function runResultOf(result: BatchResult, { reps, checked }: Pick<Batch, "reps" | "checked">): NewResult {
+  const { taskId, backendId, rep, status, success, verification } = result;
+  const hasVerdict = (checked || verification) && (status === "passed" || status === "failed");
+  const touched = verification?.protectedChanged ?? [];
+  const warnings = [
+    ...(success || verification?.passed === false ? [] : [`This result did not pass: ${result.error}`]),
+    ...(touched.length > 0 ? [`The agent changed protected files: ${touched.join(", ")}`] : []),
+  ];
+  return {
+    name: `${taskId}/${backendId}${reps > 1 ? `#${rep}` : ""}`,
+    verdict: hasVerdict ? status : undefined,
+    warnings: warnings.length > 0 ? warnings : undefined,
+  };
 }
 
 export const resultEvent = (data: BatchResult): BatchEvent => ({

@@ -1,13 +1,9 @@
 // Everything that the store keeps for a user, by kind, and what each kind would lose.
-import { join } from "node:path";
 import type { SupervisorPlan } from "../../api/supervisor.ts";
-import { plural } from "../../base/format.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
 import type { Context } from "../../engine/engine.ts";
 import { entriesOf, isLeased, lastWrittenAt } from "../../engine/runs/journals.ts";
 import type { SandboxRecord, Store } from "../../engine/store/store.ts";
-import { deleteBatch, describeBatch } from "../batch/batches.ts";
-import { type BatchRecord, batchesFolder } from "../batch/records.ts";
 import { completedWith } from "../graph/hosting.ts";
 import { deleteRun, describeRun, familyFolder, type GraphRunRecord } from "../graph/records.ts";
 import type { Holding } from "./holding.ts";
@@ -21,39 +17,16 @@ const makerOf = (name: string): string => name.split(/[-.]/)[0] as string;
 const makerAtWork = (store: Store, name: string): string | undefined =>
   isLeased(store, makerOf(name)) ? `${makerOf(name)} is using it` : undefined;
 
-function unappliedDiffs({ changes }: Store, ownerId: string): string | undefined {
-  const { length } = changes.where("sandboxId", ownerId).filter((one) => !one.taken && one.changes.files.length > 0);
-  return length > 0 ? `${plural(length, "diff")} not applied` : undefined;
-}
-
 export function sandboxHolding({ store }: Context, record: SandboxRecord): Holding {
   const { id, name, metadata, temporary } = record;
   const mayBeReused = (): boolean =>
-    Boolean(metadata?.reuseKey) && store.batches.all().some((one) => describeBatch(one).status === "running");
+    Boolean(metadata?.reuseKey) && store.runs.where("status", "running").some(({ kind }) => kind === "batch");
   return {
     ...{ kind: "sandbox", id, name, sandboxes: [record], ownerIds: [], folders: [] },
     usedAt: () => 0,
     inUse: () => (temporary ? RUNNING : mayBeReused() ? "a running batch may use it" : makerAtWork(store, name)),
     atStake: () => undefined,
     remove() {},
-  };
-}
-
-function batch(context: Context, record: BatchRecord): Holding {
-  const { store, home } = context;
-  const { id, idempotencyKey: name } = record;
-  const folder = join(batchesFolder(home), id);
-  const sandboxes = store.sandboxes.where("batchId", id);
-  const isFinished = record.batch.status === "completed" && sandboxes.length === 0;
-  return {
-    ...{ kind: "batch", id, name, sandboxes, ownerIds: [id], folders: [folder] },
-    usedAt() {
-      const events = Bun.file(join(folder, "events.jsonl"));
-      return events.size > 0 ? events.lastModified : Date.parse(record.batch.createdAt);
-    },
-    inUse: () => (describeBatch(record).status === "running" ? RUNNING : undefined),
-    atStake: () => (isFinished ? unappliedDiffs(store, id) : UNFINISHED),
-    remove: () => deleteBatch(context, record),
   };
 }
 
@@ -134,7 +107,6 @@ export function listHoldings(context: Context): Holding[] {
   const { store } = context;
   const journals = store.entries.distinct("journalId").filter((id) => id === makerOf(id) && !store.graphRuns.get(id));
   const owners = [
-    ...store.batches.all().map((record) => batch(context, record)),
     ...store.graphRuns.distinct("family").map((family) => graphRuns(context, family)),
     ...journals.filter((id) => id.startsWith("run_")).map((id) => supervisedRun(context, id)),
     ...journals.filter((id) => id.startsWith("imp_")).map((id) => measurement(context, id)),

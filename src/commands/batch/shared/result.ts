@@ -1,9 +1,10 @@
-// Naming one result of a batch.
+// Naming one result of a batch, and judging them all.
 
 import { MAX_EXECUTIONS } from "../../../api/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../../api/batch/result.ts";
 import type { Changes } from "../../../api/changes.ts";
 import { TangleError } from "../../../base/errors.ts";
+import { EXIT } from "../../../cli/errors.ts";
 import type { Arguments, Flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { getBatch } from "../../../client/batches.ts";
@@ -11,7 +12,7 @@ import { getChanges } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
 
 export const RESULT_ARGS = {
-  batch: { description: "A batch's id or idempotency key" },
+  batch: { description: "A batch's id, idempotency key or name" },
   task: { description: "A task's id" },
   backend: { description: "A backend's id" },
 } as const satisfies Arguments;
@@ -23,6 +24,9 @@ export const REP = {
   max: MAX_EXECUTIONS,
   description: "Which repeat; unset, the first that passed, or else the first",
 } as const satisfies Flag;
+
+export const exitCodeOf = ({ totalSuccess, totalExecutions }: BatchDocument): number =>
+  totalSuccess === totalExecutions ? 0 : EXIT.failure;
 
 export function pickResult(
   { batchId, results }: BatchDocument,

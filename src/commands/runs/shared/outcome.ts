@@ -10,8 +10,10 @@ import { viewOf } from "./views.ts";
 export async function shownRun(client: Client, typed: string | undefined): Promise<Outcome & { data: RunDetails }> {
   const run = await loadRun(client, typed, true);
   const style = styleFor(STDOUT);
-  const own = (await viewOf(run.kind)).report?.(run.report, style);
-  const data = { ...run, runId: run.id };
+  const view = await viewOf(run.kind);
+  const report = (await view.fetchReport?.(client, run.id)) ?? run.report;
+  const own = view.report?.(report, style);
+  const data = { ...run, report, runId: run.id };
   return { data, text: [own?.trim(), runSummary(run, style)].filter(Boolean).join("\n\n") };
 }
 
@@ -20,5 +22,5 @@ export async function stoppedRun(client: Client, run: Run): Promise<Outcome> {
   const { data, text } = await shownRun(withSignal(client, undefined), run.id);
   const failure = failureOf(run);
   const exitCode = (await viewOf(run.kind)).exitCode?.(data.report);
-  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: true }) }, text, failure, exitCode };
+  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: !exitCode }) }, text, failure, exitCode };
 }

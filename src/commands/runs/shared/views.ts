@@ -4,19 +4,23 @@ import { truncate } from "../../../cli/format.ts";
 import { oneLine, sanitise } from "../../../cli/sanitise.ts";
 import type { Style } from "../../../cli/terminal.ts";
 import type { RunView } from "../../../cli/views/run-view.ts";
+import type { Client } from "../../../client/client.ts";
+
+type View = RunView<LoggedEvent, unknown, Client>;
 
 const MAX_DATA_WIDTH = 200;
 
 const VIEWS: Record<string, () => Promise<{ default: unknown }>> = {
   prompt: () => import("../../agent/shared/run-view.ts"),
+  batch: () => import("../../batch/shared/run-view.ts"),
   fleet: () => import("../../fleet/shared/run-view.ts"),
 };
 
-export const viewOf = async (kind: string): Promise<RunView> =>
-  Object.hasOwn(VIEWS, kind) ? ((await VIEWS[kind]?.())?.default as RunView) : {};
+export const viewOf = async (kind: string): Promise<View> =>
+  Object.hasOwn(VIEWS, kind) ? ((await VIEWS[kind]?.())?.default as View) : {};
 
 /** Gives the text for each entry of a log. */
-export function createLogReader(view: RunView, style: Style): (entry: LogEntry) => string {
+export function createLogReader(view: View, style: Style): (entry: LogEntry) => string {
   const own = view.logReader?.(style);
   const plain = ({ event, data }: LoggedEvent): string =>
     `${truncate(oneLine(`${event} ${JSON.stringify(data)}`), MAX_DATA_WIDTH)}\n`;

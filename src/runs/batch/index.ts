@@ -1,0 +1,112 @@
+// Every task on every backend, each in a sandbox of its own.
+import { type BatchRequest, BatchSpec } from "../../api/batch/request.ts";
+import { TangleError } from "../../base/errors.ts";
+import type { Context } from "../../engine/engine.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
+import type { SandboxTemplate } from "../../engine/store/templates.ts";
+import type { ActiveRun, RunKind } from "../kind.ts";
+import { awaitsCheck } from "./attempt.ts";
+import { checkBackends, checkKey, checkSandboxesAreFree, prepareBatch } from "./prepare.ts";
+import {
+  type BatchKind,
+  closingEvent,
+  describeBatch,
+  readRequest,
+  resultRecordsOf,
+  saveRequest,
+  stateOf,
+} from "./records.ts";
+import { isOutstanding, runExecutions } from "./schedule.ts";
+
+/** The first format stored only a request's fingerprint. */
+function requestOf(home: string, { id, key }: RunRecord, input?: BatchSpec): BatchRequest {
+  const request = input?.request ?? readRequest(home, id);
+  if (request) return request;
+  throw new TangleError("INVALID_STATE", `Batch ${id} has no stored request to go on with`, {
+    cause: "the tangle that started it did not keep its tasks",
+    nextStep: `Run the same \`tangle batch run\` command again, with --idempotency-key ${key ?? id}`,
+  });
+}
+
+async function templateOf(run: ActiveRun<BatchKind>): Promise<SandboxTemplate> {
+  const { context, record } = run;
+  for (const message of record.template?.warnings ?? []) run.log({ event: "warning", data: { message } });
+  return run.template().catch((thrown) => {
+    // Nothing was paid for, so the key is free for a mended source or set-up command.
+    if (!context.signal.aborted) context.store.runs.update(record.id, { key: undefined });
+    throw thrown;
+  });
+}
+
+/** One that cannot be removed now goes when the batch is deleted. */
+async function removeSandboxes({ store, pool, caller }: Context, runId: string): Promise<void> {
+  for (const sandbox of store.sandboxes.where("runId", runId)) {
+    if (!awaitsCheck(store.executions.latest("sandboxId", sandbox.id)))
+      await pool.remove(sandbox, caller).catch(() => {});
+  }
+}
+
+export default {
+  spec: BatchSpec,
+  idPrefix: "bat",
+
+  async prepare(context, { spec, sandbox }, progress) {
+    if (sandbox) throw new TangleError("VALIDATION_ERROR", "A batch takes its source in spec.request, not in sandbox");
+    checkKey(undefined, spec);
+    return { ...(await prepareBatch(context, spec.request, progress)), spec: undefined, input: spec };
+  },
+
+  async rejoin(record, spec, progress) {
+    checkKey(record, spec);
+    await progress.step(
+      `That key is batch ${record.id}, on the files of ${record.createdAt}: what has a verdict is not run again`,
+    );
+    return spec;
+  },
+
+  async canResume(context, record, input) {
+    const { store, home } = context;
+    const { summary } = stateOf(record);
+    const rerun = !input?.replayOnly;
+    const hasWork = resultRecordsOf(store, describeBatch(record)).some((earlier) => isOutstanding(earlier, rerun));
+    const wasCutShort = summary.status === "interrupted" || (rerun && record.status === "interrupted");
+    if (!hasWork && !wasCutShort) return false;
+    const request = requestOf(home, record, input);
+    if (hasWork) await checkBackends(context, request);
+    checkSandboxesAreFree(store, request.reuseKey, record.id);
+    return true;
+  },
+
+  async drive(run) {
+    const { context, record, input } = run;
+    const { store, home, ledger, signal, work } = context;
+    const { id } = record;
+    const request = requestOf(home, record, input);
+    const state = { ...stateOf(record), reuseKey: request.reuseKey };
+    if (input) saveRequest(home, id, request);
+    // Another batch may have begun while this one's source was being copied.
+    checkSandboxesAreFree(store, state.reuseKey, id);
+    run.save({ ...state, summary: { ...state.summary, status: "interrupted", counts: undefined } });
+    const template = await templateOf(run);
+    const batch = describeBatch(record);
+    run.log({ event: "batch.started", data: batch });
+    if (request.budget) ledger.open({ id }, request.budget);
+    await runExecutions(
+      { ...context, budgetId: ledger.has(id) ? id : undefined },
+      { run, batch, template, request: { ...request, secrets: run.secrets ?? request.secrets } },
+      !input?.replayOnly,
+    );
+    work.signal.throwIfAborted();
+    await removeSandboxes(context, id);
+    const status = signal.aborted ? "cancelled" : "completed";
+    const closing = closingEvent(store, { ...batch, status });
+    run.save({ ...state, summary: { ...state.summary, status, counts: closing.data.counts } });
+    run.log(closing);
+    return { error: signal.reason };
+  },
+
+  /** Only the totals. `GET /v1/batches/{id}` streams the results, which may be too many to hold. */
+  report: ({ store }, record) => closingEvent(store, describeBatch(record)).data,
+
+  remove: ({ store }, { id }) => store.batchResults.deleteWhere("batchId", id),
+} satisfies RunKind<BatchKind>;
