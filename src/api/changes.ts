@@ -1,43 +1,74 @@
-export interface ChangedFile {
-  path: string;
-  /** Set for a rename. */
-  oldPath?: string;
-  status: "added" | "modified" | "deleted" | "renamed";
-  /** Lines; null for a binary file. */
-  additions: number | null;
-  deletions: number | null;
-}
+import * as v from "valibot";
+import type { Routes } from "./route.ts";
+import { MaybeText, QuerySwitch, Strings, Success } from "./schemas.ts";
 
-/**
- * A workspace's state at one moment, against the snapshot it began from. It never changes once made.
- * POST /v1/sandboxes/{id}/changes makes one; GET /v1/changes/{id}/patch and /pack give its content;
- * POST /v1/changes/{id}/applied records that it was applied, and DELETE that this was undone.
- */
-export interface Changes {
-  id: string;
+const ChangedFile = v.object({
+  path: v.string(),
+  /** Set for a rename. */
+  oldPath: MaybeText,
+  status: v.picklist(["added", "modified", "deleted", "renamed"]),
+  /** Lines; null for a binary file. */
+  additions: v.nullable(v.number()),
+  deletions: v.nullable(v.number()),
+});
+export type ChangedFile = v.InferOutput<typeof ChangedFile>;
+
+/** A workspace's state at one moment, against the snapshot it began from. It never changes once made. */
+export const Changes = v.object({
+  id: v.string(),
   /** The commit that the sandbox began with: the source's HEAD, plus its uncommitted work if there was any. */
-  base: string;
+  base: v.string(),
   /** The agent's last commit, plus one more for whatever it left uncommitted. Descends from `base`. */
-  result: string;
+  result: v.string(),
   /** The same for all results that build on each other: those of one sandbox, or of one graph's run. */
-  workId?: string;
+  workId: MaybeText,
   /** An earlier result of the same work that has been applied already. */
-  applied?: string;
+  applied: MaybeText,
   /** An agent was in the middle of a turn, so files may be half written. */
-  midTurn?: boolean;
+  midTurn: v.optional(v.boolean()),
   /** Where the source was, for a source in a git repository with a commit. `prefix` is "" or ends in "/". */
-  origin?: { commit: string; prefix: string };
+  origin: v.optional(v.object({ commit: v.string(), prefix: v.string() })),
   /** The paths that `--include` brought and no commit holds, so that a branch can be checked for their credentials. */
-  included?: string[];
+  included: v.optional(Strings),
   /** The folder that the snapshot was taken from. */
-  sourcePath?: string;
+  sourcePath: MaybeText,
   /** For an uploaded source: which folder it was, to the client that sent it. */
-  folderId?: string;
+  folderId: MaybeText,
   /** How many commits the agent made. */
-  commits: number;
-  files: ChangedFile[];
-  additions: number;
-  deletions: number;
+  commits: v.number(),
+  files: v.array(ChangedFile),
+  additions: v.number(),
+  deletions: v.number(),
   /** Work in the sandbox that is not in `result`, such as another branch, and how to get it. */
-  notes?: string[];
-}
+  notes: v.optional(Strings),
+});
+export type Changes = v.InferOutput<typeof Changes>;
+
+export const CHANGES_ROUTES = {
+  "POST /v1/sandboxes/{id}/changes": { summary: "Save what has changed in a sandbox", reply: Changes },
+  "GET /v1/changes/{id}": {
+    summary: "Get saved changes; for=apply also looks for a terminal at work",
+    query: { for: MaybeText },
+    reply: Changes,
+  },
+  "GET /v1/changes/{id}/patch": {
+    summary: "Get changes as a patch, against the source or against other changes",
+    query: { from: MaybeText },
+    reply: "text/x-diff",
+  },
+  "GET /v1/changes/{id}/pack": {
+    summary: "Get changes as git objects",
+    query: { applied: MaybeText },
+    reply: "application/x-git-packed-objects",
+  },
+  "POST /v1/changes/{id}/applied": {
+    summary: "Record that changes were applied, to files or as a branch",
+    query: { branch: QuerySwitch },
+    reply: Success,
+  },
+  "DELETE /v1/changes/{id}/applied": {
+    summary: "Record that an apply was undone",
+    query: { earlier: MaybeText },
+    reply: Success,
+  },
+} satisfies Routes;

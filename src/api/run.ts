@@ -1,9 +1,10 @@
 // A run: a prompt, a batch, a fleet's run, a supervised team, a graph's run or a measurement.
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
 import { RUN_NAME } from "../base/names.ts";
 import { Secrets } from "./prompt.ts";
+import type { EventOf, Routes } from "./route.ts";
 import { CreateSandbox, type ProgressEvent, Text } from "./sandbox.ts";
+import { CostUsd, ErrorObject, MaybeText, PROGRESS_EVENTS, QueryCount, QuerySwitch, Strings } from "./schemas.ts";
 
 const Offset = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 
@@ -43,61 +44,61 @@ export type ResumeRun = v.InferOutput<typeof ResumeRun>;
 export type ResumeRunInput = v.InferInput<typeof ResumeRun>;
 
 /** `waiting` needs the user. `interrupted` lost its client or its engine. All but `completed` can be resumed. */
-export type RunStatus = "running" | "waiting" | "interrupted" | "completed" | "failed" | "cancelled";
+const RunStatus = v.picklist(["running", "waiting", "interrupted", "completed", "failed", "cancelled"]);
+export type RunStatus = v.InferOutput<typeof RunStatus>;
 
 /** What a check said. There is none where nothing was checked. */
-export type Verdict = "passed" | "failed";
+const Verdict = v.picklist(["passed", "failed"]);
+export type Verdict = v.InferOutput<typeof Verdict>;
 
-export interface DiffSize {
-  files: number;
-  additions: number;
-  deletions: number;
-}
+const DiffSize = v.object({ files: v.number(), additions: v.number(), deletions: v.number() });
+export type DiffSize = v.InferOutput<typeof DiffSize>;
 
 /** One diff that a run hands back. */
-export interface RunResult {
+const RunResult = v.object({
   /** Unique in its run, such as `fix-login/codex` in a batch. */
-  name: string;
-  changesId?: string;
+  name: v.string(),
+  changesId: MaybeText,
   /** Where the work is, if it has not been saved as changes. */
-  sandboxId?: string;
-  diff?: DiffSize;
-  verdict?: Verdict;
-  applied: boolean;
+  sandboxId: MaybeText,
+  diff: v.optional(DiffSize),
+  verdict: v.optional(Verdict),
+  applied: v.boolean(),
   /** What to know before applying it, such as protected files that were changed. */
-  warnings?: string[];
-}
+  warnings: v.optional(Strings),
+});
+export type RunResult = v.InferOutput<typeof RunResult>;
 
-export interface Run {
-  id: string;
-  kind: string;
-  parentId?: string;
-  key?: string;
-  name?: string;
+export const Run = v.object({
+  id: v.string(),
+  kind: v.string(),
+  parentId: MaybeText,
+  key: MaybeText,
+  name: MaybeText,
   /** The top of the repository that it works on, or else its folder. A server has only a label for that. */
-  project?: string;
-  task: string;
-  status: RunStatus;
-  waitingFor?: string;
-  error?: WireError;
-  detached: boolean;
+  project: MaybeText,
+  task: v.string(),
+  status: RunStatus,
+  waitingFor: MaybeText,
+  error: v.optional(ErrorObject),
+  detached: v.boolean(),
   /** The secrets that it has to be given again when it is resumed. */
-  secretNames: string[];
-  createdAt: string;
-  endedAt?: string;
+  secretNames: Strings,
+  createdAt: v.string(),
+  endedAt: MaybeText,
   /** Passed only if all its checked results did. */
-  verdict: Verdict | null;
-  resultCount: number;
+  verdict: v.nullable(Verdict),
+  resultCount: v.number(),
   /** Over all its results. */
-  diff: DiffSize | null;
-  applied: boolean;
-  totalTokens: number;
-  /** Null when unknown. */
-  costUsd: number | null;
-}
+  diff: v.nullable(DiffSize),
+  applied: v.boolean(),
+  totalTokens: v.number(),
+  costUsd: CostUsd,
+});
+export type Run = v.InferOutput<typeof Run>;
 
-export interface RunDetails<Report = unknown> extends Run {
-  results: RunResult[];
+const RunDetails = v.object({ ...Run.entries, results: v.array(RunResult), report: v.optional(v.unknown()) });
+export interface RunDetails<Report = unknown> extends v.InferOutput<typeof RunDetails> {
   /** What the command that started it prints, in its kind's own shape. */
   report?: Report;
 }
@@ -118,9 +119,42 @@ export interface LoggedEvent {
 export type LogEntry<Event = LoggedEvent> = (Event | CommonEvent) & { at: number };
 
 /** Progress until there is a run, then the run, its log, and the run again if it has stopped. */
-export type RunStreamEvent<Event = LoggedEvent> =
-  | ProgressEvent
-  | { event: "run" | "stopped"; data: Run }
+const RUN_EVENTS = {
+  ...PROGRESS_EVENTS,
+  run: Run,
   /** `next` is the `after` that goes on from here. */
-  | { event: "log"; data: { entry: LogEntry<Event>; next: number } }
-  | { event: "error"; data: { error: WireError } };
+  log: v.object({ entry: v.object({ event: v.string(), data: v.unknown(), at: v.number() }), next: v.number() }),
+  stopped: Run,
+};
+export type RunStreamEvent = EventOf<typeof RUN_EVENTS>;
+
+export const RUN_ROUTES = {
+  "POST /v1/runs": { summary: "Start a run, or rejoin one by its key", body: StartRun, events: RUN_EVENTS },
+  "GET /v1/runs": {
+    summary: "List runs, with those that need the user first",
+    query: {
+      project: MaybeText,
+      kind: MaybeText,
+      order: v.optional(v.picklist(["attention", "newest"]), "attention"),
+      limit: v.optional(QueryCount, "20"),
+    },
+    reply: v.object({ runs: v.array(Run) }),
+  },
+  "GET /v1/runs/{id}": {
+    summary: "Get a run with its results, and with its report if asked",
+    query: { report: QuerySwitch },
+    reply: RunDetails,
+  },
+  "GET /v1/runs/{id}/events": {
+    summary: "Read or follow a run's log",
+    query: { after: v.optional(QueryCount, "0"), follow: QuerySwitch },
+    events: RUN_EVENTS,
+  },
+  "POST /v1/runs/{id}/resume": { summary: "Go on with a run", body: ResumeRun, events: RUN_EVENTS },
+  "POST /v1/runs/{id}/cancel": { summary: "Stop a run, keeping its work", reply: Run },
+  "POST /v1/runs/{id}/detach": { summary: "Let a run go on without its client", reply: Run },
+  "DELETE /v1/runs/{id}": {
+    summary: "Delete a run, with its sandboxes and results",
+    reply: v.object({ runId: v.string() }),
+  },
+} satisfies Routes;

@@ -1,13 +1,6 @@
-/** Token counts. The input, output and two cache counts do not overlap, and `totalTokens` is their sum. */
-export interface Usage {
-  inputTokens: number;
-  outputTokens: number;
-  cacheReadInputTokens: number;
-  cacheCreationInputTokens: number;
-  /** Part of `outputTokens`. */
-  reasoningTokens: number;
-  totalTokens: number;
-}
+import type { Usage } from "./schemas.ts";
+
+export type { Usage };
 
 export const tokenCount = (value: unknown): number =>
   Number.isFinite(value) && (value as number) > 0 ? (value as number) : 0;

@@ -5,7 +5,7 @@ import { errnoOf } from "../base/errors.ts";
 export interface ApiRequest {
   method: "GET" | "POST" | "PUT" | "DELETE";
   path: string;
-  query?: Record<string, string | number | undefined>;
+  query?: Record<string, string | number | boolean | undefined>;
   /** Bytes are sent as they are, and anything else as JSON. */
   body?: object;
   /** In place of `body`, for bytes that are never held whole. Called again for each attempt. */

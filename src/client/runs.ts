@@ -1,5 +1,5 @@
 // Starting runs and watching them. The engine drives them.
-import { errorFromBody } from "../api/error-body.ts";
+
 import type {
   LogEntry,
   LoggedEvent,
@@ -10,8 +10,9 @@ import type {
   StartRunInput,
 } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
+import { call, callForEvents } from "./call.ts";
 import type { Client } from "./client.ts";
-import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { streamInterrupted } from "./events.ts";
 import { pause } from "./request.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
@@ -32,15 +33,9 @@ export interface RunWatcher<Event = LoggedEvent> {
   cancels?(reason: TangleError): boolean;
 }
 
-type Open = (signal: AbortSignal) => Promise<Response>;
+type Open = (signal: AbortSignal) => AsyncIterable<RunStreamEvent>;
 
 const never = (): boolean => false;
-
-function runPath(run: string): string {
-  // As a part of a URL, these would name another route.
-  if (/^\.{0,2}$/.test(run)) throw new TangleError("NOT_FOUND", `There is no run "${run}"`);
-  return `/v1/runs/${encodeURIComponent(run)}`;
-}
 
 /** Its engine is stopping, and the next one will go on with it. */
 const isRestarting = ({ status, error }: Run): boolean => status === "waiting" && error?.code === "CANCELLED";
@@ -48,11 +43,7 @@ const isRestarting = ({ status, error }: Run): boolean => status === "waiting" &
 const openLog =
   (client: Client, run: string, after: number, follow: boolean): Open =>
   (signal) =>
-    client.send("GET", `${runPath(run)}/events`, {
-      query: { after, follow: String(follow) },
-      headers: ACCEPT_EVENTS,
-      signal,
-    });
+    callForEvents(client, "GET /v1/runs/{id}/events", { params: { id: run }, query: { after, follow }, signal });
 
 /** Resolves to the run when it has stopped, or at once unless `follow`. A detached run is followed through restarts. */
 async function watch<Event>(client: Client, first: Open, follow: boolean, watcher: RunWatcher<Event>): Promise<Run> {
@@ -67,17 +58,19 @@ async function watch<Event>(client: Client, first: Open, follow: boolean, watche
     const giveUp = (): void => leave.abort(signal?.reason);
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();
     if (!run || watcher.cancels?.(signal?.reason) === false) giveUp();
-    else client.send("POST", `${runPath(run.id)}/cancel`, { signal: leave.signal }).catch(giveUp);
+    else call(client, "POST /v1/runs/{id}/cancel", { params: { id: run.id }, signal: leave.signal }).catch(giveUp);
   }
   function detach(): void {
     if (!run) leave.abort(new TangleError("CANCELLED", "The terminal was closed"));
-    else detaching ??= client.send("POST", `${runPath(run.id)}/detach`, { signal: undefined }).catch(() => {});
+    else
+      detaching ??= call(client, "POST /v1/runs/{id}/detach", { params: { id: run.id }, signal: undefined }).catch(
+        () => {},
+      );
   }
 
   async function read(open: Open): Promise<Run | undefined> {
     let wasRunning = false;
-    for await (const event of readEvents<RunStreamEvent<Event>>(await open(leave.signal))) {
-      if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "The run failed" });
+    for await (const event of open(leave.signal)) {
       if (event.event === "stopped") return wasRunning && isRestarting(event.data) ? undefined : event.data;
       if (event.event === "run") {
         if (!run) watcher.onStart?.(event.data);
@@ -85,7 +78,7 @@ async function watch<Event>(client: Client, first: Open, follow: boolean, watche
         wasRunning = run.status === "running";
       } else if (event.event === "log") {
         after = event.data.next;
-        watcher.onEvent?.(event.data.entry, after);
+        watcher.onEvent?.(event.data.entry as LogEntry<Event>, after);
       } else if (event.event === "progress" || event.event === "output")
         watcher.onEvent?.({ ...event, at: Date.now() });
     }
@@ -141,7 +134,7 @@ export async function startRun<Event>(
     ...request,
     sandbox: request.sandbox && (await withReachableSource(client, request.sandbox, onProgress)),
   };
-  const open: Open = (signal) => client.send("POST", "/v1/runs", { body, headers: ACCEPT_EVENTS, signal });
+  const open: Open = (signal) => callForEvents(client, "POST /v1/runs", { body, signal });
   return watch(client, open, request.follow ?? true, watcher);
 }
 
@@ -152,7 +145,7 @@ export function resumeRun<Event>(
   watcher: RunWatcher<Event> = {},
 ): Promise<Run> {
   const open: Open = (signal) =>
-    client.send("POST", `${runPath(run)}/resume`, { body, headers: ACCEPT_EVENTS, signal });
+    callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id: run }, body, signal });
   return watch(client, open, body.follow ?? true, watcher);
 }
 
@@ -169,12 +162,13 @@ export function readLog<Event>(
 export const listRuns = async (
   client: Client,
   query: { project?: string; kind?: string; order?: "attention" | "newest"; limit?: number },
-): Promise<Run[]> => (await client.json<{ runs: Run[] }>("GET", "/v1/runs", { query })).runs;
+): Promise<Run[]> => (await call(client, "GET /v1/runs", { query })).runs;
 
 export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>
-  client.json("GET", runPath(run), { query: { report: String(report) } });
+  call(client, "GET /v1/runs/{id}", { params: { id: run }, query: { report } }) as Promise<RunDetails<Report>>;
 
-export const cancelRun = (client: Client, run: string): Promise<Run> => client.json("POST", `${runPath(run)}/cancel`);
+export const cancelRun = (client: Client, run: string): Promise<Run> =>
+  call(client, "POST /v1/runs/{id}/cancel", { params: { id: run } });
 
 export const deleteRun = (client: Client, run: string): Promise<{ runId: string }> =>
-  client.json("DELETE", runPath(run));
+  call(client, "DELETE /v1/runs/{id}", { params: { id: run } });

@@ -1,17 +1,19 @@
 import type { MiddlewareHandler } from "hono";
 import { Hono } from "hono/tiny";
+import type { Api } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { Engine } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
 import type { Runs } from "../runs/runs.ts";
+import { type Handlers, serveRoutes } from "./handlers.ts";
 import { errorResponse, type Routes } from "./http.ts";
 import { refuseUnknownFields } from "./known-fields.ts";
 import { agentRoutes } from "./routes/agents.ts";
 import { backendRoutes } from "./routes/backend.ts";
 import { batchRoutes } from "./routes/batches.ts";
 import { budgetRoutes } from "./routes/budgets.ts";
-import { changeRoutes } from "./routes/changes.ts";
+import { changesHandlers } from "./routes/changes.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
 import { drivingRoutes } from "./routes/driving.ts";
@@ -22,11 +24,16 @@ import { graphRoutes } from "./routes/graphs.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { pruneRoutes } from "./routes/prune.ts";
-import { runRoutes } from "./routes/runs.ts";
+import { runHandlers } from "./routes/runs.ts";
 import { sandboxRoutes } from "./routes/sandboxes.ts";
 import { sourceRoutes } from "./routes/sources.ts";
 import { terminalRoutes } from "./routes/terminals.ts";
 import { withAdviceForUsers } from "./team/advice.ts";
+
+const HANDLERS: Handlers<Api> = {
+  ...changesHandlers,
+  ...runHandlers,
+};
 
 const refuseIfRemote =
   (what: string): MiddlewareHandler<Routes> =>
@@ -60,6 +67,7 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
     .use("/v1/logins/*", refuseIfRemote("Signing an agent in"))
     .use("/v1/environments/build", refuseIfRemote("Building an image"))
+    .route("/", serveRoutes(HANDLERS))
     .use(refuseUnknownFields)
     .route("/", commandRoutes)
     .route("/", fileRoutes)
@@ -69,11 +77,9 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
     .route("/", agentRoutes)
     .route("/", terminalRoutes)
     .route("/", backendRoutes)
-    .route("/", changeRoutes)
     .route("/", batchRoutes)
     .route("/", budgetRoutes)
     .route("/", fleetRoutes)
-    .route("/", runRoutes)
     .route("/", drivingRoutes)
     .route("/", graphRoutes)
     .route("/", environmentRoutes)

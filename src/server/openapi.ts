@@ -1,19 +1,18 @@
 import { toJsonSchema, toJsonSchemaDefs } from "@valibot/to-json-schema";
 import * as v from "valibot";
+import { Changes } from "../api/changes.ts";
+import { type Route, splitRoute } from "../api/route.ts";
+import { Run } from "../api/run.ts";
 import { Backend } from "../api/sandbox.ts";
+import { Failure, MaybeText, Usage } from "../api/schemas.ts";
+import { RESOURCES } from "../api/table.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
-import { OPERATIONS, type Operation } from "./operations.ts";
+import { OPERATIONS } from "./operations.ts";
 
-const Advice = v.optional(v.string());
-const Failure = v.object({
-  error: v.object({
-    ...{ code: v.string(), message: v.string() },
-    ...{ cause: Advice, nextStep: Advice, fix: Advice, requestId: Advice },
-    details: v.optional(v.record(v.string(), v.unknown())),
-  }),
-});
-const SHARED = { AgentProfile, Backend, Failure };
+type Fields = Record<string, v.GenericSchema>;
+
+const SHARED = { AgentProfile, Backend, Changes, Failure, Run, Usage };
 
 const pointerTo = (name: string): string => `#/components/schemas/${name}`;
 const json = (schema: object): object => ({ "application/json": { schema } });
@@ -26,38 +25,67 @@ const CONVERSION = {
   overrideRef: ({ referenceId }: { referenceId: string }): string => pointerTo(referenceId),
 } as const;
 
-function contentOf(body: v.GenericSchema | string): object {
-  if (typeof body === "string") return { [body]: {} };
-  const { $schema, $defs, ...schema } = toJsonSchema(body, { ...CONVERSION, definitions: SHARED });
-  return json(schema);
+function convert(source: v.GenericSchema): object {
+  const { $schema, $defs, ...schema } = toJsonSchema(source, { ...CONVERSION, definitions: SHARED });
+  return schema;
 }
 
-function describe(tag: string, method: string, path: string, operation: Operation): object {
-  const { summary, body, query = [], headers = [], status = 200, reply, needsNoKey } = operation;
-  const places = { path: path.match(/(?<=\{)\w+/g) ?? [], query, header: headers };
+const contentOf = (body: v.GenericSchema | string): object =>
+  typeof body === "string" ? { [body]: {} } : json(convert(body));
+
+/** The schema is of one event, with its `data` read as JSON. */
+function streamOf(events: Fields): object {
+  const all = Object.entries({ error: Failure, ...events });
+  const anyEvent = v.union(all.map(([name, data]) => v.object({ event: v.literal(name), data })));
+  return { "text/event-stream": { schema: convert(anyEvent) } };
+}
+
+function parametersOf(path: string, { params, query = {}, headers = {} }: Route): object[] {
+  const inPath = Object.fromEntries((path.match(/(?<=\{)\w+/g) ?? []).map((name) => [name, v.string()]));
+  const places: Record<string, Fields> = { path: { ...inPath, ...params }, query, header: headers };
+  return Object.entries(places).flatMap(([place, fields]) =>
+    Object.entries(fields).map(([name, field]) => ({
+      name,
+      in: place,
+      required: field.type !== "optional",
+      schema: convert(field),
+    })),
+  );
+}
+
+function describe(tag: string, method: string, path: string, route: Route): object {
+  const { summary, body, status = 200, reply, events, needsNoKey } = route;
   const words = path.replace("/v1", "").match(/[a-z]+/gi) ?? [];
+  const content = { ...(reply && contentOf(reply)), ...(events && streamOf(events)) };
   return {
     tags: [tag],
     summary,
     operationId: method + words.map((word) => word.charAt(0).toUpperCase() + word.slice(1)).join(""),
     security: needsNoKey && [],
-    parameters: Object.entries(places).flatMap(([place, names]) =>
-      names.map((name) => ({ name, in: place, required: place === "path", schema: { type: "string" } })),
-    ),
+    parameters: parametersOf(path, route),
     requestBody: body && { content: contentOf(body) },
-    responses: {
-      [status]: { description: "Success", content: reply ? contentOf(reply) : json({}) },
-      default: { $ref: "#/components/responses/Failure" },
-    },
+    responses: { [status]: { description: "Success", content }, default: { $ref: "#/components/responses/Failure" } },
   };
 }
 
+const fieldsNamed = (names: string[] = []): Fields => Object.fromEntries(names.map((name) => [name, MaybeText]));
+const older = Object.entries(OPERATIONS).map(([tag, operations]): [string, Record<string, Route>] => [
+  tag,
+  Object.fromEntries(
+    Object.entries(operations).map(([name, one]) => [
+      name,
+      { reply: "application/json", ...one, query: fieldsNamed(one.query), headers: fieldsNamed(one.headers) },
+    ]),
+  ),
+]);
+
 function build(): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const [tag, operations] of Object.entries(OPERATIONS)) {
-    for (const [route, operation] of Object.entries(operations)) {
-      const [method = "", path = ""] = route.split(" ");
-      paths[path] = { ...paths[path], [method.toLowerCase()]: describe(tag, method.toLowerCase(), path, operation) };
+  for (const [tag, routes] of [...older, ...Object.entries<Record<string, Route>>(RESOURCES)]) {
+    for (const [name, route] of Object.entries(routes)) {
+      if (route.localOnly) continue;
+      const { method, path } = splitRoute(name);
+      paths[path] = { ...paths[path], [method.toLowerCase()]: describe(tag, method.toLowerCase(), path, route) };
     }
   }
   const description = "A refusal or a fault. 429 and 503 come with Retry-After.";

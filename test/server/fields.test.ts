@@ -1,10 +1,11 @@
 // A request's every field is honoured or refused by name.
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { ROUTES as TABLE } from "../../src/api/table.ts";
 import { OPERATIONS } from "../../src/server/operations.ts";
 import { LOCAL_ONLY, ROUTES } from "./routes.ts";
 import { type Server, startServer } from "./support.ts";
 
-const operations = Object.assign({}, ...Object.values(OPERATIONS));
+const operations = Object.assign({}, ...Object.values(OPERATIONS), TABLE);
 let server: Server;
 let key: string;
 const ids: Record<string, string> = {};

@@ -1,18 +1,9 @@
-import { Hono } from "hono/tiny";
-import * as v from "valibot";
-import { type Launch, ResumeRun, type RunDetails, type RunStreamEvent, StartRun } from "../../api/run.ts";
-import { validate } from "../../base/validate.ts";
+import type { Launch, RUN_ROUTES, RunStreamEvent } from "../../api/run.ts";
 import type { Context } from "../../engine/engine.ts";
 import { describeRun, historyOf, listRuns, resultsOf } from "../../runs/records.ts";
 import type { Attachment } from "../../runs/runs.ts";
-import { Count, type Emit, eventStream, isOn, progressTo, type Routes, readBody } from "../http.ts";
-
-const RunFilter = v.object({
-  project: v.optional(v.string()),
-  kind: v.optional(v.string()),
-  order: v.optional(v.picklist(["attention", "newest"]), "attention"),
-  limit: v.optional(v.pipe(Count, v.safeInteger()), "20"),
-});
+import type { Handlers } from "../handlers.ts";
+import { type Emit, progressTo } from "../http.ts";
 
 /** The run, its log from `after`, and, if it is followed to its end, how it stopped. */
 export async function streamRun(
@@ -32,52 +23,30 @@ export async function streamRun(
   if (follow && !gone.signal.aborted) await emit({ event: "stopped", data: describeRun(store, await stopped) });
 }
 
-export const runRoutes = new Hono<Routes>()
-  .basePath("/v1/runs")
-  .post("/", async (call) => {
-    const { context, runs } = call.var;
-    const request = await readBody(call, StartRun);
-    return eventStream<RunStreamEvent>(call, async (emit) =>
-      streamRun(context, await runs.start(context, request, progressTo(emit)), request, emit),
-    );
-  })
-  .get("/", ({ var: { context, runs }, req }) => {
-    const filter = validate(RunFilter, req.query(), "VALIDATION_ERROR", "The query is not valid");
-    const { store } = context;
-    return Response.json({ runs: listRuns(store, filter).map((record) => describeRun(store, runs.current(record))) });
-  })
-  .get("/:id", async (call) => {
-    const { context, runs } = call.var;
-    const record = runs.find(call.req.param("id"));
-    const details: RunDetails = { ...describeRun(context.store, record), results: resultsOf(context.store, record.id) };
-    if (isOn(call, "report")) {
-      details.report = await (await runs.kindOf(record.kind)).report(
-        context,
-        record,
-        historyOf(context.home, record.id),
-      );
-    }
-    return Response.json(details);
-  })
-  .get("/:id/events", (call) => {
-    const { context, runs } = call.var;
-    const attachment = runs.attach(runs.find(call.req.param("id")));
-    const after = validate(Count, call.req.query("after") ?? "0", "VALIDATION_ERROR", "after is not valid");
-    const follow = isOn(call, "follow");
-    return eventStream<RunStreamEvent>(call, (emit) => streamRun(context, attachment, { follow, after }, emit));
-  })
-  .post("/:id/resume", async (call) => {
-    const { context, runs } = call.var;
-    const request = await readBody(call, ResumeRun);
-    const attachment = await runs.resume(context, call.req.param("id"), request);
-    return eventStream<RunStreamEvent>(call, (emit) => streamRun(context, attachment, request, emit));
-  })
-  .post("/:id/cancel", async ({ var: { context, runs }, req }) =>
-    Response.json(describeRun(context.store, await runs.cancel(req.param("id")))),
-  )
-  .post("/:id/detach", ({ var: { context, runs }, req }) =>
-    Response.json(describeRun(context.store, runs.detach(req.param("id")))),
-  )
-  .delete("/:id", async ({ var: { context, runs }, req, json }) =>
-    json({ runId: (await runs.remove(context, req.param("id"))).id }),
-  );
+export const runHandlers: Handlers<typeof RUN_ROUTES> = {
+  "POST /v1/runs"({ context, runs, body }) {
+    return async (emit) => streamRun(context, await runs.start(context, body, progressTo(emit)), body, emit);
+  },
+  "GET /v1/runs": ({ context: { store }, runs, query }) => ({
+    runs: listRuns(store, query).map((record) => describeRun(store, runs.current(record))),
+  }),
+  async "GET /v1/runs/{id}"({ context, runs, params, query }) {
+    const record = runs.find(params.id);
+    const details = { ...describeRun(context.store, record), results: resultsOf(context.store, record.id) };
+    if (!query.report) return details;
+    const kind = await runs.kindOf(record.kind);
+    return { ...details, report: await kind.report(context, record, historyOf(context.home, record.id)) };
+  },
+  "GET /v1/runs/{id}/events"({ context, runs, params, query }) {
+    const attachment = runs.attach(runs.find(params.id));
+    return (emit) => streamRun(context, attachment, query, emit);
+  },
+  async "POST /v1/runs/{id}/resume"({ context, runs, params, body }) {
+    const attachment = await runs.resume(context, params.id, body);
+    return (emit) => streamRun(context, attachment, body, emit);
+  },
+  "POST /v1/runs/{id}/cancel": async ({ context, runs, params }) =>
+    describeRun(context.store, await runs.cancel(params.id)),
+  "POST /v1/runs/{id}/detach": ({ context, runs, params }) => describeRun(context.store, runs.detach(params.id)),
+  "DELETE /v1/runs/{id}": async ({ context, runs, params }) => ({ runId: (await runs.remove(context, params.id)).id }),
+};

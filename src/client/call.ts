@@ -1,0 +1,77 @@
+// Calls a route by its name in the API's table, which gives the types of what goes in and what comes back.
+import type * as v from "valibot";
+import { errorFromBody } from "../api/error-body.ts";
+import { type ParamsOf, type Parsed, type ReplyOf, type StreamOf, splitRoute, type Unparsed } from "../api/route.ts";
+import type { Api } from "../api/table.ts";
+import { TangleError } from "../base/errors.ts";
+import { type Client, readJson } from "./client.ts";
+import { ACCEPT_EVENTS, readEvents } from "./events.ts";
+import type { ApiRequest } from "./request.ts";
+
+type Fields = Record<string, v.GenericSchema>;
+
+/** Numbers and switches are given as such, and not as the text that a URL has. */
+type QueryOf<Line> = Line extends { query: infer Query extends Fields } ? Partial<Parsed<Query>> : never;
+type HeadersOf<Line> = Line extends { headers: infer Headers extends Fields } ? Unparsed<Headers> : never;
+type BodyOf<Line> = Line extends { body: infer Body }
+  ? Body extends v.GenericSchema
+    ? v.InferInput<Body>
+    : Uint8Array
+  : never;
+
+type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream" | "brisk"> & {
+  query?: QueryOf<Api[Name]>;
+  headers?: HeadersOf<Api[Name]> & Record<string, string>;
+  body?: BodyOf<Api[Name]>;
+};
+type Arguments<Name extends keyof Api> = Name extends `${string}{${string}`
+  ? [input: Input<Name> & { params: ParamsOf<Name> }]
+  : [input?: Input<Name>];
+
+type AnyInput = Partial<ApiRequest> & { params?: Record<string, string> };
+
+function fillPath(path: string, params: Record<string, string>): string {
+  return path.replace(/([\w-]+)\/\{(\w+)\}/g, (_, collection: string, name: string) => {
+    const value = params[name] ?? "";
+    // As a part of a URL, these would name another route.
+    if (!/^\.{0,2}$/.test(value)) return `${collection}/${encodeURIComponent(value)}`;
+    throw new TangleError("NOT_FOUND", `There is no ${collection.replace(/(?<=x|ch)es$|s$/, "")} "${value}"`);
+  });
+}
+
+async function send(client: Client, route: string, input: unknown, accept?: object): Promise<Response> {
+  const { params = {}, headers, ...options } = (input ?? {}) as AnyInput;
+  const { method, path } = splitRoute(route);
+  return client.send(method, fillPath(path, params), { ...options, headers: { ...accept, ...headers } });
+}
+
+/** A route's JSON reply. It is not checked, since the hosted service leaves out the fields that are ours. */
+export async function call<Name extends keyof Api>(
+  client: Client,
+  route: Name,
+  ...[input]: Arguments<Name>
+): Promise<ReplyOf<Api[Name]>> {
+  return readJson(await send(client, route, input));
+}
+
+/** A route's events, of which an `error` is thrown. A broken connection simply ends them. */
+export async function* callForEvents<Name extends keyof Api>(
+  client: Client,
+  route: Name,
+  ...[input]: Arguments<Name>
+): AsyncGenerator<StreamOf<Api[Name]>> {
+  const response = await send(client, route, input, ACCEPT_EVENTS);
+  for await (const event of readEvents<{ event: string; data: unknown }>(response)) {
+    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "The request failed" });
+    yield event as StreamOf<Api[Name]>;
+  }
+}
+
+/** A route's successful response, with its body unread. */
+export function callRaw<Name extends keyof Api>(
+  client: Client,
+  route: Name,
+  ...[input]: Arguments<Name>
+): Promise<Response> {
+  return send(client, route, input);
+}
