@@ -5,8 +5,9 @@ import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
 import { runCommand } from "../sandboxes/run-command.ts";
+import type { FleetRecord } from "../store/fleets.ts";
 import { newId } from "../store/store.ts";
-import { type FleetRecord, sandboxOf } from "./records.ts";
+import { sandboxOf } from "./records.ts";
 
 /** Shared among the machines, as the reply holds it all at once. */
 const OUTPUT_BYTES = 16 * 1024 * 1024;

@@ -5,10 +5,11 @@ import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context, Engine } from "../engine.ts";
 import { findSandbox } from "../sandboxes/records.ts";
+import type { FleetRecord } from "../store/fleets.ts";
 import { newId } from "../store/store.ts";
 import { endTerminals } from "../terminals/index.ts";
 import { checkPolicy } from "./policy.ts";
-import { childrenOf, diffsOf, type FleetRecord, findLiveFleet, sandboxesOf } from "./records.ts";
+import { childrenOf, diffsOf, findLiveFleet, sandboxesOf } from "./records.ts";
 import type { Rates } from "./usage.ts";
 
 /** By run id: cancels the run, and resolves once its agents have stopped and their diffs are saved. */

@@ -1,7 +1,8 @@
 import { checkFleetPolicy, policyBreach } from "../../api/fleet-policy.ts";
 import { formatCost } from "../../base/format.ts";
 import type { Engine } from "../engine.ts";
-import { type FleetRecord, sandboxesOf } from "./records.ts";
+import type { FleetRecord } from "../store/fleets.ts";
+import { sandboxesOf } from "./records.ts";
 import { estimateCost, type Rates } from "./usage.ts";
 
 /** Holds the sandboxes as they really are to the policy, with the runtime that each one got. */

@@ -1,32 +1,10 @@
-import type { Fleet, FleetResources, Machine, RecordFleet, Spend, WorkspaceSnapshot } from "../../api/fleet.ts";
-import type { FleetAction } from "../../api/fleet-names.ts";
+import type { Fleet, FleetResources, Machine, Spend } from "../../api/fleet.ts";
 import { addCost, addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
+import type { FleetRecord } from "../store/fleets.ts";
 import type { RunRecord, RunResultRecord } from "../store/runs.ts";
 import type { SandboxRecord } from "../store/store.ts";
-
-export interface SnapshotRecord extends WorkspaceSnapshot {
-  /** The id of the changes to lay on each machine, by machine id. */
-  changes: Record<string, string>;
-}
-
-export interface FleetRecord
-  extends Omit<Fleet, "status" | "machines" | "resources" | "spend">,
-    Pick<RecordFleet, "machines"> {
-  snapshots: SnapshotRecord[];
-  /** Over every dispatch. `slotMs` is the time that it had: its duration times how many could run at once. */
-  commands: { run: number; failed: number; busyMs: number; slotMs: number };
-}
-
-/** Its id is the token's SHA-256. */
-export interface FleetTokenRecord {
-  id: string;
-  fleetId: string;
-  actions: FleetAction[];
-  mintedAt?: number;
-  expiresAt: number;
-}
 
 /** The runs that have used this fleet id, oldest first. They outlive their fleets. */
 export const runsOf = ({ store }: Pick<Engine, "store">, fleetId: string): RunRecord[] =>

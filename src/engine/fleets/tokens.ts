@@ -3,7 +3,8 @@ import type { FleetToken, MintToken } from "../../api/fleet.ts";
 import type { FleetAction } from "../../api/fleet-names.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
-import { type FleetTokenRecord, findFleet, sandboxesOf } from "./records.ts";
+import type { FleetTokenRecord } from "../store/fleets.ts";
+import { findFleet, sandboxesOf } from "./records.ts";
 
 const PREFIX = "tfl_";
 

@@ -3,7 +3,8 @@ import type { Resources } from "../../api/sandbox.ts";
 import { addCost } from "../../api/usage.ts";
 import type { Config } from "../../formats/config.ts";
 import type { Engine } from "../engine.ts";
-import { describeFleet, type FleetRecord, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
+import type { FleetRecord } from "../store/fleets.ts";
+import { describeFleet, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
 
 export type Rates = Config["computeRates"];
 

@@ -6,8 +6,9 @@ import { TangleError } from "../../base/errors.ts";
 import { packFor } from "../../workspace/changes/store.ts";
 import type { Context, Engine } from "../engine.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
+import type { FleetRecord } from "../store/fleets.ts";
 import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
-import { type FleetRecord, findFleet, sandboxOf } from "./records.ts";
+import { findFleet, sandboxOf } from "./records.ts";
 
 /** Makes a sandbox's files those of saved changes. The reset would leave untracked files, so `remove` names them. */
 export async function restoreChanges(

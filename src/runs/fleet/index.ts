@@ -1,11 +1,13 @@
 // One turn for each of many agents, on a fleet that is made for them and deleted afterwards.
+
 import { newFleetId, workerId } from "../../api/fleet-names.ts";
 import { checkParentCovers } from "../../api/fleet-policy.ts";
 import { FleetRunSpec, failureOfAgents, hasFinished, reportOf } from "../../api/fleet-run.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { cancelFleet, checkIdIsFree, deleteFleet, forgetFleet, runsAtWork } from "../../engine/fleets/lifecycle.ts";
-import { type FleetRecord, findLiveFleet, spendOf } from "../../engine/fleets/records.ts";
+import { findLiveFleet, spendOf } from "../../engine/fleets/records.ts";
+import type { FleetRecord } from "../../engine/store/fleets.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RecordOf, RunKind } from "../kind.ts";
 import { resultsOf } from "../records.ts";

@@ -1,9 +1,11 @@
 // Deleting the fleets that have expired, unless that would lose work.
+
 import type { Reaped } from "../../api/fleet.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
 import { deleteFleet } from "../../engine/fleets/lifecycle.ts";
-import { type FleetRecord, hasExpired, sandboxesOf } from "../../engine/fleets/records.ts";
+import { hasExpired, sandboxesOf } from "../../engine/fleets/records.ts";
+import type { FleetRecord } from "../../engine/store/fleets.ts";
 import { sandboxHolding } from "../prune/holdings.ts";
 import { unappliedWork } from "../prune/verdict.ts";
 
