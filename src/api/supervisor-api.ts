@@ -1,10 +1,9 @@
 // What an orchestrator asks of the engine besides turns. All of these routes are ours.
 import * as v from "valibot";
-import type { ModelApi } from "../base/names.ts";
 import { BudgetId } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import { CreateSandbox, Text } from "./sandbox.ts";
-import type { Usage } from "./usage.ts";
+import type { Cost } from "./usage.ts";
 
 /** POST /v1/journals/{id}/lease sends this, and holds the lease until the client hangs up. */
 export interface LeaseEvent<Entry = unknown> {
@@ -18,11 +17,7 @@ export const AppendEntries = v.object({ lease: Text, entries: v.array(v.unknown(
 /** POST /v1/models/select. `model` is `provider/model`. */
 export const SelectModel = v.object({ model: v.optional(Text), provider: Text });
 
-export interface SelectedModel {
-  provider: string;
-  model: string;
-  api: ModelApi;
-}
+export type { SelectedModel } from "./supervisor.ts";
 
 /** POST /v1/models/call: one unstreamed request, in the provider's own API. */
 export const CallModel = v.object({ provider: Text, budgetId: BudgetId, request: v.record(v.string(), v.unknown()) });
@@ -31,11 +26,7 @@ export type CallModel = v.InferOutput<typeof CallModel>;
 /** POST /v1/tool-requests/{id}. */
 export const ToolAnswer = v.object({ text: v.string() });
 
-export interface Cost {
-  usage: Usage;
-  /** Null when unknown. */
-  costUsd: number | null;
-}
+export type { Cost };
 
 export interface ModelAnswer extends Cost {
   body: unknown;

@@ -1,12 +1,39 @@
-import type { HarnessId } from "../base/names.ts";
-import type { BudgetState } from "./budget.ts";
+// The kind of run that `supervise` starts: a model splits a task among agents, whose work is merged.
+import * as v from "valibot";
+import type { HarnessId, ModelApi } from "../base/names.ts";
+import { Budget, type BudgetState } from "./budget.ts";
 import type { Changes } from "./changes.ts";
-import type { Verification, VerifyRequest } from "./prompt.ts";
-import type { Cost, SelectedModel } from "./supervisor-api.ts";
+import { type Verification, VerifyRequest } from "./prompt.ts";
+import { Text } from "./sandbox.ts";
+import type { Cost } from "./usage.ts";
 
 export const WORKER_HARNESSES = ["claude-code", "opencode", "codex", "kimi-code", "prime"] as const;
 
-/** Everything that is settled when a run starts. */
+const Count = v.unwrap(Budget.entries.maxTokens);
+
+export const SuperviseSpec = v.object({
+  task: v.pipe(v.string(), v.regex(/\S/, "must not be empty")),
+  harness: v.picklist(WORKER_HARNESSES),
+  /** As `provider/model`. */
+  model: v.optional(Text),
+  maxTokens: Count,
+  maxIterations: Count,
+  maxWorkers: v.optional(Count),
+  verify: v.optional(VerifyRequest),
+});
+export type SuperviseSpec = v.InferOutput<typeof SuperviseSpec>;
+
+/** What a run may be resumed with. */
+export const RaisedCaps = v.pick(Budget, ["maxTokens", "maxIterations"]);
+export type RaisedCaps = v.InferOutput<typeof RaisedCaps>;
+
+export interface SelectedModel {
+  provider: string;
+  model: string;
+  api: ModelApi;
+}
+
+/** Everything that is decided when a run starts. */
 export interface SupervisorPlan {
   task: string;
   /** Absent when each role has its own. */
@@ -18,7 +45,7 @@ export interface SupervisorPlan {
   verify?: VerifyRequest;
   /** The supervisor's own model. With none, an agent on the user's login takes its place. */
   lead: SelectedModel | null;
-  /** Workers are forks of it, and it ends up holding the result. */
+  /** Workers start from its template, and it ends up holding the result. */
   sandboxId: string;
 }
 
@@ -51,7 +78,7 @@ export interface WorkerReport extends Cost {
 
 export interface SupervisorReport extends Cost {
   runId: string;
-  status: "completed" | "stopped" | "budget_exhausted" | "cancelled" | "failed";
+  status: "completed" | "stopped" | "budget_exhausted" | "cancelled" | "failed" | "running" | "interrupted";
   summary?: string;
   sandboxId: string;
   changes: Changes;

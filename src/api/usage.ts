@@ -30,3 +30,16 @@ export function addUsage(left: Usage, right: Usage): Usage {
 /** One unknown cost makes the sum unknown. */
 export const addCost = (left: number | null, right: number | null): number | null =>
   left === null || right === null ? null : left + right;
+
+export interface Cost {
+  usage: Usage;
+  /** Null when unknown. */
+  costUsd: number | null;
+}
+
+export const noCost = (): Cost => ({ usage: usageOf(), costUsd: 0 });
+
+export const sumCosts = (left: Cost, right: Cost): Cost => ({
+  usage: addUsage(left.usage, right.usage),
+  costUsd: addCost(left.costUsd, right.costUsd),
+});

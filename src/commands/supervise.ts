@@ -1,34 +1,25 @@
-import { type SupervisorPlan, WORKER_HARNESSES } from "../api/supervisor.ts";
+import type { LogEntry, Run } from "../api/run.ts";
+import { type SuperviseSpec, type SupervisorReport, WORKER_HARNESSES } from "../api/supervisor.ts";
+import { type SuperviseEvent, type TeamState, withEntry } from "../api/supervisor-log.ts";
+import { TangleError } from "../base/errors.ts";
 import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
 import { flagName, needing } from "../cli/flags.ts";
 import { usageError } from "../cli/parse-flags.ts";
-import { status } from "../cli/progress.ts";
+import { createSpinner, status, warnOnce } from "../cli/progress.ts";
 import { STDOUT, styleFor } from "../cli/terminal.ts";
-import { showLiveTree, supervisorSummary, workerName } from "../cli/views/supervisor.ts";
-import { createClient } from "../client/client.ts";
-import { selectModel } from "../client/driving.ts";
-import { selectBackend } from "../client/prompt.ts";
+import { noticeOf, showLiveTree, supervisorSummary } from "../cli/views/supervisor.ts";
+import { createClient, withSignal } from "../client/client.ts";
+import { isHosted, lacking } from "../client/hosted/fit.ts";
+import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
-import type { Entry, Run } from "../runs/supervisor/state.ts";
-import { supervise } from "../runs/supervisor/supervise.ts";
-import { backendOf } from "./shared/flags.ts";
 import { promptText } from "./shared/prompt-text.ts";
-import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf, runFailure } from "./shared/run.ts";
+import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "./shared/verify.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: Number.MAX_SAFE_INTEGER } as const;
-const RESUME_FLAGS = ["resume", "maxTokens", "maxIterations"];
-
-function announce({ workers }: Run, entry: Entry): void {
-  if (entry.type === "verified" && !entry.verification.passed) status.warn("The check failed; the supervisor is told");
-  const worker = (entry.type === "turn" || entry.type === "worker") && workers.get(entry.workerId);
-  if (!worker) return;
-  if (entry.type === "turn")
-    status.info(`${workerName(worker)}: ${entry.turn.conflicts ? "resolving conflicts" : "working"}`);
-  if (entry.type === "worker")
-    status[entry.status === "merged" ? "success" : "warn"](`${workerName(worker)}: ${entry.status}`);
-}
+const RESUME_FLAGS = ["resume", "maxTokens", "maxIterations", "detach"];
 
 export default command({
   details: [
@@ -62,6 +53,7 @@ export default command({
       format: { pattern: /^run_\w+$/, expected: "a run's id, such as run_4f9a01c2d3e5" },
       description: "Go on with a run that was interrupted, or with one that fell short if you raise its caps",
     },
+    ...LAUNCH_FLAGS,
   },
   examples: [
     'tangle supervise "Validate the input of every route" --verify "npm test"',
@@ -80,44 +72,68 @@ export default command({
   async run({ args, flags, typed, globals, signal }) {
     const env = { ...process.env, TANGLE_API_KEY: globals.apiKey ?? process.env.TANGLE_API_KEY };
     const client = createClient(chooseTarget(globals, env), { signal });
+    if (await isHosted(client)) throw lacking("`tangle supervise`");
+    let run: Run | undefined;
+    let team: TeamState | undefined;
+    using _tree = showLiveTree(() => team);
+    using spinner = createSpinner();
 
-    async function plan(): Promise<SupervisorPlan> {
-      const { harness, model, maxTokens, maxIterations, maxWorkers, runtime } = flags;
+    function show({ event, data }: LogEntry<SuperviseEvent>): void {
+      if (event === "progress") spinner.step(data.message);
+      if (event === "output") spinner.trail(data.text);
+      if (event === "warning") warnOnce(data.message);
+      if (event !== "team") return;
+      if (!team) spinner[Symbol.dispose]();
+      team = withEntry(team, data);
+      const notice = noticeOf(data, team);
+      if (notice) status[notice.level](notice.text);
+    }
+    const watcher: RunWatcher<SuperviseEvent> = {
+      onStart(started) {
+        run = started;
+        if (!flags.detach) status.info(`Run ${run.id}`);
+      },
+      onEvent: show,
+    };
+
+    async function start(): Promise<Run> {
+      const { harness, model, maxTokens, maxIterations, maxWorkers } = flags;
       const task = await promptText(args.task ?? "", signal);
-      const source = sourceRequest(flags);
-      // Asked first, so that nothing is copied when no agent can run.
-      const { provider } = await selectBackend(client, { backend: backendOf(harness, model), runtime });
-      const lead = await selectModel(client, provider, model);
-      if (!lead) status.warn(`With no API key, ${harness} supervises on your login, and the budget is approximate`);
-      const { id: sandboxId } = await createWithProgress(client, source);
-      return {
-        task,
-        harness,
-        model,
-        maxTokens,
-        maxIterations,
-        maxWorkers,
-        verify: verifyRequest(flags),
-        lead,
-        sandboxId,
-      };
+      const verify = verifyRequest(flags);
+      const spec: SuperviseSpec = { task, harness, model, maxTokens, maxIterations, maxWorkers, verify };
+      const sandbox = sourceRequest(flags);
+      const launch = await launchOf(client, flags, sandbox.source?.path);
+      spinner.show("Making a sandbox");
+      return startRun(client, { kind: "supervise", spec, sandbox, ...launch }, watcher);
     }
 
-    const caps = {
-      maxTokens: typed.has("maxTokens") ? flags.maxTokens : undefined,
-      maxIterations: typed.has("maxIterations") ? flags.maxIterations : undefined,
-    };
-    let live: Run | undefined;
-    using _tree = showLiveTree(
-      () => live && { supervisor: { ...live.cost, status: live.activity }, workers: [...live.workers.values()] },
-    );
-    const { report, failure } = await supervise(client, flags.resume ? { id: flags.resume, caps } : await plan(), {
-      onStart(run) {
-        live = run;
-        status.info(`Run ${run.id}`);
-      },
-      onEntry: announce,
-    });
+    async function resume(wanted: string): Promise<Run> {
+      // The tree needs what went before, which is not announced again.
+      let after: number | undefined;
+      function recall({ event, data }: LogEntry<SuperviseEvent>, next?: number): void {
+        if (event === "team") team = withEntry(team, data);
+        after = next;
+      }
+      const { id, kind } = await readLog(client, wanted, {}, { onEvent: recall });
+      if (kind !== "supervise") {
+        throw new TangleError("NOT_FOUND", `There is no supervised run ${id}`, { fix: `tangle runs resume ${id}` });
+      }
+      const maxTokens = typed.has("maxTokens") ? flags.maxTokens : undefined;
+      const maxIterations = typed.has("maxIterations") ? flags.maxIterations : undefined;
+      const input = maxTokens || maxIterations ? { maxTokens, maxIterations } : undefined;
+      return resumeRun(client, id, { input, after, detach: flags.detach, follow: !flags.detach }, watcher);
+    }
+
+    try {
+      run = await (flags.resume ? resume(flags.resume) : start());
+    } catch (thrown) {
+      if (run && thrown instanceof TangleError) return runFailure(run.id, thrown);
+      throw thrown;
+    }
+    if (flags.detach && run.status === "running") return detachedOutcome(run);
+    const failure = failureOf(run);
+    const { report } = await getRun<SupervisorReport>(withSignal(client, undefined), run.id, { report: true });
+    if (!report) return runFailure(run.id, failure as TangleError);
     const data = { ...(failure ? errorDocument(failure) : { ok: true }), ...report };
     return { data, text: `\n${supervisorSummary(report, styleFor(STDOUT))}`, failure };
   },

@@ -4,4 +4,5 @@ export const RUN_KINDS: RunKinds = {
   prompt: () => import("./prompt/index.ts"),
   batch: () => import("./batch/index.ts"),
   fleet: () => import("./fleet/index.ts"),
+  supervise: () => import("./supervise/index.ts"),
 };

@@ -1,18 +1,20 @@
 // A supervised run: the tree that redraws while it works, and its summary.
 import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
-import type { Cost } from "../../api/supervisor-api.ts";
+import { type SuperviseEvent, type TeamEntry, type TeamState, withEntry } from "../../api/supervisor-log.ts";
+import type { Cost } from "../../api/usage.ts";
 import { columns, fields, formatCost, formatCount, truncate } from "../format.ts";
 import { clearTransient, showTransient } from "../output.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { canAnimate, STDERR, type Style, terminalWidth } from "../terminal.ts";
 import { diffstat, noteLines } from "./changes.ts";
 import { checkLines } from "./prompt.ts";
+import type { RunView } from "./run-view.ts";
 
 const REDRAW_MS = 200;
 const LIVE_WORKERS = 12;
 const LISTED_FILES = 20;
 
-export interface Tree {
+interface Tree {
   supervisor: Cost & { status: string };
   workers: (WorkerReport & { activity?: string })[];
 }
@@ -22,7 +24,7 @@ const figures = ({ usage, costUsd }: Cost): string[] => [
   formatCost(costUsd),
 ];
 
-export const workerName = ({ workerId, label }: Pick<WorkerReport, "workerId" | "label">): string =>
+const workerName = ({ workerId, label }: Pick<WorkerReport, "workerId" | "label">): string =>
   label === workerId ? workerId : `${workerId} ${truncate(oneLine(label), 24)}`;
 
 function treeLines({ supervisor, workers }: Tree): string {
@@ -36,12 +38,32 @@ function treeLines({ supervisor, workers }: Tree): string {
   return columns([["supervisor", truncate(oneLine(supervisor.status), 24), ...figures(supervisor)], ...rows], "  ");
 }
 
-/** Draws nothing off a terminal, or while there is no tree. */
-export function showLiveTree(current: () => Tree | undefined): Disposable {
+/** The line that an entry is worth, if any. Whoever reads a log from its middle has no `team`. */
+export function noticeOf(
+  entry: TeamEntry,
+  team: TeamState | undefined,
+): { level: "info" | "success" | "warn"; text: string } | undefined {
+  if (entry.type === "verified" && !entry.verification.passed)
+    return { level: "warn", text: "The check failed; the supervisor is told" };
+  if (entry.type === "turn")
+    return { level: "info", text: `${workerName(entry)}: ${entry.turn.conflicts ? "resolving conflicts" : "working"}` };
+  if (entry.type !== "worker") return undefined;
+  const name = workerName(team?.workers.get(entry.workerId) ?? { ...entry, label: entry.workerId });
+  return { level: entry.status === "merged" ? "success" : "warn", text: `${name}: ${entry.status}` };
+}
+
+function supervisorActivity({ nextCall, plan }: TeamState): string {
+  if (nextCall?.name === "submit_result" && plan.verify) return `checking: ${plan.verify.command}`;
+  return nextCall?.name ?? "thinking";
+}
+
+/** Draws nothing off a terminal, or while there is no team. */
+export function showLiveTree(current: () => TeamState | undefined): Disposable {
   const draw = (): void => {
-    const tree = current();
-    if (!tree) return;
-    const lines = treeLines({ ...tree, workers: tree.workers.slice(-LIVE_WORKERS) }).split("\n");
+    const team = current();
+    if (!team) return;
+    const supervisor = { ...team.cost, status: supervisorActivity(team) };
+    const lines = treeLines({ supervisor, workers: [...team.workers.values()].slice(-LIVE_WORKERS) }).split("\n");
     showTransient(lines.map((line) => truncate(line, terminalWidth(STDERR) - 1)).join("\n"));
   };
   const timer = canAnimate(STDERR) ? setInterval(draw, REDRAW_MS).unref() : undefined;
@@ -53,31 +75,45 @@ export function showLiveTree(current: () => Tree | undefined): Disposable {
   };
 }
 
-export function supervisorSummary(report: SupervisorReport, style: Style): string {
-  const { changes, verification, workers, sandboxId, status } = report;
-  const changed = changes.files.length > 0;
-  const kept = workers.flatMap((worker) => worker.sandboxId ?? []);
-  const next = {
-    Review: style.cyan(`tangle sandbox diff ${sandboxId}`),
-    Apply: style.cyan(`tangle sandbox apply ${sandboxId}`),
-  };
+function workText(report: SupervisorReport, style: Style): string {
+  const { changes, verification, workers, status } = report;
   return [
     status === "completed" && sanitise(report.summary ?? ""),
     treeLines({ supervisor: { ...report.supervisor, status }, workers }),
     verification && checkLines(verification, style),
-    changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed"),
+    changes.files.length > 0 ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed"),
     noteLines(changes.notes, style),
-    fields(
-      {
-        Total: figures(report).join(", "),
-        Run: report.runId,
-        "Worker sandboxes": kept.join(", "),
-        ...(changed && next),
-      },
-      style.dim,
-      "  ",
-    ),
   ]
     .filter(Boolean)
     .join("\n\n");
 }
+
+export function supervisorSummary(report: SupervisorReport, style: Style): string {
+  const { changes, workers, sandboxId } = report;
+  const next = {
+    Review: style.cyan(`tangle sandbox diff ${sandboxId}`),
+    Apply: style.cyan(`tangle sandbox apply ${sandboxId}`),
+  };
+  const facts = {
+    Total: figures(report).join(", "),
+    Run: report.runId,
+    "Worker sandboxes": workers.flatMap((worker) => worker.sandboxId ?? []).join(", "),
+    ...(changes.files.length > 0 && next),
+  };
+  return `${workText(report, style)}\n\n${fields(facts, style.dim, "  ")}`;
+}
+
+export default {
+  logReader({ cyan, dim, green, yellow }) {
+    const marks = { info: cyan("•"), success: green("✓"), warn: yellow("!") };
+    let team: TeamState | undefined;
+    return ({ data: entry }) => {
+      team = withEntry(team, entry);
+      if (entry.type === "activity") return `${dim(oneLine(`${entry.workerId} ${entry.activity}`))}\n`;
+      const notice = noticeOf(entry, team);
+      return notice && `${marks[notice.level]} ${oneLine(notice.text)}\n`;
+    };
+  },
+
+  report: (report, style) => (report ? workText(report, style) : ""),
+} satisfies RunView<SuperviseEvent, SupervisorReport | undefined>;

@@ -1,5 +1,4 @@
 // Everything that the store keeps for a user, by kind, and what each kind would lose.
-import type { SupervisorPlan } from "../../api/supervisor.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
 import type { Context } from "../../engine/engine.ts";
 import { entriesOf, isLeased, lastWrittenAt } from "../../engine/runs/journals.ts";
@@ -73,18 +72,6 @@ function journal({ store, ledger }: Context, id: string): Omit<Holding, "kind" |
   };
 }
 
-function supervisedRun(context: Context, id: string): Holding {
-  const { store } = context;
-  const own = journal(context, id);
-  const [started] = entriesOf(store, id) as { plan?: SupervisorPlan }[];
-  const result = store.sandboxes.get(started?.plan?.sandboxId ?? "");
-  return {
-    ...{ ...own, kind: "supervised-run", name: result?.name, sandboxes: [...own.sandboxes, result ?? []].flat() },
-    // Only delivering a completed run closes its budget, and none can go on without its sandbox.
-    atStake: () => (result && !store.budgets.get(id)?.closed ? UNFINISHED : undefined),
-  };
-}
-
 function measurement(context: Context, id: string): Holding {
   const own = journal(context, id);
   const folder = measurementFolder(context.home, id);
@@ -108,7 +95,6 @@ export function listHoldings(context: Context): Holding[] {
   const journals = store.entries.distinct("journalId").filter((id) => id === makerOf(id) && !store.graphRuns.get(id));
   const owners = [
     ...store.graphRuns.distinct("family").map((family) => graphRuns(context, family)),
-    ...journals.filter((id) => id.startsWith("run_")).map((id) => supervisedRun(context, id)),
     ...journals.filter((id) => id.startsWith("imp_")).map((id) => measurement(context, id)),
   ];
   const owned = new Set(owners.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));

@@ -1,4 +1,4 @@
-// A supervised run from start, or from its journal, to its report.
+// Replaced by ../supervise/supervise.ts, which takes an engine Context and a log. It goes when graphs have moved over.
 
 import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { SupervisorPlan, SupervisorReport } from "../../api/supervisor.ts";

@@ -14,6 +14,7 @@ const VIEWS: Record<string, () => Promise<{ default: unknown }>> = {
   prompt: () => import("../../agent/shared/run-view.ts"),
   batch: () => import("../../batch/shared/run-view.ts"),
   fleet: () => import("../../fleet/shared/run-view.ts"),
+  supervise: () => import("../../../cli/views/supervisor.ts"),
 };
 
 export const viewOf = async (kind: string): Promise<View> =>

@@ -1,0 +1,77 @@
+// An agent as the supervisor, on the user's login or in a role. It has the same tools, over MCP.
+
+import type { ToolCall } from "../../api/supervisor-log.ts";
+import { noCost } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import { answerToolRequest } from "../../engine/turns/client-tools.ts";
+import { briefing } from "./lead.ts";
+import { costOf, runMemberTurn } from "./member-turn.ts";
+import { checkOut, sandboxFor } from "./sandboxes.ts";
+import type { Supervision } from "./supervision.ts";
+import { describeWorker, toolSpecs } from "./tools.ts";
+
+export const LEAD = "lead";
+
+/** Each turn is told everything, since the one before may have been cut at any point. */
+function promptFor(run: Supervision): string {
+  const { plan, workers, steps } = run;
+  const last = steps.at(-1);
+  const refused = last?.calls[0]?.name === "submit_result" && `Your last result was not taken: ${last.results[0]}`;
+  const team = workers.size > 0 && `Workers so far: ${JSON.stringify([...workers.values()].map(describeWorker))}`;
+  return [briefing(run), `Task: ${plan.task}`, team, refused].filter(Boolean).join("\n\n");
+}
+
+/** One turn of the agent. `carryOut` answers the call that was recorded last. */
+export async function askAgent(run: Supervision, carryOut: () => Promise<string>): Promise<void> {
+  const { context, plan, roles } = run;
+  const requireIteration = (): void => {
+    if (roles || run.steps.length + run.leadTurns < plan.maxIterations) return;
+    throw new TangleError("BUDGET_EXHAUSTED", "The budget ran out", { cause: "the supervisor used every iteration" });
+  };
+  let shown: string | undefined;
+  async function showMergedWork(): Promise<void> {
+    const { head } = run;
+    if (roles && head.commits > 0 && head.id !== shown) await checkOut(context, id, head.id);
+    shown = head.id;
+  }
+  async function answer(call: ToolCall): Promise<void> {
+    // A replayed turn repeats its requests.
+    if (run.steps.some(({ calls }) => calls[0]?.id === call.id)) return;
+    let result = "The run has ended.";
+    if (!run.ending) {
+      requireIteration();
+      run.record({ type: "asked", cost: noCost(), reply: { text: "", calls: [call] } });
+      result = await carryOut();
+      await showMergedWork();
+    }
+    answerToolRequest(call.id, result);
+  }
+
+  requireIteration();
+  const { id } = sandboxFor(run, LEAD);
+  await showMergedWork();
+  const broken = new AbortController();
+  const signal = AbortSignal.any([broken.signal, context.signal]);
+  const turn = { text: promptFor(run), sessionId: LEAD, executionId: `${run.id}.lead.${run.leadTurns}` };
+  const terms = { budgetId: run.id, clientTools: toolSpecs(roles), timeoutMs: LIMITS.timeoutMs };
+  let answers = Promise.resolve();
+  const { result, failure, retries } = await runMemberTurn(
+    run,
+    { sandboxId: id, signal },
+    { ...turn, ...terms },
+    ({ event, data }) => {
+      if (event === "tool.requested")
+        answers = answers.then(() => answer(data)).catch((thrown) => broken.abort(thrown));
+    },
+  );
+  await answers;
+  // In a role, an answer that ends the turn counts as submitted.
+  const submission = { id: turn.executionId, name: "submit_result", input: { summary: result.response ?? "" } };
+  const closing = roles && !failure && !run.ending && { reply: { text: "", calls: [submission] }, endsTurn: true };
+  run.record({ type: "asked", cost: costOf(result), ...closing });
+  if (run.ending) return;
+  signal.throwIfAborted();
+  // A turn that was cancelled from outside the run is followed by another.
+  if (failure && !retries && failure.code !== "CANCELLED") throw failure;
+}

@@ -1,0 +1,126 @@
+// The supervisor's conversation in each model API.
+import * as v from "valibot";
+import type { Step, ToolCall } from "../../api/supervisor-log.ts";
+import type { ModelApi } from "../../base/names.ts";
+import { validate } from "../../base/validate.ts";
+import { toolSpecs } from "./tools.ts";
+
+/** Small, since each call reserves all of it. */
+const OUTPUT_TOKENS = 4096;
+const NUDGE = "Go on by calling a tool. Finish with submit_result or stop.";
+
+type Reply = Omit<Step, "results">;
+
+interface Dialect {
+  request(system: string, task: string, steps: Step[]): Record<string, unknown>;
+  reply(body: unknown): Reply;
+}
+
+function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text || "{}");
+  } catch {
+    return undefined;
+  }
+}
+
+const user = (content: unknown): object => ({ role: "user", content });
+const argumentsOf = ({ input }: ToolCall): string => JSON.stringify(input ?? {});
+const read = <Schema extends v.GenericSchema>(schema: Schema, body: unknown): v.InferOutput<Schema> =>
+  validate(schema, body, "PROVIDER_UNAVAILABLE", "The supervisor's model gave an answer that cannot be read");
+
+/** `withCalls` renders a step that called tools, with their results. */
+const history = (task: string, steps: Step[], withCalls: (step: Step) => object[]): object[] => [
+  user(task),
+  ...steps.flatMap((step) =>
+    step.calls.length > 0 ? withCalls(step) : [{ role: "assistant", content: step.text.trim() || "…" }, user(NUDGE)],
+  ),
+];
+
+const Field = v.nullish(v.string(), "");
+const Block = v.object({ type: Field, text: Field, id: Field, name: Field, input: v.optional(v.unknown()) });
+const ChatCall = v.object({ id: Field, function: v.object({ name: Field, arguments: Field }) });
+const ChatMessage = v.object({ content: Field, tool_calls: v.nullish(v.array(ChatCall), []) });
+const Item = v.object({
+  type: Field,
+  call_id: Field,
+  name: Field,
+  arguments: Field,
+  content: v.nullish(v.array(Block), []),
+});
+const textOf = (blocks: { text: string }[]): string => blocks.map(({ text }) => text).join("");
+
+export const DIALECTS: Record<ModelApi, Dialect> = {
+  messages: {
+    request: (system, task, steps) => ({
+      system,
+      max_tokens: OUTPUT_TOKENS,
+      tools: toolSpecs().map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
+      messages: history(task, steps, ({ calls, results }) => [
+        { role: "assistant", content: calls.map((call) => ({ type: "tool_use", ...call, input: call.input ?? {} })) },
+        user(calls.map(({ id }, index) => ({ type: "tool_result", tool_use_id: id, content: results[index] }))),
+      ]),
+    }),
+    reply(body) {
+      const { content } = read(v.object({ content: v.array(Block) }), body);
+      const calls = content
+        .filter(({ type }) => type === "tool_use")
+        .map(({ id, name, input }) => ({ id, name, input }));
+      return { text: textOf(content), calls };
+    },
+  },
+  chat: {
+    request: (system, task, steps) => ({
+      max_tokens: OUTPUT_TOKENS,
+      tools: toolSpecs().map((tool) => ({ type: "function", function: tool })),
+      messages: [
+        { role: "system", content: system },
+        ...history(task, steps, ({ calls, results }) => [
+          {
+            role: "assistant",
+            content: null,
+            tool_calls: calls.map((call) => ({
+              id: call.id,
+              type: "function",
+              function: { name: call.name, arguments: argumentsOf(call) },
+            })),
+          },
+          ...calls.map(({ id }, index) => ({ role: "tool", tool_call_id: id, content: results[index] })),
+        ]),
+      ],
+    }),
+    reply(body) {
+      const [{ message }] = read(v.object({ choices: v.tuple([v.object({ message: ChatMessage })]) }), body).choices;
+      const calls = message.tool_calls.map(({ id, function: { name, arguments: text } }) => ({
+        id,
+        name,
+        input: parseJson(text),
+      }));
+      return { text: message.content, calls };
+    },
+  },
+  responses: {
+    request: (instructions, task, steps) => ({
+      instructions,
+      store: false,
+      max_output_tokens: OUTPUT_TOKENS,
+      tools: toolSpecs().map((tool) => ({ type: "function", strict: false, ...tool })),
+      input: history(task, steps, ({ calls, results }) => [
+        ...calls.map((call) => ({
+          type: "function_call",
+          call_id: call.id,
+          name: call.name,
+          arguments: argumentsOf(call),
+        })),
+        ...calls.map(({ id }, index) => ({ type: "function_call_output", call_id: id, output: results[index] })),
+      ]),
+    }),
+    reply(body) {
+      const { output } = read(v.object({ output: v.array(Item) }), body);
+      const calls = output
+        .filter(({ type }) => type === "function_call")
+        .map(({ call_id: id, name, arguments: text }) => ({ id, name, input: parseJson(text) }));
+      return { text: textOf(output.flatMap(({ content }) => content)), calls };
+    },
+  },
+};
