@@ -1,5 +1,6 @@
-// The typed layer over citty. The tree is citty's; parsing is ours, as citty has no repeatable, global or strict flags.
-import type { CommandContext, CommandDef } from "citty";
+// How commands are declared: citty's tree of lazy subcommands, with typed flags. `dispatch.ts` has citty run it.
+// citty itself is not imported here, since loading it would double the time of `tangle --help`.
+import type { CommandDef } from "citty";
 import type { TangleError } from "../base/errors.ts";
 import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags } from "./flags.ts";
 
@@ -60,7 +61,7 @@ type Nothing = Record<never, never>;
 export function command<const A extends Arguments = Nothing, const F extends Flags = Nothing>(
   spec: CommandSpec<A, F>,
 ): Command {
-  return { spec: spec as unknown as CommandSpec, run: ({ data }: CommandContext) => spec.run(data) };
+  return { spec: spec as unknown as CommandSpec };
 }
 
 export function lazy(description: string, load: () => Promise<{ default: Command }>): LazyCommand {

@@ -13,7 +13,7 @@ interface FlagBase {
 }
 
 interface ValueFlagBase extends FlagBase {
-  /** What help calls the value, as in `--timeout <ms>`. */
+  /** What help calls the value, as in `--model <name>`. */
   value: string;
   required?: boolean;
   /** May be given several times. */
@@ -29,10 +29,26 @@ export interface TextFormat {
   expected: string;
 }
 
+/** Takes `90s`, `20m` or `2h`. Its value, `min` and `max` are numbers of `unit`, or else of milliseconds. */
+export interface DurationFlag {
+  type: "duration";
+  /** What a bare number counts. Unset: a bare number is refused, unless it is 0. */
+  unit?: keyof typeof UNIT_NAMES;
+  default?: number | string;
+  min: number;
+  max: number;
+}
+
+const UNIT_NAMES = { ms: "milliseconds", s: "seconds", m: "minutes" };
+
+export const durationForms = ({ unit }: DurationFlag): string =>
+  unit ? `such as 90s, 20m or 2h, or a number of ${UNIT_NAMES[unit]}` : "such as 90s, 20m, 2h or 30d";
+
 export type ValueFlag = ValueFlagBase &
   (
     | { type: "string"; default?: string; format?: TextFormat }
     | { type: "number" | "integer"; default?: number; min: number; max: number }
+    | DurationFlag
     | { type: "enum"; default?: string; options: readonly string[] }
   );
 
@@ -53,7 +69,7 @@ export type Arguments = Readonly<Record<string, Argument>>;
 
 type Scalar<F> = F extends { options: readonly (infer Option)[] }
   ? Option
-  : F extends { type: "number" | "integer" }
+  : F extends { type: "number" | "integer" | "duration" }
     ? number
     : string;
 

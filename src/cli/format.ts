@@ -10,16 +10,8 @@ export function formatSize(bytes: number): string {
   return bytes >= 1e6 ? `${Math.round(bytes / 1e6)} MB` : `${Math.ceil(bytes / 1e3)} kB`;
 }
 
-/** Cuts plain text to a number of terminal columns. */
-export function truncate(text: string, width: number): string {
-  if (Bun.stringWidth(text) <= width) return text;
-  let kept = "";
-  for (const character of text) {
-    if (Bun.stringWidth(kept + character) >= width) break;
-    kept += character;
-  }
-  return `${kept}…`;
-}
+/** Cuts text to a number of terminal columns. */
+export const truncate = (text: string, width: number): string => Bun.sliceAnsi(text, 0, Math.max(width, 1), "…");
 
 /** Lines up cells in columns. Cells may be coloured. */
 export function columns(rows: readonly (readonly string[])[], indent = ""): string {

@@ -1,6 +1,6 @@
 // What help says about a command, apart from how a terminal or the reference page lays it out.
 import { commandsUnder, type Group, isGroup, type LazyCommand } from "./command.ts";
-import { type Argument, type Flag, type Flags, flagName, kebabCase, longName } from "./flags.ts";
+import { type Argument, durationForms, type Flag, type Flags, flagName, kebabCase, longName } from "./flags.ts";
 
 export interface HelpTable {
   title: string;
@@ -29,6 +29,7 @@ function flagLabel(key: string, flag: Flag): string {
 function flagDescription(flag: Flag): string {
   const takesValue = flag.type !== "boolean";
   const notes = [
+    flag.type === "duration" && durationForms(flag),
     takesValue && flag.required && "required",
     takesValue && flag.repeatable && "repeatable",
     takesValue && flag.default !== undefined && `default ${flag.default}`,
@@ -45,11 +46,10 @@ export function flagTable(title: string, flags: Flags): HelpTable {
 export async function helpPage(node: Group | LazyCommand, path: readonly string[]): Promise<HelpPage> {
   const summary = node.meta.description;
   if (isGroup(node)) {
-    // The top has too many commands to list, so it names their groups.
-    const rows: HelpTable["rows"] =
-      path.length === 0
-        ? Object.entries(node.subCommands).map(([name, { meta }]) => [name, meta.description])
-        : commandsUnder(node).map(({ path, load }) => [path.join(" "), load.meta.description]);
+    const rows: HelpTable["rows"] = commandsUnder(node).map(({ path, load }) => [
+      path.join(" "),
+      load.meta.description,
+    ]);
     const commands = { title: "Commands", rows };
     const own = node.own && (await helpPage(node.own, path));
     if (own) return { ...own, tables: [...own.tables, commands] };

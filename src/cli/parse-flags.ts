@@ -1,6 +1,18 @@
 import { type ErrorAdvice, TangleError } from "../base/errors.ts";
+import { formatDuration } from "../base/format.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
-import { type Flag, type Flags, flagName, kebabCase, takesMany, type ValueFlag } from "./flags.ts";
+import {
+  type DurationFlag,
+  durationForms,
+  type Flag,
+  type Flags,
+  flagName,
+  kebabCase,
+  takesMany,
+  type ValueFlag,
+} from "./flags.ts";
+
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 
 export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);
 
@@ -9,6 +21,14 @@ export const looksLikeFlag = (word: string): boolean => /^--?[A-Za-z][\w.-]*(=|$
 
 const isValue = (word: string | undefined): word is string =>
   word !== undefined && word !== "--" && !looksLikeFlag(word);
+
+/** In the flag's own unit, rounded up. NaN if the text is no duration. */
+function durationOf(text: string, { unit }: DurationFlag): number {
+  if (/^\d+$/.test(text) && (unit || text === "0")) return Number(text);
+  const [, amount, suffix] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
+  const ms = Math.round(Number(amount) * UNIT_MS[suffix as keyof typeof UNIT_MS]);
+  return Math.ceil(ms / UNIT_MS[unit ?? "ms"]);
+}
 
 function convert(name: string, flag: ValueFlag, text: string): string | number {
   const refuse = (expected: string, nextStep?: string): never => {
@@ -22,6 +42,12 @@ function convert(name: string, flag: ValueFlag, text: string): string | number {
     if (text.trim() === "") throw usageError(`${name} cannot be empty`);
     // The text is not repeated back, as it may be a secret.
     return !flag.format || flag.format.pattern.test(text) ? text : refuse(flag.format.expected);
+  }
+  if (flag.type === "duration") {
+    const duration = durationOf(text, flag);
+    if (duration >= flag.min && duration <= flag.max) return duration;
+    const [least, most] = [flag.min, flag.max].map((limit) => formatDuration(limit * UNIT_MS[flag.unit ?? "ms"]));
+    return refuse(`from ${least} to ${most} (${durationForms(flag)}), not "${text}"`);
   }
   const whole = flag.type === "integer";
   const number = (whole ? /^-?\d+$/ : /^-?(\d+\.?\d*|\.\d+)$/).test(text) ? Number(text) : Number.NaN;
@@ -77,7 +103,7 @@ export function takeFlag(words: string[], flags: Flags, given: Map<string, unkno
 }
 
 /** Checks how the given flags go together, and fills in the rest. */
-export function settleFlags(flags: Flags, given: ReadonlyMap<string, unknown>): Record<string, unknown> {
+export function flagValues(flags: Flags, given: ReadonlyMap<string, unknown>): Record<string, unknown> {
   const isOn = (key: string): boolean => given.has(key) && given.get(key) !== false;
   const values: Record<string, unknown> = {};
   for (const [key, flag] of Object.entries(flags)) {
@@ -88,7 +114,8 @@ export function settleFlags(flags: Flags, given: ReadonlyMap<string, unknown>): 
     } else if (flag.type !== "boolean" && flag.required) {
       throw usageError(`${flagName(key)} is required`);
     }
-    const fallback = takesMany(flag) ? [flag.default ?? []].flat() : flag.default;
+    const usual = flag.type === "duration" && flag.default ? durationOf(String(flag.default), flag) : flag.default;
+    const fallback = takesMany(flag) ? [usual ?? []].flat() : usual;
     values[key] = given.get(key) ?? fallback ?? (flag.type === "boolean" ? false : undefined);
   }
   return values;

@@ -1,10 +1,10 @@
 import { version } from "../../package.json";
 import { TangleError } from "../base/errors.ts";
-import type { Group, Outcome } from "./command.ts";
+import type { CommandSpec, Context, Group, Input, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";
 import { clearTransient, OutputClosed, printAlone, printJson, printLine, printNote, warningsGiven } from "./output.ts";
-import { mentions, parseCommandLine } from "./parse.ts";
+import { mentions } from "./parse.ts";
 import { STDERR, styleFor } from "./terminal.ts";
 
 const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure), failure });
@@ -44,27 +44,36 @@ function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number }
   return watch;
 }
 
-async function perform(root: Group, argv: readonly string[], format: { json: boolean }): Promise<Outcome> {
-  const parsed = await parseCommandLine(root, argv, ({ spec }) => {
-    if (spec.output) format.json = spec.output === "json";
-  });
-  const { json } = format;
-  if (parsed.action !== "run") {
-    const text = parsed.action === "help" ? await renderHelp(parsed.node, parsed.path) : version;
-    if (!json) await printAlone(text);
-    return { data: { [parsed.action]: text } };
-  }
-  const { runCommand } = await import("citty");
+async function runUntilSignal(
+  spec: CommandSpec,
+  input: Input & Pick<Context, "globals">,
+  json: boolean,
+): Promise<Outcome> {
   const watch = watchSignals(json);
-  const data = { ...parsed.input, globals: parsed.globals, signal: watch.signal };
-  const outcome = await runCommand(parsed.command, { rawArgs: [], data }).then(
-    ({ result }) => result as Outcome,
-    (thrown) => {
-      if (watch.signal.aborted) return failed(watch.signal.reason);
-      throw thrown;
-    },
-  );
+  const outcome = await spec.run({ ...input, signal: watch.signal }).catch((thrown) => {
+    if (watch.signal.aborted) return failed(watch.signal.reason);
+    throw thrown;
+  });
   return { ...outcome, exitCode: watch.exitCode ?? outcome.exitCode };
+}
+
+async function perform(root: Group, argv: readonly string[], format: { json: boolean }): Promise<Outcome> {
+  async function show(name: "help" | "version", text: string): Promise<Outcome> {
+    if (!format.json) await printAlone(text);
+    return { data: { [name]: text } };
+  }
+  // These two name no command, and loading citty would double their time.
+  if (mentions(argv, "--version", "-V")) return show("version", version);
+  if (argv.every((word) => word === "--help" || word === "-h")) return show("help", await renderHelp(root, []));
+
+  const { dispatch } = await import("./dispatch.ts");
+  return dispatch(root, argv, {
+    onFound({ output }) {
+      if (output) format.json = output === "json";
+    },
+    help: async (node, path) => show("help", await renderHelp(node, path)),
+    run: (spec, input) => runUntilSignal(spec, input, format.json),
+  });
 }
 
 /** Runs one command line, prints its outcome and returns the exit code. */

@@ -1,4 +1,4 @@
-// What a stream can show. Loading node:tty and `process.stdout` would double the time of `--help`, so neither is used.
+// What a stream can show. Touching `process.stdout` would double the time of `--help`, so only the width does.
 
 export const STDIN = 0;
 export const STDOUT = 1;
@@ -8,14 +8,7 @@ export type OutputStream = typeof STDOUT | typeof STDERR;
 export type Style = Record<"bold" | "dim" | "red" | "green" | "yellow" | "cyan", (text: string) => string>;
 const PLAIN: Style = { bold: String, dim: String, red: String, green: String, yellow: String, cyan: String };
 
-/** What node:tty is built on. */
-interface TtyBinding {
-  isTTY(fd: number): boolean;
-  TTY: new (fd: number) => { getWindowSize(size: number[]): void };
-}
-const tty = (): TtyBinding => (process as unknown as { binding(name: string): TtyBinding }).binding("tty_wrap");
-
-export const isTerminal = (fd: number): boolean => tty().isTTY(fd);
+export const isTerminal = (fd: number): boolean => process.getBuiltinModule("node:tty").isatty(fd);
 export const canAnimate = (stream: OutputStream): boolean => isTerminal(stream) && process.env.TERM !== "dumb";
 
 export function styleFor(stream: OutputStream): Style {
@@ -29,7 +22,5 @@ export function styleFor(stream: OutputStream): Style {
 }
 
 export function terminalWidth(stream: OutputStream): number {
-  const size = [0, 0];
-  if (isTerminal(stream)) new (tty().TTY)(stream).getWindowSize(size);
-  return size[0] || 100;
+  return (isTerminal(stream) && process[stream === STDOUT ? "stdout" : "stderr"].columns) || 100;
 }

@@ -2,7 +2,6 @@ import type { DoctorCheck, DoctorReport } from "../api/engine.ts";
 import { command } from "../cli/command.ts";
 import { EXIT } from "../cli/errors.ts";
 import { columns } from "../cli/format.ts";
-import { wrap } from "../cli/help.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../cli/terminal.ts";
 import { connect } from "../client/client.ts";
@@ -13,7 +12,7 @@ function render({ ok, checks }: DoctorReport): string {
   const { bold, cyan, dim, green, red, yellow } = styleFor(STDOUT);
   const margin = "  ✓   ".length + Math.max(...checks.map(({ name }) => name.length));
   const room = isTerminal(STDOUT) ? Math.max(MIN_DETAIL_WIDTH, terminalWidth(STDOUT) - margin) : undefined;
-  const linesOf = (detail: string): string[] => (room ? wrap(detail, room) : [detail]);
+  const linesOf = (detail: string): string[] => (room ? Bun.wrapAnsi(detail, room).split("\n") : [detail]);
   const label = (check: DoctorCheck): string =>
     `${check.ok ? green("✓") : (ok ? yellow : red)("✗")} ${oneLine(check.name)}`;
   const rowsOf = (check: DoctorCheck): string[][] => [

@@ -161,10 +161,5 @@ export const root: Group = group(
       restore: lazy("Replace a lost or damaged database with its backup", () => import("./engine/restore.ts")),
     }),
   },
-  [
-    'tangle agent prompt "Fix the failing test" --from . --verify "npm test" --stream',
-    "tangle diff",
-    "tangle apply",
-    "tangle agent prompt --help",
-  ],
+  ['tangle agent prompt "Fix the tests" --from . --verify "npm test" --stream', "tangle agent prompt --help"],
 );

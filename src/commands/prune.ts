@@ -5,7 +5,7 @@ import { canAsk } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
 import { confirm } from "../cli/confirm.ts";
 import { errorDocument } from "../cli/errors.ts";
-import { plural } from "../cli/format.ts";
+import { formatDuration, plural } from "../cli/format.ts";
 import { printNote } from "../cli/output.ts";
 import { createSpinner } from "../cli/progress.ts";
 import { STDOUT, styleFor } from "../cli/terminal.ts";
@@ -13,7 +13,7 @@ import { keptTable, pruneSummary } from "../cli/views/prune.ts";
 import { type Client, connect } from "../client/client.ts";
 import { prune } from "../client/prune.ts";
 import { peekConfig, updateConfig } from "../formats/config-file.ts";
-import { SPAN, spanMs } from "./shared/span.ts";
+import { SPAN } from "./shared/flags.ts";
 
 async function sweep(client: Client, request: PruneRequest): Promise<PruneReport> {
   using spinner = createSpinner();
@@ -43,7 +43,7 @@ export default command({
   flags: {
     olderThan: {
       ...SPAN,
-      format: { pattern: /^(0|\d{1,5}[smhd])$/, expected: `0, or ${SPAN.format.expected}` },
+      min: 0,
       default: "7d",
       description: "Only what has not been used for this long; 0 for any age",
     },
@@ -51,9 +51,8 @@ export default command({
     force: { type: "boolean", short: "f", description: "Also remove unapplied and unfinished work, without asking" },
   },
   examples: ["tangle prune --dry-run", "tangle prune --older-than 12h", "tangle prune --older-than 30d --force"],
-  async run({ flags: { olderThan, dryRun, force }, ...context }) {
+  async run({ flags: { olderThan: olderThanMs, dryRun, force }, ...context }) {
     const client = connect(context);
-    const olderThanMs = spanMs(olderThan);
     let report = await sweep(client, { olderThanMs, dryRun, force });
     if (!dryRun && !context.globals.json && canAsk()) report = await offerTheRest(client, olderThanMs, report);
     const failed = report.kept.filter(({ because }) => because === "failed").length;
@@ -61,6 +60,7 @@ export default command({
       ? new TangleError("INVALID_STATE", `${plural(failed, "item")} could not be removed`)
       : undefined;
     const data = { ...(failure ? errorDocument(failure) : { ok: true }), ...report };
-    return { data, text: pruneSummary(report, olderThan, styleFor(STDOUT)), failure };
+    const age = formatDuration(olderThanMs).replace(/ 0\w$/, "");
+    return { data, text: pruneSummary(report, age, styleFor(STDOUT)), failure };
   },
 });

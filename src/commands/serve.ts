@@ -6,6 +6,7 @@ import { printLine } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { peekConfig, readConfig } from "../formats/config-file.ts";
 import { readUserText } from "../formats/user-file.ts";
+import { SECONDS } from "./shared/flags.ts";
 
 const MIB = 1024 * 1024;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
@@ -71,7 +72,7 @@ export default command({
     rateLimit: count("n", 6000, "Requests a minute from each user"),
     maxBody: count("MiB", 96, "The largest request"),
     maxUpload: count("MiB", 2048, "The largest workspace upload"),
-    drain: { ...count("seconds", 10, "How long open requests may go on after SIGTERM"), min: 0 },
+    drain: { ...SECONDS, min: 0, default: 10, description: "How long open requests may go on after SIGTERM" },
   },
   examples: [
     "tangle serve",

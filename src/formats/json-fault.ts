@@ -1,47 +1,38 @@
-// JSON.parse does not say where it failed, so a text that it refused is walked again here.
+// JSON.parse does not say where it failed, so jsonc-parser reads a text that it refused.
+import { printParseErrorCode, visit } from "jsonc-parser";
 
-const SPACE = /[ \t\r\n]*/y;
-const STRING = /"[ !#-[\]-\uffff]*(?:\\(?:["\\/bfnrt]|u[\da-fA-F]{4})[ !#-[\]-\uffff]*)*"/y;
-const LITERAL = /true|false|null|-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?/y;
+const EXPECTED: Partial<Record<ReturnType<typeof printParseErrorCode>, string>> = {
+  PropertyNameExpected: "a key in double quotes",
+  ValueExpected: "a value",
+  ColonExpected: '":"',
+  CommaExpected: '","',
+  CloseBraceExpected: '"," or "}"',
+  CloseBracketExpected: '"," or "]"',
+  EndOfFileExpected: "the end of the file",
+  UnexpectedEndOfString: "a closing quote",
+  InvalidCharacter: "an escape such as \\t in place of a control character",
+  InvalidEscapeCharacter: "an escape such as \\n or \\\\ after the backslash",
+  InvalidUnicode: "four hex digits after \\u",
+};
 
 export interface JsonFault {
   offset: number;
   expected: string;
 }
 
-/** The first place where `text` stops being JSON. */
+/** The first place where `text` stops being JSON. There is none to give if it first nests too deeply to read. */
 export function findJsonFault(text: string): JsonFault | undefined {
-  let offset = 0;
-  const closers: string[] = [];
-  const skip = (pattern: RegExp): boolean => {
-    pattern.lastIndex = offset;
-    if (!pattern.test(text)) return false;
-    offset = pattern.lastIndex;
-    return true;
-  };
-  const take = (token: RegExp | string): boolean => {
-    skip(SPACE);
-    if (typeof token !== "string") return skip(token);
-    if (text[offset] !== token) return false;
-    offset++;
-    return true;
-  };
-
-  for (;;) {
-    if (closers.at(-1) === "}") {
-      if (!take(STRING)) return { offset, expected: "a key in double quotes" };
-      if (!take(":")) return { offset, expected: '":"' };
-    }
-    const closer = take("{") ? "}" : take("[") ? "]" : undefined;
-    if (closer && !take(closer)) {
-      closers.push(closer);
-      continue;
-    }
-    if (!closer && !take(STRING) && !take(LITERAL)) return { offset, expected: "a value" };
-    while (closers.length > 0 && take(closers.at(-1) as string)) closers.pop();
-    if (closers.length === 0) return take(/$/y) ? undefined : { offset, expected: "the end of the file" };
-    if (!take(",")) return { offset, expected: `"," or "${closers.at(-1)}"` };
+  let fault: JsonFault | undefined;
+  function onError(code: number, offset: number): never {
+    fault = { offset, expected: EXPECTED[printParseErrorCode(code)] ?? "a value, or a key in double quotes" };
+    throw fault;
   }
+  try {
+    visit(text, { onError }, { disallowComments: true });
+  } catch {
+    // Throwing is the only way to stop it at the first fault.
+  }
+  return fault;
 }
 
 /** What to do about the slips that people often make. */

@@ -4,7 +4,6 @@ import { homedir } from "node:os";
 import { resolve } from "node:path";
 import { type ErrorCode, errnoOf, messageOf, TangleError } from "../base/errors.ts";
 import { LIMITS } from "../base/names.ts";
-import { adviceOn, findJsonFault } from "./json-fault.ts";
 
 const MAX_NESTING = 100;
 const READ_FAILURES: Record<string, string> = {
@@ -25,23 +24,20 @@ export function tooLarge(name: string, limitBytes: number): TangleError {
   return new TangleError("LIMIT_EXCEEDED", `${name} is too large`, { cause: `the limit is ${limit}` });
 }
 
-/** Without a byte order mark, UTF-16 shows itself by the zero half of its first character. */
-function encodingOf([first, second]: Uint8Array): Bun.Encoding {
-  if ((first === 0xff && second === 0xfe) || (first && second === 0)) return "utf-16le" as Bun.Encoding;
-  if ((first === 0xfe && second === 0xff) || (first === 0 && second)) return "utf-16be" as Bun.Encoding;
-  return "utf-8";
-}
+const ENCODING_BY_MARK: Record<string, string> = { "255,254": "utf-16le", "254,255": "utf-16be" };
 
+/** Text is UTF-8, unless its byte order mark says UTF-16. */
 function decode(bytes: Uint8Array, name: string): string {
-  const encoding = encodingOf(bytes);
+  const notText = (cause: string): NotText =>
+    new NotText("FILE_INVALID", `${name} is not valid text`, { cause, nextStep: "Save it as UTF-8." });
+  const start = bytes.subarray(0, 2);
+  if (start.includes(0)) throw notText("line 1 has a zero byte, as UTF-16 with no byte order mark does");
+  const encoding = (ENCODING_BY_MARK[start.join()] ?? "utf-8") as Bun.Encoding;
   try {
     return new TextDecoder(encoding, { fatal: true }).decode(bytes).replace(/\r\n?/g, "\n");
   } catch {
     const lossy = new TextDecoder(encoding).decode(bytes);
-    throw new NotText("FILE_INVALID", `${name} is not valid text`, {
-      cause: `line ${lineAt(lossy, lossy.indexOf("\ufffd"))} has bytes that are not ${encoding.toUpperCase()}`,
-      nextStep: "Save it as UTF-8.",
-    });
+    throw notText(`line ${lineAt(lossy, lossy.indexOf("\ufffd"))} has bytes that are not ${encoding.toUpperCase()}`);
   }
 }
 
@@ -99,6 +95,8 @@ export function parseUserJson(text: string, name: string, code: ErrorCode = "FIL
   try {
     value = JSON.parse(text);
   } catch (thrown) {
+    // Every command reads its settings, and few meet a fault, so the second parser is loaded only now.
+    const { adviceOn, findJsonFault } = require("./json-fault.ts") as typeof import("./json-fault.ts");
     const fault = findJsonFault(text);
     const cause = fault ? `line ${lineAt(text, fault.offset)}: expected ${fault.expected}` : messageOf(thrown);
     throw new TangleError(code, `${name} is not valid JSON`, { cause, nextStep: fault && adviceOn(text, fault) });

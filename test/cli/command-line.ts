@@ -1,5 +1,15 @@
-import { parseCommandLine } from "../../src/cli/parse.ts";
+import { dispatch } from "../../src/cli/dispatch.ts";
+import { mentions } from "../../src/cli/parse.ts";
 import { root } from "../../src/commands/index.ts";
+
+/** Says what a line would do, and runs nothing. */
+export const parseCommandLine = async (tree, argv) =>
+  mentions(argv, "--version", "-V")
+    ? { action: "version" }
+    : dispatch(tree, argv, {
+        help: async (_node, path) => ({ action: "help", path }),
+        run: async (_spec, { globals, ...input }, path) => ({ action: "run", path, input, globals }),
+      });
 
 /** Parses a documented `tangle …` line up to any redirection, pipe or comment. Throws if tangle would refuse it. */
 export function parseDocumentedLine(line) {

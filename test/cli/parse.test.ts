@@ -1,8 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { command, group, lazy } from "../../src/cli/command.ts";
-import { parseCommandLine } from "../../src/cli/parse.ts";
+import { renderHelp } from "../../src/cli/help.ts";
 import { root } from "../../src/commands/index.ts";
+import { parseCommandLine } from "./command-line.ts";
 
 const SEED = { seed: 20_240_607, numRuns: 500 };
 
@@ -53,7 +54,7 @@ test("global flags go anywhere before --", async () => {
   expect(parsed.input.args.others).toEqual(["--local", "-h", "-V"]);
 });
 
-test.each(["-", "- fix this", "--verbose is broken, fix it", "-1"])(
+test.each(["-", "- fix this", "- fix my_test", "--_", "--verbose is broken, fix it", "-1"])(
   "%p needs no -- to be an argument",
   async (text) => {
     expect((await parse(text)).input.args.first).toBe(text);
@@ -63,6 +64,40 @@ test.each(["-", "- fix this", "--verbose is broken, fix it", "-1"])(
 test("help wins over a line that is otherwise wrong", async () => {
   expect(await parse("--nonsense", "-h")).toMatchObject({ action: "help", path: ["do", "it"] });
   expect(await parseCommandLine(tree, ["help", "do", "it"])).toMatchObject({ action: "help", path: ["do", "it"] });
+});
+
+test.each([
+  ["--json", "help", []],
+  ["--base-url sandbox agent --api-key -1 profile", "help", ["agent", "profile"]],
+  ["serve --local --port 80", "run", ["serve"]],
+  ["serve --tls-cert keys --tls-key list", "run", ["serve"]],
+  ["serve --json keys list", "run", ["serve", "keys", "list"]],
+  ["--no-json --base-url=u sandbox --local=false list", "run", ["sandbox", "list"]],
+  ["-h sandbox list", "help", ["sandbox", "list"]],
+])("tangle %s finds its command", async (line, action, path) => {
+  expect(await parseCommandLine(root, line.split(" "))).toMatchObject({ action, path });
+});
+
+test("the top of the help fits one screen, and names every command", async () => {
+  const lines = Bun.stripANSI(await renderHelp(root, [])).split("\n");
+  expect(lines.length).toBeLessThan(24);
+  expect(lines.filter((line) => line.length > 80)).toEqual([]);
+  expect(lines.join(" ").split(/[ ,]+/)).toEqual(expect.arrayContaining(Object.keys(root.subCommands)));
+});
+
+test.each([
+  ["agent prompt hi --timeout 90s", { timeout: 90_000 }],
+  ["agent prompt hi -t20m", { timeout: 1_200_000 }],
+  ["agent prompt hi --timeout 1.1h", { timeout: 3_960_000 }],
+  ["agent prompt hi --timeout 1500", { timeout: 1500 }],
+  ["sandbox create --lifetime 2h --idle-timeout 30", { lifetime: 7200, idleTimeout: 30 }],
+  ["fleet token ci --ttl-minutes 90s", { ttlMinutes: 2 }],
+  ["prune", { olderThan: 7 * 86_400_000 }],
+  ["prune --older-than 0", { olderThan: 0 }],
+  ["serve --drain 0", { drain: 0 }],
+  ["serve keys create --name a --expires-in 30d", { expiresIn: 30 * 86_400_000 }],
+])("the durations of tangle %s", async (line, flags) => {
+  expect((await parseCommandLine(root, line.split(" "))).input.flags).toMatchObject(flags);
 });
 
 test("a required flag is required", async () => {
@@ -77,6 +112,11 @@ test.each([
   ["agent prompt hi --strem", "Did you mean --stream?"],
   ["agent prompt hi --harness claude", "Did you mean claude-code?"],
   ["agent prompt hi --timeout 1e3", "Invalid value for --timeout"],
+  ["agent prompt hi --timeout 25d", "Invalid value for --timeout"],
+  ["agent prompt hi --timeout 5min", "Invalid value for --timeout"],
+  ["serve keys create --name a --expires-in 30", "Invalid value for --expires-in"],
+  ["sandbox --force list", "Unknown flag --force"],
+  ["sandbox -", "Unknown command"],
   ["agent prompt hi -t 0", "Invalid value for --timeout"],
   ["agent prompt hi --model --stream", "--model needs a value"],
   ["agent prompt hi --model=", "--model cannot be empty"],

@@ -19,7 +19,6 @@ test.each([
   ["a byte order mark and CRLF", Buffer.from(`\ufeff${CLEAN.replaceAll("\n", "\r\n")}`)],
   ["UTF-16 LE", Buffer.from(`\ufeff${CLEAN}`, "utf16le")],
   ["UTF-16 BE", Buffer.from(`\ufeff${CLEAN}`, "utf16le").swap16()],
-  ["UTF-16 with no mark", Buffer.from(CLEAN, "utf16le")],
 ])("%s reads as the clean file", async (_, bytes) => {
   expect(await readUserText(file(bytes))).toBe(CLEAN);
 });
@@ -29,6 +28,9 @@ test.each([
   ['{\n"a": 1\n"b": 2}', "FILE_INVALID", 'line 3: expected ","'],
   ["", "FILE_INVALID", "line 1: expected a value"],
   [Buffer.from('{\n"a": "é"}', "latin1"), "FILE_INVALID", "line 2 has bytes"],
+  [Buffer.from(CLEAN, "utf16le"), "FILE_INVALID", "UTF-16 with no byte order mark"],
+  ['{\n"a": "C:\\Users"}', "FILE_INVALID", "line 2: expected an escape"],
+  ["[".repeat(500_000), "FILE_INVALID", "JSON"],
   ["[".repeat(101) + "]".repeat(101), "LIMIT_EXCEEDED", "100 levels"],
 ])("bad file %# is refused with its place", async (content, code, cause) => {
   const error = await readUserJson(file(content)).catch((thrown) => thrown.toWire());

@@ -1,7 +1,7 @@
 import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
-import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
+import { HARNESS_IDS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { type Flags, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
@@ -9,13 +9,11 @@ import { machineTable } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { createFleet } from "../../client/create-fleet.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
-import { backendOf, ENV } from "../shared/flags.ts";
+import { backendOf, ENV, SECONDS } from "../shared/flags.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 import { NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
 import { planFleet } from "./shared/plan.ts";
-
-const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 
 const UNHONOURED_FLAGS = {
   gpuProvider: { type: "string", value: "provider", description: "Refused: who to lease GPUs from" },

@@ -4,6 +4,7 @@ import { command } from "../../cli/command.ts";
 import { dispatchText } from "../../cli/views/fleet.ts";
 import { connect } from "../../client/client.ts";
 import { dispatch } from "../../client/fleets.ts";
+import { MILLISECONDS } from "../shared/flags.ts";
 import { FLEET, ID_FLAG } from "./shared/flags.ts";
 
 export default command({
@@ -13,8 +14,7 @@ export default command({
     machine: { ...ID_FLAG, variadic: true, description: "Only on these machines" },
     cwd: { type: "string", value: "dir", description: "Run it in this folder" },
     timeout: {
-      type: "integer",
-      value: "ms",
+      ...MILLISECONDS,
       min: 100,
       max: FLEET_LIMITS.execTimeoutMs,
       default: DEFAULTS.execTimeoutMs,

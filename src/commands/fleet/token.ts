@@ -4,6 +4,7 @@ import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { connect } from "../../client/client.ts";
 import { mintToken } from "../../client/fleets.ts";
+import { SPAN } from "../shared/flags.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -20,9 +21,8 @@ export default command({
       description: "What it allows; prompt grants nothing. Unset: list and read",
     },
     ttlMinutes: {
-      type: "integer",
-      value: "n",
-      min: 1,
+      ...SPAN,
+      unit: "m",
       max: FLEET_LIMITS.tokenMinutes,
       description: "How long it lasts. Unset: 60",
     },

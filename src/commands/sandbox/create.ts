@@ -1,15 +1,13 @@
-import { DEFAULTS, HARNESS_IDS, LIMITS, SANDBOX_NAME } from "../../base/names.ts";
+import { DEFAULTS, HARNESS_IDS, SANDBOX_NAME } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
-import { backendOf, ENV, envOf } from "../shared/flags.ts";
+import { backendOf, ENV, envOf, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
-
-const SECONDS = { type: "integer", value: "seconds", min: 1, max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 
 export default command({
   details: [

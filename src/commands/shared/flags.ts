@@ -7,7 +7,12 @@ import type { Argument, Flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
-export const MILLISECONDS = { type: "integer", value: "ms", min: 1, max: LIMITS.timeoutMs } as const;
+const DURATION = { type: "duration", value: "duration", min: 1 } as const;
+
+// All three take 90s, 20m and 2h. They differ in what a bare number counts, and the last refuses one.
+export const MILLISECONDS = { ...DURATION, unit: "ms", max: LIMITS.timeoutMs } as const;
+export const SECONDS = { ...DURATION, unit: "s", max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
+export const SPAN = { ...DURATION, max: 99_999 * 86_400_000 } as const;
 
 export const ENV = {
   type: "string",

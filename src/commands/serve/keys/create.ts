@@ -2,7 +2,7 @@ import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
 import { status } from "../../../cli/progress.ts";
 import { Keys } from "../../../server/team/keys.ts";
-import { SPAN, spanMs } from "../../shared/span.ts";
+import { SPAN } from "../../shared/flags.ts";
 
 export default command({
   details: [
@@ -26,7 +26,7 @@ export default command({
   examples: ["tangle serve keys create --name alice", "tangle serve keys create --name ci --expires-in 30d"],
   async run({ flags: { name, expiresIn } }) {
     using keys = new Keys(tangleHome());
-    const made = keys.create(name, expiresIn ? spanMs(expiresIn) : undefined);
+    const made = keys.create(name, expiresIn);
     status.info(
       `Made ${made.keyId} for ${name}${made.expiresAt ? `, until ${made.expiresAt}` : ""}. It is shown only now`,
     );
