@@ -18,7 +18,7 @@ import { prepareTemplate } from "./sandboxes/create.ts";
 import { versionIn } from "./sandboxes/version.ts";
 import { unrecordedWork } from "./store/reconcile.ts";
 import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
-import { selectSeat } from "./turns/select-backend.ts";
+import { selectAgent } from "./turns/select-agent.ts";
 
 /** `probe` says what works, or throws what does not. */
 async function check(
@@ -51,7 +51,7 @@ async function checkAgents(
       throw notInstalled([harness], { where: "in the sandbox" });
     if (!agents.has(harness)) throw notInstalled([harness], agents);
     const version = box ? await versionIn(box, harness.executable, harness.install) : untried;
-    const { provider, login } = selectSeat({ type: harness.id }, { home, caller, config, agents });
+    const { provider, login } = selectAgent({ type: harness.id }, { home, caller, config, agents });
     return `${version}, using ${login ? `its ${provider.name} login` : provider.name}`;
   };
   return Promise.all(Object.values(HARNESSES).map((harness) => check("agents", harness.id, () => probe(harness))));

@@ -8,8 +8,8 @@ import { withProfileChoices } from "../profiles/choose.ts";
 import { versionIn } from "../sandboxes/version.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { endTerminals, liveTerminals } from "../terminals/index.ts";
-import { seatIn } from "../turns/plan.ts";
-import { describeSeat, type Seat } from "../turns/select-backend.ts";
+import { selectAgentIn } from "../turns/plan.ts";
+import { describeAgent, type SelectedAgent } from "../turns/select-agent.ts";
 
 function runningSessions({ store }: Context, sandboxId: string): RunningSession[] {
   const headless = store.executions
@@ -31,8 +31,8 @@ function runningSessions({ store }: Context, sandboxId: string): RunningSession[
   ];
 }
 
-async function defaultSeat(context: Context, sandbox: SandboxRecord): Promise<Seat> {
-  return seatIn(context, sandbox, withProfileChoices(sandbox.backend), await readConfig(context.home));
+async function defaultAgent(context: Context, sandbox: SandboxRecord): Promise<SelectedAgent> {
+  return selectAgentIn(context, sandbox, withProfileChoices(sandbox.backend), await readConfig(context.home));
 }
 
 export async function backendStatus(context: Context, sandbox: SandboxRecord): Promise<BackendStatus> {
@@ -40,11 +40,11 @@ export async function backendStatus(context: Context, sandbox: SandboxRecord): P
   const note = (thrown: unknown): undefined => {
     error ??= TangleError.from(thrown).summary;
   };
-  const seat = await defaultSeat(context, sandbox).then(describeSeat, note);
+  const agent = await defaultAgent(context, sandbox).then(describeAgent, note);
   // With no key, what was asked for is still worth showing.
   const asked = withProfileChoices(sandbox.backend);
-  const { provider, model } = seat ?? asked.model ?? {};
-  const type = seat?.harness ?? asked.type;
+  const { provider, model } = agent ?? asked.model ?? {};
+  const type = agent?.harness ?? asked.type;
   const harness = type && HARNESSES[type];
   const version =
     harness &&
@@ -63,7 +63,7 @@ export async function configureBackend(
   model: Backend["model"],
 ): Promise<void> {
   const backend = { ...sandbox.backend, model };
-  await defaultSeat(context, { ...sandbox, backend }).catch((thrown) => {
+  await defaultAgent(context, { ...sandbox, backend }).catch((thrown) => {
     if (!["CREDENTIALS_MISSING", "HARNESS_UNAVAILABLE"].includes(TangleError.from(thrown).code)) throw thrown;
   });
   context.store.sandboxes.update(sandbox.id, { backend });

@@ -71,12 +71,12 @@ function place(
 
 export async function withProfile<T>(
   context: Context,
-  { sandbox, seat, profile }: TurnPlan,
+  { sandbox, agent, profile }: TurnPlan,
   box: Box,
   setup: TurnSetup,
   work: (setup: TurnSetup) => Promise<T>,
 ): Promise<T> {
-  const support = seat.harness.profile;
+  const support = agent.harness.profile;
   const extras = profile && support && extrasOf(profile, support, setup, box);
   const clear = extras ? [profileDir(setup), ...support.owns.map((path) => `${setup.sessionDir}/${path}`)] : [];
   // The launch writes the other files, but cannot make one executable.

@@ -5,7 +5,7 @@ import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
 import type { Equipment, Files, Role } from "../../harnesses/profile/equipment.ts";
-import type { Seat } from "../turns/select-backend.ts";
+import type { SelectedAgent } from "../turns/select-agent.ts";
 import { layerProfiles, withoutProvider } from "./choose.ts";
 import { Fit } from "./fit.ts";
 import { readHooks } from "./hooks.ts";
@@ -57,13 +57,18 @@ function nameUnhonoured({ resources, model, extensions, seats = [] }: AgentProfi
 }
 
 /** A turn has one provider, so a further model must be of that one. */
-function sideModel(model: string | undefined, field: string, { provider }: Seat, fit: Fit): string | undefined {
+function sideModel(
+  model: string | undefined,
+  field: string,
+  { provider }: SelectedAgent,
+  fit: Fit,
+): string | undefined {
   const bare = model && withoutProvider(model, provider.name);
   const isOtherVendor = /^(anthropic|openai)$/.test(provider.name) && /^(anthropic|openai)\//.test(bare ?? "");
   return fit.keepIf(!isOtherVendor, field, bare) || undefined;
 }
 
-function readRoles(profile: AgentProfile, kind: "subagents" | "modes", seat: Seat, fit: Fit): Role[] {
+function readRoles(profile: AgentProfile, kind: "subagents" | "modes", agent: SelectedAgent, fit: Fit): Role[] {
   const roles: AgentProfile["subagents"] = fit.keep(kind, profile[kind]);
   return Object.entries(roles ?? {}).map(([name, role]) => {
     checkName(name, kind);
@@ -77,7 +82,7 @@ function readRoles(profile: AgentProfile, kind: "subagents" | "modes", seat: Sea
       name,
       description,
       prompt: role.prompt || description,
-      model: sideModel(fit.keep("subagents.*.model", role.model, `${field}.model`), `${field}.model`, seat, fit),
+      model: sideModel(fit.keep("subagents.*.model", role.model, `${field}.model`), `${field}.model`, agent, fit),
       maxSteps: fit.keep("subagents.*.maxSteps", steps, `${field}.maxSteps`),
       toolsOff,
     };
@@ -95,9 +100,9 @@ function readServers(profile: AgentProfile, secrets: SecretValues, fit: Fit): Eq
   return Object.fromEntries(servers);
 }
 
-export function planProfile(profile: AgentProfile, seat: Seat, secrets: SecretValues = {}): ProfilePlan {
+export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets: SecretValues = {}): ProfilePlan {
   refuseHostedGuarantees(profile);
-  const fit = new Fit(seat.harness);
+  const fit = new Fit(agent.harness);
   const { support } = fit;
   const { prompt = {}, model = {} } = profile;
   const resources = readResources(profile);
@@ -118,22 +123,22 @@ export function planProfile(profile: AgentProfile, seat: Seat, secrets: SecretVa
     ...restrictions,
     appended: [...new Set(texts)].filter(Boolean).join("\n\n") || undefined,
     effort,
-    smallModel: sideModel(fit.keep("model.small", model.small), "model.small", seat, fit),
+    smallModel: sideModel(fit.keep("model.small", model.small), "model.small", agent, fit),
     maxOutputTokens: fit.keep("model.maxTotalOutputTokens", model.maxTotalOutputTokens),
     skills: basic("resources.skills", resources.skills) ?? {},
     nativeTools: Object.fromEntries(tools.filter(isNative)),
     agentFiles: fit.keep("resources.agents", resources.agents) ?? {},
     commands: fit.keep("resources.commands", resources.commands) ?? {},
     mcp: readServers(profile, secrets, fit),
-    subagents: readRoles(profile, "subagents", seat, fit),
-    modes: readRoles(profile, "modes", seat, fit),
+    subagents: readRoles(profile, "subagents", agent, fit),
+    modes: readRoles(profile, "modes", agent, fit),
     gateEvents: [...new Set([...ruleEvents, ...hooks.map(({ event }) => event)])],
   };
   const workspaceFiles = basic("resources.files", resources.workspaceFiles) ?? [];
   nameUnhonoured(profile, fit);
   const lost = [...fit.ignored].filter((field) => field.startsWith("resources."));
   if (profile.resources?.failOnError && lost.length > 0) {
-    throw new TangleError("UNSUPPORTED", `${seat.harness.id} cannot honour the profile's ${lost.join(", ")}`, {
+    throw new TangleError("UNSUPPORTED", `${agent.harness.id} cannot honour the profile's ${lost.join(", ")}`, {
       cause: "resources.failOnError is set",
       nextStep: "Remove that, or choose another --harness.",
     });
@@ -143,7 +148,7 @@ export function planProfile(profile: AgentProfile, seat: Seat, secrets: SecretVa
 }
 
 /** Throws what a turn would, but for a missing secret: values come only with a prompt. */
-export function checkProfileFits(given: AgentProfile | undefined, seat: Seat): void {
+export function checkProfileFits(given: AgentProfile | undefined, agent: SelectedAgent): void {
   const profile = layerProfiles(given);
-  if (profile) planProfile(profile, seat, Object.fromEntries(secretKeysOf(profile).map((key) => [key, ""])));
+  if (profile) planProfile(profile, agent, Object.fromEntries(secretKeysOf(profile).map((key) => [key, ""])));
 }

@@ -20,12 +20,12 @@ import { pastePrompt } from "./paste.ts";
 const SCRIPT_TIMEOUT_MS = 20_000;
 const LAST_LINES = 15;
 
-async function requireInstalled({ pool, caller, signal }: Context, { sandbox, seat }: TurnPlan): Promise<void> {
+async function requireInstalled({ pool, caller, signal }: Context, { sandbox, agent }: TurnPlan): Promise<void> {
   const isThere = async (): Promise<boolean> =>
-    (await pool.use(sandbox, caller, (box) => agentsIn(box, signal))).has(seat.harness);
+    (await pool.use(sandbox, caller, (box) => agentsIn(box, signal))).has(agent.harness);
   // An agent installed since the sandbox started is not among the tools it was shown.
   if ((await isThere()) || ((await pool.stopIfIdle(sandbox.id)) && (await isThere()))) return;
-  throw notInstalled([seat.harness], { where: "in the sandbox" });
+  throw notInstalled([agent.harness], { where: "in the sandbox" });
 }
 
 async function outputOf(box: Box, script: string, env: Record<string, string>): Promise<string> {
@@ -38,9 +38,9 @@ async function outputOf(box: Box, script: string, env: Record<string, string>): 
 }
 
 /** It is stored, so it holds no secret that was on the screen. */
-function crashed({ seat, request }: TurnPlan, exitCode: number, screen: string): unknown {
-  const cause = hideTokens(seat.login, screen.split("\n").slice(-LAST_LINES).join("\n"));
-  const failure = new TangleError("AGENT_FAILED", `${seat.harness.id} exited with code ${exitCode}`, { cause });
+function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string): unknown {
+  const cause = hideTokens(agent.login, screen.split("\n").slice(-LAST_LINES).join("\n"));
+  const failure = new TangleError("AGENT_FAILED", `${agent.harness.id} exited with code ${exitCode}`, { cause });
   return new Redactor(request.secrets).error(failure);
 }
 
@@ -52,7 +52,7 @@ function converse(
   box: Box,
 ): Promise<void> {
   const { execution, save } = terminal;
-  const bill = new Bill(execution, Boolean(plan.seat.login));
+  const bill = new Bill(execution, Boolean(plan.agent.login));
   let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
     onCall() {
@@ -80,7 +80,7 @@ function converse(
     onAnswer = conversation.begun;
     save();
     const exited = new AbortController();
-    const running = terminal.run(box, { argv: [plan.seat.harness.executable, ...args], env, files });
+    const running = terminal.run(box, { argv: [plan.agent.harness.executable, ...args], env, files });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
       const exitCode = await running;
@@ -101,7 +101,7 @@ export async function openAgent(
   size: TerminalSize,
 ): Promise<RunningTerminal> {
   const plan = await planTurn(context, sandbox, request);
-  const { id: harness, terminal: ui } = plan.seat.harness;
+  const { id: harness, terminal: ui } = plan.agent.harness;
   if (!ui) throw new TangleError("UNSUPPORTED", `--interactive cannot be used with ${harness}`);
   await requireInstalled(context, plan);
   context.signal.throwIfAborted();

@@ -26,15 +26,15 @@ export function withAgentSetup<T>(
   work: (setup: TurnSetup, pass: ModelPass) => Promise<T>,
 ): Promise<T> {
   const { caller, signal } = context;
-  const { seat, session, prompt, systemPrompt, config } = plan;
+  const { agent, session, prompt, systemPrompt, config } = plan;
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
-  return box.gateway.withPass({ provider: seat.provider, caller, config, ...hooks }, (pass) => {
+  return box.gateway.withPass({ provider: agent.provider, caller, config, ...hooks }, (pass) => {
     const setup: TurnSetup = {
       ...box.layout,
       prompt,
       systemPrompt,
-      model: seat.model,
-      gateway: seat.api && { url: box.modelUrl, key: pass.key, api: seat.api, subscription: Boolean(seat.login) },
+      model: agent.model,
+      gateway: agent.api && { url: box.modelUrl, key: pass.key, api: agent.api, subscription: Boolean(agent.login) },
       resume: session.nativeId,
       sessionDir: posix.join(box.layout.home, sessionFolder(session.sessionId)),
     };
@@ -44,6 +44,6 @@ export function withAgentSetup<T>(
           withProfile(context, whole, box, bare, (equipped) => work(equipped, pass)),
         ),
       );
-    return seat.login ? withLogin(seat.login, { box, setup, hooks, signal }, equip) : equip(setup);
+    return agent.login ? withLogin(agent.login, { box, setup, hooks, signal }, equip) : equip(setup);
   });
 }

@@ -26,10 +26,10 @@ export async function withClientTools<T>(
   hooks: ClientToolHooks,
   work: (plan: TurnPlan) => Promise<T>,
 ): Promise<T> {
-  const { profile, request, seat } = plan;
+  const { profile, request, agent } = plan;
   if (!request.clientTools || !profile) return work(plan);
-  if (!seat.harness.profile) {
-    throw new TangleError("UNSUPPORTED", `${seat.harness.id} cannot be given tools`, {
+  if (!agent.harness.profile) {
+    throw new TangleError("UNSUPPORTED", `${agent.harness.id} cannot be given tools`, {
       cause: "tangle cannot add an MCP server to it",
     });
   }

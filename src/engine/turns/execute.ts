@@ -17,7 +17,7 @@ import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
 import { Bill } from "./bill.ts";
 import type { TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
-import { describeSeat } from "./select-backend.ts";
+import { describeAgent } from "./select-agent.ts";
 import { Transcript } from "./transcript.ts";
 import { allowanceFor } from "./turn-budget.ts";
 
@@ -36,20 +36,20 @@ interface Turn extends TurnPlan {
 const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
 
 async function converse(turn: Turn, box: Box): Promise<void> {
-  const { context, execution, seat, session, request } = turn;
+  const { context, execution, agent, session, request } = turn;
   const fatal = new AbortController();
   const allowance = allowanceFor(context, turn, execution.id);
   // An agent that calls its vendor itself can only be stopped after it has reported what it used.
-  const unmetered = seat.api ? undefined : allowance;
+  const unmetered = agent.api ? undefined : allowance;
   const chargeReport = (usage: Usage): void => {
     const exhausted = unmetered?.chargeReport(usage);
     if (exhausted) fatal.abort(exhausted);
   };
   const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit, chargeReport);
-  if (unmetered) transcript.warn(`The budget is approximate: ${seat.harness.id}'s calls do not pass the gateway`);
+  if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
-  const bill = new Bill(execution, Boolean(seat.login));
+  const bill = new Bill(execution, Boolean(agent.login));
   const redactor = new Redactor(request.secrets);
   const hooks: AgentHooks = {
     allowance,
@@ -73,7 +73,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
     await withAgentSetup(context, turn, box, hooks, (setup, pass) =>
-      runAgent({ box, seat, pass, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
+      runAgent({ box, agent, pass, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
     );
     execution.answered = true;
   } catch (error) {
@@ -82,7 +82,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     execution.response = transcript.answer;
     const { reportedUsage: usage, reportedCost } = transcript;
     // An agent guesses the price of a model that it does not know, but it knows its own default.
-    const cost = reportedCost && !seat.model ? { before: session.reportedCost, after: reportedCost } : undefined;
+    const cost = reportedCost && !agent.model ? { before: session.reportedCost, after: reportedCost } : undefined;
     bill.settle({ usage, cost });
     if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
     for (const model of bill.unpriced) {
@@ -196,7 +196,7 @@ export async function executeTurn(
   const startedAt = performance.now();
   emit({
     event: "execution.started",
-    data: { executionId: execution.id, sessionId, backend: describeSeat(plan.seat) },
+    data: { executionId: execution.id, sessionId, backend: describeAgent(plan.agent) },
   });
   const error = await carryOut(turn).catch((thrown) => withWayOn(failureOf(thrown, turn), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;

@@ -12,14 +12,14 @@ import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
 import type { SandboxRecord, SessionRecord } from "../store/store.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
-import { type Seat, selectSeat } from "./select-backend.ts";
+import { type SelectedAgent, selectAgent } from "./select-agent.ts";
 
 /** A request that has been checked, with everything it left open decided. */
 export interface TurnPlan {
   sandbox: SandboxRecord;
   request: TurnRequest;
   prompt: string;
-  seat: Seat;
+  agent: SelectedAgent;
   session: SessionRecord;
   config: Config;
   systemPrompt?: string;
@@ -80,47 +80,47 @@ function backendFor(request: TurnRequest, session: SessionRecord | undefined, sa
   };
 }
 
-/** The seat that `backend` gets, among the agents that this sandbox has. */
-export async function seatIn(
+/** The agent that `backend` gets, among the agents that this sandbox has. */
+export async function selectAgentIn(
   context: Context,
   sandbox: SandboxRecord,
   backend: Backend,
   config: Config,
-): Promise<Seat> {
+): Promise<SelectedAgent> {
   const driver = driverFor(sandbox.template.runtime);
   const { caller, pool, signal } = context;
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)
     : await pool.use(sandbox, caller, (box) => agentsIn(box, signal));
-  return selectSeat(backend, { ...context, config, agents });
+  return selectAgent(backend, { ...context, config, agents });
 }
 
 export async function planTurn(context: Context, sandbox: SandboxRecord, request: TurnRequest): Promise<TurnPlan> {
   const typed = decodePrompt(request);
   const config = await readConfig(context.home);
   const earlier = findSession(context, sandbox, request);
-  const seat = await seatIn(context, sandbox, backendFor(request, earlier, sandbox), config);
+  const agent = await selectAgentIn(context, sandbox, backendFor(request, earlier, sandbox), config);
   const sessionId = request.sessionId ?? newId("ses");
   const session: SessionRecord = {
     ...earlier,
     id: `${sandbox.id}/${sessionId}`,
     sandboxId: sandbox.id,
     sessionId,
-    harness: seat.harness.id,
-    provider: seat.provider.name,
+    harness: agent.harness.id,
+    provider: agent.provider.name,
     account: request.backend?.account ?? earlier?.account,
-    model: seat.model,
+    model: agent.model,
     systemPrompt: request.systemPrompt ?? earlier?.systemPrompt,
     profile: request.backend?.profile ?? earlier?.profile,
   };
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
-  const granted = planHub(context.store, request, merged, seat.harness);
+  const granted = planHub(context.store, request, merged, agent.harness);
   // The Hub reaches the agent as one of a profile's MCP servers.
-  const profile = (merged || granted || request.clientTools) && planProfile(merged ?? {}, seat, request.secrets);
+  const profile = (merged || granted || request.clientTools) && planProfile(merged ?? {}, agent, request.secrets);
   const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
   }
   const systemPrompt = session.systemPrompt ?? (merged?.prompt?.systemPrompt || undefined);
-  return { sandbox, request, prompt, seat, session, config, systemPrompt, profile, granted };
+  return { sandbox, request, prompt, agent, session, config, systemPrompt, profile, granted };
 }

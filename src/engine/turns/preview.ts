@@ -5,7 +5,7 @@ import type { Context } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";
 import { checkProfileFits } from "../profiles/plan.ts";
 import { expectedAgents } from "./installed-agents.ts";
-import { describeSeat, selectSeat } from "./select-backend.ts";
+import { describeAgent, selectAgent } from "./select-agent.ts";
 
 /** Which agent and model a turn would use, or why none can, before there is a sandbox. */
 export async function previewBackend(
@@ -13,7 +13,7 @@ export async function previewBackend(
   { backend, runtime }: SelectBackend,
 ): Promise<SelectedBackend> {
   const agents = expectedAgents(chooseDriver(runtime, caller), caller);
-  const seat = selectSeat(withProfileChoices(backend), { home, caller, config: await readConfig(home), agents });
-  checkProfileFits(backend?.profile, seat);
-  return describeSeat(seat);
+  const agent = selectAgent(withProfileChoices(backend), { home, caller, config: await readConfig(home), agents });
+  checkProfileFits(backend?.profile, agent);
+  return describeAgent(agent);
 }

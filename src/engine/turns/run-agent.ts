@@ -11,7 +11,7 @@ import type { Redactor } from "../profiles/redact.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { Job } from "../sandboxes/job.ts";
 import { notInstalled } from "./installed-agents.ts";
-import type { Seat } from "./select-backend.ts";
+import type { SelectedAgent } from "./select-agent.ts";
 import type { Transcript } from "./transcript.ts";
 
 /** How long an agent that has given its verdict may take to exit. */
@@ -22,7 +22,7 @@ const KILLED_EXIT_CODE = 137;
 
 export interface AgentRun {
   box: Box;
-  seat: Seat;
+  agent: SelectedAgent;
   pass: ModelPass;
   setup: TurnSetup;
   timeoutMs: number;
@@ -32,16 +32,16 @@ export interface AgentRun {
   onNativeSession(id: string): void;
 }
 
-function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
+function timedOut({ agent, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
   if (pass.heldBy) return pass.heldBy;
   // Agents pause between tries at a call that failed.
   if (pass.lastFailure && !pass.waitingForModel && !transcript.runningTool) return pass.lastFailure;
   const providerStalled = pass.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
   const tool = transcript.runningTool;
   // On a login the gateway cannot tell a model call from a stall.
-  const idle = seat.api ? "stalled" : "waiting for the model, or stalled";
+  const idle = agent.api ? "stalled" : "waiting for the model, or stalled";
   const waiting = pass.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : idle;
-  return new TangleError("TIMEOUT", `${seat.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
+  return new TangleError("TIMEOUT", `${agent.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
     cause: `it was ${waiting}, and had been silent for ${inSeconds(silentMs)}`,
     nextStep: "Its work so far is kept. Continue with --session, or allow longer with --timeout.",
     details: providerStalled ? { providerStalled } : undefined,
@@ -49,12 +49,12 @@ function timedOut({ seat, pass, transcript, timeoutMs }: AgentRun, silentMs: num
 }
 
 /** Exit codes say little: some agents exit 0 on failure, and one that lingered was killed by us. */
-function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: string): void {
-  const { id } = seat.harness;
+function judge({ agent, pass, transcript }: AgentRun, exitCode: number, stderr: string): void {
+  const { id } = agent.harness;
   const failed = (what: string, cause?: string): TangleError =>
     pass.lastFailure ??
     new TangleError("AGENT_FAILED", `${id} ${what}`, {
-      cause: cause && hideTokens(seat.login, cause).trim().slice(-1000),
+      cause: cause && hideTokens(agent.login, cause).trim().slice(-1000),
     });
   if (transcript.question) {
     throw new TangleError("AWAITING_QUESTION", `${id} asked a question, and nobody is there to answer`, {
@@ -71,7 +71,7 @@ function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: s
   if (denied && !transcript.concluded)
     throw failed("stopped without an answer", `it was denied permission to use ${denied}`);
   if (!transcript.concluded && transcript.toolCalls === 0) throw failed("stopped without an answer", stderr);
-  refuseLimitNotice(seat.login, transcript.answer);
+  refuseLimitNotice(agent.login, transcript.answer);
   // Some agents report a normal end after their last model call failed.
   if (pass.lastFailure) throw pass.lastFailure;
   if (denied) transcript.warn(`${id} was denied permission to use ${denied}, and finished without it`);
@@ -80,8 +80,8 @@ function judge({ seat, pass, transcript }: AgentRun, exitCode: number, stderr: s
 
 /** Runs the agent for one turn and ends its whole process tree. Resolves only if it really finished. */
 export async function runAgent(run: AgentRun): Promise<void> {
-  const { box, seat, setup, transcript } = run;
-  const { harness } = seat;
+  const { box, agent, setup, transcript } = run;
+  const { harness } = agent;
   const { args, env, files, stdin, keepStdinOpen } = harness.launch(setup);
   const reader = harness.reader(setup);
   const job = new Job(box, { argv: [harness.executable, ...args], env, files, stdin: true });
@@ -114,7 +114,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const handleAll = (events: AgentEvent[]): void =>
     events.flatMap((event) => run.redactor.events(event)).forEach(handle);
   const read = (messages: object[]): void =>
-    handleAll(messages.flatMap((message) => reader.read(withoutTokens(seat.login, message))));
+    handleAll(messages.flatMap((message) => reader.read(withoutTokens(agent.login, message))));
 
   const lines = new JsonLines();
   const stderr = new Tail(4000);

@@ -6,7 +6,7 @@ import type { TurnPlan } from "./plan.ts";
 /** The budget that the turn draws on: one that it shares, or its own, which a crash and a rejoin do not refill. */
 export function allowanceFor(
   { ledger, budgetId }: Context,
-  { request, sandbox, seat }: TurnPlan,
+  { request, sandbox, agent }: TurnPlan,
   executionId: string,
 ): Allowance | undefined {
   const sharedId = budgetId ?? request.budgetId;
@@ -15,8 +15,8 @@ export function allowanceFor(
   if (!sharedId && !request.budget) return undefined;
   if (request.budget) ledger.open({ id: executionId, ownerId: sandbox.id }, request.budget);
   const allowance = new Allowance(ledger, sharedId ?? executionId);
-  if (!seat.login || !allowance.capsDollars) return allowance;
-  throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${seat.harness.id}'s login`, {
+  if (!agent.login || !allowance.capsDollars) return allowance;
+  throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${agent.harness.id}'s login`, {
     cause: "a subscription puts no price on a turn",
     nextStep: "Use --max-tokens, or an API key.",
   });

@@ -20,7 +20,8 @@ import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
 import { hidingStreamedTokens, staysOutside } from "../logins/with-login.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
 
-export interface Seat {
+/** The harness, provider and model that a turn runs on. */
+export interface SelectedAgent {
   harness: Harness;
   provider: Provider;
   /** Absent when the agent calls its vendor itself, on `login`. */
@@ -35,28 +36,28 @@ export interface Situation extends LoginPlaces {
   agents: Agents;
 }
 
-interface ModelWish {
+interface WantedModel {
   provider?: Provider;
   model?: string;
 }
 
-function readModelWish(wish: Backend["model"], providers: Provider[]): ModelWish | TangleError {
+function readWantedModel(wanted: Backend["model"], providers: Provider[]): WantedModel | TangleError {
   const named = (name: string | undefined): Provider | undefined => providers.find((one) => one.name === name);
-  const [prefix, ...rest] = wish?.model?.split("/") ?? [];
-  if (!wish?.provider) {
+  const [prefix, ...rest] = wanted?.model?.split("/") ?? [];
+  if (!wanted?.provider) {
     // Any other prefix is part of the model's name, as at OpenRouter.
     const provider = rest.length > 0 ? named(prefix) : undefined;
-    return provider ? { provider, model: rest.join("/") || undefined } : { model: wish?.model };
+    return provider ? { provider, model: rest.join("/") || undefined } : { model: wanted?.model };
   }
-  const provider = named(wish.provider);
-  if (provider) return { provider, model: wish.model };
-  return new TangleError("MODEL_UNKNOWN", `There is no provider named ${wish.provider}`, {
+  const provider = named(wanted.provider);
+  if (provider) return { provider, model: wanted.model };
+  return new TangleError("MODEL_UNKNOWN", `There is no provider named ${wanted.provider}`, {
     nextStep: `Use ${providers.map(({ name }) => name).join(" or ")}, or add it under "providers" in config.json.`,
   });
 }
 
-/** The providers that may serve the wish, best first. A vendor's own endpoint serves no other vendor's model. */
-function candidates({ provider, model }: ModelWish, providers: Provider[]): Provider[] {
+/** The providers that may serve the model, best first. A vendor's own endpoint serves no other vendor's model. */
+function candidates({ provider, model }: WantedModel, providers: Provider[]): Provider[] {
   if (provider) return [provider];
   const vendor = vendorOfModel(model);
   const isOtherVendor = ({ name, baseUrl }: Provider): boolean =>
@@ -66,9 +67,9 @@ function candidates({ provider, model }: ModelWish, providers: Provider[]): Prov
   return providers.filter((one) => !isOtherVendor(one)).sort((a, b) => Number(isLikely(b)) - Number(isLikely(a)));
 }
 
-type Outcome = Omit<Seat, "detected"> | TangleError;
+type Outcome = Omit<SelectedAgent, "detected"> | TangleError;
 
-function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Provider[]): Outcome {
+function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, providers: Provider[]): Outcome {
   if (harness.apis.length === 0) {
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} is not signed in`, {
       cause: `it works only with its own service, and ${harness.login.token?.variable} is not set`,
@@ -76,13 +77,13 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
       details: mendedBy({ harness: harness.id }),
     });
   }
-  if (wish instanceof TangleError) return wish;
+  if (wanted instanceof TangleError) return wanted;
   const apiOf = ({ apis }: Provider): ModelApi | undefined => apis.find((api) => harness.apis.includes(api));
-  const usable = candidates(wish, providers).filter(apiOf);
+  const usable = candidates(wanted, providers).filter(apiOf);
   if (usable.length === 0) {
     return new TangleError(
       "HARNESS_MODEL_UNSUPPORTED",
-      `${harness.id} cannot use ${wish.model ?? wish.provider?.name}`,
+      `${harness.id} cannot use ${wanted.model ?? wanted.provider?.name}`,
       {
         cause: `it speaks only the ${harness.apis.join(" or ")} API, and that model's provider does not`,
         nextStep: "Choose another --model, or --harness pi or opencode, which speak all three.",
@@ -92,7 +93,8 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
   const provider = usable.find(hasCredentials);
   if (!provider) {
     const variables = usable.map(({ keyVariable }) => keyVariable);
-    const hasLogin = !wish.provider || harness.login.vendors.some((vendor) => vendor.provider === wish.provider?.name);
+    const hasLogin =
+      !wanted.provider || harness.login.vendors.some((vendor) => vendor.provider === wanted.provider?.name);
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key or login`, {
       cause: `${variables.join(" or ")} is not set`,
       nextStep: `Set it (the key stays outside the sandbox), or ${loginAdvice(harness)}.`,
@@ -101,7 +103,7 @@ function keySeat(harness: Harness, wish: ModelWish | TangleError, providers: Pro
     });
   }
   const agentChooses = harness.hasDefaultModel && provider.name in VENDOR_MODELS;
-  const model = wish.model ?? (agentChooses ? undefined : provider.defaultModel);
+  const model = wanted.model ?? (agentChooses ? undefined : provider.defaultModel);
   if (model || agentChooses) return { harness, provider, model, api: apiOf(provider) as ModelApi };
   return new TangleError("MODEL_UNKNOWN", `No model is chosen for ${provider.name}`, {
     nextStep: `Add --model ${provider.name}/<model>, or give the provider a defaultModel in config.json.`,
@@ -118,9 +120,9 @@ function providerOf(login: Login, harness: Harness, caller: CallerEnv): Provider
 }
 
 /** `providers` are the names that a model's prefix may be, besides the logins' own. */
-function loginSeat(
+function agentOnLogin(
   harness: Harness,
-  { account, model: wish }: Backend,
+  { account, model: wanted }: Backend,
   places: LoginPlaces,
   providers: string[],
 ): Outcome | undefined {
@@ -131,12 +133,12 @@ function loginSeat(
       details: mendedBy({ harness: harness.id, account }),
     });
   }
-  const [prefix = "", ...rest] = wish?.model?.split("/") ?? [];
+  const [prefix = "", ...rest] = wanted?.model?.split("/") ?? [];
   const names = [...providers, ...harness.login.vendors.map(({ provider }) => provider)];
-  const prefixed = !wish?.provider && rest.length > 0 && names.includes(prefix);
-  const provider = prefixed ? prefix : wish?.provider;
-  const wanted = prefixed ? rest.join("/") || undefined : wish?.model;
-  const maker = vendorOfModel(wanted);
+  const prefixed = !wanted?.provider && rest.length > 0 && names.includes(prefix);
+  const provider = prefixed ? prefix : wanted?.provider;
+  const wantedModel = prefixed ? rest.join("/") || undefined : wanted?.model;
+  const maker = vendorOfModel(wantedModel);
   const login = logins.find(({ vendor }) =>
     provider
       ? vendor.provider === provider
@@ -144,12 +146,16 @@ function loginSeat(
   );
   if (!login) {
     if (!account) return undefined;
-    return new TangleError("HARNESS_MODEL_UNSUPPORTED", `The account ${account} cannot use ${wanted ?? provider}`, {
-      cause: `its login is for ${logins.map(({ vendor }) => vendor.provider).join(" and ")}`,
-      nextStep: "Choose another --model or --account.",
-    });
+    return new TangleError(
+      "HARNESS_MODEL_UNSUPPORTED",
+      `The account ${account} cannot use ${wantedModel ?? provider}`,
+      {
+        cause: `its login is for ${logins.map(({ vendor }) => vendor.provider).join(" and ")}`,
+        nextStep: "Choose another --model or --account.",
+      },
+    );
   }
-  const model = wanted ?? login.vendor.defaultModel;
+  const model = wantedModel ?? login.vendor.defaultModel;
   if (!model && !harness.hasDefaultModel) {
     return new TangleError("MODEL_UNKNOWN", `No model is chosen for ${harness.id}'s ${login.vendor.provider} login`, {
       nextStep: `Add --model ${login.vendor.provider}/<model>.`,
@@ -169,17 +175,17 @@ function refuseModel({ id, apis }: Harness, { model }: Backend): TangleError | u
  * The agent, provider and model for a turn. With no harness named, the first that is installed and has a key, else
  * the first that has a login.
  */
-export function selectSeat(backend: Backend = {}, situation: Situation): Seat {
+export function selectAgent(backend: Backend = {}, situation: Situation): SelectedAgent {
   const { caller, config, agents } = situation;
   const providers = knownProviders(caller, config);
-  const wish = readModelWish(backend.model, providers);
+  const wanted = readWantedModel(backend.model, providers);
   const harnesses = backend.type ? [HARNESSES[backend.type]] : Object.values(HARNESSES);
   const installed = harnesses.filter(agents.has);
   if (installed.length === 0) throw notInstalled(harnesses, agents);
   const names = providers.map(({ name }) => name);
   const ways: ((harness: Harness) => Outcome | undefined)[] = [
-    (harness) => (backend.account ? undefined : keySeat(harness, wish, providers)),
-    (harness) => loginSeat(harness, backend, situation, names),
+    (harness) => (backend.account ? undefined : agentOnKey(harness, wanted, providers)),
+    (harness) => agentOnLogin(harness, backend, situation, names),
   ];
   const failures: TangleError[] = [];
   for (const way of ways) {
@@ -197,7 +203,7 @@ export function selectSeat(backend: Backend = {}, situation: Situation): Seat {
   throw telling.find(Boolean) ?? failures[0];
 }
 
-export const describeSeat = ({ harness, provider, model, detected }: Seat): SelectedBackend => ({
+export const describeAgent = ({ harness, provider, model, detected }: SelectedAgent): SelectedBackend => ({
   harness: harness.id,
   provider: provider.name,
   model,
