@@ -6,9 +6,9 @@ const role: string | undefined = argv[0] === "internal" ? argv[1] : undefined;
 if (role === "guest") {
   const { runGuest } = await import("./guest/main.ts");
   await runGuest(argv.slice(2));
-} else if (role === "gate") {
-  const { runGate } = await import("./guest/gate/main.ts");
-  await runGate(argv.slice(2));
+} else if (role === "hooks") {
+  const { runHooks } = await import("./guest/hook-runner/main.ts");
+  await runHooks(argv.slice(2));
 } else if (role === "compile-guest") {
   const { runGuestCompiler } = await import("./drivers/linux-guest/compile.ts");
   await runGuestCompiler(argv[2] as string);

@@ -37,7 +37,7 @@ export const engineLog = (home: string): string => join(home, "engine.log");
 export const isCompiled: boolean = Bun.main.startsWith("/$bunfs/");
 
 /** The command line that starts this same program, in one of its `internal` roles. */
-export function selfCommand(role: "engine" | "guest" | "gate" | "compile-guest"): string[] {
+export function selfCommand(role: "engine" | "guest" | "hooks" | "compile-guest"): string[] {
   if (isCompiled) return [process.execPath, "internal", role];
   const main = resolve(import.meta.dir, "../main.ts");
   return [process.execPath, "--no-env-file", "--config=/dev/null", main, "internal", role];

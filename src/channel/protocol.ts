@@ -55,8 +55,8 @@ export interface Equip {
   /** Removed first. These and `files` are absolute. */
   clear: string[];
   files?: PlacedFile[];
-  /** Where to put a program that runs the gate on this policy. */
-  gate?: { path: string; policy: string };
+  /** Where to put a program that runs the hook runner on this policy. */
+  hookRunner?: { path: string; policy: string };
   /** In the workspace. `ours` were put there by a profile, so they may be replaced; `stale` are removed. */
   shared?: { files: PlacedFile[]; ours: string[]; stale: string[] };
 }

@@ -35,13 +35,13 @@ function needsPlacing(workspace: string, { path, content }: PlacedFile, ours: st
 }
 
 /** Returns the workspace paths that it wrote. A conflict is found before anything changes. */
-export function equip({ clear, files = [], gate, shared }: Equip, workspace: string): string[] {
+export function equip({ clear, files = [], hookRunner, shared }: Equip, workspace: string): string[] {
   const placing = shared?.files.filter((file) => needsPlacing(workspace, file, shared.ours)) ?? [];
   for (const path of clear) rmSync(path, { recursive: true, force: true });
   for (const file of files) write(file.path, file);
-  if (gate)
-    write(gate.path, {
-      content: `#!/bin/sh\nexec ${shellJoin([...selfCommand("gate"), gate.policy])}\n`,
+  if (hookRunner)
+    write(hookRunner.path, {
+      content: `#!/bin/sh\nexec ${shellJoin([...selfCommand("hooks"), hookRunner.policy])}\n`,
       executable: true,
     });
   for (const path of shared?.stale ?? []) {

@@ -1,6 +1,6 @@
 import type { Usage } from "../api/usage.ts";
 import type { HarnessId, ModelApi } from "../base/names.ts";
-import type { Policy } from "../channel/gate.ts";
+import type { Policy } from "../channel/hook-policy.ts";
 import type { ReasoningEffort } from "../formats/profile/schema.ts";
 import type { LoginMethod } from "./login.ts";
 import type { Equipment, Feature } from "./profile/equipment.ts";
@@ -115,7 +115,7 @@ export interface ProfileSupport {
   tools: Policy["tools"];
   /** Its other tools, which a profile can name as it does. */
   otherTools: readonly string[];
-  /** Tools that run at the provider, where the gate cannot see a call: they are on or off. */
+  /** Tools that run at the provider, where the hook runner cannot see a call: they are on or off. */
   hostedTools?: readonly string[];
   /** It calls an MCP tool `<server>_<tool>`. */
   unprefixedMcpTools?: boolean;

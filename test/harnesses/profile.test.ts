@@ -1,12 +1,12 @@
 import { expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
-import { PORTABLE_TOOLS } from "../../src/channel/gate.ts";
+import { PORTABLE_TOOLS } from "../../src/channel/hook-policy.ts";
 import { Fit } from "../../src/engine/profiles/fit.ts";
 import { planProfile } from "../../src/engine/profiles/plan.ts";
 import { Redactor } from "../../src/engine/profiles/redact.ts";
 import { readRestrictions } from "../../src/engine/profiles/rules.ts";
-import { findDeny } from "../../src/guest/gate/rules.ts";
+import { findDeny } from "../../src/guest/hook-runner/rules.ts";
 import { FEATURES } from "../../src/harnesses/profile/equipment.ts";
 import { withNameAndDescription } from "../../src/harnesses/profile/files.ts";
 import { HARNESSES } from "../../src/harnesses/registry.ts";

@@ -1,11 +1,11 @@
 // Gives an agent its profile for as long as it runs.
 
 import { oneAtATime } from "../../base/one-at-a-time.ts";
-import type { Policy } from "../../channel/gate.ts";
+import type { Policy } from "../../channel/hook-policy.ts";
 import type { Equip, PlacedFile } from "../../channel/protocol.ts";
 import type { Extras, ProfileSupport, TurnSetup } from "../../harnesses/harness.ts";
 import { profileDir, under } from "../../harnesses/profile/files.ts";
-import { gatePath } from "../../harnesses/profile/gate.ts";
+import { runnerPath } from "../../harnesses/profile/hooks.ts";
 import type { Context } from "../engine.ts";
 import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "../turns/plan.ts";
@@ -22,12 +22,12 @@ const ask = (box: Box, request: Omit<Equip, "op">): Promise<unknown> =>
 const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.json`;
 
 function policyOf({ equipment, hooks }: ProfilePlan, support: ProfileSupport, setup: TurnSetup): Policy {
-  const keepsGateIntact = [{ tool: "edit", pattern: `${profileDir(setup)}/*`, allow: false }];
+  const keepsRunnerIntact = [{ tool: "edit", pattern: `${profileDir(setup)}/*`, allow: false }];
   return {
     workspace: setup.workspace,
     tools: support.tools,
     unprefixedServers: support.unprefixedMcpTools ? Object.keys(equipment.mcp) : [],
-    ruleLists: [...equipment.ruleLists, keepsGateIntact],
+    ruleLists: [...equipment.ruleLists, keepsRunnerIntact],
     hooks,
   };
 }
@@ -82,11 +82,11 @@ export async function withProfile<T>(
   // The launch writes the other files, but cannot make one executable.
   const scripts = Object.entries(extras?.files ?? {}).filter(([, content]) => content.startsWith("#!"));
   const files = scripts.map(([path, content]) => ({ path, content, executable: true }));
-  const gate = extras && { path: gatePath(setup), policy: policyPath(setup) };
+  const hookRunner = extras && { path: runnerPath(setup), policy: policyPath(setup) };
   const shared = profile?.workspaceFiles ?? [];
   inUse.set(box, (inUse.get(box) ?? new Set()).add(shared));
   try {
-    await place(context, sandbox.id, box, shared, { clear, files, gate });
+    await place(context, sandbox.id, box, shared, { clear, files, hookRunner });
     return await work({ ...setup, extras });
   } finally {
     inUse.get(box)?.delete(shared);

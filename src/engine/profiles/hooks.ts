@@ -1,5 +1,5 @@
 import { messageOf } from "../../base/errors.ts";
-import { type GateHook, HOOK_EVENTS, HOOKS_TIMEOUT_MS } from "../../channel/gate.ts";
+import { HOOK_EVENTS, HOOKS_TIMEOUT_MS, type ProfileHook } from "../../channel/hook-policy.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { exportLines } from "../../harnesses/profile/mcp.ts";
 import type { Fit } from "./fit.ts";
@@ -23,13 +23,13 @@ function checkedMatcher(matcher: string | undefined, field: string): string | un
   }
 }
 
-/** The hooks for the gate, and the variables that hold their scripts. */
+/** The hooks for the hook runner, and the variables that hold their scripts. */
 export function readHooks(
   profile: AgentProfile,
   secrets: SecretValues,
   fit: Fit,
-): { hooks: GateHook[]; env: Record<string, string> } {
-  const hooks: GateHook[] = [];
+): { hooks: ProfileHook[]; env: Record<string, string> } {
+  const hooks: ProfileHook[] = [];
   const env: Record<string, string> = {};
   for (const [name, list] of Object.entries(profile.hooks ?? {})) {
     const field = `hooks.${name}`;

@@ -1,6 +1,6 @@
 // Fits a profile to a harness. No I/O, so every refusal comes before anything is copied or paid for.
 import { TangleError } from "../../base/errors.ts";
-import type { GateHook, HookEvent } from "../../channel/gate.ts";
+import type { HookEvent, ProfileHook } from "../../channel/hook-policy.ts";
 import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
@@ -17,7 +17,7 @@ import type { SecretValues } from "./secrets.ts";
 /** Holds secrets, so it is never stored. */
 export interface ProfilePlan {
   equipment: Equipment;
-  hooks: GateHook[];
+  hooks: ProfileHook[];
   env: Record<string, string>;
   /** Tool files for the agent's PATH. */
   programs: Files;
@@ -132,7 +132,7 @@ export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets
     mcp: readServers(profile, secrets, fit),
     subagents: readRoles(profile, "subagents", agent, fit),
     modes: readRoles(profile, "modes", agent, fit),
-    gateEvents: [...new Set([...ruleEvents, ...hooks.map(({ event }) => event)])],
+    hookEvents: [...new Set([...ruleEvents, ...hooks.map(({ event }) => event)])],
   };
   const workspaceFiles = basic("resources.files", resources.workspaceFiles) ?? [];
   nameUnhonoured(profile, fit);

@@ -1,5 +1,12 @@
-// `permissions` and `tools` as the gate's rules.
-import { isSwitchedOff, matchesWildcard, namesOfTool, type Rule, rulesFor, toolKey } from "../../channel/gate.ts";
+// `permissions` and `tools` as the hook runner's rules.
+import {
+  isSwitchedOff,
+  matchesWildcard,
+  namesOfTool,
+  type Rule,
+  rulesFor,
+  toolKey,
+} from "../../channel/hook-policy.ts";
 import type { AgentProfile, Decision } from "../../formats/profile/schema.ts";
 import type { ProfileSupport } from "../../harnesses/harness.ts";
 import type { Fit } from "./fit.ts";
@@ -11,7 +18,7 @@ export interface Restrictions {
 
 type NamedRule = Rule & { field: string };
 
-/** The tools whose input the gate can read. */
+/** The tools whose input the hook runner can read. */
 const TAKE_PATTERNS = ["bash", "read", "edit", "write", "webfetch"];
 
 const nativeTools = ({ tools, otherTools }: ProfileSupport): string[] => [
@@ -38,7 +45,7 @@ function permissionRules(permissions: AgentProfile["permissions"], prefix: strin
   });
 }
 
-/** Why the gate could not hold the agent to this deny. */
+/** Why the hook runner could not hold the agent to this deny. */
 function whyUnenforceable({ tool, pattern }: Rule, support: ProfileSupport): string | undefined {
   const meant = nativeTools(support)
     .map((name) => ({ name, names: namesOfTool(support.tools, name) }))
@@ -77,15 +84,15 @@ export function readRestrictions(
   if (!support) return { ruleLists, toolsOff: [] };
   const isOff = (name: string): boolean => {
     const names = namesOfTool(support.tools, name);
-    // The gate never sees a hosted tool, so no pattern can make an exception for one.
+    // The hook runner never sees a hosted tool, so no pattern can make an exception for one.
     const lists = support.hostedTools?.includes(name)
       ? ruleLists.map((rules) => rules.filter(({ pattern }) => pattern === "*"))
       : ruleLists;
     return isSwitchedOff(lists, names);
   };
   const toolsOff = nativeTools(support).filter(isOff);
-  // A role has only the agent's own switches: the gate is not told which role makes a call.
-  const needsGate = (rules: NamedRule[]): NamedRule | undefined =>
+  // A role has only the agent's own switches: the hook runner is not told which role makes a call.
+  const needsRunner = (rules: NamedRule[]): NamedRule | undefined =>
     rules.find(
       (rule) =>
         !rule.allow &&
@@ -95,7 +102,7 @@ export function readRestrictions(
             (name) => !isOff(name) && rulesFor([rule], namesOfTool(support.tools, name)).length > 0,
           )),
     );
-  const beyondRole = prefix ? needsGate(ruleLists.flat()) : undefined;
+  const beyondRole = prefix ? needsRunner(ruleLists.flat()) : undefined;
   if (beyondRole)
     throw fit.cannotEnforce(
       beyondRole.field,

@@ -2,7 +2,7 @@ import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import type { Equipment, Role } from "../profile/equipment.ts";
 import { FEATURES } from "../profile/equipment.ts";
 import { markdownWith, profileDir, under } from "../profile/files.ts";
-import { hookTable } from "../profile/gate.ts";
+import { hookTable } from "../profile/hooks.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
 
 /** A header is expanded twice. In the second pass, an unset variable keeps `$` and `{` apart. */
@@ -18,7 +18,7 @@ const agentFile = ({ name, description, prompt, model, maxSteps, toolsOff }: Rol
 ];
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, smallModel, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const { appended, effort, smallModel, maxOutputTokens, toolsOff, hookEvents } = equipment;
   const [own, config] = [profileDir(turn), `${turn.sessionDir}/claude`];
   const mcp = mcpEntries(equipment, turn.workspace, {
     local: (command, args) => ({ command, args }),
@@ -28,11 +28,11 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       headers: mapValues(headers, (value) => dollarReference(hold(survivesExpansion(value)))),
     }),
   });
-  // These outrank the project's own settings, which could otherwise switch the gate off.
+  // These outrank the project's own settings, which could otherwise switch the hook runner off.
   const settings = {
     permissions: { deny: toolsOff },
-    hooks: hookTable(gateEvents, turn),
-    ...(gateEvents.length > 0 && { disableAllHooks: false }),
+    hooks: hookTable(hookEvents, turn),
+    ...(hookEvents.length > 0 && { disableAllHooks: false }),
   };
   return {
     args: [

@@ -1,7 +1,7 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import type { Equipment } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
-import { hookTable } from "../profile/gate.ts";
+import { hookTable } from "../profile/hooks.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";
 import { toml } from "../toml.ts";
 
@@ -17,17 +17,17 @@ const PROXY_VARIABLES = [
 ];
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, subagents, toolsOff, gateEvents } = equipment;
+  const { appended, effort, subagents, toolsOff, hookEvents } = equipment;
   const roleFile = (name: string): string => `${profileDir(turn)}/agents/${name}.toml`;
   // It waits only for a required server, and would begin the turn without the tools of any other.
   const mcp = mcpEntries(equipment, turn.workspace, {
     local: (command, args, variable) => ({ command, args, env_vars: [variable, ...PROXY_VARIABLES], required: true }),
     remote: ({ url, headers }, hold) => ({ url, env_http_headers: mapValues(headers, hold), required: true }),
   });
-  const hasGate = gateEvents.length > 0;
+  const hasHooks = hookEvents.length > 0;
   return {
     // As a flag, it outranks the project's own settings.
-    args: hasGate ? ["--enable=hooks", "--dangerously-bypass-hook-trust"] : [],
+    args: hasHooks ? ["--enable=hooks", "--dangerously-bypass-hook-trust"] : [],
     env: mcp.env,
     settings: {
       developer_instructions: appended,
@@ -35,7 +35,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       mcp_servers: mcp.servers,
       // A snapshot would write the environment, and so the secrets, to disk.
       "features.shell_snapshot": false,
-      ...(hasGate && { hooks: hookTable(gateEvents, turn) }),
+      ...(hasHooks && { hooks: hookTable(hookEvents, turn) }),
       ...(toolsOff.includes("web_search") && { web_search: "disabled" }),
       ...(toolsOff.includes("exec_command") && { "features.shell_tool": false }),
       ...Object.fromEntries(

@@ -1,8 +1,8 @@
-import { GATE_TIMEOUT_SECONDS } from "../../channel/gate.ts";
+import { RUNNER_TIMEOUT_SECONDS } from "../../channel/hook-policy.ts";
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import type { Equipment, Role } from "../profile/equipment.ts";
 import { markdownWith, under } from "../profile/files.ts";
-import { gateCommand } from "../profile/gate.ts";
+import { runnerCommand } from "../profile/hooks.ts";
 import { dollarReference, mcpEntries } from "../profile/mcp.ts";
 
 /** A prompt is a template with no escape. A variable that is always empty keeps `$` and `{` apart while it is filled. */
@@ -19,7 +19,7 @@ function systemTemplate({ appended = "", skills }: Equipment, { systemPrompt }: 
 }
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = equipment;
   const mcp = mcpEntries(equipment, turn.workspace, {
     local: (command, args) => ({ command, args }),
     // Only a bearer token can come from a variable. Other headers are in the file until the turn ends.
@@ -33,7 +33,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
   });
   const settings = {
     tools: { disabled: toolsOff },
-    hooks: gateEvents.map((event) => ({ event, command: gateCommand(event, turn), timeout: GATE_TIMEOUT_SECONDS })),
+    hooks: hookEvents.map((event) => ({ event, command: runnerCommand(event, turn), timeout: RUNNER_TIMEOUT_SECONDS })),
     thinking: effort && (effort === "off" ? { enabled: false } : { enabled: true, effort }),
   };
   return {

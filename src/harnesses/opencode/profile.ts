@@ -3,22 +3,22 @@ import { PROVIDER_NAME, traitsOf } from "../models.ts";
 import type { Equipment, Role } from "../profile/equipment.ts";
 import { FEATURES } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
-import { pluginPrelude } from "../profile/gate.ts";
+import { pluginPrelude } from "../profile/hooks.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";
 import { pluginPackageMarkers } from "./configure.ts";
 
 const PLUGIN = `
-export const TangleGate = async () => {
-  await gate("SessionStart");
+export const TangleHooks = async () => {
+  await runHooks("SessionStart");
   return {
-    "chat.message": (_, { parts }) => gate("UserPromptSubmit", { prompt: parts.map(({ text }) => text).join("") }),
+    "chat.message": (_, { parts }) => runHooks("UserPromptSubmit", { prompt: parts.map(({ text }) => text).join("") }),
     "tool.execute.before": async ({ tool }, { args }) => {
-      const objection = await gate("PreToolUse", { tool_name: tool, tool_input: args });
+      const objection = await runHooks("PreToolUse", { tool_name: tool, tool_input: args });
       if (objection) throw new Error(objection);
     },
     "tool.execute.after": ({ tool, args }, result) =>
-      gate("PostToolUse", { tool_name: tool, tool_input: args, tool_response: result?.output }),
-    event: ({ event }) => event.type === "session.idle" && (stopping = gate("Stop")),
+      runHooks("PostToolUse", { tool_name: tool, tool_input: args, tool_response: result?.output }),
+    event: ({ event }) => event.type === "session.idle" && (stopping = runHooks("Stop")),
     dispose: () => stopping,
   };
 };
@@ -49,7 +49,7 @@ function modelSettings({ effort, maxOutputTokens, smallModel, subagents, modes }
 }
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, smallModel, nativeTools, gateEvents } = equipment;
+  const { appended, smallModel, nativeTools, hookEvents } = equipment;
   const config = `${profileDir(turn)}/opencode`;
   const provider = turn.gateway ? PROVIDER_NAME : (turn.login?.name ?? PROVIDER_NAME);
   const qualified = (model?: string): string | undefined => model && `${provider}/${model}`;
@@ -70,10 +70,10 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
     }),
   });
   const importsPackage = Object.values(nativeTools).some((source) => source.includes("@opencode-ai/plugin"));
-  const hasGate = gateEvents.length > 0;
+  const hasHooks = hookEvents.length > 0;
   return {
-    // `--pure` would leave the gate's plugin out.
-    args: hasGate ? ["--no-pure"] : [],
+    // `--pure` would leave the hook runner's plugin out.
+    args: hasHooks ? ["--no-pure"] : [],
     env: { ...mcp.env, OPENCODE_CONFIG_DIR: config },
     settings: {
       mcp: mcp.servers,
@@ -87,7 +87,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
         agent: { ...agents(equipment.subagents, "subagent"), ...agents(equipment.modes, "primary") },
       }),
       ...(appended && { "appended.md": appended }),
-      ...(hasGate && { "plugins/gate.js": pluginPrelude(gateEvents, turn) + PLUGIN }),
+      ...(hasHooks && { "plugins/hooks.js": pluginPrelude(hookEvents, turn) + PLUGIN }),
       ...(!importsPackage && pluginPackageMarkers(".")),
       ...under("skills", equipment.skills),
       ...under("tools", nativeTools),

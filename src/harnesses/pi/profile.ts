@@ -1,16 +1,16 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import type { Equipment } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
-import { pluginPrelude } from "../profile/gate.ts";
+import { pluginPrelude } from "../profile/hooks.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
 
 const EXTENSION = `
 export default function (pi) {
-  const notify = (event, fields) => gate(event, fields).then(() => {});
+  const notify = (event, fields) => runHooks(event, fields).then(() => {});
   pi.on("session_start", () => notify("SessionStart"));
   pi.on("before_agent_start", ({ prompt }) => notify("UserPromptSubmit", { prompt }));
   pi.on("tool_call", async ({ toolName, input }) => {
-    const reason = await gate("PreToolUse", { tool_name: toolName, tool_input: input });
+    const reason = await runHooks("PreToolUse", { tool_name: toolName, tool_input: input });
     if (reason) return { block: true, reason };
   });
   pi.on("tool_result", ({ toolName, input, content }) =>
@@ -20,7 +20,7 @@ export default function (pi) {
 `;
 
 function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, maxOutputTokens, toolsOff, gateEvents } = equipment;
+  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = equipment;
   const [own, agentDir] = [profileDir(turn), `${turn.sessionDir}/pi`];
   // Otherwise their tools hide behind a scripting tool.
   const exposure = "direct";
@@ -32,13 +32,13 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       exposure,
     }),
   });
-  const hasGate = gateEvents.length > 0;
+  const hasHooks = hookEvents.length > 0;
   return {
     args: [
       ...(appended ? ["--append-system-prompt", `${own}/appended.md`] : []),
       ...(effort ? ["--thinking", effort] : []),
       ...(toolsOff.length > 0 ? ["--exclude-tools", toolsOff.join(",")] : []),
-      ...(hasGate ? ["--extension", `${own}/gate.js`] : []),
+      ...(hasHooks ? ["--extension", `${own}/hooks.js`] : []),
     ],
     env: mcp.env,
     // These go into the model's entry.
@@ -49,7 +49,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
     files: {
       [`${agentDir}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
       ...(appended && { [`${own}/appended.md`]: appended }),
-      ...(hasGate && { [`${own}/gate.js`]: pluginPrelude(gateEvents, turn) + EXTENSION }),
+      ...(hasHooks && { [`${own}/hooks.js`]: pluginPrelude(hookEvents, turn) + EXTENSION }),
       ...under(`${agentDir}/skills`, equipment.skills),
       ...under(`${agentDir}/prompts`, equipment.commands),
     },

@@ -1,5 +1,5 @@
 // A profile as a harness gets it: merged, checked, and with its secrets filled in.
-import type { HookEvent, Rule } from "../../channel/gate.ts";
+import type { HookEvent, Rule } from "../../channel/hook-policy.ts";
 
 export type LocalMcpServer = { command: string; args: string[]; env: Record<string, string>; cwd?: string };
 export type RemoteMcpServer = { url: string; transport: "http" | "sse"; headers: Record<string, string> };
@@ -34,11 +34,11 @@ export interface Equipment {
   mcp: Record<string, ResolvedMcpServer>;
   subagents: Role[];
   modes: Role[];
-  /** By the agent's own names. The gate refuses them too, but a tool that is not offered wastes no call. */
+  /** By the agent's own names. The hook runner refuses them too, but a tool that is not offered wastes no call. */
   toolsOff: string[];
   ruleLists: Rule[][];
-  /** The events at which the agent must run the gate. */
-  gateEvents: HookEvent[];
+  /** The events at which the agent must run the hook runner. */
+  hookEvents: HookEvent[];
 }
 
 /** The fields that only some harnesses honour. */

@@ -1,4 +1,4 @@
-// The gate is a program in the sandbox that an agent runs at each step. It applies a profile's rules and hooks.
+// The hook runner is a program in the sandbox that an agent runs at each step. It applies a profile's rules and hooks.
 
 export const HOOK_EVENTS = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop"] as const;
 export type HookEvent = (typeof HOOK_EVENTS)[number];
@@ -7,8 +7,8 @@ export type HookEvent = (typeof HOOK_EVENTS)[number];
 export const BLOCKED = 2;
 
 /** The most that kimi-code allows. An agent that stops waiting lets the call through, so hooks end sooner. */
-export const GATE_TIMEOUT_SECONDS = 600;
-export const HOOKS_TIMEOUT_MS: number = (GATE_TIMEOUT_SECONDS - 10) * 1000;
+export const RUNNER_TIMEOUT_SECONDS = 600;
+export const HOOKS_TIMEOUT_MS: number = (RUNNER_TIMEOUT_SECONDS - 10) * 1000;
 
 /** Names that mean the same on every harness. `edit` covers `write`. */
 export const PORTABLE_TOOLS = [
@@ -33,7 +33,7 @@ export interface Rule {
   allow: boolean;
 }
 
-export interface GateHook {
+export interface ProfileHook {
   event: HookEvent;
   /** The variable that holds its script, since that may hold secrets. */
   variable: string;
@@ -50,7 +50,7 @@ export interface Policy {
   unprefixedServers: string[];
   /** A call must pass every list. */
   ruleLists: Rule[][];
-  hooks: GateHook[];
+  hooks: ProfileHook[];
 }
 
 /** Agents differ in the case of a tool's name, and in whether they keep the hyphens of an MCP server's. */

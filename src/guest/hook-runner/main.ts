@@ -1,4 +1,4 @@
-import { BLOCKED, type GateHook, HOOKS_TIMEOUT_MS, type Policy } from "../../channel/gate.ts";
+import { BLOCKED, HOOKS_TIMEOUT_MS, type Policy, type ProfileHook } from "../../channel/hook-policy.ts";
 import { findDeny, namesOfCall } from "./rules.ts";
 
 /** What claude-code, codex and kimi-code give a hook. Our plugins for the others send the same. */
@@ -12,7 +12,7 @@ interface Step {
 const OUTPUT_GRACE_MS = 200;
 const DENIES_IN_JSON = /"permissionDecision"\s*:\s*"deny"|"decision"\s*:\s*"block"/;
 
-function applies({ event, matcher }: GateHook, step: Step, policy: Policy): boolean {
+function applies({ event, matcher }: ProfileHook, step: Step, policy: Policy): boolean {
   if (event !== step.hook_event_name) return false;
   if (!matcher || step.tool_name === undefined) return true;
   const pattern = new RegExp(`^(?:${matcher})$`, "i");
@@ -21,7 +21,7 @@ function applies({ event, matcher }: GateHook, step: Step, policy: Policy): bool
 
 /** Returns the hook's objection, if it has one. */
 async function runHook(
-  { variable, timeoutMs, blocking }: GateHook,
+  { variable, timeoutMs, blocking }: ProfileHook,
   input: string,
   cwd: string,
 ): Promise<string | undefined> {
@@ -59,7 +59,7 @@ async function objectionTo(input: string, policy: Policy): Promise<string | unde
 }
 
 /** Judges the step on stdin. */
-export async function runGate([policyFile = ""]: string[]): Promise<never> {
+export async function runHooks([policyFile = ""]: string[]): Promise<never> {
   const objection = await objectionTo(await Bun.stdin.text(), await Bun.file(policyFile).json());
   if (objection) await Bun.write(Bun.stderr, `${objection}\n`);
   process.exit(objection ? BLOCKED : 0);

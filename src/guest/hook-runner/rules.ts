@@ -6,7 +6,7 @@ import {
   type Rule,
   rulesFor,
   toolKey,
-} from "../../channel/gate.ts";
+} from "../../channel/hook-policy.ts";
 import { type Subject, subjectsOf } from "./subjects.ts";
 
 export function namesOfCall({ tools, unprefixedServers }: Policy, tool: string): string[] {
