@@ -26,8 +26,8 @@ const KINDS = [
   "reserve",
   "reserve",
   "reserve",
-  "settle",
-  "settle",
+  "finish",
+  "finish",
   "cut",
   "charge",
   "spawn",
@@ -76,9 +76,9 @@ test("over any order of reserving, settling, nesting and crashing, nothing is lo
           } else if (kind === "crash") {
             ledger = new Ledger(books);
             endCalls(() => true);
-          } else if (call && (kind === "settle" || kind === "cut")) {
-            ledger.settle(owner, call, kind === "settle" ? amounts : undefined);
-            if (open.has(call)) used.push(kind === "settle" ? amounts : open.get(call).amounts);
+          } else if (call && (kind === "finish" || kind === "cut")) {
+            ledger.finishCall(owner, call, kind === "finish" ? amounts : undefined);
+            if (open.has(call)) used.push(kind === "finish" ? amounts : open.get(call).amounts);
             open.delete(call);
           }
         } catch (error) {
@@ -143,16 +143,16 @@ test("a call that only a reservation keeps out waits, and then has its whole cap
   const first = await admit(4000);
   const second = admit(4000);
   expect(await Promise.race([second, Bun.sleep(0).then(() => "waiting")])).toBe("waiting");
-  first.settle(spend(50));
+  first.finish(spend(50));
   expect((await second).request.max_tokens).toBe(4000);
 });
 
 test("a cut call is charged in full, the next cap is lowered to what is left, and reaching it ends the turn", async () => {
   const admit = allowanceOf(6000);
-  (await admit(4000)).settle(spend(1, false));
+  (await admit(4000)).finish(spend(1, false));
   const last = await admit(4000);
   expect(last.request.max_tokens).toBe(6000 - 5000 - 102);
-  expect(last.settle(spend(898))?.code).toBe("BUDGET_EXHAUSTED");
+  expect(last.finish(spend(898))?.code).toBe("BUDGET_EXHAUSTED");
   await expect(admit(4000)).rejects.toMatchObject({ code: "BUDGET_EXHAUSTED" });
 });
 

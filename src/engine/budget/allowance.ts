@@ -11,7 +11,7 @@ import { InputBound } from "./input-bound.ts";
 import type { Ledger } from "./ledger.ts";
 import { outputCapOf } from "./output-cap.ts";
 
-export interface Application {
+export interface PendingCall {
   api: ModelApi;
   request: ModelRequest;
   body: Uint8Array;
@@ -26,7 +26,7 @@ export interface Admission {
   /** With its output cap set. */
   request: ModelRequest;
   /** Gives the turn's ending if the answer was cut off by a cap that the budget lowered. */
-  settle(spend: Spend): TangleError | undefined;
+  finish(spend: Spend): TangleError | undefined;
 }
 
 const cappedTokens = ({ totalTokens, cacheReadInputTokens }: Usage): number => totalTokens - cacheReadInputTokens;
@@ -66,7 +66,7 @@ export class Allowance {
   }
 
   /** Waits while only others' reservations are in the way. Throws if what is left cannot cover the call. */
-  async admit({ api, request, body, pricing, countInput, onWait, signal }: Application): Promise<Admission> {
+  async admit({ api, request, body, pricing, countInput, onWait, signal }: PendingCall): Promise<Admission> {
     const { ledger, accountId } = this;
     const model = String(request.model);
     const cap = outputCapOf(api, request);
@@ -93,22 +93,22 @@ export class Allowance {
       // Lowering the cap while other calls are in flight could cut off an answer that there will be room for.
       if (affordable === undefined || (affordable < cap.wanted && callsInFlight > 0)) {
         onWait?.(this.exhausted("the turn timed out waiting for the rest, which others had reserved"));
-        await ledger.nextSettlement(accountId, signal);
+        await ledger.nextChange(accountId, signal);
         continue;
       }
       output = affordable;
       reservation = ledger.reserve(accountId, bound(output));
     }
 
-    const settle = ({ usage, counted, costUsd }: Spend): TangleError | undefined => {
+    const finish = ({ usage, counted, costUsd }: Spend): TangleError | undefined => {
       const used = { iterations: 1, tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
-      ledger.settle(accountId, reservation, counted ? used : undefined);
+      ledger.finishCall(accountId, reservation, counted ? used : undefined);
       const measured = usage.totalTokens - usage.outputTokens;
       if (counted && measured > 0) this.inputBound.record(model, body, measured);
       const wasCutOff = output < cap.wanted && usage.outputTokens >= output;
       return wasCutOff ? this.exhausted("the model's answer was cut off at what was left") : undefined;
     };
-    return { request: cap.apply(output), settle };
+    return { request: cap.apply(output), finish };
   }
 
   /** For an agent that calls its vendor itself: charges its running total, and gives the ending if none is left. */

@@ -17,7 +17,7 @@ import {
 
 const FLAGS = { tokens: "a token cap", nanoUsd: "a dollar cap", iterations: "an iteration cap" };
 
-interface Books {
+interface LedgerStore {
   budgets: Pick<Table<Account>, "get" | "put" | "all" | "delete">;
   transaction(work: () => void): void;
 }
@@ -29,15 +29,15 @@ const without = <Value>({ ...record }: Record<string, Value>, key: string): Reco
 
 /** Every budget. Each change is one synchronous transaction, so no race or crash can come between its parts. */
 export class Ledger {
-  private readonly settling = new EventTarget();
+  private readonly changes = new EventTarget();
 
   /** A call that the last engine left open may have used all of its reservation, so it is charged in full. */
-  constructor(private readonly books: Books) {
-    for (const { id, calls } of books.budgets.all()) for (const call of Object.keys(calls)) this.settle(id, call);
+  constructor(private readonly store: LedgerStore) {
+    for (const { id, calls } of store.budgets.all()) for (const call of Object.keys(calls)) this.finishCall(id, call);
   }
 
   has(id: string): boolean {
-    return this.books.budgets.get(id) !== undefined;
+    return this.store.budgets.get(id) !== undefined;
   }
 
   balance(id: string): Balance {
@@ -54,12 +54,12 @@ export class Ledger {
     budget: Budget,
   ): void {
     const blank = { id, ownerId, parentId, total: {}, spent: NOTHING, overrun: NOTHING, calls: {}, children: {} };
-    const earlier = this.books.budgets.get(id);
+    const earlier = this.store.budgets.get(id);
     if (earlier?.closed) return;
     const account = recapped(earlier ?? blank, budget);
-    this.books.transaction(() => {
+    this.store.transaction(() => {
       if (account.parentId) this.reserveForChild(this.account(account.parentId), account);
-      this.books.budgets.put(account);
+      this.store.budgets.put(account);
     });
   }
 
@@ -67,11 +67,11 @@ export class Ledger {
   close(id: string): void {
     const { closed, calls, children } = this.account(id);
     if (closed) return;
-    this.books.transaction(() => {
+    this.store.transaction(() => {
       for (const child of Object.keys(children)) this.close(child);
-      for (const call of Object.keys(calls)) this.settle(id, call);
+      for (const call of Object.keys(calls)) this.finishCall(id, call);
       const { parentId, spent, overrun } = this.save({ ...this.account(id), closed: true });
-      const parent = parentId && this.books.budgets.get(parentId);
+      const parent = parentId && this.store.budgets.get(parentId);
       const used = each((unit) => spent[unit] + overrun[unit]);
       if (parent) this.save(charged({ ...parent, children: without(parent.children, id) }, used));
     });
@@ -79,10 +79,10 @@ export class Ledger {
 
   /** Closes it first, so that what it spent stays charged to its parent. */
   delete(id: string): void {
-    this.books.transaction(() => {
+    this.store.transaction(() => {
       this.close(id);
-      for (const child of this.books.budgets.all()) if (child.parentId === id) this.delete(child.id);
-      this.books.budgets.delete(id);
+      for (const child of this.store.budgets.all()) if (child.parentId === id) this.delete(child.id);
+      this.store.budgets.delete(id);
     });
   }
 
@@ -91,13 +91,13 @@ export class Ledger {
     const account = this.openAccount(id);
     if (!covers(balanceOf(account).free, amounts)) return undefined;
     const call = crypto.randomUUID();
-    this.books.budgets.put({ ...account, calls: { ...account.calls, [call]: amounts } });
+    this.store.budgets.put({ ...account, calls: { ...account.calls, [call]: amounts } });
     return call;
   }
 
   /** Charges what was used, or the whole reservation if that is not known, and frees the rest. It counts only once. */
-  settle(id: string, call: string, used?: Amounts): void {
-    const account = this.books.budgets.get(id);
+  finishCall(id: string, call: string, used?: Amounts): void {
+    const account = this.store.budgets.get(id);
     const reserved = account?.calls[call];
     if (account && reserved) this.save(charged({ ...account, calls: without(account.calls, call) }, used ?? reserved));
   }
@@ -110,11 +110,11 @@ export class Ledger {
   }
 
   /** Resolves when something is next charged to the account or freed. */
-  nextSettlement(id: string, signal: AbortSignal): Promise<void> {
+  nextChange(id: string, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     const waiting = new AbortController();
     return new Promise<void>((resolve, reject) => {
-      this.settling.addEventListener(id, () => resolve(), waiting);
+      this.changes.addEventListener(id, () => resolve(), waiting);
       signal.addEventListener("abort", () => reject(signal.reason), waiting);
     }).finally(() => waiting.abort());
   }
@@ -139,13 +139,13 @@ export class Ledger {
   }
 
   private save(account: Account): Account {
-    this.books.budgets.put(account);
-    this.settling.dispatchEvent(new Event(account.id));
+    this.store.budgets.put(account);
+    this.changes.dispatchEvent(new Event(account.id));
     return account;
   }
 
   private account(id: string): Account {
-    const account = this.books.budgets.get(id);
+    const account = this.store.budgets.get(id);
     if (!account) throw new TangleError("NOT_FOUND", `There is no budget ${id}`);
     return account;
   }

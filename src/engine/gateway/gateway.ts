@@ -5,7 +5,7 @@ import type { EngineRequest } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
 import { budgetForSandbox, type CallStream, withBudget } from "./call-body.ts";
-import { ModelPass, type PassTerms } from "./model-pass.ts";
+import { ModelRelay, type RelayOptions } from "./model-relay.ts";
 import { refuse } from "./model-request.ts";
 
 const MAX_NAMED_HOSTS = 8;
@@ -26,7 +26,7 @@ export class Gateway {
   /** The first few that it refused. */
   readonly refusedHosts: string[] = [];
   private readonly bodies = budgetForSandbox();
-  private readonly passes = new Map<string, ModelPass>();
+  private readonly relays = new Map<string, ModelRelay>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
 
@@ -37,14 +37,14 @@ export class Gateway {
   ) {}
 
   /** Lets this sandbox call a provider while `work` runs. Every call is counted before this resolves. */
-  async withPass<T>(terms: PassTerms, work: (pass: ModelPass) => Promise<T>): Promise<T> {
-    const pass = new ModelPass(terms);
-    this.passes.set(pass.key, pass);
+  async withRelay<T>(options: RelayOptions, work: (relay: ModelRelay) => Promise<T>): Promise<T> {
+    const relay = new ModelRelay(options);
+    this.relays.set(relay.key, relay);
     try {
-      return await work(pass);
+      return await work(relay);
     } finally {
-      this.passes.delete(pass.key);
-      await pass.close();
+      this.relays.delete(relay.key);
+      await relay.close();
     }
   }
 
@@ -101,7 +101,7 @@ export class Gateway {
     const { authorization, "x-api-key": key } = request.headers;
     const service = this.services.get(authorization ?? "");
     if (service) return service(request, stream);
-    const pass = this.passes.get(key ?? "") ?? this.passes.get(authorization?.replace(/^Bearer /i, "") ?? "");
-    return pass ? pass.serve(request, stream) : refuse(stream, 401, "This key belongs to no running turn");
+    const relay = this.relays.get(key ?? "") ?? this.relays.get(authorization?.replace(/^Bearer /i, "") ?? "");
+    return relay ? relay.serve(request, stream) : refuse(stream, 401, "This key belongs to no running turn");
   }
 }

@@ -26,7 +26,7 @@ async function answer(stream: ModelStream, status: number, body: string): Promis
   await stream.write(Buffer.from(body));
 }
 
-export async function relay(outcome: Response | Refusal, stream: ModelStream, meter?: Meter): Promise<void> {
+export async function sendReply(outcome: Response | Refusal, stream: ModelStream, meter?: Meter): Promise<void> {
   if (!(outcome instanceof Response)) {
     // Every agent stops at a 400, where the real status would have it retry for minutes.
     return outcome.fatal ? refuse(stream, 400, outcome.failure.message) : answer(stream, outcome.status, outcome.body);

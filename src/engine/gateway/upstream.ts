@@ -19,7 +19,7 @@ export interface UpstreamCall {
   init: RequestInit;
   signal: AbortSignal;
   /** An earlier call of this turn succeeded. */
-  proven: boolean;
+  hasSucceeded: boolean;
   /** It is part of the conversation, not a side call such as one for a title. */
   essential: boolean;
   /** A budget covers one charge for it, so a request that may have been charged is not sent again. */
@@ -102,7 +102,7 @@ async function attempt({
   url,
   init,
   signal,
-  proven,
+  hasSucceeded,
   reserved,
   onLost,
 }: UpstreamCall): Promise<Attempt> {
@@ -121,7 +121,7 @@ async function attempt({
       cause: dropped ? "it dropped the connection" : scrub(provider, messageOf(error)),
       nextStep: "Check your network, your proxy and the provider's base URL.",
     });
-    const attempts = proven ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH;
+    const attempts = hasSucceeded ? MAX_ATTEMPTS : MAX_ATTEMPTS_TO_REACH;
     return { failure, status: 502, body: "", attempts: dropped && reserved ? 1 : attempts };
   }
 }
@@ -134,7 +134,7 @@ export async function callUpstream(call: UpstreamCall): Promise<Response | Refus
     const waitMs = outcome.waitMs ?? FIRST_WAIT_MS * 2 ** (attempted - 1) * (1 + Math.random() / 4);
     if (attempted >= attempts || waitMs > MAX_WAIT_MS) {
       // Once the key has worked, a 403 is about one model, which the agent may do without.
-      const hopeless = failure.retryable || (status === 403 && !call.proven);
+      const hopeless = failure.retryable || (status === 403 && !call.hasSucceeded);
       const fatal = status === 401 || failure.code === "PROVIDER_BILLING" || (hopeless && call.essential);
       return { failure, status, body, fatal };
     }

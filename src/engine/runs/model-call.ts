@@ -10,7 +10,7 @@ import { readConfig } from "../../formats/config-file.ts";
 import { traitsOf } from "../../harnesses/models.ts";
 import { Allowance } from "../budget/allowance.ts";
 import type { Context } from "../engine.ts";
-import { ModelPass } from "../gateway/model-pass.ts";
+import { ModelRelay } from "../gateway/model-relay.ts";
 import type { ModelStream } from "../gateway/model-request.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider, ROUTER } from "../gateway/providers.ts";
 
@@ -62,7 +62,7 @@ export async function callModel(
   const provider = keyedProvider(context, config, name);
   let cost: Cost = { usage: usageOf(), costUsd: 0 };
   let fatal: TangleError | undefined;
-  const pass = new ModelPass({
+  const pass = new ModelRelay({
     ...{ provider, caller, config },
     allowance: new Allowance(ledger, budgetId),
     onCall() {},

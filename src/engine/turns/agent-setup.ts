@@ -1,7 +1,7 @@
 import { posix } from "node:path";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
-import type { ModelPass, PassTerms } from "../gateway/model-pass.ts";
+import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";
 import { type HubHooks, withHub } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/equip.ts";
@@ -9,7 +9,7 @@ import type { Box } from "../sandboxes/box.ts";
 import { type ClientToolHooks, withClientTools } from "./client-tools.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export type AgentHooks = Pick<PassTerms, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
+export type AgentHooks = Pick<RelayOptions, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
   LoginHooks &
   HubHooks &
   ClientToolHooks;
@@ -23,25 +23,25 @@ export function withAgentSetup<T>(
   plan: TurnPlan,
   box: Box,
   hooks: AgentHooks,
-  work: (setup: TurnSetup, pass: ModelPass) => Promise<T>,
+  work: (setup: TurnSetup, relay: ModelRelay) => Promise<T>,
 ): Promise<T> {
   const { caller, signal } = context;
   const { agent, session, prompt, systemPrompt, config } = plan;
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
-  return box.gateway.withPass({ provider: agent.provider, caller, config, ...hooks }, (pass) => {
+  return box.gateway.withRelay({ provider: agent.provider, caller, config, ...hooks }, (relay) => {
     const setup: TurnSetup = {
       ...box.layout,
       prompt,
       systemPrompt,
       model: agent.model,
-      gateway: agent.api && { url: box.modelUrl, key: pass.key, api: agent.api, subscription: Boolean(agent.login) },
+      gateway: agent.api && { url: box.modelUrl, key: relay.key, api: agent.api, subscription: Boolean(agent.login) },
       resume: session.nativeId,
       sessionDir: posix.join(box.layout.home, sessionFolder(session.sessionId)),
     };
     const equip = (bare: TurnSetup): Promise<T> =>
       withHub(context, plan, box, hooks, (served) =>
         withClientTools(served, box, hooks, (whole) =>
-          withProfile(context, whole, box, bare, (equipped) => work(equipped, pass)),
+          withProfile(context, whole, box, bare, (equipped) => work(equipped, relay)),
         ),
       );
     return agent.login ? withLogin(agent.login, { box, setup, hooks, signal }, equip) : equip(setup);

@@ -72,8 +72,8 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
-    await withAgentSetup(context, turn, box, hooks, (setup, pass) =>
-      runAgent({ box, agent, pass, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
+    await withAgentSetup(context, turn, box, hooks, (setup, relay) =>
+      runAgent({ box, agent, relay, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
     );
     execution.answered = true;
   } catch (error) {

@@ -4,7 +4,7 @@ import { Tail } from "../../base/tail.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
 import { questionIn } from "../../harnesses/question.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
-import type { ModelPass } from "../gateway/model-pass.ts";
+import type { ModelRelay } from "../gateway/model-relay.ts";
 import { refuseLimitNotice } from "../logins/failures.ts";
 import { hideTokens, withoutTokens } from "../logins/with-login.ts";
 import type { Redactor } from "../profiles/redact.ts";
@@ -23,7 +23,7 @@ const KILLED_EXIT_CODE = 137;
 export interface AgentRun {
   box: Box;
   agent: SelectedAgent;
-  pass: ModelPass;
+  relay: ModelRelay;
   setup: TurnSetup;
   timeoutMs: number;
   transcript: Transcript;
@@ -32,15 +32,15 @@ export interface AgentRun {
   onNativeSession(id: string): void;
 }
 
-function timedOut({ agent, pass, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
-  if (pass.heldBy) return pass.heldBy;
+function timedOut({ agent, relay, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
+  if (relay.delayedBy) return relay.delayedBy;
   // Agents pause between tries at a call that failed.
-  if (pass.lastFailure && !pass.waitingForModel && !transcript.runningTool) return pass.lastFailure;
-  const providerStalled = pass.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
+  if (relay.lastFailure && !relay.waitingForModel && !transcript.runningTool) return relay.lastFailure;
+  const providerStalled = relay.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
   const tool = transcript.runningTool;
   // On a login the gateway cannot tell a model call from a stall.
   const idle = agent.api ? "stalled" : "waiting for the model, or stalled";
-  const waiting = pass.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : idle;
+  const waiting = relay.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : idle;
   return new TangleError("TIMEOUT", `${agent.harness.id} did not finish in ${inSeconds(timeoutMs)}`, {
     cause: `it was ${waiting}, and had been silent for ${inSeconds(silentMs)}`,
     nextStep: "Its work so far is kept. Continue with --session, or allow longer with --timeout.",
@@ -49,10 +49,10 @@ function timedOut({ agent, pass, transcript, timeoutMs }: AgentRun, silentMs: nu
 }
 
 /** Exit codes say little: some agents exit 0 on failure, and one that lingered was killed by us. */
-function judge({ agent, pass, transcript }: AgentRun, exitCode: number, stderr: string): void {
+function judge({ agent, relay, transcript }: AgentRun, exitCode: number, stderr: string): void {
   const { id } = agent.harness;
   const failed = (what: string, cause?: string): TangleError =>
-    pass.lastFailure ??
+    relay.lastFailure ??
     new TangleError("AGENT_FAILED", `${id} ${what}`, {
       cause: cause && hideTokens(agent.login, cause).trim().slice(-1000),
     });
@@ -73,7 +73,7 @@ function judge({ agent, pass, transcript }: AgentRun, exitCode: number, stderr: 
   if (!transcript.concluded && transcript.toolCalls === 0) throw failed("stopped without an answer", stderr);
   refuseLimitNotice(agent.login, transcript.answer);
   // Some agents report a normal end after their last model call failed.
-  if (pass.lastFailure) throw pass.lastFailure;
+  if (relay.lastFailure) throw relay.lastFailure;
   if (denied) transcript.warn(`${id} was denied permission to use ${denied}, and finished without it`);
   if (!transcript.concluded) transcript.warn(`${id} finished without a closing message`);
 }

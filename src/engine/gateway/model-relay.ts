@@ -7,7 +7,7 @@ import type { Config } from "../../formats/config.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
-import { type ModelStream, readRequest, refuse, relay } from "./model-request.ts";
+import { type ModelStream, readRequest, refuse, sendReply } from "./model-request.ts";
 import { loadPricing, type Pricing, type Spend } from "./prices.ts";
 import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
@@ -22,7 +22,7 @@ const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/responses/compact", { api: "responses" }],
 ]);
 
-export interface PassTerms {
+export interface RelayOptions {
   provider: Provider;
   caller: CallerEnv;
   config: Config;
@@ -52,24 +52,24 @@ const cutShort = ({ name }: Provider, cause?: string): TangleError =>
   });
 
 /** One turn's right to call one provider, under a placeholder key that is worth nothing anywhere else. */
-export class ModelPass {
+export class ModelRelay {
   readonly key = `tangle-${crypto.randomUUID()}`;
   /** Why the conversation's latest call failed, if it did. */
   lastFailure?: TangleError;
   /** Why the gateway itself is holding a call back, while it is. A timeout then is not the agent's doing. */
-  heldBy?: TangleError;
+  delayedBy?: TangleError;
   /** The conversation is what makes the largest requests; a title or summary on another model may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Set<Promise<void>>();
   /** For each call that has been sent, when the provider was last heard. */
-  private readonly awaited = new Set<() => number>();
+  private readonly lastHeard = new Set<() => number>();
   private readonly closing = new AbortController();
   private pricing?: Promise<Pricing>;
-  private proven = false;
+  private hasSucceeded = false;
   /** The refusal that ended the turn. An agent may send again before it has been stopped. */
   private final?: Refusal;
 
-  constructor(private readonly terms: PassTerms) {}
+  constructor(private readonly options: RelayOptions) {}
 
   get waitingForModel(): boolean {
     return this.calls.size > 0;
@@ -77,7 +77,9 @@ export class ModelPass {
 
   /** How long the provider has sent nothing, while it owes an answer. */
   get providerSilentMs(): number {
-    return this.awaited.size > 0 ? performance.now() - Math.max(...Array.from(this.awaited, (heard) => heard())) : 0;
+    return this.lastHeard.size > 0
+      ? performance.now() - Math.max(...Array.from(this.lastHeard, (heard) => heard()))
+      : 0;
   }
 
   serve(call: ModelCall, stream: ModelStream): Promise<void> {
@@ -97,34 +99,34 @@ export class ModelPass {
     this.closing.signal.addEventListener("abort", cut, { signal: stream.signal });
     const { pathname, search } = new URL(call.path, "http://gateway");
     const route = call.method === "POST" ? ROUTES.get(pathname) : undefined;
-    if (!route || !this.terms.provider.apis.includes(route.api)) {
+    if (!route || !this.options.provider.apis.includes(route.api)) {
       return refuse(stream, 404, `The gateway does not forward ${call.method} ${pathname}`);
     }
     const read = await readRequest(stream);
     if (!read) return refuse(stream, 400, "The request must be a JSON object of at most 64 MiB");
     const { api } = route;
-    const url = upstreamUrl(this.terms.provider, api, pathname);
+    const url = upstreamUrl(this.options.provider, api, pathname);
     url.search ||= search;
-    const headers = headersFor(this.terms.provider, api, call.headers);
+    const headers = headersFor(this.options.provider, api, call.headers);
     const post = (body: Uint8Array | string, purpose: Purpose): Promise<Response | Refusal> =>
       this.send(url, { method: "POST", headers, body }, stream, purpose);
-    if (route.free) return relay(await post(read.body, { onLost() {} }), stream);
+    if (route.free) return sendReply(await post(read.body, { onLost() {} }), stream);
 
     const model = String(read.request.model);
     if (read.body.length > this.largest.bytes) this.largest = { bytes: read.body.length, model };
     let admission: Admission | undefined;
     try {
       const { signal } = stream;
-      admission = await this.terms.allowance?.admit({
+      admission = await this.options.allowance?.admit({
         ...{ api, ...read, signal },
         pricing: await this.prices(),
-        countInput: () => countInput(this.terms, { api, request: read.request, headers }, signal),
-        onWait: (reason) => (this.heldBy = reason),
+        countInput: () => countInput(this.options, { api, request: read.request, headers }, signal),
+        onWait: (reason) => (this.delayedBy = reason),
       });
-      if (admission) this.heldBy = undefined;
+      if (admission) this.delayedBy = undefined;
     } catch (thrown) {
       stream.signal.throwIfAborted();
-      return relay(this.end(TangleError.from(thrown)), stream);
+      return sendReply(this.end(TangleError.from(thrown)), stream);
     }
     // Compaction takes no output cap.
     const capped = pathname.endsWith("/compact") ? undefined : admission?.request;
@@ -134,26 +136,26 @@ export class ModelPass {
   }
 
   private prices(): Promise<Pricing> {
-    this.pricing ??= loadPricing(this.terms.provider, this.terms.config);
+    this.pricing ??= loadPricing(this.options.provider, this.options.config);
     return this.pricing;
   }
 
   /** Ends the turn, and gives the refusal that this call and any later one gets. */
   private end(failure: TangleError): Refusal {
     this.final ??= { failure, status: 400, body: "", fatal: true };
-    this.terms.onFatal(this.final.failure);
+    this.options.onFatal(this.final.failure);
     return this.final;
   }
 
   private async relayMetered({ api, model, admission, send }: MeteredCall, stream: ModelStream): Promise<void> {
-    const { provider, onCall, onSpend } = this.terms;
+    const { provider, onCall, onSpend } = this.options;
     let outcome: Response | Refusal | undefined;
     let meter: Meter | undefined;
     let counted = true;
     const sentAt = performance.now();
     const heardAt = (): number => meter?.heardAt ?? sentAt;
     onCall();
-    this.awaited.add(heardAt);
+    this.lastHeard.add(heardAt);
     try {
       outcome = await send({ model, onLost: () => (counted = false) });
       if (outcome instanceof Response) {
@@ -161,9 +163,9 @@ export class ModelPass {
       } else if (outcome.fatal) this.end(outcome.failure);
       // Loaded while the answer streams.
       this.prices();
-      await relay(outcome, stream, meter);
+      await sendReply(outcome, stream, meter);
     } finally {
-      this.awaited.delete(heardAt);
+      this.lastHeard.delete(heardAt);
       const reading = meter?.read();
       const refusal = outcome instanceof Response ? undefined : outcome;
       const cut =
@@ -174,7 +176,7 @@ export class ModelPass {
       counted &&= Boolean(refusal || reading?.complete);
       const price = reading ? (await this.prices())(model, reading) : 0;
       const spend = { model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null };
-      const exhausted = admission?.settle(spend);
+      const exhausted = admission?.finish(spend);
       onSpend(spend);
       if (exhausted) this.lastFailure = this.end(exhausted).failure;
     }
@@ -187,19 +189,19 @@ export class ModelPass {
     { model, onLost }: Purpose,
   ): Promise<Response | Refusal> {
     if (this.final) return this.final;
-    const { provider, caller, onWarning } = this.terms;
+    const { provider, caller, onWarning } = this.options;
     const onRetry = (failure: TangleError, waitMs: number): void => {
-      this.heldBy = failure;
+      this.delayedBy = failure;
       onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`, failure.code);
     };
-    const standing = {
-      proven: this.proven,
+    const circumstances = {
+      hasSucceeded: this.hasSucceeded,
       essential: model === this.largest.model,
-      reserved: Boolean(this.terms.allowance),
+      reserved: Boolean(this.options.allowance),
     };
-    const outcome = await callUpstream({ provider, caller, url, init, signal, ...standing, onRetry, onLost });
-    this.heldBy = undefined;
-    this.proven ||= outcome instanceof Response;
+    const outcome = await callUpstream({ provider, caller, url, init, signal, ...circumstances, onRetry, onLost });
+    this.delayedBy = undefined;
+    this.hasSucceeded ||= outcome instanceof Response;
     return outcome;
   }
 }
