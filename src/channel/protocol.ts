@@ -50,7 +50,7 @@ export interface PlacedFile {
 }
 
 /** Sets a profile's files out. Answers with the workspace paths that it wrote. */
-export interface Equip {
+export interface PlaceProfile {
   op: "equip";
   /** Removed first. These and `files` are absolute. */
   clear: string[];
@@ -66,16 +66,16 @@ export interface Exit {
 }
 
 /**
- * Keeps a file at `path` until the stream ends. `LentFile`s go in to replace it, and come out once it is in place and
+ * Keeps a file at `path` until the stream ends. `LoginFile`s go in to replace it, and come out once it is in place and
  * whenever it changes.
  */
-export interface Lend {
-  op: "lend";
+export interface SyncLoginFile {
+  op: "login-file";
   path: string;
   content: string;
 }
 
-export interface LentFile {
+export interface LoginFile {
   /** How many times the engine has replaced it. */
   version: number;
   content: string;
@@ -105,8 +105,8 @@ export type GuestRequest =
   | WatchLimits
   | Spawn
   | Fetch
-  | Lend
-  | Equip
+  | SyncLoginFile
+  | PlaceProfile
   /** Answers once the job's process tree is gone. */
   | { op: "kill"; jobId: string }
   /** Answers with those of `names` that are programs on `path`. */

@@ -5,7 +5,7 @@ import type { Stream } from "../channel/stream.ts";
 import type { Watch } from "../limits/watch.ts";
 import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
-import { lend, removeLentFiles } from "./lend.ts";
+import { removeLoginFiles, syncLoginFile } from "./login-file.ts";
 
 /** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
 function become(user: string): void {
@@ -31,7 +31,7 @@ export async function runGuest([user]: string[]): Promise<void> {
   async function serve(request: GuestRequest, stream: Stream): Promise<void> {
     if (request.op === "hello") {
       greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout };
-      removeLentFiles(request.layout);
+      removeLoginFiles(request.layout);
       const proxyPort = request.egress ? listenForProxyConnections(channel) : undefined;
       const shell = Bun.which("bash") ?? "/bin/sh";
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
@@ -46,8 +46,8 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
     if (request.op === "kill") return greeted.jobs.kill(request.jobId);
     if (request.op === "equip")
-      return stream.send((await import("./equip.ts")).equip(request, greeted.layout.workspace));
-    if (request.op === "lend") return lend(request, stream, greeted.layout);
+      return stream.send((await import("./place-profile.ts")).placeProfile(request, greeted.layout.workspace));
+    if (request.op === "login-file") return syncLoginFile(request, stream, greeted.layout);
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);

@@ -3,7 +3,7 @@ import type { HarnessId, ModelApi } from "../base/names.ts";
 import type { Policy } from "../channel/hook-policy.ts";
 import type { ReasoningEffort } from "../formats/profile/schema.ts";
 import type { LoginMethod } from "./login.ts";
-import type { Equipment, Feature } from "./profile/equipment.ts";
+import type { Feature, ResolvedProfile } from "./profile/resolved.ts";
 
 /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
 export interface GatewayAccess {
@@ -122,7 +122,7 @@ export interface ProfileSupport {
   isNativeTool?(name: string, content: string): boolean;
   /** What `extras` writes in the session's folder, apart from `profile/`. It is removed around each turn. */
   owns: readonly string[];
-  extras(equipment: Equipment, turn: TurnSetup): Extras;
+  extras(resolved: ResolvedProfile, turn: TurnSetup): Extras;
 }
 
 export interface Harness {

@@ -38,8 +38,8 @@ export function withServer(plan: TurnPlan, box: Box, name: string, token: string
   if (!profile) return plan;
   const headers = { Authorization: `Bearer ${token}` };
   const server = { url: `${box.modelUrl}/${name}/mcp`, transport: "http", headers } as const;
-  const equipment = { ...profile.equipment, mcp: { ...profile.equipment.mcp, [name]: server } };
-  return { ...plan, profile: { ...profile, equipment } };
+  const resolved = { ...profile.resolved, mcp: { ...profile.resolved.mcp, [name]: server } };
+  return { ...plan, profile: { ...profile, resolved } };
 }
 
 /** Gives `work` the plan with the Hub among its MCP servers, under a token that lasts no longer. */

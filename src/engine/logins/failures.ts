@@ -16,7 +16,7 @@ export const loginCommand = ({ harness, account }: Pick<Login, "harness" | "acco
   `tangle login ${harness}${account && account !== DEFAULT_ACCOUNT ? ` --account ${account}` : ""}`;
 
 /** The details of an error that this login would mend. */
-export const mendedBy = ({ harness, account }: Pick<Login, "harness" | "account">): { signIn: SignIn } => ({
+export const signInDetails = ({ harness, account }: Pick<Login, "harness" | "account">): { signIn: SignIn } => ({
   signIn: { harness, account, command: loginCommand({ harness, account }) },
 });
 
@@ -36,8 +36,8 @@ export function refuseLimitNotice(login: Login | undefined, answer: string): voi
   if (login && isLimitNotice(answer)) throw limited(login, answer.trim());
 }
 
-/** `overtaken`: the login was renewed elsewhere during the turn, so another attempt may well succeed. */
-export function explainFailure(thrown: unknown, login: Login, overtaken: boolean): unknown {
+/** `renewedElsewhere`: the login was renewed elsewhere during the turn, so another attempt may well succeed. */
+export function explainFailure(thrown: unknown, login: Login, renewedElsewhere: boolean): unknown {
   if (!(thrown instanceof TangleError)) return thrown;
   const { cause = "" } = thrown.advice;
   const said = thrown.code === "AGENT_FAILED" ? cause : "";
@@ -47,7 +47,7 @@ export function explainFailure(thrown: unknown, login: Login, overtaken: boolean
     cause,
     nextStep: login.token ? `Get a new token from ${login.method.token?.source}.` : "Sign in again.",
     fix: renewalCommand(login),
-    details: { ...(overtaken && { loginRenewed: true }), ...(!login.token && mendedBy(login)) },
+    details: { ...(renewedElsewhere && { loginRenewed: true }), ...(!login.token && signInDetails(login)) },
   });
 }
 

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { type Login, readDocument } from "./find.ts";
 
 /** An agent renews before its first model call. One that has not by now is not going to. */
-const RENEWAL_PATIENCE_MS = 60_000;
+const RENEWAL_TIMEOUT_MS = 60_000;
 const POLL_MS = 50;
 
 const renewers = new Map<string, { since: number }>();
@@ -17,7 +17,7 @@ export async function awaitRenewal(login: Login, signal: AbortSignal): Promise<D
   for (; !login.token && isDue(login); await sleep(POLL_MS)) {
     signal.throwIfAborted();
     const renewer = renewers.get(key);
-    if (renewer && Date.now() - renewer.since > RENEWAL_PATIENCE_MS) break;
+    if (renewer && Date.now() - renewer.since > RENEWAL_TIMEOUT_MS) break;
     if (renewer) continue;
     const claim = { since: Date.now() };
     renewers.set(key, claim);

@@ -17,10 +17,15 @@ function isReplacement(old: unknown, value: unknown): boolean {
   return typeof old === "string" && typeof value === "string" && (value === old || TOKEN.test(value));
 }
 
-/** `whole` with the renewable fields of `lent` as `returned` has them; undefined if one is missing or malformed. */
-function withRenewal(whole: Fields, lent: Fields, returned: Fields, renewable: readonly string[]): Fields | undefined {
+/** `whole` with the renewable fields of `inSandbox` as `returned` has them; undefined if one is missing or malformed. */
+function withRenewal(
+  whole: Fields,
+  inSandbox: Fields,
+  returned: Fields,
+  renewable: readonly string[],
+): Fields | undefined {
   const result = { ...whole };
-  for (const [name, old] of Object.entries(lent)) {
+  for (const [name, old] of Object.entries(inSandbox)) {
     if (isGroup(old)) {
       result[name] = withRenewal(fieldsOf(whole[name]), old, fieldsOf(returned[name]), renewable);
       if (!result[name]) return undefined;
@@ -39,11 +44,15 @@ export function tokensIn(document: Fields, renewable: readonly string[]): string
   });
 }
 
-/** Saves a renewal of `lent`, unless the user's login has moved on since. Returns what the sandbox now holds. */
-export function saveRenewal({ source, vendor, method }: Login, lent: Fields, returned: Fields): Fields | undefined {
+/** Saves a renewal of `inSandbox`, unless the user's login has moved on since. Returns what the sandbox now holds. */
+export function saveRenewal(
+  { source, vendor, method }: Login,
+  inSandbox: Fields,
+  returned: Fields,
+): Fields | undefined {
   const whole = readDocument(source);
-  if (!Bun.deepEquals(vendor.take(whole)?.document, lent)) return undefined;
-  const renewed = withRenewal(whole, lent, returned, method.renewable);
+  if (!Bun.deepEquals(vendor.take(whole)?.document, inSandbox)) return undefined;
+  const renewed = withRenewal(whole, inSandbox, returned, method.renewable);
   if (!renewed || Bun.deepEquals(renewed, whole)) return undefined;
   // A link into someone's dotfiles stays one.
   writePrivateFile(realpathSync(source), `${JSON.stringify(renewed, null, 2)}\n`);

@@ -8,8 +8,8 @@ import type { Grant } from "../../harnesses/login.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
 import { type Login, readDocument } from "./find.ts";
-import { Loan } from "./loan.ts";
 import { awaitRenewal } from "./renewal-queue.ts";
+import { SyncedLoginFile } from "./synced-file.ts";
 import { loggedUsage, usageSince } from "./usage-log.ts";
 
 export interface LoginHooks {
@@ -43,28 +43,28 @@ export async function withLogin<T>(
   const { method, vendor, secrets } = login;
   if (!setup.resume) hooks.onWarning(notice(login));
   const folder = posix.join(setup.sessionDir, method.sessionFolder);
-  let loan: Loan | undefined;
+  let file: SyncedLoginFile | undefined;
 
-  async function lend(): Promise<T> {
+  async function withLoginInSandbox(): Promise<T> {
     const before = setup.resume ? await loggedUsage(box, folder, method) : usageOf();
     using _renewal = await awaitRenewal(login, signal);
     const { document, env } = grantOf(login);
     for (const token of Object.values(env ?? {})) secrets.add(token);
-    loan = document && new Loan(box, posix.join(folder, vendor.file), login, document);
+    file = document && new SyncedLoginFile(box, posix.join(folder, vendor.file), login, document);
     try {
-      await loan?.start();
+      await file?.start();
       return await box.gateway.withHosts(vendor.hosts, () => work({ ...setup, login: { name: vendor.name, env } }));
     } finally {
-      await loan?.end();
+      await file?.end();
       const after = await loggedUsage(box, folder, method);
       if (before && after?.totalTokens) hooks.onUsage?.(usageSince(before, after));
     }
   }
 
   try {
-    return await (setup.gateway ? work(setup) : lend());
+    return await (setup.gateway ? work(setup) : withLoginInSandbox());
   } catch (thrown) {
-    throw explainFailure(thrown, login, loan?.overtaken ?? false);
+    throw explainFailure(thrown, login, file?.renewedElsewhere ?? false);
   }
 }
 

@@ -1,6 +1,6 @@
 import { TangleError } from "../../base/errors.ts";
 import type { Harness, ProfileSupport } from "../../harnesses/harness.ts";
-import type { Feature } from "../../harnesses/profile/equipment.ts";
+import type { Feature } from "../../harnesses/profile/resolved.ts";
 
 /** Keeps account of what a harness cannot do with a profile. */
 export class Fit {

@@ -1,8 +1,8 @@
 import type { AgentProfile } from "../../formats/profile/schema.ts";
-import type { ResolvedMcpServer } from "../../harnesses/profile/equipment.ts";
+import type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
 import { resolveValue, resolveValues, type SecretValues } from "./secrets.ts";
 
-export type { ResolvedMcpServer } from "../../harnesses/profile/equipment.ts";
+export type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
 
 /** The servers that are switched on, with their secrets filled in. Throws if one has no value. */
 export function resolveMcpServers(

@@ -4,7 +4,7 @@ import type { HookEvent, ProfileHook } from "../../channel/hook-policy.ts";
 import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
-import type { Equipment, Files, Role } from "../../harnesses/profile/equipment.ts";
+import type { Files, ResolvedProfile, Role } from "../../harnesses/profile/resolved.ts";
 import type { SelectedAgent } from "../turns/select-agent.ts";
 import { layerProfiles, withoutProvider } from "./choose.ts";
 import { Fit } from "./fit.ts";
@@ -16,7 +16,7 @@ import type { SecretValues } from "./secrets.ts";
 
 /** Holds secrets, so it is never stored. */
 export interface ProfilePlan {
-  equipment: Equipment;
+  resolved: ResolvedProfile;
   hooks: ProfileHook[];
   env: Record<string, string>;
   /** Tool files for the agent's PATH. */
@@ -89,7 +89,7 @@ function readRoles(profile: AgentProfile, kind: "subagents" | "modes", agent: Se
   });
 }
 
-function readServers(profile: AgentProfile, secrets: SecretValues, fit: Fit): Equipment["mcp"] {
+function readServers(profile: AgentProfile, secrets: SecretValues, fit: Fit): ResolvedProfile["mcp"] {
   const servers = Object.entries(resolveMcpServers(profile, secrets)).filter(([name, server]) => {
     checkName(name, "mcp");
     const isSse = "url" in server && server.transport === "sse";
@@ -119,7 +119,7 @@ export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets
   const effort = model.reasoningEffort && support?.efforts[model.reasoningEffort];
   fit.keepIf(effort, `model.reasoningEffort (${model.reasoningEffort})`, model.reasoningEffort);
   const ruleEvents: HookEvent[] = restrictions.ruleLists.length > 0 ? ["PreToolUse"] : [];
-  const equipment: Equipment = {
+  const resolved: ResolvedProfile = {
     ...restrictions,
     appended: [...new Set(texts)].filter(Boolean).join("\n\n") || undefined,
     effort,
@@ -144,7 +144,7 @@ export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets
     });
   }
   const programs = Object.fromEntries(tools.filter((tool) => !isNative(tool)).map(asProgram));
-  return { equipment, hooks, env, programs, workspaceFiles, warnings: fit.warnings };
+  return { resolved, hooks, env, programs, workspaceFiles, warnings: fit.warnings };
 }
 
 /** Throws what a turn would, but for a missing secret: values come only with a prompt. */

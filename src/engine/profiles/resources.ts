@@ -2,8 +2,8 @@
 import { TangleError } from "../../base/errors.ts";
 import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile, InlineRef, Ref } from "../../formats/profile/schema.ts";
-import type { Files } from "../../harnesses/profile/equipment.ts";
 import { withNameAndDescription } from "../../harnesses/profile/files.ts";
+import type { Files } from "../../harnesses/profile/resolved.ts";
 import { ancestorsOf } from "../../workspace/tree/paths.ts";
 
 export interface Resources {

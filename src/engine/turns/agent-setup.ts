@@ -4,7 +4,7 @@ import type { Context } from "../engine.ts";
 import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";
 import { type HubHooks, withHub } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
-import { withProfile } from "../profiles/equip.ts";
+import { withProfile } from "../profiles/place.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { type ClientToolHooks, withClientTools } from "./client-tools.ts";
 import type { TurnPlan } from "./plan.ts";
@@ -38,12 +38,12 @@ export function withAgentSetup<T>(
       resume: session.nativeId,
       sessionDir: posix.join(box.layout.home, sessionFolder(session.sessionId)),
     };
-    const equip = (bare: TurnSetup): Promise<T> =>
-      withHub(context, plan, box, hooks, (served) =>
-        withClientTools(served, box, hooks, (whole) =>
-          withProfile(context, whole, box, bare, (equipped) => work(equipped, relay)),
+    const withTools = (bare: TurnSetup): Promise<T> =>
+      withHub(context, plan, box, hooks, (withHubTools) =>
+        withClientTools(withHubTools, box, hooks, (withAllTools) =>
+          withProfile(context, withAllTools, box, bare, (complete) => work(complete, relay)),
         ),
       );
-    return agent.login ? withLogin(agent.login, { box, setup, hooks, signal }, equip) : equip(setup);
+    return agent.login ? withLogin(agent.login, { box, setup, hooks, signal }, withTools) : withTools(setup);
   });
 }

@@ -178,7 +178,7 @@ function failureOf(thrown: unknown, { context }: Turn): WireError {
 }
 
 /** Where the advice is to continue the session, the command that does. */
-function withWayOn(error: WireError, { sandbox, session }: Turn): WireError {
+function withResumeCommand(error: WireError, { sandbox, session }: Turn): WireError {
   if (error.fix || !error.nextStep?.includes("--session")) return error;
   const prompt = error.code === "AWAITING_QUESTION" ? "'<answer>'" : "Continue";
   return { ...error, fix: `tangle agent prompt ${sandbox.id} ${prompt} --session ${session.sessionId}` };
@@ -198,7 +198,7 @@ export async function executeTurn(
     event: "execution.started",
     data: { executionId: execution.id, sessionId, backend: describeAgent(plan.agent) },
   });
-  const error = await carryOut(turn).catch((thrown) => withWayOn(failureOf(thrown, turn), turn));
+  const error = await carryOut(turn).catch((thrown) => withResumeCommand(failureOf(thrown, turn), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
   const timing = { totalMs: Math.round(performance.now() - startedAt) };

@@ -15,7 +15,7 @@ import {
   VENDOR_MODELS,
   vendorOfModel,
 } from "../gateway/providers.ts";
-import { loginAdvice, loginCommand, mendedBy } from "../logins/failures.ts";
+import { loginAdvice, loginCommand, signInDetails } from "../logins/failures.ts";
 import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
 import { hidingStreamedTokens, staysOutside } from "../logins/with-login.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
@@ -74,7 +74,7 @@ function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, provide
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} is not signed in`, {
       cause: `it works only with its own service, and ${harness.login.token?.variable} is not set`,
       fix: `tangle login ${harness.id}`,
-      details: mendedBy({ harness: harness.id }),
+      details: signInDetails({ harness: harness.id }),
     });
   }
   if (wanted instanceof TangleError) return wanted;
@@ -99,7 +99,7 @@ function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, provide
       cause: `${variables.join(" or ")} is not set`,
       nextStep: `Set it (the key stays outside the sandbox), or ${loginAdvice(harness)}.`,
       fix: `export ${variables[0]}=<key>`,
-      details: hasLogin ? mendedBy({ harness: harness.id }) : undefined,
+      details: hasLogin ? signInDetails({ harness: harness.id }) : undefined,
     });
   }
   const agentChooses = harness.hasDefaultModel && provider.name in VENDOR_MODELS;
@@ -130,7 +130,7 @@ function agentOnLogin(
   if (account && logins.length === 0) {
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no login under the account ${account}`, {
       fix: loginCommand({ harness: harness.id, account }),
-      details: mendedBy({ harness: harness.id, account }),
+      details: signInDetails({ harness: harness.id, account }),
     });
   }
   const [prefix = "", ...rest] = wanted?.model?.split("/") ?? [];

@@ -1,9 +1,9 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import type { Equipment, Role } from "../profile/equipment.ts";
-import { FEATURES } from "../profile/equipment.ts";
 import { markdownWith, profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/hooks.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
+import type { ResolvedProfile, Role } from "../profile/resolved.ts";
+import { FEATURES } from "../profile/resolved.ts";
 
 /** A header is expanded twice. In the second pass, an unset variable keeps `$` and `{` apart. */
 const survivesExpansion = (value: string): string =>
@@ -17,15 +17,15 @@ const agentFile = ({ name, description, prompt, model, maxSteps, toolsOff }: Rol
   ),
 ];
 
-function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, smallModel, maxOutputTokens, toolsOff, hookEvents } = equipment;
+function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+  const { appended, effort, smallModel, maxOutputTokens, toolsOff, hookEvents } = resolved;
   const [own, config] = [profileDir(turn), `${turn.sessionDir}/claude`];
-  const mcp = mcpEntries(equipment, turn.workspace, {
+  const mcp = mcpEntries(resolved, turn.workspace, {
     local: (command, args) => ({ command, args }),
-    remote: ({ url, transport, headers }, hold) => ({
+    remote: ({ url, transport, headers }, toVariable) => ({
       type: transport,
       url: url.replaceAll("${", "$%7B"),
-      headers: mapValues(headers, (value) => dollarReference(hold(survivesExpansion(value)))),
+      headers: mapValues(headers, (value) => dollarReference(toVariable(survivesExpansion(value)))),
     }),
   });
   // These outrank the project's own settings, which could otherwise switch the hook runner off.
@@ -50,11 +50,11 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       [`${own}/settings.json`]: JSON.stringify(settings),
       [`${own}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
       ...(appended && { [`${own}/appended.md`]: appended }),
-      ...under(`${config}/skills`, equipment.skills),
-      ...under(`${config}/commands`, equipment.commands),
+      ...under(`${config}/skills`, resolved.skills),
+      ...under(`${config}/commands`, resolved.commands),
       ...under(`${config}/agents`, {
-        ...equipment.agentFiles,
-        ...Object.fromEntries(equipment.subagents.map(agentFile)),
+        ...resolved.agentFiles,
+        ...Object.fromEntries(resolved.subagents.map(agentFile)),
       }),
     },
   };

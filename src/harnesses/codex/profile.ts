@@ -1,8 +1,8 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import type { Equipment } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { hookTable } from "../profile/hooks.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";
+import type { ResolvedProfile } from "../profile/resolved.ts";
 import { toml } from "../toml.ts";
 
 /** codex gives a server only the variables that it is told to, and these are the sandbox's way out. */
@@ -16,13 +16,17 @@ const PROXY_VARIABLES = [
   "NODE_USE_ENV_PROXY",
 ];
 
-function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, subagents, toolsOff, hookEvents } = equipment;
+function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+  const { appended, effort, subagents, toolsOff, hookEvents } = resolved;
   const roleFile = (name: string): string => `${profileDir(turn)}/agents/${name}.toml`;
   // It waits only for a required server, and would begin the turn without the tools of any other.
-  const mcp = mcpEntries(equipment, turn.workspace, {
+  const mcp = mcpEntries(resolved, turn.workspace, {
     local: (command, args, variable) => ({ command, args, env_vars: [variable, ...PROXY_VARIABLES], required: true }),
-    remote: ({ url, headers }, hold) => ({ url, env_http_headers: mapValues(headers, hold), required: true }),
+    remote: ({ url, headers }, toVariable) => ({
+      url,
+      env_http_headers: mapValues(headers, toVariable),
+      required: true,
+    }),
   });
   const hasHooks = hookEvents.length > 0;
   return {
@@ -43,7 +47,7 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       ),
     },
     files: {
-      ...under(`${turn.sessionDir}/codex/skills`, equipment.skills),
+      ...under(`${turn.sessionDir}/codex/skills`, resolved.skills),
       ...Object.fromEntries(
         subagents.map(({ name, prompt, model }) => [roleFile(name), toml({ developer_instructions: prompt, model })]),
       ),

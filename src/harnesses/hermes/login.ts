@@ -3,11 +3,11 @@ import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick, type Ven
 
 const TOKEN_FIELDS = ["access_token", "refresh_token", "expires_at", "expires_in", "obtained_at", "last_refresh"];
 /** Not `agent_key`, which is an API key, nor the file's pool of other credentials. */
-const LENT_FIELDS = [...TOKEN_FIELDS, "tokens", "auth_mode", "client_id", "scope", "token_type"];
+const SHARED_FIELDS = [...TOKEN_FIELDS, "tokens", "auth_mode", "client_id", "scope", "token_type"];
 
 function entry(vendor: Omit<Vendor, "file" | "take">): Vendor {
   const take = (document: Fields): Grant | undefined => {
-    const state = pick(fieldsOf(fieldsOf(document.providers)[vendor.name]), LENT_FIELDS);
+    const state = pick(fieldsOf(fieldsOf(document.providers)[vendor.name]), SHARED_FIELDS);
     const token = textOf(fieldsOf(state.tokens ?? state).access_token);
     if (!token) return undefined;
     const lent = { ...pick(document, ["version"]), providers: { [vendor.name]: state } };

@@ -1,9 +1,9 @@
 import { RUNNER_TIMEOUT_SECONDS } from "../../channel/hook-policy.ts";
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import type { Equipment, Role } from "../profile/equipment.ts";
 import { markdownWith, under } from "../profile/files.ts";
 import { runnerCommand } from "../profile/hooks.ts";
 import { dollarReference, mcpEntries } from "../profile/mcp.ts";
+import type { ResolvedProfile, Role } from "../profile/resolved.ts";
 
 /** A prompt is a template with no escape. A variable that is always empty keeps `$` and `{` apart while it is filled. */
 const literal = (text: string): string => text.replaceAll("${", () => `$${dollarReference("role_additional")}{`);
@@ -13,22 +13,22 @@ const agentFile = ({ name, description, prompt, toolsOff }: Role): [string, stri
   markdownWith({ name, description, disallowedTools: toolsOff }, literal(prompt)),
 ];
 
-function systemTemplate({ appended = "", skills }: Equipment, { systemPrompt }: TurnSetup): string {
+function systemTemplate({ appended = "", skills }: ResolvedProfile, { systemPrompt }: TurnSetup): string {
   const skillList = Object.keys(skills).length > 0 ? dollarReference("skills_section") : "";
   return `${systemPrompt ? literal(systemPrompt) + skillList : dollarReference("base_prompt")}\n\n${literal(appended)}`;
 }
 
-function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = equipment;
-  const mcp = mcpEntries(equipment, turn.workspace, {
+function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = resolved;
+  const mcp = mcpEntries(resolved, turn.workspace, {
     local: (command, args) => ({ command, args }),
     // Only a bearer token can come from a variable. Other headers are in the file until the turn ends.
-    remote({ url, transport, headers }, hold) {
+    remote({ url, transport, headers }, toVariable) {
       const isBearer = ([name, value]: [string, string]): boolean =>
         /^authorization$/i.test(name) && value.startsWith("Bearer ");
       const token = Object.entries(headers).find(isBearer)?.[1].slice("Bearer ".length);
       const others = Object.entries(headers).filter((header) => !isBearer(header));
-      return { url, transport, headers: Object.fromEntries(others), bearerTokenEnvVar: token && hold(token) };
+      return { url, transport, headers: Object.fromEntries(others), bearerTokenEnvVar: token && toVariable(token) };
     },
   });
   const settings = {
@@ -42,9 +42,9 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
     reminder: appended,
     files: under(`${turn.sessionDir}/kimi`, {
       "mcp.json": JSON.stringify({ mcpServers: mcp.servers }),
-      "SYSTEM.md": systemTemplate(equipment, turn),
-      ...under("skills", equipment.skills),
-      ...under("agents", { ...equipment.agentFiles, ...Object.fromEntries(equipment.subagents.map(agentFile)) }),
+      "SYSTEM.md": systemTemplate(resolved, turn),
+      ...under("skills", resolved.skills),
+      ...under("agents", { ...resolved.agentFiles, ...Object.fromEntries(resolved.subagents.map(agentFile)) }),
     }),
   };
 }

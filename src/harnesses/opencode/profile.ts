@@ -1,10 +1,10 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
 import { PROVIDER_NAME, traitsOf } from "../models.ts";
-import type { Equipment, Role } from "../profile/equipment.ts";
-import { FEATURES } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { pluginPrelude } from "../profile/hooks.ts";
 import { mapValues, mcpEntries } from "../profile/mcp.ts";
+import type { ResolvedProfile, Role } from "../profile/resolved.ts";
+import { FEATURES } from "../profile/resolved.ts";
 import { pluginPackageMarkers } from "./configure.ts";
 
 const PLUGIN = `
@@ -34,7 +34,10 @@ function denials(toolsOff: string[]): object {
   return Object.fromEntries(names.map((name) => [name, "deny"]));
 }
 
-function modelSettings({ effort, maxOutputTokens, smallModel, subagents, modes }: Equipment, turn: TurnSetup): object {
+function modelSettings(
+  { effort, maxOutputTokens, smallModel, subagents, modes }: ResolvedProfile,
+  turn: TurnSetup,
+): object {
   const entry = (model: string): object => {
     const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
     return { reasoning: openAiReasoning, limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens } };
@@ -48,8 +51,8 @@ function modelSettings({ effort, maxOutputTokens, smallModel, subagents, modes }
   return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), ...main };
 }
 
-function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, smallModel, nativeTools, hookEvents } = equipment;
+function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+  const { appended, smallModel, nativeTools, hookEvents } = resolved;
   const config = `${profileDir(turn)}/opencode`;
   const provider = turn.gateway ? PROVIDER_NAME : (turn.login?.name ?? PROVIDER_NAME);
   const qualified = (model?: string): string | undefined => model && `${provider}/${model}`;
@@ -60,13 +63,13 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
         { mode, description, prompt, model: qualified(model), steps: maxSteps, permission: denials(toolsOff) },
       ]),
     );
-  const mcp = mcpEntries(equipment, turn.workspace, {
+  const mcp = mcpEntries(resolved, turn.workspace, {
     local: (command, args) => ({ type: "local", command: [command, ...args] }),
-    remote: ({ url, headers }, hold) => ({
+    remote: ({ url, headers }, toVariable) => ({
       type: "remote",
       url: url.replaceAll("{", "%7B"),
       oauth: false,
-      headers: mapValues(headers, (value) => `{env:${hold(inertJson(value).slice(1, -1))}}`),
+      headers: mapValues(headers, (value) => `{env:${toVariable(inertJson(value).slice(1, -1))}}`),
     }),
   });
   const importsPackage = Object.values(nativeTools).some((source) => source.includes("@opencode-ai/plugin"));
@@ -78,21 +81,21 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
     settings: {
       mcp: mcp.servers,
       small_model: qualified(smallModel),
-      permission: denials(equipment.toolsOff),
-      provider: { [provider]: { models: modelSettings(equipment, turn) } },
+      permission: denials(resolved.toolsOff),
+      provider: { [provider]: { models: modelSettings(resolved, turn) } },
     },
     files: under(config, {
       "opencode.json": inertJson({
         instructions: appended ? [`${config}/appended.md`] : [],
-        agent: { ...agents(equipment.subagents, "subagent"), ...agents(equipment.modes, "primary") },
+        agent: { ...agents(resolved.subagents, "subagent"), ...agents(resolved.modes, "primary") },
       }),
       ...(appended && { "appended.md": appended }),
       ...(hasHooks && { "plugins/hooks.js": pluginPrelude(hookEvents, turn) + PLUGIN }),
       ...(!importsPackage && pluginPackageMarkers(".")),
-      ...under("skills", equipment.skills),
+      ...under("skills", resolved.skills),
       ...under("tools", nativeTools),
-      ...under("agents", equipment.agentFiles),
-      ...under("commands", equipment.commands),
+      ...under("agents", resolved.agentFiles),
+      ...under("commands", resolved.commands),
     }),
   };
 }

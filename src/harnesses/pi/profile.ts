@@ -1,8 +1,8 @@
 import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import type { Equipment } from "../profile/equipment.ts";
 import { profileDir, under } from "../profile/files.ts";
 import { pluginPrelude } from "../profile/hooks.ts";
 import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
+import type { ResolvedProfile } from "../profile/resolved.ts";
 
 const EXTENSION = `
 export default function (pi) {
@@ -19,16 +19,16 @@ export default function (pi) {
 }
 `;
 
-function extras(equipment: Equipment, turn: TurnSetup): Extras {
-  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = equipment;
+function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+  const { appended, effort, maxOutputTokens, toolsOff, hookEvents } = resolved;
   const [own, agentDir] = [profileDir(turn), `${turn.sessionDir}/pi`];
   // Otherwise their tools hide behind a scripting tool.
   const exposure = "direct";
-  const mcp = mcpEntries(equipment, turn.workspace, {
+  const mcp = mcpEntries(resolved, turn.workspace, {
     local: (command, args) => ({ command, args, exposure }),
-    remote: ({ url, headers }, hold) => ({
+    remote: ({ url, headers }, toVariable) => ({
       url,
-      headers: mapValues(headers, (value) => dollarReference(hold(value))),
+      headers: mapValues(headers, (value) => dollarReference(toVariable(value))),
       exposure,
     }),
   });
@@ -50,8 +50,8 @@ function extras(equipment: Equipment, turn: TurnSetup): Extras {
       [`${agentDir}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
       ...(appended && { [`${own}/appended.md`]: appended }),
       ...(hasHooks && { [`${own}/hooks.js`]: pluginPrelude(hookEvents, turn) + EXTENSION }),
-      ...under(`${agentDir}/skills`, equipment.skills),
-      ...under(`${agentDir}/prompts`, equipment.commands),
+      ...under(`${agentDir}/skills`, resolved.skills),
+      ...under(`${agentDir}/prompts`, resolved.commands),
     },
   };
 }

@@ -1,5 +1,5 @@
 import type { TurnSetup } from "../harness.ts";
-import type { Files } from "./equipment.ts";
+import type { Files } from "./resolved.ts";
 
 export const profileDir = ({ sessionDir }: Pick<TurnSetup, "sessionDir">): string => `${sessionDir}/profile`;
 

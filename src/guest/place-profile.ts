@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { TangleError } from "../base/errors.ts";
 import { selfCommand } from "../base/local-engine.ts";
 import { shellJoin } from "../base/shell.ts";
-import type { Equip, PlacedFile } from "../channel/protocol.ts";
+import type { PlacedFile, PlaceProfile } from "../channel/protocol.ts";
 import { ancestorsOf } from "../workspace/tree/paths.ts";
 import { statAt } from "../workspace/tree/walk.ts";
 
@@ -35,7 +35,7 @@ function needsPlacing(workspace: string, { path, content }: PlacedFile, ours: st
 }
 
 /** Returns the workspace paths that it wrote. A conflict is found before anything changes. */
-export function equip({ clear, files = [], hookRunner, shared }: Equip, workspace: string): string[] {
+export function placeProfile({ clear, files = [], hookRunner, shared }: PlaceProfile, workspace: string): string[] {
   const placing = shared?.files.filter((file) => needsPlacing(workspace, file, shared.ours)) ?? [];
   for (const path of clear) rmSync(path, { recursive: true, force: true });
   for (const file of files) write(file.path, file);

@@ -13,7 +13,7 @@ import {
 } from "node:fs";
 import { tmpdir } from "node:os";
 import { basename, dirname, join } from "node:path";
-import type { Layout, Lend, LentFile } from "../channel/protocol.ts";
+import type { Layout, LoginFile, SyncLoginFile } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 
 const POLL_MS = 25;
@@ -22,7 +22,7 @@ const MAX_BYTES = 128 * 1024;
 /** Holds a note of each lent file's path, for the next guest to clear up after a killed one. */
 const notesFolder = ({ home }: Layout): string => join(home, ".tangle", "lent");
 
-export function removeLentFiles(layout: Layout): void {
+export function removeLoginFiles(layout: Layout): void {
   const folder = notesFolder(layout);
   try {
     for (const note of readdirSync(folder)) rmSync(readFileSync(join(folder, note), "utf8"), { force: true });
@@ -42,13 +42,13 @@ function readSmall(path: string): string | undefined {
 }
 
 /** The content lives in memory, which goes with the sandbox however that ends; `path` is a link to it. */
-export async function lend({ path, content }: Lend, stream: Stream, layout: Layout): Promise<void> {
+export async function syncLoginFile({ path, content }: SyncLoginFile, stream: Stream, layout: Layout): Promise<void> {
   const id = `tangle-${crypto.randomUUID()}`;
   // A folder, because agents keep a lock beside the real file.
   const folder = join(existsSync("/dev/shm") ? "/dev/shm" : tmpdir(), id);
   const inMemory = join(folder, basename(path));
   const note = join(notesFolder(layout), id);
-  let held: LentFile = { version: 0, content };
+  let held: LoginFile = { version: 0, content };
 
   function place(): void {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -81,7 +81,7 @@ export async function lend({ path, content }: Lend, stream: Stream, layout: Layo
     place();
     await stream.send(held);
     for (let packet = await stream.next(); packet?.kind === "message"; packet = await stream.next()) {
-      held = packet.value as LentFile;
+      held = packet.value as LoginFile;
       place();
     }
     await report();

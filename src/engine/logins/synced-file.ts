@@ -1,4 +1,4 @@
-import type { LentFile } from "../../channel/protocol.ts";
+import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
 import type { Box } from "../sandboxes/box.ts";
@@ -7,14 +7,14 @@ import { saveRenewal, tokensIn } from "./renewal.ts";
 
 /** How soon a renewal by the user's own agent, outside any sandbox, is passed on. */
 const HOST_POLL_MS = 250;
-const GUEST_PATIENCE_MS = 10_000;
+const GUEST_TIMEOUT_MS = 10_000;
 
-const running = new Set<Loan>();
+const running = new Set<SyncedLoginFile>();
 
 /** A login's file in one sandbox, kept in step with the user's in both directions. */
-export class Loan {
+export class SyncedLoginFile {
   /** Somebody else renewed the login meanwhile, so this sandbox may have tried a spent token. */
-  overtaken = false;
+  renewedElsewhere = false;
   private version = 0;
   private readonly stream: Stream;
   private poll?: Timer;
@@ -24,17 +24,17 @@ export class Loan {
     box: Box,
     path: string,
     private readonly login: Login,
-    private lent: Fields,
+    private inSandbox: Fields,
   ) {
-    this.hold(lent);
-    this.stream = box.open({ op: "lend", path, content: JSON.stringify(lent) });
+    this.remember(inSandbox);
+    this.stream = box.open({ op: "login-file", path, content: JSON.stringify(inSandbox) });
   }
 
   /** Resolves once the file is in place. */
   async start(): Promise<void> {
-    await this.patiently(this.stream.message());
+    await this.withTimeout(this.stream.message());
     running.add(this);
-    this.poll = setInterval(() => this.passOn(), HOST_POLL_MS);
+    this.poll = setInterval(() => this.sendIfNewer(), HOST_POLL_MS);
     this.following = this.follow().catch((error) => {
       if (!this.stream.signal.aborted) console.error(error);
     });
@@ -45,18 +45,18 @@ export class Loan {
     clearInterval(this.poll);
     running.delete(this);
     this.stream.end();
-    await this.patiently(this.following);
+    await this.withTimeout(this.following);
     this.stream.close();
-    this.overtaken ||= this.newer() !== undefined;
+    this.renewedElsewhere ||= this.newer() !== undefined;
   }
 
-  private async patiently(answer: Promise<unknown> | undefined): Promise<void> {
-    const timer = setTimeout(() => this.stream.close(), GUEST_PATIENCE_MS);
+  private async withTimeout(answer: Promise<unknown> | undefined): Promise<void> {
+    const timer = setTimeout(() => this.stream.close(), GUEST_TIMEOUT_MS);
     await Promise.resolve(answer).finally(() => clearTimeout(timer));
   }
 
-  private hold(document: Fields): void {
-    this.lent = document;
+  private remember(document: Fields): void {
+    this.inSandbox = document;
     for (const token of tokensIn(document, this.login.method.renewable)) this.login.secrets.add(token);
   }
 
@@ -65,24 +65,24 @@ export class Loan {
       const { version, content } = fieldsOf(packet.kind === "message" && packet.value);
       // A change to an earlier version crossed a newer login on its way.
       if (version !== this.version) continue;
-      const renewed = saveRenewal(this.login, this.lent, parseDocument(textOf(content)));
+      const renewed = saveRenewal(this.login, this.inSandbox, parseDocument(textOf(content)));
       if (!renewed) continue;
-      this.hold(renewed);
-      for (const loan of running) loan.passOn();
+      this.remember(renewed);
+      for (const file of running) file.sendIfNewer();
     }
   }
 
   private newer(): Fields | undefined {
     const document = this.login.vendor.take(readDocument(this.login.source))?.document;
-    return Bun.deepEquals(document, this.lent) ? undefined : document;
+    return Bun.deepEquals(document, this.inSandbox) ? undefined : document;
   }
 
-  private passOn(): void {
+  private sendIfNewer(): void {
     const document = this.newer();
     if (!document) return;
-    this.hold(document);
-    this.overtaken = true;
-    const file: LentFile = { version: ++this.version, content: JSON.stringify(document) };
+    this.remember(document);
+    this.renewedElsewhere = true;
+    const file: LoginFile = { version: ++this.version, content: JSON.stringify(document) };
     this.stream.send(file).catch(() => {});
   }
 }

@@ -19,7 +19,7 @@ export interface Role {
   toolsOff: string[];
 }
 
-export interface Equipment {
+export interface ResolvedProfile {
   /** Text to follow the system prompt. */
   appended?: string;
   /** By the agent's own name. */

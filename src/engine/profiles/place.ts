@@ -2,7 +2,7 @@
 
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Policy } from "../../channel/hook-policy.ts";
-import type { Equip, PlacedFile } from "../../channel/protocol.ts";
+import type { PlacedFile, PlaceProfile } from "../../channel/protocol.ts";
 import type { Extras, ProfileSupport, TurnSetup } from "../../harnesses/harness.ts";
 import { profileDir, under } from "../../harnesses/profile/files.ts";
 import { runnerPath } from "../../harnesses/profile/hooks.ts";
@@ -11,23 +11,23 @@ import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "../turns/plan.ts";
 import type { ProfilePlan } from "./plan.ts";
 
-const EQUIP_TIMEOUT_MS = 30_000;
+const PLACE_TIMEOUT_MS = 30_000;
 
 /** The workspace files of each agent that is running, which another turn must not take away. */
 const inUse = new WeakMap<Box, Set<PlacedFile[]>>();
 
-const ask = (box: Box, request: Omit<Equip, "op">): Promise<unknown> =>
-  box.ask({ op: "equip", ...request }, AbortSignal.timeout(EQUIP_TIMEOUT_MS), (stream) => stream.message());
+const ask = (box: Box, request: Omit<PlaceProfile, "op">): Promise<unknown> =>
+  box.ask({ op: "equip", ...request }, AbortSignal.timeout(PLACE_TIMEOUT_MS), (stream) => stream.message());
 
 const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.json`;
 
-function policyOf({ equipment, hooks }: ProfilePlan, support: ProfileSupport, setup: TurnSetup): Policy {
+function policyOf({ resolved, hooks }: ProfilePlan, support: ProfileSupport, setup: TurnSetup): Policy {
   const keepsRunnerIntact = [{ tool: "edit", pattern: `${profileDir(setup)}/*`, allow: false }];
   return {
     workspace: setup.workspace,
     tools: support.tools,
-    unprefixedServers: support.unprefixedMcpTools ? Object.keys(equipment.mcp) : [],
-    ruleLists: [...equipment.ruleLists, keepsRunnerIntact],
+    unprefixedServers: support.unprefixedMcpTools ? Object.keys(resolved.mcp) : [],
+    ruleLists: [...resolved.ruleLists, keepsRunnerIntact],
     hooks,
   };
 }
@@ -37,8 +37,8 @@ function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, 
   const names = Object.keys(plan.programs).filter((name) => !name.includes("/"));
   const mention =
     names.length > 0 && `These programs are on your PATH, in ${bin}, to run from your shell: ${names.join(", ")}`;
-  const appended = [plan.equipment.appended, mention].filter(Boolean).join("\n\n") || undefined;
-  const extras = support.extras({ ...plan.equipment, appended }, setup);
+  const appended = [plan.resolved.appended, mention].filter(Boolean).join("\n\n") || undefined;
+  const extras = support.extras({ ...plan.resolved, appended }, setup);
   return {
     ...extras,
     env: { ...extras.env, ...plan.env, ...(mention && { PATH: `${bin}:${box.env.PATH}` }) },
@@ -56,9 +56,9 @@ function place(
   id: string,
   box: Box,
   files: PlacedFile[],
-  request: Omit<Equip, "op">,
+  request: Omit<PlaceProfile, "op">,
 ): Promise<void> {
-  return oneAtATime(`equip:${id}`, async () => {
+  return oneAtATime(`profile:${id}`, async () => {
     const ours = store.sandboxes.get(id)?.profileFiles ?? [];
     if (ours.length + request.clear.length === 0) return;
     const needed = new Set([...(inUse.get(box) ?? [])].flat().map(({ path }) => path));
