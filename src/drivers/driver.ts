@@ -42,13 +42,13 @@ export interface EgressRule extends NetworkRule {
 }
 
 /** What the user asked of the sandbox's machine. */
-export interface Wishes {
+export interface Requirements {
   environment?: string;
   resources: Resources;
   network: EgressRule;
 }
 
-export interface SandboxSpec extends Wishes {
+export interface SandboxSpec extends Requirements {
   id: string;
   /** The Tangle home, which no sandbox may see. */
   home: string;
@@ -97,11 +97,11 @@ export interface Driver {
   /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
   check(caller: CallerEnv, home: string): Promise<string>;
   /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
-  accept(wishes: Wishes): void;
+  accept(requirements: Requirements): void;
   /** False while the first sandbox would have to build an image. */
   hasDefaultImage?(caller: CallerEnv): Promise<boolean>;
-  /** The slow work that sandboxes with these wishes share, such as getting an image. */
-  prepare?(wishes: Wishes, preparation: Preparation): Promise<Prepared>;
+  /** The slow work that sandboxes with these requirements share, such as getting an image. */
+  prepare?(requirements: Requirements, preparation: Preparation): Promise<Prepared>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
   /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
   concurrency?(home: string): Promise<number>;

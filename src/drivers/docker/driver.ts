@@ -18,8 +18,8 @@ import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
 import { ensureImage, findImage } from "./images.ts";
 import { tarOf } from "./tar.ts";
 
-const REMOVAL_PATIENCE_MS = 30_000;
-const EVENTS_PATIENCE_MS = 2000;
+const REMOVAL_TIMEOUT_MS = 30_000;
+const EVENTS_TIMEOUT_MS = 2000;
 
 /** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
 interface Machine {
@@ -28,8 +28,8 @@ interface Machine {
 }
 
 /** The daemon may be removing the same thing by itself, and then answers that it is in use. */
-async function removePatiently(daemon: Daemon, path: string): Promise<void> {
-  const signal = AbortSignal.timeout(REMOVAL_PATIENCE_MS);
+async function removeWithRetries(daemon: Daemon, path: string): Promise<void> {
+  const signal = AbortSignal.timeout(REMOVAL_TIMEOUT_MS);
   for (; ; await Bun.sleep(25)) {
     try {
       await daemon.json("DELETE", path, { query: { force: "1", v: "1" }, signal }).catch(ifMissing);
@@ -41,15 +41,15 @@ async function removePatiently(daemon: Daemon, path: string): Promise<void> {
 }
 
 async function removeEverything(daemon: Daemon, id: string): Promise<void> {
-  await removePatiently(daemon, `/containers/${containerName(id)}`);
-  await Promise.all(Object.values(volumeNames(id)).map((name) => removePatiently(daemon, `/volumes/${name}`)));
+  await removeWithRetries(daemon, `/containers/${containerName(id)}`);
+  await Promise.all(Object.values(volumeNames(id)).map((name) => removeWithRetries(daemon, `/volumes/${name}`)));
 }
 
 async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boolean): Promise<void> {
   const { workspace, home } = volumeNames(id);
   if (!filled) await removeEverything(daemon, id);
   else if (await daemon.json("GET", `/volumes/${workspace}`).catch(ifMissing)) {
-    await removePatiently(daemon, `/containers/${containerName(id)}`);
+    await removeWithRetries(daemon, `/containers/${containerName(id)}`);
   } else {
     // The daemon would make an empty one, and the diff would then delete every file.
     throw new TangleError("INVALID_STATE", "This sandbox's files are gone", {
@@ -82,7 +82,7 @@ async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerat
 async function ranOutOfMemory(daemon: Daemon, containerId: string): Promise<boolean> {
   const filters = JSON.stringify({ container: [containerId], event: ["oom"] });
   const query = { filters, since: "1", until: String(Date.now() / 1000) };
-  const event = daemon.open("GET", "/events", { query, signal: AbortSignal.timeout(EVENTS_PATIENCE_MS) });
+  const event = daemon.open("GET", "/events", { query, signal: AbortSignal.timeout(EVENTS_TIMEOUT_MS) });
   return (await event.then(text).catch(() => "")).includes(containerId);
 }
 
@@ -148,7 +148,7 @@ export const dockerDriver: Driver = {
     socket.on("error", () => {});
     const stop = async (): Promise<void> => {
       // With the daemon gone there is nothing to ask; the next start or the deletion removes what is left.
-      await removePatiently(daemon, container).catch(() => {});
+      await removeWithRetries(daemon, container).catch(() => {});
       socket.destroy();
     };
     await daemon.json("POST", `${container}/start`).catch(async (thrown) => {

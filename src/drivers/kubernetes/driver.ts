@@ -1,6 +1,6 @@
 import type { Driver } from "../driver.ts";
 import { checkImageName } from "../image.ts";
-import { whereabouts } from "./saved-files.ts";
+import { locationOf } from "./saved-files.ts";
 
 /** Loaded on first use, so that an engine that never meets a cluster does not pay for it. */
 const runtime = () => import("./runtime.ts");
@@ -12,10 +12,10 @@ const podDriver = (id: "kubernetes" | "firecracker"): Driver => ({
   usesHostTools: false,
   check: async (caller, home) => (await runtime()).check(id, caller, home),
   accept: ({ environment }) => checkImageName(environment),
-  prepare: async (wishes, preparation) => (await runtime()).prepare(id, wishes, preparation),
+  prepare: async (requirements, preparation) => (await runtime()).prepare(id, requirements, preparation),
   start: async (spec, caller) => (await runtime()).start(spec, caller),
   concurrency: async (home) => (await (await runtime()).settingsOf(home)).concurrency,
-  isOut: (dir) => whereabouts(dir).pod !== undefined,
+  isOut: (dir) => locationOf(dir).pod !== undefined,
   putAway: async (spec, caller) => new (await runtime()).PodSandbox(spec, caller).putAway(),
   acceptLoss: async (spec) => (await runtime()).acceptLoss(spec),
   remove: async (spec, caller) => new (await runtime()).PodSandbox(spec, caller).release(),

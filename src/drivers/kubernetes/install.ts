@@ -7,22 +7,22 @@ import { type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platfor
 import { guestVersion, provideGzippedGuest } from "../linux-guest/provide.ts";
 import type { Cluster } from "./cluster.ts";
 import { run } from "./exec.ts";
-import { installScript, surveyScript } from "./scripts.ts";
+import { inspectScript, installScript } from "./scripts.ts";
 
 const ARCHITECTURES: Record<string, string> = { x86_64: "amd64", aarch64: "arm64" };
 const UPLOAD_CHUNK_BYTES = 256 * 1024;
 /** Set by the cluster or the shell, not by the image. */
 const NOT_THE_IMAGES = /^(KUBERNETES_\w+|HOSTNAME|PWD|SHLVL|_)=/;
 
-export interface Survey {
+export interface ImageFacts {
   platform: LinuxPlatform;
   env: Record<string, string>;
   hasGuest: boolean;
 }
 
-export async function survey(cluster: Cluster, pod: string, signal?: AbortSignal): Promise<Survey> {
+export async function inspectImage(cluster: Cluster, pod: string, signal?: AbortSignal): Promise<ImageFacts> {
   const failure = "That image cannot be a sandbox";
-  const script = surveyScript(await guestVersion());
+  const script = inspectScript(await guestVersion());
   const output = await run(cluster, pod, { script, failure: "The sandbox's pod did not answer", signal });
   const [findings = "", ...variables] = output.split("\0");
   const [machine = "", ...found] = findings.split("\n");
@@ -46,7 +46,7 @@ export async function installGuest(
   pod: string,
   { home, caller, signal }: Pick<Preparation, "home" | "caller"> & { signal?: AbortSignal },
 ): Promise<Record<string, string>> {
-  const { platform, env, hasGuest } = await survey(cluster, pod, signal);
+  const { platform, env, hasGuest } = await inspectImage(cluster, pod, signal);
   if (hasGuest) return env;
   const packed = await provideGzippedGuest(platform, home, caller);
   await run(cluster, pod, {

@@ -6,7 +6,7 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import type { RuntimeId } from "../../base/names.ts";
 import type { KubernetesConfig } from "../../formats/config.ts";
 import { configPath, readConfig } from "../../formats/config-file.ts";
-import type { Preparation, Prepared, SandboxSpec, StartedGuest, Wishes } from "../driver.ts";
+import type { Preparation, Prepared, Requirements, SandboxSpec, StartedGuest } from "../driver.ts";
 import { hostPlatform } from "../linux-guest/platform.ts";
 import { Cluster } from "./cluster.ts";
 import { findAddress } from "./kubeconfig.ts";
@@ -41,8 +41,8 @@ export async function check(id: RuntimeId, caller: CallerEnv, home: string): Pro
   return [`Kubernetes ${gitVersion}`, ...parts].flat().join(", ");
 }
 
-export async function prepare(id: RuntimeId, wishes: Wishes, preparation: Preparation): Promise<Prepared> {
-  const { environment, resources, network } = wishes;
+export async function prepare(id: RuntimeId, requirements: Requirements, preparation: Preparation): Promise<Prepared> {
+  const { environment, resources, network } = requirements;
   const { home, caller } = preparation;
   const settings = await settingsOf(home);
   const image = environment && environment !== DEFAULT_ENVIRONMENT ? environment : settings.image;

@@ -11,7 +11,7 @@ import type { Address } from "./kubeconfig.ts";
 import { newPodName, type PodPlan } from "./manifest.ts";
 import { containerOf, lossOf, type Pod } from "./pod-status.ts";
 import { awaitPod, createPod, deletePod, findPod, poll } from "./pods.ts";
-import { note, restoreFiles, saveFiles, whereabouts } from "./saved-files.ts";
+import { locationOf, restoreFiles, saveFiles, updateLocation } from "./saved-files.ts";
 import { openSession, stopBy } from "./session.ts";
 
 /** The longest that Kubernetes holds back a container that keeps ending, and a little more. */
@@ -28,14 +28,15 @@ export interface Machine {
 }
 
 const lastStop = (dir: string): string => {
-  const { saved } = whereabouts(dir);
+  const { saved } = locationOf(dir);
   return saved ? `as they were when it stopped at ${saved.at}` : "that it was created with";
 };
 
 /** Lets a sandbox whose loss has been reported start again, with a warning. */
 export function acceptLoss({ dir }: SandboxSpec): void {
-  const { lost } = whereabouts(dir);
-  if (lost) note(dir, { lost: undefined, warning: `It went back to the files ${lastStop(dir)}, because ${lost}.` });
+  const { lost } = locationOf(dir);
+  if (lost)
+    updateLocation(dir, { lost: undefined, warning: `It went back to the files ${lastStop(dir)}, because ${lost}.` });
 }
 
 export class PodSandbox {
@@ -64,11 +65,11 @@ export class PodSandbox {
       return {
         ...{ transport: session.transport, diagnose: session.diagnose, layout: LAYOUT, env },
         ranOutOfMemory: session.ranOutOfMemory,
-        warnings: [(machine as Machine).warnings, whereabouts(dir).warning ?? []].flat(),
+        warnings: [(machine as Machine).warnings, locationOf(dir).warning ?? []].flat(),
         onFilled: kept ? undefined : (feed) => restoreFiles(dir, feed),
         stop: async () => {
           await session.end();
-          if (!whereabouts(dir).inPod) await this.release().catch(console.error);
+          if (!locationOf(dir).inPod) await this.release().catch(console.error);
         },
       };
     } catch (thrown) {
@@ -99,17 +100,17 @@ export class PodSandbox {
 
   /** Deletes the pod, if there is one, with whatever is in it. */
   async release(): Promise<void> {
-    const { pod } = whereabouts(this.spec.dir);
+    const { pod } = locationOf(this.spec.dir);
     if (!pod) return;
     await deletePod(this.cluster, pod);
-    note(this.spec.dir, { pod: undefined });
+    updateLocation(this.spec.dir, { pod: undefined });
   }
 
   private async newPod(plan: PodPlan): Promise<Pod> {
     const { id, dir, signal, makeRoom } = this.spec;
     await this.release();
     const name = newPodName(id);
-    note(dir, { pod: name });
+    updateLocation(dir, { pod: name });
     const wait = { seconds: plan.settings.pendingSeconds, signal, onFull: makeRoom };
     await createPod(this.cluster, name, plan, wait);
     return awaitPod(this.cluster, name, wait);
@@ -118,7 +119,7 @@ export class PodSandbox {
   /** The running pod that has the newest files, if one should. Throws if they are lost. */
   private async keptPod(): Promise<Pod | undefined> {
     const { id, dir, signal } = this.spec;
-    const { pod: name, inPod } = whereabouts(dir);
+    const { pod: name, inPod } = locationOf(dir);
     if (name && inPod) {
       const found = await poll({ seconds: RESTART_SECONDS, signal }, async () => {
         const pod = await findPod(this.cluster, name);
@@ -126,10 +127,10 @@ export class PodSandbox {
       });
       if (!found) throw new TangleError("RUNTIME_UNAVAILABLE", `The container in the pod ${name} did not start again`);
       if (typeof found !== "string") return found;
-      note(dir, { inPod: false, lost: found });
+      updateLocation(dir, { inPod: false, lost: found });
       await this.release().catch(console.error);
     }
-    const { lost } = whereabouts(dir);
+    const { lost } = locationOf(dir);
     if (!lost) return undefined;
     throw new TangleError("INVALID_STATE", "This sandbox's newest files are gone", {
       cause: lost,

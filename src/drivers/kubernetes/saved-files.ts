@@ -12,7 +12,7 @@ import { POD_FOLDER } from "./scripts.ts";
 const PARTS = ["workspace", "home"] as const;
 
 /** Where a sandbox's newest files are. One write changes it, so a killed engine leaves it true. */
-export interface Whereabouts {
+export interface FileLocation {
   /** Noted before it is made, and until it is deleted. */
   pod?: string;
   /** Work may have been done in the pod that is nowhere else. */
@@ -24,35 +24,35 @@ export interface Whereabouts {
   saved?: { folder: string; at: string };
 }
 
-const notePath = (dir: string): string => join(dir, "whereabouts.json");
+const locationPath = (dir: string): string => join(dir, "whereabouts.json");
 const baselineOf = (part: string): string => `${POD_FOLDER}/${part}.baseline`;
 
-export const whereabouts = (dir: string): Whereabouts =>
-  existsSync(notePath(dir)) ? JSON.parse(readFileSync(notePath(dir), "utf8")) : {};
+export const locationOf = (dir: string): FileLocation =>
+  existsSync(locationPath(dir)) ? JSON.parse(readFileSync(locationPath(dir), "utf8")) : {};
 
-export const note = (dir: string, news: Whereabouts): void =>
-  writePrivateFile(notePath(dir), JSON.stringify({ ...whereabouts(dir), ...news }));
+export const updateLocation = (dir: string, fields: FileLocation): void =>
+  writePrivateFile(locationPath(dir), JSON.stringify({ ...locationOf(dir), ...fields }));
 
 /** For a pod that has just been given the layers. */
 export async function restoreFiles(dir: string, feed: Feed): Promise<void> {
-  const { saved } = whereabouts(dir);
+  const { saved } = locationOf(dir);
   for (const part of PARTS) {
     const changes = saved ? createReadStream(join(dir, saved.folder, part)) : new Blob().stream();
     await feed({ op: "unpack-changed", part, baseline: baselineOf(part) }, changes);
   }
-  note(dir, { inPod: true, warning: undefined });
+  updateLocation(dir, { inPod: true, warning: undefined });
 }
 
 /** The earlier copy stays until this one is whole. */
 export async function saveFiles(dir: string, channel: Channel): Promise<void> {
   await channel.open({ op: "hello", layout: LAYOUT, guestId: "saving", egress: false }).message();
-  const earlier = whereabouts(dir).saved;
+  const earlier = locationOf(dir).saved;
   const folder = earlier?.folder === "saved-a" ? "saved-b" : "saved-a";
   await mkdir(join(dir, folder), { recursive: true });
   for (const part of PARTS) {
     const stream = channel.open({ op: "pack-changed", part, baseline: baselineOf(part) });
     await pipeline(stream.bytes(), createWriteStream(join(dir, folder, part), { mode: 0o600, flush: true }));
   }
-  note(dir, { inPod: false, saved: { folder, at: new Date().toISOString() } });
+  updateLocation(dir, { inPod: false, saved: { folder, at: new Date().toISOString() } });
   if (earlier) await removeTree(join(dir, earlier.folder));
 }

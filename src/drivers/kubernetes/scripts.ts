@@ -27,7 +27,7 @@ const CLEAR = "kill -9 -1 2> /dev/null; rm -rf /dev/shm/* 2> /dev/null";
 const guestPath = (version: string): string => `${POD_FOLDER}/guest-${version}`;
 
 /** Prints the paths that tell the platform and whether the guest is there, a NUL, then the image's environment. */
-export function surveyScript(version: string): string {
+export function inspectScript(version: string): string {
   const paths = ["/etc/alpine-release", ...Object.values(LOADERS)].join(" ");
   return `uname -m; ls -d ${paths} 2> /dev/null; test -x ${guestPath(version)} && echo guest
     command -v gzip > /dev/null && echo gzip; printf '\\0'; cat /proc/self/environ`;

@@ -5,7 +5,7 @@ import type { Preparation } from "../driver.ts";
 import type { LinuxPlatform } from "../linux-guest/platform.ts";
 import type { Cluster } from "./cluster.ts";
 import { run } from "./exec.ts";
-import { survey } from "./install.ts";
+import { inspectImage } from "./install.ts";
 import { newPodName, type PodPlan } from "./manifest.ts";
 import { awaitPod, createPod, deletePod } from "./pods.ts";
 import { NETWORK_SCRIPT } from "./scripts.ts";
@@ -34,7 +34,7 @@ async function tryImage(cluster: Cluster, plan: PodPlan, { progress, signal }: P
     await createPod(cluster, name, { ...plan, settings }, { seconds, signal, onFull });
     await awaitPod(cluster, name, { seconds, signal, onFull });
     const [{ platform }, network] = await Promise.all([
-      survey(cluster, name, signal),
+      inspectImage(cluster, name, signal),
       run(cluster, name, { script: NETWORK_SCRIPT, failure: "The sandbox's pod did not answer", signal }),
     ]);
     return { platform, hasNetwork: network.includes("open") };

@@ -25,7 +25,7 @@ export interface VisibleTools {
   links: Map<string, string>;
 }
 
-class Survey {
+class ToolFinder {
   readonly mounts = new Set<string>();
   readonly links = new Map<string, string>();
   private readonly homes: string[];
@@ -125,20 +125,20 @@ class Survey {
 
 /** `reserved` are folders that the sandbox fills itself. Nothing in `source` is shown: the workspace stands for it. */
 export function findVisibleTools(caller: CallerEnv, reserved: string[], source?: string): VisibleTools {
-  const survey = new Survey(caller.HOME, reserved, source);
+  const finder = new ToolFinder(caller.HOME, reserved, source);
   for (const folder of SYSTEM) {
-    const real = survey.resolve(folder);
-    if (real) survey.mounts.add(real);
+    const real = finder.resolve(folder);
+    if (real) finder.mounts.add(real);
   }
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => VERSIONED_ETC.test(name))];
-  for (const name of etc) survey.show(join("/etc", name));
-  for (const location of Object.values(toolLocations(caller))) survey.show(location);
+  for (const name of etc) finder.show(join("/etc", name));
+  for (const location of Object.values(toolLocations(caller))) finder.show(location);
   for (const entry of searchPath(caller)) {
     // The distribution's own links stay inside what is already shown, and there are hundreds.
-    if (!/^(\/usr)?\/s?bin$/.test(entry)) survey.showPathEntry(entry);
+    if (!/^(\/usr)?\/s?bin$/.test(entry)) finder.showPathEntry(entry);
   }
   return {
-    mounts: [...survey.mounts].filter((path) => !survey.isShown(dirname(path))),
-    links: new Map([...survey.links].filter(([path]) => !survey.isShown(path) && !survey.isReserved(path))),
+    mounts: [...finder.mounts].filter((path) => !finder.isShown(dirname(path))),
+    links: new Map([...finder.links].filter(([path]) => !finder.isShown(path) && !finder.isReserved(path))),
   };
 }

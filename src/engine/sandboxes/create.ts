@@ -59,13 +59,13 @@ export async function planTemplate(
   const network = await networkOf(request);
   if (context.remote) await (await import("../remote/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
-  const wishes = { environment, resources, network };
-  driver.accept(wishes);
+  const requirements = { environment, resources, network };
+  driver.accept(requirements);
   await driver.check(context.caller, context.home);
-  const { machine, hostPlatform = true } = (await driver.prepare?.(wishes, { ...context, progress })) ?? {};
+  const { machine, hostPlatform = true } = (await driver.prepare?.(requirements, { ...context, progress })) ?? {};
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
   context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
-  return { ...wishes, runtime: driver.id, machine, env, setup, snapshot };
+  return { ...requirements, runtime: driver.id, machine, env, setup, snapshot };
 }
 
 /** Installs its dependencies, which may take minutes. */

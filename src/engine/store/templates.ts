@@ -1,7 +1,7 @@
 // The stored shapes that say what a new sandbox holds.
 import type { Backend, Sandbox } from "../../api/sandbox.ts";
 import type { RuntimeId } from "../../base/names.ts";
-import type { Prepared, Wishes } from "../../drivers/driver.ts";
+import type { Prepared, Requirements } from "../../drivers/driver.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Stamps } from "../../workspace/tree/stamp.ts";
 
@@ -21,7 +21,7 @@ export interface Dependencies {
 }
 
 /** Everything that decides what a new sandbox holds and where it runs. */
-export interface SandboxTemplate extends Wishes, Pick<Prepared, "machine"> {
+export interface SandboxTemplate extends Requirements, Pick<Prepared, "machine"> {
   runtime: RuntimeId;
   env: Record<string, string>;
   snapshot: Snapshot;
