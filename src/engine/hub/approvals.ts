@@ -9,11 +9,11 @@ import { type Action, pathOf, riskOf } from "./records.ts";
 const LIFETIME_MS = 24 * 60 * 60_000;
 const MAX_PENDING = 100;
 
-export type Asker = Pick<HubApproval, "sandboxId" | "sessionId">;
+export type Requester = Pick<HubApproval, "sandboxId" | "sessionId">;
 
 const expiry = (): string => new Date(Date.now() + LIFETIME_MS).toISOString();
 
-export const isFrom = (approval: HubApproval, { sandboxId, sessionId }: Asker): boolean =>
+export const isFrom = (approval: HubApproval, { sandboxId, sessionId }: Requester): boolean =>
   approval.sandboxId === sandboxId && approval.sessionId === sessionId;
 
 /** Forgets those that have expired on the way. */
@@ -26,16 +26,21 @@ export function currentApprovals({ approvals }: Store): HubApproval[] {
 }
 
 /** Spends an approval of exactly this call, which comes back `used`. Otherwise gives the session's request for one. */
-export function claimApproval(store: Store, action: Action, args: HubApproval["arguments"], asker: Asker): HubApproval {
+export function claimApproval(
+  store: Store,
+  action: Action,
+  args: HubApproval["arguments"],
+  requester: Requester,
+): HubApproval {
   const actionPath = pathOf(action);
   const all = currentApprovals(store);
   const alike = all.filter((one) => one.actionPath === actionPath && Bun.deepEquals(one.arguments, args, true));
-  const own = alike.find((one) => one.status !== "used" && isFrom(one, asker));
+  const own = alike.find((one) => one.status !== "used" && isFrom(one, requester));
   if (own?.status === "denied") return own;
   const approved = own?.status === "approved" ? own : alike.find(({ status }) => status === "approved");
   if (approved) return store.approvals.put({ ...approved, status: "used" });
   if (own) return own;
-  if (all.filter((one) => one.status === "pending" && isFrom(one, asker)).length >= MAX_PENDING) {
+  if (all.filter((one) => one.status === "pending" && isFrom(one, requester)).length >= MAX_PENDING) {
     throw new TangleError("LIMIT_EXCEEDED", `This session already has ${MAX_PENDING} calls waiting for approval`);
   }
   return store.approvals.put({
@@ -45,7 +50,7 @@ export function claimApproval(store: Store, action: Action, args: HubApproval["a
     risk: riskOf(action.tool),
     arguments: args,
     status: "pending",
-    ...asker,
+    ...requester,
     createdAt: new Date().toISOString(),
     expiresAt: expiry(),
   });

@@ -3,16 +3,16 @@ import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { HubApproval } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../engine.ts";
-import { type Asker, claimApproval } from "./approvals.ts";
+import { claimApproval, type Requester } from "./approvals.ts";
+import { withMcpClient } from "./client-pool.ts";
 import type { Granted } from "./grants.ts";
-import { withLink } from "./links.ts";
 import { decisionFor } from "./policies.ts";
 import { type Action, findAction, findConnection, pathOf } from "./records.ts";
 
 export interface HubAccess {
   context: Context;
   granted: Granted;
-  asker: Asker;
+  requester: Requester;
   onBlocked(approval: HubApproval): void;
 }
 
@@ -27,8 +27,8 @@ function permitted({ context: { store } }: HubAccess, { connection, tool }: Acti
   return action;
 }
 
-function requireApproval({ context, asker, onBlocked }: HubAccess, action: Action, args: Arguments): void {
-  const approval = claimApproval(context.store, action, args, asker);
+function requireApproval({ context, requester, onBlocked }: HubAccess, action: Action, args: Arguments): void {
+  const approval = claimApproval(context.store, action, args, requester);
   if (approval.status === "used") return;
   if (approval.status === "denied") throw refused(`The user denied this call of ${approval.actionPath}`);
   onBlocked(approval);
@@ -44,11 +44,11 @@ export async function callTool(access: HubAccess, name: string, args: Arguments)
     const granted = access.granted.get(name);
     if (!granted) throw refused(`${name} is not granted to this turn`);
     // The server is started first, so that one which cannot start spends no approval.
-    return await withLink(context, permitted(access, granted).connection, (link) => {
+    return await withMcpClient(context, permitted(access, granted).connection, (mcp) => {
       context.signal.throwIfAborted();
       const action = permitted(access, granted);
       if (decisionFor(context.store, action) === "ask") requireApproval(access, action, args);
-      return link.call(action.tool.name, args, context.signal);
+      return mcp.call(action.tool.name, args, context.signal);
     });
   } catch (thrown) {
     return { isError: true, content: [{ type: "text", text: TangleError.from(thrown).summary }] };

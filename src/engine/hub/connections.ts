@@ -4,7 +4,7 @@ import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Context } from "../engine.ts";
 import type { ConnectionRecord } from "../store/store.ts";
-import { endLink } from "./links.ts";
+import { closeMcpClient } from "./client-pool.ts";
 import { forgetServer, saveServer } from "./records.ts";
 
 function refuseIfTaken({ store }: Context, name: string): void {
@@ -18,18 +18,18 @@ function refuseIfTaken({ store }: Context, name: string): void {
 /** Nothing is stored unless the server answers a handshake. */
 export async function addConnection(context: Context, { name, server }: Connect): Promise<ConnectionRecord> {
   refuseIfTaken(context, name);
-  const link = await (await import("./link.ts")).openLink(name, server, context);
-  await link.close();
+  const mcp = await (await import("./mcp-client.ts")).openMcpClient(name, server, context);
+  await mcp.close();
   refuseIfTaken(context, name);
   const id = newId("con");
   saveServer(context.home, id, server);
   return context.store.connections.put({
     id,
     name,
-    displayName: link.title ?? name,
+    displayName: mcp.title ?? name,
     accountDisplay: server.transport === "http" ? new URL(server.url).host : basename(server.command[0] ?? ""),
     health: "healthy",
-    tools: link.tools,
+    tools: mcp.tools,
   });
 }
 
@@ -41,5 +41,5 @@ export async function revokeConnection({ home, store }: Context, { id }: Connect
     store.approvals.deleteWhere("connectionId", id);
   });
   forgetServer(home, id);
-  await endLink(id);
+  await closeMcpClient(id);
 }

@@ -6,7 +6,7 @@ import { TangleError } from "../../base/errors.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { Store } from "../store/store.ts";
-import { type Asker, currentApprovals, isFrom } from "./approvals.ts";
+import { currentApprovals, isFrom, type Requester } from "./approvals.ts";
 import { type Action, actionsOf, findAction, findConnection, pathOf } from "./records.ts";
 
 /** The MCP server under which an agent sees its Hub tools. */
@@ -50,8 +50,8 @@ export function resolveGrants(store: Store, grants: Grant[]): Granted {
 }
 
 /** An agent that was stopped mid-call may not have saved its arguments, and only the same ones are approved. */
-export function approvalReminders(store: Store, granted: Granted, asker: Asker): string[] {
-  const approved = currentApprovals(store).filter((one) => one.status === "approved" && isFrom(one, asker));
+export function approvalReminders(store: Store, granted: Granted, requester: Requester): string[] {
+  const approved = currentApprovals(store).filter((one) => one.status === "approved" && isFrom(one, requester));
   return approved.flatMap(({ actionPath, arguments: args }) => {
     const [name] = [...granted].find(([, action]) => pathOf(action) === actionPath) ?? [];
     const text = `The user approved one call of the hub tool ${name}, with exactly these arguments: ${JSON.stringify(args)}`;

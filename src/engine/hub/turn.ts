@@ -60,7 +60,7 @@ export async function withHub<T>(
   const access = {
     context: { ...context, signal: AbortSignal.any([context.signal, ended.signal]) },
     granted,
-    asker: { sandboxId: session.sandboxId, sessionId: session.sessionId },
+    requester: { sandboxId: session.sandboxId, sessionId: session.sessionId },
     onBlocked: (approval: HubApproval) => hooks.onBlocked?.(blocked(approval, plan)),
   };
   const underWay = new Set<Promise<void>>();

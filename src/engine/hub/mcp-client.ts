@@ -21,7 +21,7 @@ const MAX_ERROR_LENGTH = 2100;
 /** A shorter value is a setting such as `true`, and masking it would garble results. */
 const MIN_CREDENTIAL_LENGTH = 8;
 
-export interface Link {
+export interface McpClient {
   title?: string;
   tools: Tool[];
   /** False once the server has gone, or has forgotten the session. */
@@ -71,11 +71,11 @@ async function listTools(client: Client, signal: AbortSignal): Promise<Tool[]> {
   return tools;
 }
 
-export async function openLink(
+export async function openMcpClient(
   name: string,
   server: HubServer,
   context: Reach & Pick<Context, "signal">,
-): Promise<Link> {
+): Promise<McpClient> {
   if (context.remote) await admitHubServer(context, context.remote, server);
   const client = new Client({ name: "tangle", version: VERSION });
   const transport = transportTo(server, context);
@@ -89,7 +89,7 @@ export async function openLink(
     return new TangleError("UNAVAILABLE", what, { cause: cause.trim().slice(0, MAX_ERROR_LENGTH) });
   }
 
-  const link: Link = {
+  const mcp: McpClient = {
     tools: [],
     isOpen: true,
     async call(tool, args, signal) {
@@ -97,14 +97,14 @@ export async function openLink(
         const request = { method: "tools/call", params: { name: tool, arguments: args } };
         return results.deep(await client.request(request, CallToolResultSchema, { signal, timeout: CALL_TIMEOUT_MS }));
       } catch (thrown) {
-        if (!(thrown instanceof McpError) && !signal.aborted) link.isOpen = false;
+        if (!(thrown instanceof McpError) && !signal.aborted) mcp.isOpen = false;
         throw failure(`${name}.${tool} failed`, thrown);
       }
     },
     close: () => transport.close(),
   };
   client.onclose = () => {
-    link.isOpen = false;
+    mcp.isOpen = false;
   };
 
   const expired = (): TangleError => new TangleError("TIMEOUT", `it did not answer in ${inSeconds(START_TIMEOUT_MS)}`);
@@ -114,12 +114,12 @@ export async function openLink(
       return listTools(client, signal);
     });
     // Names stay as they are: they are what a call is made with.
-    link.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));
-    link.title = results.deep({ title: client.getServerVersion()?.name }).title;
-    return link;
+    mcp.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));
+    mcp.title = results.deep({ title: client.getServerVersion()?.name }).title;
+    return mcp;
   } catch (thrown) {
     const error = failure(`Cannot reach the MCP server of ${name}`, thrown);
-    await link.close();
+    await mcp.close();
     throw error;
   }
 }

@@ -3,46 +3,49 @@
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../engine.ts";
 import type { ConnectionRecord } from "../store/store.ts";
-import type { Link } from "./link.ts";
+import type { McpClient } from "./mcp-client.ts";
 import { loadServer } from "./records.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_HUB_IDLE_MS) || 5 * 60_000;
 
 interface Shared {
-  link: Link;
+  mcp: McpClient;
   users: number;
   idle?: Timer;
 }
 
 const running = new Map<string, Shared>();
 
-async function start({ home, store, caller, work, remote }: Context, { id, name }: ConnectionRecord): Promise<Link> {
-  const { openLink } = await import("./link.ts");
+async function start(
+  { home, store, caller, work, remote }: Context,
+  { id, name }: ConnectionRecord,
+): Promise<McpClient> {
+  const { openMcpClient } = await import("./mcp-client.ts");
   try {
-    const link = await openLink(name, loadServer(home, id), { caller, remote, signal: work.signal });
-    store.connections.update(id, { tools: link.tools, health: "healthy" });
-    return link;
+    const mcp = await openMcpClient(name, loadServer(home, id), { caller, remote, signal: work.signal });
+    store.connections.update(id, { tools: mcp.tools, health: "healthy" });
+    return mcp;
   } catch (error) {
     store.connections.update(id, { health: "unreachable" });
     throw error;
   }
 }
 
-export async function withLink<T>(
+export async function withMcpClient<T>(
   context: Context,
   connection: ConnectionRecord,
-  use: (link: Link) => Promise<T>,
+  use: (mcp: McpClient) => Promise<T>,
 ): Promise<T> {
   const shared = await oneAtATime(`hub:${connection.id}`, async () => {
     const known = running.get(connection.id);
-    const current = known?.link.isOpen ? known : { link: await start(context, connection), users: 0 };
+    const current = known?.mcp.isOpen ? known : { mcp: await start(context, connection), users: 0 };
     running.set(connection.id, current);
     clearTimeout(current.idle);
     current.users++;
     return current;
   });
   try {
-    return await use(shared.link);
+    return await use(shared.mcp);
   } finally {
     if (--shared.users === 0) shared.idle = setTimeout(() => end(connection.id, shared), IDLE_MS);
   }
@@ -51,7 +54,7 @@ export async function withLink<T>(
 async function end(id: string, shared: Shared | undefined): Promise<void> {
   if (running.get(id) === shared) running.delete(id);
   clearTimeout(shared?.idle);
-  await shared?.link.close();
+  await shared?.mcp.close();
 }
 
-export const endLink = (id: string): Promise<void> => oneAtATime(`hub:${id}`, () => end(id, running.get(id)));
+export const closeMcpClient = (id: string): Promise<void> => oneAtATime(`hub:${id}`, () => end(id, running.get(id)));
