@@ -3,17 +3,17 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
 import { spliceEdits } from "../../src/workspace/apply/splice.ts";
-import { Stage } from "../../src/workspace/apply/stage.ts";
+import { StagingFolder } from "../../src/workspace/apply/staging-folder.ts";
 import * as system from "../../src/workspace/apply/system-calls.ts";
 import { commit, contents, failure, git, has, lines, read, useFolders, write } from "./fixtures.ts";
 
 const { folder, repo, sandbox, undo } = useFolders();
-const { swapAll } = Stage.prototype;
+const { swapAll } = StagingFolder.prototype;
 afterEach(() => mock.restore());
 
 /** Wraps the next replacement of files. */
 function duringSwap(around) {
-  spyOn(Stage.prototype, "swapAll").mockImplementationOnce(function (swaps, modes) {
+  spyOn(StagingFolder.prototype, "swapAll").mockImplementationOnce(function (swaps, modes) {
     around((count) => swapAll.call(this, swaps.slice(0, count), modes));
   });
 }
@@ -22,7 +22,7 @@ function duringSwap(around) {
 async function interrupt(count, command, around = (swap) => swap()) {
   duringSwap((swap) => around(() => swap(count)));
   const spies = ["outcomeOf", "removeEmptied"].map((name) =>
-    spyOn(Stage.prototype, name).mockImplementation(() => {
+    spyOn(StagingFolder.prototype, name).mockImplementation(() => {
       throw new Error("killed");
     }),
   );

@@ -6,7 +6,7 @@ import { writePrivateFile } from "../../base/private-file.ts";
 import { removeTree } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
 import type { State } from "./merge.ts";
-import type { Swap } from "./stage.ts";
+import type { Swap } from "./staging-folder.ts";
 
 const KEPT_DAYS = 30;
 const KEPT_FOR_A_FOLDER = 20;

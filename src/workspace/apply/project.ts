@@ -14,7 +14,7 @@ export interface WriteOptions {
   signal?: AbortSignal;
 }
 
-export interface HeldProject extends Lock {
+export interface LockedProject extends Lock {
   repository?: FoundRepository;
   /** The applies to this folder, to one inside it or to one that holds it, oldest first. */
   journals: Journal[];
@@ -23,7 +23,7 @@ export interface HeldProject extends Lock {
 export const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
 
 /** `folder` is a real path. */
-export async function holdProject(folder: string, { home, onWait, signal }: WriteOptions): Promise<HeldProject> {
+export async function lockProject(folder: string, { home, onWait, signal }: WriteOptions): Promise<LockedProject> {
   const repository = await findRepository(folder, signal);
   const top = repository?.git.workTree ?? folder;
   const lock = await lockFolder(top, onWait, signal);

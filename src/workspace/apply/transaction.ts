@@ -9,7 +9,7 @@ import { removeTree } from "../tree/remove.ts";
 import { Contents, type FileVersion, type Reading } from "./contents.ts";
 import type { FileEdit, FileEdits, Journal, Step } from "./journal.ts";
 import { merge, mergeSaves, type State } from "./merge.ts";
-import { type Outcome, Stage } from "./stage.ts";
+import { type Outcome, StagingFolder } from "./staging-folder.ts";
 import { type Action, conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
 
 /** How often in a row a file may be saved between our reading and replacing it. */
@@ -27,7 +27,7 @@ type Wanted = (file: FileEdit) => boolean;
 
 export class Transaction {
   readonly contents: Contents;
-  private readonly stage: Stage;
+  private readonly staging: StagingFolder;
   private readonly root: string;
   private files = new Map<string, FileEdit>();
   private folders: Omit<FileEdits, "files"> = { newFolders: [], folderModes: {} };
@@ -46,7 +46,7 @@ export class Transaction {
     for (const made of [kept, scratch]) mkdirSync(made, { recursive: true });
     this.root = summary.target;
     this.contents = new Contents({ gitDir: join(folder, "git"), lock }, formatOf(summary.changes.base), kept, scratch);
-    this.stage = new Stage(this.root, stageFolder, this.contents);
+    this.staging = new StagingFolder(this.root, stageFolder, this.contents);
   }
 
   /** The paths that have their edit now. */
@@ -57,12 +57,12 @@ export class Transaction {
   /** Makes the edits, which were planned on `readings`. Until the first file changes, `signal` can stop it. */
   async start(edits: Edits, readings: Map<string, Reading>, signal?: AbortSignal): Promise<void> {
     const target = new TargetFiles(this.root);
-    const stagedPath = await this.stage.checkOut(edits);
+    const stagedPath = await this.staging.checkOut(edits);
     const steps: Step[] = [];
     for (const [path, version] of edits) {
       const { version: before, stamp } = readings.get(path) as Reading;
-      const staged = version && this.stage.ready(stagedPath(path), before?.access);
-      const after = staged && (await this.contents.read(this.stage.folder, staged.path, true)).version;
+      const staged = version && this.staging.ready(stagedPath(path), before?.access);
+      const after = staged && (await this.contents.read(this.staging.folder, staged.path, true)).version;
       this.files.set(path, { path, before, after, isApplied: false });
       steps.push({ id: String(steps.length), path, from: before, to: after, stamp, staged, applies: true });
     }
@@ -85,9 +85,9 @@ export class Transaction {
     this.folders = folders;
     const steps = this.journal.readSteps();
     this.contents.have([...files.flatMap(({ before, after }) => [before, after])]);
-    if (existsSync(this.stage.folder)) await this.review(steps, (step) => this.stage.outcomeOf(step));
+    if (existsSync(this.staging.folder)) await this.review(steps, (step) => this.staging.outcomeOf(step));
     else {
-      // Something like `git clean` took the stage, so only the files themselves can tell.
+      // Something like `git clean` took the staging folder, so only the files themselves can tell.
       const now = await new TargetFiles(this.root).read(this.contents, this.files.keys(), true);
       await this.review(steps, async ({ path, to }) => (sameVersion(now.get(path)?.version, to) ? "done" : "not-done"));
     }
@@ -116,7 +116,7 @@ export class Transaction {
       await beforeWriting?.(steps.map(({ path }) => path));
       await this.carryOut("undo", steps);
     } finally {
-      if (!this.journal.isInterrupted) await removeTree(this.stage.folder);
+      if (!this.journal.isInterrupted) await removeTree(this.staging.folder);
     }
   }
 
@@ -161,9 +161,9 @@ export class Transaction {
     if (steps.length === 0) return;
     this.journal.logSteps(steps);
     try {
-      this.stage.swapAll(steps, this.folders.folderModes);
+      this.staging.swapAll(steps, this.folders.folderModes);
     } finally {
-      await this.review(steps, (step) => this.stage.outcomeOf(step));
+      await this.review(steps, (step) => this.staging.outcomeOf(step));
     }
   }
 
@@ -231,7 +231,7 @@ export class Transaction {
 
   private swapFor(path: string, { version: from, stamp }: Reading, to: State): Omit<Step, "applies" | "restores"> {
     const id = crypto.randomUUID();
-    const staged = to && this.stage.ready(this.stage.write(id, to), from?.access ?? to.access);
+    const staged = to && this.staging.ready(this.staging.write(id, to), from?.access ?? to.access);
     return { id, path, from, to, stamp, staged };
   }
 
@@ -239,16 +239,16 @@ export class Transaction {
     this.journal.saveEdits({ files: [...this.files.values()], ...this.folders });
   }
 
-  /** The stage goes only when no save is left in it, and the journal no longer needs it to tell what was done. */
+  /** The staging folder goes only when no save is left in it, and the journal no longer needs it to tell what was done. */
   private async cleanUp(): Promise<void> {
     const files = [...this.files.values()];
     const removed = files.filter(({ isApplied, after }) => isApplied && !after).map(({ path }) => path);
     const withdrawn = files.filter(({ isApplied, before }) => !isApplied && !before).map(({ path }) => path);
     const isNew = new Set(this.folders.newFolders);
-    this.stage.removeEmptied(removed, () => true);
-    this.stage.removeEmptied(withdrawn, (folder) => isNew.has(folder));
+    this.staging.removeEmptied(removed, () => true);
+    this.staging.removeEmptied(withdrawn, (folder) => isNew.has(folder));
     this.save();
-    await removeTree(this.stage.folder);
+    await removeTree(this.staging.folder);
     await removeTree(this.contents.scratch);
     mkdirSync(this.contents.scratch);
   }

@@ -6,7 +6,7 @@ import { TangleError } from "../../base/errors.ts";
 import { findRepository } from "../git/repository.ts";
 import { gitOutput } from "../git/run.ts";
 import { Journal, type Summary } from "./journal.ts";
-import { explainFailure, holdProject, holds, type WriteOptions } from "./project.ts";
+import { explainFailure, holds, lockProject, type WriteOptions } from "./project.ts";
 import { refuseDuringGitOperation } from "./refusals.ts";
 import { Transaction } from "./transaction.ts";
 
@@ -51,7 +51,7 @@ export async function undoLastApply(request: UndoRequest): Promise<Undone> {
   const { force = false, signal } = request;
   const folder = realpathSync(request.folder);
   const target = await lastTarget(folder, request);
-  using project = await holdProject(target, request);
+  using project = await lockProject(target, request);
   try {
     const journal = project.journals.filter(canBeUndone).findLast(({ summary }) => summary.target === target);
     if (!journal) throw nothingToUndo(folder);

@@ -10,7 +10,7 @@ import type { Contents } from "./contents.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
 import { forgetOldJournals, Journal } from "./journal.ts";
 import { type Histories, type Plan, planApply, readHistories } from "./plan.ts";
-import { explainFailure, type HeldProject, holdProject, type WriteOptions } from "./project.ts";
+import { explainFailure, type LockedProject, lockProject, type WriteOptions } from "./project.ts";
 import { refuseDuringGitOperation, refuseOtherProject } from "./refusals.ts";
 import { conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
 import { Transaction } from "./transaction.ts";
@@ -38,7 +38,7 @@ export interface Applied {
 
 export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<Applied> {
   const root = targetFolder(request.target);
-  using project = await holdProject(root, request);
+  using project = await lockProject(root, request);
   try {
     const recovered = await finishInterrupted(project, request);
     const { files, rejected } = await applyAfresh(root, project, request);
@@ -52,7 +52,7 @@ export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<A
 
 /** Returns the files, if it is these same changes that were interrupted. */
 async function finishInterrupted(
-  { journals, repository, fd }: HeldProject,
+  { journals, repository, fd }: LockedProject,
   { changes, force = false }: WorkingTreeRequest,
 ): Promise<Omit<Applied, "rejected">> {
   const recovered: Omit<Applied, "rejected"> = { files: [], notes: [] };
@@ -89,7 +89,7 @@ async function finishInterrupted(
 
 async function applyAfresh(
   root: string,
-  { journals, repository, fd }: HeldProject,
+  { journals, repository, fd }: LockedProject,
   request: WorkingTreeRequest,
 ): Promise<Omit<Applied, "notes">> {
   const { home, baseUrl, force = false, withRejected = false, signal } = request;

@@ -1,4 +1,4 @@
-// Replacing the user's files, each in one step. A new version waits in the stage, and the old one lands there.
+// Replacing the user's files, each in one step. A new version waits in the staging folder, and the old one lands there.
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { errnoOf } from "../../base/errors.ts";
@@ -13,9 +13,9 @@ import type { State } from "./merge.ts";
 import { type DiskPath, exchange, renameIfAbsent } from "./system-calls.ts";
 import { SAVE_MS } from "./target-files.ts";
 
-/** One replacement of one file. Whether it happened can be told from the stage alone, after any kill. */
+/** One replacement of one file. Whether it happened can be told from the staging folder alone, after any kill. */
 export interface Swap {
-  /** Unique in the stage. */
+  /** Unique in the staging folder. */
   id: string;
   path: string;
   from: State;
@@ -33,7 +33,7 @@ const IS_ROOT = process.getuid?.() === 0;
 /** These mean that somebody changed the path since we looked. */
 const CHANGED_MEANWHILE = ["ENOENT", "EEXIST", "ENOTDIR", "ENOTEMPTY"];
 
-export class Stage {
+export class StagingFolder {
   /** `folder` is inside `root`, because a rename cannot cross file systems. */
   constructor(
     private readonly root: string,
@@ -44,7 +44,7 @@ export class Stage {
   private open(): void {
     if (fs.existsSync(join(this.folder, ".gitignore"))) return;
     fs.mkdirSync(this.folder, { recursive: true, mode: 0o700 });
-    // If a kill leaves the stage behind, neither git nor a sandbox takes it for part of the project.
+    // If a kill leaves the staging folder behind, neither git nor a sandbox takes it for part of the project.
     fs.writeFileSync(join(this.folder, ".gitignore"), "*\n");
   }
 
@@ -71,7 +71,7 @@ export class Stage {
     return (path) => `new/${path}`;
   }
 
-  /** Stages a version's exact bytes, which must have been extracted. Returns its path in the stage. */
+  /** Stages a version's exact bytes, which must have been extracted. Returns its path in the staging folder. */
   write(id: string, version: FileVersion): string {
     this.open();
     const [source, staged] = [this.contents.fileOf(version), join(this.folder, id)];
