@@ -39,7 +39,7 @@ async function check(
 
 /** With no `box` agents can only be looked for, as when the default runtime does not work or has no image yet. */
 async function checkAgents(
-  { home, caller, signal }: Context,
+  { home, caller, signal }: Pick<Context, "home" | "caller" | "signal">,
   config: Config,
   driver: Driver,
   box?: Box,
@@ -80,7 +80,7 @@ function listLogins(harness: Harness, context: Context): DoctorCheck[] {
 }
 
 /** Throws if the database is damaged. */
-function checkState({ home, store }: Context): DoctorCheck[] {
+function checkState({ home, store }: Pick<Context, "home" | "store">): DoctorCheck[] {
   store.check();
   return unrecordedWork(home, store).map((folder) => ({
     group: "state",

@@ -11,7 +11,7 @@ import { endTerminals, liveTerminals } from "../terminals/index.ts";
 import { selectAgentIn } from "../turns/plan.ts";
 import { describeAgent, type SelectedAgent } from "../turns/select-agent.ts";
 
-function runningSessions({ store }: Context, sandboxId: string): RunningSession[] {
+function runningSessions({ store }: Pick<Context, "store">, sandboxId: string): RunningSession[] {
   const headless = store.executions
     .where("status", "running")
     .filter((execution) => execution.sandboxId === sandboxId)
@@ -70,7 +70,7 @@ export async function configureBackend(
 }
 
 /** Agents run only for the length of a turn or a terminal, so there is nothing to start again. Returns how many ended. */
-export async function restartBackend({ turns }: Context, { id }: SandboxRecord): Promise<number> {
+export async function restartBackend({ turns }: Pick<Context, "turns">, { id }: SandboxRecord): Promise<number> {
   const cause = "the backend was restarted";
   const agents = liveTerminals(id).filter(({ harness }) => harness);
   const counts = await Promise.all([

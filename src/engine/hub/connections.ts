@@ -7,7 +7,7 @@ import type { ConnectionRecord } from "../store/store.ts";
 import { closeMcpClient } from "./client-pool.ts";
 import { forgetServer, saveServer } from "./records.ts";
 
-function refuseIfTaken({ store }: Context, name: string): void {
+function refuseIfTaken({ store }: Pick<Context, "store">, name: string): void {
   if (!store.connections.latest("name", name)) return;
   throw new TangleError("CONFLICT", `There is already a connection named ${name}`, {
     nextStep: "Choose another name, or revoke that one first.",
@@ -34,7 +34,10 @@ export async function addConnection(context: Context, { name, server }: Connect)
 }
 
 /** Takes effect in turns that are running too. */
-export async function revokeConnection({ home, store }: Context, { id }: ConnectionRecord): Promise<void> {
+export async function revokeConnection(
+  { home, store }: Pick<Context, "home" | "store">,
+  { id }: ConnectionRecord,
+): Promise<void> {
   store.transaction(() => {
     store.connections.delete(id);
     store.policies.deleteWhere("connectionId", id);

@@ -23,7 +23,7 @@ export interface KernelInfo {
 const running = new Map<string, Map<string, KernelInfo & { kernel: Kernel }>>();
 
 /** A file that outlives the kernel and the engine, by which the next kernel knows that state was lost. */
-const traceOf = ({ pool }: Context, sandbox: SandboxRecord, key: string): string =>
+const traceOf = ({ pool }: Pick<Context, "pool">, sandbox: SandboxRecord, key: string): string =>
   join(pool.folderOf(sandbox.id), "kernels", Bun.hash(key).toString(36));
 
 function startKernel(box: Box, sandboxId: string, info: KernelInfo): Kernel {

@@ -52,7 +52,7 @@ function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, 
 
 /** Sends `request` along with the workspace's files, and records those so that they stay out of the diff. */
 function place(
-  { store }: Context,
+  { store }: Pick<Context, "store">,
   id: string,
   box: Box,
   files: PlacedFile[],

@@ -4,7 +4,7 @@ import type { Driver } from "../../drivers/driver.ts";
 import { DRIVERS } from "../../drivers/registry.ts";
 import type { Engine, Remote } from "../engine.ts";
 
-export const offeredDrivers = ({ remote }: Engine): Driver[] =>
+export const offeredDrivers = ({ remote }: Pick<Engine, "remote">): Driver[] =>
   DRIVERS.filter(({ id }) => remote?.runtimes.includes(id) ?? true);
 
 export const offersEnvironment = ({ environments }: Remote, name: string): boolean =>

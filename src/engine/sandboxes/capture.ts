@@ -32,7 +32,7 @@ type Received = Omit<Changes, "id"> & { head: string };
 
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
 export async function readWorkspace(
-  { store, signal }: Context,
+  { store, signal }: Pick<Context, "store" | "signal">,
   record: SandboxRecord,
   box: Box,
   known?: ChangesRecord,

@@ -102,7 +102,7 @@ async function requireGit(box: Box, signal: AbortSignal): Promise<void> {
   });
 }
 
-function checkNameIsFree({ store }: Context, name: string | undefined): void {
+function checkNameIsFree({ store }: Pick<Context, "store">, name: string | undefined): void {
   if (!name || !(store.sandboxes.latest("name", name) ?? store.sandboxes.get(name))) return;
   throw new TangleError("CONFLICT", `There is already a sandbox named ${name}`, {
     nextStep: "Choose another name, or delete that one.",

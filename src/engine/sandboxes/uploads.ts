@@ -16,7 +16,11 @@ const PREFIX = "upload:";
 const KEPT_MS = 3600_000;
 
 /** Using an upload keeps it for longer. */
-export function uploadedSnapshot({ store }: Context, id: string, include: readonly string[] = []): Snapshot {
+export function uploadedSnapshot(
+  { store }: Pick<Context, "store">,
+  id: string,
+  include: readonly string[] = [],
+): Snapshot {
   if (include.length > 0) throw new TangleError("VALIDATION_ERROR", "An upload already holds what it includes");
   const snapshot = store.caches.get(PREFIX + id)?.snapshot;
   if (!snapshot || !existsSync(snapshot.store)) {
@@ -27,7 +31,7 @@ export function uploadedSnapshot({ store }: Context, id: string, include: readon
 }
 
 export async function receiveUpload(
-  { home, store, signal }: Context,
+  { home, store, signal }: Pick<Context, "home" | "store" | "signal">,
   id: string,
   tar: AsyncIterable<Uint8Array>,
   scratchParent: string,

@@ -35,7 +35,7 @@ function staleBuild({ snapshot, dependencies }: SandboxTemplate): string[] {
  * protected files put back. A check that fails is a result; anything that stops it from running is thrown.
  */
 export async function verifyChanges(
-  { pool, caller, signal }: Context,
+  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
   template: SandboxTemplate,
   changes: Changes,
   request: VerifyChanges,

@@ -3,7 +3,7 @@ import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Engine } from "../engine.ts";
 import type { ChangesRecord } from "./store.ts";
 
-export function findChanges({ store }: Engine, id: string): ChangesRecord {
+export function findChanges({ store }: Pick<Engine, "store">, id: string): ChangesRecord {
   const record = store.changes.get(id);
   if (!record) throw new TangleError("NOT_FOUND", `There are no changes ${id}`);
   return record;

@@ -20,7 +20,10 @@ import { pastePrompt } from "./paste.ts";
 const SCRIPT_TIMEOUT_MS = 20_000;
 const LAST_LINES = 15;
 
-async function requireInstalled({ pool, caller, signal }: Context, { sandbox, agent }: TurnPlan): Promise<void> {
+async function requireInstalled(
+  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
+  { sandbox, agent }: TurnPlan,
+): Promise<void> {
   const isThere = async (): Promise<boolean> =>
     (await pool.use(sandbox, caller, (box) => agentsIn(box, signal))).has(agent.harness);
   // An agent installed since the sandbox started is not among the tools it was shown.

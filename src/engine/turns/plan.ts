@@ -42,7 +42,11 @@ export function decodePrompt({ parts }: TurnRequest): string {
   return prompt;
 }
 
-function findSession({ store }: Context, sandbox: SandboxRecord, request: TurnRequest): SessionRecord | undefined {
+function findSession(
+  { store }: Pick<Context, "store">,
+  sandbox: SandboxRecord,
+  request: TurnRequest,
+): SessionRecord | undefined {
   const session = request.sessionId ? store.sessions.get(`${sandbox.id}/${request.sessionId}`) : undefined;
   if (!session && request.requireSession) {
     const known = store.sessions.where("sandboxId", sandbox.id).map(({ sessionId }) => sessionId);

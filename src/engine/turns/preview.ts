@@ -9,7 +9,7 @@ import { describeAgent, selectAgent } from "./select-agent.ts";
 
 /** Which agent and model a turn would use, or why none can, before there is a sandbox. */
 export async function previewBackend(
-  { home, caller }: Context,
+  { home, caller }: Pick<Context, "home" | "caller">,
   { backend, runtime }: SelectBackend,
 ): Promise<SelectedBackend> {
   const agents = expectedAgents(chooseDriver(runtime, caller), caller);

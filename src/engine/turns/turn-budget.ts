@@ -5,7 +5,7 @@ import type { TurnPlan } from "./plan.ts";
 
 /** The budget that the turn draws on: one that it shares, or its own, which a crash and a rejoin do not refill. */
 export function allowanceFor(
-  { ledger, budgetId }: Context,
+  { ledger, budgetId }: Pick<Context, "ledger" | "budgetId">,
   { request, sandbox, agent }: TurnPlan,
   executionId: string,
 ): Allowance | undefined {
