@@ -15,7 +15,7 @@ export function formsOf(values: string[]): string[] {
 export const maskForms = (text: string, forms: string[]): string =>
   forms.reduce((masked, form) => masked.replaceAll(form, MASK), text);
 
-/** Parts text that is still arriving into what can be shown, and an end that may be the start of one of `forms`. */
+/** Splits text that is still arriving into what can be shown, and an end that may be the start of one of `forms`. */
 export function holdBack(text: string, forms: string[]): [shown: string, held: string] {
   let cut = Math.max(0, text.length - Math.max(0, ...forms.map(({ length }) => length)));
   while (cut < text.length && !forms.some((form) => form.startsWith(text.slice(cut)))) cut++;

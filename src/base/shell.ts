@@ -1,6 +1,6 @@
 /** Quotes a word for a POSIX shell, leaving plain ones bare so that printed commands stay readable. */
 export function shellQuote(word: string): string {
-  // Only a name before its = could make a word an assignment.
+  // A word such as `gate.ship=yes` can stay bare: the dot keeps the shell from reading it as an assignment.
   return /^([\w@%+:,./-]+|\w+\.[\w.-]+=[\w.-]+)$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 }
 

@@ -2,7 +2,7 @@ import { messageOf, TangleError } from "../base/errors.ts";
 import { decodeFrames, decodeJson, encodeFrame, encodeJson, type Frame, FrameType } from "./frames.ts";
 import { Stream } from "./stream.ts";
 
-// What a peer that ignores the rules can make us hold.
+// Limits on the memory that a misbehaving peer can make us use.
 const MAX_STREAMS = 1024;
 const MAX_BUFFERED_BYTES = 256 * 1024 * 1024;
 

@@ -49,7 +49,7 @@ export interface PlacedFile {
   executable?: boolean;
 }
 
-/** Sets a profile's files out. Answers with the workspace paths that it wrote. */
+/** Writes a profile's files. Answers with the workspace paths that it wrote. */
 export interface PlaceProfile {
   op: "equip";
   /** Removed first. These and `files` are absolute. */

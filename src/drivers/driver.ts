@@ -58,7 +58,9 @@ export interface SandboxSpec extends Requirements {
   layers: string[];
   sourcePath?: string;
   machine?: unknown;
-  /** The disk limit of its last start. A default does not fall because the sandbox itself used the room. */
+  /**
+   * The disk limit of its last start. The default is half the free space, and must not shrink as the sandbox fills it.
+   */
   leastDiskGB?: number;
   /** Aborts a start that is still waiting for a machine. */
   signal?: AbortSignal;
@@ -79,7 +81,7 @@ export interface StartedGuest {
   onFilled?(feed: Feed): Promise<void>;
   /** Present if the engine can see its processes and files, once the guest has answered. Otherwise the guest watches. */
   footprint?(): Footprint;
-  /** Whether that is why a guest that watched its own limits has ended. */
+  /** Asked once a guest has ended: whether the kernel killed it for lack of memory. */
   ranOutOfMemory?(): Promise<boolean>;
   /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
   stop(): Promise<void>;
@@ -96,7 +98,7 @@ export interface Driver {
   usesHostTools: boolean;
   /** Says what works, or throws RUNTIME_UNAVAILABLE with the fix. */
   check(caller: CallerEnv, home: string): Promise<string>;
-  /** Throws UNSUPPORTED, naming the flag, for a wish that it cannot honour. */
+  /** Throws UNSUPPORTED, naming the flag, for a requirement that it cannot meet. */
   accept(requirements: Requirements): void;
   /** False while the first sandbox would have to build an image. */
   hasDefaultImage?(caller: CallerEnv): Promise<boolean>;

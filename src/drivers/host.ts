@@ -68,7 +68,7 @@ export const hostDriver: Driver = {
       }),
       async stop() {
         await guest.stop();
-        // No namespace dies with a guest that was killed, so its processes are looked for.
+        // With no namespace, processes outlive a killed guest, so find and end them.
         await endTree(tree, 0);
       },
     };

@@ -9,7 +9,7 @@ import type { SandboxSpec } from "./driver.ts";
 
 export const copyFolder = (spec: SandboxSpec): string => join(spec.dir, "files");
 
-/** The folder's own time is when the copy was finished. */
+/** The folder's ctime tells when the copy was finished. */
 export function filesInCopy(spec: SandboxSpec): Pick<Footprint, "folders" | "filledAtMs"> {
   return { folders: [copyFolder(spec)], filledAtMs: statSync(copyFolder(spec)).ctimeMs };
 }

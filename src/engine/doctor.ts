@@ -30,14 +30,14 @@ async function check(
     return { group, name, ok: true, detail: await probe() };
   } catch (thrown) {
     const { summary: problem, advice } = TangleError.from(thrown);
-    // The next step is worth showing when it holds choices that the command does not.
+    // Show the next step only when it says more than the command that fixes the problem.
     const detail =
       advice.nextStep && (group === "runtimes" || !advice.fix) ? `${problem}. ${advice.nextStep}` : problem;
     return { group, name, ok: false, detail, fix: advice.fix };
   }
 }
 
-/** With no `box` agents can only be looked for, as when the default runtime does not work or has no image yet. */
+/** Without a running sandbox, as when the runtime is broken or has no image yet, agents are found but not run. */
 async function checkAgents(
   { home, caller, signal }: Pick<Context, "home" | "caller" | "signal">,
   config: Config,

@@ -7,7 +7,7 @@ const READ_BYTES = 64 * 1024;
 /** Events on disk: their writer never waits for a slow reader, and any number can replay or follow it. */
 export class EventLog<Event> {
   private fd?: number;
-  /** After a write that failed, a later one would hide the gap. */
+  /** Once a write has failed the log refuses more, since they would hide the gap. */
   private failure?: unknown;
   private grown = Promise.withResolvers<void>();
 
@@ -40,7 +40,7 @@ export class EventLog<Event> {
     this.wake();
   }
 
-  /** With a failure, or after a write that failed, readers get that in place of the end. */
+  /** After a failure, given here or from a write, readers get that error instead of a normal end. */
   close(failure?: unknown): void {
     this.failure ??= failure;
     if (this.fd !== undefined) closeSync(this.fd);

@@ -27,7 +27,7 @@ const answers = (socket: string): Promise<boolean> =>
     () => false,
   );
 
-/** The right to be this home's one engine, or nothing if another has it and answers. Waits for one that is exiting. */
+/** Takes the home's lock, waiting for an engine that is exiting. Undefined if another engine has it and answers. */
 export async function acquireLock(home: string, socket: string): Promise<Lock | undefined> {
   for (const giveUpAt = Date.now() + WAIT_MS; Date.now() < giveUpAt; await Bun.sleep(10 + Math.random() * 20)) {
     const lock = tryLock(home);

@@ -1,6 +1,6 @@
 import { TangleError } from "../base/errors.ts";
 
-/** Each one that waits still holds a connection's buffers. */
+/** The queue is limited because each waiting request holds a connection's buffers. */
 const MAX_WAITING = 128;
 /** How long to wait in a queue that does not move. */
 const MAX_WAIT_MS = 120_000;
@@ -18,7 +18,7 @@ const busy = (): TangleError =>
     details: { retryAfter: 2 },
   });
 
-/** So many bytes, which requests reserve before they read a body into memory. */
+/** A fixed number of bytes, from which requests reserve before they read a body into memory. */
 export class MemoryBudget {
   private readonly waiting = new Set<Waiter>();
 

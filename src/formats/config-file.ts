@@ -43,7 +43,7 @@ export function peekAuthProfiles(home: string): { active?: string; hosts: Map<st
 /** Sets the given keys, or removes those that are undefined, and keeps the rest as the user wrote it. */
 export async function updateConfig(home: string, changes: Partial<Config>): Promise<void> {
   const text = `${JSON.stringify({ ...readAsWritten(home), ...changes }, null, 2)}\n`;
-  // A config that is a link into someone's dotfiles stays one.
+  // Write to the real path, so that a symlink into the user's dotfiles is not replaced.
   const path = existsSync(configPath(home)) ? realpathSync(configPath(home)) : configPath(home);
   writePrivateFile(path, text);
 }

@@ -6,15 +6,15 @@ import { onDisk, parentOf } from "../workspace/tree/paths.ts";
 import { removeTree } from "../workspace/tree/remove.ts";
 import { walkTree } from "../workspace/tree/walk.ts";
 
-/** File times move in ticks, and a change within the baseline's own would be missed. */
+/** File times move in ticks. Wait one out, or a change in the same tick as the baseline would be missed. */
 const CLOCK_TICK_MS = 20;
 const NEWLINE = 10;
 
-/** No program can set a file's ctime back. */
+/** Uses the ctime, which no program can set back. */
 const stampOf = (stats: Stats): string =>
   `${stats.isDirectory() ? "d" : "f"}${stats.ino}:${stats.size}:${stats.ctimeMs}`;
 
-/** Opens up what its owner has locked, on the way. `modes` are the modes as they were. */
+/** Stamps every file, making unreadable ones readable on the way. `modes` are their original modes. */
 async function survey(root: string): Promise<{ stamps: Map<string, string>; modes: Map<string, number> }> {
   const [stamps, modes] = [new Map<string, string>(), new Map<string, number>()];
   for await (const { path, stats } of walkTree(root)) {

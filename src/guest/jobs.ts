@@ -32,7 +32,7 @@ function forward(child: Child, kind: "data" | "stderr", stream: Stream): Promise
     if (state !== "exited" || writing) return;
     waitingSince = performance.now();
     if (bytesAfterExit > MAX_BYTES_AFTER_EXIT || waitedAfterExit > MAX_WAIT_AFTER_EXIT_MS) finish();
-    // The second hop lets a read that is already due come first, when the machine stalled past the timer.
+    // The second timer lets a pending read run first, in case the machine stalled past the first.
     else quiet = setTimeout(() => (quiet = setTimeout(finish, 1)), QUIET_MS);
   };
   const pump = async (): Promise<void> => {

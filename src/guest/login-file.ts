@@ -19,7 +19,7 @@ import type { Stream } from "../channel/stream.ts";
 const POLL_MS = 25;
 const MAX_BYTES = 128 * 1024;
 
-/** Holds a note of each lent file's path, for the next guest to clear up after a killed one. */
+/** Holds a note of each login file's path, so that the next guest can remove them if this one is killed. */
 const notesFolder = ({ home }: Layout): string => join(home, ".tangle", "lent");
 
 export function removeLoginFiles(layout: Layout): void {
@@ -28,7 +28,7 @@ export function removeLoginFiles(layout: Layout): void {
     for (const note of readdirSync(folder)) rmSync(readFileSync(join(folder, note), "utf8"), { force: true });
     rmSync(folder, { recursive: true });
   } catch {
-    // Nothing was lent, or the agent has spoilt the notes.
+    // There were no login files, or the agent has damaged the notes.
   }
 }
 

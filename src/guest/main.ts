@@ -22,7 +22,7 @@ export async function runGuest([user]: string[]): Promise<void> {
   let greeted: { jobs: Jobs; layout: Layout } | undefined;
   let watch: Watch | undefined;
 
-  /** After a breach the engine fails the job with that cause, which an exit code must not overtake. */
+  /** If a limit was passed, never report an exit code: the engine fails the job with the real cause. */
   async function checkLimits(): Promise<void> {
     await watch?.check();
     if (watch?.breach) await channel.closed;

@@ -85,7 +85,7 @@ export type AgentEvent =
 export interface TurnReader {
   /** Called with each line of stdout that is a JSON object. */
   read(message: unknown): AgentEvent[];
-  /** Text for its stdin that stops the turn, for an agent that a signal would cost its latest history. */
+  /** Text for its stdin that stops the turn, for an agent that would lose its latest history if killed. */
   interruption?(): string;
   /** Called when the process exits with no `end` so far, for an agent that has no closing message. */
   exited?(exitCode: number, stderr: string): AgentEvent[];

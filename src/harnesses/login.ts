@@ -1,4 +1,4 @@
-// What the engine must know to lend an agent its own subscription login.
+// What the engine must know to give an agent the user's subscription login.
 import type { Usage } from "../api/usage.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "./fields.ts";
 

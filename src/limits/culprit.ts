@@ -4,7 +4,7 @@ export interface Use {
   growth: number;
 }
 
-/** Growth below this share of the fastest sandbox's, or of `leastBytes`, is a calm sandbox's. */
+/** A sandbox is not blamed if it grows by less than this share of the fastest one's growth, or of `leastBytes`. */
 const CALM_SHARE = 1 / 8;
 
 /** Which sandbox to stop when the machine runs short: the largest of those that are growing fast, if any is. */

@@ -141,7 +141,7 @@ export const dockerDriver: Driver = {
     const memoryMB = MemoryLimit ? (spec.resources.memoryMB ?? defaultMemoryMB(MemTotal)) : undefined;
     const config = containerConfig({ ...spec, resources: { ...spec.resources, memoryMB } }, tag, daemon.name);
     const { Id } = await daemon.json<{ Id: string }>("POST", "/containers/create", { query: { name }, json: config });
-    // A volume that is not copied from the image starts as root's.
+    // A new empty volume belongs to root, so give the workspace to the sandbox's user.
     const tar = filled ? undefined : tarOf([ownedFolder(LAYOUT.workspace)]);
     if (tar) await daemon.json("PUT", `${container}/archive`, { query: { path: "/" }, tar });
     const socket = await daemon.hijack(`${container}/attach`, { stream: "1", stdin: "1", stdout: "1", stderr: "1" });

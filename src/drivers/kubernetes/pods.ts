@@ -59,7 +59,7 @@ export async function createPod(cluster: Cluster, name: string, plan: PodPlan, w
     } catch (thrown) {
       const { cause = "", details } = TangleError.from(thrown).advice;
       if (cause.includes("already exists")) return true;
-      // A conflict is two pods counted against the quota at once.
+      // A 409 means that two pods were counted against the quota at once, so try again.
       if (!cause.includes("exceeded quota") && details?.clusterStatus !== 409) {
         if (!details?.clusterStatus) throw thrown;
         throw new TangleError("RUNTIME_UNAVAILABLE", "Kubernetes refused the sandbox's pod", { cause });

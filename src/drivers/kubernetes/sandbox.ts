@@ -116,7 +116,7 @@ export class PodSandbox {
     return awaitPod(this.cluster, name, wait);
   }
 
-  /** The running pod that has the newest files, if one should. Throws if they are lost. */
+  /** The pod that still holds the newest files, if they have not been saved. Throws if it is lost. */
   private async keptPod(): Promise<Pod | undefined> {
     const { id, dir, signal } = this.spec;
     const { pod: name, inPod } = locationOf(dir);

@@ -11,9 +11,9 @@ import { POD_FOLDER } from "./scripts.ts";
 
 const PARTS = ["workspace", "home"] as const;
 
-/** Where a sandbox's newest files are. One write changes it, so a killed engine leaves it true. */
+/** Where a sandbox's newest files are. Each update is one atomic write, so it stays right if the engine is killed. */
 export interface FileLocation {
-  /** Noted before it is made, and until it is deleted. */
+  /** The pod's name. It is recorded before the pod is made, and cleared once the pod is deleted. */
   pod?: string;
   /** Work may have been done in the pod that is nowhere else. */
   inPod?: boolean;

@@ -10,7 +10,7 @@ export const POD_FOLDER = "/.tangle";
 export const GUEST_ENDED = 75;
 export const OUT_OF_MEMORY = "tangle: out of memory";
 
-/** A volume's top is root's, which git refuses, so the user makes the folders that are then mounted. */
+/** Git refuses a folder that root owns, as a volume's top is. So the user makes subfolders, and those are mounted. */
 export function initScript(user: Owner): string {
   const accounts = Object.entries(accountLines(user)).map(
     ([file, line]) => `{ grep -v ^agent: /etc/${file}; echo ${shellQuote(line)}; } > ${file}`,
@@ -21,7 +21,7 @@ export function initScript(user: Owner): string {
 /** The first process, which keeps the files while guests come and go, and reaps orphans. */
 export const KEEPER_SCRIPT = "trap 'exit 1' TERM; while :; do sleep 3600 & wait $!; done 2> /dev/null";
 
-/** Ends every process but the keeper, and forgets any login that was lent. */
+/** Ends every process but the keeper, and removes any login file. */
 const CLEAR = "kill -9 -1 2> /dev/null; rm -rf /dev/shm/* 2> /dev/null";
 
 const guestPath = (version: string): string => `${POD_FOLDER}/guest-${version}`;

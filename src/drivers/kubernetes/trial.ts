@@ -1,4 +1,4 @@
-// A short-lived pod that shows what an image is and whether the cluster holds it in, before anything is copied.
+// A short-lived pod that finds an image's platform and tests the network policy, before anything is copied.
 
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Preparation } from "../driver.ts";
@@ -29,7 +29,7 @@ async function tryImage(cluster: Cluster, plan: PodPlan, { progress, signal }: P
   };
   await progress.step(`Trying ${plan.image} on the cluster`);
   try {
-    // Nothing remembers this pod, so a killed engine must not leave it running for long.
+    // No record names this pod, so give it a short deadline in case the engine is killed.
     const settings = { ...plan.settings, deadlineSeconds: seconds + 60 };
     await createPod(cluster, name, { ...plan, settings }, { seconds, signal, onFull });
     await awaitPod(cluster, name, { seconds, signal, onFull });

@@ -41,7 +41,7 @@ export async function backendStatus(context: Context, sandbox: SandboxRecord): P
     error ??= TangleError.from(thrown).summary;
   };
   const agent = await defaultAgent(context, sandbox).then(describeAgent, note);
-  // With no key, what was asked for is still worth showing.
+  // If no agent could be selected, as when a key is missing, still show the one that was asked for.
   const asked = withProfileChoices(sandbox.backend);
   const { provider, model } = agent ?? asked.model ?? {};
   const type = agent?.harness ?? asked.type;

@@ -12,7 +12,7 @@ export const NOTHING: Amounts = { tokens: 0, nanoUsd: 0, iterations: 0 };
 
 export interface Account {
   id: string;
-  /** The sandbox, batch or other budget that it is deleted with. */
+  /** Deleting this owner, such as a sandbox or a parent budget, deletes the budget too. */
   ownerId: string;
   parentId?: string;
   /** Its spending has been charged to its parent, and it can reserve no more. */
@@ -20,7 +20,7 @@ export interface Account {
   /** A unit that is absent has no cap. */
   total: Partial<Amounts>;
   spent: Amounts;
-  /** What was reported beyond a reservation and all that was free. It is in none of the other figures. */
+  /** Use that exceeded both its reservation and the free balance. The other figures do not include it. */
   overrun: Amounts;
   /** Held for model calls in flight, and for open children, by their ids. */
   calls: Record<string, Amounts>;
@@ -47,7 +47,7 @@ export function balanceOf({ total: caps, spent, calls, children }: Account): Bal
   return { total, reserved, spent, free, callsInFlight: Object.keys(calls).length };
 }
 
-/** With the caps that `budget` names moved. What is spent or reserved stays so, and no cap goes below it. */
+/** The account with the caps that `budget` sets. No cap goes below what is already spent or reserved. */
 export function recapped(account: Account, { maxTokens, maxUsd, maxIterations }: Budget): Account {
   const { spent, reserved } = balanceOf(account);
   const wanted = { tokens: maxTokens, nanoUsd: maxUsd && Math.round(maxUsd * NANO), iterations: maxIterations };

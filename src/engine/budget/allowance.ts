@@ -1,4 +1,4 @@
-// One turn's use of a budget: what each model call may cost is set aside before it is sent.
+// One turn's use of a budget. The most that a model call can cost is reserved before the call is sent.
 
 import { type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -25,7 +25,7 @@ export interface PendingCall {
 export interface Admission {
   /** With its output cap set. */
   request: ModelRequest;
-  /** Gives the turn's ending if the answer was cut off by a cap that the budget lowered. */
+  /** Charges the call. Returns the error that ends the turn, if a cap that the budget lowered cut the answer off. */
   finish(spend: Spend): TangleError | undefined;
 }
 
@@ -65,7 +65,7 @@ export class Allowance {
     return Number.isFinite(this.ledger.balance(this.accountId).total.nanoUsd);
   }
 
-  /** Waits while only others' reservations are in the way. Throws if what is left cannot cover the call. */
+  /** Reserves the call's cost, waiting if other calls hold the room. Throws if what is left could never cover it. */
   async admit({ api, request, body, pricing, countInput, onWait, signal }: PendingCall): Promise<Admission> {
     const { ledger, accountId } = this;
     const model = String(request.model);
@@ -111,7 +111,7 @@ export class Allowance {
     return { request: cap.apply(output), finish };
   }
 
-  /** For an agent that calls its vendor itself: charges its running total, and gives the ending if none is left. */
+  /** For an agent that calls its vendor itself: charges its running total, and returns an error if none is left. */
   chargeReport(usage: Usage): TangleError | undefined {
     const tokens = Math.max(0, cappedTokens(usage) - this.reportedTokens);
     this.reportedTokens += tokens;

@@ -13,7 +13,7 @@ function bytesAdded(last: Uint8Array, next: Uint8Array): number {
   return next.length - start - end;
 }
 
-/** Bounds on a request's input tokens that are tighter than its size in bytes, for when that no longer fits. */
+/** Estimates a request's input tokens more tightly than one per byte, for when the budget cannot cover that. */
 export class InputBound {
   private readonly measured = new Map<string, { body: Uint8Array; tokens: number }>();
 

@@ -48,7 +48,7 @@ export class Ledger {
     return describeAccount(this.account(id));
   }
 
-  /** Opens the account, or moves its caps. A child's caps are reserved from its parent, whole or not at all. */
+  /** Opens the account, or changes its caps. A child's caps are reserved from its parent, in full or not at all. */
   open(
     { id, parentId, ownerId = parentId ?? id }: { id: string; parentId?: string; ownerId?: string },
     budget: Budget,

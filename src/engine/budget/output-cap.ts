@@ -36,7 +36,7 @@ export function outputCapOf(api: ModelApi, request: ModelRequest): OutputCap {
   const least = Math.min(wanted, LEAST_USEFUL_TOKENS + (thinking ? LEAST_THINKING_TOKENS : 0));
   const apply = (tokens: number): ModelRequest => ({
     ...request,
-    // Servers differ on which of the two they obey.
+    // Some servers obey only `max_tokens`, so a request that has it gets the cap there too.
     ...(request.max_tokens ? { max_tokens: tokens } : {}),
     [field]: tokens,
     ...(thinking &&

@@ -6,7 +6,9 @@ import { MemoryBudget } from "../memory-budget.ts";
 const MIB = 1024 * 1024;
 /** Most of a conversation's calls are smaller, and never wait for another sandbox's. */
 const SMALL_BYTES = MIB;
-/** The largest call and some others. Less than all sandboxes share, so that one cannot hold up the rest. */
+/**
+ * Room for the largest call and a few small ones. It is below the shared total, so one sandbox cannot block the rest.
+ */
 const SANDBOX_BYTES = 80 * MIB;
 
 const shared = new MemoryBudget(160 * MIB);

@@ -32,7 +32,7 @@ export class Gateway {
 
   constructor(
     private readonly rule: EgressRule,
-    /** The latest user's environment, for their proxy. */
+    /** The environment of the client that last used the sandbox, which names the proxy to go through. */
     public caller: CallerEnv,
   ) {}
 
@@ -48,7 +48,7 @@ export class Gateway {
     }
   }
 
-  /** Answers the bearer of a new token while `work` runs. */
+  /** While `work` runs, sends the requests that carry a new token to `service`. */
   async withService<T>(service: Service, work: (token: string) => Promise<T>): Promise<T> {
     const token = `tangle-service-${crypto.randomUUID()}`;
     this.services.set(`Bearer ${token}`, service);
@@ -59,7 +59,7 @@ export class Gateway {
     }
   }
 
-  /** Keeps a vendor's hosts reachable while `work` runs, however narrow the network: they are the model. */
+  /** Allows a vendor's hosts while `work` runs, whatever the network limit, since the agent calls its model there. */
   async withHosts<T>(hosts: readonly string[], work: () => Promise<T>): Promise<T> {
     const patterns = hosts.map((host) => `${host}:443`);
     this.vendors.add(patterns);

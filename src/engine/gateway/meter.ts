@@ -78,7 +78,7 @@ export class Meter {
   heardAt = performance.now();
   /** The answer came to its end, with or without a count. Known after `read`. */
   finished = false;
-  /** What came in place of an answer, such as an error event or a web page. */
+  /** What the provider sent instead of an answer, such as an error event or a web page. */
   complaint = "";
 
   constructor(

@@ -13,7 +13,7 @@ import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
 import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
 
-/** The real key opens nothing else: not the provider's files, batches or account. */
+/** The only routes that get the real key, so that a sandbox cannot reach the provider's files, batches or account. */
 const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/messages", { api: "messages" }],
   ["/v1/messages/count_tokens", { api: "messages", free: true }],
@@ -35,7 +35,7 @@ export interface RelayOptions {
   onFatal(failure: TangleError): void;
 }
 
-/** A call that costs nothing names no model. */
+/** `model` is left out for a free call, such as counting tokens. */
 type Purpose = Pick<UpstreamCall, "onLost"> & { model?: string };
 
 interface MeteredCall {
@@ -51,14 +51,16 @@ const cutShort = ({ name }: Provider, cause?: string): TangleError =>
     nextStep: "Check the provider's base URL, or continue with --session.",
   });
 
-/** One turn's right to call one provider, under a placeholder key that is worth nothing anywhere else. */
+/** Forwards one turn's model calls to one provider and counts them. The agent gets only a placeholder key. */
 export class ModelRelay {
   readonly key = `tangle-${crypto.randomUUID()}`;
   /** Why the conversation's latest call failed, if it did. */
   lastFailure?: TangleError;
-  /** Why the gateway itself is holding a call back, while it is. A timeout then is not the agent's doing. */
+  /** Set while the gateway delays a call, for a retry or a budget. A timeout is then not the agent's fault. */
   delayedBy?: TangleError;
-  /** The conversation is what makes the largest requests; a title or summary on another model may fail harmlessly. */
+  /**
+   * The model of the largest request is taken for the conversation's. Side calls, as for a title, may fail harmlessly.
+   */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Set<Promise<void>>();
   /** For each call that has been sent, when the provider was last heard. */
@@ -88,7 +90,7 @@ export class ModelRelay {
     return served;
   }
 
-  /** Cuts the calls still open, and resolves once all are counted. */
+  /** Aborts the calls that are still open, and resolves once all are counted. */
   async close(): Promise<void> {
     this.closing.abort();
     await Promise.allSettled(this.calls);
@@ -161,7 +163,7 @@ export class ModelRelay {
       if (outcome instanceof Response) {
         meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
       } else if (outcome.fatal) this.end(outcome.failure);
-      // Loaded while the answer streams.
+      // Start loading the prices now, so that they are ready when the answer ends.
       this.prices();
       await sendReply(outcome, stream, meter);
     } finally {

@@ -78,11 +78,11 @@ function outsideLimit(url: URL, { mode, allowHosts, alsoPublic, policy, registri
     : `${host} is not in this sandbox's --allow-host list`;
 }
 
-/** Either why not, or the checked addresses to connect to, so that a second look-up cannot lead elsewhere. */
+/** The reason for refusing, or the checked addresses. Connect to those, since a second look-up could differ. */
 export type Verdict = { denied: string } | { addresses: string[] };
 
 export async function judge(url: URL, rule: EgressRule, viaProxy: boolean): Promise<Verdict> {
-  // Before the look-up, as a name can itself carry data out.
+  // Check the limit before the DNS look-up, because the name itself could carry data out.
   const denied = outsideLimit(url, rule);
   if (denied) return { denied };
   const host = bareHost(url);

@@ -6,7 +6,7 @@ import { proxyFor } from "../../base/user-proxy.ts";
 import type { Provider } from "./providers.ts";
 
 const MAX_ATTEMPTS = 7;
-/** A provider that has not answered once in this turn is more likely misconfigured than down. */
+/** Fewer attempts for a provider that has not answered yet in this turn: it is more likely misconfigured than down. */
 const MAX_ATTEMPTS_TO_REACH = 3;
 const FIRST_WAIT_MS = 500;
 const MAX_WAIT_MS = 60_000;
@@ -22,7 +22,7 @@ export interface UpstreamCall {
   hasSucceeded: boolean;
   /** It is part of the conversation, not a side call such as one for a title. */
   essential: boolean;
-  /** A budget covers one charge for it, so a request that may have been charged is not sent again. */
+  /** A budget has reserved one charge for it, so it is not sent again if it may have been charged. */
   reserved: boolean;
   /** A request may have arrived and been charged, though no answer came. */
   onLost(): void;

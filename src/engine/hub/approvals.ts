@@ -1,4 +1,4 @@
-// Nothing here awaits, so two calls can never spend one approval.
+// Approvals of Hub calls. Everything here is synchronous, so that two calls can never use one approval.
 
 import type { HubApproval } from "../../api/hub.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -16,7 +16,7 @@ const expiry = (): string => new Date(Date.now() + LIFETIME_MS).toISOString();
 export const isFrom = (approval: HubApproval, { sandboxId, sessionId }: Requester): boolean =>
   approval.sandboxId === sandboxId && approval.sessionId === sessionId;
 
-/** Forgets those that have expired on the way. */
+/** The approvals that have not expired. It deletes the others. */
 export function currentApprovals({ approvals }: Store): HubApproval[] {
   return approvals.all().filter(({ id, expiresAt }) => {
     const isCurrent = Date.parse(expiresAt) > Date.now();
@@ -25,7 +25,9 @@ export function currentApprovals({ approvals }: Store): HubApproval[] {
   });
 }
 
-/** Spends an approval of exactly this call, which comes back `used`. Otherwise gives the session's request for one. */
+/**
+ * Uses up an approval of exactly this call, and returns it as `used`. With none, returns a pending or denied request.
+ */
 export function claimApproval(
   store: Store,
   action: Action,

@@ -49,7 +49,7 @@ export function resolveGrants(store: Store, grants: Grant[]): Granted {
   return granted;
 }
 
-/** An agent that was stopped mid-call may not have saved its arguments, and only the same ones are approved. */
+/** Prompt text that repeats each approved call, since a stopped agent may have lost the exact arguments. */
 export function approvalReminders(store: Store, granted: Granted, requester: Requester): string[] {
   const approved = currentApprovals(store).filter((one) => one.status === "approved" && isFrom(one, requester));
   return approved.flatMap(({ actionPath, arguments: args }) => {

@@ -113,7 +113,7 @@ export async function openMcpClient(
       await client.connect(transport, { signal });
       return listTools(client, signal);
     });
-    // Names stay as they are: they are what a call is made with.
+    // Tool names are not redacted, because calls must use them.
     mcp.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));
     mcp.title = results.deep({ title: client.getServerVersion()?.name }).title;
     return mcp;

@@ -16,7 +16,7 @@ export function setPolicy(store: Store, action: Action, decision: HubDecision, s
   return store.policies.put({ id: policyId(action), ...subject, decision, source });
 }
 
-/** What the user has set for an action stays as it is. */
+/** Allows the connection's write actions, except those that already have a policy. */
 export function allowWrites(store: Store, connection: ConnectionRecord): void {
   for (const action of actionsOf(connection)) {
     const isOpen = riskOf(action.tool) === "write" && !store.policies.get(policyId(action));

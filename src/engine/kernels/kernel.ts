@@ -7,15 +7,15 @@ import type { Cell, KernelProgram } from "./programs.ts";
 
 const MAX_REPLY_BYTES = 32 * 2 ** 20;
 
-/** Parts one stream of a kernel into a cell's output and the line that ends the cell, wherever its chunks are cut. */
+/** Splits a kernel's stream into a cell's output and the marker line that ends the cell, across any chunk boundary. */
 export class CellOutput {
-  /** One character a byte. */
+  /** Bytes that may be the start of the marker, as latin1. */
   private held = "";
   lastLine?: string;
 
   constructor(private readonly marker: string) {}
 
-  /** Returns what is surely output. */
+  /** Returns the bytes that cannot be part of the marker. */
   add(bytes: Uint8Array): Uint8Array {
     const text = this.held + Buffer.from(bytes).toString("latin1");
     let start = text.indexOf(this.marker);
@@ -44,7 +44,7 @@ export class Kernel {
     private readonly program: KernelProgram,
   ) {
     this.job = new Job(box, { argv: [...program.argv, this.token], stdin: true, shell: true });
-    // One reaction for all cells: one each would keep every result in memory for as long as the kernel lives.
+    // One promise handler serves all cells. A handler per cell would keep every result in memory until the kernel ends.
     this.job
       .wait((bytes, from) => this.cell?.onOutput(bytes, from), new AbortController().signal)
       .finally(() => (this.alive = false))
@@ -68,7 +68,7 @@ export class Kernel {
       if (stdout.lastLine && stderr.lastLine !== undefined) resolve(JSON.parse(stdout.lastLine));
     };
     this.cell = { onOutput: read, resolve, reject };
-    // A write fails only if the kernel has gone, which its exit tells better.
+    // A write fails only if the kernel has exited, and the exit is what gets reported.
     this.job.write(Buffer.from(this.program.encode(cell))).catch(() => {});
     try {
       return validate(CellReply, await promise, "SANDBOX_LOST", "The kernel's answer is not valid");

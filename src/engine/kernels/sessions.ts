@@ -22,7 +22,7 @@ export interface KernelInfo {
 
 const running = new Map<string, Map<string, KernelInfo & { kernel: Kernel }>>();
 
-/** A file that outlives the kernel and the engine, by which the next kernel knows that state was lost. */
+/** A marker file. If a new kernel finds it, an earlier one had state that is now lost. */
 const traceOf = ({ pool }: Pick<Context, "pool">, sandbox: SandboxRecord, key: string): string =>
   join(pool.folderOf(sandbox.id), "kernels", Bun.hash(key).toString(36));
 

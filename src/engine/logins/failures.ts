@@ -15,12 +15,12 @@ const LIMITED =
 export const loginCommand = ({ harness, account }: Pick<Login, "harness" | "account">): string =>
   `tangle login ${harness}${account && account !== DEFAULT_ACCOUNT ? ` --account ${account}` : ""}`;
 
-/** The details of an error that this login would mend. */
+/** Error details that tell the client which sign-in would fix the error. */
 export const signInDetails = ({ harness, account }: Pick<Login, "harness" | "account">): { signIn: SignIn } => ({
   signIn: { harness, account, command: loginCommand({ harness, account }) },
 });
 
-/** A token's variable comes before anything that `tangle login` keeps, so only a new value mends it. */
+/** A token's variable overrides what `tangle login` stores, so the fix for a rejected one is to set a new value. */
 function renewalCommand(login: Login): string {
   if (!login.token) return loginCommand(login);
   return login.account ? `${loginCommand(login)} --token` : `export ${login.source}=<token>`;

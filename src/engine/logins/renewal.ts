@@ -7,7 +7,7 @@ import { type Login, readDocument } from "./find.ts";
 /** No spaces, so that an agent cannot take it for a command; nor the `!` and `$` that some expand. */
 const TOKEN = /^\w[\w.~+/=:;,@|%-]{0,16383}$/;
 
-/** Not a date, nor so short that it would be found in ordinary text. */
+/** A value worth hiding: not a date, and too long to turn up in ordinary text. */
 const SECRET = /^(?!\d{4}-\d\d-\d\dT).{12}/;
 
 const isGroup = (value: unknown): value is Fields => typeof value === "object" && !!value && !Array.isArray(value);
@@ -54,7 +54,7 @@ export function saveRenewal(
   if (!Bun.deepEquals(vendor.take(whole)?.document, inSandbox)) return undefined;
   const renewed = withRenewal(whole, inSandbox, returned, method.renewable);
   if (!renewed || Bun.deepEquals(renewed, whole)) return undefined;
-  // A link into someone's dotfiles stays one.
+  // Write to the real path, so that a symlink into the user's dotfiles is not replaced.
   writePrivateFile(realpathSync(source), `${JSON.stringify(renewed, null, 2)}\n`);
   return vendor.take(renewed)?.document;
 }

@@ -40,7 +40,7 @@ export class SyncedLoginFile {
     });
   }
 
-  /** Takes a last renewal, and the file away. */
+  /** Saves any last renewal, and removes the file from the sandbox. */
   async end(): Promise<void> {
     clearInterval(this.poll);
     running.delete(this);
@@ -63,7 +63,7 @@ export class SyncedLoginFile {
   private async follow(): Promise<void> {
     for (let packet = await this.stream.next(); packet; packet = await this.stream.next()) {
       const { version, content } = fieldsOf(packet.kind === "message" && packet.value);
-      // A change to an earlier version crossed a newer login on its way.
+      // Ignore a change to an older version: a newer login was sent while it was on its way.
       if (version !== this.version) continue;
       const renewed = saveRenewal(this.login, this.inSandbox, parseDocument(textOf(content)));
       if (!renewed) continue;

@@ -34,7 +34,7 @@ function grantOf(login: Login): Grant {
   throw new TangleError("CREDENTIALS_MISSING", `${source} no longer holds a login`, { fix: loginCommand(login) });
 }
 
-/** Lets the agent use `login` while `work` runs. A setup with a gateway stands for the token already. */
+/** Lets the agent use `login` while `work` runs. If the gateway adds the token, nothing enters the sandbox. */
 export async function withLogin<T>(
   login: Login,
   { box, setup, hooks, signal }: { box: Box; setup: TurnSetup; hooks: LoginHooks; signal: AbortSignal },

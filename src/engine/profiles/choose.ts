@@ -6,7 +6,7 @@ import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 
-/** Seat 0 stands for the profile: a single turn has no use for the others. */
+/** Merges the first of a profile's `seats` into it. A single turn does not use the others. */
 function withFirstSeat(profile: AgentProfile): AgentProfile {
   const seat = profile.seats?.[0];
   if (!seat) return profile;
@@ -44,7 +44,7 @@ function modelOf({ model }: AgentProfile): Backend["model"] {
   };
 }
 
-/** Fills in from the backend's profile what it leaves open. `fallback` stands in for a harness that we lack. */
+/** Takes the harness and model from the profile where none is given. `fallback` replaces a harness that we lack. */
 export function withProfileChoices(backend: Backend = {}, fallback?: HarnessId): Backend {
   const profile = withFirstSeat(backend.profile ?? {});
   return { ...backend, type: backend.type ?? harnessOf(profile, fallback), model: backend.model ?? modelOf(profile) };

@@ -2,7 +2,7 @@ import { TangleError } from "../../base/errors.ts";
 import type { Harness, ProfileSupport } from "../../harnesses/harness.ts";
 import type { Feature } from "../../harnesses/profile/resolved.ts";
 
-/** Keeps account of what a harness cannot do with a profile. */
+/** Collects the parts of a profile that a harness cannot honour, as warnings. */
 export class Fit {
   readonly support: ProfileSupport | undefined;
   readonly ignored = new Set<string>();
@@ -24,7 +24,7 @@ export class Fit {
     this.notes.add(message);
   }
 
-  /** `value` if the condition holds. Otherwise the field is named, unless it was empty anyway. */
+  /** Returns `value` if the condition holds. Otherwise records the field as ignored, unless it was empty. */
   keepIf<T>(condition: unknown, field: string, value: T): T | undefined {
     if (condition) return value;
     const isEmpty =

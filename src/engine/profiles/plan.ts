@@ -29,11 +29,11 @@ const INTERPRETERS: Record<string, string> = { py: "python3", js: "node", mjs: "
 
 function asProgram([name, content]: [string, string]): [string, string] {
   const interpreter = new Map(Object.entries(INTERPRETERS)).get(name.split(".").pop() ?? "") ?? "sh";
-  // A file in a folder is there for a program to use.
+  // A file in a subfolder is data for a program, so it gets no interpreter line.
   return [name, content.startsWith("#!") || name.includes("/") ? content : `#!/usr/bin/env ${interpreter}\n${content}`];
 }
 
-/** Running without these would break a promise of secrecy. */
+/** Refuses the fields that promise secrecy, since ignoring them would break that promise. */
 function refuseHostedGuarantees({ confidential, proxySecrets }: AgentProfile): void {
   const field = Object.values(confidential ?? {}).some(Boolean)
     ? "confidential"
@@ -147,7 +147,7 @@ export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets
   return { resolved, hooks, env, programs, workspaceFiles, warnings: fit.warnings };
 }
 
-/** Throws what a turn would, but for a missing secret: values come only with a prompt. */
+/** Throws whatever a turn would, except for a missing secret, since secrets come only with a prompt. */
 export function checkProfileFits(given: AgentProfile | undefined, agent: SelectedAgent): void {
   const profile = layerProfiles(given);
   if (profile) planProfile(profile, agent, Object.fromEntries(secretKeysOf(profile).map((key) => [key, ""])));

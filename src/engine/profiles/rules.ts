@@ -25,7 +25,7 @@ const nativeTools = ({ tools, otherTools }: ProfileSupport): string[] => [
   ...new Set([...Object.values(tools).flat(), ...otherTools]),
 ];
 
-/** `**` says no more than `*`, but `**` and a slash also match at the top. */
+/** The wildcard patterns that a glob stands for: `**` acts as `*`, and with its slash it may also match nothing. */
 const spellings = (pattern: string): string[] =>
   [...new Set([pattern, pattern.replaceAll("**/", "")])].map((spelling) => spelling.replace(/\*+/g, "*"));
 

@@ -1,4 +1,4 @@
-// What an engine shows of its machine: everything to its owner, and to a server's users what they may have.
+// The runtimes and images on offer: all of them on the local engine, and on a server those that its operator allows.
 import { DEFAULT_ENVIRONMENT } from "../../api/environment.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { DRIVERS } from "../../drivers/registry.ts";

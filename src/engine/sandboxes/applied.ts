@@ -13,7 +13,7 @@ export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
   return (await Promise.all(agents.map((agent) => agent.keepsDrawing()))).includes(true);
 }
 
-/** Saved changes are older than the applies and turns that they have to tell of. */
+/** The stored changes, updated with what has been applied since and whether a turn is running now. */
 export function currentChanges(store: Store, { sandboxId, changes }: ChangesRecord): Changes {
   const owner = store.sandboxes.get(sandboxId) ?? store.graphRuns.latest("family", sandboxId);
   const midTurn = changes.midTurn || isMidTurn(store, sandboxId) || undefined;
@@ -25,7 +25,7 @@ function setApplied(store: Store, ownerId: string, applied: string | undefined):
   for (const { id } of store.graphRuns.where("family", ownerId)) store.graphRuns.update(id, { applied });
 }
 
-/** The same commit may be several runs' result. One that was never saved is whatever its sandbox holds. */
+/** Marks every result with this commit, and those of the sandbox that have no saved changes yet. */
 function markResults({ runResults }: Store, sandboxId: string, commitId: string, applied: boolean): void {
   const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId);
   for (const { id } of [...runResults.where("commitId", commitId), ...unsaved]) runResults.update(id, { applied });

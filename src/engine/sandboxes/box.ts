@@ -32,7 +32,7 @@ async function fill(layers: string[], feed: Feed): Promise<void> {
   }
 }
 
-/** Told of a breach just before the sandbox stops for it. Returns the error that its work fails with. */
+/** Called just before a sandbox is stopped for passing a limit. Returns the error that its work fails with. */
 type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
 
 /** A running sandbox: its guest, and the gateway that serves it. */

@@ -93,7 +93,7 @@ export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePl
   return { metadata, backend, secretNames, source, lifetimeSeconds, idleTimeoutSeconds };
 }
 
-/** Said now, not after an agent has been paid for work that cannot come back. */
+/** Checked at the start, so that no agent is paid for work that could not be brought back. */
 async function requireGit(box: Box, signal: AbortSignal): Promise<void> {
   if ((await box.findPrograms(["git"], signal)).length > 0) return;
   throw new TangleError("RUNTIME_UNAVAILABLE", "The sandbox has no git", {

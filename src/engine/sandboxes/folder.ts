@@ -6,7 +6,7 @@ import { driverFor } from "../../drivers/registry.ts";
 import { originalHome, sandboxFolder, writeRecordCopy } from "../store/record-copy.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
-/** In a container's volumes or in a pod, so that a copy of the home has no copy of them. */
+/** Whether its files are in a container's volumes or a pod, which copying the Tangle home does not copy. */
 export function hasFilesElsewhere(home: string, { id, template }: SandboxRecord): boolean {
   const driver = driverFor(template.runtime);
   return driver.isOut?.(sandboxFolder(home, id)) ?? !driver.usesHostTools;
@@ -25,7 +25,7 @@ export function refuseOtherOwner(home: string, record: SandboxRecord): void {
   });
 }
 
-/** Starting without it would pass for a sandbox with no work in it, or one that deleted every file. */
+/** The first missing folder. Starting without it would look like an empty sandbox, or like every file was deleted. */
 function missingFolder(folder: string, { usedAt, template }: SandboxRecord): string | undefined {
   if (usedAt && !existsSync(folder)) return folder;
   const hasOwnCopy = ["files", "filled"].some((mark) => existsSync(join(folder, mark)));

@@ -9,7 +9,7 @@ import { howToAllow, limitOf } from "./network.ts";
 import type { Script } from "./script.ts";
 import { runSetup, setupFailure } from "./setup.ts";
 
-/** For what the gateway cannot see: a runtime that goes around it, or a registry that answers with an error. */
+/** Network failures in set-up's output. The gateway misses those that bypass it, and a registry's own errors. */
 const OUTAGE =
   /\b(ENOTFOUND|EAI_AGAIN|ECONN(REFUSED|RESET)|ETIMEDOUT|E(NET|HOST)UNREACH|E(429|5\d\d))\b|could not resolve (host|proxy)|failure in name resolution|network is unreachable|connection (refused|reset|timed out)|bad gateway|service unavailable|gateway time-?out|too many requests/i;
 
@@ -17,7 +17,7 @@ const COMMAND_NOT_FOUND = 127;
 
 export interface Rerun {
   command: string;
-  /** Follows "because". */
+  /** Why it runs again, worded to follow "because". */
   reason: string;
 }
 
@@ -60,7 +60,7 @@ export async function rerunSetup(
   const exitCode = await runSetup(box, script, signal, subject);
   if (exitCode === 0) return undefined;
   const message = `${subject} failed with exit code ${exitCode}`;
-  // The source's own dependencies may have stood in for the default command until now.
+  // The default installer may never have been needed before, so its absence is not the agent's fault.
   if (exitCode === COMMAND_NOT_FOUND && !setup) throw setupFailure(script, message);
   if (!box.gateway.sawUnreachableHost && !OUTAGE.test(script.output)) return { exitCode, message };
   const { refusedHosts } = box.gateway;

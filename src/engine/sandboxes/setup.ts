@@ -60,7 +60,7 @@ export function runSetup(box: Box, script: Script, signal: AbortSignal, subject:
   return withDeadline(signal, SETUP_TIMEOUT_MINUTES * 60_000, expired, (cut) => script.run(box, cut));
 }
 
-/** Equal for snapshots that give a build the same files. Only the layers tell of included ones. */
+/** A key for the files that a build sees. Included files are not in the commit, so the layers stand for them. */
 async function sourceKey({ store, base, layers, included = {} }: Snapshot): Promise<string> {
   return cacheKey([await treeOf({ gitDir: store }, base), Object.keys(included).length > 0 && layers]);
 }
@@ -125,7 +125,7 @@ export async function prepareDependencies(
   if (!command) return own;
 
   // The user's own command may build from the source, so two sources never share its result.
-  // Nor do two uploaded folders, which may be two people's.
+  // Two uploaded folders never share one either, since they may belong to different people.
   const source = snapshot.folderId ?? (setup && (snapshot.sourcePath ?? snapshot.id));
   // What was set up with a secret may hold it, and so must not serve a sandbox from which it is withheld.
   const included = [Object.keys(snapshot.included ?? {}), snapshot.withheld ?? []];

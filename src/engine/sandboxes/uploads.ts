@@ -48,7 +48,7 @@ export async function receiveUpload(
   });
 }
 
-/** Its client may be about to make a sandbox from it. */
+/** A recent upload is kept, because its client may be about to make a sandbox from it. */
 export const isFreshUpload = ({ id, usedAt }: CacheRecord): boolean =>
   id.startsWith(PREFIX) && usedAt >= Date.now() - KEPT_MS;
 

@@ -23,7 +23,7 @@ export async function checkWarnings(template: SandboxTemplate, { protect }: Veri
   ];
 }
 
-/** Removed before building again, or a deleted source would live on in its output. Included files cannot be rebuilt. */
+/** Build output to remove first, so that nothing built from a deleted source survives. Included files stay. */
 function staleBuild({ snapshot, dependencies }: SandboxTemplate): string[] {
   const included = Object.keys(snapshot.included ?? {});
   const kept = new Set([...included, ...foldersOf(included)]);

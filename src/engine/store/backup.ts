@@ -8,7 +8,7 @@ import { checkWhole, isEmpty, stateDamaged } from "./damage.ts";
 
 const USUAL_PAUSE_MS = 5000;
 const LONGEST_PAUSE_MS = 120_000;
-/** Copying holds the engine up, so a big database is copied less often. */
+/** Copying blocks the engine, so a big database is copied less often. */
 const PAUSE_PER_MS_OF_COPYING = 100;
 const ROOM_TO_LEAVE_BYTES = 4 * 1024 * 1024;
 
@@ -42,7 +42,9 @@ export function copyDatabase(home: string, database: Database, place: (copy: str
 
 const backedUpAt = (database: Database): number => numberFrom(database, "SELECT backedUpAt FROM home");
 
-/** The latest backup may know more than a database that was put back from an older one. One that cannot be read may too. */
+/**
+ * Whether the backup is newer than `time`, as after restoring an older one. One that cannot be read counts as newer.
+ */
 function isAheadOf(time: number, backup: string): boolean {
   try {
     using database = new Database(backup, { readonly: true });
@@ -65,7 +67,7 @@ export class Backups {
     this.schedule(USUAL_PAUSE_MS);
   }
 
-  /** Takes a last one. */
+  /** Stops the timer, and makes a last backup. */
   stop(): void {
     clearTimeout(this.timer);
     this.tryBackUp();
@@ -95,7 +97,7 @@ export class Backups {
     }
   }
 
-  /** A killed engine's last changes are in no backup yet, though this engine has made none. */
+  /** Whether a killed engine left changes that no backup has, although this engine has changed nothing yet. */
   private isBehind(): boolean {
     if (this.changesBackedUp > 0) return false;
     const stat = (path: string): Stats | undefined => statSync(path, { throwIfNoEntry: false });

@@ -99,7 +99,7 @@ const MIGRATIONS: readonly string[] = [
    UPDATE graphRuns SET doc = json_set(json_remove(doc, '$.blueprint'), '$.template', doc -> 'blueprint');`,
 ];
 
-/** Without its records, everything in a home would look like a leftover. */
+/** Refuses a new database in a home that holds work, since all of that would then look like leftovers. */
 function requireUnusedHome(home: string, cause: string): void {
   if (existsSync(latestBackup(home)) || holdsWork(home))
     throw stateDamaged(home, `${cause}, though this home has been used`);

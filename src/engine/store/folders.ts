@@ -1,4 +1,4 @@
-// The engine's proof that a folder in the home is its own. Nothing is deleted without it.
+// The list of folders in the home that the engine made. It deletes no folder that is not on the list.
 import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { removeTree } from "../../workspace/tree/remove.ts";
@@ -7,7 +7,7 @@ import type { Table } from "./table.ts";
 export interface FolderRecord {
   /** Its path within the home. */
   id: string;
-  /** For one that work may rest on: a time no later than that of its first use. */
+  /** Set for a folder that sandboxes share, such as a layer: a time at or before its first use. */
   sharedSince?: number;
 }
 
@@ -33,7 +33,7 @@ export class Folders {
     if (!this.has(path)) this.table.put({ id: this.idOf(path), sharedSince });
   }
 
-  /** Lends `use` a new private folder under `parent`, which it may rename to keep. */
+  /** Runs `use` with a new private folder under `parent`, which is removed afterwards unless `use` renames it. */
   async withDraft<T>(parent: string, use: (draft: string) => Promise<T>): Promise<T> {
     const draft = draftIn(parent);
     this.record(draft);

@@ -60,7 +60,7 @@ function adoptFirstFormat(home: string, { folders, sandboxes }: Store): void {
   }
 }
 
-/** What owned it may be unknown too, and it would then be taken for a leftover. So it comes back on its own. */
+/** The record without any owner that the database lacks, so that the sandbox is not deleted as a leftover. */
 function recovered(home: string, store: Store, record: SandboxRecord): SandboxRecord {
   const { id, name, lane, template } = record;
   const runId = record.runId && store.runs.has(record.runId) ? record.runId : undefined;

@@ -148,7 +148,7 @@ export interface Store extends Disposable {
   check(): void;
   /** False once the database, or its home, has been moved, removed or replaced. */
   isInPlace(): boolean;
-  /** They go on until it is closed. */
+  /** Backs the database up regularly until the store is closed. */
   startBackups(): void;
   close(): void;
 }

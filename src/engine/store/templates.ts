@@ -12,11 +12,11 @@ export interface Dependencies {
   excluded: string[];
   /** Those of them that git does not ignore. */
   unignored?: Stamps;
-  /** Those that the user's own command made and that are no dependencies, and a key for the source it had. */
+  /** What the user's set-up command built besides dependencies, and a key for the source that it built from. */
   built?: { paths: string[]; from: string };
-  /** Tracked files that set-up changed, in vain. */
+  /** Tracked files that set-up changed. Those changes are not kept. */
   edited?: string[];
-  /** Hosts that set-up asked for and went without. */
+  /** Hosts that set-up was refused, although it succeeded. */
   refusedHosts?: string[];
 }
 

@@ -26,7 +26,7 @@ async function requireInstalled(
 ): Promise<void> {
   const isThere = async (): Promise<boolean> =>
     (await pool.use(sandbox, caller, (box) => agentsIn(box, signal))).has(agent.harness);
-  // An agent installed since the sandbox started is not among the tools it was shown.
+  // A running sandbox cannot see an agent that was installed after it started, so restart it and look again.
   if ((await isThere()) || ((await pool.stopIfIdle(sandbox.id)) && (await isThere()))) return;
   throw notInstalled([agent.harness], { where: "in the sandbox" });
 }

@@ -117,7 +117,7 @@ export class Console {
     }
   }
 
-  /** In order. A program that has exited cannot be written to, and its exit tells the story. */
+  /** Sends input in order. A failed write means that the program has exited, which is reported elsewhere. */
   private send(step: (job: Job) => Promise<void>): void {
     this.input = this.input.then(() => this.job && step(this.job)).catch(() => {});
   }

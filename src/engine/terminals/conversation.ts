@@ -1,4 +1,4 @@
-// An interface does not announce the agent's own id for its conversation, so it is read from the agent's files.
+// In its own interface an agent does not print its conversation's id, so that is read from its files.
 import type { HarnessTerminal } from "../../harnesses/harness.ts";
 
 const FIRST_RETRY_MS = 500;

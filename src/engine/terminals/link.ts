@@ -28,7 +28,7 @@ const refuse = (status: number, text: string): Response => new Response(`${text}
 const socketOriginOf = (origin: string): string => origin.replace(/^http/, "ws");
 const refuseStranger = (): Response => refuse(403, "This address answers only its own page.");
 
-/** The Host stops a page that points its own name at loopback. */
+/** Checks the Host header, against DNS rebinding. */
 function answerOnLoopback(request: Request, listener: Bun.Server<Console>): Response | Promise<Response | undefined> {
   const isOurHost = [`127.0.0.1:${listener.port}`, `localhost:${listener.port}`].includes(
     request.headers.get("host") ?? "",
@@ -46,7 +46,7 @@ export async function answerLink(
 ): Promise<Response | undefined> {
   const { pathname, searchParams } = new URL(request.url);
   const { origin } = new URL(publicUrl ?? request.url);
-  // Any other page sends its own Origin. Programs send none.
+  // Refuse other web pages, which send their own Origin. Programs send none, and are let through.
   if ((request.headers.get("origin") ?? origin) !== origin) return refuseStranger();
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/,\s*/);
   const bearer = protocols?.find((protocol) => protocol.startsWith(BEARER))?.slice(BEARER.length);

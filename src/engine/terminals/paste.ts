@@ -1,7 +1,7 @@
 import type { Console } from "./console.ts";
 
 const POLL_MS = 100;
-/** An interface takes an Enter that comes hard on a paste as part of it. */
+/** How long the screen must be still. An agent treats an Enter straight after a paste as part of the paste. */
 const REST_MS = 400;
 /** Another version of an agent may look different, or never stop moving. */
 const PATIENCE_MS = 30_000;

@@ -81,7 +81,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   } finally {
     execution.response = transcript.answer;
     const { reportedUsage: usage, reportedCost } = transcript;
-    // An agent guesses the price of a model that it does not know, but it knows its own default.
+    // Trust the agent's own cost only on its default model. For other models it may guess the price.
     const cost = reportedCost && !agent.model ? { before: session.reportedCost, after: reportedCost } : undefined;
     bill.settle({ usage, cost });
     if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
@@ -106,7 +106,7 @@ async function runAgentInSandbox(turn: Turn): Promise<void> {
       turn.emit({ event: "warning", data: { code: "AGENT_WARNING", message } });
       return attempt();
     }
-    // An agent installed since the sandbox started is not among the tools it was shown.
+    // A running sandbox cannot see an agent that was installed after it started, so restart it and look again.
     if (code !== "HARNESS_UNAVAILABLE" || !(await pool.stopIfIdle(turn.sandbox.id))) throw error;
     await attempt();
   }
@@ -177,14 +177,14 @@ function failureOf(thrown: unknown, { context }: Turn): WireError {
   return ((MAY_BE_FOR_LACK_OF_ROOM.test(error.code) && fullDiskAt(context.home)) || error).toWire();
 }
 
-/** Where the advice is to continue the session, the command that does. */
+/** Adds the command that continues the session, if the error advises that. */
 function withResumeCommand(error: WireError, { sandbox, session }: Turn): WireError {
   if (error.fix || !error.nextStep?.includes("--session")) return error;
   const prompt = error.code === "AWAITING_QUESTION" ? "'<answer>'" : "Continue";
   return { ...error, fix: `tangle agent prompt ${sandbox.id} ${prompt} --session ${session.sessionId}` };
 }
 
-/** The agent, its changes, then the check. How it ended is in `execution` and the last events, or it throws. */
+/** Runs the agent, captures its changes, then runs the check. The outcome is in `execution` and the last events. */
 export async function executeTurn(
   context: Context,
   plan: TurnPlan,

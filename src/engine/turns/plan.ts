@@ -66,7 +66,7 @@ function findSession(
 
 /** The request's choices, else the session's, else the sandbox's. A sandbox's model goes only with its own harness. */
 function backendFor(request: TurnRequest, session: SessionRecord | undefined, sandbox: SandboxRecord): Backend {
-  // A profile that is only sent again must not undo the model that the session was given over it.
+  // Sending the same profile again must not override a model that the session chose with --model.
   const isRepeated = Bun.deepEquals(request.backend?.profile, session?.profile);
   const named = request.backend?.type ?? session?.harness;
   const own = withProfileChoices({ ...request.backend, type: named, ...(isRepeated && { profile: undefined }) });

@@ -48,7 +48,9 @@ function timedOut({ agent, relay, transcript, timeoutMs }: AgentRun, silentMs: n
   });
 }
 
-/** Exit codes say little: some agents exit 0 on failure, and one that lingered was killed by us. */
+/**
+ * Throws unless the agent really finished. Exit codes say little: some exit 0 on failure, and we kill any that linger.
+ */
 function judge({ agent, relay, transcript }: AgentRun, exitCode: number, stderr: string): void {
   const { id } = agent.harness;
   const failed = (what: string, cause?: string): TangleError =>
@@ -86,7 +88,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const reader = harness.reader(setup);
   const job = new Job(box, { argv: [harness.executable, ...args], env, files, stdin: true });
 
-  // An agent that has exited cannot be written to, and its exit tells the story.
+  // A failed write means that the agent has exited, which is reported below.
   let input = Promise.resolve();
   const queue = (step: () => void | Promise<void>): void => {
     input = input.then(step).catch(() => {});
@@ -135,7 +137,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
     if (!transcript.end) handleAll(reader.exited?.(exitCode, stderr.text()) ?? []);
     judge(run, exitCode, stderr.text());
   } catch (error) {
-    // The time ran out while it lingered after its verdict, which stands.
+    // The agent had already finished when the time ran out, so its outcome counts.
     if (lateAnswer) return judge(run, 0, stderr.text());
     throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {

@@ -198,7 +198,7 @@ export function selectAgent(backend: Backend = {}, situation: Situation): Select
       }
     }
   }
-  // A login that lacks only a model is nearer to working than a missing key.
+  // Report the failure that is easiest to fix: a missing model before a missing key.
   const telling = ["MODEL_UNKNOWN", "CREDENTIALS_MISSING"].map((code) => failures.find((one) => one.code === code));
   throw telling.find(Boolean) ?? failures[0];
 }

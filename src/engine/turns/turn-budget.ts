@@ -3,7 +3,7 @@ import { Allowance } from "../budget/allowance.ts";
 import type { Context } from "../engine.ts";
 import type { TurnPlan } from "./plan.ts";
 
-/** The budget that the turn draws on: one that it shares, or its own, which a crash and a rejoin do not refill. */
+/** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
 export function allowanceFor(
   { ledger, budgetId }: Pick<Context, "ledger" | "budgetId">,
   { request, sandbox, agent }: TurnPlan,

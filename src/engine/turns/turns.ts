@@ -27,7 +27,7 @@ const cancelled = (cause: string): TangleError =>
 export const journalPath = (pool: Context["pool"], sandboxId: string, executionId: string): string =>
   join(pool.folderOf(sandboxId), "executions", `${executionId}.jsonl`);
 
-/** What the last engine left running. It stays charged, and at an unknown cost if a call was open. */
+/** Marks the turns that a killed engine left running. Their cost becomes unknown if a model call was open. */
 export function markInterrupted({ executions }: Store): void {
   for (const { id, openCalls, costUsd } of executions.where("status", "running")) {
     executions.update(id, { status: "interrupted", openCalls: 0, costUsd: openCalls ? null : costUsd });

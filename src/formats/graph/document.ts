@@ -21,9 +21,9 @@ const VALUE_BYTES = 32;
 
 export interface GraphDocument {
   value: unknown;
-  /** Those that still leave a value to check, such as a repeated key. */
+  /** Problems that did not stop parsing, such as a repeated key. */
   problems: Problem[];
-  /** A place that is missing has the line of what lacks it. */
+  /** For a missing value, the line of the object that should hold it. */
   lineOf(at: Place): number | undefined;
 }
 

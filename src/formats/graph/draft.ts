@@ -1,4 +1,4 @@
-// From a file's many ways of saying a thing to the one that runs, remembering where each part was written.
+// Turns a graph file's shorthands into the one form that runs, remembering where each part was written.
 import type { AgentProfile } from "../profile/schema.ts";
 import { isObject } from "../profile/shapes.ts";
 import type { AgentNode, Flow, GraphBudget, GraphCheck, GraphEdge, GraphNode, Match } from "./graph.ts";
@@ -18,7 +18,7 @@ export interface Draft {
   entry?: Placed<{ node: string; task: unknown }>[];
   edges: Placed<GraphEdge>[];
   check: Placed<GraphCheck>;
-  /** Nothing is left out that says where the flow goes. */
+  /** No entry, edge or gate was left out, so the rules about paths can be checked. */
   isWhole: boolean;
 }
 

@@ -24,7 +24,7 @@ const WANTED: Record<ParamType, string> = {
   array: "a JSON array",
   null: "null",
 };
-/** What lets a graph be checked and drawn while a parameter has no value. Text keeps its slot. */
+/** Placeholders that let a graph be checked and drawn while a parameter has no value. Text keeps its slot. */
 const STAND_INS: Partial<Record<ParamType, unknown>> = { number: 1, integer: 1, boolean: true, object: {}, array: [] };
 
 const kindOf = (value: unknown): ParamType =>

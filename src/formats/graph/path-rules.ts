@@ -55,7 +55,7 @@ export function checkPaths({ nodes, edges, entry = [], isWhole }: Draft, report:
     const sources = part.from.map(numberOf);
     const last = sources.reduce((most, source) => Math.max(most, rank[source] ?? 0), 0);
     const later = part.evidence.filter((id) => (rank[numberOf(id)] ?? 0) > last && reached.has(numberOf(id)));
-    // One that is not behind the sources may still run beside them.
+    // A node that does not come before the sources may still run in parallel with them.
     const beside = later.length > 0 ? reachable(arcs, starts, sources) : reached;
     for (const id of later.filter((id) => !beside.has(numberOf(id))))
       report([...at, "evidence"], `names ${id}, which cannot finish before this route is taken`, "Remove it.");

@@ -61,7 +61,7 @@ export function readGraph(text: string, name: string, { params, preview }: Readi
 
   const lacking = preview ? [] : [...missing];
   const isRefused = mistakes.length + lacking.length > 0;
-  // What is wrong with a stand-in is mended by giving the parameter.
+  // Skip problems with the placeholder of a missing parameter: giving the parameter fixes them.
   const faults = problems.filter(({ at }) => !(isRefused && standIns.has(describePlace(at))));
   if (faults.length > 0) throw invalid(faults);
   if (isRefused) throw paramsInvalid(name, mistakes, lacking);

@@ -7,7 +7,7 @@ import { checkPaths, targetsOf } from "./path-rules.ts";
 import type { Place, Report } from "./problems.ts";
 import { checkTeam } from "./team-rules.ts";
 
-/** Each guess reads every id. */
+/** Suggestions for misspelt ids are limited, because each one scans every id. */
 const MAX_GUESSES = 20;
 
 const nodesIn = (when: Match[] = []): string[] => when.flatMap(({ node }) => node ?? []);

@@ -4,7 +4,7 @@ import { closest, didYouMean } from "../../base/suggest.ts";
 
 const MAX_ITEMS = 1024;
 
-/** Parts a message into what is wrong and what to do about it. */
+/** Separates what is wrong from what to do about it, within one message. */
 export const ADVICE_MARK = " — ";
 export const advise = (problem: string, suggestion: string | undefined): string =>
   suggestion ? `${problem}${ADVICE_MARK}${suggestion}` : problem;

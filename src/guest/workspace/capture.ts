@@ -62,11 +62,12 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const trustedBeforeMs = await seedIndex(staging, index, agentGitDir, head);
     const staged = await stagedAgainst(git, agentGitDir, head);
     const added = addedPaths(staged).filter((path) => !isUnwanted(path));
-    // No file has a commit's id, so each of these is read from the disk.
+    // Enter them under an id that no file can have, which makes git read each from the disk.
     await editIndex(staging, new Map(added.map((path) => [path, { mode: MODE.file, id: head }])), head);
     const omit = [...excluded, ...pathsWithMode(inBase, MODE.submodule)];
     const files = await listProjectFiles(workspace, { git: staging, omit, scratch });
-    // Size and mtime miss a file moved over its twin, or an edit in the index's own second. A ctime misses neither.
+    // Size and mtime miss a file replaced by a similar one, or edited in the second that the index was written.
+    // ctime does not.
     const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
     const mayHaveChanged = (file: TreeEntry): boolean => isSuspect(file) || !inBase.has(file.path);
     const overflow = new Set(overflowBytes ? overflowingFiles(files.filter(mayHaveChanged), overflowBytes) : []);

@@ -85,7 +85,7 @@ export class ProjectLayout {
     }
   }
 
-  /** Whether `path` is in a folder where a package builds, and has nothing that speaks for a person. */
+  /** Whether `path` is in a package's output folder, with no sign that a person wrote it. */
   isOutput(root: string, path: string): boolean {
     const output = ancestorsOf(path).find((at) => hasOutputName(at) && this.packages.has(parentOf(at)));
     if (output === undefined) return false;

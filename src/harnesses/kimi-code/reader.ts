@@ -2,7 +2,9 @@ import { acpReader } from "../acp.ts";
 import type { TurnReader, TurnSetup } from "../harness.ts";
 import { withoutSlashCommand } from "../launch.ts";
 
-/** A session keeps its first system prompt for good. A later one goes the way of kimi-code's own directives. */
+/**
+ * A session never changes its first system prompt, so a later one is sent the way kimi-code sends its own directives.
+ */
 export function directives({ systemPrompt, resume, extras }: TurnSetup): string[] {
   const system = [systemPrompt, extras?.reminder].filter(Boolean).join("\n\n");
   return resume && system ? [`<system-reminder>\n${system}\n</system-reminder>`] : [];

@@ -14,7 +14,7 @@ const KEPT_FOR_A_FOLDER = 20;
 const Summary = v.object({
   target: v.string(),
   startedAt: v.number(),
-  /** `void` has changed none of the user's files, and can go. */
+  /** A `void` apply has changed none of the user's files, so its journal can be removed. */
   state: v.picklist(["void", "applying", "applied", "undoing", "undone"]),
   /** The server that has the changes. Absent for the local engine. */
   baseUrl: v.optional(v.string()),
@@ -89,13 +89,13 @@ export class Journal {
     return JSON.parse(fs.readFileSync(join(this.folder, "edits.json"), "utf8"));
   }
 
-  /** The steps are forgotten, so the edits must reflect all of them. */
+  /** Saves the edits and clears the logged steps, so the edits must already reflect every step. */
   saveEdits(edits: FileEdits): void {
     writePrivateFile(join(this.folder, "edits.json"), JSON.stringify(edits));
     fs.rmSync(this.stepsFile, { force: true });
   }
 
-  /** Before they are taken. Each batch starts a line, in case a full disk cut the one before. */
+  /** Logs steps before they are taken. Each batch starts a new line, in case a full disk cut the one before. */
   logSteps(steps: readonly Step[]): void {
     fs.appendFileSync(this.stepsFile, `\n${JSON.stringify(steps)}`);
   }

@@ -1,4 +1,4 @@
-// One apply or undo at a time holds a project.
+// Only one apply or undo at a time may work on a project.
 import { closeSync, openSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import { tryLock } from "./system-calls.ts";

@@ -84,7 +84,7 @@ async function asStored(
   return current;
 }
 
-/** The file with the earlier result's change taken out is another file only if it holds some of that change. */
+/** Whether the file still has some of the earlier result: it does if taking that change out alters it. */
 async function holdsEarlier(contents: Contents, now: State, { base, applied }: FileHistory): Promise<boolean> {
   const without = await merge(contents, applied, now, base);
   return without === "conflict" || !sameVersion(without, now);

@@ -1,4 +1,4 @@
-// Taking hold of the user's project, as both applying and undoing begin by doing.
+// Locking the user's project, which is the first step of both applying and undoing.
 import { messageOf, TangleError } from "../../base/errors.ts";
 import { type FoundRepository, findRepository } from "../git/repository.ts";
 import { removeTree } from "../tree/remove.ts";
@@ -33,7 +33,7 @@ export async function lockProject(folder: string, { home, onWait, signal }: Writ
     ({ summary: { target } }) => isUnderLock(target) && (holds(target, folder) || holds(folder, target)),
   );
   try {
-    // What a command left that was killed before it had changed any file.
+    // Clear the journals of commands that were killed before they changed any file.
     for (const journal of journals) {
       if (journal.summary.state === "void") await journal.remove();
       else if (!journal.isInterrupted) await removeTree(journal.stageFolder);

@@ -151,7 +151,7 @@ export class StagingFolder {
     const old = staged && inPlace ? staged.path : `${id}.old`;
     const stats = inPlace ?? statAt(this.folder, old);
     if (!stats) return "not-done";
-    // Whoever was opening the file just then may have yet to write.
+    // A program that had just opened the old file may still write to it, so wait a moment.
     if (Date.now() - stats.ctimeMs < SAVE_MS) await Bun.sleep(SAVE_MS);
     const { version } = await this.contents.read(this.folder, old, true);
     if (!version) {

@@ -19,7 +19,7 @@ const MAX_MISSES = 500;
 interface DisplacedSave {
   path: string;
   save: FileVersion;
-  /** What the file that took its place started as, less the part of it that is to stay. */
+  /** The version to merge the save against: its replacement as first written, less the part that is to stay. */
   ancestor: State;
 }
 

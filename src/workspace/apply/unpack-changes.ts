@@ -34,7 +34,7 @@ export async function unpackChanges(git: Repository, { changes, pack }: Omit<App
   await storePack(git, pack);
 }
 
-/** Lends `use` a temporary repository that holds the pack. */
+/** Runs `use` with a temporary repository that holds the pack. */
 export function withChanges<T>(request: ApplyRequest, use: (git: Repository) => Promise<T>): Promise<T> {
   return withTempFolder(tmpdir(), async (temp) => {
     const git = { gitDir: join(temp, "changes.git"), signal: request.signal };

@@ -19,7 +19,7 @@ export interface Git {
 
 export type GitInput = string | AsyncIterable<Uint8Array>;
 
-/** Git ran and said no. */
+/** Git ran and exited with a failure. */
 export class GitError extends TangleError {
   constructor(
     command: string,
@@ -30,7 +30,7 @@ export class GitError extends TangleError {
   }
 }
 
-/** Not a `GitError`, which callers may take for an answer. */
+/** Not a `GitError`, since callers take that for git's answer and would carry on. */
 const killed = (command: string): TangleError =>
   new TangleError("RUNTIME_UNAVAILABLE", `git ${command} was killed`, {
     cause: "the machine or the sandbox may have run out of memory",
@@ -162,7 +162,7 @@ export async function runGit(git: Git, args: string[], input?: GitInput): Promis
   return decodeName(await gitBytes(git, args, input)).replace(/\n$/, "");
 }
 
-/** Undefined when git says no. */
+/** Undefined when git exits with a failure. */
 export const tryGit = (git: Git, args: string[], input?: GitInput): Promise<string | undefined> =>
   runGit(git, args, input).catch(ignoreGitError);
 

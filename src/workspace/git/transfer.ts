@@ -89,7 +89,7 @@ export interface Installed {
   paths: string[];
   /** Those of them that would be in a diff if an agent had made them. */
   unignored: Stamps;
-  /** Tracked files that set-up changed, which the layer cannot hold. */
+  /** Tracked files that set-up changed. A layer holds only new files, so these changes are lost. */
   edited: string[];
   /** Holds `workspace/` and `home/`. */
   tar: AsyncIterable<Uint8Array>;

@@ -33,7 +33,7 @@ export interface Folders {
 
 const building = new Map<string, Promise<void>>();
 
-/** What it builds or finds is safe until a record names it, because nothing is freed while work is going on. */
+/** A folder cannot be freed before a record names it, because nothing is freed while work is going on. */
 export function builder(folders: Folders, signal?: AbortSignal): Build {
   return async (folder, fill) => {
     // Another caller may be cancelled, so its failure is not ours: we then build it ourselves.

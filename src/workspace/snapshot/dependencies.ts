@@ -28,7 +28,7 @@ export function findBuilt(root: string, made: readonly string[]): string[] {
   return made.filter((path) => !isFromInstall(path) && !holdsOnlyInstalls(path));
 }
 
-/** The packages' own folders stand for their files, of which there are too many to look at each time. */
+/** Checks only each package's folder for changes, as there are too many files to check each time. */
 async function samplePackages({ root, dependencies }: Source, signal: AbortSignal | undefined): Promise<TreeEntry[]> {
   const tops = new Set(dependencies);
   const isOpened = (folder: string): boolean => tops.has(folder) || HOLDS_PACKAGES.test(nameOf(folder));

@@ -29,7 +29,7 @@ interface Project {
 
 interface Install {
   command: string;
-  /** Any one of these shows that it has been run. None where it installs outside the project. */
+  /** Paths that the install makes. If one exists, it has been run. Empty if it installs outside the project. */
   leaves: string[];
 }
 
@@ -99,7 +99,7 @@ export interface DependencyState {
   installed: boolean;
 }
 
-/** What each manifest means to an install. */
+/** The part of each manifest that affects an install. */
 async function meaningsOf(git: Git, manifests: [path: string, version?: Version][]): Promise<(string | undefined)[]> {
   const packages = manifests.map(([path, version]) => (nameOf(path) === "package.json" ? version : undefined));
   const texts = await readTexts(git, packages);

@@ -1,4 +1,4 @@
-// A Python environment names its own place in scripts and in editable installs. A copy must name the copy.
+// A Python environment has its own path in its scripts and editable installs, so a copy needs those rewritten.
 import { readFile, writeFile } from "node:fs/promises";
 import { dirname, join, relative } from "node:path";
 import { walkTree } from "../tree/walk.ts";

@@ -1,4 +1,4 @@
-// What is plainly a credential. A file that is wrongly taken for one goes missing from the sandbox, so a doubt lets it in.
+// Recognises credentials. A false alarm keeps a file out of the sandbox, so a doubtful file is let in.
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { onDisk } from "../tree/paths.ts";
 import { isMissing, type TreeEntry } from "../tree/walk.ts";

@@ -28,7 +28,7 @@ export async function* packTrees(parts: readonly ArchivePart[], signal?: AbortSi
   const tar = pack();
   const filling = fill(tar, parts, signal).catch((thrown: Error) => tar.destroy(thrown));
   try {
-    // Headers and padding come in crumbs; a channel wants fewer, larger frames.
+    // Headers and padding come in tiny pieces. Join them, as the channel is faster with fewer, larger frames.
     let held: Uint8Array[] = [];
     let size = 0;
     for await (const chunk of tar as AsyncIterable<Uint8Array>) {

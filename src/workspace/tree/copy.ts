@@ -19,7 +19,7 @@ export async function copyTree(from: string, to: string, options: WalkOptions & 
   const folders: TreeEntry[] = [];
   let batch: TreeEntry[] = [];
   const copyBatch = async (): Promise<void> => {
-    // All must settle first, or a failed copy's clean-up would race with the rest.
+    // Wait for every copy, or cleaning up after a failed one would race with the rest.
     const outcomes = await Promise.allSettled(batch.map((entry) => copyEntry(from, to, entry, owner)));
     for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
     batch = [];

@@ -18,7 +18,7 @@ export async function removeTree(root: string, path = ""): Promise<void> {
   }
 }
 
-/** Lends `use` a new private folder under `parent`. */
+/** Runs `use` with a new private folder under `parent`, and then removes it. */
 export async function withTempFolder<T>(parent: string, use: (folder: string) => Promise<T>): Promise<T> {
   await mkdir(parent, { recursive: true });
   const folder = await mkdtemp(join(parent, ".tangle-"));

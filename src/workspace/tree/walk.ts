@@ -1,4 +1,4 @@
-// Synchronous calls with short pauses: several times faster than a promise for each file, and as fair.
+// Walks use synchronous calls and pause now and then for other work: several times faster than a promise per file.
 import { lstatSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { errnoOf } from "../../base/errors.ts";
