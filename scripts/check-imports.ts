@@ -9,14 +9,16 @@ const ENGINE = ["api", "channel", "drivers", "formats", "harnesses", "limits", "
 /** What a folder or file may import besides its own folder and `base/`. Every entry that it is under counts. */
 const MAY_IMPORT: Record<string, string[]> = {
   "main.ts": ["cli", "client", "commands", "drivers", "guest", "server"],
-  "workspace/": ["formats"],
+  "workspace/snapshot/unpack-upload.ts": ["formats"],
   "limits/": ["workspace"],
   "api/": ["formats", "workspace"],
-  "channel/": ["api", "limits"],
   "graph/": ["api", "formats"],
   "harnesses/": ["api", "channel", "formats"],
-  "guest/": ["api", "channel", "limits", "workspace"],
-  "drivers/": ["api", "channel", "formats", "limits", "workspace"],
+  "guest/": ["channel", "limits", "workspace"],
+  // The guest answers the API's file requests itself.
+  "guest/files/": ["api"],
+  "drivers/": ["api", "channel", "limits", "workspace"],
+  "drivers/kubernetes/": ["formats"],
   "engine/": ENGINE,
   "engine/terminals/link.ts": ["web"],
   "runs/": [...ENGINE, "engine", "graph"],
