@@ -3,7 +3,7 @@ import { spawnSync } from "node:child_process";
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { SYSTEM_PATH, TOOLCHAIN_BIN } from "./paths.mjs";
+import { ROOT, SYSTEM_PATH, TOOLCHAIN_BIN } from "./paths.mjs";
 import { runAsScript, runAttached, ScriptError } from "./programs.mjs";
 
 /** Tests host their own "public" and "private" servers on these ranges, which lead only to this namespace. */
@@ -29,13 +29,20 @@ function requireNamespaces() {
   );
 }
 
+/** Plain `bun test` finds only the unit tests. In here it is safe to find them all. */
+function withWholeSuite(command) {
+  const [program, verb, ...rest] = command;
+  const isPlain = program === "bun" && verb === "test" && !rest.some((word) => word.startsWith("--config"));
+  return isPlain ? [program, verb, `--config=${join(ROOT, "test/bunfig.toml")}`, ...rest] : command;
+}
+
 /** Resolves to the command's exit code. `env` adds to the cleared environment; other options are `spawn`'s. */
 export async function runIsolated(command, { env = {}, ...options } = {}) {
   requireNamespaces();
   const home = mkdtempSync(join(tmpdir(), "tangle-home-"));
   const { TERM, CI, NO_COLOR } = process.env;
   try {
-    return await runAttached(["unshare", ...unshareArguments(command)], {
+    return await runAttached(["unshare", ...unshareArguments(withWholeSuite(command))], {
       env: {
         PATH: `${TOOLCHAIN_BIN}:${SYSTEM_PATH}`,
         HOME: home,

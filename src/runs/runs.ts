@@ -1,8 +1,10 @@
 // The life of every run: starting, resuming, cancelling and deleting it, and who holds it meanwhile.
+
 import * as v from "valibot";
 import { type Launch, type LogEntry, ResumeRun, StartRun } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
+import { logger } from "../base/log.ts";
 import { oneAtATime } from "../base/one-at-a-time.ts";
 import { validateWhole } from "../base/validate.ts";
 import type { Progress } from "../drivers/driver.ts";
@@ -165,7 +167,7 @@ export class Runs {
       const hasKeys = context.remote || keyNames.every((name) => context.caller[name]);
       if (!hasKeys || secretNames.length > 0) continue;
       this.waitingForKeys.delete(id);
-      await this.engine.work.track(this.resume(context, id, { detach: true, follow: false })).catch(console.error);
+      await this.engine.work.track(this.resume(context, id, { detach: true, follow: false })).catch(logger.error);
     }
   }
 
@@ -234,7 +236,7 @@ export class Runs {
       });
     } catch (thrown) {
       // The disk may be full. Whoever is following the run still learns how it ended.
-      console.error(thrown);
+      logger.error(thrown);
     }
     this.leases.delete(id);
     log.close();

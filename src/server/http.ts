@@ -2,6 +2,7 @@ import type { Context as HonoContext } from "hono";
 import * as v from "valibot";
 import type { ProgressEvent } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
+import { logger } from "../base/log.ts";
 import { validateWhole } from "../base/validate.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine/engine.ts";
@@ -48,7 +49,7 @@ export function errorResponse(thrown: unknown): Response {
 }
 
 function logged(thrown: unknown): TangleError {
-  if (!(thrown instanceof TangleError)) console.error(thrown);
+  if (!(thrown instanceof TangleError)) logger.error(thrown);
   return TangleError.from(thrown);
 }
 

@@ -1,12 +1,17 @@
 import { setDefaultTimeout } from "bun:test";
 import { TEST_TIMEOUT_MS } from "../../scripts/test.mjs";
 
-if (process.env.TANGLE_TEST_ISOLATED !== "1") {
+function refuse(): never {
   console.error(
-    "These tests start real agents, so they run only with no network and none of your keys.\n" +
+    "Only *.unit.test.ts may run here. The rest start real agents, so they run with no network and none of your keys.\n" +
       "Run `npm test`, or `npm test -- --no-checks <filter>` for some of them without Biome and tsc.",
   );
   process.exit(1);
+}
+
+// bunfig.toml leaves the other tests out, but one can still be named by its path.
+if (process.env.TANGLE_TEST_ISOLATED !== "1") {
+  Bun.plugin({ name: "unit tests only", setup: (build) => build.onLoad({ filter: /(?<!\.unit)\.test\.ts$/ }, refuse) });
 }
 
 // Bun applies this to the first file only, so a run of several also needs `--timeout`.

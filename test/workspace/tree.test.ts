@@ -91,8 +91,8 @@ test("a stream that breaks fails the unpacking", async () => {
 test("an ordinary user can remove locked folders", async () => {
   const root = folder({ "tree/a/b/file": "x" });
   const script = `import { chmodSync } from "node:fs";
-    import { chownTree } from "${import.meta.dir}/../../src/contract/tree/copy.ts";
-    import { removeTree } from "${import.meta.dir}/../../src/contract/tree/remove.ts";
+    import { chownTree } from "${import.meta.dir}/../../src/workspace/tree/copy.ts";
+    import { removeTree } from "${import.meta.dir}/../../src/workspace/tree/remove.ts";
     if (process.getuid() === 0) {
       chmodSync("..", 0o755);
       await chownTree(".", { uid: 4321, gid: 4321 });

@@ -2,6 +2,7 @@
 
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { logger } from "../../base/log.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { Channel } from "../../channel/channel.ts";
 import { LAYOUT, type SandboxSpec, type StartedGuest } from "../driver.ts";
@@ -69,11 +70,11 @@ export class PodSandbox {
         onFilled: kept ? undefined : (feed) => restoreFiles(dir, feed),
         stop: async () => {
           await session.end();
-          if (!locationOf(dir).inPod) await this.release().catch(console.error);
+          if (!locationOf(dir).inPod) await this.release().catch(logger.error);
         },
       };
     } catch (thrown) {
-      if (!kept) await this.release().catch(console.error);
+      if (!kept) await this.release().catch(logger.error);
       throw thrown;
     }
   }
@@ -128,7 +129,7 @@ export class PodSandbox {
       if (!found) throw new TangleError("RUNTIME_UNAVAILABLE", `The container in the pod ${name} did not start again`);
       if (typeof found !== "string") return found;
       updateLocation(dir, { inPod: false, lost: found });
-      await this.release().catch(console.error);
+      await this.release().catch(logger.error);
     }
     const { lost } = locationOf(dir);
     if (!lost) return undefined;

@@ -1,5 +1,6 @@
 // A short-lived pod that finds an image's platform and tests the network policy, before anything is copied.
 
+import { logger } from "../../base/log.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Preparation } from "../driver.ts";
 import type { LinuxPlatform } from "../linux-guest/platform.ts";
@@ -39,7 +40,7 @@ async function tryImage(cluster: Cluster, plan: PodPlan, { progress, signal }: P
     ]);
     return { platform, hasNetwork: network.includes("open") };
   } finally {
-    await deletePod(cluster, name).catch(console.error);
+    await deletePod(cluster, name).catch(logger.error);
   }
 }
 

@@ -1,3 +1,4 @@
+import { logger } from "../../base/log.ts";
 import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
@@ -36,7 +37,7 @@ export class SyncedLoginFile {
     running.add(this);
     this.poll = setInterval(() => this.sendIfNewer(), HOST_POLL_MS);
     this.following = this.follow().catch((error) => {
-      if (!this.stream.signal.aborted) console.error(error);
+      if (!this.stream.signal.aborted) logger.error(error);
     });
   }
 

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { logger } from "../../base/log.ts";
 import { Channel } from "../../channel/channel.ts";
 import type { GuestRequest, HelloReply, Layout } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
@@ -174,7 +175,7 @@ export class Box {
   private failFor(breach: Breach): void {
     if (this.stopping || !this.limits) return;
     this.breach = this.onBreach(breach, this.limits);
-    this.stop(this.breach).catch(console.error);
+    this.stop(this.breach).catch(logger.error);
   }
 
   /** The kernel may kill the guest itself for lack of memory, which must not pass for a lost sandbox. */

@@ -2,6 +2,7 @@ import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { logger } from "../../base/log.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { SandboxSpec } from "../../drivers/driver.ts";
@@ -299,7 +300,7 @@ export class SandboxPool {
     const isKept = isListed(record);
     const error = breachError(breach, limits, isKept ? id : undefined);
     // Queued now, so that the next use finds it stopped. A pod that is about to be deleted is not worth copying home.
-    this.inTurn(id, () => (isKept ? this.park(id, error.message) : this.halt(id, error.message))).catch(console.error);
+    this.inTurn(id, () => (isKept ? this.park(id, error.message) : this.halt(id, error.message))).catch(logger.error);
     try {
       // A process in the background has no command to fail, so `sandbox get` tells too.
       const warnings = [...(this.store.sandboxes.get(id)?.warnings ?? []), `${error.summary}.`];
@@ -309,7 +310,7 @@ export class SandboxPool {
       });
     } catch (thrown) {
       // The disk may be full.
-      console.error(thrown);
+      logger.error(thrown);
     }
     return error;
   }
@@ -321,7 +322,7 @@ export class SandboxPool {
     this.parking.add(id);
     try {
       await this.halt(id, cause, (box) => saveWorktrees(box, record.template));
-      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller).catch(console.error);
+      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller).catch(logger.error);
     } finally {
       this.parking.delete(id);
     }

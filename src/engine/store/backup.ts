@@ -1,9 +1,11 @@
 // Copies of the database: a recent one, and one from before each migration.
+
 import { Database } from "bun:sqlite";
 import { existsSync, mkdirSync, renameSync, rmSync, type Stats, statSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { diskFull } from "../../base/errors.ts";
 import { freeBytes } from "../../base/full-disk.ts";
+import { logger } from "../../base/log.ts";
 import { checkWhole, isEmpty, stateDamaged } from "./damage.ts";
 
 const USUAL_PAUSE_MS = 5000;
@@ -93,7 +95,7 @@ export class Backups {
         this.changesBackedUp = countChanges();
       }
     } catch (thrown) {
-      console.error("The database was not backed up:", thrown);
+      logger.error("The database was not backed up:", thrown);
     }
   }
 

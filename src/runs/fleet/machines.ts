@@ -1,9 +1,11 @@
 // Making the fleet that a run's agents work on.
+
 import type { Budget } from "../../api/budget.ts";
 import type { Machine } from "../../api/fleet.ts";
 import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
+import { logger } from "../../base/log.ts";
 import type { Ledger } from "../../engine/budget/ledger.ts";
 import { recordFleet } from "../../engine/fleets/lifecycle.ts";
 import { restoreChanges } from "../../engine/fleets/workspace.ts";
@@ -51,7 +53,7 @@ export async function makeFleet(
     for (const message of warnings) run.log({ event: "warning", data: { message } });
     return recordFleet(context, { id: fleetId, machines, budget, parent: record.spec.parent }, { runId: record.id });
   } catch (thrown) {
-    await mapBounded(made, FLEET_CONCURRENCY, (sandbox) => pool.remove(sandbox, caller).catch(console.error));
+    await mapBounded(made, FLEET_CONCURRENCY, (sandbox) => pool.remove(sandbox, caller).catch(logger.error));
     throw thrown;
   }
 }

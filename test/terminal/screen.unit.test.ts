@@ -38,7 +38,11 @@ test("a viewer that has fallen behind is sent nothing until it can take the scre
   console.watch(viewer, SIZE);
   sent.length = 0;
   backlog = 2 ** 21;
-  await console.run({ layout: { workspace: "/" }, open: () => stream }, { argv: [] }, new AbortController().signal);
+  await console.run(
+    { layout: { workspace: "/" }, open: () => stream, checkLimits() {} },
+    { argv: [] },
+    new AbortController().signal,
+  );
   expect(sent).toEqual([]);
   backlog = 0;
   console.drained(viewer);

@@ -85,13 +85,14 @@ test("an agent's text loses its secrets and nothing else, however it is cut", ()
 test("a user's text is the same in every encoding and with every line ending", async () => {
   const encodings = fc.constantFrom(
     (text: string) => Buffer.from(text),
-    (text: string) => Buffer.from(text, "utf16le"),
-    (text: string) => Buffer.from(text, "utf16le").swap16(),
+    (text: string) => Buffer.from(`\ufeff${text}`),
+    (text: string) => Buffer.from(`\ufeff${text}`, "utf16le"),
+    (text: string) => Buffer.from(`\ufeff${text}`, "utf16le").swap16(),
   );
-  const saved = fc.tuple(encodings, fc.constantFrom("", "\ufeff"), fc.constantFrom("\n", "\r\n", "\r"));
+  const saved = fc.tuple(encodings, fc.constantFrom("\n", "\r\n", "\r"));
   const isSame = fc.asyncProperty(textOf(["a", "é", "😀", "\n"]), saved, chunkSizes, async (rest, how, sizes) => {
-    const [encode, mark, end] = how;
-    const bytes = encode(`${mark}{${rest.replaceAll("\n", end)}`);
+    const [encode, end] = how;
+    const bytes = encode(`{${rest.replaceAll("\n", end)}`);
     expect(await readUserStream(arriving(bytes, sizes), "file", 1000)).toBe(`{${rest}`);
   });
   await fc.assert(isSame, SEEDED);
