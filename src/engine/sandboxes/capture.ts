@@ -64,7 +64,8 @@ export async function readWorkspace(
 export async function captureChanges(context: Context, record: SandboxRecord, box: Box): Promise<Changes> {
   const { store } = context;
   const { snapshot } = record.template;
-  const { head, ...received } = await readWorkspace(context, record, box);
+  const last = store.changes.latest("sandboxId", record.id);
+  const { head, midTurn, ...received } = await readWorkspace(context, record, box, last);
   const changes = { ...received, id: newId("chg"), applied: store.sandboxes.get(record.id)?.applied };
   store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head });
   return changes;

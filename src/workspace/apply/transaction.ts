@@ -142,12 +142,13 @@ export class Transaction {
   }
 
   private async reach(action: Action, wanted: Wanted): Promise<void> {
-    for (let misses = 0, round = 1; ; round++) {
+    for (let misses = 0, isFirstTry = true; ; ) {
       const due = this.dueFor(wanted);
       if (due.length === 0 && this.displaced.size === 0) return;
       if (misses > MAX_MISSES) throw keepsChanging([...this.displaced.values(), ...due].map(({ path }) => path));
       // Files that are being saved go one at a time, which leaves the least time between reading and replacing.
-      const batch = round === 1 ? due : due.slice(0, 1);
+      const batch = isFirstTry ? due : due.slice(0, 1);
+      isFirstTry &&= this.displaced.size > 0;
       await this.take(this.displaced.size > 0 ? await this.planRestore() : await this.planEdits(action, batch));
       misses = this.dueFor(wanted).length < due.length ? 0 : misses + 1;
     }

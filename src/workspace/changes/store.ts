@@ -25,6 +25,7 @@ type Range = Pick<ChangeSet, "base" | "result" | "applied">;
 
 const MAX_PACK_BYTES = 4 * 1024 ** 3;
 const MAX_UNPACKED_BYTES = 256 * 1024;
+const MAX_UNPACKED_OBJECTS = 200;
 export const FIND_RENAMES = ["--find-renames", "-l1000"];
 
 function refuse(cause: string): never {
@@ -87,7 +88,9 @@ async function keep(store: string, quarantine: string, result: string): Promise<
   );
   const pack = Bun.file(join(quarantine, "objects/pack", names.find((name) => name.endsWith(".pack")) ?? ""));
   // Git opens every pack each time it starts, so a pack for each of a batch's results would slow all later ones.
-  if (pack.size <= MAX_UNPACKED_BYTES) await runGit({ gitDir: store }, ["unpack-objects", "-q"], pack.stream());
+  const objectCount = Buffer.from(await pack.slice(8, 12).bytes()).readUInt32BE();
+  const isSmall = pack.size <= MAX_UNPACKED_BYTES && objectCount <= MAX_UNPACKED_OBJECTS;
+  if (isSmall) await runGit({ gitDir: store }, ["unpack-objects", "-q"], pack.stream());
   else for (const name of names) renameSync(join(quarantine, "objects/pack", name), join(store, "objects/pack", name));
   writeGitFile(store, `refs/results/${result}`, [result]);
 }
