@@ -71,6 +71,8 @@ function environmentOf({ gitDir, workTree, caller, env }: Git): Record<string, s
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
+const commandIn = (args: string[]): string => args[args[0] === "-c" ? 2 : 0] ?? "";
+
 function findGit(PATH: string | undefined): string {
   const found = Bun.which("git", { PATH });
   if (found) return found;
@@ -136,8 +138,8 @@ export async function* gitOutput(git: Git, args: string[], input: GitInput = "")
     const exitCode = await child.exited;
     git.signal?.throwIfAborted();
     if (inputFailure) throw inputFailure;
-    if (child.signalCode === "SIGKILL" || child.signalCode === "SIGTERM") throw killed(args[0] ?? "");
-    if (exitCode !== 0) throw new GitError(args[0] ?? "", exitCode, await stderr);
+    if (child.signalCode === "SIGKILL" || child.signalCode === "SIGTERM") throw killed(commandIn(args));
+    if (exitCode !== 0) throw new GitError(commandIn(args), exitCode, await stderr);
   } finally {
     git.signal?.removeEventListener("abort", stop);
     stop();

@@ -6,8 +6,16 @@ import { asFields, type Git, runGit } from "./run.ts";
 /** Compares a file with its index entry by size and mtime alone, which an overlay or a copy keeps. */
 export const PORTABLE_INDEX_CONFIG = ["[core]", "\tcheckStat = minimal", "\ttrustctime = false"];
 
-export async function addToIndex(git: Git, paths: readonly string[]): Promise<void> {
-  await runGit(git, ["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], asFields(paths));
+const MAX_LOOSE_OBJECTS = 200;
+
+/** Git streams big files into one pack, which is much quicker than a file for each. Before 2.37 it made a pack for each. */
+async function treatingAllAsBig(git: Git): Promise<string[]> {
+  const [version = "0"] = /\d+\.\d+/.exec(await runGit(git, ["version"])) ?? [];
+  return Bun.semver.order(`${version}.0`, "2.37.0") >= 0 ? ["-c", "core.bigFileThreshold=1"] : [];
+}
+
+export async function addToIndex(git: Git, paths: readonly string[], settings: string[] = []): Promise<void> {
+  await runGit(git, [...settings, "update-index", "--add", "--remove", "--replace", "-z", "--stdin"], asFields(paths));
 }
 
 /**
@@ -39,6 +47,7 @@ export async function stageFiles(
   await addToIndex(
     git,
     [...present.keys()].filter((path) => !unread.has(path)),
+    edits.size > MAX_LOOSE_OBJECTS ? await treatingAllAsBig(git) : [],
   );
   return runGit(git, ["write-tree"]);
 }
