@@ -8,7 +8,6 @@ import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { SandboxSpec } from "../../drivers/driver.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
-import type { Remote } from "../engine.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
@@ -17,6 +16,13 @@ import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner }
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
 import { saveWorktrees } from "./worktrees.ts";
+
+/** What a server's operator has set for its users' sandboxes. */
+interface ServerLimits {
+  serverHome: string;
+  privateHosts: string[];
+  maxSandboxes: number;
+}
 
 interface Running {
   box: Box;
@@ -36,13 +42,13 @@ const stoppedBecause = (cause: string): TangleError =>
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
   private readonly running = new Map<string, Running>();
-  private readonly parking = new Set<string>();
+  private readonly stopping = new Set<string>();
   private readonly starting = new Map<string, AbortController>();
 
   constructor(
     private readonly home: string,
     private readonly store: Store,
-    private readonly remote?: Remote,
+    private readonly remote?: ServerLimits,
   ) {}
 
   get runningIds(): string[] {
@@ -59,7 +65,7 @@ export class SandboxPool {
   }
 
   isStopped(id: string): boolean {
-    return !this.running.has(id) && !this.starting.has(id) && !this.parking.has(id);
+    return !this.running.has(id) && !this.starting.has(id) && !this.stopping.has(id);
   }
 
   /** How long it has run in all. A stretch that a killed engine cut short is not counted. */
@@ -74,7 +80,7 @@ export class SandboxPool {
 
   /** Runs `work` in the sandbox, starting it first if it is stopped. */
   async use<T>(record: SandboxRecord, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
-    const running = await this.inTurn(record.id, async () => {
+    const running = await this.exclusively(record.id, async () => {
       const found = this.running.get(record.id) ?? (await this.start(record, caller));
       found.users++;
       clearTimeout(found.idleTimer);
@@ -95,7 +101,7 @@ export class SandboxPool {
   /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
   peek<T>(record: SandboxRecord, caller: CallerEnv, look: (box: Box) => Promise<T>): Promise<T> {
     const { id, name } = record;
-    return this.inTurn(id, async () => {
+    return this.exclusively(id, async () => {
       if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
       const { usedAt, ranMs } = this.store.sandboxes.get(id) ?? record;
       try {
@@ -103,7 +109,7 @@ export class SandboxPool {
         running.users++;
         return await look(running.box);
       } finally {
-        await this.park(id, "it was only looked at");
+        await this.stopAndSave(id, "it was only looked at");
         this.store.sandboxes.update(id, { usedAt, ranMs });
       }
     });
@@ -128,12 +134,12 @@ export class SandboxPool {
 
   stop(id: string, cause: string): Promise<void> {
     this.abandonStart(id, stoppedBecause(cause));
-    return this.inTurn(id, () => this.park(id, cause));
+    return this.exclusively(id, () => this.stopAndSave(id, cause));
   }
 
   /** Throws unless a stopped sandbox's files are safe, first fetching any that are still on a machine elsewhere. */
   putAway(record: SandboxRecord, caller: CallerEnv): Promise<void> {
-    return this.inTurn(record.id, async () => {
+    return this.exclusively(record.id, async () => {
       if (this.running.has(record.id)) return;
       refuseOtherOwner(this.home, record);
       await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller);
@@ -142,21 +148,23 @@ export class SandboxPool {
 
   /** Lets a sandbox whose newest files were lost start again from older ones. */
   acceptLoss(record: SandboxRecord): Promise<void> {
-    return this.inTurn(record.id, async () => driverFor(record.template.runtime).acceptLoss?.(this.specOf(record)));
+    return this.exclusively(record.id, async () =>
+      driverFor(record.template.runtime).acceptLoss?.(this.specOf(record)),
+    );
   }
 
-  /** They hold from its next start, so one that is running is stopped. */
+  /** New limits apply from its next start, so one that is running is stopped. */
   changeLimits({ id, name, template }: SandboxRecord, limits: Resources): Promise<void> {
     const changed = { ...template, resources: { ...template.resources, ...limits } };
     driverFor(template.runtime).accept(changed);
-    return this.inTurn(id, async () => {
+    return this.exclusively(id, async () => {
       if (this.running.get(id)?.users) {
         throw new TangleError("IN_PROGRESS", `Sandbox ${name} is at work, and new limits need a restart`, {
           nextStep: "Wait for the work to finish, or stop it.",
           fix: `tangle sandbox stop ${id}`,
         });
       }
-      await this.park(id, "its limits were changed");
+      await this.stopAndSave(id, "its limits were changed");
       this.store.sandboxes.update(id, { template: changed, ...(limits.diskGB && { overflowBytes: undefined }) });
     });
   }
@@ -168,25 +176,25 @@ export class SandboxPool {
 
   /** Stops it unless work is going on in it, or `only` is given and is no longer what runs. Says whether it did. */
   stopIfIdle(id: string, only?: Running): Promise<boolean> {
-    return this.inTurn(id, async () => {
+    return this.exclusively(id, async () => {
       const running = this.running.get(id);
       if (!running || running.users > 0 || (only && only !== running)) return false;
-      await this.park(id, "it was idle");
+      await this.stopAndSave(id, "it was idle");
       return true;
     });
   }
 
   async stopAll(cause: string): Promise<void> {
     await Promise.allSettled(
-      [...this.runningIds, ...this.starting.keys(), ...this.parking].map((id) => this.stop(id, cause)),
+      [...this.runningIds, ...this.starting.keys(), ...this.stopping].map((id) => this.stop(id, cause)),
     );
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     const { id } = record;
     this.abandonStart(id, stoppedBecause("it was deleted"));
-    return this.inTurn(id, async () => {
-      await this.halt(id, "it was deleted");
+    return this.exclusively(id, async () => {
+      await this.stopBox(id, "it was deleted");
       if (!otherOwner(this.home, record)) await this.release(record, caller);
       const { sandboxes, sessions, executions, changes } = this.store;
       this.store.transaction(() => {
@@ -230,14 +238,14 @@ export class SandboxPool {
     };
   }
 
-  /** Takes one of a server's places for `id`, from the oldest sandbox that has no work if there is no other. */
-  private async takePlace(id: string, start: AbortController): Promise<void> {
-    const places = this.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY;
-    while (this.running.size + this.starting.size >= places) {
+  /** Takes one of the user's slots on a server. If none is free, it stops the oldest idle sandbox. */
+  private async takeSlot(id: string, start: AbortController): Promise<void> {
+    const slots = this.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY;
+    while (this.running.size + this.starting.size >= slots) {
       const [idle] = [...this.running].find(([, { users }]) => users === 0) ?? [];
       if (!idle) {
         throw new TangleError("CONCURRENT_LIMIT", "Too many of your sandboxes are at work", {
-          cause: `this server runs ${places} at once for each user`,
+          cause: `this server runs ${slots} at once for each user`,
           nextStep: "Wait for one to finish, or run fewer at once.",
         });
       }
@@ -267,7 +275,7 @@ export class SandboxPool {
       signal: start.signal,
       makeRoom: () => this.stopIdleExecutions(),
     };
-    await this.takePlace(id, start);
+    await this.takeSlot(id, start);
     let box: Box;
     try {
       box = await Box.start(driver, spec, template.env, caller, (breach, limits) =>
@@ -290,7 +298,10 @@ export class SandboxPool {
     this.running.set(id, running);
     this.store.sandboxes.update(id, { warnings: box.warnings, limits: box.limits });
     box.closed.then(() =>
-      this.inTurn(id, async () => this.running.get(id) === running && this.park(id, "its guest process ended")),
+      this.exclusively(
+        id,
+        async () => this.running.get(id) === running && this.stopAndSave(id, "its guest process ended"),
+      ),
     );
     return running;
   }
@@ -300,7 +311,9 @@ export class SandboxPool {
     const isKept = isListed(record);
     const error = breachError(breach, limits, isKept ? id : undefined);
     // Queued now, so that the next use finds it stopped. A pod that is about to be deleted is not worth copying home.
-    this.inTurn(id, () => (isKept ? this.park(id, error.message) : this.halt(id, error.message))).catch(logger.error);
+    this.exclusively(id, () => (isKept ? this.stopAndSave(id, error.message) : this.stopBox(id, error.message))).catch(
+      logger.error,
+    );
     try {
       // A process in the background has no command to fail, so `sandbox get` tells too.
       const warnings = [...(this.store.sandboxes.get(id)?.warnings ?? []), `${error.summary}.`];
@@ -315,20 +328,20 @@ export class SandboxPool {
     return error;
   }
 
-  /** If its files cannot be put away, its next use or `putAway` says so. */
-  private async park(id: string, cause: string): Promise<void> {
+  /** Stops it and fetches any files that are on another machine. Its next use reports a failure to fetch them. */
+  private async stopAndSave(id: string, cause: string): Promise<void> {
     const [record, caller] = [this.store.sandboxes.get(id), this.running.get(id)?.box.gateway.caller];
-    if (!record || !caller) return this.halt(id, cause);
-    this.parking.add(id);
+    if (!record || !caller) return this.stopBox(id, cause);
+    this.stopping.add(id);
     try {
-      await this.halt(id, cause, (box) => saveWorktrees(box, record.template));
+      await this.stopBox(id, cause, (box) => saveWorktrees(box, record.template));
       await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller).catch(logger.error);
     } finally {
-      this.parking.delete(id);
+      this.stopping.delete(id);
     }
   }
 
-  private async halt(id: string, cause: string, beforeStop?: (box: Box) => Promise<void>): Promise<void> {
+  private async stopBox(id: string, cause: string, beforeStop?: (box: Box) => Promise<void>): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
     this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
@@ -340,7 +353,7 @@ export class SandboxPool {
   }
 
   /** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */
-  private inTurn<T>(id: string, step: () => Promise<T>): Promise<T> {
+  private exclusively<T>(id: string, step: () => Promise<T>): Promise<T> {
     return oneAtATime(`sandbox ${id}`, step);
   }
 }

@@ -1,11 +1,10 @@
 import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { Engine } from "../engine.ts";
-import type { SandboxRecord } from "../store/store.ts";
+import type { SandboxRecord, Store } from "../store/store.ts";
 
 export const isListed = ({ temporary, hidden }: SandboxRecord): boolean => !temporary && !hidden;
 
-export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord {
+export function findSandbox({ store }: { store: Store }, idOrName: string): SandboxRecord {
   const record = store.sandboxes.get(idOrName) ?? store.sandboxes.latest("name", idOrName);
   if (record && isListed(record)) return record;
   throw new TangleError("NOT_FOUND", `There is no sandbox ${idOrName}`, {
@@ -15,7 +14,10 @@ export function findSandbox({ store }: Engine, idOrName: string): SandboxRecord 
 }
 
 /** The record as the API shows it, which leaves out `env`. */
-export function describeSandbox({ store, pool }: Engine, record: SandboxRecord): Sandbox {
+export function describeSandbox(
+  { store, pool }: { store: Store; pool: { expiry(id: string): number | undefined } },
+  record: SandboxRecord,
+): Sandbox {
   const { id, name, createdAt, backend, source, metadata = {}, warnings = [], template } = record;
   const { runtime, environment } = template;
   const resources = { ...record.limits, ...template.resources };
