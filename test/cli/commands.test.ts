@@ -30,11 +30,23 @@ async function finish(child) {
 }
 const tangle = (...invocation) => finish(start(...invocation));
 
+/** A run whose log is `events`. It stops after `done`, and without one its stream is cut. */
+async function* runOf({ sandbox }, events) {
+  const run = { id: "run_1", kind: "prompt", status: "running" };
+  const logged = (event, data) => ["log", { entry: { event, data, at: 0 }, next: 0 }];
+  yield ["run", run];
+  if (sandbox) yield logged("sandbox.created", { sandboxId: BOX.id });
+  for await (const [event, data] of events) {
+    yield logged(event, data);
+    if (event === "done") yield ["stopped", { ...run, status: data.status }];
+  }
+}
+
 /** An engine with one sandbox, whose prompts and commands stream `events`. */
 const engineStreaming = (events, other = () => undefined) =>
   fakes.engine((request) => {
     if (request.route.endsWith("/stream")) return sse(events);
-    if (request.route === "POST /v1/backends/select") return Response.json(BACKEND);
+    if (request.route === "POST /v1/runs") return sse(runOf(request.body, events));
     return /\/v1\/sandboxes(\/one|\/sbx_1)?$/.test(request.route) ? Response.json(BOX) : other(request);
   });
 
@@ -60,7 +72,7 @@ test("a streamed prompt keeps the answer on stdout, clean, and the rest on stder
 test("nothing is copied when no agent can run", async () => {
   const { home, requests } = fakes.engine(() => refusal(400, "CREDENTIALS_MISSING"));
   expect((await tangle(home, ["agent", "prompt", "go", "--from", "."])).code).toBe(77);
-  expect(requests.map(({ route }) => route)).toEqual(["POST /v1/backends/select"]);
+  expect(requests.map(({ route }) => route)).toEqual(["POST /v1/runs"]);
 });
 
 test("a prompt from stdin goes to the sandbox in use, and one over the limit goes nowhere", async () => {
@@ -71,8 +83,8 @@ test("a prompt from stdin goes to the sandbox in use, and one over the limit goe
   await tangle(home, ["use", "one"]);
   await tangle(home, ["agent", "prompt", "-"], Buffer.from("é\n"));
   expect(requests.at(-1)).toMatchObject({
-    route: "POST /v1/sandboxes/sbx_1/runtime/agents/run/stream",
-    body: { parts: [{ text: "w6kK" }] },
+    route: "POST /v1/runs",
+    body: { spec: { sandboxId: "sbx_1", text: "é\n" } },
   });
 });
 
@@ -86,7 +98,7 @@ test("a cut stream gives the partial answer and the way to the work", async () =
     errorCode: "STREAM_INTERRUPTED",
     response: "half",
     sessionId: "ses_1",
-    fix: { command: "tangle sandbox diff sbx_1" },
+    fix: { command: "tangle runs resume run_1" },
   });
 });
 
@@ -95,7 +107,7 @@ test("--apply holds back when protected files changed", async () => {
   const { home, requests } = engineStreaming([STARTED, ["changes", CHANGES], ["verify.completed", check], DONE]);
   const { out, code } = await tangle(home, ["agent", "prompt", "one", "go", "--verify", "t", "--apply", "--json"]);
   expect([JSON.parse(out).errorCode, code]).toEqual(["PROTECTED_CHANGED", 1]);
-  expect(requests.at(-1).route).toEndWith("/stream");
+  expect(requests.at(-1).route).toBe("POST /v1/runs");
 });
 
 test.each([
@@ -115,7 +127,7 @@ test.each([
   child.kill(signal);
   expect(await child.stdout.json()).toMatchObject({ errorCode: "CANCELLED", response: "half", costUsd: 0.5 });
   expect(await child.exited).toBe(exitCode);
-  expect(requests.at(-1).body.executionId).toBe(requests.at(-2).headers["x-execution-id"]);
+  expect(requests.at(-1).route).toBe("POST /v1/runs/run_1/cancel");
 });
 
 test("exec quotes several words, forwards stdin and does not wait for it to close", async () => {

@@ -9,7 +9,7 @@ function refuse(): never {
   process.exit(1);
 }
 
-// bunfig.toml leaves the other tests out, but one can still be named by its path.
+// bunfig.toml leaves the other tests out, but a flag can bring them back.
 if (process.env.TANGLE_TEST_ISOLATED !== "1") {
   Bun.plugin({ name: "unit tests only", setup: (build) => build.onLoad({ filter: /(?<!\.unit)\.test\.ts$/ }, refuse) });
 }
