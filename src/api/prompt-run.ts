@@ -12,6 +12,10 @@ export const PromptSpec = v.object({
 export type PromptSpec = v.InferOutput<typeof PromptSpec>;
 export type PromptSpecInput = v.InferInput<typeof PromptSpec>;
 
+/** What a prompt may be resumed with. */
+export const PromptInput = v.pick(TurnRequest, ["timeoutMs"]);
+export type PromptInput = v.InferOutput<typeof PromptInput>;
+
 export type PromptEvent =
   | TurnEvent
   /** The run's own sandbox was made, or was deleted because nothing had been done in it. */

@@ -53,7 +53,7 @@ export default command({
   },
   examples: [
     "tangle exec my-box -- npm test",
-    'tangle exec my-box --env CI=1 --timeout 600000 -- "npm ci && npm run build"',
+    'tangle exec my-box --env CI=1 --timeout 10m -- "npm ci && npm run build"',
     "tangle exec my-box -- git apply < fix.patch",
   ],
   check({ args }) {

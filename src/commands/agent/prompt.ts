@@ -204,6 +204,8 @@ export default command({
       return flags.detach ? detachedOutcome(started) : runFailure(started.id, failureOf(started) as TangleError);
     }
 
+    // The run's error says how to resume it, which its turn cannot know.
+    if (run?.error?.code === "TIMEOUT") turn.failure = failureOf(run);
     const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
     const { result, failure, applied } = finished;
     if (!globals.json && !sandboxDeleted) {

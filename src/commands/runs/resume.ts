@@ -1,8 +1,10 @@
 import { command } from "../../cli/command.ts";
 import { writeText } from "../../cli/output.ts";
+import { usageError } from "../../cli/parse-flags.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { connect } from "../../client/client.ts";
 import { resumeRun } from "../../client/runs.ts";
+import { MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 import { detachedOutcome, LAUNCH_FLAGS, loadRun, RUN_ARGUMENT } from "../shared/run.ts";
 import { stoppedRun } from "./shared/outcome.ts";
@@ -15,18 +17,22 @@ export default command({
   args: { run: RUN_ARGUMENT },
   flags: {
     detach: LAUNCH_FLAGS.detach,
+    timeout: { ...MILLISECONDS, short: "t", description: "Give a prompt's turn this long, from now" },
     secret: { ...PROFILE_FLAGS.secret, description: "Give a run on a server this stored secret again" },
   },
-  examples: ["tangle runs resume", "tangle runs resume 4f9a --detach"],
-  async run({ args, flags: { detach, secret }, ...context }) {
+  examples: ["tangle runs resume", "tangle runs resume 4f9a --timeout 20m --detach"],
+  async run({ args, flags: { detach, secret, timeout }, ...context }) {
     const client = connect(context);
     const earlier = await loadRun(client, args.run);
+    if (timeout && earlier.kind !== "prompt") {
+      throw usageError(`--timeout is only for a prompt, and ${earlier.id} is of the kind ${earlier.kind}`);
+    }
     const secrets = await secretsFor(undefined, [...secretsGrantedTo(client, earlier), ...secret]);
     const textOf = createLogReader(await viewOf(earlier.kind), styleFor(STDERR));
     const run = await resumeRun(
       client,
       earlier.id,
-      { detach, follow: !detach, secrets },
+      { detach, follow: !detach, secrets, input: timeout && { timeoutMs: timeout } },
       {
         onEvent: (entry) => detach || earlier.status === "completed" || writeText(STDERR, textOf(entry as never)),
       },

@@ -1,8 +1,9 @@
 // One turn of one agent.
 import type { PromptResult } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
-import { type PromptEvent, PromptSpec } from "../../api/prompt-run.ts";
-import { TangleError } from "../../base/errors.ts";
+import { type PromptEvent, PromptInput, PromptSpec } from "../../api/prompt-run.ts";
+import { type ErrorAdvice, TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
@@ -12,7 +13,9 @@ import { runTurn, turnRequestOf } from "../turn.ts";
 
 interface Prompt {
   spec: PromptSpec;
-  state: { sandboxId: string };
+  input?: PromptInput;
+  /** `timeoutMs` is the last that it was resumed with. */
+  state: { sandboxId: string; timeoutMs?: number };
   event: PromptEvent;
 }
 
@@ -44,8 +47,17 @@ function saveResult(run: ActiveRun<Prompt>, { sandboxId, changes, verification }
   run.setResult({ name: RESULT, sandboxId, changes, verdict, warnings });
 }
 
+function howToGoOn(runId: string, timeoutMs: number): ErrorAdvice {
+  const minutes = Math.ceil((4 * timeoutMs) / 60_000);
+  return {
+    nextStep: "Its work so far is kept. Give it longer, and it goes on with the same conversation, check and budget.",
+    fix: `tangle runs resume ${runId} --timeout ${minutes}m`,
+  };
+}
+
 export default {
   spec: PromptSpec,
+  input: PromptInput,
 
   async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
     const request = turnRequestOf({ ...order, secrets });
@@ -71,7 +83,9 @@ export default {
     if (store.executions.get(executionId)?.status === "failed") {
       store.executions.update(executionId, { status: "interrupted" });
     }
-    const { sandboxId, ...order } = { ...record.spec, secrets: run.secrets, executionId };
+    if (run.input?.timeoutMs) run.save({ sandboxId: sandbox.id, timeoutMs: run.input.timeoutMs });
+    const timeoutMs = record.state?.timeoutMs ?? record.spec.timeoutMs ?? DEFAULTS.promptTimeoutMs;
+    const { sandboxId, ...order } = { ...record.spec, timeoutMs, secrets: run.secrets, executionId };
     const { result, failure } = await runTurn(context, sandbox, order, { onEvent: run.log });
     if (sandbox.runId === record.id && neverBegan(result)) {
       await pool.remove(sandbox, caller);
@@ -83,6 +97,7 @@ export default {
     } else saveResult(run, result);
     // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
     if (!failure) store.runs.update(record.id, { template: undefined });
+    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, howToGoOn(record.id, timeoutMs));
     return { error: failure };
   },
 
