@@ -1,5 +1,6 @@
 import type { EgressPolicy } from "../api/egress-policy.ts";
 import type { NetworkRule, Resources } from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
 import type { Transport } from "../channel/channel.ts";
@@ -117,4 +118,14 @@ export interface Driver {
   tidy?(ids: string[]): Promise<unknown>;
   /** Frees whatever it holds outside `spec.dir`. The sandbox is stopped. */
   remove?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+}
+
+/** Refuses, by name, whichever of these flags has a value. */
+export function refuseFlags(runtime: RuntimeId, cause: string, flags: Record<string, unknown>): void {
+  const given = Object.keys(flags).filter((flag) => flags[flag]);
+  if (given.length === 0) return;
+  throw new TangleError("UNSUPPORTED", `The ${runtime} runtime cannot honour ${given.join(", ")}`, {
+    cause,
+    nextStep: "Leave it out, or choose another --runtime.",
+  });
 }

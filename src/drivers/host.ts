@@ -2,10 +2,9 @@ import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
 import { type CallerEnv, selfCommand } from "../base/local-engine.ts";
 import { endTree, members } from "../base/process-tree.ts";
-import type { Driver } from "./driver.ts";
+import { type Driver, refuseFlags } from "./driver.ts";
 import { spawnGuest } from "./guest-process.ts";
 import { ensurePrivateCopy, filesInCopy } from "./private-copy.ts";
-import { refuseFlags } from "./refuse.ts";
 import { toolVariables } from "./tool-variables.ts";
 
 const NO_ISOLATION =

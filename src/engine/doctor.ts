@@ -15,9 +15,8 @@ import { allLogins } from "./logins/find.ts";
 import { offeredDrivers } from "./remote/offers.ts";
 import type { Box } from "./sandboxes/box.ts";
 import { prepareTemplate } from "./sandboxes/create.ts";
-import { versionIn } from "./sandboxes/version.ts";
 import { unrecordedWork } from "./store/reconcile.ts";
-import { agentsIn, expectedAgents, notInstalled } from "./turns/installed-agents.ts";
+import { agentsIn, expectedAgents, notInstalled, versionIn } from "./turns/installed-agents.ts";
 import { selectAgent } from "./turns/select-agent.ts";
 
 /** `probe` says what works, or throws what does not. */

@@ -1,9 +1,8 @@
 import { existsSync, realpathSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { type CallerEnv, isCompiled, selfCommand } from "../../base/local-engine.ts";
-import { type Driver, LAYOUT, type SandboxSpec } from "../driver.ts";
+import { type Driver, LAYOUT, refuseFlags, type SandboxSpec } from "../driver.ts";
 import { spawnGuest } from "../guest-process.ts";
-import { refuseFlags } from "../refuse.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
 import { isWithin, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";

@@ -5,9 +5,9 @@ import { readConfig } from "../../formats/config-file.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Context } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";
-import { versionIn } from "../sandboxes/version.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { endTerminals, liveTerminals } from "../terminals/index.ts";
+import { versionIn } from "../turns/installed-agents.ts";
 import { selectAgentIn } from "../turns/plan.ts";
 import { describeAgent, type SelectedAgent } from "../turns/select-agent.ts";
 

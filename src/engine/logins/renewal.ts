@@ -1,5 +1,6 @@
-// Taking renewed tokens back from a sandbox, which may send anything.
+// Renewing a login: which turn may do it, and taking the new tokens back from a sandbox, which may send anything.
 import { realpathSync } from "node:fs";
+import { setTimeout as sleep } from "node:timers/promises";
 import { writePrivateFile } from "../../base/private-file.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import { type Login, readDocument } from "./find.ts";
@@ -57,4 +58,33 @@ export function saveRenewal(
   // Write to the real path, so that a symlink into the user's dotfiles is not replaced.
   writePrivateFile(realpathSync(source), `${JSON.stringify(renewed, null, 2)}\n`);
   return vendor.take(renewed)?.document;
+}
+
+/** An agent renews before its first model call. One that has not by now is not going to. */
+const RENEWAL_TIMEOUT_MS = 60_000;
+const POLL_MS = 50;
+
+const renewers = new Map<string, { since: number }>();
+
+const isDue = ({ vendor, source }: Login): boolean =>
+  (vendor.take(readDocument(source))?.renewAt ?? Number.POSITIVE_INFINITY) <= Date.now();
+
+/**
+ * A refresh token works once, so while a login is due for renewal one turn starts on it and the others wait.
+ * Resolves when this turn may take the login. Dispose of the result when the turn has ended.
+ */
+export async function awaitRenewal(login: Login, signal: AbortSignal): Promise<Disposable | undefined> {
+  const key = `${login.source}\0${login.vendor.name}`;
+  for (; !login.token && isDue(login); await sleep(POLL_MS)) {
+    signal.throwIfAborted();
+    const renewer = renewers.get(key);
+    if (renewer && Date.now() - renewer.since > RENEWAL_TIMEOUT_MS) break;
+    if (renewer) continue;
+    const claim = { since: Date.now() };
+    renewers.set(key, claim);
+    return { [Symbol.dispose]: () => void (renewers.get(key) === claim && renewers.delete(key)) };
+  }
+  // It has been renewed, so whoever finds it due next is a new renewer.
+  if (!isDue(login)) renewers.delete(key);
+  return undefined;
 }

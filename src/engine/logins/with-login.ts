@@ -8,7 +8,7 @@ import type { Grant } from "../../harnesses/login.ts";
 import type { Box } from "../sandboxes/box.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
 import { type Login, readDocument } from "./find.ts";
-import { awaitRenewal } from "./renewal-queue.ts";
+import { awaitRenewal } from "./renewal.ts";
 import { SyncedLoginFile } from "./synced-file.ts";
 import { loggedUsage, usageSince } from "./usage-log.ts";
 

@@ -9,10 +9,9 @@ import type { SelectedAgent } from "../turns/select-agent.ts";
 import { layerProfiles, withoutProvider } from "./choose.ts";
 import { Fit } from "./fit.ts";
 import { readHooks } from "./hooks.ts";
-import { resolveMcpServers } from "./mcp.ts";
 import { checkName, readResources } from "./resources.ts";
 import { readRestrictions } from "./rules.ts";
-import type { SecretValues } from "./secrets.ts";
+import { resolveMcpServers, type SecretValues } from "./secrets.ts";
 
 /** Holds secrets, so it is never stored. */
 export interface ProfilePlan {

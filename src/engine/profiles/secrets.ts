@@ -1,6 +1,9 @@
+// Fills in the secrets that a profile's values and MCP servers refer to.
+
 import { TangleError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/shell.ts";
-import type { Value } from "../../formats/profile/schema.ts";
+import type { AgentProfile, Value } from "../../formats/profile/schema.ts";
+import type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
 
 export type SecretValues = Readonly<Record<string, string>>;
 
@@ -17,3 +20,23 @@ export function resolveValue(value: Value, secrets: SecretValues): string {
 
 export const resolveValues = (values: Record<string, Value> = {}, secrets: SecretValues): Record<string, string> =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [name, resolveValue(value, secrets)]));
+
+export type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
+
+/** The servers that are switched on, with their secrets filled in. Throws if one has no value. */
+export function resolveMcpServers(
+  profile: AgentProfile | undefined,
+  secrets: SecretValues = {},
+): Record<string, ResolvedMcpServer> {
+  const entries = Object.entries(profile?.mcp ?? {}).flatMap(([name, server]): [string, ResolvedMcpServer][] => {
+    if ("command" in server) {
+      const { command, args = [], env, cwd } = server;
+      const resolved = { args: args.map((arg) => resolveValue(arg, secrets)), env: resolveValues(env, secrets) };
+      return [[name, { command, cwd, ...resolved }]];
+    }
+    if (!("url" in server)) return [];
+    const { url, transport = "http", headers } = server;
+    return [[name, { url, transport, headers: resolveValues(headers, secrets) }]];
+  });
+  return Object.fromEntries(entries);
+}
