@@ -2,12 +2,12 @@ import { mkdir, rename, rm } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
 import { RELEASE_PLATFORMS, writeArchive, writeInstaller, writeSums } from "./scripts/release-files.ts";
+import { packedIssues } from "./src/commands/graph/shared/dataset/packed.ts";
 import { bundleGuest, COMPILE_OPTIONS, compileGuest } from "./src/drivers/linux-guest/compile.ts";
 import { type LinuxPlatform, platformsOf } from "./src/drivers/linux-guest/platform.ts";
-import { packedIssues } from "./src/graph/dataset/packed.ts";
 import { withTempFolder } from "./src/workspace/tree/remove.ts";
 
-const DATASET_MODULE = join(import.meta.dir, "src/graph/dataset/packed.ts");
+const DATASET_MODULE = join(import.meta.dir, "src/commands/graph/shared/dataset/packed.ts");
 const EMBEDDED_MODULE = join(import.meta.dir, "src/drivers/linux-guest/embedded.ts");
 
 export interface BuildOptions {

@@ -54,8 +54,6 @@ export interface Context extends Engine {
   caller: CallerEnv;
   /** The scheme and host that the request was sent to. */
   origin?: string;
-  /** Sends a request to this same API. */
-  fetch(request: Request): Response | Promise<Response>;
   /** The run that this work is part of. `rootId` is the outermost, where runs start runs. */
   run?: { id: string; rootId: string; project?: string };
   /** The budget that every turn of this work shares. */

@@ -8,11 +8,10 @@ import type { SandboxRecord, Store } from "./store/store.ts";
 
 const CACHE_DAYS = 7;
 
-/** A set-up or check sandbox, or an unused one for a fleet or a graph's run that its command died before recording. */
-function isAbandoned({ store }: Engine, { id, temporary, lane, fleetId, metadata = {} }: SandboxRecord): boolean {
+/** A set-up or check sandbox, or an unused one for a fleet that its command died before recording. */
+function isAbandoned({ store }: Engine, { id, temporary, fleetId }: SandboxRecord): boolean {
   if (temporary) return true;
   if (store.sessions.latest("sandboxId", id)) return false;
-  if (metadata.forGraphRun) return !lane;
   if (!fleetId) return false;
   return !store.fleets.get(fleetId)?.machines.some(({ sandboxId }) => sandboxId === id);
 }
@@ -46,7 +45,7 @@ async function removeLeftover(context: Context, record: SandboxRecord): Promise<
 export async function removeLeftovers(
   engine: Engine,
   leftovers: SandboxRecord[],
-  client: Pick<Context, "caller" | "fetch">,
+  client: Pick<Context, "caller">,
 ): Promise<void> {
   const context = { ...engine, ...client, signal: engine.work.signal };
   for (const record of leftovers) await removeLeftover(context, record).catch(console.error);
@@ -56,8 +55,7 @@ export async function removeLeftovers(
 export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet<string> = new Set()): string[] {
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
   const sandboxes = store.sandboxes.all();
-  const owners = [...sandboxes, ...store.graphRuns.all()];
-  const templates = owners.filter(stays).map(({ template }) => template);
+  const templates = sandboxes.filter(stays).map(({ template }) => template);
   const planned = store.runs
     .all()
     .filter(stays)

@@ -11,7 +11,7 @@ import { runFolder } from "./records.ts";
 
 export interface FirstFormat {
   engine: Engine;
-  /** By the id of a graph's run, a supervised run (`run_…`), a team inside a graph (`run_….…`) or a measurement (`imp_…`). */
+  /** By the id of a graph's run, a supervised run (`run_…`), a team inside a graph (`team_…`) or a measurement (`imp_…`). */
   journals: Map<string, { entries: unknown[]; startedAt: string; endedAt: string }>;
   /** Records a run with its log. Its project is that of `snapshot`, or else of its template. */
   addRun(

@@ -39,7 +39,8 @@ export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "appli
 
 /** Runs that a run starts go with it, and stop when it does. Each call resolves when that run has stopped. */
 export interface ChildRuns {
-  start(request: StartRunInput): Promise<RunRecord>;
+  /** `template` takes the place of `sandbox`, so that several runs can start from one copy of a source. */
+  start(request: StartRunInput, template?: SandboxTemplate): Promise<RunRecord>;
   resume(id: string, request?: ResumeRunInput): Promise<RunRecord>;
   remove(id: string): Promise<void>;
 }

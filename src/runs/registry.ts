@@ -5,4 +5,6 @@ export const RUN_KINDS: RunKinds = {
   batch: () => import("./batch/index.ts"),
   fleet: () => import("./fleet/index.ts"),
   supervise: () => import("./supervise/index.ts"),
+  graph: () => import("./graph/index.ts"),
+  measurement: () => import("./measurement/index.ts"),
 };

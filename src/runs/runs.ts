@@ -38,6 +38,9 @@ export interface Attachment extends Pick<Lease, "log" | "offset" | "stopped"> {
   record: RunRecord;
 }
 
+/** Only a run that starts another can give it a template. */
+type NewRun = StartRun & Pick<RunRecord, "template">;
+
 type Client = Omit<Context, keyof Engine | "signal">;
 
 const keyNamesIn = (caller: CallerEnv): string[] =>
@@ -84,7 +87,7 @@ export class Runs {
   }
 
   /** Resolves once the source is copied and the run is going. If that fails, there is no run. */
-  async start(context: Context, request: StartRun, progress: Progress): Promise<Attachment> {
+  async start(context: Context, request: NewRun, progress: Progress): Promise<Attachment> {
     const kind = await this.kindOf(request.kind);
     // A list of every problem in a large spec could be far larger than the spec.
     const spec = validateWhole(kind.spec, request.spec, "VALIDATION_ERROR", "The run's spec is not valid", {
@@ -107,10 +110,10 @@ export class Runs {
     });
   }
 
-  private async create(context: Context, kind: RunKind, request: StartRun, progress: Progress): Promise<Attachment> {
+  private async create(context: Context, kind: RunKind, request: NewRun, progress: Progress): Promise<Attachment> {
     const { sandbox, name, key, project = context.run?.project, spec } = request;
     const { input, ...prepared } = await kind.prepare(context, request, progress);
-    const template = sandbox && (await planTemplate(context, sandbox, progress));
+    const template = request.template ?? (sandbox && (await planTemplate(context, sandbox, progress)));
     context.signal.throwIfAborted();
     const record: RunRecord = {
       id: newId(kind.idPrefix ?? "run"),
@@ -297,7 +300,8 @@ export class Runs {
   private childrenOf(context: Context): ChildRuns {
     const silent = { step: async () => {}, output: async () => {} };
     return {
-      start: async (request) => (await this.start(context, v.parse(StartRun, request), silent)).stopped,
+      start: async (request, template) =>
+        (await this.start(context, { ...v.parse(StartRun, request), template }, silent)).stopped,
       resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
       remove: async (id) => void (await this.remove(context, id)),
     };

@@ -3,10 +3,18 @@ import type { Engine } from "../engine/engine.ts";
 import { upgradeBatches } from "./batch/upgrade.ts";
 import { type FirstFormat, readFirstFormat } from "./first-format.ts";
 import { upgradeFleets } from "./fleet/upgrade.ts";
+import { upgradeGraphRuns } from "./graph/upgrade.ts";
+import { upgradeMeasurements } from "./measurement/upgrade.ts";
 import { upgradeSupervisedRuns } from "./supervise/upgrade.ts";
 
-/** In order: a run comes before those that it starts. */
-const UPGRADES: ((old: FirstFormat) => void)[] = [upgradeBatches, upgradeFleets, upgradeSupervisedRuns];
+/** In order: a measurement takes back graphs' runs as its replays. */
+const UPGRADES: ((old: FirstFormat) => void)[] = [
+  upgradeBatches,
+  upgradeFleets,
+  upgradeSupervisedRuns,
+  upgradeGraphRuns,
+  upgradeMeasurements,
+];
 
 /** One transaction, so after a kill it starts again. Each step must therefore be safe to repeat on files. */
 export function upgradeRuns(engine: Engine): void {
@@ -14,6 +22,9 @@ export function upgradeRuns(engine: Engine): void {
   const old = readFirstFormat(engine);
   store.transaction(() => {
     for (const upgrade of UPGRADES) upgrade(old);
+    // Or a deleted run's transcripts would stay in the database for ever.
+    for (const table of [store.firstFormat("graphRuns"), store.firstFormat("entries")])
+      for (const { id } of table.all()) table.delete(id);
     store.home.update("home", { hasFirstFormatRuns: undefined });
   });
 }

@@ -14,13 +14,12 @@ import { backendRoutes } from "./routes/backend.ts";
 import { batchRoutes } from "./routes/batches.ts";
 import { budgetRoutes } from "./routes/budgets.ts";
 import { changesHandlers } from "./routes/changes.ts";
+import { clientStepRoutes } from "./routes/client-steps.ts";
 import { codeRoutes } from "./routes/code.ts";
 import { commandRoutes } from "./routes/commands.ts";
-import { drivingRoutes } from "./routes/driving.ts";
 import { environmentRoutes } from "./routes/environments.ts";
 import { fileRoutes } from "./routes/files.ts";
 import { fleetRoutes } from "./routes/fleets.ts";
-import { graphRoutes } from "./routes/graphs.ts";
 import { hubRoutes } from "./routes/hub.ts";
 import { loginRoutes } from "./routes/logins.ts";
 import { pruneRoutes } from "./routes/prune.ts";
@@ -46,7 +45,6 @@ const refuseIfRemote =
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
 export function createApp(engine: Engine, runs: Runs, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
-  const fetch = (request: Request): Response | Promise<Response> => app.fetch(request);
   const app: Hono<Routes> = new Hono<Routes>()
     .use((call, next) => {
       const gone = new AbortController();
@@ -58,7 +56,6 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
         ...engine,
         caller: callerOf(call.req.raw),
         origin: new URL(call.req.url).origin,
-        fetch,
         signal,
       });
       call.set("runs", runs);
@@ -80,8 +77,7 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
     .route("/", batchRoutes)
     .route("/", budgetRoutes)
     .route("/", fleetRoutes)
-    .route("/", drivingRoutes)
-    .route("/", graphRoutes)
+    .route("/", clientStepRoutes)
     .route("/", environmentRoutes)
     .route("/", loginRoutes)
     .route("/", hubRoutes)

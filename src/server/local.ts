@@ -94,10 +94,9 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
     stopIfDisplaced();
     if (otherBuild && work.count === 0) shutDown("another version of tangle took over");
     if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
-    if (leftovers.length > 0)
-      work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request), fetch: app.fetch }));
+    if (leftovers.length > 0) work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request) }));
     // A run is not set going just to be stopped.
-    if (!STOPS_A_RUN.test(route)) await runs.resumeWaiting(() => ({ caller: callerOf(request), fetch: app.fetch }));
+    if (!STOPS_A_RUN.test(route)) await runs.resumeWaiting(() => ({ caller: callerOf(request) }));
     return app.fetch(request);
   }
 

@@ -2,26 +2,17 @@
 import type * as v from "valibot";
 import { BatchRequest } from "../api/batch/request.ts";
 import { OpenBudget } from "../api/budget.ts";
+import { ToolAnswer } from "../api/client-steps.ts";
 import { CodeRequest } from "../api/code.ts";
 import { CreateRequest } from "../api/create-request.ts";
 import { ExecRequest } from "../api/exec.ts";
 import { FILE_REQUESTS } from "../api/files.ts";
 import { Dispatch, MintToken, RecordFleet } from "../api/fleet.ts";
-import { CreateRun, HostRun, LaneCommand, PrepareLane, TakeCheckpoint } from "../api/graph/run-api.ts";
 import { CheckGrants, Connect, DescribeTool, HUB, RevertWrites, SearchTools, SetPolicy } from "../api/hub.ts";
 import { SelectBackend, TurnRequest, VerifyChanges } from "../api/prompt.ts";
 import { PruneRequest } from "../api/prune.ts";
 import { ResumeRun, StartRun } from "../api/run.ts";
 import { ResumeSandbox } from "../api/sandbox.ts";
-import {
-  AppendEntries,
-  CallModel,
-  Checkout,
-  ForkSandbox,
-  MergeChanges,
-  SelectModel,
-  ToolAnswer,
-} from "../api/supervisor-api.ts";
 import { InteractiveRequest, ShellRequest } from "../api/terminal-requests.ts";
 import { CancelRequest } from "./routes/agents.ts";
 import { Configure, McpProbe } from "./routes/backend.ts";
@@ -48,8 +39,6 @@ const RUNTIME = `${SANDBOX}/runtime`;
 const INTERACTIVE = `${RUNTIME}/agents/sessions/{sessionId}/interactive`;
 const CHANGES = "/v1/changes/{id}";
 const FLEET = "/v1/fleets/{id}";
-const RUN = "/v1/graph-runs/{id}";
-const LANE = `${RUN}/lanes/{lane}`;
 
 const op = (summary: string, body?: Operation["body"], more?: Partial<Operation>): Operation => ({
   summary,
@@ -79,8 +68,6 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`DELETE ${SANDBOX}`]: op("Delete a sandbox and its files"),
     [`POST ${SANDBOX}/stop`]: op("Stop a sandbox, keeping its files"),
     [`POST ${SANDBOX}/resume`]: op("Start a stopped sandbox, with new limits if any are given", ResumeSandbox),
-    [`POST ${SANDBOX}/forks`]: op("Make another sandbox from the same source", ForkSandbox),
-    [`POST ${SANDBOX}/checkout`]: op("Set a sandbox's files to saved changes", Checkout),
     "GET /v1/sources/{id}": op("See whether a workspace has been uploaded"),
     "PUT /v1/sources/{id}": op("Upload a workspace", BYTES, { status: 201 }),
   },
@@ -119,8 +106,6 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     [`POST ${RUNTIME}/backend/mcp`]: op("Try a sandbox's MCP servers, with secrets", McpProbe),
     [`POST ${RUNTIME}/backend/restart`]: op("End a sandbox's running agents"),
     "POST /v1/tool-requests/{id}": op("Answer an agent's call to a client's tool", ToolAnswer),
-    "POST /v1/models/select": op("Say which model a direct call would use", SelectModel),
-    "POST /v1/models/call": op("Call a model directly", CallModel),
   },
   Changes: {
     [`POST ${SANDBOX}/changes`]: op("Save what has changed in a sandbox"),
@@ -131,11 +116,8 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
       query: ["applied"],
       reply: "application/x-git-packed-objects",
     },
-    [`GET ${CHANGES}/paths`]: queried("List the paths that differ from other changes", "from"),
-    [`GET ${CHANGES}/conflicts`]: op("List the files that hold conflict markers"),
     [`POST ${CHANGES}/applied`]: queried("Record that changes were applied, to files or as a branch", "branch"),
     [`DELETE ${CHANGES}/applied`]: queried("Record that an apply was undone", "earlier"),
-    [`POST ${CHANGES}/merge`]: op("Merge other changes into these", MergeChanges),
     [`POST ${CHANGES}/verify`]: op("Check changes in a fresh sandbox", VerifyChanges),
   },
   Batches: {
@@ -180,21 +162,6 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
     "POST /v1/runs/{id}/cancel": op("Stop a run, keeping its work"),
     "POST /v1/runs/{id}/detach": op("Let a run go on without its client"),
     "DELETE /v1/runs/{id}": op("Delete a run, with its sandboxes and results"),
-    "POST /v1/journals/{id}/lease": events("Hold a journal for as long as the stream is open"),
-    "POST /v1/journals/{id}/entries": op("Add to a journal that is held", AppendEntries),
-    "POST /v1/graph-runs": op("Begin a graph's run, or rewind one", CreateRun),
-    "GET /v1/graph-runs": op("List runs"),
-    [`GET ${RUN}`]: op("Get a run with its journal"),
-    [`DELETE ${RUN}`]: op("Delete a run and its checkpoints"),
-    [`POST ${RUN}/host`]: op("Have the server drive a run", HostRun),
-    [`POST ${RUN}/stop`]: op("Stop a run that the server drives"),
-    [`GET ${RUN}/entries`]: events("Follow a run's journal", undefined, { query: ["after"] }),
-    [`POST ${RUN}/rest`]: op("Stop a run's sandboxes"),
-    [`POST ${LANE}`]: op("Set a lane to a checkpoint", PrepareLane),
-    [`DELETE ${LANE}`]: op("Remove a lane"),
-    [`POST ${LANE}/settle`]: op("End a lane's turns, and say how far they got"),
-    [`POST ${LANE}/command`]: op("Run a command step", LaneCommand),
-    [`POST ${LANE}/checkpoints`]: op("Save a lane's files and conversation", TakeCheckpoint),
   },
   Hub: {
     [`GET ${HUB}/status`]: op("Count connections"),

@@ -124,10 +124,10 @@ test("names are unique, and `use` chooses the sandbox for a one-argument prompt"
   expect((await world.ok(["agent", "prompt", "Hi", "--json"])).json.sandboxId).toBe(id);
 });
 
-test("a sandbox that a killed command made for a run or a fleet, and never recorded, goes at the next start", async () => {
+test("a sandbox that a killed command made for a fleet, and never recorded, goes at the next start", async () => {
   await using world = createWorld();
   const own = await world.create();
-  for (const fields of [{ metadata: { forGraphRun: true } }, { fleetId: "lost" }]) {
+  for (const fields of [{ fleetId: "lost" }, { fleetId: "gone" }]) {
     const request = { unix: join(world.tangleHome, "engine.sock"), method: "POST", body: JSON.stringify(fields) };
     expect((await fetch("http://localhost/v1/sandboxes", request)).status).toBe(201);
   }

@@ -148,9 +148,9 @@ test("an older database deletes nothing that is newer, and does not pass off a d
   await using world = createWorld();
   const repo = await world.repo({ "base.txt": "unknown\n" });
   await world.create("--name", "deleted", "--from", repo);
-  const lane = { method: "POST", body: JSON.stringify({ name: "lane", metadata: { forGraphRun: true } }) };
-  await fetch("http://engine/v1/sandboxes", { ...lane, unix: inHome(world, "engine.sock") });
-  await world.exec("lane", "echo work > work.txt");
+  const machine = { method: "POST", body: JSON.stringify({ name: "machine", fleetId: "lost" }) };
+  await fetch("http://engine/v1/sandboxes", { ...machine, unix: inHome(world, "engine.sock") });
+  await world.exec("machine", "echo work > work.txt");
   await stopEngine(world);
   await world.sh("cp .tangle/state.db old.db");
   await work(world, "newer");
@@ -172,7 +172,7 @@ test("an older database deletes nothing that is newer, and does not pass off a d
   expect(sql(inHome(world, "state-backups", superseded), "SELECT name FROM sandboxes")).toContain("unknown");
   await world.sh(`mv record.json .tangle/sandboxes/${unknown}`);
   for (const name of ["newer", "unknown"]) await expectWork(world, name);
-  expect(await world.exec("lane", "cat work.txt")).toBe("work\n");
+  expect(await world.exec("machine", "cat work.txt")).toBe("work\n");
 });
 
 test("a home of the first format is backed up, works at a new path, and is freed of what its engine left", async () => {

@@ -3,7 +3,7 @@ import fc from "fast-check";
 import { createColors } from "picocolors";
 import { drawGraph } from "../../src/cli/views/graph/draw.ts";
 import { runSummary } from "../../src/cli/views/graph/summary.ts";
-import { runOutcome } from "../../src/commands/graph/shared/drive.ts";
+import { runOutcome } from "../../src/commands/graph/shared/watch.ts";
 import type { Graph } from "../../src/formats/graph/graph.ts";
 import {
   agent,

@@ -5,13 +5,13 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { parse } from "yaml";
+import { BUILT_IN } from "../../src/commands/graph/shared/built-in/index.ts";
+import { findGraph, loadGraph, previewGraph } from "../../src/commands/graph/shared/library.ts";
 import { readConfinedGraph } from "../../src/formats/graph/confined.ts";
 import { graphJsonSchema } from "../../src/formats/graph/json-schema.ts";
 import { readGraph } from "../../src/formats/graph/read.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
 import { schemaProblems } from "../../src/graph/answer.ts";
-import { BUILT_IN } from "../../src/graph/built-in/index.ts";
-import { findGraph, loadGraph, previewGraph } from "../../src/graph/library.ts";
 import { ROOT, writeFiles } from "../support/world.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tangle-format-"));

@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { graphTextIn } from "../../src/graph/design.ts";
+import { graphTextIn } from "../../src/commands/graph/shared/design.ts";
 import { CALL_MODEL, standIn } from "../batch/support.ts";
 import type { Turn } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { readGraph } from "../../src/formats/graph/read.ts";
+import { acceptPatch, replayOn } from "../../src/graph/repair/accept.ts";
 import { diagnose } from "../../src/graph/repair/diagnose.ts";
-import { acceptPatch, replayOn } from "../../src/graph/repair/propose.ts";
-import { foldRun } from "../../src/graph/run/load.ts";
+import { foldRun } from "../../src/graph/run/fold.ts";
 import { commands, route } from "./support.ts";
 
 const is = (pointer: string, equals: unknown, more = {}) => ({ when: { pointer, equals }, ...more });
@@ -40,8 +40,8 @@ function runOf(file: object, results: Record<string, unknown>, params = {}, late
       ? { type: "failed", visit, error: { message: "It failed", ...result } }
       : { type: "finished", visit, result, changesId: "c" },
   );
-  const stored = { id: "run_1", baseId: "c", entries: [{ type: "started", plan }, ...entries, ...later] };
-  return { stored, state: foldRun(stored) };
+  const log = [{ type: "started", plan, baseId: "c" }, ...entries, ...later];
+  return { entries: log, state: foldRun("run_1", log) };
 }
 
 function verdictOn(run, edit: (graph) => unknown) {

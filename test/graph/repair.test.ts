@@ -1,7 +1,7 @@
 import { afterAll, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { findGraph, saveRevision } from "../../src/graph/library.ts";
+import { findGraph, saveRevision } from "../../src/commands/graph/shared/library.ts";
 import type { Turn } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
 import { byNode, visit, visitIds } from "./support.ts";

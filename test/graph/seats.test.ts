@@ -2,8 +2,8 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { resetTimeIn } from "../../src/api/usage-limit.ts";
 import { TangleError } from "../../src/base/errors.ts";
-import { wishesOf } from "../../src/graph/seat-wishes.ts";
-import { findSeats } from "../../src/graph/seats.ts";
+import { findSeats } from "../../src/graph/seats/seats.ts";
+import { wishesOf } from "../../src/graph/seats/wishes.ts";
 import { FILESYSTEM_SERVER, hubCall } from "../hub/support.ts";
 import { saveLogin } from "../logins/vendor.ts";
 import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
@@ -148,9 +148,8 @@ test("--seat comes before the node's seats, and those before the profile's", () 
 });
 
 test("a seat that is always at its limit is given up on", async () => {
-  const client = { target: { kind: "local" }, json: async () => ({ harness: "pi" }) };
   const node = { kind: "agent", id: "a" } as const;
-  const seats = await findSeats(client as never, [node], {}, {});
+  const seats = await findSeats([node], {}, { select: async () => ({ harness: "pi" }) } as never);
   const limit = new TangleError("PROVIDER_RATE_LIMITED", "Try again in 1 ms");
   const terms = { signal: AbortSignal.timeout(5000), onWait() {} };
   let turns = 1;

@@ -41,7 +41,6 @@ beforeAll(async () => {
   using tools = startRemoteServer();
   const sandboxes = await alice.create("--from", await alice.repo());
   const machines = [{ machineId: "m", sandboxId: sandboxes }];
-  const other = (await mine("POST /v1/sandboxes", {})).id;
   const connect = { name: "alices-tools", server: { transport: "http", url: `${tools.url}/mcp` } };
   await mine("POST /v1/fleets", { id: "other", machines });
   ids = {
@@ -50,7 +49,6 @@ beforeAll(async () => {
     batches: (await alice.ok(batchRun(1))).json.batchId,
     budgets: (await mine("POST /v1/budgets", { maxUsd: 1 })).id,
     fleets: (await mine("POST /v1/fleets", { id: "alices-fleet", machines })).fleet.id,
-    "graph-runs": (await mine("POST /v1/graph-runs", { name: "g", sandboxId: other })).id,
     connections: (await mine("POST /v1/hub/connections", connect)).data.connection.id,
     sources: inAlicesDatabase(
       (database) => database.query("SELECT substr(id, 8) FROM caches WHERE id LIKE 'upload:%'").values()[0][0],
@@ -62,19 +60,14 @@ afterAll(() => server[Symbol.asyncDispose]());
 
 /** Good enough to pass each route's schema, so that a refusal is about whose it is. */
 function bodyFor(route: string): object | undefined {
-  const { sandboxes: sandboxId, changes: changesId, budgets: budgetId, connections: connectionId } = ids;
+  const { sandboxes: sandboxId, changes: changesId, connections: connectionId } = ids;
   const bodies: [RegExp, object][] = [
     [/\/configure$/, { model: { model: "m" } }],
     [/\/dispatch$/, { type: "exec", command: "true" }],
     [/\/diffs$/, { agentId: "a", changesId }],
-    [/\/merge$/, { from: changesId, to: changesId, message: "m" }],
-    [/\/(command|verify)$/, { id: "c", command: "true", stdin: "", env: {}, timeoutMs: 1000 }],
-    [/\/forks$/, { name: "fork" }],
-    [/\/journals\/.*entries$/, { lease: "l", entries: [1] }],
+    [/\/verify$/, { command: "true" }],
     [/ \/v1\/fleets$/, { id: "f", machines: [{ machineId: "m", sandboxId }] }],
-    [/ \/v1\/graph-runs$/, { name: "g", sandboxId }],
     [/ \/v1\/sandboxes$/, { source: { upload: ids.sources } }],
-    [/\/models\/call$/, { provider: "anthropic", budgetId, request: { model: "claude-sonnet-4-6" } }],
     [/\/policies$/, { connectionId, actionPath: "alices-tools.ping", decision: "allow" }],
     [/\/tools\/describe$/, { path: "alices-tools.ping" }],
   ];
@@ -84,11 +77,10 @@ function bodyFor(route: string): object | undefined {
 const kindOf = (route: string) => route.match(/([\w-]+)\/\{id\}/)?.[1] ?? "";
 
 async function tryRoute(route: string, key?: string) {
-  const filled = route.replace("{id}", ids[kindOf(route)] ?? ids["graph-runs"]).replace(/\{\w+\}/g, "0");
+  const filled = route.replace("{id}", ids[kindOf(route)] ?? ids.sandboxes).replace(/\{\w+\}/g, "0");
   const leave = new AbortController();
   const response = await server.call(filled, { key, body: bodyFor(route), signal: leave.signal });
-  // A lease's stream stays open.
-  const text = route.endsWith("/lease") && response.ok ? "" : await response.text();
+  const text = await response.text();
   leave.abort();
   return { status: response.status, text };
 }
@@ -123,7 +115,7 @@ test("another user's key finds nothing of hers, by id or in a list", async () =>
   const { key } = await server.createKey("bob");
   // Uploading makes an id, and does not look for one.
   const byId = ROUTES.filter((route) => ids[kindOf(route)] && route !== "PUT /v1/sources/{id}");
-  const byBody = ["POST /v1/fleets", "POST /v1/graph-runs", "POST /v1/sandboxes", "POST /v1/models/call"];
+  const byBody = ["POST /v1/fleets", "POST /v1/sandboxes"];
   const ofHub = ["DELETE /v1/hub/connections/{id}", "PUT /v1/hub/policies", "POST /v1/hub/tools/describe"];
   await expectEveryRoute(key, 404, [...byId.filter((route) => !ofHub.includes(route)), ...byBody]);
   for (const route of ofHub) expect((await tryRoute(route, key)).text).toContain("There is no Hub connection");
@@ -160,21 +152,4 @@ test("an expired token", async () => {
   const token = await mint(ids.fleets, FLEET_ACTIONS);
   inAlicesDatabase((database) => database.run("UPDATE fleetTokens SET doc = json_set(doc, '$.expiresAt', 1)"));
   await expectEveryRoute(token, 401);
-});
-
-test("two users may hold journals of one name", async () => {
-  const leave = new AbortController();
-  for (const key of [alice.key, (await server.createKey("carol")).key])
-    expect((await server.call("POST /v1/journals/nightly/lease", { key, signal: leave.signal })).status).toBe(200);
-  leave.abort();
-});
-
-test("a token's child fleet may hold only its parent's machines", async () => {
-  const key = await mint(ids.fleets, ["create"]);
-  const child = async (sandboxId: string) => {
-    const body = { id: "child", parent: { fleetId: ids.fleets }, machines: [{ machineId: "m", sandboxId }] };
-    return (await server.call("POST /v1/fleets", { key, body })).status;
-  };
-  expect(await child(await alice.create())).toBe(403);
-  expect(await child(ids.sandboxes)).toBe(201);
 });

@@ -112,8 +112,8 @@ test("a gate on the server asks on the client's terminal", async () => {
 
 test("a server takes no seat command, and --cloud needs a server", async () => {
   const { runId } = (await start({ nodes: commands({ a: "true" }), entry: ["a"] }).finished).json;
-  const body = { seats: { command: "/bin/true" } };
-  expect((await server.call(`POST /v1/graph-runs/${runId}/host`, { key: laptop.key, body })).status).toBe(400);
+  const body = { input: { terms: { seats: { command: "/bin/true" } } } };
+  expect((await server.call(`POST /v1/runs/${runId}/resume`, { key: laptop.key, body })).status).toBe(400);
   await using alone = createWorld();
   const refused = await alone.tangle(["graph", "run", "haiku-review", "--cloud"]);
   expect([refused.exitCode, refused.stderr]).toEqual([64, expect.stringContaining("--cloud needs a server")]);

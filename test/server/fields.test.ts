@@ -22,8 +22,6 @@ beforeAll(async () => {
   // Some routes look their subject up before they read the body.
   ids.sandboxes = (await call("POST /v1/sandboxes", { name: "box" })).id;
   ids.changes = (await call("POST /v1/sandboxes/box/changes")).id;
-  const { id: sandboxId } = await call("POST /v1/sandboxes", {});
-  ids["graph-runs"] = (await call("POST /v1/graph-runs", { name: "run", sandboxId })).id;
 });
 afterAll(() => server[Symbol.asyncDispose]());
 

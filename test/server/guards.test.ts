@@ -178,8 +178,10 @@ test("the local engine's routes are not there", async () => {
 test("the server's config applies to each user, and an error does not show where their files are", async () => {
   const providers = { ours: { baseUrl: `${server.model.url}/v1`, defaultModel: "house-model" } };
   server.world.write(".tangle", { "config.json": JSON.stringify({ providers }) });
-  expect((await call("POST /v1/models/select", { provider: "ours" })).text).toContain("house-model");
+  const select = () =>
+    call("POST /v1/backends/select", { backend: { type: "pi", model: { model: "ours/house-model" } } });
+  expect(JSON.parse((await select()).text)).toMatchObject({ provider: "ours" });
   server.world.write(".tangle", { "config.json": "[]" });
-  expect((await call("POST /v1/models/select", { provider: "ours" })).text).toContain('"<server>/alice/config.json');
+  expect((await select()).text).toContain('"<server>/alice/config.json');
   server.world.write(".tangle", { "config.json": "{}" });
 });

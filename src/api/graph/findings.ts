@@ -1,5 +1,6 @@
 // What `graph repair` and `graph analyze` print with --json.
-import type { Cost } from "../supervisor-api.ts";
+
+import type { Cost } from "../usage.ts";
 import type { Ending, RunStatus } from "./report.ts";
 
 export interface Diagnosis {

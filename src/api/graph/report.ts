@@ -5,7 +5,7 @@ import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
 import type { BudgetState } from "../budget.ts";
 import type { Changes } from "../changes.ts";
 import type { Verification } from "../prompt.ts";
-import type { Cost } from "../supervisor-api.ts";
+import type { Cost } from "../usage.ts";
 
 /** `waiting` is at a gate. */
 export type RunStatus = "running" | "waiting" | "interrupted" | "failed" | "completed";
@@ -16,6 +16,16 @@ export type VisitStatus = "pending" | "running" | "waiting" | "interrupted" | "c
 export type TranscriptLine =
   | { type: "prompt" | "text"; text: string }
   | { type: "tool"; tool: string; input: string; output?: string; failed?: boolean };
+
+/** A command node's result. */
+export interface CommandResult {
+  ok: boolean;
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  /** Only the end of the output was kept. */
+  truncated?: boolean;
+}
 
 /** One time that a node was reached. Its cost and time are those of all its attempts. */
 export interface VisitReport extends Cost {

@@ -10,23 +10,21 @@ import type { Client } from "../../client/client.ts";
 import { resolveProfile } from "../../client/profile/resolve.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
-import type { Analyst } from "../../graph/analyze/analyst.ts";
-import { braidAnalyst } from "../../graph/analyze/braid.ts";
-import { builtinAnalyst } from "../../graph/analyze/builtin.ts";
-import { analysisBrief, evidenceOf } from "../../graph/analyze/evidence.ts";
-import { factsOf } from "../../graph/analyze/facts.ts";
-import { userMask } from "../../graph/analyze/secrets.ts";
-import { reportRun } from "../../graph/inspect.ts";
 import type { Plan } from "../../graph/run/entries.ts";
-import { loadRun } from "../../graph/run/load.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { runFailure } from "../shared/run.ts";
+import type { Analyst } from "./shared/analyze/analyst.ts";
+import { braidAnalyst } from "./shared/analyze/braid.ts";
+import { builtinAnalyst } from "./shared/analyze/builtin.ts";
+import { analysisBrief, evidenceOf } from "./shared/analyze/evidence.ts";
+import { factsOf } from "./shared/analyze/facts.ts";
+import { userMask } from "./shared/analyze/secrets.ts";
 import { clientForRun, localClient } from "./shared/client.ts";
-import { runFailure } from "./shared/drive.ts";
+import { inspectRun, loadGraphRun } from "./shared/load.ts";
 import { RUN } from "./shared/result.ts";
-import { seatsFor } from "./shared/run.ts";
-import { SEAT_FLAGS, seatOptions } from "./shared/seats.ts";
+import { SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
 
 const MAX_TOKENS = 300_000;
 
@@ -57,10 +55,9 @@ async function localAnalyst(
 ): Promise<Analyst> {
   const profile = await resolveProfile(flags.profile, {}, { signal: context.signal, warn: status.warn });
   const node: AgentNode = { kind: "agent", id: "analyst", profile, timeoutMs: LIMITS.timeoutMs };
-  const alone = { ...plan, graph: { ...plan.graph, nodes: [node], edges: [] } };
   return builtinAnalyst(client, {
     node,
-    seats: await seatsFor(client, alone, seatOptions(flags), context),
+    seats: await seatsFor(client, [node], { ...seatOptions(flags), runtime: plan.runtime }, context.globals),
     budget: { maxTokens: flags.maxTokens ?? MAX_TOKENS, maxUsd: flags.maxSpendUsd },
     createSandbox: () =>
       createSandbox(client, { runtime: plan.runtime, network: plan.network, resources: resourcesOf(flags) }),
@@ -81,8 +78,8 @@ export default command({
   async run({ args, flags, ...context }) {
     const client = localClient(context);
     const keeper = await clientForRun(context, args.run);
-    const run = await loadRun(keeper, args.run);
-    const report = await reportRun(keeper, run);
+    const run = await loadGraphRun(keeper, args.run);
+    const report = await inspectRun(keeper, run.state.id);
     const style = styleFor(STDOUT);
     const known = { runId: report.runId, facts: factsOf(report) };
     const opening = factsText(known.facts, style);

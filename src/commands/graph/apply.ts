@@ -1,9 +1,8 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
-import { reportRun } from "../../graph/inspect.ts";
-import { loadRun } from "../../graph/run/load.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
 import { clientForRun } from "./shared/client.ts";
+import { inspectRun } from "./shared/load.ts";
 import { AT, changesOfRun, RUN } from "./shared/result.ts";
 
 export default command({
@@ -16,9 +15,9 @@ export default command({
   ],
   async run({ args, flags, ...context }) {
     const client = await clientForRun(context, args.run);
-    const run = await loadRun(client, args.run);
-    const changes = await changesOfRun(client, run, flags.at);
-    const { outcome, status: standing, changes: checked, verification } = await reportRun(client, run);
+    const report = await inspectRun(client, args.run);
+    const changes = await changesOfRun(client, report, flags.at);
+    const { outcome, status: standing, changes: checked, verification } = report;
     const touched = verification?.protectedChanged ?? [];
     if (outcome !== "winner")
       status.warn(`These files have not passed the graph's check: the run's status is ${standing}`);

@@ -7,15 +7,15 @@ import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { datasetSummary, findingLine } from "../../cli/views/graph/dataset.ts";
-import { openJournal } from "../../client/driving.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
-import { type Bench, clearBench } from "../../graph/dataset/bench.ts";
-import { checkDataset } from "../../graph/dataset/check.ts";
-import { mine } from "../../graph/dataset/mine.ts";
-import { digestOf, openDataset } from "../../graph/dataset/read.ts";
+import { digestOf } from "../../graph/measurement.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { SOURCE_FLAGS } from "../shared/source.ts";
-import { BENCH_FLAGS, benchOf } from "./shared/bench.ts";
+import { checkDataset } from "./shared/dataset/check.ts";
+import { mine } from "./shared/dataset/mine.ts";
+import { openDataset } from "./shared/dataset/read.ts";
+import { type CaseRunner, takeOver } from "./shared/dataset/sandboxes.ts";
+import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
 
 const COMMAND = {
   type: "string",
@@ -65,7 +65,7 @@ export default command({
       conflicts: ["from"],
       description: "Check that every case fails on its base and passes with its fix",
     },
-    ...BENCH_FLAGS,
+    ...MACHINE_FLAGS,
   },
   examples: [
     'tangle graph dataset ~/cases --from . --test "npm test"',
@@ -79,16 +79,15 @@ export default command({
     const { from, test = "", ref, limit, setup, timeout: timeoutMs } = flags;
     const folder = resolveUserPath(args.dir);
     using spinner = createSpinner();
-    const bench: Bench = {
-      ...benchOf(flags, context),
+    const runner: CaseRunner = {
+      ...machineOf(flags, context),
       id: `dataset_${digestOf(folder)}`,
       onProgress: ({ event, data }) => spinner.trail(event === "progress" ? data.message : data.text),
     };
     const found = from
-      ? mine(bench, { folder, from: resolveUserPath(from), ref, limit, settings: { test, setup, timeoutMs } })
-      : checkDataset(bench, await openDataset(args.dir));
-    using _lease = await openJournal(bench.client, bench.id);
-    await clearBench(bench);
+      ? mine(runner, { folder, from: resolveUserPath(from), ref, limit, settings: { test, setup, timeoutMs } })
+      : checkDataset(runner, await openDataset(args.dir));
+    using _lock = await takeOver(runner);
     spinner.show("Running tests");
     const findings: Finding[] = [];
     for await (const finding of found) {

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
-import { loadRun } from "../../graph/run/load.ts";
 import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
 import { clientForRun } from "./shared/client.ts";
+import { inspectRun } from "./shared/load.ts";
 import { AT, changesOfRun, RUN } from "./shared/result.ts";
 
 export default command({
@@ -11,7 +11,7 @@ export default command({
   examples: ["tangle graph diff run_4f9a01c2d3e5", "tangle graph diff run_4f9a01c2d3e5 --at implement --stat"],
   async run({ args, flags: { at, stat }, ...context }) {
     const client = await clientForRun(context, args.run);
-    const changes = await changesOfRun(client, await loadRun(client, args.run), at);
+    const changes = await changesOfRun(client, await inspectRun(client, args.run), at);
     return showChanges(client, changes, { stat, json: context.globals.json, signal: context.signal });
   },
 });

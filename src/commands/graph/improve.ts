@@ -1,52 +1,84 @@
 import { MAX_EXECUTIONS } from "../../api/batch/names.ts";
 import type { BatchDocument } from "../../api/batch/result.ts";
 import { executionLabel } from "../../api/batch/wording.ts";
+import type { Run } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { command, type Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { createSpinner, status } from "../../cli/progress.ts";
+import { createSpinner, status, warnOnce } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary } from "../../cli/views/batch.ts";
+import { type Client, withSignal } from "../../client/client.ts";
+import { getRun, type RunWatcher, resumeRun, startRun } from "../../client/runs.ts";
 import { parseSeat } from "../../formats/graph/seat.ts";
-import { digestOf, openDataset, readCases, SPLITS } from "../../graph/dataset/read.ts";
-import { SHIPPED_DATASET } from "../../graph/dataset/shipped.ts";
-import { logUnsealing, readUnsealings } from "../../graph/dataset/unseal-log.ts";
-import { findArms, previewArms, reviewArms } from "../../graph/improve/arms.ts";
-import { documentOf } from "../../graph/improve/document.ts";
-import { evidenceFolder, keptPatch, keptTranscript } from "../../graph/improve/evidence.ts";
-import { measure } from "../../graph/improve/measure.ts";
-import type { Stage } from "../../graph/improve/replay.ts";
-import { schedule } from "../../graph/improve/schedule.ts";
+import { digestOf, type MeasurementEvent, type MeasurementSpec } from "../../graph/measurement.ts";
+import { agentsOf } from "../../graph/run/flow-index.ts";
 import { checkReportPaths, REPORT, writeReportsFrom } from "../shared/batch-report.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
-import { BENCH_FLAGS, benchOf } from "./shared/bench.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
+import { findArms, planFor, previewArms, reviewArms } from "./shared/arms.ts";
+import { openDataset, readCases, SPLITS } from "./shared/dataset/read.ts";
+import { SHIPPED_DATASET } from "./shared/dataset/shipped.ts";
+import { logUnsealing, readUnsealings } from "./shared/dataset/unseal-log.ts";
+import { evidenceFolder, keptPatch, keptTranscript } from "./shared/evidence.ts";
+import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
 import { PARAM_FLAG, splitParams } from "./shared/params.ts";
-import { seatsFor } from "./shared/run.ts";
+import { seatsFor } from "./shared/seats.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS } as const;
 
-/** A run's own advice is to resume that run, which a measurement does for it. */
-function unfinished({ code, message, advice }: TangleError): TangleError {
-  const isCap = code === "BUDGET_EXHAUSTED";
-  const own = isCap ? [] : [advice.nextStep, advice.fix].join("\n").split("\n");
-  const again = `Finished replays are kept: run the same command again${isCap ? " with a higher cap" : ""} to go on.`;
-  const nextStep = [...own.filter((line) => line && !/--resume|run (goes|can go) on/.test(line)), again].join("\n");
-  const cause = isCap ? "the measurement has reached its cap" : advice.cause;
-  return TangleError.fromWire({ code, message: isCap ? "The budget ran out" : message, cause, nextStep });
-}
-
-function outcomeOf(document: BatchDocument, fault: TangleError | undefined): Outcome {
-  const failure = fault && unfinished(fault);
+function outcomeOf(document: BatchDocument, failure: TangleError | undefined): Outcome {
   const diffs = evidenceFolder(document.batchId);
   const figures = { Batch: undefined, Apply: undefined, Diffs: oneLine(diffs) };
   return {
-    data: { ...(failure ? errorDocument(failure) : { ok: true }), ...document, evidenceFolder: diffs },
+    data: {
+      ...(failure ? errorDocument(failure) : { ok: true }),
+      ...document,
+      runId: document.batchId,
+      evidenceFolder: diffs,
+    },
     text: document.results.length > 0 ? batchSummary(document, false, styleFor(STDOUT), figures) : undefined,
     failure,
   };
+}
+
+/** Starts the measurement, or goes on with the one of that id. */
+async function measure(
+  client: Client,
+  spec: MeasurementSpec,
+  launch: Awaited<ReturnType<typeof launchOf>>,
+): Promise<Run> {
+  const { id, arms, cases, reps, about } = spec;
+  const total = arms.length * cases.length * reps;
+  let done = 0;
+  using spinner = createSpinner();
+  const watcher: RunWatcher<MeasurementEvent> = {
+    onEvent({ event, data }) {
+      if (event === "progress" || event === "output") spinner.trail(event === "progress" ? data.message : data.text);
+      else if (event === "warning") warnOnce(data.message);
+      else if (event === "due") {
+        done = total - data.count;
+        const size = `${plural(cases.length, "case")} × ${plural(arms.length, "arm")} × ${plural(reps, "rep")}`;
+        const kept = done > 0 ? `; ${done} kept from before (--fresh forgets them)` : "";
+        status.info(`${about.dataset}, ${about.split} split: ${size}${kept}`);
+        spinner.show("Replaying");
+      } else if (event === "played") {
+        const { result } = data;
+        const line = `${++done}/${total} ${executionLabel(result, spec)} ${result.status}`;
+        status[result.success ? "success" : result.status === "failed" ? "fail" : "warn"](line);
+      }
+    },
+  };
+  const earlier = await getRun(client, id).catch((thrown) => {
+    if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
+  });
+  if (!earlier) return startRun(client, { kind: "measurement", spec, ...launch }, watcher);
+  if (launch.name && launch.name !== earlier.name)
+    throw usageError("--name cannot be used here", { cause: `this measurement is run ${id}, which keeps its name` });
+  return resumeRun(client, id, { input: spec, detach: launch.detach, follow: launch.follow }, watcher);
 }
 
 export default command({
@@ -105,7 +137,9 @@ export default command({
     ...BUDGET_FLAGS,
     fresh: { type: "boolean", description: "Forget the kept results and measure again" },
     report: REPORT,
-    ...BENCH_FLAGS,
+    ...MACHINE_FLAGS,
+    detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report"] },
+    name: LAUNCH_FLAGS.name,
   },
   examples: [
     "tangle graph improve ~/a.graph.yaml",
@@ -127,21 +161,15 @@ export default command({
     const seats = flags.seat.map(parseSeat);
     const arms = await findArms([args.graph, ...flags.arm], params);
     const dataset = await openDataset(args.dataset ?? SHIPPED_DATASET);
-    const bench = benchOf(flags, context);
+    const { client, machine } = machineOf(flags, context);
     const previews = await previewArms(arms, dataset, context.signal);
     for (const note of reviewArms(previews, answers)) status.info(note);
     // Whatever changes what an arm would do makes it another measurement.
-    const identity = [previews.map(({ arm, plan }) => [arm.id, arm.params, plan.graph]), answers, seats, bench.machine];
+    const identity = [previews.map(({ arm, plan }) => [arm.id, arm.params, plan.graph]), answers, seats, machine];
     const id = `imp_${digestOf([dataset.unsealLog, split, identity])}`;
-    using spinner = createSpinner();
-    const stage: Stage = {
-      ...{ ...bench, id, answers },
-      seatsFor: (plan, options) =>
-        seatsFor(bench.client, { ...plan, runtime: bench.machine.runtime }, options, context),
-      onProgress: ({ event, data }) => spinner.trail(event === "progress" ? data.message : data.text),
-    };
     for (const { plan } of previews)
-      for (const seat of seats.length > 0 ? seats : [undefined]) await stage.seatsFor(plan, { seat });
+      for (const seat of seats.length > 0 ? seats : [undefined])
+        await seatsFor(client, agentsOf(plan.graph), { seat, runtime: machine.runtime }, context.globals);
 
     if (unseal)
       logUnsealing(
@@ -154,31 +182,21 @@ export default command({
     if (cases.length === 0) throw new TangleError("FILE_INVALID", `${dataset.name} has no cases in ${split}/`);
     if (cases.length * arms.length * reps > MAX_EXECUTIONS)
       throw new TangleError("LIMIT_EXCEEDED", "A measurement may have at most 100,000 replays");
-    const design = { arms, cases, reps, seats };
-    const replays = schedule(design);
+    const planned: MeasurementSpec["arms"] = [];
+    for (const arm of arms)
+      planned.push({ id: arm.id, plans: await Array.fromAsync(cases, (one) => planFor(arm, one, context.signal)) });
     const cap = budgetOf(flags);
-    let done = 0;
-    const measured = await measure(stage, {
-      ...{ replays, cap, fresh, concurrency: cap ? 1 : (flags.concurrency ?? Math.max(2, seats.length)) },
-      onStart(due) {
-        done = replays.length - due;
-        const size = `${plural(cases.length, "case")} × ${plural(arms.length, "arm")} × ${plural(reps, "rep")}`;
-        status.info(
-          `${dataset.name}, ${split} split: ${size}${done > 0 ? `; ${done} kept from before (--fresh forgets them)` : ""}`,
-        );
-        spinner.show("Replaying");
-      },
-      onResult(result) {
-        const line = `${++done}/${replays.length} ${executionLabel(result, design)} ${result.status}`;
-        status[result.success ? "success" : result.status === "failed" ? "fail" : "warn"](line);
-      },
-    });
-    const document = documentOf(id, design, measured, about);
+    const concurrency = cap ? 1 : (flags.concurrency ?? Math.max(2, seats.length));
+    const spec = { id, arms: planned, cases, reps, seats, answers, machine, concurrency, cap, fresh, about };
+    const run = await measure(client, spec, await launchOf(client, flags));
+    if (flags.detach) return detachedOutcome(run);
+    const { report } = await getRun<BatchDocument>(withSignal(client, undefined), id, { report: true });
+    const document = report as BatchDocument;
     const folder = evidenceFolder(id);
     await writeReportsFrom(document, flags.report, {
       patch: ({ changes }) => keptPatch(folder, changes?.id ?? ""),
       transcript: ({ changes }) => keptTranscript(folder, changes?.id ?? ""),
     });
-    return outcomeOf(document, measured.fault);
+    return outcomeOf(document, failureOf(run));
   },
 });

@@ -1,12 +1,22 @@
+import type { RunListing } from "../../api/graph/report.ts";
 import { command } from "../../cli/command.ts";
 import { columns, formatAge } from "../../cli/format.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { brief } from "../../cli/views/graph/text.ts";
-import { listGraphRuns } from "../../graph/inspect.ts";
-import { listGraphs } from "../../graph/library.ts";
+import type { Client } from "../../client/client.ts";
+import { listRuns } from "../../client/runs.ts";
 import { cloudClient, localClient } from "./shared/client.ts";
+import { listGraphs } from "./shared/library.ts";
 
 const NAME_WIDTH = 30;
+const MAX_LISTED = 100_000;
+
+async function listGraphRuns(client: Client): Promise<RunListing[]> {
+  const runs = await listRuns(client, { kind: "graph", order: "newest", limit: MAX_LISTED });
+  return runs.map(({ id, task, status, createdAt }) => {
+    return { runId: id, name: task, status: status === "cancelled" ? "interrupted" : status, createdAt };
+  });
+}
 
 export default command({
   details: ["`--json` prints `{graphs, runs}`."],

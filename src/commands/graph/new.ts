@@ -6,16 +6,15 @@ import { STDERR, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
 import { readConfinedGraph } from "../../formats/graph/confined.ts";
 import type { GraphSource } from "../../formats/graph/graph.ts";
-import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "../../graph/design.ts";
-import { GRAPH_NAME, saveGraph } from "../../graph/library.ts";
-import { findSeats } from "../../graph/seats.ts";
 import { repositoryTop } from "../../workspace/git/top.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
 import { localClient } from "./shared/client.ts";
+import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "./shared/design.ts";
+import { GRAPH_NAME, saveGraph } from "./shared/library.ts";
 import { splitParams } from "./shared/params.ts";
 import { RUN_FLAGS, runGraphCommand } from "./shared/run.ts";
-import { seatOptions, terminalHelp } from "./shared/seats.ts";
+import { seatOptions, seatsFor } from "./shared/seats.ts";
 
 async function save(name: string, text: string): Promise<GraphSource> {
   const { source, backup } = await saveGraph(name, text);
@@ -50,7 +49,7 @@ export default command({
     const options = { ...seatOptions(flags), runtime: flags.runtime };
     const { text, accepted, spent } = await askForGraph(client, {
       brief: designBrief(intent, params),
-      seats: await findSeats(client, [DESIGNER], options, terminalHelp(client, globals)),
+      seats: await seatsFor(client, [DESIGNER], options, globals),
       createSandbox: () => createWithProgress(client, sourceRequest({ ...flags, from: flags.from ?? repositoryTop() })),
       accept: (written) => readConfinedGraph(written, params),
       budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens ?? DESIGN_BUDGET.maxTokens, maxUsd: flags.maxSpendUsd },

@@ -13,26 +13,24 @@ import { noRepairText } from "../../cli/views/graph/findings.ts";
 import { brief } from "../../cli/views/graph/text.ts";
 import type { Client } from "../../client/client.ts";
 import type { GraphSource } from "../../formats/graph/graph.ts";
-import { evidenceOf } from "../../graph/analyze/evidence.ts";
-import { userMask } from "../../graph/analyze/secrets.ts";
-import { DESIGN_BUDGET, DESIGNER } from "../../graph/design.ts";
-import { reportRun } from "../../graph/inspect.ts";
-import { saveRevision } from "../../graph/library.ts";
+import { replayOn } from "../../graph/repair/accept.ts";
 import { diagnose } from "../../graph/repair/diagnose.ts";
-import { proposePatch, replayOn } from "../../graph/repair/propose.ts";
-import type { Event } from "../../graph/run/entries.ts";
-import { allNodes } from "../../graph/run/flow-index.ts";
-import { type LoadedRun, loadRun } from "../../graph/run/load.ts";
+import { agentsOf, allNodes } from "../../graph/run/flow-index.ts";
 import { mergeSeatOptions } from "../../graph/run/state.ts";
-import { findSeats } from "../../graph/seats.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { runFailure } from "../shared/run.ts";
 import { createWithProgress } from "../shared/source.ts";
+import { evidenceOf } from "./shared/analyze/evidence.ts";
+import { userMask } from "./shared/analyze/secrets.ts";
 import { localClient } from "./shared/client.ts";
-import { driveInView, runFailure } from "./shared/drive.ts";
+import { DESIGN_BUDGET, DESIGNER } from "./shared/design.ts";
+import { saveRevision } from "./shared/library.ts";
+import { inspectRun, type LoadedRun, loadGraphRun } from "./shared/load.ts";
+import { proposePatch } from "./shared/propose-patch.ts";
 import { RUN } from "./shared/result.ts";
-import { seatsFor } from "./shared/run.ts";
-import { SEAT_FLAGS, seatOptions, terminalHelp } from "./shared/seats.ts";
+import { checkSeats, SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
+import { watchGraph } from "./shared/watch.ts";
 
 const FLAGS = {
   dryRun: { type: "boolean", description: "Show the patch, but save nothing and leave the run as it is" },
@@ -73,19 +71,18 @@ async function patchAndResume(
   const { id, plan, seats: earlier } = run.state;
   const { globals } = context;
   const { seat = earlier.seat, ...given } = seatOptions(flags);
-  const options = mergeSeatOptions(earlier, given);
+  const options = { ...mergeSeatOptions(earlier, given), runtime: plan.runtime };
   // Asked first, so that no patch is paid for when the run could not go on.
-  if (!flags.dryRun) await seatsFor(client, plan, options, context);
+  if (!flags.dryRun) await checkSeats(client, agentsOf(plan.graph), options, globals);
   const wished = allNodes(plan.graph).flatMap((node) => (node.kind === "agent" && node.seats ? [node.seats] : []))[0];
-  const help = terminalHelp(client, globals);
   const {
     text,
     accepted: graph,
     spent,
   } = await proposePatch(client, run, {
     diagnosis,
-    evidence: evidenceOf(await reportRun(client, run), await userMask()),
-    seats: await findSeats(client, [DESIGNER], { ...options, seat: seat ?? wished?.[0], runtime: plan.runtime }, help),
+    evidence: evidenceOf(await inspectRun(client, id), await userMask()),
+    seats: await seatsFor(client, [DESIGNER], { ...options, seat: seat ?? wished?.[0] }, globals),
     createSandbox: () =>
       createWithProgress(client, { runtime: plan.runtime, network: plan.network, resources: resourcesOf(flags) }),
     budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens, maxUsd: flags.maxSpendUsd },
@@ -103,26 +100,23 @@ async function patchAndResume(
   await showDiff(patch.diff, flags.dryRun && !globals.json ? STDOUT : STDERR);
   if (flags.dryRun) return { data: { ok: true, dryRun: true, runId: id, patch } };
 
-  const seats = await seatsFor(client, { ...plan, graph }, options, context);
-  const { stored: now } = await loadRun(client, id);
-  if (now.live || now.entries.length !== run.stored.entries.length)
+  const { secrets, shell } = await checkSeats(client, agentsOf(graph), options, globals);
+  const now = await loadGraphRun(client, id);
+  if (now.live || now.entries.length !== run.entries.length)
     throw new TangleError("CONFLICT", "The run went on while its patch was written, so nothing was changed", {
       fix: `tangle graph inspect ${id}`,
     });
   const source = saveRevision(plan.source, text);
   status.success(`Saved as ${oneLine(source.path ?? source.name)}`);
-  const opening: Event[] = [
-    { type: "revised", graph, source },
-    { type: "resumed", seats: given },
-  ];
-  return withData(await driveInView(client, id, { opening, seats }, globals), {
+  const input = { revision: { graph, source }, terms: { seats: given }, shell };
+  return withData(await watchGraph(client, { earlier: now, input, secrets }, context), {
     patch: { ...patch, path: source.path },
   });
 }
 
 export default command({
   details: [
-    "The run's journal says whose fault it was, with no model. If it was the environment's or the task's, you get the cause and the next step, and nothing changes.",
+    "The run's log says whose fault it was, with no model. If it was the environment's or the task's, you get the cause and the next step, and nothing changes.",
     "If it was the graph's, an agent writes a patch, which may not weaken the check, get round a gate or raise the budget. It is shown, saved beside the old file as a new revision, and the run goes on with what had finished.",
   ],
   args: { run: RUN },
@@ -130,9 +124,9 @@ export default command({
   examples: ["tangle graph repair run_5282e1c7fd97", "tangle graph repair run_5282e1c7fd97 --dry-run --seat codex"],
   async run({ args, ...input }) {
     const client = localClient(input);
-    const run = await loadRun(client, args.run);
+    const run = await loadGraphRun(client, args.run);
     const { id: runId } = run.state;
-    const diagnosis = diagnose(run.state, run.stored.live);
+    const diagnosis = diagnose(run.state, run.live);
     const { owner, reason, cause, nextStep, fix } = diagnosis;
     if (owner === "nobody")
       return { data: { ok: true, runId, diagnosis }, text: noRepairText(diagnosis, styleFor(STDOUT)) };

@@ -1,8 +1,9 @@
 import { command } from "../../cli/command.ts";
 import { flagName } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { findGraph } from "../../graph/library.ts";
+import { LAUNCH_FLAGS } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
+import { findGraph } from "./shared/library.ts";
 import { RUN_FLAGS, resumeGraphCommand, runGraphCommand, START_FLAGS } from "./shared/run.ts";
 
 export default command({
@@ -30,7 +31,7 @@ export default command({
       conflicts: ["seatAccount", "seatCommand", "secret"],
       description: "Hand the run to your server, which keeps it going through disconnects and restarts",
     },
-    detach: { type: "boolean", needs: "cloud", description: "Return as soon as the server has the run" },
+    ...LAUNCH_FLAGS,
     dryRun: { type: "boolean", conflicts: ["resume"], description: "Check and print the graph, and run nothing" },
     ...RUN_FLAGS,
   },
@@ -39,15 +40,18 @@ export default command({
     'tangle graph run implement-review --param task="Add a --quiet flag" --seat codex',
     "tangle graph run --resume run_4f9a01c2d3e5 --param gate.approval=approve",
     "tangle graph run --resume run_4f9a01c2d3e5 --rewind implement",
-    "tangle graph run fix-until-green --cloud --detach",
+    "tangle graph run fix-until-green --detach --name green",
   ],
   check({ args, flags, typed }) {
     checkSourceFlags(flags);
     if (!flags.resume && !args.nameOrFile) throw usageError("The graph is missing", { fix: "tangle graph list" });
     const fixed = flags.resume && Object.keys(START_FLAGS).find((key) => typed.has(key));
     if (fixed) throw usageError(`${flagName(fixed)} cannot be used with --resume`, { cause: "a run keeps its files" });
+    if (flags.resume && flags.name && !flags.rewind)
+      throw usageError("--name cannot be used with --resume", { cause: "a run keeps its name" });
   },
-  async run({ args, flags, globals, signal }) {
+  async run({ args, flags: given, globals, signal }) {
+    const flags = { ...given, runName: given.name };
     if (flags.resume) return resumeGraphCommand(flags.resume, flags, { globals, signal });
     return runGraphCommand({ source: await findGraph(args.nameOrFile as string), flags, globals, signal });
   },

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
-import { findGraph, previewGraph } from "../../graph/library.ts";
+import { findGraph, previewGraph } from "./shared/library.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
 import { PARAM_FLAG, splitParams } from "./shared/params.ts";
 

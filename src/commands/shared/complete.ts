@@ -21,7 +21,7 @@ async function localSandboxes(words: readonly string[]): Promise<Candidate[]> {
 async function candidatesOf({ candidates = [], source }: Expected, words: readonly string[]): Promise<Candidate[]> {
   if (source === "sandboxes") return localSandboxes(words);
   if (source !== "graphs") return candidates;
-  const { listGraphs } = await import("../../graph/library.ts");
+  const { listGraphs } = await import("../graph/shared/library.ts");
   return (await listGraphs()).map(({ name, describe }) => [name, describe]);
 }
 

@@ -1,7 +1,7 @@
-// A model call for a client, metered and capped like an agent's. The key stays here.
+// A model call that a run makes itself, metered and capped like an agent's. The key stays here.
 
-import type { CallModel, Cost, ModelAnswer, SelectedModel } from "../../api/supervisor-api.ts";
-import { usageOf } from "../../api/usage.ts";
+import type { SelectedModel } from "../../api/supervisor.ts";
+import { type Cost, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
@@ -13,6 +13,13 @@ import type { Context } from "../engine.ts";
 import { ModelRelay } from "../gateway/model-relay.ts";
 import type { ModelStream } from "../gateway/model-request.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider, ROUTER } from "../gateway/providers.ts";
+
+/** One unstreamed request, in the provider's own API. */
+interface CallModel {
+  provider: string;
+  budgetId: string;
+  request: Record<string, unknown>;
+}
 
 const PATHS: Record<ModelApi, string> = {
   messages: "/v1/messages",
@@ -56,7 +63,7 @@ function withAcceptedCap(request: CallModel["request"]): object {
 export async function callModel(
   context: Context,
   { provider: name, budgetId, request }: CallModel,
-): Promise<ModelAnswer> {
+): Promise<Cost & { body: unknown }> {
   const { caller, ledger, signal } = context;
   const config = await readConfig(context.home);
   const provider = keyedProvider(context, config, name);

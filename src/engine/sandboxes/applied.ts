@@ -14,15 +14,19 @@ export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
 }
 
 /** The stored changes, updated with what has been applied since and whether a turn is running now. */
-export function currentChanges(store: Store, { sandboxId, changes }: ChangesRecord): Changes {
-  const owner = store.sandboxes.get(sandboxId) ?? store.graphRuns.latest("family", sandboxId);
+export function currentChanges(store: Store, { sandboxId, runId, isCheckpoint, changes }: ChangesRecord): Changes {
+  const owner = isCheckpoint && runId ? store.runs.get(runId) : store.sandboxes.get(sandboxId);
   const midTurn = changes.midTurn || isMidTurn(store, sandboxId) || undefined;
   return { ...changes, workId: owner ? sandboxId : changes.id, applied: owner?.applied, midTurn };
 }
 
-function setApplied(store: Store, ownerId: string, applied: string | undefined): void {
-  store.sandboxes.update(ownerId, { applied });
-  for (const { id } of store.graphRuns.where("family", ownerId)) store.graphRuns.update(id, { applied });
+function setApplied(
+  store: Store,
+  { sandboxId, runId, isCheckpoint }: ChangesRecord,
+  applied: string | undefined,
+): void {
+  if (isCheckpoint && runId) store.runs.update(runId, { applied });
+  else store.sandboxes.update(sandboxId, { applied });
 }
 
 /** Marks every result with this commit, and those of the sandbox that have no saved changes yet. */
@@ -31,21 +35,23 @@ function markResults({ runResults }: Store, sandboxId: string, commitId: string,
   for (const { id } of [...runResults.where("commitId", commitId), ...unsaved]) runResults.update(id, { applied });
 }
 
-export function markApplied(store: Store, { id, sandboxId, changes }: ChangesRecord, asBranch: boolean): void {
+export function markApplied(store: Store, record: ChangesRecord, asBranch: boolean): void {
+  const { id, sandboxId, changes } = record;
   store.transaction(() => {
     store.changes.update(id, { taken: true });
     markResults(store, sandboxId, changes.result, true);
     // A branch leaves the working tree as it was.
-    if (!asBranch) setApplied(store, sandboxId, changes.result);
+    if (!asBranch) setApplied(store, record, changes.result);
   });
 }
 
 /** After an undo the sandbox may hold the only copy again, so `prune` has to keep it. */
-export function markUnapplied(store: Store, { sandboxId, changes }: ChangesRecord, earlier: string | undefined): void {
+export function markUnapplied(store: Store, record: ChangesRecord, earlier: string | undefined): void {
+  const { sandboxId, changes } = record;
   const copies = store.changes.where("sandboxId", sandboxId).filter((one) => one.changes.result === changes.result);
   store.transaction(() => {
     for (const { id } of copies) store.changes.update(id, { taken: false });
     markResults(store, sandboxId, changes.result, false);
-    setApplied(store, sandboxId, earlier === changes.result ? undefined : earlier);
+    setApplied(store, record, earlier === changes.result ? undefined : earlier);
   });
 }

@@ -18,12 +18,12 @@ export async function mergeChanges(
   intoId: string,
   { from, to, message }: { from: string; to: string; message: string },
 ): Promise<Merge> {
-  const { snapshot, sandboxId, runId, changes: ours } = findChanges(engine, intoId);
+  const { snapshot, sandboxId, runId, isCheckpoint, changes: ours } = findChanges(engine, intoId);
   const [ancestor, theirs] = [resultOn(engine, snapshot, from), resultOn(engine, snapshot, to)];
   const { commit, conflicts } = await mergeCommits(snapshot, { ours: ours.result, ancestor, theirs }, message);
   if (commit === ours.result) return { changes: ours, conflicts };
   const received = await receiveChanges(snapshot, { result: commit, head: commit, pack: packFor(snapshot, commit) });
   const changes = { ...received, id: newId("chg") };
-  engine.store.changes.put({ id: changes.id, sandboxId, runId, snapshot, changes });
+  engine.store.changes.put({ id: changes.id, sandboxId, runId, isCheckpoint, snapshot, changes });
   return { changes, conflicts };
 }

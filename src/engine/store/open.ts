@@ -32,8 +32,6 @@ export function openStore(home: string): Store {
     connections: table("connections"),
     policies: table("policies"),
     approvals: table("approvals"),
-    entries: table("entries"),
-    graphRuns: table("graphRuns"),
     folders: new Folders(home, table("folders")),
     home: table("home"),
     firstFormat: table,

@@ -36,9 +36,8 @@ export function repoint<Holder extends Paths>(home: string, holder: Holder): Hol
 }
 
 function relocate(home: string, store: Store): void {
-  const { sandboxes, graphRuns, changes, caches } = store;
-  for (const table of [sandboxes, graphRuns])
-    for (const { id, template } of table.all()) table.update(id, { template: repoint(home, template) });
+  const { sandboxes, changes, caches } = store;
+  for (const { id, template } of sandboxes.all()) sandboxes.update(id, { template: repoint(home, template) });
   for (const { id, template } of store.runs.all())
     if (template) store.runs.update(id, { template: repoint(home, template) });
   for (const record of changes.all()) changes.put(repoint(home, record));
@@ -62,13 +61,13 @@ function adoptFirstFormat(home: string, { folders, sandboxes }: Store): void {
 
 /** The record without any owner that the database lacks, so that the sandbox is not deleted as a leftover. */
 function recovered(home: string, store: Store, record: SandboxRecord): SandboxRecord {
-  const { id, name, lane, template } = record;
+  const { id, name, steps, template } = record;
   const runId = record.runId && store.runs.has(record.runId) ? record.runId : undefined;
   return {
     ...record,
-    name: lane || store.sandboxes.latest("name", name) ? id : name,
+    name: steps || store.sandboxes.latest("name", name) ? id : name,
     hidden: runId ? record.hidden : undefined,
-    lane: undefined,
+    steps: undefined,
     runId,
     fleetId: undefined,
     metadata: undefined,
@@ -102,7 +101,7 @@ export function reconcile(home: string, store: Store): string[] {
 }
 
 /** Work that the database does not know, and that could not be recovered. It is never deleted. */
-export function unrecordedWork(home: string, { sandboxes, runs, graphRuns, folders }: Store): string[] {
-  const isKnown = (id: string): boolean => sandboxes.has(id) || runs.has(id) || Boolean(graphRuns.latest("family", id));
+export function unrecordedWork(home: string, { sandboxes, runs, folders }: Store): string[] {
+  const isKnown = (id: string): boolean => sandboxes.has(id) || runs.has(id);
   return workFolders(home).filter((folder) => !isKnown(basename(folder)) && !folders.has(folder));
 }

@@ -2,6 +2,7 @@
 
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { Changes } from "../../api/changes.ts";
+import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
@@ -10,10 +11,8 @@ import type { HarnessId } from "../../base/names.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
-import type { GraphRunRecord, Lane } from "../../runs/graph/records.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/account.ts";
-import type { EntryRecord } from "../runs/journals.ts";
 import type { BatchResultRecord } from "./batch-results.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
 import type { Folders } from "./folders.ts";
@@ -48,8 +47,19 @@ export interface SandboxRecord extends SandboxFields {
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */
   profileFiles?: string[];
-  /** Set when a graph's run owns it. */
-  lane?: Lane;
+  /** Set when a graph's steps work in it. */
+  steps?: StepProgress;
+}
+
+export interface StepProgress {
+  /** The `sandboxKey` of the visits that share it. Absent for the sandbox that the run began with, until one does. */
+  key?: string;
+  /** The checkpoint that it was last set to or gave. */
+  checkpoint: string;
+  /** Nothing has run in it since. */
+  clean: boolean;
+  /** The last command that ran to its end, and the attempt that ran it. */
+  command?: { id: string; result: CommandResult };
 }
 
 export interface SessionRecord {
@@ -91,12 +101,14 @@ export interface ExecutionRecord {
 
 export interface ChangesRecord {
   id: string;
-  /** Or the id of the run or family of graph runs that keeps it. */
+  /** Or the id of the run that made or keeps it. */
   sandboxId: string;
   /** Set for changes that a run keeps, which outlive the sandbox that they were made in. */
   runId?: string;
   /** The same, for a snapshot of a fleet's workspace. */
   fleetId?: string;
+  /** One of a graph's successive states. Applying it goes on from the one that was applied before. */
+  isCheckpoint?: boolean;
   snapshot: Snapshot;
   changes: Changes;
   /** The commit that was checked out. What the result adds to it was uncommitted. */
@@ -136,8 +148,6 @@ export interface Store extends Disposable {
   connections: Table<ConnectionRecord, "name">;
   policies: Table<HubPolicy, "connectionId">;
   approvals: Table<HubApproval, "connectionId">;
-  entries: Table<EntryRecord, "journalId">;
-  graphRuns: Table<GraphRunRecord, "family">;
   folders: Folders;
   /** One row: where the home was when it was last opened, and whether `runs/upgrade.ts` has work to do. */
   home: Table<{ id: string; path?: string; hasFirstFormatRuns?: boolean }>;

@@ -65,11 +65,6 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
     this.run(`DELETE FROM ${this.name} WHERE ${column} = ?`, value);
   }
 
-  /** Deletes where the column is `id`, or `id` followed by a dot and more. */
-  deleteUnder(column: Column, id: string): void {
-    this.run(`DELETE FROM ${this.name} WHERE ${column} >= ?1 AND ${column} < ?1 || '/'`, id);
-  }
-
   private run(statement: string, ...values: string[]): void {
     this.guard(() => this.database.query(statement).run(...values));
   }

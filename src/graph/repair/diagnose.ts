@@ -1,4 +1,4 @@
-// Whose fault a run's failure is, from its journal alone.
+// Whose fault a run's failure is, from its log alone.
 import type { Diagnosis } from "../../api/graph/findings.ts";
 import type { EndReason } from "../../api/graph/report.ts";
 import { describeMatch, valueAt } from "../../formats/graph/match.ts";

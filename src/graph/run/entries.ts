@@ -1,13 +1,14 @@
-// A run's journal. Users keep it across releases: add only optional fields and new types.
+// What a graph's run logs. Users keep it across releases: add only optional fields and new types.
 
 import type { RunStatus, TranscriptLine } from "../../api/graph/report.ts";
 import type { Verification, VerifyRequest } from "../../api/prompt.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
-import type { Cost } from "../../api/supervisor-api.ts";
+import type { TeamEntry } from "../../api/supervisor-log.ts";
+import type { Cost } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { HarnessId, RuntimeId } from "../../base/names.ts";
 import type { Graph, GraphBudget, GraphSource } from "../../formats/graph/graph.ts";
-import type { SeatOptions } from "../seats.ts";
+import type { SeatOptions } from "../seats/seat.ts";
 
 export interface Plan {
   graph: Graph;
@@ -31,12 +32,14 @@ export interface GateAnswer {
   note?: string;
 }
 
-/** What a process brings to a run when it takes it up. */
+/** What a run is started or resumed with. It holds until it is replaced. */
 export interface Terms {
   seats?: SeatOptions;
   budget?: Partial<GraphBudget>;
   /** They replace what is still queued for the same gates. */
   answers?: GateAnswer[];
+  /** With these no gate waits: it takes its own in turn and then the last again, or else its first choice. */
+  defaultAnswers?: GateAnswer[];
 }
 
 export interface Conversation {
@@ -86,9 +89,10 @@ export interface Failed extends Outcome {
   reused?: boolean;
 }
 
-/** Routes are not journalled: they follow from the results. */
+/** Routes are not logged: they follow from the results. */
 export type Event =
-  | { type: "started"; plan: Plan }
+  /** `baseId` is the checkpoint of the source as it was copied. */
+  | ({ type: "started"; plan: Plan; baseId: string } & Terms)
   | ({ type: "resumed" } & Terms)
   /** Answers that came while it was running. */
   | { type: "answered"; answers: GateAnswer[] }
@@ -113,3 +117,34 @@ export interface Candidate {
 }
 
 export type Entry = Event & { at: number };
+
+/** Only `graph` events make the run's state. */
+export type GraphEvent =
+  | { event: "graph"; data: Event }
+  /** An entry of the team that a delegating node supervises. */
+  | { event: "team"; data: { teamId: string; entry: TeamEntry } }
+  | { event: "visit.note" | "visit.activity"; data: { visit: string; text: string } }
+  | { event: "gate.waiting"; data: { visit: string } }
+  /** The run waits until it is given `signedIn`. */
+  | { event: "login.needed"; data: { harness: string; account?: string } };
+
+/** A run of a graph, or one that has another run's results except those that depend on `visit`. */
+export type GraphSpec = { terms: Terms; shell?: Shell } & (
+  | { plan: Plan }
+  | { rewind: { runId: string; visit: string } }
+);
+
+/** What the command that watches a run lends it. It is never stored. */
+export interface Shell {
+  /** Somebody is at the terminal, and can sign in. */
+  canSignIn?: boolean;
+  /** Where the seat command runs, and by agent what it has just printed there. */
+  seatCommand?: { cwd: string; env: Record<string, string | undefined>; printed?: Record<string, string> };
+}
+
+export interface GraphInput {
+  terms?: Terms;
+  revision?: Pick<Plan, "graph" | "source">;
+  shell?: Shell;
+  signedIn?: boolean;
+}

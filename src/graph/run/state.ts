@@ -1,11 +1,10 @@
-// A run's state is its journal, folded.
+// A run's state is its log, folded.
 
 import type { RunStatus } from "../../api/graph/report.ts";
-import type { Cost } from "../../api/supervisor-api.ts";
+import { type Cost, noCost, sumCosts } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { GraphBudget } from "../../formats/graph/graph.ts";
-import { noCost, sumCosts } from "../../runs/supervisor/state.ts";
-import type { SeatOptions } from "../seats.ts";
+import type { SeatOptions } from "../seats/seat.ts";
 import type { Drafted, Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
 import { replay } from "./replay.ts";
 import { scopesAround, type Visit } from "./visit.ts";
@@ -40,9 +39,10 @@ export class RunState {
   walk: Walk;
   seats: SeatOptions = {};
   answers: GateAnswer[] = [];
-  restedAs?: RunStatus;
+  defaultAnswers?: GateAnswer[];
+  stoppedAs?: RunStatus;
   readonly efforts = new Map<string, Effort>();
-  /** Visits that failed since the run was last taken up. */
+  /** Visits that failed since the run was last resumed. */
   readonly failures: string[] = [];
   /** By scope, the visits to agents that have begun in it, and the time that its visits have taken. */
   readonly used = new Map<string, { iterations: number; durationMs: number }>();
@@ -89,27 +89,28 @@ export class RunState {
   }
 
   apply(entry: Entry): void {
-    if (entry.type === "resumed") this.resume(entry, entry.at);
+    if (entry.type === "started" || entry.type === "resumed") this.resume(entry, entry.at);
     else if (entry.type === "revised") this.revise(entry);
     else if (entry.type === "answered") this.queue(entry.answers);
-    else if (entry.type === "rested") this.restedAs = entry.status;
-    else if (entry.type !== "started") {
+    else if (entry.type === "rested") this.stoppedAs = entry.status;
+    else {
       this.clock = { activeMs: this.activeMs(entry.at), at: entry.at };
       if ("visit" in entry) this.record(entry, this.effortOf(entry.visit));
     }
   }
 
-  private resume({ seats, budget, answers = [] }: Terms, at: number): void {
+  private resume({ seats, budget, answers = [], defaultAnswers }: Terms, at: number): void {
     // The time for which nobody ran it does not count.
     for (const [effort, accounts] of this.open) {
       for (const account of accounts) account.durationMs += this.clock.at - (effort.openSince ?? 0);
       effort.openSince = at;
     }
     this.clock.at = at;
-    this.restedAs = undefined;
+    this.stoppedAs = undefined;
     this.seats = mergeSeatOptions(this.seats, seats);
     this.overrides = { ...this.overrides, ...budget };
     this.queue(answers);
+    this.defaultAnswers = defaultAnswers ?? this.defaultAnswers;
     for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;
   }
 

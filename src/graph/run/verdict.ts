@@ -92,8 +92,14 @@ export const stoppedError = (state: RunState): WireError => ({
   fix: resumeCommand(state),
 });
 
+/** For what broke outside any node. */
+export function resumableError(state: RunState, fault: TangleError): WireError {
+  const { nextStep, fix } = stoppedError(state);
+  return { ...fault.toWire(), nextStep, fix, details: { runId: state.id } };
+}
+
 /** `cutShort` says that it did not get as far as it could. */
-export function verdictOf(state: RunState, live: boolean, cutShort = state.restedAs !== "waiting"): Verdict {
+export function verdictOf(state: RunState, live: boolean, cutShort = state.stoppedAs !== "waiting"): Verdict {
   const { walk, failures } = state;
   const { ending } = walk.top;
   const pending = [...walk.visits.values()].filter(isPending);

@@ -18,9 +18,9 @@ export interface Visit {
   /** The visits whose files it begins from. */
   after: Visit[];
   files?: JoinFiles;
-  /** The sandbox that it works in, which it has from the visit before if nothing else follows that. */
-  lane: string;
-  /** The next visit has its lane. */
+  /** Names the sandbox that it works in, which it has from the visit before if nothing else follows that. */
+  sandboxKey: string;
+  /** The next visit has its sandbox. */
   passedOn?: boolean;
   /** The visit whose conversation it continues. */
   resumes?: Visit;

@@ -82,7 +82,8 @@ export class Walk {
     const id = `${scope.id && `${scope.id}/`}${nodeId}#${count}`;
     const node = indexOf(scope.flow).nodes.get(nodeId) ?? CHECK;
     const giver = inherits ? arrival.after[0] : undefined;
-    const visit: Visit = { id, order: this.visits.size, scope, node, lane: giver?.lane ?? shortHash(id), ...arrival };
+    const sandboxKey = giver?.sandboxKey ?? shortHash(id);
+    const visit: Visit = { id, order: this.visits.size, scope, node, sandboxKey, ...arrival };
     if (giver) giver.passedOn = true;
     scope.counts.set(nodeId, count);
     scope.live.set(nodeId, visit);

@@ -1,5 +1,5 @@
 // An agent's conversation, saved with a checkpoint. Its tar came from a sandbox, so it is only ever unpacked in one.
-import { createWriteStream } from "node:fs";
+import { createWriteStream, existsSync, linkSync, mkdirSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
@@ -8,14 +8,26 @@ import type { Context } from "../../engine/engine.ts";
 import type { Box } from "../../engine/sandboxes/box.ts";
 import { newId, type SandboxRecord, type SessionRecord } from "../../engine/store/store.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
-import { familyFolder, type GraphRunRecord } from "./records.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
+import { runFolder } from "../records.ts";
 
 const MAX_BYTES = 1024 ** 3;
 
 interface Place {
-  run: GraphRunRecord;
+  runId: string;
   sandbox: SandboxRecord;
   box: Box;
+}
+
+export const conversationFolder = (home: string, runId: string): string =>
+  join(runFolder(home, runId), "conversations");
+
+/** Gives a run its own links to saved conversations, so that they outlive the run that had them. */
+export function shareConversations(from: string, to: string): void {
+  for (const name of namesIn(from, "")) {
+    mkdirSync(to, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(to, name))) linkSync(join(from, name), join(to, name));
+  }
 }
 
 async function* limited(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
@@ -29,13 +41,13 @@ async function* limited(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8A
 
 export async function saveConversation(
   { store, home, signal }: Context,
-  { run, sandbox, box }: Place,
+  { runId, sandbox, box }: Place,
   sessionId: string,
 ): Promise<string> {
   const session = store.sessions.get(`${sandbox.id}/${sessionId}`);
   if (!session) throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${sessionId}`);
   const id = newId("cnv");
-  const path = join(familyFolder(home, run.family), id);
+  const path = join(conversationFolder(home, runId), id);
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
   await box.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
     pipeline(limited(stream.bytes()), createWriteStream(`${path}.tar`)),
@@ -46,12 +58,12 @@ export async function saveConversation(
 
 export async function restoreConversation(
   { store, home, signal }: Context,
-  { run, sandbox, box }: Place,
+  { runId, sandbox, box }: Place,
   id: string,
 ): Promise<void> {
-  const path = join(familyFolder(home, run.family), id);
+  const path = join(conversationFolder(home, runId), id);
   if (!/^cnv_\w+$/.test(id) || !(await Bun.file(`${path}.json`).exists()))
-    throw new TangleError("NOT_FOUND", `Run ${run.id} has no conversation ${id}`);
+    throw new TangleError("NOT_FOUND", `Run ${runId} has no conversation ${id}`);
   const session: SessionRecord = await Bun.file(`${path}.json`).json();
   const clear = [posix.join(box.layout.home, sessionFolder(session.sessionId))];
   await box.ask({ op: "equip", clear }, signal, (stream) => stream.message());

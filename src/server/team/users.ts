@@ -8,7 +8,6 @@ import type { Engine } from "../../engine/engine.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/housekeeping.ts";
 import { haltEngine, openEngine } from "../../engine/open.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import { resumeHostedRuns } from "../../runs/graph/hosting.ts";
 import { RUN_KINDS } from "../../runs/registry.ts";
 import { Runs } from "../../runs/runs.ts";
 import { createApp } from "../app.ts";
@@ -54,11 +53,10 @@ function openUser(name: string, { rules, env }: ServerSettings): User {
 }
 
 /** Goes on with what the last server left. */
-async function takeOver({ engine, runs, app, caller }: User): Promise<void> {
+async function takeOver({ engine, runs, caller }: User): Promise<void> {
   await runs.recover();
-  engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller, fetch: app.fetch }));
-  resumeHostedRuns(engine, (request) => app.fetch(request));
-  await runs.resumeWaiting(() => ({ caller, fetch: app.fetch }));
+  engine.work.track(removeLeftovers(engine, findLeftovers(engine), { caller }));
+  await runs.resumeWaiting(() => ({ caller }));
 }
 
 export class Users {

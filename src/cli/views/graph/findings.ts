@@ -1,6 +1,6 @@
 import type { Analysis, AnalystSetup, Diagnosis, RunFacts } from "../../../api/graph/findings.ts";
 import { describeEnding } from "../../../api/graph/wording.ts";
-import type { Cost } from "../../../api/supervisor-api.ts";
+import type { Cost } from "../../../api/usage.ts";
 import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../../format.ts";
 import { oneLine, sanitise } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";

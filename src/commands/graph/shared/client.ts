@@ -1,11 +1,12 @@
 // Which engine a graph's run is on.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { TangleError } from "../../../base/errors.ts";
 import { tangleHome } from "../../../base/local-engine.ts";
 import type { Context } from "../../../cli/command.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { type Client, connect } from "../../../client/client.ts";
-import { listRuns } from "../../../client/graph-runs.ts";
+import { getRun } from "../../../client/runs.ts";
 
 /** Without --cloud a graph runs on this machine, whatever host other commands use. */
 export const localClient = ({ globals, signal }: Context): Client =>
@@ -26,5 +27,9 @@ export async function clientForRun(context: Context, runId: string): Promise<Cli
   const client = connect(context);
   if (client.target.kind === "local" || !existsSync(join(tangleHome(), "state.db"))) return client;
   const local = localClient(context);
-  return (await listRuns(local)).some(({ id }) => id === runId) ? local : client;
+  const isMissing = (thrown: unknown): boolean => TangleError.from(thrown).code === "NOT_FOUND";
+  return getRun(local, runId).then(
+    () => local,
+    (thrown) => (isMissing(thrown) ? client : Promise.reject(thrown)),
+  );
 }

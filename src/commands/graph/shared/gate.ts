@@ -8,9 +8,10 @@ import { STDERR, styleFor } from "../../../cli/terminal.ts";
 import { colourPatch, diffstat } from "../../../cli/views/changes.ts";
 import { getChanges, readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
+import { clip } from "../../../graph/clip.ts";
 import type { GateAnswer } from "../../../graph/run/entries.ts";
-import { clip } from "../../../graph/steps/brief.ts";
-import type { GateQuestion } from "../../../graph/steps/step.ts";
+import { knownInput, taskFor } from "../../../graph/run/input.ts";
+import type { RunState } from "../../../graph/run/state.ts";
 
 const SHOWN_TEXT_LENGTH = 1500;
 const SHOWN_DIFF_LINES = 80;
@@ -32,9 +33,15 @@ function showEvidence(task: unknown): void {
 
 export async function askGate(
   client: Client,
-  { gate, visit, task, changesId, conflicts }: GateQuestion,
+  state: RunState,
+  visitId: string,
   signal: AbortSignal,
-): Promise<Omit<GateAnswer, "gate">> {
+): Promise<Omit<GateAnswer, "gate"> | undefined> {
+  const visit = state.walk.visits.get(visitId);
+  const input = visit && knownInput(state, visit);
+  if (visit?.node.kind !== "gate" || !input) return undefined;
+  const gate = visit.node;
+  const { changesId, conflicts } = input;
   const [{ select, text }, changes] = await Promise.all([import("@clack/prompts"), getChanges(client, changesId)]);
   const style = styleFor(STDERR);
   const terminal = { output: process.stderr, signal };
@@ -47,7 +54,7 @@ export async function askGate(
   signal.throwIfAborted();
   const { item } = visit.scope;
   if (item) showEvidence({ gate: visit.id, item: item.mapping.items[item.index] });
-  showEvidence(task);
+  showEvidence(taskFor(visit, input));
   const isLong = changes.additions + changes.deletions + 5 * changes.files.length > SHOWN_DIFF_LINES;
   if (changes.files.length > 0) printNote("");
   if (!isLong) await showDiff();

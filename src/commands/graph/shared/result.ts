@@ -1,12 +1,13 @@
 import type { Changes } from "../../../api/changes.ts";
+import type { GraphReport } from "../../../api/graph/report.ts";
 import { TangleError } from "../../../base/errors.ts";
 import type { Argument, Flag } from "../../../cli/flags.ts";
 import { getChanges } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
-import { headOf } from "../../../graph/inspect.ts";
-import { findVisit, type LoadedRun } from "../../../graph/run/load.ts";
+import { findVisit } from "../../../graph/run/fold.ts";
+import { loadGraphRun } from "./load.ts";
 
-export const RUN = { description: "A run's id" } as const satisfies Argument;
+export const RUN = { description: "A run's id, the start of one, or its name" } as const satisfies Argument;
 
 export const AT = {
   type: "string",
@@ -14,17 +15,16 @@ export const AT = {
   description: "Take the files as the last visit to this node left them, or one such as review#2",
 } as const satisfies Flag;
 
-function checkpointAt(state: LoadedRun["state"], at: string): string {
+/** The files where the run stands, or as the visit `at` left them. */
+export async function changesOfRun(client: Client, report: GraphReport, at: string | undefined): Promise<Changes> {
+  const { runId, changes } = report;
+  const noFiles = (what: string): TangleError =>
+    new TangleError("INVALID_STATE", `${what} has left no files yet`, { fix: `tangle graph inspect ${runId}` });
+  if (!changes) throw noFiles(`Run ${runId}`);
+  if (!at) return changes;
+  const { state } = await loadGraphRun(client, runId);
   const { id } = findVisit(state, at);
   const { changesId } = state.effortOf(id);
-  if (changesId) return changesId;
-  throw new TangleError("INVALID_STATE", `${id} has left no files yet`, { fix: `tangle graph inspect ${state.id}` });
-}
-
-export async function changesOfRun(
-  client: Client,
-  { stored, state }: LoadedRun,
-  at: string | undefined,
-): Promise<Changes> {
-  return { ...(await getChanges(client, at ? checkpointAt(state, at) : headOf(state))), notes: stored.notes };
+  if (!changesId) throw noFiles(id);
+  return { ...(await getChanges(client, changesId)), notes: changes.notes };
 }

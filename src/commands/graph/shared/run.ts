@@ -9,26 +9,23 @@ import { STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { drawGraph } from "../../../cli/views/graph/draw.ts";
 import type { Client } from "../../../client/client.ts";
 import { requireOurEngine } from "../../../client/hosted/fit.ts";
-import type { AgentNode, Graph, GraphSource } from "../../../formats/graph/graph.ts";
-import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
-import { loadGraph } from "../../../graph/library.ts";
-import { checkAnswers, refuseAmbiguous, rewindRun, startRun } from "../../../graph/run/drive.ts";
+import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
+import { checkAnswers, refuseAmbiguous } from "../../../graph/run/answers.ts";
 import type { Plan, Terms } from "../../../graph/run/entries.ts";
 import { agentsOf } from "../../../graph/run/flow-index.ts";
-import { loadRun } from "../../../graph/run/load.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
-import { findSeats, type Seat, type SeatOptions, type Seats } from "../../../graph/seats.ts";
 import { repositoryTop } from "../../../workspace/git/top.ts";
 import { BUDGET_FLAGS } from "../../shared/budget.ts";
 import { MILLISECONDS } from "../../shared/flags.ts";
-import { secretsFor } from "../../shared/profile.ts";
-import { createWithProgress, SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
+import { launchOf, runFailure } from "../../shared/run.ts";
+import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { VERIFY_FLAGS } from "../../shared/verify.ts";
 import { cloudClient, localClient } from "./client.ts";
-import { hostInView } from "./cloud.ts";
-import { driveInView, runFailure } from "./drive.ts";
+import { loadGraph } from "./library.ts";
+import { loadGraphRun } from "./load.ts";
 import { PARAM_FLAG, splitParams } from "./params.ts";
-import { SEAT_FLAGS, seatOptions, terminalHelp } from "./seats.ts";
+import { checkSeats, SEAT_FLAGS, seatOptions } from "./seats.ts";
+import { watchGraph } from "./watch.ts";
 
 /** A run keeps these from its start. */
 export const START_FLAGS = {
@@ -46,7 +43,7 @@ export const RUN_FLAGS = {
   ...START_FLAGS,
 } as const satisfies Flags;
 
-type RunFlags = FlagValues<typeof RUN_FLAGS> & { cloud?: boolean; detach?: boolean };
+type RunFlags = FlagValues<typeof RUN_FLAGS> & { cloud?: boolean; detach?: boolean; runName?: string };
 
 function termsOf(graph: Graph, flags: RunFlags): Terms {
   const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
@@ -57,26 +54,13 @@ function termsOf(graph: Graph, flags: RunFlags): Terms {
   return { seats: seatOptions(flags), budget: Object.fromEntries(caps), answers };
 }
 
-/** Each node is given only the secrets that its own profile names. */
-export async function seatsFor(
+/** On a server a run is always detached, and followed unless the user asked to detach. */
+async function launchFor(
   client: Client,
-  { graph, runtime, cloud }: Plan,
-  options: SeatOptions,
-  { globals }: Context,
-): Promise<Seats> {
-  const agents = agentsOf(graph);
-  const secretsOf = ({ profile }: AgentNode): Promise<Seat["secrets"]> =>
-    secretsFor(
-      profile,
-      secretKeysOf(profile).filter((key) => options.secrets?.includes(key)),
-    );
-  for (const node of agents) await secretsOf(node);
-  // A server uses its own keys, so signing in here would mend nothing.
-  const help = terminalHelp(client, { json: globals.json || Boolean(cloud) });
-  const seats = await findSeats(client, agents, { ...options, runtime }, help);
-  const take: Seats["take"] = async (node, terms) =>
-    Object.assign(await seats.take(node, terms), { secrets: await secretsOf(node) });
-  return { ...seats, take };
+  { cloud, detach = false, runName: name }: RunFlags,
+  folder?: string,
+): ReturnType<typeof launchOf> {
+  return { ...(await launchOf(client, { detach, name }, folder)), detach: detach || cloud };
 }
 
 export async function runGraphCommand({
@@ -97,25 +81,22 @@ export async function runGraphCommand({
   const { runtime, network } = sourceRequest(flags);
   const plan: Plan = { graph, source, params, runtime, network, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.
-  const seats = await seatsFor(client, plan, terms.seats ?? {}, context);
+  const { secrets, shell } = await checkSeats(client, agentsOf(graph), { ...terms.seats, runtime }, context.globals);
   const from = flags.from ?? repositoryTop();
   if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
-  // Marked, so that the engine removes it if this command dies before the run has taken it over.
-  const request = { ...sourceRequest({ ...flags, from }), metadata: { forGraphRun: true } };
-  const sandbox = await createWithProgress(client, request);
-  const id = await startRun(client, plan, sandbox.id, terms);
-  if (flags.cloud) return hostInView(client, id, { terms: {}, detach: flags.detach }, context);
-  return driveInView(client, id, { opening: [], seats }, context.globals);
+  const sandbox = sourceRequest({ ...flags, from });
+  const launch = await launchFor(client, flags, sandbox.source?.path);
+  return watchGraph(client, { ...launch, spec: { plan, terms }, sandbox, secrets, input: { shell } }, context);
 }
 
 export async function resumeGraphCommand(
-  runId: string,
+  wanted: string,
   flags: RunFlags & { rewind?: string },
   context: Context,
 ): Promise<Outcome> {
   const client = flags.cloud ? cloudClient(context) : localClient(context);
-  const run = await loadRun(client, runId);
-  const { plan, seats: earlier, walk } = run.state;
+  const run = await loadGraphRun(client, wanted);
+  const { id: runId, plan, seats: earlier, walk } = run.state;
   try {
     const changed = Object.entries(splitParams(flags.param).params).find(([key, value]) => plan.params[key] !== value);
     if (changed)
@@ -125,12 +106,14 @@ export async function resumeGraphCommand(
     if (!flags.rewind && walk.top.ending && terms.answers?.length)
       status.warn("The run is over, so no gate takes that answer");
     // A run that is over needs no agent to say how it ended.
-    const needed =
-      walk.top.ending && !flags.rewind ? { ...plan, graph: { ...plan.graph, nodes: [], edges: [] } } : plan;
-    const seats = await seatsFor(client, needed, mergeSeatOptions(earlier, terms.seats), context);
-    const id = flags.rewind ? await rewindRun(client, run, flags.rewind) : runId;
-    if (flags.cloud) return await hostInView(client, id, { terms, detach: flags.detach }, context);
-    return await driveInView(client, id, { opening: [{ type: "resumed", ...terms }], seats }, context.globals);
+    const agents = walk.top.ending && !flags.rewind ? [] : agentsOf(plan.graph);
+    const options = { ...mergeSeatOptions(earlier, terms.seats), runtime: plan.runtime };
+    const { secrets, shell } = await checkSeats(client, agents, options, context.globals);
+    const { name, detach, follow } = await launchFor(client, flags);
+    const request = flags.rewind
+      ? { name, spec: { rewind: { runId, visit: flags.rewind }, terms }, input: { shell } }
+      : { earlier: run, input: { terms, shell } };
+    return await watchGraph(client, { ...request, detach, follow, secrets }, context);
   } catch (thrown) {
     return runFailure(runId, TangleError.from(thrown));
   }

@@ -8,10 +8,17 @@ import type { Flags, FlagValues } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { Client } from "../../../client/client.ts";
 import { addConnection } from "../../../client/hub.ts";
+import { selectBackend } from "../../../client/prompt.ts";
+import type { AgentNode } from "../../../formats/graph/graph.ts";
 import { parseSeat } from "../../../formats/graph/seat.ts";
-import type { SeatHelp, SeatOptions } from "../../../graph/seats.ts";
-import { PROFILE_FLAGS } from "../../shared/profile.ts";
+import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
+import type { Shell } from "../../../graph/run/entries.ts";
+import { askForAccount } from "../../../graph/seats/command.ts";
+import type { SeatChoices, SeatHelp, SeatOptions } from "../../../graph/seats/seat.ts";
+import { findSeats, type Seats } from "../../../graph/seats/seats.ts";
+import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
+import { requireConnections } from "./connections.ts";
 
 export const SEAT_FLAGS = {
   seat: { type: "string", value: "seat", description: "Use harness/model@effort for every node" },
@@ -77,19 +84,72 @@ async function askForServer(provider: string, signal: AbortSignal | undefined): 
   return { transport: "stdio", command: wordsOf(typed), cwd: process.cwd(), env };
 }
 
-export function terminalHelp(client: Client, { json }: { json: boolean }): SeatHelp {
-  const warn = (message: string): void => status.warn(message);
-  if (json || !canAsk()) return { warn };
-  return {
-    warn,
-    async login(harness, account = DEFAULT_ACCOUNT) {
-      status.info(`${harness} needs you to sign in${account === DEFAULT_ACCOUNT ? "" : ` as ${account}`}`);
-      await signIn(client, { harness, account }, { json });
-      status.success("Signed in");
+export async function signInOnTerminal(client: Client, harness: string, account = DEFAULT_ACCOUNT): Promise<void> {
+  status.info(`${harness} needs you to sign in${account === DEFAULT_ACCOUNT ? "" : ` as ${account}`}`);
+  await signIn(client, { harness, account }, { json: false });
+  status.success("Signed in");
+}
+
+/** A server uses its own keys, so signing in here would mend nothing there. */
+const canHelp = ({ target }: Client, { json }: { json: boolean }): boolean =>
+  target.kind === "local" && !json && canAsk();
+
+/** The values of the secrets that the nodes' profiles name. Throws if one was not granted, or is not stored. */
+async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Record<string, string>> {
+  const values: Record<string, string> = {};
+  for (const { profile } of nodes) {
+    const names = secretKeysOf(profile).filter((key) => granted.includes(key));
+    Object.assign(values, await secretsFor(profile, names));
+  }
+  return values;
+}
+
+/** Refuses, before anything is spent, if a node lacks a seat, a secret or a connection that the terminal cannot add. */
+export async function seatsFor(
+  client: Client,
+  nodes: AgentNode[],
+  options: SeatChoices,
+  globals: { json: boolean },
+  help: Partial<SeatHelp> = {},
+): Promise<Seats & { secrets: Record<string, string> }> {
+  async function connect(name: string): Promise<void> {
+    await addConnection(client, { name, server: await askForServer(name, client.signal) });
+    status.success(`Connected ${name}`);
+  }
+  const isAttended = canHelp(client, globals);
+  const secrets = await secretsOf(nodes, options.secrets);
+  const seats = await findSeats(
+    nodes,
+    { ...options, secretValues: secrets },
+    {
+      select: (request) => selectBackend(client, request),
+      askForAccount: (argv) => askForAccount(argv, client.signal),
+      login: isAttended ? (harness, account) => signInOnTerminal(client, harness, account) : undefined,
+      warn: status.warn,
+      ...help,
     },
-    async connect(name) {
-      await addConnection(client, { name, server: await askForServer(name, client.signal) });
-      status.success(`Connected ${name}`);
+  );
+  await requireConnections(client, nodes, isAttended ? connect : undefined);
+  return { ...seats, secrets };
+}
+
+/** Checks a run's seats as `seatsFor` does, and gives what the engine needs to find the same ones. */
+export async function checkSeats(
+  client: Client,
+  nodes: AgentNode[],
+  options: SeatChoices,
+  globals: { json: boolean },
+): Promise<{ secrets: Record<string, string>; shell: Shell }> {
+  const printed: Record<string, string> = {};
+  const { secrets } = await seatsFor(client, nodes, options, globals, {
+    // The run gives the same warnings.
+    warn: undefined,
+    async askForAccount(argv, harness) {
+      printed[harness] = await askForAccount(argv, client.signal);
+      return printed[harness];
     },
-  };
+  });
+  const isUsed = options.command !== undefined && client.target.kind === "local";
+  const seatCommand = isUsed ? { cwd: process.cwd(), env: { ...process.env }, printed } : undefined;
+  return { secrets, shell: { canSignIn: canHelp(client, globals), seatCommand } };
 }

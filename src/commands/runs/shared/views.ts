@@ -15,6 +15,8 @@ const VIEWS: Record<string, () => Promise<{ default: unknown }>> = {
   batch: () => import("../../batch/shared/run-view.ts"),
   fleet: () => import("../../fleet/shared/run-view.ts"),
   supervise: () => import("../../../cli/views/supervisor.ts"),
+  graph: () => import("../../graph/shared/run-view.ts"),
+  measurement: () => import("../../graph/shared/measurement-view.ts"),
 };
 
 export const viewOf = async (kind: string): Promise<View> =>

@@ -1,0 +1,167 @@
+// Where graphs come from: files, the user's saved ones, and those in the binary.
+import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
+import { errnoOf, TangleError } from "../../../base/errors.ts";
+import { tangleHome } from "../../../base/local-engine.ts";
+import { writePrivateFile } from "../../../base/private-file.ts";
+import { closest, didYouMean } from "../../../base/suggest.ts";
+import type { Resolving } from "../../../client/profile/resolve.ts";
+import { readDocument } from "../../../formats/graph/document.ts";
+import type { WrittenProfile } from "../../../formats/graph/draft.ts";
+import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
+import { valueAt } from "../../../formats/graph/match.ts";
+import { readGraph } from "../../../formats/graph/read.ts";
+import type { AgentProfile } from "../../../formats/profile/schema.ts";
+import { readUserText, resolveUserPath } from "../../../formats/user-file.ts";
+import { BUILT_IN } from "./built-in/index.ts";
+
+const SUFFIX = ".graph.yaml";
+export const GRAPH_NAME = /^\w[\w.-]{0,99}$/;
+
+const savedFolder = (): string => join(tangleHome(), "graphs");
+const savedPath = (name: string): string => join(savedFolder(), name + SUFFIX);
+const labelOf = ({ name, path }: GraphSource): string => path ?? name;
+
+function savedNames(): string[] {
+  const files = existsSync(savedFolder()) ? readdirSync(savedFolder()) : [];
+  return files
+    .filter((file) => file.endsWith(SUFFIX))
+    .map((file) => file.slice(0, -SUFFIX.length))
+    .sort();
+}
+
+/** A pipe counts, for `<(…)`. A folder that shares a graph's name does not hide it. */
+const isFile = (path: string): boolean => existsSync(path) && !statSync(path).isDirectory();
+
+/** A file, else a saved graph, else a built-in one. */
+export async function findGraph(nameOrFile: string): Promise<GraphSource> {
+  const file = resolveUserPath(nameOrFile);
+  const isName = GRAPH_NAME.test(nameOrFile);
+  if (isName && !isFile(file)) {
+    const path = savedPath(nameOrFile);
+    if (isFile(path)) return { name: nameOrFile, origin: "saved", path, text: await readUserText(path) };
+    const text = BUILT_IN.get(nameOrFile);
+    if (text) return { name: nameOrFile, origin: "built-in", text };
+    if (!/\.(ya?ml|json)$/i.test(nameOrFile)) {
+      const nearby = [SUFFIX, ".yaml", ".yml", ".json"].map((suffix) => nameOrFile + suffix).find(isFile);
+      throw new TangleError("NOT_FOUND", `There is no graph called ${nameOrFile}`, {
+        cause: "it is not a file, a saved graph or a built-in one",
+        nextStep: didYouMean(nearby ?? closest(nameOrFile, [...savedNames(), ...BUILT_IN.keys()])),
+        fix: "tangle graph list",
+      });
+    }
+  }
+  const name = basename(file).replace(/(\.graph)?\.(ya?ml|json)$/i, "");
+  return { name, origin: "file", path: file, text: await readUserText(file) };
+}
+
+async function resolveWritten({ part }: WrittenProfile, folder: string, resolving: Resolving): Promise<AgentProfile> {
+  const { checkAssembled, inlineRefs, resolveProfile } = await import("../../../client/profile/resolve.ts");
+  if (typeof part !== "string") return checkAssembled(await inlineRefs(part, resolving));
+  const isPlaced = /^(~\/|github:|https?:)/.test(part);
+  return resolveProfile(isPlaced ? part : resolve(folder, part), {}, resolving);
+}
+
+/** Checks it and fills in its parameters, which are as typed after --param. */
+export async function loadGraph(
+  source: GraphSource,
+  params: Record<string, string>,
+  { signal = new AbortController().signal, warn = () => {} }: Partial<Resolving> = {},
+): Promise<Graph> {
+  const { graph, profiles, invalid } = readGraph(source.text, labelOf(source), { params });
+  const folder = source.path ? dirname(source.path) : ".";
+  const resolved = new Map<string, AgentProfile>();
+  const problems = [];
+  for (const written of profiles.filter(({ part }) => typeof part === "string" || part.resources)) {
+    const key = JSON.stringify(written.part);
+    try {
+      const profile = resolved.get(key) ?? (await resolveWritten(written, folder, { signal, warn }));
+      resolved.set(key, profile);
+      written.node.profile = { ...profile, name: written.node.id };
+    } catch (thrown) {
+      const { code, summary, advice } = TangleError.from(thrown);
+      if (code !== "FILE_INVALID" && code !== "PROFILE_INVALID") throw thrown;
+      const suggestion = advice.nextStep ?? "A profile's path starts from the graph's folder.";
+      problems.push({ at: written.at, message: `cannot be used. ${summary.replace(/\.$/, "")}`, suggestion });
+    }
+  }
+  if (problems.length > 0) throw invalid(problems);
+  return graph;
+}
+
+/** For drawing: required parameters may be missing, and nothing that a profile refers to is read. */
+export async function previewGraph(source: GraphSource, params: Record<string, string> = {}): Promise<Graph> {
+  return readGraph(source.text, labelOf(source), { params, preview: true }).graph;
+}
+
+export type GraphListing = Omit<GraphSource, "text"> & { describe?: string };
+
+async function listing(name: string, origin: GraphSource["origin"], path?: string): Promise<GraphListing> {
+  try {
+    const text = path ? await readUserText(path) : (BUILT_IN.get(name) ?? "");
+    const describe = valueAt(readDocument(text, name).value, "/describe");
+    return { name, origin, path, describe: typeof describe === "string" ? describe.trim() : undefined };
+  } catch {
+    // Running it says what is wrong.
+    return { name, origin, path, describe: "(cannot be read)" };
+  }
+}
+
+/** The saved graphs, then the built-in ones that they do not hide. */
+export function listGraphs(): Promise<GraphListing[]> {
+  const saved = savedNames();
+  const builtIn = [...BUILT_IN.keys()].filter((name) => !saved.includes(name));
+  return Promise.all([
+    ...saved.map((name) => listing(name, "saved", savedPath(name))),
+    ...builtIn.map((name) => listing(name, "built-in")),
+  ]);
+}
+
+/** A different graph of that name is kept beside it, at `backup`. */
+export async function saveGraph(name: string, text: string): Promise<{ source: GraphSource; backup?: string }> {
+  if (!GRAPH_NAME.test(name))
+    throw new TangleError("USAGE", `${name} cannot name a graph`, { nextStep: "Use letters, digits, ., _ and -." });
+  const path = savedPath(name);
+  const differs = existsSync(path) && readFileSync(path, "utf8") !== text;
+  const backup = differs ? `${path}.${crypto.randomUUID().slice(0, 8)}.bak` : undefined;
+  if (backup) copyFileSync(path, backup);
+  writePrivateFile(path, text);
+  return { source: { name, origin: "saved", path, text }, backup };
+}
+
+function writeRevision(folder: string, stem: string, suffix: string, text: string, mode: number): [string, string] {
+  for (let revision = 2; ; revision++) {
+    const name = `${stem}.r${revision}`;
+    try {
+      writeFileSync(join(folder, name + suffix), text, { flag: "wx", mode, flush: true });
+      return [name, join(folder, name + suffix)];
+    } catch (thrown) {
+      if (errnoOf(thrown) !== "EEXIST") throw thrown;
+    }
+  }
+}
+
+/** As `<name>.r2`, or the next number that is free: beside the old file, or else among the saved graphs. */
+export function saveRevision(old: GraphSource, text: string): GraphSource {
+  const stem = old.name.replace(/\.r\d+$/, "");
+  const file = old.origin === "file" && old.path ? statSync(old.path, { throwIfNoEntry: false }) : undefined;
+  if (old.path && file?.isFile()) {
+    const own = old.path.match(/(\.graph)?\.(ya?ml|json)$/i)?.[0] ?? SUFFIX;
+    const suffix = /json$/i.test(own) && !text.trimStart().startsWith("{") ? SUFFIX : own;
+    try {
+      const [name, path] = writeRevision(dirname(old.path), stem, suffix, text, (file.mode & 0o666) | 0o600);
+      return { name, origin: "file", path, text };
+    } catch (thrown) {
+      if (!/^(EACCES|EPERM|EROFS)$/.test(errnoOf(thrown) ?? "")) throw thrown;
+    }
+  }
+  mkdirSync(savedFolder(), { recursive: true, mode: 0o700 });
+  const [name, path] = writeRevision(
+    savedFolder(),
+    GRAPH_NAME.test(`${stem}.r999`) ? stem : "graph",
+    SUFFIX,
+    text,
+    0o600,
+  );
+  return { name, origin: "saved", path, text };
+}

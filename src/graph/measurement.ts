@@ -1,0 +1,68 @@
+// What `graph improve` asks the engine to measure, and what that run logs.
+import type { BatchResult, Measurement } from "../api/batch/result.ts";
+import type { Budget, BudgetState } from "../api/budget.ts";
+import type { CreateSandboxInput } from "../api/sandbox.ts";
+import type { SeatWish } from "../formats/graph/graph.ts";
+import type { GateAnswer, Plan } from "./run/entries.ts";
+
+export const digestOf = (value: unknown): string => Bun.SHA256.hash(JSON.stringify(value), "hex").slice(0, 12);
+
+/** Where cases are set up, replayed and graded. */
+export type Machine = Pick<CreateSandboxInput, "runtime" | "environment" | "resources">;
+
+export interface Case {
+  id: string;
+  folder: string;
+  issue: string;
+  /** The command that an arm is told of. */
+  test: string;
+  /** The command that decides, once the hidden tests are in place. */
+  grade: string;
+  timeoutMs?: number;
+  hiddenFolder: string;
+  hiddenPaths: string[];
+  origin: Pick<CreateSandboxInput, "source" | "git" | "setup">;
+  /** Changes with anything that could change a result. */
+  digest: string;
+}
+
+/** The case's base, with no network but the model. */
+export const sandboxFor = ({ origin }: Case, machine: Machine): CreateSandboxInput => ({
+  ...origin,
+  ...machine,
+  network: { mode: "none" },
+});
+
+export interface MeasurementSpec {
+  /** The run's id. It is made from all that changes what an arm would do, so the same command finds the run again. */
+  id: string;
+  /** An arm has a plan for each case, in their order. */
+  arms: { id: string; plans: Plan[] }[];
+  cases: Case[];
+  reps: number;
+  seats: SeatWish[];
+  answers: GateAnswer[];
+  machine: Machine;
+  concurrency: number;
+  cap?: Budget;
+  /** Forget what was done, unless that is itself a fresh start that has not completed. */
+  fresh: boolean;
+  about: Omit<Measurement, "differences">;
+}
+
+export type Spend = Pick<BudgetState["spent"], "tokens" | "usd">;
+
+export interface ReplayResult {
+  key: string;
+  result: Omit<BatchResult, "index">;
+  spend: Spend;
+}
+
+/** Users keep it across releases: add only optional fields and new events. */
+export type MeasurementEvent =
+  /** Results from before it no longer count. */
+  | { event: "began"; data: { fresh: boolean } }
+  /** How many replays this attempt has to play. */
+  | { event: "due"; data: { count: number } }
+  | { event: "played"; data: ReplayResult }
+  | { event: "completed"; data: object };

@@ -1,0 +1,90 @@
+// The run's caps, and those of its maps' items. The engine's ledger holds tokens and dollars; visits and time are counted here.
+
+import { TangleError } from "../../base/errors.ts";
+import { formatCost, formatCount, formatDuration } from "../../base/format.ts";
+import type { Ledger } from "../../engine/budget/ledger.ts";
+import type { GraphBudget } from "../../formats/graph/graph.ts";
+import type { RunState } from "../../graph/run/state.ts";
+import { type Scope, scopesAround, shortHash, type Visit } from "../../graph/run/visit.ts";
+
+/** `details.item` is set when the cap is an item's, and `details.raise` names the flag that lifts the run's. */
+function exhausted({ id }: Scope, cause: string, raise: (string | number)[]): TangleError {
+  const details = id ? { item: id } : { raise: raise.map(String) };
+  return new TangleError("BUDGET_EXHAUSTED", id ? "The item's budget ran out" : "The budget ran out", {
+    cause,
+    details,
+  });
+}
+
+export class Budgets {
+  /** Items that hold a share which they will give back. */
+  private readonly reserved = new Set<Scope>();
+
+  constructor(
+    private readonly ledger: Pick<Ledger, "open" | "close" | "has">,
+    private readonly state: RunState,
+  ) {}
+
+  private capsOf = ({ item }: Scope): GraphBudget | undefined =>
+    item ? item.mapping.edge.itemBudget : this.state.budget;
+  private idOf = ({ id }: Scope): string =>
+    id ? `${this.state.id}.${shortHash(id)}.${this.state.lives.get(id) ?? 0}` : this.state.id;
+  private capped = (scope: Scope): Scope[] => scopesAround(scope).filter(this.capsOf);
+
+  /** Throws if the visit may not begin. */
+  admit({ id, scope, node }: Visit): void {
+    if (node.kind !== "agent" || this.state.effortOf(id).attempts > 0) return;
+    for (const around of this.capped(scope)) {
+      const { maxIterations } = this.capsOf(around) as GraphBudget;
+      if (this.state.usedIn(around.id).iterations < maxIterations) continue;
+      const cause = `maxIterations allows ${maxIterations} visits to agents`;
+      throw exhausted(around, cause, ["--max-iterations", 2 * maxIterations]);
+    }
+  }
+
+  /** The first deadline that the visit would meet. */
+  deadline({ scope }: Visit): { leftMs: number; error: TangleError } | undefined {
+    const deadlines = this.capped(scope).flatMap((around) => {
+      const deadlineMs = this.capsOf(around)?.deadlineMs;
+      if (!deadlineMs) return [];
+      const usedMs = around.item ? this.state.usedIn(around.id).durationMs : this.state.activeMs(Date.now());
+      const cause = `its deadline of ${formatDuration(deadlineMs)} passed`;
+      return { leftMs: deadlineMs - usedMs, error: exhausted(around, cause, ["--deadline", 2 * deadlineMs]) };
+    });
+    return deadlines.sort((a, b) => a.leftMs - b.leftMs)[0];
+  }
+
+  /** The ledger's budget that the scope spends from, which is reserved from those around it on first use. */
+  open(scope: Scope): string {
+    let parentId: string | undefined;
+    for (const around of this.capped(scope).reverse()) {
+      const { maxTokens, maxUsd } = this.capsOf(around) as GraphBudget;
+      const id = this.idOf(around);
+      try {
+        if (!this.reserved.has(around)) this.ledger.open({ id, parentId }, { maxTokens, maxUsd });
+      } catch (thrown) {
+        this.tooBig(thrown, maxTokens, maxUsd);
+      }
+      this.reserved.add(around);
+      parentId = id;
+    }
+    return parentId as string;
+  }
+
+  private tooBig(thrown: unknown, tokens: number, usd = 0): never {
+    if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
+    const { maxTokens, maxUsd } = this.state.budget;
+    const cause = `too little is left to set an item's ${formatCount(tokens)} tokens${usd ? ` and ${formatCost(usd)}` : ""} aside`;
+    const raise = ["--max-tokens", maxTokens + tokens, ...(maxUsd ? ["--max-spend-usd", maxUsd + usd] : [])];
+    throw exhausted(this.state.walk.top, cause, raise);
+  }
+
+  /** The innermost item with a budget of its own. */
+  itemOf = (scope: Scope): string | undefined => this.capped(scope)[0]?.id || undefined;
+
+  /** Gives back what an item did not spend. */
+  close(scope: Scope): void {
+    const id = this.idOf(scope);
+    if (scope.item && this.capsOf(scope) && this.ledger.has(id)) this.ledger.close(id);
+  }
+}

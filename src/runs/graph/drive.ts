@@ -1,0 +1,148 @@
+// Taking a graph's run as far as it will go.
+import { TangleError } from "../../base/errors.ts";
+import type { Context } from "../../engine/engine.ts";
+import { readWorkspace } from "../../engine/sandboxes/capture.ts";
+import type { Event, GateAnswer, GraphInput } from "../../graph/run/entries.ts";
+import { entriesIn, findVisit, foldRun } from "../../graph/run/fold.ts";
+import { resultsWithout } from "../../graph/run/replay.ts";
+import { mergeSeatOptions, type RunState } from "../../graph/run/state.ts";
+import { resumableError, stoppedError, verdictOf } from "../../graph/run/verdict.ts";
+import type { ActiveRun, Ending } from "../kind.ts";
+import { historyOf } from "../records.ts";
+import { conversationFolder, shareConversations } from "./conversations.ts";
+import { endingOf, RESULT, resultOf, withBaseCommit } from "./records.ts";
+import { Runner } from "./runner.ts";
+import { refuseOnServer, seatsOf } from "./seats.ts";
+import type { GraphShapes } from "./spec.ts";
+import type { BlankSandbox } from "./step-sandbox.ts";
+import { perform } from "./steps/registry.ts";
+
+type GraphRun = ActiveRun<GraphShapes>;
+
+export const stateOf = (home: string, id: string): RunState => foldRun(id, entriesIn(historyOf(home, id)));
+
+/** A rewind has every result that does not depend on its visit, and the same caps with nothing spent. */
+function firstEvents({ context: { home }, record: { id, spec, state: own } }: GraphRun): Event[] {
+  const { terms } = spec;
+  if ("plan" in spec) return [{ type: "started", plan: spec.plan, baseId: own?.baseId as string, ...terms }];
+  const earlier = stateOf(home, spec.rewind.runId);
+  shareConversations(conversationFolder(home, earlier.id), conversationFolder(home, id));
+  const kept = resultsWithout(earlier.walk, findVisit(earlier, spec.rewind.visit)).flatMap((entry): Event[] => {
+    const { merged } = earlier.effortOf(entry.visit);
+    return [...(merged ? [merged] : []), { ...entry, cost: undefined, queued: undefined, reused: true } as Event];
+  });
+  const started: Event = {
+    type: "started",
+    plan: { ...earlier.plan, rewoundFrom: earlier.id },
+    baseId: earlier.baseId,
+    ...terms,
+    seats: mergeSeatOptions(earlier.seats, terms.seats),
+    budget: { ...earlier.budget, ...terms.budget },
+  };
+  return [started, ...kept];
+}
+
+/** Logs what this attempt begins with. */
+function open(run: GraphRun): RunState {
+  const { revision, terms } = run.input ?? {};
+  const entries = entriesIn(run.history());
+  const events: Event[] = entries.length === 0 ? firstEvents(run) : [];
+  if (revision) events.push({ type: "revised", graph: revision.graph, source: revision.source });
+  if (entries.length > 0 || terms) events.push({ type: "resumed", ...terms });
+  for (const data of events) run.log({ event: "graph", data });
+  return foldRun(run.record.id, [...entries, ...events.map((event) => ({ ...event, at: Date.now() }))]);
+}
+
+/** Installs the dependencies, and takes the first checkpoint in a sandbox that the first step then gets. */
+async function setUp(run: GraphRun, baseId: string): Promise<BlankSandbox> {
+  const { context, record } = run;
+  const { store, pool, caller } = context;
+  const template = withBaseCommit(await run.template());
+  const blank = { ...record.sandboxFields, template, runId: record.id, steps: { checkpoint: baseId, clean: true } };
+  if (store.changes.has(baseId)) return blank;
+  const sandbox = store.sandboxes.latest("runId", record.id) ?? (await run.createSandbox(blank));
+  for (const message of sandbox.warnings ?? []) run.log({ event: "warning", data: { message } });
+  const { head, ...received } = await pool.use(sandbox, caller, (box) => readWorkspace(context, sandbox, box));
+  const owner = { sandboxId: record.id, runId: record.id, isCheckpoint: true };
+  store.changes.put({ ...owner, id: baseId, snapshot: template.snapshot, changes: { ...received, id: baseId }, head });
+  return blank;
+}
+
+/** Those that steps have used keep their files. */
+async function stopSandboxes({ store, pool, caller }: Context, runId: string): Promise<void> {
+  for (const sandbox of store.sandboxes.where("runId", runId)) {
+    if (sandbox.steps && !sandbox.steps.key) await pool.remove(sandbox, caller);
+    else await pool.stop(sandbox.id, "its run has stopped");
+  }
+}
+
+function refuseChanges({ record: { id, detached } }: GraphRun, { terms = {}, revision }: GraphInput): void {
+  if (revision || Object.keys({ ...terms.seats, ...terms.budget }).length > 0) {
+    throw new TangleError("IN_PROGRESS", `Run ${id} is going on, so its graph, seats and caps cannot change`, {
+      nextStep: "Wait for it to end, or cancel it.",
+      fix: `tangle runs logs ${id} --follow`,
+    });
+  }
+  if (detached || terms.answers?.length) return;
+  throw new TangleError("IN_PROGRESS", `Run ${id} is going on in another process`, {
+    nextStep: "Wait for it to end, or stop it there with Ctrl-C.",
+  });
+}
+
+export async function drive(run: GraphRun): Promise<Ending> {
+  const { signal, store, work } = run.context;
+  // Cancelling the run must not keep its steps from saving what they did.
+  const context = { ...run.context, signal: work.signal };
+  const state = open(run);
+  let runner: Runner | undefined;
+  let signedIn = Promise.withResolvers<void>();
+
+  function record(event: Event): void {
+    run.log({ event: "graph", data: event });
+    state.apply({ ...event, at: Date.now() });
+    if (event.type !== "finished") return;
+    const visit = state.walk.visits.get(event.visit);
+    if (visit?.scope !== state.walk.top || event.changesId === state.inputOf(visit)) return;
+    const warnings = ["These files have not passed the graph's check: the run has not ended"];
+    run.setResult({ name: RESULT, changes: store.changes.get(event.changesId)?.changes, warnings });
+  }
+
+  function answer(answers: GateAnswer[]): boolean {
+    if (runner) return runner.answer(answers);
+    record({ type: "answered", answers });
+    return true;
+  }
+
+  run.onInput = (input = {}) => {
+    refuseOnServer(context, input.terms);
+    if (input.signedIn) signedIn.resolve();
+    else refuseChanges(run, input);
+    return !input.terms?.answers?.length || answer(input.terms.answers);
+  };
+  const nextSignIn = (): Promise<void> => {
+    signedIn = Promise.withResolvers();
+    return signedIn.promise;
+  };
+
+  try {
+    const seats = await seatsOf(run, state, nextSignIn);
+    const blank = await setUp(run, state.baseId);
+    runner = new Runner({ context, signal, state, seats, run, blank, record, perform });
+    await runner.run();
+    // The next engine finds out what the open attempts got done.
+    work.signal.throwIfAborted();
+    record({ type: "rested", status: verdictOf(state, false, signal.aborted).status });
+    await stopSandboxes(context, state.id);
+  } catch (thrown) {
+    const error = TangleError.from(work.signal.reason ?? thrown);
+    // A seat or a set-up that fails has its own advice, and a stopping engine its own error.
+    if (work.signal.aborted || (!runner && !signal.aborted)) return { error };
+    if (verdictOf(state, false).status === "interrupted" || !runner)
+      return { error: TangleError.fromWire(signal.aborted ? stoppedError(state) : resumableError(state, error)) };
+  } finally {
+    run.onInput = () => false;
+    const result = resultOf(store, state);
+    if (result) run.setResult(result);
+  }
+  return endingOf(state);
+}

@@ -1,0 +1,47 @@
+// A graph's run: agents, commands and gates, with a checkpoint after each.
+import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
+import { findVisit } from "../../graph/run/fold.ts";
+import { nameOf } from "../../graph/run/report.ts";
+import type { RunKind } from "../kind.ts";
+import { drive, stateOf } from "./drive.ts";
+import { reportGraph, runsSharing } from "./records.ts";
+import { refuseOnServer } from "./seats.ts";
+import { type GraphShapes, INPUT, SPEC } from "./spec.ts";
+
+export default {
+  spec: SPEC,
+  input: INPUT,
+
+  async prepare(context, { spec: { shell, ...spec }, sandbox }) {
+    refuseOnServer(context, spec.terms);
+    const given = { spec, input: { shell } };
+    if ("plan" in spec) return { ...given, task: nameOf(spec.plan), state: { baseId: newId("chg") } };
+    if (sandbox) throw new TangleError("VALIDATION_ERROR", "A rewind keeps its run's files, so it takes no sandbox");
+    const earlier = context.store.runs.get(spec.rewind.runId);
+    if (earlier?.kind !== "graph") throw new TangleError("NOT_FOUND", `There is no run ${spec.rewind.runId}`);
+    const state = stateOf(context.home, earlier.id);
+    findVisit(state, spec.rewind.visit);
+    const { task, template, sandboxFields, project } = earlier;
+    return { ...given, task, template, sandboxFields, project, state: { baseId: state.baseId } };
+  },
+
+  drive,
+  report: reportGraph,
+
+  canResume(context, { status }, input) {
+    refuseOnServer(context, input?.terms);
+    return status !== "completed" && !input?.signedIn;
+  },
+
+  /** One of the runs that share checkpoints keeps them all, so another takes them over. */
+  remove({ store }, { id, state, applied }) {
+    const heir = runsSharing(store, state?.baseId ?? "").find((other) => other.id !== id);
+    const checkpoints = store.changes.where("runId", id).filter(({ isCheckpoint }) => isCheckpoint);
+    if (!heir || checkpoints.length === 0) return;
+    store.transaction(() => {
+      for (const checkpoint of checkpoints) store.changes.put({ ...checkpoint, runId: heir.id });
+      store.runs.update(heir.id, { applied });
+    });
+  },
+} satisfies RunKind<GraphShapes>;

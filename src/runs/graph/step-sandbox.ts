@@ -1,0 +1,180 @@
+// The sandbox that steps in sequence share. It can always be made again from a checkpoint.
+import type { CommandResult } from "../../api/graph/report.ts";
+import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
+import { inSeconds, withDeadline } from "../../engine/deadline.ts";
+import type { Context } from "../../engine/engine.ts";
+import type { Box } from "../../engine/sandboxes/box.ts";
+import { readWorkspace } from "../../engine/sandboxes/capture.ts";
+import { Job } from "../../engine/sandboxes/job.ts";
+import { bufferOutput } from "../../engine/sandboxes/output.ts";
+import { findChanges, resultOn } from "../../engine/store/changes.ts";
+import type { SandboxRecord, StepProgress } from "../../engine/store/store.ts";
+import { packFor } from "../../workspace/changes/store.ts";
+import { restoreConversation, saveConversation } from "./conversations.ts";
+import { leftOutOf } from "./left-out.ts";
+
+const KEPT_OUTPUT_BYTES = 256 * 1024;
+
+type StepRecord = SandboxRecord & { steps: StepProgress };
+
+/** The fields of a run's sandbox before any step has it. */
+export type BlankSandbox = Omit<StepRecord, "id" | "name" | "createdAt"> & { runId: string };
+
+export interface StepCommand {
+  /** The attempt that runs it. */
+  id: string;
+  command: string;
+  stdin: string;
+  env: Record<string, string>;
+  timeoutMs: number;
+}
+
+export const lastWords = ({ stdout, stderr }: Pick<CommandResult, "stdout" | "stderr">): string | undefined =>
+  (stderr.trim() || stdout.trim()).split("\n").slice(-15).join("\n").slice(-2000) || undefined;
+
+export class StepSandbox {
+  /** Only the methods that take a signal stop with their step, so that what it left can still be saved. */
+  constructor(
+    private readonly context: Context,
+    private readonly blank: BlankSandbox,
+    private readonly key: string,
+  ) {}
+
+  /** Makes it if need be, and sets its files to a checkpoint and its agent's conversation to a saved one. */
+  async prepare(signal: AbortSignal, changesId: string, conversationId?: string): Promise<SandboxRecord> {
+    const context = { ...this.context, signal };
+    const used = this.lookUp(this.key);
+    const sandbox = used ?? this.create();
+    try {
+      await this.setFiles(context, sandbox, changesId);
+    } catch (error) {
+      if (!used || signal.aborted) throw error;
+      // A step can leave its repository beyond repair.
+      await this.release();
+      return this.prepare(signal, changesId, conversationId);
+    }
+    if (conversationId) {
+      await context.pool.use(sandbox, context.caller, (box) =>
+        restoreConversation(context, { runId: this.blank.runId, sandbox, box }, conversationId),
+      );
+    }
+    return sandbox;
+  }
+
+  /** The sandbox as an earlier attempt left it, with no turn running. */
+  async reclaim(): Promise<StepRecord | undefined> {
+    const sandbox = this.lookUp(this.key);
+    if (sandbox) await this.context.turns.cancel(sandbox.id, "its run went on without it");
+    return sandbox;
+  }
+
+  /** Its result is stored at once, so that a kill before the checkpoint does not make it run again. */
+  run(signal: AbortSignal, { id, command, stdin, env, timeoutMs }: StepCommand): Promise<CommandResult> {
+    const sandbox = this.find();
+    const output = bufferOutput(KEPT_OUTPUT_BYTES);
+    const expired = (): TangleError =>
+      new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeoutMs)}`, {
+        cause: lastWords(output.read()),
+      });
+    return this.context.pool.use(sandbox, this.context.caller, async (box) => {
+      signal.throwIfAborted();
+      const job = Job.shell(box, command, { env: { CI: box.env.CI ?? "1", ...env }, stdin: true });
+      // A command need not read its task.
+      job.write(Buffer.from(stdin)).then(
+        () => job.endInput(),
+        () => {},
+      );
+      const exitCode = await withDeadline(signal, timeoutMs, expired, (cut) => job.wait(output.add, cut));
+      const result = { ok: exitCode === 0, exitCode, ...output.read() };
+      this.note(sandbox, { command: { id, result } });
+      return result;
+    });
+  }
+
+  /** With `sessionId`, that conversation is saved too. `midway` says that the step goes on. */
+  async checkpoint(sessionId?: string, midway = false): Promise<{ changesId: string; conversationId?: string }> {
+    const { context } = this;
+    const { store } = context;
+    const sandbox = this.find();
+    return context.pool.use(sandbox, context.caller, async (box) => {
+      const before = findChanges(context, sandbox.steps.checkpoint);
+      const { head, notes = [], ...received } = await readWorkspace(context, sandbox, box, before);
+      // What was left out is this sandbox's, while any sandbox may be set to the checkpoint.
+      if (notes.join() !== leftOutOf(store, sandbox.id).join()) {
+        const changes = { ...received, notes, id: newId("chg") };
+        store.changes.put({ id: changes.id, sandboxId: sandbox.id, snapshot: before.snapshot, changes, head });
+      }
+      const isSame = before.changes.result === received.result && before.head === head;
+      const id = isSame ? before.id : newId("chg");
+      if (!isSame) {
+        // Read again, as the run that keeps the checkpoints may have been deleted meanwhile.
+        const { taken, ...shared } = findChanges(context, before.id);
+        store.changes.put({ ...shared, id, head, changes: { ...received, id } });
+      }
+      // The next step is not handed a repository that this one removed.
+      const hasRepository = (await Job.shell(box, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
+      this.note(sandbox, { checkpoint: id, clean: hasRepository && !midway });
+      const place = { runId: this.blank.runId, sandbox, box };
+      return { changesId: id, conversationId: sessionId && (await saveConversation(context, place, sessionId)) };
+    });
+  }
+
+  /** Removes it, unless it has work that no checkpoint holds. */
+  async release(): Promise<void> {
+    const { store, pool, caller } = this.context;
+    const sandbox = await this.reclaim();
+    if (!sandbox) return;
+    if (leftOutOf(store, sandbox.id).length === 0) return pool.remove(sandbox, caller);
+    // Its key and its name are free again, and it stays until the run is deleted.
+    store.sandboxes.update(sandbox.id, { name: sandbox.id, steps: { ...sandbox.steps, key: sandbox.id } });
+    await pool.stop(sandbox.id, "its run went on without it");
+  }
+
+  private lookUp(key: string | undefined): StepRecord | undefined {
+    const own = this.context.store.sandboxes.where("runId", this.blank.runId);
+    return own.find((one): one is StepRecord => one.steps !== undefined && one.steps.key === key);
+  }
+
+  private find(): StepRecord {
+    const sandbox = this.lookUp(this.key);
+    if (sandbox) return sandbox;
+    throw new TangleError("SANDBOX_LOST", `A sandbox of run ${this.blank.runId} was deleted while a step used it`);
+  }
+
+  /** The first step takes the sandbox that the run began with. */
+  private create(): StepRecord {
+    const { blank, key } = this;
+    const unused = this.lookUp(undefined) ?? { ...blank, id: newId("sbx"), createdAt: new Date().toISOString() };
+    const sandbox = { ...unused, name: `${blank.runId}-${key}`, steps: { ...unused.steps, key } };
+    this.context.store.sandboxes.put(sandbox);
+    return sandbox;
+  }
+
+  private note({ id, steps }: StepRecord, news: Partial<StepProgress>): void {
+    this.context.store.sandboxes.update(id, { steps: Object.assign(steps, news) });
+  }
+
+  /** Ignored files stay, so that what earlier steps installed or built is still there. */
+  private async setFiles(context: Context, sandbox: StepRecord, changesId: string): Promise<void> {
+    const { pool, caller, signal } = context;
+    const { snapshot } = sandbox.template;
+    const restore = (box: Box, commit: string, head?: string): Promise<void> =>
+      box.feed({ op: "restore", commit, head, remove: [] }, packFor(snapshot, commit), signal);
+    const { clean, checkpoint } = sandbox.steps;
+    this.note(sandbox, { clean: false });
+    // Starting it shows whether its files are still there.
+    if (clean && checkpoint === changesId) return pool.use(sandbox, caller, async () => {});
+    // Nothing that an interrupted step started may go on writing.
+    if (!clean) await pool.stop(sandbox.id, "its step starts again");
+    await pool.use(sandbox, caller, async (box) => {
+      // Git removes only the files that it tracks, so it is first made to track all that are there.
+      const present = clean
+        ? resultOn(context, snapshot, checkpoint)
+        : (await readWorkspace(context, sandbox, box)).result;
+      if (present !== snapshot.base) await restore(box, present);
+      await restore(box, resultOn(context, snapshot, changesId), findChanges(context, changesId).head);
+    });
+    this.note(sandbox, { checkpoint: changesId });
+  }
+}

@@ -1,0 +1,154 @@
+import type { PromptUpdate } from "../../../api/prompt-fold.ts";
+import { noCost, sumCosts, usageOf } from "../../../api/usage.ts";
+import { TangleError } from "../../../base/errors.ts";
+import type { SandboxRecord } from "../../../engine/store/store.ts";
+import type { AgentNode } from "../../../formats/graph/graph.ts";
+import { findJson, schemaProblems } from "../../../graph/answer.ts";
+import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
+import { indexOf } from "../../../graph/run/flow-index.ts";
+import { type Input, taskFor } from "../../../graph/run/input.ts";
+import type { Seat } from "../../../graph/seats/seat.ts";
+import { runTurn } from "../../turn.ts";
+import { briefFor, correctionFor } from "./brief.ts";
+import { filesAfter, inputOf, pickIn, pickProblem } from "./files.ts";
+import { attemptId, type Done, keepUnfinished, openBudgetFor, type Step, wasCutShort } from "./step.ts";
+import { TurnTranscript } from "./transcript.ts";
+
+const MAX_CORRECTIONS = 2;
+const ACTIVITY_LENGTH = 300;
+const TURN_TIMEOUT_MS = 60 * 60_000;
+
+type AgentStep = Step<AgentNode>;
+
+interface Attempt {
+  input: Input;
+  seat: Seat;
+  sandbox: SandboxRecord;
+  budgetId: string;
+  sessionId: string;
+  draft?: Drafted;
+}
+
+/** Prose that merely quotes some JSON stays prose, unless the graph reads into it. */
+function readAnswer(
+  { visit }: AgentStep,
+  { candidates }: Input,
+  answer: string,
+): { result: unknown; problems: string[] } {
+  const { node, scope } = visit;
+  const found = findJson(answer);
+  const isRequired = Boolean(node.output || candidates);
+  const isWanted = isRequired || indexOf(scope.flow).pointedAt.has(node.id);
+  if (!found) return { result: answer, problems: isRequired ? ["It holds no JSON"] : [] };
+  const result = isWanted || found.length >= answer.trim().length / 2 ? found.value : answer;
+  const unpicked = candidates && !pickIn(result, candidates) ? [pickProblem(candidates)] : [];
+  return { result, problems: [...(node.output ? schemaProblems(node.output, result) : []), ...unpicked] };
+}
+
+function show({ run, visit: { id: visit } }: AgentStep, { event, data }: PromptUpdate): void {
+  if (event === "warning") run.log({ event, data: { message: `${visit}: ${data.message}` } });
+  if (event !== "tool.called") return;
+  const text = `${data.tool} ${JSON.stringify(data.state.input)}`.slice(0, ACTIVITY_LENGTH).toWellFormed();
+  run.log({ event: "visit.activity", data: { visit, text } });
+}
+
+async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string): Promise<string> {
+  const { context, signal, visit, outcome, seats } = step;
+  const { seat, sandbox, budgetId, sessionId } = attempt;
+  const { label, ...terms } = seat;
+  const timeoutMs = visit.node.timeoutMs ?? TURN_TIMEOUT_MS;
+  const executionId = `${attemptId(step)}.${turn}`;
+  const request = { text, executionId, sessionId, budgetId, timeoutMs, ...terms };
+  const transcript = new TurnTranscript(text);
+  const { result, failure } = await runTurn({ ...context, signal }, sandbox, request, {
+    onUpdate(update) {
+      transcript.add(update);
+      show(step, update);
+    },
+  });
+  outcome.cost = sumCosts(outcome.cost ?? noCost(), { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
+  outcome.transcript = [...(outcome.transcript ?? []), ...transcript.finish(result)];
+  const fault = failure ?? seats.noticeIn(result.response ?? "");
+  if (fault) throw fault;
+  return result.response ?? "";
+}
+
+async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
+  const { visit, sandbox, outcome } = step;
+  const { input, seat, sessionId, draft } = attempt;
+  async function save(midway: boolean): Promise<Pick<Drafted, "changesId" | "conversation">> {
+    const { changesId, conversationId } = await sandbox.checkpoint(sessionId, midway);
+    return {
+      changesId,
+      conversation: { id: conversationId as string, sessionId, harness: seat.backend.type, seat: seat.label },
+    };
+  }
+  let text = draft ? correctionFor(draft.problems) : briefFor(visit.node, taskFor(visit, input), input);
+  outcome.transcript = draft?.transcript;
+  for (let turn = draft?.turns ?? 0; ; turn++) {
+    const { result, problems } = readAnswer(step, input, await ask(step, attempt, turn, text));
+    if (problems.length === 0) {
+      const saved = indexOf(visit.scope.flow).resumed.has(visit.node.id)
+        ? await save(false)
+        : await sandbox.checkpoint();
+      return { ...saved, result, changesId: filesAfter(result, input, saved.changesId) };
+    }
+    if (turn === MAX_CORRECTIONS) {
+      const what = `Its answer was still wrong after ${MAX_CORRECTIONS} corrections`;
+      throw new TangleError("OUTPUT_INVALID", what, { cause: problems.join("; ") });
+    }
+    step.record({ type: "drafted", visit: visit.id, ...outcome, ...(await save(true)), problems, turns: turn + 1 });
+    outcome.cost = undefined;
+    text = correctionFor(problems);
+  }
+}
+
+/** The sandbox of an attempt whose last turn the engine can replay. Any other is written off, with what it spent. */
+async function salvage(step: AgentStep): Promise<SandboxRecord | undefined> {
+  const { context, state, visit } = step;
+  const sandbox = await step.sandbox.reclaim();
+  const turns = sandbox ? context.store.executions.where("sandboxId", sandbox.id) : [];
+  const prefix = `${attemptId(step)}.`;
+  const counted = state.effortOf(visit.id).draft?.turns ?? 0;
+  const turn = turns.findLast(({ id }) => id.startsWith(prefix) && Number(id.slice(prefix.length)) >= counted);
+  if (turn?.status === "completed" || (turn?.status === "interrupted" && turn.answered)) return sandbox;
+  step.record({ type: "interrupted", visit: visit.id, cost: turn && sumCosts(noCost(), turn) });
+  return undefined;
+}
+
+function conversationFor({ visit, run }: AgentStep, seat: Seat): Conversation | undefined {
+  const earlier = visit.resumes?.finished?.conversation;
+  if (!earlier || earlier.harness === seat.backend.type) return earlier;
+  const text = `${seat.backend.type} cannot continue ${earlier.harness}'s conversation, so it starts a new one`;
+  run.log({ event: "visit.note", data: { visit: visit.id, text } });
+  return undefined;
+}
+
+export async function runAgentStep(step: AgentStep): Promise<Done> {
+  const { state, visit, seats, signal, outcome } = step;
+  const input = await inputOf(step);
+  const budgetId = await openBudgetFor(step);
+  if (!budgetId) return undefined;
+  const effort = state.effortOf(visit.id);
+  const onWait = (until: Date): void => step.record({ type: "limited", visit: visit.id, until: until.toISOString() });
+  for (let sandbox = wasCutShort(step) ? await salvage(step) : undefined; ; sandbox = undefined) {
+    const preferred = sandbox ? effort.seat : (effort.draft ?? visit.resumes?.finished)?.conversation?.seat;
+    const seat = await seats.take(visit.node, { preferred, signal, onWait });
+    const draft = effort.draft?.conversation.harness === seat.backend.type ? effort.draft : undefined;
+    const conversation = draft?.conversation ?? conversationFor(step, seat);
+    if (!sandbox) {
+      step.begin(seat.label);
+      sandbox = await step.sandbox.prepare(signal, (draft ?? input).changesId, conversation?.id);
+    }
+    const sessionId = conversation?.sessionId ?? attemptId(step);
+    try {
+      return await converse(step, { input, seat, sandbox, budgetId, sessionId, draft });
+    } catch (thrown) {
+      const failure = TangleError.from(thrown);
+      if (failure.code === "BUDGET_EXHAUSTED") failure.advice.details = { item: step.budgets.itemOf(visit.scope) };
+      if (signal.aborted || !(await seats.recover(visit.node, seat, failure))) return keepUnfinished(step, failure);
+      step.record({ type: "interrupted", visit: visit.id, ...outcome, error: failure.toWire() });
+      outcome.cost = undefined;
+    }
+  }
+}

@@ -1,0 +1,61 @@
+import type { CommandResult } from "../../../api/graph/report.ts";
+import { TangleError } from "../../../base/errors.ts";
+import { DEFAULTS } from "../../../base/names.ts";
+import type { CommandNode } from "../../../formats/graph/graph.ts";
+import { holds, pointerParts } from "../../../formats/graph/match.ts";
+import { indexOf } from "../../../graph/run/flow-index.ts";
+import { taskFor } from "../../../graph/run/input.ts";
+import type { Visit } from "../../../graph/run/visit.ts";
+import { chooseRoute } from "../../../graph/run/walk.ts";
+import { lastWords } from "../step-sandbox.ts";
+import { filesAfter, inputOf, leftUnresolved } from "./files.ts";
+import { attemptId, type Done, keepUnfinished, type Step, wasCutShort } from "./step.ts";
+
+function checkAccepts({ node, scope }: Visit, result: CommandResult): boolean {
+  const own = (scope.flow.check.when ?? []).filter(
+    (match) => (match.node ?? pointerParts(match.pointer)[0]) === node.id,
+  );
+  return own.length > 0 && own.every((match) => holds(match, match.node ? result : { [node.id]: result }));
+}
+
+/** Whether the graph looks at a failed command's result, or hands it to somebody who will. */
+function expectsFailure(visit: Visit, result: CommandResult): boolean {
+  const { nodes, exits } = indexOf(visit.scope.flow);
+  const own = exits.get(visit.node.id) ?? [];
+  if (own.length === 0) return checkAccepts(visit, result);
+  const { taken, capped } = chooseRoute(visit, result);
+  const edge = taken?.edge ?? capped;
+  if (edge?.kind !== "routes") return false;
+  // A last route with no condition stands for whatever the others do not match.
+  if (edge.when || own.length > 1) return true;
+  if (!("nodes" in edge.to)) return checkAccepts(visit, result);
+  return edge.from.length > 1 || edge.to.nodes.every((id) => nodes.get(id)?.kind !== "command");
+}
+
+export async function runCommandStep(step: Step<CommandNode>): Promise<Done> {
+  const { state, visit, sandbox, signal } = step;
+  const input = await inputOf(step);
+  const earlier = wasCutShort(step) ? (await sandbox.reclaim())?.steps.command : undefined;
+  let result = earlier?.id === attemptId(step) ? earlier.result : undefined;
+  if (!result) {
+    step.begin();
+    await sandbox.prepare(signal, input.changesId);
+    result = await sandbox
+      .run(signal, {
+        id: attemptId(step),
+        command: visit.node.run,
+        stdin: `${JSON.stringify(taskFor(visit, input))}\n`,
+        env: { TANGLE_RUN_ID: state.id, TANGLE_VISIT: visit.id },
+        timeoutMs: visit.node.timeoutMs ?? DEFAULTS.verifyTimeoutMs,
+      })
+      .catch((thrown) => keepUnfinished(step, thrown));
+  }
+  const { changesId } = await sandbox.checkpoint();
+  step.outcome.changesId = changesId;
+  if (!result.ok && !expectsFailure(visit, result))
+    throw new TangleError("COMMAND_FAILED", `The command failed with exit code ${result.exitCode}`, {
+      cause: lastWords(result),
+    });
+  const conflicts = await leftUnresolved(step, input, changesId);
+  return { result, changesId: filesAfter(result.stdout, input, changesId), conflicts };
+}

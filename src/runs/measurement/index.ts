@@ -1,0 +1,73 @@
+// A measurement: graphs replayed on a dataset's cases, each replay as a run of its own.
+import * as v from "valibot";
+import { Budget } from "../../api/budget.ts";
+import { Text } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { measurementFolder } from "../../base/local-engine.ts";
+import type { MeasurementSpec } from "../../graph/measurement.ts";
+import type { RunKind } from "../kind.ts";
+import { documentOf } from "./document.ts";
+import { measure } from "./measure.ts";
+import { type MeasurementShapes, progressOf } from "./progress.ts";
+
+const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
+
+/** Only this machine's own `graph improve` sends it. Each replay's run checks its plan, seat and answers. */
+const Spec = v.looseObject({
+  id: v.pipe(v.string(), v.regex(/^imp_[\da-f]{12}$/)),
+  arms: v.array(v.object({ id: Text, plans: v.array(v.unknown()) })),
+  cases: v.array(v.looseObject({ id: Text, digest: Text })),
+  reps: Count,
+  seats: v.array(v.unknown()),
+  concurrency: Count,
+  cap: v.optional(Budget),
+  about: v.looseObject({ dataset: Text }),
+}) as v.GenericSchema as v.GenericSchema<unknown, MeasurementSpec>;
+
+/** A replay's own advice is to resume its run, which the measurement does for it. */
+function unfinished({ code, message, advice }: TangleError): TangleError {
+  const isCap = code === "BUDGET_EXHAUSTED";
+  const own = isCap || code === "CANCELLED" ? [] : [advice.nextStep, advice.fix].join("\n").split("\n");
+  const again = `Finished replays are kept: run the same command again${isCap ? " with a higher cap" : ""} to go on.`;
+  const nextStep = [...own.filter((line) => line && !/--resume|run (goes|can go) on/.test(line)), again].join("\n");
+  const cause = isCap ? "the measurement has reached its cap" : advice.cause;
+  return TangleError.fromWire({ code, message: isCap ? "The budget ran out" : message, cause, nextStep });
+}
+
+export default {
+  spec: Spec,
+  input: Spec,
+
+  async prepare({ remote, store }, { spec: { id, arms, about } }) {
+    // Its cases are folders of this machine.
+    if (remote) throw new TangleError("UNSUPPORTED", "A server does not run measurements");
+    if (store.runs.has(id)) throw new TangleError("IN_PROGRESS", `Run ${id} has just been started by another command`);
+    return { id, task: `${arms.map((arm) => arm.id).join(", ")} on ${about.dataset}` };
+  },
+
+  async drive(run) {
+    const { context, record, input } = run;
+    if (input) {
+      record.spec = input;
+      context.store.runs.update(record.id, { spec: input });
+    }
+    const fault = await measure(run);
+    return { error: fault && unfinished(fault) };
+  },
+
+  report: (_engine, { spec }, history) => documentOf(spec, progressOf(history)),
+
+  canResume(_context, { id, spec, status }, input) {
+    if (input && input.id !== id) throw new TangleError("CONFLICT", `Run ${id} is another measurement`);
+    if (input || status === "completed" || spec.cases.length > 0) return Boolean(input) || status !== "completed";
+    throw new TangleError("INVALID_STATE", `An older tangle began ${id}, and did not store what it measures`, {
+      nextStep: "Run the same `tangle graph improve` command again to go on.",
+    });
+  },
+
+  async remove({ store, home }, { id }) {
+    const folder = measurementFolder(home, id);
+    store.folders.record(folder);
+    await store.folders.remove(folder);
+  },
+} satisfies RunKind<MeasurementShapes>;

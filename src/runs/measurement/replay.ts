@@ -1,0 +1,139 @@
+// One arm on one case, once: a run of its graph, and a grade.
+
+import { mkdir, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { isVerdict, type ResultStatus, statusOf } from "../../api/batch/names.ts";
+import type { Changes } from "../../api/changes.ts";
+import type { GraphReport } from "../../api/graph/report.ts";
+import type { Verification } from "../../api/prompt.ts";
+import { usageOf } from "../../api/usage.ts";
+import { TangleError, type WireError } from "../../base/errors.ts";
+import { measurementFolder } from "../../base/local-engine.ts";
+import type { Context } from "../../engine/engine.ts";
+import { verifyChanges } from "../../engine/sandboxes/verify.ts";
+import { findChanges } from "../../engine/store/changes.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
+import type { SandboxTemplate } from "../../engine/store/templates.ts";
+import type { Case, ReplayResult, Spend } from "../../graph/measurement.ts";
+import type { Plan, Terms } from "../../graph/run/entries.ts";
+import { patchOf } from "../../workspace/changes/store.ts";
+import { checkWithHiddenTests } from "../../workspace/protect/hidden-tests.ts";
+import { reportGraph, withBaseCommit } from "../graph/records.ts";
+import type { ActiveRun } from "../kind.ts";
+import { historyOf } from "../records.ts";
+import { budgetWithin, spendOf, wasCutShort } from "./caps.ts";
+import { type MeasurementShapes, replayName } from "./progress.ts";
+import type { Replay } from "./schedule.ts";
+
+const KEPT_OUTPUT_CHARACTERS = 4000;
+
+type Measurement = ActiveRun<MeasurementShapes>;
+
+export interface Standing {
+  /** Its run so far, if an earlier attempt began one. */
+  earlier?: GraphReport;
+  left: Spend;
+  template(): Promise<SandboxTemplate>;
+}
+
+export interface Played extends ReplayResult {
+  runId?: string;
+  /** Why it has no verdict. */
+  fault?: WireError;
+}
+
+export const reportOf = (context: Context, record: RunRecord): GraphReport =>
+  reportGraph(context, record, historyOf(context.home, record.id));
+
+/** What kept the run from an ending of its own making. */
+function faultOf(report: GraphReport, { graph }: Plan): WireError | undefined {
+  const status = statusOf(report.error);
+  const isOwn = status === "budget_exhausted" ? !wasCutShort(report, graph.budget) : isVerdict(status);
+  return isOwn ? undefined : report.error;
+}
+
+async function runGraph(
+  { context, record, children }: Measurement,
+  replay: Replay,
+  plan: Plan,
+  { earlier, left, template }: Standing,
+): Promise<GraphReport> {
+  // Resuming a run that failed would give it a second try.
+  if (earlier && !faultOf(earlier, plan)) return earlier;
+  const terms: Terms = {
+    seats: { seat: replay.seat },
+    budget: budgetWithin(left, plan.graph.budget, earlier?.graph.budget),
+    defaultAnswers: record.spec.answers,
+  };
+  const stopped = earlier
+    ? children.resume(earlier.runId, { input: { terms } })
+    : children.start({ kind: "graph", name: replayName(replay.key), spec: { plan, terms } }, await template());
+  return reportOf(context, await stopped);
+}
+
+/** A replay's run is deleted once it is graded, so what reports show of it is kept in files. */
+async function keepEvidence({ context, record }: Measurement, key: string, report: GraphReport): Promise<void> {
+  const folder = measurementFolder(context.home, record.id);
+  const kept = report.changes && findChanges(context, report.changes.id);
+  await mkdir(folder, { recursive: true, mode: 0o700 });
+  await writeFile(join(folder, `${key}.patch`), kept ? patchOf(kept.snapshot, kept.changes) : "");
+  await writeFile(join(folder, `${key}.json`), JSON.stringify(report));
+}
+
+async function grade(context: Context, graded: Case, runId: string, changes: Changes): Promise<Verification> {
+  const template = withBaseCommit(context.store.runs.get(runId)?.template as SandboxTemplate);
+  return verifyChanges(context, template, changes, await checkWithHiddenTests(graded, changes.files), () => {});
+}
+
+function resultOf(
+  replay: Replay,
+  report?: GraphReport,
+  verification?: Verification,
+  fault?: WireError,
+): Played["result"] {
+  const status: ResultStatus = verification
+    ? verification.passed
+      ? "passed"
+      : "failed"
+    : fault?.code === "BUDGET_EXHAUSTED"
+      ? "budget_exhausted"
+      : "errored";
+  const { usage = usageOf(), costUsd = 0, durationMs = 0, visits = [], changes, ending } = report ?? {};
+  const response = ending ? `${ending.reason}: ${ending.detail}`.slice(0, KEPT_OUTPUT_CHARACTERS) : "";
+  const how = verification?.exitCode === null ? "timed out" : "failed";
+  const unsolved = { code: "VERIFY_FAILED", message: `The hidden tests ${how}`, cause: report?.error?.message };
+  const error = status === "passed" ? undefined : TangleError.fromWire(fault ?? unsolved);
+  return {
+    ...{ taskId: replay.case.id, backendId: replay.arm.id, rep: replay.rep },
+    backendType: [...new Set(visits.flatMap(({ seat }) => seat ?? []))].join(", "),
+    ...{ success: status === "passed", status, durationMs, retries: 0, response, usage, costUsd },
+    ...{ error: error?.summary, errorCode: error?.code },
+    changes: changes && {
+      id: replay.key,
+      files: changes.files.length,
+      additions: changes.additions,
+      deletions: changes.deletions,
+    },
+    verification: verification && { ...verification, output: verification.output.slice(-KEPT_OUTPUT_CHARACTERS) },
+  };
+}
+
+/** The files are graded however the graph ended, unless something outside it got in the way. */
+export async function playReplay(run: Measurement, replay: Replay, standing: Standing): Promise<Played> {
+  const { context, record } = run;
+  let report = standing.earlier;
+  let verification: Verification | undefined;
+  let fault: WireError | undefined;
+  try {
+    const plan = { ...(replay.arm.plans[replay.position] as Plan), runtime: record.spec.machine.runtime };
+    report = await runGraph(run, replay, plan, standing);
+    fault = faultOf(report, plan);
+    await keepEvidence(run, replay.key, report);
+    if (!fault && report.changes) verification = await grade(context, replay.case, report.runId, report.changes);
+  } catch (thrown) {
+    fault = TangleError.from(thrown).toWire();
+  }
+  context.signal.throwIfAborted();
+  const spend = report ? spendOf(report) : { tokens: 0, usd: 0 };
+  return { key: replay.key, result: resultOf(replay, report, verification, fault), spend, runId: report?.runId, fault };
+}
