@@ -1,4 +1,5 @@
 import { statSync } from "node:fs";
+import { logger } from "../base/log.ts";
 import { DRIVERS, driverFor } from "../drivers/registry.ts";
 import type { Context, Engine } from "./engine.ts";
 import { otherOwner } from "./sandboxes/folder.ts";
@@ -48,7 +49,7 @@ export async function removeLeftovers(
   client: Pick<Context, "caller">,
 ): Promise<void> {
   const context = { ...engine, ...client, signal: engine.work.signal };
-  for (const record of leftovers) await removeLeftover(context, record).catch(console.error);
+  for (const record of leftovers) await removeLeftover(context, record).catch(logger.error);
 }
 
 /** The engine's own folders that no record needs, leaving out the records with the ids in `gone` and their changes. */

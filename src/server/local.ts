@@ -14,6 +14,7 @@ import {
   tangleHome,
   VERSION,
 } from "../base/local-engine.ts";
+import { logger, logUncaughtErrors } from "../base/log.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../engine/housekeeping.ts";
 import { acquireLock, type Lock } from "../engine/lock.ts";
 import { haltEngine, openEngine } from "../engine/open.ts";
@@ -61,7 +62,7 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
     // If the home has been moved, the socket at its old path may be another engine's.
     if (store.isInPlace()) rmSync(socket, { force: true });
     await haltEngine(engine, cause);
-    if (!hadWork) await freeUnusedFiles(engine).catch(console.error);
+    if (!hadWork) await freeUnusedFiles(engine).catch(logger.error);
     await Promise.race([server.stop(), Bun.sleep(200)]);
     store.close();
     lock.release();
@@ -109,9 +110,7 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;
   setInterval(() => (isIdle() ? shutDown("it was idle") : stopIfDisplaced()), Math.min(IDLE_MS, 5000));
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutDown(`it received ${signal}`));
-  // One request's slip must not end everybody's turns.
-  process.on("unhandledRejection", (error) => console.error(error));
-  process.on("uncaughtException", (error) => console.error(error));
+  logUncaughtErrors();
 }
 
 export async function runEngine(): Promise<void> {

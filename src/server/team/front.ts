@@ -12,7 +12,7 @@ import { Bodies, type Body } from "./bodies.ts";
 import { usersFolder } from "./folders.ts";
 import type { Keys } from "./keys.ts";
 import { RateLimit } from "./limits.ts";
-import { log } from "./log.ts";
+import { serverLog } from "./log.ts";
 import { relay } from "./relay.ts";
 import type { ServerSettings } from "./settings.ts";
 import type { Users } from "./users.ts";
@@ -86,7 +86,7 @@ export class Front {
       // Probes would drown the rest.
       if (path === "/health" && status === 200) return;
       const facts = { requestId, method: request.method, path, status, ms: Math.round(performance.now() - began) };
-      log(status >= 500 ? "error" : "info", "request", { ...facts, ...exchange.identity, address });
+      serverLog[status >= 500 ? "error" : "info"]("request", { ...facts, ...exchange.identity, address });
     };
     if (!response) return void onEnd();
     stamp(response, requestId);

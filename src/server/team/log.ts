@@ -1,26 +1,28 @@
+// The server's log: one line of JSON on stderr for each event.
 import { format } from "node:util";
+import { createConsola, type LogObject } from "consola/core";
 import { messageOf } from "../../base/errors.ts";
-
-type Level = "info" | "warn" | "error";
+import { logger, logUncaughtErrors } from "../../base/log.ts";
 
 /** A path is the caller's to choose, and may hold a key pasted in the wrong place. */
 const CREDENTIAL = /(sk-tan-|tfl_)[\w-]+/g;
 
-/** One line of JSON on stderr. Never pass it a header, a query or a body. */
-export function log(level: Level, event: string, fields: Record<string, unknown> = {}): void {
-  const line = JSON.stringify({ time: new Date().toISOString(), level, event, ...fields });
+function writeLine({ date, type, args: [event, fields] }: LogObject): void {
+  const line = JSON.stringify({ time: date.toISOString(), level: type, event, ...fields });
   process.stderr.write(`${line.replace(CREDENTIAL, "$1***")}\n`);
 }
 
-export function logFault(thrown: unknown): void {
-  log("error", "fault", { message: messageOf(thrown), stack: (thrown as Error | undefined)?.stack });
-}
+/** `info`, `warn` and `error` take an event's name and its fields. Never pass a header, a query or a body. */
+export const serverLog = createConsola({ throttle: 0, reporters: [{ log: writeLine }] });
 
-/** The engine reports its own slips with `console.error`. One request's slip must not end everybody's turns. */
-export function logFaults(): void {
-  console.error = (first, ...rest) => logFault(rest.length > 0 ? format(first, ...rest) : first);
-  process.on("unhandledRejection", logFault);
-  process.on("uncaughtException", logFault);
+/** Makes a `fault` event of whatever the engine logs, a library prints or nobody catches. */
+export function logFaultsAsJson(): void {
+  function log({ args }: LogObject): void {
+    const thrown = args.length > 1 ? format(...args) : args[0];
+    serverLog.error("fault", { message: messageOf(thrown), stack: thrown?.stack });
+  }
+  logger.setReporters([{ log }]).wrapConsole();
+  logUncaughtErrors();
   // A log that nobody reads any more is no fault to log.
   process.stderr.on("error", () => {});
 }

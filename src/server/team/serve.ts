@@ -1,6 +1,7 @@
 // `tangle serve`: the engine on TCP, for people who are not at this machine.
 import { messageOf, TangleError } from "../../base/errors.ts";
 import { VERSION } from "../../base/local-engine.ts";
+import { logger } from "../../base/log.ts";
 import { tryLock } from "../../engine/lock.ts";
 import type { Console } from "../../engine/terminals/console.ts";
 import { endTerminals, liveTerminals } from "../../engine/terminals/index.ts";
@@ -9,7 +10,7 @@ import { errorResponse } from "../http.ts";
 import { prepareServerFolder } from "./folders.ts";
 import { Front } from "./front.ts";
 import { Keys, statusOf } from "./keys.ts";
-import { log, logFault, logFaults } from "./log.ts";
+import { logFaultsAsJson, serverLog } from "./log.ts";
 import type { ServerSettings } from "./settings.ts";
 import { Users } from "./users.ts";
 
@@ -46,7 +47,7 @@ function endOrphanedTerminals(keys: Keys, users: Users): void {
   for (const { name, engine } of users.all()) {
     for (const { sandboxId, sessionId, status } of engine.pool.runningIds.flatMap(liveTerminals)) {
       if (!keys.vouchesFor(name, Date.parse(status.startedAt)))
-        endTerminals(sandboxId, "a key of its user was revoked", sessionId).catch(logFault);
+        endTerminals(sandboxId, "a key of its user was revoked", sessionId).catch(logger.error);
     }
   }
 }
@@ -63,7 +64,7 @@ export function startServer(settings: ServerSettings): RunningServer {
   const users = new Users(settings);
   const front = new Front(settings, keys, users);
   const listener = listen(settings, front);
-  logFaults();
+  logFaultsAsJson();
 
   const admitted = (): Set<string> =>
     new Set(keys.all().flatMap((key) => (statusOf(key) === "active" ? key.name : [])));
@@ -76,11 +77,11 @@ export function startServer(settings: ServerSettings): RunningServer {
   makeRounds();
   const rounds = setInterval(makeRounds, ROUNDS_MS);
   const url = listener.url.origin;
-  log("info", "listening", { url, version: VERSION, pid: process.pid, runtimes, users: admitted().size });
-  if (admitted().size === 0) log("warn", "no-keys", { fix: "tangle serve keys create --name <name>" });
+  serverLog.info("listening", { url, version: VERSION, pid: process.pid, runtimes, users: admitted().size });
+  if (admitted().size === 0) serverLog.warn("no-keys", { fix: "tangle serve keys create --name <name>" });
 
   async function stop(cause: string): Promise<void> {
-    log("info", "stopping", { cause, openRequests: front.openCount });
+    serverLog.info("stopping", { cause, openRequests: front.openCount });
     front.draining = true;
     for (const until = Date.now() + settings.drainMs; front.openCount > 0 && Date.now() < until; ) await Bun.sleep(25);
     clearInterval(rounds);
@@ -88,7 +89,7 @@ export function startServer(settings: ServerSettings): RunningServer {
     await Promise.race([listener.stop(), Bun.sleep(200)]);
     keys[Symbol.dispose]();
     lock?.release();
-    log("info", "stopped");
+    serverLog.info("stopped");
   }
   return { url, stop };
 }

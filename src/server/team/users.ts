@@ -4,6 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Hono } from "hono/tiny";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { logger } from "../../base/log.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/housekeeping.ts";
 import { haltEngine, openEngine } from "../../engine/open.ts";
@@ -14,7 +15,7 @@ import { createApp } from "../app.ts";
 import type { Routes } from "../http.ts";
 import { withAdviceForUsers } from "./advice.ts";
 import { prepareUserFolder, userFolder } from "./folders.ts";
-import { log, logFault } from "./log.ts";
+import { serverLog } from "./log.ts";
 import type { ServerSettings } from "./settings.ts";
 
 const TIDY_AFTER_IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
@@ -92,7 +93,7 @@ export class Users {
       } catch (thrown) {
         // One damaged database keeps nobody else out. Its user's requests try again, and are told why.
         this.broken.add(name);
-        logFault(thrown);
+        logger.error(thrown);
       }
     }
   }
@@ -130,13 +131,13 @@ export class Users {
       await haltEngine(user.engine, cause);
       this.open.delete(user.name);
       user.engine.store.close();
-      log("info", "user.closed", { user: user.name, cause });
+      serverLog.info("user.closed", { user: user.name, cause });
     });
   }
 
   private during(user: User, step: () => Promise<void>): Promise<void> {
     user.pause = step()
-      .catch(logFault)
+      .catch(logger.error)
       .finally(() => {
         user.pause = undefined;
       });
