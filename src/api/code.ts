@@ -1,10 +1,12 @@
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
+import { ExecResult, OUTPUT_EVENTS } from "./exec.ts";
+import type { Routes } from "./route.ts";
 import { Env, Text, TimeoutMs } from "./sandbox.ts";
+import { Strings, Success } from "./schemas.ts";
 
 export const LANGUAGES = ["python", "node", "typescript", "bash"] as const;
 
-/** POST …/runtime/code/exec, and our …/code/stream. `cwd` and `env` stay set in the kernel. */
+/** `cwd` and `env` stay set in the kernel. */
 export const CodeRequest = v.object({
   language: v.picklist(LANGUAGES),
   source: Text,
@@ -28,14 +30,26 @@ export const CellReply = v.object({
 });
 export type CellReply = v.InferOutput<typeof CellReply>;
 
-export interface CodeOutcome extends CellReply {
-  durationMs: number;
-  /** Says when the session's state has been lost. */
-  notes: string[];
-}
+/** `notes` says when the session's state has been lost. */
+const CodeOutcome = v.object({ ...CellReply.entries, durationMs: v.number(), notes: Strings });
+export type CodeOutcome = v.InferOutput<typeof CodeOutcome>;
 
-/** Output is base64. */
-export type CodeEvent =
-  | { event: "stdout" | "stderr"; data: { base64: string } }
-  | { event: "result"; data: CodeOutcome }
-  | { event: "error"; data: { error: WireError } };
+const KernelInfo = v.object({ key: v.string(), language: v.string(), sessionId: v.string() });
+
+export const CODE_ROUTES = {
+  "POST /v1/sandboxes/{id}/runtime/code/exec": {
+    summary: "Run code in a kernel",
+    body: CodeRequest,
+    reply: v.object({ ...CodeOutcome.entries, ...ExecResult.entries }),
+  },
+  "POST /v1/sandboxes/{id}/runtime/code/stream": {
+    summary: "Run code in a kernel and stream its output",
+    body: CodeRequest,
+    events: { ...OUTPUT_EVENTS, result: CodeOutcome },
+  },
+  "GET /v1/sandboxes/{id}/runtime/code/kernels": {
+    summary: "List running kernels",
+    reply: v.object({ kernels: v.array(KernelInfo) }),
+  },
+  "POST /v1/sandboxes/{id}/runtime/code/kernels/{key}/restart": { summary: "Restart a kernel", reply: Success },
+} satisfies Routes;

@@ -1,21 +1,32 @@
-import type { WireError } from "../base/errors.ts";
-import type { RuntimeId } from "../base/names.ts";
-import type { ProgressEvent } from "./sandbox.ts";
+import * as v from "valibot";
+import { RUNTIME_IDS } from "../base/names.ts";
+import type { Routes } from "./route.ts";
+import { Text } from "./sandbox.ts";
+import { PROGRESS_EVENTS } from "./schemas.ts";
 
 export const DEFAULT_ENVIRONMENT = "universal";
 
-/** GET /v1/environments gives `{environments}`. */
-export interface Environment {
+const Environment = v.object({
   /** What `--environment` takes. */
-  name: string;
-  image: string;
-  default: boolean;
+  name: v.string(),
+  image: v.string(),
+  default: v.boolean(),
   /** False until the default image has been built. */
-  ready: boolean;
-  sizeBytes?: number;
-  runtimes: RuntimeId[];
-}
+  ready: v.boolean(),
+  sizeBytes: v.optional(v.number()),
+  runtimes: v.array(v.picklist(RUNTIME_IDS)),
+});
+export type Environment = v.InferOutput<typeof Environment>;
 
-/** POST /v1/environments/build {base?} builds the default image. */
-export type BuildEvent =
-  ProgressEvent | { event: "environment"; data: Environment } | { event: "error"; data: { error: WireError } };
+export const ENVIRONMENT_ROUTES = {
+  "GET /v1/environments": {
+    summary: "List the images on offer",
+    reply: v.object({ environments: v.array(Environment) }),
+  },
+  "POST /v1/environments/build": {
+    summary: "Build the default image",
+    localOnly: "Building an image",
+    body: v.object({ base: v.optional(Text) }),
+    events: { ...PROGRESS_EVENTS, environment: Environment },
+  },
+} satisfies Routes;

@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
+import type { Routes } from "./route.ts";
 import { Env, Text, TimeoutMs } from "./sandbox.ts";
+import { QuerySwitch, Success } from "./schemas.ts";
 
-/** POST …/runtime/terminals/commands, and our …/commands/stream. `command` is a shell script. */
+/** `command` is a shell script. */
 export const ExecRequest = v.object({
   command: Text,
   cwd: v.optional(Text),
@@ -13,17 +14,37 @@ export const ExecRequest = v.object({
 });
 export type ExecRequest = v.InferOutput<typeof ExecRequest>;
 
-export interface ExecResult {
-  exitCode: number;
-  stdout: string;
-  stderr: string;
+export const ExecResult = v.object({
+  exitCode: v.number(),
+  stdout: v.string(),
+  stderr: v.string(),
   /** Only the end of the output was kept. */
-  truncated?: boolean;
-}
+  truncated: v.optional(v.boolean()),
+});
+export type ExecResult = v.InferOutput<typeof ExecResult>;
 
-/** Output is base64. A timeout ends the stream with a TIMEOUT error. */
-export type ExecEvent =
-  | { event: "started"; data: { commandId: string } }
-  | { event: "stdout" | "stderr"; data: { base64: string } }
-  | { event: "exit"; data: { exitCode: number } }
-  | { event: "error"; data: { error: WireError } };
+const Chunk = v.object({ base64: v.string() });
+export const OUTPUT_EVENTS = { stdout: Chunk, stderr: Chunk };
+
+export const EXEC_ROUTES = {
+  "POST /v1/sandboxes/{id}/runtime/terminals/commands": {
+    summary: "Run a command and wait for it",
+    body: v.object({ ...ExecRequest.entries, stdin: v.optional(v.literal(false, "needs …/commands/stream")) }),
+    reply: v.object({ result: ExecResult }),
+  },
+  "POST /v1/sandboxes/{id}/runtime/commands/stream": {
+    summary: "Run a command and stream its output",
+    body: ExecRequest,
+    events: {
+      started: v.object({ commandId: v.string() }),
+      ...OUTPUT_EVENTS,
+      exit: v.object({ exitCode: v.number() }),
+    },
+  },
+  "POST /v1/sandboxes/{id}/runtime/commands/{commandId}/stdin": {
+    summary: "Write to a running command",
+    query: { end: QuerySwitch },
+    body: "application/octet-stream",
+    reply: Success,
+  },
+} satisfies Routes;

@@ -8,20 +8,6 @@ export const ACCOUNT_ID = {
   expected: "1 to 64 letters, digits or ._@- starting with a letter or digit",
 };
 
-/** POST /v1/logins/command {harness, account}: the agent's own login, pointed at that account's folder. */
-export interface LoginCommand {
-  argv: string[];
-  env: Record<string, string>;
-  hint?: string;
-}
-
-/** POST /v1/logins {harness, account, token?}: keeps the token, or confirms what the agent's login saved. */
-export interface LoginSummary {
-  harness: HarnessId;
-  account: string;
-  providers: string[];
-}
-
 /** In an error's details, as `signIn`: the login that would mend it. */
 export interface SignIn {
   harness: HarnessId;

@@ -1,13 +1,13 @@
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
-import { type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
+import { HARNESS_IDS, type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
 import { Budget, BudgetId } from "./budget.ts";
-import type { Changes } from "./changes.ts";
+import { Changes } from "./changes.ts";
 import type { HubApproval } from "./hub.ts";
+import type { EventOf, Routes } from "./route.ts";
 import { Backend, Command, Text, TimeoutMs } from "./sandbox.ts";
-import type { Usage } from "./usage.ts";
+import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
@@ -15,11 +15,8 @@ export const Secrets = mapOf(v.string("must be a string"));
 const ClientTool = v.object({ name: Text, description: Text, parameters: v.record(v.string(), v.unknown()) });
 
 /** The agent waits until POST /v1/tool-requests/{id} {text} answers it. */
-export interface ToolRequest {
-  id: string;
-  name: string;
-  input: unknown;
-}
+const ToolRequest = v.object({ id: v.string(), name: v.string(), input: v.unknown() });
+export type ToolRequest = v.InferOutput<typeof ToolRequest>;
 
 export const VerifyRequest = v.object({
   command: Command,
@@ -35,10 +32,7 @@ export type VerifyRequest = v.InferOutput<typeof VerifyRequest>;
 export const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
 export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
 
-/**
- * POST …/runtime/agents/run/stream. A part's text is base64 of UTF-8. Fields after `backend` are ours.
- * The header `x-execution-id` names the run: repeating it replays, and POST …/agents/run/cancel {executionId} ends it.
- */
+/** A part's text is base64 of UTF-8. Fields after `backend` are ours. */
 export const TurnRequest = v.object({
   id: v.optional(v.literal("default", 'must be "default": a sandbox has no other agents')),
   parts: v.pipe(v.array(v.object({ type: v.literal("text"), text: v.string() })), v.minLength(1)),
@@ -65,81 +59,109 @@ export const TurnRequest = v.object({
 export type TurnRequestInput = v.InferInput<typeof TurnRequest>;
 export type TurnRequest = v.InferOutput<typeof TurnRequest>;
 
-/** POST /v1/backends/select: which agent and model a prompt would use, or why none can, before a sandbox is made. */
 export const SelectBackend = v.object({ backend: v.optional(Backend), runtime: v.optional(v.picklist(RUNTIME_IDS)) });
 export type SelectBackend = v.InferOutput<typeof SelectBackend>;
 
-export interface SelectedBackend {
-  harness: HarnessId;
-  provider: string;
+export const SelectedBackend = v.object({
+  harness: v.picklist(HARNESS_IDS),
+  provider: v.string(),
   /** Absent when the agent's own default is used. */
-  model?: string;
+  model: MaybeText,
   /** Nobody named the harness, so the engine chose it. */
-  detected: boolean;
-}
+  detected: v.boolean(),
+});
+export type SelectedBackend = v.InferOutput<typeof SelectedBackend>;
 
-export interface Verification {
-  command: string;
-  passed: boolean;
+export const Verification = v.object({
+  command: v.string(),
+  passed: v.boolean(),
   /** Null when it timed out. */
-  exitCode: number | null;
-  durationMs: number;
+  exitCode: v.nullable(v.number()),
+  durationMs: v.number(),
   /** The end of its output. */
-  output: string;
+  output: v.string(),
   /** Protected files that the agent changed, which were put back for the check. */
-  protectedChanged: string[];
+  protectedChanged: Strings,
   /** Set when the agent's work broke set-up, so that the check never ran. The exit code and output are set-up's. */
-  setupFailure?: string;
-}
+  setupFailure: MaybeText,
+});
+export type Verification = v.InferOutput<typeof Verification>;
 
-export interface ToolState {
-  status: "pending" | "running" | "completed" | "error" | "failed";
-  input: unknown;
-  output?: string;
-  error?: string;
-}
+const ToolState = v.object({
+  status: v.picklist(["pending", "running", "completed", "error", "failed"]),
+  input: v.optional(v.unknown()),
+  output: MaybeText,
+  error: MaybeText,
+});
+export type ToolState = v.InferOutput<typeof ToolState>;
 
-/** Something that the agent waits for a person to settle. Our engine sends only the kind `question`. */
-export interface Question {
-  id: string;
-  kind: string;
-  title: string;
-  body?: string;
-  answerSpec?: unknown;
-}
+/** Something that the agent waits for a person to answer. Our engine sends only the kind `question`. */
+const Question = v.object({
+  id: v.string(),
+  kind: v.string(),
+  title: v.string(),
+  body: MaybeText,
+  answerSpec: v.optional(v.unknown()),
+});
+export type Question = v.InferOutput<typeof Question>;
 
-export type Part = { id: string; sessionID: string; messageID: string } & (
-  | { type: "text" | "reasoning"; text: string }
-  | { type: "tool"; tool: string; state: ToolState }
-);
+const PART_IDS = { id: v.string(), sessionID: v.string(), messageID: v.string() };
+const Part = v.variant("type", [
+  v.object({ ...PART_IDS, type: v.picklist(["text", "reasoning"]), text: v.string() }),
+  v.object({ ...PART_IDS, type: v.literal("tool"), tool: v.string(), state: ToolState }),
+]);
+export type Part = v.InferOutput<typeof Part>;
 
 /**
  * The prompt stream. Our engine sends text as a `delta` with an empty `part.text`; with no `delta`, `part.text` is
  * the part's whole text so far. It ends `result` (with whatever text there is), `error` if it failed, then `done`.
  */
-export type TurnEvent =
-  | { event: "execution.started"; data: { executionId: string; sessionId: string; backend?: SelectedBackend } }
-  | { event: "token"; data: { delta?: string; value?: string } }
-  | { event: "message.part.updated"; data: { part: Part; delta?: string } }
-  | { event: "status"; data: { status: string; detail?: string } }
-  | { event: "warning"; data: { code: string; message: string } }
-  | { event: "interaction"; data: { request: Question } }
-  | { event: "tool.requested"; data: ToolRequest }
-  | { event: "changes"; data: Changes }
-  | { event: "verify.started"; data: { command: string } }
-  | { event: "verify.output"; data: { text: string } }
-  | { event: "verify.completed"; data: Verification }
-  | {
-      event: "result";
-      data: {
-        finalText: string;
-        tokenUsage?: Usage;
-        metadata: { sessionId: string; traceId?: string };
-        timing: { totalMs: number };
-      };
-    }
-  | { event: "error"; data: { message?: string; error?: WireError } }
-  | { event: "done"; data: { status: "completed" | "failed"; message?: string; totalCostUsd?: number | null } };
+export const TURN_EVENTS = {
+  "execution.started": v.object({
+    executionId: v.string(),
+    sessionId: v.string(),
+    backend: v.optional(SelectedBackend),
+  }),
+  token: v.object({ delta: MaybeText, value: MaybeText }),
+  "message.part.updated": v.object({ part: Part, delta: MaybeText }),
+  status: v.object({ status: v.string(), detail: MaybeText }),
+  warning: v.object({ code: v.string(), message: v.string() }),
+  interaction: v.object({ request: Question }),
+  "tool.requested": ToolRequest,
+  changes: Changes,
+  "verify.started": v.object({ command: v.string() }),
+  "verify.output": v.object({ text: v.string() }),
+  "verify.completed": Verification,
+  result: v.object({
+    finalText: v.string(),
+    tokenUsage: v.optional(Usage),
+    metadata: v.object({ sessionId: v.string(), traceId: MaybeText }),
+    timing: v.object({ totalMs: v.number() }),
+  }),
+  error: v.object({ message: MaybeText, error: v.optional(ErrorObject) }),
+  done: v.object({
+    status: v.picklist(["completed", "failed"]),
+    message: MaybeText,
+    totalCostUsd: v.optional(CostUsd),
+  }),
+};
+export type TurnEvent = EventOf<typeof TURN_EVENTS>;
+
+const ExecutionId = v.pipe(v.string(), v.regex(/^\w[\w.-]{0,127}$/, "must be 1 to 128 letters, digits or ._-"));
+
+export const TURN_ROUTES = {
+  "POST /v1/sandboxes/{id}/runtime/agents/run/stream": {
+    summary: "Start a turn, or join or replay the one with this x-execution-id",
+    headers: { "x-execution-id": v.optional(ExecutionId) },
+    body: TurnRequest,
+    events: TURN_EVENTS,
+  },
+  "POST /v1/sandboxes/{id}/runtime/agents/run/cancel": {
+    summary: "Cancel one turn, or all of a sandbox's",
+    body: v.object({ executionId: MaybeText }),
+    reply: v.object({ cancelled: v.number() }),
+  },
+} satisfies Routes;
 
 export type PromptStatus =
   | "success"

@@ -1,9 +1,8 @@
-// POST /v1/prune.
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
-import type { ProgressEvent } from "./sandbox.ts";
+import type { Routes } from "./route.ts";
+import { MaybeText, PROGRESS_EVENTS, Strings } from "./schemas.ts";
 
-export const PruneRequest = v.object({
+const PruneRequest = v.object({
   /** Only what has not been used for this long. */
   olderThanMs: v.pipe(v.number(), v.minValue(0)),
   dryRun: v.optional(v.boolean()),
@@ -12,28 +11,36 @@ export const PruneRequest = v.object({
 });
 export type PruneRequest = v.InferOutput<typeof PruneRequest>;
 
-export interface PruneItem {
-  kind: "sandbox" | "batch" | "graph-run" | "supervised-run" | "measurement" | "snapshots" | "setups" | "folder";
-  id: string;
-  name?: string;
+const PruneItem = v.object({
+  kind: v.picklist(["sandbox", "batch", "graph-run", "supervised-run", "measurement", "snapshots", "setups", "folder"]),
+  id: v.string(),
+  name: MaybeText,
   /** The sandboxes that go with it. */
-  sandboxIds: string[];
+  sandboxIds: Strings,
   /** The disk space that removing it gives back. */
-  bytes: number;
-}
+  bytes: v.number(),
+});
+export type PruneItem = v.InferOutput<typeof PruneItem>;
 
-export interface Keeping {
+const Keeping = v.object({
   /** Only `unapplied` gives way to `force`. It covers work that can go on, and work that could not be read. */
-  because: "in-use" | "recent" | "unapplied" | "failed" | "unrecorded";
-  reason: string;
-}
+  because: v.picklist(["in-use", "recent", "unapplied", "failed", "unrecorded"]),
+  reason: v.string(),
+});
+export type Keeping = v.InferOutput<typeof Keeping>;
 
-export interface PruneReport {
-  dryRun: boolean;
-  removed: PruneItem[];
-  kept: (PruneItem & Keeping)[];
-  freedBytes: number;
-}
+const PruneReport = v.object({
+  dryRun: v.boolean(),
+  removed: v.array(PruneItem),
+  kept: v.array(v.object({ ...PruneItem.entries, ...Keeping.entries })),
+  freedBytes: v.number(),
+});
+export type PruneReport = v.InferOutput<typeof PruneReport>;
 
-export type PruneEvent =
-  ProgressEvent | { event: "pruned"; data: PruneReport } | { event: "error"; data: { error: WireError } };
+export const PRUNE_ROUTES = {
+  "POST /v1/prune": {
+    summary: "Remove the caller's old sandboxes, runs and snapshots",
+    body: PruneRequest,
+    events: { ...PROGRESS_EVENTS, pruned: PruneReport },
+  },
+} satisfies Routes;

@@ -1,10 +1,11 @@
 import * as v from "valibot";
-import type { WireError } from "../base/errors.ts";
-import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, type RuntimeId, SANDBOX_NAME } from "../base/names.ts";
+import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
 import { UploadId } from "../workspace/source/upload.ts";
 import { EgressPolicy } from "./egress-policy.ts";
 import { ACCOUNT_ID } from "./logins.ts";
+import type { EventOf } from "./route.ts";
+import { JsonObject, MaybeText, type PROGRESS_EVENTS, Strings } from "./schemas.ts";
 
 const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
@@ -80,51 +81,47 @@ export const CreateSandbox = v.object({
   env: v.optional(Env),
   /** The secrets that its prompts may use. Their values come with each prompt. */
   secretNames: v.optional(v.array(Text)),
-  metadata: v.optional(v.record(v.string(), v.unknown())),
+  metadata: v.optional(JsonObject),
   maxLifetimeSeconds: v.optional(Seconds),
   idleTimeoutSeconds: v.optional(Seconds),
 });
 export type CreateSandboxInput = v.InferInput<typeof CreateSandbox>;
 export type CreateSandbox = v.InferOutput<typeof CreateSandbox>;
 
-/** POST /v1/sandboxes/{id}/resume. The body is our addition: limits that replace the sandbox's own. */
-export const ResumeSandbox = v.strictObject({
-  resources: v.optional(v.pick(Resources, ["cpuCores", "memoryMB", "diskGB"])),
-});
-
-export type SandboxStatus = "pending" | "provisioning" | "running" | "stopped" | "failed" | "expired" | "deleted";
-
 /** Fields after `expiresAt` are ours, so other servers may leave them out. */
-export interface Sandbox {
-  id: string;
-  name: string;
-  status: SandboxStatus;
-  metadata: Record<string, unknown>;
-  error?: string;
+export const Sandbox = v.object({
+  id: v.string(),
+  name: v.string(),
+  status: v.picklist(["pending", "provisioning", "running", "stopped", "failed", "expired", "deleted"]),
+  metadata: JsonObject,
+  error: MaybeText,
   /** The one that it was made with. */
-  egressPolicy?: EgressPolicy;
-  createdAt: string;
+  egressPolicy: v.optional(EgressPolicy),
+  createdAt: v.string(),
   /** When a running sandbox will be stopped, unless work is going on in it. */
-  expiresAt?: string;
-  runtime?: RuntimeId;
-  environment?: string;
-  backend?: Backend;
-  secretNames?: string[];
+  expiresAt: MaybeText,
+  runtime: v.optional(v.picklist(RUNTIME_IDS)),
+  environment: MaybeText,
+  backend: v.optional(Backend),
+  secretNames: v.optional(Strings),
   /** Those that were asked for, and the defaults in force for the rest. */
-  resources?: Resources;
-  network?: NetworkRule;
-  source?: { path?: string; gitUrl?: string; gitRef?: string };
+  resources: v.optional(Resources),
+  network: v.optional(NetworkRule),
+  source: v.optional(v.object({ path: MaybeText, gitUrl: MaybeText, gitRef: MaybeText })),
   /** What does not hold here, such as a limit that the machine cannot enforce. */
-  warnings?: string[];
+  warnings: v.optional(Strings),
   /** The latest prompt, so that its answer is found after any kill. */
-  lastExecution?: { executionId: string; sessionId: string; status: string; response?: string; errorCode?: string };
-}
+  lastExecution: v.optional(
+    v.object({
+      executionId: v.string(),
+      sessionId: v.string(),
+      status: v.string(),
+      response: MaybeText,
+      errorCode: MaybeText,
+    }),
+  ),
+});
+export type Sandbox = v.InferOutput<typeof Sandbox>;
+export type SandboxStatus = Sandbox["status"];
 
-export type ProgressEvent =
-  | { event: "progress"; data: { message: string } }
-  /** Output of set-up or of an image build. */
-  | { event: "output"; data: { text: string } };
-
-/** What POST /v1/sandboxes sends when asked for `text/event-stream`. */
-export type CreateEvent =
-  ProgressEvent | { event: "sandbox"; data: Sandbox } | { event: "error"; data: { error: WireError } };
+export type ProgressEvent = EventOf<typeof PROGRESS_EVENTS>;

@@ -6,6 +6,8 @@ export const MaybeText = v.optional(v.string());
 export const Strings = v.array(v.string());
 export const JsonObject = v.record(v.string(), v.unknown());
 export const Success = v.object({ success: v.boolean() });
+/** How Tangle sends the replies about files and the Hub. */
+export const wrapped = <Data extends v.GenericSchema>(data: Data) => v.object({ ...Success.entries, data });
 /** Null when unknown. */
 export const CostUsd = v.nullable(v.number());
 

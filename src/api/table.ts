@@ -1,11 +1,29 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
+import { BACKEND_ROUTES, LOGIN_ROUTES } from "./backend.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
+import { CODE_ROUTES } from "./code.ts";
+import { DOCTOR_ROUTES, LISTENER_ROUTES } from "./engine.ts";
+import { ENVIRONMENT_ROUTES } from "./environment.ts";
+import { EXEC_ROUTES } from "./exec.ts";
+import { FILE_ROUTES } from "./files.ts";
+import { HUB_ROUTES } from "./hub.ts";
+import { TURN_ROUTES } from "./prompt.ts";
+import { PRUNE_ROUTES } from "./prune.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
+import { SANDBOX_ROUTES } from "./sandbox-routes.ts";
+import { TERMINAL_ROUTES } from "./terminal.ts";
 
 /** By the tag that the OpenAPI document groups them under. */
 export const RESOURCES = {
+  Server: { ...LISTENER_ROUTES, ...DOCTOR_ROUTES, ...ENVIRONMENT_ROUTES, ...PRUNE_ROUTES },
+  Sandboxes: SANDBOX_ROUTES,
+  Commands: { ...EXEC_ROUTES, ...CODE_ROUTES },
+  Files: FILE_ROUTES,
+  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES },
+  Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
+  Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,
 };
 

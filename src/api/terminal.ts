@@ -1,74 +1,131 @@
 // Terminals in a sandbox, as the API and its sockets describe them.
-import type { WireError } from "../base/errors.ts";
-import type { HarnessId } from "../base/names.ts";
-import type { Usage } from "./usage.ts";
+import * as v from "valibot";
+import { HARNESS_IDS } from "../base/names.ts";
+import { TurnRequest } from "./prompt.ts";
+import type { Routes } from "./route.ts";
+import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
 
-export interface TerminalSize {
-  cols: number;
-  rows: number;
-}
+/** A terminal larger than any screen gets the largest that we emulate. */
+const side = (least: number, most: number): v.GenericSchema<number> =>
+  v.pipe(
+    v.number(),
+    v.integer(),
+    v.minValue(1),
+    v.transform((cells) => Math.min(Math.max(cells, least), most)),
+  );
+const Cols = side(2, 1000);
+const Rows = side(1, 500);
 
-interface TerminalIdentity {
-  sandboxId: string;
-  sessionId: string;
-  /** Absent for a shell. */
-  harness?: HarnessId;
-  startedAt: string;
-  /** Tells apart the terminals that one session has had. */
-  incarnationId: string;
-  warnings?: string[];
-}
+const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.optional(Rows, 36) });
 
-export interface RunningTerminal extends TerminalIdentity {
-  state: "running";
-  streamUrl: string;
-  webUrl: string;
-}
+export type TerminalSize = v.InferOutput<typeof ShellRequest>;
 
-export interface TerminalEnding {
-  /** `stopped`: by us or on request. `lost`: with its sandbox or engine. */
-  reason: "exited" | "stopped" | "lost";
-  exitCode?: number;
-  error?: WireError;
-}
-
-export interface ExitedTerminal extends TerminalIdentity, TerminalEnding {
-  state: "exited";
-  usage?: Usage;
-  /** Null when unknown. */
-  costUsd?: number | null;
-}
-
-export type TerminalStatus = RunningTerminal | ExitedTerminal;
+const InteractiveRequest = v.object({
+  ...v.omit(TurnRequest, [
+    "id",
+    "parts",
+    "sessionId",
+    "timeoutMs",
+    "verify",
+    "reportChanges",
+    "budget",
+    "budgetId",
+    "clientTools",
+  ]).entries,
+  ...ShellRequest.entries,
+  initialPrompt: v.string(),
+});
+export type InteractiveRequestInput = v.InferInput<typeof InteractiveRequest>;
 
 /** A viewer sends these as JSON text, `init` first. */
-export type ViewerFrame = ({ type: "init" | "resize" } & TerminalSize) | { type: "input"; data: string };
+export const ViewerMessage = v.pipe(
+  v.string(),
+  v.parseJson(),
+  v.variant("type", [
+    v.object({ type: v.picklist(["init", "resize"]), cols: Cols, rows: Rows }),
+    v.object({ type: v.literal("input"), data: v.string() }),
+  ]),
+);
+export type ViewerFrame = v.InferOutput<typeof ViewerMessage>;
+
+const IDENTITY = {
+  sandboxId: v.string(),
+  sessionId: v.string(),
+  /** Absent for a shell. */
+  harness: v.optional(v.picklist(HARNESS_IDS)),
+  startedAt: v.string(),
+  /** Tells apart the terminals that one session has had. */
+  incarnationId: v.string(),
+  warnings: v.optional(Strings),
+};
+
+const RunningTerminal = v.object({
+  ...IDENTITY,
+  state: v.literal("running"),
+  streamUrl: v.string(),
+  webUrl: v.string(),
+});
+export type RunningTerminal = v.InferOutput<typeof RunningTerminal>;
+
+/** `stopped`: by us or on request. `lost`: with its sandbox or engine. */
+const REASONS = ["exited", "stopped", "lost"] as const;
+const TerminalEnding = v.object({
+  reason: v.picklist(REASONS),
+  exitCode: v.optional(v.number()),
+  error: v.optional(ErrorObject),
+});
+export type TerminalEnding = v.InferOutput<typeof TerminalEnding>;
+
+const ExitedTerminal = v.object({
+  ...IDENTITY,
+  ...TerminalEnding.entries,
+  state: v.literal("exited"),
+  usage: v.optional(Usage),
+  costUsd: v.optional(CostUsd),
+});
+export type ExitedTerminal = v.InferOutput<typeof ExitedTerminal>;
+
+const TerminalStatus = v.variant("state", [RunningTerminal, ExitedTerminal]);
+export type TerminalStatus = v.InferOutput<typeof TerminalStatus>;
 
 /** Sent as JSON text, between binary frames of output. Each of those holds whole characters and sequences. */
 export type ControlFrame = ({ type: "size"; viewers: number } & TerminalSize) | ({ type: "exit" } & ExitedTerminal);
 
-/** An entry of GET …/runtime/agents/sessions. */
-export interface SessionSummary {
-  sessionId: string;
-  kind: "interactive" | "headless" | "shell";
+const SessionSummary = v.object({
+  sessionId: v.string(),
+  kind: v.picklist(["interactive", "headless", "shell"]),
   /** Of its latest turn or terminal. */
-  state: "running" | "completed" | "failed" | "interrupted" | TerminalEnding["reason"];
-  harness?: HarnessId;
-  model?: string;
-  /** Over all its turns and terminals. Null when unknown. */
-  costUsd: number | null;
-  viewers?: number;
-  webUrl?: string;
-}
+  state: v.picklist(["running", "completed", "failed", "interrupted", ...REASONS]),
+  harness: IDENTITY.harness,
+  model: MaybeText,
+  /** Over all its turns and terminals. */
+  costUsd: CostUsd,
+  viewers: v.optional(v.number()),
+  webUrl: MaybeText,
+});
+export type SessionSummary = v.InferOutput<typeof SessionSummary>;
 
-const KEYBOARD_OFF = "\x1b[<99u\x1b[>4m";
-const MODES_OFF = [1, 5, 6, 9, 45, 66, 1000, 1002, 1003, 1004, 1005, 1006, 1007, 1015, 1016, 2004, 2026];
-
-/** Undoes all that a sandbox's output may have switched on, and leaves the cursor where it is. */
-export function resetModes(leaveAlternateScreen: boolean): string {
-  // Each screen has its own keyboard mode.
-  const leave = leaveAlternateScreen ? `${KEYBOARD_OFF}\x1b[?1049l` : "";
-  const modes = MODES_OFF.map((mode) => `\x1b[?${mode}l`).join("");
-  const drawing = "\x1b[0m\x1b(B\x0f\x1b]8;;\x1b\\\x1b[4l\x1b[?7h\x1b[?25h\x1b[0 q\x1b>";
-  return `${leave}${KEYBOARD_OFF}\x1b7${modes}\x1b[r\x1b8${drawing}`;
-}
+export const TERMINAL_ROUTES = {
+  "POST /v1/sandboxes/{id}/runtime/terminals": {
+    summary: "Open a shell, and get its link",
+    body: ShellRequest,
+    reply: RunningTerminal,
+  },
+  "GET /v1/sandboxes/{id}/runtime/agents/sessions": {
+    summary: "List conversations and terminals",
+    reply: v.object({ sessions: v.array(SessionSummary) }),
+  },
+  "POST /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": {
+    summary: "Open an agent's own interface, and get its link",
+    body: InteractiveRequest,
+    reply: TerminalStatus,
+  },
+  "GET /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": {
+    summary: "Get a session's latest terminal",
+    reply: TerminalStatus,
+  },
+  "DELETE /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": {
+    summary: "End a session's terminal",
+    reply: TerminalStatus,
+  },
+} satisfies Routes;

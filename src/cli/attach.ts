@@ -1,7 +1,8 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: keys and modes are control sequences
 // Lends the user's terminal to one in a sandbox, and takes it back as it was.
 import { constants } from "node:os";
-import { resetModes, type TerminalSize } from "../api/terminal.ts";
+import type { TerminalSize } from "../api/terminal.ts";
+import { resetModes } from "../base/terminal-modes.ts";
 import { writeText } from "./output.ts";
 import { isTerminal, STDIN, STDOUT } from "./terminal.ts";
 

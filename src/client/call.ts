@@ -12,7 +12,7 @@ type Fields = Record<string, v.GenericSchema>;
 
 /** Numbers and switches are given as such, and not as the text that a URL has. */
 type QueryOf<Line> = Line extends { query: infer Query extends Fields } ? Partial<Parsed<Query>> : never;
-type HeadersOf<Line> = Line extends { headers: infer Headers extends Fields } ? Unparsed<Headers> : never;
+type HeadersOf<Line> = Line extends { headers: infer Headers extends Fields } ? Unparsed<Headers> : unknown;
 type BodyOf<Line> = Line extends { body: infer Body }
   ? Body extends v.GenericSchema
     ? v.InferInput<Body>
@@ -24,7 +24,7 @@ type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream" | "bri
   headers?: HeadersOf<Api[Name]> & Record<string, string>;
   body?: BodyOf<Api[Name]>;
 };
-type Arguments<Name extends keyof Api> = Name extends `${string}{${string}`
+export type Arguments<Name extends keyof Api> = Name extends `${string}{${string}`
   ? [input: Input<Name> & { params: ParamsOf<Name> }]
   : [input?: Input<Name>];
 
@@ -54,17 +54,20 @@ export async function call<Name extends keyof Api>(
   return readJson(await send(client, route, input));
 }
 
-/** A route's events, of which an `error` is thrown. A broken connection simply ends them. */
+/** The events in a route's response, of which an `error` is thrown. A broken connection simply ends them. */
+export async function* eventsOf<Name extends keyof Api>(response: Response): AsyncGenerator<StreamOf<Api[Name]>> {
+  for await (const event of readEvents<{ event: string; data: unknown }>(response)) {
+    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "The request failed" });
+    yield event as StreamOf<Api[Name]>;
+  }
+}
+
 export async function* callForEvents<Name extends keyof Api>(
   client: Client,
   route: Name,
   ...[input]: Arguments<Name>
 ): AsyncGenerator<StreamOf<Api[Name]>> {
-  const response = await send(client, route, input, ACCEPT_EVENTS);
-  for await (const event of readEvents<{ event: string; data: unknown }>(response)) {
-    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "The request failed" });
-    yield event as StreamOf<Api[Name]>;
-  }
+  yield* eventsOf<Name>(await send(client, route, input, ACCEPT_EVENTS));
 }
 
 /** A route's successful response, with its body unread. */

@@ -2,27 +2,27 @@ import type { Changes } from "../api/changes.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Undone } from "../workspace/apply/undo.ts";
 import type { Applied, WorkingTreeRequest } from "../workspace/apply/working-tree.ts";
+import { call, callRaw } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { locateSandbox } from "./sandboxes.ts";
 import { chooseTarget } from "./target.ts";
 
-const changesPath = ({ id }: Pick<Changes, "id">): string => `/v1/changes/${encodeURIComponent(id)}`;
+const bytesOf = ({ body }: Response): ReadableStream<Uint8Array> => body ?? new Blob([]).stream();
 
-async function download(
-  client: Client,
-  changes: Pick<Changes, "id">,
-  form: "patch" | "pack",
-  query: Record<string, string | undefined> = {},
-): Promise<ReadableStream<Uint8Array>> {
-  return (await client.send("GET", `${changesPath(changes)}/${form}`, { query })).body ?? new Blob([]).stream();
-}
+const downloadPack = (client: Client, { id }: Changes, applied?: string): Promise<ReadableStream<Uint8Array>> =>
+  callRaw(client, "GET /v1/changes/{id}/pack", { params: { id }, query: { applied } }).then(bytesOf);
+
+/** The files are in place by now, so this is recorded even after a Ctrl-C. */
+const markApplied = (client: Client, { id }: Changes, branch: boolean): Promise<unknown> =>
+  call(client, "POST /v1/changes/{id}/applied", { params: { id }, query: { branch }, signal: undefined });
 
 export async function captureChanges(client: Client, box: string): Promise<Changes> {
-  return client.json("POST", `${await locateSandbox(client, box)}/changes`);
+  return call(client, "POST /v1/sandboxes/{id}/changes", { params: await locateSandbox(client, box) });
 }
 
-export const getChanges = (client: Client, id: string): Promise<Changes> => client.json("GET", changesPath({ id }));
+export const getChanges = (client: Client, id: string): Promise<Changes> =>
+  call(client, "GET /v1/changes/{id}", { params: { id } });
 
 /** Against the source, or against the earlier changes with the id `from`. */
 export async function* readPatch(
@@ -30,7 +30,9 @@ export async function* readPatch(
   changes: Pick<Changes, "id">,
   from?: string,
 ): AsyncGenerator<Uint8Array> {
-  const patch = await download(client, changes, "patch", { from });
+  const patch = bytesOf(
+    await callRaw(client, "GET /v1/changes/{id}/patch", { params: { id: changes.id }, query: { from } }),
+  );
   try {
     yield* patch;
   } catch {
@@ -52,7 +54,8 @@ const baseUrlOf = ({ target }: Client): string | undefined => (target.kind === "
 
 /** The changes as the engine sees them now, unless an agent may still be writing them. */
 async function finishedChanges(client: Client, { id }: Changes, force = false): Promise<Changes> {
-  const changes = await client.json<Changes>("GET", changesPath({ id }), {
+  const changes = await call(client, "GET /v1/changes/{id}", {
+    params: { id },
     query: { for: force ? undefined : "apply" },
   });
   if (force || !changes.midTurn) return changes;
@@ -81,9 +84,9 @@ export async function applyChanges(
     home: client.target.home,
     baseUrl: baseUrlOf(client),
     signal: client.signal,
-    download: (applied) => download(client, changes, "pack", { applied }),
-    // The files are in place, so this is recorded even after a Ctrl-C. If it cannot be, the engine only keeps more.
-    onApplied: () => client.send("POST", `${changesPath(changes)}/applied`, { signal: undefined }).catch(() => {}),
+    download: (applied) => downloadPack(client, changes, applied),
+    // If this cannot be recorded, the engine only keeps more.
+    onApplied: () => markApplied(client, changes, false).catch(() => {}),
   });
   return { target, ...applied };
 }
@@ -104,7 +107,8 @@ export async function undoApply(
     markUnapplied({ baseUrl, changes }) {
       const isSameHost = baseUrl === baseUrlOf(client);
       const owner = isSameHost ? client : createClient(chooseTarget({ local: !baseUrl, baseUrl }, env), client);
-      return owner.send("DELETE", `${changesPath(changes)}/applied`, { query: { earlier: changes.applied } }).then(
+      const input = { params: { id: changes.id }, query: { earlier: changes.applied } };
+      return call(owner, "DELETE /v1/changes/{id}/applied", input).then(
         () => true,
         () => false,
       );
@@ -130,9 +134,8 @@ export async function branchChanges(
     });
   }
   const { applyToBranch } = await import("../workspace/apply/branch.ts");
-  const made = await applyToBranch({ changes, target, branch, pack: await download(client, changes, "pack") });
+  const made = await applyToBranch({ changes, target, branch, pack: await downloadPack(client, changes) });
   // What the branch lacks is in the sandbox alone, so `prune` has to keep that.
-  const asBranch = { query: { branch: "true" }, signal: undefined };
-  if (!made.partial) await client.send("POST", `${changesPath(changes)}/applied`, asBranch);
+  if (!made.partial) await markApplied(client, changes, true);
   return { target, ...made };
 }

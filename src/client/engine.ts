@@ -1,7 +1,9 @@
 // Looking at and stopping the local engine. Neither starts one.
+
 import { readFileSync } from "node:fs";
 import type { EngineStatus } from "../api/engine.ts";
 import { TangleError } from "../base/errors.ts";
+import { call, callRaw } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
 import { EngineNotRunning } from "./local-transport.ts";
 import { pause } from "./request.ts";
@@ -22,7 +24,7 @@ function ignoreNotRunning(thrown: unknown): undefined {
 }
 
 export function engineStatus(client: Client): Promise<EngineStatus | undefined> {
-  return client.json<EngineStatus>("GET", "/v1/engine").catch(ignoreNotRunning);
+  return call(client, "GET /v1/engine").catch(ignoreNotRunning);
 }
 
 function isAlive(pid: number): boolean {
@@ -39,7 +41,7 @@ function isAlive(pid: number): boolean {
 export async function stopEngine(client: Client, force: boolean): Promise<EngineStatus | undefined> {
   const engine = await engineStatus(client);
   if (!engine) return undefined;
-  await client.send("POST", "/v1/engine/stop", { body: { force } }).catch(ignoreNotRunning);
+  await callRaw(client, "POST /v1/engine/stop", { body: { force } }).catch(ignoreNotRunning);
   for (const deadline = Date.now() + STOP_PATIENCE_MS; isAlive(engine.pid); await pause(5, client.signal)) {
     if (Date.now() > deadline)
       throw new TangleError("TIMEOUT", "The engine has not stopped", { fix: `kill ${engine.pid}` });

@@ -48,3 +48,6 @@ export async function* readEvents<Event>(response: Response): AsyncGenerator<Eve
     reader.cancel().catch(() => {});
   }
 }
+
+/** Awaited, so a slow reader slows the command. */
+export type OnOutput = (stream: "stdout" | "stderr", bytes: Uint8Array) => void | Promise<void>;

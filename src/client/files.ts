@@ -1,4 +1,5 @@
 import type { FileAction, FileInput, FileReplies } from "../api/files.ts";
+import { call } from "./call.ts";
 import type { Client } from "./client.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";
@@ -10,11 +11,11 @@ export async function actOnFiles<Action extends FileAction>(
   action: Action,
   body: FileInput<Action>,
 ): Promise<FileReplies[Action]> {
-  const runtime = await locateRuntime(client, box);
+  const params = await locateRuntime(client, box);
   if (action === "read" && (await isHosted(client))) {
     const { readFilePart } = await import("./hosted/fallbacks.ts");
-    return (await readFilePart(client, runtime, body as FileInput<"read">)) as FileReplies[Action];
+    return (await readFilePart(client, params, body as FileInput<"read">)) as FileReplies[Action];
   }
-  const path = `${runtime}/files/${action}`;
-  return (await client.json<{ data: FileReplies[Action] }>("POST", path, { body })).data;
+  const route = `POST /v1/sandboxes/{id}/runtime/files/${action as FileAction}` as const;
+  return (await call(client, route, { params, body })).data as FileReplies[Action];
 }

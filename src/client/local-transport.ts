@@ -4,7 +4,7 @@ import { TangleError } from "../base/errors.ts";
 import { BUILD_HEADER, buildId, CALLER_HEADER, callerEnv, engineLog, engineSocket } from "../base/local-engine.ts";
 import { peekConfig } from "../formats/config-file.ts";
 import { errorFromResponse } from "./api-error.ts";
-import { attempt, isRepeatable, MAX_ATTEMPTS, pause, type Transport, wasNeverDelivered } from "./request.ts";
+import { isRepeatable, MAX_ATTEMPTS, pause, sendOver, type Transport, wasNeverDelivered } from "./request.ts";
 import type { LocalTarget } from "./target.ts";
 
 const START_PATIENCE_MS = 30_000;
@@ -33,40 +33,36 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
       nextStep: `Try again. Its log is ${engineLog(home)}.`,
     });
 
-  /** On a kept connection, which is quicker than a new one. */
-  const sendBriskly: Transport = async (request) => {
-    const answer = await attempt(request, "http://localhost", { unix, headers: {}, proxy: false, keepalive: true });
-    if (answer instanceof Error) throw dropped(answer.message);
-    return answer.ok ? answer : Promise.reject(await errorFromResponse(answer, false));
-  };
-
   return async (request) => {
-    if (request.brisk && mayConnect()) return sendBriskly(request);
-    // A broken config must not stand in the way of stopping the engine.
-    const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
-    const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
-    const headers = { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
     const deadline = Date.now() + START_PATIENCE_MS;
+    const isBrisk = Boolean(request.brisk) && mayConnect();
+    // A broken config must not stand in the way of stopping the engine.
+    const keyNames = startsEngine && !isBrisk ? (await peekConfig(home)).keyNames : [];
+    const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
+    let drops = 0;
 
-    for (let drops = 0; ; ) {
-      // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
-      const connection = { unix, headers, proxy: false, keepalive: false } as const;
-      const answer = mayConnect() ? await attempt(request, "http://localhost", connection) : undefined;
-
-      if (answer instanceof Response) {
-        if (answer.ok) return answer;
-        const error = await errorFromResponse(answer, false);
-        if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
-        await pause(10, request.signal);
-      } else if (answer && !wasNeverDelivered(answer)) {
-        if (isRepeatable(request) && ++drops < MAX_ATTEMPTS) continue;
-        throw dropped(answer.message);
-      } else if (startsEngine) {
-        const { startEngine } = await import("./start-engine.ts");
-        await startEngine(home, env, deadline, request.signal);
-      } else {
-        throw new EngineNotRunning();
-      }
+    async function start(): Promise<void> {
+      if (!startsEngine) throw new EngineNotRunning();
+      const { startEngine } = await import("./start-engine.ts");
+      await startEngine(home, env, deadline, request.signal);
     }
+    async function prepare(): Promise<Record<string, string>> {
+      while (!mayConnect()) await start();
+      return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
+    }
+    async function onDropped(failure: Error): Promise<void> {
+      if (isBrisk) throw dropped(failure.message);
+      if (wasNeverDelivered(failure)) return start();
+      if (!isRepeatable(request) || ++drops >= MAX_ATTEMPTS) throw dropped(failure.message);
+    }
+    async function onRefused(response: Response): Promise<void> {
+      const error = await errorFromResponse(response, false);
+      if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
+      await pause(10, request.signal);
+    }
+
+    // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
+    const socket = { baseURL: "http://localhost", unix, proxy: false, keepalive: isBrisk } as const;
+    return sendOver({ ...socket, prepare, onDropped, onRefused }, request);
   };
 }

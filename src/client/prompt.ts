@@ -2,6 +2,7 @@ import type { SelectBackend, SelectedBackend, TurnEvent, TurnRequestInput } from
 import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "../api/prompt-fold.ts";
 import { TangleError } from "../base/errors.ts";
 import { HARNESS_IDS } from "../base/names.ts";
+import { call, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
@@ -32,7 +33,7 @@ export async function selectBackend(client: Client, request: SelectBackend): Pro
       detected: !named,
     };
   }
-  return client.json("POST", "/v1/backends/select", { body: request });
+  return call(client, "POST /v1/backends/select", { body: request });
 }
 
 /**
@@ -46,7 +47,7 @@ export async function runPrompt(
   onUpdate?: (update: PromptUpdate) => void,
 ): Promise<PromptOutcome> {
   const began = performance.now();
-  const run = `${await locateRuntime(client, sandboxId)}/agents/run`;
+  const params = await locateRuntime(client, sandboxId);
   // Our engine times a turn itself.
   const deadline = options.timeoutMs && (await isHosted(client)) ? AbortSignal.timeout(options.timeoutMs) : undefined;
   const fold = new PromptFold(onUpdate);
@@ -61,12 +62,14 @@ export async function runPrompt(
       return;
     }
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();
-    client.send("POST", `${run}/cancel`, { body: { executionId }, signal: hangUp.signal }).catch(giveUp);
+    const input = { params, body: { executionId }, signal: hangUp.signal };
+    callRaw(client, "POST /v1/sandboxes/{id}/runtime/agents/run/cancel", input).catch(giveUp);
   };
   client.signal?.throwIfAborted();
   for (const signal of [client.signal, deadline]) signal?.addEventListener("abort", cancel);
   try {
-    response = await client.send("POST", `${run}/stream`, {
+    response = await callRaw(client, "POST /v1/sandboxes/{id}/runtime/agents/run/stream", {
+      params,
       body: { id: "default", parts: [{ type: "text", text: Buffer.from(text).toString("base64") }], ...options },
       headers: { ...ACCEPT_EVENTS, "x-execution-id": executionId },
       signal: hangUp.signal,

@@ -1,15 +1,13 @@
-import type { PruneEvent, PruneReport, PruneRequest } from "../api/prune.ts";
-import { TangleError } from "../base/errors.ts";
+import type { PruneReport, PruneRequest } from "../api/prune.ts";
 import { spendReserveIfNeeded } from "../base/full-disk.ts";
+import { callForEvents } from "./call.ts";
 import type { Client } from "./client.ts";
-import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { streamInterrupted } from "./events.ts";
 
 export async function prune(client: Client, body: PruneRequest, onStep: (step: string) => void): Promise<PruneReport> {
   if (client.target.kind === "local") spendReserveIfNeeded(client.target.home);
-  const response = await client.send("POST", "/v1/prune", { body, headers: ACCEPT_EVENTS });
-  for await (const { event, data } of readEvents<PruneEvent>(response)) {
+  for await (const { event, data } of callForEvents(client, "POST /v1/prune", { body })) {
     if (event === "pruned") return data;
-    if (event === "error") throw TangleError.fromWire(data.error);
     if (event === "progress") onStep(data.message);
   }
   client.signal?.throwIfAborted();

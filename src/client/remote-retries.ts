@@ -4,7 +4,7 @@ import { SERVER_HEADER } from "../api/remote-host.ts";
 import { TangleError } from "../base/errors.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { errorFromResponse } from "./api-error.ts";
-import { type ApiRequest, attempt, isRepeatable, MAX_ATTEMPTS, pause, wasNeverDelivered } from "./request.ts";
+import { type ApiRequest, isRepeatable, MAX_ATTEMPTS, pause, sendOver, wasNeverDelivered } from "./request.ts";
 
 const MAX_WAIT_MS = 4000;
 const CAPACITY_PATIENCE_MS = 150_000;
@@ -32,25 +32,24 @@ export async function sendWithRetries(
   apiKey?: () => Promise<string | undefined>,
 ): Promise<Response> {
   const began = Date.now();
-  for (let attempts = 1; ; attempts++) {
+  let attempts = 0;
+
+  async function prepare(): Promise<Record<string, string>> {
+    attempts++;
     const key = await apiKey?.();
-    const headers = { "user-agent": `tangle/${VERSION}`, ...(key && { authorization: `Bearer ${key}` }) };
-    const answer = await attempt(request, baseUrl, { headers, redirect: "manual" });
-
-    if (answer instanceof Error) {
-      if (attempts >= MAX_ATTEMPTS || !(isRepeatable(request) || wasNeverDelivered(answer))) {
-        throw new TangleError("NETWORK_ERROR", `Cannot reach ${baseUrl}`, {
-          cause: answer.message,
-          nextStep: "Check the address and your connection, or add --local to work on this machine.",
-        });
-      }
-      await pause(backoffMs(attempts), request.signal);
-      continue;
+    return { "user-agent": `tangle/${VERSION}`, ...(key && { authorization: `Bearer ${key}` }) };
+  }
+  async function onDropped(failure: Error): Promise<void> {
+    if (attempts >= MAX_ATTEMPTS || !(isRepeatable(request) || wasNeverDelivered(failure))) {
+      throw new TangleError("NETWORK_ERROR", `Cannot reach ${baseUrl}`, {
+        cause: failure.message,
+        nextStep: "Check the address and your connection, or add --local to work on this machine.",
+      });
     }
+    await pause(backoffMs(attempts), request.signal);
+  }
+  async function onRefused(answer: Response): Promise<void> {
     if (answer.headers.has(SERVER_HEADER)) ourServers.add(baseUrl);
-    if (answer.ok) return answer;
-    if (answer.status < 400 && answer.headers.has("location")) throw redirected(baseUrl, answer);
-
     const error = await errorFromResponse(answer, true);
     const askedWait = retryAfterMs(answer);
     const transient = [502, 503, 504].includes(answer.status) || (answer.status === 429 && askedWait !== undefined);
@@ -62,4 +61,9 @@ export async function sendWithRetries(
     if (!mayRepeat || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
     await pause(askedWait ?? backoffMs(attempts), request.signal);
   }
+
+  const answer = await sendOver({ baseURL: baseUrl, redirect: "manual", prepare, onDropped, onRefused }, request);
+  if (answer.headers.has(SERVER_HEADER)) ourServers.add(baseUrl);
+  if (answer.ok) return answer;
+  throw answer.headers.has("location") ? redirected(baseUrl, answer) : await errorFromResponse(answer, true);
 }

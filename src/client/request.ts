@@ -1,4 +1,4 @@
-// One attempt at one request, and the rules that both kinds of target share about trying again.
+// One request, sent by ofetch, and the rules that both kinds of target share about trying again.
 import { ofetch } from "ofetch";
 import { errnoOf } from "../base/errors.ts";
 
@@ -28,45 +28,42 @@ export const wasNeverDelivered = (failure: Error): boolean => NEVER_CONNECTED.te
 export const isRepeatable = ({ method, headers }: ApiRequest): boolean =>
   method !== "POST" || headers?.["idempotency-key"] !== undefined;
 
-/** Any answer is returned, and so is a failure of the connection. Only an abort throws. */
-export async function attempt(
-  { path, headers, brisk, stream, ...request }: ApiRequest,
-  baseURL: string,
-  connection: Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive" | "redirect"> & {
-    headers: Record<string, string>;
-  },
-): Promise<Response | Error> {
-  try {
-    return await ofetch.raw(path, {
-      ...request,
-      ...(stream && { body: stream() }),
-      ...connection,
-      baseURL,
-      headers: { ...connection.headers, ...headers },
-      responseType: "stream",
-      ignoreResponseError: true,
-      retry: false,
-      // Passed on to Bun's fetch, which would otherwise drop a connection after five silent minutes.
-      timeout: 0,
-    });
-  } catch (thrown) {
-    request.signal?.throwIfAborted();
-    return ((thrown as Error).cause ?? thrown) as Error;
-  }
+/** How one kind of target is reached. After a failure the request is sent again, unless the hook throws. */
+interface Connection extends Pick<BunFetchRequestInit, "unix" | "proxy" | "keepalive" | "redirect"> {
+  baseURL: string;
+  /** Before each attempt. Gives the headers to add to the request's own. */
+  prepare(): Promise<Record<string, string>>;
+  onDropped(failure: Error): Promise<void>;
+  onRefused(response: Response): Promise<void>;
+}
+
+export function sendOver(
+  { prepare, onDropped, onRefused, ...connection }: Connection,
+  { path, brisk, stream, ...request }: ApiRequest,
+): Promise<Response> {
+  return ofetch.raw(path, {
+    ...request,
+    ...connection,
+    responseType: "stream",
+    // Passed on to Bun's fetch, which would otherwise drop a connection after five silent minutes.
+    timeout: 0,
+    // The hooks also do the waiting, since Ctrl-C could not cut `retryDelay` short.
+    retry: Number.POSITIVE_INFINITY,
+    async onRequest({ options }) {
+      for (const [name, value] of Object.entries({ ...(await prepare()), ...request.headers }))
+        options.headers.set(name, value);
+      if (stream) options.body = stream();
+    },
+    onRequestError({ error }) {
+      request.signal?.throwIfAborted();
+      return onDropped(error);
+    },
+    onResponseError: ({ response }) => onRefused(response),
+  });
 }
 
 /** Waits, or throws the signal's reason as soon as it aborts. */
-export function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  return new Promise((resolve, reject) => {
-    signal?.throwIfAborted();
-    const abort = (): void => {
-      clearTimeout(timer);
-      reject(signal?.reason);
-    };
-    const timer = setTimeout(() => {
-      signal?.removeEventListener("abort", abort);
-      resolve();
-    }, ms);
-    signal?.addEventListener("abort", abort, { once: true });
-  });
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  const { scheduler } = await import("node:timers/promises");
+  await scheduler.wait(ms, { signal }).catch(() => signal?.throwIfAborted());
 }

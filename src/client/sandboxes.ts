@@ -1,15 +1,8 @@
-import { errorFromBody } from "../api/error-body.ts";
-import type {
-  CreateEvent,
-  CreateSandboxInput,
-  ProgressEvent,
-  Resources,
-  Sandbox,
-  SandboxStatus,
-} from "../api/sandbox.ts";
+import type { CreateSandboxInput, ProgressEvent, Resources, Sandbox, SandboxStatus } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
+import { call, callRaw, eventsOf } from "./call.ts";
 import { type Client, readJson } from "./client.ts";
-import { ACCEPT_EVENTS, isEventStream, readEvents, streamInterrupted } from "./events.ts";
+import { ACCEPT_EVENTS, isEventStream, streamInterrupted } from "./events.ts";
 import { requireOurEngine } from "./hosted/fit.ts";
 import { pause } from "./request.ts";
 
@@ -32,9 +25,7 @@ export async function listSandboxes(
   const found = new Map<string, Sandbox>();
   for (let offset = 0; found.size < limit; ) {
     const query = { status, offset, limit: Math.min(PAGE_SIZE, limit - found.size) };
-    const page = await client.json<{ sandboxes: Sandbox[]; listingComplete?: boolean }>("GET", "/v1/sandboxes", {
-      query,
-    });
+    const page = await call(client, "GET /v1/sandboxes", { query });
     const before = found.size;
     for (const sandbox of page.sandboxes) found.set(sandbox.id, sandbox);
     offset += page.sandboxes.length;
@@ -46,7 +37,7 @@ export async function listSandboxes(
 /** `box` is an id or a name. Our engine takes either; on other servers a name is found through the list. */
 export async function getSandbox(client: Client, box: string): Promise<Sandbox> {
   try {
-    return await client.json<Sandbox>("GET", sandboxPath(box));
+    return await call(client, "GET /v1/sandboxes/{id}", { params: { id: box } });
   } catch (thrown) {
     if (client.target.kind === "local" || ![400, 404].includes(TangleError.from(thrown).advice.status ?? 0))
       throw thrown;
@@ -59,9 +50,9 @@ export async function getSandbox(client: Client, box: string): Promise<Sandbox> 
   });
 }
 
-/** The path of a sandbox's routes, at no cost on the local engine. */
-export async function locateSandbox(client: Client, box: string): Promise<string> {
-  return sandboxPath(client.target.kind === "local" ? box : (await getSandbox(client, box)).id);
+/** The `params` of a sandbox's routes, at no cost on the local engine. */
+export async function locateSandbox(client: Client, box: string): Promise<{ id: string }> {
+  return { id: client.target.kind === "local" ? box : (await getSandbox(client, box)).id };
 }
 
 async function untilStarted(client: Client, sandbox: Sandbox): Promise<Sandbox> {
@@ -80,27 +71,24 @@ async function untilStarted(client: Client, sandbox: Sandbox): Promise<Sandbox> 
   throw new TangleError("INVALID_STATE", `Sandbox ${current.id} failed to start`, { cause: current.error });
 }
 
-export async function stopSandbox(client: Client, box: string): Promise<Sandbox> {
-  return client.json("POST", `${await locateSandbox(client, box)}/stop`);
-}
-
 export async function resumeSandbox(client: Client, box: string, resources?: Resources): Promise<Sandbox> {
-  const path = `${await locateSandbox(client, box)}/resume`;
-  return untilStarted(client, await client.json("POST", path, { body: resources && { resources } }));
+  const params = await locateSandbox(client, box);
+  const body = resources && { resources };
+  return untilStarted(client, await call(client, "POST /v1/sandboxes/{id}/resume", { params, body }));
 }
 
-/** The path of a sandbox's runtime routes. The local engine resumes a stopped sandbox by itself; others may not. */
-export async function locateRuntime(client: Client, box: string): Promise<string> {
-  if (client.target.kind === "local") return `${sandboxPath(box)}/runtime`;
+/** The `params` of a sandbox's runtime routes. The local engine resumes a stopped sandbox by itself; others may not. */
+export async function locateRuntime(client: Client, box: string): Promise<{ id: string }> {
+  if (client.target.kind === "local") return { id: box };
   const sandbox = await getSandbox(client, box);
   // Resuming a pod's sandbox would accept the loss of its files unasked, and an engine starts it anyway.
   const needsResuming = sandbox.status === "stopped" && !/^(kubernetes|firecracker)$/.test(sandbox.runtime ?? "");
   await (needsResuming ? resumeSandbox(client, sandbox.id) : untilStarted(client, sandbox));
-  return `${sandboxPath(sandbox.id)}/runtime`;
+  return { id: sandbox.id };
 }
 
 export async function deleteSandbox(client: Client, id: string): Promise<void> {
-  await client.send("DELETE", sandboxPath(id));
+  await callRaw(client, "DELETE /v1/sandboxes/{id}", { params: { id } });
 }
 
 /** A remote host cannot read this machine's folders, so it is sent the source first. */
@@ -125,11 +113,10 @@ export async function createSandbox(
 ): Promise<Sandbox> {
   const body = await withReachableSource(client, request, onProgress);
   const headers = { ...ACCEPT_EVENTS, "idempotency-key": crypto.randomUUID() };
-  const response = await client.send("POST", "/v1/sandboxes", { body, headers });
+  const response = await callRaw(client, "POST /v1/sandboxes", { body, headers });
   if (!isEventStream(response)) return untilStarted(client, await readJson(response));
-  for await (const event of readEvents<CreateEvent>(response)) {
+  for await (const event of eventsOf<"POST /v1/sandboxes">(response)) {
     if (event.event === "sandbox") return untilStarted(client, event.data);
-    if (event.event === "error") throw errorFromBody(event.data, { code: "INTERNAL", message: "No sandbox was made" });
     if (event.event === "progress" || event.event === "output") onProgress?.(event);
   }
   client.signal?.throwIfAborted();

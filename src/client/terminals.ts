@@ -1,10 +1,10 @@
-import type { RunningTerminal, SessionSummary, TerminalSize, TerminalStatus } from "../api/terminal.ts";
-import type { InteractiveRequestInput } from "../api/terminal-requests.ts";
+import type { InteractiveRequestInput, SessionSummary, TerminalStatus } from "../api/terminal.ts";
 import { TangleError } from "../base/errors.ts";
+import { call } from "./call.ts";
 import type { Client } from "./client.ts";
 import { locateRuntime, locateSandbox } from "./sandboxes.ts";
 
-const interactivePath = (sessionId: string): string => `agents/sessions/${encodeURIComponent(sessionId)}/interactive`;
+const INTERACTIVE = "/v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive";
 
 /** Starts an agent's own interface, in a new session unless one is named. */
 export async function startInteractive(
@@ -12,22 +12,19 @@ export async function startInteractive(
   box: string,
   { sessionId = `int-${crypto.randomUUID()}`, ...body }: InteractiveRequestInput & { sessionId?: string },
 ): Promise<TerminalStatus> {
-  const path = `${await locateRuntime(client, box)}/${interactivePath(sessionId)}`;
+  const params = { ...(await locateRuntime(client, box)), sessionId };
+  const terminal = await call(client, `POST ${INTERACTIVE}`, { params, body });
   // Another host's reply may name neither.
-  return { sandboxId: box, sessionId, ...(await client.json<object>("POST", path, { body })) } as TerminalStatus;
-}
-
-export async function startShell(client: Client, box: string, size?: TerminalSize): Promise<RunningTerminal> {
-  return client.json("POST", `${await locateRuntime(client, box)}/terminals`, { body: { ...size } });
+  return Object.assign({ sandboxId: box, sessionId }, terminal);
 }
 
 export async function getTerminal(client: Client, box: string, sessionId: string): Promise<TerminalStatus> {
-  return client.json("GET", `${await locateSandbox(client, box)}/runtime/${interactivePath(sessionId)}`);
+  return call(client, `GET ${INTERACTIVE}`, { params: { ...(await locateSandbox(client, box)), sessionId } });
 }
 
 export async function listSessions(client: Client, box: string): Promise<SessionSummary[]> {
-  const path = `${await locateSandbox(client, box)}/runtime/agents/sessions`;
-  return (await client.json<{ sessions: SessionSummary[] }>("GET", path)).sessions;
+  const params = await locateSandbox(client, box);
+  return (await call(client, "GET /v1/sandboxes/{id}/runtime/agents/sessions", { params })).sessions;
 }
 
 /** The running terminal that `sessionId` names, or else the sandbox's only one. */

@@ -4,6 +4,7 @@ import { EXIT } from "../cli/errors.ts";
 import { columns } from "../cli/format.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../cli/terminal.ts";
+import { call } from "../client/call.ts";
 import { connect } from "../client/client.ts";
 
 const MIN_DETAIL_WIDTH = 30;
@@ -33,7 +34,7 @@ export default command({
   details: ["Gives the fix for each thing that does not work. Exits 69 unless a prompt could run with no flags."],
   examples: ["tangle doctor", "tangle doctor --json"],
   async run(context) {
-    const report = await connect(context).json<DoctorReport>("GET", "/v1/doctor");
+    const report = await call(connect(context), "GET /v1/doctor");
     return { data: report, text: render(report), exitCode: report.ok ? 0 : EXIT.unavailable };
   },
 });

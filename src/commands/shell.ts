@@ -1,8 +1,9 @@
 import { canAttach, terminalSize } from "../cli/attach.ts";
 import { command } from "../cli/command.ts";
 import { usageError } from "../cli/parse-flags.ts";
+import { call } from "../client/call.ts";
 import { connect } from "../client/client.ts";
-import { startShell } from "../client/terminals.ts";
+import { locateRuntime } from "../client/sandboxes.ts";
 import { BOX } from "./shared/flags.ts";
 import { visit } from "./shared/interactive.ts";
 
@@ -20,6 +21,8 @@ export default command({
       });
     }
     const client = connect(context);
-    return visit(client, await startShell(client, args.box, canAttach() ? terminalSize() : undefined), context);
+    const params = await locateRuntime(client, args.box);
+    const body = canAttach() ? terminalSize() : {};
+    return visit(client, await call(client, "POST /v1/sandboxes/{id}/runtime/terminals", { params, body }), context);
   },
 });

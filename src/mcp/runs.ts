@@ -5,8 +5,8 @@ import { TangleError } from "../base/errors.ts";
 import { type Client, createClient } from "../client/client.ts";
 import type { ExecStreams } from "../client/exec.ts";
 import { pause } from "../client/request.ts";
+import { type Call, describeFailure, textResult } from "./call.ts";
 import { Output } from "./output.ts";
-import { type Call, describeFailure, textResult } from "./tool.ts";
 
 const PROGRESS_EVERY_MS = 1000;
 const PROGRESS_CHARACTERS = 200;

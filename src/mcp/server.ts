@@ -5,8 +5,9 @@ import { TangleError } from "../base/errors.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { createClient } from "../client/client.ts";
 import type { Target } from "../client/target.ts";
+import { describeFailure, textResult } from "./call.ts";
 import { Runs } from "./runs.ts";
-import { type Call, describeFailure, textResult } from "./tool.ts";
+import type { ToolCall } from "./tool.ts";
 import { diff, edit, list, read, search, write } from "./tools/files.ts";
 import { code, exec } from "./tools/run.ts";
 
@@ -15,7 +16,7 @@ const INSTRUCTIONS = "These tools act in a sandbox, whose workspace is a copy. T
 /** For the answers to calls that came just before the end of input, as they do from a pipe. */
 const LAST_ANSWERS_MS = 1000;
 
-export interface ServeOptions extends Pick<Call, "box" | "sessionId" | "waitMs"> {
+export interface ServeOptions extends Pick<ToolCall, "box" | "sessionId" | "waitMs"> {
   name: string;
   target: Target;
 }

@@ -1,27 +1,15 @@
 import type { CallToolResult, Tool as Listing, ToolAnnotations } from "@modelcontextprotocol/sdk/types.js";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
-import { TangleError } from "../base/errors.ts";
 import { validate } from "../base/validate.ts";
-import type { Client } from "../client/client.ts";
+import { type Call, textResult } from "./call.ts";
 import type { Runs } from "./runs.ts";
 
-/** What one call of a tool works with. */
-export interface Call {
-  /** Aborted when the MCP client cancels the call or goes. */
-  client: Client;
-  signal: AbortSignal;
-  box: string;
-  sessionId: string;
-  /** How long a call waits before it answers with a handle. */
-  waitMs: number;
-  runs: Runs;
-  progress(message: string): void;
-}
+export type ToolCall = Call & { runs: Runs };
 
 export interface Tool {
   listing: Listing;
-  run(input: unknown, call: Call): Promise<CallToolResult>;
+  run(input: unknown, call: ToolCall): Promise<CallToolResult>;
 }
 
 export const READS: ToolAnnotations = { readOnlyHint: true, destructiveHint: false, openWorldHint: false };
@@ -31,24 +19,13 @@ export const RUNS_ANYTHING: ToolAnnotations = { readOnlyHint: false, destructive
 export const described = <Schema extends v.GenericSchema>(schema: Schema, description: string): Schema =>
   v.pipe(schema, v.description(description)) as unknown as Schema;
 
-export const textResult = (text: string, isError = false): CallToolResult => ({
-  content: [{ type: "text", text }],
-  isError,
-});
-
-export function describeFailure(thrown: unknown): string {
-  const { summary, advice } = TangleError.from(thrown);
-  // Here that limit is an argument, not a flag.
-  return [summary, advice.nextStep?.replace("--timeout", "timeoutMs"), advice.fix].filter(Boolean).join("\n");
-}
-
 export function tool<Entries extends v.ObjectEntries>({
   input,
   run,
   ...listing
 }: Pick<Listing, "name" | "title" | "description" | "annotations"> & {
   input: Entries;
-  run(input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, call: Call): Promise<CallToolResult | string>;
+  run(input: v.InferOutput<v.StrictObjectSchema<Entries, undefined>>, call: ToolCall): Promise<CallToolResult | string>;
 }): Tool {
   const schema = v.strictObject(input);
   const { $schema, ...inputSchema } = toJsonSchema(schema);

@@ -86,6 +86,7 @@ export function createWorld({
     KUBECONFIG: `${folder}/no-cluster`,
     // Nor for its keychain.
     TANGLE_SECRET_STORE: "file",
+    TANGLE_CHECK_REPLIES: "1",
     ANTHROPIC_API_KEY: REAL_KEY,
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_API_KEY: REAL_KEY,

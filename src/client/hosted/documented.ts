@@ -4,12 +4,12 @@ import type { CodeInput } from "../../api/code.ts";
 import type { RecordFleet } from "../../api/fleet.ts";
 import type { TurnRequestInput } from "../../api/prompt.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
-import type { InteractiveRequestInput } from "../../api/terminal-requests.ts";
+import type { InteractiveRequestInput } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { ApiRequest } from "../request.ts";
 import { nameOfRoute } from "./additions.ts";
-import { lacking } from "./fit.ts";
+import { lacking } from "./lacking.ts";
 import { anyOf, keepDocumented, type Shape } from "./shape.ts";
 
 interface Route {

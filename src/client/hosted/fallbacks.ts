@@ -1,11 +1,13 @@
-// Where a documented route does the job of one of ours. `runtime` is the path of a sandbox's runtime routes.
+// Where a documented route does the job of one of ours.
+
 import type { CodeInput, CodeOutcome } from "../../api/code.ts";
 import type { ExecRequest, ExecResult } from "../../api/exec.ts";
 import type { FileInput, FileReplies } from "../../api/files.ts";
 import { TangleError } from "../../base/errors.ts";
+import { call } from "../call.ts";
 import type { Client } from "../client.ts";
-import type { ExecStreams } from "../exec.ts";
-import { lacking } from "./fit.ts";
+import type { OnOutput } from "../events.ts";
+import { lacking } from "./lacking.ts";
 
 const INPUT_PATIENCE_MS = 200;
 
@@ -16,14 +18,9 @@ async function refuseInput(stdin: AsyncIterable<Uint8Array>): Promise<void> {
 }
 
 /** A reply comes bare, or under `result` or `data`. */
-async function runToEnd<Reply>(
-  client: Client,
-  path: string,
-  body: object,
-  onOutput: ExecStreams["onOutput"],
-): Promise<ExecResult & Reply> {
+async function passOutputOn<Reply>(answer: unknown, onOutput: OnOutput): Promise<ExecResult & Reply> {
   type Finished = ExecResult & Reply;
-  const reply = await client.json<(Finished & { result?: Finished; data?: Finished }) | null>("POST", path, { body });
+  const reply = answer as (Finished & { result?: Finished; data?: Finished }) | null;
   const finished = reply?.result ?? reply?.data ?? reply;
   if (typeof finished?.exitCode !== "number") {
     throw new TangleError("UNAVAILABLE", "The server's answer could not be read", { cause: "it has no exit code" });
@@ -37,22 +34,24 @@ async function runToEnd<Reply>(
 /** The output comes when the command ends. */
 export async function execWhole(
   client: Client,
-  runtime: string,
+  params: { id: string },
   request: Omit<ExecRequest, "stdin">,
-  { stdin, onOutput }: ExecStreams,
+  onOutput: OnOutput,
+  stdin?: AsyncIterable<Uint8Array>,
 ): Promise<number> {
   if (stdin) await refuseInput(stdin);
-  return (await runToEnd(client, `${runtime}/terminals/commands`, request, onOutput)).exitCode;
+  const reply = await call(client, "POST /v1/sandboxes/{id}/runtime/terminals/commands", { params, body: request });
+  return (await passOutputOn(reply, onOutput)).exitCode;
 }
 
 export async function runCodeWhole(
   client: Client,
-  runtime: string,
+  params: { id: string },
   cell: CodeInput,
-  onOutput: ExecStreams["onOutput"],
+  onOutput: OnOutput,
 ): Promise<CodeOutcome> {
-  const path = `${runtime}/code/exec`;
-  const { exitCode, durationMs = 0, results = [] } = await runToEnd<Partial<CodeOutcome>>(client, path, cell, onOutput);
+  const reply = await call(client, "POST /v1/sandboxes/{id}/runtime/code/exec", { params, body: cell });
+  const { exitCode, durationMs = 0, results = [] } = await passOutputOn<Partial<CodeOutcome>>(reply, onOutput);
   // Its other kinds of result, such as data frames, have no documented fields.
   const shown = results.map((result): CodeOutcome["results"][number] => {
     if (result.type === "image" && typeof result.data === "string") return { ...result, mimeType: "image/png" };
@@ -64,11 +63,11 @@ export async function runCodeWhole(
 /** Fetches the whole file, and keeps the part that was asked for. */
 export async function readFilePart(
   client: Client,
-  runtime: string,
+  params: { id: string },
   { path, encoding = "utf8", offset = 0, length = Number.POSITIVE_INFINITY }: FileInput<"read">,
 ): Promise<FileReplies["read"]> {
-  const body = { path, encoding: "base64" };
-  const { data } = await client.json<{ data: FileReplies["read"] }>("POST", `${runtime}/files/read`, { body });
+  const body = { path, encoding: "base64" as const };
+  const { data } = await call(client, "POST /v1/sandboxes/{id}/runtime/files/read", { params, body });
   const bytes = Buffer.from(data.content, data.encoding === "base64" ? "base64" : "utf8");
   return { content: bytes.subarray(offset, offset + length).toString(encoding), encoding, size: bytes.length };
 }

@@ -5,6 +5,9 @@ import { TangleError } from "../../base/errors.ts";
 import { ourServers, sendWithRetries } from "../remote-retries.ts";
 import type { ApiRequest } from "../request.ts";
 import type { Target } from "../target.ts";
+import { lacking } from "./lacking.ts";
+
+export { lacking };
 
 interface Asker {
   target: Target;
@@ -29,12 +32,6 @@ export async function isHosted({ target, signal }: Asker): Promise<boolean> {
   if (!ourServers.has(baseUrl)) otherHosts.add(baseUrl);
   return !ourServers.has(baseUrl);
 }
-
-export const lacking = (what: string): TangleError =>
-  new TangleError("UNSUPPORTED", `${what} cannot be used with the hosted service`, {
-    cause: "its public API has nothing for it",
-    nextStep: "Leave it out, add --local, or use a host that runs `tangle serve`.",
-  });
 
 /** For work that would have cost something by the time the host refused its request. */
 export async function requireOurEngine(asker: Asker, what: string): Promise<void> {

@@ -1,7 +1,7 @@
 // Holds a request's body to the fields that are documented.
 
 import { nameOfField } from "./additions.ts";
-import { lacking } from "./fit.ts";
+import { lacking } from "./lacking.ts";
 
 /** Any value; an object with these fields; a list of such objects; or a check that throws. */
 export type Rule = true | Shape | [Shape] | ((value: never) => void);

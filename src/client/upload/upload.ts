@@ -8,6 +8,7 @@ import { type ArchivePart, packTrees } from "../../workspace/tree/archive.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { stateKey } from "../../workspace/tree/state-key.ts";
 import type { TreeEntry } from "../../workspace/tree/walk.ts";
+import { call } from "../call.ts";
 import type { Client } from "../client.ts";
 import type { RemoteTarget } from "../target.ts";
 import { prepareArchive } from "./archive.ts";
@@ -15,8 +16,6 @@ import { recordFolder } from "./folders.ts";
 
 type RemoteClient = Client & { target: RemoteTarget };
 type OnProgress = ((event: ProgressEvent) => void) | undefined;
-
-const sourcePath = (id: string): string => `/v1/sources/${id}`;
 
 /** So that sandboxes that are made side by side wait for one upload. */
 const underWay = new Map<string, Promise<void>>();
@@ -45,7 +44,7 @@ async function sendArchive(client: Client, id: string, parts: ArchivePart[]): Pr
     });
   }
   const headers = { "content-type": "application/x-tar" };
-  await client.json("PUT", sourcePath(id), { stream, headers, signal });
+  await call(client, "PUT /v1/sources/{id}", { params: { id }, stream, headers, signal });
 }
 
 async function sendUnlessThere(
@@ -55,7 +54,7 @@ async function sendUnlessThere(
   entries: TreeEntry[],
   onProgress: OnProgress,
 ): Promise<void> {
-  const isThere = await client.json("GET", sourcePath(id)).catch((thrown) => {
+  const isThere = await call(client, "GET /v1/sources/{id}", { params: { id } }).catch((thrown) => {
     if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
   });
   if (isThere) return;

@@ -1,9 +1,9 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
-import { configureBackend } from "../../client/backend.ts";
+import { call } from "../../client/call.ts";
 import { type Client, connect } from "../../client/client.ts";
 import { selectBackend } from "../../client/prompt.ts";
-import { getSandbox } from "../../client/sandboxes.ts";
+import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
 import { BOX, backendOf } from "../shared/flags.ts";
 
 /** A model's own name may hold a slash, as at OpenRouter, so a mistyped provider cannot be refused. */
@@ -22,7 +22,8 @@ export default command({
   async run({ args, flags, ...context }) {
     const configuration = { model: backendOf(undefined, flags.model)?.model };
     const client = connect(context);
-    await configureBackend(client, args.box, configuration);
+    const params = await locateRuntime(client, args.box);
+    await call(client, "POST /v1/sandboxes/{id}/runtime/backend/configure", { params, body: configuration });
     // With no key yet, or on a host that cannot say, there is nothing to warn of.
     if (flags.model?.includes("/")) await warnOfUnknownPrefix(client, args.box, flags.model).catch(() => {});
     if (flags.model) status.success(`New sessions in ${args.box} will use ${flags.model}`);

@@ -1,8 +1,9 @@
 import { command } from "../../cli/command.ts";
 import { plural } from "../../cli/format.ts";
 import { status } from "../../cli/progress.ts";
-import { restartBackend } from "../../client/backend.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
+import { locateRuntime } from "../../client/sandboxes.ts";
 import { BOX } from "../shared/flags.ts";
 
 export default command({
@@ -13,7 +14,9 @@ export default command({
   output: "text",
   examples: ["tangle backend restart my-box"],
   async run({ args, ...context }) {
-    const { ended } = await restartBackend(connect(context), args.box);
+    const client = connect(context);
+    const params = await locateRuntime(client, args.box);
+    const { ended } = await call(client, "POST /v1/sandboxes/{id}/runtime/backend/restart", { params });
     status.success(`Restarted the backend${ended === undefined ? "" : `, ending ${plural(ended, "running agent")}`}`);
     return { data: undefined };
   },

@@ -1,8 +1,9 @@
 import { command } from "../../cli/command.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { backendDetails } from "../../cli/views/backend.ts";
-import { getBackendStatus } from "../../client/backend.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
+import { locateRuntime } from "../../client/sandboxes.ts";
 import { BOX } from "../shared/flags.ts";
 
 export default command({
@@ -12,7 +13,9 @@ export default command({
   args: { box: BOX },
   examples: ["tangle backend status my-box"],
   async run({ args, ...context }) {
-    const backend = await getBackendStatus(connect(context), args.box);
+    const client = connect(context);
+    const params = await locateRuntime(client, args.box);
+    const backend = await call(client, "GET /v1/sandboxes/{id}/runtime/backend", { params });
     return { data: backend, text: backendDetails(backend, styleFor(STDOUT)) };
   },
 });

@@ -1,8 +1,9 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { stopSandbox } from "../../client/sandboxes.ts";
+import { locateSandbox } from "../../client/sandboxes.ts";
 import { BOX } from "../shared/flags.ts";
 
 export default command({
@@ -10,7 +11,9 @@ export default command({
   args: { box: BOX },
   examples: ["tangle sandbox stop my-box"],
   async run({ args, ...context }) {
-    const sandbox = await stopSandbox(connect(context), args.box);
+    const client = connect(context);
+    const params = await locateSandbox(client, args.box);
+    const sandbox = await call(client, "POST /v1/sandboxes/{id}/stop", { params });
     status.success(`Stopped ${sandboxLabel(sandbox)}`);
     return { data: sandbox };
   },

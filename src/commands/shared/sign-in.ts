@@ -1,15 +1,11 @@
-import type { LoginCommand, LoginSummary } from "../../api/logins.ts";
+import type { Account, LoginSummary } from "../../api/backend.ts";
 import { TangleError } from "../../base/errors.ts";
 import { status } from "../../cli/progress.ts";
+import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
 
-interface Account {
-  harness: string;
-  account: string;
-}
-
 async function runOwnLogin(client: Client, body: Account, json: boolean): Promise<void> {
-  const { argv, env, hint } = await client.json<LoginCommand>("POST", "/v1/logins/command", { body });
+  const { argv, env, hint } = await call(client, "POST /v1/logins/command", { body });
   if (hint) status.info(hint);
   // What it prints is for the user, and stdout is kept for the result.
   const stdout = process.stdout.isTTY && !json ? "inherit" : 2;
@@ -27,9 +23,11 @@ async function runOwnLogin(client: Client, body: Account, json: boolean): Promis
 /** Keeps the token under that account, or with none, what the agent's own login saves. */
 export async function signIn(
   client: Client,
-  account: Account,
+  wanted: { harness: string; account: string },
   { token, json }: { token?: string; json: boolean },
 ): Promise<LoginSummary> {
+  // The engine refuses an agent that it does not know.
+  const account = wanted as Account;
   if (token === undefined) await runOwnLogin(client, account, json);
-  return client.json("POST", "/v1/logins", { body: { ...account, token } });
+  return call(client, "POST /v1/logins", { body: { ...account, token } });
 }

@@ -2,7 +2,7 @@
 import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as v from "valibot";
 import type { RunningTerminal } from "../../api/terminal.ts";
-import { ViewerMessage } from "../../api/terminal-requests.ts";
+import { ViewerMessage } from "../../api/terminal.ts";
 import type { Console } from "./console.ts";
 
 const MAX_FRAME_BYTES = 4 * 1024 * 1024;

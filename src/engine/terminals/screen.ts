@@ -1,7 +1,8 @@
 import { SerializeAddon } from "@xterm/addon-serialize";
 import { Unicode11Addon } from "@xterm/addon-unicode11";
 import { Terminal } from "@xterm/headless";
-import { resetModes, type TerminalSize } from "../../api/terminal.ts";
+import type { TerminalSize } from "../../api/terminal.ts";
+import { resetModes } from "../../base/terminal-modes.ts";
 import { createSplitter, forViewers, stickyKindOf } from "./sequences.ts";
 
 const SCROLLBACK_LINES = 2000;

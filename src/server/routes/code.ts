@@ -1,33 +1,29 @@
-import { Hono } from "hono/tiny";
-import { type CodeEvent, CodeRequest } from "../../api/code.ts";
+import type { CODE_ROUTES } from "../../api/code.ts";
 import { listKernels, restartKernel, runCell } from "../../engine/kernels/sessions.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
-import { eventStream, type Routes, readBody } from "../http.ts";
+import type { Handlers } from "../handlers.ts";
 
-export const codeRoutes = new Hono<Routes>()
-  .basePath("/v1/sandboxes/:id/runtime/code")
-  .post("/exec", async (call) => {
-    const { context } = call.var;
-    const sandbox = findSandbox(context, call.req.param("id"));
+export const codeHandlers: Handlers<typeof CODE_ROUTES> = {
+  async "POST /v1/sandboxes/{id}/runtime/code/exec"({ context, params, body }) {
     const output = bufferOutput();
-    const outcome = await runCell(context, sandbox, await readBody(call, CodeRequest), output.add);
-    return call.json({ ...outcome, ...output.read() });
-  })
-  .post("/stream", async (call) => {
-    const { context } = call.var;
-    const sandbox = findSandbox(context, call.req.param("id"));
-    const request = await readBody(call, CodeRequest);
-    return eventStream<CodeEvent>(call, async (emit) => {
-      const data = await runCell(context, sandbox, request, (bytes, from) =>
+    const outcome = await runCell(context, findSandbox(context, params.id), body, output.add);
+    return { ...outcome, ...output.read() };
+  },
+  "POST /v1/sandboxes/{id}/runtime/code/stream"({ context, params, body }) {
+    const sandbox = findSandbox(context, params.id);
+    return async (emit) => {
+      const data = await runCell(context, sandbox, body, (bytes, from) =>
         emit({ event: from, data: { base64: bytes.toBase64() } }),
       );
       await emit({ event: "result", data });
-    });
-  })
-  .get("/kernels", (call) => call.json({ kernels: listKernels(findSandbox(call.var.context, call.req.param("id"))) }))
-  .post("/kernels/:key/restart", async (call) => {
-    const { context } = call.var;
-    await restartKernel(context, findSandbox(context, call.req.param("id")), call.req.param("key"));
-    return call.json({ success: true });
-  });
+    };
+  },
+  "GET /v1/sandboxes/{id}/runtime/code/kernels": ({ context, params }) => ({
+    kernels: listKernels(findSandbox(context, params.id)),
+  }),
+  async "POST /v1/sandboxes/{id}/runtime/code/kernels/{key}/restart"({ context, params }) {
+    await restartKernel(context, findSandbox(context, params.id), params.key);
+    return { success: true };
+  },
+};

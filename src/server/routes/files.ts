@@ -1,8 +1,8 @@
-import { Hono } from "hono/tiny";
-import { FILE_REQUESTS, type FileAction } from "../../api/files.ts";
+import type { FILE_ROUTES, FileAction, FileReplies, FileRequest } from "../../api/files.ts";
+import type { Context } from "../../engine/engine.ts";
 import { exchange } from "../../engine/sandboxes/exchange.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
-import { type Call, type Routes, readBody } from "../http.ts";
+import type { Handlers } from "../handlers.ts";
 
 const PIECE_LENGTH = 256 * 1024;
 
@@ -16,21 +16,24 @@ function* jsonInPieces({ content = "", ...rest }: Record<string, unknown> & { co
 }
 
 /** The guest does the work, so a path means what it means in the sandbox and never reaches this machine's files. */
-async function answer(call: Call, action: FileAction, given?: { path: string }): Promise<Response> {
-  const { context } = call.var;
-  const sandbox = findSandbox(context, call.req.param("id") ?? "");
-  const request = given ?? (await readBody(call, FILE_REQUESTS[action]));
-  const reply = await context.pool.use(sandbox, context.caller, (box) =>
-    exchange(box, { op: "files", action }, jsonInPieces(request), context.signal),
+async function askGuest<Action extends FileAction>(
+  action: Action,
+  { context, params, body }: { context: Context; params: { id: string }; body: FileRequest<Action> },
+): Promise<{ success: boolean; data: FileReplies[Action] }> {
+  const reply = await context.pool.use(findSandbox(context, params.id), context.caller, (box) =>
+    exchange(box, { op: "files", action }, jsonInPieces(body), context.signal),
   );
-  return call.json({ success: true, data: JSON.parse(reply) });
+  return { success: true, data: JSON.parse(reply) };
 }
 
-export const fileRoutes = new Hono<Routes>().basePath("/v1/sandboxes/:id/runtime").get("/fs/list/*", (call) => {
-  const path = new URL(call.req.url).pathname.replace(/^.*?\/runtime\/fs\/list\/?/, "");
-  return answer(call, "list", { path: decodeURIComponent(path) || "." });
-});
-
-for (const action of Object.keys(FILE_REQUESTS) as FileAction[]) {
-  fileRoutes.post(`/files/${action}`, (call) => answer(call, action));
-}
+export const fileHandlers: Handlers<typeof FILE_ROUTES> = {
+  "GET /v1/sandboxes/{id}/runtime/fs/list/{path}"({ context, params, request }) {
+    const path = new URL(request.url).pathname.replace(/^.*?\/runtime\/fs\/list\/?/, "");
+    return askGuest("list", { context, params, body: { path: decodeURIComponent(path) || "." } });
+  },
+  "POST /v1/sandboxes/{id}/runtime/files/read": (checked) => askGuest("read", checked),
+  "POST /v1/sandboxes/{id}/runtime/files/write": (checked) => askGuest("write", checked),
+  "POST /v1/sandboxes/{id}/runtime/files/edit": (checked) => askGuest("edit", checked),
+  "POST /v1/sandboxes/{id}/runtime/files/list": (checked) => askGuest("list", checked),
+  "POST /v1/sandboxes/{id}/runtime/files/search": (checked) => askGuest("search", checked),
+};

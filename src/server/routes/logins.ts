@@ -1,32 +1,22 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { Hono } from "hono/tiny";
-import * as v from "valibot";
-import type { LoginCommand, LoginSummary } from "../../api/logins.ts";
-import { AccountId } from "../../api/sandbox.ts";
+import type { Account, LOGIN_ROUTES } from "../../api/backend.ts";
 import { TangleError } from "../../base/errors.ts";
-import { HARNESS_IDS } from "../../base/names.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
 import { loginCommand } from "../../engine/logins/failures.ts";
 import { accountFolder, findLogins, tokenFile } from "../../engine/logins/find.ts";
 import { notInstalled } from "../../engine/turns/installed-agents.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import { type Routes, readBody } from "../http.ts";
+import type { Handlers } from "../handlers.ts";
 
-const Account = v.object({ harness: v.picklist(HARNESS_IDS), account: AccountId });
-// Checked by hand, as a schema's message would quote it.
-const Signed = v.object({ ...Account.entries, token: v.optional(v.string()) });
-
-function prepareFolder(home: string, { harness, account }: v.InferOutput<typeof Account>): string {
+function prepareFolder(home: string, { harness, account }: Account): string {
   const folder = accountFolder(home, harness, account);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
   return folder;
 }
 
 /** These act on the engine's own machine, for the user who sits at it. */
-export const loginRoutes = new Hono<Routes>()
-  .post("/v1/logins/command", async (call) => {
-    const { home, caller } = call.var.context;
-    const wanted = await readBody(call, Account);
+export const loginHandlers: Handlers<typeof LOGIN_ROUTES> = {
+  "POST /v1/logins/command"({ context: { home, caller }, body: wanted }) {
     const harness = HARNESSES[wanted.harness];
     const { args, hint, variable, usesKeychain, token } = harness.login;
     if (usesKeychain && process.platform === "darwin") {
@@ -38,11 +28,9 @@ export const loginRoutes = new Hono<Routes>()
     const program = Bun.which(harness.executable, { PATH: searchPath(caller).join(":") });
     if (!program) throw notInstalled([harness], { where: "on your PATH" });
     const env = { [variable]: prepareFolder(home, wanted) };
-    return call.json({ argv: [program, ...args], env, hint } satisfies LoginCommand);
-  })
-  .post("/v1/logins", async (call) => {
-    const { context } = call.var;
-    const { token, ...wanted } = await readBody(call, Signed);
+    return { argv: [program, ...args], env, hint };
+  },
+  "POST /v1/logins"({ context, body: { token, ...wanted } }) {
     const harness = HARNESSES[wanted.harness];
     if (token !== undefined && !harness.login.token) {
       throw new TangleError("UNSUPPORTED", `${harness.id} takes no --token`, { fix: loginCommand(wanted) });
@@ -63,5 +51,6 @@ export const loginRoutes = new Hono<Routes>()
     }
     // An older token would come before the new login.
     if (!token) rmSync(file, { force: true });
-    return call.json({ ...wanted, providers: logins.map(({ vendor }) => vendor.provider) } satisfies LoginSummary);
-  });
+    return { ...wanted, providers: logins.map(({ vendor }) => vendor.provider) };
+  },
+};

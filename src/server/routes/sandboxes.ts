@@ -1,80 +1,66 @@
-import { Hono } from "hono/tiny";
-import * as v from "valibot";
-import { CreateRequest } from "../../api/create-request.ts";
-import { type CreateEvent, ResumeSandbox } from "../../api/sandbox.ts";
+import type { SANDBOX_ROUTES } from "../../api/sandbox-routes.ts";
 import { TangleError } from "../../base/errors.ts";
-import { validate } from "../../base/validate.ts";
 import { SILENT } from "../../drivers/driver.ts";
-import { createSandbox } from "../../engine/sandboxes/create.ts";
+import { createSandbox, scratchFolder } from "../../engine/sandboxes/create.ts";
 import { describeSandbox, findSandbox, isListed } from "../../engine/sandboxes/records.ts";
+import { receiveUpload, uploadedSnapshot } from "../../engine/sandboxes/uploads.ts";
 import { endTerminals } from "../../engine/terminals/index.ts";
-import { Count, eventStream, progressTo, type Routes, readBody } from "../http.ts";
+import type { Handlers } from "../handlers.ts";
+import { progressTo } from "../http.ts";
 
-const ListQuery = v.object({
-  status: v.optional(v.string()),
-  limit: v.optional(v.pipe(Count, v.minValue(1), v.maxValue(1000)), "1000"),
-  offset: v.optional(Count, "0"),
-});
-
-export const sandboxRoutes = new Hono<Routes>()
-  .post("/v1/sandboxes", async (call) => {
-    const { context } = call.var;
-    const { idempotencyKey, ...request } = await readBody(call, CreateRequest);
-    const key = call.req.header("idempotency-key") ?? idempotencyKey ?? undefined;
+export const sandboxHandlers: Handlers<typeof SANDBOX_ROUTES> = {
+  async "POST /v1/sandboxes"({ context, request, headers, body: { idempotencyKey, ...wanted } }) {
+    const key = headers["idempotency-key"] ?? idempotencyKey ?? undefined;
     if (idempotencyKey && idempotencyKey !== key) {
       const cause = "idempotencyKey: differs from the Idempotency-Key header";
       throw new TangleError("VALIDATION_ERROR", "The request is not valid", { cause });
     }
-    if (!call.req.header("accept")?.includes("text/event-stream")) {
-      const record = await createSandbox(context, request, SILENT, key);
-      return call.json(describeSandbox(context, record), 201);
+    if (!request.headers.get("accept")?.includes("text/event-stream")) {
+      return describeSandbox(context, await createSandbox(context, wanted, SILENT, key));
     }
-    return eventStream<CreateEvent>(call, async (emit) => {
-      const record = await createSandbox(context, request, progressTo(emit), key);
+    return async (emit) => {
+      const record = await createSandbox(context, wanted, progressTo(emit), key);
       await emit({ event: "sandbox", data: describeSandbox(context, record) });
-    });
-  })
-  .get("/v1/sandboxes", (call) => {
-    const { context } = call.var;
-    const { status, limit, offset } = validate(
-      ListQuery,
-      call.req.query(),
-      "VALIDATION_ERROR",
-      "The query is not valid",
-    );
+    };
+  },
+  "GET /v1/sandboxes"({ context, query: { status, limit, offset } }) {
     const matching = context.store.sandboxes
       .all()
       .filter(isListed)
       .map((record) => describeSandbox(context, record))
       .filter((sandbox) => !status || sandbox.status === status);
-    const sandboxes = matching.slice(offset, offset + limit);
-    return call.json({ sandboxes, listingComplete: offset + limit >= matching.length });
-  })
-  .get("/v1/sandboxes/:id", ({ var: { context }, req, json }) =>
-    json(describeSandbox(context, findSandbox(context, req.param("id")))),
-  )
-  .delete("/v1/sandboxes/:id", async ({ var: { context }, req, json }) => {
-    const record = findSandbox(context, req.param("id"));
+    return { sandboxes: matching.slice(offset, offset + limit), listingComplete: offset + limit >= matching.length };
+  },
+  "GET /v1/sandboxes/{id}": ({ context, params }) => describeSandbox(context, findSandbox(context, params.id)),
+  async "DELETE /v1/sandboxes/{id}"({ context, params }) {
+    const record = findSandbox(context, params.id);
     const sandbox = describeSandbox(context, record);
     await context.turns.cancel(record.id, "its sandbox was deleted");
     await endTerminals(record.id, "its sandbox was deleted");
     await context.pool.remove(record, context.caller);
-    return json({ ...sandbox, status: "deleted", expiresAt: undefined });
-  })
-  .post("/v1/sandboxes/:id/stop", async ({ var: { context }, req, json }) => {
-    const record = findSandbox(context, req.param("id"));
+    return { ...sandbox, status: "deleted" as const, expiresAt: undefined };
+  },
+  async "POST /v1/sandboxes/{id}/stop"({ context, params }) {
+    const record = findSandbox(context, params.id);
     await context.turns.cancel(record.id, "its sandbox was stopped");
     await endTerminals(record.id, "its sandbox was stopped");
     await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
     await context.pool.putAway(record, context.caller);
-    return json(describeSandbox(context, record));
-  })
-  .post("/v1/sandboxes/:id/resume", async (call) => {
-    const { context } = call.var;
-    const { resources } = await readBody(call, ResumeSandbox);
-    const record = findSandbox(context, call.req.param("id"));
+    return describeSandbox(context, record);
+  },
+  async "POST /v1/sandboxes/{id}/resume"({ context, params, body: { resources } }) {
+    const record = findSandbox(context, params.id);
     if (resources) await context.pool.changeLimits(record, resources);
     await context.pool.acceptLoss(record);
     await context.pool.use(record, context.caller, async () => {});
-    return call.json(describeSandbox(context, findSandbox(context, record.id)));
-  });
+    return describeSandbox(context, findSandbox(context, record.id));
+  },
+  "GET /v1/sources/{id}"({ context, params: { id } }) {
+    uploadedSnapshot(context, id);
+    return { id };
+  },
+  async "PUT /v1/sources/{id}"({ context, params: { id }, body }) {
+    await receiveUpload(context, id, body, scratchFolder(context.home));
+    return { id };
+  },
+};

@@ -3,7 +3,7 @@ import { status } from "../../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import { approvalText } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
-import { listApprovals } from "../../../client/hub.ts";
+import { callHub, listIn } from "../../../client/hub.ts";
 
 export default command({
   details: [
@@ -11,7 +11,7 @@ export default command({
   ],
   examples: ["tangle hub approvals list"],
   async run(context) {
-    const approvals = await listApprovals(connect(context));
+    const approvals = listIn(await callHub(connect(context), "GET /v1/hub/approvals"), "approvals");
     if (approvals.length === 0) {
       status.info("Nothing is waiting for approval");
       return { data: { approvals } };

@@ -3,13 +3,13 @@ import { status } from "../../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import { hubTable } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
-import { listPolicies } from "../../../client/hub.ts";
+import { callHub, listIn } from "../../../client/hub.ts";
 
 export default command({
   details: ["An action with no policy runs if it only reads, and asks otherwise."],
   examples: ["tangle hub permissions list"],
   async run(context) {
-    const policies = await listPolicies(connect(context));
+    const policies = listIn(await callHub(connect(context), "GET /v1/hub/policies"), "policies");
     if (policies.length === 0) {
       status.info("No policies: reads run, and everything else asks");
       return { data: { policies } };

@@ -3,7 +3,7 @@ import { command } from "../../../cli/command.ts";
 import { status } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { connect } from "../../../client/client.ts";
-import { setPolicy } from "../../../client/hub.ts";
+import { callHub } from "../../../client/hub.ts";
 
 export default command({
   details: ["A destructive action asks even when it is allowed. A denied one never runs, even with an approval."],
@@ -19,7 +19,8 @@ export default command({
   },
   examples: ["tangle hub permissions set --connection notes --action move_file --decision deny"],
   async run({ flags: { connection, action, decision }, ...context }) {
-    const data = await setPolicy(connect(context), { connectionId: connection, actionPath: action, decision });
+    const body = { connectionId: connection, actionPath: action, decision };
+    const data = await callHub(connect(context), "PUT /v1/hub/policies", { body });
     const path = oneLine(data.policy?.actionPath ?? action);
     status.success(`Set ${path} to ${decision}`);
     if (decision === "allow" && data.tool?.risk === "destructive")

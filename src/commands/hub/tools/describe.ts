@@ -4,13 +4,13 @@ import { sanitise } from "../../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import { revealJson } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
-import { describeTool } from "../../../client/hub.ts";
+import { callHub } from "../../../client/hub.ts";
 
 export default command({
   args: { action: { description: "The tool, as `<connection>.<tool>`" } },
   examples: ["tangle hub tools describe notes.write_file"],
   async run({ args, ...context }) {
-    const data = await describeTool(connect(context), args.action);
+    const data = await callHub(connect(context), "POST /v1/hub/tools/describe", { body: { path: args.action } });
     if (!data.tool) return { data, text: revealJson(data) };
     const { path, risk, decision, description, inputSchema } = data.tool;
     const facts = {

@@ -5,7 +5,7 @@ import { oneLine } from "../../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import { hubTable } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
-import { searchTools } from "../../../client/hub.ts";
+import { callHub, listIn } from "../../../client/hub.ts";
 
 const DESCRIPTION_WIDTH = 60;
 
@@ -20,7 +20,8 @@ export default command({
   flags: { connection: { type: "string", value: "name", description: "Look only in this connection" } },
   examples: ["tangle hub tools search read file", "tangle hub tools search --connection notes"],
   async run({ args, flags, ...context }) {
-    const tools = await searchTools(connect(context), args.words.join(" "), flags.connection);
+    const body = { query: args.words.join(" "), connectionId: flags.connection };
+    const tools = listIn(await callHub(connect(context), "POST /v1/hub/tools/search", { body }), "tools");
     if (tools.length === 0) {
       status.info("No tools match");
       return { data: { tools } };
