@@ -3,6 +3,7 @@ import { logger } from "../base/log.ts";
 import { DRIVERS, driverFor } from "../drivers/registry.ts";
 import type { Context, Engine } from "./engine.ts";
 import { otherOwner } from "./sandboxes/folder.ts";
+import { unappliedWorkIn } from "./sandboxes/unapplied.ts";
 import { forgetOldUploads } from "./sandboxes/uploads.ts";
 import { foldersNamedBy, unrecordedWork } from "./store/reconcile.ts";
 import type { SandboxRecord, Store } from "./store/store.ts";
@@ -25,19 +26,11 @@ export function findLeftovers(engine: Engine): SandboxRecord[] {
   return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || isOut(record));
 }
 
-/** The database may be a backup from the moment before a run or a fleet took the sandbox and worked in it. */
-async function holdsWork(context: Context, { id, temporary }: SandboxRecord): Promise<boolean> {
-  if (temporary) return false;
-  const { sandboxHolding } = await import("../runs/prune/holdings.ts");
-  const { unappliedWork } = await import("../runs/prune/verdict.ts");
-  const record = context.store.sandboxes.get(id);
-  return record !== undefined && (await unappliedWork(context, sandboxHolding(context, record))) !== undefined;
-}
-
 async function removeLeftover(context: Context, record: SandboxRecord): Promise<void> {
   const { store, pool, caller } = context;
   if (!isAbandoned(context, record)) return pool.putAway(record, caller);
-  if (!(await holdsWork(context, record))) return pool.remove(record, caller);
+  // The database may be a backup from the moment before a fleet took the sandbox and worked in it.
+  if (record.temporary || !(await unappliedWorkIn(context, record))) return pool.remove(record, caller);
   // It is an ordinary sandbox from now on, unless it went unread only because the engine is stopping.
   if (!context.signal.aborted) store.sandboxes.update(record.id, { fleetId: undefined, metadata: undefined });
 }

@@ -92,6 +92,12 @@ export interface RunKind<Kind extends Shapes = Shapes> {
   rejoin?(record: RecordOf<Kind>, spec: Kind["spec"], progress: Progress): Promise<Kind["input"]> | Kind["input"];
   /** Whether resuming has anything to do, or why it cannot. Unset: unless the run completed. */
   canResume?(context: Context, record: RecordOf<Kind>, input: Kind["input"]): boolean | Promise<boolean>;
+  /** Whether `prune` may take it without `--force`, once its results are applied. Unset: if it completed. */
+  isFinished?(record: RecordOf<Kind>): boolean;
+  /** What `prune` calls it. Unset: the name of the kind. */
+  prunedAs?: string;
+  /** For a run that works in a sandbox of the user's, which outlasts it: that sandbox. `prune` takes the two together. */
+  usersSandbox?(record: RecordOf<Kind>): string | undefined;
   /** Removes what it keeps besides the run's sandboxes, changes, budget, results and folder. */
   remove?(context: Context, record: RecordOf<Kind>): Promise<void> | void;
 }

@@ -6,15 +6,14 @@ import type { Context } from "../../engine/engine.ts";
 import { deleteFleet } from "../../engine/fleets/lifecycle.ts";
 import { hasExpired, sandboxesOf } from "../../engine/fleets/records.ts";
 import type { FleetRecord } from "../../engine/store/fleets.ts";
-import { sandboxHolding } from "../prune/holdings.ts";
-import { unappliedWork } from "../prune/verdict.ts";
+import { unappliedWorkIn } from "../../engine/sandboxes/unapplied.ts";
 
 async function reasonToKeep(context: Context, record: FleetRecord, dryRun: boolean): Promise<string | undefined> {
   const { store, pool } = context;
   for (const sandbox of sandboxesOf(context, record)) {
     if (!dryRun) await pool.stopIfIdle(sandbox.id);
-    const work = await unappliedWork(context, sandboxHolding(context, sandbox));
-    if (work) return `${sandbox.name}: ${work.reason}`;
+    const work = await unappliedWorkIn(context, sandbox);
+    if (work) return `${sandbox.name}: ${work}`;
   }
   const sandboxes = sandboxesOf(context, record);
   const started = sandboxes.find(({ id }) => !pool.isStopped(id));

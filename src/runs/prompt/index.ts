@@ -58,6 +58,9 @@ function howToGoOn(runId: string, timeoutMs: number): ErrorAdvice {
 export default {
   spec: PromptSpec,
   input: PromptInput,
+  usersSandbox: ({ state }) => state?.sandboxId,
+  // With no sandbox, it has done nothing.
+  isFinished: ({ status }) => status !== "waiting",
 
   async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
     const request = turnRequestOf({ ...order, secrets });
