@@ -12,7 +12,8 @@ const PruneRequest = v.object({
 export type PruneRequest = v.InferOutput<typeof PruneRequest>;
 
 const PruneItem = v.object({
-  kind: v.picklist(["sandbox", "batch", "graph-run", "supervised-run", "measurement", "snapshots", "setups", "folder"]),
+  /** `sandbox`, what a kind of run is pruned as, `snapshots`, `setups` or `folder`. */
+  kind: v.string(),
   id: v.string(),
   name: MaybeText,
   /** The sandboxes that go with it. */

@@ -57,6 +57,9 @@ async function runUnfinishedAgents(run: ActiveRun<FleetShapes>): Promise<void> {
 }
 
 export default {
+  prunedAs: "fleet-diffs",
+  // It gives up its template once every agent has finished, whether or not they succeeded.
+  isFinished: ({ status, template }) => status === "completed" || !template,
   spec: FleetRunSpec,
 
   async prepare(context, { spec, sandbox }) {

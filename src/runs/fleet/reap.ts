@@ -5,8 +5,8 @@ import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
 import { deleteFleet } from "../../engine/fleets/lifecycle.ts";
 import { hasExpired, sandboxesOf } from "../../engine/fleets/records.ts";
-import type { FleetRecord } from "../../engine/store/fleets.ts";
 import { unappliedWorkIn } from "../../engine/sandboxes/unapplied.ts";
+import type { FleetRecord } from "../../engine/store/fleets.ts";
 
 async function reasonToKeep(context: Context, record: FleetRecord, dryRun: boolean): Promise<string | undefined> {
   const { store, pool } = context;

@@ -12,6 +12,7 @@ import { type GraphShapes, INPUT, SPEC } from "./spec.ts";
 export default {
   spec: SPEC,
   input: INPUT,
+  prunedAs: "graph-run",
 
   async prepare(context, { spec: { shell, ...spec }, sandbox }) {
     refuseOnServer(context, spec.terms);

@@ -78,5 +78,8 @@ export async function listCandidates(context: Context, runs: Runs): Promise<Cand
   }
   const owned = new Set(ofRuns.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));
   const usersOwn = store.sandboxes.all().filter(({ id }) => !owned.has(id));
-  return [...usersOwn.map((one) => sandboxCandidate(context, runs, one, promptsBySandbox.get(one.id) ?? [])), ...ofRuns];
+  return [
+    ...usersOwn.map((one) => sandboxCandidate(context, runs, one, promptsBySandbox.get(one.id) ?? [])),
+    ...ofRuns,
+  ];
 }

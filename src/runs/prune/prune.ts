@@ -35,7 +35,8 @@ async function itemOf({ pool }: Context, candidate: Candidate, meter: DiskMeter)
   const { kind, id, name, folders, sandboxes } = candidate;
   const sandboxIds = sandboxes.map((sandbox) => sandbox.id);
   let bytes = 0;
-  for (const folder of [...folders, ...sandboxIds.map((one) => pool.folderOf(one))]) bytes += await meter.measure(folder);
+  for (const folder of [...folders, ...sandboxIds.map((one) => pool.folderOf(one))])
+    bytes += await meter.measure(folder);
   return { kind, id, name, sandboxIds, bytes };
 }
 
@@ -44,7 +45,12 @@ const removalFailure = (thrown: unknown): Keeping => ({
   reason: `it could not be removed: ${TangleError.from(thrown).summary}`,
 });
 
-export async function prune(context: Context, runs: Runs, request: PruneRequest, progress: Progress): Promise<PruneReport> {
+export async function prune(
+  context: Context,
+  runs: Runs,
+  request: PruneRequest,
+  progress: Progress,
+): Promise<PruneReport> {
   const { olderThanMs, dryRun = false, force = false } = request;
   const cutoff = Date.now() - olderThanMs;
   const report: PruneReport = { dryRun, removed: [], kept: [], freedBytes: 0 };

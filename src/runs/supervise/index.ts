@@ -62,6 +62,7 @@ function withWayOn(id: string, error: TangleError): TangleError {
 export default {
   spec: SuperviseSpec,
   input: RaisedCaps,
+  prunedAs: "supervised-run",
 
   async prepare(context, { spec, sandbox }) {
     if (!sandbox) throw new TangleError("VALIDATION_ERROR", "A supervised run needs a sandbox to work in");
