@@ -1,10 +1,12 @@
 import * as v from "valibot";
 import { LIMITS } from "../base/names.ts";
 import { Budget } from "./budget.ts";
-import type { ExecResult } from "./exec.ts";
-import { FLEET_ACTIONS, FLEET_ID, FLEET_LIMITS, type FleetAction } from "./fleet-names.ts";
+import { Changes } from "./changes.ts";
+import { ExecResult } from "./exec.ts";
+import { FLEET_ACTIONS, FLEET_ID, FLEET_LIMITS } from "./fleet-names.ts";
+import type { Routes } from "./route.ts";
 import { Command, Env, Text } from "./sandbox.ts";
-import type { Usage } from "./usage.ts";
+import { CostUsd, MaybeText, QuerySwitch, Strings, Success, Usage } from "./schemas.ts";
 
 const between = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Ceiling = v.optional(v.pipe(v.number(), v.minValue(0)));
@@ -37,19 +39,20 @@ export const FleetPolicy = v.strictObject({
 });
 export type FleetPolicy = v.InferOutput<typeof FleetPolicy>;
 
-/** POST /v1/fleets records sandboxes that exist already. `budget` is ours. */
+const Machine = v.strictObject({
+  machineId: FleetId,
+  sandboxId: Text,
+  role: v.optional(Role),
+  status: v.optional(Text),
+  environment: v.optional(Text),
+  driverType: v.optional(Text),
+});
+export type Machine = v.InferOutput<typeof Machine>;
+
+/** Its sandboxes exist already. `budget` is ours. */
 export const RecordFleet = v.strictObject({
   id: FleetId,
-  machines: listOf(
-    v.strictObject({
-      machineId: FleetId,
-      sandboxId: Text,
-      role: v.optional(Role),
-      status: v.optional(Text),
-      environment: v.optional(Text),
-      driverType: v.optional(Text),
-    }),
-  ),
+  machines: listOf(Machine),
   status: v.optional(Text),
   metadata: v.optional(v.record(v.string(), v.unknown())),
   workspace: v.optional(v.strictObject({ mode: v.literal("isolated", "must be isolated") })),
@@ -61,9 +64,8 @@ export const RecordFleet = v.strictObject({
   budget: v.optional(Budget),
 });
 export type RecordFleet = v.InferOutput<typeof RecordFleet>;
-export type Machine = RecordFleet["machines"][number];
 
-export const Dispatch = v.object({
+const Dispatch = v.object({
   type: v.literal("exec"),
   command: Command,
   machines: v.optional(listOf(FleetId)),
@@ -75,141 +77,214 @@ export const Dispatch = v.object({
 });
 export type Dispatch = v.InferOutput<typeof Dispatch>;
 
-export const MintToken = v.strictObject({
+const MintToken = v.strictObject({
   actions: v.optional(v.pipe(v.array(v.picklist(FLEET_ACTIONS)), v.minLength(1)), ["list", "read"]),
   ttlMinutes: v.optional(between(1, FLEET_LIMITS.tokenMinutes), 60),
 });
 export type MintToken = v.InferOutput<typeof MintToken>;
 
-export interface FleetToken {
-  token: string;
-  expiresAt: number;
-  fleetId: string;
-  actions: FleetAction[];
-}
+const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
+
+const NumberOrNull = v.nullable(v.number());
+const MachineIds = { machineId: v.string(), sandboxId: v.string() };
+const Times = { createdAt: v.string(), updatedAt: v.string() };
+
+const FleetToken = v.object({
+  token: v.string(),
+  expiresAt: v.number(),
+  fleetId: v.string(),
+  actions: v.array(v.picklist(FLEET_ACTIONS)),
+});
+export type FleetToken = v.InferOutput<typeof FleetToken>;
 
 /** A total is null when some machine has no such limit. */
-export interface FleetResources {
-  machines: number;
-  totalCpu: number | null;
-  totalMemoryMb: number | null;
-  totalStorageMb: number | null;
-  totalAccelerators: number;
-  maxLifetimeSeconds?: number;
-}
+const FleetResources = v.object({
+  machines: v.number(),
+  totalCpu: NumberOrNull,
+  totalMemoryMb: NumberOrNull,
+  totalStorageMb: NumberOrNull,
+  totalAccelerators: v.number(),
+  maxLifetimeSeconds: v.optional(v.number()),
+});
+export type FleetResources = v.InferOutput<typeof FleetResources>;
 
-/** The cap's books. With no cap, `spentUsd` is the cost of the fleet's own turns. */
-export interface Spend {
-  capUsd: number | null;
-  spentUsd: number | null;
-  inFlightUsd: number;
-  reservedForChildrenUsd: number;
-  remainingUsd: number | null;
-}
+/** With no cap, `spentUsd` is the cost of the fleet's own turns. */
+const Spend = v.object({
+  capUsd: NumberOrNull,
+  spentUsd: CostUsd,
+  inFlightUsd: v.number(),
+  reservedForChildrenUsd: v.number(),
+  remainingUsd: NumberOrNull,
+});
+export type Spend = v.InferOutput<typeof Spend>;
 
 /** Fields after `resources` are ours. */
-export interface Fleet extends Pick<RecordFleet, "id" | "metadata" | "parent" | "policy" | "workspace"> {
-  status: "running" | "degraded" | "failed";
-  machines: (Machine & { fleetId: string; createdAt: string; updatedAt: string })[];
-  createdAt: string;
-  updatedAt: string;
-  resources: FleetResources;
+const Fleet = v.object({
+  ...v.pick(RecordFleet, ["id", "metadata", "parent", "policy", "workspace"]).entries,
+  status: v.picklist(["running", "degraded", "failed"]),
+  machines: v.array(v.object({ ...Machine.entries, fleetId: v.string(), ...Times })),
+  ...Times,
+  resources: FleetResources,
   /** The run that made it. */
-  runId?: string;
-  expiresAt?: string;
-  cancelledAt?: string;
-  budgetId?: string;
-  spend?: Spend;
-}
+  runId: MaybeText,
+  expiresAt: MaybeText,
+  cancelledAt: MaybeText,
+  budgetId: MaybeText,
+  spend: v.optional(Spend),
+});
+export type Fleet = v.InferOutput<typeof Fleet>;
 
-export interface MachineResult {
-  machineId: string;
-  sandboxId: string;
-  ok: boolean;
-  durationMs: number;
-  result?: ExecResult;
-  error?: { message: string; failureClass?: string };
-}
+const MachineResult = v.object({
+  ...MachineIds,
+  ok: v.boolean(),
+  durationMs: v.number(),
+  result: v.optional(ExecResult),
+  error: v.optional(v.object({ message: v.string(), failureClass: MaybeText })),
+});
+export type MachineResult = v.InferOutput<typeof MachineResult>;
 
-export interface Dispatched {
-  fleetId: string;
-  dispatchId: string;
-  type: "exec";
-  durationMs: number;
-  results: MachineResult[];
-}
+const Dispatched = v.object({
+  fleetId: v.string(),
+  dispatchId: v.string(),
+  type: v.literal("exec"),
+  durationMs: v.number(),
+  results: v.array(MachineResult),
+});
+export type Dispatched = v.InferOutput<typeof Dispatched>;
 
-export interface FleetUsage {
-  usage: {
-    runningMachines: number;
-    failedMachines: number;
-    meteredUsage?: { runtimeMs: number; machineRuntimeMs: Record<string, number> };
-    commands?: number;
-    tokens?: Usage;
-    modelCostUsd?: number | null;
-  };
+const FleetUsage = v.object({
+  usage: v.object({
+    runningMachines: v.number(),
+    failedMachines: v.number(),
+    meteredUsage: v.optional(v.object({ runtimeMs: v.number(), machineRuntimeMs: v.record(v.string(), v.number()) })),
+    commands: v.optional(v.number()),
+    tokens: v.optional(Usage),
+    modelCostUsd: v.optional(CostUsd),
+  }),
   /** Shares from 0 to 1, and null until a command has run. */
-  insights: Record<"reliabilityScore" | "parallelismEfficiencyScore" | "failureRate", number | null> & {
-    recommendedActions: string[];
-  };
-}
+  insights: v.object({
+    ...v.entriesFromList(["reliabilityScore", "parallelismEfficiencyScore", "failureRate"], NumberOrNull),
+    recommendedActions: Strings,
+  }),
+});
+export type FleetUsage = v.InferOutput<typeof FleetUsage>;
 
-export interface CostEstimate {
-  plan: string;
-  currency: "USD";
-  hourlyUsd: number | null;
-  maxLifetimeSeconds: number | null;
-  estimatedMaxLifetimeUsd: number | null;
-  requestedResources: FleetResources;
-  rates: Record<string, number | undefined> | null;
-  computeCostUsd?: number | null;
-  modelCostUsd?: number | null;
-}
+const CostEstimate = v.object({
+  plan: v.string(),
+  currency: v.literal("USD"),
+  hourlyUsd: CostUsd,
+  maxLifetimeSeconds: NumberOrNull,
+  estimatedMaxLifetimeUsd: CostUsd,
+  requestedResources: FleetResources,
+  rates: v.nullable(v.record(v.string(), v.optional(v.number()))),
+  computeCostUsd: v.optional(CostUsd),
+  modelCostUsd: v.optional(CostUsd),
+});
+export type CostEstimate = v.InferOutput<typeof CostEstimate>;
 
-export interface Capability {
-  driverType: string;
-  sharedWorkspace: boolean;
-  accelerators: boolean;
-  queueTimings: boolean;
-}
+const Capability = v.object({
+  driverType: v.string(),
+  ...v.entriesFromList(["sharedWorkspace", "accelerators", "queueTimings"], v.boolean()),
+});
+export type Capability = v.InferOutput<typeof Capability>;
 
-export interface Reaped {
-  dryRun: boolean;
-  expired: number;
-  deleted: number;
-  fleets: { fleetId: string; expiredAt: string; deleted: boolean; machines: number; kept?: string; error?: string }[];
-}
+const ExpiredFleet = v.object({
+  fleetId: v.string(),
+  expiredAt: v.string(),
+  deleted: v.boolean(),
+  machines: v.number(),
+  /** The work that deleting it would lose. */
+  kept: MaybeText,
+  error: MaybeText,
+});
+const Reaped = v.object({
+  dryRun: v.boolean(),
+  expired: v.number(),
+  deleted: v.number(),
+  fleets: v.array(ExpiredFleet),
+});
+export type Reaped = v.InferOutput<typeof Reaped>;
 
-export interface Reconciled {
-  dryRun: boolean;
-  checked: number;
-  orphaned: number;
-  removed: number;
-  machines: { fleetId: string; machineId: string; sandboxId: string; removed: boolean }[];
-}
+const Reconciled = v.object({
+  dryRun: v.boolean(),
+  ...v.entriesFromList(["checked", "orphaned", "removed"], v.number()),
+  machines: v.array(v.object({ fleetId: v.string(), ...MachineIds, removed: v.boolean() })),
+});
+export type Reconciled = v.InferOutput<typeof Reconciled>;
 
-export interface Cancelled {
-  fleetId: string;
-  interrupted: number;
-  children: string[];
-}
+const Cancelled = v.object({ fleetId: v.string(), interrupted: v.number(), children: Strings });
+export type Cancelled = v.InferOutput<typeof Cancelled>;
 
-export interface WorkspaceSnapshot {
-  snapshotId: string;
-  createdAt: string;
-}
+const WorkspaceSnapshot = v.object({ snapshotId: v.string(), createdAt: v.string() });
+export type WorkspaceSnapshot = v.InferOutput<typeof WorkspaceSnapshot>;
 
-export interface Restored {
-  success: boolean;
-  fleetId: string;
-  snapshotId: string;
+const Restored = v.object({
+  ...Success.entries,
+  fleetId: v.string(),
+  snapshotId: v.string(),
   /** Restoring this one gives each machine back what it had. */
-  previousSnapshotId?: string;
-}
+  previousSnapshotId: MaybeText,
+});
+export type Restored = v.InferOutput<typeof Restored>;
 
-export interface Remounted {
-  fleetId: string;
-  checked: number;
-  orphanedMounts: number;
-  machines: { machineId: string; sandboxId: string; mounted: boolean; remounted?: boolean; error?: string }[];
-}
+const Remounted = v.object({
+  fleetId: v.string(),
+  checked: v.number(),
+  orphanedMounts: v.number(),
+  machines: v.array(
+    v.object({ ...MachineIds, mounted: v.boolean(), remounted: v.optional(v.boolean()), error: MaybeText }),
+  ),
+});
+export type Remounted = v.InferOutput<typeof Remounted>;
+
+export const FLEET_ROUTES = {
+  "POST /v1/fleets": {
+    summary: "Record sandboxes as a fleet",
+    body: RecordFleet,
+    reply: v.object({ fleet: Fleet }),
+    status: 201,
+  },
+  "GET /v1/fleets/capabilities": {
+    summary: "List the runtimes on offer",
+    reply: v.object({ drivers: v.array(Capability) }),
+  },
+  "POST /v1/fleets/reap-expired": {
+    summary: "Delete the expired fleets that hold no unapplied work",
+    body: Sweep,
+    reply: Reaped,
+  },
+  "POST /v1/fleets/reconcile": { summary: "Forget machines whose sandboxes are gone", body: Sweep, reply: Reconciled },
+  "GET /v1/fleets/{id}": { summary: "Get a fleet", reply: v.object({ fleet: Fleet }) },
+  "GET /v1/fleets/{id}/manifest": {
+    summary: "Get a fleet's manifest",
+    reply: v.object({ fleetId: v.string(), ...v.omit(Fleet, ["id"]).entries }),
+  },
+  "GET /v1/fleets/{id}/usage": { summary: "Get a fleet's machine time, tokens and failures", reply: FleetUsage },
+  "GET /v1/fleets/{id}/cost": { summary: "Estimate a fleet's cost", reply: v.object({ estimate: CostEstimate }) },
+  "DELETE /v1/fleets/{id}": {
+    summary: "Delete a fleet and its machines, and with `diffs` its run",
+    query: { diffs: QuerySwitch, continueOnError: QuerySwitch },
+    reply: v.object({ ...Success.entries, fleetId: v.string() }),
+  },
+  "POST /v1/fleets/{id}/dispatch": {
+    summary: "Run a command on a fleet's machines",
+    body: Dispatch,
+    reply: Dispatched,
+  },
+  "POST /v1/fleets/{id}/cancel": { summary: "Interrupt a fleet's agents and its child fleets", reply: Cancelled },
+  "GET /v1/fleets/{id}/diffs/{agentId}": { summary: "Get the changes that an agent of its run made", reply: Changes },
+  "POST /v1/fleets/{id}/token": {
+    summary: "Make a token that reaches only this fleet",
+    body: MintToken,
+    reply: FleetToken,
+  },
+  "POST /v1/fleets/{id}/workspace/snapshots": {
+    summary: "Save the leading machine's workspace",
+    reply: v.object({ ...Success.entries, snapshot: WorkspaceSnapshot }),
+  },
+  "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore": {
+    summary: "Lay a snapshot on every machine",
+    reply: Restored,
+  },
+  "POST /v1/fleets/{id}/workspace/reconcile": { summary: "Mount the workspaces that are missing", reply: Remounted },
+} satisfies Routes;

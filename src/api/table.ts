@@ -6,6 +6,7 @@ import { DOCTOR_ROUTES, LISTENER_ROUTES } from "./engine.ts";
 import { ENVIRONMENT_ROUTES } from "./environment.ts";
 import { EXEC_ROUTES } from "./exec.ts";
 import { FILE_ROUTES } from "./files.ts";
+import { FLEET_ROUTES } from "./fleet.ts";
 import { HUB_ROUTES } from "./hub.ts";
 import { TURN_ROUTES } from "./prompt.ts";
 import { PRUNE_ROUTES } from "./prune.ts";
@@ -23,6 +24,7 @@ export const RESOURCES = {
   Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
+  Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,
 };

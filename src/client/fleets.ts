@@ -2,76 +2,75 @@ import type { Changes } from "../api/changes.ts";
 import type * as Api from "../api/fleet.ts";
 import { isFleetId } from "../api/fleet-names.ts";
 import { TangleError } from "../base/errors.ts";
+import { call, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
 import { fitToHost } from "./hosted/fit.ts";
 
-const FLEETS = "/v1/fleets";
-
-function pathOf(id: string, rest = ""): string {
+function paramsOf(id: string): { id: string } {
   if (!isFleetId(id)) throw new TangleError("NOT_FOUND", `There is no fleet "${id}"`);
-  return `${FLEETS}/${id}${rest}`;
+  return { id };
 }
 
 export const recordFleet = async (client: Client, body: Api.RecordFleet): Promise<Api.Fleet> =>
-  (await client.json<{ fleet: Api.Fleet }>("POST", FLEETS, { body })).fleet;
+  (await call(client, "POST /v1/fleets", { body })).fleet;
 
 /** Throws what the host would only refuse once the fleet's machines had been made. */
 export async function checkFleetFits(
   { target, signal }: Client,
   body: Omit<Api.RecordFleet, "machines">,
 ): Promise<void> {
-  await fitToHost(target, { method: "POST", path: FLEETS, body, signal });
+  await fitToHost(target, { method: "POST", path: "/v1/fleets", body, signal });
 }
 
 export const getFleet = async (client: Client, id: string): Promise<Api.Fleet> =>
-  (await client.json<{ fleet: Api.Fleet }>("GET", pathOf(id))).fleet;
+  (await call(client, "GET /v1/fleets/{id}", { params: paramsOf(id) })).fleet;
 
-export type Manifest = Omit<Api.Fleet, "id"> & { fleetId: string };
-export const getManifest = (client: Client, id: string): Promise<Manifest> =>
-  client.json("GET", pathOf(id, "/manifest"));
+export const getManifest = (client: Client, id: string): Promise<Omit<Api.Fleet, "id"> & { fleetId: string }> =>
+  call(client, "GET /v1/fleets/{id}/manifest", { params: paramsOf(id) });
 
 export async function deleteFleet(
   client: Client,
   id: string,
-  { continueOnError = false, diffs = false }: { continueOnError?: boolean; diffs?: boolean },
+  query: { continueOnError?: boolean; diffs?: boolean },
 ): Promise<void> {
-  await client.send("DELETE", pathOf(id), {
-    query: { continueOnError: String(continueOnError), diffs: String(diffs) },
-  });
+  // The hosted service may answer with no body.
+  await callRaw(client, "DELETE /v1/fleets/{id}", { params: paramsOf(id), query });
 }
 
 export const reapFleets = (client: Client, dryRun: boolean): Promise<Api.Reaped> =>
-  client.json("POST", `${FLEETS}/reap-expired`, { body: { dryRun } });
+  call(client, "POST /v1/fleets/reap-expired", { body: { dryRun } });
 
 export const reconcileFleets = (client: Client, dryRun: boolean): Promise<Api.Reconciled> =>
-  client.json("POST", `${FLEETS}/reconcile`, { body: { dryRun } });
+  call(client, "POST /v1/fleets/reconcile", { body: { dryRun } });
 
 export const getCapabilities = (client: Client): Promise<{ drivers: Api.Capability[] }> =>
-  client.json("GET", `${FLEETS}/capabilities`);
+  call(client, "GET /v1/fleets/capabilities");
 
 export const dispatch = (client: Client, id: string, body: Api.Dispatch): Promise<Api.Dispatched> =>
-  client.json("POST", pathOf(id, "/dispatch"), { body });
+  call(client, "POST /v1/fleets/{id}/dispatch", { params: paramsOf(id), body });
 
 export const cancelFleet = (client: Client, id: string): Promise<Api.Cancelled> =>
-  client.json("POST", pathOf(id, "/cancel"));
+  call(client, "POST /v1/fleets/{id}/cancel", { params: paramsOf(id) });
 
 export const getUsage = (client: Client, id: string): Promise<Api.FleetUsage> =>
-  client.json("GET", pathOf(id, "/usage"));
+  call(client, "GET /v1/fleets/{id}/usage", { params: paramsOf(id) });
 
 export const getCost = (client: Client, id: string): Promise<{ estimate: Api.CostEstimate }> =>
-  client.json("GET", pathOf(id, "/cost"));
+  call(client, "GET /v1/fleets/{id}/cost", { params: paramsOf(id) });
 
 export const mintToken = (client: Client, id: string, body: Partial<Api.MintToken>): Promise<Api.FleetToken> =>
-  client.json("POST", pathOf(id, "/token"), { body });
+  call(client, "POST /v1/fleets/{id}/token", { params: paramsOf(id), body });
 
 export const snapshotWorkspace = (client: Client, id: string): Promise<{ snapshot: Api.WorkspaceSnapshot }> =>
-  client.json("POST", pathOf(id, "/workspace/snapshots"));
+  call(client, "POST /v1/fleets/{id}/workspace/snapshots", { params: paramsOf(id) });
 
 export const restoreWorkspace = (client: Client, id: string, snapshotId: string): Promise<Api.Restored> =>
-  client.json("POST", pathOf(id, `/workspace/snapshots/${encodeURIComponent(snapshotId)}/restore`));
+  call(client, "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore", {
+    params: { ...paramsOf(id), snapshotId },
+  });
 
 export const remountWorkspaces = (client: Client, id: string): Promise<Api.Remounted> =>
-  client.json("POST", pathOf(id, "/workspace/reconcile"));
+  call(client, "POST /v1/fleets/{id}/workspace/reconcile", { params: paramsOf(id) });
 
 export const getKeptDiff = (client: Client, id: string, agentId: string): Promise<Changes> =>
-  client.json("GET", pathOf(id, `/diffs/${encodeURIComponent(agentId)}`));
+  call(client, "GET /v1/fleets/{id}/diffs/{agentId}", { params: { ...paramsOf(id), agentId } });

@@ -21,7 +21,7 @@ import { execHandlers } from "./routes/commands.ts";
 import { doctorHandlers } from "./routes/doctor.ts";
 import { environmentHandlers } from "./routes/environments.ts";
 import { fileHandlers } from "./routes/files.ts";
-import { fleetRoutes } from "./routes/fleets.ts";
+import { fleetHandlers } from "./routes/fleets.ts";
 import { hubHandlers } from "./routes/hub.ts";
 import { loginHandlers } from "./routes/logins.ts";
 import { pruneHandlers } from "./routes/prune.ts";
@@ -44,6 +44,7 @@ const HANDLERS: Handlers<Omit<Api, keyof typeof LISTENER_ROUTES>> = {
   ...terminalHandlers,
   ...turnHandlers,
   ...changesHandlers,
+  ...fleetHandlers,
   ...runHandlers,
 };
 
@@ -70,7 +71,6 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
     .use(refuseUnknownFields)
     .route("/", batchRoutes)
     .route("/", budgetRoutes)
-    .route("/", fleetRoutes)
     .route("/", clientStepRoutes)
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
     .onError(async (thrown, { req }) => {

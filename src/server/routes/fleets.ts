@@ -1,6 +1,4 @@
-import { Hono } from "hono/tiny";
-import * as v from "valibot";
-import { type Capability, Dispatch, MintToken, RecordFleet } from "../../api/fleet.ts";
+import type { Capability, FLEET_ROUTES } from "../../api/fleet.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { dispatch } from "../../engine/fleets/dispatch.ts";
@@ -14,9 +12,7 @@ import { currentChanges } from "../../engine/sandboxes/applied.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import { readConfig } from "../../formats/config-file.ts";
 import { reapFleets } from "../../runs/fleet/reap.ts";
-import { isOn, type Routes, readBody } from "../http.ts";
-
-export const Sweep = v.object({ dryRun: v.optional(v.boolean(), false) });
+import type { Handlers } from "../handlers.ts";
 
 function capabilityOf(driver: Driver): Capability {
   const common = { driverType: driver.id, sharedWorkspace: false, queueTimings: false };
@@ -28,71 +24,50 @@ function capabilityOf(driver: Driver): Capability {
   }
 }
 
-export const fleetRoutes = new Hono<Routes>()
-  .basePath("/v1/fleets")
-  .post("/", async (call) => {
-    const { context } = call.var;
-    const request = await readBody(call, RecordFleet);
-    const record = recordFleet(context, request, { rates: (await readConfig(context.home)).computeRates });
-    return call.json({ fleet: describeFleet(context, record) }, 201);
-  })
-  .get("/capabilities", ({ var: { context }, json }) => json({ drivers: offeredDrivers(context).map(capabilityOf) }))
-  .post("/reap-expired", async (call) =>
-    call.json(await reapFleets(call.var.context, (await readBody(call, Sweep)).dryRun)),
-  )
-  .post("/reconcile", async (call) =>
-    call.json(reconcileFleets(call.var.context, (await readBody(call, Sweep)).dryRun)),
-  )
-  .get("/:id", ({ var: { context }, req, json }) =>
-    json({ fleet: describeFleet(context, findFleet(context, req.param("id"))) }),
-  )
-  .get("/:id/manifest", ({ var: { context }, req, json }) => {
-    const { id: fleetId, ...manifest } = describeFleet(context, findFleet(context, req.param("id")));
-    return json({ fleetId, ...manifest });
-  })
-  .delete("/:id", async (call) => {
-    const { context, runs } = call.var;
-    const fleetId = call.req.param("id");
-    const ownRuns = isOn(call, "diffs") ? runsOf(context, fleetId) : [];
+export const fleetHandlers: Handlers<typeof FLEET_ROUTES> = {
+  async "POST /v1/fleets"({ context, body }) {
+    const { computeRates: rates } = await readConfig(context.home);
+    return { fleet: describeFleet(context, recordFleet(context, body, { rates })) };
+  },
+  "GET /v1/fleets/capabilities": ({ context }) => ({ drivers: offeredDrivers(context).map(capabilityOf) }),
+  "POST /v1/fleets/reap-expired": ({ context, body }) => reapFleets(context, body.dryRun),
+  "POST /v1/fleets/reconcile": ({ context, body }) => reconcileFleets(context, body.dryRun),
+  "GET /v1/fleets/{id}": ({ context, params }) => ({ fleet: describeFleet(context, findFleet(context, params.id)) }),
+  "GET /v1/fleets/{id}/manifest"({ context, params }) {
+    const { id: fleetId, ...manifest } = describeFleet(context, findFleet(context, params.id));
+    return { fleetId, ...manifest };
+  },
+  "GET /v1/fleets/{id}/usage": ({ context, params }) => measureUsage(context, findFleet(context, params.id)),
+  async "GET /v1/fleets/{id}/cost"({ context, params }) {
+    const { computeRates } = await readConfig(context.home);
+    return { estimate: estimateCost(context, findFleet(context, params.id), computeRates) };
+  },
+  async "DELETE /v1/fleets/{id}"({ context, runs, params: { id: fleetId }, query }) {
+    const ownRuns = query.diffs ? runsOf(context, fleetId) : [];
     if (ownRuns.length === 0 || context.store.fleets.has(fleetId))
-      await deleteFleet(context, findFleet(context, fleetId), isOn(call, "continueOnError"));
+      await deleteFleet(context, findFleet(context, fleetId), query.continueOnError);
     for (const { id } of ownRuns) await runs.remove(context, id);
-    return call.json({ success: true, fleetId });
-  })
-  .post("/:id/dispatch", async (call) => {
-    const { context } = call.var;
-    const request = await readBody(call, Dispatch);
-    return call.json(await dispatch(context, findLiveFleet(context, call.req.param("id")), request));
-  })
-  .post("/:id/cancel", async ({ var: { context }, req, json }) =>
-    json(await cancelFleet(context, findFleet(context, req.param("id")), "somebody ran tangle fleet cancel")),
-  )
-  .get("/:id/diffs/:agentId", ({ var: { context }, req, json }) => {
-    const { id, agentId } = req.param();
+    return { success: true, fleetId };
+  },
+  "POST /v1/fleets/{id}/dispatch": ({ context, params, body }) =>
+    dispatch(context, findLiveFleet(context, params.id), body),
+  "POST /v1/fleets/{id}/cancel": ({ context, params }) =>
+    cancelFleet(context, findFleet(context, params.id), "somebody ran tangle fleet cancel"),
+  "GET /v1/fleets/{id}/diffs/{agentId}"({ context, params: { id, agentId } }) {
     const changesId = diffsOf(context, id).find(({ name }) => name === agentId)?.changesId;
-    if (changesId) return json(currentChanges(context.store, findChanges(context, changesId)));
+    if (changesId) return currentChanges(context.store, findChanges(context, changesId));
     throw new TangleError("NOT_FOUND", `Fleet ${id} kept no diff of ${agentId}`, {
       cause: "one is kept for each agent that changed files in a `fleet run --from`",
     });
-  })
-  .get("/:id/usage", ({ var: { context }, req, json }) =>
-    json(measureUsage(context, findFleet(context, req.param("id")))),
-  )
-  .get("/:id/cost", async ({ var: { context }, req, json }) => {
-    const { computeRates } = await readConfig(context.home);
-    return json({ estimate: estimateCost(context, findFleet(context, req.param("id")), computeRates) });
-  })
-  .post("/:id/token", async (call) => {
-    const { context } = call.var;
-    const request = await readBody(call, MintToken);
-    return call.json(mintToken(context, findLiveFleet(context, call.req.param("id")).id, request));
-  })
-  .post("/:id/workspace/snapshots", async ({ var: { context }, req, json }) =>
-    json({ success: true, snapshot: await snapshotWorkspace(context, findLiveFleet(context, req.param("id"))) }),
-  )
-  .post("/:id/workspace/snapshots/:snapshotId/restore", async ({ var: { context }, req, json }) =>
-    json(await restoreWorkspace(context, findLiveFleet(context, req.param("id")), req.param("snapshotId"))),
-  )
-  .post("/:id/workspace/reconcile", async ({ var: { context }, req, json }) =>
-    json(await remountWorkspaces(context, findLiveFleet(context, req.param("id")))),
-  );
+  },
+  "POST /v1/fleets/{id}/token": ({ context, params, body }) =>
+    mintToken(context, findLiveFleet(context, params.id).id, body),
+  "POST /v1/fleets/{id}/workspace/snapshots": async ({ context, params }) => ({
+    success: true,
+    snapshot: await snapshotWorkspace(context, findLiveFleet(context, params.id)),
+  }),
+  "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore": ({ context, params }) =>
+    restoreWorkspace(context, findLiveFleet(context, params.id), params.snapshotId),
+  "POST /v1/fleets/{id}/workspace/reconcile": ({ context, params }) =>
+    remountWorkspaces(context, findLiveFleet(context, params.id)),
+};
