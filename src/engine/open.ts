@@ -15,6 +15,7 @@ export function openEngine(home: string, remote?: Remote): Engine {
   try {
     reconcile(home, store);
     markInterrupted(store);
+    store.usage.endOpenCalls();
   } catch (thrown) {
     store.close();
     throw thrown;

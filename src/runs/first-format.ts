@@ -1,11 +1,11 @@
 // Reading what the first format stored of runs, and writing it as today's.
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { LogEntry } from "../api/run.ts";
 import type { Engine } from "../engine/engine.ts";
 import { repoint } from "../engine/store/reconcile.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
-import { repositoryTop } from "../workspace/git/top.ts";
+import { projectAt } from "../engine/usage.ts";
 import type { Snapshot } from "../workspace/snapshot/snapshot-types.ts";
 import { runFolder } from "./records.ts";
 
@@ -39,7 +39,7 @@ export function readFirstFormat(engine: Engine): FirstFormat {
       mode: 0o600,
     });
     const source = snapshot?.sourcePath;
-    const project = source && ((existsSync(source) && repositoryTop(source)) || source);
+    const project = source && projectAt(source);
     const template = record.template && repoint(home, record.template);
     store.runs.put({ detached: false, keyNames: [], secretNames: [], project, ...record, template });
   };

@@ -82,13 +82,6 @@ function resultTotals({ runResults }: Store, runId: string): Pick<Run, "verdict"
   return { verdict, resultCount, diff: diff.files === null ? null : diff, applied: Boolean(applied) };
 }
 
-function spentBy({ usage }: Store, runId: string): Pick<Run, "totalTokens" | "costUsd"> {
-  // One call of unknown cost makes the sum unknown.
-  const columns = `total(doc ->> 'totalTokens') AS totalTokens,
-    iif(count(doc ->> 'costUsd') = count(*), total(doc ->> 'costUsd'), NULL) AS costUsd`;
-  return usage.totals<Run>(columns, "WHERE runId = ?", runId)[0] as Run;
-}
-
 export function describeRun(store: Store, record: RunRecord): Run {
   const { id, kind, parentId, key, name, project, task, status, waitingFor, error } = record;
   return {
@@ -98,6 +91,6 @@ export function describeRun(store: Store, record: RunRecord): Run {
     createdAt: record.createdAt,
     endedAt: record.endedAt,
     ...resultTotals(store, id),
-    ...spentBy(store, id),
+    ...store.usage.spentBy(id),
   };
 }

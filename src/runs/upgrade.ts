@@ -6,6 +6,7 @@ import { upgradeFleets } from "./fleet/upgrade.ts";
 import { upgradeGraphRuns } from "./graph/upgrade.ts";
 import { upgradeMeasurements } from "./measurement/upgrade.ts";
 import { upgradeSupervisedRuns } from "./supervise/upgrade.ts";
+import { readUsage } from "./upgrade-usage.ts";
 
 /** In order: a measurement takes back graphs' runs as its replays. */
 const UPGRADES: ((old: FirstFormat) => void)[] = [
@@ -21,7 +22,9 @@ export function upgradeRuns(engine: Engine): void {
   const { store } = engine;
   const old = readFirstFormat(engine);
   store.transaction(() => {
+    const saveUsage = readUsage(old);
     for (const upgrade of UPGRADES) upgrade(old);
+    saveUsage();
     // Or a deleted run's transcripts would stay in the database for ever.
     for (const table of [store.firstFormat("graphRuns"), store.firstFormat("entries")])
       for (const { id } of table.all()) table.delete(id);

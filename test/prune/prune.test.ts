@@ -129,7 +129,11 @@ test("each kind of run stays until its work is applied, and then leaves no recor
   expect((await prune(world)).kept).toEqual([]);
   using database = stateOf(world);
   const tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table'").values().flat();
-  expect(tables.filter((table) => database.query(`SELECT 1 FROM ${table}`).get())).toEqual(["home"]);
+  expect(tables.filter((table) => database.query(`SELECT 1 FROM ${table}`).get())).toEqual([
+    "home",
+    "usage",
+    "usageByDay",
+  ]);
 });
 
 test("--force spares running work and fleets, and runs that can go on need it", async () => {

@@ -13,6 +13,7 @@ import type { Context } from "../engine.ts";
 import { ModelRelay } from "../gateway/model-relay.ts";
 import type { ModelStream } from "../gateway/model-request.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider, ROUTER } from "../gateway/providers.ts";
+import { UsageRecorder } from "../usage.ts";
 
 /** One unstreamed request, in the provider's own API. */
 interface CallModel {
@@ -68,13 +69,17 @@ export async function callModel(
   const config = await readConfig(context.home);
   const provider = keyedProvider(context, config, name);
   let cost: Cost = { usage: usageOf(), costUsd: 0 };
+  const recorder = new UsageRecorder(context, { agent: "supervisor", model: String(request.model) });
   let fatal: TangleError | undefined;
   const pass = new ModelRelay({
     ...{ provider, caller, config },
     allowance: new Allowance(ledger, budgetId),
-    onCall() {},
+    onCall: () => recorder.openCall(),
     onWarning() {},
-    onSpend: ({ usage, costUsd }) => (cost = { usage, costUsd }),
+    onSpend(spend) {
+      cost = { usage: spend.usage, costUsd: spend.costUsd };
+      recorder.closeCall(spend);
+    },
     onFatal: (failure) => (fatal = failure),
   });
   const chunks: Uint8Array[] = [];

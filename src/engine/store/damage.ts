@@ -52,7 +52,8 @@ export function checkWhole(home: string, database: Database): void {
     const tables = tablesOf(database).filter((table) => !table.startsWith("sqlite_"));
     if (!tables.includes("sandboxes")) throw stateDamaged(home, "it has none of Tangle's tables");
     // SQLite checks its own structure, not the text that it holds.
-    const garbled = tables.find((table) => hasRow(database, `"${table}" WHERE NOT json_valid(doc)`));
+    const holdsJson = (table: string): boolean => hasRow(database, `pragma_table_info('${table}') WHERE name = 'doc'`);
+    const garbled = tables.filter(holdsJson).find((table) => hasRow(database, `"${table}" WHERE NOT json_valid(doc)`));
     if (garbled) throw stateDamaged(home, `it is damaged (a record in ${garbled} cannot be read)`);
   });
 }

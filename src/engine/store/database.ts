@@ -72,7 +72,42 @@ const MIGRATIONS: readonly string[] = [
    CREATE INDEX runResultsByRun ON runResults (runId);
    CREATE INDEX runResultsByCommit ON runResults (commitId);
    CREATE INDEX runResultsBySandbox ON runResults (sandboxId);
-   CREATE TABLE usage (id TEXT PRIMARY KEY, doc TEXT NOT NULL, runId TEXT AS (doc ->> 'runId') STORED);
+   CREATE TABLE usage (
+     id INTEGER PRIMARY KEY,
+     at INTEGER NOT NULL,
+     runId TEXT,
+     childRunId TEXT,
+     project TEXT NOT NULL,
+     agent TEXT NOT NULL,
+     model TEXT NOT NULL,
+     inputTokens INTEGER NOT NULL,
+     outputTokens INTEGER NOT NULL,
+     cacheReadInputTokens INTEGER NOT NULL,
+     cacheCreationInputTokens INTEGER NOT NULL,
+     reasoningTokens INTEGER NOT NULL,
+     totalTokens INTEGER NOT NULL,
+     costUsd REAL,
+     isOpen INTEGER NOT NULL
+   );
+   CREATE TABLE usageByDay (
+     day TEXT NOT NULL,
+     project TEXT NOT NULL,
+     agent TEXT NOT NULL,
+     model TEXT NOT NULL,
+     inputTokens INTEGER NOT NULL,
+     outputTokens INTEGER NOT NULL,
+     cacheReadInputTokens INTEGER NOT NULL,
+     cacheCreationInputTokens INTEGER NOT NULL,
+     reasoningTokens INTEGER NOT NULL,
+     totalTokens INTEGER NOT NULL,
+     knownCostUsd REAL NOT NULL,
+     calls INTEGER NOT NULL,
+     callsOfUnknownCost INTEGER NOT NULL,
+     PRIMARY KEY (day, project, agent, model)
+   ) WITHOUT ROWID;
+   CREATE INDEX usageByTime ON usage (at);
+   CREATE INDEX openUsage ON usage (id) WHERE isOpen;
+   CREATE INDEX usageByChildRun ON usage (childRunId) WHERE childRunId IS NOT NULL;
    CREATE INDEX usageByRun ON usage (runId);
 
    ALTER TABLE sandboxes DROP COLUMN runId;

@@ -5,11 +5,13 @@ import { Folders } from "./folders.ts";
 import { fileIdentity } from "./record-copy.ts";
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
+import { UsageTable } from "./usage.ts";
 
 export function openStore(home: string): Store {
   const database = openDatabase(home);
+  const guard = <T>(query: () => T): T => explainingDamage(home, query);
   const table = <Doc extends { id: string }, Column extends string>(name: string): Table<Doc, Column> =>
-    new Table(database, name, (query) => explainingDamage(home, query));
+    new Table(database, name, guard);
   const [homeIdentity, databaseIdentity] = [fileIdentity(home), fileIdentity(databasePath(home))];
   let backups: Backups | undefined;
   function close(): void {
@@ -23,7 +25,7 @@ export function openStore(home: string): Store {
     changes: table("changes"),
     runs: table("runs"),
     runResults: table("runResults"),
-    usage: table("usage"),
+    usage: new UsageTable(database, guard),
     caches: table("caches"),
     budgets: table("budgets"),
     batchResults: table("results"),

@@ -1,6 +1,5 @@
-// The stored shapes of runs, their results and their usage.
+// The stored shapes of runs and their results.
 import type { RunResult, RunStatus } from "../../api/run.ts";
-import type { Usage } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { SandboxFields, TemplatePlan } from "./templates.ts";
 
@@ -42,16 +41,4 @@ export interface RunResultRecord extends RunResult {
   runId: string;
   /** The commit that its changes lead to. */
   commitId?: string;
-}
-
-/** One model call. It is kept when its run and its sandbox go. */
-export interface UsageRecord extends Usage {
-  id: string;
-  at: string;
-  /** The outermost run that it was made for. */
-  runId?: string;
-  project?: string;
-  harness?: string;
-  model?: string;
-  costUsd: number | null;
 }

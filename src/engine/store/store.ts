@@ -16,9 +16,10 @@ import type { Account } from "../budget/account.ts";
 import type { BatchResultRecord } from "./batch-results.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
 import type { Folders } from "./folders.ts";
-import type { RunRecord, RunResultRecord, UsageRecord } from "./runs.ts";
+import type { RunRecord, RunResultRecord } from "./runs.ts";
 import type { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
+import type { UsageTable } from "./usage.ts";
 
 export interface SandboxRecord extends SandboxFields {
   id: string;
@@ -139,7 +140,7 @@ export interface Store extends Disposable {
   changes: Table<ChangesRecord, "sandboxId" | "runId" | "fleetId">;
   runs: Table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">;
   runResults: Table<RunResultRecord, "runId" | "commitId" | "sandboxId">;
-  usage: Table<UsageRecord, "runId">;
+  usage: UsageTable;
   caches: Table<CacheRecord>;
   budgets: Table<Account, "ownerId">;
   batchResults: Table<BatchResultRecord, "batchId">;

@@ -55,7 +55,7 @@ function converse(
   box: Box,
 ): Promise<void> {
   const { execution, save } = terminal;
-  const bill = new Bill(execution, Boolean(plan.agent.login));
+  const bill = new Bill(context, plan, execution);
   let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
     onCall() {

@@ -1,7 +1,10 @@
 import { addCost, addUsage, type Usage } from "../../api/usage.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
+import type { Context } from "../engine.ts";
 import type { Spend } from "../gateway/prices.ts";
 import type { ExecutionRecord } from "../store/store.ts";
+import { UsageRecorder } from "../usage.ts";
+import type { TurnPlan } from "./plan.ts";
 
 export interface AgentReport {
   usage: Usage;
@@ -9,26 +12,32 @@ export interface AgentReport {
   cost?: { before?: SessionCost; after: SessionCost };
 }
 
-/** Adds what one run of an agent spends to its execution. */
+/** Adds what one run of an agent spends to its execution, and to the usage table. */
 export class Bill {
   /** Models that were used and have no price. */
   readonly unpriced = new Set<string>();
   private readonly opening: { costUsd: number | null; tokens: number };
+  private readonly recorder: UsageRecorder;
+  /** A subscription puts no price on a turn. */
+  private readonly onSubscription: boolean;
   private metered = false;
   private uncounted = false;
 
-  /** A subscription puts no price on a turn. */
   constructor(
+    context: Pick<Context, "store" | "run">,
+    { agent, sandbox }: Pick<TurnPlan, "agent" | "sandbox">,
     private readonly execution: ExecutionRecord,
-    private readonly onSubscription = false,
   ) {
-    if (onSubscription) execution.costUsd = null;
+    this.recorder = new UsageRecorder(context, { agent: agent.harness.id, model: agent.model, sandbox });
+    this.onSubscription = Boolean(agent.login);
+    if (this.onSubscription) execution.costUsd = null;
     this.opening = { costUsd: execution.costUsd, tokens: execution.usage.totalTokens };
   }
 
   openCall(): void {
     this.metered = true;
     this.execution.openCalls = (this.execution.openCalls ?? 0) + 1;
+    this.recorder.openCall();
   }
 
   closeCall({ model, usage, costUsd, counted }: Spend): void {
@@ -38,6 +47,12 @@ export class Bill {
     execution.costUsd = addCost(execution.costUsd, costUsd);
     if (!counted) this.uncounted = true;
     else if (costUsd === null && !this.onSubscription) this.unpriced.add(model);
+    this.recorder.closeCall({ model, usage, costUsd: this.onSubscription ? null : costUsd });
+  }
+
+  /** Keeps the agent's own running total where the gateway sees no calls, so that a crash does not lose it. */
+  noteReport(soFar: Usage): void {
+    if (!this.metered && soFar.totalTokens > 0) this.recorder.report(soFar);
   }
 
   /** Fills in from the agent's own report what the gateway could not know. */
@@ -46,6 +61,7 @@ export class Bill {
     if (!this.metered && (execution.answered || usage.totalTokens > 0)) {
       execution.usage = addUsage(execution.usage, usage);
       execution.costUsd = null;
+      this.recorder.report(usage);
     }
     if (!cost || this.unpriced.size === 0 || this.uncounted || opening.costUsd === null) return;
     const { before = { usd: 0, tokens: 0 }, after } = cost;
@@ -54,5 +70,6 @@ export class Bill {
       return;
     execution.costUsd = opening.costUsd + after.usd - before.usd;
     this.unpriced.clear();
+    this.recorder.setPrice(after.usd - before.usd);
   }
 }

@@ -41,7 +41,9 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   const allowance = allowanceFor(context, turn, execution.id);
   // An agent that calls its vendor itself can only be stopped after it has reported what it used.
   const unmetered = agent.api ? undefined : allowance;
+  const bill = new Bill(context, turn, execution);
   const chargeReport = (usage: Usage): void => {
+    bill.noteReport(usage);
     const exhausted = unmetered?.chargeReport(usage);
     if (exhausted) fatal.abort(exhausted);
   };
@@ -49,7 +51,6 @@ async function converse(turn: Turn, box: Box): Promise<void> {
   if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
-  const bill = new Bill(execution, Boolean(agent.login));
   const redactor = new Redactor(request.secrets);
   const hooks: AgentHooks = {
     allowance,

@@ -24,7 +24,7 @@ interface OldRun extends Pick<SandboxRecord, "id" | "name" | "createdAt" | "temp
 type OldSandbox = SandboxRecord & { lane?: Omit<StepProgress, "key"> & { name?: string; runId: string } };
 
 /** Those of the graph's earlier revisions too. */
-function teamsOf(id: string, entries: Entry[]): Set<string> {
+export function teamsOf(id: string, entries: Entry[]): Set<string> {
   const [first] = entries;
   const teams = new Set<string>();
   if (first?.type !== "started") return teams;

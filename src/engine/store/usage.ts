@@ -1,0 +1,117 @@
+// A row for each model call, kept when its run and its sandbox go, and their sums for each day.
+import type { Database } from "bun:sqlite";
+import { type Cost, type Usage, usageOf } from "../../api/usage.ts";
+import type { UsageReport, UsageTotals } from "../../api/usage-report.ts";
+
+export interface UsageRecord extends Cost {
+  /** Given when it is first saved. */
+  id?: number;
+  /** In milliseconds since 1970. */
+  at: number;
+  /** The outermost run that it was made for. */
+  runId?: string;
+  /** The run that made it, if that is another. */
+  childRunId?: string;
+  project?: string;
+  agent?: string;
+  model?: string;
+  /** It has been sent and not yet answered, and so is in no total. */
+  isOpen?: boolean;
+}
+
+type Value = string | number | null;
+type Group = "day" | "project" | "agent" | "model";
+type Sums = Omit<UsageTotals, "costUsd">;
+
+const DAY_MS = 86_400_000;
+const TOKENS = Object.keys(usageOf()) as (keyof Usage)[];
+const SUMS = [...TOKENS, "knownCostUsd", "calls", "callsOfUnknownCost"];
+const COLUMNS = ["id", "at", "runId", "childRunId", "project", "agent", "model", "isOpen", "costUsd", ...TOKENS];
+
+/** Calls that have ended, in the shape of `usageByDay`. With a `sign` of -1, adding them takes them away. */
+const endedCalls = (where: string, sign: 1 | -1 = 1): string =>
+  `SELECT date(at / 1000, 'unixepoch') AS day, project, agent, model,
+     ${TOKENS.map((column) => `${sign} * ${column} AS ${column}`)},
+     ${sign} * ifnull(costUsd, 0) AS knownCostUsd, ${sign} AS calls, ${sign} * (costUsd IS NULL) AS callsOfUnknownCost
+   FROM usage WHERE NOT isOpen AND ${where}`;
+
+const addToDay = (sign: 1 | -1): string =>
+  `INSERT INTO usageByDay (day, project, agent, model, ${SUMS}) ${endedCalls("id = ?", sign)}
+   ON CONFLICT DO UPDATE SET ${SUMS.map((column) => `${column} = ${column} + excluded.${column}`)}`;
+
+const SAVE = `INSERT OR REPLACE INTO usage (${COLUMNS}) VALUES (${COLUMNS.map(() => "?")})`;
+const TOTALS = SUMS.map((column) => `total(${column}) AS ${column}`).join();
+/** Whole days come from their sums, so that only the calls of the first day, if it is cut, are read. */
+const SINCE = `SELECT day, project, agent, model, ${SUMS} FROM usageByDay WHERE day >= date(?2 / 1000, 'unixepoch')
+  UNION ALL ${endedCalls("at >= ?1 AND at < ?2")}`;
+
+/** One call of unknown cost makes the sum unknown. */
+const withCost = <Row extends Sums>(row: Row): Row & UsageTotals => ({
+  ...row,
+  costUsd: row.callsOfUnknownCost > 0 ? null : row.knownCostUsd,
+});
+
+export class UsageTable {
+  constructor(
+    private readonly database: Database,
+    /** Wraps each query, to give its failures a meaning. */
+    private readonly guard: <T>(query: () => T) => T,
+  ) {}
+
+  /** Adds the record and gives it its id, or replaces the one that has that id. */
+  save(record: UsageRecord): void {
+    const { id = null, at, runId = null, childRunId = null, project = "", agent = "", model = "" } = record;
+    const counts = TOKENS.map((column) => record.usage[column]);
+    const values = [id, at, runId, childRunId, project, agent, model, Number(record.isOpen ?? 0), record.costUsd];
+    record.id = this.write(() => {
+      if (id !== null) this.database.query(addToDay(-1)).run(id);
+      const saved = Number(this.database.query(SAVE).run(...values, ...counts).lastInsertRowid);
+      this.database.query(addToDay(1)).run(saved);
+      return saved;
+    });
+  }
+
+  /** Those that the last engine left open may have been charged for, and now count at an unknown cost. */
+  endOpenCalls(): void {
+    for (const { id } of this.read<{ id: number }>("SELECT id FROM usage WHERE isOpen")) {
+      this.write(() => {
+        this.database.query("UPDATE usage SET isOpen = 0 WHERE id = ?").run(id);
+        this.database.query(addToDay(1)).run(id);
+      });
+    }
+  }
+
+  spentBy(runId: string): Pick<UsageTotals, "totalTokens" | "costUsd"> {
+    const [sums] = this.read<Sums>(`SELECT ${TOTALS} FROM (${endedCalls("(runId = ?1 OR childRunId = ?1)")})`, runId);
+    const { totalTokens, costUsd } = withCost(sums as Sums);
+    return { totalTokens, costUsd };
+  }
+
+  /** `since` is in milliseconds since 1970. */
+  report(since: number): UsageReport {
+    const firstWholeDay = Math.ceil(since / DAY_MS) * DAY_MS;
+    const by = <Name extends Group>(
+      group: Name,
+      order = "totalTokens DESC",
+    ): (Record<Name, string> & UsageTotals)[] => {
+      const query = `SELECT nullif(${group}, '') AS ${group}, ${TOTALS} FROM (${SINCE}) GROUP BY 1 ORDER BY ${order}`;
+      return this.read<Record<Name, string> & Sums>(query, since, firstWholeDay).map(withCost);
+    };
+    const [sums] = this.read<Sums>(`SELECT ${TOTALS} FROM (${SINCE})`, since, firstWholeDay);
+    return {
+      ...withCost(sums as Sums),
+      byDay: by("day", "day"),
+      byProject: by("project"),
+      byAgent: by("agent"),
+      byModel: by("model"),
+    };
+  }
+
+  private read<Row>(query: string, ...values: Value[]): Row[] {
+    return this.guard(() => this.database.query<Row, Value[]>(query).all(...values));
+  }
+
+  private write<T>(work: () => T): T {
+    return this.guard(this.database.transaction(work));
+  }
+}
