@@ -109,9 +109,9 @@ export interface Driver {
   /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
   concurrency?(home: string): Promise<number>;
   /** Brings a stopped sandbox's files back from a machine that will not last, and lets that go. */
-  putAway?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
-  /** The sandbox with this `spec.dir` has not been put away. */
-  isOut?(dir: string): boolean;
+  fetchFiles?(spec: SandboxSpec, caller: CallerEnv): Promise<void>;
+  /** Whether the sandbox with this `spec.dir` still has files on such a machine. */
+  hasUnfetchedFiles?(dir: string): boolean;
   /** Lets a sandbox whose newest files were reported lost start again from older ones. */
   acceptLoss?(spec: SandboxSpec): Promise<void>;
   /** Frees what a killed engine may have left of these stopped sandboxes, keeping their files. */

@@ -21,14 +21,15 @@ function isAbandoned({ store }: Engine, { id, temporary, fleetId }: SandboxRecor
 /** What a kill left: abandoned sandboxes, and those still on a cluster. Ask before any work begins. */
 export function findLeftovers(engine: Engine): SandboxRecord[] {
   const { home, store, pool } = engine;
-  const isOut = (record: SandboxRecord): boolean =>
-    Boolean(driverFor(record.template.runtime).isOut?.(pool.folderOf(record.id))) && !otherOwner(home, record);
-  return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || isOut(record));
+  const hasUnfetchedFiles = (record: SandboxRecord): boolean =>
+    Boolean(driverFor(record.template.runtime).hasUnfetchedFiles?.(pool.folderOf(record.id))) &&
+    !otherOwner(home, record);
+  return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || hasUnfetchedFiles(record));
 }
 
 async function removeLeftover(context: Context, record: SandboxRecord): Promise<void> {
   const { store, pool, caller } = context;
-  if (!isAbandoned(context, record)) return pool.putAway(record, caller);
+  if (!isAbandoned(context, record)) return pool.fetchFiles(record, caller);
   // The database may be a backup from the moment before a fleet took the sandbox and worked in it.
   if (record.temporary || !(await unappliedWorkIn(context, record))) return pool.remove(record, caller);
   // It is an ordinary sandbox from now on, unless it went unread only because the engine is stopping.

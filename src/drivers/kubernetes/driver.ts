@@ -15,8 +15,8 @@ const podDriver = (id: "kubernetes" | "firecracker"): Driver => ({
   prepare: async (requirements, preparation) => (await runtime()).prepare(id, requirements, preparation),
   start: async (spec, caller) => (await runtime()).start(spec, caller),
   concurrency: async (home) => (await (await runtime()).settingsOf(home)).concurrency,
-  isOut: (dir) => locationOf(dir).pod !== undefined,
-  putAway: async (spec, caller) => new (await runtime()).PodSandbox(spec, caller).putAway(),
+  hasUnfetchedFiles: (dir) => locationOf(dir).pod !== undefined,
+  fetchFiles: async (spec, caller) => new (await runtime()).PodSandbox(spec, caller).fetchFiles(),
   acceptLoss: async (spec) => (await runtime()).acceptLoss(spec),
   remove: async (spec, caller) => new (await runtime()).PodSandbox(spec, caller).release(),
 });

@@ -53,7 +53,7 @@ export class PodSandbox {
   async start(plan: PodPlan): Promise<StartedGuest> {
     const { dir, home, resources, machine, signal } = this.spec;
     let kept = await this.keptPod();
-    if (kept && Date.now() > stopBy(kept)) kept = await this.putAway().then(() => undefined);
+    if (kept && Date.now() > stopBy(kept)) kept = await this.fetchFiles().then(() => undefined);
     try {
       const pod = kept ?? (await this.newPod(plan));
       const env = await installGuest(this.cluster, pod.metadata.name, { home, caller: this.caller, signal });
@@ -80,7 +80,7 @@ export class PodSandbox {
   }
 
   /** Brings the files back, and only then lets the pod go. */
-  async putAway(): Promise<void> {
+  async fetchFiles(): Promise<void> {
     for (let attempt = 1; ; attempt++) {
       const pod = await this.keptPod();
       try {

@@ -9,7 +9,7 @@ import type { SandboxRecord } from "../store/store.ts";
 /** Whether its files are in a container's volumes or a pod, which copying the Tangle home does not copy. */
 export function hasFilesElsewhere(home: string, { id, template }: SandboxRecord): boolean {
   const driver = driverFor(template.runtime);
-  return driver.isOut?.(sandboxFolder(home, id)) ?? !driver.usesHostTools;
+  return driver.hasUnfetchedFiles?.(sandboxFolder(home, id)) ?? !driver.usesHostTools;
 }
 
 /** The other home whose container or pod this is. This one must not touch it. */

@@ -99,7 +99,7 @@ export class SandboxPool {
   }
 
   /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
-  peek<T>(record: SandboxRecord, caller: CallerEnv, look: (box: Box) => Promise<T>): Promise<T> {
+  inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (box: Box) => Promise<T>): Promise<T> {
     const { id, name } = record;
     return this.exclusively(id, async () => {
       if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
@@ -138,11 +138,11 @@ export class SandboxPool {
   }
 
   /** Throws unless a stopped sandbox's files are safe, first fetching any that are still on a machine elsewhere. */
-  putAway(record: SandboxRecord, caller: CallerEnv): Promise<void> {
+  fetchFiles(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     return this.exclusively(record.id, async () => {
       if (this.running.has(record.id)) return;
       refuseOtherOwner(this.home, record);
-      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller);
+      await driverFor(record.template.runtime).fetchFiles?.(this.specOf(record), caller);
     });
   }
 
@@ -335,7 +335,7 @@ export class SandboxPool {
     this.stopping.add(id);
     try {
       await this.stopBox(id, cause, (box) => saveWorktrees(box, record.template));
-      await driverFor(record.template.runtime).putAway?.(this.specOf(record), caller).catch(logger.error);
+      await driverFor(record.template.runtime).fetchFiles?.(this.specOf(record), caller).catch(logger.error);
     } finally {
       this.stopping.delete(id);
     }

@@ -16,7 +16,7 @@ export async function unappliedWorkIn(
   const { store, pool, caller, signal } = context;
   const saved = store.changes.where("sandboxId", sandbox.id);
   try {
-    const { base, result, files, notes } = await pool.peek(sandbox, caller, (box) =>
+    const { base, result, files, notes } = await pool.inspect(sandbox, caller, (box) =>
       readWorkspace(context, sandbox, box, saved.at(-1)),
     );
     if (notes?.length) {

@@ -45,7 +45,7 @@ export const sandboxHandlers: Handlers<typeof SANDBOX_ROUTES> = {
     await context.turns.cancel(record.id, "its sandbox was stopped");
     await endTerminals(record.id, "its sandbox was stopped");
     await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
-    await context.pool.putAway(record, context.caller);
+    await context.pool.fetchFiles(record, context.caller);
     return describeSandbox(context, record);
   },
   async "POST /v1/sandboxes/{id}/resume"({ context, params, body: { resources } }) {
