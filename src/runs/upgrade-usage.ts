@@ -5,7 +5,7 @@ import type { Cost } from "../api/usage.ts";
 import type { Engine } from "../engine/engine.ts";
 import type { ExecutionRecord } from "../engine/store/store.ts";
 import type { UsageRecord } from "../engine/store/usage.ts";
-import { journalPath } from "../engine/turns/turns.ts";
+import { turnLogPath } from "../engine/turns/turns.ts";
 import { projectAt, projectOf } from "../engine/usage.ts";
 import { parseSeat } from "../formats/graph/seat.ts";
 import type { Entry } from "../graph/run/entries.ts";
@@ -99,7 +99,7 @@ function spendingOf({ store, pool }: Engine, execution: ExecutionRecord): UsageR
   const { id, sandboxId, sessionId, usage, costUsd, terminal } = execution;
   const session = store.sessions.get(`${sandboxId}/${sessionId}`);
   const sandbox = store.sandboxes.get(sandboxId);
-  const events = Bun.file(journalPath(pool, sandboxId, id));
+  const events = Bun.file(turnLogPath(pool, sandboxId, id));
   const at = events.size > 0 ? events.lastModified : Date.parse(terminal?.startedAt ?? sandbox?.createdAt ?? "");
   const project = sandbox && projectOf(sandbox);
   return { usage, costUsd, at: at || Date.now(), sandboxId, project, agent: session?.harness, model: session?.model };

@@ -68,7 +68,7 @@ export async function withLogin<T>(
   }
 }
 
-/** Keeps a token that the agent prints, as with `cat`, out of the journal and off the screen. */
+/** Keeps a token that the agent prints, as with `cat`, out of the turn's log and off the screen. */
 export function hideTokens(login: Login | undefined, text: string): string {
   return [...(login?.secrets ?? [])].reduce((rest, token) => rest.replaceAll(token, "[login]"), text);
 }

@@ -67,7 +67,7 @@ function converse(
       save();
       onAnswer?.();
     },
-    onUsage: (usage) => bill.settle({ usage }),
+    onUsage: (usage) => bill.addReport({ usage }),
     onWarning: terminal.warn,
     onFatal: terminal.fail,
   };

@@ -56,7 +56,7 @@ export class Bill {
   }
 
   /** Fills in from the agent's own report what the gateway could not know. */
-  settle({ usage, cost }: AgentReport): void {
+  addReport({ usage, cost }: AgentReport): void {
     const { execution, opening } = this;
     if (!this.metered && (execution.answered || usage.totalTokens > 0)) {
       execution.usage = addUsage(execution.usage, usage);

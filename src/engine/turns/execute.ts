@@ -84,7 +84,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     const { reportedUsage: usage, reportedCost } = transcript;
     // Trust the agent's own cost only on its default model. For other models it may guess the price.
     const cost = reportedCost && !agent.model ? { before: session.reportedCost, after: reportedCost } : undefined;
-    bill.settle({ usage, cost });
+    bill.addReport({ usage, cost });
     if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
     for (const model of bill.unpriced) {
       transcript.warn(

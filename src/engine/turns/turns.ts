@@ -12,7 +12,7 @@ import { planTurn, type TurnPlan } from "./plan.ts";
 interface LiveTurn {
   sandboxId: string;
   sessionKey: string;
-  journal: EventLog<TurnEvent>;
+  log: EventLog<TurnEvent>;
   cancel: AbortController;
   followers: number;
   ended: Promise<unknown>;
@@ -24,7 +24,7 @@ const cancelled = (cause: string): TangleError =>
     nextStep: "Its work so far is kept. Continue with --session.",
   });
 
-export const journalPath = (pool: Context["pool"], sandboxId: string, executionId: string): string =>
+export const turnLogPath = (pool: Context["pool"], sandboxId: string, executionId: string): string =>
   join(pool.folderOf(sandboxId), "executions", `${executionId}.jsonl`);
 
 /** Marks the turns that a killed engine left running. Their cost becomes unknown if a model call was open. */
@@ -54,7 +54,7 @@ export class TurnRunner implements Turns {
   ): Promise<AsyncIterable<TurnEvent>> {
     const { store, pool } = context;
     this.saveEndings(store);
-    const path = journalPath(pool, sandbox.id, id);
+    const path = turnLogPath(pool, sandbox.id, id);
     const needsStart = (): boolean => (store.executions.get(id)?.status ?? "interrupted") === "interrupted";
     const earlier = store.executions.get(id);
     if (earlier && earlier.sandboxId !== sandbox.id) {
@@ -74,7 +74,7 @@ export class TurnRunner implements Turns {
     if (context.signal.aborted) leave();
     else context.signal.addEventListener("abort", leave);
     live.ended.then(() => context.signal.removeEventListener("abort", leave));
-    return live.journal.follow();
+    return live.log.follow();
   }
 
   async cancel(sandboxId: string, cause: string, executionId?: string): Promise<number> {
@@ -93,23 +93,23 @@ export class TurnRunner implements Turns {
     }
   }
 
-  private start(context: Context, plan: TurnPlan, id: string, journal: EventLog<TurnEvent>): void {
+  private start(context: Context, plan: TurnPlan, id: string, log: EventLog<TurnEvent>): void {
     const { store, work } = context;
     const { sandboxId, sessionId, id: sessionKey } = plan.session;
     this.refuseIfBusy(plan.session);
-    journal.open();
+    log.open();
     store.sessions.put(plan.session);
     const fresh = { id, runId: context.run?.id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
     const execution = store.executions.put({ ...fresh, ...store.executions.get(id), status: "running" });
     const cancel = new AbortController();
     const signal = AbortSignal.any([cancel.signal, work.signal]);
-    const finished = executeTurn({ ...context, signal }, plan, execution, (event) => journal.append(event));
+    const finished = executeTurn({ ...context, signal }, plan, execution, (event) => log.append(event));
     const end = (failure?: unknown): void => {
       if (failure) this.unsaved.add(execution);
       this.live.delete(id);
-      journal.close(failure);
+      log.close(failure);
     };
     const ended = finished.then(end, end);
-    this.live.set(id, { sandboxId, sessionKey, journal, cancel, followers: 0, ended: work.track(ended) });
+    this.live.set(id, { sandboxId, sessionKey, log, cancel, followers: 0, ended: work.track(ended) });
   }
 }

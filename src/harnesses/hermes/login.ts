@@ -10,8 +10,8 @@ function entry(vendor: Omit<Vendor, "file" | "take">): Vendor {
     const state = pick(fieldsOf(fieldsOf(document.providers)[vendor.name]), SHARED_FIELDS);
     const token = textOf(fieldsOf(state.tokens ?? state).access_token);
     if (!token) return undefined;
-    const lent = { ...pick(document, ["version"]), providers: { [vendor.name]: state } };
-    return { document: lent, renewAt: jwtRenewAt(token) };
+    const shared = { ...pick(document, ["version"]), providers: { [vendor.name]: state } };
+    return { document: shared, renewAt: jwtRenewAt(token) };
   };
   return { ...vendor, file: "auth.json", take };
 }

@@ -14,7 +14,7 @@ import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
 import type { BatchResultRecord, Spent } from "../../engine/store/batch-results.ts";
 import { type ExecutionRecord, newId, type SandboxRecord } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
-import { journalPath } from "../../engine/turns/turns.ts";
+import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
 import type { ActiveRun } from "../kind.ts";
 import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
@@ -181,7 +181,7 @@ export async function saveOutcome(
   context.turns.saveEndings(store);
   const execution = store.executions.get(executionIdOf(attempt));
   if (sandbox && execution) {
-    await copyFile(journalPath(pool, sandbox.id, execution.id), transcriptPath(home, batchId, index));
+    await copyFile(turnLogPath(pool, sandbox.id, execution.id), transcriptPath(home, batchId, index));
   }
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
   const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
