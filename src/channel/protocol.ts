@@ -51,7 +51,7 @@ export interface PlacedFile {
 
 /** Writes a profile's files. Answers with the workspace paths that it wrote. */
 export interface PlaceProfile {
-  op: "equip";
+  op: "place-profile";
   /** Removed first. These and `files` are absolute. */
   clear: string[];
   files?: PlacedFile[];

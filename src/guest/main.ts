@@ -45,7 +45,7 @@ export async function runGuest([user]: string[]): Promise<void> {
     watch?.during(stream.signal);
     if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
     if (request.op === "kill") return greeted.jobs.kill(request.jobId);
-    if (request.op === "equip")
+    if (request.op === "place-profile")
       return stream.send((await import("./place-profile.ts")).placeProfile(request, greeted.layout.workspace));
     if (request.op === "login-file") return syncLoginFile(request, stream, greeted.layout);
     if (request.op === "which")

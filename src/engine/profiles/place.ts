@@ -17,7 +17,7 @@ const PLACE_TIMEOUT_MS = 30_000;
 const inUse = new WeakMap<Box, Set<PlacedFile[]>>();
 
 const ask = (box: Box, request: Omit<PlaceProfile, "op">): Promise<unknown> =>
-  box.ask({ op: "equip", ...request }, AbortSignal.timeout(PLACE_TIMEOUT_MS), (stream) => stream.message());
+  box.ask({ op: "place-profile", ...request }, AbortSignal.timeout(PLACE_TIMEOUT_MS), (stream) => stream.message());
 
 const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.json`;
 

@@ -66,7 +66,7 @@ export async function restoreConversation(
     throw new TangleError("NOT_FOUND", `Run ${runId} has no conversation ${id}`);
   const session: SessionRecord = await Bun.file(`${path}.json`).json();
   const clear = [posix.join(box.layout.home, sessionFolder(session.sessionId))];
-  await box.ask({ op: "equip", clear }, signal, (stream) => stream.message());
+  await box.ask({ op: "place-profile", clear }, signal, (stream) => stream.message());
   await box.feed({ op: "unpack", into: "home" }, Bun.file(`${path}.tar`).stream(), signal);
   store.sessions.put({ ...session, id: `${sandbox.id}/${session.sessionId}`, sandboxId: sandbox.id });
 }
