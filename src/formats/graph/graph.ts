@@ -14,7 +14,7 @@ export interface Match {
 }
 
 /** `harness/model@effort`. */
-export interface SeatWish {
+export interface SeatSpec {
   harness: HarnessId;
   model?: string;
   effort?: NonNullable<AgentProfile["model"]>["reasoningEffort"];
@@ -26,7 +26,7 @@ export interface AgentNode {
   /** Its refs are all inline by the time a run starts. */
   profile?: AgentProfile;
   /** Best first. */
-  seats?: SeatWish[];
+  seats?: SeatSpec[];
   /** Hub providers. */
   needs?: string[];
   /** A JSON Schema for its answer. */

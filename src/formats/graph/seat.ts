@@ -3,12 +3,12 @@ import { TangleError } from "../../base/errors.ts";
 import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
 import { REASONING_EFFORTS } from "../profile/choices.ts";
-import type { SeatWish } from "./graph.ts";
+import type { SeatSpec } from "./graph.ts";
 
 const ALIASES: Record<string, HarnessId> = { claude: "claude-code", kimi: "kimi-code" };
 
 /** Throws USAGE, whose `cause` and `nextStep` also suit a problem in a file. */
-export function parseSeat(text: string): SeatWish {
+export function parseSeat(text: string): SeatSpec {
   function refuse(cause: string, nextStep = "Write harness/model@effort, such as codex/gpt-5.5@high."): never {
     throw new TangleError("USAGE", `${JSON.stringify(text)} is not a seat`, { cause, nextStep });
   }
@@ -29,5 +29,5 @@ export function parseSeat(text: string): SeatWish {
   };
 }
 
-export const describeSeat = ({ harness, model, effort }: SeatWish): string =>
+export const describeSeat = ({ harness, model, effort }: SeatSpec): string =>
   `${harness}${model ? `/${model}` : ""}${effort ? `@${effort}` : ""}`;

@@ -2,7 +2,7 @@
 import type { SelectBackend, SelectedBackend, TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import type { RuntimeId } from "../../base/names.ts";
-import type { SeatWish } from "../../formats/graph/graph.ts";
+import type { SeatSpec } from "../../formats/graph/graph.ts";
 
 export interface Seat extends Pick<TurnRequest, "connections" | "secrets"> {
   /** `harness/model@effort`, and the account if there is one. */
@@ -13,7 +13,7 @@ export interface Seat extends Pick<TurnRequest, "connections" | "secrets"> {
 
 /** The seat flags. Runs store it. */
 export interface SeatOptions {
-  seat?: SeatWish;
+  seat?: SeatSpec;
   account?: string;
   command?: string;
   credential?: string;

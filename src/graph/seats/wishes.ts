@@ -2,7 +2,7 @@
 
 import type { Backend } from "../../api/sandbox.ts";
 import { HARNESS_IDS } from "../../base/names.ts";
-import type { AgentNode, SeatWish } from "../../formats/graph/graph.ts";
+import type { AgentNode, SeatSpec } from "../../formats/graph/graph.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 
@@ -13,7 +13,7 @@ function under({ tools, permissions }: Partial<ProfileSeat> = {}, { seats, ...pr
   return mergeProfiles(profile, { tools, permissions });
 }
 
-function backendOf({ harness, model, effort }: SeatWish, profile: AgentProfile | undefined): Backend {
+function backendOf({ harness, model, effort }: SeatSpec, profile: AgentProfile | undefined): Backend {
   const backend = { type: harness, model: model ? { model } : undefined };
   if (!profile && !effort) return backend;
   const { harness: own = harness, model: settings, ...rest } = profile ?? {};
@@ -32,7 +32,7 @@ function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
 }
 
 /** `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
-export function wishesOf({ seats, profile }: AgentNode, override: SeatWish | undefined): Backend[] {
+export function wishesOf({ seats, profile }: AgentNode, override: SeatSpec | undefined): Backend[] {
   const wishes = override ? [override] : (seats ?? []);
   if (wishes.length > 0) return wishes.map((wish) => backendOf(wish, profile && under(profile.seats?.[0], profile)));
   const authored = profile?.seats?.flatMap((seat) => ofProfileSeat(seat, profile)) ?? [];

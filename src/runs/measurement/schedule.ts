@@ -1,4 +1,4 @@
-import type { SeatWish } from "../../formats/graph/graph.ts";
+import type { SeatSpec } from "../../formats/graph/graph.ts";
 import { type Case, digestOf, type MeasurementSpec } from "../../graph/measurement.ts";
 
 export interface Replay {
@@ -9,7 +9,7 @@ export interface Replay {
   /** The case's place among the cases. */
   position: number;
   rep: number;
-  seat?: SeatWish;
+  seat?: SeatSpec;
 }
 
 /**
