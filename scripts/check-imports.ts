@@ -11,7 +11,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "main.ts": ["cli", "client", "commands", "drivers", "guest", "server"],
   "workspace/snapshot/unpack-upload.ts": ["formats"],
   "limits/": ["workspace"],
-  "api/": ["formats", "workspace"],
+  "api/": ["formats"],
   "graph/": ["api", "formats"],
   "harnesses/": ["api", "channel", "formats"],
   "guest/": ["channel", "limits", "workspace"],

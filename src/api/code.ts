@@ -1,7 +1,8 @@
 import * as v from "valibot";
+import { Text } from "../base/validate.ts";
 import { ExecResult, OUTPUT_EVENTS } from "./exec.ts";
 import type { Routes } from "./route.ts";
-import { Env, Text, TimeoutMs } from "./sandbox.ts";
+import { Env, TimeoutMs } from "./sandbox.ts";
 import { Strings, Success } from "./schemas.ts";
 
 export const LANGUAGES = ["python", "node", "typescript", "bash"] as const;

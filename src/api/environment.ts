@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { RUNTIME_IDS } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
-import { Text } from "./sandbox.ts";
 import { PROGRESS_EVENTS } from "./schemas.ts";
 
 export const DEFAULT_ENVIRONMENT = "universal";

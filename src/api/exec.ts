@@ -1,6 +1,7 @@
 import * as v from "valibot";
+import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
-import { Env, Text, TimeoutMs } from "./sandbox.ts";
+import { Env, TimeoutMs } from "./sandbox.ts";
 import { QuerySwitch, Success } from "./schemas.ts";
 
 /** `command` is a shell script. */

@@ -1,8 +1,8 @@
 // A sandbox's files. A path is absolute, under `~/`, or relative to the workspace.
 
 import * as v from "valibot";
+import { Text } from "../base/validate.ts";
 import type { Parsed, Routes } from "./route.ts";
-import { Text } from "./sandbox.ts";
 import { wrapped } from "./schemas.ts";
 
 /** The most that one read returns, and the largest file that is edited or searched. */

@@ -1,11 +1,12 @@
 import * as v from "valibot";
 import { LIMITS } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import { Budget } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import { ExecResult } from "./exec.ts";
 import { FLEET_ACTIONS, FLEET_ID, FLEET_LIMITS } from "./fleet-names.ts";
 import type { Routes } from "./route.ts";
-import { Command, Env, Text } from "./sandbox.ts";
+import { Command, Env } from "./sandbox.ts";
 import { CostUsd, MaybeText, QuerySwitch, Strings, Success, Usage } from "./schemas.ts";
 
 const between = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));

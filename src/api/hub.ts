@@ -1,10 +1,10 @@
 // The Hub's requests and replies. Tangle publishes the routes and a connection's fields; the other shapes are ours.
 
 import * as v from "valibot";
+import { Text } from "../base/validate.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
 import type { Routes } from "./route.ts";
-import { Text } from "./sandbox.ts";
 import { JsonObject, MaybeText, Strings, wrapped } from "./schemas.ts";
 
 export const HUB = "/v1/hub";

@@ -1,7 +1,7 @@
 // The kind of run that `agent prompt` starts: one turn, in a sandbox that exists or in a new one.
 import * as v from "valibot";
+import { Text } from "../base/validate.ts";
 import { type TurnEvent, TurnRequest } from "./prompt.ts";
-import { Text } from "./sandbox.ts";
 
 export const PromptSpec = v.object({
   text: v.string(),

@@ -1,12 +1,13 @@
 import * as v from "valibot";
 import { HARNESS_IDS, type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
 import { Budget, BudgetId } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import type { HubApproval } from "./hub.ts";
 import type { EventOf, Routes } from "./route.ts";
-import { Backend, Command, Text, TimeoutMs } from "./sandbox.ts";
+import { Backend, Command, TimeoutMs } from "./sandbox.ts";
 import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */

@@ -1,9 +1,10 @@
 // A run: a prompt, a batch, a fleet's run, a supervised team, a graph's run or a measurement.
 import * as v from "valibot";
 import { RUN_NAME } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import { Secrets } from "./prompt.ts";
 import type { EventOf, Routes } from "./route.ts";
-import { CreateSandbox, type ProgressEvent, Text } from "./sandbox.ts";
+import { CreateSandbox, type ProgressEvent } from "./sandbox.ts";
 import { CostUsd, ErrorObject, MaybeText, PROGRESS_EVENTS, QueryCount, QuerySwitch, Strings } from "./schemas.ts";
 
 const Offset = v.pipe(v.number(), v.safeInteger(), v.minValue(0));

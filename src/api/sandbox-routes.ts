@@ -1,7 +1,7 @@
 import * as v from "valibot";
-import { UploadId } from "../workspace/source/upload.ts";
+import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
-import { CreateSandbox, Resources, Sandbox, Text } from "./sandbox.ts";
+import { CreateSandbox, Resources, Sandbox, UploadId } from "./sandbox.ts";
 import { MaybeText, PROGRESS_EVENTS, QueryCount, queryOnly } from "./schemas.ts";
 
 const only = <const Value extends v.Literal>(value: Value): v.NullishSchema<v.GenericSchema<Value>, undefined> =>

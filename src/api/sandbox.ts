@@ -1,7 +1,7 @@
 import * as v from "valibot";
 import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
-import { UploadId } from "../workspace/source/upload.ts";
 import { EgressPolicy } from "./egress-policy.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import type { EventOf } from "./route.ts";
@@ -10,7 +10,6 @@ import { JsonObject, MaybeText, type PROGRESS_EVENTS, Strings } from "./schemas.
 const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
 
-export const Text = v.pipe(v.string(), v.nonEmpty("must not be empty"), v.excludes("\0", "must not hold a NUL byte"));
 /** A blank one would succeed at doing nothing. */
 export const Command = v.pipe(Text, v.regex(/\S/, "must not be blank"));
 export const TimeoutMs = wholeNumber(1, LIMITS.timeoutMs);
@@ -19,6 +18,9 @@ export const Env = v.record(
   v.pipe(v.string(), v.regex(/^[A-Za-z_]\w*$/, "must be a variable name")),
   v.pipe(v.string(), v.excludes("\0", "must not hold a NUL byte")),
 );
+
+/** `<folder>-<state>`: the client's name for one of its folders, which reveals no path, and for what that holds now. */
+export const UploadId = v.pipe(v.string(), v.regex(/^[\da-f]{32}-[\da-f]{20}$/, "must be the id of an upload"));
 
 export const AccountId = v.pipe(v.string(), v.regex(ACCOUNT_ID.pattern, `must be ${ACCOUNT_ID.expected}`));
 

@@ -1,10 +1,10 @@
 // The kind of run that `supervise` starts: a model splits a task among agents, whose work is merged.
 import * as v from "valibot";
 import type { HarnessId, ModelApi } from "../base/names.ts";
+import { Text } from "../base/validate.ts";
 import { Budget, type BudgetState } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import { type Verification, VerifyRequest } from "./prompt.ts";
-import { Text } from "./sandbox.ts";
 import type { Cost } from "./usage.ts";
 
 export const WORKER_HARNESSES = ["claude-code", "opencode", "codex", "kimi-code", "prime"] as const;

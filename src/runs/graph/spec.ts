@@ -1,9 +1,9 @@
 // What starts and resumes a graph's run. The command has checked the graph against its file's rules.
 import * as v from "valibot";
 import { Budget } from "../../api/budget.ts";
-import { Command, Text, TimeoutMs } from "../../api/sandbox.ts";
+import { Command, TimeoutMs } from "../../api/sandbox.ts";
 import { HARNESS_IDS } from "../../base/names.ts";
-import { validate } from "../../base/validate.ts";
+import { Text, validate } from "../../base/validate.ts";
 import type { GraphEvent, GraphInput, GraphSpec } from "../../graph/run/entries.ts";
 
 export interface GraphShapes {

@@ -1,9 +1,9 @@
 // A measurement: graphs replayed on a dataset's cases, each replay as a run of its own.
 import * as v from "valibot";
 import { Budget } from "../../api/budget.ts";
-import { Text } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
+import { Text } from "../../base/validate.ts";
 import type { MeasurementSpec } from "../../graph/measurement.ts";
 import type { RunKind } from "../kind.ts";
 import { documentOf } from "./document.ts";

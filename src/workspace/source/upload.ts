@@ -6,8 +6,6 @@ import { isUnsafePath } from "../git/unsafe-paths.ts";
 /** What the tar holds. */
 export const UPLOAD_PARTS = { manifest: "manifest.json", history: "history", files: "files" } as const;
 
-/** `<folder>-<state>`: the client's name for one of its folders, which reveals no path, and for what that holds now. */
-export const UploadId = v.pipe(v.string(), v.regex(/^[\da-f]{32}-[\da-f]{20}$/, "must be the id of an upload"));
 export const folderIdOf = (uploadId: string): string => uploadId.slice(0, uploadId.indexOf("-"));
 
 /** Where a folder lies in its repository: "" or a path that stays inside it, ending in "/". */

@@ -3,9 +3,9 @@ import * as v from "valibot";
 import { Budget } from "../../../api/budget.ts";
 import { Concurrency, FleetId, FleetPolicy, listOf, RecordFleet, Role } from "../../../api/fleet.ts";
 import { AgentTask } from "../../../api/fleet-run.ts";
-import { CreateSandbox, Text } from "../../../api/sandbox.ts";
+import { CreateSandbox } from "../../../api/sandbox.ts";
 import { HARNESS_IDS } from "../../../base/names.ts";
-import { validate, validateWhole } from "../../../base/validate.ts";
+import { Text, validate, validateWhole } from "../../../base/validate.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 
 // The source is given by --from, as a path in a file would be relative to who knows what.
