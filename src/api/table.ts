@@ -1,5 +1,6 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
 import { BACKEND_ROUTES, LOGIN_ROUTES } from "./backend.ts";
+import { BATCH_ROUTES } from "./batch/routes.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
 import { CODE_ROUTES } from "./code.ts";
 import { DOCTOR_ROUTES, LISTENER_ROUTES } from "./engine.ts";
@@ -24,6 +25,7 @@ export const RESOURCES = {
   Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
+  Batches: BATCH_ROUTES,
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,

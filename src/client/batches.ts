@@ -7,8 +7,9 @@ import type { TurnEvent } from "../api/prompt.ts";
 import type { Run, StartRunInput } from "../api/run.ts";
 import { usageOf } from "../api/usage.ts";
 import { TangleError } from "../base/errors.ts";
+import { call, callForEvents, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
-import { ACCEPT_EVENTS, readEvents, streamInterrupted } from "./events.ts";
+import { readEvents, streamInterrupted } from "./events.ts";
 import { isHosted, lacking } from "./hosted/fit.ts";
 import { startRun } from "./runs.ts";
 import { withReachableSource } from "./sandboxes.ts";
@@ -17,12 +18,6 @@ export interface BatchOptions extends Pick<StartRunInput, "key" | "detach" | "fo
   replayOnly?: boolean;
   onStart(run: Run): void;
   onEvent(event: BatchEvent): void;
-}
-
-function batchPath(idOrKey: string): string {
-  // As a part of a URL, these would name another route.
-  if (/^\.{0,2}$/.test(idOrKey)) throw new TangleError("NOT_FOUND", `There is no batch "${idOrKey}"`);
-  return `/v1/batches/${encodeURIComponent(idOrKey)}`;
 }
 
 /** Other servers send only Tangle's own fields. */
@@ -46,9 +41,7 @@ class BatchFold {
   constructor(public batch?: Batch) {}
 
   add({ event, data }: BatchEvent): void {
-    if (event === "batch.failed" || event === "error") {
-      throw errorFromBody(data, { code: "INTERNAL", message: "The batch failed" });
-    }
+    if (event === "batch.failed") throw errorFromBody(data, { code: "INTERNAL", message: "The batch failed" });
     if (event === "task.completed" || event === "task.failed") {
       this.results.push(completed(data, event === "task.completed", this.results.length));
     } else if (event === "batch.started") {
@@ -111,12 +104,12 @@ async function runOnHostedService(
   const { key, replayOnly, detach, name, onEvent } = options;
   if (detach || name) throw lacking(detach ? "--detach" : "--name");
   const fold = new BatchFold(asRequested(body));
-  const response = await client.send("POST", "/v1/sandboxes/batch/run", {
+  const events = callForEvents(client, "POST /v1/sandboxes/batch/run", {
     body,
-    query: replayOnly ? { replayOnly: 1 } : undefined,
-    headers: { ...ACCEPT_EVENTS, ...(key && { "idempotency-key": key }) },
+    query: replayOnly ? { replayOnly } : undefined,
+    headers: key ? { "idempotency-key": key } : undefined,
   });
-  for await (const event of readEvents<BatchEvent>(response)) {
+  for await (const event of events) {
     fold.add(event);
     onEvent(event);
   }
@@ -173,8 +166,7 @@ export async function getBatch(
   onEvent?: BatchOptions["onEvent"],
 ): Promise<BatchDocument> {
   const fold = new BatchFold();
-  const response = await client.send("GET", batchPath(wanted), { headers: ACCEPT_EVENTS });
-  for await (const event of readEvents<BatchEvent>(response)) {
+  for await (const event of callForEvents(client, "GET /v1/batches/{id}", { params: { id: wanted } })) {
     fold.add(event);
     onEvent?.(event);
   }
@@ -184,7 +176,7 @@ export async function getBatch(
 }
 
 export async function listBatches(client: Client): Promise<Batch[]> {
-  return (await client.json<{ batches: Batch[] }>("GET", "/v1/batches")).batches;
+  return (await call(client, "GET /v1/batches")).batches;
 }
 
 export async function* readTranscript(
@@ -192,6 +184,7 @@ export async function* readTranscript(
   batchId: string,
   { index }: BatchResult,
 ): AsyncGenerator<TurnEvent> {
-  const path = `${batchPath(batchId)}/results/${index}/transcript`;
-  yield* readEvents<TurnEvent>(await client.send("GET", path, { headers: ACCEPT_EVENTS }));
+  const params = { id: batchId, index: String(index) };
+  // A turn's `error` event is part of its transcript, so it must not be thrown.
+  yield* readEvents<TurnEvent>(await callRaw(client, "GET /v1/batches/{id}/results/{index}/transcript", { params }));
 }

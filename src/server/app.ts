@@ -12,7 +12,7 @@ import { errorResponse, type Routes } from "./http.ts";
 import { refuseUnknownFields } from "./known-fields.ts";
 import { turnHandlers } from "./routes/agents.ts";
 import { backendHandlers } from "./routes/backend.ts";
-import { batchRoutes } from "./routes/batches.ts";
+import { batchHandlers } from "./routes/batches.ts";
 import { budgetRoutes } from "./routes/budgets.ts";
 import { changesHandlers } from "./routes/changes.ts";
 import { clientStepRoutes } from "./routes/client-steps.ts";
@@ -32,6 +32,7 @@ import { withAdviceForUsers } from "./team/advice.ts";
 
 const HANDLERS: Handlers<Omit<Api, keyof typeof LISTENER_ROUTES>> = {
   ...backendHandlers,
+  ...batchHandlers,
   ...codeHandlers,
   ...doctorHandlers,
   ...environmentHandlers,
@@ -69,7 +70,6 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
     .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
     .route("/", serveRoutes(HANDLERS))
     .use(refuseUnknownFields)
-    .route("/", batchRoutes)
     .route("/", budgetRoutes)
     .route("/", clientStepRoutes)
     .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))

@@ -1,6 +1,5 @@
 // Every route of a server, with the schema that checks its body. A test holds this list to the app's own.
 import type * as v from "valibot";
-import { BatchRequest } from "../api/batch/request.ts";
 import { OpenBudget } from "../api/budget.ts";
 import { ToolAnswer } from "../api/client-steps.ts";
 import { VerifyChanges } from "../api/prompt.ts";
@@ -18,7 +17,6 @@ export interface Operation {
   needsNoKey?: true;
 }
 
-const EVENTS = "text/event-stream";
 const CHANGES = "/v1/changes/{id}";
 
 const op = (summary: string, body?: Operation["body"], more?: Partial<Operation>): Operation => ({
@@ -26,8 +24,6 @@ const op = (summary: string, body?: Operation["body"], more?: Partial<Operation>
   body,
   ...more,
 });
-const events = (summary: string, body?: Operation["body"], more?: Partial<Operation>): Operation =>
-  op(summary, body, { reply: EVENTS, ...more });
 
 /** By tag, and then by method and path. */
 export const OPERATIONS: Record<string, Record<string, Operation>> = {
@@ -36,15 +32,6 @@ export const OPERATIONS: Record<string, Record<string, Operation>> = {
   },
   Changes: {
     [`POST ${CHANGES}/verify`]: op("Check changes in a fresh sandbox", VerifyChanges),
-  },
-  Batches: {
-    "POST /v1/sandboxes/batch/run": events("Start, join or replay a batch", BatchRequest, {
-      query: ["replayOnly"],
-      headers: ["Idempotency-Key"],
-    }),
-    "GET /v1/batches": op("List batches"),
-    "GET /v1/batches/{id}": events("Replay a batch's results"),
-    "GET /v1/batches/{id}/results/{index}/transcript": events("Replay one execution"),
   },
   Budgets: {
     "POST /v1/budgets": op("Open a budget that turns can share", OpenBudget),

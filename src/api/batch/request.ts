@@ -6,6 +6,7 @@ import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
 
 const Id = v.pipe(v.string(), v.regex(BATCH_ID.pattern, `must be ${BATCH_ID.expected}`));
+export const BatchKey = v.pipe(v.string(), v.regex(BATCH_KEY.pattern, `must be ${BATCH_KEY.expected}`));
 const Count = (max: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(max));
 
 export const BatchTask = v.strictObject({
@@ -69,7 +70,7 @@ export const BatchRequest = v.pipe(
       v.literal("simulation", "must be simulation, the default: there are no other classes here"),
     ),
     persistent: v.optional(v.boolean()),
-    reuseKey: v.optional(v.pipe(v.string(), v.regex(BATCH_KEY.pattern, `must be ${BATCH_KEY.expected}`))),
+    reuseKey: v.optional(BatchKey),
     lifecycle: v.optional(
       v.strictObject({ idleTimeoutMs: v.optional(TimeoutMs), coldTimeoutMs: v.optional(TimeoutMs) }),
     ),

@@ -1,71 +1,121 @@
-import type { WireError } from "../../base/errors.ts";
-import type { Verification } from "../prompt.ts";
-import type { ProgressEvent } from "../sandbox.ts";
-import type { PairedDifference } from "../statistics.ts";
-import type { Usage } from "../usage.ts";
-import type { ResultStatus } from "./names.ts";
-import type { BatchTotals } from "./totals.ts";
+// What a batch reports: its results, their totals, and its stream of events.
+import * as v from "valibot";
+import { Verification } from "../prompt.ts";
+import type { EventOf } from "../route.ts";
+import { CostUsd, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
+import type { Contest, PairedDifference } from "../statistics.ts";
+import { RESULT_STATUSES } from "./names.ts";
 
-export interface ExecutionKey {
-  taskId: string;
-  backendId: string;
+const Counts = v.object(v.entriesFromList(RESULT_STATUSES, v.number()));
+
+const ExecutionKey = v.object({
+  taskId: v.string(),
+  backendId: v.string(),
   /** From 1. */
-  rep: number;
-}
+  rep: v.number(),
+});
+export type ExecutionKey = v.InferOutput<typeof ExecutionKey>;
 
 /** One task on one backend, once. Fields from `status` on are ours. Tokens and cost cover every attempt. */
-export interface BatchResult extends ExecutionKey {
-  backendType: string;
-  success: boolean;
-  durationMs: number;
-  retries: number;
-  resultSummary?: string;
-  error?: string;
-  status: ResultStatus;
+const BatchResult = v.object({
+  ...ExecutionKey.entries,
+  backendType: v.string(),
+  success: v.boolean(),
+  durationMs: v.number(),
+  retries: v.number(),
+  resultSummary: MaybeText,
+  error: MaybeText,
+  status: v.picklist(RESULT_STATUSES),
   /** Its place in the batch, which names it in GET /v1/batches/{id}/results/{index}/transcript. */
-  index: number;
-  errorCode?: string;
-  response: string;
-  usage: Usage;
-  costUsd: number | null;
+  index: v.number(),
+  errorCode: MaybeText,
+  response: v.string(),
+  usage: Usage,
+  costUsd: CostUsd,
   /** GET /v1/changes/{id} has the rest, for as long as the batch is kept. */
-  changes?: { id: string; files: number; additions: number; deletions: number };
-  verification?: Verification;
+  changes: v.optional(v.object({ id: v.string(), files: v.number(), additions: v.number(), deletions: v.number() })),
+  verification: v.optional(Verification),
   /** Work that the diff leaves out, and how to get it. */
-  notes?: string[];
+  notes: v.optional(Strings),
   /** In a persistent batch, or when the sandbox is kept for the work in `notes`. */
-  sandboxId?: string;
-}
+  sandboxId: MaybeText,
+});
+export type BatchResult = v.InferOutput<typeof BatchResult>;
 
-/** An item of GET /v1/batches. */
-export interface Batch {
-  batchId: string;
+export const Batch = v.object({
+  batchId: v.string(),
   /** The same as `batchId`. The hosted service has no runs. */
-  runId?: string;
-  idempotencyKey?: string;
+  runId: MaybeText,
+  idempotencyKey: MaybeText,
   /** `interrupted`: the engine stopped first. Sending the batch again with its key, or its id as the key, goes on. */
-  status: "running" | "completed" | "cancelled" | "interrupted";
-  createdAt: string;
-  source?: string;
-  totalTasks: number;
-  reps: number;
-  backends: { id: string; type: string; model?: string }[];
+  status: v.picklist(["running", "completed", "cancelled", "interrupted"]),
+  createdAt: v.string(),
+  source: MaybeText,
+  totalTasks: v.number(),
+  reps: v.number(),
+  backends: v.array(v.object({ id: v.string(), type: v.string(), model: MaybeText })),
   /** Every task has a check. Otherwise a pass may mean only that the agent finished. */
-  checked: boolean;
-  cleanup: { mode: "release" | "persistent" | "grace" };
-  counts?: Record<ResultStatus, number>;
-}
+  checked: v.boolean(),
+  cleanup: v.object({ mode: v.picklist(["release", "persistent", "grace"]) }),
+  counts: v.optional(Counts),
+});
+export type Batch = v.InferOutput<typeof Batch>;
 
-/** The batch stream. GET /v1/batches/{id} sends the same for what is stored, without waiting for more. */
-export type BatchEvent =
-  | ProgressEvent
-  | { event: "batch.started"; data: Batch }
-  | { event: "warning"; data: { message: string } }
-  | { event: "task.started"; data: ExecutionKey }
-  | { event: "task.retry"; data: ExecutionKey & { attempt: number; error: string } }
-  | { event: "task.completed" | "task.failed"; data: BatchResult }
-  | { event: "batch.completed"; data: Batch & BatchTotals }
-  | { event: "batch.failed" | "error"; data: { error: WireError } };
+const Totals = v.object({
+  totalSuccess: v.number(),
+  /** Every result that is not a pass, whatever the reason. */
+  totalFailure: v.number(),
+  totalRetries: v.number(),
+  /** Passes as a percentage of passes and failures. Results with no verdict are left out; with none it is 0. */
+  successRate: v.number(),
+  counts: Counts,
+  usage: Usage,
+  costUsd: CostUsd,
+});
+export type Totals = v.InferOutput<typeof Totals>;
+
+const BackendTotals = v.object({
+  backendId: v.string(),
+  backendType: v.string(),
+  model: MaybeText,
+  ...Totals.entries,
+  /** The 95% interval of `successRate`. Null with no verdicts. */
+  interval: v.nullable(v.object({ low: v.number(), high: v.number() })),
+  costPerPassUsd: CostUsd,
+  medianDurationMs: v.nullable(v.number()),
+});
+export type BackendTotals = v.InferOutput<typeof BackendTotals>;
+
+const Comparison: v.GenericSchema<Contest> = v.object({
+  leader: v.string(),
+  winner: v.nullable(v.string()),
+  against: v.array(
+    v.object({ id: v.string(), ...v.entriesFromList(["wins", "losses", "ties", "pValue"], v.number()) }),
+  ),
+});
+
+const BatchTotals = v.object({
+  totalBackends: v.number(),
+  totalExecutions: v.number(),
+  ...Totals.entries,
+  byBackend: v.record(v.string(), BackendTotals),
+  /** Absent with one backend, or no verdicts. */
+  comparison: v.optional(Comparison),
+});
+export type BatchTotals = v.InferOutput<typeof BatchTotals>;
+
+export const BATCH_EVENTS = {
+  ...PROGRESS_EVENTS,
+  "batch.started": Batch,
+  warning: v.object({ message: v.string() }),
+  "task.started": ExecutionKey,
+  "task.retry": v.object({ ...ExecutionKey.entries, attempt: v.number(), error: v.string() }),
+  "task.completed": BatchResult,
+  "task.failed": BatchResult,
+  "batch.completed": v.object({ ...Batch.entries, ...BatchTotals.entries }),
+  "batch.failed": Failure,
+};
+export type BatchEvent = EventOf<typeof BATCH_EVENTS>;
 
 /** One time that a dataset's test split was read. */
 export interface Unsealing {

@@ -1,37 +1,7 @@
-import { type Contest, findWinner, type Interval, median, passRate, type Score } from "../statistics.ts";
-import { addCost, addUsage, type Usage, usageOf } from "../usage.ts";
+import { findWinner, median, passRate, type Score } from "../statistics.ts";
+import { addCost, addUsage, usageOf } from "../usage.ts";
 import { isVerdict, RESULT_STATUSES, type ResultStatus } from "./names.ts";
-import type { Batch, BatchResult } from "./result.ts";
-
-interface Totals {
-  totalSuccess: number;
-  /** Every result that is not a pass, whatever the reason. */
-  totalFailure: number;
-  totalRetries: number;
-  /** Passes as a percentage of passes and failures. Results with no verdict are left out; with none it is 0. */
-  successRate: number;
-  counts: Record<ResultStatus, number>;
-  usage: Usage;
-  costUsd: number | null;
-}
-
-export interface BackendTotals extends Totals {
-  backendId: string;
-  backendType: string;
-  model?: string;
-  /** The 95% interval of `successRate`. Null with no verdicts. */
-  interval: Interval | null;
-  costPerPassUsd: number | null;
-  medianDurationMs: number | null;
-}
-
-export interface BatchTotals extends Totals {
-  totalBackends: number;
-  totalExecutions: number;
-  byBackend: Record<string, BackendTotals>;
-  /** Absent with one backend, or no verdicts. */
-  comparison?: Contest;
-}
+import type { BackendTotals, Batch, BatchResult, BatchTotals, Totals } from "./result.ts";
 
 const percent = (share: number): number => Math.round(share * 10_000) / 100;
 

@@ -1,8 +1,7 @@
 // What the terminal and the report both say about a batch.
 import { formatCost, formatDuration, plural } from "../../base/format.ts";
 import type { PairedComparison } from "../statistics.ts";
-import type { Batch, BatchDocument, ExecutionKey, Measurement } from "./result.ts";
-import type { BackendTotals } from "./totals.ts";
+import type { BackendTotals, Batch, BatchDocument, ExecutionKey, Measurement } from "./result.ts";
 
 export const executionLabel = ({ taskId, backendId, rep }: ExecutionKey, { reps }: Pick<Batch, "reps">): string =>
   `${taskId} on ${backendId}${reps > 1 ? ` #${rep}` : ""}`;

@@ -37,5 +37,7 @@ export async function* batchEvents(
     yield event;
   }
   const { error } = await stopped;
-  if (error && last !== "batch.completed") yield { event: hasBegun ? "batch.failed" : "error", data: { error } };
+  if (!error || last === "batch.completed") return;
+  if (!hasBegun) throw TangleError.fromWire(error);
+  yield { event: "batch.failed", data: { error } };
 }

@@ -1,4 +1,4 @@
-import type { BackendTotals } from "../../api/batch/totals.ts";
+import type { BackendTotals } from "../../api/batch/result.ts";
 import { formatCost } from "../../base/format.ts";
 import { type Markup, markup } from "../text.ts";
 
