@@ -1,5 +1,7 @@
 import * as v from "valibot";
 import { LIMITS } from "../base/names.ts";
+import type { Routes } from "./route.ts";
+import { MaybeText } from "./schemas.ts";
 
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
 
@@ -14,26 +16,28 @@ export const Budget = v.strictObject({
 });
 export type Budget = v.InferOutput<typeof Budget>;
 
-/**
- * POST /v1/budgets opens a budget that turns share through `budgetId`, or moves the caps of the one with that id.
- * A child's caps are reserved from its parent until POST /v1/budgets/{id}/close. GET and DELETE work too.
- */
-export const OpenBudget = v.strictObject({
-  ...Budget.entries,
-  id: v.optional(BudgetId),
-  parentId: v.optional(BudgetId),
-});
-export type OpenBudget = v.InferOutput<typeof OpenBudget>;
-
-type Figures<Value> = Record<"tokens" | "usd" | "iterations", Value>;
+const figures = <Value extends v.GenericSchema>(value: Value) =>
+  v.object({ tokens: value, usd: value, iterations: value });
 
 /** Where there is no cap, `total` and `free` are null. */
-export interface BudgetState {
-  id: string;
-  parentId?: string;
-  closed: boolean;
-  total: Figures<number | null>;
-  free: Figures<number | null>;
-  reserved: Figures<number>;
-  spent: Figures<number>;
-}
+const BudgetState = v.object({
+  id: v.string(),
+  parentId: MaybeText,
+  closed: v.boolean(),
+  total: figures(v.nullable(v.number())),
+  free: figures(v.nullable(v.number())),
+  reserved: figures(v.number()),
+  spent: figures(v.number()),
+});
+export type BudgetState = v.InferOutput<typeof BudgetState>;
+
+export const BUDGET_ROUTES = {
+  "POST /v1/budgets": {
+    summary: "Open a budget that turns can share, or move the caps of the one with this id",
+    body: v.strictObject({ ...Budget.entries, id: v.optional(BudgetId), parentId: v.optional(BudgetId) }),
+    reply: BudgetState,
+  },
+  "GET /v1/budgets/{id}": { summary: "Get what a budget has spent and has left", reply: BudgetState },
+  "POST /v1/budgets/{id}/close": { summary: "Close a budget, giving its parent back what is left", reply: BudgetState },
+  "DELETE /v1/budgets/{id}": { summary: "Close and delete a budget", reply: BudgetState },
+} satisfies Routes;

@@ -241,6 +241,7 @@ export type Remounted = v.InferOutput<typeof Remounted>;
 export const FLEET_ROUTES = {
   "POST /v1/fleets": {
     summary: "Record sandboxes as a fleet",
+    tokenAction: "create",
     body: RecordFleet,
     reply: v.object({ fleet: Fleet }),
     status: 201,
@@ -255,25 +256,41 @@ export const FLEET_ROUTES = {
     reply: Reaped,
   },
   "POST /v1/fleets/reconcile": { summary: "Forget machines whose sandboxes are gone", body: Sweep, reply: Reconciled },
-  "GET /v1/fleets/{id}": { summary: "Get a fleet", reply: v.object({ fleet: Fleet }) },
+  "GET /v1/fleets/{id}": { summary: "Get a fleet", tokenAction: "list", reply: v.object({ fleet: Fleet }) },
   "GET /v1/fleets/{id}/manifest": {
     summary: "Get a fleet's manifest",
+    tokenAction: "read",
     reply: v.object({ fleetId: v.string(), ...v.omit(Fleet, ["id"]).entries }),
   },
-  "GET /v1/fleets/{id}/usage": { summary: "Get a fleet's machine time, tokens and failures", reply: FleetUsage },
-  "GET /v1/fleets/{id}/cost": { summary: "Estimate a fleet's cost", reply: v.object({ estimate: CostEstimate }) },
+  "GET /v1/fleets/{id}/usage": {
+    summary: "Get a fleet's machine time, tokens and failures",
+    tokenAction: "read",
+    reply: FleetUsage,
+  },
+  "GET /v1/fleets/{id}/cost": {
+    summary: "Estimate a fleet's cost",
+    tokenAction: "read",
+    reply: v.object({ estimate: CostEstimate }),
+  },
   "DELETE /v1/fleets/{id}": {
     summary: "Delete a fleet and its machines, and with `diffs` its run",
+    tokenAction: "delete",
     query: { diffs: QuerySwitch, continueOnError: QuerySwitch },
     reply: v.object({ ...Success.entries, fleetId: v.string() }),
   },
   "POST /v1/fleets/{id}/dispatch": {
     summary: "Run a command on a fleet's machines",
+    tokenAction: "exec",
     body: Dispatch,
     reply: Dispatched,
   },
-  "POST /v1/fleets/{id}/cancel": { summary: "Interrupt a fleet's agents and its child fleets", reply: Cancelled },
+  "POST /v1/fleets/{id}/cancel": {
+    summary: "Interrupt a fleet's agents and its child fleets",
+    tokenAction: "write",
+    reply: Cancelled,
+  },
   "GET /v1/fleets/{id}/diffs/{agentId}": { summary: "Get the changes that an agent of its run made", reply: Changes },
+  // No token may call this, so none can make another.
   "POST /v1/fleets/{id}/token": {
     summary: "Make a token that reaches only this fleet",
     body: MintToken,
@@ -281,11 +298,17 @@ export const FLEET_ROUTES = {
   },
   "POST /v1/fleets/{id}/workspace/snapshots": {
     summary: "Save the leading machine's workspace",
+    tokenAction: "write",
     reply: v.object({ ...Success.entries, snapshot: WorkspaceSnapshot }),
   },
   "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore": {
     summary: "Lay a snapshot on every machine",
+    tokenAction: "write",
     reply: Restored,
   },
-  "POST /v1/fleets/{id}/workspace/reconcile": { summary: "Mount the workspaces that are missing", reply: Remounted },
+  "POST /v1/fleets/{id}/workspace/reconcile": {
+    summary: "Mount the workspaces that are missing",
+    tokenAction: "write",
+    reply: Remounted,
+  },
 } satisfies Routes;

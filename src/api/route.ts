@@ -1,5 +1,6 @@
 // What a line of the API's table says, and the types that the server and the client take from it.
 import type * as v from "valibot";
+import type { FleetAction } from "./fleet-names.ts";
 
 type Schema = v.GenericSchema;
 type Fields = Record<string, Schema>;
@@ -20,6 +21,8 @@ export interface Route {
   /** The data of each server-sent event, by its name. Any stream may also end with `error`. */
   events?: Fields;
   needsNoKey?: true;
+  /** What a fleet token must allow. Unset: no token may call it. */
+  tokenAction?: FleetAction;
   /** A team's server refuses it, with this as the name of what was asked. */
   localOnly?: string;
 }

@@ -1,7 +1,10 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
+
 import { BACKEND_ROUTES, LOGIN_ROUTES } from "./backend.ts";
 import { BATCH_ROUTES } from "./batch/routes.ts";
+import { BUDGET_ROUTES } from "./budget.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
+import { CLIENT_STEP_ROUTES } from "./client-steps.ts";
 import { CODE_ROUTES } from "./code.ts";
 import { DOCTOR_ROUTES, LISTENER_ROUTES } from "./engine.ts";
 import { ENVIRONMENT_ROUTES } from "./environment.ts";
@@ -22,10 +25,11 @@ export const RESOURCES = {
   Sandboxes: SANDBOX_ROUTES,
   Commands: { ...EXEC_ROUTES, ...CODE_ROUTES },
   Files: FILE_ROUTES,
-  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES },
+  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES, ...CLIENT_STEP_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
   Batches: BATCH_ROUTES,
+  Budgets: BUDGET_ROUTES,
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,

@@ -19,7 +19,7 @@ type BodyOf<Line> = Line extends { body: infer Body }
     : Uint8Array
   : never;
 
-type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream" | "brisk"> & {
+type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream"> & {
   query?: QueryOf<Api[Name]>;
   headers?: HeadersOf<Api[Name]> & Record<string, string>;
   body?: BodyOf<Api[Name]>;

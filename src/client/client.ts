@@ -11,9 +11,8 @@ export interface Client {
   target: Target;
   /** Aborts every request that names no signal of its own. */
   signal?: AbortSignal;
-  /** A successful response with its body unread. */
+  /** A successful response with its body unread. `call` is the typed way to it. */
   send(method: ApiRequest["method"], path: string, options?: Options): Promise<Response>;
-  json<Reply>(method: ApiRequest["method"], path: string, options?: Options): Promise<Reply>;
 }
 
 export function readJson<Reply>(response: Response): Promise<Reply> {
@@ -28,7 +27,7 @@ export function createClient(
 ): Client {
   const transport = target.kind === "local" ? localTransport(target, startsEngine) : remoteTransport(target);
   const send: Client["send"] = (method, path, options) => transport({ method, path, signal, ...options });
-  return { target, signal, send, json: async (...request) => readJson(await send(...request)) };
+  return { target, signal, send };
 }
 
 /** The client that a command's global flags and the environment ask for. */
@@ -39,5 +38,5 @@ export function connect({ globals, signal }: { globals: TargetOptions; signal: A
 /** The same client, with its requests aborted by `signal` in place of its own. */
 export function withSignal(client: Client, signal: AbortSignal | undefined): Client {
   const send: Client["send"] = (method, path, options) => client.send(method, path, { signal, ...options });
-  return { target: client.target, signal, send, json: async (...request) => readJson(await send(...request)) };
+  return { target: client.target, signal, send };
 }

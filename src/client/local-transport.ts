@@ -35,9 +35,8 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
 
   return async (request) => {
     const deadline = Date.now() + START_PATIENCE_MS;
-    const isBrisk = Boolean(request.brisk) && mayConnect();
     // A broken config must not stand in the way of stopping the engine.
-    const keyNames = startsEngine && !isBrisk ? (await peekConfig(home)).keyNames : [];
+    const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
     const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
     let drops = 0;
 
@@ -51,7 +50,6 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
       return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
     }
     async function onDropped(failure: Error): Promise<void> {
-      if (isBrisk) throw dropped(failure.message);
       if (wasNeverDelivered(failure)) return start();
       if (!isRepeatable(request) || ++drops >= MAX_ATTEMPTS) throw dropped(failure.message);
     }
@@ -62,7 +60,7 @@ export function localTransport({ home, env }: LocalTarget, startsEngine: boolean
     }
 
     // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
-    const socket = { baseURL: "http://localhost", unix, proxy: false, keepalive: isBrisk } as const;
+    const socket = { baseURL: "http://localhost", unix, proxy: false, keepalive: false } as const;
     return sendOver({ ...socket, prepare, onDropped, onRefused }, request);
   };
 }

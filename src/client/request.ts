@@ -12,8 +12,6 @@ export interface ApiRequest {
   stream?: () => ReadableStream<Uint8Array>;
   headers?: Record<string, string>;
   signal?: AbortSignal;
-  /** One of many small requests that mean something only to the engine that is running now, and need no keys. */
-  brisk?: boolean;
 }
 
 /** Resolves to a successful response whose body is unread, or throws a TangleError. */
@@ -39,7 +37,7 @@ interface Connection extends Pick<BunFetchRequestInit, "unix" | "proxy" | "keepa
 
 export function sendOver(
   { prepare, onDropped, onRefused, ...connection }: Connection,
-  { path, brisk, stream, ...request }: ApiRequest,
+  { path, stream, ...request }: ApiRequest,
 ): Promise<Response> {
   return ofetch.raw(path, {
     ...request,

@@ -167,8 +167,5 @@ export const listRuns = async (
 export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>
   call(client, "GET /v1/runs/{id}", { params: { id: run }, query: { report } }) as Promise<RunDetails<Report>>;
 
-export const cancelRun = (client: Client, run: string): Promise<Run> =>
-  call(client, "POST /v1/runs/{id}/cancel", { params: { id: run } });
-
 export const deleteRun = (client: Client, run: string): Promise<{ runId: string }> =>
   call(client, "DELETE /v1/runs/{id}", { params: { id: run } });

@@ -12,12 +12,6 @@ const START_PATIENCE_MS = 120_000;
 const notFound = (box: string): TangleError =>
   new TangleError("NOT_FOUND", `There is no sandbox "${box}"`, { fix: "tangle sandbox list" });
 
-export function sandboxPath(box: string): string {
-  // As a part of a URL, these would name another route.
-  if (/^\.{0,2}$/.test(box)) throw notFound(box);
-  return `/v1/sandboxes/${encodeURIComponent(box)}`;
-}
-
 export async function listSandboxes(
   client: Client,
   { status, limit = Number.POSITIVE_INFINITY }: { status?: SandboxStatus; limit?: number } = {},

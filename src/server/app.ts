@@ -8,14 +8,13 @@ import type { Engine } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
 import type { Runs } from "../runs/runs.ts";
 import { type Handlers, serveRoutes } from "./handlers.ts";
-import { errorResponse, type Routes } from "./http.ts";
-import { refuseUnknownFields } from "./known-fields.ts";
+import { type AppEnv, errorResponse } from "./http.ts";
 import { turnHandlers } from "./routes/agents.ts";
 import { backendHandlers } from "./routes/backend.ts";
 import { batchHandlers } from "./routes/batches.ts";
-import { budgetRoutes } from "./routes/budgets.ts";
+import { budgetHandlers } from "./routes/budgets.ts";
 import { changesHandlers } from "./routes/changes.ts";
-import { clientStepRoutes } from "./routes/client-steps.ts";
+import { clientStepHandlers } from "./routes/client-steps.ts";
 import { codeHandlers } from "./routes/code.ts";
 import { execHandlers } from "./routes/commands.ts";
 import { doctorHandlers } from "./routes/doctor.ts";
@@ -33,25 +32,27 @@ import { withAdviceForUsers } from "./team/advice.ts";
 const HANDLERS: Handlers<Omit<Api, keyof typeof LISTENER_ROUTES>> = {
   ...backendHandlers,
   ...batchHandlers,
+  ...budgetHandlers,
+  ...changesHandlers,
+  ...clientStepHandlers,
   ...codeHandlers,
   ...doctorHandlers,
   ...environmentHandlers,
   ...execHandlers,
   ...fileHandlers,
+  ...fleetHandlers,
   ...hubHandlers,
   ...loginHandlers,
   ...pruneHandlers,
+  ...runHandlers,
   ...sandboxHandlers,
   ...terminalHandlers,
   ...turnHandlers,
-  ...changesHandlers,
-  ...fleetHandlers,
-  ...runHandlers,
 };
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
-export function createApp(engine: Engine, runs: Runs, callerOf: (request: Request) => CallerEnv): Hono<Routes> {
-  const app: Hono<Routes> = new Hono<Routes>()
+export function createApp(engine: Engine, runs: Runs, callerOf: (request: Request) => CallerEnv): Hono<AppEnv> {
+  const app: Hono<AppEnv> = new Hono<AppEnv>()
     .use((call, next) => {
       const gone = new AbortController();
       call.req.raw.signal.addEventListener("abort", () =>
@@ -67,12 +68,11 @@ export function createApp(engine: Engine, runs: Runs, callerOf: (request: Reques
       call.set("runs", runs);
       return engine.work.track(next());
     })
-    .use((call, next) => enforceFleetToken(engine, call.req.raw).then(next))
     .route("/", serveRoutes(HANDLERS))
-    .use(refuseUnknownFields)
-    .route("/", budgetRoutes)
-    .route("/", clientStepRoutes)
-    .notFound(({ req }) => errorResponse(new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`)))
+    .notFound(async ({ req }) => {
+      await enforceFleetToken(engine, req.raw, {});
+      throw new TangleError("NOT_FOUND", `There is no route ${req.method} ${req.path}`);
+    })
     .onError(async (thrown, { req }) => {
       const response = errorResponse(engine.remote ? withAdviceForUsers(thrown) : thrown);
       if (!req.path.startsWith(HUB)) return response;

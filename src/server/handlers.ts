@@ -1,4 +1,5 @@
 // Serves the API's table: checks a request against its route, calls the handler, and sends what that returns.
+
 import { Hono } from "hono/tiny";
 import * as v from "valibot";
 import { type ParamsOf, type Parsed, type ReplyOf, type Route, type StreamOf, splitRoute } from "../api/route.ts";
@@ -6,18 +7,20 @@ import { ROUTES } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
 import { validate, validateWhole } from "../base/validate.ts";
 import type { Context } from "../engine/engine.ts";
+import { enforceFleetToken } from "../engine/fleets/tokens.ts";
 import type { Runs } from "../runs/runs.ts";
-import { byteStream, type Call, type Emit, eventStream, type Routes, readBody } from "./http.ts";
+import { type AppEnv, byteStream, type Call, type Emit, eventStream } from "./http.ts";
 
 /** The tests set it. In use, a reply that strays from its schema is still better than none. */
 const CHECKS_REPLIES = Boolean(process.env.TANGLE_CHECK_REPLIES);
+const FULLY_REPORTED_LENGTH = 64 * 1024;
 const NoFields = v.object({});
 
 type Fields = Record<string, v.GenericSchema>;
 type Bytes = ReadableStream<Uint8Array>;
 
 /** A request that has passed its route's schemas. */
-export interface Checked<Name, Line> {
+interface Checked<Name, Line> {
   context: Context;
   runs: Runs;
   request: Request;
@@ -44,6 +47,20 @@ function readQuery({ req }: Call, schema: v.GenericSchema): unknown {
   throw new TangleError("VALIDATION_ERROR", "The query is not valid", { cause });
 }
 
+/** The request's JSON body, checked, with no field that the schema lacks. No body counts as `{}`. */
+async function readBody(call: Call, schema: v.GenericSchema): Promise<unknown> {
+  const text = await call.req.raw.text();
+  let body: unknown;
+  try {
+    body = JSON.parse(text || "{}");
+  } catch {
+    throw new TangleError("VALIDATION_ERROR", "The request's body is not JSON");
+  }
+  // A list of every problem in a large body could be far larger than the body.
+  const abortEarly = text.length > FULLY_REPORTED_LENGTH;
+  return validateWhole(schema, body, "VALIDATION_ERROR", "The request is not valid", { abortEarly });
+}
+
 async function readRequest(call: Call, { params, query = {}, headers, body = NoFields }: Route): Promise<object> {
   const check = (fields: Fields, given: object): object =>
     validate(v.object(fields), given, "VALIDATION_ERROR", "The request is not valid");
@@ -51,8 +68,8 @@ async function readRequest(call: Call, { params, query = {}, headers, body = NoF
     context: call.var.context,
     runs: call.var.runs,
     request: call.req.raw,
-    params: { ...call.req.param(), ...(params && check(params, call.req.param())) },
     query: readQuery(call, v.object(query)),
+    params: { ...call.req.param(), ...(params && check(params, call.req.param())) },
     headers: headers && check(headers, call.req.header()),
     body: typeof body === "string" ? (call.req.raw.body ?? new Blob([]).stream()) : await readBody(call, body),
   };
@@ -76,14 +93,16 @@ function respond(call: Call, name: string, { reply, events, status }: Route, ans
   );
 }
 
-export function serveRoutes(handlers: Record<string, (checked: never) => unknown>): Hono<Routes> {
-  const app = new Hono<Routes>();
+export function serveRoutes(handlers: Record<string, (checked: never) => unknown>): Hono<AppEnv> {
+  const app = new Hono<AppEnv>();
   for (const [name, route] of Object.entries(ROUTES)) {
     const handler = handlers[name];
     if (!handler) continue;
     const { method, path } = splitRoute(name);
     // A `{path}` at the end takes all the rest, slashes included.
     app.on(method, path.replace(/\{path\}$/, "*").replace(/\{(\w+)\}/g, ":$1"), async (call) => {
+      const need = { fleetId: call.req.param("id"), action: route.tokenAction };
+      await enforceFleetToken(call.var.context, call.req.raw, need);
       if (route.localOnly && call.var.context.remote) {
         throw new TangleError("FORBIDDEN", `${route.localOnly} is not possible through a server`, {
           nextStep: "Add --local to do it on your own machine.",

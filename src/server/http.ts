@@ -1,47 +1,17 @@
 import type { Context as HonoContext } from "hono";
-import * as v from "valibot";
 import type { ProgressEvent } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
 import { logger } from "../base/log.ts";
-import { validateWhole } from "../base/validate.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine/engine.ts";
 import type { Runs } from "../runs/runs.ts";
 
 const HEARTBEAT_MS = 5000;
-const FULLY_REPORTED_LENGTH = 64 * 1024;
 
-export interface Routes {
+export interface AppEnv {
   Variables: { context: Context; runs: Runs };
 }
-export type Call = HonoContext<Routes>;
-
-/** In a query. */
-export const Count = v.pipe(v.string(), v.digits(), v.transform(Number));
-
-/** Whether a switch in the query is on. */
-export function isOn(call: Call, name: string): boolean {
-  const value = call.req.query(name) ?? "false";
-  if (/^(true|1|false|0)$/.test(value)) return value === "true" || value === "1";
-  throw new TangleError("VALIDATION_ERROR", "The query is not valid", { cause: `${name}: must be true or false` });
-}
-
-/** The request's JSON body, checked, with no field that the schema lacks. No body counts as `{}`. */
-export async function readBody<Schema extends v.GenericSchema>(
-  call: Call,
-  schema: Schema,
-): Promise<v.InferOutput<Schema>> {
-  const text = await call.req.raw.text();
-  let body: unknown;
-  try {
-    body = JSON.parse(text || "{}");
-  } catch {
-    throw new TangleError("VALIDATION_ERROR", "The request's body is not JSON");
-  }
-  // A list of every problem in a large body could be far larger than the body.
-  const abortEarly = text.length > FULLY_REPORTED_LENGTH;
-  return validateWhole(schema, body, "VALIDATION_ERROR", "The request is not valid", { abortEarly });
-}
+export type Call = HonoContext<AppEnv>;
 
 export function errorResponse(thrown: unknown): Response {
   const error = logged(thrown);

@@ -4,11 +4,10 @@ import { Changes } from "../api/changes.ts";
 import { type Route, splitRoute } from "../api/route.ts";
 import { Run } from "../api/run.ts";
 import { Backend } from "../api/sandbox.ts";
-import { Failure, MaybeText, Usage } from "../api/schemas.ts";
+import { Failure, Usage } from "../api/schemas.ts";
 import { RESOURCES } from "../api/table.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
-import { OPERATIONS } from "./operations.ts";
 
 type Fields = Record<string, v.GenericSchema>;
 
@@ -68,20 +67,9 @@ function describe(tag: string, method: string, path: string, route: Route): obje
   };
 }
 
-const fieldsNamed = (names: string[] = []): Fields => Object.fromEntries(names.map((name) => [name, MaybeText]));
-const older = Object.entries(OPERATIONS).map(([tag, operations]): [string, Record<string, Route>] => [
-  tag,
-  Object.fromEntries(
-    Object.entries(operations).map(([name, one]) => [
-      name,
-      { reply: "application/json", ...one, query: fieldsNamed(one.query), headers: fieldsNamed(one.headers) },
-    ]),
-  ),
-]);
-
 function build(): object {
   const paths: Record<string, Record<string, object>> = {};
-  for (const [tag, routes] of [...older, ...Object.entries<Record<string, Route>>(RESOURCES)]) {
+  for (const [tag, routes] of Object.entries<Record<string, Route>>(RESOURCES)) {
     for (const [name, route] of Object.entries(routes)) {
       if (route.localOnly) continue;
       const { method, path } = splitRoute(name);

@@ -1,11 +1,9 @@
 // A request's every field is honoured or refused by name.
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { ROUTES as TABLE } from "../../src/api/table.ts";
-import { OPERATIONS } from "../../src/server/operations.ts";
 import { LOCAL_ONLY, ROUTES } from "./routes.ts";
 import { type Server, startServer } from "./support.ts";
 
-const operations = Object.assign({}, ...Object.values(OPERATIONS), TABLE);
 let server: Server;
 let key: string;
 const ids: Record<string, string> = {};
@@ -29,7 +27,7 @@ test("every route refuses an unknown field, in its query and in its body", async
   for (const route of ROUTES.filter((one) => !LOCAL_ONLY.includes(one))) {
     const filled = route.replace("{id}", ids[route.split("/")[2]] ?? "x").replace(/\{\w+\}/g, "x");
     expect(await call(`${filled}?surprise=1`), route).toMatchObject(refusalOf("surprise"));
-    const takesBytes = typeof operations[route].body === "string";
+    const takesBytes = typeof TABLE[route].body === "string";
     if (route.startsWith("GET") || takesBytes) continue;
     expect(await call(filled, { surprise: 1 }), route).toMatchObject(refusalOf("surprise"));
   }

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { cancelRun } from "../../client/runs.ts";
 import { chooseRun, RUN_ARGUMENT } from "../shared/run.ts";
 
 export default command({
@@ -10,7 +10,8 @@ export default command({
   examples: ["tangle runs cancel", "tangle runs cancel 4f9a"],
   async run({ args, ...context }) {
     const client = connect(context);
-    const run = await cancelRun(client, await chooseRun(client, args.run));
+    const params = { id: await chooseRun(client, args.run) };
+    const run = await call(client, "POST /v1/runs/{id}/cancel", { params });
     if (run.status === "cancelled") status.success(`Cancelled run ${run.id}`);
     else status.info(`Run ${run.id} had already ${run.status}`);
     return { data: { ...run, runId: run.id } };

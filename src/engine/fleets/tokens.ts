@@ -8,15 +8,6 @@ import { findFleet, sandboxesOf } from "./records.ts";
 
 const PREFIX = "tfl_";
 
-/** By method and what follows the fleet's id. No token reaches any other route, so none can mint another. */
-const ACTION_BY_ROUTE: readonly [RegExp, FleetAction][] = [
-  [/^GET $/, "list"],
-  [/^GET \/(manifest|usage|cost)$/, "read"],
-  [/^POST \/dispatch$/, "exec"],
-  [/^POST \/(cancel|workspace\/.+)$/, "write"],
-  [/^DELETE $/, "delete"],
-];
-
 const hashOf = (token: string): string => Bun.SHA256.hash(token, "hex");
 
 export function mintToken({ store }: Engine, fleetId: string, { actions, ttlMinutes }: MintToken): FleetToken {
@@ -55,27 +46,23 @@ function holdsAll(engine: Engine, fleetId: string, sandboxIds: string[]): boolea
   return sandboxIds.every((id) => own.includes(id));
 }
 
-async function needOf(request: Request): Promise<Need> {
-  const { pathname } = new URL(request.url);
-  if (`${request.method} ${pathname}` === "POST /v1/fleets") {
-    const body = await request
-      .clone()
-      .json()
-      .catch(() => undefined);
-    if (!v.is(Child, body)) return {};
-    return { fleetId: body.parent.fleetId, action: "create", sandboxIds: body.machines.map((one) => one.sandboxId) };
-  }
-  const [, fleetId, rest] = pathname.match(/^\/v1\/fleets\/([^/]+)(.*)$/) ?? [];
-  return { fleetId, action: ACTION_BY_ROUTE.find(([route]) => route.test(`${request.method} ${rest}`))?.[1] };
+/** A new fleet names its parent in the body, and not in the path. */
+async function needOfChild(request: Request): Promise<Need> {
+  const body = await request
+    .clone()
+    .json()
+    .catch(() => undefined);
+  if (!v.is(Child, body)) return {};
+  return { fleetId: body.parent.fleetId, action: "create", sandboxIds: body.machines.map((one) => one.sandboxId) };
 }
 
 /** Holds a request whose bearer key is a fleet token to that token's scope. Other requests pass. */
-export async function enforceFleetToken(engine: Engine, request: Request): Promise<void> {
+export async function enforceFleetToken(engine: Engine, request: Request, need: Need): Promise<void> {
   const token = bearerOf(request);
   if (!token || !isFleetToken(token)) return;
   const grant = findGrant(engine, token);
   if (!grant) throw new TangleError("UNAUTHORIZED", "The fleet token is unknown or has expired");
-  const { fleetId, action, sandboxIds } = await needOf(request);
+  const { fleetId, action, sandboxIds } = need.action === "create" ? await needOfChild(request) : need;
   const isGranted = fleetId === grant.fleetId && action && grant.actions.includes(action);
   if (isGranted && (!sandboxIds || holdsAll(engine, grant.fleetId, sandboxIds))) return;
   throw new TangleError("FORBIDDEN", "The fleet token does not allow this", {

@@ -17,8 +17,8 @@ const MAX_SILENCE_MS = 30_000;
 
 const UPLOAD = /^PUT \/v1\/sources\/[^/]+$/;
 const STDIN = /\/commands\/[^/]+\/stdin$/;
-/** These carry files, a batch's tasks, or a whole conversation. */
-const LARGE = /\/(files\/(write|edit)|verify|batch\/run|v1\/runs|models\/call|entries|lanes\/[^/]+\/command)$/;
+/** These carry files, or a run's tasks. */
+const LARGE = /\/(files\/(write|edit)|verify|batch\/run|v1\/runs)$/;
 
 export interface Body {
   stream: ReadableStream<Uint8Array> | null;

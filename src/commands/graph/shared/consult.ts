@@ -2,7 +2,7 @@
 
 import type { Budget, BudgetState } from "../../../api/budget.ts";
 import { type Cost, noCost, sumCosts, usageOf } from "../../../api/usage.ts";
-import { deleteBudget, getBudget, openBudget } from "../../../client/budgets.ts";
+import { call } from "../../../client/call.ts";
 import { type Client, withSignal } from "../../../client/client.ts";
 import { runPrompt } from "../../../client/prompt.ts";
 import { deleteSandbox } from "../../../client/sandboxes.ts";
@@ -34,8 +34,9 @@ export async function consult(
   // Ctrl-C must not cancel the tidying.
   const tidier = withSignal(client, undefined);
   await using opening = new AsyncDisposableStack();
-  const { id: budgetId } = await openBudget(client, budget);
-  opening.defer(async () => void (await deleteBudget(tidier, budgetId).catch(() => {})));
+  const { id: budgetId } = await call(client, "POST /v1/budgets", { body: budget });
+  const params = { id: budgetId };
+  opening.defer(async () => void (await call(tidier, "DELETE /v1/budgets/{id}", { params }).catch(() => {})));
   const { id: sandboxId } = await createSandbox();
   opening.defer(() => deleteSandbox(tidier, sandboxId).catch(() => {}));
   const cleanUp = opening.move();
@@ -64,7 +65,7 @@ export async function consult(
         return { text, seat: label, ...cost };
       }
     },
-    spent: async () => (await getBudget(client, budgetId)).spent,
+    spent: async () => (await call(client, "GET /v1/budgets/{id}", { params })).spent,
     [Symbol.asyncDispose]: () => cleanUp.disposeAsync(),
   };
 }

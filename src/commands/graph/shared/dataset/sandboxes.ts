@@ -1,4 +1,5 @@
 // The sandboxes in which `graph dataset` tries cases.
+
 import { mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { Changes } from "../../../../api/changes.ts";
@@ -6,6 +7,7 @@ import type { Verification } from "../../../../api/prompt.ts";
 import type { ProgressEvent, Sandbox } from "../../../../api/sandbox.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
+import { call } from "../../../../client/call.ts";
 import { type Client, withSignal } from "../../../../client/client.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../../../../client/sandboxes.ts";
 import { type Case, type Machine, sandboxFor } from "../../../../graph/measurement.ts";
@@ -44,4 +46,4 @@ export async function takeOver(runner: CaseRunner): Promise<Disposable> {
 }
 
 export const grade = async (client: Client, graded: Case, { id, files }: Changes): Promise<Verification> =>
-  client.json("POST", `/v1/changes/${id}/verify`, { body: await checkWithHiddenTests(graded, files) });
+  call(client, "POST /v1/changes/{id}/verify", { params: { id }, body: await checkWithHiddenTests(graded, files) });
