@@ -29,7 +29,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "cli/": ["api", "formats"],
   "commands/": ["api", "cli", "client", "formats", "graph", "mcp", "web", "workspace"],
   // These start the server, or work on its files while it is not running.
-  "commands/serve": ["server", "engine"],
+  "commands/serve": ["server", "engine", "drivers"],
   "commands/engine/restore.ts": ["server", "engine"],
 };
 

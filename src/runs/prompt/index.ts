@@ -97,9 +97,11 @@ export default {
         store.runs.update(record.id, { state: undefined });
       });
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
-    } else saveResult(run, result);
-    // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
-    if (!failure) store.runs.update(record.id, { template: undefined });
+    } else {
+      saveResult(run, result);
+      // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
+      if (record.template) store.runs.update(record.id, { template: undefined });
+    }
     if (failure?.code === "TIMEOUT") Object.assign(failure.advice, howToGoOn(record.id, timeoutMs));
     return { error: failure };
   },
