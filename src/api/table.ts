@@ -18,6 +18,7 @@ import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
 import { SANDBOX_ROUTES } from "./sandbox-routes.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
+import { USAGE_ROUTES } from "./usage-report.ts";
 
 /** By the tag that the OpenAPI document groups them under. */
 export const RESOURCES = {
@@ -33,6 +34,7 @@ export const RESOURCES = {
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,
+  Usage: USAGE_ROUTES,
 };
 
 type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void

@@ -23,7 +23,7 @@ const isValue = (word: string | undefined): word is string =>
   word !== undefined && word !== "--" && !looksLikeFlag(word);
 
 /** In the flag's own unit, rounded up. NaN if the text is no duration. */
-function durationOf(text: string, { unit }: DurationFlag): number {
+export function durationOf(text: string, { unit }: Pick<DurationFlag, "unit">): number {
   if (/^\d+$/.test(text) && (unit || text === "0")) return Number(text);
   const [, amount, suffix] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
   const ms = Math.round(Number(amount) * UNIT_MS[suffix as keyof typeof UNIT_MS]);

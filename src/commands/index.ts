@@ -152,6 +152,7 @@ export const root: Group = group(
         }),
       },
     ),
+    usage: lazy("Total tokens and cost by day, project, agent and model", () => import("./usage.ts")),
     prune: lazy("Free the space of old sandboxes, runs and snapshots", () => import("./prune.ts")),
     completions: lazy("Print the script that completes commands in a shell", () => import("./completions.ts")),
     doctor: lazy("Check which runtimes, agents and credentials work here", () => import("./doctor.ts")),

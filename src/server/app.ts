@@ -27,6 +27,7 @@ import { pruneHandlers } from "./routes/prune.ts";
 import { runHandlers } from "./routes/runs.ts";
 import { sandboxHandlers } from "./routes/sandboxes.ts";
 import { terminalHandlers } from "./routes/terminals.ts";
+import { usageHandlers } from "./routes/usage.ts";
 import { withAdviceForUsers } from "./team/advice.ts";
 
 const HANDLERS: Handlers<Omit<Api, keyof typeof LISTENER_ROUTES>> = {
@@ -45,6 +46,7 @@ const HANDLERS: Handlers<Omit<Api, keyof typeof LISTENER_ROUTES>> = {
   ...loginHandlers,
   ...pruneHandlers,
   ...runHandlers,
+  ...usageHandlers,
   ...sandboxHandlers,
   ...terminalHandlers,
   ...turnHandlers,

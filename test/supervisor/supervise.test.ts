@@ -183,3 +183,25 @@ test("a worker's question reaches the supervisor, whose answer goes on in the sa
   expect([json.status, paths(json)]).toEqual(["completed", ["blue.txt"]]);
   expect(world.model.requests.at(-1)?.raw).toMatch(/awaiting_question.*Which colour/);
 });
+
+test("a detached run is waited for, read, applied and deleted like any other, and its usage stays", async () => {
+  await using world = createWorld();
+  standIn(world, WRITES_ITS_PROMPT);
+  script(world, [spawn("a")]);
+  const cwd = await world.repo();
+  const json = async (...args: string[]) => (await world.ok([...args, "--json"], { cwd })).json;
+  const { runId } = await json("supervise", "Work", "--verify", "cat a.txt", "--detach", "--name", "team");
+  const { totalTokens } = await json("runs", "wait", "team");
+  expect(totalTokens).toBe(world.model.served.totalTokens);
+  expect((await json("runs", "list")).runs).toMatchObject([{ id: runId, kind: "supervise", verdict: "passed" }]);
+  expect((await world.ok(["runs", "logs", runId])).stdout).toMatch(/w1: working.*w1: merged/s);
+  expect((await world.ok(["runs", "show", runId])).stdout).toMatch(/All done\..*└─ w1 +merged/s);
+  expect((await json("apply")).files).toEqual(["a.txt"]);
+  await json("runs", "delete", runId, "--force");
+  expect(await sandboxCount(world)).toBe(0);
+  expect(await json("usage")).toMatchObject({
+    totalTokens,
+    byProject: [{ project: cwd }],
+    byAgent: [{ agent: "supervisor" }, { agent: "claude-code", calls: 1 }],
+  });
+});

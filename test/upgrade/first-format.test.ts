@@ -21,7 +21,9 @@ afterAll(() => world[Symbol.asyncDispose]());
 
 test("usage is counted from what was stored", async () => {
   // The fleet's two calls went with its sandboxes, and two calls were never answered.
-  expect((await json("usage", "--all")).totalTokens).toBeWithin(facts.served / 2, facts.served + 1);
+  const usage = await json("usage");
+  expect(usage).toMatchObject({ totalTokens: facts.served - 2 * 180, costUsd: null, callsOfUnknownCost: 2 });
+  expect(await listed("supervise")).toMatchObject([{ totalTokens: 5 * 180 }]);
 });
 
 test("a sandbox keeps its files and its conversation", async () => {

@@ -37,6 +37,7 @@ const ROUTES: readonly [RegExp, string][] = [
   [/^\/v1\/batches/, "A stored batch (`batch list`, `show`, `diff`, `apply` or `delete`)"],
   [/^\/v1\/fleets\/[^/]+\/cancel$/, "`fleet cancel`"],
   [/^\/v1\/environments\/build$/, "`environments build`"],
+  [/^\/v1\/usage$/, "`tangle usage`"],
   [/^\/v1\/prune$/, "`tangle prune`"],
   [/^\/v1\/doctor$/, "`tangle doctor`"],
   [/\/runtime\/backend\b/, "`tangle backend`"],
