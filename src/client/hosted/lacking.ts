@@ -5,4 +5,3 @@ export const lacking = (what: string): TangleError =>
     cause: "its public API has nothing for it",
     nextStep: "Leave it out, add --local, or use a host that runs `tangle serve`.",
   });
-
