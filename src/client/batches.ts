@@ -7,7 +7,7 @@ import type { TurnEvent } from "../api/prompt.ts";
 import type { Run, StartRunInput } from "../api/run.ts";
 import { usageOf } from "../api/usage.ts";
 import { TangleError } from "../base/errors.ts";
-import { call, callForEvents, callRaw } from "./call.ts";
+import { callForEvents, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
 import { readEvents, streamInterrupted } from "./events.ts";
 import { isHosted, lacking } from "./hosted/fit.ts";
@@ -173,10 +173,6 @@ export async function getBatch(
   if (fold.ended) return fold.document();
   client.signal?.throwIfAborted();
   throw streamInterrupted("the batch was read", { nextStep: "Try again." });
-}
-
-export async function listBatches(client: Client): Promise<Batch[]> {
-  return (await call(client, "GET /v1/batches")).batches;
 }
 
 export async function* readTranscript(

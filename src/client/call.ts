@@ -1,6 +1,7 @@
 // Calls a route by its name in the API's table, which gives the types of what goes in and what comes back.
 import type * as v from "valibot";
 import { errorFromBody } from "../api/error-body.ts";
+import { isFleetId } from "../api/fleet-names.ts";
 import { type ParamsOf, type Parsed, type ReplyOf, type StreamOf, splitRoute, type Unparsed } from "../api/route.ts";
 import type { Api } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
@@ -34,7 +35,8 @@ function fillPath(path: string, params: Record<string, string>): string {
   return path.replace(/([\w-]+)\/\{(\w+)\}/g, (_, collection: string, name: string) => {
     const value = params[name] ?? "";
     // As a part of a URL, these would name another route.
-    if (!/^\.{0,2}$/.test(value)) return `${collection}/${encodeURIComponent(value)}`;
+    const isUnusable = collection === "fleets" ? !isFleetId(value) : /^\.{0,2}$/.test(value);
+    if (!isUnusable) return `${collection}/${encodeURIComponent(value)}`;
     throw new TangleError("NOT_FOUND", `There is no ${collection.replace(/(?<=x|ch)es$|s$/, "")} "${value}"`);
   });
 }

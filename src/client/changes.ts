@@ -21,9 +21,6 @@ export async function captureChanges(client: Client, box: string): Promise<Chang
   return call(client, "POST /v1/sandboxes/{id}/changes", { params: await locateSandbox(client, box) });
 }
 
-export const getChanges = (client: Client, id: string): Promise<Changes> =>
-  call(client, "GET /v1/changes/{id}", { params: { id } });
-
 /** Against the source, or against the earlier changes with the id `from`. */
 export async function* readPatch(
   client: Client,

@@ -7,8 +7,9 @@ import type { CommonEvent } from "../api/run.ts";
 import type { CreateSandboxInput } from "../api/sandbox.ts";
 import { mapBounded } from "../base/bounded.ts";
 import { TangleError } from "../base/errors.ts";
+import { call } from "./call.ts";
 import { type Client, withSignal } from "./client.ts";
-import { checkFleetFits, getFleet, recordFleet } from "./fleets.ts";
+import { fitToHost } from "./hosted/fit.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "./sandboxes.ts";
 
 export type PlannedMachine = Pick<Machine, "machineId" | "role"> & { request: CreateSandboxInput };
@@ -34,9 +35,13 @@ async function checkPlan(client: Client, id: string, { machines, ...plan }: Flee
     policy,
     machines.map(({ request }) => request),
   );
-  await checkFleetFits(client, { ...plan, id });
-  if (parent) checkParentCovers(parent.fleetId, (await getFleet(client, parent.fleetId)).spend, plan.budget);
-  if (plan.id && (await getFleet(client, id).catch(() => undefined)))
+  // This throws what the hosted service would refuse.
+  await fitToHost(client.target, { method: "POST", path: "/v1/fleets", body: { ...plan, id }, signal: client.signal });
+  if (parent) {
+    const { fleet } = await call(client, "GET /v1/fleets/{id}", { params: { id: parent.fleetId } });
+    checkParentCovers(parent.fleetId, fleet.spend, plan.budget);
+  }
+  if (plan.id && (await call(client, "GET /v1/fleets/{id}", { params: { id } }).catch(() => undefined)))
     throw fleetIdTaken(id, `There is already a fleet ${id}`);
 }
 
@@ -80,7 +85,8 @@ export async function createFleet(client: Client, plan: FleetPlan, onEvent: Flee
     const others = await mapBounded(plan.machines.slice(1), limit, (machine) => make(machine, uninterruptible));
     client.signal?.throwIfAborted();
     for (const message of warnings) onEvent(warning(message));
-    return await recordFleet(uninterruptible, { ...plan, id, machines: [...first, ...others] });
+    const body = { ...plan, id, machines: [...first, ...others] };
+    return (await call(uninterruptible, "POST /v1/fleets", { body })).fleet;
   } catch (thrown) {
     await rollBack(uninterruptible, creationId, onEvent).catch(() => {
       if (count > 0) onEvent(warning("Its machines could not be removed. Find them with: tangle sandbox list"));

@@ -159,13 +159,5 @@ export function readLog<Event>(
   return watch(client, openLog(client, run, after, follow), follow, { ...watcher, cancels: never });
 }
 
-export const listRuns = async (
-  client: Client,
-  query: { project?: string; kind?: string; order?: "attention" | "newest"; limit?: number },
-): Promise<Run[]> => (await call(client, "GET /v1/runs", { query })).runs;
-
 export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>
   call(client, "GET /v1/runs/{id}", { params: { id: run }, query: { report } }) as Promise<RunDetails<Report>>;
-
-export const deleteRun = (client: Client, run: string): Promise<{ runId: string }> =>
-  call(client, "DELETE /v1/runs/{id}", { params: { id: run } });

@@ -4,9 +4,9 @@ import { type Agent, agentResultOf, type FleetRunSpec, promptOf } from "../../ap
 import { PromptFold } from "../../api/prompt-fold.ts";
 import type { StartRunInput } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
-import { type Client, withSignal } from "../client.ts";
+import { callRaw } from "../call.ts";
+import type { Client } from "../client.ts";
 import { createFleet, type FleetWatcher, warning } from "../create-fleet.ts";
-import { deleteFleet } from "../fleets.ts";
 import { runPrompt } from "../prompt.ts";
 import { lacking } from "./fit.ts";
 
@@ -39,7 +39,8 @@ export async function runFleetOnHostedService(
     sandboxes.flatMap(({ sandboxId }, index) => spec.machines[index]?.map((agent) => runAgent(agent, sandboxId)) ?? []),
   );
   if (spec.keep) return;
-  const failure = await deleteFleet(withSignal(client, undefined), fleetId, {}).catch(TangleError.from);
+  const deleting = callRaw(client, "DELETE /v1/fleets/{id}", { params: { id: fleetId }, signal: undefined });
+  const failure = await deleting.catch(TangleError.from);
   const isLeft = failure instanceof TangleError && failure.code !== "NOT_FOUND";
   onEvent(isLeft ? warning(failure.summary) : { event: "fleet.deleted", data: { fleetId } });
 }

@@ -3,9 +3,10 @@ import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 import { requireOurEngine } from "../../client/hosted/fit.ts";
-import { deleteRun, getRun } from "../../client/runs.ts";
+import { getRun } from "../../client/runs.ts";
 import { RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
@@ -27,7 +28,7 @@ export default command({
     const { id: batchId, kind } = await getRun(client, batch);
     if (kind !== "batch")
       throw new TangleError("NOT_FOUND", `There is no batch ${batch}`, { fix: "tangle batch list" });
-    await deleteRun(client, batchId);
+    await call(client, "DELETE /v1/runs/{id}", { params: { id: batchId } });
     status.success(`Deleted batch ${batchId}`);
     return { data: { deleted: [batchId] } };
   },

@@ -2,14 +2,14 @@ import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchTable } from "../../cli/views/batch.ts";
-import { listBatches } from "../../client/batches.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 
 export default command({
   details: ["`--json` prints an array."],
   examples: ["tangle batch list"],
   async run(context) {
-    const batches = await listBatches(connect(context));
+    const { batches } = await call(connect(context), "GET /v1/batches");
     if (batches.length > 0) return { data: batches, text: batchTable(batches, styleFor(STDOUT)) };
     status.info("No batches. To start one, see: tangle batch run --help");
     return { data: batches };

@@ -1,6 +1,6 @@
 import { command } from "../../cli/command.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { getKeptDiff } from "../../client/fleets.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
 import { AGENT_ARGS } from "./shared/flags.ts";
 
@@ -11,7 +11,9 @@ export default command({
   examples: ["tangle fleet apply ci agent-0 --branch fix"],
   async run({ args, flags, ...context }) {
     const client = connect(context);
-    const changes = await getKeptDiff(client, args.fleetId, args.agentId);
+    const changes = await call(client, "GET /v1/fleets/{id}/diffs/{agentId}", {
+      params: { id: args.fleetId, agentId: args.agentId },
+    });
     return bringChanges(client, changes, flags);
   },
 });

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { costText } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { getCost } from "../../client/fleets.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -9,7 +9,7 @@ export default command({
   args: { fleetId: FLEET },
   examples: ["tangle fleet cost ci"],
   async run({ args, ...context }) {
-    const cost = await getCost(connect(context), args.fleetId);
+    const cost = await call(connect(context), "GET /v1/fleets/{id}/cost", { params: { id: args.fleetId } });
     return { data: cost, text: costText(cost.estimate) };
   },
 });

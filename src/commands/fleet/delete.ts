@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
+import { callRaw } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { deleteFleet } from "../../client/fleets.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -15,7 +15,11 @@ export default command({
   },
   examples: ["tangle fleet delete ci"],
   async run({ args: { fleetId }, flags: { continueOnError, diffs }, ...context }) {
-    await deleteFleet(connect(context), fleetId, { continueOnError, diffs });
+    // The hosted service may answer with no body.
+    await callRaw(connect(context), "DELETE /v1/fleets/{id}", {
+      params: { id: fleetId },
+      query: { continueOnError, diffs },
+    });
     status.success(`Deleted fleet ${fleetId}`);
     return { data: { success: true, fleetId } };
   },

@@ -2,8 +2,8 @@ import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { dispatchText } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { dispatch } from "../../client/fleets.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { FLEET, ID_FLAG } from "./shared/flags.ts";
 
@@ -34,7 +34,10 @@ export default command({
     const { machine, cwd, timeout: timeoutMs, maxConcurrent } = flags;
     const machines = machine.length > 0 ? machine : undefined;
     const request = { command: args.command, machines, cwd, timeoutMs, maxConcurrent };
-    const dispatched = await dispatch(connect(context), args.fleetId, { type: "exec", ...request });
+    const dispatched = await call(connect(context), "POST /v1/fleets/{id}/dispatch", {
+      params: { id: args.fleetId },
+      body: { type: "exec", ...request },
+    });
     return {
       data: dispatched,
       text: dispatchText(dispatched),

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { manifestText } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { getManifest } from "../../client/fleets.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -9,7 +9,7 @@ export default command({
   args: { fleetId: FLEET },
   examples: ["tangle fleet get ci --json"],
   async run({ args, ...context }) {
-    const manifest = await getManifest(connect(context), args.fleetId);
+    const manifest = await call(connect(context), "GET /v1/fleets/{id}/manifest", { params: { id: args.fleetId } });
     return { data: manifest, text: manifestText(manifest.fleetId, manifest) };
   },
 });

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { getFleet } from "../../client/fleets.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -17,7 +17,7 @@ export default command({
   },
   examples: ["tangle fleet list ci --status running"],
   async run({ args, flags, ...context }) {
-    const fleet = await getFleet(connect(context), args.fleetId);
+    const { fleet } = await call(connect(context), "GET /v1/fleets/{id}", { params: { id: args.fleetId } });
     const machines = fleet.machines.filter((machine) => !flags.status || machine.status === flags.status);
     return { data: machines, text: machineTable(machines) };
   },

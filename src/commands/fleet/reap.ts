@@ -3,8 +3,8 @@ import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { table } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { reapFleets } from "../../client/fleets.ts";
 
 export default command({
   details: [
@@ -13,7 +13,7 @@ export default command({
   flags: { dryRun: { type: "boolean", description: "Only say what would go" } },
   examples: ["tangle fleet reap --dry-run"],
   async run({ flags, ...context }) {
-    const reaped = await reapFleets(connect(context), flags.dryRun);
+    const reaped = await call(connect(context), "POST /v1/fleets/reap-expired", { body: { dryRun: flags.dryRun } });
     status.info(`${plural(reaped.expired, "fleet")} expired, ${reaped.deleted} deleted`);
     const rows = reaped.fleets.map(({ fleetId, expiredAt, deleted, kept, error }) => [
       fleetId,

@@ -2,8 +2,8 @@ import { FLEET_ACTIONS, FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { mintToken } from "../../client/fleets.ts";
 import { SPAN } from "../shared/flags.ts";
 import { FLEET } from "./shared/flags.ts";
 
@@ -30,7 +30,10 @@ export default command({
   examples: ["tangle fleet token ci --action read exec --ttl-minutes 30"],
   async run({ args, flags, ...context }) {
     const actions = flags.action.length > 0 ? flags.action : undefined;
-    const minted = await mintToken(connect(context), args.fleetId, { actions, ttlMinutes: flags.ttlMinutes });
+    const minted = await call(connect(context), "POST /v1/fleets/{id}/token", {
+      params: { id: args.fleetId },
+      body: { actions, ttlMinutes: flags.ttlMinutes },
+    });
     status.info(`It allows ${minted.actions.join(", ")} until ${new Date(minted.expiresAt).toISOString()}`);
     return { data: minted, text: oneLine(minted.token) };
   },

@@ -1,7 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { usageText } from "../../cli/views/fleet.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { getUsage } from "../../client/fleets.ts";
 import { FLEET } from "./shared/flags.ts";
 
 export default command({
@@ -9,7 +9,7 @@ export default command({
   args: { fleetId: FLEET },
   examples: ["tangle fleet usage ci"],
   async run({ args, ...context }) {
-    const usage = await getUsage(connect(context), args.fleetId);
+    const usage = await call(connect(context), "GET /v1/fleets/{id}/usage", { params: { id: args.fleetId } });
     return { data: usage, text: usageText(usage) };
   },
 });

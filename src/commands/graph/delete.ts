@@ -3,7 +3,8 @@ import { shellJoin } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
-import { deleteRun, getRun } from "../../client/runs.ts";
+import { call } from "../../client/call.ts";
+import { getRun } from "../../client/runs.ts";
 import { clientForRun } from "./shared/client.ts";
 import { requireGraph } from "./shared/load.ts";
 
@@ -25,7 +26,7 @@ export default command({
     if (!flags.force && !(await confirm(`Delete ${runs.join(", ")}, with any changes not yet applied?`, unattended)))
       return { data: { deleted: [] } };
     for (const id of runs) {
-      await deleteRun(await clientForRun(context, id), id);
+      await call(await clientForRun(context, id), "DELETE /v1/runs/{id}", { params: { id } });
       status.success(`Deleted run ${id}`);
     }
     return { data: { deleted: runs } };

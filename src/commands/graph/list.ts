@@ -3,8 +3,8 @@ import { command } from "../../cli/command.ts";
 import { columns, formatAge } from "../../cli/format.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { brief } from "../../cli/views/graph/text.ts";
+import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
-import { listRuns } from "../../client/runs.ts";
 import { cloudClient, localClient } from "./shared/client.ts";
 import { listGraphs } from "./shared/library.ts";
 
@@ -12,7 +12,7 @@ const NAME_WIDTH = 30;
 const MAX_LISTED = 100_000;
 
 async function listGraphRuns(client: Client): Promise<RunListing[]> {
-  const runs = await listRuns(client, { kind: "graph", order: "newest", limit: MAX_LISTED });
+  const { runs } = await call(client, "GET /v1/runs", { query: { kind: "graph", order: "newest", limit: MAX_LISTED } });
   return runs.map(({ id, task, status, createdAt }) => {
     return { runId: id, name: task, status: status === "cancelled" ? "interrupted" : status, createdAt };
   });

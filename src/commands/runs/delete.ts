@@ -3,8 +3,9 @@ import { shellJoin } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { deleteRun, getRun } from "../../client/runs.ts";
+import { getRun } from "../../client/runs.ts";
 
 export default command({
   details: [
@@ -23,7 +24,7 @@ export default command({
       throw new TangleError("CANCELLED", "Nothing was deleted");
     }
     for (const id of ids) {
-      await deleteRun(client, id);
+      await call(client, "DELETE /v1/runs/{id}", { params: { id } });
       status.success(`Deleted run ${id}`);
     }
     return { data: { deleted: ids } };

@@ -2,9 +2,9 @@ import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { runTable } from "../../cli/views/runs.ts";
+import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 import { projectOf } from "../../client/project.ts";
-import { listRuns } from "../../client/runs.ts";
 
 export default command({
   details: ["Those that need you come first, then those that are running, then the newest. `--json` prints `{runs}`."],
@@ -15,7 +15,9 @@ export default command({
   examples: ["tangle runs list", "tangle runs list --all --json"],
   async run({ flags: { all, limit }, ...context }) {
     const client = connect(context);
-    const found = await listRuns(client, { project: all ? undefined : await projectOf(client), limit: limit + 1 });
+    const { runs: found } = await call(client, "GET /v1/runs", {
+      query: { project: all ? undefined : await projectOf(client), limit: limit + 1 },
+    });
     const runs = found.slice(0, limit);
     const data = { runs, more: found.length > limit };
     if (runs.length === 0) {

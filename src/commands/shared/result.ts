@@ -1,4 +1,5 @@
 // Choosing one of a run's results, whatever its kind.
+
 import type { Changes } from "../../api/changes.ts";
 import type { RunDetails, RunResult } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -8,7 +9,8 @@ import type { Flag } from "../../cli/flags.ts";
 import { printNote } from "../../cli/output.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resultTable } from "../../cli/views/runs.ts";
-import { captureChanges, getChanges } from "../../client/changes.ts";
+import { call } from "../../client/call.ts";
+import { captureChanges } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 
 export const RESULT_FLAG = {
@@ -39,7 +41,9 @@ export function chooseResult(run: RunDetails, wanted: string | undefined, verb: 
 
 /** Work that the run has not saved yet is read from its sandbox. */
 export function changesOf(client: Client, runId: string, { changesId, sandboxId }: RunResult): Promise<Changes> {
-  const changes = changesId ? getChanges(client, changesId) : captureChanges(client, sandboxId ?? "");
+  const changes = changesId
+    ? call(client, "GET /v1/changes/{id}", { params: { id: changesId } })
+    : captureChanges(client, sandboxId ?? "");
   return changes.catch((thrown) => {
     if (TangleError.from(thrown).code !== "NOT_FOUND") throw thrown;
     throw new TangleError("NOT_FOUND", `The result of run ${runId} is gone`, { cause: "its sandbox was deleted" });

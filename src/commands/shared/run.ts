@@ -1,4 +1,5 @@
 // What the commands that start a run, or name one, have in common.
+
 import type { Run, RunDetails, StartRunInput } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import { RUN_NAME } from "../../base/names.ts";
@@ -6,9 +7,10 @@ import type { Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import type { Argument, Flags, FlagValues } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
+import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
 import { projectOf } from "../../client/project.ts";
-import { getRun, listRuns } from "../../client/runs.ts";
+import { getRun } from "../../client/runs.ts";
 
 export const LAUNCH_FLAGS = {
   detach: { type: "boolean", description: "Return at once, and let the run go on in the background" },
@@ -53,7 +55,8 @@ export function failureOf({ id, status: standing, error, waitingFor }: Run): Tan
 export async function chooseRun(client: Client, typed: string | undefined): Promise<string> {
   if (typed !== undefined) return typed;
   const project = await projectOf(client);
-  const [latest] = await listRuns(client, { project, order: "newest", limit: 1 });
+  const { runs } = await call(client, "GET /v1/runs", { query: { project, order: "newest", limit: 1 } });
+  const [latest] = runs;
   if (latest) return latest.id;
   throw new TangleError("NOT_FOUND", `There is no run in ${project}`, {
     nextStep: "Name a run, or start one here with `tangle agent prompt --from .`.",

@@ -8,7 +8,7 @@ import { EXIT } from "../../../cli/errors.ts";
 import type { Arguments, Flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { getBatch } from "../../../client/batches.ts";
-import { getChanges } from "../../../client/changes.ts";
+import { call } from "../../../client/call.ts";
 import type { Client } from "../../../client/client.ts";
 
 export const RESULT_ARGS = {
@@ -53,6 +53,7 @@ export async function changesOfResult(
   rep?: number,
 ): Promise<{ result: BatchResult; changes: Changes }> {
   const result = pickResult(await getBatch(client, batch), task, backend, rep);
-  if (result.changes) return { result, changes: await getChanges(client, result.changes.id) };
+  if (result.changes)
+    return { result, changes: await call(client, "GET /v1/changes/{id}", { params: { id: result.changes.id } }) };
   throw new TangleError("NOT_FOUND", `${task} on ${backend} has no diff`, { cause: result.error });
 }

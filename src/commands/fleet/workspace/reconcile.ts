@@ -1,7 +1,7 @@
 import { command } from "../../../cli/command.ts";
 import { table } from "../../../cli/views/fleet.ts";
+import { call } from "../../../client/call.ts";
 import { connect } from "../../../client/client.ts";
-import { remountWorkspaces } from "../../../client/fleets.ts";
 import { FLEET } from "../shared/flags.ts";
 
 export default command({
@@ -9,7 +9,9 @@ export default command({
   args: { fleetId: FLEET },
   examples: ["tangle fleet workspace reconcile ci"],
   async run({ args, ...context }) {
-    const found = await remountWorkspaces(connect(context), args.fleetId);
+    const found = await call(connect(context), "POST /v1/fleets/{id}/workspace/reconcile", {
+      params: { id: args.fleetId },
+    });
     const rows = found.machines.map(({ machineId, mounted, remounted, error = "missing" }) => [
       machineId,
       mounted ? (remounted ? "mounted again" : "mounted") : error,

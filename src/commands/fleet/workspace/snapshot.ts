@@ -1,7 +1,7 @@
 import { command } from "../../../cli/command.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
+import { call } from "../../../client/call.ts";
 import { connect } from "../../../client/client.ts";
-import { snapshotWorkspace } from "../../../client/fleets.ts";
 import { FLEET } from "../shared/flags.ts";
 
 export default command({
@@ -11,7 +11,9 @@ export default command({
   args: { fleetId: FLEET },
   examples: ["tangle fleet workspace snapshot ci"],
   async run({ args, ...context }) {
-    const taken = await snapshotWorkspace(connect(context), args.fleetId);
+    const taken = await call(connect(context), "POST /v1/fleets/{id}/workspace/snapshots", {
+      params: { id: args.fleetId },
+    });
     return { data: taken, text: oneLine(taken.snapshot.snapshotId) };
   },
 });

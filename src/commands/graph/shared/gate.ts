@@ -1,4 +1,5 @@
 // Asking a gate's question on the terminal.
+
 import { stringify } from "yaml";
 import { answerTo } from "../../../cli/ask.ts";
 import { printNote, writeText } from "../../../cli/output.ts";
@@ -6,7 +7,8 @@ import { status } from "../../../cli/progress.ts";
 import { oneLine, sanitise } from "../../../cli/sanitise.ts";
 import { STDERR, styleFor } from "../../../cli/terminal.ts";
 import { colourPatch, diffstat } from "../../../cli/views/changes.ts";
-import { getChanges, readPatch } from "../../../client/changes.ts";
+import { call } from "../../../client/call.ts";
+import { readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
 import { clip } from "../../../graph/clip.ts";
 import type { GateAnswer } from "../../../graph/run/entries.ts";
@@ -42,7 +44,10 @@ export async function askGate(
   if (visit?.node.kind !== "gate" || !input) return undefined;
   const gate = visit.node;
   const { changesId, conflicts } = input;
-  const [{ select, text }, changes] = await Promise.all([import("@clack/prompts"), getChanges(client, changesId)]);
+  const [{ select, text }, changes] = await Promise.all([
+    import("@clack/prompts"),
+    call(client, "GET /v1/changes/{id}", { params: { id: changesId } }),
+  ]);
   const style = styleFor(STDERR);
   const terminal = { output: process.stderr, signal };
   // A question that the run withdraws is no Ctrl-C.

@@ -2,7 +2,7 @@ import type { Changes } from "../../../api/changes.ts";
 import type { GraphReport } from "../../../api/graph/report.ts";
 import { TangleError } from "../../../base/errors.ts";
 import type { Argument, Flag } from "../../../cli/flags.ts";
-import { getChanges } from "../../../client/changes.ts";
+import { call } from "../../../client/call.ts";
 import type { Client } from "../../../client/client.ts";
 import { findVisit } from "../../../graph/run/fold.ts";
 import { loadGraphRun } from "./load.ts";
@@ -26,5 +26,5 @@ export async function changesOfRun(client: Client, report: GraphReport, at: stri
   const { id } = findVisit(state, at);
   const { changesId } = state.effortOf(id);
   if (!changesId) throw noFiles(id);
-  return { ...(await getChanges(client, changesId)), notes: changes.notes };
+  return { ...(await call(client, "GET /v1/changes/{id}", { params: { id: changesId } })), notes: changes.notes };
 }
