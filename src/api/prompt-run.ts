@@ -7,7 +7,7 @@ export const PromptSpec = v.object({
   text: v.string(),
   /** Left out when the run brings a sandbox of its own. */
   sandboxId: v.optional(Text),
-  ...v.omit(TurnRequest, ["id", "parts", "secrets", "clientTools", "budgetId"]).entries,
+  ...v.omit(TurnRequest, ["id", "parts", "secrets", "budgetId"]).entries,
 });
 export type PromptSpec = v.InferOutput<typeof PromptSpec>;
 export type PromptSpecInput = v.InferInput<typeof PromptSpec>;

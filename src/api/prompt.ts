@@ -13,12 +13,6 @@ import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
 
-const ClientTool = v.object({ name: Text, description: Text, parameters: v.record(v.string(), v.unknown()) });
-
-/** The agent waits until POST /v1/tool-requests/{id} {text} answers it. */
-const ToolRequest = v.object({ id: v.string(), name: v.string(), input: v.unknown() });
-export type ToolRequest = v.InferOutput<typeof ToolRequest>;
-
 export const VerifyRequest = v.object({
   command: Command,
   timeoutMs: v.optional(TimeoutMs),
@@ -47,8 +41,6 @@ export const TurnRequest = v.object({
   connections: v.optional(Connections),
   /** Store an allow policy for each write action of `connections`. */
   allowWrites: v.optional(v.boolean()),
-  /** Tools that the client carries out. Each call is a `tool.requested` event. */
-  clientTools: v.optional(v.array(ClientTool)),
   timeoutMs: v.optional(TimeoutMs),
   budget: v.optional(Budget),
   /** In place of `budget`: one that has been opened already, which other turns may share. */
@@ -128,7 +120,6 @@ export const TURN_EVENTS = {
   status: v.object({ status: v.string(), detail: MaybeText }),
   warning: v.object({ code: v.string(), message: v.string() }),
   interaction: v.object({ request: Question }),
-  "tool.requested": ToolRequest,
   changes: Changes,
   "verify.started": v.object({ command: v.string() }),
   "verify.output": v.object({ text: v.string() }),

@@ -21,17 +21,8 @@ const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.optional(Ro
 export type TerminalSize = v.InferOutput<typeof ShellRequest>;
 
 const InteractiveRequest = v.object({
-  ...v.omit(TurnRequest, [
-    "id",
-    "parts",
-    "sessionId",
-    "timeoutMs",
-    "verify",
-    "reportChanges",
-    "budget",
-    "budgetId",
-    "clientTools",
-  ]).entries,
+  ...v.omit(TurnRequest, ["id", "parts", "sessionId", "timeoutMs", "verify", "reportChanges", "budget", "budgetId"])
+    .entries,
   ...ShellRequest.entries,
   initialPrompt: v.string(),
 });

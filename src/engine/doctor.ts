@@ -13,8 +13,8 @@ import { checkProvider, hasCredentials, knownProviders, type Provider } from "./
 import { loginAdvice } from "./logins/failures.ts";
 import { allLogins } from "./logins/find.ts";
 import { offeredDrivers } from "./remote/offers.ts";
-import type { Box } from "./sandboxes/box.ts";
 import { prepareTemplate } from "./sandboxes/create.ts";
+import type { Guest } from "./sandboxes/guest.ts";
 import { unrecordedWork } from "./store/reconcile.ts";
 import { agentsIn, expectedAgents, notInstalled, versionIn } from "./turns/installed-agents.ts";
 import { selectAgent } from "./turns/select-agent.ts";
@@ -41,15 +41,15 @@ async function checkAgents(
   { home, caller, signal }: Pick<Context, "home" | "caller" | "signal">,
   config: Config,
   driver: Driver,
-  box?: Box,
+  guest?: Guest,
 ): Promise<DoctorCheck[]> {
-  const agents = box && !driver.usesHostTools ? await agentsIn(box, signal) : expectedAgents(driver, caller);
+  const agents = guest && !driver.usesHostTools ? await agentsIn(guest, signal) : expectedAgents(driver, caller);
   const untried = driver.usesHostTools ? "installed, not tried" : "comes with the default image, not tried";
   const probe = async (harness: Harness): Promise<string> => {
-    if (!driver.usesHostTools && !box && !(harness.id in AGENT_PACKAGES))
+    if (!driver.usesHostTools && !guest && !(harness.id in AGENT_PACKAGES))
       throw notInstalled([harness], { where: "in the sandbox" });
     if (!agents.has(harness)) throw notInstalled([harness], agents);
-    const version = box ? await versionIn(box, harness.executable, harness.install) : untried;
+    const version = guest ? await versionIn(guest, harness.executable, harness.install) : untried;
     const { provider, login } = selectAgent({ type: harness.id }, { home, caller, config, agents });
     return `${version}, using ${login ? `its ${provider.name} login` : provider.name}`;
   };
@@ -101,9 +101,9 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
     if ((await usual.hasDefaultImage?.(caller)) === false)
       return `${detail}; the default, with its image built on first use`;
     const template = await prepareTemplate(context, {}, SILENT);
-    const git = await pool.useTemporary(template, caller, async (box) => {
-      agents = await checkAgents(context, config, usual, box);
-      return versionIn(box, "git", "sudo apt-get install git");
+    const git = await pool.useTemporary(template, caller, async (guest) => {
+      agents = await checkAgents(context, config, usual, guest);
+      return versionIn(guest, "git", "sudo apt-get install git");
     });
     return `${detail}, with git ${git}; the default`;
   };

@@ -48,6 +48,13 @@ export interface Engine {
   remote?: Remote;
 }
 
+/** Tools that a run gives its agent and carries out itself, as a supervisor's are. */
+export interface RunTools {
+  specs: { name: string; description: string; parameters: object }[];
+  /** Resolves to the text that the agent gets back. */
+  call(name: string, input: unknown): Promise<string>;
+}
+
 /** The engine, acting for one client. */
 export interface Context extends Engine {
   /** The client's keys, PATH and proxies. Held in memory only. */
@@ -56,8 +63,8 @@ export interface Context extends Engine {
   origin?: string;
   /** The run that this work is part of. `rootId` is the outermost, where runs start runs. */
   run?: { id: string; rootId: string; project?: string };
-  /** The budget that every turn of this work shares. */
-  budgetId?: string;
+  /** Given to the agent of each turn that starts with this context. */
+  tools?: RunTools;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */
   signal: AbortSignal;
 }

@@ -196,7 +196,7 @@ export class Runs {
     const offset = log.end;
     const stop = new AbortController();
     const signal = AbortSignal.any([stop.signal, work.signal]);
-    const context = { ...client, budgetId: undefined, run: { id, rootId: client.run?.rootId ?? id, project }, signal };
+    const context = { ...client, run: { id, rootId: client.run?.rootId ?? id, project }, signal };
     const run = activeRun(context, record, log, {
       input: request.input,
       secrets: request.secrets,

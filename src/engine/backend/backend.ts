@@ -48,8 +48,8 @@ export async function backendStatus(context: Context, sandbox: SandboxRecord): P
   const harness = type && HARNESSES[type];
   const version =
     harness &&
-    (await context.pool.use(sandbox, context.caller, (box) =>
-      versionIn(box, harness.executable, harness.install).catch(note),
+    (await context.pool.use(sandbox, context.caller, (guest) =>
+      versionIn(guest, harness.executable, harness.install).catch(note),
     ));
   const sessions = runningSessions(context, sandbox.id);
   const status = sessions.length > 0 ? "running" : error ? "unavailable" : "idle";

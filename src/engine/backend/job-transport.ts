@@ -3,7 +3,7 @@ import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import { messageOf } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
 import { Tail } from "../../base/tail.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job, type JobOptions } from "../sandboxes/job.ts";
 
 /** MCP's stdio transport, with the server running in a sandbox. */
@@ -17,12 +17,12 @@ export class JobTransport implements Transport {
   private ended?: Promise<void>;
 
   constructor(
-    private readonly box: Box,
+    private readonly guest: Guest,
     private readonly launch: JobOptions,
   ) {}
 
   async start(): Promise<void> {
-    this.job = new Job(this.box, { ...this.launch, stdin: true });
+    this.job = new Job(this.guest, { ...this.launch, stdin: true });
     this.ended = this.follow(this.job);
   }
 

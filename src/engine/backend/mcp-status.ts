@@ -10,7 +10,7 @@ import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
 import { type ResolvedMcpServer, resolveMcpServers, type SecretValues } from "../profiles/secrets.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { JobTransport } from "./job-transport.ts";
 import { fetchFrom } from "./sandbox-fetch.ts";
@@ -24,10 +24,10 @@ export interface ProbeOptions {
 }
 type Handshake = Pick<McpServerStatus, "serverInfo" | "tools">;
 
-function transportTo(server: ResolvedMcpServer, box: Box, signal: AbortSignal): Transport {
+function transportTo(server: ResolvedMcpServer, guest: Guest, signal: AbortSignal): Transport {
   if ("command" in server)
-    return new JobTransport(box, { argv: [server.command, ...server.args], env: server.env, cwd: server.cwd });
-  const options = { fetch: fetchFrom(box, signal), requestInit: { headers: server.headers } };
+    return new JobTransport(guest, { argv: [server.command, ...server.args], env: server.env, cwd: server.cwd });
+  const options = { fetch: fetchFrom(guest, signal), requestInit: { headers: server.headers } };
   const url = new URL(server.url);
   return server.transport === "sse"
     ? new SSEClientTransport(url, options)
@@ -53,13 +53,13 @@ async function greet(client: Client, transport: Transport, timeout: number): Pro
 
 async function handshake(
   server: ResolvedMcpServer,
-  box: Box,
+  guest: Guest,
   timeoutMs: number,
   signal: AbortSignal,
 ): Promise<Handshake> {
   const finished = new AbortController();
   const client = new Client({ name: "tangle", version: VERSION });
-  const transport = transportTo(server, box, finished.signal);
+  const transport = transportTo(server, guest, finished.signal);
   try {
     // The SDK has no way to interrupt an SSE stream that opens and says nothing.
     return await new Promise<Handshake>((resolve, reject) => {
@@ -94,11 +94,11 @@ async function probe(
   if (server.enabled === false) return { name, status: "disabled" };
   const transport = "command" in server ? "stdio" : (server.transport ?? "http");
   const expired = (): TangleError => new TangleError("TIMEOUT", `it did not answer within ${inSeconds(timeoutMs)}`);
-  return context.pool.use(sandbox, context.caller, async (box) => {
+  return context.pool.use(sandbox, context.caller, async (guest) => {
     try {
       const resolved = resolveMcpServers({ mcp: { server } }, secrets).server as ResolvedMcpServer;
       const found = await withDeadline(context.signal, timeoutMs, expired, (signal) =>
-        handshake(resolved, box, timeoutMs, signal),
+        handshake(resolved, guest, timeoutMs, signal),
       );
       return { name, status: "connected", transport, ...found };
     } catch (thrown) {

@@ -2,22 +2,22 @@ import type { FetchLike } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { TangleError } from "../../base/errors.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
 /** A `fetch` whose requests leave from inside the sandbox. All of them end when `signal` aborts. */
-export function fetchFrom(box: Box, signal: AbortSignal): FetchLike {
+export function fetchFrom(guest: Guest, signal: AbortSignal): FetchLike {
   return async (address, { method = "GET", headers, body } = {}) => {
     signal.throwIfAborted();
     const url = new URL(address);
-    const stream = box.open({
+    const stream = guest.open({
       op: "fetch",
       url: url.href,
       method,
       headers: new Headers(headers).toJSON(),
       body: body?.toString(),
-      proxy: proxyFor(url, box.env)?.href,
+      proxy: proxyFor(url, guest.env)?.href,
     });
     signal.addEventListener("abort", () => stream.close(), { signal: stream.signal });
     const reply = (await stream.message()) as ModelReply;

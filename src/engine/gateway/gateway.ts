@@ -48,26 +48,18 @@ export class Gateway {
     }
   }
 
-  /** While `work` runs, sends the requests that carry a new token to `service`. */
-  async withService<T>(service: Service, work: (token: string) => Promise<T>): Promise<T> {
-    const token = `tangle-service-${crypto.randomUUID()}`;
-    this.services.set(`Bearer ${token}`, service);
-    try {
-      return await work(token);
-    } finally {
-      this.services.delete(`Bearer ${token}`);
-    }
+  /** Sends `service` the requests that have this new `authorization` header, until the result is disposed of. */
+  addService(service: Service): { authorization: string } & Disposable {
+    const authorization = `Bearer tangle-service-${crypto.randomUUID()}`;
+    this.services.set(authorization, service);
+    return { authorization, [Symbol.dispose]: () => void this.services.delete(authorization) };
   }
 
-  /** Allows a vendor's hosts while `work` runs, whatever the network limit, since the agent calls its model there. */
-  async withHosts<T>(hosts: readonly string[], work: () => Promise<T>): Promise<T> {
+  /** Allows a vendor's hosts, whatever the network limit, until the result is disposed of. */
+  allowHosts(hosts: readonly string[]): Disposable {
     const patterns = hosts.map((host) => `${host}:443`);
     this.vendors.add(patterns);
-    try {
-      return await work();
-    } finally {
-      this.vendors.delete(patterns);
-    }
+    return { [Symbol.dispose]: () => void this.vendors.delete(patterns) };
   }
 
   private currentRule(): EgressRule {

@@ -5,9 +5,8 @@ import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
 import type { Context } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
-import type { Box } from "../sandboxes/box.ts";
 import type { TurnPlan } from "../turns/plan.ts";
-import { HUB_SERVER_NAME } from "./grants.ts";
+import type { Granted } from "./grants.ts";
 import { allowWrites } from "./policies.ts";
 import { findConnection } from "./records.ts";
 
@@ -32,26 +31,14 @@ function blocked(approval: HubApproval, { request }: TurnPlan): TangleError {
   });
 }
 
-/** The plan with one more MCP server: the gateway's service that has this token. */
-export function withServer(plan: TurnPlan, box: Box, name: string, token: string): TurnPlan {
-  const { profile } = plan;
-  if (!profile) return plan;
-  const headers = { Authorization: `Bearer ${token}` };
-  const server = { url: `${box.modelUrl}/${name}/mcp`, transport: "http", headers } as const;
-  const resolved = { ...profile.resolved, mcp: { ...profile.resolved.mcp, [name]: server } };
-  return { ...plan, profile: { ...profile, resolved } };
-}
-
-/** Gives `work` the plan with the Hub among its MCP servers, under a token that lasts no longer. */
-export async function withHub<T>(
+/** The turn's Hub tools, as a service for its gateway. Disposing of it ends the calls that are still under way. */
+export async function openHub(
   context: Context,
   plan: TurnPlan,
-  box: Box,
+  granted: Granted,
   hooks: HubHooks,
-  work: (plan: TurnPlan) => Promise<T>,
-): Promise<T> {
-  const { granted, profile, request, session } = plan;
-  if (!granted || !profile) return work(plan);
+): Promise<{ serve: Service } & AsyncDisposable> {
+  const { request, session } = plan;
   const { serveTools } = await import("./endpoint.ts");
   for (const { connectionId } of (request.allowWrites && request.connections) || []) {
     allowWrites(context.store, findConnection(context.store, connectionId));
@@ -64,15 +51,15 @@ export async function withHub<T>(
     onBlocked: (approval: HubApproval) => hooks.onBlocked?.(blocked(approval, plan)),
   };
   const underWay = new Set<Promise<void>>();
-  const serve: Service = (call, stream) => {
-    const serving = serveTools(access, call, stream).finally(() => underWay.delete(serving));
-    underWay.add(serving);
-    return serving;
+  return {
+    serve(call, stream) {
+      const serving = serveTools(access, call, stream).finally(() => underWay.delete(serving));
+      underWay.add(serving);
+      return serving;
+    },
+    async [Symbol.asyncDispose]() {
+      await Promise.race([Promise.allSettled(underWay), Bun.sleep(FINISH_GRACE_MS)]);
+      ended.abort(new TangleError("CANCELLED", "The turn has ended"));
+    },
   };
-  try {
-    return await box.gateway.withService(serve, (token) => work(withServer(plan, box, HUB_SERVER_NAME, token)));
-  } finally {
-    await Promise.race([Promise.allSettled(underWay), Bun.sleep(FINISH_GRACE_MS)]);
-    ended.abort(new TangleError("CANCELLED", "The turn has ended"));
-  }
 }

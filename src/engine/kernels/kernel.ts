@@ -1,7 +1,7 @@
 import { CellReply } from "../../api/code.ts";
 import { TangleError } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job, type OutputHandler } from "../sandboxes/job.ts";
 import type { Cell, KernelProgram } from "./programs.ts";
 
@@ -40,10 +40,10 @@ export class Kernel {
   private cell?: { onOutput: OutputHandler; resolve(reply: unknown): void; reject(reason: unknown): void };
 
   constructor(
-    box: Box,
+    guest: Guest,
     private readonly program: KernelProgram,
   ) {
-    this.job = new Job(box, { argv: [...program.argv, this.token], stdin: true, shell: true });
+    this.job = new Job(guest, { argv: [...program.argv, this.token], stdin: true, shell: true });
     // One promise handler serves all cells. A handler per cell would keep every result in memory until the kernel ends.
     this.job
       .wait((bytes, from) => this.cell?.onOutput(bytes, from), new AbortController().signal)

@@ -7,8 +7,8 @@ import { DEFAULTS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import type { Box } from "../sandboxes/box.ts";
 import { exchange } from "../sandboxes/exchange.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import type { OutputHandler } from "../sandboxes/job.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { Kernel } from "./kernel.ts";
@@ -26,15 +26,15 @@ const running = new Map<string, Map<string, KernelInfo & { kernel: Kernel }>>();
 const traceOf = ({ pool }: Pick<Context, "pool">, sandbox: SandboxRecord, key: string): string =>
   join(pool.folderOf(sandbox.id), "kernels", Bun.hash(key).toString(36));
 
-function startKernel(box: Box, sandboxId: string, info: KernelInfo): Kernel {
-  const kernel = new Kernel(box, PROGRAMS[info.language]);
-  if (!running.has(sandboxId)) box.closed.then(() => running.delete(sandboxId));
+function startKernel(guest: Guest, sandboxId: string, info: KernelInfo): Kernel {
+  const kernel = new Kernel(guest, PROGRAMS[info.language]);
+  if (!running.has(sandboxId)) guest.closed.then(() => running.delete(sandboxId));
   running.set(sandboxId, (running.get(sandboxId) ?? new Map()).set(info.key, { ...info, kernel }));
   return kernel;
 }
 
-async function runInBox(
-  box: Box,
+async function runInKernel(
+  guest: Guest,
   sandboxId: string,
   info: KernelInfo,
   trace: string,
@@ -43,15 +43,20 @@ async function runInBox(
   signal: AbortSignal,
 ): Promise<CodeOutcome> {
   const startedAt = Date.now();
-  const cell = { source, env, cwd: cwd && posix.resolve(box.layout.workspace, cwd) };
+  const cell = { source, env, cwd: cwd && posix.resolve(guest.layout.workspace, cwd) };
   if (info.language === "node")
-    cell.source = await exchange(box, { op: "transpile", loader: language === "node" ? "js" : "ts" }, [source], signal);
+    cell.source = await exchange(
+      guest,
+      { op: "transpile", loader: language === "node" ? "js" : "ts" },
+      [source],
+      signal,
+    );
   const notes: string[] = [];
   let kernel = running.get(sandboxId)?.get(info.key)?.kernel;
   if (!kernel?.alive) {
     const cause = kernel ? "its kernel was ended" : "the sandbox was stopped";
     if (existsSync(trace)) notes.push(`This session's earlier ${info.language} state was lost when ${cause}.`);
-    kernel = startKernel(box, sandboxId, info);
+    kernel = startKernel(guest, sandboxId, info);
   }
   const reply = await kernel.run(cell, onOutput, signal);
   if (kernel.alive) {
@@ -81,9 +86,9 @@ export function runCell(
     });
   return oneAtATime(`kernel ${sandbox.id} ${info.key}`, () => {
     context.signal.throwIfAborted();
-    return context.pool.use(sandbox, context.caller, (box) =>
+    return context.pool.use(sandbox, context.caller, (guest) =>
       withDeadline(context.signal, timeoutMs, expired, (signal) =>
-        runInBox(box, sandbox.id, info, trace, request, onOutput, signal),
+        runInKernel(guest, sandbox.id, info, trace, request, onOutput, signal),
       ),
     );
   });

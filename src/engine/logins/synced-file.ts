@@ -2,7 +2,7 @@ import { logger } from "../../base/log.ts";
 import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { type Login, parseDocument, readDocument } from "./find.ts";
 import { saveRenewal, tokensIn } from "./renewal.ts";
 
@@ -22,13 +22,13 @@ export class SyncedLoginFile {
   private following?: Promise<void>;
 
   constructor(
-    box: Box,
+    guest: Guest,
     path: string,
     private readonly login: Login,
     private inSandbox: Fields,
   ) {
     this.remember(inSandbox);
-    this.stream = box.open({ op: "login-file", path, content: JSON.stringify(inSandbox) });
+    this.stream = guest.open({ op: "login-file", path, content: JSON.stringify(inSandbox) });
   }
 
   /** Resolves once the file is in place. */

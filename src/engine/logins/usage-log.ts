@@ -2,14 +2,14 @@ import { type Usage, usageOf } from "../../api/usage.ts";
 import { JsonLines } from "../../base/json-lines.ts";
 import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
 import type { LoginMethod } from "../../harnesses/login.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 
 const READ_TIMEOUT_MS = 10_000;
 const MAX_BYTES = 64 * 2 ** 20;
 
 /** What a session has used so far, by the agent's own log under `folder`. Undefined when that cannot be read. */
-export async function loggedUsage(box: Box, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
+export async function loggedUsage(guest: Guest, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
   if (!usageLog) return undefined;
   const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -c ${MAX_BYTES + 1}`;
   const lines = new JsonLines();
@@ -21,7 +21,7 @@ export async function loggedUsage(box: Box, folder: string, { usageLog }: LoginM
     if (size <= MAX_BYTES) records.push(...lines.feed(bytes).map(fieldsOf));
   };
   try {
-    const job = new Job(box, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
+    const job = new Job(guest, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
     await job.wait(collect, AbortSignal.timeout(READ_TIMEOUT_MS));
     return size > MAX_BYTES ? undefined : usageLog.total(records);
   } catch {

@@ -5,7 +5,7 @@ import { holdBack, mapTexts } from "../../base/mask.ts";
 import { textEvents } from "../../harnesses/events.ts";
 import type { AgentEvent, TurnReader, TurnSetup } from "../../harnesses/harness.ts";
 import type { Grant } from "../../harnesses/login.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
 import { type Login, readDocument } from "./find.ts";
 import { awaitRenewal } from "./renewal.ts";
@@ -37,7 +37,7 @@ function grantOf(login: Login): Grant {
 /** Lets the agent use `login` while `work` runs. If the gateway adds the token, nothing enters the sandbox. */
 export async function withLogin<T>(
   login: Login,
-  { box, setup, hooks, signal }: { box: Box; setup: TurnSetup; hooks: LoginHooks; signal: AbortSignal },
+  { guest, setup, hooks, signal }: { guest: Guest; setup: TurnSetup; hooks: LoginHooks; signal: AbortSignal },
   work: (setup: TurnSetup) => Promise<T>,
 ): Promise<T> {
   const { method, vendor, secrets } = login;
@@ -46,17 +46,18 @@ export async function withLogin<T>(
   let file: SyncedLoginFile | undefined;
 
   async function withLoginInSandbox(): Promise<T> {
-    const before = setup.resume ? await loggedUsage(box, folder, method) : usageOf();
+    const before = setup.resume ? await loggedUsage(guest, folder, method) : usageOf();
     using _renewal = await awaitRenewal(login, signal);
     const { document, env } = grantOf(login);
     for (const token of Object.values(env ?? {})) secrets.add(token);
-    file = document && new SyncedLoginFile(box, posix.join(folder, vendor.file), login, document);
+    file = document && new SyncedLoginFile(guest, posix.join(folder, vendor.file), login, document);
     try {
       await file?.start();
-      return await box.gateway.withHosts(vendor.hosts, () => work({ ...setup, login: { name: vendor.name, env } }));
+      using _vendorHosts = guest.gateway.allowHosts(vendor.hosts);
+      return await work({ ...setup, login: { name: vendor.name, env } });
     } finally {
       await file?.end();
-      const after = await loggedUsage(box, folder, method);
+      const after = await loggedUsage(guest, folder, method);
       if (before && after?.totalTokens) hooks.onUsage?.(usageSince(before, after));
     }
   }

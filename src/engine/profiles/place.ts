@@ -6,18 +6,21 @@ import type { PlacedFile, PlaceProfile } from "../../channel/protocol.ts";
 import type { Extras, ProfileSupport, TurnSetup } from "../../harnesses/harness.ts";
 import { profileDir, under } from "../../harnesses/profile/files.ts";
 import { runnerPath } from "../../harnesses/profile/hooks.ts";
+import type { ResolvedProfile } from "../../harnesses/profile/resolved.ts";
 import type { Context } from "../engine.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "../turns/plan.ts";
 import type { ProfilePlan } from "./plan.ts";
 
 const PLACE_TIMEOUT_MS = 30_000;
 
-/** The workspace files of each agent that is running, which another turn must not take away. */
-const inUse = new WeakMap<Box, Set<PlacedFile[]>>();
+type Servers = ResolvedProfile["mcp"];
 
-const ask = (box: Box, request: Omit<PlaceProfile, "op">): Promise<unknown> =>
-  box.ask({ op: "place-profile", ...request }, AbortSignal.timeout(PLACE_TIMEOUT_MS), (stream) => stream.message());
+/** The workspace files of each agent that is running, which another turn must not take away. */
+const inUse = new WeakMap<Guest, Set<PlacedFile[]>>();
+
+const ask = (guest: Guest, request: Omit<PlaceProfile, "op">): Promise<unknown> =>
+  guest.ask({ op: "place-profile", ...request }, AbortSignal.timeout(PLACE_TIMEOUT_MS), (stream) => stream.message());
 
 const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.json`;
 
@@ -32,7 +35,8 @@ function policyOf({ resolved, hooks }: ProfilePlan, support: ProfileSupport, set
   };
 }
 
-function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, box: Box): Extras {
+function extrasOf(own: ProfilePlan, servers: Servers, support: ProfileSupport, setup: TurnSetup, guest: Guest): Extras {
+  const plan = { ...own, resolved: { ...own.resolved, mcp: { ...own.resolved.mcp, ...servers } } };
   const bin = `${profileDir(setup)}/bin`;
   const names = Object.keys(plan.programs).filter((name) => !name.includes("/"));
   const mention =
@@ -41,7 +45,7 @@ function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, 
   const extras = support.extras({ ...plan.resolved, appended }, setup);
   return {
     ...extras,
-    env: { ...extras.env, ...plan.env, ...(mention && { PATH: `${bin}:${box.env.PATH}` }) },
+    env: { ...extras.env, ...plan.env, ...(mention && { PATH: `${bin}:${guest.env.PATH}` }) },
     files: {
       ...extras.files,
       ...under(bin, plan.programs),
@@ -54,43 +58,44 @@ function extrasOf(plan: ProfilePlan, support: ProfileSupport, setup: TurnSetup, 
 function place(
   { store }: Pick<Context, "store">,
   id: string,
-  box: Box,
+  guest: Guest,
   files: PlacedFile[],
   request: Omit<PlaceProfile, "op">,
 ): Promise<void> {
   return oneAtATime(`profile:${id}`, async () => {
     const ours = store.sandboxes.get(id)?.profileFiles ?? [];
     if (ours.length + request.clear.length === 0) return;
-    const needed = new Set([...(inUse.get(box) ?? [])].flat().map(({ path }) => path));
+    const needed = new Set([...(inUse.get(guest) ?? [])].flat().map(({ path }) => path));
     const stale = ours.filter((path) => !needed.has(path));
-    const written = await ask(box, { ...request, shared: { files, ours, stale } });
+    const written = await ask(guest, { ...request, shared: { files, ours, stale } });
     const placed = files.map(({ path }) => path).filter((path) => Array.isArray(written) && written.includes(path));
     store.sandboxes.update(id, { profileFiles: [...new Set([...ours.filter((path) => needed.has(path)), ...placed])] });
   });
 }
 
+/** `servers` are the engine's own MCP servers, which go beside the profile's. */
 export async function withProfile<T>(
-  context: Context,
-  { sandbox, agent, profile }: TurnPlan,
-  box: Box,
+  context: Pick<Context, "store">,
+  { sandbox, agent, profile, servers }: TurnPlan & { servers: Servers },
+  guest: Guest,
   setup: TurnSetup,
   work: (setup: TurnSetup) => Promise<T>,
 ): Promise<T> {
   const support = agent.harness.profile;
-  const extras = profile && support && extrasOf(profile, support, setup, box);
+  const extras = profile && support && extrasOf(profile, servers, support, setup, guest);
   const clear = extras ? [profileDir(setup), ...support.owns.map((path) => `${setup.sessionDir}/${path}`)] : [];
   // The launch writes the other files, but cannot make one executable.
   const scripts = Object.entries(extras?.files ?? {}).filter(([, content]) => content.startsWith("#!"));
   const files = scripts.map(([path, content]) => ({ path, content, executable: true }));
   const hookRunner = extras && { path: runnerPath(setup), policy: policyPath(setup) };
   const shared = profile?.workspaceFiles ?? [];
-  inUse.set(box, (inUse.get(box) ?? new Set()).add(shared));
+  inUse.set(guest, (inUse.get(guest) ?? new Set()).add(shared));
   try {
-    await place(context, sandbox.id, box, shared, { clear, files, hookRunner });
+    await place(context, sandbox.id, guest, shared, { clear, files, hookRunner });
     return await work({ ...setup, extras });
   } finally {
-    inUse.get(box)?.delete(shared);
+    inUse.get(guest)?.delete(shared);
     // If the sandbox has gone, the session's next turn clears them.
-    if (extras) await ask(box, { clear }).catch(() => {});
+    if (extras) await ask(guest, { clear }).catch(() => {});
   }
 }

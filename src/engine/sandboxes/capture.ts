@@ -6,7 +6,7 @@ import { basePack, receiveChanges } from "../../workspace/changes/store.ts";
 import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../workspace/git/transfer.ts";
 import type { Context } from "../engine.ts";
 import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 import { leftOutNotes } from "./left-out-notes.ts";
 
 const Name = v.pipe(v.string(), v.maxLength(4096));
@@ -34,7 +34,7 @@ type Received = Omit<Changes, "id"> & { head: string };
 export async function readWorkspace(
   { store, signal }: Pick<Context, "store" | "signal">,
   record: SandboxRecord,
-  box: Box,
+  guest: Guest,
   known?: ChangesRecord,
 ): Promise<Received> {
   const { snapshot, dependencies } = record.template;
@@ -42,7 +42,7 @@ export async function readWorkspace(
   const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
   const watched = { ...snapshot.included, ...dependencies.unignored };
   const attempt = (): Promise<Received | undefined> =>
-    box.ask({ op: "capture", base: snapshot.base, excluded, watched, overflowBytes }, signal, async (stream) => {
+    guest.ask({ op: "capture", base: snapshot.base, excluded, watched, overflowBytes }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
       const notes = leftOutNotes(captured.leftOut, record.id);
@@ -54,18 +54,18 @@ export async function readWorkspace(
     });
   let received = await attempt();
   if (!received) {
-    await box.feed({ op: "receive-pack" }, basePack(snapshot), signal);
+    await guest.feed({ op: "receive-pack" }, basePack(snapshot), signal);
     received = await attempt();
   }
   if (!received) throw new TangleError("INVALID_STATE", `The changes in ${record.name} could not be read`);
   return received;
 }
 
-export async function captureChanges(context: Context, record: SandboxRecord, box: Box): Promise<Changes> {
+export async function captureChanges(context: Context, record: SandboxRecord, guest: Guest): Promise<Changes> {
   const { store } = context;
   const { snapshot } = record.template;
   const last = store.changes.latest("sandboxId", record.id);
-  const { head, midTurn, ...received } = await readWorkspace(context, record, box, last);
+  const { head, midTurn, ...received } = await readWorkspace(context, record, guest, last);
   const changes = { ...received, id: newId("chg"), applied: store.sandboxes.get(record.id)?.applied };
   store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head });
   return changes;

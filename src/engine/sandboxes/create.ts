@@ -13,7 +13,7 @@ import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
 import { uploadedSnapshot } from "./uploads.ts";
@@ -94,8 +94,8 @@ export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePl
 }
 
 /** Checked at the start, so that no agent is paid for work that could not be brought back. */
-async function requireGit(box: Box, signal: AbortSignal): Promise<void> {
-  if ((await box.findPrograms(["git"], signal)).length > 0) return;
+async function requireGit(guest: Guest, signal: AbortSignal): Promise<void> {
+  if ((await guest.findPrograms(["git"], signal)).length > 0) return;
   throw new TangleError("RUNTIME_UNAVAILABLE", "The sandbox has no git", {
     cause: "its changes could not be brought back",
     nextStep: "Use an image that has git.",
@@ -148,9 +148,9 @@ export async function startNewSandbox(
   const record = store.sandboxes.put({ ...fields, id, name: fields.name ?? id, createdAt: new Date().toISOString() });
   const { sourcePath, folderId } = record.template.snapshot;
   try {
-    const started = await pool.use(record, caller, async (box) => {
-      if (sourcePath || folderId || record.source?.gitUrl) await requireGit(box, signal);
-      return { warnings: box.warnings, limits: box.limits };
+    const started = await pool.use(record, caller, async (guest) => {
+      if (sourcePath || folderId || record.source?.gitUrl) await requireGit(guest, signal);
+      return { warnings: guest.warnings, limits: guest.limits };
     });
     return { ...record, ...started };
   } catch (error) {

@@ -4,7 +4,7 @@ import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Exit, Spawn } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 
 /** A guest that cannot end a job in this long is itself stuck or tampered with. */
 const KILL_TIMEOUT_MS = 15_000;
@@ -20,15 +20,15 @@ export class Job {
   private killing?: Promise<void>;
 
   constructor(
-    private readonly box: Box,
+    private readonly guest: Guest,
     { cwd = ".", env, stdin = false, shell = false, ...rest }: JobOptions,
   ) {
-    const place = { cwd: posix.resolve(box.layout.workspace, cwd), env: { ...box.env, ...env } };
-    this.stream = box.open({ op: "spawn", jobId: this.id, stdin, shell, ...place, ...rest });
+    const place = { cwd: posix.resolve(guest.layout.workspace, cwd), env: { ...guest.env, ...env } };
+    this.stream = guest.open({ op: "spawn", jobId: this.id, stdin, shell, ...place, ...rest });
   }
 
-  static shell(box: Box, script: string, options: Omit<JobOptions, "argv"> = {}): Job {
-    return new Job(box, { ...options, argv: [box.shell, "-c", script], shell: true });
+  static shell(guest: Guest, script: string, options: Omit<JobOptions, "argv"> = {}): Job {
+    return new Job(guest, { ...options, argv: [guest.shell, "-c", script], shell: true });
   }
 
   write(bytes: Uint8Array): Promise<void> {
@@ -45,13 +45,15 @@ export class Job {
 
   /** Resolves when the whole process tree is gone. */
   kill(): Promise<void> {
-    this.killing ??= this.box
+    this.killing ??= this.guest
       .ask(
         { op: "kill", jobId: this.id },
         AbortSignal.timeout(KILL_TIMEOUT_MS),
         async (stream) => void (await stream.next()),
       )
-      .catch(() => this.box.stop(new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped")));
+      .catch(() =>
+        this.guest.stop(new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped")),
+      );
     return this.killing;
   }
 
@@ -67,7 +69,7 @@ export class Job {
       }
       const exitCode = (packet?.value as Exit | undefined)?.exitCode;
       if (!Number.isInteger(exitCode)) throw new TangleError("SANDBOX_LOST", "The sandbox gave no exit code");
-      await this.box.checkLimits();
+      await this.guest.checkLimits();
       return exitCode as number;
     } finally {
       signal.removeEventListener("abort", kill);

@@ -41,9 +41,9 @@ function commitsNote({ kind, name, id, related }: StrayCommits, exec: string): s
 const OVERFLOW = "The sandbox passed its disk limit, so its largest changes are left out:";
 export const isOverflowNote = (note: string): boolean => note.startsWith(OVERFLOW);
 
-export function leftOutNotes(leftOut: LeftOut, box: string): string[] {
+export function leftOutNotes(leftOut: LeftOut, sandboxId: string): string[] {
   const { unfinished, commits, stashes, staged, ignored, folders, edited, overflow } = leftOut;
-  const exec = `tangle exec ${shellQuote(box)} --`;
+  const exec = `tangle exec ${shellQuote(sandboxId)} --`;
   const notes: string[] = [];
   if (unfinished) {
     notes.push(
@@ -77,7 +77,7 @@ export function leftOutNotes(leftOut: LeftOut, box: string): string[] {
   }
   if (overflow.length > 0) {
     notes.push(
-      `${OVERFLOW} ${listed(overflow)}. Delete them there or, to bring them too: tangle sandbox resume ${shellQuote(box)} --disk <GB>`,
+      `${OVERFLOW} ${listed(overflow)}. Delete them there or, to bring them too: tangle sandbox resume ${shellQuote(sandboxId)} --disk <GB>`,
     );
   }
   return notes;

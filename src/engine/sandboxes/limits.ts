@@ -44,13 +44,13 @@ export async function followGuestWatch(stream: Stream, onBreach: OnBreach): Prom
 const inMB = (bytes: number): string => `${formatCount(Math.max(0, Math.round(bytes / MIB)))} MB`;
 const inUnits = (bytes: number): string => (bytes < GIB ? inMB(bytes) : `${Number((bytes / GIB).toFixed(2))} GB`);
 
-/** `box` names a sandbox that the user can go back to. */
-export function breachError(breach: Breach, { memoryMB = 0, diskGB }: Limits, box?: string): TangleError {
+/** `keptId` is given for a sandbox that the user can go back to. */
+export function breachError(breach: Breach, { memoryMB = 0, diskGB }: Limits, keptId?: string): TangleError {
   const { resource, usedBytes, freeBytes } = breach;
   const isMemory = resource === "memory";
   const code = isMemory ? "MEMORY_LIMIT" : "DISK_LIMIT";
   const used = usedBytes === undefined ? undefined : inUnits(usedBytes);
-  const kept = box ? "It was stopped, and its files are kept. " : "";
+  const kept = keptId ? "It was stopped, and its files are kept. " : "";
   if (freeBytes !== undefined) {
     return new TangleError(code, `The sandbox took ${used} of ${resource} while the machine was running out`, {
       cause: `${inUnits(freeBytes)} was left, and it was the largest sandbox that was still growing`,
@@ -62,7 +62,7 @@ export function breachError(breach: Breach, { memoryMB = 0, diskGB }: Limits, bo
   return new TangleError(code, `The sandbox passed its ${resource} limit of ${figure} (--${resource})`, {
     cause: used && `its ${isMemory ? "processes" : "files"} took ${used}`,
     nextStep: `${kept}If the work needs that much, raise --${resource}.`,
-    fix: box && `tangle sandbox resume ${box} --${resource} ${limit * 2}`,
+    fix: keptId && `tangle sandbox resume ${keptId} --${resource} ${limit * 2}`,
     details: { ...breach, limitBytes: Math.round(limit * (isMemory ? MIB : GIB)) },
   });
 }

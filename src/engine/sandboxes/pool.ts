@@ -11,8 +11,8 @@ import type { Breach, Limits } from "../../limits/watch.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
-import { Box } from "./box.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
+import { Guest } from "./guest.ts";
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
 import { saveWorktrees } from "./worktrees.ts";
@@ -25,7 +25,7 @@ interface ServerLimits {
 }
 
 interface Running {
-  box: Box;
+  guest: Guest;
   users: number;
   startedAt: number;
   expiresAt: number;
@@ -79,16 +79,16 @@ export class SandboxPool {
   }
 
   /** Runs `work` in the sandbox, starting it first if it is stopped. */
-  async use<T>(record: SandboxRecord, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
+  async use<T>(record: SandboxRecord, caller: CallerEnv, work: (guest: Guest) => Promise<T>): Promise<T> {
     const running = await this.exclusively(record.id, async () => {
       const found = this.running.get(record.id) ?? (await this.start(record, caller));
       found.users++;
       clearTimeout(found.idleTimer);
       return found;
     });
-    running.box.gateway.caller = caller;
+    running.guest.gateway.caller = caller;
     try {
-      return await work(running.box);
+      return await work(running.guest);
     } finally {
       if (--running.users === 0) {
         const idleMs = (record.idleTimeoutSeconds ?? DEFAULTS.idleTimeoutSeconds) * 1000;
@@ -99,7 +99,7 @@ export class SandboxPool {
   }
 
   /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
-  inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (box: Box) => Promise<T>): Promise<T> {
+  inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (guest: Guest) => Promise<T>): Promise<T> {
     const { id, name } = record;
     return this.exclusively(id, async () => {
       if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
@@ -107,7 +107,7 @@ export class SandboxPool {
       try {
         const running = await this.start(record, caller);
         running.users++;
-        return await look(running.box);
+        return await look(running.guest);
       } finally {
         await this.stopAndSave(id, "it was only looked at");
         this.store.sandboxes.update(id, { usedAt, ranMs });
@@ -116,7 +116,7 @@ export class SandboxPool {
   }
 
   /** Runs `work` in a new sandbox that nobody else sees, and removes it afterwards. */
-  async useTemporary<T>(template: SandboxTemplate, caller: CallerEnv, work: (box: Box) => Promise<T>): Promise<T> {
+  async useTemporary<T>(template: SandboxTemplate, caller: CallerEnv, work: (guest: Guest) => Promise<T>): Promise<T> {
     const id = newId("tmp");
     const record = this.store.sandboxes.put({
       id,
@@ -194,7 +194,7 @@ export class SandboxPool {
     const { id } = record;
     this.abandonStart(id, stoppedBecause("it was deleted"));
     return this.exclusively(id, async () => {
-      await this.stopBox(id, "it was deleted");
+      await this.stopGuest(id, "it was deleted");
       if (!otherOwner(this.home, record)) await this.release(record, caller);
       const { sandboxes, sessions, executions, changes } = this.store;
       this.store.transaction(() => {
@@ -276,9 +276,9 @@ export class SandboxPool {
       makeRoom: () => this.stopIdleExecutions(),
     };
     await this.takeSlot(id, start);
-    let box: Box;
+    let guest: Guest;
     try {
-      box = await Box.start(driver, spec, template.env, caller, (breach, limits) =>
+      guest = await Guest.start(driver, spec, template.env, caller, (breach, limits) =>
         this.noteBreach(record, breach, limits),
       );
     } finally {
@@ -289,15 +289,15 @@ export class SandboxPool {
     const expire = (): Promise<unknown> =>
       lifetimeSeconds ? this.stop(id, `its --lifetime of ${lifetimeSeconds} s ended`) : this.stopIfIdle(id);
     const running = {
-      box,
+      guest,
       users: 0,
       startedAt: Date.now(),
       expiresAt: Date.now() + lifetimeMs,
       lifetimeTimer: setTimeout(expire, lifetimeMs),
     };
     this.running.set(id, running);
-    this.store.sandboxes.update(id, { warnings: box.warnings, limits: box.limits });
-    box.closed.then(() =>
+    this.store.sandboxes.update(id, { warnings: guest.warnings, limits: guest.limits });
+    guest.closed.then(() =>
       this.exclusively(
         id,
         async () => this.running.get(id) === running && this.stopAndSave(id, "its guest process ended"),
@@ -311,9 +311,9 @@ export class SandboxPool {
     const isKept = isListed(record);
     const error = breachError(breach, limits, isKept ? id : undefined);
     // Queued now, so that the next use finds it stopped. A pod that is about to be deleted is not worth copying home.
-    this.exclusively(id, () => (isKept ? this.stopAndSave(id, error.message) : this.stopBox(id, error.message))).catch(
-      logger.error,
-    );
+    this.exclusively(id, () =>
+      isKept ? this.stopAndSave(id, error.message) : this.stopGuest(id, error.message),
+    ).catch(logger.error);
     try {
       // A process in the background has no command to fail, so `sandbox get` tells too.
       const warnings = [...(this.store.sandboxes.get(id)?.warnings ?? []), `${error.summary}.`];
@@ -330,26 +330,26 @@ export class SandboxPool {
 
   /** Stops it and fetches any files that are on another machine. Its next use reports a failure to fetch them. */
   private async stopAndSave(id: string, cause: string): Promise<void> {
-    const [record, caller] = [this.store.sandboxes.get(id), this.running.get(id)?.box.gateway.caller];
-    if (!record || !caller) return this.stopBox(id, cause);
+    const [record, caller] = [this.store.sandboxes.get(id), this.running.get(id)?.guest.gateway.caller];
+    if (!record || !caller) return this.stopGuest(id, cause);
     this.stopping.add(id);
     try {
-      await this.stopBox(id, cause, (box) => saveWorktrees(box, record.template));
+      await this.stopGuest(id, cause, (guest) => saveWorktrees(guest, record.template));
       await driverFor(record.template.runtime).fetchFiles?.(this.specOf(record), caller).catch(logger.error);
     } finally {
       this.stopping.delete(id);
     }
   }
 
-  private async stopBox(id: string, cause: string, beforeStop?: (box: Box) => Promise<void>): Promise<void> {
+  private async stopGuest(id: string, cause: string, beforeStop?: (guest: Guest) => Promise<void>): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
     this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);
-    await beforeStop?.(running.box);
-    await running.box.stop(stoppedBecause(cause));
+    await beforeStop?.(running.guest);
+    await running.guest.stop(stoppedBecause(cause));
   }
 
   /** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */

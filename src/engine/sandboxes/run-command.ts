@@ -21,8 +21,8 @@ export function runCommand(
       cause: "it was ended, with everything it started",
       nextStep: "Allow longer with --timeout.",
     });
-  return context.pool.use(sandbox, context.caller, async (box) => {
-    const job = Job.shell(box, command, options);
+  return context.pool.use(sandbox, context.caller, async (guest) => {
+    const job = Job.shell(guest, command, options);
     const key = `${sandbox.id}/${job.id}`;
     if (options.stdin) listening.set(key, job);
     onStart?.(job.id);

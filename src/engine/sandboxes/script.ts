@@ -1,5 +1,5 @@
 import { Tail } from "../../base/tail.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 import { Job } from "./job.ts";
 
 /** Past this, output is kept only as a tail: it is stored with the turn, and nobody reads gigabytes of it. */
@@ -25,9 +25,9 @@ export class Script {
     return this.output.trim().split("\n").slice(-15).join("\n");
   }
 
-  run(box: Box, signal: AbortSignal): Promise<number> {
+  run(guest: Guest, signal: AbortSignal): Promise<number> {
     // CI makes test runners run once instead of watching, and installers not ask.
-    const job = Job.shell(box, this.command, { env: { CI: box.env.CI ?? "1" } });
+    const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1" } });
     return job.wait(async (bytes, from) => {
       this.tail.add(bytes);
       if (this.shownBytes > MAX_SHOWN_BYTES) return;

@@ -4,7 +4,7 @@ import type { ProtectedResult } from "../../workspace/protect/protect.ts";
 import { changedManifests, describeDependencies } from "../../workspace/snapshot/manifests.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import type { Script } from "./script.ts";
 import { runSetup, setupFailure } from "./setup.ts";
@@ -50,20 +50,20 @@ export function rerunWarnings({ dependencies, network }: SandboxTemplate): strin
  * Returns a failure that is the agent's doing, and throws one that is the network's or the machine's.
  */
 export async function rerunSetup(
-  box: Box,
+  guest: Guest,
   script: Script,
   { reason }: Rerun,
   { network, setup }: SandboxTemplate,
   signal: AbortSignal,
 ): Promise<{ exitCode: number; message: string } | undefined> {
   const subject = `Set-up (${script.command}) ran again because ${reason}, and`;
-  const exitCode = await runSetup(box, script, signal, subject);
+  const exitCode = await runSetup(guest, script, signal, subject);
   if (exitCode === 0) return undefined;
   const message = `${subject} failed with exit code ${exitCode}`;
   // The default installer may never have been needed before, so its absence is not the agent's fault.
   if (exitCode === COMMAND_NOT_FOUND && !setup) throw setupFailure(script, message);
-  if (!box.gateway.sawUnreachableHost && !OUTAGE.test(script.output)) return { exitCode, message };
-  const { refusedHosts } = box.gateway;
+  if (!guest.gateway.sawUnreachableHost && !OUTAGE.test(script.output)) return { exitCode, message };
+  const { refusedHosts } = guest.gateway;
   const limit = limitOf(network);
   if (!limit) {
     const advice = "It could not reach a host. Try again when the network is back; a private host needs --allow-host.";

@@ -20,7 +20,7 @@ import { namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { Dependencies, SandboxTemplate } from "../store/templates.ts";
-import type { Box } from "./box.ts";
+import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import { Script } from "./script.ts";
 
@@ -54,10 +54,10 @@ function refusalAdvice(hosts: string[], network: EgressRule): string {
 }
 
 /** Returns the exit code. `subject` begins the message if it hangs. */
-export function runSetup(box: Box, script: Script, signal: AbortSignal, subject: string): Promise<number> {
+export function runSetup(guest: Guest, script: Script, signal: AbortSignal, subject: string): Promise<number> {
   const expired = (): TangleError =>
     setupFailure(script, `${subject} did not finish in ${SETUP_TIMEOUT_MINUTES} minutes`);
-  return withDeadline(signal, SETUP_TIMEOUT_MINUTES * 60_000, expired, (cut) => script.run(box, cut));
+  return withDeadline(signal, SETUP_TIMEOUT_MINUTES * 60_000, expired, (cut) => script.run(guest, cut));
 }
 
 /** A key for the files that a build sees. Included files are not in the commit, so the layers stand for them. */
@@ -81,15 +81,15 @@ async function install(
   const layer = join(setupsFolder(home), `${key}-${newId("run")}`);
   const { folders } = context.store;
   return folders.withDraft(setupsFolder(home), async (partial) => {
-    const { paths, ...found } = await pool.useTemporary(template, caller, async (box) => {
+    const { paths, ...found } = await pool.useTemporary(template, caller, async (guest) => {
       const subject = `Set-up (${script.command})`;
-      const exitCode = await runSetup(box, script, signal, subject);
-      const { refusedHosts } = box.gateway;
+      const exitCode = await runSetup(guest, script, signal, subject);
+      const { refusedHosts } = guest.gateway;
       if (exitCode !== 0) {
         const advice = refusedHosts.length > 0 ? refusalAdvice(refusedHosts, network) : undefined;
         throw setupFailure(script, `${subject} failed with exit code ${exitCode}`, advice);
       }
-      return box.ask({ op: "pack-installed", included: snapshot.included }, signal, async (stream) => {
+      return guest.ask({ op: "pack-installed", included: snapshot.included }, signal, async (stream) => {
         const installed = v.parse(Installed, await stream.message());
         await unpackTree(stream.bytes(), partial, { owner: sandboxOwner });
         return { ...installed, refusedHosts };

@@ -16,8 +16,8 @@ export async function unappliedWorkIn(
   const { store, pool, caller, signal } = context;
   const saved = store.changes.where("sandboxId", sandbox.id);
   try {
-    const { base, result, files, notes } = await pool.inspect(sandbox, caller, (box) =>
-      readWorkspace(context, sandbox, box, saved.at(-1)),
+    const { base, result, files, notes } = await pool.inspect(sandbox, caller, (guest) =>
+      readWorkspace(context, sandbox, guest, saved.at(-1)),
     );
     if (notes?.length) {
       return `${sandbox.name} has work that its diff leaves out, such as an ignored file, a branch or a stash: see tangle sandbox diff ${sandbox.id} --stat`;

@@ -47,8 +47,8 @@ export async function verifyChanges(
   const { commit, protectedChanged } = result;
   const rerun = await planRerun(template, result);
   const remove = rerun ? staleBuild(template) : [];
-  return pool.useTemporary(template, caller, async (box) => {
-    await box.feed({ op: "restore", commit, remove }, packFor(snapshot, commit), signal);
+  return pool.useTemporary(template, caller, async (guest) => {
+    await guest.feed({ op: "restore", commit, remove }, packFor(snapshot, commit), signal);
     let startedAt = performance.now();
     const verdict = (exitCode: number | null, { output }: Script): Verification => {
       const durationMs = Math.round(performance.now() - startedAt);
@@ -57,12 +57,12 @@ export async function verifyChanges(
     if (rerun) {
       show(`Set-up runs again because ${rerun.reason}: ${rerun.command}\n`);
       const setup = new Script(rerun.command, show);
-      const failure = await rerunSetup(box, setup, rerun, template, signal);
+      const failure = await rerunSetup(guest, setup, rerun, template, signal);
       if (failure) return { ...verdict(failure.exitCode, setup), setupFailure: failure.message };
     }
     if (request.overlay) {
       const tar = new Blob([Buffer.from(request.overlay, "base64")]).stream();
-      await box.feed({ op: "unpack", into: "workspace" }, tar, signal);
+      await guest.feed({ op: "unpack", into: "workspace" }, tar, signal);
     }
     const check = new Script(command, show);
     const timeout = new TangleError("VERIFY_TIMEOUT", "The check timed out");
@@ -71,7 +71,7 @@ export async function verifyChanges(
       signal,
       timeoutMs,
       () => timeout,
-      (cut) => check.run(box, cut),
+      (cut) => check.run(guest, cut),
     ).catch((error) => (error === timeout ? null : Promise.reject(error)));
     return verdict(exitCode, check);
   });

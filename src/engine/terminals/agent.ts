@@ -6,7 +6,7 @@ import type { HarnessTerminal, TurnSetup } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
 import { hideTokens } from "../logins/with-login.ts";
 import { Redactor } from "../profiles/redact.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
@@ -25,15 +25,15 @@ async function requireInstalled(
   { sandbox, agent }: TurnPlan,
 ): Promise<void> {
   const isThere = async (): Promise<boolean> =>
-    (await pool.use(sandbox, caller, (box) => agentsIn(box, signal))).has(agent.harness);
+    (await pool.use(sandbox, caller, (guest) => agentsIn(guest, signal))).has(agent.harness);
   // A running sandbox cannot see an agent that was installed after it started, so restart it and look again.
   if ((await isThere()) || ((await pool.stopIfIdle(sandbox.id)) && (await isThere()))) return;
   throw notInstalled([agent.harness], { where: "in the sandbox" });
 }
 
-async function outputOf(box: Box, script: string, env: Record<string, string>): Promise<string> {
+async function outputOf(guest: Guest, script: string, env: Record<string, string>): Promise<string> {
   const output = new Tail(256 * 1024);
-  await Job.shell(box, script, { env }).wait(
+  await Job.shell(guest, script, { env }).wait(
     (bytes, from) => void (from === "stdout" && output.add(bytes)),
     AbortSignal.timeout(SCRIPT_TIMEOUT_MS),
   );
@@ -52,7 +52,7 @@ function converse(
   plan: TurnPlan,
   ui: HarnessTerminal,
   terminal: OpenTerminal,
-  box: Box,
+  guest: Guest,
 ): Promise<void> {
   const { execution, save } = terminal;
   const bill = new Bill(context, plan, execution);
@@ -74,16 +74,16 @@ function converse(
 
   async function run(setup: TurnSetup): Promise<void> {
     const { args, env, files, paste, prepare } = ui.launch(setup);
-    if (prepare) await outputOf(box, prepare, env);
+    if (prepare) await outputOf(guest, prepare, env);
     await using conversation = watchConversation(
       ui,
-      (script) => outputOf(box, script, env),
+      (script) => outputOf(guest, script, env),
       (nativeId) => context.store.sessions.update(plan.session.id, { nativeId }),
     );
     onAnswer = conversation.begun;
     save();
     const exited = new AbortController();
-    const running = terminal.run(box, { argv: [plan.agent.harness.executable, ...args], env, files });
+    const running = terminal.run(guest, { argv: [plan.agent.harness.executable, ...args], env, files });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
       const exitCode = await running;
@@ -93,7 +93,7 @@ function converse(
     }
   }
 
-  return withAgentSetup(context, plan, box, hooks, run);
+  return withAgentSetup(context, plan, guest, hooks, run);
 }
 
 /** Starts an agent's own interface, set up exactly as for a headless turn. */
@@ -111,8 +111,8 @@ export async function openAgent(
   context.turns.refuseIfBusy(plan.session);
   context.store.sessions.put(plan.session);
   return openTerminal(context, { sandbox, sessionId: plan.session.sessionId, harness, size }, (terminal) =>
-    context.pool.use(sandbox, context.caller, (box) =>
-      converse({ ...context, signal: terminal.signal }, plan, ui, terminal, box),
+    context.pool.use(sandbox, context.caller, (guest) =>
+      converse({ ...context, signal: terminal.signal }, plan, ui, terminal, guest),
     ),
   );
 }

@@ -1,5 +1,5 @@
 import type { ControlFrame, ExitedTerminal, TerminalSize } from "../../api/terminal.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job, type JobOptions } from "../sandboxes/job.ts";
 import { Screen } from "./screen.ts";
 
@@ -31,9 +31,9 @@ export class Console {
   }
 
   /** Resolves to the program's exit code once its whole process tree is gone. */
-  run(box: Box, options: JobOptions, signal: AbortSignal): Promise<number> {
+  run(guest: Guest, options: JobOptions, signal: AbortSignal): Promise<number> {
     const env = { ...TERMINAL_ENV, ...options.env };
-    this.job = new Job(box, { ...options, env, stdin: true, terminal: this.screen.size });
+    this.job = new Job(guest, { ...options, env, stdin: true, terminal: this.screen.size });
     return this.job.wait((bytes) => {
       this.drewAt = Date.now();
       return this.screen.draw(bytes, (text) => this.mirror(text));

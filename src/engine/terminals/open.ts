@@ -4,7 +4,7 @@ import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { HarnessId } from "../../base/names.ts";
 import type { Context } from "../engine.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import type { JobOptions } from "../sandboxes/job.ts";
 import type { ExecutionRecord, SandboxRecord } from "../store/store.ts";
 import { Console } from "./console.ts";
@@ -22,7 +22,7 @@ export interface OpenTerminal {
   warn(message: string): void;
   fail(failure: TangleError): void;
   /** Runs the terminal's program, and resolves to its exit code. */
-  run(box: Box, job: JobOptions): Promise<number>;
+  run(guest: Guest, job: JobOptions): Promise<number>;
 }
 
 interface Terms {
@@ -58,9 +58,9 @@ export function openTerminal(
     save: () => store.executions.update(execution.id, execution),
     warn: (message) => void (opening.warnings.includes(message) || opening.warnings.push(message)),
     fail: (failure) => stop.abort(failure),
-    async run(box, job) {
+    async run(guest, job) {
       started.resolve(status);
-      exitCode = await console.run(box, job, terminal.signal);
+      exitCode = await console.run(guest, job, terminal.signal);
       return exitCode;
     },
   };
@@ -100,6 +100,6 @@ export function openTerminal(
 
 export function openShell(context: Context, sandbox: SandboxRecord, size: TerminalSize): Promise<RunningTerminal> {
   return openTerminal(context, { sandbox, sessionId: newId("sh"), size }, ({ run }) =>
-    context.pool.use(sandbox, context.caller, (box) => run(box, { argv: [box.shell, "-i"] })),
+    context.pool.use(sandbox, context.caller, (guest) => run(guest, { argv: [guest.shell, "-i"] })),
   );
 }

@@ -1,49 +1,75 @@
 import { posix } from "node:path";
 import type { TurnSetup } from "../../harnesses/harness.ts";
-import type { Context } from "../engine.ts";
+import type { ResolvedProfile } from "../../harnesses/profile/resolved.ts";
+import type { Context, RunTools } from "../engine.ts";
+import type { Service } from "../gateway/gateway.ts";
 import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";
-import { type HubHooks, withHub } from "../hub/turn.ts";
+import { HUB_SERVER_NAME } from "../hub/grants.ts";
+import { type HubHooks, openHub } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/place.ts";
-import type { Box } from "../sandboxes/box.ts";
-import { type ClientToolHooks, withClientTools } from "./client-tools.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "./plan.ts";
 
 export type AgentHooks = Pick<RelayOptions, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
   LoginHooks &
-  HubHooks &
-  ClientToolHooks;
+  HubHooks;
 
 /** Where in its home an agent keeps a conversation. */
 export const sessionFolder = (sessionId: string): string => `.tangle/sessions/s-${sessionId}`;
+
+/** The MCP server under which an agent sees the tools that its run gives it. */
+const RUN_SERVER_NAME = "tangle";
+
+function runToolService({ specs, call }: RunTools): Service {
+  const tools = specs.map(({ parameters, ...tool }) => ({
+    ...tool,
+    inputSchema: { ...parameters, type: "object" as const },
+  }));
+  return async (request, stream) => {
+    const { serveMcp } = await import("../hub/endpoint.ts");
+    await serveMcp(request, stream, tools, async (name, input) => ({
+      content: [{ type: "text", text: await call(name, input) }],
+    }));
+  };
+}
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
 export function withAgentSetup<T>(
   context: Context,
   plan: TurnPlan,
-  box: Box,
+  guest: Guest,
   hooks: AgentHooks,
   work: (setup: TurnSetup, relay: ModelRelay) => Promise<T>,
 ): Promise<T> {
   const { caller, signal } = context;
   const { agent, session, prompt, systemPrompt, config } = plan;
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
-  return box.gateway.withRelay({ provider: agent.provider, caller, config, ...hooks }, (relay) => {
+  return guest.gateway.withRelay({ provider: agent.provider, caller, config, ...hooks }, (relay) => {
     const setup: TurnSetup = {
-      ...box.layout,
+      ...guest.layout,
       prompt,
       systemPrompt,
       model: agent.model,
-      gateway: agent.api && { url: box.modelUrl, key: relay.key, api: agent.api, subscription: Boolean(agent.login) },
+      gateway: agent.api && { url: guest.modelUrl, key: relay.key, api: agent.api, subscription: Boolean(agent.login) },
       resume: session.nativeId,
-      sessionDir: posix.join(box.layout.home, sessionFolder(session.sessionId)),
+      sessionDir: posix.join(guest.layout.home, sessionFolder(session.sessionId)),
     };
-    const withTools = (bare: TurnSetup): Promise<T> =>
-      withHub(context, plan, box, hooks, (withHubTools) =>
-        withClientTools(withHubTools, box, hooks, (withAllTools) =>
-          withProfile(context, withAllTools, box, bare, (complete) => work(complete, relay)),
-        ),
-      );
-    return agent.login ? withLogin(agent.login, { box, setup, hooks, signal }, withTools) : withTools(setup);
+    async function withTools(bare: TurnSetup): Promise<T> {
+      await using opened = new AsyncDisposableStack();
+      const servers: ResolvedProfile["mcp"] = {};
+      const addServer = (name: string, service: Service): void => {
+        const { authorization } = opened.use(guest.gateway.addService(service));
+        servers[name] = {
+          url: `${guest.modelUrl}/${name}/mcp`,
+          transport: "http",
+          headers: { Authorization: authorization },
+        };
+      };
+      if (plan.granted) addServer(HUB_SERVER_NAME, opened.use(await openHub(context, plan, plan.granted, hooks)).serve);
+      if (context.tools) addServer(RUN_SERVER_NAME, runToolService(context.tools));
+      return await withProfile(context, { ...plan, servers }, guest, bare, (complete) => work(complete, relay));
+    }
+    return agent.login ? withLogin(agent.login, { guest, setup, hooks, signal }, withTools) : withTools(setup);
   });
 }

@@ -9,8 +9,8 @@ import { configPath } from "../../formats/config-file.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
-import type { Box } from "../sandboxes/box.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { checkWarnings, verifyChanges } from "../sandboxes/verify.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
@@ -35,7 +35,7 @@ interface Turn extends TurnPlan {
 
 const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
 
-async function converse(turn: Turn, box: Box): Promise<void> {
+async function converse(turn: Turn, guest: Guest): Promise<void> {
   const { context, execution, agent, session, request } = turn;
   const fatal = new AbortController();
   const allowance = allowanceFor(context, turn, execution.id);
@@ -66,15 +66,14 @@ async function converse(turn: Turn, box: Box): Promise<void> {
     onWarning: (message, code) => transcript.warn(message, code),
     onUsage: (usage) => transcript.report(usage),
     onFatal: (failure) => fatal.abort(failure),
-    onToolRequest: (data) => turn.emit({ event: "tool.requested", data }),
     onBlocked: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
-    await withAgentSetup(context, turn, box, hooks, (setup, relay) =>
-      runAgent({ box, agent, relay, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
+    await withAgentSetup(context, turn, guest, hooks, (setup, relay) =>
+      runAgent({ guest, agent, relay, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
     );
     execution.answered = true;
   } catch (error) {
@@ -97,7 +96,7 @@ async function converse(turn: Turn, box: Box): Promise<void> {
 
 async function runAgentInSandbox(turn: Turn): Promise<void> {
   const { pool, caller } = turn.context;
-  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (box) => converse(turn, box));
+  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (guest) => converse(turn, guest));
   try {
     await attempt();
   } catch (error) {
@@ -117,7 +116,7 @@ async function runAgentInSandbox(turn: Turn): Promise<void> {
 async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes> {
   const expired = (): TangleError => new TangleError("TIMEOUT", "Reading the workspace's changes took too long");
   const changes = await withDeadline(context.work.signal, CAPTURE_TIMEOUT_MS, expired, (signal) =>
-    context.pool.use(sandbox, context.caller, (box) => captureChanges({ ...context, signal }, sandbox, box)),
+    context.pool.use(sandbox, context.caller, (guest) => captureChanges({ ...context, signal }, sandbox, guest)),
   );
   emit({ event: "changes", data: changes });
   return changes;

@@ -5,7 +5,7 @@ import type { Driver } from "../../drivers/driver.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 
 /** Which agents a sandbox has, and where they were looked for. */
@@ -20,9 +20,9 @@ export function expectedAgents({ usesHostTools }: Driver, caller: CallerEnv): Ag
   return { has: ({ executable }) => !usesHostTools || Bun.which(executable, { PATH }) !== null, where: "on your PATH" };
 }
 
-export async function agentsIn(box: Box, signal: AbortSignal): Promise<Agents> {
+export async function agentsIn(guest: Guest, signal: AbortSignal): Promise<Agents> {
   const executables = Object.values(HARNESSES).map(({ executable }) => executable);
-  const found = await box.findPrograms(executables, signal);
+  const found = await guest.findPrograms(executables, signal);
   return { has: ({ executable }) => found.includes(executable), where: "in the sandbox" };
 }
 
@@ -41,9 +41,9 @@ export function notInstalled(wanted: Harness[], { where }: Pick<Agents, "where">
 const VERSION_TIMEOUT_MS = 30_000;
 
 /** Runs a program in the sandbox to learn its version. `fix` is the command that would install it. */
-export async function versionIn(box: Box, executable: string, fix: string): Promise<string> {
+export async function versionIn(guest: Guest, executable: string, fix: string): Promise<string> {
   const output = { stdout: new Tail(500), stderr: new Tail(500) };
-  const job = new Job(box, { argv: [executable, "--version"] });
+  const job = new Job(guest, { argv: [executable, "--version"] });
   const exitCode = await job.wait((bytes, from) => output[from].add(bytes), AbortSignal.timeout(VERSION_TIMEOUT_MS));
   const version = (output.stdout.text() || output.stderr.text()).match(/\d+\.\d+[\w.-]*/)?.[0];
   if (exitCode === 0) return version ?? "of an unknown version";

@@ -95,7 +95,7 @@ export async function selectAgentIn(
   const { caller, pool, signal } = context;
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)
-    : await pool.use(sandbox, caller, (box) => agentsIn(box, signal));
+    : await pool.use(sandbox, caller, (guest) => agentsIn(guest, signal));
   return selectAgent(backend, { ...context, config, agents });
 }
 
@@ -119,8 +119,13 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   };
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
   const granted = planHub(context.store, request, merged, agent.harness);
-  // The Hub reaches the agent as one of a profile's MCP servers.
-  const profile = (merged || granted || request.clientTools) && planProfile(merged ?? {}, agent, request.secrets);
+  if (context.tools && !agent.harness.profile) {
+    throw new TangleError("UNSUPPORTED", `${agent.harness.id} cannot be given tools`, {
+      cause: "tangle cannot add an MCP server to it",
+    });
+  }
+  // The Hub's tools and the run's reach the agent as a profile's MCP servers, so either needs a profile.
+  const profile = (merged || granted || context.tools) && planProfile(merged ?? {}, agent, request.secrets);
   const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);

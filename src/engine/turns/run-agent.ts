@@ -8,7 +8,7 @@ import type { ModelRelay } from "../gateway/model-relay.ts";
 import { refuseLimitNotice } from "../logins/failures.ts";
 import { hideTokens, withoutTokens } from "../logins/with-login.ts";
 import type { Redactor } from "../profiles/redact.ts";
-import type { Box } from "../sandboxes/box.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 import { notInstalled } from "./installed-agents.ts";
 import type { SelectedAgent } from "./select-agent.ts";
@@ -21,7 +21,7 @@ const PROVIDER_STALL_MS = 5 * 60_000;
 const KILLED_EXIT_CODE = 137;
 
 export interface AgentRun {
-  box: Box;
+  guest: Guest;
   agent: SelectedAgent;
   relay: ModelRelay;
   setup: TurnSetup;
@@ -82,11 +82,11 @@ function judge({ agent, relay, transcript }: AgentRun, exitCode: number, stderr:
 
 /** Runs the agent for one turn and ends its whole process tree. Resolves only if it really finished. */
 export async function runAgent(run: AgentRun): Promise<void> {
-  const { box, agent, setup, transcript } = run;
+  const { guest, agent, setup, transcript } = run;
   const { harness } = agent;
   const { args, env, files, stdin, keepStdinOpen } = harness.launch(setup);
   const reader = harness.reader(setup);
-  const job = new Job(box, { argv: [harness.executable, ...args], env, files, stdin: true });
+  const job = new Job(guest, { argv: [harness.executable, ...args], env, files, stdin: true });
 
   // A failed write means that the agent has exited, which is reported below.
   let input = Promise.resolve();

@@ -5,11 +5,11 @@ import type { TurnPlan } from "./plan.ts";
 
 /** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
 export function allowanceFor(
-  { ledger, budgetId }: Pick<Context, "ledger" | "budgetId">,
+  { ledger }: Pick<Context, "ledger">,
   { request, sandbox, agent }: TurnPlan,
   executionId: string,
 ): Allowance | undefined {
-  const sharedId = budgetId ?? request.budgetId;
+  const sharedId = request.budgetId;
   if (sharedId && request.budget)
     throw new TangleError("VALIDATION_ERROR", "A turn takes budget or budgetId, not both");
   if (!sharedId && !request.budget) return undefined;

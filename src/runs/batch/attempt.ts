@@ -123,7 +123,9 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
     if (left?.status === "interrupted" && !left.answered) {
       throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
     }
-    const events = await context.turns.run(context, outcome.sandbox, runRequestOf(attempt), executionId);
+    const { batchId } = attempt.batch;
+    const turn = { ...runRequestOf(attempt), budgetId: context.ledger.has(batchId) ? batchId : undefined };
+    const events = await context.turns.run(context, outcome.sandbox, turn, executionId);
     for await (const { event, data } of events) {
       if (event === "warning") attempt.onWarning(data.code, data.message);
       else if (event === "changes") outcome.changesId = data.id;

@@ -92,7 +92,7 @@ export default {
     run.log({ event: "batch.started", data: batch });
     if (request.budget) ledger.open({ id }, request.budget);
     await runExecutions(
-      { ...context, budgetId: ledger.has(id) ? id : undefined },
+      context,
       { run, batch, template, request: { ...request, secrets: run.secrets ?? request.secrets } },
       !input?.replayOnly,
     );

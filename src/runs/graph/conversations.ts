@@ -5,7 +5,7 @@ import { dirname, join, posix } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
-import type { Box } from "../../engine/sandboxes/box.ts";
+import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { newId, type SandboxRecord, type SessionRecord } from "../../engine/store/store.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
@@ -16,7 +16,7 @@ const MAX_BYTES = 1024 ** 3;
 interface Place {
   runId: string;
   sandbox: SandboxRecord;
-  box: Box;
+  guest: Guest;
 }
 
 export const conversationFolder = (home: string, runId: string): string =>
@@ -41,7 +41,7 @@ async function* limited(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8A
 
 export async function saveConversation(
   { store, home, signal }: Context,
-  { runId, sandbox, box }: Place,
+  { runId, sandbox, guest }: Place,
   sessionId: string,
 ): Promise<string> {
   const session = store.sessions.get(`${sandbox.id}/${sessionId}`);
@@ -49,7 +49,7 @@ export async function saveConversation(
   const id = newId("cnv");
   const path = join(conversationFolder(home, runId), id);
   await mkdir(dirname(path), { recursive: true, mode: 0o700 });
-  await box.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
+  await guest.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
     pipeline(limited(stream.bytes()), createWriteStream(`${path}.tar`)),
   );
   await Bun.write(`${path}.json`, JSON.stringify(session));
@@ -58,15 +58,15 @@ export async function saveConversation(
 
 export async function restoreConversation(
   { store, home, signal }: Context,
-  { runId, sandbox, box }: Place,
+  { runId, sandbox, guest }: Place,
   id: string,
 ): Promise<void> {
   const path = join(conversationFolder(home, runId), id);
   if (!/^cnv_\w+$/.test(id) || !(await Bun.file(`${path}.json`).exists()))
     throw new TangleError("NOT_FOUND", `Run ${runId} has no conversation ${id}`);
   const session: SessionRecord = await Bun.file(`${path}.json`).json();
-  const clear = [posix.join(box.layout.home, sessionFolder(session.sessionId))];
-  await box.ask({ op: "place-profile", clear }, signal, (stream) => stream.message());
-  await box.feed({ op: "unpack", into: "home" }, Bun.file(`${path}.tar`).stream(), signal);
+  const clear = [posix.join(guest.layout.home, sessionFolder(session.sessionId))];
+  await guest.ask({ op: "place-profile", clear }, signal, (stream) => stream.message());
+  await guest.feed({ op: "unpack", into: "home" }, Bun.file(`${path}.tar`).stream(), signal);
   store.sessions.put({ ...session, id: `${sandbox.id}/${session.sessionId}`, sandboxId: sandbox.id });
 }

@@ -4,8 +4,8 @@ import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { inSeconds, withDeadline } from "../../engine/deadline.ts";
 import type { Context } from "../../engine/engine.ts";
-import type { Box } from "../../engine/sandboxes/box.ts";
 import { readWorkspace } from "../../engine/sandboxes/capture.ts";
+import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { Job } from "../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { findChanges, resultOn } from "../../engine/store/changes.ts";
@@ -55,8 +55,8 @@ export class StepSandbox {
       return this.prepare(signal, changesId, conversationId);
     }
     if (conversationId) {
-      await context.pool.use(sandbox, context.caller, (box) =>
-        restoreConversation(context, { runId: this.blank.runId, sandbox, box }, conversationId),
+      await context.pool.use(sandbox, context.caller, (guest) =>
+        restoreConversation(context, { runId: this.blank.runId, sandbox, guest }, conversationId),
       );
     }
     return sandbox;
@@ -77,9 +77,9 @@ export class StepSandbox {
       new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeoutMs)}`, {
         cause: lastWords(output.read()),
       });
-    return this.context.pool.use(sandbox, this.context.caller, async (box) => {
+    return this.context.pool.use(sandbox, this.context.caller, async (guest) => {
       signal.throwIfAborted();
-      const job = Job.shell(box, command, { env: { CI: box.env.CI ?? "1", ...env }, stdin: true });
+      const job = Job.shell(guest, command, { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
       // A command need not read its task.
       job.write(Buffer.from(stdin)).then(
         () => job.endInput(),
@@ -97,9 +97,9 @@ export class StepSandbox {
     const { context } = this;
     const { store } = context;
     const sandbox = this.find();
-    return context.pool.use(sandbox, context.caller, async (box) => {
+    return context.pool.use(sandbox, context.caller, async (guest) => {
       const before = findChanges(context, sandbox.steps.checkpoint);
-      const { head, notes = [], ...received } = await readWorkspace(context, sandbox, box, before);
+      const { head, notes = [], ...received } = await readWorkspace(context, sandbox, guest, before);
       // What was left out is this sandbox's, while any sandbox may be set to the checkpoint.
       if (notes.join() !== leftOutOf(store, sandbox.id).join()) {
         const changes = { ...received, notes, id: newId("chg") };
@@ -113,9 +113,9 @@ export class StepSandbox {
         store.changes.put({ ...shared, id, head, changes: { ...received, id } });
       }
       // The next step is not handed a repository that this one removed.
-      const hasRepository = (await Job.shell(box, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
+      const hasRepository = (await Job.shell(guest, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
       this.note(sandbox, { checkpoint: id, clean: hasRepository && !midway });
-      const place = { runId: this.blank.runId, sandbox, box };
+      const place = { runId: this.blank.runId, sandbox, guest };
       return { changesId: id, conversationId: sessionId && (await saveConversation(context, place, sessionId)) };
     });
   }
@@ -159,21 +159,21 @@ export class StepSandbox {
   private async setFiles(context: Context, sandbox: StepRecord, changesId: string): Promise<void> {
     const { pool, caller, signal } = context;
     const { snapshot } = sandbox.template;
-    const restore = (box: Box, commit: string, head?: string): Promise<void> =>
-      box.feed({ op: "restore", commit, head, remove: [] }, packFor(snapshot, commit), signal);
+    const restore = (guest: Guest, commit: string, head?: string): Promise<void> =>
+      guest.feed({ op: "restore", commit, head, remove: [] }, packFor(snapshot, commit), signal);
     const { clean, checkpoint } = sandbox.steps;
     this.note(sandbox, { clean: false });
     // Starting it shows whether its files are still there.
     if (clean && checkpoint === changesId) return pool.use(sandbox, caller, async () => {});
     // Nothing that an interrupted step started may go on writing.
     if (!clean) await pool.stop(sandbox.id, "its step starts again");
-    await pool.use(sandbox, caller, async (box) => {
+    await pool.use(sandbox, caller, async (guest) => {
       // Git removes only the files that it tracks, so it is first made to track all that are there.
       const present = clean
         ? resultOn(context, snapshot, checkpoint)
-        : (await readWorkspace(context, sandbox, box)).result;
-      if (present !== snapshot.base) await restore(box, present);
-      await restore(box, resultOn(context, snapshot, changesId), findChanges(context, changesId).head);
+        : (await readWorkspace(context, sandbox, guest)).result;
+      if (present !== snapshot.base) await restore(guest, present);
+      await restore(guest, resultOn(context, snapshot, changesId), findChanges(context, changesId).head);
     });
     this.note(sandbox, { checkpoint: changesId });
   }

@@ -4,7 +4,7 @@ import type { ToolCall } from "../../api/supervisor-log.ts";
 import { noCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
-import { answerToolRequest } from "../../engine/turns/client-tools.ts";
+import type { RunTools } from "../../engine/engine.ts";
 import { briefing } from "./lead.ts";
 import { costOf, runMemberTurn } from "./member-turn.ts";
 import { checkOut, sandboxFor } from "./sandboxes.ts";
@@ -35,17 +35,13 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
     if (roles && head.commits > 0 && head.id !== shown) await checkOut(context, id, head.id);
     shown = head.id;
   }
-  async function answer(call: ToolCall): Promise<void> {
-    // A replayed turn repeats its requests.
-    if (run.steps.some(({ calls }) => calls[0]?.id === call.id)) return;
-    let result = "The run has ended.";
-    if (!run.ending) {
-      requireIteration();
-      run.record({ type: "asked", cost: noCost(), reply: { text: "", calls: [call] } });
-      result = await carryOut();
-      await showMergedWork();
-    }
-    answerToolRequest(call.id, result);
+  async function answer(call: ToolCall): Promise<string> {
+    if (run.ending) return "The run has ended.";
+    requireIteration();
+    run.record({ type: "asked", cost: noCost(), reply: { text: "", calls: [call] } });
+    const result = await carryOut();
+    await showMergedWork();
+    return result;
   }
 
   requireIteration();
@@ -54,16 +50,24 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
   const broken = new AbortController();
   const signal = AbortSignal.any([broken.signal, context.signal]);
   const turn = { text: promptFor(run), sessionId: LEAD, executionId: `${run.id}.lead.${run.leadTurns}` };
-  const terms = { budgetId: run.id, clientTools: toolSpecs(roles), timeoutMs: LIMITS.timeoutMs };
-  let answers = Promise.resolve();
+  const terms = { budgetId: run.id, timeoutMs: LIMITS.timeoutMs };
+  let answers = Promise.resolve("");
+  const tools: RunTools = {
+    specs: toolSpecs(roles),
+    call(name, input) {
+      answers = answers
+        .then(() => answer({ id: crypto.randomUUID(), name, input }))
+        .catch((thrown) => {
+          broken.abort(thrown);
+          return "The run has ended.";
+        });
+      return answers;
+    },
+  };
   const { result, failure, retries } = await runMemberTurn(
     run,
-    { sandboxId: id, signal },
+    { sandboxId: id, signal, tools },
     { ...turn, ...terms },
-    ({ event, data }) => {
-      if (event === "tool.requested")
-        answers = answers.then(() => answer(data)).catch((thrown) => broken.abort(thrown));
-    },
   );
   await answers;
   // In a role, an answer that ends the turn counts as submitted.

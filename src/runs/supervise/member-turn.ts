@@ -1,10 +1,12 @@
 // One turn of a worker or a supervising agent: on the plan's agent, or on a seat of its role.
+
 import type { PromptResult } from "../../api/prompt.ts";
 import { type PromptOutcome, type PromptUpdate, withFailure } from "../../api/prompt-fold.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import type { SupervisorPlan } from "../../api/supervisor.ts";
 import type { Worker } from "../../api/supervisor-log.ts";
 import { type Cost, usageOf } from "../../api/usage.ts";
+import type { RunTools } from "../../engine/engine.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { runTurn, type TurnOrder } from "../turn.ts";
 import { roleOf } from "./roles.ts";
@@ -25,11 +27,11 @@ export const backendOf = ({ harness, model }: Pick<SupervisorPlan, "harness" | "
 /** With no `worker`, it is the supervisor's turn. */
 export async function runMemberTurn(
   run: Supervision,
-  { worker, sandboxId, signal }: { worker?: Worker; sandboxId: string; signal: AbortSignal },
+  { worker, sandboxId, signal, tools }: { worker?: Worker; sandboxId: string; signal: AbortSignal; tools?: RunTools },
   order: TurnOrder,
-  onUpdate: (update: PromptUpdate) => void,
+  onUpdate?: (update: PromptUpdate) => void,
 ): Promise<MemberOutcome> {
-  const context = { ...run.context, signal };
+  const context = { ...run.context, signal, tools };
   const take = (turn: TurnOrder): Promise<PromptOutcome> =>
     runTurn(context, findSandbox(context, sandboxId), turn, { onUpdate });
   const role = roleOf(run, worker);

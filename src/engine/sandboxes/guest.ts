@@ -33,11 +33,11 @@ async function fill(layers: string[], feed: Feed): Promise<void> {
   }
 }
 
-/** Called just before a sandbox is stopped for passing a limit. Returns the error that its work fails with. */
+/** Called just before a sandbox is stopped for going over a limit. Returns the error that its work fails with. */
 type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
 
-/** A running sandbox: its guest, and the gateway that serves it. */
-export class Box {
+/** The engine's hold on a running sandbox: the channel to the guest process inside, and the gateway that serves it. */
+export class Guest {
   readonly layout: Layout;
   readonly warnings: string[];
   /** Set once the guest has said hello. */
@@ -52,13 +52,13 @@ export class Box {
   private stopping?: Promise<void>;
 
   private constructor(
-    private readonly guest: StartedGuest,
+    private readonly started: StartedGuest,
     readonly gateway: Gateway,
     private readonly onBreach: BreachHandler,
   ) {
-    this.layout = guest.layout;
-    this.warnings = guest.warnings;
-    const transport = { ...guest.transport, incoming: this.incoming() };
+    this.layout = started.layout;
+    this.warnings = started.warnings;
+    const transport = { ...started.transport, incoming: this.incoming() };
     this.channel = new Channel(transport, "engine", (request, stream) => gateway.serve(request, stream));
   }
 
@@ -68,42 +68,42 @@ export class Box {
     env: Record<string, string>,
     caller: CallerEnv,
     onBreach: BreachHandler,
-  ): Promise<Box> {
+  ): Promise<Guest> {
     const guestId = newId("guest");
-    const guest = await driver.start(spec, caller, guestId);
-    const box = new Box(guest, new Gateway(spec.network, caller), onBreach);
-    const { layout } = guest;
+    const started = await driver.start(spec, caller, guestId);
+    const guest = new Guest(started, new Gateway(spec.network, caller), onBreach);
+    const { layout } = started;
     try {
       const hello = { op: "hello", layout, guestId, egress: driver.isolatesNetwork } as const;
-      const reply = await box.ask(hello, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message());
+      const reply = await guest.ask(hello, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message());
       const { modelPort, proxyPort, shell } = reply as HelloReply;
-      box.shell = String(shell);
-      box.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
-      box.env = {
+      guest.shell = String(shell);
+      guest.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
+      guest.env = {
         HOME: layout.home,
         USER: "agent",
         LANG: "C.UTF-8",
-        ...guest.env,
+        ...started.env,
         ...proxyVariables(proxyPort),
         ...env,
       };
     } catch {
-      await guest.stop();
+      await started.stop();
       throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {
-        cause: await guest.diagnose(),
+        cause: await started.diagnose(),
         fix: "tangle doctor",
       });
     }
     try {
-      if (guest.onFilled) {
-        const feed: Feed = (request, bytes) => box.feed(request, bytes, new AbortController().signal);
+      if (started.onFilled) {
+        const feed: Feed = (request, bytes) => guest.feed(request, bytes, new AbortController().signal);
         await fill(spec.layers, feed);
-        await guest.onFilled(feed);
+        await started.onFilled(feed);
       }
-      box.limits = await box.watchLimits(spec);
-      return box;
+      guest.limits = await guest.watchLimits(spec);
+      return guest;
     } catch (error) {
-      await guest.stop();
+      await started.stop();
       throw error;
     }
   }
@@ -119,7 +119,7 @@ export class Box {
     return stream;
   }
 
-  /** Throws if the sandbox has passed a limit. */
+  /** Throws if the sandbox has gone over a limit. */
   async checkLimits(): Promise<void> {
     await this.watch?.check();
     if (this.breach) throw this.breach;
@@ -160,14 +160,14 @@ export class Box {
   stop(reason: TangleError): Promise<void> {
     this.watch?.close();
     this.channel.fail(reason);
-    this.stopping ??= this.guest.stop();
+    this.stopping ??= this.started.stop();
     return this.stopping;
   }
 
   private async watchLimits(spec: SandboxSpec): Promise<Limits> {
     const { memoryMB, diskGB } = spec.resources;
     const fail = (breach: Breach): void => this.failFor(breach);
-    this.watch = this.guest.footprint && watchFromEngine(this.guest.footprint(), spec, fail);
+    this.watch = this.started.footprint && watchFromEngine(this.started.footprint(), spec, fail);
     if (this.watch) return this.watch.limits;
     return followGuestWatch(this.open({ op: "watch", memoryMB, diskGB, leastDiskGB: spec.leastDiskGB }), fail);
   }
@@ -178,13 +178,13 @@ export class Box {
     this.stop(this.breach).catch(logger.error);
   }
 
-  /** The kernel may kill the guest itself for lack of memory, which must not pass for a lost sandbox. */
+  /** The kernel may kill the guest itself for lack of memory, which must not be mistaken for a lost sandbox. */
   private async *incoming(): AsyncGenerator<Uint8Array> {
     try {
-      yield* this.guest.transport.incoming;
+      yield* this.started.transport.incoming;
     } finally {
       this.watch?.checkKills();
-      if (!this.stopping && (await this.guest.ranOutOfMemory?.())) this.failFor({ resource: "memory" });
+      if (!this.stopping && (await this.started.ranOutOfMemory?.())) this.failFor({ resource: "memory" });
     }
   }
 }
