@@ -1,9 +1,8 @@
 import { afterAll, expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { evidenceOf } from "../../src/commands/graph/shared/analyze/evidence.ts";
+import { evidenceOf, maskOf } from "../../src/commands/graph/shared/analyze/evidence.ts";
 import { factsOf } from "../../src/commands/graph/shared/analyze/facts.ts";
-import { maskOf } from "../../src/commands/graph/shared/analyze/secrets.ts";
 import { USAGE_PER_ANSWER } from "../support/scripted-model.ts";
 import { createWorld, processesWith, REAL_KEY, uniqueSeconds } from "../support/world.ts";
 import { commands, graphFile, route } from "./support.ts";

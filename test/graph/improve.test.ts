@@ -2,7 +2,7 @@ import { afterAll, beforeEach, expect, test } from "bun:test";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { differencesFromFirst } from "../../src/api/statistics.ts";
-import { schedule } from "../../src/runs/measurement/schedule.ts";
+import { schedule } from "../../src/runs/measurement/progress.ts";
 import { standIn } from "../batch/support.ts";
 import { USAGE_PER_ANSWER } from "../support/scripted-model.ts";
 import { createWorld, until } from "../support/world.ts";

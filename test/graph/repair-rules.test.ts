@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { readGraph } from "../../src/formats/graph/read.ts";
 import { acceptPatch, replayOn } from "../../src/graph/repair/accept.ts";
 import { diagnose } from "../../src/graph/repair/diagnose.ts";
-import { foldRun } from "../../src/graph/run/fold.ts";
+import { foldRun } from "../../src/graph/run/state.ts";
 import { commands, route } from "./support.ts";
 
 const is = (pointer: string, equals: unknown, more = {}) => ({ when: { pointer, equals }, ...more });

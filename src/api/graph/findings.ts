@@ -1,4 +1,4 @@
-// What `graph repair` and `graph analyze` print with --json.
+// What `graph repair`, `graph analyze` and `graph dataset` print with --json.
 
 import type { Cost } from "../usage.ts";
 import type { Ending, RunStatus } from "./report.ts";
@@ -48,3 +48,17 @@ export interface Analysis extends Partial<Cost> {
 
 /** What would do an analysis, as `--dry-run` shows it. */
 export type AnalystSetup = Record<string, string | undefined>;
+
+export interface Flaw {
+  reason: string;
+  /** The end of the output that shows it. */
+  output?: string;
+}
+
+/** A commit or a case that was looked at. With no flaw it is fit to measure on. */
+export interface Finding {
+  id: string;
+  subject?: string;
+  split?: string;
+  flaw?: Flaw;
+}

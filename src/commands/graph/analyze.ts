@@ -16,14 +16,11 @@ import { MILLISECONDS } from "../shared/flags.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { runFailure } from "../shared/run.ts";
 import type { Analyst } from "./shared/analyze/analyst.ts";
+import { builtinAnalyst } from "./shared/analyze/analyst.ts";
 import { braidAnalyst } from "./shared/analyze/braid.ts";
-import { builtinAnalyst } from "./shared/analyze/builtin.ts";
-import { analysisBrief, evidenceOf } from "./shared/analyze/evidence.ts";
+import { analysisBrief, evidenceOf, userMask } from "./shared/analyze/evidence.ts";
 import { factsOf } from "./shared/analyze/facts.ts";
-import { userMask } from "./shared/analyze/secrets.ts";
-import { clientForRun, localClient } from "./shared/client.ts";
-import { inspectRun, loadGraphRun } from "./shared/load.ts";
-import { RUN } from "./shared/result.ts";
+import { clientForRun, inspectRun, loadGraphRun, localClient, RUN } from "./shared/load.ts";
 import { SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
 
 const MAX_TOKENS = 300_000;

@@ -1,9 +1,7 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
-import { clientForRun } from "./shared/client.ts";
-import { inspectRun } from "./shared/load.ts";
-import { AT, changesOfRun, RUN } from "./shared/result.ts";
+import { AT, changesOfRun, clientForRun, inspectRun, RUN } from "./shared/load.ts";
 
 export default command({
   details: ["Works as `sandbox apply` does, on the files where the run ended or now stands."],

@@ -1,4 +1,4 @@
-import type { Finding } from "../../api/graph/dataset.ts";
+import type { Finding } from "../../api/graph/findings.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { command, type Outcome } from "../../cli/command.ts";
@@ -6,15 +6,14 @@ import { errorDocument } from "../../cli/errors.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { datasetSummary, findingLine } from "../../cli/views/graph/dataset.ts";
+import { datasetSummary, findingLine } from "../../cli/views/graph/findings.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
 import { digestOf } from "../../graph/measurement.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { SOURCE_FLAGS } from "../shared/source.ts";
-import { checkDataset } from "./shared/dataset/check.ts";
+import { type CaseRunner, checkDataset, takeOver } from "./shared/dataset/check.ts";
 import { mine } from "./shared/dataset/mine.ts";
 import { openDataset } from "./shared/dataset/read.ts";
-import { type CaseRunner, takeOver } from "./shared/dataset/sandboxes.ts";
 import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
 
 const COMMAND = {

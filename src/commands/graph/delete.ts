@@ -5,8 +5,7 @@ import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import { getRun } from "../../client/runs.ts";
-import { clientForRun } from "./shared/client.ts";
-import { requireGraph } from "./shared/load.ts";
+import { clientForRun, requireGraph } from "./shared/load.ts";
 
 export default command({
   details: ["Their logs, checkpoints and sandboxes go. A run that was rewound from one of them keeps what it needs."],

@@ -1,8 +1,6 @@
 import { command } from "../../cli/command.ts";
 import { DIFF_FLAGS, showChanges } from "../shared/changes.ts";
-import { clientForRun } from "./shared/client.ts";
-import { inspectRun } from "./shared/load.ts";
-import { AT, changesOfRun, RUN } from "./shared/result.ts";
+import { AT, changesOfRun, clientForRun, inspectRun, RUN } from "./shared/load.ts";
 
 export default command({
   details: ["Works as `sandbox diff` does, on the files where the run ended or now stands."],

@@ -20,9 +20,14 @@ import { checkReportPaths, REPORT, writeReportsFrom } from "../shared/batch-repo
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { findArms, planFor, previewArms, reviewArms } from "./shared/arms.ts";
-import { openDataset, readCases, SPLITS } from "./shared/dataset/read.ts";
-import { SHIPPED_DATASET } from "./shared/dataset/shipped.ts";
-import { logUnsealing, readUnsealings } from "./shared/dataset/unseal-log.ts";
+import {
+  logUnsealing,
+  openDataset,
+  readCases,
+  readUnsealings,
+  SHIPPED_DATASET,
+  SPLITS,
+} from "./shared/dataset/read.ts";
 import { evidenceFolder, keptPatch, keptTranscript } from "./shared/evidence.ts";
 import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
 import { PARAM_FLAG, splitParams } from "./shared/params.ts";

@@ -4,8 +4,7 @@ import { errorText } from "../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { runSummary } from "../../cli/views/graph/summary.ts";
 import { readPatch } from "../../client/changes.ts";
-import { clientForRun } from "./shared/client.ts";
-import { inspectRun } from "./shared/load.ts";
+import { clientForRun, inspectRun } from "./shared/load.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
 
 export default command({

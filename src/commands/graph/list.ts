@@ -5,8 +5,8 @@ import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { brief } from "../../cli/views/graph/text.ts";
 import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
-import { cloudClient, localClient } from "./shared/client.ts";
 import { listGraphs } from "./shared/library.ts";
+import { cloudClient, localClient } from "./shared/load.ts";
 
 const NAME_WIDTH = 30;
 const MAX_LISTED = 100_000;

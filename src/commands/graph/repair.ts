@@ -21,14 +21,11 @@ import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { runFailure } from "../shared/run.ts";
 import { createWithProgress } from "../shared/source.ts";
-import { evidenceOf } from "./shared/analyze/evidence.ts";
-import { userMask } from "./shared/analyze/secrets.ts";
-import { localClient } from "./shared/client.ts";
+import { evidenceOf, userMask } from "./shared/analyze/evidence.ts";
 import { DESIGN_BUDGET, DESIGNER } from "./shared/design.ts";
 import { saveRevision } from "./shared/library.ts";
-import { inspectRun, type LoadedRun, loadGraphRun } from "./shared/load.ts";
+import { inspectRun, type LoadedRun, loadGraphRun, localClient, RUN } from "./shared/load.ts";
 import { proposePatch } from "./shared/propose-patch.ts";
-import { RUN } from "./shared/result.ts";
 import { checkSeats, SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
 import { watchGraph } from "./shared/watch.ts";
 

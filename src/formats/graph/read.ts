@@ -1,9 +1,10 @@
 // From a graph file's text to a graph, or to one error with everything that is wrong with it.
+
 import * as v from "valibot";
 import { isObject } from "../profile/shapes.ts";
 import { readDocument } from "./document.ts";
 import { type Drafting, draftFlow, type WrittenProfile } from "./draft.ts";
-import type { Graph } from "./graph.ts";
+import type { Flow, Graph } from "./graph.ts";
 import { fillParams, paramsInvalid } from "./params.ts";
 import { describePlace, graphInvalid, type Place, type Problem, problemOf, reportInto } from "./problems.ts";
 import { checkRules } from "./rules.ts";
@@ -66,4 +67,36 @@ export function readGraph(text: string, name: string, { params, preview }: Readi
   if (faults.length > 0) throw invalid(faults);
   if (isRefused) throw paramsInvalid(name, mistakes, lacking);
   return { graph: { ...flow, budget: file.budget }, profiles: drafting.profiles, invalid };
+}
+
+/** The others can name secrets, logins, connections, or files that are fetched with the user's token. */
+const SAFE_FIELDS = ["name", "description", "version", "tags", "prompt", "model", "harness", "permissions", "tools"];
+const NOT_ALLOWED = "is not allowed in a graph that an agent wrote";
+
+function profileProblems({ part, at }: WrittenProfile): Problem[] {
+  if (typeof part === "string")
+    return [{ at, message: `is a path, which ${NOT_ALLOWED}`, suggestion: "Write it in place." }];
+  return Object.keys(part)
+    .filter((field) => !SAFE_FIELDS.includes(field))
+    .map((field) => ({ at: [...at, field], message: NOT_ALLOWED, suggestion: "Remove it." }));
+}
+
+function needsProblems({ nodes, edges }: Flow, at: Place): Problem[] {
+  return [
+    ...nodes.flatMap((node, index) =>
+      node.kind === "agent" && node.needs?.length
+        ? [{ at: [...at, "nodes", index, "needs"], message: NOT_ALLOWED, suggestion: "Remove it." }]
+        : [],
+    ),
+    ...edges.flatMap((edge, index) =>
+      edge.kind === "maps" && edge.graph ? needsProblems(edge.graph, [...at, "edges", index, "graph"]) : [],
+    ),
+  ];
+}
+
+export function readConfinedGraph(text: string, params: Record<string, string>): Graph {
+  const { graph, profiles, invalid } = readGraph(text, "The agent's answer", { params });
+  const problems = [...profiles.flatMap(profileProblems), ...needsProblems(graph, [])];
+  if (problems.length > 0) throw invalid(problems);
+  return graph;
 }

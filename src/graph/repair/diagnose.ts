@@ -4,7 +4,7 @@ import type { EndReason } from "../../api/graph/report.ts";
 import { describeMatch, valueAt } from "../../formats/graph/match.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { RunState } from "../run/state.ts";
-import { resumeCommand, verdictOf } from "../run/verdict.ts";
+import { resumeCommand, verdictOf } from "../run/status.ts";
 import type { Visit } from "../run/visit.ts";
 
 const STUCK: EndReason[] = ["unrouted", "loop-cap", "target-live", "join-incomplete", "bad-items"];

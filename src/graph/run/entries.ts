@@ -8,7 +8,7 @@ import type { Cost } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { HarnessId, RuntimeId } from "../../base/names.ts";
 import type { Graph, GraphBudget, GraphSource } from "../../formats/graph/graph.ts";
-import type { SeatOptions } from "../seats/seat.ts";
+import type { SeatOptions } from "../seats/resolver.ts";
 
 export interface Plan {
   graph: Graph;

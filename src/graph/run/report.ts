@@ -2,7 +2,7 @@ import type { GraphReport, VisitReport, VisitStatus } from "../../api/graph/repo
 import { noCost, sumCosts } from "../../api/usage.ts";
 import type { Plan } from "./entries.ts";
 import type { Effort, RunState } from "./state.ts";
-import { gateName, verdictOf } from "./verdict.ts";
+import { gateName, verdictOf } from "./status.ts";
 import { isPending, outputOf, type Visit } from "./visit.ts";
 
 export const nameOf = ({ graph, source }: Plan): string => graph.name ?? source.name;

@@ -1,11 +1,12 @@
-// A run's state is its log, folded.
+// A graph run's state, which is rebuilt by applying its log's entries in order.
 
 import type { RunStatus } from "../../api/graph/report.ts";
+import type { LogEntry } from "../../api/run.ts";
 import { type Cost, noCost, sumCosts } from "../../api/usage.ts";
-import type { WireError } from "../../base/errors.ts";
+import { TangleError, type WireError } from "../../base/errors.ts";
 import type { GraphBudget } from "../../formats/graph/graph.ts";
-import type { SeatOptions } from "../seats/seat.ts";
-import type { Drafted, Entry, GateAnswer, Outcome, Plan, Terms } from "./entries.ts";
+import type { SeatOptions } from "../seats/resolver.ts";
+import type { Candidate, Drafted, Entry, GateAnswer, GraphEvent, Outcome, Plan, Terms } from "./entries.ts";
 import { replay } from "./replay.ts";
 import { scopesAround, type Visit } from "./visit.ts";
 import { Walk } from "./walk.ts";
@@ -168,4 +169,57 @@ export class RunState {
     const index = this.answers.findIndex((answer) => answer.gate === gate);
     if (index >= 0) this.answers.splice(index, 1);
   }
+}
+
+export const entryOf = (logged: LogEntry<GraphEvent>): Entry | undefined =>
+  logged.event === "graph" ? { ...logged.data, at: logged.at } : undefined;
+
+export const entriesIn = (log: Iterable<LogEntry<GraphEvent>>): Entry[] =>
+  [...log].flatMap((logged) => entryOf(logged) ?? []);
+
+export function foldRun(id: string, entries: Entry[]): RunState {
+  const [first] = entries;
+  if (first?.type !== "started") {
+    throw new TangleError("INVALID_STATE", `Run ${id} was ended before it began`, {
+      nextStep: "Delete it, and run the graph again.",
+      fix: `tangle graph delete ${id}`,
+    });
+  }
+  const state = new RunState(id, first.baseId, first.plan);
+  for (const entry of entries) state.apply(entry);
+  return state;
+}
+
+/** `name` is a visit's id, or a node for the latest visit to it. */
+export function findVisit({ walk, id }: RunState, name: string): Visit {
+  const visits = [...walk.visits.values()];
+  const found = walk.visits.get(name) ?? visits.findLast(({ node }) => node.id === name);
+  if (found) return found;
+  const reached = [...new Set(visits.map(({ node }) => node.id))];
+  throw new TangleError("USAGE", `Run ${id} did not reach ${name}`, {
+    cause: `it reached ${reached.slice(0, 20).join(", ")}`,
+    nextStep: "Name a node, or one visit to it as in review#2.",
+    fix: `tangle graph inspect ${id}`,
+  });
+}
+
+export interface Input {
+  changesId: string;
+  conflicts: string[];
+  candidates?: Candidate[];
+}
+
+/** The conflicts that those visits left as they were. */
+export const handedOn = (after: Visit[]): string[] => after.flatMap(({ finished }) => finished?.conflicts ?? []);
+
+/** Undefined while branches have yet to be merged for it. */
+export function knownInput(state: RunState, visit: Visit): Input | undefined {
+  const { merged } = state.effortOf(visit.id);
+  if (merged || visit.after.length > 1 || visit.files === "pick") return merged;
+  return { changesId: state.inputOf(visit) as string, conflicts: handedOn(visit.after) };
+}
+
+export function taskFor({ task }: Visit, { conflicts, candidates }: Input): unknown {
+  if (candidates) return { ...(task as object), candidates: candidates.map(({ id, diff }) => ({ id, diff })) };
+  return conflicts.length > 0 ? { ...(task as object), conflicts } : task;
 }

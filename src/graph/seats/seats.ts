@@ -3,8 +3,8 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { isLimitNotice, resetTimeIn } from "../../api/usage-limit.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
-import { SeatFinder } from "./finder.ts";
-import type { Seat, SeatChoices, SeatHelp } from "./seat.ts";
+import type { Seat, SeatChoices, SeatHelp } from "./resolver.ts";
+import { SeatFinder } from "./resolver.ts";
 
 /** How long a seat rests after each limit that gives no reset time. One limit more than these retires it. */
 const RESTS_MS = [15_000, 60_000, 5 * 60_000, 20 * 60_000, 60 * 60_000];

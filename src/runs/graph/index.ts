@@ -1,12 +1,11 @@
 // A graph's run: agents, commands and gates, with a checkpoint after each.
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import { findVisit } from "../../graph/run/fold.ts";
 import { nameOf } from "../../graph/run/report.ts";
+import { findVisit } from "../../graph/run/state.ts";
 import type { RunKind } from "../kind.ts";
-import { drive, stateOf } from "./drive.ts";
+import { drive, refuseOnServer, stateOf } from "./drive.ts";
 import { reportGraph, runsSharing } from "./records.ts";
-import { refuseOnServer } from "./seats.ts";
 import { type GraphShapes, INPUT, SPEC } from "./spec.ts";
 
 export default {

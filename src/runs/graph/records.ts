@@ -1,5 +1,7 @@
 // A graph's run as it is stored, and what it has to show.
+
 import type { GraphReport } from "../../api/graph/report.ts";
+import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -8,12 +10,19 @@ import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphEvent } from "../../graph/run/entries.ts";
-import { entriesIn, foldRun } from "../../graph/run/fold.ts";
 import { headOf, reportRun } from "../../graph/run/report.ts";
-import type { RunState } from "../../graph/run/state.ts";
-import { gateName, verdictOf } from "../../graph/run/verdict.ts";
+import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
+import { gateName, verdictOf } from "../../graph/run/status.ts";
 import type { Ending, NewResult } from "../kind.ts";
-import { leftOutOfRuns } from "./left-out.ts";
+
+/** What the sandbox's latest changes left out. */
+export const leftOutOf = ({ changes }: Store, sandboxId: string): string[] =>
+  changes.latest("sandboxId", sandboxId)?.changes.notes ?? [];
+
+export const leftOutOfRuns = (store: Store, runs: { id: string }[]): string[] =>
+  runs
+    .flatMap(({ id }) => store.sandboxes.where("runId", id))
+    .flatMap(({ id }) => keptSandboxNotes(id, leftOutOf(store, id)));
 
 export const RESULT = "result";
 

@@ -12,7 +12,7 @@ import { findChanges, resultOn } from "../../engine/store/changes.ts";
 import type { SandboxRecord, StepProgress } from "../../engine/store/store.ts";
 import { packFor } from "../../workspace/changes/store.ts";
 import { restoreConversation, saveConversation } from "./conversations.ts";
-import { leftOutOf } from "./left-out.ts";
+import { leftOutOf } from "./records.ts";
 
 const KEPT_OUTPUT_BYTES = 256 * 1024;
 

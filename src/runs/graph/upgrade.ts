@@ -5,13 +5,12 @@ import type { LogEntry } from "../../api/run.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import type { SandboxRecord, StepProgress, Store } from "../../engine/store/store.ts";
 import type { Entry } from "../../graph/run/entries.ts";
-import { foldRun } from "../../graph/run/fold.ts";
-import { RunState } from "../../graph/run/state.ts";
+import { foldRun, RunState } from "../../graph/run/state.ts";
 import type { FirstFormat } from "../first-format.ts";
 import { saveResult } from "../records.ts";
 import { conversationFolder, shareConversations } from "./conversations.ts";
-import { teamIdOf } from "./delegation.ts";
 import { endingOf, RESULT, resultOf } from "./records.ts";
+import { teamIdOf } from "./steps/team.ts";
 
 interface OldRun extends Pick<SandboxRecord, "id" | "name" | "createdAt" | "template" | "source" | "applied"> {
   /** The first of the runs that were rewound from one another. It names their checkpoints and conversations. */

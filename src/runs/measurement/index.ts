@@ -6,9 +6,8 @@ import { measurementFolder } from "../../base/local-engine.ts";
 import { Text } from "../../base/validate.ts";
 import type { MeasurementSpec } from "../../graph/measurement.ts";
 import type { RunKind } from "../kind.ts";
-import { documentOf } from "./document.ts";
 import { measure } from "./measure.ts";
-import { type MeasurementShapes, progressOf } from "./progress.ts";
+import { documentOf, type MeasurementShapes, progressOf } from "./progress.ts";
 
 const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
 

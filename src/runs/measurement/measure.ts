@@ -10,10 +10,16 @@ import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { type Case, type Spend, sandboxFor } from "../../graph/measurement.ts";
 import { removeTree } from "../../workspace/tree/remove.ts";
 import type { ActiveRun } from "../kind.ts";
-import { leftOf, spendOf } from "./caps.ts";
-import { begunAt, type MeasurementShapes, type Progress, progressOf, replayName } from "./progress.ts";
-import { playReplay, reportOf } from "./replay.ts";
-import { type Replay, schedule } from "./schedule.ts";
+import {
+  begunAt,
+  type MeasurementShapes,
+  type Progress,
+  progressOf,
+  type Replay,
+  replayName,
+  schedule,
+} from "./progress.ts";
+import { leftOf, playReplay, reportOf, spendOf } from "./replay.ts";
 
 /** Faults on this many cases with no verdict between are an outage, which the other cases would meet too. */
 const FAULTY_CASES = 3;

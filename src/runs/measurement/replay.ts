@@ -3,17 +3,20 @@
 import { mkdir, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { isVerdict, type ResultStatus, statusOf } from "../../api/batch/names.ts";
+import type { Budget } from "../../api/budget.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { GraphReport } from "../../api/graph/report.ts";
 import type { Verification } from "../../api/prompt.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
+import { LIMITS } from "../../base/names.ts";
 import type { Context } from "../../engine/engine.ts";
 import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
+import type { GraphBudget } from "../../formats/graph/graph.ts";
 import type { Case, ReplayResult, Spend } from "../../graph/measurement.ts";
 import type { Plan, Terms } from "../../graph/run/entries.ts";
 import { patchOf } from "../../workspace/changes/store.ts";
@@ -21,9 +24,34 @@ import { checkWithHiddenTests } from "../../workspace/protect/hidden-tests.ts";
 import { reportGraph, withBaseCommit } from "../graph/records.ts";
 import type { ActiveRun } from "../kind.ts";
 import { historyOf } from "../records.ts";
-import { budgetWithin, spendOf, wasCutShort } from "./caps.ts";
-import { type MeasurementShapes, replayName } from "./progress.ts";
-import type { Replay } from "./schedule.ts";
+import { type MeasurementShapes, type Replay, replayName } from "./progress.ts";
+
+export const spendOf = ({ budget }: GraphReport): Spend => ({
+  tokens: budget?.spent.tokens ?? 0,
+  usd: budget?.spent.usd ?? 0,
+});
+
+export function leftOf({ maxTokens = Infinity, maxUsd = Infinity }: Budget, spends: Spend[]): Spend {
+  const total = (unit: keyof Spend): number => spends.reduce((sum, spend) => sum + spend[unit], 0);
+  return { tokens: maxTokens - total("tokens"), usd: maxUsd - total("usd") };
+}
+
+/** The graph's own budget, or less. A run cannot drop a dollar cap that it had, so then it gets the highest. */
+export function budgetWithin(left: Spend, own: GraphBudget, earlier: GraphBudget | undefined): Partial<GraphBudget> {
+  const maxUsd = Math.min(left.usd, own.maxUsd ?? (earlier?.maxUsd ? LIMITS.budgetUsd : Infinity));
+  return { maxTokens: Math.min(left.tokens, own.maxTokens), ...(Number.isFinite(maxUsd) && { maxUsd }) };
+}
+
+/** The run met the measurement's cap, which says nothing of the arm, and not a cap of its own. */
+export function wasCutShort({ error, budget }: GraphReport, own: GraphBudget): boolean {
+  // Those with `raise` are caps on visits and time.
+  if (error?.code !== "BUDGET_EXHAUSTED" || error.details?.raise || !budget) return false;
+  const { total, spent } = budget;
+  const [tokens, usd] = [total.tokens ?? Infinity, total.usd ?? Infinity];
+  const [tokensLowered, usdLowered] = [tokens < own.maxTokens, usd < (own.maxUsd ?? LIMITS.budgetUsd)];
+  if (spent.tokens === 0) return tokensLowered || usdLowered;
+  return spent.usd / usd > spent.tokens / tokens ? usdLowered : tokensLowered;
+}
 
 const KEPT_OUTPUT_CHARACTERS = 4000;
 

@@ -1,11 +1,38 @@
 // A flow as SVG. A map's flow is laid out alone, then placed as one box.
+
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
 import { type Arrow, arrowTarget, type Box } from "../../api/graph/outline.ts";
-import type { VisitReport } from "../../api/graph/report.ts";
+import type { GraphReport, VisitReport } from "../../api/graph/report.ts";
 import { markBreaks, VISIT_MARKS, visitState } from "../../api/graph/wording.ts";
 import { formatCount, plural } from "../../base/format.ts";
 import { type Markup, markup, printable } from "../text.ts";
-import type { Progress } from "./progress.ts";
+
+export interface Progress {
+  visitsTo(box: Box): VisitReport[];
+  timesTaken(box: Box, arrow: Arrow): number;
+  /** The id of the element with the visit's details. */
+  anchorOf(visit: VisitReport): string;
+}
+
+export function progressOf({ visits, traversals }: GraphReport): Progress {
+  const places = new Map(visits.map((visit, index) => [visit, index]));
+  const byPath = Map.groupBy(visits, ({ id }) => id.replace(/#\d+(\[\d+\])?(?=\/|$)/g, ""));
+  const visitsTo = (box: Box): VisitReport[] => box.inner?.flatMap(visitsTo) ?? byPath.get(box.path) ?? [];
+  return {
+    visitsTo,
+    anchorOf: (visit) => `visit-${places.get(visit)}`,
+    timesTaken(box, { kind, edge }) {
+      const own = visitsTo(box);
+      if (kind === "collect") {
+        const settled = (visit: VisitReport): boolean => visit.status === "finished" || visit.status === "failed";
+        const maps = Map.groupBy(own, ({ item }) => item?.replace(/\[\d+\]$/, ""));
+        return [...maps.values()].filter((items) => items.every(settled)).length;
+      }
+      // The report counts only the outermost flow's edges.
+      return box.path === box.id ? (traversals[edge] ?? 0) : own.filter(({ route }) => route?.edge === edge).length;
+    },
+  };
+}
 
 /** Boxes and arrows. Past this, layout takes seconds and nobody can read the result. */
 const MAX_PARTS = 400;

@@ -13,10 +13,8 @@ import {
 import { messageOf, type WireError } from "../../base/errors.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
 import { type Markup, markup } from "../text.ts";
-import { definition } from "./graph-page.ts";
-import { picture } from "./picture.ts";
-import { type Progress, progressOf } from "./progress.ts";
-import { GRAPH_STYLE } from "./style.ts";
+import { definition, GRAPH_STYLE } from "./graph-page.ts";
+import { type Progress, picture, progressOf } from "./picture.ts";
 
 /** Without `fromChangesId`, the patch is against the run's source. */
 export type PatchReader = (changesId: string, fromChangesId?: string) => AsyncIterable<Uint8Array>;

@@ -6,7 +6,7 @@ import type { Graph } from "../../../formats/graph/graph.ts";
 import { plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
-import { type Lanes, layLanes, type Wire } from "./lanes.ts";
+import { type Lanes, layLanes, type Wire } from "./gutter.ts";
 import { brief, wrap } from "./text.ts";
 
 const MIN_WIDTH = 24;

@@ -1,7 +1,10 @@
-import type { Analysis, AnalystSetup, Diagnosis, RunFacts } from "../../../api/graph/findings.ts";
+// What `graph repair`, `graph analyze` and `graph dataset` print on a terminal.
+
+import type { Analysis, AnalystSetup, Diagnosis, Finding, RunFacts } from "../../../api/graph/findings.ts";
 import { describeEnding } from "../../../api/graph/wording.ts";
 import type { Cost } from "../../../api/usage.ts";
-import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../../format.ts";
+import { shellQuote } from "../../../base/shell.ts";
+import { columns, fields, formatCost, formatCount, formatDuration, plural, truncate } from "../../format.ts";
 import { oneLine, sanitise } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { brief } from "./text.ts";
@@ -58,4 +61,26 @@ export function setupText(setup: AnalystSetup, evidenceBytes: number, style: Sty
 export function noRepairText({ cause, nextStep, fix }: Diagnosis, { dim, cyan }: Style): string {
   const advice = { "→ next:": nextStep && oneLine(nextStep), "→ run:": fix && cyan(oneLine(fix)) };
   return `${oneLine(cause)}, so there is nothing to repair.\n${fields(advice, dim, "  ")}`;
+}
+
+export function findingLine({ id, subject, split, flaw }: Finding): string {
+  const name = subject ? `${id} ${truncate(oneLine(subject), 50)}` : id;
+  return oneLine(`${name}: ${flaw?.reason ?? split}`);
+}
+
+/** How many fell to each reason, with the output of the first that has any. */
+export function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
+  const byReason = [...Map.groupBy(dropped, ({ flaw }) => flaw?.reason ?? "")];
+  const examples = byReason.flatMap(([, [first]]) =>
+    first?.flaw?.output ? `${findingLine(first)}\n${dim(sanitise(first.flaw.output))}` : [],
+  );
+  const reasons = columns(byReason.map(([reason, { length }]) => [`  ${formatCount(length)}`, reason]));
+  const splits = [...Map.groupBy(cases, ({ split }) => split)].map(([split, { length }]) => `${length} ${split}`);
+  const figures = {
+    Cases: splits.join(", ") || "none",
+    Measure: cases.length > 0 ? cyan(oneLine(`tangle graph improve implement-review ${shellQuote(dir)}`)) : undefined,
+  };
+  return [...examples, dropped.length > 0 && `Not usable:\n${reasons}`, fields(figures, dim)]
+    .filter(Boolean)
+    .join("\n\n");
 }

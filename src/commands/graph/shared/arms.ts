@@ -5,9 +5,9 @@ import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
 import { valueAt } from "../../../formats/graph/match.ts";
 import { isObject } from "../../../formats/profile/shapes.ts";
 import type { Case } from "../../../graph/measurement.ts";
-import { checkAnswers } from "../../../graph/run/answers.ts";
 import type { GateAnswer, Plan } from "../../../graph/run/entries.ts";
 import { allNodes } from "../../../graph/run/flow-index.ts";
+import { checkAnswers } from "../../../graph/run/status.ts";
 import type { Dataset } from "./dataset/read.ts";
 import { findGraph, loadGraph } from "./library.ts";
 

@@ -12,8 +12,8 @@ import { readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
 import { clip } from "../../../graph/clip.ts";
 import type { GateAnswer } from "../../../graph/run/entries.ts";
-import { knownInput, taskFor } from "../../../graph/run/input.ts";
 import type { RunState } from "../../../graph/run/state.ts";
+import { knownInput, taskFor } from "../../../graph/run/state.ts";
 
 const SHOWN_TEXT_LENGTH = 1500;
 const SHOWN_DIFF_LINES = 80;

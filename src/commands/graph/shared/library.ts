@@ -1,4 +1,5 @@
 // Where graphs come from: files, the user's saved ones, and those in the binary.
+
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
 import { errnoOf, TangleError } from "../../../base/errors.ts";
@@ -13,7 +14,18 @@ import { valueAt } from "../../../formats/graph/match.ts";
 import { readGraph } from "../../../formats/graph/read.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserText, resolveUserPath } from "../../../formats/user-file.ts";
-import { BUILT_IN } from "./built-in/index.ts";
+import bestOfN from "./built-in/best-of-n.graph.yaml" with { type: "text" };
+import fixUntilGreen from "./built-in/fix-until-green.graph.yaml" with { type: "text" };
+import haikuReview from "./built-in/haiku-review.graph.yaml" with { type: "text" };
+import implementReview from "./built-in/implement-review.graph.yaml" with { type: "text" };
+
+/** The text of each graph that comes with the binary, by name. */
+export const BUILT_IN: ReadonlyMap<string, string> = new Map([
+  ["best-of-n", bestOfN],
+  ["fix-until-green", fixUntilGreen],
+  ["haiku-review", haikuReview],
+  ["implement-review", implementReview],
+]);
 
 const SUFFIX = ".graph.yaml";
 export const GRAPH_NAME = /^\w[\w.-]{0,99}$/;

@@ -1,12 +1,47 @@
-// Reading a graph's run from its engine.
+// Finding a graph's run, on this machine or on the server, and reading it.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Changes } from "../../../api/changes.ts";
 import type { GraphReport } from "../../../api/graph/report.ts";
 import type { Run } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
-import type { Client } from "../../../client/client.ts";
+import { tangleHome } from "../../../base/local-engine.ts";
+import type { Context } from "../../../cli/command.ts";
+import type { Argument, Flag } from "../../../cli/flags.ts";
+import { usageError } from "../../../cli/parse-flags.ts";
+import { call } from "../../../client/call.ts";
+import { type Client, connect } from "../../../client/client.ts";
 import { getRun, readLog } from "../../../client/runs.ts";
 import type { Entry, GraphEvent } from "../../../graph/run/entries.ts";
-import { entryOf, foldRun } from "../../../graph/run/fold.ts";
 import type { RunState } from "../../../graph/run/state.ts";
+import { entryOf, findVisit, foldRun } from "../../../graph/run/state.ts";
+
+/** Without --cloud a graph runs on this machine, whatever host other commands use. */
+export const localClient = ({ globals, signal }: Context): Client =>
+  connect({ globals: { ...globals, local: true, baseUrl: undefined }, signal });
+
+export function cloudClient(context: Context): Client {
+  const client = connect(context);
+  if (client.target.kind !== "local") return client;
+  throw usageError("--cloud needs a server", {
+    cause: context.globals.local ? "--local rules one out" : "none is set",
+    nextStep: "Name one with --base-url, or sign in to one.",
+    fix: "tangle auth login --base-url <url>",
+  });
+}
+
+/** This machine's engine if it has the run, and otherwise the host that is set. */
+export async function clientForRun(context: Context, runId: string): Promise<Client> {
+  const client = connect(context);
+  if (client.target.kind === "local" || !existsSync(join(tangleHome(), "state.db"))) return client;
+  const local = localClient(context);
+  const isMissing = (thrown: unknown): boolean => TangleError.from(thrown).code === "NOT_FOUND";
+  return getRun(local, runId).then(
+    () => local,
+    (thrown) => (isMissing(thrown) ? client : Promise.reject(thrown)),
+  );
+}
 
 export interface LoadedRun {
   entries: Entry[];
@@ -42,3 +77,25 @@ export async function loadGraphRun(client: Client, wanted: string): Promise<Load
 
 export const inspectRun = async (client: Client, wanted: string): Promise<GraphReport> =>
   requireGraph(await getRun<GraphReport>(client, wanted, { report: true })).report as GraphReport;
+
+export const RUN = { description: "A run's id, the start of one, or its name" } as const satisfies Argument;
+
+export const AT = {
+  type: "string",
+  value: "node",
+  description: "Take the files as the last visit to this node left them, or one such as review#2",
+} as const satisfies Flag;
+
+/** The files where the run stands, or as the visit `at` left them. */
+export async function changesOfRun(client: Client, report: GraphReport, at: string | undefined): Promise<Changes> {
+  const { runId, changes } = report;
+  const noFiles = (what: string): TangleError =>
+    new TangleError("INVALID_STATE", `${what} has left no files yet`, { fix: `tangle graph inspect ${runId}` });
+  if (!changes) throw noFiles(`Run ${runId}`);
+  if (!at) return changes;
+  const { state } = await loadGraphRun(client, runId);
+  const { id } = findVisit(state, at);
+  const { changesId } = state.effortOf(id);
+  if (!changesId) throw noFiles(id);
+  return { ...(await call(client, "GET /v1/changes/{id}", { params: { id: changesId } })), notes: changes.notes };
+}

@@ -7,7 +7,7 @@ import { createClient } from "../../../client/client.ts";
 import { chooseTarget } from "../../../client/target.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../../shared/resources.ts";
 import { SOURCE_FLAGS } from "../../shared/source.ts";
-import type { CaseRunner } from "./dataset/sandboxes.ts";
+import type { CaseRunner } from "./dataset/check.ts";
 
 export const MACHINE_FLAGS = {
   dockerHost: {

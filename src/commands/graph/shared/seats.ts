@@ -1,24 +1,49 @@
-// The flags that choose a graph's seats, and what a terminal can do about a missing login or connection.
+// The seat flags, and checking before a run that each node has its agent, login, secrets and connections.
 
 import { resolve } from "node:path";
-import type { HubServer } from "../../../api/hub.ts";
+import { CONNECTION_NAME, type HubServer } from "../../../api/hub.ts";
 import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../../../api/logins.ts";
+import { TangleError } from "../../../base/errors.ts";
+import { shellQuote } from "../../../base/shell.ts";
 import { answerTo, canAsk } from "../../../cli/ask.ts";
 import type { Flags, FlagValues } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { Client } from "../../../client/client.ts";
-import { addConnection } from "../../../client/hub.ts";
+import { addConnection, checkGrants, listConnections } from "../../../client/hub.ts";
 import { selectBackend } from "../../../client/prompt.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
 import { parseSeat } from "../../../formats/graph/seat.ts";
 import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
 import type { Shell } from "../../../graph/run/entries.ts";
 import { askForAccount } from "../../../graph/seats/command.ts";
-import type { SeatChoices, SeatHelp, SeatOptions } from "../../../graph/seats/seat.ts";
+import type { SeatChoices, SeatHelp, SeatOptions } from "../../../graph/seats/resolver.ts";
 import { findSeats, type Seats } from "../../../graph/seats/seats.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
-import { requireConnections } from "./connections.ts";
+
+/** `connect` asks on the terminal for one that is missing. */
+export async function requireConnections(
+  client: Client,
+  nodes: AgentNode[],
+  connect?: (name: string) => Promise<void>,
+): Promise<void> {
+  const needed = new Set(nodes.flatMap(({ needs = [] }) => needs));
+  const known = needed.size > 0 ? await listConnections(client) : [];
+  const missing = [...needed].filter((name) => !known.some(({ id, providerId }) => [id, providerId].includes(name)));
+  if (missing.length > 0 && !(connect && missing.every((name) => CONNECTION_NAME.pattern.test(name)))) {
+    const needy = nodes.filter(({ needs }) => needs?.some((name) => missing.includes(name))).map(({ id }) => id);
+    throw new TangleError("CONNECTION_REQUIRED", `There is no Hub connection ${missing.join(" or ")}`, {
+      cause: `it is among the needs of ${needy.slice(0, 10).join(", ")}`,
+      nextStep: "Connect its MCP server, by command or with --url, then run the graph again.",
+      fix: missing.map((name) => `tangle hub connect ${shellQuote(name)} -- <command>`).join(" && "),
+      details: { providers: missing },
+    });
+  }
+  for (const name of missing) await connect?.(name);
+  const grants = nodes.flatMap(({ profile }) => profile?.connections ?? []);
+  for (const grant of new Map(grants.map((one) => [JSON.stringify(one), one])).values())
+    await checkGrants(client, [grant]);
+}
 
 export const SEAT_FLAGS = {
   seat: { type: "string", value: "seat", description: "Use harness/model@effort for every node" },

@@ -1,18 +1,49 @@
+// A visit to an agent: its brief, its turns, and correcting an answer that does not fit.
+
 import type { PromptUpdate } from "../../../api/prompt-fold.ts";
 import { noCost, sumCosts, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
+import { LIMITS } from "../../../base/names.ts";
 import type { SandboxRecord } from "../../../engine/store/store.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
+import { clip } from "../../../graph/clip.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
 import { indexOf } from "../../../graph/run/flow-index.ts";
-import { type Input, taskFor } from "../../../graph/run/input.ts";
-import type { Seat } from "../../../graph/seats/seat.ts";
+import { type Input, taskFor } from "../../../graph/run/state.ts";
+import type { Seat } from "../../../graph/seats/resolver.ts";
 import { runTurn } from "../../turn.ts";
-import { briefFor, correctionFor } from "./brief.ts";
 import { filesAfter, inputOf, pickIn, pickProblem } from "./files.ts";
-import { attemptId, type Done, keepUnfinished, openBudgetFor, type Step, wasCutShort } from "./step.ts";
+import { attemptId, type Done, keepUnfinished, openBudgetFor, recordWait, type Step, wasCutShort } from "./step.ts";
 import { TurnTranscript } from "./transcript.ts";
+
+/** Leaves room for a profile's own words. */
+const TASK_BYTES = LIMITS.promptBytes * 0.8;
+
+/** The longest texts give way first. */
+function fitted(task: unknown): string {
+  for (let length = TASK_BYTES; ; length = Math.floor(length / 2)) {
+    const json = JSON.stringify(task, (_key, value) => (typeof value === "string" ? clip(value, length) : value), 2);
+    if (Buffer.byteLength(json) <= TASK_BYTES || length < 200) return json;
+  }
+}
+
+export function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candidates }: Input): string {
+  const opening = `You are the "${id}" step of a graph of agents. Nobody is there to answer questions.`;
+  return [
+    typeof task === "string" ? `${opening}\n\n${task}` : `${opening} Your task, as JSON:\n\n${fitted(task)}`,
+    conflicts.length > 0 &&
+      `The branches before you were merged, and conflict in: ${conflicts.join(", ")}. Resolve each so that both sides' intent holds, and leave no conflict markers. Where there are none, the later branch's version was kept, and git log shows the other.`,
+    candidates &&
+      `The files here are as they were before the candidates worked on them. The candidate that you pick is the one that is kept. Answer with a JSON object, in which ${pickProblem(candidates)}.`,
+    output && `End with your answer as JSON that fits this schema:\n\n${JSON.stringify(output)}`,
+  ]
+    .filter(Boolean)
+    .join("\n\n");
+}
+
+export const correctionFor = (problems: string[]): string =>
+  `That answer cannot be used:\n${problems.map((problem) => `- ${problem}`).join("\n")}\n\nAnswer again with only the corrected JSON.`;
 
 const MAX_CORRECTIONS = 2;
 const ACTIVITY_LENGTH = 300;
@@ -130,7 +161,7 @@ export async function runAgentStep(step: AgentStep): Promise<Done> {
   const budgetId = await openBudgetFor(step);
   if (!budgetId) return undefined;
   const effort = state.effortOf(visit.id);
-  const onWait = (until: Date): void => step.record({ type: "limited", visit: visit.id, until: until.toISOString() });
+  const onWait = (until: Date): void => recordWait(step, until);
   for (let sandbox = wasCutShort(step) ? await salvage(step) : undefined; ; sandbox = undefined) {
     const preferred = sandbox ? effort.seat : (effort.draft ?? visit.resumes?.finished)?.conversation?.seat;
     const seat = await seats.take(visit.node, { preferred, signal, onWait });

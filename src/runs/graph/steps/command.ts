@@ -4,7 +4,7 @@ import { DEFAULTS } from "../../../base/names.ts";
 import type { CommandNode } from "../../../formats/graph/graph.ts";
 import { holds, pointerParts } from "../../../formats/graph/match.ts";
 import { indexOf } from "../../../graph/run/flow-index.ts";
-import { taskFor } from "../../../graph/run/input.ts";
+import { taskFor } from "../../../graph/run/state.ts";
 import type { Visit } from "../../../graph/run/visit.ts";
 import { chooseRoute } from "../../../graph/run/walk.ts";
 import { lastWords } from "../step-sandbox.ts";

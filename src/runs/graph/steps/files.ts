@@ -6,7 +6,7 @@ import { mergeChanges } from "../../../engine/sandboxes/merge.ts";
 import { findChanges, resultOn } from "../../../engine/store/changes.ts";
 import { unwrapJson, valueAt } from "../../../formats/graph/match.ts";
 import type { Candidate } from "../../../graph/run/entries.ts";
-import { handedOn, type Input, knownInput } from "../../../graph/run/input.ts";
+import { handedOn, type Input, knownInput } from "../../../graph/run/state.ts";
 import { commonAncestor, type Visit } from "../../../graph/run/visit.ts";
 import { patchOf } from "../../../workspace/changes/store.ts";
 import { diffTrees } from "../../../workspace/git/objects.ts";

@@ -5,7 +5,7 @@ import type { Context } from "../../../engine/engine.ts";
 import type { SandboxTemplate } from "../../../engine/store/templates.ts";
 import type { Event, Finished, GateAnswer, Outcome } from "../../../graph/run/entries.ts";
 import type { RunState } from "../../../graph/run/state.ts";
-import { verdictOf } from "../../../graph/run/verdict.ts";
+import { verdictOf } from "../../../graph/run/status.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
 import type { Seats } from "../../../graph/seats/seats.ts";
 import type { ActiveRun } from "../../kind.ts";
@@ -41,6 +41,10 @@ export type Done = Pick<Finished, "result" | "changesId" | "conversation" | "con
 /** Names the current attempt to the engine, which is how a resumed run finds what it got done. */
 export const attemptId = ({ state, visit }: Step): string =>
   `${state.id}.${shortHash(visit.id)}.${state.effortOf(visit.id).attempts}`;
+
+/** Every seat of the node is at its usage limit. */
+export const recordWait = ({ record, visit }: Step, until: Date): void =>
+  record({ type: "limited", visit: visit.id, until: until.toISOString() });
 
 /** An earlier engine began an attempt and was killed before it recorded the end. */
 export const wasCutShort = ({ state, visit }: Step): boolean => state.effortOf(visit.id).openSince !== undefined;

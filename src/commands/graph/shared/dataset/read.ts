@@ -1,17 +1,40 @@
 // A dataset's folder, as docs/graph-improve.md describes it.
-import { existsSync, readlinkSync } from "node:fs";
+
+import { appendFileSync, existsSync, readlinkSync } from "node:fs";
+import { rename } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import * as v from "valibot";
 import { BATCH_ID } from "../../../../api/batch/names.ts";
+import type { Unsealing } from "../../../../api/batch/result.ts";
 import { Command, TimeoutMs } from "../../../../api/sandbox.ts";
-import { TangleError } from "../../../../base/errors.ts";
+import { messageOf, TangleError } from "../../../../base/errors.ts";
+import { tangleHome } from "../../../../base/local-engine.ts";
 import { LIMITS } from "../../../../base/names.ts";
 import { Text, validate } from "../../../../base/validate.ts";
-import { readUserJson, readUserText, resolveUserPath } from "../../../../formats/user-file.ts";
+import { parseUserJson, readUserJson, readUserText, resolveUserPath } from "../../../../formats/user-file.ts";
 import { type Case, digestOf } from "../../../../graph/measurement.ts";
 import { isObjectId } from "../../../../workspace/git/repository.ts";
+import { withTempFolder } from "../../../../workspace/tree/remove.ts";
 import { namesIn, statAt, walkTree } from "../../../../workspace/tree/walk.ts";
-import { SHIPPED_DATASET, unpackShipped } from "./shipped.ts";
+import { packedIssues } from "./packed.ts";
+
+export const SHIPPED_DATASET = "js-issues";
+
+/** Unpacks it once for each version, and returns the folder. */
+export async function unpackShipped(): Promise<string> {
+  const packed = await packedIssues();
+  const folder = join(tangleHome(), "datasets", SHIPPED_DATASET, Bun.hash(packed).toString(36));
+  if (existsSync(folder)) return folder;
+  const files: Record<string, string> = JSON.parse(
+    Buffer.from(Bun.gunzipSync(Buffer.from(packed, "base64"))).toString(),
+  );
+  await withTempFolder(dirname(folder), async (draft) => {
+    for (const [path, text] of Object.entries(files)) await Bun.write(join(draft, path), text);
+    // Another command may have got there first.
+    await rename(draft, folder).catch((thrown) => existsSync(folder) || Promise.reject(thrown));
+  });
+  return folder;
+}
 
 export const SPLITS = ["train", "test"] as const;
 export type Split = (typeof SPLITS)[number];
@@ -128,4 +151,24 @@ export async function readCases(dataset: Dataset, split: Split, limit?: number):
   const cases: Case[] = [];
   for (const name of names.slice(0, limit)) cases.push(await readCase(dataset, join(root, name)));
   return cases;
+}
+
+const Line = v.object({ at: v.string(), reason: v.string(), arms: v.array(v.string()) });
+
+export function logUnsealing({ unsealLog }: Dataset, reason: string, arms: string[]): void {
+  try {
+    appendFileSync(unsealLog, `${JSON.stringify({ at: new Date().toISOString(), reason, arms })}\n`);
+  } catch (thrown) {
+    throw new TangleError("FILE_INVALID", "The test split stays sealed, as the reason cannot be logged", {
+      cause: messageOf(thrown),
+    });
+  }
+}
+
+export async function readUnsealings({ unsealLog }: Dataset): Promise<Unsealing[]> {
+  const lines = existsSync(unsealLog) ? (await readUserText(unsealLog)).split("\n") : [];
+  return lines.flatMap((line, index) => {
+    const place = `Line ${index + 1} of ${unsealLog}`;
+    return line.trim() ? validate(Line, parseUserJson(line, place), "FILE_INVALID", `${place} is not valid`) : [];
+  });
 }

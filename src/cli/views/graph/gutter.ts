@@ -1,4 +1,4 @@
-// The lines that run beside a drawing from one row to others.
+// The lines that run beside a drawing from one row to others, each in a vertical track.
 
 /** More than this cannot be followed by eye. A wire that gets no lane is left out: its row names its targets. */
 const MAX_LANES = 5;

@@ -1,16 +1,82 @@
-// Which of a node's wishes this machine can meet, and with whose login.
+// A seat is the agent, model and login that a node runs on. This finds which of a node's seats the machine can use.
 
 import { EVERY } from "../../api/hub.ts";
 import { signInFor } from "../../api/logins.ts";
-import type { SelectedBackend } from "../../api/prompt.ts";
+import type { SelectBackend, SelectedBackend, TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { HarnessId } from "../../base/names.ts";
-import type { AgentNode } from "../../formats/graph/graph.ts";
+import { HARNESS_IDS, type HarnessId, type RuntimeId } from "../../base/names.ts";
+import type { AgentNode, SeatSpec } from "../../formats/graph/graph.ts";
 import { describeSeat } from "../../formats/graph/seat.ts";
+import { mergeProfiles } from "../../formats/profile/merge.ts";
+import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
-import type { Seat, SeatChoices, SeatHelp } from "./seat.ts";
-import { wishesOf } from "./wishes.ts";
+
+export interface Seat extends Pick<TurnRequest, "connections" | "secrets"> {
+  /** `harness/model@effort`, and the account if there is one. */
+  label: string;
+  /** With the node's profile. */
+  backend: Backend & { type: NonNullable<Backend["type"]> };
+}
+
+/** The seat flags. Runs store it. */
+export interface SeatOptions {
+  seat?: SeatSpec;
+  account?: string;
+  command?: string;
+  credential?: string;
+  /** The names of the stored secrets that profiles may use. */
+  secrets?: string[];
+}
+
+export interface SeatChoices extends SeatOptions {
+  runtime?: RuntimeId;
+  /** Each node is given only those that its own profile names. */
+  secretValues?: Record<string, string>;
+}
+
+/** What finding seats needs of the world. A command and the engine each supply their own. */
+export interface SeatHelp {
+  select(request: SelectBackend): Promise<SelectedBackend>;
+  /** Runs the seat command for that agent, and gives the account that it printed. */
+  askForAccount(argv: string[], harness: string): Promise<string>;
+  /** Absent unless somebody is at a terminal. */
+  login?(harness: string, account?: string): Promise<void>;
+  warn?(message: string): void;
+}
+
+type ProfileSeat = NonNullable<AgentProfile["seats"]>[number];
+
+/** The profile without its seats, and with the rules of the one in use. */
+function under({ tools, permissions }: Partial<ProfileSeat> = {}, { seats, ...profile }: AgentProfile): AgentProfile {
+  return mergeProfiles(profile, { tools, permissions });
+}
+
+function backendOf({ harness, model, effort }: SeatSpec, profile: AgentProfile | undefined): Backend {
+  const backend = { type: harness, model: model ? { model } : undefined };
+  if (!profile && !effort) return backend;
+  const { harness: own = harness, model: settings, ...rest } = profile ?? {};
+  // A profile's models go only with its own agent.
+  const dropped = own === harness ? {} : { default: undefined, provider: undefined, small: undefined };
+  const reasoningEffort = effort ?? settings?.reasoningEffort;
+  return { ...backend, profile: { ...rest, model: { ...settings, ...dropped, reasoningEffort } } };
+}
+
+function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
+  const { provider, model, reasoningEffort: effort, selector } = seat;
+  const harness = HARNESS_IDS.find((id) => id === seat.harness);
+  if (!harness) return [];
+  const wish = { harness, effort, model: model.startsWith(`${provider}/`) ? model : `${provider}/${model}` };
+  return [{ ...backendOf(wish, under(seat, profile)), account: selector.kind === "seat" ? selector.id : undefined }];
+}
+
+/** `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
+export function wishesOf({ seats, profile }: AgentNode, override: SeatSpec | undefined): Backend[] {
+  const wishes = override ? [override] : (seats ?? []);
+  if (wishes.length > 0) return wishes.map((wish) => backendOf(wish, profile && under(profile.seats?.[0], profile)));
+  const authored = profile?.seats?.flatMap((seat) => ofProfileSeat(seat, profile)) ?? [];
+  return authored.length > 0 ? authored : [{ type: HARNESS_IDS.find((id) => id === profile?.harness), profile }];
+}
 
 /** Another seat may work where these stop one. */
 const UNMET = /^(HARNESS_UNAVAILABLE|HARNESS_MODEL_UNSUPPORTED|CREDENTIALS_MISSING|MODEL_UNKNOWN|UNSUPPORTED)$/;

@@ -1,0 +1,135 @@
+// The one visit of a flow with no entry: its root supervises the nodes that it delegates to.
+
+import type { TeamEntry, TeamState } from "../../../api/supervisor-log.ts";
+import { addCost, type Cost, type Usage, usageOf } from "../../../api/usage.ts";
+import { TangleError } from "../../../base/errors.ts";
+import { type AgentNode, DEFAULT_TRAVERSALS, type Flow } from "../../../formats/graph/graph.ts";
+import { describeMatch, unwrapJson } from "../../../formats/graph/match.ts";
+import { findJson, schemaProblems } from "../../../graph/answer.ts";
+import { rootOf } from "../../../graph/run/flow-index.ts";
+import { shortHash, type Visit } from "../../../graph/run/visit.ts";
+import { workOf } from "../../supervise/report.ts";
+import type { Role, Roles } from "../../supervise/roles.ts";
+import { supervise } from "../../supervise/supervise.ts";
+import { correctionFor } from "./agent.ts";
+import { inputOf } from "./files.ts";
+import { type Done, openBudgetFor, recordWait, type Step } from "./step.ts";
+
+type TeamStep = Step<AgentNode>;
+
+/** A visit whose nodes have been revised gets a new team. It goes into the names of sandboxes, so it is short. */
+export function teamIdOf(runId: string, { id, scope }: Visit): string {
+  const visitKey = shortHash(JSON.stringify([id, scope.flow.nodes]));
+  return `team_${Bun.SHA256.hash(`${runId}.${visitKey}`, "hex").slice(0, 12)}`;
+}
+
+function agentNode({ nodes }: Flow, id: string): AgentNode {
+  const node = nodes.find((one) => one.id === id);
+  if (node?.kind === "agent") return node;
+  throw new TangleError("UNSUPPORTED", `${id} must be an agent`, { cause: "only agents take part in delegation" });
+}
+
+function objectionTo(answer: string, schema: Record<string, unknown>): string | undefined {
+  const found = findJson(answer);
+  const problems = found ? schemaProblems(schema, found.value) : ["It holds no JSON"];
+  return problems.length > 0 ? correctionFor(problems) : undefined;
+}
+
+function roleFor(id: string, step: TeamStep): Role {
+  const { visit, seats } = step;
+  const node = agentNode(visit.scope.flow, id);
+  const { profile, output, timeoutMs } = node;
+  return {
+    name: id,
+    description: profile?.description,
+    instructions: output && `Give your result as JSON that fits this schema: ${JSON.stringify(output)}`,
+    objection: output && ((answer) => objectionTo(answer, output)),
+    timeoutMs,
+    async takeSeat(preferred, signal) {
+      const seat = await seats.take(node, { preferred, signal, onWait: (until) => recordWait(step, until) });
+      const { label, ...terms } = seat;
+      return { label, terms, failureIn: seats.noticeIn, recover: (failure) => seats.recover(node, seat, failure) };
+    },
+  };
+}
+
+function rolesOf(step: TeamStep, budgetId: string): Roles {
+  const graph = step.visit.scope.flow;
+  const root = rootOf(graph);
+  const roles: Roles = { lead: roleFor(root, step), workers: [], analyses: [], budgetId };
+  for (const edge of graph.edges) {
+    if (edge.kind !== "delegates" && edge.kind !== "analyzes") continue;
+    const { to, maxTraversals: maxTasks = DEFAULT_TRAVERSALS } = edge;
+    if (edge.kind === "analyzes")
+      roles.analyses.push({ analyst: roleFor(edge.analyst, step), over: edge.over, to, maxTasks });
+    else if (edge.from === root) roles.workers.push({ ...roleFor(to, step), maxTasks });
+    else throw new TangleError("UNSUPPORTED", `${edge.from} cannot delegate`, { cause: `only the root, ${root}, may` });
+  }
+  return roles;
+}
+
+function taskOf(graph: Flow): string {
+  const { describe, when = [], command } = graph.check;
+  const conditions = when.map(describeMatch).join(" and ");
+  return [
+    graph.describe ?? "Do what your instructions say.",
+    describe && `Deliver: ${describe}`,
+    conditions &&
+      `Submit JSON. It passes if, in {"${rootOf(graph)}": <your result>}, ${conditions}. Say only what is true.`,
+    command && `The merged files must then pass: ${command.command}`,
+  ]
+    .filter(Boolean)
+    .join("\n");
+}
+
+function progressOf({ workers }: TeamState, entry: TeamEntry): string | undefined {
+  if (entry.type !== "turn" && entry.type !== "worker") return undefined;
+  const name = `${workers.get(entry.workerId)?.role} (${entry.workerId})`;
+  if (entry.type === "worker")
+    return `${name}: ${entry.status}${entry.status === "failed" ? `: ${entry.message}` : ""}`;
+  const { conflicts, corrections } = entry.turn;
+  return `${name}: ${conflicts ? "resolving conflicts" : corrections ? "correcting its answer" : "working"}`;
+}
+
+/** What the root submitted: JSON if the graph reads into it, and otherwise its words. */
+function resultIn(summary: string, { node, scope }: TeamStep["visit"]): unknown {
+  const wantsJson = node.output || scope.flow.check.when?.some(({ pointer }) => pointer);
+  const found = wantsJson ? findJson(summary) : undefined;
+  return found ? found.value : unwrapJson(summary);
+}
+
+/** A team reports all that it has ever spent, while an attempt logs only its own part. */
+function since(earlier: Cost, total: Cost): Cost {
+  const counts = Object.entries(total.usage).map(([key, count]) => [key, count - earlier.usage[key as keyof Usage]]);
+  return { usage: usageOf(Object.fromEntries(counts)), costUsd: addCost(total.costUsd, -(earlier.costUsd ?? 0)) };
+}
+
+export async function runTeamStep(step: TeamStep): Promise<Done> {
+  const { context, signal, state, visit, sandbox, run, outcome } = step;
+  const { changesId } = await inputOf(step);
+  const budgetId = await openBudgetFor(step);
+  if (!budgetId) return undefined;
+  step.begin();
+  // The team's own entries say what its sandbox holds.
+  const { id: sandboxId } = (await sandbox.reclaim()) ?? (await sandbox.prepare(signal, changesId));
+  const teamId = teamIdOf(state.id, visit);
+  const earlier = state.effortOf(visit.id).attempts > 1 ? [...run.history()] : [];
+  const entries = earlier.flatMap(({ event, data }) => (event === "team" && data.teamId === teamId ? data.entry : []));
+  function append(entry: TeamEntry, team: TeamState): void {
+    run.log({ event: "team", data: { teamId, entry } });
+    const text = progressOf(team, entry);
+    if (text) run.log({ event: "visit.note", data: { visit: visit.id, text } });
+  }
+  const { maxTokens, maxIterations } = visit.scope.item?.mapping.edge.itemBudget ?? state.budget;
+  const plan = { task: taskOf(visit.scope.flow), maxTokens, maxIterations, lead: null, sandboxId };
+  const supervision = { id: teamId, plan, log: { entries, append }, roles: rolesOf(step, budgetId) };
+  const { state: team, failure } = await supervise({ ...context, signal }, supervision);
+  const { summary = "", usage, costUsd, workers } = workOf(team);
+  outcome.cost = since(state.effortOf(visit.id), { usage, costUsd });
+  outcome.transcript = workers.map(({ label, task, status, message }) => {
+    return { type: "tool", tool: label, input: task, output: `${status}: ${message}`, failed: status === "failed" };
+  });
+  outcome.changesId = (await sandbox.checkpoint()).changesId;
+  if (failure) throw failure;
+  return { result: resultIn(summary, visit), changesId: outcome.changesId };
+}
