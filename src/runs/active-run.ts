@@ -27,7 +27,7 @@ export function activeRun(
     if (plan.dependencies) return { ...plan, dependencies: plan.dependencies };
     const completed = await completeTemplate(context, plan, run.progress);
     store.runs.update(id, { template: completed });
-    for (const message of completed.warnings ?? []) run.log({ event: "warning", data: { message } });
+    for (const message of completed.warnings ?? []) run.warn(message);
     return completed;
   }
 
@@ -40,6 +40,7 @@ export function activeRun(
       output: async (text) => run.log({ event: "output", data: { text } }),
     },
     log: (event) => log.append({ ...event, at: Date.now() }),
+    warn: (message) => run.log({ event: "warning", data: { message } }),
     history: () => historyOf(home, id),
     save(state) {
       store.runs.update(id, { state });
@@ -50,6 +51,7 @@ export function activeRun(
       template ??= install();
       return template;
     },
+    releaseTemplate: () => store.runs.update(id, { template: undefined }),
     createSandbox: async (fields) =>
       startNewSandbox(context, { ...record.sandboxFields, template: await run.template(), runId: id, ...fields }),
   };

@@ -37,7 +37,7 @@ export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "appli
   changes?: Changes;
 }
 
-/** Runs that a run starts go with it, and stop when it does. Each call resolves when that run has stopped. */
+/** Runs that a run starts stop when it does, and are deleted with it. Each call resolves when that run has stopped. */
 export interface ChildRuns {
   /** `template` takes the place of `sandbox`, so that several runs can start from one copy of a source. */
   start(request: StartRunInput, template?: SandboxTemplate): Promise<RunRecord>;
@@ -62,6 +62,7 @@ export interface ActiveRun<Kind extends Shapes> {
   /** Takes input that comes while it is running. False means "start me again with it when I have stopped". */
   onInput?(input: Kind["input"]): boolean;
   log(event: Kind["event"] | CommonEvent): void;
+  warn(message: string): void;
   /** All that it has logged, in this and earlier attempts. */
   history(): Iterable<LogEntry<Kind["event"]>>;
   save(state: Kind["state"]): void;
@@ -69,7 +70,9 @@ export interface ActiveRun<Kind extends Shapes> {
   setResult(result: NewResult): void;
   /** What its sandboxes start from. The first call installs the dependencies. */
   template(): Promise<SandboxTemplate>;
-  /** Makes and starts a sandbox that goes with the run. */
+  /** Call it once no more sandboxes will be made. The template keeps the source's files on disk while the run is listed. */
+  releaseTemplate(): void;
+  /** Makes and starts a sandbox that is deleted with the run. */
   createSandbox(fields?: Partial<SandboxRecord>): Promise<SandboxRecord>;
 }
 

@@ -1,5 +1,7 @@
 // Finding and describing stored runs. Nothing here depends on a run's kind.
+
 import { join } from "node:path";
+import type { Verification } from "../api/prompt.ts";
 import type { DiffSize, LogEntry, Run, RunResult } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
 import { EventLog } from "../engine/event-log.ts";
@@ -21,7 +23,7 @@ export function* historyOf<Event>(home: string, id: string): Generator<LogEntry<
 export const runWithKey = ({ runs }: Store, key: string): RunRecord | undefined =>
   runs.get(key) ?? runs.latest("key", key);
 
-/** By its id, its key, its name, or the start of its id with or without the part that tells its kind. */
+/** By its id, its key, its name, or the start of its id with or without a prefix such as `run_`. */
 export function findRun(store: Store, wanted: string, missing?: TangleError): RunRecord {
   const { runs } = store;
   const exact = runWithKey(store, wanted) ?? runs.latest("name", wanted);
@@ -47,7 +49,7 @@ export interface RunFilter {
 
 /** Leaves out the runs that other runs started. */
 export function listRuns({ runs }: Store, { project, kind, order, limit }: RunFilter): RunRecord[] {
-  // The plus keeps SQLite from reading every run through the index of parents.
+  // A plus before a column keeps SQLite from using its index, which here would match most runs.
   function newest(columns: Record<string, string | undefined>): RunRecord[] {
     const given = Object.entries(columns).filter((entry): entry is [string, string] => entry[1] !== undefined);
     const conditions = ["+parentId IS NULL", ...given.map(([column]) => `${column} = ?`)].join(" AND ");
@@ -59,11 +61,30 @@ export function listRuns({ runs }: Store, { project, kind, order, limit }: RunFi
   return [...first, ...rest].slice(0, limit);
 }
 
-export function saveResult({ runResults }: Store, runId: string, { changes, ...result }: NewResult): void {
+/** What a check adds to a result. `who` is the subject of its warning, such as "The agent". */
+export function checkOutcome(
+  verification: Verification | undefined,
+  who: string,
+  otherWarnings: string[] = [],
+): Pick<NewResult, "verdict" | "warnings"> {
+  const warnings = [...otherWarnings];
+  const touched = verification?.protectedChanged ?? [];
+  if (touched.length > 0) warnings.push(`${who} changed protected files: ${touched.join(", ")}`);
+  const verdict = verification && (verification.passed ? "passed" : "failed");
+  return { verdict, warnings: warnings.length > 0 ? warnings : undefined };
+}
+
+/** A result stays applied for as long as its changes lead to the same commit. */
+export function saveResult(
+  { runResults }: Store,
+  runId: string,
+  { changes, ...result }: NewResult,
+  wasApplied = false,
+): void {
   const id = `${runId}/${result.name}`;
   const earlier = runResults.get(id);
   const diff = changes && { files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
-  const applied = Boolean(earlier?.applied && earlier.commitId === changes?.result);
+  const applied = wasApplied || Boolean(earlier?.applied && earlier.commitId === changes?.result);
   runResults.put({ ...result, id, runId, changesId: changes?.id, commitId: changes?.result, diff, applied });
 }
 

@@ -1,8 +1,8 @@
 // The life of every run: starting, resuming, cancelling and deleting it, and who holds it meanwhile.
-
 import * as v from "valibot";
 import { type Launch, type LogEntry, ResumeRun, StartRun } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import { logger } from "../base/log.ts";
 import { oneAtATime } from "../base/one-at-a-time.ts";
@@ -12,7 +12,6 @@ import type { Context, Engine } from "../engine/engine.ts";
 import type { EventLog } from "../engine/event-log.ts";
 import { planTemplate, sandboxFieldsOf } from "../engine/sandboxes/create.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
-import { newId } from "../engine/store/store.ts";
 import { activeRun } from "./active-run.ts";
 import type { ActiveRun, ChildRuns, Ending, RunKind, RunKinds, Shapes } from "./kind.ts";
 import { findRun, logOf, runWithKey } from "./records.ts";
@@ -22,7 +21,7 @@ const MAX_TASK_LENGTH = 200;
 /** The variables that decide whose account pays. */
 const KEY_VARIABLE = /_(KEY|TOKEN|BASE_URL|ROUTER_URL)$/;
 
-/** A run that this engine is driving. Only one engine opens a home, so this is the whole lease. */
+/** A run that this engine is driving. Only one engine opens a home, so the lease need not be stored. */
 interface Lease {
   run: ActiveRun<Shapes>;
   log: EventLog<LogEntry>;
@@ -46,6 +45,8 @@ type Client = Omit<Context, keyof Engine | "signal">;
 const keyNamesIn = (caller: CallerEnv): string[] =>
   Object.keys(caller).filter((name) => caller[name] && KEY_VARIABLE.test(name));
 
+const outlivesClient = ({ detached, key }: RunRecord): boolean => detached || Boolean(key);
+
 export class Runs {
   /** False when the user stops the engine, and so its work, on purpose. */
   resumeAfterRestart = true;
@@ -59,8 +60,9 @@ export class Runs {
 
   /** Takes over what the last engine left. Nothing else may use the store until it resolves. */
   async recover(): Promise<void> {
-    const { runs, home } = this.engine.store;
-    if (home.get("home")?.hasFirstFormatRuns) await (await import("./upgrade.ts")).upgradeRuns(this.engine);
+    const { store } = this.engine;
+    const { runs } = store;
+    if (store.hasFirstFormatTables()) (await import("./upgrade/index.ts")).upgradeRuns(this.engine);
     for (const record of runs.where("status", "running")) runs.put({ ...record, ...this.afterEngineStops(record) });
     for (const record of runs.where("status", "waiting")) {
       if (record.resumesItself) this.waitingForKeys.set(record.id, record);
@@ -77,7 +79,7 @@ export class Runs {
     return this.leases.has(id);
   }
 
-  /** The record as it truly stands. A full disk may have kept its ending from being saved. */
+  /** Corrects a record that still says `running` because a full disk kept its ending from being saved. */
   current(record: RunRecord): RunRecord {
     return record.status === "running" && !this.isRunning(record.id) ? { ...record, status: "interrupted" } : record;
   }
@@ -96,17 +98,17 @@ export class Runs {
     const { key } = request;
     if (!key) return this.create(context, kind, { ...request, spec }, progress);
     // A keyed run does not depend on its client, even while its source is being copied.
-    const lasting = { ...context, signal: context.run ? context.signal : context.work.signal };
+    const clientless = { ...context, signal: context.run ? context.signal : context.work.signal };
     return oneAtATime(`run ${key} in ${context.home}`, async () => {
       const earlier = runWithKey(context.store, key);
-      if (!earlier) return this.create(lasting, kind, { ...request, spec }, progress);
+      if (!earlier) return this.create(clientless, kind, { ...request, spec }, progress);
       if (earlier.kind !== request.kind || !(kind.rejoin || Bun.deepEquals(earlier.spec, spec))) {
         throw new TangleError("CONFLICT", `That key belongs to ${earlier.id}, which is other work`);
       }
       const input = await kind.rejoin?.(earlier, spec, progress);
       return this.isRunning(earlier.id)
         ? this.attach(earlier)
-        : this.goOn(lasting, kind, earlier.id, { ...request, input });
+        : this.joinOrLaunch(clientless, kind, earlier.id, { ...request, input });
     });
   }
 
@@ -138,17 +140,18 @@ export class Runs {
     const kind = await this.kindOf(name);
     const schema = v.optional(kind.input ?? v.never(`is not taken by a run of the kind ${name}`));
     const input = validateWhole(schema, request.input, "VALIDATION_ERROR", "The run's input is not valid");
-    return this.goOn(context, kind, id, { ...request, input });
+    return this.joinOrLaunch(context, kind, id, { ...request, input });
   }
 
-  private goOn(context: Context, kind: RunKind, id: string, request: ResumeRun): Promise<Attachment> {
+  private joinOrLaunch(context: Context, kind: RunKind, id: string, request: ResumeRun): Promise<Attachment> {
     const { input } = request;
     return oneAtATime(`resume ${id}`, async () => {
       const lease = this.leases.get(id);
       if (lease && !lease.stop.signal.aborted) {
-        const isTaken = input === undefined ? this.mayBeJoined(lease) : lease.run.onInput?.(input);
-        if (isTaken) return this.attach(lease.run.record);
-        if (isTaken === undefined) throw alreadyRunning(id);
+        const { run } = lease;
+        const mayBeJoined = input === undefined ? outlivesClient(run.record) : run.onInput;
+        if (!mayBeJoined) throw alreadyRunning(id);
+        if (input === undefined || run.onInput?.(input)) return this.attach(run.record);
       }
       await lease?.stopped;
       const record = this.find(id);
@@ -157,11 +160,7 @@ export class Runs {
     });
   }
 
-  private mayBeJoined({ run: { record } }: Lease): true | undefined {
-    return record.detached || Boolean(record.key) || undefined;
-  }
-
-  /** Goes on with each run that an earlier engine was driving, if this client has all its keys. */
+  /** Resumes each run that an earlier engine was driving, if this client has all its keys. */
   async resumeWaiting(clientOf: () => Client): Promise<void> {
     if (this.waitingForKeys.size === 0) return;
     const context = { ...this.engine, ...clientOf(), signal: this.engine.work.signal };
@@ -206,9 +205,9 @@ export class Runs {
     });
 
     const onClientGone = (): void => {
-      const outlivesClient = !record.parentId && (record.detached || record.key);
+      const goesOn = !record.parentId && outlivesClient(record);
       const { cause = "its client went away" } = TangleError.from(client.signal.reason).advice;
-      if (!outlivesClient && !work.signal.aborted) this.halt(id, "interrupted", cause);
+      if (!goesOn && !work.signal.aborted) this.halt(id, "interrupted", cause);
     };
     client.signal.addEventListener("abort", onClientGone);
     const driven = Promise.resolve().then(async () => {

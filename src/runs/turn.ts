@@ -2,8 +2,9 @@
 import type { TurnEvent, TurnRequest } from "../api/prompt.ts";
 import { PromptFold, type PromptOutcome, type PromptUpdate } from "../api/prompt-fold.ts";
 import { TangleError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
 import type { Context } from "../engine/engine.ts";
-import { newId, type SandboxRecord } from "../engine/store/store.ts";
+import type { SandboxRecord } from "../engine/store/store.ts";
 
 export type TurnOrder = Omit<TurnRequest, "id" | "parts"> & {
   text: string;

@@ -3,6 +3,7 @@ import { Database } from "bun:sqlite";
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
+import { MIGRATIONS } from "../../src/engine/store/schema.ts";
 import { mountSmallDisk } from "../faults/small-disk.ts";
 import { createWorld, until, type World, writeFiles } from "../support/world.ts";
 
@@ -33,9 +34,18 @@ async function expectWork(world: World, name: string) {
   expect((await world.ok(["sandbox", "diff", name])).stdout).toContain("+work");
 }
 
-/** Takes away all that the first format did not have. Its schema is the first migration, which never changes. */
+/** Rewrites a home that has only sandboxes in the first format, whose schema is the first migration. */
 function toFirstFormat(world: World) {
-  sql(inHome(world, "state.db"), "DROP TABLE folders; DROP TABLE home; PRAGMA user_version = 1");
+  const [path, newer] = [inHome(world, "state.db"), join(world.home, "newer.db")];
+  sql(path, `VACUUM INTO '${newer}'`);
+  for (const suffix of ["", "-wal", "-shm"]) fs.rmSync(path + suffix, { force: true });
+  const oldSandbox = "json_set(json_remove(doc, '$.template'), '$.blueprint', doc -> 'template')";
+  sql(
+    path,
+    `${MIGRATIONS[0]} PRAGMA user_version = 1; ATTACH '${newer}' AS newer;
+     INSERT INTO sandboxes (id, doc) SELECT id, ${oldSandbox} FROM newer.sandboxes;
+     INSERT INTO caches (id, doc) SELECT id, doc FROM newer.caches`,
+  );
   fs.rmSync(inHome(world, "state-backups"), { recursive: true });
   for (const id of namesAt(world, "sandboxes")) fs.rmSync(inHome(world, "sandboxes", id, "record.json"));
 }

@@ -1,4 +1,5 @@
 // A home that commit 2b5e03c wrote, whose engine was then killed, opened at another path.
+import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { join } from "node:path";
 import { createWorld } from "../support/world.ts";
@@ -66,4 +67,19 @@ test("a supervised run goes on, repeating nothing that finished", async () => {
 test("secrets and a server's keys are there", async () => {
   expect(JSON.stringify(await json("secret", "list"))).toContain("wiki");
   expect(JSON.stringify(await json("serve", "keys", "list"))).toContain(facts.serverKey.keyId);
+});
+
+test("the upgraded database has the tables of a new one, and a restart counts nothing twice", async () => {
+  const before = await json("usage");
+  await world.killEngine();
+  expect(await json("usage")).toEqual(before);
+
+  await using fresh = createWorld();
+  await fresh.ok(["sandbox", "list"]);
+  const [upgraded, made] = [world, fresh].map(({ tangleHome }) => {
+    using database = new Database(join(tangleHome, "state.db"), { readonly: true });
+    return database.query("SELECT name FROM sqlite_schema ORDER BY name").values().flat();
+  });
+  expect(upgraded).toEqual(made);
+  for (const table of ["batches", "graphRuns", "entries"]) expect(upgraded).not.toContain(table);
 });

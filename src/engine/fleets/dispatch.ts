@@ -2,11 +2,11 @@ import type { Dispatch, Dispatched, Machine, MachineResult } from "../../api/fle
 import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { Context } from "../engine.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
 import { runCommand } from "../sandboxes/run-command.ts";
 import type { FleetRecord } from "../store/fleets.ts";
-import { newId } from "../store/store.ts";
 import { sandboxOf } from "./records.ts";
 
 /** Shared among the machines, as the reply holds it all at once. */

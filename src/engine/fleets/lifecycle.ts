@@ -1,28 +1,41 @@
-import type { Cancelled, Machine, Reconciled, RecordFleet } from "../../api/fleet.ts";
+// Recording, cancelling and deleting fleets.
+
+import type { Cancelled, Machine, Reaped, Reconciled, RecordFleet } from "../../api/fleet.ts";
 import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
-import { fleetIdTaken } from "../../api/fleet-policy.ts";
+import { checkFleetPolicy, fleetIdTaken, policyBreach } from "../../api/fleet-policy.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
+import { formatCost } from "../../base/format.ts";
+import { newId } from "../../base/ids.ts";
 import type { Context, Engine } from "../engine.ts";
+import { deleteSandbox } from "../sandboxes/operations.ts";
 import { findSandbox } from "../sandboxes/records.ts";
+import { unappliedWorkIn } from "../sandboxes/unapplied.ts";
 import type { FleetRecord } from "../store/fleets.ts";
-import { newId } from "../store/store.ts";
-import { endTerminals } from "../terminals/index.ts";
-import { checkPolicy } from "./policy.ts";
-import { childrenOf, diffsOf, findLiveFleet, sandboxesOf } from "./records.ts";
-import type { Rates } from "./usage.ts";
+import { childrenOf, diffsOf, type FleetEngine, findLiveFleet, hasExpired, sandboxesOf } from "./records.ts";
+import { estimateCost, type Rates } from "./usage.ts";
 
-/** By run id: cancels the run, and resolves once its agents have stopped and their diffs are saved. */
-export const runsAtWork = new Map<string, (cause: string) => Promise<void>>();
+/** Checks the sandboxes that were made and not the request, since only they say which runtime each one got. */
+function checkPolicy(engine: FleetEngine, record: FleetRecord, rates: Rates): void {
+  const { policy = {} } = record;
+  const templates = sandboxesOf(engine, record).map(({ template }) => template);
+  checkFleetPolicy(policy, templates);
+  const most = estimateCost(engine, record, rates).estimatedMaxLifetimeUsd;
+  if (most !== null && most > (policy.maxSpendUsd ?? most))
+    throw policyBreach("maxSpendUsd", `its machines would cost ${formatCost(most)} over their lifetime`);
+}
+
+/** For each fleet run in progress, by its id: cancels it, and resolves once its agents' diffs are saved. */
+export const runCancellers = new Map<string, (cause: string) => Promise<void>>();
 
 /** A run's own diffs do not keep it from making its fleet again. */
-export function checkIdIsFree(engine: Engine, id: string, runId?: string): void {
+export function checkIdIsFree(engine: FleetEngine, id: string, runId?: string): void {
   if (engine.store.fleets.has(id)) throw fleetIdTaken(id, `There is already a fleet ${id}`);
   if (diffsOf(engine, id).some((diff) => diff.runId !== runId)) throw fleetIdTaken(id, `Fleet ${id} left diffs`);
 }
 
 export function recordFleet(
-  engine: Engine,
+  engine: FleetEngine,
   request: RecordFleet,
   { rates, runId }: { rates?: Rates; runId?: string },
 ): FleetRecord {
@@ -64,7 +77,7 @@ export async function cancelFleet(engine: Engine, record: FleetRecord, cause: st
     Promise.all(record.machines.map(({ sandboxId }) => engine.turns.cancel(sandboxId, cause))),
     Promise.all(childrenOf(engine, record).map((child) => cancelFleet(engine, child, cause))),
     // This stops the turns that have yet to begin.
-    record.runId && runsAtWork.get(record.runId)?.(cause),
+    record.runId && runCancellers.get(record.runId)?.(cause),
   ]);
   return {
     fleetId: record.id,
@@ -73,7 +86,7 @@ export async function cancelFleet(engine: Engine, record: FleetRecord, cause: st
   };
 }
 
-export function forgetFleet(engine: Engine, record: FleetRecord): void {
+export function forgetFleet(engine: FleetEngine, record: FleetRecord): void {
   const { store, ledger } = engine;
   store.transaction(() => {
     const { budgetId, runId } = record;
@@ -94,12 +107,9 @@ export async function deleteFleet(context: Context, record: FleetRecord, continu
   const failures: string[] = [];
   await mapBounded(sandboxesOf(context, record), FLEET_CONCURRENCY, async (sandbox) => {
     if (failures.length > 0 && !continueOnError) return;
-    try {
-      await endTerminals(sandbox.id, cause);
-      await context.pool.remove(sandbox, context.caller);
-    } catch (thrown) {
-      failures.push(`${sandbox.id}: ${TangleError.from(thrown).summary}`);
-    }
+    await deleteSandbox(context, sandbox, cause).catch((thrown) =>
+      failures.push(`${sandbox.id}: ${TangleError.from(thrown).summary}`),
+    );
   });
   if (failures.length === 0) return forgetFleet(context, record);
   throw new TangleError("INVALID_STATE", `Fleet ${record.id} was not wholly deleted`, {
@@ -108,14 +118,13 @@ export async function deleteFleet(context: Context, record: FleetRecord, continu
   });
 }
 
-export function reconcileFleets(engine: Engine, dryRun: boolean): Reconciled {
+export function reconcileFleets(engine: FleetEngine, dryRun: boolean): Reconciled {
   const orphans: Reconciled["machines"] = [];
   let checked = 0;
   for (const record of engine.store.fleets.all()) {
-    const byFate = Object.groupBy(record.machines, ({ sandboxId }) =>
-      engine.store.sandboxes.get(sandboxId) ? "machines" : "gone",
+    const { machines, gone = [] } = Object.groupBy(record.machines, ({ sandboxId }) =>
+      engine.store.sandboxes.has(sandboxId) ? "machines" : "gone",
     );
-    const { machines, gone = [] } = byFate;
     checked += record.machines.length;
     for (const { machineId, sandboxId } of gone)
       orphans.push({ fleetId: record.id, machineId, sandboxId, removed: !dryRun });
@@ -124,4 +133,36 @@ export function reconcileFleets(engine: Engine, dryRun: boolean): Reconciled {
     else forgetFleet(engine, record);
   }
   return { dryRun, checked, orphaned: orphans.length, removed: dryRun ? 0 : orphans.length, machines: orphans };
+}
+
+async function reasonToKeep(context: Context, record: FleetRecord, dryRun: boolean): Promise<string | undefined> {
+  const { store, pool } = context;
+  for (const sandbox of sandboxesOf(context, record)) {
+    if (!dryRun) await pool.stopIfIdle(sandbox.id);
+    const work = await unappliedWorkIn(context, sandbox);
+    if (work) return `${sandbox.name}: ${work}`;
+  }
+  const sandboxes = sandboxesOf(context, record);
+  const started = sandboxes.find(({ id }) => !pool.isStopped(id));
+  if (started) return `${started.name} is running`;
+  // After a workspace restore, the work that it replaced is only in a snapshot.
+  const saved = sandboxes.flatMap(({ id }) => store.changes.where("sandboxId", id));
+  const applied = new Set(saved.filter(({ taken }) => taken).map(({ changes }) => changes.result));
+  const snapshots = store.changes.where("fleetId", record.id);
+  const holdsWork = snapshots.some(({ changes }) => changes.files.length > 0 && !applied.has(changes.result));
+  return holdsWork ? "a workspace snapshot has changes that were not applied" : undefined;
+}
+
+/** Deletes the fleets that have expired, unless that would lose work. */
+export async function reapFleets(context: Context, dryRun: boolean): Promise<Reaped> {
+  const fleets: Reaped["fleets"] = [];
+  for (const record of context.store.fleets.all().filter(hasExpired)) {
+    const kept = await reasonToKeep(context, record, dryRun);
+    const goes = !dryRun && !kept;
+    let error: string | undefined;
+    if (goes) await deleteFleet(context, record, true).catch((thrown) => (error = TangleError.from(thrown).summary));
+    const { id: fleetId, expiresAt: expiredAt = "", machines } = record;
+    fleets.push({ fleetId, expiredAt, deleted: goes && !error, machines: machines.length, kept, error });
+  }
+  return { dryRun, expired: fleets.length, deleted: fleets.filter(({ deleted }) => deleted).length, fleets };
 }

@@ -6,17 +6,19 @@ import type { FleetRecord } from "../store/fleets.ts";
 import type { RunRecord, RunResultRecord } from "../store/runs.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
+export type FleetEngine = Pick<Engine, "store" | "pool" | "ledger">;
+
 /** The runs that have used this fleet id, oldest first. They outlive their fleets. */
-export const runsOf = ({ store }: Pick<Engine, "store">, fleetId: string): RunRecord[] =>
+export const runsOf = ({ store }: FleetEngine, fleetId: string): RunRecord[] =>
   store.runs.find("WHERE kind = 'fleet' AND doc ->> '$.state.fleetId' = ? ORDER BY rowid", fleetId);
 
 /** The diffs that those runs saved, which keep the id taken. */
-export const diffsOf = ({ store }: Pick<Engine, "store">, fleetId: string): RunResultRecord[] =>
-  runsOf({ store }, fleetId)
-    .flatMap(({ id }) => store.runResults.where("runId", id))
+export const diffsOf = (engine: FleetEngine, fleetId: string): RunResultRecord[] =>
+  runsOf(engine, fleetId)
+    .flatMap(({ id }) => engine.store.runResults.where("runId", id))
     .filter(({ diff }) => diff?.files);
 
-export function findFleet({ store }: Engine, id: string): FleetRecord {
+export function findFleet({ store }: FleetEngine, id: string): FleetRecord {
   const record = store.fleets.get(id);
   if (!record) throw new TangleError("NOT_FOUND", `There is no fleet ${id}`);
   return record;
@@ -26,7 +28,7 @@ export const hasExpired = ({ expiresAt }: FleetRecord): boolean =>
   expiresAt !== undefined && Date.parse(expiresAt) <= Date.now();
 
 /** For work that would start its machines. */
-export function findLiveFleet(engine: Engine, id: string): FleetRecord {
+export function findLiveFleet(engine: FleetEngine, id: string): FleetRecord {
   const record = findFleet(engine, id);
   if (!hasExpired(record)) return record;
   throw new TangleError("INVALID_STATE", `Fleet ${id} has expired`, {
@@ -35,19 +37,19 @@ export function findLiveFleet(engine: Engine, id: string): FleetRecord {
   });
 }
 
-export const childrenOf = ({ store }: Engine, { id }: FleetRecord): FleetRecord[] =>
+export const childrenOf = ({ store }: FleetEngine, { id }: FleetRecord): FleetRecord[] =>
   store.fleets.all().filter(({ parent }) => parent?.fleetId === id);
 
-export function sandboxOf({ store }: Engine, { machineId, sandboxId }: Machine): SandboxRecord {
+export function sandboxOf({ store }: FleetEngine, { machineId, sandboxId }: Machine): SandboxRecord {
   const sandbox = store.sandboxes.get(sandboxId);
   if (sandbox) return sandbox;
   throw new TangleError("NOT_FOUND", `The sandbox of ${machineId} has been deleted`, { fix: "tangle fleet reconcile" });
 }
 
-export const sandboxesOf = ({ store }: Engine, { machines }: FleetRecord): SandboxRecord[] =>
+export const sandboxesOf = ({ store }: FleetEngine, { machines }: FleetRecord): SandboxRecord[] =>
   machines.flatMap(({ sandboxId }) => store.sandboxes.get(sandboxId) ?? []);
 
-export function resourcesOf(engine: Engine, record: FleetRecord): FleetResources {
+export function resourcesOf(engine: FleetEngine, record: FleetRecord): FleetResources {
   const limits = sandboxesOf(engine, record).map(({ template }) => template.resources);
   const total = (key: "cpuCores" | "memoryMB" | "diskGB"): number | null =>
     limits.map((limit) => limit[key] ?? null).reduce(addCost, 0);
@@ -62,7 +64,10 @@ export function resourcesOf(engine: Engine, record: FleetRecord): FleetResources
   };
 }
 
-export function modelUseOf({ store }: Engine, record: FleetRecord): { tokens: Usage; modelCostUsd: number | null } {
+export function modelUseOf(
+  { store }: FleetEngine,
+  record: FleetRecord,
+): { tokens: Usage; modelCostUsd: number | null } {
   const turns = record.machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId));
   return {
     tokens: turns.map(({ usage }) => usage).reduce(addUsage, usageOf()),
@@ -70,25 +75,25 @@ export function modelUseOf({ store }: Engine, record: FleetRecord): { tokens: Us
   };
 }
 
-export function spendOf(engine: Engine, record: FleetRecord): Spend {
-  const booksOf = ({ budgetId }: FleetRecord) =>
+export function spendOf(engine: FleetEngine, record: FleetRecord): Spend {
+  const budgetOf = ({ budgetId }: FleetRecord) =>
     budgetId && engine.ledger.has(budgetId) ? engine.ledger.describe(budgetId) : undefined;
-  const books = booksOf(record);
-  if (!books || books.total.usd === null) {
+  const budget = budgetOf(record);
+  if (!budget || budget.total.usd === null) {
     const spentUsd = modelUseOf(engine, record).modelCostUsd;
     return { capUsd: null, spentUsd, inFlightUsd: 0, reservedForChildrenUsd: 0, remainingUsd: null };
   }
-  const forChildren = childrenOf(engine, record).reduce((sum, child) => sum + (booksOf(child)?.total.usd ?? 0), 0);
+  const forChildren = childrenOf(engine, record).reduce((sum, child) => sum + (budgetOf(child)?.total.usd ?? 0), 0);
   return {
-    capUsd: books.total.usd,
-    spentUsd: books.spent.usd,
-    inFlightUsd: Math.max(0, Number((books.reserved.usd - forChildren).toFixed(9))),
+    capUsd: budget.total.usd,
+    spentUsd: budget.spent.usd,
+    inFlightUsd: Math.max(0, Number((budget.reserved.usd - forChildren).toFixed(9))),
     reservedForChildrenUsd: forChildren,
-    remainingUsd: books.free.usd,
+    remainingUsd: budget.free.usd,
   };
 }
 
-export function describeFleet(engine: Engine, record: FleetRecord): Fleet {
+export function describeFleet(engine: FleetEngine, record: FleetRecord): Fleet {
   const { snapshots, commands, ...shown } = record;
   const { id: fleetId, createdAt, updatedAt } = record;
   const statusOf = (sandboxId: string): string => {

@@ -2,15 +2,14 @@ import * as v from "valibot";
 import type { FleetToken, MintToken } from "../../api/fleet.ts";
 import type { FleetAction } from "../../api/fleet-names.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { Engine } from "../engine.ts";
 import type { FleetTokenRecord } from "../store/fleets.ts";
-import { findFleet, sandboxesOf } from "./records.ts";
+import { type FleetEngine, findFleet, sandboxesOf } from "./records.ts";
 
 const PREFIX = "tfl_";
 
 const hashOf = (token: string): string => Bun.SHA256.hash(token, "hex");
 
-export function mintToken({ store }: Engine, fleetId: string, { actions, ttlMinutes }: MintToken): FleetToken {
+export function mintToken({ store }: FleetEngine, fleetId: string, { actions, ttlMinutes }: MintToken): FleetToken {
   const token = PREFIX + crypto.getRandomValues(new Uint8Array(32)).toHex();
   const grant = { fleetId, actions: [...new Set(actions)], expiresAt: Date.now() + ttlMinutes * 60_000 };
   store.fleetTokens.put({ id: hashOf(token), mintedAt: Date.now(), ...grant });
@@ -23,7 +22,7 @@ export const bearerOf = ({ headers }: Request): string | undefined =>
 export const isFleetToken = (secret: string): boolean => secret.startsWith(PREFIX);
 
 /** Nothing for a token that is unknown or has expired. */
-export function findGrant({ store }: Engine, token: string): FleetTokenRecord | undefined {
+export function findGrant({ store }: FleetEngine, token: string): FleetTokenRecord | undefined {
   const grant = store.fleetTokens.get(hashOf(token));
   return grant && grant.expiresAt > Date.now() ? grant : undefined;
 }
@@ -41,7 +40,7 @@ const Child = v.object({
 });
 
 /** Whoever owns a fleet may run commands in its sandboxes and delete them, so a token may hand on only its own. */
-function holdsAll(engine: Engine, fleetId: string, sandboxIds: string[]): boolean {
+function holdsAll(engine: FleetEngine, fleetId: string, sandboxIds: string[]): boolean {
   const own = sandboxesOf(engine, findFleet(engine, fleetId)).flatMap(({ id, name }) => [id, name]);
   return sandboxIds.every((id) => own.includes(id));
 }
@@ -57,7 +56,7 @@ async function needOfChild(request: Request): Promise<Need> {
 }
 
 /** Holds a request whose bearer key is a fleet token to that token's scope. Other requests pass. */
-export async function enforceFleetToken(engine: Engine, request: Request, need: Need): Promise<void> {
+export async function enforceFleetToken(engine: FleetEngine, request: Request, need: Need): Promise<void> {
   const token = bearerOf(request);
   if (!token || !isFleetToken(token)) return;
   const grant = findGrant(engine, token);

@@ -2,15 +2,14 @@ import type { CostEstimate, FleetUsage } from "../../api/fleet.ts";
 import type { Resources } from "../../api/sandbox.ts";
 import { addCost } from "../../api/usage.ts";
 import type { Config } from "../../formats/config.ts";
-import type { Engine } from "../engine.ts";
 import type { FleetRecord } from "../store/fleets.ts";
-import { describeFleet, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
+import { describeFleet, type FleetEngine, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
 
 export type Rates = Config["computeRates"];
 
 const HOUR_MS = 3_600_000;
 
-export function measureUsage(engine: Engine, record: FleetRecord): FleetUsage {
+export function measureUsage(engine: FleetEngine, record: FleetRecord): FleetUsage {
   const { machines } = describeFleet(engine, record);
   const count = (wanted: string): number => machines.filter(({ status }) => status === wanted).length;
   const times = machines.map(({ machineId, sandboxId }) => [machineId, engine.pool.runtimeMs(sandboxId)] as const);
@@ -50,7 +49,7 @@ function hourlyCost({ cpuCores, memoryMB, accelerator }: Resources, rates: Rates
   ].reduce(addCost, 0);
 }
 
-export function estimateCost(engine: Engine, record: FleetRecord, rates: Rates): CostEstimate {
+export function estimateCost(engine: FleetEngine, record: FleetRecord, rates: Rates): CostEstimate {
   const costOver = (hoursOf: (sandboxId: string) => number): number | null =>
     sandboxesOf(engine, record)
       .map(({ id, template }) => {

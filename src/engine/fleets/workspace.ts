@@ -3,35 +3,21 @@ import type { Machine, Remounted, Restored, WorkspaceSnapshot } from "../../api/
 import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
-import { packFor } from "../../workspace/changes/store.ts";
-import type { Context, Engine } from "../engine.ts";
-import { captureChanges } from "../sandboxes/capture.ts";
+import { newId } from "../../base/ids.ts";
+import type { Context } from "../engine.ts";
+import { captureSandbox, restoreChanges } from "../sandboxes/operations.ts";
 import type { FleetRecord } from "../store/fleets.ts";
-import { type ChangesRecord, newId, type SandboxRecord } from "../store/store.ts";
-import { findFleet, sandboxOf } from "./records.ts";
-
-/** Makes a sandbox's files those of saved changes. The reset would leave untracked files, so `remove` names them. */
-export async function restoreChanges(
-  { pool, caller, signal }: Context,
-  sandbox: SandboxRecord,
-  { snapshot, changes }: ChangesRecord,
-  remove: string[] = [],
-): Promise<void> {
-  await pool.use(sandbox, caller, (box) =>
-    box.feed({ op: "restore", commit: changes.result, remove }, packFor(snapshot, changes.result), signal),
-  );
-}
+import { type FleetEngine, findFleet, sandboxOf } from "./records.ts";
 
 async function capture(context: Context, fleetId: string, machine: Machine): Promise<Changes> {
-  const sandbox = sandboxOf(context, machine);
-  const changes = await context.pool.use(sandbox, context.caller, (box) => captureChanges(context, sandbox, box));
+  const changes = await captureSandbox(context, sandboxOf(context, machine));
   context.store.changes.update(changes.id, { fleetId });
   return changes;
 }
 
-function addSnapshot(engine: Engine, fleetId: string, changes: [machineId: string, id: string][]): WorkspaceSnapshot {
+function addSnapshot(engine: FleetEngine, fleetId: string, changes: Record<string, string>): WorkspaceSnapshot {
   const snapshot = { snapshotId: newId("snap"), createdAt: new Date().toISOString() };
-  const snapshots = [...findFleet(engine, fleetId).snapshots, { ...snapshot, changes: Object.fromEntries(changes) }];
+  const snapshots = [...findFleet(engine, fleetId).snapshots, { ...snapshot, changes }];
   engine.store.fleets.update(fleetId, { snapshots });
   return snapshot;
 }
@@ -39,11 +25,7 @@ function addSnapshot(engine: Engine, fleetId: string, changes: [machineId: strin
 export async function snapshotWorkspace(context: Context, { id, machines }: FleetRecord): Promise<WorkspaceSnapshot> {
   const lead = machines.find(({ role }) => role === "coordinator") ?? (machines[0] as Machine);
   const changes = await capture(context, id, lead);
-  return addSnapshot(
-    context,
-    id,
-    machines.map(({ machineId }) => [machineId, changes.id]),
-  );
+  return addSnapshot(context, id, Object.fromEntries(machines.map(({ machineId }) => [machineId, changes.id])));
 }
 
 /** Nothing is replaced until every machine's own state has been saved. */
@@ -63,7 +45,7 @@ export async function restoreWorkspace(context: Context, record: FleetRecord, sn
     if (saved.base === target.changes.base) return { machine, target, saved };
     throw new TangleError("INVALID_STATE", `${machine.machineId} began from other files than the snapshot did`);
   });
-  const undo = steps.map(({ machine, saved }): [string, string] => [machine.machineId, saved.id]);
+  const undo = Object.fromEntries(steps.map(({ machine, saved }) => [machine.machineId, saved.id]));
   const previousSnapshotId = addSnapshot(context, fleetId, undo).snapshotId;
   await mapBounded(steps, FLEET_CONCURRENCY, async ({ machine, target, saved }) => {
     const remove = saved.files.filter(({ status }) => ["added", "renamed"].includes(status)).map(({ path }) => path);

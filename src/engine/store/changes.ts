@@ -9,8 +9,9 @@ export function findChanges({ store }: Pick<Engine, "store">, id: string): Chang
   return record;
 }
 
-export function resultOn(engine: Engine, { store, base }: Snapshot, id: string): string {
-  const { snapshot, changes }: ChangesRecord = findChanges(engine, id);
+/** The commit that the changes lead to. They must have been made on this snapshot. */
+export function resultOn(engine: Pick<Engine, "store">, { store, base }: Snapshot, id: string): string {
+  const { snapshot, changes } = findChanges(engine, id);
   if (snapshot.store === store && snapshot.base === base) return changes.result;
   throw new TangleError("CONFLICT", `Changes ${id} were made on another snapshot`);
 }

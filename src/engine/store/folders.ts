@@ -25,7 +25,7 @@ export class Folders {
   }
 
   has(path: string): boolean {
-    return this.table.get(this.idOf(path)) !== undefined;
+    return this.table.has(this.idOf(path));
   }
 
   /** From now on it is removed once no other record needs it. */

@@ -1,8 +1,9 @@
 import { Backups } from "./backup.ts";
-import { checkWhole, databasePath, explainingDamage } from "./damage.ts";
+import { checkWhole, databasePath, explainingDamage, tablesOf } from "./damage.ts";
 import { openDatabase } from "./database.ts";
 import { Folders } from "./folders.ts";
 import { fileIdentity } from "./record-copy.ts";
+import { DROP_FIRST_FORMAT_TABLES, FIRST_FORMAT_TABLES } from "./schema.ts";
 import type { Store } from "./store.ts";
 import { Table } from "./table.ts";
 import { UsageTable } from "./usage.ts";
@@ -36,7 +37,9 @@ export function openStore(home: string): Store {
     approvals: table("approvals"),
     folders: new Folders(home, table("folders")),
     home: table("home"),
+    hasFirstFormatTables: () => tablesOf(database).includes(FIRST_FORMAT_TABLES[0]),
     firstFormat: table,
+    dropFirstFormatTables: () => database.run(DROP_FIRST_FORMAT_TABLES),
     transaction: (work) => database.transaction(work)(),
     check: () => checkWhole(home, database),
     isInPlace: () => fileIdentity(databasePath(home)) === databaseIdentity,

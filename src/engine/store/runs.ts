@@ -1,4 +1,5 @@
 // The stored shapes of runs and their results.
+import type { BatchResult } from "../../api/batch/result.ts";
 import type { RunResult, RunStatus } from "../../api/run.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { SandboxFields, TemplatePlan } from "./templates.ts";
@@ -13,12 +14,12 @@ export interface RunRecord<Spec = unknown, State = unknown> {
   project?: string;
   task: string;
   spec: Spec;
-  /** The little that its kind must know without reading its log. */
+  /** What its kind must know without reading its log. Keep it small. */
   state?: State;
   /** What its sandboxes start from. The source is copied once, so a resumed run sees the same files. */
   template?: TemplatePlan;
   sandboxFields?: SandboxFields;
-  /** While it is `running`, the engine that wrote this holds its lease. */
+  /** `running` is true only while the engine that wrote it lives: see `Runs.current`. */
   status: RunStatus;
   waitingFor?: string;
   error?: WireError;
@@ -41,4 +42,20 @@ export interface RunResultRecord extends RunResult {
   runId: string;
   /** The commit that its changes lead to. */
   commitId?: string;
+}
+
+export type Spent = Pick<BatchResult, "usage" | "costUsd">;
+
+/** One execution of a batch. Each has a row of its own, so that no record grows with the batch. */
+export interface BatchResultRecord {
+  /** `<batchId>/<index>`. */
+  id: string;
+  batchId: string;
+  /** How many attempts have ended, and are counted in `result`. */
+  attempts: number;
+  /** Another attempt was to follow. */
+  unfinished?: boolean;
+  /** Set while the last attempt waits only for its check: what those before it spent. */
+  spentBefore?: Spent;
+  result: BatchResult;
 }

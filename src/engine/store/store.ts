@@ -13,10 +13,10 @@ import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/account.ts";
-import type { BatchResultRecord } from "./batch-results.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
 import type { Folders } from "./folders.ts";
-import type { RunRecord, RunResultRecord } from "./runs.ts";
+import type { BatchResultRecord, RunRecord, RunResultRecord } from "./runs.ts";
+import type { FIRST_FORMAT_TABLES } from "./schema.ts";
 import type { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
 import type { UsageTable } from "./usage.ts";
@@ -150,10 +150,12 @@ export interface Store extends Disposable {
   policies: Table<HubPolicy, "connectionId">;
   approvals: Table<HubApproval, "connectionId">;
   folders: Folders;
-  /** One row: where the home was when it was last opened, and whether `runs/upgrade.ts` has work to do. */
-  home: Table<{ id: string; path?: string; hasFirstFormatRuns?: boolean }>;
-  /** A table that only the first format wrote to. */
-  firstFormat<Doc extends { id: string }>(name: "batches" | "graphRuns" | "entries"): Table<Doc>;
+  /** One row, which says where the home was when it was last opened. */
+  home: Table<{ id: string; path?: string }>;
+  /** True until `runs/upgrade` has turned the rows of the first format's own tables into runs, and dropped them. */
+  hasFirstFormatTables(): boolean;
+  firstFormat<Doc extends { id: string }>(name: (typeof FIRST_FORMAT_TABLES)[number]): Table<Doc>;
+  dropFirstFormatTables(): void;
   transaction<T>(work: () => T): T;
   /** Throws STATE_DAMAGED unless all of it can be read. */
   check(): void;

@@ -1,4 +1,4 @@
-// Recognising Tangle's folders with no record to go by: by an exact name, and by what they hold.
+// Recognising Tangle's folders without the database: by their exact names, and by the files in them.
 import { existsSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { RESERVE_BYTES } from "../../base/full-disk.ts";
@@ -47,7 +47,7 @@ function find(home: string, kinds: Kind[]): string[] {
   );
 }
 
-/** The folders of sandboxes, batches and graphs' runs. */
+/** The folders of sandboxes and runs, with those where the first format kept batches and graphs' runs. */
 export const workFolders = (home: string): string[] => find(home, WORK);
 
 /** Layers, stores and set-up results. */

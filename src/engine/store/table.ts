@@ -5,12 +5,12 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
   constructor(
     private readonly database: Database,
     private readonly name: string,
-    /** Wraps each query, to give its failures a meaning. */
+    /** Wraps each query, to report a damaged file as such. */
     private readonly guard: <T>(query: () => T) => T = (query) => query(),
   ) {}
 
   get(id: string): Doc | undefined {
-    return this.select("WHERE id = ?", id)[0];
+    return this.find("WHERE id = ?", id)[0];
   }
 
   has(id: string): boolean {
@@ -18,31 +18,29 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
   }
 
   all(): Doc[] {
-    return this.select("ORDER BY rowid");
+    return this.find("ORDER BY rowid");
   }
 
   where(column: Column, value: string): Doc[] {
-    return this.select(`WHERE ${column} = ? ORDER BY rowid`, value);
+    return this.find(`WHERE ${column} = ? ORDER BY rowid`, value);
   }
 
   latest(column: Column, value: string): Doc | undefined {
-    return this.select(`WHERE ${column} = ? ORDER BY rowid DESC LIMIT 1`, value)[0];
+    return this.find(`WHERE ${column} = ? ORDER BY rowid DESC LIMIT 1`, value)[0];
   }
 
   /** For the few queries that need SQL of their own, from `WHERE` on. */
   find(clause: string, ...values: string[]): Doc[] {
-    return this.select(clause, ...values);
+    return this.guard(() => {
+      const query = this.database.query<{ doc: string }, string[]>(`SELECT doc FROM ${this.name} ${clause}`);
+      return query.all(...values).map(({ doc }) => JSON.parse(doc));
+    });
   }
 
   /** Rows of aggregates, such as `sum(totalTokens) AS totalTokens`. */
   totals<Row>(columns: string, clause: string, ...values: string[]): Row[] {
     const query = `SELECT ${columns} FROM ${this.name} ${clause}`;
     return this.guard(() => this.database.query<Row, string[]>(query).all(...values));
-  }
-
-  distinct(column: Column): string[] {
-    const query = `SELECT DISTINCT ${column} FROM ${this.name} WHERE ${column} IS NOT NULL`;
-    return this.guard(() => this.database.query(query).values().flat() as string[]);
   }
 
   put(doc: Doc): Doc {
@@ -67,12 +65,5 @@ export class Table<Doc extends { id: string }, Column extends string = never> {
 
   private run(statement: string, ...values: string[]): void {
     this.guard(() => this.database.query(statement).run(...values));
-  }
-
-  private select(clause: string, ...values: string[]): Doc[] {
-    return this.guard(() => {
-      const query = this.database.query<{ doc: string }, string[]>(`SELECT doc FROM ${this.name} ${clause}`);
-      return query.all(...values).map(({ doc }) => JSON.parse(doc));
-    });
   }
 }

@@ -54,7 +54,7 @@ const withCost = <Row extends Sums>(row: Row): Row & UsageTotals => ({
 export class UsageTable {
   constructor(
     private readonly database: Database,
-    /** Wraps each query, to give its failures a meaning. */
+    /** Wraps each query, to report a damaged file as such. */
     private readonly guard: <T>(query: () => T) => T,
   ) {}
 

@@ -9,10 +9,11 @@ import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { TurnRequest, Verification } from "../../api/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import type { Context } from "../../engine/engine.ts";
 import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
-import type { BatchResultRecord, Spent } from "../../engine/store/batch-results.ts";
-import { type ExecutionRecord, newId, type SandboxRecord } from "../../engine/store/store.ts";
+import type { BatchResultRecord, Spent } from "../../engine/store/runs.ts";
+import type { ExecutionRecord, SandboxRecord } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
@@ -28,7 +29,7 @@ const OVERFLOW_DROPPED =
 
 /** What all of a batch's executions share. */
 export interface ActiveBatch {
-  run: Pick<ActiveRun<BatchKind>, "log" | "setResult">;
+  run: Pick<ActiveRun<BatchKind>, "log" | "warn" | "setResult">;
   batch: Batch;
   request: BatchRequest;
   template: SandboxTemplate;
@@ -91,14 +92,12 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
   );
 }
 
-function runRequestOf({ request, task, backend }: Attempt): TurnRequest {
+function turnRequestFor({ request, task, backend }: Attempt): TurnRequest {
   const { message, context } = task;
-  const texts = [
-    message,
-    ...(context === undefined
-      ? []
-      : [`Context:\n${typeof context === "string" ? context : JSON.stringify(context, null, 2)}`]),
-  ];
+  const texts = [message];
+  if (context !== undefined) {
+    texts.push(`Context:\n${typeof context === "string" ? context : JSON.stringify(context, null, 2)}`);
+  }
   const command = task.verify ?? request.verify?.command;
   return {
     parts: texts.map((text) => ({ type: "text", text: Buffer.from(text).toBase64() })),
@@ -124,7 +123,7 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
       throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
     }
     const { batchId } = attempt.batch;
-    const turn = { ...runRequestOf(attempt), budgetId: context.ledger.has(batchId) ? batchId : undefined };
+    const turn = { ...turnRequestFor(attempt), budgetId: context.ledger.has(batchId) ? batchId : undefined };
     const events = await context.turns.run(context, outcome.sandbox, turn, executionId);
     for await (const { event, data } of events) {
       if (event === "warning") attempt.onWarning(data.code, data.message);
@@ -153,7 +152,7 @@ function keepChanges(
   return changes;
 }
 
-/** Its diff lacks only what passed the disk limit, and keeping that would take much of the other tasks' room. */
+/** True if the diff lacks only files that passed the disk limit, and keeping them would crowd out the other tasks. */
 function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outcome): boolean {
   const overflowBytes = sandbox?.hidden && store.sandboxes.get(sandbox.id)?.overflowBytes;
   const notes = store.changes.get(changesId ?? "")?.changes.notes;
@@ -161,7 +160,7 @@ function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outc
   return overflowBytes > spaceAt(home).free * MAX_KEPT_OVERFLOW_SHARE;
 }
 
-/** Why the sandbox cannot go: it has work that the batch does not. `lacksDiff` says that a diff was due and none came. */
+/** Notes on work that only the sandbox has, so that it must be kept. `lacksDiff`: its diff could not be read. */
 function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDiff: boolean): string[] | undefined {
   if (!sandbox) return undefined;
   const unread = lacksDiff ? [`Its changes could not be read. To see why: tangle sandbox diff ${sandbox.id}`] : [];

@@ -30,7 +30,7 @@ function requestOf(home: string, { id, key }: RunRecord, input?: BatchSpec): Bat
 
 async function templateOf(run: ActiveRun<BatchKind>): Promise<SandboxTemplate> {
   const { context, record } = run;
-  for (const message of record.template?.warnings ?? []) run.log({ event: "warning", data: { message } });
+  for (const message of record.template?.warnings ?? []) run.warn(message);
   return run.template().catch((thrown) => {
     // Nothing was paid for, so the key is free for a mended source or set-up command.
     if (!context.signal.aborted) context.store.runs.update(record.id, { key: undefined });

@@ -69,28 +69,22 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
   return described;
 }
 
+const flagsOf = (template: TemplatePlan): Record<string, unknown> => ({
+  "--from": template.snapshot.sourcePath ?? template.snapshot.folderId,
+  "--runtime": template.runtime,
+  "--environment": template.environment,
+  "--network or --allow-host": template.network,
+  "--setup": template.setup,
+  resources: template.resources,
+});
+
 /** A sandbox keeps the source and the rules that it was made with, so it must not stand in for another kind. */
-function checkReusedSandboxes({ store }: Context, { reuseKey }: BatchRequest, wanted: TemplatePlan): void {
-  if (!reuseKey) return;
-  const terms = ({
-    snapshot,
-    runtime,
-    environment,
-    network,
-    resources,
-    setup,
-  }: TemplatePlan): Record<string, unknown> => ({
-    "--from": snapshot.sourcePath ?? snapshot.folderId,
-    "--runtime": runtime,
-    "--environment": environment,
-    "--network or --allow-host": network,
-    "--setup": setup,
-    resources,
-  });
-  for (const { name, metadata, template } of store.sandboxes.all()) {
+function checkReusedSandboxes({ sandboxes }: Store, reuseKey: string, template: TemplatePlan): void {
+  const wanted = flagsOf(template);
+  for (const { name, metadata, template: existing } of sandboxes.all()) {
     if (metadata?.reuseKey !== reuseKey) continue;
-    const [different] =
-      Object.entries(terms(template)).find(([flag, value]) => !Bun.deepEquals(value, terms(wanted)[flag])) ?? [];
+    const actual = flagsOf(existing);
+    const different = Object.keys(wanted).find((flag) => !Bun.deepEquals(actual[flag], wanted[flag]));
     if (!different) continue;
     throw new TangleError("CONFLICT", "That reuse key belongs to sandboxes of another kind", {
       cause: `${name} was made with another ${different}`,
@@ -113,7 +107,7 @@ export async function prepareBatch(
   checkSandboxesAreFree(context.store, reuseKey);
   const backends = await checkBackends(context, request);
   const template = await planTemplate(context, request, progress);
-  checkReusedSandboxes(context, request, template);
+  if (reuseKey) checkReusedSandboxes(context.store, reuseKey, template);
   const summary: BatchState["summary"] = {
     status: "interrupted",
     source: template.snapshot.sourcePath,

@@ -5,14 +5,13 @@ import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import type { Batch, BatchEvent, BatchResult } from "../../api/batch/result.ts";
 import { totalsOf } from "../../api/batch/totals.ts";
 import { plural } from "../../base/format.ts";
-import type { BatchResultRecord } from "../../engine/store/batch-results.ts";
-import type { RunRecord } from "../../engine/store/runs.ts";
+import type { BatchResultRecord, RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { NewResult } from "../kind.ts";
-import { runFolder } from "../records.ts";
+import { checkOutcome, runFolder } from "../records.ts";
 
 export interface BatchState {
-  /** Of the request, less what may differ when it is sent again. */
+  /** A hash of the request, without the fields that may differ when it is sent again. */
   fingerprint: string;
   reuseKey?: string;
   /** Its status is `interrupted` until it ends, so a crash needs no tidying. */
@@ -68,19 +67,16 @@ export function* resultsOf(store: Store, batch: Batch): Generator<BatchResult> {
   for (const record of resultRecordsOf(store, batch)) if (record) yield record.result;
 }
 
-/** An execution as `tangle diff` and `tangle apply` know it, less its changes. */
+/** An execution as `tangle diff` and `tangle apply` know it. The caller adds its changes. */
 export function runResultOf(result: BatchResult, { reps, checked }: Pick<Batch, "reps" | "checked">): NewResult {
   const { taskId, backendId, rep, status, success, verification } = result;
   const hasVerdict = (checked || verification) && (status === "passed" || status === "failed");
-  const touched = verification?.protectedChanged ?? [];
-  const warnings = [
-    ...(success || verification?.passed === false ? [] : [`This result did not pass: ${result.error}`]),
-    ...(touched.length > 0 ? [`The agent changed protected files: ${touched.join(", ")}`] : []),
-  ];
+  const failedOtherwise = !success && verification?.passed !== false;
+  const warnings = failedOtherwise ? [`This result did not pass: ${result.error}`] : [];
   return {
     name: `${taskId}/${backendId}${reps > 1 ? `#${rep}` : ""}`,
+    ...checkOutcome(verification, "The agent", warnings),
     verdict: hasVerdict ? status : undefined,
-    warnings: warnings.length > 0 ? warnings : undefined,
   };
 }
 

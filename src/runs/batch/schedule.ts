@@ -5,7 +5,7 @@ import type { BatchRequest } from "../../api/batch/request.ts";
 import type { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Context } from "../../engine/engine.ts";
-import type { BatchResultRecord } from "../../engine/store/batch-results.ts";
+import type { BatchResultRecord } from "../../engine/store/runs.ts";
 import { type ActiveBatch, type Assignment, type Attempt, runAttempt, saveOutcome } from "./attempt.ts";
 import { resultEvent } from "./records.ts";
 import { Throttle, usualConcurrency } from "./throttle.ts";
@@ -39,7 +39,7 @@ function retriesAfter(error: TangleError | undefined): number {
   return isTransient(error) ? MAX_RETRIES : 0;
 }
 
-/** With `rerun`, so is what ended with no verdict. */
+/** Whether an execution has yet to be run. With `rerun`, that includes one that ended with no verdict. */
 export const isOutstanding = (earlier: BatchResultRecord | undefined, rerun: boolean): boolean =>
   !earlier || Boolean(earlier.unfinished) || (rerun && !isVerdict(earlier.result.status));
 
@@ -48,14 +48,15 @@ export async function runExecutions(context: Context, active: ActiveBatch, rerun
   const { run, batch, request, template } = active;
   const { store, signal, work } = context;
   // An execution's check takes a sandbox beside its own.
-  const places = Math.max(1, Math.floor((context.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY) / 2));
+  const allowed = Math.max(1, Math.floor((context.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY) / 2));
   const usual = await driverFor(template.runtime).concurrency?.(context.remote?.serverHome ?? context.home);
-  const throttle = new Throttle(Math.min(request.concurrency ?? usual ?? usualConcurrency(), places));
+  const throttle = new Throttle(Math.min(request.concurrency ?? usual ?? usualConcurrency(), allowed));
   const hopeless = new Map<string, TangleError>();
   const warned = new Set<string>();
   const warn = (message: string): void => {
-    if (!warned.has(message) && warned.size < MAX_WARNINGS) run.log({ event: "warning", data: { message } });
-    if (warned.size < MAX_WARNINGS) warned.add(message);
+    if (warned.has(message) || warned.size >= MAX_WARNINGS) return;
+    warned.add(message);
+    run.warn(message);
   };
 
   async function carryOut(

@@ -3,8 +3,8 @@ import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Batch } from "../../api/batch/result.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
-import type { FirstFormat } from "../first-format.ts";
 import { logOf, runFolder, saveResult } from "../records.ts";
+import type { FirstFormat } from "../upgrade/first-format.ts";
 import { type BatchState, resultsOf, runResultOf, storedEvents, taskOf } from "./records.ts";
 
 interface OldBatch {
@@ -28,17 +28,12 @@ function upgradeBatch({ engine: { store, home }, addRun }: FirstFormat, old: Old
   const ending = { status: batch.status, endedAt: new Date(at).toISOString() };
   addRun({ id, kind: "batch", key, task, spec: undefined, state, template, createdAt, ...ending }, []);
 
-  store.firstFormat("batches").delete(id);
-
   const log = logOf(home, id).open();
   for (const event of storedEvents(store, { ...batch, runId: id })) log.append({ ...event, at });
   log.close();
   for (const result of resultsOf(store, batch)) {
     const kept = store.changes.get(result.changes?.id ?? "");
-    if (!kept) continue;
-    const runResult = runResultOf(result, batch);
-    saveResult(store, id, { ...runResult, changes: kept.changes });
-    if (kept.taken) store.runResults.update(`${id}/${runResult.name}`, { applied: true });
+    if (kept) saveResult(store, id, { ...runResultOf(result, batch), changes: kept.changes }, kept.taken);
   }
 }
 

@@ -1,9 +1,9 @@
 // The first format kept a fleet's diffs as changes with the id `fleet:<fleet>:<agent>`, and nothing else of its run.
 import type { FleetRunSpec } from "../../api/fleet-run.ts";
 import type { ChangesRecord } from "../../engine/store/store.ts";
-import type { FirstFormat } from "../first-format.ts";
 import { saveResult } from "../records.ts";
-import type { FleetState } from "./state.ts";
+import type { FirstFormat } from "../upgrade/first-format.ts";
+import type { FleetState } from "./index.ts";
 
 export function upgradeFleets({ engine: { store }, addRun }: FirstFormat): void {
   const kept: (ChangesRecord & { keptAt?: number })[] = store.changes.find("WHERE id GLOB 'fleet:*' ORDER BY rowid");
@@ -19,8 +19,7 @@ export function upgradeFleets({ engine: { store }, addRun }: FirstFormat): void 
       const name = id.split(":")[2] as string;
       // Which sandbox they came from was not stored.
       store.changes.update(id, { runId, sandboxId: "" });
-      saveResult(store, runId, { name, changes });
-      if (taken) store.runResults.update(`${runId}/${name}`, { applied: true });
+      saveResult(store, runId, { name, changes }, taken);
     }
   }
 }

@@ -1,7 +1,7 @@
 // The first format kept a measurement's results in a journal, and nothing of what it measures.
 import type { LogEntry } from "../../api/run.ts";
 import type { MeasurementSpec } from "../../graph/measurement.ts";
-import type { FirstFormat } from "../first-format.ts";
+import type { FirstFormat } from "../upgrade/first-format.ts";
 import { replayName } from "./progress.ts";
 
 /** After the graphs, whose runs it takes back as its replays. */

@@ -1,4 +1,5 @@
 // One turn of one agent.
+
 import type { PromptResult } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
 import { type PromptEvent, PromptInput, PromptSpec } from "../../api/prompt-run.ts";
@@ -9,6 +10,7 @@ import type { SandboxRecord } from "../../engine/store/store.ts";
 import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
+import { checkOutcome } from "../records.ts";
 import { runTurn, turnRequestOf } from "../turn.ts";
 
 interface Prompt {
@@ -40,13 +42,6 @@ const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: Pr
   !usage?.totalTokens &&
   changes?.files.length === 0;
 
-function saveResult(run: ActiveRun<Prompt>, { sandboxId, changes, verification }: PromptResult): void {
-  const touched = verification?.protectedChanged ?? [];
-  const warnings = touched.length > 0 ? [`The agent changed protected files: ${touched.join(", ")}`] : undefined;
-  const verdict = verification && (verification.passed ? "passed" : "failed");
-  run.setResult({ name: RESULT, sandboxId, changes, verdict, warnings });
-}
-
 function howToGoOn(runId: string, timeoutMs: number): ErrorAdvice {
   const minutes = Math.ceil((4 * timeoutMs) / 60_000);
   return {
@@ -59,7 +54,7 @@ export default {
   spec: PromptSpec,
   input: PromptInput,
   usersSandbox: ({ state }) => state?.sandboxId,
-  // With no sandbox, it has done nothing.
+  // `prune` asks this only of a prompt that never got a sandbox, and so has no work to lose.
   isFinished: ({ status }) => status !== "waiting",
 
   async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
@@ -98,9 +93,9 @@ export default {
       });
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
     } else {
-      saveResult(run, result);
-      // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
-      if (record.template) store.runs.update(record.id, { template: undefined });
+      const checked = checkOutcome(result.verification, "The agent");
+      run.setResult({ name: RESULT, sandboxId: sandbox.id, changes: result.changes, ...checked });
+      run.releaseTemplate();
     }
     if (failure?.code === "TIMEOUT") Object.assign(failure.advice, howToGoOn(record.id, timeoutMs));
     return { error: failure };

@@ -2,14 +2,14 @@
 import { RaisedCaps, type SelectedModel, SuperviseSpec, type SupervisorPlan } from "../../api/supervisor.ts";
 import { type Caps, type SuperviseEvent, stateOf, type TeamEntry, type TeamState } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
-import { selectModel } from "../../engine/runs/model-call.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
 import { historyOf } from "../records.ts";
 import { backendOf } from "./member-turn.ts";
+import { selectModel } from "./model-call.ts";
 import { entriesIn, reportOf, resultOf } from "./report.ts";
-import { capture } from "./sandboxes.ts";
 import { supervise } from "./supervise.ts";
+import { capture } from "./supervision.ts";
 
 interface Supervise {
   spec: SuperviseSpec;
@@ -36,12 +36,10 @@ async function makePlan(run: ActiveRun<Supervise>): Promise<SupervisorPlan> {
   const { store } = run.context;
   const { id, spec, state } = run.record;
   const lead = state?.lead ?? null;
-  const warn = (message: string): void => run.log({ event: "warning", data: { message } });
-  if (!lead) warn(`With no API key, ${spec.harness} supervises on your login, and the budget is approximate`);
+  if (!lead) run.warn(`With no API key, ${spec.harness} supervises on your login, and the budget is approximate`);
   const sandbox = store.sandboxes.latest("runId", id) ?? (await run.createSandbox());
-  sandbox.warnings?.forEach(warn);
-  // The sandbox has its own copy, and this one would keep the source's files for as long as the run is listed.
-  store.runs.update(id, { template: undefined });
+  sandbox.warnings?.forEach(run.warn);
+  run.releaseTemplate();
   return { ...spec, ...higherCaps(spec, run.input), lead, sandboxId: sandbox.id };
 }
 
@@ -53,7 +51,7 @@ async function raiseCaps(run: ActiveRun<Supervise>, { plan, ending, delivered }:
   run.log({ event: "team", data: { type: "reopened", caps, head } });
 }
 
-function withWayOn(id: string, error: TangleError): TangleError {
+function withResumeAdvice(id: string, error: TangleError): TangleError {
   const firstStep = error.code !== "CANCELLED" && error.advice.fix;
   const nextStep = [firstStep, "The run is kept, and can go on."].filter(Boolean).join("\n");
   return TangleError.fromWire({ ...error.toWire(), nextStep, fix: `tangle supervise --resume ${id}` });
@@ -87,7 +85,7 @@ export default {
     const plan = earlier?.plan ?? (await makePlan(run));
     const log = { entries: entriesIn(run.history()), append };
     const { state, failure } = await supervise(run.context, { id, plan, log });
-    return { error: failure && !state.delivered ? withWayOn(id, failure) : failure };
+    return { error: failure && !state.delivered ? withResumeAdvice(id, failure) : failure };
   },
 
   report({ ledger }, record, history) {

@@ -1,17 +1,21 @@
-// Asking the supervisor's model what to do next.
-
+// Asking the supervisor what to do next. It is a model that we call, or, on a login or in a graph's role, an agent that
+// gets the same tools over MCP.
 import type { SelectedModel } from "../../api/supervisor.ts";
-import { callModel } from "../../engine/runs/model-call.ts";
+import type { ToolCall } from "../../api/supervisor-log.ts";
+import { noCost } from "../../api/usage.ts";
+import { TangleError } from "../../base/errors.ts";
+import { LIMITS } from "../../base/names.ts";
+import type { RunTools } from "../../engine/engine.ts";
 import { DIALECTS } from "./dialects.ts";
+import { costOf, runMemberTurn } from "./member-turn.ts";
+import { callModel } from "./model-call.ts";
 import { describeRoles } from "./roles.ts";
-import type { Supervision } from "./supervision.ts";
+import { checkOut, type Supervision, sandboxFor } from "./supervision.ts";
+import { describeWorker, toolSpecs } from "./tools.ts";
 
-export const briefing = ({
-  plan: { maxTokens, maxIterations, maxWorkers, verify },
-  roles,
-  raised,
-}: Supervision): string =>
-  [
+function briefing({ plan, roles, raised }: Supervision): string {
+  const { maxTokens, maxIterations, maxWorkers, verify } = plan;
+  const lines = [
     "You supervise coding agents that work on copies of the user's repository. Change no files yourself.",
     "Split the task into as few independent parts as it needs, spawn a worker for each, await them, then submit_result.",
     "A finished worker's changes are merged for you, and it is asked to resolve its own conflicts.",
@@ -21,9 +25,9 @@ export const briefing = ({
     maxWorkers && `At most ${maxWorkers} workers run at once.`,
     verify && `The result must pass: ${verify.command}`,
     roles && describeRoles(roles),
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ];
+  return lines.filter(Boolean).join("\n");
+}
 
 /** Records the supervisor's next reply. */
 export async function askModel(run: Supervision, { provider, model, api }: SelectedModel): Promise<void> {
@@ -31,4 +35,73 @@ export async function askModel(run: Supervision, { provider, model, api }: Selec
   const request = { model, ...DIALECTS[api].request(briefing(run), plan.task, run.steps) };
   const { body, ...cost } = await callModel(run.context, { provider, budgetId: run.id, request });
   run.record({ type: "asked", cost, reply: DIALECTS[api].reply(body) });
+}
+
+export const LEAD = "lead";
+
+/** Each turn is told everything, since the one before may have been cut at any point. */
+function promptFor(run: Supervision): string {
+  const { plan, workers, steps } = run;
+  const last = steps.at(-1);
+  const refused = last?.calls[0]?.name === "submit_result" && `Your last result was not taken: ${last.results[0]}`;
+  const team = workers.size > 0 && `Workers so far: ${JSON.stringify([...workers.values()].map(describeWorker))}`;
+  return [briefing(run), `Task: ${plan.task}`, team, refused].filter(Boolean).join("\n\n");
+}
+
+/** One turn of the agent. `carryOut` answers the call that was recorded last. */
+export async function askAgent(run: Supervision, carryOut: () => Promise<string>): Promise<void> {
+  const { context, plan, roles } = run;
+  const requireIteration = (): void => {
+    if (roles || run.steps.length + run.leadTurns < plan.maxIterations) return;
+    throw new TangleError("BUDGET_EXHAUSTED", "The budget ran out", { cause: "the supervisor used every iteration" });
+  };
+  let shown: string | undefined;
+  async function showMergedWork(): Promise<void> {
+    const { head } = run;
+    if (roles && head.commits > 0 && head.id !== shown) await checkOut(context, id, head.id);
+    shown = head.id;
+  }
+  async function answer(call: ToolCall): Promise<string> {
+    if (run.ending) return "The run has ended.";
+    requireIteration();
+    run.record({ type: "asked", cost: noCost(), reply: { text: "", calls: [call] } });
+    const result = await carryOut();
+    await showMergedWork();
+    return result;
+  }
+
+  requireIteration();
+  const { id } = sandboxFor(run, LEAD);
+  await showMergedWork();
+  const broken = new AbortController();
+  const signal = AbortSignal.any([broken.signal, context.signal]);
+  const turn = { text: promptFor(run), sessionId: LEAD, executionId: `${run.id}.lead.${run.leadTurns}` };
+  const terms = { budgetId: run.id, timeoutMs: LIMITS.timeoutMs };
+  let answers = Promise.resolve("");
+  const tools: RunTools = {
+    specs: toolSpecs(roles),
+    call(name, input) {
+      answers = answers
+        .then(() => answer({ id: crypto.randomUUID(), name, input }))
+        .catch((thrown) => {
+          broken.abort(thrown);
+          return "The run has ended.";
+        });
+      return answers;
+    },
+  };
+  const { result, failure, retries } = await runMemberTurn(
+    run,
+    { sandboxId: id, signal, tools },
+    { ...turn, ...terms },
+  );
+  await answers;
+  // In a role, an answer that ends the turn counts as submitted.
+  const submission = { id: turn.executionId, name: "submit_result", input: { summary: result.response ?? "" } };
+  const closing = roles && !failure && !run.ending && { reply: { text: "", calls: [submission] }, endsTurn: true };
+  run.record({ type: "asked", cost: costOf(result), ...closing });
+  if (run.ending) return;
+  signal.throwIfAborted();
+  // A turn that was cancelled from outside the run is followed by another.
+  if (failure && !retries && failure.code !== "CANCELLED") throw failure;
 }

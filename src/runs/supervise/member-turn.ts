@@ -53,6 +53,6 @@ export async function runMemberTurn(
   });
   const failure = reported ?? seat.failureIn(result.response ?? "");
   if (!failure) return { result };
-  // Once the result is in, nothing is left to try again.
+  // Once the run has ended, there is nothing left to try again.
   return { ...withFailure(result, failure), retries: !run.ending && (await seat.recover(failure)) };
 }

@@ -1,4 +1,5 @@
 // What a team's state says of how it ended and what it hands back. No I/O.
+
 import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { LogEntry } from "../../api/run.ts";
 import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
@@ -7,6 +8,7 @@ import { sumCosts } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import type { NewResult } from "../kind.ts";
+import { checkOutcome } from "../records.ts";
 import type { Roles } from "./roles.ts";
 
 export const entriesIn = (history: Iterable<LogEntry<SuperviseEvent>>): TeamEntry[] =>
@@ -41,16 +43,8 @@ const leftOutNotes = ({ workers }: TeamState): string[] =>
 
 export function resultOf(state: TeamState): NewResult {
   const { plan, head, verification } = state;
-  const touched = verification?.protectedChanged ?? [];
-  const warnings = leftOutNotes(state);
-  if (touched.length > 0) warnings.push(`The workers changed protected files: ${touched.join(", ")}`);
-  return {
-    name: "result",
-    sandboxId: plan.sandboxId,
-    changes: head,
-    verdict: verification && (verification.passed ? "passed" : "failed"),
-    warnings: warnings.length > 0 ? warnings : undefined,
-  };
+  const checked = checkOutcome(verification, "The workers", leftOutNotes(state));
+  return { name: "result", sandboxId: plan.sandboxId, changes: head, ...checked };
 }
 
 /** The summary that was submitted, and what each member did and spent. */

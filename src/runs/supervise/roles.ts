@@ -67,7 +67,7 @@ function tasksOf({ workers }: TeamWithRoles, counts: (worker: Worker) => boolean
 const hasTaskLeft = (run: TeamWithRoles): boolean => 1 + tasksOf(run).size < run.plan.maxIterations;
 
 /** Throws a refusal if the supervisor may give that role no more tasks. */
-export function admit(run: TeamWithRoles, name: string | undefined): void {
+export function requireTaskAllowed(run: TeamWithRoles, name: string | undefined): void {
   if (!run.roles) return;
   const role = run.roles.workers.find((one) => one.name === name);
   if (!role) throw new TangleError("VALIDATION_ERROR", `${name} takes no tasks from you`);

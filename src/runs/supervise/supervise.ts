@@ -3,12 +3,10 @@ import type { SupervisorPlan } from "../../api/supervisor.ts";
 import type { TeamState, ToolCall } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
-import { askAgent, LEAD } from "./agent-lead.ts";
-import { askModel } from "./lead.ts";
+import { askAgent, askModel, LEAD } from "./lead.ts";
 import { shortfall } from "./report.ts";
 import { isOpen, type Roles } from "./roles.ts";
-import { capture, checkOut, removeSandbox, sandboxName } from "./sandboxes.ts";
-import { Supervision, type TeamLog } from "./supervision.ts";
+import { capture, checkOut, removeSandbox, Supervision, sandboxName, type TeamLog } from "./supervision.ts";
 import { Team } from "./team.ts";
 import { useTool } from "./tools.ts";
 

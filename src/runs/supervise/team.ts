@@ -10,17 +10,16 @@ import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../../engine/engine.ts";
 import { type Merge, mergeChanges } from "../../engine/sandboxes/merge.ts";
 import { costOf, type MemberOutcome, runMemberTurn } from "./member-turn.ts";
-import { admit, analysisDue, MAX_CORRECTIONS, roleOf, withFindings } from "./roles.ts";
-import { capture, checkOut, sandboxFor } from "./sandboxes.ts";
+import { analysisDue, MAX_CORRECTIONS, requireTaskAllowed, roleOf, withFindings } from "./roles.ts";
 import { shareOf } from "./share.ts";
-import type { Supervision } from "./supervision.ts";
+import { capture, checkOut, type Supervision, sandboxFor } from "./supervision.ts";
 
 const MAX_CONFLICT_TURNS = 2;
 const MAX_ACTIVITY_LENGTH = 300;
 const TURN_TIMEOUT_MS = 60 * 60_000;
 
 const lastTurn = ({ turns }: Worker): Turn => turns.at(-1) as Turn;
-/** One that an earlier ending cut short has no sandbox to go on in. */
+/** A worker that was cut short when the run last ended has lost its sandbox, and cannot go on. */
 const isAtWork = ({ status, sandboxId }: Worker): boolean =>
   sandboxId !== undefined && (status === "running" || status === "interrupted");
 
@@ -44,7 +43,7 @@ export class Team {
     return this.active.size > 0;
   }
 
-  /** With those whose turn is about to start again. */
+  /** The ids of the running workers, including those whose turn is about to start again. */
   get running(): string[] {
     return [...this.run.workers.values()].filter(isAtWork).map(({ workerId }) => workerId);
   }
@@ -52,12 +51,12 @@ export class Team {
   /** Rejoins the turns that an earlier engine left, and restarts those that it stopped. */
   async resume(): Promise<void> {
     for (const worker of this.run.workers.values()) if (isAtWork(worker)) this.launch(worker);
-    await this.alone(() => this.startAnalysts());
+    await this.exclusively(() => this.startAnalysts());
   }
 
   spawn({ task, label, role }: { task: string; label?: string; role?: string }, cause: string): Promise<string> {
-    return this.alone(async () => {
-      admit(this.run, role);
+    return this.exclusively(async () => {
+      requireTaskAllowed(this.run, role);
       const share = this.requireShare();
       return this.start({ label, role }, { ...withFindings(this.run, role, task), share, cause });
     });
@@ -66,9 +65,9 @@ export class Team {
   /** Stops the worker if it is running, and gives it another turn in the same conversation. */
   async steer(worker: Worker, text: string, cause: string): Promise<void> {
     if (!worker.sandboxId) throw new TangleError("VALIDATION_ERROR", `${worker.workerId} is gone: spawn another`);
-    admit(this.run, worker.role);
+    requireTaskAllowed(this.run, worker.role);
     await this.stop(worker.workerId);
-    await this.alone(async () => {
+    await this.exclusively(async () => {
       const share = this.requireShare();
       let { from } = lastTurn(worker);
       if (worker.status === "merged") {
@@ -95,7 +94,7 @@ export class Team {
 
   /** Resolves when no merge is under way, and so the analysts of every result have started. */
   afterMerges(): Promise<void> {
-    return this.alone(async () => {});
+    return this.exclusively(async () => {});
   }
 
   throwIfFaulty(): void {
@@ -123,7 +122,7 @@ export class Team {
   }
 
   /** Shares and merges are decided one at a time. */
-  private alone<T>(work: () => Promise<T>): Promise<T> {
+  private exclusively<T>(work: () => Promise<T>): Promise<T> {
     return oneAtATime(`team ${this.run.id} in ${this.context.home}`, work);
   }
 
@@ -193,14 +192,14 @@ export class Team {
   private async drive(worker: Worker, signal: AbortSignal): Promise<void> {
     while (true) {
       if (worker.status === "interrupted" && !signal.aborted)
-        await this.alone(async () => this.again(worker, lastTurn(worker)));
+        await this.exclusively(async () => this.restartTurn(worker, lastTurn(worker)));
       if (worker.status !== "running") return;
       const outcome = await this.prompt(worker, signal);
-      await this.alone(() => this.endTurn(worker, outcome).then(() => this.startAnalysts()));
+      await this.exclusively(() => this.endTurn(worker, outcome).then(() => this.startAnalysts()));
     }
   }
 
-  private again(worker: Worker, turn: Omit<Turn, "share">): void {
+  private restartTurn(worker: Worker, turn: Omit<Turn, "share">): void {
     const share = this.share(false);
     const { workerId } = worker;
     if (share) this.begin(worker, { ...turn, share });

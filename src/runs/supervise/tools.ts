@@ -13,7 +13,7 @@ import type { Team } from "./team.ts";
 
 const SHOWN_CHARACTERS = 2000;
 /** In a role, the answer may be all of the work. */
-const SHOWN_OF_A_RESULT = 20_000;
+const SHOWN_CHARACTERS_IN_ROLE = 20_000;
 /** Some agents give up on an MCP call after a minute. */
 const AGENT_PATIENCE_MS = 55_000;
 const SHOWN_FILES = 50;
@@ -59,17 +59,9 @@ const alreadyAsked = ({ run, cause }: ToolUse): Worker | undefined =>
   [...run.workers.values()].find(({ turns }) => turns.some((turn) => turn.cause === cause));
 
 export function describeWorker({ workerId, label, role, status, message, activity, usage, notes }: Worker): object {
-  const shown = message.slice(-(role ? SHOWN_OF_A_RESULT : SHOWN_CHARACTERS));
-  return {
-    workerId,
-    label,
-    role,
-    status,
-    activity,
-    message: shown,
-    notMerged: notes?.join("\n").slice(0, SHOWN_CHARACTERS),
-    tokens: usage.totalTokens,
-  };
+  const shown = message.slice(-(role ? SHOWN_CHARACTERS_IN_ROLE : SHOWN_CHARACTERS));
+  const notMerged = notes?.join("\n").slice(0, SHOWN_CHARACTERS);
+  return { workerId, label, role, status, activity, message: shown, notMerged, tokens: usage.totalTokens };
 }
 
 function chooseRole({ roles }: Supervision, wanted: string | undefined): string | undefined {
@@ -80,7 +72,7 @@ function chooseRole({ roles }: Supervision, wanted: string | undefined): string 
   return role;
 }
 
-/** Its result is sent back as often as a worker's, and then the run stops. */
+/** A result that the supervisor's role objects to is sent back, at most as often as a worker's. Then the run stops. */
 function requireFit(run: Supervision, summary: string): void {
   const objection = run.roles?.lead.objection?.(summary);
   if (!objection) return;
@@ -151,12 +143,8 @@ const TOOLS: Record<string, Tool> = {
       const check = run.checked?.verification;
       if (check && !check.passed) {
         const { exitCode, output, protectedChanged } = check;
-        return {
-          error: "The check failed",
-          exitCode,
-          output: output.slice(-SHOWN_CHARACTERS),
-          putBackForTheCheck: protectedChanged,
-        };
+        const shown = output.slice(-SHOWN_CHARACTERS);
+        return { error: "The check failed", exitCode, output: shown, putBackForTheCheck: protectedChanged };
       }
       run.record({ type: "ended", ending: { status: "completed", summary } });
       return { submitted: true };

@@ -1,8 +1,8 @@
 // The first format kept a supervised run as a journal of the same entries, and knew its sandboxes by their names.
 import type { RunStatus } from "../../api/run.ts";
 import { stateOf, type TeamEntry } from "../../api/supervisor-log.ts";
-import type { FirstFormat } from "../first-format.ts";
 import { saveResult } from "../records.ts";
+import type { FirstFormat } from "../upgrade/first-format.ts";
 import { resultOf, shortfall } from "./report.ts";
 
 export function upgradeSupervisedRuns({ engine: { store }, journals, addRun }: FirstFormat): void {
@@ -29,10 +29,8 @@ export function upgradeSupervisedRuns({ engine: { store }, journals, addRun }: F
     const own = sandboxes.filter((one) => one.id === sandboxId || one.name.startsWith(`${id}-`));
     for (const one of own) store.sandboxes.update(one.id, { runId: id });
     if (!sandbox) continue;
-    const result = resultOf(state);
-    saveResult(store, id, result);
     const saved = store.changes.where("sandboxId", sandboxId);
     const applied = saved.some(({ taken, changes }) => taken && changes.result === state.head.result);
-    store.runResults.update(`${id}/${result.name}`, { applied });
+    saveResult(store, id, resultOf(state), applied);
   }
 }

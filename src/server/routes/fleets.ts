@@ -2,7 +2,7 @@ import type { Capability, FLEET_ROUTES } from "../../api/fleet.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { dispatch } from "../../engine/fleets/dispatch.ts";
-import { cancelFleet, deleteFleet, reconcileFleets, recordFleet } from "../../engine/fleets/lifecycle.ts";
+import { cancelFleet, deleteFleet, reapFleets, reconcileFleets, recordFleet } from "../../engine/fleets/lifecycle.ts";
 import { describeFleet, diffsOf, findFleet, findLiveFleet, runsOf } from "../../engine/fleets/records.ts";
 import { mintToken } from "../../engine/fleets/tokens.ts";
 import { estimateCost, measureUsage } from "../../engine/fleets/usage.ts";
@@ -11,7 +11,6 @@ import { offeredDrivers } from "../../engine/remote/offers.ts";
 import { currentChanges } from "../../engine/sandboxes/applied.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import { readConfig } from "../../formats/config-file.ts";
-import { reapFleets } from "../../runs/fleet/reap.ts";
 import type { Handlers } from "../handlers.ts";
 
 function capabilityOf(driver: Driver): Capability {

@@ -1,19 +1,24 @@
-// A model call that a run makes itself, metered and capped like an agent's. The key stays here.
-
+// The supervisor's own model calls. They go through the gateway's relay, to be metered and capped like an agent's.
 import type { SelectedModel } from "../../api/supervisor.ts";
 import { type Cost, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
+import { Allowance } from "../../engine/budget/allowance.ts";
+import type { Context } from "../../engine/engine.ts";
+import { ModelRelay } from "../../engine/gateway/model-relay.ts";
+import type { ModelStream } from "../../engine/gateway/model-request.ts";
+import {
+  checkProvider,
+  hasCredentials,
+  knownProviders,
+  type Provider,
+  ROUTER,
+} from "../../engine/gateway/providers.ts";
+import { UsageRecorder } from "../../engine/usage.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
 import { traitsOf } from "../../harnesses/models.ts";
-import { Allowance } from "../budget/allowance.ts";
-import type { Context } from "../engine.ts";
-import { ModelRelay } from "../gateway/model-relay.ts";
-import type { ModelStream } from "../gateway/model-request.ts";
-import { checkProvider, hasCredentials, knownProviders, type Provider, ROUTER } from "../gateway/providers.ts";
-import { UsageRecorder } from "../usage.ts";
 
 /** One unstreamed request, in the provider's own API. */
 interface CallModel {
@@ -71,7 +76,7 @@ export async function callModel(
   let cost: Cost = { usage: usageOf(), costUsd: 0 };
   const recorder = new UsageRecorder(context, { agent: "supervisor", model: String(request.model) });
   let fatal: TangleError | undefined;
-  const pass = new ModelRelay({
+  const relay = new ModelRelay({
     ...{ provider, caller, config },
     allowance: new Allowance(ledger, budgetId),
     onCall: () => recorder.openCall(),
@@ -95,11 +100,11 @@ export async function callModel(
   };
   const headers: Record<string, string> = provider.api === "messages" ? { "anthropic-version": "2023-06-01" } : {};
   try {
-    await pass.serve({ op: "model", method: "POST", path: PATHS[provider.api], headers }, stream);
+    await relay.serve({ op: "model", method: "POST", path: PATHS[provider.api], headers }, stream);
     // An answer that was paid for is returned, even if it used up the budget.
     if (status === 200) return { ...cost, body: JSON.parse(Buffer.concat(chunks).toString()) };
   } catch {
     signal.throwIfAborted();
   }
-  throw fatal ?? pass.lastFailure ?? new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`);
+  throw fatal ?? relay.lastFailure ?? new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`);
 }

@@ -1,16 +1,16 @@
 // The first format had no table of usage. A turn's was on its execution, and often in a result or a journal as well.
-import type { Batch } from "../api/batch/result.ts";
-import { type TeamEntry, type TeamState, withEntry } from "../api/supervisor-log.ts";
-import type { Cost } from "../api/usage.ts";
-import type { Engine } from "../engine/engine.ts";
-import type { ExecutionRecord } from "../engine/store/store.ts";
-import type { UsageRecord } from "../engine/store/usage.ts";
-import { turnLogPath } from "../engine/turns/turns.ts";
-import { projectAt, projectOf } from "../engine/usage.ts";
-import { parseSeat } from "../formats/graph/seat.ts";
-import type { Entry } from "../graph/run/entries.ts";
+import type { Batch } from "../../api/batch/result.ts";
+import { type TeamEntry, type TeamState, withEntry } from "../../api/supervisor-log.ts";
+import type { Cost } from "../../api/usage.ts";
+import type { Engine } from "../../engine/engine.ts";
+import type { ExecutionRecord } from "../../engine/store/store.ts";
+import type { UsageRecord } from "../../engine/store/usage.ts";
+import { turnLogPath } from "../../engine/turns/turns.ts";
+import { projectAt, projectOf } from "../../engine/usage.ts";
+import { parseSeat } from "../../formats/graph/seat.ts";
+import type { Entry } from "../../graph/run/entries.ts";
+import { teamsOf } from "../graph/upgrade.ts";
 import type { FirstFormat } from "./first-format.ts";
-import { teamsOf } from "./graph/upgrade.ts";
 
 type Journal = NonNullable<ReturnType<FirstFormat["journals"]["get"]>>;
 type Spending = Omit<UsageRecord, keyof Cost> & { sandboxId?: string };

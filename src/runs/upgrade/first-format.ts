@@ -1,13 +1,13 @@
 // Reading what the first format stored of runs, and writing it as today's.
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import type { LogEntry } from "../api/run.ts";
-import type { Engine } from "../engine/engine.ts";
-import { repoint } from "../engine/store/reconcile.ts";
-import type { RunRecord } from "../engine/store/runs.ts";
-import { projectAt } from "../engine/usage.ts";
-import type { Snapshot } from "../workspace/snapshot/snapshot-types.ts";
-import { runFolder } from "./records.ts";
+import type { LogEntry } from "../../api/run.ts";
+import type { Engine } from "../../engine/engine.ts";
+import { repoint } from "../../engine/store/reconcile.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
+import { projectAt } from "../../engine/usage.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import { runFolder } from "../records.ts";
 
 export interface FirstFormat {
   engine: Engine;
