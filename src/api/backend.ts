@@ -49,6 +49,12 @@ const BackendDescription = v.object({
   capabilities: v.object({ streaming: v.boolean(), sessions: v.boolean(), modelApis: v.array(v.picklist(MODEL_APIS)) }),
 });
 
+const Account = v.object({ harness: Harness, account: AccountId });
+export type Account = v.InferOutput<typeof Account>;
+
+const LoginSummary = v.object({ ...Account.entries, providers: Strings });
+export type LoginSummary = v.InferOutput<typeof LoginSummary>;
+
 export const BACKEND_ROUTES = {
   "GET /v1/backends": {
     summary: "List the agents that tangle knows",
@@ -76,15 +82,6 @@ export const BACKEND_ROUTES = {
     summary: "End a sandbox's running agents",
     reply: v.object({ ...Success.entries, ended: v.optional(v.number()) }),
   },
-} satisfies Routes;
-
-const Account = v.object({ harness: Harness, account: AccountId });
-export type Account = v.InferOutput<typeof Account>;
-
-const LoginSummary = v.object({ ...Account.entries, providers: Strings });
-export type LoginSummary = v.InferOutput<typeof LoginSummary>;
-
-export const LOGIN_ROUTES = {
   "POST /v1/logins/command": {
     summary: "Get the agent's own login command, pointed at an account's folder",
     localOnly: "Signing an agent in",

@@ -1,18 +1,16 @@
 import * as v from "valibot";
 import { LIMITS } from "../base/names.ts";
 import type { Routes } from "./route.ts";
-import { MaybeText } from "./schemas.ts";
-
-const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
+import { MaybeText, wholeNumber } from "./schemas.ts";
 
 export const BudgetId = v.pipe(v.string(), v.regex(/^\w[\w.:-]{0,199}$/, "must be 1 to 200 letters, digits or ._:-"));
 
 export const Budget = v.strictObject({
   /** Input, cache writes and output. Cache reads do not count. */
-  maxTokens: v.optional(Count),
+  maxTokens: v.optional(wholeNumber(1)),
   maxUsd: v.optional(v.pipe(v.number(), v.gtValue(0), v.maxValue(LIMITS.budgetUsd))),
   /** Model calls. */
-  maxIterations: v.optional(Count),
+  maxIterations: v.optional(wholeNumber(1)),
 });
 export type Budget = v.InferOutput<typeof Budget>;
 

@@ -3,27 +3,26 @@
 import * as v from "valibot";
 import { Text } from "../base/validate.ts";
 import type { Parsed, Routes } from "./route.ts";
-import { wrapped } from "./schemas.ts";
+import { wholeNumber, wrapped } from "./schemas.ts";
 
 /** The most that one read returns, and the largest file that is edited or searched. */
 export const MAX_FILE_BYTES: number = 16 * 2 ** 20;
 export const MAX_LISTED = 10_000;
 
-const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
 const Encoding = v.optional(v.picklist(["utf8", "base64"]), "utf8");
 
 export const FILE_REQUESTS = {
   read: v.object({
     path: Text,
     encoding: Encoding,
-    offset: v.optional(Count, 0),
-    length: v.optional(v.pipe(Count, v.maxValue(MAX_FILE_BYTES))),
+    offset: v.optional(wholeNumber(0), 0),
+    length: v.optional(wholeNumber(0, MAX_FILE_BYTES)),
   }),
   write: v.object({
     path: Text,
     content: v.string(),
     encoding: Encoding,
-    mode: v.optional(v.pipe(Count, v.maxValue(0o7777))),
+    mode: v.optional(wholeNumber(0, 0o7777)),
     append: v.optional(v.boolean()),
   }),
   edit: v.object({ path: Text, oldText: Text, newText: v.string(), replaceAll: v.optional(v.boolean()) }),

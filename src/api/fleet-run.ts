@@ -9,14 +9,13 @@ import { FLEET_LIMITS, isFleetId } from "./fleet-names.ts";
 import type { PromptResult } from "./prompt.ts";
 import type { CommonEvent } from "./run.ts";
 import { Backend, Command, TimeoutMs } from "./sandbox.ts";
+import { wholeNumber } from "./schemas.ts";
 import type { Usage } from "./usage.ts";
 
 export const AgentTask = v.pipe(Command, v.maxBytes(LIMITS.promptBytes, "must be at most 1 MiB"));
 
-const Index = v.pipe(v.number(), v.integer(), v.minValue(0));
-
 /** An agent names its task and backend by their places in the spec's lists, as hundreds may share a large one. */
-const Agent = v.object({ agentId: FleetId, task: Index, backend: Index });
+const Agent = v.object({ agentId: FleetId, task: wholeNumber(0), backend: wholeNumber(0) });
 export type Agent = v.InferOutput<typeof Agent>;
 
 export const FleetRunSpec = v.pipe(

@@ -1,5 +1,4 @@
 import * as v from "valibot";
-import { LIMITS } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { Budget } from "./budget.ts";
 import { Changes } from "./changes.ts";
@@ -7,14 +6,24 @@ import { ExecResult } from "./exec.ts";
 import { FLEET_ACTIONS, FLEET_ID, FLEET_LIMITS } from "./fleet-names.ts";
 import type { Routes } from "./route.ts";
 import { Command, Env } from "./sandbox.ts";
-import { CostUsd, MaybeText, QuerySwitch, Strings, Success, Usage } from "./schemas.ts";
+import {
+  CostUsd,
+  JsonObject,
+  MaybeText,
+  matching,
+  QuerySwitch,
+  Seconds,
+  Strings,
+  Success,
+  Usage,
+  wholeNumber,
+} from "./schemas.ts";
 
-const between = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
 const Ceiling = v.optional(v.pipe(v.number(), v.minValue(0)));
 const Names = v.optional(v.array(Text));
 
-export const FleetId = v.pipe(v.string(), v.regex(FLEET_ID.pattern, `must be ${FLEET_ID.expected}`));
-export const Concurrency = between(1, FLEET_LIMITS.concurrent);
+export const FleetId = matching(FLEET_ID);
+export const Concurrency = wholeNumber(1, FLEET_LIMITS.concurrent);
 export const Role = v.picklist(["coordinator", "worker"]);
 
 export const listOf = <Item extends v.GenericSchema>(item: Item) =>
@@ -32,7 +41,7 @@ export const FleetPolicy = v.strictObject({
   maxTotalStorageMb: Ceiling,
   maxTotalAccelerators: Ceiling,
   allowAccelerators: v.optional(v.boolean()),
-  maxLifetimeSeconds: v.optional(between(1, Math.floor(LIMITS.timeoutMs / 1000))),
+  maxLifetimeSeconds: v.optional(Seconds),
   maxSpendUsd: Budget.entries.maxUsd,
   allowedDrivers: Names,
   allowedEnvironments: Names,
@@ -55,7 +64,7 @@ export const RecordFleet = v.strictObject({
   id: FleetId,
   machines: listOf(Machine),
   status: v.optional(Text),
-  metadata: v.optional(v.record(v.string(), v.unknown())),
+  metadata: v.optional(JsonObject),
   workspace: v.optional(v.strictObject({ mode: v.literal("isolated", "must be isolated") })),
   policy: v.optional(FleetPolicy),
   /** Our engine reads these from the sandboxes instead. */
@@ -72,15 +81,15 @@ const Dispatch = v.object({
   machines: v.optional(listOf(FleetId)),
   cwd: v.optional(Text),
   env: v.optional(Env),
-  timeoutMs: v.optional(between(100, FLEET_LIMITS.execTimeoutMs)),
+  timeoutMs: v.optional(wholeNumber(100, FLEET_LIMITS.execTimeoutMs)),
   maxConcurrent: v.optional(Concurrency),
-  retry: v.optional(v.object({ attempts: between(1, 5) })),
+  retry: v.optional(v.object({ attempts: wholeNumber(1, 5) })),
 });
 export type Dispatch = v.InferOutput<typeof Dispatch>;
 
 const MintToken = v.strictObject({
   actions: v.optional(v.pipe(v.array(v.picklist(FLEET_ACTIONS)), v.minLength(1)), ["list", "read"]),
-  ttlMinutes: v.optional(between(1, FLEET_LIMITS.tokenMinutes), 60),
+  ttlMinutes: v.optional(wholeNumber(1, FLEET_LIMITS.tokenMinutes), 60),
 });
 export type MintToken = v.InferOutput<typeof MintToken>;
 

@@ -5,7 +5,7 @@ import { Text } from "../base/validate.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
 import type { Routes } from "./route.ts";
-import { JsonObject, MaybeText, Strings, wrapped } from "./schemas.ts";
+import { JsonObject, MaybeText, matching, Strings, wrapped } from "./schemas.ts";
 
 export const HUB = "/v1/hub";
 /** Stands for every connection, or every tool of one. */
@@ -38,7 +38,7 @@ const Server = v.variant("transport", [
 export type HubServer = v.InferOutput<typeof Server>;
 
 const Connect = v.object({
-  name: v.pipe(v.string(), v.regex(CONNECTION_NAME.pattern, `must be ${CONNECTION_NAME.expected}`)),
+  name: matching(CONNECTION_NAME),
   server: Server,
 });
 export type Connect = v.InferOutput<typeof Connect>;

@@ -8,7 +8,7 @@ import { Changes } from "./changes.ts";
 import type { HubApproval } from "./hub.ts";
 import type { EventOf, Routes } from "./route.ts";
 import { Backend, Command, TimeoutMs } from "./sandbox.ts";
-import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
+import { CostUsd, ErrorObject, MaybeText, matching, Strings, Usage } from "./schemas.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
@@ -23,15 +23,15 @@ export const VerifyRequest = v.object({
 });
 export type VerifyRequest = v.InferOutput<typeof VerifyRequest>;
 
-/** POST /v1/changes/{id}/verify. `overlay` is base64 of a tar of files that only the check's sandbox gets. */
-export const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
+/** `overlay` is base64 of a tar of files that only the check's sandbox gets. */
+const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
 export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
 
 /** A part's text is base64 of UTF-8. Fields after `backend` are ours. */
 export const TurnRequest = v.object({
   id: v.optional(v.literal("default", 'must be "default": a sandbox has no other agents')),
   parts: v.pipe(v.array(v.object({ type: v.literal("text"), text: v.string() })), v.minLength(1)),
-  sessionId: v.optional(v.pipe(v.string(), v.regex(SESSION_ID.pattern, `must be ${SESSION_ID.expected}`))),
+  sessionId: v.optional(matching(SESSION_ID)),
   backend: v.optional(Backend),
   /** Refuse a `sessionId` that does not exist, instead of starting a session of that name. */
   requireSession: v.optional(v.boolean()),
@@ -152,6 +152,11 @@ export const TURN_ROUTES = {
     summary: "Cancel one turn, or all of a sandbox's",
     body: v.object({ executionId: MaybeText }),
     reply: v.object({ cancelled: v.number() }),
+  },
+  "POST /v1/changes/{id}/verify": {
+    summary: "Check an agent's changes in a fresh sandbox",
+    body: VerifyChanges,
+    reply: Verification,
   },
 } satisfies Routes;
 

@@ -2,8 +2,9 @@
 import type * as v from "valibot";
 import type { FleetAction } from "./fleet-names.ts";
 
+export type Method = "GET" | "POST" | "PUT" | "DELETE";
 type Schema = v.GenericSchema;
-type Fields = Record<string, Schema>;
+export type Fields = Record<string, Schema>;
 
 export interface Route {
   summary: string;
@@ -28,7 +29,7 @@ export interface Route {
 }
 
 /** By method and path, such as `GET /v1/runs/{id}`. Where two paths match a request, the first is taken. */
-export type Routes = Record<`${"GET" | "POST" | "PUT" | "DELETE"} /${string}`, Route>;
+export type Routes = Record<`${Method} /${string}`, Route>;
 
 type ParamName<Name> = Name extends `${string}{${infer Param}}${infer Rest}` ? Param | ParamName<Rest> : never;
 export type ParamsOf<Name> = Record<ParamName<Name>, string>;
@@ -44,7 +45,7 @@ export type Unparsed<Entries extends Fields> = v.InferInput<v.ObjectSchema<Entri
 export type ReplyOf<Line> = Line extends { reply: infer Reply extends Schema } ? v.InferOutput<Reply> : never;
 export type StreamOf<Line> = Line extends { events: infer Events extends Fields } ? EventOf<Events> : never;
 
-export function splitRoute(name: string): { method: "GET" | "POST" | "PUT" | "DELETE"; path: string } {
+export function splitRoute(name: string): { method: Method; path: string } {
   const [method, path = ""] = name.split(" ");
-  return { method: method as "GET", path };
+  return { method: method as Method, path };
 }

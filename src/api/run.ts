@@ -5,9 +5,18 @@ import { Text } from "../base/validate.ts";
 import { Secrets } from "./prompt.ts";
 import type { EventOf, Routes } from "./route.ts";
 import { CreateSandbox, type ProgressEvent } from "./sandbox.ts";
-import { CostUsd, ErrorObject, MaybeText, PROGRESS_EVENTS, QueryCount, QuerySwitch, Strings } from "./schemas.ts";
-
-const Offset = v.pipe(v.number(), v.safeInteger(), v.minValue(0));
+import {
+  CostUsd,
+  DiffSize as Diff,
+  ErrorObject,
+  MaybeText,
+  matching,
+  PROGRESS_EVENTS,
+  QueryCount,
+  QuerySwitch,
+  Strings,
+  wholeNumber,
+} from "./schemas.ts";
 
 /** What a client says each time that it sets a run going. */
 const Launch = v.object({
@@ -16,7 +25,7 @@ const Launch = v.object({
   /** Send its events until it ends. */
   follow: v.optional(v.boolean(), true),
   /** Where in its log they start. Unset: where it was last set going. */
-  after: v.optional(Offset),
+  after: v.optional(wholeNumber(0)),
   secrets: v.optional(Secrets),
 });
 export type Launch = v.InferOutput<typeof Launch>;
@@ -27,7 +36,7 @@ export const StartRun = v.object({
   spec: v.unknown(),
   /** What its sandboxes are made from. */
   sandbox: v.optional(CreateSandbox),
-  name: v.optional(v.pipe(v.string(), v.regex(RUN_NAME.pattern, `must be ${RUN_NAME.expected}`))),
+  name: v.optional(matching(RUN_NAME)),
   /** Sending it again rejoins the run, which goes on meanwhile. */
   key: v.optional(Text),
   project: v.optional(Text),
@@ -52,8 +61,7 @@ export type RunStatus = v.InferOutput<typeof RunStatus>;
 const Verdict = v.picklist(["passed", "failed"]);
 export type Verdict = v.InferOutput<typeof Verdict>;
 
-const DiffSize = v.object({ files: v.number(), additions: v.number(), deletions: v.number() });
-export type DiffSize = v.InferOutput<typeof DiffSize>;
+export type DiffSize = v.InferOutput<typeof Diff>;
 
 /** One diff that a run hands back. */
 const RunResult = v.object({
@@ -62,7 +70,7 @@ const RunResult = v.object({
   changesId: MaybeText,
   /** Where the work is, if it has not been saved as changes. */
   sandboxId: MaybeText,
-  diff: v.optional(DiffSize),
+  diff: v.optional(Diff),
   verdict: v.optional(Verdict),
   applied: v.boolean(),
   /** What to know before applying it, such as protected files that were changed. */
@@ -91,7 +99,7 @@ export const Run = v.object({
   verdict: v.nullable(Verdict),
   resultCount: v.number(),
   /** Over all its results. */
-  diff: v.nullable(DiffSize),
+  diff: v.nullable(Diff),
   applied: v.boolean(),
   totalTokens: v.number(),
   costUsd: CostUsd,

@@ -5,10 +5,7 @@ import { AgentProfile } from "../formats/profile/schema.ts";
 import { EgressPolicy } from "./egress-policy.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import type { EventOf } from "./route.ts";
-import { JsonObject, MaybeText, type PROGRESS_EVENTS, Strings } from "./schemas.ts";
-
-const wholeNumber = (min: number, max: number) => v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
-const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
+import { JsonObject, MaybeText, matching, type PROGRESS_EVENTS, Seconds, Strings, wholeNumber } from "./schemas.ts";
 
 /** A blank one would succeed at doing nothing. */
 export const Command = v.pipe(Text, v.regex(/\S/, "must not be blank"));
@@ -22,7 +19,7 @@ export const Env = v.record(
 /** `<folder>-<state>`: the client's name for one of its folders, which reveals no path, and for what that holds now. */
 export const UploadId = v.pipe(v.string(), v.regex(/^[\da-f]{32}-[\da-f]{20}$/, "must be the id of an upload"));
 
-export const AccountId = v.pipe(v.string(), v.regex(ACCOUNT_ID.pattern, `must be ${ACCOUNT_ID.expected}`));
+export const AccountId = matching(ACCOUNT_ID);
 
 export const Backend = v.object({
   type: v.optional(v.picklist(HARNESS_IDS)),
@@ -69,7 +66,7 @@ const SourceRef = v.pipe(
 
 /** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
 export const CreateSandbox = v.object({
-  name: v.optional(v.pipe(v.string(), v.regex(SANDBOX_NAME.pattern, `must be ${SANDBOX_NAME.expected}`))),
+  name: v.optional(matching(SANDBOX_NAME)),
   environment: v.optional(Text),
   runtime: v.optional(v.picklist(RUNTIME_IDS)),
   resources: v.optional(Resources),

@@ -1,7 +1,15 @@
 // The schemas that several resources share.
 import * as v from "valibot";
 import type { WireError } from "../base/errors.ts";
+import { LIMITS } from "../base/names.ts";
 
+export const wholeNumber = (min: number, max: number = Number.MAX_SAFE_INTEGER) =>
+  v.pipe(v.number(), v.integer(), v.minValue(min), v.maxValue(max));
+/** A name of the given form, which flags check too. */
+export const matching = ({ pattern, expected }: { pattern: RegExp; expected: string }) =>
+  v.pipe(v.string(), v.regex(pattern, `must be ${expected}`));
+
+export const Seconds = wholeNumber(1, Math.floor(LIMITS.timeoutMs / 1000));
 export const MaybeText = v.optional(v.string());
 export const Strings = v.array(v.string());
 export const JsonObject = v.record(v.string(), v.unknown());
@@ -34,6 +42,8 @@ export const Usage = v.object({
   totalTokens: v.number(),
 });
 export type Usage = v.InferOutput<typeof Usage>;
+
+export const DiffSize = v.object({ files: v.number(), additions: v.number(), deletions: v.number() });
 
 export const PROGRESS_EVENTS = {
   progress: v.object({ message: v.string() }),

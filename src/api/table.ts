@@ -1,10 +1,9 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
 
-import { BACKEND_ROUTES, LOGIN_ROUTES } from "./backend.ts";
+import { BACKEND_ROUTES } from "./backend.ts";
 import { BATCH_ROUTES } from "./batch/routes.ts";
 import { BUDGET_ROUTES } from "./budget.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
-import { CLIENT_STEP_ROUTES } from "./client-steps.ts";
 import { CODE_ROUTES } from "./code.ts";
 import { DOCTOR_ROUTES, LISTENER_ROUTES } from "./engine.ts";
 import { ENVIRONMENT_ROUTES } from "./environment.ts";
@@ -20,21 +19,20 @@ import { SANDBOX_ROUTES } from "./sandbox-routes.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
 import { USAGE_ROUTES } from "./usage-report.ts";
 
-/** By the tag that the OpenAPI document groups them under. */
+/** Each is a tag of the OpenAPI document, and has its handlers in one file of server/routes. */
 export const RESOURCES = {
   Server: { ...LISTENER_ROUTES, ...DOCTOR_ROUTES, ...ENVIRONMENT_ROUTES, ...PRUNE_ROUTES },
   Sandboxes: SANDBOX_ROUTES,
   Commands: { ...EXEC_ROUTES, ...CODE_ROUTES },
   Files: FILE_ROUTES,
-  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES, ...LOGIN_ROUTES, ...CLIENT_STEP_ROUTES },
+  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
   Batches: BATCH_ROUTES,
-  Budgets: BUDGET_ROUTES,
+  Spending: { ...BUDGET_ROUTES, ...USAGE_ROUTES },
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
   Runs: RUN_ROUTES,
-  Usage: USAGE_ROUTES,
 };
 
 type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void

@@ -21,7 +21,7 @@ const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.optional(Ro
 export type TerminalSize = v.InferOutput<typeof ShellRequest>;
 
 const InteractiveRequest = v.object({
-  ...v.omit(TurnRequest, ["id", "parts", "sessionId", "timeoutMs", "verify", "reportChanges", "budget", "budgetId"])
+  ...v.pick(TurnRequest, ["backend", "requireSession", "systemPrompt", "secrets", "connections", "allowWrites"])
     .entries,
   ...ShellRequest.entries,
   initialPrompt: v.string(),

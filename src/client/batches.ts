@@ -10,7 +10,8 @@ import { TangleError } from "../base/errors.ts";
 import { callForEvents, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
 import { readEvents, streamInterrupted } from "./events.ts";
-import { isHosted, lacking } from "./hosted/fit.ts";
+import { isHosted } from "./hosted/fit.ts";
+import { refuseRunFlags } from "./hosted/lacking.ts";
 import { startRun } from "./runs.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
@@ -21,7 +22,7 @@ export interface BatchOptions extends Pick<StartRunInput, "key" | "detach" | "fo
 }
 
 /** Other servers send only Tangle's own fields. */
-function completed(data: Partial<BatchResult>, success: boolean, index: number): BatchResult {
+function wholeResult(data: Partial<BatchResult>, success: boolean, index: number): BatchResult {
   const known = {
     rep: 1,
     durationMs: 0,
@@ -43,7 +44,7 @@ class BatchFold {
   add({ event, data }: BatchEvent): void {
     if (event === "batch.failed") throw errorFromBody(data, { code: "INTERNAL", message: "The batch failed" });
     if (event === "task.completed" || event === "task.failed") {
-      this.results.push(completed(data, event === "task.completed", this.results.length));
+      this.results.push(wholeResult(data, event === "task.completed", this.results.length));
     } else if (event === "batch.started") {
       this.batch = { ...this.batch, ...data };
       // A batch that goes on after a restart sends its earlier results again.
@@ -101,8 +102,8 @@ async function runOnHostedService(
   body: BatchRequestInput,
   options: BatchOptions,
 ): Promise<BatchDocument> {
-  const { key, replayOnly, detach, name, onEvent } = options;
-  if (detach || name) throw lacking(detach ? "--detach" : "--name");
+  const { key, replayOnly, onEvent } = options;
+  refuseRunFlags(options);
   const fold = new BatchFold(asRequested(body));
   const events = callForEvents(client, "POST /v1/sandboxes/batch/run", {
     body,

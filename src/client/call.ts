@@ -2,14 +2,20 @@
 import type * as v from "valibot";
 import { errorFromBody } from "../api/error-body.ts";
 import { isFleetId } from "../api/fleet-names.ts";
-import { type ParamsOf, type Parsed, type ReplyOf, type StreamOf, splitRoute, type Unparsed } from "../api/route.ts";
+import {
+  type Fields,
+  type ParamsOf,
+  type Parsed,
+  type ReplyOf,
+  type StreamOf,
+  splitRoute,
+  type Unparsed,
+} from "../api/route.ts";
 import type { Api } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
 import { type Client, readJson } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents } from "./events.ts";
 import type { ApiRequest } from "./request.ts";
-
-type Fields = Record<string, v.GenericSchema>;
 
 /** Numbers and switches are given as such, and not as the text that a URL has. */
 type QueryOf<Line> = Line extends { query: infer Query extends Fields } ? Partial<Parsed<Query>> : never;

@@ -39,7 +39,7 @@ export async function* readPatch(
 
 async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
   if (target.kind === "local") return to ?? changes.sourcePath ?? process.cwd();
-  return (await import("./remote-target.ts")).targetOfRemoteChanges(target, changes, to, signal);
+  return (await import("./remote-changes.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }
 
 export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRejected" | "onWait"> {

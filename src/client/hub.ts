@@ -6,7 +6,6 @@ import { TangleError } from "../base/errors.ts";
 import { firstBaseUrl } from "./address.ts";
 import { type Arguments, call } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
-import { requireOurEngine } from "./hosted/fit.ts";
 
 type HubRoute = keyof typeof HUB_ROUTES;
 type DataOf<Name extends HubRoute> = ReplyOf<(typeof HUB_ROUTES)[Name]> extends { data: infer Data } ? Data : never;
@@ -42,12 +41,10 @@ export function listIn<Data, Field extends keyof Data & string>(data: Data, fiel
 }
 
 export async function addConnection(client: Client, body: Connect): Promise<{ connection: HubConnection }> {
-  await requireOurEngine(client, "Registering an MCP server");
   return (await call(hubOf(client), "POST /v1/hub/connections", { body })).data;
 }
 
 export async function revokeConnection(client: Client, id: string): Promise<{ connection: HubConnection }> {
-  await requireOurEngine(client, "Revoking a connection");
   return (await call(hubOf(client), "DELETE /v1/hub/connections/{id}", { params: { id } })).data;
 }
 

@@ -3,8 +3,15 @@ import { dirname } from "node:path";
 import { TangleError } from "../base/errors.ts";
 import { BUILD_HEADER, buildId, CALLER_HEADER, callerEnv, engineLog, engineSocket } from "../base/local-engine.ts";
 import { peekConfig } from "../formats/config-file.ts";
-import { errorFromResponse } from "./api-error.ts";
-import { isRepeatable, MAX_ATTEMPTS, pause, sendOver, type Transport, wasNeverDelivered } from "./request.ts";
+import {
+  errorFromResponse,
+  isRepeatable,
+  MAX_ATTEMPTS,
+  pause,
+  sendOver,
+  type Transport,
+  wasNeverDelivered,
+} from "./request.ts";
 import type { LocalTarget } from "./target.ts";
 
 const START_PATIENCE_MS = 30_000;

@@ -4,7 +4,8 @@ import type { PromptEvent, PromptSpecInput } from "../api/prompt-run.ts";
 import type { CommonEvent, Run, StartRunInput } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Client } from "./client.ts";
-import { isHosted, lacking } from "./hosted/fit.ts";
+import { isHosted } from "./hosted/fit.ts";
+import { refuseRunFlags } from "./hosted/lacking.ts";
 import { runPrompt } from "./prompt.ts";
 import { startRun } from "./runs.ts";
 import { createSandbox } from "./sandboxes.ts";
@@ -21,10 +22,10 @@ export interface PromptRun {
 
 async function promptOnHostedService(
   client: Client,
-  { spec, sandbox, secrets, detach, name }: PromptRunRequest,
+  { spec, sandbox, secrets, ...flags }: PromptRunRequest,
   onUpdate: (update: PromptRunUpdate) => void,
 ): Promise<PromptRun> {
-  if (detach || name) throw lacking(detach ? "--detach" : "--name");
+  refuseRunFlags(flags);
   const { sandboxId, ...request } = spec;
   const id = sandboxId ?? (await createSandbox(client, sandbox ?? {}, onUpdate)).id;
   return { turn: await runPrompt(client, id, { ...request, secrets }, onUpdate) };
@@ -40,7 +41,8 @@ export async function startPrompt(
   const fold = new PromptFold(onUpdate);
   const outcome: PromptRun = {};
   let { sandboxId } = request.spec;
-  let [executionId, began] = [undefined as string | undefined, performance.now()];
+  let executionId: string | undefined;
+  let began = performance.now();
   let cutShort: TangleError | undefined;
   try {
     outcome.run = await startRun<PromptEvent>(
@@ -51,8 +53,12 @@ export async function startPrompt(
         onEvent({ at, ...update }) {
           if (update.event === "sandbox.created") sandboxId = update.data.sandboxId;
           if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;
-          if (update.event === "execution.started") [executionId, began] = [update.data.executionId, performance.now()];
-          if (executionId && !/^(sandbox|run)\./.test(update.event)) fold.add(update as never);
+          if (update.event === "execution.started") {
+            executionId = update.data.executionId;
+            began = performance.now();
+          }
+          const isOfTheTurn = executionId && !/^(sandbox|run)\./.test(update.event);
+          if (isOfTheTurn) fold.add(update as never);
           else onUpdate(update as PromptRunUpdate);
         },
       },

@@ -3,8 +3,15 @@
 import { SERVER_HEADER } from "../api/remote-host.ts";
 import { TangleError } from "../base/errors.ts";
 import { VERSION } from "../base/local-engine.ts";
-import { errorFromResponse } from "./api-error.ts";
-import { type ApiRequest, isRepeatable, MAX_ATTEMPTS, pause, sendOver, wasNeverDelivered } from "./request.ts";
+import {
+  type ApiRequest,
+  errorFromResponse,
+  isRepeatable,
+  MAX_ATTEMPTS,
+  pause,
+  sendOver,
+  wasNeverDelivered,
+} from "./request.ts";
 
 const MAX_WAIT_MS = 4000;
 const CAPACITY_PATIENCE_MS = 150_000;

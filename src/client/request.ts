@@ -1,9 +1,12 @@
-// One request, sent by ofetch, and the rules that both kinds of target share about trying again.
+// One request, sent by ofetch, and the rules that both kinds of target share about errors and trying again.
 import { ofetch } from "ofetch";
+import { errorFromBody } from "../api/error-body.ts";
+import type { Method } from "../api/route.ts";
+import type { ErrorCode, TangleError } from "../base/errors.ts";
 import { errnoOf } from "../base/errors.ts";
 
 export interface ApiRequest {
-  method: "GET" | "POST" | "PUT" | "DELETE";
+  method: Method;
   path: string;
   query?: Record<string, string | number | boolean | undefined>;
   /** Bytes are sent as they are, and anything else as JSON. */
@@ -64,4 +67,29 @@ export function sendOver(
 export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
   const { scheduler } = await import("node:timers/promises");
   await scheduler.wait(ms, { signal }).catch(() => signal?.throwIfAborted());
+}
+
+const CODE_BY_STATUS: Record<number, ErrorCode> = {
+  400: "VALIDATION_ERROR",
+  401: "UNAUTHORIZED",
+  402: "PAYMENT_REQUIRED",
+  403: "FORBIDDEN",
+  404: "NOT_FOUND",
+  409: "CONFLICT",
+  413: "LIMIT_EXCEEDED",
+  429: "QUOTA_EXCEEDED",
+  502: "UNAVAILABLE",
+  503: "UNAVAILABLE",
+  504: "TIMEOUT",
+};
+
+export async function errorFromResponse(response: Response, remote: boolean): Promise<TangleError> {
+  const { status, headers } = response;
+  const fallback = { code: CODE_BY_STATUS[status] ?? "INTERNAL", message: `The request was answered with ${status}` };
+  const error = errorFromBody(await response.json().catch(() => undefined), fallback);
+  // That the local engine speaks HTTP is nothing its user needs to hear about.
+  if (!remote) return error;
+  error.advice.status ??= status;
+  error.advice.requestId ??= headers.get("x-request-id") ?? undefined;
+  return error;
 }

@@ -9,6 +9,7 @@ import type {
   RunStreamEvent,
   StartRunInput,
 } from "../api/run.ts";
+import type { ProgressEvent } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
 import { call, callForEvents } from "./call.ts";
 import type { Client } from "./client.ts";
@@ -35,8 +36,6 @@ export interface RunWatcher<Event = LoggedEvent> {
 
 type Open = (signal: AbortSignal) => AsyncIterable<RunStreamEvent>;
 
-const never = (): boolean => false;
-
 /** Its engine is stopping, and the next one will go on with it. */
 const isRestarting = ({ status, error }: Run): boolean => status === "waiting" && error?.code === "CANCELLED";
 
@@ -45,19 +44,29 @@ const openLog =
   (signal) =>
     callForEvents(client, "GET /v1/runs/{id}/events", { params: { id: run }, query: { after, follow }, signal });
 
+interface Watching {
+  open: Open;
+  follow?: boolean;
+  /** Where in the log the stream starts. */
+  after?: number;
+  /** This command set the run going, so its Ctrl-C cancels the run and its closed terminal detaches it. */
+  isOwner: boolean;
+}
+
 /** Resolves to the run when it has stopped, or at once unless `follow`. A detached run is followed through restarts. */
-async function watch<Event>(client: Client, first: Open, follow: boolean, watcher: RunWatcher<Event>): Promise<Run> {
+async function watch<Event>(client: Client, watching: Watching, watcher: RunWatcher<Event>): Promise<Run> {
+  const { follow = true, isOwner } = watching;
   const { signal } = client;
   const leave = new AbortController();
   let run: Run | undefined;
-  let after = 0;
+  let after = watching.after ?? 0;
   let detaching: Promise<unknown> | undefined;
 
   // Closing the stream would stop most runs too, but would lose their endings.
   function cancel(): void {
     const giveUp = (): void => leave.abort(signal?.reason);
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();
-    if (!run || watcher.cancels?.(signal?.reason) === false) giveUp();
+    if (!run || !isOwner || watcher.cancels?.(signal?.reason) === false) giveUp();
     else call(client, "POST /v1/runs/{id}/cancel", { params: { id: run.id }, signal: leave.signal }).catch(giveUp);
   }
   function detach(): void {
@@ -87,13 +96,16 @@ async function watch<Event>(client: Client, first: Open, follow: boolean, watche
 
   async function reconnect({ id }: Run): Promise<Run> {
     watcher.onLost?.();
-    for (let [giveUpAt, seen] = [Date.now() + RECONNECT_PATIENCE_MS, after]; Date.now() < giveUpAt; ) {
+    let lostAt = Date.now();
+    while (Date.now() - lostAt < RECONNECT_PATIENCE_MS) {
+      const known = run;
       await pause(RECONNECT_MS, leave.signal);
       const stopped = await read(openLog(client, id, after, true)).catch((thrown) => {
         if (!TangleError.from(thrown).retryable) throw thrown;
       });
       if (stopped) return stopped;
-      if (after > seen) [giveUpAt, seen] = [Date.now() + RECONNECT_PATIENCE_MS, after];
+      // Each connection begins with the run, so the engine was back for a while.
+      if (run !== known) lostAt = Date.now();
     }
     throw streamInterrupted(`run ${id} ended`, {
       nextStep: "It goes on when its engine is back.",
@@ -103,10 +115,10 @@ async function watch<Event>(client: Client, first: Open, follow: boolean, watche
 
   signal?.throwIfAborted();
   signal?.addEventListener("abort", cancel);
-  const ownsRun = follow && watcher.cancels !== never;
+  const ownsRun = follow && isOwner;
   if (ownsRun) process.on("SIGHUP", detach);
   try {
-    const stopped = await read(first);
+    const stopped = await read(watching.open);
     if (stopped) return stopped;
     leave.signal.throwIfAborted();
     if (run?.detached) return await reconnect(run);
@@ -128,14 +140,13 @@ export async function startRun<Event>(
   request: StartRunInput,
   watcher: RunWatcher<Event> = {},
 ): Promise<Run> {
-  const onProgress: Parameters<typeof withReachableSource>[2] = (event) =>
-    watcher.onEvent?.({ ...event, at: Date.now() });
+  const onProgress = (event: ProgressEvent): void => watcher.onEvent?.({ ...event, at: Date.now() });
   const body = {
     ...request,
     sandbox: request.sandbox && (await withReachableSource(client, request.sandbox, onProgress)),
   };
   const open: Open = (signal) => callForEvents(client, "POST /v1/runs", { body, signal });
-  return watch(client, open, request.follow ?? true, watcher);
+  return watch(client, { open, follow: request.follow, after: request.after, isOwner: true }, watcher);
 }
 
 export function resumeRun<Event>(
@@ -146,7 +157,7 @@ export function resumeRun<Event>(
 ): Promise<Run> {
   const open: Open = (signal) =>
     callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id: run }, body, signal });
-  return watch(client, open, body.follow ?? true, watcher);
+  return watch(client, { open, follow: body.follow, after: body.after, isOwner: true }, watcher);
 }
 
 /** Reads a run's log, and with `follow` waits for its end. Leaving does nothing to the run. */
@@ -156,7 +167,7 @@ export function readLog<Event>(
   { after = 0, follow = false }: { after?: number; follow?: boolean },
   watcher: RunWatcher<Event>,
 ): Promise<Run> {
-  return watch(client, openLog(client, run, after, follow), follow, { ...watcher, cancels: never });
+  return watch(client, { open: openLog(client, run, after, follow), follow, after, isOwner: false }, watcher);
 }
 
 export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>

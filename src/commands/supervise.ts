@@ -10,7 +10,7 @@ import { createSpinner, status, warnOnce } from "../cli/progress.ts";
 import { STDOUT, styleFor } from "../cli/terminal.ts";
 import { noticeOf, showLiveTree, supervisorSummary } from "../cli/views/supervisor.ts";
 import { createClient, withSignal } from "../client/client.ts";
-import { isHosted, lacking } from "../client/hosted/fit.ts";
+import { requireOurEngine } from "../client/hosted/fit.ts";
 import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
 import { promptText } from "./shared/prompt-text.ts";
@@ -72,7 +72,7 @@ export default command({
   async run({ args, flags, typed, globals, signal }) {
     const env = { ...process.env, TANGLE_API_KEY: globals.apiKey ?? process.env.TANGLE_API_KEY };
     const client = createClient(chooseTarget(globals, env), { signal });
-    if (await isHosted(client)) throw lacking("`tangle supervise`");
+    await requireOurEngine(client, "`tangle supervise`");
     let run: Run | undefined;
     let team: TeamState | undefined;
     using _tree = showLiveTree(() => team);

@@ -6,7 +6,7 @@ import { VERSION } from "../base/local-engine.ts";
 import { createClient } from "../client/client.ts";
 import type { Target } from "../client/target.ts";
 import { describeFailure, textResult } from "./call.ts";
-import { Runs } from "./runs.ts";
+import { Jobs } from "./jobs.ts";
 import type { ToolCall } from "./tool.ts";
 import { diff, edit, list, read, search, write } from "./tools/files.ts";
 import { code, exec } from "./tools/run.ts";
@@ -25,7 +25,7 @@ export interface ServeOptions extends Pick<ToolCall, "box" | "sessionId" | "wait
 export async function serveMcp({ name, target, ...scope }: ServeOptions, interrupted: AbortSignal): Promise<void> {
   interrupted.throwIfAborted();
   const closing = new AbortController();
-  const runs = new Runs(createClient(target, { signal: closing.signal }));
+  const jobs = new Jobs(createClient(target, { signal: closing.signal }));
   const answering = new Set<Promise<unknown>>();
   const server = new Server({ name, version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
 
@@ -41,7 +41,7 @@ export async function serveMcp({ name, target, ...scope }: ServeOptions, interru
       sendNotification({ method: "notifications/progress", params: report }).catch(() => {});
     };
     const answer = tool
-      .run(params.arguments ?? {}, { ...scope, client: createClient(target, { signal }), signal, runs, progress })
+      .run(params.arguments ?? {}, { ...scope, client: createClient(target, { signal }), signal, jobs, progress })
       .catch((thrown) => textResult(describeFailure(thrown), true))
       .finally(() => answering.delete(answer));
     answering.add(answer);

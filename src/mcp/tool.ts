@@ -3,9 +3,9 @@ import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { validate } from "../base/validate.ts";
 import { type Call, textResult } from "./call.ts";
-import type { Runs } from "./runs.ts";
+import type { Jobs } from "./jobs.ts";
 
-export type ToolCall = Call & { runs: Runs };
+export type ToolCall = Call & { jobs: Jobs };
 
 export interface Tool {
   listing: Listing;

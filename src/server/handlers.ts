@@ -1,29 +1,36 @@
-// Serves the API's table: checks a request against its route, calls the handler, and sends what that returns.
+// Answers one route of the API's table: checks a request against its route, calls the handler, and sends what that returns.
 
-import { Hono } from "hono/tiny";
+import type { HonoRequest } from "hono";
 import * as v from "valibot";
-import { type ParamsOf, type Parsed, type ReplyOf, type Route, type StreamOf, splitRoute } from "../api/route.ts";
-import { ROUTES } from "../api/table.ts";
+import type { LISTENER_ROUTES } from "../api/engine.ts";
+import type { Fields, ParamsOf, Parsed, ReplyOf, Route, StreamOf } from "../api/route.ts";
+import type { RESOURCES } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
 import { validate, validateWhole } from "../base/validate.ts";
 import type { Context } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
+import { findSandbox } from "../engine/sandboxes/records.ts";
+import type { SandboxRecord } from "../engine/store/store.ts";
 import type { Runs } from "../runs/runs.ts";
-import { type AppEnv, byteStream, type Call, type Emit, eventStream } from "./http.ts";
+import { byteStream, type Emit, eventStream } from "./http.ts";
 
 /** The tests set it. In use, a reply that strays from its schema is still better than none. */
 const CHECKS_REPLIES = Boolean(process.env.TANGLE_CHECK_REPLIES);
 const FULLY_REPORTED_LENGTH = 64 * 1024;
 const NoFields = v.object({});
 
-type Fields = Record<string, v.GenericSchema>;
 type Bytes = ReadableStream<Uint8Array>;
 
-/** A request that has passed its route's schemas. */
-interface Checked<Name, Line> {
+interface Call {
   context: Context;
   runs: Runs;
-  request: Request;
+  request: HonoRequest;
+}
+
+/** A request that has passed its route's schemas. */
+interface Checked<Name, Line> extends Call {
+  /** The one that the path names. */
+  sandbox: Name extends `${string} /v1/sandboxes/{id}${string}` ? SandboxRecord : unknown;
   params: ParamsOf<Name>;
   query: Line extends { query: infer Query extends Fields } ? Parsed<Query> : unknown;
   headers: Line extends { headers: infer Headers extends Fields } ? Parsed<Headers> : unknown;
@@ -36,20 +43,26 @@ type Answer<Line> =
   | (Line extends { reply: string } ? Bytes : never)
   | (Line extends { events: object } ? (emit: Emit<StreamOf<Line>>) => Promise<void> : never);
 
-export type Handlers<Table> = {
+type HandlersOf<Table> = {
   [Name in keyof Table]: (checked: Checked<Name, Table[Name]>) => Answer<Table[Name]> | Promise<Answer<Table[Name]>>;
 };
 
-function readQuery({ req }: Call, schema: v.GenericSchema): unknown {
-  const repeated = Object.entries(req.queries()).filter(([, values]) => values.length > 1);
-  if (repeated.length === 0) return validateWhole(schema, req.query(), "VALIDATION_ERROR", "The query is not valid");
+/** A handler for each route of a resource, except those that the listening process answers itself. */
+export type Handlers<Resource extends keyof typeof RESOURCES> = HandlersOf<
+  Omit<(typeof RESOURCES)[Resource], keyof typeof LISTENER_ROUTES>
+>;
+
+function readQuery(request: HonoRequest, schema: v.GenericSchema): unknown {
+  const repeated = Object.entries(request.queries()).filter(([, values]) => values.length > 1);
+  if (repeated.length === 0)
+    return validateWhole(schema, request.query(), "VALIDATION_ERROR", "The query is not valid");
   const cause = repeated.map(([name]) => `${name}: is given more than once`).join("; ");
   throw new TangleError("VALIDATION_ERROR", "The query is not valid", { cause });
 }
 
 /** The request's JSON body, checked, with no field that the schema lacks. No body counts as `{}`. */
-async function readBody(call: Call, schema: v.GenericSchema): Promise<unknown> {
-  const text = await call.req.raw.text();
+async function readBody(request: HonoRequest, schema: v.GenericSchema): Promise<unknown> {
+  const text = await request.raw.text();
   let body: unknown;
   try {
     body = JSON.parse(text || "{}");
@@ -61,17 +74,18 @@ async function readBody(call: Call, schema: v.GenericSchema): Promise<unknown> {
   return validateWhole(schema, body, "VALIDATION_ERROR", "The request is not valid", { abortEarly });
 }
 
-async function readRequest(call: Call, { params, query = {}, headers, body = NoFields }: Route): Promise<object> {
+async function readRequest(
+  request: HonoRequest,
+  { params, query = {}, headers, body = NoFields }: Route,
+): Promise<object> {
   const check = (fields: Fields, given: object): object =>
     validate(v.object(fields), given, "VALIDATION_ERROR", "The request is not valid");
+  const inPath: object = request.param();
   return {
-    context: call.var.context,
-    runs: call.var.runs,
-    request: call.req.raw,
-    query: readQuery(call, v.object(query)),
-    params: { ...call.req.param(), ...(params && check(params, call.req.param())) },
-    headers: headers && check(headers, call.req.header()),
-    body: typeof body === "string" ? (call.req.raw.body ?? new Blob([]).stream()) : await readBody(call, body),
+    query: readQuery(request, v.object(query)),
+    params: { ...inPath, ...(params && check(params, inPath)) },
+    headers: headers && check(headers, request.header()),
+    body: typeof body === "string" ? (request.raw.body ?? new Blob([]).stream()) : await readBody(request, body),
   };
 }
 
@@ -79,13 +93,13 @@ function checkReply(schema: v.GenericSchema = v.never(), value: unknown, what: s
   if (CHECKS_REPLIES) validate(schema, JSON.parse(JSON.stringify(value)), "INTERNAL", `${what} breaks its schema`);
 }
 
-function respond(call: Call, name: string, { reply, events, status }: Route, answer: unknown): Response {
-  if (typeof reply === "string") return byteStream(call, reply, answer as Bytes);
+function respond(context: Context, name: string, { reply, events, status }: Route, answer: unknown): Response {
+  if (typeof reply === "string") return byteStream(context, reply, answer as Bytes);
   if (typeof answer !== "function") {
     checkReply(reply, answer, `The reply of ${name}`);
     return Response.json(answer, { status });
   }
-  return eventStream(call, (emit) =>
+  return eventStream(context, (emit) =>
     answer((event: { event: string; data: unknown }) => {
       checkReply(events?.[event.event], event.data, `The ${event.event} event of ${name}`);
       return emit(event);
@@ -93,23 +107,21 @@ function respond(call: Call, name: string, { reply, events, status }: Route, ans
   );
 }
 
-export function serveRoutes(handlers: Record<string, (checked: never) => unknown>): Hono<AppEnv> {
-  const app = new Hono<AppEnv>();
-  for (const [name, route] of Object.entries(ROUTES)) {
-    const handler = handlers[name];
-    if (!handler) continue;
-    const { method, path } = splitRoute(name);
-    // A `{path}` at the end takes all the rest, slashes included.
-    app.on(method, path.replace(/\{path\}$/, "*").replace(/\{(\w+)\}/g, ":$1"), async (call) => {
-      const need = { fleetId: call.req.param("id"), action: route.tokenAction };
-      await enforceFleetToken(call.var.context, call.req.raw, need);
-      if (route.localOnly && call.var.context.remote) {
-        throw new TangleError("FORBIDDEN", `${route.localOnly} is not possible through a server`, {
-          nextStep: "Add --local to do it on your own machine.",
-        });
-      }
-      return respond(call, name, route, await handler((await readRequest(call, route)) as never));
+export async function answerRoute(
+  name: string,
+  route: Route,
+  handler: (checked: never) => unknown,
+  call: Call,
+): Promise<Response> {
+  const { context, request } = call;
+  const { id = "" }: { id?: string } = request.param();
+  await enforceFleetToken(context, request.raw, { fleetId: id || undefined, action: route.tokenAction });
+  if (route.localOnly && context.remote) {
+    throw new TangleError("FORBIDDEN", `${route.localOnly} is not possible through a server`, {
+      nextStep: "Add --local to do it on your own machine.",
     });
   }
-  return app;
+  const fields = await readRequest(request, route);
+  const sandbox = name.includes(" /v1/sandboxes/{id}") ? findSandbox(context, id) : undefined;
+  return respond(context, name, route, await handler({ ...call, ...fields, sandbox } as never));
 }

@@ -1,17 +1,11 @@
-import type { Context as HonoContext } from "hono";
 import type { ProgressEvent } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
 import { logger } from "../base/log.ts";
 import type { Progress } from "../drivers/driver.ts";
 import type { Context } from "../engine/engine.ts";
-import type { Runs } from "../runs/runs.ts";
+import { withAdviceForUsers } from "./team/advice.ts";
 
 const HEARTBEAT_MS = 5000;
-
-export interface AppEnv {
-  Variables: { context: Context; runs: Runs };
-}
-export type Call = HonoContext<AppEnv>;
 
 export function errorResponse(thrown: unknown): Response {
   const error = logged(thrown);
@@ -36,10 +30,9 @@ export const eventText = ({ event, data }: { event: string; data: unknown }): st
 
 /** Answers with server-sent events. If `produce` throws, the stream ends with an `error` event. */
 export function eventStream<Event extends { event: string; data: unknown }>(
-  call: Call,
+  { work, signal, remote }: Pick<Context, "work" | "signal" | "remote">,
   produce: (emit: Emit<Event>) => Promise<void>,
 ): Response {
-  const { work, signal } = call.var.context;
   let open = true;
   let demand = Promise.withResolvers<void>();
   signal.addEventListener("abort", () => demand.resolve());
@@ -56,7 +49,8 @@ export function eventStream<Event extends { event: string; data: unknown }>(
     try {
       await produce(emit);
     } catch (thrown) {
-      await emit({ event: "error", data: { error: logged(thrown).toWire() } });
+      const error = logged(remote ? withAdviceForUsers(thrown) : thrown);
+      await emit({ event: "error", data: { error: error.toWire() } });
     } finally {
       clearInterval(heartbeat);
       if (open) controller.close();
@@ -83,8 +77,12 @@ export function eventStream<Event extends { event: string; data: unknown }>(
 }
 
 /** Answers with bytes as they are made, counting as work until the last has gone. */
-export function byteStream(call: Call, contentType: string, bytes: ReadableStream<Uint8Array>): Response {
+export function byteStream(
+  { work }: Pick<Context, "work">,
+  contentType: string,
+  bytes: ReadableStream<Uint8Array>,
+): Response {
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
-  call.var.context.work.track(bytes.pipeTo(writable));
+  work.track(bytes.pipeTo(writable));
   return new Response(readable, { headers: { "content-type": contentType } });
 }

@@ -24,7 +24,7 @@ import { Runs } from "../runs/runs.ts";
 import { createApp } from "./app.ts";
 import { errorResponse } from "./http.ts";
 
-const STOPS_A_RUN = /^(DELETE \/v1\/runs\/|POST \/v1\/runs\/[^/]+\/(cancel|resume)$)/;
+const STOPS_A_RUN = /^(DELETE \/v1\/(runs|batches)\/|POST \/v1\/(runs|batches)\/[^/]+\/(cancel|resume)$)/;
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 
 function callerOf({ headers }: Request): CallerEnv {

@@ -1,15 +1,13 @@
 import { toJsonSchema, toJsonSchemaDefs } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import { Changes } from "../api/changes.ts";
-import { type Route, splitRoute } from "../api/route.ts";
+import { type Fields, type Route, splitRoute } from "../api/route.ts";
 import { Run } from "../api/run.ts";
 import { Backend } from "../api/sandbox.ts";
 import { Failure, Usage } from "../api/schemas.ts";
 import { RESOURCES } from "../api/table.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
-
-type Fields = Record<string, v.GenericSchema>;
 
 const SHARED = { AgentProfile, Backend, Changes, Failure, Run, Usage };
 

@@ -1,7 +1,7 @@
 import { afterAll, afterEach, beforeEach, expect, test } from "bun:test";
 import { join } from "node:path";
 import { createClient } from "../../src/client/client.ts";
-import { runCode } from "../../src/client/code.ts";
+import { runCode } from "../../src/client/exec.ts";
 import { actOnFiles } from "../../src/client/files.ts";
 import { chooseTarget } from "../../src/client/target.ts";
 import { refusal } from "../cli/fake-server.ts";

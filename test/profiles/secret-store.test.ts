@@ -88,7 +88,7 @@ test("a remote host cannot ask for a secret by listing its name", async () => {
   const prompt = (...flags: string[]) =>
     world.tangle(["agent", "prompt", "box", "Hi", "--base-url", host.url.href, "--api-key", "dummy", ...flags]);
   await prompt();
-  expect(bodies.join()).toContain("parts");
+  expect(bodies.join()).toContain('"text":"Hi"');
   expect(bodies.join()).not.toContain(VALUE);
   await prompt("--secret", "wiki");
   expect(bodies.join()).toContain(VALUE);

@@ -31,7 +31,7 @@ const everythingOfAlice = () =>
     const tables = database.query(
       "SELECT name FROM sqlite_schema WHERE type = 'table' AND name NOT IN ('fleetTokens', 'caches', 'folders', 'home')",
     );
-    return JSON.stringify(tables.values().map(([name]) => database.query(`SELECT doc FROM ${name}`).values()));
+    return JSON.stringify(tables.values().map(([name]) => database.query(`SELECT * FROM ${name}`).values()));
   });
 
 beforeAll(async () => {

@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { pack } from "tar-stream";
-import { targetOfRemoteChanges } from "../../src/client/remote-target.ts";
+import { targetOfRemoteChanges } from "../../src/client/remote-changes.ts";
 import { chooseTarget } from "../../src/client/target.ts";
 import { unpackUpload } from "../../src/workspace/snapshot/unpack-upload.ts";
 import { useFakes } from "../cli/fake-server.ts";

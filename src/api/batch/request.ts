@@ -3,11 +3,11 @@ import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
 import { Budget } from "../budget.ts";
 import { VerifyRequest } from "../prompt.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
+import { matching, wholeNumber } from "../schemas.ts";
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
 
-const Id = v.pipe(v.string(), v.regex(BATCH_ID.pattern, `must be ${BATCH_ID.expected}`));
-export const BatchKey = v.pipe(v.string(), v.regex(BATCH_KEY.pattern, `must be ${BATCH_KEY.expected}`));
-const Count = (max: number) => v.pipe(v.number(), v.integer(), v.minValue(1), v.maxValue(max));
+const Id = matching(BATCH_ID);
+export const BatchKey = matching(BATCH_KEY);
 
 export const BatchTask = v.strictObject({
   id: Id,
@@ -80,8 +80,8 @@ export const BatchRequest = v.pipe(
     verify: v.optional(v.partial(VerifyRequest, ["command"])),
     /** For the whole batch, reruns included. */
     budget: v.optional(Budget),
-    reps: v.optional(Count(MAX_EXECUTIONS)),
-    concurrency: v.optional(Count(1000)),
+    reps: v.optional(wholeNumber(1, MAX_EXECUTIONS)),
+    concurrency: v.optional(wholeNumber(1, 1000)),
     /** Values for the profiles' secret-refs. Held in memory only. */
     secrets: v.optional(v.record(v.string(), v.string())),
   }),

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { Verification } from "../prompt.ts";
 import type { EventOf } from "../route.ts";
-import { CostUsd, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
+import { CostUsd, DiffSize, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
 import type { Contest, PairedDifference } from "../statistics.ts";
 import { RESULT_STATUSES } from "./names.ts";
 
@@ -33,7 +33,7 @@ const BatchResult = v.object({
   usage: Usage,
   costUsd: CostUsd,
   /** GET /v1/changes/{id} has the rest, for as long as the batch is kept. */
-  changes: v.optional(v.object({ id: v.string(), files: v.number(), additions: v.number(), deletions: v.number() })),
+  changes: v.optional(v.object({ id: v.string(), ...DiffSize.entries })),
   verification: v.optional(Verification),
   /** Work that the diff leaves out, and how to get it. */
   notes: v.optional(Strings),

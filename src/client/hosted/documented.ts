@@ -4,13 +4,85 @@ import type { CodeInput } from "../../api/code.ts";
 import type { RecordFleet } from "../../api/fleet.ts";
 import type { TurnRequestInput } from "../../api/prompt.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
+import type { Api } from "../../api/table.ts";
 import type { InteractiveRequestInput } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { ApiRequest } from "../request.ts";
-import { nameOfRoute } from "./additions.ts";
 import { lacking } from "./lacking.ts";
-import { anyOf, keepDocumented, type Shape } from "./shape.ts";
+
+/** Our additions to the API, by the names that a user knows them under. */
+const OUR_FIELDS: Readonly<Record<string, string>> = {
+  source: "--from",
+  include: "--include",
+  setup: "--setup",
+  network: "--network or --allow-host",
+  secretNames: "--secret",
+  secrets: "--secret",
+  verify: "--verify",
+  "tasks.verify": "A task's own check",
+  budget: "A budget (--max-spend-usd or --max-tokens)",
+  budgetId: "A budget (--max-spend-usd or --max-tokens)",
+  reportChanges: "--apply",
+  reps: "--reps",
+  concurrency: "--concurrency",
+  runtime: "A batch's --runtime",
+  environment: "A batch's --environment",
+  resources: "--cpu, --memory or --disk on a batch or a resumed sandbox",
+  replayOnly: "--replay-only",
+  diffs: "--diffs",
+  allowWrites: "--allow-writes",
+  "backend.account": "--account",
+  "backends.account": "A backend's account",
+  "resources.maxProcesses": "--max-processes",
+  append: "Appending to a file",
+  sessionId: "`mcp serve --session`",
+};
+
+const OUR_ROUTES: readonly [RegExp, string][] = [
+  [/^\/v1\/sources\//, "--from"],
+  [/^\/v1\/changes\/|\/changes$|^\/v1\/fleets\/[^/]+\/diffs\//, "`diff` or `apply`"],
+  [/^\/v1\/runs/, "A run (`tangle runs`, `diff` or `apply`)"],
+  [/^\/v1\/hub\/connections/, "Registering or revoking an MCP server"],
+  [/^\/v1\/batches/, "A stored batch (`batch list`, `show`, `diff`, `apply` or `delete`)"],
+  [/^\/v1\/fleets\/[^/]+\/cancel$/, "`fleet cancel`"],
+  [/^\/v1\/environments\/build$/, "`environments build`"],
+  [/^\/v1\/usage$/, "`tangle usage`"],
+  [/^\/v1\/prune$/, "`tangle prune`"],
+  [/^\/v1\/doctor$/, "`tangle doctor`"],
+  [/\/runtime\/backend\b/, "`tangle backend`"],
+  [/\/runtime\/agents\/sessions/, "`agent sessions` or `agent attach`"],
+  [/\/runtime\/terminals$/, "`tangle shell`"],
+  [/\/runtime\/files\/edit$/, "Editing a file in place"],
+  [/\/runtime\/files\/list$/, "Listing a folder"],
+  [/\/runtime\/files\/search$/, "Searching files"],
+];
+
+/** Any value; an object with these fields; a list of such objects; or a check that throws. */
+type Rule = true | Shape | [Shape] | ((value: never) => void);
+interface Shape {
+  [field: string]: Rule;
+}
+
+const anyOf = (...fields: string[]): Shape => Object.fromEntries(fields.map((field) => [field, true]));
+
+const asksNothing = (value: unknown): boolean =>
+  value === undefined || value === false || (typeof value === "object" && Object.keys(value ?? {}).length === 0);
+
+/** Leaves out the other fields where they ask for nothing, and refuses them by name where they do. */
+function keepDocumented(value: object, shape: Shape, within = ""): Record<string, unknown> {
+  const kept: Record<string, unknown> = {};
+  for (const [field, item] of Object.entries(value)) {
+    const rule = shape[field];
+    const path = within + field;
+    if (!rule && !asksNothing(item)) throw lacking(OUR_FIELDS[path] ?? `The field ${path}`);
+    if (!rule || item === undefined) continue;
+    if (typeof rule === "function") rule(item as never);
+    if (Array.isArray(rule)) kept[field] = item.map((one: object) => keepDocumented(one, rule[0], `${path}.`));
+    else kept[field] = typeof rule === "object" ? keepDocumented(item, rule, `${path}.`) : item;
+  }
+  return kept;
+}
 
 interface Route {
   body?: Shape;
@@ -120,53 +192,67 @@ const CODE: Route = {
   translate: ({ sessionId, ...body }: CodeInput) => (sessionId === "default" ? body : { ...body, sessionId }),
 };
 
-const RUNTIME = "/v1/sandboxes/*/runtime";
-
-/** `*` stands for one part of a path. */
-const ROUTES: Readonly<Record<string, Route>> = {
+const DOCUMENTED: { [Name in keyof Api]?: Route } = {
   "POST /v1/sandboxes": CREATE,
   "GET /v1/sandboxes": { query: anyOf("status", "limit", "offset") },
-  "(GET|DELETE) /v1/sandboxes/*": {},
-  "POST /v1/sandboxes/*/(stop|resume)": {},
   "POST /v1/sandboxes/batch/run": BATCH,
-  "GET /v1/environments": {},
 
-  [`POST ${RUNTIME}/terminals/commands`]: { body: anyOf("command", "cwd", "env", "timeout") },
-  [`POST ${RUNTIME}/files/read`]: { body: anyOf("path", "encoding") },
-  [`POST ${RUNTIME}/files/write`]: { body: anyOf("path", "content", "encoding", "mode") },
-  [`POST ${RUNTIME}/code/exec`]: CODE,
-  [`POST ${RUNTIME}/agents/run/stream`]: PROMPT,
-  [`POST ${RUNTIME}/agents/run/cancel`]: { body: anyOf("executionId") },
-  [`POST ${RUNTIME}/agents/sessions/*/interactive`]: INTERACTIVE,
+  "POST /v1/sandboxes/{id}/runtime/terminals/commands": { body: anyOf("command", "cwd", "env", "timeout") },
+  "POST /v1/sandboxes/{id}/runtime/files/read": { body: anyOf("path", "encoding") },
+  "POST /v1/sandboxes/{id}/runtime/files/write": { body: anyOf("path", "content", "encoding", "mode") },
+  "POST /v1/sandboxes/{id}/runtime/code/exec": CODE,
+  "POST /v1/sandboxes/{id}/runtime/agents/run/stream": PROMPT,
+  "POST /v1/sandboxes/{id}/runtime/agents/run/cancel": { body: anyOf("executionId") },
+  "POST /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": INTERACTIVE,
 
   "POST /v1/fleets": FLEET,
-  "POST /v1/fleets/(reap-expired|reconcile)": { body: anyOf("dryRun") },
-  "GET /v1/fleets/*(/manifest|/usage|/cost)?": {},
-  "DELETE /v1/fleets/*": { ignores: ["continueOnError"] },
-  "POST /v1/fleets/*/dispatch": DISPATCH,
-  "POST /v1/fleets/*/token": { body: anyOf("actions", "ttlMinutes") },
-  "POST /v1/fleets/*/workspace/(reconcile|snapshots|snapshots/*/restore)": {},
+  "POST /v1/fleets/reap-expired": { body: anyOf("dryRun") },
+  "POST /v1/fleets/reconcile": { body: anyOf("dryRun") },
+  "DELETE /v1/fleets/{id}": { ignores: ["continueOnError"] },
+  "POST /v1/fleets/{id}/dispatch": DISPATCH,
+  "POST /v1/fleets/{id}/token": { body: anyOf("actions", "ttlMinutes") },
 
-  "GET /v1/hub/(connections|approvals|policies)": {},
   "POST /v1/hub/tools/search": { body: anyOf("query", "connectionId") },
   "POST /v1/hub/tools/describe": { body: anyOf("path") },
-  "POST /v1/hub/approvals/*/(approve|deny)": {},
   "POST /v1/hub/policies/revert-writes": { body: anyOf("connectionId") },
   "PUT /v1/hub/policies": { body: anyOf("connectionId", "actionPath", "decision") },
 };
 
-const PATTERNS = Object.entries(ROUTES).map(
-  ([text, route]) => [new RegExp(`^${text.replaceAll("*", "[^/]+")}$`), route] as const,
-);
+const DOCUMENTED_WITH_NO_FIELDS: (keyof Api)[] = [
+  "GET /v1/sandboxes/{id}",
+  "DELETE /v1/sandboxes/{id}",
+  "POST /v1/sandboxes/{id}/stop",
+  "POST /v1/sandboxes/{id}/resume",
+  "GET /v1/environments",
+  "GET /v1/fleets/capabilities",
+  "GET /v1/fleets/{id}",
+  "GET /v1/fleets/{id}/manifest",
+  "GET /v1/fleets/{id}/usage",
+  "GET /v1/fleets/{id}/cost",
+  "POST /v1/fleets/{id}/workspace/reconcile",
+  "POST /v1/fleets/{id}/workspace/snapshots",
+  "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore",
+  "GET /v1/hub/connections",
+  "GET /v1/hub/approvals",
+  "GET /v1/hub/policies",
+  "POST /v1/hub/approvals/{id}/approve",
+  "POST /v1/hub/approvals/{id}/deny",
+];
+
+function documentedRoute({ method, path }: ApiRequest): Route {
+  const matches = (name: string): boolean =>
+    new RegExp(`^${name.replace(/\{\w+\}/g, "[^/]+")}$`).test(`${method} ${path}`);
+  if (DOCUMENTED_WITH_NO_FIELDS.some(matches)) return {};
+  const [, route] = Object.entries(DOCUMENTED).find(([name]) => matches(name)) ?? [];
+  if (route) return route;
+  throw lacking(OUR_ROUTES.find(([pattern]) => pattern.test(path))?.[1] ?? `The route ${method} ${path}`);
+}
 
 /** Throws, naming the flag or command, if the request needs anything that is ours alone. */
 export function documentedForm(request: ApiRequest): ApiRequest {
-  const [, route] = PATTERNS.find(([pattern]) => pattern.test(`${request.method} ${request.path}`)) ?? [];
-  if (!route) throw lacking(nameOfRoute(request));
+  const route = documentedRoute(request);
   const { body, query } = request;
-  const asked = Object.entries(query ?? {}).filter(
-    ([name, value]) => value !== "false" && !route.ignores?.includes(name),
-  );
+  const asked = Object.entries(query ?? {}).filter(([name]) => !route.ignores?.includes(name));
   return {
     ...request,
     body: body && keepDocumented(route.translate?.(body as never) ?? body, route.body ?? {}),

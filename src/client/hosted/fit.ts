@@ -7,8 +7,6 @@ import type { ApiRequest } from "../request.ts";
 import type { Target } from "../target.ts";
 import { lacking } from "./lacking.ts";
 
-export { lacking };
-
 interface Asker {
   target: Target;
   signal?: AbortSignal;

@@ -8,14 +8,14 @@ import { callRaw } from "../call.ts";
 import type { Client } from "../client.ts";
 import { createFleet, type FleetWatcher, warning } from "../create-fleet.ts";
 import { runPrompt } from "../prompt.ts";
-import { lacking } from "./fit.ts";
+import { refuseRunFlags } from "./lacking.ts";
 
 export async function runFleetOnHostedService(
   client: Client,
-  { spec, sandbox: request = {}, secrets, detach, name }: StartRunInput & { spec: FleetRunSpec },
+  { spec, sandbox: request = {}, secrets, ...flags }: StartRunInput & { spec: FleetRunSpec },
   onEvent: FleetWatcher,
 ): Promise<void> {
-  if (detach || name) throw lacking(detach ? "--detach" : "--name");
+  refuseRunFlags(flags);
   const { fleetId: id, budget, parent } = spec;
   const began = performance.now();
   const machines = spec.machines.map((_, index) => ({ machineId: workerId(index), request }));

@@ -6,10 +6,9 @@ import { checkProfile } from "../../formats/profile/check.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile, InlineRef, Ref } from "../../formats/profile/schema.ts";
 import { tooLarge } from "../../formats/user-file.ts";
-import { type FileSource, textOf } from "./file-source.ts";
+import { type FileSource, localSource, textOf } from "./file-source.ts";
 import { type GithubRef, githubSource, isGithub, parseGithub } from "./github.ts";
 import { loadProfile } from "./load.ts";
-import { localSource } from "./local-source.ts";
 import { readSkill, withoutExtension } from "./skill.ts";
 
 const REF_LISTS = ["skills", "tools", "agents", "commands"] as const;

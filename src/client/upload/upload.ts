@@ -1,18 +1,61 @@
+// Sending a source to a server, as the tar that it takes.
+
+import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import type { ProgressEvent } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import { tooLarge } from "../../formats/user-file.ts";
-import { entriesOf, readSource, type Source, whileReadingSource, withheldState } from "../../workspace/source/read.ts";
+import { packHistory } from "../../workspace/source/history.ts";
+import {
+  entriesOf,
+  readSource,
+  type Source,
+  staysBehind,
+  whileReadingSource,
+  withheldState,
+} from "../../workspace/source/read.ts";
+import { writeCiphertexts } from "../../workspace/source/secrets.ts";
+import { UPLOAD_PARTS, type UploadManifest } from "../../workspace/source/upload.ts";
 import { type ArchivePart, packTrees } from "../../workspace/tree/archive.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { stateKey } from "../../workspace/tree/state-key.ts";
 import type { TreeEntry } from "../../workspace/tree/walk.ts";
+import { namesIn, statAt } from "../../workspace/tree/walk.ts";
 import { call } from "../call.ts";
 import type { Client } from "../client.ts";
 import type { RemoteTarget } from "../target.ts";
-import { prepareArchive } from "./archive.ts";
 import { recordFolder } from "./folders.ts";
+
+/** Writes what is not yet a file, the history, ciphertexts and the manifest, to `scratch`. */
+async function prepareArchive(
+  source: Source,
+  scratch: string,
+): Promise<{ parts: ArchivePart[]; historyBytes: number }> {
+  const { root, repository, files, included, withheld, locked } = source;
+  const history = repository && (await packHistory(repository, scratch));
+  const manifest: UploadManifest = { included, withheld };
+  if (repository) {
+    const { format, prefix, head, branch } = repository;
+    manifest.repository = { format, prefix, head, branch, tags: history?.tags ?? [], shallow: history?.shallow ?? [] };
+  }
+  writeFileSync(join(scratch, UPLOAD_PARTS.manifest), JSON.stringify(manifest));
+  const paths = [...files.map(({ path }) => path), ...included];
+  const lockedRoot = join(scratch, "locked");
+  const ciphertexts = await writeCiphertexts(locked, lockedRoot);
+  const parts: ArchivePart[] = [
+    { root: scratch, paths: [UPLOAD_PARTS.manifest] },
+    { root: lockedRoot, paths: ciphertexts.map(({ path }) => path), under: UPLOAD_PARTS.files },
+    { root, paths, skip: staysBehind(source), under: UPLOAD_PARTS.files },
+  ];
+  if (!history) return { parts, historyBytes: 0 };
+  const packs = namesIn(history.packs, "").filter((name) => name.endsWith(".pack"));
+  return {
+    parts: [...parts, { root: history.packs, paths: packs, under: UPLOAD_PARTS.history }],
+    historyBytes: packs.reduce((sum, name) => sum + (statAt(history.packs, name)?.size ?? 0), 0),
+  };
+}
 
 type RemoteClient = Client & { target: RemoteTarget };
 type OnProgress = ((event: ProgressEvent) => void) | undefined;

@@ -5,8 +5,6 @@ import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
-import { requireOurEngine } from "../../client/hosted/fit.ts";
-import { getRun } from "../../client/runs.ts";
 import { RESULT_ARGS } from "./shared/result.ts";
 
 export default command({
@@ -23,12 +21,7 @@ export default command({
     };
     if (!flags.force && !(await confirm(`Delete batch ${batch} and its diffs?`, unattended)))
       throw new TangleError("CANCELLED", "Nothing was deleted");
-    const client = connect(context);
-    await requireOurEngine(client, "`batch delete`");
-    const { id: batchId, kind } = await getRun(client, batch);
-    if (kind !== "batch")
-      throw new TangleError("NOT_FOUND", `There is no batch ${batch}`, { fix: "tangle batch list" });
-    await call(client, "DELETE /v1/runs/{id}", { params: { id: batchId } });
+    const { batchId } = await call(connect(context), "DELETE /v1/batches/{id}", { params: { id: batch } });
     status.success(`Deleted batch ${batchId}`);
     return { data: { deleted: [batchId] } };
   },

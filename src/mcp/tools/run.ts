@@ -2,8 +2,7 @@ import * as v from "valibot";
 import { LANGUAGES } from "../../api/code.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
-import { runCode } from "../../client/code.ts";
-import { execCommand } from "../../client/exec.ts";
+import { execCommand, runCode } from "../../client/exec.ts";
 import { described, RUNS_ANYTHING, type Tool, tool } from "../tool.ts";
 
 const DEFAULT_TIMEOUT_MS = 3_600_000;
@@ -29,10 +28,10 @@ export const exec: Tool = tool({
     cancel: v.optional(described(v.boolean(), "With a handle: stop it, and all that it started")),
   },
   async run({ command, handle, cancel, waitMs, timeoutMs = DEFAULT_TIMEOUT_MS, cwd, env }, call) {
-    if (handle && !command) return call.runs.follow(call, handle, { waitMs, cancel });
+    if (handle && !command) return call.jobs.follow(call, handle, { waitMs, cancel });
     if (!command || handle || cancel)
       throw new TangleError("VALIDATION_ERROR", "Give either a command, or a handle to follow or cancel");
-    return call.runs.start(call, waitMs, async (client, onOutput) => ({
+    return call.jobs.start(call, waitMs, async (client, onOutput) => ({
       exitCode: await execCommand(client, call.box, { command, cwd, env, timeout: timeoutMs }, { onOutput }),
     }));
   },
@@ -46,7 +45,7 @@ export const code: Tool = tool({
   annotations: RUNS_ANYTHING,
   input: { language: v.picklist(LANGUAGES), source: described(v.string(), "The code"), ...RUN_OPTIONS },
   run: ({ waitMs, timeoutMs = DEFAULT_TIMEOUT_MS, ...cell }, call) =>
-    call.runs.start(call, waitMs, (client, onOutput) =>
+    call.jobs.start(call, waitMs, (client, onOutput) =>
       runCode(client, call.box, { ...cell, timeoutMs, sessionId: call.sessionId }, onOutput),
     ),
 });

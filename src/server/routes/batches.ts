@@ -1,4 +1,3 @@
-import type { BATCH_ROUTES } from "../../api/batch/routes.ts";
 import type { TurnEvent } from "../../api/prompt.ts";
 import { EventLog } from "../../engine/event-log.ts";
 import { checkKey } from "../../runs/batch/prepare.ts";
@@ -8,7 +7,7 @@ import { runWithKey } from "../../runs/records.ts";
 import type { Handlers } from "../handlers.ts";
 import { progressTo } from "../http.ts";
 
-export const batchHandlers: Handlers<typeof BATCH_ROUTES> = {
+export const batchHandlers: Handlers<"Batches"> = {
   "POST /v1/sandboxes/batch/run"({ context, runs, query, headers, body: { secrets, ...request } }) {
     const spec = { request, replayOnly: query.replayOnly };
     const key = headers["idempotency-key"];
@@ -33,5 +32,15 @@ export const batchHandlers: Handlers<typeof BATCH_ROUTES> = {
       // An execution that never started has none, which reads as empty.
       for (const [event] of new EventLog<TurnEvent>(path).read()) await emit(event);
     };
+  },
+  async "POST /v1/batches/{id}/cancel"({ context: { store }, runs, params }) {
+    const { batchId, status } = findBatch(store, runs, params.id);
+    if (status === "running") await runs.cancel(batchId);
+    return { cancelled: status === "running" };
+  },
+  async "DELETE /v1/batches/{id}"({ context, runs, params }) {
+    const { batchId } = findBatch(context.store, runs, params.id);
+    await runs.remove(context, batchId);
+    return { batchId };
   },
 };

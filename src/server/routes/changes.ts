@@ -1,4 +1,3 @@
-import type { CHANGES_ROUTES } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import {
   currentChanges,
@@ -8,7 +7,6 @@ import {
   markUnapplied,
 } from "../../engine/sandboxes/applied.ts";
 import { captureChanges } from "../../engine/sandboxes/capture.ts";
-import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { findChanges, resultOn } from "../../engine/store/changes.ts";
 import type { ChangesRecord } from "../../engine/store/store.ts";
 import { packForApply, patchOf } from "../../workspace/changes/store.ts";
@@ -20,10 +18,9 @@ async function earlierResult({ snapshot }: ChangesRecord, commit: string | undef
   throw new TangleError("NOT_FOUND", `There is no earlier result ${commit}`);
 }
 
-export const changesHandlers: Handlers<typeof CHANGES_ROUTES> = {
-  async "POST /v1/sandboxes/{id}/changes"({ context, params }) {
+export const changesHandlers: Handlers<"Changes"> = {
+  async "POST /v1/sandboxes/{id}/changes"({ context, sandbox }) {
     const { store, pool, caller } = context;
-    const sandbox = findSandbox(context, params.id);
     const wasMidTurn = isMidTurn(store, sandbox.id);
     const changes = await pool.use(sandbox, caller, (box) => captureChanges(context, sandbox, box));
     // A turn that ends during the capture may have been caught half way too.

@@ -1,18 +1,16 @@
-import type { EXEC_ROUTES } from "../../api/exec.ts";
 import { TangleError } from "../../base/errors.ts";
+import { listKernels, restartKernel, runCell } from "../../engine/kernels/sessions.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
-import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { listening, runCommand } from "../../engine/sandboxes/run-command.ts";
 import type { Handlers } from "../handlers.ts";
 
-export const execHandlers: Handlers<typeof EXEC_ROUTES> = {
-  async "POST /v1/sandboxes/{id}/runtime/terminals/commands"({ context, params, body }) {
+export const commandHandlers: Handlers<"Commands"> = {
+  async "POST /v1/sandboxes/{id}/runtime/terminals/commands"({ context, sandbox, body }) {
     const output = bufferOutput();
-    const exitCode = await runCommand(context, findSandbox(context, params.id), body, output.add);
+    const exitCode = await runCommand(context, sandbox, body, output.add);
     return { result: { exitCode, ...output.read() } };
   },
-  "POST /v1/sandboxes/{id}/runtime/commands/stream"({ context, params, body }) {
-    const sandbox = findSandbox(context, params.id);
+  "POST /v1/sandboxes/{id}/runtime/commands/stream"({ context, sandbox, body }) {
     return async (emit) => {
       const exitCode = await runCommand(
         context,
@@ -24,12 +22,32 @@ export const execHandlers: Handlers<typeof EXEC_ROUTES> = {
       await emit({ event: "exit", data: { exitCode } });
     };
   },
-  async "POST /v1/sandboxes/{id}/runtime/commands/{commandId}/stdin"({ context, params, query, body }) {
-    const job = listening.get(`${findSandbox(context, params.id).id}/${params.commandId}`);
+  async "POST /v1/sandboxes/{id}/runtime/commands/{commandId}/stdin"({ params, sandbox, query, body }) {
+    const job = listening.get(`${sandbox.id}/${params.commandId}`);
     const over = new TangleError("NOT_FOUND", "The command is over, or takes no input");
     if (!job) throw over;
     for await (const bytes of body) await job.write(bytes).catch(() => Promise.reject(over));
     if (query.end) job.endInput();
+    return { success: true };
+  },
+  async "POST /v1/sandboxes/{id}/runtime/code/exec"({ context, sandbox, body }) {
+    const output = bufferOutput();
+    const outcome = await runCell(context, sandbox, body, output.add);
+    return { ...outcome, ...output.read() };
+  },
+  "POST /v1/sandboxes/{id}/runtime/code/stream"({ context, sandbox, body }) {
+    return async (emit) => {
+      const data = await runCell(context, sandbox, body, (bytes, from) =>
+        emit({ event: from, data: { base64: bytes.toBase64() } }),
+      );
+      await emit({ event: "result", data });
+    };
+  },
+  "GET /v1/sandboxes/{id}/runtime/code/kernels": ({ sandbox }) => ({
+    kernels: listKernels(sandbox),
+  }),
+  async "POST /v1/sandboxes/{id}/runtime/code/kernels/{key}/restart"({ context, params, sandbox }) {
+    await restartKernel(context, sandbox, params.key);
     return { success: true };
   },
 };

@@ -1,7 +1,7 @@
-import type { FILE_ROUTES, FileAction, FileReplies, FileRequest } from "../../api/files.ts";
+import type { FileAction, FileReplies, FileRequest } from "../../api/files.ts";
 import type { Context } from "../../engine/engine.ts";
 import { exchange } from "../../engine/sandboxes/exchange.ts";
-import { findSandbox } from "../../engine/sandboxes/records.ts";
+import type { SandboxRecord } from "../../engine/store/store.ts";
 import type { Handlers } from "../handlers.ts";
 
 const PIECE_LENGTH = 256 * 1024;
@@ -18,18 +18,18 @@ function* jsonInPieces({ content = "", ...rest }: Record<string, unknown> & { co
 /** The guest does the work, so a path means what it means in the sandbox and never reaches this machine's files. */
 async function askGuest<Action extends FileAction>(
   action: Action,
-  { context, params, body }: { context: Context; params: { id: string }; body: FileRequest<Action> },
+  { context, sandbox, body }: { context: Context; sandbox: SandboxRecord; body: FileRequest<Action> },
 ): Promise<{ success: boolean; data: FileReplies[Action] }> {
-  const reply = await context.pool.use(findSandbox(context, params.id), context.caller, (box) =>
+  const reply = await context.pool.use(sandbox, context.caller, (box) =>
     exchange(box, { op: "files", action }, jsonInPieces(body), context.signal),
   );
   return { success: true, data: JSON.parse(reply) };
 }
 
-export const fileHandlers: Handlers<typeof FILE_ROUTES> = {
-  "GET /v1/sandboxes/{id}/runtime/fs/list/{path}"({ context, params, request }) {
+export const fileHandlers: Handlers<"Files"> = {
+  "GET /v1/sandboxes/{id}/runtime/fs/list/{path}"({ context, sandbox, request }) {
     const path = new URL(request.url).pathname.replace(/^.*?\/runtime\/fs\/list\/?/, "");
-    return askGuest("list", { context, params, body: { path: decodeURIComponent(path) || "." } });
+    return askGuest("list", { context, sandbox, body: { path: decodeURIComponent(path) || "." } });
   },
   "POST /v1/sandboxes/{id}/runtime/files/read": (checked) => askGuest("read", checked),
   "POST /v1/sandboxes/{id}/runtime/files/write": (checked) => askGuest("write", checked),

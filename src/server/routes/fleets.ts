@@ -1,4 +1,4 @@
-import type { Capability, FLEET_ROUTES } from "../../api/fleet.ts";
+import type { Capability } from "../../api/fleet.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { dispatch } from "../../engine/fleets/dispatch.ts";
@@ -23,7 +23,7 @@ function capabilityOf(driver: Driver): Capability {
   }
 }
 
-export const fleetHandlers: Handlers<typeof FLEET_ROUTES> = {
+export const fleetHandlers: Handlers<"Fleets"> = {
   async "POST /v1/fleets"({ context, body }) {
     const { computeRates: rates } = await readConfig(context.home);
     return { fleet: describeFleet(context, recordFleet(context, body, { rates })) };

@@ -1,4 +1,3 @@
-import type { HUB_ROUTES } from "../../api/hub.ts";
 import { answerApproval, currentApprovals } from "../../engine/hub/approvals.ts";
 import { addConnection, revokeConnection } from "../../engine/hub/connections.ts";
 import { resolveGrants } from "../../engine/hub/grants.ts";
@@ -8,7 +7,7 @@ import type { Handlers } from "../handlers.ts";
 
 const succeed = <Data>(data: Data): { success: boolean; data: Data } => ({ success: true, data });
 
-export const hubHandlers: Handlers<typeof HUB_ROUTES> = {
+export const hubHandlers: Handlers<"Hub"> = {
   "GET /v1/hub/status": ({ context: { store } }) => succeed({ connections: store.connections.all().length }),
   "GET /v1/hub/connections": ({ context: { store } }) =>
     succeed({ connections: store.connections.all().map(describeConnection) }),

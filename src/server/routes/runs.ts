@@ -1,18 +1,27 @@
-import type { Launch, RUN_ROUTES, RunStreamEvent } from "../../api/run.ts";
+import type { Launch, Run, RunStreamEvent } from "../../api/run.ts";
 import type { Context } from "../../engine/engine.ts";
+import type { RunRecord } from "../../engine/store/runs.ts";
 import { describeRun, historyOf, listRuns, resultsOf } from "../../runs/records.ts";
 import type { Attachment } from "../../runs/runs.ts";
 import type { Handlers } from "../handlers.ts";
 import { type Emit, progressTo } from "../http.ts";
+import { pointedAtOperator } from "../team/advice.ts";
+
+function describe({ store, remote }: Context, record: RunRecord): Run {
+  const run = describeRun(store, record);
+  if (!remote || !run.error) return run;
+  return { ...run, error: pointedAtOperator(run.error) };
+}
 
 /** The run, its log from `after`, and, if it is followed to its end, how it stopped. */
-export async function streamRun(
-  { store, signal, work }: Context,
+async function streamRun(
+  context: Context,
   { record, log, offset, stopped }: Attachment,
   { follow, after = offset }: Pick<Launch, "follow" | "after">,
   emit: Emit<RunStreamEvent>,
 ): Promise<void> {
-  await emit({ event: "run", data: describeRun(store, record) });
+  const { signal, work } = context;
+  await emit({ event: "run", data: describe(context, record) });
   // When the engine stops, so does the run, and its last events are still worth sending.
   const gone = new AbortController();
   signal.addEventListener("abort", () => work.signal.aborted || gone.abort());
@@ -20,19 +29,19 @@ export async function streamRun(
   for await (const [entry, next] of follow ? log.followFrom(after, gone.signal) : log.read(after)) {
     await emit({ event: "log", data: { entry, next } });
   }
-  if (follow && !gone.signal.aborted) await emit({ event: "stopped", data: describeRun(store, await stopped) });
+  if (follow && !gone.signal.aborted) await emit({ event: "stopped", data: describe(context, await stopped) });
 }
 
-export const runHandlers: Handlers<typeof RUN_ROUTES> = {
+export const runHandlers: Handlers<"Runs"> = {
   "POST /v1/runs"({ context, runs, body }) {
     return async (emit) => streamRun(context, await runs.start(context, body, progressTo(emit)), body, emit);
   },
-  "GET /v1/runs": ({ context: { store }, runs, query }) => ({
-    runs: listRuns(store, query).map((record) => describeRun(store, runs.current(record))),
+  "GET /v1/runs": ({ context, runs, query }) => ({
+    runs: listRuns(context.store, query).map((record) => describe(context, runs.current(record))),
   }),
   async "GET /v1/runs/{id}"({ context, runs, params, query }) {
     const record = runs.find(params.id);
-    const details = { ...describeRun(context.store, record), results: resultsOf(context.store, record.id) };
+    const details = { ...describe(context, record), results: resultsOf(context.store, record.id) };
     if (!query.report) return details;
     const kind = await runs.kindOf(record.kind);
     return { ...details, report: await kind.report(context, record, historyOf(context.home, record.id)) };
@@ -45,8 +54,7 @@ export const runHandlers: Handlers<typeof RUN_ROUTES> = {
     const attachment = await runs.resume(context, params.id, body);
     return (emit) => streamRun(context, attachment, body, emit);
   },
-  "POST /v1/runs/{id}/cancel": async ({ context, runs, params }) =>
-    describeRun(context.store, await runs.cancel(params.id)),
-  "POST /v1/runs/{id}/detach": ({ context, runs, params }) => describeRun(context.store, runs.detach(params.id)),
+  "POST /v1/runs/{id}/cancel": async ({ context, runs, params }) => describe(context, await runs.cancel(params.id)),
+  "POST /v1/runs/{id}/detach": ({ context, runs, params }) => describe(context, runs.detach(params.id)),
   "DELETE /v1/runs/{id}": async ({ context, runs, params }) => ({ runId: (await runs.remove(context, params.id)).id }),
 };

@@ -1,4 +1,3 @@
-import type { SANDBOX_ROUTES } from "../../api/sandbox-routes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { SILENT } from "../../drivers/driver.ts";
 import { createSandbox, scratchFolder } from "../../engine/sandboxes/create.ts";
@@ -8,14 +7,14 @@ import { endTerminals } from "../../engine/terminals/index.ts";
 import type { Handlers } from "../handlers.ts";
 import { progressTo } from "../http.ts";
 
-export const sandboxHandlers: Handlers<typeof SANDBOX_ROUTES> = {
+export const sandboxHandlers: Handlers<"Sandboxes"> = {
   async "POST /v1/sandboxes"({ context, request, headers, body: { idempotencyKey, ...wanted } }) {
     const key = headers["idempotency-key"] ?? idempotencyKey ?? undefined;
     if (idempotencyKey && idempotencyKey !== key) {
       const cause = "idempotencyKey: differs from the Idempotency-Key header";
       throw new TangleError("VALIDATION_ERROR", "The request is not valid", { cause });
     }
-    if (!request.headers.get("accept")?.includes("text/event-stream")) {
+    if (!request.header("accept")?.includes("text/event-stream")) {
       return describeSandbox(context, await createSandbox(context, wanted, SILENT, key));
     }
     return async (emit) => {
@@ -31,29 +30,26 @@ export const sandboxHandlers: Handlers<typeof SANDBOX_ROUTES> = {
       .filter((sandbox) => !status || sandbox.status === status);
     return { sandboxes: matching.slice(offset, offset + limit), listingComplete: offset + limit >= matching.length };
   },
-  "GET /v1/sandboxes/{id}": ({ context, params }) => describeSandbox(context, findSandbox(context, params.id)),
-  async "DELETE /v1/sandboxes/{id}"({ context, params }) {
-    const record = findSandbox(context, params.id);
-    const sandbox = describeSandbox(context, record);
-    await context.turns.cancel(record.id, "its sandbox was deleted");
-    await endTerminals(record.id, "its sandbox was deleted");
-    await context.pool.remove(record, context.caller);
-    return { ...sandbox, status: "deleted" as const, expiresAt: undefined };
+  "GET /v1/sandboxes/{id}": ({ context, sandbox }) => describeSandbox(context, sandbox),
+  async "DELETE /v1/sandboxes/{id}"({ context, sandbox }) {
+    const before = describeSandbox(context, sandbox);
+    await context.turns.cancel(sandbox.id, "its sandbox was deleted");
+    await endTerminals(sandbox.id, "its sandbox was deleted");
+    await context.pool.remove(sandbox, context.caller);
+    return { ...before, status: "deleted" as const, expiresAt: undefined };
   },
-  async "POST /v1/sandboxes/{id}/stop"({ context, params }) {
-    const record = findSandbox(context, params.id);
-    await context.turns.cancel(record.id, "its sandbox was stopped");
-    await endTerminals(record.id, "its sandbox was stopped");
-    await context.pool.stop(record.id, "somebody ran tangle sandbox stop");
-    await context.pool.fetchFiles(record, context.caller);
-    return describeSandbox(context, record);
+  async "POST /v1/sandboxes/{id}/stop"({ context, sandbox }) {
+    await context.turns.cancel(sandbox.id, "its sandbox was stopped");
+    await endTerminals(sandbox.id, "its sandbox was stopped");
+    await context.pool.stop(sandbox.id, "somebody ran tangle sandbox stop");
+    await context.pool.fetchFiles(sandbox, context.caller);
+    return describeSandbox(context, sandbox);
   },
-  async "POST /v1/sandboxes/{id}/resume"({ context, params, body: { resources } }) {
-    const record = findSandbox(context, params.id);
-    if (resources) await context.pool.changeLimits(record, resources);
-    await context.pool.acceptLoss(record);
-    await context.pool.use(record, context.caller, async () => {});
-    return describeSandbox(context, findSandbox(context, record.id));
+  async "POST /v1/sandboxes/{id}/resume"({ context, sandbox, body: { resources } }) {
+    if (resources) await context.pool.changeLimits(sandbox, resources);
+    await context.pool.acceptLoss(sandbox);
+    await context.pool.use(sandbox, context.caller, async () => {});
+    return describeSandbox(context, findSandbox(context, sandbox.id));
   },
   "GET /v1/sources/{id}"({ context, params: { id } }) {
     uploadedSnapshot(context, id);

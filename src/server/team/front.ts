@@ -3,19 +3,51 @@
 import { SERVER_HEADER } from "../../api/remote-host.ts";
 import { TangleError } from "../../base/errors.ts";
 import { VERSION } from "../../base/local-engine.ts";
+import { bearerOf, findGrant, isFleetToken } from "../../engine/fleets/tokens.ts";
 import { newId } from "../../engine/store/store.ts";
 import type { Console } from "../../engine/terminals/console.ts";
 import { answerLink, isLinkPath } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
-import { authenticate, type Identity } from "./authenticate.ts";
 import { Bodies, type Body } from "./bodies.ts";
 import { usersFolder } from "./folders.ts";
 import type { Keys } from "./keys.ts";
-import { RateLimit } from "./limits.ts";
+import { statusOf } from "./keys.ts";
 import { serverLog } from "./log.ts";
+import { RateLimit } from "./rate-limit.ts";
 import { relay } from "./relay.ts";
 import type { ServerSettings } from "./settings.ts";
 import type { Users } from "./users.ts";
+
+interface Identity {
+  user: string;
+  /** For the log: the key's id, or the fleet of a token. */
+  credential: string;
+}
+
+const badKey = (what: string): TangleError =>
+  new TangleError("UNAUTHORIZED", what, {
+    nextStep: "Ask the server's operator for a key, from `tangle serve keys create`.",
+    fix: "tangle auth login",
+  });
+
+/** Says whose request it is. A fleet token's scope is for that user's engine to enforce. */
+function authenticate(request: Request, keys: Keys, users: Users): Identity {
+  const secret = bearerOf(request);
+  if (!secret) throw badKey("This server needs a key");
+  if (isFleetToken(secret)) {
+    for (const { name, engine } of users.all()) {
+      const grant = findGrant(engine, secret);
+      if (grant && keys.vouchesFor(name, grant.mintedAt ?? 0))
+        return { user: name, credential: `fleet:${grant.fleetId}` };
+    }
+    throw new TangleError("UNAUTHORIZED", "The fleet token is unknown or has expired");
+  }
+  const key = keys.find(secret);
+  if (!key) throw badKey("This server does not know that key");
+  const status = statusOf(key);
+  if (status !== "active") throw badKey(status === "expired" ? "That key has expired" : "That key has been revoked");
+  return { user: key.name, credential: key.keyId };
+}
 
 const TURN = /\/agents\/run\/stream$/;
 const USUAL_RETRY_SECONDS = 2;

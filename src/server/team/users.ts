@@ -12,7 +12,6 @@ import { HARNESSES } from "../../harnesses/registry.ts";
 import { RUN_KINDS } from "../../runs/registry.ts";
 import { Runs } from "../../runs/runs.ts";
 import { createApp } from "../app.ts";
-import type { AppEnv } from "../http.ts";
 import { withAdviceForUsers } from "./advice.ts";
 import { prepareUserFolder, userFolder } from "./folders.ts";
 import { serverLog } from "./log.ts";
@@ -25,7 +24,7 @@ export interface User {
   engine: Engine;
   runs: Runs;
   /** Holds every request to the rules for remote callers. It asks for no key. */
-  app: Hono<AppEnv>;
+  app: Hono;
   /** What every request of theirs acts with. */
   caller: CallerEnv;
   tidiedAt: number;

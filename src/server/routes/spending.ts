@@ -1,8 +1,7 @@
-import type { BUDGET_ROUTES } from "../../api/budget.ts";
 import { newId } from "../../engine/store/store.ts";
 import type { Handlers } from "../handlers.ts";
 
-export const budgetHandlers: Handlers<typeof BUDGET_ROUTES> = {
+export const spendingHandlers: Handlers<"Spending"> = {
   "POST /v1/budgets"({ context: { ledger }, body: { id = newId("bud"), parentId, ...budget } }) {
     ledger.open({ id, parentId }, budget);
     return ledger.describe(id);
@@ -18,4 +17,5 @@ export const budgetHandlers: Handlers<typeof BUDGET_ROUTES> = {
     ledger.delete(last.id);
     return last;
   },
+  "GET /v1/usage": ({ context, query: { since } }) => context.store.usage.report(since ? Date.parse(since) : 0),
 };

@@ -1,9 +1,9 @@
-// Commands and cells, which may outlast the call that began them. Clients give up on a call after about a minute.
+// Jobs: commands and cells, which may outlast the call that began them. Clients give up on a call after about a minute.
 import type { CallToolResult } from "@modelcontextprotocol/sdk/types.js";
 import type { CodeOutcome } from "../api/code.ts";
 import { TangleError } from "../base/errors.ts";
 import { type Client, createClient } from "../client/client.ts";
-import type { ExecStreams } from "../client/exec.ts";
+import type { OnOutput } from "../client/events.ts";
 import { pause } from "../client/request.ts";
 import { type Call, describeFailure, textResult } from "./call.ts";
 import { Output } from "./output.ts";
@@ -12,9 +12,9 @@ const PROGRESS_EVERY_MS = 1000;
 const PROGRESS_CHARACTERS = 200;
 
 type Outcome = Pick<CodeOutcome, "exitCode"> & Partial<CodeOutcome>;
-type Work = (client: Client, onOutput: ExecStreams["onOutput"]) => Promise<Outcome>;
+type Work = (client: Client, onOutput: OnOutput) => Promise<Outcome>;
 
-interface Run {
+interface Job {
   output: Output;
   stop: AbortController;
   ended: Promise<Outcome | { failure: string; isError: boolean }>;
@@ -26,10 +26,10 @@ const joinLines = (parts: string[]): string =>
     .map((part) => part.replace(/\n$/, ""))
     .join("\n");
 
-export class Runs {
-  private readonly open = new Map<string, Run>();
+export class Jobs {
+  private readonly open = new Map<string, Job>();
 
-  /** `client` lasts as long as the server, and so does no run. */
+  /** `client` lasts as long as the server, so a job can outlast its call. */
   constructor(private readonly client: Client) {}
 
   start(call: Call, waitMs: number | undefined, work: Work): Promise<CallToolResult> {
@@ -44,24 +44,24 @@ export class Runs {
     return this.follow(call, handle, { waitMs });
   }
 
-  /** Answers when the run ends or the wait does. If the client cancels the call, the run is stopped. */
+  /** Answers when the job ends or the wait does. If the client cancels the call, the job is stopped. */
   async follow(
     call: Call,
     handle: string,
     { waitMs = call.waitMs, cancel }: { waitMs?: number; cancel?: boolean },
   ): Promise<CallToolResult> {
-    const run = this.open.get(handle);
-    if (!run) {
+    const job = this.open.get(handle);
+    if (!job) {
       const cause = "its result has been given, or the server has restarted since";
       throw new TangleError("NOT_FOUND", `There is no run ${handle}`, { cause });
     }
-    const { output, stop } = run;
+    const { output, stop } = job;
     const halt = (): void => stop.abort(new TangleError("CANCELLED", "Stopped"));
     if (cancel) halt();
     const report = (): void => call.progress(output.lastLine.slice(0, PROGRESS_CHARACTERS) || "Running");
     const reporting = setInterval(report, PROGRESS_EVERY_MS);
     const waited = pause(Math.min(waitMs, call.waitMs), call.signal).catch(halt);
-    const end = await (cancel ? run.ended : Promise.race([run.ended, waited]));
+    const end = await (cancel ? job.ended : Promise.race([job.ended, waited]));
     clearInterval(reporting);
     if (end || stop.signal.aborted) this.open.delete(handle);
     if (!end) {
