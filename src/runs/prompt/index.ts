@@ -67,7 +67,8 @@ export default {
       return { task: decodePrompt(request) };
     }
     const found = findSandbox(context, sandboxId as string);
-    await planTurn(context, found, request);
+    const { session } = await planTurn(context, found, request);
+    context.turns.refuseIfBusy(session);
     return { task: order.text, state: { sandboxId: found.id } };
   },
 
