@@ -11,7 +11,7 @@ export const MAX_LISTED = 10_000;
 
 const Encoding = v.optional(v.picklist(["utf8", "base64"]), "utf8");
 
-export const FILE_REQUESTS = {
+const FILE_REQUESTS = {
   read: v.object({
     path: Text,
     encoding: Encoding,

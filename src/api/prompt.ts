@@ -160,7 +160,7 @@ export const TURN_ROUTES = {
   },
 } satisfies Routes;
 
-export type PromptStatus =
+type PromptStatus =
   | "success"
   | "failed"
   | "budget_exhausted"

@@ -20,6 +20,13 @@ function logged(thrown: unknown): TangleError {
 /** Sends one event, and resolves when the client is ready for more or has gone. */
 export type Emit<Event> = (event: Event) => Promise<void>;
 
+/** A handler's answer for events that are there to be read. */
+export const sendEach =
+  <Event>(events: Iterable<Event> | AsyncIterable<Event>) =>
+  async (emit: Emit<Event>): Promise<void> => {
+    for await (const event of events) await emit(event);
+  };
+
 export const progressTo = (emit: Emit<ProgressEvent>): Progress => ({
   step: (message) => emit({ event: "progress", data: { message } }),
   output: (text) => emit({ event: "output", data: { text } }),

@@ -60,11 +60,10 @@ afterAll(() => server[Symbol.asyncDispose]());
 
 /** Good enough to pass each route's schema, so that a refusal is about whose it is. */
 function bodyFor(route: string): object | undefined {
-  const { sandboxes: sandboxId, changes: changesId, connections: connectionId } = ids;
+  const { sandboxes: sandboxId, connections: connectionId } = ids;
   const bodies: [RegExp, object][] = [
     [/\/configure$/, { model: { model: "m" } }],
     [/\/dispatch$/, { type: "exec", command: "true" }],
-    [/\/diffs$/, { agentId: "a", changesId }],
     [/\/verify$/, { command: "true" }],
     [/ \/v1\/fleets$/, { id: "f", machines: [{ machineId: "m", sandboxId }] }],
     [/ \/v1\/sandboxes$/, { source: { upload: ids.sources } }],

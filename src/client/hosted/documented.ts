@@ -44,6 +44,7 @@ const OUR_ROUTES: readonly [RegExp, string][] = [
   [/^\/v1\/changes\/|\/changes$|^\/v1\/fleets\/[^/]+\/diffs\//, "`diff` or `apply`"],
   [/^\/v1\/runs/, "A run (`tangle runs`, `diff` or `apply`)"],
   [/^\/v1\/hub\/connections/, "Registering or revoking an MCP server"],
+  [/^\/v1\/budgets/, "A budget"],
   [/^\/v1\/batches/, "A stored batch (`batch list`, `show`, `diff`, `apply` or `delete`)"],
   [/^\/v1\/fleets\/[^/]+\/cancel$/, "`fleet cancel`"],
   [/^\/v1\/environments\/build$/, "`environments build`"],

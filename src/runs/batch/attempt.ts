@@ -5,7 +5,6 @@ import { statusOf } from "../../api/batch/names.ts";
 import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
 import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
 import type { Changes } from "../../api/changes.ts";
-import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { TurnRequest, Verification } from "../../api/prompt.ts";
 import { addCost, addUsage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -17,6 +16,7 @@ import type { ExecutionRecord, SandboxRecord } from "../../engine/store/store.ts
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
+import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun } from "../kind.ts";
 import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
 

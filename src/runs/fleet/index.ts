@@ -15,7 +15,6 @@ import {
   promptOf,
   reportOf,
 } from "../../api/fleet-run.ts";
-import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { PromptResult } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
 import { mapBounded } from "../../base/bounded.ts";
@@ -37,6 +36,7 @@ import { findSandbox } from "../../engine/sandboxes/records.ts";
 import type { FleetRecord } from "../../engine/store/fleets.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
+import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun, RecordOf, RunKind } from "../kind.ts";
 import { resultsOf } from "../records.ts";
 import { runTurn } from "../turn.ts";

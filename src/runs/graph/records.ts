@@ -1,7 +1,6 @@
 // A graph's run as it is stored, and what it has to show.
 
 import type { GraphReport } from "../../api/graph/report.ts";
-import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -13,6 +12,7 @@ import type { GraphEvent } from "../../graph/run/entries.ts";
 import { headOf, reportRun } from "../../graph/run/report.ts";
 import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
 import { gateName, verdictOf } from "../../graph/run/status.ts";
+import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { Ending, NewResult } from "../kind.ts";
 
 /** What the sandbox's latest changes left out. */

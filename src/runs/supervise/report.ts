@@ -1,12 +1,12 @@
 // What a team's state says of how it ended and what it hands back. No I/O.
 
-import { keptSandboxNotes } from "../../api/kept-sandbox.ts";
 import type { LogEntry } from "../../api/run.ts";
 import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
 import type { SuperviseEvent, TeamEntry, TeamState } from "../../api/supervisor-log.ts";
 import { sumCosts } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
+import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { NewResult } from "../kind.ts";
 import { checkOutcome } from "../records.ts";
 import type { Roles } from "./roles.ts";

@@ -10,12 +10,12 @@ import { accountFolder, findLogins, tokenFile } from "../../engine/logins/find.t
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../engine/store/changes.ts";
-import type { SandboxRecord } from "../../engine/store/store.ts";
-import { newId } from "../../engine/store/store.ts";
+import { newId, type SandboxRecord } from "../../engine/store/store.ts";
 import { notInstalled } from "../../engine/turns/installed-agents.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Handlers } from "../handlers.ts";
+import { sendEach } from "../http.ts";
 
 async function tryMcpServers(
   context: Context,
@@ -35,10 +35,7 @@ function prepareFolder(home: string, { harness, account }: Account): string {
 export const agentHandlers: Handlers<"Agents"> = {
   async "POST /v1/sandboxes/{id}/runtime/agents/run/stream"({ context, sandbox, headers, body }) {
     const executionId = headers["x-execution-id"] ?? newId("exe");
-    const events = await context.turns.run(context, sandbox, body, executionId);
-    return async (emit) => {
-      for await (const event of events) await emit(event);
-    };
+    return sendEach(await context.turns.run(context, sandbox, body, executionId));
   },
   async "POST /v1/sandboxes/{id}/runtime/agents/run/cancel"({ context, sandbox, body }) {
     return { cancelled: await context.turns.cancel(sandbox.id, "you stopped it", body.executionId) };

@@ -5,7 +5,7 @@ import { storedEvents, transcriptPath } from "../../runs/batch/records.ts";
 import { batchEvents, findBatch, listBatches } from "../../runs/batch/views.ts";
 import { runWithKey } from "../../runs/records.ts";
 import type { Handlers } from "../handlers.ts";
-import { progressTo } from "../http.ts";
+import { progressTo, sendEach } from "../http.ts";
 
 export const batchHandlers: Handlers<"Batches"> = {
   "POST /v1/sandboxes/batch/run"({ context, runs, query, headers, body: { secrets, ...request } }) {
@@ -20,12 +20,8 @@ export const batchHandlers: Handlers<"Batches"> = {
     };
   },
   "GET /v1/batches": ({ context, runs }) => ({ batches: listBatches(context.store, runs) }),
-  "GET /v1/batches/{id}"({ context: { store }, runs, params }) {
-    const batch = findBatch(store, runs, params.id);
-    return async (emit) => {
-      for (const event of storedEvents(store, batch)) await emit(event);
-    };
-  },
+  "GET /v1/batches/{id}": ({ context: { store }, runs, params }) =>
+    sendEach(storedEvents(store, findBatch(store, runs, params.id))),
   "GET /v1/batches/{id}/results/{index}/transcript"({ context: { store, home }, runs, params }) {
     const path = transcriptPath(home, findBatch(store, runs, params.id).batchId, Number(params.index));
     return async (emit) => {
