@@ -1,5 +1,7 @@
 // Reading an agent's answer as data.
+
 import { type OutputUnit, type Schema, Validator } from "@cfworker/json-schema";
+import { tryRead } from "../base/try-read.ts";
 
 const MAX_NESTING = 100;
 const MAX_PROBLEMS = 20;
@@ -9,13 +11,8 @@ export interface FoundJson {
   length: number;
 }
 
-function parse(text: string): FoundJson | undefined {
-  try {
-    return { value: JSON.parse(text), length: text.length };
-  } catch {
-    return undefined;
-  }
-}
+const parse = (text: string): FoundJson | undefined =>
+  tryRead(() => ({ value: JSON.parse(text), length: text.length }));
 
 /** Where the JSON string that opens at `start` ends, or -1. */
 function endOfString(text: string, start: number): number {

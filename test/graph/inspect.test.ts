@@ -64,3 +64,9 @@ test("inspect shows a run's visits, routes and diffs, and why one ended short", 
   const { error } = (await world.ok(["graph", "inspect", failed.runId, "--json"])).json;
   expect((await world.ok(["graph", "inspect", failed.runId])).stdout).toContain(`✗ ${error.message}`);
 }, 60_000);
+
+test("delete takes a run's name and its id as one run", async () => {
+  const { runId } = (await world.ok(["graph", "run", file, "--name", "twice", "--json"])).json;
+  const { json } = await world.ok(["graph", "delete", "twice", runId, "--force", "--json"]);
+  expect(json.deleted).toEqual([runId]);
+});

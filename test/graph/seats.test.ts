@@ -2,7 +2,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { resetTimeIn } from "../../src/api/usage-limit.ts";
 import { TangleError } from "../../src/base/errors.ts";
-import { wishesOf } from "../../src/graph/seats/resolver.ts";
+import { candidateBackends } from "../../src/graph/seats/resolver.ts";
 import { findSeats } from "../../src/graph/seats/seats.ts";
 import { FILESYSTEM_SERVER, hubCall } from "../hub/support.ts";
 import { saveLogin } from "../logins/vendor.ts";
@@ -138,13 +138,15 @@ test("on a terminal a missing connection is asked for, and the node gets its too
 test("--seat comes before the node's seats, and those before the profile's", () => {
   const authored = { harness: "codex", provider: "openai", model: "gpt-5.5", selector: { kind: "seat", id: "work" } };
   const profile = { harness: "codex", model: { default: "gpt-5.5" }, seats: [{ ...authored, tools: { bash: false } }] };
-  const node = { kind: "agent", id: "a", profile } as never as Parameters<typeof wishesOf>[0];
+  const node = { kind: "agent", id: "a", profile } as never as Parameters<typeof candidateBackends>[0];
   const seated = { ...node, seats: [{ harness: "pi" as const }] };
-  expect(wishesOf(node, undefined)).toMatchObject([
+  expect(candidateBackends(node, undefined)).toMatchObject([
     { type: "codex", account: "work", model: { model: "openai/gpt-5.5" } },
   ]);
-  expect(wishesOf(seated, undefined)).toEqual([{ type: "pi", profile: { model: {}, tools: { bash: false } } }]);
-  expect(wishesOf(seated, { harness: "opencode" })).toMatchObject([{ type: "opencode" }]);
+  expect(candidateBackends(seated, undefined)).toEqual([
+    { type: "pi", profile: { model: {}, tools: { bash: false } } },
+  ]);
+  expect(candidateBackends(seated, { harness: "opencode" })).toMatchObject([{ type: "opencode" }]);
 });
 
 test("a seat that is always at its limit is given up on", async () => {

@@ -7,6 +7,7 @@ import {
   type GraphNode,
   type MapEdge,
   type RouteEdge,
+  rootOf,
 } from "../../formats/graph/graph.ts";
 import { describeMatch } from "../../formats/graph/match.ts";
 import { describeBudget, nodeDetails, someOf } from "./wording.ts";
@@ -112,15 +113,8 @@ function readingOrder(boxes: ReadonlyMap<string, Box>, roots: string[]): Box[] {
   return [...finished.reverse(), ...[...boxes.values()].filter((box) => !seen.has(box))];
 }
 
-function rootsOf({ entry, edges, nodes }: Flow): string[] {
-  if (entry) return entry.map(({ node }) => node);
-  const delegations = edges.filter((edge) => edge.kind === "delegates");
-  const workers = new Set(delegations.map(({ to }) => to));
-  return present([delegations.find(({ from }) => !workers.has(from))?.from ?? nodes[0]?.id]);
-}
-
 export function outline(flow: Flow, scope = ""): Box[] {
-  const roots = new Set(rootsOf(flow));
+  const roots = new Set(flow.entry?.map(({ node }) => node) ?? [rootOf(flow)]);
   const boxes = new Map<string, Box>();
   for (const node of flow.nodes) {
     const { id, kind } = node;
@@ -138,12 +132,12 @@ export function outline(flow: Flow, scope = ""): Box[] {
     for (const [from, arrow] of linksOf(edge, boxes)) boxes.get(from)?.arrows.push({ ...arrow, edge: index });
   }
   const ordered = readingOrder(boxes, [...roots]);
-  const passed = new Set<string>();
+  const drawn = new Set<string>();
   for (const { id, arrows } of ordered) {
-    passed.add(id);
+    drawn.add(id);
     for (const arrow of arrows) {
       const edge = flow.edges[arrow.edge];
-      if (edge?.kind !== "routes" || !arrow.to.some((target) => passed.has(target))) continue;
+      if (edge?.kind !== "routes" || !arrow.to.some((target) => drawn.has(target))) continue;
       arrow.notes = present(["loop", edge.maxTraversals === undefined && cap(DEFAULT_TRAVERSALS), ...arrow.notes]);
     }
   }

@@ -105,10 +105,3 @@ export interface GraphReport extends Cost {
   rewoundFrom?: string;
   graph: Graph;
 }
-
-export interface RunListing {
-  runId: string;
-  name: string;
-  status: RunStatus;
-  createdAt: string;
-}

@@ -64,7 +64,7 @@ export const describeEnding = ({ reason, detail, visit }: Ending): string =>
 
 export const formatMoment = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
 
-const spelledCost = (usd: number | null): string => (usd === null ? "cost unknown" : formatCost(usd));
+export const spelledCost = (usd: number | null): string => (usd === null ? "cost unknown" : formatCost(usd));
 
 export const runState = ({ status, outcome }: GraphReport): string => (outcome ? `${status}, ${outcome}` : status);
 

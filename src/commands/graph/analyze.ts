@@ -10,7 +10,7 @@ import type { Client } from "../../client/client.ts";
 import { resolveProfile } from "../../client/profile/resolve.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
-import type { Plan } from "../../graph/run/entries.ts";
+import type { Plan } from "../../graph/run/request.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
@@ -74,9 +74,10 @@ export default command({
   ],
   async run({ args, flags, ...context }) {
     const client = localClient(context);
-    const keeper = await clientForRun(context, args.run);
-    const run = await loadGraphRun(keeper, args.run);
-    const report = await inspectRun(keeper, run.state.id);
+    // The run may be on the server, while the analyst always runs here.
+    const runClient = await clientForRun(context, args.run);
+    const run = await loadGraphRun(runClient, args.run);
+    const report = await inspectRun(runClient, run.state.id);
     const style = styleFor(STDOUT);
     const known = { runId: report.runId, facts: factsOf(report) };
     const opening = factsText(known.facts, style);
@@ -101,7 +102,7 @@ export default command({
       const analysis = await analyst.analyse(analysisBrief(evidence), signal);
       return { data: { ok: true, ...known, analysis }, text: `${opening}\n\n${analysisText(analysis, style)}` };
     } catch (thrown) {
-      // The facts need no analyst.
+      // The facts were computed without the analyst, so they are printed anyway.
       const { data, failure } = runFailure(report.runId, TangleError.from(thrown));
       return { data: { ...(data as object), ...known }, text: `${opening}\n`, failure };
     }

@@ -1,5 +1,6 @@
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
+import { applyWarnings } from "../../graph/run/status.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
 import { AT, changesOfRun, clientForRun, inspectRun, RUN } from "./shared/load.ts";
 
@@ -15,12 +16,9 @@ export default command({
     const client = await clientForRun(context, args.run);
     const report = await inspectRun(client, args.run);
     const changes = await changesOfRun(client, report, flags.at);
-    const { outcome, status: standing, changes: checked, verification } = report;
-    const touched = verification?.protectedChanged ?? [];
-    if (outcome !== "winner")
-      status.warn(`These files have not passed the graph's check: the run's status is ${standing}`);
-    else if (changes.result !== checked?.result) status.warn("These are not the files that passed the graph's check");
-    if (touched.length > 0) status.warn(`The run changed protected files: ${touched.join(", ")}`);
+    if (report.outcome === "winner" && changes.result !== report.changes?.result)
+      status.warn("These are not the files that passed the graph's check");
+    for (const warning of applyWarnings(report.status, report.verification)) status.warn(warning);
     return bringChanges(client, changes, flags);
   },
 });

@@ -28,8 +28,8 @@ import {
   SHIPPED_DATASET,
   SPLITS,
 } from "./shared/dataset/read.ts";
-import { evidenceFolder, keptPatch, keptTranscript } from "./shared/evidence.ts";
 import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
+import { evidenceFolder, keptPatch, keptTranscript } from "./shared/measurement-view.ts";
 import { PARAM_FLAG, splitParams } from "./shared/params.ts";
 import { seatsFor } from "./shared/seats.ts";
 
@@ -176,12 +176,8 @@ export default command({
       for (const seat of seats.length > 0 ? seats : [undefined])
         await seatsFor(client, agentsOf(plan.graph), { seat, runtime: machine.runtime }, context.globals);
 
-    if (unseal)
-      logUnsealing(
-        dataset,
-        unseal,
-        arms.map((arm) => arm.id),
-      );
+    const armIds = arms.map((arm) => arm.id);
+    if (unseal) logUnsealing(dataset, unseal, armIds);
     const about = { dataset: dataset.name, split, unsealed: await readUnsealings(dataset) };
     const cases = await readCases(dataset, split, flags.probe);
     if (cases.length === 0) throw new TangleError("FILE_INVALID", `${dataset.name} has no cases in ${split}/`);
@@ -195,6 +191,7 @@ export default command({
     const spec = { id, arms: planned, cases, reps, seats, answers, machine, concurrency, cap, fresh, about };
     const run = await measure(client, spec, await launchOf(client, flags));
     if (flags.detach) return detachedOutcome(run);
+    // What finished is reported after Ctrl-C too.
     const { report } = await getRun<BatchDocument>(withSignal(client, undefined), id, { report: true });
     const document = report as BatchDocument;
     const folder = evidenceFolder(id);

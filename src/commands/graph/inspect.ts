@@ -4,7 +4,7 @@ import { errorText } from "../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { runSummary } from "../../cli/views/graph/summary.ts";
 import { readPatch } from "../../client/changes.ts";
-import { clientForRun, inspectRun } from "./shared/load.ts";
+import { clientForRun, inspectRun, RUN } from "./shared/load.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
 
 export default command({
@@ -12,7 +12,7 @@ export default command({
     "A live run is shown as far as it has got. The page adds each visit's task, result, transcript and diff.",
     "The exit code is 0 however the run ended.",
   ],
-  args: { run: { description: "The run's id" } },
+  args: { run: RUN },
   flags: PAGE_FLAGS,
   examples: ["tangle graph inspect run_5282e1c7fd97", "tangle graph inspect run_5282e1c7fd97 --open"],
   async run({ args, flags, ...context }) {

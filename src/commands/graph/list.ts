@@ -1,4 +1,4 @@
-import type { RunListing } from "../../api/graph/report.ts";
+import type { GraphReport } from "../../api/graph/report.ts";
 import { command } from "../../cli/command.ts";
 import { columns, formatAge } from "../../cli/format.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
@@ -11,7 +11,8 @@ import { cloudClient, localClient } from "./shared/load.ts";
 const NAME_WIDTH = 30;
 const MAX_LISTED = 100_000;
 
-async function listGraphRuns(client: Client): Promise<RunListing[]> {
+/** In a graph's report a cancelled run is `interrupted`, since it can go on in the same way. */
+async function listGraphRuns(client: Client): Promise<Pick<GraphReport, "runId" | "name" | "status" | "createdAt">[]> {
   const { runs } = await call(client, "GET /v1/runs", { query: { kind: "graph", order: "newest", limit: MAX_LISTED } });
   return runs.map(({ id, task, status, createdAt }) => {
     return { runId: id, name: task, status: status === "cancelled" ? "interrupted" : status, createdAt };

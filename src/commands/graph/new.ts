@@ -55,7 +55,6 @@ export default command({
       budget: { ...DESIGN_BUDGET, maxTokens: flags.maxTokens ?? DESIGN_BUDGET.maxTokens, maxUsd: flags.maxSpendUsd },
       onTurn: (seat, refusal) =>
         refusal ? status.warn("The graph is not valid; the agent is told why") : status.info(`Designing on ${seat}`),
-      onWait: (until) => status.warn(`Every seat is at its usage limit until ${until.toLocaleString()}`),
     });
     status.success(`Designed with ${formatCount(spent.tokens)} tokens`);
     if (!flags.dryRun) printNote(`\n${drawGraph(accepted, styleFor(STDERR), terminalWidth(STDERR))}\n`);

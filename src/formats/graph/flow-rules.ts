@@ -108,7 +108,7 @@ export function checkFlow(draft: Draft, nodes: Map<string, GraphNode>, report: R
   }
   for (const edge of draft.edges) {
     for (const id of edge.part.kind === "maps" ? [edge.part.join] : targetsOf(edge.part)) entered.add(id);
-    for (const id of sourcesOf(edge.part)) if (!outgoing.get(id)?.push(edge)) outgoing.set(id, [edge]);
+    for (const id of sourcesOf(edge.part)) outgoing.getOrInsert(id, []).push(edge);
   }
 
   for (const { part, at } of draft.edges) {

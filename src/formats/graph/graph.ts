@@ -148,3 +148,7 @@ export interface GraphSource {
 }
 
 export const DEFAULT_TRAVERSALS = 32;
+
+/** The node that supervises a flow with no entry. */
+export const rootOf = ({ nodes, edges }: Flow): string =>
+  edges.find((edge) => edge.kind === "delegates")?.from ?? (nodes[0]?.id as string);

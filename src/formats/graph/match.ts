@@ -1,13 +1,10 @@
+import { tryRead } from "../../base/try-read.ts";
 import type { Match, RouteTarget } from "./graph.ts";
 
 /** Text that is a JSON object or array, as a command prints it, stands for that value. */
 export function unwrapJson(value: unknown): unknown {
   if (typeof value !== "string" || !/^\s*[[{]/.test(value)) return value;
-  try {
-    return JSON.parse(value);
-  } catch {
-    return value;
-  }
+  return tryRead(() => JSON.parse(value)) ?? value;
 }
 
 export const pointerParts = (pointer: string): string[] =>

@@ -1,5 +1,7 @@
 // A node's `output`. A mistake in it would otherwise show only once an agent had been paid to answer.
+
 import * as v from "valibot";
+import { tryRead } from "../../base/try-read.ts";
 import { advise, checkedBy, isObject, listOf, mapOf, oneOf, Quantity, rule, Words } from "../profile/shapes.ts";
 import { valueAt } from "./match.ts";
 
@@ -11,14 +13,7 @@ const Type = oneOf(["object", "array", "string", "number", "integer", "boolean",
   text: "string",
 });
 
-function isPattern(text: string): boolean {
-  try {
-    return Boolean(new RegExp(text, "u"));
-  } catch {
-    return false;
-  }
-}
-
+const isPattern = (text: string): boolean => tryRead(() => new RegExp(text, "u")) !== undefined;
 const Pattern = v.pipe(Words, v.check(isPattern, advise("is not a regular expression", "Check its brackets.")));
 const NotASchema = v.never(advise("must be a JSON Schema", "Write {type: string}, for example."));
 

@@ -1,7 +1,9 @@
 // A graph's parameters: their values, and the slots that take them.
+
 import * as v from "valibot";
 import { TangleError } from "../../base/errors.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { isObject } from "../profile/shapes.ts";
 import { parseUserJson } from "../user-file.ts";
 import { describePlace, type Place, type Report } from "./problems.ts";
@@ -36,13 +38,7 @@ function fits(value: unknown, type: ParamType): boolean {
   return type === "number" ? Number.isFinite(value) : kindOf(value) === type;
 }
 
-function parseTyped(text: string): unknown {
-  try {
-    return parseUserJson(text, "--param");
-  } catch {
-    return undefined;
-  }
-}
+const parseTyped = (text: string): unknown => tryRead(() => parseUserJson(text, "--param"));
 
 export interface Filling {
   value: unknown;

@@ -7,7 +7,8 @@ import type { AgentNode, Flow, Graph, Match } from "../../formats/graph/graph.ts
 import { describeMatch, valueAt } from "../../formats/graph/match.ts";
 import { type ReadGraph, readGraph } from "../../formats/graph/read.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
-import type { Entry, Plan } from "../run/entries.ts";
+import type { Entry } from "../run/entries.ts";
+import type { Plan } from "../run/request.ts";
 import { foldRun, type RunState } from "../run/state.ts";
 import { CHECK, outputOf } from "../run/visit.ts";
 import { testOf } from "./conditions.ts";
@@ -36,7 +37,7 @@ function writtenAgents({ graph, profiles }: ReadGraph): Map<string, WrittenAgent
   return new Map(agentsOf(graph).map(([path, node]) => [path, { node, profile: written.get(node) }]));
 }
 
-/** All of an agent but its words: what it can use, and what it is kept from. */
+/** What an agent may use and what it is denied: all of its node and profile but the prompt. */
 function powersOf({ node, profile = {} }: Partial<WrittenAgent> = {}): Record<string, unknown> {
   const needs = node?.needs?.length ? node.needs : undefined;
   if (typeof profile === "string") return { needs, "profile file": profile };
@@ -89,7 +90,7 @@ interface FailedRun {
 
 function observe(state: RunState, { reason, visit = "" }: Diagnosis): Observed {
   const visits = Map.groupBy(state.walk.visits.values(), ({ node }) => node.id);
-  const match = state.effortOf(visit).error?.details?.match as Match | undefined;
+  const match = state.workOn(visit).error?.details?.match as Match | undefined;
   const node = match ? testOf(match).node : state.walk.visits.get(visit)?.node.id;
   return {
     resultsOf: (id) => (visits.get(id) ?? []).flatMap(({ finished }) => (finished ? [finished.result] : [])),

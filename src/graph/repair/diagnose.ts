@@ -4,7 +4,7 @@ import type { EndReason } from "../../api/graph/report.ts";
 import { describeMatch, valueAt } from "../../formats/graph/match.ts";
 import { indexOf } from "../run/flow-index.ts";
 import type { RunState } from "../run/state.ts";
-import { resumeCommand, verdictOf } from "../run/status.ts";
+import { resumeCommand, runStatusOf } from "../run/status.ts";
 import type { Visit } from "../run/visit.ts";
 
 const STUCK: EndReason[] = ["unrouted", "loop-cap", "target-live", "join-incomplete", "bad-items"];
@@ -26,20 +26,14 @@ function blindRoutes({ scope, node, finished }: Visit): string | undefined {
 }
 
 export function diagnose(state: RunState, live: boolean): Diagnosis {
-  const { status, ending, error } = verdictOf(state, live);
+  const { status, ending, error } = runStatusOf(state, live);
   const inspect = `tangle graph inspect ${state.id}`;
   if (status === "completed") {
     const advice = { nextStep: "Take its changes.", fix: `tangle graph apply ${state.id}` };
     return { owner: "nobody", reason: status, cause: "The run is a winner", ...advice };
   }
   if (!error)
-    return {
-      owner: "nobody",
-      reason: status,
-      cause: "Another process has the run",
-      nextStep: "Let it end.",
-      fix: inspect,
-    };
+    return { owner: "nobody", reason: status, cause: "The run is going on", nextStep: "Let it end.", fix: inspect };
   const { nextStep, fix } = error;
   if (!ending) return { owner: "nobody", reason: status, cause: error.message, nextStep, fix };
 
@@ -67,7 +61,7 @@ export function diagnose(state: RunState, live: boolean): Diagnosis {
       ...again,
     };
   }
-  const { error: { code, details } = error, verification } = state.effortOf(id);
+  const { error: { code, details } = error, verification } = state.workOn(id);
   if (reason === "check-failed" && details?.missing) return { owner: "graph", reason: "wrong-pointer", ...at };
   if (GRAPH_FAULTS.test(code)) return { owner: "graph", reason: code, ...at };
   const owner = TASK_FAULTS.test(code) && !verification?.setupFailure ? "task" : "environment";

@@ -82,11 +82,11 @@ export function gateFaults(old: Flow, patched: Flow, id: string): string[] {
   ];
 }
 
-/** A route passes if the run can finish after it without coming back. The others hold the work up. */
-function sortRoutes(flow: Flow, id: string): { passing: RouteEdge[]; holding: RouteEdge[] } {
+/** A route accepts the work if the run can finish after it without coming back to the node. The others refuse it. */
+function sortRoutes(flow: Flow, id: string): { accepting: RouteEdge[]; refusing: RouteEdge[] } {
   const { through } = waysOut(flow, id);
   const routes = routesOf(flow, id);
-  return { passing: routes.filter(through), holding: routes.filter((edge) => !through(edge)) };
+  return { accepting: routes.filter(through), refusing: routes.filter((edge) => !through(edge)) };
 }
 
 /** Whether the run can finish after this command has failed. What a join does with that is for its node to say. */
@@ -97,7 +97,7 @@ export function forgivesFailure(flow: Flow, id: string): boolean {
   const handsItOn = ({ to }: RouteEdge): boolean =>
     routesOf(flow, id).length > 1 ||
     ("nodes" in to && to.nodes.every((next) => indexOf(flow).nodes.get(next)?.kind !== "command"));
-  return sortRoutes(flow, id).passing.some((edge) =>
+  return sortRoutes(flow, id).accepting.some((edge) =>
     edge.when ? !testsOn(edge).some(barsFailure) : edge.from.length === 1 && handsItOn(edge),
   );
 }
@@ -106,19 +106,19 @@ export function forgivesFailure(flow: Flow, id: string): boolean {
 export function leniencies(old: Flow, patched: Flow, id: string, resultsOf: ResultsOf): string[] {
   const [before, after] = [sortRoutes(old, id), sortRoutes(patched, id)];
   const keeps = (was: RouteEdge, is: RouteEdge): boolean => isAsStrict(testsOn(was), testsOn(is), resultsOf);
-  const ways = new Set(before.passing.map(({ to }) => describeTarget(to))).size;
-  // A node with several ways on sorts the work and does not judge it, and one with none lacks the route for a pass.
+  const ways = new Set(before.accepting.map(({ to }) => describeTarget(to))).size;
+  // A new accepting route is allowed where the node had none at all, or had several and so only sorts the work.
   const fillsGap = (edge: RouteEdge): boolean =>
     edge.when !== undefined &&
     (ways === 0 || (ways > 1 && "nodes" in edge.to)) &&
-    !before.holding.some((was) => was.when && testsOn(was).length > 0 && keeps(was, edge));
-  const opened = after.passing.filter((edge) => !before.passing.some((was) => keeps(was, edge)) && !fillsGap(edge));
+    !before.refusing.some((was) => was.when && testsOn(was).length > 0 && keeps(was, edge));
+  const opened = after.accepting.filter((edge) => !before.accepting.some((was) => keeps(was, edge)) && !fillsGap(edge));
   // A refusal that loses its route, or meets a lower cap, falls to a last route that takes anything.
-  const dropped = after.passing.some(({ when }) => !when)
-    ? before.holding.filter(
+  const dropped = after.accepting.some(({ when }) => !when)
+    ? before.refusing.filter(
         (was) =>
           was.when &&
-          !after.holding.some(
+          !after.refusing.some(
             (is) => is.when?.length === was.when?.length && keeps(was, is) && capOf(is) >= capOf(was),
           ),
       )

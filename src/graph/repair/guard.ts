@@ -17,33 +17,33 @@ export interface NodeRole {
 
 const SHAPE_KEYWORDS = ["type", "required", "additionalProperties"];
 
-/** The first keyword that is new and could lean on the answer. */
-function leaningKeyword(before: unknown, after: unknown, passing: unknown[]): string | undefined {
+/** The first new keyword of a schema that could steer the answer. `wanted` are the answers that pass the check. */
+function steeringKeyword(before: unknown, after: unknown, wanted: unknown[]): string | undefined {
   const was = isObject(before) ? before : {};
-  const leans = ([keyword, value]: [string, unknown]): string | undefined => {
+  const steers = ([keyword, value]: [string, unknown]): string | undefined => {
     if (Bun.deepEquals(was[keyword], value) || (SHAPE_KEYWORDS.includes(keyword) && !isObject(value))) return undefined;
-    if (keyword === "items") return leaningKeyword(was.items, value, passing);
+    if (keyword === "items") return steeringKeyword(was.items, value, wanted);
     if (keyword === "properties" && isObject(value)) {
       const known = isObject(was.properties) ? was.properties : {};
       return Object.keys(value)
-        .map((name) => leaningKeyword(known[name], value[name], passing))
+        .map((name) => steeringKeyword(known[name], value[name], wanted))
         .find(Boolean);
     }
     if (keyword !== "enum" || !Array.isArray(value)) return keyword;
     const keepsOld = !Array.isArray(was.enum) || was.enum.every((option) => value.includes(option));
-    return keepsOld && new Set(value).size > 1 && value.some((option) => !passing.includes(option))
+    return keepsOld && new Set(value).size > 1 && value.some((option) => !wanted.includes(option))
       ? undefined
       : keyword;
   };
   return Object.entries(isObject(after) ? after : {})
-    .map(leans)
+    .map(steers)
     .find(Boolean);
 }
 
 function judgeFaults(old: AgentNode, patched: AgentNode, { tests, checked, isMisshapen }: NodeRole): string[] {
   const { id } = old;
   const faults: string[] = [];
-  const keyword = leaningKeyword(old.output, patched.output, checked.flatMap(wantedBy));
+  const keyword = steeringKeyword(old.output, patched.output, checked.flatMap(wantedBy));
   if (keyword)
     faults.push(
       `Its "${keyword}" in the output of ${id}, a judge, could steer the verdict. Add only type, properties, items, required, and an enum that keeps the old values and lets ${id} refuse.`,

@@ -1,46 +1,12 @@
 // What a graph's run logs. Users keep it across releases: add only optional fields and new types.
 
 import type { RunStatus, TranscriptLine } from "../../api/graph/report.ts";
-import type { Verification, VerifyRequest } from "../../api/prompt.ts";
-import type { CreateSandboxInput } from "../../api/sandbox.ts";
+import type { Verification } from "../../api/prompt.ts";
 import type { TeamEntry } from "../../api/supervisor-log.ts";
 import type { Cost } from "../../api/usage.ts";
 import type { WireError } from "../../base/errors.ts";
-import type { HarnessId, RuntimeId } from "../../base/names.ts";
-import type { Graph, GraphBudget, GraphSource } from "../../formats/graph/graph.ts";
-import type { SeatOptions } from "../seats/resolver.ts";
-
-export interface Plan {
-  graph: Graph;
-  source: GraphSource;
-  /** As typed after --param. */
-  params: Record<string, string>;
-  runtime?: RuntimeId;
-  /** An agent that later reads the run, to analyze or repair it, is held to this too. */
-  network?: CreateSandboxInput["network"];
-  /** What is put back before the graph's check. */
-  protection?: Pick<VerifyRequest, "protect" | "protectDefaults">;
-  rewoundFrom?: string;
-  /** A server runs it. */
-  cloud?: boolean;
-}
-
-export interface GateAnswer {
-  /** A gate's id, or that of one visit to it. */
-  gate: string;
-  choice: string;
-  note?: string;
-}
-
-/** What a run is started or resumed with. It holds until it is replaced. */
-export interface Terms {
-  seats?: SeatOptions;
-  budget?: Partial<GraphBudget>;
-  /** They replace what is still queued for the same gates. */
-  answers?: GateAnswer[];
-  /** With these no gate waits: it takes its own in turn and then the last again, or else its first choice. */
-  defaultAnswers?: GateAnswer[];
-}
+import type { HarnessId } from "../../base/names.ts";
+import type { GateAnswer, Plan, Terms } from "./request.ts";
 
 export interface Conversation {
   id: string;
@@ -127,24 +93,3 @@ export type GraphEvent =
   | { event: "gate.waiting"; data: { visit: string } }
   /** The run waits until it is given `signedIn`. */
   | { event: "login.needed"; data: { harness: string; account?: string } };
-
-/** A run of a graph, or one that has another run's results except those that depend on `visit`. */
-export type GraphSpec = { terms: Terms; shell?: Shell } & (
-  | { plan: Plan }
-  | { rewind: { runId: string; visit: string } }
-);
-
-/** What the command that watches a run lends it. It is never stored. */
-export interface Shell {
-  /** Somebody is at the terminal, and can sign in. */
-  canSignIn?: boolean;
-  /** Where the seat command runs, and by agent what it has just printed there. */
-  seatCommand?: { cwd: string; env: Record<string, string | undefined>; printed?: Record<string, string> };
-}
-
-export interface GraphInput {
-  terms?: Terms;
-  revision?: Pick<Plan, "graph" | "source">;
-  shell?: Shell;
-  signedIn?: boolean;
-}

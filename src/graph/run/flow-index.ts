@@ -28,7 +28,7 @@ function build(flow: Flow): FlowIndex {
   for (const [index, edge] of flow.edges.entries()) {
     if (edge.kind !== "routes" && edge.kind !== "maps") continue;
     for (const from of [edge.from].flat()) {
-      found.exits.set(from, [...(found.exits.get(from) ?? []), { edge, index }]);
+      found.exits.getOrInsert(from, []).push({ edge, index });
       if (edge.kind === "maps") found.pointedAt.add(from);
       else for (const { node = from, pointer } of edge.when ?? []) if (pointer) found.pointedAt.add(node);
     }
@@ -38,19 +38,12 @@ function build(flow: Flow): FlowIndex {
   return found;
 }
 
-export function indexOf(flow: Flow): FlowIndex {
-  if (!indexes.has(flow)) indexes.set(flow, build(flow));
-  return indexes.get(flow) as FlowIndex;
-}
+export const indexOf = (flow: Flow): FlowIndex => indexes.getOrInsertComputed(flow, build);
 
 /** With the nodes of the flows that its maps run. */
 export const allNodes = (flow: Flow): GraphNode[] => [
   ...flow.nodes,
   ...flow.edges.flatMap((edge) => (edge.kind === "maps" && edge.graph ? allNodes(edge.graph) : [])),
 ];
-
-/** The node that supervises a flow with no entry. */
-export const rootOf = ({ nodes, edges }: Flow): string =>
-  edges.find((edge) => edge.kind === "delegates")?.from ?? (nodes[0]?.id as string);
 
 export const agentsOf = (flow: Flow): AgentNode[] => allNodes(flow).filter((node) => node.kind === "agent");

@@ -8,7 +8,7 @@ const workOf = ({ node, task, after, files, resumes, scope }: Visit): unknown[] 
   node.kind === "check" && scope.flow.check,
 ];
 
-/** Takes each result that `graph` asks for in the same way. */
+/** Reuses each old result whose visit has the same node, task and parents in `graph`. */
 export function replay(graph: Flow, old: Walk, log = old.log): Walk {
   const walk = new Walk(graph);
   for (const entry of log) {
@@ -18,7 +18,10 @@ export function replay(graph: Flow, old: Walk, log = old.log): Walk {
   return walk;
 }
 
-/** The results that do not depend on the visit. If other branches would end its flow, only those from before it began. */
+/**
+ * The results that do not depend on the visit. Where those alone would end its flow, so that it could not run again,
+ * only the results from before it began.
+ */
 export function resultsWithout(old: Walk, { id, after }: Visit): Walk["log"] {
   const { flow } = old.top;
   const rest = replay(

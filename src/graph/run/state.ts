@@ -5,14 +5,14 @@ import type { LogEntry } from "../../api/run.ts";
 import { type Cost, noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import type { GraphBudget } from "../../formats/graph/graph.ts";
-import type { SeatOptions } from "../seats/resolver.ts";
-import type { Candidate, Drafted, Entry, GateAnswer, GraphEvent, Outcome, Plan, Terms } from "./entries.ts";
+import type { Candidate, Drafted, Entry, GraphEvent, Outcome } from "./entries.ts";
 import { replay } from "./replay.ts";
+import type { GateAnswer, Plan, SeatOptions, Terms } from "./request.ts";
 import { scopesAround, type Visit } from "./visit.ts";
 import { Walk } from "./walk.ts";
 
 /** What has gone into a visit. It outlasts a revision of the graph, so that no spend is forgotten. */
-export interface Effort extends Cost, Omit<Outcome, "visit" | "cost"> {
+export interface VisitWork extends Cost, Omit<Outcome, "visit" | "cost"> {
   attempts: number;
   startedAt?: number;
   /** When the attempt that has not ended began. */
@@ -27,7 +27,7 @@ export interface Effort extends Cost, Omit<Outcome, "visit" | "cost"> {
   reused?: boolean;
 }
 
-/** An account and a command that prints one replace each other. */
+/** Lays later seat flags over earlier ones. A new --seat-account or --seat-command replaces both of the old. */
 export function mergeSeatOptions(
   { account, command, credential, ...earlier }: SeatOptions,
   later: SeatOptions = {},
@@ -42,16 +42,16 @@ export class RunState {
   answers: GateAnswer[] = [];
   defaultAnswers?: GateAnswer[];
   stoppedAs?: RunStatus;
-  readonly efforts = new Map<string, Effort>();
+  readonly workByVisit = new Map<string, VisitWork>();
   /** Visits that failed since the run was last resumed. */
   readonly failures: string[] = [];
   /** By scope, the visits to agents that have begun in it, and the time that its visits have taken. */
   readonly used = new Map<string, { iterations: number; durationMs: number }>();
-  /** By item, how many revisions found it ended. Each may need its budget anew. */
-  readonly lives = new Map<string, number>();
+  /** By item, how often a revision came after it had ended. It may then run again, and its old budget is closed. */
+  readonly reopenings = new Map<string, number>();
   private overrides: Partial<GraphBudget> = {};
-  /** The attempts that have not ended, and all that their time counts toward. */
-  private readonly open = new Map<Effort, { durationMs: number }[]>();
+  /** The attempts that have not ended, each with the totals that its time is added to: its own and its scopes'. */
+  private readonly open = new Map<VisitWork, { durationMs: number }[]>();
   private clock = { activeMs: 0, at: 0 };
 
   constructor(
@@ -67,24 +67,27 @@ export class RunState {
     return { ...this.plan.graph.budget, ...this.overrides };
   }
 
+  /** A node has failed, so no more start. A failure in a flow that has ended since does not count. */
+  get hasFailed(): boolean {
+    return this.failures.some((id) => !this.walk.visits.get(id)?.cancelled);
+  }
+
   /** Time with a node running, up to `now` or else to the last entry. */
   activeMs(now = this.clock.at): number {
     return this.clock.activeMs + (this.open.size > 0 ? Math.max(0, now - this.clock.at) : 0);
   }
 
-  effortOf(visit: string): Effort {
-    if (!this.efforts.has(visit)) this.efforts.set(visit, { attempts: 0, durationMs: 0, ...noCost() });
-    return this.efforts.get(visit) as Effort;
+  workOn(visit: string): VisitWork {
+    return this.workByVisit.getOrInsertComputed(visit, () => ({ attempts: 0, durationMs: 0, ...noCost() }));
   }
 
   usedIn(scope: string): { iterations: number; durationMs: number } {
-    if (!this.used.has(scope)) this.used.set(scope, { iterations: 0, durationMs: 0 });
-    return this.used.get(scope) as { iterations: number; durationMs: number };
+    return this.used.getOrInsert(scope, { iterations: 0, durationMs: 0 });
   }
 
   /** The checkpoint that the visit begins from, if that is known yet. */
   inputOf({ id, after }: Visit): string | undefined {
-    const merged = this.efforts.get(id)?.merged;
+    const merged = this.workByVisit.get(id)?.merged;
     if (merged || after.length > 1) return merged?.changesId;
     return after[0]?.finished?.changesId ?? this.baseId;
   }
@@ -96,15 +99,15 @@ export class RunState {
     else if (entry.type === "rested") this.stoppedAs = entry.status;
     else {
       this.clock = { activeMs: this.activeMs(entry.at), at: entry.at };
-      if ("visit" in entry) this.record(entry, this.effortOf(entry.visit));
+      if ("visit" in entry) this.record(entry, this.workOn(entry.visit));
     }
   }
 
   private resume({ seats, budget, answers = [], defaultAnswers }: Terms, at: number): void {
     // The time for which nobody ran it does not count.
-    for (const [effort, accounts] of this.open) {
-      for (const account of accounts) account.durationMs += this.clock.at - (effort.openSince ?? 0);
-      effort.openSince = at;
+    for (const [work, accounts] of this.open) {
+      for (const account of accounts) account.durationMs += this.clock.at - (work.openSince ?? 0);
+      work.openSince = at;
     }
     this.clock.at = at;
     this.stoppedAs = undefined;
@@ -112,50 +115,50 @@ export class RunState {
     this.overrides = { ...this.overrides, ...budget };
     this.queue(answers);
     this.defaultAnswers = defaultAnswers ?? this.defaultAnswers;
-    for (const visit of this.failures.splice(0)) this.effortOf(visit).error = undefined;
+    for (const visit of this.failures.splice(0)) this.workOn(visit).error = undefined;
   }
 
   private revise({ graph, source }: Pick<Plan, "graph" | "source">): void {
     const old = this.walk;
     for (const { id, item, ending } of new Set([...old.visits.values()].map(({ scope }) => scope)))
-      if (item && ending) this.lives.set(id, (this.lives.get(id) ?? 0) + 1);
+      if (item && ending) this.reopenings.set(id, (this.reopenings.get(id) ?? 0) + 1);
     this.plan = { ...this.plan, graph, source };
     this.walk = replay(graph, old);
-    for (const [id, effort] of this.efforts) {
+    for (const [id, work] of this.workByVisit) {
       if (!this.walk.visits.get(id)?.finished)
-        Object.assign(effort, { merged: undefined, reused: undefined, draft: undefined });
+        Object.assign(work, { merged: undefined, reused: undefined, draft: undefined });
     }
   }
 
-  private record(entry: Extract<Entry, { visit: string }>, effort: Effort): void {
+  private record(entry: Extract<Entry, { visit: string }>, work: VisitWork): void {
     const visit = this.walk.visits.get(entry.visit);
     const accounts = visit ? scopesAround(visit.scope).map(({ id }) => this.usedIn(id)) : [];
-    effort.limitedUntil = entry.type === "limited" ? entry.until : undefined;
-    if (entry.type === "merged") effort.merged = entry;
+    work.limitedUntil = entry.type === "limited" ? entry.until : undefined;
+    if (entry.type === "merged") work.merged = entry;
     else if (entry.type === "began") {
-      if (effort.attempts === 0 && visit?.node.kind === "agent") for (const used of accounts) used.iterations++;
+      if (work.attempts === 0 && visit?.node.kind === "agent") for (const used of accounts) used.iterations++;
       const { seat, at } = entry;
-      Object.assign(effort, { attempts: effort.attempts + 1, startedAt: effort.startedAt ?? at, openSince: at, seat });
-      this.open.set(effort, [effort, ...accounts]);
+      Object.assign(work, { attempts: work.attempts + 1, startedAt: work.startedAt ?? at, openSince: at, seat });
+      this.open.set(work, [work, ...accounts]);
     } else if (entry.type === "drafted") {
-      Object.assign(effort, sumCosts(effort, entry.cost ?? noCost()), { draft: entry, transcript: entry.transcript });
+      Object.assign(work, sumCosts(work, entry.cost ?? noCost()), { draft: entry, transcript: entry.transcript });
     } else if (entry.type !== "limited") {
-      const { cost, changesId, transcript = effort.transcript, verification } = entry;
-      const tookMs = entry.at - (effort.openSince ?? entry.at);
-      for (const account of [effort, ...accounts]) account.durationMs += tookMs;
-      Object.assign(effort, cost && sumCosts(effort, cost), {
+      const { cost, changesId, transcript = work.transcript, verification } = entry;
+      const tookMs = entry.at - (work.openSince ?? entry.at);
+      for (const account of [work, ...accounts]) account.durationMs += tookMs;
+      Object.assign(work, cost && sumCosts(work, cost), {
         openSince: undefined,
         changesId,
         transcript,
         verification,
       });
-      this.open.delete(effort);
+      this.open.delete(work);
       if (entry.type === "interrupted") return;
-      effort.reused = entry.reused;
-      effort.error = entry.type === "failed" ? entry.error : undefined;
+      work.reused = entry.reused;
+      work.error = entry.type === "failed" ? entry.error : undefined;
       if (entry.type === "finished" && entry.queued) this.takeAnswer(entry.queued);
       // A conversation that used up its corrections is not worth going on with.
-      if (effort.error?.code === "OUTPUT_INVALID") effort.draft = undefined;
+      if (work.error?.code === "OUTPUT_INVALID") work.draft = undefined;
       if (entry.type === "finished" || entry.collected) this.walk.accept(entry);
       else this.failures.push(entry.visit);
     }
@@ -210,13 +213,13 @@ export interface Input {
 }
 
 /** The conflicts that those visits left as they were. */
-export const handedOn = (after: Visit[]): string[] => after.flatMap(({ finished }) => finished?.conflicts ?? []);
+export const unresolvedBy = (after: Visit[]): string[] => after.flatMap(({ finished }) => finished?.conflicts ?? []);
 
 /** Undefined while branches have yet to be merged for it. */
 export function knownInput(state: RunState, visit: Visit): Input | undefined {
-  const { merged } = state.effortOf(visit.id);
+  const { merged } = state.workOn(visit.id);
   if (merged || visit.after.length > 1 || visit.files === "pick") return merged;
-  return { changesId: state.inputOf(visit) as string, conflicts: handedOn(visit.after) };
+  return { changesId: state.inputOf(visit) as string, conflicts: unresolvedBy(visit.after) };
 }
 
 export function taskFor({ task }: Visit, { conflicts, candidates }: Input): unknown {

@@ -1,15 +1,16 @@
 // How a run stands, and what its user can do about it.
 
 import type { Ending, RunStatus } from "../../api/graph/report.ts";
-import { type ErrorCode, TangleError, type WireError } from "../../base/errors.ts";
+import type { Verification } from "../../api/prompt.ts";
+import { TangleError, type WireError } from "../../base/errors.ts";
 import { shellJoin, shellQuote } from "../../base/shell.ts";
 import type { Flow, GateNode } from "../../formats/graph/graph.ts";
-import type { GateAnswer } from "./entries.ts";
 import { allNodes } from "./flow-index.ts";
+import type { GateAnswer } from "./request.ts";
 import type { RunState } from "./state.ts";
 import { isPending, type Visit } from "./visit.ts";
 
-export interface Verdict {
+export interface GraphStatus {
   status: RunStatus;
   ending?: Ending;
   error?: WireError;
@@ -20,16 +21,13 @@ export const resumeCommand = ({ id, plan }: RunState, ...flags: string[]): strin
   `tangle graph run ${shellJoin([...(plan.cloud ? ["--cloud"] : []), "--resume", id, ...flags])}`;
 
 function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireError {
-  const [code, message, nextStep, fix]: [ErrorCode, string, string, string] =
-    reason === "stopped"
-      ? ["GRAPH_STOPPED", `The graph stopped at ${visit}`, "See how it got there.", `tangle graph inspect ${id}`]
-      : [
-          "GRAPH_STUCK",
-          `The graph is stuck at ${visit}`,
-          "Have the graph patched, and go on.",
-          `tangle graph repair ${id}`,
-        ];
-  return { code, message, cause: detail, nextStep, fix, details: { reason } };
+  const why = { cause: detail, details: { reason } };
+  if (reason === "stopped") {
+    const advice = { nextStep: "See how it got there.", fix: `tangle graph inspect ${id}` };
+    return { code: "GRAPH_STOPPED", message: `The graph stopped at ${visit}`, ...why, ...advice };
+  }
+  const advice = { nextStep: "Have the graph patched, and go on.", fix: `tangle graph repair ${id}` };
+  return { code: "GRAPH_STUCK", message: `The graph is stuck at ${visit}`, ...why, ...advice };
 }
 
 function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireError, "nextStep" | "fix"> {
@@ -55,8 +53,8 @@ function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireEr
   };
 }
 
-function failureOf(state: RunState, visit: Visit): Pick<Verdict, "ending" | "error"> {
-  const { error: found, changesId } = state.effortOf(visit.id);
+function failureOf(state: RunState, visit: Visit): Pick<GraphStatus, "ending" | "error"> {
+  const { error: found, changesId } = state.workOn(visit.id);
   const error = found as WireError;
   const { summary } = TangleError.fromWire(error);
   let ending: Ending = { reason: /^VERIFY_/.test(error.code) ? "check-failed" : "node-failed", detail: summary };
@@ -75,7 +73,7 @@ function failureOf(state: RunState, visit: Visit): Pick<Verdict, "ending" | "err
 /** Several items of a map can wait at one gate, so there an answer names the visit. */
 export const gateName = ({ id, node, scope }: Visit): string => (scope.item ? id : node.id);
 
-function gateError(state: RunState, visit: Verdict["waiting"][number]): WireError {
+function gateError(state: RunState, visit: GraphStatus["waiting"][number]): WireError {
   const [gate, { question, choices }] = [gateName(visit), visit.node];
   return {
     code: "GATE_ANSWER_REQUIRED",
@@ -100,12 +98,12 @@ export function resumableError(state: RunState, fault: TangleError): WireError {
   return { ...fault.toWire(), nextStep, fix, details: { runId: state.id } };
 }
 
-/** `cutShort` says that it did not get as far as it could. */
-export function verdictOf(state: RunState, live: boolean, cutShort = state.stoppedAs !== "waiting"): Verdict {
+/** `live` says that it is going on. With `cutShort`, it stopped early, so it is interrupted even if a gate waits. */
+export function runStatusOf(state: RunState, live: boolean, cutShort = state.stoppedAs !== "waiting"): GraphStatus {
   const { walk, failures } = state;
   const { ending } = walk.top;
   const pending = [...walk.visits.values()].filter(isPending);
-  const waiting = pending.filter((visit): visit is Verdict["waiting"][number] => visit.node.kind === "gate");
+  const waiting = pending.filter((visit): visit is GraphStatus["waiting"][number] => visit.node.kind === "gate");
   if (ending?.reason === "finished") return { status: "completed", ending, waiting };
   if (live) return { status: waiting.length > 0 && waiting.length === pending.length ? "waiting" : "running", waiting };
   if (ending) return { status: "failed", ending, error: endingError(state, ending), waiting };
@@ -133,7 +131,7 @@ export function checkAnswers(graph: Flow, answers: GateAnswer[]): void {
 
 /** An answer must not go to whichever of a map's items happens to be first. */
 export function refuseAmbiguous(state: RunState, answers: GateAnswer[]): void {
-  const { waiting } = verdictOf(state, false);
+  const { waiting } = runStatusOf(state, false);
   for (const { gate, choice } of answers) {
     const visits = waiting.filter(({ node }) => node.id === gate).map(({ id }) => id);
     if (visits.length < 2) continue;
@@ -143,4 +141,14 @@ export function refuseAmbiguous(state: RunState, answers: GateAnswer[]): void {
       fix: resumeCommand(state, "--param", `gate.${visits[0]}=${choice}`),
     });
   }
+}
+
+/** What to know before applying a run's files. */
+export function applyWarnings(status: RunStatus, verification?: Verification): string[] {
+  const touched = verification?.protectedChanged ?? [];
+  const warnings: string[] = [];
+  if (status !== "completed")
+    warnings.push(`These files have not passed the graph's check: the run's status is ${status}`);
+  if (touched.length > 0) warnings.push(`The run changed protected files: ${touched.join(", ")}`);
+  return warnings;
 }

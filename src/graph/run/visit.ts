@@ -18,10 +18,10 @@ export interface Visit {
   /** The visits whose files it begins from. */
   after: Visit[];
   files?: JoinFiles;
-  /** Names the sandbox that it works in, which it has from the visit before if nothing else follows that. */
+  /** Names the sandbox that it works in. Visits in a plain sequence share one. */
   sandboxKey: string;
   /** The next visit has its sandbox. */
-  passedOn?: boolean;
+  sandboxReused?: boolean;
   /** The visit whose conversation it continues. */
   resumes?: Visit;
   finished?: Finished;
@@ -47,7 +47,7 @@ export interface Scope {
   leaves: Visit[];
   /** The words of the finish that it took. */
   finish?: string;
-  /** What an item gave, and the visit that holds its files. */
+  /** Set once it has finished: the visit that has its result and its files. */
   last?: Visit;
   ending?: Ending;
 }

@@ -1,10 +1,10 @@
 // Decides what runs next from the results so far. No I/O, and no clock.
 
 import type { Ending } from "../../api/graph/report.ts";
-import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge } from "../../formats/graph/graph.ts";
+import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge, rootOf } from "../../formats/graph/graph.ts";
 import { describeMatch, describeTarget, holds, unwrapJson, valueAt } from "../../formats/graph/match.ts";
 import type { Failed, Finished } from "./entries.ts";
-import { indexOf, type Placed, rootOf } from "./flow-index.ts";
+import { indexOf, type Placed } from "./flow-index.ts";
 import { CHECK, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";
 
 type Arrival = Pick<Visit, "task" | "after" | "files" | "resumes"> & { inherits?: boolean };
@@ -34,9 +34,9 @@ export class Walk {
   readonly visits = new Map<string, Visit>();
   /** The results that it has taken, in order. */
   readonly log: (Finished | Failed)[] = [];
-  /** Visits that are due, for whoever runs them to take. */
+  /** Visits that can start. The runner takes them from here. */
   readonly due: Visit[] = [];
-  /** Visits that finished or were cancelled and scopes that ended, for whoever tidies up to take. */
+  /** Visits and scopes that have ended. The runner takes them from here, and frees their sandboxes and budgets. */
   readonly over: (Visit | Scope)[] = [];
   readonly top: Scope;
 
@@ -84,7 +84,7 @@ export class Walk {
     const giver = inherits ? arrival.after[0] : undefined;
     const sandboxKey = giver?.sandboxKey ?? shortHash(id);
     const visit: Visit = { id, order: this.visits.size, scope, node, sandboxKey, ...arrival };
-    if (giver) giver.passedOn = true;
+    if (giver) giver.sandboxReused = true;
     scope.counts.set(nodeId, count);
     scope.live.set(nodeId, visit);
     this.visits.set(id, visit);
@@ -101,16 +101,10 @@ export class Walk {
     const { taken, capped } = chooseRoute(visit, resultOf(visit));
     if (!taken) {
       const wanted = exits.flatMap(({ edge }) => (edge.kind === "routes" ? (edge.when ?? []) : [])).map(describeMatch);
-      const [reason, detail] = capped
-        ? ([
-            "loop-cap",
-            `the route from ${node.id} to ${describeTarget(capped.to)} is at its cap of ${capOf(capped)}`,
-          ] as const)
-        : ([
-            "unrouted",
-            `${node.id} gave ${excerpt(resultOf(visit))}, and its routes want ${wanted.join(" or ")}`,
-          ] as const);
-      this.end(scope, { reason, detail, visit: visit.id });
+      const detail = capped
+        ? `the route from ${node.id} to ${describeTarget(capped.to)} is at its cap of ${capOf(capped)}`
+        : `${node.id} gave ${excerpt(resultOf(visit))}, and its routes want ${wanted.join(" or ")}`;
+      this.end(scope, { reason: capped ? "loop-cap" : "unrouted", detail, visit: visit.id });
       return;
     }
     const { edge, index } = taken;

@@ -11,32 +11,23 @@ import { describeSeat } from "../../formats/graph/seat.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
+import type { SeatOptions } from "../run/request.ts";
 
-export interface Seat extends Pick<TurnRequest, "connections" | "secrets"> {
+export interface ResolvedSeat extends Pick<TurnRequest, "connections" | "secrets"> {
   /** `harness/model@effort`, and the account if there is one. */
   label: string;
   /** With the node's profile. */
   backend: Backend & { type: NonNullable<Backend["type"]> };
 }
 
-/** The seat flags. Runs store it. */
-export interface SeatOptions {
-  seat?: SeatSpec;
-  account?: string;
-  command?: string;
-  credential?: string;
-  /** The names of the stored secrets that profiles may use. */
-  secrets?: string[];
-}
-
-export interface SeatChoices extends SeatOptions {
+export interface SeatRequest extends SeatOptions {
   runtime?: RuntimeId;
   /** Each node is given only those that its own profile names. */
   secretValues?: Record<string, string>;
 }
 
 /** What finding seats needs of the world. A command and the engine each supply their own. */
-export interface SeatHelp {
+export interface SeatServices {
   select(request: SelectBackend): Promise<SelectedBackend>;
   /** Runs the seat command for that agent, and gives the account that it printed. */
   askForAccount(argv: string[], harness: string): Promise<string>;
@@ -48,7 +39,10 @@ export interface SeatHelp {
 type ProfileSeat = NonNullable<AgentProfile["seats"]>[number];
 
 /** The profile without its seats, and with the rules of the one in use. */
-function under({ tools, permissions }: Partial<ProfileSeat> = {}, { seats, ...profile }: AgentProfile): AgentProfile {
+function withSeatRules(
+  { tools, permissions }: Partial<ProfileSeat> = {},
+  { seats, ...profile }: AgentProfile,
+): AgentProfile {
   return mergeProfiles(profile, { tools, permissions });
 }
 
@@ -66,35 +60,36 @@ function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
   const { provider, model, reasoningEffort: effort, selector } = seat;
   const harness = HARNESS_IDS.find((id) => id === seat.harness);
   if (!harness) return [];
-  const wish = { harness, effort, model: model.startsWith(`${provider}/`) ? model : `${provider}/${model}` };
-  return [{ ...backendOf(wish, under(seat, profile)), account: selector.kind === "seat" ? selector.id : undefined }];
+  const candidate = { harness, effort, model: model.startsWith(`${provider}/`) ? model : `${provider}/${model}` };
+  return [
+    {
+      ...backendOf(candidate, withSeatRules(seat, profile)),
+      account: selector.kind === "seat" ? selector.id : undefined,
+    },
+  ];
 }
 
-/** `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
-export function wishesOf({ seats, profile }: AgentNode, override: SeatSpec | undefined): Backend[] {
-  const wishes = override ? [override] : (seats ?? []);
-  if (wishes.length > 0) return wishes.map((wish) => backendOf(wish, profile && under(profile.seats?.[0], profile)));
+/** The backends that a node may run on, best first: `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
+export function candidateBackends({ seats, profile }: AgentNode, override: SeatSpec | undefined): Backend[] {
+  const candidates = override ? [override] : (seats ?? []);
+  if (candidates.length > 0)
+    return candidates.map((candidate) => backendOf(candidate, profile && withSeatRules(profile.seats?.[0], profile)));
   const authored = profile?.seats?.flatMap((seat) => ofProfileSeat(seat, profile)) ?? [];
   return authored.length > 0 ? authored : [{ type: HARNESS_IDS.find((id) => id === profile?.harness), profile }];
 }
 
-/** Another seat may work where these stop one. */
-const UNMET = /^(HARNESS_UNAVAILABLE|HARNESS_MODEL_UNSUPPORTED|CREDENTIALS_MISSING|MODEL_UNKNOWN|UNSUPPORTED)$/;
+/** These errors rule out one seat, while the node's next may still work. */
+const UNUSABLE = /^(HARNESS_UNAVAILABLE|HARNESS_MODEL_UNSUPPORTED|CREDENTIALS_MISSING|MODEL_UNKNOWN|UNSUPPORTED)$/;
 
-function remembered<Value>(memory: Map<string, Value>, key: string, make: () => Value): Value {
-  if (!memory.has(key)) memory.set(key, make());
-  return memory.get(key) as Value;
-}
-
-function unmet(thrown: unknown): TangleError {
-  if (thrown instanceof TangleError && UNMET.test(thrown.code)) return thrown;
+function unusable(thrown: unknown): TangleError {
+  if (thrown instanceof TangleError && UNUSABLE.test(thrown.code)) return thrown;
   throw thrown;
 }
 
-const grantsOf = ({ needs = [] }: AgentNode): Seat["connections"] =>
+const grantsOf = ({ needs = [] }: AgentNode): ResolvedSeat["connections"] =>
   needs.length > 0 ? needs.map((connectionId) => ({ connectionId, capabilities: [EVERY] })) : undefined;
 
-function secretsOf({ profile }: AgentNode, values: Record<string, string> = {}): Seat["secrets"] {
+function secretsOf({ profile }: AgentNode, values: Record<string, string> = {}): ResolvedSeat["secrets"] {
   const wanted = secretKeysOf(profile);
   const given = Object.entries(values).filter(([name]) => wanted.includes(name));
   return given.length > 0 ? Object.fromEntries(given) : undefined;
@@ -118,24 +113,24 @@ function noSeat({ id }: AgentNode, failures: TangleError[]): TangleError {
 }
 
 /** Asks the engine and the seat command each thing once, however many nodes there are. */
-export class SeatFinder {
-  private readonly seats = new Map<string, Promise<Seat[]>>();
+export class SeatResolver {
+  private readonly seats = new Map<string, Promise<ResolvedSeat[]>>();
   private readonly selections = new Map<string, Promise<SelectedBackend>>();
   private readonly accounts = new Map<string, Promise<string>>();
   private readonly logins = new Map<string, Promise<void>>();
   private readonly warned = new Set<string>();
-  /** There is one terminal. */
+  /** There is one terminal, so logins take turns. */
   private lastLogin: Promise<unknown> = Promise.resolve();
 
   constructor(
-    private readonly options: SeatChoices,
-    private readonly help: SeatHelp,
+    private readonly options: SeatRequest,
+    private readonly help: SeatServices,
   ) {}
 
   /** Best first, and never none. */
-  seatsOf(node: AgentNode): Promise<Seat[]> {
+  seatsOf(node: AgentNode): Promise<ResolvedSeat[]> {
     // The graphs that maps run may use an id again.
-    return remembered(this.seats, JSON.stringify(node), () => this.find(node));
+    return this.seats.getOrInsertComputed(JSON.stringify(node), () => this.find(node));
   }
 
   /** Has the seat command asked again, since it may know of an account with more left. */
@@ -143,11 +138,11 @@ export class SeatFinder {
     if (this.accounts.delete(harness)) this.seats.clear();
   }
 
-  /** Starts the login that would mend the failure, once a run. Says whether there is one, and somebody to do it. */
+  /** Has the user sign in, at most once a run for each login. False if no login would help, or nobody is there. */
   async signIn(failure: TangleError): Promise<boolean> {
     const wanted = signInFor(failure);
     if (!wanted || !this.help.login) return false;
-    await remembered(this.logins, wanted.command, () => {
+    await this.logins.getOrInsertComputed(wanted.command, () => {
       const login = this.lastLogin.then(() => this.help.login?.(wanted.harness, wanted.account));
       this.lastLogin = login.catch(() => {});
       return login;
@@ -156,11 +151,11 @@ export class SeatFinder {
     return true;
   }
 
-  private async find(node: AgentNode, maySignIn = true): Promise<Seat[]> {
-    const wishes = wishesOf(node, this.options.seat);
-    const outcomes = await Promise.all(wishes.map((wish) => this.meet(node, wish).catch(unmet)));
+  private async find(node: AgentNode, maySignIn = true): Promise<ResolvedSeat[]> {
+    const candidates = candidateBackends(node, this.options.seat);
+    const outcomes = await Promise.all(candidates.map((candidate) => this.resolve(node, candidate).catch(unusable)));
     const failures = outcomes.filter((outcome) => outcome instanceof TangleError);
-    const seats = outcomes.filter((outcome): outcome is Seat => !(outcome instanceof TangleError));
+    const seats = outcomes.filter((outcome): outcome is ResolvedSeat => !(outcome instanceof TangleError));
     if (seats.length === 0) {
       const failure = noSeat(node, failures);
       if (maySignIn && (await this.signIn(failure))) return this.find(node, false);
@@ -173,11 +168,15 @@ export class SeatFinder {
     return seats;
   }
 
-  private async meet(node: AgentNode, wish: Backend): Promise<Seat> {
-    const backend = await this.withAccount(wish);
+  private async resolve(node: AgentNode, candidate: Backend): Promise<ResolvedSeat> {
+    const backend = await this.withAccount(candidate);
     const { harness, model } = await this.select(backend);
     const { account, profile } = backend;
-    const seat = describeSeat({ harness, model: wish.model?.model ?? model, effort: profile?.model?.reasoningEffort });
+    const seat = describeSeat({
+      harness,
+      model: candidate.model?.model ?? model,
+      effort: profile?.model?.reasoningEffort,
+    });
     return {
       label: account ? `${seat} (${account})` : seat,
       backend: { ...backend, type: harness },
@@ -186,22 +185,23 @@ export class SeatFinder {
     };
   }
 
-  private async withAccount(wish: Backend): Promise<Backend> {
+  private async withAccount(candidate: Backend): Promise<Backend> {
     const { account, command, credential } = this.options;
-    if (wish.account || account || command === undefined) return { ...wish, account: wish.account ?? account };
-    const type = await this.installedHarness(wish);
+    if (candidate.account || account || command === undefined)
+      return { ...candidate, account: candidate.account ?? account };
+    const type = await this.installedHarness(candidate);
     const argv = [command, type, ...(credential === undefined ? [] : [credential])];
-    const printed = await remembered(this.accounts, type, () => this.help.askForAccount(argv, type));
-    return { ...wish, type, account: printed };
+    const printed = await this.accounts.getOrInsertComputed(type, () => this.help.askForAccount(argv, type));
+    return { ...candidate, type, account: printed };
   }
 
-  /** Its only logins may be under accounts, which are not known yet. */
-  private async installedHarness(wish: Backend): Promise<HarnessId> {
+  /** Which agent the seat means. It may lack a login for now, as the seat command has yet to name its account. */
+  private async installedHarness(candidate: Backend): Promise<HarnessId> {
     try {
-      return (await this.select(wish)).harness;
+      return (await this.select(candidate)).harness;
     } catch (thrown) {
-      const failure = unmet(thrown);
-      const harness = signInFor(failure)?.harness ?? wish.type;
+      const failure = unusable(thrown);
+      const harness = signInFor(failure)?.harness ?? candidate.type;
       if (!harness || failure.code === "HARNESS_UNAVAILABLE") throw failure;
       return harness;
     }
@@ -209,6 +209,6 @@ export class SeatFinder {
 
   private select(backend: Backend): Promise<SelectedBackend> {
     const key = JSON.stringify({ ...backend, profile: { ...backend.profile, name: undefined } });
-    return remembered(this.selections, key, () => this.help.select({ backend, runtime: this.options.runtime }));
+    return this.selections.getOrInsertComputed(key, () => this.help.select({ backend, runtime: this.options.runtime }));
   }
 }

@@ -17,7 +17,7 @@ function exhausted({ id }: Scope, cause: string, raise: (string | number)[]): Ta
 }
 
 export class Budgets {
-  /** Items that hold a share which they will give back. */
+  /** The scopes whose budgets are open in the ledger. */
   private readonly reserved = new Set<Scope>();
 
   constructor(
@@ -28,12 +28,12 @@ export class Budgets {
   private capsOf = ({ item }: Scope): GraphBudget | undefined =>
     item ? item.mapping.edge.itemBudget : this.state.budget;
   private idOf = ({ id }: Scope): string =>
-    id ? `${this.state.id}.${shortHash(id)}.${this.state.lives.get(id) ?? 0}` : this.state.id;
+    id ? `${this.state.id}.${shortHash(id)}.${this.state.reopenings.get(id) ?? 0}` : this.state.id;
   private capped = (scope: Scope): Scope[] => scopesAround(scope).filter(this.capsOf);
 
-  /** Throws if the visit may not begin. */
+  /** Throws if a first visit to an agent would go over a `maxIterations`. */
   admit({ id, scope, node }: Visit): void {
-    if (node.kind !== "agent" || this.state.effortOf(id).attempts > 0) return;
+    if (node.kind !== "agent" || this.state.workOn(id).attempts > 0) return;
     for (const around of this.capped(scope)) {
       const { maxIterations } = this.capsOf(around) as GraphBudget;
       if (this.state.usedIn(around.id).iterations < maxIterations) continue;

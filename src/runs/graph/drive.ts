@@ -5,21 +5,22 @@ import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
 import { readWorkspace } from "../../engine/sandboxes/capture.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
-import type { Event, GateAnswer, GraphInput, Terms } from "../../graph/run/entries.ts";
+import type { Event } from "../../graph/run/entries.ts";
 import { agentsOf } from "../../graph/run/flow-index.ts";
 import { resultsWithout } from "../../graph/run/replay.ts";
+import type { GateAnswer, GraphInput, Terms } from "../../graph/run/request.ts";
 import { entriesIn, findVisit, foldRun, mergeSeatOptions, type RunState } from "../../graph/run/state.ts";
-import { resumableError, stoppedError, verdictOf } from "../../graph/run/status.ts";
+import { applyWarnings, resumableError, runStatusOf, stoppedError } from "../../graph/run/status.ts";
 import { askForAccount } from "../../graph/seats/command.ts";
-import { findSeats, type Seats } from "../../graph/seats/seats.ts";
+import { findSeats, type SeatPool } from "../../graph/seats/seats.ts";
 import type { ActiveRun, Ending } from "../kind.ts";
 import { historyOf } from "../records.ts";
 import { conversationFolder, shareConversations } from "./conversations.ts";
 import { endingOf, RESULT, resultOf, withBaseCommit } from "./records.ts";
 import { Runner } from "./runner.ts";
-import { type GraphShapes, validRequest } from "./spec.ts";
 import type { BlankSandbox } from "./step-sandbox.ts";
 import { perform } from "./steps/registry.ts";
+import { type GraphShapes, validRequest } from "./steps/step.ts";
 
 const DETACHED_CHECK_MS = 1000;
 
@@ -30,7 +31,11 @@ export function refuseOnServer({ remote }: Pick<Context, "remote">, { seats = {}
 }
 
 /** `signedIn` resolves when the terminal next says that it has signed in. */
-export function seatsOf(run: ActiveRun<GraphShapes>, state: RunState, signedIn: () => Promise<void>): Promise<Seats> {
+export function seatsOf(
+  run: ActiveRun<GraphShapes>,
+  state: RunState,
+  signedIn: () => Promise<void>,
+): Promise<SeatPool> {
   const { context, record, input, secrets } = run;
   const { remote, caller, signal } = context;
   const { canSignIn, seatCommand } = input?.shell ?? {};
@@ -46,7 +51,7 @@ export function seatsOf(run: ActiveRun<GraphShapes>, state: RunState, signedIn: 
 
   // A run that is over needs no agent to say how it ended.
   const agents = state.walk.top.ending ? [] : agentsOf(state.plan.graph);
-  // The first format let a client write anything into a run on a server.
+  // An older server stored whatever seat options a client sent, so they are ignored here as well as refused.
   const options = remote ? { seat: state.seats.seat } : state.seats;
   return findSeats(
     agents,
@@ -70,12 +75,14 @@ export const stateOf = (home: string, id: string): RunState => foldRun(id, entri
 
 /** A rewind has every result that does not depend on its visit, and the same caps with nothing spent. */
 function firstEvents({ context: { home }, record: { id, spec, state: own } }: GraphRun): Event[] {
-  const { terms } = spec;
-  if ("plan" in spec) return [{ type: "started", plan: spec.plan, baseId: own?.baseId as string, ...terms }];
-  const earlier = stateOf(home, spec.rewind.runId);
+  const { plan, rewind, terms } = spec;
+  if (plan) return [{ type: "started", plan, baseId: own?.baseId as string, ...terms }];
+  // An older tangle was killed before it logged the graph. Reading the empty log says so.
+  if (!rewind) return [];
+  const earlier = stateOf(home, rewind.runId);
   shareConversations(conversationFolder(home, earlier.id), conversationFolder(home, id));
-  const kept = resultsWithout(earlier.walk, findVisit(earlier, spec.rewind.visit)).flatMap((entry): Event[] => {
-    const { merged } = earlier.effortOf(entry.visit);
+  const kept = resultsWithout(earlier.walk, findVisit(earlier, rewind.visit)).flatMap((entry): Event[] => {
+    const { merged } = earlier.workOn(entry.visit);
     return [...(merged ? [merged] : []), { ...entry, cost: undefined, queued: undefined, reused: true } as Event];
   });
   const started: Event = {
@@ -90,7 +97,7 @@ function firstEvents({ context: { home }, record: { id, spec, state: own } }: Gr
 }
 
 /** Logs what this attempt begins with. */
-function open(run: GraphRun): RunState {
+function beginAttempt(run: GraphRun): RunState {
   const { revision, terms } = run.input ?? {};
   const entries = entriesIn(run.history());
   const events: Event[] = entries.length === 0 ? firstEvents(run) : [];
@@ -115,7 +122,7 @@ async function setUp(run: GraphRun, baseId: string): Promise<BlankSandbox> {
   return blank;
 }
 
-/** Those that steps have used keep their files. */
+/** A sandbox that no step took is removed. The others keep their files for a resume. */
 async function stopSandboxes({ store, pool, caller }: Context, runId: string): Promise<void> {
   for (const sandbox of store.sandboxes.where("runId", runId)) {
     if (sandbox.steps && !sandbox.steps.key) await pool.remove(sandbox, caller);
@@ -140,7 +147,7 @@ export async function drive(run: GraphRun): Promise<Ending> {
   const { signal, store, work } = run.context;
   // Cancelling the run must not keep its steps from saving what they did.
   const context = { ...run.context, signal: work.signal };
-  const state = open(run);
+  const state = beginAttempt(run);
   let runner: Runner | undefined;
   let signedIn = Promise.withResolvers<void>();
 
@@ -150,8 +157,8 @@ export async function drive(run: GraphRun): Promise<Ending> {
     if (event.type !== "finished") return;
     const visit = state.walk.visits.get(event.visit);
     if (visit?.scope !== state.walk.top || event.changesId === state.inputOf(visit)) return;
-    const warnings = ["These files have not passed the graph's check: the run has not ended"];
-    run.setResult({ name: RESULT, changes: store.changes.get(event.changesId)?.changes, warnings });
+    const { changes } = store.changes.get(event.changesId) ?? {};
+    run.setResult({ name: RESULT, changes, warnings: applyWarnings("running") });
   }
 
   function answer(answers: GateAnswer[]): boolean {
@@ -176,15 +183,16 @@ export async function drive(run: GraphRun): Promise<Ending> {
     const blank = await setUp(run, state.baseId);
     runner = new Runner({ context, signal, state, seats, run, blank, record, perform });
     await runner.run();
-    // The next engine finds out what the open attempts got done.
+    // If the engine is stopping, log no ending: the next one finds out what the open attempts got done.
     work.signal.throwIfAborted();
-    record({ type: "rested", status: verdictOf(state, false, signal.aborted).status });
+    record({ type: "rested", status: runStatusOf(state, false, signal.aborted).status });
     await stopSandboxes(context, state.id);
   } catch (thrown) {
     const error = TangleError.from(work.signal.reason ?? thrown);
     // A seat or a set-up that fails has its own advice, and a stopping engine its own error.
     if (work.signal.aborted || (!runner && !signal.aborted)) return { error };
-    if (verdictOf(state, false).status === "interrupted" || !runner)
+    // A run that had reached an ending keeps it, whatever broke afterwards.
+    if (runStatusOf(state, false).status === "interrupted" || !runner)
       return { error: TangleError.fromWire(signal.aborted ? stoppedError(state) : resumableError(state, error)) };
   } finally {
     run.onInput = () => false;

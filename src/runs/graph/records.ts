@@ -11,7 +11,7 @@ import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphEvent } from "../../graph/run/entries.ts";
 import { headOf, reportRun } from "../../graph/run/report.ts";
 import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
-import { gateName, verdictOf } from "../../graph/run/status.ts";
+import { applyWarnings, gateName, runStatusOf } from "../../graph/run/status.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { Ending, NewResult } from "../kind.ts";
 
@@ -19,8 +19,9 @@ import type { Ending, NewResult } from "../kind.ts";
 export const leftOutOf = ({ changes }: Store, sandboxId: string): string[] =>
   changes.latest("sandboxId", sandboxId)?.changes.notes ?? [];
 
-export const leftOutOfRuns = (store: Store, runs: { id: string }[]): string[] =>
-  runs
+/** Work in the sandboxes of this run, and of those it shares checkpoints with, that no checkpoint holds. */
+const leftOutNotes = (store: Store, { baseId }: RunState): string[] =>
+  runsSharing(store, baseId)
     .flatMap(({ id }) => store.sandboxes.where("runId", id))
     .flatMap(({ id }) => keptSandboxNotes(id, leftOutOf(store, id)));
 
@@ -36,7 +37,7 @@ export const withBaseCommit = (template: SandboxTemplate): SandboxTemplate => ({
 });
 
 export function endingOf(state: RunState): Ending {
-  const { status, error, waiting } = verdictOf(state, false);
+  const { status, error, waiting } = runStatusOf(state, false);
   const waitingFor = status === "waiting" ? `an answer at ${waiting.map(gateName).slice(0, 3).join(", ")}` : undefined;
   return { error: error && TangleError.fromWire(error), waitingFor };
 }
@@ -44,13 +45,9 @@ export function endingOf(state: RunState): Ending {
 /** The files where a run that has stopped stands, with what to know before applying them. */
 export function resultOf(store: Store, state: RunState): NewResult | undefined {
   const changes = store.changes.get(headOf(state))?.changes;
-  const { status, ending } = verdictOf(state, false);
-  const touched = state.efforts.get(ending?.visit ?? "")?.verification?.protectedChanged ?? [];
-  const warnings = [
-    ...(status === "completed" ? [] : [`These files have not passed the graph's check: the run's status is ${status}`]),
-    ...(touched.length > 0 ? [`The run changed protected files: ${touched.join(", ")}`] : []),
-    ...leftOutOfRuns(store, runsSharing(store, state.baseId)),
-  ];
+  const { status, ending } = runStatusOf(state, false);
+  const { verification } = state.workByVisit.get(ending?.visit ?? "") ?? {};
+  const warnings = [...applyWarnings(status, verification), ...leftOutNotes(store, state)];
   const verdict = status === "completed" ? "passed" : ending?.reason === "check-failed" ? "failed" : undefined;
   return changes && { name: RESULT, changes, verdict, warnings: warnings.length > 0 ? warnings : undefined };
 }
@@ -63,7 +60,7 @@ export function reportGraph(
   const state = foldRun(id, entriesIn(history));
   const report = reportRun(state, status === "running");
   const head = store.changes.get(headOf(state));
-  const notes = leftOutOfRuns(store, runsSharing(store, state.baseId));
+  const notes = leftOutNotes(store, state);
   return {
     ...report,
     createdAt,

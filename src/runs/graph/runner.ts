@@ -2,7 +2,8 @@
 
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
-import type { Event, GateAnswer } from "../../graph/run/entries.ts";
+import type { Event } from "../../graph/run/entries.ts";
+import type { GateAnswer } from "../../graph/run/request.ts";
 import { isPending, type Scope, scopesAround, type Visit } from "../../graph/run/visit.ts";
 import { Budgets } from "./budgets.ts";
 import { type BlankSandbox, StepSandbox } from "./step-sandbox.ts";
@@ -37,9 +38,10 @@ export class Runner {
   private readonly answerCounts = new Map<string, number>();
   private readonly running = new Map<Visit, AbortController>();
   private readonly awaitingShare = new Set<Visit>();
+  /** Visits that wait for an answer, or for the budget of an item that waits for one. */
   private readonly parked: Visit[] = [];
   private readonly claimed = new WeakSet<GateAnswer>();
-  private readonly chores = new Set<Promise<unknown>>();
+  private readonly cleanups = new Set<Promise<unknown>>();
   private readonly stopping = new AbortController();
   private ended = Promise.withResolvers<void>();
 
@@ -71,7 +73,7 @@ export class Runner {
     for (this.advance(); this.running.size > 0; this.advance()) await this.ended.promise;
     clearInterval(ticking);
     signal.removeEventListener("abort", interrupt);
-    await Promise.all(this.chores);
+    await Promise.all(this.cleanups);
     if (this.stopping.signal.aborted && !signal.aborted) throw this.stopping.signal.reason;
   }
 
@@ -90,9 +92,8 @@ export class Runner {
   }
 
   private advance(): void {
-    const { walk, failures } = this.parts.state;
+    const { walk, hasFailed } = this.parts.state;
     for (const over of walk.over.splice(0)) this.tidy(over);
-    const hasFailed = failures.some((id) => !walk.visits.get(id)?.cancelled);
     const halted = this.stopping.signal.aborted || hasFailed || walk.top.ending;
     let taken = 0;
     while (!halted && taken < walk.due.length && this.running.size < MAX_RUNNING) {
@@ -106,15 +107,15 @@ export class Runner {
     if ("flow" in over) {
       if (over.item?.mapping.edge.itemBudget) this.later(async () => this.budgets.close(over));
     } else if (this.running.has(over)) this.running.get(over)?.abort(new TangleError("CANCELLED", "Its flow ended"));
-    else if (!over.passedOn && this.sandboxKeys.delete(over.sandboxKey))
+    else if (!over.sandboxReused && this.sandboxKeys.delete(over.sandboxKey))
       this.later(() => this.sandboxOf(over).release());
   }
 
-  /** A failure to tidy costs nothing but disk. */
-  private later(chore: () => Promise<unknown>): void {
-    const done = chore().catch(() => {});
-    this.chores.add(done);
-    done.then(() => this.chores.delete(done));
+  /** Cleans up in the background. A failure there costs nothing but disk, so it is ignored. */
+  private later(cleanup: () => Promise<unknown>): void {
+    const done = cleanup().catch(() => {});
+    this.cleanups.add(done);
+    done.then(() => this.cleanups.delete(done));
   }
 
   private launch(visit: Visit): void {
@@ -122,9 +123,9 @@ export class Runner {
     this.running.set(visit, running);
     this.attempt(visit, running)
       .catch((fault) => this.stop(fault))
-      .then((verdict) => {
+      .then((next) => {
         this.running.delete(visit);
-        if (verdict === "again") this.parts.state.walk.due.push(visit);
+        if (next === "again") this.parts.state.walk.due.push(visit);
         if (visit.cancelled || visit.finished) this.tidy(visit);
         this.ended.resolve();
         this.ended = Promise.withResolvers();
@@ -153,7 +154,7 @@ export class Runner {
         this.parts.record({ type: "interrupted", ...ended });
         // Somebody stopped the turn from outside.
         if (!signal.aborted) throw error;
-      } else if (error.advice.details?.podLost && state.effortOf(visit.id).attempts < MAX_ATTEMPTS_ON_LOST_PODS) {
+      } else if (error.advice.details?.podLost && state.workOn(visit.id).attempts < MAX_ATTEMPTS_ON_LOST_PODS) {
         this.parts.record({ type: "interrupted", ...ended, error: error.toWire() });
         return "again";
       } else
@@ -211,10 +212,10 @@ export class Runner {
       },
       nextEnd: async () => {
         this.awaitingShare.add(visit);
-        const isWorthIt = this.chores.size > 0 || this.running.size > this.awaitingShare.size;
-        if (this.chores.size === 0 && isWorthIt) await this.ended.promise.then(() => new Promise(setImmediate));
+        const isWorthIt = this.cleanups.size > 0 || this.running.size > this.awaitingShare.size;
+        if (this.cleanups.size === 0 && isWorthIt) await this.ended.promise.then(() => new Promise(setImmediate));
         this.awaitingShare.delete(visit);
-        await Promise.all(this.chores);
+        await Promise.all(this.cleanups);
         signal.throwIfAborted();
         return isWorthIt;
       },

@@ -58,7 +58,9 @@ export default {
 
   canResume(_context, { id, spec, status }, input) {
     if (input && input.id !== id) throw new TangleError("CONFLICT", `Run ${id} is another measurement`);
-    if (input || status === "completed" || spec.cases.length > 0) return Boolean(input) || status !== "completed";
+    if (input) return true;
+    if (status === "completed") return false;
+    if (spec.cases.length > 0) return true;
     throw new TangleError("INVALID_STATE", `An older tangle began ${id}, and did not store what it measures`, {
       nextStep: "Run the same `tangle graph improve` command again to go on.",
     });

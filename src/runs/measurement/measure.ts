@@ -24,7 +24,7 @@ import { leftOf, playReplay, reportOf, spendOf } from "./replay.ts";
 /** Faults on this many cases with no verdict between are an outage, which the other cases would meet too. */
 const FAULTY_CASES = 3;
 
-interface Standings extends Progress {
+interface ProgressAndRuns extends Progress {
   /** By key, the replays' runs that have no verdict yet. */
   open: Map<string, GraphReport>;
 }
@@ -32,12 +32,14 @@ interface Standings extends Progress {
 const hasVerdict = ({ played }: Progress, key: string): boolean =>
   isVerdict(played.get(key)?.result.status ?? "errored");
 
-/** What earlier attempts did, less what is to be forgotten. */
-async function standingsOf(run: ActiveRun<MeasurementShapes>): Promise<Standings> {
+/** What earlier attempts did. It deletes the replays' runs that cannot go on, and with --fresh forgets everything. */
+async function loadProgress(run: ActiveRun<MeasurementShapes>): Promise<ProgressAndRuns> {
   const { context, record, children } = run;
   const { fresh } = record.spec;
   const earlier = progressOf(run.history());
-  const restarts = !earlier.began || (fresh && (!earlier.began.fresh || earlier.began.hasCompleted));
+  // The same --fresh command, run again after an interruption, goes on with the measurement that it began.
+  const continuesFreshStart = earlier.began?.fresh && !earlier.began.hasCompleted;
+  const restarts = !earlier.began || (fresh && !continuesFreshStart);
   const open = new Map<string, GraphReport>();
   for (const child of context.store.runs.where("parentId", record.id)) {
     const key = child.name?.slice(replayName("").length) ?? "";
@@ -51,7 +53,7 @@ async function standingsOf(run: ActiveRun<MeasurementShapes>): Promise<Standings
   return { ...begunAt(Date.now(), fresh), open };
 }
 
-function spentBesides(key: string, { played, open }: Standings): Spend[] {
+function spentBesides(key: string, { played, open }: ProgressAndRuns): Spend[] {
   const spends = new Map([...played].map(([other, { spend }]) => [other, spend]));
   for (const [other, report] of open) spends.set(other, spendOf(report));
   spends.delete(key);
@@ -62,8 +64,8 @@ function spentBesides(key: string, { played, open }: Standings): Spend[] {
 export async function measure(run: ActiveRun<MeasurementShapes>): Promise<TangleError | undefined> {
   const { context, record, children } = run;
   const { concurrency, machine, cap = {} } = record.spec;
-  const standings = await standingsOf(run);
-  const due = schedule(record.spec).filter(({ key }) => !hasVerdict(standings, key));
+  const progress = await loadProgress(run);
+  const due = schedule(record.spec).filter(({ key }) => !hasVerdict(progress, key));
   run.log({ event: "due", data: { count: due.length } });
   const templates = new Map<Case, Promise<SandboxTemplate>>();
   const faulty = new Set<Case>();
@@ -73,19 +75,18 @@ export async function measure(run: ActiveRun<MeasurementShapes>): Promise<Tangle
   /** Each case is set up once, for all of its replays. */
   function templateOf(replayed: Case): Promise<SandboxTemplate> {
     const request = v.parse(CreateSandbox, sandboxFor(replayed, machine));
-    if (!templates.has(replayed)) templates.set(replayed, prepareTemplate(context, request, run.progress));
-    return templates.get(replayed) as Promise<SandboxTemplate>;
+    return templates.getOrInsertComputed(replayed, () => prepareTemplate(context, request, run.progress));
   }
 
   async function play(replay: Replay): Promise<void> {
     const { key } = replay;
-    const left = leftOf(cap, spentBesides(key, standings));
+    const left = leftOf(cap, spentBesides(key, progress));
     if (left.tokens < 1 || left.usd <= 0) throw new TangleError("BUDGET_EXHAUSTED", "The budget ran out");
-    const standing = { earlier: standings.open.get(key), left, template: () => templateOf(replay.case) };
-    const { runId, fault: own, ...played } = await playReplay(run, replay, standing);
+    const start = { earlier: progress.open.get(key), left, template: () => templateOf(replay.case) };
+    const { runId, fault: own, ...played } = await playReplay(run, replay, start);
     run.log({ event: "played", data: played });
-    standings.played.set(key, played);
-    standings.open.delete(key);
+    progress.played.set(key, played);
+    progress.open.delete(key);
     // A run with no verdict is kept if it was paid for, so that it can go on.
     if (runId && (!own || played.result.usage.totalTokens === 0)) await children.remove(runId);
     if (!own) return faulty.clear();

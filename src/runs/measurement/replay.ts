@@ -18,7 +18,7 @@ import type { RunRecord } from "../../engine/store/runs.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphBudget } from "../../formats/graph/graph.ts";
 import type { Case, ReplayResult, Spend } from "../../graph/measurement.ts";
-import type { Plan, Terms } from "../../graph/run/entries.ts";
+import type { Plan, Terms } from "../../graph/run/request.ts";
 import { patchOf } from "../../workspace/changes/store.ts";
 import { checkWithHiddenTests } from "../../workspace/protect/hidden-tests.ts";
 import { reportGraph, withBaseCommit } from "../graph/records.ts";
@@ -36,14 +36,17 @@ export function leftOf({ maxTokens = Infinity, maxUsd = Infinity }: Budget, spen
   return { tokens: maxTokens - total("tokens"), usd: maxUsd - total("usd") };
 }
 
-/** The graph's own budget, or less. A run cannot drop a dollar cap that it had, so then it gets the highest. */
+/**
+ * Under a cap, replays go one at a time, each on its graph's budget or what is left if that is less.
+ * A resumed run cannot drop a dollar cap that it had, so it then gets the highest one allowed.
+ */
 export function budgetWithin(left: Spend, own: GraphBudget, earlier: GraphBudget | undefined): Partial<GraphBudget> {
   const maxUsd = Math.min(left.usd, own.maxUsd ?? (earlier?.maxUsd ? LIMITS.budgetUsd : Infinity));
   return { maxTokens: Math.min(left.tokens, own.maxTokens), ...(Number.isFinite(maxUsd) && { maxUsd }) };
 }
 
 /** The run met the measurement's cap, which says nothing of the arm, and not a cap of its own. */
-export function wasCutShort({ error, budget }: GraphReport, own: GraphBudget): boolean {
+export function metMeasurementCap({ error, budget }: GraphReport, own: GraphBudget): boolean {
   // Those with `raise` are caps on visits and time.
   if (error?.code !== "BUDGET_EXHAUSTED" || error.details?.raise || !budget) return false;
   const { total, spent } = budget;
@@ -57,7 +60,7 @@ const KEPT_OUTPUT_CHARACTERS = 4000;
 
 type Measurement = ActiveRun<MeasurementShapes>;
 
-export interface Standing {
+export interface ReplayStart {
   /** Its run so far, if an earlier attempt began one. */
   earlier?: GraphReport;
   left: Spend;
@@ -73,10 +76,10 @@ export interface Played extends ReplayResult {
 export const reportOf = (context: Context, record: RunRecord): GraphReport =>
   reportGraph(context, record, historyOf(context.home, record.id));
 
-/** What kept the run from an ending of its own making. */
+/** An error that is not the arm's doing, such as an outage or the measurement's cap. The replay then has no verdict. */
 function faultOf(report: GraphReport, { graph }: Plan): WireError | undefined {
   const status = statusOf(report.error);
-  const isOwn = status === "budget_exhausted" ? !wasCutShort(report, graph.budget) : isVerdict(status);
+  const isOwn = status === "budget_exhausted" ? !metMeasurementCap(report, graph.budget) : isVerdict(status);
   return isOwn ? undefined : report.error;
 }
 
@@ -84,7 +87,7 @@ async function runGraph(
   { context, record, children }: Measurement,
   replay: Replay,
   plan: Plan,
-  { earlier, left, template }: Standing,
+  { earlier, left, template }: ReplayStart,
 ): Promise<GraphReport> {
   // Resuming a run that failed would give it a second try.
   if (earlier && !faultOf(earlier, plan)) return earlier;
@@ -119,13 +122,8 @@ function resultOf(
   verification?: Verification,
   fault?: WireError,
 ): Played["result"] {
-  const status: ResultStatus = verification
-    ? verification.passed
-      ? "passed"
-      : "failed"
-    : fault?.code === "BUDGET_EXHAUSTED"
-      ? "budget_exhausted"
-      : "errored";
+  let status: ResultStatus = fault?.code === "BUDGET_EXHAUSTED" ? "budget_exhausted" : "errored";
+  if (verification) status = verification.passed ? "passed" : "failed";
   const { usage = usageOf(), costUsd = 0, durationMs = 0, visits = [], changes, ending } = report ?? {};
   const response = ending ? `${ending.reason}: ${ending.detail}`.slice(0, KEPT_OUTPUT_CHARACTERS) : "";
   const how = verification?.exitCode === null ? "timed out" : "failed";
@@ -147,14 +145,14 @@ function resultOf(
 }
 
 /** The files are graded however the graph ended, unless something outside it got in the way. */
-export async function playReplay(run: Measurement, replay: Replay, standing: Standing): Promise<Played> {
+export async function playReplay(run: Measurement, replay: Replay, start: ReplayStart): Promise<Played> {
   const { context, record } = run;
-  let report = standing.earlier;
+  let report = start.earlier;
   let verification: Verification | undefined;
   let fault: WireError | undefined;
   try {
     const plan = { ...(replay.arm.plans[replay.position] as Plan), runtime: record.spec.machine.runtime };
-    report = await runGraph(run, replay, plan, standing);
+    report = await runGraph(run, replay, plan, start);
     fault = faultOf(report, plan);
     await keepEvidence(run, replay.key, report);
     if (!fault && report.changes) verification = await grade(context, replay.case, report.runId, report.changes);

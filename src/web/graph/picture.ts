@@ -24,9 +24,9 @@ export function progressOf({ visits, traversals }: GraphReport): Progress {
     timesTaken(box, { kind, edge }) {
       const own = visitsTo(box);
       if (kind === "collect") {
-        const settled = (visit: VisitReport): boolean => visit.status === "finished" || visit.status === "failed";
+        const hasEnded = (visit: VisitReport): boolean => visit.status === "finished" || visit.status === "failed";
         const maps = Map.groupBy(own, ({ item }) => item?.replace(/\[\d+\]$/, ""));
-        return [...maps.values()].filter((items) => items.every(settled)).length;
+        return [...maps.values()].filter((items) => items.every(hasEnded)).length;
       }
       // The report counts only the outermost flow's edges.
       return box.path === box.id ? (traversals[edge] ?? 0) : own.filter(({ route }) => route?.edge === edge).length;

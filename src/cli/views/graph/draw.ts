@@ -6,12 +6,12 @@ import type { Graph } from "../../../formats/graph/graph.ts";
 import { plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
-import { type Lanes, layLanes, type Wire } from "./gutter.ts";
+import { type Gutter, layGutter, type Wire } from "./gutter.ts";
 import { brief, wrap } from "./text.ts";
 
 const MIN_WIDTH = 24;
 const MAX_WIDTH = 100;
-/** Lanes take what is left over after this. */
+/** Gutters take what is left over after this. */
 const COMFORTABLE_WIDTH = 40;
 const MAX_TEXT_WIDTH = 240;
 
@@ -61,18 +61,18 @@ function arrowText(arrow: Arrow, style: Style): string {
   return [condition && brief(condition, MAX_TEXT_WIDTH), target, aside].filter(Boolean).join(" ");
 }
 
-/** Lanes are laid once before any text is wrapped, to learn how much room they leave for it. */
-function measureLanes(boxes: Box[], room: number): [left: Lanes, right: Lanes] {
+/** Gutters are laid once before any text is wrapped, to learn how much room they leave for it. */
+function measureGutters(boxes: Box[], room: number): [left: Gutter, right: Gutter] {
   let count = 0;
   const places = boxes.map(({ arrows }) => ({ box: count++, arrows: arrows.map(() => count++) }));
   const { ahead, back } = wiresOf(boxes, places);
-  return [layLanes(ahead, count, "left", room), layLanes(back, count, "right", room)];
+  return [layGutter(ahead, count, "left", room), layGutter(back, count, "right", room)];
 }
 
 function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
   const { dim, yellow } = style;
   const room = Math.max(available >= MIN_WIDTH + 10 ? 1 : 0, Math.floor((available - COMFORTABLE_WIDTH) / 4));
-  const [leftRoom, rightRoom] = measureLanes(boxes, room);
+  const [leftRoom, rightRoom] = measureGutters(boxes, room);
   const textWidth = available - leftRoom.width - rightRoom.width - 5;
   const blocks = boxes.map((box) => ({
     body: boxBody(box, style, textWidth),
@@ -83,7 +83,7 @@ function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
     .reduce((most, line) => Math.max(most, Bun.stringWidth(line)), 0);
   const width = widest + 5;
 
-  /** An arrow's first row depends on the lanes that reach it, so rows are finished once those are laid. */
+  /** An arrow's first row depends on the tracks that reach it, so rows are finished once those are laid. */
   const rows: ((goesLeft: boolean, goesRight: boolean) => string)[] = [];
   const add = (line: string): number => rows.push(() => line + " ".repeat(padding(line, width))) - 1;
   const places = blocks.map(({ body, labels }, index): Places => {
@@ -108,8 +108,8 @@ function drawBoxes(boxes: Box[], style: Style, available: number): string[] {
   });
 
   const { ahead, back } = wiresOf(boxes, places);
-  const left = layLanes(ahead, rows.length, "left", leftRoom.count);
-  const right = layLanes(back, rows.length, "right", rightRoom.count);
+  const left = layGutter(ahead, rows.length, "left", leftRoom.count);
+  const right = layGutter(back, rows.length, "right", rightRoom.count);
   const painted = (cells: string, paint: Style["dim"]): string => (cells.trim() ? paint(cells) : cells);
   return rows.map((finish, row) => {
     const middle = finish(left.touches(row), right.touches(row));

@@ -1,18 +1,17 @@
 // What `graph repair`, `graph analyze` and `graph dataset` print on a terminal.
 
 import type { Analysis, AnalystSetup, Diagnosis, Finding, RunFacts } from "../../../api/graph/findings.ts";
-import { describeEnding } from "../../../api/graph/wording.ts";
+import { describeEnding, spelledCost } from "../../../api/graph/wording.ts";
 import type { Cost } from "../../../api/usage.ts";
 import { shellQuote } from "../../../base/shell.ts";
-import { columns, fields, formatCost, formatCount, formatDuration, plural, truncate } from "../../format.ts";
+import { columns, fields, formatCount, formatDuration, plural, truncate } from "../../format.ts";
 import { oneLine, sanitise } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { brief } from "./text.ts";
 
 const LISTED = 15;
 
-const spend = ({ usage, costUsd }: Cost): string =>
-  `${plural(usage.totalTokens, "token")}, ${costUsd === null ? "cost unknown" : formatCost(costUsd)}`;
+const spend = ({ usage, costUsd }: Cost): string => `${plural(usage.totalTokens, "token")}, ${spelledCost(costUsd)}`;
 
 function section(title: string, rows: string[][], { bold, dim }: Style): string {
   const more = rows.length > LISTED ? dim(`  … and ${formatCount(rows.length - LISTED)} more`) : "";

@@ -1,17 +1,17 @@
 // The lines that run beside a drawing from one row to others, each in a vertical track.
 
-/** More than this cannot be followed by eye. A wire that gets no lane is left out: its row names its targets. */
-const MAX_LANES = 5;
+/** More than this cannot be followed by eye. A wire that gets no track is left out: its row names its targets. */
+const MAX_TRACKS = 5;
 
 export interface Wire {
   sources: number[];
   targets: number[];
 }
 
-export interface Lanes {
+export interface Gutter {
   count: number;
   width: number;
-  /** The row's cells, for the side that the lanes were laid on. */
+  /** The row's cells, for the side that the tracks were laid on. */
   at(row: number): string;
   touches(row: number): boolean;
 }
@@ -28,42 +28,42 @@ const GLYPHS = {
 };
 
 /** Short wires go innermost, so that nested ones do not cross. */
-export function layLanes(wires: Iterable<Wire>, rows: number, side: "left" | "right", room: number): Lanes {
+export function layGutter(wires: Iterable<Wire>, rows: number, side: "left" | "right", room: number): Gutter {
   const spans = [...wires].map((wire) => {
     const taps = [...wire.sources, ...wire.targets].sort((a, b) => a - b);
     return { ...wire, taps, top: taps[0] ?? 0, bottom: taps.at(-1) ?? 0 };
   });
   spans.sort((a, b) => a.bottom - a.top - (b.bottom - b.top));
   const glyphs = GLYPHS[side];
-  const lanes: string[][] = [];
+  const tracks: string[][] = [];
   const reach = new Map<number, number>();
   const heads = new Set<number>();
-  const fits = (lane: string[], { top, bottom }: Span): boolean => {
-    for (let row = top; row <= bottom; row++) if (lane[row] !== " ") return false;
+  const fits = (track: string[], { top, bottom }: Span): boolean => {
+    for (let row = top; row <= bottom; row++) if (track[row] !== " ") return false;
     return true;
   };
   for (const span of spans) {
-    let index = lanes.findIndex((lane) => fits(lane, span));
-    if (index === -1 && lanes.length < Math.min(room, MAX_LANES)) index = lanes.push(Array(rows).fill(" ")) - 1;
-    const lane = lanes[index]?.fill("│", span.top, span.bottom + 1);
-    if (!lane) continue;
+    let index = tracks.findIndex((track) => fits(track, span));
+    if (index === -1 && tracks.length < Math.min(room, MAX_TRACKS)) index = tracks.push(Array(rows).fill(" ")) - 1;
+    const track = tracks[index]?.fill("│", span.top, span.bottom + 1);
+    if (!track) continue;
     for (const row of span.taps) {
-      lane[row] = row === span.top ? glyphs.top : row === span.bottom ? glyphs.bottom : glyphs.middle;
+      track[row] = row === span.top ? glyphs.top : row === span.bottom ? glyphs.bottom : glyphs.middle;
       reach.set(row, Math.max(index, reach.get(row) ?? 0));
     }
     for (const row of span.targets) heads.add(row);
   }
   return {
-    count: lanes.length,
-    width: lanes.length === 0 ? 0 : lanes.length * 2 + 1,
+    count: tracks.length,
+    width: tracks.length === 0 ? 0 : tracks.length * 2 + 1,
     touches: (row) => reach.has(row),
     at(row) {
-      if (lanes.length === 0) return "";
+      if (tracks.length === 0) return "";
       const last = reach.get(row) ?? -1;
       const cells = [heads.has(row) ? glyphs.head : last >= 0 ? "─" : " "];
-      for (const [index, lane] of lanes.entries()) {
-        const [filler, glyph = " "] = [index <= last ? "─" : " ", lane[row]];
-        // A wire passes behind a lane that it crosses, and through one that shares its row.
+      for (const [index, track] of tracks.entries()) {
+        const [filler, glyph = " "] = [index <= last ? "─" : " ", track[row]];
+        // A wire passes behind a track that it crosses, and through one that shares its row.
         const shared =
           glyph === glyphs.top ? "┬" : glyph === glyphs.bottom ? "┴" : glyph === glyphs.middle ? "┼" : glyph;
         cells.push(filler, glyph === " " ? filler : index < last ? shared : glyph);

@@ -67,13 +67,8 @@ export class RunProgress {
     const width = terminalWidth(STDERR) - 1;
     const lines = [...this.running].slice(0, LIVE_VISITS).map(([id, { since, activity }]) => {
       const time = formatDuration(Math.max(1, Math.round((Date.now() - since) / 1000)) * 1000);
-      return truncate(
-        `  ${[id, time, activity]
-          .filter(Boolean)
-          .map((part) => brief(part, width))
-          .join(" · ")}`,
-        width,
-      );
+      const parts = [id, time, activity].filter(Boolean).map((part) => brief(part, width));
+      return truncate(`  ${parts.join(" · ")}`, width);
     });
     if (this.running.size > LIVE_VISITS) lines.push(`  and ${this.running.size - LIVE_VISITS} more`);
     showTransient(styleFor(STDERR).dim(lines.join("\n")));

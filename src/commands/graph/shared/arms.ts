@@ -1,12 +1,12 @@
-// An arm is a graph. This is how it is given a case.
+// The graphs that a measurement compares, called its arms, and how each is given a case's issue.
 import { TangleError } from "../../../base/errors.ts";
 import { readDocument } from "../../../formats/graph/document.ts";
 import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
 import { valueAt } from "../../../formats/graph/match.ts";
 import { isObject } from "../../../formats/profile/shapes.ts";
 import type { Case } from "../../../graph/measurement.ts";
-import type { GateAnswer, Plan } from "../../../graph/run/entries.ts";
 import { allNodes } from "../../../graph/run/flow-index.ts";
+import type { GateAnswer, Plan } from "../../../graph/run/request.ts";
 import { checkAnswers } from "../../../graph/run/status.ts";
 import type { Dataset } from "./dataset/read.ts";
 import { findGraph, loadGraph } from "./library.ts";

@@ -2,22 +2,23 @@
 
 import type { Budget, BudgetState } from "../../../api/budget.ts";
 import { type Cost, noCost, sumCosts, usageOf } from "../../../api/usage.ts";
+import { status } from "../../../cli/progress.ts";
 import { call } from "../../../client/call.ts";
 import { type Client, withSignal } from "../../../client/client.ts";
 import { runPrompt } from "../../../client/prompt.ts";
 import { deleteSandbox } from "../../../client/sandboxes.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
-import type { Seats } from "../../../graph/seats/seats.ts";
+import type { SeatPool } from "../../../graph/seats/seats.ts";
+import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 
 const TURN_TIMEOUT_MS = 15 * 60_000;
 
 export interface Consulting {
   node: AgentNode;
-  seats: Seats;
+  seats: SeatPool;
   budget: Budget;
   /** Makes the sandbox that the agent looks around in, which is deleted afterwards. */
   createSandbox(): Promise<{ id: string }>;
-  onWait?(until: Date): void;
 }
 
 export interface Consultant extends AsyncDisposable {
@@ -26,10 +27,9 @@ export interface Consultant extends AsyncDisposable {
   spent(): Promise<BudgetState["spent"]>;
 }
 
-export async function consult(
-  client: Client,
-  { node, seats, budget, createSandbox, onWait = () => {} }: Consulting,
-): Promise<Consultant> {
+const onWait = (until: Date): void => status.warn(`Every seat is at its usage limit until ${until.toLocaleString()}`);
+
+export async function consult(client: Client, { node, seats, budget, createSandbox }: Consulting): Promise<Consultant> {
   const signal = client.signal ?? new AbortController().signal;
   // Ctrl-C must not cancel the tidying.
   const tidier = withSignal(client, undefined);
@@ -58,7 +58,7 @@ export async function consult(
         });
         cost = sumCosts(cost, { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
         const text = result.response ?? "";
-        const setback = failure ?? seats.noticeIn(text);
+        const setback = failure ?? limitNoticeIn(text);
         if (setback && (await seats.recover(node, seat, setback))) continue;
         if (setback) throw setback;
         conversation = { seat: label, sessionId: result.sessionId };

@@ -14,13 +14,12 @@ const ANSWER_FORM = "Answer with the whole graph file in one ```yaml code fence.
 /** The node to find a seat for. */
 export const DESIGNER: AgentNode = { kind: "agent", id: "designer" };
 
-export interface GraphRequest<Accepted> extends Pick<Consulting, "seats" | "createSandbox" | "onWait"> {
+export interface DesignRequest<Accepted> extends Omit<Consulting, "node"> {
   /** What to write. The manual and the form of the answer are added. */
   brief: string;
   /** GRAPH_INVALID and GRAPH_PARAM_INVALID go back to the agent. */
   accept(text: string): Accepted | Promise<Accepted>;
-  budget?: Budget;
-  onTurn?(seat: string, refusal: TangleError | undefined): void;
+  onTurn(seat: string, refusal: TangleError | undefined): void;
 }
 
 export interface WrittenGraph<Accepted> {
@@ -38,14 +37,14 @@ export function graphTextIn(answer: string): string {
 
 export async function askForGraph<Accepted>(
   client: Client,
-  { brief, accept, budget = DESIGN_BUDGET, onTurn, ...consulting }: GraphRequest<Accepted>,
+  { brief, accept, onTurn, ...consulting }: DesignRequest<Accepted>,
 ): Promise<WrittenGraph<Accepted>> {
-  await using agent = await consult(client, { ...consulting, node: DESIGNER, budget });
+  await using agent = await consult(client, { ...consulting, node: DESIGNER });
   const opening = `${brief}\n\n${ANSWER_FORM}\n\n<manual>\n${MANUAL}</manual>`;
   let refused: { text: string; refusal: TangleError } | undefined;
 
   function promptFor(seat: string, remembers: boolean): string {
-    onTurn?.(seat, refused?.refusal);
+    onTurn(seat, refused?.refusal);
     if (!refused) return opening;
     const recap = remembers ? "" : `${opening}\n\nAn earlier answer was:\n${refused.text}\n`;
     return `${recap}That graph was refused:\n${refused.refusal.advice.cause}\n\nCorrect it. ${ANSWER_FORM}`;
@@ -69,7 +68,7 @@ export async function askForGraph<Accepted>(
 }
 
 export function designBrief(intent: string, params: Record<string, string>): string {
-  const names = Object.keys(params).filter((name) => !name.startsWith("gate."));
+  const names = Object.keys(params);
   return [
     `Design a graph of coding agents that does this:\n\n<intent>\n${intent}\n</intent>\n`,
     "Do not do the work yourself. Your folder is a copy of the one that the graph will run on: look at it if you need to, such as for its test command.",

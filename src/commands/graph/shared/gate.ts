@@ -11,7 +11,7 @@ import { call } from "../../../client/call.ts";
 import { readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
 import { clip } from "../../../graph/clip.ts";
-import type { GateAnswer } from "../../../graph/run/entries.ts";
+import type { GateAnswer } from "../../../graph/run/request.ts";
 import type { RunState } from "../../../graph/run/state.ts";
 import { knownInput, taskFor } from "../../../graph/run/state.ts";
 

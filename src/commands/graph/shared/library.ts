@@ -131,8 +131,6 @@ export function listGraphs(): Promise<GraphListing[]> {
 
 /** A different graph of that name is kept beside it, at `backup`. */
 export async function saveGraph(name: string, text: string): Promise<{ source: GraphSource; backup?: string }> {
-  if (!GRAPH_NAME.test(name))
-    throw new TangleError("USAGE", `${name} cannot name a graph`, { nextStep: "Use letters, digits, ., _ and -." });
   const path = savedPath(name);
   const differs = existsSync(path) && readFileSync(path, "utf8") !== text;
   const backup = differs ? `${path}.${crypto.randomUUID().slice(0, 8)}.bak` : undefined;
@@ -168,12 +166,7 @@ export function saveRevision(old: GraphSource, text: string): GraphSource {
     }
   }
   mkdirSync(savedFolder(), { recursive: true, mode: 0o700 });
-  const [name, path] = writeRevision(
-    savedFolder(),
-    GRAPH_NAME.test(`${stem}.r999`) ? stem : "graph",
-    SUFFIX,
-    text,
-    0o600,
-  );
+  const savedStem = GRAPH_NAME.test(`${stem}.r999`) ? stem : "graph";
+  const [name, path] = writeRevision(savedFolder(), savedStem, SUFFIX, text, 0o600);
   return { name, origin: "saved", path, text };
 }

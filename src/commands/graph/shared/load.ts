@@ -95,7 +95,7 @@ export async function changesOfRun(client: Client, report: GraphReport, at: stri
   if (!at) return changes;
   const { state } = await loadGraphRun(client, runId);
   const { id } = findVisit(state, at);
-  const { changesId } = state.effortOf(id);
+  const { changesId } = state.workOn(id);
   if (!changesId) throw noFiles(id);
   return { ...(await call(client, "GET /v1/changes/{id}", { params: { id: changesId } })), notes: changes.notes };
 }

@@ -7,7 +7,7 @@ import type { Event, GraphEvent } from "../../../graph/run/entries.ts";
 
 const MAX_WIDTH = 200;
 
-function entryText(entry: Event): string | undefined {
+export function entryText(entry: Event): string | undefined {
   if (entry.type === "began") return `${entry.visit} starts${entry.seat ? ` on ${entry.seat}` : ""}`;
   if (entry.type === "limited")
     return `${entry.visit} waits for a seat until ${new Date(entry.until).toLocaleString()}`;

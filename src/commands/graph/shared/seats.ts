@@ -14,10 +14,10 @@ import { selectBackend } from "../../../client/prompt.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
 import { parseSeat } from "../../../formats/graph/seat.ts";
 import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
-import type { Shell } from "../../../graph/run/entries.ts";
+import type { SeatOptions, Shell } from "../../../graph/run/request.ts";
 import { askForAccount } from "../../../graph/seats/command.ts";
-import type { SeatChoices, SeatHelp, SeatOptions } from "../../../graph/seats/resolver.ts";
-import { findSeats, type Seats } from "../../../graph/seats/seats.ts";
+import type { SeatRequest, SeatServices } from "../../../graph/seats/resolver.ts";
+import { findSeats, type SeatPool } from "../../../graph/seats/seats.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
 
@@ -73,9 +73,9 @@ export function seatOptions(flags: Partial<FlagValues<typeof SEAT_FLAGS>>): Seat
   const { seat, seatAccount: account, seatCommand: command, seatCredential: credential, secret = [] } = flags;
   return {
     ...(seat !== undefined && { seat: parseSeat(seat) }),
-    ...(account !== undefined && { account, command: undefined }),
+    ...(account !== undefined && { account }),
     // A run may be resumed from another folder.
-    ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command, account: undefined }),
+    ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command }),
     ...(credential !== undefined && { credential }),
     ...(secret.length > 0 && { secrets: secret }),
   };
@@ -116,7 +116,7 @@ export async function signInOnTerminal(client: Client, harness: string, account 
 }
 
 /** A server uses its own keys, so signing in here would mend nothing there. */
-const canHelp = ({ target }: Client, { json }: { json: boolean }): boolean =>
+const canAskUser = ({ target }: Client, { json }: { json: boolean }): boolean =>
   target.kind === "local" && !json && canAsk();
 
 /** The values of the secrets that the nodes' profiles name. Throws if one was not granted, or is not stored. */
@@ -133,15 +133,15 @@ async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Re
 export async function seatsFor(
   client: Client,
   nodes: AgentNode[],
-  options: SeatChoices,
+  options: SeatRequest,
   globals: { json: boolean },
-  help: Partial<SeatHelp> = {},
-): Promise<Seats & { secrets: Record<string, string> }> {
+  help: Partial<SeatServices> = {},
+): Promise<SeatPool & { secrets: Record<string, string> }> {
   async function connect(name: string): Promise<void> {
     await addConnection(client, { name, server: await askForServer(name, client.signal) });
     status.success(`Connected ${name}`);
   }
-  const isAttended = canHelp(client, globals);
+  const isAttended = canAskUser(client, globals);
   const secrets = await secretsOf(nodes, options.secrets);
   const seats = await findSeats(
     nodes,
@@ -162,7 +162,7 @@ export async function seatsFor(
 export async function checkSeats(
   client: Client,
   nodes: AgentNode[],
-  options: SeatChoices,
+  options: SeatRequest,
   globals: { json: boolean },
 ): Promise<{ secrets: Record<string, string>; shell: Shell }> {
   const printed: Record<string, string> = {};
@@ -175,6 +175,8 @@ export async function checkSeats(
     },
   });
   const isUsed = options.command !== undefined && client.target.kind === "local";
-  const seatCommand = isUsed ? { cwd: process.cwd(), env: { ...process.env }, printed } : undefined;
-  return { secrets, shell: { canSignIn: canHelp(client, globals), seatCommand } };
+  const seatCommand = isUsed
+    ? { cwd: process.cwd(), env: { ...process.env } as Record<string, string>, printed }
+    : undefined;
+  return { secrets, shell: { canSignIn: canAskUser(client, globals), seatCommand } };
 }

@@ -1,4 +1,5 @@
 // Watching a run in front of the user, who answers its gates and signs in for it meanwhile.
+
 import type { GraphReport } from "../../../api/graph/report.ts";
 import type { LogEntry, Run, StartRunInput } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
@@ -10,14 +11,16 @@ import { RunProgress } from "../../../cli/views/graph/progress.ts";
 import { runSummary } from "../../../cli/views/graph/summary.ts";
 import { type Client, withSignal } from "../../../client/client.ts";
 import { type RunWatcher, resumeRun, startRun } from "../../../client/runs.ts";
-import type { Entry, GraphEvent, GraphInput, GraphSpec } from "../../../graph/run/entries.ts";
+import type { Entry, GraphEvent } from "../../../graph/run/entries.ts";
 import { reportVisit } from "../../../graph/run/report.ts";
+import type { GraphInput, GraphSpec } from "../../../graph/run/request.ts";
 import type { RunState } from "../../../graph/run/state.ts";
 import { entryOf, foldRun } from "../../../graph/run/state.ts";
-import { resumableError, stoppedError, verdictOf } from "../../../graph/run/status.ts";
+import { resumableError, runStatusOf, stoppedError } from "../../../graph/run/status.ts";
 import { isPending } from "../../../graph/run/visit.ts";
 import { detachedOutcome, runFailure } from "../../shared/run.ts";
 import { inspectRun, type LoadedRun } from "./load.ts";
+import { entryText } from "./run-view.ts";
 import { signInOnTerminal } from "./seats.ts";
 
 /** A run to start or to resume. */
@@ -34,19 +37,18 @@ export function runOutcome(whole: GraphReport): Outcome {
 
 function showEntry(progress: RunProgress, state: RunState, entry: Entry): void {
   const visit = "visit" in entry && state.walk.visits.get(entry.visit);
-  if (!visit || entry.type === "drafted" || state.effortOf(visit.id).reused) return;
+  if (!visit || entry.type === "drafted" || state.workOn(visit.id).reused) return;
   if (entry.type === "began") progress.began(reportVisit(state, visit, true));
-  else if (entry.type === "limited")
-    progress.say("warn", `${visit.id} waits for a seat until ${new Date(entry.until).toLocaleString()}`);
-  else if (entry.type === "merged") {
-    if (entry.conflicts.length > 0) progress.say("warn", `${visit.id} has conflicts in ${entry.conflicts.join(", ")}`);
+  else if (entry.type === "limited" || entry.type === "merged") {
+    const warning = entryText(entry);
+    if (warning) progress.say("warn", warning);
   } else progress.ended(reportVisit(state, visit, true));
   if (entry.type === "interrupted" && entry.error) progress.say("warn", `${visit.id}: ${entry.error.message}`);
 }
 
 /**
- * An answer may find the run going on or stopped. So each is sent as a resume that follows the run too, and the
- * events that come on several streams are taken once.
+ * By the time the user answers a gate, the run may be going on or may have stopped to wait. So each answer is sent as
+ * a resume that also follows the run. Several streams can then carry the same event, which is shown only once.
  */
 class GraphWatcher implements RunWatcher<GraphEvent> {
   run?: Run;
@@ -113,14 +115,11 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
   private take(entry: Entry): void {
     if (this.state) this.state.apply(entry);
     else this.state = foldRun((this.run as Run).id, [entry]);
-    const { walk, failures } = this.state;
     if (entry.type === "began") this.spinner.show("");
     showEntry(this.progress, this.state, entry);
-    if (this.questions.size === 0) return;
-    const hasFailed = failures.some((id) => !walk.visits.get(id)?.cancelled);
     for (const [id, question] of this.questions) {
-      const visit = walk.visits.get(id);
-      if (hasFailed || !visit || !isPending(visit)) question.abort();
+      const visit = this.state.walk.visits.get(id);
+      if (this.state.hasFailed || !visit || !isPending(visit)) question.abort();
     }
   }
 
@@ -143,7 +142,7 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
       this.run = run;
       if (run.status !== "waiting" || !this.state) this.withdrawQuestions();
       // A gate may have begun to wait before this command joined the run.
-      else for (const { id } of verdictOf(this.state, false).waiting) this.ask(id);
+      else for (const { id } of runStatusOf(this.state, false).waiting) this.ask(id);
     };
     this.track(stream.then(onStopped));
   }

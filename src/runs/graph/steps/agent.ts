@@ -11,7 +11,8 @@ import { clip } from "../../../graph/clip.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
 import { indexOf } from "../../../graph/run/flow-index.ts";
 import { type Input, taskFor } from "../../../graph/run/state.ts";
-import type { Seat } from "../../../graph/seats/resolver.ts";
+import type { ResolvedSeat } from "../../../graph/seats/resolver.ts";
+import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 import { runTurn } from "../../turn.ts";
 import { filesAfter, inputOf, pickIn, pickProblem } from "./files.ts";
 import { attemptId, type Done, keepUnfinished, openBudgetFor, recordWait, type Step, wasCutShort } from "./step.ts";
@@ -20,7 +21,7 @@ import { TurnTranscript } from "./transcript.ts";
 /** Leaves room for a profile's own words. */
 const TASK_BYTES = LIMITS.promptBytes * 0.8;
 
-/** The longest texts give way first. */
+/** The task as JSON that fits in a prompt. The longest texts are shortened first. */
 function fitted(task: unknown): string {
   for (let length = TASK_BYTES; ; length = Math.floor(length / 2)) {
     const json = JSON.stringify(task, (_key, value) => (typeof value === "string" ? clip(value, length) : value), 2);
@@ -53,7 +54,7 @@ type AgentStep = Step<AgentNode>;
 
 interface Attempt {
   input: Input;
-  seat: Seat;
+  seat: ResolvedSeat;
   sandbox: SandboxRecord;
   budgetId: string;
   sessionId: string;
@@ -84,7 +85,7 @@ function show({ run, visit: { id: visit } }: AgentStep, { event, data }: PromptU
 }
 
 async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string): Promise<string> {
-  const { context, signal, visit, outcome, seats } = step;
+  const { context, signal, visit, outcome } = step;
   const { seat, sandbox, budgetId, sessionId } = attempt;
   const { label, ...terms } = seat;
   const timeoutMs = visit.node.timeoutMs ?? TURN_TIMEOUT_MS;
@@ -99,7 +100,7 @@ async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string
   });
   outcome.cost = sumCosts(outcome.cost ?? noCost(), { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
   outcome.transcript = [...(outcome.transcript ?? []), ...transcript.finish(result)];
-  const fault = failure ?? seats.noticeIn(result.response ?? "");
+  const fault = failure ?? limitNoticeIn(result.response ?? "");
   if (fault) throw fault;
   return result.response ?? "";
 }
@@ -134,20 +135,23 @@ async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
   }
 }
 
-/** The sandbox of an attempt whose last turn the engine can replay. Any other is written off, with what it spent. */
+/**
+ * After a kill: the attempt's sandbox if its last turn had answered, so that the engine can replay that turn for free.
+ * Otherwise the attempt is logged as interrupted, with what it spent.
+ */
 async function salvage(step: AgentStep): Promise<SandboxRecord | undefined> {
   const { context, state, visit } = step;
   const sandbox = await step.sandbox.reclaim();
   const turns = sandbox ? context.store.executions.where("sandboxId", sandbox.id) : [];
   const prefix = `${attemptId(step)}.`;
-  const counted = state.effortOf(visit.id).draft?.turns ?? 0;
+  const counted = state.workOn(visit.id).draft?.turns ?? 0;
   const turn = turns.findLast(({ id }) => id.startsWith(prefix) && Number(id.slice(prefix.length)) >= counted);
   if (turn?.status === "completed" || (turn?.status === "interrupted" && turn.answered)) return sandbox;
   step.record({ type: "interrupted", visit: visit.id, cost: turn && sumCosts(noCost(), turn) });
   return undefined;
 }
 
-function conversationFor({ visit, run }: AgentStep, seat: Seat): Conversation | undefined {
+function conversationFor({ visit, run }: AgentStep, seat: ResolvedSeat): Conversation | undefined {
   const earlier = visit.resumes?.finished?.conversation;
   if (!earlier || earlier.harness === seat.backend.type) return earlier;
   const text = `${seat.backend.type} cannot continue ${earlier.harness}'s conversation, so it starts a new one`;
@@ -160,12 +164,12 @@ export async function runAgentStep(step: AgentStep): Promise<Done> {
   const input = await inputOf(step);
   const budgetId = await openBudgetFor(step);
   if (!budgetId) return undefined;
-  const effort = state.effortOf(visit.id);
+  const work = state.workOn(visit.id);
   const onWait = (until: Date): void => recordWait(step, until);
   for (let sandbox = wasCutShort(step) ? await salvage(step) : undefined; ; sandbox = undefined) {
-    const preferred = sandbox ? effort.seat : (effort.draft ?? visit.resumes?.finished)?.conversation?.seat;
+    const preferred = sandbox ? work.seat : (work.draft ?? visit.resumes?.finished)?.conversation?.seat;
     const seat = await seats.take(visit.node, { preferred, signal, onWait });
-    const draft = effort.draft?.conversation.harness === seat.backend.type ? effort.draft : undefined;
+    const draft = work.draft?.conversation.harness === seat.backend.type ? work.draft : undefined;
     const conversation = draft?.conversation ?? conversationFor(step, seat);
     if (!sandbox) {
       step.begin(seat.label);

@@ -5,9 +5,9 @@ import { findChanges } from "../../../engine/store/changes.ts";
 import { describeMatch, holds, valueAt } from "../../../formats/graph/match.ts";
 import { outputOf, type Scope } from "../../../graph/run/visit.ts";
 import { markedFiles } from "../../../workspace/changes/merge.ts";
-import { validRequest } from "../spec.ts";
 import { inputOf } from "./files.ts";
 import type { Done, Step } from "./step.ts";
+import { validRequest } from "./step.ts";
 
 function checkResults(scope: Scope): void {
   const { when = [], describe } = scope.flow.check;
@@ -30,7 +30,7 @@ export async function runCheckStep(step: Step): Promise<Done> {
   const { changesId, conflicts } = await inputOf(step);
   step.begin();
   step.outcome.changesId = changesId;
-  const everConflicted = [...state.efforts.values()].some(({ merged }) => merged?.conflicts.length);
+  const everConflicted = [...state.workByVisit.values()].some(({ merged }) => merged?.conflicts.length);
   const { snapshot, changes } = findChanges(context, changesId);
   const marked = everConflicted ? await markedFiles({ gitDir: snapshot.store }, changes.result) : [];
   const unresolved = new Set([...conflicts, ...marked]);

@@ -6,7 +6,7 @@ import { mergeChanges } from "../../../engine/sandboxes/merge.ts";
 import { findChanges, resultOn } from "../../../engine/store/changes.ts";
 import { unwrapJson, valueAt } from "../../../formats/graph/match.ts";
 import type { Candidate } from "../../../graph/run/entries.ts";
-import { handedOn, type Input, knownInput } from "../../../graph/run/state.ts";
+import { type Input, knownInput, unresolvedBy } from "../../../graph/run/state.ts";
 import { commonAncestor, type Visit } from "../../../graph/run/visit.ts";
 import { patchOf } from "../../../workspace/changes/store.ts";
 import { diffTrees } from "../../../workspace/git/objects.ts";
@@ -27,7 +27,7 @@ async function diffStart(context: Context, id: string, from: string): Promise<st
 async function merge({ context, state, visit: { after } }: Step): Promise<Input> {
   const filesOf = (visit: Visit | undefined): string => visit?.finished?.changesId ?? state.baseId;
   let changesId = filesOf(after[0]);
-  const conflicts = new Set(handedOn(after));
+  const conflicts = new Set(unresolvedBy(after));
   for (const [index, branch] of after.entries()) {
     const from = index > 0 && filesOf(commonAncestor(after.slice(0, index), branch));
     if (!from || from === filesOf(branch)) continue;

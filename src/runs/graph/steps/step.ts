@@ -1,17 +1,31 @@
 // What every kind of node is given to carry out a visit.
 
+import type * as v from "valibot";
 import { TangleError } from "../../../base/errors.ts";
+import { validate } from "../../../base/validate.ts";
 import type { Context } from "../../../engine/engine.ts";
 import type { SandboxTemplate } from "../../../engine/store/templates.ts";
-import type { Event, Finished, GateAnswer, Outcome } from "../../../graph/run/entries.ts";
+import type { Event, Finished, GraphEvent, Outcome } from "../../../graph/run/entries.ts";
+import type { GateAnswer, GraphInput, GraphSpec } from "../../../graph/run/request.ts";
 import type { RunState } from "../../../graph/run/state.ts";
-import { verdictOf } from "../../../graph/run/status.ts";
+import { runStatusOf } from "../../../graph/run/status.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
-import type { Seats } from "../../../graph/seats/seats.ts";
+import type { SeatPool } from "../../../graph/seats/seats.ts";
 import type { ActiveRun } from "../../kind.ts";
 import type { Budgets } from "../budgets.ts";
-import type { GraphShapes } from "../spec.ts";
 import type { StepSandbox } from "../step-sandbox.ts";
+
+export interface GraphShapes {
+  spec: GraphSpec;
+  input: GraphInput | undefined;
+  /** The checkpoint of the source as it was copied. Runs that were rewound from one another have the same. */
+  state: { baseId: string };
+  event: GraphEvent;
+}
+
+/** A graph may come from any client, so what it asks of the engine is checked as a request would be. */
+export const validRequest = <Schema extends v.GenericSchema>(schema: Schema, request: unknown): v.InferOutput<Schema> =>
+  validate(schema, request, "VALIDATION_ERROR", "The graph is not valid");
 
 export interface Step<Node = Visit["node"]> {
   /** Not cut short by `signal`, so that how a step ended can still be recorded. */
@@ -21,7 +35,7 @@ export interface Step<Node = Visit["node"]> {
   visit: Visit & { node: Node };
   template: SandboxTemplate;
   sandbox: StepSandbox;
-  seats: Seats;
+  seats: SeatPool;
   budgets: Budgets;
   run: Pick<ActiveRun<GraphShapes>, "log" | "history">;
   /** What the attempt has to show so far. It is logged however the attempt ends. */
@@ -40,16 +54,19 @@ export type Done = Pick<Finished, "result" | "changesId" | "conversation" | "con
 
 /** Names the current attempt to the engine, which is how a resumed run finds what it got done. */
 export const attemptId = ({ state, visit }: Step): string =>
-  `${state.id}.${shortHash(visit.id)}.${state.effortOf(visit.id).attempts}`;
+  `${state.id}.${shortHash(visit.id)}.${state.workOn(visit.id).attempts}`;
 
 /** Every seat of the node is at its usage limit. */
 export const recordWait = ({ record, visit }: Step, until: Date): void =>
   record({ type: "limited", visit: visit.id, until: until.toISOString() });
 
 /** An earlier engine began an attempt and was killed before it recorded the end. */
-export const wasCutShort = ({ state, visit }: Step): boolean => state.effortOf(visit.id).openSince !== undefined;
+export const wasCutShort = ({ state, visit }: Step): boolean => state.workOn(visit.id).openSince !== undefined;
 
-/** An item whose share is not free waits for others to give theirs back, and gets none while those wait at gates. */
+/**
+ * Reserves the budget that the visit spends from. If too little is free, it waits for other items to give theirs back.
+ * Undefined means that those wait at gates, so this visit has to wait too.
+ */
 export async function openBudgetFor({ budgets, visit, state, nextEnd }: Step): Promise<string | undefined> {
   for (;;) {
     try {
@@ -57,7 +74,7 @@ export async function openBudgetFor({ budgets, visit, state, nextEnd }: Step): P
     } catch (thrown) {
       if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
       if (await nextEnd()) continue;
-      if (verdictOf(state, false).waiting.some(({ scope }) => budgets.itemOf(scope))) return undefined;
+      if (runStatusOf(state, false).waiting.some(({ scope }) => budgets.itemOf(scope))) return undefined;
       throw thrown;
     }
   }

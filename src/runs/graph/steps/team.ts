@@ -3,11 +3,11 @@
 import type { TeamEntry, TeamState } from "../../../api/supervisor-log.ts";
 import { addCost, type Cost, type Usage, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
-import { type AgentNode, DEFAULT_TRAVERSALS, type Flow } from "../../../formats/graph/graph.ts";
+import { type AgentNode, DEFAULT_TRAVERSALS, type Flow, rootOf } from "../../../formats/graph/graph.ts";
 import { describeMatch, unwrapJson } from "../../../formats/graph/match.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
-import { rootOf } from "../../../graph/run/flow-index.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
+import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 import { workOf } from "../../supervise/report.ts";
 import type { Role, Roles } from "../../supervise/roles.ts";
 import { supervise } from "../../supervise/supervise.ts";
@@ -48,7 +48,7 @@ function roleFor(id: string, step: TeamStep): Role {
     async takeSeat(preferred, signal) {
       const seat = await seats.take(node, { preferred, signal, onWait: (until) => recordWait(step, until) });
       const { label, ...terms } = seat;
-      return { label, terms, failureIn: seats.noticeIn, recover: (failure) => seats.recover(node, seat, failure) };
+      return { label, terms, failureIn: limitNoticeIn, recover: (failure) => seats.recover(node, seat, failure) };
     },
   };
 }
@@ -113,7 +113,7 @@ export async function runTeamStep(step: TeamStep): Promise<Done> {
   // The team's own entries say what its sandbox holds.
   const { id: sandboxId } = (await sandbox.reclaim()) ?? (await sandbox.prepare(signal, changesId));
   const teamId = teamIdOf(state.id, visit);
-  const earlier = state.effortOf(visit.id).attempts > 1 ? [...run.history()] : [];
+  const earlier = state.workOn(visit.id).attempts > 1 ? [...run.history()] : [];
   const entries = earlier.flatMap(({ event, data }) => (event === "team" && data.teamId === teamId ? data.entry : []));
   function append(entry: TeamEntry, team: TeamState): void {
     run.log({ event: "team", data: { teamId, entry } });
@@ -125,7 +125,7 @@ export async function runTeamStep(step: TeamStep): Promise<Done> {
   const supervision = { id: teamId, plan, log: { entries, append }, roles: rolesOf(step, budgetId) };
   const { state: team, failure } = await supervise({ ...context, signal }, supervision);
   const { summary = "", usage, costUsd, workers } = workOf(team);
-  outcome.cost = since(state.effortOf(visit.id), { usage, costUsd });
+  outcome.cost = since(state.workOn(visit.id), { usage, costUsd });
   outcome.transcript = workers.map(({ label, task, status, message }) => {
     return { type: "tool", tool: label, input: task, output: `${status}: ${message}`, failed: status === "failed" };
   });

@@ -18,7 +18,7 @@ const GRACE_MS = 1000;
 const KEPT_STDERR_BYTES = 2000;
 const MUTATIONS = ["send", "shutdown"];
 /** Braid is outside any sandbox and keeps its own credentials, so it gets none of the user's keys. */
-const PASSED_ON =
+const INHERITED_VARIABLES =
   /^(PATH|HOME|USER|LANG|TZ|TMPDIR|XDG_\w+|DBUS_SESSION_BUS_ADDRESS|(HTTPS?|ALL|NO)_PROXY|(https?|all|no)_proxy|NODE_EXTRA_CA_CERTS|SSL_CERT_FILE|BRAID_\w+)$/;
 
 const Reply = v.looseObject({
@@ -65,7 +65,7 @@ export async function startBraid(program: string, profile: string, signal: Abort
   const workspace = mkdtempSync(join(tmpdir(), "tangle-braid-"));
   opening.defer(() => rmSync(workspace, { recursive: true, force: true }));
   const job = crypto.randomUUID();
-  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => PASSED_ON.test(name)));
+  const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name)));
   let child: Bun.Subprocess<"pipe", "pipe", "pipe">;
   try {
     child = Bun.spawn([program, "rpc", "--profile", profile], {

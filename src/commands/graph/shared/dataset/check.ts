@@ -71,7 +71,7 @@ async function tryFix({ client }: CaseRunner, checked: Case, box: string, patch:
   return { reason: `its tests ${exitCode === null ? "time out" : "fail"} with the fix`, output: ending(output) };
 }
 
-/** Throws what is wrong with the machine, as against the case. */
+/** What is wrong with the case, if anything. A fault of the machine's is thrown instead. */
 export async function findFlaw(runner: CaseRunner, checked: Case): Promise<Flaw | undefined> {
   const patch = join(checked.folder, FILES.fix);
   if (!existsSync(patch)) return { reason: `it has no ${FILES.fix}` };

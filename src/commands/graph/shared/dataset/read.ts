@@ -1,4 +1,4 @@
-// A dataset's folder, as docs/graph-improve.md describes it.
+// A dataset's folder, as docs/graph-improve.md describes it, and the dataset that comes in the binary.
 
 import { appendFileSync, existsSync, readlinkSync } from "node:fs";
 import { rename } from "node:fs/promises";
@@ -155,6 +155,7 @@ export async function readCases(dataset: Dataset, split: Split, limit?: number):
 
 const Line = v.object({ at: v.string(), reason: v.string(), arms: v.array(v.string()) });
 
+/** Each look at the test split makes it less of a fair test, so every one is logged and reported. */
 export function logUnsealing({ unsealLog }: Dataset, reason: string, arms: string[]): void {
   try {
     appendFileSync(unsealLog, `${JSON.stringify({ at: new Date().toISOString(), reason, arms })}\n`);
