@@ -2,7 +2,7 @@
 import { join } from "node:path";
 import { commandsUnder } from "../src/cli/command.ts";
 import { GLOBAL_FLAGS } from "../src/cli/flags.ts";
-import { flagTable, type HelpTable, helpPage } from "../src/cli/help-page.ts";
+import { flagTable, type HelpTable, helpPage } from "../src/cli/help.ts";
 import { root } from "../src/commands/index.ts";
 
 export const REFERENCE_PATH: string = join(import.meta.dir, "../docs/commands.md");

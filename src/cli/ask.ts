@@ -1,4 +1,10 @@
+// Getting an answer from the user: on the terminal, or from stdin.
+
 import { TangleError } from "../base/errors.ts";
+import { LIMITS } from "../base/names.ts";
+import { shellJoin } from "../base/shell.ts";
+import { readUserStream } from "../formats/user-file.ts";
+import { usageError } from "./parse-flags.ts";
 import { isTerminal, STDERR, STDIN } from "./terminal.ts";
 
 export const canAsk = (): boolean => isTerminal(STDIN) && isTerminal(STDERR);
@@ -9,4 +15,33 @@ export async function answerTo<Answer>(question: Promise<Answer>): Promise<Exclu
   if (typeof answer !== "symbol") return answer as Exclude<Answer, symbol>;
   process.emit("SIGINT");
   throw new TangleError("CANCELLED", "Interrupted");
+}
+
+/** Asks a yes-or-no question. With nobody there to answer, it refuses and names the command that needs no answer. */
+export async function confirm(question: string, unattended: { what: string; fix?: string }): Promise<boolean> {
+  if (!canAsk()) {
+    throw usageError(unattended.what, { cause: "there is no terminal to ask on", fix: unattended.fix });
+  }
+  const prompts = await import("@clack/prompts");
+  return answerTo(prompts.confirm({ message: question, initialValue: false, output: process.stderr }));
+}
+
+/** Throws unless the user agrees. `words` are those after `tangle` that would delete it with `--force`. */
+export async function confirmDeletion(question: string, words: readonly string[]): Promise<void> {
+  const unattended = { what: "Deleting needs --force", fix: `tangle ${shellJoin(words)} --force` };
+  if (!(await confirm(question, unattended))) throw new TangleError("CANCELLED", "Nothing was deleted");
+}
+
+export function readStdin(name: string, limitBytes: number, signal: AbortSignal): Promise<string> {
+  return new Promise((resolve, reject) => {
+    signal.addEventListener("abort", () => reject(signal.reason));
+    readUserStream(Bun.stdin.stream(), name, limitBytes).then(resolve, reject);
+  });
+}
+
+/** Typed unseen on a terminal, or else read from stdin, less one closing newline. */
+export async function secretValue(message: string, signal: AbortSignal): Promise<string> {
+  if (!canAsk()) return (await readStdin("The secret", LIMITS.secretBytes, signal)).replace(/\n$/, "");
+  const { password } = await import("@clack/prompts");
+  return (await answerTo(password({ message, output: process.stderr, signal }))) ?? "";
 }

@@ -1,5 +1,5 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: keys and modes are control sequences
-// Lends the user's terminal to one in a sandbox, and takes it back as it was.
+// Connects the user's terminal to one in a sandbox, and restores its modes afterwards.
 import { constants } from "node:os";
 import type { TerminalSize } from "../api/terminal.ts";
 import { resetModes } from "../base/terminal-modes.ts";
@@ -30,15 +30,15 @@ export interface Keyboard {
 export function keyReader({ onInput, onDetach }: Omit<Keyboard, "onResize">): (text: string) => void {
   let pasting = false;
   return (text) => {
-    let passed = "";
+    let forwarded = "";
     let detachAt = -1;
     for (const piece of text.split(PASTE_MARK)) {
       if (PASTE_MARK.test(piece)) pasting = piece === PASTE_START;
       detachAt = pasting ? -1 : piece.search(DETACH_KEY);
-      passed += detachAt < 0 ? piece : piece.slice(0, detachAt);
+      forwarded += detachAt < 0 ? piece : piece.slice(0, detachAt);
       if (detachAt >= 0) break;
     }
-    if (passed) onInput(passed);
+    if (forwarded) onInput(forwarded);
     if (detachAt >= 0) onDetach();
   };
 }

@@ -1,6 +1,7 @@
 // What may come next on a command line, from the commands' own definitions.
+
 import { type Group, isGroup, type LazyCommand } from "./command.ts";
-import { type Argument, type Completion, type Flag, type Flags, GLOBAL_FLAGS, longName, takesMany } from "./flags.ts";
+import { type Argument, type Completion, type Flag, type Flags, flagName, GLOBAL_FLAGS, takesMany } from "./flags.ts";
 import { looksLikeFlag } from "./parse-flags.ts";
 
 export type Candidate = [value: string, description?: string];
@@ -26,7 +27,7 @@ function completionOf(flag: Flag | undefined): Completion | undefined {
 }
 
 const flagNamed = (flags: Flags, name: string): Flag | undefined =>
-  Object.entries(flags).find(([key, flag]) => name === longName(key, flag) || name === `-${flag.short}`)?.[1];
+  Object.entries(flags).find(([key, flag]) => name === flagName(key) || name === `-${flag.short}`)?.[1];
 
 async function definitionOf(node: Group | LazyCommand): Promise<{ args: Argument[]; flags: Flags }> {
   const { args = {}, flags = {} } = (await (isGroup(node) ? node.own : node)?.())?.spec ?? {};
@@ -62,7 +63,7 @@ export async function expectedAfter(root: Group, words: readonly string[]): Prom
     const [, name, value] = /^([^=]+)=(.*)$/s.exec(prefix) ?? [];
     if (name) return expectationOf(value ?? "", completionOf(flagNamed(flags, name)));
     const open = Object.entries(flags).filter(([, flag]) => takesMany(flag) || !given.has(flag));
-    return { prefix, candidates: open.map(([key, flag]) => [longName(key, flag), flag.description]) };
+    return { prefix, candidates: open.map(([key, flag]) => [flagName(key), flag.description]) };
   }
   if (awaitingValue) return expectationOf(prefix, completionOf(awaitingValue));
   if (isGroup(node)) {

@@ -5,8 +5,7 @@ import { TangleError } from "../base/errors.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
 import { type CommandSpec, commandsUnder, type Group, type Input, isGroup, type LazyCommand } from "./command.ts";
 import { type Flags, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
-import { mentions, readInput } from "./parse.ts";
-import { flagValues, looksLikeFlag, takeFlag, usageError } from "./parse-flags.ts";
+import { flagValues, looksLikeFlag, mentions, readInput, takeFlag, usageError } from "./parse-flags.ts";
 
 export interface Actions<Result> {
   /** Hears of the command before its flags are read, which may fail. */

@@ -15,52 +15,31 @@ export const EXIT = {
   SIGTERM: 143,
 } as const;
 
-const EXIT_BY_CODE: ReadonlyMap<string, number> = new Map<ErrorCode, number>([
-  ["USAGE", EXIT.usage],
-  ["UNSUPPORTED", EXIT.usage],
-  // Requests are built from flags; a bad file is caught earlier, as FILE_INVALID.
-  ["VALIDATION_ERROR", EXIT.usage],
-  ["FILE_INVALID", EXIT.badData],
-  ["PROFILE_INVALID", EXIT.badData],
-  ["SECRET_MISSING", EXIT.misconfigured],
-  ["INVALID_TEXT_PART", EXIT.badData],
-  ["LIMIT_EXCEEDED", EXIT.badData],
-  ["STATE_TOO_NEW", EXIT.badData],
-  ["STATE_DAMAGED", EXIT.badData],
-  ["SOURCE_INVALID", EXIT.badData],
-  ["HARNESS_UNAVAILABLE", EXIT.unavailable],
-  ["RUNTIME_UNAVAILABLE", EXIT.unavailable],
-  ["PROVIDER_UNAVAILABLE", EXIT.unavailable],
-  ["NETWORK_ERROR", EXIT.unavailable],
-  ["UNAVAILABLE", EXIT.unavailable],
-  ["DISK_FULL", EXIT.unavailable],
-  ["PROVIDER_RATE_LIMITED", EXIT.rateLimited],
-  ["QUOTA_EXCEEDED", EXIT.rateLimited],
-  ["CONCURRENT_LIMIT", EXIT.rateLimited],
-  ["UNAUTHORIZED", EXIT.unauthorised],
-  ["PROVIDER_AUTH", EXIT.unauthorised],
-  ["CREDENTIALS_MISSING", EXIT.unauthorised],
-  ["PRICE_UNKNOWN", EXIT.misconfigured],
-  ["MODEL_UNKNOWN", EXIT.misconfigured],
-  ["HARNESS_MODEL_UNSUPPORTED", EXIT.misconfigured],
-  ["PROVIDER_BILLING", EXIT.misconfigured],
-  ["PAYMENT_REQUIRED", EXIT.misconfigured],
-  ["GRAPH_INVALID", EXIT.badData],
-  ["GRAPH_PARAM_INVALID", EXIT.usage],
-  ["GATE_CHOICE_INVALID", EXIT.usage],
-  ["SEAT_NONE_DETECTED", EXIT.unavailable],
-  ["BRAID_UNAVAILABLE", EXIT.unavailable],
-  ["CONNECTION_REQUIRED", EXIT.unauthorised],
-]);
+/** Any other code exits 1. */
+const CODES_BY_EXIT: [exitCode: number, codes: ErrorCode[]][] = [
+  // VALIDATION_ERROR is here because requests are built from flags. A bad file is caught earlier, as FILE_INVALID.
+  [EXIT.usage, ["USAGE", "UNSUPPORTED", "VALIDATION_ERROR", "GRAPH_PARAM_INVALID", "GATE_CHOICE_INVALID"]],
+  [EXIT.badData, ["FILE_INVALID", "PROFILE_INVALID", "GRAPH_INVALID", "SOURCE_INVALID", "INVALID_TEXT_PART"]],
+  [EXIT.badData, ["LIMIT_EXCEEDED", "STATE_TOO_NEW", "STATE_DAMAGED"]],
+  [EXIT.unavailable, ["UNAVAILABLE", "NETWORK_ERROR", "DISK_FULL", "RUNTIME_UNAVAILABLE", "PROVIDER_UNAVAILABLE"]],
+  [EXIT.unavailable, ["HARNESS_UNAVAILABLE", "SEAT_NONE_DETECTED", "BRAID_UNAVAILABLE"]],
+  [EXIT.rateLimited, ["PROVIDER_RATE_LIMITED", "QUOTA_EXCEEDED", "CONCURRENT_LIMIT"]],
+  [EXIT.unauthorised, ["UNAUTHORIZED", "PROVIDER_AUTH", "CREDENTIALS_MISSING", "CONNECTION_REQUIRED"]],
+  [EXIT.misconfigured, ["SECRET_MISSING", "PRICE_UNKNOWN", "MODEL_UNKNOWN", "HARNESS_MODEL_UNSUPPORTED"]],
+  [EXIT.misconfigured, ["PROVIDER_BILLING", "PAYMENT_REQUIRED"]],
+];
 
 export function exitCodeOf({ code, advice }: TangleError): number {
   if (advice.status === 401) return EXIT.unauthorised;
-  return EXIT_BY_CODE.get(code) ?? (advice.status === 429 ? EXIT.rateLimited : EXIT.failure);
+  const [listed] = CODES_BY_EXIT.find(([, codes]) => codes.includes(code as ErrorCode)) ?? [];
+  return listed ?? (advice.status === 429 ? EXIT.rateLimited : EXIT.failure);
 }
 
 export interface ErrorDocument {
   ok: false;
+  runId?: string;
   error: {
+    runId?: string;
     code: string;
     message: string;
     what: string;
@@ -74,11 +53,14 @@ export interface ErrorDocument {
   };
 }
 
-export function errorDocument(error: TangleError): ErrorDocument {
+/** A run that the error belongs to is named both at the top and in the error. */
+export function errorDocument(error: TangleError, runId?: string): ErrorDocument {
   const { cause, nextStep, fix, requestId, status, details } = error.advice;
   return {
     ok: false,
+    ...(runId && { runId }),
     error: {
+      ...(runId && { runId }),
       code: error.code,
       message: error.summary,
       what: error.message,

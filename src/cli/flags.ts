@@ -53,7 +53,7 @@ export type ValueFlag = ValueFlagBase &
   );
 
 /** A boolean `--x` also answers to `--no-x` and `--x=false`. */
-export type Flag = ValueFlag | (FlagBase & { type: "boolean"; default?: boolean });
+export type Flag = ValueFlag | (FlagBase & { type: "boolean" });
 
 /** Keys are camelCase: `idleTimeout` is typed as `--idle-timeout`. */
 export type Flags = Readonly<Record<string, Flag>>;
@@ -102,9 +102,6 @@ export type GlobalFlags = FlagValues<typeof GLOBAL_FLAGS>;
 
 export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 export const flagName = (key: string): string => `--${kebabCase(key)}`;
-/** A boolean that is on by default is of use only as `--no-x`. */
-export const longName = (key: string, flag: Flag): string =>
-  flag.type === "boolean" && flag.default ? `--no-${kebabCase(key)}` : flagName(key);
 export const takesMany = (flag: Flag): boolean => flag.type !== "boolean" && Boolean(flag.repeatable || flag.variadic);
 
 /** The same flags, each refused unless the flag `key` is given too; with no key, never. */

@@ -1,4 +1,6 @@
 import { formatDuration } from "../base/format.ts";
+import { oneLine } from "./sanitise.ts";
+import { STDOUT, styleFor } from "./terminal.ts";
 
 export * from "../base/format.ts";
 
@@ -32,3 +34,13 @@ export function fields(
   const rows = Object.entries(values).flatMap(([name, value]) => (value ? [[label(name), value]] : []));
   return columns(rows, indent);
 }
+
+/** A table for stdout. Cells may come from an agent or another host, so each is sanitised, and any may be missing. */
+export function table(headings: readonly string[], rows: readonly (readonly unknown[])[]): string {
+  const cleaned = rows.map((row) => row.map((cell) => oneLine(String(cell ?? ""))));
+  return columns([headings.map(styleFor(STDOUT).dim), ...cleaned]);
+}
+
+/** Joins the parts that are present, with an empty line between them. */
+export const paragraphs = (parts: readonly (string | false | undefined)[]): string =>
+  parts.filter(Boolean).join("\n\n");

@@ -77,8 +77,13 @@ export function printNote(text: string): void {
   writeText(STDERR, `${cursorMidLine && isTerminal(STDERR) ? "\n" : ""}${text}\n`);
 }
 
-/** What `warnOnce` has said. */
-export const warningsGiven = new Set<string>();
+/** What the document of `--json` must hold however the command ends, even on a second Ctrl-C. */
+export const noted: { warnings: Set<string>; runId?: string } = { warnings: new Set() };
+
+/** Call it as soon as the command has a run, so that any later error names that run. */
+export function noteRun({ id }: { id: string }): void {
+  noted.runId = id;
+}
 
 export function printJson(document: unknown): void {
   // JSON leaves DEL and the C1 controls bare, and terminals obey them.

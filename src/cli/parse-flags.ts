@@ -1,12 +1,17 @@
+// Reads a command's own words. citty's parser keeps only the last of a repeated flag, and accepts any flag or value.
+
 import { type ErrorAdvice, TangleError } from "../base/errors.ts";
 import { formatDuration } from "../base/format.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
+import type { CommandSpec, Input } from "./command.ts";
 import {
+  type Arguments,
   type DurationFlag,
   durationForms,
   type Flag,
   type Flags,
   flagName,
+  GLOBAL_FLAGS,
   kebabCase,
   takesMany,
   type ValueFlag,
@@ -102,6 +107,12 @@ export function takeFlag(words: string[], flags: Flags, given: Map<string, unkno
   else given.set(key, values[0]);
 }
 
+function defaultOf(flag: Flag): unknown {
+  if (flag.type === "boolean") return false;
+  const value = flag.type === "duration" && flag.default ? durationOf(String(flag.default), flag) : flag.default;
+  return takesMany(flag) ? [value ?? []].flat() : value;
+}
+
 /** Checks how the given flags go together, and fills in the rest. */
 export function flagValues(flags: Flags, given: ReadonlyMap<string, unknown>): Record<string, unknown> {
   const isOn = (key: string): boolean => given.has(key) && given.get(key) !== false;
@@ -114,9 +125,41 @@ export function flagValues(flags: Flags, given: ReadonlyMap<string, unknown>): R
     } else if (flag.type !== "boolean" && flag.required) {
       throw usageError(`${flagName(key)} is required`);
     }
-    const usual = flag.type === "duration" && flag.default ? durationOf(String(flag.default), flag) : flag.default;
-    const fallback = takesMany(flag) ? [usual ?? []].flat() : usual;
-    values[key] = given.get(key) ?? fallback ?? (flag.type === "boolean" ? false : undefined);
+    values[key] = given.get(key) ?? defaultOf(flag);
   }
   return values;
+}
+
+/** Whether one of `spellings` comes before any `--`. It holds even for a line that does not parse. */
+export function mentions(argv: readonly string[], ...spellings: string[]): boolean {
+  return spellings.includes(argv.find((word) => word === "--" || spellings.includes(word)) ?? "");
+}
+
+function argumentValues(declared: Arguments, words: string[]): Record<string, unknown> {
+  const values: Record<string, unknown> = {};
+  for (const [key, { rest, optional }] of Object.entries(declared)) {
+    if (words.length === 0 && !optional) throw usageError(`Missing <${kebabCase(key)}>`);
+    values[key] = rest ? words.splice(0) : words.shift();
+  }
+  if (words.length === 0) return values;
+  const takesAny = Object.keys(declared).length > 0;
+  throw usageError(
+    `Unexpected argument "${words[0]}"`,
+    takesAny ? { nextStep: "Put quotes around text that has spaces." } : { cause: "this command takes only flags" },
+  );
+}
+
+/** Empties `words`. `given` has the global flags that came before the command's name, and gets the rest. */
+export function readInput(spec: CommandSpec, words: string[], given: Map<string, unknown>): Input {
+  const { args = {}, flags = {} } = spec;
+  const positionals: string[] = [];
+  while (words[0] !== undefined) {
+    if (words[0] === "--") positionals.push(...words.splice(0).slice(1));
+    else if (looksLikeFlag(words[0])) takeFlag(words, { ...flags, ...GLOBAL_FLAGS }, given);
+    else positionals.push(words.shift() as string);
+  }
+  const typed = new Set(given.keys());
+  const input = { typed, flags: flagValues(flags, given), args: argumentValues(args, positionals) } as Input;
+  spec.check?.(input);
+  return input;
 }

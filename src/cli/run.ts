@@ -3,16 +3,16 @@ import { TangleError } from "../base/errors.ts";
 import type { CommandSpec, Context, Group, Input, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";
-import { clearTransient, OutputClosed, printAlone, printJson, printLine, printNote, warningsGiven } from "./output.ts";
-import { mentions } from "./parse.ts";
+import { clearTransient, noted, OutputClosed, printAlone, printJson, printLine, printNote } from "./output.ts";
+import { mentions } from "./parse-flags.ts";
 import { STDERR, styleFor } from "./terminal.ts";
 
-const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure), failure });
+const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure, noted.runId), failure });
 
 function withWarnings(data: unknown): unknown {
-  if (warningsGiven.size === 0) return data;
+  if (noted.warnings.size === 0) return data;
   const document = data as { warnings?: string[] };
-  return { ...document, warnings: [...new Set([...warningsGiven, ...(document.warnings ?? [])])] };
+  return { ...document, warnings: [...new Set([...noted.warnings, ...(document.warnings ?? [])])] };
 }
 
 function report({ data, text, failure, exitCode }: Outcome, json: boolean): number {

@@ -36,6 +36,7 @@ export async function startPrompt(
   client: Client,
   request: PromptRunRequest,
   onUpdate: (update: PromptRunUpdate) => void,
+  onStart?: (run: Run) => void,
 ): Promise<PromptRun> {
   if (await isHosted(client)) return promptOnHostedService(client, request, onUpdate);
   const fold = new PromptFold(onUpdate);
@@ -49,7 +50,10 @@ export async function startPrompt(
       client,
       { ...request, kind: "prompt" },
       {
-        onStart: (run) => (outcome.run = run),
+        onStart(run) {
+          outcome.run = run;
+          onStart?.(run);
+        },
         onEvent({ at, ...update }) {
           if (update.event === "sandbox.created") sandboxId = update.data.sandboxId;
           if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;

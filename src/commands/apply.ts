@@ -16,7 +16,7 @@ export default command({
   async run({ args, flags, ...context }) {
     const client = connect(context);
     const run = await loadRun(client, args.run);
-    // With no run named, the user expects the finished work. One result of many is finished once it is listed.
+    // A running run's only result may be half done. Where it has several, each is finished by the time it is listed.
     if (run.status === "running" && run.results.length <= 1 && !flags.result && !flags.force) {
       throw new TangleError("APPLY_REFUSED", `Nothing was applied, because run ${run.id} is still going on`, {
         nextStep: "Wait for it and apply again, or pass --force to take what there is.",

@@ -1,11 +1,11 @@
 import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../api/logins.ts";
 import { TangleError } from "../base/errors.ts";
 import { HARNESS_IDS } from "../base/names.ts";
+import { secretValue } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
 import { connect } from "../client/client.ts";
-import { secretValue } from "./shared/secret-value.ts";
 import { signIn } from "./shared/sign-in.ts";
 
 export default command({

@@ -5,7 +5,7 @@ import { call } from "../client/call.ts";
 import { connect } from "../client/client.ts";
 import { locateRuntime } from "../client/sandboxes.ts";
 import { BOX } from "./shared/flags.ts";
-import { visit } from "./shared/interactive.ts";
+import { openTerminal } from "./shared/interactive.ts";
 
 export default command({
   details: [
@@ -23,6 +23,10 @@ export default command({
     const client = connect(context);
     const params = await locateRuntime(client, args.box);
     const body = canAttach() ? terminalSize() : {};
-    return visit(client, await call(client, "POST /v1/sandboxes/{id}/runtime/terminals", { params, body }), context);
+    return openTerminal(
+      client,
+      await call(client, "POST /v1/sandboxes/{id}/runtime/terminals", { params, body }),
+      context,
+    );
   },
 });

@@ -5,16 +5,17 @@ import { TangleError } from "../base/errors.ts";
 import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
 import { flagName, needing } from "../cli/flags.ts";
+import { noteRun } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
-import { createSpinner, status, warnOnce } from "../cli/progress.ts";
+import { animate, createSpinner, status } from "../cli/progress.ts";
 import { STDOUT, styleFor } from "../cli/terminal.ts";
-import { noticeOf, showLiveTree, supervisorSummary } from "../cli/views/supervisor.ts";
+import { liveTree, noticeOf, supervisorSummary } from "../cli/views/supervisor.ts";
 import { createClient, withSignal } from "../client/client.ts";
 import { requireOurEngine } from "../client/hosted/fit.ts";
 import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
 import { promptText } from "./shared/prompt-text.ts";
-import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf, runFailure } from "./shared/run.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "./shared/verify.ts";
 
@@ -50,8 +51,7 @@ export default command({
     resume: {
       type: "string",
       value: "run",
-      format: { pattern: /^run_\w+$/, expected: "a run's id, such as run_4f9a01c2d3e5" },
-      description: "Go on with a run that was interrupted, or with one that fell short if you raise its caps",
+      description: "Go on with the run of this id or name, if it was interrupted, or fell short and you raise its caps",
     },
     ...LAUNCH_FLAGS,
   },
@@ -73,15 +73,13 @@ export default command({
     const env = { ...process.env, TANGLE_API_KEY: globals.apiKey ?? process.env.TANGLE_API_KEY };
     const client = createClient(chooseTarget(globals, env), { signal });
     await requireOurEngine(client, "`tangle supervise`");
-    let run: Run | undefined;
     let team: TeamState | undefined;
-    using _tree = showLiveTree(() => team);
+    using _tree = animate(() => team && liveTree(team));
     using spinner = createSpinner();
 
-    function show({ event, data }: LogEntry<SuperviseEvent>): void {
-      if (event === "progress") spinner.step(data.message);
-      if (event === "output") spinner.trail(data.text);
-      if (event === "warning") warnOnce(data.message);
+    function show(entry: LogEntry<SuperviseEvent>): void {
+      const { event, data } = entry;
+      spinner.follow(entry);
       if (event !== "team") return;
       if (!team) spinner[Symbol.dispose]();
       team = withEntry(team, data);
@@ -89,8 +87,8 @@ export default command({
       if (notice) status[notice.level](notice.text);
     }
     const watcher: RunWatcher<SuperviseEvent> = {
-      onStart(started) {
-        run = started;
+      onStart(run) {
+        noteRun(run);
         if (!flags.detach) status.info(`Run ${run.id}`);
       },
       onEvent: show,
@@ -124,16 +122,11 @@ export default command({
       return resumeRun(client, id, { input, after, detach: flags.detach, follow: !flags.detach }, watcher);
     }
 
-    try {
-      run = await (flags.resume ? resume(flags.resume) : start());
-    } catch (thrown) {
-      if (run && thrown instanceof TangleError) return runFailure(run.id, thrown);
-      throw thrown;
-    }
+    const run = await (flags.resume ? resume(flags.resume) : start());
     if (flags.detach && run.status === "running") return detachedOutcome(run);
     const failure = failureOf(run);
     const { report } = await getRun<SupervisorReport>(withSignal(client, undefined), run.id, { report: true });
-    if (!report) return runFailure(run.id, failure as TangleError);
+    if (!report) throw failure;
     const data = { ...(failure ? errorDocument(failure) : { ok: true }), ...report };
     return { data, text: `\n${supervisorSummary(report, styleFor(STDOUT))}`, failure };
   },

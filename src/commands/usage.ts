@@ -1,10 +1,55 @@
+import type { UsageReport, UsageTotals } from "../api/usage-report.ts";
 import { command } from "../cli/command.ts";
+import { columns, fields, formatCost, formatCount, plural, truncate } from "../cli/format.ts";
 import { durationOf, usageError } from "../cli/parse-flags.ts";
-import { status } from "../cli/progress.ts";
+import { emptyList } from "../cli/progress.ts";
+import { oneLine } from "../cli/sanitise.ts";
+import type { Style } from "../cli/terminal.ts";
 import { STDOUT, styleFor } from "../cli/terminal.ts";
-import { usageText } from "../cli/views/usage.ts";
 import { call } from "../client/call.ts";
 import { connect } from "../client/client.ts";
+
+const MAX_ROWS = 31;
+const MAX_NAME_WIDTH = 60;
+
+function costText({ costUsd, knownCostUsd }: UsageTotals): string {
+  return costUsd === null && knownCostUsd > 0 ? `at least ${formatCost(knownCostUsd)}` : formatCost(costUsd);
+}
+
+function breakdown<Name extends string>(
+  name: Name,
+  rows: (Record<Name, string | null> & UsageTotals)[],
+  { dim }: Style,
+): string[][] {
+  const shown = rows.slice(0, MAX_ROWS).map((row) => {
+    const label = row[name] === null ? dim(name === "project" ? "none" : "unknown") : oneLine(String(row[name]));
+    return [truncate(label, MAX_NAME_WIDTH), formatCount(row.totalTokens), formatCount(row.calls), costText(row)];
+  });
+  const hidden = rows.length - shown.length;
+  return [
+    [],
+    [name.toUpperCase(), "TOKENS", "CALLS", "COST"].map((heading) => dim(heading)),
+    ...shown,
+    ...(hidden > 0 ? [[dim(`… ${formatCount(hidden)} more in --json`)]] : []),
+  ];
+}
+
+function usageText(report: UsageReport, style: Style): string {
+  const { totalTokens, calls, callsOfUnknownCost } = report;
+  const known = ` (the cost of ${formatCount(calls - callsOfUnknownCost)} of ${plural(calls, "call")} is known)`;
+  const totals = {
+    Tokens: formatCount(totalTokens),
+    Calls: formatCount(calls),
+    Cost: costText(report) + (callsOfUnknownCost > 0 ? known : ""),
+  };
+  const tables = [
+    ...breakdown("day", report.byDay.toReversed(), style),
+    ...breakdown("project", report.byProject, style),
+    ...breakdown("agent", report.byAgent, style),
+    ...breakdown("model", report.byModel, style),
+  ];
+  return `${fields(totals, style.dim)}\n${columns(tables)}`;
+}
 
 /** A date, or a duration to count back from now. */
 function startOf(typed: string): string {
@@ -34,7 +79,6 @@ export default command({
     const report = await call(connect(context), "GET /v1/usage", { query: { since } });
     const data = { since: since ?? null, ...report };
     if (report.calls > 0) return { data, text: usageText(report, styleFor(STDOUT)) };
-    status.info(since ? `No model calls since ${since}` : "No model calls yet");
-    return { data };
+    return emptyList(data, since ? `No model calls since ${since}` : "No model calls yet");
   },
 });

@@ -1,6 +1,5 @@
 /** Characters that XML forbids or that would hide in a page, and halves of surrogate pairs. */
 const UNPRINTABLE = /(?![\t\n])[\p{Cc}\p{Cs}\ufffe\uffff]/gu;
-const ENTITIES: Record<string, string> = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
 
 export const printable = (text: string): string =>
   Bun.stripANSI(text).replaceAll("\r\n", "\n").replace(UNPRINTABLE, "\ufffd");
@@ -14,7 +13,7 @@ function escaped(value: unknown): string {
   if (value instanceof Markup) return value.text;
   if (Array.isArray(value)) return value.map(escaped).join("");
   if (value === undefined || value === null || value === false) return "";
-  return printable(String(value)).replace(/[&<>"']/g, (character) => ENTITIES[character] as string);
+  return Bun.escapeHTML(printable(String(value)));
 }
 
 /** HTML or XML in which every value is text, unless it was made here too. */

@@ -1,5 +1,5 @@
 import { dispatch } from "../../src/cli/dispatch.ts";
-import { mentions } from "../../src/cli/parse.ts";
+import { mentions } from "../../src/cli/parse-flags.ts";
 import { root } from "../../src/commands/index.ts";
 
 /** Says what a line would do, and runs nothing. */

@@ -16,7 +16,7 @@ const sample = command({
     mode: { type: "enum", value: "mode", options: ["fast", "slow"], description: "" },
     tag: { type: "string", value: "tag", repeatable: true, description: "" },
     files: { type: "string", value: "file", variadic: true, description: "" },
-    colour: { type: "boolean", default: true, description: "" },
+    colour: { type: "boolean", description: "" },
   },
   examples: [],
   run: async () => ({ data: null }),
@@ -37,7 +37,7 @@ test("values are typed, and absent flags get their defaults", async () => {
   expect((await parse("a")).input).toEqual({
     typed: new Set(),
     args: { first: "a", others: [] },
-    flags: { waitMs: 7, tag: [], files: [], colour: true },
+    flags: { waitMs: 7, tag: [], files: [], colour: false },
   });
   const line = "--files x y --tag=a=b a --tag c -w -5 --ratio .5 --mode slow --no-colour b".split(" ");
   expect((await parse(...line)).input).toEqual({

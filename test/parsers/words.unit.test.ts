@@ -10,7 +10,7 @@ import { splitParams } from "../../src/commands/graph/shared/params.ts";
 import { parseAllowHost } from "../../src/engine/gateway/network-policy.ts";
 import { valueAt } from "../../src/formats/graph/match.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
-import { REASONING_EFFORTS } from "../../src/formats/profile/choices.ts";
+import { REASONING_EFFORTS } from "../../src/formats/profile/agent-fields.ts";
 import { toml } from "../../src/harnesses/toml.ts";
 import { SEEDED, textOf, unlessRefused } from "./properties.ts";
 

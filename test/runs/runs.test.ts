@@ -69,6 +69,15 @@ test("--detach returns before set-up ends, and wait exits as the run did", async
   expect(await user.tangle("runs", "wait")).toMatchObject({ exitCode: 1, json: { error: { code: "VERIFY_FAILED" } } });
 });
 
+test("the JSON names the run even when the engine dies during its set-up", async () => {
+  await using user = await setUp();
+  const prompt = user.start([...user.promptArgs("x"), "--setup", "sleep 600", "--json"], { cwd: user.cwd });
+  const { id } = await until(async () => (await user.json("runs", "list")).runs[0]);
+  await until(() => prompt.output("stderr").includes("sleep 600"));
+  process.kill((await user.json("engine", "status")).pid, "SIGKILL");
+  expect((await prompt.finished).json).toMatchObject({ ok: false, runId: id, error: { runId: id } });
+});
+
 test.each([
   ["SIGINT", "cancelled"],
   ["SIGKILL", "interrupted"],

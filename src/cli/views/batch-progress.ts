@@ -1,17 +1,17 @@
 // A batch while it runs: a board that redraws on a terminal, and a line for each event when asked.
+
 import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
 import { noCounts } from "../../api/batch/totals.ts";
 import { executionLabel } from "../../api/batch/wording.ts";
 import { addCost } from "../../api/usage.ts";
 import { formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
-import { clearTransient, printLine, printNote, showTransient } from "../output.ts";
-import { createSpinner, status, warnOnce } from "../progress.ts";
+import { printLine, printNote } from "../output.ts";
+import { animate, createSpinner, status } from "../progress.ts";
 import { oneLine } from "../sanitise.ts";
-import { canAnimate, STDERR, styleFor, terminalWidth } from "../terminal.ts";
+import { STDERR, styleFor } from "../terminal.ts";
 
 const BAR_WIDTH = 20;
 const SHOWN_ROWS = 6;
-const REDRAW_MS = 200;
 
 class Board {
   private readonly running = new Map<string, number>();
@@ -36,27 +36,24 @@ class Board {
     this.finished++;
   }
 
-  draw(): void {
+  lines(): string[] {
     const { cyan, dim } = styleFor(STDERR);
     const { totalTasks, reps, backends } = this.batch;
     const since = (time: number): string =>
       formatDuration(Math.max(1, Math.round((performance.now() - time) / 1000)) * 1000);
-    const fit = (line: string): string => truncate(line, terminalWidth(STDERR) - 1);
     const nameWidth = Math.max(...backends.map(({ id }) => id.length));
     const bars = [...this.counts].slice(0, SHOWN_ROWS).map(([id, counts]) => {
       const seen = Object.entries(counts).filter(([, count]) => count > 0);
       const filled = Math.round((BAR_WIDTH * seen.reduce((sum, [, count]) => sum + count, 0)) / (totalTasks * reps));
       const bar = "█".repeat(filled).padEnd(BAR_WIDTH, "░");
-      return fit(
-        `  ${oneLine(id).padEnd(nameWidth)}  ${bar}  ${seen.map(([name, count]) => `${count} ${name}`).join(", ")}`,
-      );
+      return `  ${oneLine(id).padEnd(nameWidth)}  ${bar}  ${seen.map(([name, count]) => `${count} ${name}`).join(", ")}`;
     });
     const active = [...this.running]
       .slice(0, SHOWN_ROWS)
-      .map(([label, at]) => dim(fit(`  ▸ ${oneLine(label)}  ${since(at)}`)));
+      .map(([label, at]) => dim(`  ▸ ${oneLine(label)}  ${since(at)}`));
     const done = `${formatCount(this.finished)}/${formatCount(totalTasks * reps * backends.length)} done`;
     const heading = [done, `${this.running.size} running`, `cost ${formatCost(this.costUsd)}`, since(this.startedAt)];
-    showTransient([cyan(fit(heading.join(" · "))), ...bars, ...active].join("\n"));
+    return [cyan(heading.join(" · ")), ...bars, ...active];
   }
 }
 
@@ -70,24 +67,16 @@ export function eventLine({ event, data }: BatchEvent, batch: Pick<Batch, "reps"
     : undefined;
 }
 
-export function createBatchProgress({
-  stream,
-  json,
-}: {
-  stream: boolean;
-  json: boolean;
-}): Disposable & { update(event: BatchEvent): void } {
+export function createBatchProgress(stream: boolean, json: boolean): Disposable & { update(event: BatchEvent): void } {
   const spinner = createSpinner();
   let board: Board | undefined;
-  const timer = canAnimate(STDERR) ? setInterval(() => board?.draw(), REDRAW_MS).unref() : undefined;
+  const animation = animate(() => board?.lines());
   spinner.show("Preparing the batch");
 
   function update(update: BatchEvent): void {
     const { event, data } = update;
-    if (event === "progress") spinner.step(data.message);
-    else if (event === "output") spinner.trail(data.text);
-    else if (event === "warning") warnOnce(data.message);
-    else if (event === "task.started") board?.start(data);
+    spinner.follow(update);
+    if (event === "task.started") board?.start(data);
     else if (event === "task.completed" || event === "task.failed") board?.finish(data);
     else if (event === "batch.started") {
       spinner[Symbol.dispose]();
@@ -105,8 +94,7 @@ export function createBatchProgress({
     update,
     [Symbol.dispose]() {
       spinner[Symbol.dispose]();
-      clearInterval(timer);
-      clearTransient();
+      animation[Symbol.dispose]();
     },
   };
 }

@@ -2,7 +2,18 @@ import type { ResultStatus } from "../../api/batch/names.ts";
 import type { Batch, BatchDocument, BatchResult } from "../../api/batch/result.ts";
 import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../api/batch/wording.ts";
 import { shellJoin } from "../../base/shell.ts";
-import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import {
+  columns,
+  fields,
+  formatAge,
+  formatCost,
+  formatCount,
+  formatDuration,
+  paragraphs,
+  plural,
+  table,
+  truncate,
+} from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";
 import { noteLines } from "./changes.ts";
@@ -54,7 +65,7 @@ function comparisonTable(headings: string[], rows: string[][], { dim }: Style): 
   return isTerminal(STDOUT) && widthOf(across) > Math.max(terminalWidth(STDOUT), widthOf(down)) ? down : across;
 }
 
-/** The results, the comparison and the way on. Unless `all`, a long batch lists only what did not pass. `own` replaces figures. */
+/** Unless `all`, a long batch lists only the results that did not pass. `own` replaces the closing figures by name. */
 export function batchSummary(
   document: BatchDocument,
   all: boolean,
@@ -76,15 +87,13 @@ export function batchSummary(
     Apply: example && style.cyan(oneLine(`tangle batch apply ${resultWords(document, example)}`)),
   };
   const rows = backendsOf(document).map((totals) => comparisonRow(totals).map(oneLine));
-  return [
+  return paragraphs([
     resultTable(document, all, style),
     leftOutWork(document, all, style),
     comparisonTable(termsOf(document).headings, rows, style),
     conclusions(document).map(oneLine).join("\n"),
     fields({ ...figures, ...own }, style.dim),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ]);
 }
 
 export function resultDetails(batch: Batch, result: BatchResult, style: Style): string {
@@ -102,22 +111,23 @@ export function resultDetails(batch: Batch, result: BatchResult, style: Style): 
     Review: changeCounts(result) && style.cyan(oneLine(`tangle batch diff ${resultWords(batch, result)}`)),
   };
   const checkOutput = verification?.passed === false && style.dim(sanitise(verification.output).trim());
-  return [fields(details, style.dim), sanitise(response).trim(), checkOutput, noteLines(result.notes, style)]
-    .filter(Boolean)
-    .join("\n\n");
+  return paragraphs([
+    fields(details, style.dim),
+    sanitise(response).trim(),
+    checkOutput,
+    noteLines(result.notes, style),
+  ]);
 }
 
-export function batchTable(batches: readonly Batch[], style: Style): string {
-  const rows = batches.map(({ batchId, status, counts, totalTasks, backends, createdAt, idempotencyKey }) =>
-    [
-      batchId,
-      status,
-      formatCount(totalTasks),
-      backends.map(({ id }) => id).join(", "),
-      counts ? `${counts.passed}/${counts.passed + counts.failed}` : "",
-      formatAge(createdAt),
-      idempotencyKey ?? "",
-    ].map(oneLine),
-  );
-  return columns([["ID", "STATUS", "TASKS", "BACKENDS", "PASSED", "CREATED", "KEY"].map(style.dim), ...rows]);
+export function batchTable(batches: readonly Batch[]): string {
+  const rows = batches.map(({ batchId, status, counts, totalTasks, backends, createdAt, idempotencyKey }) => [
+    batchId,
+    status,
+    formatCount(totalTasks),
+    backends.map(({ id }) => id).join(", "),
+    counts ? `${counts.passed}/${counts.passed + counts.failed}` : "",
+    formatAge(createdAt),
+    idempotencyKey ?? "",
+  ]);
+  return table(["ID", "STATUS", "TASKS", "BACKENDS", "PASSED", "CREATED", "KEY"], rows);
 }

@@ -1,15 +1,13 @@
 import type { CostEstimate, Dispatched, Fleet, FleetUsage } from "../../api/fleet.ts";
-import type { FleetRun } from "../../api/fleet-run.ts";
-import { columns, fields, formatCost, formatCount, formatDuration, plural } from "../format.ts";
+import type { FleetEvent, FleetRun } from "../../api/fleet-run.ts";
+import { EXIT } from "../errors.ts";
+import { fields, formatCost, formatCount, formatDuration, plural, table } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
 import { STDOUT, styleFor } from "../terminal.ts";
 import { noteLines } from "./changes.ts";
+import type { RunView } from "./run-view.ts";
 
 const { bold, dim } = styleFor(STDOUT);
-
-/** Cells are sanitised. */
-export const table = (heading: string[], rows: string[][]): string =>
-  columns([heading.map((title) => dim(title)), ...rows.map((row) => row.map(oneLine))]);
 
 const section = (title: string, text: string): string[] =>
   text.trim() ? [`${bold(oneLine(title))}\n${sanitise(text).trimEnd()}`] : [];
@@ -91,3 +89,19 @@ export function costText(estimate: CostEstimate): string {
   };
   return fields(figures, dim);
 }
+
+export default {
+  logReader:
+    ({ cyan, green, red }) =>
+    ({ event, data }) => {
+      if (event === "fleet.started") return `${cyan("•")} ${oneLine(startedText(data))}\n`;
+      if (event !== "agent.finished") return undefined;
+      const mark = data.status === "completed" ? green("✓") : red("✗");
+      return `${mark} ${oneLine(`${data.agentId} ${data.status}${data.error ? `: ${data.error}` : ""}`)}\n`;
+    },
+
+  report: (run) => (run.results.length > 0 ? runText(run) : ""),
+
+  // Whatever stopped an agent, the run exits 1. Only a fleet that could not be made has its error's own code.
+  exitCode: ({ results }) => (results.some(({ errorCode }) => errorCode) ? EXIT.failure : undefined),
+} satisfies RunView<FleetEvent, FleetRun>;

@@ -1,13 +1,9 @@
 import type { HubApproval } from "../../api/hub.ts";
-import { columns, fields, formatAge } from "../format.ts";
+import { fields, formatAge } from "../format.ts";
 import { oneLine, revealControls } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
 
-/** Cells come from a connection's server or another host, so any may be missing or hostile. */
-export const hubTable = (heads: string[], rows: unknown[][], { dim }: Style): string =>
-  columns([heads.map(dim), ...rows.map((row) => row.map((cell) => oneLine(String(cell ?? ""))))]);
-
-/** Whole, and with invisible characters spelled out: the user is about to vouch for it. */
+/** Nothing is cut, and invisible characters are spelled out, because the user approves a call by reading this. */
 export function revealJson(value: unknown): string {
   const spell = (character: string): string => `<U+${character.codePointAt(0)?.toString(16).toUpperCase()}>`;
   return revealControls(JSON.stringify(value ?? {}, null, 2)).replace(/\p{Cf}/gu, spell);

@@ -1,10 +1,13 @@
-import type { PromptResult, SelectedBackend, ToolState, Verification } from "../../api/prompt.ts";
+import type { PromptResult, SelectedBackend, ToolState, TurnEvent, Verification } from "../../api/prompt.ts";
+import { PromptFold } from "../../api/prompt-fold.ts";
 import type { Usage } from "../../api/usage.ts";
 import { shellQuote } from "../../base/shell.ts";
-import { fields, formatCost, formatCount, formatDuration, truncate } from "../format.ts";
-import { oneLine, revealPath, sanitise } from "../sanitise.ts";
+import { fields, formatCost, formatCount, formatDuration, paragraphs, truncate } from "../format.ts";
+import { createSanitiser, oneLine, revealPath, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
+import { STDOUT, terminalWidth } from "../terminal.ts";
 import { diffstat, noteLines } from "./changes.ts";
+import type { RunView } from "./run-view.ts";
 
 const CHECK_TAIL_LINES = 20;
 const LISTED_FILES = 20;
@@ -56,10 +59,19 @@ export function tokenCounts(usage: Usage | undefined): string {
   return counts.join(", ");
 }
 
+export function checkAndChanges(
+  { verification, changes }: Pick<PromptResult, "verification" | "changes">,
+  style: Style,
+): string {
+  const files = changes?.files.length
+    ? diffstat(changes, style, LISTED_FILES)
+    : changes && style.dim("  No files changed");
+  return paragraphs([verification && checkLines(verification, style), files, noteLines(changes?.notes, style)]);
+}
+
 /** What follows the answer: the check, the changes, the figures and, unless they are applied, how to get them. */
 export function promptSummary(result: PromptResult & { runId?: string }, offerApply: boolean, style: Style): string {
-  const { changes, verification } = result;
-  const changed = changes && changes.files.length > 0;
+  const changed = Boolean(result.changes?.files.length);
   const box = shellQuote(oneLine(result.sandboxId));
   const figures = {
     Tokens: tokenCounts(result.usage),
@@ -70,12 +82,34 @@ export function promptSummary(result: PromptResult & { runId?: string }, offerAp
     Session: oneLine(result.sessionId ?? ""),
   };
   const next = { Review: style.cyan(`tangle sandbox diff ${box}`), Apply: style.cyan(`tangle sandbox apply ${box}`) };
-  return [
-    verification && checkLines(verification, style),
-    changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
-    noteLines(changes?.notes, style),
-    fields({ ...figures, ...(changed && offerApply && next) }, style.dim, "  "),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  const facts = { ...figures, ...(changed && offerApply && next) };
+  return paragraphs([checkAndChanges(result, style), fields(facts, style.dim, "  ")]);
 }
+
+export default {
+  logReader(style) {
+    const clean = createSanitiser();
+    const width = terminalWidth(STDOUT);
+    let [text, isMidLine] = ["", false];
+    const write = (more: string): void => {
+      text += more;
+      if (more) isMidLine = !more.endsWith("\n");
+    };
+    const line = (whole: string): void => write(`${isMidLine ? "\n" : ""}${whole}\n`);
+    const fold = new PromptFold(({ event, data }) => {
+      if (event === "execution.started" && data.backend)
+        line(`${style.cyan("•")} ${oneLine(backendLabel(data.backend))}`);
+      else if (event === "text") write((data.startsPart && isMidLine ? "\n" : "") + clean(data.text));
+      else if (event === "tool.called") line(toolCallLine(data.tool, data.state, style, width));
+      else if (event === "tool.failed") line(toolFailureLine(data.tool, data.state, style, width));
+      else if (event === "verify.completed") line(checkLines(data, style));
+    });
+    return (event) => {
+      text = "";
+      fold.add(event);
+      return text;
+    };
+  },
+
+  report: (result, style) => paragraphs([sanitise(result.response ?? "").trim(), checkAndChanges(result, style)]),
+} satisfies RunView<TurnEvent, PromptResult>;

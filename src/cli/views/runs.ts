@@ -1,5 +1,15 @@
 import type { DiffSize, Run, RunDetails, RunResult, RunStatus, Verdict } from "../../api/run.ts";
-import { columns, fields, formatAge, formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import {
+  columns,
+  fields,
+  formatAge,
+  formatCost,
+  formatCount,
+  formatDuration,
+  paragraphs,
+  plural,
+  truncate,
+} from "../format.ts";
 import { oneLine } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
 
@@ -23,17 +33,8 @@ function diffText(diff: DiffSize | null | undefined, { dim, green, red }: Style)
 const projectName = (project = ""): string => oneLine(project.replace(/^.*\/|#.*$/g, ""));
 
 export function runTable(runs: Run[], withProject: boolean, style: Style, width: number): string {
-  const headings = [
-    "RUN",
-    "KIND",
-    "STATE",
-    "CHECK",
-    "DIFF",
-    "COST",
-    "AGE",
-    "APPLIED",
-    ...(withProject ? ["PROJECT"] : []),
-  ];
+  const headings = ["RUN", "KIND", "STATE", "CHECK", "DIFF", "COST", "AGE", "APPLIED"];
+  if (withProject) headings.push("PROJECT");
   const rows = runs.map((run) => [
     oneLine(run.id),
     oneLine(run.kind),
@@ -45,7 +46,9 @@ export function runTable(runs: Run[], withProject: boolean, style: Style, width:
     run.applied ? "yes" : style.dim("no"),
     ...(withProject ? [projectName(run.project)] : []),
   ]);
-  const used = Bun.stringWidth(columns([[...headings, "."], ...rows.map((row) => [...row, "."])]).split("\n")[0] ?? "");
+  // The task gets the width that the other columns leave, which a stand-in for it measures.
+  const [measured = ""] = columns([headings, ...rows].map((row) => [...row, "."])).split("\n");
+  const used = Bun.stringWidth(measured);
   const taskOf = ({ name, task }: Run): string =>
     truncate(oneLine(name ? `${name}: ${task}` : task), Math.max(MIN_TASK_WIDTH, width - used));
   const table = columns([
@@ -53,7 +56,7 @@ export function runTable(runs: Run[], withProject: boolean, style: Style, width:
     ...runs.map((run, index) => [...(rows[index] ?? []), taskOf(run)]),
   ]);
   const waits = runs.flatMap(({ id, waitingFor }) => (waitingFor ? oneLine(`${id} is waiting for ${waitingFor}`) : []));
-  return [table, waits.join("\n")].filter(Boolean).join("\n\n");
+  return paragraphs([table, waits.join("\n")]);
 }
 
 export function resultTable(results: RunResult[], style: Style): string {
@@ -91,5 +94,5 @@ export function runSummary(run: RunDetails, style: Style): string {
     Duration: formatDuration(durationMs),
     Review: hasWork ? style.cyan(`tangle diff ${oneLine(id)}`) : undefined,
   };
-  return [fields(facts, style.dim), results.length > 1 && resultTable(results, style)].filter(Boolean).join("\n\n");
+  return paragraphs([fields(facts, style.dim), results.length > 1 && resultTable(results, style)]);
 }

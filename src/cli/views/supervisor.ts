@@ -1,18 +1,15 @@
 // A supervised run: the tree that redraws while it works, and its summary.
+
 import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
 import { type SuperviseEvent, type TeamEntry, type TeamState, withEntry } from "../../api/supervisor-log.ts";
 import type { Cost } from "../../api/usage.ts";
-import { columns, fields, formatCost, formatCount, truncate } from "../format.ts";
-import { clearTransient, showTransient } from "../output.ts";
+import { columns, fields, formatCost, formatCount, paragraphs, truncate } from "../format.ts";
 import { oneLine, sanitise } from "../sanitise.ts";
-import { canAnimate, STDERR, type Style, terminalWidth } from "../terminal.ts";
-import { diffstat, noteLines } from "./changes.ts";
-import { checkLines } from "./prompt.ts";
+import type { Style } from "../terminal.ts";
+import { checkAndChanges } from "./prompt.ts";
 import type { RunView } from "./run-view.ts";
 
-const REDRAW_MS = 200;
 const LIVE_WORKERS = 12;
-const LISTED_FILES = 20;
 
 interface Tree {
   supervisor: Cost & { status: string };
@@ -57,35 +54,17 @@ function supervisorActivity({ nextCall, plan }: TeamState): string {
   return nextCall?.name ?? "thinking";
 }
 
-/** Draws nothing off a terminal, or while there is no team. */
-export function showLiveTree(current: () => TeamState | undefined): Disposable {
-  const draw = (): void => {
-    const team = current();
-    if (!team) return;
-    const supervisor = { ...team.cost, status: supervisorActivity(team) };
-    const lines = treeLines({ supervisor, workers: [...team.workers.values()].slice(-LIVE_WORKERS) }).split("\n");
-    showTransient(lines.map((line) => truncate(line, terminalWidth(STDERR) - 1)).join("\n"));
-  };
-  const timer = canAnimate(STDERR) ? setInterval(draw, REDRAW_MS).unref() : undefined;
-  return {
-    [Symbol.dispose]() {
-      clearInterval(timer);
-      clearTransient();
-    },
-  };
+/** The tree as it stands, with the latest workers. */
+export function liveTree(team: TeamState): string[] {
+  const supervisor = { ...team.cost, status: supervisorActivity(team) };
+  return treeLines({ supervisor, workers: [...team.workers.values()].slice(-LIVE_WORKERS) }).split("\n");
 }
 
 function workText(report: SupervisorReport, style: Style): string {
-  const { changes, verification, workers, status } = report;
-  return [
-    status === "completed" && sanitise(report.summary ?? ""),
-    treeLines({ supervisor: { ...report.supervisor, status }, workers }),
-    verification && checkLines(verification, style),
-    changes.files.length > 0 ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed"),
-    noteLines(changes.notes, style),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  const { workers, status } = report;
+  const summary = status === "completed" && sanitise(report.summary ?? "");
+  const tree = treeLines({ supervisor: { ...report.supervisor, status }, workers });
+  return paragraphs([summary, tree, checkAndChanges(report, style)]);
 }
 
 export function supervisorSummary(report: SupervisorReport, style: Style): string {

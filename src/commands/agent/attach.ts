@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { connect } from "../../client/client.ts";
 import { findTerminal } from "../../client/terminals.ts";
 import { BOX } from "../shared/flags.ts";
-import { visit } from "../shared/interactive.ts";
+import { openTerminal } from "../shared/interactive.ts";
 
 export default command({
   details: [
@@ -13,6 +13,6 @@ export default command({
   examples: ["tangle agent attach my-box", "tangle agent attach my-box --session ses_4f9a"],
   async run({ args, flags, ...context }) {
     const client = connect(context);
-    return visit(client, await findTerminal(client, args.box, flags.session), context);
+    return openTerminal(client, await findTerminal(client, args.box, flags.session), context);
   },
 });

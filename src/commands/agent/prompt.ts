@@ -9,7 +9,7 @@ import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { needing } from "../../cli/flags.ts";
-import { printNote } from "../../cli/output.ts";
+import { noteRun, printNote } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
@@ -26,7 +26,7 @@ import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
-import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf, runFailure } from "../shared/run.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 import { VERIFY_FLAGS, verifyRequest } from "../shared/verify.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "./shared/connections.ts";
@@ -197,12 +197,10 @@ export default command({
     const launch = await launchOf(client, flags, (newSandbox ?? sandbox)?.source?.path);
     using display = createPromptDisplay({ stream: flags.stream, json: globals.json }, signal);
     const request = { ...launch, spec, sandbox: newSandbox, secrets };
-    const { run, turn, sandboxDeleted } = await startPrompt(client, request, display.update);
+    const { run, turn, sandboxDeleted } = await startPrompt(client, request, display.update, noteRun);
     display.finish(turn?.result.response);
-    if (!turn) {
-      const started = run as Run;
-      return flags.detach ? detachedOutcome(started) : runFailure(started.id, failureOf(started) as TangleError);
-    }
+    if (flags.detach) return detachedOutcome(run as Run);
+    if (!turn) throw failureOf(run as Run);
 
     // The run's error says how to resume it, which its turn cannot know.
     if (run?.error?.code === "TIMEOUT") turn.failure = failureOf(run);

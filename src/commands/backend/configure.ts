@@ -9,9 +9,9 @@ import { BOX, backendOf } from "../shared/flags.ts";
 /** A model's own name may hold a slash, as at OpenRouter, so a mistyped provider cannot be refused. */
 async function warnOfUnknownPrefix(client: Client, box: string, model: string): Promise<void> {
   const { backend, runtime } = await getSandbox(client, box);
-  const seat = await selectBackend(client, { backend, runtime });
-  if (seat.model !== model) return;
-  status.warn(`${model.split("/")[0]} is not a provider, so ${seat.provider} will be asked for the model ${model}`);
+  const selected = await selectBackend(client, { backend, runtime });
+  if (selected.model !== model) return;
+  status.warn(`${model.split("/")[0]} is not a provider, so ${selected.provider} will be asked for the model ${model}`);
 }
 
 export default command({

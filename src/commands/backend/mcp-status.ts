@@ -1,14 +1,28 @@
+import type { McpServerStatus } from "../../api/backend.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { command } from "../../cli/command.ts";
-import { createSpinner, status } from "../../cli/progress.ts";
+import { columns, plural, truncate } from "../../cli/format.ts";
+import { createSpinner, emptyList } from "../../cli/progress.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import type { Style } from "../../cli/terminal.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { mcpTable } from "../../cli/views/backend.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
 import { SecretStore } from "../../client/secrets.ts";
 import { BOX, MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
+
+const DETAIL_WIDTH = 300;
+
+function mcpTable(servers: readonly McpServerStatus[], { dim, green, red }: Style): string {
+  const rows = servers.map(({ name, status, transport = "", tools, error = "" }) => {
+    const paint = status === "connected" ? green : status === "failed" ? red : dim;
+    const detail = tools ? [plural(tools.length, "tool"), tools.join(", ")].filter(Boolean).join(": ") : error;
+    return [oneLine(name), paint(oneLine(status)), oneLine(transport), truncate(oneLine(detail), DETAIL_WIDTH)];
+  });
+  return columns([["SERVER", "STATUS", "TRANSPORT", "DETAIL"].map(dim), ...rows]);
+}
 
 export default command({
   details: [
@@ -36,7 +50,6 @@ export default command({
     const body = { secrets, timeoutMs: flags.timeout };
     const report = await call(client, "POST /v1/sandboxes/{id}/runtime/backend/mcp", { params, body });
     if (report.servers?.length) return { data: report, text: mcpTable(report.servers, styleFor(STDOUT)) };
-    status.info("No MCP servers. They come from the profile given to: tangle sandbox create --profile");
-    return { data: report };
+    return emptyList(report, "No MCP servers. They come from the profile given to: tangle sandbox create --profile");
   },
 });

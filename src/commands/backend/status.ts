@@ -1,10 +1,30 @@
+import type { BackendStatus } from "../../api/backend.ts";
 import { command } from "../../cli/command.ts";
+import { fields } from "../../cli/format.ts";
+import { oneLine } from "../../cli/sanitise.ts";
+import type { Style } from "../../cli/terminal.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { backendDetails } from "../../cli/views/backend.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 import { locateRuntime } from "../../client/sandboxes.ts";
 import { BOX } from "../shared/flags.ts";
+
+function backendDetails(backend: BackendStatus, { dim, green, red }: Style): string {
+  const { status, type, version, provider, model, profile, sessions = [], error } = backend;
+  const running = sessions.map(({ sessionId, harness, mode }) => `${sessionId} (${harness}, ${mode})`);
+  return fields(
+    {
+      Status: (status === "unavailable" ? red : green)(oneLine(status ?? "")),
+      Problem: oneLine(error ?? ""),
+      Agent: oneLine([type, version].filter(Boolean).join(" ")),
+      Model: oneLine(model ?? (provider ? "the agent's own default" : "")),
+      Provider: oneLine(provider ?? ""),
+      Profile: oneLine(profile ?? ""),
+      Running: oneLine(running.join(", ") || "no sessions"),
+    },
+    dim,
+  );
+}
 
 export default command({
   details: [

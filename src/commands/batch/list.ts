@@ -1,6 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { emptyList } from "../../cli/progress.ts";
 import { batchTable } from "../../cli/views/batch.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
@@ -10,8 +9,7 @@ export default command({
   examples: ["tangle batch list"],
   async run(context) {
     const { batches } = await call(connect(context), "GET /v1/batches");
-    if (batches.length > 0) return { data: batches, text: batchTable(batches, styleFor(STDOUT)) };
-    status.info("No batches. To start one, see: tangle batch run --help");
-    return { data: batches };
+    if (batches.length > 0) return { data: batches, text: batchTable(batches) };
+    return emptyList(batches, "No batches. To start one, see: tangle batch run --help");
   },
 });

@@ -1,9 +1,8 @@
 import { BATCH_KEY } from "../../api/batch/names.ts";
 import type { BatchDocument } from "../../api/batch/result.ts";
 import type { Run } from "../../api/run.ts";
-import { TangleError } from "../../base/errors.ts";
 import { command } from "../../cli/command.ts";
-import { printNote } from "../../cli/output.ts";
+import { noteRun, printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary } from "../../cli/views/batch.ts";
@@ -11,7 +10,7 @@ import { createBatchProgress } from "../../cli/views/batch-progress.ts";
 import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
-import { detachedOutcome, LAUNCH_FLAGS, launchOf, runFailure } from "../shared/run.ts";
+import { detachedOutcome, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
 import { exitCodeOf } from "./shared/result.ts";
@@ -52,14 +51,12 @@ export default command({
     let run: Run | undefined;
     let document: BatchDocument | undefined;
     try {
-      using progress = createBatchProgress({ stream, json: globals.json });
+      using progress = createBatchProgress(stream, globals.json);
       const onStart = (started: Run): void => {
         run = started;
+        noteRun(run);
       };
       document = await runBatch(client, request, { ...options, onStart, onEvent: progress.update });
-    } catch (thrown) {
-      if (run && thrown instanceof TangleError) return runFailure(run.id, thrown);
-      throw thrown;
     } finally {
       if (signal.aborted && !cancelsBatch(signal.reason, options))
         printNote("The batch goes on. Run this again to rejoin it.");

@@ -1,7 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { columns, formatSize } from "../../cli/format.ts";
-import { oneLine } from "../../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { formatSize, table } from "../../cli/format.ts";
 import { connect } from "../../client/client.ts";
 import { listEnvironments } from "../../client/environments.ts";
 
@@ -11,11 +9,11 @@ export default command({
   async run(context) {
     const environments = await listEnvironments(connect(context));
     const rows = environments.map(({ name, runtimes, sizeBytes, ready, default: isDefault }) => [
-      oneLine(name),
+      name,
       runtimes.join(", "),
       sizeBytes === undefined ? "" : formatSize(sizeBytes),
       isDefault ? `the default${ready ? "" : ", built on first use"}` : "",
     ]);
-    return { data: environments, text: columns([["NAME", "RUNTIMES", "SIZE"].map(styleFor(STDOUT).dim), ...rows]) };
+    return { data: environments, text: table(["NAME", "RUNTIMES", "SIZE"], rows) };
   },
 });

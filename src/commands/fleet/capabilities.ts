@@ -1,5 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { table } from "../../cli/views/fleet.ts";
+import { table } from "../../cli/format.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 

@@ -1,8 +1,8 @@
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
+import { table } from "../../cli/format.ts";
 import { status } from "../../cli/progress.ts";
-import { table } from "../../cli/views/fleet.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 

@@ -1,7 +1,7 @@
 import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
+import { table } from "../../cli/format.ts";
 import { status } from "../../cli/progress.ts";
-import { table } from "../../cli/views/fleet.ts";
 import { call } from "../../client/call.ts";
 import { connect } from "../../client/client.ts";
 

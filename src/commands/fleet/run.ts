@@ -1,22 +1,62 @@
 import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import { type FleetEvent, type FleetRunSpec, failureOfAgents, reportOf } from "../../api/fleet-run.ts";
+import type { CommonEvent, Run, StartRunInput } from "../../api/run.ts";
+import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../base/names.ts";
+import type { Outcome } from "../../cli/command.ts";
 import { command } from "../../cli/command.ts";
+import { EXIT } from "../../cli/errors.ts";
+import { noteRun } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
+import { runText } from "../../cli/views/fleet.ts";
+import type { Client } from "../../client/client.ts";
 import { connect } from "../../client/client.ts";
+import type { FleetWatcher } from "../../client/create-fleet.ts";
+import { isHosted } from "../../client/hosted/fit.ts";
+import { runFleetOnHostedService } from "../../client/hosted/fleet-run.ts";
+import { startRun } from "../../client/runs.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
-import { LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
+import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
+import { placeAgents, resolveAgents } from "./shared/agents.ts";
+import { readAgentSpecs } from "./shared/files.ts";
 import { ID_FLAG, NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
-import { placeAgents } from "./shared/placement.ts";
 
 const PLACEMENT = { pattern: /^(auto|dedicated|[1-9]\d*)$/, expected: "auto, dedicated or a number of agents" };
 
 const countIn = (value: string): number | undefined => (/^-?[\d.]+$/.test(value) ? Number(value) : undefined);
+
+async function runFleet(
+  client: Client,
+  request: StartRunInput & { spec: FleetRunSpec },
+  show: FleetWatcher,
+): Promise<Outcome> {
+  const { signal } = client;
+  const events: (FleetEvent | CommonEvent)[] = [];
+  const onEvent: FleetWatcher = (event) => {
+    events.push(event);
+    show(event);
+  };
+  let run: Run | undefined;
+  if (await isHosted(client)) await runFleetOnHostedService(client, request, onEvent);
+  else run = await startRun<FleetEvent>(client, request, { onStart: noteRun, onEvent });
+  if (run && request.detach) return detachedOutcome(run);
+
+  const report = reportOf(request.spec, events);
+  const { fleetId, results, deleted } = report;
+  const runsFailure = run && failureOf(run);
+  if (runsFailure && results.length < request.spec.machines.flat().length) throw runsFailure;
+  const changed = results.find(({ changes }) => changes);
+  if (changed) status.info(`Take an agent's work with: tangle fleet apply ${fleetId} ${changed.agentId}`);
+  if (!deleted) status.info(`The fleet is kept. Remove it with: tangle fleet delete ${fleetId}`);
+  const failure = signal?.aborted ? TangleError.from(signal.reason) : (runsFailure ?? failureOfAgents(results));
+  return { data: { runId: run?.id, ...report }, text: runText(report), failure, exitCode: failure && EXIT.failure };
+}
 
 export default command({
   details: [
@@ -74,11 +114,6 @@ export default command({
   async run({ args, flags, ...context }) {
     const { signal } = context;
     const { model, runtime, keep, parentFleet, parentAgent: agentId } = flags;
-    const [{ readAgentSpecs }, { resolveAgents }, { runFleet }] = await Promise.all([
-      import("./shared/files.ts"),
-      import("./shared/agents.ts"),
-      import("./shared/run.ts"),
-    ]);
     const client = connect(context);
     const count = countIn(flags.agents);
     const specs = count ? Array.from({ length: count }, () => ({})) : await readAgentSpecs(flags.agents);

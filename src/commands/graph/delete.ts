@@ -1,7 +1,7 @@
 import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
+import { confirm } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
-import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";

@@ -6,7 +6,7 @@ import { status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { addConnection } from "../../client/hub.ts";
 
-// These are checked here, not by a flag's `format`, whose error would quote the credential.
+// The errors here do not quote the text, which may hold a credential.
 function readVariable(text: string): [string, string] {
   const [, name, given] = /^([A-Za-z_]\w*)(?:=(.*))?$/s.exec(text) ?? [];
   const value = name && (given ?? process.env[name]);

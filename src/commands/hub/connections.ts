@@ -1,8 +1,7 @@
 import { command } from "../../cli/command.ts";
+import { table } from "../../cli/format.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { hubTable } from "../../cli/views/hub.ts";
+import { emptyList, status } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { listConnections, revokeConnection } from "../../client/hub.ts";
 
@@ -29,14 +28,9 @@ export default command({
       return { data: connection };
     }
     const connections = await listConnections(client);
-    if (connections.length === 0) {
-      status.info("No connections. To add one, see: tangle hub connect --help");
-      return { data: { connections } };
-    }
+    if (connections.length === 0)
+      return emptyList({ connections }, "No connections. To add one, see: tangle hub connect --help");
     const rows = connections.map((one) => [one.id, one.providerId, one.accountDisplay, one.scopes?.length, one.health]);
-    return {
-      data: { connections },
-      text: hubTable(["ID", "NAME", "SERVER", "TOOLS", "HEALTH"], rows, styleFor(STDOUT)),
-    };
+    return { data: { connections }, text: table(["ID", "NAME", "SERVER", "TOOLS", "HEALTH"], rows) };
   },
 });

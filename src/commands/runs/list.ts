@@ -1,5 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { status } from "../../cli/progress.ts";
+import { emptyList } from "../../cli/progress.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { runTable } from "../../cli/views/runs.ts";
 import { call } from "../../client/call.ts";
@@ -20,10 +20,8 @@ export default command({
     });
     const runs = found.slice(0, limit);
     const data = { runs, more: found.length > limit };
-    if (runs.length === 0) {
-      status.info(all ? "No runs yet" : "No runs in this project. --all shows every project's");
-      return { data };
-    }
+    if (runs.length === 0)
+      return emptyList(data, all ? "No runs yet" : "No runs in this project. --all shows every project's");
     const width = isTerminal(STDOUT) ? terminalWidth(STDOUT) : Number.POSITIVE_INFINITY;
     const rest = data.more ? "\n\nThere are more: raise --limit to see them." : "";
     return { data, text: runTable(runs, all, styleFor(STDOUT), width) + rest };

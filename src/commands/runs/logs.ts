@@ -4,6 +4,7 @@ import { writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { connect } from "../../client/client.ts";
+import type { RunWatcher } from "../../client/runs.ts";
 import { readLog } from "../../client/runs.ts";
 import { loadRun, RUN_ARGUMENT } from "../shared/run.ts";
 import { createLogReader, viewOf } from "./shared/views.ts";
@@ -18,15 +19,11 @@ export default command({
     const { id, kind } = await loadRun(client, args.run);
     const textOf = createLogReader(await viewOf(kind), styleFor(STDOUT));
     const events: LogEntry[] = [];
-    const run = await readLog(
-      client,
-      id,
-      { follow },
-      {
-        onEvent: (entry: LogEntry) => (context.globals.json ? events.push(entry) : writeText(STDOUT, textOf(entry))),
-        onLost: () => status.warn("The engine is out of reach; waiting for it"),
-      },
-    );
+    const watcher: RunWatcher = {
+      onEvent: (entry) => (context.globals.json ? events.push(entry) : writeText(STDOUT, textOf(entry))),
+      onLost: () => status.warn("The engine is out of reach; waiting for it"),
+    };
+    const run = await readLog(client, id, { follow }, watcher);
     return { data: { runId: id, status: run.status, events } };
   },
 });

@@ -1,5 +1,6 @@
+import type { LogEntry } from "../../api/run.ts";
 import { command } from "../../cli/command.ts";
-import { writeText } from "../../cli/output.ts";
+import { noteRun, writeText } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { connect } from "../../client/client.ts";
@@ -7,8 +8,7 @@ import { resumeRun } from "../../client/runs.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 import { detachedOutcome, LAUNCH_FLAGS, loadRun, RUN_ARGUMENT } from "../shared/run.ts";
-import { stoppedRun } from "./shared/outcome.ts";
-import { createLogReader, viewOf } from "./shared/views.ts";
+import { createLogReader, stoppedRun, viewOf } from "./shared/views.ts";
 
 export default command({
   details: [
@@ -29,14 +29,10 @@ export default command({
     }
     const secrets = await secretsFor(undefined, [...secretsGrantedTo(client, earlier), ...secret]);
     const textOf = createLogReader(await viewOf(earlier.kind), styleFor(STDERR));
-    const run = await resumeRun(
-      client,
-      earlier.id,
-      { detach, follow: !detach, secrets, input: timeout && { timeoutMs: timeout } },
-      {
-        onEvent: (entry) => detach || earlier.status === "completed" || writeText(STDERR, textOf(entry as never)),
-      },
-    );
+    const request = { detach, follow: !detach, secrets, input: timeout && { timeoutMs: timeout } };
+    const showsLog = !detach && earlier.status !== "completed";
+    const onEvent = (entry: LogEntry): void => writeText(STDERR, showsLog ? textOf(entry) : "");
+    const run = await resumeRun(client, earlier.id, request, { onStart: noteRun, onEvent });
     return detach && run.status === "running" ? detachedOutcome(run) : stoppedRun(client, run);
   },
 });

@@ -3,7 +3,7 @@ import { createSpinner } from "../../cli/progress.ts";
 import { connect } from "../../client/client.ts";
 import { readLog } from "../../client/runs.ts";
 import { chooseRun, RUN_ARGUMENT } from "../shared/run.ts";
-import { stoppedRun } from "./shared/outcome.ts";
+import { stoppedRun } from "./shared/views.ts";
 
 export default command({
   details: ["Exits as the command that started the run would have. A run that needs you ends the wait too."],

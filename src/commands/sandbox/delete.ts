@@ -1,21 +1,20 @@
-import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
-import { shellJoin } from "../../base/shell.ts";
+import { confirmDeletion } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
-import { confirm } from "../../cli/confirm.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { captureChanges } from "../../client/changes.ts";
 import { connect } from "../../client/client.ts";
 import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig, updateConfig } from "../../formats/config-file.ts";
+import { FORCE } from "../shared/flags.ts";
 
 export default command({
   details: [
     "Changes that have not been applied are lost, and so is work that the diff leaves out. It names that work and asks first; a script has to pass `--force`.",
   ],
   args: { box: { completes: "sandboxes", description: "The ids or names of sandboxes", rest: true } },
-  flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
+  flags: { force: FORCE },
   examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
   async run({ args, flags, ...context }) {
     const client = connect(context);
@@ -27,13 +26,8 @@ export default command({
       const changes = await captureChanges(client, id).catch(() => undefined);
       for (const note of changes?.notes ?? []) status.warn(note);
     }
-    const unattended = { what: "Deleting needs --force", fix: `tangle sandbox delete ${shellJoin(args.box)} --force` };
-    if (
-      !flags.force &&
-      !(await confirm(`Delete ${[...labels.values()].join(", ")}, with any unapplied work?`, unattended))
-    ) {
-      throw new TangleError("CANCELLED", "Nothing was deleted");
-    }
+    const question = `Delete ${[...labels.values()].join(", ")}, with any unapplied work?`;
+    if (!flags.force) await confirmDeletion(question, ["sandbox", "delete", ...args.box]);
     const home = tangleHome();
     const { activeSandbox } = await peekConfig(home);
     for (const [id, label] of labels) {

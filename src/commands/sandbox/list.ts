@@ -1,6 +1,6 @@
 import { tangleHome } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
-import { status } from "../../cli/progress.ts";
+import { emptyList } from "../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { sandboxTable } from "../../cli/views/sandbox.ts";
 import { connect } from "../../client/client.ts";
@@ -21,12 +21,8 @@ export default command({
   examples: ["tangle sandbox list", "tangle sandbox list --status running --json"],
   async run({ flags, ...context }) {
     const sandboxes = await listSandboxes(connect(context), flags);
-    if (sandboxes.length === 0) {
-      status.info(
-        flags.status ? `No ${flags.status} sandboxes` : "No sandboxes. Make one with: tangle sandbox create --from .",
-      );
-      return { data: sandboxes };
-    }
+    if (sandboxes.length === 0 && flags.status) return emptyList([], `No ${flags.status} sandboxes`);
+    if (sandboxes.length === 0) return emptyList([], "No sandboxes. Make one with: tangle sandbox create --from .");
     const { activeSandbox } = await peekConfig(tangleHome());
     return { data: sandboxes, text: sandboxTable(sandboxes, activeSandbox, styleFor(STDOUT)) };
   },

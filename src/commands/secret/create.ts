@@ -1,14 +1,13 @@
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import { shellQuote } from "../../base/shell.ts";
+import { confirm, secretValue } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
-import { confirm } from "../../cli/confirm.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 import { looksLikeCredential } from "../../formats/profile/credentials.ts";
 import { tooLarge } from "../../formats/user-file.ts";
-import { secretValue } from "../shared/secret-value.ts";
 
 export default command({
   details: [

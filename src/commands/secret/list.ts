@@ -1,8 +1,6 @@
 import { command } from "../../cli/command.ts";
-import { columns, formatAge } from "../../cli/format.ts";
-import { status } from "../../cli/progress.ts";
-import { oneLine } from "../../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
+import { formatAge, table } from "../../cli/format.ts";
+import { emptyList } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 
 export default command({
@@ -10,11 +8,8 @@ export default command({
   examples: ["tangle secret list"],
   async run() {
     const secrets = await new SecretStore().list();
-    if (secrets.length === 0) {
-      status.info("No secrets. Store one with: tangle secret create <name>");
-      return { data: secrets };
-    }
-    const rows = secrets.map(({ name, store, updatedAt }) => [oneLine(name), store, formatAge(updatedAt)]);
-    return { data: secrets, text: columns([["NAME", "KEPT IN", "UPDATED"].map(styleFor(STDOUT).dim), ...rows]) };
+    if (secrets.length === 0) return emptyList(secrets, "No secrets. Store one with: tangle secret create <name>");
+    const rows = secrets.map(({ name, store, updatedAt }) => [name, store, formatAge(updatedAt)]);
+    return { data: secrets, text: table(["NAME", "KEPT IN", "UPDATED"], rows) };
   },
 });

@@ -1,4 +1,4 @@
-// Showing and applying changes, whether a sandbox or a batch holds them.
+// Showing and applying changes, whether a sandbox or a run holds them.
 
 import type { Changes } from "../../api/changes.ts";
 import type { Outcome } from "../../cli/command.ts";

@@ -7,6 +7,8 @@ import type { Argument, Flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
+export const FORCE = { type: "boolean", short: "f", description: "Do not ask" } as const satisfies Flag;
+
 const DURATION = { type: "duration", value: "duration", min: 1 } as const;
 
 // All three take 90s, 20m and 2h. They differ in what a bare number counts, and the last refuses one.
@@ -34,3 +36,7 @@ export function backendOf(
 ): Backend | undefined {
   return type || model || account ? { type, account, model: model ? { model } : undefined } : undefined;
 }
+
+/** Leaves out the fields whose flags were not given, so that they replace nothing when they are spread. */
+export const givenFields = <Fields extends object>(fields: Fields | undefined): Partial<Fields> =>
+  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>;

@@ -1,4 +1,4 @@
-// Sitting at a terminal in a sandbox, and what is shown on getting up.
+// Attaching to a terminal in a sandbox, and what is printed on detaching or when it exits.
 
 import type { ExitedTerminal, RunningTerminal, TerminalStatus } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -18,14 +18,14 @@ import { getTerminal, startInteractive } from "../../client/terminals.ts";
 const commandLine = (...words: string[]): string => styleFor(STDERR).cyan(oneLine(`tangle ${shellJoin(words)}`));
 const details = (values: Record<string, string | undefined>): string => fields(values, styleFor(STDERR).dim, "  ");
 
-const waysIn = ({ sandboxId, sessionId, webUrl }: RunningTerminal): string =>
+const attachHints = ({ sandboxId, sessionId, webUrl }: RunningTerminal): string =>
   details({
     Attach: commandLine("agent", "attach", sandboxId, "--session", sessionId),
     Browser: webUrl && oneLine(webUrl),
   });
 
 /** Resolves to how the terminal ended, or to nothing if the user left it running. */
-async function sitAt(client: Client, terminal: RunningTerminal): Promise<ExitedTerminal | undefined> {
+async function attachUntilDone(client: Client, terminal: RunningTerminal): Promise<ExitedTerminal | undefined> {
   const detached = Promise.withResolvers<"detached">();
   const onDetach = (): void => detached.resolve("detached");
   client.signal?.throwIfAborted();
@@ -55,7 +55,7 @@ function failureOf({ reason, error }: ExitedTerminal): TangleError | undefined {
   return new TangleError("SANDBOX_LOST", "The terminal was lost", advice);
 }
 
-function farewell(ending: ExitedTerminal): Outcome {
+function outcomeOfExit(ending: ExitedTerminal): Outcome {
   const { harness, sandboxId, sessionId } = ending;
   const failure = failureOf(ending);
   if (!harness) return { data: ending, failure, exitCode: ending.exitCode };
@@ -72,21 +72,21 @@ function farewell(ending: ExitedTerminal): Outcome {
 }
 
 /** Attaches where there is a terminal to attach, and otherwise says how to. */
-export async function visit(client: Client, terminal: TerminalStatus, { globals }: Context): Promise<Outcome> {
+export async function openTerminal(client: Client, terminal: TerminalStatus, { globals }: Context): Promise<Outcome> {
   for (const warning of terminal.warnings ?? []) status.warn(warning);
-  if (terminal.state === "exited") return farewell(terminal);
+  if (terminal.state === "exited") return outcomeOfExit(terminal);
   const name = terminal.harness ?? "The shell";
   if (globals.json || !canAttach()) {
-    return { data: terminal, text: `${sanitise(name)} is running.\n${waysIn(terminal)}` };
+    return { data: terminal, text: `${sanitise(name)} is running.\n${attachHints(terminal)}` };
   }
   status.info(`Ctrl-] detaches. Also open in a browser at ${terminal.webUrl}`);
-  const ending = await sitAt(client, terminal);
+  const ending = await attachUntilDone(client, terminal);
   if (ending) {
     for (const warning of ending.warnings?.slice(terminal.warnings?.length) ?? []) status.warn(warning);
-    return farewell(ending);
+    return outcomeOfExit(ending);
   }
   status.info(`Detached. ${name} is still running.`);
-  printNote(waysIn(terminal));
+  printNote(attachHints(terminal));
   return { data: terminal };
 }
 
@@ -97,9 +97,6 @@ export async function promptInteractively(
   context: Context,
 ): Promise<Outcome> {
   const size = canAttach() ? terminalSize() : undefined;
-  return visit(
-    client,
-    await startInteractive(client, sandboxId, { ...request, ...size, initialPrompt: text }),
-    context,
-  );
+  const terminal = await startInteractive(client, sandboxId, { ...request, ...size, initialPrompt: text });
+  return openTerminal(client, terminal, context);
 }

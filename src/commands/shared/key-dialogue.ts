@@ -2,10 +2,10 @@
 
 import { HOSTED_URL, PLATFORM_URL } from "../../api/remote-host.ts";
 import { shellQuote } from "../../base/shell.ts";
-import { canAsk } from "../../cli/ask.ts";
+import { canAsk, secretValue } from "../../cli/ask.ts";
 import { openInBrowser } from "../../cli/browser.ts";
 import { holdTransient } from "../../cli/output.ts";
-import { mentions } from "../../cli/parse.ts";
+import { mentions } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { firstBaseUrl } from "../../client/address.ts";
 import type { KeyDialogue } from "../../client/auth/dialogue.ts";
@@ -13,9 +13,8 @@ import { checkKey } from "../../client/auth/key.ts";
 import { nameProfileFor, saveProfile } from "../../client/auth/profiles.ts";
 import { isHosted } from "../../client/hosted/fit.ts";
 import type { RemoteTarget } from "../../client/target.ts";
-import { secretValue } from "./secret-value.ts";
 
-/** Tangle's own page is not offered for a stranger's host, which would then be given a key of Tangle's. */
+/** Tangle's key page is offered only for Tangle's host, so that the user does not send a Tangle key to another. */
 function keysPage({ baseUrl, env }: RemoteTarget): string | undefined {
   const named = firstBaseUrl({ TANGLE_PLATFORM_URL: env.TANGLE_PLATFORM_URL });
   const platform = named ?? (baseUrl === HOSTED_URL ? PLATFORM_URL : undefined);

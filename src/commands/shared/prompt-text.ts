@@ -1,9 +1,9 @@
 import { LIMITS } from "../../base/names.ts";
+import { readStdin } from "../../cli/ask.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { isTerminal, STDIN } from "../../cli/terminal.ts";
 import { tooLarge } from "../../formats/user-file.ts";
-import { readStdin } from "./stdin.ts";
 
 /** The prompt that an argument stands for: itself, or stdin for `-`. */
 export async function promptText(argument: string, signal: AbortSignal): Promise<string> {

@@ -32,22 +32,21 @@ export async function launchOf(
 }
 
 /** What `--detach` prints: the id alone on stdout, for `$(…)`. */
-export function detachedOutcome({ id, kind, name, status: standing }: Run): Outcome {
+export function detachedOutcome({ id, kind, name, status: runStatus }: Run): Outcome {
   status.success(`Run ${id} is going on. Follow it with: tangle runs logs ${name ?? id} --follow`);
-  return { data: { ok: true, runId: id, kind, name, status: standing }, text: id };
+  return { data: { ok: true, runId: id, kind, name, status: runStatus }, text: id };
 }
 
-/** An error's document names the run too, at its top and in the error. */
-export function runFailure(runId: string, failure: TangleError): Outcome {
-  const document = errorDocument(failure);
-  return { data: { ...document, error: { ...document.error, runId }, runId }, failure };
-}
+export const runFailure = (runId: string, failure: TangleError): Outcome => ({
+  data: errorDocument(failure, runId),
+  failure,
+});
 
 /** Why a run that has stopped is no success. */
-export function failureOf({ id, status: standing, error, waitingFor }: Run): TangleError | undefined {
-  if (standing === "completed") return undefined;
+export function failureOf({ id, status: runStatus, error, waitingFor }: Run): TangleError | undefined {
+  if (runStatus === "completed") return undefined;
   if (error) return TangleError.fromWire(error);
-  const what = waitingFor ? `Run ${id} is waiting for ${waitingFor}` : `Run ${id} is ${standing}`;
+  const what = waitingFor ? `Run ${id} is waiting for ${waitingFor}` : `Run ${id} is ${runStatus}`;
   return new TangleError("INVALID_STATE", what, { fix: `tangle runs resume ${id}` });
 }
 

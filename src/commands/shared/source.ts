@@ -67,9 +67,7 @@ export function sourceRequest(flags: SourceValues): CreateSandboxInput {
 export async function createWithProgress(client: Client, request: CreateSandboxInput): Promise<Sandbox> {
   using spinner = createSpinner();
   spinner.show("Making a sandbox");
-  const sandbox = await createSandbox(client, request, ({ event, data }) =>
-    event === "progress" ? spinner.step(data.message) : spinner.trail(data.text),
-  );
+  const sandbox = await createSandbox(client, request, spinner.follow);
   for (const warning of sandbox.warnings ?? []) warnOnce(warning);
   return sandbox;
 }

@@ -2,7 +2,7 @@
 import { TangleError } from "../../base/errors.ts";
 import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
-import { REASONING_EFFORTS } from "../profile/choices.ts";
+import { REASONING_EFFORTS } from "../profile/agent-fields.ts";
 import type { SeatSpec } from "./graph.ts";
 
 const ALIASES: Record<string, HarnessId> = { claude: "claude-code", kimi: "kimi-code" };

@@ -1,7 +1,31 @@
-// What the main agent, subagents and seats have in common.
+// What the main agent, subagents and the entries of `seats` have in common.
 import * as v from "valibot";
-import { PROFILE_HARNESSES, REASONING_EFFORTS } from "./choices.ts";
 import { checkedBy, isObject, mapOf, oneOf, Switch } from "./shapes.ts";
+
+/** Every harness that a profile may name, which is more than we can run. */
+export const PROFILE_HARNESSES = [
+  "claude-code",
+  "nanoclaw",
+  "codex",
+  "opencode",
+  "kimi-code",
+  "pi",
+  "prime",
+  "gemini",
+  "hermes",
+  "openclaw",
+  "amp",
+  "factory-droids",
+  "forge",
+  "cursor",
+  "acp",
+  "cli-base",
+  "grok",
+] as const;
+export type ProfileHarness = (typeof PROFILE_HARNESSES)[number];
+
+export const REASONING_EFFORTS = ["none", "minimal", "low", "medium", "high", "xhigh", "ultracode"] as const;
+export type ReasoningEffort = (typeof REASONING_EFFORTS)[number];
 
 export const Harness = oneOf(PROFILE_HARNESSES, {
   claude: "claude-code",

@@ -1,7 +1,14 @@
 // Fields that drive features of Tangle's hosted service.
 import * as v from "valibot";
-import { Effort, Harness, Permissions, ToolSwitches } from "./agent-fields.ts";
-import { type ProfileHarness, REASONING_EFFORTS, type ReasoningEffort } from "./choices.ts";
+import {
+  Effort,
+  Harness,
+  Permissions,
+  type ProfileHarness,
+  REASONING_EFFORTS,
+  type ReasoningEffort,
+  ToolSwitches,
+} from "./agent-fields.ts";
 import { advise, Filled, fields, listOf, oneOf, Quantity, rule, Switch, taggedBy, uniqueBy, Words } from "./shapes.ts";
 import { HeaderName, SecretKey, VariableName } from "./values.ts";
 

@@ -5,8 +5,7 @@ import { McpServer } from "./mcp-server.ts";
 import { advise, checkedBy, fields, listOf, mapOf, Quantity, rule, Switch, Words } from "./shapes.ts";
 import { EnvValues, Metadata, Ref } from "./values.ts";
 
-export type { Decision } from "./agent-fields.ts";
-export type { ReasoningEffort } from "./choices.ts";
+export type { Decision, ReasoningEffort } from "./agent-fields.ts";
 export type { McpServer } from "./mcp-server.ts";
 export type { InlineRef, Ref, Value } from "./values.ts";
 

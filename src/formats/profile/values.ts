@@ -45,15 +45,10 @@ function valuesNamed(name: v.GenericSchema<string>): v.GenericSchema<Record<stri
       name,
       v.check((key) => !isExposed(key), advise("names a secret, so it must be a secret-ref", USE_A_SECRET)),
     );
-    const hidden = isObject(input)
-      ? Object.keys(input)
-          .filter(isExposed)
-          .map((key) => input[key])
-      : [];
-    return mapOf(
-      v.lazy((value) => (hidden.includes(value) ? v.unknown() : Value)),
-      checked,
-    );
+    const exposedKeys = isObject(input) ? Object.keys(input).filter(isExposed) : [];
+    const exposedValues = exposedKeys.map((key) => (input as Record<string, unknown>)[key]);
+    const item = v.lazy((value) => (exposedValues.includes(value) ? v.unknown() : Value));
+    return mapOf(item, checked);
   });
 }
 

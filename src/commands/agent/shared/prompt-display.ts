@@ -32,10 +32,10 @@ export function createPromptDisplay(
   const endLine = (): void => write(lineOpen ? "\n" : "");
   const sayCancelling = (): void => spinner.step("Cancelling; press Ctrl-C again to quit at once");
 
-  function update({ event, data }: PromptRunUpdate): void {
-    if (event === "progress") {
-      spinner.step(data.message);
-    } else if (event === "sandbox.created") {
+  function update(next: PromptRunUpdate): void {
+    const { event, data } = next;
+    spinner.follow(next);
+    if (event === "sandbox.created") {
       for (const warning of data.warnings ?? []) warnOnce(warning);
       status.info(`Working in sandbox ${data.sandboxId}`);
     } else if (event === "sandbox.deleted") {
@@ -53,21 +53,15 @@ export function createPromptDisplay(
       streamed = true;
       write(clean(data.text));
     } else if (event === "tool.called" || event === "tool.failed") {
-      const line = (event === "tool.called" ? toolCallLine : toolFailureLine)(
-        data.tool,
-        data.state,
-        style,
-        terminalWidth(STDERR),
-      );
+      const lineOf = event === "tool.called" ? toolCallLine : toolFailureLine;
+      const line = lineOf(data.tool, data.state, style, terminalWidth(STDERR));
       endLine();
       if (stream) printNote(line);
       else spinner.trail(line);
-    } else if (event === "warning") {
-      warnOnce(data.message);
     } else if (event === "verify.started") {
       endLine();
       spinner.step(`Checking: ${data.command}`);
-    } else if (event === "verify.output" || event === "output") {
+    } else if (event === "verify.output") {
       spinner.trail(data.text);
     }
   }

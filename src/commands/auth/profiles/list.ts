@@ -1,8 +1,6 @@
 import { command } from "../../../cli/command.ts";
-import { columns } from "../../../cli/format.ts";
-import { status } from "../../../cli/progress.ts";
-import { oneLine } from "../../../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../../../cli/terminal.ts";
+import { table } from "../../../cli/format.ts";
+import { emptyList } from "../../../cli/progress.ts";
 import { listProfiles } from "../../../client/auth/profiles.ts";
 
 export default command({
@@ -10,16 +8,14 @@ export default command({
   examples: ["tangle auth profiles list"],
   async run() {
     const profiles = await listProfiles();
-    if (profiles.length === 0) {
-      status.info("No profiles. Make one with: tangle auth login --base-url <url>");
-      return { data: profiles };
-    }
+    if (profiles.length === 0)
+      return emptyList(profiles, "No profiles. Make one with: tangle auth login --base-url <url>");
     const rows = profiles.map(({ name, baseUrl, store, active }) => [
-      oneLine(name),
-      oneLine(baseUrl),
+      name,
+      baseUrl,
       store ?? "none",
       active ? "active" : "",
     ]);
-    return { data: profiles, text: columns([["NAME", "HOST", "KEY"].map(styleFor(STDOUT).dim), ...rows]) };
+    return { data: profiles, text: table(["NAME", "HOST", "KEY"], rows) };
   },
 });

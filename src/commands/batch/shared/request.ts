@@ -10,7 +10,7 @@ import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 import { BUDGET_FLAGS, budgetOf } from "../../shared/budget.ts";
-import { MILLISECONDS } from "../../shared/flags.ts";
+import { givenFields, MILLISECONDS } from "../../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { VERIFY_FLAGS } from "../../shared/verify.ts";
@@ -122,9 +122,7 @@ export async function batchRequest(flags: Values, typed: ReadonlySet<string>): P
     ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
     : await inlineRequest(flags);
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
-  const given = (fields: object): object =>
-    Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== undefined));
-  const terms = given({
+  const terms = givenFields({
     command: flags.verify,
     timeoutMs: typed.has("verifyTimeout") ? flags.verifyTimeout : undefined,
     protect: flags.protect.length > 0 ? flags.protect : undefined,
@@ -137,12 +135,12 @@ export async function batchRequest(flags: Values, typed: ReadonlySet<string>): P
   const secrets = await Promise.all(
     base.backends.map(({ profile }) => secretsFor(profile as AgentProfile | undefined, flags.secret)),
   );
-  const overrides = given({
+  const overrides = givenFields({
     secrets: secrets[0],
     ...sourceRequest(flags),
     ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
     timeoutMs: typed.has("timeout") ? flags.timeout : undefined,
-    budget: budgetOf(flags) && { ...base.budget, ...given(budgetOf(flags) ?? {}) },
+    budget: budgetOf(flags) && { ...base.budget, ...givenFields(budgetOf(flags)) },
     verify: checks ? { ...base.verify, ...terms } : undefined,
   });
   return validate(BatchRequest, { ...base, ...overrides }, "LIMIT_EXCEEDED", "The batch is too large");

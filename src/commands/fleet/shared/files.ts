@@ -8,7 +8,7 @@ import { HARNESS_IDS } from "../../../base/names.ts";
 import { Text, validate, validateWhole } from "../../../base/validate.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 
-// The source is given by --from, as a path in a file would be relative to who knows what.
+// The source is given by --from, since it would be unclear what a path in the file is relative to.
 const { name, source, ...machineFields } = CreateSandbox.entries;
 
 const MachineSpec = v.strictObject({ ...machineFields, machineId: FleetId, role: v.optional(Role) });

@@ -2,7 +2,7 @@
 
 import { FLEET_ID } from "../../../api/fleet-names.ts";
 import type { Argument, Arguments, Flags } from "../../../cli/flags.ts";
-import { type Spinner, status, warnOnce } from "../../../cli/progress.ts";
+import { type Spinner, status } from "../../../cli/progress.ts";
 import { startedText } from "../../../cli/views/fleet.ts";
 import type { FleetWatcher } from "../../../client/create-fleet.ts";
 import { SOURCE_FLAGS } from "../../shared/source.ts";
@@ -19,11 +19,10 @@ export const NEW_FLEET_FLAGS = {
 
 export function showProgress(spinner: Spinner): FleetWatcher {
   spinner.show("Making machines");
-  return ({ event, data }) => {
-    if (event === "progress") spinner.step(data.message);
-    else if (event === "output") spinner.trail(data.text);
-    else if (event === "warning") warnOnce(data.message);
-    else if (event === "machine.created") spinner.show(`Made ${data.count} of ${data.of} machines`);
+  return (update) => {
+    const { event, data } = update;
+    spinner.follow(update);
+    if (event === "machine.created") spinner.show(`Made ${data.count} of ${data.of} machines`);
     else if (event === "agent.finished")
       status[data.status === "completed" ? "success" : "fail"](data.agentId, data.status);
     else if (event === "fleet.started") {

@@ -2,6 +2,7 @@ import type { FleetPolicy } from "../../../api/fleet.ts";
 import { workerId } from "../../../api/fleet-names.ts";
 import type { CreateSandboxInput } from "../../../api/sandbox.ts";
 import type { FleetPlan, PlannedMachine } from "../../../client/create-fleet.ts";
+import { givenFields } from "../../shared/flags.ts";
 import type { FleetSpec, MachineSpec } from "./files.ts";
 
 export interface Wanted {
@@ -12,14 +13,11 @@ export interface Wanted {
   policy: FleetPolicy;
 }
 
-const given = <Fields extends object>(fields: Fields | undefined): Partial<Fields> =>
-  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>;
-
 function layer(under: CreateSandboxInput, over: CreateSandboxInput): CreateSandboxInput {
   const merged = (["resources", "env", "metadata", "backend"] as const)
     .filter((key) => under[key] && over[key])
-    .map((key) => [key, { ...under[key], ...given(over[key]) }]);
-  return { ...under, ...given(over), ...Object.fromEntries(merged) };
+    .map((key) => [key, { ...under[key], ...givenFields(over[key]) }]);
+  return { ...under, ...givenFields(over), ...Object.fromEntries(merged) };
 }
 
 /** The spec's machines replace the counted ones. A machine's own fields come before flags, and those before `defaults`. */
@@ -30,7 +28,7 @@ export function planFleet(wanted: Wanted, spec: FleetSpec = {}): FleetPlan {
   const lacksLead = wanted.coordinator && !listed.some(({ role }) => role === "coordinator");
   const lead = spec.coordinator ?? (lacksLead ? { machineId: "coordinator" } : undefined);
   const specs: MachineSpec[] = lead ? [{ ...lead, role: "coordinator" }, ...listed] : listed;
-  const policy = { ...spec.policy, ...given(wanted.policy) };
+  const policy = { ...spec.policy, ...givenFields(wanted.policy) };
   const maxUsd = wanted.policy.maxSpendUsd ?? spec.budgetUsd ?? policy.maxSpendUsd;
   return {
     id: wanted.id ?? spec.fleetId,

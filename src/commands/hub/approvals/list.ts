@@ -1,5 +1,5 @@
 import { command } from "../../../cli/command.ts";
-import { status } from "../../../cli/progress.ts";
+import { emptyList } from "../../../cli/progress.ts";
 import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import { approvalText } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
@@ -12,10 +12,7 @@ export default command({
   examples: ["tangle hub approvals list"],
   async run(context) {
     const approvals = listIn(await callHub(connect(context), "GET /v1/hub/approvals"), "approvals");
-    if (approvals.length === 0) {
-      status.info("Nothing is waiting for approval");
-      return { data: { approvals } };
-    }
+    if (approvals.length === 0) return emptyList({ approvals }, "Nothing is waiting for approval");
     return { data: { approvals }, text: approvals.map((one) => approvalText(one, styleFor(STDOUT))).join("\n\n") };
   },
 });

@@ -1,7 +1,6 @@
 import { command } from "../../../cli/command.ts";
-import { status } from "../../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../../cli/terminal.ts";
-import { hubTable } from "../../../cli/views/hub.ts";
+import { table } from "../../../cli/format.ts";
+import { emptyList } from "../../../cli/progress.ts";
 import { connect } from "../../../client/client.ts";
 import { callHub, listIn } from "../../../client/hub.ts";
 
@@ -10,11 +9,8 @@ export default command({
   examples: ["tangle hub permissions list"],
   async run(context) {
     const policies = listIn(await callHub(connect(context), "GET /v1/hub/policies"), "policies");
-    if (policies.length === 0) {
-      status.info("No policies: reads run, and everything else asks");
-      return { data: { policies } };
-    }
+    if (policies.length === 0) return emptyList({ policies }, "No policies: reads run, and everything else asks");
     const rows = policies.map(({ actionPath, decision, source }) => [actionPath, decision, source]);
-    return { data: { policies }, text: hubTable(["ACTION", "DECISION", "SET BY"], rows, styleFor(STDOUT)) };
+    return { data: { policies }, text: table(["ACTION", "DECISION", "SET BY"], rows) };
   },
 });

@@ -1,9 +1,7 @@
 import { command } from "../../../cli/command.ts";
-import { truncate } from "../../../cli/format.ts";
-import { status } from "../../../cli/progress.ts";
+import { table, truncate } from "../../../cli/format.ts";
+import { emptyList } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../../../cli/terminal.ts";
-import { hubTable } from "../../../cli/views/hub.ts";
 import { connect } from "../../../client/client.ts";
 import { callHub, listIn } from "../../../client/hub.ts";
 
@@ -22,16 +20,13 @@ export default command({
   async run({ args, flags, ...context }) {
     const body = { query: args.words.join(" "), connectionId: flags.connection };
     const tools = listIn(await callHub(connect(context), "POST /v1/hub/tools/search", { body }), "tools");
-    if (tools.length === 0) {
-      status.info("No tools match");
-      return { data: { tools } };
-    }
+    if (tools.length === 0) return emptyList({ tools }, "No tools match");
     const rows = tools.map(({ path, risk, decision, description }) => [
       path,
       risk,
       decision,
       truncate(oneLine(description ?? ""), DESCRIPTION_WIDTH),
     ]);
-    return { data: { tools }, text: hubTable(["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows, styleFor(STDOUT)) };
+    return { data: { tools }, text: table(["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows) };
   },
 });

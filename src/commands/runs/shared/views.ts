@@ -1,19 +1,25 @@
 // How each kind's log and report read. A kind that is not listed gets the plain forms.
-import type { LogEntry, LoggedEvent } from "../../../api/run.ts";
-import { truncate } from "../../../cli/format.ts";
+
+import type { LogEntry, LoggedEvent, Run, RunDetails } from "../../../api/run.ts";
+import type { Outcome } from "../../../cli/command.ts";
+import { errorDocument } from "../../../cli/errors.ts";
+import { paragraphs, truncate } from "../../../cli/format.ts";
 import { oneLine, sanitise } from "../../../cli/sanitise.ts";
 import type { Style } from "../../../cli/terminal.ts";
+import { STDOUT, styleFor } from "../../../cli/terminal.ts";
 import type { RunView } from "../../../cli/views/run-view.ts";
-import type { Client } from "../../../client/client.ts";
+import { runSummary } from "../../../cli/views/runs.ts";
+import { type Client, withSignal } from "../../../client/client.ts";
+import { failureOf, loadRun } from "../../shared/run.ts";
 
 type View = RunView<LoggedEvent, unknown, Client>;
 
 const MAX_DATA_WIDTH = 200;
 
 const VIEWS: Record<string, () => Promise<{ default: unknown }>> = {
-  prompt: () => import("../../agent/shared/run-view.ts"),
+  prompt: () => import("../../../cli/views/prompt.ts"),
   batch: () => import("../../batch/shared/run-view.ts"),
-  fleet: () => import("../../fleet/shared/run-view.ts"),
+  fleet: () => import("../../../cli/views/fleet.ts"),
   supervise: () => import("../../../cli/views/supervisor.ts"),
   graph: () => import("../../graph/shared/run-view.ts"),
   measurement: () => import("../../graph/shared/measurement-view.ts"),
@@ -36,11 +42,33 @@ export function createLogReader(view: View, style: Style): (entry: LogEntry) => 
     const why = data.waitingFor ? ` for ${data.waitingFor}` : data.error ? `: ${data.error.message}` : "";
     return `${style.dim(oneLine(`${new Date(entry.at).toLocaleString()}  ${data.status}${why}`))}\n`;
   }
-  return (entry) => {
+  function textOf(entry: LogEntry): string {
     const line = common(entry as LogEntry<never>);
-    const output = entry.event === "output" ? sanitise((entry.data as { text: string }).text) : undefined;
-    const text = line ? `${isMidLine ? "\n" : ""}${line}` : (output ?? (own ? (own(entry) ?? "") : plain(entry)));
+    if (line) return `${isMidLine ? "\n" : ""}${line}`;
+    if (entry.event === "output") return sanitise((entry.data as { text: string }).text);
+    return own ? (own(entry) ?? "") : plain(entry);
+  }
+  return (entry) => {
+    const text = textOf(entry);
     if (text) isMidLine = !text.endsWith("\n");
     return text;
   };
+}
+
+export async function shownRun(client: Client, typed: string | undefined): Promise<Outcome & { data: RunDetails }> {
+  const run = await loadRun(client, typed, true);
+  const style = styleFor(STDOUT);
+  const view = await viewOf(run.kind);
+  const report = (await view.fetchReport?.(client, run.id)) ?? run.report;
+  const own = view.report?.(report, style);
+  const data = { ...run, report, runId: run.id };
+  return { data, text: paragraphs([own?.trim(), runSummary(run, style)]) };
+}
+
+/** A run that has stopped, with the exit code that the command which started it would give. */
+export async function stoppedRun(client: Client, run: Run): Promise<Outcome> {
+  const { data, text } = await shownRun(withSignal(client, undefined), run.id);
+  const failure = failureOf(run);
+  const exitCode = (await viewOf(run.kind)).exitCode?.(data.report);
+  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: !exitCode }) }, text, failure, exitCode };
 }
