@@ -11,7 +11,7 @@ import { HARNESSES } from "../harnesses/registry.ts";
 import type { Context } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import { loginAdvice } from "./logins/failures.ts";
-import { allLogins } from "./logins/find.ts";
+import { allLogins, type LoginPlaces } from "./logins/find.ts";
 import { offeredDrivers } from "./remote/offers.ts";
 import { prepareTemplate } from "./sandboxes/create.ts";
 import type { Guest } from "./sandboxes/guest.ts";
@@ -65,8 +65,8 @@ function describeCredentials(provider: Provider): string {
   return `${keyVariable ? `${keyVariable} is set` : "needs no key"}, for ${new URL(baseUrl).host}`;
 }
 
-function listLogins(harness: Harness, context: Context): DoctorCheck[] {
-  const logins = allLogins(harness, context).map(
+function listLogins(harness: Harness, places: LoginPlaces): DoctorCheck[] {
+  const logins = allLogins(harness, places).map(
     ({ account, vendor, source }): DoctorCheck => ({
       group: "logins",
       name: account ? `${harness.id} --account ${account}` : harness.id,

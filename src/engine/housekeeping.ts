@@ -10,11 +10,10 @@ import type { SandboxRecord, Store } from "./store/store.ts";
 
 const CACHE_DAYS = 7;
 
-/** A set-up or check sandbox, or an unused one for a fleet that its command died before recording. */
-function isAbandoned({ store }: Engine, { id, temporary, fleetId }: SandboxRecord): boolean {
+/** A set-up or check sandbox, or an unused one that was made for a fleet and never recorded in it. */
+function isAbandoned({ store }: Pick<Engine, "store">, { id, temporary, fleetId }: SandboxRecord): boolean {
   if (temporary) return true;
-  if (store.sessions.latest("sandboxId", id)) return false;
-  if (!fleetId) return false;
+  if (!fleetId || store.sessions.latest("sandboxId", id)) return false;
   return !store.fleets.get(fleetId)?.machines.some(({ sandboxId }) => sandboxId === id);
 }
 
@@ -69,7 +68,7 @@ export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet
     .map(({ path }) => path);
 }
 
-/** A damaged database can leave out a record without any error, so it is checked before its word is taken. */
+/** A damaged database can leave out a record without any error, so it is checked before anything is deleted. */
 export async function removeUnneeded(store: Store, folders: string[]): Promise<void> {
   if (folders.length === 0) return;
   store.check();

@@ -24,7 +24,7 @@ export class MemoryBudget {
 
   constructor(private freeBytes: number) {}
 
-  /** Resolves once there is room, which the caller must `release`. A small one may pass a large one that waits. */
+  /** Resolves once there is room, which the caller must `release`. A small one may overtake a large one that waits. */
   async reserve(bytes: number, signal: AbortSignal): Promise<void> {
     signal.throwIfAborted();
     if (bytes <= this.freeBytes) {

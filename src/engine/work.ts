@@ -15,12 +15,12 @@ export class Work {
   }
 
   track<T>(task: Promise<T>): Promise<T> {
-    const settled = (): void => {
+    const forget = (): void => {
       this.pending.delete(task);
       this.lastActiveAt = Date.now();
     };
     this.pending.add(task);
-    task.then(settled, settled);
+    task.then(forget, forget);
     return task;
   }
 

@@ -1,8 +1,8 @@
-// What several harnesses do when they launch their agent.
-import type { Configuration, TurnSetup } from "./harness.ts";
+// What several harnesses do when they launch their agent, headless or in its own interface.
+import type { Configuration, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
-export function withExtras({ args, env, files }: Configuration, { extras }: TurnSetup): Configuration {
+export function withExtras({ extras }: TurnSetup, { args, env, files }: Configuration): Configuration {
   return {
     args: [...args, ...(extras?.args ?? [])],
     env: { ...env, ...extras?.env },
@@ -10,5 +10,34 @@ export function withExtras({ args, env, files }: Configuration, { extras }: Turn
   };
 }
 
+export const toml = (settings: object): string => Bun.TOML.stringify(settings) ?? "";
+
 /** Keeps a prompt that starts with `/` from being run as one of the agent's own commands. */
 export const withoutSlashCommand = (prompt: string): string => (/^\s*\//.test(prompt) ? `Task:\n${prompt}` : prompt);
+
+/** Linux caps one argument at 128 KiB. */
+const MAX_ARGUMENT_BYTES = 100_000;
+export const fitsInArgument = (text: string): boolean =>
+  Buffer.byteLength(text) <= MAX_ARGUMENT_BYTES && !text.includes("\0");
+
+/** An interface takes a leading `/`, `!`, `@`, `#` or `$` for a command, a file or a mode. */
+export const asPlainTask = (prompt: string): string => (/^\s*[/!@#$]/.test(prompt) ? `Task:\n${prompt}` : prompt);
+
+/** Adds the prompt as the last arguments where it fits, and otherwise has it pasted. */
+export function withPrompt(
+  launch: Configuration,
+  { prompt }: TurnSetup,
+  spell = (text: string): string[] => ["--", text],
+): TerminalLaunch {
+  const task = asPlainTask(prompt);
+  return fitsInArgument(task) ? { ...launch, args: [...launch.args, ...spell(task)] } : { ...launch, paste: task };
+}
+
+/** Adds keys to a JSON file that the launch may already write. */
+export function withJson(launch: Configuration, path: string, values: object): Configuration {
+  const content = JSON.stringify({ ...JSON.parse(launch.files[path] ?? "{}"), ...values });
+  return { ...launch, files: { ...launch.files, [path]: content } };
+}
+
+/** A conversation kept in a file that ends with its id. */
+export const ID_IN_FILE_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl/;

@@ -7,8 +7,8 @@ import { planProfile } from "../../src/engine/profiles/plan.ts";
 import { Redactor } from "../../src/engine/profiles/redact.ts";
 import { readRestrictions } from "../../src/engine/profiles/rules.ts";
 import { findDeny } from "../../src/guest/hook-runner/rules.ts";
-import { withNameAndDescription } from "../../src/harnesses/profile/files.ts";
-import { FEATURES } from "../../src/harnesses/profile/resolved.ts";
+import { FEATURES } from "../../src/harnesses/harness.ts";
+import { withNameAndDescription } from "../../src/harnesses/profile.ts";
 import { HARNESSES } from "../../src/harnesses/registry.ts";
 import { ROOT } from "../support/world.ts";
 

@@ -1,14 +1,15 @@
 import { expect, test } from "bun:test";
-import type { Login } from "../../src/engine/logins/find.ts";
-import { hidingStreamedTokens } from "../../src/engine/logins/with-login.ts";
-import { reader } from "../../src/harnesses/pi/reader.ts";
+import { Redactor } from "../../src/engine/profiles/redact.ts";
 
 test("a token that the model repeats in pieces is hidden, and no other text is lost", () => {
-  const hiding = hidingStreamedTokens({ secrets: new Set(["dummy-access-token"]) } as Login, reader());
+  const tokens = new Set<string>();
+  const redactor = new Redactor({}, tokens);
+  // A token becomes known only after the turn has begun.
+  tokens.add("dummy-access-token");
   const events = [..."It is dummy-access-token, not dummy-acc"].flatMap((delta) =>
-    hiding.read({ type: "message_update", assistantMessageEvent: { type: "text_delta", delta } }),
+    redactor.events({ type: "text", delta }),
   );
-  events.push(...(hiding.exited?.(1, "") ?? []));
+  events.push(...redactor.flush());
   expect(events.map((event) => (event.type === "text" ? event.delta : "")).join("")).toBe(
     "It is [login], not dummy-acc",
   );

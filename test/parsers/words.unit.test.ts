@@ -11,7 +11,7 @@ import { parseAllowHost } from "../../src/engine/gateway/network-policy.ts";
 import { valueAt } from "../../src/formats/graph/match.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
 import { REASONING_EFFORTS } from "../../src/formats/profile/agent-fields.ts";
-import { toml } from "../../src/harnesses/toml.ts";
+import { toml } from "../../src/harnesses/launch.ts";
 import { SEEDED, textOf, unlessRefused } from "./properties.ts";
 
 const maybe = <Value>(value: fc.Arbitrary<Value>) => fc.option(value, { nil: undefined });

@@ -1,22 +1,104 @@
+// Tries the MCP servers of a sandbox's profile from inside the sandbox, as its agent would reach them.
+
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
-import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
-import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
+import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServerStatus } from "../../api/backend.ts";
 import { messageOf, TangleError } from "../../base/errors.ts";
+import { JsonLines } from "../../base/json-lines.ts";
 import { VERSION } from "../../base/local-engine.ts";
+import { Tail } from "../../base/tail.ts";
+import { proxyFor } from "../../base/user-proxy.ts";
+import type { ModelReply } from "../../channel/protocol.ts";
 import type { McpServer } from "../../formats/profile/schema.ts";
+import type { ResolvedMcpServer } from "../../harnesses/harness.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
+import { describeMcpError, listTools, MAX_ERROR_LENGTH } from "../hub/mcp-client.ts";
 import { Redactor } from "../profiles/redact.ts";
-import { type ResolvedMcpServer, resolveMcpServers, type SecretValues } from "../profiles/secrets.ts";
+import { resolveMcpServers, type SecretValues } from "../profiles/secrets.ts";
 import type { Guest } from "../sandboxes/guest.ts";
+import { Job, type JobOptions } from "../sandboxes/job.ts";
 import type { SandboxRecord } from "../store/store.ts";
-import { JobTransport } from "./job-transport.ts";
-import { fetchFrom } from "./sandbox-fetch.ts";
 
-const MAX_ERROR_LENGTH = 2100;
-const MAX_TOOLS = 10_000;
+/** MCP's stdio transport, with the server running in a sandbox. */
+class JobTransport implements Transport {
+  onmessage?: Transport["onmessage"];
+  onclose?: Transport["onclose"];
+  /** Why the server went away, if it did so unasked. */
+  failure?: string;
+  private readonly closing = new AbortController();
+  private job?: Job;
+  private ended?: Promise<void>;
+
+  constructor(
+    private readonly guest: Guest,
+    private readonly launch: JobOptions,
+  ) {}
+
+  async start(): Promise<void> {
+    this.job = new Job(this.guest, { ...this.launch, stdin: true });
+    this.ended = this.follow(this.job);
+  }
+
+  async send(message: JSONRPCMessage): Promise<void> {
+    // A server that has gone is reported by `follow`, with the reason.
+    await this.job?.write(Buffer.from(`${JSON.stringify(message)}\n`)).catch(() => {});
+  }
+
+  async close(): Promise<void> {
+    this.closing.abort();
+    await this.ended;
+  }
+
+  private async follow(job: Job): Promise<void> {
+    const [lines, stderr] = [new JsonLines(), new Tail(2000)];
+    const read = (bytes: Uint8Array, from: "stdout" | "stderr"): void => {
+      if (from === "stderr") stderr.add(bytes);
+      else for (const message of lines.feed(bytes)) this.onmessage?.(message as JSONRPCMessage);
+    };
+    const describeExit = (exitCode: number): string =>
+      [`it exited with code ${exitCode}`, stderr.text().trim()].filter(Boolean).join(": ");
+    const ending = await job.wait(read, this.closing.signal).then(describeExit, messageOf);
+    if (!this.closing.signal.aborted) this.failure = ending;
+    this.onclose?.();
+  }
+}
+
+const MAX_BODY_BYTES = 16 * 1024 * 1024;
+
+/** A `fetch` whose requests leave from inside the sandbox. All of them end when `signal` aborts. */
+function fetchFrom(guest: Guest, signal: AbortSignal): FetchLike {
+  return async (address, { method = "GET", headers, body } = {}) => {
+    signal.throwIfAborted();
+    const url = new URL(address);
+    const stream = guest.open({
+      op: "fetch",
+      url: url.href,
+      method,
+      headers: new Headers(headers).toJSON(),
+      body: body?.toString(),
+      proxy: proxyFor(url, guest.env)?.href,
+    });
+    signal.addEventListener("abort", () => stream.close(), { signal: stream.signal });
+    const reply = (await stream.message()) as ModelReply;
+    const chunks = stream.bytes();
+    let size = 0;
+    const bytes = new ReadableStream<Uint8Array>({
+      async pull(controller) {
+        const { done, value } = await chunks.next();
+        if (done) return controller.close();
+        size += value.length;
+        if (size > MAX_BODY_BYTES) throw new TangleError("LIMIT_EXCEEDED", "its answer is too large");
+        controller.enqueue(value);
+      },
+      cancel: () => stream.close(),
+    });
+    return new Response(bytes, reply);
+  };
+}
 
 export interface ProbeOptions {
   secrets?: SecretValues;
@@ -36,17 +118,7 @@ function transportTo(server: ResolvedMcpServer, guest: Guest, signal: AbortSigna
 
 async function greet(client: Client, transport: Transport, timeout: number): Promise<Handshake> {
   await client.connect(transport, { timeout });
-  const tools: string[] = [];
-  let cursor: string | undefined;
-  for (
-    let more = Boolean(client.getServerCapabilities()?.tools);
-    more;
-    more = Boolean(cursor) && tools.length < MAX_TOOLS
-  ) {
-    const page = await client.listTools({ cursor }, { timeout });
-    tools.push(...page.tools.map(({ name }) => name));
-    cursor = page.nextCursor;
-  }
+  const tools = (await listTools(client, { timeout })).map(({ name }) => name);
   const info = client.getServerVersion();
   return { serverInfo: info && { name: info.name, version: info.version }, tools };
 }
@@ -75,18 +147,8 @@ async function handshake(
   }
 }
 
-/** A server's complaint may quote what it was sent. */
-function describeFailure(thrown: unknown, secrets: SecretValues): string {
-  const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}` : "";
-  const message = messageOf(thrown).replace("Streamable HTTP error: Error POSTing to endpoint: ", "");
-  const failure = new Redactor(secrets).error(
-    new TangleError("UNAVAILABLE", [status, message].filter(Boolean).join(": ")),
-  );
-  return messageOf(failure).trim().slice(0, MAX_ERROR_LENGTH);
-}
-
 async function probe(
-  context: Context,
+  context: Pick<Context, "pool" | "caller" | "signal">,
   sandbox: SandboxRecord,
   [name, server]: [string, McpServer],
   { secrets = {}, timeoutMs }: ProbeOptions,
@@ -102,7 +164,9 @@ async function probe(
       );
       return { name, status: "connected", transport, ...found };
     } catch (thrown) {
-      return { name, status: "failed", transport, error: describeFailure(thrown, secrets) };
+      // A server's complaint may quote what it was sent.
+      const error = new Redactor(secrets).text(describeMcpError(thrown)).trim().slice(0, MAX_ERROR_LENGTH);
+      return { name, status: "failed", transport, error };
     }
   });
 }

@@ -129,7 +129,7 @@ export async function serveProxy(
   if (proxy && !/^https?:$/.test(proxy.protocol)) {
     return unreachable("502 Bad Gateway", "only http and https proxies are supported");
   }
-  // The user's proxy would take a second request on this connection unchecked, so only this one's body passes.
+  // The user's proxy would take a second request on this connection unchecked, so only this one's body is sent.
   const oneRequest = proxy && !tunnel;
   if (oneRequest && headers.some((line) => /^transfer-encoding\s*:/i.test(line))) {
     return reply(stream, "411 Length Required", "a plain HTTP request through your proxy needs a Content-Length");

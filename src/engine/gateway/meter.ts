@@ -67,7 +67,7 @@ function normalise(api: ModelApi, reported: ReportedUsage): Usage {
   });
 }
 
-/** Reads the usage out of one response as its bytes pass. */
+/** Reads the usage out of one response as its bytes go by. */
 export class Meter {
   private readonly decoder = new TextDecoder();
   private readonly events = createParser({ onEvent: ({ data }) => this.note(data) });

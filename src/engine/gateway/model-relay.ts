@@ -7,9 +7,16 @@ import type { Config } from "../../formats/config.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Meter } from "./meter.ts";
-import { type ModelStream, readRequest, refuse, sendReply } from "./model-request.ts";
+import {
+  askingForUsage,
+  countInput,
+  headersFor,
+  type ModelStream,
+  readRequest,
+  refuse,
+  sendReply,
+} from "./model-request.ts";
 import { loadPricing, type Pricing, type Spend } from "./prices.ts";
-import { askingForUsage, countInput, headersFor } from "./provider-request.ts";
 import { type Provider, upstreamUrl } from "./providers.ts";
 import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
 
@@ -58,9 +65,7 @@ export class ModelRelay {
   lastFailure?: TangleError;
   /** Set while the gateway delays a call, for a retry or a budget. A timeout is then not the agent's fault. */
   delayedBy?: TangleError;
-  /**
-   * The model of the largest request is taken for the conversation's. Side calls, as for a title, may fail harmlessly.
-   */
+  /** The largest request shows the conversation's model. Side calls on others, as for a title, may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Set<Promise<void>>();
   /** For each call that has been sent, when the provider was last heard. */
@@ -120,7 +125,9 @@ export class ModelRelay {
     try {
       const { signal } = stream;
       admission = await this.options.allowance?.admit({
-        ...{ api, ...read, signal },
+        api,
+        ...read,
+        signal,
         pricing: await this.prices(),
         countInput: () => countInput(this.options, { api, request: read.request, headers }, signal),
         onWait: (reason) => (this.delayedBy = reason),

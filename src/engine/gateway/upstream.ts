@@ -96,16 +96,8 @@ export function fetchUpstream(url: URL, init: RequestInit, caller: CallerEnv): P
   } as BunFetchRequestInit);
 }
 
-async function attempt({
-  provider,
-  caller,
-  url,
-  init,
-  signal,
-  hasSucceeded,
-  reserved,
-  onLost,
-}: UpstreamCall): Promise<Attempt> {
+async function attempt(call: UpstreamCall): Promise<Attempt> {
+  const { provider, caller, url, init, signal, hasSucceeded, reserved, onLost } = call;
   try {
     const response = await fetchUpstream(url, { ...init, signal }, caller);
     if (response.ok) return response;

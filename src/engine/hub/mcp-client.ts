@@ -1,6 +1,8 @@
 // One open MCP session with a connection's server. Whatever comes back has the credentials taken out.
+
 import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport, StreamableHTTPError } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
+import type { RequestOptions } from "@modelcontextprotocol/sdk/shared/protocol.js";
 import type { Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
 import { type CallToolResult, CallToolResultSchema, McpError, type Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { HubServer } from "../../api/hub.ts";
@@ -10,14 +12,14 @@ import { proxyFor } from "../../base/user-proxy.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
-import { admitHubServer, fetchChecked } from "../remote/hub-access.ts";
+import { admitHubServer, fetchChecked } from "../remote/guards.ts";
 import { ProcessTransport } from "./process-transport.ts";
 
 /** Long enough for npx to fetch a server first. */
 const START_TIMEOUT_MS = 60_000;
 const CALL_TIMEOUT_MS = 10 * 60_000;
 const MAX_TOOLS = 10_000;
-const MAX_ERROR_LENGTH = 2100;
+export const MAX_ERROR_LENGTH = 2100;
 /** A shorter value is a setting such as `true`, and masking it would garble results. */
 const MIN_CREDENTIAL_LENGTH = 8;
 
@@ -59,16 +61,21 @@ function transportTo(server: HubServer, { caller, remote }: Reach): Transport {
   });
 }
 
-async function listTools(client: Client, signal: AbortSignal): Promise<Tool[]> {
+export async function listTools(client: Client, options: RequestOptions): Promise<Tool[]> {
   const tools: Tool[] = [];
   if (!client.getServerCapabilities()?.tools) return tools;
   let cursor: string | undefined;
   do {
-    const page = await client.listTools({ cursor }, { signal });
+    const page = await client.listTools({ cursor }, options);
     tools.push(...page.tools);
     cursor = page.nextCursor;
   } while (cursor && tools.length < MAX_TOOLS);
   return tools;
+}
+
+export function describeMcpError(thrown: unknown): string {
+  const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}: ` : "";
+  return status + messageOf(thrown).replace("Streamable HTTP error: Error POSTing to endpoint: ", "");
 }
 
 export async function openMcpClient(
@@ -83,9 +90,8 @@ export async function openMcpClient(
   const results = redactorOf(credentials.filter(isLong));
 
   function failure(what: string, thrown: unknown): TangleError {
-    const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}: ` : "";
-    const told = (transport instanceof ProcessTransport && transport.failure) || status + messageOf(thrown);
-    const { cause } = redactorOf([...credentials, ...wordsOf(server).filter(isLong)]).deep({ cause: told });
+    const told = (transport instanceof ProcessTransport && transport.failure) || describeMcpError(thrown);
+    const cause = redactorOf([...credentials, ...wordsOf(server).filter(isLong)]).text(told);
     return new TangleError("UNAVAILABLE", what, { cause: cause.trim().slice(0, MAX_ERROR_LENGTH) });
   }
 
@@ -111,7 +117,7 @@ export async function openMcpClient(
   try {
     const tools = await withDeadline(context.signal, START_TIMEOUT_MS, expired, async (signal) => {
       await client.connect(transport, { signal });
-      return listTools(client, signal);
+      return listTools(client, { signal });
     });
     // Tool names are not redacted, because calls must use them.
     mcp.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));

@@ -1,6 +1,6 @@
 // Each session has a kernel for each language, for as long as its sandbox runs.
-import { existsSync, mkdirSync, rmSync, writeFileSync } from "node:fs";
-import { dirname, join, posix } from "node:path";
+import { existsSync, rmSync } from "node:fs";
+import { join, posix } from "node:path";
 import type { CodeOutcome, CodeRequest } from "../../api/code.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
@@ -22,8 +22,8 @@ export interface KernelInfo {
 
 const running = new Map<string, Map<string, KernelInfo & { kernel: Kernel }>>();
 
-/** A marker file. If a new kernel finds it, an earlier one had state that is now lost. */
-const traceOf = ({ pool }: Pick<Context, "pool">, sandbox: SandboxRecord, key: string): string =>
+/** If a new kernel finds this file, an earlier one had state that is now lost. */
+const markerOf = (pool: Context["pool"], sandbox: SandboxRecord, key: string): string =>
   join(pool.folderOf(sandbox.id), "kernels", Bun.hash(key).toString(36));
 
 function startKernel(guest: Guest, sandboxId: string, info: KernelInfo): Kernel {
@@ -33,64 +33,46 @@ function startKernel(guest: Guest, sandboxId: string, info: KernelInfo): Kernel 
   return kernel;
 }
 
-async function runInKernel(
-  guest: Guest,
-  sandboxId: string,
-  info: KernelInfo,
-  trace: string,
-  { language, source, cwd, env }: CodeRequest,
-  onOutput: OutputHandler,
-  signal: AbortSignal,
-): Promise<CodeOutcome> {
-  const startedAt = Date.now();
-  const cell = { source, env, cwd: cwd && posix.resolve(guest.layout.workspace, cwd) };
-  if (info.language === "node")
-    cell.source = await exchange(
-      guest,
-      { op: "transpile", loader: language === "node" ? "js" : "ts" },
-      [source],
-      signal,
-    );
-  const notes: string[] = [];
-  let kernel = running.get(sandboxId)?.get(info.key)?.kernel;
-  if (!kernel?.alive) {
-    const cause = kernel ? "its kernel was ended" : "the sandbox was stopped";
-    if (existsSync(trace)) notes.push(`This session's earlier ${info.language} state was lost when ${cause}.`);
-    kernel = startKernel(guest, sandboxId, info);
-  }
-  const reply = await kernel.run(cell, onOutput, signal);
-  if (kernel.alive) {
-    mkdirSync(dirname(trace), { recursive: true });
-    writeFileSync(trace, "");
-  } else {
-    rmSync(trace, { force: true });
-    notes.push(`The ${info.language} kernel exited, so its state is gone.`);
-  }
-  return { ...reply, notes, durationMs: Date.now() - startedAt };
-}
-
 export function runCell(
-  context: Context,
+  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
   sandbox: SandboxRecord,
   request: CodeRequest,
   onOutput: OutputHandler,
 ): Promise<CodeOutcome> {
-  const { sessionId, timeoutMs = DEFAULTS.execTimeoutMs } = request;
+  const { sessionId, source, cwd, env, timeoutMs = DEFAULTS.execTimeoutMs } = request;
   const language = request.language === "typescript" ? "node" : request.language;
-  const info = { key: `${language}:${sessionId}`, language, sessionId };
-  const trace = traceOf(context, sandbox, info.key);
+  const key = `${language}:${sessionId}`;
+  const marker = markerOf(pool, sandbox, key);
   const expired = (): TangleError =>
     new TangleError("TIMEOUT", `The code did not finish in ${inSeconds(timeoutMs)}`, {
       cause: "its kernel was ended, and that state is gone",
       nextStep: "Allow longer with timeoutMs.",
     });
-  return oneAtATime(`kernel ${sandbox.id} ${info.key}`, () => {
-    context.signal.throwIfAborted();
-    return context.pool.use(sandbox, context.caller, (guest) =>
-      withDeadline(context.signal, timeoutMs, expired, (signal) =>
-        runInKernel(guest, sandbox.id, info, trace, request, onOutput, signal),
-      ),
-    );
+
+  async function run(guest: Guest, cut: AbortSignal): Promise<CodeOutcome> {
+    const startedAt = Date.now();
+    const cell = { source, env, cwd: cwd && posix.resolve(guest.layout.workspace, cwd) };
+    const loader = request.language === "node" ? "js" : "ts";
+    if (language === "node") cell.source = await exchange(guest, { op: "transpile", loader }, [source], cut);
+    const notes: string[] = [];
+    let kernel = running.get(sandbox.id)?.get(key)?.kernel;
+    if (!kernel?.alive) {
+      const cause = kernel ? "its kernel was ended" : "the sandbox was stopped";
+      if (existsSync(marker)) notes.push(`This session's earlier ${language} state was lost when ${cause}.`);
+      kernel = startKernel(guest, sandbox.id, { key, language, sessionId });
+    }
+    const reply = await kernel.run(cell, onOutput, cut);
+    if (kernel.alive) await Bun.write(marker, "");
+    else {
+      rmSync(marker, { force: true });
+      notes.push(`The ${language} kernel exited, so its state is gone.`);
+    }
+    return { ...reply, notes, durationMs: Date.now() - startedAt };
+  }
+
+  return oneAtATime(`kernel ${sandbox.id} ${key}`, () => {
+    signal.throwIfAborted();
+    return pool.use(sandbox, caller, (guest) => withDeadline(signal, timeoutMs, expired, (cut) => run(guest, cut)));
   });
 }
 
@@ -99,9 +81,13 @@ export function listKernels({ id }: SandboxRecord): KernelInfo[] {
 }
 
 /** Ends a kernel; the next cell starts a new one. */
-export async function restartKernel(context: Context, sandbox: SandboxRecord, key: string): Promise<void> {
+export async function restartKernel(
+  { pool }: Pick<Context, "pool">,
+  sandbox: SandboxRecord,
+  key: string,
+): Promise<void> {
   const found = running.get(sandbox.id)?.get(key);
   if (!found) throw new TangleError("NOT_FOUND", `The sandbox has no kernel ${key}`);
   await found.kernel.stop();
-  rmSync(traceOf(context, sandbox, key), { force: true });
+  rmSync(markerOf(pool, sandbox, key), { force: true });
 }

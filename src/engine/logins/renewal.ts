@@ -1,9 +1,12 @@
 // Renewing a login: which turn may do it, and taking the new tokens back from a sandbox, which may send anything.
 import { realpathSync } from "node:fs";
-import { setTimeout as sleep } from "node:timers/promises";
+import { logger } from "../../base/log.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
-import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
-import { type Login, readDocument } from "./find.ts";
+import type { LoginFile } from "../../channel/protocol.ts";
+import type { Stream } from "../../channel/stream.ts";
+import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
+import type { Guest } from "../sandboxes/guest.ts";
+import { type Login, parseDocument, readDocument } from "./find.ts";
 
 /** No spaces, so that an agent cannot take it for a command; nor the `!` and `$` that some expand. */
 const TOKEN = /^\w[\w.~+/=:;,@|%-]{0,16383}$/;
@@ -38,7 +41,7 @@ function withRenewal(
   return result;
 }
 
-export function tokensIn(document: Fields, renewable: readonly string[]): string[] {
+function tokensIn(document: Fields, renewable: readonly string[]): string[] {
   return Object.entries(document).flatMap(([name, value]) => {
     if (isGroup(value)) return tokensIn(value, renewable);
     return renewable.includes(name) && typeof value === "string" && SECRET.test(value) ? [value] : [];
@@ -46,11 +49,7 @@ export function tokensIn(document: Fields, renewable: readonly string[]): string
 }
 
 /** Saves a renewal of `inSandbox`, unless the user's login has moved on since. Returns what the sandbox now holds. */
-export function saveRenewal(
-  { source, vendor, method }: Login,
-  inSandbox: Fields,
-  returned: Fields,
-): Fields | undefined {
+function saveRenewal({ source, vendor, method }: Login, inSandbox: Fields, returned: Fields): Fields | undefined {
   const whole = readDocument(source);
   if (!Bun.deepEquals(vendor.take(whole)?.document, inSandbox)) return undefined;
   const renewed = withRenewal(whole, inSandbox, returned, method.renewable);
@@ -75,7 +74,7 @@ const isDue = ({ vendor, source }: Login): boolean =>
  */
 export async function awaitRenewal(login: Login, signal: AbortSignal): Promise<Disposable | undefined> {
   const key = `${login.source}\0${login.vendor.name}`;
-  for (; !login.token && isDue(login); await sleep(POLL_MS)) {
+  for (; !login.token && isDue(login); await Bun.sleep(POLL_MS)) {
     signal.throwIfAborted();
     const renewer = renewers.get(key);
     if (renewer && Date.now() - renewer.since > RENEWAL_TIMEOUT_MS) break;
@@ -87,4 +86,86 @@ export async function awaitRenewal(login: Login, signal: AbortSignal): Promise<D
   // It has been renewed, so whoever finds it due next is a new renewer.
   if (!isDue(login)) renewers.delete(key);
   return undefined;
+}
+
+/** How soon a renewal by the user's own agent, outside any sandbox, is passed on. */
+const HOST_POLL_MS = 250;
+const GUEST_TIMEOUT_MS = 10_000;
+
+const running = new Set<SyncedLoginFile>();
+
+/** A login's file in one sandbox, kept in step with the user's in both directions. */
+export class SyncedLoginFile {
+  /** Somebody else renewed the login meanwhile, so this sandbox may have tried a spent token. */
+  renewedElsewhere = false;
+  private version = 0;
+  private readonly stream: Stream;
+  private poll?: Timer;
+  private following?: Promise<void>;
+
+  constructor(
+    guest: Guest,
+    path: string,
+    private readonly login: Login,
+    private inSandbox: Fields,
+  ) {
+    this.remember(inSandbox);
+    this.stream = guest.open({ op: "login-file", path, content: JSON.stringify(inSandbox) });
+  }
+
+  /** Resolves once the file is in place. */
+  async start(): Promise<void> {
+    await this.withTimeout(this.stream.message());
+    running.add(this);
+    this.poll = setInterval(() => this.sendIfNewer(), HOST_POLL_MS);
+    this.following = this.follow().catch((error) => {
+      if (!this.stream.signal.aborted) logger.error(error);
+    });
+  }
+
+  /** Saves any last renewal, and removes the file from the sandbox. */
+  async end(): Promise<void> {
+    clearInterval(this.poll);
+    running.delete(this);
+    this.stream.end();
+    await this.withTimeout(this.following);
+    this.stream.close();
+    this.renewedElsewhere ||= this.newer() !== undefined;
+  }
+
+  private async withTimeout(answer: Promise<unknown> | undefined): Promise<void> {
+    const timer = setTimeout(() => this.stream.close(), GUEST_TIMEOUT_MS);
+    await Promise.resolve(answer).finally(() => clearTimeout(timer));
+  }
+
+  private remember(document: Fields): void {
+    this.inSandbox = document;
+    for (const token of tokensIn(document, this.login.method.renewable)) this.login.secrets.add(token);
+  }
+
+  private async follow(): Promise<void> {
+    for (let packet = await this.stream.next(); packet; packet = await this.stream.next()) {
+      const { version, content } = fieldsOf(packet.kind === "message" && packet.value);
+      // Ignore a change to an older version: a newer login was sent while it was on its way.
+      if (version !== this.version) continue;
+      const renewed = saveRenewal(this.login, this.inSandbox, parseDocument(textOf(content)));
+      if (!renewed) continue;
+      this.remember(renewed);
+      for (const file of running) file.sendIfNewer();
+    }
+  }
+
+  private newer(): Fields | undefined {
+    const document = this.login.vendor.take(readDocument(this.login.source))?.document;
+    return Bun.deepEquals(document, this.inSandbox) ? undefined : document;
+  }
+
+  private sendIfNewer(): void {
+    const document = this.newer();
+    if (!document) return;
+    this.remember(document);
+    this.renewedElsewhere = true;
+    const file: LoginFile = { version: ++this.version, content: JSON.stringify(document) };
+    this.stream.send(file).catch(() => {});
+  }
 }

@@ -1,16 +1,46 @@
+// Lends an agent the user's login for one turn, and reads what it used from the agent's own log.
+
 import { posix } from "node:path";
 import { type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
-import { holdBack, mapTexts } from "../../base/mask.ts";
-import { textEvents } from "../../harnesses/events.ts";
-import type { AgentEvent, TurnReader, TurnSetup } from "../../harnesses/harness.ts";
-import type { Grant } from "../../harnesses/login.ts";
+import { JsonLines } from "../../base/json-lines.ts";
+import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import type { TurnSetup } from "../../harnesses/harness.ts";
+import type { Grant, LoginMethod } from "../../harnesses/login.ts";
 import type { Guest } from "../sandboxes/guest.ts";
+import { Job } from "../sandboxes/job.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
 import { type Login, readDocument } from "./find.ts";
-import { awaitRenewal } from "./renewal.ts";
-import { SyncedLoginFile } from "./synced-file.ts";
-import { loggedUsage, usageSince } from "./usage-log.ts";
+import { awaitRenewal, SyncedLoginFile } from "./renewal.ts";
+
+const READ_TIMEOUT_MS = 10_000;
+const MAX_BYTES = 64 * 2 ** 20;
+
+/** What a session has used so far, by the agent's own log under `folder`. Undefined when that cannot be read. */
+async function loggedUsage(guest: Guest, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
+  if (!usageLog) return undefined;
+  const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -c ${MAX_BYTES + 1}`;
+  const lines = new JsonLines();
+  const records: Fields[] = [];
+  let size = 0;
+  const collect = (bytes: Uint8Array, from: string): void => {
+    if (from !== "stdout") return;
+    size += bytes.length;
+    if (size <= MAX_BYTES) records.push(...lines.feed(bytes).map(fieldsOf));
+  };
+  try {
+    const job = new Job(guest, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
+    await job.wait(collect, AbortSignal.timeout(READ_TIMEOUT_MS));
+    return size > MAX_BYTES ? undefined : usageLog.total(records);
+  } catch {
+    return undefined;
+  }
+}
+
+const usageSince = (before: Usage, after: Usage): Usage =>
+  usageOf(
+    Object.fromEntries(Object.entries(after).map(([name, count]) => [name, count - before[name as keyof Usage]])),
+  );
 
 export interface LoginHooks {
   onWarning(message: string, code?: string): void;
@@ -67,33 +97,4 @@ export async function withLogin<T>(
   } catch (thrown) {
     throw explainFailure(thrown, login, file?.renewedElsewhere ?? false);
   }
-}
-
-/** Keeps a token that the agent prints, as with `cat`, out of the turn's log and off the screen. */
-export function hideTokens(login: Login | undefined, text: string): string {
-  return [...(login?.secrets ?? [])].reduce((rest, token) => rest.replaceAll(token, "[login]"), text);
-}
-
-export const withoutTokens = (login: Login | undefined, message: object): object =>
-  login ? mapTexts(message, (text) => hideTokens(login, text)) : message;
-
-/** A model that repeats a token sends it in pieces, so no one line of the agent's output holds it. */
-export function hidingStreamedTokens(login: Login, reader: TurnReader): TurnReader {
-  let held = "";
-  function release(): AgentEvent[] {
-    const text = held;
-    held = "";
-    return textEvents(text);
-  }
-  function hide(event: AgentEvent): AgentEvent[] {
-    if (event.type !== "text") return [...release(), event];
-    const [shown, rest] = holdBack(hideTokens(login, held + event.delta), [...login.secrets]);
-    held = rest;
-    return textEvents(shown);
-  }
-  return {
-    ...reader,
-    read: (message) => reader.read(message).flatMap(hide),
-    exited: (exitCode, stderr) => [...release(), ...(reader.exited?.(exitCode, stderr) ?? [])],
-  };
 }

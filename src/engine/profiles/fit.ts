@@ -1,6 +1,5 @@
 import { TangleError } from "../../base/errors.ts";
-import type { Harness, ProfileSupport } from "../../harnesses/harness.ts";
-import type { Feature } from "../../harnesses/profile/resolved.ts";
+import type { Feature, Harness, ProfileSupport } from "../../harnesses/harness.ts";
 
 /** Collects the parts of a profile that a harness cannot honour, as warnings. */
 export class Fit {

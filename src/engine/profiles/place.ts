@@ -3,10 +3,8 @@
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Policy } from "../../channel/hook-policy.ts";
 import type { PlacedFile, PlaceProfile } from "../../channel/protocol.ts";
-import type { Extras, ProfileSupport, TurnSetup } from "../../harnesses/harness.ts";
-import { profileDir, under } from "../../harnesses/profile/files.ts";
-import { runnerPath } from "../../harnesses/profile/hooks.ts";
-import type { ResolvedProfile } from "../../harnesses/profile/resolved.ts";
+import type { Extras, ProfileSupport, ResolvedProfile, TurnSetup } from "../../harnesses/harness.ts";
+import { profileDir, runnerPath, under } from "../../harnesses/profile.ts";
 import type { Context } from "../engine.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "../turns/plan.ts";

@@ -4,13 +4,12 @@ import type { HookEvent, ProfileHook } from "../../channel/hook-policy.ts";
 import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
-import type { Files, ResolvedProfile, Role } from "../../harnesses/profile/resolved.ts";
+import type { Files, ResolvedProfile, Role } from "../../harnesses/harness.ts";
 import type { SelectedAgent } from "../turns/select-agent.ts";
 import { layerProfiles, withoutProvider } from "./choose.ts";
 import { Fit } from "./fit.ts";
-import { readHooks } from "./hooks.ts";
 import { checkName, readResources } from "./resources.ts";
-import { readRestrictions } from "./rules.ts";
+import { readHooks, readRestrictions } from "./rules.ts";
 import { resolveMcpServers, type SecretValues } from "./secrets.ts";
 
 /** Holds secrets, so it is never stored. */

@@ -2,8 +2,8 @@
 import { TangleError } from "../../base/errors.ts";
 import type { PlacedFile } from "../../channel/protocol.ts";
 import type { AgentProfile, InlineRef, Ref } from "../../formats/profile/schema.ts";
-import { withNameAndDescription } from "../../harnesses/profile/files.ts";
-import type { Files } from "../../harnesses/profile/resolved.ts";
+import type { Files } from "../../harnesses/harness.ts";
+import { withNameAndDescription } from "../../harnesses/profile.ts";
 import { ancestorsOf } from "../../workspace/tree/paths.ts";
 
 export interface Resources {
@@ -22,13 +22,8 @@ export const invalid = (field: string, problem: string, nextStep: string): Tangl
 
 function inline(ref: Ref, field: string): InlineRef {
   if (ref.kind === "inline") return ref;
-  throw new TangleError(
-    "UNSUPPORTED",
-    `The profile's ${field} has a github ref (${ref.path}), which the engine does not fetch`,
-    {
-      nextStep: "Send it as an inline ref. The CLI does that for you.",
-    },
-  );
+  const what = `The profile's ${field} has a github ref (${ref.path}), which the engine does not fetch`;
+  throw new TangleError("UNSUPPORTED", what, { nextStep: "Send it as an inline ref. The CLI does that for you." });
 }
 
 function checkedPath(path: string, field: string): string {
@@ -78,10 +73,8 @@ export function readResources({ resources = {} }: AgentProfile): Resources {
   ): Files => {
     const field = `resources.${kind}`;
     const refs = (resources[kind] ?? []).map((ref) => inline(ref, field));
-    return byPath(
-      refs.map(({ name, content }) => file(checkedPath(name, field), content)),
-      field,
-    );
+    const entries = refs.map(({ name, content }) => file(checkedPath(name, field), content));
+    return byPath(entries, field);
   };
   const skills = list("skills", skillFile);
   const orphan = Object.keys(skills).find((path) => !Object.hasOwn(skills, `${path.split("/")[0]}/SKILL.md`));

@@ -1,15 +1,23 @@
-// `permissions` and `tools` as the hook runner's rules.
+// What the hook runner carries out: a profile's `permissions` and `tools` as rules, and its `hooks`.
+
+import { messageOf } from "../../base/errors.ts";
 import {
+  HOOK_EVENTS,
+  HOOKS_TIMEOUT_MS,
   isSwitchedOff,
   matchesWildcard,
   namesOfTool,
+  type ProfileHook,
   type Rule,
   rulesFor,
   toolKey,
 } from "../../channel/hook-policy.ts";
 import type { AgentProfile, Decision } from "../../formats/profile/schema.ts";
 import type { ProfileSupport } from "../../harnesses/harness.ts";
+import { exportLines } from "../../harnesses/profile.ts";
 import type { Fit } from "./fit.ts";
+import { invalid } from "./resources.ts";
+import { resolveValues, type SecretValues } from "./secrets.ts";
 
 export interface Restrictions {
   ruleLists: Rule[][];
@@ -77,7 +85,8 @@ export function readRestrictions(
     rules.some(({ allow }) => !allow),
   );
   const { support } = fit;
-  for (const deny of ruleLists.flat().filter(({ allow }) => !allow)) {
+  const denies = ruleLists.flat().filter(({ allow }) => !allow);
+  for (const deny of denies) {
     const why = support ? whyUnenforceable(deny, support) : "it takes no rules from a profile";
     if (why) throw fit.cannotEnforce(deny.field, why);
   }
@@ -92,21 +101,54 @@ export function readRestrictions(
   };
   const toolsOff = nativeTools(support).filter(isOff);
   // A role has only the agent's own switches: the hook runner is not told which role makes a call.
-  const needsRunner = (rules: NamedRule[]): NamedRule | undefined =>
-    rules.find(
-      (rule) =>
-        !rule.allow &&
-        (rule.pattern !== "*" ||
-          /\*|^mcp__/.test(rule.tool) ||
-          nativeTools(support).some(
-            (name) => !isOff(name) && rulesFor([rule], namesOfTool(support.tools, name)).length > 0,
-          )),
-    );
-  const beyondRole = prefix ? needsRunner(ruleLists.flat()) : undefined;
-  if (beyondRole)
-    throw fit.cannotEnforce(
-      beyondRole.field,
-      "a subagent or a mode can only have built-in tools denied whole, by name",
-    );
+  const staysOn = nativeTools(support).filter((name) => !toolsOff.includes(name));
+  const needsRunner = (rule: Rule): boolean => {
+    const isWholeBuiltIn = rule.pattern === "*" && !/\*|^mcp__/.test(rule.tool);
+    return !isWholeBuiltIn || staysOn.some((name) => rulesFor([rule], namesOfTool(support.tools, name)).length > 0);
+  };
+  const beyondRole = prefix ? denies.find(needsRunner) : undefined;
+  if (beyondRole) {
+    const why = "a subagent or a mode can only have built-in tools denied whole, by name";
+    throw fit.cannotEnforce(beyondRole.field, why);
+  }
   return { ruleLists, toolsOff };
+}
+
+const DEFAULT_TIMEOUT_MS = 60_000;
+
+const looseName = (event: string): string => event.toLowerCase().replace(/[_-]/g, "");
+
+function checkedMatcher(matcher: string | undefined, field: string): string | undefined {
+  if (!matcher || matcher === "*") return undefined;
+  try {
+    return new RegExp(matcher).source;
+  } catch (error) {
+    const nextStep = "Write a regular expression for tool names, such as bash|edit.";
+    throw invalid(field, `has a bad matcher (${messageOf(error)})`, nextStep);
+  }
+}
+
+/** The hooks for the hook runner, and the variables that hold their scripts. */
+export function readHooks(
+  profile: AgentProfile,
+  secrets: SecretValues,
+  fit: Fit,
+): { hooks: ProfileHook[]; env: Record<string, string> } {
+  const hooks: ProfileHook[] = [];
+  const env: Record<string, string> = {};
+  for (const [name, list] of Object.entries(profile.hooks ?? {})) {
+    const field = `hooks.${name}`;
+    const event = HOOK_EVENTS.find((known) => looseName(known) === looseName(name));
+    if (!fit.keepIf(event && fit.support, field, list) || !event) continue;
+    for (const { command, matcher, timeoutMs = DEFAULT_TIMEOUT_MS, blocking, env: own } of list) {
+      if (command.includes("\0")) throw invalid(field, "has a NUL byte in its command", "Remove it.");
+      if (blocking && event !== "PreToolUse") fit.ignored.add(`${field}.blocking`);
+      if (timeoutMs > HOOKS_TIMEOUT_MS)
+        fit.note(`The profile's ${field} is ended after ${HOOKS_TIMEOUT_MS / 1000} s, the most that a hook can have`);
+      const variable = `TANGLE_HOOK_${hooks.length}`;
+      env[variable] = [...exportLines(resolveValues(own, secrets)), command].join("\n");
+      hooks.push({ event, variable, matcher: checkedMatcher(matcher, field), timeoutMs, blocking });
+    }
+  }
+  return { hooks, env };
 }

@@ -3,11 +3,11 @@
 import { TangleError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/shell.ts";
 import type { AgentProfile, Value } from "../../formats/profile/schema.ts";
-import type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
+import type { ResolvedMcpServer } from "../../harnesses/harness.ts";
 
 export type SecretValues = Readonly<Record<string, string>>;
 
-export function resolveValue(value: Value, secrets: SecretValues): string {
+function resolveValue(value: Value, secrets: SecretValues): string {
   if (value.kind === "public") return value.value;
   if (!Object.hasOwn(secrets, value.key)) {
     throw new TangleError("SECRET_MISSING", `The profile needs the secret ${value.key}, and was not given it`, {
@@ -20,8 +20,6 @@ export function resolveValue(value: Value, secrets: SecretValues): string {
 
 export const resolveValues = (values: Record<string, Value> = {}, secrets: SecretValues): Record<string, string> =>
   Object.fromEntries(Object.entries(values).map(([name, value]) => [name, resolveValue(value, secrets)]));
-
-export type { ResolvedMcpServer } from "../../harnesses/profile/resolved.ts";
 
 /** The servers that are switched on, with their secrets filled in. Throws if one has no value. */
 export function resolveMcpServers(

@@ -61,7 +61,11 @@ export async function readWorkspace(
   return received;
 }
 
-export async function captureChanges(context: Context, record: SandboxRecord, guest: Guest): Promise<Changes> {
+export async function captureChanges(
+  context: Pick<Context, "store" | "signal">,
+  record: SandboxRecord,
+  guest: Guest,
+): Promise<Changes> {
   const { store } = context;
   const { snapshot } = record.template;
   const last = store.changes.latest("sandboxId", record.id);

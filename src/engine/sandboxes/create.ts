@@ -42,7 +42,7 @@ async function snapshotOf(
   return folders.withDraft(scratchFolder(home), async (draft) => {
     const into = join(draft, "clone");
     const access = context.remote
-      ? await (await import("../remote/clone-access.ts")).anonymousAccess(context, context.remote, git.url)
+      ? await (await import("../remote/guards.ts")).anonymousAccess(context, context.remote, git.url)
       : { caller };
     await cloneSource({ ...git, into, signal, ...access });
     return takeSnapshot({ ...options, source: into, ephemeral: true });
@@ -141,7 +141,7 @@ export async function createSandbox(
 
 /** Records a sandbox and starts it. On any failure there is none. */
 export async function startNewSandbox(
-  { store, pool, caller, signal }: Context,
+  { store, pool, caller, signal }: Pick<Context, "store" | "pool" | "caller" | "signal">,
   fields: Omit<SandboxRecord, "id" | "name" | "createdAt"> & { name?: string },
 ): Promise<SandboxRecord> {
   const id = newId("sbx");

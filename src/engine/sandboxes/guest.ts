@@ -36,7 +36,7 @@ async function fill(layers: string[], feed: Feed): Promise<void> {
 /** Called just before a sandbox is stopped for going over a limit. Returns the error that its work fails with. */
 type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
 
-/** The engine's hold on a running sandbox: the channel to the guest process inside, and the gateway that serves it. */
+/** The engine's side of a running sandbox: the channel to the guest process in it, and the gateway that serves it. */
 export class Guest {
   readonly layout: Layout;
   readonly warnings: string[];

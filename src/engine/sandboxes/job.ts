@@ -45,12 +45,9 @@ export class Job {
 
   /** Resolves when the whole process tree is gone. */
   kill(): Promise<void> {
+    const untilDone = async (stream: Stream): Promise<void> => void (await stream.next());
     this.killing ??= this.guest
-      .ask(
-        { op: "kill", jobId: this.id },
-        AbortSignal.timeout(KILL_TIMEOUT_MS),
-        async (stream) => void (await stream.next()),
-      )
+      .ask({ op: "kill", jobId: this.id }, AbortSignal.timeout(KILL_TIMEOUT_MS), untilDone)
       .catch(() =>
         this.guest.stop(new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped")),
       );

@@ -174,7 +174,7 @@ export class SandboxPool {
     this.starting.get(id)?.abort(reason);
   }
 
-  /** Stops it unless work is going on in it, or `only` is given and is no longer what runs. Says whether it did. */
+  /** Stops it unless it is at work, or has been restarted since `only` was read. Says whether it did. */
   stopIfIdle(id: string, only?: Running): Promise<boolean> {
     return this.exclusively(id, async () => {
       const running = this.running.get(id);
@@ -209,7 +209,10 @@ export class SandboxPool {
     });
   }
 
-  /** Frees what its driver holds. Files there go before the record, which is marked for the next engine to finish. */
+  /**
+   * Frees its container or pod. That deletes its files before its record, so the record is first marked temporary:
+   * after a kill in between, the next engine finishes the removal.
+   */
   private async release(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     const { id, temporary, template } = record;
     if (hasFilesElsewhere(this.home, record)) this.store.sandboxes.update(id, { temporary: true });
@@ -254,8 +257,8 @@ export class SandboxPool {
     this.starting.set(id, start);
   }
 
-  /** An execution holds its sandbox while its check waits for another, so a full cluster would wait for itself. */
-  private stopIdleExecutions(): void {
+  /** A batch's sandbox keeps running while its check waits for another, which would deadlock a full cluster. */
+  private stopIdleBatchSandboxes(): void {
     for (const [id, running] of this.running) {
       if (running.users === 0 && this.store.sandboxes.get(id)?.hidden) this.stopIfIdle(id, running);
     }
@@ -273,7 +276,7 @@ export class SandboxPool {
       ...this.specOf(stored),
       leastDiskGB: stored.limits?.diskGB,
       signal: start.signal,
-      makeRoom: () => this.stopIdleExecutions(),
+      makeRoom: () => this.stopIdleBatchSandboxes(),
     };
     await this.takeSlot(id, start);
     let guest: Guest;

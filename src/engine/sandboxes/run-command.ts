@@ -10,7 +10,7 @@ import { Job, type OutputHandler } from "./job.ts";
 export const listening = new Map<string, Job>();
 
 export function runCommand(
-  context: Context,
+  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
   sandbox: SandboxRecord,
   { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,
   onOutput: OutputHandler,
@@ -21,13 +21,13 @@ export function runCommand(
       cause: "it was ended, with everything it started",
       nextStep: "Allow longer with --timeout.",
     });
-  return context.pool.use(sandbox, context.caller, async (guest) => {
+  return pool.use(sandbox, caller, async (guest) => {
     const job = Job.shell(guest, command, options);
     const key = `${sandbox.id}/${job.id}`;
     if (options.stdin) listening.set(key, job);
     onStart?.(job.id);
     try {
-      return await withDeadline(context.signal, timeout, expired, (signal) => job.wait(onOutput, signal));
+      return await withDeadline(signal, timeout, expired, (cut) => job.wait(onOutput, cut));
     } finally {
       listening.delete(key);
     }

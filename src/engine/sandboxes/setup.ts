@@ -19,10 +19,10 @@ import { unpackTree } from "../../workspace/tree/archive.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import type { Dependencies, SandboxTemplate } from "../store/templates.ts";
+import type { Dependencies, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
-import { Script } from "./script.ts";
+import { Script } from "./output.ts";
 
 const SETUP_TIMEOUT_MINUTES = 30;
 const WorkspacePath = v.pipe(
@@ -102,7 +102,7 @@ async function install(
 }
 
 /** What is installed in the source, if it works in the sandbox. A Python environment needs its own interpreter too. */
-function portableLayer({ snapshot, runtime }: Omit<SandboxTemplate, "dependencies">): string | undefined {
+function portableLayer({ snapshot, runtime }: TemplatePlan): string | undefined {
   const { dependencyLayer: layer, excluded } = snapshot;
   if (!layer || driverFor(runtime).usesHostTools) return layer;
   return excluded.some((path) => existsSync(join(layer, "workspace", path, VENV_MARKER))) ? undefined : layer;
@@ -114,7 +114,7 @@ function portableLayer({ snapshot, runtime }: Omit<SandboxTemplate, "dependencie
  */
 export async function prepareDependencies(
   context: Context,
-  plan: Omit<SandboxTemplate, "dependencies">,
+  plan: TemplatePlan,
   progress: Progress,
 ): Promise<Dependencies> {
   const { snapshot, setup, runtime, machine, env } = plan;
@@ -132,30 +132,16 @@ export async function prepareDependencies(
   const network = { ...plan.network, registries: (await readConfig(context.home)).registries };
   // What set-up leaves depends on what it could reach, so a result never crosses from one limit to another.
   const limit = limitOf(network) ? [network] : [];
-  const identity = JSON.stringify([
-    command,
-    manifestHash,
-    source,
-    included,
-    own.layer,
-    runtime,
-    machine,
-    env,
-    ...limit,
-  ]);
-  const key = Bun.SHA256.hash(identity, "hex").slice(0, 24);
+  const inputs = [command, manifestHash, source, included, own.layer, runtime, machine, env, ...limit];
+  const key = Bun.SHA256.hash(JSON.stringify(inputs), "hex").slice(0, 24);
   const id = `setup:${key}`;
   return oneAtATime(`${id} in ${context.home}`, async () => {
     let dependencies = context.store.caches.get(id)?.dependencies;
     const isStale = dependencies?.built && dependencies.built.from !== (await sourceKey(snapshot));
     if (isStale || !dependencies?.layer || !existsSync(dependencies.layer)) {
       await progress.step(`Setting up: ${command}`);
-      dependencies = await install(
-        context,
-        { ...plan, network, dependencies: own },
-        new Script(command, progress.output),
-        key,
-      );
+      const script = new Script(command, progress.output);
+      dependencies = await install(context, { ...plan, network, dependencies: own }, script, key);
     }
     context.store.caches.put({ id, usedAt: Date.now(), dependencies });
     return dependencies;

@@ -9,7 +9,7 @@ import { readWorkspace } from "./capture.ts";
  * `keptElsewhere` are commits that a run holds copies of.
  */
 export async function unappliedWorkIn(
-  context: Context,
+  context: Pick<Context, "store" | "pool" | "caller" | "signal">,
   sandbox: SandboxRecord,
   keptElsewhere: readonly string[] = [],
 ): Promise<string | undefined> {

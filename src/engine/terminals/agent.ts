@@ -1,21 +1,19 @@
 import type { TurnRequest } from "../../api/prompt.ts";
 import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
-import { Tail } from "../../base/tail.ts";
-import type { HarnessTerminal, TurnSetup } from "../../harnesses/harness.ts";
+import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
-import { hideTokens } from "../logins/with-login.ts";
 import { Redactor } from "../profiles/redact.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
+import { bufferOutput } from "../sandboxes/output.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
 import { Bill } from "../turns/bill.ts";
 import { agentsIn, notInstalled } from "../turns/installed-agents.ts";
 import { planTurn, type TurnPlan } from "../turns/plan.ts";
-import { watchConversation } from "./conversation.ts";
+import { pastePrompt, watchConversation } from "./conversation.ts";
 import { type OpenTerminal, openTerminal } from "./open.ts";
-import { pastePrompt } from "./paste.ts";
 
 const SCRIPT_TIMEOUT_MS = 20_000;
 const LAST_LINES = 15;
@@ -32,28 +30,20 @@ async function requireInstalled(
 }
 
 async function outputOf(guest: Guest, script: string, env: Record<string, string>): Promise<string> {
-  const output = new Tail(256 * 1024);
-  await Job.shell(guest, script, { env }).wait(
-    (bytes, from) => void (from === "stdout" && output.add(bytes)),
-    AbortSignal.timeout(SCRIPT_TIMEOUT_MS),
-  );
-  return output.text();
+  const output = bufferOutput(256 * 1024);
+  await Job.shell(guest, script, { env }).wait(output.add, AbortSignal.timeout(SCRIPT_TIMEOUT_MS));
+  return output.read().stdout;
 }
 
 /** It is stored, so it holds no secret that was on the screen. */
-function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string): unknown {
-  const cause = hideTokens(agent.login, screen.split("\n").slice(-LAST_LINES).join("\n"));
-  const failure = new TangleError("AGENT_FAILED", `${agent.harness.id} exited with code ${exitCode}`, { cause });
-  return new Redactor(request.secrets).error(failure);
+function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string): TangleError {
+  const lastLines = screen.split("\n").slice(-LAST_LINES).join("\n");
+  const cause = new Redactor(request.secrets, agent.login?.secrets).text(lastLines);
+  return new TangleError("AGENT_FAILED", `${agent.harness.id} exited with code ${exitCode}`, { cause });
 }
 
-function converse(
-  context: Context,
-  plan: TurnPlan,
-  ui: HarnessTerminal,
-  terminal: OpenTerminal,
-  guest: Guest,
-): Promise<void> {
+function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, guest: Guest): Promise<void> {
+  const { executable, terminal: ui } = plan.agent.harness;
   const { execution, save } = terminal;
   const bill = new Bill(context, plan, execution);
   let onAnswer: (() => void) | undefined;
@@ -83,7 +73,7 @@ function converse(
     onAnswer = conversation.begun;
     save();
     const exited = new AbortController();
-    const running = terminal.run(guest, { argv: [plan.agent.harness.executable, ...args], env, files });
+    const running = terminal.run(guest, { argv: [executable, ...args], env, files });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
       const exitCode = await running;
@@ -104,15 +94,14 @@ export async function openAgent(
   size: TerminalSize,
 ): Promise<RunningTerminal> {
   const plan = await planTurn(context, sandbox, request);
-  const { id: harness, terminal: ui } = plan.agent.harness;
-  if (!ui) throw new TangleError("UNSUPPORTED", `--interactive cannot be used with ${harness}`);
+  const harness = plan.agent.harness.id;
   await requireInstalled(context, plan);
   context.signal.throwIfAborted();
   context.turns.refuseIfBusy(plan.session);
   context.store.sessions.put(plan.session);
   return openTerminal(context, { sandbox, sessionId: plan.session.sessionId, harness, size }, (terminal) =>
     context.pool.use(sandbox, context.caller, (guest) =>
-      converse({ ...context, signal: terminal.signal }, plan, ui, terminal, guest),
+      converse({ ...context, signal: terminal.signal }, plan, terminal, guest),
     ),
   );
 }

@@ -34,9 +34,7 @@ export class Screen {
     return this.emulator.modes.bracketedPasteMode;
   }
 
-  /**
-   * Draws the output and passes it to `mirror` in the same tick, so that a new viewer neither misses nor repeats it.
-   */
+  /** Draws the output and gives it to `mirror` in the same tick, so that a new viewer neither misses nor repeats it. */
   draw(bytes: Uint8Array, mirror: (text: string) => void): Promise<void> {
     const text = this.split(bytes).replace(HUGE_COUNT, "$19999");
     return new Promise((resolve) =>

@@ -1,6 +1,5 @@
 import { posix } from "node:path";
-import type { TurnSetup } from "../../harnesses/harness.ts";
-import type { ResolvedProfile } from "../../harnesses/profile/resolved.ts";
+import type { ResolvedProfile, TurnSetup } from "../../harnesses/harness.ts";
 import type { Context, RunTools } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
 import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";

@@ -66,8 +66,8 @@ export class Bill {
     if (!cost || this.unpriced.size === 0 || this.uncounted || opening.costUsd === null) return;
     const { before = { usd: 0, tokens: 0 }, after } = cost;
     // Its price is taken only for exactly the tokens that the gateway saw.
-    if (after.tokens - before.tokens !== execution.usage.totalTokens - opening.tokens || after.usd <= before.usd)
-      return;
+    const isSameTokens = after.tokens - before.tokens === execution.usage.totalTokens - opening.tokens;
+    if (!isSameTokens || after.usd <= before.usd) return;
     execution.costUsd = opening.costUsd + after.usd - before.usd;
     this.unpriced.clear();
     this.recorder.setPrice(after.usd - before.usd);

@@ -6,6 +6,7 @@ import { fullDiskAt } from "../../base/full-disk.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { shellJoin } from "../../base/shell.ts";
 import { configPath } from "../../formats/config-file.ts";
+import { Allowance } from "../budget/allowance.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
@@ -19,11 +20,10 @@ import type { TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
 import { describeAgent } from "./select-agent.ts";
 import { Transcript } from "./transcript.ts";
-import { allowanceFor } from "./turn-budget.ts";
 
 const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED|DISK_FULL)$/;
 const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
-const PASSED_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
+const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
@@ -35,10 +35,25 @@ interface Turn extends TurnPlan {
 
 const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
 
+/** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
+function allowanceFor({ context: { ledger }, request, sandbox, agent, execution }: Turn): Allowance | undefined {
+  const sharedId = request.budgetId;
+  if (sharedId && request.budget)
+    throw new TangleError("VALIDATION_ERROR", "A turn takes budget or budgetId, not both");
+  if (!sharedId && !request.budget) return undefined;
+  if (request.budget) ledger.open({ id: execution.id, ownerId: sandbox.id }, request.budget);
+  const allowance = new Allowance(ledger, sharedId ?? execution.id);
+  if (!agent.login || !allowance.capsDollars) return allowance;
+  throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${agent.harness.id}'s login`, {
+    cause: "a subscription puts no price on a turn",
+    nextStep: "Use --max-tokens, or an API key.",
+  });
+}
+
 async function converse(turn: Turn, guest: Guest): Promise<void> {
   const { context, execution, agent, session, request } = turn;
   const fatal = new AbortController();
-  const allowance = allowanceFor(context, turn, execution.id);
+  const allowance = allowanceFor(turn);
   // An agent that calls its vendor itself can only be stopped after it has reported what it used.
   const unmetered = agent.api ? undefined : allowance;
   const bill = new Bill(context, turn, execution);
@@ -51,7 +66,7 @@ async function converse(turn: Turn, guest: Guest): Promise<void> {
   if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
-  const redactor = new Redactor(request.secrets);
+  const redactor = new Redactor(request.secrets, agent.login?.secrets);
   const hooks: AgentHooks = {
     allowance,
     onCall() {
@@ -153,13 +168,13 @@ async function carryOut(turn: Turn): Promise<void> {
     if (!turn.execution.answered) await runAgentInSandbox(turn);
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
-    const isWorthReading = context.pool.expiry(sandbox.id) || PASSED_LIMIT.test(TangleError.from(error).code);
+    const isWorthReading = context.pool.expiry(sandbox.id) || OVER_LIMIT.test(TangleError.from(error).code);
     if (wantsChanges && isWorthReading) await reportChanges(turn).catch(() => {});
     throw error;
   }
   if (!wantsChanges) return;
   const changes = await reportChanges(turn).catch(async (thrown) => {
-    // Reading large files may itself pass the limit. The next reading leaves them out.
+    // Reading large files may itself exceed the limit. The next reading leaves them out.
     if (TangleError.from(thrown).code === "DISK_LIMIT") await reportChanges(turn).catch(() => {});
     throw thrown;
   });

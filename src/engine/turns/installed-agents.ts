@@ -1,12 +1,12 @@
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { Tail } from "../../base/tail.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
+import { bufferOutput } from "../sandboxes/output.ts";
 
 /** Which agents a sandbox has, and where they were looked for. */
 export interface Agents {
@@ -42,13 +42,14 @@ const VERSION_TIMEOUT_MS = 30_000;
 
 /** Runs a program in the sandbox to learn its version. `fix` is the command that would install it. */
 export async function versionIn(guest: Guest, executable: string, fix: string): Promise<string> {
-  const output = { stdout: new Tail(500), stderr: new Tail(500) };
+  const output = bufferOutput(500);
   const job = new Job(guest, { argv: [executable, "--version"] });
-  const exitCode = await job.wait((bytes, from) => output[from].add(bytes), AbortSignal.timeout(VERSION_TIMEOUT_MS));
-  const version = (output.stdout.text() || output.stderr.text()).match(/\d+\.\d+[\w.-]*/)?.[0];
+  const exitCode = await job.wait(output.add, AbortSignal.timeout(VERSION_TIMEOUT_MS));
+  const { stdout, stderr } = output.read();
+  const version = (stdout || stderr).match(/\d+\.\d+[\w.-]*/)?.[0];
   if (exitCode === 0) return version ?? "of an unknown version";
   throw new TangleError("HARNESS_UNAVAILABLE", `${executable} does not start in a sandbox`, {
-    cause: output.stderr.text().trim() || `it exited with code ${exitCode}`,
+    cause: stderr.trim() || `it exited with code ${exitCode}`,
     fix,
   });
 }

@@ -10,7 +10,7 @@ import type { Context } from "../engine.ts";
 import { approvalReminders, type Granted, planHub } from "../hub/grants.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
-import type { SandboxRecord, SessionRecord } from "../store/store.ts";
+import type { SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type SelectedAgent, selectAgent } from "./select-agent.ts";
 
@@ -42,11 +42,7 @@ export function decodePrompt({ parts }: TurnRequest): string {
   return prompt;
 }
 
-function findSession(
-  { store }: Pick<Context, "store">,
-  sandbox: SandboxRecord,
-  request: TurnRequest,
-): SessionRecord | undefined {
+function findSession(store: Store, sandbox: SandboxRecord, request: TurnRequest): SessionRecord | undefined {
   const session = request.sessionId ? store.sessions.get(`${sandbox.id}/${request.sessionId}`) : undefined;
   if (!session && request.requireSession) {
     const known = store.sessions.where("sandboxId", sandbox.id).map(({ sessionId }) => sessionId);
@@ -64,7 +60,7 @@ function findSession(
   return session;
 }
 
-/** The request's choices, else the session's, else the sandbox's. A sandbox's model goes only with its own harness. */
+/** The request's choices, else the session's, else the sandbox's. A sandbox's go only with its own harness. */
 function backendFor(request: TurnRequest, session: SessionRecord | undefined, sandbox: SandboxRecord): Backend {
   // Sending the same profile again must not override a model that the session chose with --model.
   const isRepeated = Bun.deepEquals(request.backend?.profile, session?.profile);
@@ -72,16 +68,10 @@ function backendFor(request: TurnRequest, session: SessionRecord | undefined, sa
   const own = withProfileChoices({ ...request.backend, type: named, ...(isRepeated && { profile: undefined }) });
   const backend = withProfileChoices(sandbox.backend, own.type);
   const type = own.type ?? backend.type;
-  const sandboxModel = !backend?.type || backend.type === type ? backend?.model : undefined;
-  const inherited = session ? { provider: session.provider, model: session.model } : sandboxModel;
-  return {
-    type,
-    account:
-      request.backend?.account ??
-      session?.account ??
-      (!backend?.type || backend.type === type ? backend?.account : undefined),
-    model: own.model ?? inherited,
-  };
+  const defaults: Backend = !backend.type || backend.type === type ? backend : {};
+  const inherited = session ? { provider: session.provider, model: session.model } : defaults.model;
+  const account = request.backend?.account ?? session?.account ?? defaults.account;
+  return { type, account, model: own.model ?? inherited };
 }
 
 /** The agent that `backend` gets, among the agents that this sandbox has. */
@@ -102,7 +92,7 @@ export async function selectAgentIn(
 export async function planTurn(context: Context, sandbox: SandboxRecord, request: TurnRequest): Promise<TurnPlan> {
   const typed = decodePrompt(request);
   const config = await readConfig(context.home);
-  const earlier = findSession(context, sandbox, request);
+  const earlier = findSession(context.store, sandbox, request);
   const agent = await selectAgentIn(context, sandbox, backendFor(request, earlier, sandbox), config);
   const sessionId = request.sessionId ?? newId("ses");
   const session: SessionRecord = {

@@ -1,12 +1,11 @@
 import { TangleError } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
 import { Tail } from "../../base/tail.ts";
+import { questionIn } from "../../harnesses/events.ts";
 import type { AgentEvent, TurnSetup } from "../../harnesses/harness.ts";
-import { questionIn } from "../../harnesses/question.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { ModelRelay } from "../gateway/model-relay.ts";
 import { refuseLimitNotice } from "../logins/failures.ts";
-import { hideTokens, withoutTokens } from "../logins/with-login.ts";
 import type { Redactor } from "../profiles/redact.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
@@ -48,16 +47,13 @@ function timedOut({ agent, relay, transcript, timeoutMs }: AgentRun, silentMs: n
   });
 }
 
-/**
- * Throws unless the agent really finished. Exit codes say little: some exit 0 on failure, and we kill any that linger.
- */
-function judge({ agent, relay, transcript }: AgentRun, exitCode: number, stderr: string): void {
+/** Exit codes say little: some agents exit 0 on failure, and we kill any that linger. */
+function requireFinished({ agent, relay, transcript, redactor }: AgentRun, exitCode: number, stderr: string): void {
   const { id } = agent.harness;
   const failed = (what: string, cause?: string): TangleError =>
     relay.lastFailure ??
-    new TangleError("AGENT_FAILED", `${id} ${what}`, {
-      cause: cause && hideTokens(agent.login, cause).trim().slice(-1000),
-    });
+    // Redacted before it is cut, since part of a secret would no longer be recognised.
+    new TangleError("AGENT_FAILED", `${id} ${what}`, { cause: cause && redactor.text(cause).trim().slice(-1000) });
   if (transcript.question) {
     throw new TangleError("AWAITING_QUESTION", `${id} asked a question, and nobody is there to answer`, {
       cause: transcript.question.title,
@@ -115,8 +111,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   };
   const handleAll = (events: AgentEvent[]): void =>
     events.flatMap((event) => run.redactor.events(event)).forEach(handle);
-  const read = (messages: object[]): void =>
-    handleAll(messages.flatMap((message) => reader.read(withoutTokens(agent.login, message))));
+  const read = (messages: object[]): void => handleAll(messages.flatMap((message) => reader.read(message)));
 
   const lines = new JsonLines();
   const stderr = new Tail(4000);
@@ -135,10 +130,10 @@ export async function runAgent(run: AgentRun): Promise<void> {
     const exitCode = await withDeadline(run.signal, run.timeoutMs, expired, (signal) => job.wait(onOutput, signal));
     read(lines.flush());
     if (!transcript.end) handleAll(reader.exited?.(exitCode, stderr.text()) ?? []);
-    judge(run, exitCode, stderr.text());
+    requireFinished(run, exitCode, stderr.text());
   } catch (error) {
     // The agent had already finished when the time ran out, so its outcome counts.
-    if (lateAnswer) return judge(run, 0, stderr.text());
+    if (lateAnswer) return requireFinished(run, 0, stderr.text());
     throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {
     run.redactor.flush().forEach(handle);

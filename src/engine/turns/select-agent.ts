@@ -17,7 +17,7 @@ import {
 } from "../gateway/providers.ts";
 import { loginAdvice, loginCommand, signInDetails } from "../logins/failures.ts";
 import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
-import { hidingStreamedTokens, staysOutside } from "../logins/with-login.ts";
+import { staysOutside } from "../logins/with-login.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
 
 /** The harness, provider and model that a turn runs on. */
@@ -41,18 +41,20 @@ interface WantedModel {
   model?: string;
 }
 
-function readWantedModel(wanted: Backend["model"], providers: Provider[]): WantedModel | TangleError {
-  const named = (name: string | undefined): Provider | undefined => providers.find((one) => one.name === name);
-  const [prefix, ...rest] = wanted?.model?.split("/") ?? [];
-  if (!wanted?.provider) {
-    // Any other prefix is part of the model's name, as at OpenRouter.
-    const provider = rest.length > 0 ? named(prefix) : undefined;
-    return provider ? { provider, model: rest.join("/") || undefined } : { model: wanted?.model };
-  }
-  const provider = named(wanted.provider);
-  if (provider) return { provider, model: wanted.model };
+/** Reads `provider/model`. A prefix that is not one of `providerNames` is part of the model's name, as at OpenRouter. */
+function splitModel(wanted: Backend["model"], providerNames: string[]): { provider?: string; model?: string } {
+  const [prefix = "", ...rest] = wanted?.model?.split("/") ?? [];
+  const isPrefixed = !wanted?.provider && rest.length > 0 && providerNames.includes(prefix);
+  return isPrefixed ? { provider: prefix, model: rest.join("/") || undefined } : { ...wanted };
+}
+
+function readWantedModel(asked: Backend["model"], providers: Provider[]): WantedModel | TangleError {
+  const names = providers.map(({ name }) => name);
+  const wanted = splitModel(asked, names);
+  const provider = providers.find(({ name }) => name === wanted.provider);
+  if (provider || !wanted.provider) return { provider, model: wanted.model };
   return new TangleError("MODEL_UNKNOWN", `There is no provider named ${wanted.provider}`, {
-    nextStep: `Use ${providers.map(({ name }) => name).join(" or ")}, or add it under "providers" in config.json.`,
+    nextStep: `Use ${names.join(" or ")}, or add it under "providers" in config.json.`,
   });
 }
 
@@ -81,14 +83,11 @@ function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, provide
   const apiOf = ({ apis }: Provider): ModelApi | undefined => apis.find((api) => harness.apis.includes(api));
   const usable = candidates(wanted, providers).filter(apiOf);
   if (usable.length === 0) {
-    return new TangleError(
-      "HARNESS_MODEL_UNSUPPORTED",
-      `${harness.id} cannot use ${wanted.model ?? wanted.provider?.name}`,
-      {
-        cause: `it speaks only the ${harness.apis.join(" or ")} API, and that model's provider does not`,
-        nextStep: "Choose another --model, or --harness pi or opencode, which speak all three.",
-      },
-    );
+    const asked = wanted.model ?? wanted.provider?.name;
+    return new TangleError("HARNESS_MODEL_UNSUPPORTED", `${harness.id} cannot use ${asked}`, {
+      cause: `it speaks only the ${harness.apis.join(" or ")} API, and that model's provider does not`,
+      nextStep: "Choose another --model, or --harness pi or opencode, which speak all three.",
+    });
   }
   const provider = usable.find(hasCredentials);
   if (!provider) {
@@ -133,27 +132,19 @@ function agentOnLogin(
       details: signInDetails({ harness: harness.id, account }),
     });
   }
-  const [prefix = "", ...rest] = wanted?.model?.split("/") ?? [];
   const names = [...providers, ...harness.login.vendors.map(({ provider }) => provider)];
-  const prefixed = !wanted?.provider && rest.length > 0 && names.includes(prefix);
-  const provider = prefixed ? prefix : wanted?.provider;
-  const wantedModel = prefixed ? rest.join("/") || undefined : wanted?.model;
+  const { provider, model: wantedModel } = splitModel(wanted, names);
   const maker = vendorOfModel(wantedModel);
-  const login = logins.find(({ vendor }) =>
-    provider
-      ? vendor.provider === provider
-      : !maker || !(vendor.provider in VENDOR_MODELS) || vendor.provider === maker,
-  );
+  // A vendor with models of its own serves no other vendor's.
+  const mayServeModel = (name: string): boolean => !maker || !(name in VENDOR_MODELS) || name === maker;
+  const login = logins.find(({ vendor }) => (provider ? vendor.provider === provider : mayServeModel(vendor.provider)));
   if (!login) {
     if (!account) return undefined;
-    return new TangleError(
-      "HARNESS_MODEL_UNSUPPORTED",
-      `The account ${account} cannot use ${wantedModel ?? provider}`,
-      {
-        cause: `its login is for ${logins.map(({ vendor }) => vendor.provider).join(" and ")}`,
-        nextStep: "Choose another --model or --account.",
-      },
-    );
+    const asked = wantedModel ?? provider;
+    return new TangleError("HARNESS_MODEL_UNSUPPORTED", `The account ${account} cannot use ${asked}`, {
+      cause: `its login is for ${logins.map(({ vendor }) => vendor.provider).join(" and ")}`,
+      nextStep: "Choose another --model or --account.",
+    });
   }
   const model = wantedModel ?? login.vendor.defaultModel;
   if (!model && !harness.hasDefaultModel) {
@@ -162,8 +153,7 @@ function agentOnLogin(
     });
   }
   const through = providerOf(login, harness, places.caller);
-  const reader: Harness["reader"] = (turn) => hidingStreamedTokens(login, harness.reader(turn));
-  return { harness: { ...harness, reader }, provider: through, api: through.apis[0], model, login };
+  return { harness, provider: through, api: through.apis[0], model, login };
 }
 
 function refuseModel({ id, apis }: Harness, { model }: Backend): TangleError | undefined {

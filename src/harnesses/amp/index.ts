@@ -1,13 +1,68 @@
-import type { Harness, Launch, TurnSetup } from "../harness.ts";
-import { withExtras } from "../launch.ts";
-import { configure } from "./configure.ts";
-import { login } from "./login.ts";
-import { reader } from "./reader.ts";
-import { terminal } from "./terminal.ts";
+import { TangleError } from "../../base/errors.ts";
+import { reader as claudeReader, usageFrom } from "../claude-code/reader.ts";
+import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import type { AgentEvent, Configuration, Harness, HarnessTerminal, Launch, TurnReader, TurnSetup } from "../harness.ts";
+import { asPlainTask } from "../launch.ts";
+import type { Grant, LoginMethod } from "../login.ts";
+
+const KEY_VARIABLE = "AMP_API_KEY";
+
+function take(secrets: Fields): Grant | undefined {
+  const key = textOf(secrets["apiKey@https://ampcode.com/"]);
+  return key ? { env: { [KEY_VARIABLE]: key } } : undefined;
+}
+
+/** amp speaks no model API, only to its own service, so the gateway cannot add its key: the key is its login. */
+const login: LoginMethod = {
+  args: ["login"],
+  variable: "XDG_DATA_HOME",
+  usualFolder: ".local/share",
+  sessionFolder: "amp",
+  vendors: [{ provider: "amp", name: "amp", hosts: ["ampcode.com", "*.ampcode.com"], file: "amp/secrets.json", take }],
+  renewable: [],
+  token: { variable: KEY_VARIABLE, source: "ampcode.com/settings" },
+};
+
+const SETTINGS = { "amp.dangerouslyAllowAll": true, "amp.updates.mode": "disabled" };
+
+function configure({ systemPrompt, login, resume, sessionDir }: TurnSetup): Configuration {
+  if (systemPrompt) {
+    throw new TangleError("UNSUPPORTED", "--system-prompt cannot be used with amp", {
+      cause: "its service chooses the system prompt",
+      nextStep: "Put the text in the prompt, or choose another --harness.",
+    });
+  }
+  const settingsFile = `${sessionDir}/amp/settings.json`;
+  return {
+    args: [...(resume ? ["threads", "continue", resume] : []), "--settings-file", settingsFile],
+    env: { ...login?.env },
+    files: { [settingsFile]: JSON.stringify(SETTINGS) },
+  };
+}
 
 function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = withExtras(configure(turn), turn);
+  const { args, ...rest } = configure(turn);
   return { ...rest, args: [...args, "-x", "--stream-json"], stdin: turn.prompt };
+}
+
+/** Tried only on a stand-in, not on the real program. */
+const terminal: HarnessTerminal = {
+  launch: (turn) => ({ ...configure(turn), paste: asPlainTask(turn.prompt) }),
+};
+
+/** Its lines are claude-code's, except that usage is counted by the message and a failure's reason is in `error`. */
+function reader(): TurnReader {
+  const inner = claudeReader();
+  return {
+    ...inner,
+    read(message) {
+      const line = fieldsOf(message);
+      const events = inner.read({ ...line, result: line.result ?? line.error }).filter(({ type }) => type !== "usage");
+      if (line.type !== "assistant") return events;
+      const usage: AgentEvent = { type: "usage", usage: usageFrom(fieldsOf(fieldsOf(line.message).usage)) };
+      return [...events, usage];
+    },
+  };
 }
 
 export const amp: Harness = {

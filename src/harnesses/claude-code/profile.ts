@@ -1,11 +1,14 @@
-import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import { markdownWith, profileDir, under } from "../profile/files.ts";
-import { hookTable } from "../profile/hooks.ts";
-import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
-import type { ResolvedProfile, Role } from "../profile/resolved.ts";
-import { FEATURES } from "../profile/resolved.ts";
+import {
+  type Extras,
+  FEATURES,
+  type ProfileSupport,
+  type ResolvedProfile,
+  type Role,
+  type TurnSetup,
+} from "../harness.ts";
+import { dollarReference, hookTable, mapValues, markdownWith, mcpEntries, profileDir, under } from "../profile.ts";
 
-/** A header is expanded twice. In the second pass, an unset variable keeps `$` and `{` apart. */
+/** A header is expanded twice. The second time, an unset variable keeps `$` and `{` apart. */
 const survivesExpansion = (value: string): string =>
   value.replaceAll("${", () => `$${dollarReference("TANGLE_UNSET:-")}{`);
 

@@ -1,9 +1,6 @@
-import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import { profileDir, under } from "../profile/files.ts";
-import { hookTable } from "../profile/hooks.ts";
-import { mapValues, mcpEntries } from "../profile/mcp.ts";
-import type { ResolvedProfile } from "../profile/resolved.ts";
-import { toml } from "../toml.ts";
+import type { Extras, ProfileSupport, ResolvedProfile, TurnSetup } from "../harness.ts";
+import { toml } from "../launch.ts";
+import { hookTable, mapValues, mcpEntries, profileDir, under } from "../profile.ts";
 
 /** codex gives a server only the variables that it is told to, and these are the sandbox's way out. */
 const PROXY_VARIABLES = [
@@ -38,12 +35,11 @@ function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
       model_reasoning_effort: effort,
       mcp_servers: mcp.servers,
       // A snapshot would write the environment, and so the secrets, to disk.
-      "features.shell_snapshot": false,
+      features: { shell_snapshot: false, shell_tool: toolsOff.includes("exec_command") ? false : undefined },
       ...(hasHooks && { hooks: hookTable(hookEvents, turn) }),
       ...(toolsOff.includes("web_search") && { web_search: "disabled" }),
-      ...(toolsOff.includes("exec_command") && { "features.shell_tool": false }),
-      ...Object.fromEntries(
-        subagents.map(({ name, description }) => [`agents.${name}`, { description, config_file: roleFile(name) }]),
+      agents: Object.fromEntries(
+        subagents.map(({ name, description }) => [name, { description, config_file: roleFile(name) }]),
       ),
     },
     files: {

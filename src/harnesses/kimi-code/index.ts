@@ -1,17 +1,119 @@
-import { AGENT_PACKAGES } from "../../base/names.ts";
-import { ACP_OPENING } from "../acp.ts";
-import type { Harness, Launch, TurnSetup } from "../harness.ts";
-import { withExtras } from "../launch.ts";
-import { configure } from "./configure.ts";
-import { login } from "./login.ts";
+import { posix } from "node:path";
+import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
+import { ACP_OPENING, acpReader } from "../acp.ts";
+import type {
+  Configuration,
+  GatewayAccess,
+  Harness,
+  HarnessTerminal,
+  Launch,
+  TerminalLaunch,
+  TurnReader,
+  TurnSetup,
+} from "../harness.ts";
+import { asPlainTask, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
+import { sdkBaseUrl, traitsOf } from "../models.ts";
+import { login, regionOf } from "./login.ts";
 import { profile } from "./profile.ts";
-import { reader } from "./reader.ts";
-import { terminal } from "./terminal.ts";
+
+const PROVIDER_TYPES: Record<ModelApi, string> = {
+  messages: "anthropic",
+  responses: "openai_responses",
+  chat: "openai",
+};
+
+function gatewayVariables(gateway: GatewayAccess, model: string): Record<string, string> {
+  const { contextTokens, outputTokens } = traitsOf(model);
+  return {
+    KIMI_MODEL_NAME: model,
+    KIMI_MODEL_PROVIDER_TYPE: PROVIDER_TYPES[gateway.api],
+    KIMI_MODEL_BASE_URL: sdkBaseUrl(gateway),
+    KIMI_MODEL_API_KEY: gateway.key,
+    KIMI_MODEL_MAX_CONTEXT_SIZE: String(contextTokens),
+    KIMI_MODEL_MAX_COMPLETION_TOKENS: String(outputTokens),
+  };
+}
+
+/** What `kimi login` would have written beside the tokens. */
+function loginSettings(domain: string, model: string): object {
+  const { oauthHost, baseUrl, slot } = regionOf(domain);
+  const provider = "managed:kimi-code";
+  const oauth = { storage: "file", key: `oauth/${slot}`, oauth_host: oauthHost };
+  return {
+    default_model: "subscription",
+    providers: { [provider]: { type: "kimi", base_url: baseUrl, api_key: "", oauth } },
+    models: { subscription: { provider, model, max_context_size: traitsOf("kimi").contextTokens } },
+  };
+}
+
+function configure(turn: TurnSetup): Configuration {
+  const { systemPrompt, model = "", gateway, login, sessionDir, extras } = turn;
+  const kimiHome = `${sessionDir}/kimi`;
+  const config = toml({ ...(login && loginSettings(login.name, model)), ...extras?.settings });
+  return withExtras(turn, {
+    args: [],
+    env: {
+      KIMI_CODE_HOME: kimiHome,
+      ...(gateway && gatewayVariables(gateway, model)),
+      KIMI_DISABLE_TELEMETRY: "1",
+      KIMI_CODE_NO_AUTO_UPDATE: "1",
+      KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",
+    },
+    files: {
+      ...(config.trim() && { [`${kimiHome}/config.toml`]: config }),
+      ...(systemPrompt && { [`${kimiHome}/SYSTEM.md`]: systemPrompt }),
+    },
+  });
+}
 
 /** Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP. */
 function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = withExtras(configure(turn), turn);
+  const { args, ...rest } = configure(turn);
   return { ...rest, args: [...args, "acp"], stdin: ACP_OPENING, keepStdinOpen: true };
+}
+
+const HISTORIES = '"$KIMI_CODE_HOME"/sessions/*/*/agents/main/wire.jsonl';
+
+/** A headless turn binds its session's shell and files to the ACP connection. Left so, the interface has neither. */
+const REBIND = `for file in ${HISTORIES}; do
+  binding=$(grep '^{"type":"runtime.set_binding"' "$file" | tail -n 1 | sed -n 's/"runtimeId":"acp:[^"]*"/"runtimeId":"local"/p')
+  [ -z "$binding" ] || printf '%s\\n' "$binding" >> "$file"
+done`;
+
+/** It has no argument for a first prompt. */
+function launchInTerminal(turn: TurnSetup): TerminalLaunch {
+  const { workspace, resume, prompt } = turn;
+  const configured = configure(turn);
+  const key = `wd_${posix.basename(workspace)}_${Bun.SHA256.hash(workspace, "hex").slice(0, 12)}`;
+  const trustFile = `${configured.env.KIMI_CODE_HOME}/workspace-trust/${key}`;
+  return {
+    ...withJson(configured, trustFile, { root: workspace, trustedAt: 1 }),
+    args: ["--auto", ...configured.args, ...(resume ? ["--session", resume] : [])],
+    paste: [asPlainTask(prompt), ...directives(turn)].join("\n\n"),
+    prepare: resume && REBIND,
+  };
+}
+
+const terminal: HarnessTerminal = {
+  launch: launchInTerminal,
+  ready: /context: /,
+  conversation: {
+    script: `ls -t ${HISTORIES}`,
+    id: /\/([\w-]+)\/agents\/main\/wire\.jsonl/,
+  },
+};
+
+/**
+ * A session never changes its first system prompt, so a later one is sent the way kimi-code sends its own directives.
+ */
+function directives({ systemPrompt, resume, extras }: TurnSetup): string[] {
+  const system = [systemPrompt, extras?.reminder].filter(Boolean).join("\n\n");
+  return resume && system ? [`<system-reminder>\n${system}\n</system-reminder>`] : [];
+}
+
+function reader(turn: TurnSetup): TurnReader {
+  const { prompt, workspace, resume } = turn;
+  return acpReader({ prompt: [withoutSlashCommand(prompt), ...directives(turn)], workspace, resume, mode: "auto" });
 }
 
 export const kimiCode: Harness = {

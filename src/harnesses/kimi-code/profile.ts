@@ -1,9 +1,6 @@
 import { RUNNER_TIMEOUT_SECONDS } from "../../channel/hook-policy.ts";
-import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import { markdownWith, under } from "../profile/files.ts";
-import { runnerCommand } from "../profile/hooks.ts";
-import { dollarReference, mcpEntries } from "../profile/mcp.ts";
-import type { ResolvedProfile, Role } from "../profile/resolved.ts";
+import type { Extras, ProfileSupport, ResolvedProfile, Role, TurnSetup } from "../harness.ts";
+import { dollarReference, markdownWith, mcpEntries, runnerCommand, under } from "../profile.ts";
 
 /** A prompt is a template with no escape. A variable that is always empty keeps `$` and `{` apart while it is filled. */
 const literal = (text: string): string => text.replaceAll("${", () => `$${dollarReference("role_additional")}{`);

@@ -1,11 +1,14 @@
-import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
+import {
+  type Extras,
+  FEATURES,
+  type Files,
+  type ProfileSupport,
+  type ResolvedProfile,
+  type Role,
+  type TurnSetup,
+} from "../harness.ts";
 import { PROVIDER_NAME, traitsOf } from "../models.ts";
-import { profileDir, under } from "../profile/files.ts";
-import { pluginPrelude } from "../profile/hooks.ts";
-import { mapValues, mcpEntries } from "../profile/mcp.ts";
-import type { ResolvedProfile, Role } from "../profile/resolved.ts";
-import { FEATURES } from "../profile/resolved.ts";
-import { pluginPackageMarkers } from "./configure.ts";
+import { mapValues, mcpEntries, pluginPrelude, profileDir, under } from "../profile.ts";
 
 const PLUGIN = `
 export const TangleHooks = async () => {
@@ -24,6 +27,17 @@ export const TangleHooks = async () => {
 };
 let stopping;
 `;
+
+/**
+ * opencode fetches its plugin package at start-up unless it seems to be installed. Putting npm offline would stop
+ * that too, but the agent's shell would inherit the setting.
+ */
+export const pluginPackageMarkers = (configDir: string): Files => ({
+  [`${configDir}/node_modules/.keep`]: "",
+  [`${configDir}/package-lock.json`]: JSON.stringify({
+    packages: { "": { dependencies: { "@opencode-ai/plugin": "*" } } },
+  }),
+});
 
 /** opencode replaces `{env:…}` and `{file:…}` in its configuration's text, before it parses that. */
 const inertJson = (value: unknown): string => JSON.stringify(value).replace(/\{(?=env:|file:)/g, "\\u007b");

@@ -1,8 +1,5 @@
-import type { Extras, ProfileSupport, TurnSetup } from "../harness.ts";
-import { profileDir, under } from "../profile/files.ts";
-import { pluginPrelude } from "../profile/hooks.ts";
-import { dollarReference, mapValues, mcpEntries } from "../profile/mcp.ts";
-import type { ResolvedProfile } from "../profile/resolved.ts";
+import type { Extras, ProfileSupport, ResolvedProfile, TurnSetup } from "../harness.ts";
+import { dollarReference, mapValues, mcpEntries, pluginPrelude, profileDir, under } from "../profile.ts";
 
 const EXTENSION = `
 export default function (pi) {

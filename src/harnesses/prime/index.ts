@@ -1,11 +1,27 @@
 import { TangleError } from "../../base/errors.ts";
-import type { Harness, Launch, TurnSetup } from "../harness.ts";
-import { withExtras } from "../launch.ts";
+import type { Configuration, Harness, HarnessTerminal, Launch, TurnSetup } from "../harness.ts";
+import { asPlainTask, fitsInArgument, withPrompt } from "../launch.ts";
+import type { LoginMethod } from "../login.ts";
+import { modelConfiguration, pi } from "../pi/index.ts";
 import { reader } from "../pi/reader.ts";
-import { asPlainTask, fitsInArgument } from "../terminal.ts";
-import { configure } from "./configure.ts";
-import { login } from "./login.ts";
-import { terminal } from "./terminal.ts";
+
+const login: LoginMethod = {
+  ...pi.login,
+  variable: "PRIME_AGENT_CODING_AGENT_DIR",
+  usualFolder: ".prime/agent",
+  sessionFolder: "prime",
+};
+
+function configure(turn: TurnSetup): Configuration {
+  const agentDir = `${turn.sessionDir}/prime`;
+  // Written out, because pi's versions differ in how they name a variable there.
+  const { args, files } = modelConfiguration(turn, agentDir, turn.gateway?.key ?? "");
+  return {
+    args: ["--offline", ...args, ...(turn.resume ? ["--resume", turn.resume] : [])],
+    env: { PRIME_AGENT_CODING_AGENT_DIR: agentDir, PRIME_AGENT_TELEMETRY: "0" },
+    files,
+  };
+}
 
 function promptArgument(prompt: string): string {
   const task = asPlainTask(prompt);
@@ -17,9 +33,14 @@ function promptArgument(prompt: string): string {
 }
 
 function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = withExtras(configure(turn), turn);
+  const { args, ...rest } = configure(turn);
   return { ...rest, args: ["--mode", "json", ...args, "--", promptArgument(turn.prompt)], stdin: "" };
 }
+
+/** Tried only on a stand-in, not on the real program. */
+const terminal: HarnessTerminal = {
+  launch: (turn) => withPrompt(configure(turn), turn),
+};
 
 export const prime: Harness = {
   id: "prime",
