@@ -16,7 +16,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   "harnesses/": ["api", "channel", "formats"],
   "guest/": ["channel", "limits", "workspace"],
   // The guest answers the API's file requests itself.
-  "guest/files/": ["api"],
+  "guest/files.ts": ["api"],
   "drivers/": ["api", "channel", "limits", "workspace"],
   "drivers/kubernetes/": ["formats"],
   "engine/": ENGINE,

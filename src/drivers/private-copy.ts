@@ -2,8 +2,7 @@ import { existsSync, statSync } from "node:fs";
 import { chown, mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import type { Footprint } from "../limits/footprint.ts";
-import type { Owner } from "../workspace/snapshot/snapshot-types.ts";
-import { copyTree } from "../workspace/tree/copy.ts";
+import { copyTree, type Owner } from "../workspace/tree/copy.ts";
 import { removeTree } from "../workspace/tree/remove.ts";
 import type { SandboxSpec } from "./driver.ts";
 

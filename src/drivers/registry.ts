@@ -4,18 +4,19 @@ import { RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
 import { dockerDriver } from "./docker/driver.ts";
 import type { Driver } from "./driver.ts";
 import { hostDriver } from "./host.ts";
-import { firecrackerDriver, kubernetesDriver } from "./kubernetes/driver.ts";
+import { podDriver } from "./kubernetes/driver.ts";
 import { localDriver } from "./local/driver.ts";
 
-export const DRIVERS: readonly Driver[] = [localDriver, dockerDriver, kubernetesDriver, firecrackerDriver, hostDriver];
+const BY_RUNTIME: Record<RuntimeId, Driver> = {
+  local: localDriver,
+  docker: dockerDriver,
+  kubernetes: podDriver("kubernetes"),
+  firecracker: podDriver("firecracker"),
+  host: hostDriver,
+};
 
-export function driverFor(runtime: RuntimeId): Driver {
-  const driver = DRIVERS.find(({ id }) => id === runtime);
-  if (driver) return driver;
-  throw new TangleError("RUNTIME_UNAVAILABLE", `This version of tangle has no ${runtime} runtime`, {
-    nextStep: `Choose --runtime ${DRIVERS.map(({ id }) => id).join(" or ")}.`,
-  });
-}
+export const DRIVERS: readonly Driver[] = Object.values(BY_RUNTIME);
+export const driverFor = (runtime: RuntimeId): Driver => BY_RUNTIME[runtime];
 
 /** The named runtime, else TANGLE_RUNTIME, else the platform's. Never `host` unless it was named. */
 export function chooseDriver(runtime: RuntimeId | undefined, caller: CallerEnv): Driver {

@@ -1,4 +1,4 @@
-import type { Owner } from "../workspace/snapshot/snapshot-types.ts";
+import type { Owner } from "../workspace/tree/copy.ts";
 import { LAYOUT } from "./driver.ts";
 
 /** An id that no distribution hands to an account or a service. */

@@ -1,6 +1,7 @@
 import { existsSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { CallerEnv } from "../base/local-engine.ts";
+import { isWithin } from "../workspace/tree/paths.ts";
 
 const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
@@ -31,9 +32,6 @@ export function toolLocations(caller: CallerEnv): Record<string, string> {
   }
   return locations;
 }
-
-export const isWithin = (path: string, folder: string): boolean =>
-  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
 
 /**
  * What a sandbox that runs this machine's own tools needs of the user's environment. A PATH entry inside the source,

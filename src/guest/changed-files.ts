@@ -49,9 +49,8 @@ export async function unpackChanged(root: string, baseline: string, bytes: Async
   }
   const start = Buffer.concat(head);
   const end = start.indexOf(NEWLINE);
-  const { removed, modes }: { removed: string[]; modes: [string, number][] } = JSON.parse(
-    start.toString("utf8", 0, end),
-  );
+  const line = start.toString("utf8", 0, end);
+  const { removed, modes }: { removed: string[]; modes: [string, number][] } = JSON.parse(line);
   for (const path of removed) {
     // The tar holds that folder too, with its mode.
     chmodSync(onDisk(root, parentOf(path)), 0o755);

@@ -14,7 +14,7 @@ const QUIET_MS = 50;
 const MAX_BYTES_AFTER_EXIT = 4 * 1024 * 1024;
 const MAX_WAIT_AFTER_EXIT_MS = 500;
 
-/** Forwards output until it ends or, after the process has exited, until its own share has surely passed. */
+/** Forwards output until it ends or, after the process has exited, until all that it wrote itself has surely been read. */
 function forward(child: Child, kind: "data" | "stderr", stream: Stream): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<void>();
   let state: "running" | "exited" | "done" = "running";

@@ -51,8 +51,7 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);
-    if (request.op === "files")
-      return (await import("./files/serve.ts")).serveFiles(request.action, stream, greeted.layout);
+    if (request.op === "files") return (await import("./files.ts")).serveFiles(request.action, stream, greeted.layout);
     if (request.op === "transpile") return (await import("./transpile.ts")).serveTranspile(request.loader, stream);
     if (request.op === "save-worktrees") {
       // Asked at every stop, so nothing is loaded for the many sandboxes that have none.
@@ -60,7 +59,7 @@ export async function runGuest([user]: string[]): Promise<void> {
       await stream.send(hasWorktrees);
       if (!hasWorktrees) return;
     }
-    const { serveWorkspace } = await import("./serve-workspace.ts");
+    const { serveWorkspace } = await import("./workspace.ts");
     return serveWorkspace(request, stream, greeted.layout);
   }
 

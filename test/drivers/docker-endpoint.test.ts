@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { demultiplex } from "../../src/drivers/docker/attach.ts";
+import { demultiplex } from "../../src/drivers/docker/daemon.ts";
 import { findEndpoints } from "../../src/drivers/docker/endpoint.ts";
 import { createWorld, writeFiles } from "../support/world.ts";
 

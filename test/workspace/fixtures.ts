@@ -4,7 +4,7 @@ import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { openStore } from "../../src/engine/store/open.ts";
-import { captureWorkspace, receivePack } from "../../src/guest/workspace.ts";
+import { captureWorkspace, receivePack } from "../../src/guest/workspace/capture.ts";
 import { applyToBranch } from "../../src/workspace/apply/branch.ts";
 import { undoLastApply } from "../../src/workspace/apply/undo.ts";
 import { applyToWorkingTree } from "../../src/workspace/apply/working-tree.ts";
@@ -104,7 +104,7 @@ export function useFolders() {
     const capture = () => captureWorkspace(request);
     async function changes() {
       const first = await capture();
-      if (first.needsBase) await receivePack({ scratch: request.scratch, pack: basePack(snapshot) });
+      if (first.needsBase) await receivePack(request.scratch, basePack(snapshot));
       return receiveChanges(snapshot, first.needsBase ? await capture() : first);
     }
     async function apply(options = {}) {

@@ -2,10 +2,10 @@ import { expect, test } from "bun:test";
 import { restoreWorkspace } from "../../src/guest/workspace.ts";
 import { packFor } from "../../src/workspace/changes/store.ts";
 import { protectedResult } from "../../src/workspace/protect/protect.ts";
-import { defaultSetup, describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
+import { describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
 import { contents, lines, useFolders, write } from "./fixtures.ts";
 
-const { folder, open, sandbox } = useFolders();
+const { folder, open, sandbox, snapshotOf } = useFolders();
 const json = (value) => JSON.stringify(value);
 
 /** The files that a check would see. */
@@ -91,8 +91,9 @@ test.each([
   [{ ...needs, "yarn.lock": "", ".yarnrc.yml": "" }, "yarn install --immutable"],
   [{ ...needs, "pnpm-lock.yaml": "", "uv.lock": "" }, "pnpm install --frozen-lockfile && uv sync --frozen"],
   [{ "go.mod": "module a\nrequire b v1" }, "go mod download"],
-])("the default set-up of %j", (files, command) => {
-  expect(defaultSetup(folder(files))).toBe(command);
+])("the default set-up of %j", async (files, command) => {
+  const snapshot = await snapshotOf(folder(files));
+  expect((await describeDependencies(snapshot, snapshot.base)).defaultCommand).toBe(command);
 });
 
 test("installed dependencies count until a manifest changes", async () => {

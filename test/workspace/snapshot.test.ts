@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { cloneSource } from "../../src/workspace/snapshot/snapshot.ts";
+import { cloneSource } from "../../src/workspace/snapshot/clone.ts";
 import { removeTree } from "../../src/workspace/tree/remove.ts";
 import { commit, contents, failure, git, has, owner, read, useFolders, write } from "./fixtures.ts";
 

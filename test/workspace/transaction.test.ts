@@ -2,7 +2,7 @@ import { afterEach, expect, mock, spyOn, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { spliceEdits } from "../../src/workspace/apply/splice.ts";
+import { spliceEdits } from "../../src/workspace/apply/merge.ts";
 import { StagingFolder } from "../../src/workspace/apply/staging-folder.ts";
 import * as system from "../../src/workspace/apply/system-calls.ts";
 import { commit, contents, failure, git, has, lines, read, useFolders, write } from "./fixtures.ts";

@@ -18,8 +18,8 @@ import { addOfflineNode, cacheNpmPackages } from "./offline-node.mjs";
 const TOOLS = ["procps", "git", "curl", "ca-certificates", "python3", "python3-venv", "ripgrep"];
 
 function pinnedAgents() {
-  const script = `import { HARNESSES, npmPackageOf } from "./src/harnesses/registry.ts";
-    for (const name of Object.values(HARNESSES).map(npmPackageOf)) if (name) console.log(name);`;
+  const script = `import { AGENT_PACKAGES } from "./src/base/names.ts";
+    for (const name of Object.values(AGENT_PACKAGES)) console.log(name);`;
   return outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]).split("\n");
 }
 

@@ -1,17 +1,18 @@
 // A client for the Engine API, on node:http because that runs over any connection and can take one over.
+
 import { Agent, type IncomingMessage, request } from "node:http";
 import { type Duplex, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { dial } from "./dial.ts";
-import { type Endpoint, findEndpoints } from "./endpoint.ts";
+import { tryRead } from "../../base/try-read.ts";
+import { dial, type Endpoint, findEndpoints } from "./endpoint.ts";
 
 /** Docker 20.10 and Podman 4 have it. Newer daemons may insist on a later one, which changes nothing that we use. */
 const API_VERSION = "1.41";
 const HELLO_TIMEOUT_MS = 30_000;
 
-export interface Call {
+interface Call {
   query?: Record<string, string | undefined>;
   json?: unknown;
   tar?: AsyncIterable<Uint8Array>;
@@ -76,7 +77,7 @@ export class Daemon {
     this.agent.createConnection = () => dial(endpoint, this.caller);
   }
 
-  /** Proves that it answers, and learns what it is. */
+  /** Checks that it answers, and learns what it is. */
   async greet(): Promise<this> {
     const signal = AbortSignal.timeout(HELLO_TIMEOUT_MS);
     const answer = await this.json<Version>("GET", "/version", { signal }).catch((thrown) => {
@@ -145,14 +146,9 @@ export class Daemon {
   }
 
   private refusal({ statusCode }: IncomingMessage, body: string): TangleError {
-    let cause = body.trim();
-    try {
-      cause = JSON.parse(body).message ?? cause;
-    } catch {}
-    return new TangleError("RUNTIME_UNAVAILABLE", `${this.name} refused`, {
-      cause,
-      details: { daemonStatus: statusCode },
-    });
+    const cause = tryRead(() => JSON.parse(body).message) ?? body.trim();
+    const details = { daemonStatus: statusCode };
+    return new TangleError("RUNTIME_UNAVAILABLE", `${this.name} refused`, { cause, details });
   }
 }
 
@@ -178,4 +174,32 @@ export async function findDaemon(caller: CallerEnv): Promise<Daemon> {
     }
   }
   throw failure;
+}
+
+const HEADER_BYTES = 8;
+const STDERR = 2;
+
+/** An attached container's stdout. Each piece comes behind a header: its stream (1 byte), padding (3), its length (4). */
+export async function* demultiplex(
+  chunks: AsyncIterable<Uint8Array>,
+  onStderr: (bytes: Uint8Array) => void,
+): AsyncGenerator<Uint8Array> {
+  let header = Buffer.alloc(0);
+  let remaining = 0;
+  let stream = 0;
+  for await (let chunk of chunks) {
+    while (chunk.length > 0) {
+      const piece = chunk.subarray(0, remaining || HEADER_BYTES - header.length);
+      chunk = chunk.subarray(piece.length);
+      if (remaining > 0) {
+        remaining -= piece.length;
+        if (stream === STDERR) onStderr(piece);
+        else yield piece;
+        continue;
+      }
+      header = Buffer.concat([header, piece]);
+      if (header.length < HEADER_BYTES) continue;
+      [stream, remaining, header] = [header.readUInt8(0), header.readUInt32BE(4), Buffer.alloc(0)];
+    }
+  }
 }

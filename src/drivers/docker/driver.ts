@@ -6,16 +6,15 @@ import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { Tail } from "../../base/tail.ts";
 import { defaultMemoryMB } from "../../limits/machine.ts";
+import { packEntries } from "../../workspace/tree/archive.ts";
 import { type Driver, LAYOUT, refuseFlags, type SandboxSpec, SILENT } from "../driver.ts";
 import { checkImageName, explainGuestFailure, imageEnvironment } from "../image.ts";
 import { hostPlatform } from "../linux-guest/platform.ts";
-import { demultiplex } from "./attach.ts";
 import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from "./container.ts";
-import { type Daemon, findDaemon, ifMissing, reach, statusOf } from "./daemon.ts";
+import { type Daemon, demultiplex, findDaemon, ifMissing, reach, statusOf } from "./daemon.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
 import { ensureImage, findImage } from "./images.ts";
-import { tarOf } from "./tar.ts";
 
 const REMOVAL_TIMEOUT_MS = 30_000;
 const EVENTS_TIMEOUT_MS = 2000;
@@ -141,7 +140,7 @@ export const dockerDriver: Driver = {
     const config = containerConfig({ ...spec, resources: { ...spec.resources, memoryMB } }, tag, daemon.name);
     const { Id } = await daemon.json<{ Id: string }>("POST", "/containers/create", { query: { name }, json: config });
     // A new empty volume belongs to root, so give the workspace to the sandbox's user.
-    const tar = filled ? undefined : tarOf([ownedFolder(LAYOUT.workspace)]);
+    const tar = filled ? undefined : packEntries([ownedFolder(LAYOUT.workspace)]);
     if (tar) await daemon.json("PUT", `${container}/archive`, { query: { path: "/" }, tar });
     const socket = await daemon.hijack(`${container}/attach`, { stream: "1", stdin: "1", stdout: "1", stderr: "1" });
     socket.on("error", () => {});

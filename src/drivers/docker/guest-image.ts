@@ -1,14 +1,17 @@
 // The user's image with the guest, the sandbox's user and its folders added: made once, so containers start quickly.
+
+import { buffer } from "node:stream/consumers";
+import { extract } from "tar-stream";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
+import { packEntries, type TarEntry } from "../../workspace/tree/archive.ts";
 import { LAYOUT, type Preparation } from "../driver.ts";
-import { type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
+import { ALPINE_MARK, type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
 import { guestVersion, provideGuest } from "../linux-guest/provide.ts";
 import { accountLines, SANDBOX_USER } from "../sandbox-user.ts";
 import { type Daemon, ifMissing } from "./daemon.ts";
 import { GUEST_REPOSITORY, type Image } from "./images.ts";
-import { type Entry, firstFile, tarOf } from "./tar.ts";
 
 export const GUEST_PROGRAM = "/.tangle/tangle";
 const PLATFORM_LABEL = "tangle.platform";
@@ -18,7 +21,7 @@ export interface GuestImage {
   platform: LinuxPlatform;
 }
 
-export const ownedFolder = (path: string): Entry => ({
+export const ownedFolder = (path: string): TarEntry => ({
   name: path.slice(1),
   type: "directory",
   mode: 0o755,
@@ -27,25 +30,28 @@ export const ownedFolder = (path: string): Entry => ({
 
 async function readFile(daemon: Daemon, container: string, path: string): Promise<string | undefined> {
   const archive = await daemon.open("GET", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing);
-  return archive && firstFile(archive);
+  if (!archive) return undefined;
+  const tar = extract();
+  tar.end(await buffer(archive));
+  for await (const entry of tar) {
+    return entry.header.type === "file" ? (await buffer(entry as AsyncIterable<Uint8Array>)).toString() : undefined;
+  }
+  return undefined;
 }
 
 async function platformOf(daemon: Daemon, container: string, image: Image): Promise<LinuxPlatform> {
   const has = async (path: string): Promise<boolean> =>
     (await daemon.json("HEAD", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing)) === null;
-  const candidates = image.Os === "linux" ? platformsOf(image.Architecture) : [];
-  // Alpine may have a glibc loader too, for compatibility.
-  for (const platform of (await has("/etc/alpine-release")) ? candidates.toReversed() : candidates) {
-    if (await has(LOADERS[platform])) return platform;
-  }
+  const candidates = image.Os === "linux" ? platformsOf(image.Architecture, await has(ALPINE_MARK)) : [];
+  for (const platform of candidates) if (await has(LOADERS[platform])) return platform;
   throw new TangleError("RUNTIME_UNAVAILABLE", "That image cannot be a sandbox", {
     cause: candidates.length > 0 ? "it has neither glibc nor musl" : `it is for ${image.Os}/${image.Architecture}`,
     nextStep: "Use an amd64 or arm64 Linux image that has a shell and git.",
   });
 }
 
-async function accountEntries(daemon: Daemon, container: string): Promise<Entry[]> {
-  const entries: Entry[] = [];
+async function accountEntries(daemon: Daemon, container: string): Promise<TarEntry[]> {
+  const entries: TarEntry[] = [];
   for (const [file, line] of Object.entries(accountLines(SANDBOX_USER))) {
     const existing = (await readFile(daemon, container, `/etc/${file}`)) ?? "";
     entries.push({ name: `etc/${file}`, mode: 0o644, content: `${existing.trimEnd()}\n${line}\n`.trimStart() });
@@ -72,17 +78,16 @@ async function addGuest(daemon: Daemon, image: Image, tag: string, preparation: 
     Cmd: [],
     User: "0",
     Labels: { "tangle.managed": "true" },
+    HostConfig: { NetworkMode: "none" },
   };
-  await daemon.json("POST", "/containers/create", {
-    query: { name },
-    json: { ...json, HostConfig: { NetworkMode: "none" } },
-  });
+  await daemon.json("POST", "/containers/create", { query: { name }, json });
   try {
     const platform = await platformOf(daemon, name, image);
-    const tar = tarOf([
+    const guest = await provideGuest(platform, home, caller, signal);
+    const tar = packEntries([
       ...(await accountEntries(daemon, name)),
       ...Object.values(LAYOUT).map(ownedFolder),
-      { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: await provideGuest(platform, home, caller, signal) },
+      { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: guest, size: Bun.file(guest).size },
     ]);
     await daemon.json("PUT", `/containers/${name}/archive`, { query: { path: "/" }, tar, signal });
     const query = {
@@ -106,12 +111,8 @@ export async function ensureGuestImage(daemon: Daemon, imageId: string, preparat
     const made = await daemon.json<Labelled>("GET", `/images/${tag}/json`).catch(ifMissing);
     const known = made?.Config.Labels?.[PLATFORM_LABEL];
     if (known) return { tag, platform: known };
-    const platform = await addGuest(
-      daemon,
-      await daemon.json<Image>("GET", `/images/${imageId}/json`),
-      tag,
-      preparation,
-    );
+    const image = await daemon.json<Image>("GET", `/images/${imageId}/json`);
+    const platform = await addGuest(daemon, image, tag, preparation);
     await removeOlder(daemon, tag);
     return { tag, platform };
   });

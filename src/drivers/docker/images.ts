@@ -5,10 +5,10 @@ import { AGENT_PACKAGES } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { Tail } from "../../base/tail.ts";
+import { packEntries } from "../../workspace/tree/archive.ts";
 import type { Preparation } from "../driver.ts";
 import { type Daemon, ifMissing, statusOf } from "./daemon.ts";
 import DOCKERFILE from "./default.Dockerfile" with { type: "text" };
-import { tarOf } from "./tar.ts";
 
 export const GUEST_REPOSITORY = "localhost/tangle-guest";
 
@@ -67,7 +67,7 @@ export async function buildDefaultImage(daemon: Daemon, preparation: Preparation
   const BASE = base ?? (caller.TANGLE_BASE_IMAGE || undefined);
   await progress.step("Building the default image, which takes a few minutes once");
   const query = { t: DEFAULT_IMAGE, buildargs: JSON.stringify({ BASE, AGENTS }), forcerm: "1" };
-  const tar = tarOf([{ name: "Dockerfile", content: DOCKERFILE }]);
+  const tar = packEntries([{ name: "Dockerfile", content: DOCKERFILE }]);
   const cause = await follow(daemon.open("POST", "/build", { query, tar, signal }), preparation);
   const image = cause === undefined && (await findImage(daemon));
   if (image) return image;
@@ -103,13 +103,20 @@ export function ensureImage(daemon: Daemon, environment: string | undefined, pre
   return oneAtATime(key, async () => (await findImage(daemon, environment)) ?? fetch());
 }
 
+const describe = (name: string, sizeBytes: number | undefined): Environment => ({
+  name,
+  image: name,
+  default: false,
+  ready: true,
+  sizeBytes,
+  runtimes: ["docker"],
+});
+
 export const describeDefault = (image: Image | undefined): Environment => ({
-  name: DEFAULT_ENVIRONMENT,
+  ...describe(DEFAULT_ENVIRONMENT, image?.Size),
   image: DEFAULT_IMAGE,
   default: true,
   ready: image !== undefined,
-  sizeBytes: image?.Size,
-  runtimes: ["docker"],
 });
 
 /** The default, built or not, then the daemon's own images. */
@@ -117,15 +124,5 @@ export async function listEnvironments(daemon: Daemon): Promise<Environment[]> {
   const images = await daemon.json<{ RepoTags: string[] | null; Size: number }[]>("GET", "/images/json");
   const sizes = new Map(images.flatMap(({ RepoTags, Size }) => (RepoTags ?? []).map((tag) => [tag, Size] as const)));
   const names = [...sizes.keys()].filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal):)/.test(tag)).sort();
-  const own = names.map(
-    (name): Environment => ({
-      name,
-      image: name,
-      default: false,
-      ready: true,
-      sizeBytes: sizes.get(name),
-      runtimes: ["docker"],
-    }),
-  );
-  return [describeDefault(await findImage(daemon)), ...own];
+  return [describeDefault(await findImage(daemon)), ...names.map((name) => describe(name, sizes.get(name)))];
 }

@@ -1,9 +1,10 @@
 // A client for the Kubernetes API, within one namespace.
+
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
-import { type Credentials, credentialsFor, pemOf } from "./credentials.ts";
-import { type Address, readAccess } from "./kubeconfig.ts";
+import { type Address, type Credentials, credentialsFor, pemOf, readAccess } from "./kubeconfig.ts";
 
 const REQUEST_TIMEOUT_MS = 20_000;
 const MAX_ATTEMPTS = 4;
@@ -20,21 +21,15 @@ interface Connection {
   options: { headers: Record<string, string>; tls: Bun.TLSOptions; proxy?: string };
 }
 
-const statusOf = (thrown: unknown): unknown => TangleError.from(thrown).advice.details?.clusterStatus;
-
 /** For `.catch`: a refusal with this status gives `undefined`. */
 export const ifStatus =
   (status: number) =>
   (thrown: unknown): undefined => {
-    if (statusOf(thrown) !== status) throw thrown;
-    return undefined;
+    if (TangleError.from(thrown).advice.details?.clusterStatus !== status) throw thrown;
   };
 
 function refusal(status: number, body: string): TangleError {
-  let cause = body.trim().slice(0, 500);
-  try {
-    cause = JSON.parse(body).message ?? cause;
-  } catch {}
+  const cause = tryRead(() => JSON.parse(body).message) ?? body.trim().slice(0, 500);
   const advice = { cause, nextStep: ADVICE_BY_STATUS[status], details: { clusterStatus: status } };
   return new TangleError("RUNTIME_UNAVAILABLE", "Kubernetes refused", advice);
 }
@@ -62,8 +57,8 @@ export class Cluster {
         .catch((thrown) => ({ status: 0, body: messageOf(thrown) }));
       const { status, body } = answer;
       if (status >= 200 && status < 300) return JSON.parse(body);
-      const mayPass = status === 0 || status === 429 || status >= 500 || (status === 401 && !refused);
-      if (!mayPass || signal.aborted || attempt === MAX_ATTEMPTS) {
+      const isTemporary = status === 0 || status === 429 || status >= 500 || (status === 401 && !refused);
+      if (!isTemporary || signal.aborted || attempt === MAX_ATTEMPTS) {
         if (status) throw refusal(status, body);
         throw new TangleError("RUNTIME_UNAVAILABLE", `Kubernetes cannot be reached at ${server}`, {
           cause: body,
@@ -75,7 +70,7 @@ export class Cluster {
     }
   }
 
-  /** Not yet open. */
+  /** The caller waits for it to open. */
   async socket(path: string, protocols: string[]): Promise<WebSocket> {
     const { server, options } = await this.connection();
     const url = server.replace(/^http/, "ws") + path;

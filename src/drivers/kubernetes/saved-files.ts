@@ -33,6 +33,18 @@ export const locationOf = (dir: string): FileLocation =>
 export const updateLocation = (dir: string, fields: FileLocation): void =>
   writePrivateFile(locationPath(dir), JSON.stringify({ ...locationOf(dir), ...fields }));
 
+export const lastStop = (dir: string): string => {
+  const { saved } = locationOf(dir);
+  return saved ? `as they were when it stopped at ${saved.at}` : "that it was created with";
+};
+
+/** Lets a sandbox whose loss has been reported start again, with a warning. */
+export function acceptLoss(dir: string): void {
+  const { lost } = locationOf(dir);
+  if (lost)
+    updateLocation(dir, { lost: undefined, warning: `It went back to the files ${lastStop(dir)}, because ${lost}.` });
+}
+
 /** For a pod that has just been given the layers. */
 export async function restoreFiles(dir: string, feed: Feed): Promise<void> {
   const { saved } = locationOf(dir);

@@ -1,7 +1,7 @@
 // The shell scripts that run in a pod. They keep to what dash, bash and BusyBox share.
 import { shellQuote } from "../../base/shell.ts";
-import type { Owner } from "../../workspace/snapshot/snapshot-types.ts";
-import { LOADERS } from "../linux-guest/platform.ts";
+import type { Owner } from "../../workspace/tree/copy.ts";
+import { ALPINE_MARK, LOADERS } from "../linux-guest/platform.ts";
 import { accountLines } from "../sandbox-user.ts";
 
 /** The pod's own volume. */
@@ -28,7 +28,7 @@ const guestPath = (version: string): string => `${POD_FOLDER}/guest-${version}`;
 
 /** Prints the paths that tell the platform and whether the guest is there, a NUL, then the image's environment. */
 export function inspectScript(version: string): string {
-  const paths = ["/etc/alpine-release", ...Object.values(LOADERS)].join(" ");
+  const paths = [ALPINE_MARK, ...Object.values(LOADERS)].join(" ");
   return `uname -m; ls -d ${paths} 2> /dev/null; test -x ${guestPath(version)} && echo guest
     command -v gzip > /dev/null && echo gzip; printf '\\0'; cat /proc/self/environ`;
 }

@@ -6,8 +6,7 @@ import { explainGuestFailure } from "../image.ts";
 import { guestVersion } from "../linux-guest/provide.ts";
 import type { Cluster } from "./cluster.ts";
 import { exec } from "./exec.ts";
-import { containerOf, lossOf, type Pod } from "./pod-status.ts";
-import { avoidNode, findPod, poll } from "./pods.ts";
+import { avoidNode, containerOf, findPod, lossOf, type Pod, poll } from "./pods.ts";
 import { GUEST_ENDED, guestScript, OUT_OF_MEMORY } from "./scripts.ts";
 
 /** A node that has died does not close its connections. */

@@ -11,14 +11,18 @@ export const LOADERS: Record<LinuxPlatform, string> = {
   "linux-arm64-musl": "/lib/ld-musl-aarch64.so.1",
 };
 
-/** An architecture's platforms, glibc first: Debian can have musl installed beside its own libc. */
-export const platformsOf = (architecture: string): LinuxPlatform[] =>
-  LINUX_PLATFORMS.filter((platform) => platform.split("-")[1] === (architecture === "amd64" ? "x64" : architecture));
+export const ALPINE_MARK = "/etc/alpine-release";
+
+/** An architecture's platforms, its own libc first: Debian may have musl's loader too, and Alpine may have glibc's. */
+export function platformsOf(architecture: string, isAlpine = false): LinuxPlatform[] {
+  const name = architecture === "amd64" ? "x64" : architecture;
+  const platforms = LINUX_PLATFORMS.filter((platform) => platform.split("-")[1] === name);
+  return isAlpine ? platforms.reverse() : platforms;
+}
 
 /** This machine's, unless it is not Linux. */
 export function hostPlatform(): LinuxPlatform | undefined {
   if (process.platform !== "linux") return undefined;
   const [glibc, musl] = platformsOf(process.arch);
-  // Alpine may have a glibc loader too, for compatibility.
-  return existsSync("/etc/alpine-release") || (glibc && !existsSync(LOADERS[glibc])) ? musl : glibc;
+  return existsSync(ALPINE_MARK) || (glibc && !existsSync(LOADERS[glibc])) ? musl : glibc;
 }

@@ -1,16 +1,44 @@
+// The local runtime: the bubblewrap command line that starts a guest, and where the engine then sees its use.
 import { existsSync, realpathSync } from "node:fs";
-import { dirname, join } from "node:path";
+import { basename, dirname, join } from "node:path";
 import { type CallerEnv, isCompiled, selfCommand } from "../../base/local-engine.ts";
+import { firstChildOf } from "../../base/process-tree.ts";
+import { type Footprint, processesIn } from "../../limits/footprint.ts";
+import { memoryGroupOf } from "../../limits/machine.ts";
+import { isWithin } from "../../workspace/tree/paths.ts";
 import { type Driver, LAYOUT, refuseFlags, type SandboxSpec } from "../driver.ts";
 import { spawnGuest } from "../guest-process.ts";
+import { filesInCopy } from "../private-copy.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
-import { isWithin, toolVariables } from "../tool-variables.ts";
+import { toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { changesFolder, fileFlags, identityFlags } from "./files.ts";
-import { localFootprint, TEMP_FOLDERS } from "./footprint.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
 import { recordReplacedFolders } from "./replaced-folders.ts";
 import { findVisibleTools } from "./visible-tools.ts";
+
+const TEMP_FOLDERS = ["/dev/shm", "/tmp", "/var/tmp"];
+/** In the sandbox, process 1 is bubblewrap's and process 2 is the guest. */
+const GUEST_PID = 2;
+
+/** The engine sees the sandbox's own `/proc` and tmpfs mounts through the root of its first process. */
+function localFootprint(spec: SandboxSpec, bubblewrapPid: number, hasOwnGroup: boolean): Footprint {
+  const firstPid = firstChildOf(bubblewrapPid);
+  const root = `/proc/${firstPid}/root`;
+  const changes = changesFolder(spec);
+  return {
+    ...(existsSync(changes) ? { folders: [changes], filledAtMs: 0 } : filesInCopy(spec)),
+    memoryFolders: ["/dev", ...TEMP_FOLDERS].map((folder) => join(root, folder)),
+    processes: () => processesIn(join(root, "proc")).filter((folder) => Number(basename(folder)) > GUEST_PID),
+    memoryGroup: hasOwnGroup ? memoryGroupOf(firstPid) : undefined,
+    kill() {
+      try {
+        // The kernel then kills all the others.
+        process.kill(firstPid, "SIGKILL");
+      } catch {}
+    },
+  };
+}
 
 const GUEST_FOLDER = "/run/tangle";
 const RESERVED = ["/proc", "/dev", "/sys", GUEST_FOLDER, LAYOUT.workspace];

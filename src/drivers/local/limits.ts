@@ -71,14 +71,8 @@ async function withSystemd(resources: Resources, caller: CallerEnv, ...extra: st
   if (memoryMB) properties.push(`MemoryMax=${memoryMB}M`, "MemorySwapMax=0");
   if (cpuCores) properties.push(`CPUQuota=${Math.round(cpuCores * 100)}%`);
   const manager = sandboxOwner ? "--system" : "--user";
-  const outside = [
-    systemdRun,
-    manager,
-    "--scope",
-    "--quiet",
-    "--collect",
-    ...properties.map((one) => `--property=${one}`),
-  ];
+  const propertyFlags = properties.map((one) => `--property=${one}`);
+  const outside = [systemdRun, manager, "--scope", "--quiet", "--collect", ...propertyFlags];
   const { XDG_RUNTIME_DIR = "", DBUS_SESSION_BUS_ADDRESS } = caller;
   const env = { XDG_RUNTIME_DIR, ...(DBUS_SESSION_BUS_ADDRESS && { DBUS_SESSION_BUS_ADDRESS }) };
   const trial = Bun.spawn([...outside, "/bin/sh"], {

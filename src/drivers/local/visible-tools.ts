@@ -1,9 +1,11 @@
 // Finds the least of this machine that lets the user's agents and toolchains run, without the rest of their home.
+
 import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
-import { isWithin, searchPath, toolLocations } from "../tool-variables.ts";
+import { isWithin } from "../../workspace/tree/paths.ts";
+import { searchPath, toolLocations } from "../tool-variables.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const ETC = `alternatives ca-certificates ca-certificates.conf crypto-policies fonts java ld.so.cache ld.so.conf

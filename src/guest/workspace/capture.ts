@@ -1,6 +1,7 @@
 // Turns a workspace into a commit, using a repository of our own that only borrows the agent's objects.
 import { chmodSync, copyFileSync, existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import { FILE_BYTES, MIB } from "../../limits/machine.ts";
 import { editIndex, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../workspace/git/objects.ts";
 import { listProjectFiles } from "../../workspace/git/project-files.ts";
 import {
@@ -8,34 +9,33 @@ import {
   borrowObjects,
   formatOf,
   initRepository,
-  withEnv,
+  withIndex,
   writeGitFile,
 } from "../../workspace/git/repository.ts";
 import { type Git, runGit, tryGit } from "../../workspace/git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../workspace/git/stage.ts";
 import { toolOutputRoot } from "../../workspace/git/tool-output.ts";
-import {
-  type CaptureRequest,
-  type CaptureResponse,
-  MAX_LEFT_OUT,
-  type ReceivePackRequest,
-} from "../../workspace/git/transfer.ts";
+import { type CaptureRequest, type CaptureResponse, MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
 import { onDisk, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
-import { agentHead, commitLeftovers } from "./agent-commits.ts";
-import { addedPaths, sparseAbsentPaths, stagedAgainst } from "./agent-index.ts";
-import { readRef } from "./agent-refs.ts";
+import {
+  addedPaths,
+  agentHead,
+  commitLeftovers,
+  readRef,
+  sparseAbsentPaths,
+  stagedAgainst,
+} from "./agent-repository.ts";
 import { findLeftOut } from "./left-out.ts";
-import { commitsOverflow, overflowingFiles } from "./overflow.ts";
 import { isPresent, listWorktrees } from "./worktrees.ts";
 
 const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
 
 export async function captureWorkspace(request: CaptureRequest): Promise<CaptureResponse> {
-  const { workspace, scratch, base, overflowBytes, signal } = request;
+  const { workspace, scratch, base, overflowBytes } = request;
   const agentGitDir = join(workspace, ".git");
-  const git = { gitDir: privateGitDir(scratch), workTree: workspace, signal };
+  const git = { gitDir: privateGitDir(scratch), workTree: workspace };
   if (!existsSync(join(git.gitDir, "shallow"))) {
     initRepository(git.gitDir, formatOf(base), PORTABLE_INDEX_CONFIG);
     borrowObjects(git.gitDir, join(agentGitDir, "objects"));
@@ -56,7 +56,7 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
 
   return withTempFolder(scratch, async (temp) => {
     const index = join(temp, "index");
-    const staging = withEnv(git, { GIT_INDEX_FILE: index });
+    const staging = withIndex(git, index);
     const committed = await agentHead(staging, agentGitDir, base, isUnwanted);
     const head = overflowBytes && (await commitsOverflow(git, base, committed, overflowBytes)) ? base : committed;
     const trustedBeforeMs = await seedIndex(staging, index, agentGitDir, head);
@@ -71,11 +71,8 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const isSuspect = ({ stats }: TreeEntry): boolean => stats.ctimeMs >= trustedBeforeMs;
     const mayHaveChanged = (file: TreeEntry): boolean => isSuspect(file) || !inBase.has(file.path);
     const overflow = new Set(overflowBytes ? overflowingFiles(files.filter(mayHaveChanged), overflowBytes) : []);
-    await editIndex(
-      staging,
-      new Map(added.filter((path) => overflow.has(path)).map((path) => [path, undefined])),
-      head,
-    );
+    const addedButTooLarge = added.filter((path) => overflow.has(path));
+    await editIndex(staging, new Map(addedButTooLarge.map((path) => [path, undefined])), head);
     const unread = new Set([...overflow, ...(await sparseAbsentPaths(git, workspace))]);
     const tree = await whileReadable(workspace, files, () => stageFiles(staging, files, isSuspect, unread));
     const result = await commitLeftovers(git, head, tree, files);
@@ -95,8 +92,8 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
 }
 
 /** Stores the base's objects, after a capture has asked for them. */
-export const receivePack = ({ scratch, pack, signal }: ReceivePackRequest): Promise<void> =>
-  storePack({ gitDir: privateGitDir(scratch), signal }, pack);
+export const receivePack = (scratch: string, pack: AsyncIterable<Uint8Array>): Promise<void> =>
+  storePack({ gitDir: privateGitDir(scratch) }, pack);
 
 /**
  * Fills the index from `head`, with the snapshot's record of sizes and times where that is still there.
@@ -123,4 +120,33 @@ async function whileReadable<T>(workspace: string, files: TreeEntry[], read: () 
   } finally {
     for (const { path, stats } of locked) chmodSync(onDisk(workspace, path), stats.mode);
   }
+}
+
+/** Changes smaller than this share of what overflowed did not cause it. */
+const HARMLESS_SHARE = 1 / 4;
+const MAX_KEPT_BYTES = 16 * MIB;
+
+const sizeOf = ({ stats }: TreeEntry): number => Math.max(stats.size, FILE_BYTES);
+
+/**
+ * After a sandbox has passed its disk limit, capturing what overflowed it would fill the disk twice more. Returns the
+ * changed files to leave out, largest first, so that the small ones still come back.
+ */
+function overflowingFiles(changed: readonly TreeEntry[], overflowBytes: number): string[] {
+  const harmless = overflowBytes * HARMLESS_SHARE;
+  let total = changed.reduce((sum, file) => sum + sizeOf(file), 0);
+  if (total <= harmless) return [];
+  const paths: string[] = [];
+  // Of files that are equally small, a flood's are likely to be the newest.
+  for (const file of changed.toSorted((a, b) => sizeOf(b) - sizeOf(a) || b.stats.ctimeMs - a.stats.ctimeMs)) {
+    if (total <= Math.min(harmless, MAX_KEPT_BYTES)) break;
+    total -= sizeOf(file);
+    paths.push(file.path);
+  }
+  return paths;
+}
+
+async function commitsOverflow(git: Git, base: string, head: string, overflowBytes: number): Promise<boolean> {
+  const bytes = await tryGit(git, ["rev-list", "--objects", "--disk-usage", head, `^${base}`, "--"]);
+  return Number(bytes) > overflowBytes * HARMLESS_SHARE;
 }

@@ -1,10 +1,124 @@
-// Finding the files that a capture passed over and a person would miss.
+// Finds the ignored files that a person would miss, by telling what a build or a tool made from what somebody wrote.
+// In doubt, somebody wrote it.
+import { closeSync, openSync, readSync } from "node:fs";
+import { extname } from "node:path";
 import { listOtherPaths } from "../../workspace/git/project-files.ts";
-import { toolOutputRoot } from "../../workspace/git/tool-output.ts";
+import { toolOutputRoot, VENV_MARKER } from "../../workspace/git/tool-output.ts";
 import { MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
-import { childOf, nameOf } from "../../workspace/tree/paths.ts";
+import { ancestorsOf, childOf, nameOf, onDisk, parentOf } from "../../workspace/tree/paths.ts";
 import { namesIn, pacer, statAt, walkTree } from "../../workspace/tree/walk.ts";
-import { hasToolName, isMarkedAsOutput, looksHandWritten, ProjectLayout, saysItIsGenerated } from "./generated.ts";
+
+const anyOf = (names: string): RegExp =>
+  new RegExp(`^(${names.trim().split(/\s+/).join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`, "s");
+
+/** Files and folders with names that only tools use. */
+const TOOL_NAME = anyOf(`
+  .next .nuxt .output .svelte-kit .astro .angular .docusaurus .expo .vite .turbo .nx .vercel .wrangler .serverless
+  .cache .*-cache .*_cache .*cache .terraform .dart_tool .stack-work .build .bundle .eggs .deps .libs .yardoc
+  .ipynb_checkpoints zig-out dist-newstyle cmake-build-* CMakeFiles DerivedData Pods htmlcov storybook-static
+  playwright-report test-results lcov.info lcov-report coverage.xml coverage.out coverage-final.json .coverage.*
+  junit.xml next-env.d.ts nohup.out Thumbs.db *.lock *-lock.json *-lock.yaml *.tsbuildinfo *.js.map *.css.map
+  *.ts.map *.mjs.map *.cjs.map *.min.js *.min.css *.log *.log.[0-9]* *.pid *.swp *.o *.a *.so *.lo *.la *.dylib *.dll
+  *.exe *.pdb *.class *.jar *.war *.pyo *.whl *.gem *.rlib *.beam *.hi *.gcda *.gcno *.profraw *.dSYM
+  *.LICENSE.txt 3rdpartylicenses.txt`);
+
+/** Names that mean output at the top of a package, and may be source elsewhere, as `src/build` is. */
+const OUTPUT_FOLDER = anyOf("dist build _build out target obj coverage _site vendor deps log logs");
+/** Output folders in which people make subfolders too, and the subfolders that tools make there. */
+const MIXED_FOLDER = anyOf("dist build out");
+const TOOL_SUBFOLDER = anyOf(`
+  generated* intermediates classes kotlin tmp outputs reports resources _next _app _sources _internal _deps`);
+const OUTPUT_SUBFOLDER = /(^|\/)(bin\/(Debug|Release)|(tmp|var|bootstrap|storage\/framework)\/cache|docs?\/_build)$/;
+const MANIFEST = anyOf(`
+  package.json deno.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle* build.sbt Makefile
+  CMakeLists.txt meson.build Gemfile composer.json mix.exs pubspec.yaml *.csproj *.fsproj`);
+const FOLDER_MARKERS = ["CACHEDIR.TAG", "CMakeCache.txt", VENV_MARKER];
+/** Scripts, notes, tables and source, which builds seldom make except by copying. */
+const WRITTEN_BY_HAND = anyOf(`
+  *.sh *.bash *.ps1 *.md *.txt *.rst *.org *.tex *.sql *.ipynb *.csv *.tsv *.patch *.diff *.py *.rb *.go *.rs *.ts
+  *.tsx *.jsx *.java *.kt *.R Dockerfile Makefile`);
+
+const COMPILED = /\.(d\.[cm]?ts|[cm]?js|css)$/;
+const SOURCE_ENDINGS = ["ts", "tsx", "mts", "cts", "jsx", "coffee", "scss", "sass", "less"];
+
+const SNIFFED_BYTES = 1024;
+/** ELF, 64-bit Mach-O, WebAssembly and `ar`. */
+const PROGRAM_STARTS = ["\x7fELF", "\xcf\xfa\xed\xfe", "\0asm", "!<arch>\n"];
+const GENERATED_COMMENT =
+  /^\W+(@generated\b|.*\bgenerated\b.*\bdo not (edit|modify)\b|(auto-?)generated (by|file)\b)/im;
+const SOURCE_MAP_COMMENT = /^\/[/*]# sourceMappingURL=/m;
+
+export const hasToolName = (path: string): boolean => TOOL_NAME.test(nameOf(path)) || OUTPUT_SUBFOLDER.test(path);
+export const hasOutputName = (path: string): boolean => OUTPUT_FOLDER.test(nameOf(path));
+const looksHandWritten = (name: string): boolean => WRITTEN_BY_HAND.test(name) && !name.endsWith(".d.ts");
+const isMarkedAsOutput = (names: string[]): boolean => FOLDER_MARKERS.some((marker) => names.includes(marker));
+
+/** Reads the two ends of the file, for a compiler's or a generator's own mark. */
+function saysItIsGenerated(root: string, path: string, size: number): boolean {
+  const file = openSync(onDisk(root, path), "r");
+  const buffer = Buffer.alloc(SNIFFED_BYTES);
+  const readAt = (at: number): string => buffer.toString("latin1", 0, readSync(file, buffer, 0, SNIFFED_BYTES, at));
+  try {
+    const start = readAt(0);
+    if (PROGRAM_STARTS.some((magic) => start.startsWith(magic)) || GENERATED_COMMENT.test(start)) return true;
+    return COMPILED.test(path) && SOURCE_MAP_COMMENT.test(readAt(Math.max(0, size - SNIFFED_BYTES)));
+  } finally {
+    closeSync(file);
+  }
+}
+
+/** A site's export puts `a.txt` beside each `a.html`. */
+const isPageData = (root: string, path: string): boolean =>
+  path.endsWith(".txt") && statAt(root, path.replace(/txt$/, "html")) !== undefined;
+
+/** What the project's own files say about those that are ignored. */
+class ProjectLayout {
+  private readonly files: Set<string>;
+  private readonly packages: Set<string>;
+  /** For a folder that is named like output, the endings of the files that the project keeps in it. */
+  private readonly typesInOutput = new Map<string, Set<string>>();
+  private byName?: Map<string, string[]>;
+
+  constructor(files: readonly string[]) {
+    this.files = new Set(files);
+    this.packages = new Set(["", ...files.filter((path) => MANIFEST.test(nameOf(path))).map(parentOf)]);
+    for (const path of files.filter((one) => hasOutputName(parentOf(one)) && !nameOf(one).startsWith("."))) {
+      const types = this.typesInOutput.get(parentOf(path)) ?? new Set();
+      this.typesInOutput.set(parentOf(path), types.add(extname(path)));
+    }
+  }
+
+  /** Whether `path` is in a package's output folder, with no sign that a person wrote it. */
+  isOutput(root: string, path: string): boolean {
+    const output = ancestorsOf(path).find((at) => hasOutputName(at) && this.packages.has(parentOf(at)));
+    if (output === undefined) return false;
+    const name = nameOf(path);
+    const isKeptType = parentOf(path) === output && this.typesInOutput.get(output)?.has(extname(name));
+    if (isKeptType || looksHandWritten(name)) return this.isCopy(root, path, output) || isPageData(root, path);
+    const mayHoldWork = MIXED_FOLDER.test(nameOf(output)) && !extname(name) && !TOOL_SUBFOLDER.test(name);
+    return !mayHoldWork || !statAt(root, path)?.isDirectory();
+  }
+
+  /** The project has a file of that name in the same place, in a folder of the same name, or of the same size. */
+  private isCopy(root: string, path: string, output: string): boolean {
+    this.byName ??= Map.groupBy(this.files, nameOf);
+    const namesakes = this.byName.get(nameOf(path)) ?? [];
+    const mirrored = childOf(parentOf(output), path.slice(output.length + 1));
+    if (namesakes.some((one) => one === mirrored || nameOf(parentOf(one)) === nameOf(parentOf(path)))) return true;
+    const size = statAt(root, path)?.size;
+    return namesakes.some((one) => statAt(root, one)?.size === size);
+  }
+
+  /** `a.js` beside `a.ts` or, in the ignored folder `top`, `lib/a.js` for `src/a.ts` and `lib/src/a.js` for the same. */
+  isCompiled(path: string, top: string): boolean {
+    if (!COMPILED.test(path)) return false;
+    const stem = path.replace(COMPILED, "");
+    const inner = stem.slice(top.length + 1);
+    const mirrored = path === top ? [] : [`src/${inner}`, ...(inner.includes("/") ? [inner] : [])];
+    const stems = [stem, ...mirrored.map((one) => childOf(parentOf(top), one))];
+    return stems.some((one) => SOURCE_ENDINGS.some((ending) => this.files.has(`${one}.${ending}`)));
+  }
+}
 
 interface Hidden {
   /** Files, or a folder in place of its files when they are many. */
@@ -30,9 +144,8 @@ export async function findHiddenFiles(
   root: string,
   files: readonly string[],
   skip: (path: string) => boolean,
-  signal?: AbortSignal,
 ): Promise<Hidden> {
-  const pace = pacer(signal);
+  const pace = pacer();
   const repositories: string[] = [];
   let layout: ProjectLayout | undefined;
   let examined = 0;
@@ -71,7 +184,7 @@ export async function findHiddenFiles(
   }
 
   const ignored: string[] = [];
-  for (const top of await listOtherPaths(root, files, signal)) {
+  for (const top of await listOtherPaths(root, files)) {
     if (ignored.length >= MAX_LEFT_OUT) break;
     ignored.push(...(await workUnder(top)));
   }

@@ -1,18 +1,64 @@
 // All the work that is in the agent's repository and not in a capture.
-import { join } from "node:path";
+
+import { join, resolve } from "node:path";
 import { MODE, type PathChange, pathsWithMode, type Version } from "../../workspace/git/objects.ts";
-import type { Git } from "../../workspace/git/run.ts";
+import { withIndex, writeGitFile } from "../../workspace/git/repository.ts";
+import { asLines, type Git, tryGit } from "../../workspace/git/run.ts";
+import { TOOL_OUTPUT_PATTERNS } from "../../workspace/git/tool-output.ts";
 import { type CaptureRequest, type LeftOut, MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
 import { foldersOf, within } from "../../workspace/tree/paths.ts";
+import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { changedSince } from "../../workspace/tree/stamp.ts";
-import { statAt } from "../../workspace/tree/walk.ts";
-import { stagedOnly } from "./agent-index.ts";
-import { countStashes, unfinishedOperation } from "./agent-refs.ts";
-import { hasOutputName, hasToolName } from "./generated.ts";
-import { findFilesInGitFolder, findHiddenFiles } from "./hidden-files.ts";
-import { holdsOwnWork, type NestedRepository } from "./nested-repositories.ts";
+import { namesIn, statAt } from "../../workspace/tree/walk.ts";
+import {
+  countStashes,
+  idsUnder,
+  listRefs,
+  readLines,
+  readRef,
+  stagedOnly,
+  unfinishedOperation,
+  withoutConfig,
+} from "./agent-repository.ts";
+import { findFilesInGitFolder, findHiddenFiles, hasOutputName, hasToolName } from "./hidden-files.ts";
 import { findStrayCommits } from "./stray-commits.ts";
 import { saveWorktrees, type Worktree } from "./worktrees.ts";
+
+interface NestedRepository {
+  path: string;
+  /** Its files are in the changes, so only its other branches and stashes can be missed. */
+  captured?: boolean;
+  /** For a submodule, the commit that the source names. */
+  recorded?: string;
+}
+
+/** Whether a repository inside the workspace holds anything that cloning it again would not bring back. */
+async function holdsOwnWork(
+  { path, captured, recorded }: NestedRepository,
+  { workspace, scratch }: CaptureRequest,
+): Promise<boolean> {
+  const workTree = join(workspace, path);
+  // A submodule's `.git` is a file that says where its repository is.
+  const gitDir = resolve(workTree, readLines(join(workTree, ".git"))[0]?.replace(/^gitdir: /, "") ?? ".git");
+  const head = readRef(gitDir, "HEAD");
+  if (!head) return !captured && namesIn(workspace, path).some((name) => name !== ".git");
+  const refs = await listRefs(gitDir);
+  const own = [head, ...idsUnder(refs, "refs/heads/"), ...idsUnder(refs, "refs/stash")];
+  const remotes = idsUnder(refs, "refs/remotes/");
+  // A clone of one tag has no remote branch, and only its list of shallow commits tells what it was given.
+  const given = [...remotes, ...readLines(join(gitDir, "shallow")), recorded, captured && head].filter(Boolean);
+  const known = remotes.length > 0 ? [...given, ...idsUnder(refs, "refs/tags/")] : given;
+
+  return withTempFolder(scratch, async (temp) => {
+    const git = { ...withoutConfig(temp, gitDir, head), workTree };
+    const revisions = asLines([...own, ...known.map((id) => `^${id}`)]);
+    if ((await tryGit(git, ["rev-list", "-1", "--ignore-missing", "--stdin"], revisions)) !== "") return true;
+    if (captured) return false;
+    writeGitFile(temp, "info/exclude", TOOL_OUTPUT_PATTERNS);
+    const indexed = withIndex(git, join(gitDir, "index"));
+    return (await tryGit(indexed, ["status", "--porcelain", "--ignore-submodules"])) !== "";
+  });
+}
 
 interface Captured {
   tree: string;
@@ -25,11 +71,11 @@ interface Captured {
 }
 
 async function findFiles(request: CaptureRequest, captured: Captured): Promise<Pick<LeftOut, "ignored" | "folders">> {
-  const { workspace, signal } = request;
+  const { workspace } = request;
   const { paths, inBase, isUnwanted } = captured;
   const submodules = pathsWithMode(inBase, MODE.submodule);
   const inSubmodule = within(submodules);
-  const hidden = await findHiddenFiles(workspace, paths, (path) => isUnwanted(path) || inSubmodule(path), signal);
+  const hidden = await findHiddenFiles(workspace, paths, (path) => isUnwanted(path) || inSubmodule(path));
   const cloned = [...foldersOf(paths)].filter((path) => !inBase.has(path) && statAt(workspace, `${path}/.git`));
   const repositories: NestedRepository[] = [
     ...hidden.repositories.map((path) => ({ path })),

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { withEnv } from "../../workspace/git/repository.ts";
 import { asLines, type Git, linesOf, tryGit } from "../../workspace/git/run.ts";
 import { MAX_LEFT_OUT, type StrayCommits } from "../../workspace/git/transfer.ts";
-import { idsUnder, leftBehind, listRefs, readRef } from "./agent-refs.ts";
+import { idsUnder, leftBehind, listRefs, readRef } from "./agent-repository.ts";
 import { SAVED_REFS, type Worktree, worktreeTips } from "./worktrees.ts";
 
 type Tip = Omit<StrayCommits, "related">;

@@ -9,8 +9,7 @@ import type { SaveWorktreesRequest, StrayCommits } from "../../workspace/git/tra
 import { nameOf, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { namesIn, statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
-import { commitLeftovers } from "./agent-commits.ts";
-import { readLines, readRef, withoutConfig } from "./agent-refs.ts";
+import { commitLeftovers, readLines, readRef, withoutConfig } from "./agent-repository.ts";
 import { findHiddenFiles } from "./hidden-files.ts";
 
 export interface Worktree {
@@ -56,7 +55,7 @@ function lastingRef(gitDir: string, { folder }: Worktree): string {
 
 /** Commits its files, ignored work included, and returns the paths in it that are too many or cannot be committed. */
 async function save(worktree: Worktree, request: SaveWorktreesRequest, others: Worktree[]): Promise<string[]> {
-  const { workspace, scratch, excluded, signal } = request;
+  const { workspace, scratch, excluded } = request;
   const { folder, root, path } = worktree;
   const gitDir = join(workspace, ".git");
   const head = readRef(gitDir, `${folder}/HEAD`);
@@ -65,11 +64,11 @@ async function save(worktree: Worktree, request: SaveWorktreesRequest, others: W
   const omit = [...excluded, ...inside.map((other) => other.root.slice(root.length + 1))];
 
   return withTempFolder(scratch, async (temp) => {
-    const git = { ...withoutConfig(temp, gitDir, head), workTree: root, signal };
+    const git = { ...withoutConfig(temp, gitDir, head), workTree: root };
     await runGit(git, ["read-tree", head]);
     const visible = await listProjectFiles(root, { git, omit, scratch });
     const paths = visible.map((file) => file.path);
-    const { ignored, repositories } = await findHiddenFiles(root, paths, within(omit), signal);
+    const { ignored, repositories } = await findHiddenFiles(root, paths, within(omit));
     const hidden = ignored.map((at) => ({ path: at, stats: statAt(root, at) }));
     const files = [...visible, ...hidden.filter((entry): entry is TreeEntry => entry.stats?.isFile() === true)];
     const commit = await commitLeftovers(git, head, await stageFiles(git, files), files);

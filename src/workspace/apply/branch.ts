@@ -24,9 +24,8 @@ import {
   resolveCommit,
 } from "../git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../git/run.ts";
-import { fold, isUnsafePath } from "../git/unsafe-paths.ts";
 import { findSecrets } from "../source/secrets.ts";
-import { ancestorsOf, namePaths } from "../tree/paths.ts";
+import { ancestorsOf, fold, isUnsafePath, namePaths } from "../tree/paths.ts";
 import { walkTree } from "../tree/walk.ts";
 import { createCleaner, shellEnv } from "./clean-filters.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
@@ -53,7 +52,7 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     borrowObjects(git.gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
-    const { commit, ...rest } = await rebuild(git, repository, base, result, origin, request.changes.included ?? []);
+    const { commit, ...rest } = await rebuild(git, repository, origin, request.changes);
     await guardLinks(git, commit, origin.prefix, changes);
 
     if (commit !== origin.commit) {
@@ -67,11 +66,8 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
   });
 }
 
-async function findOrigin({
-  target,
-  changes,
-  signal,
-}: ApplyRequest): Promise<{ repository: FoundRepository; origin: Origin }> {
+async function findOrigin(request: ApplyRequest): Promise<{ repository: FoundRepository; origin: Origin }> {
+  const { target, changes, signal } = request;
   const { origin } = changes;
   const refuse = (cause: string, nextStep = "Apply without --branch to change the files in place."): TangleError =>
     new TangleError("SOURCE_INVALID", `No branch can be made in ${target}`, { cause, nextStep });
@@ -138,10 +134,8 @@ async function readWork(git: Git, base: string, commits: Commit[], prefix: strin
 async function rebuild(
   git: Repository,
   repository: FoundRepository,
-  base: string,
-  result: string,
   origin: Origin,
-  included: string[],
+  { base, result, included = [] }: ApplyRequest["changes"],
 ): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial">> {
   const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
   const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
@@ -179,12 +173,8 @@ async function rebuild(
   let onto = origin.commit;
   if (uncommitted.size > 0) {
     const [tree, { timeMs }] = await Promise.all([editTree(git, onto, uncommitted), readCommit(git, base)]);
-    onto = await makeCommit(git, {
-      tree,
-      parent: onto,
-      message: "Add uncommitted work that the agent built on",
-      timeMs,
-    });
+    const message = "Add uncommitted work that the agent built on";
+    onto = await makeCommit(git, { tree, parent: onto, message, timeMs });
     notes.push(
       `The first commit holds your uncommitted changes to files that the agent touched: ${namePaths([...uncommitted.keys()])}.`,
     );

@@ -20,7 +20,8 @@ interface CleanRequest {
   paths: string[];
 }
 
-export interface FileVersion {
+/** A blob, and the path that it is stored at. */
+export interface PathBlob {
   path: string;
   id: string;
 }
@@ -30,8 +31,8 @@ interface Cleaner {
   /** Whether the user keeps this path encrypted. */
   isEncrypted(path: string): boolean;
   /** What `clean` has been given so far, by what became of it. */
-  encrypted: FileVersion[];
-  unencrypted: FileVersion[];
+  encrypted: PathBlob[];
+  unencrypted: PathBlob[];
 }
 
 /** Set when a hook or an alias runs us, and then about another repository or index. */
@@ -49,15 +50,9 @@ async function filtersInTree(git: Git, commit: string, edits: Edits, paths: stri
 }
 
 function filterFailed(path: string, name: string, cause: string): TangleError {
-  return new TangleError(
-    "INVALID_STATE",
-    `No branch was made: the ${name} filter could not store ${namePaths([path])}`,
-    {
-      cause,
-      nextStep: "Install or unlock the filter so that `git add` works on that file, or apply without --branch.",
-      details: { files: [path] },
-    },
-  );
+  const what = `No branch was made: the ${name} filter could not store ${namePaths([path])}`;
+  const nextStep = "Install or unlock the filter so that `git add` works on that file, or apply without --branch.";
+  return new TangleError("INVALID_STATE", what, { cause, nextStep, details: { files: [path] } });
 }
 
 export async function createCleaner({ git, repository, origin, committed, paths }: CleanRequest): Promise<Cleaner> {
@@ -72,9 +67,9 @@ export async function createCleaner({ git, repository, origin, committed, paths 
   const isEncrypted = (path: string): boolean => inAnyRepository.encrypted.has(path) || encrypts(inOrigin.get(path));
   const ciphertexts = new Set(paths.filter(isEncrypted).map((path) => committed.get(path)?.id));
   const cleaned = new Map<string, string>();
-  const seen = { encrypted: [] as FileVersion[], unencrypted: [] as FileVersion[] };
+  const seen = { encrypted: [] as PathBlob[], unencrypted: [] as PathBlob[] };
 
-  async function runFilter({ path, id }: FileVersion, name: string): Promise<string> {
+  async function runFilter({ path, id }: PathBlob, name: string): Promise<string> {
     if (!configured.has(name))
       throw filterFailed(path, name, "It is not set up in this repository, which may be locked.");
     // Git goes on with the plain text when a filter that is not required fails.
@@ -90,7 +85,7 @@ export async function createCleaner({ git, repository, origin, committed, paths 
     });
   }
 
-  async function store(file: FileVersion, name: string | undefined): Promise<string> {
+  async function store(file: PathBlob, name: string | undefined): Promise<string> {
     const id = name ? await runFilter(file, name) : file.id;
     const isUsersChoice = name === inCheckout.get(file.path) || name === inOrigin.get(file.path);
     if (encrypts(name) && isUsersChoice) seen.encrypted.push(file);

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { editIndex, MODE, type Version } from "../git/objects.ts";
-import { type ObjectFormat, type Repository, withEnv } from "../git/repository.ts";
+import { type ObjectFormat, type Repository, withIndex } from "../git/repository.ts";
 import { runGit } from "../git/run.ts";
 import { namePaths, onDisk } from "../tree/paths.ts";
 import { isMissing, statAt } from "../tree/walk.ts";
@@ -54,7 +54,7 @@ export class Contents {
     const [anyId] = ids;
     if (!anyId) return;
     const into = fs.mkdtempSync(join(this.scratch, "blobs-"));
-    const git = withEnv({ ...this.git, workTree: into }, { GIT_INDEX_FILE: `${into}.index` });
+    const git = withIndex({ ...this.git, workTree: into }, `${into}.index`);
     await editIndex(git, new Map([...ids].map((id) => [id, { mode: MODE.file, id }])), anyId);
     await runGit(git, ["checkout-index", "--all"]);
     for (const id of ids) fs.renameSync(join(into, id), join(this.folder, id));

@@ -2,8 +2,7 @@
 import { TangleError } from "../../base/errors.ts";
 import type { Version } from "../git/objects.ts";
 import { type Git, runGit } from "../git/run.ts";
-import { isGitName, isUnsafePath } from "../git/unsafe-paths.ts";
-import { namePaths } from "../tree/paths.ts";
+import { isGitName, isUnsafePath, namePaths } from "../tree/paths.ts";
 
 /** Where the link at a path points, as things will be after applying; undefined if there is no link. */
 export type LinkReader = (path: string) => Promise<string | undefined>;

@@ -1,8 +1,10 @@
 // What is kept of each apply, in the Tangle home: enough to finish it after a kill, and to undo it.
+
 import * as fs from "node:fs";
 import { basename, join } from "node:path";
 import * as v from "valibot";
 import { writePrivateFile } from "../../base/private-file.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { removeTree } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
 import type { State } from "./merge.ts";
@@ -63,11 +65,8 @@ export class Journal {
   static all(home: string): Journal[] {
     const journals = namesIn(home, "applies").flatMap((name) => {
       const folder = join(home, "applies", name);
-      try {
-        return new Journal(folder, v.parse(Summary, JSON.parse(fs.readFileSync(join(folder, "apply.json"), "utf8"))));
-      } catch {
-        return [];
-      }
+      const summary = tryRead(() => v.parse(Summary, JSON.parse(fs.readFileSync(join(folder, "apply.json"), "utf8"))));
+      return summary ? new Journal(folder, summary) : [];
     });
     return journals.sort((a, b) => a.summary.startedAt - b.summary.startedAt);
   }
@@ -102,13 +101,7 @@ export class Journal {
 
   readSteps(): Step[] {
     const lines = fs.existsSync(this.stepsFile) ? fs.readFileSync(this.stepsFile, "utf8").split("\n") : [];
-    return lines.flatMap((line) => {
-      try {
-        return JSON.parse(line);
-      } catch {
-        return [];
-      }
-    });
+    return lines.flatMap((line) => tryRead(() => JSON.parse(line)) ?? []);
   }
 
   private get stepsFile(): string {
@@ -124,7 +117,7 @@ export class Journal {
   }
 }
 
-/** The caller holds `target`. An interrupted apply is kept however old it is. */
+/** The caller has locked `target`. An interrupted apply is kept however old it is. */
 export async function forgetOldJournals(home: string, target: string): Promise<void> {
   const ended = Journal.all(home).filter(({ summary }) => ["applied", "undone"].includes(summary.state));
   const surplus = ended.filter(({ summary }) => summary.target === target).slice(0, -KEPT_FOR_A_FOLDER);

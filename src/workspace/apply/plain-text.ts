@@ -1,15 +1,15 @@
-// Keeps a decrypted file's text, and included credentials, off a branch when the agent has moved or copied it to where no filter encrypts it.
+// Refuses a branch on which the agent has copied a decrypted file's text, or an included credential, to a place where
+// no filter encrypts it.
 import { readFileSync } from "node:fs";
 import { TangleError } from "../../base/errors.ts";
 import type { Commit } from "../git/commits.ts";
 import { type Edits, isRegular, MODE, readTexts, type Version } from "../git/objects.ts";
 import { asLines, type Git, linesOf, runGit } from "../git/run.ts";
-import { disclosuresOf, isDistinctive } from "../source/copies.ts";
-import { credentialSign, credentialsIn, readHead } from "../source/credentials.ts";
+import { credentialSign, credentialsIn, disclosuresOf, isDistinctive, readHead } from "../source/credentials.ts";
 import type { Secret } from "../source/secrets.ts";
 import { decodeName, namePaths, onDisk } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
-import type { FileVersion } from "./clean-filters.ts";
+import type { PathBlob } from "./clean-filters.ts";
 
 interface Branch {
   /** The top of the user's repository. */
@@ -18,8 +18,8 @@ interface Branch {
   decrypted: Edits;
   /** The credentials that `--include` brought. */
   credentials: Secret[];
-  encrypted: FileVersion[];
-  unencrypted: FileVersion[];
+  encrypted: PathBlob[];
+  unencrypted: PathBlob[];
   committed: Map<string, Version>;
   commits: Commit[];
 }
@@ -49,10 +49,8 @@ async function credentialDisclosures(
   git: Git,
   { root, credentials, committed }: Branch,
 ): Promise<(text: string) => string[]> {
-  const published = await readTexts(
-    git,
-    credentials.map(({ path }) => committed.get(path)),
-  );
+  const committedVersions = credentials.map(({ path }) => committed.get(path));
+  const published = await readTexts(git, committedVersions);
   const values = credentials.flatMap((file, at) => {
     const sign = credentialSign(root, file, file.names) ?? "name";
     const found = credentialsIn(readHead(root, file.path), sign);
@@ -88,7 +86,7 @@ export async function refusePlainText(git: Git, branch: Branch): Promise<void> {
     disclosed.set(id, [...ofDecrypted(text), ...ofCredentials(text)]);
 
   const committedIds = new Set([...committed.values()].map(({ id }) => id));
-  const leaks = ({ path, id }: FileVersion): boolean => {
+  const leaks = ({ path, id }: PathBlob): boolean => {
     if (committedIds.has(id)) return false;
     const alreadyThere = earlierIdOf(path).flatMap((earlier) => disclosed.get(earlier) ?? []);
     return secretIds.has(id) || (disclosed.get(id) ?? []).some((part) => !alreadyThere.includes(part));

@@ -12,7 +12,7 @@ import {
   sameVersion,
   type Version,
 } from "../git/objects.ts";
-import { type Repository, withEnv } from "../git/repository.ts";
+import { type Repository, withIndex } from "../git/repository.ts";
 import { addToIndex } from "../git/stage.ts";
 import { childOf, foldersOf, onDisk } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
@@ -74,7 +74,7 @@ async function asStored(
   }
   await contents.extract(edited.map(({ version }) => version));
   for (const { path, version } of edited) copyFileSync(contents.fileOf(version), onDisk(workTree, path));
-  const git = withEnv({ ...contents.git, workTree }, { GIT_INDEX_FILE: `${workTree}.index` });
+  const git = withIndex({ ...contents.git, workTree }, `${workTree}.index`);
   // Under `text=auto`, git leaves CRLF alone in a file that the index has with CRLF.
   await editIndex(git, new Map(paths.map((path) => [path, histories.get(path)?.base])), edited[0].version.id);
   await addToIndex(git, paths);

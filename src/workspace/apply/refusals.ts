@@ -43,15 +43,12 @@ export async function refuseDuringGitOperation(
   for (const workTree of workTrees) {
     const operation = await operationIn({ gitDir: join(workTree, ".git"), workTree });
     if (!operation) continue;
-    throw new TangleError(
-      "APPLY_REFUSED",
-      `Nothing was changed, because a ${operation} is in progress in ${workTree}`,
-      {
-        cause: "these changes would become part of it, or be lost if you abort it",
-        nextStep: "Finish or abort it and try again, or pass --force.",
-        details: { reason: "git-operation" },
-      },
-    );
+    const what = `Nothing was changed, because a ${operation} is in progress in ${workTree}`;
+    throw new TangleError("APPLY_REFUSED", what, {
+      cause: "these changes would become part of it, or be lost if you abort it",
+      nextStep: "Finish or abort it and try again, or pass --force.",
+      details: { reason: "git-operation" },
+    });
   }
 }
 
@@ -87,13 +84,10 @@ export async function refuseOtherProject(
 ): Promise<void> {
   if (await sharesHistory(repository, changes.origin)) return;
   if (await hasMostFiles(contents, root, changes, Boolean(repository && changes.origin))) return;
-  throw new TangleError(
-    "APPLY_REFUSED",
-    `Nothing was applied, because ${root} is not the project that the work was done on`,
-    {
-      cause: "it shares no history with that one, and most of its files are missing or differ",
-      nextStep: "Name the project's folder with --to <dir>, or pass --force to apply here.",
-      details: { reason: "other-project" },
-    },
-  );
+  const what = `Nothing was applied, because ${root} is not the project that the work was done on`;
+  throw new TangleError("APPLY_REFUSED", what, {
+    cause: "it shares no history with that one, and most of its files are missing or differ",
+    nextStep: "Name the project's folder with --to <dir>, or pass --force to apply here.",
+    details: { reason: "other-project" },
+  });
 }

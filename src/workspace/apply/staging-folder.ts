@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { errnoOf } from "../../base/errors.ts";
 import { fullDiskAt } from "../../base/full-disk.ts";
 import { type Edits, editIndex, MODE, sameVersion } from "../git/objects.ts";
-import { withEnv } from "../git/repository.ts";
+import { withIndex } from "../git/repository.ts";
 import { asLines, runGit } from "../git/run.ts";
 import { ancestorsOf, childOf, foldersOf, onDisk } from "../tree/paths.ts";
 import { namesIn, statAt } from "../tree/walk.ts";
@@ -52,7 +52,7 @@ export class StagingFolder {
   async checkOut(edits: Edits): Promise<(path: string) => string> {
     this.open();
     const versions = [...edits.values()].flatMap((version) => version ?? []);
-    const git = withEnv(this.contents.git, { GIT_INDEX_FILE: join(this.contents.scratch, "checkout.index") });
+    const git = withIndex(this.contents.git, join(this.contents.scratch, "checkout.index"));
     if (versions[0]) {
       const merged = versions.filter((version) => fs.existsSync(this.contents.fileOf(version)));
       if (merged.length > 0) {

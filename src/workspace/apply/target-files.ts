@@ -78,14 +78,11 @@ export function conflictError(action: Action, paths: string[]): TangleError {
       details: { files },
     });
   }
-  return new TangleError(
-    "APPLY_CONFLICT",
-    `Nothing was applied: the changes conflict with yours in ${namePaths(files)}`,
-    {
-      cause: "These files changed on both sides since the sandbox was made, or lie where the agent's files must go.",
-      nextStep:
-        "Apply with --branch <name>, commit your own changes and merge that branch. Or set them aside, and apply again.",
-      details: { files },
-    },
-  );
+  const what = `Nothing was applied: the changes conflict with yours in ${namePaths(files)}`;
+  return new TangleError("APPLY_CONFLICT", what, {
+    cause: "These files changed on both sides since the sandbox was made, or lie where the agent's files must go.",
+    nextStep:
+      "Apply with --branch <name>, commit your own changes and merge that branch. Or set them aside, and apply again.",
+    details: { files },
+  });
 }

@@ -84,7 +84,7 @@ export class Transaction {
     this.files = new Map(files.map((file) => [file.path, file]));
     this.folders = folders;
     const steps = this.journal.readSteps();
-    this.contents.have([...files.flatMap(({ before, after }) => [before, after])]);
+    this.contents.have(files.flatMap(({ before, after }) => [before, after]));
     if (existsSync(this.staging.folder)) await this.review(steps, (step) => this.staging.outcomeOf(step));
     else {
       // Something like `git clean` took the staging folder, so only the files themselves can tell.
@@ -109,10 +109,8 @@ export class Transaction {
   /** Takes back every edit that was made. Once it is known that nothing conflicts, `beforeWriting` is told the paths. */
   async undo(beforeWriting?: (paths: string[]) => Promise<void>): Promise<void> {
     try {
-      const steps = await this.planEdits(
-        "undo",
-        this.dueFor(() => false),
-      );
+      const made = this.dueFor(() => false);
+      const steps = await this.planEdits("undo", made);
       await beforeWriting?.(steps.map(({ path }) => path));
       await this.carryOut("undo", steps);
     } finally {
@@ -141,6 +139,7 @@ export class Transaction {
     this.journal.setState(action === "apply" ? "applied" : "undone");
   }
 
+  /** Plans and swaps until each file has its edit or lacks it, as `wanted` says, and every displaced save is back. */
   private async reach(action: Action, wanted: Wanted): Promise<void> {
     for (let misses = 0, isFirstTry = true; ; ) {
       const due = this.dueFor(wanted);
@@ -168,6 +167,7 @@ export class Transaction {
     }
   }
 
+  /** Records what became of each step: made, not made, or made at the cost of a save that must be restored. */
   private async review(steps: Step[], outcomeOf: (step: Step) => Promise<Outcome>): Promise<void> {
     for (const step of steps) {
       const { id, path, from, to } = step;
@@ -187,13 +187,10 @@ export class Transaction {
   /** Plans to make each edit that is not made, and to take back each that is. */
   private async planEdits(action: Action, due: FileEdit[]): Promise<Step[]> {
     await this.contents.extract(due.flatMap(({ before, after }) => [before, after]));
+    const paths = due.map(({ path }) => path);
     for (let round = 1; ; round++) {
       const target = new TargetFiles(this.root);
-      const readings = await target.read(
-        this.contents,
-        due.values().map(({ path }) => path),
-        this.force,
-      );
+      const readings = await target.read(this.contents, paths, this.force);
       const edits: Edits = new Map();
       const conflicts: string[] = [];
       for (const { path, before, after, isApplied } of due) {

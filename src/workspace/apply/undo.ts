@@ -55,12 +55,10 @@ export async function undoLastApply(request: UndoRequest): Promise<Undone> {
   try {
     const journal = project.journals.filter(canBeUndone).findLast(({ summary }) => summary.target === target);
     if (!journal) throw nothingToUndo(folder);
-    if (!force)
-      await refuseDuringGitOperation(
-        target,
-        project.repository,
-        journal.readEdits().files.map(({ path }) => path),
-      );
+    if (!force) {
+      const paths = journal.readEdits().files.map(({ path }) => path);
+      await refuseDuringGitOperation(target, project.repository, paths);
+    }
     const transaction = new Transaction(journal, project.fd, force);
     await transaction.load();
     const undone: Undone = { target, files: [] };

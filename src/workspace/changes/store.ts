@@ -116,19 +116,9 @@ async function changedFiles(git: Git, base: string, result: string): Promise<Fil
   });
 }
 
-function toStream(chunks: AsyncGenerator<Uint8Array>): ReadableStream<Uint8Array> {
-  const source: Bun.UnderlyingSource<Uint8Array> = {
-    async pull(controller) {
-      const { done, value } = await chunks.next();
-      if (done) controller.close();
-      else controller.enqueue(value);
-    },
-    async cancel() {
-      await chunks.return(undefined);
-    },
-  };
-  return new ReadableStream(source, { highWaterMark: 0 });
-}
+/** Git starts at the first read, and ends if the stream is cancelled. Bun has this method, but its types do not. */
+const toStream = (chunks: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array> =>
+  (ReadableStream as unknown as { from: typeof toStream }).from(chunks);
 
 /** The base commit and its files, without history, for a guest that has lost them. */
 export function basePack({ store, base }: Snapshot): ReadableStream<Uint8Array> {

@@ -2,7 +2,7 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { withTempFolder } from "../tree/remove.ts";
-import { withEnv, writeGitFile } from "./repository.ts";
+import { withEnv, withIndex, writeGitFile } from "./repository.ts";
 import { asFields, type Git, gitBytes, gitFields, ignoreGitError, runGit } from "./run.ts";
 
 /** What the config says of each filter, by its name: its commands, and whether it is required. */
@@ -59,7 +59,7 @@ export const encrypting = (filters: Map<string, string>, configured: FilterSetti
 /** The filters that HEAD's attribute files give the paths, whatever has become of those files since. */
 export function filtersInHead(git: Git, paths: readonly string[]): Promise<Map<string, string>> {
   return withTempFolder(tmpdir(), async (temp) => {
-    const withOurIndex = withEnv(git, { GIT_INDEX_FILE: join(temp, "index") });
+    const withOurIndex = withIndex(git, join(temp, "index"));
     // A split index would be written to the user's repository.
     await runGit(withOurIndex, ["-c", "core.splitIndex=false", "read-tree", "HEAD"]);
     return filtersOf(withOurIndex, paths, ["--cached"]);

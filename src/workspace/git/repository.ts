@@ -32,11 +32,13 @@ export function borrowObjects(gitDir: string, objects: string): void {
   writeGitFile(gitDir, "objects/info/alternates", [`"${objects.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`]);
 }
 
-/** Keeps a git command's index, or its new objects, in a place of our own. */
 export const withEnv = <G extends Git>(git: G, env: Record<string, string>): G => ({
   ...git,
   env: { ...git.env, ...env },
 });
+
+/** Makes git use this index file, and not the repository's own. */
+export const withIndex = <G extends Git>(git: G, file: string): G => withEnv(git, { GIT_INDEX_FILE: file });
 
 export interface FoundRepository {
   git: Repository & { workTree: string };

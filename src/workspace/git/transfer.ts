@@ -6,7 +6,6 @@ export interface SaveWorktreesRequest {
   /** A folder outside the workspace, the same from one call to the next. */
   scratch: string;
   excluded: readonly string[];
-  signal?: AbortSignal;
 }
 
 export interface CaptureRequest extends SaveWorktreesRequest {
@@ -59,38 +58,3 @@ export interface LeftOut {
 
 /** With `needsBase`, send the base's pack to `receivePack` and capture again. */
 export type CaptureResponse = (Capture & { leftOut: LeftOut }) | { needsBase: true };
-
-export interface ReceivePackRequest {
-  scratch: string;
-  pack: AsyncIterable<Uint8Array>;
-  signal?: AbortSignal;
-}
-
-export interface RestoreRequest {
-  workspace: string;
-  commit: string;
-  /** An ancestor of `commit` to leave checked out, with the rest uncommitted. */
-  head?: string;
-  remove?: readonly string[];
-  pack: AsyncIterable<Uint8Array>;
-  signal?: AbortSignal;
-}
-
-export interface InstalledRequest {
-  workspace: string;
-  home: string;
-  /** What `--include` brought. */
-  included?: Stamps;
-  signal?: AbortSignal;
-}
-
-export interface Installed {
-  /** The outermost workspace paths that are not tracked, nor included and unchanged. */
-  paths: string[];
-  /** Those of them that would be in a diff if an agent had made them. */
-  unignored: Stamps;
-  /** Tracked files that set-up changed. A layer holds only new files, so these changes are lost. */
-  edited: string[];
-  /** Holds `workspace/` and `home/`. */
-  tar: AsyncIterable<Uint8Array>;
-}

@@ -33,11 +33,11 @@ export interface Folders {
 
 const building = new Map<string, Promise<void>>();
 
-/** A folder cannot be freed before a record names it, because nothing is freed while work is going on. */
+/** A new folder is safe until a sandbox or a template refers to it, because nothing is freed while work is going on. */
 export function builder(folders: Folders, signal?: AbortSignal): Build {
   return async (folder, fill) => {
     // Another caller may be cancelled, so its failure is not ours: we then build it ourselves.
-    while (building.has(folder)) await settledOrAborted(building.get(folder), signal);
+    while (building.has(folder)) await endedOrAborted(building.get(folder), signal);
     const isBuilt = existsSync(folder);
     folders.record(folder, isBuilt ? 0 : Date.now());
     if (isBuilt) return folder;
@@ -53,7 +53,7 @@ export function builder(folders: Folders, signal?: AbortSignal): Build {
   };
 }
 
-async function settledOrAborted(work: Promise<void> | undefined, signal: AbortSignal | undefined): Promise<void> {
+async function endedOrAborted(work: Promise<void> | undefined, signal: AbortSignal | undefined): Promise<void> {
   signal?.throwIfAborted();
   const { promise, resolve } = Promise.withResolvers<unknown>();
   signal?.addEventListener("abort", resolve);

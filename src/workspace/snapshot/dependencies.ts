@@ -1,14 +1,14 @@
 // The layer of dependencies that are installed in the source.
-import { join } from "node:path";
-import { toolOutputRoot } from "../git/tool-output.ts";
-import { findDependencies, isVenv, VOLATILE } from "../source/dependencies.ts";
+
+import { readFile, writeFile } from "node:fs/promises";
+import { dirname, join, relative } from "node:path";
+import { findDependencies, isVenv, toolOutputRoot, VOLATILE } from "../git/tool-output.ts";
 import type { Source } from "../source/read.ts";
 import { copyTree } from "../tree/copy.ts";
 import { foldersOf, nameOf, parentOf, within } from "../tree/paths.ts";
 import { namesIn, statAt, type TreeEntry, walkTree } from "../tree/walk.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
 import { isManifest } from "./manifests.ts";
-import { relocateVenv } from "./relocate-venv.ts";
 
 /** Folders that hold packages. An install changes what is directly in one of them. */
 const HOLDS_PACKAGES =
@@ -50,4 +50,32 @@ export async function dependencyLayer(source: Source, context: LayerContext): Pr
       if (statAt(workspace, path)?.isDirectory() && isVenv(workspace, path)) await relocateVenv(workspace, path, root);
     }
   });
+}
+
+const MAX_SCRIPT_BYTES = 256 * 1024;
+const NAMES_PATHS = /^(bin(\/[^/]+)?|lib(\/[^/]+(\/site-packages(\/([^/]+\.pth|__editable__[^/]*\.py))?)?)?)$/s;
+
+/** Valid as shell and as Python: the shell runs the interpreter that lies beside the script. */
+const launcher = (python: string): string => `#!/bin/sh\n'''exec' "$(dirname -- "$0")/${python}" "$0" "$@"\n' '''`;
+
+function relocate(text: string, path: string, venv: string, source: string): string {
+  const interpreters = `#!${source}/${venv}/bin/`;
+  const lines = text.split("\n").map((line, number) => {
+    if (number === 0 && line.startsWith(interpreters)) return launcher(line.slice(interpreters.length));
+    if (path.endsWith(".pth") && `${line}/`.startsWith(`${source}/`))
+      return relative(dirname(join(source, path)), line);
+    return line.replaceAll(`${source}/`, "/workspace/");
+  });
+  return lines.join("\n");
+}
+
+/** A Python environment has its own path in its scripts and editable installs, so a copy needs those rewritten. */
+async function relocateVenv(workspace: string, venv: string, source: string): Promise<void> {
+  const root = join(workspace, venv);
+  for await (const { path, stats } of walkTree(root, { skip: (path) => !NAMES_PATHS.test(path) })) {
+    if (!stats.isFile() || stats.size > MAX_SCRIPT_BYTES || !(stats.mode & 0o200)) continue;
+    const text = await readFile(join(root, path), "utf8");
+    if (!text.includes(source) || text.includes("\0")) continue;
+    await writeFile(join(root, path), relocate(text, `${venv}/${path}`, venv, source));
+  }
 }

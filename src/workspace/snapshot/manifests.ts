@@ -1,5 +1,5 @@
 // What a project says it depends on, and the command that installs it.
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { diffTrees, listTree, MODE, readTexts, type Version } from "../git/objects.ts";
 import type { Git } from "../git/run.ts";
@@ -81,16 +81,6 @@ function php({ has }: Project): Install | false {
 const installsOf = (project: Project): Install[] =>
   [javascript, python, rust, go, ruby, php].flatMap((ecosystem) => ecosystem(project) || []);
 
-const commandOf = (installs: Install[]): string | undefined =>
-  installs.map(({ command }) => command).join(" && ") || undefined;
-
-/** The command that installs a folder's dependencies, if it has any. */
-export function defaultSetup(workspaceDir: string): string | undefined {
-  const has = (path: string): boolean => existsSync(join(workspaceDir, path));
-  const text = (path: string): string => (has(path) ? readFileSync(join(workspaceDir, path), "utf8") : "");
-  return commandOf(installsOf({ has, text }));
-}
-
 export interface DependencyState {
   /** Equal for commits whose manifests install the same things. */
   manifestHash: string;
@@ -99,8 +89,10 @@ export interface DependencyState {
   installed: boolean;
 }
 
+type Manifest = [path: string, version?: Version];
+
 /** The part of each manifest that affects an install. */
-async function meaningsOf(git: Git, manifests: [path: string, version?: Version][]): Promise<(string | undefined)[]> {
+async function meaningsOf(git: Git, manifests: Manifest[]): Promise<(string | undefined)[]> {
   const packages = manifests.map(([path, version]) => (nameOf(path) === "package.json" ? version : undefined));
   const texts = await readTexts(git, packages);
   return manifests.map(([path, version], at) =>
@@ -111,12 +103,11 @@ async function meaningsOf(git: Git, manifests: [path: string, version?: Version]
 /** The manifests whose change calls for another install. */
 export async function changedManifests(git: Git, base: string, commit: string): Promise<string[]> {
   const changes = (await diffTrees(git, base, commit)).filter(({ path }) => isManifest(path));
-  const meanings = (side: "before" | "after"): Promise<(string | undefined)[]> =>
-    meaningsOf(
-      git,
-      changes.map((change) => [change.path, change[side]]),
-    );
-  const [before, after] = await Promise.all([meanings("before"), meanings("after")]);
+  const manifestsOn = (side: "before" | "after"): Manifest[] => changes.map((change) => [change.path, change[side]]);
+  const [before, after] = await Promise.all([
+    meaningsOf(git, manifestsOn("before")),
+    meaningsOf(git, manifestsOn("after")),
+  ]);
   return changes.filter((_, at) => before[at] !== after[at]).map(({ path }) => path);
 }
 
@@ -134,5 +125,6 @@ export async function describeDependencies(snapshot: Snapshot, commit: string): 
   const isThere = (path: string): boolean =>
     entries.has(path) || (dependencyLayer !== undefined && existsSync(join(dependencyLayer, "workspace", path)));
   const installed = installs.every(({ leaves }) => isCurrent && leaves.some(isThere));
-  return { manifestHash, defaultCommand: commandOf(installs), installed };
+  const defaultCommand = installs.map(({ command }) => command).join(" && ") || undefined;
+  return { manifestHash, defaultCommand, installed };
 }

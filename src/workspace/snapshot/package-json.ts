@@ -1,4 +1,5 @@
 // Reading a package.json that may be in any state.
+import { tryRead } from "../../base/try-read.ts";
 
 export type Json = Record<string, unknown>;
 
@@ -11,13 +12,8 @@ const LINK_FIELD = /^(name|version|bin)$/;
 export const asObject = (value: unknown): Json | undefined =>
   typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Json) : undefined;
 
-export function parseObject(text: string): Json | undefined {
-  try {
-    return asObject(JSON.parse(text.replace(/^\ufeff/, "")));
-  } catch {
-    return undefined;
-  }
-}
+export const parseObject = (text: string): Json | undefined =>
+  asObject(tryRead(() => JSON.parse(text.replace(/^\ufeff/, ""))));
 
 const sortedEntries = (object: Json): [string, unknown][] =>
   Object.entries(object).sort(([a], [b]) => (a < b ? -1 : 1));

@@ -1,7 +1,5 @@
 import type { Stamps } from "../tree/stamp.ts";
 
-export type { Owner } from "../tree/copy.ts";
-
 /** One frozen state of a source. Plain data: the engine stores it as JSON. */
 export interface Snapshot {
   /** The same source in the same state has the same id. */

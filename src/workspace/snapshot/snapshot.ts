@@ -9,11 +9,8 @@ import { stampPaths } from "../tree/stamp.ts";
 import { namesIn } from "../tree/walk.ts";
 import { builder, cacheKey, type Folders, type LayerContext, storePath } from "./cache.ts";
 import { dependencyLayer } from "./dependencies.ts";
-import { gitDirOf, historyLayer } from "./history-layer.ts";
+import { baseOf, excludedOf, gitDirOf, historyLayer, sourceLayer, watchedOf } from "./layers.ts";
 import type { Snapshot } from "./snapshot-types.ts";
-import { baseOf, excludedOf, sourceLayer, watchedOf } from "./source-layer.ts";
-
-export { cloneSource } from "./clone.ts";
 
 export interface SnapshotRequest extends SourceRequest {
   /** With none, the workspace is empty. */

@@ -1,20 +1,17 @@
 // What a source needs that does not come along with it.
+
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { shellQuote } from "../../base/shell.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { listTree, MODE, pathsWithMode } from "../git/objects.ts";
 import { namePaths } from "../tree/paths.ts";
-import { asObject, parseObject } from "./package-json.ts";
+import { asObject, type Json, parseObject } from "./package-json.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 
 /** A file above the source may be missing, unreadable or malformed, and none of that is the source's fault. */
-function readObject(file: string, parse: (text: string) => unknown): Record<string, unknown> | undefined {
-  try {
-    return asObject(parse(readFileSync(file, "utf8")));
-  } catch {
-    return undefined;
-  }
-}
+const readObject = (file: string, parse: (text: string) => unknown): Json | undefined =>
+  asObject(tryRead(() => parse(readFileSync(file, "utf8"))));
 
 function listsPackage(root: string, folder: string): boolean {
   const { workspaces } = readObject(join(root, "package.json"), parseObject) ?? {};

@@ -7,11 +7,10 @@ import { validate } from "../../base/validate.ts";
 import { parseUserJson, readUserText, tooLarge } from "../../formats/user-file.ts";
 import { storePack } from "../git/objects.ts";
 import { initRepository } from "../git/repository.ts";
-import { isGitName } from "../git/unsafe-paths.ts";
 import type { Source, SourceRepository } from "../source/read.ts";
 import { UPLOAD_PARTS, UploadManifest } from "../source/upload.ts";
-import { ancestorsOf, nameOf, namePaths, within } from "../tree/paths.ts";
-import { unpackTree } from "../tree/unpack.ts";
+import { unpackTree } from "../tree/archive.ts";
+import { ancestorsOf, isGitName, nameOf, namePaths, within } from "../tree/paths.ts";
 import { namesIn, statAt, type TreeEntry, walkTree } from "../tree/walk.ts";
 
 const INVALID = "The upload is not valid";

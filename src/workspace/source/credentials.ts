@@ -1,4 +1,5 @@
-// Recognises credentials. A false alarm keeps a file out of the sandbox, so a doubtful file is let in.
+// Recognises credentials, and a secret's text in another file.
+// A false alarm keeps a file out of the sandbox, so a doubtful file is let in.
 import { closeSync, constants, openSync, readSync } from "node:fs";
 import { onDisk } from "../tree/paths.ts";
 import { isMissing, type TreeEntry } from "../tree/walk.ts";
@@ -72,7 +73,7 @@ const TOKEN = new RegExp(
 );
 
 /** The values that a text gives to settings such as `password`. */
-export const secretValuesIn = (text: string): string[] =>
+const secretValuesIn = (text: string): string[] =>
   Array.from(text.matchAll(SECRET_SETTING), ([, value = ""]) => value).filter((value) => !PLACEHOLDER.test(value));
 
 const tokensIn = (text: string): string[] =>
@@ -157,4 +158,31 @@ export function credentialSign(
   if (harmless.size >= MAX_REMEMBERED) harmless.clear();
   if (!sign) harmless.add(state);
   return sign;
+}
+
+/** Shorter lines and values turn up by chance. */
+const MIN_CHARS = 8;
+
+const longLinesOf = (text: string): Set<string> =>
+  new Set(
+    text
+      .split("\n")
+      .map((line) => line.trim())
+      .filter((line) => line.length >= MIN_CHARS),
+  );
+
+export const isDistinctive = (value: string): boolean => value.length >= MIN_CHARS && /[^a-z]/.test(value);
+
+/** A test for what a text gives away of the secrets: their passwords and tokens, and that share of their lines. */
+export function disclosuresOf(secrets: readonly string[], share: number): (text: string) => string[] {
+  const values = secrets.flatMap(secretValuesIn).filter(isDistinctive);
+  const linesOfSecrets = secrets.map(longLinesOf);
+  return (text) => {
+    const lines = longLinesOf(text);
+    const copied = linesOfSecrets.flatMap((secret) => {
+      const shared = secret.intersection(lines);
+      return shared.size >= secret.size * share ? [...shared] : [];
+    });
+    return [...copied, ...values.filter((value) => text.includes(value))];
+  };
 }

@@ -1,4 +1,5 @@
 // Looks at the user's folder, writing nothing to it.
+
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
@@ -7,9 +8,9 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import { listOtherPaths, listProjectFiles } from "../git/project-files.ts";
 import { type FoundRepository, findRepository, resolveCommit } from "../git/repository.ts";
 import { linesOf, runGit, tryGit } from "../git/run.ts";
-import { nameOf, within } from "../tree/paths.ts";
+import { findDependencies } from "../git/tool-output.ts";
+import { isWithin, nameOf, within } from "../tree/paths.ts";
 import { type TreeEntry, walkTree } from "../tree/walk.ts";
-import { findDependencies } from "./dependencies.ts";
 import { askedFor, findIncluded, isCatchAll } from "./include.ts";
 import { findSecrets, type Secret } from "./secrets.ts";
 import type { Withheld } from "./upload.ts";
@@ -45,7 +46,6 @@ export interface SourceRequest {
 }
 
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
-const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(folder === "/" ? "/" : `${folder}/`);
 
 function checkFolder(folder: string, { home, caller }: SourceRequest): string {
   const refuse = (cause: string): never => {
@@ -55,7 +55,7 @@ function checkFolder(folder: string, { home, caller }: SourceRequest): string {
   if (!existsSync(folder)) refuse("there is no such folder");
   const root = realpathSync(folder);
   if (!statSync(root).isDirectory()) refuse("it is a file, not a folder");
-  if (root === "/" || holds(root, realPath(caller.HOME || homedir()))) {
+  if (root === "/" || isWithin(realPath(caller.HOME || homedir()), root)) {
     refuse("it would copy your whole home folder, with its keys, into the sandbox");
   }
   if (root === realPath(home)) refuse("it is tangle's own state folder");
@@ -79,7 +79,7 @@ export async function readSource(folder: string, request: SourceRequest): Promis
   const found = await findRepository(root, signal);
   // A repository's folder holds its filters' keys, and need not be named .git.
   const stateFolders = (found ? [home, found.commonDir] : [home]).map(realPath);
-  const omit = stateFolders.filter((state) => holds(root, state)).map((state) => relative(root, state));
+  const omit = stateFolders.filter((state) => isWithin(state, root)).map((state) => relative(root, state));
   const isState = (path: string): boolean => omit.includes(path);
   const caller = { HOME: request.caller.HOME, XDG_CONFIG_HOME: request.caller.XDG_CONFIG_HOME };
   const list = (found?: FoundRepository): Promise<TreeEntry[]> =>
@@ -120,7 +120,7 @@ function withoutSecrets(source: Source, secrets: readonly Secret[], isAsked: (pa
   };
 }
 
-/** What a layer or an upload depends on, of the secrets that it lacks. */
+/** The part of a cache key that changes when other secrets are withheld, or their committed versions change. */
 export const withheldState = ({ withheld, locked }: Source): unknown => [
   withheld,
   locked.map(({ committed }) => [committed?.mode, committed?.id]),

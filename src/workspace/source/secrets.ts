@@ -1,8 +1,10 @@
 // Finds the files of a source that stay on this machine unless `--include` names them.
+
 import { createReadStream, createWriteStream, lutimesSync, mkdirSync, realpathSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join, relative } from "node:path";
 import { pipeline } from "node:stream/promises";
+import { tryRead } from "../../base/try-read.ts";
 import { encrypting, filtersInHead, filtersOf, mayEncrypt, readFilterSettings, smudge } from "../git/filters.ts";
 import { isRegular, listTree, MODE, type Version } from "../git/objects.ts";
 import { findRepository, formatOf, initRepository } from "../git/repository.ts";
@@ -10,11 +12,11 @@ import { type Git, gitBytes, gitFields, gitOutput, ignoreGitError, runGit } from
 import { ancestorsOf, foldersOf, nameOf, onDisk, parentOf } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { pacer, statAt, type TreeEntry } from "../tree/walk.ts";
-import { disclosuresOf } from "./copies.ts";
 import {
   type CredentialSign,
   credentialSign,
   credentialsIn,
+  disclosuresOf,
   hasCredentialName,
   headOf,
   readHead,
@@ -124,13 +126,7 @@ async function isAsCommitted(root: string, { path, stats }: TreeEntry, { id }: V
 /** The links among the entries, by the path that each leads to. */
 function linksByTarget(root: string, entries: readonly TreeEntry[]): Map<string | undefined, TreeEntry[]> {
   const links = entries.filter(({ stats }) => stats.isSymbolicLink());
-  return Map.groupBy(links, ({ path }) => {
-    try {
-      return relative(root, realpathSync(onDisk(root, path)));
-    } catch {
-      return undefined;
-    }
-  });
+  return Map.groupBy(links, ({ path }) => tryRead(() => relative(root, realpathSync(onDisk(root, path)))));
 }
 
 /** The file of which this is an editor's or a merge's copy, or else the path itself. */

@@ -1,7 +1,7 @@
 // PUT /v1/sources/{id} takes a tar of a source, and GET there says whether the host still has it.
 import * as v from "valibot";
 import { isObjectId } from "../git/repository.ts";
-import { isUnsafePath } from "../git/unsafe-paths.ts";
+import { isUnsafePath } from "../tree/paths.ts";
 
 /** What the tar holds. */
 export const UPLOAD_PARTS = { manifest: "manifest.json", history: "history", files: "files" } as const;

@@ -1,10 +1,10 @@
-import { createReadStream, readFileSync, readlinkSync } from "node:fs";
-import { type Header, type Pack, pack } from "tar-stream";
-import { childOf, onDisk } from "./paths.ts";
-import { drained } from "./unpack.ts";
-import { type TreeEntry, walkTree } from "./walk.ts";
-
-export { unpackTree } from "./unpack.ts";
+// Packing trees as tars, and unpacking them.
+import * as fs from "node:fs";
+import { extract, type Header, type Pack, pack } from "tar-stream";
+import { messageOf, TangleError } from "../../base/errors.ts";
+import type { Owner } from "./copy.ts";
+import { ancestorsOf, childOf, namePaths, onDisk } from "./paths.ts";
+import { pacer, statAt, walkTree } from "./walk.ts";
 
 export interface ArchivePart {
   root: string;
@@ -17,16 +17,45 @@ export interface ArchivePart {
   under?: string;
 }
 
+/** A folder, a link, some text, or the bytes of `file`, which needs its `size`. */
+export type TarEntry = Partial<Header> & { name: string; content?: string; file?: string | Buffer };
+
 const CHUNK_BYTES = 256 * 1024;
 
 /** A tar of the given paths, with all that is in them. */
-export function packTree(root: string, paths?: readonly string[], signal?: AbortSignal): AsyncIterable<Uint8Array> {
-  return packTrees([{ root, paths }], signal);
+export const packTree = (root: string, paths?: readonly string[]): AsyncIterable<Uint8Array> =>
+  packTrees([{ root, paths }]);
+
+export const packTrees = (parts: readonly ArchivePart[], signal?: AbortSignal): AsyncGenerator<Uint8Array> =>
+  packEntries(entriesIn(parts, signal));
+
+async function* entriesIn(parts: readonly ArchivePart[], signal?: AbortSignal): AsyncGenerator<TarEntry> {
+  for (const { root, paths, skip, only, under = "" } of parts) {
+    for await (const { path, stats } of walkTree(root, { paths, skip, signal })) {
+      if (only && !only(path)) continue;
+      const name = childOf(under, path);
+      yield {
+        name,
+        mode: stats.mode,
+        mtime: new Date(Math.floor(stats.mtimeMs)),
+        type: stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "symlink",
+        file: stats.isFile() ? onDisk(root, path) : undefined,
+        size: stats.isFile() ? stats.size : 0,
+        linkname: stats.isSymbolicLink() ? fs.readlinkSync(onDisk(root, path)) : undefined,
+        // The library writes names only as UTF-8.
+        pax: name.isWellFormed() ? undefined : { "TANGLE.path": JSON.stringify(name) },
+      };
+    }
+  }
 }
 
-export async function* packTrees(parts: readonly ArchivePart[], signal?: AbortSignal): AsyncGenerator<Uint8Array> {
+export async function* packEntries(entries: AsyncIterable<TarEntry> | TarEntry[]): AsyncGenerator<Uint8Array> {
   const tar = pack();
-  const filling = fill(tar, parts, signal).catch((thrown: Error) => tar.destroy(thrown));
+  const fill = async (): Promise<void> => {
+    for await (const entry of entries) await addEntry(tar, entry);
+    tar.finalize();
+  };
+  const filling = fill().catch((thrown: Error) => tar.destroy(thrown));
   try {
     // Headers and padding come in tiny pieces. Join them, as the channel is faster with fewer, larger frames.
     let held: Uint8Array[] = [];
@@ -45,37 +74,14 @@ export async function* packTrees(parts: readonly ArchivePart[], signal?: AbortSi
   }
 }
 
-async function fill(tar: Pack, parts: readonly ArchivePart[], signal: AbortSignal | undefined): Promise<void> {
-  for (const { root, paths, skip, only, under = "" } of parts) {
-    for await (const entry of walkTree(root, { paths, skip, signal })) {
-      if (only?.(entry.path) ?? true) await addEntry(tar, root, entry, under);
-    }
-  }
-  tar.finalize();
-}
-
-async function addEntry(tar: Pack, root: string, { path, stats }: TreeEntry, under: string): Promise<void> {
-  const file = onDisk(root, path);
-  const name = childOf(under, path);
-  const header: Partial<Header> & { name: string } = {
-    name,
-    mode: stats.mode,
-    mtime: new Date(Math.floor(stats.mtimeMs)),
-    type: stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "symlink",
-    size: stats.isFile() ? stats.size : 0,
-    linkname: stats.isSymbolicLink() ? readlinkSync(file) : undefined,
-    // The library writes names only as UTF-8.
-    pax: name.isWellFormed() ? undefined : { "TANGLE.path": JSON.stringify(name) },
-  };
+async function addEntry(tar: Pack, { content, file, ...header }: TarEntry): Promise<void> {
   const written = Promise.withResolvers<Error | null | undefined>();
-  const isLarge = stats.isFile() && stats.size > CHUNK_BYTES;
-  const sink =
-    stats.isFile() && !isLarge
-      ? tar.entry(header, readFileSync(file), written.resolve)
-      : tar.entry(header, written.resolve);
+  const isLarge = file !== undefined && (header.size ?? 0) > CHUNK_BYTES;
+  const body = file && !isLarge ? fs.readFileSync(file) : content;
+  const sink = body === undefined ? tar.entry(header, written.resolve) : tar.entry(header, body, written.resolve);
   sink.on("error", written.resolve);
   if (isLarge) {
-    for await (const chunk of createReadStream(file, { highWaterMark: CHUNK_BYTES })) {
+    for await (const chunk of fs.createReadStream(file, { highWaterMark: CHUNK_BYTES })) {
       if (sink.destroyed) break;
       if (!sink.write(chunk)) await drained(sink);
     }
@@ -83,4 +89,127 @@ async function addEntry(tar: Pack, root: string, { path, stats }: TreeEntry, und
   }
   const failure = await written.promise;
   if (failure) throw failure;
+}
+
+interface Destination {
+  root: string;
+  owner?: Owner;
+  /** Known to be real folders. No entry may replace a folder, so they stay so. */
+  folders: Set<string>;
+}
+
+/** Resolves when a full stream has room again, or has closed. */
+function drained(
+  sink: Record<"on" | "off", (event: "drain" | "close", listener: () => void) => unknown>,
+): Promise<void> {
+  return new Promise((resolve) => {
+    const done = (): void => {
+      sink.off("drain", done);
+      sink.off("close", done);
+      resolve();
+    };
+    sink.on("drain", done);
+    sink.on("close", done);
+  });
+}
+
+/** Unpacks a hostile tar: nothing is written outside `root` or through a link, and no device or setuid bit is made. */
+export async function unpackTree(
+  bytes: AsyncIterable<Uint8Array>,
+  root: string,
+  { owner, signal }: { owner?: Owner; signal?: AbortSignal } = {},
+): Promise<void> {
+  const to: Destination = { root, owner, folders: new Set() };
+  const folderHeaders = new Map<string, Header>();
+  const pace = pacer(signal);
+  const tar = extract();
+  const feed = async (): Promise<void> => {
+    for await (const chunk of bytes) {
+      if (tar.destroyed) return;
+      if (!tar.write(chunk)) await drained(tar);
+    }
+    tar.end(undefined);
+  };
+
+  fs.mkdirSync(root, { recursive: true });
+  if (owner) fs.lchownSync(root, owner.uid, owner.gid);
+  feed().catch((thrown: unknown) => tar.destroy(thrown instanceof Error ? thrown : new Error(messageOf(thrown))));
+  for await (const entry of tar) {
+    await pace();
+    const { header } = entry;
+    const exactName = (header.pax as Record<string, string> | null)?.["TANGLE.path"];
+    const path = safePath(exactName ? String(JSON.parse(exactName)) : header.name);
+    if (header.type !== "directory") await writeEntry(to, path, header, entry as AsyncIterable<Uint8Array>);
+    else if (path) {
+      makeFolders(to, [...ancestorsOf(path), path]);
+      folderHeaders.set(path, header);
+    }
+    entry.resume();
+  }
+  // Last and deepest first, because a folder may be read-only.
+  for (const [path, header] of [...folderHeaders].sort(([a], [b]) => b.length - a.length)) {
+    await pace();
+    stamp(to, path, header);
+  }
+}
+
+function refuse(path: string, cause: string): never {
+  throw new TangleError("UNSAFE_CHANGE", `The archive's entry ${namePaths([path])} was refused`, { cause });
+}
+
+function safePath(name: string): string {
+  const names = name.split("/").filter((part) => part && part !== ".");
+  // A surrogate outside the range of raw bytes could encode as "/" or ".".
+  const disguised = /[\ud800-\udc7f\udd00-\udfff]/u.test(name);
+  if (name.startsWith("/") || names.includes("..") || disguised) refuse(name, "It leads outside the folder.");
+  return names.join("/");
+}
+
+function makeFolders({ root, owner, folders }: Destination, paths: string[]): void {
+  for (const path of paths) {
+    if (folders.has(path)) continue;
+    const existing = statAt(root, path);
+    if (existing && !existing.isDirectory()) refuse(path, "It would be written through a link or a file.");
+    if (existing) fs.chmodSync(onDisk(root, path), existing.mode | 0o700);
+    else fs.mkdirSync(onDisk(root, path));
+    if (owner) fs.lchownSync(onDisk(root, path), owner.uid, owner.gid);
+    folders.add(path);
+  }
+}
+
+async function writeEntry(
+  to: Destination,
+  path: string,
+  header: Header,
+  body: AsyncIterable<Uint8Array>,
+): Promise<void> {
+  if (!["file", "contiguous-file", "symlink", "link"].includes(header.type)) return;
+  makeFolders(to, ancestorsOf(path));
+  const file = onDisk(to.root, path);
+  const existing = statAt(to.root, path);
+  if (!path || existing?.isDirectory()) refuse(path, "It would replace a folder.");
+  if (existing) fs.unlinkSync(file);
+
+  if (header.type === "symlink") fs.symlinkSync(header.linkname ?? "", file);
+  else if (header.type === "link") {
+    const original = safePath(header.linkname ?? "");
+    const isOurs = ancestorsOf(original).every((folder) => to.folders.has(folder));
+    if (!isOurs || !statAt(to.root, original)?.isFile()) refuse(path, "It is a hard link to no file of the archive.");
+    fs.linkSync(onDisk(to.root, original), file);
+  } else {
+    const descriptor = fs.openSync(file, "wx", 0o600);
+    try {
+      for await (const chunk of body) fs.writeFileSync(descriptor, chunk);
+    } finally {
+      fs.closeSync(descriptor);
+    }
+  }
+  stamp(to, path, header);
+}
+
+function stamp({ root, owner }: Destination, path: string, header: Header): void {
+  const file = onDisk(root, path);
+  if (owner) fs.lchownSync(file, owner.uid, owner.gid);
+  fs.lutimesSync(file, header.mtime, header.mtime);
+  if (header.type !== "symlink") fs.chmodSync(file, header.mode & 0o777);
 }

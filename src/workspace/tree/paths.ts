@@ -48,8 +48,24 @@ export function within(roots: Iterable<string>): (path: string) => boolean {
   return (path) => set.size > 0 && (set.has(path) || ancestorsOf(path).some((folder) => set.has(folder)));
 }
 
+/** For absolute paths: whether `path` is `folder` or lies inside it. */
+export const isWithin = (path: string, folder: string): boolean =>
+  path === folder || path.startsWith(folder === "/" ? folder : `${folder}/`);
+
 /** A few paths for a message, quoted where they hold anything that a terminal would act on. */
 export function namePaths(paths: readonly string[]): string {
   const shown = paths.slice(0, 10).map((path) => (/\p{C}/u.test(path) ? JSON.stringify(path) : path));
   return shown.join(", ") + (paths.length > shown.length ? ` and ${paths.length - shown.length} more` : "");
 }
+
+/** A name as a file system that ignores case, accents' form and invisible characters would see it. */
+export const fold = (name: string): string =>
+  name
+    .normalize("NFC")
+    .replace(/\p{Cf}/gu, "")
+    .toLowerCase();
+
+export const isGitName = (name: string): boolean => /^(\.git|git~1)[. ]*([:\\]|$)/.test(fold(name));
+
+export const isUnsafePath = (path: string): boolean =>
+  path.split("/").some((name) => name === "" || name === "." || name === ".." || isGitName(name));

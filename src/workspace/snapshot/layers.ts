@@ -1,5 +1,6 @@
-// The working files, with a .git in which they are all committed.
-import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
+// A source's two layers: its history, and its working files with a .git in which they are all committed.
+import { copyFileSync, existsSync, mkdirSync, readFileSync } from "node:fs";
+import { mkdir, rename } from "node:fs/promises";
 import { join } from "node:path";
 import { COMMITTER, makeCommit, readCommit } from "../git/commits.ts";
 import { listIndex, MODE, PACK_OBJECTS, pathsWithMode } from "../git/objects.ts";
@@ -7,14 +8,40 @@ import { BASE_INDEX, BASE_REF, borrowObjects, initRepository, withEnv, writeGitF
 import { asLines, type Git, runGit } from "../git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../git/stage.ts";
 import { ignorePattern, TOOL_OUTPUT_PATTERNS } from "../git/tool-output.ts";
-import { entriesOf, type Source, staysBehind, withheldState } from "../source/read.ts";
+import { packHistory } from "../source/history.ts";
+import { entriesOf, type Source, type SourceRepository, staysBehind, withheldState } from "../source/read.ts";
 import { writeCiphertexts } from "../source/secrets.ts";
 import { chownTree, copyTree } from "../tree/copy.ts";
 import { ancestorsOf, onDisk } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { statAt, type TreeEntry } from "../tree/walk.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
-import { gitDirOf } from "./history-layer.ts";
+
+export const gitDirOf = (layer: string): string => join(layer, "workspace/.git");
+
+/** Undefined where there is no history to bring: no commit, a subfolder, or a clone that lacks even HEAD's files. */
+export async function historyLayer(
+  repository: SourceRepository | undefined,
+  context: LayerContext,
+): Promise<string | undefined> {
+  if (!repository?.head || repository.prefix) return undefined;
+  const { head, tags, shallow, commonDir } = repository;
+  const { home, owner, build } = context;
+  const key = cacheKey([head, tags, shallow, commonDir, owner]);
+  const layer = await build(layerPath(home, `history-${key}`), (draft) =>
+    withTempFolder(draft, async (scratch) => {
+      const history = await packHistory(repository, scratch);
+      if (!history) return;
+      const gitDir = gitDirOf(draft);
+      await mkdir(join(gitDir, "objects"), { recursive: true });
+      await rename(history.packs, join(gitDir, "objects/pack"));
+      if (history.tags.length > 0) writeGitFile(gitDir, "packed-refs", history.tags);
+      if (history.shallow.length > 0) writeGitFile(gitDir, "shallow", history.shallow);
+      if (owner) await chownTree(join(draft, "workspace"), owner);
+    }),
+  );
+  return existsSync(gitDirOf(layer)) ? layer : undefined;
+}
 
 const WORKSPACE_CONFIG = [
   ...PORTABLE_INDEX_CONFIG,
