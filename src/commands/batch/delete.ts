@@ -1,4 +1,3 @@
-import { TangleError } from "../../base/errors.ts";
 import { confirmDeletion } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";

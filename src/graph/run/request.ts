@@ -7,7 +7,7 @@ import { Command, type CreateSandboxInput, TimeoutMs } from "../../api/sandbox.t
 import { HARNESS_IDS, type RuntimeId } from "../../base/names.ts";
 import { Text } from "../../base/validate.ts";
 import type { Graph, GraphSource } from "../../formats/graph/graph.ts";
-import { REASONING_EFFORTS } from "../../formats/profile/choices.ts";
+import { REASONING_EFFORTS } from "../../formats/profile/agent-fields.ts";
 
 export interface Plan {
   graph: Graph;
