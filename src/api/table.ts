@@ -1,7 +1,7 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
 
 import { BACKEND_ROUTES } from "./backend.ts";
-import { BATCH_ROUTES } from "./batch/routes.ts";
+import { BATCH_ROUTES } from "./batch/request.ts";
 import { BUDGET_ROUTES } from "./budget.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
 import { CODE_ROUTES } from "./code.ts";
@@ -15,7 +15,7 @@ import { TURN_ROUTES } from "./prompt.ts";
 import { PRUNE_ROUTES } from "./prune.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
-import { SANDBOX_ROUTES } from "./sandbox-routes.ts";
+import { SANDBOX_ROUTES } from "./sandbox.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
 import { USAGE_ROUTES } from "./usage-report.ts";
 

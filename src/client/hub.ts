@@ -3,9 +3,9 @@ import type { Connect, Grant, HUB_ROUTES, HubConnection } from "../api/hub.ts";
 import { HOSTED_URL, PLATFORM_URL } from "../api/remote-host.ts";
 import type { ReplyOf } from "../api/route.ts";
 import { TangleError } from "../base/errors.ts";
-import { firstBaseUrl } from "./address.ts";
 import { type Arguments, call } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
+import { firstBaseUrl } from "./target.ts";
 
 type HubRoute = keyof typeof HUB_ROUTES;
 type DataOf<Name extends HubRoute> = ReplyOf<(typeof HUB_ROUTES)[Name]> extends { data: infer Data } ? Data : never;

@@ -5,8 +5,8 @@ import type { Changes } from "../api/changes.ts";
 import { TangleError } from "../base/errors.ts";
 import { findRepository, isObjectId, resolveCommit } from "../workspace/git/repository.ts";
 import { isSafePrefix } from "../workspace/source/upload.ts";
+import { recordedFolder } from "./project.ts";
 import type { RemoteTarget } from "./target.ts";
-import { recordedFolder } from "./upload/folders.ts";
 
 const noTarget = (cause: string): TangleError =>
   new TangleError("SOURCE_INVALID", "It is not clear where to apply the changes", {

@@ -1,12 +1,11 @@
 import { TangleError } from "../base/errors.ts";
 import { shellQuote } from "../base/shell.ts";
-import { isInTheClear } from "./address.ts";
 import { keyDialogue } from "./auth/dialogue.ts";
 import { findKey, keyHostOf } from "./auth/key.ts";
 import { fitToHost } from "./hosted/fit.ts";
 import { sendWithRetries } from "./remote-retries.ts";
 import type { ApiRequest, Transport } from "./request.ts";
-import type { RemoteTarget } from "./target.ts";
+import { isInTheClear, type RemoteTarget } from "./target.ts";
 
 const warnedOf = new Set<string>();
 /** By host, so that requests that are refused together ask once. */

@@ -95,7 +95,7 @@ export async function withReachableSource<Request extends Pick<CreateSandboxInpu
   const { source, include = [] } = request;
   if (target.kind === "local" || !source?.path) return request;
   await requireOurEngine(client, "--from");
-  const { uploadSource } = await import("./upload/upload.ts");
+  const { uploadSource } = await import("./upload.ts");
   const upload = await uploadSource({ ...client, target }, { path: source.path, include }, onProgress);
   return { ...request, source: { upload }, include: undefined };
 }

@@ -8,8 +8,7 @@ import type { Target } from "../client/target.ts";
 import { describeFailure, textResult } from "./call.ts";
 import { Jobs } from "./jobs.ts";
 import type { ToolCall } from "./tool.ts";
-import { diff, edit, list, read, search, write } from "./tools/files.ts";
-import { code, exec } from "./tools/run.ts";
+import { code, diff, edit, exec, list, read, search, write } from "./tools.ts";
 
 const TOOLS = [exec, read, write, list, search, code, edit, diff];
 const INSTRUCTIONS = "These tools act in a sandbox, whose workspace is a copy. The user's own files do not change.";

@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { isInTheClear } from "../../src/client/address.ts";
 import { Credentials } from "../../src/client/auth/credentials.ts";
+import { isInTheClear } from "../../src/client/target.ts";
 import { useFakes } from "../cli/fake-server.ts";
 import { KEY, startHostedStandIn } from "../hosted/stand-in.ts";
 import { converse, ENTER } from "../profiles/converse.ts";

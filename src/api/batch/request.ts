@@ -1,13 +1,16 @@
+// What a batch is asked to do, and its routes. A batch is a run, so /v1/runs takes its id too.
 import * as v from "valibot";
 import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
 import { Budget } from "../budget.ts";
-import { VerifyRequest } from "../prompt.ts";
+import { TURN_EVENTS, VerifyRequest } from "../prompt.ts";
+import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
-import { matching, wholeNumber } from "../schemas.ts";
+import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
+import { BATCH_EVENTS, Batch } from "./result.ts";
 
 const Id = matching(BATCH_ID);
-export const BatchKey = matching(BATCH_KEY);
+const BatchKey = matching(BATCH_KEY);
 
 export const BatchTask = v.strictObject({
   id: Id,
@@ -101,3 +104,18 @@ export type BatchRequest = v.InferOutput<typeof BatchRequest>;
 /** The spec of a run of the kind `batch`. With `replayOnly` it is only rejoined, and its errors are not run again. */
 export const BatchSpec = v.strictObject({ request: BatchRequest, replayOnly: v.optional(v.boolean()) });
 export type BatchSpec = v.InferOutput<typeof BatchSpec>;
+
+export const BATCH_ROUTES = {
+  "POST /v1/sandboxes/batch/run": {
+    summary: "Start, join or replay a batch",
+    query: { replayOnly: QuerySwitch },
+    headers: { "idempotency-key": v.optional(BatchKey) },
+    body: BatchRequest,
+    events: BATCH_EVENTS,
+  },
+  "GET /v1/batches": { summary: "List batches", reply: v.object({ batches: v.array(Batch) }) },
+  "GET /v1/batches/{id}": { summary: "Replay a batch's results, without waiting for more", events: BATCH_EVENTS },
+  "GET /v1/batches/{id}/results/{index}/transcript": { summary: "Replay one execution", events: TURN_EVENTS },
+  "POST /v1/batches/{id}/cancel": { summary: "Cancel a running batch", reply: v.object({ cancelled: v.boolean() }) },
+  "DELETE /v1/batches/{id}": { summary: "Delete a batch and its results", reply: v.object({ batchId: v.string() }) },
+} satisfies Routes;

@@ -12,8 +12,7 @@ import { oneLine, sanitise } from "../../cli/sanitise.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { tokenCounts } from "../../cli/views/prompt.ts";
 import type { Client } from "../../client/client.ts";
-import { connectTerminal } from "../../client/terminal-socket.ts";
-import { getTerminal, startInteractive } from "../../client/terminals.ts";
+import { connectTerminal, getTerminal, startInteractive } from "../../client/terminals.ts";
 
 const commandLine = (...words: string[]): string => styleFor(STDERR).cyan(oneLine(`tangle ${shellJoin(words)}`));
 const details = (values: Record<string, string | undefined>): string => fields(values, styleFor(STDERR).dim, "  ");

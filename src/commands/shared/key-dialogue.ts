@@ -7,12 +7,11 @@ import { openInBrowser } from "../../cli/browser.ts";
 import { holdTransient } from "../../cli/output.ts";
 import { mentions } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
-import { firstBaseUrl } from "../../client/address.ts";
 import type { KeyDialogue } from "../../client/auth/dialogue.ts";
 import { checkKey } from "../../client/auth/key.ts";
 import { nameProfileFor, saveProfile } from "../../client/auth/profiles.ts";
 import { isHosted } from "../../client/hosted/fit.ts";
-import type { RemoteTarget } from "../../client/target.ts";
+import { firstBaseUrl, type RemoteTarget } from "../../client/target.ts";
 
 /** Tangle's key page is offered only for Tangle's host, so that the user does not send a Tangle key to another. */
 function keysPage({ baseUrl, env }: RemoteTarget): string | undefined {

@@ -1,8 +1,7 @@
 // One turn of one agent.
 
-import type { PromptResult } from "../../api/prompt.ts";
+import { type PromptEvent, PromptInput, type PromptResult, PromptSpec } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
-import { type PromptEvent, PromptInput, PromptSpec } from "../../api/prompt-run.ts";
 import { type ErrorAdvice, TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";

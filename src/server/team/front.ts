@@ -8,14 +8,11 @@ import { newId } from "../../engine/store/store.ts";
 import type { Console } from "../../engine/terminals/console.ts";
 import { answerLink, isLinkPath } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
-import { Bodies, type Body } from "./bodies.ts";
-import { usersFolder } from "./folders.ts";
-import type { Keys } from "./keys.ts";
-import { statusOf } from "./keys.ts";
+import { type Keys, statusOf } from "./keys.ts";
+import { Bodies, type Body, RateLimit } from "./limits.ts";
 import { serverLog } from "./log.ts";
-import { RateLimit } from "./rate-limit.ts";
 import { relay } from "./relay.ts";
-import type { ServerSettings } from "./settings.ts";
+import { type ServerSettings, usersFolder } from "./settings.ts";
 import type { Users } from "./users.ts";
 
 interface Identity {

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../engine/store/store.ts";
 import { Table } from "../../engine/store/table.ts";
-import { prepareServerFolder } from "./folders.ts";
+import { prepareServerFolder } from "./settings.ts";
 
 const PREFIX = "sk-tan-";
 

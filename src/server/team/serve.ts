@@ -7,11 +7,10 @@ import type { Console } from "../../engine/terminals/console.ts";
 import { endTerminals, liveTerminals } from "../../engine/terminals/index.ts";
 import { terminalSockets } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
-import { prepareServerFolder } from "./folders.ts";
 import { Front } from "./front.ts";
 import { Keys, statusOf } from "./keys.ts";
 import { logFaultsAsJson, serverLog } from "./log.ts";
-import type { ServerSettings } from "./settings.ts";
+import { prepareServerFolder, type ServerSettings } from "./settings.ts";
 import { Users } from "./users.ts";
 
 const ROUNDS_MS = 500;

@@ -13,9 +13,8 @@ import { RUN_KINDS } from "../../runs/registry.ts";
 import { Runs } from "../../runs/runs.ts";
 import { createApp } from "../app.ts";
 import { withAdviceForUsers } from "./advice.ts";
-import { prepareUserFolder, userFolder } from "./folders.ts";
 import { serverLog } from "./log.ts";
-import type { ServerSettings } from "./settings.ts";
+import { prepareUserFolder, type ServerSettings, userFolder } from "./settings.ts";
 
 const TIDY_AFTER_IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { intro, outro, select, text } from "@clack/prompts";
 import { HARNESS_IDS, type HarnessId } from "../../../base/names.ts";
 import { answerTo } from "../../../cli/ask.ts";
-import { isGithub } from "../../../client/profile/github.ts";
+import { isGithub } from "../../../client/profile/load.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
 
 export interface Answers {

@@ -5,7 +5,7 @@ import { createSpinner, status, warnOnce } from "../../../cli/progress.ts";
 import { createSanitiser, sanitise } from "../../../cli/sanitise.ts";
 import { STDERR, STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { backendLabel, toolCallLine, toolFailureLine } from "../../../cli/views/prompt.ts";
-import type { PromptRunUpdate } from "../../../client/prompt-run.ts";
+import type { PromptRunUpdate } from "../../../client/prompt.ts";
 
 export interface PromptDisplay extends Disposable {
   update(update: PromptRunUpdate): void;

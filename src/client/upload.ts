@@ -1,13 +1,12 @@
 // Sending a source to a server, as the tar that it takes.
-
 import { writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { ProgressEvent } from "../../api/sandbox.ts";
-import { TangleError } from "../../base/errors.ts";
-import { LIMITS } from "../../base/names.ts";
-import { tooLarge } from "../../formats/user-file.ts";
-import { packHistory } from "../../workspace/source/history.ts";
+import type { ProgressEvent } from "../api/sandbox.ts";
+import { TangleError } from "../base/errors.ts";
+import { LIMITS } from "../base/names.ts";
+import { tooLarge } from "../formats/user-file.ts";
+import { packHistory } from "../workspace/source/history.ts";
 import {
   entriesOf,
   readSource,
@@ -15,18 +14,17 @@ import {
   staysBehind,
   whileReadingSource,
   withheldState,
-} from "../../workspace/source/read.ts";
-import { writeCiphertexts } from "../../workspace/source/secrets.ts";
-import { UPLOAD_PARTS, type UploadManifest } from "../../workspace/source/upload.ts";
-import { type ArchivePart, packTrees } from "../../workspace/tree/archive.ts";
-import { withTempFolder } from "../../workspace/tree/remove.ts";
-import { stateKey } from "../../workspace/tree/state-key.ts";
-import type { TreeEntry } from "../../workspace/tree/walk.ts";
-import { namesIn, statAt } from "../../workspace/tree/walk.ts";
-import { call } from "../call.ts";
-import type { Client } from "../client.ts";
-import type { RemoteTarget } from "../target.ts";
-import { recordFolder } from "./folders.ts";
+} from "../workspace/source/read.ts";
+import { writeCiphertexts } from "../workspace/source/secrets.ts";
+import { UPLOAD_PARTS, type UploadManifest } from "../workspace/source/upload.ts";
+import { type ArchivePart, packTrees } from "../workspace/tree/archive.ts";
+import { withTempFolder } from "../workspace/tree/remove.ts";
+import { stateKey } from "../workspace/tree/state-key.ts";
+import { namesIn, statAt, type TreeEntry } from "../workspace/tree/walk.ts";
+import { call } from "./call.ts";
+import type { Client } from "./client.ts";
+import { recordFolder } from "./project.ts";
+import type { RemoteTarget } from "./target.ts";
 
 /** Writes what is not yet a file, the history, ciphertexts and the manifest, to `scratch`. */
 async function prepareArchive(
