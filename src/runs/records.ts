@@ -1,13 +1,18 @@
-// Finding and describing stored runs. Nothing here depends on a run's kind.
-
+// Finding, describing and deleting stored runs. Nothing here depends on a run's kind.
 import { join } from "node:path";
+import type { Changes } from "../api/changes.ts";
 import type { Verification } from "../api/prompt.ts";
 import type { DiffSize, LogEntry, Run, RunResult } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
+import type { Context } from "../engine/engine.ts";
 import { EventLog } from "../engine/event-log.ts";
+import { deleteSandbox } from "../engine/sandboxes/operations.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
 import type { Store } from "../engine/store/store.ts";
-import type { NewResult } from "./kind.ts";
+
+export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "applied"> {
+  changes?: Changes;
+}
 
 const MAX_LISTED_MATCHES = 5;
 
@@ -74,6 +79,12 @@ export function checkOutcome(
   return { verdict, warnings: warnings.length > 0 ? warnings : undefined };
 }
 
+export const sizeOf = ({ files, additions, deletions }: Changes): DiffSize => ({
+  files: files.length,
+  additions,
+  deletions,
+});
+
 /** A result stays applied for as long as its changes lead to the same commit. */
 export function saveResult(
   { runResults }: Store,
@@ -83,7 +94,7 @@ export function saveResult(
 ): void {
   const id = `${runId}/${result.name}`;
   const earlier = runResults.get(id);
-  const diff = changes && { files: changes.files.length, additions: changes.additions, deletions: changes.deletions };
+  const diff = changes && sizeOf(changes);
   const applied = wasApplied || Boolean(earlier?.applied && earlier.commitId === changes?.result);
   runResults.put({ ...result, id, runId, changesId: changes?.id, commitId: changes?.result, diff, applied });
 }
@@ -91,27 +102,42 @@ export function saveResult(
 export const resultsOf = ({ runResults }: Store, runId: string): RunResult[] =>
   runResults.where("runId", runId).map(({ id, runId, commitId, ...result }) => result);
 
-/** Added up by SQLite, since a batch may have 100,000 results. */
-function resultTotals({ runResults }: Store, runId: string): Pick<Run, "verdict" | "resultCount" | "diff" | "applied"> {
-  // "failed" sorts before "passed".
-  const columns = `count(*) AS resultCount, min(doc ->> 'verdict') AS verdict, max(doc ->> 'applied') AS applied,
-    sum(doc ->> '$.diff.files') AS files, sum(doc ->> '$.diff.additions') AS additions,
-    sum(doc ->> '$.diff.deletions') AS deletions`;
-  const [totals] = runResults.totals(columns, "WHERE runId = ?", runId);
-  const { resultCount, verdict, applied, ...diff } = totals as Pick<Run, "resultCount" | "verdict" | "applied"> &
-    DiffSize;
-  return { verdict, resultCount, diff: diff.files === null ? null : diff, applied: Boolean(applied) };
-}
+/** Added up by SQLite, since a batch may have 100,000 results. "failed" sorts before "passed". */
+const RESULT_TOTALS = `count(*) AS resultCount, min(doc ->> 'verdict') AS verdict, max(doc ->> 'applied') AS applied,
+  sum(doc ->> '$.diff.files') AS files, sum(doc ->> '$.diff.additions') AS additions,
+  sum(doc ->> '$.diff.deletions') AS deletions`;
+type ResultTotals = Pick<Run, "resultCount" | "verdict" | "applied"> & DiffSize;
 
-export function describeRun(store: Store, record: RunRecord): Run {
+export function describeRun({ runResults, usage }: Store, record: RunRecord): Run {
   const { id, kind, parentId, key, name, project, task, status, waitingFor, error } = record;
+  const { detached, secretNames, createdAt, endedAt } = record;
+  const [totals] = runResults.totals(RESULT_TOTALS, "WHERE runId = ?", id);
+  const { resultCount, verdict, applied, ...diff } = totals as ResultTotals;
   return {
     ...{ id, kind, parentId, key, name, project, task, status, waitingFor, error },
-    detached: record.detached,
-    secretNames: record.secretNames,
-    createdAt: record.createdAt,
-    endedAt: record.endedAt,
-    ...resultTotals(store, id),
-    ...store.usage.spentBy(id),
+    ...{ detached, secretNames, createdAt, endedAt },
+    ...{ verdict, resultCount, diff: diff.files === null ? null : diff, applied: Boolean(applied) },
+    ...usage.spentBy(id),
   };
+}
+
+/** For a run that has stopped. A sandbox in which a later run has worked is handed over to that run, and stays. */
+export async function removeRunData(context: Context, id: string): Promise<void> {
+  const { store, ledger, home } = context;
+  for (const sandbox of store.sandboxes.where("runId", id)) {
+    const isAnother = (runId?: string): boolean => runId !== undefined && runId !== id && store.runs.has(runId);
+    const laterTurn = store.executions.where("sandboxId", sandbox.id).findLast(({ runId }) => isAnother(runId));
+    if (laterTurn) store.sandboxes.update(sandbox.id, { runId: laterTurn.runId });
+    else await deleteSandbox(context, sandbox, "its run was deleted");
+  }
+  const folder = runFolder(home, id);
+  store.transaction(() => {
+    store.runs.delete(id);
+    store.runResults.deleteWhere("runId", id);
+    store.changes.deleteWhere("runId", id);
+    if (ledger.has(id)) ledger.delete(id);
+    // Recorded so that, after a kill from here on, housekeeping removes the folder.
+    store.folders.record(folder);
+  });
+  await store.folders.remove(folder);
 }

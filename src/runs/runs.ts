@@ -12,30 +12,25 @@ import type { Context, Engine } from "../engine/engine.ts";
 import type { EventLog } from "../engine/event-log.ts";
 import { planTemplate, sandboxFieldsOf } from "../engine/sandboxes/create.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
-import { activeRun } from "./active-run.ts";
-import type { ActiveRun, ChildRuns, Ending, RunKind, RunKinds, Shapes } from "./kind.ts";
-import { findRun, logOf, runWithKey } from "./records.ts";
-import { removeRunData } from "./remove.ts";
+import { ActiveRun, type ChildRuns, type Ending, type RunKind, type RunKinds, type Shapes } from "./kind.ts";
+import { findRun, logOf, removeRunData, runWithKey } from "./records.ts";
 
 const MAX_TASK_LENGTH = 200;
 /** The variables that decide whose account pays. */
 const KEY_VARIABLE = /_(KEY|TOKEN|BASE_URL|ROUTER_URL)$/;
+const NOT_WAITING = { waitingFor: undefined, resumesItself: undefined };
 
-/** A run that this engine is driving. Only one engine opens a home, so the lease need not be stored. */
-interface Lease {
-  run: ActiveRun<Shapes>;
+/** A run, and what it takes to follow it. */
+export interface Attachment {
+  record: RunRecord;
   log: EventLog<LogEntry>;
   /** Where in the log this attempt began. */
   offset: number;
-  stop: AbortController;
-  stoppedAs?: "cancelled" | "interrupted";
   stopped: Promise<RunRecord>;
 }
 
-/** A run, and what it takes to follow it. */
-export interface Attachment extends Pick<Lease, "log" | "offset" | "stopped"> {
-  record: RunRecord;
-}
+/** A run that this engine is driving. Only one engine opens a home, so the lease need not be stored. */
+type Lease = Attachment & { run: ActiveRun<Shapes> };
 
 /** Only a run that starts another can give it a template. */
 type NewRun = StartRun & Pick<RunRecord, "template">;
@@ -106,9 +101,7 @@ export class Runs {
         throw new TangleError("CONFLICT", `That key belongs to ${earlier.id}, which is other work`);
       }
       const input = await kind.rejoin?.(earlier, spec, progress);
-      return this.isRunning(earlier.id)
-        ? this.attach(earlier)
-        : this.joinOrLaunch(clientless, kind, earlier.id, { ...request, input });
+      return this.leases.get(earlier.id) ?? this.joinOrLaunch(clientless, kind, earlier.id, { ...request, input });
     });
   }
 
@@ -147,11 +140,11 @@ export class Runs {
     const { input } = request;
     return oneAtATime(`resume ${id}`, async () => {
       const lease = this.leases.get(id);
-      if (lease && !lease.stop.signal.aborted) {
+      if (lease && !lease.run.stoppedAs) {
         const { run } = lease;
         const mayBeJoined = input === undefined ? outlivesClient(run.record) : run.onInput;
         if (!mayBeJoined) throw alreadyRunning(id);
-        if (input === undefined || run.onInput?.(input)) return this.attach(run.record);
+        if (input === undefined || run.onInput?.(input)) return lease;
       }
       await lease?.stopped;
       const record = this.find(id);
@@ -175,17 +168,16 @@ export class Runs {
 
   attach(record: RunRecord): Attachment {
     const lease = this.leases.get(record.id);
-    if (lease) return { record: lease.run.record, log: lease.log, offset: lease.offset, stopped: lease.stopped };
-    return { record, log: logOf(this.engine.home, record.id), offset: 0, stopped: Promise.resolve(record) };
+    return lease ?? { record, log: logOf(this.engine.home, record.id), offset: 0, stopped: Promise.resolve(record) };
   }
 
   private launch(client: Context, kind: RunKind, stored: RunRecord, request: Launch & { input?: unknown }): Attachment {
     const { store, home, work } = this.engine;
-    const { id, project } = stored;
+    const { id } = stored;
     client.signal.throwIfAborted();
     const record = store.runs.put({
       ...stored,
-      ...{ status: "running", waitingFor: undefined, error: undefined, endedAt: undefined, resumesItself: undefined },
+      ...{ ...NOT_WAITING, status: "running", error: undefined, endedAt: undefined },
       detached: request.detach,
       keyNames: keyNamesIn(client.caller),
       secretNames: Object.keys(request.secrets ?? {}),
@@ -193,21 +185,12 @@ export class Runs {
     this.waitingForKeys.delete(id);
     const log = logOf(home, id).open("a");
     const offset = log.end;
-    const stop = new AbortController();
-    const signal = AbortSignal.any([stop.signal, work.signal]);
-    const context = { ...client, run: { id, rootId: client.run?.rootId ?? id, project }, signal };
-    const run = activeRun(context, record, log, {
-      input: request.input,
-      secrets: request.secrets,
-      children: this.childrenOf(context),
-      cancel: (cause) => this.halt(id, "cancelled", cause),
-      isCancelled: () => this.leases.get(id)?.stoppedAs === "cancelled",
-    });
+    const run = new ActiveRun<Shapes>(client, record, log, request.input, request.secrets, this.childrenOf);
 
     const onClientGone = (): void => {
       const goesOn = !record.parentId && outlivesClient(record);
       const { cause = "its client went away" } = TangleError.from(client.signal.reason).advice;
-      if (!goesOn && !work.signal.aborted) this.halt(id, "interrupted", cause);
+      if (!goesOn && !work.signal.aborted) run.cancel(cause, "interrupted");
     };
     client.signal.addEventListener("abort", onClientGone);
     const driven = Promise.resolve().then(async () => {
@@ -215,34 +198,32 @@ export class Runs {
       return kind.drive(run);
     });
     const stopped = driven
-      .catch((thrown): Ending => ({ error: TangleError.from(signal.reason ?? thrown) }))
-      .then((ending) => this.end(id, ending))
+      .catch((thrown): Ending => ({ error: TangleError.from(run.context.signal.reason ?? thrown) }))
+      .then((ending) => this.end(run, ending))
       .finally(() => client.signal.removeEventListener("abort", onClientGone));
-    this.leases.set(id, { run, log, offset, stop, stopped: work.track(stopped) });
+    this.leases.set(id, { run, record, log, offset, stopped: work.track(stopped) });
     return this.attach(record);
   }
 
-  private end(id: string, { error, waitingFor }: Ending): RunRecord {
-    const { run, log, stoppedAs } = this.leases.get(id) as Lease;
+  private end(run: ActiveRun<Shapes>, { error, waitingFor }: Ending): RunRecord {
+    const { record, stoppedAs } = run;
     let ending: Pick<RunRecord, "status" | "waitingFor" | "error"> = { status: "completed" };
     if (error || waitingFor) {
       ending = { status: stoppedAs ?? (waitingFor ? "waiting" : "failed"), waitingFor, error: error?.toWire() };
-      if (!stoppedAs && this.engine.work.signal.aborted) ending = { ...ending, ...this.afterEngineStops(run.record) };
+      if (!stoppedAs && this.engine.work.signal.aborted) ending = { ...ending, ...this.afterEngineStops(record) };
     }
     const fields = { ...ending, endedAt: new Date().toISOString() };
     try {
-      this.engine.store.runs.update(id, fields);
-      run.log({
-        event: "run.status",
-        data: { status: ending.status, waitingFor: ending.waitingFor, error: ending.error },
-      });
+      this.engine.store.runs.update(record.id, fields);
+      const data = { status: ending.status, waitingFor: ending.waitingFor, error: ending.error };
+      run.log({ event: "run.status", data });
     } catch (thrown) {
       // The disk may be full. Whoever is following the run still learns how it ended.
       logger.error(thrown);
     }
-    this.leases.delete(id);
-    log.close();
-    return { ...run.record, ...fields };
+    this.leases.delete(record.id);
+    run.events.close();
+    return { ...record, ...fields };
   }
 
   private afterEngineStops({ detached, parentId, keyNames, secretNames }: RunRecord): Partial<RunRecord> {
@@ -252,28 +233,14 @@ export class Runs {
     return { status: "waiting", waitingFor, resumesItself: true };
   }
 
-  private halt(id: string, as: Lease["stoppedAs"], cause: string): void {
-    const lease = this.leases.get(id);
-    if (!lease || lease.stop.signal.aborted) return;
-    lease.stoppedAs = as;
-    const advice = { cause, nextStep: "Its work so far is kept.", fix: `tangle runs resume ${id}` };
-    lease.stop.abort(new TangleError("CANCELLED", `The run was ${as}`, advice));
-  }
-
   /** Resolves once it has stopped. One that was waiting or interrupted no longer asks for the user. */
   async cancel(wanted: string, cause = "you stopped it"): Promise<RunRecord> {
     const record = this.find(wanted);
-    this.halt(record.id, "cancelled", cause);
+    this.leases.get(record.id)?.run.cancel(cause);
     this.waitingForKeys.delete(record.id);
     if (!["waiting", "interrupted"].includes(record.status)) return this.attach(record).stopped;
     const error = new TangleError("CANCELLED", "The run was cancelled", { cause }).toWire();
-    return this.engine.store.runs.put({
-      ...record,
-      status: "cancelled",
-      error,
-      waitingFor: undefined,
-      resumesItself: undefined,
-    });
+    return this.engine.store.runs.put({ ...record, ...NOT_WAITING, status: "cancelled", error });
   }
 
   detach(wanted: string): RunRecord {
@@ -296,7 +263,7 @@ export class Runs {
     });
   }
 
-  private childrenOf(context: Context): ChildRuns {
+  private readonly childrenOf = (context: Context): ChildRuns => {
     const silent = { step: async () => {}, output: async () => {} };
     return {
       start: async (request, template) =>
@@ -304,7 +271,7 @@ export class Runs {
       resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
       remove: async (id) => void (await this.remove(context, id)),
     };
-  }
+  };
 }
 
 const alreadyRunning = (id: string): TangleError =>

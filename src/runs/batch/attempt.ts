@@ -6,18 +6,19 @@ import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/requ
 import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { TurnRequest, Verification } from "../../api/prompt.ts";
-import { addCost, addUsage, usageOf } from "../../api/usage.ts";
+import { noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Context } from "../../engine/engine.ts";
 import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
-import type { BatchResultRecord, Spent } from "../../engine/store/runs.ts";
-import type { ExecutionRecord, SandboxRecord } from "../../engine/store/store.ts";
+import type { BatchResultRecord } from "../../engine/store/runs.ts";
+import type { ChangesRecord, ExecutionRecord, SandboxRecord } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun } from "../kind.ts";
+import { sizeOf } from "../records.ts";
 import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
@@ -29,7 +30,7 @@ const OVERFLOW_DROPPED =
 
 /** What all of a batch's executions share. */
 export interface ActiveBatch {
-  run: Pick<ActiveRun<BatchKind>, "log" | "warn" | "setResult">;
+  run: ActiveRun<BatchKind>;
   batch: Batch;
   request: BatchRequest;
   template: SandboxTemplate;
@@ -55,8 +56,6 @@ export interface Outcome {
   verification?: Verification;
   sandbox?: SandboxRecord;
 }
-
-const NOTHING_SPENT: Spent = { usage: usageOf(), costUsd: 0 };
 
 /** The agent has been paid for and has finished, so its sandbox is kept until the check has run. */
 export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
@@ -138,34 +137,24 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
   return outcome;
 }
 
-function keepChanges(
-  { store }: Context,
-  runId: string,
-  changesId: string | undefined,
-  notes: string[] = [],
-): Changes | undefined {
-  const captured = changesId && store.changes.get(changesId);
-  if (!captured) return undefined;
+/** Copies the changes to the run, since the sandbox's own go when it does. */
+function keepChanges({ store }: Context, runId: string, captured: ChangesRecord, notes: string[] = []): Changes {
   const id = newId("chg");
   const changes = { ...captured.changes, id, applied: undefined, notes };
-  store.changes.put({ ...captured, id, sandboxId: runId, runId, changes });
-  return changes;
+  return store.changes.put({ ...captured, id, sandboxId: runId, runId, changes }).changes;
 }
 
 /** True if the diff lacks only files that passed the disk limit, and keeping them would crowd out the other tasks. */
-function isCostlyOverflow({ store, home }: Context, { sandbox, changesId }: Outcome): boolean {
-  const overflowBytes = sandbox?.hidden && store.sandboxes.get(sandbox.id)?.overflowBytes;
-  const notes = store.changes.get(changesId ?? "")?.changes.notes;
+function isCostlyOverflow({ store, home }: Context, sandbox: SandboxRecord, notes: string[] | undefined): boolean {
+  const overflowBytes = sandbox.hidden && store.sandboxes.get(sandbox.id)?.overflowBytes;
   if (!overflowBytes || !notes?.every(isOverflowNote)) return false;
   return overflowBytes > spaceAt(home).free * MAX_KEPT_OVERFLOW_SHARE;
 }
 
 /** Notes on work that only the sandbox has, so that it must be kept. `lacksDiff`: its diff could not be read. */
-function workLeftIn({ store }: Context, { sandbox, changesId }: Outcome, lacksDiff: boolean): string[] | undefined {
-  if (!sandbox) return undefined;
-  const unread = lacksDiff ? [`Its changes could not be read. To see why: tangle sandbox diff ${sandbox.id}`] : [];
-  const notes = keptSandboxNotes(sandbox.id, store.changes.get(changesId ?? "")?.changes.notes ?? unread);
-  return notes.length > 0 ? notes : undefined;
+function workLeftIn({ id }: SandboxRecord, found: string[] | undefined, lacksDiff: boolean): string[] | undefined {
+  const notes = lacksDiff ? [`Its changes could not be read. To see why: tangle sandbox diff ${id}`] : found;
+  return notes?.length ? keptSandboxNotes(id, notes) : undefined;
 }
 
 /** Stores the result, with its diff and transcript, and only then lets the sandbox go. */
@@ -185,17 +174,18 @@ export async function saveOutcome(
     await copyFile(turnLogPath(pool, sandbox.id, execution.id), transcriptPath(home, batchId, index));
   }
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
-  const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? NOTHING_SPENT;
+  const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? noCost();
   const paused = awaitsCheck(execution);
   const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
-  const isDropped = isCostlyOverflow(context, outcome);
-  const notes = paused || isDropped ? undefined : workLeftIn(context, outcome, lacksDiff);
+  const captured = store.changes.get(outcome.changesId ?? "");
+  const isDropped = sandbox && isCostlyOverflow(context, sandbox, captured?.changes.notes);
+  const notes = !sandbox || paused || isDropped ? undefined : workLeftIn(sandbox, captured?.changes.notes, lacksDiff);
   if (notes && sandbox?.hidden) {
     // It becomes an ordinary sandbox, which is listed and outlasts the batch.
     const source = { path: template.snapshot.sourcePath };
     store.sandboxes.update(sandbox.id, { runId: undefined, hidden: undefined, source, metadata: { batchId, ...key } });
   }
-  const changes = keepChanges(context, batchId, outcome.changesId, notes);
+  const changes = captured && keepChanges(context, batchId, captured, notes);
   const result: BatchResult = {
     ...key,
     index,
@@ -208,23 +198,15 @@ export async function saveOutcome(
     errorCode: error?.code,
     resultSummary: response.slice(0, 200),
     response,
-    usage: addUsage(usage, execution?.usage ?? usageOf()),
-    costUsd: execution ? addCost(costUsd, execution.costUsd) : costUsd,
-    changes: changes && {
-      id: changes.id,
-      files: changes.files.length,
-      additions: changes.additions,
-      deletions: changes.deletions,
-    },
+    ...sumCosts({ usage, costUsd }, execution ?? noCost()),
+    changes: changes && { id: changes.id, ...sizeOf(changes) },
     notes: isDropped ? [OVERFLOW_DROPPED] : notes,
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },
     sandboxId: sandbox?.hidden && !notes ? undefined : sandbox?.id,
   };
-  const progress = {
-    attempts: (earlier?.attempts ?? 0) + Number(!paused),
-    spentBefore: paused ? { usage, costUsd } : undefined,
-  };
-  const saved = { id: `${batchId}/${index}`, batchId, ...progress, unfinished, result };
+  const attempts = (earlier?.attempts ?? 0) + Number(!paused);
+  const spentBefore = paused ? { usage, costUsd } : undefined;
+  const saved = { id: `${batchId}/${index}`, batchId, attempts, spentBefore, unfinished, result };
   const runResult = runResultOf(result, batch);
   store.transaction(() => {
     store.batchResults.put(saved);

@@ -3,18 +3,17 @@ import { type BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
-import type { SandboxTemplate } from "../../engine/store/templates.ts";
-import type { ActiveRun, RunKind } from "../kind.ts";
+import type { RunKind } from "../kind.ts";
 import { awaitsCheck } from "./attempt.ts";
 import { checkBackends, checkKey, checkSandboxesAreFree, prepareBatch } from "./prepare.ts";
 import {
   type BatchKind,
-  closingEvent,
   describeBatch,
   readRequest,
   resultRecordsOf,
   saveRequest,
   stateOf,
+  withTotals,
 } from "./records.ts";
 import { isOutstanding, runExecutions } from "./schedule.ts";
 
@@ -25,16 +24,6 @@ function requestOf(home: string, { id, key }: RunRecord, input?: BatchSpec): Bat
   throw new TangleError("INVALID_STATE", `Batch ${id} has no stored request to go on with`, {
     cause: "the tangle that started it did not keep its tasks",
     nextStep: `Run the same \`tangle batch run\` command again, with --idempotency-key ${key ?? id}`,
-  });
-}
-
-async function templateOf(run: ActiveRun<BatchKind>): Promise<SandboxTemplate> {
-  const { context, record } = run;
-  for (const message of record.template?.warnings ?? []) run.warn(message);
-  return run.template().catch((thrown) => {
-    // Nothing was paid for, so the key is free for a mended source or set-up command.
-    if (!context.signal.aborted) context.store.runs.update(record.id, { key: undefined });
-    throw thrown;
   });
 }
 
@@ -58,9 +47,8 @@ export default {
 
   async rejoin(record, spec, progress) {
     checkKey(record, spec);
-    await progress.step(
-      `That key is batch ${record.id}, on the files of ${record.createdAt}: what has a verdict is not run again`,
-    );
+    const { id, createdAt } = record;
+    await progress.step(`That key is batch ${id}, on the files of ${createdAt}: what has a verdict is not run again`);
     return spec;
   },
 
@@ -87,26 +75,28 @@ export default {
     // Another batch may have begun while this one's source was being copied.
     checkSandboxesAreFree(store, state.reuseKey, id);
     run.save({ ...state, summary: { ...state.summary, status: "interrupted", counts: undefined } });
-    const template = await templateOf(run);
+    record.template?.warnings?.forEach(run.warn);
+    const template = await run.template().catch((thrown) => {
+      // Nothing was paid for, so the key is free for a mended source or set-up command.
+      if (!signal.aborted) store.runs.update(id, { key: undefined });
+      throw thrown;
+    });
     const batch = describeBatch(record);
     run.log({ event: "batch.started", data: batch });
     if (request.budget) ledger.open({ id }, request.budget);
-    await runExecutions(
-      context,
-      { run, batch, template, request: { ...request, secrets: run.secrets ?? request.secrets } },
-      !input?.replayOnly,
-    );
+    const secrets = run.secrets ?? request.secrets;
+    await runExecutions({ run, batch, template, request: { ...request, secrets } }, !input?.replayOnly);
     work.signal.throwIfAborted();
     await removeSandboxes(context, id);
     const status = signal.aborted ? "cancelled" : "completed";
-    const closing = closingEvent(store, { ...batch, status });
-    run.save({ ...state, summary: { ...state.summary, status, counts: closing.data.counts } });
-    run.log(closing);
+    const totals = withTotals(store, { ...batch, status });
+    run.save({ ...state, summary: { ...state.summary, status, counts: totals.counts } });
+    run.log({ event: "batch.completed", data: totals });
     return { error: signal.reason };
   },
 
   /** Only the totals. `GET /v1/batches/{id}` streams the results, which may be too many to hold. */
-  report: ({ store }, record) => closingEvent(store, describeBatch(record)).data,
+  report: ({ store }, record) => withTotals(store, describeBatch(record)),
 
   remove: ({ store }, { id }) => store.batchResults.deleteWhere("batchId", id),
 } satisfies RunKind<BatchKind>;

@@ -1,10 +1,11 @@
 // What a batch keeps, and reading it back.
-import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
+import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import type { Batch, BatchEvent, BatchResult } from "../../api/batch/result.ts";
 import { totalsOf } from "../../api/batch/totals.ts";
 import { plural } from "../../base/format.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import type { BatchResultRecord, RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { NewResult } from "../kind.ts";
@@ -44,9 +45,7 @@ const requestPath = (home: string, id: string): string => join(runFolder(home, i
 
 /** Tasks may take 100 MB, so they stay off the run's record. A git URL may hold a login, and is not needed again. */
 export function saveRequest(home: string, id: string, { secrets, git, ...request }: BatchRequest): void {
-  const path = requestPath(home, id);
-  writeFileSync(`${path}.partial`, JSON.stringify(request), { mode: 0o600 });
-  renameSync(`${path}.partial`, path);
+  writePrivateFile(requestPath(home, id), JSON.stringify(request));
 }
 
 export function readRequest(home: string, id: string): BatchRequest | undefined {
@@ -85,13 +84,13 @@ export const resultEvent = (data: BatchResult): BatchEvent => ({
   data,
 });
 
-export const closingEvent = (store: Store, batch: Batch): BatchEvent & { event: "batch.completed" } => ({
-  event: "batch.completed",
-  data: { ...batch, ...totalsOf(batch, resultsOf(store, batch)) },
+export const withTotals = (store: Store, batch: Batch): Batch & ReturnType<typeof totalsOf> => ({
+  ...batch,
+  ...totalsOf(batch, resultsOf(store, batch)),
 });
 
 export function* storedEvents(store: Store, batch: Batch): Generator<BatchEvent> {
   yield { event: "batch.started", data: batch };
   for (const result of resultsOf(store, batch)) yield resultEvent(result);
-  yield closingEvent(store, batch);
+  yield { event: "batch.completed", data: withTotals(store, batch) };
 }

@@ -4,7 +4,6 @@ import { isVerdict, statusOf } from "../../api/batch/names.ts";
 import type { BatchRequest } from "../../api/batch/request.ts";
 import type { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
-import type { Context } from "../../engine/engine.ts";
 import type { BatchResultRecord } from "../../engine/store/runs.ts";
 import { type ActiveBatch, type Assignment, type Attempt, runAttempt, saveOutcome } from "./attempt.ts";
 import { resultEvent } from "./records.ts";
@@ -30,13 +29,11 @@ function* assignmentsOf({ tasks, backends, reps = 1 }: BatchRequest): Generator<
   }
 }
 
-const isTransient = (error: TangleError | undefined): boolean =>
-  statusOf(error) === "errored" && (Boolean(error?.retryable) || error?.code === "RUNTIME_UNAVAILABLE");
-
 function retriesAfter(error: TangleError | undefined): number {
   const { podLost, noRoom } = error?.advice.details ?? {};
   if (podLost || noRoom) return MAX_CLUSTER_RETRIES;
-  return isTransient(error) ? MAX_RETRIES : 0;
+  const isTransient = error?.retryable || error?.code === "RUNTIME_UNAVAILABLE";
+  return isTransient && statusOf(error) === "errored" ? MAX_RETRIES : 0;
 }
 
 /** Whether an execution has yet to be run. With `rerun`, that includes one that ended with no verdict. */
@@ -44,8 +41,9 @@ export const isOutstanding = (earlier: BatchResultRecord | undefined, rerun: boo
   !earlier || Boolean(earlier.unfinished) || (rerun && !isVerdict(earlier.result.status));
 
 /** Gives every assignment a result. A cancelled batch marks the rest cancelled; a stopping engine leaves them to do. */
-export async function runExecutions(context: Context, active: ActiveBatch, rerun: boolean): Promise<void> {
+export async function runExecutions(active: ActiveBatch, rerun: boolean): Promise<void> {
   const { run, batch, request, template } = active;
+  const { context } = run;
   const { store, signal, work } = context;
   // An execution's check takes a sandbox beside its own.
   const allowed = Math.max(1, Math.floor((context.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY) / 2));
@@ -59,18 +57,17 @@ export async function runExecutions(context: Context, active: ActiveBatch, rerun
     run.warn(message);
   };
 
-  async function carryOut(
-    assignment: Assignment,
-    earlier: BatchResultRecord | undefined,
-    slowDown: () => boolean,
-  ): Promise<void> {
+  const earlierOf = ({ index }: Assignment): BatchResultRecord | undefined =>
+    store.batchResults.get(`${batch.batchId}/${index}`);
+
+  async function carryOut(assignment: Assignment, slowDown: () => boolean): Promise<void> {
     const { key, backend } = assignment;
     const onWarning = (code: string, message: string): void => {
       if (code !== "PROVIDER_RATE_LIMITED") warn(`${backend.id}: ${message}`);
       else if (slowDown())
         warn(`The provider is limiting requests, so only ${throttle.limit} will run at once for now`);
     };
-    const attempt: Attempt = { ...active, ...assignment, earlier, onWarning };
+    const attempt: Attempt = { ...active, ...assignment, earlier: earlierOf(assignment), onWarning };
     for (let retries = 0; ; retries++) {
       const obstacle = signal.aborted ? (signal.reason as TangleError) : hopeless.get(backend.id);
       if (!obstacle && retries === 0) run.log({ event: "task.started", data: key });
@@ -91,23 +88,20 @@ export async function runExecutions(context: Context, active: ActiveBatch, rerun
     }
   }
 
-  const earlierOf = ({ index }: Assignment): BatchResultRecord | undefined =>
-    store.batchResults.get(`${batch.batchId}/${index}`);
   for (const assignment of assignmentsOf(request)) {
     const earlier = earlierOf(assignment);
     if (earlier && !isOutstanding(earlier, rerun)) run.log(resultEvent(earlier.result));
   }
   const failures: unknown[] = [];
   for (const assignment of assignmentsOf(request)) {
-    const earlier = earlierOf(assignment);
-    if (!isOutstanding(earlier, rerun)) continue;
+    if (!isOutstanding(earlierOf(assignment), rerun)) continue;
     const { slowDown, leave } = await throttle.enter();
     // A result that cannot be stored would be paid for again, so nothing more is started.
     if (work.signal.aborted || failures.length > 0) {
       leave();
       break;
     }
-    carryOut(assignment, earlier, slowDown)
+    carryOut(assignment, slowDown)
       .catch((thrown) => failures.push(thrown))
       .finally(leave);
   }

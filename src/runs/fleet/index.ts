@@ -1,5 +1,4 @@
 // One turn for each of many agents, on a fleet that is made for them and deleted afterwards.
-
 import type { Budget } from "../../api/budget.ts";
 import type { Machine } from "../../api/fleet.ts";
 import { FLEET_CONCURRENCY, newFleetId, workerId } from "../../api/fleet-names.ts";
@@ -38,7 +37,7 @@ import type { SandboxRecord } from "../../engine/store/store.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun, RecordOf, RunKind } from "../kind.ts";
-import { resultsOf } from "../records.ts";
+import { resultsOf, sizeOf } from "../records.ts";
 import { runTurn } from "../turn.ts";
 
 export interface FleetState {
@@ -98,11 +97,7 @@ async function makeFleet(run: FleetRun, fleetId: string, planned: PlannedMachine
   }
 }
 
-async function saveDiff(
-  run: FleetRun,
-  name: string,
-  turn: PromptResult,
-): Promise<Pick<AgentResult, "changes" | "notes">> {
+async function saveDiff(run: FleetRun, name: string, turn: PromptResult): Promise<Partial<AgentResult>> {
   // The work of a cancelled agent is saved too.
   const context = { ...run.context, signal: run.context.work.signal };
   const { store } = context;
@@ -111,14 +106,14 @@ async function saveDiff(
     context.signal.throwIfAborted();
     const sandbox = findSandbox(context, sandboxId);
     const changes = turn.changes ?? (await captureSandbox(context, sandbox));
-    const { id, files, additions, deletions } = changes;
+    const { id, files } = changes;
     const notes = changes.notes?.length ? keptSandboxNotes(sandboxId, changes.notes) : undefined;
     const replacesEarlier = (): boolean => resultsOf(store, run.record.id).some((result) => result.name === name);
     if (files.length > 0 || replacesEarlier()) {
       store.changes.update(id, { runId: run.record.id });
       run.setResult({ name, sandboxId, changes });
     }
-    return { changes: files.length > 0 ? { id, files: files.length, additions, deletions } : undefined, notes };
+    return { changes: files.length > 0 ? { id, ...sizeOf(changes) } : undefined, notes };
   } catch (thrown) {
     const { code, summary } = TangleError.from(thrown);
     if (code !== "NOT_FOUND") run.setResult({ name, sandboxId });

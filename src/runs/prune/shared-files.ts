@@ -39,13 +39,8 @@ export async function pruneSharedFiles(
   }
 
   for (const folder of unrecordedWork(home, store)) {
-    const item: PruneItem = {
-      kind: "folder",
-      id: relative(home, folder),
-      sandboxIds: [],
-      bytes: await meter.measure(folder),
-    };
-    report.kept.push({ ...item, because: "unrecorded", reason: UNRECORDED });
+    const item = { id: relative(home, folder), sandboxIds: [], bytes: await meter.measure(folder) };
+    report.kept.push({ kind: "folder", ...item, because: "unrecorded", reason: UNRECORDED });
   }
 
   const sizes = new Map<string, number>();

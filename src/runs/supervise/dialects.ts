@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { Step, ToolCall } from "../../api/supervisor-log.ts";
 import type { ModelApi } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { validate } from "../../base/validate.ts";
 import { toolSpecs } from "./tools.ts";
 
@@ -16,16 +17,7 @@ interface Dialect {
   reply(body: unknown): Reply;
 }
 
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text || "{}");
-  } catch {
-    return undefined;
-  }
-}
-
 const user = (content: unknown): object => ({ role: "user", content });
-const argumentsOf = ({ input }: ToolCall): string => JSON.stringify(input ?? {});
 const read = <Schema extends v.GenericSchema>(schema: Schema, body: unknown): v.InferOutput<Schema> =>
   validate(schema, body, "PROVIDER_UNAVAILABLE", "The supervisor's model gave an answer that cannot be read");
 
@@ -39,16 +31,20 @@ const history = (task: string, steps: Step[], withCalls: (step: Step) => object[
 
 const Field = v.nullish(v.string(), "");
 const Block = v.object({ type: Field, text: Field, id: Field, name: Field, input: v.optional(v.unknown()) });
-const ChatCall = v.object({ id: Field, function: v.object({ name: Field, arguments: Field }) });
+const Call = v.object({ name: Field, arguments: Field });
+const ChatCall = v.object({ id: Field, function: Call });
 const ChatMessage = v.object({ content: Field, tool_calls: v.nullish(v.array(ChatCall), []) });
-const Item = v.object({
-  type: Field,
-  call_id: Field,
-  name: Field,
-  arguments: Field,
-  content: v.nullish(v.array(Block), []),
-});
+const Item = v.object({ ...Call.entries, type: Field, call_id: Field, content: v.nullish(v.array(Block), []) });
 const textOf = (blocks: { text: string }[]): string => blocks.map(({ text }) => text).join("");
+
+/** Both of OpenAI's APIs give a call's input as text. */
+type Call = v.InferOutput<typeof Call>;
+const writeCall = ({ name, input }: ToolCall): Call => ({ name, arguments: JSON.stringify(input ?? {}) });
+const readCall = (id: string, call: Call): ToolCall => ({
+  id,
+  name: call.name,
+  input: tryRead(() => JSON.parse(call.arguments || "{}")),
+});
 
 export const DIALECTS: Record<ModelApi, Dialect> = {
   messages: {
@@ -79,11 +75,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
           {
             role: "assistant",
             content: null,
-            tool_calls: calls.map((call) => ({
-              id: call.id,
-              type: "function",
-              function: { name: call.name, arguments: argumentsOf(call) },
-            })),
+            tool_calls: calls.map((call) => ({ id: call.id, type: "function", function: writeCall(call) })),
           },
           ...calls.map(({ id }, index) => ({ role: "tool", tool_call_id: id, content: results[index] })),
         ]),
@@ -91,12 +83,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
     }),
     reply(body) {
       const [{ message }] = read(v.object({ choices: v.tuple([v.object({ message: ChatMessage })]) }), body).choices;
-      const calls = message.tool_calls.map(({ id, function: { name, arguments: text } }) => ({
-        id,
-        name,
-        input: parseJson(text),
-      }));
-      return { text: message.content, calls };
+      return { text: message.content, calls: message.tool_calls.map((call) => readCall(call.id, call.function)) };
     },
   },
   responses: {
@@ -106,20 +93,13 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
       max_output_tokens: OUTPUT_TOKENS,
       tools: toolSpecs().map((tool) => ({ type: "function", strict: false, ...tool })),
       input: history(task, steps, ({ calls, results }) => [
-        ...calls.map((call) => ({
-          type: "function_call",
-          call_id: call.id,
-          name: call.name,
-          arguments: argumentsOf(call),
-        })),
+        ...calls.map((call) => ({ type: "function_call", call_id: call.id, ...writeCall(call) })),
         ...calls.map(({ id }, index) => ({ type: "function_call_output", call_id: id, output: results[index] })),
       ]),
     }),
     reply(body) {
       const { output } = read(v.object({ output: v.array(Item) }), body);
-      const calls = output
-        .filter(({ type }) => type === "function_call")
-        .map(({ call_id: id, name, arguments: text }) => ({ id, name, input: parseJson(text) }));
+      const calls = output.filter(({ type }) => type === "function_call").map((call) => readCall(call.call_id, call));
       return { text: textOf(output.flatMap(({ content }) => content)), calls };
     },
   },

@@ -5,11 +5,10 @@ import { TangleError } from "../../base/errors.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
 import { historyOf } from "../records.ts";
-import { backendOf } from "./member-turn.ts";
 import { selectModel } from "./model-call.ts";
 import { entriesIn, reportOf, resultOf } from "./report.ts";
 import { supervise } from "./supervise.ts";
-import { capture } from "./supervision.ts";
+import { backendOf, capture } from "./supervision.ts";
 
 interface Supervise {
   spec: SuperviseSpec;

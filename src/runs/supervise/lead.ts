@@ -7,10 +7,9 @@ import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import type { RunTools } from "../../engine/engine.ts";
 import { DIALECTS } from "./dialects.ts";
-import { costOf, runMemberTurn } from "./member-turn.ts";
 import { callModel } from "./model-call.ts";
 import { describeRoles } from "./roles.ts";
-import { checkOut, type Supervision, sandboxFor } from "./supervision.ts";
+import { checkOut, costOf, runMemberTurn, type Supervision, sandboxFor } from "./supervision.ts";
 import { describeWorker, toolSpecs } from "./tools.ts";
 
 function briefing({ plan, roles, raised }: Supervision): string {
@@ -31,9 +30,8 @@ function briefing({ plan, roles, raised }: Supervision): string {
 
 /** Records the supervisor's next reply. */
 export async function askModel(run: Supervision, { provider, model, api }: SelectedModel): Promise<void> {
-  const { plan } = run;
-  const request = { model, ...DIALECTS[api].request(briefing(run), plan.task, run.steps) };
-  const { body, ...cost } = await callModel(run.context, { provider, budgetId: run.id, request });
+  const request = { model, ...DIALECTS[api].request(briefing(run), run.plan.task, run.steps) };
+  const { body, ...cost } = await callModel(run, provider, request);
   run.record({ type: "asked", cost, reply: DIALECTS[api].reply(body) });
 }
 
@@ -76,7 +74,7 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
   const broken = new AbortController();
   const signal = AbortSignal.any([broken.signal, context.signal]);
   const turn = { text: promptFor(run), sessionId: LEAD, executionId: `${run.id}.lead.${run.leadTurns}` };
-  const terms = { budgetId: run.id, timeoutMs: LIMITS.timeoutMs };
+  const order = { ...turn, budgetId: run.id, timeoutMs: LIMITS.timeoutMs };
   let answers = Promise.resolve("");
   const tools: RunTools = {
     specs: toolSpecs(roles),
@@ -90,11 +88,7 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
       return answers;
     },
   };
-  const { result, failure, retries } = await runMemberTurn(
-    run,
-    { sandboxId: id, signal, tools },
-    { ...turn, ...terms },
-  );
+  const { result, failure, retries } = await runMemberTurn(run, { sandboxId: id, signal, tools }, order);
   await answers;
   // In a role, an answer that ends the turn counts as submitted.
   const submission = { id: turn.executionId, name: "submit_result", input: { summary: result.response ?? "" } };

@@ -1,6 +1,6 @@
 // The supervisor's own model calls. They go through the gateway's relay, to be metered and capped like an agent's.
 import type { SelectedModel } from "../../api/supervisor.ts";
-import { type Cost, usageOf } from "../../api/usage.ts";
+import { type Cost, noCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
@@ -19,13 +19,7 @@ import { UsageRecorder } from "../../engine/usage.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
 import { traitsOf } from "../../harnesses/models.ts";
-
-/** One unstreamed request, in the provider's own API. */
-interface CallModel {
-  provider: string;
-  budgetId: string;
-  request: Record<string, unknown>;
-}
+import type { Supervision } from "./supervision.ts";
 
 const PATHS: Record<ModelApi, string> = {
   messages: "/v1/messages",
@@ -60,20 +54,22 @@ export async function selectModel(context: Context, name: string, wanted?: strin
 }
 
 /** OpenAI's reasoning models refuse `max_tokens`. */
-function withAcceptedCap(request: CallModel["request"]): object {
+function withAcceptedCap(request: Record<string, unknown>): object {
   const { max_tokens, ...rest } = request;
   const isRenamed = max_tokens && traitsOf(String(request.model)).openAiReasoning;
   return isRenamed ? { ...rest, max_completion_tokens: max_tokens } : request;
 }
 
+/** One unstreamed request, in the provider's own API. */
 export async function callModel(
-  context: Context,
-  { provider: name, budgetId, request }: CallModel,
+  { context, id: budgetId }: Supervision,
+  name: string,
+  request: Record<string, unknown>,
 ): Promise<Cost & { body: unknown }> {
   const { caller, ledger, signal } = context;
   const config = await readConfig(context.home);
   const provider = keyedProvider(context, config, name);
-  let cost: Cost = { usage: usageOf(), costUsd: 0 };
+  let cost = noCost();
   const recorder = new UsageRecorder(context, { agent: "supervisor", model: String(request.model) });
   let fatal: TangleError | undefined;
   const relay = new ModelRelay({

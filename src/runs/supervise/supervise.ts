@@ -19,10 +19,7 @@ export interface TeamOrder {
   roles?: Roles;
 }
 
-export interface Supervised {
-  state: TeamState;
-  failure?: TangleError;
-}
+type Supervised = { state: TeamState; failure?: TangleError };
 
 const MAX_REFUSED_ANSWERS = 3;
 

@@ -1,14 +1,19 @@
-// A team while it is at work: its state, its log, and its members' sandboxes.
-
+// A team while it is at work: its state, its log, and its members' sandboxes and turns.
 import type { Changes } from "../../api/changes.ts";
-import { type TeamEntry, TeamState } from "../../api/supervisor-log.ts";
+import type { PromptResult } from "../../api/prompt.ts";
+import { type PromptOutcome, type PromptUpdate, withFailure } from "../../api/prompt-fold.ts";
+import type { Backend } from "../../api/sandbox.ts";
+import type { SupervisorPlan } from "../../api/supervisor.ts";
+import { type TeamEntry, TeamState, type Worker } from "../../api/supervisor-log.ts";
+import { type Cost, usageOf } from "../../api/usage.ts";
 import { newId } from "../../base/ids.ts";
-import type { Context } from "../../engine/engine.ts";
+import type { Context, RunTools } from "../../engine/engine.ts";
 import { captureSandbox, deleteSandbox, restoreChanges } from "../../engine/sandboxes/operations.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
-import type { Roles } from "./roles.ts";
+import { runTurn, type TurnOrder } from "../turn.ts";
+import { type Roles, roleOf } from "./roles.ts";
 
 /** Where a team's entries are kept: in the log of its own run, or in that of a graph's. */
 export interface TeamLog {
@@ -68,4 +73,49 @@ export async function removeSandbox(context: Context, idOrName: string): Promise
   const { sandboxes } = context.store;
   const sandbox = sandboxes.get(idOrName) ?? sandboxes.latest("name", idOrName);
   if (sandbox) await deleteSandbox(context, sandbox, "its sandbox was deleted");
+}
+
+export interface MemberOutcome extends PromptOutcome {
+  /** The seat was at fault, and the turn is to start again. */
+  retries?: boolean;
+}
+
+export const costOf = ({ usage = usageOf(), costUsd }: PromptResult): Cost => ({ usage, costUsd });
+
+export const backendOf = ({ harness, model }: Pick<SupervisorPlan, "harness" | "model">): Backend => ({
+  type: harness,
+  model: model ? { model } : undefined,
+});
+
+/** One turn on the plan's agent, or on a seat of the member's role. With no `worker`, it is the supervisor's. */
+export async function runMemberTurn(
+  run: Supervision,
+  { worker, sandboxId, signal, tools }: { worker?: Worker; sandboxId: string; signal: AbortSignal; tools?: RunTools },
+  order: TurnOrder,
+  onUpdate?: (update: PromptUpdate) => void,
+): Promise<MemberOutcome> {
+  const context = { ...run.context, signal, tools };
+  const take = (turn: TurnOrder): Promise<PromptOutcome> =>
+    runTurn(context, findSandbox(context, sandboxId), turn, { onUpdate });
+  const role = roleOf(run, worker);
+  if (!role) return take({ ...order, backend: backendOf(run.plan) });
+
+  const before = (worker ?? run).seat;
+  const seat = await role.takeSeat(before, signal);
+  const hasMoved = seat.label !== before;
+  if (hasMoved) run.record({ type: "seated", workerId: worker?.workerId, seat: seat.label });
+  // A conversation cannot move between seats, so a new one is told what went before.
+  const earlier = hasMoved && worker ? worker.turns.filter(({ cause }) => cause).map(({ text }) => text) : [];
+  const { result, failure: reported } = await take({
+    ...order,
+    ...seat.terms,
+    text: [...new Set([...earlier, order.text, role.instructions])].filter(Boolean).join("\n\n"),
+    sessionId: `${order.sessionId}-${Bun.SHA256.hash(seat.label, "hex").slice(0, 8)}`,
+    budgetId: run.roles?.budgetId,
+    timeoutMs: role.timeoutMs ?? order.timeoutMs,
+  });
+  const failure = reported ?? seat.failureIn(result.response ?? "");
+  if (!failure) return { result };
+  // Once the run has ended, there is nothing left to try again.
+  return { ...withFailure(result, failure), retries: !run.ending && (await seat.recover(failure)) };
 }

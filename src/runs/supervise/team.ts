@@ -1,18 +1,24 @@
 // The workers: their sandboxes, turns and shares, and merging what they finish.
-
+import type { Budget, BudgetState } from "../../api/budget.ts";
 import type { Changes } from "../../api/changes.ts";
 import { PromptFold, type PromptUpdate } from "../../api/prompt-fold.ts";
-import type { WorkerStatus } from "../../api/supervisor.ts";
+import type { SupervisorPlan, WorkerStatus } from "../../api/supervisor.ts";
 import type { Identity, Turn, Worker } from "../../api/supervisor-log.ts";
 import type { Cost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../../engine/engine.ts";
 import { type Merge, mergeChanges } from "../../engine/sandboxes/merge.ts";
-import { costOf, type MemberOutcome, runMemberTurn } from "./member-turn.ts";
 import { analysisDue, MAX_CORRECTIONS, requireTaskAllowed, roleOf, withFindings } from "./roles.ts";
-import { shareOf } from "./share.ts";
-import { capture, checkOut, type Supervision, sandboxFor } from "./supervision.ts";
+import {
+  capture,
+  checkOut,
+  costOf,
+  type MemberOutcome,
+  runMemberTurn,
+  type Supervision,
+  sandboxFor,
+} from "./supervision.ts";
 
 const MAX_CONFLICT_TURNS = 2;
 const MAX_ACTIVITY_LENGTH = 300;
@@ -27,6 +33,25 @@ const conflictPrompt = (paths: string[]): string =>
   `Other workers' changes are now merged into your files, and these conflict with yours: ${paths.join(", ")}. ` +
   "Resolve each so that both sides' intent holds, and leave no conflict markers. " +
   "Where there are no markers your version was kept, and `git diff HEAD^` shows the other.";
+
+/** Without --max-workers, two workers fit at once. */
+const DEFAULT_SHARE = 0.4;
+/** Never reserved for a worker, so that the supervisor can still wait for it and submit. */
+const HEADROOM = 0.1;
+/** While others have something to refund, waiting beats starting on less than this much of a share. */
+const LEAST_PART = 0.25;
+
+/** What a worker's next turn reserves, or nothing if too little is free. */
+function shareOf(plan: SupervisorPlan, { free }: BudgetState, othersRunning: boolean): Budget | undefined {
+  const part = (max: number, left: number | null): number => {
+    const whole = Math.max(1, Math.floor(plan.maxWorkers ? max / plan.maxWorkers : max * DEFAULT_SHARE));
+    const granted = Math.min(whole, (left ?? max) - Math.ceil(max * HEADROOM));
+    return othersRunning && granted < whole * LEAST_PART ? 0 : granted;
+  };
+  const maxTokens = part(plan.maxTokens, free.tokens);
+  const maxIterations = part(plan.maxIterations, free.iterations);
+  return maxTokens > 0 && maxIterations > 0 ? { maxTokens, maxIterations } : undefined;
+}
 
 export class Team {
   private readonly active = new Map<string, { stop: AbortController; done: Promise<void> }>();
@@ -238,7 +263,8 @@ export class Team {
     const { workerId } = worker;
     const stopAs = (status: WorkerStatus, message: string, head?: Changes): void =>
       run.record({ type: "worker", workerId, status, message, head, cost: costOf(result) });
-    this.refund(worker);
+    // This refunds its share. A worker in a role, or one whose share was refused, has no budget of its own.
+    if (context.ledger.has(this.turnId(worker))) context.ledger.close(this.turnId(worker));
     if (retries || failure?.code === "CANCELLED") return stopAs("interrupted", result.response ?? "");
     if (result.status === "awaiting_question")
       return stopAs(result.status, JSON.stringify(result.question ?? result.error));
@@ -259,13 +285,6 @@ export class Team {
     await checkOut(context, worker.sandboxId as string, changes.id);
     // In a role, the answer is the worker's result, and this turn's takes its place.
     const text = conflictPrompt(conflicts) + (worker.role ? " Then give your answer to the task again." : "");
-    const turn = { text, share, from: run.head.id, conflicts: attempts };
-    this.begin(worker, turn, costOf(result));
-  }
-
-  private refund(worker: Worker): void {
-    const { ledger } = this.context;
-    // A worker in a role, or one whose share was refused, has no budget of its own.
-    if (ledger.has(this.turnId(worker))) ledger.close(this.turnId(worker));
+    this.begin(worker, { text, share, from: run.head.id, conflicts: attempts }, costOf(result));
   }
 }

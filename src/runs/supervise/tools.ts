@@ -1,10 +1,12 @@
 // What the supervisor's model can do.
+
 import { once } from "node:events";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
 import type { ToolCall, Worker } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
+import type { RunTools } from "../../engine/engine.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { isOpen, MAX_CORRECTIONS, type Roles, unreadFindings } from "./roles.ts";
@@ -160,14 +162,8 @@ const TOOLS: Record<string, Tool> = {
   ),
 };
 
-interface ToolSpec {
-  name: string;
-  description: string;
-  parameters: Record<string, unknown>;
-}
-
 /** Only a team with roles offers the choice of one. */
-export function toolSpecs(roles?: Roles): ToolSpec[] {
+export function toolSpecs(roles?: Roles): RunTools["specs"] {
   return Object.entries(TOOLS).map(([name, { description, schema }]) => {
     const { $schema, properties: { role, ...properties } = {}, ...parameters } = toJsonSchema(schema);
     if (role && roles?.workers.length) properties.role = { type: "string", enum: roles.workers.map((one) => one.name) };

@@ -1,7 +1,7 @@
 // Reading what the first format stored of runs, and writing it as today's.
-import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { LogEntry } from "../../api/run.ts";
+import { writePrivateFile } from "../../base/private-file.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { repoint } from "../../engine/store/reconcile.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
@@ -33,11 +33,8 @@ export function readFirstFormat(engine: Engine): FirstFormat {
     journals.set(id, { entries, startedAt: writtenAt(own[0]?.id), endedAt: writtenAt(own.at(-1)?.id) });
   }
   const addRun: FirstFormat["addRun"] = (record, log, snapshot = record.template?.snapshot) => {
-    const folder = runFolder(home, record.id);
-    mkdirSync(folder, { recursive: true });
-    writeFileSync(join(folder, "events.jsonl"), log.map((entry) => `${JSON.stringify(entry)}\n`).join(""), {
-      mode: 0o600,
-    });
+    const lines = log.map((entry) => `${JSON.stringify(entry)}\n`);
+    writePrivateFile(join(runFolder(home, record.id), "events.jsonl"), lines.join(""));
     const source = snapshot?.sourcePath;
     const project = source && projectAt(source);
     const template = record.template && repoint(home, record.template);

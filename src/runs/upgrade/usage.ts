@@ -2,6 +2,7 @@
 import type { Batch } from "../../api/batch/result.ts";
 import { type TeamEntry, type TeamState, withEntry } from "../../api/supervisor-log.ts";
 import type { Cost } from "../../api/usage.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { ExecutionRecord } from "../../engine/store/store.ts";
 import type { UsageRecord } from "../../engine/store/usage.ts";
@@ -33,12 +34,8 @@ interface Tally {
 
 /** A seat's label may end with its account, in brackets. */
 function agentOnSeat(label: string): Pick<Spending, "agent" | "model"> {
-  try {
-    const { harness: agent, model } = parseSeat(label.split(" ")[0] as string);
-    return { agent, model };
-  } catch {
-    return {};
-  }
+  const seat = tryRead(() => parseSeat(label.split(" ")[0] as string));
+  return { agent: seat?.harness, model: seat?.model };
 }
 
 function tallyBatch({ store }: Engine, { batchId, backends, createdAt }: Batch, { add, counted }: Tally): void {
