@@ -2,7 +2,8 @@
 // citty itself is not imported here, since loading it would double the time of `tangle --help`.
 import type { CommandDef } from "citty";
 import type { TangleError } from "../base/errors.ts";
-import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags } from "./flags.ts";
+import type { Arguments, ArgumentValues, Flags, FlagValues, GlobalFlags, Nothing } from "./flags.ts";
+import type { Style } from "./terminal.ts";
 
 export interface Input<A = Arguments, F = Flags> {
   args: ArgumentValues<A>;
@@ -27,9 +28,9 @@ export interface Outcome {
   exitCode?: number;
 }
 
-export interface CommandSpec<A = Arguments, F = Flags> {
-  /** Paragraphs that follow the summary in help. */
-  details?: readonly string[];
+export interface CommandSpec<A = Arguments, F = Flags, Given = Nothing> {
+  /** The paragraph or paragraphs that follow the summary in help. */
+  details?: string | readonly string[];
   args?: A;
   flags?: F;
   /** Prints this way, errors included, with or without `--json`. */
@@ -38,7 +39,8 @@ export interface CommandSpec<A = Arguments, F = Flags> {
   examples: readonly string[];
   /** Refuses combinations that `needs` and `conflicts` cannot express. Part of parsing, so it does no I/O. */
   check?(input: Input<A, F>): void;
-  run(input: Input<A, F> & Context): Promise<Outcome>;
+  /** `style` colours the text that goes to stdout. */
+  run(input: Input<A, F> & Context & Given & { style: Style }): Promise<Outcome>;
 }
 
 export interface Command extends CommandDef {
@@ -55,8 +57,6 @@ export interface Group extends CommandDef {
   /** What runs when no subcommand is named. */
   own?: LazyCommand;
 }
-
-type Nothing = Record<never, never>;
 
 export function command<const A extends Arguments = Nothing, const F extends Flags = Nothing>(
   spec: CommandSpec<A, F>,

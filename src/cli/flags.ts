@@ -90,14 +90,51 @@ type ArgumentValue<A> = A extends { rest: true | string }
 export type FlagValues<F> = { [Key in keyof F]: FlagValue<F[Key]> };
 export type ArgumentValues<A> = { [Key in keyof A]: ArgumentValue<A[Key]> };
 
+export type Nothing = Record<never, never>;
+
+type Options<Base, Default> = Omit<Base, "description" | "value"> & { default?: Default };
+type Declared<Type, More, Fields = { value: string }> = { type: Type; description: string } & Fields & NoInfer<More>;
+
+const numeric =
+  <Type extends "integer" | "number">(type: Type) =>
+  <const More extends Options<ValueFlagBase, number> = Nothing>(
+    value: string,
+    [min, max]: [min: number, max: number],
+    description: string,
+    more?: More,
+  ): Declared<Type, More, { value: string; min: number; max: number }> =>
+    Object.assign({ type, value, min, max, description }, more);
+
+/** Declares a flag. `value` is what help calls its value. */
+export const flag = {
+  boolean: <const More extends Options<FlagBase, never> = Nothing>(
+    description: string,
+    more?: More,
+  ): Declared<"boolean", More, Nothing> => Object.assign({ type: "boolean" as const, description }, more),
+  string: <const More extends Options<ValueFlagBase, string> & { format?: TextFormat } = Nothing>(
+    value: string,
+    description: string,
+    more?: More,
+  ): Declared<"string", More> => Object.assign({ type: "string" as const, value, description }, more),
+  enum: <const Option extends string, const More extends Options<ValueFlagBase, string> = Nothing>(
+    value: string,
+    options: readonly Option[],
+    description: string,
+    more?: More,
+  ): Declared<"enum", More, { value: string; options: readonly NoInfer<Option>[] }> =>
+    Object.assign({ type: "enum" as const, value, options, description }, more),
+  integer: numeric("integer"),
+  number: numeric("number"),
+};
+
 export const GLOBAL_FLAGS = {
-  json: { type: "boolean", description: "Print one JSON document on stdout, errors included" },
-  local: { type: "boolean", description: "Use the engine on this machine, whatever host is set" },
-  baseUrl: { type: "string", value: "url", description: "Use the host at this address (or set TANGLE_BASE_URL)" },
-  apiKey: { type: "string", value: "key", description: "The key for that host (or set TANGLE_API_KEY)" },
-  version: { type: "boolean", short: "V", description: "Print the version" },
-  help: { type: "boolean", short: "h", description: "Show help" },
-} as const satisfies Flags;
+  json: flag.boolean("Print one JSON document on stdout, errors included"),
+  local: flag.boolean("Use the engine on this machine, whatever host is set"),
+  baseUrl: flag.string("url", "Use the host at this address (or set TANGLE_BASE_URL)"),
+  apiKey: flag.string("key", "The key for that host (or set TANGLE_API_KEY)"),
+  version: flag.boolean("Print the version", { short: "V" }),
+  help: flag.boolean("Show help", { short: "h" }),
+};
 export type GlobalFlags = FlagValues<typeof GLOBAL_FLAGS>;
 
 export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);

@@ -71,7 +71,7 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
     flagTable("Flags", flags),
   ];
   const usage = ["tangle", ...path, ...words].join(" ");
-  return { summary, usage, details, tables: tables.filter(({ rows }) => rows.length > 0), examples };
+  return { summary, usage, details: [details].flat(), tables: tables.filter(({ rows }) => rows.length > 0), examples };
 }
 
 /** The top of the help describes these, and only names the rest, so that it fits a screen of 80 by 24. */

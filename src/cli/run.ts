@@ -5,7 +5,7 @@ import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
 import { renderHelp } from "./help.ts";
 import { clearTransient, noted, OutputClosed, printAlone, printJson, printLine, printNote } from "./output.ts";
 import { mentions } from "./parse-flags.ts";
-import { STDERR, styleFor } from "./terminal.ts";
+import { STDERR, STDOUT, styleFor } from "./terminal.ts";
 
 const failed = (failure: TangleError): Outcome => ({ data: errorDocument(failure, noted.runId), failure });
 
@@ -29,32 +29,28 @@ function report({ data, text, failure, exitCode }: Outcome, json: boolean): numb
 }
 
 /** The first signal lets the command wind down and show what it has; a second quits at once. */
-function watchSignals(json: boolean): { signal: AbortSignal; exitCode?: number } {
-  const controller = new AbortController();
-  const watch: ReturnType<typeof watchSignals> = { signal: controller.signal };
-  for (const name of ["SIGINT", "SIGTERM"] as const) {
-    process.on(name, () => {
-      const interrupted = new TangleError("CANCELLED", "Interrupted", { details: { signal: name } });
-      watch.exitCode = EXIT[name];
-      if (!controller.signal.aborted) return controller.abort(interrupted);
-      report(failed(interrupted), json);
-      process.exit(watch.exitCode);
-    });
-  }
-  return watch;
-}
-
 async function runUntilSignal(
   spec: CommandSpec,
   input: Input & Pick<Context, "globals">,
   json: boolean,
 ): Promise<Outcome> {
-  const watch = watchSignals(json);
-  const outcome = await spec.run({ ...input, signal: watch.signal }).catch((thrown) => {
-    if (watch.signal.aborted) return failed(watch.signal.reason);
+  const controller = new AbortController();
+  const { signal } = controller;
+  let exitCode: number | undefined;
+  for (const name of ["SIGINT", "SIGTERM"] as const) {
+    process.on(name, () => {
+      const interrupted = new TangleError("CANCELLED", "Interrupted", { details: { signal: name } });
+      exitCode = EXIT[name];
+      if (!signal.aborted) return controller.abort(interrupted);
+      report(failed(interrupted), json);
+      process.exit(exitCode);
+    });
+  }
+  const outcome = await spec.run({ ...input, signal, style: styleFor(STDOUT) }).catch((thrown) => {
+    if (signal.aborted) return failed(signal.reason);
     throw thrown;
   });
-  return { ...outcome, exitCode: watch.exitCode ?? outcome.exitCode };
+  return { ...outcome, exitCode: exitCode ?? outcome.exitCode };
 }
 
 async function perform(root: Group, argv: readonly string[], format: { json: boolean }): Promise<Outcome> {

@@ -1,20 +1,17 @@
 import { TangleError } from "../base/errors.ts";
-import { command } from "../cli/command.ts";
 import { status } from "../cli/progress.ts";
-import { connect } from "../client/client.ts";
 import { APPLY_FLAGS, bringChanges } from "./shared/changes.ts";
+import { clientCommand } from "./shared/command.ts";
 import { changesOf, chooseResult, RESULT_FLAG } from "./shared/result.ts";
 import { loadRun, RUN_ARGUMENT } from "./shared/run.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Works for every kind of run. The changes go to the folder that the run began from. If they conflict with your own, nothing is written and the files are named. `tangle undo` takes them back.",
-  ],
   args: { run: RUN_ARGUMENT },
   flags: { result: RESULT_FLAG, ...APPLY_FLAGS },
   examples: ["tangle apply", "tangle apply 4f9a --branch fix/login", "tangle apply nightly --result fix-login/codex"],
-  async run({ args, flags, ...context }) {
-    const client = connect(context);
+  async run({ args, flags, client, globals }) {
     const run = await loadRun(client, args.run);
     // A running run's only result may be half done. Where it has several, each is finished by the time it is listed.
     if (run.status === "running" && run.results.length <= 1 && !flags.result && !flags.force) {
@@ -24,7 +21,7 @@ export default command({
         details: { reason: "turn-running" },
       });
     }
-    const result = chooseResult(run, flags.result, "apply", context.globals.json);
+    const result = chooseResult(run, flags.result, "apply", globals.json);
     const changes = await changesOf(client, run.id, result);
     if (result.verdict === "failed") status.warn("This result did not pass its check");
     else if (!result.verdict && run.status !== "completed")

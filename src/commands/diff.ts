@@ -1,17 +1,14 @@
-import { command } from "../cli/command.ts";
-import { connect } from "../client/client.ts";
 import { DIFF_FLAGS, showChanges } from "./shared/changes.ts";
+import { clientCommand } from "./shared/command.ts";
 import { changesOf, chooseResult, RESULT_FLAG } from "./shared/result.ts";
 import { loadRun, RUN_ARGUMENT } from "./shared/run.ts";
 
-export default command({
-  details: ["Works for every kind of run. Piped, it prints a patch that `git apply` takes."],
+export default clientCommand({
+  details: "Works for every kind of run. Piped, it prints a patch that `git apply` takes.",
   args: { run: RUN_ARGUMENT },
   flags: { result: RESULT_FLAG, ...DIFF_FLAGS },
   examples: ["tangle diff", "tangle diff 4f9a --stat", "tangle diff nightly --result fix-login/codex"],
-  async run({ args, flags, ...context }) {
-    const { globals, signal } = context;
-    const client = connect(context);
+  async run({ args, flags, client, globals, signal }) {
     const run = await loadRun(client, args.run);
     const changes = await changesOf(client, run.id, chooseResult(run, flags.result, "diff", globals.json));
     const shown = await showChanges(client, changes, { stat: flags.stat, json: globals.json, signal });

@@ -1,11 +1,10 @@
 import type { DoctorCheck, DoctorReport } from "../api/engine.ts";
-import { command } from "../cli/command.ts";
 import { EXIT } from "../cli/errors.ts";
 import { columns } from "../cli/format.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor, terminalWidth } from "../cli/terminal.ts";
 import { call } from "../client/call.ts";
-import { connect } from "../client/client.ts";
+import { clientCommand } from "./shared/command.ts";
 
 const MIN_DETAIL_WIDTH = 30;
 
@@ -30,11 +29,11 @@ function render({ ok, checks }: DoctorReport): string {
   return [...sections, verdict].join("\n\n");
 }
 
-export default command({
-  details: ["Gives the fix for each thing that does not work. Exits 69 unless a prompt could run with no flags."],
+export default clientCommand({
+  details: "Gives the fix for each thing that does not work. Exits 69 unless a prompt could run with no flags.",
   examples: ["tangle doctor", "tangle doctor --json"],
-  async run(context) {
-    const report = await call(connect(context), "GET /v1/doctor");
+  async run({ client }) {
+    const report = await call(client, "GET /v1/doctor");
     return { data: report, text: render(report), exitCode: report.ok ? 0 : EXIT.unavailable };
   },
 });

@@ -4,13 +4,13 @@ import { TangleError } from "../base/errors.ts";
 import { DEFAULTS } from "../base/names.ts";
 import { shellJoin } from "../base/shell.ts";
 import { Tail } from "../base/tail.ts";
-import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
+import { flag } from "../cli/flags.ts";
 import { writeBytes } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { isTerminal, STDERR, STDIN, STDOUT } from "../cli/terminal.ts";
-import { connect } from "../client/client.ts";
 import { type ExecStreams, execCommand } from "../client/exec.ts";
+import { clientCommand } from "./shared/command.ts";
 import { BOX, ENV, envOf, MILLISECONDS } from "./shared/flags.ts";
 
 const JSON_OUTPUT_BYTES = 4 * 2 ** 20;
@@ -38,17 +38,16 @@ async function collect(exec: (onOutput: ExecStreams["onOutput"]) => Promise<numb
   }
 }
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Output is streamed as it is, redirected input is passed on, and the command's exit code becomes tangle's (137 if it was killed, as by `--memory`). What you type is not passed on. With `--json`, the last 4 MiB of each stream is kept.",
-  ],
   args: {
     box: BOX,
     command: { description: "One word is a shell script; several are a program and its arguments", rest: "after --" },
   },
   flags: {
     timeout: { ...MILLISECONDS, short: "t", default: DEFAULTS.execTimeoutMs, description: "Kill it after this long" },
-    cwd: { type: "string", value: "dir", description: "The folder to run in, if not the workspace" },
+    cwd: flag.string("dir", "The folder to run in, if not the workspace"),
     env: ENV,
   },
   examples: [
@@ -59,15 +58,15 @@ export default command({
   check({ args }) {
     if (args.command[0]?.trim() === "") throw usageError("The command is empty");
   },
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, client, globals, signal }) {
     const script = args.command.length === 1 ? args.command.join("") : shellJoin(args.command);
     const request = { command: script, cwd: flags.cwd, env: envOf(flags.env), timeout: flags.timeout };
     const exec = (onOutput: ExecStreams["onOutput"]): Promise<number> =>
-      execCommand(connect(context), args.box, request, { stdin: redirectedStdin(), onOutput });
+      execCommand(client, args.box, request, { stdin: redirectedStdin(), onOutput });
     const show: ExecStreams["onOutput"] = (stream, bytes) =>
-      writeBytes(stream === "stdout" ? STDOUT : STDERR, bytes, context.signal);
+      writeBytes(stream === "stdout" ? STDOUT : STDERR, bytes, signal);
     try {
-      const result = context.globals.json ? await collect(exec) : { exitCode: await exec(show) };
+      const result = globals.json ? await collect(exec) : { exitCode: await exec(show) };
       return { data: result, exitCode: result.exitCode };
     } catch (thrown) {
       if (!(thrown instanceof TangleError) || thrown.code !== "MEMORY_LIMIT") throw thrown;

@@ -3,25 +3,19 @@ import { TangleError } from "../base/errors.ts";
 import { HARNESS_IDS } from "../base/names.ts";
 import { secretValue } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
+import { flag } from "../cli/flags.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
 import { connect } from "../client/client.ts";
 import { signIn } from "./shared/sign-in.ts";
 
 export default command({
-  details: [
+  details:
     "Runs the agent's own login and keeps it in the Tangle home, apart from the one that the agent has on this machine. A prompt uses it when there is no model key, or when `--account` names it.",
-  ],
   args: { harness: { completes: HARNESS_IDS, description: `The agent: ${HARNESS_IDS.join(", ")}` } },
   flags: {
-    account: {
-      type: "string",
-      value: "id",
-      format: ACCOUNT_ID,
-      default: DEFAULT_ACCOUNT,
-      description: "The name to keep it under",
-    },
-    token: { type: "boolean", description: "Keep a long-lived token instead, read from stdin or a hidden prompt" },
+    account: flag.string("id", "The name to keep it under", { format: ACCOUNT_ID, default: DEFAULT_ACCOUNT }),
+    token: flag.boolean("Keep a long-lived token instead, read from stdin or a hidden prompt"),
   },
   examples: ["tangle login codex", "tangle login codex --account work", "tangle login claude-code --token"],
   check({ args }) {

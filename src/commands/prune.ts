@@ -2,17 +2,17 @@ import type { PruneItem, PruneReport, PruneRequest } from "../api/prune.ts";
 import { TangleError } from "../base/errors.ts";
 import { tangleHome } from "../base/local-engine.ts";
 import { canAsk, confirm } from "../cli/ask.ts";
-import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
+import { flag } from "../cli/flags.ts";
 import { columns, formatDuration, formatSize, plural } from "../cli/format.ts";
 import { printNote } from "../cli/output.ts";
 import { createSpinner } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import type { Style } from "../cli/terminal.ts";
-import { STDOUT, styleFor } from "../cli/terminal.ts";
-import { type Client, connect } from "../client/client.ts";
+import type { Client } from "../client/client.ts";
 import { prune } from "../client/prune.ts";
 import { peekConfig, updateConfig } from "../formats/config-file.ts";
+import { clientCommand } from "./shared/command.ts";
 import { SPAN } from "./shared/flags.ts";
 
 function cellsOf({ kind, id, name, bytes }: PruneItem): string[] {
@@ -60,7 +60,7 @@ async function offerTheRest(client: Client, olderThanMs: number, first: PruneRep
   return { ...next, removed: [...first.removed, ...next.removed], freedBytes: first.freedBytes + next.freedBytes };
 }
 
-export default command({
+export default clientCommand({
   details: [
     "It removes stopped sandboxes and runs of every kind, then the snapshots and set-up results that nothing needs any more. It never touches running work or a fleet that still exists.",
     "Work that is not applied, or that can still go on, is kept and listed with the reason. On a terminal you are then asked about it.",
@@ -72,20 +72,19 @@ export default command({
       default: "7d",
       description: "Only what has not been used for this long; 0 for any age",
     },
-    dryRun: { type: "boolean", description: "Show what would go, and remove nothing" },
-    force: { type: "boolean", short: "f", description: "Also remove unapplied and unfinished work, without asking" },
+    dryRun: flag.boolean("Show what would go, and remove nothing"),
+    force: flag.boolean("Also remove unapplied and unfinished work, without asking", { short: "f" }),
   },
   examples: ["tangle prune --dry-run", "tangle prune --older-than 12h", "tangle prune --older-than 30d --force"],
-  async run({ flags: { olderThan: olderThanMs, dryRun, force }, ...context }) {
-    const client = connect(context);
+  async run({ flags: { olderThan: olderThanMs, dryRun, force }, client, style, globals }) {
     let report = await pruneOnce(client, { olderThanMs, dryRun, force });
-    if (!dryRun && !context.globals.json && canAsk()) report = await offerTheRest(client, olderThanMs, report);
+    if (!dryRun && !globals.json && canAsk()) report = await offerTheRest(client, olderThanMs, report);
     const failed = report.kept.filter(({ because }) => because === "failed").length;
     const failure = failed
       ? new TangleError("INVALID_STATE", `${plural(failed, "item")} could not be removed`)
       : undefined;
     const data = { ...(failure ? errorDocument(failure) : { ok: true }), ...report };
     const age = formatDuration(olderThanMs).replace(/ 0\w$/, "");
-    return { data, text: pruneSummary(report, age, styleFor(STDOUT)), failure };
+    return { data, text: pruneSummary(report, age, style), failure };
   },
 });

@@ -2,6 +2,7 @@ import { once } from "node:events";
 import { callerEnv, tangleHome } from "../base/local-engine.ts";
 import { RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
 import { command } from "../cli/command.ts";
+import { flag } from "../cli/flags.ts";
 import { printLine } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { peekConfig, readConfig } from "../formats/config-file.ts";
@@ -34,40 +35,28 @@ export default command({
     "It logs lines of JSON to stderr, and runs until Ctrl-C or SIGTERM.",
   ],
   flags: {
-    host: { type: "string", value: "address", default: "127.0.0.1", description: "The address to listen on" },
-    port: { type: "integer", value: "n", min: 0, max: 65_535, default: 4680, description: "The port; 0 picks one" },
-    tlsCert: { type: "string", value: "file", needs: "tlsKey", description: "Serve HTTPS with this PEM chain" },
-    tlsKey: { type: "string", value: "file", needs: "tlsCert", description: "The certificate's private key" },
-    allowHttp: {
-      type: "boolean",
+    host: flag.string("address", "The address to listen on", { default: "127.0.0.1" }),
+    port: flag.integer("n", [0, 65_535], "The port; 0 picks one", { default: 4680 }),
+    tlsCert: flag.string("file", "Serve HTTPS with this PEM chain", { needs: "tlsKey" }),
+    tlsKey: flag.string("file", "The certificate's private key", { needs: "tlsCert" }),
+    allowHttp: flag.boolean("Serve plain HTTP beyond loopback, as behind a proxy that adds TLS", {
       conflicts: ["tlsCert"],
-      description: "Serve plain HTTP beyond loopback, as behind a proxy that adds TLS",
-    },
-    publicUrl: {
-      type: "string",
-      value: "url",
+    }),
+    publicUrl: flag.string("url", "The address that users reach a proxy at, for terminals' links", {
       format: { pattern: /^https?:\/\/[\w.:[\]-]+\/?$/, expected: "an http or https address with no path" },
-      description: "The address that users reach a proxy at, for terminals' links",
-    },
-    runtime: {
-      type: "enum",
-      value: "runtime",
-      options: RUNTIME_IDS.filter((id) => id !== "host"),
+    }),
+    runtime: flag.enum(
+      "runtime",
+      RUNTIME_IDS.filter((id) => id !== "host"),
+      "A runtime to offer; the first is the default",
+      { repeatable: true },
+    ),
+    allowHost: flag.string("host[:port]", "A private host that users may name for a sandbox, a clone or the Hub", {
       repeatable: true,
-      description: "A runtime to offer; the first is the default",
-    },
-    allowHost: {
-      type: "string",
-      value: "host[:port]",
+    }),
+    allowEnvironment: flag.string("image", "An image that users may name, besides the default one", {
       repeatable: true,
-      description: "A private host that users may name for a sandbox, a clone or the Hub",
-    },
-    allowEnvironment: {
-      type: "string",
-      value: "image",
-      repeatable: true,
-      description: "An image that users may name, besides the default one",
-    },
+    }),
     maxSandboxes: count("n", 32, "How many sandboxes each user may have running"),
     rateLimit: count("n", 6000, "Requests a minute from each user"),
     maxBody: count("MiB", 96, "The largest request"),

@@ -1,13 +1,12 @@
 import type { UsageReport, UsageTotals } from "../api/usage-report.ts";
-import { command } from "../cli/command.ts";
+import { flag } from "../cli/flags.ts";
 import { columns, fields, formatCost, formatCount, plural, truncate } from "../cli/format.ts";
 import { durationOf, usageError } from "../cli/parse-flags.ts";
 import { emptyList } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import type { Style } from "../cli/terminal.ts";
-import { STDOUT, styleFor } from "../cli/terminal.ts";
 import { call } from "../client/call.ts";
-import { connect } from "../client/client.ts";
+import { clientCommand } from "./shared/command.ts";
 
 const MAX_ROWS = 31;
 const MAX_NAME_WIDTH = 60;
@@ -61,24 +60,20 @@ function startOf(typed: string): string {
   });
 }
 
-export default command({
+export default clientCommand({
   details: [
     "It counts every model call of every project, also those of runs and sandboxes that have been deleted. Days are in UTC.",
     "A cost that is unknown, as on a subscription, is `null` in `--json`, and `knownCostUsd` has the part that is known.",
   ],
   flags: {
-    since: {
-      type: "string",
-      value: "when",
-      description: "Only calls since this date, or in the last 12h, 30d and so on",
-    },
+    since: flag.string("when", "Only calls since this date, or in the last 12h, 30d and so on"),
   },
   examples: ["tangle usage", "tangle usage --since 7d", "tangle usage --since 2026-03-01 --json"],
-  async run({ flags, ...context }) {
+  async run({ flags, client, style }) {
     const since = flags.since === undefined ? undefined : startOf(flags.since);
-    const report = await call(connect(context), "GET /v1/usage", { query: { since } });
+    const report = await call(client, "GET /v1/usage", { query: { since } });
     const data = { since: since ?? null, ...report };
-    if (report.calls > 0) return { data, text: usageText(report, styleFor(STDOUT)) };
+    if (report.calls > 0) return { data, text: usageText(report, style) };
     return emptyList(data, since ? `No model calls since ${since}` : "No model calls yet");
   },
 });

@@ -1,5 +1,6 @@
 import { tangleHome } from "../base/local-engine.ts";
 import { command } from "../cli/command.ts";
+import { flag } from "../cli/flags.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { status } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
@@ -10,11 +11,10 @@ import { peekConfig, updateConfig } from "../formats/config-file.ts";
 import { BOX } from "./shared/flags.ts";
 
 export default command({
-  details: [
+  details:
     "`tangle agent prompt` goes to this sandbox when neither its arguments nor `TANGLE_SANDBOX` name one. With no argument, prints the current choice.",
-  ],
   args: { box: { ...BOX, optional: true } },
-  flags: { clear: { type: "boolean", description: "Forget the choice" } },
+  flags: { clear: flag.boolean("Forget the choice") },
   examples: ["tangle use my-box", "tangle use --clear"],
   check({ args, flags }) {
     if (flags.clear && args.box !== undefined) throw usageError("--clear cannot be used with a sandbox");

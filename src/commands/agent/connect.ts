@@ -2,6 +2,7 @@ import { TangleError } from "../../base/errors.ts";
 import { isCompiled } from "../../base/local-engine.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { printNote } from "../../cli/output.ts";
 import { chooseTarget, type Target } from "../../client/target.ts";
 import { SNIPPETS } from "../../mcp/snippets.ts";
@@ -17,20 +18,12 @@ function variablesFor(target: Target): Record<string, string> {
 }
 
 export default command({
-  details: [
+  details:
     "Prints a program for an SDK, or the settings for an app, that uses a sandbox through `tangle mcp serve`. It contacts nothing, and prints the same with `--json`. An unknown framework exits 2.",
-  ],
   args: { framework: { completes: FRAMEWORKS, description: `One of ${FRAMEWORKS.join(", ")}` } },
   flags: {
-    sandbox: {
-      type: "string",
-      short: "i",
-      value: "id",
-      default: "<SANDBOX_ID>",
-      completes: "sandboxes",
-      description: "The sandbox to use",
-    },
-    session: { type: "string", short: "s", value: "id", default: "default", description: "The session for its code" },
+    sandbox: flag.string("id", "The sandbox to use", { short: "i", default: "<SANDBOX_ID>", completes: "sandboxes" }),
+    session: flag.string("id", "The session for its code", { short: "s", default: "default" }),
   },
   output: "text",
   examples: ["tangle agent connect anthropic -i my-box > sandbox.mjs", "tangle agent connect cursor --sandbox my-box"],

@@ -6,22 +6,22 @@ import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
 import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../base/names.ts";
-import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
-import { needing } from "../../cli/flags.ts";
+import { flag, needing } from "../../cli/flags.ts";
 import { noteRun, printNote } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { promptSummary } from "../../cli/views/prompt.ts";
 import { applyChanges } from "../../client/changes.ts";
-import { type Client, connect } from "../../client/client.ts";
+import type { Client } from "../../client/client.ts";
 import { selectBackend, startPrompt } from "../../client/prompt.ts";
 import { getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig } from "../../formats/config-file.ts";
 import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { reportApplied, sayWaiting } from "../shared/changes.ts";
+import { clientCommand } from "../shared/command.ts";
 import { backendOf, MILLISECONDS } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
@@ -84,7 +84,7 @@ function resultDocument({ result, failure, applied }: Finished, streamed: boolea
   return { ok: false, ...document, nextStep, fix, retryable, details };
 }
 
-export default command({
+export default clientCommand({
   details: [
     "With `--from`, the agent works in a new sandbox holding a copy of that folder. Otherwise the sandbox is the first of two arguments, `--box`, `TANGLE_SANDBOX` or the one chosen with `tangle use`, in that order.",
     "`--verify` runs in a fresh sandbox, with the tests, test configuration and package scripts put back as they were. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
@@ -97,17 +97,12 @@ export default command({
     prompt: { description: "The prompt. In either place, - reads it from stdin (1 MiB at most)", optional: true },
   },
   flags: {
-    box: { type: "string", value: "id", completes: "sandboxes", description: "The sandbox to work in" },
-    session: { type: "string", value: "id", format: SESSION_ID, description: "Continue this conversation" },
-    harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent to run" },
-    model: { type: "string", value: "model", description: "The model, bare or as provider/model" },
-    account: {
-      type: "string",
-      value: "id",
-      format: ACCOUNT_ID,
-      description: "Use this login of `tangle login`, even with a key set",
-    },
-    systemPrompt: { type: "string", value: "text", description: "Use this system prompt for the turn" },
+    box: flag.string("id", "The sandbox to work in", { completes: "sandboxes" }),
+    session: flag.string("id", "Continue this conversation", { format: SESSION_ID }),
+    harness: flag.enum("name", HARNESS_IDS, "The agent to run"),
+    model: flag.string("model", "The model, bare or as provider/model"),
+    account: flag.string("id", "Use this login of `tangle login`, even with a key set", { format: ACCOUNT_ID }),
+    systemPrompt: flag.string("text", "Use this system prompt for the turn"),
     ...PROFILE_FLAGS,
     ...ATTACHMENT_FLAGS,
     ...CONNECTION_FLAGS,
@@ -118,21 +113,14 @@ export default command({
       description: "How long the turn may take",
     },
     ...BUDGET_FLAGS,
-    stream: { type: "boolean", conflicts: ["detach"], description: "Show text and tool calls as they happen" },
-    interactive: {
-      type: "boolean",
+    stream: flag.boolean("Show text and tool calls as they happen", { conflicts: ["detach"] }),
+    interactive: flag.boolean("Open the agent's own interface here, and print a link to it. Ctrl-] detaches", {
       conflicts: ["stream", "timeout", "verify", "apply", "maxTokens", "maxSpendUsd", "detach", "name"],
-      description: "Open the agent's own interface here, and print a link to it. Ctrl-] detaches",
-    },
-    from: {
-      type: "string",
-      value: "dir",
-      conflicts: ["box", "session"],
-      description: "Work in a new sandbox, on a copy of this folder",
-    },
+    }),
+    from: flag.string("dir", "Work in a new sandbox, on a copy of this folder", { conflicts: ["box", "session"] }),
     ...needing("from", SOURCE_FLAGS),
     ...VERIFY_FLAGS,
-    apply: { type: "boolean", conflicts: ["detach"], description: "On success, apply the changes to your files" },
+    apply: flag.boolean("On success, apply the changes to your files", { conflicts: ["detach"] }),
     ...LAUNCH_FLAGS,
   },
   examples: [
@@ -155,9 +143,8 @@ export default command({
       nextStep: "If both are the prompt, put quotes around it.",
     });
   },
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, client, ...context }) {
     const { globals, signal } = context;
-    const client = connect(context);
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
     const choices = backendOf(flags.harness, flags.model, flags.account);
     const backend = await withProfile(choices, flags, signal);

@@ -1,9 +1,8 @@
 import type { SessionSummary } from "../../api/terminal.ts";
-import { command } from "../../cli/command.ts";
 import { formatCost, table } from "../../cli/format.ts";
 import { emptyList } from "../../cli/progress.ts";
-import { connect } from "../../client/client.ts";
 import { listSessions } from "../../client/terminals.ts";
+import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
 
 const HEADINGS = ["SESSION", "KIND", "HARNESS", "STATE", "COST"];
@@ -13,14 +12,13 @@ function row({ sessionId, kind, harness, state, viewers, costUsd }: SessionSumma
   return [sessionId, kind, harness ?? "-", watched, harness ? formatCost(costUsd) : "-"];
 }
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "The kind and state are those of a session's latest turn or terminal. Shells are listed while they run. `--json` prints an array, with the link of each running terminal.",
-  ],
   args: { box: BOX },
   examples: ["tangle agent sessions my-box"],
-  async run({ args, ...context }) {
-    const sessions = await listSessions(connect(context), args.box);
+  async run({ args, client }) {
+    const sessions = await listSessions(client, args.box);
     if (sessions.length > 0) return { data: sessions, text: table(HEADINGS, sessions.map(row)) };
     return emptyList(sessions, `No sessions. Start one with: tangle agent prompt ${args.box} "<prompt>"`);
   },

@@ -3,6 +3,7 @@ import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { checkKey, givenKey } from "../../client/auth/key.ts";
@@ -16,13 +17,10 @@ export default command({
     "The host is `--base-url`, or else the profile's, or else Tangle's hosted service. The key is `--api-key`, or else is read from a hidden prompt or stdin.",
   ],
   flags: {
-    profile: {
-      type: "string",
-      value: "name",
+    profile: flag.string("name", "The name to keep the host and its key under", {
       format: { pattern: /^\w[\w.:-]{0,63}$/, expected: "1 to 64 letters, digits or ._:-" },
-      description: "The name to keep the host and its key under",
-    },
-    noBrowser: { type: "boolean", description: "Print where to get a key, and open nothing" },
+    }),
+    noBrowser: flag.boolean("Print where to get a key, and open nothing"),
   },
   examples: [
     "tangle auth login --base-url https://tangle.example.com",

@@ -1,13 +1,13 @@
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { listProfiles, profileOfHost, removeProfile, requireProfile } from "../../client/auth/profiles.ts";
 import { hostNamedIn } from "../../client/target.ts";
 
 export default command({
-  details: [
+  details:
     "Forgets the active profile and its key, or those of the host or profile that you name. The key stays valid until its host revokes it.",
-  ],
-  flags: { profile: { type: "string", value: "name", description: "Forget this profile" } },
+  flags: { profile: flag.string("name", "Forget this profile") },
   examples: ["tangle auth logout", "tangle auth logout --profile work"],
   async run({ flags, globals }) {
     const profiles = await listProfiles();

@@ -10,7 +10,7 @@ import { chooseTarget } from "../../client/target.ts";
 const PLACES: Readonly<Record<string, string>> = { keychain: "the keychain", file: "credentials.json" };
 
 export default command({
-  details: ["Asks the host whether it takes the key, and exits 77 if not. The key itself is never printed."],
+  details: "Asks the host whether it takes the key, and exits 77 if not. The key itself is never printed.",
   examples: ["tangle auth status", "tangle auth status --json"],
   async run({ globals, signal }) {
     const target = chooseTarget(globals);

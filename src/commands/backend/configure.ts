@@ -1,9 +1,10 @@
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
-import { type Client, connect } from "../../client/client.ts";
+import type { Client } from "../../client/client.ts";
 import { selectBackend } from "../../client/prompt.ts";
 import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
+import { clientCommand } from "../shared/command.ts";
 import { BOX, backendOf } from "../shared/flags.ts";
 
 /** A model's own name may hold a slash, as at OpenRouter, so a mistyped provider cannot be refused. */
@@ -14,14 +15,13 @@ async function warnOfUnknownPrefix(client: Client, box: string, model: string): 
   status.warn(`${model.split("/")[0]} is not a provider, so ${selected.provider} will be asked for the model ${model}`);
 }
 
-export default command({
-  details: ["Sessions that have begun keep their model. `--json` prints the configuration that was sent."],
+export default clientCommand({
+  details: "Sessions that have begun keep their model. `--json` prints the configuration that was sent.",
   args: { box: BOX },
-  flags: { model: { type: "string", value: "model", description: "The model, bare or as provider/model" } },
+  flags: { model: flag.string("model", "The model, bare or as provider/model") },
   examples: ["tangle backend configure my-box --model anthropic/claude-haiku-4-5"],
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, client }) {
     const configuration = { model: backendOf(undefined, flags.model)?.model };
-    const client = connect(context);
     const params = await locateRuntime(client, args.box);
     await call(client, "POST /v1/sandboxes/{id}/runtime/backend/configure", { params, body: configuration });
     // With no key yet, or on a host that cannot say, there is nothing to warn of.

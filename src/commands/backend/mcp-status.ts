@@ -1,15 +1,13 @@
 import type { McpServerStatus } from "../../api/backend.ts";
 import { DEFAULTS } from "../../base/names.ts";
-import { command } from "../../cli/command.ts";
 import { columns, plural, truncate } from "../../cli/format.ts";
 import { createSpinner, emptyList } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import type { Style } from "../../cli/terminal.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
 import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
 import { SecretStore } from "../../client/secrets.ts";
+import { clientCommand } from "../shared/command.ts";
 import { BOX, MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 
@@ -24,10 +22,9 @@ function mcpTable(servers: readonly McpServerStatus[], { dim, green, red }: Styl
   return columns([["SERVER", "STATUS", "TRANSPORT", "DETAIL"].map(dim), ...rows]);
 }
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Each server in the sandbox's profile is started or called from inside the sandbox, and asked for its tools. A server that fails is reported with the reason, and the exit code is still 0.",
-  ],
   args: { box: BOX },
   flags: {
     secret: PROFILE_FLAGS.secret,
@@ -38,8 +35,7 @@ export default command({
     },
   },
   examples: ["tangle backend mcp-status my-box"],
-  async run({ args, flags, ...context }) {
-    const client = connect(context);
+  async run({ args, flags, client, style }) {
     const sandbox = await getSandbox(client, args.box);
     // A secret that has since been deleted fails only the servers that need it.
     const granted = secretsGrantedTo(client, sandbox).filter((name) => new SecretStore().has(name));
@@ -49,7 +45,7 @@ export default command({
     const params = await locateRuntime(client, sandbox.id);
     const body = { secrets, timeoutMs: flags.timeout };
     const report = await call(client, "POST /v1/sandboxes/{id}/runtime/backend/mcp", { params, body });
-    if (report.servers?.length) return { data: report, text: mcpTable(report.servers, styleFor(STDOUT)) };
+    if (report.servers?.length) return { data: report, text: mcpTable(report.servers, style) };
     return emptyList(report, "No MCP servers. They come from the profile given to: tangle sandbox create --profile");
   },
 });

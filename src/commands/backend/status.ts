@@ -1,12 +1,10 @@
 import type { BackendStatus } from "../../api/backend.ts";
-import { command } from "../../cli/command.ts";
 import { fields } from "../../cli/format.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import type { Style } from "../../cli/terminal.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
 import { locateRuntime } from "../../client/sandboxes.ts";
+import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
 
 function backendDetails(backend: BackendStatus, { dim, green, red }: Style): string {
@@ -26,16 +24,14 @@ function backendDetails(backend: BackendStatus, { dim, green, red }: Style): str
   );
 }
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "The agent and model are those that a prompt with no flags would get. The version is the agent's own answer, inside the sandbox.",
-  ],
   args: { box: BOX },
   examples: ["tangle backend status my-box"],
-  async run({ args, ...context }) {
-    const client = connect(context);
+  async run({ args, client, style }) {
     const params = await locateRuntime(client, args.box);
     const backend = await call(client, "GET /v1/sandboxes/{id}/runtime/backend", { params });
-    return { data: backend, text: backendDetails(backend, styleFor(STDOUT)) };
+    return { data: backend, text: backendDetails(backend, style) };
   },
 });

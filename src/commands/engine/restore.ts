@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import { tangleHome } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { connectToEngine, stopEngine } from "../../client/engine.ts";
 import { type Restoration, restoreDatabase } from "../../engine/store/restore.ts";
@@ -21,8 +22,8 @@ export default command({
     "With no flags it leaves a sound database as it is.",
   ],
   flags: {
-    from: { type: "string", value: "file", description: "Restore this backup" },
-    fresh: { type: "boolean", conflicts: ["from"], description: "Start a new database, whatever backups there are" },
+    from: flag.string("file", "Restore this backup"),
+    fresh: flag.boolean("Start a new database, whatever backups there are", { conflicts: ["from"] }),
   },
   examples: ["tangle engine restore", "tangle engine restore --fresh"],
   async run({ flags: { from, fresh }, ...context }) {

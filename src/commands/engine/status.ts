@@ -5,9 +5,7 @@ import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { connectToEngine, engineStatus } from "../../client/engine.ts";
 
 export default command({
-  details: [
-    "The engine starts with the first command that needs it and exits when idle. This command never starts it.",
-  ],
+  details: "The engine starts with the first command that needs it and exits when idle. This command never starts it.",
   examples: ["tangle engine status"],
   async run(context) {
     const engine = await engineStatus(connectToEngine(context));

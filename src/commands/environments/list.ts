@@ -1,13 +1,12 @@
-import { command } from "../../cli/command.ts";
 import { formatSize, table } from "../../cli/format.ts";
-import { connect } from "../../client/client.ts";
 import { listEnvironments } from "../../client/environments.ts";
+import { clientCommand } from "../shared/command.ts";
 
-export default command({
-  details: ["These are the images that `--environment` can use without a pull. `--json` prints an array."],
+export default clientCommand({
+  details: "These are the images that `--environment` can use without a pull. `--json` prints an array.",
   examples: ["tangle environments list"],
-  async run(context) {
-    const environments = await listEnvironments(connect(context));
+  async run({ client }) {
+    const environments = await listEnvironments(client);
     const rows = environments.map(({ name, runtimes, sizeBytes, ready, default: isDefault }) => [
       name,
       runtimes.join(", "),

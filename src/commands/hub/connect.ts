@@ -1,10 +1,10 @@
 import { CONNECTION_NAME, type HubServer } from "../../api/hub.ts";
 import { plural } from "../../base/format.ts";
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
-import { connect } from "../../client/client.ts";
 import { addConnection } from "../../client/hub.ts";
+import { clientCommand } from "../shared/command.ts";
 
 // The errors here do not quote the text, which may hold a credential.
 function readVariable(text: string): [string, string] {
@@ -22,7 +22,7 @@ function readHeader(text: string): [string, string] {
   throw usageError("Invalid value for --header", { cause: 'it must be "Name: value", on one line of ASCII' });
 }
 
-export default command({
+export default clientCommand({
   details: [
     "The server runs outside every sandbox, so agents can use it without seeing its credentials. It is tried now, and kept only if it answers.",
     "A command runs as you, in this folder, with `PATH`, `HOME` and what `--env` gives it.",
@@ -32,21 +32,12 @@ export default command({
     command: { description: "A program that speaks MCP on stdio, and its arguments", rest: "after --", optional: true },
   },
   flags: {
-    url: { type: "string", value: "url", description: "Use the streamable HTTP server at this address" },
-    env: {
-      type: "string",
-      value: "name[=value]",
+    url: flag.string("url", "Use the streamable HTTP server at this address"),
+    env: flag.string("name[=value]", "Set a variable for the command. A name alone copies your own", {
       repeatable: true,
       conflicts: ["url"],
-      description: "Set a variable for the command. A name alone copies your own",
-    },
-    header: {
-      type: "string",
-      value: "header",
-      repeatable: true,
-      needs: "url",
-      description: "Send `Name: value` with each request",
-    },
+    }),
+    header: flag.string("header", "Send `Name: value` with each request", { repeatable: true, needs: "url" }),
   },
   examples: [
     "tangle hub connect notes -- npx -y @modelcontextprotocol/server-filesystem /srv/notes",
@@ -59,7 +50,7 @@ export default command({
     if (Boolean(flags.url) === args.command.length > 0)
       throw usageError("Give either a command after -- or --url", { fix: "tangle hub connect --help" });
   },
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, client }) {
     const server: HubServer = flags.url
       ? { transport: "http", url: flags.url, headers: Object.fromEntries(flags.header.map(readHeader)) }
       : {
@@ -68,7 +59,7 @@ export default command({
           cwd: process.cwd(),
           env: Object.fromEntries(flags.env.map(readVariable)),
         };
-    const { connection } = await addConnection(connect(context), { name: args.name, server });
+    const { connection } = await addConnection(client, { name: args.name, server });
     status.success(`Connected ${args.name}, with ${plural(connection.scopes.length, "tool")}`);
     status.info(`See them with: tangle hub tools search --connection ${args.name}`);
     return { data: connection };

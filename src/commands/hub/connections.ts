@@ -1,14 +1,12 @@
-import { command } from "../../cli/command.ts";
 import { table } from "../../cli/format.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { emptyList, status } from "../../cli/progress.ts";
-import { connect } from "../../client/client.ts";
 import { listConnections, revokeConnection } from "../../client/hub.ts";
+import { clientCommand } from "../shared/command.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Revoking ends the server and deletes its credentials, policies and approvals. No command prints a credential.",
-  ],
   args: {
     action: { description: "`list`, which is the default, or `revoke`", optional: true },
     connection: { description: "The id or name of the connection to revoke", optional: true },
@@ -20,8 +18,7 @@ export default command({
       fix: "tangle hub connections --help",
     });
   },
-  async run({ args, ...context }) {
-    const client = connect(context);
+  async run({ args, client }) {
     if (args.connection) {
       const { connection } = await revokeConnection(client, args.connection);
       status.success(`Revoked ${connection.providerId}`);

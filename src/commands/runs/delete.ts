@@ -1,20 +1,17 @@
 import { confirmDeletion } from "../../cli/ask.ts";
-import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
 import { getRun } from "../../client/runs.ts";
+import { clientCommand } from "../shared/command.ts";
 import { FORCE } from "../shared/flags.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Its sandboxes, results and log go with it, applied or not, and a run that is going on is cancelled. Its usage is kept. It asks first; a script has to pass `--force`.",
-  ],
   args: { run: { description: "The ids or names of runs", rest: true } },
   flags: { force: FORCE },
   examples: ["tangle runs delete 4f9a", "tangle runs delete nightly --force"],
-  async run({ args, flags, ...context }) {
-    const client = connect(context);
+  async run({ args, flags, client }) {
     // All are looked up first, so that a mistyped name deletes nothing.
     const found = await Promise.all(args.run.map((run) => getRun(client, run)));
     const ids = [...new Set(found.map(({ id }) => id))];

@@ -1,20 +1,19 @@
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { emptyList } from "../../cli/progress.ts";
-import { isTerminal, STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
+import { isTerminal, STDOUT, terminalWidth } from "../../cli/terminal.ts";
 import { runTable } from "../../cli/views/runs.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
 import { projectOf } from "../../client/project.ts";
+import { clientCommand } from "../shared/command.ts";
 
-export default command({
-  details: ["Those that need you come first, then those that are running, then the newest. `--json` prints `{runs}`."],
+export default clientCommand({
+  details: "Those that need you come first, then those that are running, then the newest. `--json` prints `{runs}`.",
   flags: {
-    all: { type: "boolean", short: "a", description: "Show every project's runs" },
-    limit: { type: "integer", value: "n", min: 1, max: 1_000_000, default: 30, description: "At most this many" },
+    all: flag.boolean("Show every project's runs", { short: "a" }),
+    limit: flag.integer("n", [1, 1_000_000], "At most this many", { default: 30 }),
   },
   examples: ["tangle runs list", "tangle runs list --all --json"],
-  async run({ flags: { all, limit }, ...context }) {
-    const client = connect(context);
+  async run({ flags: { all, limit }, client, style }) {
     const { runs: found } = await call(client, "GET /v1/runs", {
       query: { project: all ? undefined : await projectOf(client), limit: limit + 1 },
     });
@@ -24,6 +23,6 @@ export default command({
       return emptyList(data, all ? "No runs yet" : "No runs in this project. --all shows every project's");
     const width = isTerminal(STDOUT) ? terminalWidth(STDOUT) : Number.POSITIVE_INFINITY;
     const rest = data.more ? "\n\nThere are more: raise --limit to see them." : "";
-    return { data, text: runTable(runs, all, styleFor(STDOUT), width) + rest };
+    return { data, text: runTable(runs, all, style, width) + rest };
   },
 });

@@ -1,26 +1,25 @@
 import type { LogEntry } from "../../api/run.ts";
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { connect } from "../../client/client.ts";
+import { STDOUT } from "../../cli/terminal.ts";
 import type { RunWatcher } from "../../client/runs.ts";
 import { readLog } from "../../client/runs.ts";
+import { clientCommand } from "../shared/command.ts";
 import { loadRun, RUN_ARGUMENT } from "../shared/run.ts";
 import { createLogReader, viewOf } from "./shared/views.ts";
 
-export default command({
-  details: ["Ctrl-C leaves the run going. `--json` prints `{runId, status, events}` at the end."],
+export default clientCommand({
+  details: "Ctrl-C leaves the run going. `--json` prints `{runId, status, events}` at the end.",
   args: { run: RUN_ARGUMENT },
-  flags: { follow: { type: "boolean", short: "f", description: "Keep printing until the run stops" } },
+  flags: { follow: flag.boolean("Keep printing until the run stops", { short: "f" }) },
   examples: ["tangle runs logs", "tangle runs logs 4f9a --follow"],
-  async run({ args, flags: { follow }, ...context }) {
-    const client = connect(context);
+  async run({ args, flags: { follow }, client, style, globals }) {
     const { id, kind } = await loadRun(client, args.run);
-    const textOf = createLogReader(await viewOf(kind), styleFor(STDOUT));
+    const textOf = createLogReader(await viewOf(kind), style);
     const events: LogEntry[] = [];
     const watcher: RunWatcher = {
-      onEvent: (entry) => (context.globals.json ? events.push(entry) : writeText(STDOUT, textOf(entry))),
+      onEvent: (entry) => (globals.json ? events.push(entry) : writeText(STDOUT, textOf(entry))),
       onLost: () => status.warn("The engine is out of reach; waiting for it"),
     };
     const run = await readLog(client, id, { follow }, watcher);

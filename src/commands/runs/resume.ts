@@ -1,19 +1,17 @@
 import type { LogEntry } from "../../api/run.ts";
-import { command } from "../../cli/command.ts";
 import { noteRun, writeText } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
-import { connect } from "../../client/client.ts";
 import { resumeRun } from "../../client/runs.ts";
+import { clientCommand } from "../shared/command.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 import { detachedOutcome, LAUNCH_FLAGS, loadRun, RUN_ARGUMENT } from "../shared/run.ts";
 import { createLogReader, stoppedRun, viewOf } from "./shared/views.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Nothing that finished is done or paid for again, and the run keeps its budget. To answer a gate or to raise a cap, use `graph run --resume` or `supervise --resume`.",
-  ],
   args: { run: RUN_ARGUMENT },
   flags: {
     detach: LAUNCH_FLAGS.detach,
@@ -21,8 +19,7 @@ export default command({
     secret: { ...PROFILE_FLAGS.secret, description: "Give a run on a server this stored secret again" },
   },
   examples: ["tangle runs resume", "tangle runs resume 4f9a --timeout 20m --detach"],
-  async run({ args, flags: { detach, secret, timeout }, ...context }) {
-    const client = connect(context);
+  async run({ args, flags: { detach, secret, timeout }, client }) {
     const earlier = await loadRun(client, args.run);
     if (timeout && earlier.kind !== "prompt") {
       throw usageError(`--timeout is only for a prompt, and ${earlier.id} is of the kind ${earlier.kind}`);

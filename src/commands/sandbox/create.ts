@@ -1,27 +1,26 @@
 import { DEFAULTS, HARNESS_IDS, SANDBOX_NAME } from "../../base/names.ts";
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
-import { connect } from "../../client/client.ts";
+import { clientCommand } from "../shared/command.ts";
 import { backendOf, ENV, envOf, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Prints the new sandbox's id. A folder is copied with its uncommitted and untracked files, and is itself never written to. A sandbox that has been stopped keeps its files and starts again when it is used.",
-  ],
   flags: {
-    name: { type: "string", value: "name", format: SANDBOX_NAME, description: "A name to use in place of the id" },
-    from: { type: "string", value: "dir", conflicts: ["gitUrl"], description: "Start from a copy of this folder" },
-    gitUrl: { type: "string", value: "url", description: "Start from a clone of this repository" },
-    gitRef: { type: "string", value: "ref", needs: "gitUrl", description: "The branch, tag or commit to check out" },
+    name: flag.string("name", "A name to use in place of the id", { format: SANDBOX_NAME }),
+    from: flag.string("dir", "Start from a copy of this folder", { conflicts: ["gitUrl"] }),
+    gitUrl: flag.string("url", "Start from a clone of this repository"),
+    gitRef: flag.string("ref", "The branch, tag or commit to check out", { needs: "gitUrl" }),
     ...SOURCE_FLAGS,
     env: ENV,
-    backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts here use" },
-    backendModel: { type: "string", value: "model", description: "The model that prompts here use" },
+    backend: flag.enum("harness", HARNESS_IDS, "The agent that prompts here use"),
+    backendModel: flag.string("model", "The model that prompts here use"),
     ...PROFILE_FLAGS,
     ...RESOURCE_FLAGS,
     lifetime: {
@@ -36,11 +35,11 @@ export default command({
     "tangle sandbox create --git-url https://example.com/app.git --git-ref main --backend codex",
   ],
   check: ({ flags }) => checkSourceFlags(flags),
-  async run({ flags, ...context }) {
-    const backend = await withProfile(backendOf(flags.backend, flags.backendModel), flags, context.signal);
+  async run({ flags, client, signal }) {
+    const backend = await withProfile(backendOf(flags.backend, flags.backendModel), flags, signal);
     // Only the names are kept, but a missing secret is better found now than at the first prompt.
     await secretsFor(backend?.profile, flags.secret);
-    const sandbox = await createWithProgress(connect(context), {
+    const sandbox = await createWithProgress(client, {
       ...sourceRequest(flags),
       name: flags.name,
       git: flags.gitUrl ? { url: resolveGitUrl(flags.gitUrl), ref: flags.gitRef } : undefined,

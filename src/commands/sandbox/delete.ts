@@ -1,23 +1,20 @@
 import { tangleHome } from "../../base/local-engine.ts";
 import { confirmDeletion } from "../../cli/ask.ts";
-import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { captureChanges } from "../../client/changes.ts";
-import { connect } from "../../client/client.ts";
 import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig, updateConfig } from "../../formats/config-file.ts";
+import { clientCommand } from "../shared/command.ts";
 import { FORCE } from "../shared/flags.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "Changes that have not been applied are lost, and so is work that the diff leaves out. It names that work and asks first; a script has to pass `--force`.",
-  ],
   args: { box: { completes: "sandboxes", description: "The ids or names of sandboxes", rest: true } },
   flags: { force: FORCE },
   examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
-  async run({ args, flags, ...context }) {
-    const client = connect(context);
+  async run({ args, flags, client }) {
     // All are looked up first, so that a mistyped name deletes nothing.
     const found = await Promise.all(args.box.map((box) => getSandbox(client, box)));
     const labels = new Map(found.map((sandbox) => [sandbox.id, sandboxLabel(sandbox)]));

@@ -1,12 +1,11 @@
-import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
-import { connect } from "../../client/client.ts";
 import { resumeSandbox } from "../../client/sandboxes.ts";
+import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 
-export default command({
+export default clientCommand({
   details: [
     "Commands and prompts do this by themselves.",
     "A sandbox whose pod was lost goes back to the files of its last stop.",
@@ -15,8 +14,8 @@ export default command({
   args: { box: BOX },
   flags: LIMIT_FLAGS,
   examples: ["tangle sandbox resume my-box", "tangle sandbox resume my-box --memory 8192"],
-  async run({ args, flags, ...context }) {
-    const sandbox = await resumeSandbox(connect(context), args.box, resourcesOf(flags));
+  async run({ args, flags, client }) {
+    const sandbox = await resumeSandbox(client, args.box, resourcesOf(flags));
     for (const warning of sandbox.warnings ?? []) status.warn(warning);
     status.success(`Resumed ${sandboxLabel(sandbox)}`);
     return { data: sandbox };

@@ -3,6 +3,7 @@ import { LIMITS } from "../../base/names.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { confirm, secretValue } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
@@ -10,14 +11,13 @@ import { looksLikeCredential } from "../../formats/profile/credentials.ts";
 import { tooLarge } from "../../formats/user-file.ts";
 
 export default command({
-  details: [
+  details:
     "The value is read from stdin, less one closing newline, or typed unseen on a terminal. It goes in the system's keychain, or where there is none in a file that only you can read. Set `TANGLE_SECRET_STORE=file` to always use a file.",
-  ],
   args: {
     name: { description: "The name that a profile's secret-ref and --secret use" },
     value: { description: "The value. Given here, it shows in your shell's history", optional: true },
   },
-  flags: { force: { type: "boolean", short: "f", description: "Replace a secret of that name without asking" } },
+  flags: { force: flag.boolean("Replace a secret of that name without asking", { short: "f" }) },
   examples: ["tangle secret create wiki", "tangle secret create wiki --force < token.txt"],
   check({ args: { name } }) {
     if (looksLikeCredential(name))

@@ -6,7 +6,7 @@ import { SecretStore } from "../../client/secrets.ts";
 import { FORCE } from "../shared/flags.ts";
 
 export default command({
-  details: ["It asks first; a script has to pass `--force`."],
+  details: "It asks first; a script has to pass `--force`.",
   args: { name: { description: "The secret's name" } },
   flags: { force: FORCE },
   examples: ["tangle secret delete wiki --force"],

@@ -4,7 +4,7 @@ import { emptyList } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 
 export default command({
-  details: ["No command prints a value. `--json` prints an array."],
+  details: "No command prints a value. `--json` prints an array.",
   examples: ["tangle secret list"],
   async run() {
     const secrets = await new SecretStore().list();

@@ -3,7 +3,7 @@ import { rename, rm, writeFile } from "node:fs/promises";
 import { dirname, extname } from "node:path";
 import type { BatchDocument } from "../../api/batch/result.ts";
 import { messageOf, TangleError } from "../../base/errors.ts";
-import type { Flag } from "../../cli/flags.ts";
+import { flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { readTranscript } from "../../client/batches.ts";
@@ -13,13 +13,10 @@ import { isHosted } from "../../client/hosted/fit.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
 import type { Evidence } from "../../web/batch-report/html.ts";
 
-export const REPORT = {
-  type: "string",
-  value: "file",
+export const REPORT = flag.string("file", "Write a report: a page (.html), a table (.csv) or JUnit (.xml)", {
   repeatable: true,
   format: { pattern: /\.(html?|csv|xml)$/i, expected: "a file that ends in .html, .csv or .xml" },
-  description: "Write a report: a page (.html), a table (.csv) or JUnit (.xml)",
-} as const satisfies Flag;
+});
 
 /** So that hours of work do not end in a report with nowhere to go. */
 export function checkReportPaths(paths: readonly string[]): void {

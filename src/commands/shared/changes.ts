@@ -2,7 +2,7 @@
 
 import type { Changes } from "../../api/changes.ts";
 import type { Outcome } from "../../cli/command.ts";
-import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { type FlagValues, flag } from "../../cli/flags.ts";
 import { plural } from "../../cli/format.ts";
 import { writeBytes, writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
@@ -16,26 +16,15 @@ import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 
 export const DIFF_FLAGS = {
-  stat: { type: "boolean", description: "Show only the files and how many lines changed" },
-} as const satisfies Flags;
+  stat: flag.boolean("Show only the files and how many lines changed"),
+};
 
 export const APPLY_FLAGS = {
-  branch: {
-    type: "string",
-    value: "name",
-    description: "Make this branch, with the agent's commits, and leave the working tree alone",
-  },
-  to: { type: "string", value: "dir", description: "Apply to this folder instead" },
-  force: {
-    type: "boolean",
-    description: "Apply even during a turn, during your merge or rebase, or in what looks like another project",
-  },
-  withRejected: {
-    type: "boolean",
-    conflicts: ["branch"],
-    description: "Also bring back what you took out of an earlier result",
-  },
-} as const satisfies Flags;
+  branch: flag.string("name", "Make this branch, with the agent's commits, and leave the working tree alone"),
+  to: flag.string("dir", "Apply to this folder instead"),
+  force: flag.boolean("Apply even during a turn, during your merge or rebase, or in what looks like another project"),
+  withRejected: flag.boolean("Also bring back what you took out of an earlier result", { conflicts: ["branch"] }),
+};
 
 export async function showChanges(
   client: Client,

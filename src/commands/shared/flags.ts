@@ -3,11 +3,11 @@
 import type { Backend } from "../../api/sandbox.ts";
 import type { HarnessId } from "../../base/names.ts";
 import { LIMITS } from "../../base/names.ts";
-import type { Argument, Flag } from "../../cli/flags.ts";
+import { type Argument, flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
-export const FORCE = { type: "boolean", short: "f", description: "Do not ask" } as const satisfies Flag;
+export const FORCE = flag.boolean("Do not ask", { short: "f" });
 
 const DURATION = { type: "duration", value: "duration", min: 1 } as const;
 
@@ -16,13 +16,10 @@ export const MILLISECONDS = { ...DURATION, unit: "ms", max: LIMITS.timeoutMs } a
 export const SECONDS = { ...DURATION, unit: "s", max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 export const SPAN = { ...DURATION, max: 99_999 * 86_400_000 } as const;
 
-export const ENV = {
-  type: "string",
-  value: "KEY=VALUE",
+export const ENV = flag.string("KEY=VALUE", "Set an environment variable", {
   repeatable: true,
   format: { pattern: /^[A-Za-z_]\w*=/, expected: "KEY=VALUE, where KEY is a variable name" },
-  description: "Set an environment variable",
-} as const satisfies Flag;
+});
 
 export function envOf(pairs: readonly string[]): Record<string, string> | undefined {
   if (pairs.length === 0) return undefined;

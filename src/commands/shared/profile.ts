@@ -3,7 +3,7 @@
 import type { Backend, Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/shell.ts";
-import type { Argument, Flags } from "../../cli/flags.ts";
+import { type Argument, type Flags, flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import type { Attachments } from "../../client/profile/resolve.ts";
@@ -21,25 +21,13 @@ export const PROFILE_SOURCE = {
 
 export const PROFILE_FLAGS = {
   profile: { type: "string", value: "source", ...PROFILE_SOURCE },
-  secret: { type: "string", value: "name", repeatable: true, description: "Let the profile use this stored secret" },
+  secret: flag.string("name", "Let the profile use this stored secret", { repeatable: true }),
 } as const satisfies Flags;
 
 export const ATTACHMENT_FLAGS = {
-  skills: {
-    type: "string",
-    value: "ref",
-    variadic: true,
-    completes: "files",
-    description: `Add skills: files, folders or ${GITHUB}`,
-  },
-  tools: {
-    type: "string",
-    value: "ref",
-    variadic: true,
-    completes: "files",
-    description: `Add tool files: paths or ${GITHUB}`,
-  },
-} as const satisfies Flags;
+  skills: flag.string("ref", `Add skills: files, folders or ${GITHUB}`, { variadic: true, completes: "files" }),
+  tools: flag.string("ref", `Add tool files: paths or ${GITHUB}`, { variadic: true, completes: "files" }),
+};
 
 /** `backend` with the profile that the flags describe, checked and holding only inline refs. */
 export async function withProfile(

@@ -1,31 +1,23 @@
 import type { Resources } from "../../api/sandbox.ts";
-import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { type FlagValues, flag } from "../../cli/flags.ts";
 
 export const LIMIT_FLAGS = {
-  cpu: { type: "number", value: "cores", min: 0.01, max: 1024, description: "Limit each sandbox's processor use" },
-  memory: {
-    type: "integer",
-    value: "MB",
-    min: 64,
-    max: 2 ** 24,
-    description: "Limit each sandbox's memory; the default suits the machine",
-  },
-  disk: {
-    type: "number",
-    value: "GB",
-    min: 0.01,
-    max: 2 ** 20,
-    description: "Limit what each sandbox writes, /tmp included; the default is half of what is free",
-  },
-} as const satisfies Flags;
+  cpu: flag.number("cores", [0.01, 1024], "Limit each sandbox's processor use"),
+  memory: flag.integer("MB", [64, 2 ** 24], "Limit each sandbox's memory; the default suits the machine"),
+  disk: flag.number(
+    "GB",
+    [0.01, 2 ** 20],
+    "Limit what each sandbox writes, /tmp included; the default is half of what is free",
+  ),
+};
 
 export const RESOURCE_FLAGS = {
   ...LIMIT_FLAGS,
-  maxProcesses: { type: "integer", value: "n", min: 32, max: 2 ** 22, description: "Limit processes and threads" },
-  acceleratorKind: { type: "string", value: "kind", description: "Give it GPUs of this kind, such as nvidia" },
-  acceleratorCount: { type: "integer", value: "n", min: 1, max: 64, description: "Give it this many GPUs" },
-  acceleratorMemory: { type: "number", value: "GB", min: 1, max: 10_000, description: "The least memory for each GPU" },
-} as const satisfies Flags;
+  maxProcesses: flag.integer("n", [32, 2 ** 22], "Limit processes and threads"),
+  acceleratorKind: flag.string("kind", "Give it GPUs of this kind, such as nvidia"),
+  acceleratorCount: flag.integer("n", [1, 64], "Give it this many GPUs"),
+  acceleratorMemory: flag.number("GB", [1, 10_000], "The least memory for each GPU"),
+};
 
 const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
   Object.values(fields).some(Boolean) ? fields : undefined;

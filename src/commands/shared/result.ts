@@ -5,7 +5,7 @@ import type { RunDetails, RunResult } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { shellQuote } from "../../base/shell.ts";
-import type { Flag } from "../../cli/flags.ts";
+import { flag } from "../../cli/flags.ts";
 import { printNote } from "../../cli/output.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resultTable } from "../../cli/views/runs.ts";
@@ -13,11 +13,7 @@ import { call } from "../../client/call.ts";
 import { captureChanges } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 
-export const RESULT_FLAG = {
-  type: "string",
-  value: "name",
-  description: "Which result to take, where the run has several",
-} as const satisfies Flag;
+export const RESULT_FLAG = flag.string("name", "Which result to take, where the run has several");
 
 export function chooseResult(run: RunDetails, wanted: string | undefined, verb: string, json: boolean): RunResult {
   const { id, results } = run;

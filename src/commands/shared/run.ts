@@ -5,7 +5,7 @@ import { TangleError } from "../../base/errors.ts";
 import { RUN_NAME } from "../../base/names.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
-import type { Argument, Flags, FlagValues } from "../../cli/flags.ts";
+import { type Argument, type FlagValues, flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
@@ -13,9 +13,9 @@ import { projectOf } from "../../client/project.ts";
 import { getRun } from "../../client/runs.ts";
 
 export const LAUNCH_FLAGS = {
-  detach: { type: "boolean", description: "Return at once, and let the run go on in the background" },
-  name: { type: "string", value: "name", format: RUN_NAME, description: "A name to find the run by" },
-} as const satisfies Flags;
+  detach: flag.boolean("Return at once, and let the run go on in the background"),
+  name: flag.string("name", "A name to find the run by", { format: RUN_NAME }),
+};
 
 export const RUN_ARGUMENT = {
   description: "A run's id, the start of one, or its name. Unset: this folder's latest run",

@@ -2,7 +2,7 @@
 
 import type { CreateSandboxInput, Sandbox } from "../../api/sandbox.ts";
 import { ALLOWED_HOST, NETWORK_MODES, RUNTIME_IDS } from "../../base/names.ts";
-import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { type FlagValues, flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
@@ -11,36 +11,17 @@ import { resolveUserPath } from "../../formats/user-file.ts";
 import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
 
 export const SOURCE_FLAGS = {
-  include: {
-    type: "string",
-    value: "glob",
-    repeatable: true,
-    needs: "from",
-    description: "Also copy ignored files and secrets that match",
-  },
-  setup: { type: "string", value: "cmd", description: "Install dependencies with this command, not the lockfile's" },
-  runtime: {
-    type: "enum",
-    value: "name",
-    options: RUNTIME_IDS,
-    description: "How to isolate the sandbox (or set TANGLE_RUNTIME)",
-  },
-  environment: { type: "string", value: "image", description: "The image to use, on a runtime that has images" },
-  network: {
-    type: "enum",
-    value: "mode",
-    options: NETWORK_MODES,
-    description: "What can be reached besides the model",
-  },
-  allowHost: {
-    type: "string",
-    value: "host[:port]",
+  include: flag.string("glob", "Also copy ignored files and secrets that match", { repeatable: true, needs: "from" }),
+  setup: flag.string("cmd", "Install dependencies with this command, not the lockfile's"),
+  runtime: flag.enum("name", RUNTIME_IDS, "How to isolate the sandbox (or set TANGLE_RUNTIME)"),
+  environment: flag.string("image", "The image to use, on a runtime that has images"),
+  network: flag.enum("mode", NETWORK_MODES, "What can be reached besides the model"),
+  allowHost: flag.string("host[:port]", "Reach only these hosts, which may be private", {
     repeatable: true,
     format: ALLOWED_HOST,
-    description: "Reach only these hosts, which may be private",
-  },
+  }),
   ...LIMIT_FLAGS,
-} as const satisfies Flags;
+};
 
 type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined };
 

@@ -23,7 +23,7 @@ async function writeCopy(): Promise<string> {
 }
 
 export default command({
-  details: ["The file teaches a coding agent these commands. Link its folder into the agent's skills folder."],
+  details: "The file teaches a coding agent these commands. Link its folder into the agent's skills folder.",
   examples: ["tangle skill path"],
   async run() {
     const path = isCompiled ? await writeCopy() : resolve(import.meta.dir, "../../../SKILL.md");

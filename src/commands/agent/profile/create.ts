@@ -4,6 +4,7 @@ import { HARNESS_IDS } from "../../../base/names.ts";
 import { shellJoin, shellQuote } from "../../../base/shell.ts";
 import { canAsk, confirm } from "../../../cli/ask.ts";
 import { command } from "../../../cli/command.ts";
+import { flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
@@ -27,20 +28,19 @@ async function draft(answers: Answers, signal: AbortSignal): Promise<AgentProfil
 }
 
 export default command({
-  details: [
+  details:
     "Without `--name` it asks its questions on the terminal. Local skills and tools are copied into the profile; `github:` ones are fetched at each run. `--json` prints the profile and writes no file.",
-  ],
   args: {
     output: { completes: "files", description: "The file to write (default: agent-profile.json)", optional: true },
   },
   flags: {
-    name: { type: "string", value: "name", description: "The profile's name. With it, nothing is asked" },
-    description: { type: "string", value: "text", description: "What the profile is for" },
-    harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "The agent that runs it by default" },
-    model: { type: "string", value: "model", description: "The model, bare or as provider/model" },
-    systemPrompt: { type: "string", value: "text", description: "Replace the agent's own system prompt" },
+    name: flag.string("name", "The profile's name. With it, nothing is asked"),
+    description: flag.string("text", "What the profile is for"),
+    harness: flag.enum("name", HARNESS_IDS, "The agent that runs it by default"),
+    model: flag.string("model", "The model, bare or as provider/model"),
+    systemPrompt: flag.string("text", "Replace the agent's own system prompt"),
     ...ATTACHMENT_FLAGS,
-    force: { type: "boolean", short: "f", description: "Replace the file if it exists" },
+    force: flag.boolean("Replace the file if it exists", { short: "f" }),
   },
   examples: [
     "tangle agent profile create",

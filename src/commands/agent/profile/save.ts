@@ -7,9 +7,8 @@ import { ID_FLAG } from "../../fleet/shared/flags.ts";
 import { PROFILE_SOURCE } from "../../shared/profile.ts";
 
 export default command({
-  details: [
+  details:
     "Keeps the profile on this machine, with the files that it refers to, and prints the `{profileId, revision}` that names it in a fleet's agent file. Saving a changed profile adds a revision.",
-  ],
   args: { source: PROFILE_SOURCE },
   flags: { id: { ...ID_FLAG, description: "Save it under this id, not its name" } },
   examples: ["tangle agent profile save critic.json --id critic"],

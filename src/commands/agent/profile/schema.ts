@@ -1,9 +1,8 @@
 import { command } from "../../../cli/command.ts";
 
 export default command({
-  details: [
+  details:
     "For completion in an editor. Rules that JSON Schema cannot state, such as those on credentials, are checked only by `validate`.",
-  ],
   output: "json",
   examples: ["tangle agent profile schema"],
   async run() {

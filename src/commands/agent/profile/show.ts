@@ -2,7 +2,7 @@ import { command } from "../../../cli/command.ts";
 import { PROFILE_SOURCE } from "../../shared/profile.ts";
 
 export default command({
-  details: ["The output is always JSON, and so are errors."],
+  details: "The output is always JSON, and so are errors.",
   args: { source: PROFILE_SOURCE },
   output: "json",
   examples: [

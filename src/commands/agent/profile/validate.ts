@@ -3,9 +3,8 @@ import { oneLine } from "../../../cli/sanitise.ts";
 import { PROFILE_SOURCE } from "../../shared/profile.ts";
 
 export default command({
-  details: [
+  details:
     "Lists every problem with its line, its path and a way to mend it, and exits 65. It starts nothing, and does not fetch the files that the profile refers to.",
-  ],
   args: { source: PROFILE_SOURCE },
   examples: [
     "tangle agent profile validate agent-profile.json",

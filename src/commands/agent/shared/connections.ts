@@ -1,7 +1,7 @@
 import { EVERY, type Grant } from "../../../api/hub.ts";
 import type { TurnRequest } from "../../../api/prompt.ts";
 import type { Backend } from "../../../api/sandbox.ts";
-import type { Flags, FlagValues } from "../../../cli/flags.ts";
+import { type FlagValues, flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import type { Client } from "../../../client/client.ts";
 import { isHosted, requireOurEngine } from "../../../client/hosted/fit.ts";
@@ -9,23 +9,23 @@ import { checkGrants, listConnections } from "../../../client/hub.ts";
 import { mergeProfiles } from "../../../formats/profile/merge.ts";
 
 export const CONNECTION_FLAGS = {
-  connection: {
-    type: "string",
-    value: "grant",
-    repeatable: true,
-    format: {
-      pattern: /^(\*:\*|[^\s:,*]+:[^\s,]+(,[^\s,]+)*)$/,
-      expected: "<connection>:<tool>,<tool>, <connection>:* or *:*",
+  connection: flag.string(
+    "grant",
+    "Give this turn Hub tools: `<connection>:<tool>,<tool>`, `<connection>:*` or `*:*`",
+    {
+      repeatable: true,
+      format: {
+        pattern: /^(\*:\*|[^\s:,*]+:[^\s,]+(,[^\s,]+)*)$/,
+        expected: "<connection>:<tool>,<tool>, <connection>:* or *:*",
+      },
     },
-    description: "Give this turn Hub tools: `<connection>:<tool>,<tool>`, `<connection>:*` or `*:*`",
-  },
-  allowWrites: {
-    type: "boolean",
-    needs: "connection",
-    description: "Stop asking before those connections' writes, until `tangle hub permissions revert-writes`",
-  },
-  noHubKey: { type: "boolean", description: "Has no effect: tangle never mints a Hub key" },
-} as const satisfies Flags;
+  ),
+  allowWrites: flag.boolean(
+    "Stop asking before those connections' writes, until `tangle hub permissions revert-writes`",
+    { needs: "connection" },
+  ),
+  noHubKey: flag.boolean("Has no effect: tangle never mints a Hub key"),
+};
 
 type ConnectionFlags = FlagValues<typeof CONNECTION_FLAGS>;
 

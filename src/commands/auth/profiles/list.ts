@@ -4,7 +4,7 @@ import { emptyList } from "../../../cli/progress.ts";
 import { listProfiles } from "../../../client/auth/profiles.ts";
 
 export default command({
-  details: ["`--json` prints an array."],
+  details: "`--json` prints an array.",
   examples: ["tangle auth profiles list"],
   async run() {
     const profiles = await listProfiles();

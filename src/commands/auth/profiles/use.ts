@@ -8,9 +8,8 @@ import { updateConfig } from "../../../formats/config-file.ts";
 const OVERRIDES = ["TANGLE_BASE_URL", "SANDBOX_BASE_URL", "TANGLE_PROFILE", "SANDBOX_PROFILE"];
 
 export default command({
-  details: [
+  details:
     "Commands then go to that profile's host. With `--local` in place of a name they run on this machine again, and every key is kept. `TANGLE_PROFILE` chooses a profile for one command.",
-  ],
   args: { name: { description: "The profile", optional: true } },
   examples: ["tangle auth profiles use work", "tangle auth profiles use --local"],
   async run({ args: { name }, globals }) {

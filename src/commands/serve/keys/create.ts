@@ -1,5 +1,6 @@
 import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
+import { flag } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { Keys } from "../../../server/team/keys.ts";
 import { SPAN } from "../../shared/flags.ts";
@@ -10,17 +11,13 @@ export default command({
     "Keys with the same name share their work. To rotate one, create another with its name and revoke the old id.",
   ],
   flags: {
-    name: {
-      type: "string",
-      value: "name",
-      required: true,
-      // It names a folder, and some file systems ignore case.
+    name: flag.string("name", "Whose key it is", {
+      required: true, // It names a folder, and some file systems ignore case.
       format: {
         pattern: /^(?!key_)[a-z\d][a-z\d._@-]{0,63}$/,
         expected: "up to 64 small letters, digits or ._@- with a letter or digit first, and not begin with key_",
       },
-      description: "Whose key it is",
-    },
+    }),
     expiresIn: { ...SPAN, description: "How long it works. Unset: until it is revoked" },
   },
   examples: ["tangle serve keys create --name alice", "tangle serve keys create --name ci --expires-in 30d"],
