@@ -1,6 +1,7 @@
 // A home that commit 2b5e03c wrote, whose engine was then killed, opened at another path.
 import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createWorld } from "../support/world.ts";
 import { batchOf, playScenario } from "./scenario.ts";
@@ -25,6 +26,14 @@ test("usage is counted from what was stored", async () => {
   const usage = await json("usage");
   expect(usage).toMatchObject({ totalTokens: facts.served - 2 * 180, costUsd: null, callsOfUnknownCost: 2 });
   expect(await listed("supervise")).toMatchObject([{ totalTokens: 5 * 180 }]);
+});
+
+test("the database is backed up as it was", async () => {
+  const backups = join(world.tangleHome, "state-backups");
+  const names = readdirSync(backups).filter((name) => name.endsWith("-before-format-2.db"));
+  expect(names).toHaveLength(1);
+  using backup = new Database(join(backups, names[0]), { readonly: true });
+  expect(backup.query("SELECT count(*) FROM batches").values()).toEqual([[2]]);
 });
 
 test("a sandbox keeps its files and its conversation", async () => {
@@ -82,4 +91,13 @@ test("the upgraded database has the tables of a new one, and a restart counts no
   });
   expect(upgraded).toEqual(made);
   for (const table of ["batches", "graphRuns", "entries"]) expect(upgraded).not.toContain(table);
+});
+
+test("usage is the same once every run and sandbox is pruned", async () => {
+  const before = await json("usage");
+  await world.ok(["engine", "stop", "--force"]);
+  await json("prune", "--older-than", "0", "--force");
+  expect([(await json("runs", "list", "--all")).runs, await json("sandbox", "list")]).toEqual([[], []]);
+  await world.killEngine();
+  expect(await json("usage")).toEqual(before);
 });
