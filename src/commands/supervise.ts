@@ -4,11 +4,10 @@ import { type SuperviseEvent, type TeamState, withEntry } from "../api/superviso
 import { TangleError } from "../base/errors.ts";
 import { command } from "../cli/command.ts";
 import { errorDocument } from "../cli/errors.ts";
-import { flagName, needing } from "../cli/flags.ts";
+import { flag, flagName, needing } from "../cli/flags.ts";
 import { noteRun } from "../cli/output.ts";
 import { usageError } from "../cli/parse-flags.ts";
 import { animate, createSpinner, status } from "../cli/progress.ts";
-import { STDOUT, styleFor } from "../cli/terminal.ts";
 import { liveTree, noticeOf, supervisorSummary } from "../cli/views/supervisor.ts";
 import { createClient, withSignal } from "../client/client.ts";
 import { requireOurEngine } from "../client/hosted/fit.ts";
@@ -29,13 +28,7 @@ export default command({
   ],
   args: { task: { description: "What to get done, or - to read it from stdin", optional: true } },
   flags: {
-    harness: {
-      type: "enum",
-      value: "name",
-      options: WORKER_HARNESSES,
-      default: "claude-code",
-      description: "The agent that workers run",
-    },
+    harness: flag.enum("name", WORKER_HARNESSES, "The agent that workers run", { default: "claude-code" }),
     model: {
       type: "string",
       value: "id",
@@ -45,14 +38,13 @@ export default command({
     maxTokens: { ...COUNT, default: 200_000, description: "Tokens for the whole run; cache reads do not count" },
     maxIterations: { ...COUNT, default: 50, description: "Model calls for the whole run" },
     maxWorkers: { ...COUNT, description: "Run at most this many workers at once, each on that fraction of the budget" },
-    from: { type: "string", value: "dir", default: ".", description: "Work on a copy of this folder" },
+    from: flag.string("dir", "Work on a copy of this folder", { default: "." }),
     ...needing(undefined, SOURCE_FLAGS),
     ...VERIFY_FLAGS,
-    resume: {
-      type: "string",
-      value: "run",
-      description: "Go on with the run of this id or name, if it was interrupted, or fell short and you raise its caps",
-    },
+    resume: flag.string(
+      "run",
+      "Go on with the run of this id or name, if it was interrupted, or fell short and you raise its caps",
+    ),
     ...LAUNCH_FLAGS,
   },
   examples: [
@@ -69,7 +61,7 @@ export default command({
     if (flags.resume && rival)
       throw usageError(`${rival} cannot be used with --resume`, { cause: "a run keeps all but its caps" });
   },
-  async run({ args, flags, typed, globals, signal }) {
+  async run({ args, flags, typed, globals, signal, style }) {
     const env = { ...process.env, TANGLE_API_KEY: globals.apiKey ?? process.env.TANGLE_API_KEY };
     const client = createClient(chooseTarget(globals, env), { signal });
     await requireOurEngine(client, "`tangle supervise`");
@@ -128,6 +120,6 @@ export default command({
     const { report } = await getRun<SupervisorReport>(withSignal(client, undefined), run.id, { report: true });
     if (!report) throw failure;
     const data = { ...(failure ? errorDocument(failure) : { ok: true }), ...report };
-    return { data, text: `\n${supervisorSummary(report, styleFor(STDOUT))}`, failure };
+    return { data, text: `\n${supervisorSummary(report, style)}`, failure };
   },
 });

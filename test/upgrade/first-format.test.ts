@@ -3,6 +3,8 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
+import { SecretStore } from "../../src/client/secrets.ts";
+import { startServer } from "../server/support.ts";
 import { createWorld } from "../support/world.ts";
 import { batchOf, playScenario } from "./scenario.ts";
 
@@ -75,6 +77,7 @@ test("a supervised run goes on, repeating nothing that finished", async () => {
 
 test("secrets and a server's keys are there", async () => {
   expect(JSON.stringify(await json("secret", "list"))).toContain("wiki");
+  expect(await new SecretStore(world.env).get("wiki")).toBe("dummy-wiki-token");
   expect(JSON.stringify(await json("serve", "keys", "list"))).toContain(facts.serverKey.keyId);
 });
 
@@ -100,4 +103,10 @@ test("usage is the same once every run and sandbox is pruned", async () => {
   expect([(await json("runs", "list", "--all")).runs, await json("sandbox", "list")]).toEqual([[], []]);
   await world.killEngine();
   expect(await json("usage")).toEqual(before);
+});
+
+test("a server takes the key that the old one made", async () => {
+  await world.ok(["engine", "stop", "--force"]);
+  await using server = await startServer({ env: { TANGLE_HOME: world.tangleHome } });
+  expect((await server.call("GET /v1/sandboxes", { key: facts.serverKey.key })).status).toBe(200);
 });

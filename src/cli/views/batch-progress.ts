@@ -1,6 +1,5 @@
 // A batch while it runs: a board that redraws on a terminal, and a line for each event when asked.
-
-import type { Batch, BatchEvent, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import type { Batch, BatchEvent } from "../../api/batch/result.ts";
 import { noCounts } from "../../api/batch/totals.ts";
 import { executionLabel } from "../../api/batch/wording.ts";
 import { addCost } from "../../api/usage.ts";
@@ -24,15 +23,13 @@ class Board {
     for (const { id } of batch.backends) this.counts.set(id, noCounts());
   }
 
-  start(key: ExecutionKey): void {
-    this.running.set(executionLabel(key, this.batch), performance.now());
-  }
-
-  finish(result: BatchResult): void {
-    const counts = this.counts.get(result.backendId);
-    if (counts) counts[result.status]++;
-    this.running.delete(executionLabel(result, this.batch));
-    this.costUsd = addCost(this.costUsd, result.costUsd);
+  add({ event, data }: BatchEvent): void {
+    if (event === "task.started") this.running.set(executionLabel(data, this.batch), performance.now());
+    if (event !== "task.completed" && event !== "task.failed") return;
+    const counts = this.counts.get(data.backendId);
+    if (counts) counts[data.status]++;
+    this.running.delete(executionLabel(data, this.batch));
+    this.costUsd = addCost(this.costUsd, data.costUsd);
     this.finished++;
   }
 
@@ -68,33 +65,24 @@ export function eventLine({ event, data }: BatchEvent, batch: Pick<Batch, "reps"
 }
 
 export function createBatchProgress(stream: boolean, json: boolean): Disposable & { update(event: BatchEvent): void } {
-  const spinner = createSpinner();
+  const shown = new DisposableStack();
+  const spinner = shown.use(createSpinner());
   let board: Board | undefined;
-  const animation = animate(() => board?.lines());
+  shown.use(animate(() => board?.lines()));
   spinner.show("Preparing the batch");
 
   function update(update: BatchEvent): void {
-    const { event, data } = update;
     spinner.follow(update);
-    if (event === "task.started") board?.start(data);
-    else if (event === "task.completed" || event === "task.failed") board?.finish(data);
-    else if (event === "batch.started") {
+    board?.add(update);
+    if (update.event === "batch.started") {
+      const { batchId, totalTasks, backends, reps } = update.data;
       spinner[Symbol.dispose]();
-      board = new Board(data);
-      const repeats = data.reps > 1 ? `, ${data.reps} times each` : "";
-      status.info(
-        `Batch ${data.batchId}: ${plural(data.totalTasks, "task")} on ${plural(data.backends.length, "backend")}${repeats}`,
-      );
+      board = new Board(update.data);
+      const repeats = reps > 1 ? `, ${reps} times each` : "";
+      status.info(`Batch ${batchId}: ${plural(totalTasks, "task")} on ${plural(backends.length, "backend")}${repeats}`);
     }
     const line = stream && eventLine(update, board?.batch ?? { reps: 1 });
     if (line) (json ? printNote : printLine)(truncate(oneLine(line), 300));
   }
-
-  return {
-    update,
-    [Symbol.dispose]() {
-      spinner[Symbol.dispose]();
-      animation[Symbol.dispose]();
-    },
-  };
+  return Object.assign(shown, { update });
 }

@@ -1,34 +1,30 @@
 import { BATCH_KEY } from "../../api/batch/names.ts";
 import type { BatchDocument } from "../../api/batch/result.ts";
 import type { Run } from "../../api/run.ts";
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { noteRun, printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary } from "../../cli/views/batch.ts";
 import { createBatchProgress } from "../../cli/views/batch-progress.ts";
 import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
+import { clientCommand } from "../shared/command.ts";
 import { detachedOutcome, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
 import { exitCodeOf } from "./shared/result.ts";
 
-export default command({
+export default clientCommand({
   details: [
     "Every task runs on every backend, each in a sandbox of its own. Exits 1 unless all of them pass. Ctrl-C cancels the batch and keeps what has finished.",
     "With `--idempotency-key` the batch goes on if this command dies. The same command then joins it, or runs again only what has no verdict yet.",
   ],
   flags: {
     ...REQUEST_FLAGS,
-    stream: { type: "boolean", description: "Print a line as each execution starts, retries and ends" },
-    idempotencyKey: { type: "string", value: "key", format: BATCH_KEY, description: "A name to rejoin this batch by" },
-    replayOnly: {
-      type: "boolean",
-      needs: "idempotencyKey",
-      description: "Rejoin that batch, but never start one or rerun its errors",
-    },
+    stream: flag.boolean("Print a line as each execution starts, retries and ends"),
+    idempotencyKey: flag.string("key", "A name to rejoin this batch by", { format: BATCH_KEY }),
+    replayOnly: flag.boolean("Rejoin that batch, but never start one or rerun its errors", { needs: "idempotencyKey" }),
     report: REPORT,
     ...LAUNCH_FLAGS,
     detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report", "stream"] },
@@ -40,13 +36,11 @@ export default command({
     "tangle batch run --tasks tasks.csv --backend a=codex --from . --detach --name compare",
   ],
   check: ({ flags }) => checkSourceFlags(flags),
-  async run({ flags, typed, ...context }) {
-    const { globals, signal } = context;
+  async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;
     checkReportPaths(flags.report);
     const request = await batchRequest(flags, typed);
     if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
-    const client = connect(context);
     const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
     let run: Run | undefined;
     let document: BatchDocument | undefined;
@@ -65,7 +59,7 @@ export default command({
     if (!document) return detachedOutcome(run as Run);
     // What finished before a Ctrl-C still gets its report.
     await writeReports(connect({ globals, signal: new AbortController().signal }), document, flags.report);
-    const text = `${stream ? "\n" : ""}${batchSummary(document, false, styleFor(STDOUT))}`;
+    const text = `${stream ? "\n" : ""}${batchSummary(document, false, style)}`;
     return { data: document, text, exitCode: exitCodeOf(document) };
   },
 });

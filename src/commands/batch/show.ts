@@ -1,13 +1,11 @@
-import { command } from "../../cli/command.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { batchSummary, resultDetails } from "../../cli/views/batch.ts";
 import { getBatch } from "../../client/batches.ts";
-import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
+import { clientCommand } from "../shared/command.ts";
 import { pickResult, REP, RESULT_ARGS } from "./shared/result.ts";
 
-export default command({
-  details: ["A running batch is shown as far as it has got. With a task and a backend, shows that one result."],
+export default clientCommand({
+  details: "A running batch is shown as far as it has got. With a task and a backend, shows that one result.",
   args: {
     batch: RESULT_ARGS.batch,
     task: { ...RESULT_ARGS.task, optional: true },
@@ -15,13 +13,12 @@ export default command({
   },
   flags: { rep: REP, report: REPORT },
   examples: ["tangle batch show bat_5282e1c7fd97 --report report.html", "tangle batch show nightly fix-login a"],
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, client, style }) {
     checkReportPaths(flags.report);
-    const client = connect(context);
     const document = await getBatch(client, args.batch);
     await writeReports(client, document, flags.report);
-    if (!args.task) return { data: document, text: batchSummary(document, true, styleFor(STDOUT)) };
+    if (!args.task) return { data: document, text: batchSummary(document, true, style) };
     const result = pickResult(document, args.task, args.backend, flags.rep);
-    return { data: result, text: resultDetails(document, result, styleFor(STDOUT)) };
+    return { data: result, text: resultDetails(document, result, style) };
   },
 });

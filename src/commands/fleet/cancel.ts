@@ -1,20 +1,19 @@
 import { plural } from "../../base/format.ts";
-import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
+import { clientCommand } from "../shared/command.ts";
 import { FLEET } from "./shared/flags.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "The sandboxes keep running, and the work done so far is kept. `--json` prints `{fleetId, interrupted, children}`.",
-  ],
   args: { fleetId: FLEET },
   examples: ["tangle fleet cancel ci"],
-  async run({ args, ...context }) {
-    const cancelled = await call(connect(context), "POST /v1/fleets/{id}/cancel", { params: { id: args.fleetId } });
+  async run({ args, client }) {
+    const cancelled = await call(client, "POST /v1/fleets/{id}/cancel", { params: { id: args.fleetId } });
+    const { interrupted, children } = cancelled;
     status.success(
-      `Interrupted ${plural(cancelled.interrupted, "agent")}, and cancelled ${plural(cancelled.children.length, "child fleet")}`,
+      `Interrupted ${plural(interrupted, "agent")}, and cancelled ${plural(children.length, "child fleet")}`,
     );
     return { data: cancelled };
   },

@@ -1,58 +1,63 @@
-import { FLEET_LIMITS } from "../../api/fleet-names.ts";
+import { FLEET_LIMITS, workerId } from "../../api/fleet-names.ts";
+import type { CreateSandboxInput } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { HARNESS_IDS } from "../../base/names.ts";
-import { command } from "../../cli/command.ts";
-import { type Flags, flagName } from "../../cli/flags.ts";
+import { type Flags, flag, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
-import { connect } from "../../client/client.ts";
-import { createFleet } from "../../client/create-fleet.ts";
+import { createFleet, type PlannedMachine } from "../../client/create-fleet.ts";
 import { BUDGET_FLAGS } from "../shared/budget.ts";
-import { backendOf, ENV, SECONDS } from "../shared/flags.ts";
+import { clientCommand } from "../shared/command.ts";
+import { backendOf, ENV, givenFields, SECONDS } from "../shared/flags.ts";
 import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
+import type { FleetSpec, MachineSpec } from "./shared/files.ts";
 import { NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
-import { planFleet } from "./shared/plan.ts";
 
 const UNHONOURED_FLAGS = {
-  gpuProvider: { type: "string", value: "provider", description: "Refused: who to lease GPUs from" },
-  gpuWorkerImage: { type: "string", value: "image", description: "Refused: the image of a leased GPU's worker" },
+  gpuProvider: flag.string("provider", "Refused: who to lease GPUs from"),
+  gpuWorkerImage: flag.string("image", "Refused: the image of a leased GPU's worker"),
   gpuEnv: { ...ENV, variadic: true, description: "Refused: that worker's variables" },
   gpuMaxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Refused: the most that a lease may cost" },
   gpuMaxLifetime: { ...SECONDS, description: "Refused: the longest that a lease may last" },
   gpuIdleTimeout: { ...SECONDS, description: "Refused: how long a lease may go unused" },
 } as const satisfies Flags;
 
-export default command({
-  details: [
+function layer(under: CreateSandboxInput, over: CreateSandboxInput): CreateSandboxInput {
+  const merged = (["resources", "env", "metadata", "backend"] as const)
+    .filter((key) => under[key] && over[key])
+    .map((key) => [key, { ...under[key], ...givenFields(over[key]) }]);
+  return { ...under, ...givenFields(over), ...Object.fromEntries(merged) };
+}
+
+/** The spec's machines replace the counted ones. A machine's own fields come before flags, and those before `defaults`. */
+function planMachines(
+  spec: FleetSpec,
+  fromFlags: CreateSandboxInput,
+  count: number,
+  hasCoordinator: boolean,
+): PlannedMachine[] {
+  const common = layer(spec.defaults ?? {}, fromFlags);
+  const counted = Array.from({ length: count }, (_, index): MachineSpec => ({ machineId: workerId(index) }));
+  const listed = spec.machines ?? spec.workers ?? counted;
+  const lacksLead = hasCoordinator && !listed.some(({ role }) => role === "coordinator");
+  const lead = spec.coordinator ?? (lacksLead ? { machineId: "coordinator" } : undefined);
+  const specs: MachineSpec[] = lead ? [{ ...lead, role: "coordinator" }, ...listed] : listed;
+  return specs.map(({ machineId, role = "worker", ...own }) => ({ machineId, role, request: layer(common, own) }));
+}
+
+export default clientCommand({
+  details:
     "Machines are made in parallel. If one fails, or you press Ctrl-C, all are removed. Resource flags apply to each machine. `--json` prints `{fleetId, machines}`.",
-  ],
   flags: {
-    count: {
-      type: "integer",
-      value: "n",
-      min: 1,
-      max: FLEET_LIMITS.machines,
-      default: 1,
-      description: "How many workers",
-    },
-    coordinator: { type: "boolean", description: "Add a coordinator to the workers" },
-    spec: {
-      type: "string",
-      value: "file.json",
-      description: "Read the fleet from a file, whose machines replace --count",
-    },
+    count: flag.integer("n", [1, FLEET_LIMITS.machines], "How many workers", { default: 1 }),
+    coordinator: flag.boolean("Add a coordinator to the workers"),
+    spec: flag.string("file.json", "Read the fleet from a file, whose machines replace --count"),
     ...NEW_FLEET_FLAGS,
     ...RESOURCE_FLAGS,
-    backend: { type: "enum", value: "harness", options: HARNESS_IDS, description: "The agent that prompts there use" },
-    workspace: {
-      type: "enum",
-      value: "mode",
-      options: ["isolated"],
-      default: "isolated",
-      description: "Each machine has files of its own",
-    },
+    backend: flag.enum("harness", HARNESS_IDS, "The agent that prompts there use"),
+    workspace: flag.enum("mode", ["isolated"], "Each machine has files of its own", { default: "isolated" }),
     maxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Cap its child fleets, and its estimated compute cost" },
     maxLifetime: { ...SECONDS, description: "Stop the machines after this long, and let `fleet reap` delete them" },
     ...UNHONOURED_FLAGS,
@@ -67,16 +72,21 @@ export default command({
       nextStep: "Leave it out. For GPUs of your own, use --runtime docker or kubernetes with --accelerator-count.",
     });
   },
-  async run({ flags, ...context }) {
-    const { fleetId: id, count, coordinator, maxSpendUsd, maxLifetime: maxLifetimeSeconds } = flags;
-    const spec = flags.spec ? await (await import("./shared/files.ts")).readFleetSpec(flags.spec) : {};
-    const machine = {
-      ...sourceRequest(flags),
-      backend: backendOf(flags.backend, undefined),
+  async run({ flags, client }) {
+    const { maxSpendUsd, maxLifetime: maxLifetimeSeconds } = flags;
+    const spec: FleetSpec = flags.spec ? await (await import("./shared/files.ts")).readFleetSpec(flags.spec) : {};
+    const { metadata, parent, maxConcurrentCreates } = spec;
+    const machine = { ...sourceRequest(flags), backend: backendOf(flags.backend, undefined) };
+    const policy = { ...spec.policy, ...givenFields({ maxSpendUsd, maxLifetimeSeconds }) };
+    const maxUsd = maxSpendUsd ?? spec.budgetUsd ?? policy.maxSpendUsd;
+    const plan = {
+      id: flags.fleetId ?? spec.fleetId,
+      machines: planMachines(spec, machine, flags.count, flags.coordinator),
+      budget: maxUsd ? { maxUsd } : undefined,
+      ...{ policy, metadata, parent, maxConcurrentCreates },
     };
-    const plan = planFleet({ id, count, coordinator, machine, policy: { maxSpendUsd, maxLifetimeSeconds } }, spec);
     using spinner = createSpinner();
-    const { id: fleetId, machines } = await createFleet(connect(context), plan, showProgress(spinner));
+    const { id: fleetId, machines } = await createFleet(client, plan, showProgress(spinner));
     status.success(`Created fleet ${fleetId} with ${plural(machines.length, "machine")}`);
     return { data: { fleetId, machines }, text: machineTable(machines) };
   },

@@ -1,23 +1,22 @@
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
+import { clientCommand } from "../shared/command.ts";
 import { FLEET } from "./shared/flags.ts";
 
-export default command({
-  details: ["`--json` prints an array. A stopped machine starts again when it is used."],
+export default clientCommand({
+  details: "`--json` prints an array. A stopped machine starts again when it is used.",
   args: { fleetId: FLEET },
   flags: {
-    status: {
-      type: "enum",
-      value: "status",
-      options: ["pending", "provisioning", "running", "stopped", "failed", "expired", "deleted"],
-      description: "Only machines in this state",
-    },
+    status: flag.enum(
+      "status",
+      ["pending", "provisioning", "running", "stopped", "failed", "expired", "deleted"],
+      "Only machines in this state",
+    ),
   },
   examples: ["tangle fleet list ci --status running"],
-  async run({ args, flags, ...context }) {
-    const { fleet } = await call(connect(context), "GET /v1/fleets/{id}", { params: { id: args.fleetId } });
+  async run({ args, flags, client }) {
+    const { fleet } = await call(client, "GET /v1/fleets/{id}", { params: { id: args.fleetId } });
     const machines = fleet.machines.filter((machine) => !flags.status || machine.status === flags.status);
     return { data: machines, text: machineTable(machines) };
   },

@@ -1,19 +1,18 @@
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { table } from "../../cli/format.ts";
 import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
-import { connect } from "../../client/client.ts";
+import { clientCommand } from "../shared/command.ts";
 
-export default command({
-  details: [
+export default clientCommand({
+  details:
     "A fleet expires when its `--max-lifetime` is over. One with no lifetime never does. One that holds work which was never applied is kept, until `fleet delete`.",
-  ],
-  flags: { dryRun: { type: "boolean", description: "Only say what would go" } },
+  flags: { dryRun: flag.boolean("Only say what would go") },
   examples: ["tangle fleet reap --dry-run"],
-  async run({ flags, ...context }) {
-    const reaped = await call(connect(context), "POST /v1/fleets/reap-expired", { body: { dryRun: flags.dryRun } });
+  async run({ flags, client }) {
+    const reaped = await call(client, "POST /v1/fleets/reap-expired", { body: { dryRun: flags.dryRun } });
     status.info(`${plural(reaped.expired, "fleet")} expired, ${reaped.deleted} deleted`);
     const rows = reaped.fleets.map(({ fleetId, expiredAt, deleted, kept, error }) => [
       fleetId,

@@ -4,19 +4,19 @@ import type { CommonEvent, Run, StartRunInput } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../base/names.ts";
 import type { Outcome } from "../../cli/command.ts";
-import { command } from "../../cli/command.ts";
 import { EXIT } from "../../cli/errors.ts";
+import { flag } from "../../cli/flags.ts";
 import { noteRun } from "../../cli/output.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { runText } from "../../cli/views/fleet.ts";
 import type { Client } from "../../client/client.ts";
-import { connect } from "../../client/client.ts";
 import type { FleetWatcher } from "../../client/create-fleet.ts";
 import { isHosted } from "../../client/hosted/fit.ts";
 import { runFleetOnHostedService } from "../../client/hosted/fleet-run.ts";
 import { startRun } from "../../client/runs.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
+import { clientCommand } from "../shared/command.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
@@ -58,32 +58,21 @@ async function runFleet(
   return { data: { runId: run?.id, ...report }, text: runText(report), failure, exitCode: failure && EXIT.failure };
 }
 
-export default command({
+export default clientCommand({
   details: [
     "The fleet is deleted however the run ends, unless you give `--keep`. Exits 1 unless every agent completes. `--json` prints `{runId, fleetId, createMs, sandboxes, results, spend, deleted}`.",
     "With `--from`, each agent has a sandbox of its own, and its diff is a result of the run, which `fleet diff` and `fleet apply` also find.",
   ],
   args: { prompt: { description: "The task of every agent that has none of its own; - reads stdin", optional: true } },
   flags: {
-    agents: {
-      type: "string",
-      value: "n|file",
-      required: true,
-      description: "How many agents, or a JSON file that lists them",
-    },
-    placement: {
-      type: "string",
-      value: "mode",
-      default: "auto",
-      format: PLACEMENT,
-      description: "auto packs agents by memory, dedicated gives each a sandbox, and a number is how many share one",
-    },
-    model: {
-      type: "string",
-      value: "id",
-      description: "Every agent's model. They run on opencode, unless --harness says otherwise",
-    },
-    harness: { type: "enum", value: "name", options: HARNESS_IDS, description: "Every agent's harness" },
+    agents: flag.string("n|file", "How many agents, or a JSON file that lists them", { required: true }),
+    placement: flag.string(
+      "mode",
+      "auto packs agents by memory, dedicated gives each a sandbox, and a number is how many share one",
+      { default: "auto", format: PLACEMENT },
+    ),
+    model: flag.string("id", "Every agent's model. They run on opencode, unless --harness says otherwise"),
+    harness: flag.enum("name", HARNESS_IDS, "Every agent's harness"),
     secret: PROFILE_FLAGS.secret,
     ...NEW_FLEET_FLAGS,
     ...RESOURCE_FLAGS,
@@ -91,7 +80,7 @@ export default command({
     timeout: { ...MILLISECONDS, default: DEFAULTS.promptTimeoutMs, description: "How long each agent's turn may take" },
     parentFleet: { ...ID_FLAG, description: "Run as a child of this fleet, with a cap taken out of its own" },
     parentAgent: { ...ID_FLAG, needs: "parentFleet", description: "The agent there that this run is for" },
-    keep: { type: "boolean", description: "Leave the fleet in place afterwards" },
+    keep: flag.boolean("Leave the fleet in place afterwards"),
     ...LAUNCH_FLAGS,
   },
   examples: [
@@ -111,10 +100,8 @@ export default command({
       throw usageError(`--agents must be a file, or a whole number from 1 to ${FLEET_LIMITS.machines}`);
     if (args.prompt === undefined) throw usageError("A number of --agents needs a prompt");
   },
-  async run({ args, flags, ...context }) {
-    const { signal } = context;
+  async run({ args, flags, client, signal }) {
     const { model, runtime, keep, parentFleet, parentAgent: agentId } = flags;
-    const client = connect(context);
     const count = countIn(flags.agents);
     const specs = count ? Array.from({ length: count }, () => ({})) : await readAgentSpecs(flags.agents);
     const prompt = args.prompt === undefined ? undefined : await promptText(args.prompt, signal);

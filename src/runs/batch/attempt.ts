@@ -1,4 +1,5 @@
 // One try at one assignment: its sandbox, its turn, and saving its outcome.
+
 import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
 import { statusOf } from "../../api/batch/names.ts";
@@ -19,6 +20,7 @@ import { spaceAt } from "../../limits/machine.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun } from "../kind.ts";
 import { sizeOf } from "../records.ts";
+import { turnRequestOf } from "../turn.ts";
 import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
@@ -93,19 +95,16 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
 
 function turnRequestFor({ request, task, backend }: Attempt): TurnRequest {
   const { message, context } = task;
-  const texts = [message];
-  if (context !== undefined) {
-    texts.push(`Context:\n${typeof context === "string" ? context : JSON.stringify(context, null, 2)}`);
-  }
+  const shown = typeof context === "string" ? context : JSON.stringify(context, null, 2);
   const command = task.verify ?? request.verify?.command;
-  return {
-    parts: texts.map((text) => ({ type: "text", text: Buffer.from(text).toBase64() })),
+  return turnRequestOf({
+    text: context === undefined ? message : `${message}\n\nContext:\n${shown}`,
     backend,
     secrets: request.secrets,
     timeoutMs: task.timeoutMs ?? request.timeoutMs,
     verify: command ? { protect: [], protectDefaults: true, ...request.verify, command } : undefined,
     reportChanges: true,
-  };
+  });
 }
 
 export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {

@@ -1,28 +1,14 @@
-import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
+import type { BatchDocument } from "../../api/batch/result.ts";
 import { printable } from "../text.ts";
 
 /** Excel's limit for a cell. */
 const MAX_CELL_CHARACTERS = 32_000;
 
-const COLUMNS: Record<string, (result: BatchResult) => string | number | null | undefined> = {
-  taskId: ({ taskId }) => taskId,
-  backendId: ({ backendId }) => backendId,
-  backendType: ({ backendType }) => backendType,
-  rep: ({ rep }) => rep,
-  status: ({ status }) => status,
-  durationMs: ({ durationMs }) => durationMs,
-  retries: ({ retries }) => retries,
-  inputTokens: ({ usage }) => usage.inputTokens,
-  outputTokens: ({ usage }) => usage.outputTokens,
-  totalTokens: ({ usage }) => usage.totalTokens,
-  costUsd: ({ costUsd }) => costUsd && Number(costUsd.toFixed(6)),
-  filesChanged: ({ changes }) => changes?.files,
-  additions: ({ changes }) => changes?.additions,
-  deletions: ({ changes }) => changes?.deletions,
-  errorCode: ({ errorCode }) => errorCode,
-  error: ({ error }) => error,
-  response: ({ response }) => response,
-};
+const COLUMNS = [
+  ...(["taskId", "backendId", "backendType", "rep", "status", "durationMs", "retries"] as const),
+  ...(["inputTokens", "outputTokens", "totalTokens", "costUsd", "filesChanged", "additions", "deletions"] as const),
+  ...(["errorCode", "error", "response"] as const),
+];
 
 function cell(value: string | number | null | undefined): string {
   if (typeof value !== "string") return String(value ?? "");
@@ -36,9 +22,10 @@ function cell(value: string | number | null | undefined): string {
 
 export function* csvReport({ results }: BatchDocument): Generator<string> {
   // Without the byte order mark, Excel does not read UTF-8.
-  yield `\ufeff${Object.keys(COLUMNS).join(",")}\r\n`;
-  for (const result of results)
-    yield `${Object.values(COLUMNS)
-      .map((read) => cell(read(result)))
-      .join(",")}\r\n`;
+  yield `\ufeff${COLUMNS.join(",")}\r\n`;
+  for (const { usage, changes, costUsd: usd, ...result } of results) {
+    const costUsd = usd && Number(usd.toFixed(6));
+    const row = { ...result, ...usage, ...changes, filesChanged: changes?.files, costUsd };
+    yield `${COLUMNS.map((column) => cell(row[column])).join(",")}\r\n`;
+  }
 }

@@ -4,7 +4,7 @@ import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
-import { type Flags, type FlagValues, needing } from "../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag, needing } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
@@ -17,50 +17,33 @@ import { VERIFY_FLAGS } from "../../shared/verify.ts";
 import { readTaskFile } from "./task-file.ts";
 
 export const REQUEST_FLAGS = {
-  tasks: { type: "string", value: "file", description: "Tasks as JSON, JSON Lines, YAML or CSV" },
-  task: { type: "string", value: "id=message", repeatable: true, description: "A task, written here" },
-  backend: {
-    type: "string",
-    value: "id=type[:model]",
+  tasks: flag.string("file", "Tasks as JSON, JSON Lines, YAML or CSV"),
+  task: flag.string("id=message", "A task, written here", { repeatable: true }),
+  backend: flag.string("id=type[:model]", "An agent to run every task, under a name of your choice", {
     repeatable: true,
-    description: "An agent to run every task, under a name of your choice",
-  },
-  model: { type: "string", value: "provider/model", description: "The model, when there is one backend" },
-  request: {
-    type: "string",
-    value: "file",
-    conflicts: ["tasks", "task", "backend", "model"],
-    description: "A whole batch request, as JSON",
-  },
+  }),
+  model: flag.string("provider/model", "The model, when there is one backend"),
+  request: flag.string("file", "A whole batch request, as JSON", { conflicts: ["tasks", "task", "backend", "model"] }),
   timeout: {
     ...MILLISECONDS,
     short: "t",
     default: DEFAULTS.promptTimeoutMs,
     description: "How long each task may take",
   },
-  reps: { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS, description: "Run each task this many times" },
-  concurrency: {
-    type: "integer",
-    value: "n",
-    min: 1,
-    max: 1000,
-    description: "How many run at once; unset, it suits the cores and free memory",
-  },
+  reps: flag.integer("n", [1, MAX_EXECUTIONS], "Run each task this many times"),
+  concurrency: flag.integer("n", [1, 1000], "How many run at once; unset, it suits the cores and free memory"),
   secret: {
     ...PROFILE_FLAGS.secret,
     needs: "request",
     description: "Let the request's profiles use this stored secret",
   },
   ...BUDGET_FLAGS,
-  persistent: { type: "boolean", needs: "reuseKey", description: "Keep the sandboxes afterwards" },
-  reuseKey: {
-    type: "string",
-    value: "key",
+  persistent: flag.boolean("Keep the sandboxes afterwards", { needs: "reuseKey" }),
+  reuseKey: flag.string("key", "A later batch with this key works in the same sandboxes", {
     format: BATCH_KEY,
     needs: "persistent",
-    description: "A later batch with this key works in the same sandboxes",
-  },
-  from: { type: "string", value: "dir", description: "Start each execution from a copy of this folder" },
+  }),
+  from: flag.string("dir", "Start each execution from a copy of this folder"),
   ...SOURCE_FLAGS,
   // A task may carry its own check, so these make sense without --verify.
   ...needing(undefined, VERIFY_FLAGS),
@@ -68,10 +51,10 @@ export const REQUEST_FLAGS = {
 
 type Values = FlagValues<typeof REQUEST_FLAGS>;
 
-function pair(flag: string, text: string, form: string): [id: string, value: string] {
+function pair(name: string, text: string, form: string): [id: string, value: string] {
   const [id = "", value] = text.split(/=(.*)/s);
   const refuse = (cause: string): never => {
-    throw usageError(`${flag} cannot take "${text.slice(0, 80)}"`, { cause, nextStep: `Write ${flag} ${form}.` });
+    throw usageError(`${name} cannot take "${text.slice(0, 80)}"`, { cause, nextStep: `Write ${name} ${form}.` });
   };
   if (value === undefined) return refuse('it has no "="');
   if (!BATCH_ID.pattern.test(id)) refuse(`an id must be ${BATCH_ID.expected}`);
@@ -103,24 +86,21 @@ async function tasksOf({ tasks: path, task }: Values): Promise<BatchRequestInput
   throw usageError("A batch needs tasks", { nextStep: "Add --tasks <file>, --task id=message or --request <file>." });
 }
 
-async function inlineRequest(flags: Values): Promise<BatchRequestInput> {
-  const request = { backends: backendsOf(flags), tasks: await tasksOf(flags) };
-  for (const [flag, items] of [
-    ["--backend", request.backends],
-    ["--task", request.tasks],
-  ] as const) {
-    const twice = repeatedId(items);
-    if (twice) throw usageError(`${flag} repeats the id "${twice.id}"`, { nextStep: "Give each an id of its own." });
-  }
-  return request;
+function withDistinctIds<Item extends { id: string }>(name: string, items: Item[]): Item[] {
+  const twice = repeatedId(items);
+  if (twice) throw usageError(`${name} repeats the id "${twice.id}"`, { nextStep: "Give each an id of its own." });
+  return items;
 }
 
 /** A request file's fields stand, except where a flag is given for them. */
 export async function batchRequest(flags: Values, typed: ReadonlySet<string>): Promise<BatchRequest> {
   const path = flags.request && resolveUserPath(flags.request);
-  const base = path
+  const base: BatchRequestInput = path
     ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
-    : await inlineRequest(flags);
+    : {
+        backends: withDistinctIds("--backend", backendsOf(flags)),
+        tasks: withDistinctIds("--task", await tasksOf(flags)),
+      };
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
   const terms = givenFields({
     command: flags.verify,

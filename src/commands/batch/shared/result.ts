@@ -5,7 +5,7 @@ import type { BatchDocument, BatchResult } from "../../../api/batch/result.ts";
 import type { Changes } from "../../../api/changes.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { EXIT } from "../../../cli/errors.ts";
-import type { Arguments, Flag } from "../../../cli/flags.ts";
+import { type Arguments, flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { getBatch } from "../../../client/batches.ts";
 import { call } from "../../../client/call.ts";
@@ -17,13 +17,11 @@ export const RESULT_ARGS = {
   backend: { description: "A backend's id" },
 } as const satisfies Arguments;
 
-export const REP = {
-  type: "integer",
-  value: "n",
-  min: 1,
-  max: MAX_EXECUTIONS,
-  description: "Which repeat; unset, the first that passed, or else the first",
-} as const satisfies Flag;
+export const REP = flag.integer(
+  "n",
+  [1, MAX_EXECUTIONS],
+  "Which repeat; unset, the first that passed, or else the first",
+);
 
 export const exitCodeOf = ({ totalSuccess, totalExecutions }: BatchDocument): number =>
   totalSuccess === totalExecutions ? 0 : EXIT.failure;
@@ -34,17 +32,13 @@ export function pickResult(
   backend?: string,
   rep?: number,
 ): BatchResult {
-  if (!backend) throw usageError("Name the backend after the task", { fix: `tangle batch show ${batchId}` });
+  const advice = { fix: `tangle batch show ${batchId}` };
+  if (!backend) throw usageError("Name the backend after the task", advice);
   const own = results.filter(({ taskId, backendId }) => taskId === task && backendId === backend);
   const result = rep ? own.find((one) => one.rep === rep) : (own.find(({ success }) => success) ?? own[0]);
   if (result) return result;
-  throw new TangleError(
-    "NOT_FOUND",
-    `Batch ${batchId} has no result for ${task} on ${backend}${rep ? ` #${rep}` : ""}`,
-    {
-      fix: `tangle batch show ${batchId}`,
-    },
-  );
+  const wanted = `${task} on ${backend}${rep ? ` #${rep}` : ""}`;
+  throw new TangleError("NOT_FOUND", `Batch ${batchId} has no result for ${wanted}`, advice);
 }
 
 export async function changesOfResult(

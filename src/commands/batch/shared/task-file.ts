@@ -68,11 +68,8 @@ async function fromYaml(text: string, path: string): Promise<Entry[]> {
   if (error) throw invalid(path, `${lineOf(error.pos[0])}: ${error.message}`);
   const list = isMap(document.contents) ? document.contents.get("tasks", true) : document.contents;
   if (!isSeq(list)) throw invalid(path, NOT_A_LIST);
-  if (isMap(document.contents))
-    refuseOtherKeys(
-      document.contents.items.map(({ key }) => String(key)),
-      path,
-    );
+  const keys = isMap(document.contents) ? document.contents.items.map(({ key }) => String(key)) : [];
+  refuseOtherKeys(keys, path);
   return list.items.map((item) => {
     if (!isMap(item)) return { place: lineOf(isScalar(item) ? item.range?.[0] : list.range?.[0]), value: item };
     // `id: 007` and `verify: true` are text, whatever YAML makes of them.

@@ -12,9 +12,6 @@ import { checkProfile } from "../../../formats/profile/check.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { type AgentSpec, agentIdOf, SavedProfileRef } from "./files.ts";
 
-/** `auto`, `dedicated`, or how many agents share a sandbox. */
-export type Placement = "auto" | "dedicated" | number;
-
 export interface Agent {
   agentId: string;
   task: string;
@@ -35,10 +32,10 @@ const canShare = (left: Agent, right: Agent): boolean =>
   !right.dedicated &&
   (left.backend.type !== right.backend.type || Bun.deepEquals(left.backend.profile, right.backend.profile));
 
-/** Puts each agent on the first machine that it fits. */
+/** Puts each agent on the first machine that it fits. A number is how many may share one. */
 export function placeAgents(
   agents: Agent[],
-  placement: Placement,
+  placement: "auto" | "dedicated" | number,
   memoryMB: number = NOMINAL_MB,
 ): Pick<FleetRunSpec, "tasks" | "backends" | "machines"> {
   const fits = (group: Agent[]): boolean => {

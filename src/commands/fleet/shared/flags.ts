@@ -1,7 +1,7 @@
 // What the fleet commands have in common.
 
 import { FLEET_ID } from "../../../api/fleet-names.ts";
-import type { Argument, Arguments, Flags } from "../../../cli/flags.ts";
+import { type Argument, type Arguments, type Flags, flag } from "../../../cli/flags.ts";
 import { type Spinner, status } from "../../../cli/progress.ts";
 import { startedText } from "../../../cli/views/fleet.ts";
 import type { FleetWatcher } from "../../../client/create-fleet.ts";
@@ -13,7 +13,7 @@ export const ID_FLAG = { type: "string", value: "id", format: FLEET_ID } as cons
 
 export const NEW_FLEET_FLAGS = {
   fleetId: { ...ID_FLAG, description: "The id to give it, in place of a generated one" },
-  from: { type: "string", value: "dir", description: "Start each machine from a copy of this folder" },
+  from: flag.string("dir", "Start each machine from a copy of this folder"),
   ...SOURCE_FLAGS,
 } as const satisfies Flags;
 

@@ -1,17 +1,14 @@
-import { command } from "../../../cli/command.ts";
 import { table } from "../../../cli/format.ts";
 import { call } from "../../../client/call.ts";
-import { connect } from "../../../client/client.ts";
+import { clientCommand } from "../../shared/command.ts";
 import { FLEET } from "../shared/flags.ts";
 
-export default command({
-  details: ["Starts each stopped machine with its files. Exits 1 if one cannot be started."],
+export default clientCommand({
+  details: "Starts each stopped machine with its files. Exits 1 if one cannot be started.",
   args: { fleetId: FLEET },
   examples: ["tangle fleet workspace reconcile ci"],
-  async run({ args, ...context }) {
-    const found = await call(connect(context), "POST /v1/fleets/{id}/workspace/reconcile", {
-      params: { id: args.fleetId },
-    });
+  async run({ args, client }) {
+    const found = await call(client, "POST /v1/fleets/{id}/workspace/reconcile", { params: { id: args.fleetId } });
     const rows = found.machines.map(({ machineId, mounted, remounted, error = "missing" }) => [
       machineId,
       mounted ? (remounted ? "mounted again" : "mounted") : error,
