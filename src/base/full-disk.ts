@@ -2,6 +2,7 @@
 import { existsSync, rmSync, statfsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { diskFull, type TangleError } from "./errors.ts";
+import { tryRead } from "./try-read.ts";
 
 /** A write that fails may leave a little unused. */
 const FULL_BELOW_BYTES = 256 * 1024;
@@ -9,13 +10,9 @@ const FULL_BELOW_BYTES = 256 * 1024;
 export const RESERVE_BYTES = 2 * 1024 * 1024;
 
 export function freeBytes(folder: string): number {
-  try {
-    const { bavail, bsize, blocks } = statfsSync(folder);
-    // Some network and FUSE file systems report no size at all.
-    return blocks > 0 ? bavail * bsize : Number.POSITIVE_INFINITY;
-  } catch {
-    return Number.POSITIVE_INFINITY;
-  }
+  const disk = tryRead(() => statfsSync(folder));
+  // Some network and FUSE file systems report no size at all.
+  return disk?.blocks ? disk.bavail * disk.bsize : Number.POSITIVE_INFINITY;
 }
 
 /** For a failure that does not say why: the error to give in its place, if `folder` has no room. */

@@ -23,6 +23,8 @@ export interface Outcome {
   data: unknown;
   /** What goes to stdout otherwise. It is printed as it is, so sanitise what is not ours. */
   text?: string;
+  /** A closing line of success, for stderr. It is sanitised. */
+  done?: string;
   /** The work ended short but has something to show. Sets the exit code; with `--json`, `data` must describe it. */
   failure?: TangleError;
   exitCode?: number;

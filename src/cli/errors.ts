@@ -38,19 +38,7 @@ export function exitCodeOf({ code, advice }: TangleError): number {
 export interface ErrorDocument {
   ok: false;
   runId?: string;
-  error: {
-    runId?: string;
-    code: string;
-    message: string;
-    what: string;
-    cause: string | null;
-    nextStep: string | null;
-    fix: { command: string } | null;
-    retryable: boolean;
-    requestId: string | null;
-    status: number | null;
-    details?: Record<string, unknown>;
-  };
+  error: Record<string, unknown>;
 }
 
 /** A run that the error belongs to is named both at the top and in the error. */

@@ -3,9 +3,11 @@ import { commandsUnder, type Group, isGroup, type LazyCommand } from "./command.
 import { type Argument, durationForms, type Flag, type Flags, flagName, GLOBAL_FLAGS, kebabCase } from "./flags.ts";
 import { STDOUT, type Style, styleFor, terminalWidth } from "./terminal.ts";
 
+type Row = [label: string, description: string];
+
 export interface HelpTable {
   title: string;
-  rows: [label: string, description: string][];
+  rows: Row[];
 }
 
 export interface HelpPage {
@@ -47,10 +49,7 @@ export function flagTable(title: string, flags: Flags): HelpTable {
 export async function helpPage(node: Group | LazyCommand, path: readonly string[]): Promise<HelpPage> {
   const summary = node.meta.description;
   if (isGroup(node)) {
-    const rows: HelpTable["rows"] = commandsUnder(node).map(({ path, load }) => [
-      path.join(" "),
-      load.meta.description,
-    ]);
+    const rows = commandsUnder(node).map(({ path, load }): Row => [path.join(" "), load.meta.description]);
     const commands = { title: "Commands", rows };
     const own = node.own && (await helpPage(node.own, path));
     if (own) return { ...own, tables: [...own.tables, commands] };
@@ -63,15 +62,10 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
   const flagsWord = Object.keys(flags).length > 0 ? ["[flags]"] : [];
   if (declared.at(-1)?.[1].rest === "after --") words.splice(-1, 0, ...flagsWord, "--");
   else words.push(...flagsWord);
-  const tables: HelpTable[] = [
-    {
-      title: "Arguments",
-      rows: declared.map(([key, argument]) => [argumentLabel(key, argument), argument.description]),
-    },
-    flagTable("Flags", flags),
-  ];
+  const rows = declared.map(([key, argument]): Row => [argumentLabel(key, argument), argument.description]);
+  const tables = [{ title: "Arguments", rows }, flagTable("Flags", flags)].filter((one) => one.rows.length > 0);
   const usage = ["tangle", ...path, ...words].join(" ");
-  return { summary, usage, details: [details].flat(), tables: tables.filter(({ rows }) => rows.length > 0), examples };
+  return { summary, usage, details: [details].flat(), tables, examples };
 }
 
 /** The top of the help describes these, and only names the rest, so that it fits a screen of 80 by 24. */
@@ -97,7 +91,7 @@ function table({ title, rows }: HelpTable, width: number, style: Style): string 
 function overview(root: Group, style: Style): string {
   const child = (node: Group | LazyCommand | undefined, name: string): Group | LazyCommand | undefined =>
     node && isGroup(node) ? node.subCommands[name] : undefined;
-  const rows = DAILY_COMMANDS.flatMap((words): HelpTable["rows"] => {
+  const rows = DAILY_COMMANDS.flatMap((words): Row[] => {
     const node = words.split(" ").reduce(child, root);
     return node ? [[words, node.meta.description]] : [];
   });

@@ -60,14 +60,8 @@ function convert(name: string, flag: ValueFlag, text: string): string | number {
   return refuse(`a ${whole ? "whole " : ""}number from ${flag.min} to ${flag.max}, not "${text}"`);
 }
 
-interface Mention {
-  key: string;
-  flag: Flag;
-  /** The value given in the same word. */
-  inline?: string;
-}
-
-function identify(word: string, flags: Flags): Mention {
+/** `inline` is the value that is given in the same word. */
+function identify(word: string, flags: Flags): { key: string; flag: Flag; inline?: string } {
   const entries = Object.entries(flags);
   const [, name = "", inline] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
   for (const [key, flag] of entries) {

@@ -3,7 +3,7 @@
 import { createConsola, LogLevels, type LogObject } from "consola/core";
 import type { CommonEvent, LoggedEvent } from "../api/run.ts";
 import type { Outcome } from "./command.ts";
-import { formatDuration, truncate } from "./format.ts";
+import { formatDuration, table, truncate } from "./format.ts";
 import { clearTransient, noted, printNote, showTransient } from "./output.ts";
 import { oneLine, sanitise } from "./sanitise.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "./terminal.ts";
@@ -30,6 +30,10 @@ export function emptyList(data: unknown, hint: string): Outcome {
   status.info(hint);
   return { data };
 }
+
+/** A table of `rows`, or else `hint`. */
+export const listing = (data: unknown, headings: string[], rows: unknown[][], hint: string): Outcome =>
+  rows.length > 0 ? { data, text: table(headings, rows) } : emptyList(data, hint);
 
 /** On a terminal, redraws the lines that `frame` gives, cut to its width, until it is disposed of. */
 export function animate(frame: () => string[] | undefined, everyMs = 200): Disposable {

@@ -50,6 +50,7 @@ async function runUntilSignal(
     if (signal.aborted) return failed(signal.reason);
     throw thrown;
   });
+  if (outcome.done) (await import("./progress.ts")).status.success(outcome.done);
   return { ...outcome, exitCode: exitCode ?? outcome.exitCode };
 }
 

@@ -11,7 +11,7 @@ import { usageError } from "../cli/parse-flags.ts";
 import { isTerminal, STDERR, STDIN, STDOUT } from "../cli/terminal.ts";
 import { type ExecStreams, execCommand } from "../client/exec.ts";
 import { clientCommand } from "./shared/command.ts";
-import { BOX, ENV, envOf, MILLISECONDS } from "./shared/flags.ts";
+import { BOX, ENV, envOf, TIMEOUT } from "./shared/flags.ts";
 
 const JSON_OUTPUT_BYTES = 4 * 2 ** 20;
 const KILLED_EXIT_CODE = 137;
@@ -46,7 +46,7 @@ export default clientCommand({
     command: { description: "One word is a shell script; several are a program and its arguments", rest: "after --" },
   },
   flags: {
-    timeout: { ...MILLISECONDS, short: "t", default: DEFAULTS.execTimeoutMs, description: "Kill it after this long" },
+    timeout: { ...TIMEOUT, default: DEFAULTS.execTimeoutMs, description: "Kill it after this long" },
     cwd: flag.string("dir", "The folder to run in, if not the workspace"),
     env: ENV,
   },

@@ -5,7 +5,6 @@ import { secretValue } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
 import { flag } from "../cli/flags.ts";
 import { usageError } from "../cli/parse-flags.ts";
-import { status } from "../cli/progress.ts";
 import { connect } from "../client/client.ts";
 import { signIn } from "./shared/sign-in.ts";
 
@@ -29,7 +28,7 @@ export default command({
     const client = connect({ globals: { ...globals, local: true }, signal });
     const token = takesToken ? (await secretValue("Paste the token", signal)).trim() : undefined;
     const login = await signIn(client, { harness, account }, { token, json: globals.json });
-    status.success(`Signed in. Use it with: tangle agent prompt --harness ${harness} --account ${account}`);
-    return { data: login };
+    const done = `Signed in. Use it with: tangle agent prompt --harness ${harness} --account ${account}`;
+    return { data: login, done };
   },
 });

@@ -9,11 +9,12 @@ import { peekConfig, readConfig } from "../formats/config-file.ts";
 import { readUserText } from "../formats/user-file.ts";
 import { SECONDS } from "./shared/flags.ts";
 
+const RUNTIMES = RUNTIME_IDS.filter((id) => id !== "host");
 const MIB = 1024 * 1024;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|::1)$/;
 
 const count = (value: string, usual: number, description: string) =>
-  ({ type: "integer", value, min: 1, max: 1_000_000_000, default: usual, description }) as const;
+  flag.integer(value, [1, 1_000_000_000], description, { default: usual });
 
 /** Those that the operator named, or else this machine's usual one. Each is tried now, not on somebody's first request. */
 async function offeredRuntimes(named: RuntimeId[], env: Record<string, string | undefined>): Promise<RuntimeId[]> {
@@ -45,12 +46,7 @@ export default command({
     publicUrl: flag.string("url", "The address that users reach a proxy at, for terminals' links", {
       format: { pattern: /^https?:\/\/[\w.:[\]-]+\/?$/, expected: "an http or https address with no path" },
     }),
-    runtime: flag.enum(
-      "runtime",
-      RUNTIME_IDS.filter((id) => id !== "host"),
-      "A runtime to offer; the first is the default",
-      { repeatable: true },
-    ),
+    runtime: flag.enum("runtime", RUNTIMES, "A runtime to offer; the first is the default", { repeatable: true }),
     allowHost: flag.string("host[:port]", "A private host that users may name for a sandbox, a clone or the Hub", {
       repeatable: true,
     }),

@@ -20,10 +20,7 @@ export default clientCommand({
     }
     const params = await locateRuntime(client, args.box);
     const body = canAttach() ? terminalSize() : {};
-    return openTerminal(
-      client,
-      await call(client, "POST /v1/sandboxes/{id}/runtime/terminals", { params, body }),
-      context,
-    );
+    const terminal = await call(client, "POST /v1/sandboxes/{id}/runtime/terminals", { params, body });
+    return openTerminal(client, terminal, context);
   },
 });

@@ -24,8 +24,7 @@ export default command({
     if (args.box !== undefined) {
       const sandbox = await getSandbox(connect(context), args.box);
       await updateConfig(home, { activeSandbox: sandbox.id });
-      status.success(`Prompts now go to ${sandboxLabel(sandbox)}`);
-      return { data: { activeSandbox: sandbox.id } };
+      return { data: { activeSandbox: sandbox.id }, done: `Prompts now go to ${sandboxLabel(sandbox)}` };
     }
     if (flags.clear) await updateConfig(home, { activeSandbox: undefined });
     const { activeSandbox = null } = await peekConfig(home);

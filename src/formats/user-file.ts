@@ -86,9 +86,7 @@ function nestsDeeperThan(value: unknown, levels: number): boolean {
   return levels === 0 || Object.values(value).some((child) => nestsDeeperThan(child, levels - 1));
 }
 
-export async function readUserJson(path: string): Promise<unknown> {
-  return parseUserJson(await readUserText(path), path);
-}
+export const readUserJson = async (path: string): Promise<unknown> => parseUserJson(await readUserText(path), path);
 
 export function parseUserJson(text: string, name: string, code: ErrorCode = "FILE_INVALID"): unknown {
   let value: unknown;

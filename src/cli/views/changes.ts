@@ -61,8 +61,3 @@ export async function* colourPatch(patch: AsyncIterable<Uint8Array>, style: Styl
     yield text;
   }
 }
-
-export function appliedLine({ target, files }: { target: string; files: readonly string[] }): string {
-  if (files.length === 0) return `Nothing to apply to ${revealPath(target)}`;
-  return `Applied changes to ${plural(files.length, "file")} in ${revealPath(target)}`;
-}

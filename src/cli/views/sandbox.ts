@@ -33,25 +33,23 @@ export function sandboxDetails(sandbox: Sandbox, style: Style): string {
     diskGB && `${diskGB} GB of disk`,
     maxProcesses && `${maxProcesses} processes`,
   ];
-  return fields(
-    {
-      Id: oneLine(sandbox.id),
-      Name: oneLine(sandbox.name ?? ""),
-      Status: statusOf(sandbox, style),
-      Error: oneLine(sandbox.error ?? ""),
-      Runtime: joined([sandbox.runtime, sandbox.environment], ", "),
-      Source: sourceOf(sandbox),
-      Agent: joined([backend?.type, joined([backend?.model?.provider, backend?.model?.model], "/")], ", "),
-      Profile: backend?.profile && oneLine(backend.profile.name || "unnamed"),
-      Secrets: joined(sandbox.secretNames ?? [], ", "),
-      Limits: joined(limits, ", "),
-      Network: joined(network?.allowHosts?.length ? network.allowHosts : [network?.mode], ", "),
-      Created: formatAge(sandbox.createdAt),
-      Expires: oneLine(sandbox.expiresAt ?? ""),
-      "Last prompt": last && joined([last.status, last.errorCode, `session ${last.sessionId}`], ", "),
-      "Last answer": truncate(oneLine(last?.response ?? ""), 200),
-      Warnings: joined(sandbox.warnings ?? [], " "),
-    },
-    style.dim,
-  );
+  const facts = {
+    Id: oneLine(sandbox.id),
+    Name: oneLine(sandbox.name ?? ""),
+    Status: statusOf(sandbox, style),
+    Error: oneLine(sandbox.error ?? ""),
+    Runtime: joined([sandbox.runtime, sandbox.environment], ", "),
+    Source: sourceOf(sandbox),
+    Agent: joined([backend?.type, joined([backend?.model?.provider, backend?.model?.model], "/")], ", "),
+    Profile: backend?.profile && oneLine(backend.profile.name || "unnamed"),
+    Secrets: joined(sandbox.secretNames ?? [], ", "),
+    Limits: joined(limits, ", "),
+    Network: joined(network?.allowHosts?.length ? network.allowHosts : [network?.mode], ", "),
+    Created: formatAge(sandbox.createdAt),
+    Expires: oneLine(sandbox.expiresAt ?? ""),
+    "Last prompt": last && joined([last.status, last.errorCode, `session ${last.sessionId}`], ", "),
+    "Last answer": truncate(oneLine(last?.response ?? ""), 200),
+    Warnings: joined(sandbox.warnings ?? [], " "),
+  };
+  return fields(facts, style.dim);
 }

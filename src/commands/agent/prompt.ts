@@ -22,7 +22,7 @@ import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { clientCommand } from "../shared/command.ts";
-import { backendOf, MILLISECONDS } from "../shared/flags.ts";
+import { backendOf, TIMEOUT } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
@@ -106,12 +106,7 @@ export default clientCommand({
     ...PROFILE_FLAGS,
     ...ATTACHMENT_FLAGS,
     ...CONNECTION_FLAGS,
-    timeout: {
-      ...MILLISECONDS,
-      short: "t",
-      default: DEFAULTS.promptTimeoutMs,
-      description: "How long the turn may take",
-    },
+    timeout: { ...TIMEOUT, default: DEFAULTS.promptTimeoutMs, description: "How long the turn may take" },
     ...BUDGET_FLAGS,
     stream: flag.boolean("Show text and tool calls as they happen", { conflicts: ["detach"] }),
     interactive: flag.boolean("Open the agent's own interface here, and print a link to it. Ctrl-] detaches", {

@@ -1,11 +1,9 @@
 import type { SessionSummary } from "../../api/terminal.ts";
-import { formatCost, table } from "../../cli/format.ts";
-import { emptyList } from "../../cli/progress.ts";
+import { formatCost } from "../../cli/format.ts";
+import { listing } from "../../cli/progress.ts";
 import { listSessions } from "../../client/terminals.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
-
-const HEADINGS = ["SESSION", "KIND", "HARNESS", "STATE", "COST"];
 
 function row({ sessionId, kind, harness, state, viewers, costUsd }: SessionSummary): string[] {
   const watched = viewers ? `${state}, ${viewers} attached` : state;
@@ -19,7 +17,7 @@ export default clientCommand({
   examples: ["tangle agent sessions my-box"],
   async run({ args, client }) {
     const sessions = await listSessions(client, args.box);
-    if (sessions.length > 0) return { data: sessions, text: table(HEADINGS, sessions.map(row)) };
-    return emptyList(sessions, `No sessions. Start one with: tangle agent prompt ${args.box} "<prompt>"`);
+    const hint = `No sessions. Start one with: tangle agent prompt ${args.box} "<prompt>"`;
+    return listing(sessions, ["SESSION", "KIND", "HARNESS", "STATE", "COST"], sessions.map(row), hint);
   },
 });

@@ -20,7 +20,7 @@ export default command({
     }
     const { name, baseUrl, active } = profile;
     await removeProfile(name);
-    status.success(`Signed out of ${baseUrl}${active ? ". Commands now run on this machine" : ""}`);
-    return { data: { profile: name, baseUrl } };
+    const done = `Signed out of ${baseUrl}${active ? ". Commands now run on this machine" : ""}`;
+    return { data: { profile: name, baseUrl }, done };
   },
 });

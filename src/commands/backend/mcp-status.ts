@@ -8,7 +8,7 @@ import { call } from "../../client/call.ts";
 import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
 import { SecretStore } from "../../client/secrets.ts";
 import { clientCommand } from "../shared/command.ts";
-import { BOX, MILLISECONDS } from "../shared/flags.ts";
+import { BOX, TIMEOUT } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 
 const DETAIL_WIDTH = 300;
@@ -28,11 +28,7 @@ export default clientCommand({
   args: { box: BOX },
   flags: {
     secret: PROFILE_FLAGS.secret,
-    timeout: {
-      ...MILLISECONDS,
-      short: "t",
-      description: `How long a server may take. Unset: ${DEFAULTS.mcpTimeoutMs}`,
-    },
+    timeout: { ...TIMEOUT, description: `How long a server may take. Unset: ${DEFAULTS.mcpTimeoutMs}` },
   },
   examples: ["tangle backend mcp-status my-box"],
   async run({ args, flags, client, style }) {

@@ -1,5 +1,4 @@
 import { plural } from "../../cli/format.ts";
-import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import { locateRuntime } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
@@ -13,7 +12,7 @@ export default clientCommand({
   async run({ args, client }) {
     const params = await locateRuntime(client, args.box);
     const { ended } = await call(client, "POST /v1/sandboxes/{id}/runtime/backend/restart", { params });
-    status.success(`Restarted the backend${ended === undefined ? "" : `, ending ${plural(ended, "running agent")}`}`);
-    return { data: undefined };
+    const done = `Restarted the backend${ended === undefined ? "" : `, ending ${plural(ended, "running agent")}`}`;
+    return { data: undefined, done };
   },
 });

@@ -1,28 +1,9 @@
-import type { BackendStatus } from "../../api/backend.ts";
 import { fields } from "../../cli/format.ts";
 import { oneLine } from "../../cli/sanitise.ts";
-import type { Style } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
 import { locateRuntime } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
-
-function backendDetails(backend: BackendStatus, { dim, green, red }: Style): string {
-  const { status, type, version, provider, model, profile, sessions = [], error } = backend;
-  const running = sessions.map(({ sessionId, harness, mode }) => `${sessionId} (${harness}, ${mode})`);
-  return fields(
-    {
-      Status: (status === "unavailable" ? red : green)(oneLine(status ?? "")),
-      Problem: oneLine(error ?? ""),
-      Agent: oneLine([type, version].filter(Boolean).join(" ")),
-      Model: oneLine(model ?? (provider ? "the agent's own default" : "")),
-      Provider: oneLine(provider ?? ""),
-      Profile: oneLine(profile ?? ""),
-      Running: oneLine(running.join(", ") || "no sessions"),
-    },
-    dim,
-  );
-}
 
 export default clientCommand({
   details:
@@ -32,6 +13,17 @@ export default clientCommand({
   async run({ args, client, style }) {
     const params = await locateRuntime(client, args.box);
     const backend = await call(client, "GET /v1/sandboxes/{id}/runtime/backend", { params });
-    return { data: backend, text: backendDetails(backend, style) };
+    const { status, type, version, provider, model, profile, sessions = [], error } = backend;
+    const running = sessions.map(({ sessionId, harness, mode }) => `${sessionId} (${harness}, ${mode})`);
+    const facts = {
+      Status: (status === "unavailable" ? style.red : style.green)(oneLine(status ?? "")),
+      Problem: oneLine(error ?? ""),
+      Agent: oneLine([type, version].filter(Boolean).join(" ")),
+      Model: oneLine(model ?? (provider ? "the agent's own default" : "")),
+      Provider: oneLine(provider ?? ""),
+      Profile: oneLine(profile ?? ""),
+      Running: oneLine(running.join(", ") || "no sessions"),
+    };
+    return { data: backend, text: fields(facts, style.dim) };
   },
 });

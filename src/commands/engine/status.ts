@@ -1,16 +1,14 @@
 import { engineLog } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
 import { fields, formatAge } from "../../cli/format.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { connectToEngine, engineStatus } from "../../client/engine.ts";
 
 export default command({
   details: "The engine starts with the first command that needs it and exits when idle. This command never starts it.",
   examples: ["tangle engine status"],
-  async run(context) {
+  async run({ style: { dim, green }, ...context }) {
     const engine = await engineStatus(connectToEngine(context));
     if (!engine) return { data: { running: false }, text: "The engine is not running" };
-    const { dim, green } = styleFor(STDOUT);
     const shown = {
       Engine: `${green("running")}, process ${engine.pid}`,
       Version: engine.version,

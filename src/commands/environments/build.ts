@@ -18,7 +18,6 @@ export default clientCommand({
     const environment = await buildEnvironment(client, flags.base, ({ event, data }) =>
       event === "progress" ? status.info(data.message) : writeText(STDERR, clean(data.text)),
     );
-    status.success(`Built ${environment.name} as ${environment.image}`);
-    return { data: environment };
+    return { data: environment, done: `Built ${environment.name} as ${environment.image}` };
   },
 });

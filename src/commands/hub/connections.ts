@@ -1,6 +1,5 @@
-import { table } from "../../cli/format.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { emptyList, status } from "../../cli/progress.ts";
+import { listing } from "../../cli/progress.ts";
 import { listConnections, revokeConnection } from "../../client/hub.ts";
 import { clientCommand } from "../shared/command.ts";
 
@@ -21,13 +20,11 @@ export default clientCommand({
   async run({ args, client }) {
     if (args.connection) {
       const { connection } = await revokeConnection(client, args.connection);
-      status.success(`Revoked ${connection.providerId}`);
-      return { data: connection };
+      return { data: connection, done: `Revoked ${connection.providerId}` };
     }
     const connections = await listConnections(client);
-    if (connections.length === 0)
-      return emptyList({ connections }, "No connections. To add one, see: tangle hub connect --help");
     const rows = connections.map((one) => [one.id, one.providerId, one.accountDisplay, one.scopes?.length, one.health]);
-    return { data: { connections }, text: table(["ID", "NAME", "SERVER", "TOOLS", "HEALTH"], rows) };
+    const hint = "No connections. To add one, see: tangle hub connect --help";
+    return listing({ connections }, ["ID", "NAME", "SERVER", "TOOLS", "HEALTH"], rows, hint);
   },
 });

@@ -4,7 +4,7 @@ import { usageError } from "../../cli/parse-flags.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resumeRun } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";
-import { MILLISECONDS } from "../shared/flags.ts";
+import { TIMEOUT } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";
 import { detachedOutcome, LAUNCH_FLAGS, loadRun, RUN_ARGUMENT } from "../shared/run.ts";
 import { createLogReader, stoppedRun, viewOf } from "./shared/views.ts";
@@ -15,7 +15,7 @@ export default clientCommand({
   args: { run: RUN_ARGUMENT },
   flags: {
     detach: LAUNCH_FLAGS.detach,
-    timeout: { ...MILLISECONDS, short: "t", description: "Give a prompt's turn this long, from now" },
+    timeout: { ...TIMEOUT, description: "Give a prompt's turn this long, from now" },
     secret: { ...PROFILE_FLAGS.secret, description: "Give a run on a server this stored secret again" },
   },
   examples: ["tangle runs resume", "tangle runs resume 4f9a --timeout 20m --detach"],

@@ -1,6 +1,5 @@
 import { DEFAULTS, HARNESS_IDS, SANDBOX_NAME } from "../../base/names.ts";
 import { flag } from "../../cli/flags.ts";
-import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { clientCommand } from "../shared/command.ts";
@@ -49,7 +48,6 @@ export default clientCommand({
       maxLifetimeSeconds: flags.lifetime,
       idleTimeoutSeconds: flags.idleTimeout,
     });
-    status.success(`Created ${sandboxLabel(sandbox)}`);
-    return { data: sandbox, text: oneLine(sandbox.id) };
+    return { data: sandbox, text: oneLine(sandbox.id), done: `Created ${sandboxLabel(sandbox)}` };
   },
 });

@@ -17,7 +17,6 @@ export default clientCommand({
   async run({ args, flags, client }) {
     const sandbox = await resumeSandbox(client, args.box, resourcesOf(flags));
     for (const warning of sandbox.warnings ?? []) status.warn(warning);
-    status.success(`Resumed ${sandboxLabel(sandbox)}`);
-    return { data: sandbox };
+    return { data: sandbox, done: `Resumed ${sandboxLabel(sandbox)}` };
   },
 });

@@ -1,4 +1,3 @@
-import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { call } from "../../client/call.ts";
 import { locateSandbox } from "../../client/sandboxes.ts";
@@ -12,7 +11,6 @@ export default clientCommand({
   async run({ args, client }) {
     const params = await locateSandbox(client, args.box);
     const sandbox = await call(client, "POST /v1/sandboxes/{id}/stop", { params });
-    status.success(`Stopped ${sandboxLabel(sandbox)}`);
-    return { data: sandbox };
+    return { data: sandbox, done: `Stopped ${sandboxLabel(sandbox)}` };
   },
 });

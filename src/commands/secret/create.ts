@@ -5,7 +5,6 @@ import { confirm, secretValue } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
 import { flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
-import { status } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 import { looksLikeCredential } from "../../formats/profile/credentials.ts";
 import { tooLarge } from "../../formats/user-file.ts";
@@ -41,7 +40,7 @@ export default command({
       });
     if (Buffer.byteLength(value) > LIMITS.secretBytes) throw tooLarge("The secret", LIMITS.secretBytes);
     const summary = await secrets.set(name, value);
-    status.success(`Stored ${name} in ${summary.store === "file" ? "a file that only you can read" : "the keychain"}`);
-    return { data: summary };
+    const done = `Stored ${name} in ${summary.store === "file" ? "a file that only you can read" : "the keychain"}`;
+    return { data: summary, done };
   },
 });

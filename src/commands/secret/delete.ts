@@ -1,7 +1,6 @@
 import { TangleError } from "../../base/errors.ts";
 import { confirmDeletion } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
-import { status } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 import { FORCE } from "../shared/flags.ts";
 
@@ -16,7 +15,6 @@ export default command({
       throw new TangleError("NOT_FOUND", `There is no secret named ${name}`, { fix: "tangle secret list" });
     if (!flags.force) await confirmDeletion(`Delete the secret ${name}?`, ["secret", "delete", name]);
     await secrets.delete(name);
-    status.success(`Deleted ${name}`);
-    return { data: { deleted: [name] } };
+    return { data: { deleted: [name] }, done: `Deleted ${name}` };
   },
 });

@@ -1,6 +1,6 @@
 import { command } from "../../cli/command.ts";
-import { formatAge, table } from "../../cli/format.ts";
-import { emptyList } from "../../cli/progress.ts";
+import { formatAge } from "../../cli/format.ts";
+import { listing } from "../../cli/progress.ts";
 import { SecretStore } from "../../client/secrets.ts";
 
 export default command({
@@ -8,8 +8,8 @@ export default command({
   examples: ["tangle secret list"],
   async run() {
     const secrets = await new SecretStore().list();
-    if (secrets.length === 0) return emptyList(secrets, "No secrets. Store one with: tangle secret create <name>");
     const rows = secrets.map(({ name, store, updatedAt }) => [name, store, formatAge(updatedAt)]);
-    return { data: secrets, text: table(["NAME", "KEPT IN", "UPDATED"], rows) };
+    const hint = "No secrets. Store one with: tangle secret create <name>";
+    return listing(secrets, ["NAME", "KEPT IN", "UPDATED"], rows, hint);
   },
 });

@@ -8,7 +8,7 @@ import { writeBytes, writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { revealPath } from "../../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor } from "../../cli/terminal.ts";
-import { appliedLine, colourPatch, diffstat } from "../../cli/views/changes.ts";
+import { colourPatch, diffstat } from "../../cli/views/changes.ts";
 import { applyChanges, branchChanges, readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
@@ -49,12 +49,13 @@ export const sayWaiting = (): void => status.info("Waiting for another apply or 
 
 export const fileList = (paths: readonly string[]): string => paths.map((path) => `  ${revealPath(path)}`).join("\n");
 
-export function reportApplied(applied: Applied & { target: string }): void {
-  for (const note of applied.notes) status.info(note);
-  status.success(appliedLine(applied));
-  if (applied.rejected.length === 0) return;
+export function reportApplied({ target, files, notes, rejected }: Applied & { target: string }): void {
+  for (const note of notes) status.info(note);
+  const what = files.length > 0 ? `Applied changes to ${plural(files.length, "file")} in` : "Nothing to apply to";
+  status.success(`${what} ${revealPath(target)}`);
+  if (rejected.length === 0) return;
   status.warn(
-    `What you took out of the earlier result stays out, in ${namePaths(applied.rejected)}. To have it after all, apply with --with-rejected.`,
+    `What you took out of the earlier result stays out, in ${namePaths(rejected)}. To have it after all, apply with --with-rejected.`,
   );
 }
 

@@ -7,11 +7,9 @@ import { root } from "../index.ts";
 const PATIENCE_MS = 1000;
 
 async function localSandboxes(words: readonly string[]): Promise<Candidate[]> {
-  const [{ createClient }, { listSandboxes }, { chooseTarget }] = await Promise.all([
-    import("../../client/client.ts"),
-    import("../../client/sandboxes.ts"),
-    import("../../client/target.ts"),
-  ]);
+  const { createClient } = await import("../../client/client.ts");
+  const { listSandboxes } = await import("../../client/sandboxes.ts");
+  const { chooseTarget } = await import("../../client/target.ts");
   const target = chooseTarget({ local: words.includes("--local") });
   if (target.kind !== "local" || words.some((word) => word.startsWith("--base-url"))) return [];
   const client = createClient(target, { signal: AbortSignal.timeout(PATIENCE_MS), startsEngine: false });

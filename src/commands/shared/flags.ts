@@ -15,6 +15,7 @@ const DURATION = { type: "duration", value: "duration", min: 1 } as const;
 export const MILLISECONDS = { ...DURATION, unit: "ms", max: LIMITS.timeoutMs } as const;
 export const SECONDS = { ...DURATION, unit: "s", max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 export const SPAN = { ...DURATION, max: 99_999 * 86_400_000 } as const;
+export const TIMEOUT = { ...MILLISECONDS, short: "t" } as const;
 
 export const ENV = flag.string("KEY=VALUE", "Set an environment variable", {
   repeatable: true,

@@ -75,10 +75,8 @@ export function checkProfile(value: unknown, name: string, text = ""): AgentProf
   const parsed = v.safeParse(AgentProfile, value);
   if (parsed.success && repeats.length === 0) return parsed.output;
   const problems = [...repeats, ...(parsed.issues ?? []).map((issue) => explain(issue, lines))];
-  throw profileInvalid(
-    name,
-    problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0)),
-  );
+  problems.sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
+  throw profileInvalid(name, problems);
 }
 
 export function parseProfile(text: string, name: string): AgentProfile {

@@ -17,14 +17,8 @@ async function draft(answers: Answers, signal: AbortSignal): Promise<AgentProfil
   const { name, description, harness, model, systemPrompt } = answers;
   const { resources } = await attachmentProfile(answers, { signal, warn: status.warn });
   const prompt = systemPrompt ? { systemPrompt } : undefined;
-  return checkAssembled({
-    name,
-    description,
-    harness,
-    model: model ? { default: model } : undefined,
-    prompt,
-    resources,
-  });
+  const chosen = model ? { default: model } : undefined;
+  return checkAssembled({ name, description, harness, model: chosen, prompt, resources });
 }
 
 export default command({

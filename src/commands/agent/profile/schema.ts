@@ -1,4 +1,6 @@
+import { toJsonSchema } from "@valibot/to-json-schema";
 import { command } from "../../../cli/command.ts";
+import { AgentProfile } from "../../../formats/profile/schema.ts";
 
 export default command({
   details:
@@ -6,12 +8,7 @@ export default command({
   output: "json",
   examples: ["tangle agent profile schema"],
   async run() {
-    const [{ toJsonSchema }, { AgentProfile }] = await Promise.all([
-      import("@valibot/to-json-schema"),
-      import("../../../formats/profile/schema.ts"),
-    ]);
-    return {
-      data: { title: "AgentProfile", ...toJsonSchema(AgentProfile, { ignoreActions: ["check", "raw_check"] }) },
-    };
+    const schema = toJsonSchema(AgentProfile, { ignoreActions: ["check", "raw_check"] });
+    return { data: { title: "AgentProfile", ...schema } };
   },
 });

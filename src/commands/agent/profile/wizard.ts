@@ -29,12 +29,10 @@ function findMissing(typed: string | undefined): string | undefined {
 /** Asks for whatever the flags left open. */
 export async function runWizard(given: Answers, signal: AbortSignal): Promise<Answers> {
   const common = { output: process.stderr, signal };
-  const ask = async (
-    message: string,
-    placeholder: string,
-    validate?: typeof findMissing,
-  ): Promise<string | undefined> =>
-    (await answerTo(text({ ...common, message, placeholder, validate })))?.trim() || undefined;
+  async function ask(message: string, placeholder: string, validate?: typeof findMissing): Promise<string | undefined> {
+    const typed = await answerTo(text({ ...common, message, placeholder, validate }));
+    return typed?.trim() || undefined;
+  }
   const askForRefs = async (message: string, refs: string[]): Promise<string[]> =>
     refs.length > 0
       ? refs

@@ -1,4 +1,3 @@
-import { status } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { callHub } from "../../../client/hub.ts";
 import { clientCommand } from "../../shared/command.ts";
@@ -10,7 +9,6 @@ export default clientCommand({
   examples: ["tangle hub approvals approve apr_4f9a01c2d7e3"],
   async run({ args: { id }, client }) {
     const data = await callHub(client, "POST /v1/hub/approvals/{id}/approve", { params: { id } });
-    status.success(`Approved one call of ${oneLine(data.approval?.actionPath ?? id)}`);
-    return { data };
+    return { data, done: `Approved one call of ${oneLine(data.approval?.actionPath ?? id)}` };
   },
 });

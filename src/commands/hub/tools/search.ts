@@ -1,11 +1,11 @@
 import { flag } from "../../../cli/flags.ts";
-import { table, truncate } from "../../../cli/format.ts";
-import { emptyList } from "../../../cli/progress.ts";
+import { truncate } from "../../../cli/format.ts";
+import { listing } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { callHub, listIn } from "../../../client/hub.ts";
 import { clientCommand } from "../../shared/command.ts";
 
-const DESCRIPTION_WIDTH = 60;
+const brief = (description: string | undefined): string => truncate(oneLine(description ?? ""), 60);
 
 export default clientCommand({
   args: {
@@ -20,13 +20,7 @@ export default clientCommand({
   async run({ args, flags, client }) {
     const body = { query: args.words.join(" "), connectionId: flags.connection };
     const tools = listIn(await callHub(client, "POST /v1/hub/tools/search", { body }), "tools");
-    if (tools.length === 0) return emptyList({ tools }, "No tools match");
-    const rows = tools.map(({ path, risk, decision, description }) => [
-      path,
-      risk,
-      decision,
-      truncate(oneLine(description ?? ""), DESCRIPTION_WIDTH),
-    ]);
-    return { data: { tools }, text: table(["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows) };
+    const rows = tools.map(({ path, risk, decision, description }) => [path, risk, decision, brief(description)]);
+    return listing({ tools }, ["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows, "No tools match");
   },
 });

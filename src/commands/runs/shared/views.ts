@@ -70,5 +70,10 @@ export async function stoppedRun(client: Client, run: Run): Promise<Outcome> {
   const { data, text } = await shownRun(withSignal(client, undefined), run.id);
   const failure = failureOf(run);
   const exitCode = (await viewOf(run.kind)).exitCode?.(data.report);
-  return { data: { ...data, ...(failure ? errorDocument(failure) : { ok: !exitCode }) }, text, failure, exitCode };
+  return {
+    data: { ...data, ...(failure ? errorDocument(failure, run.id) : { ok: !exitCode }) },
+    text,
+    failure,
+    exitCode,
+  };
 }

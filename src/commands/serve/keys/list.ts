@@ -1,7 +1,7 @@
 import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
-import { formatAge, table } from "../../../cli/format.ts";
-import { emptyList } from "../../../cli/progress.ts";
+import { formatAge } from "../../../cli/format.ts";
+import { listing } from "../../../cli/progress.ts";
 import { Keys, statusOf } from "../../../server/team/keys.ts";
 
 export default command({
@@ -9,7 +9,6 @@ export default command({
   async run() {
     using keys = new Keys(tangleHome());
     const data = keys.all().map((key) => ({ ...key, status: statusOf(key) }));
-    if (data.length === 0) return emptyList(data, "No keys. Make one with: tangle serve keys create --name <name>");
     const rows = data.map((key) => [
       key.keyId,
       key.name,
@@ -17,6 +16,7 @@ export default command({
       formatAge(key.createdAt),
       key.expiresAt ?? "never",
     ]);
-    return { data, text: table(["ID", "NAME", "STATUS", "CREATED", "EXPIRES"], rows) };
+    const hint = "No keys. Make one with: tangle serve keys create --name <name>";
+    return listing(data, ["ID", "NAME", "STATUS", "CREATED", "EXPIRES"], rows, hint);
   },
 });
