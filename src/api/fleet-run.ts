@@ -7,10 +7,9 @@ import { isVerdict, statusOf } from "./batch/names.ts";
 import { FleetId, listOf, RecordFleet, type Spend } from "./fleet.ts";
 import { FLEET_LIMITS, isFleetId } from "./fleet-names.ts";
 import type { PromptResult } from "./prompt.ts";
-import type { CommonEvent } from "./run.ts";
+import type { CommonEvent, DiffSize } from "./run.ts";
 import { Backend, Command, TimeoutMs } from "./sandbox.ts";
 import { wholeNumber } from "./schemas.ts";
-import type { Usage } from "./usage.ts";
 
 export const AgentTask = v.pipe(Command, v.maxBytes(LIMITS.promptBytes, "must be at most 1 MiB"));
 
@@ -42,19 +41,14 @@ export const FleetRunSpec = v.pipe(
 export type FleetRunSpec = v.InferOutput<typeof FleetRunSpec>;
 export type AgentBackend = FleetRunSpec["backends"][number];
 
-/** Fields after `costUsd` are ours. */
-export interface AgentResult {
+type TurnFacts = Pick<PromptResult, "durationMs" | "error" | "errorCode" | "costUsd" | "usage" | "sandboxId">;
+
+export interface AgentResult extends TurnFacts {
   agentId: string;
   status: "completed" | "failed" | "cancelled" | "budget_exhausted";
   result?: string;
-  durationMs: number;
-  error?: string;
-  costUsd: number | null;
-  errorCode?: string;
-  usage?: Usage;
   harness: HarnessId;
-  sandboxId: string;
-  changes?: { id: string; files: number; additions: number; deletions: number };
+  changes?: DiffSize & { id: string };
   /** Work that the diff leaves out, and how to get it. The fleet is then kept. */
   notes?: string[];
 }

@@ -28,19 +28,15 @@ const Address = v.pipe(
   v.string("must be a string"),
   v.check((url) => /^https?:\/\//i.test(url) && URL.canParse(url), "must be an http or https URL"),
 );
-const Program = v.object({ command: v.pipe(v.array(v.string()), v.minLength(1)), cwd: Text, env: Values });
 
 const Server = v.variant("transport", [
-  v.object({ transport: v.literal("stdio"), ...Program.entries }),
+  v.object({ transport: v.literal("stdio"), command: v.pipe(Strings, v.minLength(1)), cwd: Text, env: Values }),
   v.object({ transport: v.literal("http"), url: Address, headers: Values }),
 ]);
 /** How to reach a connection. It holds credentials, so no reply has it. */
 export type HubServer = v.InferOutput<typeof Server>;
 
-const Connect = v.object({
-  name: matching(CONNECTION_NAME),
-  server: Server,
-});
+const Connect = v.object({ name: matching(CONNECTION_NAME), server: Server });
 export type Connect = v.InferOutput<typeof Connect>;
 
 const Decision = v.picklist(DECISIONS);

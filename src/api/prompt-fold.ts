@@ -37,17 +37,8 @@ const STATUS_BY_CODE: Readonly<Record<string, PromptResult["status"]>> = {
 export function withFailure(result: PromptResult, failure: TangleError): PromptOutcome {
   const { code: errorCode, summary: error } = failure;
   const approval = failure.advice.details?.approval as PromptResult["approval"];
-  return {
-    result: {
-      ...result,
-      success: false,
-      status: STATUS_BY_CODE[errorCode] ?? "failed",
-      error,
-      errorCode,
-      ...(approval && { approval }),
-    },
-    failure,
-  };
+  const status = STATUS_BY_CODE[errorCode] ?? "failed";
+  return { result: { ...result, success: false, status, error, errorCode, ...(approval && { approval }) }, failure };
 }
 
 export class PromptFold {

@@ -160,20 +160,10 @@ export const TURN_ROUTES = {
   },
 } satisfies Routes;
 
-type PromptStatus =
-  | "success"
-  | "failed"
-  | "budget_exhausted"
-  | "blocked_on_approval"
-  | "awaiting_question"
-  | "awaiting_plan_decision"
-  | "awaiting_interaction"
-  | "unknown";
-
 /** Built by the client from the stream. Fields after `costUsd` are ours. */
 export interface PromptResult {
   success: boolean;
-  status: PromptStatus;
+  status: "success" | "failed" | "budget_exhausted" | "blocked_on_approval" | "awaiting_question";
   durationMs: number;
   response?: string;
   error?: string;

@@ -40,7 +40,6 @@ export type EventOf<Events extends Fields> = {
 }[keyof Events];
 
 export type Parsed<Entries extends Fields> = v.InferOutput<v.ObjectSchema<Entries, undefined>>;
-export type Unparsed<Entries extends Fields> = v.InferInput<v.ObjectSchema<Entries, undefined>>;
 
 export type ReplyOf<Line> = Line extends { reply: infer Reply extends Schema } ? v.InferOutput<Reply> : never;
 export type StreamOf<Line> = Line extends { events: infer Events extends Fields } ? EventOf<Events> : never;

@@ -1,4 +1,5 @@
 // Comparing agents on a set of tasks. Repeats of one task are alike, so the task is the unit of evidence.
+import type { Comparison, Interval, PairedComparison, PairedDifference } from "./batch/result.ts";
 
 export interface Score {
   passed: number;
@@ -7,11 +8,6 @@ export interface Score {
 
 /** Scores by task id. */
 export type Scores = ReadonlyMap<string, Score>;
-
-export interface Interval {
-  low: number;
-  high: number;
-}
 
 const Z_95 = 1.959964;
 const SIGNIFICANCE = 0.05;
@@ -52,14 +48,6 @@ export function signTest(wins: number, losses: number): number {
   return Math.min(1, 2 * tail);
 }
 
-export interface PairedComparison {
-  /** Tasks that both have a verdict on, by who passed more often. */
-  wins: number;
-  losses: number;
-  ties: number;
-  pValue: number;
-}
-
 function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
   const tally = { wins: 0, losses: 0, ties: 0 };
   for (const [task, mine] of ours) {
@@ -69,15 +57,6 @@ function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
     tally[lead > 0 ? "wins" : lead < 0 ? "losses" : "ties"]++;
   }
   return { ...tally, pValue: signTest(tally.wins, tally.losses) };
-}
-
-export interface PairedDifference extends PairedComparison {
-  /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
-  difference: number | null;
-  /** Its 95% interval. */
-  interval: Interval | null;
-  /** More than chance would give. */
-  clear: boolean;
 }
 
 /** Bonett and Price's interval, which adds one win and one loss. It is widened to 0 where the sign test cannot tell. */
@@ -90,7 +69,7 @@ function leadInterval(leads: number[], { pValue }: PairedComparison): Interval {
 }
 
 /** Each contestant after the first, against the first. */
-export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): (PairedDifference & { id: string })[] {
+export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): PairedDifference[] {
   const [[, baseline] = ["", new Map<string, Score>()], ...others] = contestants;
   return others.map(([id, scores]) => {
     const leads = [...scores].flatMap(([task, { passed, tried }]) => {
@@ -105,15 +84,7 @@ export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): 
   });
 }
 
-export interface Contest {
-  /** The highest pass rate. */
-  leader: string;
-  /** The leader, if it beats every other by more than chance would give. */
-  winner: string | null;
-  against: (PairedComparison & { id: string })[];
-}
-
-export function findWinner(contestants: ReadonlyMap<string, Scores>): Contest | undefined {
+export function findWinner(contestants: ReadonlyMap<string, Scores>): Comparison | undefined {
   const rateOf = (scores: Scores): number => passRate(scores)?.rate ?? -1;
   const [first, ...others] = [...contestants].sort(([, a], [, b]) => rateOf(b) - rateOf(a));
   if (!first || others.length === 0 || first[1].size === 0) return undefined;

@@ -132,14 +132,7 @@ export class TeamState {
     } else if (entry.type === "turn") {
       const { type, turn, cost, ...identity } = entry;
       const { workerId } = identity;
-      const fresh: Worker = {
-        ...identity,
-        task: turn.text,
-        status: "running",
-        message: "",
-        turns: [],
-        ...noCost(),
-      };
+      const fresh: Worker = { ...identity, task: turn.text, status: "running", message: "", turns: [], ...noCost() };
       const worker = this.workers.get(workerId) ?? fresh;
       Object.assign(worker, sumCosts(worker, cost ?? noCost()), { status: "running", activity: undefined });
       worker.turns.push(turn);

@@ -34,15 +34,9 @@ export interface SelectedModel {
 }
 
 /** Everything that is decided when a run starts. */
-export interface SupervisorPlan {
-  task: string;
+export interface SupervisorPlan extends Omit<SuperviseSpec, "harness"> {
   /** Absent when each role has its own. */
   harness?: HarnessId;
-  model?: string;
-  maxTokens: number;
-  maxIterations: number;
-  maxWorkers?: number;
-  verify?: VerifyRequest;
   /** The supervisor's own model. With none, an agent on the user's login takes its place. */
   lead: SelectedModel | null;
   /** Workers start from its template, and it ends up holding the result. */

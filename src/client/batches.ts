@@ -12,7 +12,7 @@ import type { Client } from "./client.ts";
 import { readEvents, streamInterrupted } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { refuseRunFlags } from "./hosted/lacking.ts";
-import { startRun } from "./runs.ts";
+import { type RunWatcher, startRun } from "./runs.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
 export interface BatchOptions extends Pick<StartRunInput, "key" | "detach" | "follow" | "name" | "project"> {
@@ -97,11 +97,7 @@ function cutShort(key: string | undefined, batchId: string | undefined): TangleE
   });
 }
 
-async function runOnHostedService(
-  client: Client,
-  body: BatchRequestInput,
-  options: BatchOptions,
-): Promise<BatchDocument> {
+async function runHosted(client: Client, body: BatchRequestInput, options: BatchOptions): Promise<BatchDocument> {
   const { key, replayOnly, onEvent } = options;
   refuseRunFlags(options);
   const fold = new BatchFold(asRequested(body));
@@ -131,28 +127,26 @@ export async function runBatch(
 ): Promise<BatchDocument | undefined> {
   const { replayOnly, onStart, onEvent, ...launch } = options;
   const body = await withReachableSource(client, given, onEvent);
-  if (await isHosted(client)) return runOnHostedService(client, body, options);
+  if (await isHosted(client)) return runHosted(client, body, options);
   const { secrets, ...request } = body;
   const fold = new BatchFold();
   let started: Run | undefined;
-  const stopped = await startRun<BatchEvent>(
-    client,
-    { ...launch, kind: "batch", spec: { request, replayOnly }, secrets },
-    {
-      cancels: (reason) => cancelsBatch(reason, options),
-      onStart(run) {
-        started = run;
-        onStart(run);
-      },
-      onEvent(entry) {
-        // The log of a batch that is over holds every attempt, so its stored results are read instead.
-        const isReplay = started && started.status !== "running";
-        if (isReplay || entry.event === "run.status") return;
-        fold.add(entry);
-        onEvent(entry);
-      },
+  const watcher: RunWatcher<BatchEvent> = {
+    cancels: (reason) => cancelsBatch(reason, options),
+    onStart(run) {
+      started = run;
+      onStart(run);
     },
-  ).catch((thrown) => {
+    onEvent(entry) {
+      // The log of a batch that is over holds every attempt, so its stored results are read instead.
+      const isReplay = started && started.status !== "running";
+      if (isReplay || entry.event === "run.status") return;
+      fold.add(entry);
+      onEvent(entry);
+    },
+  };
+  const start = { ...launch, kind: "batch", spec: { request, replayOnly }, secrets };
+  const stopped = await startRun(client, start, watcher).catch((thrown) => {
     throw started && TangleError.from(thrown).code === "STREAM_INTERRUPTED" ? cutShort(launch.key, started.id) : thrown;
   });
   if (started?.status !== "running") return getBatch(client, stopped.id, onEvent);
@@ -161,13 +155,9 @@ export async function runBatch(
   throw stopped.error ? TangleError.fromWire(stopped.error) : cutShort(launch.key, stopped.id);
 }
 
-export async function getBatch(
-  client: Client,
-  wanted: string,
-  onEvent?: BatchOptions["onEvent"],
-): Promise<BatchDocument> {
+export async function getBatch(client: Client, id: string, onEvent?: BatchOptions["onEvent"]): Promise<BatchDocument> {
   const fold = new BatchFold();
-  for await (const event of callForEvents(client, "GET /v1/batches/{id}", { params: { id: wanted } })) {
+  for await (const event of callForEvents(client, "GET /v1/batches/{id}", { params: { id } })) {
     fold.add(event);
     onEvent?.(event);
   }
@@ -176,12 +166,8 @@ export async function getBatch(
   throw streamInterrupted("the batch was read", { nextStep: "Try again." });
 }
 
-export async function* readTranscript(
-  client: Client,
-  batchId: string,
-  { index }: BatchResult,
-): AsyncGenerator<TurnEvent> {
-  const params = { id: batchId, index: String(index) };
+export async function* readTranscript(client: Client, id: string, { index }: BatchResult): AsyncGenerator<TurnEvent> {
+  const params = { id, index: String(index) };
   // A turn's `error` event is part of its transcript, so it must not be thrown.
   yield* readEvents<TurnEvent>(await callRaw(client, "GET /v1/batches/{id}/results/{index}/transcript", { params }));
 }

@@ -2,33 +2,23 @@
 import type * as v from "valibot";
 import { errorFromBody } from "../api/error-body.ts";
 import { isFleetId } from "../api/fleet-names.ts";
-import {
-  type Fields,
-  type ParamsOf,
-  type Parsed,
-  type ReplyOf,
-  type StreamOf,
-  splitRoute,
-  type Unparsed,
-} from "../api/route.ts";
+import { type Fields, type ParamsOf, type Parsed, type ReplyOf, type StreamOf, splitRoute } from "../api/route.ts";
 import type { Api } from "../api/table.ts";
-import { TangleError } from "../base/errors.ts";
-import { type Client, readJson } from "./client.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
+import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents } from "./events.ts";
 import type { ApiRequest } from "./request.ts";
 
 /** Numbers and switches are given as such, and not as the text that a URL has. */
 type QueryOf<Line> = Line extends { query: infer Query extends Fields } ? Partial<Parsed<Query>> : never;
-type HeadersOf<Line> = Line extends { headers: infer Headers extends Fields } ? Unparsed<Headers> : unknown;
 type BodyOf<Line> = Line extends { body: infer Body }
   ? Body extends v.GenericSchema
     ? v.InferInput<Body>
     : Uint8Array
   : never;
 
-type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream"> & {
+type Input<Name extends keyof Api> = Pick<ApiRequest, "signal" | "stream" | "headers"> & {
   query?: QueryOf<Api[Name]>;
-  headers?: HeadersOf<Api[Name]> & Record<string, string>;
   body?: BodyOf<Api[Name]>;
 };
 export type Arguments<Name extends keyof Api> = Name extends `${string}{${string}`
@@ -51,6 +41,12 @@ async function send(client: Client, route: string, input: unknown, accept?: obje
   const { params = {}, headers, ...options } = (input ?? {}) as AnyInput;
   const { method, path } = splitRoute(route);
   return client.send(method, fillPath(path, params), { ...options, headers: { ...accept, ...headers } });
+}
+
+export function readJson<Reply>(response: Response): Promise<Reply> {
+  return (response.json() as Promise<Reply>).catch((thrown) => {
+    throw new TangleError("UNAVAILABLE", "The server's answer could not be read", { cause: messageOf(thrown) });
+  });
 }
 
 /** A route's JSON reply. It is not checked, since the hosted service leaves out the fields that are ours. */

@@ -22,14 +22,8 @@ export async function captureChanges(client: Client, box: string): Promise<Chang
 }
 
 /** Against the source, or against the earlier changes with the id `from`. */
-export async function* readPatch(
-  client: Client,
-  changes: Pick<Changes, "id">,
-  from?: string,
-): AsyncGenerator<Uint8Array> {
-  const patch = bytesOf(
-    await callRaw(client, "GET /v1/changes/{id}/patch", { params: { id: changes.id }, query: { from } }),
-  );
+export async function* readPatch(client: Client, { id }: { id: string }, from?: string): AsyncGenerator<Uint8Array> {
+  const patch = bytesOf(await callRaw(client, "GET /v1/changes/{id}/patch", { params: { id }, query: { from } }));
   try {
     yield* patch;
   } catch {
@@ -51,10 +45,8 @@ const baseUrlOf = ({ target }: Client): string | undefined => (target.kind === "
 
 /** The changes as the engine sees them now, unless an agent may still be writing them. */
 async function finishedChanges(client: Client, { id }: Changes, force = false): Promise<Changes> {
-  const changes = await call(client, "GET /v1/changes/{id}", {
-    params: { id },
-    query: { for: force ? undefined : "apply" },
-  });
+  const query = { for: force ? undefined : "apply" };
+  const changes = await call(client, "GET /v1/changes/{id}", { params: { id }, query });
   if (force || !changes.midTurn) return changes;
   throw new TangleError("APPLY_REFUSED", "Nothing was applied, because an agent is still at work in the sandbox", {
     cause: "its files may be half written",

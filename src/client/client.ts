@@ -1,10 +1,7 @@
-import { messageOf, TangleError } from "../base/errors.ts";
-import { localTransport } from "./local-transport.ts";
-import { remoteTransport } from "./remote-transport.ts";
+import { sendToEngine } from "./local-transport.ts";
+import { sendToHost } from "./remote-transport.ts";
 import type { ApiRequest } from "./request.ts";
 import { chooseTarget, type Target, type TargetOptions } from "./target.ts";
-
-type Options = Omit<ApiRequest, "method" | "path">;
 
 /** The one way to sandboxes, wherever they run. */
 export interface Client {
@@ -12,21 +9,17 @@ export interface Client {
   /** Aborts every request that names no signal of its own. */
   signal?: AbortSignal;
   /** A successful response with its body unread. `call` is the typed way to it. */
-  send(method: ApiRequest["method"], path: string, options?: Options): Promise<Response>;
-}
-
-export function readJson<Reply>(response: Response): Promise<Reply> {
-  return (response.json() as Promise<Reply>).catch((thrown) => {
-    throw new TangleError("UNAVAILABLE", "The server's answer could not be read", { cause: messageOf(thrown) });
-  });
+  send(method: ApiRequest["method"], path: string, options?: Partial<ApiRequest>): Promise<Response>;
 }
 
 export function createClient(
   target: Target,
   { signal, startsEngine = true }: { signal?: AbortSignal; startsEngine?: boolean } = {},
 ): Client {
-  const transport = target.kind === "local" ? localTransport(target, startsEngine) : remoteTransport(target);
-  const send: Client["send"] = (method, path, options) => transport({ method, path, signal, ...options });
+  const send: Client["send"] = (method, path, options) => {
+    const request = { method, path, signal, ...options };
+    return target.kind === "local" ? sendToEngine(target, request, startsEngine) : sendToHost(target, request);
+  };
   return { target, signal, send };
 }
 

@@ -3,6 +3,7 @@
 import { readFileSync } from "node:fs";
 import type { EngineStatus } from "../api/engine.ts";
 import { TangleError } from "../base/errors.ts";
+import { tryRead } from "../base/try-read.ts";
 import { call, callRaw } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
 import { EngineNotRunning } from "./local-transport.ts";
@@ -28,13 +29,9 @@ export function engineStatus(client: Client): Promise<EngineStatus | undefined> 
 }
 
 function isAlive(pid: number): boolean {
-  try {
-    process.kill(pid, 0);
-    // In a container with no init, an orphan that has exited stays a zombie.
-    return process.platform !== "linux" || !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
-  } catch {
-    return false;
-  }
+  if (process.platform !== "linux") return tryRead(() => process.kill(pid, 0)) ?? false;
+  // In a container with no init, an orphan that has exited stays a zombie.
+  return /\) [^Z] /.test(tryRead(() => readFileSync(`/proc/${pid}/stat`, "utf8")) ?? "");
 }
 
 /** Stops the engine and waits until it has gone. Returns what it was, if one was running. */

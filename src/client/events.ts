@@ -1,5 +1,6 @@
 import { createParser, type EventSourceMessage } from "eventsource-parser";
 import { type ErrorAdvice, TangleError } from "../base/errors.ts";
+import { tryRead } from "../base/try-read.ts";
 
 export const ACCEPT_EVENTS = { accept: "text/event-stream" } as const;
 
@@ -15,13 +16,9 @@ export const workIsKept = (sandboxId: string): ErrorAdvice => ({
 });
 
 function decodeEvent({ event, data }: EventSourceMessage): object | undefined {
-  try {
-    const value = JSON.parse(data);
-    return typeof value === "object" && value !== null ? { event: event ?? value.type, data: value } : undefined;
-  } catch {
-    // Other servers send frames such as "[DONE]", which carry nothing.
-    return undefined;
-  }
+  // Other servers send frames such as "[DONE]", which carry nothing.
+  const value = tryRead(() => JSON.parse(data));
+  return typeof value === "object" && value !== null ? { event: event ?? value.type, data: value } : undefined;
 }
 
 /**
@@ -48,6 +45,3 @@ export async function* readEvents<Event>(response: Response): AsyncGenerator<Eve
     reader.cancel().catch(() => {});
   }
 }
-
-/** Awaited, so a slow reader slows the command. */
-export type OnOutput = (stream: "stdout" | "stderr", bytes: Uint8Array) => void | Promise<void>;

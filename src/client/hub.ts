@@ -16,10 +16,8 @@ function hubOf(client: Client): Client {
   if (target.kind === "local") return client;
   const { TANGLE_HUB_URL, TANGLE_PLATFORM_URL } = target.env;
   const usual = target.baseUrl === HOSTED_URL ? PLATFORM_URL : target.baseUrl;
-  return createClient(
-    { ...target, baseUrl: firstBaseUrl({ TANGLE_HUB_URL, TANGLE_PLATFORM_URL }) ?? usual },
-    { signal },
-  );
+  const baseUrl = firstBaseUrl({ TANGLE_HUB_URL, TANGLE_PLATFORM_URL }) ?? usual;
+  return createClient({ ...target, baseUrl }, { signal });
 }
 
 /** The reply's `data`. Tangle does not publish its shape, so any field of it may be missing. */

@@ -1,7 +1,7 @@
 // One request to the local engine, which is started if it is not running.
 import { closeSync, fstatSync, lstatSync, mkdirSync, openSync } from "node:fs";
 import { dirname } from "node:path";
-import { messageOf, TangleError, type WireError } from "../base/errors.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
 import { fullDiskAt } from "../base/full-disk.ts";
 import {
   BUILD_HEADER,
@@ -13,14 +13,15 @@ import {
   engineSocket,
   selfCommand,
 } from "../base/local-engine.ts";
+import { tryRead } from "../base/try-read.ts";
 import { peekConfig } from "../formats/config-file.ts";
 import {
+  type ApiRequest,
   errorFromResponse,
   isRepeatable,
   MAX_ATTEMPTS,
   pause,
   sendOver,
-  type Transport,
   wasNeverDelivered,
 } from "./request.ts";
 import type { LocalTarget } from "./target.ts";
@@ -70,18 +71,10 @@ function launch(home: string, env: CallerEnv): Launch {
   }
 }
 
-function wireErrorIn(line: string): WireError | undefined {
-  try {
-    const value = JSON.parse(line);
-    return typeof value.code === "string" && typeof value.message === "string" ? value : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
 async function startFailure(home: string, { child, logOffset }: Launch): Promise<TangleError> {
   const lines = (await Bun.file(engineLog(home)).slice(logOffset).text()).trim().split("\n");
-  const reported = lines.map(wireErrorIn).findLast(Boolean);
+  const objects = lines.map((line) => tryRead(() => JSON.parse(line)));
+  const reported = objects.findLast((value) => typeof value?.code === "string" && typeof value.message === "string");
   if (reported) return TangleError.fromWire(reported);
   return new TangleError("UNAVAILABLE", "The local engine ended as it started", {
     cause: lines.slice(-10).join("\n") || `it ended with ${child.signalCode ?? child.exitCode}`,
@@ -89,14 +82,10 @@ async function startFailure(home: string, { child, logOffset }: Launch): Promise
   });
 }
 
-function isListening(unix: string): Promise<boolean> {
-  return Bun.connect({ unix, socket: { data() {} } }).then(
-    (socket) => {
-      socket.end();
-      return true;
-    },
-    () => false,
-  );
+async function isListening(unix: string): Promise<boolean> {
+  const socket = await Bun.connect({ unix, socket: { data() {} } }).catch(() => undefined);
+  socket?.end();
+  return socket !== undefined;
 }
 
 /** Returns once an engine listens, whether this one or a rival that won the engine's lock. */
@@ -131,43 +120,38 @@ function isOwnFolder(folder: string): boolean {
   });
 }
 
-export function localTransport({ home, env }: LocalTarget, startsEngine: boolean): Transport {
+export async function sendToEngine(target: LocalTarget, request: ApiRequest, startsEngine: boolean): Promise<Response> {
+  const { home, env } = target;
   const unix = engineSocket(home);
-  const mayConnect = (): boolean => dirname(unix) === home || isOwnFolder(dirname(unix));
+  const deadline = Date.now() + START_PATIENCE_MS;
+  // A broken config must not stand in the way of stopping the engine.
+  const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
+  const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
+  let drops = 0;
 
-  const dropped = (cause: string): TangleError =>
-    new TangleError("UNAVAILABLE", "The local engine dropped the request", {
-      cause,
+  async function start(): Promise<void> {
+    if (!startsEngine) throw new EngineNotRunning();
+    await startEngine(home, env, deadline, request.signal);
+  }
+  async function prepare(): Promise<Record<string, string>> {
+    while (dirname(unix) !== home && !isOwnFolder(dirname(unix))) await start();
+    return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
+  }
+  async function onDropped(failure: Error): Promise<void> {
+    if (wasNeverDelivered(failure)) return start();
+    if (isRepeatable(request) && ++drops < MAX_ATTEMPTS) return;
+    throw new TangleError("UNAVAILABLE", "The local engine dropped the request", {
+      cause: failure.message,
       nextStep: `Try again. Its log is ${engineLog(home)}.`,
     });
+  }
+  async function onRefused(response: Response): Promise<void> {
+    const error = await errorFromResponse(response, false);
+    if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
+    await pause(10, request.signal);
+  }
 
-  return async (request) => {
-    const deadline = Date.now() + START_PATIENCE_MS;
-    // A broken config must not stand in the way of stopping the engine.
-    const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
-    const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
-    let drops = 0;
-
-    async function start(): Promise<void> {
-      if (!startsEngine) throw new EngineNotRunning();
-      await startEngine(home, env, deadline, request.signal);
-    }
-    async function prepare(): Promise<Record<string, string>> {
-      while (!mayConnect()) await start();
-      return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
-    }
-    async function onDropped(failure: Error): Promise<void> {
-      if (wasNeverDelivered(failure)) return start();
-      if (!isRepeatable(request) || ++drops >= MAX_ATTEMPTS) throw dropped(failure.message);
-    }
-    async function onRefused(response: Response): Promise<void> {
-      const error = await errorFromResponse(response, false);
-      if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
-      await pause(10, request.signal);
-    }
-
-    // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
-    const socket = { baseURL: "http://localhost", unix, proxy: false, keepalive: false } as const;
-    return sendOver({ ...socket, prepare, onDropped, onRefused }, request);
-  };
+  // No kept connections: one to an engine that has since gone would fail a request that was never delivered.
+  const socket = { baseURL: "http://localhost", unix, proxy: false, keepalive: false } as const;
+  return sendOver({ ...socket, prepare, onDropped, onRefused }, request);
 }

@@ -1,8 +1,7 @@
 // What this machine's folders are called. A host knows them only by ids that it cannot guess or read.
-import { existsSync, linkSync, readFileSync, realpathSync, rmSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { basename, join } from "node:path";
-import { errnoOf } from "../base/errors.ts";
-import { writePrivateFile } from "../base/private-file.ts";
+import { createPrivateFile, writePrivateFile } from "../base/private-file.ts";
 import { repositoryTop } from "../workspace/git/top.ts";
 import type { Client } from "./client.ts";
 import type { RemoteTarget } from "./target.ts";
@@ -12,18 +11,7 @@ const pathOf = ({ home }: RemoteTarget, name: string): string => join(home, "upl
 /** Made once. Of commands that race to make it, all use the first one's. */
 function saltOf(target: RemoteTarget): string {
   const path = pathOf(target, "salt");
-  if (!existsSync(path)) {
-    const salt = crypto.randomUUID();
-    const draft = `${path}.${salt}`;
-    writePrivateFile(draft, salt);
-    try {
-      linkSync(draft, path);
-    } catch (thrown) {
-      if (errnoOf(thrown) !== "EEXIST") throw thrown;
-    } finally {
-      rmSync(draft);
-    }
-  }
+  if (!existsSync(path)) createPrivateFile(path, crypto.randomUUID());
   return readFileSync(path, "utf8");
 }
 

@@ -16,16 +16,12 @@ import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { refuseRunFlags } from "./hosted/lacking.ts";
-import { startRun } from "./runs.ts";
+import { type RunWatcher, startRun } from "./runs.ts";
 import { createSandbox, locateRuntime } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 15_000;
 
-export type PromptRequest = Omit<TurnRequestInput, "id" | "parts"> & {
-  text: string;
-  /** Sending one again joins or replays that turn. */
-  executionId?: string;
-};
+type PromptRequest = Omit<TurnRequestInput, "id" | "parts"> & { text: string };
 
 const timedOut = (sandboxId: string): TangleError =>
   new TangleError("TIMEOUT", "The agent did not finish in time", {
@@ -37,12 +33,8 @@ export async function selectBackend(client: Client, request: SelectBackend): Pro
     // It cannot be asked, but its default is documented.
     const { type, model, profile } = request.backend ?? {};
     const named = type ?? HARNESS_IDS.find((id) => id === profile?.harness);
-    return {
-      harness: named ?? "opencode",
-      provider: model?.provider ?? "tangle",
-      model: model?.model,
-      detected: !named,
-    };
+    const provider = model?.provider ?? "tangle";
+    return { harness: named ?? "opencode", provider, model: model?.model, detected: !named };
   }
   return call(client, "POST /v1/backends/select", { body: request });
 }
@@ -54,10 +46,11 @@ export async function selectBackend(client: Client, request: SelectBackend): Pro
 export async function runPrompt(
   client: Client,
   sandboxId: string,
-  { text, executionId = `exe_${crypto.randomUUID().replaceAll("-", "")}`, ...options }: PromptRequest,
+  { text, ...options }: PromptRequest,
   onUpdate?: (update: PromptUpdate) => void,
 ): Promise<PromptOutcome> {
   const began = performance.now();
+  const executionId = `exe_${crypto.randomUUID().replaceAll("-", "")}`;
   const params = await locateRuntime(client, sandboxId);
   // Our engine times a turn itself.
   const deadline = options.timeoutMs && (await isHosted(client)) ? AbortSignal.timeout(options.timeoutMs) : undefined;
@@ -66,16 +59,13 @@ export async function runPrompt(
   let response: Response | undefined;
 
   // Closing the stream also cancels a turn, but loses its ending; so that is only the fallback.
-  const cancel = (): void => {
+  function cancel(): void {
     const giveUp = (): void => hangUp.abort(client.signal?.reason ?? timedOut(sandboxId));
-    if (!response) {
-      giveUp();
-      return;
-    }
-    setTimeout(giveUp, CANCEL_GRACE_MS).unref();
     const input = { params, body: { executionId }, signal: hangUp.signal };
-    callRaw(client, "POST /v1/sandboxes/{id}/runtime/agents/run/cancel", input).catch(giveUp);
-  };
+    setTimeout(giveUp, CANCEL_GRACE_MS).unref();
+    if (response) callRaw(client, "POST /v1/sandboxes/{id}/runtime/agents/run/cancel", input).catch(giveUp);
+    else giveUp();
+  }
   client.signal?.throwIfAborted();
   for (const signal of [client.signal, deadline]) signal?.addEventListener("abort", cancel);
   try {
@@ -113,17 +103,6 @@ export interface PromptRun {
   sandboxDeleted?: true;
 }
 
-async function promptOnHostedService(
-  client: Client,
-  { spec, sandbox, secrets, ...flags }: PromptRunRequest,
-  onUpdate: (update: PromptRunUpdate) => void,
-): Promise<PromptRun> {
-  refuseRunFlags(flags);
-  const { sandboxId, ...request } = spec;
-  const id = sandboxId ?? (await createSandbox(client, sandbox ?? {}, onUpdate)).id;
-  return { turn: await runPrompt(client, id, { ...request, secrets }, onUpdate) };
-}
-
 /** A request that is refused throws. Once there is a sandbox, every ending is an outcome. */
 export async function startPrompt(
   client: Client,
@@ -131,35 +110,38 @@ export async function startPrompt(
   onUpdate: (update: PromptRunUpdate) => void,
   onStart?: (run: Run) => void,
 ): Promise<PromptRun> {
-  if (await isHosted(client)) return promptOnHostedService(client, request, onUpdate);
+  if (await isHosted(client)) {
+    refuseRunFlags(request);
+    const { sandboxId, ...spec } = request.spec;
+    const id = sandboxId ?? (await createSandbox(client, request.sandbox ?? {}, onUpdate)).id;
+    return { turn: await runPrompt(client, id, { ...spec, secrets: request.secrets }, onUpdate) };
+  }
   const fold = new PromptFold(onUpdate);
   const outcome: PromptRun = {};
   let { sandboxId } = request.spec;
   let executionId: string | undefined;
   let began = performance.now();
   let cutShort: TangleError | undefined;
+
+  const watcher: RunWatcher<PromptEvent> = {
+    onStart(run) {
+      outcome.run = run;
+      onStart?.(run);
+    },
+    onEvent({ at, ...update }) {
+      if (update.event === "sandbox.created") sandboxId = update.data.sandboxId;
+      if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;
+      if (update.event === "execution.started") {
+        executionId = update.data.executionId;
+        began = performance.now();
+      }
+      const isOfTheTurn = executionId && !/^(sandbox|run)\./.test(update.event);
+      if (isOfTheTurn) fold.add(update as never);
+      else onUpdate(update as PromptRunUpdate);
+    },
+  };
   try {
-    outcome.run = await startRun<PromptEvent>(
-      client,
-      { ...request, kind: "prompt" },
-      {
-        onStart(run) {
-          outcome.run = run;
-          onStart?.(run);
-        },
-        onEvent({ at, ...update }) {
-          if (update.event === "sandbox.created") sandboxId = update.data.sandboxId;
-          if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;
-          if (update.event === "execution.started") {
-            executionId = update.data.executionId;
-            began = performance.now();
-          }
-          const isOfTheTurn = executionId && !/^(sandbox|run)\./.test(update.event);
-          if (isOfTheTurn) fold.add(update as never);
-          else onUpdate(update as PromptRunUpdate);
-        },
-      },
-    );
+    outcome.run = await startRun(client, { ...request, kind: "prompt" }, watcher);
   } catch (thrown) {
     if (!outcome.run || !sandboxId || !(thrown instanceof TangleError)) throw thrown;
     cutShort = thrown;

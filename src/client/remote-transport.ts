@@ -4,7 +4,7 @@ import { keyDialogue } from "./auth/dialogue.ts";
 import { findKey, keyHostOf } from "./auth/key.ts";
 import { fitToHost } from "./hosted/fit.ts";
 import { sendWithRetries } from "./remote-retries.ts";
-import type { ApiRequest, Transport } from "./request.ts";
+import type { ApiRequest } from "./request.ts";
 import { isInTheClear, type RemoteTarget } from "./target.ts";
 
 const warnedOf = new Set<string>();
@@ -34,7 +34,8 @@ async function offerLogin(target: RemoteTarget, signal: AbortSignal | undefined)
   return logins.get(target.baseUrl) ?? false;
 }
 
-async function sendSignedIn(target: RemoteTarget, request: ApiRequest): Promise<Response> {
+export async function sendToHost(target: RemoteTarget, asked: ApiRequest): Promise<Response> {
+  const request = await fitToHost(target, asked);
   const { baseUrl } = target;
   let key: string | undefined;
   const send = (): Promise<Response> =>
@@ -53,8 +54,4 @@ async function sendSignedIn(target: RemoteTarget, request: ApiRequest): Promise<
     thrown.advice.fix = fix;
     throw thrown;
   }
-}
-
-export function remoteTransport(target: RemoteTarget): Transport {
-  return async (request) => sendSignedIn(target, await fitToHost(target, request));
 }

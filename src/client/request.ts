@@ -2,8 +2,7 @@
 import { ofetch } from "ofetch";
 import { errorFromBody } from "../api/error-body.ts";
 import type { Method } from "../api/route.ts";
-import type { ErrorCode, TangleError } from "../base/errors.ts";
-import { errnoOf } from "../base/errors.ts";
+import { type ErrorCode, errnoOf, type TangleError } from "../base/errors.ts";
 
 export interface ApiRequest {
   method: Method;
@@ -16,9 +15,6 @@ export interface ApiRequest {
   headers?: Record<string, string>;
   signal?: AbortSignal;
 }
-
-/** Resolves to a successful response whose body is unread, or throws a TangleError. */
-export type Transport = (request: ApiRequest) => Promise<Response>;
 
 export const MAX_ATTEMPTS = 4;
 

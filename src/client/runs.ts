@@ -70,11 +70,9 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
     else call(client, "POST /v1/runs/{id}/cancel", { params: { id: run.id }, signal: leave.signal }).catch(giveUp);
   }
   function detach(): void {
-    if (!run) leave.abort(new TangleError("CANCELLED", "The terminal was closed"));
-    else
-      detaching ??= call(client, "POST /v1/runs/{id}/detach", { params: { id: run.id }, signal: undefined }).catch(
-        () => {},
-      );
+    const input = run && { params: { id: run.id }, signal: undefined };
+    if (input) detaching ??= call(client, "POST /v1/runs/{id}/detach", input).catch(() => {});
+    else leave.abort(new TangleError("CANCELLED", "The terminal was closed"));
   }
 
   async function read(open: Open): Promise<Run | undefined> {
@@ -141,22 +139,18 @@ export async function startRun<Event>(
   watcher: RunWatcher<Event> = {},
 ): Promise<Run> {
   const onProgress = (event: ProgressEvent): void => watcher.onEvent?.({ ...event, at: Date.now() });
-  const body = {
-    ...request,
-    sandbox: request.sandbox && (await withReachableSource(client, request.sandbox, onProgress)),
-  };
-  const open: Open = (signal) => callForEvents(client, "POST /v1/runs", { body, signal });
+  const sandbox = request.sandbox && (await withReachableSource(client, request.sandbox, onProgress));
+  const open: Open = (signal) => callForEvents(client, "POST /v1/runs", { body: { ...request, sandbox }, signal });
   return watch(client, { open, follow: request.follow, after: request.after, isOwner: true }, watcher);
 }
 
 export function resumeRun<Event>(
   client: Client,
-  run: string,
+  id: string,
   body: ResumeRunInput,
   watcher: RunWatcher<Event> = {},
 ): Promise<Run> {
-  const open: Open = (signal) =>
-    callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id: run }, body, signal });
+  const open: Open = (signal) => callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id }, body, signal });
   return watch(client, { open, follow: body.follow, after: body.after, isOwner: true }, watcher);
 }
 

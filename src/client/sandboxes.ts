@@ -1,16 +1,13 @@
 import type { CreateSandboxInput, ProgressEvent, Resources, Sandbox, SandboxStatus } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
-import { call, callRaw, eventsOf } from "./call.ts";
-import { type Client, readJson } from "./client.ts";
+import { call, callRaw, eventsOf, readJson } from "./call.ts";
+import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, isEventStream, streamInterrupted } from "./events.ts";
 import { requireOurEngine } from "./hosted/fit.ts";
 import { pause } from "./request.ts";
 
 const PAGE_SIZE = 1000;
 const START_PATIENCE_MS = 120_000;
-
-const notFound = (box: string): TangleError =>
-  new TangleError("NOT_FOUND", `There is no sandbox "${box}"`, { fix: "tangle sandbox list" });
 
 export async function listSandboxes(
   client: Client,
@@ -37,7 +34,7 @@ export async function getSandbox(client: Client, box: string): Promise<Sandbox> 
       throw thrown;
   }
   const named = (await listSandboxes(client)).filter(({ name, status }) => name === box && status !== "deleted");
-  if (!named[0]) throw notFound(box);
+  if (!named[0]) throw new TangleError("NOT_FOUND", `There is no sandbox "${box}"`, { fix: "tangle sandbox list" });
   if (named.length === 1) return named[0];
   throw new TangleError("CONFLICT", `Several sandboxes are named "${box}"`, {
     nextStep: `Use an id: ${named.map(({ id }) => id).join(", ")}.`,
@@ -53,11 +50,8 @@ async function untilStarted(client: Client, sandbox: Sandbox): Promise<Sandbox> 
   const deadline = Date.now() + START_PATIENCE_MS;
   let current = sandbox;
   while (current.status === "pending" || current.status === "provisioning") {
-    if (Date.now() > deadline) {
-      throw new TangleError("TIMEOUT", "The sandbox did not start in time", {
-        fix: `tangle sandbox get ${current.id}`,
-      });
-    }
+    const fix = `tangle sandbox get ${current.id}`;
+    if (Date.now() > deadline) throw new TangleError("TIMEOUT", "The sandbox did not start in time", { fix });
     await pause(250, client.signal);
     current = await getSandbox(client, current.id);
   }

@@ -41,9 +41,8 @@ export class SecretStore {
 
   async set(name: string, value: string): Promise<SecretSummary> {
     const wasInKeychain = this.has(name) && (await this.read(name)).store === "keychain";
-    const store = (await offerToKeychain(this.keychain, this.env, { service: this.service, name, value }))
-      ? "keychain"
-      : "file";
+    const inKeychain = await offerToKeychain(this.keychain, this.env, { service: this.service, name, value });
+    const store = inKeychain ? "keychain" : "file";
     const summary = { name, store, updatedAt: new Date().toISOString() } as const;
     writePrivateFile(this.pathOf(name), JSON.stringify(store === "file" ? { ...summary, value } : summary));
     // The new value is safe by now, whether or not the keychain lets go of the old one.

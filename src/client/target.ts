@@ -30,14 +30,8 @@ export interface TargetOptions {
 }
 
 export type LocalTarget = { kind: "local"; home: string; env: CallerEnv };
-export type RemoteTarget = {
-  kind: "remote";
-  home: string;
-  env: CallerEnv;
-  baseUrl: string;
-  /** The one from `--api-key`. */
-  apiKey?: string;
-};
+/** `apiKey` is the one from `--api-key`. */
+export type RemoteTarget = { kind: "remote"; home: string; env: CallerEnv; baseUrl: string; apiKey?: string };
 export type Target = LocalTarget | RemoteTarget;
 
 export const profileNamedIn = (env: CallerEnv): string | undefined =>

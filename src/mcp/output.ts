@@ -37,13 +37,8 @@ export class Output {
   }
 
   get lastLine(): string {
-    return (
-      this.unread.tail
-        .text()
-        .trimEnd()
-        .split(/[\r\n]/)
-        .at(-1) ?? ""
-    );
+    const lines = this.unread.tail.text().trimEnd();
+    return lines.split(/[\r\n]/).at(-1) ?? "";
   }
 
   /** What has come since the last time. */

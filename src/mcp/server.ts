@@ -5,17 +5,14 @@ import { TangleError } from "../base/errors.ts";
 import { VERSION } from "../base/local-engine.ts";
 import { createClient } from "../client/client.ts";
 import type { Target } from "../client/target.ts";
-import { describeFailure, textResult } from "./call.ts";
-import { Jobs } from "./jobs.ts";
-import type { ToolCall } from "./tool.ts";
-import { code, diff, edit, exec, list, read, search, write } from "./tools.ts";
+import { type Call, describeFailure, textResult } from "./tool.ts";
+import { TOOLS } from "./tools.ts";
 
-const TOOLS = [exec, read, write, list, search, code, edit, diff];
 const INSTRUCTIONS = "These tools act in a sandbox, whose workspace is a copy. The user's own files do not change.";
 /** For the answers to calls that came just before the end of input, as they do from a pipe. */
 const LAST_ANSWERS_MS = 1000;
 
-export interface ServeOptions extends Pick<ToolCall, "box" | "sessionId" | "waitMs"> {
+export interface ServeOptions extends Pick<Call, "box" | "sessionId" | "waitMs"> {
   name: string;
   target: Target;
 }
@@ -24,7 +21,6 @@ export interface ServeOptions extends Pick<ToolCall, "box" | "sessionId" | "wait
 export async function serveMcp({ name, target, ...scope }: ServeOptions, interrupted: AbortSignal): Promise<void> {
   interrupted.throwIfAborted();
   const closing = new AbortController();
-  const jobs = new Jobs(createClient(target, { signal: closing.signal }));
   const answering = new Set<Promise<unknown>>();
   const server = new Server({ name, version: VERSION }, { capabilities: { tools: {} }, instructions: INSTRUCTIONS });
 
@@ -40,7 +36,12 @@ export async function serveMcp({ name, target, ...scope }: ServeOptions, interru
       sendNotification({ method: "notifications/progress", params: report }).catch(() => {});
     };
     const answer = tool
-      .run(params.arguments ?? {}, { ...scope, client: createClient(target, { signal }), signal, jobs, progress })
+      .run(params.arguments ?? {}, {
+        ...scope,
+        client: createClient(target, { signal }),
+        closing: closing.signal,
+        progress,
+      })
       .catch((thrown) => textResult(describeFailure(thrown), true))
       .finally(() => answering.delete(answer));
     answering.add(answer);

@@ -19,11 +19,13 @@ const SDK_IMPORTS = `import { Client } from "${SDK}/client/index.js";
 import { StdioClientTransport } from "${SDK}/client/stdio.js";`;
 const SDK_CONNECT = `const sandbox = new Client({ name: "my-app", version: "1.0.0" });
 await sandbox.connect(new StdioClientTransport(server));
-const { tools } = await sandbox.listTools();`;
-const SDK_CALL = `async function call(name, input) {
+const { tools } = await sandbox.listTools();
+
+async function call(name, input) {
   const { content } = await sandbox.callTool({ name, arguments: input });
   return content.map((part) => part.text ?? "[image]").join("\\n");
-}`;
+}
+`;
 
 /** JSON is JavaScript, so no id can end its string. */
 const literal = (value: string): string => JSON.stringify(value);
@@ -58,9 +60,6 @@ export const SNIPPETS: Readonly<Record<string, (launch: Launch) => Snippet>> = {
     `@anthropic-ai/sdk ${SDK}`,
     `import Anthropic from "@anthropic-ai/sdk";\n${SDK_IMPORTS}`,
     `${SDK_CONNECT}
-
-${SDK_CALL}
-
 const anthropic = new Anthropic();
 const messages = [{ role: "user", content: ${TASK} }];
 try {
@@ -88,9 +87,6 @@ try {
     `openai ${SDK}`,
     `import OpenAI from "openai";\n${SDK_IMPORTS}`,
     `${SDK_CONNECT}
-
-${SDK_CALL}
-
 const openai = new OpenAI();
 const messages = [{ role: "user", content: ${TASK} }];
 try {
@@ -158,9 +154,6 @@ try {
     SDK,
     SDK_IMPORTS,
     `${SDK_CONNECT}
-
-${SDK_CALL}
-
 try {
   console.log(tools.map(({ name }) => name).join(", "));
   console.log(await call("sandbox_write", { path: "hello.txt", content: "Hello\\n" }));

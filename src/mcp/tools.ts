@@ -6,6 +6,7 @@ import { LIMITS } from "../base/names.ts";
 import { captureChanges, readPatch } from "../client/changes.ts";
 import { execCommand, runCode } from "../client/exec.ts";
 import { actOnFiles } from "../client/files.ts";
+import { followJob, startJob } from "./jobs.ts";
 import { fit, SHOWN_BYTES } from "./output.ts";
 import { described, OVERWRITES, READS, RUNS_ANYTHING, type Tool, tool } from "./tool.ts";
 
@@ -19,7 +20,7 @@ const RUN_OPTIONS = {
   waitMs: v.optional(described(Milliseconds, "Answer with a handle after this long, if that is sooner than usual")),
 };
 
-export const exec: Tool = tool({
+const exec = tool({
   name: "sandbox_exec",
   title: "Run a command",
   description:
@@ -32,16 +33,16 @@ export const exec: Tool = tool({
     cancel: v.optional(described(v.boolean(), "With a handle: stop it, and all that it started")),
   },
   async run({ command, handle, cancel, waitMs, timeoutMs = DEFAULT_TIMEOUT_MS, cwd, env }, call) {
-    if (handle && !command) return call.jobs.follow(call, handle, { waitMs, cancel });
+    if (handle && !command) return followJob(call, handle, waitMs, cancel);
     if (!command || handle || cancel)
       throw new TangleError("VALIDATION_ERROR", "Give either a command, or a handle to follow or cancel");
-    return call.jobs.start(call, waitMs, async (client, onOutput) => ({
+    return startJob(call, waitMs, async (client, onOutput) => ({
       exitCode: await execCommand(client, call.box, { command, cwd, env, timeout: timeoutMs }, { onOutput }),
     }));
   },
 });
 
-export const code: Tool = tool({
+const code = tool({
   name: "sandbox_run_code",
   title: "Run code",
   description:
@@ -49,7 +50,7 @@ export const code: Tool = tool({
   annotations: RUNS_ANYTHING,
   input: { language: v.picklist(LANGUAGES), source: described(v.string(), "The code"), ...RUN_OPTIONS },
   run: ({ waitMs, timeoutMs = DEFAULT_TIMEOUT_MS, ...cell }, call) =>
-    call.jobs.start(call, waitMs, (client, onOutput) =>
+    startJob(call, waitMs, (client, onOutput) =>
       runCode(client, call.box, { ...cell, timeoutMs, sessionId: call.sessionId }, onOutput),
     ),
 });
@@ -60,7 +61,7 @@ const flag = (description: string): v.OptionalSchema<v.BooleanSchema<undefined>,
 
 const isContinuation = (byte: number | undefined): boolean => ((byte ?? 0) & 0xc0) === 0x80;
 
-export const read: Tool = tool({
+const read = tool({
   name: "sandbox_read",
   title: "Read a file",
   description: "Read a text file in the sandbox. A long one comes in parts, each ending with the next offset.",
@@ -80,7 +81,7 @@ export const read: Tool = tool({
   },
 });
 
-export const write: Tool = tool({
+const write = tool({
   name: "sandbox_write",
   title: "Write a file",
   description: "Create or replace a file in the sandbox, making its folders.",
@@ -92,7 +93,7 @@ export const write: Tool = tool({
   },
 });
 
-export const edit: Tool = tool({
+const edit = tool({
   name: "sandbox_edit",
   title: "Edit a file",
   description: "Replace exact text in a file in the sandbox. Nothing changes unless the text occurs exactly once.",
@@ -107,7 +108,7 @@ export const edit: Tool = tool({
 const entryLine = ({ name, type, size }: FileEntry): string =>
   type === "directory" ? `${name}/` : `${name}\t${type === "file" ? `${size} bytes` : type}`;
 
-export const list: Tool = tool({
+const list = tool({
   name: "sandbox_list",
   title: "List a folder",
   description: "List one folder in the sandbox, by default the workspace.",
@@ -121,7 +122,7 @@ export const list: Tool = tool({
   },
 });
 
-export const search: Tool = tool({
+const search = tool({
   name: "sandbox_search",
   title: "Search files",
   description:
@@ -144,7 +145,7 @@ export const search: Tool = tool({
   },
 });
 
-export const diff: Tool = tool({
+const diff = tool({
   name: "sandbox_diff",
   title: "Show changes",
   description: "Show what has changed in the workspace since the sandbox was made, committed or not, as a patch.",
@@ -160,3 +161,5 @@ export const diff: Tool = tool({
     return [shown || "[No changes]", ...(changes.notes ?? [])].join("\n");
   },
 });
+
+export const TOOLS: Tool[] = [exec, read, write, list, search, code, edit, diff];

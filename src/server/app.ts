@@ -7,7 +7,7 @@ import type { CallerEnv } from "../base/local-engine.ts";
 import type { Context, Engine } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
 import type { Runs } from "../runs/runs.ts";
-import { answerRoute, type Handlers } from "./handlers.ts";
+import { type AnyHandler, answerRoute, type Handlers } from "./handlers.ts";
 import { errorResponse } from "./http.ts";
 import { agentHandlers } from "./routes/agents.ts";
 import { batchHandlers } from "./routes/batches.ts";
@@ -37,7 +37,7 @@ const BY_RESOURCE: { [Resource in keyof typeof RESOURCES]: Handlers<Resource> } 
   Spending: spendingHandlers,
   Terminals: terminalHandlers,
 };
-const HANDLERS: Record<string, (checked: never) => unknown> = Object.assign({}, ...Object.values(BY_RESOURCE));
+const HANDLERS: Record<string, AnyHandler> = Object.assign({}, ...Object.values(BY_RESOURCE));
 
 /** The `/v1` API. `callerOf` gives the keys and PATH that a request acts with. */
 export function createApp(engine: Engine, runs: Runs, callerOf: (request: Request) => CallerEnv): Hono {

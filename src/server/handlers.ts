@@ -6,6 +6,7 @@ import type { LISTENER_ROUTES } from "../api/engine.ts";
 import type { Fields, ParamsOf, Parsed, ReplyOf, Route, StreamOf } from "../api/route.ts";
 import type { RESOURCES } from "../api/table.ts";
 import { TangleError } from "../base/errors.ts";
+import { tryRead } from "../base/try-read.ts";
 import { validate, validateWhole } from "../base/validate.ts";
 import type { Context } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
@@ -17,7 +18,6 @@ import { byteStream, type Emit, eventStream } from "./http.ts";
 /** The tests set it. In use, a reply that strays from its schema is still better than none. */
 const CHECKS_REPLIES = Boolean(process.env.TANGLE_CHECK_REPLIES);
 const FULLY_REPORTED_LENGTH = 64 * 1024;
-const NoFields = v.object({});
 
 type Bytes = ReadableStream<Uint8Array>;
 
@@ -47,6 +47,8 @@ type HandlersOf<Table> = {
   [Name in keyof Table]: (checked: Checked<Name, Table[Name]>) => Answer<Table[Name]> | Promise<Answer<Table[Name]>>;
 };
 
+export type AnyHandler = (checked: never) => unknown;
+
 /** A handler for each route of a resource, except those that the listening process answers itself. */
 export type Handlers<Resource extends keyof typeof RESOURCES> = HandlersOf<
   Omit<(typeof RESOURCES)[Resource], keyof typeof LISTENER_ROUTES>
@@ -63,21 +65,15 @@ function readQuery(request: HonoRequest, schema: v.GenericSchema): unknown {
 /** The request's JSON body, checked, with no field that the schema lacks. No body counts as `{}`. */
 async function readBody(request: HonoRequest, schema: v.GenericSchema): Promise<unknown> {
   const text = await request.raw.text();
-  let body: unknown;
-  try {
-    body = JSON.parse(text || "{}");
-  } catch {
-    throw new TangleError("VALIDATION_ERROR", "The request's body is not JSON");
-  }
+  const body = tryRead(() => JSON.parse(text || "{}"));
+  if (body === undefined) throw new TangleError("VALIDATION_ERROR", "The request's body is not JSON");
   // A list of every problem in a large body could be far larger than the body.
   const abortEarly = text.length > FULLY_REPORTED_LENGTH;
   return validateWhole(schema, body, "VALIDATION_ERROR", "The request is not valid", { abortEarly });
 }
 
-async function readRequest(
-  request: HonoRequest,
-  { params, query = {}, headers, body = NoFields }: Route,
-): Promise<object> {
+async function readRequest(request: HonoRequest, route: Route): Promise<object> {
+  const { params, query = {}, headers, body = v.object({}) } = route;
   const check = (fields: Fields, given: object): object =>
     validate(v.object(fields), given, "VALIDATION_ERROR", "The request is not valid");
   const inPath: object = request.param();
@@ -107,12 +103,7 @@ function respond(context: Context, name: string, { reply, events, status }: Rout
   );
 }
 
-export async function answerRoute(
-  name: string,
-  route: Route,
-  handler: (checked: never) => unknown,
-  call: Call,
-): Promise<Response> {
+export async function answerRoute(name: string, route: Route, handler: AnyHandler, call: Call): Promise<Response> {
   const { context, request } = call;
   const { id = "" }: { id?: string } = request.param();
   await enforceFleetToken(context, request.raw, { fleetId: id || undefined, action: route.tokenAction });

@@ -37,7 +37,7 @@ export const eventText = ({ event, data }: { event: string; data: unknown }): st
 
 /** Answers with server-sent events. If `produce` throws, the stream ends with an `error` event. */
 export function eventStream<Event extends { event: string; data: unknown }>(
-  { work, signal, remote }: Pick<Context, "work" | "signal" | "remote">,
+  { work, signal, remote }: Context,
   produce: (emit: Emit<Event>) => Promise<void>,
 ): Response {
   let open = true;
@@ -84,11 +84,7 @@ export function eventStream<Event extends { event: string; data: unknown }>(
 }
 
 /** Answers with bytes as they are made, counting as work until the last has gone. */
-export function byteStream(
-  { work }: Pick<Context, "work">,
-  contentType: string,
-  bytes: ReadableStream<Uint8Array>,
-): Response {
+export function byteStream({ work }: Context, contentType: string, bytes: ReadableStream<Uint8Array>): Response {
   const { readable, writable } = new TransformStream<Uint8Array, Uint8Array>();
   work.track(bytes.pipeTo(writable));
   return new Response(readable, { headers: { "content-type": contentType } });

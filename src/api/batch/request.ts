@@ -36,9 +36,7 @@ const BatchBackend = v.strictObject({
 export type BatchBackend = v.InferOutput<typeof BatchBackend>;
 
 /** The first id that is there twice, with both of its positions. */
-export function repeatedId(
-  items: readonly { id: string }[],
-): { id: string; first: number; second: number } | undefined {
+export function repeatedId(items: { id: string }[]): { id: string; first: number; second: number } | undefined {
   const seen = new Map<string, number>();
   for (const [second, { id }] of items.entries()) {
     const first = seen.get(id);

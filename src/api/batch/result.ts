@@ -3,7 +3,6 @@ import * as v from "valibot";
 import { Verification } from "../prompt.ts";
 import type { EventOf } from "../route.ts";
 import { CostUsd, DiffSize, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
-import type { Contest, PairedDifference } from "../statistics.ts";
 import { RESULT_STATUSES } from "./names.ts";
 
 const Counts = v.object(v.entriesFromList(RESULT_STATUSES, v.number()));
@@ -74,25 +73,33 @@ const Totals = v.object({
 });
 export type Totals = v.InferOutput<typeof Totals>;
 
+const Interval = v.object({ low: v.number(), high: v.number() });
+export type Interval = v.InferOutput<typeof Interval>;
+
 const BackendTotals = v.object({
   backendId: v.string(),
   backendType: v.string(),
   model: MaybeText,
   ...Totals.entries,
   /** The 95% interval of `successRate`. Null with no verdicts. */
-  interval: v.nullable(v.object({ low: v.number(), high: v.number() })),
+  interval: v.nullable(Interval),
   costPerPassUsd: CostUsd,
   medianDurationMs: v.nullable(v.number()),
 });
 export type BackendTotals = v.InferOutput<typeof BackendTotals>;
 
-const Comparison: v.GenericSchema<Contest> = v.object({
+/** Tasks that both have a verdict on, by who passed more often. */
+const PairedComparison = v.object({ wins: v.number(), losses: v.number(), ties: v.number(), pValue: v.number() });
+export type PairedComparison = v.InferOutput<typeof PairedComparison>;
+
+const Comparison = v.object({
+  /** The highest pass rate. */
   leader: v.string(),
+  /** The leader, if it beats every other by more than chance would give. */
   winner: v.nullable(v.string()),
-  against: v.array(
-    v.object({ id: v.string(), ...v.entriesFromList(["wins", "losses", "ties", "pValue"], v.number()) }),
-  ),
+  against: v.array(v.object({ id: v.string(), ...PairedComparison.entries })),
 });
+export type Comparison = v.InferOutput<typeof Comparison>;
 
 const BatchTotals = v.object({
   totalBackends: v.number(),
@@ -124,12 +131,22 @@ export interface Unsealing {
   arms: string[];
 }
 
+export interface PairedDifference extends PairedComparison {
+  id: string;
+  /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
+  difference: number | null;
+  /** Its 95% interval. */
+  interval: Interval | null;
+  /** More than chance would give. */
+  clear: boolean;
+}
+
 /** What `graph improve` adds to a batch, whose tasks are then its cases and whose backends are its arms. */
 export interface Measurement {
   dataset: string;
   split: string;
   /** Each later arm against the first. */
-  differences: (PairedDifference & { id: string })[];
+  differences: PairedDifference[];
   unsealed: Unsealing[];
 }
 

@@ -1,5 +1,5 @@
 import { findWinner, median, passRate, type Score } from "../statistics.ts";
-import { addCost, addUsage, usageOf } from "../usage.ts";
+import { noCost, sumCosts } from "../usage.ts";
 import { isVerdict, RESULT_STATUSES, type ResultStatus } from "./names.ts";
 import type { BackendTotals, Batch, BatchResult, BatchTotals, Totals } from "./result.ts";
 
@@ -8,27 +8,17 @@ const percent = (share: number): number => Math.round(share * 10_000) / 100;
 export const noCounts = (): Record<ResultStatus, number> =>
   Object.fromEntries(RESULT_STATUSES.map((status) => [status, 0])) as Record<ResultStatus, number>;
 
-class Tally {
-  private readonly counts = noCounts();
-  private results = 0;
-  private retries = 0;
-  private usage = usageOf();
-  private costUsd: number | null = 0;
+function noTotals(): Totals {
+  return { totalSuccess: 0, totalFailure: 0, totalRetries: 0, successRate: 0, counts: noCounts(), ...noCost() };
+}
 
-  add({ status, retries, usage, costUsd }: BatchResult): void {
-    this.counts[status]++;
-    this.results++;
-    this.retries += retries;
-    this.usage = addUsage(this.usage, usage);
-    this.costUsd = addCost(this.costUsd, costUsd);
-  }
-
-  totals(): Totals {
-    const { counts, usage, costUsd } = this;
-    const successRate = percent(counts.passed / (counts.passed + counts.failed || 1));
-    const outcomes = { totalSuccess: counts.passed, totalFailure: this.results - counts.passed };
-    return { ...outcomes, totalRetries: this.retries, successRate, counts, usage, costUsd };
-  }
+function addResult(totals: Totals, result: BatchResult): void {
+  const { counts } = totals;
+  counts[result.status]++;
+  totals[result.status === "passed" ? "totalSuccess" : "totalFailure"]++;
+  totals.totalRetries += result.retries;
+  totals.successRate = percent(counts.passed / (counts.passed + counts.failed || 1));
+  Object.assign(totals, sumCosts(totals, result));
 }
 
 export function addScore(scores: Map<string, Score>, { taskId, success }: BatchResult): Map<string, Score> {
@@ -38,23 +28,22 @@ export function addScore(scores: Map<string, Score>, { taskId, success }: BatchR
 
 /** Reads the results once, keeping none of them. */
 export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTotals {
-  const overall = new Tally();
+  const overall = noTotals();
   const sides = new Map(
     batch.backends.map((backend) => [
       backend.id,
-      { backend, tally: new Tally(), scores: new Map<string, Score>(), durations: [] as number[] },
+      { backend, totals: noTotals(), scores: new Map<string, Score>(), durations: [] as number[] },
     ]),
   );
   for (const result of results) {
     const side = sides.get(result.backendId);
-    overall.add(result);
-    side?.tally.add(result);
+    addResult(overall, result);
+    if (side) addResult(side.totals, result);
     if (!side || !isVerdict(result.status)) continue;
     addScore(side.scores, result);
     side.durations.push(result.durationMs);
   }
-  const byBackend = [...sides.values()].map(({ backend, tally, scores, durations }): BackendTotals => {
-    const totals = tally.totals();
+  const byBackend = [...sides.values()].map(({ backend, totals, scores, durations }): BackendTotals => {
     const rate = passRate(scores);
     return {
       ...{ backendId: backend.id, backendType: backend.type, model: backend.model },
@@ -68,7 +57,7 @@ export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTot
   return {
     totalBackends: sides.size,
     totalExecutions: batch.totalTasks * sides.size * batch.reps,
-    ...overall.totals(),
+    ...overall,
     byBackend: Object.fromEntries(byBackend.map((totals) => [totals.backendId, totals])),
     comparison: findWinner(new Map([...sides].map(([id, { scores }]) => [id, scores]))),
   };

@@ -1,7 +1,13 @@
 // What the terminal and the report both say about a batch.
 import { formatCost, formatDuration, plural } from "../../base/format.ts";
-import type { PairedComparison } from "../statistics.ts";
-import type { BackendTotals, Batch, BatchDocument, ExecutionKey, Measurement } from "./result.ts";
+import type {
+  BackendTotals,
+  Batch,
+  BatchDocument,
+  ExecutionKey,
+  PairedComparison,
+  PairedDifference,
+} from "./result.ts";
 
 export const executionLabel = ({ taskId, backendId, rep }: ExecutionKey, { reps }: Pick<Batch, "reps">): string =>
   `${taskId} on ${backendId}${reps > 1 ? ` #${rep}` : ""}`;
@@ -30,12 +36,10 @@ export function termsOf({ batchId, measurement }: BatchDocument): Terms {
     };
   }
   return {
-    ...{
-      title: `${measurement.dataset}, ${measurement.split} split`,
-      task: "case",
-      backend: "arm",
-      rate: "Resolve rate",
-    },
+    title: `${measurement.dataset}, ${measurement.split} split`,
+    task: "case",
+    backend: "arm",
+    rate: "Resolve rate",
     headings: ["Arm", "Seat", "Solved", "Resolve rate (95%)", "No verdict", "Cost/solve", "Median time"],
     ...{ allResults: "--json", wholeDiff: `The Tangle home's measurements/${batchId}` },
   };
@@ -57,7 +61,7 @@ export function comparisonRow(totals: BackendTotals): string[] {
 
 const chanceOf = ({ pValue }: PairedComparison): string => (pValue < 0.001 ? "p < 0.001" : `p = ${pValue.toFixed(3)}`);
 
-function describeDifference(baseline: string | undefined, paired: Measurement["differences"][number]): string {
+function describeDifference(baseline: string | undefined, paired: PairedDifference): string {
   const { id, difference, interval, wins, losses, ties, clear } = paired;
   if (difference === null || !interval) return `${id} and ${baseline} have no verdict on any case in common.`;
   const signed = (lead: number): string => `${lead > 0 ? "+" : ""}${Math.round(lead * 100)}`;

@@ -4,6 +4,7 @@ import type { WireError } from "../../base/errors.ts";
 import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
 import type { BudgetState } from "../budget.ts";
 import type { Changes } from "../changes.ts";
+import type { ExecResult } from "../exec.ts";
 import type { Verification } from "../prompt.ts";
 import type { Cost } from "../usage.ts";
 
@@ -18,14 +19,7 @@ export type TranscriptLine =
   | { type: "tool"; tool: string; input: string; output?: string; failed?: boolean };
 
 /** A command node's result. */
-export interface CommandResult {
-  ok: boolean;
-  exitCode: number;
-  stdout: string;
-  stderr: string;
-  /** Only the end of the output was kept. */
-  truncated?: boolean;
-}
+export type CommandResult = ExecResult & { ok: boolean };
 
 /** One time that a node was reached. Its cost and time are those of all its attempts. */
 export interface VisitReport extends Cost {

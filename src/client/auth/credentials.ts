@@ -43,10 +43,8 @@ export class Credentials {
 
   async set(profile: string, baseUrl: string, key: string): Promise<KeyStore> {
     const earlier = (await this.list()).find((credential) => credential.profile === profile);
-    const inKeychain = await offerToKeychain(this.keychain, this.env, {
-      ...this.entryOf({ profile, baseUrl }),
-      value: key,
-    });
+    const entry = { ...this.entryOf({ profile, baseUrl }), value: key };
+    const inKeychain = await offerToKeychain(this.keychain, this.env, entry);
     const credential = { profile, baseUrl, apiKey: inKeychain ? undefined : key };
     await this.replace(profile, [credential]);
     const isLeftBehind = earlier && storeOf(earlier) === "keychain" && !(inKeychain && earlier.baseUrl === baseUrl);

@@ -38,10 +38,8 @@ async function storedKey({ home, env, baseUrl }: RemoteTarget): Promise<FoundKey
   const slot = `${home} ${baseUrl}`;
   if (stored.has(slot)) return stored.get(slot);
   const { Credentials } = await import("./credentials.ts");
-  const found = await new Credentials(env).find(
-    keyHostOf(baseUrl),
-    profileNamedIn(env) ?? peekAuthProfiles(home).active,
-  );
+  const preferred = profileNamedIn(env) ?? peekAuthProfiles(home).active;
+  const found = await new Credentials(env).find(keyHostOf(baseUrl), preferred);
   if (!found) return undefined;
   const result = { key: checkKey(found.key), source: found.store, profile: found.profile };
   if (found.store === "keychain") stored.set(slot, result);

@@ -21,14 +21,10 @@ export interface AuthProfile {
 export async function listProfiles(env: CallerEnv = process.env): Promise<AuthProfile[]> {
   const { active, hosts } = peekAuthProfiles(tangleHome(env));
   const credentials = await new Credentials(env).list();
+  const activeName = profileNamedIn(env) ?? active;
   return [...hosts].map(([name, baseUrl]) => {
     const credential = credentials.find((one) => one.profile === name && one.baseUrl === baseUrl);
-    return {
-      name,
-      baseUrl,
-      active: name === (profileNamedIn(env) ?? active),
-      store: credential ? storeOf(credential) : null,
-    };
+    return { name, baseUrl, active: name === activeName, store: credential ? storeOf(credential) : null };
   });
 }
 

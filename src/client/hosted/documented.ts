@@ -90,8 +90,6 @@ interface Route {
   query?: Shape;
   /** Says in Tangle's fields what we say in others, and checks what a shape cannot. */
   translate?(body: never): object;
-  /** Query parameters that only tune our own engine. */
-  ignores?: string[];
 }
 
 function atMost(what: string, limit: number, count: number): void {
@@ -104,146 +102,122 @@ function atMost(what: string, limit: number, count: number): void {
 
 const BACKEND: Shape = { ...anyOf("type", "profile", "server"), model: anyOf("provider", "model") };
 
-const CREATE: Route = {
-  body: {
-    ...anyOf(
-      "name",
-      "environment",
-      "git",
-      "env",
-      "egressPolicy",
-      "metadata",
-      "maxLifetimeSeconds",
-      "idleTimeoutSeconds",
-    ),
-    runtime(runtime: string) {
-      if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
-    },
-    resources: anyOf("cpuCores", "memoryMB", "diskGB", "accelerator"),
-    backend: BACKEND,
-  },
-  // Only our engine clears up after a fleet that was never recorded.
-  translate({ fleetId, ...body }: CreateSandboxInput & { fleetId?: string }) {
-    if (!body.resources?.accelerator) return body;
-    const { kind, count, memoryGB: vramGb } = body.resources.accelerator;
-    if (!kind) throw lacking("An accelerator of no named kind");
-    return { ...body, resources: { ...body.resources, accelerator: { kind, count, vramGb } } };
-  },
-};
-
-const PROMPT: Route = {
-  body: { ...anyOf("id", "parts", "sessionId"), backend: BACKEND },
-  // The client keeps the time itself, and only the host can say whether it has a session.
-  translate({ systemPrompt, timeoutMs, requireSession, ...body }: TurnRequestInput) {
-    if (!systemPrompt) return body;
-    const profile = mergeProfiles(body.backend?.profile, { prompt: { systemPrompt } });
-    return { ...body, backend: { ...body.backend, profile } };
-  },
-};
-
-const INTERACTIVE: Route = {
-  body: anyOf("profile", "initialPrompt"),
-  // The size follows on the socket.
-  translate({ backend = {}, systemPrompt, cols, rows, requireSession, ...body }: InteractiveRequestInput) {
-    keepDocumented(backend, BACKEND, "backend.");
-    const { type: harness, model } = backend;
-    const profile = mergeProfiles(backend.profile, {
-      harness,
-      model: model && { default: model.model, provider: model.provider },
-      prompt: systemPrompt ? { systemPrompt } : undefined,
-    });
-    return { ...body, profile };
-  },
-};
-
-const BATCH: Route = {
-  body: {
-    ...anyOf("timeoutMs", "executionClass", "persistent", "reuseKey", "lifecycle", "git"),
-    tasks: [anyOf("id", "message", "context", "timeoutMs")],
-    backends: [{ ...BACKEND, id: true }],
-  },
-  translate({ reps, ...body }: BatchRequestInput) {
-    atMost("tasks in a batch", 1000, body.tasks.length);
-    atMost("backends in a batch", 20, body.backends.length);
-    atMost("ms for a batch's timeout", 86_400_000, body.timeoutMs ?? 0);
-    for (const { id, message } of body.tasks) atMost(`characters for task ${id}`, 65_536, message.length);
-    if (body.git && !body.persistent) throw lacking("`git` in a batch that is not persistent");
-    return reps === 1 ? body : { ...body, reps };
-  },
-};
-
-const FLEET: Route = {
-  body: {
-    ...anyOf("id", "machines", "status", "metadata", "workspace", "policy", "resources", "maxConcurrentCreates"),
-    parent({ agentId }: NonNullable<RecordFleet["parent"]>) {
-      if (!agentId) throw lacking("A parent fleet with no agent named");
-    },
-  },
-};
-
-const DISPATCH: Route = {
-  body: {
-    ...anyOf("type", "machines", "cwd", "env", "timeoutMs", "maxConcurrent", "retry"),
-    command: (command: string) => atMost("characters for a fleet's command", 8192, command.length),
-  },
-};
-
-const CODE: Route = {
-  body: anyOf("language", "source", "timeoutMs", "env", "cwd"),
-  translate: ({ sessionId, ...body }: CodeInput) => (sessionId === "default" ? body : { ...body, sessionId }),
-};
-
 const DOCUMENTED: { [Name in keyof Api]?: Route } = {
-  "POST /v1/sandboxes": CREATE,
+  "POST /v1/sandboxes": {
+    body: {
+      ...anyOf("name", "environment", "git", "env", "egressPolicy", "metadata"),
+      ...anyOf("maxLifetimeSeconds", "idleTimeoutSeconds"),
+      runtime(runtime: string) {
+        if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
+      },
+      resources: anyOf("cpuCores", "memoryMB", "diskGB", "accelerator"),
+      backend: BACKEND,
+    },
+    // Only our engine clears up after a fleet that was never recorded.
+    translate({ fleetId, ...body }: CreateSandboxInput & { fleetId?: string }) {
+      if (!body.resources?.accelerator) return body;
+      const { kind, count, memoryGB: vramGb } = body.resources.accelerator;
+      if (!kind) throw lacking("An accelerator of no named kind");
+      return { ...body, resources: { ...body.resources, accelerator: { kind, count, vramGb } } };
+    },
+  },
   "GET /v1/sandboxes": { query: anyOf("status", "limit", "offset") },
-  "POST /v1/sandboxes/batch/run": BATCH,
+  "POST /v1/sandboxes/batch/run": {
+    body: {
+      ...anyOf("timeoutMs", "executionClass", "persistent", "reuseKey", "lifecycle", "git"),
+      tasks: [anyOf("id", "message", "context", "timeoutMs")],
+      backends: [{ ...BACKEND, id: true }],
+    },
+    translate({ reps, ...body }: BatchRequestInput) {
+      atMost("tasks in a batch", 1000, body.tasks.length);
+      atMost("backends in a batch", 20, body.backends.length);
+      atMost("ms for a batch's timeout", 86_400_000, body.timeoutMs ?? 0);
+      for (const { id, message } of body.tasks) atMost(`characters for task ${id}`, 65_536, message.length);
+      if (body.git && !body.persistent) throw lacking("`git` in a batch that is not persistent");
+      return reps === 1 ? body : { ...body, reps };
+    },
+  },
 
   "POST /v1/sandboxes/{id}/runtime/terminals/commands": { body: anyOf("command", "cwd", "env", "timeout") },
   "POST /v1/sandboxes/{id}/runtime/files/read": { body: anyOf("path", "encoding") },
   "POST /v1/sandboxes/{id}/runtime/files/write": { body: anyOf("path", "content", "encoding", "mode") },
-  "POST /v1/sandboxes/{id}/runtime/code/exec": CODE,
-  "POST /v1/sandboxes/{id}/runtime/agents/run/stream": PROMPT,
+  "POST /v1/sandboxes/{id}/runtime/code/exec": {
+    body: anyOf("language", "source", "timeoutMs", "env", "cwd"),
+    translate: ({ sessionId, ...body }: CodeInput) => (sessionId === "default" ? body : { ...body, sessionId }),
+  },
+  "POST /v1/sandboxes/{id}/runtime/agents/run/stream": {
+    body: { ...anyOf("id", "parts", "sessionId"), backend: BACKEND },
+    // The client keeps the time itself, and only the host can say whether it has a session.
+    translate({ systemPrompt, timeoutMs, requireSession, ...body }: TurnRequestInput) {
+      if (!systemPrompt) return body;
+      const profile = mergeProfiles(body.backend?.profile, { prompt: { systemPrompt } });
+      return { ...body, backend: { ...body.backend, profile } };
+    },
+  },
   "POST /v1/sandboxes/{id}/runtime/agents/run/cancel": { body: anyOf("executionId") },
-  "POST /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": INTERACTIVE,
+  "POST /v1/sandboxes/{id}/runtime/agents/sessions/{sessionId}/interactive": {
+    body: anyOf("profile", "initialPrompt"),
+    // The size follows on the socket.
+    translate({ backend = {}, systemPrompt, cols, rows, requireSession, ...body }: InteractiveRequestInput) {
+      keepDocumented(backend, BACKEND, "backend.");
+      const { type: harness, model } = backend;
+      const profile = mergeProfiles(backend.profile, {
+        harness,
+        model: model && { default: model.model, provider: model.provider },
+        prompt: systemPrompt ? { systemPrompt } : undefined,
+      });
+      return { ...body, profile };
+    },
+  },
 
-  "POST /v1/fleets": FLEET,
+  "POST /v1/fleets": {
+    body: {
+      ...anyOf("id", "machines", "status", "metadata", "workspace", "policy", "resources", "maxConcurrentCreates"),
+      parent({ agentId }: NonNullable<RecordFleet["parent"]>) {
+        if (!agentId) throw lacking("A parent fleet with no agent named");
+      },
+    },
+  },
   "POST /v1/fleets/reap-expired": { body: anyOf("dryRun") },
   "POST /v1/fleets/reconcile": { body: anyOf("dryRun") },
-  "DELETE /v1/fleets/{id}": { ignores: ["continueOnError"] },
-  "POST /v1/fleets/{id}/dispatch": DISPATCH,
+  "POST /v1/fleets/{id}/dispatch": {
+    body: {
+      ...anyOf("type", "machines", "cwd", "env", "timeoutMs", "maxConcurrent", "retry"),
+      command: (command: string) => atMost("characters for a fleet's command", 8192, command.length),
+    },
+  },
   "POST /v1/fleets/{id}/token": { body: anyOf("actions", "ttlMinutes") },
 
   "POST /v1/hub/tools/search": { body: anyOf("query", "connectionId") },
   "POST /v1/hub/tools/describe": { body: anyOf("path") },
   "POST /v1/hub/policies/revert-writes": { body: anyOf("connectionId") },
   "PUT /v1/hub/policies": { body: anyOf("connectionId", "actionPath", "decision") },
-};
 
-const DOCUMENTED_WITH_NO_FIELDS: (keyof Api)[] = [
-  "GET /v1/sandboxes/{id}",
-  "DELETE /v1/sandboxes/{id}",
-  "POST /v1/sandboxes/{id}/stop",
-  "POST /v1/sandboxes/{id}/resume",
-  "GET /v1/environments",
-  "GET /v1/fleets/capabilities",
-  "GET /v1/fleets/{id}",
-  "GET /v1/fleets/{id}/manifest",
-  "GET /v1/fleets/{id}/usage",
-  "GET /v1/fleets/{id}/cost",
-  "POST /v1/fleets/{id}/workspace/reconcile",
-  "POST /v1/fleets/{id}/workspace/snapshots",
-  "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore",
-  "GET /v1/hub/connections",
-  "GET /v1/hub/approvals",
-  "GET /v1/hub/policies",
-  "POST /v1/hub/approvals/{id}/approve",
-  "POST /v1/hub/approvals/{id}/deny",
-];
+  // These take no fields.
+  "GET /v1/sandboxes/{id}": {},
+  "DELETE /v1/sandboxes/{id}": {},
+  "POST /v1/sandboxes/{id}/stop": {},
+  "POST /v1/sandboxes/{id}/resume": {},
+  "GET /v1/environments": {},
+  "GET /v1/fleets/capabilities": {},
+  "GET /v1/fleets/{id}": {},
+  "DELETE /v1/fleets/{id}": {},
+  "GET /v1/fleets/{id}/manifest": {},
+  "GET /v1/fleets/{id}/usage": {},
+  "GET /v1/fleets/{id}/cost": {},
+  "POST /v1/fleets/{id}/workspace/reconcile": {},
+  "POST /v1/fleets/{id}/workspace/snapshots": {},
+  "POST /v1/fleets/{id}/workspace/snapshots/{snapshotId}/restore": {},
+  "GET /v1/hub/connections": {},
+  "GET /v1/hub/approvals": {},
+  "GET /v1/hub/policies": {},
+  "POST /v1/hub/approvals/{id}/approve": {},
+  "POST /v1/hub/approvals/{id}/deny": {},
+};
 
 function documentedRoute({ method, path }: ApiRequest): Route {
   const matches = (name: string): boolean =>
     new RegExp(`^${name.replace(/\{\w+\}/g, "[^/]+")}$`).test(`${method} ${path}`);
-  if (DOCUMENTED_WITH_NO_FIELDS.some(matches)) return {};
   const [, route] = Object.entries(DOCUMENTED).find(([name]) => matches(name)) ?? [];
   if (route) return route;
   throw lacking(OUR_ROUTES.find(([pattern]) => pattern.test(path))?.[1] ?? `The route ${method} ${path}`);
@@ -253,10 +227,11 @@ function documentedRoute({ method, path }: ApiRequest): Route {
 export function documentedForm(request: ApiRequest): ApiRequest {
   const route = documentedRoute(request);
   const { body, query } = request;
-  const asked = Object.entries(query ?? {}).filter(([name]) => !route.ignores?.includes(name));
+  // That one only tunes our own engine.
+  const { continueOnError, ...asked } = query ?? {};
   return {
     ...request,
     body: body && keepDocumented(route.translate?.(body as never) ?? body, route.body ?? {}),
-    query: query && (keepDocumented(Object.fromEntries(asked), route.query ?? {}) as ApiRequest["query"]),
+    query: query && (keepDocumented(asked, route.query ?? {}) as ApiRequest["query"]),
   };
 }

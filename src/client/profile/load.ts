@@ -2,8 +2,9 @@
 
 import { existsSync, readdirSync, realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { messageOf, TangleError } from "../../base/errors.ts";
+import { type ErrorCode, messageOf, TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { parseProfile } from "../../formats/profile/check.ts";
 import type { AgentProfile, Ref } from "../../formats/profile/schema.ts";
 import { NotText, readUserStream, readUserText, resolveUserPath } from "../../formats/user-file.ts";
@@ -22,12 +23,13 @@ interface Download {
   adviseOn?(status: number): string | undefined;
 }
 
+const cannotFetch = (code: ErrorCode, name: string, cause: string): TangleError =>
+  new TangleError(code, `Cannot fetch ${name}`, { cause });
+
 async function follow(first: URL, { name, accept = "*/*", token }: Download, signal: AbortSignal): Promise<Response> {
   let url = first;
   for (let redirects = 0; redirects <= MAX_REDIRECTS; redirects++) {
-    if (url.protocol !== "https:") {
-      throw new TangleError("SOURCE_INVALID", `Cannot fetch ${name}`, { cause: `${url.origin} is not https` });
-    }
+    if (url.protocol !== "https:") throw cannotFetch("SOURCE_INVALID", name, `${url.origin} is not https`);
     const headers = { accept, ...(token && url.origin === first.origin && { authorization: `Bearer ${token}` }) };
     const response = await fetch(url, { headers, signal, redirect: "manual" });
     const location = response.status >= 300 && response.status < 400 && response.headers.get("location");
@@ -35,18 +37,15 @@ async function follow(first: URL, { name, accept = "*/*", token }: Download, sig
     await response.body?.cancel();
     url = new URL(location, url);
   }
-  throw new TangleError("SOURCE_INVALID", `Cannot fetch ${name}`, { cause: "it redirects too many times" });
+  throw cannotFetch("SOURCE_INVALID", name, "it redirects too many times");
 }
 
 function refusal({ status, headers }: Response, { name, adviseOn }: Download): TangleError {
   const isRateLimit = status === 429 || (status === 403 && headers.get("x-ratelimit-remaining") === "0");
   const code = isRateLimit ? "QUOTA_EXCEEDED" : status >= 500 ? "UNAVAILABLE" : "SOURCE_INVALID";
   const cause = isRateLimit ? "the rate limit is used up" : status === 404 ? "it was not found" : undefined;
-  return new TangleError(code, `Cannot fetch ${name}`, {
-    status,
-    cause,
-    nextStep: adviseOn?.(isRateLimit ? 429 : status),
-  });
+  const nextStep = adviseOn?.(isRateLimit ? 429 : status);
+  return new TangleError(code, `Cannot fetch ${name}`, { status, cause, nextStep });
 }
 
 /** The text at an https URL, within the limits on size and time. */
@@ -59,9 +58,8 @@ async function download(url: URL, options: Download): Promise<string> {
   } catch (thrown) {
     options.signal.throwIfAborted();
     if (thrown instanceof TangleError) throw thrown;
-    throw new TangleError("NETWORK_ERROR", `Cannot fetch ${options.name}`, {
-      cause: timeout.aborted ? `it took more than ${TIMEOUT_MS / 1000} seconds` : messageOf(thrown),
-    });
+    const cause = timeout.aborted ? `it took more than ${TIMEOUT_MS / 1000} seconds` : messageOf(thrown);
+    throw cannotFetch("NETWORK_ERROR", options.name, cause);
   }
 }
 
@@ -113,11 +111,9 @@ async function openLocal(path: string, above: string[]): Promise<Opened> {
   return { kind: "folder", children: names.sort().map((name) => sourceAt(join(path, name), [...above, real])) };
 }
 
-const sourceAt = (path: string, above: string[]): FileSource => ({
-  label: path,
-  path,
-  open: () => openLocal(path, above),
-});
+function sourceAt(path: string, above: string[]): FileSource {
+  return { label: path, path, open: () => openLocal(path, above) };
+}
 
 export const localSource = (typed: string): FileSource => sourceAt(resolveUserPath(typed), []);
 
@@ -149,7 +145,7 @@ function adviseOn(status: number): string | undefined {
 }
 
 function contentsUrl(repository: string, segments: string[], ref: string | undefined, label: string): URL {
-  const refuse = (cause: string): TangleError => new TangleError("SOURCE_INVALID", `Cannot fetch ${label}`, { cause });
+  const refuse = (cause: string): TangleError => cannotFetch("SOURCE_INVALID", label, cause);
   if (!/^[\w.-]+\/[\w.-]+$/.test(repository)) throw refuse("it needs a repository, written as owner/repo");
   // The token would otherwise go to whichever route of the API the path led to.
   if (/^\.+\/|\/\.+$/.test(repository) || segments.includes("..")) throw refuse("it leads outside the repository");
@@ -158,14 +154,6 @@ function contentsUrl(repository: string, segments: string[], ref: string | undef
   if (!url) throw refuse("GITHUB_API_URL is not a URL");
   if (ref) url.searchParams.set("ref", ref);
   return url;
-}
-
-function parseReply(text: string, label: string): Content | Content[] {
-  try {
-    return JSON.parse(text) ?? {};
-  } catch {
-    throw new TangleError("UNAVAILABLE", `Cannot fetch ${label}`, { cause: "the answer is not GitHub's API" });
-  }
 }
 
 const NOT_A_FILE: Opened = { kind: "unusable", reason: "a link or a submodule" };
@@ -181,7 +169,9 @@ export function githubSource({ repository = "", path, ref }: GithubRef, signal: 
   async function open(): Promise<Opened> {
     const url = contentsUrl(repository, segments, ref, label);
     const options = { name: label, signal, adviseOn, token: process.env.GITHUB_TOKEN?.trim() };
-    const reply = parseReply(await download(url, { ...options, accept: "application/vnd.github+json" }), label);
+    const text = await download(url, { ...options, accept: "application/vnd.github+json" });
+    const reply = tryRead<Content | Content[]>(() => JSON.parse(text) ?? {});
+    if (!reply) throw cannotFetch("UNAVAILABLE", label, "the answer is not GitHub's API");
     if (Array.isArray(reply)) return { kind: "folder", children: reply.map(childOf) };
     if (reply.type !== "file") return NOT_A_FILE;
     // Files over 1 MB come only when asked for raw.

@@ -1,5 +1,6 @@
 // Turns every ref into an inline one, so that the engine needs neither the user's files nor their GitHub token.
 import { posix } from "node:path";
+import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import { checkProfile } from "../../formats/profile/check.ts";
@@ -23,11 +24,7 @@ const isMainFile = (path: string): boolean => /^skill\.md$/i.test(posix.basename
 const withoutExtension = (path: string): string => posix.basename(path).replace(/\.(md|markdown|txt)$/i, "");
 
 /** The ref named `pdf` is that skill's SKILL.md, and `pdf/scripts/x.py` is a further file of it. */
-async function readSkill(
-  source: FileSource,
-  warn: (message: string) => void,
-  givenName?: string,
-): Promise<InlineRef[]> {
+async function readSkill(source: FileSource, { warn }: Resolving, givenName?: string): Promise<InlineRef[]> {
   const opened = await source.open();
   const name = givenName ?? withoutExtension(isMainFile(source.path) ? posix.dirname(source.path) : source.path);
   if (opened.kind !== "folder")
@@ -44,11 +41,10 @@ async function readSkill(
   const pending = opened.children.filter((child) => child !== main);
   let bytes = 0;
   for (const file of pending) {
-    if (pending.length > MAX_FILES) {
+    if (pending.length > MAX_FILES)
       throw new TangleError("LIMIT_EXCEEDED", `${source.label} has too many files`, {
         cause: `the limit is ${MAX_FILES}`,
       });
-    }
     const found = await file.open();
     if (found.kind === "folder") pending.push(...found.children);
     else if (found.kind === "unusable") warn(`Left ${file.label} out of the skill: it is ${found.reason}`);
@@ -75,18 +71,15 @@ export interface Attachments {
   tools?: string[];
 }
 
-async function read(role: Role, source: FileSource, { warn }: Resolving, name?: string): Promise<InlineRef[]> {
-  if (role === "skills") return readSkill(source, warn, name);
+async function read(role: Role, source: FileSource, resolving: Resolving, name?: string): Promise<InlineRef[]> {
+  if (role === "skills") return readSkill(source, resolving, name);
   const ownName = role === "tools" || role === "files" ? posix.basename(source.path) : withoutExtension(source.path);
   return [{ kind: "inline", name: name ?? ownName, content: await textOf(source) }];
 }
 
 /** In order, as GitHub throttles requests that come at once. */
-async function gather<Item, Found>(items: Item[], find: (item: Item) => Promise<Found[]>): Promise<Found[]> {
-  const found: Found[] = [];
-  for (const item of items) found.push(...(await find(item)));
-  return found;
-}
+const gather = async <Item, Found>(items: Item[], find: (item: Item) => Promise<Found[]>): Promise<Found[]> =>
+  (await mapBounded(items, 1, find)).flat();
 
 /** A profile that holds only the attachments: local ones inline, and GitHub ones as refs. */
 export async function attachmentProfile(attachments: Attachments, resolving: Resolving): Promise<AgentProfile> {

@@ -1,12 +1,11 @@
 // Numbered revisions of profiles, kept in the Tangle home. A revision never changes.
-import { existsSync, linkSync, rmSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { join } from "node:path";
-import { errnoOf } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
-import { writePrivateFile } from "../../base/private-file.ts";
+import { createPrivateFile } from "../../base/private-file.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 
-const pathOf = (profileId: string, revision: number | string): string =>
+const pathOf = (profileId: string, revision: number): string =>
   join(tangleHome(), "saved-profiles", profileId, `${revision}.json`);
 
 function latestRevision(profileId: string): number {
@@ -25,16 +24,5 @@ export async function saveProfile(profileId: string, profile: AgentProfile): Pro
   const text = `${JSON.stringify(profile, null, 2)}\n`;
   const latest = latestRevision(profileId);
   if (latest > 0 && (await Bun.file(pathOf(profileId, latest)).text()) === text) return latest;
-  const draft = pathOf(profileId, crypto.randomUUID());
-  writePrivateFile(draft, text);
-  try {
-    // A link never replaces a file, so of two saves at once only one gets the number.
-    linkSync(draft, pathOf(profileId, latest + 1));
-    return latest + 1;
-  } catch (thrown) {
-    if (errnoOf(thrown) !== "EEXIST") throw thrown;
-    return await saveProfile(profileId, profile);
-  } finally {
-    rmSync(draft);
-  }
+  return createPrivateFile(pathOf(profileId, latest + 1), text) ? latest + 1 : saveProfile(profileId, profile);
 }

@@ -24,10 +24,8 @@ export const batchHandlers: Handlers<"Batches"> = {
     sendEach(storedEvents(store, findBatch(store, runs, params.id))),
   "GET /v1/batches/{id}/results/{index}/transcript"({ context: { store, home }, runs, params }) {
     const path = transcriptPath(home, findBatch(store, runs, params.id).batchId, Number(params.index));
-    return async (emit) => {
-      // An execution that never started has none, which reads as empty.
-      for (const [event] of new EventLog<TurnEvent>(path).read()) await emit(event);
-    };
+    // An execution that never started has none, which reads as empty.
+    return sendEach(Iterator.from(new EventLog<TurnEvent>(path).read()).map(([event]) => event));
   },
   async "POST /v1/batches/{id}/cancel"({ context: { store }, runs, params }) {
     const { batchId, status } = findBatch(store, runs, params.id);

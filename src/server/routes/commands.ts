@@ -1,8 +1,16 @@
+import type { OUTPUT_EVENTS } from "../../api/exec.ts";
+import type { EventOf } from "../../api/route.ts";
 import { TangleError } from "../../base/errors.ts";
 import { listKernels, restartKernel, runCell } from "../../engine/kernels/sessions.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { listening, runCommand } from "../../engine/sandboxes/run-command.ts";
 import type { Handlers } from "../handlers.ts";
+import type { Emit } from "../http.ts";
+
+const outputTo =
+  (emit: Emit<EventOf<typeof OUTPUT_EVENTS>>) =>
+  (bytes: Uint8Array, event: "stdout" | "stderr"): Promise<void> =>
+    emit({ event, data: { base64: bytes.toBase64() } });
 
 export const commandHandlers: Handlers<"Commands"> = {
   async "POST /v1/sandboxes/{id}/runtime/terminals/commands"({ context, sandbox, body }) {
@@ -12,13 +20,8 @@ export const commandHandlers: Handlers<"Commands"> = {
   },
   "POST /v1/sandboxes/{id}/runtime/commands/stream"({ context, sandbox, body }) {
     return async (emit) => {
-      const exitCode = await runCommand(
-        context,
-        sandbox,
-        body,
-        (bytes, from) => emit({ event: from, data: { base64: bytes.toBase64() } }),
-        (commandId) => void emit({ event: "started", data: { commandId } }),
-      );
+      const onStart = (commandId: string): void => void emit({ event: "started", data: { commandId } });
+      const exitCode = await runCommand(context, sandbox, body, outputTo(emit), onStart);
       await emit({ event: "exit", data: { exitCode } });
     };
   },
@@ -36,16 +39,9 @@ export const commandHandlers: Handlers<"Commands"> = {
     return { ...outcome, ...output.read() };
   },
   "POST /v1/sandboxes/{id}/runtime/code/stream"({ context, sandbox, body }) {
-    return async (emit) => {
-      const data = await runCell(context, sandbox, body, (bytes, from) =>
-        emit({ event: from, data: { base64: bytes.toBase64() } }),
-      );
-      await emit({ event: "result", data });
-    };
+    return async (emit) => emit({ event: "result", data: await runCell(context, sandbox, body, outputTo(emit)) });
   },
-  "GET /v1/sandboxes/{id}/runtime/code/kernels": ({ sandbox }) => ({
-    kernels: listKernels(sandbox),
-  }),
+  "GET /v1/sandboxes/{id}/runtime/code/kernels": ({ sandbox }) => ({ kernels: listKernels(sandbox) }),
   async "POST /v1/sandboxes/{id}/runtime/code/kernels/{key}/restart"({ context, params, sandbox }) {
     await restartKernel(context, sandbox, params.key);
     return { success: true };

@@ -51,9 +51,6 @@ export interface Body {
   release(): void;
 }
 
-const stalled = (): TangleError =>
-  new TangleError("TIMEOUT", `The request sent nothing for ${MAX_SILENCE_MS / 1000} s`);
-
 export class Bodies {
   private readonly budget: MemoryBudget;
 
@@ -114,6 +111,7 @@ export class Bodies {
 /** A sender that has gone quiet must not keep its room. */
 async function inTime<T>(reading: Promise<T>): Promise<T> {
   const silence = Promise.withResolvers<never>();
-  const timer = setTimeout(() => silence.reject(stalled()), MAX_SILENCE_MS);
+  const stalled = `The request sent nothing for ${MAX_SILENCE_MS / 1000} s`;
+  const timer = setTimeout(() => silence.reject(new TangleError("TIMEOUT", stalled)), MAX_SILENCE_MS);
   return Promise.race([reading, silence.promise]).finally(() => clearTimeout(timer));
 }
