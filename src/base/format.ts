@@ -19,3 +19,10 @@ export function formatCost(usd: number | null): string {
   if (usd > 0 && usd < 0.0001) return "<$0.0001";
   return `$${usd.toFixed(usd > 0 && usd < 1 ? 4 : 2)}`;
 }
+
+/** Keeps the start and the end of a long text. */
+export function clip(text: string, length: number): string {
+  if (text.length <= length) return text;
+  const kept = `${text.slice(0, length / 2)}\n[${text.length - length} characters left out]\n${text.slice(-length / 2)}`;
+  return kept.toWellFormed();
+}

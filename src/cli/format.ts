@@ -15,6 +15,9 @@ export function formatSize(bytes: number): string {
 /** Cuts text to a number of terminal columns. */
 export const truncate = (text: string, width: number): string => Bun.sliceAnsi(text, 0, Math.max(width, 1), "…");
 
+/** Somebody else's text as one safe line of at most `width` columns. */
+export const brief = (text: string, width: number): string => truncate(oneLine(text.slice(0, width * 20)), width);
+
 /** Lines up cells in columns. Cells may be coloured. */
 export function columns(rows: readonly (readonly string[])[], indent = ""): string {
   const widths: number[] = [];

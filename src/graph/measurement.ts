@@ -2,7 +2,7 @@
 import type { BatchResult, Measurement } from "../api/batch/result.ts";
 import type { Budget, BudgetState } from "../api/budget.ts";
 import type { CreateSandboxInput } from "../api/sandbox.ts";
-import type { SeatSpec } from "../formats/graph/graph.ts";
+import type { SeatSpec } from "../formats/graph/seat.ts";
 import type { GateAnswer, Plan } from "./run/request.ts";
 
 export const digestOf = (value: unknown): string => Bun.SHA256.hash(JSON.stringify(value), "hex").slice(0, 12);

@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import fc from "fast-check";
 import type { GraphReport } from "../../src/api/graph/report.ts";
-import { graphPage } from "../../src/web/graph/graph-page.ts";
-import { type PatchReader, runPage } from "../../src/web/graph/run-page.ts";
+import { graphPage, type PatchReader, runPage } from "../../src/web/graph/pages.ts";
 import { openBrowser } from "../support/browser.ts";
 import { chain, graphOf, RELEASE, reportOf, route, shell, TANGLED, UNDER_WAY, visit } from "./view-fixtures.ts";
 

@@ -1,4 +1,5 @@
 // The small languages of flags and fields.
+
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { resetTimeIn } from "../../src/api/usage-limit.ts";
@@ -6,7 +7,7 @@ import { HARNESS_IDS } from "../../src/base/names.ts";
 import { parseGithub } from "../../src/client/profile/load.ts";
 import { parseBaseUrl } from "../../src/client/target.ts";
 import { CONNECTION_FLAGS, parseGrant } from "../../src/commands/agent/shared/connections.ts";
-import { splitParams } from "../../src/commands/graph/shared/params.ts";
+import { splitParams } from "../../src/commands/graph/shared/library.ts";
 import { parseAllowHost } from "../../src/engine/gateway/network-policy.ts";
 import { valueAt } from "../../src/formats/graph/match.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";

@@ -1,4 +1,5 @@
 // A flow as boxes and labelled arrows in reading order, which the terminal and the page both draw.
+
 import { formatCount, plural } from "../../base/format.ts";
 import {
   DEFAULT_TRAVERSALS,
@@ -8,8 +9,10 @@ import {
   type MapEdge,
   type RouteEdge,
   rootOf,
+  targetsOf,
 } from "../../formats/graph/graph.ts";
 import { describeMatch } from "../../formats/graph/match.ts";
+import { finishingOrder } from "../../formats/graph/path-rules.ts";
 import { describeBudget, nodeDetails, someOf } from "./wording.ts";
 
 export interface Arrow {
@@ -44,7 +47,7 @@ const itemOf = ({ to, from }: MapEdge): string => to ?? `each item of ${from}`;
 
 function routeLinks(edge: RouteEdge, hasAlternatives: boolean): Link[] {
   const { from, to: target, when, evidence, maxTraversals, continuity, files } = edge;
-  const to = "nodes" in target ? target.nodes : [];
+  const to = targetsOf(edge);
   const arrow: Link[1] = {
     kind: from.length > 1 ? "join" : to.length > 1 ? "fork" : "route",
     to,
@@ -94,23 +97,11 @@ function linksOf(edge: GraphEdge, boxes: ReadonlyMap<string, Box>): Link[] {
   ];
 }
 
-/** Reverse postorder, in which only loops point backwards. It keeps its own stack, for long chains. */
+/** Reverse postorder, in which only loops point backwards. What nothing leads to comes last. */
 function readingOrder(boxes: ReadonlyMap<string, Box>, roots: string[]): Box[] {
-  const seen = new Set<Box>();
-  const finished: Box[] = [];
-  const stack: { box?: Box; unexplored: string[] }[] = [{ unexplored: [...roots] }];
-  for (let top = stack.at(-1); top; top = stack.at(-1)) {
-    const id = top.unexplored.pop();
-    const box = id === undefined ? undefined : boxes.get(id);
-    if (id === undefined) {
-      if (top.box) finished.push(top.box);
-      stack.pop();
-    } else if (box && !seen.has(box)) {
-      seen.add(box);
-      stack.push({ box, unexplored: box.arrows.flatMap(({ to }) => to) });
-    }
-  }
-  return [...finished.reverse(), ...[...boxes.values()].filter((box) => !seen.has(box))];
+  const lastFirst = (ids: string[]): Box[] => ids.flatMap((id) => boxes.get(id) ?? []).reverse();
+  const finished = finishingOrder(lastFirst(roots), ({ arrows }) => lastFirst(arrows.flatMap(({ to }) => to)));
+  return [...new Set([...finished.reverse(), ...boxes.values()])];
 }
 
 export function outline(flow: Flow, scope = ""): Box[] {

@@ -1,12 +1,11 @@
 import { TangleError } from "../../base/errors.ts";
-import { formatDuration } from "../../base/format.ts";
 import { LIMITS } from "../../base/names.ts";
 import { type Context, command } from "../../cli/command.ts";
 import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
+import { brief, formatCost, formatCount, formatDuration, paragraphs, plural } from "../../cli/format.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { analysisText, factsText, setupText } from "../../cli/views/graph/findings.ts";
-import type { Client } from "../../client/client.ts";
+import { oneLine, sanitise } from "../../cli/sanitise.ts";
+import { STDOUT, type Style, styleFor } from "../../cli/terminal.ts";
 import { resolveProfile } from "../../client/profile/resolve.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
@@ -15,12 +14,11 @@ import { BUDGET_FLAGS } from "../shared/budget.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
 import { runFailure } from "../shared/run.ts";
-import type { Analyst } from "./shared/analyze/analyst.ts";
-import { builtinAnalyst } from "./shared/analyze/analyst.ts";
 import { braidAnalyst } from "./shared/analyze/braid.ts";
-import { analysisBrief, evidenceOf, userMask } from "./shared/analyze/evidence.ts";
-import { factsOf } from "./shared/analyze/facts.ts";
-import { clientForRun, inspectRun, loadGraphRun, localClient, RUN } from "./shared/load.ts";
+import { type Analysis, type Analyst, analysisBrief, evidenceOf, userMask } from "./shared/analyze/evidence.ts";
+import { factsOf, factsText, section, spend } from "./shared/analyze/facts.ts";
+import { consult } from "./shared/consult.ts";
+import { loadGraphRun, localClient, openRun, RUN } from "./shared/load.ts";
 import { SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
 
 const MAX_TOKENS = 300_000;
@@ -44,21 +42,43 @@ const FLAGS = {
   }),
 } as const satisfies Flags;
 
-async function localAnalyst(
-  client: Client,
-  plan: Plan,
-  flags: FlagValues<typeof FLAGS>,
-  context: Context,
-): Promise<Analyst> {
-  const profile = await resolveProfile(flags.profile, {}, { signal: context.signal, warn: status.warn });
+export function analysisText({ label, text, seat, usage, costUsd = null }: Analysis, { bold, dim }: Style): string {
+  const footer = usage && dim(`${oneLine(seat ?? "")}: ${spend({ usage, costUsd })}`);
+  return paragraphs([`${bold("Analysis")}\n${dim(label)}`, sanitise(text).trim(), footer]);
+}
+
+async function builtinAnalyst(plan: Plan, flags: FlagValues<typeof FLAGS>, context: Context): Promise<Analyst> {
+  const { signal, globals } = context;
+  const { runtime, network } = plan;
+  const client = localClient(context);
+  const profile = await resolveProfile(flags.profile, {}, { signal, warn: status.warn });
   const node: AgentNode = { kind: "agent", id: "analyst", profile, timeoutMs: LIMITS.timeoutMs };
-  return builtinAnalyst(client, {
-    node,
-    seats: await seatsFor(client, [node], { ...seatOptions(flags), runtime: plan.runtime }, context.globals),
-    budget: { maxTokens: flags.maxTokens ?? MAX_TOKENS, maxUsd: flags.maxSpendUsd },
-    createSandbox: () =>
-      createSandbox(client, { runtime: plan.runtime, network: plan.network, resources: resourcesOf(flags) }),
-  });
+  const seats = await seatsFor(client, [node], { ...seatOptions(flags), runtime }, globals);
+  const { maxTokens = MAX_TOKENS, maxSpendUsd: maxUsd } = flags;
+  const sandbox = (): Promise<{ id: string }> =>
+    createSandbox(client, { runtime, network, resources: resourcesOf(flags) });
+  return {
+    async describe() {
+      const { label } = await seats.take(node, { signal, onWait: () => {} });
+      const caps = [`${formatCount(maxTokens)} tokens`, maxUsd && formatCost(maxUsd)];
+      return { profile: profile.name, seat: label, budget: caps.filter(Boolean).join(", ") };
+    },
+    async analyse(prompt) {
+      try {
+        await using agent = await consult(client, {
+          node,
+          seats,
+          budget: { maxTokens, maxUsd },
+          createSandbox: sandbox,
+        });
+        const answer = await agent.ask(() => prompt);
+        if (!answer.text.trim()) throw new TangleError("AGENT_FAILED", "The agent gave no answer");
+        return { by: "builtin", label: "One turn of a local agent, not Braid's cited trace analysis", ...answer };
+      } catch (thrown) {
+        throw signal.aborted ? signal.reason : thrown;
+      }
+    },
+  };
 }
 
 export default command({
@@ -73,11 +93,9 @@ export default command({
     "tangle graph analyze run_5282e1c7fd97 --profile ./reviewer.json --builtin --max-spend-usd 0.5",
   ],
   async run({ args, flags, ...context }) {
-    const client = localClient(context);
     // The run may be on the server, while the analyst always runs here.
-    const runClient = await clientForRun(context, args.run);
-    const run = await loadGraphRun(runClient, args.run);
-    const report = await inspectRun(runClient, run.state.id);
+    const { client, report } = await openRun(context, args.run);
+    const { state } = await loadGraphRun(client, report.runId);
     const style = styleFor(STDOUT);
     const known = { runId: report.runId, facts: factsOf(report) };
     const opening = factsText(known.facts, style);
@@ -88,18 +106,22 @@ export default command({
     });
     try {
       const analyst = await (flags.builtin
-        ? localAnalyst(client, run.state.plan, flags, context)
+        ? builtinAnalyst(state.plan, flags, { ...context, signal })
         : braidAnalyst(flags.profile, signal));
       const evidence = evidenceOf(report, await userMask());
       using spinner = createSpinner();
       using _timer = setTimeout(() => late.abort(tooLong), flags.timeout);
       if (flags.dryRun) {
-        const setup = await analyst.describe(signal);
-        const text = `${opening}\n\n${setupText(setup, Buffer.byteLength(evidence), style)}`;
+        const setup = await analyst.describe();
+        const shown = { ...setup, evidence: `${plural(Buffer.byteLength(evidence), "byte")}, which --json shows` };
+        const rows = Object.entries(shown).flatMap(([name, value]) =>
+          value ? [[style.dim(name), brief(value, 200)]] : [],
+        );
+        const text = `${opening}\n\n${section("Nothing was sent. The analysis would use", rows, style)}`;
         return { data: { ok: true, ...known, dryRun: true, setup, evidence }, text };
       }
       spinner.show("Analysing the run");
-      const analysis = await analyst.analyse(analysisBrief(evidence), signal);
+      const analysis = await analyst.analyse(analysisBrief(evidence));
       return { data: { ok: true, ...known, analysis }, text: `${opening}\n\n${analysisText(analysis, style)}` };
     } catch (thrown) {
       // The facts were computed without the analyst, so they are printed anyway.

@@ -2,7 +2,7 @@ import { command } from "../../cli/command.ts";
 import { status } from "../../cli/progress.ts";
 import { applyWarnings } from "../../graph/run/status.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
-import { AT, changesOfRun, clientForRun, inspectRun, RUN } from "./shared/load.ts";
+import { AT, changesOfRun, openRun, RUN } from "./shared/load.ts";
 
 export default command({
   details: ["Works as `sandbox apply` does, on the files where the run ended or now stands."],
@@ -13,8 +13,7 @@ export default command({
     "tangle graph apply run_4f9a01c2d3e5 --at implement --branch draft",
   ],
   async run({ args, flags, ...context }) {
-    const client = await clientForRun(context, args.run);
-    const report = await inspectRun(client, args.run);
+    const { client, report } = await openRun(context, args.run);
     const changes = await changesOfRun(client, report, flags.at);
     if (report.outcome === "winner" && changes.result !== report.changes?.result)
       status.warn("These are not the files that passed the graph's check");

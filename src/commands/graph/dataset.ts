@@ -1,20 +1,27 @@
-import type { Finding } from "../../api/graph/findings.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { command, type Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
+import { columns, fields, formatCount, paragraphs, truncate } from "../../cli/format.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { datasetSummary, findingLine } from "../../cli/views/graph/findings.ts";
+import { oneLine, sanitise } from "../../cli/sanitise.ts";
+import { STDOUT, type Style, styleFor } from "../../cli/terminal.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
 import { digestOf } from "../../graph/measurement.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
 import { SOURCE_FLAGS } from "../shared/source.ts";
-import { type CaseRunner, checkDataset, takeOver } from "./shared/dataset/check.ts";
+import {
+  type CaseRunner,
+  checkDataset,
+  type Finding,
+  MACHINE_FLAGS,
+  machineOf,
+  takeOver,
+} from "./shared/dataset/check.ts";
 import { mine } from "./shared/dataset/mine.ts";
 import { openDataset } from "./shared/dataset/read.ts";
-import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
 
 const COMMAND = {
   type: "string",
@@ -23,10 +30,28 @@ const COMMAND = {
   format: { pattern: /\S/, expected: "a command" },
 } as const;
 
-function outcomeOf(dir: string, findings: Finding[], isCheck: boolean): Outcome {
-  const { sound: cases = [], flawed: dropped = [] } = Object.groupBy(findings, ({ flaw }) =>
-    flaw ? "flawed" : "sound",
+export function findingLine({ id, subject, split, flaw }: Finding): string {
+  const name = subject ? `${id} ${truncate(oneLine(subject), 50)}` : id;
+  return oneLine(`${name}: ${flaw?.reason ?? split}`);
+}
+
+/** How many fell to each reason, with the output of the first that has any. */
+export function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
+  const byReason = [...Map.groupBy(dropped, ({ flaw }) => flaw?.reason ?? "")];
+  const examples = byReason.flatMap(([, [first]]) =>
+    first?.flaw?.output ? `${findingLine(first)}\n${dim(sanitise(first.flaw.output))}` : [],
   );
+  const reasons = columns(byReason.map(([reason, { length }]) => [`  ${formatCount(length)}`, reason]));
+  const splits = [...Map.groupBy(cases, ({ split }) => split)].map(([split, { length }]) => `${length} ${split}`);
+  const figures = {
+    Cases: splits.join(", ") || "none",
+    Measure: cases.length > 0 ? cyan(oneLine(`tangle graph improve implement-review ${shellQuote(dir)}`)) : undefined,
+  };
+  return paragraphs([...examples, dropped.length > 0 && `Not usable:\n${reasons}`, fields(figures, dim)]);
+}
+
+function outcomeOf(dir: string, findings: Finding[], isCheck: boolean): Outcome {
+  const [cases, dropped] = [findings.filter(({ flaw }) => !flaw), findings.filter(({ flaw }) => flaw)];
   let failure: TangleError | undefined;
   if (isCheck && dropped.length > 0)
     failure = new TangleError("VERIFY_FAILED", `${plural(dropped.length, "case")} cannot be used to measure`);

@@ -4,22 +4,23 @@ import { executionLabel } from "../../api/batch/wording.ts";
 import type { Run } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
-import { command, type Outcome } from "../../cli/command.ts";
+import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
+import type { FlagValues } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status, warnOnce } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
-import { batchSummary } from "../../cli/views/batch.ts";
 import { type Client, withSignal } from "../../client/client.ts";
 import { getRun, type RunWatcher, resumeRun, startRun } from "../../client/runs.ts";
+import { agentsOf } from "../../formats/graph/graph.ts";
 import { parseSeat } from "../../formats/graph/seat.ts";
 import { digestOf, type MeasurementEvent, type MeasurementSpec } from "../../graph/measurement.ts";
-import { agentsOf } from "../../graph/run/flow-index.ts";
 import { checkReportPaths, REPORT, writeReportsFrom } from "../shared/batch-report.ts";
 import { BUDGET_FLAGS, budgetOf } from "../shared/budget.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { findArms, planFor, previewArms, reviewArms } from "./shared/arms.ts";
+import { MACHINE_FLAGS, machineOf } from "./shared/dataset/check.ts";
 import {
   logUnsealing,
   openDataset,
@@ -28,34 +29,15 @@ import {
   SHIPPED_DATASET,
   SPLITS,
 } from "./shared/dataset/read.ts";
-import { MACHINE_FLAGS, machineOf } from "./shared/machine.ts";
-import { evidenceFolder, keptPatch, keptTranscript } from "./shared/measurement-view.ts";
-import { PARAM_FLAG, splitParams } from "./shared/params.ts";
+import { PARAM_FLAG, splitParams } from "./shared/library.ts";
+import { evidenceFolder, keptPatch, keptTranscript, measurementSummary } from "./shared/measurement-view.ts";
 import { seatsFor } from "./shared/seats.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS } as const;
 
-function outcomeOf(document: BatchDocument, failure: TangleError | undefined): Outcome {
-  const diffs = evidenceFolder(document.batchId);
-  const figures = { Batch: undefined, Apply: undefined, Diffs: oneLine(diffs) };
-  return {
-    data: {
-      ...(failure ? errorDocument(failure) : { ok: true }),
-      ...document,
-      runId: document.batchId,
-      evidenceFolder: diffs,
-    },
-    text: document.results.length > 0 ? batchSummary(document, false, styleFor(STDOUT), figures) : undefined,
-    failure,
-  };
-}
-
 /** Starts the measurement, or goes on with the one of that id. */
-async function measure(
-  client: Client,
-  spec: MeasurementSpec,
-  launch: Awaited<ReturnType<typeof launchOf>>,
-): Promise<Run> {
+async function measure(client: Client, spec: MeasurementSpec, flags: FlagValues<typeof LAUNCH_FLAGS>): Promise<Run> {
+  const launch = await launchOf(client, flags);
   const { id, arms, cases, reps, about } = spec;
   const total = arms.length * cases.length * reps;
   let done = 0;
@@ -170,11 +152,11 @@ export default command({
     const previews = await previewArms(arms, dataset, context.signal);
     for (const note of reviewArms(previews, answers)) status.info(note);
     // Whatever changes what an arm would do makes it another measurement.
-    const identity = [previews.map(({ arm, plan }) => [arm.id, arm.params, plan.graph]), answers, seats, machine];
+    const identity = [previews.map(({ arm, graph }) => [arm.id, arm.params, graph]), answers, seats, machine];
     const id = `imp_${digestOf([dataset.unsealLog, split, identity])}`;
-    for (const { plan } of previews)
+    for (const { graph } of previews)
       for (const seat of seats.length > 0 ? seats : [undefined])
-        await seatsFor(client, agentsOf(plan.graph), { seat, runtime: machine.runtime }, context.globals);
+        await seatsFor(client, agentsOf(graph), { seat, runtime: machine.runtime }, context.globals);
 
     const armIds = arms.map((arm) => arm.id);
     if (unseal) logUnsealing(dataset, unseal, armIds);
@@ -189,7 +171,7 @@ export default command({
     const cap = budgetOf(flags);
     const concurrency = cap ? 1 : (flags.concurrency ?? Math.max(2, seats.length));
     const spec = { id, arms: planned, cases, reps, seats, answers, machine, concurrency, cap, fresh, about };
-    const run = await measure(client, spec, await launchOf(client, flags));
+    const run = await measure(client, spec, flags);
     if (flags.detach) return detachedOutcome(run);
     // What finished is reported after Ctrl-C too.
     const { report } = await getRun<BatchDocument>(withSignal(client, undefined), id, { report: true });
@@ -199,6 +181,13 @@ export default command({
       patch: ({ changes }) => keptPatch(folder, changes?.id ?? ""),
       transcript: ({ changes }) => keptTranscript(folder, changes?.id ?? ""),
     });
-    return outcomeOf(document, failureOf(run));
+    const failure = failureOf(run);
+    const data = {
+      ...(failure ? errorDocument(failure) : { ok: true }),
+      ...document,
+      runId: id,
+      evidenceFolder: folder,
+    };
+    return { data, text: measurementSummary(document, styleFor(STDOUT), oneLine(folder)) || undefined, failure };
   },
 });

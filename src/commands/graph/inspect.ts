@@ -4,7 +4,7 @@ import { errorText } from "../../cli/errors.ts";
 import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { runSummary } from "../../cli/views/graph/summary.ts";
 import { readPatch } from "../../client/changes.ts";
-import { clientForRun, inspectRun, RUN } from "./shared/load.ts";
+import { openRun, RUN } from "./shared/load.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
 
 export default command({
@@ -16,10 +16,9 @@ export default command({
   flags: PAGE_FLAGS,
   examples: ["tangle graph inspect run_5282e1c7fd97", "tangle graph inspect run_5282e1c7fd97 --open"],
   async run({ args, flags, ...context }) {
-    const client = await clientForRun(context, args.run);
-    const report = await inspectRun(client, args.run);
+    const { client, report } = await openRun(context, args.run);
     await offerPage(flags, async () =>
-      (await import("../../web/graph/run-page.ts")).runPage(report, (id, from) => readPatch(client, { id }, from)),
+      (await import("../../web/graph/pages.ts")).runPage(report, (id, from) => readPatch(client, { id }, from)),
     );
     const style = styleFor(STDOUT);
     const error = report.error && errorText(TangleError.fromWire(report.error), style);

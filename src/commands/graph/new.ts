@@ -10,9 +10,8 @@ import { repositoryTop } from "../../workspace/git/top.ts";
 import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
 import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "./shared/design.ts";
-import { GRAPH_NAME, saveGraph } from "./shared/library.ts";
+import { GRAPH_NAME, saveGraph, splitParams } from "./shared/library.ts";
 import { localClient } from "./shared/load.ts";
-import { splitParams } from "./shared/params.ts";
 import { RUN_FLAGS, runGraphCommand } from "./shared/run.ts";
 import { seatOptions, seatsFor } from "./shared/seats.ts";
 
@@ -68,7 +67,7 @@ export default command({
       maxTokens: flags.maxTokens && Math.max(1, flags.maxTokens - spent.tokens),
       maxSpendUsd: flags.maxSpendUsd && Math.max(1e-9, flags.maxSpendUsd - spent.usd),
     };
-    return runGraphCommand({ source, flags: { ...flags, ...left }, globals, signal }).catch(async (thrown) => {
+    return runGraphCommand(source, { ...flags, ...left }, { globals, signal }).catch(async (thrown) => {
       if (!name) await save(anyName, text).catch(() => {});
       throw thrown;
     });

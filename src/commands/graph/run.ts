@@ -53,6 +53,6 @@ export default command({
   async run({ args, flags: given, globals, signal }) {
     const flags = { ...given, runName: given.name };
     if (flags.resume) return resumeGraphCommand(flags.resume, flags, { globals, signal });
-    return runGraphCommand({ source: await findGraph(args.nameOrFile as string), flags, globals, signal });
+    return runGraphCommand(await findGraph(args.nameOrFile as string), flags, { globals, signal });
   },
 });

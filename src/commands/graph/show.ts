@@ -1,9 +1,8 @@
 import { command } from "../../cli/command.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
-import { findGraph, previewGraph } from "./shared/library.ts";
+import { findGraph, PARAM_FLAG, previewGraph, splitParams } from "./shared/library.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
-import { PARAM_FLAG, splitParams } from "./shared/params.ts";
 
 export default command({
   details: ["Checks the graph and draws its nodes, routes, loops and stops. It starts nothing and needs no agent."],
@@ -14,7 +13,7 @@ export default command({
     const source = await findGraph(args.graph);
     const graph = await previewGraph(source, splitParams(flags.param).params);
     await offerPage(flags, async () =>
-      (await import("../../web/graph/graph-page.ts")).graphPage(graph.name ?? source.name, graph),
+      (await import("../../web/graph/pages.ts")).graphPage(graph.name ?? source.name, graph),
     );
     return { data: graph, text: drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT)) };
   },

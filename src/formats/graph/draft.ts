@@ -1,7 +1,9 @@
 // Turns a graph file's shorthands into the one form that runs, remembering where each part was written.
+
 import type { AgentProfile } from "../profile/schema.ts";
 import { isObject } from "../profile/shapes.ts";
-import type { AgentNode, Flow, GraphBudget, GraphCheck, GraphEdge, GraphNode, Match } from "./graph.ts";
+import type { AgentNode, Flow, GraphBudget, GraphCheck, GraphEdge, GraphNode } from "./graph.ts";
+import type { Match } from "./match.ts";
 import type { Place, Report } from "./problems.ts";
 import type { EdgeFile, FlowFile, NodeFile, When } from "./schema.ts";
 import { parseSeat } from "./seat.ts";

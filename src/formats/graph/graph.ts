@@ -1,119 +1,47 @@
 // A graph that has been checked, with its parameters filled in. Journals store it: add only optional fields.
-import type { HarnessId } from "../../base/names.ts";
+
 import type { AgentProfile } from "../profile/schema.ts";
+import { type Match, type Test, testOf } from "./match.ts";
+import type { EdgeFile, FlowFile, NodeFile } from "./schema.ts";
+import type { SeatSpec } from "./seat.ts";
 
-export type Scalar = string | number | boolean | null;
-
-/** Has exactly one of `equals`, `in` and `exists`. */
-export interface Match {
-  node?: string;
-  pointer: string;
-  equals?: Scalar;
-  in?: Scalar[];
-  exists?: boolean;
-}
-
-/** `harness/model@effort`. */
-export interface SeatSpec {
-  harness: HarnessId;
-  model?: string;
-  effort?: NonNullable<AgentProfile["model"]>["reasoningEffort"];
-}
-
-export interface AgentNode {
+/** `needs` names Hub providers, and `output` is a JSON Schema for its answer. */
+export interface AgentNode extends Omit<Exclude<NodeFile, { run: string }>, "profile" | "seat"> {
   kind: "agent";
-  id: string;
   /** Its refs are all inline by the time a run starts. */
   profile?: AgentProfile;
   /** Best first. */
   seats?: SeatSpec[];
-  /** Hub providers. */
-  needs?: string[];
-  /** A JSON Schema for its answer. */
-  output?: Record<string, unknown>;
-  timeoutMs?: number;
 }
 
-export interface CommandNode {
-  kind: "command";
-  id: string;
-  run: string;
-  timeoutMs?: number;
-}
-
-export interface GateNode {
-  kind: "gate";
-  id: string;
-  question: string;
-  choices: string[];
-  /** The choices that ask for a note, which the next node gets. */
-  explain?: string[];
-}
-
+export type CommandNode = { kind: "command" } & Extract<NodeFile, { run: string }>;
+export type GateNode = { kind: "gate" } & NonNullable<FlowFile["gates"]>[number];
 export type GraphNode = AgentNode | CommandNode | GateNode;
 
-/** What becomes of parallel branches' files: they are merged, or the join's node picks one branch's. */
-export type JoinFiles = "merge" | "pick";
+type WrittenEdge<Kind> = Omit<Extract<EdgeFile, { kind: Kind }>, "directive">;
 
 export type RouteTarget = { nodes: string[] } | { stop: string } | { finish: string };
 
-export interface RouteEdge {
-  kind: "routes";
+export interface RouteEdge extends Omit<WrittenEdge<"routes">, "from" | "to" | "when"> {
   /** Several make a join. */
   from: string[];
   /** Several nodes make a fork. */
   to: RouteTarget;
   /** All must hold. */
   when?: Match[];
-  evidence?: string[];
-  /** Only if the file gives one. */
-  maxTraversals?: number;
-  continuity?: "fresh" | "resume";
-  files?: JoinFiles;
 }
 
-export interface GraphBudget {
-  /** Visits to agents. */
-  maxIterations: number;
-  maxTokens: number;
-  maxUsd?: number;
-  deadlineMs?: number;
-}
+/** `maxIterations` counts visits to agents. */
+export type GraphBudget = Omit<NonNullable<FlowFile["budget"]>, "resources">;
 
-/** It is its source's only edge. Has exactly one of `to` and `graph`. */
-export interface MapEdge {
-  kind: "maps";
-  from: string;
-  pointer: string;
-  /** An agent or command with no edges of its own. */
-  to?: string;
+/** It is its source's only edge. Has exactly one of `graph` and `to`, which is a node with no edges of its own. */
+export interface MapEdge extends Omit<WrittenEdge<"maps">, "graph" | "itemBudget"> {
   graph?: Flow;
-  join: string;
-  maxItems: number;
-  concurrency: number;
-  onItemFailure: "fail" | "collect";
   /** Caps dollars whenever the graph does. */
   itemBudget?: GraphBudget;
-  files?: JoinFiles;
 }
 
-export interface DelegateEdge {
-  kind: "delegates";
-  from: string;
-  to: string;
-  maxTraversals?: number;
-}
-
-/** `analyst` reads each result of the workers in `over`, and `to` is told what it found. */
-export interface AnalyzeEdge {
-  kind: "analyzes";
-  analyst: string;
-  over: string[];
-  to: string;
-  maxTraversals?: number;
-}
-
-export type GraphEdge = RouteEdge | MapEdge | DelegateEdge | AnalyzeEdge;
+export type GraphEdge = RouteEdge | MapEdge | WrittenEdge<"delegates"> | WrittenEdge<"analyzes">;
 
 /** The file's `check` or `deliverable`. Whichever of `when` and `command` it has must pass. */
 export interface GraphCheck {
@@ -149,6 +77,70 @@ export interface GraphSource {
 
 export const DEFAULT_TRAVERSALS = 32;
 
+export const capOf = ({ maxTraversals = DEFAULT_TRAVERSALS }: { maxTraversals?: number }): number => maxTraversals;
+
 /** The node that supervises a flow with no entry. */
 export const rootOf = ({ nodes, edges }: Flow): string =>
   edges.find((edge) => edge.kind === "delegates")?.from ?? (nodes[0]?.id as string);
+
+export function describeTarget(target: RouteTarget): string {
+  if ("nodes" in target) return target.nodes.join(", ");
+  return "stop" in target ? `stop: ${target.stop}` : `finish: ${target.finish}`;
+}
+
+export const sourcesOf = (edge: GraphEdge): string[] => (edge.kind === "analyzes" ? edge.over : [edge.from].flat());
+
+/** The nodes that go on with the flow. A map's own node is not among them. */
+export function targetsOf(edge: GraphEdge): string[] {
+  if (edge.kind === "routes") return "nodes" in edge.to ? edge.to.nodes : [];
+  return [edge.kind === "maps" ? edge.join : edge.to];
+}
+
+export const checkedIn = ({ check }: Flow): Test[] => (check.when ?? []).map((match) => testOf(match));
+
+/** An edge that leaves a node, and its place in the flow's edges. */
+export type Exit = { edge: RouteEdge | MapEdge; index: number };
+
+/** A flow, arranged so that no step has to search it. */
+export interface FlowIndex {
+  nodes: Map<string, GraphNode>;
+  exits: Map<string, Exit[]>;
+  /** The nodes whose conversations are continued. */
+  resumed: Set<string>;
+  /** The nodes whose results are read with a pointer. */
+  pointedAt: Set<string>;
+}
+
+const indexes = new WeakMap<Flow, FlowIndex>();
+
+function buildIndex(flow: Flow): FlowIndex {
+  const nodes = new Map(flow.nodes.map((node) => [node.id, node]));
+  const found: FlowIndex = { nodes, exits: new Map(), resumed: new Set(), pointedAt: new Set() };
+  for (const { node, pointer } of checkedIn(flow)) if (pointer) found.pointedAt.add(node);
+  for (const [index, edge] of flow.edges.entries()) {
+    if (edge.kind !== "routes" && edge.kind !== "maps") continue;
+    for (const from of [edge.from].flat()) {
+      found.exits.getOrInsert(from, []).push({ edge, index });
+      if (edge.kind === "maps") found.pointedAt.add(from);
+      else for (const { node = from, pointer } of edge.when ?? []) if (pointer) found.pointedAt.add(node);
+    }
+    if (edge.kind === "routes" && edge.continuity === "resume") for (const id of targetsOf(edge)) found.resumed.add(id);
+  }
+  return found;
+}
+
+export const indexOf = (flow: Flow): FlowIndex => indexes.getOrInsertComputed(flow, buildIndex);
+
+export const exitsOf = (flow: Flow, id: string): Exit["edge"][] =>
+  (indexOf(flow).exits.get(id) ?? []).map(({ edge }) => edge);
+
+export const routesOf = (flow: Flow, id: string): RouteEdge[] =>
+  exitsOf(flow, id).filter((edge) => edge.kind === "routes");
+
+/** With the nodes of the flows that its maps run. */
+export const allNodes = (flow: Flow): GraphNode[] => [
+  ...flow.nodes,
+  ...flow.edges.flatMap((edge) => (edge.kind === "maps" && edge.graph ? allNodes(edge.graph) : [])),
+];
+
+export const agentsOf = (flow: Flow): AgentNode[] => allNodes(flow).filter((node) => node.kind === "agent");

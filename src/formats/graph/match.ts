@@ -1,5 +1,15 @@
 import { tryRead } from "../../base/try-read.ts";
-import type { Match, RouteTarget } from "./graph.ts";
+
+type Scalar = string | number | boolean | null;
+
+/** Has exactly one of `equals`, `in` and `exists`. */
+export interface Match {
+  node?: string;
+  pointer: string;
+  equals?: Scalar;
+  in?: Scalar[];
+  exists?: boolean;
+}
 
 /** Text that is a JSON object or array, as a command prints it, stands for that value. */
 export function unwrapJson(value: unknown): unknown {
@@ -22,6 +32,16 @@ export function valueAt(document: unknown, pointer: string): unknown {
   }, document);
 }
 
+/** A match that names its node, and points into that node's result. */
+export type Test = Match & { node: string };
+
+/** A check's match with no `node` begins its pointer with one. */
+export function testOf(match: Match, source?: string): Test {
+  const node = match.node ?? source;
+  if (node !== undefined) return { ...match, node };
+  return { ...match, node: pointerParts(match.pointer)[0] ?? "", pointer: match.pointer.replace(/^\/[^/]*/, "") };
+}
+
 export function holds(match: Match, document: unknown): boolean {
   const value = valueAt(document, match.pointer);
   if (match.exists !== undefined) return match.exists === (value !== undefined);
@@ -32,9 +52,4 @@ export function describeMatch(match: Match): string {
   const subject = `${match.node ?? ""}${match.pointer}` || "the result";
   if (match.exists !== undefined) return `${subject} ${match.exists ? "exists" : "is missing"}`;
   return match.in ? `${subject} in ${JSON.stringify(match.in)}` : `${subject} = ${JSON.stringify(match.equals)}`;
-}
-
-export function describeTarget(target: RouteTarget): string {
-  if ("nodes" in target) return target.nodes.join(", ");
-  return "stop" in target ? `stop: ${target.stop}` : `finish: ${target.finish}`;
 }

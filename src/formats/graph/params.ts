@@ -40,30 +40,24 @@ function fits(value: unknown, type: ParamType): boolean {
 
 const parseTyped = (text: string): unknown => tryRead(() => parseUserJson(text, "--param"));
 
-export interface Filling {
-  value: unknown;
+class Filling {
   /** Places whose slot names no parameter. They have been reported, so what the schema says of them is noise. */
-  undeclared: Set<string>;
+  readonly undeclared = new Set<string>();
   /** Places whose parameter has no value. */
-  standIns: Set<string>;
+  readonly standIns = new Set<string>();
   /** Places that a --param filled, with its name. */
-  typed: Map<string, string>;
+  readonly typed = new Map<string, string>();
   /** What is wrong with the --param flags. */
-  mistakes: string[];
+  readonly mistakes: string[] = [];
   /** Parameters and trigger values that have no value. */
-  missing: Set<string>;
+  readonly missing = new Set<string>();
+
+  constructor(public value: unknown) {}
 }
 
 /** `given` is as typed after --param. Its `gate.` keys are answers, which are not ours to judge. */
 export function fillParams(document: unknown, given: Record<string, string>, report: Report): Filling {
-  const filling: Filling = {
-    value: document,
-    undeclared: new Set(),
-    standIns: new Set(),
-    typed: new Map(),
-    mistakes: [],
-    missing: new Set(),
-  };
+  const filling = new Filling(document);
   if (!isObject(document)) return filling;
   const written = Object.entries(isObject(document.params) ? document.params : {});
   const declared = new Map(written.map(([name, param]) => [name, v.is(Param, param) ? param : {}]));
@@ -138,12 +132,8 @@ export function fillParams(document: unknown, given: Record<string, string>, rep
     const words = found.map(String);
     if (!isCommand) return pieces.map((piece, index) => piece + (words[index] ?? "")).join("");
     const command = fillCommand(pieces, words);
-    if (command === undefined)
-      report(
-        at,
-        "has a slot in arithmetic or a quoted here-document",
-        "Only a plain word can go there. Move the slot.",
-      );
+    const advice = "Only a plain word can go there. Move the slot.";
+    if (command === undefined) report(at, "has a slot in arithmetic or a quoted here-document", advice);
     return command ?? text;
   }
 

@@ -1,7 +1,7 @@
 // Rules about where a flow can go: everything is reached, loops end, and evidence comes in time.
 
 import type { Draft } from "./draft.ts";
-import type { GraphEdge } from "./graph.ts";
+import { type GraphEdge, sourcesOf, targetsOf } from "./graph.ts";
 import type { Report } from "./problems.ts";
 
 /** The vertices that each vertex leads to. */
@@ -15,18 +15,19 @@ export function reachable(arcs: Arcs, starts: number[], barriers: number[] = [])
   return seen;
 }
 
-function finishingOrder(arcs: Arcs): number[] {
-  const order: number[] = [];
-  const seen = new Set<number>();
-  const stack = [{ vertex: -1, rest: arcs.keys() as Iterator<number, undefined> }];
+/** Depth first, each after all that it leads to. It keeps its own stack, for long chains. */
+export function finishingOrder<Vertex>(roots: Vertex[], nextOf: (vertex: Vertex) => Vertex[]): Vertex[] {
+  const order: Vertex[] = [];
+  const seen = new Set<Vertex>();
+  const stack: { vertex?: Vertex; rest: Iterator<Vertex, undefined> }[] = [{ rest: roots.values() }];
   for (let top = stack.at(-1); top; top = stack.at(-1)) {
     const { value: next } = top.rest.next();
     if (next === undefined) {
       stack.pop();
-      if (top.vertex >= 0) order.push(top.vertex);
+      if (top.vertex !== undefined) order.push(top.vertex);
     } else if (!seen.has(next)) {
       seen.add(next);
-      stack.push({ vertex: next, rest: (arcs[next] ?? []).values() });
+      stack.push({ vertex: next, rest: nextOf(next).values() });
     }
   }
   return order;
@@ -37,7 +38,8 @@ export function components(arcs: Arcs): number[] {
   const reversed: Arcs = arcs.map(() => []);
   for (const [vertex, targets] of arcs.entries()) for (const target of targets) reversed[target]?.push(vertex);
   const component = arcs.map(() => -1);
-  for (const [rank, root] of finishingOrder(arcs).reverse().entries()) {
+  const finished = finishingOrder([...arcs.keys()], (vertex) => arcs[vertex] ?? []);
+  for (const [rank, root] of finished.reverse().entries()) {
     const pending = [root];
     for (const vertex of pending) {
       if (component[vertex] !== -1) continue;
@@ -50,16 +52,6 @@ export function components(arcs: Arcs): number[] {
 
 const MAX_NAMED = 6;
 
-export function sourcesOf(edge: GraphEdge): string[] {
-  return edge.kind === "analyzes" ? edge.over : [edge.from].flat();
-}
-
-export function targetsOf(edge: GraphEdge): string[] {
-  if (edge.kind === "routes") return "nodes" in edge.to ? edge.to.nodes : [];
-  if (edge.kind === "maps") return edge.to === undefined ? [edge.join] : [edge.to, edge.join];
-  return [edge.to];
-}
-
 export function checkPaths({ nodes, edges, entry = [], isWhole }: Draft, report: Report): void {
   const numbers = new Map(nodes.map(({ part }, index) => [part.id, index]));
   const numberOf = (id: string): number => numbers.get(id) ?? -1;
@@ -69,7 +61,8 @@ export function checkPaths({ nodes, edges, entry = [], isWhole }: Draft, report:
     const arcs: Arcs = nodes.map(() => []);
     for (const { part } of edges) {
       if (isCounted(part)) for (const id of sourcesOf(part)) arcs[numberOf(id)]?.push(arcs.length);
-      arcs.push(targetsOf(part).flatMap((id) => numbers.get(id) ?? []));
+      const worker = part.kind === "maps" && part.to !== undefined ? [part.to] : [];
+      arcs.push([...worker, ...targetsOf(part)].flatMap((id) => numbers.get(id) ?? []));
     }
     return arcs;
   }

@@ -19,11 +19,6 @@ export interface Problem {
 
 export type Report = (at: Place, message: string, suggestion: string) => void;
 
-export const reportInto =
-  (problems: Problem[]): Report =>
-  (at, message, suggestion) =>
-    void problems.push({ at, message, suggestion });
-
 export function describePlace(at: Place): string {
   const format = (step: string | number): string =>
     typeof step === "string" && /^[\w$-]+$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;

@@ -3,10 +3,10 @@
 import * as v from "valibot";
 import { isObject } from "../profile/shapes.ts";
 import { readDocument } from "./document.ts";
-import { type Drafting, draftFlow, type WrittenProfile } from "./draft.ts";
-import type { Flow, Graph } from "./graph.ts";
+import { type Drafting, draftFlow, type Placed, type WrittenProfile } from "./draft.ts";
+import type { Graph, GraphNode } from "./graph.ts";
 import { fillParams, paramsInvalid } from "./params.ts";
-import { describePlace, graphInvalid, type Place, type Problem, problemOf, reportInto } from "./problems.ts";
+import { describePlace, graphInvalid, type Place, type Problem, problemOf, type Report } from "./problems.ts";
 import { checkRules } from "./rules.ts";
 import { type FlowFile, GraphFile } from "./schema.ts";
 
@@ -21,6 +21,8 @@ export interface Reading {
 
 export interface ReadGraph {
   graph: Graph;
+  /** Those of its maps too. */
+  nodes: Placed<GraphNode>[];
   /** Still to be loaded and have their refs made inline. */
   profiles: WrittenProfile[];
   /** The error for problems that are found later. */
@@ -38,7 +40,7 @@ function countNodes(flow: unknown): number {
 export function readGraph(text: string, name: string, { params, preview }: Reading): ReadGraph {
   const { value: written, problems, lineOf } = readDocument(text, name);
   const invalid = (found: Problem[]): Error => graphInvalid(name, found, lineOf);
-  const report = reportInto(problems);
+  const report: Report = (at, message, suggestion) => void problems.push({ at, message, suggestion });
   const { value, undeclared, standIns, typed, mistakes, missing } = fillParams(written, params, report);
   if (countNodes(value) > MAX_NODES)
     throw invalid([{ at: ["nodes"], message: "has more than 10,000 nodes", suggestion: "Map over a list instead." }]);
@@ -66,37 +68,24 @@ export function readGraph(text: string, name: string, { params, preview }: Readi
   const faults = problems.filter(({ at }) => !(isRefused && standIns.has(describePlace(at))));
   if (faults.length > 0) throw invalid(faults);
   if (isRefused) throw paramsInvalid(name, mistakes, lacking);
-  return { graph: { ...flow, budget: file.budget }, profiles: drafting.profiles, invalid };
+  const nodes = drafting.drafts.flatMap((draft) => draft.nodes);
+  return { graph: { ...flow, budget: file.budget }, nodes, profiles: drafting.profiles, invalid };
 }
 
 /** The others can name secrets, logins, connections, or files that are fetched with the user's token. */
 const SAFE_FIELDS = ["name", "description", "version", "tags", "prompt", "model", "harness", "permissions", "tools"];
 const NOT_ALLOWED = "is not allowed in a graph that an agent wrote";
 
-function profileProblems({ part, at }: WrittenProfile): Problem[] {
-  if (typeof part === "string")
-    return [{ at, message: `is a path, which ${NOT_ALLOWED}`, suggestion: "Write it in place." }];
-  return Object.keys(part)
-    .filter((field) => !SAFE_FIELDS.includes(field))
-    .map((field) => ({ at: [...at, field], message: NOT_ALLOWED, suggestion: "Remove it." }));
-}
-
-function needsProblems({ nodes, edges }: Flow, at: Place): Problem[] {
-  return [
-    ...nodes.flatMap((node, index) =>
-      node.kind === "agent" && node.needs?.length
-        ? [{ at: [...at, "nodes", index, "needs"], message: NOT_ALLOWED, suggestion: "Remove it." }]
-        : [],
-    ),
-    ...edges.flatMap((edge, index) =>
-      edge.kind === "maps" && edge.graph ? needsProblems(edge.graph, [...at, "edges", index, "graph"]) : [],
-    ),
-  ];
-}
-
 export function readConfinedGraph(text: string, params: Record<string, string>): Graph {
-  const { graph, profiles, invalid } = readGraph(text, "The agent's answer", { params });
-  const problems = [...profiles.flatMap(profileProblems), ...needsProblems(graph, [])];
+  const { graph, nodes, profiles, invalid } = readGraph(text, "The agent's answer", { params });
+  const forbidden = (...at: Place): Problem => ({ at, message: NOT_ALLOWED, suggestion: "Remove it." });
+  const problems = profiles.flatMap(({ part, at }) =>
+    typeof part === "string"
+      ? { at, message: `is a path, which ${NOT_ALLOWED}`, suggestion: "Write it in place." }
+      : Object.keys(part).flatMap((field) => (SAFE_FIELDS.includes(field) ? [] : forbidden(...at, field))),
+  );
+  for (const { part, at } of nodes)
+    if (part.kind === "agent" && part.needs?.length) problems.push(forbidden(...at, "needs"));
   if (problems.length > 0) throw invalid(problems);
   return graph;
 }

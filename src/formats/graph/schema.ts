@@ -183,6 +183,7 @@ const CommandNode = fields(
 const Node = either(AgentNode, CommandNode, (input) => has(input, "run"));
 export type NodeFile = v.InferOutput<typeof Node>;
 
+/** `explain` lists the choices that ask for a note, which the next node gets. */
 const Gate = fields({ id: Id, question: Filled, choices: many(Filled, 1), explain: v.optional(many(Filled)) });
 
 const Directive = v.optional(

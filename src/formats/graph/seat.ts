@@ -3,7 +3,14 @@ import { TangleError } from "../../base/errors.ts";
 import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
 import { REASONING_EFFORTS } from "../profile/agent-fields.ts";
-import type { SeatSpec } from "./graph.ts";
+import type { AgentProfile } from "../profile/schema.ts";
+
+/** `harness/model@effort`. */
+export interface SeatSpec {
+  harness: HarnessId;
+  model?: string;
+  effort?: NonNullable<AgentProfile["model"]>["reasoningEffort"];
+}
 
 const ALIASES: Record<string, HarnessId> = { claude: "claude-code", kimi: "kimi-code" };
 

@@ -1,18 +1,16 @@
 // Whether a patch is allowed, and gets a failed run past its fault.
 
-import type { Diagnosis } from "../../api/graph/findings.ts";
 import { TangleError } from "../../base/errors.ts";
 import { readDocument } from "../../formats/graph/document.ts";
-import type { AgentNode, Flow, Graph, Match } from "../../formats/graph/graph.ts";
-import { describeMatch, valueAt } from "../../formats/graph/match.ts";
+import type { AgentNode, Flow, Graph } from "../../formats/graph/graph.ts";
+import { describeMatch, type Match, testOf, valueAt } from "../../formats/graph/match.ts";
 import { type ReadGraph, readGraph } from "../../formats/graph/read.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Entry } from "../run/entries.ts";
 import type { Plan } from "../run/request.ts";
 import { foldRun, type RunState } from "../run/state.ts";
-import { CHECK, outputOf } from "../run/visit.ts";
-import { testOf } from "./conditions.ts";
-import { diagnose } from "./diagnose.ts";
+import { CHECK, checkedBy } from "../run/visit.ts";
+import { type Diagnosis, diagnose } from "./diagnose.ts";
 import { type Observed, patchFaults } from "./guard.ts";
 
 const NAME = "The patch";
@@ -101,20 +99,15 @@ function observe(state: RunState, { reason, visit = "" }: Diagnosis): Observed {
 /** The run as it would stand on the patched graph, before anything new has run. */
 export function replayOn({ entries, state }: FailedRun, graph: Graph): RunState {
   const at = Date.now();
-  const added: Entry[] = [
-    { type: "revised", graph, source: state.plan.source, at },
-    { type: "resumed", at },
-  ];
-  return foldRun(state.id, [...entries, ...added]);
+  const revised: Entry = { type: "revised", graph, source: state.plan.source, at };
+  return foldRun(state.id, [...entries, revised, { type: "resumed", at }]);
 }
 
 /** A match that is bound to find nothing, as only the check is left to run. */
 function blindCheck({ walk: { top } }: RunState): Match | undefined {
   if (!top.live.has(CHECK.id)) return undefined;
-  const read = ({ node }: Match): unknown => (node ? top.latest.get(node)?.finished?.result : outputOf(top));
-  return top.flow.check.when?.find(
-    (match) => match.exists !== false && valueAt(read(match), match.pointer) === undefined,
-  );
+  const isBlind = (match: Match): boolean => valueAt(checkedBy(match, top), match.pointer) === undefined;
+  return top.flow.check.when?.find((match) => match.exists !== false && isBlind(match));
 }
 
 /** Throws GRAPH_INVALID, with every reason, unless the patch is allowed and gets the run past its fault. */

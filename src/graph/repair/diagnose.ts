@@ -1,11 +1,22 @@
 // Whose fault a run's failure is, from its log alone.
-import type { Diagnosis } from "../../api/graph/findings.ts";
+
 import type { EndReason } from "../../api/graph/report.ts";
-import { describeMatch, valueAt } from "../../formats/graph/match.ts";
-import { indexOf } from "../run/flow-index.ts";
+import { routesOf } from "../../formats/graph/graph.ts";
+import { describeMatch, type Match, valueAt } from "../../formats/graph/match.ts";
 import type { RunState } from "../run/state.ts";
 import { resumeCommand, runStatusOf } from "../run/status.ts";
 import type { Visit } from "../run/visit.ts";
+
+export interface Diagnosis {
+  /** Whose fault it is. `nobody` is for a run that has not failed. */
+  owner: "graph" | "environment" | "task" | "nobody";
+  /** A run's status, an ending's reason, an error's code, `wrong-pointer` or `gate-rejected`. */
+  reason: string;
+  visit?: string;
+  cause: string;
+  nextStep?: string;
+  fix?: string;
+}
 
 const STUCK: EndReason[] = ["unrouted", "loop-cap", "target-live", "join-incomplete", "bad-items"];
 const GRAPH_FAULTS = /^(OUTPUT_INVALID|MERGE_CONFLICT)$/;
@@ -15,11 +26,9 @@ const TASK_FAULTS = /^(VERIFY_\w+|COMMAND_FAILED|AGENT_FAILED|AWAITING_QUESTION|
 /** Says so if no condition on the visit's routes could have held, as each looks where there is nothing. */
 function blindRoutes({ scope, node, finished }: Visit): string | undefined {
   const read = (id = node.id): unknown => (id === node.id ? finished : scope.latest.get(id)?.finished)?.result;
-  const blind = (indexOf(scope.flow).exits.get(node.id) ?? [])
-    .flatMap(({ edge }) => (edge.kind === "routes" && edge.when ? [edge.when] : []))
-    .map((when) =>
-      when.find((match) => match.exists === undefined && valueAt(read(match.node), match.pointer) === undefined),
-    );
+  const isBlind = ({ exists, node: id, pointer }: Match): boolean =>
+    exists === undefined && valueAt(read(id), pointer) === undefined;
+  const blind = routesOf(scope.flow, node.id).flatMap(({ when }) => (when ? [when.find(isBlind)] : []));
   const found = blind.filter((match) => match !== undefined);
   if (found.length === 0 || found.length < blind.length) return undefined;
   return `${node.id}'s routes want ${found.map(describeMatch).join(" or ")}, and its result has no such field`;
@@ -47,19 +56,10 @@ export function diagnose(state: RunState, live: boolean): Diagnosis {
   if (reason === "stopped") {
     const blind = visit && blindRoutes(visit);
     if (blind) return { owner: "graph", reason: "wrong-pointer", visit: id, cause: blind };
-    if (visit?.node.kind !== "gate")
-      return { owner: "task", reason, visit: id, cause: `The graph stopped: ${cause}`, nextStep, fix };
-    const again = {
-      nextStep: "To answer otherwise, go back to the gate.",
-      fix: resumeCommand(state, "--rewind", id),
-    };
-    return {
-      owner: "task",
-      reason: "gate-rejected",
-      visit: id,
-      cause: `The gate's answer stopped the run: ${cause}`,
-      ...again,
-    };
+    const stop = { owner: "task", reason, visit: id } as const;
+    if (visit?.node.kind !== "gate") return { ...stop, cause: `The graph stopped: ${cause}`, nextStep, fix };
+    const again = { nextStep: "To answer otherwise, go back to the gate.", fix: resumeCommand(state, "--rewind", id) };
+    return { ...stop, reason: "gate-rejected", cause: `The gate's answer stopped the run: ${cause}`, ...again };
   }
   const { error: { code, details } = error, verification } = state.workOn(id);
   if (reason === "check-failed" && details?.missing) return { owner: "graph", reason: "wrong-pointer", ...at };

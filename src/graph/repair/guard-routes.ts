@@ -1,21 +1,71 @@
-// A patch may not lead round a gate or a judge, or past its refusal.
+// A patch may not loosen a condition, or lead round a gate or a judge, or past its refusal.
 
-import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge } from "../../formats/graph/graph.ts";
-import { describeMatch, describeTarget, holds } from "../../formats/graph/match.ts";
-import { indexOf } from "../run/flow-index.ts";
-import { isAsStrict, type ResultsOf, type Test, testOf } from "./conditions.ts";
+import { closest } from "../../base/suggest.ts";
+import {
+  capOf,
+  describeTarget,
+  exitsOf,
+  type Flow,
+  indexOf,
+  type MapEdge,
+  type RouteEdge,
+  routesOf,
+  sourcesOf,
+  targetsOf,
+} from "../../formats/graph/graph.ts";
+import {
+  describeMatch,
+  holds,
+  type Match,
+  pointerParts,
+  type Test,
+  testOf,
+  unwrapJson,
+  valueAt,
+} from "../../formats/graph/match.ts";
+
+/** Every result that the run got from a node. */
+export type ResultsOf = (node: string) => unknown[];
+
+export const wantedBy = ({ exists, in: values, equals }: Match): unknown[] =>
+  exists === undefined ? (values ?? [equals]) : [];
+
+function leavesOf(wrapped: unknown): unknown[] {
+  const value = unwrapJson(wrapped);
+  return typeof value === "object" && value !== null ? Object.values(value).flatMap(leavesOf) : [value];
+}
+
+function isRespelt(before: string, after: string): boolean {
+  const [was = "", is = ""] = [before, after].map((pointer) => pointerParts(pointer).at(-1)?.toLowerCase());
+  // A prefix may turn the meaning round, as in valid and invalid.
+  return was === is || (!is.endsWith(was) && !was.endsWith(is) && closest(was, [is]) !== undefined);
+}
+
+/** A pointer may move only if it never found anything, and only to a field that can be no other than the one meant. */
+function mayMove(before: Test, pointer: string, results: unknown[]): boolean {
+  if (results.length === 0 || results.some((result) => valueAt(result, before.pointer) !== undefined)) return false;
+  if (before.exists === false || valueAt(results.at(-1), pointer) === undefined) return false;
+  const kinds = new Set(wantedBy(before).map((value) => typeof value));
+  const candidates = leavesOf(results.at(-1)).filter((leaf) => kinds.has(typeof leaf));
+  return isRespelt(before.pointer, pointer) || kinds.has("string") || candidates.length === 1;
+}
+
+/** Each old test is still there, wanting the same values or fewer. */
+export const isAsStrict = (before: Test[], after: Test[], resultsOf: ResultsOf): boolean =>
+  before.every((was) =>
+    after.some(
+      (is) =>
+        is.node === was.node &&
+        is.exists === was.exists &&
+        wantedBy(is).every((value) => wantedBy(was).includes(value)) &&
+        (is.pointer === was.pointer || mayMove(was, is.pointer, resultsOf(was.node))),
+    ),
+  );
 
 /** Stands for the flow's entry. No node's id has brackets. */
 export const START = "(entry)";
 
 type Exit = RouteEdge | MapEdge;
-
-export const exitsOf = (flow: Flow, id: string): Exit[] => (indexOf(flow).exits.get(id) ?? []).map(({ edge }) => edge);
-
-function targetsOf(edge: Exit): string[] {
-  if (edge.kind === "maps") return [edge.join];
-  return "nodes" in edge.to ? edge.to.nodes : [];
-}
 
 const entryOf = ({ entry = [] }: Flow): RouteEdge => ({
   kind: "routes",
@@ -28,18 +78,15 @@ export function reachedWithout(flow: Flow, avoided: string): Set<string> {
   const reached = new Set(targetsOf(entryOf(flow)));
   for (const id of reached)
     for (const edge of exitsOf(flow, id))
-      if (![edge.from].flat().includes(avoided)) for (const target of targetsOf(edge)) reached.add(target);
+      if (!sourcesOf(edge).includes(avoided)) for (const target of targetsOf(edge)) reached.add(target);
   return reached;
 }
 
-export interface WaysOut {
-  /** The nodes, and `START`, after which the flow can come to its check. */
-  from: Set<string>;
-  through(edge: Exit): boolean;
-}
-
-/** A fork ends when all of its branches do, or when one takes a `finish`, which cancels the others. */
-export function waysOut(flow: Flow, avoided?: string): WaysOut {
+/**
+ * The nodes, with `START`, and the edges after which the flow can come to its check. A fork ends when all of its
+ * branches do, or when one takes a `finish`, which cancels the others.
+ */
+function waysOut(flow: Flow, avoided?: string): { from: Set<string>; through(edge: Exit): boolean } {
   const [ends, finishes] = [new Set<string>(), new Set<string>()];
   const canFinish = (edge: Exit): boolean =>
     (edge.kind === "routes" && "finish" in edge.to) || targetsOf(edge).some((id) => finishes.has(id));
@@ -58,9 +105,7 @@ export function waysOut(flow: Flow, avoided?: string): WaysOut {
   return { from: through(entryOf(flow)) ? ends.union(new Set([START])) : ends, through };
 }
 
-const routesOf = (flow: Flow, id: string): RouteEdge[] => exitsOf(flow, id).filter((edge) => edge.kind === "routes");
 export const testsOn = ({ when = [], from }: RouteEdge): Test[] => when.map((match) => testOf(match, from[0]));
-const capOf = ({ maxTraversals = DEFAULT_TRAVERSALS }: RouteEdge): number => maxTraversals;
 const wordsFor = ({ when }: RouteEdge): string => when?.map(describeMatch).join(" and ") ?? "any result";
 
 export function bypasses(old: Flow, patched: Flow, id: string): string[] {

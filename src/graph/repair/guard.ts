@@ -1,10 +1,27 @@
 // What a patch may not do. Graphs are compared with their parameters filled in, so that none can hide a change.
 
-import type { AgentNode, Flow, Graph, GraphBudget, GraphNode, MapEdge } from "../../formats/graph/graph.ts";
+import {
+  type AgentNode,
+  checkedIn,
+  type Flow,
+  type Graph,
+  type GraphBudget,
+  type GraphNode,
+  indexOf,
+  type MapEdge,
+} from "../../formats/graph/graph.ts";
+import type { Test } from "../../formats/graph/match.ts";
 import { isObject } from "../../formats/profile/shapes.ts";
-import { indexOf } from "../run/flow-index.ts";
-import { isAsStrict, type ResultsOf, type Test, testOf, wantedBy } from "./conditions.ts";
-import { bypasses, forgivesFailure, gateFaults, leniencies, testsOn } from "./guard-routes.ts";
+import {
+  bypasses,
+  forgivesFailure,
+  gateFaults,
+  isAsStrict,
+  leniencies,
+  type ResultsOf,
+  testsOn,
+  wantedBy,
+} from "./guard-routes.ts";
 
 export interface NodeRole {
   /** What the check and the routes ask of its result. A node with any is a judge. */
@@ -51,18 +68,16 @@ function judgeFaults(old: AgentNode, patched: AgentNode, { tests, checked, isMis
   const { appendSystemPrompt: was = "", ...restWas } = old.profile?.prompt ?? {};
   const { appendSystemPrompt: is = "", ...restIs } = patched.profile?.prompt ?? {};
   const [before = "", after = ""] = [was, is].map((text) => text.replace(/\s+/g, " ").trim());
+  const allowed = isMisshapen ? " Only add to the end of appendSystemPrompt." : "";
   if (!Bun.deepEquals(restWas, restIs) || !after.startsWith(before) || (after !== before && !isMisshapen))
-    return [
-      ...faults,
-      `It changes the instructions of ${id}, a judge.${isMisshapen ? " Only add to the end of appendSystemPrompt." : ""}`,
-    ];
+    return [...faults, `It changes the instructions of ${id}, a judge.${allowed}`];
   const added = after.slice(before.length).toLowerCase();
   const named = tests.flatMap(wantedBy).find((value) => value !== "" && added.includes(String(value).toLowerCase()));
-  if (named === undefined) return faults;
-  return [
-    ...faults,
-    `It tells ${id}, a judge, of the answer ${JSON.stringify(named)}. List its answers in an enum in its output.`,
-  ];
+  if (named !== undefined)
+    faults.push(
+      `It tells ${id}, a judge, of the answer ${JSON.stringify(named)}. List its answers in an enum in its output.`,
+    );
+  return faults;
 }
 
 export function nodeFaults(old: GraphNode, patched: GraphNode | undefined, role: NodeRole): string[] {
@@ -86,7 +101,6 @@ export interface Observed {
 const CAPS = ["maxIterations", "maxTokens", "maxUsd", "deadlineMs"] as const;
 const NONE = Number.POSITIVE_INFINITY;
 
-const checkedIn = ({ check }: Flow): Test[] => (check.when ?? []).map((match) => testOf(match));
 const mapsOf = ({ edges }: Flow): MapEdge[] => edges.filter((edge) => edge.kind === "maps");
 
 const raises = (name: string, old?: GraphBudget, patched?: GraphBudget): string[] =>

@@ -6,10 +6,9 @@ import { type Cost, noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import type { GraphBudget } from "../../formats/graph/graph.ts";
 import type { Candidate, Drafted, Entry, GraphEvent, Outcome } from "./entries.ts";
-import { replay } from "./replay.ts";
 import type { GateAnswer, Plan, SeatOptions, Terms } from "./request.ts";
 import { scopesAround, type Visit } from "./visit.ts";
-import { Walk } from "./walk.ts";
+import { replay, Walk } from "./walk.ts";
 
 /** What has gone into a visit. It outlasts a revision of the graph, so that no spend is forgotten. */
 export interface VisitWork extends Cost, Omit<Outcome, "visit" | "cost"> {
@@ -36,7 +35,6 @@ export function mergeSeatOptions(
 }
 
 export class RunState {
-  plan: Plan;
   walk: Walk;
   seats: SeatOptions = {};
   answers: GateAnswer[] = [];
@@ -57,9 +55,8 @@ export class RunState {
   constructor(
     readonly id: string,
     readonly baseId: string,
-    plan: Plan,
+    public plan: Plan,
   ) {
-    this.plan = plan;
     this.walk = new Walk(plan.graph);
   }
 
@@ -146,12 +143,7 @@ export class RunState {
       const { cost, changesId, transcript = work.transcript, verification } = entry;
       const tookMs = entry.at - (work.openSince ?? entry.at);
       for (const account of [work, ...accounts]) account.durationMs += tookMs;
-      Object.assign(work, cost && sumCosts(work, cost), {
-        openSince: undefined,
-        changesId,
-        transcript,
-        verification,
-      });
+      Object.assign(work, cost && sumCosts(work, cost), { openSince: undefined, changesId, transcript, verification });
       this.open.delete(work);
       if (entry.type === "interrupted") return;
       work.reused = entry.reused;

@@ -1,14 +1,14 @@
-// How a run stands, and what its user can do about it.
+// How a run stands, what its user can do about it, and the report that says so.
 
-import type { Ending, RunStatus } from "../../api/graph/report.ts";
+import type { Ending, GraphReport, RunStatus, VisitReport, VisitStatus } from "../../api/graph/report.ts";
 import type { Verification } from "../../api/prompt.ts";
+import { noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { shellJoin, shellQuote } from "../../base/shell.ts";
-import type { Flow, GateNode } from "../../formats/graph/graph.ts";
-import { allNodes } from "./flow-index.ts";
-import type { GateAnswer } from "./request.ts";
-import type { RunState } from "./state.ts";
-import { isPending, type Visit } from "./visit.ts";
+import { allNodes, type Flow, type GateNode } from "../../formats/graph/graph.ts";
+import type { GateAnswer, Plan } from "./request.ts";
+import type { RunState, VisitWork } from "./state.ts";
+import { isPending, outputOf, type Visit } from "./visit.ts";
 
 export interface GraphStatus {
   status: RunStatus;
@@ -151,4 +151,72 @@ export function applyWarnings(status: RunStatus, verification?: Verification): s
     warnings.push(`These files have not passed the graph's check: the run's status is ${status}`);
   if (touched.length > 0) warnings.push(`The run changed protected files: ${touched.join(", ")}`);
   return warnings;
+}
+
+export const nameOf = ({ graph, source }: Plan): string => graph.name ?? source.name;
+
+function visitStatusOf(visit: Visit, work: VisitWork, live: boolean): VisitStatus {
+  if (visit.finished) return "finished";
+  if (work.error) return "failed";
+  if (live && (work.openSince !== undefined || work.limitedUntil)) return "running";
+  if (!isPending(visit)) return "cancelled";
+  if (visit.node.kind === "gate") return "waiting";
+  return work.attempts > 0 ? "interrupted" : "pending";
+}
+
+export function reportVisit(state: RunState, visit: Visit, live: boolean): VisitReport {
+  const { id, node, scope, task, after, route, finished } = visit;
+  const work = state.workOn(id);
+  const { attempts, startedAt, openSince, seat, usage, costUsd, error, transcript, merged, limitedUntil } = work;
+  const isOpen = openSince !== undefined;
+  return {
+    ...{ id, node: node.id, item: scope.id || undefined, kind: node.kind, status: visitStatusOf(visit, work, live) },
+    after: after.map((earlier) => earlier.id),
+    attempts,
+    startedAt: startedAt ? new Date(startedAt).toISOString() : undefined,
+    durationMs: work.durationMs + (live && isOpen ? Date.now() - openSince : 0),
+    // What an open attempt has spent is in the budget, and comes here when it ends.
+    ...{ seat, usage, costUsd: isOpen && node.kind === "agent" ? null : costUsd },
+    waitingUntil: live && Date.parse(limitedUntil ?? "") > Date.now() ? limitedUntil : undefined,
+    ...{ task, result: finished?.result, error, route, transcript, reused: work.reused },
+    fromChangesId: state.inputOf(visit),
+    changesId: finished?.changesId ?? work.changesId,
+    conflicts: merged?.conflicts.length ? merged.conflicts : undefined,
+  };
+}
+
+/** The files where the run stands: those that it ended on, or that the failed node or the waiting gate was given. */
+export function headOf(state: RunState): string {
+  const { log, visits, top } = state.walk;
+  const { ending, waiting } = runStatusOf(state, false);
+  const at = visits.get(ending?.visit ?? "") ?? waiting[0];
+  const given = at && (at.finished?.changesId ?? state.inputOf(at));
+  const last = log.findLast(({ type, visit }) => type === "finished" && visits.get(visit)?.scope === top);
+  return given ?? last?.changesId ?? state.baseId;
+}
+
+/** All of the report that the log tells. `live` says that the run is going on. */
+export function reportRun(state: RunState, live: boolean): Omit<GraphReport, "createdAt"> {
+  const { walk, plan, workByVisit } = state;
+  const { status, ending, error, waiting } = runStatusOf(state, live);
+  const visits = [...walk.visits.values()].map((visit) => reportVisit(state, visit, live));
+  const dropped = [...workByVisit].flatMap(([id, work]) => (walk.visits.has(id) ? [] : work));
+  const check = visits.findLast(({ kind, item }) => kind === "check" && !item);
+  const outcomes: Partial<Record<typeof status, GraphReport["outcome"]>> = { completed: "winner", failed: "no-winner" };
+  return {
+    ...{ runId: state.id, name: nameOf(plan), status, outcome: outcomes[status], ending, error },
+    durationMs: state.activeMs(live ? Date.now() : undefined),
+    ...[...visits, ...dropped].reduce(sumCosts, noCost()),
+    output: outputOf(walk.top),
+    visits,
+    traversals: walk.top.traversals,
+    waitingAt: waiting.map((visit) => ({
+      gate: gateName(visit),
+      question: visit.node.question,
+      choices: visit.node.choices,
+    })),
+    verification: check && workByVisit.get(check.id)?.verification,
+    rewoundFrom: plan.rewoundFrom,
+    graph: { ...plan.graph, budget: state.budget },
+  };
 }

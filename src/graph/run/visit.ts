@@ -1,7 +1,8 @@
 // The shapes that a run's results fold into.
 
 import type { Ending } from "../../api/graph/report.ts";
-import type { Flow, GraphNode, JoinFiles, MapEdge } from "../../formats/graph/graph.ts";
+import type { Flow, GraphNode, MapEdge } from "../../formats/graph/graph.ts";
+import type { Match } from "../../formats/graph/match.ts";
 import type { Finished } from "./entries.ts";
 
 /** Merges the last branches of a flow, and runs its check. */
@@ -17,7 +18,7 @@ export interface Visit {
   task: unknown;
   /** The visits whose files it begins from. */
   after: Visit[];
-  files?: JoinFiles;
+  files?: MapEdge["files"];
   /** Names the sandbox that it works in. Visits in a plain sequence share one. */
   sandboxKey: string;
   /** The next visit has its sandbox. */
@@ -64,6 +65,10 @@ export const shortHash = (text: string): string => Bun.SHA1.hash(text, "hex").sl
 
 export const outputOf = ({ leaves }: Scope): Record<string, unknown> =>
   Object.fromEntries(leaves.map(({ node, finished }) => [node.id, finished?.result]));
+
+/** What a match of the flow's check points into. */
+export const checkedBy = ({ node }: Match, scope: Scope): unknown =>
+  node ? scope.latest.get(node)?.finished?.result : outputOf(scope);
 
 /** It, and the scopes around it, innermost first. */
 export const scopesAround = (scope: Scope): Scope[] =>

@@ -1,23 +1,28 @@
 // Decides what runs next from the results so far. No I/O, and no clock.
 
 import type { Ending } from "../../api/graph/report.ts";
-import { DEFAULT_TRAVERSALS, type Flow, type MapEdge, type RouteEdge, rootOf } from "../../formats/graph/graph.ts";
-import { describeMatch, describeTarget, holds, unwrapJson, valueAt } from "../../formats/graph/match.ts";
+import {
+  capOf,
+  describeTarget,
+  type Exit,
+  type Flow,
+  indexOf,
+  type MapEdge,
+  type RouteEdge,
+  rootOf,
+  routesOf,
+} from "../../formats/graph/graph.ts";
+import { describeMatch, holds, unwrapJson, valueAt } from "../../formats/graph/match.ts";
 import type { Failed, Finished } from "./entries.ts";
-import { indexOf, type Placed } from "./flow-index.ts";
-import { CHECK, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";
+import { CHECK, isPending, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";
 
 type Arrival = Pick<Visit, "task" | "after" | "files" | "resumes"> & { inherits?: boolean };
 
 const resultOf = (visit: Visit | undefined): unknown => visit?.finished?.result;
-const capOf = (edge: RouteEdge): number => edge.maxTraversals ?? DEFAULT_TRAVERSALS;
 const excerpt = (value: unknown): string => (JSON.stringify(value) ?? "nothing").replace(/^(.{200}).+/s, "$1…");
 
 /** The first route that `result` would take out of the visit's node, and the first that only its cap keeps it from. */
-export function chooseRoute(
-  { scope, node }: Visit,
-  result: unknown,
-): { taken?: Placed<RouteEdge | MapEdge>; capped?: RouteEdge } {
+export function chooseRoute({ scope, node }: Visit, result: unknown): { taken?: Exit; capped?: RouteEdge } {
   const read = (id = node.id): unknown => (id === node.id ? result : resultOf(scope.latest.get(id)));
   let capped: RouteEdge | undefined;
   for (const placed of indexOf(scope.flow).exits.get(node.id) ?? []) {
@@ -93,14 +98,13 @@ export class Walk {
 
   private route(visit: Visit): void {
     const { scope, node } = visit;
-    const exits = indexOf(scope.flow).exits.get(node.id);
-    if (!exits) {
+    if (!indexOf(scope.flow).exits.has(node.id)) {
       scope.leaves.push(visit);
       return;
     }
     const { taken, capped } = chooseRoute(visit, resultOf(visit));
     if (!taken) {
-      const wanted = exits.flatMap(({ edge }) => (edge.kind === "routes" ? (edge.when ?? []) : [])).map(describeMatch);
+      const wanted = routesOf(scope.flow, node.id).flatMap(({ when = [] }) => when.map(describeMatch));
       const detail = capped
         ? `the route from ${node.id} to ${describeTarget(capped.to)} is at its cap of ${capOf(capped)}`
         : `${node.id} gave ${excerpt(resultOf(visit))}, and its routes want ${wanted.join(" or ")}`;
@@ -256,4 +260,31 @@ export class Walk {
     }
     scope.live.clear();
   }
+}
+
+const workOf = ({ node, task, after, files, resumes, scope }: Visit): unknown[] => [
+  ...[node, task, after.map(({ id }) => id), files, resumes?.id],
+  node.kind === "check" && scope.flow.check,
+];
+
+/** Reuses each old result whose visit has the same node, task and parents in `graph`. */
+export function replay(graph: Flow, old: Walk, log = old.log): Walk {
+  const walk = new Walk(graph);
+  for (const entry of log) {
+    const [before, now] = [old.visits.get(entry.visit), walk.visits.get(entry.visit)];
+    if (before && now && Bun.deepEquals(workOf(before), workOf(now))) walk.accept(entry);
+  }
+  return walk;
+}
+
+/**
+ * The results that do not depend on the visit. Where those alone would end its flow, so that it could not run again,
+ * only the results from before it began.
+ */
+export function resultsWithout(old: Walk, { id, after }: Visit): Walk["log"] {
+  const others = old.log.filter(({ visit }) => visit !== id);
+  const rest = replay(old.top.flow, old, others);
+  const again = rest.visits.get(id);
+  if (again && isPending(again)) return rest.log;
+  return old.log.slice(0, old.log.findLastIndex(({ visit }) => after.some((earlier) => earlier.id === visit)) + 1);
 }

@@ -10,14 +10,8 @@ const MAX_OUTPUT_BYTES = 65_536;
 type Place = { cwd?: string; env?: Record<string, string | undefined> };
 
 async function outputOf(argv: string[], { cwd, env }: Place, signal: AbortSignal): Promise<[number, string, string]> {
-  const child = Bun.spawn(argv, {
-    cwd,
-    env,
-    stdio: ["ignore", "pipe", "pipe"],
-    maxBuffer: MAX_OUTPUT_BYTES,
-    killSignal: "SIGKILL",
-    signal,
-  });
+  const limits = { maxBuffer: MAX_OUTPUT_BYTES, killSignal: "SIGKILL", signal } as const;
+  const child = Bun.spawn(argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], ...limits });
   // Something that it started may hold the pipes open after it has been killed.
   const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
   return Promise.race([Promise.all([child.exited, child.stdout.text(), child.stderr.text()]), aborted]);

@@ -6,8 +6,8 @@ import type { SelectBackend, SelectedBackend, TurnRequest } from "../../api/prom
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { HARNESS_IDS, type HarnessId, type RuntimeId } from "../../base/names.ts";
-import type { AgentNode, SeatSpec } from "../../formats/graph/graph.ts";
-import { describeSeat } from "../../formats/graph/seat.ts";
+import type { AgentNode } from "../../formats/graph/graph.ts";
+import { describeSeat, type SeatSpec } from "../../formats/graph/seat.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
@@ -61,12 +61,8 @@ function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
   const harness = HARNESS_IDS.find((id) => id === seat.harness);
   if (!harness) return [];
   const candidate = { harness, effort, model: model.startsWith(`${provider}/`) ? model : `${provider}/${model}` };
-  return [
-    {
-      ...backendOf(candidate, withSeatRules(seat, profile)),
-      account: selector.kind === "seat" ? selector.id : undefined,
-    },
-  ];
+  const account = selector.kind === "seat" ? selector.id : undefined;
+  return [{ ...backendOf(candidate, withSeatRules(seat, profile)), account }];
 }
 
 /** The backends that a node may run on, best first: `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
@@ -172,11 +168,8 @@ export class SeatResolver {
     const backend = await this.withAccount(candidate);
     const { harness, model } = await this.select(backend);
     const { account, profile } = backend;
-    const seat = describeSeat({
-      harness,
-      model: candidate.model?.model ?? model,
-      effort: profile?.model?.reasoningEffort,
-    });
+    const effort = profile?.model?.reasoningEffort;
+    const seat = describeSeat({ harness, model: candidate.model?.model ?? model, effort });
     return {
       label: account ? `${seat} (${account})` : seat,
       backend: { ...backend, type: harness },

@@ -10,10 +10,8 @@ import { type Scope, scopesAround, shortHash, type Visit } from "../../graph/run
 /** `details.item` is set when the cap is an item's, and `details.raise` names the flag that lifts the run's. */
 function exhausted({ id }: Scope, cause: string, raise: (string | number)[]): TangleError {
   const details = id ? { item: id } : { raise: raise.map(String) };
-  return new TangleError("BUDGET_EXHAUSTED", id ? "The item's budget ran out" : "The budget ran out", {
-    cause,
-    details,
-  });
+  const message = id ? "The item's budget ran out" : "The budget ran out";
+  return new TangleError("BUDGET_EXHAUSTED", message, { cause, details });
 }
 
 export class Budgets {

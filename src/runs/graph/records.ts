@@ -9,9 +9,8 @@ import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphEvent } from "../../graph/run/entries.ts";
-import { headOf, reportRun } from "../../graph/run/report.ts";
 import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
-import { applyWarnings, gateName, runStatusOf } from "../../graph/run/status.ts";
+import { applyWarnings, gateName, headOf, reportRun, runStatusOf } from "../../graph/run/status.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { Ending, NewResult } from "../kind.ts";
 

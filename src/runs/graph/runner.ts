@@ -157,13 +157,10 @@ export class Runner {
       } else if (error.advice.details?.podLost && state.workOn(visit.id).attempts < MAX_ATTEMPTS_ON_LOST_PODS) {
         this.parts.record({ type: "interrupted", ...ended, error: error.toWire() });
         return "again";
-      } else
-        this.parts.record({
-          type: "failed",
-          ...ended,
-          error: error.toWire(),
-          collected: isCollected(visit, error) || undefined,
-        });
+      } else {
+        const collected = isCollected(visit, error) || undefined;
+        this.parts.record({ type: "failed", ...ended, error: error.toWire(), collected });
+      }
     } finally {
       clearTimeout(timer);
     }

@@ -5,7 +5,7 @@ import type { Batch, BatchDocument } from "../../api/batch/result.ts";
 import { addScore, totalsOf } from "../../api/batch/totals.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { differencesFromFirst, type Score } from "../../api/statistics.ts";
-import type { SeatSpec } from "../../formats/graph/graph.ts";
+import type { SeatSpec } from "../../formats/graph/seat.ts";
 import {
   type Case,
   digestOf,

@@ -3,11 +3,10 @@
 import { type Arrow, arrowTarget, type Box, outline } from "../../../api/graph/outline.ts";
 import { describeBudget, describeCheck, markBreaks } from "../../../api/graph/wording.ts";
 import type { Graph } from "../../../formats/graph/graph.ts";
-import { plural } from "../../format.ts";
+import { brief, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { type Gutter, layGutter, type Wire } from "./gutter.ts";
-import { brief, wrap } from "./text.ts";
 
 const MIN_WIDTH = 24;
 const MAX_WIDTH = 100;
@@ -23,6 +22,11 @@ interface Places {
 
 const padding = (text: string, width: number): number => Math.max(0, width - Bun.stringWidth(text));
 const leadsStraightTo = ({ to }: Arrow, next: Box | undefined): boolean => to.length === 1 && to[0] === next?.id;
+
+export function wrap(text: string, width: number): string[] {
+  if (text === "") return [];
+  return Bun.stringWidth(text) <= width ? [text] : Bun.wrapAnsi(text, width, { hard: true }).split("\n");
+}
 
 /** Arrows with the same targets share a wire, as a join's do. */
 function wiresOf(boxes: Box[], places: Places[]): Record<"ahead" | "back", Wire[]> {

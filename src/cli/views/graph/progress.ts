@@ -1,10 +1,10 @@
 // A run while it goes on: a line for each visit that ends, and under them the visits that are running.
+
 import type { VisitReport } from "../../../api/graph/report.ts";
-import { formatCost, formatCount, formatDuration, truncate } from "../../format.ts";
+import { brief, formatCost, formatCount, formatDuration, truncate } from "../../format.ts";
 import { clearTransient, showTransient } from "../../output.ts";
 import { status } from "../../progress.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "../../terminal.ts";
-import { brief } from "./text.ts";
 
 const REDRAW_MS = 200;
 const LIVE_VISITS = 10;

@@ -9,12 +9,11 @@ import {
   visitState,
 } from "../../../api/graph/wording.ts";
 import { shellQuote } from "../../../base/shell.ts";
-import { columns, fields, plural } from "../../format.ts";
+import { brief, columns, fields, paragraphs, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { diffstat, noteLines } from "../changes.ts";
 import { checkLines } from "../prompt.ts";
-import { brief } from "./text.ts";
 
 const FIRST_VISITS = 10;
 const LAST_VISITS = 20;
@@ -90,14 +89,12 @@ export function runSummary(report: GraphReport, style: Style): string {
     Review: changed ? style.cyan(`tangle graph diff ${run}`) : undefined,
     Apply: changed ? style.cyan(`tangle graph apply ${run}`) : undefined,
   };
-  return [
+  return paragraphs([
     visitTable(report, style),
     outputTable(report, style),
     verification && checkLines(verification, style),
     changes && (changed ? diffstat(changes, style, LISTED_FILES) : style.dim("  No files changed")),
     noteLines(changes?.notes, style),
     fields(facts, style.dim, "  "),
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ]);
 }

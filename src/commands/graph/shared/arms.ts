@@ -1,11 +1,10 @@
 // The graphs that a measurement compares, called its arms, and how each is given a case's issue.
 import { TangleError } from "../../../base/errors.ts";
 import { readDocument } from "../../../formats/graph/document.ts";
-import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
+import { allNodes, type Graph, type GraphSource } from "../../../formats/graph/graph.ts";
 import { valueAt } from "../../../formats/graph/match.ts";
 import { isObject } from "../../../formats/profile/shapes.ts";
 import type { Case } from "../../../graph/measurement.ts";
-import { allNodes } from "../../../graph/run/flow-index.ts";
 import type { GateAnswer, Plan } from "../../../graph/run/request.ts";
 import { checkAnswers } from "../../../graph/run/status.ts";
 import type { Dataset } from "./dataset/read.ts";
@@ -32,12 +31,8 @@ export async function findArms(namesOrFiles: string[], params: Record<string, st
     const declared = Object.keys(valueAt(readDocument(source.text, source.path ?? id).value, "/params") ?? {});
     const takes = (key: string): boolean =>
       declared.includes(key) || (key.startsWith("trigger.") && source.text.includes(key));
-    arms.push({
-      id,
-      source,
-      declared,
-      params: Object.fromEntries(Object.entries(params).filter(([key]) => takes(key))),
-    });
+    const taken = Object.entries(params).filter(([key]) => takes(key));
+    arms.push({ id, source, declared, params: Object.fromEntries(taken) });
   }
   for (const key of Object.keys(params)) {
     if (ISSUE_PARAMS.includes(key))
@@ -76,19 +71,15 @@ export async function planFor(arm: Arm, replayed: Brief, signal?: AbortSignal): 
   return { graph: takesIssue(arm) ? graph : withIssue(graph, replayed), source, params };
 }
 
-export interface Preview {
-  arm: Arm;
-  plan: Plan;
-}
+type Preview = { arm: Arm; graph: Graph };
 
 /** Each arm on a made-up case, so that it is checked before any real one is read. */
 export function previewArms(arms: Arm[], { settings: { test } }: Dataset, signal: AbortSignal): Promise<Preview[]> {
-  return Promise.all(arms.map(async (arm) => ({ arm, plan: await planFor(arm, { issue: "issue", test }, signal) })));
+  return Promise.all(arms.map(async (arm) => ({ arm, ...(await planFor(arm, { issue: "issue", test }, signal)) })));
 }
 
 /** Refuses answers that fit no gate, and returns what the user should know before paying. */
-export function reviewArms(previews: Preview[], answers: GateAnswer[]): string[] {
-  const planned = previews.map(({ arm, plan }) => ({ arm, graph: plan.graph }));
+export function reviewArms(planned: Preview[], answers: GateAnswer[]): string[] {
   const hasGate = (graph: Graph, gate: string): boolean =>
     allNodes(graph).some(({ id, kind }) => kind === "gate" && id === gate);
   for (const answer of answers) {

@@ -22,12 +22,6 @@ export interface DesignRequest<Accepted> extends Omit<Consulting, "node"> {
   onTurn(seat: string, refusal: TangleError | undefined): void;
 }
 
-export interface WrittenGraph<Accepted> {
-  text: string;
-  accepted: Accepted;
-  spent: BudgetState["spent"];
-}
-
 /** The last code fence that looks like a graph. A fence that is indented further is part of a prompt inside it. */
 export function graphTextIn(answer: string): string {
   const fences = [...answer.replaceAll("\r\n", "\n").matchAll(/^( *)(`{3,})[\w ]*\n([\s\S]*?)^\1\2 *$/gm)];
@@ -38,7 +32,7 @@ export function graphTextIn(answer: string): string {
 export async function askForGraph<Accepted>(
   client: Client,
   { brief, accept, onTurn, ...consulting }: DesignRequest<Accepted>,
-): Promise<WrittenGraph<Accepted>> {
+): Promise<{ text: string; accepted: Accepted; spent: BudgetState["spent"] }> {
   await using agent = await consult(client, { ...consulting, node: DESIGNER });
   const opening = `${brief}\n\n${ANSWER_FORM}\n\n<manual>\n${MANUAL}</manual>`;
   let refused: { text: string; refusal: TangleError } | undefined;

@@ -1,6 +1,7 @@
 // Asking a gate's question on the terminal.
 
 import { stringify } from "yaml";
+import { clip } from "../../../base/format.ts";
 import { answerTo } from "../../../cli/ask.ts";
 import { printNote, writeText } from "../../../cli/output.ts";
 import { status } from "../../../cli/progress.ts";
@@ -10,10 +11,8 @@ import { colourPatch, diffstat } from "../../../cli/views/changes.ts";
 import { call } from "../../../client/call.ts";
 import { readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
-import { clip } from "../../../graph/clip.ts";
 import type { GateAnswer } from "../../../graph/run/request.ts";
-import type { RunState } from "../../../graph/run/state.ts";
-import { knownInput, taskFor } from "../../../graph/run/state.ts";
+import { knownInput, type RunState, taskFor } from "../../../graph/run/state.ts";
 
 const SHOWN_TEXT_LENGTH = 1500;
 const SHOWN_DIFF_LINES = 80;
@@ -74,10 +73,9 @@ export async function askGate(
     const choice = gate.choices[await reply(select({ message: sanitise(gate.question), options, ...terminal }))];
     if (choice === undefined) await showDiff();
     else if (!gate.explain?.includes(choice)) return { choice };
-    else
-      return {
-        choice,
-        note: (await reply(text({ message: "What should the next step know?", ...terminal }))) || undefined,
-      };
+    else {
+      const note = await reply(text({ message: "What should the next step know?", ...terminal }));
+      return { choice, note: note || undefined };
+    }
   }
 }

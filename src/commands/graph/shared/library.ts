@@ -1,4 +1,4 @@
-// Where graphs come from: files, the user's saved ones, and those in the binary.
+// Where graphs come from (files, the user's saved ones, and those in the binary), and their parameters.
 
 import { copyFileSync, existsSync, mkdirSync, readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { basename, dirname, join, resolve } from "node:path";
@@ -6,6 +6,8 @@ import { errnoOf, TangleError } from "../../../base/errors.ts";
 import { tangleHome } from "../../../base/local-engine.ts";
 import { writePrivateFile } from "../../../base/private-file.ts";
 import { closest, didYouMean } from "../../../base/suggest.ts";
+import type { Flag } from "../../../cli/flags.ts";
+import { usageError } from "../../../cli/parse-flags.ts";
 import type { Resolving } from "../../../client/profile/resolve.ts";
 import { readDocument } from "../../../formats/graph/document.ts";
 import type { WrittenProfile } from "../../../formats/graph/draft.ts";
@@ -14,6 +16,7 @@ import { valueAt } from "../../../formats/graph/match.ts";
 import { readGraph } from "../../../formats/graph/read.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserText, resolveUserPath } from "../../../formats/user-file.ts";
+import type { GateAnswer } from "../../../graph/run/request.ts";
 import bestOfN from "./built-in/best-of-n.graph.yaml" with { type: "text" };
 import fixUntilGreen from "./built-in/fix-until-green.graph.yaml" with { type: "text" };
 import haikuReview from "./built-in/haiku-review.graph.yaml" with { type: "text" };
@@ -106,7 +109,7 @@ export async function previewGraph(source: GraphSource, params: Record<string, s
   return readGraph(source.text, labelOf(source), { params, preview: true }).graph;
 }
 
-export type GraphListing = Omit<GraphSource, "text"> & { describe?: string };
+type GraphListing = Omit<GraphSource, "text"> & { describe?: string };
 
 async function listing(name: string, origin: GraphSource["origin"], path?: string): Promise<GraphListing> {
   try {
@@ -169,4 +172,25 @@ export function saveRevision(old: GraphSource, text: string): GraphSource {
   const savedStem = GRAPH_NAME.test(`${stem}.r999`) ? stem : "graph";
   const [name, path] = writeRevision(savedFolder(), savedStem, SUFFIX, text, 0o600);
   return { name, origin: "saved", path, text };
+}
+
+export const PARAM_FLAG = {
+  type: "string",
+  value: "key=value",
+  repeatable: true,
+  format: { pattern: /^[^=]+=/, expected: "key=value" },
+  description: "Set one of the graph's parameters",
+} as const satisfies Flag;
+
+/** A gate that is named several times gets its answers in that order, one for each visit. */
+export function splitParams(pairs: readonly string[]): { params: Record<string, string>; answers: GateAnswer[] } {
+  const params = new Map<string, string>();
+  const answers = [];
+  for (const pair of pairs) {
+    const [key, value] = [pair.slice(0, pair.indexOf("=")), pair.slice(pair.indexOf("=") + 1)];
+    if (key.startsWith("gate.")) answers.push({ gate: key.slice("gate.".length), choice: value });
+    else if (params.has(key)) throw usageError(`--param ${key} is given twice`);
+    else params.set(key, value);
+  }
+  return { params: Object.fromEntries(params), answers };
 }

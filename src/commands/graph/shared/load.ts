@@ -4,7 +4,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Changes } from "../../../api/changes.ts";
 import type { GraphReport } from "../../../api/graph/report.ts";
-import type { Run } from "../../../api/run.ts";
+import type { LogEntry, Run } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { tangleHome } from "../../../base/local-engine.ts";
 import type { Context } from "../../../cli/command.ts";
@@ -14,14 +14,14 @@ import { call } from "../../../client/call.ts";
 import { type Client, connect } from "../../../client/client.ts";
 import { getRun, readLog } from "../../../client/runs.ts";
 import type { Entry, GraphEvent } from "../../../graph/run/entries.ts";
-import type { RunState } from "../../../graph/run/state.ts";
-import { entryOf, findVisit, foldRun } from "../../../graph/run/state.ts";
+import { entriesIn, findVisit, foldRun, type RunState } from "../../../graph/run/state.ts";
 
 /** Without --cloud a graph runs on this machine, whatever host other commands use. */
 export const localClient = ({ globals, signal }: Context): Client =>
   connect({ globals: { ...globals, local: true, baseUrl: undefined }, signal });
 
-export function cloudClient(context: Context): Client {
+export function clientFor(context: Context, cloud?: boolean): Client {
+  if (!cloud) return localClient(context);
   const client = connect(context);
   if (client.target.kind !== "local") return client;
   throw usageError("--cloud needs a server", {
@@ -59,24 +59,21 @@ export function requireGraph<Found extends Run>(run: Found): Found {
 export async function loadGraphRun(client: Client, wanted: string): Promise<LoadedRun> {
   const entries: Entry[] = [];
   let next = 0;
-  const { id, status } = await readLog<GraphEvent>(
-    client,
-    wanted,
-    {},
-    {
-      onStart: requireGraph,
-      onEvent(logged, offset = next) {
-        const entry = entryOf(logged);
-        if (entry) entries.push(entry);
-        next = offset;
-      },
-    },
-  );
+  function onEvent(logged: LogEntry<GraphEvent>, offset = next): void {
+    entries.push(...entriesIn([logged]));
+    next = offset;
+  }
+  const { id, status } = await readLog<GraphEvent>(client, wanted, {}, { onStart: requireGraph, onEvent });
   return { entries, state: foldRun(id, entries), live: status === "running", next };
 }
 
 export const inspectRun = async (client: Client, wanted: string): Promise<GraphReport> =>
   requireGraph(await getRun<GraphReport>(client, wanted, { report: true })).report as GraphReport;
+
+export async function openRun(context: Context, wanted: string): Promise<{ client: Client; report: GraphReport }> {
+  const client = await clientForRun(context, wanted);
+  return { client, report: await inspectRun(client, wanted) };
+}
 
 export const RUN = { description: "A run's id, the start of one, or its name" } as const satisfies Argument;
 

@@ -6,6 +6,7 @@ import type { GraphReport, TranscriptLine } from "../../../api/graph/report.ts";
 import type { Part, TurnEvent } from "../../../api/prompt.ts";
 import { measurementFolder, tangleHome } from "../../../base/local-engine.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
+import type { Style } from "../../../cli/terminal.ts";
 import { batchSummary } from "../../../cli/views/batch.ts";
 import type { RunView } from "../../../cli/views/run-view.ts";
 import type { MeasurementEvent } from "../../../graph/measurement.ts";
@@ -20,12 +21,8 @@ export async function* keptPatch(folder: string, name: string): AsyncGenerator<U
 function partOf(line: TranscriptLine, id: string): Part {
   const ids = { id, sessionID: "", messageID: "" };
   if (line.type !== "tool") return { ...ids, type: "text", text: "" };
-  return {
-    ...ids,
-    type: "tool",
-    tool: line.tool,
-    state: { status: "completed", input: line.input, output: line.output },
-  };
+  const { tool, input, output } = line;
+  return { ...ids, type: "tool", tool, state: { status: "completed", input, output } };
 }
 
 /** Each visit's heading and what was said in it, as a turn's events. */
@@ -41,12 +38,16 @@ export async function* keptTranscript(folder: string, name: string): AsyncGenera
   }
 }
 
+export function measurementSummary(document: BatchDocument, style: Style, folder?: string): string {
+  const figures = { Batch: undefined, Apply: undefined, Diffs: folder };
+  return document.results.length > 0 ? batchSummary(document, false, style, figures) : "";
+}
+
 export default {
   logReader: () => (logged) => {
     if (logged.event !== "played") return undefined;
     const { taskId, backendId, rep, status } = logged.data.result;
     return `${oneLine(`${taskId} on ${backendId}, rep ${rep}: ${status}`)}\n`;
   },
-  report: (document, style) =>
-    document.results.length > 0 ? batchSummary(document, false, style, { Batch: undefined, Apply: undefined }) : "",
+  report: measurementSummary,
 } satisfies RunView<MeasurementEvent, BatchDocument>;

@@ -1,7 +1,7 @@
 import type { GraphReport } from "../../../api/graph/report.ts";
+import { brief } from "../../../cli/format.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { runSummary } from "../../../cli/views/graph/summary.ts";
-import { brief } from "../../../cli/views/graph/text.ts";
 import type { RunView } from "../../../cli/views/run-view.ts";
 import type { Event, GraphEvent } from "../../../graph/run/entries.ts";
 

@@ -9,8 +9,7 @@ import { STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { drawGraph } from "../../../cli/views/graph/draw.ts";
 import type { Client } from "../../../client/client.ts";
 import { requireOurEngine } from "../../../client/hosted/fit.ts";
-import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
-import { agentsOf } from "../../../graph/run/flow-index.ts";
+import { agentsOf, type Graph, type GraphSource } from "../../../formats/graph/graph.ts";
 import type { Plan, Terms } from "../../../graph/run/request.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
@@ -20,9 +19,8 @@ import { MILLISECONDS } from "../../shared/flags.ts";
 import { launchOf, runFailure } from "../../shared/run.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { VERIFY_FLAGS } from "../../shared/verify.ts";
-import { loadGraph } from "./library.ts";
-import { cloudClient, loadGraphRun, localClient } from "./load.ts";
-import { PARAM_FLAG, splitParams } from "./params.ts";
+import { loadGraph, PARAM_FLAG, splitParams } from "./library.ts";
+import { clientFor, loadGraphRun } from "./load.ts";
 import { checkSeats, SEAT_FLAGS, seatOptions } from "./seats.ts";
 import { watchGraph } from "./watch.ts";
 
@@ -42,7 +40,13 @@ export const RUN_FLAGS = {
   ...START_FLAGS,
 } as const satisfies Flags;
 
-type RunFlags = FlagValues<typeof RUN_FLAGS> & { cloud?: boolean; detach?: boolean; runName?: string };
+type RunFlags = FlagValues<typeof RUN_FLAGS> & {
+  cloud?: boolean;
+  detach?: boolean;
+  runName?: string;
+  dryRun?: boolean;
+  rewind?: string;
+};
 
 function termsOf(graph: Graph, flags: RunFlags): Terms {
   const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
@@ -54,19 +58,12 @@ function termsOf(graph: Graph, flags: RunFlags): Terms {
 }
 
 /** On a server a run is always detached, and followed unless the user asked to detach. */
-async function launchFor(
-  client: Client,
-  { cloud, detach = false, runName: name }: RunFlags,
-  folder?: string,
-): ReturnType<typeof launchOf> {
+async function launchFor(client: Client, flags: RunFlags, folder?: string): ReturnType<typeof launchOf> {
+  const { cloud, detach = false, runName: name } = flags;
   return { ...(await launchOf(client, { detach, name }, folder)), detach: detach || cloud };
 }
 
-export async function runGraphCommand({
-  source,
-  flags,
-  ...context
-}: Context & { source: GraphSource; flags: RunFlags & { dryRun?: boolean } }): Promise<Outcome> {
+export async function runGraphCommand(source: GraphSource, flags: RunFlags, context: Context): Promise<Outcome> {
   const { params } = splitParams(flags.param);
   const graph = await loadGraph(source, params, { signal: context.signal, warn: status.warn });
   const terms = termsOf(graph, flags);
@@ -74,7 +71,7 @@ export async function runGraphCommand({
     const text = drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT));
     return { data: { ok: true, dryRun: true, name: source.name, graph }, text };
   }
-  const client = flags.cloud ? cloudClient(context) : localClient(context);
+  const client = clientFor(context, flags.cloud);
   await requireOurEngine(client, "`graph run --cloud`");
   const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
   const { runtime, network } = sourceRequest(flags);
@@ -88,12 +85,8 @@ export async function runGraphCommand({
   return watchGraph(client, { ...launch, spec: { plan, terms }, sandbox, secrets, input: { shell } }, context);
 }
 
-export async function resumeGraphCommand(
-  wanted: string,
-  flags: RunFlags & { rewind?: string },
-  context: Context,
-): Promise<Outcome> {
-  const client = flags.cloud ? cloudClient(context) : localClient(context);
+export async function resumeGraphCommand(wanted: string, flags: RunFlags, context: Context): Promise<Outcome> {
+  const client = clientFor(context, flags.cloud);
   const run = await loadGraphRun(client, wanted);
   const { id: runId, plan, seats: earlier, walk } = run.state;
   try {

@@ -21,16 +21,12 @@ import { findSeats, type SeatPool } from "../../../graph/seats/seats.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
 
-/** `connect` asks on the terminal for one that is missing. */
-export async function requireConnections(
-  client: Client,
-  nodes: AgentNode[],
-  connect?: (name: string) => Promise<void>,
-): Promise<void> {
+/** With `mayAsk`, the terminal is asked for one that is missing. */
+async function requireConnections(client: Client, nodes: AgentNode[], mayAsk: boolean): Promise<void> {
   const needed = new Set(nodes.flatMap(({ needs = [] }) => needs));
   const known = needed.size > 0 ? await listConnections(client) : [];
   const missing = [...needed].filter((name) => !known.some(({ id, providerId }) => [id, providerId].includes(name)));
-  if (missing.length > 0 && !(connect && missing.every((name) => CONNECTION_NAME.pattern.test(name)))) {
+  if (missing.length > 0 && !(mayAsk && missing.every((name) => CONNECTION_NAME.pattern.test(name)))) {
     const needy = nodes.filter(({ needs }) => needs?.some((name) => missing.includes(name))).map(({ id }) => id);
     throw new TangleError("CONNECTION_REQUIRED", `There is no Hub connection ${missing.join(" or ")}`, {
       cause: `it is among the needs of ${needy.slice(0, 10).join(", ")}`,
@@ -39,7 +35,10 @@ export async function requireConnections(
       details: { providers: missing },
     });
   }
-  for (const name of missing) await connect?.(name);
+  for (const name of missing) {
+    await addConnection(client, { name, server: await askForServer(name, client.signal) });
+    status.success(`Connected ${name}`);
+  }
   const grants = nodes.flatMap(({ profile }) => profile?.connections ?? []);
   for (const grant of new Map(grants.map((one) => [JSON.stringify(one), one])).values())
     await checkGrants(client, [grant]);
@@ -115,10 +114,6 @@ export async function signInOnTerminal(client: Client, harness: string, account 
   status.success("Signed in");
 }
 
-/** A server uses its own keys, so signing in here would mend nothing there. */
-const canAskUser = ({ target }: Client, { json }: { json: boolean }): boolean =>
-  target.kind === "local" && !json && canAsk();
-
 /** The values of the secrets that the nodes' profiles name. Throws if one was not granted, or is not stored. */
 async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
@@ -129,54 +124,41 @@ async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Re
   return values;
 }
 
-/** Refuses, before anything is spent, if a node lacks a seat, a secret or a connection that the terminal cannot add. */
-export async function seatsFor(
-  client: Client,
-  nodes: AgentNode[],
-  options: SeatRequest,
-  globals: { json: boolean },
-  help: Partial<SeatServices> = {},
-): Promise<SeatPool & { secrets: Record<string, string> }> {
-  async function connect(name: string): Promise<void> {
-    await addConnection(client, { name, server: await askForServer(name, client.signal) });
-    status.success(`Connected ${name}`);
-  }
-  const isAttended = canAskUser(client, globals);
-  const secrets = await secretsOf(nodes, options.secrets);
-  const seats = await findSeats(
-    nodes,
-    { ...options, secretValues: secrets },
-    {
-      select: (request) => selectBackend(client, request),
-      askForAccount: (argv) => askForAccount(argv, client.signal),
-      login: isAttended ? (harness, account) => signInOnTerminal(client, harness, account) : undefined,
-      warn: status.warn,
-      ...help,
-    },
-  );
-  await requireConnections(client, nodes, isAttended ? connect : undefined);
-  return { ...seats, secrets };
-}
-
-/** Checks a run's seats as `seatsFor` does, and gives what the engine needs to find the same ones. */
+/**
+ * Refuses, before anything is spent, if a node lacks a seat, a secret or a connection that the terminal cannot add.
+ * With `secrets` and `shell` the engine finds the same seats, and warns of those that it passes over.
+ */
 export async function checkSeats(
   client: Client,
   nodes: AgentNode[],
   options: SeatRequest,
-  globals: { json: boolean },
-): Promise<{ secrets: Record<string, string>; shell: Shell }> {
+  { json, warn }: { json: boolean; warn?(message: string): void },
+): Promise<{ seats: SeatPool; secrets: Record<string, string>; shell: Shell }> {
+  // A server uses its own keys, so signing in here would mend nothing there.
+  const isLocal = client.target.kind === "local";
+  const canSignIn = isLocal && !json && canAsk();
+  const secrets = await secretsOf(nodes, options.secrets);
   const printed: Record<string, string> = {};
-  const { secrets } = await seatsFor(client, nodes, options, globals, {
-    // The run gives the same warnings.
-    warn: undefined,
+  const services: SeatServices = {
+    select: (request) => selectBackend(client, request),
     async askForAccount(argv, harness) {
       printed[harness] = await askForAccount(argv, client.signal);
       return printed[harness];
     },
-  });
-  const isUsed = options.command !== undefined && client.target.kind === "local";
-  const seatCommand = isUsed
-    ? { cwd: process.cwd(), env: { ...process.env } as Record<string, string>, printed }
-    : undefined;
-  return { secrets, shell: { canSignIn: canAskUser(client, globals), seatCommand } };
+    login: canSignIn ? (harness, account) => signInOnTerminal(client, harness, account) : undefined,
+    warn,
+  };
+  const seats = await findSeats(nodes, { ...options, secretValues: secrets }, services);
+  await requireConnections(client, nodes, canSignIn);
+  const env = { ...process.env } as Record<string, string>;
+  const seatCommand = isLocal && options.command !== undefined ? { cwd: process.cwd(), env, printed } : undefined;
+  return { seats, secrets, shell: { canSignIn, seatCommand } };
 }
+
+/** For agents that the command itself talks to. */
+export const seatsFor = async (
+  client: Client,
+  nodes: AgentNode[],
+  options: SeatRequest,
+  { json }: { json: boolean },
+): Promise<SeatPool> => (await checkSeats(client, nodes, options, { json, warn: status.warn })).seats;

@@ -12,11 +12,9 @@ import { runSummary } from "../../../cli/views/graph/summary.ts";
 import { type Client, withSignal } from "../../../client/client.ts";
 import { type RunWatcher, resumeRun, startRun } from "../../../client/runs.ts";
 import type { Entry, GraphEvent } from "../../../graph/run/entries.ts";
-import { reportVisit } from "../../../graph/run/report.ts";
 import type { GraphInput, GraphSpec } from "../../../graph/run/request.ts";
-import type { RunState } from "../../../graph/run/state.ts";
-import { entryOf, foldRun } from "../../../graph/run/state.ts";
-import { resumableError, runStatusOf, stoppedError } from "../../../graph/run/status.ts";
+import { entryOf, foldRun, type RunState } from "../../../graph/run/state.ts";
+import { reportVisit, resumableError, runStatusOf, stoppedError } from "../../../graph/run/status.ts";
 import { isPending } from "../../../graph/run/visit.ts";
 import { detachedOutcome, runFailure } from "../../shared/run.ts";
 import { inspectRun, type LoadedRun } from "./load.ts";
@@ -195,11 +193,8 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
 }
 
 /** A request that is refused throws. Once the run has taken it, every ending is an outcome. */
-export async function watchGraph(
-  client: Client,
-  request: GraphRequest,
-  { globals, signal }: Context,
-): Promise<Outcome> {
+export async function watchGraph(client: Client, request: GraphRequest, context: Context): Promise<Outcome> {
+  const { globals, signal } = context;
   using watcher = new GraphWatcher(client, request, !globals.json && request.follow !== false && canAsk());
   await watcher.watch();
   const { run, state, fault } = watcher;

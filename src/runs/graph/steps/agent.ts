@@ -1,22 +1,33 @@
 // A visit to an agent: its brief, its turns, and correcting an answer that does not fit.
 
+import type { TranscriptLine } from "../../../api/graph/report.ts";
+import type { PromptResult } from "../../../api/prompt.ts";
 import type { PromptUpdate } from "../../../api/prompt-fold.ts";
 import { noCost, sumCosts, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
+import { clip } from "../../../base/format.ts";
 import { LIMITS } from "../../../base/names.ts";
 import type { SandboxRecord } from "../../../engine/store/store.ts";
-import type { AgentNode } from "../../../formats/graph/graph.ts";
+import { type AgentNode, indexOf } from "../../../formats/graph/graph.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
-import { clip } from "../../../graph/clip.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
-import { indexOf } from "../../../graph/run/flow-index.ts";
 import { type Input, taskFor } from "../../../graph/run/state.ts";
 import type { ResolvedSeat } from "../../../graph/seats/resolver.ts";
 import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 import { runTurn } from "../../turn.ts";
-import { filesAfter, inputOf, pickIn, pickProblem } from "./files.ts";
-import { attemptId, type Done, keepUnfinished, openBudgetFor, recordWait, type Step, wasCutShort } from "./step.ts";
-import { TurnTranscript } from "./transcript.ts";
+import {
+  attemptId,
+  type Done,
+  filesAfter,
+  inputOf,
+  keepUnfinished,
+  openBudgetFor,
+  pickIn,
+  pickProblem,
+  recordWait,
+  type Step,
+  wasCutShort,
+} from "./step.ts";
 
 /** Leaves room for a profile's own words. */
 const TASK_BYTES = LIMITS.promptBytes * 0.8;
@@ -45,6 +56,44 @@ export function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, 
 
 export const correctionFor = (problems: string[]): string =>
   `That answer cannot be used:\n${problems.map((problem) => `- ${problem}`).join("\n")}\n\nAnswer again with only the corrected JSON.`;
+
+const TEXT_LENGTH = 20_000;
+const TOOL_LENGTH = 2000;
+const MAX_LINES = 200;
+
+/** One turn, short enough to keep in the log. */
+export class TurnTranscript {
+  private readonly lines: TranscriptLine[];
+
+  constructor(prompt: string) {
+    this.lines = [{ type: "prompt", text: prompt }];
+  }
+
+  add({ event, data }: PromptUpdate): void {
+    const last = this.lines.at(-1);
+    if (event === "tool.called") {
+      const input = clip(JSON.stringify(data.state.input) ?? "", TOOL_LENGTH);
+      this.lines.push({ type: "tool", tool: data.tool, input });
+    } else if (event === "text") {
+      if (last?.type === "text" && !data.startsPart) last.text += data.text;
+      else this.lines.push({ type: "text", text: data.text });
+    }
+  }
+
+  finish({ toolInvocations }: PromptResult): TranscriptLine[] {
+    const calls = toolInvocations.filter(({ status }) => status !== "pending").values();
+    const lines = this.lines.map((line): TranscriptLine => {
+      if (line.type !== "tool") return { ...line, text: clip(line.text, TEXT_LENGTH) };
+      const { output, status } = calls.next().value ?? {};
+      const failed = status === "error" || status === "failed";
+      return { ...line, output: output && clip(output, TOOL_LENGTH), failed };
+    });
+    const extra = lines.length - MAX_LINES;
+    return extra > 0
+      ? lines.toSpliced(MAX_LINES / 2, extra, { type: "text", text: `[${extra} entries left out]` })
+      : lines;
+  }
+}
 
 const MAX_CORRECTIONS = 2;
 const ACTIVITY_LENGTH = 300;
@@ -78,7 +127,7 @@ function readAnswer(
 }
 
 function show({ run, visit: { id: visit } }: AgentStep, { event, data }: PromptUpdate): void {
-  if (event === "warning") run.log({ event, data: { message: `${visit}: ${data.message}` } });
+  if (event === "warning") run.warn(`${visit}: ${data.message}`);
   if (event !== "tool.called") return;
   const text = `${data.tool} ${JSON.stringify(data.state.input)}`.slice(0, ACTIVITY_LENGTH).toWellFormed();
   run.log({ event: "visit.activity", data: { visit, text } });
@@ -110,19 +159,16 @@ async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
   const { input, seat, sessionId, draft } = attempt;
   async function save(midway: boolean): Promise<Pick<Drafted, "changesId" | "conversation">> {
     const { changesId, conversationId } = await sandbox.checkpoint(sessionId, midway);
-    return {
-      changesId,
-      conversation: { id: conversationId as string, sessionId, harness: seat.backend.type, seat: seat.label },
-    };
+    const conversation = { id: conversationId as string, sessionId, harness: seat.backend.type, seat: seat.label };
+    return { changesId, conversation };
   }
   let text = draft ? correctionFor(draft.problems) : briefFor(visit.node, taskFor(visit, input), input);
   outcome.transcript = draft?.transcript;
   for (let turn = draft?.turns ?? 0; ; turn++) {
     const { result, problems } = readAnswer(step, input, await ask(step, attempt, turn, text));
     if (problems.length === 0) {
-      const saved = indexOf(visit.scope.flow).resumed.has(visit.node.id)
-        ? await save(false)
-        : await sandbox.checkpoint();
+      const isResumed = indexOf(visit.scope.flow).resumed.has(visit.node.id);
+      const saved = await (isResumed ? save(false) : sandbox.checkpoint());
       return { ...saved, result, changesId: filesAfter(result, input, saved.changesId) };
     }
     if (turn === MAX_CORRECTIONS) {

@@ -3,17 +3,14 @@ import { TangleError } from "../../../base/errors.ts";
 import { verifyChanges } from "../../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../../engine/store/changes.ts";
 import { describeMatch, holds, valueAt } from "../../../formats/graph/match.ts";
-import { outputOf, type Scope } from "../../../graph/run/visit.ts";
+import { checkedBy, outputOf, type Scope } from "../../../graph/run/visit.ts";
 import { markedFiles } from "../../../workspace/changes/merge.ts";
-import { inputOf } from "./files.ts";
-import type { Done, Step } from "./step.ts";
-import { validRequest } from "./step.ts";
+import { type Done, inputOf, type Step, validRequest } from "./step.ts";
 
 function checkResults(scope: Scope): void {
   const { when = [], describe } = scope.flow.check;
-  const output = outputOf(scope);
   for (const match of when) {
-    const document = match.node ? scope.latest.get(match.node)?.finished?.result : output;
+    const document = checkedBy(match, scope);
     if (holds(match, document)) continue;
     const found = JSON.stringify(valueAt(document, match.pointer))?.slice(0, 200) ?? "nothing";
     throw new TangleError("VERIFY_FAILED", describe ? `The check (${describe}) failed` : "The check failed", {

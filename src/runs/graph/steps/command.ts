@@ -1,21 +1,26 @@
 import type { CommandResult } from "../../../api/graph/report.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { DEFAULTS } from "../../../base/names.ts";
-import type { CommandNode } from "../../../formats/graph/graph.ts";
-import { holds, pointerParts } from "../../../formats/graph/match.ts";
-import { indexOf } from "../../../graph/run/flow-index.ts";
+import { type CommandNode, checkedIn, indexOf } from "../../../formats/graph/graph.ts";
+import { holds } from "../../../formats/graph/match.ts";
 import { taskFor } from "../../../graph/run/state.ts";
 import type { Visit } from "../../../graph/run/visit.ts";
 import { chooseRoute } from "../../../graph/run/walk.ts";
 import { lastWords } from "../step-sandbox.ts";
-import { filesAfter, inputOf, leftUnresolved } from "./files.ts";
-import { attemptId, type Done, keepUnfinished, type Step, wasCutShort } from "./step.ts";
+import {
+  attemptId,
+  type Done,
+  filesAfter,
+  inputOf,
+  keepUnfinished,
+  leftUnresolved,
+  type Step,
+  wasCutShort,
+} from "./step.ts";
 
 function checkAccepts({ node, scope }: Visit, result: CommandResult): boolean {
-  const own = (scope.flow.check.when ?? []).filter(
-    (match) => (match.node ?? pointerParts(match.pointer)[0]) === node.id,
-  );
-  return own.length > 0 && own.every((match) => holds(match, match.node ? result : { [node.id]: result }));
+  const own = checkedIn(scope.flow).filter((test) => test.node === node.id);
+  return own.length > 0 && own.every((test) => holds(test, result));
 }
 
 /** Whether the graph looks at a failed command's result, or hands it to somebody who will. */

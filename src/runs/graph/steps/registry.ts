@@ -5,8 +5,7 @@ import type { Visit } from "../../../graph/run/visit.ts";
 import { runAgentStep } from "./agent.ts";
 import { runCheckStep } from "./check.ts";
 import { runCommandStep } from "./command.ts";
-import { inputOf } from "./files.ts";
-import type { Done, Step } from "./step.ts";
+import { type Done, inputOf, type Step } from "./step.ts";
 
 /** An answer counts for one visit, so a gate that is reached again asks again. */
 export async function runGateStep(step: Step<GateNode>): Promise<Done> {

@@ -12,8 +12,7 @@ import { workOf } from "../../supervise/report.ts";
 import type { Role, Roles } from "../../supervise/roles.ts";
 import { supervise } from "../../supervise/supervise.ts";
 import { correctionFor } from "./agent.ts";
-import { inputOf } from "./files.ts";
-import { type Done, openBudgetFor, recordWait, type Step } from "./step.ts";
+import { type Done, inputOf, openBudgetFor, recordWait, type Step } from "./step.ts";
 
 type TeamStep = Step<AgentNode>;
 

@@ -12,7 +12,7 @@ import { endTree, JOB_VARIABLE } from "../../../../base/process-tree.ts";
 import { Tail } from "../../../../base/tail.ts";
 import { loadProfile } from "../../../../client/profile/load.ts";
 import { resolveUserPath } from "../../../../formats/user-file.ts";
-import type { Analyst } from "./analyst.ts";
+import type { Analyst } from "./evidence.ts";
 
 const GRACE_MS = 1000;
 const KEPT_STDERR_BYTES = 2000;
@@ -29,16 +29,12 @@ const Reply = v.looseObject({
 });
 export type Reply = v.InferOutput<typeof Reply>;
 
-export interface BraidRpc extends AsyncDisposable {
-  /** An empty folder, so that Braid's agent finds none of the user's files around it. */
-  workspace: string;
-  /** Waits for the first reply to this request that `read` makes something of. */
-  request<Read>(
-    command: string,
-    params: object,
-    read: (reply: Reply, operationId: string) => Read | undefined,
-  ): Promise<Read>;
-}
+/** Waits for the first reply to this request that `read` makes something of. */
+type Request = <Read>(
+  command: string,
+  params: object,
+  read: (reply: Reply, operationId: string) => Read | undefined,
+) => Promise<Read>;
 
 const gracePeriod = (): Promise<void> => sleep(GRACE_MS, undefined, { ref: false });
 
@@ -59,11 +55,17 @@ export function findBraid(): string {
   throw unavailable(BRAID_BIN ? `BRAID_BIN is ${BRAID_BIN}, which is not a program` : "there is no braid on PATH");
 }
 
-/** Disposing of it ends every process that it started. */
-export async function startBraid(program: string, profile: string, signal: AbortSignal): Promise<BraidRpc> {
-  await using opening = new AsyncDisposableStack();
+/** Starts Braid for `work`, and afterwards ends every process that it started. */
+async function withBraid<Result>(
+  program: string,
+  profile: string,
+  signal: AbortSignal,
+  work: (request: Request) => Promise<Result>,
+): Promise<Result> {
+  await using cleanUp = new AsyncDisposableStack();
+  // An empty folder, so that Braid's agent finds none of the user's files around it.
   const workspace = mkdtempSync(join(tmpdir(), "tangle-braid-"));
-  opening.defer(() => rmSync(workspace, { recursive: true, force: true }));
+  cleanUp.defer(() => rmSync(workspace, { recursive: true, force: true }));
   const job = crypto.randomUUID();
   const env = Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED_VARIABLES.test(name)));
   let child: Bun.Subprocess<"pipe", "pipe", "pipe">;
@@ -77,7 +79,7 @@ export async function startBraid(program: string, profile: string, signal: Abort
   } catch (thrown) {
     throw unavailable(messageOf(thrown));
   }
-  opening.defer(async () => {
+  cleanUp.defer(async () => {
     if (!signal.aborted)
       await Promise.race([Promise.allSettled([child.stdin.end()]).then(() => child.exited), gracePeriod()]);
     await endTree({ job, leader: child.pid }, GRACE_MS);
@@ -104,32 +106,37 @@ export async function startBraid(program: string, profile: string, signal: Abort
   });
   signal.addEventListener("abort", () => broken.reject(signal.reason));
 
-  const cleanUp = opening.move();
-  return {
-    workspace,
-    request(command, params, read) {
-      signal.throwIfAborted();
-      const [requestId, operationId] = [`req-${crypto.randomUUID()}`, `op-${crypto.randomUUID()}`];
-      const answer = Promise.withResolvers<NonNullable<ReturnType<typeof read>>>();
-      listen = (reply) => {
-        // An error has no id when Braid could not read the line.
-        if ((reply.requestId ?? requestId) !== requestId) return;
-        if (reply.type === "error")
-          answer.reject(braidFailed(`Braid refused ${command}`, `${reply.code}: ${reply.message}`));
-        else {
-          const found = read(reply, operationId);
-          if (found != null) answer.resolve(found);
-        }
-      };
-      const request = { version: 1, requestId, command, params, ...(MUTATIONS.includes(command) && { operationId }) };
-      // A closed pipe shows as the exit, which has the reason.
-      Promise.try(() => Promise.all([child.stdin.write(`${JSON.stringify(request)}\n`), child.stdin.flush()])).catch(
-        () => {},
-      );
-      return Promise.race([answer.promise, broken.promise]);
-    },
-    [Symbol.asyncDispose]: () => cleanUp.disposeAsync(),
+  const request: Request = (command, params, read) => {
+    signal.throwIfAborted();
+    const [requestId, operationId] = [`req-${crypto.randomUUID()}`, `op-${crypto.randomUUID()}`];
+    const answer = Promise.withResolvers<NonNullable<ReturnType<typeof read>>>();
+    listen = (reply) => {
+      // An error has no id when Braid could not read the line.
+      if ((reply.requestId ?? requestId) !== requestId) return;
+      if (reply.type === "error")
+        answer.reject(braidFailed(`Braid refused ${command}`, `${reply.code}: ${reply.message}`));
+      else {
+        const found = read(reply, operationId);
+        if (found != null) answer.resolve(found);
+      }
+    };
+    const line = JSON.stringify({
+      version: 1,
+      requestId,
+      command,
+      params,
+      ...(MUTATIONS.includes(command) && { operationId }),
+    });
+    // A closed pipe shows as the exit, which has the reason.
+    Promise.try(() => Promise.all([child.stdin.write(`${line}\n`), child.stdin.flush()])).catch(() => {});
+    return Promise.race([answer.promise, broken.promise]);
   };
+  const isAck = ({ type }: Reply): true | undefined => type === "ack" || undefined;
+  await request("initialize", { workspace }, isAck);
+  const result = await work(request);
+  // The answer is worth having however Braid ends.
+  await Promise.race([Promise.try(() => request("shutdown", {}, isAck)).catch(() => {}), gracePeriod()]);
+  return result;
 }
 
 const LABEL = "An ordinary agent turn through Braid, not Braid's cited trace analysis";
@@ -145,8 +152,6 @@ const Conversation = v.object({
   messages: v.array(v.object({ role: v.string(), text: v.string(), runId: Text })),
   lastError: Text,
 });
-
-const isAck = ({ type }: Reply): true | undefined => type === "ack" || undefined;
 
 /** Braid sends its state when it takes a message, and again when the turn is over. */
 function turnIn(
@@ -177,28 +182,18 @@ async function profileRef(typed: string, signal: AbortSignal): Promise<string> {
 export async function braidAnalyst(typedProfile: string, signal: AbortSignal): Promise<Analyst> {
   const program = findBraid();
   const profile = await profileRef(typedProfile, signal);
-
-  async function inSession<Result>(stop: AbortSignal, work: (braid: BraidRpc) => Promise<Result>): Promise<Result> {
-    await using braid = await startBraid(program, profile, stop);
-    await braid.request("initialize", { workspace: braid.workspace }, isAck);
-    const result = await work(braid);
-    // The answer is worth having however Braid ends.
-    await Promise.race([Promise.try(() => braid.request("shutdown", {}, isAck)).catch(() => {}), gracePeriod()]);
-    return result;
-  }
-
   return {
-    describe: (stop) =>
-      inSession(stop, async (braid) => {
-        const { view } = await braid.request("get_state", {}, (reply) =>
+    describe: () =>
+      withBraid(program, profile, signal, async (request) => {
+        const { view } = await request("get_state", {}, (reply) =>
           reply.type === "state" ? v.parse(Selection, reply) : undefined,
         );
         const { profileName, ...selected } = view;
         return { braid: program, profile: profileName ?? profile, ...selected };
       }),
-    analyse: (text, stop) =>
-      inSession(stop, async (braid) => {
-        const turn = await braid.request("send", { text }, turnIn);
+    analyse: (text) =>
+      withBraid(program, profile, signal, async (request) => {
+        const turn = await request("send", { text }, turnIn);
         if (turn.status !== "completed") throw braidFailed(`Braid's turn ended as ${turn.status}`, turn.error);
         if (!turn.text.trim()) throw braidFailed("Braid's turn gave no answer", turn.error);
         return { by: "braid", label: LABEL, text: turn.text };

@@ -1,13 +1,14 @@
 // A run's record as text for a model: without secrets, and small enough for one prompt.
 
 import type { GraphReport, VisitReport } from "../../../../api/graph/report.ts";
+import type { Cost } from "../../../../api/usage.ts";
+import { clip } from "../../../../base/format.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
 import { formsOf, MASK, maskForms } from "../../../../base/mask.ts";
 import { SecretStore } from "../../../../client/secrets.ts";
 import { peekConfig } from "../../../../formats/config-file.ts";
 import { isSecretName } from "../../../../formats/profile/credentials.ts";
 import { isObject } from "../../../../formats/profile/shapes.ts";
-import { clip } from "../../../../graph/clip.ts";
 import { factsOf } from "./facts.ts";
 
 /** Shorter values of variables such as USE_TOKEN are switches. */
@@ -85,16 +86,8 @@ export function evidenceOf(report: GraphReport, mask: Mask): string {
   const outline = JSON.parse(
     JSON.stringify(graph, (key, value) => (key === "profile" ? { prompt: value?.prompt } : value)),
   );
-  const facts = factsOf(report);
-  const whole = {
-    runId,
-    name,
-    facts,
-    graph: outline,
-    visits: visits.map(visitRecord),
-    verification,
-    changes: changes?.files,
-  };
+  const steps = { facts: factsOf(report), graph: outline, visits: visits.map(visitRecord) };
+  const whole = { runId, name, ...steps, verification, changes: changes?.files };
   // Masked before it is cut, as half a secret would not be recognised.
   const record = masked(whole, mask);
   for (let limits = LONGEST; ; ) {
@@ -104,6 +97,21 @@ export function evidenceOf(report: GraphReport, mask: Mask): string {
     else if (limits.list > SHORTEST.list) limits = { ...limits, list: limits.list / 2 };
     else return clip(text, EVIDENCE_BYTES / 4);
   }
+}
+
+export interface Analysis extends Partial<Cost> {
+  by: "braid" | "builtin";
+  /** What kind of thing `text` is. */
+  label: string;
+  text: string;
+  seat?: string;
+}
+
+/** Whatever reads a run's evidence. It stops when the signal that it was made with aborts, and throws the reason. */
+export interface Analyst {
+  /** What would do the analysis, as `--dry-run` shows it. Sends nothing to a model. */
+  describe(): Promise<Record<string, string | undefined>>;
+  analyse(brief: string): Promise<Analysis>;
 }
 
 export const analysisBrief = (evidence: string): string =>

@@ -1,19 +1,41 @@
 // What can be said of a run without a model.
-import type { NodeCost, RunFacts, StalledLoop } from "../../../../api/graph/findings.ts";
-import type { GraphReport, VisitReport } from "../../../../api/graph/report.ts";
+
+import type { Ending, GraphReport, RunStatus, VisitReport } from "../../../../api/graph/report.ts";
+import { describeEnding, spelledCost } from "../../../../api/graph/wording.ts";
 import { type Cost, noCost, sumCosts } from "../../../../api/usage.ts";
+import { brief, columns, fields, formatCount, formatDuration, plural } from "../../../../cli/format.ts";
+import type { Style } from "../../../../cli/terminal.ts";
 import { valueAt } from "../../../../formats/graph/match.ts";
+
+export interface NodeCost extends Cost {
+  node: string;
+  visits: number;
+  durationMs: number;
+}
+
+/** Laps that came back to a node with nothing to show. The cost is that of every visit on those laps. */
+export interface StalledLoop extends Cost {
+  node: string;
+  /** Each left the same files as the visit to that node before, and gave the same result or failed in the same way. */
+  visits: string[];
+}
+
+export interface RunFacts extends Cost {
+  status: RunStatus;
+  ending?: Ending;
+  durationMs: number;
+  /** The chain of visits, each waiting for the one before, that took longest. */
+  criticalPath: { durationMs: number; visits: { id: string; durationMs: number }[] };
+  /** Dearest first. */
+  costByNode: NodeCost[];
+  stalledLoops: StalledLoop[];
+}
 
 const costOf = (visits: VisitReport[]): Cost => visits.reduce<Cost>(sumCosts, noCost());
 
 /** Visits come after those that led to them, so one pass finds the longest chain to each. */
 function criticalPath(visits: VisitReport[]): RunFacts["criticalPath"] {
-  interface Chain {
-    id: string;
-    durationMs: number;
-    totalMs: number;
-    before?: Chain;
-  }
+  type Chain = { id: string; durationMs: number; totalMs: number; before?: Chain };
   const chains = new Map<string, Chain>();
   const longer = (best: Chain | undefined, next: Chain | undefined): Chain | undefined =>
     next && next.totalMs >= (best?.totalMs ?? 0) ? next : best;
@@ -77,4 +99,37 @@ export function factsOf({ status, ending, durationMs, usage, costUsd, visits }: 
     costByNode: costByNode(begun),
     stalledLoops: stalledLoops(begun),
   };
+}
+
+const LISTED = 15;
+
+export const spend = ({ usage, costUsd }: Cost): string =>
+  `${plural(usage.totalTokens, "token")}, ${spelledCost(costUsd)}`;
+
+export function section(title: string, rows: string[][], { bold, dim }: Style): string {
+  const more = rows.length > LISTED ? dim(`  … and ${formatCount(rows.length - LISTED)} more`) : "";
+  return [bold(title), columns(rows.slice(0, LISTED), "  ") || dim("  None"), more].filter(Boolean).join("\n");
+}
+
+export function factsText(facts: RunFacts, style: Style): string {
+  const { status, ending, durationMs, criticalPath, costByNode, stalledLoops } = facts;
+  const head = {
+    Status: status,
+    Ending: ending && brief(describeEnding(ending), 400),
+    Total: `${formatDuration(durationMs)}, ${spend(facts)}`,
+  };
+  const row = (name: string, ...cells: string[]): string[] => [brief(name, 48), ...cells];
+  const path = criticalPath.visits.map(({ id, durationMs }) => row(id, formatDuration(durationMs)));
+  const costs = costByNode.map((cost) =>
+    row(cost.node, plural(cost.visits, "visit"), formatDuration(cost.durationMs), spend(cost)),
+  );
+  const loops = stalledLoops.map(({ node, visits, ...cost }) =>
+    row(node, plural(visits.length, "lap"), spend(cost), brief(visits.join(", "), 60)),
+  );
+  return [
+    fields(head, style.dim),
+    section(`Critical path (${formatDuration(criticalPath.durationMs)})`, path, style),
+    section("Cost by node", costs, style),
+    section("Loops that made no progress", loops, style),
+  ].join("\n\n");
 }

@@ -2,21 +2,38 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Changes } from "../../../../api/changes.ts";
-import type { Finding, Flaw } from "../../../../api/graph/findings.ts";
 import type { Verification } from "../../../../api/prompt.ts";
 import type { ProgressEvent, Sandbox } from "../../../../api/sandbox.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
+import type { Context } from "../../../../cli/command.ts";
+import type { Flags, FlagValues } from "../../../../cli/flags.ts";
 import { call } from "../../../../client/call.ts";
 import { captureChanges } from "../../../../client/changes.ts";
-import { type Client, withSignal } from "../../../../client/client.ts";
+import { type Client, createClient, withSignal } from "../../../../client/client.ts";
 import { execCommand } from "../../../../client/exec.ts";
 import { createSandbox, deleteSandbox, listSandboxes } from "../../../../client/sandboxes.ts";
+import { chooseTarget } from "../../../../client/target.ts";
 import { type Case, type Machine, sandboxFor } from "../../../../graph/measurement.ts";
 import { lockFolder } from "../../../../workspace/apply/lock.ts";
 import { checkWithHiddenTests } from "../../../../workspace/protect/hidden-tests.ts";
+import { LIMIT_FLAGS, resourcesOf } from "../../../shared/resources.ts";
+import { SOURCE_FLAGS } from "../../../shared/source.ts";
 import { type Dataset, FILES, readCases, SPLITS } from "./read.ts";
+
+export interface Flaw {
+  reason: string;
+  /** The end of the output that shows it. */
+  output?: string;
+}
+
+/** A commit or a case that was looked at. With no flaw it is fit to measure on. */
+export interface Finding {
+  id: string;
+  subject?: string;
+  split?: string;
+  flaw?: Flaw;
+}
 
 export interface CaseRunner {
   client: Client;
@@ -25,9 +42,6 @@ export interface CaseRunner {
   machine: Machine;
   onProgress?(event: ProgressEvent): void;
 }
-
-export const setUpCase = ({ client, id, machine, onProgress }: CaseRunner, tried: Case): Promise<Sandbox> =>
-  createSandbox(client, { name: `${id}-${tried.digest}`, ...sandboxFor(tried, machine) }, onProgress);
 
 /** Works after Ctrl-C. What it cannot remove, the next command on this dataset does. */
 export const discard = ({ client }: CaseRunner, { id }: Sandbox): Promise<void> =>
@@ -49,24 +63,23 @@ export async function takeOver(runner: CaseRunner): Promise<Disposable> {
   return lock;
 }
 
-export const grade = async (client: Client, graded: Case, { id, files }: Changes): Promise<Verification> =>
-  call(client, "POST /v1/changes/{id}/verify", { params: { id }, body: await checkWithHiddenTests(graded, files) });
-
 const CHECKS_AT_ONCE = 4;
 
 const ending = (output: string): string => output.trim().split("\n").slice(-15).join("\n");
 
 async function tryFix({ client }: CaseRunner, checked: Case, box: string, patch: string): Promise<Flaw | undefined> {
-  if ((await grade(client, checked, await captureChanges(client, box))).passed)
-    return { reason: "its tests pass without the fix" };
+  async function grade(): Promise<Verification> {
+    const { id, files } = await captureChanges(client, box);
+    const body = await checkWithHiddenTests(checked, files);
+    return call(client, "POST /v1/changes/{id}/verify", { params: { id }, body });
+  }
+  if ((await grade()).passed) return { reason: "its tests pass without the fix" };
   const said: Uint8Array[] = [];
-  const streams = {
-    stdin: Bun.file(patch).stream(),
-    onOutput: (_: string, bytes: Uint8Array) => void said.push(bytes),
-  };
+  const onOutput = (_: string, bytes: Uint8Array): void => void said.push(bytes);
+  const streams = { stdin: Bun.file(patch).stream(), onOutput };
   if ((await execCommand(client, box, { command: "git apply --whitespace=nowarn" }, streams)) !== 0)
     return { reason: "its fix does not apply", output: ending(Buffer.concat(said).toString()) };
-  const { passed, exitCode, output } = await grade(client, checked, await captureChanges(client, box));
+  const { passed, exitCode, output } = await grade();
   if (passed) return undefined;
   return { reason: `its tests ${exitCode === null ? "time out" : "fail"} with the fix`, output: ending(output) };
 }
@@ -76,7 +89,8 @@ export async function findFlaw(runner: CaseRunner, checked: Case): Promise<Flaw 
   const patch = join(checked.folder, FILES.fix);
   if (!existsSync(patch)) return { reason: `it has no ${FILES.fix}` };
   try {
-    const sandbox = await setUpCase(runner, checked);
+    const request = { name: `${runner.id}-${checked.digest}`, ...sandboxFor(checked, runner.machine) };
+    const sandbox = await createSandbox(runner.client, request, runner.onProgress);
     return await tryFix(runner, checked, sandbox.id, patch).finally(() => discard(runner, sandbox));
   } catch (thrown) {
     const { code, summary } = TangleError.from(thrown);
@@ -99,4 +113,33 @@ export async function* checkDataset(runner: CaseRunner, dataset: Dataset): Async
       yield* await Promise.all(checks);
     }
   }
+}
+
+export const MACHINE_FLAGS = {
+  dockerHost: {
+    type: "string",
+    value: "ssh",
+    format: {
+      pattern: /^(ssh:\/\/)?(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(:\d{1,5})?$/i,
+      expected: "[ssh://][user@]host[:port]",
+    },
+    conflicts: ["runtime"],
+    description: "Build, verify and grade with Docker on this ssh host",
+  },
+  runtime: SOURCE_FLAGS.runtime,
+  environment: SOURCE_FLAGS.environment,
+  ...LIMIT_FLAGS,
+} as const satisfies Flags;
+
+export function machineOf(flags: FlagValues<typeof MACHINE_FLAGS>, { signal }: Context): Omit<CaseRunner, "id"> {
+  const { dockerHost, runtime, environment } = flags;
+  if (!dockerHost && (runtime ?? process.env.TANGLE_RUNTIME) === "host") {
+    throw new TangleError("UNSUPPORTED", "A dataset cannot be run on the host runtime", {
+      cause: "nothing there keeps the network and the hidden tests out of reach",
+      nextStep: "Choose another --runtime, or use --docker-host.",
+    });
+  }
+  const env = dockerHost ? { ...process.env, DOCKER_HOST: dockerHost.replace(/^(ssh:\/\/)?/i, "ssh://") } : process.env;
+  const client = createClient(chooseTarget({ local: true }, env), { signal });
+  return { client, machine: { runtime: dockerHost ? "docker" : runtime, environment, resources: resourcesOf(flags) } };
 }

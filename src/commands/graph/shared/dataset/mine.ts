@@ -2,7 +2,6 @@
 import { existsSync, realpathSync } from "node:fs";
 import { chmod, mkdir, rename, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import type { Finding, Flaw } from "../../../../api/graph/findings.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { shellJoin } from "../../../../base/shell.ts";
 import { diffTrees, isRegular, MODE, type PathChange } from "../../../../workspace/git/objects.ts";
@@ -10,8 +9,7 @@ import { findRepository, resolveCommit } from "../../../../workspace/git/reposit
 import { type Git, gitBytes, gitOutput, linesOf, runGit } from "../../../../workspace/git/run.ts";
 import { withTempFolder } from "../../../../workspace/tree/remove.ts";
 import { isRunnerConfig, isTestFile } from "../../../../workspace/tree/test-files.ts";
-import type { CaseRunner } from "./check.ts";
-import { findFlaw } from "./check.ts";
+import { type CaseRunner, type Finding, type Flaw, findFlaw } from "./check.ts";
 import { type Dataset, type DatasetFile, FILES, openDataset, readCase, type Split } from "./read.ts";
 
 /** In the test command, it stands for the test files that a commit changed. */

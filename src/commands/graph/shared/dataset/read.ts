@@ -25,9 +25,8 @@ export async function unpackShipped(): Promise<string> {
   const packed = await packedIssues();
   const folder = join(tangleHome(), "datasets", SHIPPED_DATASET, Bun.hash(packed).toString(36));
   if (existsSync(folder)) return folder;
-  const files: Record<string, string> = JSON.parse(
-    Buffer.from(Bun.gunzipSync(Buffer.from(packed, "base64"))).toString(),
-  );
+  const json = Buffer.from(Bun.gunzipSync(Buffer.from(packed, "base64"))).toString();
+  const files: Record<string, string> = JSON.parse(json);
   await withTempFolder(dirname(folder), async (draft) => {
     for (const [path, text] of Object.entries(files)) await Bun.write(join(draft, path), text);
     // Another command may have got there first.
@@ -71,12 +70,8 @@ export interface Dataset {
   settings: DatasetFile;
 }
 
-async function readSettings<Schema extends v.GenericSchema>(
-  schema: Schema,
-  path: string,
-): Promise<v.InferOutput<Schema>> {
-  return validate(schema, await readUserJson(path), "FILE_INVALID", `${path} is not valid`);
-}
+const readSettings = async <Settings>(schema: v.GenericSchema<unknown, Settings>, path: string): Promise<Settings> =>
+  validate(schema, await readUserJson(path), "FILE_INVALID", `${path} is not valid`);
 
 /** A folder, else the dataset in the binary. */
 export async function openDataset(nameOrFolder: string): Promise<Dataset> {
@@ -130,18 +125,8 @@ export async function readCase(dataset: Pick<Dataset, "folder" | "settings">, fo
   const url = repository && (/^[^/]*:/.test(repository) ? repository : resolve(dataset.folder, repository));
   const files = commit && url ? { git: { url, ref: commit } } : { source: { path: join(folder, FILES.base) } };
   const digest = digestOf([id, issue, test, grade, setup, timeoutMs, commit, [...base], [...hidden]]);
-  return {
-    id,
-    folder,
-    issue,
-    test,
-    grade,
-    timeoutMs,
-    hiddenFolder: join(folder, FILES.hidden),
-    hiddenPaths: [...hidden.keys()],
-    origin: { ...files, setup },
-    digest,
-  };
+  const tests = { test, grade, timeoutMs, hiddenFolder: join(folder, FILES.hidden), hiddenPaths: [...hidden.keys()] };
+  return { id, folder, issue, ...tests, origin: { ...files, setup }, digest };
 }
 
 /** In the order of their names. */

@@ -1,6 +1,10 @@
-import { outline } from "../../api/graph/outline.ts";
+// The offline pages of a graph and of a run.
+
+import { arrowTarget, type Box, outline } from "../../api/graph/outline.ts";
 import type { GraphReport, TranscriptLine, VisitReport } from "../../api/graph/report.ts";
 import {
+  describeBudget,
+  describeCheck,
   describeEnding,
   formatMoment,
   runState,
@@ -11,10 +15,49 @@ import {
   visitState,
 } from "../../api/graph/wording.ts";
 import { messageOf, type WireError } from "../../base/errors.ts";
+import type { Graph } from "../../formats/graph/graph.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
 import { type Markup, markup } from "../text.ts";
-import { definition, GRAPH_STYLE } from "./graph-page.ts";
 import { type Progress, picture, progressOf } from "./picture.ts";
+
+export const GRAPH_STYLE = `
+:root { --busy: light-dark(#0969da, #58a6ff) }
+h1, summary, p { overflow-wrap: anywhere } td, th { vertical-align: top } td p { margin: 0; white-space: pre-wrap }
+.picture { overflow-x: auto; margin: 1.5rem 0 }
+.picture svg { display: block; margin: auto; max-width: none; font: 12px ui-monospace, Menlo, Consolas, monospace }
+.picture text { fill: CanvasText; white-space: pre } .picture .faint { fill: var(--dim) }
+.box { color: var(--dim) } .box > rect { stroke: currentColor; stroke-width: 1.5; fill: color-mix(in srgb, currentColor 9%, Canvas) }
+.box.flow > rect { fill: none; stroke-dasharray: 6 4 } .box.start > rect { fill: currentColor }
+.box.finish, .box.finished, .mark.finished { color: var(--good) } .box.stop, .box.failed { color: var(--bad) }
+.box.gate, .box.waiting, .box.interrupted { color: var(--odd) } .box.running, .mark.running { color: var(--busy) }
+.box.gate.finished { color: var(--good) } .unreached { opacity: .7 }
+.arrow path { fill: none; stroke: var(--dim); stroke-width: 1.3; marker-end: url(#head) } #head { fill: var(--dim) }
+.arrow.loop path, .arrow.delegate path, .arrow.analyze path { stroke-dasharray: 6 4 }
+.arrow.taken path { stroke: var(--busy); stroke-width: 2.4; marker-end: url(#taken-head) } #taken-head { fill: var(--busy) }
+.arrow rect { fill: Canvas } .arrow.taken .name { fill: var(--busy) }
+`;
+
+function nodeRows(boxes: Box[], scope = ""): Markup[] {
+  return boxes.map(({ id, kind, path, starts, details, arrows, inner }) => {
+    const routes = arrows.map(
+      (arrow) =>
+        markup`<p>${arrow.condition && `${arrow.condition} `}→ ${arrowTarget(arrow)} <span class="dim">${arrow.notes.join("; ")}</span></p>`,
+    );
+    return markup`<tr><th>${scope}${id}<td><span class="dim">${kind}${starts && ", start"}</span>${details.map((detail) => markup`<p>${detail}</p>`)}<td>${routes}\n${inner && nodeRows(inner, path)}`;
+  });
+}
+
+/** Everything that the picture cuts short or leaves out. */
+export function definition({ check, budget }: Graph, boxes: Box[]): Markup {
+  return markup`<h2>Nodes</h2><table id="nodes"><thead><tr><th>Node<th>What it is<th>Routes</thead>${nodeRows(boxes)}</table>
+<p><span class="dim">Check</span> ${describeCheck(check)}<br><span class="dim">Budget</span> ${describeBudget(budget)}</p>`;
+}
+
+export function graphPage(name: string, graph: Graph): string {
+  const boxes = outline(graph);
+  return markup`${pageHead(name, GRAPH_STYLE)}<h1>${name}</h1><p class="dim">${graph.describe}</p>
+${picture(boxes)}${definition(graph, boxes)}</html>\n`.text;
+}
 
 /** Without `fromChangesId`, the patch is against the run's source. */
 export type PatchReader = (changesId: string, fromChangesId?: string) => AsyncIterable<Uint8Array>;
