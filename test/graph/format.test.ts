@@ -1,12 +1,13 @@
 // biome-ignore-all lint/suspicious/noTemplateCurlyInString: graph files have slots of that form
+
 import { afterAll, describe, expect, test } from "bun:test";
 import { mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import fc from "fast-check";
 import { parse } from "yaml";
+import { graphJsonSchema } from "../../src/commands/graph/schema.ts";
 import { BUILT_IN, findGraph, loadGraph, previewGraph } from "../../src/commands/graph/shared/library.ts";
-import { graphJsonSchema } from "../../src/formats/graph/json-schema.ts";
 import { readConfinedGraph, readGraph } from "../../src/formats/graph/read.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
 import { schemaProblems } from "../../src/graph/answer.ts";

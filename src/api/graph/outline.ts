@@ -1,9 +1,11 @@
 // A flow as boxes and labelled arrows in reading order, which the terminal and the page both draw.
 
-import { formatCount, plural } from "../../base/format.ts";
+import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
 import {
   DEFAULT_TRAVERSALS,
   type Flow,
+  type GraphBudget,
+  type GraphCheck,
   type GraphEdge,
   type GraphNode,
   type MapEdge,
@@ -13,7 +15,7 @@ import {
 } from "../../formats/graph/graph.ts";
 import { describeMatch } from "../../formats/graph/match.ts";
 import { finishingOrder } from "../../formats/graph/path-rules.ts";
-import { describeBudget, nodeDetails, someOf } from "./wording.ts";
+import { describeSeat } from "../../formats/graph/seat.ts";
 
 export interface Arrow {
   /** Its edge's place in `edges`. */
@@ -37,6 +39,37 @@ export interface Box {
   arrows: Arrow[];
   /** The flow that a map runs for each item. */
   inner?: Box[];
+}
+
+const NAMED = 6;
+
+export const someOf = (names: readonly string[]): string =>
+  names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${formatCount(names.length - NAMED)} more` : "");
+
+/** On one line, a script's lines would otherwise read as one command. */
+export const markBreaks = (text: string): string => text.trim().replaceAll("\n", " ↵ ");
+
+export function describeBudget({ maxIterations, maxTokens, maxUsd, deadlineMs }: GraphBudget): string {
+  const limits = [plural(maxIterations, "agent visit"), plural(maxTokens, "token")];
+  if (maxUsd !== undefined) limits.push(formatCost(maxUsd));
+  if (deadlineMs !== undefined) limits.push(formatDuration(deadlineMs));
+  return limits.join(", ");
+}
+
+export function describeCheck({ describe, when = [], command }: GraphCheck): string {
+  const tests = [...when.map(describeMatch), ...(command ? [`$ ${command.command}`] : [])].join(" and ");
+  return describe && tests ? `${describe} (${tests})` : (describe ?? tests);
+}
+
+/** The lines under a box's name. */
+export function nodeDetails(node: GraphNode | Flow): string[] {
+  if (!("kind" in node)) return [describeCheck(node.check)].flatMap((check) => (check ? `check: ${check}` : []));
+  if (node.kind === "gate") return [node.question, `choices: ${node.choices.join(", ")}`];
+  const limit = node.timeoutMs === undefined ? [] : [`within ${formatDuration(node.timeoutMs)}`];
+  if (node.kind === "command") return [`$ ${node.run}`, ...limit];
+  const profiled = [node.profile?.harness, node.profile?.model?.default].filter(Boolean).join("/");
+  const seat = node.seats?.map(describeSeat).join(", else ") || profiled || "default seat";
+  return [seat, ...(node.needs?.length ? [`needs ${node.needs.join(", ")}`] : []), ...limit];
 }
 
 type Link = [from: string, arrow: Omit<Arrow, "edge">];

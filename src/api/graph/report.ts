@@ -1,12 +1,14 @@
-// What `graph run` and `graph inspect` print with --json.
+// What `graph run` and `graph inspect` print with --json, and the same in words for the terminal and the page.
 
 import type { WireError } from "../../base/errors.ts";
+import { formatCost, formatDuration, plural } from "../../base/format.ts";
 import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
 import type { BudgetState } from "../budget.ts";
 import type { Changes } from "../changes.ts";
 import type { ExecResult } from "../exec.ts";
 import type { Verification } from "../prompt.ts";
 import type { Cost } from "../usage.ts";
+import { someOf } from "./outline.ts";
 
 /** `waiting` is at a gate. */
 export type RunStatus = "running" | "waiting" | "interrupted" | "failed" | "completed";
@@ -98,4 +100,67 @@ export interface GraphReport extends Cost {
   budget?: BudgetState;
   rewoundFrom?: string;
   graph: Graph;
+}
+
+export const VISIT_MARKS: Record<VisitStatus, string> = {
+  pending: "·",
+  running: "▸",
+  waiting: "?",
+  interrupted: "!",
+  cancelled: "-",
+  failed: "✗",
+  finished: "✓",
+};
+
+const ENDINGS: Record<EndReason, string> = {
+  finished: "Finished",
+  stopped: "Stopped",
+  "check-failed": "The check failed",
+  "node-failed": "A node failed",
+  unrouted: "No route matched",
+  "loop-cap": "A loop reached its cap",
+  "target-live": "A route led to a running node",
+  "join-incomplete": "A join was left waiting",
+  "bad-items": "A map had no usable items",
+  "budget-exhausted": "The budget ran out",
+};
+
+export const describeEnding = ({ reason, detail, visit }: Ending): string =>
+  `${ENDINGS[reason]}${visit && !visit.startsWith("(check)") ? ` at ${visit}` : ""}${detail ? `: ${detail}` : ""}`;
+
+export const formatMoment = (time: string): string => `${time.slice(0, 16).replace("T", " ")} UTC`;
+
+export const spelledCost = (usd: number | null): string => (usd === null ? "cost unknown" : formatCost(usd));
+
+export const runState = ({ status, outcome }: GraphReport): string => (outcome ? `${status}, ${outcome}` : status);
+
+export function runTotals({ visits, durationMs, usage, costUsd }: GraphReport): string[] {
+  return [
+    plural(visits.length, "visit"),
+    formatDuration(durationMs),
+    plural(usage.totalTokens, "token"),
+    spelledCost(costUsd),
+  ];
+}
+
+export function visitState({ status, waitingUntil }: VisitReport): string {
+  const held = waitingUntil && (status === "running" || status === "waiting" || status === "pending");
+  return held ? `waiting until ${formatMoment(waitingUntil)}` : status;
+}
+
+/** Time, tokens and cost, each empty where there is none to tell. */
+export function visitFigures({ kind, status, durationMs, usage, costUsd }: VisitReport): [string, string, string] {
+  const time = durationMs > 0 ? formatDuration(durationMs) : "";
+  // An agent's figures come when its turn ends, and until then must not read as free.
+  const metered = usage.totalTokens > 0 || (kind === "agent" && (status === "finished" || status === "failed"));
+  if (!metered) return [time, "", ""];
+  return [time, plural(usage.totalTokens, "token"), spelledCost(costUsd)];
+}
+
+export function visitNotes({ attempts, reused, conflicts }: VisitReport): string[] {
+  return [
+    ...(attempts > 1 ? [plural(attempts, "attempt")] : []),
+    ...(reused ? ["reused"] : []),
+    ...(conflicts?.length ? [`conflicts in ${someOf(conflicts)}`] : []),
+  ];
 }

@@ -1,11 +1,12 @@
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import { type Context, command } from "../../cli/command.ts";
-import { type Flags, type FlagValues, needing } from "../../cli/flags.ts";
+import { type Flags, type FlagValues, flag, needing } from "../../cli/flags.ts";
 import { brief, formatCost, formatCount, formatDuration, paragraphs, plural } from "../../cli/format.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { oneLine, sanitise } from "../../cli/sanitise.ts";
-import { STDOUT, type Style, styleFor } from "../../cli/terminal.ts";
+import type { Style } from "../../cli/terminal.ts";
+import { withSignal } from "../../client/client.ts";
 import { resolveProfile } from "../../client/profile/resolve.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
@@ -24,15 +25,10 @@ import { SEAT_FLAGS, seatOptions, seatsFor } from "./shared/seats.ts";
 const MAX_TOKENS = 300_000;
 
 const FLAGS = {
-  profile: {
-    type: "string",
-    value: "name|path",
-    required: true,
-    description: "The agent profile that does the analysis",
-  },
-  dryRun: { type: "boolean", description: "Show what would do the analysis, and send it nothing" },
+  profile: flag.string("name|path", "The agent profile that does the analysis", { required: true }),
+  dryRun: flag.boolean("Show what would do the analysis, and send it nothing"),
   timeout: { ...MILLISECONDS, default: 300_000, description: "End the analysis after this long" },
-  builtin: { type: "boolean", description: "Run the profile on a local coding agent, not through Braid" },
+  builtin: flag.boolean("Run the profile on a local coding agent, not through Braid"),
   ...needing("builtin", {
     seat: { ...SEAT_FLAGS.seat, description: "Use harness/model@effort for the analysis" },
     seatAccount: { ...SEAT_FLAGS.seatAccount, conflicts: [] },
@@ -41,22 +37,27 @@ const FLAGS = {
     ...LIMIT_FLAGS,
   }),
 } as const satisfies Flags;
+type Given = FlagValues<typeof FLAGS>;
 
 export function analysisText({ label, text, seat, usage, costUsd = null }: Analysis, { bold, dim }: Style): string {
   const footer = usage && dim(`${oneLine(seat ?? "")}: ${spend({ usage, costUsd })}`);
   return paragraphs([`${bold("Analysis")}\n${dim(label)}`, sanitise(text).trim(), footer]);
 }
 
-async function builtinAnalyst(plan: Plan, flags: FlagValues<typeof FLAGS>, context: Context): Promise<Analyst> {
-  const { signal, globals } = context;
+async function builtinAnalyst(plan: Plan, flags: Given, context: Context, signal: AbortSignal): Promise<Analyst> {
   const { runtime, network } = plan;
   const client = localClient(context);
   const profile = await resolveProfile(flags.profile, {}, { signal, warn: status.warn });
   const node: AgentNode = { kind: "agent", id: "analyst", profile, timeoutMs: LIMITS.timeoutMs };
-  const seats = await seatsFor(client, [node], { ...seatOptions(flags), runtime }, globals);
+  const seats = await seatsFor(client, [node], { ...seatOptions(flags), runtime }, context.globals);
   const { maxTokens = MAX_TOKENS, maxSpendUsd: maxUsd } = flags;
-  const sandbox = (): Promise<{ id: string }> =>
-    createSandbox(client, { runtime, network, resources: resourcesOf(flags) });
+  const sandbox = { runtime, network, resources: resourcesOf(flags) };
+  const consulting = {
+    node,
+    seats,
+    budget: { maxTokens, maxUsd },
+    createSandbox: () => createSandbox(client, sandbox),
+  };
   return {
     async describe() {
       const { label } = await seats.take(node, { signal, onWait: () => {} });
@@ -65,12 +66,7 @@ async function builtinAnalyst(plan: Plan, flags: FlagValues<typeof FLAGS>, conte
     },
     async analyse(prompt) {
       try {
-        await using agent = await consult(client, {
-          node,
-          seats,
-          budget: { maxTokens, maxUsd },
-          createSandbox: sandbox,
-        });
+        await using agent = await consult(withSignal(client, signal), consulting);
         const answer = await agent.ask(() => prompt);
         if (!answer.text.trim()) throw new TangleError("AGENT_FAILED", "The agent gave no answer");
         return { by: "builtin", label: "One turn of a local agent, not Braid's cited trace analysis", ...answer };
@@ -92,11 +88,10 @@ export default command({
     "tangle graph analyze run_5282e1c7fd97 --profile ./reviewer.json",
     "tangle graph analyze run_5282e1c7fd97 --profile ./reviewer.json --builtin --max-spend-usd 0.5",
   ],
-  async run({ args, flags, ...context }) {
+  async run({ args, flags, style, ...context }) {
     // The run may be on the server, while the analyst always runs here.
     const { client, report } = await openRun(context, args.run);
     const { state } = await loadGraphRun(client, report.runId);
-    const style = styleFor(STDOUT);
     const known = { runId: report.runId, facts: factsOf(report) };
     const opening = factsText(known.facts, style);
     const late = new AbortController();
@@ -106,7 +101,7 @@ export default command({
     });
     try {
       const analyst = await (flags.builtin
-        ? builtinAnalyst(state.plan, flags, { ...context, signal })
+        ? builtinAnalyst(state.plan, flags, context, signal)
         : braidAnalyst(flags.profile, signal));
       const evidence = evidenceOf(report, await userMask());
       using spinner = createSpinner();

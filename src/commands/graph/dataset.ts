@@ -1,13 +1,14 @@
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { shellQuote } from "../../base/shell.ts";
-import { command, type Outcome } from "../../cli/command.ts";
+import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
+import { flag } from "../../cli/flags.ts";
 import { columns, fields, formatCount, paragraphs, truncate } from "../../cli/format.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { oneLine, sanitise } from "../../cli/sanitise.ts";
-import { STDOUT, type Style, styleFor } from "../../cli/terminal.ts";
+import type { Style } from "../../cli/terminal.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
 import { digestOf } from "../../graph/measurement.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
@@ -23,12 +24,7 @@ import {
 import { mine } from "./shared/dataset/mine.ts";
 import { openDataset } from "./shared/dataset/read.ts";
 
-const COMMAND = {
-  type: "string",
-  value: "cmd",
-  needs: "from",
-  format: { pattern: /\S/, expected: "a command" },
-} as const;
+const COMMAND = { needs: "from", format: { pattern: /\S/, expected: "a command" } } as const;
 
 export function findingLine({ id, subject, split, flaw }: Finding): string {
   const name = subject ? `${id} ${truncate(oneLine(subject), 50)}` : id;
@@ -50,17 +46,11 @@ export function datasetSummary(dir: string, cases: Finding[], dropped: Finding[]
   return paragraphs([...examples, dropped.length > 0 && `Not usable:\n${reasons}`, fields(figures, dim)]);
 }
 
-function outcomeOf(dir: string, findings: Finding[], isCheck: boolean): Outcome {
-  const [cases, dropped] = [findings.filter(({ flaw }) => !flaw), findings.filter(({ flaw }) => flaw)];
-  let failure: TangleError | undefined;
+function failureOf(cases: Finding[], dropped: Finding[], isCheck: boolean): TangleError | undefined {
   if (isCheck && dropped.length > 0)
-    failure = new TangleError("VERIFY_FAILED", `${plural(dropped.length, "case")} cannot be used to measure`);
-  else if (cases.length === 0) {
-    const nextStep = isCheck ? undefined : "Check --test, or look further back with --limit.";
-    failure = new TangleError("VERIFY_FAILED", "There are no cases", { nextStep });
-  }
-  const data = { ...(failure ? errorDocument(failure) : { ok: true }), dataset: dir, cases, dropped };
-  return { data, text: datasetSummary(dir, cases, dropped, styleFor(STDOUT)), failure };
+    return new TangleError("VERIFY_FAILED", `${plural(dropped.length, "case")} cannot be used to measure`);
+  const nextStep = isCheck ? undefined : "Check --test, or look further back with --limit.";
+  return cases.length === 0 ? new TangleError("VERIFY_FAILED", "There are no cases", { nextStep }) : undefined;
 }
 
 export default command({
@@ -70,25 +60,13 @@ export default command({
   ],
   args: { dir: { completes: "folders", description: "The dataset's folder. With --check, also js-issues" } },
   flags: {
-    from: { type: "string", value: "repo", needs: "test", description: "Mine the history of this repository" },
-    test: { ...COMMAND, description: "The command that runs its tests" },
-    ref: { type: "string", value: "ref", default: "HEAD", needs: "from", description: "The newest commit to look at" },
-    limit: {
-      type: "integer",
-      value: "n",
-      min: 1,
-      max: 100_000,
-      default: 50,
-      needs: "from",
-      description: "How many commits to look at",
-    },
-    setup: { ...COMMAND, description: SOURCE_FLAGS.setup.description },
+    from: flag.string("repo", "Mine the history of this repository", { needs: "test" }),
+    test: flag.string("cmd", "The command that runs its tests", COMMAND),
+    ref: flag.string("ref", "The newest commit to look at", { default: "HEAD", needs: "from" }),
+    limit: flag.integer("n", [1, 100_000], "How many commits to look at", { default: 50, needs: "from" }),
+    setup: flag.string("cmd", SOURCE_FLAGS.setup.description, COMMAND),
     timeout: { ...MILLISECONDS, needs: "from", description: "How long the tests may take" },
-    check: {
-      type: "boolean",
-      conflicts: ["from"],
-      description: "Check that every case fails on its base and passes with its fix",
-    },
+    check: flag.boolean("Check that every case fails on its base and passes with its fix", { conflicts: ["from"] }),
     ...MACHINE_FLAGS,
   },
   examples: [
@@ -113,11 +91,13 @@ export default command({
       : checkDataset(runner, await openDataset(args.dir));
     using _lock = await takeOver(runner);
     spinner.show("Running tests");
-    const findings: Finding[] = [];
+    const [cases, dropped]: [Finding[], Finding[]] = [[], []];
     for await (const finding of found) {
-      findings.push(finding);
+      (finding.flaw ? dropped : cases).push(finding);
       status[finding.flaw ? "info" : "success"](findingLine(finding));
     }
-    return outcomeOf(args.dir, findings, flags.check);
+    const failure = failureOf(cases, dropped, flags.check);
+    const data = { ...(failure ? errorDocument(failure) : { ok: true }), dataset: args.dir, cases, dropped };
+    return { data, text: datasetSummary(args.dir, cases, dropped, context.style), failure };
   },
 });

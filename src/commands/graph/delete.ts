@@ -6,12 +6,13 @@ import { status } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
 import { getRun } from "../../client/runs.ts";
+import { FORCE } from "../shared/flags.ts";
 import { clientForRun, requireGraph } from "./shared/load.ts";
 
 export default command({
   details: ["Their logs, checkpoints and sandboxes go. A run that was rewound from one of them keeps what it needs."],
   args: { runs: { description: "The runs' ids or names", rest: true } },
-  flags: { force: { type: "boolean", short: "f", description: "Do not ask" } },
+  flags: { force: FORCE },
   examples: ["tangle graph delete run_4f9a01c2d3e5 --force"],
   async run({ args, flags, ...context }) {
     // By full id, since a name and the start of an id may mean the same run.

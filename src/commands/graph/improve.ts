@@ -6,11 +6,10 @@ import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
-import type { FlagValues } from "../../cli/flags.ts";
+import { type FlagValues, flag } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { createSpinner, status, warnOnce } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
-import { STDOUT, styleFor } from "../../cli/terminal.ts";
 import { type Client, withSignal } from "../../client/client.ts";
 import { getRun, type RunWatcher, resumeRun, startRun } from "../../client/runs.ts";
 import { agentsOf } from "../../formats/graph/graph.ts";
@@ -32,8 +31,6 @@ import {
 import { PARAM_FLAG, splitParams } from "./shared/library.ts";
 import { evidenceFolder, keptPatch, keptTranscript, measurementSummary } from "./shared/measurement-view.ts";
 import { seatsFor } from "./shared/seats.ts";
-
-const COUNT = { type: "integer", value: "n", min: 1, max: MAX_EXECUTIONS } as const;
 
 /** Starts the measurement, or goes on with the one of that id. */
 async function measure(client: Client, spec: MeasurementSpec, flags: FlagValues<typeof LAUNCH_FLAGS>): Promise<Run> {
@@ -83,46 +80,23 @@ export default command({
     },
   },
   flags: {
-    arm: {
-      type: "string",
-      value: "graph",
-      repeatable: true,
-      completes: "graphs",
-      description: "Another arm, interleaved",
-    },
-    split: {
-      type: "enum",
-      value: "split",
-      options: SPLITS,
-      default: "train",
-      description: "The cases to use; test needs --unseal",
-    },
-    unseal: {
-      type: "string",
-      value: "reason",
+    arm: flag.string("graph", "Another arm, interleaved", { repeatable: true, completes: "graphs" }),
+    split: flag.enum("split", SPLITS, "The cases to use; test needs --unseal", { default: "train" }),
+    unseal: flag.string("reason", "Read the sealed test split, logging why", {
       format: { pattern: /\S/, expected: "a reason" },
-      description: "Read the sealed test split, logging why",
-    },
-    probe: { ...COUNT, description: "Stop after the first n cases" },
-    reps: { ...COUNT, default: 1, description: "Reps of every case for each arm" },
-    seat: {
-      type: "string",
-      value: "seat",
-      repeatable: true,
-      description: "A harness/model@effort; each replay takes one, in turn",
-    },
+    }),
+    probe: flag.integer("n", [1, MAX_EXECUTIONS], "Stop after the first n cases"),
+    reps: flag.integer("n", [1, MAX_EXECUTIONS], "Reps of every case for each arm", { default: 1 }),
+    seat: flag.string("seat", "A harness/model@effort; each replay takes one, in turn", { repeatable: true }),
     param: {
       ...PARAM_FLAG,
       description: "Set a parameter of the arms that have it, or answer a gate with gate.<id>=<choice>",
     },
-    concurrency: {
-      ...COUNT,
-      max: 64,
+    concurrency: flag.integer("n", [1, 64], "Replays at a time; by default 2 or one for each seat, and 1 under a cap", {
       conflicts: ["maxTokens", "maxSpendUsd"],
-      description: "Replays at a time; by default 2 or one for each seat, and 1 under a cap",
-    },
+    }),
     ...BUDGET_FLAGS,
-    fresh: { type: "boolean", description: "Forget the kept results and measure again" },
+    fresh: flag.boolean("Forget the kept results and measure again"),
     report: REPORT,
     ...MACHINE_FLAGS,
     detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report"] },
@@ -135,10 +109,8 @@ export default command({
   ],
   check({ flags: { split, unseal, seat } }) {
     seat.forEach(parseSeat);
-    if (split === "test" && !unseal)
-      throw usageError("The test split is sealed", {
-        nextStep: "Tune on train. To read test, add --unseal <reason>, which is logged.",
-      });
+    const nextStep = "Tune on train. To read test, add --unseal <reason>, which is logged.";
+    if (split === "test" && !unseal) throw usageError("The test split is sealed", { nextStep });
     if (split !== "test" && unseal) throw usageError("--unseal goes with --split test");
   },
   async run({ args, flags, ...context }) {
@@ -188,6 +160,6 @@ export default command({
       runId: id,
       evidenceFolder: folder,
     };
-    return { data, text: measurementSummary(document, styleFor(STDOUT), oneLine(folder)) || undefined, failure };
+    return { data, text: measurementSummary(document, context.style, oneLine(folder)) || undefined, failure };
   },
 });

@@ -1,4 +1,5 @@
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { brief, formatAge, table } from "../../cli/format.ts";
 import { STDOUT, terminalWidth } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
@@ -10,7 +11,7 @@ const MAX_LISTED = 100_000;
 
 export default command({
   details: ["`--json` prints `{graphs, runs}`."],
-  flags: { cloud: { type: "boolean", description: "List your runs on the server, not on this machine" } },
+  flags: { cloud: flag.boolean("List your runs on the server, not on this machine") },
   examples: ["tangle graph list"],
   async run({ flags, ...context }) {
     const client = clientFor(context, flags.cloud);

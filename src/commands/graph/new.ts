@@ -1,5 +1,6 @@
 import { formatCount } from "../../base/format.ts";
 import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
 import { printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor, terminalWidth } from "../../cli/terminal.ts";
@@ -15,6 +16,8 @@ import { localClient } from "./shared/load.ts";
 import { RUN_FLAGS, runGraphCommand } from "./shared/run.ts";
 import { seatOptions, seatsFor } from "./shared/seats.ts";
 
+const NAME = { pattern: GRAPH_NAME, expected: "up to 100 letters, digits, ., _ and -" };
+
 async function save(name: string, text: string): Promise<GraphSource> {
   const { source, backup } = await saveGraph(name, text);
   status.success(`Saved as ${name}, in ${source.path}`);
@@ -29,13 +32,8 @@ export default command({
   ],
   args: { intent: { description: "What the graph is to do, or - to read it from stdin" } },
   flags: {
-    name: {
-      type: "string",
-      value: "name",
-      format: { pattern: GRAPH_NAME, expected: "up to 100 letters, digits, ., _ and -" },
-      description: "Save the graph under this name",
-    },
-    dryRun: { type: "boolean", description: "Design, draw and save the graph, but do not run it" },
+    name: flag.string("name", "Save the graph under this name", { format: NAME }),
+    dryRun: flag.boolean("Design, draw and save the graph, but do not run it"),
     ...RUN_FLAGS,
     seat: { ...RUN_FLAGS.seat, description: "Use harness/model@effort for the designer and the graph" },
   },

@@ -2,7 +2,7 @@ import { createTwoFilesPatch, FILE_HEADERS_ONLY } from "diff";
 import { TangleError } from "../../base/errors.ts";
 import { formatCount } from "../../base/format.ts";
 import { type Context, command, type Outcome } from "../../cli/command.ts";
-import type { Flags, FlagValues } from "../../cli/flags.ts";
+import { type Flags, type FlagValues, flag } from "../../cli/flags.ts";
 import { brief, fields } from "../../cli/format.ts";
 import { writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
@@ -54,7 +54,7 @@ function declineIfRefused(thrown: unknown): never {
 }
 
 const FLAGS = {
-  dryRun: { type: "boolean", description: "Show the patch, but save nothing and leave the run as it is" },
+  dryRun: flag.boolean("Show the patch, but save nothing and leave the run as it is"),
   ...SEAT_FLAGS,
   seat: { ...SEAT_FLAGS.seat, description: "Use harness/model@effort to write the patch; the run keeps its seats" },
   maxTokens: {

@@ -1,5 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { flagName } from "../../cli/flags.ts";
+import { flag, flagName } from "../../cli/flags.ts";
 import { usageError } from "../../cli/parse-flags.ts";
 import { LAUNCH_FLAGS } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
@@ -19,20 +19,15 @@ export default command({
     },
   },
   flags: {
-    resume: { type: "string", value: "run", description: "Go on with this run, on the graph that it saved" },
-    rewind: {
-      type: "string",
-      value: "node",
+    resume: flag.string("run", "Go on with this run, on the graph that it saved"),
+    rewind: flag.string("node", "Start a new run from the last visit to this node, or from one such as review#2", {
       needs: "resume",
-      description: "Start a new run from the last visit to this node, or from one such as review#2",
-    },
-    cloud: {
-      type: "boolean",
+    }),
+    cloud: flag.boolean("Hand the run to your server, which keeps it going through disconnects and restarts", {
       conflicts: ["seatAccount", "seatCommand", "secret"],
-      description: "Hand the run to your server, which keeps it going through disconnects and restarts",
-    },
+    }),
     ...LAUNCH_FLAGS,
-    dryRun: { type: "boolean", conflicts: ["resume"], description: "Check and print the graph, and run nothing" },
+    dryRun: flag.boolean("Check and print the graph, and run nothing", { conflicts: ["resume"] }),
     ...RUN_FLAGS,
   },
   examples: [

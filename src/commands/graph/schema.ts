@@ -1,4 +1,19 @@
+import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
 import { command } from "../../cli/command.ts";
+import { GraphFile } from "../../formats/graph/schema.ts";
+import { AgentProfile } from "../../formats/profile/schema.ts";
+
+const SLOT: JsonSchema = { type: "string", pattern: "^\\$\\{\\s*(params|trigger)\\.[^{}]+\\}$" };
+
+/** Describes the file as it is written, in which a slot may stand for a number, a switch or a choice. */
+export function graphJsonSchema(): JsonSchema {
+  const schema = toJsonSchema(GraphFile, { definitions: { AgentProfile }, ignoreActions: ["check", "raw_check"] });
+  const withSlots = (_key: string, part: JsonSchema | null): unknown =>
+    Array.isArray(part?.enum) || ["number", "integer", "boolean"].includes(part?.type as string)
+      ? { anyOf: [part, SLOT] }
+      : part;
+  return { title: "Graph", ...JSON.parse(JSON.stringify(schema), withSlots) };
+}
 
 export default command({
   details: [
@@ -6,8 +21,5 @@ export default command({
   ],
   output: "json",
   examples: ["tangle graph schema"],
-  async run() {
-    const { graphJsonSchema } = await import("../../formats/graph/json-schema.ts");
-    return { data: graphJsonSchema() };
-  },
+  run: async () => ({ data: graphJsonSchema() }),
 });

@@ -1,5 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { STDOUT, styleFor, terminalWidth } from "../../cli/terminal.ts";
+import { STDOUT, terminalWidth } from "../../cli/terminal.ts";
 import { drawGraph } from "../../cli/views/graph/draw.ts";
 import { findGraph, PARAM_FLAG, previewGraph, splitParams } from "./shared/library.ts";
 import { offerPage, PAGE_FLAGS } from "./shared/page.ts";
@@ -9,12 +9,12 @@ export default command({
   args: { graph: { completes: "graphs", description: "A graph file, or the name of a saved or built-in graph" } },
   flags: { ...PAGE_FLAGS, param: { ...PARAM_FLAG, description: "Fill in a parameter of the graph" } },
   examples: ["tangle graph show haiku-review", "tangle graph show release.graph.yaml --open"],
-  async run({ args, flags }) {
+  async run({ args, flags, style }) {
     const source = await findGraph(args.graph);
     const graph = await previewGraph(source, splitParams(flags.param).params);
     await offerPage(flags, async () =>
       (await import("../../web/graph/pages.ts")).graphPage(graph.name ?? source.name, graph),
     );
-    return { data: graph, text: drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT)) };
+    return { data: graph, text: drawGraph(graph, style, terminalWidth(STDOUT)) };
   },
 });

@@ -47,14 +47,10 @@ const placed = <Part>(parts: Part[] | undefined, at: Place): Placed<Part>[] =>
 
 function checkOf({ check, deliverable }: FlowFile): GraphCheck {
   const { describe, ...terms } = check ?? deliverable ?? {};
-  const { when, command } = (check && !("command" in check) ? { when: terms } : terms) as NonNullable<
-    typeof deliverable
-  >;
-  return defined({
-    describe,
-    when: when && matchesOf(when),
-    command: typeof command === "string" ? { command } : command,
-  });
+  const isCondition = check && !("command" in check);
+  const { when, command } = (isCondition ? { when: terms } : terms) as NonNullable<typeof deliverable>;
+  const runs = typeof command === "string" ? { command } : command;
+  return defined({ describe, when: when && matchesOf(when), command: runs });
 }
 
 function nodeOf(file: NodeFile, at: Place, { profiles }: Drafting): GraphNode {
@@ -109,6 +105,9 @@ export function draftFlow(file: FlowFile, at: Place, budget: GraphBudget | undef
       return typeof id === "string" ? [{ part: { kind: "agent", id }, at: item.at }] : [];
     });
 
+  const entry = sound(file.entry, "entry").map(({ part, at }) => {
+    return { at, part: typeof part === "string" ? { node: part, task: {} } : { task: {}, ...part } };
+  });
   const checkAt = [...at, file.check ? "check" : "deliverable"];
   const draft: Draft = {
     at,
@@ -116,13 +115,7 @@ export function draftFlow(file: FlowFile, at: Place, budget: GraphBudget | undef
       ...named(file.nodes, "nodes", (item) => nodeOf(item.part, item.at, drafting)),
       ...named(file.gates, "gates", ({ part }) => ({ kind: "gate", ...part })),
     ],
-    entry:
-      file.entry === undefined
-        ? undefined
-        : sound(file.entry, "entry").map(({ part, at }) => ({
-            at,
-            part: typeof part === "string" ? { node: part, task: {} } : { task: {}, ...part },
-          })),
+    entry: file.entry === undefined ? undefined : entry,
     edges: sound(file.edges, "edges").map(({ part, at }) => ({ at, part: edgeOf(part, at, budget, drafting) })),
     check: { at: checkAt, part: isSound(checkAt) ? checkOf(file) : {} },
     isWhole: ["entry", "edges", "gates"].every((key) => isSound([...at, key])),

@@ -1,4 +1,4 @@
-// A graph that has been checked, with its parameters filled in. Journals store it: add only optional fields.
+// A graph that has been checked, with its parameters filled in. Runs store it: add only optional fields.
 
 import type { AgentProfile } from "../profile/schema.ts";
 import { type Match, type Test, testOf } from "./match.ts";
@@ -41,6 +41,7 @@ export interface MapEdge extends Omit<WrittenEdge<"maps">, "graph" | "itemBudget
   itemBudget?: GraphBudget;
 }
 
+/** With `analyzes`, `analyst` reads each result of the workers in `over`, and `to` is told what it found. */
 export type GraphEdge = RouteEdge | MapEdge | WrittenEdge<"delegates"> | WrittenEdge<"analyzes">;
 
 /** The file's `check` or `deliverable`. Whichever of `when` and `command` it has must pass. */

@@ -40,12 +40,9 @@ export function graphInvalid(
   const problems = found
     .map(({ at, line, ...words }) => ({ path: describePlace(at), line: line ?? lineOf(at), ...words }))
     .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-  const listed = problems
-    .slice(0, MAX_PRINTED)
-    .map(
-      ({ path, line, message, suggestion }) =>
-        `${line ? `line ${line}: ` : ""}${path || "the file"} ${message}. ${suggestion}`,
-    );
+  const listed = problems.slice(0, MAX_PRINTED).map(({ path, line, message, suggestion }) => {
+    return `${line ? `line ${line}: ` : ""}${path || "the file"} ${message}. ${suggestion}`;
+  });
   const heading = `${problems.length} problems${problems.length > MAX_PRINTED ? ", all listed by --json" : ""}:`;
   return new TangleError("GRAPH_INVALID", `${name} is not a valid graph`, {
     cause: (problems.length > 1 ? [heading, ...listed] : listed).join("\n"),

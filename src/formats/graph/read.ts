@@ -12,12 +12,8 @@ import { type FlowFile, GraphFile } from "./schema.ts";
 
 const MAX_NODES = 10_000;
 
-export interface Reading {
-  /** As typed after --param. */
-  params: Record<string, string>;
-  /** Lets required parameters be missing. The graph is then fit only to be drawn. */
-  preview?: boolean;
-}
+/** `params` are as typed after --param. `preview` lets required ones be missing, for a graph that is only drawn. */
+type Reading = { params: Record<string, string>; preview?: boolean };
 
 export interface ReadGraph {
   graph: Graph;

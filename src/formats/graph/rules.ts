@@ -50,24 +50,17 @@ function checkMap(map: MapEdge, at: Place, survey: Survey): void {
     report([...at, "from"], `is ${map.from}, which has other edges`, "Make the map its only edge.");
   if (map.files === "pick") checkPicker([map.join], at, survey);
   if (map.to === undefined) return;
+  const advice = "Give the map a node of its own; for several steps an item, use graph.";
   if (nodes.get(map.to)?.kind === "gate") report([...at, "to"], "is a gate", "Map to an agent or a command.");
   else if (outgoing.has(map.to) || entered.has(map.to))
-    report(
-      [...at, "to"],
-      `is ${map.to}, which also runs outside the map`,
-      "Give the map a node of its own; for several steps an item, use graph.",
-    );
+    report([...at, "to"], `is ${map.to}, which also runs outside the map`, advice);
 }
 
 function checkOrder(id: string, edges: Placed<GraphEdge>[], report: Report): void {
   const fallback = edges.findIndex(({ part }) => part.kind === "routes" && part.from.length === 1 && !part.when);
   const { at } = edges[fallback] ?? {};
-  if (at && fallback < edges.length - 1)
-    report(
-      at,
-      `has no when, so it must be the last edge from ${id}`,
-      "Move it down or give it a when. To start several nodes at once, write to: [a, b].",
-    );
+  const advice = "Move it down or give it a when. To start several nodes at once, write to: [a, b].";
+  if (at && fallback < edges.length - 1) report(at, `has no when, so it must be the last edge from ${id}`, advice);
 }
 
 function checkGate({ id, choices, explain = [] }: GateNode, at: Place, isWhole: boolean, survey: Survey): void {
@@ -92,12 +85,10 @@ function checkGate({ id, choices, explain = [] }: GateNode, at: Place, isWhole: 
       unrouted.delete(choice);
     }
   }
-  for (const choice of isWhole ? unrouted : [])
-    report(
-      [...at, "choices"],
-      `has ${choice}, which no edge routes`,
-      `Add a route from ${id} with when: {pointer: /choice, equals: ${choice}}.`,
-    );
+  for (const choice of isWhole ? unrouted : []) {
+    const advice = `Add a route from ${id} with when: {pointer: /choice, equals: ${choice}}.`;
+    report([...at, "choices"], `has ${choice}, which no edge routes`, advice);
+  }
 }
 
 /** The output holds only the nodes that a branch ends at. */

@@ -206,6 +206,7 @@ const Several = v.pipe(
 );
 const Ends = either(Filled, Several, Array.isArray);
 const Ending = either(fields({ finish: Filled }), fields({ stop: Filled }), (input) => has(input, "stop"));
+/** What becomes of parallel branches' files: they are merged, or the join's node picks one branch's. */
 const Files = v.optional(oneOf(["merge", "pick"]));
 const capped = { maxTraversals: v.optional(Count), directive: Directive };
 

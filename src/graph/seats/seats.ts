@@ -1,10 +1,12 @@
 // Handing seats to nodes, and moving to the next when one fails or reaches its usage limit.
+
 import { setTimeout as sleep } from "node:timers/promises";
+import { ACCOUNT_ID } from "../../api/logins.ts";
 import { isLimitNotice, resetTimeIn } from "../../api/usage-limit.ts";
-import { TangleError } from "../../base/errors.ts";
+import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
+import { shellJoin } from "../../base/shell.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
-import type { ResolvedSeat, SeatRequest, SeatServices } from "./resolver.ts";
-import { SeatResolver } from "./resolver.ts";
+import { type ResolvedSeat, type SeatRequest, SeatResolver, type SeatServices } from "./resolver.ts";
 
 /** How long a seat rests after each limit that gives no reset time. One limit more than these retires it. */
 const RESTS_MS = [15_000, 60_000, 5 * 60_000, 20 * 60_000, 60 * 60_000];
@@ -102,4 +104,41 @@ export async function findSeats(nodes: AgentNode[], options: SeatRequest, help: 
       return goesOn;
     },
   };
+}
+
+// --seat-command is the user's program that says which account an agent is to use.
+
+const COMMAND_TIMEOUT_S = 30;
+const MAX_OUTPUT_BYTES = 65_536;
+
+type Place = { cwd?: string; env?: Record<string, string | undefined> };
+
+async function outputOf(argv: string[], { cwd, env }: Place, signal: AbortSignal): Promise<[number, string, string]> {
+  const limits = { maxBuffer: MAX_OUTPUT_BYTES, killSignal: "SIGKILL", signal } as const;
+  const child = Bun.spawn(argv, { cwd, env, stdio: ["ignore", "pipe", "pipe"], ...limits });
+  // Something that it started may hold the pipes open after it has been killed.
+  const aborted = new Promise<never>((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+  return Promise.race([Promise.all([child.exited, child.stdout.text(), child.stderr.text()]), aborted]);
+}
+
+export async function askForAccount(argv: string[], signal?: AbortSignal, place: Place = {}): Promise<string> {
+  const refusal = (what: string, cause?: string): TangleError =>
+    new TangleError("USAGE", `The seat command ${what}`, {
+      cause,
+      nextStep: "--seat-command names one program, with no arguments. It must print an account id and exit 0.",
+      fix: shellJoin(argv),
+    });
+  const deadline = AbortSignal.timeout(COMMAND_TIMEOUT_S * 1000);
+  const [exitCode, stdout, stderr] = await outputOf(argv, place, AbortSignal.any([deadline, signal ?? deadline])).catch(
+    (thrown) => {
+      signal?.throwIfAborted();
+      if (deadline.aborted) throw refusal(`did not finish in ${COMMAND_TIMEOUT_S} s`);
+      throw refusal("cannot be run", errnoOf(thrown) === "ENOENT" ? `there is no ${argv[0]}` : messageOf(thrown));
+    },
+  );
+  if (exitCode !== 0) throw refusal(`ended with exit code ${exitCode}`, stderr.trim().slice(-500) || undefined);
+  const account = stdout.trim();
+  // What it printed is not quoted, as it may be a credential.
+  if (!ACCOUNT_ID.pattern.test(account)) throw refusal("printed no account id", `one is ${ACCOUNT_ID.expected}`);
+  return account;
 }

@@ -12,12 +12,19 @@ import { type GateAnswer, GraphInput, GraphSpec, type Plan, type Terms } from ".
 import { entriesIn, findVisit, foldRun, mergeSeatOptions, type RunState } from "../../graph/run/state.ts";
 import { applyWarnings, nameOf, resumableError, runStatusOf, stoppedError } from "../../graph/run/status.ts";
 import { resultsWithout } from "../../graph/run/walk.ts";
-import { askForAccount } from "../../graph/seats/command.ts";
-import { findSeats, type SeatPool } from "../../graph/seats/seats.ts";
+import { askForAccount, findSeats, type SeatPool } from "../../graph/seats/seats.ts";
 import type { ActiveRun, Ending, RunKind } from "../kind.ts";
 import { historyOf } from "../records.ts";
-import { conversationFolder, shareConversations } from "./conversations.ts";
-import { endingOf, RESULT, reportGraph, resultOf, runsSharing, withBaseCommit } from "./records.ts";
+import {
+  conversationFolder,
+  endingOf,
+  RESULT,
+  reportGraph,
+  resultOf,
+  runsSharing,
+  shareConversations,
+  withBaseCommit,
+} from "./records.ts";
 import { Runner } from "./runner.ts";
 import type { BlankSandbox } from "./step-sandbox.ts";
 import { perform } from "./steps/registry.ts";

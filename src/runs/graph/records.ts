@@ -1,5 +1,7 @@
 // A graph's run as it is stored, and what it has to show.
 
+import { existsSync, linkSync, mkdirSync } from "node:fs";
+import { join } from "node:path";
 import type { GraphReport } from "../../api/graph/report.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -11,8 +13,10 @@ import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphEvent } from "../../graph/run/entries.ts";
 import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
 import { applyWarnings, gateName, headOf, reportRun, runStatusOf } from "../../graph/run/status.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { Ending, NewResult } from "../kind.ts";
+import { runFolder } from "../records.ts";
 
 /** What the sandbox's latest changes left out. */
 export const leftOutOf = ({ changes }: Store, sandboxId: string): string[] =>
@@ -68,4 +72,15 @@ export function reportGraph(
     changes: head && { ...currentChanges(store, head), notes },
     budget: ledger.has(id) ? ledger.describe(id) : undefined,
   };
+}
+
+export const conversationFolder = (home: string, runId: string): string =>
+  join(runFolder(home, runId), "conversations");
+
+/** Gives a run its own links to saved conversations, so that they outlive the run that had them. */
+export function shareConversations(from: string, to: string): void {
+  for (const name of namesIn(from, "")) {
+    mkdirSync(to, { recursive: true, mode: 0o700 });
+    if (!existsSync(join(to, name))) linkSync(join(from, name), join(to, name));
+  }
 }

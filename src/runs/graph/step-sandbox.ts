@@ -1,4 +1,9 @@
 // The sandbox that steps in sequence share. It can always be made again from a checkpoint.
+
+import { createWriteStream } from "node:fs";
+import { mkdir } from "node:fs/promises";
+import { dirname, join, posix } from "node:path";
+import { pipeline } from "node:stream/promises";
 import type { CommandResult } from "../../api/graph/report.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -9,10 +14,10 @@ import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { Job } from "../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { findChanges, resultOn } from "../../engine/store/changes.ts";
-import type { SandboxRecord, StepProgress } from "../../engine/store/store.ts";
+import type { SandboxRecord, SessionRecord, StepProgress } from "../../engine/store/store.ts";
+import { sessionFolder } from "../../engine/turns/agent-setup.ts";
 import { packFor } from "../../workspace/changes/store.ts";
-import { restoreConversation, saveConversation } from "./conversations.ts";
-import { leftOutOf } from "./records.ts";
+import { conversationFolder, leftOutOf } from "./records.ts";
 
 const KEPT_OUTPUT_BYTES = 256 * 1024;
 
@@ -21,17 +26,23 @@ type StepRecord = SandboxRecord & { steps: StepProgress };
 /** The fields of a run's sandbox before any step has it. */
 export type BlankSandbox = Omit<StepRecord, "id" | "name" | "createdAt"> & { runId: string };
 
-export interface StepCommand {
-  /** The attempt that runs it. */
-  id: string;
-  command: string;
-  stdin: string;
-  env: Record<string, string>;
-  timeoutMs: number;
-}
+/** `id` is the attempt that runs it. */
+type StepCommand = { id: string; command: string; stdin: string; env: Record<string, string>; timeoutMs: number };
 
 export const lastWords = ({ stdout, stderr }: Pick<CommandResult, "stdout" | "stderr">): string | undefined =>
   (stderr.trim() || stdout.trim()).split("\n").slice(-15).join("\n").slice(-2000) || undefined;
+
+const MAX_CONVERSATION_BYTES = 1024 ** 3;
+
+async function* limited(bytes: AsyncIterable<Uint8Array>): AsyncGenerator<Uint8Array> {
+  let size = 0;
+  for await (const chunk of bytes) {
+    size += chunk.length;
+    if (size > MAX_CONVERSATION_BYTES)
+      throw new TangleError("LIMIT_EXCEEDED", "The agent's conversation is over 1 GiB");
+    yield chunk;
+  }
+}
 
 export class StepSandbox {
   /** Only the methods that take a signal stop with their step, so that what it left can still be saved. */
@@ -54,11 +65,8 @@ export class StepSandbox {
       await this.release();
       return this.prepare(signal, changesId, conversationId);
     }
-    if (conversationId) {
-      await context.pool.use(sandbox, context.caller, (guest) =>
-        restoreConversation(context, { runId: this.blank.runId, sandbox, guest }, conversationId),
-      );
-    }
+    if (conversationId)
+      await context.pool.use(sandbox, context.caller, (guest) => this.restore(signal, sandbox, guest, conversationId));
     return sandbox;
   }
 
@@ -73,10 +81,8 @@ export class StepSandbox {
   run(signal: AbortSignal, { id, command, stdin, env, timeoutMs }: StepCommand): Promise<CommandResult> {
     const sandbox = this.find();
     const output = bufferOutput(KEPT_OUTPUT_BYTES);
-    const expired = (): TangleError =>
-      new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeoutMs)}`, {
-        cause: lastWords(output.read()),
-      });
+    const late = `The command did not finish in ${inSeconds(timeoutMs)}`;
+    const expired = (): TangleError => new TangleError("TIMEOUT", late, { cause: lastWords(output.read()) });
     return this.context.pool.use(sandbox, this.context.caller, async (guest) => {
       signal.throwIfAborted();
       const job = Job.shell(guest, command, { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
@@ -115,8 +121,7 @@ export class StepSandbox {
       // The next step is not handed a repository that this one removed.
       const hasRepository = (await Job.shell(guest, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
       this.note(sandbox, { checkpoint: id, clean: hasRepository && !midway });
-      const place = { runId: this.blank.runId, sandbox, guest };
-      return { changesId: id, conversationId: sessionId && (await saveConversation(context, place, sessionId)) };
+      return { changesId: id, conversationId: sessionId && (await this.save(sandbox, guest, sessionId)) };
     });
   }
 
@@ -129,6 +134,34 @@ export class StepSandbox {
     // Its key and its name are free again, and it stays until the run is deleted.
     store.sandboxes.update(sandbox.id, { name: sandbox.id, steps: { ...sandbox.steps, key: sandbox.id } });
     await pool.stop(sandbox.id, "its run went on without it");
+  }
+
+  /** Saves an agent's conversation, and gives its id. */
+  private async save(sandbox: StepRecord, guest: Guest, sessionId: string): Promise<string> {
+    const { store, home, signal } = this.context;
+    const session = store.sessions.get(`${sandbox.id}/${sessionId}`);
+    if (!session) throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${sessionId}`);
+    const id = newId("cnv");
+    const path = join(conversationFolder(home, this.blank.runId), id);
+    await mkdir(dirname(path), { recursive: true, mode: 0o700 });
+    await guest.ask({ op: "pack-home", path: sessionFolder(sessionId) }, signal, (stream) =>
+      pipeline(limited(stream.bytes()), createWriteStream(`${path}.tar`)),
+    );
+    await Bun.write(`${path}.json`, JSON.stringify(session));
+    return id;
+  }
+
+  /** A conversation's tar came from a sandbox, so it is only ever unpacked in one. */
+  private async restore(signal: AbortSignal, sandbox: StepRecord, guest: Guest, id: string): Promise<void> {
+    const { store, home } = this.context;
+    const path = join(conversationFolder(home, this.blank.runId), id);
+    if (!/^cnv_\w+$/.test(id) || !(await Bun.file(`${path}.json`).exists()))
+      throw new TangleError("NOT_FOUND", `Run ${this.blank.runId} has no conversation ${id}`);
+    const session: SessionRecord = await Bun.file(`${path}.json`).json();
+    const clear = [posix.join(guest.layout.home, sessionFolder(session.sessionId))];
+    await guest.ask({ op: "place-profile", clear }, signal, (stream) => stream.message());
+    await guest.feed({ op: "unpack", into: "home" }, Bun.file(`${path}.tar`).stream(), signal);
+    store.sessions.put({ ...session, id: `${sandbox.id}/${session.sessionId}`, sandboxId: sandbox.id });
   }
 
   private lookUp(key: string | undefined): StepRecord | undefined {

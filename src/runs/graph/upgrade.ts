@@ -8,8 +8,7 @@ import type { Entry } from "../../graph/run/entries.ts";
 import { foldRun, RunState } from "../../graph/run/state.ts";
 import { saveResult } from "../records.ts";
 import type { FirstFormat } from "../upgrade/first-format.ts";
-import { conversationFolder, shareConversations } from "./conversations.ts";
-import { endingOf, RESULT, resultOf } from "./records.ts";
+import { conversationFolder, endingOf, RESULT, resultOf, shareConversations } from "./records.ts";
 import { teamIdOf } from "./steps/team.ts";
 
 interface OldRun extends Pick<SandboxRecord, "id" | "name" | "createdAt" | "template" | "source" | "applied"> {

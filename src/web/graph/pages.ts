@@ -1,19 +1,19 @@
 // The offline pages of a graph and of a run.
 
-import { arrowTarget, type Box, outline } from "../../api/graph/outline.ts";
-import type { GraphReport, TranscriptLine, VisitReport } from "../../api/graph/report.ts";
+import { arrowTarget, type Box, describeBudget, describeCheck, outline } from "../../api/graph/outline.ts";
 import {
-  describeBudget,
-  describeCheck,
   describeEnding,
   formatMoment,
+  type GraphReport,
   runState,
   runTotals,
+  type TranscriptLine,
   VISIT_MARKS,
+  type VisitReport,
   visitFigures,
   visitNotes,
   visitState,
-} from "../../api/graph/wording.ts";
+} from "../../api/graph/report.ts";
 import { messageOf, type WireError } from "../../base/errors.ts";
 import type { Graph } from "../../formats/graph/graph.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -109,13 +109,10 @@ function overview(report: GraphReport): Markup {
 }
 
 async function resultOf({ output, verification, changes }: GraphReport, readPatch: PatchReader): Promise<Markup> {
+  const verdict = verification?.passed ? "passed" : "failed";
   const parts = [
     valueBlock("Output", output),
-    verification &&
-      valueBlock(
-        `Check ${verification.passed ? "passed" : "failed"}: ${verification.command}`,
-        verification.output.trim() || "No output.",
-      ),
+    verification && valueBlock(`Check ${verdict}: ${verification.command}`, verification.output.trim() || "No output."),
     !!changes?.files.length && (await diffBlock(readPatch(changes.id))),
     ...(changes?.notes ?? []).map((note) => markup`<p>${note}</p>`),
   ];
@@ -129,11 +126,8 @@ export async function* runPage(report: GraphReport, readPatch: PatchReader): Asy
   const full = markup`<p class="dim">The page is full: tangle graph inspect --json has this one.</p>`;
   let size = 0;
   for (const visit of report.visits) {
-    const { text } = visitBlock(
-      visit,
-      progress,
-      size < MAX_PAGE_CHARACTERS ? await evidenceOf(visit, readPatch) : full,
-    );
+    const evidence = size < MAX_PAGE_CHARACTERS ? await evidenceOf(visit, readPatch) : full;
+    const { text } = visitBlock(visit, progress, evidence);
     size += text.length;
     yield text;
   }

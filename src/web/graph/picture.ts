@@ -1,9 +1,8 @@
 // A flow as SVG. A map's flow is laid out alone, then placed as one box.
 
 import { type EdgeLabel, Graph, type GraphLabel, layout, type NodeLabel, type Point } from "@dagrejs/dagre";
-import { type Arrow, arrowTarget, type Box } from "../../api/graph/outline.ts";
-import type { GraphReport, VisitReport } from "../../api/graph/report.ts";
-import { markBreaks, VISIT_MARKS, visitState } from "../../api/graph/wording.ts";
+import { type Arrow, arrowTarget, type Box, markBreaks } from "../../api/graph/outline.ts";
+import { type GraphReport, VISIT_MARKS, type VisitReport, visitState } from "../../api/graph/report.ts";
 import { formatCount, plural } from "../../base/format.ts";
 import { type Markup, markup, printable } from "../text.ts";
 
@@ -143,11 +142,8 @@ function flowFigure(boxes: Box[], progress: Progress | undefined): Figure {
     lines.push({ place, label, look: to <= from ? `${look} loop` : look, from, to });
   };
 
-  const start = add({
-    width: 12,
-    height: 12,
-    body: markup`<g class="box start"><rect width="12" height="12" rx="6"/></g>`,
-  });
+  const dot = markup`<g class="box start"><rect width="12" height="12" rx="6"/></g>`;
+  const start = add({ width: 12, height: 12, body: dot });
   // A team's work is all in its root's visit, so a worker with no visits may well have worked.
   const isTeam = boxes.some(({ arrows }) => arrows.some(({ kind }) => kind === "delegate"));
   const idleLook = progress && !isTeam ? "unreached" : "";

@@ -1,7 +1,14 @@
 // A graph in a terminal: a column of boxes, with routes that skip ahead on its left and loops on its right.
 
-import { type Arrow, arrowTarget, type Box, outline } from "../../../api/graph/outline.ts";
-import { describeBudget, describeCheck, markBreaks } from "../../../api/graph/wording.ts";
+import {
+  type Arrow,
+  arrowTarget,
+  type Box,
+  describeBudget,
+  describeCheck,
+  markBreaks,
+  outline,
+} from "../../../api/graph/outline.ts";
 import type { Graph } from "../../../formats/graph/graph.ts";
 import { brief, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";

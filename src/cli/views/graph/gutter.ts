@@ -16,12 +16,6 @@ export interface Gutter {
   touches(row: number): boolean;
 }
 
-interface Span {
-  taps: number[];
-  top: number;
-  bottom: number;
-}
-
 const GLYPHS = {
   left: { top: "╭", middle: "├", bottom: "╰", head: "▶" },
   right: { top: "╮", middle: "┤", bottom: "╯", head: "◀" },
@@ -38,7 +32,7 @@ export function layGutter(wires: Iterable<Wire>, rows: number, side: "left" | "r
   const tracks: string[][] = [];
   const reach = new Map<number, number>();
   const heads = new Set<number>();
-  const fits = (track: string[], { top, bottom }: Span): boolean => {
+  const fits = (track: string[], { top, bottom }: (typeof spans)[number]): boolean => {
     for (let row = top; row <= bottom; row++) if (track[row] !== " ") return false;
     return true;
   };

@@ -1,25 +1,23 @@
 // A run while it goes on: a line for each visit that ends, and under them the visits that are running.
 
 import type { VisitReport } from "../../../api/graph/report.ts";
-import { brief, formatCost, formatCount, formatDuration, truncate } from "../../format.ts";
-import { clearTransient, showTransient } from "../../output.ts";
-import { status } from "../../progress.ts";
+import { brief, formatCost, formatCount, formatDuration } from "../../format.ts";
+import { clearTransient } from "../../output.ts";
+import { animate, status } from "../../progress.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "../../terminal.ts";
 
-const REDRAW_MS = 200;
 const LIVE_VISITS = 10;
 
 export class RunProgress {
   private readonly running = new Map<string, { since: number; activity: string }>();
-  private readonly animated = canAnimate(STDERR);
-  private readonly timer = this.animated ? setInterval(() => this.draw(), REDRAW_MS).unref() : undefined;
+  private readonly animation = animate(() => this.frame());
   /** Set while a question has the terminal. */
   private held?: (() => void)[];
 
   began({ id, seat, attempts }: VisitReport): void {
     this.running.set(id, { since: Date.now(), activity: seat ?? "" });
     const again = attempts > 1 ? ` again (attempt ${attempts})` : "";
-    if (!this.animated || again) this.say("info", `${id} starts${again}${seat ? ` on ${seat}` : ""}`);
+    if (!canAnimate(STDERR) || again) this.say("info", `${id} starts${again}${seat ? ` on ${seat}` : ""}`);
   }
 
   activity(id: string, text: string): void {
@@ -29,11 +27,8 @@ export class RunProgress {
 
   ended({ id, kind, durationMs, usage, costUsd, route, error, result }: VisitReport): void {
     this.running.delete(id);
-    if (error) {
-      this.say("fail", `${id}: ${brief(error.message, 200)}`);
-      return;
-    }
-    if (result === undefined) return;
+    if (error) this.say("fail", `${id}: ${brief(error.message, 200)}`);
+    if (error || result === undefined) return;
     const { choice, exitCode } = (result ?? {}) as { choice?: string; exitCode?: number };
     const figures = {
       agent: [formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)],
@@ -62,20 +57,17 @@ export class RunProgress {
     }
   }
 
-  private draw(): void {
-    if (this.held || this.running.size === 0) return;
-    const width = terminalWidth(STDERR) - 1;
+  private frame(): string[] | undefined {
+    if (this.held || this.running.size === 0) return undefined;
     const lines = [...this.running].slice(0, LIVE_VISITS).map(([id, { since, activity }]) => {
       const time = formatDuration(Math.max(1, Math.round((Date.now() - since) / 1000)) * 1000);
-      const parts = [id, time, activity].filter(Boolean).map((part) => brief(part, width));
-      return truncate(`  ${parts.join(" · ")}`, width);
+      return `  ${brief([id, time, activity].filter(Boolean).join(" · "), terminalWidth(STDERR))}`;
     });
     if (this.running.size > LIVE_VISITS) lines.push(`  and ${this.running.size - LIVE_VISITS} more`);
-    showTransient(styleFor(STDERR).dim(lines.join("\n")));
+    return lines.map(styleFor(STDERR).dim);
   }
 
   [Symbol.dispose](): void {
-    clearInterval(this.timer);
-    clearTransient();
+    this.animation[Symbol.dispose]();
   }
 }

@@ -1,13 +1,14 @@
-import type { GraphReport, VisitReport } from "../../../api/graph/report.ts";
 import {
   describeEnding,
+  type GraphReport,
   runState,
   runTotals,
   VISIT_MARKS,
+  type VisitReport,
   visitFigures,
   visitNotes,
   visitState,
-} from "../../../api/graph/wording.ts";
+} from "../../../api/graph/report.ts";
 import { shellQuote } from "../../../base/shell.ts";
 import { brief, columns, fields, paragraphs, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
@@ -62,12 +63,9 @@ function visitTable({ visits, error: runError, ending }: GraphReport, style: Sty
 
 function outputTable({ output }: GraphReport, { dim }: Style): string {
   const results = Object.entries(output);
-  const rows = results
-    .slice(0, LISTED_OUTPUTS)
-    .map(([node, result]) => [
-      dim(brief(node, 24)),
-      brief(typeof result === "string" ? result : (JSON.stringify(result) ?? ""), 400),
-    ]);
+  const textOf = (result: unknown): string => (typeof result === "string" ? result : (JSON.stringify(result) ?? ""));
+  const listed = results.slice(0, LISTED_OUTPUTS);
+  const rows = listed.map(([node, result]) => [dim(brief(node, 24)), brief(textOf(result), 400)]);
   const more = results.length - rows.length;
   return [columns(rows, "  "), more > 0 && dim(`  … ${plural(more, "more result")}`)].filter(Boolean).join("\n");
 }

@@ -6,7 +6,7 @@ import { errnoOf, TangleError } from "../../../base/errors.ts";
 import { tangleHome } from "../../../base/local-engine.ts";
 import { writePrivateFile } from "../../../base/private-file.ts";
 import { closest, didYouMean } from "../../../base/suggest.ts";
-import type { Flag } from "../../../cli/flags.ts";
+import { flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import type { Resolving } from "../../../client/profile/resolve.ts";
 import { readDocument } from "../../../formats/graph/document.ts";
@@ -174,13 +174,10 @@ export function saveRevision(old: GraphSource, text: string): GraphSource {
   return { name, origin: "saved", path, text };
 }
 
-export const PARAM_FLAG = {
-  type: "string",
-  value: "key=value",
+export const PARAM_FLAG = flag.string("key=value", "Set one of the graph's parameters", {
   repeatable: true,
   format: { pattern: /^[^=]+=/, expected: "key=value" },
-  description: "Set one of the graph's parameters",
-} as const satisfies Flag;
+});
 
 /** A gate that is named several times gets its answers in that order, one for each visit. */
 export function splitParams(pairs: readonly string[]): { params: Record<string, string>; answers: GateAnswer[] } {

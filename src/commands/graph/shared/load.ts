@@ -8,7 +8,7 @@ import type { LogEntry, Run } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { tangleHome } from "../../../base/local-engine.ts";
 import type { Context } from "../../../cli/command.ts";
-import type { Argument, Flag } from "../../../cli/flags.ts";
+import { type Argument, flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { call } from "../../../client/call.ts";
 import { type Client, connect } from "../../../client/client.ts";
@@ -77,11 +77,10 @@ export async function openRun(context: Context, wanted: string): Promise<{ clien
 
 export const RUN = { description: "A run's id, the start of one, or its name" } as const satisfies Argument;
 
-export const AT = {
-  type: "string",
-  value: "node",
-  description: "Take the files as the last visit to this node left them, or one such as review#2",
-} as const satisfies Flag;
+export const AT = flag.string(
+  "node",
+  "Take the files as the last visit to this node left them, or one such as review#2",
+);
 
 /** The files where the run stands, or as the visit `at` left them. */
 export async function changesOfRun(client: Client, report: GraphReport, at: string | undefined): Promise<Changes> {

@@ -4,14 +4,14 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { errnoOf, messageOf } from "../../../base/errors.ts";
 import { openInBrowser } from "../../../cli/browser.ts";
-import type { Flags, FlagValues } from "../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
 
 export const PAGE_FLAGS = {
-  open: { type: "boolean", description: "Write one offline page and open it in the browser" },
-  output: { type: "string", value: "file", description: "Write the page to this file" },
+  open: flag.boolean("Write one offline page and open it in the browser"),
+  output: flag.string("file", "Write the page to this file"),
 } as const satisfies Flags;
 
 /** Does what `PAGE_FLAGS` ask, which may be nothing. */

@@ -2,7 +2,7 @@
 
 import { TangleError } from "../../../base/errors.ts";
 import type { Context, Outcome } from "../../../cli/command.ts";
-import { type Flags, type FlagValues, needing } from "../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag, needing } from "../../../cli/flags.ts";
 import { usageError } from "../../../cli/parse-flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
@@ -15,7 +15,7 @@ import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
 import { repositoryTop } from "../../../workspace/git/top.ts";
 import { BUDGET_FLAGS } from "../../shared/budget.ts";
-import { MILLISECONDS } from "../../shared/flags.ts";
+import { givenFields, MILLISECONDS } from "../../shared/flags.ts";
 import { launchOf, runFailure } from "../../shared/run.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { VERIFY_FLAGS } from "../../shared/verify.ts";
@@ -26,13 +26,13 @@ import { watchGraph } from "./watch.ts";
 
 /** A run keeps these from its start. */
 export const START_FLAGS = {
-  from: { type: "string", value: "dir", description: "Work on a copy of this folder, not of the current repository" },
+  from: flag.string("dir", "Work on a copy of this folder, not of the current repository"),
   ...needing(undefined, { ...SOURCE_FLAGS, protect: VERIFY_FLAGS.protect, noProtect: VERIFY_FLAGS.noProtect }),
 } as const satisfies Flags;
 
 export const RUN_FLAGS = {
   param: { ...PARAM_FLAG, description: "Set a parameter, or answer one visit to a gate with gate.<id>=<choice>" },
-  note: { type: "string", value: "text", description: "What the step after an answered gate should know" },
+  note: flag.string("text", "What the step after an answered gate should know"),
   ...SEAT_FLAGS,
   ...BUDGET_FLAGS,
   maxIterations: { ...BUDGET_FLAGS.maxTokens, description: "Stop before making more visits to agents than this" },
@@ -40,21 +40,16 @@ export const RUN_FLAGS = {
   ...START_FLAGS,
 } as const satisfies Flags;
 
-type RunFlags = FlagValues<typeof RUN_FLAGS> & {
-  cloud?: boolean;
-  detach?: boolean;
-  runName?: string;
-  dryRun?: boolean;
-  rewind?: string;
-};
+/** The flags that `graph run` has besides. */
+type LaunchFlags = { cloud?: boolean; detach?: boolean; runName?: string; dryRun?: boolean; rewind?: string };
+type RunFlags = FlagValues<typeof RUN_FLAGS> & LaunchFlags;
 
 function termsOf(graph: Graph, flags: RunFlags): Terms {
   const { maxTokens, maxSpendUsd: maxUsd, maxIterations, deadline: deadlineMs, note } = flags;
   const answers = splitParams(flags.param).answers.map((answer) => ({ ...answer, note }));
   if (note !== undefined && answers.length === 0) throw usageError("--note goes with --param gate.<id>=<choice>");
   checkAnswers(graph, answers);
-  const caps = Object.entries({ maxTokens, maxUsd, maxIterations, deadlineMs }).filter(([, cap]) => cap !== undefined);
-  return { seats: seatOptions(flags), budget: Object.fromEntries(caps), answers };
+  return { seats: seatOptions(flags), budget: givenFields({ maxTokens, maxUsd, maxIterations, deadlineMs }), answers };
 }
 
 /** On a server a run is always detached, and followed unless the user asked to detach. */

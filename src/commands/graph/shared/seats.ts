@@ -6,7 +6,7 @@ import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../../../api/logins.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { shellQuote } from "../../../base/shell.ts";
 import { answerTo, canAsk } from "../../../cli/ask.ts";
-import type { Flags, FlagValues } from "../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { Client } from "../../../client/client.ts";
 import { addConnection, checkGrants, listConnections } from "../../../client/hub.ts";
@@ -15,9 +15,9 @@ import type { AgentNode } from "../../../formats/graph/graph.ts";
 import { parseSeat } from "../../../formats/graph/seat.ts";
 import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
 import type { SeatOptions, Shell } from "../../../graph/run/request.ts";
-import { askForAccount } from "../../../graph/seats/command.ts";
 import type { SeatRequest, SeatServices } from "../../../graph/seats/resolver.ts";
-import { findSeats, type SeatPool } from "../../../graph/seats/seats.ts";
+import { askForAccount, findSeats, type SeatPool } from "../../../graph/seats/seats.ts";
+import { givenFields } from "../../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
 
@@ -45,39 +45,25 @@ async function requireConnections(client: Client, nodes: AgentNode[], mayAsk: bo
 }
 
 export const SEAT_FLAGS = {
-  seat: { type: "string", value: "seat", description: "Use harness/model@effort for every node" },
-  seatAccount: {
-    type: "string",
-    value: "account",
+  seat: flag.string("seat", "Use harness/model@effort for every node"),
+  seatAccount: flag.string("account", "Use the login that `tangle login` keeps under this account", {
     format: ACCOUNT_ID,
     conflicts: ["seatCommand"],
-    description: "Use the login that `tangle login` keeps under this account",
-  },
-  seatCommand: {
-    type: "string",
-    value: "program",
-    description: "A program that prints the account id; the coding agent is its first argument",
-  },
-  seatCredential: {
-    type: "string",
-    value: "credential",
+  }),
+  seatCommand: flag.string("program", "A program that prints the account id; the coding agent is its first argument"),
+  seatCredential: flag.string("credential", "A name to pass to the seat command after the coding agent", {
     needs: "seatCommand",
-    description: "A name to pass to the seat command after the coding agent",
-  },
+  }),
   secret: { ...PROFILE_FLAGS.secret, description: "Let the nodes' profiles use this stored secret" },
 } as const satisfies Flags;
 
 /** Holds only what was given, so that it can be laid over a resumed run's own. */
 export function seatOptions(flags: Partial<FlagValues<typeof SEAT_FLAGS>>): SeatOptions {
-  const { seat, seatAccount: account, seatCommand: command, seatCredential: credential, secret = [] } = flags;
-  return {
-    ...(seat !== undefined && { seat: parseSeat(seat) }),
-    ...(account !== undefined && { account }),
-    // A run may be resumed from another folder.
-    ...(command !== undefined && { command: command.includes("/") ? resolve(command) : command }),
-    ...(credential !== undefined && { credential }),
-    ...(secret.length > 0 && { secrets: secret }),
-  };
+  const { seat, seatAccount: account, seatCommand: program, seatCredential: credential, secret } = flags;
+  // A run may be resumed from another folder.
+  const command = program?.includes("/") ? resolve(program) : program;
+  const secrets = secret?.length ? secret : undefined;
+  return givenFields({ seat: seat === undefined ? undefined : parseSeat(seat), account, command, credential, secrets });
 }
 
 const wordsOf = (line: string): string[] =>
@@ -86,24 +72,18 @@ const wordsOf = (line: string): string[] =>
 async function askForServer(provider: string, signal: AbortSignal | undefined): Promise<HubServer> {
   const { password, text } = await import("@clack/prompts");
   const terminal = { output: process.stderr, signal };
-  const typed = await answerTo(
-    text({
-      message: `This graph needs ${provider}. Give the command or URL of its MCP server`,
-      validate: (value) => (value?.trim() ? undefined : "Type one, or press Ctrl-C"),
-      ...terminal,
-    }),
-  );
+  const ask = (message: string, faultIn: (typed: string) => string | undefined): Promise<string | undefined> =>
+    answerTo(text({ message, validate: (typed) => faultIn(typed ?? ""), ...terminal }));
+  const refuseBlank = (typed: string): string | undefined => (typed.trim() ? undefined : "Type one, or press Ctrl-C");
+  const typed =
+    (await ask(`This graph needs ${provider}. Give the command or URL of its MCP server`, refuseBlank)) ?? "";
   if (/^\s*https?:\/\//i.test(typed)) {
     const token = await answerTo(password({ message: "Its bearer token, if it takes one", ...terminal }));
     return { transport: "http", url: typed.trim(), headers: token ? { Authorization: `Bearer ${token.trim()}` } : {} };
   }
-  const names = await answerTo(
-    text({
-      message: "The names of your variables that it needs, if any",
-      validate: (value) => wordsOf(value ?? "").flatMap((name) => (name in process.env ? [] : `${name} is not set`))[0],
-      ...terminal,
-    }),
-  );
+  const refuseUnset = (names: string): string | undefined =>
+    wordsOf(names).flatMap((name) => (name in process.env ? [] : `${name} is not set`))[0];
+  const names = await ask("The names of your variables that it needs, if any", refuseUnset);
   const env = Object.fromEntries(wordsOf(names ?? "").map((name) => [name, process.env[name] ?? ""]));
   return { transport: "stdio", command: wordsOf(typed), cwd: process.cwd(), env };
 }

@@ -3,6 +3,7 @@
 import type { GraphReport } from "../../../api/graph/report.ts";
 import type { LogEntry, Run, StartRunInput } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
+import { oneAtATime } from "../../../base/one-at-a-time.ts";
 import { canAsk } from "../../../cli/ask.ts";
 import type { Context, Outcome } from "../../../cli/command.ts";
 import { createSpinner, status } from "../../../cli/progress.ts";
@@ -59,7 +60,6 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
   /** The visits to gates that have been asked about, and of those the ones that have no answer yet. */
   private readonly asked = new Set<string>();
   private readonly questions = new Map<string, AbortController>();
-  private terminalFree: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly client: Client,
@@ -100,8 +100,7 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
     if (next !== undefined && next <= this.next) return;
     this.next = next ?? this.next;
     const { event, data } = logged;
-    if (event === "progress") this.spinner.step(data.message);
-    else if (event === "output") this.spinner.trail(data.text);
+    if (event === "progress" || event === "output") this.spinner.follow(logged);
     else if (event === "warning") this.progress.say("warn", data.message);
     else if (event === "visit.note") this.progress.say("info", `${data.visit}: ${data.text}`);
     else if (event === "visit.activity") this.progress.activity(data.visit, data.text);
@@ -154,9 +153,7 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
   /** There is one terminal, so questions take turns. */
   private onTerminal<T>(work: () => Promise<T>): Promise<T> {
     this.spinner.show("");
-    const done = this.terminalFree.then(() => this.progress.aside(work));
-    this.terminalFree = done.catch(() => {});
-    return done;
+    return oneAtATime("terminal", () => this.progress.aside(work));
   }
 
   private ask(visitId: string): void {

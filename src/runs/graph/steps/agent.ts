@@ -42,16 +42,15 @@ function fitted(task: unknown): string {
 
 export function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candidates }: Input): string {
   const opening = `You are the "${id}" step of a graph of agents. Nobody is there to answer questions.`;
-  return [
+  const parts = [
     typeof task === "string" ? `${opening}\n\n${task}` : `${opening} Your task, as JSON:\n\n${fitted(task)}`,
     conflicts.length > 0 &&
       `The branches before you were merged, and conflict in: ${conflicts.join(", ")}. Resolve each so that both sides' intent holds, and leave no conflict markers. Where there are none, the later branch's version was kept, and git log shows the other.`,
     candidates &&
       `The files here are as they were before the candidates worked on them. The candidate that you pick is the one that is kept. Answer with a JSON object, in which ${pickProblem(candidates)}.`,
     output && `End with your answer as JSON that fits this schema:\n\n${JSON.stringify(output)}`,
-  ]
-    .filter(Boolean)
-    .join("\n\n");
+  ];
+  return parts.filter(Boolean).join("\n\n");
 }
 
 export const correctionFor = (problems: string[]): string =>
@@ -63,11 +62,7 @@ const MAX_LINES = 200;
 
 /** One turn, short enough to keep in the log. */
 export class TurnTranscript {
-  private readonly lines: TranscriptLine[];
-
-  constructor(prompt: string) {
-    this.lines = [{ type: "prompt", text: prompt }];
-  }
+  constructor(private readonly lines: TranscriptLine[]) {}
 
   add({ event, data }: PromptUpdate): void {
     const last = this.lines.at(-1);
@@ -126,27 +121,23 @@ function readAnswer(
   return { result, problems: [...(node.output ? schemaProblems(node.output, result) : []), ...unpicked] };
 }
 
-function show({ run, visit: { id: visit } }: AgentStep, { event, data }: PromptUpdate): void {
-  if (event === "warning") run.warn(`${visit}: ${data.message}`);
-  if (event !== "tool.called") return;
-  const text = `${data.tool} ${JSON.stringify(data.state.input)}`.slice(0, ACTIVITY_LENGTH).toWellFormed();
-  run.log({ event: "visit.activity", data: { visit, text } });
-}
-
 async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string): Promise<string> {
-  const { context, signal, visit, outcome } = step;
+  const { context, signal, visit, run, outcome } = step;
   const { seat, sandbox, budgetId, sessionId } = attempt;
   const { label, ...terms } = seat;
   const timeoutMs = visit.node.timeoutMs ?? TURN_TIMEOUT_MS;
   const executionId = `${attemptId(step)}.${turn}`;
   const request = { text, executionId, sessionId, budgetId, timeoutMs, ...terms };
-  const transcript = new TurnTranscript(text);
-  const { result, failure } = await runTurn({ ...context, signal }, sandbox, request, {
-    onUpdate(update) {
-      transcript.add(update);
-      show(step, update);
-    },
-  });
+  const transcript = new TurnTranscript([{ type: "prompt", text }]);
+  function onUpdate(update: PromptUpdate): void {
+    transcript.add(update);
+    const { event, data } = update;
+    if (event === "warning") run.warn(`${visit.id}: ${data.message}`);
+    if (event !== "tool.called") return;
+    const activity = `${data.tool} ${JSON.stringify(data.state.input)}`.slice(0, ACTIVITY_LENGTH).toWellFormed();
+    run.log({ event: "visit.activity", data: { visit: visit.id, text: activity } });
+  }
+  const { result, failure } = await runTurn({ ...context, signal }, sandbox, request, { onUpdate });
   outcome.cost = sumCosts(outcome.cost ?? noCost(), { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
   outcome.transcript = [...(outcome.transcript ?? []), ...transcript.finish(result)];
   const fault = failure ?? limitNoticeIn(result.response ?? "");

@@ -3,7 +3,7 @@
 import type { TeamEntry, TeamState } from "../../../api/supervisor-log.ts";
 import { addCost, type Cost, type Usage, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
-import { type AgentNode, DEFAULT_TRAVERSALS, type Flow, rootOf } from "../../../formats/graph/graph.ts";
+import { type AgentNode, capOf, type Flow, rootOf } from "../../../formats/graph/graph.ts";
 import { describeMatch, unwrapJson } from "../../../formats/graph/match.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
@@ -58,7 +58,7 @@ function rolesOf(step: TeamStep, budgetId: string): Roles {
   const roles: Roles = { lead: roleFor(root, step), workers: [], analyses: [], budgetId };
   for (const edge of graph.edges) {
     if (edge.kind !== "delegates" && edge.kind !== "analyzes") continue;
-    const { to, maxTraversals: maxTasks = DEFAULT_TRAVERSALS } = edge;
+    const [to, maxTasks] = [edge.to, capOf(edge)];
     if (edge.kind === "analyzes")
       roles.analyses.push({ analyst: roleFor(edge.analyst, step), over: edge.over, to, maxTasks });
     else if (edge.from === root) roles.workers.push({ ...roleFor(to, step), maxTasks });
@@ -70,15 +70,14 @@ function rolesOf(step: TeamStep, budgetId: string): Roles {
 function taskOf(graph: Flow): string {
   const { describe, when = [], command } = graph.check;
   const conditions = when.map(describeMatch).join(" and ");
-  return [
+  const lines = [
     graph.describe ?? "Do what your instructions say.",
     describe && `Deliver: ${describe}`,
     conditions &&
       `Submit JSON. It passes if, in {"${rootOf(graph)}": <your result>}, ${conditions}. Say only what is true.`,
     command && `The merged files must then pass: ${command.command}`,
-  ]
-    .filter(Boolean)
-    .join("\n");
+  ];
+  return lines.filter(Boolean).join("\n");
 }
 
 function progressOf({ workers }: TeamState, entry: TeamEntry): string | undefined {

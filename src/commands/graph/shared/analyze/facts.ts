@@ -1,7 +1,13 @@
 // What can be said of a run without a model.
 
-import type { Ending, GraphReport, RunStatus, VisitReport } from "../../../../api/graph/report.ts";
-import { describeEnding, spelledCost } from "../../../../api/graph/wording.ts";
+import {
+  describeEnding,
+  type Ending,
+  type GraphReport,
+  type RunStatus,
+  spelledCost,
+  type VisitReport,
+} from "../../../../api/graph/report.ts";
 import { type Cost, noCost, sumCosts } from "../../../../api/usage.ts";
 import { brief, columns, fields, formatCount, formatDuration, plural } from "../../../../cli/format.ts";
 import type { Style } from "../../../../cli/terminal.ts";

@@ -7,7 +7,7 @@ import type { ProgressEvent, Sandbox } from "../../../../api/sandbox.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
 import type { Context } from "../../../../cli/command.ts";
-import type { Flags, FlagValues } from "../../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag } from "../../../../cli/flags.ts";
 import { call } from "../../../../client/call.ts";
 import { captureChanges } from "../../../../client/changes.ts";
 import { type Client, createClient, withSignal } from "../../../../client/client.ts";
@@ -115,17 +115,16 @@ export async function* checkDataset(runner: CaseRunner, dataset: Dataset): Async
   }
 }
 
+const SSH_HOST = {
+  pattern: /^(ssh:\/\/)?(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(:\d{1,5})?$/i,
+  expected: "[ssh://][user@]host[:port]",
+};
+
 export const MACHINE_FLAGS = {
-  dockerHost: {
-    type: "string",
-    value: "ssh",
-    format: {
-      pattern: /^(ssh:\/\/)?(\w[\w.-]*@)?(\w[\w.-]*|\[[\da-f:.]+\])(:\d{1,5})?$/i,
-      expected: "[ssh://][user@]host[:port]",
-    },
+  dockerHost: flag.string("ssh", "Build, verify and grade with Docker on this ssh host", {
+    format: SSH_HOST,
     conflicts: ["runtime"],
-    description: "Build, verify and grade with Docker on this ssh host",
-  },
+  }),
   runtime: SOURCE_FLAGS.runtime,
   environment: SOURCE_FLAGS.environment,
   ...LIMIT_FLAGS,

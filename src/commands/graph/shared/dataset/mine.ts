@@ -35,10 +35,8 @@ const isForTests = ({ path }: PathChange): boolean => isTestFile(path) || isRunn
 /** By the commit alone, so that mining more never moves a case. */
 const splitOf = ({ id }: Commit): Split => (Number.parseInt(id.slice(0, 8), 16) % 3 === 0 ? "test" : "train");
 
-async function openHistory(
-  { from, ref, limit }: Mining,
-  signal?: AbortSignal,
-): Promise<{ git: Git; commits: Commit[] }> {
+async function openHistory(mining: Mining, signal?: AbortSignal): Promise<{ git: Git; commits: Commit[] }> {
+  const { from, ref, limit } = mining;
   const found = existsSync(from) ? await findRepository(realpathSync(from), signal) : undefined;
   if (!found || found.prefix) throw new TangleError("SOURCE_INVALID", `${from} is not the top of a git repository`);
   const tip = await resolveCommit(found.git, ref);
@@ -87,10 +85,8 @@ async function writeCase(git: Git, commit: Commit, changes: PathChange[], test: 
   const message = await runGit(git, ["log", "--max-count=1", "--no-show-signature", "--format=%B", commit.id, "--"]);
   await Bun.write(join(folder, FILES.issue), `${message.trim() || "Fix the bug."}\n`);
   const fixed = changes.filter((change) => !isForTests(change)).map(({ path }) => path);
-  await writeFile(
-    join(folder, FILES.fix),
-    gitOutput(git, ["diff-tree", "-p", "--binary", base, commit.id, "--", ...fixed]),
-  );
+  const patch = gitOutput(git, ["diff-tree", "-p", "--binary", base, commit.id, "--", ...fixed]);
+  await writeFile(join(folder, FILES.fix), patch);
 }
 
 /** Yields each commit as it is kept or dropped. One that is a case already is not tried again. */
