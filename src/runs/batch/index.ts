@@ -1,11 +1,9 @@
 // Every task on every backend, each in a sandbox of its own.
-import { type BatchRequest, BatchSpec } from "../../api/batch/request.ts";
-import { TangleError } from "../../base/errors.ts";
+import { BatchSpec } from "../../api/batch/request.ts";
 import type { Context } from "../../engine/engine.ts";
-import type { RunRecord } from "../../engine/store/runs.ts";
 import type { RunKind } from "../kind.ts";
 import { awaitsCheck } from "./attempt.ts";
-import { checkBackends, checkKey, checkSandboxesAreFree, prepareBatch } from "./prepare.ts";
+import { checkBackends, checkKey, checkSandboxesAreFree, prepare } from "./prepare.ts";
 import {
   type BatchKind,
   describeBatch,
@@ -16,16 +14,6 @@ import {
   withTotals,
 } from "./records.ts";
 import { isOutstanding, runExecutions } from "./schedule.ts";
-
-/** The first format stored only a request's fingerprint. */
-function requestOf(home: string, { id, key }: RunRecord, input?: BatchSpec): BatchRequest {
-  const request = input?.request ?? readRequest(home, id);
-  if (request) return request;
-  throw new TangleError("INVALID_STATE", `Batch ${id} has no stored request to go on with`, {
-    cause: "the tangle that started it did not keep its tasks",
-    nextStep: `Run the same \`tangle batch run\` command again, with --idempotency-key ${key ?? id}`,
-  });
-}
 
 /** One that cannot be removed now goes when the batch is deleted. */
 async function removeSandboxes({ store, pool, caller }: Context, runId: string): Promise<void> {
@@ -38,12 +26,7 @@ async function removeSandboxes({ store, pool, caller }: Context, runId: string):
 export default {
   spec: BatchSpec,
   idPrefix: "bat",
-
-  async prepare(context, { spec, sandbox }, progress) {
-    if (sandbox) throw new TangleError("VALIDATION_ERROR", "A batch takes its source in spec.request, not in sandbox");
-    checkKey(undefined, spec);
-    return { ...(await prepareBatch(context, spec.request, progress)), spec: undefined, input: spec };
-  },
+  prepare,
 
   async rejoin(record, spec, progress) {
     checkKey(record, spec);
@@ -59,7 +42,7 @@ export default {
     const hasWork = resultRecordsOf(store, describeBatch(record)).some((earlier) => isOutstanding(earlier, rerun));
     const wasCutShort = summary.status === "interrupted" || (rerun && record.status === "interrupted");
     if (!hasWork && !wasCutShort) return false;
-    const request = requestOf(home, record, input);
+    const request = input?.request ?? readRequest(home, record);
     if (hasWork) await checkBackends(context, request);
     checkSandboxesAreFree(store, request.reuseKey, record.id);
     return true;
@@ -69,7 +52,7 @@ export default {
     const { context, record, input } = run;
     const { store, home, ledger, signal, work } = context;
     const { id } = record;
-    const request = requestOf(home, record, input);
+    const request = input?.request ?? readRequest(home, record);
     const state = { ...stateOf(record), reuseKey: request.reuseKey };
     if (input) saveRequest(home, id, request);
     // Another batch may have begun while this one's source was being copied.

@@ -1,8 +1,8 @@
 // What is checked before a batch starts or goes on, and what its record begins with.
+
 import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import type { Batch } from "../../api/batch/result.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { Progress } from "../../drivers/driver.ts";
 import type { Context } from "../../engine/engine.ts";
 import { planTemplate } from "../../engine/sandboxes/create.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
@@ -10,7 +10,8 @@ import type { Store } from "../../engine/store/store.ts";
 import type { TemplatePlan } from "../../engine/store/templates.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
-import { type BatchState, stateOf, taskOf } from "./records.ts";
+import type { RunKind } from "../kind.ts";
+import { type BatchKind, type BatchState, stateOf, taskOf } from "./records.ts";
 
 function withSortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
@@ -93,11 +94,10 @@ function checkReusedSandboxes({ sandboxes }: Store, reuseKey: string, template: 
   }
 }
 
-export async function prepareBatch(
-  context: Context,
-  request: BatchRequest,
-  progress: Progress,
-): Promise<{ task: string; template: TemplatePlan; state: BatchState }> {
+export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sandbox }, progress) => {
+  if (sandbox) throw new TangleError("VALIDATION_ERROR", "A batch takes its source in spec.request, not in sandbox");
+  checkKey(undefined, spec);
+  const { request } = spec;
   const { tasks, reps = 1, verify, persistent, reuseKey, lifecycle } = request;
   if (lifecycle?.coldTimeoutMs) {
     throw new TangleError("UNSUPPORTED", "lifecycle.coldTimeoutMs cannot be honoured", {
@@ -117,5 +117,6 @@ export async function prepareBatch(
     checked: Boolean(verify?.command) || tasks.every((task) => task.verify),
     cleanup: { mode: persistent ? "persistent" : "release" },
   };
-  return { task: taskOf(summary), template, state: { fingerprint: fingerprintOf(request), reuseKey, summary } };
-}
+  const state = { fingerprint: fingerprintOf(request), reuseKey, summary };
+  return { task: taskOf(summary), template, state, spec: undefined, input: spec };
+};

@@ -1,9 +1,11 @@
 // What a batch keeps, and reading it back.
+
 import { existsSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
 import type { Batch, BatchEvent, BatchResult } from "../../api/batch/result.ts";
 import { totalsOf } from "../../api/batch/totals.ts";
+import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
 import type { BatchResultRecord, RunRecord } from "../../engine/store/runs.ts";
@@ -48,9 +50,14 @@ export function saveRequest(home: string, id: string, { secrets, git, ...request
   writePrivateFile(requestPath(home, id), JSON.stringify(request));
 }
 
-export function readRequest(home: string, id: string): BatchRequest | undefined {
+/** The first format stored only a request's fingerprint. */
+export function readRequest(home: string, { id, key }: RunRecord): BatchRequest {
   const path = requestPath(home, id);
-  return existsSync(path) ? JSON.parse(readFileSync(path, "utf8")) : undefined;
+  if (existsSync(path)) return JSON.parse(readFileSync(path, "utf8"));
+  throw new TangleError("INVALID_STATE", `Batch ${id} has no stored request to go on with`, {
+    cause: "the tangle that started it did not keep its tasks",
+    nextStep: `Run the same \`tangle batch run\` command again, with --idempotency-key ${key ?? id}`,
+  });
 }
 
 /** Each execution's record, if it has one yet. One at a time, so that a batch of any size is never held whole. */

@@ -18,7 +18,6 @@ interface Candidate extends Pick<PruneItem, "kind" | "id" | "name"> {
   sandboxes: SandboxRecord[];
   /** The runs that are removed with it. */
   runIds: string[];
-  folders: string[];
   /** The work that would be lost with it. */
   unappliedWork(): Promise<string | undefined>;
   remove(): Promise<unknown>;
@@ -30,7 +29,7 @@ const withDescendants = (store: Store, id: string): string[] => [
 ];
 
 function runCandidate(context: Context, runs: Runs, record: RunRecord, kind: RunKind): Candidate {
-  const { store, home } = context;
+  const { store } = context;
   const { id, name = record.key } = record;
   const runIds = withDescendants(store, id);
   const sandboxes = runIds.flatMap((runId) => store.sandboxes.where("runId", runId));
@@ -49,9 +48,8 @@ function runCandidate(context: Context, runs: Runs, record: RunRecord, kind: Run
     return undefined;
   }
 
-  const folders = runIds.map((runId) => runFolder(home, runId));
   const remove = (): Promise<unknown> => runs.remove(context, id);
-  return { kind: kind.prunedAs ?? record.kind, id, name, sandboxes, runIds, folders, unappliedWork, remove };
+  return { kind: kind.prunedAs ?? record.kind, id, name, sandboxes, runIds, unappliedWork, remove };
 }
 
 /** The prompts that were given in it go too, since their results are in it. */
@@ -59,7 +57,6 @@ function sandboxCandidate(context: Context, runs: Runs, sandbox: SandboxRecord, 
   const { id, name } = sandbox;
   return {
     ...{ kind: "sandbox", id, name, sandboxes: [sandbox], runIds },
-    folders: runIds.map((runId) => runFolder(context.home, runId)),
     unappliedWork: () => unappliedWorkIn(context, sandbox),
     async remove() {
       await context.pool.remove(sandbox, context.caller);
@@ -83,10 +80,8 @@ async function listCandidates(context: Context, runs: Runs): Promise<Candidate[]
   }
   const owned = new Set(ofRuns.flatMap(({ sandboxes }) => sandboxes.map(({ id }) => id)));
   const usersOwn = store.sandboxes.all().filter(({ id }) => !owned.has(id));
-  return [
-    ...usersOwn.map((one) => sandboxCandidate(context, runs, one, promptsBySandbox.get(one.id) ?? [])),
-    ...ofRuns,
-  ];
+  const ofSandboxes = usersOwn.map((one) => sandboxCandidate(context, runs, one, promptsBySandbox.get(one.id) ?? []));
+  return [...ofSandboxes, ...ofRuns];
 }
 
 function whyInUse({ store, pool }: Context, { id, name, temporary, metadata }: SandboxRecord): string | undefined {
@@ -112,12 +107,12 @@ function stillWanted(context: Context, runs: Runs, candidate: Candidate, cutoff:
   return times.some((time) => time > cutoff) ? { because: "recent", reason: "it was used lately" } : undefined;
 }
 
-async function itemOf({ pool }: Context, candidate: Candidate, meter: DiskMeter): Promise<PruneItem> {
-  const { kind, id, name, folders, sandboxes } = candidate;
+async function itemOf({ pool, home }: Context, candidate: Candidate, meter: DiskMeter): Promise<PruneItem> {
+  const { kind, id, name, runIds, sandboxes } = candidate;
   const sandboxIds = sandboxes.map((sandbox) => sandbox.id);
+  const folders = [...runIds.map((one) => runFolder(home, one)), ...sandboxIds.map((one) => pool.folderOf(one))];
   let bytes = 0;
-  for (const folder of [...folders, ...sandboxIds.map((one) => pool.folderOf(one))])
-    bytes += await meter.measure(folder);
+  for (const folder of folders) bytes += await meter.measure(folder);
   return { kind, id, name, sandboxIds, bytes };
 }
 

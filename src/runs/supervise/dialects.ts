@@ -4,6 +4,7 @@ import type { Step, ToolCall } from "../../api/supervisor-log.ts";
 import type { ModelApi } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { validate } from "../../base/validate.ts";
+import { traitsOf } from "../../harnesses/models.ts";
 import { toolSpecs } from "./tools.ts";
 
 /** Small, since each call reserves all of it. */
@@ -13,7 +14,9 @@ const NUDGE = "Go on by calling a tool. Finish with submit_result or stop.";
 type Reply = Omit<Step, "results">;
 
 interface Dialect {
-  request(system: string, task: string, steps: Step[]): Record<string, unknown>;
+  path: string;
+  headers?: Record<string, string>;
+  request(system: string, task: string, steps: Step[], model: string): object;
   reply(body: unknown): Reply;
 }
 
@@ -48,6 +51,8 @@ const readCall = (id: string, call: Call): ToolCall => ({
 
 export const DIALECTS: Record<ModelApi, Dialect> = {
   messages: {
+    path: "/v1/messages",
+    headers: { "anthropic-version": "2023-06-01" },
     request: (system, task, steps) => ({
       system,
       max_tokens: OUTPUT_TOKENS,
@@ -66,8 +71,10 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
     },
   },
   chat: {
-    request: (system, task, steps) => ({
-      max_tokens: OUTPUT_TOKENS,
+    path: "/v1/chat/completions",
+    request: (system, task, steps, model) => ({
+      // OpenAI's reasoning models refuse `max_tokens`.
+      [traitsOf(model).openAiReasoning ? "max_completion_tokens" : "max_tokens"]: OUTPUT_TOKENS,
       tools: toolSpecs().map((tool) => ({ type: "function", function: tool })),
       messages: [
         { role: "system", content: system },
@@ -87,6 +94,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
     },
   },
   responses: {
+    path: "/v1/responses",
     request: (instructions, task, steps) => ({
       instructions,
       store: false,

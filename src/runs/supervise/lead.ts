@@ -1,18 +1,14 @@
-// Asking the supervisor what to do next. It is a model that we call, or, on a login or in a graph's role, an agent that
-// gets the same tools over MCP.
-import type { SelectedModel } from "../../api/supervisor.ts";
+// What the supervisor is told, and its turns when it is an agent that gets the tools over MCP: on a login, or in a role.
 import type { ToolCall } from "../../api/supervisor-log.ts";
 import { noCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import type { RunTools } from "../../engine/engine.ts";
-import { DIALECTS } from "./dialects.ts";
-import { callModel } from "./model-call.ts";
 import { describeRoles } from "./roles.ts";
 import { checkOut, costOf, runMemberTurn, type Supervision, sandboxFor } from "./supervision.ts";
 import { describeWorker, toolSpecs } from "./tools.ts";
 
-function briefing({ plan, roles, raised }: Supervision): string {
+export function briefing({ plan, roles, raised }: Supervision): string {
   const { maxTokens, maxIterations, maxWorkers, verify } = plan;
   const lines = [
     "You supervise coding agents that work on copies of the user's repository. Change no files yourself.",
@@ -26,13 +22,6 @@ function briefing({ plan, roles, raised }: Supervision): string {
     roles && describeRoles(roles),
   ];
   return lines.filter(Boolean).join("\n");
-}
-
-/** Records the supervisor's next reply. */
-export async function askModel(run: Supervision, { provider, model, api }: SelectedModel): Promise<void> {
-  const request = { model, ...DIALECTS[api].request(briefing(run), run.plan.task, run.steps) };
-  const { body, ...cost } = await callModel(run, provider, request);
-  run.record({ type: "asked", cost, reply: DIALECTS[api].reply(body) });
 }
 
 export const LEAD = "lead";

@@ -1,6 +1,7 @@
 // The supervisor's own model calls. They go through the gateway's relay, to be metered and capped like an agent's.
+
 import type { SelectedModel } from "../../api/supervisor.ts";
-import { type Cost, noCost } from "../../api/usage.ts";
+import { noCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
@@ -18,14 +19,8 @@ import {
 import { UsageRecorder } from "../../engine/usage.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
-import { traitsOf } from "../../harnesses/models.ts";
+import { DIALECTS } from "./dialects.ts";
 import type { Supervision } from "./supervision.ts";
-
-const PATHS: Record<ModelApi, string> = {
-  messages: "/v1/messages",
-  chat: "/v1/chat/completions",
-  responses: "/v1/responses",
-};
 
 function keyedProvider({ caller }: Context, config: Config, name: string): Provider & { api: ModelApi } {
   const provider = knownProviders(caller, config).find((one) => one.name === name);
@@ -53,28 +48,23 @@ export async function selectModel(context: Context, name: string, wanted?: strin
   return { provider: name, model, api: keyedProvider(context, config, name).api };
 }
 
-/** OpenAI's reasoning models refuse `max_tokens`. */
-function withAcceptedCap(request: Record<string, unknown>): object {
-  const { max_tokens, ...rest } = request;
-  const isRenamed = max_tokens && traitsOf(String(request.model)).openAiReasoning;
-  return isRenamed ? { ...rest, max_completion_tokens: max_tokens } : request;
-}
-
-/** One unstreamed request, in the provider's own API. */
-export async function callModel(
-  { context, id: budgetId }: Supervision,
-  name: string,
-  request: Record<string, unknown>,
-): Promise<Cost & { body: unknown }> {
+/** Records the model's next reply, from one unstreamed request in the provider's own API. */
+export async function askModel(
+  run: Supervision,
+  { provider: name, model, api }: SelectedModel,
+  system: string,
+): Promise<void> {
+  const { context, plan, steps } = run;
+  const { path, headers = {}, request, reply } = DIALECTS[api];
   const { caller, ledger, signal } = context;
   const config = await readConfig(context.home);
   const provider = keyedProvider(context, config, name);
   let cost = noCost();
-  const recorder = new UsageRecorder(context, { agent: "supervisor", model: String(request.model) });
+  const recorder = new UsageRecorder(context, { agent: "supervisor", model });
   let fatal: TangleError | undefined;
   const relay = new ModelRelay({
     ...{ provider, caller, config },
-    allowance: new Allowance(ledger, budgetId),
+    allowance: new Allowance(ledger, run.id),
     onCall: () => recorder.openCall(),
     onWarning() {},
     onSpend(spend) {
@@ -88,19 +78,20 @@ export async function callModel(
   const stream: ModelStream = {
     signal,
     close() {},
-    collect: async () => Buffer.from(JSON.stringify(provider.api === "chat" ? withAcceptedCap(request) : request)),
-    async send(reply) {
-      status = (reply as ModelReply).status;
+    collect: async () => Buffer.from(JSON.stringify({ model, ...request(system, plan.task, steps, model) })),
+    async send(head) {
+      status = (head as ModelReply).status;
     },
     write: async (bytes) => void chunks.push(bytes),
   };
-  const headers: Record<string, string> = provider.api === "messages" ? { "anthropic-version": "2023-06-01" } : {};
+  let body: unknown;
   try {
-    await relay.serve({ op: "model", method: "POST", path: PATHS[provider.api], headers }, stream);
-    // An answer that was paid for is returned, even if it used up the budget.
-    if (status === 200) return { ...cost, body: JSON.parse(Buffer.concat(chunks).toString()) };
+    await relay.serve({ op: "model", method: "POST", path, headers }, stream);
+    if (status === 200) body = JSON.parse(Buffer.concat(chunks).toString());
   } catch {
     signal.throwIfAborted();
   }
+  // An answer that was paid for is recorded, even if it used up the budget.
+  if (body !== undefined) return run.record({ type: "asked", cost, reply: reply(body) });
   throw fatal ?? relay.lastFailure ?? new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`);
 }

@@ -1,9 +1,11 @@
 // Takes a team from its start, or from where its log ends, as far as it goes. `tangle supervise` and graphs share it.
+
 import type { SupervisorPlan } from "../../api/supervisor.ts";
 import type { TeamState, ToolCall } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
-import { askAgent, askModel, LEAD } from "./lead.ts";
+import { askAgent, briefing, LEAD } from "./lead.ts";
+import { askModel } from "./model-call.ts";
 import { shortfall } from "./report.ts";
 import { isOpen, type Roles } from "./roles.ts";
 import { capture, checkOut, removeSandbox, Supervision, sandboxName, type TeamLog } from "./supervision.ts";
@@ -52,7 +54,7 @@ async function converse(run: Supervision, team: Team): Promise<void> {
     team.throwIfFaulty();
     try {
       if (run.nextCall) await carryOutLeftOver();
-      else await (lead ? askModel(run, lead) : askAgent(run, carryOut));
+      else await (lead ? askModel(run, lead, briefing(run)) : askAgent(run, carryOut));
     } catch (thrown) {
       const { code, advice } = TangleError.from(thrown);
       if (code !== "BUDGET_EXHAUSTED") throw thrown;
