@@ -1,7 +1,10 @@
 // What `graph improve` asks the engine to measure, and what that run logs.
-import type { BatchResult, Measurement } from "../api/batch/result.ts";
-import type { Budget, BudgetState } from "../api/budget.ts";
+import * as v from "valibot";
+import type { BatchResult, Unsealing } from "../api/batch/result.ts";
+import { Budget, type BudgetState } from "../api/budget.ts";
 import type { CreateSandboxInput } from "../api/sandbox.ts";
+import { wholeNumber } from "../api/schemas.ts";
+import { Text } from "../base/validate.ts";
 import type { SeatSpec } from "../formats/graph/seat.ts";
 import type { GateAnswer, Plan } from "./run/request.ts";
 
@@ -33,22 +36,26 @@ export const sandboxFor = ({ origin }: Case, machine: Machine): CreateSandboxInp
   network: { mode: "none" },
 });
 
-export interface MeasurementSpec {
+const unchecked = <Value>(): v.GenericSchema<Value> => v.any();
+
+/** Only this machine's own `graph improve` sends it. Each replay's run checks its plan, seat and answers. */
+export const MeasurementSpec = v.object({
   /** The run's id. It is made from all that changes what an arm would do, so the same command finds the run again. */
-  id: string;
+  id: v.pipe(v.string(), v.regex(/^imp_[\da-f]{12}$/)),
   /** An arm has a plan for each case, in their order. */
-  arms: { id: string; plans: Plan[] }[];
-  cases: Case[];
-  reps: number;
-  seats: SeatSpec[];
-  answers: GateAnswer[];
-  machine: Machine;
-  concurrency: number;
-  cap?: Budget;
+  arms: v.array(v.object({ id: Text, plans: v.array(unchecked<Plan>()) })),
+  cases: v.array(v.intersect([v.object({ id: Text, digest: Text }), unchecked<Case>()])),
+  reps: wholeNumber(1),
+  seats: v.array(unchecked<SeatSpec>()),
+  answers: v.array(unchecked<GateAnswer>()),
+  machine: unchecked<Machine>(),
+  concurrency: wholeNumber(1),
+  cap: v.optional(Budget),
   /** Forget what was done, unless that is itself a fresh start that has not completed. */
-  fresh: boolean;
-  about: Omit<Measurement, "differences">;
-}
+  fresh: v.boolean(),
+  about: v.object({ dataset: Text, split: Text, unsealed: v.array(unchecked<Unsealing>()) }),
+});
+export type MeasurementSpec = v.InferOutput<typeof MeasurementSpec>;
 
 export type Spend = Pick<BudgetState["spent"], "tokens" | "usd">;
 

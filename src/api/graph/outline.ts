@@ -62,7 +62,7 @@ export function describeCheck({ describe, when = [], command }: GraphCheck): str
 }
 
 /** The lines under a box's name. */
-export function nodeDetails(node: GraphNode | Flow): string[] {
+function nodeDetails(node: GraphNode | Flow): string[] {
   if (!("kind" in node)) return [describeCheck(node.check)].flatMap((check) => (check ? `check: ${check}` : []));
   if (node.kind === "gate") return [node.question, `choices: ${node.choices.join(", ")}`];
   const limit = node.timeoutMs === undefined ? [] : [`within ${formatDuration(node.timeoutMs)}`];

@@ -13,7 +13,7 @@ import { someOf } from "./outline.ts";
 /** `waiting` is at a gate. */
 export type RunStatus = "running" | "waiting" | "interrupted" | "failed" | "completed";
 
-export type VisitStatus = "pending" | "running" | "waiting" | "interrupted" | "cancelled" | "failed" | "finished";
+export type VisitStatus = keyof typeof VISIT_MARKS;
 
 /** Long texts keep their start and end. */
 export type TranscriptLine =
@@ -56,17 +56,7 @@ export interface VisitReport extends Cost {
   reused?: boolean;
 }
 
-export type EndReason =
-  | "finished"
-  | "stopped"
-  | "check-failed"
-  | "node-failed"
-  | "unrouted"
-  | "loop-cap"
-  | "target-live"
-  | "join-incomplete"
-  | "bad-items"
-  | "budget-exhausted";
+export type EndReason = keyof typeof ENDINGS;
 
 export interface Ending {
   reason: EndReason;
@@ -102,7 +92,7 @@ export interface GraphReport extends Cost {
   graph: Graph;
 }
 
-export const VISIT_MARKS: Record<VisitStatus, string> = {
+export const VISIT_MARKS = {
   pending: "·",
   running: "▸",
   waiting: "?",
@@ -112,7 +102,7 @@ export const VISIT_MARKS: Record<VisitStatus, string> = {
   finished: "✓",
 };
 
-const ENDINGS: Record<EndReason, string> = {
+const ENDINGS = {
   finished: "Finished",
   stopped: "Stopped",
   "check-failed": "The check failed",
@@ -135,12 +125,8 @@ export const spelledCost = (usd: number | null): string => (usd === null ? "cost
 export const runState = ({ status, outcome }: GraphReport): string => (outcome ? `${status}, ${outcome}` : status);
 
 export function runTotals({ visits, durationMs, usage, costUsd }: GraphReport): string[] {
-  return [
-    plural(visits.length, "visit"),
-    formatDuration(durationMs),
-    plural(usage.totalTokens, "token"),
-    spelledCost(costUsd),
-  ];
+  const tokens = plural(usage.totalTokens, "token");
+  return [plural(visits.length, "visit"), formatDuration(durationMs), tokens, spelledCost(costUsd)];
 }
 
 export function visitState({ status, waitingUntil }: VisitReport): string {

@@ -39,7 +39,7 @@ const FLAGS = {
 } as const satisfies Flags;
 type Given = FlagValues<typeof FLAGS>;
 
-export function analysisText({ label, text, seat, usage, costUsd = null }: Analysis, { bold, dim }: Style): string {
+function analysisText({ label, text, seat, usage, costUsd = null }: Analysis, { bold, dim }: Style): string {
   const footer = usage && dim(`${oneLine(seat ?? "")}: ${spend({ usage, costUsd })}`);
   return paragraphs([`${bold("Analysis")}\n${dim(label)}`, sanitise(text).trim(), footer]);
 }

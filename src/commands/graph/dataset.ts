@@ -26,13 +26,13 @@ import { openDataset } from "./shared/dataset/read.ts";
 
 const COMMAND = { needs: "from", format: { pattern: /\S/, expected: "a command" } } as const;
 
-export function findingLine({ id, subject, split, flaw }: Finding): string {
+function findingLine({ id, subject, split, flaw }: Finding): string {
   const name = subject ? `${id} ${truncate(oneLine(subject), 50)}` : id;
   return oneLine(`${name}: ${flaw?.reason ?? split}`);
 }
 
 /** How many fell to each reason, with the output of the first that has any. */
-export function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
+function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
   const byReason = [...Map.groupBy(dropped, ({ flaw }) => flaw?.reason ?? "")];
   const examples = byReason.flatMap(([, [first]]) =>
     first?.flaw?.output ? `${findingLine(first)}\n${dim(sanitise(first.flaw.output))}` : [],

@@ -8,7 +8,7 @@ import type { Report } from "./problems.ts";
 export type Arcs = number[][];
 
 /** The search arrives at `barriers` but does not pass them. */
-export function reachable(arcs: Arcs, starts: number[], barriers: number[] = []): Set<number> {
+function reachable(arcs: Arcs, starts: number[], barriers: number[] = []): Set<number> {
   const closed = new Set(barriers);
   const seen = new Set(starts);
   for (const vertex of seen) if (!closed.has(vertex)) for (const next of arcs[vertex] ?? []) seen.add(next);
@@ -34,7 +34,7 @@ export function finishingOrder<Vertex>(roots: Vertex[], nextOf: (vertex: Vertex)
 }
 
 /** Each vertex's strongly connected component, by Kosaraju's method. No arc leads to a lower number. */
-export function components(arcs: Arcs): number[] {
+function components(arcs: Arcs): number[] {
   const reversed: Arcs = arcs.map(() => []);
   for (const [vertex, targets] of arcs.entries()) for (const target of targets) reversed[target]?.push(vertex);
   const component = arcs.map(() => -1);

@@ -100,7 +100,7 @@ function checkEnds({ check }: Draft, { nodes, outgoing, entered, report }: Surve
       report(check.at, `reads ${node}, but the flow never ends there`, "Name a node with no edges or with a finish.");
 }
 
-export function checkFlow(draft: Draft, nodes: Map<string, GraphNode>, report: Report): void {
+function checkFlow(draft: Draft, nodes: Map<string, GraphNode>, report: Report): void {
   const survey: Survey = { nodes, outgoing: new Map(), entered: new Set(), report };
   const { outgoing, entered } = survey;
   for (const { part, at } of draft.entry ?? []) {
@@ -127,7 +127,7 @@ export function checkFlow(draft: Draft, nodes: Map<string, GraphNode>, report: R
   if (draft.isWhole) checkEnds(draft, survey);
 }
 
-export function checkTeam({ at: flowAt, nodes, edges, isWhole }: Draft, report: Report): void {
+function checkTeam({ at: flowAt, nodes, edges, isWhole }: Draft, report: Report): void {
   const delegations = edges.flatMap(({ part, at }) => (part.kind === "delegates" ? [{ ...part, at }] : []));
   const analyses = edges.flatMap(({ part, at }) => (part.kind === "analyzes" ? [{ ...part, at }] : []));
   const root = delegations[0]?.from;

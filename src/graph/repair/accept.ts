@@ -54,10 +54,7 @@ function paramFaults(oldText: string, text: string): string[] {
 }
 
 /** No file or URL is read: what a profile refers to is taken from the run, which loaded it when it began. */
-export function readPatchedGraph(
-  { graph: loaded, source, params }: Plan,
-  text: string,
-): { graph: Graph; faults: string[] } {
+function readPatchedGraph({ graph: loaded, source, params }: Plan, text: string): { graph: Graph; faults: string[] } {
   const patched = readGraph(text, NAME, { params });
   const old = writtenAgents(readGraph(source.text, source.name, { params }));
   const resolved = new Map(agentsOf(loaded));

@@ -63,7 +63,7 @@ export const isAsStrict = (before: Test[], after: Test[], resultsOf: ResultsOf):
   );
 
 /** Stands for the flow's entry. No node's id has brackets. */
-export const START = "(entry)";
+const START = "(entry)";
 
 type Exit = RouteEdge | MapEdge;
 
@@ -74,7 +74,7 @@ const entryOf = ({ entry = [] }: Flow): RouteEdge => ({
 });
 
 /** The nodes that can run before `avoided` has. */
-export function reachedWithout(flow: Flow, avoided: string): Set<string> {
+function reachedWithout(flow: Flow, avoided: string): Set<string> {
   const reached = new Set(targetsOf(entryOf(flow)));
   for (const id of reached)
     for (const edge of exitsOf(flow, id))

@@ -80,7 +80,7 @@ function judgeFaults(old: AgentNode, patched: AgentNode, { tests, checked, isMis
   return faults;
 }
 
-export function nodeFaults(old: GraphNode, patched: GraphNode | undefined, role: NodeRole): string[] {
+function nodeFaults(old: GraphNode, patched: GraphNode | undefined, role: NodeRole): string[] {
   const { id, kind } = old;
   if (patched?.kind !== kind) return [`It ${patched ? "replaces" : "removes"} the ${kind} ${id}.`];
   const isJudge = role.tests.length > 0;

@@ -121,10 +121,8 @@ export class RunState {
       if (item && ending) this.reopenings.set(id, (this.reopenings.get(id) ?? 0) + 1);
     this.plan = { ...this.plan, graph, source };
     this.walk = replay(graph, old);
-    for (const [id, work] of this.workByVisit) {
-      if (!this.walk.visits.get(id)?.finished)
-        Object.assign(work, { merged: undefined, reused: undefined, draft: undefined });
-    }
+    const unfinished = [...this.workByVisit].filter(([id]) => !this.walk.visits.get(id)?.finished);
+    for (const [, work] of unfinished) Object.assign(work, { merged: undefined, reused: undefined, draft: undefined });
   }
 
   private record(entry: Extract<Entry, { visit: string }>, work: VisitWork): void {

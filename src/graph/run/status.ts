@@ -47,10 +47,8 @@ function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireEr
   // A turn's own advice is to continue its session, which a run does differently.
   const own = /--session|--timeout/.test(`${error.nextStep} ${error.fix}`) ? [] : [error.nextStep, error.fix];
   const longer = code === "TIMEOUT" && "If it needs longer, give the node a timeoutMs and start a new run.";
-  return {
-    nextStep: [...own, longer, `This run goes on from ${visit.id}.`].filter(Boolean).join("\n"),
-    fix: resumeCommand(state),
-  };
+  const nextStep = [...own, longer, `This run goes on from ${visit.id}.`].filter(Boolean).join("\n");
+  return { nextStep, fix: resumeCommand(state) };
 }
 
 function failureOf(state: RunState, visit: Visit): Pick<GraphStatus, "ending" | "error"> {
@@ -64,9 +62,8 @@ function failureOf(state: RunState, visit: Visit): Pick<GraphStatus, "ending" | 
   const message = visit.node.kind === "check" ? error.message : `${visit.id}: ${error.message}`;
   const { nextStep, fix } = adviceFor(state, visit, error);
   const leftFiles = changesId !== undefined && changesId !== state.inputOf(visit);
-  const files = leftFiles
-    ? `For the files that it left: tangle graph diff ${state.id} --at ${shellQuote(visit.id)}\n`
-    : "";
+  const diff = `tangle graph diff ${state.id} --at ${shellQuote(visit.id)}`;
+  const files = leftFiles ? `For the files that it left: ${diff}\n` : "";
   return { ending: { ...ending, visit: visit.id }, error: { ...error, message, nextStep: files + nextStep, fix } };
 }
 
@@ -120,12 +117,11 @@ export function checkAnswers(graph: Flow, answers: GateAnswer[]): void {
     const nodeId = gate.replace(/^.*\/|#\d+$/g, "");
     const choices = gates.flatMap((node) => (node.id === nodeId ? node.choices : []));
     if (choices.includes(choice)) continue;
-    if (choices.length > 0)
-      throw new TangleError("GATE_CHOICE_INVALID", `"${choice}" is no choice of gate ${gate}`, {
-        cause: `it has ${choices.join(", ")}`,
-      });
-    const cause = gates.length > 0 ? `it has ${gates.map(({ id }) => id).join(", ")}` : "it has none";
-    throw new TangleError("GATE_CHOICE_INVALID", `The graph has no gate ${gate}`, { cause });
+    const [message, offered] =
+      choices.length > 0
+        ? [`"${choice}" is no choice of gate ${gate}`, choices]
+        : [`The graph has no gate ${gate}`, gates.map(({ id }) => id)];
+    throw new TangleError("GATE_CHOICE_INVALID", message, { cause: `it has ${offered.join(", ") || "none"}` });
   }
 }
 

@@ -61,7 +61,7 @@ export class Budgets {
       try {
         if (!this.reserved.has(around)) this.ledger.open({ id, parentId }, { maxTokens, maxUsd });
       } catch (thrown) {
-        this.tooBig(thrown, maxTokens, maxUsd);
+        throw TangleError.from(thrown).code === "BUDGET_EXHAUSTED" ? this.tooBig(maxTokens, maxUsd) : thrown;
       }
       this.reserved.add(around);
       parentId = id;
@@ -69,12 +69,11 @@ export class Budgets {
     return parentId as string;
   }
 
-  private tooBig(thrown: unknown, tokens: number, usd = 0): never {
-    if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
+  private tooBig(tokens: number, usd = 0): TangleError {
     const { maxTokens, maxUsd } = this.state.budget;
     const cause = `too little is left to set an item's ${formatCount(tokens)} tokens${usd ? ` and ${formatCost(usd)}` : ""} aside`;
     const raise = ["--max-tokens", maxTokens + tokens, ...(maxUsd ? ["--max-spend-usd", maxUsd + usd] : [])];
-    throw exhausted(this.state.walk.top, cause, raise);
+    return exhausted(this.state.walk.top, cause, raise);
   }
 
   /** The innermost item with a budget of its own. */

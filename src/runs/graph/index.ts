@@ -35,7 +35,7 @@ const DETACHED_CHECK_MS = 1000;
 type GraphRun = ActiveRun<GraphShapes>;
 
 /** A server's users do not own its machine, so it runs no program of theirs and lends them no login. */
-export function refuseOnServer({ remote }: Pick<Context, "remote">, { seats = {} }: Terms = {}): void {
+function refuseOnServer({ remote }: Pick<Context, "remote">, { seats = {} }: Terms = {}): void {
   const field = Object.keys(seats).find((key) => key !== "seat");
   if (remote && field) throw new TangleError("VALIDATION_ERROR", `A server does not take seats.${field}`);
 }
@@ -70,12 +70,12 @@ function seatsOf(run: GraphRun, state: RunState, signedIn: () => Promise<void>):
         return known ?? askForAccount(argv, signal, seatCommand ?? { env: { ...caller } });
       },
       login: canSignIn && !remote ? login : undefined,
-      warn: (message) => run.warn(message),
+      warn: run.warn,
     },
   );
 }
 
-export const stateOf = (home: string, id: string): RunState => foldRun(id, entriesIn(historyOf(home, id)));
+const stateOf = (home: string, id: string): RunState => foldRun(id, entriesIn(historyOf(home, id)));
 
 /** A rewind has every result that does not depend on its visit, and the same caps with nothing spent. */
 function firstEvents({ context: { home }, record: { id, spec, state: own } }: GraphRun): Event[] {
@@ -147,7 +147,7 @@ function refuseChanges({ record: { id, detached } }: GraphRun, { terms = {}, rev
   });
 }
 
-export async function drive(run: GraphRun): Promise<Ending> {
+async function drive(run: GraphRun): Promise<Ending> {
   const { signal, store, work } = run.context;
   // Cancelling the run must not keep its steps from saving what they did.
   const context = { ...run.context, signal: work.signal };

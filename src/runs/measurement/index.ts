@@ -1,27 +1,11 @@
 // A measurement: graphs replayed on a dataset's cases, each replay as a run of its own.
-import * as v from "valibot";
-import { Budget } from "../../api/budget.ts";
+
 import { TangleError } from "../../base/errors.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
-import { Text } from "../../base/validate.ts";
-import type { MeasurementSpec } from "../../graph/measurement.ts";
+import { MeasurementSpec } from "../../graph/measurement.ts";
 import type { RunKind } from "../kind.ts";
 import { measure } from "./measure.ts";
 import { documentOf, type MeasurementShapes, progressOf } from "./progress.ts";
-
-const Count = v.pipe(v.number(), v.safeInteger(), v.minValue(1));
-
-/** Only this machine's own `graph improve` sends it. Each replay's run checks its plan, seat and answers. */
-const Spec = v.looseObject({
-  id: v.pipe(v.string(), v.regex(/^imp_[\da-f]{12}$/)),
-  arms: v.array(v.object({ id: Text, plans: v.array(v.unknown()) })),
-  cases: v.array(v.looseObject({ id: Text, digest: Text })),
-  reps: Count,
-  seats: v.array(v.unknown()),
-  concurrency: Count,
-  cap: v.optional(Budget),
-  about: v.looseObject({ dataset: Text }),
-}) as v.GenericSchema as v.GenericSchema<unknown, MeasurementSpec>;
 
 /** A replay's own advice is to resume its run, which the measurement does for it. */
 function unfinished({ code, message, advice }: TangleError): TangleError {
@@ -34,8 +18,8 @@ function unfinished({ code, message, advice }: TangleError): TangleError {
 }
 
 export default {
-  spec: Spec,
-  input: Spec,
+  spec: MeasurementSpec,
+  input: MeasurementSpec,
 
   async prepare({ remote, store }, { spec: { id, arms, about } }) {
     // Its cases are folders of this machine.

@@ -27,7 +27,7 @@ import { checkWithHiddenTests } from "../../workspace/protect/hidden-tests.ts";
 import { removeTree } from "../../workspace/tree/remove.ts";
 import { reportGraph, withBaseCommit } from "../graph/records.ts";
 import type { ActiveRun } from "../kind.ts";
-import { historyOf } from "../records.ts";
+import { historyOf, sizeOf } from "../records.ts";
 import {
   begunAt,
   type MeasurementShapes,
@@ -38,27 +38,22 @@ import {
   schedule,
 } from "./progress.ts";
 
-export const spendOf = ({ budget }: GraphReport): Spend => ({
-  tokens: budget?.spent.tokens ?? 0,
-  usd: budget?.spent.usd ?? 0,
-});
-
-export function leftOf({ maxTokens = Infinity, maxUsd = Infinity }: Budget, spends: Spend[]): Spend {
-  const total = (unit: keyof Spend): number => spends.reduce((sum, spend) => sum + spend[unit], 0);
-  return { tokens: maxTokens - total("tokens"), usd: maxUsd - total("usd") };
+function spendOf(report: GraphReport | undefined): Spend {
+  const { tokens = 0, usd = 0 } = report?.budget?.spent ?? {};
+  return { tokens, usd };
 }
 
 /**
  * Under a cap, replays go one at a time, each on its graph's budget or what is left if that is less.
  * A resumed run cannot drop a dollar cap that it had, so it then gets the highest one allowed.
  */
-export function budgetWithin(left: Spend, own: GraphBudget, earlier: GraphBudget | undefined): Partial<GraphBudget> {
+function budgetWithin(left: Spend, own: GraphBudget, earlier: GraphBudget | undefined): Partial<GraphBudget> {
   const maxUsd = Math.min(left.usd, own.maxUsd ?? (earlier?.maxUsd ? LIMITS.budgetUsd : Infinity));
   return { maxTokens: Math.min(left.tokens, own.maxTokens), ...(Number.isFinite(maxUsd) && { maxUsd }) };
 }
 
 /** The run met the measurement's cap, which says nothing of the arm, and not a cap of its own. */
-export function metMeasurementCap({ error, budget }: GraphReport, own: GraphBudget): boolean {
+function metMeasurementCap({ error, budget }: GraphReport, own: GraphBudget): boolean {
   // Those with `raise` are caps on visits and time.
   if (error?.code !== "BUDGET_EXHAUSTED" || error.details?.raise || !budget) return false;
   const { total, spent } = budget;
@@ -79,13 +74,10 @@ export interface ReplayStart {
   template(): Promise<SandboxTemplate>;
 }
 
-export interface Played extends ReplayResult {
-  runId?: string;
-  /** Why it has no verdict. */
-  fault?: WireError;
-}
+/** `fault` says why it has no verdict. */
+type Played = ReplayResult & { runId?: string; fault?: WireError };
 
-export const reportOf = (context: Context, record: RunRecord): GraphReport =>
+const reportOf = (context: Context, record: RunRecord): GraphReport =>
   reportGraph(context, record, historyOf(context.home, record.id));
 
 /** An error that is not the arm's doing, such as an outage or the measurement's cap. The replay then has no verdict. */
@@ -105,10 +97,9 @@ async function runGraph(run: Measurement, replay: Replay, plan: Plan, start: Rep
     budget: budgetWithin(left, plan.graph.budget, earlier?.graph.budget),
     defaultAnswers: record.spec.answers,
   };
-  const stopped = earlier
-    ? children.resume(earlier.runId, { input: { terms } })
-    : children.start({ kind: "graph", name: replayName(replay.key), spec: { plan, terms } }, await template());
-  return reportOf(context, await stopped);
+  if (earlier) return reportOf(context, await children.resume(earlier.runId, { input: { terms } }));
+  const request = { kind: "graph", name: replayName(replay.key), spec: { plan, terms } };
+  return reportOf(context, await children.start(request, await template()));
 }
 
 /** A replay's run is deleted once it is graded, so what reports show of it is kept in files. */
@@ -138,18 +129,13 @@ function resultOf(
     backendType: [...new Set(visits.flatMap(({ seat }) => seat ?? []))].join(", "),
     ...{ success: status === "passed", status, durationMs, retries: 0, response, usage, costUsd },
     ...{ error: error?.summary, errorCode: error?.code },
-    changes: changes && {
-      id: replay.key,
-      files: changes.files.length,
-      additions: changes.additions,
-      deletions: changes.deletions,
-    },
+    changes: changes && { id: replay.key, ...sizeOf(changes) },
     verification: verification && { ...verification, output: verification.output.slice(-KEPT_OUTPUT_CHARACTERS) },
   };
 }
 
 /** The files are graded however the graph ended, unless something outside it got in the way. */
-export async function playReplay(run: Measurement, replay: Replay, start: ReplayStart): Promise<Played> {
+async function playReplay(run: Measurement, replay: Replay, start: ReplayStart): Promise<Played> {
   const { context, record } = run;
   let report = start.earlier;
   let verification: Verification | undefined;
@@ -168,7 +154,7 @@ export async function playReplay(run: Measurement, replay: Replay, start: Replay
     fault = TangleError.from(thrown).toWire();
   }
   context.signal.throwIfAborted();
-  const spend = report ? spendOf(report) : { tokens: 0, usd: 0 };
+  const spend = spendOf(report);
   return { key: replay.key, result: resultOf(replay, report, verification, fault), spend, runId: report?.runId, fault };
 }
 
@@ -204,11 +190,13 @@ async function loadProgress(run: Measurement): Promise<ProgressAndRuns> {
   return { ...begunAt(Date.now(), fresh), open };
 }
 
-function spentBesides(key: string, { played, open }: ProgressAndRuns): Spend[] {
-  const spends = new Map([...played].map(([other, { spend }]) => [other, spend]));
-  for (const [other, report] of open) spends.set(other, spendOf(report));
+/** What the cap leaves for one replay, once the others' spend is taken off. */
+function leftFor(key: string, { maxTokens = Infinity, maxUsd = Infinity }: Budget, progress: ProgressAndRuns): Spend {
+  const spends = new Map([...progress.played].map(([other, { spend }]) => [other, spend]));
+  for (const [other, report] of progress.open) spends.set(other, spendOf(report));
   spends.delete(key);
-  return [...spends.values()];
+  const total = (unit: keyof Spend): number => spends.values().reduce((sum, spend) => sum + spend[unit], 0);
+  return { tokens: maxTokens - total("tokens"), usd: maxUsd - total("usd") };
 }
 
 /** Gives the reason if some replay is left with no verdict. */
@@ -231,7 +219,7 @@ export async function measure(run: Measurement): Promise<TangleError | undefined
 
   async function play(replay: Replay): Promise<void> {
     const { key } = replay;
-    const left = leftOf(cap, spentBesides(key, progress));
+    const left = leftFor(key, cap, progress);
     if (left.tokens < 1 || left.usd <= 0) throw new TangleError("BUDGET_EXHAUSTED", "The budget ran out");
     const start = { earlier: progress.open.get(key), left, template: () => templateOf(replay.case) };
     const { runId, fault: own, ...played } = await playReplay(run, replay, start);

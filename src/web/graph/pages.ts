@@ -20,7 +20,7 @@ import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../p
 import { type Markup, markup } from "../text.ts";
 import { type Progress, picture, progressOf } from "./picture.ts";
 
-export const GRAPH_STYLE = `
+const GRAPH_STYLE = `
 :root { --busy: light-dark(#0969da, #58a6ff) }
 h1, summary, p { overflow-wrap: anywhere } td, th { vertical-align: top } td p { margin: 0; white-space: pre-wrap }
 .picture { overflow-x: auto; margin: 1.5rem 0 }
@@ -48,7 +48,7 @@ function nodeRows(boxes: Box[], scope = ""): Markup[] {
 }
 
 /** Everything that the picture cuts short or leaves out. */
-export function definition({ check, budget }: Graph, boxes: Box[]): Markup {
+function definition({ check, budget }: Graph, boxes: Box[]): Markup {
   return markup`<h2>Nodes</h2><table id="nodes"><thead><tr><th>Node<th>What it is<th>Routes</thead>${nodeRows(boxes)}</table>
 <p><span class="dim">Check</span> ${describeCheck(check)}<br><span class="dim">Budget</span> ${describeBudget(budget)}</p>`;
 }

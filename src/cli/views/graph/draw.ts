@@ -30,7 +30,7 @@ interface Places {
 const padding = (text: string, width: number): number => Math.max(0, width - Bun.stringWidth(text));
 const leadsStraightTo = ({ to }: Arrow, next: Box | undefined): boolean => to.length === 1 && to[0] === next?.id;
 
-export function wrap(text: string, width: number): string[] {
+function wrap(text: string, width: number): string[] {
   if (text === "") return [];
   return Bun.stringWidth(text) <= width ? [text] : Bun.wrapAnsi(text, width, { hard: true }).split("\n");
 }

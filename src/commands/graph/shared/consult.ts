@@ -8,8 +8,7 @@ import { type Client, withSignal } from "../../../client/client.ts";
 import { runPrompt } from "../../../client/prompt.ts";
 import { deleteSandbox } from "../../../client/sandboxes.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
-import type { SeatPool } from "../../../graph/seats/seats.ts";
-import { limitNoticeIn } from "../../../graph/seats/seats.ts";
+import { limitNoticeIn, type SeatPool } from "../../../graph/seats/seats.ts";
 
 const TURN_TIMEOUT_MS = 15 * 60_000;
 
@@ -49,13 +48,9 @@ export async function consult(client: Client, { node, seats, budget, createSandb
         const seat = await seats.take(node, { preferred: conversation?.seat, signal, onWait });
         const { label, ...terms } = seat;
         const sessionId = label === conversation?.seat ? conversation.sessionId : undefined;
-        const { result, failure } = await runPrompt(client, sandboxId, {
-          ...terms,
-          text: promptFor(label, sessionId !== undefined),
-          sessionId,
-          budgetId,
-          timeoutMs: node.timeoutMs ?? TURN_TIMEOUT_MS,
-        });
+        const prompt = promptFor(label, sessionId !== undefined);
+        const request = { ...terms, text: prompt, sessionId, budgetId, timeoutMs: node.timeoutMs ?? TURN_TIMEOUT_MS };
+        const { result, failure } = await runPrompt(client, sandboxId, request);
         cost = sumCosts(cost, { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
         const text = result.response ?? "";
         const setback = failure ?? limitNoticeIn(text);

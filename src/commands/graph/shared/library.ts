@@ -39,10 +39,7 @@ const labelOf = ({ name, path }: GraphSource): string => path ?? name;
 
 function savedNames(): string[] {
   const files = existsSync(savedFolder()) ? readdirSync(savedFolder()) : [];
-  return files
-    .filter((file) => file.endsWith(SUFFIX))
-    .map((file) => file.slice(0, -SUFFIX.length))
-    .sort();
+  return files.flatMap((file) => (file.endsWith(SUFFIX) ? file.slice(0, -SUFFIX.length) : [])).sort();
 }
 
 /** A pipe counts, for `<(…)`. A folder that shares a graph's name does not hide it. */

@@ -40,7 +40,7 @@ function fitted(task: unknown): string {
   }
 }
 
-export function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candidates }: Input): string {
+function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candidates }: Input): string {
   const opening = `You are the "${id}" step of a graph of agents. Nobody is there to answer questions.`;
   const parts = [
     typeof task === "string" ? `${opening}\n\n${task}` : `${opening} Your task, as JSON:\n\n${fitted(task)}`,
@@ -61,7 +61,7 @@ const TOOL_LENGTH = 2000;
 const MAX_LINES = 200;
 
 /** One turn, short enough to keep in the log. */
-export class TurnTranscript {
+class TurnTranscript {
   constructor(private readonly lines: TranscriptLine[]) {}
 
   add({ event, data }: PromptUpdate): void {

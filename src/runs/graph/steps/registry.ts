@@ -8,7 +8,7 @@ import { runCommandStep } from "./command.ts";
 import { type Done, inputOf, type Step } from "./step.ts";
 
 /** An answer counts for one visit, so a gate that is reached again asks again. */
-export async function runGateStep(step: Step<GateNode>): Promise<Done> {
+async function runGateStep(step: Step<GateNode>): Promise<Done> {
   const { changesId, conflicts } = await inputOf(step);
   const answer = step.claimAnswer();
   if (answer)

@@ -45,10 +45,10 @@ const unavailable = (cause: string): TangleError =>
     fix: "npm install --global @tangle-network/braid",
   });
 
-export const braidFailed = (what: string, cause: string | undefined): TangleError =>
+const braidFailed = (what: string, cause: string | undefined): TangleError =>
   new TangleError("BRAID_FAILED", what, { cause, nextStep: "--builtin runs the same profile without Braid." });
 
-export function findBraid(): string {
+function findBraid(): string {
   const { BRAID_BIN } = process.env;
   const found = Bun.which(BRAID_BIN?.includes("/") ? resolve(BRAID_BIN) : BRAID_BIN || "braid");
   if (found) return resolve(found);

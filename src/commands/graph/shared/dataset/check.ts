@@ -44,7 +44,7 @@ export interface CaseRunner {
 }
 
 /** Works after Ctrl-C. What it cannot remove, the next command on this dataset does. */
-export const discard = ({ client }: CaseRunner, { id }: Sandbox): Promise<void> =>
+const discard = ({ client }: CaseRunner, { id }: Sandbox): Promise<void> =>
   deleteSandbox(withSignal(client, undefined), id).catch(() => {});
 
 /** Keeps other commands off the dataset, and removes the sandboxes that a killed one left. */

@@ -21,7 +21,7 @@ import { packedIssues } from "./packed.ts";
 export const SHIPPED_DATASET = "js-issues";
 
 /** Unpacks it once for each version, and returns the folder. */
-export async function unpackShipped(): Promise<string> {
+async function unpackShipped(): Promise<string> {
   const packed = await packedIssues();
   const folder = join(tangleHome(), "datasets", SHIPPED_DATASET, Bun.hash(packed).toString(36));
   if (existsSync(folder)) return folder;
