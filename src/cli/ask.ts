@@ -3,8 +3,9 @@
 import { TangleError } from "../base/errors.ts";
 import { LIMITS } from "../base/names.ts";
 import { shellJoin } from "../base/shell.ts";
-import { readUserStream } from "../formats/user-file.ts";
-import { usageError } from "./parse-flags.ts";
+import { readUserStream, tooLarge } from "../formats/user-file.ts";
+import { usageError } from "./flags.ts";
+import { status } from "./progress.ts";
 import { isTerminal, STDERR, STDIN } from "./terminal.ts";
 
 export const canAsk = (): boolean => isTerminal(STDIN) && isTerminal(STDERR);
@@ -44,4 +45,13 @@ export async function secretValue(message: string, signal: AbortSignal): Promise
   if (!canAsk()) return (await readStdin("The secret", LIMITS.secretBytes, signal)).replace(/\n$/, "");
   const { password } = await import("@clack/prompts");
   return (await answerTo(password({ message, output: process.stderr, signal }))) ?? "";
+}
+
+/** The prompt that an argument stands for: itself, or stdin for `-`. */
+export async function promptText(argument: string, signal: AbortSignal): Promise<string> {
+  if (argument === "-" && isTerminal(STDIN)) status.info("Type the prompt, then press Ctrl-D");
+  const text = argument === "-" ? await readStdin("The prompt", LIMITS.promptBytes, signal) : argument;
+  if (Buffer.byteLength(text) > LIMITS.promptBytes) throw tooLarge("The prompt", LIMITS.promptBytes);
+  if (text.trim() === "") throw usageError("The prompt is empty");
+  return text;
 }

@@ -4,8 +4,8 @@ import { type ArgsDef, type CommandDef, defineCommand, runCommand } from "citty"
 import { TangleError } from "../base/errors.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
 import { type CommandSpec, commandsUnder, type Group, type Input, isGroup, type LazyCommand } from "./command.ts";
-import { type Flags, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase } from "./flags.ts";
-import { flagValues, looksLikeFlag, mentions, readInput, takeFlag, usageError } from "./parse-flags.ts";
+import { type Flags, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase, usageError } from "./flags.ts";
+import { flagValues, looksLikeFlag, mentions, readInput, takeFlag } from "./parse-flags.ts";
 
 export interface Actions<Result> {
   /** Hears of the command before its flags are read, which may fail. */

@@ -1,5 +1,7 @@
 // How flags and arguments are declared, and the types that their values get.
 
+import { type ErrorAdvice, TangleError } from "../base/errors.ts";
+
 /** What Tab offers. An enum needs none, nor does a value that help calls `dir`, `file` or `path`. */
 export type Completion = "files" | "folders" | "sandboxes" | "graphs" | readonly string[];
 
@@ -136,6 +138,8 @@ export const GLOBAL_FLAGS = {
   help: flag.boolean("Show help", { short: "h" }),
 };
 export type GlobalFlags = FlagValues<typeof GLOBAL_FLAGS>;
+
+export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);
 
 export const kebabCase = (key: string): string => key.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`);
 export const flagName = (key: string): string => `--${kebabCase(key)}`;

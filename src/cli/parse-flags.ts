@@ -1,6 +1,5 @@
 // Reads a command's own words. citty's parser keeps only the last of a repeated flag, and accepts any flag or value.
 
-import { type ErrorAdvice, TangleError } from "../base/errors.ts";
 import { formatDuration } from "../base/format.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
 import type { CommandSpec, Input } from "./command.ts";
@@ -14,12 +13,11 @@ import {
   GLOBAL_FLAGS,
   kebabCase,
   takesMany,
+  usageError,
   type ValueFlag,
 } from "./flags.ts";
 
 const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
-
-export const usageError = (what: string, advice?: ErrorAdvice): TangleError => new TangleError("USAGE", what, advice);
 
 /** Prose such as "- fix this", a lone "-" and negative numbers are not flags, so they need no `--` before them. */
 export const looksLikeFlag = (word: string): boolean => /^--?[A-Za-z][\w.-]*(=|$)/.test(word);

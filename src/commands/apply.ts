@@ -2,8 +2,7 @@ import { TangleError } from "../base/errors.ts";
 import { status } from "../cli/progress.ts";
 import { APPLY_FLAGS, bringChanges } from "./shared/changes.ts";
 import { clientCommand } from "./shared/command.ts";
-import { changesOf, chooseResult, RESULT_FLAG } from "./shared/result.ts";
-import { loadRun, RUN_ARGUMENT } from "./shared/run.ts";
+import { changesOf, chooseResult, loadRun, RESULT_FLAG, RUN_ARGUMENT } from "./shared/run.ts";
 
 export default clientCommand({
   details:

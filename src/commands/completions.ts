@@ -1,5 +1,5 @@
 import { command } from "../cli/command.ts";
-import { usageError } from "../cli/parse-flags.ts";
+import { usageError } from "../cli/flags.ts";
 
 // Each script hands the words to `tangle internal complete`, and never evaluates them or the answer.
 // The answer's first line is `files`, `folders` or `none`. Each further line is a value, a tab and a description.

@@ -1,7 +1,6 @@
 import { DIFF_FLAGS, showChanges } from "./shared/changes.ts";
 import { clientCommand } from "./shared/command.ts";
-import { changesOf, chooseResult, RESULT_FLAG } from "./shared/result.ts";
-import { loadRun, RUN_ARGUMENT } from "./shared/run.ts";
+import { changesOf, chooseResult, loadRun, RESULT_FLAG, RUN_ARGUMENT } from "./shared/run.ts";
 
 export default clientCommand({
   details: "Works for every kind of run. Piped, it prints a patch that `git apply` takes.",

@@ -3,8 +3,7 @@ import { TangleError } from "../base/errors.ts";
 import { HARNESS_IDS } from "../base/names.ts";
 import { secretValue } from "../cli/ask.ts";
 import { command } from "../cli/command.ts";
-import { flag } from "../cli/flags.ts";
-import { usageError } from "../cli/parse-flags.ts";
+import { flag, usageError } from "../cli/flags.ts";
 import { connect } from "../client/client.ts";
 import { signIn } from "./shared/sign-in.ts";
 

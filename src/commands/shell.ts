@@ -1,5 +1,5 @@
 import { canAttach, terminalSize } from "../cli/attach.ts";
-import { usageError } from "../cli/parse-flags.ts";
+import { usageError } from "../cli/flags.ts";
 import { call } from "../client/call.ts";
 import { locateRuntime } from "../client/sandboxes.ts";
 import { clientCommand } from "./shared/command.ts";

@@ -1,7 +1,7 @@
 import type { UsageReport, UsageTotals } from "../api/usage-report.ts";
-import { flag } from "../cli/flags.ts";
+import { flag, usageError } from "../cli/flags.ts";
 import { columns, fields, formatCost, formatCount, plural, truncate } from "../cli/format.ts";
-import { durationOf, usageError } from "../cli/parse-flags.ts";
+import { durationOf } from "../cli/parse-flags.ts";
 import { emptyList } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import type { Style } from "../cli/terminal.ts";

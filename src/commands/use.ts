@@ -1,7 +1,6 @@
 import { tangleHome } from "../base/local-engine.ts";
 import { command } from "../cli/command.ts";
-import { flag } from "../cli/flags.ts";
-import { usageError } from "../cli/parse-flags.ts";
+import { flag, usageError } from "../cli/flags.ts";
 import { status } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import { sandboxLabel } from "../cli/views/sandbox.ts";

@@ -1,4 +1,5 @@
 import { formatCount } from "../../base/format.ts";
+import { promptText } from "../../cli/ask.ts";
 import { command } from "../../cli/command.ts";
 import { flag } from "../../cli/flags.ts";
 import { printNote } from "../../cli/output.ts";
@@ -8,7 +9,6 @@ import { drawGraph } from "../../cli/views/graph/draw.ts";
 import type { GraphSource } from "../../formats/graph/graph.ts";
 import { readConfinedGraph } from "../../formats/graph/read.ts";
 import { repositoryTop } from "../../workspace/git/top.ts";
-import { promptText } from "../shared/prompt-text.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
 import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "./shared/design.ts";
 import { GRAPH_NAME, saveGraph, splitParams } from "./shared/library.ts";

@@ -1,6 +1,5 @@
 import { command } from "../../cli/command.ts";
-import { flag, flagName } from "../../cli/flags.ts";
-import { usageError } from "../../cli/parse-flags.ts";
+import { flag, flagName, usageError } from "../../cli/flags.ts";
 import { LAUNCH_FLAGS } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { findGraph } from "./shared/library.ts";

@@ -1,7 +1,6 @@
 import { CONNECTION_NAME, type HubServer } from "../../api/hub.ts";
 import { plural } from "../../base/format.ts";
-import { flag } from "../../cli/flags.ts";
-import { usageError } from "../../cli/parse-flags.ts";
+import { flag, usageError } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { addConnection } from "../../client/hub.ts";
 import { clientCommand } from "../shared/command.ts";

@@ -1,4 +1,4 @@
-import { usageError } from "../../cli/parse-flags.ts";
+import { usageError } from "../../cli/flags.ts";
 import { listing } from "../../cli/progress.ts";
 import { listConnections, revokeConnection } from "../../client/hub.ts";
 import { clientCommand } from "../shared/command.ts";

@@ -1,6 +1,6 @@
 import type { LogEntry } from "../../api/run.ts";
+import { usageError } from "../../cli/flags.ts";
 import { noteRun, writeText } from "../../cli/output.ts";
-import { usageError } from "../../cli/parse-flags.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resumeRun } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";

@@ -3,9 +3,8 @@ import { flag } from "../../cli/flags.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { clientCommand } from "../shared/command.ts";
-import { backendOf, ENV, envOf, SECONDS } from "../shared/flags.ts";
+import { backendOf, ENV, envOf, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
-import { RESOURCE_FLAGS } from "../shared/resources.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
 export default clientCommand({

@@ -2,8 +2,7 @@ import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { resumeSandbox } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
-import { BOX } from "../shared/flags.ts";
-import { LIMIT_FLAGS, resourcesOf } from "../shared/resources.ts";
+import { BOX, LIMIT_FLAGS, resourcesOf } from "../shared/flags.ts";
 
 export default clientCommand({
   details: [

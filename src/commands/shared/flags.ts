@@ -1,9 +1,10 @@
 // Arguments and flags that several commands take.
 
-import type { Backend } from "../../api/sandbox.ts";
-import type { HarnessId } from "../../base/names.ts";
-import { LIMITS } from "../../base/names.ts";
-import { type Argument, flag } from "../../cli/flags.ts";
+import type { Budget } from "../../api/budget.ts";
+import type { VerifyRequest } from "../../api/prompt.ts";
+import type { Backend, Resources } from "../../api/sandbox.ts";
+import { DEFAULTS, type HarnessId, LIMITS } from "../../base/names.ts";
+import { type Argument, type Flags, type FlagValues, flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
@@ -38,3 +39,73 @@ export function backendOf(
 /** Leaves out the fields whose flags were not given, so that they replace nothing when they are spread. */
 export const givenFields = <Fields extends object>(fields: Fields | undefined): Partial<Fields> =>
   Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>;
+
+export const BUDGET_FLAGS = {
+  maxTokens: flag.integer(
+    "n",
+    [1, Number.MAX_SAFE_INTEGER],
+    "Stop before using more tokens than this in all; cache reads do not count",
+  ),
+  maxSpendUsd: flag.number("usd", [0.0001, LIMITS.budgetUsd], "Stop before spending more dollars than this in all"),
+};
+
+export function budgetOf({ maxTokens, maxSpendUsd }: FlagValues<typeof BUDGET_FLAGS>): Budget | undefined {
+  return maxTokens || maxSpendUsd ? { maxTokens, maxUsd: maxSpendUsd } : undefined;
+}
+
+export const LIMIT_FLAGS = {
+  cpu: flag.number("cores", [0.01, 1024], "Limit each sandbox's processor use"),
+  memory: flag.integer("MB", [64, 2 ** 24], "Limit each sandbox's memory; the default suits the machine"),
+  disk: flag.number(
+    "GB",
+    [0.01, 2 ** 20],
+    "Limit what each sandbox writes, /tmp included; the default is half of what is free",
+  ),
+};
+
+export const RESOURCE_FLAGS = {
+  ...LIMIT_FLAGS,
+  maxProcesses: flag.integer("n", [32, 2 ** 22], "Limit processes and threads"),
+  acceleratorKind: flag.string("kind", "Give it GPUs of this kind, such as nvidia"),
+  acceleratorCount: flag.integer("n", [1, 64], "Give it this many GPUs"),
+  acceleratorMemory: flag.number("GB", [1, 10_000], "The least memory for each GPU"),
+};
+
+const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
+  Object.values(fields).some(Boolean) ? fields : undefined;
+
+export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): Resources | undefined {
+  const { acceleratorKind: kind, acceleratorCount: count, acceleratorMemory: memoryGB } = flags;
+  const accelerator = unlessEmpty({ kind, count, memoryGB });
+  return unlessEmpty({
+    cpuCores: flags.cpu,
+    memoryMB: flags.memory,
+    diskGB: flags.disk,
+    maxProcesses: flags.maxProcesses,
+    accelerator,
+  });
+}
+
+export const VERIFY_FLAGS = {
+  verify: flag.string("cmd", "Succeed only if this command passes on the result", {
+    format: { pattern: /\S/, expected: "a command" },
+  }),
+  verifyTimeout: {
+    ...MILLISECONDS,
+    default: DEFAULTS.verifyTimeoutMs,
+    needs: "verify",
+    description: "How long the check may take",
+  },
+  protect: flag.string("glob", "More files to put back as they were before the check", {
+    repeatable: true,
+    needs: "verify",
+  }),
+  noProtect: flag.boolean("Check with the tests, test configuration and package scripts as the agent left them", {
+    needs: "verify",
+  }),
+} as const satisfies Flags;
+
+export function verifyRequest(flags: FlagValues<typeof VERIFY_FLAGS>): VerifyRequest | undefined {
+  const { verify, verifyTimeout, protect, noProtect } = flags;
+  return verify ? { command: verify, timeoutMs: verifyTimeout, protect, protectDefaults: !noProtect } : undefined;
+}

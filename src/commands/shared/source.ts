@@ -2,13 +2,12 @@
 
 import type { CreateSandboxInput, Sandbox } from "../../api/sandbox.ts";
 import { ALLOWED_HOST, NETWORK_MODES, RUNTIME_IDS } from "../../base/names.ts";
-import { type FlagValues, flag } from "../../cli/flags.ts";
-import { usageError } from "../../cli/parse-flags.ts";
+import { type FlagValues, flag, usageError } from "../../cli/flags.ts";
 import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
-import { LIMIT_FLAGS, resourcesOf } from "./resources.ts";
+import { LIMIT_FLAGS, resourcesOf } from "./flags.ts";
 
 export const SOURCE_FLAGS = {
   include: flag.string("glob", "Also copy ignored files and secrets that match", { repeatable: true, needs: "from" }),

@@ -1,6 +1,6 @@
 import { FLEET_ID } from "../../../api/fleet-names.ts";
 import { command } from "../../../cli/command.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { saveProfile } from "../../../client/profile/saved-profiles.ts";
 import { ID_FLAG } from "../../fleet/shared/flags.ts";

@@ -1,8 +1,7 @@
 import { EVERY, type Grant } from "../../../api/hub.ts";
 import type { TurnRequest } from "../../../api/prompt.ts";
 import type { Backend } from "../../../api/sandbox.ts";
-import { type FlagValues, flag } from "../../../cli/flags.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import type { Client } from "../../../client/client.ts";
 import { isHosted, requireOurEngine } from "../../../client/hosted/fit.ts";
 import { checkGrants, listConnections } from "../../../client/hub.ts";

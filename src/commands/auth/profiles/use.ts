@@ -1,6 +1,6 @@
 import { tangleHome } from "../../../base/local-engine.ts";
 import { command } from "../../../cli/command.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { listProfiles, requireProfile } from "../../../client/auth/profiles.ts";
 import { updateConfig } from "../../../formats/config-file.ts";

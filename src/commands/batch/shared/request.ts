@@ -4,16 +4,13 @@ import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
-import { type Flags, type FlagValues, flag, needing } from "../../../cli/flags.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { type Flags, type FlagValues, flag, needing, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
-import { BUDGET_FLAGS, budgetOf } from "../../shared/budget.ts";
-import { givenFields, MILLISECONDS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, budgetOf, givenFields, MILLISECONDS, VERIFY_FLAGS } from "../../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
-import { VERIFY_FLAGS } from "../../shared/verify.ts";
 import { readTaskFile } from "./task-file.ts";
 
 export const REQUEST_FLAGS = {

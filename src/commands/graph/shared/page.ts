@@ -4,8 +4,7 @@ import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { errnoOf, messageOf } from "../../../base/errors.ts";
 import { openInBrowser } from "../../../cli/browser.ts";
-import { type Flags, type FlagValues, flag } from "../../../cli/flags.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { type Flags, type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
 

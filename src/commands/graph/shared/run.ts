@@ -2,8 +2,7 @@
 
 import { TangleError } from "../../../base/errors.ts";
 import type { Context, Outcome } from "../../../cli/command.ts";
-import { type Flags, type FlagValues, flag, needing } from "../../../cli/flags.ts";
-import { usageError } from "../../../cli/parse-flags.ts";
+import { type Flags, type FlagValues, flag, needing, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { drawGraph } from "../../../cli/views/graph/draw.ts";
@@ -14,11 +13,9 @@ import type { Plan, Terms } from "../../../graph/run/request.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
 import { repositoryTop } from "../../../workspace/git/top.ts";
-import { BUDGET_FLAGS } from "../../shared/budget.ts";
-import { givenFields, MILLISECONDS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, givenFields, MILLISECONDS, VERIFY_FLAGS } from "../../shared/flags.ts";
 import { launchOf, runFailure } from "../../shared/run.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
-import { VERIFY_FLAGS } from "../../shared/verify.ts";
 import { loadGraph, PARAM_FLAG, splitParams } from "./library.ts";
 import { clientFor, loadGraphRun } from "./load.ts";
 import { checkSeats, SEAT_FLAGS, seatOptions } from "./seats.ts";

@@ -17,7 +17,7 @@ import { chooseTarget } from "../../../../client/target.ts";
 import { type Case, type Machine, sandboxFor } from "../../../../graph/measurement.ts";
 import { lockFolder } from "../../../../workspace/apply/lock.ts";
 import { checkWithHiddenTests } from "../../../../workspace/protect/hidden-tests.ts";
-import { LIMIT_FLAGS, resourcesOf } from "../../../shared/resources.ts";
+import { LIMIT_FLAGS, resourcesOf } from "../../../shared/flags.ts";
 import { SOURCE_FLAGS } from "../../../shared/source.ts";
 import { type Dataset, FILES, readCases, SPLITS } from "./read.ts";
 
