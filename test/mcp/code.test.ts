@@ -87,6 +87,7 @@ test("the API runs code, restarts a kernel and lists a folder", async () => {
     stderr: "",
   });
   expect((await api("GET", "fs/list/a%20b")).data.entries).toEqual([{ name: "c", type: "file", size: 0 }]);
+  expect((await api("GET", "fs/list/100%")).error.code).toBe("VALIDATION_ERROR");
   expect((await api("GET", "code/kernels")).kernels.map(({ key }) => key)).toContain("bash:default");
   await api("POST", "code/kernels/bash:default/restart");
   expect(await run("echo $x")).toMatchObject({ stdout: "\n", notes: [] });

@@ -1,4 +1,6 @@
 import type { FileAction, FileReplies, FileRequest } from "../../api/files.ts";
+import { TangleError } from "../../base/errors.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { Context } from "../../engine/engine.ts";
 import { exchange } from "../../engine/sandboxes/exchange.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
@@ -28,8 +30,10 @@ async function askGuest<Action extends FileAction>(
 
 export const fileHandlers: Handlers<"Files"> = {
   "GET /v1/sandboxes/{id}/runtime/fs/list/{path}"({ context, sandbox, request }) {
-    const path = new URL(request.url).pathname.replace(/^.*?\/runtime\/fs\/list\/?/, "");
-    return askGuest("list", { context, sandbox, body: { path: decodeURIComponent(path) || "." } });
+    const encoded = new URL(request.url).pathname.replace(/^.*?\/runtime\/fs\/list\/?/, "");
+    const path = tryRead(() => decodeURIComponent(encoded) || ".");
+    if (!path) throw new TangleError("VALIDATION_ERROR", "The path is not valid", { cause: "write a % in it as %25" });
+    return askGuest("list", { context, sandbox, body: { path } });
   },
   "POST /v1/sandboxes/{id}/runtime/files/read": (checked) => askGuest("read", checked),
   "POST /v1/sandboxes/{id}/runtime/files/write": (checked) => askGuest("write", checked),
