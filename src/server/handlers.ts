@@ -112,7 +112,10 @@ export async function answerRoute(name: string, route: Route, handler: AnyHandle
       nextStep: "Add --local to do it on your own machine.",
     });
   }
+  const findNamed = (): unknown => (name.includes(" /v1/sandboxes/{id}") ? findSandbox(context, id) : undefined);
+  // A missing sandbox is refused before its body is read, and may also be deleted while that takes place.
+  findNamed();
   const fields = await readRequest(request, route);
-  const sandbox = name.includes(" /v1/sandboxes/{id}") ? findSandbox(context, id) : undefined;
+  const sandbox = findNamed();
   return respond(context, name, route, await handler({ ...call, ...fields, sandbox } as never));
 }

@@ -100,8 +100,7 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
     if (next !== undefined && next <= this.next) return;
     this.next = next ?? this.next;
     const { event, data } = logged;
-    if (event === "progress" || event === "output") this.spinner.follow(logged);
-    else if (event === "warning") this.progress.say("warn", data.message);
+    if (event === "progress" || event === "output" || event === "warning") this.spinner.follow(logged);
     else if (event === "visit.note") this.progress.say("info", `${data.visit}: ${data.text}`);
     else if (event === "visit.activity") this.progress.activity(data.visit, data.text);
     else if (event === "gate.waiting") this.ask(data.visit);
