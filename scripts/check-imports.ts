@@ -10,6 +10,7 @@ const ENGINE = ["api", "channel", "drivers", "formats", "harnesses", "limits", "
 const MAY_IMPORT: Record<string, string[]> = {
   "main.ts": ["cli", "client", "commands", "drivers", "guest", "server"],
   "workspace/snapshot/unpack-upload.ts": ["formats"],
+  "workspace/changes/store.ts": ["api"],
   "limits/": ["workspace"],
   "api/": ["formats"],
   "graph/": ["api", "formats"],

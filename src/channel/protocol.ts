@@ -11,15 +11,6 @@ export interface TerminalSize {
   rows: number;
 }
 
-export interface Hello {
-  op: "hello";
-  layout: Layout;
-  /** Marks this guest's processes. */
-  guestId: string;
-  /** Listen for proxy connections too. */
-  egress: boolean;
-}
-
 export interface HelloReply {
   modelPort: number;
   proxyPort?: number;
@@ -100,13 +91,29 @@ export interface WatchLimits {
   leastDiskGB?: number;
 }
 
+/** Answers with a `Captured` and a pack. */
+interface CaptureWorkspace {
+  op: "capture";
+  base: string;
+  excluded: string[];
+  /** The stamps of the excluded paths whose edits the user should hear of. */
+  watched?: Record<string, string>;
+  /** What the sandbox's files took when it passed its disk limit. Changes on that scale stay behind. */
+  overflowBytes?: number;
+}
+
+/** The length at which each list of left-out work ends. */
+export const MAX_LEFT_OUT = 100;
+
 export type GuestRequest =
-  | Hello
+  /** `guestId` marks this guest's processes. With `egress`, it listens for proxy connections too. */
+  | { op: "hello"; layout: Layout; guestId: string; egress: boolean }
   | WatchLimits
   | Spawn
   | Fetch
   | SyncLoginFile
   | PlaceProfile
+  | CaptureWorkspace
   /** Answers once the job's process tree is gone. */
   | { op: "kill"; jobId: string }
   /** Answers with those of `names` that are programs on `path`. */
@@ -121,18 +128,18 @@ export type GuestRequest =
   | { op: "unpack-changed"; part: keyof Layout; baseline: string }
   /** Answers with how the part differs from `baseline`. */
   | { op: "pack-changed"; part: keyof Layout; baseline: string }
-  /** Answers `{result, head, leftOut}` and a pack, or `{needsBase: true}`. */
-  | { op: "capture"; base: string; excluded: string[]; watched: Record<string, string>; overflowBytes?: number }
   /** Answers whether there are linked worktrees, and ends once the files of those that a stop may lose are saved. */
   | { op: "save-worktrees"; excluded: string[] }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
   /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */
-  | { op: "restore"; commit: string; remove: string[]; head?: string }
+  | { op: "restore"; commit: string; remove?: string[]; head?: string }
   /** Answers with a tar of this path in the home folder. */
   | { op: "pack-home"; path: string }
   /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */
   | { op: "pack-installed"; included?: Record<string, string> };
+
+export type RequestOf<Op extends GuestRequest["op"]> = Omit<Extract<GuestRequest, { op: Op }>, "op">;
 
 /** The request's body goes in; out come a `ModelReply` and the response's body. */
 export interface ModelCall {

@@ -1,6 +1,6 @@
 // Moves files in and out of the sandbox over the channel. Loaded on first use, so that an idle guest stays small.
 import { join } from "node:path";
-import type { GuestRequest, Layout } from "../channel/protocol.ts";
+import type { GuestRequest, Layout, RequestOf } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import { listIndex, storePack } from "../workspace/git/objects.ts";
 import { listOtherPaths, listProjectFiles } from "../workspace/git/project-files.ts";
@@ -15,14 +15,7 @@ import { packChanged, unpackChanged } from "./changed-files.ts";
 import { captureWorkspace, receivePack } from "./workspace/capture.ts";
 import { saveTemporaryWorktrees } from "./workspace/worktrees.ts";
 
-interface RestoreRequest {
-  workspace: string;
-  commit: string;
-  /** An ancestor of `commit` to leave checked out, with the rest uncommitted. */
-  head?: string;
-  remove?: readonly string[];
-  pack: AsyncIterable<Uint8Array>;
-}
+type RestoreRequest = RequestOf<"restore"> & { workspace: string; pack: AsyncIterable<Uint8Array> };
 
 interface Installed {
   /** The outermost workspace paths that are not tracked, nor included and unchanged. */
@@ -52,11 +45,8 @@ export async function restoreWorkspace(request: RestoreRequest): Promise<void> {
 }
 
 /** What set-up left behind, to become a layer. `included` is what `--include` brought. */
-export async function packInstalled({
-  workspace,
-  home,
-  included = {},
-}: Layout & { included?: Stamps }): Promise<Installed> {
+export async function packInstalled(request: Layout & RequestOf<"pack-installed">): Promise<Installed> {
+  const { workspace, home, included = {} } = request;
   const git = { gitDir: join(workspace, ".git"), workTree: workspace };
   const tracked = await listIndex(git);
   // A copy of an included file in a cached layer would hide the user's later edits to it.

@@ -2,31 +2,12 @@ import * as v from "valibot";
 import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import { Captured } from "../../channel/capture.ts";
 import { basePack, receiveChanges } from "../../workspace/changes/store.ts";
-import { GIT_OPERATIONS, MAX_LEFT_OUT, STRAY_KINDS } from "../../workspace/git/transfer.ts";
 import type { Context } from "../engine.ts";
 import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
 import type { Guest } from "./guest.ts";
 import { leftOutNotes } from "./left-out-notes.ts";
-
-const Name = v.pipe(v.string(), v.maxLength(4096));
-const Names = v.pipe(v.array(Name), v.maxLength(MAX_LEFT_OUT));
-const StrayCommits = v.object({
-  kind: v.picklist(STRAY_KINDS),
-  name: Name,
-  id: v.pipe(v.string(), v.regex(/^[\da-f]+$/)),
-  related: v.boolean(),
-});
-const LeftOut = v.object({
-  unfinished: v.optional(v.picklist(GIT_OPERATIONS)),
-  commits: v.pipe(v.array(StrayCommits), v.maxLength(MAX_LEFT_OUT)),
-  stashes: v.number(),
-  ...{ staged: Names, ignored: Names, folders: Names, edited: Names, overflow: Names },
-});
-const Captured = v.union([
-  v.object({ needsBase: v.literal(true) }),
-  v.object({ result: v.string(), head: v.string(), leftOut: LeftOut }),
-]);
 
 type Received = Omit<Changes, "id"> & { head: string };
 

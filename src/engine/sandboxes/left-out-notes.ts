@@ -1,7 +1,8 @@
 // Telling the user about work that is in a sandbox but not in its changes. Each note ends with a command that gets it.
 
 import { shellJoin, shellQuote } from "../../base/shell.ts";
-import { type LeftOut, MAX_LEFT_OUT, type StrayCommits } from "../../workspace/git/transfer.ts";
+import type { LeftOut, StrayCommits } from "../../channel/capture.ts";
+import { MAX_LEFT_OUT } from "../../channel/protocol.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 
 /** Characters that a terminal would act on, and bytes that are not text. No printed command can hold them. */

@@ -14,10 +14,9 @@ import {
   withIndex,
   writeGitFile,
 } from "../../workspace/git/repository.ts";
-import { type Git, gitFields, ignoreGitError, runGit } from "../../workspace/git/run.ts";
+import { type Git, ignoreGitError, runGit } from "../../workspace/git/run.ts";
 import { PORTABLE_INDEX_CONFIG } from "../../workspace/git/stage.ts";
 import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
-import type { LeftOut } from "../../workspace/git/transfer.ts";
 import { parentOf, within } from "../../workspace/tree/paths.ts";
 import { statAt, type TreeEntry, walkTree } from "../../workspace/tree/walk.ts";
 
@@ -57,39 +56,9 @@ export async function listRefs(gitDir: string): Promise<Map<string, string>> {
 export const idsUnder = (refs: Map<string, string>, prefix: string): string[] =>
   [...refs].filter(([name]) => name.startsWith(prefix)).map(([, id]) => id);
 
-/** The last commit of each stretch of work on a detached HEAD that a checkout then left behind, newest first. */
-export function leftBehind(gitDir: string, log: string): string[] {
-  const tips: string[] = [];
-  let arrivedAt: string | undefined;
-  for (const line of readLines(join(gitDir, log))) {
-    const from = /\tcheckout: moving from (\S+) to /.exec(line)?.[1];
-    if (!from) continue;
-    const [before, after] = line.split(" ");
-    // Git names a detached HEAD by its id. One that is still where it arrived was only looked at.
-    if (isObjectId(from) && before !== arrivedAt && before !== after) tips.unshift(from);
-    arrivedAt = after;
-  }
-  return tips;
-}
-
-export const countStashes = (gitDir: string): number =>
-  readRef(gitDir, "refs/stash") ? Math.max(1, readLines(join(gitDir, "logs/refs/stash")).filter(Boolean).length) : 0;
-
-const OPERATION_FILES = [
-  ["rebase", "rebase-merge/head-name"],
-  ["rebase", "rebase-apply/rebasing"],
-  ["am", "rebase-apply/applying"],
-  ["merge", "MERGE_HEAD"],
-  ["cherry-pick", "CHERRY_PICK_HEAD"],
-  ["revert", "REVERT_HEAD"],
-] as const;
-
-export const unfinishedOperation = (gitDir: string): LeftOut["unfinished"] =>
-  OPERATION_FILES.find(([, file]) => readLines(join(gitDir, file)).length > 0)?.[0];
-
 /** Makes a repository in the empty `folder` that works on the objects of the agent's `gitDir`, without its config. */
 export function withoutConfig(folder: string, gitDir: string, head: string): Repository {
-  initRepository(folder, formatOf(head), PORTABLE_INDEX_CONFIG);
+  initRepository(folder, formatOf(head), { config: PORTABLE_INDEX_CONFIG });
   writeGitFile(folder, "HEAD", [head]);
   const env = { GIT_OBJECT_DIRECTORY: join(gitDir, "objects"), GIT_SHALLOW_FILE: join(gitDir, "shallow") };
   return { gitDir: folder, env };
@@ -102,31 +71,11 @@ export async function stagedAgainst(git: Git, gitDir: string, tree: string): Pro
   return changes?.filter(({ after }) => after && after.mode !== MODE.submodule) ?? [];
 }
 
-/** The files that the agent's sparse checkout took off the disk, which it has not deleted. */
-export async function sparseAbsentPaths(git: Git, workspace: string): Promise<string[]> {
-  const gitDir = join(workspace, ".git");
-  if (!statAt(gitDir, "info/sparse-checkout") || !statAt(gitDir, "index")?.isFile()) return [];
-  const agentIndex = withIndex(git, join(gitDir, "index"));
-  const entries = (await gitFields(agentIndex, ["ls-files", "-t", "-z"]).catch(ignoreGitError)) ?? [];
-  const skipped = entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2));
-  return skipped.filter((path) => !statAt(workspace, path));
-}
-
 /** The new files, which count as tracked whatever rule ignores them. A Python environment is staged only by mistake. */
 export function addedPaths(staged: PathChange[]): string[] {
   const added = staged.filter(({ before }) => !before).map(({ path }) => path);
   const inVenv = within(added.filter((path) => path.endsWith(`/${VENV_MARKER}`)).map(parentOf));
   return added.filter((path) => !inVenv(path));
-}
-
-/** Those of `staged` whose content is only in the index, as the file in the captured `tree` has changed since. */
-export async function stagedOnly(git: Git, gitDir: string, staged: PathChange[], tree: string): Promise<string[]> {
-  // `git add -N` stages an empty file.
-  const emptyId = new Bun.CryptoHasher(formatOf(tree)).update("blob 0\0").digest("hex");
-  const withContent = new Set(staged.filter(({ after }) => after?.id !== emptyId).map(({ path }) => path));
-  if (withContent.size === 0) return [];
-  const differing = (await stagedAgainst(git, gitDir, tree)).filter(({ before, after }) => before?.id !== after?.id);
-  return differing.map(({ path }) => path).filter((path) => withContent.has(path));
 }
 
 /** The tip of the agent's commits, rid of unwanted paths; `base` if they are damaged or do not descend from it. */

@@ -1,34 +1,23 @@
 // Turns a workspace into a commit, using a repository of our own that only borrows the agent's objects.
 import { chmodSync, copyFileSync, existsSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
+import type { LeftOut } from "../../channel/capture.ts";
 import { FILE_BYTES, MIB } from "../../limits/machine.ts";
+import type { Capture } from "../../workspace/changes/store.ts";
 import { editIndex, listTree, MODE, packRevisions, pathsWithMode, storePack } from "../../workspace/git/objects.ts";
 import { listProjectFiles } from "../../workspace/git/project-files.ts";
-import {
-  BASE_INDEX,
-  borrowObjects,
-  formatOf,
-  initRepository,
-  withIndex,
-  writeGitFile,
-} from "../../workspace/git/repository.ts";
-import { type Git, runGit, tryGit } from "../../workspace/git/run.ts";
+import { BASE_INDEX, formatOf, initRepository, withIndex } from "../../workspace/git/repository.ts";
+import { type Git, gitFields, ignoreGitError, runGit, tryGit } from "../../workspace/git/run.ts";
 import { PORTABLE_INDEX_CONFIG, stageFiles } from "../../workspace/git/stage.ts";
 import { toolOutputRoot } from "../../workspace/git/tool-output.ts";
-import { type CaptureRequest, type CaptureResponse, MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
 import { onDisk, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
-import {
-  addedPaths,
-  agentHead,
-  commitLeftovers,
-  readRef,
-  sparseAbsentPaths,
-  stagedAgainst,
-} from "./agent-repository.ts";
-import { findLeftOut } from "./left-out.ts";
+import { addedPaths, agentHead, commitLeftovers, readRef, stagedAgainst } from "./agent-repository.ts";
+import { type CaptureRequest, findLeftOut } from "./left-out.ts";
 import { isPresent, listWorktrees } from "./worktrees.ts";
+
+type CaptureResponse = (Capture & { leftOut: LeftOut }) | { needsBase: true };
 
 const privateGitDir = (scratch: string): string => join(scratch, "capture.git");
 
@@ -37,9 +26,8 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
   const agentGitDir = join(workspace, ".git");
   const git = { gitDir: privateGitDir(scratch), workTree: workspace };
   if (!existsSync(join(git.gitDir, "shallow"))) {
-    initRepository(git.gitDir, formatOf(base), PORTABLE_INDEX_CONFIG);
-    borrowObjects(git.gitDir, join(agentGitDir, "objects"));
-    writeGitFile(git.gitDir, "shallow", [base]);
+    const borrowed = join(agentGitDir, "objects");
+    initRepository(git.gitDir, formatOf(base), { config: PORTABLE_INDEX_CONFIG, borrowed, shallow: [base] });
   }
   if ((await tryGit(git, ["rev-list", "--objects", "--quiet", base, "--"])) === undefined) return { needsBase: true };
 
@@ -80,14 +68,10 @@ export async function captureWorkspace(request: CaptureRequest): Promise<Capture
     const leftOut = await findLeftOut(git, request, {
       ...{ tree, inBase, worktrees, isUnwanted },
       paths: files.map(({ path }) => path),
+      overflow: [...overflow],
       staged: ownHead === head ? staged : await stagedAgainst(git, agentGitDir, ownHead),
     });
-    return {
-      result,
-      head,
-      leftOut: { ...leftOut, overflow: [...overflow].slice(0, MAX_LEFT_OUT) },
-      pack: packRevisions(git, [result, `^${base}`]),
-    };
+    return { result, head, leftOut, pack: packRevisions(git, [result, `^${base}`]) };
   });
 }
 
@@ -109,6 +93,16 @@ async function seedIndex(git: Git, index: string, agentGitDir: string, head: str
   rmSync(index, { force: true });
   await runGit(git, ["read-tree", head]);
   return Number.POSITIVE_INFINITY;
+}
+
+/** The files that the agent's sparse checkout took off the disk, which it has not deleted. */
+async function sparseAbsentPaths(git: Git, workspace: string): Promise<string[]> {
+  const gitDir = join(workspace, ".git");
+  if (!statAt(gitDir, "info/sparse-checkout") || !statAt(gitDir, "index")?.isFile()) return [];
+  const agentIndex = withIndex(git, join(gitDir, "index"));
+  const entries = (await gitFields(agentIndex, ["ls-files", "-t", "-z"]).catch(ignoreGitError)) ?? [];
+  const skipped = entries.filter((entry) => entry.startsWith("S ")).map((entry) => entry.slice(2));
+  return skipped.filter((path) => !statAt(workspace, path));
 }
 
 /** One file with mode 000 must not keep all the work from coming back. */

@@ -1,12 +1,12 @@
 // Finds the ignored files that a person would miss, by telling what a build or a tool made from what somebody wrote.
 // In doubt, somebody wrote it.
-import { closeSync, openSync, readSync } from "node:fs";
+import { readSync } from "node:fs";
 import { extname } from "node:path";
+import { MAX_LEFT_OUT } from "../../channel/protocol.ts";
 import { listOtherPaths } from "../../workspace/git/project-files.ts";
 import { toolOutputRoot, VENV_MARKER } from "../../workspace/git/tool-output.ts";
-import { MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
-import { ancestorsOf, childOf, nameOf, onDisk, parentOf } from "../../workspace/tree/paths.ts";
-import { namesIn, pacer, statAt, walkTree } from "../../workspace/tree/walk.ts";
+import { ancestorsOf, childOf, nameOf, parentOf } from "../../workspace/tree/paths.ts";
+import { namesIn, openAt, pacer, statAt, walkTree } from "../../workspace/tree/walk.ts";
 
 const anyOf = (names: string): RegExp =>
   new RegExp(`^(${names.trim().split(/\s+/).join("|").replaceAll(".", "\\.").replaceAll("*", ".*")})$`, "s");
@@ -55,16 +55,12 @@ const isMarkedAsOutput = (names: string[]): boolean => FOLDER_MARKERS.some((mark
 
 /** Reads the two ends of the file, for a compiler's or a generator's own mark. */
 function saysItIsGenerated(root: string, path: string, size: number): boolean {
-  const file = openSync(onDisk(root, path), "r");
+  using file = openAt(root, path);
   const buffer = Buffer.alloc(SNIFFED_BYTES);
-  const readAt = (at: number): string => buffer.toString("latin1", 0, readSync(file, buffer, 0, SNIFFED_BYTES, at));
-  try {
-    const start = readAt(0);
-    if (PROGRAM_STARTS.some((magic) => start.startsWith(magic)) || GENERATED_COMMENT.test(start)) return true;
-    return COMPILED.test(path) && SOURCE_MAP_COMMENT.test(readAt(Math.max(0, size - SNIFFED_BYTES)));
-  } finally {
-    closeSync(file);
-  }
+  const readAt = (at: number): string => buffer.toString("latin1", 0, readSync(file.fd, buffer, { position: at }));
+  const start = readAt(0);
+  if (PROGRAM_STARTS.some((magic) => start.startsWith(magic)) || GENERATED_COMMENT.test(start)) return true;
+  return COMPILED.test(path) && SOURCE_MAP_COMMENT.test(readAt(Math.max(0, size - SNIFFED_BYTES)));
 }
 
 /** A site's export puts `a.txt` beside each `a.html`. */

@@ -1,28 +1,47 @@
 // All the work that is in the agent's repository and not in a capture.
 
 import { join, resolve } from "node:path";
+import type { LeftOut } from "../../channel/capture.ts";
+import { MAX_LEFT_OUT, type RequestOf } from "../../channel/protocol.ts";
 import { MODE, type PathChange, pathsWithMode, type Version } from "../../workspace/git/objects.ts";
-import { withIndex, writeGitFile } from "../../workspace/git/repository.ts";
+import { formatOf, withIndex, writeGitFile } from "../../workspace/git/repository.ts";
 import { asLines, type Git, tryGit } from "../../workspace/git/run.ts";
 import { TOOL_OUTPUT_PATTERNS } from "../../workspace/git/tool-output.ts";
-import { type CaptureRequest, type LeftOut, MAX_LEFT_OUT } from "../../workspace/git/transfer.ts";
 import { foldersOf, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { changedSince } from "../../workspace/tree/stamp.ts";
 import { namesIn, statAt } from "../../workspace/tree/walk.ts";
-import {
-  countStashes,
-  idsUnder,
-  listRefs,
-  readLines,
-  readRef,
-  stagedOnly,
-  unfinishedOperation,
-  withoutConfig,
-} from "./agent-repository.ts";
+import { idsUnder, listRefs, readLines, readRef, stagedAgainst, withoutConfig } from "./agent-repository.ts";
 import { findFilesInGitFolder, findHiddenFiles, hasOutputName, hasToolName } from "./hidden-files.ts";
 import { findStrayCommits } from "./stray-commits.ts";
-import { saveWorktrees, type Worktree } from "./worktrees.ts";
+import { type Places, saveWorktrees, type Worktree } from "./worktrees.ts";
+
+export type CaptureRequest = RequestOf<"capture"> & Places;
+
+const countStashes = (gitDir: string): number =>
+  readRef(gitDir, "refs/stash") ? Math.max(1, readLines(join(gitDir, "logs/refs/stash")).filter(Boolean).length) : 0;
+
+const OPERATION_FILES = [
+  ["rebase", "rebase-merge/head-name"],
+  ["rebase", "rebase-apply/rebasing"],
+  ["am", "rebase-apply/applying"],
+  ["merge", "MERGE_HEAD"],
+  ["cherry-pick", "CHERRY_PICK_HEAD"],
+  ["revert", "REVERT_HEAD"],
+] as const;
+
+const unfinishedOperation = (gitDir: string): LeftOut["unfinished"] =>
+  OPERATION_FILES.find(([, file]) => readLines(join(gitDir, file)).length > 0)?.[0];
+
+/** Those of `staged` whose content is only in the index, as the file in the captured `tree` has changed since. */
+async function stagedOnly(git: Git, gitDir: string, staged: PathChange[], tree: string): Promise<string[]> {
+  // `git add -N` stages an empty file.
+  const emptyId = new Bun.CryptoHasher(formatOf(tree)).update("blob 0\0").digest("hex");
+  const withContent = new Set(staged.filter(({ after }) => after?.id !== emptyId).map(({ path }) => path));
+  if (withContent.size === 0) return [];
+  const differing = (await stagedAgainst(git, gitDir, tree)).filter(({ before, after }) => before?.id !== after?.id);
+  return differing.map(({ path }) => path).filter((path) => withContent.has(path));
+}
 
 interface NestedRepository {
   path: string;
@@ -33,10 +52,8 @@ interface NestedRepository {
 }
 
 /** Whether a repository inside the workspace holds anything that cloning it again would not bring back. */
-async function holdsOwnWork(
-  { path, captured, recorded }: NestedRepository,
-  { workspace, scratch }: CaptureRequest,
-): Promise<boolean> {
+async function holdsOwnWork(nested: NestedRepository, { workspace, scratch }: Places): Promise<boolean> {
+  const { path, captured, recorded } = nested;
   const workTree = join(workspace, path);
   // A submodule's `.git` is a file that says where its repository is.
   const gitDir = resolve(workTree, readLines(join(workTree, ".git"))[0]?.replace(/^gitdir: /, "") ?? ".git");
@@ -67,6 +84,7 @@ interface Captured {
   worktrees: Worktree[];
   /** What the agent's index has that its HEAD has not. */
   staged: PathChange[];
+  overflow: string[];
   isUnwanted(path: string): boolean;
 }
 
@@ -89,11 +107,7 @@ async function findFiles(request: CaptureRequest, captured: Captured): Promise<P
   return { ignored: hidden.ignored, folders };
 }
 
-export async function findLeftOut(
-  git: Git,
-  request: CaptureRequest,
-  captured: Captured,
-): Promise<Omit<LeftOut, "overflow">> {
+export async function findLeftOut(git: Git, request: CaptureRequest, captured: Captured): Promise<LeftOut> {
   const { workspace, base, watched = {} } = request;
   const { worktrees, tree, isUnwanted } = captured;
   const gitDir = join(workspace, ".git");
@@ -114,5 +128,6 @@ export async function findLeftOut(
     folders: firstOf([...unsaved, ...folders]),
     // Building again changes what a build made, and is no edit.
     edited: firstOf([...edited.filter((path) => !hasToolName(path) && !hasOutputName(path)), ...inGitFolder]),
+    overflow: firstOf(captured.overflow),
   };
 }

@@ -1,20 +1,31 @@
 // Commits in the agent's repository that a capture does not hold.
 import { join } from "node:path";
-import { withEnv } from "../../workspace/git/repository.ts";
+import type { StrayCommits } from "../../channel/capture.ts";
+import { MAX_LEFT_OUT } from "../../channel/protocol.ts";
+import { isObjectId, withEnv } from "../../workspace/git/repository.ts";
 import { asLines, type Git, linesOf, tryGit } from "../../workspace/git/run.ts";
-import { MAX_LEFT_OUT, type StrayCommits } from "../../workspace/git/transfer.ts";
-import { idsUnder, leftBehind, listRefs, readRef } from "./agent-repository.ts";
+import { idsUnder, listRefs, readLines, readRef } from "./agent-repository.ts";
 import { SAVED_REFS, type Worktree, worktreeTips } from "./worktrees.ts";
 
 type Tip = Omit<StrayCommits, "related">;
 
-interface Captured {
-  base: string;
-  tree: string;
-}
-
 /** What was fetched, git's own bookkeeping, and what is reported in another way. */
 const NOT_WORK = /^refs\/(remotes|prefetch|original|bisect|rewritten|replace|tangle|stash)(\/|$)/;
+
+/** The last commit of each stretch of work on a detached HEAD that a checkout then left behind, newest first. */
+function leftBehind(gitDir: string, log: string): string[] {
+  const tips: string[] = [];
+  let arrivedAt: string | undefined;
+  for (const line of readLines(join(gitDir, log))) {
+    const from = /\tcheckout: moving from (\S+) to /.exec(line)?.[1];
+    if (!from) continue;
+    const [before, after] = line.split(" ");
+    // Git names a detached HEAD by its id. One that is still where it arrived was only looked at.
+    if (isObjectId(from) && before !== arrivedAt && before !== after) tips.unshift(from);
+    arrivedAt = after;
+  }
+  return tips;
+}
 
 /** Branches come first, as the best name for a commit that has several. */
 function listTips(gitDir: string, refs: Map<string, string>, worktrees: Worktree[]): Tip[] {
@@ -47,7 +58,7 @@ export async function findStrayCommits(
   git: Git,
   gitDir: string,
   worktrees: Worktree[],
-  { base, tree }: Captured,
+  { base, tree }: Record<"base" | "tree", string>,
 ): Promise<StrayCommits[]> {
   const head = readRef(gitDir, "HEAD") ?? base;
   const held = [base, head];

@@ -1,16 +1,21 @@
 // Linked worktrees. What is uncommitted in one is saved as a commit in the agent's repository, for `git merge` to bring in.
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
+import type { StrayCommits } from "../../channel/capture.ts";
+import type { RequestOf } from "../../channel/protocol.ts";
 import { listProjectFiles } from "../../workspace/git/project-files.ts";
 import { writeGitFile } from "../../workspace/git/repository.ts";
 import { runGit } from "../../workspace/git/run.ts";
 import { stageFiles } from "../../workspace/git/stage.ts";
-import type { SaveWorktreesRequest, StrayCommits } from "../../workspace/git/transfer.ts";
 import { nameOf, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { namesIn, statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
 import { commitLeftovers, readLines, readRef, withoutConfig } from "./agent-repository.ts";
 import { findHiddenFiles } from "./hidden-files.ts";
+
+/** `scratch` is a folder outside the workspace, the same from one call to the next. */
+export type Places = Record<"workspace" | "scratch", string>;
+type SaveWorktreesRequest = RequestOf<"save-worktrees"> & Places;
 
 export interface Worktree {
   /** Git's record of it, within the repository. */

@@ -1,4 +1,5 @@
 // Puts the changes on a new branch. We write only objects and that one ref to the user's repository.
+import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { type Commit, commitsBetween, makeCommit, readCommit, replayCommits } from "../git/commits.ts";
@@ -26,11 +27,12 @@ import {
 import { type Git, GitError, runGit, tryGit } from "../git/run.ts";
 import { findSecrets } from "../source/secrets.ts";
 import { ancestorsOf, fold, isUnsafePath, namePaths } from "../tree/paths.ts";
+import { withTempFolder } from "../tree/remove.ts";
 import { walkTree } from "../tree/walk.ts";
 import { createCleaner, shellEnv } from "./clean-filters.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
 import { refusePlainText } from "./plain-text.ts";
-import { type ApplyRequest, targetFolder, withChanges } from "./unpack-changes.ts";
+import { type ApplyRequest, targetFolder, unpackChanges } from "./unpack-changes.ts";
 
 export interface AppliedBranch {
   commit: string;
@@ -48,8 +50,10 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
   const { base, result } = request.changes;
   const { repository, origin } = await findOrigin(request);
   const ref = await newBranchRef(repository.git, request.branch);
-  return withChanges(request, async (git) => {
-    borrowObjects(git.gitDir, join(repository.commonDir, "objects"));
+  return withTempFolder(tmpdir(), async (gitDir) => {
+    const git = { gitDir, signal: request.signal };
+    await unpackChanges(git, request);
+    borrowObjects(gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
     const { commit, ...rest } = await rebuild(git, repository, origin, request.changes);
@@ -81,12 +85,8 @@ async function findOrigin(request: ApplyRequest): Promise<{ repository: FoundRep
   return { repository, origin };
 }
 
-function branchTaken(branch: string, cause?: string): TangleError {
-  return new TangleError("CONFLICT", `The branch name ${branch} is taken`, {
-    cause,
-    nextStep: "Give --branch another name.",
-  });
-}
+const branchTaken = (branch: string, cause?: string): TangleError =>
+  new TangleError("CONFLICT", `The branch name ${branch} is taken`, { cause, nextStep: "Give --branch another name." });
 
 async function newBranchRef(git: Git, branch: string): Promise<string> {
   const ref = `refs/heads/${branch}`;

@@ -6,7 +6,7 @@ import { editIndex, MODE, type Version } from "../git/objects.ts";
 import { type ObjectFormat, type Repository, withIndex } from "../git/repository.ts";
 import { runGit } from "../git/run.ts";
 import { namePaths, onDisk } from "../tree/paths.ts";
-import { isMissing, statAt } from "../tree/walk.ts";
+import { isMissing, openAt, statAt } from "../tree/walk.ts";
 import { type DiskPath, isOpenForWriting } from "./system-calls.ts";
 
 /** Git knows only whether a file is executable. */
@@ -89,7 +89,7 @@ export class Contents {
       let version: FileVersion | undefined;
       if (stats?.isSymbolicLink()) version = this.readLink(onDisk(root, path));
       else if (stats?.isFile()) {
-        version = this.readFile(onDisk(root, path), stats, evenIfOpen);
+        version = this.readFile(root, path, stats, evenIfOpen);
         if (!version) return undefined;
       }
       return evenIfOpen || stampOf(statAt(root, path)) === stamp ? { version, stamp } : undefined;
@@ -106,32 +106,25 @@ export class Contents {
     return { mode: MODE.link, id: this.take(copy) };
   }
 
-  private readFile(file: DiskPath, { mode, uid, gid, size }: fs.Stats, evenIfOpen: boolean): FileVersion | undefined {
-    const fd = fs.openSync(file, "r");
-    try {
-      if (!evenIfOpen && isOpenForWriting(fd, file)) return undefined;
-      let id = this.hash(fd, size);
-      if (!this.blobs.has(id)) {
-        const copy = join(this.scratch, "copy");
-        fs.copyFileSync(file, copy, fs.constants.COPYFILE_FICLONE);
-        fs.chmodSync(copy, 0o600);
-        id = this.take(copy);
-        this.blobs.add(id);
-      }
-      return { mode: mode & 0o100 ? MODE.executable : MODE.file, id, access: { mode: mode & 0o777, uid, gid } };
-    } finally {
-      fs.closeSync(fd);
+  private readFile(root: string, path: string, stats: fs.Stats, evenIfOpen: boolean): FileVersion | undefined {
+    const { mode, uid, gid, size } = stats;
+    using file = openAt(root, path);
+    if (!evenIfOpen && isOpenForWriting(file.fd, onDisk(root, path))) return undefined;
+    let id = this.hash(file.fd, size);
+    if (!this.blobs.has(id)) {
+      const copy = join(this.scratch, "copy");
+      fs.copyFileSync(onDisk(root, path), copy, fs.constants.COPYFILE_FICLONE);
+      fs.chmodSync(copy, 0o600);
+      id = this.take(copy);
+      this.blobs.add(id);
     }
+    return { mode: mode & 0o100 ? MODE.executable : MODE.file, id, access: { mode: mode & 0o777, uid, gid } };
   }
 
   /** The id of a regular file, which is not kept. */
   idOf(root: string, path: string): string {
-    const fd = fs.openSync(onDisk(root, path), "r");
-    try {
-      return this.hash(fd, fs.fstatSync(fd).size);
-    } finally {
-      fs.closeSync(fd);
-    }
+    using file = openAt(root, path);
+    return this.hash(file.fd, fs.fstatSync(file.fd).size);
   }
 
   private hash(fd: number, size: number): string {

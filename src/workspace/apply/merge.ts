@@ -29,17 +29,6 @@ export async function merge(
   return id ? { mode: ours.mode === ancestor.mode ? theirs.mode : ours.mode, id } : "conflict";
 }
 
-/** Takes from `theirs` only what can be had without touching what `ours` changed. */
-export async function mergeFavouringOurs(
-  contents: Contents,
-  ancestor: State,
-  ours: State,
-  theirs: State,
-): Promise<State> {
-  const merged = await merge(contents, ancestor, ours, theirs, "--ours");
-  return merged === "conflict" ? ours : merged;
-}
-
 /** Two saves by the user, neither of which saw the other. Text keeps the lines of both; otherwise the later stands. */
 export async function mergeSaves(contents: Contents, ancestor: State, earlier: State, later: State): Promise<State> {
   let start = ancestor;

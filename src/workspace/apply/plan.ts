@@ -1,7 +1,7 @@
 // What each of the user's files should become. Versions here are as git would store them, line endings converted.
 import { copyFileSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
-import type { ChangeSet } from "../changes/change-set.ts";
+import type { ChangeSet } from "../changes/store.ts";
 import {
   diffTrees,
   type Edits,
@@ -17,7 +17,7 @@ import { addToIndex } from "../git/stage.ts";
 import { childOf, foldersOf, onDisk } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
 import type { Contents, Reading } from "./contents.ts";
-import { type Merged, merge, mergeFavouringOurs, needsLines, type State } from "./merge.ts";
+import { type Merged, merge, needsLines, type State } from "./merge.ts";
 
 export interface FileHistory {
   base: State;
@@ -96,10 +96,15 @@ async function mergeLater(
   now: State,
   { base, applied, result }: FileHistory,
 ): Promise<{ merged: Merged; whole: Merged }> {
-  const restored = await mergeFavouringOurs(contents, base, now, applied);
+  /** Takes from `theirs` only what can be had without touching what the user changed. */
+  async function aroundUser(ancestor: State, theirs: State): Promise<State> {
+    const merged = await merge(contents, ancestor, now, theirs, "--ours");
+    return merged === "conflict" ? now : merged;
+  }
+  const restored = await aroundUser(base, applied);
   const whole = await merge(contents, applied, restored, result);
   if (whole === "conflict" || sameVersion(restored, now)) return { merged: whole, whole };
-  return { merged: await mergeFavouringOurs(contents, applied, now, result), whole };
+  return { merged: await aroundUser(applied, result), whole };
 }
 
 export async function planApply(

@@ -1,9 +1,11 @@
 // Locking the user's project, which is the first step of both applying and undoing.
+
 import { messageOf, TangleError } from "../../base/errors.ts";
 import { type FoundRepository, findRepository } from "../git/repository.ts";
 import { removeTree } from "../tree/remove.ts";
+import type { OpenFile } from "../tree/walk.ts";
 import { Journal } from "./journal.ts";
-import { type Lock, lockFolder } from "./lock.ts";
+import { lockFolder } from "./lock.ts";
 import type { Action } from "./target-files.ts";
 
 export interface WriteOptions {
@@ -14,7 +16,7 @@ export interface WriteOptions {
   signal?: AbortSignal;
 }
 
-export interface LockedProject extends Lock {
+export interface LockedProject extends OpenFile {
   repository?: FoundRepository;
   /** The applies to this folder, to one inside it or to one that holds it, oldest first. */
   journals: Journal[];

@@ -2,7 +2,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import type { ChangeSet } from "../changes/change-set.ts";
+import type { ChangeSet } from "../changes/store.ts";
 import { isRegular, listTree } from "../git/objects.ts";
 import type { FoundRepository } from "../git/repository.ts";
 import { type Git, tryGit } from "../git/run.ts";

@@ -1,11 +1,8 @@
 import { realpathSync, statSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import type { ChangeSet } from "../changes/change-set.ts";
+import type { ChangeSet } from "../changes/store.ts";
 import { storePack } from "../git/objects.ts";
-import { formatOf, initRepository, isObjectId, type Repository, writeGitFile } from "../git/repository.ts";
-import { withTempFolder } from "../tree/remove.ts";
+import { formatOf, initRepository, isObjectId, type Repository } from "../git/repository.ts";
 
 export interface ApplyRequest {
   changes: Pick<ChangeSet, "base" | "result" | "applied" | "origin" | "included">;
@@ -29,16 +26,6 @@ export async function unpackChanges(git: Repository, { changes, pack }: Omit<App
   if (![base, result, applied, start].every(isObjectId)) {
     throw new TangleError("UNSAFE_CHANGE", "The changes name something that is not a commit");
   }
-  initRepository(git.gitDir, formatOf(base));
-  writeGitFile(git.gitDir, "shallow", [base, start]);
+  initRepository(git.gitDir, formatOf(base), { shallow: [base, start] });
   await storePack(git, pack);
-}
-
-/** Runs `use` with a temporary repository that holds the pack. */
-export function withChanges<T>(request: ApplyRequest, use: (git: Repository) => Promise<T>): Promise<T> {
-  return withTempFolder(tmpdir(), async (temp) => {
-    const git = { gitDir: join(temp, "changes.git"), signal: request.signal };
-    await unpackChanges(git, request);
-    return use(git);
-  });
 }

@@ -1,7 +1,7 @@
 // Merges an agent's changes into the user's files: all of them, or none.
 import { readlinkSync } from "node:fs";
 import { TangleError } from "../../base/errors.ts";
-import type { ChangeSet } from "../changes/change-set.ts";
+import type { ChangeSet } from "../changes/store.ts";
 import { MODE } from "../git/objects.ts";
 import { ancestorsOf, fold, foldersOf, namePaths, onDisk, within } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";

@@ -1,25 +1,27 @@
 // An agent's work, on the host. Git runs only in the snapshot's store, and trusts nothing that a sandbox sent.
 import { renameSync } from "node:fs";
 import { join } from "node:path";
+import type { ChangedFile, Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { commitsBetween } from "../git/commits.ts";
 import { diffTrees, listTree, MODE, PACK_OBJECTS, type PathChange, packRevisions, storePack } from "../git/objects.ts";
-import {
-  borrowObjects,
-  formatOf,
-  initRepository,
-  isObjectId,
-  resolveCommit,
-  treeOf,
-  writeGitFile,
-} from "../git/repository.ts";
+import { formatOf, initRepository, isObjectId, resolveCommit, treeOf, writeGitFile } from "../git/repository.ts";
 import { asLines, type Git, GitError, gitFields, gitOutput, linesOf, runGit } from "../git/run.ts";
-import type { Capture } from "../git/transfer.ts";
 import type { Snapshot } from "../snapshot/snapshot-types.ts";
 import { namePaths, within } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
-import type { ChangeSet, FileChange, ReceivedChanges } from "./change-set.ts";
+
+export type ChangeSet = Pick<Changes, "id" | "workId" | "base" | "result" | "applied" | "origin" | "included">;
+
+export interface Capture {
+  /** `head`, plus one commit if anything was left uncommitted. */
+  result: string;
+  /** The agent's last commit, or the base if it has none that descends from it. */
+  head: string;
+  /** What `result` has and the base has not. */
+  pack: AsyncIterable<Uint8Array>;
+}
 
 type Range = Pick<ChangeSet, "base" | "result" | "applied">;
 
@@ -36,19 +38,14 @@ function refuse(cause: string): never {
 }
 
 /** Checks a capture in quarantine, then keeps it in the store. */
-export function receiveChanges(
-  snapshot: Snapshot,
-  { result, head, pack }: Capture,
-  signal?: AbortSignal,
-): Promise<ReceivedChanges> {
+export function receiveChanges(snapshot: Snapshot, { result, head, pack }: Capture): Promise<Omit<Changes, "id">> {
   const { store, base, origin, sourcePath, folderId } = snapshot;
   const withheld = new Set(snapshot.withheld);
   const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
   return withTempFolder(store, async (gitDir) => {
     if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
-    const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") }, signal };
-    initRepository(gitDir, formatOf(base));
-    borrowObjects(gitDir, join(store, "objects"));
+    const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") } };
+    initRepository(gitDir, formatOf(base), { borrowed: join(store, "objects") });
     await storePack(git, pack, ["--strict", `--max-input-size=${MAX_PACK_BYTES}`]).catch((thrown: unknown) => {
       throw thrown instanceof GitError ? refuse(thrown.stderr) : thrown;
     });
@@ -95,13 +92,13 @@ async function keep(store: string, quarantine: string, result: string): Promise<
   writeGitFile(store, `refs/results/${result}`, [result]);
 }
 
-function statusOf({ oldPath, before, after }: PathChange): FileChange["status"] {
+function statusOf({ oldPath, before, after }: PathChange): ChangedFile["status"] {
   if (oldPath !== undefined) return "renamed";
   if (!before) return "added";
   return after ? "modified" : "deleted";
 }
 
-async function changedFiles(git: Git, base: string, result: string): Promise<FileChange[]> {
+async function changedFiles(git: Git, base: string, result: string): Promise<ChangedFile[]> {
   const [changes, numstat] = await Promise.all([
     diffTrees(git, base, result, FIND_RENAMES),
     gitFields(git, ["diff-tree", "-r", "-z", "--numstat", ...FIND_RENAMES, base, result]),

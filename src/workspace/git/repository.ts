@@ -20,11 +20,18 @@ export function writeGitFile(gitDir: string, name: string, lines: readonly strin
   writeFileSync(join(gitDir, name), asLines(lines));
 }
 
-export function initRepository(gitDir: string, format: ObjectFormat = "sha1", config: readonly string[] = []): void {
+/** `borrowed` is a folder of objects to read. `shallow` lists where history ends, and is the last file written. */
+export function initRepository(
+  gitDir: string,
+  format: ObjectFormat = "sha1",
+  { config = [], borrowed, shallow = [] }: { config?: string[]; borrowed?: string; shallow?: string[] } = {},
+): void {
   for (const folder of ["objects/pack", "refs/heads"]) mkdirSync(join(gitDir, folder), { recursive: true });
   const version = format === "sha1" ? ["0"] : ["1", "[extensions]", `\tobjectformat = ${format}`];
   writeGitFile(gitDir, "config", ["[core]", `\trepositoryformatversion = ${version.join("\n")}`, ...config]);
   writeGitFile(gitDir, "HEAD", ["ref: refs/heads/main"]);
+  if (borrowed) borrowObjects(gitDir, borrowed);
+  if (shallow.length > 0) writeGitFile(gitDir, "shallow", shallow);
 }
 
 /** Lets the repository read another's objects. */

@@ -90,23 +90,11 @@ async function tailOf(stream: ReadableStream<Uint8Array>): Promise<string> {
 }
 
 /** When git stops reading, its exit code says why; only the input's own failure is reported. */
-async function feed(
-  stdin: Bun.FileSink,
-  input: AsyncIterable<Uint8Array>,
-  fail: (thrown: unknown) => void,
-): Promise<void> {
-  const attempt = (write: () => unknown): Promise<boolean> =>
-    Promise.try(write).then(
-      () => true,
-      () => false,
-    );
-  try {
-    for await (const chunk of input)
-      if (!(await attempt(() => Promise.all([stdin.write(chunk), stdin.flush()])))) break;
-  } catch (thrown) {
-    fail(thrown);
+async function feed(stdin: Bun.FileSink, input: AsyncIterable<Uint8Array>): Promise<void> {
+  for await (const chunk of input) {
+    const written = await Promise.try(() => Promise.all([stdin.write(chunk), stdin.flush()])).catch(() => false);
+    if (!written) return;
   }
-  await attempt(() => stdin.end());
 }
 
 /** Git's output as it comes. Starts on the first read, and throws at the end if git failed. */
@@ -128,9 +116,10 @@ export async function* gitOutput(git: Git, args: string[], input: GitInput = "")
   git.signal?.addEventListener("abort", stop);
   let inputFailure: unknown;
   if (typeof input !== "string") {
-    void feed(child.stdin as Bun.FileSink, input, (thrown) => {
-      inputFailure = thrown;
-    });
+    const sink = child.stdin as Bun.FileSink;
+    // The failure is noted before git sees the end of its input, and so before it exits.
+    const fed = feed(sink, input).catch((thrown) => (inputFailure = thrown));
+    fed.then(() => sink.end()).catch(() => {});
   }
   const stderr = tailOf(child.stderr);
   try {

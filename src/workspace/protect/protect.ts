@@ -1,7 +1,6 @@
 // The result as a check should see it: an agent that edits the tests has not made them pass.
 import { join } from "node:path";
-import type { ChangeSet } from "../changes/change-set.ts";
-import { FIND_RENAMES } from "../changes/store.ts";
+import { type ChangeSet, FIND_RENAMES } from "../changes/store.ts";
 import { makeCommit, readCommit } from "../git/commits.ts";
 import { diffTrees, type Edits, editTree, listTree, MODE, type PathChange, readTexts } from "../git/objects.ts";
 import { type Git, runGit } from "../git/run.ts";

@@ -35,13 +35,8 @@ const restorePytestSections: Restorer = (original, edited, hadTests) => {
   const split = (text: string): { pytest: string; rest: string } => {
     const sections = text.split(/^(?=[ \t]*\[+[\w.:" -]+\]+[ \t]*(?:#.*)?$)/m);
     const isPytest = (section: string): boolean => /^\s*\[\s*tool[.:]"?pytest/.test(section);
-    return {
-      pytest: sections.filter(isPytest).join("").trim(),
-      rest: sections
-        .filter((s) => !isPytest(s))
-        .join("")
-        .trim(),
-    };
+    const others = sections.filter((section) => !isPytest(section));
+    return { pytest: sections.filter(isPytest).join("").trim(), rest: others.join("").trim() };
   };
   const [before, after] = [split(original), split(edited)];
   if (before.pytest === after.pytest || !(before.pytest || hadTests)) return edited;

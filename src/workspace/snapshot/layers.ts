@@ -73,7 +73,7 @@ export async function sourceLayer(source: Source, history: string | undefined, c
     const git = { gitDir: gitDirOf(draft), workTree: join(draft, "workspace"), signal };
     const ciphertexts = await writeCiphertexts(source.locked, git.workTree);
     await copyTree(root, git.workTree, { paths: [...files.map(({ path }) => path), ...included], skip, owner, signal });
-    initRepository(git.gitDir, repository?.format, WORKSPACE_CONFIG);
+    initRepository(git.gitDir, repository?.format, { config: WORKSPACE_CONFIG });
     writeGitFile(git.gitDir, "info/exclude", [...TOOL_OUTPUT_PATTERNS, ...excludedOf(source).map(ignorePattern)]);
 
     const head = history && repository?.head;

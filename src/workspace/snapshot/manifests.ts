@@ -59,27 +59,21 @@ function python({ has, text }: Project): Install | undefined {
   return { command: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", leaves };
 }
 
-function rust({ text }: Project): Install | false {
-  return /^source = /m.test(text("Cargo.lock")) && { command: "cargo fetch --locked", leaves: [] };
-}
-
-function go({ has, text }: Project): Install | false {
-  const needed = /^require\b/m.test(text("go.mod")) && !has("vendor/modules.txt");
-  return needed && { command: "go mod download", leaves: ["vendor/modules.txt"] };
-}
-
-function ruby({ has }: Project): Install | false {
+function installsOf(project: Project): Install[] {
+  const { has, text } = project;
+  const hasCrates = /^source = /m.test(text("Cargo.lock"));
+  const hasGoModules = /^require\b/m.test(text("go.mod")) && !has("vendor/modules.txt");
   // Bundler finds vendor/bundle only through its config, which comes along only if it is not ignored.
-  const leaves = has(".bundle/config") ? ["vendor/bundle"] : [];
-  return has("Gemfile.lock") && { command: "bundle config set --local path vendor/bundle && bundle install", leaves };
+  const gems = has(".bundle/config") ? ["vendor/bundle"] : [];
+  return [
+    javascript(project),
+    python(project),
+    hasCrates && { command: "cargo fetch --locked", leaves: [] },
+    hasGoModules && { command: "go mod download", leaves: ["vendor/modules.txt"] },
+    has("Gemfile.lock") && { command: "bundle config set --local path vendor/bundle && bundle install", leaves: gems },
+    has("composer.lock") && { command: "composer install --no-interaction", leaves: ["vendor/autoload.php"] },
+  ].flatMap((install) => install || []);
 }
-
-function php({ has }: Project): Install | false {
-  return has("composer.lock") && { command: "composer install --no-interaction", leaves: ["vendor/autoload.php"] };
-}
-
-const installsOf = (project: Project): Install[] =>
-  [javascript, python, rust, go, ruby, php].flatMap((ecosystem) => ecosystem(project) || []);
 
 export interface DependencyState {
   /** Equal for commits whose manifests install the same things. */

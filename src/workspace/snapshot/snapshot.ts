@@ -69,7 +69,7 @@ export async function freeze(
 
 /** Hard links, not alternates: they cost nothing, and the store then outlives the layers. */
 async function fillStore(store: string, layers: string[], base: string): Promise<void> {
-  initRepository(store, formatOf(base), ["[core]", "\tbare = true"]);
+  initRepository(store, formatOf(base), { config: ["[core]", "\tbare = true"] });
   writeGitFile(store, BASE_REF, [base]);
   for (const gitDir of layers.map(gitDirOf)) {
     const packs = namesIn(gitDir, "objects/pack").map((name) => `objects/pack/${name}`);

@@ -1,14 +1,13 @@
 // Recognises credentials, and a secret's text in another file.
 // A false alarm keeps a file out of the sandbox, so a doubtful file is let in.
-import { closeSync, constants, openSync, readSync } from "node:fs";
-import { onDisk } from "../tree/paths.ts";
-import { isMissing, type TreeEntry } from "../tree/walk.ts";
+import { constants, readSync } from "node:fs";
+import { isMissing, openAt, type TreeEntry } from "../tree/walk.ts";
 
 /** `name`: a file of a kind that is there to hold credentials. `content`: any other file with one in it. */
 export type CredentialSign = "name" | "content";
 
-const pathEndingIn = (names: RegExp[]): RegExp =>
-  new RegExp(`(^|/)(${names.map(({ source }) => source).join("|")})$`, "i");
+const anyOf = (patterns: RegExp[]): string => patterns.map(({ source }) => source).join("|");
+const pathEndingIn = (names: RegExp[]): RegExp => new RegExp(`(^|/)(${anyOf(names)})$`, "i");
 
 const CREDENTIAL_FILE = pathEndingIn([
   /\.env([._ -][^/]+)?|[^/]+\.env|\.dev\.vars/,
@@ -65,12 +64,7 @@ const TOKEN_FORMATS: Record<string, RegExp> = {
   stripe: /[sr]k_live_[A-Za-z0-9]{20,}/,
   vault: /hvs\.[\w-]{90,}/,
 };
-const TOKEN = new RegExp(
-  `\\b(?:${Object.values(TOKEN_FORMATS)
-    .map(({ source }) => source)
-    .join("|")})`,
-  "g",
-);
+const TOKEN = new RegExp(`\\b(?:${anyOf(Object.values(TOKEN_FORMATS))})`, "g");
 
 /** The values that a text gives to settings such as `password`. */
 const secretValuesIn = (text: string): string[] =>
@@ -117,12 +111,8 @@ export function headOf(bytes: Buffer): string {
 /** Only the start of a file is read, so that a big one costs no more than a small one. */
 export function readHead(root: string, path: string): string {
   try {
-    const descriptor = openSync(onDisk(root, path), constants.O_RDONLY | constants.O_NONBLOCK);
-    try {
-      return headOf(head.subarray(0, readSync(descriptor, head)));
-    } finally {
-      closeSync(descriptor);
-    }
+    using file = openAt(root, path, constants.O_RDONLY | constants.O_NONBLOCK);
+    return headOf(head.subarray(0, readSync(file.fd, head)));
   } catch (thrown) {
     if (isMissing(thrown)) return "";
     throw thrown;

@@ -4,7 +4,7 @@ import { extract, type Header, type Pack, pack } from "tar-stream";
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { Owner } from "./copy.ts";
 import { ancestorsOf, childOf, namePaths, onDisk } from "./paths.ts";
-import { pacer, statAt, walkTree } from "./walk.ts";
+import { openAt, pacer, statAt, walkTree } from "./walk.ts";
 
 export interface ArchivePart {
   root: string;
@@ -20,11 +20,12 @@ export interface ArchivePart {
 /** A folder, a link, some text, or the bytes of `file`, which needs its `size`. */
 export type TarEntry = Partial<Header> & { name: string; content?: string; file?: string | Buffer };
 
+type Bytes = AsyncIterable<Uint8Array>;
+
 const CHUNK_BYTES = 256 * 1024;
 
 /** A tar of the given paths, with all that is in them. */
-export const packTree = (root: string, paths?: readonly string[]): AsyncIterable<Uint8Array> =>
-  packTrees([{ root, paths }]);
+export const packTree = (root: string, paths?: readonly string[]): Bytes => packTrees([{ root, paths }]);
 
 export const packTrees = (parts: readonly ArchivePart[], signal?: AbortSignal): AsyncGenerator<Uint8Array> =>
   packEntries(entriesIn(parts, signal));
@@ -60,7 +61,7 @@ export async function* packEntries(entries: AsyncIterable<TarEntry> | TarEntry[]
     // Headers and padding come in tiny pieces. Join them, as the channel is faster with fewer, larger frames.
     let held: Uint8Array[] = [];
     let size = 0;
-    for await (const chunk of tar as AsyncIterable<Uint8Array>) {
+    for await (const chunk of tar as Bytes) {
       held.push(chunk);
       size += chunk.length;
       if (size < CHUNK_BYTES) continue;
@@ -98,24 +99,19 @@ interface Destination {
   folders: Set<string>;
 }
 
+type Sink = Record<"on" | "off", (event: "drain" | "close", listener: () => void) => Sink>;
+
 /** Resolves when a full stream has room again, or has closed. */
-function drained(
-  sink: Record<"on" | "off", (event: "drain" | "close", listener: () => void) => unknown>,
-): Promise<void> {
-  return new Promise((resolve) => {
-    const done = (): void => {
-      sink.off("drain", done);
-      sink.off("close", done);
-      resolve();
-    };
-    sink.on("drain", done);
-    sink.on("close", done);
-  });
+async function drained(sink: Sink): Promise<void> {
+  const { promise, resolve } = Promise.withResolvers<void>();
+  sink.on("drain", resolve).on("close", resolve);
+  await promise;
+  sink.off("drain", resolve).off("close", resolve);
 }
 
 /** Unpacks a hostile tar: nothing is written outside `root` or through a link, and no device or setuid bit is made. */
 export async function unpackTree(
-  bytes: AsyncIterable<Uint8Array>,
+  bytes: Bytes,
   root: string,
   { owner, signal }: { owner?: Owner; signal?: AbortSignal } = {},
 ): Promise<void> {
@@ -139,7 +135,7 @@ export async function unpackTree(
     const { header } = entry;
     const exactName = (header.pax as Record<string, string> | null)?.["TANGLE.path"];
     const path = safePath(exactName ? String(JSON.parse(exactName)) : header.name);
-    if (header.type !== "directory") await writeEntry(to, path, header, entry as AsyncIterable<Uint8Array>);
+    if (header.type !== "directory") await writeEntry(to, path, header, entry as Bytes);
     else if (path) {
       makeFolders(to, [...ancestorsOf(path), path]);
       folderHeaders.set(path, header);
@@ -177,12 +173,7 @@ function makeFolders({ root, owner, folders }: Destination, paths: string[]): vo
   }
 }
 
-async function writeEntry(
-  to: Destination,
-  path: string,
-  header: Header,
-  body: AsyncIterable<Uint8Array>,
-): Promise<void> {
+async function writeEntry(to: Destination, path: string, header: Header, body: Bytes): Promise<void> {
   if (!["file", "contiguous-file", "symlink", "link"].includes(header.type)) return;
   makeFolders(to, ancestorsOf(path));
   const file = onDisk(to.root, path);
@@ -197,12 +188,8 @@ async function writeEntry(
     if (!isOurs || !statAt(to.root, original)?.isFile()) refuse(path, "It is a hard link to no file of the archive.");
     fs.linkSync(onDisk(to.root, original), file);
   } else {
-    const descriptor = fs.openSync(file, "wx", 0o600);
-    try {
-      for await (const chunk of body) fs.writeFileSync(descriptor, chunk);
-    } finally {
-      fs.closeSync(descriptor);
-    }
+    using written = openAt(to.root, path, "wx", 0o600);
+    for await (const chunk of body) fs.writeFileSync(written.fd, chunk);
   }
   stamp(to, path, header);
 }

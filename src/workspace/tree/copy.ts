@@ -1,5 +1,6 @@
 import { chmodSync, constants, lchownSync, lutimesSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
 import { copyFile } from "node:fs/promises";
+import { mapBounded } from "../../base/bounded.ts";
 import { errnoOf } from "../../base/errors.ts";
 import { onDisk } from "./paths.ts";
 import { removeTree } from "./remove.ts";
@@ -17,13 +18,9 @@ const COPIES_AT_ONCE = 64;
 export async function copyTree(from: string, to: string, options: WalkOptions & { owner?: Owner } = {}): Promise<void> {
   const { owner, signal } = options;
   const folders: TreeEntry[] = [];
-  let batch: TreeEntry[] = [];
-  const copyBatch = async (): Promise<void> => {
-    // Wait for every copy, or cleaning up after a failed one would race with the rest.
-    const outcomes = await Promise.allSettled(batch.map((entry) => copyEntry(from, to, entry, owner)));
-    for (const outcome of outcomes) if (outcome.status === "rejected") throw outcome.reason;
-    batch = [];
-  };
+  const batch: TreeEntry[] = [];
+  const copyBatch = (): Promise<unknown> =>
+    mapBounded(batch.splice(0), COPIES_AT_ONCE, (entry) => copyEntry(from, to, entry, owner));
 
   mkdirSync(to, { recursive: true });
   if (owner) lchownSync(to, owner.uid, owner.gid);
@@ -43,9 +40,10 @@ export async function copyTree(from: string, to: string, options: WalkOptions & 
   }
 }
 
+/** The top folder changes last, so its owner tells that the work was not cut short. */
 export async function chownTree(root: string, owner: Owner, options: WalkOptions = {}): Promise<void> {
-  lchownSync(root, owner.uid, owner.gid);
   for await (const { path } of walkTree(root, options)) lchownSync(onDisk(root, path), owner.uid, owner.gid);
+  lchownSync(root, owner.uid, owner.gid);
 }
 
 /** Leaves a real, writable folder at the path. */

@@ -1,5 +1,5 @@
 // Walks use synchronous calls and pause now and then for other work: several times faster than a promise per file.
-import { lstatSync, readdirSync, type Stats } from "node:fs";
+import { closeSync, lstatSync, openSync, readdirSync, type Stats } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { errnoOf } from "../../base/errors.ts";
 import { ancestorsOf, childOf, decodeName, onDisk } from "./paths.ts";
@@ -40,6 +40,13 @@ export function statAt(root: string, path: string): Stats | undefined {
     if (isMissing(thrown)) return undefined;
     throw thrown;
   }
+}
+
+export type OpenFile = Disposable & { fd: number };
+
+export function openAt(root: string, path: string, flags: string | number = "r", mode?: number): OpenFile {
+  const fd = openSync(onDisk(root, path), flags, mode);
+  return { fd, [Symbol.dispose]: () => closeSync(fd) };
 }
 
 /** Sorted, but with `.git` last: in a copy it is then newer than the files, which a capture relies on for speed. */
