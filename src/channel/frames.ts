@@ -36,33 +36,41 @@ export function encodeFrame({ type, streamId, payload }: Frame): Uint8Array {
   return frame;
 }
 
-/** Throws on anything that is not a frame: the other end may be a hostile sandbox. */
-export async function* decodeFrames(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Frame> {
+/** Each whole frame, header included, of a stream in which a header of fixed size gives its payload's length. */
+export async function* splitFrames(
+  chunks: AsyncIterable<Uint8Array>,
+  headerBytes: number,
+  payloadLength: (header: Buffer) => number,
+): AsyncGenerator<Buffer> {
   let waiting: Uint8Array[] = [];
   let waitingBytes = 0;
-  let neededBytes = HEADER_BYTES;
+  let neededBytes = headerBytes;
   for await (const chunk of chunks) {
     waiting.push(chunk);
     waitingBytes += chunk.length;
     if (waitingBytes < neededBytes) continue;
     let rest = Buffer.concat(waiting);
-    for (neededBytes = HEADER_BYTES; rest.length >= HEADER_BYTES; neededBytes = HEADER_BYTES) {
-      const type = rest.readUInt8(0);
-      const length = rest.readUInt32BE(5);
-      if (type < FrameType.open || type > FrameType.credit || length > MAX_PAYLOAD_BYTES) {
-        throw new Error("the channel carried something that is not a frame");
-      }
-      neededBytes = HEADER_BYTES + length;
+    for (neededBytes = headerBytes; rest.length >= headerBytes; neededBytes = headerBytes) {
+      neededBytes += payloadLength(rest);
       if (rest.length < neededBytes) break;
-      yield {
-        type: type as FrameType,
-        streamId: rest.readUInt32BE(1),
-        payload: rest.subarray(HEADER_BYTES, neededBytes),
-      };
+      yield rest.subarray(0, neededBytes);
       rest = rest.subarray(neededBytes);
     }
     waiting = [rest];
     waitingBytes = rest.length;
+  }
+}
+
+function checkedLength(header: Buffer): number {
+  const [type, length] = [header.readUInt8(0), header.readUInt32BE(5)];
+  if (type >= FrameType.open && type <= FrameType.credit && length <= MAX_PAYLOAD_BYTES) return length;
+  throw new Error("the channel carried something that is not a frame");
+}
+
+/** Throws on anything that is not a frame: the other end may be a hostile sandbox. */
+export async function* decodeFrames(chunks: AsyncIterable<Uint8Array>): AsyncGenerator<Frame> {
+  for await (const frame of splitFrames(chunks, HEADER_BYTES, checkedLength)) {
+    yield { type: frame[0] as FrameType, streamId: frame.readUInt32BE(1), payload: frame.subarray(HEADER_BYTES) };
   }
 }
 

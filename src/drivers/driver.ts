@@ -9,6 +9,7 @@ import type { Footprint } from "../limits/footprint.ts";
 
 /** Where an isolated sandbox has its files. */
 export const LAYOUT: Layout = { workspace: "/workspace", home: "/home/agent" };
+export const PARTS = ["workspace", "home"] as const;
 
 export interface Progress {
   step(message: string): void | Promise<void>;

@@ -3,7 +3,7 @@ import { isAbsolute, join } from "node:path";
 import type { CallerEnv } from "../base/local-engine.ts";
 import { isWithin } from "../workspace/tree/paths.ts";
 
-const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
+export const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
 
 /** Version managers look under HOME unless told, and a sandbox has another HOME. */
 const MANAGER_FOLDERS: Record<string, string> = {

@@ -37,30 +37,30 @@ export async function runGuest([user]: string[]): Promise<void> {
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
     }
     if (!greeted) throw new Error("the engine did not say hello");
+    const { jobs, layout } = greeted;
     if (request.op === "watch") {
-      const { jobs, layout } = greeted;
       watch = (await import("./watch.ts")).watchLimits(request, stream, layout, () => jobs.killAll());
       return channel.closed;
     }
     watch?.during(stream.signal);
-    if (request.op === "spawn") return greeted.jobs.spawn(request, stream);
-    if (request.op === "kill") return greeted.jobs.kill(request.jobId);
+    if (request.op === "spawn") return jobs.spawn(request, stream);
+    if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "place-profile")
-      return stream.send((await import("./place-profile.ts")).placeProfile(request, greeted.layout.workspace));
-    if (request.op === "login-file") return syncLoginFile(request, stream, greeted.layout);
+      return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.workspace));
+    if (request.op === "login-file") return syncLoginFile(request, stream, layout);
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);
-    if (request.op === "files") return (await import("./files.ts")).serveFiles(request.action, stream, greeted.layout);
+    if (request.op === "files") return (await import("./files.ts")).serveFiles(request.action, stream, layout);
     if (request.op === "transpile") return (await import("./transpile.ts")).serveTranspile(request.loader, stream);
     if (request.op === "save-worktrees") {
       // Asked at every stop, so nothing is loaded for the many sandboxes that have none.
-      const hasWorktrees = existsSync(`${greeted.layout.workspace}/.git/worktrees`);
+      const hasWorktrees = existsSync(`${layout.workspace}/.git/worktrees`);
       await stream.send(hasWorktrees);
       if (!hasWorktrees) return;
     }
     const { serveWorkspace } = await import("./workspace.ts");
-    return serveWorkspace(request, stream, greeted.layout);
+    return serveWorkspace(request, stream, layout);
   }
 
   const transport = { incoming: Bun.stdin.stream(), write: writeTo(Bun.stdout.writer()) };

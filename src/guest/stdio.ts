@@ -6,7 +6,7 @@ import type { TerminalSize } from "../channel/protocol.ts";
 export interface Child {
   pid: number;
   exited: Promise<number>;
-  stdin?: { write(bytes: Uint8Array): Promise<void>; end(): Promise<void> };
+  stdin?: { write(bytes: Uint8Array): Promise<void>; end(): Promise<unknown> };
   stdout: AsyncIterable<Uint8Array>;
   stderr: AsyncIterable<Uint8Array>;
   resize?(size: TerminalSize): void;
@@ -27,13 +27,7 @@ function writer(sink: Bun.FileSink, afterEnd?: () => void): Child["stdin"] {
       await sink.write(bytes);
       await sink.flush();
     },
-    async end() {
-      try {
-        await sink.end();
-      } finally {
-        afterEnd?.();
-      }
-    },
+    end: () => Promise.try(() => sink.end()).finally(afterEnd),
   };
 }
 

@@ -5,7 +5,8 @@ import { type Duplex, Readable } from "node:stream";
 import { text } from "node:stream/consumers";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { tryRead } from "../../base/try-read.ts";
+import { splitFrames } from "../../channel/frames.ts";
+import { refusal } from "../image.ts";
 import { dial, type Endpoint, findEndpoints } from "./endpoint.ts";
 
 /** Docker 20.10 and Podman 4 have it. Newer daemons may insist on a later one, which changes nothing that we use. */
@@ -27,6 +28,7 @@ interface Version {
 }
 
 function unreachable({ host }: Endpoint, thrown: unknown): TangleError {
+  if (thrown instanceof TangleError) return thrown;
   const errno = errnoOf(thrown);
   const what = `Docker cannot be reached at ${host}`;
   if (errno === "EACCES") {
@@ -45,14 +47,6 @@ function unreachable({ host }: Endpoint, thrown: unknown): TangleError {
       : "Start Docker Desktop, OrbStack, Colima, dockerd or Podman's service, or point DOCKER_HOST at one.",
     fix: isDown && host.startsWith("unix:") ? start : undefined,
   });
-}
-
-export const statusOf = (thrown: unknown): unknown => TangleError.from(thrown).advice.details?.daemonStatus;
-
-/** For `.catch`: a thing that is not there gives `undefined`. */
-export function ifMissing(thrown: unknown): undefined {
-  if (statusOf(thrown) !== 404) throw thrown;
-  return undefined;
 }
 
 /** Its machine's memory, and which limits it can hold. */
@@ -81,7 +75,7 @@ export class Daemon {
   async greet(): Promise<this> {
     const signal = AbortSignal.timeout(HELLO_TIMEOUT_MS);
     const answer = await this.json<Version>("GET", "/version", { signal }).catch((thrown) => {
-      throw thrown instanceof TangleError ? thrown : unreachable(this.endpoint, thrown);
+      throw unreachable(this.endpoint, thrown);
     });
     const { Version, MinAPIVersion = API_VERSION, Components = [] } = answer;
     this.name = Components.some(({ Name }) => Name.includes("Podman")) ? "Podman" : "Docker";
@@ -126,7 +120,7 @@ export class Daemon {
     return new Promise((resolve, reject) => {
       const outgoing = request({ agent: this.agent, method, path: target, headers, signal });
       outgoing.on("error", (thrown) => {
-        if (thrown instanceof TangleError || signal?.aborted) reject(signal?.aborted ? signal.reason : thrown);
+        if (signal?.aborted) reject(signal.reason);
         else reject(unreachable(this.endpoint, thrown));
       });
       outgoing.on("upgrade", (response, socket, head) => {
@@ -134,8 +128,9 @@ export class Daemon {
         resolve({ response, socket });
       });
       outgoing.on("response", (response) => {
-        if ((response.statusCode as number) < 400) resolve({ response });
-        else this.readAll(response).then((body) => reject(this.refusal(response, body)), reject);
+        const status = response.statusCode as number;
+        if (status < 400) resolve({ response });
+        else this.readAll(response).then((body) => reject(refusal(this.name, status, body)), reject);
       });
       if (!tar) outgoing.end(json === undefined ? undefined : JSON.stringify(json));
       else
@@ -143,12 +138,6 @@ export class Daemon {
           .on("error", (thrown) => outgoing.destroy(TangleError.from(thrown)))
           .pipe(outgoing);
     });
-  }
-
-  private refusal({ statusCode }: IncomingMessage, body: string): TangleError {
-    const cause = tryRead(() => JSON.parse(body).message) ?? body.trim();
-    const details = { daemonStatus: statusCode };
-    return new TangleError("RUNTIME_UNAVAILABLE", `${this.name} refused`, { cause, details });
   }
 }
 
@@ -184,22 +173,8 @@ export async function* demultiplex(
   chunks: AsyncIterable<Uint8Array>,
   onStderr: (bytes: Uint8Array) => void,
 ): AsyncGenerator<Uint8Array> {
-  let header = Buffer.alloc(0);
-  let remaining = 0;
-  let stream = 0;
-  for await (let chunk of chunks) {
-    while (chunk.length > 0) {
-      const piece = chunk.subarray(0, remaining || HEADER_BYTES - header.length);
-      chunk = chunk.subarray(piece.length);
-      if (remaining > 0) {
-        remaining -= piece.length;
-        if (stream === STDERR) onStderr(piece);
-        else yield piece;
-        continue;
-      }
-      header = Buffer.concat([header, piece]);
-      if (header.length < HEADER_BYTES) continue;
-      [stream, remaining, header] = [header.readUInt8(0), header.readUInt32BE(4), Buffer.alloc(0)];
-    }
+  for await (const frame of splitFrames(chunks, HEADER_BYTES, (header) => header.readUInt32BE(4))) {
+    if (frame[0] === STDERR) onStderr(frame.subarray(HEADER_BYTES));
+    else yield frame.subarray(HEADER_BYTES);
   }
 }

@@ -8,10 +8,10 @@ import { Tail } from "../../base/tail.ts";
 import { defaultMemoryMB } from "../../limits/machine.ts";
 import { packEntries } from "../../workspace/tree/archive.ts";
 import { type Driver, LAYOUT, refuseFlags, type SandboxSpec, SILENT } from "../driver.ts";
-import { checkImageName, explainGuestFailure, imageEnvironment } from "../image.ts";
+import { checkImageName, explainGuestFailure, ifExists, ifMissing, imageEnvironment, statusOf } from "../image.ts";
 import { hostPlatform } from "../linux-guest/platform.ts";
 import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from "./container.ts";
-import { type Daemon, demultiplex, findDaemon, ifMissing, reach, statusOf } from "./daemon.ts";
+import { type Daemon, demultiplex, findDaemon, reach } from "./daemon.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
 import { ensureImage, findImage } from "./images.ts";
@@ -55,13 +55,9 @@ async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boole
       fix: `tangle sandbox delete ${id} --force`,
     });
   }
-  await Promise.all(
-    [workspace, home].map((Name) =>
-      daemon
-        .json("POST", "/volumes/create", { json: { Name, Labels: labelsOf(id) } })
-        .catch((thrown) => (statusOf(thrown) === 409 ? undefined : Promise.reject(thrown))),
-    ),
-  );
+  const create = (Name: string): Promise<unknown> =>
+    daemon.json("POST", "/volumes/create", { json: { Name, Labels: labelsOf(id) } }).catch(ifExists);
+  await Promise.all([create(workspace), create(home)]);
 }
 
 async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerator }: Resources): Promise<string[]> {
@@ -107,12 +103,10 @@ export const dockerDriver: Driver = {
 
   async prepare({ environment }, preparation) {
     const daemon = await findDaemon(preparation.caller);
-    const { Id: imageId } = await ensureImage(daemon, environment, preparation);
-    const { platform } = await ensureGuestImage(daemon, imageId, preparation);
-    return {
-      machine: { endpoint: daemon.endpoint, imageId } satisfies Machine,
-      hostPlatform: platform === hostPlatform(),
-    };
+    const image = await ensureImage(daemon, environment, preparation);
+    const { platform } = await ensureGuestImage(daemon, image, preparation);
+    const machine: Machine = { endpoint: daemon.endpoint, imageId: image.Id };
+    return { machine, hostPlatform: platform === hostPlatform() };
   },
 
   async start(spec, caller) {
@@ -126,7 +120,7 @@ export const dockerDriver: Driver = {
       });
     }
     const preparation = { home: spec.home, caller, progress: SILENT, signal: new AbortController().signal };
-    const { tag } = await ensureGuestImage(daemon, imageId, preparation);
+    const { tag } = await ensureGuestImage(daemon, image, preparation);
     const filledMark = join(spec.dir, "filled");
     const filled = existsSync(filledMark);
     const warnings = await limitWarnings(daemon, spec.resources);

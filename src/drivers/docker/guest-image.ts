@@ -7,11 +7,12 @@ import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { packEntries, type TarEntry } from "../../workspace/tree/archive.ts";
 import { LAYOUT, type Preparation } from "../driver.ts";
+import { ifMissing } from "../image.ts";
 import { ALPINE_MARK, type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
 import { guestVersion, provideGuest } from "../linux-guest/provide.ts";
 import { accountLines, SANDBOX_USER } from "../sandbox-user.ts";
-import { type Daemon, ifMissing } from "./daemon.ts";
-import { GUEST_REPOSITORY, type Image } from "./images.ts";
+import type { Daemon } from "./daemon.ts";
+import { findImage, GUEST_REPOSITORY, type Image } from "./images.ts";
 
 export const GUEST_PROGRAM = "/.tangle/tangle";
 const PLATFORM_LABEL = "tangle.platform";
@@ -69,7 +70,7 @@ async function removeOlder(daemon: Daemon, tag: string): Promise<void> {
 }
 
 async function addGuest(daemon: Daemon, image: Image, tag: string, preparation: Preparation): Promise<LinuxPlatform> {
-  const { home, caller, progress, signal } = preparation;
+  const { progress, signal } = preparation;
   await progress.step("Adding tangle's guest to the image");
   const name = `tangle-${newId("prepare")}`;
   const json = {
@@ -83,35 +84,27 @@ async function addGuest(daemon: Daemon, image: Image, tag: string, preparation: 
   await daemon.json("POST", "/containers/create", { query: { name }, json });
   try {
     const platform = await platformOf(daemon, name, image);
-    const guest = await provideGuest(platform, home, caller, signal);
+    const guest = await provideGuest(platform, preparation);
     const tar = packEntries([
       ...(await accountEntries(daemon, name)),
       ...Object.values(LAYOUT).map(ownedFolder),
       { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: guest, size: Bun.file(guest).size },
     ]);
     await daemon.json("PUT", `/containers/${name}/archive`, { query: { path: "/" }, tar, signal });
-    const query = {
-      container: name,
-      repo: GUEST_REPOSITORY,
-      tag: tag.split(":")[1],
-      changes: `LABEL ${PLATFORM_LABEL}=${platform}`,
-    };
-    await daemon.json("POST", "/commit", { query, json: {} });
+    const version = { repo: GUEST_REPOSITORY, tag: tag.split(":")[1], changes: `LABEL ${PLATFORM_LABEL}=${platform}` };
+    await daemon.json("POST", "/commit", { query: { container: name, ...version }, json: {} });
     return platform;
   } finally {
     await daemon.json("DELETE", `/containers/${name}`, { query: { force: "1", v: "1" } }).catch(() => {});
   }
 }
 
-/** `imageId` pins what the sandbox was made from; the guest in it follows this version of tangle. */
-export async function ensureGuestImage(daemon: Daemon, imageId: string, preparation: Preparation): Promise<GuestImage> {
-  const tag = `${GUEST_REPOSITORY}:${imageId.replace("sha256:", "").slice(0, 16)}-${await guestVersion()}`;
+/** `image` is what the sandbox was made from; the guest in it follows this version of tangle. */
+export async function ensureGuestImage(daemon: Daemon, image: Image, preparation: Preparation): Promise<GuestImage> {
+  const tag = `${GUEST_REPOSITORY}:${image.Id.replace("sha256:", "").slice(0, 16)}-${await guestVersion()}`;
   return oneAtATime(`guest ${daemon.endpoint.host} ${tag}`, async () => {
-    type Labelled = { Config: { Labels?: Record<string, LinuxPlatform> } };
-    const made = await daemon.json<Labelled>("GET", `/images/${tag}/json`).catch(ifMissing);
-    const known = made?.Config.Labels?.[PLATFORM_LABEL];
+    const known = (await findImage(daemon, tag))?.Config?.Labels?.[PLATFORM_LABEL] as LinuxPlatform | undefined;
     if (known) return { tag, platform: known };
-    const image = await daemon.json<Image>("GET", `/images/${imageId}/json`);
     const platform = await addGuest(daemon, image, tag, preparation);
     await removeOlder(daemon, tag);
     return { tag, platform };

@@ -7,7 +7,8 @@ import { shellQuote } from "../../base/shell.ts";
 import { Tail } from "../../base/tail.ts";
 import { packEntries } from "../../workspace/tree/archive.ts";
 import type { Preparation } from "../driver.ts";
-import { type Daemon, ifMissing, statusOf } from "./daemon.ts";
+import { ifMissing, statusOf } from "../image.ts";
+import type { Daemon } from "./daemon.ts";
 import DOCKERFILE from "./default.Dockerfile" with { type: "text" };
 
 export const GUEST_REPOSITORY = "localhost/tangle-guest";
@@ -21,7 +22,7 @@ export interface Image {
   Os: string;
   Architecture: string;
   Size: number;
-  Config?: { Env?: string[] | null };
+  Config?: { Env?: string[] | null; Labels?: Record<string, string> };
 }
 
 interface Report {

@@ -2,8 +2,8 @@
 
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { tryRead } from "../../base/try-read.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
+import { refusal } from "../image.ts";
 import { type Address, type Credentials, credentialsFor, pemOf, readAccess } from "./kubeconfig.ts";
 
 const REQUEST_TIMEOUT_MS = 20_000;
@@ -19,19 +19,6 @@ interface Connection {
   server: string;
   credentials: Credentials;
   options: { headers: Record<string, string>; tls: Bun.TLSOptions; proxy?: string };
-}
-
-/** For `.catch`: a refusal with this status gives `undefined`. */
-export const ifStatus =
-  (status: number) =>
-  (thrown: unknown): undefined => {
-    if (TangleError.from(thrown).advice.details?.clusterStatus !== status) throw thrown;
-  };
-
-function refusal(status: number, body: string): TangleError {
-  const cause = tryRead(() => JSON.parse(body).message) ?? body.trim().slice(0, 500);
-  const advice = { cause, nextStep: ADVICE_BY_STATUS[status], details: { clusterStatus: status } };
-  return new TangleError("RUNTIME_UNAVAILABLE", "Kubernetes refused", advice);
 }
 
 export class Cluster {
@@ -59,7 +46,7 @@ export class Cluster {
       if (status >= 200 && status < 300) return JSON.parse(body);
       const isTemporary = status === 0 || status === 429 || status >= 500 || (status === 401 && !refused);
       if (!isTemporary || signal.aborted || attempt === MAX_ATTEMPTS) {
-        if (status) throw refusal(status, body);
+        if (status) throw refusal("Kubernetes", status, body, ADVICE_BY_STATUS[status]);
         throw new TangleError("RUNTIME_UNAVAILABLE", `Kubernetes cannot be reached at ${server}`, {
           cause: body,
           nextStep: "Check your network and the kubeconfig.",

@@ -7,7 +7,7 @@ import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Preparation } from "../driver.ts";
 import { imageEnvironment } from "../image.ts";
 import { ALPINE_MARK, type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
-import { guestVersion, provideGzippedGuest } from "../linux-guest/provide.ts";
+import { type GuestOptions, guestVersion, provideGzippedGuest } from "../linux-guest/provide.ts";
 import type { Cluster } from "./cluster.ts";
 import { run } from "./exec.ts";
 import { newPodName, type PodPlan } from "./manifest.ts";
@@ -43,14 +43,11 @@ async function inspectImage(cluster: Cluster, pod: string, signal?: AbortSignal)
 }
 
 /** Returns the image's environment. */
-export async function installGuest(
-  cluster: Cluster,
-  pod: string,
-  { home, caller, signal }: Pick<Preparation, "home" | "caller"> & { signal?: AbortSignal },
-): Promise<Record<string, string>> {
+export async function installGuest(cluster: Cluster, pod: string, options: GuestOptions): Promise<ImageFacts["env"]> {
+  const { signal } = options;
   const { platform, env, hasGuest } = await inspectImage(cluster, pod, signal);
   if (hasGuest) return env;
-  const packed = await provideGzippedGuest(platform, home, caller);
+  const packed = await provideGzippedGuest(platform, options);
   await run(cluster, pod, {
     script: installScript(await guestVersion()),
     stdin: createReadStream(packed, { highWaterMark: UPLOAD_CHUNK_BYTES }),

@@ -1,6 +1,7 @@
 // What the namespace must allow and hold before any pod is made in it.
 import { TangleError } from "../../base/errors.ts";
-import { type Cluster, ifStatus } from "./cluster.ts";
+import { ifExists, ifMissing } from "../image.ts";
+import type { Cluster } from "./cluster.ts";
 import { MANAGED } from "./manifest.ts";
 
 const POLICY = "tangle-deny-all";
@@ -34,10 +35,10 @@ export async function checkPermissions(cluster: Cluster): Promise<void> {
 /** One policy covers every sandbox, so it is in force before a pod starts. */
 export async function ensureNetworkPolicy(cluster: Cluster): Promise<void> {
   const policies = cluster.path("networkpolicies", `apis/${NETWORKING}/v1`);
-  const found = await cluster.json<{ spec: object }>("GET", `${policies}/${POLICY}`).catch(ifStatus(404));
+  const found = await cluster.json<{ spec: object }>("GET", `${policies}/${POLICY}`).catch(ifMissing);
   if (!found) {
     const policy = { metadata: { name: POLICY, labels: MANAGED }, spec: DENY_ALL };
-    await cluster.json("POST", policies, policy).catch(ifStatus(409));
+    await cluster.json("POST", policies, policy).catch(ifExists);
   } else if (!Bun.deepEquals(found.spec, DENY_ALL)) {
     throw new TangleError("RUNTIME_UNAVAILABLE", `The NetworkPolicy ${POLICY} has been changed`, {
       nextStep: "Delete it, and it is made again.",

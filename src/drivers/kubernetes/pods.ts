@@ -2,7 +2,8 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { TangleError } from "../../base/errors.ts";
-import { type Cluster, ifStatus } from "./cluster.ts";
+import { ifMissing, statusOf } from "../image.ts";
+import type { Cluster } from "./cluster.ts";
 import { type PodPlan, podManifest } from "./manifest.ts";
 import { ensureNetworkPolicy } from "./namespace.ts";
 
@@ -94,10 +95,10 @@ export function avoidNode(name: string | undefined): void {
 }
 
 export const findPod = (cluster: Cluster, name: string): Promise<Pod | undefined> =>
-  cluster.json<Pod>("GET", cluster.path(`pods/${name}`)).catch(ifStatus(404));
+  cluster.json<Pod>("GET", cluster.path(`pods/${name}`)).catch(ifMissing);
 
 export const deletePod = (cluster: Cluster, name: string): Promise<unknown> =>
-  cluster.json("DELETE", cluster.path(`pods/${name}`)).catch(ifStatus(404));
+  cluster.json("DELETE", cluster.path(`pods/${name}`)).catch(ifMissing);
 
 /** Looks less often as time passes. Gives nothing once the wait is over. */
 export async function poll<T>({ seconds, signal }: Wait, look: () => Promise<T | undefined>): Promise<T | undefined> {
@@ -126,11 +127,11 @@ export async function createPod(cluster: Cluster, name: string, plan: PodPlan, w
       await cluster.json("POST", cluster.path("pods"), podManifest(name, plan, troubled));
       return true;
     } catch (thrown) {
-      const { cause = "", details } = TangleError.from(thrown).advice;
+      const { cause = "" } = TangleError.from(thrown).advice;
       if (cause.includes("already exists")) return true;
       // A 409 means that two pods were counted against the quota at once, so try again.
-      if (!cause.includes("exceeded quota") && details?.clusterStatus !== 409) {
-        if (!details?.clusterStatus) throw thrown;
+      if (!cause.includes("exceeded quota") && statusOf(thrown) !== 409) {
+        if (!statusOf(thrown)) throw thrown;
         throw new TangleError("RUNTIME_UNAVAILABLE", "Kubernetes refused the sandbox's pod", { cause });
       }
       quota = cause;

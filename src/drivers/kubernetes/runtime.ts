@@ -111,12 +111,13 @@ export class PodSandbox {
       const maxProcesses = resources.maxProcesses ?? DEFAULTS.maxProcesses;
       const session = await openSession(this.cluster, pod, maxProcesses, stopBy(pod));
       return {
-        ...{ transport: session.transport, diagnose: session.diagnose, layout: LAYOUT, env },
-        ranOutOfMemory: session.ranOutOfMemory,
+        ...session,
+        layout: LAYOUT,
+        env,
         warnings: [warnings, locationOf(dir).warning ?? []].flat(),
         onFilled: kept ? undefined : (feed) => restoreFiles(dir, feed),
         stop: async () => {
-          await session.end();
+          await session.stop();
           if (!locationOf(dir).inPod) await this.release().catch(logger.error);
         },
       };
@@ -191,12 +192,12 @@ export class PodSandbox {
   private async save(pod: Pod): Promise<void> {
     await installGuest(this.cluster, pod.metadata.name, { home: this.spec.home, caller: this.caller });
     const session = await openSession(this.cluster, pod, DEFAULTS.maxProcesses);
-    const limit = setTimeout(session.end, SAVE_TIMEOUT_MS);
+    const limit = setTimeout(session.stop, SAVE_TIMEOUT_MS);
     try {
       await saveFiles(this.spec.dir, new Channel(session.transport, "engine", async () => {}));
     } finally {
       clearTimeout(limit);
-      await session.end();
+      await session.stop();
     }
   }
 }

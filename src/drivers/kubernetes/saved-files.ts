@@ -6,10 +6,8 @@ import { pipeline } from "node:stream/promises";
 import { writePrivateFile } from "../../base/private-file.ts";
 import type { Channel } from "../../channel/channel.ts";
 import { removeTree } from "../../workspace/tree/remove.ts";
-import { type Feed, LAYOUT } from "../driver.ts";
+import { type Feed, LAYOUT, PARTS } from "../driver.ts";
 import { POD_FOLDER } from "./scripts.ts";
-
-const PARTS = ["workspace", "home"] as const;
 
 /** Where a sandbox's newest files are. Each update is one atomic write, so it stays right if the engine is killed. */
 export interface FileLocation {

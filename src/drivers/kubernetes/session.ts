@@ -1,7 +1,7 @@
 // The guest running in a pod, and why it ended.
 
 import { TangleError } from "../../base/errors.ts";
-import type { Transport } from "../../channel/channel.ts";
+import type { StartedGuest } from "../driver.ts";
 import { explainGuestFailure } from "../image.ts";
 import { guestVersion } from "../linux-guest/provide.ts";
 import type { Cluster } from "./cluster.ts";
@@ -16,13 +16,7 @@ const STATUS_LAG_SECONDS = 8;
 const EXIT_GRACE_MS = 5000;
 const MAX_SAVING_MS = 600_000;
 
-export interface Session {
-  transport: Transport;
-  /** Ends the guest and all that it started. */
-  end(): Promise<void>;
-  diagnose(): Promise<string>;
-  ranOutOfMemory(): Promise<boolean>;
-}
+type Session = Required<Pick<StartedGuest, "transport" | "stop" | "diagnose" | "ranOutOfMemory">>;
 
 /** When to stop the sandbox, so that its files are out before Kubernetes ends the pod. */
 export function stopBy({ spec, status }: Pod): number {
@@ -69,7 +63,7 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
     reason = podLost(loss);
     guest.disconnect();
   }, WATCH_MS);
-  async function end(): Promise<void> {
+  async function stop(): Promise<void> {
     ending = true;
     guest.endInput();
     const cut = setTimeout(guest.disconnect, EXIT_GRACE_MS);
@@ -80,7 +74,7 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
     reason = stopped(
       `its pod was near its deadline of ${pod.spec.activeDeadlineSeconds} s (kubernetes.deadlineSeconds)`,
     );
-    return end();
+    return stop();
   };
   const deadline = until ? setTimeout(expire, until - Date.now()) : undefined;
   guest.ended.then(() => {
@@ -99,7 +93,7 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
   }
   return {
     transport: { incoming: incoming(), write: guest.write },
-    end,
+    stop,
     ranOutOfMemory: async () => reason?.advice.cause === OOM_KILLED,
     diagnose: async () => reason?.advice.cause ?? explainGuestFailure((await guest.ended).stderr),
   };

@@ -1,26 +1,21 @@
-import { existsSync, lchownSync, writeFileSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { userInfo } from "node:os";
 import { join } from "node:path";
 import type { Layout } from "../../channel/protocol.ts";
-import { onDisk } from "../../workspace/tree/paths.ts";
-import { statAt, walkTree } from "../../workspace/tree/walk.ts";
-import { LAYOUT, type SandboxSpec } from "../driver.ts";
+import { chownTree } from "../../workspace/tree/copy.ts";
+import { statAt } from "../../workspace/tree/walk.ts";
+import { LAYOUT, PARTS, type SandboxSpec } from "../driver.ts";
 import { copyFolder, ensurePrivateCopy, makeFolder } from "../private-copy.ts";
 import { accountLines, sandboxOwner } from "../sandbox-user.ts";
 import { type Bubblewrap, overlayWorks } from "./bubblewrap.ts";
 import { markReplacedFolders } from "./replaced-folders.ts";
 
-const PARTS = ["workspace", "home"] as const;
-
 export const changesFolder = (spec: SandboxSpec): string => join(spec.dir, "changes");
 
-/** A copy of the home may have lost its owners. The top folder changes last, so a repair that is cut short runs again. */
+/** A copy of the home may have lost its owners. */
 async function restoreOwner(folder: string): Promise<void> {
   const stats = statAt(folder, "");
-  if (!sandboxOwner || !stats?.isDirectory() || stats.uid === sandboxOwner.uid) return;
-  const { uid, gid } = sandboxOwner;
-  for await (const { path } of walkTree(folder)) lchownSync(onDisk(folder, path), uid, gid);
-  lchownSync(folder, uid, gid);
+  if (sandboxOwner && stats?.isDirectory() && stats.uid !== sandboxOwner.uid) await chownTree(folder, sandboxOwner);
 }
 
 async function overlayFlags(spec: SandboxSpec, part: keyof Layout, folder: string, at: string): Promise<string[]> {

@@ -90,13 +90,11 @@ function withoutCgroups({ cpuCores, maxProcesses }: Resources): Limits {
   const prlimit = Bun.which("prlimit", { PATH: "/usr/bin:/bin" });
   const why = "this machine gives you no control groups";
   const warnings: string[] = [];
-  const inside: string[] = [];
   // Root's sandboxes share one user, and so would share one count.
-  const countsProcesses = prlimit && !sandboxOwner;
-  if (countsProcesses) inside.push(`--nproc=${maxProcesses ?? DEFAULTS.maxProcesses}`);
-  else if (maxProcesses) warnings.push(`--max-processes is not enforced: ${why}.`);
+  const inside = prlimit && !sandboxOwner ? [prlimit, `--nproc=${maxProcesses ?? DEFAULTS.maxProcesses}`] : [];
+  if (maxProcesses && inside.length === 0) warnings.push(`--max-processes is not enforced: ${why}.`);
   if (cpuCores && cpuCores < availableParallelism()) warnings.push(`--cpu is not enforced: ${why}.`);
-  return { ...NONE, inside: prlimit && inside.length > 0 ? [prlimit, ...inside] : [], warnings };
+  return { ...NONE, inside, warnings };
 }
 
 /** The strongest way this machine has to hold the limits, and a warning for each that does not fully hold. */

@@ -1,37 +1,28 @@
 // An overlay marks a folder that was deleted and made again with an extended attribute, which most ways of copying
 // drop. The deleted files would then reappear. So a plain file lists such folders too.
-import { dlopen } from "bun:ffi";
+import { dlopen, type Library } from "bun:ffi";
 import { existsSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import { ancestorsOf, childOf, onDisk } from "../../workspace/tree/paths.ts";
+import { ancestorsOf, childOf, cString, onDisk } from "../../workspace/tree/paths.ts";
 import { namesIn, pacer, statAt } from "../../workspace/tree/walk.ts";
-
-const cString = (text: string | Buffer): Buffer => Buffer.concat([Buffer.from(text), Buffer.of(0)]);
 
 /** Bubblewrap mounts with `userxattr`, hence the prefix. */
 const OPAQUE = cString("user.overlay.opaque");
 const YES = Buffer.from("y");
 
-interface Marks {
-  has(path: string | Buffer): boolean;
-  set(path: string | Buffer): boolean;
-}
+const XATTR_CALLS = {
+  lgetxattr: { args: ["buffer", "buffer", "buffer", "u64"], returns: "i32" },
+  lsetxattr: { args: ["buffer", "buffer", "buffer", "u64", "i32"], returns: "i32" },
+} as const;
+type Libc = Library<typeof XATTR_CALLS>["symbols"];
+let loaded: Libc | undefined;
+const libc = (): Libc => (loaded ??= dlopen("libc.so.6", XATTR_CALLS).symbols);
 
-function loadMarks(): Marks {
-  const { symbols } = dlopen("libc.so.6", {
-    lgetxattr: { args: ["buffer", "buffer", "buffer", "u64"], returns: "i32" },
-    lsetxattr: { args: ["buffer", "buffer", "buffer", "u64", "i32"], returns: "i32" },
-  });
+function isMarked(folder: string | Buffer): boolean {
   const value = Buffer.alloc(1);
-  return {
-    has: (path) => symbols.lgetxattr(cString(path), OPAQUE, value, 1) === 1 && value.equals(YES),
-    set: (path) => symbols.lsetxattr(cString(path), OPAQUE, YES, 1, 0) === 0,
-  };
+  return libc().lgetxattr(cString(folder), OPAQUE, value, 1) === 1 && value.equals(YES);
 }
-
-let loaded: Marks | undefined;
-const marks = (): Marks => (loaded ??= loadMarks());
 
 const listFile = (changes: string): string => `${changes}.replaced.json`;
 const isFolder = (root: string, path: string): boolean => statAt(root, path)?.isDirectory() === true;
@@ -45,7 +36,7 @@ export async function recordReplacedFolders(changes: string, layers: string[]): 
     await pace();
     try {
       if (!isFolder(changes, path) || !layers.some((layer) => isFolder(layer, path))) continue;
-      if (marks().has(onDisk(changes, path))) replaced.push(path);
+      if (isMarked(onDisk(changes, path))) replaced.push(path);
       else for (const name of namesIn(changes, path)) pending.push(childOf(path, name));
     } catch {
       // A folder that the agent locked must not keep the rest off the list.
@@ -63,7 +54,7 @@ export function markReplacedFolders(changes: string): void {
   for (const path of replaced) {
     const folder = onDisk(changes, path);
     const isStillThere = [...ancestorsOf(path), path].every((at) => isFolder(changes, at));
-    if (!isStillThere || marks().has(folder) || marks().set(folder)) continue;
+    if (!isStillThere || isMarked(folder) || libc().lsetxattr(cString(folder), OPAQUE, YES, 1, 0) === 0) continue;
     throw new TangleError("INVALID_STATE", "This sandbox would show files that it had deleted", {
       cause: `${join(changes, path)} lost an extended attribute when it was copied, and it cannot be set here`,
       nextStep: "Copy the Tangle home again with cp -a, to a file system that has extended attributes.",

@@ -1,7 +1,9 @@
 // What applying needs of the kernel, and node:fs does not offer.
+
 import { dlopen, type Pointer, read } from "bun:ffi";
 import { statfsSync } from "node:fs";
 import { getSystemErrorName } from "node:util";
+import { cString } from "../tree/paths.ts";
 
 export type DiskPath = string | Buffer;
 
@@ -60,7 +62,6 @@ function macOS(): Kernel {
 const kernel: Kernel = process.platform === "darwin" ? macOS() : linux();
 
 const lastError = (): string => getSystemErrorName(-read.i32(kernel.errno() as Pointer));
-const cString = (path: DiskPath): Buffer => Buffer.concat([Buffer.from(path), Buffer.of(0)]);
 
 /** False where the file system cannot do it. Other failures are thrown as node:fs would. */
 function renamed(result: number, to: DiskPath): boolean {

@@ -22,6 +22,8 @@ export function onDisk(root: string, path: string): string | Buffer {
   return full.isWellFormed() ? full : encodeName(full);
 }
 
+export const cString = (text: string | Buffer): Buffer => Buffer.concat([Buffer.from(text), Buffer.of(0)]);
+
 export const childOf = (folder: string, name: string): string => (folder ? `${folder}/${name}` : name);
 export const parentOf = (path: string): string => path.slice(0, Math.max(0, path.lastIndexOf("/")));
 export const nameOf = (path: string): string => path.slice(path.lastIndexOf("/") + 1);
