@@ -4,7 +4,7 @@ import { messageOf, TangleError } from "../base/errors.ts";
 import { endTree, JOB_VARIABLE } from "../base/process-tree.ts";
 import type { Exit, Spawn, TerminalSize } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
-import { type Child, spawnOnPipes, spawnOnSockets } from "./stdio.ts";
+import { type Child, spawnOnPipes, spawnOnSockets, spawnOnTerminal } from "./stdio.ts";
 
 /** Time for an agent to save its conversation after SIGTERM. */
 const KILL_GRACE_MS = 1000;
@@ -85,7 +85,7 @@ async function start(request: Spawn, job: string): Promise<Child> {
   }
   const launch = { argv: [program, ...args], cwd, stdin, env: { ...request.env, PWD: cwd, [JOB_VARIABLE]: job } };
   try {
-    if (request.terminal) return (await import("./terminal.ts")).spawnOnTerminal(launch, request.terminal);
+    if (request.terminal) return spawnOnTerminal(launch, request.terminal);
     return request.shell ? await spawnOnPipes(launch) : spawnOnSockets(launch);
   } catch (error) {
     throw new TangleError("INVALID_STATE", `${name} could not be started in the sandbox`, { cause: messageOf(error) });

@@ -1,7 +1,8 @@
+// Starting a process on sockets, on pipes or on a pseudo-terminal.
 import { closeSync, constants, mkdtempSync, openSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import type { TerminalSize } from "../channel/protocol.ts";
+import type { Spawn, TerminalSize } from "../channel/protocol.ts";
 
 export interface Child {
   pid: number;
@@ -12,12 +13,7 @@ export interface Child {
   resize?(size: TerminalSize): void;
 }
 
-export interface Launch {
-  argv: string[];
-  cwd: string;
-  env: Record<string, string>;
-  stdin: boolean;
-}
+type Launch = Pick<Spawn, "argv" | "cwd" | "env" | "stdin">;
 
 const { O_RDONLY, O_WRONLY, O_NONBLOCK } = constants;
 
@@ -95,4 +91,45 @@ export async function spawnOnPipes(launch: Launch): Promise<Child> {
   } finally {
     pipes.theirs.forEach(closeSync);
   }
+}
+
+/** Bun cannot pause a terminal, so a flood that outruns the engine by this much loses its oldest part. */
+const MAX_BACKLOG_BYTES = 4 * 1024 * 1024;
+
+/** Starts a process in a session of its own, with a new pseudo-terminal as its controlling terminal. */
+export function spawnOnTerminal({ argv, cwd, env }: Launch, size: TerminalSize): Child {
+  let backlog: Uint8Array[] = [];
+  let backlogBytes = 0;
+  let open = true;
+  let changed = Promise.withResolvers<void>();
+  const data = (_terminal: Bun.Terminal, bytes: Uint8Array): void => {
+    backlog.push(bytes.slice());
+    backlogBytes += bytes.length;
+    while (backlogBytes > MAX_BACKLOG_BYTES) backlogBytes -= backlog.shift()?.length ?? 0;
+    changed.resolve();
+  };
+  const exit = (): void => {
+    open = false;
+    changed.resolve();
+  };
+  const child = Bun.spawn(argv, { cwd, env, terminal: { ...size, data, exit } });
+  const terminal = child.terminal as Bun.Terminal;
+
+  async function* output(): AsyncGenerator<Uint8Array> {
+    while (open || backlog.length > 0) {
+      if (backlog.length === 0) await changed.promise;
+      const bytes = Buffer.concat(backlog);
+      [backlog, backlogBytes, changed] = [[], 0, Promise.withResolvers<void>()];
+      yield bytes;
+    }
+  }
+
+  return {
+    pid: child.pid,
+    exited: child.exited,
+    stdout: output(),
+    stderr: new Blob([]).stream(),
+    stdin: { write: async (bytes) => void terminal.write(bytes), end: async () => terminal.close() },
+    resize: ({ cols, rows }) => void (terminal.closed || terminal.resize(cols, rows)),
+  };
 }

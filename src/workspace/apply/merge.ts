@@ -10,6 +10,7 @@ const MAX_SPLICED_BYTES = 4 * 1024 * 1024;
 /** Undefined where there is no such file. */
 export type State = FileVersion | undefined;
 export type Merged = State | "conflict";
+type Sides = [ancestor: Version, ours: Version, theirs: Version];
 
 /** True if merging these takes a look at their lines. */
 export const needsLines = (ancestor: State, ours: State, theirs: State): boolean =>
@@ -25,7 +26,7 @@ export async function merge(
 ): Promise<Merged> {
   if (!needsLines(ancestor, ours, theirs)) return sameVersion(ancestor, ours) ? theirs : ours;
   if (!isRegular(ancestor) || !isRegular(ours) || !isRegular(theirs)) return "conflict";
-  const id = await mergeLines(contents, ancestor, ours, theirs, overlaps ? [overlaps] : []);
+  const id = await mergeLines(contents, [ancestor, ours, theirs], overlaps ? [overlaps] : []);
   return id ? { mode: ours.mode === ancestor.mode ? theirs.mode : ours.mode, id } : "conflict";
 }
 
@@ -41,16 +42,11 @@ export async function mergeSaves(contents: Contents, ancestor: State, earlier: S
   return merged === "conflict" ? later : merged;
 }
 
-async function mergeLines(
-  contents: Contents,
-  ancestor: Version,
-  ours: Version,
-  theirs: Version,
-  flags: string[],
-): Promise<string | undefined> {
+async function mergeLines(contents: Contents, versions: Sides, flags: string[]): Promise<string | undefined> {
+  const [ancestor, ours, theirs] = versions;
   if (ours.id === theirs.id || ancestor.id === theirs.id) return ours.id;
   if (ancestor.id === ours.id) return theirs.id;
-  await contents.extract([ancestor, ours, theirs]);
+  await contents.extract(versions);
   const result = join(contents.scratch, "merged");
   const [start, mine, other] = [contents.fileOf(ancestor), contents.fileOf(ours), contents.fileOf(theirs)];
   const isSmall = [start, mine, other].every((file) => statSync(file).size <= MAX_SPLICED_BYTES);

@@ -1,4 +1,5 @@
 // What each of the user's files should become. Versions here are as git would store them, line endings converted.
+
 import { copyFileSync, mkdirSync, mkdtempSync } from "node:fs";
 import { join } from "node:path";
 import type { ChangeSet } from "../changes/store.ts";
@@ -16,8 +17,9 @@ import { type Repository, withIndex } from "../git/repository.ts";
 import { addToIndex } from "../git/stage.ts";
 import { childOf, foldersOf, onDisk } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
-import type { Contents, Reading } from "./contents.ts";
+import type { Contents } from "./contents.ts";
 import { type Merged, merge, needsLines, type State } from "./merge.ts";
+import type { TargetFiles } from "./target-files.ts";
 
 export interface FileHistory {
   base: State;
@@ -35,10 +37,7 @@ export interface Plan {
   rejected: string[];
 }
 
-export async function readHistories(
-  git: Repository,
-  { base, result, applied }: Pick<ChangeSet, "base" | "result" | "applied">,
-): Promise<Histories> {
+export async function readHistories(git: Repository, { base, result, applied }: ChangeSet): Promise<Histories> {
   // A submodule's entry is only a commit's id: there is no file to write for it.
   const file = (version?: Version): State => (version?.mode === MODE.submodule ? undefined : version);
   const histories: Histories = new Map();
@@ -52,12 +51,8 @@ export async function readHistories(
 }
 
 /** Git converts copies of the files that the user edited, because the files themselves may be saved again meanwhile. */
-async function asStored(
-  contents: Contents,
-  root: string,
-  histories: Histories,
-  readings: Map<string, Reading>,
-): Promise<Map<string, State>> {
+async function asStored(contents: Contents, target: TargetFiles, histories: Histories): Promise<Map<string, State>> {
+  const { root, readings } = target;
   const current = new Map([...readings].map(([path, { version }]) => [path, version]));
   const edited = [...current].flatMap(([path, version]) => {
     const isKnown = Object.values(histories.get(path) ?? {}).some((known) => known?.id === version?.id);
@@ -109,12 +104,11 @@ async function mergeLater(
 
 export async function planApply(
   contents: Contents,
-  root: string,
+  target: TargetFiles,
   histories: Histories,
-  readings: Map<string, Reading>,
   withRejected: boolean,
 ): Promise<Plan> {
-  const current = await asStored(contents, root, histories, readings);
+  const current = await asStored(contents, target, histories);
   const toMerge = [...histories].filter(([path, { base, result }]) => needsLines(base, current.get(path), result));
   await contents.extract(toMerge.flatMap(([path, history]) => [current.get(path), ...Object.values(history)]));
 

@@ -52,16 +52,11 @@ export async function refuseDuringGitOperation(
   }
 }
 
-async function sharesHistory(repository: FoundRepository | undefined, origin: ChangeSet["origin"]): Promise<boolean> {
-  if (!repository || repository.prefix !== origin?.prefix) return false;
-  return (await tryGit(repository.git, ["merge-base", "HEAD", origin.commit])) !== undefined;
-}
-
 /** For a copy with another history or none. Unrelated projects share names such as README.md, but little content. */
 async function hasMostFiles(
   contents: Contents,
   root: string,
-  { base, result, applied = base }: Pick<ChangeSet, "base" | "result" | "applied">,
+  { base, result, applied = base }: ChangeSet,
   needsEqual: boolean,
 ): Promise<boolean> {
   const [atBase, ...later] = await Promise.all([base, applied, result].map((commit) => listTree(contents.git, commit)));
@@ -80,10 +75,12 @@ export async function refuseOtherProject(
   contents: Contents,
   root: string,
   repository: FoundRepository | undefined,
-  changes: Pick<ChangeSet, "base" | "result" | "applied" | "origin">,
+  changes: ChangeSet,
 ): Promise<void> {
-  if (await sharesHistory(repository, changes.origin)) return;
-  if (await hasMostFiles(contents, root, changes, Boolean(repository && changes.origin))) return;
+  const { origin } = changes;
+  const isSameFolder = repository && repository.prefix === origin?.prefix;
+  if (isSameFolder && (await tryGit(repository.git, ["merge-base", "HEAD", origin.commit])) !== undefined) return;
+  if (await hasMostFiles(contents, root, changes, Boolean(repository && origin))) return;
   const what = `Nothing was applied, because ${root} is not the project that the work was done on`;
   throw new TangleError("APPLY_REFUSED", what, {
     cause: "it shares no history with that one, and most of its files are missing or differ",

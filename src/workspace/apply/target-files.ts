@@ -12,6 +12,8 @@ const MAX_LOOKS = 10;
 
 /** Sees only what has exactly its path: nothing through a link, and not `Readme` for `README` on macOS. */
 export class TargetFiles {
+  /** The paths that `read` was given, as they were then. */
+  readonly readings = new Map<string, Reading>();
   private readonly listings = new Map<string, Set<string>>();
 
   constructor(readonly root: string) {}
@@ -30,18 +32,17 @@ export class TargetFiles {
   }
 
   async read(contents: Contents, paths: Iterable<string>, force: boolean): Promise<Map<string, Reading>> {
-    const readings = new Map<string, Reading>();
     for (const path of paths) {
-      readings.set(path, this.has(path) ? await contents.read(this.root, path, force) : { stamp: "" });
+      this.readings.set(path, this.has(path) ? await contents.read(this.root, path, force) : { stamp: "" });
     }
-    return readings;
+    return this.readings;
   }
 
   /** The user's own files, ignored ones included, that lie where a new file or its folder must go. */
-  async findObstacles(edits: Edits, readings: Map<string, Reading>): Promise<string[]> {
+  async findObstacles(edits: Edits): Promise<string[]> {
     const obstacles: string[] = [];
     for (const [path, version] of edits) {
-      if (!version || readings.get(path)?.version) continue;
+      if (!version || this.readings.get(path)?.version) continue;
       const stats = this.stat(path);
       obstacles.push(...ancestorsOf(path).filter((at) => this.stat(at)?.isDirectory() === false && !edits.has(at)));
       if (stats?.isDirectory()) {
@@ -52,19 +53,14 @@ export class TargetFiles {
     }
     return obstacles;
   }
-}
 
-/** A file that was caught in the middle of a save may only seem to conflict. */
-export async function isWorthAnotherLook(
-  looks: number,
-  root: string,
-  paths: string[],
-  readings: Map<string, Reading>,
-): Promise<boolean> {
-  if (looks >= MAX_LOOKS) return false;
-  await Bun.sleep(SAVE_MS);
-  const files = new TargetFiles(root);
-  return paths.every((path) => readings.has(path) && stampOf(files.stat(path)) !== readings.get(path)?.stamp);
+  /** Waits to see whether the paths change again: a file caught in the middle of a save may only seem to conflict. */
+  async isWorthAnotherLook(looks: number, paths: string[]): Promise<boolean> {
+    if (looks >= MAX_LOOKS) return false;
+    await Bun.sleep(SAVE_MS);
+    const now = new TargetFiles(this.root);
+    return paths.every((path) => this.readings.has(path) && stampOf(now.stat(path)) !== this.readings.get(path)?.stamp);
+  }
 }
 
 export type Action = "apply" | "undo";

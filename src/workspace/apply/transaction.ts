@@ -10,7 +10,7 @@ import { Contents, type FileVersion, type Reading } from "./contents.ts";
 import type { FileEdit, FileEdits, Journal, Step } from "./journal.ts";
 import { merge, mergeSaves, type State } from "./merge.ts";
 import { type Outcome, StagingFolder } from "./staging-folder.ts";
-import { type Action, conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
+import { type Action, conflictError, TargetFiles } from "./target-files.ts";
 
 /** How often in a row a file may be saved between our reading and replacing it. */
 const MAX_MISSES = 500;
@@ -200,9 +200,9 @@ export class Transaction {
         if (merged === "conflict") conflicts.push(path);
         else if (!sameVersion(merged, now)) edits.set(path, merged);
       }
-      conflicts.push(...(await target.findObstacles(edits, readings)));
+      conflicts.push(...(await target.findObstacles(edits)));
       if (conflicts.length > 0) {
-        if (await isWorthAnotherLook(round, this.root, conflicts, readings)) continue;
+        if (await target.isWorthAnotherLook(round, conflicts)) continue;
         throw conflictError(action, conflicts);
       }
       await this.contents.extract([...edits.values()]);

@@ -3,20 +3,20 @@ import { readlinkSync } from "node:fs";
 import { TangleError } from "../../base/errors.ts";
 import type { ChangeSet } from "../changes/store.ts";
 import { MODE } from "../git/objects.ts";
+import type { Git } from "../git/run.ts";
 import { ancestorsOf, fold, foldersOf, namePaths, onDisk, within } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
-import type { Contents } from "./contents.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
 import { forgetOldJournals, Journal } from "./journal.ts";
 import { type Histories, type Plan, planApply, readHistories } from "./plan.ts";
 import { explainFailure, type LockedProject, lockProject, type WriteOptions } from "./project.ts";
 import { refuseDuringGitOperation, refuseOtherProject } from "./refusals.ts";
-import { conflictError, isWorthAnotherLook, TargetFiles } from "./target-files.ts";
+import { conflictError, TargetFiles } from "./target-files.ts";
 import { Transaction } from "./transaction.ts";
 import { targetFolder, unpackChanges } from "./unpack-changes.ts";
 
 export interface WorkingTreeRequest extends WriteOptions {
-  changes: Pick<ChangeSet, "id" | "workId" | "base" | "result" | "applied" | "origin">;
+  changes: ChangeSet;
   /** The folder that the workspace stands for. */
   target: string;
   baseUrl?: string;
@@ -92,7 +92,7 @@ async function applyAfresh(
   request: WorkingTreeRequest,
 ): Promise<Omit<Applied, "notes">> {
   const { home, baseUrl, force = false, withRejected = false, signal } = request;
-  const { id, workId = id, base, result, origin } = request.changes;
+  const { id, workId = id, base, result } = request.changes;
   // The engine knows only what was last applied anywhere, and may have missed that.
   const earlier = journals.findLast(
     ({ summary }) => summary.state === "applied" && summary.target === root && summary.changes.workId === workId,
@@ -112,7 +112,7 @@ async function applyAfresh(
     contents.have([...histories.values()].flatMap((history) => Object.values(history)));
     if (!force) {
       await Promise.all([
-        refuseOtherProject(contents, root, repository, { ...changes, origin }),
+        refuseOtherProject(contents, root, repository, { ...request.changes, applied }),
         refuseDuringGitOperation(root, repository, histories.keys()),
       ]);
     }
@@ -120,14 +120,14 @@ async function applyAfresh(
     for (let looks = 1; ; looks++) {
       const target = new TargetFiles(root);
       const readings = await target.read(contents, histories.keys(), force);
-      const plan = await planApply(contents, root, histories, readings, withRejected);
-      await guardLinks(contents, target, histories, plan);
-      const conflicts = [...plan.conflicts, ...(await target.findObstacles(plan.edits, readings))];
+      const plan = await planApply(contents, target, histories, withRejected);
+      await guardLinks(contents.git, target, histories, plan);
+      const conflicts = [...plan.conflicts, ...(await target.findObstacles(plan.edits))];
       if (conflicts.length === 0) {
         if (plan.edits.size > 0) await transaction.start(plan.edits, readings, signal);
         return { files: [...plan.edits.keys()], rejected: plan.rejected.sort() };
       }
-      if (!(await isWorthAnotherLook(looks, root, conflicts, readings))) throw conflictError("apply", conflicts);
+      if (!(await target.isWorthAnotherLook(looks, conflicts))) throw conflictError("apply", conflicts);
     }
   } finally {
     if (journal.summary.state === "void") await journal.remove();
@@ -135,12 +135,8 @@ async function applyAfresh(
 }
 
 /** Checks links applied earlier too, because a new link can change where an old one leads. */
-async function guardLinks(
-  { git }: Contents,
-  target: TargetFiles,
-  histories: Histories,
-  { edits, conflicts }: Plan,
-): Promise<void> {
+async function guardLinks(git: Git, target: TargetFiles, histories: Histories, plan: Plan): Promise<void> {
+  const { edits, conflicts } = plan;
   const written = [...edits.keys()].filter((path) => edits.get(path));
   const staysLink = (path: string): boolean => !histories.has(path) && target.stat(path)?.isSymbolicLink() === true;
   const isLinked = new Set([...foldersOf([...written, ...conflicts])].filter(staysLink));

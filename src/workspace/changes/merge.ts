@@ -22,12 +22,6 @@ import { withTempFolder } from "../tree/remove.ts";
 const LABELS = ["tangle/merged", "tangle/base", "tangle/yours"];
 const MARKER = "^(<{7} tangle/merged|>{7} tangle/yours)";
 
-interface Sides {
-  ours: string;
-  ancestor: string;
-  theirs: string;
-}
-
 async function mergeFile(
   git: Git,
   temp: string,
@@ -57,7 +51,7 @@ export async function markedFiles(git: Git, tree: string): Promise<string[]> {
 /** A commit on top of `ours`. Markers that an earlier merge left in `theirs` count as conflicts again. */
 export function mergeCommits(
   { store }: Snapshot,
-  { ours, ancestor, theirs }: Sides,
+  { ours, ancestor, theirs }: Record<"ours" | "ancestor" | "theirs", string>,
   message: string,
 ): Promise<{ commit: string; conflicts: string[] }> {
   return withTempFolder(store, async (temp) => {

@@ -40,19 +40,13 @@ export async function listProjectFiles(root: string, options: ListOptions): Prom
   return [...files.values()];
 }
 
-async function listNested(
-  root: string,
-  folder: string,
-  { git, omit = [], scratch }: ListOptions,
-): Promise<TreeEntry[]> {
+async function listNested(root: string, folder: string, options: ListOptions): Promise<TreeEntry[]> {
+  const { git, omit = [], scratch } = options;
+  const { caller, signal } = git;
   const workTree = join(root, folder);
   const inside = omit.filter((path) => path.startsWith(`${folder}/`)).map((path) => path.slice(folder.length + 1));
   const list = (gitDir?: string): Promise<TreeEntry[]> =>
-    listProjectFiles(workTree, {
-      git: { gitDir, workTree, caller: git.caller, signal: git.signal },
-      omit: inside,
-      scratch,
-    });
+    listProjectFiles(workTree, { git: { gitDir, workTree, caller, signal }, omit: inside, scratch });
   const entries = (await list(join(workTree, ".git")).catch(ignoreGitError)) ?? (await list());
   return entries.map(({ path, stats }) => ({ path: childOf(folder, path), stats }));
 }

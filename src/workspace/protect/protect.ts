@@ -68,27 +68,20 @@ async function findEdits(
 
   const edits: Edits = new Map();
   for (const change of await diffTrees(git, base, result)) {
-    if (isProtected(change)) edits.set(change.path, change.before);
-    else if (protectDefaults) await restoreSettings(git, change, hadTests, edits);
+    const { path, before, after } = change;
+    const restoreSettings = protectDefaults && restorerFor(path);
+    if (isProtected(change)) edits.set(path, before);
+    else if (restoreSettings) {
+      const [original = "", edited = ""] = await readTexts(git, [before, after]);
+      const restored = restoreSettings(original, edited, hadTests);
+      if (restored === edited) continue;
+      if (restored === original) edits.set(path, before);
+      else edits.set(path, { mode: MODE.file, id: await runGit(git, ["hash-object", "-w", "--stdin"], restored) });
+    }
   }
   if (edits.size === 0) return edits;
   for (const { path, oldPath } of await diffTrees(git, base, result, FIND_RENAMES)) {
     if (oldPath !== undefined && edits.has(oldPath)) edits.set(path, undefined);
   }
   return edits;
-}
-
-async function restoreSettings(
-  git: Git,
-  { path, before, after }: PathChange,
-  hadTests: boolean,
-  edits: Edits,
-): Promise<void> {
-  const restore = restorerFor(path);
-  if (!restore) return;
-  const [original = "", edited = ""] = await readTexts(git, [before, after]);
-  const restored = restore(original, edited, hadTests);
-  if (restored === edited) return;
-  if (restored === original) edits.set(path, before);
-  else edits.set(path, { mode: MODE.file, id: await runGit(git, ["hash-object", "-w", "--stdin"], restored) });
 }

@@ -4,13 +4,10 @@ import { extract, type Header, type Pack, pack } from "tar-stream";
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { Owner } from "./copy.ts";
 import { ancestorsOf, childOf, namePaths, onDisk } from "./paths.ts";
-import { openAt, pacer, statAt, walkTree } from "./walk.ts";
+import { openAt, pacer, statAt, type WalkOptions, walkTree } from "./walk.ts";
 
-export interface ArchivePart {
+export interface ArchivePart extends Pick<WalkOptions, "paths" | "skip"> {
   root: string;
-  /** Everything, when absent. */
-  paths?: readonly string[];
-  skip?: (path: string) => boolean;
   /** Unlike `skip`, it still looks inside a folder that it leaves out. */
   only?: (path: string) => boolean;
   /** The folder of the archive that holds this part. */
