@@ -8,7 +8,7 @@ import type { Config } from "../formats/config.ts";
 import { readConfig } from "../formats/config-file.ts";
 import type { Harness } from "../harnesses/harness.ts";
 import { HARNESSES } from "../harnesses/registry.ts";
-import type { Context } from "./engine.ts";
+import type { Context, HomeContext } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import { loginAdvice } from "./logins/failures.ts";
 import { allLogins, type LoginPlaces } from "./logins/find.ts";
@@ -90,7 +90,7 @@ function checkState({ home, store }: Pick<Context, "home" | "store">): DoctorChe
 }
 
 /** Tries each thing for real, in a sandbox of the default runtime, but calls no model. */
-export async function diagnose(context: Context): Promise<DoctorReport> {
+export async function diagnose(context: HomeContext): Promise<DoctorReport> {
   const { caller, pool } = context;
   const state = checkState(context);
   const config = await readConfig(context.home);
@@ -117,14 +117,6 @@ export async function diagnose(context: Context): Promise<DoctorReport> {
     knownProviders(caller, config).map((one) => check("credentials", one.name, () => describeCredentials(one))),
   );
   const ok = runtimes.some((one) => one.name === usual.id && one.ok) && agents.some((one) => one.ok);
-  return {
-    ok,
-    checks: [
-      ...runtimes,
-      ...agents,
-      ...credentials,
-      ...Object.values(HARNESSES).flatMap((harness) => listLogins(harness, context)),
-      ...state,
-    ],
-  };
+  const logins = Object.values(HARNESSES).flatMap((harness) => listLogins(harness, context));
+  return { ok, checks: [...runtimes, ...agents, ...credentials, ...logins, ...state] };
 }

@@ -2,20 +2,15 @@ import type { TurnEvent, TurnRequest } from "../api/prompt.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
 import type { Ledger } from "./budget/ledger.ts";
-import type { SandboxPool } from "./sandboxes/pool.ts";
+import type { SandboxPool, ServerLimits } from "./sandboxes/pool.ts";
 import type { SandboxRecord, SessionRecord, Store } from "./store/store.ts";
 import type { Work } from "./work.ts";
 
 /** What a server's operator lets its users have. */
-export interface RemoteRules {
-  /** The Tangle home that holds every user's. */
-  serverHome: string;
+export interface RemoteRules extends ServerLimits {
   runtimes: RuntimeId[];
   /** Images, besides the default one. */
   environments: string[];
-  /** The only hosts that may be reached at an address that is not public. */
-  privateHosts: string[];
-  maxSandboxes: number;
   /** Where users reach the server, when that is a proxy. */
   publicUrl?: string;
 }
@@ -68,3 +63,8 @@ export interface Context extends Engine {
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */
   signal: AbortSignal;
 }
+
+/** What it takes to work in a sandbox that exists. */
+export type SandboxContext = Pick<Context, "store" | "pool" | "caller" | "signal">;
+/** What it takes to make one, or to choose its agent: also the home's files and the server's rules. */
+export type HomeContext = SandboxContext & Pick<Context, "home" | "remote">;

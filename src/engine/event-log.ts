@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { appendFileSync, closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
 import { JsonLines } from "../base/json-lines.ts";
@@ -72,21 +73,16 @@ export class EventLog<Event> {
 
   /** As `read`, and then what is added until it is closed or `signal` aborts. */
   async *followFrom(offset: number, signal?: AbortSignal): AsyncGenerator<[Event, number]> {
-    const wake = (): void => this.wake();
-    signal?.addEventListener("abort", wake);
-    try {
-      for (let next = offset; !signal?.aborted; ) {
-        const [grown, isOpen] = [this.grown.promise, this.fd !== undefined];
-        for (const entry of this.read(next)) {
-          next = entry[1];
-          yield entry;
-        }
-        if (isOpen) await grown;
-        else if (this.failure) throw this.failure;
-        else return;
+    using _listener = signal && addAbortListener(signal, () => this.wake());
+    for (let next = offset; !signal?.aborted; ) {
+      const [grown, isOpen] = [this.grown.promise, this.fd !== undefined];
+      for (const entry of this.read(next)) {
+        next = entry[1];
+        yield entry;
       }
-    } finally {
-      signal?.removeEventListener("abort", wake);
+      if (isOpen) await grown;
+      else if (this.failure) throw this.failure;
+      else return;
     }
   }
 

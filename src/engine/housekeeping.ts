@@ -1,7 +1,7 @@
 import { statSync } from "node:fs";
 import { logger } from "../base/log.ts";
 import { DRIVERS, driverFor } from "../drivers/registry.ts";
-import type { Context, Engine } from "./engine.ts";
+import type { Context, Engine, SandboxContext } from "./engine.ts";
 import { otherOwner } from "./sandboxes/folder.ts";
 import { unappliedWorkIn } from "./sandboxes/unapplied.ts";
 import { forgetOldUploads } from "./sandboxes/uploads.ts";
@@ -10,25 +10,26 @@ import type { SandboxRecord, Store } from "./store/store.ts";
 
 const CACHE_DAYS = 7;
 
+type Files = Pick<Engine, "home" | "store" | "pool">;
+
 /** A set-up or check sandbox, or an unused one that was made for a fleet and never recorded in it. */
-function isAbandoned({ store }: Pick<Engine, "store">, { id, temporary, fleetId }: SandboxRecord): boolean {
+function isAbandoned(store: Store, { id, temporary, fleetId }: SandboxRecord): boolean {
   if (temporary) return true;
   if (!fleetId || store.sessions.latest("sandboxId", id)) return false;
   return !store.fleets.get(fleetId)?.machines.some(({ sandboxId }) => sandboxId === id);
 }
 
 /** What a kill left: abandoned sandboxes, and those still on a cluster. Ask before any work begins. */
-export function findLeftovers(engine: Engine): SandboxRecord[] {
-  const { home, store, pool } = engine;
+export function findLeftovers({ home, store, pool }: Files): SandboxRecord[] {
   const hasUnfetchedFiles = (record: SandboxRecord): boolean =>
     Boolean(driverFor(record.template.runtime).hasUnfetchedFiles?.(pool.folderOf(record.id))) &&
     !otherOwner(home, record);
-  return store.sandboxes.all().filter((record) => isAbandoned(engine, record) || hasUnfetchedFiles(record));
+  return store.sandboxes.all().filter((record) => isAbandoned(store, record) || hasUnfetchedFiles(record));
 }
 
-async function removeLeftover(context: Context, record: SandboxRecord): Promise<void> {
+async function removeLeftover(context: SandboxContext, record: SandboxRecord): Promise<void> {
   const { store, pool, caller } = context;
-  if (!isAbandoned(context, record)) return pool.fetchFiles(record, caller);
+  if (!isAbandoned(store, record)) return pool.fetchFiles(record, caller);
   // The database may be a backup from the moment before a fleet took the sandbox and worked in it.
   if (record.temporary || !(await unappliedWorkIn(context, record))) return pool.remove(record, caller);
   // It is an ordinary sandbox from now on, unless it went unread only because the engine is stopping.
@@ -46,14 +47,12 @@ export async function removeLeftovers(
 }
 
 /** The engine's own folders that no record needs, leaving out the records with the ids in `gone` and their changes. */
-export function unneededFolders({ home, store, pool }: Engine, gone: ReadonlySet<string> = new Set()): string[] {
+export function unneededFolders({ home, store, pool }: Files, gone: ReadonlySet<string> = new Set()): string[] {
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
   const sandboxes = store.sandboxes.all();
   const templates = sandboxes.filter(stays).map(({ template }) => template);
-  const planned = store.runs
-    .all()
-    .filter(stays)
-    .flatMap(({ template }) => template ?? []);
+  const runs = store.runs.all().filter(stays);
+  const planned = runs.flatMap(({ template }) => template ?? []);
   const caches = store.caches.all().filter(stays);
   const changes = store.changes.all().filter(({ runId, sandboxId }) => !gone.has(runId ?? sandboxId));
   const needed = new Set([
@@ -76,7 +75,7 @@ export async function removeUnneeded(store: Store, folders: string[]): Promise<v
 }
 
 /** Frees what no sandbox, result or recent cache entry refers to. Run only when no work is going on. */
-export async function freeUnusedFiles(engine: Engine): Promise<void> {
+export async function freeUnusedFiles(engine: Files): Promise<void> {
   const { store, pool } = engine;
   if (!store.isInPlace()) return;
   const oldest = Date.now() - CACHE_DAYS * 24 * 3600_000;

@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { TangleError } from "../base/errors.ts";
 
 /** The queue is limited because each waiting request holds a connection's buffers. */
@@ -38,12 +39,9 @@ export class MemoryBudget {
     };
     const timer = setTimeout(giveUp, MAX_WAIT_MS);
     const waiter = { bytes, timer, admit: resolve };
-    signal.addEventListener("abort", giveUp);
+    using _listener = addAbortListener(signal, giveUp);
     this.waiting.add(waiter);
-    await promise.finally(() => {
-      clearTimeout(timer);
-      signal.removeEventListener("abort", giveUp);
-    });
+    await promise.finally(() => clearTimeout(timer));
   }
 
   release(bytes: number): void {

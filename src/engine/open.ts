@@ -28,6 +28,8 @@ export function openEngine(home: string, remote?: Remote): Engine {
 /** Cancels its work and stops its sandboxes, keeping their files. The store stays open. */
 export async function haltEngine({ work, pool, remote }: Engine, cause: string): Promise<void> {
   const what = `The ${remote ? "server" : "engine"} was stopped`;
-  await work.cancelAll(new TangleError("CANCELLED", what, { cause }), CANCEL_GRACE_MS);
+  work.cancel(new TangleError("CANCELLED", what, { cause }));
+  // It gets a moment to record how it ended.
+  await Promise.race([work.finished(), Bun.sleep(CANCEL_GRACE_MS)]);
   await pool.stopAll(cause);
 }

@@ -30,13 +30,8 @@ export class UsageRecorder {
   ) {
     const { run } = context;
     const project = run?.project ?? (sandbox && projectOf(sandbox));
-    this.owner = {
-      runId: run?.rootId,
-      childRunId: run?.id === run?.rootId ? undefined : run?.id,
-      project,
-      agent,
-      model,
-    };
+    const childRunId = run?.id === run?.rootId ? undefined : run?.id;
+    this.owner = { runId: run?.rootId, childRunId, project, agent, model };
   }
 
   /** Written before the call is sent, so that a crash cannot hide it. */

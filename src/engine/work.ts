@@ -1,6 +1,6 @@
 import type { TangleError } from "../base/errors.ts";
 
-/** Counts what is in flight, so that the engine knows when it may exit, and can end it all when it must. */
+/** Counts what is in flight, so that its owner knows when it is idle, and can end it all when it must. */
 export class Work {
   private readonly pending = new Set<Promise<unknown>>();
   private readonly stopping = new AbortController();
@@ -24,9 +24,12 @@ export class Work {
     return task;
   }
 
-  /** Cancels everything, and waits up to `graceMs` for it to record how it ended. */
-  async cancelAll(reason: TangleError, graceMs: number): Promise<void> {
+  cancel(reason?: TangleError): void {
     this.stopping.abort(reason);
-    await Promise.race([Promise.allSettled(this.pending), Bun.sleep(graceMs)]);
+  }
+
+  /** Resolves when all that is now in flight has ended, however that was. */
+  finished(): Promise<unknown> {
+    return Promise.allSettled(this.pending);
   }
 }

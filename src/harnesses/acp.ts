@@ -86,9 +86,8 @@ export function acpReader({ prompt, workspace, resume, mode }: AcpTurn): TurnRea
         closingText = "";
         return [request("session/load", session)];
       case "session/load":
-        return [
-          closingText ? { type: "end", answer: closingText } : failure("The agent ended its turn with no answer"),
-        ];
+        if (closingText) return [{ type: "end", answer: closingText }];
+        return [failure("The agent ended its turn with no answer")];
       default:
         return [];
     }

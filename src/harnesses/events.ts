@@ -1,7 +1,7 @@
 // Events that several readers build from an agent's fields, and the questions that they may hold.
 
 import type { Question } from "../api/prompt.ts";
-import { fieldsOf, listOf, textOf } from "./fields.ts";
+import { fieldsOf, listOf, parseFields, textOf } from "./fields.ts";
 import type { AgentEvent } from "./harness.ts";
 
 export function sessionEvents(value: unknown): AgentEvent[] {
@@ -19,12 +19,8 @@ export const wholeMessageEvents = (value: unknown): AgentEvent[] => [...textEven
 /** Some agents quote the provider's whole JSON error. */
 function withoutErrorJson(text: string): string {
   const start = Math.max(0, text.indexOf("{"));
-  try {
-    const message = textOf(fieldsOf(fieldsOf(JSON.parse(text.slice(start))).error).message);
-    return message ? text.slice(0, start) + message : text;
-  } catch {
-    return text;
-  }
+  const message = textOf(fieldsOf(parseFields(text.slice(start)).error).message);
+  return message ? text.slice(0, start) + message : text;
 }
 
 /** An empty `error` would read as success, so there is always some text. */

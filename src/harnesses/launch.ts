@@ -1,5 +1,5 @@
 // What several harnesses do when they launch their agent, headless or in its own interface.
-import type { Configuration, TerminalLaunch, TurnSetup } from "./harness.ts";
+import type { Configuration, Launch, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
 export function withExtras({ extras }: TurnSetup, { args, env, files }: Configuration): Configuration {
@@ -8,6 +8,11 @@ export function withExtras({ extras }: TurnSetup, { args, env, files }: Configur
     env: { ...env, ...extras?.env },
     files: { ...files, ...extras?.files },
   };
+}
+
+/** The launch for one turn with no interface: `before` and `after` go around the configuration's arguments. */
+export function headless(configuration: Configuration, stdin: string, before: string[], after: string[] = []): Launch {
+  return { ...configuration, stdin, args: [...before, ...configuration.args, ...after] };
 }
 
 export const toml = (settings: object): string => Bun.TOML.stringify(settings) ?? "";

@@ -1,6 +1,6 @@
 // What the engine must know to give an agent the user's subscription login.
 import type { Usage } from "../api/usage.ts";
-import { countOf, type Fields, fieldsOf, textOf } from "./fields.ts";
+import { countOf, type Fields, fieldsOf, parseFields, textOf } from "./fields.ts";
 
 /** The part of a login that enters a sandbox. */
 export interface Grant {
@@ -37,7 +37,7 @@ export interface LoginMethod {
   /** Best first. */
   vendors: readonly Vendor[];
   /** The only fields that a renewal may change, at any depth. */
-  renewable: readonly string[];
+  renewable: string[];
   /** A long-lived token of the first vendor's. With `baseUrl`, the gateway adds it and it stays outside. */
   token?: { variable: string; source: string; baseUrl?: { variable: string; usual: string } };
   /** On macOS the agent keeps its login in the keychain, where we do not look. */
@@ -58,23 +58,24 @@ export const pick = (fields: Fields, names: readonly string[]): Fields =>
 
 /** When a JWT needs renewing, if it says. */
 export function jwtRenewAt(token: unknown): number | undefined {
-  try {
-    const { exp } = JSON.parse(Buffer.from(textOf(token).split(".")[1] ?? "", "base64url").toString());
-    return typeof exp === "number" ? exp * 1000 - RENEWAL_MARGIN_MS : undefined;
-  } catch {
-    return undefined;
-  }
+  const { exp } = parseFields(Buffer.from(textOf(token).split(".")[1] ?? "", "base64url").toString());
+  return typeof exp === "number" ? exp * 1000 - RENEWAL_MARGIN_MS : undefined;
 }
 
 /** The `auth.json` of opencode, pi and prime has an entry a vendor, which is either OAuth tokens or an API key. */
-export function oauthEntry(vendor: Omit<Vendor, "take">, marginMs: number): Vendor {
-  const take = (document: Fields): Grant | undefined => {
-    const entry = fieldsOf(document[vendor.name]);
+export function oauthEntries(
+  file: string,
+  marginMs: number,
+  vendors: Omit<Vendor, "file" | "take">[],
+): Pick<LoginMethod, "vendors" | "renewable"> {
+  function take(name: string, document: Fields): Grant | undefined {
+    const entry = fieldsOf(document[name]);
     if (entry.type !== "oauth" || !textOf(entry.refresh)) return undefined;
     const expires = countOf(entry.expires);
-    return { document: { [vendor.name]: entry }, renewAt: expires ? expires - marginMs : undefined };
+    return { document: { [name]: entry }, renewAt: expires ? expires - marginMs : undefined };
+  }
+  return {
+    vendors: vendors.map((vendor) => ({ ...vendor, file, take: (document) => take(vendor.name, document) })),
+    renewable: ["access", "refresh", "expires"],
   };
-  return { ...vendor, take };
 }
-
-export const OAUTH_ENTRY_TOKENS = ["access", "refresh", "expires"];

@@ -6,6 +6,9 @@ import type { Files, RemoteMcpServer, ResolvedProfile, TurnSetup } from "./harne
 
 export const profileDir = ({ sessionDir }: Pick<TurnSetup, "sessionDir">): string => `${sessionDir}/profile`;
 
+/** The efforts that most agents have, under the names that a profile gives them. */
+export const USUAL_EFFORTS = { low: "low", medium: "medium", high: "high", xhigh: "xhigh" };
+
 export const under = (folder: string, files: Files): Files =>
   Object.fromEntries(Object.entries(files).map(([path, content]) => [`${folder}/${path}`, content]));
 

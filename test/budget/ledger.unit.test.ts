@@ -1,10 +1,9 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { usageOf } from "../../src/api/usage.ts";
-import { UNITS } from "../../src/engine/budget/account.ts";
 import { Allowance } from "../../src/engine/budget/allowance.ts";
 import { InputBound } from "../../src/engine/budget/input-bound.ts";
-import { Ledger } from "../../src/engine/budget/ledger.ts";
+import { Ledger, UNITS } from "../../src/engine/budget/ledger.ts";
 import { outputCapOf } from "../../src/engine/budget/output-cap.ts";
 
 /** Keeps only what was written, as a disk does. */

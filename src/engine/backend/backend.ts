@@ -3,39 +3,32 @@ import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { readConfig } from "../../formats/config-file.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import type { Context } from "../engine.ts";
+import type { Context, HomeContext } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";
 import type { SandboxRecord } from "../store/store.ts";
-import { endTerminals, liveTerminals } from "../terminals/index.ts";
+import { endTerminals, liveAgents } from "../terminals/index.ts";
 import { versionIn } from "../turns/installed-agents.ts";
 import { selectAgentIn } from "../turns/plan.ts";
 import { describeAgent, type SelectedAgent } from "../turns/select-agent.ts";
 
 function runningSessions({ store }: Pick<Context, "store">, sandboxId: string): RunningSession[] {
+  const interactive = liveAgents(sandboxId).map(
+    ({ sessionId, harness }) => ({ sessionId, harness, mode: "interactive" }) as const,
+  );
   const headless = store.executions
     .where("status", "running")
-    .filter((execution) => execution.sandboxId === sandboxId)
-    .map(
-      ({ sessionId }): RunningSession => ({
-        sessionId,
-        harness: store.sessions.get(`${sandboxId}/${sessionId}`)?.harness,
-        mode: "headless",
-      }),
-    );
-  const interactive = liveTerminals(sandboxId)
-    .filter(({ harness }) => harness)
-    .map(({ sessionId, harness }): RunningSession => ({ sessionId, harness, mode: "interactive" }));
-  return [
-    ...headless.filter(({ sessionId }) => !interactive.some((one) => one.sessionId === sessionId)),
-    ...interactive,
-  ];
+    .filter((one) => one.sandboxId === sandboxId && !interactive.some(({ sessionId }) => sessionId === one.sessionId))
+    .map(({ sessionId }): RunningSession => {
+      return { sessionId, harness: store.sessions.get(`${sandboxId}/${sessionId}`)?.harness, mode: "headless" };
+    });
+  return [...headless, ...interactive];
 }
 
-async function defaultAgent(context: Context, sandbox: SandboxRecord): Promise<SelectedAgent> {
+async function defaultAgent(context: HomeContext, sandbox: SandboxRecord): Promise<SelectedAgent> {
   return selectAgentIn(context, sandbox, withProfileChoices(sandbox.backend), await readConfig(context.home));
 }
 
-export async function backendStatus(context: Context, sandbox: SandboxRecord): Promise<BackendStatus> {
+export async function backendStatus(context: HomeContext, sandbox: SandboxRecord): Promise<BackendStatus> {
   let error: string | undefined;
   const note = (thrown: unknown): undefined => {
     error ??= TangleError.from(thrown).summary;
@@ -58,7 +51,7 @@ export async function backendStatus(context: Context, sandbox: SandboxRecord): P
 
 /** Refuses a model that the sandbox's agent cannot use. A key or an agent that is missing may yet be supplied. */
 export async function configureBackend(
-  context: Context,
+  context: HomeContext,
   sandbox: SandboxRecord,
   model: Backend["model"],
 ): Promise<void> {
@@ -72,10 +65,8 @@ export async function configureBackend(
 /** Agents run only for the length of a turn or a terminal, so there is nothing to start again. Returns how many ended. */
 export async function restartBackend({ turns }: Pick<Context, "turns">, { id }: SandboxRecord): Promise<number> {
   const cause = "the backend was restarted";
-  const agents = liveTerminals(id).filter(({ harness }) => harness);
-  const counts = await Promise.all([
-    turns.cancel(id, cause),
-    ...agents.map(({ sessionId }) => endTerminals(id, cause, sessionId)),
-  ]);
+  const cancelled = turns.cancel(id, cause);
+  const ended = liveAgents(id).map(({ sessionId }) => endTerminals(id, cause, sessionId));
+  const counts = await Promise.all([cancelled, ...ended]);
   return counts.reduce((sum, count) => sum + count);
 }

@@ -4,68 +4,23 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { SSEClientTransport } from "@modelcontextprotocol/sdk/client/sse.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { FetchLike, Transport } from "@modelcontextprotocol/sdk/shared/transport.js";
-import type { JSONRPCMessage } from "@modelcontextprotocol/sdk/types.js";
+import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { McpServerStatus } from "../../api/backend.ts";
 import { messageOf, TangleError } from "../../base/errors.ts";
-import { JsonLines } from "../../base/json-lines.ts";
 import { VERSION } from "../../base/local-engine.ts";
-import { Tail } from "../../base/tail.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
 import type { McpServer } from "../../formats/profile/schema.ts";
 import type { ResolvedMcpServer } from "../../harnesses/harness.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
-import type { Context } from "../engine.ts";
-import { describeMcpError, listTools, MAX_ERROR_LENGTH } from "../hub/mcp-client.ts";
+import type { SandboxContext } from "../engine.ts";
+import { connectAndListTools, describeMcpError, MAX_ERROR_LENGTH } from "../hub/mcp-client.ts";
+import { StdioTransport } from "../hub/stdio-transport.ts";
 import { Redactor } from "../profiles/redact.ts";
 import { resolveMcpServers, type SecretValues } from "../profiles/secrets.ts";
 import type { Guest } from "../sandboxes/guest.ts";
-import { Job, type JobOptions } from "../sandboxes/job.ts";
+import { Job } from "../sandboxes/job.ts";
 import type { SandboxRecord } from "../store/store.ts";
-
-/** MCP's stdio transport, with the server running in a sandbox. */
-class JobTransport implements Transport {
-  onmessage?: Transport["onmessage"];
-  onclose?: Transport["onclose"];
-  /** Why the server went away, if it did so unasked. */
-  failure?: string;
-  private readonly closing = new AbortController();
-  private job?: Job;
-  private ended?: Promise<void>;
-
-  constructor(
-    private readonly guest: Guest,
-    private readonly launch: JobOptions,
-  ) {}
-
-  async start(): Promise<void> {
-    this.job = new Job(this.guest, { ...this.launch, stdin: true });
-    this.ended = this.follow(this.job);
-  }
-
-  async send(message: JSONRPCMessage): Promise<void> {
-    // A server that has gone is reported by `follow`, with the reason.
-    await this.job?.write(Buffer.from(`${JSON.stringify(message)}\n`)).catch(() => {});
-  }
-
-  async close(): Promise<void> {
-    this.closing.abort();
-    await this.ended;
-  }
-
-  private async follow(job: Job): Promise<void> {
-    const [lines, stderr] = [new JsonLines(), new Tail(2000)];
-    const read = (bytes: Uint8Array, from: "stdout" | "stderr"): void => {
-      if (from === "stderr") stderr.add(bytes);
-      else for (const message of lines.feed(bytes)) this.onmessage?.(message as JSONRPCMessage);
-    };
-    const describeExit = (exitCode: number): string =>
-      [`it exited with code ${exitCode}`, stderr.text().trim()].filter(Boolean).join(": ");
-    const ending = await job.wait(read, this.closing.signal).then(describeExit, messageOf);
-    if (!this.closing.signal.aborted) this.failure = ending;
-    this.onclose?.();
-  }
-}
 
 const MAX_BODY_BYTES = 16 * 1024 * 1024;
 
@@ -107,20 +62,15 @@ export interface ProbeOptions {
 type Handshake = Pick<McpServerStatus, "serverInfo" | "tools">;
 
 function transportTo(server: ResolvedMcpServer, guest: Guest, signal: AbortSignal): Transport {
-  if ("command" in server)
-    return new JobTransport(guest, { argv: [server.command, ...server.args], env: server.env, cwd: server.cwd });
+  if ("command" in server) {
+    const { command, args, env, cwd } = server;
+    return new StdioTransport(() => new Job(guest, { argv: [command, ...args], env, cwd, stdin: true }));
+  }
   const options = { fetch: fetchFrom(guest, signal), requestInit: { headers: server.headers } };
   const url = new URL(server.url);
   return server.transport === "sse"
     ? new SSEClientTransport(url, options)
     : new StreamableHTTPClientTransport(url, options);
-}
-
-async function greet(client: Client, transport: Transport, timeout: number): Promise<Handshake> {
-  await client.connect(transport, { timeout });
-  const tools = (await listTools(client, { timeout })).map(({ name }) => name);
-  const info = client.getServerVersion();
-  return { serverInfo: info && { name: info.name, version: info.version }, tools };
 }
 
 async function handshake(
@@ -134,13 +84,15 @@ async function handshake(
   const transport = transportTo(server, guest, finished.signal);
   try {
     // The SDK has no way to interrupt an SSE stream that opens and says nothing.
-    return await new Promise<Handshake>((resolve, reject) => {
+    const tools = await new Promise<Tool[]>((resolve, reject) => {
       signal.throwIfAborted();
       signal.addEventListener("abort", () => reject(signal.reason));
-      greet(client, transport, timeoutMs).then(resolve, reject);
+      connectAndListTools(client, transport, { timeout: timeoutMs }).then(resolve, reject);
     });
+    const info = client.getServerVersion();
+    return { serverInfo: info && { name: info.name, version: info.version }, tools: tools.map(({ name }) => name) };
   } catch (thrown) {
-    throw transport instanceof JobTransport && transport.failure ? new Error(transport.failure) : thrown;
+    throw new Error(describeMcpError(thrown, transport));
   } finally {
     await transport.close();
     finished.abort();
@@ -148,14 +100,14 @@ async function handshake(
 }
 
 async function probe(
-  context: Pick<Context, "pool" | "caller" | "signal">,
+  context: SandboxContext,
   sandbox: SandboxRecord,
   [name, server]: [string, McpServer],
   { secrets = {}, timeoutMs }: ProbeOptions,
 ): Promise<McpServerStatus> {
   if (server.enabled === false) return { name, status: "disabled" };
   const transport = "command" in server ? "stdio" : (server.transport ?? "http");
-  const expired = (): TangleError => new TangleError("TIMEOUT", `it did not answer within ${inSeconds(timeoutMs)}`);
+  const expired = new TangleError("TIMEOUT", `it did not answer within ${inSeconds(timeoutMs)}`);
   return context.pool.use(sandbox, context.caller, async (guest) => {
     try {
       const resolved = resolveMcpServers({ mcp: { server } }, secrets).server as ResolvedMcpServer;
@@ -165,14 +117,18 @@ async function probe(
       return { name, status: "connected", transport, ...found };
     } catch (thrown) {
       // A server's complaint may quote what it was sent.
-      const error = new Redactor(secrets).text(describeMcpError(thrown)).trim().slice(0, MAX_ERROR_LENGTH);
+      const error = new Redactor(secrets).text(messageOf(thrown)).trim().slice(0, MAX_ERROR_LENGTH);
       return { name, status: "failed", transport, error };
     }
   });
 }
 
 /** Starts or calls each server of the sandbox's profile, from inside the sandbox, and asks for its tools. */
-export function mcpStatus(context: Context, sandbox: SandboxRecord, options: ProbeOptions): Promise<McpServerStatus[]> {
+export function mcpStatus(
+  context: SandboxContext,
+  sandbox: SandboxRecord,
+  options: ProbeOptions,
+): Promise<McpServerStatus[]> {
   const servers = Object.entries(sandbox.backend?.profile?.mcp ?? {});
   return Promise.all(servers.map((entry) => probe(context, sandbox, entry, options)));
 }

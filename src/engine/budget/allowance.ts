@@ -6,9 +6,8 @@ import { formatCost, formatCount } from "../../base/format.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 import type { Pricing, Spend } from "../gateway/prices.ts";
-import { type Amounts, covers, each, NANO } from "./account.ts";
 import { InputBound } from "./input-bound.ts";
-import type { Ledger } from "./ledger.ts";
+import { type Amounts, covers, each, type Ledger, NANO } from "./ledger.ts";
 import { outputCapOf } from "./output-cap.ts";
 
 export interface PendingCall {
@@ -85,11 +84,8 @@ export class Allowance {
       signal.throwIfAborted();
       const { free, total, spent, callsInFlight } = ledger.balance(accountId);
       const affordable = largest(cap.least, cap.wanted, (tokens) => covers(free, bound(tokens)));
-      const couldEverFit = covers(
-        each((unit) => total[unit] - spent[unit]),
-        bound(cap.least),
-      );
-      if (!couldEverFit) throw this.exhausted("what is left cannot cover the next model call");
+      const unspent = each((unit) => total[unit] - spent[unit]);
+      if (!covers(unspent, bound(cap.least))) throw this.exhausted("what is left cannot cover the next model call");
       // Lowering the cap while other calls are in flight could cut off an answer that there will be room for.
       if (affordable === undefined || (affordable < cap.wanted && callsInFlight > 0)) {
         onWait?.(this.exhausted("the turn timed out waiting for the rest, which others had reserved"));

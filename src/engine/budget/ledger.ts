@@ -1,21 +1,90 @@
+// Every budget's stored shape, the arithmetic on it, and the transactions that change it.
+import { once } from "node:events";
 import type { Budget, BudgetState } from "../../api/budget.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Table } from "../store/table.ts";
-import {
-  type Account,
-  type Amounts,
-  type Balance,
-  balanceOf,
-  charged,
-  covers,
-  describeAccount,
-  each,
-  NOTHING,
-  recapped,
-  UNITS,
-} from "./account.ts";
+
+export const UNITS = ["tokens", "nanoUsd", "iterations"] as const;
+type Unit = (typeof UNITS)[number];
+
+/** Whole numbers, so that sums are exact. */
+export type Amounts = Record<Unit, number>;
+
+export const NANO = 1e9;
+const NOTHING: Amounts = { tokens: 0, nanoUsd: 0, iterations: 0 };
+
+export interface Account {
+  id: string;
+  /** Deleting this owner, such as a sandbox or a parent budget, deletes the budget too. */
+  ownerId: string;
+  parentId?: string;
+  /** Its spending has been charged to its parent, and it can reserve no more. */
+  closed?: boolean;
+  /** A unit that is absent has no cap. */
+  total: Partial<Amounts>;
+  spent: Amounts;
+  /** Use that exceeded both its reservation and the free balance. The other figures do not include it. */
+  overrun: Amounts;
+  /** Held for model calls in flight, and for open children, by their ids. */
+  calls: Record<string, Amounts>;
+  children: Record<string, Amounts>;
+}
+
+/** For each capped unit, total = free + reserved + spent, and none is negative. With no cap, total and free are infinite. */
+type Balance = Record<"total" | "free" | "reserved" | "spent", Amounts> & { callsInFlight: number };
+
+export const each = (value: (unit: Unit) => number): Amounts => ({
+  tokens: value("tokens"),
+  nanoUsd: value("nanoUsd"),
+  iterations: value("iterations"),
+});
+
+export const covers = (available: Amounts, wanted: Amounts): boolean =>
+  UNITS.every((unit) => wanted[unit] <= available[unit]);
+
+function balanceOf({ total: caps, spent, calls, children }: Account): Balance {
+  const held = [...Object.values(calls), ...Object.values(children)];
+  const total = each((unit) => caps[unit] ?? Number.POSITIVE_INFINITY);
+  const reserved = each((unit) => held.reduce((sum, amounts) => sum + amounts[unit], 0));
+  const free = each((unit) => total[unit] - reserved[unit] - spent[unit]);
+  return { total, reserved, spent, free, callsInFlight: Object.keys(calls).length };
+}
+
+/** The account with the caps that `budget` sets. No cap goes below what is already spent or reserved. */
+function recapped(account: Account, { maxTokens, maxUsd, maxIterations }: Budget): Account {
+  const { spent, reserved } = balanceOf(account);
+  const wanted = { tokens: maxTokens, nanoUsd: maxUsd && Math.round(maxUsd * NANO), iterations: maxIterations };
+  const total = { ...account.total };
+  for (const unit of UNITS) {
+    const cap = wanted[unit];
+    if (cap !== undefined) total[unit] = Math.max(cap, spent[unit] + reserved[unit]);
+  }
+  return { ...account, total };
+}
+
+function charged(account: Account, used: Amounts): Account {
+  const { free } = balanceOf(account);
+  const taken = each((unit) => Math.min(used[unit], free[unit]));
+  const spent = each((unit) => account.spent[unit] + taken[unit]);
+  return { ...account, spent, overrun: each((unit) => account.overrun[unit] + used[unit] - taken[unit]) };
+}
+
+function describeAccount(account: Account): BudgetState {
+  const { id, parentId, closed = false } = account;
+  const { total, free, reserved, spent } = balanceOf(account);
+  const figures = <Value>({ tokens, nanoUsd, iterations }: Amounts, show: (value: number) => Value) => ({
+    tokens: show(tokens),
+    usd: show(nanoUsd / NANO),
+    iterations: show(iterations),
+  });
+  const capped = (value: number): number | null => (Number.isFinite(value) ? value : null);
+  const open = { total: figures(total, capped), free: figures(free, capped) };
+  return { id, parentId, closed, ...open, reserved: figures(reserved, Number), spent: figures(spent, Number) };
+}
 
 const FLAGS = { tokens: "a token cap", nanoUsd: "a dollar cap", iterations: "an iteration cap" };
+
+type AccountIds = Pick<Account, "id" | "parentId"> & { ownerId?: string };
 
 interface LedgerStore {
   budgets: Pick<Table<Account>, "get" | "put" | "all" | "delete">;
@@ -49,10 +118,7 @@ export class Ledger {
   }
 
   /** Opens the account, or changes its caps. A child's caps are reserved from its parent, in full or not at all. */
-  open(
-    { id, parentId, ownerId = parentId ?? id }: { id: string; parentId?: string; ownerId?: string },
-    budget: Budget,
-  ): void {
+  open({ id, parentId, ownerId = parentId ?? id }: AccountIds, budget: Budget): void {
     const blank = { id, ownerId, parentId, total: {}, spent: NOTHING, overrun: NOTHING, calls: {}, children: {} };
     const earlier = this.store.budgets.get(id);
     if (earlier?.closed) return;
@@ -110,23 +176,15 @@ export class Ledger {
   }
 
   /** Resolves when something is next charged to the account or freed. */
-  nextChange(id: string, signal: AbortSignal): Promise<void> {
-    signal.throwIfAborted();
-    const waiting = new AbortController();
-    return new Promise<void>((resolve, reject) => {
-      this.changes.addEventListener(id, () => resolve(), waiting);
-      signal.addEventListener("abort", () => reject(signal.reason), waiting);
-    }).finally(() => waiting.abort());
+  async nextChange(id: string, signal: AbortSignal): Promise<void> {
+    await once(this.changes, id, { signal }).catch(() => signal.throwIfAborted());
   }
 
   private reserveForChild(parent: Account, { id, total }: Account): void {
     this.openAccount(parent.id);
     const uncapped = UNITS.find((unit) => parent.total[unit] !== undefined && total[unit] === undefined);
-    if (uncapped) {
-      throw new TangleError("VALIDATION_ERROR", `This budget needs ${FLAGS[uncapped]}`, {
-        cause: "its parent has one",
-      });
-    }
+    const cause = "its parent has one";
+    if (uncapped) throw new TangleError("VALIDATION_ERROR", `This budget needs ${FLAGS[uncapped]}`, { cause });
     const caps = each((unit) => total[unit] ?? 0);
     const children = without(parent.children, id);
     if (!covers(balanceOf({ ...parent, children }).free, caps)) {

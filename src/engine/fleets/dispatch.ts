@@ -3,7 +3,7 @@ import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import { bufferOutput } from "../sandboxes/output.ts";
 import { runCommand } from "../sandboxes/run-command.ts";
 import type { FleetRecord } from "../store/fleets.ts";
@@ -22,7 +22,7 @@ function chooseMachines({ id, machines }: FleetRecord, wanted: string[] | undefi
   });
 }
 
-export async function dispatch(context: Context, record: FleetRecord, request: Dispatch): Promise<Dispatched> {
+export async function dispatch(context: SandboxContext, record: FleetRecord, request: Dispatch): Promise<Dispatched> {
   const { command, cwd, env, timeoutMs: timeout, maxConcurrent = FLEET_LIMITS.concurrent, retry } = request;
   const machines = chooseMachines(record, request.machines);
 

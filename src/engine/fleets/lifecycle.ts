@@ -7,13 +7,16 @@ import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import { formatCost } from "../../base/format.ts";
 import { newId } from "../../base/ids.ts";
-import type { Context, Engine } from "../engine.ts";
+import type { Engine, SandboxContext } from "../engine.ts";
 import { deleteSandbox } from "../sandboxes/operations.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import { unappliedWorkIn } from "../sandboxes/unapplied.ts";
 import type { FleetRecord } from "../store/fleets.ts";
 import { childrenOf, diffsOf, type FleetEngine, findLiveFleet, hasExpired, sandboxesOf } from "./records.ts";
 import { estimateCost, type Rates } from "./usage.ts";
+
+type Canceller = FleetEngine & Pick<Engine, "turns">;
+type FleetContext = Canceller & SandboxContext;
 
 /** Checks the sandboxes that were made and not the request, since only they say which runtime each one got. */
 function checkPolicy(engine: FleetEngine, record: FleetRecord, rates: Rates): void {
@@ -71,7 +74,7 @@ export function recordFleet(
   return record;
 }
 
-export async function cancelFleet(engine: Engine, record: FleetRecord, cause: string): Promise<Cancelled> {
+export async function cancelFleet(engine: Canceller, record: FleetRecord, cause: string): Promise<Cancelled> {
   engine.store.fleets.update(record.id, { cancelledAt: new Date().toISOString() });
   const [own, below] = await Promise.all([
     Promise.all(record.machines.map(({ sandboxId }) => engine.turns.cancel(sandboxId, cause))),
@@ -101,7 +104,7 @@ export function forgetFleet(engine: FleetEngine, record: FleetRecord): void {
 }
 
 /** The record stays while any machine does, so that deleting can be tried again. */
-export async function deleteFleet(context: Context, record: FleetRecord, continueOnError: boolean): Promise<void> {
+export async function deleteFleet(context: FleetContext, record: FleetRecord, continueOnError: boolean): Promise<void> {
   const cause = `fleet ${record.id} was deleted`;
   await cancelFleet(context, record, cause);
   const failures: string[] = [];
@@ -135,7 +138,7 @@ export function reconcileFleets(engine: FleetEngine, dryRun: boolean): Reconcile
   return { dryRun, checked, orphaned: orphans.length, removed: dryRun ? 0 : orphans.length, machines: orphans };
 }
 
-async function reasonToKeep(context: Context, record: FleetRecord, dryRun: boolean): Promise<string | undefined> {
+async function reasonToKeep(context: FleetContext, record: FleetRecord, dryRun: boolean): Promise<string | undefined> {
   const { store, pool } = context;
   for (const sandbox of sandboxesOf(context, record)) {
     if (!dryRun) await pool.stopIfIdle(sandbox.id);
@@ -154,7 +157,7 @@ async function reasonToKeep(context: Context, record: FleetRecord, dryRun: boole
 }
 
 /** Deletes the fleets that have expired, unless that would lose work. */
-export async function reapFleets(context: Context, dryRun: boolean): Promise<Reaped> {
+export async function reapFleets(context: FleetContext, dryRun: boolean): Promise<Reaped> {
   const fleets: Reaped["fleets"] = [];
   for (const record of context.store.fleets.all().filter(hasExpired)) {
     const kept = await reasonToKeep(context, record, dryRun);

@@ -1,5 +1,5 @@
 import type { Fleet, FleetResources, Machine, Spend } from "../../api/fleet.ts";
-import { addCost, addUsage, type Usage, usageOf } from "../../api/usage.ts";
+import { addCost, noCost, sumCosts, type Usage } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { FleetRecord } from "../store/fleets.ts";
@@ -18,7 +18,7 @@ export const diffsOf = (engine: FleetEngine, fleetId: string): RunResultRecord[]
     .flatMap(({ id }) => engine.store.runResults.where("runId", id))
     .filter(({ diff }) => diff?.files);
 
-export function findFleet({ store }: FleetEngine, id: string): FleetRecord {
+export function findFleet({ store }: Pick<Engine, "store">, id: string): FleetRecord {
   const record = store.fleets.get(id);
   if (!record) throw new TangleError("NOT_FOUND", `There is no fleet ${id}`);
   return record;
@@ -40,7 +40,7 @@ export function findLiveFleet(engine: FleetEngine, id: string): FleetRecord {
 export const childrenOf = ({ store }: FleetEngine, { id }: FleetRecord): FleetRecord[] =>
   store.fleets.all().filter(({ parent }) => parent?.fleetId === id);
 
-export function sandboxOf({ store }: FleetEngine, { machineId, sandboxId }: Machine): SandboxRecord {
+export function sandboxOf({ store }: Pick<Engine, "store">, { machineId, sandboxId }: Machine): SandboxRecord {
   const sandbox = store.sandboxes.get(sandboxId);
   if (sandbox) return sandbox;
   throw new TangleError("NOT_FOUND", `The sandbox of ${machineId} has been deleted`, { fix: "tangle fleet reconcile" });
@@ -66,13 +66,11 @@ export function resourcesOf(engine: FleetEngine, record: FleetRecord): FleetReso
 
 export function modelUseOf(
   { store }: FleetEngine,
-  record: FleetRecord,
+  { machines }: FleetRecord,
 ): { tokens: Usage; modelCostUsd: number | null } {
-  const turns = record.machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId));
-  return {
-    tokens: turns.map(({ usage }) => usage).reduce(addUsage, usageOf()),
-    modelCostUsd: turns.map(({ costUsd }) => costUsd).reduce(addCost, 0),
-  };
+  const turns = machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId));
+  const { usage, costUsd } = turns.reduce(sumCosts, noCost());
+  return { tokens: usage, modelCostUsd: costUsd };
 }
 
 export function spendOf(engine: FleetEngine, record: FleetRecord): Spend {

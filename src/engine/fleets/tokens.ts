@@ -47,10 +47,8 @@ function holdsAll(engine: FleetEngine, fleetId: string, sandboxIds: string[]): b
 
 /** A new fleet names its parent in the body, and not in the path. */
 async function needOfChild(request: Request): Promise<Need> {
-  const body = await request
-    .clone()
-    .json()
-    .catch(() => undefined);
+  const copy = request.clone();
+  const body = await copy.json().catch(() => undefined);
   if (!v.is(Child, body)) return {};
   return { fleetId: body.parent.fleetId, action: "create", sandboxIds: body.machines.map((one) => one.sandboxId) };
 }

@@ -4,32 +4,39 @@ import { FLEET_CONCURRENCY } from "../../api/fleet-names.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import { captureSandbox, restoreChanges } from "../sandboxes/operations.ts";
 import type { FleetRecord } from "../store/fleets.ts";
-import { type FleetEngine, findFleet, sandboxOf } from "./records.ts";
+import { findFleet, sandboxOf } from "./records.ts";
 
-async function capture(context: Context, fleetId: string, machine: Machine): Promise<Changes> {
+async function capture(context: SandboxContext, fleetId: string, machine: Machine): Promise<Changes> {
   const changes = await captureSandbox(context, sandboxOf(context, machine));
   context.store.changes.update(changes.id, { fleetId });
   return changes;
 }
 
-function addSnapshot(engine: FleetEngine, fleetId: string, changes: Record<string, string>): WorkspaceSnapshot {
+function addSnapshot(engine: SandboxContext, fleetId: string, changes: Record<string, string>): WorkspaceSnapshot {
   const snapshot = { snapshotId: newId("snap"), createdAt: new Date().toISOString() };
   const snapshots = [...findFleet(engine, fleetId).snapshots, { ...snapshot, changes }];
   engine.store.fleets.update(fleetId, { snapshots });
   return snapshot;
 }
 
-export async function snapshotWorkspace(context: Context, { id, machines }: FleetRecord): Promise<WorkspaceSnapshot> {
+export async function snapshotWorkspace(
+  context: SandboxContext,
+  { id, machines }: FleetRecord,
+): Promise<WorkspaceSnapshot> {
   const lead = machines.find(({ role }) => role === "coordinator") ?? (machines[0] as Machine);
   const changes = await capture(context, id, lead);
   return addSnapshot(context, id, Object.fromEntries(machines.map(({ machineId }) => [machineId, changes.id])));
 }
 
 /** Nothing is replaced until every machine's own state has been saved. */
-export async function restoreWorkspace(context: Context, record: FleetRecord, snapshotId: string): Promise<Restored> {
+export async function restoreWorkspace(
+  context: SandboxContext,
+  record: FleetRecord,
+  snapshotId: string,
+): Promise<Restored> {
   const { store } = context;
   const { id: fleetId } = record;
   const wanted = record.snapshots.find((snapshot) => snapshot.snapshotId === snapshotId);
@@ -60,7 +67,7 @@ export async function restoreWorkspace(context: Context, record: FleetRecord, sn
   return { success: true, fleetId, snapshotId, previousSnapshotId };
 }
 
-export async function remountWorkspaces(context: Context, record: FleetRecord): Promise<Remounted> {
+export async function remountWorkspaces(context: SandboxContext, record: FleetRecord): Promise<Remounted> {
   const machines: Remounted["machines"] = await mapBounded(record.machines, FLEET_CONCURRENCY, async (machine) => {
     const { machineId, sandboxId } = machine;
     const remounted = !context.pool.expiry(sandboxId);

@@ -2,27 +2,24 @@
 import type { Stream } from "../../channel/stream.ts";
 import { limitJsonValues } from "../json-size.ts";
 import { MemoryBudget } from "../memory-budget.ts";
+import type { ModelStream } from "./model-request.ts";
 
 const MIB = 1024 * 1024;
 /** Most of a conversation's calls are smaller, and never wait for another sandbox's. */
 const SMALL_BYTES = MIB;
-/**
- * Room for the largest call and a few small ones. It is below the shared total, so one sandbox cannot block the rest.
- */
+/** Room for the largest call and a few small ones. Below the shared total, so one sandbox cannot block the rest. */
 const SANDBOX_BYTES = 80 * MIB;
 
 const shared = new MemoryBudget(160 * MIB);
 
 export const budgetForSandbox = (): MemoryBudget => new MemoryBudget(SANDBOX_BYTES);
 
-export type CallStream = Pick<Stream, "signal" | "close" | "collect" | "send" | "write" | "writeAll">;
-
 /** The stream, whose `collect` first waits for room. Disposing of it gives the room back. */
 export function withBudget(
   stream: Stream,
   contentLength: string | undefined,
   own: MemoryBudget,
-): CallStream & Disposable {
+): ModelStream & Disposable {
   const reserved = new Map<MemoryBudget, number>();
 
   async function reserve(budget: MemoryBudget, bytes: number): Promise<void> {
@@ -61,7 +58,6 @@ export function withBudget(
     close: (error) => stream.close(error),
     send: (message) => stream.send(message),
     write: (bytes) => stream.write(bytes),
-    writeAll: (chunks) => stream.writeAll(chunks),
     [Symbol.dispose]: () => keepOnly(0),
   };
 }

@@ -1,12 +1,12 @@
 import * as v from "valibot";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { ALLOWED_HOST } from "../../base/names.ts";
-import type { EngineRequest } from "../../channel/protocol.ts";
+import type { EngineRequest, ModelCall } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
-import { budgetForSandbox, type CallStream, withBudget } from "./call-body.ts";
+import { budgetForSandbox, withBudget } from "./call-body.ts";
 import { ModelRelay, type RelayOptions } from "./model-relay.ts";
-import { refuse } from "./model-request.ts";
+import { type ModelStream, refuse } from "./model-request.ts";
 
 const MAX_NAMED_HOSTS = 8;
 
@@ -15,9 +15,8 @@ const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
   v.object({ op: v.literal("model"), method: v.string(), path: v.string(), headers: v.record(v.string(), v.string()) }),
 ]);
 
-export type HttpCall = Extract<EngineRequest, { op: "model" }>;
 /** Something besides a model that answers on the gateway's port. */
-export type Service = (call: HttpCall, stream: CallStream) => Promise<void>;
+export type Service = (call: ModelCall, stream: ModelStream) => Promise<void>;
 
 /** Everything that one sandbox can ask of the world outside it. */
 export class Gateway {
@@ -81,15 +80,14 @@ export class Gateway {
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
     if (request.op === "proxy") {
-      return (await import("./egress.ts")).serveProxy(stream, this.currentRule(), this.caller, (host) =>
-        this.noteUnreachable(host),
-      );
+      const { serveProxy } = await import("./egress.ts");
+      return serveProxy(stream, this.currentRule(), this.caller, (host) => this.noteUnreachable(host));
     }
     using call = withBudget(stream, request.headers["content-length"], this.bodies);
     await this.answer(request, call);
   }
 
-  private answer(request: HttpCall, stream: CallStream): Promise<void> {
+  private answer(request: ModelCall, stream: ModelStream): Promise<void> {
     const { authorization, "x-api-key": key } = request.headers;
     const service = this.services.get(authorization ?? "");
     if (service) return service(request, stream);

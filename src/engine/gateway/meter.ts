@@ -1,18 +1,18 @@
 import { createParser } from "eventsource-parser";
 import { tokenCount, type Usage, usageOf } from "../../api/usage.ts";
 import { LIMITS, type ModelApi } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
+import { usageFrom } from "../../harnesses/claude-code/reader.ts";
 
 interface InputDetails {
   cached_tokens?: number;
   cache_write_tokens?: number;
 }
 
-/** The union of the three APIs' usage objects. */
+/** What is read here of the three APIs' usage objects. */
 interface ReportedUsage {
   input_tokens?: number;
   output_tokens?: number;
-  cache_read_input_tokens?: number;
-  cache_creation_input_tokens?: number;
   cache_creation?: { ephemeral_1h_input_tokens?: number };
   prompt_tokens?: number;
   completion_tokens?: number;
@@ -45,14 +45,7 @@ const ANSWER_FIELD = /"(content|choices|output|usage)":/;
 const ERROR_EVENT = /"error":\s*\{|"type":\s*"error"/;
 
 function normalise(api: ModelApi, reported: ReportedUsage): Usage {
-  if (api === "messages") {
-    return usageOf({
-      inputTokens: reported.input_tokens,
-      outputTokens: reported.output_tokens,
-      cacheReadInputTokens: reported.cache_read_input_tokens,
-      cacheCreationInputTokens: reported.cache_creation_input_tokens,
-    });
-  }
+  if (api === "messages") return usageFrom(reported);
   // OpenAI counts cached tokens inside the input.
   const details = reported.input_tokens_details ?? reported.prompt_tokens_details;
   const cache = usageOf({
@@ -107,12 +100,7 @@ export class Meter {
       : json.trimEnd().endsWith("}") && ANSWER_FIELD.test(json);
     if (!this.streamed || ERROR_EVENT.test(json)) this.complaint = json.trim().slice(0, 300);
     if (!json.includes('"usage"')) return;
-    let payload: Payload | null;
-    try {
-      payload = JSON.parse(json);
-    } catch {
-      return;
-    }
+    const payload: Payload | undefined = tryRead(() => JSON.parse(json));
     const usage = payload?.usage ?? payload?.message?.usage ?? payload?.response?.usage;
     if (!usage) return;
     // Counts are running totals, and a later event may leave some out or null.

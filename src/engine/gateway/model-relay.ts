@@ -6,6 +6,7 @@ import type { ModelCall } from "../../channel/protocol.ts";
 import type { Config } from "../../formats/config.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
+import { Work } from "../work.ts";
 import { Meter } from "./meter.ts";
 import {
   askingForUsage,
@@ -42,6 +43,8 @@ export interface RelayOptions {
   onFatal(failure: TangleError): void;
 }
 
+type Outcome = Response | Refusal;
+
 /** `model` is left out for a free call, such as counting tokens. */
 type Purpose = Pick<UpstreamCall, "onLost"> & { model?: string };
 
@@ -49,7 +52,7 @@ interface MeteredCall {
   api: ModelApi;
   model: string;
   admission?: Admission;
-  send(purpose: Purpose): Promise<Response | Refusal>;
+  send(purpose: Purpose): Promise<Outcome>;
 }
 
 const cutShort = ({ name }: Provider, cause?: string): TangleError =>
@@ -67,10 +70,9 @@ export class ModelRelay {
   delayedBy?: TangleError;
   /** The largest request shows the conversation's model. Side calls on others, as for a title, may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
-  private readonly calls = new Set<Promise<void>>();
+  private readonly calls = new Work();
   /** For each call that has been sent, when the provider was last heard. */
   private readonly lastHeard = new Set<() => number>();
-  private readonly closing = new AbortController();
   private pricing?: Promise<Pricing>;
   private hasSucceeded = false;
   /** The refusal that ended the turn. An agent may send again before it has been stopped. */
@@ -79,31 +81,27 @@ export class ModelRelay {
   constructor(private readonly options: RelayOptions) {}
 
   get waitingForModel(): boolean {
-    return this.calls.size > 0;
+    return this.calls.count > 0;
   }
 
   /** How long the provider has sent nothing, while it owes an answer. */
   get providerSilentMs(): number {
-    return this.lastHeard.size > 0
-      ? performance.now() - Math.max(...Array.from(this.lastHeard, (heard) => heard()))
-      : 0;
+    const times = Array.from(this.lastHeard, (heardAt) => heardAt());
+    return times.length > 0 ? performance.now() - Math.max(...times) : 0;
   }
 
   serve(call: ModelCall, stream: ModelStream): Promise<void> {
-    const served = this.forward(call, stream).finally(() => this.calls.delete(served));
-    this.calls.add(served);
-    return served;
+    return this.calls.track(this.forward(call, stream));
   }
 
   /** Aborts the calls that are still open, and resolves once all are counted. */
   async close(): Promise<void> {
-    this.closing.abort();
-    await Promise.allSettled(this.calls);
+    this.calls.cancel();
+    await this.calls.finished();
   }
 
   private async forward(call: ModelCall, stream: ModelStream): Promise<void> {
-    const cut = (): void => stream.close();
-    this.closing.signal.addEventListener("abort", cut, { signal: stream.signal });
+    this.calls.signal.addEventListener("abort", () => stream.close(), { signal: stream.signal });
     const { pathname, search } = new URL(call.path, "http://gateway");
     const route = call.method === "POST" ? ROUTES.get(pathname) : undefined;
     if (!route || !this.options.provider.apis.includes(route.api)) {
@@ -115,8 +113,8 @@ export class ModelRelay {
     const url = upstreamUrl(this.options.provider, api, pathname);
     url.search ||= search;
     const headers = headersFor(this.options.provider, api, call.headers);
-    const post = (body: Uint8Array | string, purpose: Purpose): Promise<Response | Refusal> =>
-      this.send(url, { method: "POST", headers, body }, stream, purpose);
+    const post = (body: Uint8Array | string, purpose: Purpose): Promise<Outcome> =>
+      this.send(url, { method: "POST", headers, body }, stream.signal, purpose);
     if (route.free) return sendReply(await post(read.body, { onLost() {} }), stream);
 
     const model = String(read.request.model);
@@ -158,7 +156,7 @@ export class ModelRelay {
 
   private async relayMetered({ api, model, admission, send }: MeteredCall, stream: ModelStream): Promise<void> {
     const { provider, onCall, onSpend } = this.options;
-    let outcome: Response | Refusal | undefined;
+    let outcome: Outcome | undefined;
     let meter: Meter | undefined;
     let counted = true;
     const sentAt = performance.now();
@@ -191,12 +189,7 @@ export class ModelRelay {
     }
   }
 
-  private async send(
-    url: URL,
-    init: RequestInit,
-    { signal }: ModelStream,
-    { model, onLost }: Purpose,
-  ): Promise<Response | Refusal> {
+  private async send(url: URL, init: RequestInit, signal: AbortSignal, { model, onLost }: Purpose): Promise<Outcome> {
     if (this.final) return this.final;
     const { provider, caller, onWarning } = this.options;
     const onRetry = (failure: TangleError, waitMs: number): void => {

@@ -2,6 +2,7 @@
 
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { LIMITS, type ModelApi } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { Meter } from "./meter.ts";
@@ -19,9 +20,8 @@ export interface ModelRequest {
   thinking?: { budget_tokens?: unknown };
 }
 
-export async function refuse(stream: ModelStream, status: number, message: string): Promise<void> {
-  await answer(stream, status, JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
-}
+export const refuse = (stream: ModelStream, status: number, message: string): Promise<void> =>
+  answer(stream, status, JSON.stringify({ type: "error", error: { type: "invalid_request_error", message } }));
 
 async function answer(stream: ModelStream, status: number, body: string): Promise<void> {
   await stream.send({ status, headers: { "content-type": "application/json" } } satisfies ModelReply);
@@ -43,13 +43,8 @@ export async function sendReply(outcome: Response | Refusal, stream: ModelStream
 
 export async function readRequest(stream: ModelStream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
   const body = await stream.collect(LIMITS.inputFileBytes);
-  if (!body) return undefined;
-  try {
-    const request = JSON.parse(body.toString());
-    return request && typeof request === "object" ? { body, request } : undefined;
-  } catch {
-    return undefined;
-  }
+  const request = body && tryRead(() => JSON.parse(body.toString()));
+  return body && request && typeof request === "object" ? { body, request } : undefined;
 }
 
 const COUNT_TIMEOUT_MS = 15_000;

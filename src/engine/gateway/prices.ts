@@ -1,4 +1,5 @@
 import type { Usage } from "../../api/usage.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { Config, Price } from "../../formats/config.ts";
 import type { Reading } from "./meter.ts";
 import type { Provider } from "./providers.ts";
@@ -28,11 +29,7 @@ export async function loadPricing(provider: Provider, config: Config): Promise<P
       cache_write_tokens: usage.cacheCreationInputTokens,
       ...(longCacheWrites > 0 && { cache_write_1h_tokens: longCacheWrites }),
     };
-    try {
-      return calcPrice(counts, model, { providerId: listed.id })?.total_price ?? null;
-    } catch {
-      return null;
-    }
+    return tryRead(() => calcPrice(counts, model, { providerId: listed.id }))?.total_price ?? null;
   };
 }
 

@@ -18,14 +18,6 @@ export interface Provider {
 
 export const ROUTER = "router";
 
-export const VENDOR_MODELS: Record<string, RegExp> = {
-  anthropic: /^(claude|haiku|sonnet|opus)/,
-  openai: /^(gpt|o\d|codex)/,
-};
-
-export const vendorOfModel = (model = ""): string | undefined =>
-  Object.keys(VENDOR_MODELS).find((name) => VENDOR_MODELS[name]?.test(model));
-
 export const hasCredentials = (provider: Provider): boolean => !provider.keyVariable || Boolean(provider.key);
 
 /** The two usual providers, the router if one is set, and those in the config, whether or not their keys are set. */

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
+import { fieldsOf, parseFields, textOf } from "../../harnesses/fields.ts";
 import type { Provider } from "./providers.ts";
 
 const MAX_ATTEMPTS = 7;
@@ -40,12 +41,8 @@ export interface Refusal {
 }
 
 function reasonIn(body: string): string {
-  try {
-    const { error, message } = JSON.parse(body);
-    return String(error?.message ?? message ?? (typeof error === "string" ? error : body)).slice(0, 500);
-  } catch {
-    return body.trim().slice(0, 500);
-  }
+  const { error, message } = parseFields(body);
+  return (textOf(fieldsOf(error).message) || textOf(message) || textOf(error) || body.trim()).slice(0, 500);
 }
 
 function classify({ name, keyVariable }: Provider, status: number, body: string): TangleError {
@@ -88,12 +85,8 @@ export const scrub = ({ key }: Provider, text: string): string => (key ? text.re
 
 export function fetchUpstream(url: URL, init: RequestInit, caller: CallerEnv): Promise<Response> {
   // A redirect is not followed: it would take the key to another address.
-  return fetch(url, {
-    ...init,
-    redirect: "manual",
-    proxy: proxyFor(url, caller)?.href,
-    timeout: false,
-  } as BunFetchRequestInit);
+  const options = { ...init, redirect: "manual", proxy: proxyFor(url, caller)?.href, timeout: false };
+  return fetch(url, options as BunFetchRequestInit);
 }
 
 async function attempt(call: UpstreamCall): Promise<Attempt> {

@@ -25,9 +25,7 @@ export function currentApprovals({ approvals }: Store): HubApproval[] {
   });
 }
 
-/**
- * Uses up an approval of exactly this call, and returns it as `used`. With none, returns a pending or denied request.
- */
+/** Uses up an approval of exactly this call, and returns it as `used`. Else returns a pending or denied request. */
 export function claimApproval(
   store: Store,
   action: Action,

@@ -12,6 +12,8 @@ import { forgetServer, loadServer, saveServer } from "./records.ts";
 
 const IDLE_MS = Number(process.env.TANGLE_HUB_IDLE_MS) || 5 * 60_000;
 
+export type HubContext = Pick<Context, "home" | "store" | "caller" | "work" | "remote" | "signal">;
+
 interface Shared {
   mcp: McpClient;
   users: number;
@@ -20,13 +22,11 @@ interface Shared {
 
 const running = new Map<string, Shared>();
 
-async function start(
-  { home, store, caller, work, remote }: Context,
-  { id, name }: ConnectionRecord,
-): Promise<McpClient> {
+async function start(context: HubContext, { id, name }: ConnectionRecord): Promise<McpClient> {
+  const { home, store, work } = context;
   const { openMcpClient } = await import("./mcp-client.ts");
   try {
-    const mcp = await openMcpClient(name, loadServer(home, id), { caller, remote, signal: work.signal });
+    const mcp = await openMcpClient(name, loadServer(home, id), { ...context, signal: work.signal });
     store.connections.update(id, { tools: mcp.tools, health: "healthy" });
     return mcp;
   } catch (error) {
@@ -36,7 +36,7 @@ async function start(
 }
 
 export async function withMcpClient<T>(
-  context: Context,
+  context: HubContext,
   connection: ConnectionRecord,
   use: (mcp: McpClient) => Promise<T>,
 ): Promise<T> {
@@ -63,7 +63,7 @@ async function end(id: string, shared: Shared | undefined): Promise<void> {
 
 const closeMcpClient = (id: string): Promise<void> => oneAtATime(`hub:${id}`, () => end(id, running.get(id)));
 
-function refuseIfTaken({ store }: Pick<Context, "store">, name: string): void {
+function refuseIfTaken({ store }: HubContext, name: string): void {
   if (!store.connections.latest("name", name)) return;
   throw new TangleError("CONFLICT", `There is already a connection named ${name}`, {
     nextStep: "Choose another name, or revoke that one first.",
@@ -72,7 +72,7 @@ function refuseIfTaken({ store }: Pick<Context, "store">, name: string): void {
 }
 
 /** Nothing is stored unless the server answers a handshake. */
-export async function addConnection(context: Context, { name, server }: Connect): Promise<ConnectionRecord> {
+export async function addConnection(context: HubContext, { name, server }: Connect): Promise<ConnectionRecord> {
   refuseIfTaken(context, name);
   const mcp = await (await import("./mcp-client.ts")).openMcpClient(name, server, context);
   await mcp.close();
@@ -90,10 +90,7 @@ export async function addConnection(context: Context, { name, server }: Connect)
 }
 
 /** Takes effect in turns that are running too. */
-export async function revokeConnection(
-  { home, store }: Pick<Context, "home" | "store">,
-  { id }: ConnectionRecord,
-): Promise<void> {
+export async function revokeConnection({ home, store }: HubContext, { id }: ConnectionRecord): Promise<void> {
   store.transaction(() => {
     store.connections.delete(id);
     store.policies.deleteWhere("connectionId", id);

@@ -8,12 +8,12 @@ import { type CallToolResult, CallToolResultSchema, McpError, type Tool } from "
 import type { HubServer } from "../../api/hub.ts";
 import { messageOf, TangleError } from "../../base/errors.ts";
 import { VERSION } from "../../base/local-engine.ts";
+import { formsOf, mapTexts, maskForms } from "../../base/mask.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
-import { Redactor } from "../profiles/redact.ts";
 import { admitHubServer, fetchChecked } from "../remote/guards.ts";
-import { ProcessTransport } from "./process-transport.ts";
+import { StdioTransport, spawnServer } from "./stdio-transport.ts";
 
 /** Long enough for npx to fetch a server first. */
 const START_TIMEOUT_MS = 60_000;
@@ -43,14 +43,15 @@ function credentialsOf(server: HubServer): string[] {
 const wordsOf = (server: HubServer): string[] =>
   server.transport === "stdio" ? server.command.slice(1) : [server.url, new URL(server.url).pathname];
 
-const redactorOf = (values: string[]): Redactor => new Redactor(Object.fromEntries(values.entries()));
 const isLong = (value: string): boolean => value.length >= MIN_CREDENTIAL_LENGTH;
 
-type Reach = Pick<Context, "caller" | "remote">;
+type Reach = Pick<Context, "caller" | "remote" | "signal">;
 
 function transportTo(server: HubServer, { caller, remote }: Reach): Transport {
-  if (server.transport === "stdio")
-    return new ProcessTransport({ ...server, env: { PATH: caller.PATH, HOME: caller.HOME, ...server.env } });
+  if (server.transport === "stdio") {
+    const env = { PATH: caller.PATH, HOME: caller.HOME, ...server.env };
+    return new StdioTransport(() => spawnServer(server.command, server.cwd, env));
+  }
   return new StreamableHTTPClientTransport(new URL(server.url), {
     requestInit: { headers: server.headers },
     // Following a redirect would hand the headers to a host that the user did not choose.
@@ -61,7 +62,12 @@ function transportTo(server: HubServer, { caller, remote }: Reach): Transport {
   });
 }
 
-export async function listTools(client: Client, options: RequestOptions): Promise<Tool[]> {
+export async function connectAndListTools(
+  client: Client,
+  transport: Transport,
+  options: RequestOptions,
+): Promise<Tool[]> {
+  await client.connect(transport, options);
   const tools: Tool[] = [];
   if (!client.getServerCapabilities()?.tools) return tools;
   let cursor: string | undefined;
@@ -73,25 +79,23 @@ export async function listTools(client: Client, options: RequestOptions): Promis
   return tools;
 }
 
-export function describeMcpError(thrown: unknown): string {
+export function describeMcpError(thrown: unknown, transport?: Transport): string {
+  if (transport instanceof StdioTransport && transport.failure) return transport.failure;
   const status = thrown instanceof StreamableHTTPError && (thrown.code ?? 0) > 0 ? `HTTP ${thrown.code}: ` : "";
   return status + messageOf(thrown).replace("Streamable HTTP error: Error POSTing to endpoint: ", "");
 }
 
-export async function openMcpClient(
-  name: string,
-  server: HubServer,
-  context: Reach & Pick<Context, "signal">,
-): Promise<McpClient> {
+export async function openMcpClient(name: string, server: HubServer, context: Reach): Promise<McpClient> {
   if (context.remote) await admitHubServer(context, context.remote, server);
   const client = new Client({ name: "tangle", version: VERSION });
   const transport = transportTo(server, context);
   const credentials = credentialsOf(server);
-  const results = redactorOf(credentials.filter(isLong));
+  const forms = formsOf(credentials.filter(isLong));
+  const masked = <T extends object>(value: T): T => mapTexts(value, (text) => maskForms(text, forms));
 
   function failure(what: string, thrown: unknown): TangleError {
-    const told = (transport instanceof ProcessTransport && transport.failure) || describeMcpError(thrown);
-    const cause = redactorOf([...credentials, ...wordsOf(server).filter(isLong)]).text(told);
+    const hidden = formsOf([...credentials, ...wordsOf(server).filter(isLong)]);
+    const cause = maskForms(describeMcpError(thrown, transport), hidden);
     return new TangleError("UNAVAILABLE", what, { cause: cause.trim().slice(0, MAX_ERROR_LENGTH) });
   }
 
@@ -101,7 +105,7 @@ export async function openMcpClient(
     async call(tool, args, signal) {
       try {
         const request = { method: "tools/call", params: { name: tool, arguments: args } };
-        return results.deep(await client.request(request, CallToolResultSchema, { signal, timeout: CALL_TIMEOUT_MS }));
+        return masked(await client.request(request, CallToolResultSchema, { signal, timeout: CALL_TIMEOUT_MS }));
       } catch (thrown) {
         if (!(thrown instanceof McpError) && !signal.aborted) mcp.isOpen = false;
         throw failure(`${name}.${tool} failed`, thrown);
@@ -109,19 +113,16 @@ export async function openMcpClient(
     },
     close: () => transport.close(),
   };
-  client.onclose = () => {
-    mcp.isOpen = false;
-  };
+  client.onclose = () => (mcp.isOpen = false);
 
-  const expired = (): TangleError => new TangleError("TIMEOUT", `it did not answer in ${inSeconds(START_TIMEOUT_MS)}`);
+  const expired = new TangleError("TIMEOUT", `it did not answer in ${inSeconds(START_TIMEOUT_MS)}`);
   try {
-    const tools = await withDeadline(context.signal, START_TIMEOUT_MS, expired, async (signal) => {
-      await client.connect(transport, { signal });
-      return listTools(client, { signal });
-    });
+    const tools = await withDeadline(context.signal, START_TIMEOUT_MS, expired, (signal) =>
+      connectAndListTools(client, transport, { signal }),
+    );
     // Tool names are not redacted, because calls must use them.
-    mcp.tools = tools.map((tool) => ({ ...results.deep(tool), name: tool.name }));
-    mcp.title = results.deep({ title: client.getServerVersion()?.name }).title;
+    mcp.tools = tools.map((tool) => ({ ...masked(tool), name: tool.name }));
+    mcp.title = masked({ title: client.getServerVersion()?.name }).title;
     return mcp;
   } catch (thrown) {
     const error = failure(`Cannot reach the MCP server of ${name}`, thrown);

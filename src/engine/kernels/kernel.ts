@@ -1,3 +1,4 @@
+import { addAbortListener } from "node:events";
 import { CellReply } from "../../api/code.ts";
 import { TangleError } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
@@ -59,8 +60,7 @@ export class Kernel {
     signal.throwIfAborted();
     const streams = { stdout: new CellOutput(`\0${this.token}`), stderr: new CellOutput(`\0${this.token}`) };
     const { promise, resolve, reject } = Promise.withResolvers<unknown>();
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
+    using _listener = addAbortListener(signal, () => reject(signal.reason));
     const read: OutputHandler = async (bytes, from) => {
       const output = streams[from].add(bytes);
       if (output.length > 0) await onOutput(output, from);
@@ -68,8 +68,7 @@ export class Kernel {
       if (stdout.lastLine && stderr.lastLine !== undefined) resolve(JSON.parse(stdout.lastLine));
     };
     this.cell = { onOutput: read, resolve, reject };
-    // A write fails only if the kernel has exited, and the exit is what gets reported.
-    this.job.write(Buffer.from(this.program.encode(cell))).catch(() => {});
+    this.job.write(Buffer.from(this.program.encode(cell)));
     try {
       return validate(CellReply, await promise, "SANDBOX_LOST", "The kernel's answer is not valid");
     } catch (thrown) {
@@ -77,7 +76,6 @@ export class Kernel {
       throw thrown;
     } finally {
       this.cell = undefined;
-      signal.removeEventListener("abort", abort);
     }
   }
 

@@ -6,7 +6,7 @@ import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import { exchange } from "../sandboxes/exchange.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { OutputHandler } from "../sandboxes/job.ts";
@@ -23,7 +23,7 @@ export interface KernelInfo {
 const running = new Map<string, Map<string, KernelInfo & { kernel: Kernel }>>();
 
 /** If a new kernel finds this file, an earlier one had state that is now lost. */
-const markerOf = (pool: Context["pool"], sandbox: SandboxRecord, key: string): string =>
+const markerOf = (pool: SandboxContext["pool"], sandbox: SandboxRecord, key: string): string =>
   join(pool.folderOf(sandbox.id), "kernels", Bun.hash(key).toString(36));
 
 function startKernel(guest: Guest, sandboxId: string, info: KernelInfo): Kernel {
@@ -34,7 +34,7 @@ function startKernel(guest: Guest, sandboxId: string, info: KernelInfo): Kernel 
 }
 
 export function runCell(
-  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
+  { pool, caller, signal }: SandboxContext,
   sandbox: SandboxRecord,
   request: CodeRequest,
   onOutput: OutputHandler,
@@ -43,11 +43,10 @@ export function runCell(
   const language = request.language === "typescript" ? "node" : request.language;
   const key = `${language}:${sessionId}`;
   const marker = markerOf(pool, sandbox, key);
-  const expired = (): TangleError =>
-    new TangleError("TIMEOUT", `The code did not finish in ${inSeconds(timeoutMs)}`, {
-      cause: "its kernel was ended, and that state is gone",
-      nextStep: "Allow longer with timeoutMs.",
-    });
+  const expired = new TangleError("TIMEOUT", `The code did not finish in ${inSeconds(timeoutMs)}`, {
+    cause: "its kernel was ended, and that state is gone",
+    nextStep: "Allow longer with timeoutMs.",
+  });
 
   async function run(guest: Guest, cut: AbortSignal): Promise<CodeOutcome> {
     const startedAt = Date.now();
@@ -81,11 +80,7 @@ export function listKernels({ id }: SandboxRecord): KernelInfo[] {
 }
 
 /** Ends a kernel; the next cell starts a new one. */
-export async function restartKernel(
-  { pool }: Pick<Context, "pool">,
-  sandbox: SandboxRecord,
-  key: string,
-): Promise<void> {
+export async function restartKernel({ pool }: SandboxContext, sandbox: SandboxRecord, key: string): Promise<void> {
   const found = running.get(sandbox.id)?.get(key);
   if (!found) throw new TangleError("NOT_FOUND", `The sandbox has no kernel ${key}`);
   await found.kernel.stop();

@@ -5,7 +5,7 @@ import { DEFAULT_ACCOUNT } from "../../api/logins.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { HarnessId } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
-import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import { type Fields, parseFields } from "../../harnesses/fields.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { LoginMethod, Vendor } from "../../harnesses/login.ts";
 
@@ -33,9 +33,7 @@ export const accountFolder = (home: string, harness: HarnessId, account = ""): s
   join(home, "logins", harness, account);
 export const tokenFile = (folder: string): string => join(folder, "token");
 
-/** Anything that is not a JSON object counts as an empty one. */
-export const parseDocument = (text: string): Fields => fieldsOf(tryRead(() => JSON.parse(text)));
-export const readDocument = (path: string): Fields => parseDocument(tryRead(() => readFileSync(path, "utf8")) ?? "");
+export const readDocument = (path: string): Fields => parseFields(tryRead(() => readFileSync(path, "utf8")) ?? "");
 
 function inFolder({ id: harness, login: method }: Harness, folder: string): Login[] {
   return method.vendors

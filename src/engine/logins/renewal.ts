@@ -4,9 +4,9 @@ import { logger } from "../../base/log.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
 import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
-import { type Fields, fieldsOf, textOf } from "../../harnesses/fields.ts";
+import { type Fields, fieldsOf, parseFields, textOf } from "../../harnesses/fields.ts";
 import type { Guest } from "../sandboxes/guest.ts";
-import { type Login, parseDocument, readDocument } from "./find.ts";
+import { type Login, readDocument } from "./find.ts";
 
 /** No spaces, so that an agent cannot take it for a command; nor the `!` and `$` that some expand. */
 const TOKEN = /^\w[\w.~+/=:;,@|%-]{0,16383}$/;
@@ -22,12 +22,7 @@ function isReplacement(old: unknown, value: unknown): boolean {
 }
 
 /** `whole` with the renewable fields of `inSandbox` as `returned` has them; undefined if one is missing or malformed. */
-function withRenewal(
-  whole: Fields,
-  inSandbox: Fields,
-  returned: Fields,
-  renewable: readonly string[],
-): Fields | undefined {
+function withRenewal(whole: Fields, inSandbox: Fields, returned: Fields, renewable: string[]): Fields | undefined {
   const result = { ...whole };
   for (const [name, old] of Object.entries(inSandbox)) {
     if (isGroup(old)) {
@@ -41,7 +36,7 @@ function withRenewal(
   return result;
 }
 
-function tokensIn(document: Fields, renewable: readonly string[]): string[] {
+function tokensIn(document: Fields, renewable: string[]): string[] {
   return Object.entries(document).flatMap(([name, value]) => {
     if (isGroup(value)) return tokensIn(value, renewable);
     return renewable.includes(name) && typeof value === "string" && SECRET.test(value) ? [value] : [];
@@ -148,7 +143,7 @@ export class SyncedLoginFile {
       const { version, content } = fieldsOf(packet.kind === "message" && packet.value);
       // Ignore a change to an older version: a newer login was sent while it was on its way.
       if (version !== this.version) continue;
-      const renewed = saveRenewal(this.login, this.inSandbox, parseDocument(textOf(content)));
+      const renewed = saveRenewal(this.login, this.inSandbox, parseFields(textOf(content)));
       if (!renewed) continue;
       this.remember(renewed);
       for (const file of running) file.sendIfNewer();

@@ -4,11 +4,12 @@ import { posix } from "node:path";
 import { type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
-import { type Fields, fieldsOf } from "../../harnesses/fields.ts";
+import { fieldsOf } from "../../harnesses/fields.ts";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Grant, LoginMethod } from "../../harnesses/login.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
+import { outputOf } from "../sandboxes/output.ts";
 import { explainFailure, loginCommand } from "./failures.ts";
 import { type Login, readDocument } from "./find.ts";
 import { awaitRenewal, SyncedLoginFile } from "./renewal.ts";
@@ -20,18 +21,10 @@ const MAX_BYTES = 64 * 2 ** 20;
 async function loggedUsage(guest: Guest, folder: string, { usageLog }: LoginMethod): Promise<Usage | undefined> {
   if (!usageLog) return undefined;
   const script = `cat "$1"/${usageLog.glob} | grep -aF -- "$2" | head -c ${MAX_BYTES + 1}`;
-  const lines = new JsonLines();
-  const records: Fields[] = [];
-  let size = 0;
-  const collect = (bytes: Uint8Array, from: string): void => {
-    if (from !== "stdout") return;
-    size += bytes.length;
-    if (size <= MAX_BYTES) records.push(...lines.feed(bytes).map(fieldsOf));
-  };
   try {
     const job = new Job(guest, { argv: ["/bin/sh", "-c", script, "sh", folder, usageLog.marker] });
-    await job.wait(collect, AbortSignal.timeout(READ_TIMEOUT_MS));
-    return size > MAX_BYTES ? undefined : usageLog.total(records);
+    const { stdout, truncated } = await outputOf(job, MAX_BYTES, READ_TIMEOUT_MS);
+    return truncated ? undefined : usageLog.total(new JsonLines().feed(Buffer.from(stdout)).map(fieldsOf));
   } catch {
     return undefined;
   }

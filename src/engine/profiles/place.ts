@@ -24,13 +24,9 @@ const policyPath = (setup: TurnSetup): string => `${profileDir(setup)}/policy.js
 
 function policyOf({ resolved, hooks }: ProfilePlan, support: ProfileSupport, setup: TurnSetup): Policy {
   const keepsRunnerIntact = [{ tool: "edit", pattern: `${profileDir(setup)}/*`, allow: false }];
-  return {
-    workspace: setup.workspace,
-    tools: support.tools,
-    unprefixedServers: support.unprefixedMcpTools ? Object.keys(resolved.mcp) : [],
-    ruleLists: [...resolved.ruleLists, keepsRunnerIntact],
-    hooks,
-  };
+  const ruleLists = [...resolved.ruleLists, keepsRunnerIntact];
+  const unprefixedServers = support.unprefixedMcpTools ? Object.keys(resolved.mcp) : [];
+  return { workspace: setup.workspace, tools: support.tools, unprefixedServers, ruleLists, hooks };
 }
 
 function extrasOf(own: ProfilePlan, servers: Servers, support: ProfileSupport, setup: TurnSetup, guest: Guest): Extras {

@@ -55,12 +55,8 @@ function nameUnhonoured({ resources, model, extensions, seats = [] }: AgentProfi
 }
 
 /** A turn has one provider, so a further model must be of that one. */
-function sideModel(
-  model: string | undefined,
-  field: string,
-  { provider }: SelectedAgent,
-  fit: Fit,
-): string | undefined {
+function sideModel(model: string | undefined, field: string, agent: SelectedAgent, fit: Fit): string | undefined {
+  const { provider } = agent;
   const bare = model && withoutProvider(model, provider.name);
   const isOtherVendor = /^(anthropic|openai)$/.test(provider.name) && /^(anthropic|openai)\//.test(bare ?? "");
   return fit.keepIf(!isOtherVendor, field, bare) || undefined;

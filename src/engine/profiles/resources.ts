@@ -6,12 +6,10 @@ import type { Files } from "../../harnesses/harness.ts";
 import { withNameAndDescription } from "../../harnesses/profile.ts";
 import { ancestorsOf } from "../../workspace/tree/paths.ts";
 
-export interface Resources {
+type Kind = "skills" | "tools" | "agents" | "commands";
+
+interface Resources extends Record<Kind, Files> {
   instructions?: string;
-  skills: Files;
-  tools: Files;
-  agents: Files;
-  commands: Files;
   workspaceFiles: PlacedFile[];
 }
 
@@ -31,21 +29,15 @@ function checkedPath(path: string, field: string): string {
   const isBad = (name: string): boolean =>
     /^(\.{0,2}|\.git)$|[\\\p{Cc}]/iu.test(name) || Buffer.byteLength(name) > MAX_NAME_BYTES;
   if (!plain.startsWith("~/") && !plain.split("/").some(isBad)) return plain;
-  throw invalid(
-    field,
-    `has the path ${JSON.stringify(path)}, which it may not write`,
-    "Use a relative path with no .. or .git in it.",
-  );
+  const problem = `has the path ${JSON.stringify(path)}, which it may not write`;
+  throw invalid(field, problem, "Use a relative path with no .. or .git in it.");
 }
 
 /** For names that become keys in an agent's settings, and parts of its tools' names. */
 export function checkName(name: string, field: string): void {
   if (/^[A-Za-z0-9][\w-]{0,63}$/.test(name)) return;
-  throw invalid(
-    field,
-    `has the name ${JSON.stringify(name)}, which agents cannot use`,
-    "Use up to 64 letters, digits, _ and -, with a letter or digit first.",
-  );
+  const problem = `has the name ${JSON.stringify(name)}, which agents cannot use`;
+  throw invalid(field, problem, "Use up to 64 letters, digits, _ and -, with a letter or digit first.");
 }
 
 /** Of two with one path the later wins, as a prompt's profile does over its sandbox's. */
@@ -67,10 +59,7 @@ function skillFile(name: string, content: string): [string, string] {
 const stemOf = (name: string): string => name.replace(/\.md$/, "");
 
 export function readResources({ resources = {} }: AgentProfile): Resources {
-  const list = (
-    kind: "skills" | "tools" | "agents" | "commands",
-    file: (name: string, content: string) => [string, string],
-  ): Files => {
+  const list = (kind: Kind, file: (name: string, content: string) => [string, string]): Files => {
     const field = `resources.${kind}`;
     const refs = (resources[kind] ?? []).map((ref) => inline(ref, field));
     const entries = refs.map(({ name, content }) => file(checkedPath(name, field), content));

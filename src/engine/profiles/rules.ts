@@ -13,16 +13,11 @@ import {
   toolKey,
 } from "../../channel/hook-policy.ts";
 import type { AgentProfile, Decision } from "../../formats/profile/schema.ts";
-import type { ProfileSupport } from "../../harnesses/harness.ts";
+import type { ProfileSupport, ResolvedProfile } from "../../harnesses/harness.ts";
 import { exportLines } from "../../harnesses/profile.ts";
 import type { Fit } from "./fit.ts";
 import { invalid } from "./resources.ts";
 import { resolveValues, type SecretValues } from "./secrets.ts";
-
-export interface Restrictions {
-  ruleLists: Rule[][];
-  toolsOff: string[];
-}
 
 type NamedRule = Rule & { field: string };
 
@@ -43,12 +38,8 @@ function permissionRules(permissions: AgentProfile["permissions"], prefix: strin
     const decisions: Record<string, Decision> = typeof value === "string" ? { "*": value } : value;
     return Object.entries(decisions).flatMap(([pattern, decision]) => {
       if (decision === "ask") fit.note(`The profile's ${field} says ask, which counts as deny: nobody is asked`);
-      return spellings(pattern).map((pattern) => ({
-        field,
-        tool: toolKey(tool),
-        pattern,
-        allow: decision === "allow",
-      }));
+      const allow = decision === "allow";
+      return spellings(pattern).map((pattern) => ({ field, tool: toolKey(tool), pattern, allow }));
     });
   });
 }
@@ -74,7 +65,7 @@ export function readRestrictions(
   { permissions, tools }: Pick<AgentProfile, "permissions" | "tools">,
   fit: Fit,
   prefix = "",
-): Restrictions {
+): Pick<ResolvedProfile, "ruleLists" | "toolsOff"> {
   const switches = Object.entries(tools ?? {}).map(([tool, allow]) => ({
     field: `${prefix}tools.${tool}`,
     tool: toolKey(tool),

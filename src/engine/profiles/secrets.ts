@@ -4,6 +4,7 @@ import { TangleError } from "../../base/errors.ts";
 import { shellQuote } from "../../base/shell.ts";
 import type { AgentProfile, Value } from "../../formats/profile/schema.ts";
 import type { ResolvedMcpServer } from "../../harnesses/harness.ts";
+import { mapValues } from "../../harnesses/profile.ts";
 
 export type SecretValues = Readonly<Record<string, string>>;
 
@@ -19,14 +20,14 @@ function resolveValue(value: Value, secrets: SecretValues): string {
 }
 
 export const resolveValues = (values: Record<string, Value> = {}, secrets: SecretValues): Record<string, string> =>
-  Object.fromEntries(Object.entries(values).map(([name, value]) => [name, resolveValue(value, secrets)]));
+  mapValues(values, (value) => resolveValue(value, secrets));
 
 /** The servers that are switched on, with their secrets filled in. Throws if one has no value. */
 export function resolveMcpServers(
-  profile: AgentProfile | undefined,
-  secrets: SecretValues = {},
+  { mcp = {} }: AgentProfile,
+  secrets: SecretValues,
 ): Record<string, ResolvedMcpServer> {
-  const entries = Object.entries(profile?.mcp ?? {}).flatMap(([name, server]): [string, ResolvedMcpServer][] => {
+  const entries = Object.entries(mcp).flatMap(([name, server]): [string, ResolvedMcpServer][] => {
     if ("command" in server) {
       const { command, args = [], env, cwd } = server;
       const resolved = { args: args.map((arg) => resolveValue(arg, secrets)), env: resolveValues(env, secrets) };

@@ -11,6 +11,8 @@ import type { Context, Remote } from "../engine.ts";
 import { judge, parseAllowHost } from "../gateway/network-policy.ts";
 import { offersEnvironment } from "./offers.ts";
 
+type Caller = Pick<Context, "caller">;
+
 const forbidden = (what: string, nextStep: string): TangleError => new TangleError("FORBIDDEN", what, { nextStep });
 
 /** A host as a URL writes it. */
@@ -23,7 +25,7 @@ const privateAddress = (url: URL): TangleError =>
   );
 
 /** The checked addresses to connect to, so that a second look-up cannot lead elsewhere. None when a proxy connects. */
-async function reachableAddresses({ caller }: Pick<Context, "caller">, remote: Remote, url: URL): Promise<string[]> {
+async function reachableAddresses({ caller }: Caller, remote: Remote, url: URL): Promise<string[]> {
   const viaProxy = Boolean(proxyFor(url, caller));
   const verdict = await judge(url, { mode: "public", allowHosts: remote.privateHosts, alsoPublic: true }, viaProxy);
   if ("denied" in verdict) throw privateAddress(url);
@@ -94,17 +96,11 @@ export async function anonymousAccess(
       GIT_ALLOW_PROTOCOL: "https:http",
       GIT_CONFIG_NOSYSTEM: "1",
       GIT_CONFIG_COUNT: String(settings.length),
-      ...Object.fromEntries(
-        settings.flatMap(([key, value], at) => [
-          [`GIT_CONFIG_KEY_${at}`, key],
-          [`GIT_CONFIG_VALUE_${at}`, value],
-        ]),
-      ),
+      ...Object.fromEntries(settings.map(([key], at) => [`GIT_CONFIG_KEY_${at}`, key])),
+      ...Object.fromEntries(settings.map(([, value], at) => [`GIT_CONFIG_VALUE_${at}`, value])),
     },
   };
 }
-
-type Caller = Pick<Context, "caller">;
 
 /** A Hub server is reached from the engine, outside any sandbox, so a server's users get only public URLs. */
 export async function admitHubServer(context: Caller, remote: Remote, server: HubServer): Promise<void> {

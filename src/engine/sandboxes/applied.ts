@@ -1,7 +1,7 @@
 // What the engine knows about applying changes: whether they are finished, and whether the user has them.
 import type { Changes } from "../../api/changes.ts";
 import type { ChangesRecord, Store } from "../store/store.ts";
-import { liveTerminals } from "../terminals/index.ts";
+import { liveAgents } from "../terminals/index.ts";
 
 /** A turn whose agent has answered is only being checked, in another sandbox. */
 export const isMidTurn = ({ executions }: Store, sandboxId: string): boolean =>
@@ -9,8 +9,8 @@ export const isMidTurn = ({ executions }: Store, sandboxId: string): boolean =>
 
 /** An agent's own interface stays open between turns. May take a few seconds to tell. */
 export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
-  const agents = liveTerminals(sandboxId).filter(({ harness }) => harness);
-  return (await Promise.all(agents.map((agent) => agent.keepsDrawing()))).includes(true);
+  const drawing = await Promise.all(liveAgents(sandboxId).map(({ console }) => console.keepsDrawing()));
+  return drawing.includes(true);
 }
 
 /** The stored changes, updated with what has been applied since and whether a turn is running now. */
@@ -20,11 +20,7 @@ export function currentChanges(store: Store, { sandboxId, runId, isCheckpoint, c
   return { ...changes, workId: owner ? sandboxId : changes.id, applied: owner?.applied, midTurn };
 }
 
-function setApplied(
-  store: Store,
-  { sandboxId, runId, isCheckpoint }: ChangesRecord,
-  applied: string | undefined,
-): void {
+function setApplied(store: Store, { sandboxId, runId, isCheckpoint }: ChangesRecord, applied?: string): void {
   if (isCheckpoint && runId) store.runs.update(runId, { applied });
   else store.sandboxes.update(sandboxId, { applied });
 }

@@ -10,7 +10,7 @@ import { cloneSource } from "../../workspace/snapshot/clone.ts";
 import { takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
-import type { Context } from "../engine.ts";
+import type { Context, HomeContext, SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import type { Guest } from "./guest.ts";
@@ -23,7 +23,7 @@ export const scratchFolder = (home: string): string => join(home, "tmp");
 const withoutLogin = (url: string): string => url.replace(/^([a-z+]+:\/\/)[^/]*@/i, "$1");
 
 async function snapshotOf(
-  context: Context,
+  context: HomeContext,
   request: CreateSandbox,
   progress: Progress,
   withDependencies: boolean,
@@ -51,7 +51,7 @@ async function snapshotOf(
 
 /** Checks the request, and takes the snapshot that any number of sandboxes can share. */
 export async function planTemplate(
-  context: Context,
+  context: HomeContext,
   request: CreateSandbox,
   progress: Progress,
 ): Promise<TemplatePlan> {
@@ -70,7 +70,7 @@ export async function planTemplate(
 
 /** Installs its dependencies, which may take minutes. */
 export async function completeTemplate(
-  context: Context,
+  context: HomeContext,
   plan: TemplatePlan,
   progress: Progress,
 ): Promise<SandboxTemplate> {
@@ -80,7 +80,7 @@ export async function completeTemplate(
 }
 
 export async function prepareTemplate(
-  context: Context,
+  context: HomeContext,
   request: CreateSandbox,
   progress: Progress,
 ): Promise<SandboxTemplate> {
@@ -112,7 +112,7 @@ function checkNameIsFree({ store }: Pick<Context, "store">, name: string | undef
 
 /** Makes and starts a sandbox. On any failure there is none. A repeated `idempotencyKey` returns the first. */
 export async function createSandbox(
-  context: Context,
+  context: HomeContext,
   request: CreateSandbox & Pick<SandboxRecord, "fleetId">,
   progress: Progress,
   idempotencyKey?: string,
@@ -130,18 +130,13 @@ export async function createSandbox(
   record = earlier();
   if (record) return record;
   checkNameIsFree(context, request.name);
-  return startNewSandbox(context, {
-    ...sandboxFieldsOf(request, template),
-    name: request.name,
-    fleetId: request.fleetId,
-    template,
-    idempotencyKey,
-  });
+  const { name, fleetId } = request;
+  return startNewSandbox(context, { ...sandboxFieldsOf(request, template), name, fleetId, template, idempotencyKey });
 }
 
 /** Records a sandbox and starts it. On any failure there is none. */
 export async function startNewSandbox(
-  { store, pool, caller, signal }: Pick<Context, "store" | "pool" | "caller" | "signal">,
+  { store, pool, caller, signal }: SandboxContext,
   fields: Omit<SandboxRecord, "id" | "name" | "createdAt"> & { name?: string },
 ): Promise<SandboxRecord> {
   const id = newId("sbx");

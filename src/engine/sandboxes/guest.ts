@@ -13,6 +13,9 @@ import { Gateway } from "../gateway/gateway.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
 const HELLO_TIMEOUT_MS = 60_000;
+/** A guest that does not answer must not hold up its own stop. One that has work to save gets longer. */
+const ANSWER_TIMEOUT_MS = 5000;
+const SAVE_TIMEOUT_MS = 60_000;
 
 function proxyVariables(port: number | undefined): Record<string, string> {
   if (!port) return {};
@@ -79,14 +82,8 @@ export class Guest {
       const { modelPort, proxyPort, shell } = reply as HelloReply;
       guest.shell = String(shell);
       guest.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
-      guest.env = {
-        HOME: layout.home,
-        USER: "agent",
-        LANG: "C.UTF-8",
-        ...started.env,
-        ...proxyVariables(proxyPort),
-        ...env,
-      };
+      const usual = { HOME: layout.home, USER: "agent", LANG: "C.UTF-8" };
+      guest.env = { ...usual, ...started.env, ...proxyVariables(proxyPort), ...env };
     } catch {
       await started.stop();
       throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {
@@ -150,10 +147,22 @@ export class Guest {
 
   /** Those of `names` that are on the sandbox's PATH. */
   async findPrograms(names: string[], signal: AbortSignal): Promise<string[]> {
-    const found = await this.ask({ op: "which", names, path: this.env.PATH ?? "" }, signal, (stream) =>
-      stream.message(),
-    );
+    const request = { op: "which", names, path: this.env.PATH ?? "" } as const;
+    const found = await this.ask(request, signal, (stream) => stream.message());
     return names.filter((name) => Array.isArray(found) && found.includes(name));
+  }
+
+  /** Before a stop, which empties `/tmp`: has the guest commit the files of worktrees there. Never fails. */
+  async saveWorktrees(excluded: string[]): Promise<void> {
+    const giveUp = new AbortController();
+    let timer = setTimeout(() => giveUp.abort(), ANSWER_TIMEOUT_MS);
+    await this.ask({ op: "save-worktrees", excluded }, giveUp.signal, async (stream) => {
+      if (!(await stream.message())) return;
+      clearTimeout(timer);
+      timer = setTimeout(() => giveUp.abort(), SAVE_TIMEOUT_MS);
+      await stream.next();
+    }).catch(() => {});
+    clearTimeout(timer);
   }
 
   /** Ends everything in it. Work in progress fails with `reason`. */

@@ -17,6 +17,7 @@ export type JobOptions = Pick<Spawn, "argv"> &
 export class Job {
   readonly id = newId("cmd");
   private readonly stream: Stream;
+  private input: Promise<void> = Promise.resolve();
   private killing?: Promise<void>;
 
   constructor(
@@ -31,26 +32,26 @@ export class Job {
     return new Job(guest, { ...options, argv: [guest.shell, "-c", script], shell: true });
   }
 
+  /** It fails only if the process has exited, which `wait` reports, so the caller may ignore the result. */
   write(bytes: Uint8Array): Promise<void> {
-    return this.stream.write(bytes);
+    return this.inOrder(() => this.stream.write(bytes));
   }
 
   resize(size: TerminalSize): Promise<void> {
-    return this.stream.send(size);
+    return this.inOrder(() => this.stream.send(size));
   }
 
   endInput(): void {
-    this.stream.end();
+    this.inOrder(() => this.stream.end());
   }
 
   /** Resolves when the whole process tree is gone. */
   kill(): Promise<void> {
     const untilDone = async (stream: Stream): Promise<void> => void (await stream.next());
+    const lost = new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped");
     this.killing ??= this.guest
       .ask({ op: "kill", jobId: this.id }, AbortSignal.timeout(KILL_TIMEOUT_MS), untilDone)
-      .catch(() =>
-        this.guest.stop(new TangleError("SANDBOX_LOST", "The sandbox stopped answering, so it was stopped")),
-      );
+      .catch(() => this.guest.stop(lost));
     return this.killing;
   }
 
@@ -74,5 +75,11 @@ export class Job {
       this.stream.close();
       signal.throwIfAborted();
     }
+  }
+
+  private inOrder(step: () => void | Promise<void>): Promise<void> {
+    const sent = this.input.then(step);
+    this.input = sent.catch(() => {});
+    return sent;
   }
 }

@@ -45,41 +45,21 @@ export const isOverflowNote = (note: string): boolean => note.startsWith(OVERFLO
 export function leftOutNotes(leftOut: LeftOut, sandboxId: string): string[] {
   const { unfinished, commits, stashes, staged, ignored, folders, edited, overflow } = leftOut;
   const exec = `tangle exec ${shellQuote(sandboxId)} --`;
-  const notes: string[] = [];
-  if (unfinished) {
-    notes.push(
+  const stashed = stashes === 1 ? "a stash that is" : `${stashes} stashes that are`;
+  return [
+    unfinished &&
       `The sandbox is in the middle of a git ${unfinished}, so these changes may lack commits or hold conflict markers. Finish it there or, to drop what it has resolved and get the commits as they were: ${exec} git ${unfinished} --abort`,
-    );
-  }
-  notes.push(...commits.map((stray) => commitsNote(stray, exec)));
-  if (stashes > 0) {
-    const what = stashes === 1 ? "a stash that is" : `${stashes} stashes that are`;
-    notes.push(`The sandbox has ${what} not in these changes. To add the newest: ${exec} git stash pop`);
-  }
-  if (ignored.length > 0) {
-    notes.push(
+    ...commits.map((stray) => commitsNote(stray, exec)),
+    stashes > 0 && `The sandbox has ${stashed} not in these changes. To add the newest: ${exec} git stash pop`,
+    ignored.length > 0 &&
       `An ignore rule keeps new files out of these changes: ${listed(ignored)}. To add them: ${exec} git add -f -- ${pathspecs(ignored)}`,
-    );
-  }
-  if (staged.length > 0) {
-    notes.push(
+    staged.length > 0 &&
       `What is staged for ${listed(staged)} is neither committed nor in the files, so it is not in these changes. To read it: ${exec} git diff --cached -- ${pathspecs(staged)}`,
-    );
-  }
-  if (folders.length > 0) {
-    notes.push(
+    folders.length > 0 &&
       `Work in a nested repository, submodule or worktree is not in these changes: ${listed(folders)}. To copy it out: ${exec} ${tarCommand(folders, "nested.tar")}`,
-    );
-  }
-  if (edited.length > 0) {
-    notes.push(
+    edited.length > 0 &&
       `Edits to ${listed(edited)} are not in these changes, which leave out .git, credentials and what came from --include or set-up. To copy them out: ${exec} ${tarCommand(edited, "edited.tar")}`,
-    );
-  }
-  if (overflow.length > 0) {
-    notes.push(
+    overflow.length > 0 &&
       `${OVERFLOW} ${listed(overflow)}. Delete them there or, to bring them too: tangle sandbox resume ${shellQuote(sandboxId)} --disk <GB>`,
-    );
-  }
-  return notes;
+  ].filter((note) => typeof note === "string");
 }

@@ -14,7 +14,7 @@ export interface Merge {
 
 /** Adds what was done between `from` and `to`, both ids of changes. The result is kept with the changes `intoId`. */
 export async function mergeChanges(
-  engine: Engine,
+  engine: Pick<Engine, "store">,
   intoId: string,
   { from, to, message }: { from: string; to: string; message: string },
 ): Promise<Merge> {

@@ -22,6 +22,13 @@ export function bufferOutput(limitBytes: number = BUFFERED_OUTPUT_BYTES): {
   };
 }
 
+/** Waits for a short command, and keeps the end of what it prints. */
+export async function outputOf(job: Job, limitBytes: number, timeoutMs: number): Promise<ExecResult> {
+  const output = bufferOutput(limitBytes);
+  const exitCode = await job.wait(output.add, AbortSignal.timeout(timeoutMs));
+  return { exitCode, ...output.read() };
+}
+
 /** Past this, output is kept only as a tail: it is stored with the turn, and nobody reads gigabytes of it. */
 const MAX_SHOWN_BYTES = 8 * 1024 * 1024;
 const TAIL_BYTES = 16 * 1024;

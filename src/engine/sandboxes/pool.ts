@@ -15,11 +15,12 @@ import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner }
 import { Guest } from "./guest.ts";
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
-import { saveWorktrees } from "./worktrees.ts";
 
 /** What a server's operator has set for its users' sandboxes. */
-interface ServerLimits {
+export interface ServerLimits {
+  /** The Tangle home that holds every user's. */
   serverHome: string;
+  /** The only hosts that may be reached at an address that is not public. */
   privateHosts: string[];
   maxSandboxes: number;
 }
@@ -38,6 +39,9 @@ const stoppedBecause = (cause: string): TangleError =>
     cause,
     nextStep: "Its files are kept, and it starts again on its next use.",
   });
+
+/** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */
+const exclusively = <T>(id: string, step: () => Promise<T>): Promise<T> => oneAtATime(`sandbox ${id}`, step);
 
 /** Starts, stops and removes sandboxes. Whether one runs is known only here: none outlives the engine. */
 export class SandboxPool {
@@ -80,7 +84,7 @@ export class SandboxPool {
 
   /** Runs `work` in the sandbox, starting it first if it is stopped. */
   async use<T>(record: SandboxRecord, caller: CallerEnv, work: (guest: Guest) => Promise<T>): Promise<T> {
-    const running = await this.exclusively(record.id, async () => {
+    const running = await exclusively(record.id, async () => {
       const found = this.running.get(record.id) ?? (await this.start(record, caller));
       found.users++;
       clearTimeout(found.idleTimer);
@@ -101,7 +105,7 @@ export class SandboxPool {
   /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
   inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (guest: Guest) => Promise<T>): Promise<T> {
     const { id, name } = record;
-    return this.exclusively(id, async () => {
+    return exclusively(id, async () => {
       if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
       const { usedAt, ranMs } = this.store.sandboxes.get(id) ?? record;
       try {
@@ -118,13 +122,8 @@ export class SandboxPool {
   /** Runs `work` in a new sandbox that nobody else sees, and removes it afterwards. */
   async useTemporary<T>(template: SandboxTemplate, caller: CallerEnv, work: (guest: Guest) => Promise<T>): Promise<T> {
     const id = newId("tmp");
-    const record = this.store.sandboxes.put({
-      id,
-      name: id,
-      createdAt: new Date().toISOString(),
-      template,
-      temporary: true,
-    });
+    const createdAt = new Date().toISOString();
+    const record = this.store.sandboxes.put({ id, name: id, createdAt, template, temporary: true });
     try {
       return await this.use(record, caller, work);
     } finally {
@@ -134,12 +133,12 @@ export class SandboxPool {
 
   stop(id: string, cause: string): Promise<void> {
     this.abandonStart(id, stoppedBecause(cause));
-    return this.exclusively(id, () => this.stopAndSave(id, cause));
+    return exclusively(id, () => this.stopAndSave(id, cause));
   }
 
   /** Throws unless a stopped sandbox's files are safe, first fetching any that are still on a machine elsewhere. */
   fetchFiles(record: SandboxRecord, caller: CallerEnv): Promise<void> {
-    return this.exclusively(record.id, async () => {
+    return exclusively(record.id, async () => {
       if (this.running.has(record.id)) return;
       refuseOtherOwner(this.home, record);
       await driverFor(record.template.runtime).fetchFiles?.(this.specOf(record), caller);
@@ -148,16 +147,14 @@ export class SandboxPool {
 
   /** Lets a sandbox whose newest files were lost start again from older ones. */
   acceptLoss(record: SandboxRecord): Promise<void> {
-    return this.exclusively(record.id, async () =>
-      driverFor(record.template.runtime).acceptLoss?.(this.specOf(record)),
-    );
+    return exclusively(record.id, async () => driverFor(record.template.runtime).acceptLoss?.(this.specOf(record)));
   }
 
   /** New limits apply from its next start, so one that is running is stopped. */
   changeLimits({ id, name, template }: SandboxRecord, limits: Resources): Promise<void> {
     const changed = { ...template, resources: { ...template.resources, ...limits } };
     driverFor(template.runtime).accept(changed);
-    return this.exclusively(id, async () => {
+    return exclusively(id, async () => {
       if (this.running.get(id)?.users) {
         throw new TangleError("IN_PROGRESS", `Sandbox ${name} is at work, and new limits need a restart`, {
           nextStep: "Wait for the work to finish, or stop it.",
@@ -176,7 +173,7 @@ export class SandboxPool {
 
   /** Stops it unless it is at work, or has been restarted since `only` was read. Says whether it did. */
   stopIfIdle(id: string, only?: Running): Promise<boolean> {
-    return this.exclusively(id, async () => {
+    return exclusively(id, async () => {
       const running = this.running.get(id);
       if (!running || running.users > 0 || (only && only !== running)) return false;
       await this.stopAndSave(id, "it was idle");
@@ -185,15 +182,14 @@ export class SandboxPool {
   }
 
   async stopAll(cause: string): Promise<void> {
-    await Promise.allSettled(
-      [...this.runningIds, ...this.starting.keys(), ...this.stopping].map((id) => this.stop(id, cause)),
-    );
+    const ids = [...this.runningIds, ...this.starting.keys(), ...this.stopping];
+    await Promise.allSettled(ids.map((id) => this.stop(id, cause)));
   }
 
   remove(record: SandboxRecord, caller: CallerEnv): Promise<void> {
     const { id } = record;
     this.abandonStart(id, stoppedBecause("it was deleted"));
-    return this.exclusively(id, async () => {
+    return exclusively(id, async () => {
       await this.stopGuest(id, "it was deleted");
       if (!otherOwner(this.home, record)) await this.release(record, caller);
       const { sandboxes, sessions, executions, changes } = this.store;
@@ -225,20 +221,12 @@ export class SandboxPool {
   }
 
   private specOf({ id, template }: SandboxRecord): SandboxSpec {
-    const { environment, resources, network, machine, snapshot, dependencies } = template;
+    const { environment, resources, machine, snapshot, dependencies } = template;
+    const { remote } = this;
     const layers = dependencies.layer ? [...snapshot.layers, dependencies.layer] : snapshot.layers;
-    const { sourcePath } = snapshot;
-    return {
-      id,
-      home: this.remote?.serverHome ?? this.home,
-      dir: this.folderOf(id),
-      layers,
-      sourcePath,
-      environment,
-      resources,
-      network: this.remote ? { ...network, privateHosts: this.remote.privateHosts } : network,
-      machine,
-    };
+    const places = { home: remote?.serverHome ?? this.home, dir: this.folderOf(id), sourcePath: snapshot.sourcePath };
+    const network = remote ? { ...template.network, privateHosts: remote.privateHosts } : template.network;
+    return { id, ...places, layers, environment, resources, network, machine };
   }
 
   /** Takes one of the user's slots on a server. If none is free, it stops the oldest idle sandbox. */
@@ -291,21 +279,13 @@ export class SandboxPool {
     // A lifetime that the user set is a limit. The default one only tidies up, so it waits for work to finish.
     const expire = (): Promise<unknown> =>
       lifetimeSeconds ? this.stop(id, `its --lifetime of ${lifetimeSeconds} s ended`) : this.stopIfIdle(id);
-    const running = {
-      guest,
-      users: 0,
-      startedAt: Date.now(),
-      expiresAt: Date.now() + lifetimeMs,
-      lifetimeTimer: setTimeout(expire, lifetimeMs),
-    };
+    const [startedAt, lifetimeTimer] = [Date.now(), setTimeout(expire, lifetimeMs)];
+    const running = { guest, users: 0, startedAt, expiresAt: startedAt + lifetimeMs, lifetimeTimer };
     this.running.set(id, running);
     this.store.sandboxes.update(id, { warnings: guest.warnings, limits: guest.limits });
-    guest.closed.then(() =>
-      this.exclusively(
-        id,
-        async () => this.running.get(id) === running && this.stopAndSave(id, "its guest process ended"),
-      ),
-    );
+    const stopIfCurrent = async () =>
+      this.running.get(id) === running && this.stopAndSave(id, "its guest process ended");
+    guest.closed.then(() => exclusively(id, stopIfCurrent));
     return running;
   }
 
@@ -314,16 +294,14 @@ export class SandboxPool {
     const isKept = isListed(record);
     const error = breachError(breach, limits, isKept ? id : undefined);
     // Queued now, so that the next use finds it stopped. A pod that is about to be deleted is not worth copying home.
-    this.exclusively(id, () =>
-      isKept ? this.stopAndSave(id, error.message) : this.stopGuest(id, error.message),
-    ).catch(logger.error);
+    exclusively(id, () => (isKept ? this.stopAndSave(id, error.message) : this.stopGuest(id, error.message))).catch(
+      logger.error,
+    );
     try {
       // A process in the background has no command to fail, so `sandbox get` tells too.
       const warnings = [...(this.store.sandboxes.get(id)?.warnings ?? []), `${error.summary}.`];
-      this.store.sandboxes.update(id, {
-        warnings,
-        ...(breach.resource === "disk" && { overflowBytes: breach.usedBytes }),
-      });
+      const overflow = breach.resource === "disk" && { overflowBytes: breach.usedBytes };
+      this.store.sandboxes.update(id, { warnings, ...overflow });
     } catch (thrown) {
       // The disk may be full.
       logger.error(thrown);
@@ -337,7 +315,8 @@ export class SandboxPool {
     if (!record || !caller) return this.stopGuest(id, cause);
     this.stopping.add(id);
     try {
-      await this.stopGuest(id, cause, (guest) => saveWorktrees(guest, record.template));
+      const { snapshot, dependencies } = record.template;
+      await this.stopGuest(id, cause, (guest) => guest.saveWorktrees([...snapshot.excluded, ...dependencies.excluded]));
       await driverFor(record.template.runtime).fetchFiles?.(this.specOf(record), caller).catch(logger.error);
     } finally {
       this.stopping.delete(id);
@@ -353,10 +332,5 @@ export class SandboxPool {
     clearTimeout(running.lifetimeTimer);
     await beforeStop?.(running.guest);
     await running.guest.stop(stoppedBecause(cause));
-  }
-
-  /** One change of state at a time for each sandbox: an overlay must be unmounted before it is mounted again. */
-  private exclusively<T>(id: string, step: () => Promise<T>): Promise<T> {
-    return oneAtATime(`sandbox ${id}`, step);
   }
 }

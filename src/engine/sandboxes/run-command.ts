@@ -2,7 +2,7 @@ import type { ExecRequest } from "../../api/exec.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { inSeconds, withDeadline } from "../deadline.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { Job, type OutputHandler } from "./job.ts";
 
@@ -10,17 +10,16 @@ import { Job, type OutputHandler } from "./job.ts";
 export const listening = new Map<string, Job>();
 
 export function runCommand(
-  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
+  { pool, caller, signal }: SandboxContext,
   sandbox: SandboxRecord,
   { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,
   onOutput: OutputHandler,
   onStart?: (commandId: string) => void,
 ): Promise<number> {
-  const expired = (): TangleError =>
-    new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeout)}`, {
-      cause: "it was ended, with everything it started",
-      nextStep: "Allow longer with --timeout.",
-    });
+  const expired = new TangleError("TIMEOUT", `The command did not finish in ${inSeconds(timeout)}`, {
+    cause: "it was ended, with everything it started",
+    nextStep: "Allow longer with --timeout.",
+  });
   return pool.use(sandbox, caller, async (guest) => {
     const job = Job.shell(guest, command, options);
     const key = `${sandbox.id}/${job.id}`;

@@ -18,7 +18,7 @@ import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { unpackTree } from "../../workspace/tree/archive.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
-import type { Context } from "../engine.ts";
+import type { HomeContext } from "../engine.ts";
 import type { Dependencies, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
@@ -65,13 +65,8 @@ async function sourceKey({ store, base, layers, included = {} }: Snapshot): Prom
   return cacheKey([await treeOf({ gitDir: store }, base), Object.keys(included).length > 0 && layers]);
 }
 
-async function builtIn(layer: string, made: string[], snapshot: Snapshot): Promise<Dependencies["built"]> {
-  const paths = findBuilt(join(layer, "workspace"), made);
-  return paths.length > 0 ? { paths, from: await sourceKey(snapshot) } : undefined;
-}
-
 async function install(
-  context: Context,
+  context: HomeContext,
   template: SandboxTemplate,
   script: Script,
   key: string,
@@ -97,7 +92,9 @@ async function install(
     });
     folders.record(layer, Date.now());
     await rename(partial, layer);
-    return { layer, excluded: paths, ...found, built: setup ? await builtIn(layer, paths, snapshot) : undefined };
+    const outputs = setup ? findBuilt(join(layer, "workspace"), paths) : [];
+    const built = outputs.length > 0 ? { paths: outputs, from: await sourceKey(snapshot) } : undefined;
+    return { layer, excluded: paths, ...found, built };
   });
 }
 
@@ -113,7 +110,7 @@ function portableLayer({ snapshot, runtime }: TemplatePlan): string | undefined 
  * That runs once for each set of manifests or, if it builds, for each state of the source.
  */
 export async function prepareDependencies(
-  context: Context,
+  context: HomeContext,
   plan: TemplatePlan,
   progress: Progress,
 ): Promise<Dependencies> {
@@ -150,9 +147,7 @@ export async function prepareDependencies(
 
 export function setupWarnings({ edited = [], refusedHosts = [] }: Dependencies, network: EgressRule): string[] {
   const warnings = refusedHosts.length > 0 ? [refusalAdvice(refusedHosts, network)] : [];
-  if (edited.length > 0)
-    warnings.push(
-      `Set-up's changes to ${namePaths(edited)} are not kept: only its new files are. Make them in the source.`,
-    );
-  return warnings;
+  if (edited.length === 0) return warnings;
+  const lost = `Set-up's changes to ${namePaths(edited)} are not kept: only its new files are.`;
+  return [...warnings, `${lost} Make them in the source.`];
 }

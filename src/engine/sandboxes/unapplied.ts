@@ -1,6 +1,6 @@
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { readWorkspace } from "./capture.ts";
 
@@ -9,7 +9,7 @@ import { readWorkspace } from "./capture.ts";
  * `keptElsewhere` are commits that a run holds copies of.
  */
 export async function unappliedWorkIn(
-  context: Pick<Context, "store" | "pool" | "caller" | "signal">,
+  context: SandboxContext,
   sandbox: SandboxRecord,
   keptElsewhere: readonly string[] = [],
 ): Promise<string | undefined> {

@@ -16,11 +16,7 @@ const PREFIX = "upload:";
 const KEPT_MS = 3600_000;
 
 /** Using an upload keeps it for longer. */
-export function uploadedSnapshot(
-  { store }: Pick<Context, "store">,
-  id: string,
-  include: readonly string[] = [],
-): Snapshot {
+export function uploadedSnapshot({ store }: { store: Store }, id: string, include: readonly string[] = []): Snapshot {
   if (include.length > 0) throw new TangleError("VALIDATION_ERROR", "An upload already holds what it includes");
   const snapshot = store.caches.get(PREFIX + id)?.snapshot;
   if (!snapshot || !existsSync(snapshot.store)) {

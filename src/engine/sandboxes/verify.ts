@@ -10,7 +10,7 @@ import { type ProtectedResult, protectedResult } from "../../workspace/protect/p
 import { changedManifests, describeDependencies } from "../../workspace/snapshot/manifests.ts";
 import { foldersOf, namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
-import type { Context } from "../engine.ts";
+import type { SandboxContext } from "../engine.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
@@ -40,18 +40,8 @@ async function planRerun(
     return command ? { command, reason: `the agent changed ${namePaths(manifests)}` } : undefined;
   }
   if (!setup || !dependencies.built || commit === snapshot.base) return undefined;
-  return {
-    command: setup,
-    reason: `the agent changed the source that it built ${namePaths(dependencies.built.paths)} from`,
-  };
-}
-
-function rerunWarnings({ dependencies, network }: SandboxTemplate): string[] {
-  const limit = limitOf(network);
-  if (!dependencies.built || !limit) return [];
-  return [
-    `Set-up builds ${namePaths(dependencies.built.paths)}, so it runs again for the check, under ${limit}. If it needs more than that, move the build from --setup to --verify.`,
-  ];
+  const built = namePaths(dependencies.built.paths);
+  return { command: setup, reason: `the agent changed the source that it built ${built} from` };
 }
 
 /**
@@ -84,13 +74,14 @@ async function rerunSetup(
 
 /** What the user should hear about a check before the turn is paid for. */
 export async function checkWarnings(template: SandboxTemplate, { protect }: VerifyRequest): Promise<string[]> {
-  const unmatched = await unmatchedGlobs(template.snapshot, protect);
-  return [
-    ...unmatched.map(
-      (glob) => `--protect ${glob} matches nothing in the source, so it only keeps new files from the check.`,
-    ),
-    ...rerunWarnings(template),
-  ];
+  const { snapshot, dependencies, network } = template;
+  const warnings = (await unmatchedGlobs(snapshot, protect)).map(
+    (glob) => `--protect ${glob} matches nothing in the source, so it only keeps new files from the check.`,
+  );
+  const limit = limitOf(network);
+  if (!dependencies.built || !limit) return warnings;
+  const rerun = `Set-up builds ${namePaths(dependencies.built.paths)}, so it runs again for the check, under ${limit}.`;
+  return [...warnings, `${rerun} If it needs more than that, move the build from --setup to --verify.`];
 }
 
 /** Build output to remove first, so that nothing built from a deleted source survives. Included files stay. */
@@ -105,7 +96,7 @@ function staleBuild({ snapshot, dependencies }: SandboxTemplate): string[] {
  * protected files put back. A check that fails is a result; anything that stops it from running is thrown.
  */
 export async function verifyChanges(
-  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
+  { pool, caller, signal }: SandboxContext,
   template: SandboxTemplate,
   changes: Changes,
   request: VerifyChanges,
@@ -136,9 +127,8 @@ export async function verifyChanges(
     }
     const check = new Script(command, show);
     const timeout = new TangleError("VERIFY_TIMEOUT", "The check timed out");
-    const expired = (): TangleError => timeout;
     startedAt = performance.now();
-    const checking = withDeadline(signal, timeoutMs, expired, (cut) => check.run(guest, cut));
+    const checking = withDeadline(signal, timeoutMs, timeout, (cut) => check.run(guest, cut));
     const exitCode = await checking.catch((error) => (error === timeout ? null : Promise.reject(error)));
     return verdict(exitCode, check);
   });

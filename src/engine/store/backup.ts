@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { diskFull } from "../../base/errors.ts";
 import { freeBytes } from "../../base/full-disk.ts";
 import { logger } from "../../base/log.ts";
-import { checkWhole, isEmpty, stateDamaged } from "./damage.ts";
+import { checkWhole, isEmpty, numberFrom, stateDamaged } from "./damage.ts";
 
 const USUAL_PAUSE_MS = 5000;
 const LONGEST_PAUSE_MS = 120_000;
@@ -18,8 +18,6 @@ export const backupsFolder = (home: string): string => join(home, "state-backups
 export const latestBackup = (home: string): string => join(backupsFolder(home), "latest.db");
 export const datedBackup = (home: string, label: string): string =>
   join(backupsFolder(home), `${new Date().toISOString().replaceAll(":", "")}-${label}`);
-
-const numberFrom = (database: Database, query: string): number => Number(database.query(query).values()[0]?.[0] ?? 0);
 
 /** Makes a private copy and checks it. `place` then gets its path, to rename it to where it belongs. */
 export function copyDatabase(home: string, database: Database, place: (copy: string) => void): void {
@@ -44,9 +42,7 @@ export function copyDatabase(home: string, database: Database, place: (copy: str
 
 const backedUpAt = (database: Database): number => numberFrom(database, "SELECT backedUpAt FROM home");
 
-/**
- * Whether the backup is newer than `time`, as after restoring an older one. One that cannot be read counts as newer.
- */
+/** Whether it is newer than `time`, as after restoring an older one. One that cannot be read counts as newer. */
 function isAheadOf(time: number, backup: string): boolean {
   try {
     using database = new Database(backup, { readonly: true });

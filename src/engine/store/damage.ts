@@ -1,11 +1,19 @@
 // Telling that a database is damaged, and saying how to get back.
 import type { Database } from "bun:sqlite";
+import { statSync } from "node:fs";
 import { join } from "node:path";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
 import { shellQuote } from "../../base/shell.ts";
+import { tryRead } from "../../base/try-read.ts";
 
 export const databasePath = (home: string): string => join(home, "state.db");
+
+/** Equal for two paths to the same file, and undefined where there is none to be seen. */
+export function fileIdentity(path: string): string | undefined {
+  const stats = tryRead(() => statSync(path, { bigint: true }));
+  return stats && `${stats.dev}:${stats.ino}`;
+}
 
 export function stateDamaged(home: string, cause: string): TangleError {
   // A server keeps a home for each of its users.
@@ -35,8 +43,10 @@ export function explainingDamage<T>(home: string, work: () => T): T {
 export const tablesOf = (database: Database): string[] =>
   database.query("SELECT name FROM sqlite_schema WHERE type = 'table'").values().flat() as string[];
 
-export const formatOf = (database: Database): number =>
-  (database.query("PRAGMA user_version").get() as { user_version: number }).user_version;
+export const numberFrom = (database: Database, query: string): number =>
+  Number(database.query(query).values()[0]?.[0] ?? 0);
+
+export const formatOf = (database: Database): number => numberFrom(database, "PRAGMA user_version");
 
 const hasRow = (database: Database, from: string): boolean =>
   database.query(`SELECT 1 FROM ${from} LIMIT 1`).get() !== null;

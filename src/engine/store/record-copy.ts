@@ -1,6 +1,8 @@
 // A sandbox's folder holds a copy of its record, so that it can be used again without the database that knew it.
-import { readFileSync, renameSync, statSync, writeFileSync } from "node:fs";
+import { readFileSync, renameSync, writeFileSync } from "node:fs";
 import { basename, join } from "node:path";
+import { tryRead } from "../../base/try-read.ts";
+import { fileIdentity } from "./damage.ts";
 import type { SandboxRecord } from "./store.ts";
 
 export const RECORD_COPY = "record.json";
@@ -20,22 +22,10 @@ export function writeRecordCopy(home: string, copy: RecordCopy): void {
 }
 
 export function readRecordCopy(folder: string): RecordCopy | undefined {
-  try {
+  return tryRead(() => {
     const copy: RecordCopy = JSON.parse(readFileSync(join(folder, RECORD_COPY), "utf8"));
     return copy.record.id === basename(folder) && copy.record.template.snapshot.layers ? copy : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Equal for two paths to the same file, and undefined where there is none to be seen. */
-export function fileIdentity(path: string): string | undefined {
-  try {
-    const { dev, ino } = statSync(path, { bigint: true });
-    return `${dev}:${ino}`;
-  } catch {
-    return undefined;
-  }
+  });
 }
 
 /** The home that `home` was copied from, for as long as that one has this sandbox too. */

@@ -7,8 +7,7 @@ import { namesIn } from "../../workspace/tree/walk.ts";
 import { tryLock } from "../lock.ts";
 import { backupsFolder, copyDatabase, datedBackup } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage, isEmpty, stateDamaged } from "./damage.ts";
-import { migrate, refuseNewerFormat } from "./database.ts";
-import { openStore } from "./open.ts";
+import { migrate, openStore, refuseNewerFormat } from "./open.ts";
 import { reconcile, unrecordedWork } from "./reconcile.ts";
 
 export interface RestoreRequest {
@@ -38,11 +37,9 @@ function damageFrom(look: () => void): TangleError | undefined {
   }
 }
 
-function damageInHome(home: string): TangleError | undefined {
-  return damageFrom(() => {
-    using store = openStore(home);
-    store.check();
-  });
+function checkHome(home: string): void {
+  using store = openStore(home);
+  store.check();
 }
 
 function damageInFile(home: string, path: string): TangleError | undefined {
@@ -98,7 +95,7 @@ export function restoreDatabase(home: string, request: RestoreRequest): Restorat
   const lock = tryLock(home);
   if (!lock) throw new TangleError("IN_PROGRESS", "An engine is using this Tangle home", { fix: "tangle engine stop" });
   try {
-    if (!request.from && !request.fresh && !damageInHome(home)) return undefined;
+    if (!request.from && !request.fresh && !damageFrom(() => checkHome(home))) return undefined;
     const from = request.fresh ? undefined : (request.from ?? newestSoundFile(home));
     const setAside = replaceDatabase(home, from);
     using store = openStore(home);

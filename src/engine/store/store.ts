@@ -1,5 +1,6 @@
-// The stored shapes. Users keep these across releases: add optional fields, or add a migration.
+// The tables, and the shapes stored in them. Users keep these across releases: add optional fields, or a migration.
 
+import type { Database } from "bun:sqlite";
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { Changes } from "../../api/changes.ts";
 import type { CommandResult } from "../../api/graph/report.ts";
@@ -12,14 +13,16 @@ import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
-import type { Account } from "../budget/account.ts";
+import type { Account } from "../budget/ledger.ts";
+import { Backups } from "./backup.ts";
+import { checkWhole, databasePath, explainingDamage, fileIdentity, tablesOf } from "./damage.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
-import type { Folders } from "./folders.ts";
+import { Folders } from "./folders.ts";
 import type { BatchResultRecord, RunRecord, RunResultRecord } from "./runs.ts";
-import type { FIRST_FORMAT_TABLES } from "./schema.ts";
-import type { Table } from "./table.ts";
+import { DROP_FIRST_FORMAT_TABLES, FIRST_FORMAT_TABLES } from "./schema.ts";
+import { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
-import type { UsageTable } from "./usage.ts";
+import { UsageTable } from "./usage.ts";
 
 export interface SandboxRecord extends SandboxFields {
   id: string;
@@ -133,37 +136,54 @@ export interface CacheRecord {
   dependencies?: Dependencies;
 }
 
-export interface Store extends Disposable {
-  sandboxes: Table<SandboxRecord, "name" | "idempotencyKey" | "runId">;
-  sessions: Table<SessionRecord, "sandboxId">;
-  executions: Table<ExecutionRecord, "sandboxId" | "status">;
-  changes: Table<ChangesRecord, "sandboxId" | "runId" | "fleetId">;
-  runs: Table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">;
-  runResults: Table<RunResultRecord, "runId" | "commitId" | "sandboxId">;
-  usage: UsageTable;
-  caches: Table<CacheRecord>;
-  budgets: Table<Account, "ownerId">;
-  batchResults: Table<BatchResultRecord, "batchId">;
-  fleets: Table<FleetRecord>;
-  fleetTokens: Table<FleetTokenRecord, "fleetId">;
-  connections: Table<ConnectionRecord, "name">;
-  policies: Table<HubPolicy, "connectionId">;
-  approvals: Table<HubApproval, "connectionId">;
-  folders: Folders;
-  /** One row, which says where the home was when it was last opened. */
-  home: Table<{ id: string; path?: string }>;
-  /** True until `runs/upgrade` has turned the rows of the first format's own tables into runs, and dropped them. */
-  hasFirstFormatTables(): boolean;
-  firstFormat<Doc extends { id: string }>(name: (typeof FIRST_FORMAT_TABLES)[number]): Table<Doc>;
-  dropFirstFormatTables(): void;
-  transaction<T>(work: () => T): T;
-  /** Throws STATE_DAMAGED unless all of it can be read. */
-  check(): void;
-  /** False once the database, or its home, has been moved, removed or replaced. */
-  isInPlace(): boolean;
-  /** Backs the database up regularly until the store is closed. */
-  startBackups(): void;
-  close(): void;
+export type Store = ReturnType<typeof storeOn>;
+
+/** Takes over a database that is open and of the present format. */
+export function storeOn(home: string, database: Database) {
+  const guard = <T>(query: () => T): T => explainingDamage(home, query);
+  const table = <Doc extends { id: string }, Column extends string = never>(name: string): Table<Doc, Column> =>
+    new Table(database, name, guard);
+  const [homeIdentity, databaseIdentity] = [fileIdentity(home), fileIdentity(databasePath(home))];
+  let backups: Backups | undefined;
+  function close(): void {
+    backups?.stop();
+    database.close();
+  }
+  return {
+    sandboxes: table<SandboxRecord, "name" | "idempotencyKey" | "runId">("sandboxes"),
+    sessions: table<SessionRecord, "sandboxId">("sessions"),
+    executions: table<ExecutionRecord, "sandboxId" | "status">("executions"),
+    changes: table<ChangesRecord, "sandboxId" | "runId" | "fleetId">("changes"),
+    runs: table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">("runs"),
+    runResults: table<RunResultRecord, "runId" | "commitId" | "sandboxId">("runResults"),
+    caches: table<CacheRecord>("caches"),
+    budgets: table<Account, "ownerId">("budgets"),
+    batchResults: table<BatchResultRecord, "batchId">("results"),
+    fleets: table<FleetRecord>("fleets"),
+    fleetTokens: table<FleetTokenRecord, "fleetId">("fleetTokens"),
+    connections: table<ConnectionRecord, "name">("connections"),
+    policies: table<HubPolicy, "connectionId">("policies"),
+    approvals: table<HubApproval, "connectionId">("approvals"),
+    usage: new UsageTable(database, guard),
+    folders: new Folders(home, table("folders")),
+    /** One row, which says where the home was when it was last opened. */
+    home: table<{ id: string; path?: string }>("home"),
+    /** True until `runs/upgrade` has turned the rows of the first format's own tables into runs, and dropped them. */
+    hasFirstFormatTables: (): boolean => tablesOf(database).includes(FIRST_FORMAT_TABLES[0]),
+    firstFormat: <Doc extends { id: string }>(name: (typeof FIRST_FORMAT_TABLES)[number]): Table<Doc> => table(name),
+    dropFirstFormatTables: (): void => void database.run(DROP_FIRST_FORMAT_TABLES),
+    transaction: <T>(work: () => T): T => database.transaction(work)(),
+    /** Throws STATE_DAMAGED unless all of it can be read. */
+    check: (): void => checkWhole(home, database),
+    /** False once the database, or its home, has been moved, removed or replaced. */
+    isInPlace: (): boolean => fileIdentity(databasePath(home)) === databaseIdentity,
+    /** Backs the database up regularly until the store is closed. */
+    startBackups(): void {
+      backups = new Backups(home, database, () => fileIdentity(home) === homeIdentity);
+    },
+    close,
+    [Symbol.dispose]: close,
+  };
 }
 
 export { newId } from "../../base/ids.ts";

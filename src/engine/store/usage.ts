@@ -90,10 +90,7 @@ export class UsageTable {
   /** `since` is in milliseconds since 1970. */
   report(since: number): UsageReport {
     const firstWholeDay = Math.ceil(since / DAY_MS) * DAY_MS;
-    const by = <Name extends Group>(
-      group: Name,
-      order = "totalTokens DESC",
-    ): (Record<Name, string> & UsageTotals)[] => {
+    const by = <Name extends Group>(group: Name, order = "totalTokens DESC") => {
       const query = `SELECT nullif(${group}, '') AS ${group}, ${TOTALS} FROM (${SINCE}) GROUP BY 1 ORDER BY ${order}`;
       return this.read<Record<Name, string> & Sums>(query, since, firstWholeDay).map(withCost);
     };

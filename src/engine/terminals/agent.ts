@@ -2,11 +2,11 @@ import type { TurnRequest } from "../../api/prompt.ts";
 import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { TurnSetup } from "../../harnesses/harness.ts";
-import type { Context } from "../engine.ts";
+import type { Context, SandboxContext } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
-import { bufferOutput } from "../sandboxes/output.ts";
+import { outputOf } from "../sandboxes/output.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
 import { Bill } from "../turns/bill.ts";
@@ -15,24 +15,16 @@ import { planTurn, type TurnPlan } from "../turns/plan.ts";
 import { pastePrompt, watchConversation } from "./conversation.ts";
 import { type OpenTerminal, openTerminal } from "./open.ts";
 
+const SCRIPT_OUTPUT_BYTES = 256 * 1024;
 const SCRIPT_TIMEOUT_MS = 20_000;
 const LAST_LINES = 15;
 
-async function requireInstalled(
-  { pool, caller, signal }: Pick<Context, "pool" | "caller" | "signal">,
-  { sandbox, agent }: TurnPlan,
-): Promise<void> {
+async function requireInstalled({ pool, caller, signal }: SandboxContext, { sandbox, agent }: TurnPlan): Promise<void> {
   const isThere = async (): Promise<boolean> =>
     (await pool.use(sandbox, caller, (guest) => agentsIn(guest, signal))).has(agent.harness);
   // A running sandbox cannot see an agent that was installed after it started, so restart it and look again.
   if ((await isThere()) || ((await pool.stopIfIdle(sandbox.id)) && (await isThere()))) return;
   throw notInstalled([agent.harness], { where: "in the sandbox" });
-}
-
-async function outputOf(guest: Guest, script: string, env: Record<string, string>): Promise<string> {
-  const output = bufferOutput(256 * 1024);
-  await Job.shell(guest, script, { env }).wait(output.add, AbortSignal.timeout(SCRIPT_TIMEOUT_MS));
-  return output.read().stdout;
 }
 
 /** It is stored, so it holds no secret that was on the screen. */
@@ -44,17 +36,12 @@ function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string)
 
 function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, guest: Guest): Promise<void> {
   const { executable, terminal: ui } = plan.agent.harness;
-  const { execution, save } = terminal;
-  const bill = new Bill(context, plan, execution);
+  const bill = new Bill(context, plan, terminal.execution);
   let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
-    onCall() {
-      bill.openCall();
-      save();
-    },
+    onCall: () => bill.openCall(),
     onSpend(spend) {
       bill.closeCall(spend);
-      save();
       onAnswer?.();
     },
     onUsage: (usage) => bill.addReport({ usage }),
@@ -64,14 +51,13 @@ function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, gues
 
   async function run(setup: TurnSetup): Promise<void> {
     const { args, env, files, paste, prepare } = ui.launch(setup);
-    if (prepare) await outputOf(guest, prepare, env);
-    await using conversation = watchConversation(
-      ui,
-      (script) => outputOf(guest, script, env),
-      (nativeId) => context.store.sessions.update(plan.session.id, { nativeId }),
-    );
+    const runScript = async (script: string): Promise<string> =>
+      (await outputOf(Job.shell(guest, script, { env }), SCRIPT_OUTPUT_BYTES, SCRIPT_TIMEOUT_MS)).stdout;
+    if (prepare) await runScript(prepare);
+    const onFound = (nativeId: string): void => context.store.sessions.update(plan.session.id, { nativeId });
+    await using conversation = watchConversation(ui, runScript, onFound);
     onAnswer = conversation.begun;
-    save();
+    bill.save();
     const exited = new AbortController();
     const running = terminal.run(guest, { argv: [executable, ...args], env, files });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);

@@ -18,7 +18,6 @@ export class Console {
   private readonly viewers = new Map<Viewer, TerminalSize>();
   private readonly behind = new Set<Viewer>();
   private job?: Job;
-  private input = Promise.resolve();
   private inputBytes = 0;
   private drewAt = 0;
 
@@ -52,10 +51,11 @@ export class Console {
   }
 
   type(text: string): void {
-    if (this.inputBytes > MAX_INPUT_BACKLOG_BYTES) return;
+    if (!this.job || this.inputBytes > MAX_INPUT_BACKLOG_BYTES) return;
     const bytes = Buffer.from(text);
     this.inputBytes += bytes.length;
-    this.send((job) => job.write(bytes).finally(() => (this.inputBytes -= bytes.length)));
+    const release = (): number => (this.inputBytes -= bytes.length);
+    this.job.write(bytes).then(release, release);
   }
 
   /** Takes a viewer in, or notes its new size. */
@@ -95,7 +95,7 @@ export class Console {
     const size = { cols: least("cols"), rows: least("rows") };
     if (!Bun.deepEquals(size, this.screen.size)) {
       this.screen.resize(size);
-      this.send((job) => job.resize(size));
+      this.job?.resize(size);
     }
     this.announce(this.sizeFrame());
   }
@@ -115,10 +115,5 @@ export class Console {
       if (viewer.getBufferedAmount() > MAX_VIEWER_BACKLOG_BYTES) this.behind.add(viewer);
       if (!this.behind.has(viewer)) viewer.send(bytes);
     }
-  }
-
-  /** Sends input in order. A failed write means that the program has exited, which is reported elsewhere. */
-  private send(step: (job: Job) => Promise<void>): void {
-    this.input = this.input.then(() => this.job && step(this.job)).catch(() => {});
   }
 }

@@ -2,16 +2,12 @@
 
 import type { RunningTerminal } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { HarnessId } from "../../base/names.ts";
+import type { Console } from "./console.ts";
 
-export interface LiveTerminal {
-  sandboxId: string;
-  sessionId: string;
-  /** Absent for a shell. */
-  harness?: HarnessId;
+/** A shell has no `harness`. */
+export interface LiveTerminal extends Pick<RunningTerminal, "sandboxId" | "sessionId" | "harness"> {
   status: RunningTerminal;
-  viewers(): number;
-  keepsDrawing(): Promise<boolean>;
+  console: Console;
   /** Resolves once its processes are gone and its ending is recorded. */
   end(reason: TangleError): Promise<void>;
 }
@@ -28,6 +24,11 @@ export function registerTerminal(terminal: LiveTerminal): Disposable {
 export const liveTerminals = (sandboxId: string): LiveTerminal[] =>
   [...live].filter((terminal) => terminal.sandboxId === sandboxId);
 
+export const liveAgents = (sandboxId: string): LiveTerminal[] => liveTerminals(sandboxId).filter((one) => one.harness);
+
+export const liveIn = (sandboxId: string, sessionId: string): LiveTerminal | undefined =>
+  liveTerminals(sandboxId).find((terminal) => terminal.sessionId === sessionId);
+
 /** Ends one session's terminal, or all of the sandbox's, and waits for them. Returns how many there were. */
 export async function endTerminals(sandboxId: string, cause = "it was stopped", sessionId?: string): Promise<number> {
   const terminals = liveTerminals(sandboxId).filter((one) => one.sessionId === (sessionId ?? one.sessionId));
@@ -38,7 +39,7 @@ export async function endTerminals(sandboxId: string, cause = "it was stopped", 
 
 /** A session takes one turn or terminal at a time. */
 export function refuseIfInTerminal(sandboxId: string, sessionId: string): void {
-  if (!liveTerminals(sandboxId).some((terminal) => terminal.sessionId === sessionId)) return;
+  if (!liveIn(sandboxId, sessionId)) return;
   throw new TangleError("IN_PROGRESS", `Session ${sessionId} is open in a terminal`, {
     nextStep: "Attach to it, and quit the agent there to free the session.",
     fix: `tangle agent attach ${sandboxId} --session ${sessionId}`,

@@ -30,10 +30,8 @@ const refuseStranger = (): Response => refuse(403, "This address answers only it
 
 /** Checks the Host header, against DNS rebinding. */
 function answerOnLoopback(request: Request, listener: Bun.Server<Console>): Response | Promise<Response | undefined> {
-  const isOurHost = [`127.0.0.1:${listener.port}`, `localhost:${listener.port}`].includes(
-    request.headers.get("host") ?? "",
-  );
-  return isOurHost ? answerLink(request, listener) : refuseStranger();
+  const ourHosts = [`127.0.0.1:${listener.port}`, `localhost:${listener.port}`];
+  return ourHosts.includes(request.headers.get("host") ?? "") ? answerLink(request, listener) : refuseStranger();
 }
 
 export const isLinkPath = (path: string): boolean => /^\/(dashboard|terminals)\//.test(path);

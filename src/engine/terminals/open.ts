@@ -1,4 +1,4 @@
-import type { RunningTerminal, TerminalEnding, TerminalSize } from "../../api/terminal.ts";
+import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -18,7 +18,6 @@ export interface OpenTerminal {
   execution: ExecutionRecord;
   /** Aborts when the terminal is to end. */
   signal: AbortSignal;
-  save(): void;
   warn(message: string): void;
   fail(failure: TangleError): void;
   /** Runs the terminal's program, and resolves to its exit code. */
@@ -34,7 +33,7 @@ interface Terms {
 
 /** Resolves once `work` has started its program. The terminal then lives on, apart from the request, until it ends. */
 export function openTerminal(
-  { store, work: engineWork, remote, origin }: Context,
+  { store, work: engineWork, remote, origin }: Pick<Context, "store" | "work" | "remote" | "origin">,
   { sandbox, sessionId, harness, size }: Terms,
   work: (terminal: OpenTerminal) => Promise<unknown>,
 ): Promise<RunningTerminal> {
@@ -55,7 +54,6 @@ export function openTerminal(
     console,
     execution,
     signal: AbortSignal.any([stop.signal, engineWork.signal]),
-    save: () => store.executions.update(execution.id, execution),
     warn: (message) => void (opening.warnings.includes(message) || opening.warnings.push(message)),
     fail: (failure) => stop.abort(failure),
     async run(guest, job) {
@@ -70,27 +68,19 @@ export function openTerminal(
     using _registration = registerTerminal({
       ...identity,
       status,
-      viewers: () => console.viewerCount,
-      keepsDrawing: () => console.keepsDrawing(),
+      console,
       end(reason) {
         stop.abort(reason);
         return ended;
       },
     });
-    const error = await work(terminal).then(
-      () => undefined,
-      (thrown) => TangleError.from(thrown),
-    );
+    const error = await work(terminal).then(() => undefined, TangleError.from);
     started.reject(error);
     const cutShort = error?.code === "SANDBOX_LOST" ? "lost" : "stopped";
-    const ending: TerminalEnding = {
-      reason: exitCode === undefined ? cutShort : "exited",
-      exitCode,
-      error: error?.toWire(),
-    };
-    execution.terminal.ending = ending;
-    execution.status = ending.exitCode === 0 ? "completed" : "failed";
-    terminal.save();
+    const reason = exitCode === undefined ? cutShort : "exited";
+    execution.terminal.ending = { reason, exitCode, error: error?.toWire() };
+    execution.status = exitCode === 0 ? "completed" : "failed";
+    store.executions.update(execution.id, execution);
     console.close(describeExited(execution));
   }
 

@@ -1,16 +1,14 @@
 // What is known of a sandbox's sessions and terminals, alive or not.
 
 import type { ExitedTerminal, SessionSummary, TerminalStatus } from "../../api/terminal.ts";
+import { addCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { ExecutionRecord, Store } from "../store/store.ts";
-import { type LiveTerminal, liveTerminals } from "./index.ts";
+import { liveIn } from "./index.ts";
 
 export type TerminalExecution = ExecutionRecord & Required<Pick<ExecutionRecord, "terminal">>;
 
 const isTerminal = (execution: ExecutionRecord): execution is TerminalExecution => execution.terminal !== undefined;
-
-const liveIn = (sandboxId: string, sessionId: string): LiveTerminal | undefined =>
-  liveTerminals(sandboxId).find((terminal) => terminal.sessionId === sessionId);
 
 export function describeExited({ terminal, ...execution }: TerminalExecution): ExitedTerminal {
   const { ending = { reason: "lost" }, ...opening } = terminal;
@@ -34,23 +32,20 @@ export function terminalStatus({ executions }: Store, sandboxId: string, session
 /** Oldest first. A shell is listed only while it runs. */
 export function listSessions({ executions, sessions }: Store, sandboxId: string): SessionSummary[] {
   const bySession = Map.groupBy(executions.where("sandboxId", sandboxId), ({ sessionId }) => sessionId);
-  return [...bySession].flatMap(([sessionId, runs]): SessionSummary[] => {
+  return [...bySession].flatMap(([sessionId, runs]): SessionSummary | [] => {
     const session = sessions.get(`${sandboxId}/${sessionId}`);
     const live = liveIn(sandboxId, sessionId);
     if (!session && !live) return [];
     const latest = runs.at(-1) as ExecutionRecord;
-    const costs = runs.map(({ costUsd }) => costUsd);
-    return [
-      {
-        sessionId,
-        kind: !session ? "shell" : isTerminal(latest) ? "interactive" : "headless",
-        state: isTerminal(latest) && !live ? describeExited(latest).reason : latest.status,
-        harness: session?.harness,
-        model: session?.model,
-        costUsd: costs.reduce((sum, cost) => (sum === null || cost === null ? null : sum + cost)),
-        viewers: live?.viewers(),
-        webUrl: live?.status.webUrl,
-      },
-    ];
+    return {
+      sessionId,
+      kind: !session ? "shell" : isTerminal(latest) ? "interactive" : "headless",
+      state: isTerminal(latest) && !live ? describeExited(latest).reason : latest.status,
+      harness: session?.harness,
+      model: session?.model,
+      costUsd: runs.map(({ costUsd }) => costUsd).reduce(addCost),
+      viewers: live?.console.viewerCount,
+      webUrl: live?.status.webUrl,
+    };
   });
 }

@@ -1,18 +1,20 @@
 import { posix } from "node:path";
+import type { TangleError } from "../../base/errors.ts";
 import type { ResolvedProfile, TurnSetup } from "../../harnesses/harness.ts";
 import type { Context, RunTools } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
 import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";
 import { HUB_SERVER_NAME } from "../hub/grants.ts";
-import { type HubHooks, openHub } from "../hub/turn.ts";
+import { openHub, toolService } from "../hub/turn.ts";
 import { type LoginHooks, withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/place.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export type AgentHooks = Pick<RelayOptions, "onCall" | "onSpend" | "onWarning" | "onFatal" | "allowance"> &
-  LoginHooks &
-  HubHooks;
+export interface AgentHooks extends Pick<RelayOptions, "onCall" | "onSpend" | "onFatal" | "allowance">, LoginHooks {
+  /** A Hub call waits for approval. Without this hook the agent is told so, and goes on. */
+  onBlocked?(failure: TangleError): void;
+}
 
 /** Where in its home an agent keeps a conversation. */
 export const sessionFolder = (sessionId: string): string => `.tangle/sessions/s-${sessionId}`;
@@ -25,12 +27,7 @@ function runToolService({ specs, call }: RunTools): Service {
     ...tool,
     inputSchema: { ...parameters, type: "object" as const },
   }));
-  return async (request, stream) => {
-    const { serveMcp } = await import("../hub/endpoint.ts");
-    await serveMcp(request, stream, tools, async (name, input) => ({
-      content: [{ type: "text", text: await call(name, input) }],
-    }));
-  };
+  return toolService(tools, async (name, input) => ({ content: [{ type: "text", text: await call(name, input) }] }));
 }
 
 /** Gives `work` all that the agent needs to start, headless or not, and takes it away again afterwards. */
@@ -59,13 +56,11 @@ export function withAgentSetup<T>(
       const servers: ResolvedProfile["mcp"] = {};
       const addServer = (name: string, service: Service): void => {
         const { authorization } = opened.use(guest.gateway.addService(service));
-        servers[name] = {
-          url: `${guest.modelUrl}/${name}/mcp`,
-          transport: "http",
-          headers: { Authorization: authorization },
-        };
+        const headers = { Authorization: authorization };
+        servers[name] = { url: `${guest.modelUrl}/${name}/mcp`, transport: "http", headers };
       };
-      if (plan.granted) addServer(HUB_SERVER_NAME, opened.use(await openHub(context, plan, plan.granted, hooks)).serve);
+      const hub = opened.use(plan.granted && openHub(context, plan, plan.granted, hooks.onBlocked));
+      if (hub) addServer(HUB_SERVER_NAME, hub.serve);
       if (context.tools) addServer(RUN_SERVER_NAME, runToolService(context.tools));
       return await withProfile(context, { ...plan, servers }, guest, bare, (complete) => work(complete, relay));
     }

@@ -24,7 +24,7 @@ export class Bill {
   private uncounted = false;
 
   constructor(
-    context: Pick<Context, "store" | "run">,
+    private readonly context: Pick<Context, "store" | "run">,
     { agent, sandbox }: Pick<TurnPlan, "agent" | "sandbox">,
     private readonly execution: ExecutionRecord,
   ) {
@@ -34,10 +34,15 @@ export class Bill {
     this.opening = { costUsd: execution.costUsd, tokens: execution.usage.totalTokens };
   }
 
+  save(): void {
+    this.context.store.executions.update(this.execution.id, this.execution);
+  }
+
   openCall(): void {
     this.metered = true;
     this.execution.openCalls = (this.execution.openCalls ?? 0) + 1;
     this.recorder.openCall();
+    this.save();
   }
 
   closeCall({ model, usage, costUsd, counted }: Spend): void {
@@ -48,6 +53,7 @@ export class Bill {
     if (!counted) this.uncounted = true;
     else if (costUsd === null && !this.onSubscription) this.unpriced.add(model);
     this.recorder.closeCall({ model, usage, costUsd: this.onSubscription ? null : costUsd });
+    this.save();
   }
 
   /** Keeps the agent's own running total where the gateway sees no calls, so that a crash does not lose it. */

@@ -33,8 +33,6 @@ interface Turn extends TurnPlan {
   emit(event: TurnEvent): void;
 }
 
-const save = ({ context, execution }: Turn): void => context.store.executions.update(execution.id, execution);
-
 /** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
 function allowanceFor({ context: { ledger }, request, sandbox, agent, execution }: Turn): Allowance | undefined {
   const sharedId = request.budgetId;
@@ -69,14 +67,10 @@ async function converse(turn: Turn, guest: Guest): Promise<void> {
   const redactor = new Redactor(request.secrets, agent.login?.secrets);
   const hooks: AgentHooks = {
     allowance,
-    onCall() {
-      bill.openCall();
-      save(turn);
-    },
+    onCall: () => bill.openCall(),
     onSpend(spend) {
-      bill.closeCall(spend);
       execution.response = transcript.answer;
-      save(turn);
+      bill.closeCall(spend);
     },
     onWarning: (message, code) => transcript.warn(message, code),
     onUsage: (usage) => transcript.report(usage),
@@ -100,12 +94,9 @@ async function converse(turn: Turn, guest: Guest): Promise<void> {
     const cost = reportedCost && !agent.model ? { before: session.reportedCost, after: reportedCost } : undefined;
     bill.addReport({ usage, cost });
     if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
-    for (const model of bill.unpriced) {
-      transcript.warn(
-        `The cost is unknown: ${model} has no price. Add one under "prices" in ${configPath(context.home)}`,
-      );
-    }
-    save(turn);
+    const advice = `Add one under "prices" in ${configPath(context.home)}`;
+    for (const model of bill.unpriced) transcript.warn(`The cost is unknown: ${model} has no price. ${advice}`);
+    bill.save();
   }
 }
 
@@ -129,7 +120,7 @@ async function runAgentInSandbox(turn: Turn): Promise<void> {
 
 /** Not cut short by a cancelled turn: its partial work is still worth reporting. */
 async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes> {
-  const expired = (): TangleError => new TangleError("TIMEOUT", "Reading the workspace's changes took too long");
+  const expired = new TangleError("TIMEOUT", "Reading the workspace's changes took too long");
   const changes = await withDeadline(context.work.signal, CAPTURE_TIMEOUT_MS, expired, (signal) =>
     context.pool.use(sandbox, context.caller, (guest) => captureChanges({ ...context, signal }, sandbox, guest)),
   );
@@ -209,10 +200,8 @@ export async function executeTurn(
   const turn: Turn = { ...plan, context, execution, emit };
   const { sessionId } = execution;
   const startedAt = performance.now();
-  emit({
-    event: "execution.started",
-    data: { executionId: execution.id, sessionId, backend: describeAgent(plan.agent) },
-  });
+  const backend = describeAgent(plan.agent);
+  emit({ event: "execution.started", data: { executionId: execution.id, sessionId, backend } });
   const error = await carryOut(turn).catch((thrown) => withResumeCommand(failureOf(thrown, turn), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
@@ -222,5 +211,5 @@ export async function executeTurn(
   emit({ event: "done", data: { status, message: error?.message, totalCostUsd } });
   const checkCanResume = execution.answered && error && CHECK_DID_NOT_RUN.test(error.code);
   Object.assign(execution, { status: checkCanResume ? "interrupted" : status, error });
-  save(turn);
+  context.store.executions.update(execution.id, execution);
 }

@@ -6,7 +6,7 @@ import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
-import { bufferOutput } from "../sandboxes/output.ts";
+import { outputOf } from "../sandboxes/output.ts";
 
 /** Which agents a sandbox has, and where they were looked for. */
 export interface Agents {
@@ -42,10 +42,8 @@ const VERSION_TIMEOUT_MS = 30_000;
 
 /** Runs a program in the sandbox to learn its version. `fix` is the command that would install it. */
 export async function versionIn(guest: Guest, executable: string, fix: string): Promise<string> {
-  const output = bufferOutput(500);
   const job = new Job(guest, { argv: [executable, "--version"] });
-  const exitCode = await job.wait(output.add, AbortSignal.timeout(VERSION_TIMEOUT_MS));
-  const { stdout, stderr } = output.read();
+  const { exitCode, stdout, stderr } = await outputOf(job, 500, VERSION_TIMEOUT_MS);
   const version = (stdout || stderr).match(/\d+\.\d+[\w.-]*/)?.[0];
   if (exitCode === 0) return version ?? "of an unknown version";
   throw new TangleError("HARNESS_UNAVAILABLE", `${executable} does not start in a sandbox`, {

@@ -3,10 +3,11 @@ import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { LIMITS } from "../../base/names.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
-import type { Context } from "../engine.ts";
+import type { Context, HomeContext } from "../engine.ts";
 import { approvalReminders, type Granted, planHub } from "../hub/grants.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
@@ -29,13 +30,9 @@ export interface TurnPlan {
 }
 
 export function decodePrompt({ parts }: TurnRequest): string {
-  let prompt: string;
-  try {
-    const decoder = new TextDecoder("utf-8", { fatal: true });
-    prompt = parts.map(({ text }) => decoder.decode(Uint8Array.fromBase64(text))).join("\n\n");
-  } catch {
-    throw new TangleError("INVALID_TEXT_PART", "A text part must be base64 of UTF-8");
-  }
+  const decoder = new TextDecoder("utf-8", { fatal: true });
+  const prompt = tryRead(() => parts.map(({ text }) => decoder.decode(Uint8Array.fromBase64(text))).join("\n\n"));
+  if (prompt === undefined) throw new TangleError("INVALID_TEXT_PART", "A text part must be base64 of UTF-8");
   if (prompt.trim() === "") throw new TangleError("VALIDATION_ERROR", "The prompt is empty");
   if (Buffer.byteLength(prompt) > LIMITS.promptBytes)
     throw new TangleError("LIMIT_EXCEEDED", "The prompt is over 1 MiB");
@@ -76,7 +73,7 @@ function backendFor(request: TurnRequest, session: SessionRecord | undefined, sa
 
 /** The agent that `backend` gets, among the agents that this sandbox has. */
 export async function selectAgentIn(
-  context: Context,
+  context: HomeContext,
   sandbox: SandboxRecord,
   backend: Backend,
   config: Config,

@@ -84,29 +84,24 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const reader = harness.reader(setup);
   const job = new Job(guest, { argv: [harness.executable, ...args], env, files, stdin: true });
 
-  // A failed write means that the agent has exited, which is reported below.
-  let input = Promise.resolve();
-  const queue = (step: () => void | Promise<void>): void => {
-    input = input.then(step).catch(() => {});
-  };
-  queue(() => job.write(Buffer.from(stdin)));
-  if (!keepStdinOpen) queue(() => job.endInput());
+  job.write(Buffer.from(stdin));
+  if (!keepStdinOpen) job.endInput();
 
   let lingering: Timer | undefined;
   const handle = (event: AgentEvent): void => {
     if (transcript.question) return;
     if (event.type === "session") run.onNativeSession(event.id);
-    else if (event.type === "reply") queue(() => job.write(Buffer.from(event.text)));
+    else if (event.type === "reply") job.write(Buffer.from(event.text));
     else transcript.add(event);
     const question = questionIn(event);
     if (question) {
       transcript.ask(question);
       const interruption = reader.interruption?.();
-      if (interruption) queue(() => job.write(Buffer.from(interruption)));
+      if (interruption) job.write(Buffer.from(interruption));
       else job.kill();
     }
     if (event.type !== "end" && !question) return;
-    queue(() => job.endInput());
+    job.endInput();
     lingering ??= setTimeout(() => job.kill(), EXIT_GRACE_MS);
   };
   const handleAll = (events: AgentEvent[]): void =>

@@ -7,14 +7,7 @@ import type { ModelApi } from "../../base/names.ts";
 import type { Config } from "../../formats/config.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
-import {
-  checkProvider,
-  hasCredentials,
-  knownProviders,
-  type Provider,
-  VENDOR_MODELS,
-  vendorOfModel,
-} from "../gateway/providers.ts";
+import { checkProvider, hasCredentials, knownProviders, type Provider } from "../gateway/providers.ts";
 import { loginAdvice, loginCommand, signInDetails } from "../logins/failures.ts";
 import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
 import { staysOutside } from "../logins/with-login.ts";
@@ -40,6 +33,14 @@ interface WantedModel {
   provider?: Provider;
   model?: string;
 }
+
+const VENDOR_MODELS: Record<string, RegExp> = {
+  anthropic: /^(claude|haiku|sonnet|opus)/,
+  openai: /^(gpt|o\d|codex)/,
+};
+
+const vendorOfModel = (model = ""): string | undefined =>
+  Object.keys(VENDOR_MODELS).find((name) => VENDOR_MODELS[name]?.test(model));
 
 /** Reads `provider/model`. A prefix that is not one of `providerNames` is part of the model's name, as at OpenRouter. */
 function splitModel(wanted: Backend["model"], providerNames: string[]): { provider?: string; model?: string } {

@@ -10,8 +10,7 @@ import { executeTurn } from "./execute.ts";
 import { planTurn, type TurnPlan } from "./plan.ts";
 
 interface LiveTurn {
-  sandboxId: string;
-  sessionKey: string;
+  session: SessionRecord;
   log: EventLog<TurnEvent>;
   cancel: AbortController;
   followers: number;
@@ -78,15 +77,17 @@ export class TurnRunner implements Turns {
   }
 
   async cancel(sandboxId: string, cause: string, executionId?: string): Promise<number> {
-    const turns = [...this.live].filter(([id, turn]) => turn.sandboxId === sandboxId && id === (executionId ?? id));
+    const turns = [...this.live].filter(
+      ([id, { session }]) => session.sandboxId === sandboxId && id === (executionId ?? id),
+    );
     for (const [, turn] of turns) turn.cancel.abort(cancelled(cause));
     await Promise.all(turns.map(([, turn]) => turn.ended));
     return turns.length;
   }
 
-  refuseIfBusy({ sandboxId, sessionId, id: sessionKey }: SessionRecord): void {
+  refuseIfBusy({ sandboxId, sessionId, id }: SessionRecord): void {
     refuseIfInTerminal(sandboxId, sessionId);
-    if ([...this.live.values()].some((turn) => turn.sessionKey === sessionKey)) {
+    if ([...this.live.values()].some((turn) => turn.session.id === id)) {
       throw new TangleError("IN_PROGRESS", `Session ${sessionId} is in the middle of another turn`, {
         nextStep: "Wait for it to end, or leave out --session to work beside it.",
       });
@@ -95,7 +96,7 @@ export class TurnRunner implements Turns {
 
   private start(context: Context, plan: TurnPlan, id: string, log: EventLog<TurnEvent>): void {
     const { store, work } = context;
-    const { sandboxId, sessionId, id: sessionKey } = plan.session;
+    const { sandboxId, sessionId } = plan.session;
     this.refuseIfBusy(plan.session);
     log.open();
     store.sessions.put(plan.session);
@@ -110,6 +111,6 @@ export class TurnRunner implements Turns {
       log.close(failure);
     };
     const ended = finished.then(end, end);
-    this.live.set(id, { sandboxId, sessionKey, log, cancel, followers: 0, ended: work.track(ended) });
+    this.live.set(id, { session: plan.session, log, cancel, followers: 0, ended: work.track(ended) });
   }
 }

@@ -1,8 +1,8 @@
 import { TangleError } from "../../base/errors.ts";
 import { reader as claudeReader, usageFrom } from "../claude-code/reader.ts";
 import { type Fields, fieldsOf, textOf } from "../fields.ts";
-import type { AgentEvent, Configuration, Harness, HarnessTerminal, Launch, TurnReader, TurnSetup } from "../harness.ts";
-import { asPlainTask } from "../launch.ts";
+import type { AgentEvent, Configuration, Harness, TurnReader, TurnSetup } from "../harness.ts";
+import { asPlainTask, headless } from "../launch.ts";
 import type { Grant, LoginMethod } from "../login.ts";
 
 const KEY_VARIABLE = "AMP_API_KEY";
@@ -40,16 +40,6 @@ function configure({ systemPrompt, login, resume, sessionDir }: TurnSetup): Conf
   };
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  return { ...rest, args: [...args, "-x", "--stream-json"], stdin: turn.prompt };
-}
-
-/** Tried only on a stand-in, not on the real program. */
-const terminal: HarnessTerminal = {
-  launch: (turn) => ({ ...configure(turn), paste: asPlainTask(turn.prompt) }),
-};
-
 /** Its lines are claude-code's, except that usage is counted by the message and a failure's reason is in `error`. */
 function reader(): TurnReader {
   const inner = claudeReader();
@@ -59,7 +49,7 @@ function reader(): TurnReader {
       const line = fieldsOf(message);
       const events = inner.read({ ...line, result: line.result ?? line.error }).filter(({ type }) => type !== "usage");
       if (line.type !== "assistant") return events;
-      const usage: AgentEvent = { type: "usage", usage: usageFrom(fieldsOf(fieldsOf(line.message).usage)) };
+      const usage: AgentEvent = { type: "usage", usage: usageFrom(fieldsOf(line.message).usage) };
       return [...events, usage];
     },
   };
@@ -72,7 +62,8 @@ export const amp: Harness = {
   apis: [],
   hasDefaultModel: true,
   login,
-  launch,
+  launch: (turn) => headless(configure(turn), turn.prompt, [], ["-x", "--stream-json"]),
   reader,
-  terminal,
+  // Tried only on a stand-in, not on the real program.
+  terminal: { launch: (turn) => ({ ...configure(turn), paste: asPlainTask(turn.prompt) }) },
 };

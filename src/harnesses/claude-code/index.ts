@@ -1,7 +1,7 @@
 import { AGENT_PACKAGES } from "../../base/names.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
-import type { Configuration, Harness, HarnessTerminal, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
+import type { Configuration, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import { CLAUDE_HOSTS, type Grant, type LoginMethod, RENEWAL_MARGIN_MS } from "../login.ts";
 import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
@@ -64,22 +64,14 @@ function configure(turn: TurnSetup): Configuration {
   });
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  const headless = ["--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"];
-  return {
-    ...rest,
-    args: [...headless, "--dangerously-skip-permissions", ...args],
-    stdin: withoutSlashCommand(turn.prompt),
-  };
-}
-
+const PRINT_ARGS = ["--print", "--output-format=stream-json", "--verbose", "--include-partial-messages"];
+const SKIP_PERMISSIONS = "--dangerously-skip-permissions";
 /** It remembers an approved key by this many of its last characters. */
 const KEY_SUFFIX_LENGTH = 20;
 
 function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   const { args, env, files } = configure(turn);
-  const unattended = { env, files, args: ["--dangerously-skip-permissions", ...args] };
+  const unattended = { env, files, args: [SKIP_PERMISSIONS, ...args] };
   const onboarded = withJson(unattended, `${env.CLAUDE_CONFIG_DIR}/.claude.json`, {
     hasCompletedOnboarding: true,
     customApiKeyResponses: { approved: turn.gateway ? [turn.gateway.key.slice(-KEY_SUFFIX_LENGTH)] : [] },
@@ -89,12 +81,6 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   return withPrompt(withJson(onboarded, `${env.CLAUDE_CONFIG_DIR}/settings.json`, settings), turn);
 }
 
-const terminal: HarnessTerminal = {
-  launch: launchInTerminal,
-  ready: /bypass permissions/,
-  conversation: { script: 'ls -t "$CLAUDE_CONFIG_DIR"/projects/*/*.jsonl', id: ID_IN_FILE_NAME },
-};
-
 export const claudeCode: Harness = {
   id: "claude-code",
   executable: "claude",
@@ -102,8 +88,12 @@ export const claudeCode: Harness = {
   apis: ["messages"],
   hasDefaultModel: true,
   login,
-  launch,
+  launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), [...PRINT_ARGS, SKIP_PERMISSIONS]),
   profile,
   reader,
-  terminal,
+  terminal: {
+    launch: launchInTerminal,
+    ready: /bypass permissions/,
+    conversation: { script: 'ls -t "$CLAUDE_CONFIG_DIR"/projects/*/*.jsonl', id: ID_IN_FILE_NAME },
+  },
 };

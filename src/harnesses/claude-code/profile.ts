@@ -1,11 +1,4 @@
-import {
-  type Extras,
-  FEATURES,
-  type ProfileSupport,
-  type ResolvedProfile,
-  type Role,
-  type TurnSetup,
-} from "../harness.ts";
+import { FEATURES, type ProfileSupport, type Role } from "../harness.ts";
 import { dollarReference, hookTable, mapValues, markdownWith, mcpEntries, profileDir, under } from "../profile.ts";
 
 /** A header is expanded twice. The second time, an unset variable keeps `$` and `{` apart. */
@@ -20,7 +13,7 @@ const agentFile = ({ name, description, prompt, model, maxSteps, toolsOff }: Rol
   ),
 ];
 
-function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+const extras: ProfileSupport["extras"] = (resolved, turn) => {
   const { appended, effort, smallModel, maxOutputTokens, toolsOff, hookEvents } = resolved;
   const [own, config] = [profileDir(turn), `${turn.sessionDir}/claude`];
   const mcp = mcpEntries(resolved, turn.workspace, {
@@ -61,7 +54,7 @@ function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
       }),
     },
   };
-}
+};
 
 export const profile: ProfileSupport = {
   features: FEATURES.filter((feature) => feature !== "modes"),

@@ -1,6 +1,6 @@
-import { type Usage, usageOf } from "../../api/usage.ts";
+import type { Usage } from "../../api/usage.ts";
 import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
-import { contentText, countOf, type Fields, fieldsOf, listOf, textOf } from "../fields.ts";
+import { contentText, countOf, type Fields, fieldsOf, listOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 const TOKEN_FIELDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
@@ -18,20 +18,14 @@ function costEvents(line: Fields): AgentEvent[] {
   return tokens > 0 ? [{ type: "cost", total: { usd: countOf(line.total_cost_usd), tokens } }] : [];
 }
 
-export const usageFrom = (counts: Fields): Usage =>
-  usageOf({
-    inputTokens: countOf(counts.input_tokens),
-    outputTokens: countOf(counts.output_tokens),
-    cacheReadInputTokens: countOf(counts.cache_read_input_tokens),
-    cacheCreationInputTokens: countOf(counts.cache_creation_input_tokens),
-  });
+export const usageFrom = (counts: unknown): Usage =>
+  usageIn(counts, ["input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens"]);
 
 function tallyEvents(line: Fields): AgentEvent[] {
-  const usage = usageFrom(fieldsOf(line.usage));
   const denials = listOf(line.permission_denials).map(
     ({ tool_name }): AgentEvent => ({ type: "denied", tool: textOf(tool_name) }),
   );
-  return [{ type: "usage", usage }, ...costEvents(line), ...denials];
+  return [{ type: "usage", usage: usageFrom(line.usage) }, ...costEvents(line), ...denials];
 }
 
 function verdict({ is_error, subtype, result, errors }: Fields): AgentEvent {

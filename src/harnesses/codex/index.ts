@@ -1,31 +1,45 @@
 import { defu } from "defu";
+import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { AGENT_PACKAGES } from "../../base/names.ts";
-import type {
-  Configuration,
-  GatewayAccess,
-  Harness,
-  HarnessTerminal,
-  Launch,
-  TerminalLaunch,
-  TurnSetup,
-} from "../harness.ts";
-import { ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
+import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
+import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
-import { login } from "./login.ts";
 import { profile } from "./profile.ts";
-import { reader } from "./reader.ts";
+import { reader, usageFrom } from "./reader.ts";
 
-const gatewaySettings = (gateway: GatewayAccess): object => ({
-  model_provider: PROVIDER_NAME,
-  model_providers: {
-    [PROVIDER_NAME]: {
-      name: PROVIDER_NAME,
-      base_url: sdkBaseUrl(gateway),
-      env_key: KEY_VARIABLE,
-      wire_api: "responses",
-    },
-  },
-});
+/** A ChatGPT login may have an API key beside it. */
+function take(document: Fields): Grant | undefined {
+  const { access_token } = fieldsOf(document.tokens);
+  if (!textOf(access_token)) return undefined;
+  return {
+    document: { auth_mode: "chatgpt", ...pick(document, ["tokens", "last_refresh"]) },
+    renewAt: jwtRenewAt(access_token),
+  };
+}
+
+/** A call's count is logged again whenever the rate limits change, beside the same running total. */
+function total(lines: Fields[]): Usage {
+  const counts = lines.map(({ payload }) => fieldsOf(fieldsOf(payload).info));
+  const calls = new Map(counts.map((info) => [JSON.stringify(info.total_token_usage), info.last_token_usage]));
+  return [...calls.values()].map((call) => usageFrom(fieldsOf(call))).reduce(addUsage, usageOf());
+}
+
+const login: LoginMethod = {
+  args: ["login"],
+  variable: "CODEX_HOME",
+  usualFolder: ".codex",
+  sessionFolder: "codex",
+  vendors: [{ provider: "openai", name: "openai", hosts: CHATGPT_HOSTS, file: "auth.json", take }],
+  renewable: ["id_token", "access_token", "refresh_token", "last_refresh"],
+  usageLog: { glob: "sessions/*/*/*/*.jsonl", marker: '"token_count"', total },
+};
+
+function gatewaySettings(gateway: GatewayAccess): object {
+  const provider = { name: PROVIDER_NAME, base_url: sdkBaseUrl(gateway), env_key: KEY_VARIABLE, wire_api: "responses" };
+  return { model_provider: PROVIDER_NAME, model_providers: { [PROVIDER_NAME]: provider } };
+}
 
 function configure(turn: TurnSetup): Configuration {
   const { systemPrompt, model, gateway, sessionDir, extras } = turn;
@@ -48,14 +62,12 @@ function configure(turn: TurnSetup): Configuration {
   });
 }
 
+const BYPASS_SANDBOX = "--dangerously-bypass-approvals-and-sandbox";
+const resumeArgs = ({ resume }: TurnSetup): string[] => (resume ? ["resume", resume] : []);
+
 function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  const headless = ["exec", "--json", "--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"];
-  return {
-    ...rest,
-    args: [...headless, ...args, ...(turn.resume ? ["resume", turn.resume] : []), "-"],
-    stdin: turn.prompt,
-  };
+  const command = ["exec", "--json", "--skip-git-repo-check", BYPASS_SANDBOX];
+  return headless(configure(turn), turn.prompt, command, [...resumeArgs(turn), "-"]);
 }
 
 function launchInTerminal(turn: TurnSetup): TerminalLaunch {
@@ -66,21 +78,8 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   };
   const extras = { ...turn.extras, settings: { ...answers, ...turn.extras?.settings } };
   const { args, ...rest } = configure({ ...turn, extras });
-  const command = turn.resume ? ["resume", turn.resume] : [];
-  return withPrompt({ ...rest, args: [...command, "--dangerously-bypass-approvals-and-sandbox", ...args] }, turn);
+  return withPrompt({ ...rest, args: [...resumeArgs(turn), BYPASS_SANDBOX, ...args] }, turn);
 }
-
-const terminal: HarnessTerminal = {
-  launch: launchInTerminal,
-  ready: /›/,
-  conversation: {
-    // A sub-agent's conversation lies beside the user's.
-    script: `ls -t "$CODEX_HOME"/sessions/*/*/*/*.jsonl | while read -r file; do
-      head -n 1 "$file" | grep -q '"source":{"subagent"' || echo "$file"
-    done`,
-    id: ID_IN_FILE_NAME,
-  },
-};
 
 export const codex: Harness = {
   id: "codex",
@@ -92,5 +91,15 @@ export const codex: Harness = {
   launch,
   profile,
   reader,
-  terminal,
+  terminal: {
+    launch: launchInTerminal,
+    ready: /›/,
+    conversation: {
+      // A sub-agent's conversation lies beside the user's.
+      script: `ls -t "$CODEX_HOME"/sessions/*/*/*/*.jsonl | while read -r file; do
+      head -n 1 "$file" | grep -q '"source":{"subagent"' || echo "$file"
+    done`,
+      id: ID_IN_FILE_NAME,
+    },
+  },
 };

@@ -1,17 +1,10 @@
 import type { Extras, ProfileSupport, ResolvedProfile, TurnSetup } from "../harness.ts";
 import { toml } from "../launch.ts";
-import { hookTable, mapValues, mcpEntries, profileDir, under } from "../profile.ts";
+import { hookTable, mapValues, mcpEntries, profileDir, USUAL_EFFORTS, under } from "../profile.ts";
 
 /** codex gives a server only the variables that it is told to, and these are the sandbox's way out. */
-const PROXY_VARIABLES = [
-  "HTTP_PROXY",
-  "HTTPS_PROXY",
-  "NO_PROXY",
-  "http_proxy",
-  "https_proxy",
-  "no_proxy",
-  "NODE_USE_ENV_PROXY",
-];
+const PROXY_NAMES = ["HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY"];
+const PROXY_VARIABLES = [...PROXY_NAMES, ...PROXY_NAMES.map((name) => name.toLowerCase()), "NODE_USE_ENV_PROXY"];
 
 function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
   const { appended, effort, subagents, toolsOff, hookEvents } = resolved;
@@ -53,15 +46,7 @@ function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
 
 export const profile: ProfileSupport = {
   features: ["subagents", "subagents.*.model"],
-  efforts: {
-    none: "none",
-    minimal: "minimal",
-    low: "low",
-    medium: "medium",
-    high: "high",
-    xhigh: "xhigh",
-    ultracode: "ultra",
-  },
+  efforts: { none: "none", minimal: "minimal", ...USUAL_EFFORTS, ultracode: "ultra" },
   // It reads and searches files, skills among them, through its shell. Hooks know that as Bash.
   tools: {
     bash: ["Bash", "exec_command"],

@@ -76,9 +76,8 @@ export function reader({ resume }: TurnSetup): TurnReader {
           return [failure(fieldsOf(line.error).message)];
         case "turn.completed":
           // A resumed thread's count includes its earlier turns, so it says nothing sure about this one.
-          return resume
-            ? [{ type: "end" }]
-            : [{ type: "usage", usage: usageFrom(fieldsOf(line.usage)) }, { type: "end" }];
+          if (resume) return [{ type: "end" }];
+          return [{ type: "usage", usage: usageFrom(fieldsOf(line.usage)) }, { type: "end" }];
         default:
           return [];
       }

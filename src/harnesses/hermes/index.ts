@@ -1,8 +1,37 @@
-import type { Configuration, Harness, HarnessTerminal, Launch, TurnSetup } from "../harness.ts";
-import { withPrompt } from "../launch.ts";
+import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import type { Configuration, Harness, TurnSetup } from "../harness.ts";
+import { headless, withPrompt } from "../launch.ts";
+import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick, type Vendor } from "../login.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
-import { login } from "./login.ts";
 import { reader } from "./reader.ts";
+
+const TOKEN_FIELDS = ["access_token", "refresh_token", "expires_at", "expires_in", "obtained_at", "last_refresh"];
+/** Not `agent_key`, which is an API key, nor the file's pool of other credentials. */
+const SHARED_FIELDS = [...TOKEN_FIELDS, "tokens", "auth_mode", "client_id", "scope", "token_type"];
+
+function entry(vendor: Omit<Vendor, "file" | "take">): Vendor {
+  const take = (document: Fields): Grant | undefined => {
+    const state = pick(fieldsOf(fieldsOf(document.providers)[vendor.name]), SHARED_FIELDS);
+    const token = textOf(fieldsOf(state.tokens ?? state).access_token);
+    if (!token) return undefined;
+    const shared = { ...pick(document, ["version"]), providers: { [vendor.name]: state } };
+    return { document: shared, renewAt: jwtRenewAt(token) };
+  };
+  return { ...vendor, file: "auth.json", take };
+}
+
+const login: LoginMethod = {
+  args: ["model"],
+  hint: "Choose Nous Portal or OpenAI Codex, and sign in.",
+  variable: "HERMES_HOME",
+  usualFolder: ".hermes",
+  sessionFolder: "hermes",
+  vendors: [
+    entry({ provider: "openai", name: "openai-codex", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" }),
+    entry({ provider: "nous", name: "nous", hosts: ["*.nousresearch.com"] }),
+  ],
+  renewable: TOKEN_FIELDS,
+};
 
 function configure({ systemPrompt, model = "", gateway, login, resume, sessionDir }: TurnSetup): Configuration {
   const hermesHome = `${sessionDir}/hermes`;
@@ -26,19 +55,6 @@ function configure({ systemPrompt, model = "", gateway, login, resume, sessionDi
   };
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  return { ...rest, args: ["chat", "--query-file", "-", "--format", "stream-json", ...args], stdin: turn.prompt };
-}
-
-/** Tried only on a stand-in, not on the real program. */
-const terminal: HarnessTerminal = {
-  launch: (turn) => {
-    const { args, ...rest } = configure(turn);
-    return withPrompt({ ...rest, args: ["chat", ...args] }, turn, (text) => ["-q", text.replace(/^-/, " -")]);
-  },
-};
-
 export const hermes: Harness = {
   id: "hermes",
   executable: "hermes",
@@ -46,7 +62,13 @@ export const hermes: Harness = {
   apis: ["chat"],
   hasDefaultModel: false,
   login,
-  launch,
+  launch: (turn) => headless(configure(turn), turn.prompt, ["chat", "--query-file", "-", "--format", "stream-json"]),
   reader,
-  terminal,
+  // Tried only on a stand-in, not on the real program.
+  terminal: {
+    launch: (turn) => {
+      const { args, ...rest } = configure(turn);
+      return withPrompt({ ...rest, args: ["chat", ...args] }, turn, (text) => ["-q", text.replace(/^-/, " -")]);
+    },
+  },
 };

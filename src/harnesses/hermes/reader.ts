@@ -1,16 +1,9 @@
-import { usageOf } from "../../api/usage.ts";
 import { failure, sessionEvents, textEvents } from "../events.ts";
-import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { countOf, type Fields, fieldsOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 function resultEvents({ tokens, session_id, exit_code, error, text }: Fields): AgentEvent[] {
-  const counts = fieldsOf(tokens);
-  const usage = usageOf({
-    inputTokens: countOf(counts.input),
-    outputTokens: countOf(counts.output),
-    cacheReadInputTokens: countOf(counts.cache_read),
-    cacheCreationInputTokens: countOf(counts.cache_write),
-  });
+  const usage = usageIn(tokens, ["input", "output", "cache_read", "cache_write"]);
   const failed = Boolean(error) || countOf(exit_code) !== 0;
   const end: AgentEvent = failed ? failure(error || text) : { type: "end", answer: textOf(text) || undefined };
   return [...sessionEvents(session_id), { type: "usage", usage }, end];
@@ -38,13 +31,9 @@ export function reader(): TurnReader {
           const index = open.findIndex((call) =>
             line.tool_call_id ? call.id === line.tool_call_id : call.name === name,
           );
-          const ended = index < 0 ? [] : open.splice(index, 1);
-          return ended.map(({ id }) => ({
-            type: "tool-end",
-            id,
-            output: textOf(line.output),
-            failed: line.is_error === true,
-          }));
+          const [ended] = index < 0 ? [] : open.splice(index, 1);
+          const failed = line.is_error === true;
+          return ended ? [{ type: "tool-end", id: ended.id, output: textOf(line.output), failed }] : [];
         }
         case "result":
           return resultEvents(line);

@@ -1,17 +1,8 @@
 import { posix } from "node:path";
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import { ACP_OPENING, acpReader } from "../acp.ts";
-import type {
-  Configuration,
-  GatewayAccess,
-  Harness,
-  HarnessTerminal,
-  Launch,
-  TerminalLaunch,
-  TurnReader,
-  TurnSetup,
-} from "../harness.ts";
-import { asPlainTask, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
+import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnReader, TurnSetup } from "../harness.ts";
+import { asPlainTask, headless, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
 import { login, regionOf } from "./login.ts";
 import { profile } from "./profile.ts";
@@ -66,12 +57,6 @@ function configure(turn: TurnSetup): Configuration {
   });
 }
 
-/** Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP. */
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  return { ...rest, args: [...args, "acp"], stdin: ACP_OPENING, keepStdinOpen: true };
-}
-
 const HISTORIES = '"$KIMI_CODE_HOME"/sessions/*/*/agents/main/wire.jsonl';
 
 /** A headless turn binds its session's shell and files to the ACP connection. Left so, the interface has neither. */
@@ -94,15 +79,6 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   };
 }
 
-const terminal: HarnessTerminal = {
-  launch: launchInTerminal,
-  ready: /context: /,
-  conversation: {
-    script: `ls -t ${HISTORIES}`,
-    id: /\/([\w-]+)\/agents\/main\/wire\.jsonl/,
-  },
-};
-
 /**
  * A session never changes its first system prompt, so a later one is sent the way kimi-code sends its own directives.
  */
@@ -123,8 +99,13 @@ export const kimiCode: Harness = {
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,
-  launch,
+  // Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP.
+  launch: (turn) => ({ ...headless(configure(turn), ACP_OPENING, [], ["acp"]), keepStdinOpen: true }),
   profile,
   reader,
-  terminal,
+  terminal: {
+    launch: launchInTerminal,
+    ready: /context: /,
+    conversation: { script: `ls -t ${HISTORIES}`, id: /\/([\w-]+)\/agents\/main\/wire\.jsonl/ },
+  },
 };

@@ -1,5 +1,5 @@
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { countOf, type Fields, textOf, usageIn } from "../fields.ts";
 import { type Grant, type LoginMethod, RENEWAL_MARGIN_MS, type Vendor } from "../login.ts";
 
 const FIRST_REGION = "kimi.com";
@@ -26,15 +26,8 @@ const vendorAt = (domain: string): Vendor => ({
   take,
 });
 
-function stepUsage({ usage }: Fields): Usage {
-  const counts = fieldsOf(usage);
-  return usageOf({
-    inputTokens: countOf(counts.inputOther),
-    outputTokens: countOf(counts.output),
-    cacheReadInputTokens: countOf(counts.inputCacheRead),
-    cacheCreationInputTokens: countOf(counts.inputCacheCreation),
-  });
-}
+const stepUsage = ({ usage }: Fields): Usage =>
+  usageIn(usage, ["inputOther", "output", "inputCacheRead", "inputCacheCreation"]);
 
 export const login: LoginMethod = {
   args: ["login"],

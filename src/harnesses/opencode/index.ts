@@ -1,18 +1,10 @@
 import { defu } from "defu";
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
-import type {
-  Configuration,
-  GatewayAccess,
-  Harness,
-  HarnessTerminal,
-  Launch,
-  TerminalLaunch,
-  TurnSetup,
-} from "../harness.ts";
-import { asPlainTask, withExtras, withJson, withPrompt } from "../launch.ts";
-import { CHATGPT_HOSTS, COPILOT_HOSTS, type LoginMethod, OAUTH_ENTRY_TOKENS, oauthEntry } from "../login.ts";
-import { KEY_VARIABLE, PROVIDER_NAME, traitsOf } from "../models.ts";
-import { pluginPackageMarkers, profile } from "./profile.ts";
+import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { asPlainTask, headless, withExtras, withJson, withPrompt } from "../launch.ts";
+import { CHATGPT_HOSTS, COPILOT_HOSTS, type LoginMethod, oauthEntries } from "../login.ts";
+import { KEY_VARIABLE, PROVIDER_NAME } from "../models.ts";
+import { modelEntry, pluginPackageMarkers, profile } from "./profile.ts";
 import { reader } from "./reader.ts";
 
 const login: LoginMethod = {
@@ -20,11 +12,10 @@ const login: LoginMethod = {
   variable: "XDG_DATA_HOME",
   usualFolder: ".local/share",
   sessionFolder: "data",
-  vendors: [
+  ...oauthEntries("opencode/auth.json", 0, [
     { provider: "openai", name: "openai", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" },
     { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS },
-  ].map((vendor) => oauthEntry({ ...vendor, file: "opencode/auth.json" }, 0)),
-  renewable: OAUTH_ENTRY_TOKENS,
+  ]),
 };
 
 /** All three are bundled in opencode. */
@@ -34,14 +25,11 @@ const SDK_BY_API: Record<ModelApi, string> = {
   chat: "@ai-sdk/openai-compatible",
 };
 
-function gatewayProvider({ api, url }: GatewayAccess, model: string): object {
-  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
-  return {
-    npm: SDK_BY_API[api],
-    options: { baseURL: `${url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
-    models: { [model]: { reasoning: openAiReasoning, limit: { context: contextTokens, output: outputTokens } } },
-  };
-}
+const gatewayProvider = ({ api, url }: GatewayAccess, model: string): object => ({
+  npm: SDK_BY_API[api],
+  options: { baseURL: `${url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
+  models: { [model]: modelEntry(model) },
+});
 
 function configure(turn: TurnSetup): Configuration {
   const { systemPrompt, model = "", gateway, login, resume, home, sessionDir, extras } = turn;
@@ -84,13 +72,6 @@ function configure(turn: TurnSetup): Configuration {
   });
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  // A title saves the model call that would make one up.
-  const title = turn.resume ? [] : ["--title=tangle"];
-  return { ...rest, args: ["run", "--format=json", ...args, ...title], stdin: turn.prompt };
-}
-
 /** By default Ctrl-C would quit it in the middle of a turn. */
 const KEYBINDS = { app_exit: "ctrl+d,<leader>q", session_interrupt: "escape,ctrl+c" };
 
@@ -103,12 +84,6 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   return withPrompt(bound, turn, (text) => [`--prompt=${text}`]);
 }
 
-const terminal: HarnessTerminal = {
-  launch: launchInTerminal,
-  ready: /Build.* · /,
-  conversation: { script: "opencode session list --pure --max-count=1 --format=json", id: /"id": *"(ses_\w+)"/ },
-};
-
 export const opencode: Harness = {
   id: "opencode",
   executable: "opencode",
@@ -116,8 +91,14 @@ export const opencode: Harness = {
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,
-  launch,
+  // A title saves the model call that would make one up.
+  launch: (turn) =>
+    headless(configure(turn), turn.prompt, ["run", "--format=json"], turn.resume ? [] : ["--title=tangle"]),
   profile,
   reader,
-  terminal,
+  terminal: {
+    launch: launchInTerminal,
+    ready: /Build.* · /,
+    conversation: { script: "opencode session list --pure --max-count=1 --format=json", id: /"id": *"(ses_\w+)"/ },
+  },
 };

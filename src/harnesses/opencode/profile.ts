@@ -1,5 +1,4 @@
 import {
-  type Extras,
   FEATURES,
   type Files,
   type ProfileSupport,
@@ -8,7 +7,7 @@ import {
   type TurnSetup,
 } from "../harness.ts";
 import { PROVIDER_NAME, traitsOf } from "../models.ts";
-import { mapValues, mcpEntries, pluginPrelude, profileDir, under } from "../profile.ts";
+import { mapValues, mcpEntries, pluginPrelude, profileDir, USUAL_EFFORTS, under } from "../profile.ts";
 
 const PLUGIN = `
 export const TangleHooks = async () => {
@@ -48,24 +47,22 @@ function denials(toolsOff: string[]): object {
   return Object.fromEntries(names.map((name) => [name, "deny"]));
 }
 
-function modelSettings(
-  { effort, maxOutputTokens, smallModel, subagents, modes }: ResolvedProfile,
-  turn: TurnSetup,
-): object {
-  const entry = (model: string): object => {
-    const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
-    return { reasoning: openAiReasoning, limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens } };
-  };
-  const others = [smallModel, ...[...subagents, ...modes].map(({ model }) => model)].filter(
-    (model) => model !== undefined,
-  );
+export function modelEntry(model: string, maxOutputTokens?: number): object {
+  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
+  return { reasoning: openAiReasoning, limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens } };
+}
+
+function modelSettings(resolved: ResolvedProfile, turn: TurnSetup): object {
+  const { effort, maxOutputTokens, smallModel, subagents, modes } = resolved;
+  const entry = (model: string): object => modelEntry(model, maxOutputTokens);
+  const others = [smallModel ?? [], ...[...subagents, ...modes].map(({ model }) => model ?? [])].flat();
   const isAnthropic = turn.gateway ? turn.gateway.api === "messages" : turn.login?.name === "anthropic";
   const options = isAnthropic ? { effort: effort?.replace("minimal", "low") } : { reasoningEffort: effort };
   const main = turn.model && { [turn.model]: { ...entry(turn.model), options } };
   return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), ...main };
 }
 
-function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
+const extras: ProfileSupport["extras"] = (resolved, turn) => {
   const { appended, smallModel, nativeTools, hookEvents } = resolved;
   const config = `${profileDir(turn)}/opencode`;
   const provider = turn.gateway ? PROVIDER_NAME : (turn.login?.name ?? PROVIDER_NAME);
@@ -112,11 +109,11 @@ function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
       ...under("commands", resolved.commands),
     }),
   };
-}
+};
 
 export const profile: ProfileSupport = {
   features: FEATURES,
-  efforts: { minimal: "minimal", low: "low", medium: "medium", high: "high", xhigh: "xhigh" },
+  efforts: { minimal: "minimal", ...USUAL_EFFORTS },
   tools: {
     bash: ["bash"],
     read: ["read"],

@@ -1,21 +1,12 @@
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
-import type {
-  Configuration,
-  GatewayAccess,
-  Harness,
-  HarnessTerminal,
-  Launch,
-  TerminalLaunch,
-  TurnSetup,
-} from "../harness.ts";
-import { ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
+import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
+import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import {
   CHATGPT_HOSTS,
   CLAUDE_HOSTS,
   COPILOT_HOSTS,
   type LoginMethod,
-  OAUTH_ENTRY_TOKENS,
-  oauthEntry,
+  oauthEntries,
   RENEWAL_MARGIN_MS,
 } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl, traitsOf } from "../models.ts";
@@ -28,15 +19,14 @@ const login: LoginMethod = {
   variable: "PI_CODING_AGENT_DIR",
   usualFolder: ".pi/agent",
   sessionFolder: "pi",
-  vendors: [
+  ...oauthEntries("auth.json", RENEWAL_MARGIN_MS, [
     { provider: "openai", name: "openai-codex", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" },
     { provider: "openai", name: "openai", hosts: ["api.openai.com", "auth.openai.com"], defaultModel: "gpt-5.5" },
     { provider: "anthropic", name: "anthropic", hosts: CLAUDE_HOSTS, defaultModel: "claude-sonnet-4-6" },
     { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS },
     { provider: "kimi", name: "kimi-coding", hosts: ["api.kimi.com", "auth.kimi.com"] },
     { provider: "xai", name: "xai", hosts: ["api.x.ai", "auth.x.ai"] },
-  ].map((vendor) => oauthEntry({ ...vendor, file: "auth.json" }, RENEWAL_MARGIN_MS)),
-  renewable: OAUTH_ENTRY_TOKENS,
+  ]),
 };
 
 const API_NAMES: Record<ModelApi, string> = {
@@ -94,11 +84,6 @@ function configure(turn: TurnSetup): Configuration {
   });
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  return { ...rest, args: ["--print", "--mode", "json", ...args], stdin: withoutSlashCommand(turn.prompt) };
-}
-
 /** By default Ctrl-C would leave the turn running, and a second one would quit. */
 const KEYBINDINGS = { "app.interrupt": ["escape", "ctrl+c"], "app.clear": [] };
 
@@ -107,12 +92,6 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   return withPrompt(withJson(configured, `${configured.env.PI_CODING_AGENT_DIR}/keybindings.json`, KEYBINDINGS), turn);
 }
 
-const terminal: HarnessTerminal = {
-  launch: launchInTerminal,
-  ready: /%\/\d/,
-  conversation: { script: 'ls -t "$PI_CODING_AGENT_DIR"/sessions/*/*.jsonl', id: ID_IN_FILE_NAME },
-};
-
 export const pi: Harness = {
   id: "pi",
   executable: "pi",
@@ -120,8 +99,12 @@ export const pi: Harness = {
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,
-  launch,
+  launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), ["--print", "--mode", "json"]),
   profile,
   reader,
-  terminal,
+  terminal: {
+    launch: launchInTerminal,
+    ready: /%\/\d/,
+    conversation: { script: 'ls -t "$PI_CODING_AGENT_DIR"/sessions/*/*.jsonl', id: ID_IN_FILE_NAME },
+  },
 };

@@ -1,5 +1,5 @@
 import type { Extras, ProfileSupport, ResolvedProfile, TurnSetup } from "../harness.ts";
-import { dollarReference, mapValues, mcpEntries, pluginPrelude, profileDir, under } from "../profile.ts";
+import { dollarReference, mapValues, mcpEntries, pluginPrelude, profileDir, USUAL_EFFORTS, under } from "../profile.ts";
 
 const EXTENSION = `
 export default function (pi) {
@@ -55,15 +55,7 @@ function extras(resolved: ResolvedProfile, turn: TurnSetup): Extras {
 
 export const profile: ProfileSupport = {
   features: ["model.maxTotalOutputTokens", "resources.commands"],
-  efforts: {
-    none: "off",
-    minimal: "minimal",
-    low: "low",
-    medium: "medium",
-    high: "high",
-    xhigh: "xhigh",
-    ultracode: "xhigh",
-  },
+  efforts: { none: "off", minimal: "minimal", ...USUAL_EFFORTS, ultracode: "xhigh" },
   tools: {
     bash: ["bash"],
     read: ["read"],

@@ -1,18 +1,11 @@
-import { usageOf } from "../../api/usage.ts";
 import { failure, sessionEvents, textEvents } from "../events.ts";
-import { contentText, countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { contentText, type Fields, fieldsOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
-function usageEvent(counts: Fields): AgentEvent {
-  const usage = usageOf({
-    inputTokens: countOf(counts.input),
-    outputTokens: countOf(counts.output),
-    reasoningTokens: countOf(counts.reasoning),
-    cacheReadInputTokens: countOf(counts.cacheRead),
-    cacheCreationInputTokens: countOf(counts.cacheWrite),
-  });
-  return { type: "usage", usage };
-}
+const usageEvent = ({ usage }: Fields): AgentEvent => ({
+  type: "usage",
+  usage: usageIn(usage, ["input", "output", "cacheRead", "cacheWrite", "reasoning"]),
+});
 
 /** pi exits 0 whatever happened; only its last message tells. */
 function verdict(lastMessage: Fields | undefined): AgentEvent {
@@ -36,7 +29,7 @@ export function reader(): TurnReader {
         case "message_end":
           if (fieldsOf(line.message).role !== "assistant") return [];
           lastMessage = fieldsOf(line.message);
-          return [{ type: "message-end" }, usageEvent(fieldsOf(lastMessage.usage))];
+          return [{ type: "message-end" }, usageEvent(lastMessage)];
         case "tool_execution_start":
           return [{ type: "tool-start", id: textOf(line.toolCallId), name: textOf(line.toolName), input: line.args }];
         case "tool_execution_end": {

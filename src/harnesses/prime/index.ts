@@ -1,16 +1,8 @@
 import { TangleError } from "../../base/errors.ts";
-import type { Configuration, Harness, HarnessTerminal, Launch, TurnSetup } from "../harness.ts";
-import { asPlainTask, fitsInArgument, withPrompt } from "../launch.ts";
-import type { LoginMethod } from "../login.ts";
+import type { Configuration, Harness, TurnSetup } from "../harness.ts";
+import { asPlainTask, fitsInArgument, headless, withPrompt } from "../launch.ts";
 import { modelConfiguration, pi } from "../pi/index.ts";
 import { reader } from "../pi/reader.ts";
-
-const login: LoginMethod = {
-  ...pi.login,
-  variable: "PRIME_AGENT_CODING_AGENT_DIR",
-  usualFolder: ".prime/agent",
-  sessionFolder: "prime",
-};
 
 function configure(turn: TurnSetup): Configuration {
   const agentDir = `${turn.sessionDir}/prime`;
@@ -32,24 +24,15 @@ function promptArgument(prompt: string): string {
   });
 }
 
-function launch(turn: TurnSetup): Launch {
-  const { args, ...rest } = configure(turn);
-  return { ...rest, args: ["--mode", "json", ...args, "--", promptArgument(turn.prompt)], stdin: "" };
-}
-
-/** Tried only on a stand-in, not on the real program. */
-const terminal: HarnessTerminal = {
-  launch: (turn) => withPrompt(configure(turn), turn),
-};
-
 export const prime: Harness = {
   id: "prime",
   executable: "prime-agent",
   install: "curl -fsSL https://app.primeintellect.ai/prime-agent/install.sh | sh",
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
-  login,
-  launch,
+  login: { ...pi.login, variable: "PRIME_AGENT_CODING_AGENT_DIR", usualFolder: ".prime/agent", sessionFolder: "prime" },
+  launch: (turn) => headless(configure(turn), "", ["--mode", "json"], ["--", promptArgument(turn.prompt)]),
   reader,
-  terminal,
+  // Tried only on a stand-in, not on the real program.
+  terminal: { launch: (turn) => withPrompt(configure(turn), turn) },
 };
