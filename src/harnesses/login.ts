@@ -50,8 +50,10 @@ export interface LoginMethod {
 export const RENEWAL_MARGIN_MS = 5 * 60_000;
 
 export const CLAUDE_HOSTS = ["api.anthropic.com", "platform.claude.com", "console.anthropic.com"];
-export const CHATGPT_HOSTS = ["chatgpt.com", "*.chatgpt.com", "auth.openai.com"];
-export const COPILOT_HOSTS = ["api.github.com", "*.githubcopilot.com"];
+const CHATGPT_HOSTS = ["chatgpt.com", "*.chatgpt.com", "auth.openai.com"];
+export const CHATGPT = { provider: "openai", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" };
+const COPILOT_HOSTS = ["api.github.com", "*.githubcopilot.com"];
+export const COPILOT = { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS };
 
 export const pick = (fields: Fields, names: readonly string[]): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([name]) => names.includes(name)));

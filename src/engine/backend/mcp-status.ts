@@ -55,10 +55,6 @@ function fetchFrom(guest: Guest, signal: AbortSignal): FetchLike {
   };
 }
 
-export interface ProbeOptions {
-  secrets?: SecretValues;
-  timeoutMs: number;
-}
 type Handshake = Pick<McpServerStatus, "serverInfo" | "tools">;
 
 function transportTo(server: ResolvedMcpServer, guest: Guest, signal: AbortSignal): Transport {
@@ -99,36 +95,29 @@ async function handshake(
   }
 }
 
-async function probe(
-  context: SandboxContext,
-  sandbox: SandboxRecord,
-  [name, server]: [string, McpServer],
-  { secrets = {}, timeoutMs }: ProbeOptions,
-): Promise<McpServerStatus> {
-  if (server.enabled === false) return { name, status: "disabled" };
-  const transport = "command" in server ? "stdio" : (server.transport ?? "http");
-  const expired = new TangleError("TIMEOUT", `it did not answer within ${inSeconds(timeoutMs)}`);
-  return context.pool.use(sandbox, context.caller, async (guest) => {
-    try {
-      const resolved = resolveMcpServers({ mcp: { server } }, secrets).server as ResolvedMcpServer;
-      const found = await withDeadline(context.signal, timeoutMs, expired, (signal) =>
-        handshake(resolved, guest, timeoutMs, signal),
-      );
-      return { name, status: "connected", transport, ...found };
-    } catch (thrown) {
-      // A server's complaint may quote what it was sent.
-      const error = new Redactor(secrets).text(messageOf(thrown)).trim().slice(0, MAX_ERROR_LENGTH);
-      return { name, status: "failed", transport, error };
-    }
-  });
-}
-
 /** Starts or calls each server of the sandbox's profile, from inside the sandbox, and asks for its tools. */
 export function mcpStatus(
   context: SandboxContext,
   sandbox: SandboxRecord,
-  options: ProbeOptions,
+  { secrets = {}, timeoutMs }: { secrets?: SecretValues; timeoutMs: number },
 ): Promise<McpServerStatus[]> {
-  const servers = Object.entries(sandbox.backend?.profile?.mcp ?? {});
-  return Promise.all(servers.map((entry) => probe(context, sandbox, entry, options)));
+  const expired = new TangleError("TIMEOUT", `it did not answer within ${inSeconds(timeoutMs)}`);
+  async function probe([name, server]: [string, McpServer]): Promise<McpServerStatus> {
+    if (server.enabled === false) return { name, status: "disabled" };
+    const transport = "command" in server ? "stdio" : (server.transport ?? "http");
+    return context.pool.use(sandbox, context.caller, async (guest) => {
+      try {
+        const resolved = resolveMcpServers({ mcp: { server } }, secrets).server as ResolvedMcpServer;
+        const found = await withDeadline(context.signal, timeoutMs, expired, (signal) =>
+          handshake(resolved, guest, timeoutMs, signal),
+        );
+        return { name, status: "connected", transport, ...found };
+      } catch (thrown) {
+        // A server's complaint may quote what it was sent.
+        const error = new Redactor(secrets).text(messageOf(thrown)).trim().slice(0, MAX_ERROR_LENGTH);
+        return { name, status: "failed", transport, error };
+      }
+    });
+  }
+  return Promise.all(Object.entries(sandbox.backend?.profile?.mcp ?? {}).map(probe));
 }

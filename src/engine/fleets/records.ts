@@ -1,5 +1,5 @@
 import type { Fleet, FleetResources, Machine, Spend } from "../../api/fleet.ts";
-import { addCost, noCost, sumCosts, type Usage } from "../../api/usage.ts";
+import { addCost, type Cost, noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../engine.ts";
 import type { FleetRecord } from "../store/fleets.ts";
@@ -64,21 +64,15 @@ export function resourcesOf(engine: FleetEngine, record: FleetRecord): FleetReso
   };
 }
 
-export function modelUseOf(
-  { store }: FleetEngine,
-  { machines }: FleetRecord,
-): { tokens: Usage; modelCostUsd: number | null } {
-  const turns = machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId));
-  const { usage, costUsd } = turns.reduce(sumCosts, noCost());
-  return { tokens: usage, modelCostUsd: costUsd };
-}
+export const modelUseOf = ({ store }: FleetEngine, { machines }: FleetRecord): Cost =>
+  machines.flatMap(({ sandboxId }) => store.executions.where("sandboxId", sandboxId)).reduce(sumCosts, noCost());
 
 export function spendOf(engine: FleetEngine, record: FleetRecord): Spend {
   const budgetOf = ({ budgetId }: FleetRecord) =>
     budgetId && engine.ledger.has(budgetId) ? engine.ledger.describe(budgetId) : undefined;
   const budget = budgetOf(record);
   if (!budget || budget.total.usd === null) {
-    const spentUsd = modelUseOf(engine, record).modelCostUsd;
+    const spentUsd = modelUseOf(engine, record).costUsd;
     return { capUsd: null, spentUsd, inFlightUsd: 0, reservedForChildrenUsd: 0, remainingUsd: null };
   }
   const forChildren = childrenOf(engine, record).reduce((sum, child) => sum + (budgetOf(child)?.total.usd ?? 0), 0);

@@ -15,13 +15,15 @@ export function measureUsage(engine: FleetEngine, record: FleetRecord): FleetUsa
   const times = machines.map(({ machineId, sandboxId }) => [machineId, engine.pool.runtimeMs(sandboxId)] as const);
   const runtimeMs = times.reduce((sum, [, ms]) => sum + ms, 0);
   const { run, failed, busyMs, slotMs } = record.commands;
+  const { usage: tokens, costUsd: modelCostUsd } = modelUseOf(engine, record);
   return {
     usage: {
       runningMachines: count("running"),
       failedMachines: count("deleted"),
       meteredUsage: { runtimeMs, machineRuntimeMs: Object.fromEntries(times) },
       commands: run,
-      ...modelUseOf(engine, record),
+      tokens,
+      modelCostUsd,
     },
     insights: {
       reliabilityScore: run ? 1 - failed / run : null,
@@ -67,6 +69,6 @@ export function estimateCost(engine: FleetEngine, record: FleetRecord, rates: Ra
     requestedResources: resourcesOf(engine, record),
     rates: rates ?? null,
     computeCostUsd: costOver((id) => engine.pool.runtimeMs(id) / HOUR_MS),
-    modelCostUsd: modelUseOf(engine, record).modelCostUsd,
+    modelCostUsd: modelUseOf(engine, record).costUsd,
   };
 }

@@ -13,10 +13,8 @@ export class Fit {
 
   get warnings(): string[] {
     const ignored = [...this.ignored].join(", ");
-    return [
-      ...(ignored ? [`${this.harness.id} runs without these parts of the profile: ${ignored}`] : []),
-      ...this.notes,
-    ];
+    const warning = `${this.harness.id} runs without these parts of the profile: ${ignored}`;
+    return ignored ? [warning, ...this.notes] : [...this.notes];
   }
 
   note(message: string): void {

@@ -48,28 +48,9 @@ function extrasOf(own: ProfilePlan, servers: Servers, support: ProfileSupport, s
   };
 }
 
-/** Sends `request` along with the workspace's files, and records those so that they stay out of the diff. */
-function place(
-  { store }: Pick<Context, "store">,
-  id: string,
-  guest: Guest,
-  files: PlacedFile[],
-  request: Omit<PlaceProfile, "op">,
-): Promise<void> {
-  return oneAtATime(`profile:${id}`, async () => {
-    const ours = store.sandboxes.get(id)?.profileFiles ?? [];
-    if (ours.length + request.clear.length === 0) return;
-    const needed = new Set([...(inUse.get(guest) ?? [])].flat().map(({ path }) => path));
-    const stale = ours.filter((path) => !needed.has(path));
-    const written = await ask(guest, { ...request, shared: { files, ours, stale } });
-    const placed = files.map(({ path }) => path).filter((path) => Array.isArray(written) && written.includes(path));
-    store.sandboxes.update(id, { profileFiles: [...new Set([...ours.filter((path) => needed.has(path)), ...placed])] });
-  });
-}
-
 /** `servers` are the engine's own MCP servers, which go beside the profile's. */
 export async function withProfile<T>(
-  context: Pick<Context, "store">,
+  { store }: Pick<Context, "store">,
   { sandbox, agent, profile, servers }: TurnPlan & { servers: Servers },
   guest: Guest,
   setup: TurnSetup,
@@ -83,9 +64,22 @@ export async function withProfile<T>(
   const files = scripts.map(([path, content]) => ({ path, content, executable: true }));
   const hookRunner = extras && { path: runnerPath(setup), policy: policyPath(setup) };
   const shared = profile?.workspaceFiles ?? [];
+
+  /** The workspace's files are recorded, so that they stay out of the diff. */
+  async function place(): Promise<void> {
+    const ours = store.sandboxes.get(sandbox.id)?.profileFiles ?? [];
+    if (ours.length + clear.length === 0) return;
+    const needed = new Set([...(inUse.get(guest) ?? [])].flat().map(({ path }) => path));
+    const stale = ours.filter((path) => !needed.has(path));
+    const written = await ask(guest, { clear, files, hookRunner, shared: { files: shared, ours, stale } });
+    const placed = shared.map(({ path }) => path).filter((path) => Array.isArray(written) && written.includes(path));
+    const kept = ours.filter((path) => needed.has(path));
+    store.sandboxes.update(sandbox.id, { profileFiles: [...new Set([...kept, ...placed])] });
+  }
+
   inUse.set(guest, (inUse.get(guest) ?? new Set()).add(shared));
   try {
-    await place(context, sandbox.id, guest, shared, { clear, files, hookRunner });
+    await oneAtATime(`profile:${sandbox.id}`, place);
     return await work({ ...setup, extras });
   } finally {
     inUse.get(guest)?.delete(shared);

@@ -37,13 +37,10 @@ const Installed = v.object({
 
 export const setupsFolder = (home: string): string => join(home, "setups");
 
-export function setupFailure(
-  script: Script,
-  message: string,
-  nextStep = "Give a command that works with --setup, or --setup true to install nothing.",
-): TangleError {
-  return new TangleError("SETUP_FAILED", message, { cause: script.lastLines, nextStep });
-}
+const SETUP_ADVICE = "Give a command that works with --setup, or --setup true to install nothing.";
+
+export const setupFailure = (script: Script, message: string, nextStep = SETUP_ADVICE): TangleError =>
+  new TangleError("SETUP_FAILED", message, { cause: script.lastLines, nextStep });
 
 function refusalAdvice(hosts: string[], network: EgressRule): string {
   const limit = limitOf(network);

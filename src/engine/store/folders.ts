@@ -47,18 +47,17 @@ export class Folders {
 
   /** Removes those that are recorded. All are moved aside before the first await, so none is ever seen half deleted. */
   async remove(...paths: string[]): Promise<void> {
-    const drafts = paths.filter((path) => this.has(path)).flatMap((path) => this.moveAside(path));
-    for (const draft of drafts) await this.erase(draft);
-  }
-
-  private moveAside(path: string): string[] {
-    const drafts = existsSync(path) ? [draftIn(dirname(path))] : [];
-    for (const draft of drafts) {
-      this.record(draft);
-      renameSync(path, draft);
+    const drafts: string[] = [];
+    for (const path of paths.filter((path) => this.has(path))) {
+      if (existsSync(path)) {
+        const draft = draftIn(dirname(path));
+        this.record(draft);
+        renameSync(path, draft);
+        drafts.push(draft);
+      }
+      this.table.delete(this.idOf(path));
     }
-    this.table.delete(this.idOf(path));
-    return drafts;
+    for (const draft of drafts) await this.erase(draft);
   }
 
   private async erase(draft: string): Promise<void> {

@@ -185,5 +185,3 @@ export function storeOn(home: string, database: Database) {
     [Symbol.dispose]: close,
   };
 }
-
-export { newId } from "../../base/ids.ts";

@@ -2,7 +2,6 @@ import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { HarnessId } from "../../base/names.ts";
 import type { Context } from "../engine.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { JobOptions } from "../sandboxes/job.ts";
@@ -24,12 +23,7 @@ export interface OpenTerminal {
   run(guest: Guest, job: JobOptions): Promise<number>;
 }
 
-interface Terms {
-  sandbox: SandboxRecord;
-  sessionId: string;
-  harness?: HarnessId;
-  size: TerminalSize;
-}
+type Terms = Pick<RunningTerminal, "sessionId" | "harness"> & { sandbox: SandboxRecord; size: TerminalSize };
 
 /** Resolves once `work` has started its program. The terminal then lives on, apart from the request, until it ends. */
 export function openTerminal(

@@ -4,7 +4,7 @@ import { AGENT_PACKAGES } from "../../base/names.ts";
 import { type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
-import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick } from "../login.ts";
+import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod, pick } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
 import { profile } from "./profile.ts";
 import { reader, usageFrom } from "./reader.ts";
@@ -31,7 +31,7 @@ const login: LoginMethod = {
   variable: "CODEX_HOME",
   usualFolder: ".codex",
   sessionFolder: "codex",
-  vendors: [{ provider: "openai", name: "openai", hosts: CHATGPT_HOSTS, file: "auth.json", take }],
+  vendors: [{ provider: "openai", name: "openai", hosts: CHATGPT.hosts, file: "auth.json", take }],
   renewable: ["id_token", "access_token", "refresh_token", "last_refresh"],
   usageLog: { glob: "sessions/*/*/*/*.jsonl", marker: '"token_count"', total },
 };

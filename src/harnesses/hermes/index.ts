@@ -1,7 +1,7 @@
 import { type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { Configuration, Harness, TurnSetup } from "../harness.ts";
 import { headless, withPrompt } from "../launch.ts";
-import { CHATGPT_HOSTS, type Grant, jwtRenewAt, type LoginMethod, pick, type Vendor } from "../login.ts";
+import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod, pick, type Vendor } from "../login.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
 import { reader } from "./reader.ts";
 
@@ -27,7 +27,7 @@ const login: LoginMethod = {
   usualFolder: ".hermes",
   sessionFolder: "hermes",
   vendors: [
-    entry({ provider: "openai", name: "openai-codex", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" }),
+    entry({ ...CHATGPT, name: "openai-codex" }),
     entry({ provider: "nous", name: "nous", hosts: ["*.nousresearch.com"] }),
   ],
   renewable: TOKEN_FIELDS,

@@ -1,11 +1,54 @@
 import { posix } from "node:path";
+import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import { ACP_OPENING, acpReader } from "../acp.ts";
+import { countOf, type Fields, textOf, usageIn } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnReader, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
+import { type Grant, type LoginMethod, RENEWAL_MARGIN_MS, type Vendor } from "../login.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
-import { login, regionOf } from "./login.ts";
 import { profile } from "./profile.ts";
+
+const FIRST_REGION = "kimi.com";
+
+/** A region is named by its domain. Any but the first keeps its tokens under a hash of its addresses. */
+function regionOf(domain: string): { oauthHost: string; baseUrl: string; slot: string } {
+  const addresses = { oauthHost: `https://auth.${domain}`, baseUrl: `https://api.${domain}/coding/v1` };
+  const hash = Bun.CryptoHasher.hash("sha256", JSON.stringify(addresses), "hex").slice(0, 16);
+  return { ...addresses, slot: domain === FIRST_REGION ? "kimi-code" : `kimi-code-env-${hash}` };
+}
+
+function take(document: Fields): Grant | undefined {
+  if (!textOf(document.access_token)) return undefined;
+  const marginMs = Math.max(RENEWAL_MARGIN_MS, (countOf(document.expires_in) * 1000) / 2);
+  return { document, renewAt: countOf(document.expires_at) * 1000 - marginMs };
+}
+
+const vendorAt = (domain: string): Vendor => ({
+  provider: "kimi",
+  name: domain,
+  hosts: [`api.${domain}`, `auth.${domain}`],
+  defaultModel: "kimi-for-coding",
+  file: `credentials/${regionOf(domain).slot}.json`,
+  take,
+});
+
+const stepUsage = ({ usage }: Fields): Usage =>
+  usageIn(usage, ["inputOther", "output", "inputCacheRead", "inputCacheCreation"]);
+
+const login: LoginMethod = {
+  args: ["login"],
+  variable: "KIMI_CODE_HOME",
+  usualFolder: ".kimi-code",
+  sessionFolder: "kimi",
+  vendors: [FIRST_REGION, "kimi.ai"].map(vendorAt),
+  renewable: ["access_token", "refresh_token", "expires_at", "expires_in"],
+  usageLog: {
+    glob: "sessions/*/*/agents/*/wire.jsonl",
+    marker: '"usage.record"',
+    total: (lines) => lines.map(stepUsage).reduce(addUsage, usageOf()),
+  },
+};
 
 const PROVIDER_TYPES: Record<ModelApi, string> = {
   messages: "anthropic",

@@ -2,7 +2,7 @@ import { defu } from "defu";
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, withExtras, withJson, withPrompt } from "../launch.ts";
-import { CHATGPT_HOSTS, COPILOT_HOSTS, type LoginMethod, oauthEntries } from "../login.ts";
+import { CHATGPT, COPILOT, type LoginMethod, oauthEntries } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME } from "../models.ts";
 import { modelEntry, pluginPackageMarkers, profile } from "./profile.ts";
 import { reader } from "./reader.ts";
@@ -12,10 +12,7 @@ const login: LoginMethod = {
   variable: "XDG_DATA_HOME",
   usualFolder: ".local/share",
   sessionFolder: "data",
-  ...oauthEntries("opencode/auth.json", 0, [
-    { provider: "openai", name: "openai", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" },
-    { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS },
-  ]),
+  ...oauthEntries("opencode/auth.json", 0, [{ ...CHATGPT, name: "openai" }, COPILOT]),
 };
 
 /** All three are bundled in opencode. */

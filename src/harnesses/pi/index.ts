@@ -1,14 +1,7 @@
 import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
-import {
-  CHATGPT_HOSTS,
-  CLAUDE_HOSTS,
-  COPILOT_HOSTS,
-  type LoginMethod,
-  oauthEntries,
-  RENEWAL_MARGIN_MS,
-} from "../login.ts";
+import { CHATGPT, CLAUDE_HOSTS, COPILOT, type LoginMethod, oauthEntries, RENEWAL_MARGIN_MS } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl, traitsOf } from "../models.ts";
 import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
@@ -20,10 +13,10 @@ const login: LoginMethod = {
   usualFolder: ".pi/agent",
   sessionFolder: "pi",
   ...oauthEntries("auth.json", RENEWAL_MARGIN_MS, [
-    { provider: "openai", name: "openai-codex", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" },
+    { ...CHATGPT, name: "openai-codex" },
     { provider: "openai", name: "openai", hosts: ["api.openai.com", "auth.openai.com"], defaultModel: "gpt-5.5" },
     { provider: "anthropic", name: "anthropic", hosts: CLAUDE_HOSTS, defaultModel: "claude-sonnet-4-6" },
-    { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS },
+    COPILOT,
     { provider: "kimi", name: "kimi-coding", hosts: ["api.kimi.com", "auth.kimi.com"] },
     { provider: "xai", name: "xai", hosts: ["api.x.ai", "auth.x.ai"] },
   ]),

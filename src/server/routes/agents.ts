@@ -1,6 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from "node:fs";
 import type { Account, McpServerStatus } from "../../api/backend.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
 import { backendStatus, configureBackend, restartBackend } from "../../engine/backend/backend.ts";
@@ -10,7 +11,7 @@ import { accountFolder, findLogins, tokenFile } from "../../engine/logins/find.t
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../engine/store/changes.ts";
-import { newId, type SandboxRecord } from "../../engine/store/store.ts";
+import type { SandboxRecord } from "../../engine/store/store.ts";
 import { notInstalled } from "../../engine/turns/installed-agents.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";

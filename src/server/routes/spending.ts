@@ -1,4 +1,4 @@
-import { newId } from "../../engine/store/store.ts";
+import { newId } from "../../base/ids.ts";
 import type { Handlers } from "../handlers.ts";
 
 export const spendingHandlers: Handlers<"Spending"> = {

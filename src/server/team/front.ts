@@ -2,9 +2,9 @@
 
 import { SERVER_HEADER } from "../../api/remote-host.ts";
 import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
 import { VERSION } from "../../base/local-engine.ts";
 import { bearerOf, findGrant, isFleetToken } from "../../engine/fleets/tokens.ts";
-import { newId } from "../../engine/store/store.ts";
 import type { Console } from "../../engine/terminals/console.ts";
 import { answerLink, isLinkPath } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";

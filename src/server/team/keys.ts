@@ -2,7 +2,7 @@
 import { Database } from "bun:sqlite";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import { newId } from "../../engine/store/store.ts";
+import { newId } from "../../base/ids.ts";
 import { Table } from "../../engine/store/table.ts";
 import { prepareServerFolder } from "./settings.ts";
 
