@@ -1,5 +1,5 @@
-// Has citty find and run the command that a line names. citty hands nothing from a group to its subcommands and drops
-// what they return, so each node that it reaches is given hooks that share this line's state.
+// Finds and runs a command with citty, the CLI library. citty passes nothing from a group to its subcommands and drops
+// their results, so the hooks that we give it share that state through the variables of `dispatch`.
 import { type ArgsDef, type CommandDef, defineCommand, runCommand } from "citty";
 import { TangleError } from "../base/errors.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
@@ -8,7 +8,7 @@ import { type Flags, flagName, GLOBAL_FLAGS, type GlobalFlags, kebabCase, usageE
 import { flagValues, looksLikeFlag, mentions, readInput, takeFlag } from "./parse-flags.ts";
 
 export interface Actions<Result> {
-  /** Hears of the command before its flags are read, which may fail. */
+  /** Called before the flags are parsed, so that a usage error is printed in the command's own output format. */
   onFound?(spec: CommandSpec): void;
   help(node: Group | LazyCommand, path: string[]): Promise<Result>;
   run(spec: CommandSpec, input: Input & { globals: GlobalFlags }, path: string[]): Promise<Result>;

@@ -1,3 +1,4 @@
+// Runs one command line: prints the command's outcome as text or JSON, and turns signals and errors into exit codes.
 import { version } from "../../package.json";
 import { TangleError } from "../base/errors.ts";
 import type { CommandSpec, Context, Group, Input, Outcome } from "./command.ts";
@@ -59,7 +60,7 @@ async function perform(root: Group, argv: readonly string[], format: { json: boo
     if (!format.json) await printAlone(text);
     return { data: { [name]: text } };
   }
-  // These two name no command, and loading citty would double their time.
+  // `--version` and a bare `--help` are answered here, since loading citty would double their time.
   if (mentions(argv, "--version", "-V")) return show("version", version);
   if (argv.every((word) => word === "--help" || word === "-h")) return show("help", await renderHelp(root, []));
 

@@ -40,7 +40,7 @@ export async function selectBackend(client: Client, request: SelectBackend): Pro
 }
 
 /**
- * Runs one turn. A request that is refused throws; once the turn has begun, every ending is an outcome.
+ * Runs one turn with no run around it. A refused request throws; a later failure is returned in the outcome.
  * The client's signal cancels the turn, and what it had done by then is still reported.
  */
 export async function runPrompt(
@@ -103,7 +103,7 @@ export interface PromptRun {
   sandboxDeleted?: true;
 }
 
-/** A request that is refused throws. Once there is a sandbox, every ending is an outcome. */
+/** Starts a prompt run and, unless detached, follows it to its end. Once it has a sandbox, a failure is in `turn`. */
 export async function startPrompt(
   client: Client,
   request: PromptRunRequest,

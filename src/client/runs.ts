@@ -62,7 +62,7 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
   let after = watching.after ?? 0;
   let detaching: Promise<unknown> | undefined;
 
-  // Closing the stream would stop most runs too, but would lose their endings.
+  // Ask the engine to cancel and keep reading: closing the stream would lose the run's last events.
   function cancel(): void {
     const giveUp = (): void => leave.abort(signal?.reason);
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();

@@ -23,7 +23,7 @@ export const turnRequestOf = ({ text, executionId, ...options }: TurnOrder): Tur
   parts: [{ type: "text", text: Buffer.from(text).toString("base64") }],
 });
 
-/** A request that is refused throws. Once the turn has begun, every ending is an outcome, cancelling included. */
+/** A refused request throws. Once the turn has begun, a failure or a cancellation is returned in the outcome. */
 export async function runTurn(
   context: Context,
   sandbox: SandboxRecord,

@@ -68,7 +68,7 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
     });
   } catch (thrown) {
     const error = TangleError.from(thrown);
-    // This command has no --force or --branch, and the turn need not be paid for again.
+    // Point to `sandbox apply`: it has --force and --branch, and does not pay for the turn again.
     if (error.code.startsWith("APPLY_")) error.advice.fix ??= `tangle sandbox apply ${result.sandboxId}`;
     return withFailure(result, error);
   }
@@ -128,9 +128,9 @@ export default clientCommand({
   check({ args, flags }) {
     checkSourceFlags(flags);
     checkConnectionFlags(flags);
-    const rival = flags.from ? "--from" : flags.box && flags.box !== args.boxOrPrompt && "--box";
-    if (args.prompt === undefined || !rival) return;
-    throw usageError(`${rival} cannot be used with two arguments`, {
+    const conflictingFlag = flags.from ? "--from" : flags.box && flags.box !== args.boxOrPrompt && "--box";
+    if (args.prompt === undefined || !conflictingFlag) return;
+    throw usageError(`${conflictingFlag} cannot be used with two arguments`, {
       cause: "the first of two arguments already names the sandbox",
       nextStep: "If both are the prompt, put quotes around it.",
     });
@@ -138,18 +138,18 @@ export default clientCommand({
   async run({ args, flags, client, ...context }) {
     const { globals, signal } = context;
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
-    const choices = backendOf(flags.harness, flags.model, flags.account);
-    const backend = await withProfile(choices, flags, signal);
+    const backendFromFlags = backendOf(flags.harness, flags.model, flags.account);
+    const backend = await withProfile(backendFromFlags, flags, signal);
     const grants = await grantRequest(client, flags, backend);
     const sandbox = flags.from ? undefined : await chooseSandbox(client, args, flags.box, text);
     const secrets = sandbox
       ? await secretsForTurn(client, sandbox, backend?.profile, flags.secret)
       : await secretsFor(backend?.profile, flags.secret);
     const newSandbox = sandbox ? undefined : { ...sourceRequest(flags), backend, secretNames: flags.secret };
-    const opening = {
+    const turnFields = {
       text,
-      // A new sandbox already holds the profile, and would add it to itself.
-      backend: sandbox ? backend : choices,
+      // A new sandbox is created with the profile, so sending it with the turn too would apply it twice.
+      backend: sandbox ? backend : backendFromFlags,
       ...grants,
       sessionId: flags.session,
       requireSession: flags.session ? true : undefined,
@@ -161,11 +161,11 @@ export default clientCommand({
       const { id } = sandbox ?? (await createWithProgress(client, newSandbox ?? {}));
       if (newSandbox) status.info(`Working in sandbox ${id}`);
       const { promptInteractively } = await import("../shared/interactive.ts");
-      return promptInteractively(client, id, { ...opening, secrets }, context);
+      return promptInteractively(client, id, { ...turnFields, secrets }, context);
     }
 
     const spec = {
-      ...opening,
+      ...turnFields,
       sandboxId: sandbox?.id,
       timeoutMs: flags.timeout,
       budget: budgetOf(flags),
@@ -180,7 +180,7 @@ export default clientCommand({
     if (flags.detach) return detachedOutcome(run as Run);
     if (!turn) throw failureOf(run as Run);
 
-    // The run's error says how to resume it, which its turn cannot know.
+    // Prefer the run's error to the turn's: only it has the `tangle runs resume` command.
     if (run?.error?.code === "TIMEOUT") turn.failure = failureOf(run);
     const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
     const { result, failure, applied } = finished;

@@ -29,7 +29,7 @@ export const RUN_ARGUMENT = {
   optional: true,
 } as const satisfies Argument;
 
-/** `folder` is the one that the run works on. Unset: this one. */
+/** The fields that every request to start a run has. `folder` is its project, by default the current folder. */
 export async function launchOf(
   client: Client,
   { detach, name }: FlagValues<typeof LAUNCH_FLAGS>,

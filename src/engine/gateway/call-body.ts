@@ -12,10 +12,10 @@ const SANDBOX_BYTES = 80 * MIB;
 
 const shared = new MemoryBudget(160 * MIB);
 
-export const budgetForSandbox = (): MemoryBudget => new MemoryBudget(SANDBOX_BYTES);
+export const memoryForSandbox = (): MemoryBudget => new MemoryBudget(SANDBOX_BYTES);
 
 /** The stream, whose `collect` first waits for room. Disposing of it gives the room back. */
-export function withBudget(
+export function withMemoryLimit(
   stream: Stream,
   contentLength: string | undefined,
   own: MemoryBudget,

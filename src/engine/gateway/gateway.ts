@@ -1,10 +1,11 @@
+// The engine's end of `guest/bridge.ts`: sends each request from a sandbox to a model relay, a service or the proxy.
 import * as v from "valibot";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { ALLOWED_HOST } from "../../base/names.ts";
 import type { EngineRequest, ModelCall } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
-import { budgetForSandbox, withBudget } from "./call-body.ts";
+import { memoryForSandbox, withMemoryLimit } from "./call-body.ts";
 import { ModelRelay, type RelayOptions } from "./model-relay.ts";
 import { type ModelStream, refuse } from "./model-request.ts";
 
@@ -24,7 +25,7 @@ export class Gateway {
   sawUnreachableHost = false;
   /** The first few that it refused. */
   readonly refusedHosts: string[] = [];
-  private readonly bodies = budgetForSandbox();
+  private readonly bodyMemory = memoryForSandbox();
   private readonly relays = new Map<string, ModelRelay>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
@@ -83,7 +84,7 @@ export class Gateway {
       const { serveProxy } = await import("./egress.ts");
       return serveProxy(stream, this.currentRule(), this.caller, (host) => this.noteUnreachable(host));
     }
-    using call = withBudget(stream, request.headers["content-length"], this.bodies);
+    using call = withMemoryLimit(stream, request.headers["content-length"], this.bodyMemory);
     await this.answer(request, call);
   }
 

@@ -46,7 +46,7 @@ export interface RelayOptions {
 type Outcome = Response | Refusal;
 
 /** `model` is left out for a free call, such as counting tokens. */
-type Purpose = Pick<UpstreamCall, "onLost"> & { model?: string };
+type Purpose = Pick<UpstreamCall, "onMaybeCharged"> & { model?: string };
 
 interface MeteredCall {
   api: ModelApi;
@@ -115,7 +115,7 @@ export class ModelRelay {
     const headers = headersFor(this.options.provider, api, call.headers);
     const post = (body: Uint8Array | string, purpose: Purpose): Promise<Outcome> =>
       this.send(url, { method: "POST", headers, body }, stream.signal, purpose);
-    if (route.free) return sendReply(await post(read.body, { onLost() {} }), stream);
+    if (route.free) return sendReply(await post(read.body, { onMaybeCharged() {} }), stream);
 
     const model = String(read.request.model);
     if (read.body.length > this.largest.bytes) this.largest = { bytes: read.body.length, model };
@@ -158,13 +158,14 @@ export class ModelRelay {
     const { provider, onCall, onSpend } = this.options;
     let outcome: Outcome | undefined;
     let meter: Meter | undefined;
+    // False once the call may have cost something that was not measured.
     let counted = true;
     const sentAt = performance.now();
     const heardAt = (): number => meter?.heardAt ?? sentAt;
     onCall();
     this.lastHeard.add(heardAt);
     try {
-      outcome = await send({ model, onLost: () => (counted = false) });
+      outcome = await send({ model, onMaybeCharged: () => (counted = false) });
       if (outcome instanceof Response) {
         meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
       } else if (outcome.fatal) this.end(outcome.failure);
@@ -189,7 +190,12 @@ export class ModelRelay {
     }
   }
 
-  private async send(url: URL, init: RequestInit, signal: AbortSignal, { model, onLost }: Purpose): Promise<Outcome> {
+  private async send(
+    url: URL,
+    init: RequestInit,
+    signal: AbortSignal,
+    { model, onMaybeCharged }: Purpose,
+  ): Promise<Outcome> {
     if (this.final) return this.final;
     const { provider, caller, onWarning } = this.options;
     const onRetry = (failure: TangleError, waitMs: number): void => {
@@ -201,7 +207,16 @@ export class ModelRelay {
       essential: model === this.largest.model,
       reserved: Boolean(this.options.allowance),
     };
-    const outcome = await callUpstream({ provider, caller, url, init, signal, ...circumstances, onRetry, onLost });
+    const outcome = await callUpstream({
+      provider,
+      caller,
+      url,
+      init,
+      signal,
+      ...circumstances,
+      onRetry,
+      onMaybeCharged,
+    });
     this.delayedBy = undefined;
     this.hasSucceeded ||= outcome instanceof Response;
     return outcome;

@@ -26,7 +26,7 @@ export interface UpstreamCall {
   /** A budget has reserved one charge for it, so it is not sent again if it may have been charged. */
   reserved: boolean;
   /** A request may have arrived and been charged, though no answer came. */
-  onLost(): void;
+  onMaybeCharged(): void;
   onRetry(failure: TangleError, waitMs: number): void;
 }
 
@@ -90,7 +90,7 @@ export function fetchUpstream(url: URL, init: RequestInit, caller: CallerEnv): P
 }
 
 async function attempt(call: UpstreamCall): Promise<Attempt> {
-  const { provider, caller, url, init, signal, hasSucceeded, reserved, onLost } = call;
+  const { provider, caller, url, init, signal, hasSucceeded, reserved, onMaybeCharged } = call;
   try {
     const response = await fetchUpstream(url, { ...init, signal }, caller);
     if (response.ok) return response;
@@ -101,7 +101,7 @@ async function attempt(call: UpstreamCall): Promise<Attempt> {
   } catch (error) {
     signal.throwIfAborted();
     const dropped = /ECONNRESET|EPIPE|ConnectionClosed|ETIMEDOUT/.test(errnoOf(error) ?? "");
-    if (dropped) onLost();
+    if (dropped) onMaybeCharged();
     const failure = new TangleError("PROVIDER_UNAVAILABLE", `${provider.name} cannot be reached at ${url.origin}`, {
       cause: dropped ? "it dropped the connection" : scrub(provider, messageOf(error)),
       nextStep: "Check your network, your proxy and the provider's base URL.",

@@ -1,3 +1,4 @@
+// What an agent holds only while it runs: a relay to its model, its login, its MCP servers and its profile's files.
 import { posix } from "node:path";
 import type { TangleError } from "../../base/errors.ts";
 import type { ResolvedProfile, TurnSetup } from "../../harnesses/harness.ts";

@@ -1,3 +1,4 @@
+// The steps of one turn: run the agent, capture its changes, run the check. Start at `executeTurn`, at the bottom.
 import type { Changes } from "../../api/changes.ts";
 import type { TurnEvent, Verification } from "../../api/prompt.ts";
 import type { Usage } from "../../api/usage.ts";
@@ -48,7 +49,7 @@ function allowanceFor({ context: { ledger }, request, sandbox, agent, execution 
   });
 }
 
-async function converse(turn: Turn, guest: Guest): Promise<void> {
+async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   const { context, execution, agent, session, request } = turn;
   const fatal = new AbortController();
   const allowance = allowanceFor(turn);
@@ -102,7 +103,7 @@ async function converse(turn: Turn, guest: Guest): Promise<void> {
 
 async function runAgentInSandbox(turn: Turn): Promise<void> {
   const { pool, caller } = turn.context;
-  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (guest) => converse(turn, guest));
+  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (guest) => runMeteredAgent(turn, guest));
   try {
     await attempt();
   } catch (error) {
@@ -128,7 +129,7 @@ async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes>
   return changes;
 }
 
-function checkFailure(
+function failedCheckError(
   { command, exitCode, durationMs, setupFailure, output }: Verification,
   { notes }: Changes,
   { sandbox, session }: Turn,
@@ -149,7 +150,7 @@ function checkFailure(
   });
 }
 
-async function carryOut(turn: Turn): Promise<void> {
+async function runSteps(turn: Turn): Promise<void> {
   const { context, request, sandbox, emit } = turn;
   const wantsChanges = request.reportChanges || request.verify;
   for (const message of request.verify ? await checkWarnings(sandbox.template, request.verify) : []) {
@@ -159,7 +160,8 @@ async function carryOut(turn: Turn): Promise<void> {
     if (!turn.execution.answered) await runAgentInSandbox(turn);
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
-    const isWorthReading = context.pool.expiry(sandbox.id) || OVER_LIMIT.test(TangleError.from(error).code);
+    const isRunning = context.pool.expiry(sandbox.id) !== undefined;
+    const isWorthReading = isRunning || OVER_LIMIT.test(TangleError.from(error).code);
     if (wantsChanges && isWorthReading) await reportChanges(turn).catch(() => {});
     throw error;
   }
@@ -174,10 +176,10 @@ async function carryOut(turn: Turn): Promise<void> {
   const show = (text: string): void => emit({ event: "verify.output", data: { text } });
   const verification = await verifyChanges(context, sandbox.template, changes, request.verify, show);
   emit({ event: "verify.completed", data: verification });
-  if (!verification.passed) throw checkFailure(verification, changes, turn);
+  if (!verification.passed) throw failedCheckError(verification, changes, turn);
 }
 
-/** An agent or a check that could not write its files is not to blame. */
+/** Reports a full disk in place of the failure that it may have caused. */
 function failureOf(thrown: unknown, { context }: Turn): WireError {
   const error = TangleError.from(thrown);
   return ((MAY_BE_FOR_LACK_OF_ROOM.test(error.code) && fullDiskAt(context.home)) || error).toWire();
@@ -202,7 +204,7 @@ export async function executeTurn(
   const startedAt = performance.now();
   const backend = describeAgent(plan.agent);
   emit({ event: "execution.started", data: { executionId: execution.id, sessionId, backend } });
-  const error = await carryOut(turn).catch((thrown) => withResumeCommand(failureOf(thrown, turn), turn));
+  const error = await runSteps(turn).catch((thrown) => withResumeCommand(failureOf(thrown, turn), turn));
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
   const timing = { totalMs: Math.round(performance.now() - startedAt) };

@@ -1,3 +1,4 @@
+// Settles a turn's session, agent, profile and prompt before anything starts, so that a bad request costs nothing.
 import type { TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";

@@ -1,3 +1,4 @@
+// The agent's process: its harness gives the command line and reads the output, which goes to the transcript.
 import { TangleError } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
 import { Tail } from "../../base/tail.ts";
@@ -111,14 +112,14 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const lines = new JsonLines();
   const stderr = new Tail(4000);
   let heardAt = performance.now();
-  let lateAnswer = false;
+  let finishedBeforeDeadline = false;
   const onOutput = (bytes: Uint8Array, from: "stdout" | "stderr"): void => {
     heardAt = performance.now();
     if (from === "stderr") stderr.add(bytes);
     else read(lines.feed(bytes));
   };
   const expired = (): TangleError => {
-    lateAnswer = transcript.end !== undefined;
+    finishedBeforeDeadline = transcript.end !== undefined;
     return timedOut(run, performance.now() - heardAt);
   };
   try {
@@ -128,7 +129,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
     requireFinished(run, exitCode, stderr.text());
   } catch (error) {
     // The agent had already finished when the time ran out, so its outcome counts.
-    if (lateAnswer) return requireFinished(run, 0, stderr.text());
+    if (finishedBeforeDeadline) return requireFinished(run, 0, stderr.text());
     throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {
     run.redactor.flush().forEach(handle);

@@ -1,3 +1,4 @@
+// Starts, joins and cancels turns. A turn is one prompt to one agent; its stored record is called an execution.
 import { join } from "node:path";
 import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import { usageOf } from "../../api/usage.ts";
@@ -61,6 +62,7 @@ export class TurnRunner implements Turns {
     }
     if (needsStart()) {
       const plan = await planTurn(context, sandbox, { ...request, sessionId: earlier?.sessionId ?? request.sessionId });
+      // Asked again, since another request may have started it during the planning.
       if (needsStart()) this.start(context, plan, id, new EventLog<TurnEvent>(path));
     }
     const live = this.live.get(id);

@@ -1,4 +1,4 @@
-// One turn of one agent.
+// The `prompt` kind of run: one turn of one agent. `runs/runs.ts` calls `prepare` once, and `drive` on each start or resume.
 
 import { type PromptEvent, PromptInput, type PromptResult, PromptSpec } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
@@ -20,11 +20,11 @@ interface Prompt {
   event: PromptEvent;
 }
 
-const RESULT = "result";
+const RESULT_NAME = "result";
 
 const executionIdOf = (runId: string): string => runId.replace(/^run/, "exe");
 
-async function sandboxOf(run: ActiveRun<Prompt>): Promise<SandboxRecord> {
+async function findOrCreateSandbox(run: ActiveRun<Prompt>): Promise<SandboxRecord> {
   const { context, record } = run;
   if (record.state) return findSandbox(context, record.state.sandboxId);
   const sandbox = context.store.sandboxes.latest("runId", record.id) ?? (await run.createSandbox());
@@ -41,7 +41,7 @@ const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: Pr
   !usage?.totalTokens &&
   changes?.files.length === 0;
 
-function howToGoOn(runId: string, timeoutMs: number): ErrorAdvice {
+function resumeAdvice(runId: string, timeoutMs: number): ErrorAdvice {
   const minutes = Math.ceil((4 * timeoutMs) / 60_000);
   return {
     nextStep: "Its work so far is kept. Give it longer, and it goes on with the same conversation, check and budget.",
@@ -58,10 +58,11 @@ export default {
 
   async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
     const request = turnRequestOf({ ...order, secrets });
-    if (!sandbox === !sandboxId) {
+    if (Boolean(sandbox) === Boolean(sandboxId)) {
       throw new TangleError("VALIDATION_ERROR", "A prompt takes either spec.sandboxId or a sandbox to make");
     }
     if (sandbox) {
+      // Throws if no agent can run, before the source is copied.
       await previewBackend(context, sandbox);
       return { task: decodePrompt(request) };
     }
@@ -74,10 +75,10 @@ export default {
   async drive(run) {
     const { context, record } = run;
     const { store, pool, caller } = context;
-    const sandbox = await sandboxOf(run);
+    const sandbox = await findOrCreateSandbox(run);
     const executionId = executionIdOf(record.id);
-    run.setResult({ name: RESULT, sandboxId: sandbox.id });
-    // Going on with the same execution keeps its conversation and its budget, and skips an agent that has answered.
+    run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id });
+    // Only an interrupted execution runs again. It keeps its conversation and budget, and skips an agent that has answered.
     if (store.executions.get(executionId)?.status === "failed") {
       store.executions.update(executionId, { status: "interrupted" });
     }
@@ -94,10 +95,10 @@ export default {
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
     } else {
       const checked = checkOutcome(result.verification, "The agent");
-      run.setResult({ name: RESULT, sandboxId: sandbox.id, changes: result.changes, ...checked });
+      run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
       run.releaseTemplate();
     }
-    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, howToGoOn(record.id, timeoutMs));
+    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, resumeAdvice(record.id, timeoutMs));
     return { error: failure };
   },
 
