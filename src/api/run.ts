@@ -144,6 +144,7 @@ export const RUN_ROUTES = {
     query: {
       project: MaybeText,
       kind: MaybeText,
+      name: MaybeText,
       order: v.optional(v.picklist(["attention", "newest"]), "attention"),
       limit: v.optional(QueryCount, "20"),
     },

@@ -28,9 +28,13 @@ const isValue = (word: string | undefined): word is string =>
 /** In the flag's own unit, rounded up. NaN if the text is no duration. */
 export function durationOf(text: string, { unit }: Pick<DurationFlag, "unit">): number {
   if (/^\d+$/.test(text) && (unit || text === "0")) return Number(text);
-  const [, amount, suffix] = /^(\d+(?:\.\d+)?)(ms|s|m|h|d)$/.exec(text) ?? [];
-  const ms = Math.round(Number(amount) * UNIT_MS[suffix as keyof typeof UNIT_MS]);
-  return Math.ceil(ms / UNIT_MS[unit ?? "ms"]);
+  let ms = 0;
+  // Parts add up, as in `1h30m`, or in `1h 30m` as durations are printed.
+  const rest = text.replace(/(\d+(?:\.\d+)?)(ms|s|m|h|d) ?/gy, (_, amount: string, suffix: keyof typeof UNIT_MS) => {
+    ms += Math.round(Number(amount) * UNIT_MS[suffix]);
+    return "";
+  });
+  return text && !rest ? Math.ceil(ms / UNIT_MS[unit ?? "ms"]) : Number.NaN;
 }
 
 function convert(name: string, flag: ValueFlag, text: string): string | number {

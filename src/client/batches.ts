@@ -12,7 +12,7 @@ import type { Client } from "./client.ts";
 import { readEvents, streamInterrupted } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { refuseRunFlags } from "./hosted/lacking.ts";
-import { type RunWatcher, startRun } from "./runs.ts";
+import { preferOwnRun, type RunWatcher, startRun } from "./runs.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
 export interface BatchOptions extends Pick<StartRunInput, "key" | "detach" | "follow" | "name" | "project"> {
@@ -157,7 +157,8 @@ export async function runBatch(
 
 export async function getBatch(client: Client, id: string, onEvent?: BatchOptions["onEvent"]): Promise<BatchDocument> {
   const fold = new BatchFold();
-  for await (const event of callForEvents(client, "GET /v1/batches/{id}", { params: { id } })) {
+  const params = { id: await preferOwnRun(client, id) };
+  for await (const event of callForEvents(client, "GET /v1/batches/{id}", { params })) {
     fold.add(event);
     onEvent?.(event);
   }

@@ -11,9 +11,12 @@ import type {
 } from "../api/run.ts";
 import type { ProgressEvent } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
+import { RUN_NAME } from "../base/names.ts";
 import { call, callForEvents } from "./call.ts";
 import type { Client } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
+import { isHosted } from "./hosted/fit.ts";
+import { projectOf } from "./project.ts";
 import { pause } from "./request.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
@@ -154,15 +157,29 @@ export function resumeRun<Event>(
   return watch(client, { open, follow: body.follow, after: body.after, isOwner: true }, watcher);
 }
 
+/** The id of this project's latest run of that name, so that another project's never hides it; or else `typed`. */
+export async function preferOwnRun(client: Client, typed: string): Promise<string> {
+  if (!RUN_NAME.pattern.test(typed) || /^[a-z]+_[\da-f]{12}$/.test(typed) || (await isHosted(client))) return typed;
+  const query = { project: await projectOf(client), name: typed, order: "newest", limit: 1 } as const;
+  return (await call(client, "GET /v1/runs", { query })).runs[0]?.id ?? typed;
+}
+
 /** Reads a run's log, and with `follow` waits for its end. Leaving does nothing to the run. */
-export function readLog<Event>(
+export async function readLog<Event>(
   client: Client,
   run: string,
   { after = 0, follow = false }: { after?: number; follow?: boolean },
   watcher: RunWatcher<Event>,
 ): Promise<Run> {
-  return watch(client, { open: openLog(client, run, after, follow), follow, after, isOwner: false }, watcher);
+  const open = openLog(client, await preferOwnRun(client, run), after, follow);
+  return watch(client, { open, follow, after, isOwner: false }, watcher);
 }
 
-export const getRun = <Report>(client: Client, run: string, { report = false } = {}): Promise<RunDetails<Report>> =>
-  call(client, "GET /v1/runs/{id}", { params: { id: run }, query: { report } }) as Promise<RunDetails<Report>>;
+export async function getRun<Report>(
+  client: Client,
+  run: string,
+  { report = false } = {},
+): Promise<RunDetails<Report>> {
+  const params = { id: await preferOwnRun(client, run) };
+  return call(client, "GET /v1/runs/{id}", { params, query: { report } }) as Promise<RunDetails<Report>>;
+}

@@ -1,3 +1,4 @@
+import { status } from "../cli/progress.ts";
 import { DIFF_FLAGS, showChanges } from "./shared/changes.ts";
 import { clientCommand } from "./shared/command.ts";
 import { changesOf, chooseResult, loadRun, RESULT_FLAG, RUN_ARGUMENT } from "./shared/run.ts";
@@ -10,6 +11,7 @@ export default clientCommand({
   async run({ args, flags, client, globals, signal }) {
     const run = await loadRun(client, args.run);
     const changes = await changesOf(client, run.id, chooseResult(run, flags.result, "diff", globals.json));
+    if (run.status === "running") status.info(`Run ${run.id} is still going on, so this may not be all`);
     const shown = await showChanges(client, changes, { stat: flags.stat, json: globals.json, signal });
     return { ...shown, data: { ...changes, runId: run.id } };
   },

@@ -52,9 +52,11 @@ function usageText(report: UsageReport, style: Style): string {
 
 /** A date, or a duration to count back from now. */
 function startOf(typed: string): string {
-  const isDate = /^\d{4}-\d\d-\d\d/.test(typed);
-  const time = isDate ? Date.parse(typed) : Date.now() - durationOf(typed, {});
-  if (!Number.isNaN(time)) return new Date(Math.max(0, time)).toISOString();
+  const [day] = /^\d{4}-\d\d-\d\d/.exec(typed) ?? [];
+  // Left alone, `Date` reads a time with no zone as local, and 31 February as a day in March.
+  const time = day ? Date.parse(typed.replace(/[T ][\d:.]+$/, "$&Z")) : Date.now() - durationOf(typed, {});
+  const isRealDay = !day || new Date(day).toJSON()?.startsWith(day);
+  if (isRealDay && !Number.isNaN(time)) return new Date(Math.max(0, time)).toISOString();
   throw usageError("Invalid value for --since", {
     cause: `it must be a duration such as 12h or 30d, or a date such as 2026-03-01, not "${typed}"`,
   });

@@ -33,7 +33,8 @@ export function findRun(store: Store, wanted: string, missing?: TangleError): Ru
   const { runs } = store;
   const exact = runWithKey(store, wanted) ?? runs.latest("name", wanted);
   if (exact) return exact;
-  const startsSo = "WHERE instr(id, ?1) = 1 OR instr(id, '_' || ?1) = 4";
+  // A prefix alone is no start of an id, or a name `b` that is gone would mean any batch.
+  const startsSo = "WHERE (instr(id, ?1) = 1 AND length(?1) > 4) OR instr(id, '_' || ?1) = 4";
   const [only, ...others] = runs.find(`${startsSo} LIMIT ${MAX_LISTED_MATCHES}`, wanted);
   if (only && others.length === 0) return only;
   if (!only)
@@ -47,13 +48,14 @@ export function findRun(store: Store, wanted: string, missing?: TangleError): Ru
 export interface RunFilter {
   project?: string;
   kind?: string;
+  name?: string;
   /** `attention` puts first the runs that need the user, and then those that are running. */
   order: "attention" | "newest";
   limit: number;
 }
 
 /** Leaves out the runs that other runs started. */
-export function listRuns({ runs }: Store, { project, kind, order, limit }: RunFilter): RunRecord[] {
+export function listRuns({ runs }: Store, { project, kind, name, order, limit }: RunFilter): RunRecord[] {
   // A plus before a column keeps SQLite from using its index, which here would match most runs.
   function newest(columns: Record<string, string | undefined>): RunRecord[] {
     const given = Object.entries(columns).filter((entry): entry is [string, string] => entry[1] !== undefined);
@@ -61,8 +63,8 @@ export function listRuns({ runs }: Store, { project, kind, order, limit }: RunFi
     return runs.find(`WHERE ${conditions} ORDER BY rowid DESC LIMIT ${limit}`, ...given.map(([, value]) => value));
   }
   const statuses = order === "attention" ? ["waiting", "interrupted", "running"] : [];
-  const first = statuses.flatMap((status) => newest({ status, "+project": project, kind }));
-  const rest = newest({ project, kind }).filter(({ status }) => !statuses.includes(status));
+  const first = statuses.flatMap((status) => newest({ status, "+project": project, kind, name }));
+  const rest = newest({ project, kind, name }).filter(({ status }) => !statuses.includes(status));
   return [...first, ...rest].slice(0, limit);
 }
 

@@ -89,6 +89,7 @@ test.each([
   ["agent prompt hi --timeout 90s", { timeout: 90_000 }],
   ["agent prompt hi -t20m", { timeout: 1_200_000 }],
   ["agent prompt hi --timeout 1.1h", { timeout: 3_960_000 }],
+  ["agent prompt hi --timeout 1h30m", { timeout: 5_400_000 }],
   ["agent prompt hi --timeout 1500", { timeout: 1500 }],
   ["sandbox create --lifetime 2h --idle-timeout 30", { lifetime: 7200, idleTimeout: 30 }],
   ["fleet token ci --ttl-minutes 90s", { ttlMinutes: 2 }],

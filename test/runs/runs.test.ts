@@ -34,7 +34,8 @@ test("a detached prompt is listed, followed, waited for and applied with no id",
   const { runId } = await user.prompt("first hold", "--detach", "--name", "mine", "--verify", "test -f work.txt");
   const release = await user.holding();
   expect((await json("runs", "list")).runs).toMatchObject([{ id: runId, kind: "prompt", status: "running" }]);
-  expect((await tangle("apply")).json.error.code).toBe("APPLY_REFUSED");
+  expect((await tangle("apply")).json).toMatchObject({ runId, error: { code: "APPLY_REFUSED" } });
+  expect((await user.ok(["diff"], { cwd })).stderr).toContain("still going on");
   const [logs, wait] = [user.start(["runs", "logs", "mine", "--follow"]), tangle("runs", "wait")];
   await release();
 
@@ -89,8 +90,9 @@ test.each([
   child.kill(signal);
   const show = () => user.json("runs", "show");
   if (signal === "SIGHUP") await until(async () => (await show()).detached).then(() => child.kill("SIGKILL"));
-  await finished;
+  const { stderr } = await finished;
   await until(async () => (await show()).status === status);
+  if (signal === "SIGINT") expect(stderr).toContain("tangle runs resume run_");
   await release();
   expect((await user.json("runs", "resume")).status).toBe("completed");
 });
@@ -122,4 +124,18 @@ test("deleting a run keeps the sandbox that a later run worked in", async () => 
   expect((await user.ok(["diff"], { cwd: user.cwd })).stdout).toContain("+first\n+second");
   await user.json("runs", "delete", later.runId, "--force");
   expect(await user.json("sandbox", "list")).toEqual([]);
+});
+
+test("a name means this project's run before a later one of another project", async () => {
+  await using user = await setUp();
+  const { json, cwd } = user;
+  const { runId } = await user.prompt("here", "--name", "fix");
+  const other = await user.ok([...user.promptArgs("there"), "--name", "fix", "--json"], { cwd: await user.repo() });
+  for (const command of ["runs show", "runs logs", "runs wait", "runs cancel", "diff", "apply"]) {
+    expect((await json(...command.split(" "), "fix")).runId).toBe(runId);
+  }
+  expect((await user.ok(["runs", "resume", "fix"], { cwd })).stderr).toContain("nothing left to do");
+  expect((await json("runs", "delete", "fix", "--force")).deleted).toEqual([runId]);
+  expect((await json("runs", "show", "fix")).runId).toBe(other.json.runId);
+  expect((await user.tangle("runs", "delete", "run", "--force")).json.error.code).toBe("NOT_FOUND");
 });

@@ -33,5 +33,9 @@ test("usage outlives its sandbox, and a call that a crash left open makes the co
   expect(await usage("--since", "1h")).toMatchObject({ ...spent, calls: 2, costUsd: null, knownCostUsd: costUsd });
   expect((await world.ok(["usage"])).stdout).toMatch(/at least \$[\d.]+ \(the cost of 1 of 2 calls is known\)/);
   expect(await usage("--since", "2999-01-01")).toMatchObject({ totalTokens: 0, costUsd: 0, byDay: [] });
-  expect((await world.tangle(["usage", "--since", "lately"])).exitCode).toBe(64);
+  for (const since of ["lately", "2026-02-31", "1h30"]) {
+    expect((await world.tangle(["usage", "--since", since])).exitCode).toBe(64);
+  }
+  const inTokyo = await world.ok(["usage", "--json", "--since", "2026-03-01T05:00"], { env: { TZ: "Asia/Tokyo" } });
+  expect(inTokyo.json.since).toBe("2026-03-01T05:00:00.000Z");
 });

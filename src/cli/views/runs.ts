@@ -14,6 +14,7 @@ import { oneLine } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
 
 const MIN_TASK_WIDTH = 16;
+const PROJECT_COLUMN = 8;
 const MAX_LISTED_RESULTS = 50;
 
 function statusText(status: RunStatus, { cyan, dim, green, red, yellow }: Style): string {
@@ -32,6 +33,22 @@ function diffText(diff: DiffSize | null | undefined, { dim, green, red }: Style)
 
 const projectName = (project = ""): string => oneLine(project.replace(/^.*\/|#.*$/g, ""));
 
+/** Applying an empty diff changes nothing, so it is neither applied nor waiting to be. */
+const appliedText = (
+  { applied, diff }: Pick<RunResult, "applied"> & { diff?: DiffSize | null },
+  { dim }: Style,
+): string => (diff?.files === 0 ? dim("-") : applied ? "yes" : dim("no"));
+
+/** For a narrow terminal: the kind, project and task go on a line below the rest. */
+function twoLinesEach(cells: string[][], tasks: string[], width: number): string {
+  const above = columns(cells.map((row) => row.slice(0, PROJECT_COLUMN).toSpliced(1, 1))).split("\n");
+  const below = columns(
+    cells.map((row, index) => [row[1] ?? "", ...row.slice(PROJECT_COLUMN), tasks[index] ?? ""]),
+    "  ",
+  ).split("\n");
+  return above.map((line, index) => `${line}\n${truncate(below[index] ?? "", width)}`).join("\n");
+}
+
 export function runTable(runs: Run[], withProject: boolean, style: Style, width: number): string {
   const headings = ["RUN", "KIND", "STATE", "CHECK", "DIFF", "COST", "AGE", "APPLIED"];
   if (withProject) headings.push("PROJECT");
@@ -43,18 +60,18 @@ export function runTable(runs: Run[], withProject: boolean, style: Style, width:
     run.resultCount > 1 ? plural(run.resultCount, "result") : diffText(run.diff, style),
     formatCost(run.costUsd),
     formatAge(run.createdAt).replace(/ ago$/, ""),
-    run.applied ? "yes" : style.dim("no"),
+    appliedText(run, style),
     ...(withProject ? [projectName(run.project)] : []),
   ]);
+  const cells = [headings.map((heading) => style.dim(heading)), ...rows];
+  const tasks = [style.dim("TASK"), ...runs.map(({ name, task }) => oneLine(name ? `${name}: ${task}` : task))];
   // The task gets the width that the other columns leave, which a stand-in for it measures.
-  const [measured = ""] = columns([headings, ...rows].map((row) => [...row, "."])).split("\n");
-  const used = Bun.stringWidth(measured);
-  const taskOf = ({ name, task }: Run): string =>
-    truncate(oneLine(name ? `${name}: ${task}` : task), Math.max(MIN_TASK_WIDTH, width - used));
-  const table = columns([
-    [...headings, "TASK"].map((heading) => style.dim(heading)),
-    ...runs.map((run, index) => [...(rows[index] ?? []), taskOf(run)]),
-  ]);
+  const [measured = ""] = columns(cells.map((row) => [...row, "."])).split("\n");
+  const room = width - Bun.stringWidth(measured);
+  const table =
+    room < MIN_TASK_WIDTH
+      ? twoLinesEach(cells, tasks, width)
+      : columns(cells.map((row, index) => [...row, truncate(tasks[index] ?? "", room)]));
   const waits = runs.flatMap(({ id, waitingFor }) => (waitingFor ? oneLine(`${id} is waiting for ${waitingFor}`) : []));
   return paragraphs([table, waits.join("\n")]);
 }
@@ -66,7 +83,7 @@ export function resultTable(results: RunResult[], style: Style): string {
       oneLine(name),
       verdictText(verdict, style),
       diffText(diff, style),
-      applied ? "yes" : style.dim("no"),
+      appliedText({ applied, diff }, style),
     ]);
   const hidden = results.length - rows.length;
   const table = columns([["RESULT", "CHECK", "DIFF", "APPLIED"].map((heading) => style.dim(heading)), ...rows]);
@@ -78,16 +95,18 @@ export function runSummary(run: RunDetails, style: Style): string {
   const durationMs = (run.endedAt ? Date.parse(run.endedAt) : Date.now()) - Date.parse(run.createdAt);
   const hasWork = results.some(({ diff }) => diff?.files !== 0);
   const facts = {
-    Run: oneLine([id, run.name].filter(Boolean).join("  ")),
+    Run: oneLine(id),
+    Name: run.name && oneLine(run.name),
     Kind: oneLine(run.kind),
     Task: oneLine(run.task),
     Project: run.project && oneLine(run.project),
     State: statusText(run.status, style),
     "Waiting for": run.waitingFor && oneLine(run.waitingFor),
-    Error: error && oneLine([error.message, error.cause].filter(Boolean).join(": ")),
+    Error: run.waitingFor ? undefined : error && oneLine([error.message, error.cause].filter(Boolean).join(": ")),
     Check: run.verdict ? verdictText(run.verdict, style) : undefined,
-    Diff: run.diff ? diffText(run.diff, style) : undefined,
-    Applied: run.applied ? "yes" : undefined,
+    // Several results are alternatives, so their sum means nothing.
+    Diff: run.diff && results.length === 1 ? diffText(run.diff, style) : undefined,
+    Applied: run.applied && hasWork ? "yes" : undefined,
     Tokens: formatCount(run.totalTokens),
     Cost: formatCost(run.costUsd),
     Started: formatAge(run.createdAt),

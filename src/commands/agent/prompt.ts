@@ -181,7 +181,7 @@ export default clientCommand({
     if (!turn) throw failureOf(run as Run);
 
     // Prefer the run's error to the turn's: only it has the `tangle runs resume` command.
-    if (run?.error?.code === "TIMEOUT") turn.failure = failureOf(run);
+    if (run?.error && ["TIMEOUT", "CANCELLED"].includes(run.error.code)) turn.failure = failureOf(run);
     const finished: Finished = flags.apply && !turn.failure ? await applyResult(client, turn.result) : turn;
     const { result, failure, applied } = finished;
     if (!globals.json && !sandboxDeleted) {

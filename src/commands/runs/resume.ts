@@ -1,6 +1,7 @@
 import type { LogEntry } from "../../api/run.ts";
 import { usageError } from "../../cli/flags.ts";
 import { noteRun, writeText } from "../../cli/output.ts";
+import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resumeRun } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";
@@ -30,6 +31,8 @@ export default clientCommand({
     const showsLog = !detach && earlier.status !== "completed";
     const onEvent = (entry: LogEntry): void => writeText(STDERR, showsLog ? textOf(entry) : "");
     const run = await resumeRun(client, earlier.id, request, { onStart: noteRun, onEvent });
+    if (run.status === "completed" && run.endedAt === earlier.endedAt)
+      status.info(`Run ${run.id} had nothing left to do`);
     return detach && run.status === "running" ? detachedOutcome(run) : stoppedRun(client, run);
   },
 });

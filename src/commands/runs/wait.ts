@@ -1,3 +1,4 @@
+import { noteRun } from "../../cli/output.ts";
 import { createSpinner } from "../../cli/progress.ts";
 import { readLog } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";
@@ -12,7 +13,10 @@ export default clientCommand({
     using spinner = createSpinner();
     const pastTheLog = { after: Number.MAX_SAFE_INTEGER, follow: true };
     const run = await readLog(client, await chooseRun(client, args.run), pastTheLog, {
-      onStart: ({ id }) => spinner.show(`Waiting for run ${id}`),
+      onStart: (run) => {
+        noteRun(run);
+        spinner.show(`Waiting for run ${run.id}; Ctrl-C leaves it going`);
+      },
     });
     return stoppedRun(client, run);
   },

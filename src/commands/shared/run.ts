@@ -9,7 +9,7 @@ import { shellQuote } from "../../base/shell.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { type Argument, type FlagValues, flag } from "../../cli/flags.ts";
-import { printNote } from "../../cli/output.ts";
+import { noteRun, printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
 import { resultTable } from "../../cli/views/runs.ts";
@@ -17,7 +17,7 @@ import { call } from "../../client/call.ts";
 import { captureChanges } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { projectOf } from "../../client/project.ts";
-import { getRun } from "../../client/runs.ts";
+import { getRun, preferOwnRun } from "../../client/runs.ts";
 
 export const LAUNCH_FLAGS = {
   detach: flag.boolean("Return at once, and let the run go on in the background"),
@@ -52,14 +52,15 @@ export const runFailure = (runId: string, failure: TangleError): Outcome => ({
 /** Why a run that has stopped is no success. */
 export function failureOf({ id, status: runStatus, error, waitingFor }: Run): TangleError | undefined {
   if (runStatus === "completed") return undefined;
-  if (error) return TangleError.fromWire(error);
+  const fix = `tangle runs resume ${id}`;
+  if (error) return TangleError.fromWire(runStatus === "interrupted" ? { fix, ...error } : error);
   const what = waitingFor ? `Run ${id} is waiting for ${waitingFor}` : `Run ${id} is ${runStatus}`;
-  return new TangleError("INVALID_STATE", what, { fix: `tangle runs resume ${id}` });
+  return new TangleError("INVALID_STATE", what, { fix });
 }
 
 /** What was typed, or else the id of this folder's latest run. */
 export async function chooseRun(client: Client, typed: string | undefined): Promise<string> {
-  if (typed !== undefined) return typed;
+  if (typed !== undefined) return preferOwnRun(client, typed);
   const project = await projectOf(client);
   const { runs } = await call(client, "GET /v1/runs", { query: { project, order: "newest", limit: 1 } });
   const [latest] = runs;
@@ -70,8 +71,11 @@ export async function chooseRun(client: Client, typed: string | undefined): Prom
   });
 }
 
-export const loadRun = async (client: Client, typed: string | undefined, report = false): Promise<RunDetails> =>
-  getRun(client, await chooseRun(client, typed), { report });
+export async function loadRun(client: Client, typed: string | undefined, report = false): Promise<RunDetails> {
+  const run = await getRun(client, typed ?? (await chooseRun(client, typed)), { report });
+  noteRun(run);
+  return run;
+}
 
 export const RESULT_FLAG = flag.string("name", "Which result to take, where the run has several");
 

@@ -99,6 +99,10 @@ export default {
       run.releaseTemplate();
     }
     if (failure?.code === "TIMEOUT") Object.assign(failure.advice, resumeAdvice(record.id, timeoutMs));
+    // A new turn in the same session would have no check and no budget.
+    if (failure?.code === "CANCELLED") {
+      Object.assign(failure.advice, { nextStep: "Its work so far is kept.", fix: `tangle runs resume ${record.id}` });
+    }
     return { error: failure };
   },
 

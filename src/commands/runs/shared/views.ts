@@ -62,7 +62,7 @@ export async function shownRun(client: Client, typed: string | undefined): Promi
   const report = (await view.fetchReport?.(client, run.id)) ?? run.report;
   const own = view.report?.(report, style);
   const data = { ...run, report, runId: run.id };
-  return { data, text: paragraphs([own?.trim(), runSummary(run, style)]) };
+  return { data, text: paragraphs([own?.replace(/^\n+/, "").trimEnd(), runSummary(run, style)]) };
 }
 
 /** A run that has stopped, with the exit code that the command which started it would give. */
