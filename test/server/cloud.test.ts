@@ -49,7 +49,8 @@ test("a run finishes right after its client and then its server are killed, and 
   witness.release("two#1");
   await reaches(runId, "waiting");
 
-  const { fix } = (await inspect(runId)).error;
+  // A run is waiting a moment before it stops, and only then says how to go on.
+  const { fix } = await until(async () => (await inspect(runId)).error);
   expect(fix).toBe(`tangle graph run --cloud --resume ${runId} --param gate.ship=yes`);
   expect((await desktop.ok([...fix.split(" ").slice(1), "--json"])).json.outcome).toBe("winner");
   expect([callsOf("one#1"), server.model.requests.length]).toEqual([1, modelCalls]);
