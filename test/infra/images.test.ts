@@ -12,10 +12,11 @@ import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
 import { dockerWorld, remainsOf } from "./support/docker-world.ts";
 import { BUN_RUNTIMES } from "./support/paths.ts";
 
+/** The kernel and the embedded guests are still those of Linux. */
 const AS_DARWIN: Bun.BunPlugin = {
   name: "as-darwin",
   setup: (build) =>
-    void build.onLoad({ filter: /\/src\/(?!.*embedded).*\.ts$/ }, ({ path }) => ({
+    void build.onLoad({ filter: /\/src\/(?!.*(embedded|system-calls)).*\.ts$/ }, ({ path }) => ({
       contents: readFileSync(path, "utf8").replaceAll("process.platform", '"darwin"'),
     })),
 };
