@@ -8,7 +8,7 @@ const fakes = useFakes();
 afterEach(() => setSystemTime());
 
 test("a quiet run is followed through restarts that are far apart, from where its watcher began", async () => {
-  const run = { id: "run_1", status: "running", detached: true };
+  const run = { id: "run_4f9a01c2d3e5", status: "running", detached: true };
   const { baseUrl, requests } = fakes.remote((_, count) => {
     // The second connection lasts an hour, and brings nothing new.
     if (count === 2) setSystemTime(Date.now() + 3_600_000);
