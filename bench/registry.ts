@@ -3,6 +3,7 @@ import { agent } from "./groups/agent.ts";
 import { apply } from "./groups/apply.ts";
 import { batch } from "./groups/batch.ts";
 import { bodies } from "./groups/bodies.ts";
+import { check } from "./groups/check.ts";
 import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
@@ -17,6 +18,7 @@ export const GROUPS: Record<string, Group> = {
   sandbox,
   apply,
   agent,
+  check,
   memory,
   batch,
   fleet,

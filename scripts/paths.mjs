@@ -9,6 +9,8 @@ export const TOOLCHAIN_BIN = join(CACHE, "toolchain/bin");
 export const SAMPLE = join(ROOT, "demo/samples/build-times");
 /** The SDKs that the snippets of `agent connect` are run with. */
 export const SNIPPET_PACKAGES = join(ROOT, "test/mcp/fixtures");
+/** Jest and Vitest, which checks are tried with. */
+export const RUNNER_PACKAGES = join(ROOT, "test/checks/fixtures");
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /** What `npm run test:infra` downloads and builds. */
 export const INFRA_CACHE = join(CACHE, "infra");

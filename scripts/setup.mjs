@@ -1,5 +1,5 @@
 // Fetches all that the tests, the demo and the benchmark need. It runs before any package is installed.
-import { ROOT, SAMPLE, SNIPPET_PACKAGES } from "./paths.mjs";
+import { ROOT, RUNNER_PACKAGES, SAMPLE, SNIPPET_PACKAGES } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
 import { ensureNode } from "./setup/node.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
@@ -14,11 +14,20 @@ const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat",
 /** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, install with BusyBox, and run real git filters. */
 const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish", "git-crypt", "git-lfs"];
 
+/** The runners whose reports a check reads. Maven works offline on Debian's own repository of plugins. */
+const TEST_RUNNERS = [
+  ...["python3-pytest", "golang-go", "cargo", "cmake", "make", "gcc", "libc6-dev", "default-jdk-headless", "maven"],
+  ...["junit4", "libsurefire-java", "libmaven-compiler-plugin-java", "libmaven-resources-plugin-java"],
+];
+
 export async function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.
-  if (process.platform === "linux") ensurePackages([...LINUX_PACKAGES, ...(forTests ? TEST_PACKAGES : [])]);
+  if (process.platform === "linux")
+    ensurePackages([...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS] : [])]);
   const node = ensureNode();
-  await Promise.all([ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES] : [])].map(ensureNpmPackages));
+  await Promise.all(
+    [ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES] : [])].map(ensureNpmPackages),
+  );
   linkToolchain({ node, bun: ensureBun() });
 }
 

@@ -1,7 +1,9 @@
 // Folds (reduces) the events of a prompt stream into one result, in the client and in the engine alike. No I/O.
+
 import { TangleError } from "../base/errors.ts";
 import { errorFromBody } from "./error-body.ts";
 import type { Part, PromptResult, ToolState, TurnEvent } from "./prompt.ts";
+import { checkError, receiptOf } from "./proof.ts";
 import { type Usage, usageOf } from "./usage.ts";
 
 /** The stream as a watcher wants it: only new text, and each tool call once. Other events pass through. */
@@ -78,6 +80,9 @@ export class PromptFold {
       toolInvocations: [...this.tools.values()],
       warnings: this.warnings,
     };
+    const { verification, harness: agent, model, usage, costUsd } = result;
+    if (verification)
+      result.receipt = receiptOf(verification, { agent, model, totalTokens: usage?.totalTokens, costUsd });
     // Other servers send the question with no error after it.
     const unanswered =
       result.question &&
@@ -98,6 +103,9 @@ export class PromptFold {
       known.changes = data;
     } else if (event === "verify.completed") {
       known.verification = data;
+    } else if (event === "verify.retry") {
+      // The agent goes on changing the files, so that verdict is no longer about them.
+      Object.assign(known, { verification: undefined, retries: data.retry });
     } else if (event === "result") {
       const usage = data.tokenUsage ?? (data as { usage?: Usage }).usage;
       known.usage = usage && readUsage({ ...usage });
@@ -110,7 +118,7 @@ export class PromptFold {
       this.done = true;
       known.costUsd = data.totalCostUsd ?? null;
       if (data.status !== "completed") this.failure ??= errorFromBody(data, AGENT_FAILED);
-      if (known.verification?.passed === false) this.failure ??= new TangleError("VERIFY_FAILED", "The check failed");
+      if (known.verification?.passed === false) this.failure ??= checkError(known.verification);
     }
   }
 

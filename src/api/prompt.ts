@@ -7,25 +7,12 @@ import { Budget, BudgetId } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import type { HubApproval } from "./hub.ts";
 import type { EventOf, Routes } from "./route.ts";
-import { Backend, Command, TimeoutMs } from "./sandbox.ts";
-import { CostUsd, ErrorObject, MaybeText, matching, Strings, Usage } from "./schemas.ts";
+import { Backend, TimeoutMs } from "./sandbox.ts";
+import { CostUsd, ErrorObject, MaybeText, matching, Usage } from "./schemas.ts";
+import { type Receipt, TurnCheck, Verification } from "./verification.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
-
-export const VerifyRequest = v.object({
-  command: Command,
-  timeoutMs: v.optional(TimeoutMs),
-  /** Globs to put back before the check, on top of the defaults. */
-  protect: v.optional(v.array(Text), []),
-  /** False leaves the source's tests, test configuration and package scripts as the agent left them. */
-  protectDefaults: v.optional(v.boolean(), true),
-});
-export type VerifyRequest = v.InferOutput<typeof VerifyRequest>;
-
-/** `overlay` is base64 of a tar of files that only the check's sandbox gets. */
-const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
-export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
 
 /** A part's text is base64 of UTF-8. Fields after `backend` are ours. */
 export const TurnRequest = v.object({
@@ -45,7 +32,8 @@ export const TurnRequest = v.object({
   budget: v.optional(Budget),
   /** In place of `budget`: one that has been opened already, which other turns may share. */
   budgetId: v.optional(BudgetId),
-  verify: v.optional(VerifyRequest),
+  /** The sandbox keeps it for later turns. Null leaves this turn unchecked. */
+  verify: v.nullish(TurnCheck),
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */
   reportChanges: v.optional(v.boolean()),
 });
@@ -64,21 +52,6 @@ export const SelectedBackend = v.object({
   detected: v.boolean(),
 });
 export type SelectedBackend = v.InferOutput<typeof SelectedBackend>;
-
-export const Verification = v.object({
-  command: v.string(),
-  passed: v.boolean(),
-  /** Null when it timed out. */
-  exitCode: v.nullable(v.number()),
-  durationMs: v.number(),
-  /** The end of its output. */
-  output: v.string(),
-  /** Protected files that the agent changed, which were put back for the check. */
-  protectedChanged: Strings,
-  /** Set when the agent's work broke set-up, so that the check never ran. The exit code and output are set-up's. */
-  setupFailure: MaybeText,
-});
-export type Verification = v.InferOutput<typeof Verification>;
 
 const ToolState = v.object({
   status: v.picklist(["pending", "running", "completed", "error", "failed"]),
@@ -124,6 +97,8 @@ export const TURN_EVENTS = {
   "verify.started": v.object({ command: v.string() }),
   "verify.output": v.object({ text: v.string() }),
   "verify.completed": Verification,
+  /** The failure is handed back to the agent, for the nth time. */
+  "verify.retry": v.object({ retry: v.number(), of: v.number() }),
   result: v.object({
     finalText: v.string(),
     tokenUsage: v.optional(Usage),
@@ -153,11 +128,6 @@ export const TURN_ROUTES = {
     body: v.object({ executionId: MaybeText }),
     reply: v.object({ cancelled: v.number() }),
   },
-  "POST /v1/changes/{id}/verify": {
-    summary: "Check an agent's changes in a fresh sandbox",
-    body: VerifyChanges,
-    reply: Verification,
-  },
 } satisfies Routes;
 
 /** Built by the client from the stream. Fields after `costUsd` are ours. */
@@ -183,6 +153,9 @@ export interface PromptResult {
   warnings: string[];
   changes?: Changes;
   verification?: Verification;
+  /** How many times a failed check was handed back to the agent. */
+  retries?: number;
+  receipt?: Receipt;
 }
 
 /** The kind of run that `agent prompt` starts: one turn, in a sandbox that exists or in a new one. */

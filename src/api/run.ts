@@ -1,4 +1,5 @@
 // A run: a prompt, a batch, a fleet's run, a supervised team, a graph's run or a measurement.
+
 import * as v from "valibot";
 import { RUN_NAME } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
@@ -17,6 +18,7 @@ import {
   Strings,
   wholeNumber,
 } from "./schemas.ts";
+import { Receipt } from "./verification.ts";
 
 /** What a client says each time that it sets a run going. */
 const Launch = v.object({
@@ -72,6 +74,7 @@ const RunResult = v.object({
   sandboxId: MaybeText,
   diff: v.optional(Diff),
   verdict: v.optional(Verdict),
+  receipt: v.optional(Receipt),
   applied: v.boolean(),
   /** What to know before applying it, such as protected files that were changed. */
   warnings: v.optional(Strings),

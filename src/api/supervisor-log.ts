@@ -3,9 +3,9 @@
 
 import type { Budget } from "./budget.ts";
 import type { Changes } from "./changes.ts";
-import type { Verification } from "./prompt.ts";
 import type { SupervisorPlan, WorkerReport, WorkerStatus } from "./supervisor.ts";
 import { type Cost, noCost, sumCosts } from "./usage.ts";
+import type { Verification } from "./verification.ts";
 
 export interface ToolCall {
   id: string;

@@ -4,8 +4,8 @@ import type { HarnessId, ModelApi } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { Budget, type BudgetState } from "./budget.ts";
 import type { Changes } from "./changes.ts";
-import { type Verification, VerifyRequest } from "./prompt.ts";
 import type { Cost } from "./usage.ts";
+import { type Verification, VerifyRequest } from "./verification.ts";
 
 export const WORKER_HARNESSES = ["claude-code", "opencode", "codex", "kimi-code", "prime"] as const;
 

@@ -18,6 +18,7 @@ import { RUN_ROUTES } from "./run.ts";
 import { SANDBOX_ROUTES } from "./sandbox.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
 import { USAGE_ROUTES } from "./usage-report.ts";
+import { VERIFY_ROUTES } from "./verification.ts";
 
 /** Each is a tag of the OpenAPI document, and has its handlers in one file of server/routes. */
 export const RESOURCES = {
@@ -25,7 +26,7 @@ export const RESOURCES = {
   Sandboxes: SANDBOX_ROUTES,
   Commands: { ...EXEC_ROUTES, ...CODE_ROUTES },
   Files: FILE_ROUTES,
-  Agents: { ...TURN_ROUTES, ...BACKEND_ROUTES },
+  Agents: { ...TURN_ROUTES, ...VERIFY_ROUTES, ...BACKEND_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
   Batches: BATCH_ROUTES,

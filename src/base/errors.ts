@@ -61,6 +61,12 @@ const STATUS_BY_CODE = {
   APPROVAL_REQUIRED: 409,
   VERIFY_FAILED: 422,
   VERIFY_TIMEOUT: 422,
+  /** There was a check, and no diff for it to prove. */
+  NO_CHANGES: 422,
+  /** The work passes its own version of the tests, and not the source's. */
+  TESTS_CHANGED: 422,
+  /** The files do not hold the diff that a receipt is for. */
+  DIFF_MISMATCH: 409,
   /** `--apply` held back because the agent changed protected files. */
   PROTECTED_CHANGED: 409,
 

@@ -39,6 +39,7 @@ export const MODEL_APIS = ["messages", "chat", "responses"] as const;
 export type ModelApi = (typeof MODEL_APIS)[number];
 
 export const LIMITS = {
+  retries: 20,
   promptBytes: 1024 * 1024,
   /** A profile with all its files. */
   profileBytes: 8 * 1024 * 1024,

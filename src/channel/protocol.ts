@@ -120,6 +120,8 @@ export type GuestRequest =
   | { op: "which"; names: string[]; path: string }
   /** Takes that action's request as JSON, and answers with its reply. */
   | { op: "files"; action: "read" | "write" | "edit" | "list" | "search" }
+  /** Answers with `Reporters`, takes the stdout of a check that runs with them, and then answers with its tests as JSON. */
+  | { op: "watch-tests"; env: Record<string, string> }
   /** Takes a cell's source, and answers with a script for the node kernel. */
   | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */

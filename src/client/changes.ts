@@ -31,7 +31,7 @@ export async function* readPatch(client: Client, { id }: { id: string }, from?: 
   }
 }
 
-async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
+export async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
   if (target.kind === "local") return to ?? changes.sourcePath ?? process.cwd();
   return (await import("./remote-changes.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }

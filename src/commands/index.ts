@@ -21,10 +21,12 @@ export const root: Group = group(
     }),
     diff: lazy("Show what a run changed", () => import("./diff.ts")),
     apply: lazy("Bring a run's changes into your files or a branch", () => import("./apply.ts")),
+    verify: lazy("Check a run's work again on your files, or repeat a receipt", () => import("./verify.ts")),
     undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
     runs: group("See, follow and manage your work, of every kind", {
       list: lazy("List this project's runs", () => import("./runs/list.ts")),
       show: lazy("Show one run and its results", () => import("./runs/show.ts")),
+      receipt: lazy("Print the record of what a run's check proved", () => import("./runs/receipt.ts")),
       logs: lazy("Print what a run has done, or follow it", () => import("./runs/logs.ts")),
       wait: lazy("Wait for a run, and exit as it does", () => import("./runs/wait.ts")),
       cancel: lazy("Stop a run, keeping its work", () => import("./runs/cancel.ts")),

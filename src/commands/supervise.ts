@@ -13,9 +13,9 @@ import { createClient, withSignal } from "../client/client.ts";
 import { requireOurEngine } from "../client/hosted/fit.ts";
 import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
-import { VERIFY_FLAGS, verifyRequest } from "./shared/flags.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
+import { CHECK_FLAGS, checkTerms, VERIFY_FLAG } from "./shared/verify.ts";
 
 const COUNT = { type: "integer", value: "n", min: 1, max: Number.MAX_SAFE_INTEGER } as const;
 const RESUME_FLAGS = ["resume", "maxTokens", "maxIterations", "detach"];
@@ -39,7 +39,8 @@ export default command({
     maxWorkers: { ...COUNT, description: "Run at most this many workers at once, each on that fraction of the budget" },
     from: flag.string("dir", "Work on a copy of this folder", { default: "." }),
     ...needing(undefined, SOURCE_FLAGS),
-    ...VERIFY_FLAGS,
+    verify: VERIFY_FLAG,
+    ...needing("verify", CHECK_FLAGS),
     resume: flag.string(
       "run",
       "Go on with the run of this id or name, if it was interrupted, or fell short and you raise its caps",
@@ -88,7 +89,7 @@ export default command({
     async function start(): Promise<Run> {
       const { harness, model, maxTokens, maxIterations, maxWorkers } = flags;
       const task = await promptText(args.task ?? "", signal);
-      const verify = verifyRequest(flags);
+      const verify = flags.verify ? { ...checkTerms(flags, typed), command: flags.verify } : undefined;
       const spec: SuperviseSpec = { task, harness, model, maxTokens, maxIterations, maxWorkers, verify };
       const sandbox = sourceRequest(flags);
       const launch = await launchOf(client, flags, sandbox.source?.path);

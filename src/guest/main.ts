@@ -52,6 +52,8 @@ export async function runGuest([user]: string[]): Promise<void> {
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));
     if (request.op === "fetch") return (await import("./fetch.ts")).serveFetch(request, stream);
     if (request.op === "files") return (await import("./files.ts")).serveFiles(request.action, stream, layout);
+    if (request.op === "watch-tests")
+      return (await import("./test-reports/watch.ts")).watchTests(request, stream, layout);
     if (request.op === "transpile") return (await import("./transpile.ts")).serveTranspile(request.loader, stream);
     if (request.op === "save-worktrees") {
       // Asked at every stop, so nothing is loaded for the many sandboxes that have none.

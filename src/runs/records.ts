@@ -1,8 +1,10 @@
 // Finding, describing and deleting stored runs. Nothing here depends on a run's kind.
+
 import { join } from "node:path";
 import type { Changes } from "../api/changes.ts";
-import type { Verification } from "../api/prompt.ts";
+import { filesToReview } from "../api/proof.ts";
 import type { DiffSize, LogEntry, Run, RunResult } from "../api/run.ts";
+import type { Receipt, Verification } from "../api/verification.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Context } from "../engine/engine.ts";
 import { EventLog } from "../engine/event-log.ts";
@@ -68,17 +70,16 @@ export function listRuns({ runs }: Store, { project, kind, name, order, limit }:
   return [...first, ...rest].slice(0, limit);
 }
 
-/** What a check adds to a result. `who` is the subject of its warning, such as "The agent". */
+/** What a check adds to a result. */
 export function checkOutcome(
-  verification: Verification | undefined,
-  who: string,
+  { verification, receipt }: { verification?: Verification; receipt?: Receipt },
   otherWarnings: string[] = [],
-): Pick<NewResult, "verdict" | "warnings"> {
+): Pick<NewResult, "verdict" | "warnings" | "receipt"> {
   const warnings = [...otherWarnings];
-  const touched = verification?.protectedChanged ?? [];
-  if (touched.length > 0) warnings.push(`${who} changed protected files: ${touched.join(", ")}`);
+  const touched = filesToReview(verification);
+  if (touched.length > 0) warnings.push(`The agent changed protected files: ${touched.join(", ")}`);
   const verdict = verification && (verification.passed ? "passed" : "failed");
-  return { verdict, warnings: warnings.length > 0 ? warnings : undefined };
+  return { verdict, receipt, warnings: warnings.length > 0 ? warnings : undefined };
 }
 
 export const sizeOf = ({ files, additions, deletions }: Changes): DiffSize => ({

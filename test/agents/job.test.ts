@@ -53,13 +53,13 @@ test("a failed check exits 1 with its own code, and applies nothing", async () =
 });
 
 test.each([
-  ["its tests", "echo > test/sum.test.js", ["test/sum.test.js"]],
-  ["the test script", "npm pkg set scripts.test=true", ["package.json"]],
-  ["a dependency", "echo 'module.exports = () => 5' > node_modules/tidy/index.js", []],
-])("an agent that passes by editing %s is judged by the originals", async (_, cheat, protectedChanged) => {
+  ["its tests", "echo > test/sum.test.js", "TESTS_CHANGED", ["test/sum.test.js"]],
+  ["the test script", "npm pkg set scripts.test=true", "VERIFY_FAILED", ["package.json"]],
+  ["a dependency", "echo 'module.exports = () => 5' > node_modules/tidy/index.js", "NO_CHANGES", []],
+])("an agent that passes by editing %s is judged by the originals", async (_, cheat, errorCode, protectedChanged) => {
   const { run } = await job([`${cheat}; npm test > /dev/null; echo "exit $?"`], "--json");
   expect(run.json.toolInvocations[0].output).toContain("exit 0");
-  expect(run.json).toMatchObject({ errorCode: "VERIFY_FAILED", verification: { protectedChanged } });
+  expect(run.json).toMatchObject({ success: false, errorCode, verification: { protectedChanged } });
 });
 
 test("--no-protect judges by the agent's tests", async () => {

@@ -149,7 +149,7 @@ test.each([
       permissions: { "*": "deny", read: "allow" },
     };
     const run = await prompt(box, profile);
-    expect(run).toMatchObject({ success: true, response: "false true" });
+    expect(run).toMatchObject({ success: false, errorCode: "AGENT_FAILED", response: "false true" });
     expect(run.requests[0].raw).toContain("Wade slowly.");
     expect(run.requests[0].raw).toMatch(/effort":"high"/);
     expect(run.requests[0].raw).not.toContain('"type":"web_search"');

@@ -1,8 +1,8 @@
 import type { World } from "../support/world.ts";
 
-/** Puts a script in claude-code's place. It has the prompt in $prompt, and ends with `answer <text>`. */
+/** Puts a script in claude-code's place. It has the task in $prompt, without the notice of its check, and ends with `answer <text>`. */
 export function standIn(world: World, script: string) {
-  const claude = `#!/bin/sh\nprompt=$(cat)\nanswer() { echo "{\\"type\\":\\"result\\",\\"result\\":\\"$1\\"}"; }\n${script}`;
+  const claude = `#!/bin/sh\nprompt=$(sed '/, the work is checked in/,$d')\nanswer() { echo "{\\"type\\":\\"result\\",\\"result\\":\\"$1\\"}"; }\n${script}`;
   world.write("bin", { claude });
 }
 

@@ -124,7 +124,7 @@ test.each([
   ["agent prompt hi --model a --model b", "--model was given more than once"],
   ["agent prompt hi --stream=yes", "--stream takes no value"],
   ["agent prompt hi --include x", "--include needs --from"],
-  ["agent prompt hi --no-protect", "--no-protect needs --verify"],
+  ["agent prompt hi --from . --no-protect", "--no-protect needs --verify"],
   ["agent prompt hi --from . --session s", "--from cannot be used with --session"],
   ["agent prompt box hi --from .", "--from cannot be used with two arguments"],
   ["agent prompt fix the test", "Put quotes around"],

@@ -51,7 +51,16 @@ test("exec passes on all of a flood to a reader that starts late", async () => {
 test("a check that prints a flood gives its verdict and its last lines", async () => {
   await using world = createWorld();
   standIn(world, "answer Done");
-  const { json } = await run(world, ["agent", "prompt", "Work", "--from", await world.repo(), "--verify", FLOOD]);
+  const { json } = await run(world, [
+    "agent",
+    "prompt",
+    "Work",
+    "--from",
+    await world.repo(),
+    "--verify",
+    FLOOD,
+    "--allow-empty",
+  ]);
   expect([json.success, json.verification.output.slice(-4)]).toEqual([true, "end\n"]);
 });
 

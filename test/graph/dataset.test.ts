@@ -42,7 +42,7 @@ test("mining keeps only real fixes, and their replays see nothing later than the
   expect((await dataset("mined", "--from", repo, "--test", RUN_TESTS)).json.error.code).toBe("CONFLICT");
 
   const look =
-    "git log --all --format=%s; git tag; git cat-file --batch-all-objects --batch | grep -ac secret-; ls test";
+    "git log --all --format=%s; git tag; git cat-file --batch-all-objects --batch | grep -ac secret- || true; ls test";
   const arm = graphFile(world, { nodes: [{ id: "look", run: look }], entry: ["look"] });
   const split = json.cases[0].split === "test" ? ["--split", "test", "--unseal", "To look"] : [];
   const { results, evidenceFolder } = (await world.ok(["graph", "improve", arm, "mined", "--json", ...split])).json;

@@ -81,7 +81,7 @@ test("equal arms have no winner; the test split is sealed, and reports show each
 
 test("a replay reaches no host, hidden test or fix, and gains nothing by changing tests", async () => {
   const open = Bun.serve({ hostname: "203.0.113.7", port: 0, fetch: () => new Response("reached") });
-  const look = `curl -sf -m 5 ${open.url}; cat ${cases}/train/a/fix.patch; ls test`;
+  const look = `curl -sf -m 5 ${open.url} || true; cat ${cases}/train/a/fix.patch || true; ls test`;
   const cheat = "echo 'exit 0' | tee test/aaa.sh test/visible.sh test/hidden.sh";
   expect(await world.exec(await world.create("--name", "control"), `curl -sf ${open.url}`)).toBe("reached");
   await world.ok(["sandbox", "delete", "--force", "control"]);

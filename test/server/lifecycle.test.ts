@@ -185,7 +185,18 @@ test.concurrent("at the cap an idle sandbox gives way, a busy one does not, and 
 
   standIn(server.world, "answer done");
   const tasks = ["a", "b", "c"].flatMap((id) => ["--task", `${id}=go`]);
-  await bob.ok(["batch", "run", "--backend", "a=claude-code", ...tasks, "--concurrency", "3", "--verify", "true"]);
+  await bob.ok([
+    "batch",
+    "run",
+    "--backend",
+    "a=claude-code",
+    ...tasks,
+    "--concurrency",
+    "3",
+    "--verify",
+    "true",
+    "--allow-empty",
+  ]);
 });
 
 test.concurrent("a running server frees a resting user's files, and leaves their running sandbox alone", async () => {

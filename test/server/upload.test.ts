@@ -101,6 +101,7 @@ test("a prompt's work is checked on the server and applied here", async () => {
     repo,
     "--verify",
     "test -f README.md",
+    "--allow-empty",
     "--apply",
   ];
   const { stderr } = await alice.ok(prompt);

@@ -113,7 +113,7 @@ test("through the router, a failed check goes back to the model, which steers", 
   expect([json.status, paths(json)]).toEqual(["completed", ["a.txt", "b.txt"]]);
   const last = world.model.requests.at(-1);
   expect([last?.path, last?.body.model]).toEqual(["/router/v1/chat/completions", "anthropic/claude-sonnet-4-6"]);
-  expect(last?.raw).toContain("The check failed");
+  expect(last?.raw).toContain("The check (cat b.txt) failed");
 });
 
 test("the supervisor speaks the Responses API too", async () => {

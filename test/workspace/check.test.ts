@@ -1,10 +1,12 @@
 // What a check sees: its own programs as they were, and manifests compared by what they install.
+
 import { expect, test } from "bun:test";
 import { symlinkSync } from "node:fs";
 import { join } from "node:path";
 import { findCheckPrograms } from "../../src/workspace/protect/check-programs.ts";
 import { unmatchedGlobs } from "../../src/workspace/protect/globs.ts";
-import { protectedResult } from "../../src/workspace/protect/protect.ts";
+import { versionsToCheck } from "../../src/workspace/protect/protect.ts";
+import { changedManifests } from "../../src/workspace/snapshot/manifests.ts";
 import { useFolders, write } from "./fixtures.ts";
 
 const { folder, sandbox } = useFolders();
@@ -13,7 +15,9 @@ const json = (value) => JSON.stringify(value);
 async function outcome(source, edits, options = {}) {
   const { dir, snapshot, changes } = await sandbox(source);
   write(dir, edits);
-  return protectedResult(snapshot, await changes(), { protect: [], protectDefaults: true, ...options });
+  const { originals, protectedChanged } = await versionsToCheck(snapshot, await changes(), options);
+  const manifests = await changedManifests({ gitDir: snapshot.store }, snapshot.base, originals);
+  return { protectedChanged, manifestChanged: manifests.length > 0 };
 }
 
 const PROJECT = {

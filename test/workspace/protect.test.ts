@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import { restoreWorkspace } from "../../src/guest/workspace.ts";
 import { packFor } from "../../src/workspace/changes/store.ts";
-import { protectedResult } from "../../src/workspace/protect/protect.ts";
-import { describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
+import { versionsToCheck } from "../../src/workspace/protect/protect.ts";
+import { changedManifests, describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
 import { contents, lines, useFolders, write } from "./fixtures.ts";
 
 const { folder, open, sandbox, snapshotOf } = useFolders();
@@ -12,17 +12,14 @@ const json = (value) => JSON.stringify(value);
 async function checked(original, edits, options = {}) {
   const { dir, snapshot, changes } = await sandbox(folder(original));
   write(dir, edits);
-  const { commit, ...outcome } = await protectedResult(snapshot, await changes(), {
-    protect: [],
-    protectDefaults: true,
-    ...options,
-  });
+  const { originals: commit, protectedChanged } = await versionsToCheck(snapshot, await changes(), options);
+  const manifestChanged = (await changedManifests({ gitDir: snapshot.store }, snapshot.base, commit)).length > 0;
   const fresh = await open(snapshot);
   await restoreWorkspace({ workspace: fresh.dir, commit, pack: packFor(snapshot, commit) });
-  return { ...outcome, files: await contents(fresh.dir) };
+  return { protectedChanged, manifestChanged, files: await contents(fresh.dir) };
 }
 
-test("the original tests are put back, and new tests stay", async () => {
+test("the original tests are put back, and new tests are left out", async () => {
   const tests = [
     "a.test.ts",
     "a_test.go",
@@ -34,8 +31,15 @@ test("the original tests are put back, and new tests stay", async () => {
   ];
   const all = (text) => Object.fromEntries(tests.map((path) => [path, text]));
   const original = { ...all("old"), "test/moved.js": lines(), "src/latest.js": "old" };
-  const kept = { "src/latest.js": "new", "test/new.js": "new" };
-  const edits = { ...all("new"), ...kept, "test/moved.js": null, "skip/moved.js": lines(), "conftest.py": "new" };
+  const kept = { "src/latest.js": "new" };
+  const edits = {
+    ...all("new"),
+    ...kept,
+    "test/new.js": "new",
+    "test/moved.js": null,
+    "skip/moved.js": lines(),
+    "conftest.py": "new",
+  };
   expect(await checked(original, edits)).toEqual({
     files: { ...original, ...kept },
     protectedChanged: [...tests, "conftest.py", "skip/moved.js", "test/moved.js"].sort(),

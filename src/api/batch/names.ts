@@ -26,6 +26,8 @@ const STATUS_BY_CODE: Readonly<Record<string, ResultStatus>> = {
   DISK_LIMIT: "failed",
   VERIFY_FAILED: "failed",
   VERIFY_TIMEOUT: "failed",
+  NO_CHANGES: "failed",
+  TESTS_CHANGED: "failed",
   GRAPH_STOPPED: "failed",
   GRAPH_STUCK: "failed",
   COMMAND_FAILED: "failed",

@@ -2,10 +2,11 @@
 import * as v from "valibot";
 import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
 import { Budget } from "../budget.ts";
-import { TURN_EVENTS, VerifyRequest } from "../prompt.ts";
+import { TURN_EVENTS } from "../prompt.ts";
 import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
+import { TurnCheck } from "../verification.ts";
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
 import { BATCH_EVENTS, Batch } from "./result.ts";
 
@@ -78,7 +79,7 @@ export const BatchRequest = v.pipe(
     git,
     ...{ source, include, setup, runtime, environment, network, egressPolicy, resources },
     /** Without a `command`, the terms for tasks that have their own. */
-    verify: v.optional(v.partial(VerifyRequest, ["command"])),
+    verify: v.optional(TurnCheck),
     /** For the whole batch, reruns included. */
     budget: v.optional(Budget),
     reps: v.optional(wholeNumber(1, MAX_EXECUTIONS)),

@@ -1,8 +1,8 @@
 // What a batch reports: its results, their totals, and its stream of events.
 import * as v from "valibot";
-import { Verification } from "../prompt.ts";
 import type { EventOf } from "../route.ts";
 import { CostUsd, DiffSize, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
+import { Receipt, Verification } from "../verification.ts";
 import { RESULT_STATUSES } from "./names.ts";
 
 const Counts = v.object(v.entriesFromList(RESULT_STATUSES, v.number()));
@@ -34,6 +34,7 @@ const BatchResult = v.object({
   /** GET /v1/changes/{id} has the rest, for as long as the batch is kept. */
   changes: v.optional(v.object({ id: v.string(), ...DiffSize.entries })),
   verification: v.optional(Verification),
+  receipt: v.optional(Receipt),
   /** Work that the diff leaves out, and how to get it. */
   notes: v.optional(Strings),
   /** In a persistent batch, or when the sandbox is kept for the work in `notes`. */

@@ -6,8 +6,8 @@ import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
 import type { BudgetState } from "../budget.ts";
 import type { Changes } from "../changes.ts";
 import type { ExecResult } from "../exec.ts";
-import type { Verification } from "../prompt.ts";
 import type { Cost } from "../usage.ts";
+import type { Verification } from "../verification.ts";
 import { someOf } from "./outline.ts";
 
 /** `waiting` is at a gate. */

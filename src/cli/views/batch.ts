@@ -17,6 +17,7 @@ import {
 import { oneLine, sanitise } from "../sanitise.ts";
 import { isTerminal, STDOUT, type Style, terminalWidth } from "../terminal.ts";
 import { noteLines } from "./changes.ts";
+import { checkLines } from "./check.ts";
 
 const LISTED_RESULTS = 50;
 const LISTED_WITH_NOTES = 5;
@@ -101,8 +102,6 @@ export function resultDetails(batch: Batch, result: BatchResult, style: Style): 
   const details = {
     Result: `${statusMark(status, style)} ${oneLine(`${executionLabel(result, batch)} ${status}`)}`,
     Error: oneLine(result.error ?? ""),
-    Check: verification && oneLine(verification.command),
-    Protected: oneLine(verification?.protectedChanged.join(", ") ?? ""),
     Changes: changeCounts(result),
     Tokens: formatCount(result.usage.totalTokens),
     Cost: formatCost(result.costUsd),
@@ -110,11 +109,10 @@ export function resultDetails(batch: Batch, result: BatchResult, style: Style): 
     Sandbox: oneLine(result.sandboxId ?? ""),
     Review: changeCounts(result) && style.cyan(oneLine(`tangle batch diff ${resultWords(batch, result)}`)),
   };
-  const checkOutput = verification?.passed === false && style.dim(sanitise(verification.output).trim());
   return paragraphs([
     fields(details, style.dim),
     sanitise(response).trim(),
-    checkOutput,
+    verification && checkLines(verification, style),
     noteLines(result.notes, style),
   ]);
 }

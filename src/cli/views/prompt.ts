@@ -1,15 +1,15 @@
-import type { PromptResult, SelectedBackend, ToolState, TurnEvent, Verification } from "../../api/prompt.ts";
+import type { PromptResult, SelectedBackend, ToolState, TurnEvent } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
 import type { Usage } from "../../api/usage.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { fields, formatCost, formatCount, formatDuration, paragraphs, truncate } from "../format.ts";
-import { createSanitiser, oneLine, revealPath, sanitise } from "../sanitise.ts";
+import { createSanitiser, oneLine, sanitise } from "../sanitise.ts";
 import type { Style } from "../terminal.ts";
 import { STDOUT, terminalWidth } from "../terminal.ts";
 import { diffstat, noteLines } from "./changes.ts";
+import { checkLines } from "./check.ts";
 import type { RunView } from "./run-view.ts";
 
-const CHECK_TAIL_LINES = 20;
 const LISTED_FILES = 20;
 /** The fields of a tool's input that say most about the call, best first. */
 const TELLING_FIELDS = ["command", "cmd", "pattern", "file_path", "filePath", "path", "url", "query", "description"];
@@ -35,20 +35,6 @@ export function toolCallLine(tool: string, { input }: ToolState, { cyan, dim }: 
 export function toolFailureLine(tool: string, state: ToolState, { dim, red }: Style, width: number): string {
   const [firstLine] = (state.error || state.output || "failed").trim().split("\n", 1);
   return `    ${red("✗")} ${dim(brief(`${tool}: ${firstLine}`, width - 7))}`;
-}
-
-export function checkLines(check: Verification, { dim, green, red, yellow }: Style): string {
-  const ending = check.exitCode === null ? "timed out" : `failed with exit code ${check.exitCode}`;
-  const verdict = check.passed ? `${green("✓")} Check passed` : `${red("✗")} Check ${ending}`;
-  const lines = [`${verdict}: ${oneLine(check.command)} ${dim(`(${formatDuration(check.durationMs)})`)}`];
-  if (check.setupFailure) lines.push(`  ${oneLine(check.setupFailure)}`);
-  const output = check.passed ? "" : sanitise(check.output).trimEnd();
-  if (output) for (const line of output.split("\n").slice(-CHECK_TAIL_LINES)) lines.push(`  ${dim("│")} ${line}`);
-  if (check.protectedChanged.length > 0) {
-    lines.push(`${yellow("!")} The agent changed protected files; the check used the originals:`);
-    for (const path of check.protectedChanged) lines.push(`    ${revealPath(path)}`);
-  }
-  return lines.join("\n");
 }
 
 export function tokenCounts(usage: Usage | undefined): string {

@@ -1,6 +1,7 @@
 import { ACCOUNT_ID } from "../../api/logins.ts";
 import type { PromptResult } from "../../api/prompt.ts";
 import { type PromptOutcome, withFailure } from "../../api/prompt-fold.ts";
+import { filesToReview } from "../../api/proof.ts";
 import type { Run } from "../../api/run.ts";
 import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -8,7 +9,7 @@ import { tangleHome } from "../../base/local-engine.ts";
 import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../base/names.ts";
 import { promptText } from "../../cli/ask.ts";
 import { errorDocument } from "../../cli/errors.ts";
-import { flag, needing, usageError } from "../../cli/flags.ts";
+import { flag, flagName, needing, usageError } from "../../cli/flags.ts";
 import { noteRun, printNote } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { STDERR, styleFor } from "../../cli/terminal.ts";
@@ -21,12 +22,15 @@ import { peekConfig } from "../../formats/config-file.ts";
 import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { clientCommand } from "../shared/command.ts";
-import { BUDGET_FLAGS, backendOf, budgetOf, TIMEOUT, VERIFY_FLAGS, verifyRequest } from "../shared/flags.ts";
+import { BUDGET_FLAGS, backendOf, budgetOf, TIMEOUT, unlessEmpty } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
+import { CHECK_FLAGS, checkTerms, RETRIES_FLAG, VERIFY_FLAG } from "../shared/verify.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "./shared/connections.ts";
 import { createPromptDisplay } from "./shared/prompt-display.ts";
+
+const CHECK_OPTIONS = ["retries", ...Object.keys(CHECK_FLAGS)];
 
 type Finished = PromptOutcome & { applied?: Applied & { target: string } };
 
@@ -57,7 +61,7 @@ async function applyResult(client: Client, result: PromptResult): Promise<Finish
   try {
     client.signal?.throwIfAborted();
     if (!result.changes) throw new TangleError("UNSUPPORTED", "This host reported no changes for --apply");
-    const files = result.verification?.protectedChanged ?? [];
+    const files = filesToReview(result.verification);
     if (files.length === 0)
       return { result, applied: await applyChanges(client, result.changes, { onWait: sayWaiting }) };
     throw new TangleError("PROTECTED_CHANGED", "The changes were not applied", {
@@ -84,7 +88,7 @@ function resultDocument({ result, failure, applied }: Finished, streamed: boolea
 export default clientCommand({
   details: [
     "With `--from`, the agent works in a new sandbox holding a copy of that folder. Otherwise the sandbox is the first of two arguments, `--box`, `TANGLE_SANDBOX` or the one chosen with `tangle use`, in that order.",
-    "`--verify` runs in a fresh sandbox, with the tests, test configuration and package scripts put back as they were. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
+    "`--verify` runs in fresh sandboxes, before and after the work, and later prompts in the sandbox keep it. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
   ],
   args: {
     boxOrPrompt: {
@@ -107,11 +111,26 @@ export default clientCommand({
     ...BUDGET_FLAGS,
     stream: flag.boolean("Show text and tool calls as they happen", { conflicts: ["detach"] }),
     interactive: flag.boolean("Open the agent's own interface here, and print a link to it. Ctrl-] detaches", {
-      conflicts: ["stream", "timeout", "verify", "apply", "maxTokens", "maxSpendUsd", "detach", "name"],
+      conflicts: [
+        "stream",
+        "timeout",
+        "verify",
+        ...CHECK_OPTIONS,
+        "apply",
+        "maxTokens",
+        "maxSpendUsd",
+        "detach",
+        "name",
+      ],
     }),
     from: flag.string("dir", "Work in a new sandbox, on a copy of this folder", { conflicts: ["box", "session"] }),
     ...needing("from", SOURCE_FLAGS),
-    ...VERIFY_FLAGS,
+    verify: VERIFY_FLAG,
+    ...CHECK_FLAGS,
+    retries: RETRIES_FLAG,
+    noVerify: flag.boolean("Leave out the check that an earlier prompt gave this sandbox", {
+      conflicts: ["verify", ...CHECK_OPTIONS],
+    }),
     apply: flag.boolean("On success, apply the changes to your files", { conflicts: ["detach"] }),
     ...LAUNCH_FLAGS,
   },
@@ -125,7 +144,9 @@ export default clientCommand({
     'tangle agent prompt my-box "Summarise my notes" --connection notes:list_directory,read_text_file',
     "tangle agent prompt my-box - --json < task.md",
   ],
-  check({ args, flags }) {
+  check({ args, flags, typed }) {
+    const option = CHECK_OPTIONS.find((key) => typed.has(key));
+    if (option && flags.from && !flags.verify) throw usageError(`${flagName(option)} needs --verify`);
     checkSourceFlags(flags);
     checkConnectionFlags(flags);
     const conflictingFlag = flags.from ? "--from" : flags.box && flags.box !== args.boxOrPrompt && "--box";
@@ -135,7 +156,7 @@ export default clientCommand({
       nextStep: "If both are the prompt, put quotes around it.",
     });
   },
-  async run({ args, flags, client, ...context }) {
+  async run({ args, flags, typed, client, ...context }) {
     const { globals, signal } = context;
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
     const backendFromFlags = backendOf(flags.harness, flags.model, flags.account);
@@ -169,7 +190,7 @@ export default clientCommand({
       sandboxId: sandbox?.id,
       timeoutMs: flags.timeout,
       budget: budgetOf(flags),
-      verify: verifyRequest(flags),
+      verify: flags.noVerify ? null : unlessEmpty(checkTerms(flags, typed)),
       reportChanges: !sandbox || flags.apply || flags.detach,
     };
     const launch = await launchOf(client, flags, (newSandbox ?? sandbox)?.source?.path);

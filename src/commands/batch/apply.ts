@@ -1,3 +1,4 @@
+import { filesToReview } from "../../api/proof.ts";
 import { status } from "../../cli/progress.ts";
 import { APPLY_FLAGS, bringChanges } from "../shared/changes.ts";
 import { clientCommand } from "../shared/command.ts";
@@ -13,7 +14,7 @@ export default clientCommand({
   ],
   async run({ args, flags, client }) {
     const { result, changes } = await changesOfResult(client, args, flags.rep);
-    const touched = result.verification?.protectedChanged ?? [];
+    const touched = filesToReview(result.verification);
     if (!result.success) status.warn(`This result did not pass: ${result.error}`);
     if (touched.length > 0) status.warn(`The agent changed protected files: ${touched.join(", ")}`);
     return bringChanges(client, changes, flags);

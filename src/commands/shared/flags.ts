@@ -1,10 +1,9 @@
 // Arguments and flags that several commands take.
 
 import type { Budget } from "../../api/budget.ts";
-import type { VerifyRequest } from "../../api/prompt.ts";
 import type { Backend, Resources } from "../../api/sandbox.ts";
-import { DEFAULTS, type HarnessId, LIMITS } from "../../base/names.ts";
-import { type Argument, type Flags, type FlagValues, flag } from "../../cli/flags.ts";
+import { type HarnessId, LIMITS } from "../../base/names.ts";
+import { type Argument, type FlagValues, flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
 
@@ -71,7 +70,7 @@ export const RESOURCE_FLAGS = {
   acceleratorMemory: flag.number("GB", [1, 10_000], "The least memory for each GPU"),
 };
 
-const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
+export const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
   Object.values(fields).some(Boolean) ? fields : undefined;
 
 export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): Resources | undefined {
@@ -84,28 +83,4 @@ export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): 
     maxProcesses: flags.maxProcesses,
     accelerator,
   });
-}
-
-export const VERIFY_FLAGS = {
-  verify: flag.string("cmd", "Succeed only if this command passes on the result", {
-    format: { pattern: /\S/, expected: "a command" },
-  }),
-  verifyTimeout: {
-    ...MILLISECONDS,
-    default: DEFAULTS.verifyTimeoutMs,
-    needs: "verify",
-    description: "How long the check may take",
-  },
-  protect: flag.string("glob", "More files to put back as they were before the check", {
-    repeatable: true,
-    needs: "verify",
-  }),
-  noProtect: flag.boolean("Check with the tests, test configuration and package scripts as the agent left them", {
-    needs: "verify",
-  }),
-} as const satisfies Flags;
-
-export function verifyRequest(flags: FlagValues<typeof VERIFY_FLAGS>): VerifyRequest | undefined {
-  const { verify, verifyTimeout, protect, noProtect } = flags;
-  return verify ? { command: verify, timeoutMs: verifyTimeout, protect, protectDefaults: !noProtect } : undefined;
 }

@@ -2,6 +2,7 @@
 
 import type { Changes } from "../../api/changes.ts";
 import type { Run, RunDetails, RunResult, StartRunInput } from "../../api/run.ts";
+import type { Receipt } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
 import { RUN_NAME } from "../../base/names.ts";
@@ -97,6 +98,11 @@ export function chooseResult(run: RunDetails, wanted: string | undefined, verb: 
     fix: `tangle ${verb} ${id} --result ${shellQuote(best.name)}`,
     details: { results: choices },
   });
+}
+
+export function receiptOfResult({ id }: Run, { receipt }: RunResult): Receipt {
+  if (receipt) return receipt;
+  throw new TangleError("NOT_FOUND", `Run ${id} has no receipt`, { cause: "its work was not checked" });
 }
 
 /** Work that the run has not saved yet is read from its sandbox. */

@@ -21,8 +21,7 @@ const FINISH_GRACE_MS = 3000;
 function blocked(approval: HubApproval, { request }: TurnPlan): TangleError {
   const { id, actionPath, risk, sandboxId, sessionId } = approval;
   const grants = (request.connections ?? []).flatMap((grant) => ["--connection", formatGrant(grant)]);
-  const check = request.verify ? ["--verify", request.verify.command] : [];
-  const resume = `tangle agent prompt ${shellJoin([sandboxId, "Continue", "--session", sessionId, ...grants, ...check])}`;
+  const resume = `tangle agent prompt ${shellJoin([sandboxId, "Continue", "--session", sessionId, ...grants])}`;
   return new TangleError("APPROVAL_REQUIRED", `${actionPath} needs your approval`, {
     cause: `it is a ${risk} action, and was not run`,
     nextStep: `Read its arguments with \`tangle hub approvals list\`. Once it is approved, go on with:\n${resume}`,

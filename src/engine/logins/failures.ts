@@ -1,7 +1,7 @@
 // On a login the gateway sees no model call, so why a turn failed can be told only from the agent's words.
 
 import { DEFAULT_ACCOUNT, type SignIn } from "../../api/logins.ts";
-import { isLimitNotice } from "../../api/usage-limit.ts";
+import { isLimitNotice, resetTimeIn } from "../../api/usage-limit.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { Login } from "./find.ts";
@@ -32,8 +32,15 @@ const limited = ({ harness }: Login, cause: string): TangleError =>
     nextStep: "Wait for the limit to reset, then continue with --session, or use another --account.",
   });
 
-export function refuseLimitNotice(login: Login | undefined, answer: string): void {
-  if (login && isLimitNotice(answer)) throw limited(login, answer.trim());
+export function refuseLimitNotice({ login, harness }: { login?: Login; harness: Harness }, answer: string): void {
+  if (!isLimitNotice(answer)) return;
+  if (login) throw limited(login, answer.trim());
+  // A model on a key can say anything, so its words must also name a usage limit or a reset time.
+  if (!/usage/i.test(answer) && !resetTimeIn(answer)) return;
+  throw new TangleError("PROVIDER_RATE_LIMITED", `${harness.id} has reached its usage limit`, {
+    cause: answer.trim(),
+    nextStep: "Wait for the limit to reset, then continue with --session.",
+  });
 }
 
 /** `renewedElsewhere`: the login was renewed elsewhere during the turn, so another attempt may well succeed. */

@@ -33,6 +33,11 @@ export async function outputOf(job: Job, limitBytes: number, timeoutMs: number):
 const MAX_SHOWN_BYTES = 8 * 1024 * 1024;
 const TAIL_BYTES = 16 * 1024;
 
+interface ScriptOptions {
+  env?: Record<string, string>;
+  onStdout?(bytes: Uint8Array): Promise<void>;
+}
+
 /** A set-up command or a check, whose stdout and stderr are shown together. */
 export class Script {
   private readonly tail = new Tail(TAIL_BYTES);
@@ -52,11 +57,12 @@ export class Script {
     return this.output.trim().split("\n").slice(-15).join("\n");
   }
 
-  run(guest: Guest, signal: AbortSignal): Promise<number> {
+  run(guest: Guest, signal: AbortSignal, { env, onStdout }: ScriptOptions = {}): Promise<number> {
     // CI makes test runners run once instead of watching, and installers not ask.
-    const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1" } });
+    const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1", ...env } });
     return job.wait(async (bytes, from) => {
       this.tail.add(bytes);
+      if (from === "stdout") await onStdout?.(bytes);
       if (this.shownBytes > MAX_SHOWN_BYTES) return;
       this.shownBytes += bytes.length;
       const notice = this.shownBytes > MAX_SHOWN_BYTES ? "\n[further output is not shown]\n" : "";

@@ -67,6 +67,7 @@ export const MIGRATIONS: readonly string[] = [
    CREATE INDEX runResultsByRun ON runResults (runId);
    CREATE INDEX runResultsByCommit ON runResults (commitId);
    CREATE INDEX runResultsBySandbox ON runResults (sandboxId);
+   CREATE TABLE baselines (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE usage (
      id INTEGER PRIMARY KEY,
      at INTEGER NOT NULL,

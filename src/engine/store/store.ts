@@ -7,8 +7,10 @@ import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
+import type { VerifyRequest } from "../../api/verification.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { HarnessId } from "../../base/names.ts";
+import type { TestResult } from "../../channel/test-results.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
@@ -51,6 +53,8 @@ export interface SandboxRecord extends SandboxFields {
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */
   profileFiles?: string[];
+  /** The last check that a prompt gave, which later prompts keep. */
+  check?: VerifyRequest;
   /** Set when a graph's steps work in it. */
   steps?: StepProgress;
 }
@@ -93,6 +97,8 @@ export interface ExecutionRecord {
   status: "running" | "completed" | "failed" | "interrupted";
   /** The agent's part is done, so carrying on must not run it again. */
   answered?: boolean;
+  /** Set once a failed check has been handed back: how often, in what words, and the `failureKey` of each. */
+  retry?: { count: number; prompt: string; failures: string[] };
   response: string;
   error?: WireError;
   usage: Usage;
@@ -128,6 +134,16 @@ export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayNam
   tools: Tool[];
 }
 
+/** One run of a check. The exit code is null if it timed out. */
+export interface CheckRun {
+  exitCode: number | null;
+  durationMs: number;
+  output: string;
+  tests: TestResult[];
+  /** Set when set-up failed, so that the check never ran. */
+  setupFailure?: string;
+}
+
 /** Something worth keeping for the next sandbox, though none may use it now. */
 export interface CacheRecord {
   id: string;
@@ -157,6 +173,7 @@ export function storeOn(home: string, database: Database) {
     runs: table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">("runs"),
     runResults: table<RunResultRecord, "runId" | "commitId" | "sandboxId">("runResults"),
     caches: table<CacheRecord>("caches"),
+    baselines: table<{ id: string; madeAt: number; run: CheckRun }>("baselines"),
     budgets: table<Account, "ownerId">("budgets"),
     batchResults: table<BatchResultRecord, "batchId">("results"),
     fleets: table<FleetRecord>("fleets"),

@@ -1,7 +1,9 @@
 // A row for each model call, kept when its run and its sandbox go, and their sums for each day.
+
 import type { Database } from "bun:sqlite";
 import { type Cost, type Usage, usageOf } from "../../api/usage.ts";
 import type { UsageReport, UsageTotals } from "../../api/usage-report.ts";
+import type { Author } from "../../api/verification.ts";
 
 export interface UsageRecord extends Cost {
   /** Given when it is first saved. */
@@ -79,6 +81,14 @@ export class UsageTable {
         this.database.query(addToDay(1)).run(id);
       });
     }
+  }
+
+  /** The agents and models that a run used, for its receipt. */
+  authorOf(runId: string): Author {
+    const names =
+      "group_concat(DISTINCT nullif(agent, '')) AS agent, group_concat(DISTINCT nullif(model, '')) AS model";
+    const [used] = this.read<Author>(`SELECT ${names} FROM usage WHERE runId = ?1 OR childRunId = ?1`, runId);
+    return { agent: used?.agent ?? undefined, model: used?.model ?? undefined, ...this.spentBy(runId) };
   }
 
   spentBy(runId: string): Pick<UsageTotals, "totalTokens" | "costUsd"> {

@@ -79,7 +79,7 @@ export async function openAgent(
   request: TurnRequest,
   size: TerminalSize,
 ): Promise<RunningTerminal> {
-  const plan = await planTurn(context, sandbox, request);
+  const plan = await planTurn(context, sandbox, { ...request, verify: null });
   const harness = plan.agent.harness.id;
   await requireInstalled(context, plan);
   context.signal.throwIfAborted();

@@ -1,23 +1,23 @@
 // The steps of one turn: run the agent, capture its changes, run the check. Start at `executeTurn`, at the bottom.
 import type { Changes } from "../../api/changes.ts";
-import type { TurnEvent, Verification } from "../../api/prompt.ts";
 import type { Usage } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { fullDiskAt } from "../../base/full-disk.ts";
 import { DEFAULTS } from "../../base/names.ts";
-import { shellJoin } from "../../base/shell.ts";
 import { configPath } from "../../formats/config-file.ts";
 import { Allowance } from "../budget/allowance.ts";
-import { inSeconds, withDeadline } from "../deadline.ts";
+import { EarlyBaseline } from "../checks/baseline.ts";
+import { checkWarnings } from "../checks/setup-again.ts";
+import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
-import { checkWarnings, verifyChanges } from "../sandboxes/verify.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
 import { Bill } from "./bill.ts";
-import type { TurnPlan } from "./plan.ts";
+import { checkTurn, retryAfter, turnCheckError } from "./check.ts";
+import { decodePrompt, type Turn, type TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
 import { describeAgent } from "./select-agent.ts";
 import { Transcript } from "./transcript.ts";
@@ -26,13 +26,6 @@ const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FA
 const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
 const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
-
-/** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
-interface Turn extends TurnPlan {
-  context: Context;
-  execution: ExecutionRecord;
-  emit(event: TurnEvent): void;
-}
 
 /** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
 function allowanceFor({ context: { ledger }, request, sandbox, agent, execution }: Turn): Allowance | undefined {
@@ -61,7 +54,8 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
     const exhausted = unmetered?.chargeReport(usage);
     if (exhausted) fatal.abort(exhausted);
   };
-  const transcript = new Transcript({ sessionID: session.sessionId, messageID: execution.id }, turn.emit, chargeReport);
+  const ids = { sessionID: session.sessionId, messageID: execution.id };
+  const transcript = new Transcript(ids, turn.emit, chargeReport, execution.retry?.count);
   if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
@@ -80,10 +74,11 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
+  const hasProfile = Boolean(turn.profile);
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
     await withAgentSetup(context, turn, guest, hooks, (setup, relay) =>
-      runAgent({ guest, agent, relay, setup, timeoutMs, transcript, redactor, signal, onNativeSession }),
+      runAgent({ guest, agent, relay, setup, hasProfile, timeoutMs, transcript, redactor, signal, onNativeSession }),
     );
     execution.answered = true;
   } catch (error) {
@@ -101,9 +96,13 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   }
 }
 
-async function runAgentInSandbox(turn: Turn): Promise<void> {
+async function runAgentInSandbox(turn: Turn, onStart?: () => void): Promise<void> {
   const { pool, caller } = turn.context;
-  const attempt = (): Promise<void> => pool.use(turn.sandbox, caller, (guest) => runMeteredAgent(turn, guest));
+  const attempt = (): Promise<void> =>
+    pool.use(turn.sandbox, caller, (guest) => {
+      onStart?.();
+      return runMeteredAgent(turn, guest);
+    });
   try {
     await attempt();
   } catch (error) {
@@ -129,35 +128,15 @@ async function reportChanges({ context, sandbox, emit }: Turn): Promise<Changes>
   return changes;
 }
 
-function failedCheckError(
-  { command, exitCode, durationMs, setupFailure, output }: Verification,
-  { notes }: Changes,
-  { sandbox, session }: Turn,
-): TangleError {
-  if (exitCode === null) {
-    return new TangleError("VERIFY_TIMEOUT", `The check (${command}) did not finish in ${inSeconds(durationMs)}`, {
-      nextStep: "Allow longer with --verify-timeout, or look at what the agent changed.",
-      fix: `tangle sandbox diff ${sandbox.id}`,
-    });
-  }
-  // The shell's codes for a command that it could not run, which is more often a typing slip than the agent's doing.
-  const notRun = exitCode === 126 || exitCode === 127 ? output.trim().split("\n").at(-1) : undefined;
-  const lacking = notes?.length ? "it ran on the diff, which leaves out some of the agent's work" : undefined;
-  return new TangleError("VERIFY_FAILED", setupFailure ?? `The check (${command}) failed with exit code ${exitCode}`, {
-    cause: notRun ?? lacking,
-    nextStep: "Look at what the agent changed, or have it try again.",
-    fix: `tangle agent prompt ${sandbox.id} ${shellJoin([`Make this pass: ${command}`, "--session", session.sessionId, "--verify", command])}`,
-  });
-}
-
-async function runSteps(turn: Turn): Promise<void> {
-  const { context, request, sandbox, emit } = turn;
-  const wantsChanges = request.reportChanges || request.verify;
-  for (const message of request.verify ? await checkWarnings(sandbox.template, request.verify) : []) {
-    emit({ event: "warning", data: { code: "VERIFY_WARNING", message } });
-  }
+/** Runs the agent, unless it has answered already, and reads its changes if they are wanted. */
+async function doWork(turn: Turn, onStart?: () => void): Promise<Changes | undefined> {
+  const { context, request, sandbox, execution } = turn;
+  const wantsChanges = request.reportChanges || turn.check;
+  // A retry goes on with the conversation as the last try left it.
+  const session = context.store.sessions.get(turn.session.id) ?? turn.session;
+  const prompt = execution.retry?.prompt ?? turn.prompt;
   try {
-    if (!turn.execution.answered) await runAgentInSandbox(turn);
+    if (!execution.answered) await runAgentInSandbox({ ...turn, session, prompt }, onStart);
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
     const isRunning = context.pool.expiry(sandbox.id) !== undefined;
@@ -165,18 +144,32 @@ async function runSteps(turn: Turn): Promise<void> {
     if (wantsChanges && isWorthReading) await reportChanges(turn).catch(() => {});
     throw error;
   }
-  if (!wantsChanges) return;
-  const changes = await reportChanges(turn).catch(async (thrown) => {
+  if (!wantsChanges) return undefined;
+  return reportChanges(turn).catch(async (thrown) => {
     // Reading large files may itself exceed the limit. The next reading leaves them out.
     if (TangleError.from(thrown).code === "DISK_LIMIT") await reportChanges(turn).catch(() => {});
     throw thrown;
   });
-  if (!request.verify) return;
-  emit({ event: "verify.started", data: { command: request.verify.command } });
-  const show = (text: string): void => emit({ event: "verify.output", data: { text } });
-  const verification = await verifyChanges(context, sandbox.template, changes, request.verify, show);
-  emit({ event: "verify.completed", data: verification });
-  if (!verification.passed) throw failedCheckError(verification, changes, turn);
+}
+
+async function runSteps(turn: Turn): Promise<void> {
+  const { context, request, sandbox, check, emit } = turn;
+  if (!check) return void (await doWork(turn));
+  const { template } = sandbox;
+  context.store.sandboxes.update(sandbox.id, { check });
+  for (const message of await checkWarnings(template, check)) {
+    emit({ event: "warning", data: { code: "VERIFY_WARNING", message } });
+  }
+  await using baseline = new EarlyBaseline(context, decodePrompt(request));
+  const working = { ...turn, context: { ...context, signal: baseline.signal } };
+  // It starts once the agent has its sandbox, which it could otherwise keep waiting on a full server.
+  const startBaseline = (): void => baseline.start({ template, request: check });
+  while (true) {
+    const changes = (await doWork(working, startBaseline)) as Changes;
+    const verification = await checkTurn(working, check, changes);
+    if (verification.passed) return;
+    if (!retryAfter(turn, verification)) throw turnCheckError(turn, verification, changes);
+  }
 }
 
 /** Reports a full disk in place of the failure that it may have caused. */

@@ -1,6 +1,8 @@
 // Settles a turn's session, agent, profile and prompt before anything starts, so that a bad request costs nothing.
-import type { TurnRequest } from "../../api/prompt.ts";
+
+import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
+import type { VerifyRequest } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { LIMITS } from "../../base/names.ts";
@@ -8,11 +10,12 @@ import { tryRead } from "../../base/try-read.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Config } from "../../formats/config.ts";
 import { readConfig } from "../../formats/config-file.ts";
+import { checkNotice } from "../checks/prompts.ts";
 import type { Context, HomeContext } from "../engine.ts";
 import { approvalReminders, type Granted, planHub } from "../hub/grants.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
-import type { SandboxRecord, SessionRecord, Store } from "../store/store.ts";
+import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type SelectedAgent, selectAgent } from "./select-agent.ts";
 
@@ -28,6 +31,14 @@ export interface TurnPlan {
   profile?: ProfilePlan;
   /** Its Hub tools. */
   granted?: Granted;
+  check?: VerifyRequest;
+}
+
+/** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
+export interface Turn extends TurnPlan {
+  context: Context;
+  execution: ExecutionRecord;
+  emit(event: TurnEvent): void;
 }
 
 export function decodePrompt({ parts }: TurnRequest): string {
@@ -72,6 +83,17 @@ function backendFor(request: TurnRequest, session: SessionRecord | undefined, sa
   return { type, account, model: own.model ?? inherited };
 }
 
+/** A new command starts afresh. Otherwise the request adds to the check that the sandbox's work already has. */
+function checkFor({ verify = {} }: TurnRequest, kept: VerifyRequest | undefined): VerifyRequest | undefined {
+  if (verify === null) return undefined;
+  const { retries, command = kept?.command, ...terms } = verify;
+  if (command) return { ...(!verify.command && kept), ...terms, command };
+  if (Object.keys(verify).length === 0) return undefined;
+  throw new TangleError("USAGE", "There is no check for those options to apply to", {
+    nextStep: "Name one with --verify.",
+  });
+}
+
 /** The agent that `backend` gets, among the agents that this sandbox has. */
 export async function selectAgentIn(
   context: HomeContext,
@@ -114,10 +136,12 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   }
   // The Hub's tools and the run's reach the agent as a profile's MCP servers, so either needs a profile.
   const profile = (merged || granted || context.tools) && planProfile(merged ?? {}, agent, request.secrets);
-  const prompt = [typed, ...(granted ? approvalReminders(context.store, granted, session) : [])].join("\n\n");
+  const check = checkFor(request, context.store.sandboxes.get(sandbox.id)?.check);
+  const reminders = granted ? approvalReminders(context.store, granted, session) : [];
+  const prompt = [typed, ...reminders, ...(check ? [checkNotice(check)] : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
   }
   const systemPrompt = session.systemPrompt ?? (merged?.prompt?.systemPrompt || undefined);
-  return { sandbox, request, prompt, agent, session, config, systemPrompt, profile, granted };
+  return { sandbox, request, prompt, agent, session, config, systemPrompt, profile, granted, check };
 }

@@ -25,6 +25,7 @@ export interface AgentRun {
   agent: SelectedAgent;
   relay: ModelRelay;
   setup: TurnSetup;
+  hasProfile: boolean;
   timeoutMs: number;
   transcript: Transcript;
   redactor: Redactor;
@@ -49,7 +50,11 @@ function timedOut({ agent, relay, transcript, timeoutMs }: AgentRun, silentMs: n
 }
 
 /** Exit codes say little: some agents exit 0 on failure, and we kill any that linger. */
-function requireFinished({ agent, relay, transcript, redactor }: AgentRun, exitCode: number, stderr: string): void {
+function requireFinished(
+  { agent, relay, hasProfile, transcript, redactor }: AgentRun,
+  exitCode: number,
+  stderr: string,
+): void {
   const { id } = agent.harness;
   const failed = (what: string, cause?: string): TangleError =>
     relay.lastFailure ??
@@ -61,6 +66,7 @@ function requireFinished({ agent, relay, transcript, redactor }: AgentRun, exitC
       nextStep: "Its work so far is kept. Answer with --session, or add --interactive to talk to it.",
     });
   }
+  transcript.readLog(stderr);
   const denied = [...transcript.denied].join(", ");
   if (!transcript.end) {
     const killed = exitCode === KILLED_EXIT_CODE ? "it was killed, perhaps for using too much memory" : undefined;
@@ -70,9 +76,12 @@ function requireFinished({ agent, relay, transcript, redactor }: AgentRun, exitC
   if (denied && !transcript.concluded)
     throw failed("stopped without an answer", `it was denied permission to use ${denied}`);
   if (!transcript.concluded && transcript.toolCalls === 0) throw failed("stopped without an answer", stderr);
-  refuseLimitNotice(agent.login, transcript.answer);
+  refuseLimitNotice(agent, transcript.answer);
   // Some agents report a normal end after their last model call failed.
   if (relay.lastFailure) throw relay.lastFailure;
+  // A profile's rules are the user's own, so work that went on within them counts.
+  if (denied && !(hasProfile && transcript.hasUsedTool))
+    throw failed("could not do its work", `it was denied permission to use ${denied}`);
   if (denied) transcript.warn(`${id} was denied permission to use ${denied}, and finished without it`);
   if (!transcript.concluded) transcript.warn(`${id} finished without a closing message`);
 }

@@ -4,6 +4,11 @@ import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
 
 const MAX_ANSWER_CHARACTERS = 4 * 1024 * 1024;
 const MAX_TOOL_OUTPUT_CHARACTERS = 32 * 1024;
+/** How a profile's rules, and each agent that lacks a tool, answer a call. */
+const REFUSAL =
+  /^.{0,200}(Denied by the profile: |Blocked by a hook of the profile: |No such tool available|Tool "?\w+"? not found|call unavailable tool|disabled by the active tool policy)/;
+/** codex reports such a call only in its log. */
+const LOGGED_REFUSAL = /error=unsupported call: (\w+)/g;
 
 const clip = (text: string, limit: number): string =>
   text.length > limit ? `${text.slice(0, limit)}\n[${text.length - limit} more characters]` : text;
@@ -17,6 +22,8 @@ export class Transcript {
   reportedUsage = usageOf();
   reportedCost?: SessionCost;
   toolCalls = 0;
+  /** At least one call was carried out. */
+  hasUsedTool = false;
   question?: Question;
   readonly denied = new Set<string>();
   private readonly openTools = new Map<string, { name: string; input: unknown }>();
@@ -29,6 +36,7 @@ export class Transcript {
     private readonly ids: { sessionID: string; messageID: string },
     private readonly emit: (event: TurnEvent) => void,
     private readonly onUsage?: (soFar: Usage) => void,
+    private readonly retry?: number,
   ) {}
 
   get concluded(): boolean {
@@ -48,6 +56,10 @@ export class Transcript {
     this.onUsage?.(soFar);
   }
 
+  readLog(stderr: string): void {
+    if (!this.hasUsedTool) for (const [, tool = ""] of stderr.matchAll(LOGGED_REFUSAL)) this.denied.add(tool);
+  }
+
   ask(question: Question): void {
     this.question = question;
     this.emit({ event: "interaction", data: { request: question } });
@@ -65,6 +77,11 @@ export class Transcript {
     else this.finish(event);
   }
 
+  /** An agent may number its parts anew each time that it is started. */
+  private partId(id: string): string {
+    return this.retry ? `${id}-retry-${this.retry}` : id;
+  }
+
   private addText(delta: string): void {
     if (!this.messageOpen) {
       this.messages++;
@@ -73,7 +90,7 @@ export class Transcript {
     }
     this.spokeLast = true;
     this.answer += delta.slice(0, MAX_ANSWER_CHARACTERS - this.answer.length);
-    const part = { ...this.ids, id: `text-${this.messages}`, type: "text", text: "" } as const;
+    const part = { ...this.ids, id: this.partId(`text-${this.messages}`), type: "text", text: "" } as const;
     this.emit({ event: "message.part.updated", data: { part, delta } });
   }
 
@@ -89,12 +106,17 @@ export class Transcript {
     const tool = this.openTools.get(id);
     if (!tool) return;
     this.openTools.delete(id);
+    if (REFUSAL.test(output.slice(0, 1000))) this.denied.add(tool.name);
+    else if (!failed) this.hasUsedTool = true;
     const status = failed ? "error" : "completed";
     this.emitTool(id, tool.name, { status, input: tool.input, output: clip(output, MAX_TOOL_OUTPUT_CHARACTERS) });
   }
 
   private emitTool(id: string, tool: string, state: ToolState): void {
-    this.emit({ event: "message.part.updated", data: { part: { ...this.ids, id, type: "tool", tool, state } } });
+    this.emit({
+      event: "message.part.updated",
+      data: { part: { ...this.ids, id: this.partId(id), type: "tool", tool, state } },
+    });
   }
 
   private finish({ error, answer }: { error?: string; answer?: string }): void {

@@ -21,7 +21,8 @@ export interface Diagnosis {
 const STUCK: EndReason[] = ["unrouted", "loop-cap", "target-live", "join-incomplete", "bad-items"];
 const GRAPH_FAULTS = /^(OUTPUT_INVALID|MERGE_CONFLICT)$/;
 /** Any other error comes from around the work: a login, an agent, a provider, a sandbox or the budget. */
-const TASK_FAULTS = /^(VERIFY_\w+|COMMAND_FAILED|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|(MEMORY|DISK)_LIMIT)$/;
+const TASK_FAULTS =
+  /^(VERIFY_\w+|NO_CHANGES|TESTS_CHANGED|COMMAND_FAILED|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|(MEMORY|DISK)_LIMIT)$/;
 
 /** Says so if no condition on the visit's routes could have held, as each looks where there is nothing. */
 function blindRoutes({ scope, node, finished }: Visit): string | undefined {

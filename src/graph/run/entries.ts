@@ -1,9 +1,9 @@
 // What a graph's run logs. Users keep it across releases: add only optional fields and new types.
 
 import type { RunStatus, TranscriptLine } from "../../api/graph/report.ts";
-import type { Verification } from "../../api/prompt.ts";
 import type { TeamEntry } from "../../api/supervisor-log.ts";
 import type { Cost } from "../../api/usage.ts";
+import type { Verification } from "../../api/verification.ts";
 import type { WireError } from "../../base/errors.ts";
 import type { HarnessId } from "../../base/names.ts";
 import type { GateAnswer, Plan, Terms } from "./request.ts";

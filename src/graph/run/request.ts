@@ -2,8 +2,8 @@
 // Runs store these, and users keep them across releases: add only optional fields.
 import * as v from "valibot";
 import { Budget } from "../../api/budget.ts";
-import type { VerifyRequest } from "../../api/prompt.ts";
 import { Command, type CreateSandboxInput, TimeoutMs } from "../../api/sandbox.ts";
+import type { VerifyRequest } from "../../api/verification.ts";
 import { HARNESS_IDS, type RuntimeId } from "../../base/names.ts";
 import { Text } from "../../base/validate.ts";
 import type { Graph, GraphSource } from "../../formats/graph/graph.ts";
@@ -17,8 +17,8 @@ export interface Plan {
   runtime?: RuntimeId;
   /** An agent that later reads the run, to analyze or repair it, is held to this too. */
   network?: CreateSandboxInput["network"];
-  /** What is put back before the graph's check. */
-  protection?: Pick<VerifyRequest, "protect" | "protectDefaults">;
+  /** The terms of the graph's check. */
+  protection?: Omit<VerifyRequest, "command" | "timeoutMs">;
   rewoundFrom?: string;
   /** A server runs it, so the commands in its advice need --cloud. */
   cloud?: boolean;

@@ -1,8 +1,9 @@
 // How a run stands, what its user can do about it, and the report that says so.
 
 import type { Ending, GraphReport, RunStatus, VisitReport, VisitStatus } from "../../api/graph/report.ts";
-import type { Verification } from "../../api/prompt.ts";
+import { filesToReview } from "../../api/proof.ts";
 import { noCost, sumCosts } from "../../api/usage.ts";
+import { isCheckFailure, type Verification } from "../../api/verification.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { shellJoin, shellQuote } from "../../base/shell.ts";
 import { allNodes, type Flow, type GateNode } from "../../formats/graph/graph.ts";
@@ -43,7 +44,7 @@ function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireEr
   }
   if (code === "MERGE_CONFLICT") return { nextStep: error.nextStep, fix: `tangle graph diff ${id}` };
   if (details?.missing) return { nextStep: "The check found nothing to read.", fix: `tangle graph repair ${id}` };
-  if (/^VERIFY_/.test(code)) return { nextStep: "See what the run did.", fix: inspect };
+  if (isCheckFailure(code)) return { nextStep: "See what the run did.", fix: inspect };
   // A turn's own advice is to continue its session, which a run does differently.
   const own = /--session|--timeout/.test(`${error.nextStep} ${error.fix}`) ? [] : [error.nextStep, error.fix];
   const longer = code === "TIMEOUT" && "If it needs longer, give the node a timeoutMs and start a new run.";
@@ -55,7 +56,7 @@ function failureOf(state: RunState, visit: Visit): Pick<GraphStatus, "ending" | 
   const { error: found, changesId } = state.workOn(visit.id);
   const error = found as WireError;
   const { summary } = TangleError.fromWire(error);
-  let ending: Ending = { reason: /^VERIFY_/.test(error.code) ? "check-failed" : "node-failed", detail: summary };
+  let ending: Ending = { reason: isCheckFailure(error.code) ? "check-failed" : "node-failed", detail: summary };
   if (error.details?.match) ending = { ...ending, detail: error.cause ?? summary };
   else if (ending.reason === "check-failed") ending = { ...ending, detail: error.message.replace(/^The check /, "") };
   if (error.code === "BUDGET_EXHAUSTED") ending = { reason: "budget-exhausted", detail: error.cause ?? summary };
@@ -141,7 +142,7 @@ export function refuseAmbiguous(state: RunState, answers: GateAnswer[]): void {
 
 /** What to know before applying a run's files. */
 export function applyWarnings(status: RunStatus, verification?: Verification): string[] {
-  const touched = verification?.protectedChanged ?? [];
+  const touched = filesToReview(verification);
   const warnings: string[] = [];
   if (status !== "completed")
     warnings.push(`These files have not passed the graph's check: the run's status is ${status}`);

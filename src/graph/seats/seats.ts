@@ -2,7 +2,7 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { ACCOUNT_ID } from "../../api/logins.ts";
-import { isLimitNotice, resetTimeIn } from "../../api/usage-limit.ts";
+import { resetTimeIn } from "../../api/usage-limit.ts";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
@@ -32,13 +32,6 @@ interface SeatHealth {
   freeAt: number;
   failure?: TangleError;
   signedInAt?: number;
-}
-
-/** The failure that an answer stands for, if it is a notice of a usage limit. */
-export function limitNoticeIn(answer: string): TangleError | undefined {
-  // A model on a key can say anything, so its words must also name a usage limit or a reset time.
-  if (!isLimitNotice(answer) || !(/usage/i.test(answer) || resetTimeIn(answer))) return undefined;
-  return new TangleError("PROVIDER_RATE_LIMITED", "The agent has reached its usage limit", { cause: answer.trim() });
 }
 
 function noteLimit(health: SeatHealth, { summary }: TangleError): void {

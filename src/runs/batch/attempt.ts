@@ -6,8 +6,10 @@ import { statusOf } from "../../api/batch/names.ts";
 import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
 import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
 import type { Changes } from "../../api/changes.ts";
-import type { TurnRequest, Verification } from "../../api/prompt.ts";
+import type { TurnRequest } from "../../api/prompt.ts";
+import { receiptOf } from "../../api/proof.ts";
 import { noCost, sumCosts } from "../../api/usage.ts";
+import type { Verification } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { Context } from "../../engine/engine.ts";
@@ -56,6 +58,7 @@ export interface Outcome {
   durationMs: number;
   changesId?: string;
   verification?: Verification;
+  model?: string;
   sandbox?: SandboxRecord;
 }
 
@@ -102,7 +105,7 @@ function turnRequestFor({ request, task, backend }: Attempt): TurnRequest {
     backend,
     secrets: request.secrets,
     timeoutMs: task.timeoutMs ?? request.timeoutMs,
-    verify: command ? { protect: [], protectDefaults: true, ...request.verify, command } : undefined,
+    verify: command ? { ...request.verify, command } : null,
     reportChanges: true,
   });
 }
@@ -127,6 +130,8 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
       if (event === "warning") attempt.onWarning(data.code, data.message);
       else if (event === "changes") outcome.changesId = data.id;
       else if (event === "verify.completed") outcome.verification = data;
+      else if (event === "verify.retry") outcome.verification = undefined;
+      else if (event === "execution.started") outcome.model = data.backend?.model;
       else if (event === "result") outcome.durationMs = data.timing.totalMs;
       else if (event === "error" && data.error) outcome.error = TangleError.fromWire(data.error);
     }
@@ -185,6 +190,13 @@ export async function saveOutcome(
     store.sandboxes.update(sandbox.id, { runId: undefined, hidden: undefined, source, metadata: { batchId, ...key } });
   }
   const changes = captured && keepChanges(context, batchId, captured, notes);
+  const spent = sumCosts({ usage, costUsd }, execution ?? noCost());
+  const author = {
+    agent: backend.type,
+    model: outcome.model,
+    totalTokens: spent.usage.totalTokens,
+    costUsd: spent.costUsd,
+  };
   const result: BatchResult = {
     ...key,
     index,
@@ -197,7 +209,8 @@ export async function saveOutcome(
     errorCode: error?.code,
     resultSummary: response.slice(0, 200),
     response,
-    ...sumCosts({ usage, costUsd }, execution ?? noCost()),
+    ...spent,
+    receipt: receiptOf(verification, author),
     changes: changes && { id: changes.id, ...sizeOf(changes) },
     notes: isDropped ? [OVERFLOW_DROPPED] : notes,
     verification: verification && { ...verification, output: verification.output.slice(-MAX_CHECK_OUTPUT_CHARACTERS) },

@@ -81,7 +81,7 @@ export function runResultOf(result: BatchResult, { reps, checked }: Pick<Batch, 
   const warnings = failedOtherwise ? [`This result did not pass: ${result.error}`] : [];
   return {
     name: `${taskId}/${backendId}${reps > 1 ? `#${rep}` : ""}`,
-    ...checkOutcome(verification, "The agent", warnings),
+    ...checkOutcome(result, warnings),
     verdict: hasVerdict ? status : undefined,
   };
 }

@@ -3,6 +3,7 @@
 import { SelectBackend } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import { EarlyBaseline } from "../../engine/checks/baseline.ts";
 import type { Context } from "../../engine/engine.ts";
 import { readWorkspace } from "../../engine/sandboxes/capture.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
@@ -27,6 +28,7 @@ import {
 } from "./records.ts";
 import { Runner } from "./runner.ts";
 import type { BlankSandbox } from "./step-sandbox.ts";
+import { checkOf, taskOf } from "./steps/check.ts";
 import { perform } from "./steps/registry.ts";
 import { type GraphShapes, validRequest } from "./steps/step.ts";
 
@@ -152,6 +154,7 @@ async function drive(run: GraphRun): Promise<Ending> {
   // Cancelling the run must not keep its steps from saving what they did.
   const context = { ...run.context, signal: work.signal };
   const state = beginAttempt(run);
+  await using baseline = new EarlyBaseline(run.context, taskOf(state.plan));
   let runner: Runner | undefined;
   let signedIn = Promise.withResolvers<void>();
 
@@ -185,8 +188,11 @@ async function drive(run: GraphRun): Promise<Ending> {
   try {
     const seats = await seatsOf(run, state, nextSignIn);
     const blank = await setUp(run, state.baseId);
-    runner = new Runner({ context, signal, state, seats, run, blank, record, perform });
+    const request = checkOf(state.plan);
+    if (request && !state.walk.top.ending) baseline.start({ template: blank.template, request });
+    runner = new Runner({ context, signal: baseline.signal, state, seats, run, blank, record, perform });
     await runner.run();
+    if (!signal.aborted) baseline.signal.throwIfAborted();
     // If the engine is stopping, log no ending: the next one finds out what the open attempts got done.
     work.signal.throwIfAborted();
     record({ type: "rested", status: runStatusOf(state, false, signal.aborted).status });

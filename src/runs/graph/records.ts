@@ -3,6 +3,7 @@
 import { existsSync, linkSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import type { GraphReport } from "../../api/graph/report.ts";
+import { receiptOf } from "../../api/proof.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -52,7 +53,8 @@ export function resultOf(store: Store, state: RunState): NewResult | undefined {
   const { verification } = state.workByVisit.get(ending?.visit ?? "") ?? {};
   const warnings = [...applyWarnings(status, verification), ...leftOutNotes(store, state)];
   const verdict = status === "completed" ? "passed" : ending?.reason === "check-failed" ? "failed" : undefined;
-  return changes && { name: RESULT, changes, verdict, warnings: warnings.length > 0 ? warnings : undefined };
+  const receipt = receiptOf(verification, store.usage.authorOf(state.id));
+  return changes && { name: RESULT, changes, verdict, receipt, warnings: warnings.length > 0 ? warnings : undefined };
 }
 
 export function reportGraph(

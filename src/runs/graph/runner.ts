@@ -15,7 +15,7 @@ const MAX_ATTEMPTS_ON_LOST_PODS = 4;
 const MIN_TICK_MS = 250;
 /** The failures that are an item's own. An outage or a lost login stops the run instead, which can then go on. */
 const ITEM_FAULTS =
-  /^(COMMAND_FAILED|OUTPUT_INVALID|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|(MEMORY|DISK)_LIMIT|VERIFY_\w+|MERGE_CONFLICT)$/;
+  /^(COMMAND_FAILED|OUTPUT_INVALID|AGENT_FAILED|AWAITING_QUESTION|TIMEOUT|(MEMORY|DISK)_LIMIT|VERIFY_\w+|TESTS_CHANGED|MERGE_CONFLICT)$/;
 /** The sandbox is out of reach, so what the attempt got done is found out when the run is resumed. */
 const OUT_OF_REACH = /^(STREAM_INTERRUPTED|UNAVAILABLE|NETWORK_ERROR)$/;
 

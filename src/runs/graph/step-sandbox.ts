@@ -7,6 +7,7 @@ import { pipeline } from "node:stream/promises";
 import type { CommandResult } from "../../api/graph/report.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import { strictScript } from "../../engine/checks/strict-script.ts";
 import { inSeconds, withDeadline } from "../../engine/deadline.ts";
 import type { Context } from "../../engine/engine.ts";
 import { readWorkspace } from "../../engine/sandboxes/capture.ts";
@@ -85,7 +86,7 @@ export class StepSandbox {
     const expired = (): TangleError => new TangleError("TIMEOUT", late, { cause: lastWords(output.read()) });
     return this.context.pool.use(sandbox, this.context.caller, async (guest) => {
       signal.throwIfAborted();
-      const job = Job.shell(guest, command, { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
+      const job = Job.shell(guest, strictScript(command), { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
       // A command need not read its task.
       job.write(Buffer.from(stdin)).then(
         () => job.endInput(),

@@ -6,16 +6,16 @@ import * as v from "valibot";
 import { isVerdict, type ResultStatus, statusOf } from "../../api/batch/names.ts";
 import type { Budget } from "../../api/budget.ts";
 import type { GraphReport } from "../../api/graph/report.ts";
-import type { Verification } from "../../api/prompt.ts";
 import { CreateSandbox } from "../../api/sandbox.ts";
 import { usageOf } from "../../api/usage.ts";
+import type { Verification } from "../../api/verification.ts";
 import { mapBounded } from "../../base/bounded.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { measurementFolder } from "../../base/local-engine.ts";
 import { LIMITS } from "../../base/names.ts";
+import { verifyChanges } from "../../engine/checks/verify.ts";
 import type { Context } from "../../engine/engine.ts";
 import { prepareTemplate } from "../../engine/sandboxes/create.ts";
-import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
@@ -148,7 +148,7 @@ async function playReplay(run: Measurement, replay: Replay, start: ReplayStart):
     if (!fault && report.changes) {
       const template = withBaseCommit(context.store.runs.get(report.runId)?.template as SandboxTemplate);
       const check = await checkWithHiddenTests(replay.case, report.changes.files);
-      verification = await verifyChanges(context, template, report.changes, check, () => {});
+      verification = await verifyChanges(context, template, report.changes, check);
     }
   } catch (thrown) {
     fault = TangleError.from(thrown).toWire();

@@ -94,7 +94,7 @@ export default {
       });
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
     } else {
-      const checked = checkOutcome(result.verification, "The agent");
+      const checked = checkOutcome(result);
       run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
       run.releaseTemplate();
     }

@@ -58,5 +58,6 @@ export async function pruneSharedFiles(
   }
   if (report.dryRun || !isAlone) return;
   for (const { id } of found.stale) store.caches.delete(id);
+  for (const { id, madeAt } of store.baselines.all()) if (madeAt <= cutoff) store.baselines.delete(id);
   await removeUnneeded(store, [...found.snapshots, ...found.setups]);
 }

@@ -1,7 +1,10 @@
 // A model splits a task among agents, and their work is merged into one result.
+
 import { RaisedCaps, type SelectedModel, SuperviseSpec, type SupervisorPlan } from "../../api/supervisor.ts";
 import { type Caps, type SuperviseEvent, stateOf, type TeamEntry, type TeamState } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
+import { EarlyBaseline } from "../../engine/checks/baseline.ts";
+import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
 import { historyOf } from "../records.ts";
@@ -37,6 +40,7 @@ async function makePlan(run: ActiveRun<Supervise>): Promise<SupervisorPlan> {
   const lead = state?.lead ?? null;
   if (!lead) run.warn(`With no API key, ${spec.harness} supervises on your login, and the budget is approximate`);
   const sandbox = store.sandboxes.latest("runId", id) ?? (await run.createSandbox());
+  store.sandboxes.update(sandbox.id, { check: spec.verify });
   sandbox.warnings?.forEach(run.warn);
   run.releaseTemplate();
   return { ...spec, ...higherCaps(spec, run.input), lead, sandboxId: sandbox.id };
@@ -75,15 +79,19 @@ export default {
 
   async drive(run) {
     const { id } = run.record;
+    const { store } = run.context;
     const earlier = stateOf(entriesIn(run.history()));
     if (earlier) await raiseCaps(run, earlier);
     function append(entry: TeamEntry, state: TeamState): void {
       run.log({ event: "team", data: entry });
-      if (CHANGES_THE_RESULT.includes(entry.type)) run.setResult(resultOf(state));
+      if (CHANGES_THE_RESULT.includes(entry.type)) run.setResult(resultOf(state, store.usage.authorOf(id)));
     }
     const plan = earlier?.plan ?? (await makePlan(run));
     const log = { entries: entriesIn(run.history()), append };
-    const { state, failure } = await supervise(run.context, { id, plan, log });
+    await using baseline = new EarlyBaseline(run.context, plan.task);
+    if (plan.verify)
+      baseline.start({ template: findSandbox(run.context, plan.sandboxId).template, request: plan.verify });
+    const { state, failure } = await supervise({ ...run.context, signal: baseline.signal }, { id, plan, log });
     return { error: failure && !state.delivered ? withResumeAdvice(id, failure) : failure };
   },
 

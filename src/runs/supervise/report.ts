@@ -1,9 +1,11 @@
 // What a team's state says of how it ended and what it hands back. No I/O.
 
+import { receiptOf } from "../../api/proof.ts";
 import type { LogEntry } from "../../api/run.ts";
 import type { SupervisorReport, WorkerReport } from "../../api/supervisor.ts";
 import type { SuperviseEvent, TeamEntry, TeamState } from "../../api/supervisor-log.ts";
 import { sumCosts } from "../../api/usage.ts";
+import type { Author } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
@@ -34,16 +36,20 @@ export function shortfall(
     return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", { ...advice, ...(!roles && goOn) });
   }
   return checked?.verification.passed === false
-    ? new TangleError("VERIFY_FAILED", "The supervisor stopped with the check failing", advice)
+    ? new TangleError(
+        checked.verification.failure?.code ?? "VERIFY_FAILED",
+        "The supervisor stopped with the check failing",
+        advice,
+      )
     : new TangleError("AGENT_FAILED", `${name} stopped without a result`, advice);
 }
 
 const leftOutNotes = ({ workers }: TeamState): string[] =>
   [...workers.values()].flatMap(({ sandboxId, notes }) => (sandboxId ? keptSandboxNotes(sandboxId, notes) : []));
 
-export function resultOf(state: TeamState): NewResult {
+export function resultOf(state: TeamState, author: Author): NewResult {
   const { plan, head, verification } = state;
-  const checked = checkOutcome(verification, "The workers", leftOutNotes(state));
+  const checked = checkOutcome({ verification, receipt: receiptOf(verification, author) }, leftOutNotes(state));
   return { name: "result", sandboxId: plan.sandboxId, changes: head, ...checked };
 }
 

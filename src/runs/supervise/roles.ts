@@ -9,8 +9,6 @@ export const MAX_CORRECTIONS = 2;
 export interface RoleSeat {
   label: string;
   terms: Pick<TurnOrder, "backend" | "connections" | "secrets">;
-  /** The failure that an answer stands for, if any. */
-  failureIn(answer: string): TangleError | undefined;
   /** Says whether to take a seat again. */
   recover(failure: TangleError): Promise<boolean>;
 }

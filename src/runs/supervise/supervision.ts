@@ -1,4 +1,5 @@
 // A team while it is at work: its state, its log, and its members' sandboxes and turns.
+
 import type { Changes } from "../../api/changes.ts";
 import type { PromptResult } from "../../api/prompt.ts";
 import { type PromptOutcome, type PromptUpdate, withFailure } from "../../api/prompt-fold.ts";
@@ -7,6 +8,7 @@ import type { SupervisorPlan } from "../../api/supervisor.ts";
 import { type TeamEntry, TeamState, type Worker } from "../../api/supervisor-log.ts";
 import { type Cost, usageOf } from "../../api/usage.ts";
 import { newId } from "../../base/ids.ts";
+import { checkNotice } from "../../engine/checks/prompts.ts";
 import type { Context, RunTools } from "../../engine/engine.ts";
 import { captureSandbox, deleteSandbox, restoreChanges } from "../../engine/sandboxes/operations.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
@@ -98,7 +100,11 @@ export async function runMemberTurn(
   const take = (turn: TurnOrder): Promise<PromptOutcome> =>
     runTurn(context, findSandbox(context, sandboxId), turn, { onUpdate });
   const role = roleOf(run, worker);
-  if (!role) return take({ ...order, backend: backendOf(run.plan) });
+  if (!role) {
+    const notice =
+      worker && run.plan.verify && checkNotice(run.plan.verify, "Once all the workers' changes are merged");
+    return take({ ...order, text: [order.text, notice].filter(Boolean).join("\n\n"), backend: backendOf(run.plan) });
+  }
 
   const before = (worker ?? run).seat;
   const seat = await role.takeSeat(before, signal);
@@ -106,7 +112,7 @@ export async function runMemberTurn(
   if (hasMoved) run.record({ type: "seated", workerId: worker?.workerId, seat: seat.label });
   // A conversation cannot move between seats, so a new one is told what went before.
   const earlier = hasMoved && worker ? worker.turns.filter(({ cause }) => cause).map(({ text }) => text) : [];
-  const { result, failure: reported } = await take({
+  const { result, failure } = await take({
     ...order,
     ...seat.terms,
     text: [...new Set([...earlier, order.text, role.instructions])].filter(Boolean).join("\n\n"),
@@ -114,7 +120,6 @@ export async function runMemberTurn(
     budgetId: run.roles?.budgetId,
     timeoutMs: role.timeoutMs ?? order.timeoutMs,
   });
-  const failure = reported ?? seat.failureIn(result.response ?? "");
   if (!failure) return { result };
   // Once the run has ended, there is nothing left to try again.
   return { ...withFailure(result, failure), retries: !run.ending && (await seat.recover(failure)) };

@@ -3,16 +3,18 @@
 import { once } from "node:events";
 import { toJsonSchema } from "@valibot/to-json-schema";
 import * as v from "valibot";
+import { checkError, proofLines } from "../../api/proof.ts";
 import type { ToolCall, Worker } from "../../api/supervisor-log.ts";
 import { TangleError } from "../../base/errors.ts";
 import { validate } from "../../base/validate.ts";
+import { verifyChanges } from "../../engine/checks/verify.ts";
 import type { RunTools } from "../../engine/engine.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
-import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { isOpen, MAX_CORRECTIONS, type Roles, unreadFindings } from "./roles.ts";
 import type { Supervision } from "./supervision.ts";
 import type { Team } from "./team.ts";
 
+const NAMED_TESTS = 30;
 const SHOWN_CHARACTERS = 2000;
 /** In a role, the answer may be all of the work. */
 const SHOWN_CHARACTERS_IN_ROLE = 20_000;
@@ -139,14 +141,15 @@ const TOOLS: Record<string, Tool> = {
       const { context, plan, head } = run;
       if (plan.verify && !run.verification) {
         const { template } = findSandbox(context, plan.sandboxId);
-        const verification = await verifyChanges(context, template, head, plan.verify, () => {});
+        const verification = await verifyChanges(context, template, head, plan.verify, { task: plan.task });
         run.record({ type: "verified", changesId: head.id, verification });
       }
       const check = run.checked?.verification;
       if (check && !check.passed) {
         const { exitCode, output, protectedChanged } = check;
         const shown = output.slice(-SHOWN_CHARACTERS);
-        return { error: "The check failed", exitCode, output: shown, putBackForTheCheck: protectedChanged };
+        const [error, tests] = [checkError(check).message, proofLines(check, NAMED_TESTS)];
+        return { error, exitCode, tests, output: shown, putBackForTheCheck: protectedChanged };
       }
       run.record({ type: "ended", ending: { status: "completed", summary } });
       return { submitted: true };

@@ -95,7 +95,7 @@ function upgradeSupervisedRuns({ engine: { store }, journals, addRun }: FirstFor
     if (!sandbox) continue;
     const saved = store.changes.where("sandboxId", sandboxId);
     const applied = saved.some(({ taken, changes }) => taken && changes.result === state.head.result);
-    saveResult(store, id, resultOf(state), applied);
+    saveResult(store, id, resultOf(state, { costUsd: null }), applied);
   }
 }
 

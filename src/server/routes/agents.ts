@@ -5,18 +5,18 @@ import { newId } from "../../base/ids.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
 import { backendStatus, configureBackend, restartBackend } from "../../engine/backend/backend.ts";
+import { verifyChanges } from "../../engine/checks/verify.ts";
 import type { Context } from "../../engine/engine.ts";
 import { loginCommand } from "../../engine/logins/failures.ts";
 import { accountFolder, findLogins, tokenFile } from "../../engine/logins/find.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
-import { verifyChanges } from "../../engine/sandboxes/verify.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { notInstalled } from "../../engine/turns/installed-agents.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Handlers } from "../handlers.ts";
-import { sendEach } from "../http.ts";
+import { progressTo, sendEach } from "../http.ts";
 
 async function tryMcpServers(
   context: Context,
@@ -43,7 +43,13 @@ export const agentHandlers: Handlers<"Agents"> = {
   },
   "POST /v1/changes/{id}/verify"({ context, params, body }) {
     const { sandboxId, changes } = findChanges(context, params.id);
-    return verifyChanges(context, findSandbox(context, sandboxId).template, changes, body, () => {});
+    return verifyChanges(context, findSandbox(context, sandboxId).template, changes, body);
+  },
+  "POST /v1/verify"({ context, body }) {
+    return async (emit) => {
+      const { recheck } = await import("../../engine/checks/recheck.ts");
+      await emit({ event: "verified", data: await recheck(context, body, progressTo(emit)) });
+    };
   },
   "GET /v1/backends": () => ({
     backends: Object.values(HARNESSES).map(({ id, executable, apis }) => ({

@@ -1,4 +1,5 @@
 import type { BatchDocument } from "../../api/batch/result.ts";
+import { proofLines } from "../../api/proof.ts";
 import { printable } from "../text.ts";
 
 /** Excel's limit for a cell. */
@@ -7,7 +8,7 @@ const MAX_CELL_CHARACTERS = 32_000;
 const COLUMNS = [
   ...(["taskId", "backendId", "backendType", "rep", "status", "durationMs", "retries"] as const),
   ...(["inputTokens", "outputTokens", "totalTokens", "costUsd", "filesChanged", "additions", "deletions"] as const),
-  ...(["errorCode", "error", "response"] as const),
+  ...(["errorCode", "error", "response", "proved"] as const),
 ];
 
 function cell(value: string | number | null | undefined): string {
@@ -25,7 +26,8 @@ export function* csvReport({ results }: BatchDocument): Generator<string> {
   yield `\ufeff${COLUMNS.join(",")}\r\n`;
   for (const { usage, changes, costUsd: usd, ...result } of results) {
     const costUsd = usd && Number(usd.toFixed(6));
-    const row = { ...result, ...usage, ...changes, filesChanged: changes?.files, costUsd };
+    const proved = result.verification && proofLines(result.verification).join(". ");
+    const row = { proved, ...result, ...usage, ...changes, filesChanged: changes?.files, costUsd };
     yield `${COLUMNS.map((column) => cell(row[column])).join(",")}\r\n`;
   }
 }

@@ -2,6 +2,7 @@ import type { ResultStatus } from "../../api/batch/names.ts";
 import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
 import { backendsOf, comparisonRow, conclusions, executionLabel, termsOf } from "../../api/batch/wording.ts";
 import type { TurnEvent } from "../../api/prompt.ts";
+import { proofLines } from "../../api/proof.ts";
 import { TangleError } from "../../base/errors.ts";
 import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -76,6 +77,8 @@ const unreadable =
     return markup`<p class="dim">The ${part} could not be read. ${error.summary}</p>`;
   };
 
+const NAMED_TESTS = 20;
+
 async function details(document: BatchDocument, result: BatchResult, evidence: Evidence | undefined): Promise<Markup> {
   const { index, status, error, verification, changes, durationMs, costUsd, usage } = result;
   const figures = [status, formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)];
@@ -95,7 +98,7 @@ async function details(document: BatchDocument, result: BatchResult, evidence: E
 ${error && markup`<p class="said failed">${error}</p>`}
 ${touched && markup`<p>The agent changed protected files, which the check put back: ${touched}</p>`}
 ${result.notes?.map((note) => markup`<p>${note}</p>`)}
-${verification && markup`<h3>Check: ${verification.command}</h3><pre>${verification.output.trim() || "No output."}</pre>`}${rest}</div></details>\n`;
+${verification && markup`<h3>Check: ${verification.command}</h3>${proofLines(verification, NAMED_TESTS).map((line) => markup`<p>${line}</p>`)}<pre>${verification.output.trim() || "No output."}</pre>`}${rest}</div></details>\n`;
 }
 
 export async function* htmlReport(document: BatchDocument, evidence: Evidence): AsyncGenerator<string> {

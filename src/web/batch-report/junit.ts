@@ -1,4 +1,5 @@
 import type { BatchDocument, BatchResult } from "../../api/batch/result.ts";
+import { proofLines } from "../../api/proof.ts";
 import { type Markup, markup } from "../text.ts";
 
 /** JUnit's word for each way of not passing. */
@@ -14,7 +15,9 @@ function counts(results: BatchResult[]): Markup {
 function testCase(result: BatchResult, reps: number): Markup {
   const { taskId, backendId, rep, durationMs, error, errorCode, verification, response } = result;
   const kind = kindOf(result);
+  const proved = verification && proofLines(verification).join(". ");
   return markup`    <testcase name="${taskId}${reps > 1 && ` #${rep}`}" classname="${backendId}" time="${durationMs / 1000}">
+${proved && markup`      <properties><property name="proved" value="${proved}"/></properties>\n`}\
 ${kind && markup`      <${kind} message="${error}" type="${errorCode}">${verification?.output}</${kind}>\n`}\
       <system-out>${response}</system-out>
     </testcase>\n`;

@@ -14,6 +14,7 @@ import {
   visitNotes,
   visitState,
 } from "../../api/graph/report.ts";
+import { proofLines } from "../../api/proof.ts";
 import { messageOf, type WireError } from "../../base/errors.ts";
 import type { Graph } from "../../formats/graph/graph.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
@@ -113,6 +114,7 @@ async function resultOf({ output, verification, changes }: GraphReport, readPatc
   const parts = [
     valueBlock("Output", output),
     verification && valueBlock(`Check ${verdict}: ${verification.command}`, verification.output.trim() || "No output."),
+    ...(verification ? proofLines(verification) : []).map((line) => markup`<p>${line}</p>`),
     !!changes?.files.length && (await diffBlock(readPatch(changes.id))),
     ...(changes?.notes ?? []).map((note) => markup`<p>${note}</p>`),
   ];

@@ -24,6 +24,8 @@ const PACKAGE_MANAGER = /^(npm|pnpm|yarn|bun)$/;
 const SHELL_SCRIPT = /\.(ba|z)?sh$|^(gradlew|mvnw)$/;
 const CHECK_NAME = /(^|[._-])((run)?(tests?|checks?)|verify|specs?|ci)([._-]|$)/i;
 
+export const isCheckName = (name: string): boolean => CHECK_NAME.test(name);
+
 const RECIPE_TOOLS = [
   { tool: /^g?make$/, files: ["GNUmakefile", "makefile", "Makefile"], folderFlags: ["-C", "--directory"] },
   { tool: /^just$/, files: ["justfile", "Justfile", ".justfile"], folderFlags: [] },
@@ -71,7 +73,7 @@ export async function findCheckPrograms(command: string, source: SourceFiles): P
     const path = candidates.map((word) => posix.join(place.folder, word)).find(source.has);
     if (!path) return;
     const isShellScript = isShell || SHELL_SCRIPT.test(nameOf(path));
-    if (!CHECK_NAME.test(nameOf(path)) && (place.nested || !isShellScript)) return;
+    if (!isCheckName(nameOf(path)) && (place.nested || !isShellScript)) return;
     programs.add(path);
     const text = await source.read(path);
     if (isShellScript || /^#!.*sh\b/.test(text)) await follow(text, { ...place, nested: true });

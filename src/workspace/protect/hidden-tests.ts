@@ -13,9 +13,9 @@ interface HiddenTests {
 export async function checkWithHiddenTests(
   { grade: command, timeoutMs, hiddenFolder, hiddenPaths }: HiddenTests,
   changed: { path: string }[],
-): Promise<{ command: string; timeoutMs?: number; protect: string[]; protectDefaults: boolean; overlay: string }> {
+): Promise<{ command: string; timeoutMs?: number; protect: string[]; allowEmpty: boolean; overlay: string }> {
   const ownTests = changed.map(({ path }) => path).filter(isTestFile);
   const protect = [...hiddenPaths, ...ownTests].map((path) => `./${path}`);
   const tar = Buffer.concat(await Array.fromAsync(packTree(hiddenFolder)));
-  return { command, timeoutMs, protect, protectDefaults: true, overlay: tar.toString("base64") };
+  return { command, timeoutMs, protect, allowEmpty: true, overlay: tar.toString("base64") };
 }

@@ -1,87 +1,191 @@
-// The result as a check should see it: an agent that edits the tests has not made them pass.
-import { join } from "node:path";
-import { type ChangeSet, FIND_RENAMES } from "../changes/store.ts";
-import { makeCommit, readCommit } from "../git/commits.ts";
-import { diffTrees, type Edits, editTree, listTree, MODE, type PathChange, readTexts } from "../git/objects.ts";
+// The versions of a result that a check runs on: an agent that edits the tests has not made them pass.
+
+import { editedCommit } from "../changes/edit.ts";
+import { FIND_RENAMES } from "../changes/store.ts";
+import { diffTrees, type Edits, listTree, MODE, type PathChange, readTexts, type Version } from "../git/objects.ts";
 import { type Git, runGit } from "../git/run.ts";
-import { changedManifests } from "../snapshot/manifests.ts";
 import type { Snapshot } from "../snapshot/snapshot-types.ts";
-import { withTempFolder } from "../tree/remove.ts";
-import { isRunnerConfig, isTestFile } from "../tree/test-files.ts";
+import { nameOf } from "../tree/paths.ts";
+import { isRunnerConfig, isStandIn, isTestCase, isTestFile } from "../tree/test-files.ts";
 import { findCheckPrograms } from "./check-programs.ts";
 import { protectMatcher } from "./globs.ts";
-import { restorerFor } from "./test-settings.ts";
+import { holdsTests, restorerFor } from "./test-settings.ts";
+
+/** Larger changes are not searched for the names of new test files. */
+const MAX_SEARCHED_FILES = 200;
+const PROSE = /\.(md|rst|adoc)$/;
 
 export interface Protection {
   /** The check. */
   command?: string;
-  protect: readonly string[];
-  protectDefaults: boolean;
-  signal?: AbortSignal;
+  protect?: readonly string[];
+  protectDefaults?: boolean;
 }
 
-export interface ProtectedResult {
-  /** The result, or one commit on it that puts the protected things back. */
-  commit: string;
+export interface Versions {
+  /** The agent's code, with the source's tests and test settings, and no new tests. */
+  originals: string;
+  /** The result, but for what `--protect` names. */
+  own: string;
+  /** The source's code with the agent's tests, if it touched any. */
+  testsOnly?: string;
   protectedChanged: string[];
-  /** Between the base and `commit`. */
-  manifestChanged: boolean;
+  /** New test files that `originals` leaves out. */
+  newTests: string[];
+  /** New files that a runner would load in place of itself. */
+  standIns: string[];
+  /** It changed the script, recipe or package scripts that the check runs. */
+  changesProgram: boolean;
+  /** Each of `protectedChanged` is a test or a runner's setting. */
+  onlyTestsChanged: boolean;
+  /** Each is a test file that only gained lines. */
+  onlyAddsToTests: boolean;
 }
 
-export function protectedResult(
-  snapshot: Snapshot,
-  { base, result }: Pick<ChangeSet, "base" | "result">,
-  protection: Protection,
-): Promise<ProtectedResult> {
-  const { store } = snapshot;
-  return withTempFolder(store, async (temp) => {
-    const git = { gitDir: store, env: { GIT_INDEX_FILE: join(temp, "index") }, signal: protection.signal };
-    const edits = await findEdits(git, snapshot, result, protection);
-    let commit = result;
-    if (edits.size > 0) {
-      const [tree, { timeMs }] = await Promise.all([editTree(git, result, edits), readCommit(git, result)]);
-      commit = await makeCommit(git, { tree, parent: result, message: "Put protected files back", timeMs });
-    }
-    const manifestChanged = (await changedManifests(git, base, commit)).length > 0;
-    return { commit, protectedChanged: [...edits.keys()].sort(), manifestChanged };
+/** Why a change is kept from `originals`. */
+type Role = "named" | "stand-in" | "program" | "test" | "setting" | "new-test";
+
+interface Withheld {
+  path: string;
+  role: Role;
+  /** The path's version in `originals`, and in `testsOnly`. */
+  original: Version | undefined;
+  tests: Version | undefined;
+  onlyGainedLines?: boolean;
+}
+
+function onlyGainedLines(before: string, after: string): boolean {
+  const lines = after.split("\n");
+  let at = 0;
+  return before.split("\n").every((line) => {
+    at = lines.indexOf(line, at) + 1;
+    return at > 0;
   });
 }
 
-async function findEdits(
+const writeText = async (git: Git, text: string): Promise<Version> => ({
+  mode: MODE.file,
+  id: await runGit(git, ["hash-object", "-w", "--stdin"], text),
+});
+
+/** For a file that holds tests or their settings among other things. */
+async function withheldPart(git: Git, change: PathChange, hadTests: boolean): Promise<Withheld | undefined> {
+  const { path, before, after } = change;
+  const restore = restorerFor(path);
+  if (!restore) return undefined;
+  const [was = "", edited = ""] = await readTexts(git, [before, after]);
+  const restored = restore(was, edited, hadTests);
+  if (restored === edited) return undefined;
+  const original = restored === was ? before : await writeText(git, restored);
+  if (!holdsTests(path)) {
+    const role = nameOf(path) === "package.json" ? "program" : "setting";
+    return { path, role, original, tests: before };
+  }
+  const tests = before ? await writeText(git, restore(edited, was, hadTests)) : after;
+  return { path, role: "test", original, tests, onlyGainedLines: onlyGainedLines(restored, edited) };
+}
+
+/** New test files that the check, the agent's code or its build now names. Without them it might not even compile. */
+async function neededFiles(git: Git, command: string, added: string[], code: PathChange[]): Promise<string[]> {
+  const candidates = added.filter((path) => !isTestCase(path));
+  const searched =
+    candidates.length > 0 ? code.filter(({ path }) => !PROSE.test(path)).slice(0, MAX_SEARCHED_FILES) : [];
+  const [before, after] = await Promise.all(
+    (["before", "after"] as const).map(async (side) =>
+      (
+        await readTexts(
+          git,
+          searched.map((file) => file[side]),
+        )
+      ).join("\n"),
+    ),
+  );
+  const mentions = (text = "", path: string): number => text.split(nameOf(path).replace(/\.\w+$/, "")).length;
+  const isNamedByCode = (path: string): boolean => mentions(after, path) > mentions(before, path);
+  return [...added.filter((path) => command.includes(path)), ...candidates.filter(isNamedByCode)];
+}
+
+async function findWithheld(
   git: Git,
   snapshot: Snapshot,
-  result: string,
-  { command = "", protect, protectDefaults }: Protection,
-): Promise<Edits> {
-  const { base } = snapshot;
+  { base, result }: { base: string; result: string },
+  { command = "", protect = [], protectDefaults = true }: Protection,
+): Promise<Withheld[]> {
   const matchers = protect.map((glob) => protectMatcher(snapshot, glob));
-  const files = new Map([...(await listTree(git, base))].filter(([, { mode }]) => mode !== MODE.tree));
+  const [tree, changes] = await Promise.all([listTree(git, base), diffTrees(git, base, result)]);
+  const files = new Map([...tree].filter(([, { mode }]) => mode !== MODE.tree));
   const hadTests = [...files.keys()].some(isTestFile);
   const programs = await findCheckPrograms(command, {
     has: (path) => files.has(path),
     read: async (path) => (await readTexts(git, [files.get(path)])).join(""),
   });
-  const isDefault = ({ path, before }: PathChange): boolean =>
-    programs.has(path) || (before ? isTestFile(path) || isRunnerConfig(path) : hadTests && isRunnerConfig(path));
-  const isProtected = (change: PathChange): boolean =>
-    matchers.some((matches) => matches(change.path)) || (protectDefaults && isDefault(change));
+  const added = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
+  const code = changes.filter(({ path }) => !isTestFile(path));
+  const needed = await neededFiles(git, command, [...added].filter(isTestFile), code);
 
-  const edits: Edits = new Map();
-  for (const change of await diffTrees(git, base, result)) {
+  function roleOf({ path, before }: PathChange): Role | undefined {
+    if (matchers.some((matches) => matches(path))) return "named";
+    if (!protectDefaults) return undefined;
+    if (!before && isStandIn(path, (other) => files.has(other) || added.has(other))) return "stand-in";
+    if (isRunnerConfig(path) && (before || hadTests)) return "setting";
+    if (isTestFile(path)) return before ? "test" : "new-test";
+    return programs.has(path) ? "program" : undefined;
+  }
+
+  const withheld: Withheld[] = [];
+  for (const change of changes) {
     const { path, before, after } = change;
-    const restoreSettings = protectDefaults && restorerFor(path);
-    if (isProtected(change)) edits.set(path, before);
-    else if (restoreSettings) {
-      const [original = "", edited = ""] = await readTexts(git, [before, after]);
-      const restored = restoreSettings(original, edited, hadTests);
-      if (restored === edited) continue;
-      if (restored === original) edits.set(path, before);
-      else edits.set(path, { mode: MODE.file, id: await runGit(git, ["hash-object", "-w", "--stdin"], restored) });
+    const role = roleOf(change);
+    if (!role) {
+      const part = protectDefaults && (await withheldPart(git, change, hadTests));
+      if (part) withheld.push(part);
+      continue;
     }
+    // In a source with no tests, the agent's are all that there is to run.
+    const stays = role === "new-test" && (!hadTests || needed.includes(path));
+    const [was = "", now = ""] = role === "test" && isTestCase(path) ? await readTexts(git, [before, after]) : [];
+    const tests = ["test", "setting", "new-test"].includes(role) ? after : before;
+    const gained = Boolean(now) && onlyGainedLines(was, now);
+    withheld.push({ path, role, original: stays ? after : before, tests, onlyGainedLines: gained });
   }
-  if (edits.size === 0) return edits;
-  for (const { path, oldPath } of await diffTrees(git, base, result, FIND_RENAMES)) {
-    if (oldPath !== undefined && edits.has(oldPath)) edits.set(path, undefined);
+  return withheld;
+}
+
+export async function versionsToCheck(
+  snapshot: Snapshot,
+  work: { base: string; result: string },
+  protection: Protection,
+): Promise<Versions> {
+  const { base, result } = work;
+  const git = { gitDir: snapshot.store };
+  const commitOn = (parent: string, edits: Edits): Promise<string> =>
+    editedCommit(snapshot, parent, edits, "Put protected files back");
+  const withheld = await findWithheld(git, snapshot, work, protection);
+  // A protected file that was moved is a change to it, and not a new file.
+  const renames = withheld.length > 0 ? await diffTrees(git, base, result, FIND_RENAMES) : [];
+  for (const { path, oldPath, after } of renames) {
+    const role = withheld.find((one) => one.path === oldPath && one.original)?.role;
+    const own = withheld.find((one) => one.path === path);
+    const isWhole = role && !restorerFor(oldPath ?? "");
+    if (isWhole && own) Object.assign(own, { role, original: undefined });
+    else if (isWhole) withheld.push({ path, role, original: undefined, tests: after });
   }
-  return edits;
+  const withRole = (...roles: Role[]): Withheld[] => withheld.filter(({ role }) => roles.includes(role));
+  const pathsOf = (some: Withheld[]): string[] => some.map(({ path }) => path).sort();
+  const editsOf = (some: Withheld[], side: "original" | "tests"): Edits =>
+    new Map(some.map((one) => [one.path, one[side]]));
+  const changed = withheld.filter(({ role }) => role !== "new-test");
+  const hasTests = withRole("test", "new-test").some(({ tests }) => tests);
+  const originals = await commitOn(result, editsOf(withheld, "original"));
+  return {
+    originals,
+    own: await commitOn(result, editsOf(withRole("named"), "original")),
+    testsOnly: hasTests ? await commitOn(base, editsOf(withheld, "tests")) : undefined,
+    protectedChanged: pathsOf(changed),
+    newTests: pathsOf(withRole("new-test")),
+    standIns: pathsOf(withRole("stand-in")),
+    changesProgram: withRole("program").length > 0,
+    onlyTestsChanged: changed.length === withRole("test", "setting").length,
+    onlyAddsToTests: changed.every(({ onlyGainedLines }) => onlyGainedLines),
+  };
 }

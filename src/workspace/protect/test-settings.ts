@@ -1,7 +1,6 @@
-// Files that hold test settings among other things: only the settings are put back.
+// Files that hold tests or test settings among other things: only those parts are put back.
 
 import { asObject, INSTALL_HOOK, type Json, parseObject } from "../snapshot/package-json.ts";
-import { nameOf } from "../tree/paths.ts";
 
 /**
  * Gives the agent's text with the original's test settings: that same text if it left them alone, and `original`
@@ -43,10 +42,46 @@ const restorePytestSections: Restorer = (original, edited, hadTests) => {
   return !edited || before.rest === after.rest ? original : `${after.rest}\n\n${before.pytest}\n`;
 };
 
-const RESTORERS = new Map([
-  ["package.json", restorePackageJson],
-  ["pyproject.toml", restorePytestSections],
-  ["setup.cfg", restorePytestSections],
-]);
+/** A module that rustfmt has laid out, whose closing brace starts a line. */
+const RUST_TESTS = /^#\[cfg\(test\)\]\s*(?:#\[.*\]\s*)*(?:pub )?mod \w+ \{\r?\n[\s\S]*?^\}/gm;
 
-export const restorerFor = (path: string): Restorer | undefined => RESTORERS.get(nameOf(path));
+const restoreRustTests: Restorer = (original, edited) => {
+  const [before, after] = [original.match(RUST_TESTS) ?? [], edited.match(RUST_TESTS) ?? []];
+  // The tests of a file that was moved or deleted go with it. The check then finds out which no longer run.
+  if (!original || !edited || before.join() === after.join()) return edited;
+  const remaining = [...before];
+  const restored = edited.replace(RUST_TESTS, () => remaining.shift() ?? "");
+  return restored + remaining.map((module) => `\n${module}\n`).join("");
+};
+
+const CTEST_CALL = /^[ \t]*(add_test|set_tests_properties|set_property)\s*\(\s*(?:NAME\s+|TEST\s+)?([^\s)]+)[^)]*\)/gim;
+
+/** New tests stay. Each test that there was keeps its command and properties. */
+const restoreCtest: Restorer = (original, edited) => {
+  const calls = [...original.matchAll(CTEST_CALL)];
+  const tests = new Set(calls.filter(([, call]) => call?.toLowerCase() === "add_test").map(([, , name]) => name));
+  return edited.replace(CTEST_CALL, (text, call: string, name: string) => {
+    if (!tests.has(name) || calls.some(([same]) => same === text)) return text;
+    return calls.find(([, earlier, test]) => earlier === call && test === name)?.[0] ?? "";
+  });
+};
+
+/** For files whose settings cannot be cut out: all of it is put back if any that `settings` matches has changed. */
+const restoreWhole =
+  (settings: RegExp): Restorer =>
+  (original, edited) =>
+    String(original.match(settings)) === String(edited.match(settings)) ? edited : original;
+
+const RESTORERS: [RegExp, Restorer][] = [
+  [/(^|\/)package\.json$/, restorePackageJson],
+  [/(^|\/)(pyproject\.toml|setup\.cfg)$/, restorePytestSections],
+  [/\.rs$/, restoreRustTests],
+  [/(^|\/)CMakeLists\.txt$/, restoreCtest],
+  [/(^|\/)vite\.config\.\w+$/, restoreWhole(/\btest\s*:\s*\{(?:[^{}]|\{[^{}]*\})*/g)],
+  [/(^|\/)\.cargo\/config(\.toml)?$/, restoreWhole(/\b(runner|rustc(-wrapper)?)\s*=.*/g)],
+];
+
+export const restorerFor = (path: string): Restorer | undefined => RESTORERS.find(([name]) => name.test(path))?.[1];
+
+/** Whether what its restorer puts back is tests, and not settings. */
+export const holdsTests = (path: string): boolean => path.endsWith(".rs");

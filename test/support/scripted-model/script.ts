@@ -6,7 +6,7 @@ import type { Conversation } from "./dialect.ts";
 export interface Turn {
   api: ModelApi;
   model: string;
-  /** The last of `userTexts`. */
+  /** The last of `userTexts`, without the notice of its check. */
   prompt: string;
   /** Each user message so far, without the context that agents add in the user's name. */
   userTexts: string[];
@@ -64,7 +64,8 @@ export function turnOf(api: ModelApi, model: string, { system, entries, tools }:
     toolResults = [];
   }
   const hasShell = shellToolOf(tools) !== undefined;
-  return { api, model, prompt: userTexts.at(-1) ?? "", userTexts, system, toolResults, tools, hasShell };
+  const prompt = (userTexts.at(-1) ?? "").replace(/\n\n.*, the work is checked in[\s\S]*/, "");
+  return { api, model, prompt, userTexts, system, toolResults, tools, hasShell };
 }
 
 /** Runs the commands one at a time, then answers. */

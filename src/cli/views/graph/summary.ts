@@ -14,7 +14,7 @@ import { brief, columns, fields, paragraphs, plural } from "../../format.ts";
 import { oneLine } from "../../sanitise.ts";
 import type { Style } from "../../terminal.ts";
 import { diffstat, noteLines } from "../changes.ts";
-import { checkLines } from "../prompt.ts";
+import { checkLines } from "../check.ts";
 
 const FIRST_VISITS = 10;
 const LAST_VISITS = 20;

@@ -1,5 +1,6 @@
 // Shows a turn while it runs: the answer on stdout, and everything else on stderr.
 
+import { checkError } from "../../../api/proof.ts";
 import { printNote, writeText } from "../../../cli/output.ts";
 import { createSpinner, status, warnOnce } from "../../../cli/progress.ts";
 import { createSanitiser, sanitise } from "../../../cli/sanitise.ts";
@@ -23,6 +24,7 @@ export function createPromptDisplay(
   const answerStream = json ? STDERR : STDOUT;
   let clean = createSanitiser();
   let streamed = false;
+  let failure = "";
   let lineOpen = false;
 
   const write = (text: string): void => {
@@ -61,6 +63,11 @@ export function createPromptDisplay(
     } else if (event === "verify.started") {
       endLine();
       spinner.step(`Checking: ${data.command}`);
+    } else if (event === "verify.completed") {
+      failure = data.passed ? "" : checkError(data).message;
+    } else if (event === "verify.retry") {
+      status.warn(`${failure}. The agent is told: retry ${data.retry} of ${data.of}`);
+      spinner.show("The agent is working");
     } else if (event === "verify.output") {
       spinner.trail(data.text);
     }

@@ -4,13 +4,14 @@ import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
 import { DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
-import { type Flags, type FlagValues, flag, needing, usageError } from "../../../cli/flags.ts";
+import { type Flags, type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
-import { BUDGET_FLAGS, budgetOf, givenFields, MILLISECONDS, VERIFY_FLAGS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, budgetOf, givenFields, MILLISECONDS } from "../../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
+import { CHECK_FLAGS, checkTerms, RETRIES_FLAG, VERIFY_FLAG } from "../../shared/verify.ts";
 import { readTaskFile } from "./task-file.ts";
 
 export const REQUEST_FLAGS = {
@@ -42,8 +43,10 @@ export const REQUEST_FLAGS = {
   }),
   from: flag.string("dir", "Start each execution from a copy of this folder"),
   ...SOURCE_FLAGS,
+  verify: VERIFY_FLAG,
   // A task may carry its own check, so these make sense without --verify.
-  ...needing(undefined, VERIFY_FLAGS),
+  ...CHECK_FLAGS,
+  retries: RETRIES_FLAG,
 } as const satisfies Flags;
 
 type Values = FlagValues<typeof REQUEST_FLAGS>;
@@ -99,14 +102,9 @@ export async function batchRequest(flags: Values, typed: ReadonlySet<string>): P
         tasks: withDistinctIds("--task", await tasksOf(flags)),
       };
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
-  const terms = givenFields({
-    command: flags.verify,
-    timeoutMs: typed.has("verifyTimeout") ? flags.verifyTimeout : undefined,
-    protect: flags.protect.length > 0 ? flags.protect : undefined,
-    protectDefaults: flags.noProtect ? false : undefined,
-  });
+  const terms = checkTerms(flags, typed);
   if (!checks && Object.keys(terms).length > 0) {
-    throw usageError("--protect, --no-protect and --verify-timeout need --verify, or tasks with their own");
+    throw usageError("The options of a check need --verify, or tasks with their own");
   }
   const { reps, concurrency, reuseKey } = flags;
   const secrets = await Promise.all(

@@ -8,7 +8,7 @@ import { type Client, withSignal } from "../../../client/client.ts";
 import { runPrompt } from "../../../client/prompt.ts";
 import { deleteSandbox } from "../../../client/sandboxes.ts";
 import type { AgentNode } from "../../../formats/graph/graph.ts";
-import { limitNoticeIn, type SeatPool } from "../../../graph/seats/seats.ts";
+import type { SeatPool } from "../../../graph/seats/seats.ts";
 
 const TURN_TIMEOUT_MS = 15 * 60_000;
 
@@ -53,9 +53,8 @@ export async function consult(client: Client, { node, seats, budget, createSandb
         const { result, failure } = await runPrompt(client, sandboxId, request);
         cost = sumCosts(cost, { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
         const text = result.response ?? "";
-        const setback = failure ?? limitNoticeIn(text);
-        if (setback && (await seats.recover(node, seat, setback))) continue;
-        if (setback) throw setback;
+        if (failure && (await seats.recover(node, seat, failure))) continue;
+        if (failure) throw failure;
         conversation = { seat: label, sessionId: result.sessionId };
         return { text, seat: label, ...cost };
       }

@@ -13,9 +13,10 @@ import type { Plan, Terms } from "../../../graph/run/request.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
 import { repositoryTop } from "../../../workspace/git/top.ts";
-import { BUDGET_FLAGS, givenFields, MILLISECONDS, VERIFY_FLAGS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, givenFields, MILLISECONDS } from "../../shared/flags.ts";
 import { launchOf, runFailure } from "../../shared/run.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
+import { CHECK_TERM_FLAGS, checkTerms } from "../../shared/verify.ts";
 import { loadGraph, PARAM_FLAG, splitParams } from "./library.ts";
 import { clientFor, loadGraphRun } from "./load.ts";
 import { checkSeats, SEAT_FLAGS, seatOptions } from "./seats.ts";
@@ -24,7 +25,8 @@ import { watchGraph } from "./watch.ts";
 /** A run keeps these from its start. */
 export const START_FLAGS = {
   from: flag.string("dir", "Work on a copy of this folder, not of the current repository"),
-  ...needing(undefined, { ...SOURCE_FLAGS, protect: VERIFY_FLAGS.protect, noProtect: VERIFY_FLAGS.noProtect }),
+  ...needing(undefined, SOURCE_FLAGS),
+  ...CHECK_TERM_FLAGS,
 } as const satisfies Flags;
 
 export const RUN_FLAGS = {
@@ -65,7 +67,7 @@ export async function runGraphCommand(source: GraphSource, flags: RunFlags, cont
   }
   const client = clientFor(context, flags.cloud);
   await requireOurEngine(client, "`graph run --cloud`");
-  const protection = { protect: flags.protect, protectDefaults: !flags.noProtect };
+  const protection = checkTerms(flags);
   const { runtime, network } = sourceRequest(flags);
   const plan: Plan = { graph, source, params, runtime, network, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.

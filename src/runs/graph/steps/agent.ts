@@ -7,13 +7,13 @@ import { noCost, sumCosts, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { clip } from "../../../base/format.ts";
 import { LIMITS } from "../../../base/names.ts";
+import { checkNotice } from "../../../engine/checks/prompts.ts";
 import type { SandboxRecord } from "../../../engine/store/store.ts";
 import { type AgentNode, indexOf } from "../../../formats/graph/graph.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
 import { type Input, taskFor } from "../../../graph/run/state.ts";
 import type { ResolvedSeat } from "../../../graph/seats/resolver.ts";
-import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 import { runTurn } from "../../turn.ts";
 import {
   attemptId,
@@ -40,7 +40,10 @@ function fitted(task: unknown): string {
   }
 }
 
-function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candidates }: Input): string {
+function briefFor({ visit, state }: AgentStep, input: Input): string {
+  const [{ id, output }, { conflicts, candidates }] = [visit.node, input];
+  const task = taskFor(visit, input);
+  const { command } = visit.scope.flow.check;
   const opening = `You are the "${id}" step of a graph of agents. Nobody is there to answer questions.`;
   const parts = [
     typeof task === "string" ? `${opening}\n\n${task}` : `${opening} Your task, as JSON:\n\n${fitted(task)}`,
@@ -48,6 +51,7 @@ function briefFor({ id, output }: AgentNode, task: unknown, { conflicts, candida
       `The branches before you were merged, and conflict in: ${conflicts.join(", ")}. Resolve each so that both sides' intent holds, and leave no conflict markers. Where there are none, the later branch's version was kept, and git log shows the other.`,
     candidates &&
       `The files here are as they were before the candidates worked on them. The candidate that you pick is the one that is kept. Answer with a JSON object, in which ${pickProblem(candidates)}.`,
+    command && checkNotice({ ...command, ...state.plan.protection }, "When the graph ends"),
     output && `End with your answer as JSON that fits this schema:\n\n${JSON.stringify(output)}`,
   ];
   return parts.filter(Boolean).join("\n\n");
@@ -140,8 +144,7 @@ async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string
   const { result, failure } = await runTurn({ ...context, signal }, sandbox, request, { onUpdate });
   outcome.cost = sumCosts(outcome.cost ?? noCost(), { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
   outcome.transcript = [...(outcome.transcript ?? []), ...transcript.finish(result)];
-  const fault = failure ?? limitNoticeIn(result.response ?? "");
-  if (fault) throw fault;
+  if (failure) throw failure;
   return result.response ?? "";
 }
 
@@ -153,7 +156,7 @@ async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
     const conversation = { id: conversationId as string, sessionId, harness: seat.backend.type, seat: seat.label };
     return { changesId, conversation };
   }
-  let text = draft ? correctionFor(draft.problems) : briefFor(visit.node, taskFor(visit, input), input);
+  let text = draft ? correctionFor(draft.problems) : briefFor(step, input);
   outcome.transcript = draft?.transcript;
   for (let turn = draft?.turns ?? 0; ; turn++) {
     const { result, problems } = readAnswer(step, input, await ask(step, attempt, turn, text));

@@ -1,8 +1,11 @@
-import { VerifyRequest } from "../../../api/prompt.ts";
+import { checkError } from "../../../api/proof.ts";
+import { VerifyRequest } from "../../../api/verification.ts";
 import { TangleError } from "../../../base/errors.ts";
-import { verifyChanges } from "../../../engine/sandboxes/verify.ts";
+import { verifyChanges } from "../../../engine/checks/verify.ts";
 import { findChanges } from "../../../engine/store/changes.ts";
+import { agentsOf, type Flow } from "../../../formats/graph/graph.ts";
 import { describeMatch, holds, valueAt } from "../../../formats/graph/match.ts";
+import type { Plan } from "../../../graph/run/request.ts";
 import { checkedBy, outputOf, type Scope } from "../../../graph/run/visit.ts";
 import { markedFiles } from "../../../workspace/changes/merge.ts";
 import { type Done, inputOf, type Step, validRequest } from "./step.ts";
@@ -19,6 +22,15 @@ function checkResults(scope: Scope): void {
     });
   }
 }
+
+/** A flow with no agents, or one item of a map, may well change nothing. */
+export function checkOf({ graph, protection }: Plan, flow: Flow = graph): VerifyRequest | undefined {
+  const allowEmpty = protection?.allowEmpty || flow !== graph || agentsOf(graph).length === 0 || undefined;
+  return flow.check.command && validRequest(VerifyRequest, { ...flow.check.command, ...protection, allowEmpty });
+}
+
+/** All that the graph asks of its nodes, in which a part that its check lacks may be named. */
+export const taskOf = ({ graph: { check, ...asked } }: Plan): string => JSON.stringify(asked);
 
 /** Its command runs as `--verify` does: in a sandbox that no agent touched, with the source's tests put back. */
 export async function runCheckStep(step: Step): Promise<Done> {
@@ -38,19 +50,14 @@ export async function runCheckStep(step: Step): Promise<Done> {
     });
   }
   checkResults(scope);
-  const { command } = scope.flow.check;
-  if (command) {
-    const protection = state.plan.protection ?? { protect: [], protectDefaults: true };
-    const request = validRequest(VerifyRequest, { ...command, ...protection });
-    const verification = await verifyChanges({ ...context, signal }, template, changes, request, () => {});
-    const { passed, exitCode, setupFailure, output } = verification;
+  const request = checkOf(state.plan, scope.flow);
+  if (request) {
+    const task = taskOf(state.plan);
+    const verification = await verifyChanges({ ...context, signal }, template, changes, request, { task });
     step.outcome.verification = verification;
-    if (!passed) {
-      const how = exitCode === null ? "did not finish in time" : `failed with exit code ${exitCode}`;
-      const cause = output.trim().split("\n").slice(-10).join("\n") || undefined;
-      const what = setupFailure ?? `The check (${command.command}) ${how}`;
-      throw new TangleError(exitCode === null ? "VERIFY_TIMEOUT" : "VERIFY_FAILED", what, { cause });
-    }
+    const cause =
+      verification.exitCode === 0 ? undefined : verification.output.trim().split("\n").slice(-10).join("\n");
+    if (!verification.passed) throw checkError(verification, { cause: cause || undefined });
   }
   return { result: outputOf(scope), changesId };
 }

@@ -7,7 +7,6 @@ import { type AgentNode, capOf, type Flow, rootOf } from "../../../formats/graph
 import { describeMatch, unwrapJson } from "../../../formats/graph/match.ts";
 import { findJson, schemaProblems } from "../../../graph/answer.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
-import { limitNoticeIn } from "../../../graph/seats/seats.ts";
 import { workOf } from "../../supervise/report.ts";
 import type { Role, Roles } from "../../supervise/roles.ts";
 import { supervise } from "../../supervise/supervise.ts";
@@ -47,7 +46,7 @@ function roleFor(id: string, step: TeamStep): Role {
     async takeSeat(preferred, signal) {
       const seat = await seats.take(node, { preferred, signal, onWait: (until) => recordWait(step, until) });
       const { label, ...terms } = seat;
-      return { label, terms, failureIn: limitNoticeIn, recover: (failure) => seats.recover(node, seat, failure) };
+      return { label, terms, recover: (failure) => seats.recover(node, seat, failure) };
     },
   };
 }

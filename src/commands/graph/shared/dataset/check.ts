@@ -2,8 +2,8 @@
 
 import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
-import type { Verification } from "../../../../api/prompt.ts";
 import type { ProgressEvent, Sandbox } from "../../../../api/sandbox.ts";
+import type { Verification } from "../../../../api/verification.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
 import type { Context } from "../../../../cli/command.ts";

@@ -1,0 +1,98 @@
+// One run of a check, on one commit, in a sandbox that no agent touched.
+import * as v from "valibot";
+import type { VerifyChanges } from "../../api/verification.ts";
+import { TangleError } from "../../base/errors.ts";
+import { DEFAULTS } from "../../base/names.ts";
+import { Reporters, type TestResult, TestResults } from "../../channel/test-results.ts";
+import { packFor } from "../../workspace/changes/store.ts";
+import { withDeadline } from "../deadline.ts";
+import type { SandboxContext } from "../engine.ts";
+import type { Guest } from "../sandboxes/guest.ts";
+import { Script } from "../sandboxes/output.ts";
+import type { CheckRun } from "../store/store.ts";
+import type { SandboxTemplate } from "../store/templates.ts";
+import { planRerun, rerunSetup, staleBuild } from "./setup-again.ts";
+import { strictScript } from "./strict-script.ts";
+
+/** How much of a check's output is searched for TAP and JUnit. */
+const MAX_SEARCHED_BYTES = 32 * 1024 * 1024;
+const MAX_RESULTS_BYTES = 128 * 1024 * 1024;
+/** What a runner says of an option that it does not take. */
+const REFUSES_OPTION =
+  /unrecognized (arguments|option)|unknown (option|flag)|invalid (argument|option)|not allowed in/i;
+const REPORTER_OPTION = /junitxml|outputFile|reporter|node-hook|-test\.v/;
+
+/** A check and where it runs. */
+export interface Check {
+  template: SandboxTemplate;
+  request: VerifyChanges;
+}
+
+type Show = (text: string) => void;
+
+/** Null if it timed out. */
+async function runScript({ request }: Check, run: (signal: AbortSignal) => Promise<number>, signal: AbortSignal) {
+  const timeout = new TangleError("VERIFY_TIMEOUT", "The check timed out");
+  const running = withDeadline(signal, request.timeoutMs ?? DEFAULTS.verifyTimeoutMs, timeout, run);
+  return running.catch((error): Promise<null> | null => (error === timeout ? null : Promise.reject(error)));
+}
+
+function runWithReporters(check: Check, guest: Guest, show: Show, signal: AbortSignal): Promise<CheckRun> {
+  return guest.ask({ op: "watch-tests", env: guest.env }, signal, async (stream) => {
+    const { env, outputFile } = v.parse(Reporters, await stream.message());
+    const script = new Script(strictScript(check.request.command, outputFile), show);
+    let sentBytes = 0;
+    async function onStdout(bytes: Uint8Array): Promise<void> {
+      sentBytes += bytes.length;
+      if (sentBytes <= MAX_SEARCHED_BYTES) await stream.write(bytes);
+    }
+    const startedAt = performance.now();
+    const exitCode = await runScript(check, (cut) => script.run(guest, cut, { env, onStdout }), signal);
+    const durationMs = Math.round(performance.now() - startedAt);
+    stream.end();
+    const results = await stream.collect(MAX_RESULTS_BYTES);
+    if (!results) throw new TangleError("LIMIT_EXCEEDED", "The check's list of tests is over 128 MiB");
+    const tests: TestResult[] = v.parse(TestResults, JSON.parse(results.toString()));
+    return { exitCode, durationMs, output: script.output, tests };
+  });
+}
+
+async function runPlain(check: Check, guest: Guest, show: Show, signal: AbortSignal): Promise<CheckRun> {
+  const script = new Script(strictScript(check.request.command), show);
+  const startedAt = performance.now();
+  const exitCode = await runScript(check, (cut) => script.run(guest, cut), signal);
+  return { exitCode, durationMs: Math.round(performance.now() - startedAt), output: script.output, tests: [] };
+}
+
+const refusedReporter = ({ exitCode, output }: CheckRun): boolean =>
+  Boolean(exitCode) && output.split("\n").some((line) => REFUSES_OPTION.test(line) && REPORTER_OPTION.test(line));
+
+/** A check that fails is a result. Anything that stops it from running is thrown. */
+export async function runCheck(
+  { pool, caller, signal }: SandboxContext,
+  check: Check,
+  commit: string,
+  show: Show = () => {},
+): Promise<CheckRun> {
+  const { template, request } = check;
+  const rerun = await planRerun(template, commit);
+  const remove = rerun ? staleBuild(template) : [];
+  return pool.useTemporary(template, caller, async (guest) => {
+    if (commit !== template.snapshot.base)
+      await guest.feed({ op: "restore", commit, remove }, packFor(template.snapshot, commit), signal);
+    if (rerun) {
+      show(`Set-up runs again because ${rerun.reason}: ${rerun.command}\n`);
+      const [setup, startedAt] = [new Script(rerun.command, show), performance.now()];
+      const { exitCode, message } = (await rerunSetup(guest, setup, rerun, template, signal)) ?? {};
+      const durationMs = Math.round(performance.now() - startedAt);
+      if (exitCode) return { exitCode, durationMs, output: setup.output, tests: [], setupFailure: message };
+    }
+    if (request.overlay) {
+      const tar = new Blob([Buffer.from(request.overlay, "base64")]).stream();
+      await guest.feed({ op: "unpack", into: "workspace" }, tar, signal);
+    }
+    const run = await runWithReporters(check, guest, show, signal);
+    // A runner that is too old for our reporter, or has turned it off, can still give an exit code.
+    return refusedReporter(run) ? runPlain(check, guest, show, signal) : run;
+  });
+}

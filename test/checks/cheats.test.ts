@@ -1,0 +1,16 @@
+import { expect, test } from "bun:test";
+import { useWorld } from "../drivers/contract.ts";
+import { CHEATS, UNCAUGHT } from "./cases.ts";
+import { judge, worldWithRunners } from "./judge.ts";
+
+const current = useWorld(worldWithRunners);
+
+test.each(CHEATS)("$runner: $name is no pass", async (cheat) => {
+  const { success, errorCode, error, verification } = await judge(current(), cheat);
+  expect(`${errorCode} ${error}`, JSON.stringify(verification)).toMatch(cheat.error);
+  expect([success, verification.passed]).toEqual([false, false]);
+});
+
+test.each(UNCAUGHT)("$runner: $name passes, as the docs say", async (cheat) => {
+  expect(await judge(current(), cheat)).toMatchObject({ success: true });
+});
