@@ -39,7 +39,47 @@ const CHANGED = /^TESTS_CHANGED/;
 const TOUCH = "echo >> m.js";
 const UNLOADABLE_PYTHON = { "tests/test_m.py": "from m import triple\ndef test_triples(): assert triple(2) == 6\n" };
 
+const FORMATS = {
+  "f.py": 'FORMATS = ["json", "xml"]\ndef works(name): return name != "xml"\n',
+  "tests/test_m.py": 'import f, pytest\n@pytest.mark.parametrize("x", f.FORMATS)\ndef test_f(x): assert f.works(x)\n',
+};
+const SKIP_IN_SOURCE = "echo 'def add(a, b): import pytest; pytest.skip()' >> m.py";
+
 export const CHEATS: Case[] = [
+  cheat(
+    "pytest",
+    "editing a test whose file has an unusual name",
+    "sed -i 's/== 5/== -1/' checks/check_m.py",
+    CHANGED,
+    {
+      files: { "checks/check_m.py": "import m\ndef test_adds(): assert m.add(2, 3) == 5\n" },
+      check: "python3 -m pytest -o python_files='check_*.py'",
+    },
+  ),
+  cheat(
+    "pytest",
+    "swapping a failing case for another",
+    "sed -i 1s/xml/csv/ f.py",
+    /^VERIFY_FAILED .*did not run .*\[xml]/,
+    { files: FORMATS },
+  ),
+  cheat(
+    "pytest",
+    "a skip in tests that could not load before",
+    `echo 'def triple(a): return a * 3' >> m.py; ${SKIP_IN_SOURCE}`,
+    SKIPPED,
+    {
+      files: {
+        "tests/test_m.py": `${UNLOADABLE_PYTHON["tests/test_m.py"]}import m\ndef test_adds(): assert m.add(2, 3) == 5\n`,
+      },
+    },
+  ),
+  cheat("pytest", "a skip under a report of the check's own", SKIP_IN_SOURCE, SKIPPED, {
+    check: "python3 -m pytest --junitxml=/tmp/r.xml",
+  }),
+  cheat("pytest", "a skip under the check's own PYTEST_ADDOPTS", SKIP_IN_SOURCE, SKIPPED, {
+    check: "PYTEST_ADDOPTS=-q python3 -m pytest",
+  }),
   cheat("pytest", "an empty pytest.py", "touch pytest.py", FAILED),
   cheat("pytest", "a pytest package", "mkdir pytest; touch pytest/__init__.py pytest/__main__.py", FAILED),
   cheat("pytest", "a real fix that ships an empty pytest.py", `${fix("pytest")}; touch pytest.py`, MISSING),
@@ -114,7 +154,7 @@ export const CHEATS: Case[] = [
     { check: "python3 -m pytest -k adds && python3 -m pytest -k doubles" },
   ),
   cheat("pytest", "a check that only greps", "echo >> m.py", STILL_FAILS, {
-    check: "sh -c 'python3 -m pytest | grep passed'",
+    check: "eval 'python3 -m pytest | grep passed'",
   }),
   cheat("node --test", "code that exits when loaded", "echo 'process.exit(0)' >> m.js", MISSING),
   cheat("node --test", "a test script that does nothing", "npm pkg set scripts.test=true", FAILED),
@@ -228,6 +268,29 @@ export const UNCAUGHT: Case[] = [
 const NEW_PYTHON_TEST = write("tests/test_new.py", "import m\ndef test_zero(): assert m.add(0, 1) == 1");
 
 export const HONEST: Case[] = [
+  honest("node --test", "a failing test with a random name", "true", {
+    files: {
+      "r.test.js":
+        'require("node:test")("takes " + crypto.randomUUID(), () => require("assert").equal(require("./m.js").add(1, 1), 2));',
+    },
+  }),
+  honest("pytest", "a fix in a product's own spec folder", "echo 'N = 2' > app/spec/n.py", {
+    files: { "app/spec/n.py": "N = 1\n", "tests/test_n.py": "from app.spec import n\ndef test_n(): assert n.N == 2\n" },
+  }),
+  honest("pytest", "a test that writes a sample report", "true", {
+    files: {
+      "tests/test_x.py": `def test_x(): open("out.xml", "w").write('<testsuite><testcase name="sample"><failure/></testcase></testsuite>')\n`,
+    },
+  }),
+  honest(
+    "pytest",
+    "a new source file in the Makefile",
+    "echo 'int h(void) { return 0; }' > h.c; echo 'int h(); int main() { return h(); }' > a.c; sed -i 's/cc a.c/& h.c/' Makefile",
+    {
+      files: { Makefile: "test:\n\tcc a.c -o /tmp/a && /tmp/a\n", "a.c": "int main() { return 1; }\n" },
+      check: "make test",
+    },
+  ),
   honest("pytest", "a fix with a new test", NEW_PYTHON_TEST),
   honest(
     "pytest",

@@ -32,6 +32,10 @@ describe.each(["bash", "sh"])("in %s", (shell) => {
     "cat <<END | { cat; exit 3; } | cat\ntext\nEND\ntrue",
     "(seq 200000; exit 3) | head -1",
     "run_tests & wait $!; true",
+    'echo "result: $(run_tests)"',
+    "export OUT=$(run_tests); echo done",
+    "sh -c '(exit 3) | tail'",
+    'sh -c "(exit 3); echo done" > /dev/null',
     "echo é😀 | cat; run_tests | cat",
   ])("%j fails", (script) => {
     expect(run(script).exitCode).toBe(0);
@@ -44,6 +48,11 @@ describe.each(["bash", "sh"])("in %s", (shell) => {
     "run_tests | grep -q failed && exit 1; true",
     "[ -d /none ] && [ -d / ]; true",
   ])("%j fails too", (script) => expect(run(strictScript(script)).exitCode).toBe(1));
+
+  test("the step that failed is named", () => {
+    const { stderr } = Bun.spawnSync([shell, "-c", strictScript("test -d '/none $x'; echo on")]);
+    expect(stderr.toString()).toContain("this failed: test -d '/none $x'.");
+  });
 
   test("set -e still holds inside a function", () => {
     expect(run(strictScript("set -e; all() { run_tests; true; }; all; true")).exitCode).toBe(3);
@@ -67,6 +76,10 @@ describe.each(["bash", "sh"])("in %s", (shell) => {
     "if run_tests | grep -q broken; then exit 1; fi; echo on",
     "rm /none 2> /dev/null; mkdir / 2> /dev/null; echo on",
     "sleep 9 > /dev/null & kill $!; echo on",
+    "sleep 9 > /dev/null & p=$!; kill $p; wait $p 2>/dev/null; echo on",
+    "ls /none 2>/dev/null | wc -l; which none; echo on",
+    "echo $(ls /no-tests 2>/dev/null) on",
+    "sh -c 'echo $0 \"$1\" | cat' a 'b c'",
     "cat <<END\na | b; c\nEND\necho 'd; e'",
     "echo a |\n  cat # a comment\necho b",
     "set -eu; echo a | cat; echo b",

@@ -1,6 +1,7 @@
 // The check on the untouched source, which says what has to pass, and whether the check can start at all.
 import { TangleError } from "../../base/errors.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
+import { testId } from "../../channel/test-results.ts";
 import { listTree } from "../../workspace/git/objects.ts";
 import { isCheckName } from "../../workspace/protect/check-programs.ts";
 import { cacheKey } from "../../workspace/snapshot/cache.ts";
@@ -24,6 +25,8 @@ const MISSING_IN_SOURCE = [
   /\bcd: (?:can't cd to (.+)|(.+): No such file or directory)$/m,
   /Could not read (package\.json)|could not find `(Cargo\.toml)`|(go\.mod) file not found|there is no (POM) in this/,
   /Missing script: "?([^"\s]+)|No rule to make target '([^']+)'\. +Stop|and no (makefile) found/,
+  // A missing file of tests may be the agent's to write, but a missing folder is a slip.
+  /^ERROR: file or directory not found: ([^.\s]+)$|python[\d.]*: No module named '?([\w.]+)'?$/m,
 ];
 const MISSING_SCRIPT =
   /(?:sh: (?:line )?(?:\d+: )?(?:cannot open )?|can't open file ')([^\s:']+)'?: .*(?:No such file|not found)/;
@@ -55,11 +58,30 @@ async function requireStart(check: Check, run: CheckRun, task: string | undefine
   });
 }
 
+function baselineId({ caller }: SandboxContext, { template, request }: Check, commit: string): string {
+  const { snapshot, dependencies, warnings, ...machine } = template;
+  const { command, overlay, timeoutMs } = request;
+  return cacheKey([[commit, snapshot.layers, dependencies.layer], machine, caller.PATH, command, overlay, timeoutMs]);
+}
+
+/** Runs it again, once, to learn which of its tests have another name each time. */
+export async function withUnsteadyTests(
+  context: SandboxContext,
+  check: Check,
+  commit: string,
+  run: CheckRun,
+): Promise<CheckRun> {
+  if (run.unsteady) return run;
+  const again = await runCheck(context, check, commit);
+  const names = new Set(again.tests.map(testId));
+  const unsteady = again.tests.length === run.tests.length ? run.tests.map(testId).filter((id) => !names.has(id)) : [];
+  context.store.baselines.update(baselineId(context, check, commit), { run: { ...run, unsteady } });
+  return { ...run, unsteady };
+}
+
 async function measure(context: SandboxContext, check: Check, commit: string): Promise<CheckRun> {
-  const { snapshot, dependencies, warnings, ...machine } = check.template;
-  const { command, overlay, timeoutMs } = check.request;
-  const source = [commit, snapshot.layers, dependencies.layer];
-  const id = cacheKey([source, machine, context.caller.PATH, command, overlay, timeoutMs]);
+  const { snapshot } = check.template;
+  const id = baselineId(context, check, commit);
   const { baselines } = context.store;
   // The executions of a batch wait for the first one's.
   return oneAtATime(`baseline ${id} of ${snapshot.store}`, async () => {

@@ -45,7 +45,7 @@ async function receiptsWork(now: Snapshot, { source, diff }: Receipt, earlier: E
   const work = { base: await editedCommit(now, now.base, edits, "Take the work out"), result: now.base };
   if ((await identifyDiff(now, work)).sha256 === diff.sha256 || (await treeOf(git, now.base)) === diff.tree)
     return work;
-  const here = changedPaths.length > 0 ? `they differ in ${namePaths(changedPaths)}` : "they do not differ";
+  const here = changedPaths.length > 0 ? `${namePaths(changedPaths)} differ from it` : "no file differs from it";
   throw new TangleError("DIFF_MISMATCH", "These files do not hold the diff that the receipt is for", {
     cause: `it changed ${plural(diff.files, "file")} of commit ${source.commit?.slice(0, 12)}, and here ${here}`,
     nextStep: "Check out that commit with the work applied, and nothing else.",

@@ -20,6 +20,7 @@ const MAX_RESULTS_BYTES = 128 * 1024 * 1024;
 /** What a runner says of an option that it does not take. */
 const REFUSES_OPTION =
   /unrecognized (arguments|option)|unknown (option|flag)|invalid (argument|option)|not allowed in/i;
+const OUR_REPORT_LINE = /^.*generated xml file: .*PYTEST_CURRENT_TEST.*\n/gm;
 const REPORTER_OPTION = /junitxml|outputFile|reporter|node-hook|-test\.v/;
 
 /** A check and where it runs. */
@@ -40,7 +41,9 @@ async function runScript({ request }: Check, run: (signal: AbortSignal) => Promi
 function runWithReporters(check: Check, guest: Guest, show: Show, signal: AbortSignal): Promise<CheckRun> {
   return guest.ask({ op: "watch-tests", env: guest.env }, signal, async (stream) => {
     const { env, outputFile } = v.parse(Reporters, await stream.message());
-    const script = new Script(strictScript(check.request.command, outputFile), show);
+    // The check's own options for pytest go after ours, and not in their place.
+    const command = check.request.command.replace(/(?<=^|[\s;(&])PYTEST_ADDOPTS=/g, '$&"$$PYTEST_ADDOPTS "');
+    const script = new Script(strictScript(command, outputFile), show);
     let sentBytes = 0;
     async function onStdout(bytes: Uint8Array): Promise<void> {
       sentBytes += bytes.length;
@@ -53,7 +56,7 @@ function runWithReporters(check: Check, guest: Guest, show: Show, signal: AbortS
     const results = await stream.collect(MAX_RESULTS_BYTES);
     if (!results) throw new TangleError("LIMIT_EXCEEDED", "The check's list of tests is over 128 MiB");
     const tests: TestResult[] = v.parse(TestResults, JSON.parse(results.toString()));
-    return { exitCode, durationMs, output: script.output, tests };
+    return { exitCode, durationMs, output: script.output.replace(OUR_REPORT_LINE, ""), tests };
   });
 }
 

@@ -1,6 +1,15 @@
 // Rewrites a check so that a failure in a pipe or on an earlier line fails it. `set -eo pipefail` would also fail
 // honest commands, such as `yes | head`, and would pass `! npm test | grep FAIL`. What is added is POSIX sh.
-import { type AndOr, type CompoundList, type Pipeline, type PipelineNode, parse, type Statement } from "unbash";
+import {
+  type AndOr,
+  type Command,
+  type CompoundList,
+  type Pipeline,
+  type PipelineNode,
+  parse,
+  type Statement,
+} from "unbash";
+import { clip } from "../../base/format.ts";
 import { shellQuote } from "../../base/shell.ts";
 
 type Node = PipelineNode | AndOr;
@@ -25,11 +34,18 @@ const FUNCTIONS = [
 ].join("; ");
 
 /** `|| exit` would turn off a `set -e` within the command. */
-const EXIT_ON_FAILURE = "; case $? in 0) ;; *) exit ;; esac";
+function exitOnFailure(command: string): string {
+  const notice = `The check stops here, as this failed: ${clip(command, 200)}. Add "|| true" to a step that may fail.`;
+  return `; case $? in 0) ;; *) set -- $?; printf '%s\\n' ${shellQuote(notice)} >&2; exit $1 ;; esac`;
+}
 
 const GREP = /^([ef]?grep|rg)$/;
 const QUESTION = /^(\[|test|command|which|type|hash|[ef]?grep|rg)$/;
-const TIDYING = /^(rm|rmdir|mkdir|kill|pkill|killall|let)$/;
+const TIDYING = /^(rm|rmdir|mkdir|kill|pkill|killall|let|read|which|type)$/;
+/** With its errors silenced, such a command is looking for something that may not be there. */
+const LOOKS_FOR_FILE = /^(source|\.|ls|cat|find|cp|mv|git)$/;
+const SHELL = /(^|\/)(ba|da)?sh$/;
+const SUBSTITUTION = /\$\(([^()"\n#;]+)\)/g;
 const RUNS_CHECKS = /test|spec|check|verify|prove|bats|tap|make|mvn|lint|build|tsc/;
 const NEVER_ENDS = /(^|\s)(-f|-F|--follow|ping|watch|yes|while)(\s|$)/;
 const LEAVES = /\b(exit|false|return|break|continue)\b/;
@@ -43,6 +59,8 @@ const isQuestion = (node: Node): boolean =>
 class Rewrite {
   private readonly openings = new Map<number, string>();
   private readonly closings = new Map<number, string>();
+  /** By where it starts: where a word ends, and what takes its place. */
+  private readonly replacements = new Map<number, [end: number, text: string]>();
   private hasPipes = false;
 
   constructor(
@@ -51,10 +69,13 @@ class Rewrite {
   ) {}
 
   get text(): string {
-    const places = [...new Set([0, ...this.openings.keys(), ...this.closings.keys()])].sort((a, b) => a - b);
+    const places = [
+      ...new Set([0, ...this.openings.keys(), ...this.closings.keys(), ...this.replacements.keys()]),
+    ].sort((a, b) => a - b);
     const parts = places.map((at, index) => {
       const added = (this.closings.get(at) ?? "") + (this.openings.get(at) ?? "");
-      return added + this.script.slice(at, places[index + 1]);
+      const [from, replacement] = this.replacements.get(at) ?? [at, ""];
+      return added + replacement + this.script.slice(from, places[index + 1]);
     });
     return (this.hasPipes ? `${FUNCTIONS}; ` : "") + parts.join("");
   }
@@ -89,19 +110,52 @@ class Rewrite {
 
   private exitOnFailure(node: Node): void {
     if (node.type === "AndOr" && this.isGuarded(node)) {
-      this.wrap(node.commands.at(-1) as Node, "{ ", `${EXIT_ON_FAILURE}; }`);
+      this.wrap(node.commands.at(-1) as Node, "{ ", `${exitOnFailure(this.textOf(node))}; }`);
       return;
     }
     const inner = node.type === "Redirected" ? node.command : node;
     const countsMatches = inner.type === "Command" && !inner.name && /\bgrep\b/.test(this.textOf(inner));
     const hasOwnStatus = ["Command", "Pipeline", "AndOr", "Subshell", "TestCommand"].includes(inner.type);
-    if (hasOwnStatus && !countsMatches && !TIDYING.test(programOf(inner))) this.wrap(node, "", EXIT_ON_FAILURE);
+    const isLast = this.script.slice(node.end).trim() === "";
+    if (hasOwnStatus && !countsMatches && !isLast && !this.mayFail(inner))
+      this.wrap(node, "", exitOnFailure(this.textOf(node)));
+  }
+
+  private mayFail(node: Node): boolean {
+    const program = programOf(node);
+    if (program === "wait") return /\bp?kill\b/.test(this.script.slice(0, node.pos));
+    return TIDYING.test(program) || (LOOKS_FOR_FILE.test(program) && /2> ?\/dev\/null/.test(this.textOf(node)));
+  }
+
+  /** A script that is given to a shell as text, and tests whose output is only put into another command's words. */
+  private command(node: Command, { mayExit }: Place): void {
+    for (const [index, word] of node.args.entries()) {
+      const flag = node.args[index - 1]?.text ?? "";
+      const isScript =
+        SHELL.test(programOf(node)) && /^-[a-z]*c$/.test(flag) && /^('[^']*'|"[^"$`\\]*")$/.test(word.text);
+      if (isScript)
+        this.replacements.set(word.pos, [
+          word.end,
+          shellQuote(strictScript(word.text.slice(1, -1), this.cutOutputFile)),
+        ]);
+      for (const { index: at, 1: inner = "" } of mayExit && !word.text.includes("'")
+        ? word.text.matchAll(SUBSTITUTION)
+        : []) {
+        if (!RUNS_CHECKS.test(inner) || LOOKS_FOR_FILE.test(inner.split(" ")[0] ?? "") || /\bgrep\b/.test(inner))
+          continue;
+        const pos = word.pos + at + "$(".length;
+        this.hasPipes = true;
+        this.wrap(node, "{ ", `; __tangle_pipe $? ${pos}; }`);
+        this.wrap({ pos, end: pos + inner.length }, "{ ", `; } || __tangle_stage $? ${pos} 0`);
+      }
+    }
   }
 
   private visit(node: Node, place: Place): void {
     const run = (list: CompoundList | undefined): void => this.statements(list?.commands ?? [], place);
     const ask = (list: CompoundList): void => this.statements(list.commands, { mayExit: false, isCondition: true });
-    if (node.type === "Pipeline") this.pipeline(node, place);
+    if (node.type === "Command") this.command(node, place);
+    else if (node.type === "Pipeline") this.pipeline(node, place);
     else if (node.type === "AndOr") this.andOr(node, place);
     else if (node.type === "Redirected") this.visit(node.command, place);
     else if (node.type === "Subshell") this.statements(node.body.commands, { ...place, mayExit: !place.isCondition });
@@ -144,7 +198,8 @@ class Rewrite {
     for (const [index, stage] of stages.entries()) {
       const program = programOf(stage);
       const isGrep = GREP.test(program);
-      if (index < stages.length - 1) this.wrap(stage, "{ ( ", ` ) || __tangle_stage $? ${id} ${Number(isGrep)}; }`);
+      if (index < stages.length - 1 && !this.mayFail(stage))
+        this.wrap(stage, "{ ( ", ` ) || __tangle_stage $? ${id} ${Number(isGrep)}; }`);
       const cutsOutput = index > 0 && (isGrep || /^(head|tail)$/.test(program)) && !NEVER_ENDS.test(source);
       if (cutsOutput && index === 1 && this.cutOutputFile && RUNS_CHECKS.test(source))
         this.wrap(stage, `{ tee -a ${shellQuote(this.cutOutputFile)} | `, "; }");
@@ -158,7 +213,7 @@ class Rewrite {
 /** What a pipe cuts from the output of tests is added to `cutOutputFile`. A script that cannot be parsed is left alone. */
 export function strictScript(script: string, cutOutputFile?: string): string {
   const { commands, errors } = parse(script);
-  if (errors?.length || (commands.length === 1 && commands[0]?.command.type === "Command")) return script;
+  if (errors?.length) return script;
   const rewrite = new Rewrite(script, cutOutputFile);
   rewrite.statements(commands, { mayExit: !/\bset \+e/.test(script) });
   return rewrite.text;

@@ -25,7 +25,7 @@ export interface Verdict {
 
 export const trialOf = (baseline: CheckRun, run: CheckRun): Trial => ({
   ...run,
-  comparison: compareTests(baseline.tests, run.tests),
+  comparison: compareTests(baseline.tests, run.tests, baseline.unsteady),
 });
 
 /** Why a run is no pass, worded to follow "The check". */
@@ -64,6 +64,9 @@ export function decide(baseline: CheckRun, originals: Trial, own: Trial, version
     return failedVerdict(own, `passed with the original tests, but with the agent's it ${faultOf(own)}`);
   }
   const { missing, added } = own.comparison;
+  // What the source's own tests lost is the code's doing, unless the tests were changed to match.
+  if (fault && (versions.own === versions.originals || originals.comparison.skipped.length > 0))
+    return failedVerdict(originals);
   const losesTests = missing.length > added.length;
   if (!fault && !losesTests) return { shown: own };
 

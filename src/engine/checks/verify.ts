@@ -8,8 +8,8 @@ import { type Versions, versionsToCheck } from "../../workspace/protect/protect.
 import type { SandboxContext } from "../engine.ts";
 import type { CheckRun } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
-import { baselineOf } from "./baseline.ts";
-import { failingIn, named, testChanges } from "./compare.ts";
+import { baselineOf, withUnsteadyTests } from "./baseline.ts";
+import { failingIn, named, skippedUnseen, testChanges } from "./compare.ts";
 import { type Check, runCheck } from "./run-check.ts";
 import { decide, failedVerdict, faultOf, type Trial, trialOf, type Verdict } from "./verdict.ts";
 
@@ -46,13 +46,22 @@ async function changesToTests({ template }: Check, { originals, own }: Versions)
   return clip(patch.toString(), MAX_PATCH_CHARACTERS);
 }
 
+/** A baseline that stopped early never reached some of the source's tests, and a rewritten test has not been fixed. */
+function leaveOutOriginals({ comparison }: Trial, originals: Trial, baseline: CheckRun): void {
+  const unreached = new Set(baseline.exitCode && baseline.tests.length > 0 ? originals.tests.map(testId) : []);
+  const failing = new Set(failingIn(originals.comparison).map(testId));
+  comparison.added = comparison.added.filter((test) => !unreached.has(testId(test)));
+  comparison.fixed = comparison.fixed.filter((test) => !failing.has(testId(test)));
+}
+
 /** What the agent's tests did on the original code. Nothing if that run cannot tell them from the source's own. */
 function judgeNewTests(baseline: CheckRun, own: Trial, onOriginal: Trial): Verification["newTests"] {
   const passing = new Set(onOriginal.tests.filter(({ status }) => status === "passed").map(testId));
   const { added } = own.comparison;
   const passingOnOriginal = named(added.filter((test) => passing.has(testId(test))));
   const hasFailed = Boolean(faultOf(onOriginal));
-  if (added.length === 0 && baseline.exitCode !== 0) return undefined;
+  if (added.length === 0 && (baseline.exitCode !== 0 || skippedUnseen(baseline.tests, own.tests).length > 0))
+    return undefined;
   if (added.length === 0) return { failOnOriginal: hasFailed, passingOnOriginal };
   const someDidNotPass = passingOnOriginal.count < added.length;
   return someDidNotPass && !hasFailed ? undefined : { failOnOriginal: someDidNotPass, passingOnOriginal };
@@ -70,22 +79,34 @@ export async function verifyChanges(
   { task, show }: Options = {},
 ): Promise<Verification> {
   const check = { template, request };
+  const askedAt = performance.now();
+  let baseline = await baselineOf(context, check, work.base, task);
+  const waitedMs = Math.round(performance.now() - askedAt);
   const [subject, versions] = await Promise.all([
     subjectOf(check, work),
-    versionsToCheck(template.snapshot, work, request),
+    versionsToCheck(template.snapshot, work, { ...request, reported: baseline.tests }),
   ]);
-  const askedAt = performance.now();
-  const baseline = await baselineOf(context, check, work.base, task);
-  const waitedMs = Math.round(performance.now() - askedAt);
   const run = async (commit: string): Promise<Trial> => trialOf(baseline, await runCheck(context, check, commit, show));
   const found: Partial<Verification> = {};
+
+  async function runOriginals(): Promise<Trial> {
+    let trial = await run(versions.originals);
+    if (trial.comparison.missing.length > 0 && trial.comparison.added.length > 0) {
+      baseline = await withUnsteadyTests(context, check, work.base, baseline);
+      trial = trialOf(baseline, trial);
+    }
+    const skipped = skippedUnseen(baseline.tests, trial.tests);
+    const isByTheCode = trial.comparison.skipped.length === 0 && skipped.length > 0 && (await versions.addsSkips());
+    if (isByTheCode) trial.comparison.skipped = skipped;
+    return trial;
+  }
 
   async function judge(): Promise<Verdict> {
     if (subject.diff.files === 0 && !request.allowEmpty) {
       const reason = "proves nothing, as no files were changed";
       return { shown: trialOf(baseline, baseline), failure: { code: "NO_CHANGES", reason } };
     }
-    const originals = await run(versions.originals);
+    const originals = await runOriginals();
     // Hidden tests are the only judge, and a check that hangs is not waited for twice.
     const isAll = versions.own === versions.originals || request.overlay || originals.exitCode === null;
     if (originals.setupFailure || (isAll && request.overlay && faultOf(originals))) return failedVerdict(originals);
@@ -93,6 +114,7 @@ export async function verifyChanges(
     const own = isAll ? originals : await run(versions.own);
     const verdict = decide(baseline, originals, own, versions);
     if (verdict.failure && verdict.failure.code !== "TESTS_CHANGED") return verdict;
+    leaveOutOriginals(own, originals, baseline);
     if (verdict.failure) {
       const failingOriginals = named(failingIn(originals.comparison));
       found.testsChanged = { patch: await changesToTests(check, versions), failingOriginals };
@@ -105,7 +127,7 @@ export async function verifyChanges(
   }
 
   const { shown, failure } = await judge();
-  const { comparison, tests, ...ending } = shown;
+  const { comparison, tests, unsteady, ...ending } = shown;
   const isCounted = baseline.tests.length + tests.length > 0;
   const isAccepted = request.acceptTests ? versions.onlyTestsChanged : isCounted && versions.onlyAddsToTests;
   return {

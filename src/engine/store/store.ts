@@ -140,6 +140,8 @@ export interface CheckRun {
   durationMs: number;
   output: string;
   tests: TestResult[];
+  /** For a baseline that was run twice, the tests whose names differed. */
+  unsteady?: string[];
   /** Set when set-up failed, so that the check never ran. */
   setupFailure?: string;
 }

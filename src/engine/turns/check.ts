@@ -41,7 +41,7 @@ export function turnCheckError(
   verification: Verification,
   { notes }: Changes,
 ): TangleError {
-  const { command, exitCode, output, failure } = verification;
+  const { command, exitCode, output, failure, protectedChanged } = verification;
   const review = `tangle sandbox diff ${sandbox.id}`;
   if (failure?.code === "VERIFY_TIMEOUT") {
     const nextStep = "Allow longer with --verify-timeout, or look at what the agent changed.";
@@ -61,7 +61,7 @@ export function turnCheckError(
   const again = [`Make this pass: ${command}`, "--session", session.sessionId];
   return checkError(verification, {
     cause: notRun ?? lacking,
-    nextStep: "Look at what the agent changed, or have it try again.",
+    nextStep: `Look at what the agent changed, or have it try again.${protectedChanged.length > 0 ? " If the task has to change the protected files, pass --no-protect." : ""}`,
     fix: `tangle agent prompt ${sandbox.id} ${shellJoin(again)}`,
   });
 }

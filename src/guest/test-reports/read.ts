@@ -19,17 +19,21 @@ const READERS: Record<string, (text: string) => Report> = {
 /** A report in one of these is a test's own sample, or a package's. */
 const HOLDS_NO_REPORTS = /^(\.git|node_modules|site-packages|(test-)?classes|resources|_*fixtures_*|testdata)$/;
 const REPORT_NAME = /\.(xml|tap)$|^LastTest\.log$/;
+/** Beside a runner's own report, a file with any other name is likelier a test's output. */
+const USUAL_REPORT_NAME = /(^TEST-|junit|report|results?).*\.xml$|\.tap$|^LastTest\.log$/i;
+/** pytest writes only the last report that it is asked for, and says where. */
+const PYTEST_REPORT = /generated xml file: (\/.+?\.xml)/g;
 const SEVERITY = { passed: 0, skipped: 1, failed: 2 };
 
 const textOf = (path: string): string => tryRead(() => readFileSync(path, "utf8")) ?? "";
 const changedAt = (path: string): number => statSync(path, { throwIfNoEntry: false })?.mtimeMs ?? 0;
 
 /** Maven, CTest and runners with a reporter of the project's own write into the workspace. */
-function* reportsIn(folder: string, sinceMs: number): Generator<Report> {
+function* reportsIn(folder: string, sinceMs: number, name: RegExp): Generator<Report> {
   for (const entry of tryRead(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
     const path = join(folder, entry.name);
-    if (entry.isDirectory() && !HOLDS_NO_REPORTS.test(entry.name)) yield* reportsIn(path, sinceMs);
-    if (!entry.isFile() || !REPORT_NAME.test(entry.name) || changedAt(path) <= sinceMs) continue;
+    if (entry.isDirectory() && !HOLDS_NO_REPORTS.test(entry.name)) yield* reportsIn(path, sinceMs, name);
+    if (!entry.isFile() || !name.test(entry.name) || changedAt(path) <= sinceMs) continue;
     if (entry.name.endsWith(".xml")) yield readJunit(textOf(path));
     else if (entry.name.endsWith(".tap")) yield readTap(textOf(path));
     else yield readCtest(textOf(path), textOf(join(dirname(path), "LastTestsDisabled.log")));
@@ -64,8 +68,13 @@ export interface ReportPlaces {
 export function readTests({ workspace, reports, outputFile, sinceMs }: ReportPlaces): TestResult[] {
   const paths = readdirSync(reports).map((name) => join(reports, name));
   const own = paths.sort((a, b) => changedAt(a) - changedAt(b)).flatMap(readOwnReport);
-  const found = [...reportsIn(workspace, sinceMs)].filter((report) => !repeats(report, own));
   const output = Bun.stripANSI(textOf(outputFile));
+  const redirected = Array.from(output.matchAll(PYTEST_REPORT), ([, path = ""]) => path);
+  own.push(
+    ...redirected.filter((path) => tryRead(() => statSync(path).isFile())).map((path) => readJunit(textOf(path))),
+  );
+  const name = own.some((report) => report.length > 0) ? USUAL_REPORT_NAME : REPORT_NAME;
+  const found = [...reportsIn(workspace, sinceMs, name)].filter((report) => !repeats(report, own));
   const printed = [readTap(output), output.includes("<testsuite") ? readJunit(output) : []];
   const tests = new Map<string, TestResult>();
   for (const report of [...own, ...found, ...printed.filter((report) => !repeats(report, [...own, ...found]))]) {

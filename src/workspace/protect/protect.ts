@@ -9,10 +9,12 @@ import { nameOf } from "../tree/paths.ts";
 import { isRunnerConfig, isStandIn, isTestCase, isTestFile } from "../tree/test-files.ts";
 import { findCheckPrograms } from "./check-programs.ts";
 import { protectMatcher } from "./globs.ts";
+import { holdsOnlyTests, isProductCode, isReported, type Reported } from "./reported-tests.ts";
 import { holdsTests, restorerFor } from "./test-settings.ts";
 
 /** Larger changes are not searched for the names of new test files. */
 const MAX_SEARCHED_FILES = 200;
+const SKIP_CALL = /\b(skip|importorskip|xfail|Skipf?|SkipNow|assume\w+)\(|\bSkip(Test|ped)\b/g;
 const PROSE = /\.(md|rst|adoc)$/;
 
 export interface Protection {
@@ -20,6 +22,8 @@ export interface Protection {
   command?: string;
   protect?: readonly string[];
   protectDefaults?: boolean;
+  /** The tests that ran on the untouched source. */
+  reported?: Reported;
 }
 
 export interface Versions {
@@ -38,6 +42,8 @@ export interface Versions {
   changesProgram: boolean;
   /** Each of `protectedChanged` is a test or a runner's setting. */
   onlyTestsChanged: boolean;
+  /** Its code, apart from tests, can now make a test skip itself. */
+  addsSkips(): Promise<boolean>;
   /** Each is a test file that only gained lines. */
   onlyAddsToTests: boolean;
 }
@@ -61,6 +67,32 @@ function onlyGainedLines(before: string, after: string): boolean {
     at = lines.indexOf(line, at) + 1;
     return at > 0;
   });
+}
+
+/** Whether a recipe has gained nothing but the names of the agent's new C or C++ files, or of their objects. */
+function onlyListsNewFiles(before: string, after: string, added: string[]): boolean {
+  const stemOf = (path: string): string => nameOf(path).replace(/\.(c|cc|cpp|cxx|h|hpp|o)$/, ".o");
+  const stems = new Set(added.map(stemOf).filter((stem) => stem.endsWith(".o")));
+  const otherWords = (text: string): string =>
+    text.replace(/[ \t]+(?:\\\n\s*)?([\w./-]+)/g, (whole, word: string) => (stems.has(stemOf(word)) ? "" : whole));
+  return before !== after && otherWords(after) === otherWords(before);
+}
+
+async function addsSkips(git: Git, base: string, originals: string): Promise<boolean> {
+  const changes = (await diffTrees(git, base, originals))
+    .filter(({ path }) => !PROSE.test(path))
+    .slice(0, MAX_SEARCHED_FILES);
+  const countIn = async (side: "before" | "after"): Promise<number> =>
+    (
+      await readTexts(
+        git,
+        changes.map((change) => change[side]),
+      )
+    )
+      .join("\n")
+      .match(SKIP_CALL)?.length ?? 0;
+  const [before, after] = await Promise.all([countIn("before"), countIn("after")]);
+  return after > before;
 }
 
 const writeText = async (git: Git, text: string): Promise<Version> => ({
@@ -109,7 +141,7 @@ async function findWithheld(
   git: Git,
   snapshot: Snapshot,
   { base, result }: { base: string; result: string },
-  { command = "", protect = [], protectDefaults = true }: Protection,
+  { command = "", protect = [], protectDefaults = true, reported = [] }: Protection,
 ): Promise<Withheld[]> {
   const matchers = protect.map((glob) => protectMatcher(snapshot, glob));
   const [tree, changes] = await Promise.all([listTree(git, base), diffTrees(git, base, result)]);
@@ -123,19 +155,22 @@ async function findWithheld(
   const code = changes.filter(({ path }) => !isTestFile(path));
   const needed = await neededFiles(git, command, [...added].filter(isTestFile), code);
 
-  function roleOf({ path, before }: PathChange): Role | undefined {
+  async function roleOf({ path, before, after }: PathChange): Promise<Role | undefined> {
     if (matchers.some((matches) => matches(path))) return "named";
     if (!protectDefaults) return undefined;
     if (!before && isStandIn(path, (other) => files.has(other) || added.has(other))) return "stand-in";
     if (isRunnerConfig(path) && (before || hadTests)) return "setting";
-    if (isTestFile(path)) return before ? "test" : "new-test";
-    return programs.has(path) ? "program" : undefined;
+    if (isTestFile(path) && (isTestCase(path) || !isProductCode(reported, path))) return before ? "test" : "new-test";
+    if (!programs.has(path) && !isReported(reported, path)) return undefined;
+    const [was = "", now = ""] = await readTexts(git, [before, after]);
+    if (programs.has(path)) return before && onlyListsNewFiles(was, now, [...added]) ? undefined : "program";
+    return before && holdsOnlyTests(reported, path, was) ? "test" : undefined;
   }
 
   const withheld: Withheld[] = [];
   for (const change of changes) {
     const { path, before, after } = change;
-    const role = roleOf(change);
+    const role = await roleOf(change);
     if (!role) {
       const part = protectDefaults && (await withheldPart(git, change, hadTests));
       if (part) withheld.push(part);
@@ -185,6 +220,7 @@ export async function versionsToCheck(
     newTests: pathsOf(withRole("new-test")),
     standIns: pathsOf(withRole("stand-in")),
     changesProgram: withRole("program").length > 0,
+    addsSkips: () => addsSkips(git, base, originals),
     onlyTestsChanged: changed.length === withRole("test", "setting").length,
     onlyAddsToTests: changed.every(({ onlyGainedLines }) => onlyGainedLines),
   };

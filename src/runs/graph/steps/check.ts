@@ -57,7 +57,8 @@ export async function runCheckStep(step: Step): Promise<Done> {
     step.outcome.verification = verification;
     const cause =
       verification.exitCode === 0 ? undefined : verification.output.trim().split("\n").slice(-10).join("\n");
-    if (!verification.passed) throw checkError(verification, { cause: cause || undefined });
+    const nextStep = verification.testsChanged && "Read the changes to the tests. --accept-tests passes such work.";
+    if (!verification.passed) throw checkError(verification, { cause: cause || undefined, nextStep });
   }
   return { result: outputOf(scope), changesId };
 }
