@@ -7,15 +7,21 @@ import { check } from "./groups/check.ts";
 import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
+import { growth } from "./groups/growth.ts";
 import { memory } from "./groups/memory.ts";
 import { parsers } from "./groups/parsers.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { server } from "./groups/server.ts";
 import { startup } from "./groups/startup.ts";
+import { steps } from "./groups/steps.ts";
+import { workspace } from "./groups/workspace.ts";
 
 export const GROUPS: Record<string, Group> = {
   startup,
   sandbox,
+  workspace,
+  growth,
+  steps,
   apply,
   agent,
   check,

@@ -32,6 +32,14 @@ export const Changes = v.object({
   included: v.optional(Strings),
   /** The folder that the snapshot was taken from. */
   sourcePath: MaybeText,
+  /** The package that the user named, within that folder. */
+  workdir: MaybeText,
+  /** Files whose uncommitted changes in the source the work takes back. */
+  discarded: v.optional(Strings),
+  /** Checked-out submodules that the work moves or removes. */
+  removedSubmodules: v.optional(Strings),
+  /** Files that the agent took out of git and left on the disk. They count as deleted, but applying leaves them. */
+  untracked: v.optional(Strings),
   /** For an uploaded source: which folder it was, to the client that sent it. */
   folderId: MaybeText,
   /** How many commits the agent made. */

@@ -16,6 +16,7 @@ import { PRUNE_ROUTES } from "./prune.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
 import { SANDBOX_ROUTES } from "./sandbox.ts";
+import { STEP_ROUTES } from "./step.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
 import { USAGE_ROUTES } from "./usage-report.ts";
 import { VERIFY_ROUTES } from "./verification.ts";
@@ -33,7 +34,7 @@ export const RESOURCES = {
   Spending: { ...BUDGET_ROUTES, ...USAGE_ROUTES },
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,
-  Runs: RUN_ROUTES,
+  Runs: { ...RUN_ROUTES, ...STEP_ROUTES },
 };
 
 type AllOf<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void

@@ -67,6 +67,8 @@ const Subject = v.object({
     commit: MaybeText,
     /** The folder within the repository: "" or ending in "/". */
     prefix: v.string(),
+    /** The package that the check runs in. */
+    workdir: MaybeText,
     /** It had work that `commit` lacks. */
     uncommitted: v.boolean(),
   }),

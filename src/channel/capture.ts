@@ -1,4 +1,4 @@
-// A guest's answer to `capture`. The guest imports only the types, so it never loads the schemas.
+// A guest's answers to `capture` and `checkpoints`. The guest imports only the types, so it never loads the schemas.
 import * as v from "valibot";
 import { MAX_LEFT_OUT } from "./protocol.ts";
 
@@ -36,5 +36,15 @@ export type LeftOut = v.InferOutput<typeof LeftOut>;
 /** With `needsBase`, send the base's pack with `receive-pack` and capture again. */
 export const Captured = v.union([
   v.object({ needsBase: v.literal(true) }),
-  v.object({ result: v.string(), head: v.string(), leftOut: LeftOut }),
+  v.object({ result: v.string(), head: v.string(), untracked: v.array(Name), leftOut: LeftOut }),
 ]);
+
+/** It has no commit where none could be taken. */
+export const Checkpoint = v.object({
+  commit: v.optional(v.pipe(v.string(), v.regex(/^[\da-f]{40,64}$/))),
+  /** The paths that differ from the one before. */
+  changed: v.optional(v.object({ count: v.number(), names: Names })),
+  /** Something changed after it was asked for. */
+  isLate: v.optional(v.boolean()),
+});
+export type Checkpoint = v.InferOutput<typeof Checkpoint>;

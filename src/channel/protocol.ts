@@ -4,6 +4,26 @@
 export interface Layout {
   workspace: string;
   home: string;
+  /** Where the workspace is an overlay, its upper folder. */
+  upper?: string;
+  /** The folder that commands start in. Unset: the workspace. */
+  cwd?: string;
+}
+
+export type Part = "workspace" | "home";
+
+/** In the home folder. Its mtime is when a plain copy of the workspace was finished. */
+export const FILLED_MARK = ".tangle/copied";
+
+/** What a workspace began as. */
+export interface WorkspaceBase {
+  /** The commit of its files. */
+  base: string;
+  /** Its HEAD, if that is another commit. */
+  start?: string;
+  excluded: string[];
+  /** The outermost paths of the base that a sparse checkout keeps off the disk. */
+  absent?: string[];
 }
 
 export interface TerminalSize {
@@ -92,10 +112,12 @@ export interface WatchLimits {
 }
 
 /** Answers with a `Captured` and a pack. */
-interface CaptureWorkspace {
+interface CaptureWorkspace extends WorkspaceBase {
   op: "capture";
-  base: string;
-  excluded: string[];
+  /** The tips of the source's other branches. */
+  given?: string[];
+  /** An earlier result, whose objects need not be sent again. */
+  known?: string;
   /** The stamps of the excluded paths whose edits the user should hear of. */
   watched?: Record<string, string>;
   /** What the sandbox's files took when it passed its disk limit. Changes on that scale stay behind. */
@@ -125,21 +147,26 @@ export type GuestRequest =
   /** Takes a cell's source, and answers with a script for the node kernel. */
   | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */
-  | { op: "unpack"; into: keyof Layout }
+  | { op: "unpack"; into: Part }
+  | { op: "mark-filled" }
   /** Notes the part's files in `baseline`, then takes what `pack-changed` gave, or nothing. */
-  | { op: "unpack-changed"; part: keyof Layout; baseline: string }
+  | { op: "unpack-changed"; part: Part; baseline: string }
   /** Answers with how the part differs from `baseline`. */
-  | { op: "pack-changed"; part: keyof Layout; baseline: string }
+  | { op: "pack-changed"; part: Part; baseline: string }
   /** Answers whether there are linked worktrees, and ends once the files of those that a stop may lose are saved. */
   | { op: "save-worktrees"; excluded: string[] }
   /** Takes the pack that `needsBase` asked for. */
   | { op: "receive-pack" }
-  /** Takes a pack and checks `commit` out, first removing some untracked paths. What it adds to `head` is left uncommitted. */
-  | { op: "restore"; commit: string; remove?: string[]; head?: string }
+  /** Takes a pack and checks `commit` out, first removing some ignored paths. What it adds to `head` is left uncommitted. */
+  | ({ op: "restore"; commit: string; remove?: string[]; head?: string } & WorkspaceBase)
+  /** Answers each message with a `Checkpoint`. */
+  | ({ op: "checkpoints" } & WorkspaceBase)
+  /** Answers with a pack of those that it still has. */
+  | { op: "pack-checkpoints"; base: string; commits: string[] }
   /** Answers with a tar of this path in the home folder. */
   | { op: "pack-home"; path: string }
   /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */
-  | { op: "pack-installed"; included?: Record<string, string> };
+  | ({ op: "pack-installed"; included?: Record<string, string> } & WorkspaceBase);
 
 export type RequestOf<Op extends GuestRequest["op"]> = Omit<Extract<GuestRequest, { op: Op }>, "op">;
 

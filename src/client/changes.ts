@@ -1,7 +1,10 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
 import type { Changes } from "../api/changes.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Undone } from "../workspace/apply/undo.ts";
 import type { Applied, WorkingTreeRequest } from "../workspace/apply/working-tree.ts";
+import { namePaths } from "../workspace/tree/paths.ts";
 import { call, callRaw } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
@@ -32,6 +35,10 @@ export async function* readPatch(client: Client, { id }: { id: string }, from?: 
 }
 
 export async function targetOf({ target, signal }: Client, changes: Changes, to: string | undefined): Promise<string> {
+  // The changes' paths start at the repository's top, though the user knows the work by its package.
+  const [given, ending] = [to && resolve(to), `/${changes.workdir}`];
+  if (changes.workdir && given?.endsWith(ending) && !existsSync(join(given, ".git")))
+    return given.slice(0, -ending.length);
   if (target.kind === "local") return to ?? changes.sourcePath ?? process.cwd();
   return (await import("./remote-changes.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }
@@ -43,10 +50,22 @@ export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRe
 
 const baseUrlOf = ({ target }: Client): string | undefined => (target.kind === "remote" ? target.baseUrl : undefined);
 
-/** The changes as the engine sees them now, unless an agent may still be writing them. */
+/** The changes as the engine sees them now, unless they cannot be applied whole, or an agent may still be writing them. */
 async function finishedChanges(client: Client, { id }: Changes, force = false): Promise<Changes> {
   const query = { for: force ? undefined : "apply" };
   const changes = await call(client, "GET /v1/changes/{id}", { params: { id }, query });
+  if (!force && changes.removedSubmodules) {
+    const files = changes.removedSubmodules;
+    throw new TangleError(
+      "APPLY_REFUSED",
+      `Nothing was applied, because the work moves or removes the submodule ${namePaths(files)}`,
+      {
+        cause: "changes hold a submodule's files, and not its repository",
+        nextStep: "Have the agent put it back, and do that part yourself. --force takes its files as plain ones.",
+        details: { reason: "submodule", files },
+      },
+    );
+  }
   if (force || !changes.midTurn) return changes;
   throw new TangleError("APPLY_REFUSED", "Nothing was applied, because an agent is still at work in the sandbox", {
     cause: "its files may be half written",
@@ -65,6 +84,17 @@ export async function applyChanges(
     finishedChanges(client, asked, options.force),
     import("../workspace/apply/working-tree.ts"),
   ]);
+  if (changes.discarded && !options.force) {
+    throw new TangleError(
+      "APPLY_REFUSED",
+      `Nothing was applied, because it would discard your uncommitted changes to ${namePaths(changes.discarded)}`,
+      {
+        cause: "the agent deleted them or took them back, as `git checkout`, `git stash` and `git clean` do",
+        nextStep: "If you asked for that, pass --force. Otherwise have the agent bring them back.",
+        details: { reason: "discards-work", files: changes.discarded },
+      },
+    );
+  }
   const target = await targetOf(client, changes, to);
   const applied = await applyToWorkingTree({
     ...options,

@@ -8,6 +8,7 @@ import { listTree, MODE, PACK_OBJECTS } from "../workspace/git/objects.ts";
 import { findRepository, isObjectId, resolveCommit } from "../workspace/git/repository.ts";
 import { asLines, gitBytes, gitFields } from "../workspace/git/run.ts";
 import { isSafePrefix } from "../workspace/source/upload.ts";
+import { isUnsafePath } from "../workspace/tree/paths.ts";
 
 type Earlier = NonNullable<Recheck["earlier"]>;
 
@@ -16,8 +17,9 @@ const cannotRepeat = (cause: string): TangleError =>
 
 /** `file` is the receipt's real path, which is no part of the work. */
 export async function workInClone({ source }: Receipt, file: string): Promise<{ folder: string; earlier: Earlier }> {
-  const { commit, prefix } = source;
-  if (!isObjectId(commit) || !isSafePrefix(prefix)) throw cannotRepeat("its work began from no commit");
+  const { commit, prefix, workdir } = source;
+  if (!isObjectId(commit) || !isSafePrefix(prefix) || (workdir && isUnsafePath(workdir)))
+    throw cannotRepeat("its work began from no commit");
   const repository = await findRepository(realpathSync("."));
   if (!repository) throw cannotRepeat("this folder is not in a git repository");
   // The user's own config, so that their filters and ignore rules apply.
@@ -25,7 +27,8 @@ export async function workInClone({ source }: Receipt, file: string): Promise<{ 
   if (!(await resolveCommit(git, commit)))
     throw cannotRepeat(`this clone lacks commit ${commit}, which its work began from`);
   const folder = join(git.workTree, prefix.slice(0, -1));
-  if (!existsSync(folder) || realpathSync(folder) !== folder) throw cannotRepeat(`${folder} is missing or is a link`);
+  const named = join(folder, workdir ?? "");
+  if (!existsSync(named) || realpathSync(named) !== named) throw cannotRepeat(`${named} is missing or is a link`);
 
   const [tracked, untracked, tree] = await Promise.all([
     gitFields(git, ["diff", "--name-only", "--no-renames", "--ignore-submodules", "-z", commit, "--"]),

@@ -10,6 +10,7 @@ import { packHistory } from "../workspace/source/history.ts";
 import {
   entriesOf,
   readSource,
+  repositoryState,
   type Source,
   staysBehind,
   whileReadingSource,
@@ -31,12 +32,21 @@ async function prepareArchive(
   source: Source,
   scratch: string,
 ): Promise<{ parts: ArchivePart[]; historyBytes: number }> {
-  const { root, repository, files, included, withheld, locked } = source;
-  const history = repository && (await packHistory(repository, scratch));
-  const manifest: UploadManifest = { included, withheld };
+  const { root, repository, files, included, withheld, locked, absent, emptySubmodules } = source;
+  const into = join(scratch, "packs");
+  const history = repository && (await packHistory(repository, { into, scratch }));
+  const manifest: UploadManifest = {
+    included,
+    withheld,
+    absent,
+    emptySubmodules,
+    workdir: source.workdir || undefined,
+  };
   if (repository) {
-    const { format, prefix, head, branch } = repository;
-    manifest.repository = { format, prefix, head, branch, tags: history?.tags ?? [], shallow: history?.shallow ?? [] };
+    const { format, prefix, head, branch, settings, isPartial } = repository;
+    const { branches, tracking } = history ? repository : { branches: [], tracking: [] };
+    const { tags = [], shallow = [] } = history ?? {};
+    manifest.repository = { format, prefix, head, branch, branches, tracking, tags, shallow, settings, isPartial };
   }
   writeFileSync(join(scratch, UPLOAD_PARTS.manifest), JSON.stringify(manifest));
   const paths = [...files.map(({ path }) => path), ...included];
@@ -48,10 +58,10 @@ async function prepareArchive(
     { root, paths, skip: staysBehind(source), under: UPLOAD_PARTS.files },
   ];
   if (!history) return { parts, historyBytes: 0 };
-  const packs = namesIn(history.packs, "").filter((name) => name.endsWith(".pack"));
+  const packs = namesIn(into, "").filter((name) => name.endsWith(".pack"));
   return {
-    parts: [...parts, { root: history.packs, paths: packs, under: UPLOAD_PARTS.history }],
-    historyBytes: packs.reduce((sum, name) => sum + (statAt(history.packs, name)?.size ?? 0), 0),
+    parts: [...parts, { root: into, paths: packs, under: UPLOAD_PARTS.history }],
+    historyBytes: packs.reduce((sum, name) => sum + (statAt(into, name)?.size ?? 0), 0),
   };
 }
 
@@ -64,7 +74,7 @@ const underWay = new Map<string, Promise<void>>();
 function checkSize({ root }: Source, bytes: number): void {
   if (bytes <= LIMITS.uploadBytes) return;
   const error = tooLarge(`An upload of ${root}`, LIMITS.uploadBytes);
-  error.advice.nextStep = "Ignore its large files, use a shallow clone or a subfolder, or use --git-url.";
+  error.advice.nextStep = "Ignore its large files, use a shallow clone, or use --git-url.";
   throw error;
 }
 
@@ -120,8 +130,7 @@ export function uploadSource(
   return whileReadingSource(async () => {
     const source = await readSource(path, { home: target.home, include, caller: target.env, signal });
     const entries = await entriesOf(source, signal);
-    const { git, ...repository } = source.repository ?? {};
-    const state = stateKey([repository, source.included, withheldState(source)], entries);
+    const state = stateKey([repositoryState(source), source.workdir, source.included, withheldState(source)], entries);
     const id = `${recordFolder(target, source.root)}-${state}`;
     const sending =
       underWay.get(id) ?? sendUnlessThere(client, id, source, entries, onProgress).finally(() => underWay.delete(id));

@@ -1,17 +1,34 @@
 import { status } from "../cli/progress.ts";
 import { DIFF_FLAGS, showChanges } from "./shared/changes.ts";
 import { clientCommand } from "./shared/command.ts";
-import { changesOf, chooseResult, loadRun, RESULT_FLAG, RUN_ARGUMENT } from "./shared/run.ts";
+import {
+  AT_FLAG,
+  changesAt,
+  changesOf,
+  chooseResult,
+  loadRun,
+  RESULT_FLAG,
+  RUN_ARGUMENT,
+  resultWithSteps,
+} from "./shared/run.ts";
 
 export default clientCommand({
   details: "Works for every kind of run. Piped, it prints a patch that `git apply` takes.",
   args: { run: RUN_ARGUMENT },
-  flags: { result: RESULT_FLAG, ...DIFF_FLAGS },
-  examples: ["tangle diff", "tangle diff 4f9a --stat", "tangle diff nightly --result fix-login/codex"],
+  flags: { result: RESULT_FLAG, at: AT_FLAG, ...DIFF_FLAGS },
+  examples: [
+    "tangle diff",
+    "tangle diff 4f9a --stat",
+    "tangle diff --at 3",
+    "tangle diff nightly --result fix-login/codex",
+  ],
   async run({ args, flags, client, globals, signal }) {
     const run = await loadRun(client, args.run);
-    const changes = await changesOf(client, run.id, chooseResult(run, flags.result, "diff", globals.json));
-    if (run.status === "running") status.info(`Run ${run.id} is still going on, so this may not be all`);
+    const choice = [run, flags.result, "diff", globals.json] as const;
+    const changes = await (flags.at
+      ? changesAt(client, run.id, flags.at, resultWithSteps(...choice))
+      : changesOf(client, run.id, chooseResult(...choice)));
+    if (run.status === "running" && !flags.at) status.info(`Run ${run.id} is still going on, so this may not be all`);
     const shown = await showChanges(client, changes, { stat: flags.stat, json: globals.json, signal });
     return { ...shown, data: { ...changes, runId: run.id } };
   },

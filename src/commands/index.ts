@@ -25,8 +25,9 @@ export const root: Group = group(
     undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
     runs: group("See, follow and manage your work, of every kind", {
       list: lazy("List this project's runs", () => import("./runs/list.ts")),
-      show: lazy("Show one run and its results", () => import("./runs/show.ts")),
+      show: lazy("Show one run, its results and its steps", () => import("./runs/show.ts")),
       receipt: lazy("Print the record of what a run's check proved", () => import("./runs/receipt.ts")),
+      bisect: lazy("Find the last step of a run that passed its check", () => import("./runs/bisect.ts")),
       logs: lazy("Print what a run has done, or follow it", () => import("./runs/logs.ts")),
       wait: lazy("Wait for a run, and exit as it does", () => import("./runs/wait.ts")),
       cancel: lazy("Stop a run, keeping its work", () => import("./runs/cancel.ts")),

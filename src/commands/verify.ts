@@ -1,4 +1,5 @@
 import { realpathSync, statSync } from "node:fs";
+import { join } from "node:path";
 import { checkError, receiptOf } from "../api/proof.ts";
 import { Receipt, type Recheck, type Verification } from "../api/verification.ts";
 import { validate } from "../base/validate.ts";
@@ -97,7 +98,7 @@ export default clientCommand({
       status.warn(`The run had ${namePaths(included)}. Add --include if the check needs that`);
     const sandbox = {
       ...work.sandbox,
-      ...givenFields(sourceRequest({ ...flags, from: folder })),
+      ...givenFields(sourceRequest({ ...flags, from: join(folder, receipt.source.workdir ?? "") })),
     } as Recheck["sandbox"];
     const verification = await recheck(client, { ...work, sandbox, receipt: { ...receipt, check } });
     const { agent, model, totalTokens, costUsd } = receipt;

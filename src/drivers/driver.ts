@@ -59,6 +59,8 @@ export interface SandboxSpec extends Requirements {
   /** The files to begin with, as in `Snapshot.layers`. A later start finds them as they were left. */
   layers: string[];
   sourcePath?: string;
+  /** The folder of the workspace that commands start in. */
+  workdir?: string;
   machine?: unknown;
   /**
    * The disk limit of its last start. The default is half the free space, and must not shrink as the sandbox fills it.

@@ -4,10 +4,9 @@ import { chmodSync, readFileSync, type Stats, writeFileSync } from "node:fs";
 import { packTrees, unpackTree } from "../workspace/tree/archive.ts";
 import { onDisk, parentOf } from "../workspace/tree/paths.ts";
 import { removeTree } from "../workspace/tree/remove.ts";
+import { CLOCK_TICK_MS } from "../workspace/tree/stamp.ts";
 import { walkTree } from "../workspace/tree/walk.ts";
 
-/** File times move in ticks. Wait one out, or a change in the same tick as the baseline would be missed. */
-const CLOCK_TICK_MS = 20;
 const NEWLINE = 10;
 
 /** Uses the ctime, which no program can set back. */

@@ -111,11 +111,15 @@ async function list({ path }: FileRequest<"list">): Promise<FileReplies["list"]>
 }
 
 /** Takes the request as JSON bytes and answers likewise, as either may be larger than a message. */
-export async function serveFiles(action: FileAction, stream: Stream, { workspace, home }: Layout): Promise<void> {
+export async function serveFiles(
+  action: FileAction,
+  stream: Stream,
+  { workspace, home, cwd = workspace }: Layout,
+): Promise<void> {
   const request = JSON.parse(Buffer.concat(await Array.fromAsync(stream.bytes())).toString());
-  const path = /^~(\/|$)/.test(request.path) ? join(home, request.path.slice(1)) : resolve(workspace, request.path);
+  const path = /^~(\/|$)/.test(request.path) ? join(home, request.path.slice(1)) : resolve(cwd, request.path);
   const act = { read, write, edit, list, search }[action];
-  const reply = await act({ ...request, path }, workspace, stream.signal).catch((thrown) => {
+  const reply = await act({ ...request, path }, cwd, stream.signal).catch((thrown) => {
     if (thrown instanceof TangleError) throw thrown;
     if (errnoOf(thrown) === "ENOENT") throw new TangleError("NOT_FOUND", `The sandbox has no ${path}`);
     throw new TangleError("INVALID_STATE", `Cannot ${action} ${path}`, { cause: messageOf(thrown) });

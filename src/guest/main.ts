@@ -46,7 +46,7 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "spawn") return jobs.spawn(request, stream);
     if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "place-profile")
-      return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.workspace));
+      return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.cwd ?? layout.workspace));
     if (request.op === "login-file") return syncLoginFile(request, stream, layout);
     if (request.op === "which")
       return stream.send(request.names.filter((name) => Bun.which(name, { PATH: request.path })));

@@ -14,6 +14,8 @@ import type { Store } from "../engine/store/store.ts";
 
 export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "applied"> {
   changes?: Changes;
+  /** The size of its changes is not known yet. */
+  isOutline?: boolean;
 }
 
 const MAX_LISTED_MATCHES = 5;
@@ -92,12 +94,12 @@ export const sizeOf = ({ files, additions, deletions }: Changes): DiffSize => ({
 export function saveResult(
   { runResults }: Store,
   runId: string,
-  { changes, ...result }: NewResult,
+  { changes, isOutline, ...result }: NewResult,
   wasApplied = false,
 ): void {
   const id = `${runId}/${result.name}`;
   const earlier = runResults.get(id);
-  const diff = changes && sizeOf(changes);
+  const diff = changes && !isOutline ? sizeOf(changes) : undefined;
   const applied = wasApplied || Boolean(earlier?.applied && earlier.commitId === changes?.result);
   runResults.put({ ...result, id, runId, changesId: changes?.id, commitId: changes?.result, diff, applied });
 }
@@ -138,6 +140,7 @@ export async function removeRunData(context: Context, id: string): Promise<void>
     store.runs.delete(id);
     store.runResults.deleteWhere("runId", id);
     store.changes.deleteWhere("runId", id);
+    store.steps.deleteWhere("runId", id);
     if (ledger.has(id)) ledger.delete(id);
     // Recorded so that, after a kill from here on, housekeeping removes the folder.
     store.folders.record(folder);

@@ -6,6 +6,7 @@ import { createWorld, ROOT } from "../support/world.ts";
 import { driverContract } from "./contract.ts";
 import { isolationContract } from "./isolation.ts";
 import { limitsContract } from "./limits.ts";
+import { workspaceContract } from "./workspace.ts";
 
 const SYSTEM_PATH = "/usr/bin:/bin";
 
@@ -13,6 +14,8 @@ driverContract("local", () => createWorld());
 isolationContract("local", () => createWorld());
 driverContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
 isolationContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
+workspaceContract("local", () => createWorld());
+workspaceContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
 limitsContract("local", () => createWorld());
 limitsContract("local, as an ordinary user", () => createWorld({ ordinary: true }));
 
@@ -23,6 +26,40 @@ driverContract("local, with a bubblewrap too old for overlays", () => {
     exec ${Bun.which("bwrap")} "$@"`;
   world.write("bin", { bwrap });
   return world;
+});
+
+test.each([false, true])(
+  "a sandbox lies on its source's layers, and copies none (ordinary user: %p)",
+  async (ordinary) => {
+    await using world = createWorld({ ordinary });
+    const box = await world.create("--from", await world.repo());
+    expect(await world.exec(box, "stat -f -c %T .")).toBe("overlayfs\n");
+  },
+);
+
+test("in a package, the agent gets the instructions above it, and the check and `tangle verify` run there", async () => {
+  await using world = createWorld();
+  const repo = await world.repo({
+    "CLAUDE.md": "Mind the heron.",
+    "shared/n": "1\n",
+    "app/check.sh": "grep 2 ../shared/n",
+  });
+  world.model.setScript(shellThenSay(["echo 2 > ../shared/n; touch here"], "Done."));
+  const flags = [
+    "--from",
+    join(repo, "app"),
+    "--harness",
+    "claude-code",
+    "--verify",
+    "sh check.sh",
+    "--apply",
+    "--json",
+  ];
+  const { json } = await world.tangle(["agent", "prompt", "Work", ...flags]);
+  expect(json).toMatchObject({ success: true, changes: { files: [{ path: "app/here" }, { path: "shared/n" }] } });
+  expect(world.model.requests.at(-1)?.raw).toContain("Mind the heron.");
+  expect(await world.sh("git status -s", repo)).toBe(" M shared/n\n?? app/here\n");
+  expect((await world.ok(["verify", "--json"], { cwd: join(repo, "app") })).json.success).toBe(true);
 });
 
 describe.each([false, true])("tools under a mode-700 home (ordinary user: %p)", (ordinary) => {

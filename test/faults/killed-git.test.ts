@@ -9,12 +9,13 @@ function worldWhereGitDies(command: string) {
 case " $* " in *" ${command} "*) rm .git/finished 2> /dev/null && kill -9 $$ ;; esac
 exec ${Bun.which("git")} "$@"`;
   world.write("bin", { git });
-  standIn(world, `${CALL_MODEL}\necho new > work.txt; touch .git/finished; answer Done`);
+  // The pause lets the turn's first checkpoint, which runs git too, get out of the way.
+  standIn(world, `sleep .5\n${CALL_MODEL}\necho new > work.txt; touch .git/finished; answer Done`);
   return world;
 }
 
-// The failure of `rev-list` is otherwise taken for an answer.
-test.each(["update-index", "rev-list"])("a killed git %s is reported as that, and no work is lost", async (command) => {
+// The failure of `cat-file` is otherwise taken for an answer.
+test.each(["pack-objects", "cat-file"])("a killed git %s is reported as that, and no work is lost", async (command) => {
   await using world = worldWhereGitDies(command);
   const box = await world.create("--from", await world.repo());
   await world.ok(["agent", "prompt", box, "Work", "--harness", "claude-code"]);
@@ -25,7 +26,7 @@ test.each(["update-index", "rev-list"])("a killed git %s is reported as that, an
 });
 
 test("a batch reads the changes again, and does not pay for the agent twice", async () => {
-  await using world = worldWhereGitDies("update-index");
+  await using world = worldWhereGitDies("pack-objects");
   const { json } = await world.ok(batchRun(1, "--from", await world.repo(), "--verify", "test -f work.txt"));
   expect(statuses(json)).toEqual(["passed"]);
   expect(json.results[0].retries).toBe(1);

@@ -87,6 +87,22 @@ test("a slow branch does not hold up the other's next step (hazard 18), and a fi
   expect(json.ending).toMatchObject({ reason: "finished", detail: "first" });
 });
 
+test("a long run lists its files at any step, and its base commit holds the user's uncommitted work", async () => {
+  const own = await world.repo({ "a.txt": "one\n" });
+  await world.sh("echo two | tee a.txt untracked", own);
+  const nodes = commands({
+    many: 'git diff --quiet "$TANGLE_BASE_COMMIT" && git status -s && touch $(seq 30)',
+    more: "touch 31; git add 31; git commit -qm More",
+    last: "rm 1",
+  });
+  const graph = graphFile(world, { nodes, entry: ["many"], edges: [route("many", "more"), route("more", "last")] });
+  const { json } = await world.ok(["graph", "run", graph, "--json"], { cwd: own });
+  expect([stdoutOf(json, "many#1"), json.changes.files.length, json.changes.commits]).toEqual(["", 30, 1]);
+  expect((await world.ok(["graph", "diff", json.runId, "--at", "more", "--json"])).json.files).toHaveLength(31);
+  expect((await world.ok(["runs", "show", json.runId, "--json"])).json.diff.files).toBe(30);
+  await world.ok(["graph", "delete", json.runId, "--force"]);
+});
+
 test("a map keeps to its concurrency, collects failures and merges its items' files", async () => {
   const graph = (onItemFailure: string) => ({
     nodes: commands({

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { driverContract, useWorld } from "../drivers/contract.ts";
 import { isolationContract } from "../drivers/isolation.ts";
 import { limitsContract } from "../drivers/limits.ts";
+import { workspaceContract } from "../drivers/workspace.ts";
 import { processesWith, uniqueSeconds, until } from "../support/world.ts";
 import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
 import { dockerWorld, remainsOf } from "./support/docker-world.ts";
@@ -24,6 +25,7 @@ describe.each([
   driverContract("driver", makeWorld);
   isolationContract("driver", makeWorld);
   limitsContract("driver", makeWorld);
+  if (name === "Docker") workspaceContract("driver", makeWorld);
 
   describe("containers", () => {
     const current = useWorld(makeWorld);

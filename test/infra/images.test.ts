@@ -59,6 +59,7 @@ describe.each([
     const { json, stderr } = await world.ok(["agent", "prompt", "Fix the failing test", ...flags]);
     expect(json).toMatchObject({ response: "Fixed it.", verification: { passed: true } });
     expect(stderr).not.toContain("Setting up");
+    expect((await world.ok(["runs", "show", json.runId, "--json"])).json.steps[0].changed).toEqual(["sum.js"]);
     await world.ok(["sandbox", "apply", json.sandboxId]);
     expect(await world.sh("npm test > /dev/null; git status --short", repo)).toBe(" M sum.js\n");
     expect(await remainsOf(daemon, "tmp_")).toEqual([]);

@@ -41,7 +41,7 @@ test("an upload gives the workspace that a local snapshot does, and its changes 
   const seen = await alice.exec(box, look);
   expect(seen).toBe((await alice.ok(["exec", "--local", local, "--", look])).stdout);
   expect(seen).toMatch(/\.env.*new é\.txt.*HEAD -> topic.*tag: v1/s);
-  expect(seen).not.toMatch(/junk|gone|value/);
+  expect(seen).not.toMatch(/junk|\.\/gone|value/);
 
   await alice.exec(box, "echo three >> a.txt; git commit -qam Third; echo b > b.txt");
   expect((await alice.ok(["sandbox", "diff", box])).stdout).toContain("+three");

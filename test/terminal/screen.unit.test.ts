@@ -39,7 +39,7 @@ test("a viewer that has fallen behind is sent nothing until it can take the scre
   sent.length = 0;
   backlog = 2 ** 21;
   await console.run(
-    { layout: { workspace: "/" }, open: () => stream, checkLimits() {} },
+    { layout: { cwd: "/" }, open: () => stream, checkLimits() {} },
     { argv: [] },
     new AbortController().signal,
   );

@@ -1,8 +1,8 @@
 import { expect, test } from "bun:test";
 import * as fs from "node:fs";
 import { join } from "node:path";
-import { packInstalled, restoreWorkspace } from "../../src/guest/workspace.ts";
-import { packFor, patchOf, receiveChanges } from "../../src/workspace/changes/store.ts";
+import { packInstalled } from "../../src/guest/workspace/installed.ts";
+import { patchOf, receiveChanges } from "../../src/workspace/changes/store.ts";
 import { packRevisions } from "../../src/workspace/git/objects.ts";
 import { runGit } from "../../src/workspace/git/run.ts";
 import { unpackTree } from "../../src/workspace/tree/archive.ts";
@@ -37,7 +37,7 @@ test.each([
   ["started over", (dir) => [write(dir, { ".git": null }), git(dir, "init", "-q"), commit(dir, {})]],
   ["amended the base", (dir) => git(dir, "commit", "-qa", "--amend", "-m", "Mine")],
   ["broke the config and left a lock", (dir) => write(dir, { ".git/config": "[[[", ".git/index.lock": "" })],
-  ["damaged the indexes", (dir) => write(dir, { ".git/index": "x", ".git/tangle-index": "x" })],
+  ["damaged the index", (dir) => write(dir, { ".git/index": "x" })],
   ["hid a file from git", (dir) => git(dir, "update-index", "--assume-unchanged", "a")],
   ["pointed HEAD at nothing", (dir) => write(dir, { ".git/HEAD": "1".repeat(40) })],
   ["made a file unreadable", (dir) => fs.chmodSync(join(dir, "a"), 0)],
@@ -101,7 +101,7 @@ test("the store refuses a false capture and keeps nothing of it", async () => {
     { ...sending(base), result: "--output=x" },
     { ...sending(base), result: "1".repeat(40) },
     { ...sending(base), result: blob },
-    { ...sending(base), pack: new Blob(["junk".repeat(1e6)]).stream() },
+    { ...sending(await onBase("")), pack: new Blob(["junk".repeat(1e6)]).stream() },
     sending(git(dir, "commit-tree", "-m", "Unrelated", "HEAD^{tree}")),
     sending(await onBase(`100644 blob ${blob}\t.GIT\n`)),
     sending(await onBase(`100644 blob ${blob}\t..\n`)),
@@ -117,16 +117,16 @@ test("a result is restored into a fresh workspace, beside its dependencies", asy
   write(dir, { a: "2", gone: null, "gone/b": { link: "../a" } });
   const { result } = await changes();
   const fresh = await open(snapshot);
-  await restoreWorkspace({ workspace: fresh.dir, commit: result, pack: packFor(snapshot, result) });
+  await fresh.restore(result);
   expect(await contents(fresh.dir)).toEqual(await contents(dir));
   expect(git(fresh.dir, "status", "--short")).toBe("");
   expect((await fresh.changes()).result).toBe(result);
 });
 
 test("what set-up installed is packed without the project and the caches", async () => {
-  const { dir } = await sandbox(repo({ "src/a": "1" }));
+  const { dir, request } = await sandbox(write(repo({ "src/a": "1" }), { untracked: "" }));
   write(dir, { "node_modules/a/i.js": "1", "src/generated": "2" });
-  const { paths, tar } = await packInstalled({ workspace: dir, home: folder({ ".cargo/x": "3", ".npm/x": "" }) });
+  const { paths, tar } = await packInstalled({ ...request, home: folder({ ".cargo/x": "3", ".npm/x": "" }) });
   const layer = folder();
   await unpackTree(tar, layer);
   expect(paths).toEqual(["node_modules", "src/generated"]);

@@ -3,14 +3,17 @@ import { afterAll } from "bun:test";
 import * as fs from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
+import { ensurePrivateCopy } from "../../src/drivers/private-copy.ts";
+import { workspaceBaseOf } from "../../src/engine/sandboxes/capture.ts";
 import { openStore } from "../../src/engine/store/open.ts";
 import { captureWorkspace, receivePack } from "../../src/guest/workspace/capture.ts";
+import { restoreWorkspace } from "../../src/guest/workspace/restore.ts";
 import { applyToBranch } from "../../src/workspace/apply/branch.ts";
 import { undoLastApply } from "../../src/workspace/apply/undo.ts";
 import { applyToWorkingTree } from "../../src/workspace/apply/working-tree.ts";
-import { basePack, packForApply, receiveChanges } from "../../src/workspace/changes/store.ts";
+import { basePack, packFor, packForApply, receiveChanges } from "../../src/workspace/changes/store.ts";
+import { withWholeLayer } from "../../src/workspace/snapshot/layers.ts";
 import { takeSnapshot } from "../../src/workspace/snapshot/snapshot.ts";
-import { copyTree } from "../../src/workspace/tree/copy.ts";
 import { onDisk } from "../../src/workspace/tree/paths.ts";
 import { removeTree } from "../../src/workspace/tree/remove.ts";
 import { walkTree } from "../../src/workspace/tree/walk.ts";
@@ -89,23 +92,22 @@ export function useFolders() {
   }
 
   const { folders } = openStore(home);
-  const snapshotOf = (source, options = {}) => takeSnapshot({ home, folders, source, include: [], caller, ...options });
+  const latest = new Map();
+  const snapshotOf = (source, options = {}) =>
+    takeSnapshot({ home, folders, latest, source, include: [], caller, ...options });
 
   async function open(snapshot) {
-    const root = folder();
-    for (const layer of [...snapshot.layers, snapshot.dependencyLayer]) if (layer) await copyTree(layer, root);
+    const layers = [...snapshot.layers, ...withWholeLayer(snapshot.dependencyLayer)];
+    const root = await ensurePrivateCopy({ dir: folder(), layers });
     const dir = join(root, "workspace");
-    const request = {
-      workspace: dir,
-      scratch: join(root, "scratch"),
-      base: snapshot.base,
-      excluded: snapshot.excluded,
-    };
+    const base = workspaceBaseOf({ template: { snapshot, dependencies: { excluded: [] } } });
+    const request = { ...base, workspace: dir, home: join(root, "home"), given: snapshot.given };
     const capture = () => captureWorkspace(request);
     async function changes() {
       const first = await capture();
-      if (first.needsBase) await receivePack(request.scratch, basePack(snapshot));
-      return receiveChanges(snapshot, first.needsBase ? await capture() : first);
+      if (first.needsBase) await receivePack(request.home, basePack(snapshot));
+      const captured = first.needsBase ? await capture() : first;
+      return { ...(await receiveChanges(snapshot, captured)), untracked: captured.untracked };
     }
     async function apply(options = {}) {
       const made = { ...(await changes()), id: "chg", workId: root };
@@ -119,6 +121,8 @@ export function useFolders() {
     return {
       snapshot,
       dir,
+      request,
+      restore: (commit, head?) => restoreWorkspace({ ...request, commit, head, pack: packFor(snapshot, commit) }),
       capture,
       changes,
       paths: async () => (await changes()).files.map(({ path }) => path),

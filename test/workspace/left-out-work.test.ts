@@ -4,8 +4,6 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { leftOutNotes } from "../../src/engine/sandboxes/left-out-notes.ts";
 import { saveTemporaryWorktrees } from "../../src/guest/workspace/worktrees.ts";
-import { restoreWorkspace } from "../../src/guest/workspace.ts";
-import { packFor } from "../../src/workspace/changes/store.ts";
 import { onDisk } from "../../src/workspace/tree/paths.ts";
 import { commit, git, has, ODD_BYTE, read, useFolders, write } from "./fixtures.ts";
 
@@ -207,6 +205,6 @@ test("an ignored file that was added stays in the changes of a sandbox that is s
   const first = await after("echo 1 > next.plan; git add -f next.plan");
   const { result, base } = await first.changes();
   const second = await open(first.snapshot);
-  await restoreWorkspace({ workspace: second.dir, commit: result, head: base, pack: packFor(first.snapshot, result) });
+  await second.restore(result, base);
   expect(await second.paths()).toEqual(["next.plan"]);
 });

@@ -37,23 +37,10 @@ test.each(["", "apps/my web"])("git applies a subfolder's patch from %p", async 
   const top = repo({ "apps/my web/old": lines(), "apps/my web/a": "1\n", a: "1\n" });
   const source = join(top, "apps/my web");
   const { dir, snapshot, changes } = await sandbox(source);
-  write(dir, { old: null, new: lines(), a: "2\n", binary: Buffer.of(0, 1) });
+  write(join(dir, snapshot.workdir), { old: null, new: lines(), a: "2\n", binary: Buffer.of(0, 1) });
   const patch = await Bun.readableStreamToBytes(patchOf(snapshot, await changes()));
   git(join(top, from), "apply", join(folder({ patch }), "patch"));
-  expect(await contents(source)).toEqual(await contents(dir));
-});
-
-test.each([
-  [{ "package.json": '{"workspaces":["packages/*"]}' }, true],
-  [{ "package.json": '{"workspaces":{"packages":["./packages/**"]}}' }, true],
-  [{ "pnpm-workspace.yaml": "packages:\n  - 'packages/*'\n" }, true],
-  [{ "pnpm-workspace.yaml": "packages: ['packages/*', '!packages/a']\n" }, false],
-  [{ "package.json": '{"workspaces":["apps/*"]}' }, false],
-  [{ "package.json": "{", "pnpm-workspace.yaml": "[" }, false],
-])("a package under %j is warned of: %p", async (files, warns) => {
-  const top = repo({ ...files, "packages/a/package.json": "{}" });
-  const warnings = await sourceWarnings(await snapshotOf(join(top, "packages/a")));
-  expect(warnings).toEqual(warns ? [expect.stringContaining(`--from ${top}`)] : []);
+  expect(await contents(top)).toEqual(await contents(dir));
 });
 
 test("only empty submodules are warned of", async () => {

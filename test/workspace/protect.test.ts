@@ -1,6 +1,4 @@
 import { expect, test } from "bun:test";
-import { restoreWorkspace } from "../../src/guest/workspace.ts";
-import { packFor } from "../../src/workspace/changes/store.ts";
 import { versionsToCheck } from "../../src/workspace/protect/protect.ts";
 import { changedManifests, describeDependencies } from "../../src/workspace/snapshot/manifests.ts";
 import { contents, lines, useFolders, write } from "./fixtures.ts";
@@ -15,7 +13,7 @@ async function checked(original, edits, options = {}) {
   const { originals: commit, protectedChanged } = await versionsToCheck(snapshot, await changes(), options);
   const manifestChanged = (await changedManifests({ gitDir: snapshot.store }, snapshot.base, commit)).length > 0;
   const fresh = await open(snapshot);
-  await restoreWorkspace({ workspace: fresh.dir, commit, pack: packFor(snapshot, commit) });
+  await fresh.restore(commit);
   return { protectedChanged, manifestChanged, files: await contents(fresh.dir) };
 }
 

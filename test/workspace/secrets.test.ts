@@ -89,7 +89,11 @@ describe("files that a filter decrypts", () => {
     fs.cpSync(inner, join(outer, "nested"), { recursive: true });
     const linked = join(folder(), "linked");
     git(inner, "worktree", "add", "-q", linked);
-    const cases = { [outer]: ["module/app/db", "nested/app/db"], [linked]: ["app/db"], [join(inner, "app")]: ["db"] };
+    const cases = {
+      [outer]: ["module/app/db", "nested/app/db"],
+      [linked]: ["app/db"],
+      [join(inner, "app")]: ["app/db"],
+    };
     for (const [source, paths] of Object.entries(cases)) {
       const box = await sandbox(source);
       expect(box.snapshot.withheld).toEqual(paths);
@@ -150,7 +154,12 @@ describe("files that a filter decrypts", () => {
     const config = `[filter "mine"]\nsmudge = ${ROT13}\nrequired\n[filter "nbstripout"]\nsmudge = echo content\n`;
     for (const ref of [undefined, id]) {
       const into = folder();
-      await cloneSource({ url: source, ref, into, caller: { ...caller, HOME: folder({ ".gitconfig": config }) } });
+      await cloneSource({
+        url: source,
+        ref,
+        into,
+        accessTo: async (url) => ({ url, caller: { ...caller, HOME: folder({ ".gitconfig": config }) } }),
+      });
       expect([read(into, "db").slice(0, 5), read(into, "big")]).toEqual(["UBFG=", "content\n"]);
     }
   });
@@ -382,7 +391,7 @@ describe("a branch", () => {
     commit(source, { ".gitattributes": "db filter=mine\n" });
     const [box, sub] = [await sandbox(source), await sandbox(join(source, "app"))];
     withFilter(write(box.dir, { "hide.sh": "touch ran; cat", db: PLAIN }), "mine", "touch ran; cat");
-    write(sub.dir, { db: PLAIN });
+    write(sub.dir, { "app/db": PLAIN });
     await box.branch("work");
     await sub.branch("sub");
     for (const file of ["work:db", "sub:app/db"]) expect(git(source, "show", file)).toStartWith("UBFG=");

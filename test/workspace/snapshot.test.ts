@@ -6,6 +6,7 @@ import { removeTree } from "../../src/workspace/tree/remove.ts";
 import { commit, contents, failure, git, has, owner, read, useFolders, write } from "./fixtures.ts";
 
 const { caller, folder, repo, snapshotOf, open, sandbox } = useFolders();
+const accessTo = async (url) => ({ url, caller });
 const names = async (root) => Object.keys(await contents(root)).sort();
 
 test("brings HEAD's history and tags, and nothing else of the user's .git", async () => {
@@ -29,7 +30,7 @@ test("brings HEAD's history and tags, and nothing else of the user's .git", asyn
   expect(await contents(source, { withGit: true })).toEqual(before);
 });
 
-test("uncommitted work becomes the base; ignored files come only when included", async () => {
+test("uncommitted work stays uncommitted; ignored files come only when included", async () => {
   const source = repo({ ".gitignore": ".env\nbuild/\n*.log\n", a: "1", gone: "1" });
   write(source, {
     a: "2",
@@ -44,8 +45,8 @@ test("uncommitted work becomes the base; ignored files come only when included",
   const HOME = folder({ ".config/git/ignore": "*.swp\n" });
   const { dir, snapshot, paths } = await sandbox(source, { include: [".env", "build/*.js"], caller: { HOME } });
   expect(await names(dir)).toEqual([".env", ".gitignore", "a", "build/x.js", "new"]);
-  expect(git(dir, "rev-parse", "HEAD^")).toBe(snapshot.origin.commit);
-  expect(git(dir, "status", "--short")).toBe("");
+  expect(git(dir, "rev-parse", "HEAD")).toBe(snapshot.origin.commit);
+  expect(git(dir, "status", "--short")).toBe(" M a\n D gone\n?? new");
   write(dir, { ".env": "changed", ".gitignore": null });
   expect(await paths()).toEqual([".gitignore"]);
   expect((await failure(snapshotOf(source, { include: ["nope*"] }))).message).toContain("nope* matches nothing");
@@ -111,7 +112,6 @@ test.each([
   ["a detached HEAD", () => after(repo({ a: "1" }), "checkout", "-q", "--detach")],
   ["a SHA-256 repository", () => repo({ a: "1" }, "--object-format=sha256")],
   ["a worktree", () => join(after(repo({ a: "1" }), "worktree", "add", "-q", "tree"), "tree")],
-  ["a subfolder", () => join(repo({ "pkg [1]/a": "1", other: "" }), "pkg [1]")],
 ])("%s goes there and back", async (_, make) => {
   const source = make();
   const { dir, apply, branch } = await sandbox(source);
@@ -145,7 +145,7 @@ test("no source gives an empty workspace", async () => {
   expect(await paths()).toEqual(["a"]);
 });
 
-test("submodules and nested repositories are plain files", async () => {
+test("the files of submodules and nested repositories are part of the work", async () => {
   const source = repo({ a: "1" });
   for (const name of ["lib", "absent"]) git(source, "submodule", "add", "-q", repo({ code: "1" }), name);
   commit(source, {});
@@ -153,7 +153,7 @@ test("submodules and nested repositories are plain files", async () => {
   fs.renameSync(write(repo({ ".gitignore": "x\n" }), { x: "", y: "" }), join(source, "nested"));
   const { dir, apply, branch } = await sandbox(source);
   expect(await names(dir)).toEqual([".gitmodules", "a", "lib/code", "nested/.gitignore", "nested/y"]);
-  expect(git(dir, "status", "--short")).toBe("");
+  expect(git(dir, "status", "--short")).toBe("?? nested/");
   write(dir, { a: "2", "lib/code": "2" });
   expect(await branch("work")).toMatchObject({ notes: [expect.stringContaining("lib/code")], partial: true });
   expect(git(source, "diff", "--name-only", "HEAD", "work")).toBe("a");
@@ -203,7 +203,7 @@ test("clones a branch, a tag, a commit or another ref", async () => {
   commit(origin, { a: "second" });
   for (const ref of [undefined, "old", "v1", first, first.slice(0, 8), "refs/pull/1/head"]) {
     const into = folder();
-    await cloneSource({ url: origin, ref, depth: 1, into, caller });
+    await cloneSource({ url: origin, ref, depth: 1, into, accessTo });
     const snapshot = await snapshotOf(into, { ephemeral: true });
     await removeTree(into);
     expect(snapshot.sourcePath).toBeUndefined();
@@ -221,7 +221,7 @@ test("a clone refuses options and commands, and hides credentials", async () => 
     { url: origin, ref: "missing" },
     { url: `http://ada:hunter2@127.0.0.1:${server.port}/x.git` },
   ]) {
-    const error = await failure(cloneSource({ ...request, into: folder(), caller }));
+    const error = await failure(cloneSource({ ...request, into: folder(), accessTo }));
     expect(error.code).toBe("SOURCE_INVALID");
     expect(JSON.stringify(error.toWire())).not.toContain("hunter2");
   }

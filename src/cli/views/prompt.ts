@@ -1,5 +1,6 @@
 import type { PromptResult, SelectedBackend, ToolState, TurnEvent } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
+import { toolSubject } from "../../api/tool-subject.ts";
 import type { Usage } from "../../api/usage.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { fields, formatCost, formatCount, formatDuration, paragraphs, truncate } from "../format.ts";
@@ -11,24 +12,15 @@ import { checkLines } from "./check.ts";
 import type { RunView } from "./run-view.ts";
 
 const LISTED_FILES = 20;
-/** The fields of a tool's input that say most about the call, best first. */
-const TELLING_FIELDS = ["command", "cmd", "pattern", "file_path", "filePath", "path", "url", "query", "description"];
 
 export const backendLabel = ({ harness, provider, model }: SelectedBackend): string =>
   `${harness} (${model ? `${provider}/${model}` : provider})`;
-
-function toolSubject(input: unknown): string {
-  if (typeof input !== "object" || input === null) return String(input ?? "");
-  const subject = TELLING_FIELDS.map((name) => (input as Record<string, unknown>)[name]).find(Boolean);
-  if (subject) return [subject].flat().join(" ");
-  return Object.keys(input).length > 0 ? JSON.stringify(input) : "";
-}
 
 const brief = (text: string, width: number): string => truncate(oneLine(text.slice(0, 2000)), Math.max(width, 20));
 
 export function toolCallLine(tool: string, { input }: ToolState, { cyan, dim }: Style, width: number): string {
   const name = brief(tool, 40);
-  const subject = toolSubject(input).replace(/^\/workspace\//, "");
+  const subject = toolSubject(input);
   return `  ${cyan("▸")} ${name} ${dim(brief(subject, width - name.length - 6))}`;
 }
 

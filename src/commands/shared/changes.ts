@@ -22,7 +22,9 @@ export const DIFF_FLAGS = {
 export const APPLY_FLAGS = {
   branch: flag.string("name", "Make this branch, with the agent's commits, and leave the working tree alone"),
   to: flag.string("dir", "Apply to this folder instead"),
-  force: flag.boolean("Apply even during a turn, during your merge or rebase, or in what looks like another project"),
+  force: flag.boolean(
+    "Apply even during a turn, during your merge or rebase, over your uncommitted work, or in what looks like another project",
+  ),
   withRejected: flag.boolean("Also bring back what you took out of an earlier result", { conflicts: ["branch"] }),
 };
 
@@ -33,6 +35,7 @@ export async function showChanges(
 ): Promise<Outcome> {
   if (json) return { data: changes };
   for (const note of changes.notes ?? []) status.warn(note);
+  if (changes.discarded) status.warn(`This takes back your uncommitted changes to ${namePaths(changes.discarded)}`);
   if (changes.files.length === 0) {
     status.info("No files changed");
   } else if (stat) {

@@ -100,6 +100,20 @@ export function chooseResult(run: RunDetails, wanted: string | undefined, verb: 
   });
 }
 
+export const AT_FLAG = flag.integer("n", [1, Number.MAX_SAFE_INTEGER], "Take the work as it stood after this step");
+
+/** A run has steps before it has a result, so one is chosen only among several. */
+export const resultWithSteps = (
+  run: RunDetails,
+  wanted: string | undefined,
+  verb: string,
+  json: boolean,
+): string | undefined =>
+  wanted !== undefined || run.results.length > 1 ? chooseResult(run, wanted, verb, json).name : undefined;
+
+export const changesAt = (client: Client, id: string, step: number, result: string | undefined): Promise<Changes> =>
+  call(client, "POST /v1/runs/{id}/changes", { params: { id }, body: { step, result } });
+
 export function receiptOfResult({ id }: Run, { receipt }: RunResult): Receipt {
   if (receipt) return receipt;
   throw new TangleError("NOT_FOUND", `Run ${id} has no receipt`, { cause: "its work was not checked" });

@@ -75,12 +75,17 @@ export async function findBubblewrap(caller: CallerEnv): Promise<Bubblewrap> {
 
 const overlayVerdicts = new Map<string, Promise<boolean>>();
 
-/** Whether an overlay mounts with these flags. The kernel and the folder's file system both have a say. */
-export function overlayWorks(bubblewrap: Bubblewrap, flags: () => Promise<string[]>): Promise<boolean> {
+/** Whether an overlay mounts with these flags, and the command works in it. The kernel and the folder's file system both have a say. */
+export function overlayWorks(
+  bubblewrap: Bubblewrap,
+  flags: () => Promise<string[]>,
+  command?: string[],
+): Promise<boolean> {
   const { path, hasOverlay } = bubblewrap;
   const trial = async (): Promise<boolean> =>
     hasOverlay &&
-    (await run([path, ...ISOLATION_FLAGS, "--ro-bind", "/", "/", ...(await flags()), path, "--version"])).ok;
+    command !== undefined &&
+    (await run([path, ...ISOLATION_FLAGS, "--ro-bind", "/", "/", "--dev", "/dev", ...(await flags()), ...command])).ok;
   const verdict = overlayVerdicts.get(path) ?? trial();
   overlayVerdicts.set(path, verdict);
   return verdict;

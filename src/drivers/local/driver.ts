@@ -14,22 +14,21 @@ import { toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { changesFolder, fileFlags, identityFlags } from "./files.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
+import { UPPER_FOLDERS } from "./overlay.ts";
 import { recordReplacedFolders } from "./replaced-folders.ts";
 import { findVisibleTools } from "./visible-tools.ts";
 
 const TEMP_FOLDERS = ["/dev/shm", "/tmp", "/var/tmp"];
-/** In the sandbox, process 1 is bubblewrap's and process 2 is the guest. */
-const GUEST_PID = 2;
 
 /** The engine sees the sandbox's own `/proc` and tmpfs mounts through the root of its first process. */
-function localFootprint(spec: SandboxSpec, bubblewrapPid: number, hasOwnGroup: boolean): Footprint {
+function localFootprint(spec: SandboxSpec, bubblewrapPid: number, hasOwnGroup: boolean, guestPid: number): Footprint {
   const firstPid = firstChildOf(bubblewrapPid);
   const root = `/proc/${firstPid}/root`;
   const changes = changesFolder(spec);
   return {
     ...(existsSync(changes) ? { folders: [changes], filledAtMs: 0 } : filesInCopy(spec)),
     memoryFolders: ["/dev", ...TEMP_FOLDERS].map((folder) => join(root, folder)),
-    processes: () => processesIn(join(root, "proc")).filter((folder) => Number(basename(folder)) > GUEST_PID),
+    processes: () => processesIn(join(root, "proc")).filter((folder) => Number(basename(folder)) > guestPid),
     memoryGroup: hasOwnGroup ? memoryGroupOf(firstPid) : undefined,
     kill() {
       try {
@@ -102,6 +101,7 @@ export const localDriver: Driver = {
     const limits = await prepareLimits(spec.id, spec.resources, caller);
     const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
     const program = guestProgram();
+    const files = await fileFlags(spec, bubblewrap);
     const flags = [
       ...ISOLATION_FLAGS,
       ...["--hostname", "sandbox", "--clearenv", "--setenv", "PATH", env.PATH as string],
@@ -109,22 +109,32 @@ export const localDriver: Driver = {
       ...["--setenv", "BUN_JSC_useJIT", "0"],
       ...["--proc", "/proc", "--ro-bind", "/proc/sys", "/proc/sys", "--dev", "/dev"],
       ...TEMP_FOLDERS.flatMap((path) => [...parentFlags([path]), "--perms", "1777", "--tmpfs", path]),
-      ...parentFlags([LAYOUT.home, GUEST_FOLDER, "/etc/passwd"]),
-      ...(await fileFlags(spec, bubblewrap)),
+      ...parentFlags([LAYOUT.home, UPPER_FOLDERS, "/etc/passwd"]),
+      ...files.flags,
       ...identityFlags(spec),
       ...toolFlags(spec, caller),
       ...program.flags,
       ...["--remount-ro", "/", "--chdir", "/"],
     ];
     const user = sandboxOwner ? [`${sandboxOwner.uid}:${sandboxOwner.gid}`] : [];
-    const argv = [...limits.outside, bubblewrap.path, ...flags, "--", ...limits.inside, ...program.argv, ...user];
+    const argv = [
+      ...limits.outside,
+      bubblewrap.path,
+      ...flags,
+      "--",
+      ...limits.inside,
+      ...files.helper,
+      ...program.argv,
+      ...user,
+    ];
     const guest = spawnGuest(argv, limits.env);
     return {
       ...guest,
-      layout: LAYOUT,
+      layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : LAYOUT,
       env,
       warnings: limits.warnings,
-      footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory),
+      // In the sandbox, process 1 is bubblewrap's, and the guest comes after the helper for renames.
+      footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory, files.helper.length > 0 ? 3 : 2),
       async stop() {
         await guest.stop();
         await releaseLimits(spec.id);

@@ -4,9 +4,9 @@ import type { VerifyChanges } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { Reporters, type TestResult, TestResults } from "../../channel/test-results.ts";
-import { packFor } from "../../workspace/changes/store.ts";
 import { withDeadline } from "../deadline.ts";
 import type { SandboxContext } from "../engine.ts";
+import { restoreWorkspace } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Script } from "../sandboxes/output.ts";
 import type { CheckRun } from "../store/store.ts";
@@ -81,8 +81,9 @@ export async function runCheck(
   const rerun = await planRerun(template, commit);
   const remove = rerun ? staleBuild(template) : [];
   return pool.useTemporary(template, caller, async (guest) => {
-    if (commit !== template.snapshot.base)
-      await guest.feed({ op: "restore", commit, remove }, packFor(template.snapshot, commit), signal);
+    // A check finds everything committed, as `git diff --exit-code` after a generator expects.
+    const { base, uncommitted } = template.snapshot;
+    if (commit !== base || uncommitted) await restoreWorkspace(guest, { template }, { commit, remove }, signal);
     if (rerun) {
       show(`Set-up runs again because ${rerun.reason}: ${rerun.command}\n`);
       const [setup, startedAt] = [new Script(rerun.command, show), performance.now()];

@@ -30,7 +30,7 @@ async function subjectOf({ template, request }: Check, work: Work): Promise<Subj
   const { command, timeoutMs, protect, protectDefaults, allowEmpty, acceptTests } = request;
   const { commit, prefix = "" } = snapshot.origin ?? {};
   return {
-    source: { commit, prefix, uncommitted: !prefix && commit !== snapshot.base },
+    source: { commit, prefix, workdir: snapshot.workdir, uncommitted: snapshot.uncommitted ?? false },
     diff: await identifyDiff(snapshot, work),
     check: { command, timeoutMs, protect, protectDefaults, allowEmpty, acceptTests },
     sandbox: { setup, runtime, environment, network: { mode, allowHosts }, resources },

@@ -54,10 +54,9 @@ export async function restoreWorkspace(
   });
   const undo = Object.fromEntries(steps.map(({ machine, saved }) => [machine.machineId, saved.id]));
   const previousSnapshotId = addSnapshot(context, fleetId, undo).snapshotId;
-  await mapBounded(steps, FLEET_CONCURRENCY, async ({ machine, target, saved }) => {
-    const remove = saved.files.filter(({ status }) => ["added", "renamed"].includes(status)).map(({ path }) => path);
-    await restoreChanges(context, sandboxOf(context, machine), target, remove);
-  }).catch((thrown) => {
+  await mapBounded(steps, FLEET_CONCURRENCY, ({ machine, target }) =>
+    restoreChanges(context, sandboxOf(context, machine), target),
+  ).catch((thrown) => {
     throw new TangleError("INVALID_STATE", "The snapshot did not reach every machine", {
       cause: TangleError.from(thrown).summary,
       nextStep: "Try again, or put back what the machines had.",

@@ -42,6 +42,10 @@ const CLOSING_EVENT = /^\[DONE]$|"finish_reason":\s*"|"type":\s*"(message_stop|r
 /** A whole answer has one of these, unlike the JSON that a proxy or a wrong address sends. */
 const ANSWER_FIELD = /"(content|choices|output|usage)":/;
 
+/** Quotes in a model's text are escaped, so only the answer's own fields match. */
+const TOOL_CALL =
+  /"type":\s*"(tool_use|(function|custom_tool|local_shell|shell|apply_patch)_call)"|"tool_calls":\s*\[\s*\{/;
+
 const ERROR_EVENT = /"error":\s*\{|"type":\s*"error"/;
 
 function normalise(api: ModelApi, reported: ReportedUsage): Usage {
@@ -77,13 +81,24 @@ export class Meter {
   constructor(
     private readonly api: ModelApi,
     private readonly streamed: boolean,
+    /** Called before the agent is sent the first of the answer's tool calls. */
+    private onToolCall?: () => void,
   ) {}
 
   feed(bytes: Uint8Array): void {
     this.heardAt = performance.now();
     const text = this.decoder.decode(bytes, { stream: true });
     if (this.streamed) this.events.feed(text);
-    else if (this.wholeBody.length < LIMITS.inputFileBytes) this.wholeBody += text;
+    else if (this.wholeBody.length < LIMITS.inputFileBytes) {
+      this.wholeBody += text;
+      this.noteToolCall(this.wholeBody.slice(-text.length - 100));
+    }
+  }
+
+  private noteToolCall(json: string): void {
+    if (!this.onToolCall || !TOOL_CALL.test(json)) return;
+    this.onToolCall();
+    this.onToolCall = undefined;
   }
 
   read(): Reading {
@@ -95,6 +110,7 @@ export class Meter {
   }
 
   private note(json: string): void {
+    this.noteToolCall(json);
     this.finished ||= this.streamed
       ? CLOSING_EVENT.test(json)
       : json.trimEnd().endsWith("}") && ANSWER_FIELD.test(json);

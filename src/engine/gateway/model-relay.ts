@@ -30,6 +30,12 @@ const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
   ["/v1/responses/compact", { api: "responses" }],
 ]);
 
+/** Follows one call, where several may be open at once. */
+export interface CallWatcher {
+  onToolCall(): void;
+  onSpend(spend: Spend): void;
+}
+
 export interface RelayOptions {
   provider: Provider;
   caller: CallerEnv;
@@ -38,6 +44,7 @@ export interface RelayOptions {
   /** A call that may cost money is about to be sent. `onSpend` always follows. */
   onCall(): void;
   onSpend(spend: Spend): void;
+  watchCall?(): CallWatcher | undefined;
   onWarning(message: string, code?: string): void;
   /** Nothing more can succeed with this provider. */
   onFatal(failure: TangleError): void;
@@ -52,6 +59,7 @@ interface MeteredCall {
   api: ModelApi;
   model: string;
   admission?: Admission;
+  watcher?: CallWatcher;
   send(purpose: Purpose): Promise<Outcome>;
 }
 
@@ -118,6 +126,7 @@ export class ModelRelay {
     if (route.free) return sendReply(await post(read.body, { onMaybeCharged() {} }), stream);
 
     const model = String(read.request.model);
+    const watcher = this.options.watchCall?.();
     if (read.body.length > this.largest.bytes) this.largest = { bytes: read.body.length, model };
     let admission: Admission | undefined;
     try {
@@ -139,7 +148,7 @@ export class ModelRelay {
     const capped = pathname.endsWith("/compact") ? undefined : admission?.request;
     const request = askingForUsage(api, capped ?? read.request);
     const body = request === read.request ? read.body : JSON.stringify(request);
-    return this.relayMetered({ api, model, admission, send: (purpose) => post(body, purpose) }, stream);
+    return this.relayMetered({ api, model, admission, watcher, send: (purpose) => post(body, purpose) }, stream);
   }
 
   private prices(): Promise<Pricing> {
@@ -154,7 +163,10 @@ export class ModelRelay {
     return this.final;
   }
 
-  private async relayMetered({ api, model, admission, send }: MeteredCall, stream: ModelStream): Promise<void> {
+  private async relayMetered(
+    { api, model, admission, watcher, send }: MeteredCall,
+    stream: ModelStream,
+  ): Promise<void> {
     const { provider, onCall, onSpend } = this.options;
     let outcome: Outcome | undefined;
     let meter: Meter | undefined;
@@ -167,7 +179,11 @@ export class ModelRelay {
     try {
       outcome = await send({ model, onMaybeCharged: () => (counted = false) });
       if (outcome instanceof Response) {
-        meter = new Meter(api, outcome.headers.get("content-type")?.includes("event-stream") ?? false);
+        meter = new Meter(
+          api,
+          outcome.headers.get("content-type")?.includes("event-stream") ?? false,
+          watcher?.onToolCall,
+        );
       } else if (outcome.fatal) this.end(outcome.failure);
       // Start loading the prices now, so that they are ready when the answer ends.
       this.prices();
@@ -186,6 +202,7 @@ export class ModelRelay {
       const spend = { model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null };
       const exhausted = admission?.finish(spend);
       onSpend(spend);
+      watcher?.onSpend(spend);
       if (exhausted) this.lastFailure = this.end(exhausted).failure;
     }
   }

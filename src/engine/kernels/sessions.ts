@@ -50,7 +50,7 @@ export function runCell(
 
   async function run(guest: Guest, cut: AbortSignal): Promise<CodeOutcome> {
     const startedAt = Date.now();
-    const cell = { source, env, cwd: cwd && posix.resolve(guest.layout.workspace, cwd) };
+    const cell = { source, env, cwd: cwd && posix.resolve(guest.layout.cwd, cwd) };
     const loader = request.language === "node" ? "js" : "ts";
     if (language === "node") cell.source = await exchange(guest, { op: "transpile", loader }, [source], cut);
     const notes: string[] = [];

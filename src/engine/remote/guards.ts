@@ -6,7 +6,7 @@ import type { HubServer } from "../../api/hub.ts";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { bareHost, portOf, proxyFor } from "../../base/user-proxy.ts";
-import type { CloneRequest } from "../../workspace/snapshot/clone.ts";
+import type { Access } from "../../workspace/snapshot/clone.ts";
 import type { Context, Remote } from "../engine.ts";
 import { judge, parseAllowHost } from "../gateway/network-policy.ts";
 import { offersEnvironment } from "./offers.ts";
@@ -71,7 +71,7 @@ export async function anonymousAccess(
   context: Pick<Context, "caller" | "home">,
   remote: Remote,
   address: string,
-): Promise<Pick<CloneRequest, "url" | "caller" | "env">> {
+): Promise<Access> {
   const url = URL.parse(address);
   if (!url || !/^https?:$/.test(url.protocol)) {
     throw new TangleError("FORBIDDEN", "This server clones only http and https addresses", {

@@ -14,9 +14,12 @@ export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
 }
 
 /** The stored changes, updated with what has been applied since and whether a turn is running now. */
-export function currentChanges(store: Store, { sandboxId, runId, isCheckpoint, changes }: ChangesRecord): Changes {
+export function currentChanges(
+  store: Store,
+  { sandboxId, runId, isCheckpoint, isStep, changes }: ChangesRecord,
+): Changes {
   const owner = isCheckpoint && runId ? store.runs.get(runId) : store.sandboxes.get(sandboxId);
-  const midTurn = changes.midTurn || isMidTurn(store, sandboxId) || undefined;
+  const midTurn = changes.midTurn || (!isStep && isMidTurn(store, sandboxId)) || undefined;
   return { ...changes, workId: owner ? sandboxId : changes.id, applied: owner?.applied, midTurn };
 }
 
@@ -26,16 +29,17 @@ function setApplied(store: Store, { sandboxId, runId, isCheckpoint }: ChangesRec
 }
 
 /** Marks every result with this commit, and those of the sandbox that have no saved changes yet. */
-function markResults({ runResults }: Store, sandboxId: string, commitId: string, applied: boolean): void {
-  const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId);
-  for (const { id } of [...runResults.where("commitId", commitId), ...unsaved]) runResults.update(id, { applied });
+function markResults({ runResults }: Store, { sandboxId, changes, isStep }: ChangesRecord, applied: boolean): void {
+  const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId && !isStep);
+  for (const { id } of [...runResults.where("commitId", changes.result), ...unsaved])
+    runResults.update(id, { applied });
 }
 
 export function markApplied(store: Store, record: ChangesRecord, asBranch: boolean): void {
-  const { id, sandboxId, changes } = record;
+  const { id, changes } = record;
   store.transaction(() => {
     store.changes.update(id, { taken: true });
-    markResults(store, sandboxId, changes.result, true);
+    markResults(store, record, true);
     // A branch leaves the working tree as it was.
     if (!asBranch) setApplied(store, record, changes.result);
   });
@@ -47,7 +51,7 @@ export function markUnapplied(store: Store, record: ChangesRecord, earlier: stri
   const copies = store.changes.where("sandboxId", sandboxId).filter((one) => one.changes.result === changes.result);
   store.transaction(() => {
     for (const { id } of copies) store.changes.update(id, { taken: false });
-    markResults(store, sandboxId, changes.result, false);
+    markResults(store, record, false);
     setApplied(store, record, earlier === changes.result ? undefined : earlier);
   });
 }

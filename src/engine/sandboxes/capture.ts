@@ -3,7 +3,9 @@ import type { Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { Captured } from "../../channel/capture.ts";
-import { basePack, receiveChanges } from "../../workspace/changes/store.ts";
+import type { WorkspaceBase } from "../../channel/protocol.ts";
+import { basePack, packFor, receiveChanges } from "../../workspace/changes/store.ts";
+import { childOf } from "../../workspace/tree/paths.ts";
 import type { Context } from "../engine.ts";
 import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
 import type { Guest } from "./guest.ts";
@@ -11,27 +13,80 @@ import { leftOutNotes } from "./left-out-notes.ts";
 
 type Received = Omit<Changes, "id"> & { head: string };
 
+/** What a guest compares its workspace with. */
+export function workspaceBaseOf({
+  template,
+  profileFiles = [],
+}: Pick<SandboxRecord, "template" | "profileFiles">): WorkspaceBase {
+  const { snapshot, dependencies } = template;
+  const { base, start, absent, workdir = "" } = snapshot;
+  const excluded = [
+    ...snapshot.excluded,
+    ...dependencies.excluded,
+    ...profileFiles.map((path) => childOf(workdir, path)),
+  ];
+  return { base, start, absent, excluded };
+}
+
+interface Restoring {
+  commit: string;
+  /** What `commit` adds to this is left uncommitted. */
+  head?: string;
+  /** Ignored paths to remove first. */
+  remove?: string[];
+}
+
+/** Sets a workspace's files to a commit of its snapshot's store. */
+export function restoreWorkspace(
+  guest: Guest,
+  sandbox: Pick<SandboxRecord, "template" | "profileFiles">,
+  restoring: Restoring,
+  signal: AbortSignal,
+): Promise<void> {
+  const pack = packFor(sandbox.template.snapshot, restoring.commit);
+  return guest.feed({ op: "restore", ...workspaceBaseOf(sandbox), ...restoring }, pack, signal);
+}
+
 /** Brings the workspace's present state into the engine's own store, where it no longer depends on the sandbox. */
 export async function readWorkspace(
   { store, signal }: Pick<Context, "store" | "signal">,
   record: SandboxRecord,
   guest: Guest,
   known?: ChangesRecord,
+  inOutline = false,
 ): Promise<Received> {
   const { snapshot, dependencies } = record.template;
-  const { profileFiles = [], overflowBytes } = store.sandboxes.get(record.id) ?? {};
-  const excluded = [...snapshot.excluded, ...dependencies.excluded, ...profileFiles];
+  const current = store.sandboxes.get(record.id) ?? record;
+  const { overflowBytes } = current;
   const watched = { ...snapshot.included, ...dependencies.unignored };
+  const request = {
+    ...workspaceBaseOf(current),
+    given: snapshot.given,
+    known: known?.changes.result,
+    watched,
+    overflowBytes,
+  };
   const attempt = (): Promise<Received | undefined> =>
-    guest.ask({ op: "capture", base: snapshot.base, excluded, watched, overflowBytes }, signal, async (stream) => {
+    guest.ask({ op: "capture", ...request }, signal, async (stream) => {
       const captured = v.parse(Captured, await stream.message());
       if ("needsBase" in captured) return undefined;
       const notes = leftOutNotes(captured.leftOut, record.id);
       const isClearedUp = captured.leftOut.overflow.length === 0 && captured.leftOut.commits.length === 0;
       if (overflowBytes && isClearedUp) store.sandboxes.update(record.id, { overflowBytes: undefined });
-      const isKnown = known?.changes.result === captured.result && known.head === captured.head;
-      const changes = isKnown ? known.changes : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() });
-      return { ...changes, notes, head: captured.head };
+      const isKnown =
+        known?.changes.result === captured.result && known.head === captured.head && (inOutline || !known.isOutline);
+      const changes = isKnown
+        ? known.changes
+        : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() }, inOutline);
+      const untracked = captured.untracked.length > 0 ? captured.untracked : undefined;
+      const discarded = changes.discarded?.filter((path) => !untracked?.includes(path));
+      return {
+        ...changes,
+        notes,
+        untracked,
+        discarded: discarded?.length ? discarded : undefined,
+        head: captured.head,
+      };
     });
   let received = await attempt();
   if (!received) {

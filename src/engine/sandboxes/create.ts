@@ -6,9 +6,9 @@ import { shellQuote } from "../../base/shell.ts";
 import type { Progress } from "../../drivers/driver.ts";
 import { chooseDriver } from "../../drivers/registry.ts";
 import { sandboxOwner } from "../../drivers/sandbox-user.ts";
-import { cloneSource } from "../../workspace/snapshot/clone.ts";
-import { takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
-import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
+import { type Access, cloneSource } from "../../workspace/snapshot/clone.ts";
+import { type LatestSnapshots, takeSnapshot } from "../../workspace/snapshot/snapshot.ts";
+import { folderOf, type Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context, HomeContext, SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
@@ -29,9 +29,13 @@ async function snapshotOf(
   withDependencies: boolean,
 ): Promise<Snapshot> {
   const { home, caller, signal } = context;
-  const { folders } = context.store;
+  const { folders, caches } = context.store;
+  const latest: LatestSnapshots = {
+    get: (id) => caches.get(id)?.snapshot,
+    set: (id, snapshot) => caches.put({ id, usedAt: Date.now(), snapshot }),
+  };
   const { source, git, include = [] } = request;
-  const options = { home, folders, include, owner: sandboxOwner, withDependencies, caller, signal };
+  const options = { home, folders, latest, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
   if (source?.upload) return uploadedSnapshot(context, source.upload, include);
   if (source?.path && !isAbsolute(source.path))
@@ -41,11 +45,12 @@ async function snapshotOf(
   await progress.step(`Cloning ${withoutLogin(git.url)}`);
   return folders.withDraft(scratchFolder(home), async (draft) => {
     const into = join(draft, "clone");
-    const access = context.remote
-      ? await (await import("../remote/guards.ts")).anonymousAccess(context, context.remote, git.url)
-      : { caller };
-    await cloneSource({ ...git, into, signal, ...access });
-    return takeSnapshot({ ...options, source: into, ephemeral: true });
+    const { remote } = context;
+    const guards = remote && (await import("../remote/guards.ts"));
+    const accessTo = async (url: string): Promise<Access> =>
+      guards ? guards.anonymousAccess(context, remote, url) : { url, caller };
+    const warnings = await cloneSource({ ...git, into, signal, accessTo, withLargeFiles: !remote });
+    return { ...(await takeSnapshot({ ...options, source: into, ephemeral: true })), warnings };
   });
 }
 
@@ -64,7 +69,6 @@ export async function planTemplate(
   await driver.check(context.caller, context.home);
   const { machine, hostPlatform = true } = (await driver.prepare?.(requirements, { ...context, progress })) ?? {};
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
-  context.store.caches.put({ id: `source:${snapshot.sourcePath ?? ""}`, usedAt: Date.now(), snapshot });
   return { ...requirements, runtime: driver.id, machine, env, setup, snapshot };
 }
 
@@ -89,7 +93,7 @@ export async function prepareTemplate(
 
 export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePlan): SandboxFields {
   const { metadata, backend, secretNames, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
-  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: snapshot.sourcePath };
+  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: folderOf(snapshot) };
   return { metadata, backend, secretNames, source, lifetimeSeconds, idleTimeoutSeconds };
 }
 

@@ -3,6 +3,7 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
+import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import { originalHome, sandboxFolder, writeRecordCopy } from "../store/record-copy.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
@@ -29,7 +30,7 @@ export function refuseOtherOwner(home: string, record: SandboxRecord): void {
 function missingFolder(folder: string, { usedAt, template }: SandboxRecord): string | undefined {
   if (usedAt && !existsSync(folder)) return folder;
   const hasOwnCopy = ["files", "filled"].some((mark) => existsSync(join(folder, mark)));
-  const layers = [...template.snapshot.layers, template.dependencies.layer ?? []].flat();
+  const layers = [...template.snapshot.layers, ...withWholeLayer(template.dependencies.layer)];
   return hasOwnCopy ? undefined : layers.find((layer) => !existsSync(layer));
 }
 

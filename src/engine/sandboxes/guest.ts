@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -9,6 +8,7 @@ import type { GuestRequest, HelloReply, Layout } from "../../channel/protocol.ts
 import type { Stream } from "../../channel/stream.ts";
 import type { Driver, Feed, SandboxSpec, StartedGuest } from "../../drivers/driver.ts";
 import type { Breach, Limits, Watch } from "../../limits/watch.ts";
+import { foldersToCopy } from "../../workspace/snapshot/layers.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
@@ -31,9 +31,10 @@ function proxyVariables(port: number | undefined): Record<string, string> {
 async function fill(layers: string[], feed: Feed): Promise<void> {
   const { packTrees } = await import("../../workspace/tree/archive.ts");
   for (const part of ["workspace", "home"] as const) {
-    const parts = layers.map((layer) => ({ root: join(layer, part) })).filter(({ root }) => existsSync(root));
+    const parts = foldersToCopy(layers, part);
     if (parts.length > 0) await feed({ op: "unpack", into: part }, packTrees(parts));
   }
+  await feed({ op: "mark-filled" }, new Blob().stream());
 }
 
 /** Called just before a sandbox is stopped for going over a limit. Returns the error that its work fails with. */
@@ -41,7 +42,7 @@ type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
 
 /** The engine's side of a running sandbox: the channel to the guest process in it, and the gateway that serves it. */
 export class Guest {
-  readonly layout: Layout;
+  readonly layout: Layout & { cwd: string };
   readonly warnings: string[];
   /** Set once the guest has said hello. */
   env: Record<string, string> = {};
@@ -58,8 +59,9 @@ export class Guest {
     private readonly started: StartedGuest,
     readonly gateway: Gateway,
     private readonly onBreach: BreachHandler,
+    workdir = "",
   ) {
-    this.layout = started.layout;
+    this.layout = { ...started.layout, cwd: join(started.layout.workspace, workdir) };
     this.warnings = started.warnings;
     const transport = { ...started.transport, incoming: this.incoming() };
     this.channel = new Channel(transport, "engine", (request, stream) => gateway.serve(request, stream));
@@ -74,8 +76,8 @@ export class Guest {
   ): Promise<Guest> {
     const guestId = newId("guest");
     const started = await driver.start(spec, caller, guestId);
-    const guest = new Guest(started, new Gateway(spec.network, caller), onBreach);
-    const { layout } = started;
+    const guest = new Guest(started, new Gateway(spec.network, caller), onBreach, spec.workdir);
+    const { layout } = guest;
     try {
       const hello = { op: "hello", layout, guestId, egress: driver.isolatesNetwork } as const;
       const reply = await guest.ask(hello, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message());

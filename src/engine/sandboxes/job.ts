@@ -24,7 +24,7 @@ export class Job {
     private readonly guest: Guest,
     { cwd = ".", env, stdin = false, shell = false, ...rest }: JobOptions,
   ) {
-    const place = { cwd: posix.resolve(guest.layout.workspace, cwd), env: { ...guest.env, ...env } };
+    const place = { cwd: posix.resolve(guest.layout.cwd, cwd), env: { ...guest.env, ...env } };
     this.stream = guest.open({ op: "spawn", jobId: this.id, stdin, shell, ...place, ...rest });
   }
 

@@ -2,9 +2,9 @@
 import type { Changes } from "../../api/changes.ts";
 import { newId } from "../../base/ids.ts";
 import { mergeCommits } from "../../workspace/changes/merge.ts";
-import { packFor, receiveChanges } from "../../workspace/changes/store.ts";
+import { outlineOf } from "../../workspace/changes/store.ts";
 import type { Engine } from "../engine.ts";
-import { findChanges, resultOn } from "../store/changes.ts";
+import { describeChanges, findChanges, resultOn, staysInOutline } from "../store/changes.ts";
 
 export interface Merge {
   /** With conflicts, it holds markers in text files and the incoming side of anything else. */
@@ -18,12 +18,13 @@ export async function mergeChanges(
   intoId: string,
   { from, to, message }: { from: string; to: string; message: string },
 ): Promise<Merge> {
-  const { snapshot, sandboxId, runId, isCheckpoint, changes: ours } = findChanges(engine, intoId);
+  const into = findChanges(engine, intoId);
+  const { snapshot, sandboxId, runId, isCheckpoint, changes: ours } = into;
   const [ancestor, theirs] = [resultOn(engine, snapshot, from), resultOn(engine, snapshot, to)];
   const { commit, conflicts } = await mergeCommits(snapshot, { ours: ours.result, ancestor, theirs }, message);
   if (commit === ours.result) return { changes: ours, conflicts };
-  const received = await receiveChanges(snapshot, { result: commit, head: commit, pack: packFor(snapshot, commit) });
-  const changes = { ...received, id: newId("chg") };
-  engine.store.changes.put({ id: changes.id, sandboxId, runId, isCheckpoint, snapshot, changes });
-  return { changes, conflicts };
+  const changes = { ...outlineOf(snapshot, commit), id: newId("chg") };
+  const outline = { id: changes.id, sandboxId, runId, isCheckpoint, snapshot, changes, isOutline: true };
+  engine.store.changes.put(outline);
+  return { changes: staysInOutline(into) ? changes : (await describeChanges(engine, changes.id)).changes, conflicts };
 }

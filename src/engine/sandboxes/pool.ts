@@ -8,6 +8,7 @@ import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { SandboxSpec } from "../../drivers/driver.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
+import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
@@ -223,8 +224,9 @@ export class SandboxPool {
   private specOf({ id, template }: SandboxRecord): SandboxSpec {
     const { environment, resources, machine, snapshot, dependencies } = template;
     const { remote } = this;
-    const layers = dependencies.layer ? [...snapshot.layers, dependencies.layer] : snapshot.layers;
-    const places = { home: remote?.serverHome ?? this.home, dir: this.folderOf(id), sourcePath: snapshot.sourcePath };
+    const layers = [...snapshot.layers, ...withWholeLayer(dependencies.layer)];
+    const { sourcePath, workdir } = snapshot;
+    const places = { home: remote?.serverHome ?? this.home, dir: this.folderOf(id), sourcePath, workdir };
     const network = remote ? { ...template.network, privateHosts: remote.privateHosts } : template.network;
     return { id, ...places, layers, environment, resources, network, machine };
   }

@@ -13,6 +13,7 @@ import { treeOf } from "../../workspace/git/repository.ts";
 import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
 import { cacheKey } from "../../workspace/snapshot/cache.ts";
 import { findBuilt } from "../../workspace/snapshot/dependencies.ts";
+import { layerHas } from "../../workspace/snapshot/layers.ts";
 import { describeDependencies } from "../../workspace/snapshot/manifests.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { unpackTree } from "../../workspace/tree/archive.ts";
@@ -20,6 +21,7 @@ import { namePaths } from "../../workspace/tree/paths.ts";
 import { withDeadline } from "../deadline.ts";
 import type { HomeContext } from "../engine.ts";
 import type { Dependencies, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
+import { workspaceBaseOf } from "./capture.ts";
 import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
 import { Script } from "./output.ts";
@@ -81,11 +83,15 @@ async function install(
         const advice = refusedHosts.length > 0 ? refusalAdvice(refusedHosts, network) : undefined;
         throw setupFailure(script, `${subject} failed with exit code ${exitCode}`, advice);
       }
-      return guest.ask({ op: "pack-installed", included: snapshot.included }, signal, async (stream) => {
-        const installed = v.parse(Installed, await stream.message());
-        await unpackTree(stream.bytes(), partial, { owner: sandboxOwner });
-        return { ...installed, refusedHosts };
-      });
+      return guest.ask(
+        { op: "pack-installed", ...workspaceBaseOf({ template }), excluded: [], included: snapshot.included },
+        signal,
+        async (stream) => {
+          const installed = v.parse(Installed, await stream.message());
+          await unpackTree(stream.bytes(), partial, { owner: sandboxOwner });
+          return { ...installed, refusedHosts };
+        },
+      );
     });
     folders.record(layer, Date.now());
     await rename(partial, layer);
@@ -99,7 +105,7 @@ async function install(
 function portableLayer({ snapshot, runtime }: TemplatePlan): string | undefined {
   const { dependencyLayer: layer, excluded } = snapshot;
   if (!layer || driverFor(runtime).usesHostTools) return layer;
-  return excluded.some((path) => existsSync(join(layer, "workspace", path, VENV_MARKER))) ? undefined : layer;
+  return excluded.some((path) => layerHas(layer, join(path, VENV_MARKER))) ? undefined : layer;
 }
 
 /**

@@ -35,7 +35,7 @@ export async function receiveUpload(
   const receive = async (scratch: string): Promise<void> => {
     const source = await unpackUpload(tar, scratch, signal);
     const build = builder(store.folders, signal);
-    const frozen = await freeze(source, undefined, { home, owner: sandboxOwner, build, signal });
+    const { snapshot: frozen } = await freeze(source, { home, owner: sandboxOwner, build, signal });
     store.caches.put({ id: PREFIX + id, usedAt: Date.now(), snapshot: { ...frozen, folderId: folderIdOf(id) } });
   };
   await whileReadingSource(() => store.folders.withDraft(scratchParent, receive)).catch((thrown) => {

@@ -1,6 +1,7 @@
 // Bringing the records into line with a home that was upgraded, moved, copied or restored.
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
 import { originalHome, readRecordCopy, sandboxFolder, writeRecordCopy } from "./record-copy.ts";
@@ -17,7 +18,9 @@ interface Paths {
 }
 
 export const foldersNamedBy = ({ snapshot, dependencies }: Paths): string[] =>
-  [snapshot?.store, snapshot?.layers, snapshot?.dependencyLayer, dependencies?.layer].flatMap((paths) => paths ?? []);
+  [snapshot?.store, snapshot?.layers, ...[snapshot?.dependencyLayer, dependencies?.layer].map(withWholeLayer)].flatMap(
+    (paths) => paths ?? [],
+  );
 
 /** Each shared folder is two levels below its home. */
 export function repoint<Holder extends Paths>(home: string, holder: Holder): Holder {

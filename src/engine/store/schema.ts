@@ -57,6 +57,7 @@ export const MIGRATIONS: readonly string[] = [
    CREATE INDEX runsByName ON runs (name);
    CREATE INDEX runsByProject ON runs (project);
    CREATE INDEX runsByStatus ON runs (status);
+   CREATE INDEX graphRunsByBase ON runs (doc ->> '$.state.baseId') WHERE kind = 'graph';
    CREATE TABLE runResults (
      id TEXT PRIMARY KEY,
      doc TEXT NOT NULL,
@@ -67,6 +68,14 @@ export const MIGRATIONS: readonly string[] = [
    CREATE INDEX runResultsByRun ON runResults (runId);
    CREATE INDEX runResultsByCommit ON runResults (commitId);
    CREATE INDEX runResultsBySandbox ON runResults (sandboxId);
+   CREATE TABLE steps (
+     id TEXT PRIMARY KEY,
+     doc TEXT NOT NULL,
+     runId TEXT AS (doc ->> 'runId') STORED,
+     sandboxId TEXT AS (doc ->> 'sandboxId') STORED
+   );
+   CREATE INDEX stepsByRun ON steps (runId);
+   CREATE INDEX stepsBySandbox ON steps (sandboxId);
    CREATE TABLE baselines (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE usage (
      id INTEGER PRIMARY KEY,

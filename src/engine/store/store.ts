@@ -5,6 +5,7 @@ import type { Tool } from "@modelcontextprotocol/sdk/types.js";
 import type { Changes } from "../../api/changes.ts";
 import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
+import type { Step } from "../../api/step.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
 import type { VerifyRequest } from "../../api/verification.ts";
@@ -113,18 +114,34 @@ export interface ChangesRecord {
   id: string;
   /** Or the id of the run that made or keeps it. */
   sandboxId: string;
+  /** Their sandbox, where `sandboxId` is a run's. */
+  madeIn?: string;
   /** Set for changes that a run keeps, which outlive the sandbox that they were made in. */
   runId?: string;
   /** The same, for a snapshot of a fleet's workspace. */
   fleetId?: string;
   /** One of a graph's successive states. Applying it goes on from the one that was applied before. */
   isCheckpoint?: boolean;
+  /** Its files have yet to be compared, which `describeChanges` does. */
+  isOutline?: boolean;
+  /** The work as it stood after one of an agent's steps. */
+  isStep?: boolean;
   snapshot: Snapshot;
   changes: Changes;
   /** The commit that was checked out. What the result adds to it was uncommitted. */
   head?: string;
   /** The user has them, in a working tree or on a branch. */
   taken?: boolean;
+}
+
+export interface StepRecord extends Omit<Step, "number" | "kept"> {
+  id: string;
+  runId: string;
+  sandboxId: string;
+  /** The files after it. Until its turn has ended, only the sandbox may have this commit. */
+  commit?: string;
+  /** Its turn's. */
+  check?: VerifyRequest;
 }
 
 export interface ConnectionRecord extends Pick<HubConnection, "id" | "displayName" | "accountDisplay"> {
@@ -174,6 +191,7 @@ export function storeOn(home: string, database: Database) {
     changes: table<ChangesRecord, "sandboxId" | "runId" | "fleetId">("changes"),
     runs: table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">("runs"),
     runResults: table<RunResultRecord, "runId" | "commitId" | "sandboxId">("runResults"),
+    steps: table<StepRecord, "runId" | "sandboxId">("steps"),
     caches: table<CacheRecord>("caches"),
     baselines: table<{ id: string; madeAt: number; run: CheckRun }>("baselines"),
     budgets: table<Account, "ownerId">("budgets"),

@@ -24,7 +24,7 @@ const WORK: Kind[] = [
 ];
 
 const SHARED: Kind[] = [
-  { parent: "layers", name: /^(history|source|dependencies)-[\da-f]{20}$/, marks: ["workspace"] },
+  { parent: "layers", name: /^(history|source|files|git|dependencies)(-[\da-f]{20}){1,2}$/, marks: ["workspace"] },
   { parent: "snapshots", name: /^[\da-f]{20}\.git$/, marks: [BASE_REF] },
   { parent: "setups", name: /^[\da-f]{24}-run_[\da-f]{12}$/, marks: ["workspace", "home"] },
 ];

@@ -12,7 +12,9 @@ import { withProfile } from "../profiles/place.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export interface AgentHooks extends Pick<RelayOptions, "onCall" | "onSpend" | "onFatal" | "allowance">, LoginHooks {
+export interface AgentHooks
+  extends Pick<RelayOptions, "onCall" | "onSpend" | "watchCall" | "onFatal" | "allowance">,
+    LoginHooks {
   /** A Hub call waits for approval. Without this hook the agent is told so, and goes on. */
   onBlocked?(failure: TangleError): void;
 }
@@ -44,7 +46,8 @@ export function withAgentSetup<T>(
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
   return guest.gateway.withRelay({ provider: agent.provider, caller, config, ...hooks }, (relay) => {
     const setup: TurnSetup = {
-      ...guest.layout,
+      workspace: guest.layout.cwd,
+      home: guest.layout.home,
       prompt,
       systemPrompt,
       model: agent.model,

@@ -20,11 +20,13 @@ import { checkTurn, retryAfter, turnCheckError } from "./check.ts";
 import { decodePrompt, type Turn, type TurnPlan } from "./plan.ts";
 import { runAgent } from "./run-agent.ts";
 import { describeAgent } from "./select-agent.ts";
+import { bisectOffer, StepRecorder } from "./steps.ts";
 import { Transcript } from "./transcript.ts";
 
 const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED|DISK_FULL)$/;
 const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
 const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
+const MAY_HAVE_PASSED_EARLIER = /^(VERIFY_\w+|TESTS_CHANGED|NO_CHANGES|TIMEOUT|BUDGET_EXHAUSTED|AGENT_FAILED)$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
@@ -55,7 +57,12 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
     if (exhausted) fatal.abort(exhausted);
   };
   const ids = { sessionID: session.sessionId, messageID: execution.id };
-  const transcript = new Transcript(ids, turn.emit, chargeReport, execution.retry?.count);
+  let steps: StepRecorder | undefined;
+  const emit: Turn["emit"] = (event) => {
+    steps?.note(event);
+    turn.emit(event);
+  };
+  const transcript = new Transcript(ids, emit, chargeReport, execution.retry?.count);
   if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
@@ -63,6 +70,7 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   const hooks: AgentHooks = {
     allowance,
     onCall: () => bill.openCall(),
+    watchCall: () => steps?.watchCall(),
     onSpend(spend) {
       execution.response = transcript.answer;
       bill.closeCall(spend);
@@ -77,9 +85,22 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   const hasProfile = Boolean(turn.profile);
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
-    await withAgentSetup(context, turn, guest, hooks, (setup, relay) =>
-      runAgent({ guest, agent, relay, setup, hasProfile, timeoutMs, transcript, redactor, signal, onNativeSession }),
-    );
+    await withAgentSetup(context, turn, guest, hooks, (setup, relay) => {
+      // The profile's files are in place by now, and so known to be no part of the work.
+      steps = context.run && new StepRecorder(turn, context.run.id, guest);
+      return runAgent({
+        guest,
+        agent,
+        relay,
+        setup,
+        hasProfile,
+        timeoutMs,
+        transcript,
+        redactor,
+        signal,
+        onNativeSession,
+      });
+    });
     execution.answered = true;
   } catch (error) {
     throw redactor.error(error);
@@ -93,6 +114,7 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
     const advice = `Add one under "prices" in ${configPath(context.home)}`;
     for (const model of bill.unpriced) transcript.warn(`The cost is unknown: ${model} has no price. ${advice}`);
     bill.save();
+    await steps?.finish();
   }
 }
 
@@ -178,6 +200,15 @@ function failureOf(thrown: unknown, { context }: Turn): WireError {
   return ((MAY_BE_FOR_LACK_OF_ROOM.test(error.code) && fullDiskAt(context.home)) || error).toWire();
 }
 
+/** The work may have passed on its way, if it had other files at some step than those that failed. */
+function withBisectOffer(error: WireError, { context, check, sandbox }: Turn): WireError {
+  if (!check || !context.run || !MAY_HAVE_PASSED_EARLIER.test(error.code)) return error;
+  const steps = context.store.steps.where("sandboxId", sandbox.id).filter(({ runId }) => runId === context.run?.id);
+  const changing = steps.filter(({ commit, changedCount }) => commit && changedCount > 0);
+  if (changing.length < (/^(VERIFY|TESTS|NO)_/.test(error.code) ? 2 : 1)) return error;
+  return { ...error, nextStep: [error.nextStep, bisectOffer(context.run.id)].filter(Boolean).join(" ") };
+}
+
 /** Adds the command that continues the session, if the error advises that. */
 function withResumeCommand(error: WireError, { sandbox, session }: Turn): WireError {
   if (error.fix || !error.nextStep?.includes("--session")) return error;
@@ -197,7 +228,9 @@ export async function executeTurn(
   const startedAt = performance.now();
   const backend = describeAgent(plan.agent);
   emit({ event: "execution.started", data: { executionId: execution.id, sessionId, backend } });
-  const error = await runSteps(turn).catch((thrown) => withResumeCommand(failureOf(thrown, turn), turn));
+  const error = await runSteps(turn).catch((thrown) =>
+    withBisectOffer(withResumeCommand(failureOf(thrown, turn), turn), turn),
+  );
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
   const timing = { totalMs: Math.round(performance.now() - startedAt) };

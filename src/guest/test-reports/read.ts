@@ -57,6 +57,8 @@ function repeats(report: Report, known: Report[]): boolean {
 
 export interface ReportPlaces {
   workspace: string;
+  /** The folder that the check starts in, from which tests are named. */
+  cwd: string;
   /** The folder of the reports that our reporters asked for. */
   reports: string;
   outputFile: string;
@@ -65,7 +67,7 @@ export interface ReportPlaces {
 }
 
 /** Of tests with one name, the worst in a report counts, and then the latest report, since a check may try again. */
-export function readTests({ workspace, reports, outputFile, sinceMs }: ReportPlaces): TestResult[] {
+export function readTests({ workspace, cwd, reports, outputFile, sinceMs }: ReportPlaces): TestResult[] {
   const paths = readdirSync(reports).map((name) => join(reports, name));
   const own = paths.sort((a, b) => changedAt(a) - changedAt(b)).flatMap(readOwnReport);
   const output = Bun.stripANSI(textOf(outputFile));
@@ -80,7 +82,8 @@ export function readTests({ workspace, reports, outputFile, sinceMs }: ReportPla
   for (const report of [...own, ...found, ...printed.filter((report) => !repeats(report, [...own, ...found]))]) {
     for (const { file, name, status } of report.toSorted((a, b) => SEVERITY[a.status] - SEVERITY[b.status])) {
       // The workspace has another path in each sandbox of the `host` runtime.
-      const relative = (text: string): string => text.replaceAll(`${workspace}/`, "").replaceAll(workspace, ".");
+      const relative = (text: string): string =>
+        text.replaceAll(`${cwd}/`, "").replaceAll(`${workspace}/`, "").replaceAll(workspace, ".");
       const test = { file: relative(file), name: relative(name), status };
       tests.set(testId(test), test);
     }

@@ -1,6 +1,6 @@
 // Has the test runners of one check write reports, whatever script starts them, and reads those afterwards.
 import { closeSync, mkdirSync, mkdtempSync, openSync, realpathSync, statSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { shellQuote } from "../../base/shell.ts";
 import type { Layout, RequestOf } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
@@ -47,7 +47,8 @@ export async function watchTests({ env }: RequestOf<"watch-tests">, stream: Stre
   mkdirSync(join(layout.home, ".tangle"), { recursive: true });
   const folder = mkdtempSync(join(layout.home, ".tangle/reporters-"));
   placeReporters(folder, env.PATH);
-  const pytest = collectPytestReports(folder);
+  // An image too bare to have these has no pytest either.
+  const pytest = Bun.which("mkfifo") && Bun.which("cat") ? collectPytestReports(folder) : undefined;
   const outputFile = join(folder, "output.txt");
   const output = openSync(outputFile, "a");
   const sinceMs = statSync(outputFile).mtimeMs;
@@ -55,15 +56,21 @@ export async function watchTests({ env }: RequestOf<"watch-tests">, stream: Stre
     const variables = {
       PATH: `${join(folder, "bin")}:${env.PATH}`,
       NODE_OPTIONS: `--require ${JSON.stringify(join(folder, "node-hook.cjs"))} ${env.NODE_OPTIONS ?? ""}`.trim(),
-      PYTEST_ADDOPTS: `${pytest.options} ${env.PYTEST_ADDOPTS ?? ""}`.trim(),
+      PYTEST_ADDOPTS: `${pytest?.options ?? ""} ${env.PYTEST_ADDOPTS ?? ""}`.trim(),
     };
     await stream.send({ outputFile, env: variables } satisfies Reporters);
     for await (const bytes of stream.bytes()) writeFileSync(output, bytes);
   } finally {
     closeSync(output);
-    await pytest.finish();
+    await pytest?.finish();
   }
   const workspace = realpathSync(layout.workspace);
-  const tests = readTests({ workspace, reports: join(folder, "reports"), outputFile, sinceMs });
+  const tests = readTests({
+    workspace,
+    cwd: join(workspace, relative(layout.workspace, layout.cwd ?? layout.workspace)),
+    reports: join(folder, "reports"),
+    outputFile,
+    sinceMs,
+  });
   await stream.writeAll([Buffer.from(JSON.stringify(tests))]);
 }

@@ -4,8 +4,8 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { tryRead } from "../../base/try-read.ts";
-import { commitsBetween, makeCommit, readCommit, replayCommits } from "../../workspace/git/commits.ts";
-import { diffIndex, diffTrees, editTree, MODE, type PathChange } from "../../workspace/git/objects.ts";
+import type { NewCommit, ObjectStore } from "../../workspace/git/object-store.ts";
+import { diffIndex, MODE, type PathChange } from "../../workspace/git/objects.ts";
 import {
   formatOf,
   initRepository,
@@ -14,11 +14,12 @@ import {
   withIndex,
   writeGitFile,
 } from "../../workspace/git/repository.ts";
-import { type Git, ignoreGitError, runGit } from "../../workspace/git/run.ts";
+import { type Git, ignoreGitError } from "../../workspace/git/run.ts";
 import { PORTABLE_INDEX_CONFIG } from "../../workspace/git/stage.ts";
-import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
-import { parentOf, within } from "../../workspace/tree/paths.ts";
 import { statAt, type TreeEntry, walkTree } from "../../workspace/tree/walk.ts";
+
+/** Our own folder in the sandbox, which lasts as long as the workspace. */
+export const scratchIn = (home: string): string => join(home, ".tangle", "capture");
 
 export const readLines = (file: string): string[] =>
   tryRead(() => (statSync(file).isFile() ? readFileSync(file, "utf8").split("\n") : [])) ?? [];
@@ -36,10 +37,10 @@ export function readRef(gitDir: string, name: string): string | undefined {
   return isObjectId(value) ? value : undefined;
 }
 
-/** The id of each ref, by its full name. The source's tags are left out where they can be told from the agent's. */
+/** The id of each ref, by its full name. The source's refs are left out where they can be told from the agent's. */
 export async function listRefs(gitDir: string): Promise<Map<string, string>> {
   const packed = readLines(join(gitDir, "packed-refs"));
-  // Git starts the file with a comment. A snapshot, which puts only the source's tags there, does not.
+  // Git starts the file with a comment. A snapshot, which puts only the source's refs there, does not.
   const rewritten = packed[0]?.startsWith("#") ? packed : [];
   const refs = new Map<string, string>();
   for (const line of rewritten) {
@@ -71,40 +72,16 @@ export async function stagedAgainst(git: Git, gitDir: string, tree: string): Pro
   return changes?.filter(({ after }) => after && after.mode !== MODE.submodule) ?? [];
 }
 
-/** The new files, which count as tracked whatever rule ignores them. A Python environment is staged only by mistake. */
-export function addedPaths(staged: PathChange[]): string[] {
-  const added = staged.filter(({ before }) => !before).map(({ path }) => path);
-  const inVenv = within(added.filter((path) => path.endsWith(`/${VENV_MARKER}`)).map(parentOf));
-  return added.filter((path) => !inVenv(path));
-}
-
-/** The tip of the agent's commits, rid of unwanted paths; `base` if they are damaged or do not descend from it. */
-export async function agentHead(
-  git: Git,
-  agentGitDir: string,
-  base: string,
-  isUnwanted: (path: string) => boolean,
-): Promise<string> {
-  const head = readRef(agentGitDir, "HEAD");
-  if (!head || head === base) return base;
-  const clean = async (): Promise<string> => {
-    const commits = await commitsBetween(git, base, head);
-    const tip = await replayCommits(git, commits, { base, onto: base }, async ({ tree }) => {
-      const unwanted = (await diffTrees(git, base, tree)).filter(({ path, before }) => !before && isUnwanted(path));
-      return unwanted.length ? editTree(git, tree, new Map(unwanted.map(({ path }) => [path, undefined]))) : tree;
-    });
-    await runGit(git, ["rev-list", "--objects", "--quiet", tip, `^${base}`, "--"]);
-    return tip;
-  };
-  return (await clean().catch(ignoreGitError)) ?? base;
-}
-
 /** `head`, or a commit on it if `tree` differs. The same files give the same id. */
-export async function commitLeftovers(git: Git, head: string, tree: string, files: TreeEntry[]): Promise<string> {
-  const [parent, changes] = await Promise.all([readCommit(git, head), diffTrees(git, head, tree)]);
-  if (changes.length === 0) return head;
-  const changed = new Set(changes.map(({ path }) => path));
-  const times = files.filter(({ path }) => changed.has(path)).map(({ stats }) => stats.mtimeMs);
-  const timeMs = times.reduce((latest, time) => Math.max(latest, time), parent.timeMs);
-  return makeCommit(git, { tree, parent: head, message: "Add the agent's uncommitted work", timeMs });
+export async function commitLeftovers(
+  objects: ObjectStore,
+  head: string,
+  tree: string,
+  changed: TreeEntry[],
+  squash?: Pick<NewCommit, "message" | "merged">,
+): Promise<string> {
+  const parent = await objects.readCommit(head);
+  if (parent.tree === tree) return head;
+  const timeMs = changed.reduce((latest, { stats }) => Math.max(latest, stats.mtimeMs), parent.timeMs);
+  return objects.commit({ tree, parents: [head], message: "Add the agent's uncommitted work", timeMs, ...squash });
 }

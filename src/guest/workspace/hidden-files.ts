@@ -3,7 +3,6 @@
 import { readSync } from "node:fs";
 import { extname } from "node:path";
 import { MAX_LEFT_OUT } from "../../channel/protocol.ts";
-import { listOtherPaths } from "../../workspace/git/project-files.ts";
 import { toolOutputRoot, VENV_MARKER } from "../../workspace/git/tool-output.ts";
 import { ancestorsOf, childOf, nameOf, parentOf } from "../../workspace/tree/paths.ts";
 import { namesIn, openAt, pacer, statAt, walkTree } from "../../workspace/tree/walk.ts";
@@ -135,22 +134,24 @@ export async function findFilesInGitFolder(root: string): Promise<string[]> {
   return entries.filter(({ path, stats }) => stats.isFile() && looksHandWritten(nameOf(path))).map(({ path }) => path);
 }
 
-/** Looks under `root` at all that is neither among `files` nor skipped. */
+/** Looks at the outermost ignored paths, `tops`. The project's own files are listed only if one of those needs them. */
 export async function findHiddenFiles(
   root: string,
-  files: readonly string[],
+  tops: readonly string[],
+  listFiles: () => Promise<readonly string[]>,
   skip: (path: string) => boolean,
 ): Promise<Hidden> {
   const pace = pacer();
   const repositories: string[] = [];
-  let layout: ProjectLayout | undefined;
+  const isToolsOwn = (path: string): boolean =>
+    hasToolName(path) || Boolean(toolOutputRoot(nameOf(path))) || skip(path);
+  const doubtful = tops.filter((path) => !isToolsOwn(path));
+  const layout = new ProjectLayout(doubtful.length > 0 ? await listFiles() : []);
   let examined = 0;
 
   /** The paths to look at next, or "work". `top` is the outermost ignored path that holds `path`. */
   function examine(path: string, top: string): string[] | "work" {
-    if (hasToolName(path) || toolOutputRoot(nameOf(path)) || skip(path)) return [];
-    layout ??= new ProjectLayout(files);
-    if (layout.isOutput(root, path) || layout.isCompiled(path, top)) return [];
+    if (isToolsOwn(path) || layout.isOutput(root, path) || layout.isCompiled(path, top)) return [];
     const stats = statAt(root, path);
     if (stats?.isFile()) return ++examined <= MAX_EXAMINED && saysItIsGenerated(root, path, stats.size) ? [] : "work";
     const names = stats?.isDirectory() ? namesIn(root, path) : [];
@@ -180,7 +181,7 @@ export async function findHiddenFiles(
   }
 
   const ignored: string[] = [];
-  for (const top of await listOtherPaths(root, files)) {
+  for (const top of doubtful) {
     if (ignored.length >= MAX_LEFT_OUT) break;
     ignored.push(...(await workUnder(top)));
   }

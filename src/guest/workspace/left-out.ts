@@ -2,21 +2,21 @@
 
 import { join, resolve } from "node:path";
 import type { LeftOut } from "../../channel/capture.ts";
-import { MAX_LEFT_OUT, type RequestOf } from "../../channel/protocol.ts";
-import { MODE, type PathChange, pathsWithMode, type Version } from "../../workspace/git/objects.ts";
+import { type Layout, MAX_LEFT_OUT, type RequestOf } from "../../channel/protocol.ts";
+import type { Edits, PathChange } from "../../workspace/git/objects.ts";
 import { formatOf, withIndex, writeGitFile } from "../../workspace/git/repository.ts";
-import { asLines, type Git, tryGit } from "../../workspace/git/run.ts";
+import { asLines, gitFields, tryGit } from "../../workspace/git/run.ts";
 import { TOOL_OUTPUT_PATTERNS } from "../../workspace/git/tool-output.ts";
-import { foldersOf, within } from "../../workspace/tree/paths.ts";
+import { within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { changedSince } from "../../workspace/tree/stamp.ts";
-import { namesIn, statAt } from "../../workspace/tree/walk.ts";
-import { idsUnder, listRefs, readLines, readRef, stagedAgainst, withoutConfig } from "./agent-repository.ts";
+import { namesIn } from "../../workspace/tree/walk.ts";
+import { idsUnder, listRefs, readLines, readRef, withoutConfig } from "./agent-repository.ts";
 import { findFilesInGitFolder, findHiddenFiles, hasOutputName, hasToolName } from "./hidden-files.ts";
+import type { WorkspaceReader } from "./reader.ts";
 import { findStrayCommits } from "./stray-commits.ts";
-import { type Places, saveWorktrees, type Worktree } from "./worktrees.ts";
-
-export type CaptureRequest = RequestOf<"capture"> & Places;
+import type { Survey } from "./survey.ts";
+import { saveWorktrees } from "./worktrees.ts";
 
 const countStashes = (gitDir: string): number =>
   readRef(gitDir, "refs/stash") ? Math.max(1, readLines(join(gitDir, "logs/refs/stash")).filter(Boolean).length) : 0;
@@ -34,13 +34,21 @@ const unfinishedOperation = (gitDir: string): LeftOut["unfinished"] =>
   OPERATION_FILES.find(([, file]) => readLines(join(gitDir, file)).length > 0)?.[0];
 
 /** Those of `staged` whose content is only in the index, as the file in the captured `tree` has changed since. */
-async function stagedOnly(git: Git, gitDir: string, staged: PathChange[], tree: string): Promise<string[]> {
+async function stagedOnly(
+  { objects, tree: baseTree }: WorkspaceReader,
+  { staged, tree, edits }: Captured,
+): Promise<string[]> {
+  const moved = new Set([...edits.values()].map((version) => version?.id));
   // `git add -N` stages an empty file.
   const emptyId = new Bun.CryptoHasher(formatOf(tree)).update("blob 0\0").digest("hex");
-  const withContent = new Set(staged.filter(({ after }) => after?.id !== emptyId).map(({ path }) => path));
-  if (withContent.size === 0) return [];
-  const differing = (await stagedAgainst(git, gitDir, tree)).filter(({ before, after }) => before?.id !== after?.id);
-  return differing.map(({ path }) => path).filter((path) => withContent.has(path));
+  const paths: string[] = [];
+  for (const { path, after } of staged.filter(
+    ({ path, after }) => after?.id !== emptyId && !moved.has(after?.id) && !hasToolName(path),
+  )) {
+    const [now, given] = [await objects.find(tree, path), await objects.find(baseTree, path)];
+    if (after?.id !== now?.id && after?.id !== given?.id) paths.push(path);
+  }
+  return paths;
 }
 
 interface NestedRepository {
@@ -52,7 +60,8 @@ interface NestedRepository {
 }
 
 /** Whether a repository inside the workspace holds anything that cloning it again would not bring back. */
-async function holdsOwnWork(nested: NestedRepository, { workspace, scratch }: Places): Promise<boolean> {
+async function holdsOwnWork(nested: NestedRepository, { request, scratch }: WorkspaceReader): Promise<boolean> {
+  const { workspace } = request;
   const { path, captured, recorded } = nested;
   const workTree = join(workspace, path);
   // A submodule's `.git` is a file that says where its repository is.
@@ -79,49 +88,49 @@ async function holdsOwnWork(nested: NestedRepository, { workspace, scratch }: Pl
 
 interface Captured {
   tree: string;
-  paths: string[];
-  inBase: Map<string, Version>;
-  worktrees: Worktree[];
+  edits: Edits;
+  survey: Survey;
   /** What the agent's index has that its HEAD has not. */
   staged: PathChange[];
   overflow: string[];
-  isUnwanted(path: string): boolean;
 }
 
-async function findFiles(request: CaptureRequest, captured: Captured): Promise<Pick<LeftOut, "ignored" | "folders">> {
-  const { workspace } = request;
-  const { paths, inBase, isUnwanted } = captured;
-  const submodules = pathsWithMode(inBase, MODE.submodule);
-  const inSubmodule = within(submodules);
-  const hidden = await findHiddenFiles(workspace, paths, (path) => isUnwanted(path) || inSubmodule(path));
-  const cloned = [...foldersOf(paths)].filter((path) => !inBase.has(path) && statAt(workspace, `${path}/.git`));
+async function findFiles(
+  reader: WorkspaceReader,
+  { tree, survey }: Captured,
+): Promise<Pick<LeftOut, "ignored" | "folders">> {
+  const { workspace } = reader.request;
+  const listFiles = (): Promise<string[]> => gitFields(reader.git, ["ls-tree", "-r", "-z", "--name-only", tree]);
+  const hidden = await findHiddenFiles(workspace, survey.ignored, listFiles, within(reader.excluded));
   const repositories: NestedRepository[] = [
     ...hidden.repositories.map((path) => ({ path })),
-    ...submodules.map((path) => ({ path, recorded: inBase.get(path)?.id })),
-    ...cloned.map((path) => ({ path, captured: true })),
+    ...survey.repositories.map((one) => ({ ...one, captured: !one.recorded })),
   ];
-  const folders: string[] = [];
+  const folders = [...survey.locked];
   for (const repository of repositories) {
-    if (folders.length < MAX_LEFT_OUT && (await holdsOwnWork(repository, request))) folders.push(repository.path);
+    if (folders.length < MAX_LEFT_OUT && (await holdsOwnWork(repository, reader))) folders.push(repository.path);
   }
-  return { ignored: hidden.ignored, folders };
+  return { ignored: hidden.ignored, folders: folders.sort() };
 }
 
-export async function findLeftOut(git: Git, request: CaptureRequest, captured: Captured): Promise<LeftOut> {
-  const { workspace, base, watched = {} } = request;
-  const { worktrees, tree, isUnwanted } = captured;
-  const gitDir = join(workspace, ".git");
+export async function findLeftOut(
+  reader: WorkspaceReader,
+  request: RequestOf<"capture"> & Layout,
+  captured: Captured,
+): Promise<LeftOut> {
+  const { workspace, base, start = base, given = [], watched = {} } = request;
+  const { git, agentGitDir: gitDir, worktrees } = reader;
+  const { tree } = captured;
   const unsaved = await saveWorktrees(worktrees, request);
   // A folder that the agent locked must not keep the rest from coming back.
-  const { ignored, folders } = await findFiles(request, captured).catch(() => ({ ignored: [], folders: ["."] }));
+  const { ignored, folders } = await findFiles(reader, captured).catch(() => ({ ignored: [], folders: ["."] }));
   const edited = await changedSince(workspace, watched).catch(() => []);
   const inGitFolder = await findFilesInGitFolder(workspace).catch(() => []);
-  const wanted = captured.staged.filter(({ path }) => !isUnwanted(path) && !hasToolName(path));
-  const staged = await stagedOnly(git, gitDir, wanted, tree);
+  const staged = await stagedOnly(reader, captured);
   const firstOf = (paths: string[]): string[] => paths.slice(0, MAX_LEFT_OUT);
   return {
     unfinished: unfinishedOperation(gitDir),
-    commits: await findStrayCommits(git, gitDir, worktrees, { base, tree }),
+    commits: await findStrayCommits(git, gitDir, worktrees, { given: [start, base, ...given], tree }),
     stashes: countStashes(gitDir),
     staged: firstOf(staged),
     ignored: firstOf(ignored),

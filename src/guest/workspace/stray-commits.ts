@@ -58,10 +58,10 @@ export async function findStrayCommits(
   git: Git,
   gitDir: string,
   worktrees: Worktree[],
-  { base, tree }: Record<"base" | "tree", string>,
+  { given, tree }: { given: string[]; tree: string },
 ): Promise<StrayCommits[]> {
-  const head = readRef(gitDir, "HEAD") ?? base;
-  const held = [base, head];
+  const head = readRef(gitDir, "HEAD") ?? (given[0] as string);
+  const held = [...given, head];
   // An unfinished rebase is reported as that, since its branch cannot be merged meanwhile.
   const beingRebased = readRef(gitDir, "rebase-merge/orig-head") ?? readRef(gitDir, "rebase-apply/orig-head");
   const refs = await listRefs(gitDir);
@@ -84,7 +84,7 @@ export async function findStrayCommits(
   const fetched = idsUnder(refs, "refs/remotes/");
   const stray: StrayCommits[] = [];
   for (const { kind, name, id } of tips.filter((tip) => unreached.has(tip.id))) {
-    const known = kind === "branch" ? [base] : [base, ...fetched, ...stray.map((named) => named.id)];
+    const known = kind === "branch" ? given : [...given, ...fetched, ...stray.map((named) => named.id)];
     const unpicked = await listCommits(["-1", "--right-only", "--cherry-pick"], [`${head}...${id}`], known);
     if (unpicked?.length === 0) continue;
     const related = (await tryGit(history, ["merge-base", head, id])) !== undefined;

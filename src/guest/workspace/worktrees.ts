@@ -2,20 +2,20 @@
 import { rmSync } from "node:fs";
 import { dirname, join, resolve } from "node:path";
 import type { StrayCommits } from "../../channel/capture.ts";
-import type { RequestOf } from "../../channel/protocol.ts";
-import { listProjectFiles } from "../../workspace/git/project-files.ts";
-import { writeGitFile } from "../../workspace/git/repository.ts";
-import { runGit } from "../../workspace/git/run.ts";
-import { stageFiles } from "../../workspace/git/stage.ts";
+import type { Layout, RequestOf } from "../../channel/protocol.ts";
+import { ObjectStore } from "../../workspace/git/object-store.ts";
+import { type Edits, listTree, MODE, sameVersion } from "../../workspace/git/objects.ts";
+import { listOtherPaths, listProject } from "../../workspace/git/project-files.ts";
+import { formatOf, writeGitFile } from "../../workspace/git/repository.ts";
+import { type Git, runGit } from "../../workspace/git/run.ts";
+import { storeFiles } from "../../workspace/git/stage.ts";
 import { nameOf, within } from "../../workspace/tree/paths.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { namesIn, statAt, type TreeEntry } from "../../workspace/tree/walk.ts";
-import { commitLeftovers, readLines, readRef, withoutConfig } from "./agent-repository.ts";
+import { commitLeftovers, readLines, readRef, scratchIn, withoutConfig } from "./agent-repository.ts";
 import { findHiddenFiles } from "./hidden-files.ts";
 
-/** `scratch` is a folder outside the workspace, the same from one call to the next. */
-export type Places = Record<"workspace" | "scratch", string>;
-type SaveWorktreesRequest = RequestOf<"save-worktrees"> & Places;
+type SaveWorktreesRequest = RequestOf<"save-worktrees"> & Layout;
 
 export interface Worktree {
   /** Git's record of it, within the repository. */
@@ -58,9 +58,28 @@ function lastingRef(gitDir: string, { folder }: Worktree): string {
   return `${SAVED_REFS}${nameOf(folder)}-${madeAt}`;
 }
 
+async function commitFiles(git: Git, scratch: string, head: string, files: TreeEntry[]): Promise<string> {
+  const before = new Map(
+    [...(await listTree(git, head))].filter(([, { mode }]) => mode !== MODE.tree && mode !== MODE.submodule),
+  );
+  const paths = files.map(({ path }) => path);
+  const now = await storeFiles(git, scratch, paths, new Map(paths.map((path) => [path, before.get(path)])));
+  const changed = [...before.keys(), ...paths].filter((path) => !sameVersion(before.get(path), now.get(path)));
+  const edits: Edits = new Map(changed.map((path) => [path, now.get(path)]));
+  await using objects = new ObjectStore(git, formatOf(head));
+  const tree = await objects.edit((await objects.readCommit(head)).tree, edits);
+  return await commitLeftovers(
+    objects,
+    head,
+    tree,
+    files.filter(({ path }) => edits.has(path)),
+  );
+}
+
 /** Commits its files, ignored work included, and returns the paths in it that are too many or cannot be committed. */
 async function save(worktree: Worktree, request: SaveWorktreesRequest, others: Worktree[]): Promise<string[]> {
-  const { workspace, scratch, excluded } = request;
+  const { workspace, excluded } = request;
+  const scratch = scratchIn(request.home);
   const { folder, root, path } = worktree;
   const gitDir = join(workspace, ".git");
   const head = readRef(gitDir, `${folder}/HEAD`);
@@ -71,12 +90,17 @@ async function save(worktree: Worktree, request: SaveWorktreesRequest, others: W
   return withTempFolder(scratch, async (temp) => {
     const git = { ...withoutConfig(temp, gitDir, head), workTree: root };
     await runGit(git, ["read-tree", head]);
-    const visible = await listProjectFiles(root, { git, omit, scratch });
+    const { files: visible } = await listProject(root, { git, omit, scratch });
     const paths = visible.map((file) => file.path);
-    const { ignored, repositories } = await findHiddenFiles(root, paths, within(omit));
+    const { ignored, repositories } = await findHiddenFiles(
+      root,
+      await listOtherPaths(root, paths),
+      async () => paths,
+      within(omit),
+    );
     const hidden = ignored.map((at) => ({ path: at, stats: statAt(root, at) }));
     const files = [...visible, ...hidden.filter((entry): entry is TreeEntry => entry.stats?.isFile() === true)];
-    const commit = await commitLeftovers(git, head, await stageFiles(git, files), files);
+    const commit = await commitFiles(git, temp, head, files);
 
     rmSync(join(gitDir, lastingRef(gitDir, worktree)), { force: true });
     if (commit === head) rmSync(join(gitDir, folder, SAVED_REF), { force: true });
@@ -96,7 +120,8 @@ export async function saveWorktrees(worktrees: Worktree[], request: SaveWorktree
 }
 
 /** Before a stop, after which only the workspace and the home folder are sure to be there. */
-export async function saveTemporaryWorktrees(request: SaveWorktreesRequest, home: string): Promise<void> {
+export async function saveTemporaryWorktrees(request: SaveWorktreesRequest): Promise<void> {
+  const { home } = request;
   const gitDir = join(request.workspace, ".git");
   const lasts = ({ root }: Worktree): boolean => [request.workspace, home].some((at) => root.startsWith(`${at}/`));
   const temporary = listWorktrees(request.workspace).filter((worktree) => !lasts(worktree) && isPresent(worktree));

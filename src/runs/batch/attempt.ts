@@ -19,6 +19,7 @@ import type { ChangesRecord, ExecutionRecord, SandboxRecord } from "../../engine
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
+import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun } from "../kind.ts";
 import { sizeOf } from "../records.ts";
@@ -89,7 +90,7 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
       name: `${label}-${identity.slice(0, 8)}`,
       idempotencyKey,
       backend: { type: backend.type, model: backend.model },
-      source: { path: template.snapshot.sourcePath },
+      source: { path: folderOf(template.snapshot) },
       metadata: { reuseKey: request.reuseKey, ...key },
       idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
     })
@@ -145,7 +146,7 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
 function keepChanges({ store }: Context, runId: string, captured: ChangesRecord, notes: string[] = []): Changes {
   const id = newId("chg");
   const changes = { ...captured.changes, id, applied: undefined, notes };
-  return store.changes.put({ ...captured, id, sandboxId: runId, runId, changes }).changes;
+  return store.changes.put({ ...captured, id, sandboxId: runId, madeIn: captured.sandboxId, runId, changes }).changes;
 }
 
 /** True if the diff lacks only files that passed the disk limit, and keeping them would crowd out the other tasks. */
@@ -186,7 +187,7 @@ export async function saveOutcome(
   const notes = !sandbox || paused || isDropped ? undefined : workLeftIn(sandbox, captured?.changes.notes, lacksDiff);
   if (notes && sandbox?.hidden) {
     // It becomes an ordinary sandbox, which is listed and outlasts the batch.
-    const source = { path: template.snapshot.sourcePath };
+    const source = { path: folderOf(template.snapshot) };
     store.sandboxes.update(sandbox.id, { runId: undefined, hidden: undefined, source, metadata: { batchId, ...key } });
   }
   const changes = captured && keepChanges(context, batchId, captured, notes);

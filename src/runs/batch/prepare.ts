@@ -9,6 +9,7 @@ import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { TemplatePlan } from "../../engine/store/templates.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
+import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
 import type { RunKind } from "../kind.ts";
 import { type BatchKind, type BatchState, stateOf, taskOf } from "./records.ts";
@@ -71,7 +72,7 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
 }
 
 const flagsOf = (template: TemplatePlan): Record<string, unknown> => ({
-  "--from": template.snapshot.sourcePath ?? template.snapshot.folderId,
+  "--from": folderOf(template.snapshot) ?? template.snapshot.folderId,
   "--runtime": template.runtime,
   "--environment": template.environment,
   "--network or --allow-host": template.network,
@@ -110,7 +111,7 @@ export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sa
   if (reuseKey) checkReusedSandboxes(context.store, reuseKey, template);
   const summary: BatchState["summary"] = {
     status: "interrupted",
-    source: template.snapshot.sourcePath,
+    source: folderOf(template.snapshot),
     totalTasks: tasks.length,
     reps,
     backends,

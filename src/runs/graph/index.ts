@@ -1,8 +1,10 @@
 // A graph's run: agents, commands and gates, with a checkpoint after each.
 
 import { SelectBackend } from "../../api/prompt.ts";
+import type { VerifyRequest } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import { logger } from "../../base/log.ts";
 import { EarlyBaseline } from "../../engine/checks/baseline.ts";
 import type { Context } from "../../engine/engine.ts";
 import { readWorkspace } from "../../engine/sandboxes/capture.ts";
@@ -18,6 +20,7 @@ import type { ActiveRun, Ending, RunKind } from "../kind.ts";
 import { historyOf } from "../records.ts";
 import {
   conversationFolder,
+  describeHead,
   endingOf,
   RESULT,
   reportGraph,
@@ -118,7 +121,8 @@ async function setUp(run: GraphRun, baseId: string): Promise<BlankSandbox> {
   const { context, record } = run;
   const { store, pool, caller } = context;
   const template = withBaseCommit(await run.template());
-  const blank = { ...record.sandboxFields, template, runId: record.id, steps: { checkpoint: baseId, clean: true } };
+  const steps = { checkpoint: baseId, clean: !template.snapshot.uncommitted };
+  const blank = { ...record.sandboxFields, template, runId: record.id, steps };
   if (store.changes.has(baseId)) return blank;
   const sandbox = store.sandboxes.latest("runId", record.id) ?? (await run.createSandbox(blank));
   for (const message of sandbox.warnings ?? []) run.warn(message);
@@ -164,8 +168,8 @@ async function drive(run: GraphRun): Promise<Ending> {
     if (event.type !== "finished") return;
     const visit = state.walk.visits.get(event.visit);
     if (visit?.scope !== state.walk.top || event.changesId === state.inputOf(visit)) return;
-    const { changes } = store.changes.get(event.changesId) ?? {};
-    run.setResult({ name: RESULT, changes, warnings: applyWarnings("running") });
+    const { changes, isOutline } = store.changes.get(event.changesId) ?? {};
+    run.setResult({ name: RESULT, changes, isOutline, warnings: applyWarnings("running") });
   }
 
   function answer(answers: GateAnswer[]): boolean {
@@ -206,11 +210,14 @@ async function drive(run: GraphRun): Promise<Ending> {
       return { error: TangleError.fromWire(signal.aborted ? stoppedError(state) : resumableError(state, error)) };
   } finally {
     run.onInput = () => false;
+    await describeHead(context, state).catch(logger.error);
     const result = resultOf(store, state);
     if (result) run.setResult(result);
   }
   return endingOf(state);
 }
+
+export const checkOfRun = (home: string, id: string): VerifyRequest | undefined => checkOf(stateOf(home, id).plan);
 
 export default {
   spec: GraphSpec,
@@ -232,7 +239,11 @@ export default {
   },
 
   drive,
-  report: reportGraph,
+  async report(engine, record, history) {
+    const entries = [...history];
+    await describeHead(engine, foldRun(record.id, entriesIn(entries)));
+    return reportGraph(engine, record, entries);
+  },
 
   canResume(context, { status }, input) {
     refuseOnServer(context, input?.terms);

@@ -8,12 +8,14 @@ import type { LogEntry } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { currentChanges } from "../../engine/sandboxes/applied.ts";
+import { describeChanges } from "../../engine/store/changes.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import type { GraphEvent } from "../../graph/run/entries.ts";
 import { entriesIn, foldRun, type RunState } from "../../graph/run/state.ts";
 import { applyWarnings, gateName, headOf, reportRun, runStatusOf } from "../../graph/run/status.ts";
+import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { Ending, NewResult } from "../kind.ts";
@@ -35,9 +37,12 @@ export const RESULT = "result";
 export const runsSharing = ({ runs }: Store, baseId: string): RunRecord[] =>
   runs.find("WHERE kind = 'graph' AND doc ->> '$.state.baseId' = ? ORDER BY rowid", baseId);
 
+/** Nodes ask git what the agents have changed, so here the source's uncommitted work is a commit of its own. */
+export const firstHeadOf = ({ base, start = base, uncommitted }: Snapshot): string => (uncommitted ? base : start);
+
 export const withBaseCommit = (template: SandboxTemplate): SandboxTemplate => ({
   ...template,
-  env: { ...template.env, TANGLE_BASE_COMMIT: template.snapshot.base },
+  env: { ...template.env, TANGLE_BASE_COMMIT: firstHeadOf(template.snapshot) },
 });
 
 export function endingOf(state: RunState): Ending {
@@ -46,15 +51,29 @@ export function endingOf(state: RunState): Ending {
   return { error: error && TangleError.fromWire(error), waitingFor };
 }
 
+/** Compares the files where the run stands, so that its result and report can list them. */
+export async function describeHead(engine: Pick<Engine, "store">, state: RunState): Promise<void> {
+  if (engine.store.changes.has(headOf(state))) await describeChanges(engine, headOf(state));
+}
+
 /** The files where a run that has stopped stands, with what to know before applying them. */
 export function resultOf(store: Store, state: RunState): NewResult | undefined {
-  const changes = store.changes.get(headOf(state))?.changes;
+  const { changes, isOutline } = store.changes.get(headOf(state)) ?? {};
   const { status, ending } = runStatusOf(state, false);
   const { verification } = state.workByVisit.get(ending?.visit ?? "") ?? {};
   const warnings = [...applyWarnings(status, verification), ...leftOutNotes(store, state)];
   const verdict = status === "completed" ? "passed" : ending?.reason === "check-failed" ? "failed" : undefined;
   const receipt = receiptOf(verification, store.usage.authorOf(state.id));
-  return changes && { name: RESULT, changes, verdict, receipt, warnings: warnings.length > 0 ? warnings : undefined };
+  return (
+    changes && {
+      name: RESULT,
+      changes,
+      isOutline,
+      verdict,
+      receipt,
+      warnings: warnings.length > 0 ? warnings : undefined,
+    }
+  );
 }
 
 export function reportGraph(

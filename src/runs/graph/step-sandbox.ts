@@ -10,22 +10,21 @@ import { newId } from "../../base/ids.ts";
 import { strictScript } from "../../engine/checks/strict-script.ts";
 import { inSeconds, withDeadline } from "../../engine/deadline.ts";
 import type { Context } from "../../engine/engine.ts";
-import { readWorkspace } from "../../engine/sandboxes/capture.ts";
+import { readWorkspace, restoreWorkspace } from "../../engine/sandboxes/capture.ts";
 import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { Job } from "../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
-import { findChanges, resultOn } from "../../engine/store/changes.ts";
+import { findChanges, staysInOutline } from "../../engine/store/changes.ts";
 import type { SandboxRecord, SessionRecord, StepProgress } from "../../engine/store/store.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
-import { packFor } from "../../workspace/changes/store.ts";
-import { conversationFolder, leftOutOf } from "./records.ts";
+import { conversationFolder, firstHeadOf, leftOutOf } from "./records.ts";
 
 const KEPT_OUTPUT_BYTES = 256 * 1024;
 
-type StepRecord = SandboxRecord & { steps: StepProgress };
+type StepSandboxRecord = SandboxRecord & { steps: StepProgress };
 
 /** The fields of a run's sandbox before any step has it. */
-export type BlankSandbox = Omit<StepRecord, "id" | "name" | "createdAt"> & { runId: string };
+export type BlankSandbox = Omit<StepSandboxRecord, "id" | "name" | "createdAt"> & { runId: string };
 
 /** `id` is the attempt that runs it. */
 type StepCommand = { id: string; command: string; stdin: string; env: Record<string, string>; timeoutMs: number };
@@ -72,7 +71,7 @@ export class StepSandbox {
   }
 
   /** The sandbox as an earlier attempt left it, with no turn running. */
-  async reclaim(): Promise<StepRecord | undefined> {
+  async reclaim(): Promise<StepSandboxRecord | undefined> {
     const sandbox = this.lookUp(this.key);
     if (sandbox) await this.context.turns.cancel(sandbox.id, "its run went on without it");
     return sandbox;
@@ -106,18 +105,26 @@ export class StepSandbox {
     const sandbox = this.find();
     return context.pool.use(sandbox, context.caller, async (guest) => {
       const before = findChanges(context, sandbox.steps.checkpoint);
-      const { head, notes = [], ...received } = await readWorkspace(context, sandbox, guest, before);
+      const isOutline = staysInOutline(before) || undefined;
+      const { head, notes = [], ...received } = await readWorkspace(context, sandbox, guest, before, isOutline);
       // What was left out is this sandbox's, while any sandbox may be set to the checkpoint.
       if (notes.join() !== leftOutOf(store, sandbox.id).join()) {
         const changes = { ...received, notes, id: newId("chg") };
-        store.changes.put({ id: changes.id, sandboxId: sandbox.id, snapshot: before.snapshot, changes, head });
+        store.changes.put({
+          id: changes.id,
+          sandboxId: sandbox.id,
+          snapshot: before.snapshot,
+          changes,
+          head,
+          isOutline,
+        });
       }
       const isSame = before.changes.result === received.result && before.head === head;
       const id = isSame ? before.id : newId("chg");
       if (!isSame) {
         // Read again, as the run that keeps the checkpoints may have been deleted meanwhile.
         const { taken, ...shared } = findChanges(context, before.id);
-        store.changes.put({ ...shared, id, head, changes: { ...received, id } });
+        store.changes.put({ ...shared, id, head, isOutline, changes: { ...received, id } });
       }
       // The next step is not handed a repository that this one removed.
       const hasRepository = (await Job.shell(guest, "test -f .git/HEAD").wait(() => {}, context.signal)) === 0;
@@ -138,7 +145,7 @@ export class StepSandbox {
   }
 
   /** Saves an agent's conversation, and gives its id. */
-  private async save(sandbox: StepRecord, guest: Guest, sessionId: string): Promise<string> {
+  private async save(sandbox: StepSandboxRecord, guest: Guest, sessionId: string): Promise<string> {
     const { store, home, signal } = this.context;
     const session = store.sessions.get(`${sandbox.id}/${sessionId}`);
     if (!session) throw new TangleError("NOT_FOUND", `Sandbox ${sandbox.name} has no session ${sessionId}`);
@@ -153,7 +160,7 @@ export class StepSandbox {
   }
 
   /** A conversation's tar came from a sandbox, so it is only ever unpacked in one. */
-  private async restore(signal: AbortSignal, sandbox: StepRecord, guest: Guest, id: string): Promise<void> {
+  private async restore(signal: AbortSignal, sandbox: StepSandboxRecord, guest: Guest, id: string): Promise<void> {
     const { store, home } = this.context;
     const path = join(conversationFolder(home, this.blank.runId), id);
     if (!/^cnv_\w+$/.test(id) || !(await Bun.file(`${path}.json`).exists()))
@@ -165,19 +172,19 @@ export class StepSandbox {
     store.sessions.put({ ...session, id: `${sandbox.id}/${session.sessionId}`, sandboxId: sandbox.id });
   }
 
-  private lookUp(key: string | undefined): StepRecord | undefined {
+  private lookUp(key: string | undefined): StepSandboxRecord | undefined {
     const own = this.context.store.sandboxes.where("runId", this.blank.runId);
-    return own.find((one): one is StepRecord => one.steps !== undefined && one.steps.key === key);
+    return own.find((one): one is StepSandboxRecord => one.steps !== undefined && one.steps.key === key);
   }
 
-  private find(): StepRecord {
+  private find(): StepSandboxRecord {
     const sandbox = this.lookUp(this.key);
     if (sandbox) return sandbox;
     throw new TangleError("SANDBOX_LOST", `A sandbox of run ${this.blank.runId} was deleted while a step used it`);
   }
 
   /** The first step takes the sandbox that the run began with. */
-  private create(): StepRecord {
+  private create(): StepSandboxRecord {
     const { blank, key } = this;
     const unused = this.lookUp(undefined) ?? { ...blank, id: newId("sbx"), createdAt: new Date().toISOString() };
     const sandbox = { ...unused, name: `${blank.runId}-${key}`, steps: { ...unused.steps, key } };
@@ -185,30 +192,22 @@ export class StepSandbox {
     return sandbox;
   }
 
-  private note({ id, steps }: StepRecord, news: Partial<StepProgress>): void {
+  private note({ id, steps }: StepSandboxRecord, news: Partial<StepProgress>): void {
     this.context.store.sandboxes.update(id, { steps: Object.assign(steps, news) });
   }
 
   /** Ignored files stay, so that what earlier steps installed or built is still there. */
-  private async setFiles(context: Context, sandbox: StepRecord, changesId: string): Promise<void> {
+  private async setFiles(context: Context, sandbox: StepSandboxRecord, changesId: string): Promise<void> {
     const { pool, caller, signal } = context;
-    const { snapshot } = sandbox.template;
-    const restore = (guest: Guest, commit: string, head?: string): Promise<void> =>
-      guest.feed({ op: "restore", commit, head, remove: [] }, packFor(snapshot, commit), signal);
     const { clean, checkpoint } = sandbox.steps;
     this.note(sandbox, { clean: false });
     // Starting it shows whether its files are still there.
     if (clean && checkpoint === changesId) return pool.use(sandbox, caller, async () => {});
     // Nothing that an interrupted step started may go on writing.
     if (!clean) await pool.stop(sandbox.id, "its step starts again");
-    await pool.use(sandbox, caller, async (guest) => {
-      // Git removes only the files that it tracks, so it is first made to track all that are there.
-      const present = clean
-        ? resultOn(context, snapshot, checkpoint)
-        : (await readWorkspace(context, sandbox, guest)).result;
-      if (present !== snapshot.base) await restore(guest, present);
-      await restore(guest, resultOn(context, snapshot, changesId), findChanges(context, changesId).head);
-    });
+    const { snapshot, changes, head = changes.result } = findChanges(context, changesId);
+    const restoring = { commit: changes.result, head: head === snapshot.base ? firstHeadOf(snapshot) : head };
+    await pool.use(sandbox, caller, (guest) => restoreWorkspace(guest, sandbox, restoring, signal));
     this.note(sandbox, { checkpoint: changesId });
   }
 }

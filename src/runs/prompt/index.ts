@@ -8,6 +8,7 @@ import { findSandbox } from "../../engine/sandboxes/records.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
+import { bisectOffer } from "../../engine/turns/steps.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
 import { checkOutcome } from "../records.ts";
 import { runTurn, turnRequestOf } from "../turn.ts";
@@ -41,10 +42,11 @@ const neverBegan = ({ errorCode, response, toolInvocations, usage, changes }: Pr
   !usage?.totalTokens &&
   changes?.files.length === 0;
 
-function resumeAdvice(runId: string, timeoutMs: number): ErrorAdvice {
+function resumeAdvice(runId: string, timeoutMs: number, { nextStep }: ErrorAdvice): ErrorAdvice {
+  const offer = nextStep?.endsWith(bisectOffer(runId)) ? ` ${bisectOffer(runId)}` : "";
   const minutes = Math.ceil((4 * timeoutMs) / 60_000);
   return {
-    nextStep: "Its work so far is kept. Give it longer, and it goes on with the same conversation, check and budget.",
+    nextStep: `Its work so far is kept. Give it longer, and it goes on with the same conversation, check and budget.${offer}`,
     fix: `tangle runs resume ${runId} --timeout ${minutes}m`,
   };
 }
@@ -98,7 +100,7 @@ export default {
       run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
       run.releaseTemplate();
     }
-    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, resumeAdvice(record.id, timeoutMs));
+    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, resumeAdvice(record.id, timeoutMs, failure.advice));
     // A new turn in the same session would have no check and no budget.
     if (failure?.code === "CANCELLED") {
       Object.assign(failure.advice, { nextStep: "Its work so far is kept.", fix: `tangle runs resume ${record.id}` });

@@ -37,9 +37,11 @@ function runCandidate(context: Context, runs: Runs, record: RunRecord, kind: Run
   async function unappliedWork(): Promise<string | undefined> {
     if (!(kind.isFinished?.(record) ?? record.status === "completed")) return "it can still go on";
     const results = store.runResults.where("runId", id);
-    const { length } = results.filter(({ applied, diff }) => !applied && diff?.files);
+    const { length } = results.filter(({ applied, diff, changesId }) => !applied && (diff ? diff.files : changesId));
     if (length > 0) return `${plural(length, "diff")} not applied`;
-    const saved = runIds.flatMap((runId) => store.changes.where("runId", runId)).map(({ changes }) => changes.result);
+    const saved = runIds
+      .flatMap((runId) => store.changes.where("runId", runId))
+      .flatMap(({ changes, isStep }) => (isStep ? [] : changes.result));
     const accountedFor = [...saved, ...results.flatMap(({ commitId }) => commitId ?? [])];
     for (const sandbox of sandboxes) {
       const work = await unappliedWorkIn(context, sandbox, accountedFor);
@@ -85,7 +87,9 @@ async function listCandidates(context: Context, runs: Runs): Promise<Candidate[]
 }
 
 function whyInUse({ store, pool }: Context, { id, name, temporary, metadata }: SandboxRecord): string | undefined {
-  const fleet = store.fleets.all().find(({ machines }) => machines.some(({ sandboxId }) => sandboxId === id));
+  const fleet = store.fleets
+    .find("WHERE instr(doc, ?)", id)
+    .find(({ machines }) => machines.some(({ sandboxId }) => sandboxId === id));
   if (fleet) return `it belongs to fleet ${fleet.id}`;
   if (temporary || !pool.isStopped(id)) return `sandbox ${name} is running`;
   const mayBeReused = metadata?.reuseKey && store.runs.where("status", "running").some(({ kind }) => kind === "batch");

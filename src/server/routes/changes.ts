@@ -7,7 +7,7 @@ import {
   markUnapplied,
 } from "../../engine/sandboxes/applied.ts";
 import { captureChanges } from "../../engine/sandboxes/capture.ts";
-import { findChanges, resultOn } from "../../engine/store/changes.ts";
+import { describeChanges, findChanges, resultOn } from "../../engine/store/changes.ts";
 import type { ChangesRecord } from "../../engine/store/store.ts";
 import { packForApply, patchOf } from "../../workspace/changes/store.ts";
 import { isObjectId, resolveCommit } from "../../workspace/git/repository.ts";
@@ -28,9 +28,9 @@ export const changesHandlers: Handlers<"Changes"> = {
     return currentChanges(store, findChanges(context, changes.id));
   },
   async "GET /v1/changes/{id}"({ context, params, query }) {
-    const record = findChanges(context, params.id);
+    const record = await describeChanges(context, params.id);
     const changes = currentChanges(context.store, record);
-    if (query.for === "apply") changes.midTurn ||= await isBusyInTerminal(record.sandboxId);
+    if (query.for === "apply" && !record.isStep) changes.midTurn ||= await isBusyInTerminal(record.sandboxId);
     return changes;
   },
   "GET /v1/changes/{id}/patch"({ context, params, query }) {

@@ -7,6 +7,8 @@ import type { Handlers } from "../handlers.ts";
 import { type Emit, progressTo } from "../http.ts";
 import { pointedAtOperator } from "../team/advice.ts";
 
+const steps = () => import("../../runs/steps.ts");
+
 function describe({ store, remote }: Context, record: RunRecord): Run {
   const run = describeRun(store, record);
   if (!remote || !run.error) return run;
@@ -49,6 +51,16 @@ export const runHandlers: Handlers<"Runs"> = {
   "GET /v1/runs/{id}/events"({ context, runs, params, query }) {
     const attachment = runs.attach(runs.find(params.id));
     return (emit) => streamRun(context, attachment, query, emit);
+  },
+  "GET /v1/runs/{id}/steps": async ({ context, runs, params, query }) => ({
+    steps: (await steps()).listSteps(context.store, runs.find(params.id), query.result),
+  }),
+  "POST /v1/runs/{id}/changes": async ({ context, runs, params, body }) =>
+    (await steps()).changesAt(context, runs.find(params.id), body.step, body.result),
+  "POST /v1/runs/{id}/bisect"({ context, runs, params, body }) {
+    const record = runs.find(params.id);
+    return async (emit) =>
+      emit({ event: "bisected", data: await (await steps()).bisect(context, record, body.result, progressTo(emit)) });
   },
   async "POST /v1/runs/{id}/resume"({ context, runs, params, body }) {
     const attachment = await runs.resume(context, params.id, body);

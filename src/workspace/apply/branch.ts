@@ -2,11 +2,11 @@
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import { type Commit, commitsBetween, makeCommit, readCommit, replayCommits } from "../git/commits.ts";
+import { type Commit, commitsBetween, readCommitText, replayCommits, SQUASH_TITLE } from "../git/commits.ts";
+import { commitEdits, ObjectStore } from "../git/object-store.ts";
 import {
   diffTrees,
   type Edits,
-  editTree,
   isRegular,
   listTree,
   MODE,
@@ -56,11 +56,15 @@ export async function applyToBranch(request: ApplyRequest & { branch: string }):
     borrowObjects(gitDir, join(repository.commonDir, "objects"));
     const changes = await diffTrees(git, base, result);
     refuseUnsafePaths(changes.map(({ path }) => path));
-    const { commit, ...rest } = await rebuild(git, repository, origin, request.changes);
+    const { commit, merged, ...rest } = await rebuild(git, repository, origin, request.changes);
     await guardLinks(git, commit, origin.prefix, changes);
 
     if (commit !== origin.commit) {
-      await storePack(repository.git, packRevisions(git, [commit, `^${origin.commit}`]), ["--fsck-objects"]);
+      await storePack(
+        repository.git,
+        packRevisions(git, [commit, ...[origin.commit, ...merged].map((id) => `^${id}`)]),
+        ["--fsck-objects"],
+      );
     }
     // The empty old value makes git refuse a branch that has appeared meanwhile.
     await runGit(repository.git, ["update-ref", "-m", "tangle: apply", ref, commit, ""]).catch((thrown: unknown) => {
@@ -136,7 +140,7 @@ async function rebuild(
   repository: FoundRepository,
   origin: Origin,
   { base, result, included = [] }: ApplyRequest["changes"],
-): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial">> {
+): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial"> & { merged: string[] }> {
   const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
   const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
   const committedFile = (path: string): Version | undefined =>
@@ -147,7 +151,7 @@ async function rebuild(
   const inBase = new Map([...(await listTree(git, base))].map(([path, version]) => [origin.prefix + path, version]));
   const unlikeOrigin = differences(inBase);
   const paths = [...new Set([...before.keys(), ...unlikeOrigin.keys()])];
-  const cleaner = await createCleaner({ git, repository, origin: origin.commit, committed, paths });
+  const cleaner = await createCleaner({ git, repository, origin: origin.commit, committed, inBase, paths });
   const uncommitted = differences(await cleaner.clean(differences(before)));
   const cleanedOf = new Map<string, Edits>();
   for (const [id, edits] of editsOf) cleanedOf.set(id, await cleaner.clean(edits));
@@ -169,19 +173,22 @@ async function rebuild(
     commits,
   });
 
+  await using objects = new ObjectStore(git, repository.format);
   const notes: string[] = [];
   let onto = origin.commit;
   if (uncommitted.size > 0) {
-    const [tree, { timeMs }] = await Promise.all([editTree(git, onto, uncommitted), readCommit(git, base)]);
-    const message = "Add uncommitted work that the agent built on";
-    onto = await makeCommit(git, { tree, parent: onto, message, timeMs });
+    const { timeMs } = await objects.readCommit(base);
+    onto = await commitEdits(git, onto, uncommitted, {
+      message: "Add uncommitted work that the agent built on",
+      timeMs,
+    });
     notes.push(
       `The first commit holds your uncommitted changes to files that the agent touched: ${namePaths([...uncommitted.keys()])}.`,
     );
   }
   if (inSubmodules.size > 0) {
     notes.push(
-      `Changes inside submodules are not on the branch; apply without --branch to get them: ${namePaths([...inSubmodules])}.`,
+      `Changes inside submodules are not on the branch, nor are new commits for them; apply without --branch to get the files: ${namePaths([...inSubmodules])}.`,
     );
   }
   const wasLocked = (path: string): boolean =>
@@ -192,9 +199,32 @@ async function rebuild(
       `The agent changed encrypted files that it could not read; check them before merging: ${namePaths(changedUnseen)}.`,
     );
   }
-  const treeFor = ({ id }: Commit): Promise<string> => editTree(git, onto, cleanedOf.get(id) ?? new Map());
+  const { tree } = await objects.readCommit(onto);
+  const treeFor = ({ id }: Commit): Promise<string> => objects.edit(tree, cleanedOf.get(id) ?? new Map());
+  // What was left uncommitted may be only what git converts, such as line endings.
+  const [previous, last] = [commits.at(-2), commits.at(-1)];
+  const isEmpty =
+    previous && last && previous.tree !== last.tree && (await treeFor(previous)) === (await treeFor(last));
+  if (last && (await readCommitText(git, last.id)).message.trim().startsWith(SQUASH_TITLE))
+    notes.push(
+      "The agent rewrote history, as a rebase does, so its work is one commit on the one that you started from.",
+    );
+  const merged: string[] = [];
+  async function mayMerge(id: string): Promise<boolean> {
+    const isNew =
+      (await resolveCommit(repository.git, id)) === id &&
+      (await tryGit(repository.git, ["merge-base", "--is-ancestor", id, origin.commit])) === undefined;
+    if (isNew) merged.push(id);
+    return isNew;
+  }
   return {
-    commit: await replayCommits(git, commits, { base, onto }, treeFor),
+    merged,
+    commit: await replayCommits(
+      git,
+      isEmpty && last.parents.join() === previous.id ? commits.slice(0, -1) : commits,
+      { base, onto, mayMerge },
+      treeFor,
+    ),
     notes,
     partial: inSubmodules.size > 0 || undefined,
   };

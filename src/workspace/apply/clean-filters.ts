@@ -1,4 +1,5 @@
-// Puts a branch's files through the user's clean filters, as `git add` would. The filters run in the user's own
+// Stores a branch's files as `git add` would: through the user's clean filters, with their line endings and modes.
+// The filters run in the user's own
 // repository and with their config. The objects that they make go to ours.
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
@@ -6,6 +7,7 @@ import { filtersOf, mayEncrypt, readFilterSettings } from "../git/filters.ts";
 import { type Edits, editIndex, isRegular, MODE, type Version } from "../git/objects.ts";
 import { type FoundRepository, type Repository, writeGitFile } from "../git/repository.ts";
 import { type Git, GitError, gitOutput, runGit } from "../git/run.ts";
+import { describeRepository } from "../source/repository.ts";
 import { askRepositories } from "../source/secrets.ts";
 import { nameOf, namePaths } from "../tree/paths.ts";
 
@@ -16,6 +18,8 @@ interface CleanRequest {
   /** The commit that the branch starts from, and its tree. */
   origin: string;
   committed: Map<string, Version>;
+  /** The files that the sandbox began with. */
+  inBase: Map<string, Version>;
   /** Every path that will be asked about. */
   paths: string[];
 }
@@ -49,15 +53,29 @@ async function filtersInTree(git: Git, commit: string, edits: Edits, paths: stri
   return filtersOf(git, paths, ["--cached"]);
 }
 
+async function hasCarriageReturn(git: Git, id: string): Promise<boolean> {
+  for await (const bytes of gitOutput(git, ["cat-file", "blob", id]))
+    if (Buffer.from(bytes).includes("\r\n")) return true;
+  return false;
+}
+
 function filterFailed(path: string, name: string, cause: string): TangleError {
   const what = `No branch was made: the ${name} filter could not store ${namePaths([path])}`;
   const nextStep = "Install or unlock the filter so that `git add` works on that file, or apply without --branch.";
   return new TangleError("INVALID_STATE", what, { cause, nextStep, details: { files: [path] } });
 }
 
-export async function createCleaner({ git, repository, origin, committed, paths }: CleanRequest): Promise<Cleaner> {
+export async function createCleaner({
+  git,
+  repository,
+  origin,
+  committed,
+  inBase,
+  paths,
+}: CleanRequest): Promise<Cleaner> {
   const user = { ...repository.git, caller: shellEnv() };
-  const [configured, inCheckout, inOrigin, inAnyRepository] = await Promise.all([
+  const [{ settings = {}, attributes }, configured, inCheckout, inOrigin, inAnyRepository] = await Promise.all([
+    describeRepository(repository, user.caller ?? {}),
     readFilterSettings(user),
     filtersOf(user, paths),
     filtersInTree(git, origin, new Map(), paths),
@@ -69,24 +87,43 @@ export async function createCleaner({ git, repository, origin, committed, paths 
   const cleaned = new Map<string, string>();
   const seen = { encrypted: [] as PathBlob[], unencrypted: [] as PathBlob[] };
 
+  function convert({ path, id }: PathBlob, flags: string[] = []): Promise<string> {
+    const intoOurs = { ...user, env: { GIT_OBJECT_DIRECTORY: join(git.gitDir, "objects") } };
+    const args = [...flags, "hash-object", "-w", "--stdin", `--path=${path}`];
+    return runGit(intoOurs, args, gitOutput(git, ["cat-file", "blob", id]));
+  }
+
+  /** A capture has only followed the project's own attributes. Git leaves CRLF alone in a file that was committed with it. */
+  async function withLineEndings(file: PathBlob): Promise<string> {
+    const isConverted = /^(true|yes|on|1|input)$/.test(settings.autocrlf ?? "") || attributes;
+    if (!isConverted || !file.path.isWellFormed()) return file.id;
+    const earlier = committed.get(file.path);
+    if (isRegular(earlier) && (await hasCarriageReturn(git, earlier.id))) return file.id;
+    return convert(file);
+  }
+
+  /** Where the disk keeps no modes, only the agent's own `chmod` counts. */
+  function modeOf(path: string, { mode }: Version): string {
+    if (settings.filemode !== "false" || inBase.get(path)?.mode !== mode) return mode;
+    return isRegular(committed.get(path)) ? (committed.get(path)?.mode ?? mode) : MODE.file;
+  }
+
   async function runFilter({ path, id }: PathBlob, name: string): Promise<string> {
     if (!configured.has(name))
       throw filterFailed(path, name, "It is not set up in this repository, which may be locked.");
     // Git goes on with the plain text when a filter that is not required fails.
-    const settings = encrypts(name) ? ["-c", `filter.${name}.required=true`] : [];
+    const flags = encrypts(name) ? ["-c", `filter.${name}.required=true`] : [];
     if (inCheckout.get(path) !== name) {
       writeGitFile(git.gitDir, "forced-attributes", [`* filter=${name}`]);
-      settings.push("-c", `core.attributesFile=${join(git.gitDir, "forced-attributes")}`);
+      flags.push("-c", `core.attributesFile=${join(git.gitDir, "forced-attributes")}`);
     }
-    const intoOurs = { ...user, env: { GIT_OBJECT_DIRECTORY: join(git.gitDir, "objects") } };
-    const args = [...settings, "hash-object", "-w", "--stdin", `--path=${path}`];
-    return runGit(intoOurs, args, gitOutput(git, ["cat-file", "blob", id])).catch((thrown: unknown) => {
+    return convert({ path, id }, flags).catch((thrown: unknown) => {
       throw thrown instanceof GitError ? filterFailed(path, name, thrown.stderr) : thrown;
     });
   }
 
   async function store(file: PathBlob, name: string | undefined): Promise<string> {
-    const id = name ? await runFilter(file, name) : file.id;
+    const id = name ? await runFilter(file, name) : await withLineEndings(file);
     const isUsersChoice = name === inCheckout.get(file.path) || name === inOrigin.get(file.path);
     if (encrypts(name) && isUsersChoice) seen.encrypted.push(file);
     // A filter that the agent chose is judged by what comes out of it.
@@ -109,7 +146,7 @@ export async function createCleaner({ git, repository, origin, committed, paths 
       const key = [path, version.id, name].join("\0");
       const id = cleaned.get(key) ?? (await store({ path, id: version.id }, name));
       cleaned.set(key, id);
-      stored.set(path, { ...version, id });
+      stored.set(path, { mode: modeOf(path, version), id });
     }
     return stored;
   }

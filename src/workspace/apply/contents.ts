@@ -6,6 +6,7 @@ import { editIndex, MODE, type Version } from "../git/objects.ts";
 import { type ObjectFormat, type Repository, withIndex } from "../git/repository.ts";
 import { runGit } from "../git/run.ts";
 import { namePaths, onDisk } from "../tree/paths.ts";
+import { stampOf } from "../tree/stamp.ts";
 import { isMissing, openAt, statAt } from "../tree/walk.ts";
 import { type DiskPath, isOpenForWriting } from "./system-calls.ts";
 
@@ -22,10 +23,6 @@ export interface Reading {
 
 const WRITER_WAIT_MS = 3000;
 const chunk = Buffer.allocUnsafe(1024 * 1024);
-
-/** Differs after any write, replacement or change of mode. */
-export const stampOf = (stats: fs.Stats | undefined): string =>
-  stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
 /** A version is a blob in `git`, or else a plain file in `folder`. Blobs are copied there when a merge needs them. */
 export class Contents {

@@ -1,26 +1,17 @@
 // When not to write to the user's files, unless they insist.
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
+import { shellJoin } from "../../base/shell.ts";
 import type { ChangeSet } from "../changes/store.ts";
 import { isRegular, listTree } from "../git/objects.ts";
+import { operationInProgress } from "../git/operation.ts";
 import type { FoundRepository } from "../git/repository.ts";
-import { type Git, tryGit } from "../git/run.ts";
-import { foldersOf } from "../tree/paths.ts";
+import { type Git, gitFields, tryGit } from "../git/run.ts";
+import { foldersOf, namePaths, parentOf } from "../tree/paths.ts";
 import { statAt } from "../tree/walk.ts";
 import type { Contents } from "./contents.ts";
 import { TargetFiles } from "./target-files.ts";
 
-/** What git leaves in its folder until each of these ends. */
-const OPERATIONS = {
-  "rebase-merge": "rebase",
-  "rebase-apply": "rebase or `git am`",
-  MERGE_HEAD: "merge",
-  CHERRY_PICK_HEAD: "cherry-pick",
-  REVERT_HEAD: "revert",
-  sequencer: "cherry-pick or revert",
-  BISECT_START: "bisect",
-};
 const SAMPLE_SIZE = 40;
 
 async function operationIn(git: Git): Promise<string | undefined> {
@@ -28,8 +19,7 @@ async function operationIn(git: Git): Promise<string | undefined> {
     tryGit(git, ["rev-parse", "--absolute-git-dir"]),
     tryGit(git, ["ls-files", "--unmerged"]),
   ]);
-  const [, operation] = Object.entries(OPERATIONS).find(([name]) => gitDir && existsSync(join(gitDir, name))) ?? [];
-  return operation ?? (unmerged ? "merge" : undefined);
+  return (gitDir && operationInProgress(gitDir)) ?? (unmerged ? "merge" : undefined);
 }
 
 /** Aborting the operation would wipe what we wrote, and finishing it would commit that. Submodules count too. */
@@ -50,6 +40,31 @@ export async function refuseDuringGitOperation(
       details: { reason: "git-operation" },
     });
   }
+}
+
+/** A file that a sparse checkout keeps off the disk would otherwise pass for one that the user deleted. */
+export async function refuseOutsideSparseCheckout(
+  root: string,
+  repository: FoundRepository | undefined,
+  conflicts: string[],
+): Promise<void> {
+  const absent = new Set(
+    conflicts.filter((path) => !statAt(root, path)).map((path) => `S ${repository?.prefix}${path}`),
+  );
+  if (!repository || absent.size === 0) return;
+  const files = (await gitFields(repository.git, ["ls-files", "-t", "-z"]))
+    .filter((entry) => absent.has(entry))
+    .map((entry) => entry.slice(2));
+  if (files.length === 0) return;
+  throw new TangleError(
+    "APPLY_REFUSED",
+    `Nothing was applied, because your sparse checkout leaves out ${namePaths(files)}`,
+    {
+      nextStep: "Add that to the checkout and apply again, or apply with --branch <name>.",
+      fix: `git sparse-checkout add -- ${shellJoin([...new Set(files.map((path) => parentOf(path) || path))])}`,
+      details: { reason: "sparse-checkout", files },
+    },
+  );
 }
 
 /** For a copy with another history or none. Unrelated projects share names such as README.md, but little content. */

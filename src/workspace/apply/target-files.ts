@@ -3,8 +3,9 @@ import type { Stats } from "node:fs";
 import { TangleError } from "../../base/errors.ts";
 import type { Edits } from "../git/objects.ts";
 import { ancestorsOf, nameOf, namePaths, parentOf } from "../tree/paths.ts";
+import { stampOf } from "../tree/stamp.ts";
 import { namesIn, statAt, walkTree } from "../tree/walk.ts";
-import { type Contents, type Reading, stampOf } from "./contents.ts";
+import type { Contents, Reading } from "./contents.ts";
 
 /** Long enough for an editor to finish a save that it has begun. */
 export const SAVE_MS = 20;

@@ -8,9 +8,10 @@ import { ancestorsOf, fold, foldersOf, namePaths, onDisk, within } from "../tree
 import { statAt } from "../tree/walk.ts";
 import { readLinkBlob, refuseEscapingLinks, refuseUnsafe, refuseUnsafePaths } from "./guard.ts";
 import { forgetOldJournals, Journal } from "./journal.ts";
+import { followPointers } from "./large-files.ts";
 import { type Histories, type Plan, planApply, readHistories } from "./plan.ts";
 import { explainFailure, type LockedProject, lockProject, type WriteOptions } from "./project.ts";
-import { refuseDuringGitOperation, refuseOtherProject } from "./refusals.ts";
+import { refuseDuringGitOperation, refuseOtherProject, refuseOutsideSparseCheckout } from "./refusals.ts";
 import { conflictError, TargetFiles } from "./target-files.ts";
 import { Transaction } from "./transaction.ts";
 import { targetFolder, unpackChanges } from "./unpack-changes.ts";
@@ -40,10 +41,14 @@ export async function applyToWorkingTree(request: WorkingTreeRequest): Promise<A
   using project = await lockProject(root, request);
   try {
     const recovered = await finishInterrupted(project, request);
-    const { files, rejected } = await applyAfresh(root, project, request);
+    const { files, rejected, notes } = await applyAfresh(root, project, request);
     if (rejected.length === 0) await request.onApplied?.();
     await forgetOldJournals(request.home, root);
-    return { files: [...new Set([...recovered.files, ...files])].sort(), rejected, notes: recovered.notes };
+    return {
+      files: [...new Set([...recovered.files, ...files])].sort(),
+      rejected,
+      notes: [...recovered.notes, ...notes],
+    };
   } catch (thrown) {
     throw explainFailure("apply", thrown);
   }
@@ -86,11 +91,20 @@ async function finishInterrupted(
   return recovered;
 }
 
+function notesOn(untracked: string[], pointers: string[]): string[] {
+  return [
+    untracked.length > 0 &&
+      `The agent took ${namePaths(untracked)} out of git, but not off the disk. To do the same, use \`git rm --cached\`.`,
+    pointers.length > 0 &&
+      `Your Git LFS store lacks the content of ${namePaths(pointers)}. To fetch it, use \`git lfs pull\`.`,
+  ].filter((note) => typeof note === "string");
+}
+
 async function applyAfresh(
   root: string,
   { journals, repository, fd }: LockedProject,
   request: WorkingTreeRequest,
-): Promise<Omit<Applied, "notes">> {
+): Promise<Applied> {
   const { home, baseUrl, force = false, withRejected = false, signal } = request;
   const { id, workId = id, base, result } = request.changes;
   // The engine knows only what was last applied anywhere, and may have missed that.
@@ -98,7 +112,7 @@ async function applyAfresh(
     ({ summary }) => summary.state === "applied" && summary.target === root && summary.changes.workId === workId,
   );
   const applied = earlier?.summary.changes.base === base ? earlier.summary.changes.result : request.changes.applied;
-  if (result === base && !applied) return { files: [], rejected: [] };
+  if (result === base && !applied) return { files: [], rejected: [], notes: [] };
 
   const changes = { id, workId, base, result, applied };
   const startedAt = Math.max(Date.now(), (journals.at(-1)?.summary.startedAt ?? 0) + 1);
@@ -109,7 +123,12 @@ async function applyAfresh(
     await unpackChanges({ ...contents.git, signal }, { changes, pack: await request.download(applied) });
     const histories = await readHistories(contents.git, changes);
     refuseUnsafePaths([...histories.keys()]);
+    const untracked = (request.changes.untracked ?? []).filter(
+      (path) => histories.has(path) && !histories.get(path)?.result,
+    );
+    for (const path of untracked) histories.delete(path);
     contents.have([...histories.values()].flatMap((history) => Object.values(history)));
+    const notes = notesOn(untracked, await followPointers(contents, repository, histories));
     if (!force) {
       await Promise.all([
         refuseOtherProject(contents, root, repository, { ...request.changes, applied }),
@@ -125,8 +144,9 @@ async function applyAfresh(
       const conflicts = [...plan.conflicts, ...(await target.findObstacles(plan.edits))];
       if (conflicts.length === 0) {
         if (plan.edits.size > 0) await transaction.start(plan.edits, readings, signal);
-        return { files: [...plan.edits.keys()], rejected: plan.rejected.sort() };
+        return { files: [...plan.edits.keys()], rejected: plan.rejected.sort(), notes };
       }
+      await refuseOutsideSparseCheckout(root, repository, conflicts);
       if (!(await target.isWorthAnotherLook(looks, conflicts))) throw conflictError("apply", conflicts);
     }
   } finally {

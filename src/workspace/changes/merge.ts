@@ -2,18 +2,9 @@
 import { createWriteStream } from "node:fs";
 import { join } from "node:path";
 import { pipeline } from "node:stream/promises";
-import { makeCommit } from "../git/commits.ts";
-import {
-  diffTrees,
-  type Edits,
-  editTree,
-  isRegular,
-  listTree,
-  MODE,
-  type PathChange,
-  sameVersion,
-  type Version,
-} from "../git/objects.ts";
+import { ObjectStore } from "../git/object-store.ts";
+import { diffTrees, type Edits, isRegular, type PathChange, sameVersion, type Version } from "../git/objects.ts";
+import { formatOf } from "../git/repository.ts";
 import { type Git, gitFields, gitOutput, ignoreGitError, runGit, tryGit } from "../git/run.ts";
 import type { Snapshot } from "../snapshot/snapshot-types.ts";
 import { withTempFolder } from "../tree/remove.ts";
@@ -55,22 +46,24 @@ export function mergeCommits(
   message: string,
 ): Promise<{ commit: string; conflicts: string[] }> {
   return withTempFolder(store, async (temp) => {
-    const git = { gitDir: store, env: { GIT_INDEX_FILE: join(temp, "index") } };
-    const present = await listTree(git, ours);
+    const git = { gitDir: store };
+    await using objects = new ObjectStore(git, formatOf(ours));
+    const [start, changes] = await Promise.all([objects.readCommit(ours), diffTrees(git, ancestor, theirs)]);
     const edits: Edits = new Map();
     const conflicts = new Set<string>();
-    for (const change of await diffTrees(git, ancestor, theirs)) {
-      const mine = present.get(change.path);
-      const { version, clean } = await mergeFile(git, temp, mine?.mode === MODE.tree ? undefined : mine, change);
+    for (const change of changes) {
+      const mine = await objects.findFile(start.tree, change.path);
+      const { version, clean } = await mergeFile(git, temp, mine, change);
       if (!sameVersion(version, mine)) edits.set(change.path, version);
       if (!clean) conflicts.add(change.path);
     }
     if (edits.size === 0) return { commit: ours, conflicts: [...conflicts] };
-    const tree = await editTree(git, ours, edits);
+    const [tree, editsAlone] = [await objects.edit(start.tree, edits), await objects.edit(undefined, edits)];
+    const [made, marked] = await Promise.all([diffTrees(git, ours, tree), markedFiles(git, editsAlone)]);
     // A file and a folder of one name displace each other.
-    for (const { path } of await diffTrees(git, ours, tree)) if (!edits.has(path)) conflicts.add(path);
-    for (const path of await markedFiles(git, tree)) if (edits.has(path)) conflicts.add(path);
-    const commit = await makeCommit(git, { tree, parent: ours, message, timeMs: Date.now() });
+    for (const path of [...made.map((one) => one.path).filter((path) => !edits.has(path)), ...marked])
+      conflicts.add(path);
+    const commit = objects.commit({ tree, parents: [ours], message, timeMs: Date.now() });
     return { commit, conflicts: [...conflicts].sort() };
   });
 }

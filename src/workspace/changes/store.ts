@@ -5,14 +5,18 @@ import type { ChangedFile, Changes } from "../../api/changes.ts";
 import { TangleError } from "../../base/errors.ts";
 import { commitsBetween } from "../git/commits.ts";
 import { diffTrees, listTree, MODE, PACK_OBJECTS, type PathChange, packRevisions, storePack } from "../git/objects.ts";
-import { formatOf, initRepository, isObjectId, resolveCommit, treeOf, writeGitFile } from "../git/repository.ts";
-import { asLines, type Git, GitError, gitFields, gitOutput, linesOf, runGit } from "../git/run.ts";
+import { formatOf, initRepository, isObjectId, treeOf } from "../git/repository.ts";
+import { asLines, type Git, GitError, gitFields, gitOutput, ignoreGitError, linesOf, runGit } from "../git/run.ts";
 import type { Snapshot } from "../snapshot/snapshot-types.ts";
 import { namePaths, within } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
+import { findLosses } from "./discarded.ts";
 
-export type ChangeSet = Pick<Changes, "id" | "workId" | "base" | "result" | "applied" | "origin" | "included">;
+export type ChangeSet = Pick<
+  Changes,
+  "id" | "workId" | "base" | "result" | "applied" | "origin" | "included" | "untracked"
+>;
 
 export interface Capture {
   /** `head`, plus one commit if anything was left uncommitted. */
@@ -37,48 +41,87 @@ function refuse(cause: string): never {
   });
 }
 
-/** Checks a capture in quarantine, then keeps it in the store. */
-export function receiveChanges(snapshot: Snapshot, { result, head, pack }: Capture): Promise<Omit<Changes, "id">> {
-  const { store, base, origin, sourcePath, folderId } = snapshot;
-  const withheld = new Set(snapshot.withheld);
-  const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
+/** Checks a sandbox's pack in quarantine, and keeps it in the store if `check` does not throw. */
+export function receivePack<T>(
+  { store, base }: Snapshot,
+  pack: AsyncIterable<Uint8Array>,
+  check: (git: Git) => Promise<T>,
+): Promise<T> {
   return withTempFolder(store, async (gitDir) => {
-    if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
     const git = { gitDir, env: { GIT_SHALLOW_FILE: join(store, "shallow") } };
     initRepository(gitDir, formatOf(base), { borrowed: join(store, "objects") });
     await storePack(git, pack, ["--strict", `--max-input-size=${MAX_PACK_BYTES}`]).catch((thrown: unknown) => {
       throw thrown instanceof GitError ? refuse(thrown.stderr) : thrown;
     });
-
-    if ((await resolveCommit(git, result)) !== result) refuse("Its result is not a commit that it sent.");
-    const line = (await commitsBetween(git, base, result)).map(({ id }) => id);
-    if (![head, result].every((id) => id === base || line.includes(id))) {
-      refuse("Its commits do not descend from the one that the sandbox began with.");
-    }
-    const commits = head === base ? 0 : (await commitsBetween(git, base, head)).length;
-    const files = await changedFiles(git, base, result);
-    const excluded = files.map(({ path }) => path).filter(within(snapshot.excluded));
-    if (excluded.length > 0) refuse(`They touch paths that are never part of a diff: ${namePaths(excluded)}.`);
-
-    if (result !== base) await keep(store, gitDir, result);
-    const total = (column: "additions" | "deletions"): number =>
-      files.reduce((sum, file) => sum + (file[column] ?? 0), 0);
-    return {
-      base,
-      result,
-      origin,
-      included: included.length > 0 ? included : undefined,
-      sourcePath,
-      folderId,
-      commits,
-      files,
-      additions: total("additions"),
-      deletions: total("deletions"),
-    };
+    const checked = await check(git);
+    await keep(store, gitDir);
+    return checked;
   });
 }
 
-async function keep(store: string, quarantine: string, result: string): Promise<void> {
+/** What is known of changes without comparing their files. */
+export function outlineOf(snapshot: Snapshot, result: string, commits = 0): Omit<Changes, "id"> {
+  const { base, origin, sourcePath, workdir, folderId } = snapshot;
+  const withheld = new Set(snapshot.withheld);
+  const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
+  const place = { origin, included: included.length > 0 ? included : undefined, sourcePath, workdir, folderId };
+  return { base, result, ...place, commits, files: [], additions: 0, deletions: 0 };
+}
+
+export type FileChanges = Pick<Changes, "files" | "additions" | "deletions" | "discarded" | "removedSubmodules">;
+
+export async function compareFiles(
+  snapshot: Snapshot,
+  result: string,
+  git: Git = { gitDir: snapshot.store },
+): Promise<FileChanges> {
+  const { base, start } = snapshot;
+  const files = result === base ? [] : await changedFiles(git, base, result);
+  const excluded = files.map(({ path }) => path).filter(within(snapshot.excluded));
+  if (excluded.length > 0) refuse(`They touch paths that are never part of a diff: ${namePaths(excluded)}.`);
+  const losses = start && files.length > 0 ? await findLosses(git, { head: start, base, result }, files) : {};
+  const total = (column: "additions" | "deletions"): number =>
+    files.reduce((sum, file) => sum + (file[column] ?? 0), 0);
+  return {
+    files,
+    additions: total("additions"),
+    deletions: total("deletions"),
+    ...losses,
+  };
+}
+
+/** How many commits lead from the base to `head`, which is `result` or on the way to it. */
+export async function countCommits(git: Git, base: string, { result, head }: Omit<Capture, "pack">): Promise<number> {
+  const line = (await commitsBetween(git, base, result).catch(ignoreGitError)) ?? [];
+  const last = line.at(-1);
+  if (last?.id !== result) refuse("Its result is not a commit on the one that the sandbox began with.");
+  if (head === base || head === result) return head === base ? 0 : line.length;
+  if (!line.some(({ id }) => id === head))
+    refuse("Its commits do not descend from the one that the sandbox began with.");
+  return last.parents.join() === head ? line.length - 1 : (await commitsBetween(git, base, head)).length;
+}
+
+/** With `inOutline`, its files are left to be compared when somebody asks. */
+export async function receiveChanges(
+  snapshot: Snapshot,
+  capture: Capture,
+  inOutline = false,
+): Promise<Omit<Changes, "id">> {
+  const { base } = snapshot;
+  const { result, head, pack } = capture;
+  if (![result, head].every((id) => isObjectId(id) && id.length === base.length)) refuse("It named no commit.");
+  if (result === base) return outlineOf(snapshot, base);
+  return receivePack(snapshot, pack, async (git) => {
+    const checks = [
+      countCommits(git, base, capture),
+      inOutline ? undefined : compareFiles(snapshot, result, git),
+    ] as const;
+    await Promise.allSettled(checks);
+    return { ...outlineOf(snapshot, result, await checks[0]), ...(await checks[1]) };
+  });
+}
+
+async function keep(store: string, quarantine: string): Promise<void> {
   // Git finds a pack by its index, so that moves last.
   const names = namesIn(quarantine, "objects/pack").sort(
     (a, b) => Number(a.endsWith(".idx")) - Number(b.endsWith(".idx")),
@@ -89,7 +132,6 @@ async function keep(store: string, quarantine: string, result: string): Promise<
   const isSmall = pack.size <= MAX_UNPACKED_BYTES && objectCount <= MAX_UNPACKED_OBJECTS;
   if (isSmall) await runGit({ gitDir: store }, ["unpack-objects", "-q"], pack.stream());
   else for (const name of names) renameSync(join(quarantine, "objects/pack", name), join(store, "objects/pack", name));
-  writeGitFile(store, `refs/results/${result}`, [result]);
 }
 
 function statusOf({ oldPath, before, after }: PathChange): ChangedFile["status"] {
@@ -120,7 +162,15 @@ const toStream = (chunks: AsyncIterable<Uint8Array>): ReadableStream<Uint8Array>
 /** The base commit and its files, without history, for a guest that has lost them. */
 export function basePack({ store, base }: Snapshot): ReadableStream<Uint8Array> {
   const git = { gitDir: store };
-  const objects = gitOutput(git, ["rev-list", "--objects", "--no-object-names", "--no-walk", base, "--"]);
+  const objects = gitOutput(git, [
+    "rev-list",
+    "--objects",
+    "--no-object-names",
+    "--no-walk",
+    "--missing=allow-any",
+    base,
+    "--",
+  ]);
   return toStream(gitOutput(git, [...PACK_OBJECTS, "--stdout"], objects));
 }
 

@@ -61,6 +61,16 @@ export async function readTexts(git: Git, versions: readonly (Version | undefine
   });
 }
 
+/** Those files of a commit whose path matches. It is much quicker than a list of all. */
+export async function listMatching(git: Git, tree: string, pattern: RegExp): Promise<Map<string, Version>> {
+  const output = await runGit(git, ["ls-tree", "-r", "-z", "--full-tree", tree]);
+  const ends = output.matchAll(new RegExp(`[\t/](?:${pattern.source})(?=\0)`, "g"));
+  const fields = Array.from(ends, ({ index }) =>
+    output.slice(output.lastIndexOf("\0", index) + 1, output.indexOf("\0", index)),
+  );
+  return byPath(fields, 2);
+}
+
 export const pathsWithMode = (entries: Map<string, Version>, mode: string): string[] =>
   [...entries].filter(([, version]) => version.mode === mode).map(([path]) => path);
 
@@ -86,20 +96,17 @@ async function rawDiff(git: Git, args: string[]): Promise<PathChange[]> {
   });
 }
 
+export const INDEX_INFO = ["-z", "--index-info"];
+
 /** Removals go first, so that a file and a folder can trade places. `anyId` tells the length of an id. */
-export async function editIndex(git: Git, edits: Edits, anyId: string): Promise<void> {
-  if (edits.size === 0) return;
+export function indexInfo(edits: Edits, anyId: string): string {
   const absent: Version = { mode: "0", id: "0".repeat(anyId.length) };
   const ordered = [...edits].sort(([, a], [, b]) => Number(Boolean(a)) - Number(Boolean(b)));
-  const lines = ordered.map(([path, { mode, id } = absent]) => `${mode} ${id}\t${path}`);
-  await runGit(git, ["update-index", "-z", "--index-info"], asFields(lines));
+  return asFields(ordered.map(([path, { mode, id } = absent]) => `${mode} ${id}\t${path}`));
 }
 
-/** A tree like `start` but for the edits. Overwrites the index. */
-export async function editTree(git: Git, start: string, edits: Edits): Promise<string> {
-  await runGit(git, ["read-tree", start]);
-  await editIndex(git, edits, start);
-  return runGit(git, ["write-tree", "--missing-ok"]);
+export async function editIndex(git: Git, edits: Edits, anyId: string): Promise<void> {
+  if (edits.size > 0) await runGit(git, ["update-index", ...INDEX_INFO], indexInfo(edits, anyId));
 }
 
 export const PACK_OBJECTS = ["pack-objects", "--quiet", "--delta-base-offset", "--window=0"];

@@ -1,5 +1,5 @@
 // Finding repositories, and making small ones by hand, which spares a process and git's templates.
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname, join, relative, resolve } from "node:path";
 import { asLines, type Git, runGit, tryGit } from "./run.ts";
 
@@ -12,8 +12,6 @@ export const formatOf = (id: string): ObjectFormat => (id.length === 64 ? "sha25
 
 /** Names the snapshot's commit in a workspace and in its store. */
 export const BASE_REF = "refs/tangle/base";
-/** A copy, in a workspace's `.git`, of the index that it began with. */
-export const BASE_INDEX = "tangle-index";
 
 export function writeGitFile(gitDir: string, name: string, lines: readonly string[]): void {
   mkdirSync(dirname(join(gitDir, name)), { recursive: true });
@@ -35,8 +33,9 @@ export function initRepository(
 }
 
 /** Lets the repository read another's objects. */
-export function borrowObjects(gitDir: string, objects: string): void {
-  writeGitFile(gitDir, "objects/info/alternates", [`"${objects.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`]);
+export function borrowObjects(gitDir: string, ...folders: string[]): void {
+  const quoted = folders.map((folder) => `"${folder.replace(/["\\]/g, "\\$&").replaceAll("\n", "\\n")}"`);
+  writeGitFile(gitDir, "objects/info/alternates", quoted);
 }
 
 export const withEnv = <G extends Git>(git: G, env: Record<string, string>): G => ({
@@ -53,6 +52,8 @@ export interface FoundRepository {
   prefix: string;
   /** What all worktrees share: objects, tags and the list of shallow commits. */
   commonDir: string;
+  /** What this worktree has for itself: HEAD and the index. */
+  ownDir: string;
   format: ObjectFormat;
 }
 
@@ -65,7 +66,9 @@ export async function findRepository(folder: string, signal?: AbortSignal): Prom
     if (answer) {
       const [format, ...commonDir] = answer.split("\n");
       const prefix = top === folder ? "" : `${relative(top, folder)}/`;
-      return { git, prefix, commonDir: resolve(top, commonDir.join("\n")), format: format as ObjectFormat };
+      const pointer = statSync(git.gitDir).isFile() ? readFileSync(git.gitDir, "utf8") : ".git";
+      const ownDir = resolve(top, pointer.replace(/^gitdir: |\r?\n$/g, ""));
+      return { git, prefix, ownDir, commonDir: resolve(top, commonDir.join("\n")), format: format as ObjectFormat };
     }
     if (top === dirname(top)) return undefined;
   }

@@ -71,7 +71,7 @@ function environmentOf({ gitDir, workTree, caller, env }: Git): Record<string, s
   return Object.fromEntries(Object.entries(all).filter(([, value]) => value !== undefined));
 }
 
-const commandIn = (args: string[]): string => args[args[0] === "-c" ? 2 : 0] ?? "";
+const commandIn = (args: string[]): string => args.find((word, at) => word !== "-c" && args[at - 1] !== "-c") ?? "";
 
 function findGit(PATH: string | undefined): string {
   const found = Bun.which("git", { PATH });

@@ -1,6 +1,8 @@
-import { foldersOf } from "../tree/paths.ts";
-import type { TreeEntry } from "../tree/walk.ts";
-import { type Edits, editIndex, listIndex, MODE } from "./objects.ts";
+// Stores files as git would, with the line endings and encodings that the project's attributes ask for.
+import { join } from "node:path";
+import { withTempFolder } from "../tree/remove.ts";
+import { type Edits, editIndex, listIndex, type Version } from "./objects.ts";
+import { withIndex } from "./repository.ts";
 import { asFields, type Git, runGit } from "./run.ts";
 
 /** Compares a file with its index entry by size and mtime alone, which an overlay or a copy keeps. */
@@ -19,35 +21,23 @@ export async function addToIndex(git: Git, paths: readonly string[], settings: s
 }
 
 /**
- * Makes the index hold exactly `files`, and submodules that are not checked out, and returns its tree.
- * A file that `isSuspect` is read even if its size and mtime are as the index remembers. One of the `unread` paths stays
- * as the index has it.
+ * The version of each of `paths` that is in the working tree. `earlier` has what they were, since under `text=auto` a
+ * file that was stored with CRLF keeps it. It may also have attribute files that the working tree lacks.
  */
-export async function stageFiles(
+export function storeFiles(
   git: Git,
-  files: readonly TreeEntry[],
-  isSuspect: (file: TreeEntry) => boolean = () => false,
-  unread: ReadonlySet<string> = new Set(),
-): Promise<string> {
-  const present = new Map(files.map((file) => [file.path, file]));
-  const folders = foldersOf(present.keys());
-  const edits: Edits = new Map();
-  let anyId = "";
-  for (const [path, version] of await listIndex(git)) {
-    const file = present.get(path);
-    anyId = version.id;
-    if (unread.has(path)) continue;
-    // Entering the same version again makes git forget the file's size and times.
-    if (file && isSuspect(file)) edits.set(path, version);
-    else if (!file && (version.mode !== MODE.submodule || folders.has(path))) edits.set(path, undefined);
-  }
-  await editIndex(git, edits, anyId);
-  // Adding an unchanged file would touch the pack that has it, and an overlay would then copy that whole pack.
-  await runGit(git, ["update-index", "-q", "--ignore-submodules", "--refresh"]);
-  await addToIndex(
-    git,
-    [...present.keys()].filter((path) => !unread.has(path)),
-    edits.size > MAX_LOOSE_OBJECTS ? await treatingAllAsBig(git) : [],
-  );
-  return runGit(git, ["write-tree"]);
+  scratch: string,
+  paths: readonly string[],
+  earlier: Edits,
+): Promise<Map<string, Version>> {
+  if (paths.length === 0) return Promise.resolve(new Map());
+  return withTempFolder(scratch, async (temp) => {
+    const staging = withIndex(git, join(temp, "index"));
+    const known = new Map([...earlier].filter(([, version]) => version));
+    await editIndex(staging, known, known.values().next().value?.id ?? "");
+    const areNew = paths.length - known.size > MAX_LOOSE_OBJECTS;
+    // In any other order git would shift its whole index for each.
+    await addToIndex(staging, paths.toSorted(), areNew ? await treatingAllAsBig(git) : []);
+    return listIndex(staging);
+  });
 }

@@ -64,9 +64,8 @@ export const isVenv = (root: string, path: string): boolean => statAt(root, `${p
 /** Picks the dependencies from the paths that are not the project's. */
 export function findDependencies(root: string, others: readonly string[]): string[] {
   return others.flatMap((path) => {
-    if (isDependency(path)) return [path];
+    if (isDependency(path) || isVenv(root, path)) return [path];
     if (!statAt(root, path)?.isDirectory()) return /(^|\/)vendor\/autoload\.php$/.test(path) ? [path] : [];
-    if (isVenv(root, path)) return [path];
     if (!DEPENDENCY_IF_IGNORED.test(path) || VOLATILE.test(nameOf(path))) return [];
     const inside = namesIn(root, path).map((name) => `${path}/${name}`);
     // The folder may be here only for what it holds, and the agent may yet put its own files beside that.

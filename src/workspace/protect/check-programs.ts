@@ -47,7 +47,7 @@ function flagValue(words: string[], flags: string[]): string | undefined {
 }
 
 /** May name files that the source lacks: a new GNUmakefile would be read in place of its Makefile. */
-export async function findCheckPrograms(command: string, source: SourceFiles): Promise<Set<string>> {
+export async function findCheckPrograms(command: string, source: SourceFiles, workdir = "."): Promise<Set<string>> {
   const programs = new Set<string>();
   const followed = new Set<string>();
 
@@ -106,6 +106,6 @@ export async function findCheckPrograms(command: string, source: SourceFiles): P
     await follow(text.replaceAll("$(MAKE)", "make").replace(/^\s+[@+-]+/gm, ""), { folder, nested: true });
   }
 
-  await follow(command, { folder: ".", nested: false });
+  await follow(command, { folder: workdir, nested: false });
   return programs;
 }

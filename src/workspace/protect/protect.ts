@@ -147,10 +147,14 @@ async function findWithheld(
   const [tree, changes] = await Promise.all([listTree(git, base), diffTrees(git, base, result)]);
   const files = new Map([...tree].filter(([, { mode }]) => mode !== MODE.tree));
   const hadTests = [...files.keys()].some(isTestFile);
-  const programs = await findCheckPrograms(command, {
-    has: (path) => files.has(path),
-    read: async (path) => (await readTexts(git, [files.get(path)])).join(""),
-  });
+  const programs = await findCheckPrograms(
+    command,
+    {
+      has: (path) => files.has(path),
+      read: async (path) => (await readTexts(git, [files.get(path)])).join(""),
+    },
+    snapshot.workdir,
+  );
   const added = new Set(changes.filter(({ before }) => !before).map(({ path }) => path));
   const code = changes.filter(({ path }) => !isTestFile(path));
   const needed = await neededFiles(git, command, [...added].filter(isTestFile), code);

@@ -3,16 +3,14 @@ import { existsSync, renameSync } from "node:fs";
 import { dirname, join } from "node:path";
 import type { Owner } from "../tree/copy.ts";
 import { stateKey } from "../tree/state-key.ts";
-import type { TreeEntry } from "../tree/walk.ts";
 
 export const layerPath = (home: string, key: string): string => join(home, "layers", key);
 export const storePath = (home: string, id: string): string => join(home, "snapshots", `${id}.git`);
 
 /** Raise it when what a layer holds changes, so that old ones are not reused. */
-const LAYOUT_VERSION = 1;
+const LAYOUT_VERSION = 2;
 
-export const cacheKey = (facts: unknown, files: readonly TreeEntry[] = []): string =>
-  stateKey([LAYOUT_VERSION, facts], files);
+export const cacheKey = (facts: unknown): string => stateKey([LAYOUT_VERSION, facts]);
 
 /** Makes `folder` with `fill`, unless it is there already. `fill` gets an empty folder, and returns when it is whole. */
 export type Build = (folder: string, fill: (draft: string) => Promise<void>) => Promise<string>;

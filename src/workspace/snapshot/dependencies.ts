@@ -1,18 +1,19 @@
 // The layer of dependencies that are installed in the source.
 
+import { readlinkSync, realpathSync, symlinkSync, unlinkSync } from "node:fs";
 import { readFile, writeFile } from "node:fs/promises";
-import { dirname, join, relative } from "node:path";
+import { dirname, join, relative, resolve } from "node:path";
+import { tryRead } from "../../base/try-read.ts";
 import { findDependencies, isVenv, toolOutputRoot, VOLATILE } from "../git/tool-output.ts";
 import type { Source } from "../source/read.ts";
-import { copyTree } from "../tree/copy.ts";
-import { foldersOf, nameOf, parentOf, within } from "../tree/paths.ts";
-import { namesIn, statAt, type TreeEntry, walkTree } from "../tree/walk.ts";
-import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
+import { copyTimesAndOwner, type Owner } from "../tree/copy.ts";
+import { isWithin, nameOf, onDisk, parentOf, within } from "../tree/paths.ts";
+import { namesIn, pacer, statAt, type TreeEntry, walkTree } from "../tree/walk.ts";
+import type { LayerContext } from "./cache.ts";
 import { isManifest } from "./manifests.ts";
+import { mirror } from "./mirror.ts";
 
-/** Folders that hold packages. An install changes what is directly in one of them. */
-const HOLDS_PACKAGES =
-  /^(node_modules|@.*|\.pnpm|\.prisma|\.?bin|lib|python.*|site-packages|bundle|ruby|[\d.]+|gems|composer)$/;
+const PACKAGE = /(^|\/)node_modules\/(@[^/]+\/)?[^/.][^/]*$/;
 /** What installers write beside the packages. */
 const INSTALL_STATE = /(^|\/)(\.bundle|\.husky|\.yarn)(\/|$)/;
 
@@ -28,28 +29,98 @@ export function findBuilt(root: string, made: readonly string[]): string[] {
   return made.filter((path) => !isFromInstall(path) && !holdsOnlyInstalls(path));
 }
 
-/** Checks only each package's folder for changes, as there are too many files to check each time. */
-async function samplePackages({ root, dependencies }: Source, signal: AbortSignal | undefined): Promise<TreeEntry[]> {
-  const tops = new Set(dependencies);
-  const isOpened = (folder: string): boolean => tops.has(folder) || HOLDS_PACKAGES.test(nameOf(folder));
-  const skip = (path: string): boolean => !tops.has(path) && (VOLATILE.test(nameOf(path)) || !isOpened(parentOf(path)));
-  const entries = await Array.fromAsync(walkTree(root, { paths: dependencies, skip, signal }));
-  const leading = foldersOf(dependencies);
-  return entries.filter(({ path, stats }) => !leading.has(path) && !(stats.isDirectory() && isOpened(path)));
+interface Installed {
+  entries: TreeEntry[];
+  caches: string[];
 }
 
-export async function dependencyLayer(source: Source, context: LayerContext): Promise<string | undefined> {
-  const { root, dependencies, isState } = source;
-  const { home, owner, build, signal } = context;
-  if (dependencies.length === 0) return undefined;
-  const key = cacheKey([root, dependencies, owner], await samplePackages(source, signal));
-  return build(layerPath(home, `dependencies-${key}`), async (draft) => {
-    const workspace = join(draft, "workspace");
-    await copyTree(root, workspace, { paths: dependencies, skip: isState, owner, signal });
-    for (const path of dependencies) {
-      if (statAt(workspace, path)?.isDirectory() && isVenv(workspace, path)) await relocateVenv(workspace, path, root);
+/** A linked `node_modules` or Python environment, as worktrees often have, is followed. */
+function realFolderOf(root: string, path: string): string | undefined {
+  const real = statAt(root, path)?.isSymbolicLink() ? tryRead(() => realpathSync(join(root, path))) : undefined;
+  return real && (nameOf(real) === nameOf(path) || isVenv(real, ".")) && statAt(real, "")?.isDirectory()
+    ? real
+    : undefined;
+}
+
+/** Every file is looked at, since people patch a dependency in place. */
+async function listInstalled(
+  { root, dependencies, isState }: Source,
+  signal: AbortSignal | undefined,
+): Promise<Installed> {
+  const installed: Installed = { entries: [], caches: [] };
+  const pace = pacer(signal);
+  const pending = dependencies.toReversed();
+  const linked = new Set(dependencies.filter((path) => !isWithin(realFolderOf(root, path) ?? root, root)));
+  for (let path = pending.pop(); path !== undefined; path = pending.pop()) {
+    const pause = pace();
+    if (pause) await pause;
+    const stats = isState(path) ? undefined : statAt(root, linked.has(path) ? `${path}/` : path);
+    if (!stats || !(stats.isFile() || stats.isDirectory() || stats.isSymbolicLink())) continue;
+    if (stats.isDirectory() && VOLATILE.test(nameOf(path))) installed.caches.push(path);
+    else {
+      installed.entries.push({ path, stats });
+      if (stats.isDirectory()) for (const name of namesIn(root, path).reverse()) pending.push(`${path}/${name}`);
     }
-  });
+  }
+  return installed;
+}
+
+const targetOf = (root: string, path: string): string =>
+  resolve(root, parentOf(path), tryRead(() => readlinkSync(onDisk(root, path), "utf8")) ?? ".");
+
+/** Packages that `npm link` or a `file:` dependency has linked from elsewhere. */
+function linkedFromOutside(root: string, entries: TreeEntry[], tops: string[]): string[] {
+  const links = entries.filter(
+    ({ path, stats }) => stats.isSymbolicLink() && (PACKAGE.test(path) || tops.includes(path)),
+  );
+  return links.map(({ path }) => path).filter((path) => !isWithin(targetOf(root, path), root));
+}
+
+/** The copy is somewhere else, so what names the source's own path is rewritten. */
+async function relocateCopies(
+  { root, dependencies }: Source,
+  workspace: string,
+  copied: TreeEntry[],
+  owner?: Owner,
+): Promise<void> {
+  for (const entry of copied.filter(({ stats }) => stats.isSymbolicLink())) {
+    const [link, target] = [onDisk(workspace, entry.path), targetOf(root, entry.path)];
+    if (!tryRead(() => readlinkSync(link, "utf8"))?.startsWith("/") || !isWithin(target, root)) continue;
+    unlinkSync(link);
+    symlinkSync(relative(join(root, parentOf(entry.path)), target) || ".", link);
+    copyTimesAndOwner(workspace, entry, owner);
+  }
+  for (const venv of dependencies.filter((path) => isVenv(root, path))) {
+    const real = realFolderOf(root, venv) ?? join(root, venv);
+    const source = real.endsWith(`/${venv}`) ? real.slice(0, -venv.length - 1) : root;
+    const own = copied.filter(
+      ({ path }) => path.startsWith(`${venv}/`) && NAMES_PATHS.test(path.slice(venv.length + 1)),
+    );
+    await relocateVenv(workspace, own, { real, source });
+  }
+}
+
+export async function dependencyLayer(
+  source: Source,
+  earlier: string | undefined,
+  context: LayerContext,
+): Promise<{ layer: string; isTorn: boolean; outside: string[] } | undefined> {
+  const { root, dependencies, isState } = source;
+  const { signal, owner } = context;
+  if (dependencies.length === 0) return undefined;
+  const { entries, caches } = await listInstalled(source, signal);
+  const isCache = within(caches);
+  const extras = async (): Promise<TreeEntry[]> =>
+    (await Array.fromAsync(walkTree(root, { paths: caches, skip: isState, signal }))).filter(({ path }) =>
+      isCache(path),
+    );
+  const adapt = (workspace: string, copied: TreeEntry[]): Promise<void> =>
+    relocateCopies(source, workspace, copied, owner);
+  const { layer, built } = mirror(
+    { kind: "dependencies", root, entries, terms: dependencies, earlier, extras, adapt },
+    context,
+  );
+  return { layer, ...(await built), outside: linkedFromOutside(root, entries, dependencies) };
 }
 
 const MAX_SCRIPT_BYTES = 256 * 1024;
@@ -58,24 +129,30 @@ const NAMES_PATHS = /^(bin(\/[^/]+)?|lib(\/[^/]+(\/site-packages(\/([^/]+\.pth|_
 /** Valid as shell and as Python: the shell runs the interpreter that lies beside the script. */
 const launcher = (python: string): string => `#!/bin/sh\n'''exec' "$(dirname -- "$0")/${python}" "$0" "$@"\n' '''`;
 
-function relocate(text: string, path: string, venv: string, source: string): string {
-  const interpreters = `#!${source}/${venv}/bin/`;
+/** Where a Python environment really is, and the project that it was made in. */
+type Origin = Record<"real" | "source", string>;
+
+function relocate(text: string, path: string, { real, source }: Origin): string {
+  const interpreters = `#!${real}/bin/`;
   const lines = text.split("\n").map((line, number) => {
     if (number === 0 && line.startsWith(interpreters)) return launcher(line.slice(interpreters.length));
     if (path.endsWith(".pth") && `${line}/`.startsWith(`${source}/`))
       return relative(dirname(join(source, path)), line);
+    const [, assignment] = (path.endsWith("/bin/activate") && /^(\s*(?:export )?VIRTUAL_ENV=)["']?\//.exec(line)) || [];
+    // On the host runtime the workspace is elsewhere.
+    if (assignment)
+      return `${assignment}"$(cd "$(dirname -- "\${BASH_SOURCE:-/workspace/${path.replace(/["$`\\}]/g, "\\$&")}}")/.." && pwd)"`;
     return line.replaceAll(`${source}/`, "/workspace/");
   });
   return lines.join("\n");
 }
 
 /** A Python environment has its own path in its scripts and editable installs, so a copy needs those rewritten. */
-async function relocateVenv(workspace: string, venv: string, source: string): Promise<void> {
-  const root = join(workspace, venv);
-  for await (const { path, stats } of walkTree(root, { skip: (path) => !NAMES_PATHS.test(path) })) {
+async function relocateVenv(workspace: string, copied: TreeEntry[], origin: Origin): Promise<void> {
+  for (const { path, stats } of copied) {
     if (!stats.isFile() || stats.size > MAX_SCRIPT_BYTES || !(stats.mode & 0o200)) continue;
-    const text = await readFile(join(root, path), "utf8");
-    if (!text.includes(source) || text.includes("\0")) continue;
-    await writeFile(join(root, path), relocate(text, `${venv}/${path}`, venv, source));
+    const text = await readFile(join(workspace, path), "utf8").catch(() => "");
+    const moved = text.includes("\0") ? text : relocate(text, path, origin);
+    if (moved !== text) await writeFile(join(workspace, path), moved);
   }
 }

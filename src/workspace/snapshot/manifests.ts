@@ -1,23 +1,31 @@
 // What a project says it depends on, and the command that installs it.
-import { existsSync } from "node:fs";
-import { join } from "node:path";
-import { diffTrees, listTree, MODE, readTexts, type Version } from "../git/objects.ts";
+import { posix } from "node:path";
+import { ObjectStore } from "../git/object-store.ts";
+import { diffTrees, listMatching, readTexts, type Version } from "../git/objects.ts";
+import { formatOf } from "../git/repository.ts";
 import type { Git } from "../git/run.ts";
 import { isDependency } from "../git/tool-output.ts";
-import { nameOf } from "../tree/paths.ts";
+import { ancestorsOf, childOf, nameOf, parentOf } from "../tree/paths.ts";
+import { isTestFile } from "../tree/test-files.ts";
 import { cacheKey } from "./cache.ts";
+import { layerHas } from "./layers.ts";
 import { installFields } from "./package-json.ts";
 import type { Snapshot } from "./snapshot-types.ts";
 
-const MANIFEST = new RegExp(
-  `(^|/)(${[
+const MANIFEST_NAME = new RegExp(
+  [
     "package(-lock)?\\.json|npm-shrinkwrap\\.json|pnpm-(lock|workspace)\\.yaml|yarn\\.lock|bun\\.lockb?",
-    "\\.npmrc|\\.yarnrc(\\.yml)?|patches/[^/]+\\.patch",
-    "pyproject\\.toml|(uv|poetry)\\.lock|requirements[^/]*\\.txt|requirements/[^/]+\\.txt|setup\\.(py|cfg)|Pipfile(\\.lock)?",
-    "Cargo\\.(toml|lock)|go\\.(mod|sum|work)|Gemfile(\\.lock)?|[^/]+\\.gemspec|composer\\.(json|lock)",
+    "\\.npmrc|\\.yarnrc(\\.yml)?|patches/[^/\\0]+\\.patch",
+    "pyproject\\.toml|(uv|poetry)\\.lock|requirements[^/\\0]*\\.txt|requirements/[^/\\0]+\\.txt|setup\\.(py|cfg)|Pipfile(\\.lock)?",
+    "Cargo\\.(toml|lock)|go\\.(mod|sum|work)|Gemfile(\\.lock)?|[^/\\0]+\\.gemspec|composer\\.(json|lock)",
     "pom\\.xml|(build|settings)\\.gradle(\\.kts)?",
-  ].join("|")})$`,
+  ].join("|"),
 );
+const MANIFEST = new RegExp(`(^|/)(${MANIFEST_NAME.source})$`);
+/** How npm, Cargo, uv, Poetry, pip, Go and Bundler name a package by its folder. */
+const PATH_DEPENDENCY =
+  /(?:"(?:file|link|portal):|\bpath *[=:] *["']|=> *|^(?:-e|--editable|use) +)(\.\.\/[^\s"']*|\/[^\s"']+)/gm;
+const NAMES_DEPENDENCIES = /^(package\.json|Cargo\.toml|pyproject\.toml|requirements.*\.txt|go\.(mod|work)|Gemfile)$/;
 
 export const isManifest = (path: string): boolean => MANIFEST.test(path) && !isDependency(path);
 
@@ -31,6 +39,8 @@ interface Install {
   command: string;
   /** Paths that the install makes. If one exists, it has been run. Empty if it installs outside the project. */
   leaves: string[];
+  /** A lockfile or a list of packages says that this is the folder to install in. */
+  isLocked?: boolean;
 }
 
 const READ = ["package.json", "requirements.txt", "Cargo.lock", "go.mod"] as const;
@@ -46,8 +56,13 @@ function javascript({ has, text }: Project): Install | undefined {
     ["package-lock.json", "npm ci"],
     ["npm-shrinkwrap.json", "npm ci"],
   ];
-  const command = commands.find(([lockfile]) => has(lockfile))?.[1] ?? "npm install --no-package-lock";
-  return { command, leaves: ["node_modules", ".pnp.cjs", ".pnp.js"] };
+  const locked = commands.find(([lockfile]) => has(lockfile))?.[1];
+  const isLocked = Boolean(locked) || text("package.json").includes('"workspaces"');
+  return {
+    command: locked ?? "npm install --no-package-lock",
+    leaves: ["node_modules", ".pnp.cjs", ".pnp.js"],
+    isLocked,
+  };
 }
 
 function python({ has, text }: Project): Install | undefined {
@@ -59,7 +74,8 @@ function python({ has, text }: Project): Install | undefined {
   return { command: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", leaves };
 }
 
-function installsOf(project: Project): Install[] {
+/** One place for each language. */
+function installsOf(project: Project): (Install | false | undefined)[] {
   const { has, text } = project;
   const hasCrates = /^source = /m.test(text("Cargo.lock"));
   const hasGoModules = /^require\b/m.test(text("go.mod")) && !has("vendor/modules.txt");
@@ -72,7 +88,7 @@ function installsOf(project: Project): Install[] {
     hasGoModules && { command: "go mod download", leaves: ["vendor/modules.txt"] },
     has("Gemfile.lock") && { command: "bundle config set --local path vendor/bundle && bundle install", leaves: gems },
     has("composer.lock") && { command: "composer install --no-interaction", leaves: ["vendor/autoload.php"] },
-  ].flatMap((install) => install || []);
+  ];
 }
 
 export interface DependencyState {
@@ -105,20 +121,80 @@ export async function changedManifests(git: Git, base: string, commit: string): 
   return changes.filter((_, at) => before[at] !== after[at]).map(({ path }) => path);
 }
 
+let latest: { key: string; manifests: Promise<Map<string, Version>> } | undefined;
+
+/** Making one sandbox asks twice, and in a large repository the list takes long. */
+function manifestsIn({ store }: Snapshot, commit: string): Promise<Map<string, Version>> {
+  const key = `${store} ${commit}`;
+  if (latest?.key !== key)
+    latest = {
+      key,
+      manifests: listMatching(
+        { gitDir: store },
+        commit,
+        new RegExp(`${MANIFEST_NAME.source}|vendor/modules\\.txt|\\.bundle/config`),
+      ),
+    };
+  latest.manifests.catch(() => (latest = undefined));
+  return latest.manifests;
+}
+
+/** The folders outside the project that its manifests name as dependencies. */
+export async function dependenciesOutside(snapshot: Snapshot): Promise<string[]> {
+  const { store, base, workdir = "" } = snapshot;
+  const isInUse = (folder: string): boolean =>
+    `${workdir}/`.startsWith(folder && `${folder}/`) || `${folder}/`.startsWith(workdir && `${workdir}/`);
+  const manifests = [...(await manifestsIn(snapshot, base))].filter(
+    ([path]) =>
+      NAMES_DEPENDENCIES.test(nameOf(path)) && isInUse(parentOf(path)) && !isTestFile(path) && !isDependency(path),
+  );
+  const texts = await readTexts(
+    { gitDir: store },
+    manifests.map(([, version]) => version),
+  );
+  return manifests.flatMap(([path], at) => {
+    const named = Array.from(
+      texts[at]?.replace(/^\s*(#|\/\/).*/gm, "").matchAll(PATH_DEPENDENCY) ?? [],
+      ([, folder = ""]) => folder,
+    );
+    const outside = named.filter(
+      (folder) => folder.startsWith("/") || posix.join(parentOf(path), folder).startsWith(".."),
+    );
+    return [...new Set(outside)].map((folder) => `${folder} in ${path}`);
+  });
+}
+
 export async function describeDependencies(snapshot: Snapshot, commit: string): Promise<DependencyState> {
-  const { store, base, dependencyLayer } = snapshot;
+  const { store, base, dependencyLayer, workdir = "" } = snapshot;
   const git = { gitDir: store };
-  const entries = await listTree(git, commit);
-  const manifests = [...entries].filter(([path, { mode }]) => mode !== MODE.tree && isManifest(path));
-  const toRead = READ.map((path) => entries.get(path));
+  const entries = await manifestsIn(snapshot, commit);
+  const manifests = [...entries].filter(([path]) => isManifest(path));
+  const folders = [...new Set([workdir, ...ancestorsOf(workdir).reverse(), ""])];
+  const toRead = folders.flatMap((folder) => READ.map((name) => entries.get(childOf(folder, name))));
   const [texts, meanings] = await Promise.all([readTexts(git, toRead), meaningsOf(git, manifests)]);
-  const installs = installsOf({ has: (path) => entries.has(path), text: (path) => texts[READ.indexOf(path)] ?? "" });
-  const manifestHash = cacheKey([manifests.map(([path]) => path), meanings]);
+  const byFolder = folders.map((folder, at) =>
+    installsOf({
+      has: (path) => entries.has(childOf(folder, path)),
+      text: (name) => texts[at * READ.length + READ.indexOf(name)] ?? "",
+    }).map((install) => install && { ...install, folder }),
+  );
+  // Each language installs in the nearest folder that has its lockfile, from the package up.
+  const installs = (byFolder[0] ?? []).flatMap((_, language) => {
+    const found = byFolder.flatMap((own) => own[language] || []);
+    return found.find(({ isLocked = true }) => isLocked) ?? found[0] ?? [];
+  });
+  const manifestHash = cacheKey([manifests.map(([path]) => path), meanings, workdir]);
   // The layer was installed for the source's manifests, not for what an agent made of them.
   const isCurrent = commit === base || (await changedManifests(git, base, commit)).length === 0;
-  const isThere = (path: string): boolean =>
-    entries.has(path) || (dependencyLayer !== undefined && existsSync(join(dependencyLayer, "workspace", path)));
-  const installed = installs.every(({ leaves }) => isCurrent && leaves.some(isThere));
-  const defaultCommand = installs.map(({ command }) => command).join(" && ") || undefined;
-  return { manifestHash, defaultCommand, installed };
+  await using objects = new ObjectStore(git, formatOf(base));
+  const isThere = async (path: string): Promise<boolean> =>
+    layerHas(dependencyLayer, path) ||
+    (await objects.find((await objects.readCommit(commit)).tree, path)) !== undefined;
+  let installed = true;
+  for (const { leaves, folder } of installs)
+    installed &&= isCurrent && (await Promise.all(leaves.map((path) => isThere(childOf(folder, path))))).includes(true);
+  const commands = installs.map(({ command, folder }) =>
+    folder === workdir ? command : `(cd ${posix.relative(`/${workdir}`, `/${folder}`)} && ${command})`,
+  );
+  return { manifestHash, defaultCommand: commands.join(" && ") || undefined, installed };
 }

@@ -4,10 +4,7 @@ import type { Stamps } from "../tree/stamp.ts";
 export interface Snapshot {
   /** The same source in the same state has the same id. */
   id: string;
-  /**
-   * Absolute folders that never change, lowest first. Each holds `workspace/` (and, from set-up, may hold `home/`).
-   * Laid over each other they are the sandbox's files. No file is in two of them.
-   */
+  /** Absolute folders, lowest first. Laid over each other they are the sandbox's files. */
   layers: string[];
   /** Installed dependencies, kept apart so that set-up's result or another platform can do without them. */
   dependencyLayer?: string;
@@ -19,9 +16,30 @@ export interface Snapshot {
   withheld?: string[];
   /** A bare repository, written only by the engine, that has the snapshot's objects and receives results. */
   store: string;
+  /** The commit of exactly these files. */
   base: string;
+  /** The workspace's HEAD, if that is not the base. */
+  start?: string;
+  /** The source had work that its HEAD lacks. */
+  uncommitted?: boolean;
+  /** What git was in the middle of, such as a merge. */
+  unfinished?: string;
+  /** The tips of its other branches. */
+  given?: string[];
+  /** The outermost paths of the base that a sparse checkout keeps off the disk. */
+  absent?: string[];
+  /** The package that the user named, where the workspace is the whole repository around it. */
+  workdir?: string;
+  /** What could not be fetched, for a clone. */
+  warnings?: string[];
+  /** Submodules that are not checked out, and linked dependencies that lie outside the project. */
+  lacking?: Record<"submodules" | "dependencies", string[]>;
   origin?: { commit: string; prefix: string };
   sourcePath?: string;
   /** In place of `sourcePath`, for an upload. */
   folderId?: string;
 }
+
+/** The folder that the user named. */
+export const folderOf = ({ sourcePath, workdir }: Snapshot): string | undefined =>
+  sourcePath && workdir ? `${sourcePath}/${workdir}` : sourcePath;

@@ -7,7 +7,8 @@ import { validate } from "../../base/validate.ts";
 import { parseUserJson, readUserText, tooLarge } from "../../formats/user-file.ts";
 import { storePack } from "../git/objects.ts";
 import { initRepository } from "../git/repository.ts";
-import type { Source, SourceRepository } from "../source/read.ts";
+import { NO_SOURCE, type Source } from "../source/read.ts";
+import type { SourceRepository } from "../source/repository.ts";
 import { UPLOAD_PARTS, UploadManifest } from "../source/upload.ts";
 import { unpackTree } from "../tree/archive.ts";
 import { ancestorsOf, isGitName, nameOf, namePaths, within } from "../tree/paths.ts";
@@ -82,7 +83,7 @@ async function rebuildRepository(
     if (!statAt(packs, name)?.isFile()) throw invalid(`${namePaths([name])} is not a pack`);
     await storePack(git, Bun.file(join(packs, name)).stream());
   }
-  return { ...described, git, commonDir: gitDir, tags: described.tags.join("\n") };
+  return { ...described, git, commonDir: gitDir, ownDir: gitDir };
 }
 
 /** The source lives in `scratch`, an empty folder. */
@@ -107,5 +108,8 @@ export async function unpackUpload(
   const withheld = (manifest.withheld ?? []).filter(({ path }) => !leadsThroughLink(path));
   const places = { packs: partFolder(folder, UPLOAD_PARTS.history), gitDir: join(scratch, "git"), workTree: root };
   const repository = manifest.repository && (await rebuildRepository(manifest.repository, places, signal));
-  return { root, repository, files, included, withheld, locked: [], dependencies: [], isState: () => false };
+  const { workdir = "", absent = [], emptySubmodules = [] } = manifest;
+  if (workdir && (leadsThroughLink(workdir) || !statAt(root, workdir)?.isDirectory()))
+    throw invalid(`${namePaths([workdir])} is not a folder`);
+  return { ...NO_SOURCE, root, repository, files, included, withheld, workdir, absent, emptySubmodules };
 }

@@ -1,5 +1,5 @@
 import { TangleError } from "../../base/errors.ts";
-import { anchoredGlob, globMatcher } from "../tree/glob.ts";
+import { anchoredGlob, globFrom, globMatcher } from "../tree/glob.ts";
 import { ancestorsOf, nameOf, within } from "../tree/paths.ts";
 import { statAt, walkTree } from "../tree/walk.ts";
 
@@ -14,27 +14,28 @@ interface Search {
   signal?: AbortSignal;
 }
 
-const relativeTo = (root: string, glob: string): string =>
-  glob.startsWith(`${root}/`) ? glob.slice(root.length) : glob;
-
 /** `.` and `*` ask for everything that is ignored, which is not asking for a secret. */
-export const isCatchAll = (root: string, glob: string): boolean => /^[*/]*$/.test(anchoredGlob(relativeTo(root, glob)));
+export const isCatchAll = (root: string, glob: string): boolean =>
+  /^[*/]*$/.test(anchoredGlob(globFrom(root, "", glob)));
 
 /** A test for the paths that `--include` asks for by a name, a folder or a pattern. */
-export function askedFor(root: string, globs: readonly string[]): (path: string) => boolean {
-  const matchers = globs.filter((glob) => !isCatchAll(root, glob)).map((glob) => globMatcher(relativeTo(root, glob)));
+export function askedFor(globs: readonly string[]): (path: string) => boolean {
+  const matchers = globs.map(globMatcher);
   return (path) => matchers.some((matches) => matches(path));
 }
 
 /** The outermost ignored paths that `--include` names. */
-export async function findIncluded(globs: readonly string[], search: Search): Promise<string[]> {
+export async function findIncluded(
+  globs: readonly string[],
+  asTyped: readonly string[],
+  search: Search,
+): Promise<string[]> {
   const found = new Set<string>();
-  for (const glob of globs) {
-    const relativeGlob = relativeTo(search.root, glob);
-    const matches = await findMatches(relativeGlob, search);
+  for (const [at, glob] of globs.entries()) {
+    const matches = await findMatches(glob, search);
     for (const path of matches) found.add(path);
-    if (matches.length > 0 || comesAnyway(relativeGlob, search)) continue;
-    throw new TangleError("SOURCE_INVALID", `--include ${glob} matches nothing in ${search.root}`, {
+    if (matches.length > 0 || comesAnyway(glob, search)) continue;
+    throw new TangleError("SOURCE_INVALID", `--include ${asTyped[at]} matches nothing in ${search.root}`, {
       nextStep: "Name a path inside the source, and quote a glob so that the shell leaves it alone.",
     });
   }

@@ -3,31 +3,36 @@
 import { existsSync, readFileSync, realpathSync, statSync } from "node:fs";
 import { homedir } from "node:os";
 import { join, relative } from "node:path";
+import { mapBounded } from "../../base/bounded.ts";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { listOtherPaths, listProjectFiles } from "../git/project-files.ts";
-import { type FoundRepository, findRepository, resolveCommit } from "../git/repository.ts";
-import { linesOf, runGit, tryGit } from "../git/run.ts";
+import { tryRead } from "../../base/try-read.ts";
+import { mayEncrypt, readFilterSettings } from "../git/filters.ts";
+import type { PathChange } from "../git/objects.ts";
+import { listOtherPaths, listProject, listUntracked, otherPathsAmong, type Project } from "../git/project-files.ts";
+import { type FoundRepository, findRepository } from "../git/repository.ts";
+import { tryGit } from "../git/run.ts";
 import { findDependencies } from "../git/tool-output.ts";
-import { isWithin, nameOf, within } from "../tree/paths.ts";
+import { globFrom } from "../tree/glob.ts";
+import { isWithin, nameOf, onDisk, within } from "../tree/paths.ts";
 import { type TreeEntry, walkTree } from "../tree/walk.ts";
+import { hasCredentialName } from "./credentials.ts";
 import { askedFor, findIncluded, isCatchAll } from "./include.ts";
+import { describeRepository, type SourceRepository } from "./repository.ts";
 import { findSecrets, type Secret } from "./secrets.ts";
 import type { Withheld } from "./upload.ts";
 
-export interface SourceRepository extends FoundRepository {
-  /** Absent before the first commit. */
-  head?: string;
-  /** The full name of the branch; absent when HEAD is detached. */
-  branch?: string;
-  tags: string;
-  shallow: string[];
-}
-
-export interface Source {
+export interface Source extends Pick<Project, "files" | "unusual" | "absent" | "emptySubmodules"> {
   root: string;
+  /** The folder that the user named, within `root`. */
+  workdir: string;
   repository?: SourceRepository;
-  files: TreeEntry[];
+  submodules: { path: string; repository: SourceRepository }[];
+  attributeFiles: TreeEntry[];
+  /** One of those gives some path a filter. */
+  hasFilters: boolean;
+  /** What git needs in order to read the user's own config. */
+  caller: CallerEnv;
   dependencies: string[];
   included: string[];
   /** The secrets that stay on this machine. None is among `files`. */
@@ -38,6 +43,23 @@ export interface Source {
   isState(path: string): boolean;
 }
 
+export const NO_SOURCE: Source = {
+  ...{ root: "/", workdir: "", caller: {}, isState: () => false },
+  ...{
+    files: [],
+    unusual: [],
+    attributeFiles: [],
+    hasFilters: false,
+    absent: [],
+    submodules: [],
+    emptySubmodules: [],
+    dependencies: [],
+    included: [],
+    withheld: [],
+    locked: [],
+  },
+};
+
 export interface SourceRequest {
   home: string;
   include: readonly string[];
@@ -45,9 +67,15 @@ export interface SourceRequest {
   signal?: AbortSignal;
 }
 
+const SUBMODULES_AT_ONCE = 4;
+
 const realPath = (path: string): string => (existsSync(path) ? realpathSync(path) : path);
 
-function checkFolder(folder: string, { home, caller }: SourceRequest): string {
+const holdsHome = (folder: string, { caller }: SourceRequest): boolean =>
+  folder === "/" || isWithin(realPath(caller.HOME || homedir()), folder);
+
+/** Its real path. */
+export function sourceFolder(folder: string, request: SourceRequest): string {
   const refuse = (cause: string): never => {
     const nextStep = "Give --from the folder of one project.";
     throw new TangleError("SOURCE_INVALID", `${folder} cannot be a sandbox's source`, { cause, nextStep });
@@ -55,49 +83,122 @@ function checkFolder(folder: string, { home, caller }: SourceRequest): string {
   if (!existsSync(folder)) refuse("there is no such folder");
   const root = realpathSync(folder);
   if (!statSync(root).isDirectory()) refuse("it is a file, not a folder");
-  if (root === "/" || isWithin(realPath(caller.HOME || homedir()), root)) {
+  if (holdsHome(root, request)) {
     refuse("it would copy your whole home folder, with its keys, into the sandbox");
   }
-  if (root === realPath(home)) refuse("it is tangle's own state folder");
+  if (root === realPath(request.home)) refuse("it is tangle's own state folder");
   return root;
 }
 
-async function describeRepository(found: FoundRepository): Promise<SourceRepository> {
-  const shallowFile = join(found.commonDir, "shallow");
-  const shallow = existsSync(shallowFile) ? linesOf(readFileSync(shallowFile, "utf8").trim()) : [];
-  const [head, branch, tags] = await Promise.all([
-    resolveCommit(found.git, "HEAD"),
-    tryGit(found.git, ["symbolic-ref", "--quiet", "HEAD"]),
-    runGit(found.git, ["for-each-ref", "--format=%(objectname) %(refname)", "refs/tags"]),
-  ]);
-  return { ...found, head, branch, tags, shallow };
+/** A package needs the repository around it. A folder that git does not track is no package, nor is one among dotfiles. */
+async function isPackage({ git, prefix }: FoundRepository, request: SourceRequest): Promise<boolean> {
+  if (!prefix || holdsHome(git.workTree, request)) return false;
+  return (await tryGit(git, ["cat-file", "-t", `HEAD:${prefix}`])) === "tree";
+}
+
+async function describeSubmodules(
+  root: string,
+  paths: string[],
+  caller: CallerEnv,
+  signal?: AbortSignal,
+): Promise<Source["submodules"]> {
+  const described = await mapBounded(paths, SUBMODULES_AT_ONCE, async (path) => {
+    const found = await findRepository(join(root, path), signal);
+    return found?.prefix === "" ? { path, repository: await describeRepository(found, caller) } : [];
+  });
+  return described.flat();
+}
+
+function namedFilters(root: string, attributeFiles: TreeEntry[], more = ""): string[] {
+  const texts = attributeFiles.map(({ path }) => tryRead(() => readFileSync(onDisk(root, path), "latin1")) ?? "");
+  return Array.from([more, ...texts].join("\n").matchAll(/\bfilter=(\S+)/g), ([, name = ""]) => name);
+}
+
+/** With no filter that decrypts, a file that HEAD has can be a secret only by its name or by being hidden from git. */
+function mayBeSecret({ files, unusual }: Project, staged: PathChange[]): TreeEntry[] {
+  const added = new Set(staged.filter(({ before }) => !before).map(({ path }) => path));
+  const named = files.filter(({ path }) => added.has(path) || hasCredentialName(path));
+  return [...new Set([...unusual, ...named])];
 }
 
 export async function readSource(folder: string, request: SourceRequest): Promise<Source> {
-  const { home, include, signal } = request;
-  const root = checkFolder(folder, request);
-  const found = await findRepository(root, signal);
+  const { home, signal } = request;
+  const named = sourceFolder(folder, request);
+  const around = await findRepository(named, signal);
+  const isWhole = around !== undefined && (await isPackage(around, request));
+  const [root, workdir] = isWhole ? [around.git.workTree, around.prefix.slice(0, -1)] : [named, ""];
+  const found = isWhole ? { ...around, prefix: "" } : around;
   // A repository's folder holds its filters' keys, and need not be named .git.
   const stateFolders = (found ? [home, found.commonDir] : [home]).map(realPath);
   const omit = stateFolders.filter((state) => isWithin(state, root)).map((state) => relative(root, state));
   const isState = (path: string): boolean => omit.includes(path);
   const caller = { HOME: request.caller.HOME, XDG_CONFIG_HOME: request.caller.XDG_CONFIG_HOME };
-  const list = (found?: FoundRepository): Promise<TreeEntry[]> =>
-    listProjectFiles(root, { git: { ...found?.git, caller, signal }, prefix: found?.prefix, omit });
+  const list = (found?: FoundRepository): Promise<Project> =>
+    listProject(root, {
+      git: { ...found?.git, caller, signal },
+      prefix: found?.prefix,
+      omit: omit.filter((path) => path !== ".git"),
+    });
 
-  let [repository, files] = await Promise.all([found && describeRepository(found), list(found)]);
+  const [described, listed, untracked, filters] = await Promise.all([
+    found && describeRepository(found, caller),
+    list(found),
+    found && !found.prefix ? listUntracked(found.git) : undefined,
+    found && readFilterSettings({ ...found.git, caller }),
+  ]);
+  let [repository, project] = [described, listed];
   // A folder that the repository around it ignores is no part of that repository.
-  if (repository?.prefix && files.length === 0) [repository, files] = [undefined, await list()];
+  if (repository?.prefix && project.files.length === 0) [repository, project] = [undefined, await list()];
+  const { files } = project;
+  const hasHistory = repository?.head !== undefined && !repository.prefix;
+  const { absent, emptySubmodules } = hasHistory ? project : NO_SOURCE;
+  const submodules = await describeSubmodules(root, hasHistory ? project.submodules : [], caller, signal);
 
-  const paths = files.map(({ path }) => path);
-  const others = (await listOtherPaths(root, paths, signal)).filter((path) => !isState(path));
-  const dependencies = findDependencies(root, others);
-  const included = await findIncluded(include, { root, paths, others, dependencies, isState, signal });
-  const whole = { root, repository, files, dependencies, included, withheld: [], locked: [], isState };
-
-  const candidates = include.some((glob) => isCatchAll(root, glob)) ? await entriesOf(whole, signal) : files;
   const checkout = { root, git: { ...repository?.git, caller, signal }, prefix: repository?.prefix ?? "" };
-  return withoutSecrets(whole, await findSecrets(checkout, candidates), askedFor(root, include));
+  const include = request.include.map((glob) => globFrom(root, workdir, glob));
+  const bringsAll = request.include.some((glob) => isCatchAll(named, glob));
+  const paths = (): string[] => files.map(({ path }) => path);
+  const attributeFiles = files.filter(({ path }) => path.endsWith(".gitattributes"));
+  const filterNames = namedFilters(root, attributeFiles, repository?.attributes);
+  const mayDecrypt = !filters || [...filters.keys(), ...filterNames].some((name) => mayEncrypt(name, filters));
+  const suspects = repository?.staged && hasHistory && !mayDecrypt ? mayBeSecret(project, repository.staged) : files;
+  const [allOthers, ownSecrets] = await Promise.all([
+    untracked ? otherPathsAmong(root, untracked, project, signal) : listOtherPaths(root, paths(), signal),
+    bringsAll ? undefined : findSecrets(checkout, suspects),
+  ]);
+  const others = allOthers.filter((path) => !isState(path));
+  const dependencies = findDependencies(root, others);
+  const included = await findIncluded(include, request.include, {
+    root,
+    paths: include.length > 0 ? paths() : [],
+    others,
+    dependencies,
+    isState,
+    signal,
+  });
+  const whole = {
+    ...NO_SOURCE,
+    root,
+    workdir,
+    repository,
+    submodules,
+    caller,
+    files,
+    unusual: project.unusual,
+    attributeFiles,
+    hasFilters: filterNames.length > 0,
+    absent,
+    emptySubmodules,
+    dependencies,
+    included,
+    isState,
+  };
+  const secrets = ownSecrets ?? (await findSecrets(checkout, await entriesOf(whole, signal)));
+  return withoutSecrets(
+    whole,
+    secrets,
+    askedFor(include.filter((_, at) => !isCatchAll(named, request.include[at] ?? ""))),
+  );
 }
 
 /**
@@ -126,6 +227,17 @@ export const withheldState = ({ withheld, locked }: Source): unknown => [
   locked.map(({ committed }) => [committed?.mode, committed?.id]),
 ];
 
+/** The same, for all that a sandbox is told of the repository and its submodules. */
+export const repositoryState = ({ repository, submodules }: Source): unknown =>
+  [{ path: "", repository }, ...submodules].map(({ path, repository }) => [path, { ...repository, git: undefined }]);
+
+/** Paths that are in no diff, but whose edits the user hears of. */
+export const watchedOf = ({ included, withheld }: Source): string[] => [
+  ...included,
+  ...withheld.filter(({ ignored }) => ignored).map(({ path }) => path),
+];
+export const excludedOf = (source: Source): string[] => [...source.dependencies, ...watchedOf(source)];
+
 /** A test for what never comes along, even from inside an included folder. */
 export function staysBehind({ isState, included, withheld }: Source): (path: string) => boolean {
   const secrets = new Set(withheld.map(({ path }) => path).filter(within(included)));
@@ -137,7 +249,7 @@ export async function entriesOf(source: Source, signal: AbortSignal | undefined)
   const { root, files, included } = source;
   const isIncluded = within(included);
   const extras = await Array.fromAsync(walkTree(root, { paths: included, skip: staysBehind(source), signal }));
-  return [...files, ...extras.filter(({ path }) => isIncluded(path))];
+  return files.concat(extras.filter(({ path }) => isIncluded(path)));
 }
 
 /** Runs work that reads a source's files, and says what to do about one that cannot be read. */

@@ -53,6 +53,8 @@ interface GitFacts {
   decryptors: Map<string, () => Promise<Buffer | undefined>>;
 }
 
+const MAX_NAMED_PATHS = 200;
+
 /** Asks about each path in its own repository, which may be a submodule or a nested one. */
 export async function askRepositories(checkout: Checkout, paths: readonly string[]): Promise<GitFacts> {
   const { root, git } = checkout;
@@ -65,7 +67,8 @@ export async function askRepositories(checkout: Checkout, paths: readonly string
   const repositoryOf = (path: string): string => ancestorsOf(path).findLast((folder) => nested.has(folder)) ?? "";
   const groups = nested.size > 0 ? Map.groupBy(paths, repositoryOf) : new Map([["", paths]]);
   const facts: GitFacts = { encrypted: new Map(), committed: new Map(), hidden: new Set(), decryptors: new Map() };
-  for (const [folder, group] of groups) await addFacts(facts, nested.get(folder) ?? checkout, folder, group);
+  for (const [folder, group] of paths.length > 0 ? groups : [])
+    await addFacts(facts, nested.get(folder) ?? checkout, folder, group);
   return facts;
 }
 
@@ -81,11 +84,15 @@ async function addFacts(facts: GitFacts, checkout: Checkout, folder: string, pat
   }
   const start = folder && `${folder}/`;
   const inRepository = prefix || start ? paths.map((path) => prefix + path.slice(start.length)) : paths;
-  const [onDiskFilters, configured, index, committed = []] = await Promise.all([
+  const configured = await readFilterSettings(git);
+  const mayDecrypt = [...configured.keys()].some((name) => mayEncrypt(name, configured));
+  // A decrypted file may have been moved, so then every committed one matters.
+  const isFew = !mayDecrypt && !prefix && paths.length <= MAX_NAMED_PATHS && paths.every((path) => path.isWellFormed());
+  const only = isFew ? ["--", ...inRepository] : [];
+  const [onDiskFilters, index, committed = []] = await Promise.all([
     filtersOf(git, inRepository),
-    readFilterSettings(git),
-    runGit(git, ["ls-files", "-v", "-z"]),
-    gitFields(git, ["ls-tree", "-r", "-z", "--name-only", `HEAD:${prefix}`]).catch(ignoreGitError),
+    runGit(git, ["ls-files", "-v", "-z", ...only]),
+    gitFields(git, ["ls-tree", "-r", "-z", "--name-only", `HEAD:${prefix}`, ...only]).catch(ignoreGitError),
   ]);
   const inSource = (full: string): string => start + full.slice(prefix.length);
   for (const [, full = ""] of `\0${index}`.matchAll(/\0[Sa-z] ([^\0]+)/g)) {
@@ -102,7 +109,7 @@ async function addFacts(facts: GitFacts, checkout: Checkout, folder: string, pat
   };
   for (const path of committed) facts.committed.set(start + path, versionOf);
 
-  const canDecrypt = committed.length > 0 && [...configured.keys()].some((name) => mayEncrypt(name, configured));
+  const canDecrypt = committed.length > 0 && mayDecrypt;
   const headFilters = canDecrypt
     ? await filtersInHead(git, [...new Set([...inRepository, ...committed.map((path) => prefix + path)])])
     : new Map<string, string>();

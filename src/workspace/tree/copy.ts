@@ -1,5 +1,5 @@
 import { chmodSync, constants, lchownSync, lutimesSync, mkdirSync, readlinkSync, symlinkSync } from "node:fs";
-import { copyFile } from "node:fs/promises";
+import { copyFile, link } from "node:fs/promises";
 import { mapBounded } from "../../base/bounded.ts";
 import { errnoOf } from "../../base/errors.ts";
 import { onDisk } from "./paths.ts";
@@ -12,7 +12,7 @@ export interface Owner {
   gid: number;
 }
 
-const COPIES_AT_ONCE = 64;
+export const COPIES_AT_ONCE = 64;
 
 /** Copies what is in `from` into `to`, merging folders and replacing files. Keeps modes, times and links. */
 export async function copyTree(from: string, to: string, options: WalkOptions & { owner?: Owner } = {}): Promise<void> {
@@ -35,10 +35,13 @@ export async function copyTree(from: string, to: string, options: WalkOptions & 
   const pace = pacer(signal);
   for (const folder of folders.reverse()) {
     await pace();
-    stamp(to, folder, owner);
+    copyTimesAndOwner(to, folder, owner);
     chmodSync(onDisk(to, folder.path), folder.stats.mode & 0o7777);
   }
 }
+
+/** For a file that never changes. Some file systems have no hard links. */
+export const shareFile = (from: string, to: string): Promise<void> => link(from, to).catch(() => copyFile(from, to));
 
 /** The top folder changes last, so its owner tells that the work was not cut short. */
 export async function chownTree(root: string, owner: Owner, options: WalkOptions = {}): Promise<void> {
@@ -54,7 +57,7 @@ async function openFolder(root: string, path: string): Promise<void> {
   mkdirSync(onDisk(root, path));
 }
 
-async function copyEntry(from: string, to: string, entry: TreeEntry, owner: Owner | undefined): Promise<void> {
+export async function copyEntry(from: string, to: string, entry: TreeEntry, owner: Owner | undefined): Promise<void> {
   const [source, target] = [onDisk(from, entry.path), onDisk(to, entry.path)];
   try {
     if (entry.stats.isSymbolicLink()) symlinkSync(readlinkSync(source, "buffer"), target);
@@ -65,10 +68,10 @@ async function copyEntry(from: string, to: string, entry: TreeEntry, owner: Owne
     await removeTree(to, entry.path);
     return copyEntry(from, to, entry, owner);
   }
-  stamp(to, entry, owner);
+  copyTimesAndOwner(to, entry, owner);
 }
 
-function stamp(root: string, { path, stats }: TreeEntry, owner: Owner | undefined): void {
+export function copyTimesAndOwner(root: string, { path, stats }: TreeEntry, owner: Owner | undefined): void {
   if (owner) lchownSync(onDisk(root, path), owner.uid, owner.gid);
   lutimesSync(onDisk(root, path), stats.atime, new Date(Math.floor(stats.mtimeMs)));
 }

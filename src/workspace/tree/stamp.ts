@@ -1,24 +1,31 @@
-import { encodeName, within } from "./paths.ts";
-import { walkTree } from "./walk.ts";
+import type { Stats } from "node:fs";
+import { ancestorsOf, encodeName, parentOf, within } from "./paths.ts";
+import { type TreeEntry, walkTree } from "./walk.ts";
+
+/** File times move in ticks, so what is newer than this may change again and keep its times. */
+export const CLOCK_TICK_MS = 20;
+
+/** Differs after any write, replacement or change of mode. */
+export const stampOf = (stats: Stats | undefined): string =>
+  stats && !stats.isDirectory() ? `${stats.ino} ${stats.size} ${stats.mtimeMs} ${stats.ctimeMs}` : "";
 
 /** For each of some paths, a value that a copy keeps and an edit changes. */
 export type Stamps = Record<string, string>;
 
 /** From names, sizes and whole seconds, which is all that an archive keeps. Contents may be too big to read. */
-async function stampOf(root: string, path: string): Promise<string> {
-  const hasher = new Bun.CryptoHasher("sha1");
-  const isInside = within([path]);
-  for await (const { path: at, stats } of walkTree(root, { paths: [path] })) {
-    if (!isInside(at) || !stats.isFile()) continue;
-    hasher.update(encodeName(`${at}\0${stats.size}\0${Math.floor(stats.mtimeMs / 1000)}\0`));
+export function stampEntries(entries: readonly TreeEntry[], paths: readonly string[]): Stamps {
+  const hashers = new Map(paths.map((path) => [path, new Bun.CryptoHasher("sha1")]));
+  for (const { path, stats } of entries.filter((entry) => entry.stats.isFile())) {
+    const line = encodeName(`${path}\0${stats.size}\0${Math.floor(stats.mtimeMs / 1000)}\0`);
+    for (const at of [...ancestorsOf(path), path]) hashers.get(at)?.update(line);
   }
-  return hasher.digest("base64");
+  return Object.fromEntries([...hashers].map(([path, hasher]) => [path, hasher.digest("base64")]));
 }
 
 export async function stampPaths(root: string, paths: readonly string[]): Promise<Stamps> {
-  const stamps = new Map<string, string>();
-  for (const path of paths) stamps.set(path, await stampOf(root, path));
-  return Object.fromEntries(stamps);
+  const isInside = within(paths);
+  const outermost = [...new Set(paths)].filter((path) => !isInside(parentOf(path)));
+  return stampEntries(await Array.fromAsync(walkTree(root, { paths: outermost })), paths);
 }
 
 export async function changedSince(root: string, stamps: Stamps): Promise<string[]> {

@@ -49,14 +49,14 @@ export function openAt(root: string, path: string, flags: string | number = "r",
   return { fd, [Symbol.dispose]: () => closeSync(fd) };
 }
 
-/** Sorted, but with `.git` last: in a copy it is then newer than the files, which a capture relies on for speed. */
+/** Sorted. */
 export function namesIn(root: string, folder: string): string[] {
   try {
     let names = readdirSync(onDisk(root, folder));
     if (names.some((name) => name.includes("\ufffd"))) {
       names = readdirSync(onDisk(root, folder), "buffer").map((name) => decodeName(Buffer.from(name)));
     }
-    return names.sort().sort((a, b) => Number(a === ".git") - Number(b === ".git"));
+    return names.sort();
   } catch (thrown) {
     if (isMissing(thrown)) return [];
     throw thrown;
