@@ -14,6 +14,9 @@ const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat",
 /** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, install with BusyBox, and run real git filters. */
 const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish", "git-crypt", "git-lfs"];
 
+/** What a project may need beside it, or be installed with. */
+const PROJECT_PACKAGES = ["postgresql", "redis-server", "python3-venv"];
+
 /** The runners whose reports a check reads. Maven works offline on Debian's own repository of plugins. */
 const TEST_RUNNERS = [
   ...["python3-pytest", "golang-go", "cargo", "cmake", "make", "gcc", "libc6-dev", "default-jdk-headless", "maven"],
@@ -23,7 +26,7 @@ const TEST_RUNNERS = [
 export async function setUp({ forTests = false } = {}) {
   // What may need the user comes before the long downloads.
   if (process.platform === "linux")
-    ensurePackages([...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS] : [])]);
+    ensurePackages([...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS, ...PROJECT_PACKAGES] : [])]);
   const node = ensureNode();
   await Promise.all(
     [ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES] : [])].map(ensureNpmPackages),

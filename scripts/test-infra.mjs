@@ -5,7 +5,7 @@ import { setUpInfra } from "./setup/infra.mjs";
 import { buildAndTest } from "./test.mjs";
 
 /** The cluster's tests mostly wait for pods, so they run beside the rest, in a containment of their own. */
-const HALVES = [["kubernetes.test"], ["--path-ignore-patterns=**/kubernetes.test.ts"]];
+const HALVES = [["kubernetes.test", "ecosystems.test"], ["--path-ignore-patterns=**/{kubernetes,ecosystems}.test.ts"]];
 
 await runAsScript(import.meta.url, async (args) => {
   await setUpInfra();

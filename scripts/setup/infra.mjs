@@ -6,6 +6,7 @@ import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
 import { ensureCondaPackages } from "./infra/conda.mjs";
 import { ensureImages } from "./infra/images.mjs";
 import { ensureKubernetes } from "./infra/kubernetes.mjs";
+import { ensurePythonTools } from "./python.mjs";
 
 const PACKAGES = [
   "docker.io",
@@ -23,7 +24,8 @@ export async function setUpInfra() {
   if (process.platform !== "linux" || process.getuid() !== 0) {
     throw new ScriptError("This starts its own dockerd, Podman, sshd and Kubernetes, so it must run as root on Linux.");
   }
-  await setUp();
+  await setUp({ forTests: true });
+  ensurePythonTools();
   ensurePackages(PACKAGES);
   await ensureImages();
   await ensureKubernetes();

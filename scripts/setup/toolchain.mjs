@@ -15,6 +15,7 @@ function agentExecutables() {
     codex: installed(".bin/codex"),
     pi: installed(".bin/pi"),
     kimi: installed(".bin/kimi"),
+    pnpm: installed(".bin/pnpm"),
     srt: installed(".bin/srt"),
   };
 }

@@ -10,6 +10,8 @@ export const ExecRequest = v.object({
   cwd: v.optional(Text),
   env: v.optional(Env),
   timeout: v.optional(TimeoutMs),
+  /** Ours: first start the sandbox's services, as a turn does. */
+  services: v.optional(v.boolean()),
   /** Streams only: keep stdin open for POST …/commands/{commandId}/stdin, until one is sent with `?end=1`. */
   stdin: v.optional(v.boolean()),
 });

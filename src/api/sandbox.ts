@@ -74,7 +74,7 @@ const SourceRef = v.pipe(
   v.check(({ path, upload }) => !path !== !upload, "must have either a path or an upload"),
 );
 
-/** POST /v1/sandboxes. `source`, `setup` and `network` are our additions. */
+/** POST /v1/sandboxes. `source`, `setup`, `services` and `network` are our additions. */
 export const CreateSandbox = v.object({
   name: v.optional(matching(SANDBOX_NAME)),
   environment: v.optional(Text),
@@ -85,6 +85,8 @@ export const CreateSandbox = v.object({
   source: v.optional(SourceRef),
   include: v.optional(v.array(Text)),
   setup: v.optional(Text),
+  /** Commands that are started, and waited for, before a turn or a check. */
+  services: v.optional(v.array(Command)),
   network: v.optional(NetworkRule),
   egressPolicy: v.optional(EgressPolicy),
   env: v.optional(Env),

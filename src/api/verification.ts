@@ -19,6 +19,8 @@ export const VerifyRequest = v.object({
   protectDefaults: v.optional(v.boolean()),
   /** Pass work that changed nothing. */
   allowEmpty: v.optional(v.boolean()),
+  /** Leave the check out of a turn that changed nothing, such as the answer to a question. */
+  onlyIfChanged: v.optional(v.boolean()),
   /** Pass work that passes its own version of the tests. */
   acceptTests: v.optional(v.boolean()),
 });
@@ -80,7 +82,7 @@ const Subject = v.object({
     tree: v.string(),
   }),
   check: VerifyRequest,
-  sandbox: v.pick(CreateSandbox, ["setup", "runtime", "environment", "network", "resources"]),
+  sandbox: v.pick(CreateSandbox, ["setup", "services", "runtime", "environment", "network", "resources"]),
 });
 export type Subject = v.InferOutput<typeof Subject>;
 

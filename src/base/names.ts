@@ -12,6 +12,10 @@ export const AGENT_PACKAGES = {
   "kimi-code": "@moonshot-ai/kimi-code@2.1.0",
 };
 
+/** What follows `npm install -g`. From npm 12 a package's install script, which places an agent's program, has to be allowed. */
+export const npmArguments = (packages: string[]): string =>
+  `--allow-scripts=${packages.map((one) => one.replace(/@[^@/]+$/, "")).join(",")} ${packages.join(" ")}`;
+
 export const RUNTIME_IDS = ["local", "host", "docker", "kubernetes", "firecracker"] as const;
 export type RuntimeId = (typeof RUNTIME_IDS)[number];
 

@@ -46,6 +46,9 @@ export function firstChildOf(pid: number): number {
   return child;
 }
 
+export const sessionMembers = (leader: number): number[] =>
+  process.platform === "linux" ? listFromProc().flatMap((one) => (one.leader === leader ? one.pid : [])) : [];
+
 /** Which processes to end: those whose job id starts with `job`, those in `leader`'s session, and all their children. */
 export interface Tree {
   job: string;

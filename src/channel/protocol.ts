@@ -52,6 +52,30 @@ export interface Spawn {
   shell: boolean;
   /** Run it on a pseudo-terminal of this size. A message on the stream is then a new size. */
   terminal?: TerminalSize;
+  /** Report an exit code of 0 as soon as it listens on a socket, and leave it running. */
+  service?: boolean;
+  /** Text that the program adds to these files as it starts. It is taken out again when the program first prints, and when it ends. */
+  housekeeping?: Record<string, string>;
+}
+
+/** In the home folder: the certificates that were added, those with the system's, and the same for Java. */
+export const TRUST_FILES = {
+  extra: ".tangle/trust/extra.pem",
+  bundle: ".tangle/trust/bundle.pem",
+  java: ".tangle/trust/bundle.jks",
+};
+
+/** Gives a sandbox the user's settings. Answers with warnings. */
+export interface Furnish {
+  op: "furnish";
+  /** These and `links` are by path in the home folder. */
+  files: Record<string, string>;
+  links: Record<string, string>;
+  /** By loopback port: the `host:port` outside that it leads to. */
+  forwards: Record<string, string>;
+  certificates: string[];
+  forJava: boolean;
+  pnpm?: { root: string; store: string };
 }
 
 export interface PlacedFile {
@@ -131,6 +155,7 @@ export type GuestRequest =
   /** `guestId` marks this guest's processes. With `egress`, it listens for proxy connections too. */
   | { op: "hello"; layout: Layout; guestId: string; egress: boolean }
   | WatchLimits
+  | Furnish
   | Spawn
   | Fetch
   | SyncLoginFile
@@ -184,5 +209,7 @@ export interface ModelReply {
   headers: Record<string, string>;
 }
 
-/** `proxy` carries the raw bytes of one connection to the sandbox's HTTP proxy. */
-export type EngineRequest = ModelCall | { op: "proxy" };
+/** The raw bytes of one connection: to the sandbox's HTTP proxy, or to a port that is forwarded. */
+export type Connection = { op: "proxy" } | { op: "forward"; host: string };
+
+export type EngineRequest = ModelCall | Connection;

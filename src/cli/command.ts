@@ -10,6 +10,8 @@ export interface Input<A = Arguments, F = Flags> {
   flags: FlagValues<F>;
   /** The keys of the flags that were given, as against left at their defaults. */
   typed: ReadonlySet<string>;
+  /** Those of them that came from a file of defaults. */
+  fromFile: ReadonlySet<string>;
 }
 
 export interface Context {
@@ -39,6 +41,8 @@ export interface CommandSpec<A = Arguments, F = Flags, Given = Nothing> {
   output?: "json" | "text";
   /** Whole command lines. A test parses each one. */
   examples: readonly string[];
+  /** Adds to the flags that were typed, before they are checked. `words` are the arguments. */
+  defaults?(flags: Flags, given: Map<string, unknown>, words: readonly string[]): Promise<void> | undefined;
   /** Refuses combinations that `needs` and `conflicts` cannot express. Part of parsing, so it does no I/O. */
   check?(input: Input<A, F>): void;
   /** `style` colours the text that goes to stdout. */

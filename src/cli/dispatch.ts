@@ -74,7 +74,7 @@ export async function dispatch<Result>(
     if (wantsHelp || !load) return actions.help(node, path);
     const { spec } = await load();
     actions.onFound?.(spec);
-    const input = readInput(spec, words, given);
+    const input = await readInput(spec, words, given);
     isAccepted = true;
     return actions.run(spec, { ...input, globals: flagValues(GLOBAL_FLAGS, given) as GlobalFlags }, path);
   }

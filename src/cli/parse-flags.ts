@@ -37,7 +37,7 @@ export function durationOf(text: string, { unit }: Pick<DurationFlag, "unit">): 
   return text && !rest ? Math.ceil(ms / UNIT_MS[unit ?? "ms"]) : Number.NaN;
 }
 
-function convert(name: string, flag: ValueFlag, text: string): string | number {
+export function convert(name: string, flag: ValueFlag, text: string): string | number {
   const refuse = (expected: string, nextStep?: string): never => {
     throw usageError(`Invalid value for ${name}`, { cause: `it must be ${expected}`, nextStep });
   };
@@ -146,7 +146,7 @@ function argumentValues(declared: Arguments, words: string[]): Record<string, un
 }
 
 /** Empties `words`. `given` has the global flags that came before the command's name, and gets the rest. */
-export function readInput(spec: CommandSpec, words: string[], given: Map<string, unknown>): Input {
+export async function readInput(spec: CommandSpec, words: string[], given: Map<string, unknown>): Promise<Input> {
   const { args = {}, flags = {} } = spec;
   const positionals: string[] = [];
   while (words[0] !== undefined) {
@@ -154,8 +154,15 @@ export function readInput(spec: CommandSpec, words: string[], given: Map<string,
     else if (looksLikeFlag(words[0])) takeFlag(words, { ...flags, ...GLOBAL_FLAGS }, given);
     else positionals.push(words.shift() as string);
   }
+  const onLine = new Set(given.keys());
+  await spec.defaults?.(flags, given, positionals);
   const typed = new Set(given.keys());
-  const input = { typed, flags: flagValues(flags, given), args: argumentValues(args, positionals) } as Input;
+  const input = {
+    typed,
+    fromFile: typed.difference(onLine),
+    flags: flagValues(flags, given),
+    args: argumentValues(args, positionals),
+  } as Input;
   spec.check?.(input);
   return input;
 }

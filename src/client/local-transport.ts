@@ -15,6 +15,7 @@ import {
 } from "../base/local-engine.ts";
 import { tryRead } from "../base/try-read.ts";
 import { peekConfig } from "../formats/config-file.ts";
+import { registryVariables } from "../formats/registries/variables.ts";
 import {
   type ApiRequest,
   errorFromResponse,
@@ -125,7 +126,7 @@ export async function sendToEngine(target: LocalTarget, request: ApiRequest, sta
   const unix = engineSocket(home);
   const deadline = Date.now() + START_PATIENCE_MS;
   // A broken config must not stand in the way of stopping the engine.
-  const keyNames = startsEngine ? (await peekConfig(home)).keyNames : [];
+  const keyNames = startsEngine ? [...(await peekConfig(home)).keyNames, ...registryVariables(env)] : [];
   const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
   let drops = 0;
 

@@ -13,6 +13,7 @@ import { createClient, withSignal } from "../client/client.ts";
 import { requireOurEngine } from "../client/hosted/fit.ts";
 import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
+import { addDefaults } from "./shared/defaults.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
 import { CHECK_FLAGS, checkTerms, VERIFY_FLAG } from "./shared/verify.ts";
@@ -52,6 +53,7 @@ export default command({
     'tangle supervise "Port both parsers" --harness opencode --model openai/gpt-5.5 --max-workers 2',
     "tangle supervise --resume run_4f9a01c2d3e5",
   ],
+  defaults: (flags, given) => (given.has("resume") ? undefined : addDefaults(flags, given)),
   check({ args, flags, typed }) {
     checkSourceFlags(flags);
     if (!flags.resume && args.task === undefined)

@@ -16,6 +16,7 @@ import { withReachableSource } from "../client/sandboxes.ts";
 import { readUserJson, resolveUserPath } from "../formats/user-file.ts";
 import { namePaths } from "../workspace/tree/paths.ts";
 import { clientCommand } from "./shared/command.ts";
+import { addDefaults } from "./shared/defaults.ts";
 import { givenFields } from "./shared/flags.ts";
 import { changesOf, chooseResult, loadRun, RESULT_FLAG, receiptOfResult } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
@@ -37,9 +38,13 @@ async function workOfReceipt(file: string): Promise<Work> {
   const document = (await readUserJson(file)) as { receipt?: unknown } | null;
   const receipt = validate(Receipt, document?.receipt ?? document, "FILE_INVALID", `${file} is not a receipt`);
   // The file may keep the check off the network. It may not choose the runtime, or open a host.
-  const { setup, network } = receipt.sandbox;
+  const { setup, services, network } = receipt.sandbox;
   const isLimited = network && (network.mode === "none" || network.allowHosts.length > 0);
-  const sandbox: Work["sandbox"] = { setup, network: isLimited ? { mode: "none", allowHosts: [] } : undefined };
+  const sandbox: Work["sandbox"] = {
+    setup,
+    services,
+    network: isLimited ? { mode: "none", allowHosts: [] } : undefined,
+  };
   return { receipt, sandbox, ...(await workInClone(receipt, realpathSync(resolveUserPath(file)))) };
 }
 
@@ -85,6 +90,7 @@ export default clientCommand({
   },
   flags: { result: RESULT_FLAG, ...CHECK_FLAGS, ...needing(undefined, SOURCE_FLAGS) },
   examples: ["tangle verify", "tangle verify nightly --result fix-login/codex", "tangle verify receipt.json"],
+  defaults: (flags, given) => addDefaults(flags, given, { only: ["env", "include"] }),
   check: ({ flags }) => checkSourceFlags({ ...flags, from: "." }),
   async run({ args: { runOrReceipt: typedName }, flags, typed, client, globals, style }) {
     await requireOurEngine(client, "`tangle verify`");

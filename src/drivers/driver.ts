@@ -4,7 +4,7 @@ import { TangleError } from "../base/errors.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
 import type { Transport } from "../channel/channel.ts";
-import type { GuestRequest, Layout } from "../channel/protocol.ts";
+import type { Furnish, GuestRequest, Layout } from "../channel/protocol.ts";
 import type { Footprint } from "../limits/footprint.ts";
 
 /** Where an isolated sandbox has its files. */
@@ -80,6 +80,8 @@ export interface StartedGuest {
   layout: Layout;
   /** The environment of every command, PATH included. */
   env: Record<string, string>;
+  /** What its home folder needs for this machine's tools to work, by path. */
+  home?: Pick<Furnish, "files" | "links">;
   warnings: string[];
   /** Present while the sandbox has no files yet: the engine sends the layers over the channel, then calls this. */
   onFilled?(feed: Feed): Promise<void>;

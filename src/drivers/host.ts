@@ -5,7 +5,7 @@ import { endTree, members } from "../base/process-tree.ts";
 import { type Driver, refuseFlags } from "./driver.ts";
 import { spawnGuest } from "./guest-process.ts";
 import { ensurePrivateCopy, filesInCopy } from "./private-copy.ts";
-import { toolVariables } from "./tool-variables.ts";
+import { homeFiles, toolVariables } from "./tool-variables.ts";
 
 const NO_ISOLATION =
   "The host runtime does not isolate: the agent works on a private copy, but can reach all of your files, keys and network.";
@@ -57,6 +57,7 @@ export const hostDriver: Driver = {
       ...guest,
       layout,
       env,
+      home: { files: homeFiles(caller), links: {} },
       warnings: [NO_ISOLATION],
       footprint: () => ({
         folders: [...folders, TMPDIR],

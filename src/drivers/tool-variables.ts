@@ -1,4 +1,4 @@
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import type { CallerEnv } from "../base/local-engine.ts";
 import { isWithin } from "../workspace/tree/paths.ts";
@@ -14,15 +14,39 @@ const MANAGER_FOLDERS: Record<string, string> = {
   ASDF_DATA_DIR: ".asdf",
   MISE_DATA_DIR: ".local/share/mise",
   UV_PYTHON_INSTALL_DIR: ".local/share/uv/python",
+  PLAYWRIGHT_BROWSERS_PATH: ".cache/ms-playwright",
+  PUPPETEER_CACHE_DIR: ".cache/puppeteer",
 };
 
-const PATH_VARIABLES = ["JAVA_HOME", "NODE_EXTRA_CA_CERTS", "SSL_CERT_FILE"];
+const PATH_VARIABLES = ["JAVA_HOME"];
 
-export function searchPath(caller: CallerEnv): string[] {
-  return [...new Set([...(caller.PATH ?? "").split(":").filter(isAbsolute), ...SYSTEM_PATH])];
+/** WSL puts Windows's PATH after its own. Its programs cannot run in a sandbox, and its folders are slow to list. */
+function isOnWindowsDrive(entry: string): boolean {
+  const drive = /^.*?\/mnt\/[a-z](?=\/)/.exec(entry)?.[0];
+  return drive !== undefined && ["Windows", "System Volume Information"].some((name) => existsSync(join(drive, name)));
 }
 
-/** The variables that point at the user's toolchains and certificates, each to something that exists. */
+export function searchPath(caller: CallerEnv): string[] {
+  const own = (caller.PATH ?? "").split(":").filter((entry) => isAbsolute(entry) && !isOnWindowsDrive(entry));
+  return [...new Set([...own, ...SYSTEM_PATH])];
+}
+
+/** The folders that `pip install --user` fills, by their place in a home folder. */
+export function userSitePackages({ HOME, PYTHONUSERBASE }: CallerEnv): [inHome: string, folder: string][] {
+  const lib = join(PYTHONUSERBASE || join(HOME ?? "/", ".local"), "lib");
+  const names = existsSync(lib) ? readdirSync(lib).filter((name) => name.startsWith("python3")) : [];
+  return names.map((name) => [`.local/lib/${name}/site-packages`, join(lib, name, "site-packages")]);
+}
+
+/** Has Python find the user's packages, while those that the agent installs go to the sandbox's own home. */
+export function homeFiles(caller: CallerEnv): Record<string, string> {
+  const addSite = (folder: string): string => `import site; site.addsitedir(${JSON.stringify(folder)})\n`;
+  return Object.fromEntries(
+    userSitePackages(caller).map(([inHome, folder]) => [`${inHome}/tangle.pth`, addSite(folder)]),
+  );
+}
+
+/** The variables that point at the user's toolchains and browsers, each to something that exists. */
 export function toolLocations(caller: CallerEnv): Record<string, string> {
   const locations: Record<string, string> = {};
   for (const name of [...Object.keys(MANAGER_FOLDERS), ...PATH_VARIABLES]) {

@@ -20,12 +20,15 @@ export async function readConfig(home: string): Promise<Config> {
 }
 
 /** The little that a client needs for every command, read without loading the validator. */
-export async function peekConfig(home: string): Promise<{ activeSandbox?: string; keyNames: string[] }> {
-  const { activeSandbox, providers } = readAsWritten(home);
+export async function peekConfig(
+  home: string,
+): Promise<{ activeSandbox?: string; keyNames: string[]; defaults: object }> {
+  const { activeSandbox, providers, defaults } = readAsWritten(home);
   const keyNames = Object.values(providers ?? {}).map((provider) => (provider as { apiKeyEnv?: unknown })?.apiKeyEnv);
   return {
     activeSandbox: typeof activeSandbox === "string" ? activeSandbox : undefined,
     keyNames: keyNames.filter((name) => typeof name === "string"),
+    defaults: defaults ?? {},
   };
 }
 

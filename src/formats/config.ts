@@ -66,6 +66,8 @@ export const Config = v.looseObject({
     v.array(v.pipe(v.string(), v.regex(ALLOWED_HOST.pattern, `must be ${ALLOWED_HOST.expected}`))),
     [],
   ),
+  /** The keys of `tangle.toml`, for every project. */
+  defaults: v.optional(v.record(v.string(), v.unknown())),
   kubernetes: v.optional(KubernetesConfig, {}),
   /** Dollars an hour, for the cost of a fleet's machines. */
   computeRates: v.optional(

@@ -66,14 +66,16 @@ export async function readUserText(path: string, limitBytes: number = LIMITS.inp
   }
 }
 
-/** For a small file of ours that has to be read before anything can be awaited. */
-export function readUserJsonSync(path: string): unknown {
+/** For a small file that has to be read before anything can be awaited. */
+export function readUserTextSync(path: string): string {
   try {
-    return parseUserJson(decode(readFileSync(path), path), path);
+    return decode(readFileSync(path), path);
   } catch (thrown) {
     throw readFailure(path, thrown);
   }
 }
+
+export const readUserJsonSync = (path: string): unknown => parseUserJson(readUserTextSync(path), path);
 
 function readFailure(path: string, thrown: unknown): TangleError {
   if (thrown instanceof TangleError) return thrown;

@@ -1,8 +1,8 @@
-// The sandbox's only ways out: two loopback ports whose traffic crosses the channel to the engine's gateway.
+// The sandbox's only ways out: loopback ports whose traffic crosses the channel to the engine's gateway.
 
 import { LIMITS } from "../base/names.ts";
 import type { Channel } from "../channel/channel.ts";
-import type { EngineRequest, ModelReply } from "../channel/protocol.ts";
+import type { Connection, EngineRequest, ModelReply } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 
 export function listenForModelCalls(channel: Channel): number {
@@ -36,14 +36,14 @@ export function listenForModelCalls(channel: Channel): number {
   return server.port as number;
 }
 
-interface Connection {
+interface Relay {
   stream: Stream;
   /** Writes to the stream, kept in order. */
   sending: Promise<void>;
   writable?: () => void;
 }
 
-async function relayToSocket(socket: Bun.Socket<Connection>): Promise<void> {
+async function relayToSocket(socket: Bun.Socket<Relay>): Promise<void> {
   for await (let bytes of socket.data.stream.bytes()) {
     while (bytes.length > 0) {
       const written = socket.write(bytes);
@@ -54,14 +54,17 @@ async function relayToSocket(socket: Bun.Socket<Connection>): Promise<void> {
   }
 }
 
-export function listenForProxyConnections(channel: Channel): number {
-  const listener = Bun.listen<Connection>({
-    hostname: "127.0.0.1",
-    port: 0,
+export function listenForConnections(
+  channel: Channel,
+  request: Connection,
+  at = { hostname: "127.0.0.1", port: 0 },
+): number {
+  const listener = Bun.listen<Relay>({
+    ...at,
     allowHalfOpen: true,
     socket: {
       open(socket) {
-        socket.data = { stream: channel.open({ op: "proxy" } satisfies EngineRequest), sending: Promise.resolve() };
+        socket.data = { stream: channel.open(request), sending: Promise.resolve() };
         relayToSocket(socket).then(
           () => socket.end(),
           () => socket.terminate(),

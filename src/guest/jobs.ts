@@ -4,6 +4,7 @@ import { messageOf, TangleError } from "../base/errors.ts";
 import { endTree, JOB_VARIABLE } from "../base/process-tree.ts";
 import type { Exit, Spawn, TerminalSize } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
+import { beforeFirst, undoLater } from "./housekeeping.ts";
 import { type Child, spawnOnPipes, spawnOnSockets, spawnOnTerminal } from "./stdio.ts";
 
 /** Time for an agent to save its conversation after SIGTERM. */
@@ -112,6 +113,7 @@ export class Jobs {
 
   async spawn(request: Spawn, stream: Stream): Promise<void> {
     const job = `${this.guestId}/${request.jobId}/`;
+    const tidy = request.housekeeping && undoLater(request.housekeeping);
     const starting = start(request, job);
     let ending: Promise<void> | undefined;
     const end = (): Promise<void> => {
@@ -126,16 +128,20 @@ export class Jobs {
     try {
       const child = await starting;
       offerToMemoryKiller(child.pid);
+      if (request.service) child.exited = (await import("./listening.ts")).untilReady(child.pid, child.exited);
+      if (tidy) child.stdout = beforeFirst(child.stdout, tidy);
       feed(child, stream).catch(() => {});
       const output = Promise.all([forward(child, "data", stream), forward(child, "stderr", stream)]);
       const exitCode = await child.exited;
       await (request.shell ? ending : end());
       await output;
+      tidy?.();
       await this.beforeExit();
       await stream.send({ exitCode } satisfies Exit);
     } finally {
       stream.signal.removeEventListener("abort", end);
       await ending;
+      tidy?.();
       this.running.delete(request.jobId);
     }
   }

@@ -3,7 +3,7 @@ import { Channel, writeTo } from "../channel/channel.ts";
 import type { GuestRequest, HelloReply, Layout } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import type { Watch } from "../limits/watch.ts";
-import { listenForModelCalls, listenForProxyConnections } from "./bridge.ts";
+import { listenForConnections, listenForModelCalls } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
 import { removeLoginFiles, syncLoginFile } from "./login-file.ts";
 
@@ -32,7 +32,7 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "hello") {
       greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout };
       removeLoginFiles(request.layout);
-      const proxyPort = request.egress ? listenForProxyConnections(channel) : undefined;
+      const proxyPort = request.egress ? listenForConnections(channel, { op: "proxy" }) : undefined;
       const shell = Bun.which("bash") ?? "/bin/sh";
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
     }
@@ -44,6 +44,8 @@ export async function runGuest([user]: string[]): Promise<void> {
     }
     watch?.during(stream.signal);
     if (request.op === "spawn") return jobs.spawn(request, stream);
+    if (request.op === "furnish")
+      return stream.send(await (await import("./furnish.ts")).furnish(request, layout, channel));
     if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "place-profile")
       return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.cwd ?? layout.workspace));

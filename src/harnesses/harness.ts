@@ -31,6 +31,8 @@ export interface TurnSetup {
   home: string;
   /** A folder outside the workspace that belongs to this session alone and lasts between its turns. */
   sessionDir: string;
+  /** The sandbox's proxy variables. */
+  proxies?: Record<string, string>;
   extras?: Extras;
 }
 
@@ -41,6 +43,8 @@ export interface Configuration {
   env: Record<string, string>;
   /** Written before the agent starts, by absolute path. */
   files: Record<string, string>;
+  /** Text that it adds to the project's files as it starts, by absolute path. */
+  housekeeping?: Record<string, string>;
 }
 
 /** What a profile adds. `settings` go into the agent's own configuration file, where `configure` writes one. */

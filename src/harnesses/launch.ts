@@ -2,8 +2,9 @@
 import type { Configuration, Launch, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
-export function withExtras({ extras }: TurnSetup, { args, env, files }: Configuration): Configuration {
+export function withExtras({ extras }: TurnSetup, { args, env, files, ...rest }: Configuration): Configuration {
   return {
+    ...rest,
     args: [...args, ...(extras?.args ?? [])],
     env: { ...env, ...extras?.env },
     files: { ...files, ...extras?.files },

@@ -36,12 +36,14 @@ const refusalOf = (parsing) => parsing.then(() => undefined).catch((error) => er
 test("values are typed, and absent flags get their defaults", async () => {
   expect((await parse("a")).input).toEqual({
     typed: new Set(),
+    fromFile: new Set(),
     args: { first: "a", others: [] },
     flags: { waitMs: 7, tag: [], files: [], colour: false },
   });
   const line = "--files x y --tag=a=b a --tag c -w -5 --ratio .5 --mode slow --no-colour b".split(" ");
   expect((await parse(...line)).input).toEqual({
     typed: new Set(["files", "tag", "waitMs", "ratio", "mode", "colour"]),
+    fromFile: new Set(),
     args: { first: "a", others: ["b"] },
     flags: { waitMs: -5, ratio: 0.5, mode: "slow", tag: ["a=b", "c"], files: ["x", "y"], colour: false },
   });

@@ -21,7 +21,7 @@ const site = Bun.serve({
 });
 const world = createWorld();
 const lookup = spyOn(dns, "lookup").mockImplementation((async (name: string) => [
-  { address: name.startsWith("private.") ? MIRROR : ALLOWED, family: 4 },
+  { address: name.startsWith("private.") ? MIRROR : name.startsWith("made-up.") ? "198.18.0.7" : ALLOWED, family: 4 },
 ]) as never);
 afterAll(async () => {
   lookup.mockRestore();
@@ -56,6 +56,12 @@ test("under a limit, set-up reaches the public registries, and the sandbox itsel
   expect(await reachable({ ...listed, registries: [] }, hosts)).toEqual([...registries, "listed.test"]);
   expect(await reachable(none, hosts)).toEqual([]);
   expect(await reachable(listed, hosts)).toEqual(["listed.test"]);
+});
+
+test("a proxy's made-up address is followed for a public name, and for nothing else", async () => {
+  const hosts = ["made-up.example.com", "made-up.corp", "198.18.0.7", "private.example.com"];
+  expect(await reachable({ mode: "public", allowHosts: [] }, hosts)).toEqual(["made-up.example.com"]);
+  expect(await reachable({ mode: "public", allowHosts: [], privateHosts: [] }, hosts)).toEqual([]);
 });
 
 test("a strict policy's wildcards, private ranges and implicit domains have Tangle's meaning", async () => {

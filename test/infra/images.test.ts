@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildBinary } from "../../build.ts";
+import { homeFor, startRegistry, TOKEN, variablesFor } from "../environment/registry.ts";
 import { connectFiles, createBox, hubCall, turn } from "../hub/support.ts";
 import { REAL_AGENTS } from "../support/agents.ts";
 import { BROKEN_PROJECT, FIX, installDependency } from "../support/project.ts";
@@ -63,6 +64,17 @@ describe.each([
     await world.ok(["sandbox", "apply", json.sandboxId]);
     expect(await world.sh("npm test > /dev/null; git status --short", repo)).toBe(" M sum.js\n");
     expect(await remainsOf(daemon, "tmp_")).toEqual([]);
+  });
+
+  test("set-up installs from the user's private registry, whose token stays outside", async () => {
+    await using registry = startRegistry();
+    world.write(".", homeFor(registry));
+    const repo = await world.repo({ "package.json": '{"dependencies": {"one": "1"}}', ".npmrc": "offline=false\n" });
+    const env = { ...variablesFor(world.home), TZ: "JST-9" };
+    const { id } = (await world.ok(["sandbox", "create", "--from", repo, "--runtime", "docker", "--json"], { env }))
+      .json;
+    const seen = await world.exec(id, `node -p 'require("one")'; date +%z; env; find ~ -type f -exec cat {} +`);
+    expect([seen.slice(0, 8), seen.includes(TOKEN)]).toEqual(["1\n+0900\n", false]);
   });
 
   test("an agent with no network reads through the Hub", async () => {

@@ -86,6 +86,8 @@ export function createWorld({
     KUBECONFIG: `${folder}/no-cluster`,
     // Nor for its keychain.
     TANGLE_SECRET_STORE: "file",
+    // Nor for its package index.
+    PIP_CONFIG_FILE: "/dev/null",
     TANGLE_CHECK_REPLIES: "1",
     ANTHROPIC_API_KEY: REAL_KEY,
     ANTHROPIC_BASE_URL: model.url,

@@ -57,7 +57,8 @@ const withUniqueIds = <Item extends v.GenericSchema<unknown, { id: string }>>(it
     }),
   );
 
-const { git, source, include, setup, runtime, environment, network, egressPolicy, resources } = CreateSandbox.entries;
+const { git, source, include, setup, services, env, runtime, environment, network, egressPolicy, resources } =
+  CreateSandbox.entries;
 
 /**
  * POST /v1/sandboxes/batch/run. Fields from `source` on are ours. With an `Idempotency-Key` the run outlives its
@@ -77,7 +78,7 @@ export const BatchRequest = v.pipe(
       v.strictObject({ idleTimeoutMs: v.optional(TimeoutMs), coldTimeoutMs: v.optional(TimeoutMs) }),
     ),
     git,
-    ...{ source, include, setup, runtime, environment, network, egressPolicy, resources },
+    ...{ source, include, setup, services, env, runtime, environment, network, egressPolicy, resources },
     /** Without a `command`, the terms for tasks that have their own. */
     verify: v.optional(TurnCheck),
     /** For the whole batch, reruns included. */

@@ -16,6 +16,8 @@ const OUR_FIELDS: Readonly<Record<string, string>> = {
   source: "--from",
   include: "--include",
   setup: "--setup",
+  services: "--service",
+  env: "A batch's --env",
   network: "--network or --allow-host",
   secretNames: "--secret",
   secrets: "--secret",

@@ -22,6 +22,7 @@ import { peekConfig } from "../../formats/config-file.ts";
 import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { clientCommand } from "../shared/command.ts";
+import { addDefaults, TURN_KEYS } from "../shared/defaults.ts";
 import { BUDGET_FLAGS, backendOf, budgetOf, TIMEOUT, unlessEmpty } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
@@ -34,8 +35,11 @@ const CHECK_OPTIONS = ["retries", ...Object.keys(CHECK_FLAGS)];
 
 type Finished = PromptOutcome & { applied?: Applied & { target: string } };
 
+const chosenBox = async (): Promise<string | undefined> =>
+  process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
+
 async function defaultBox(): Promise<string> {
-  const box = process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
+  const box = await chosenBox();
   if (box) return box;
   throw usageError("No sandbox is chosen for this prompt", {
     nextStep: "Add --from . to work on a copy of this folder, or name a sandbox with --box or `tangle use`.",
@@ -87,7 +91,7 @@ function resultDocument({ result, failure, applied }: Finished, streamed: boolea
 
 export default clientCommand({
   details: [
-    "With `--from`, the agent works in a new sandbox holding a copy of that folder. Otherwise the sandbox is the first of two arguments, `--box`, `TANGLE_SANDBOX` or the one chosen with `tangle use`, in that order.",
+    "With `--from`, the agent works in a new sandbox holding a copy of that folder. Otherwise the sandbox is the first of two arguments, `--box`, `TANGLE_SANDBOX` or the one chosen with `tangle use`, in that order. With none of them, a `tangle.toml` implies `--from` its folder.",
     "`--verify` runs in fresh sandboxes, before and after the work, and later prompts in the sandbox keep it. The answer goes to stdout and the rest to stderr. Ctrl-C cancels the turn and keeps its work.",
   ],
   args: {
@@ -144,6 +148,11 @@ export default clientCommand({
     'tangle agent prompt my-box "Summarise my notes" --connection notes:list_directory,read_text_file',
     "tangle agent prompt my-box - --json < task.md",
   ],
+  async defaults(flags, given, words) {
+    const hasBox =
+      !given.has("from") && (words.length > 1 || given.has("box") || given.has("session") || (await chosenBox()));
+    await addDefaults(flags, given, hasBox ? { only: TURN_KEYS } : {});
+  },
   check({ args, flags, typed }) {
     const option = CHECK_OPTIONS.find((key) => typed.has(key));
     if (option && flags.from && !flags.verify) throw usageError(`${flagName(option)} needs --verify`);
@@ -156,7 +165,7 @@ export default clientCommand({
       nextStep: "If both are the prompt, put quotes around it.",
     });
   },
-  async run({ args, flags, typed, client, ...context }) {
+  async run({ args, flags, typed, fromFile, client, ...context }) {
     const { globals, signal } = context;
     const text = await promptText(args.prompt ?? args.boxOrPrompt, signal);
     const backendFromFlags = backendOf(flags.harness, flags.model, flags.account);
@@ -190,7 +199,9 @@ export default clientCommand({
       sandboxId: sandbox?.id,
       timeoutMs: flags.timeout,
       budget: budgetOf(flags),
-      verify: flags.noVerify ? null : unlessEmpty(checkTerms(flags, typed)),
+      verify: flags.noVerify
+        ? null
+        : unlessEmpty({ ...checkTerms(flags, typed), onlyIfChanged: fromFile.has("verify") || undefined }),
       reportChanges: !sandbox || flags.apply || flags.detach,
     };
     const launch = await launchOf(client, flags, (newSandbox ?? sandbox)?.source?.path);

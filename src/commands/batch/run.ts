@@ -10,6 +10,7 @@ import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
 import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
 import { clientCommand } from "../shared/command.ts";
+import { addDefaults } from "../shared/defaults.ts";
 import { detachedOutcome, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
@@ -35,6 +36,8 @@ export default clientCommand({
     "tangle batch run --request request.json --json",
     "tangle batch run --tasks tasks.csv --backend a=codex --from . --detach --name compare",
   ],
+  defaults: (flags, given) =>
+    given.has("request") ? undefined : addDefaults(flags, given, { flagFor: { model: null } }),
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;

@@ -16,6 +16,7 @@ import { isHosted } from "../../client/hosted/fit.ts";
 import { runFleetOnHostedService } from "../../client/hosted/fleet-run.ts";
 import { startRun } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";
+import { addDefaults } from "../shared/defaults.ts";
 import { BUDGET_FLAGS, budgetOf, MILLISECONDS, RESOURCE_FLAGS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
@@ -84,6 +85,7 @@ export default clientCommand({
     'tangle fleet run "Fix the flaky test" --agents 3 --from . --model claude-sonnet-4-6 --max-spend-usd 5',
     "tangle fleet run --agents agents.json --placement dedicated --keep",
   ],
+  defaults: (flags, given) => addDefaults(flags, given),
   check({ args, flags }) {
     checkSourceFlags(flags);
     if (flags.from && Number(flags.placement) > 1) {

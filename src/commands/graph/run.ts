@@ -1,5 +1,6 @@
 import { command } from "../../cli/command.ts";
 import { flag, flagName, usageError } from "../../cli/flags.ts";
+import { addDefaults } from "../shared/defaults.ts";
 import { LAUNCH_FLAGS } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
 import { findGraph } from "./shared/library.ts";
@@ -36,6 +37,7 @@ export default command({
     "tangle graph run --resume run_4f9a01c2d3e5 --rewind implement",
     "tangle graph run fix-until-green --detach --name green",
   ],
+  defaults: (flags, given) => (given.has("resume") ? undefined : addDefaults(flags, given)),
   check({ args, flags, typed }) {
     checkSourceFlags(flags);
     if (!flags.resume && !args.nameOrFile) throw usageError("The graph is missing", { fix: "tangle graph list" });

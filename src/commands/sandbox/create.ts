@@ -3,7 +3,8 @@ import { flag } from "../../cli/flags.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { clientCommand } from "../shared/command.ts";
-import { backendOf, ENV, envOf, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
+import { addDefaults } from "../shared/defaults.ts";
+import { backendOf, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
@@ -16,7 +17,6 @@ export default clientCommand({
     gitUrl: flag.string("url", "Start from a clone of this repository"),
     gitRef: flag.string("ref", "The branch, tag or commit to check out", { needs: "gitUrl" }),
     ...SOURCE_FLAGS,
-    env: ENV,
     backend: flag.enum("harness", HARNESS_IDS, "The agent that prompts here use"),
     backendModel: flag.string("model", "The model that prompts here use"),
     ...PROFILE_FLAGS,
@@ -32,6 +32,11 @@ export default clientCommand({
     "tangle sandbox create --from . --include .env.test --network none --memory 2048",
     "tangle sandbox create --git-url https://example.com/app.git --git-ref main --backend codex",
   ],
+  defaults: (flags, given) =>
+    addDefaults(flags, given, {
+      flagFor: { harness: "backend", model: "backendModel" },
+      withoutProject: given.has("gitUrl"),
+    }),
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, client, signal }) {
     const backend = await withProfile(backendOf(flags.backend, flags.backendModel), flags, signal);
@@ -41,7 +46,6 @@ export default clientCommand({
       ...sourceRequest(flags),
       name: flags.name,
       git: flags.gitUrl ? { url: resolveGitUrl(flags.gitUrl), ref: flags.gitRef } : undefined,
-      env: envOf(flags.env),
       backend,
       secretNames: flags.secret.length > 0 ? flags.secret : undefined,
       maxLifetimeSeconds: flags.lifetime,

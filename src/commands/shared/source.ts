@@ -7,11 +7,15 @@ import { createSpinner, warnOnce } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import { createSandbox } from "../../client/sandboxes.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
-import { LIMIT_FLAGS, resourcesOf } from "./flags.ts";
+import { ENV, envOf, LIMIT_FLAGS, resourcesOf } from "./flags.ts";
 
 export const SOURCE_FLAGS = {
   include: flag.string("glob", "Also copy ignored files and secrets that match", { repeatable: true, needs: "from" }),
   setup: flag.string("cmd", "Install dependencies with this command, not the lockfile's"),
+  service: flag.string("cmd", "Start this, and wait until it listens, before each turn and check", {
+    repeatable: true,
+  }),
+  env: ENV,
   runtime: flag.enum("name", RUNTIME_IDS, "How to isolate the sandbox (or set TANGLE_RUNTIME)"),
   environment: flag.string("image", "The image to use, on a runtime that has images"),
   network: flag.enum("mode", NETWORK_MODES, "What can be reached besides the model"),
@@ -38,6 +42,8 @@ export function sourceRequest(flags: SourceValues): CreateSandboxInput {
     include: include.length > 0 ? include : undefined,
     network: network || allowHost.length > 0 ? { mode: network, allowHosts: allowHost } : undefined,
     setup,
+    services: flags.service.length > 0 ? flags.service : undefined,
+    env: envOf(flags.env),
     runtime,
     environment,
     resources: resourcesOf(flags),

@@ -1,7 +1,7 @@
 import { DEFAULT_ENVIRONMENT, type Environment } from "../../api/environment.ts";
 import { TangleError } from "../../base/errors.ts";
 import { JsonLines } from "../../base/json-lines.ts";
-import { AGENT_PACKAGES } from "../../base/names.ts";
+import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { shellQuote } from "../../base/shell.ts";
 import { Tail } from "../../base/tail.ts";
@@ -13,7 +13,7 @@ import DOCKERFILE from "./default.Dockerfile" with { type: "text" };
 
 export const GUEST_REPOSITORY = "localhost/tangle-guest";
 
-const AGENTS = Object.values(AGENT_PACKAGES).join(" ");
+const AGENTS = npmArguments(Object.values(AGENT_PACKAGES));
 /** The tag follows the recipe, so that a version of tangle with newer agents builds its own. */
 const DEFAULT_IMAGE = `localhost/tangle-${DEFAULT_ENVIRONMENT}:${Bun.SHA256.hash(DOCKERFILE + AGENTS, "hex").slice(0, 12)}`;
 

@@ -10,13 +10,13 @@ import { type Driver, LAYOUT, refuseFlags, type SandboxSpec } from "../driver.ts
 import { spawnGuest } from "../guest-process.ts";
 import { filesInCopy } from "../private-copy.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
-import { toolVariables } from "../tool-variables.ts";
+import { homeFiles, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { changesFolder, fileFlags, identityFlags } from "./files.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
 import { UPPER_FOLDERS } from "./overlay.ts";
 import { recordReplacedFolders } from "./replaced-folders.ts";
-import { findVisibleTools } from "./visible-tools.ts";
+import { findVisibleTools, type VisibleTools } from "./visible-tools.ts";
 
 const TEMP_FOLDERS = ["/dev/shm", "/tmp", "/var/tmp"];
 
@@ -62,8 +62,7 @@ function guestProgram(): { flags: string[]; argv: string[] } {
   return { flags, argv: [program, ...args.map((arg) => arg.replace(root, GUEST_FOLDER))] };
 }
 
-function toolFlags(spec: SandboxSpec, caller: CallerEnv): string[] {
-  const { mounts, links } = findVisibleTools(caller, RESERVED, spec.sourcePath);
+function toolFlags({ mounts, links }: VisibleTools, spec: SandboxSpec, caller: CallerEnv): string[] {
   const { sourcePath } = spec;
   const taken = [...mounts, ...links.keys(), ...RESERVED, LAYOUT.home];
   const isFree = (path: string): boolean => !taken.some((other) => isWithin(path, other) || isWithin(other, path));
@@ -100,6 +99,7 @@ export const localDriver: Driver = {
     const bubblewrap = await findBubblewrap(caller);
     const limits = await prepareLimits(spec.id, spec.resources, caller);
     const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
+    const tools = findVisibleTools(caller, RESERVED, spec.sourcePath);
     const program = guestProgram();
     const files = await fileFlags(spec, bubblewrap);
     const flags = [
@@ -112,7 +112,7 @@ export const localDriver: Driver = {
       ...parentFlags([LAYOUT.home, UPPER_FOLDERS, "/etc/passwd"]),
       ...files.flags,
       ...identityFlags(spec),
-      ...toolFlags(spec, caller),
+      ...toolFlags(tools, spec, caller),
       ...program.flags,
       ...["--remount-ro", "/", "--chdir", "/"],
     ];
@@ -132,6 +132,7 @@ export const localDriver: Driver = {
       ...guest,
       layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : LAYOUT,
       env,
+      home: { files: homeFiles(caller), links: tools.homeLinks },
       warnings: limits.warnings,
       // In the sandbox, process 1 is bubblewrap's, and the guest comes after the helper for renames.
       footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory, files.helper.length > 0 ? 3 : 2),

@@ -1,35 +1,48 @@
 // Finds the least of this machine that lets the user's agents and toolchains run, without the rest of their home.
 
-import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { isWithin } from "../../workspace/tree/paths.ts";
-import { searchPath, toolLocations } from "../tool-variables.ts";
+import { searchPath, toolLocations, userSitePackages } from "../tool-variables.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
-const ETC = `alternatives ca-certificates ca-certificates.conf crypto-policies fonts java ld.so.cache ld.so.conf
+const ETC =
+  `alternatives ca-certificates ca-certificates.conf chromium chromium.d crypto-policies fonts java ld.so.cache ld.so.conf
   ld.so.conf.d localtime matplotlibrc maven mime.types os-release perl php pki/ca-trust pki/tls/cert.pem pki/tls/certs
-  pki/tls/openssl.cnf protocols services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo`.split(/\s+/);
+  pki/tls/openssl.cnf postgresql-common protocols services ssl/cert.pem ssl/certs ssl/openssl.cnf terminfo timezone`.split(
+    /\s+/,
+  );
 const VERSIONED_ETC = /^(java-|python3|ld-musl-)/;
 
 /** What `<prefix>/bin` needs beside it. Not the whole prefix: ~/.cargo and an npm prefix's etc hold tokens. */
-const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "ssl", "opt", "Cellar"];
+const PREFIX_PARTS = ["lib", "lib64", "libexec", "include", "share", "ssl", "opt", "Cellar", "boot", "conf/logging"];
 /** A prefix with one of these is a JDK, Go or a Python environment, and holds nothing else. */
-const WHOLE_PREFIX_MARKS = ["jmods", "pkg/tool", "pyvenv.cfg"];
+const WHOLE_PREFIX_MARKS = ["jmods", "lib/jvm.cfg", "pkg/tool", "pyvenv.cfg"];
 const PROGRAM_FOLDER = /^(s?bin|shims)$/;
 const MAX_LINK_HOPS = 40;
+/** On a drive from Windows every file is executable. */
+const WINDOWS_FILE = /\.(exe|dll|bat|cmd|ps1|com|msc|cpl|sys|mui)$/i;
+const MAX_LAUNCHER_BYTES = 4096;
+/** A path from the root or the home folder, as a script writes it. */
+const NAMED_PATH =
+  /(?<=^|[\s"'=!])(\$HOME|\$\{HOME\}|~)?"?((?<=["'](?:\$HOME|\$\{HOME\})?)\/[^"'$\n]+(?=["'])|\/[\w./@+-]+)/g;
+const INTERPRETED = /\.(jar|[cm]?js|py|rb|phar)$/;
 
 export interface VisibleTools {
   /** Real paths to show read-only where they are, none inside another. */
   mounts: string[];
   /** Links that lead to them, by path. */
   links: Map<string, string>;
+  /** The programs that launchers look for in the home folder, by their path in it. */
+  homeLinks: Record<string, string>;
 }
 
 class ToolFinder {
   readonly mounts = new Set<string>();
   readonly links = new Map<string, string>();
+  readonly homeLinks: Record<string, string> = {};
   private readonly homes: string[];
   private readonly notLinks = new Set<string>();
 
@@ -81,8 +94,27 @@ class ToolFinder {
     const whole = this.isShown(folder) || this.showInstallation(folder);
     if (!whole) for (const packages of ["node_modules", "global"]) this.show(join(folder, packages));
     for (const item of tryRead(() => readdirSync(folder, { withFileTypes: true })) ?? []) {
-      if (whole && !item.isSymbolicLink()) continue;
-      this.showProgram(join(folder, item.name));
+      const path = join(folder, item.name);
+      if (WINDOWS_FILE.test(item.name)) continue;
+      if (!whole || item.isSymbolicLink()) this.showProgram(path);
+      if (item.isFile() && basename(folder) !== "shims") this.showLaunched(path);
+    }
+  }
+
+  /** What a short script runs: its interpreter, and the programs on its `exec` lines or its last. Never other files, which may be secrets. */
+  private showLaunched(script: string): void {
+    const stats = statSync(script, { throwIfNoEntry: false });
+    const isShort = stats && stats.mode & 0o111 && stats.size <= MAX_LAUNCHER_BYTES;
+    const lines = (isShort && tryRead(() => readFileSync(script, "utf8").trim().split("\n"))) || [];
+    if (!lines[0]?.startsWith("#!")) return;
+    const running = lines.filter((line, at) => at === 0 || at === lines.length - 1 || /^\s*exec /.test(line));
+    for (const [, home, named = ""] of running.join("\n").matchAll(NAMED_PATH)) {
+      const path = home ? join(this.homes[0] ?? "/", named) : named;
+      const file = /^\/(usr|bin|dev)\//.test(path) ? undefined : tryRead(() => statSync(path));
+      if (!file?.isFile() || !(file.mode & 0o111 || INTERPRETED.test(path))) continue;
+      if (!this.showInstallation(dirname(path))) this.show(path);
+      this.showProgram(path);
+      if (home) this.homeLinks[named.slice(1)] = path;
     }
   }
 
@@ -116,6 +148,9 @@ class ToolFinder {
     // ~/.local/share is where programs keep logins.
     const parts = basename(prefix) === ".local" ? ["lib"] : PREFIX_PARTS;
     for (const part of parts) this.show(join(prefix, part));
+    // SDKMAN's tools need their `conf`, though not Maven's settings, which may hold passwords.
+    const conf = (prefix.includes("/.sdkman/") && tryRead(() => readdirSync(join(prefix, "conf")))) || [];
+    for (const name of conf) if (!name.startsWith("settings")) this.show(join(prefix, "conf", name));
     // A Python environment's interpreter is a link out of it.
     if (existsSync(join(prefix, "pyvenv.cfg"))) this.showProgram(join(programs, "python"));
   }
@@ -135,6 +170,7 @@ export function findVisibleTools(caller: CallerEnv, reserved: string[], source?:
   const etc = [...ETC, ...readdirSync("/etc").filter((name) => VERSIONED_ETC.test(name))];
   for (const name of etc) finder.show(join("/etc", name));
   for (const location of Object.values(toolLocations(caller))) finder.show(location);
+  for (const [, folder] of userSitePackages(caller)) finder.show(folder);
   for (const entry of searchPath(caller)) {
     // The distribution's own links stay inside what is already shown, and there are hundreds.
     if (!/^(\/usr)?\/s?bin$/.test(entry)) finder.showPathEntry(entry);
@@ -142,5 +178,6 @@ export function findVisibleTools(caller: CallerEnv, reserved: string[], source?:
   return {
     mounts: [...finder.mounts].filter((path) => !finder.isShown(dirname(path))),
     links: new Map([...finder.links].filter(([path]) => !finder.isShown(path) && !finder.isReserved(path))),
+    homeLinks: finder.homeLinks,
   };
 }

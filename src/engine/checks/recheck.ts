@@ -57,7 +57,10 @@ export async function recheck(context: HomeContext, request: Recheck, progress: 
   const { receipt, sandbox, changesId, earlier } = request;
   if (Boolean(changesId) === Boolean(earlier))
     throw new TangleError("VALIDATION_ERROR", "Give either changesId or earlier");
-  const plan = await planTemplate(context, sandbox, progress);
+  // A receipt leaves out the run's variables, which may be secret.
+  const { sandboxId = "", runId = "" } = changesId ? findChanges(context, changesId) : {};
+  const { template: original } = context.store.sandboxes.get(sandboxId) ?? context.store.runs.get(runId) ?? {};
+  const plan = await planTemplate(context, { ...sandbox, env: { ...original?.env, ...sandbox.env } }, progress);
   const now = plan.snapshot;
   const work = await (earlier
     ? receiptsWork(now, receipt, earlier)

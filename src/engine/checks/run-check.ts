@@ -9,6 +9,7 @@ import type { SandboxContext } from "../engine.ts";
 import { restoreWorkspace } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Script } from "../sandboxes/output.ts";
+import { startServices } from "../sandboxes/services.ts";
 import type { CheckRun } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import { planRerun, rerunSetup, staleBuild } from "./setup-again.ts";
@@ -95,6 +96,16 @@ export async function runCheck(
       const tar = new Blob([Buffer.from(request.overlay, "base64")]).stream();
       await guest.feed({ op: "unpack", into: "workspace" }, tar, signal);
     }
+    const unstarted = await startServices(guest, template, signal);
+    if (unstarted && commit === base) throw unstarted;
+    if (unstarted)
+      return {
+        exitCode: 1,
+        durationMs: 0,
+        output: unstarted.advice.cause ?? "",
+        tests: [],
+        setupFailure: unstarted.message,
+      };
     const run = await runWithReporters(check, guest, show, signal);
     // A runner that is too old for our reporter, or has turned it off, can still give an exit code.
     return refusedReporter(run) ? runPlain(check, guest, show, signal) : run;

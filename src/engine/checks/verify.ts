@@ -25,7 +25,7 @@ interface Options {
 }
 
 async function subjectOf({ template, request }: Check, work: Work): Promise<Subject> {
-  const { snapshot, setup, runtime, environment, resources } = template;
+  const { snapshot, setup, services, runtime, environment, resources } = template;
   const { mode, allowHosts } = template.network;
   const { command, timeoutMs, protect, protectDefaults, allowEmpty, acceptTests } = request;
   const { commit, prefix = "" } = snapshot.origin ?? {};
@@ -33,7 +33,7 @@ async function subjectOf({ template, request }: Check, work: Work): Promise<Subj
     source: { commit, prefix, workdir: snapshot.workdir, uncommitted: snapshot.uncommitted ?? false },
     diff: await identifyDiff(snapshot, work),
     check: { command, timeoutMs, protect, protectDefaults, allowEmpty, acceptTests },
-    sandbox: { setup, runtime, environment, network: { mode, allowHosts }, resources },
+    sandbox: { setup, services, runtime, environment, network: { mode, allowHosts }, resources },
   };
 }
 

@@ -1,4 +1,4 @@
-// The HTTP proxy that is a sandbox's only way to the network.
+// A sandbox's only ways to the network: the HTTP proxy, and the loopback ports that are forwarded.
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
@@ -6,7 +6,8 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import { bareHost, portOf, proxyFor } from "../../base/user-proxy.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
-import { judge } from "./network-policy.ts";
+import { judge, outsideLimit } from "./network-policy.ts";
+import type { RegistryRelay } from "./registry-relay.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 const CONNECT_TIMEOUT_MS = 10_000;
@@ -108,12 +109,47 @@ async function* withoutKeepAlive(response: AsyncIterable<Uint8Array>): AsyncGene
   if (head) yield head;
 }
 
-export async function serveProxy(
+export interface Route {
+  rule: EgressRule;
+  caller: CallerEnv;
+  registryAt(url: URL): Promise<RegistryRelay | undefined>;
+  onUnreachable(refusedHost?: string): void;
+}
+
+/** A connection to one of the user's registries. They are within any limit for set-up, and else only if it names them. */
+async function dialRegistry(url: URL, { rule, caller, registryAt }: Route): Promise<Socket | undefined> {
+  const relay = await registryAt(url);
+  if (!relay || (!rule.registries && outsideLimit(url, rule))) return undefined;
+  const isOpen = "addresses" in (await judge(url, rule, Boolean(proxyFor(url, caller))));
+  return isOpen && !relay.isNeededFor(url) ? undefined : relay.connect(url, isOpen);
+}
+
+async function pipe(
   stream: Stream,
-  rule: EgressRule,
-  caller: CallerEnv,
-  onUnreachable: (refusedHost?: string) => void,
+  socket: Socket,
+  sending: Promise<void>,
+  answer: AsyncIterable<Uint8Array>,
 ): Promise<void> {
+  const hangUp = (): void => void socket.destroy();
+  stream.signal.addEventListener("abort", hangUp);
+  sending.catch(hangUp);
+  await stream.writeAll(answer).finally(hangUp);
+}
+
+/** Plain TCP to `host:port` on this machine. */
+export async function serveForward(stream: Stream, host: string, route: Route): Promise<void> {
+  const url = new URL(`http://${host}`);
+  let socket = (await dialRegistry(url, route)) ?? (await dialRegistry(new URL(`https://${host}`), route));
+  if (!socket) {
+    const verdict = await judge(url, route.rule, false);
+    if ("denied" in verdict) return route.onUnreachable(host);
+    socket = await dial(verdict.addresses, portOf(url), false, stream.signal);
+  }
+  await pipe(stream, socket, upload(new Uint8Array(), stream.bytes(), socket, Number.POSITIVE_INFINITY), socket);
+}
+
+export async function serveProxy(stream: Stream, route: Route): Promise<void> {
+  const { rule, caller, onUnreachable } = route;
   const unreachable = (status: string, reason: string, refusedHost?: string): Promise<void> => {
     onUnreachable(refusedHost);
     return reply(stream, status, reason);
@@ -123,8 +159,9 @@ export async function serveProxy(
   if (!request) return reply(stream, "400 Bad Request", "this is an HTTP proxy");
   const { url, headers } = request;
   const tunnel = request.method === "CONNECT";
-  const proxy = proxyFor(url, caller);
-  const verdict = await judge(url, rule, Boolean(proxy));
+  const registry = await dialRegistry(url, route);
+  const proxy = registry ? undefined : proxyFor(url, caller);
+  const verdict = registry ? { addresses: [] } : await judge(url, rule, Boolean(proxy));
   if ("denied" in verdict) return unreachable("403 Forbidden", verdict.denied, url.host);
   if (proxy && !/^https?:$/.test(proxy.protocol)) {
     return unreachable("502 Bad Gateway", "only http and https proxies are supported");
@@ -140,18 +177,19 @@ export async function serveProxy(
   try {
     socket = proxy
       ? await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", stream.signal)
-      : await dial(verdict.addresses, portOf(url), false, stream.signal);
+      : (registry ?? (await dial(verdict.addresses, portOf(url), false, stream.signal)));
   } catch (error) {
     return unreachable("502 Bad Gateway", `cannot reach ${(proxy ?? url).host}: ${messageOf(error)}`);
   }
-  const hangUp = (): void => void socket.destroy();
-  stream.signal.addEventListener("abort", hangUp);
-  try {
-    if (tunnel && !proxy) await stream.write(Buffer.from("HTTP/1.1 200 Connection Established\r\n\r\n"));
-    else socket.write(forwardedHead(request, proxy), "latin1");
-    upload(request.rest, incoming, socket, oneRequest ? length : Number.POSITIVE_INFINITY).catch(hangUp);
-    await stream.writeAll(tunnel ? socket : withoutKeepAlive(socket));
-  } finally {
-    hangUp();
+  async function* answer(): AsyncGenerator<Uint8Array> {
+    if (tunnel && !proxy) yield Buffer.from("HTTP/1.1 200 Connection Established\r\n\r\n");
+    yield* tunnel ? socket : withoutKeepAlive(socket);
   }
+  if (!tunnel || proxy) socket.write(forwardedHead(request, proxy), "latin1");
+  await pipe(
+    stream,
+    socket,
+    upload(request.rest, incoming, socket, oneRequest ? length : Number.POSITIVE_INFINITY),
+    answer(),
+  );
 }

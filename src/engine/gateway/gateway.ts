@@ -5,19 +5,34 @@ import { ALLOWED_HOST } from "../../base/names.ts";
 import type { EngineRequest, ModelCall } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
+import type { RegistrySettings } from "../../formats/registries/settings.ts";
 import { memoryForSandbox, withMemoryLimit } from "./call-body.ts";
+import type { Certificate } from "./certificate.ts";
+import type { Route } from "./egress.ts";
 import { ModelRelay, type RelayOptions } from "./model-relay.ts";
 import { type ModelStream, refuse } from "./model-request.ts";
+import type { RegistryRelay } from "./registry-relay.ts";
 
 const MAX_NAMED_HOSTS = 8;
 
 const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
   v.object({ op: v.literal("proxy") }),
+  v.object({ op: v.literal("forward"), host: v.string() }),
   v.object({ op: v.literal("model"), method: v.string(), path: v.string(), headers: v.record(v.string(), v.string()) }),
 ]);
 
 /** Something besides a model that answers on the gateway's port. */
 export type Service = (call: ModelCall, stream: ModelStream) => Promise<void>;
+
+/** The user's registries, as they were when the sandbox started. */
+export interface UserRegistries {
+  settings: RegistrySettings;
+  /** Those that the gateway answers for, with the certificate that the sandbox trusts. */
+  origins: Set<string>;
+  certificate?: Certificate;
+  /** The `host:port` of each loopback port that leads out of the sandbox. */
+  forwards: string[];
+}
 
 /** Everything that one sandbox can ask of the world outside it. */
 export class Gateway {
@@ -29,12 +44,18 @@ export class Gateway {
   private readonly relays = new Map<string, ModelRelay>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
+  private registryRelay?: RegistryRelay;
 
   constructor(
     private readonly rule: EgressRule,
     /** The environment of the client that last used the sandbox, which names the proxy to go through. */
     public caller: CallerEnv,
+    private readonly registries: UserRegistries,
   ) {}
+
+  close(): void {
+    this.registryRelay?.close();
+  }
 
   /** Lets this sandbox call a provider while `work` runs. Every call is counted before this resolves. */
   async withRelay<T>(options: RelayOptions, work: (relay: ModelRelay) => Promise<T>): Promise<T> {
@@ -71,6 +92,14 @@ export class Gateway {
     return { ...rule, allowHosts: [...rule.allowHosts, ...vendorHosts], alsoPublic };
   }
 
+  private async registryAt(url: URL): Promise<RegistryRelay | undefined> {
+    const { settings, origins, certificate } = this.registries;
+    if (!origins.has(url.origin)) return undefined;
+    const { RegistryRelay } = await import("./registry-relay.ts");
+    this.registryRelay ??= new RegistryRelay(settings, certificate);
+    return this.registryRelay;
+  }
+
   private noteUnreachable(refusedHost?: string): void {
     this.sawUnreachableHost = true;
     // The name comes from the sandbox, and is shown in a command to copy.
@@ -80,9 +109,16 @@ export class Gateway {
 
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
-    if (request.op === "proxy") {
-      const { serveProxy } = await import("./egress.ts");
-      return serveProxy(stream, this.currentRule(), this.caller, (host) => this.noteUnreachable(host));
+    if (request.op !== "model") {
+      const { serveForward, serveProxy } = await import("./egress.ts");
+      const route: Route = {
+        rule: this.currentRule(),
+        caller: this.caller,
+        registryAt: (url) => this.registryAt(url),
+        onUnreachable: (host) => this.noteUnreachable(host),
+      };
+      if (request.op === "proxy") return serveProxy(stream, route);
+      return this.registries.forwards.includes(request.host) ? serveForward(stream, request.host, route) : undefined;
     }
     using call = withMemoryLimit(stream, request.headers["content-length"], this.bodyMemory);
     await this.answer(request, call);

@@ -10,6 +10,8 @@ import { PACKAGE_REGISTRIES } from "./registries.ts";
 
 /** Set aside for examples and routed nowhere, so there is nothing in them to protect. */
 const DOCUMENTATION = ["192.0.2.0/24", "198.51.100.0/24", "203.0.113.0/24"].map((range) => ipaddr.parseCIDR(range));
+/** What Clash, sing-box, Surge and their like answer for every name, to take the connection over. */
+const MADE_UP = ["198.18.0.0/15", "fc00::/18", "fdfe:dcba:9876::/64"].map((range) => ipaddr.parseCIDR(range));
 const INTERNAL_NAME = /^[^.]*$|\.(localhost|local|internal|lan|corp|home\.arpa)$/;
 
 interface HostPattern {
@@ -44,6 +46,11 @@ function isThisMachine(text: string): boolean {
 
 const isInternal = (address: string): boolean => !isPublicAddress(address) || isThisMachine(address);
 
+function isMadeUp(text: string): boolean {
+  const address = ipaddr.process(text);
+  return MADE_UP.some((range) => range[0].kind() === address.kind() && address.match(range)) && !isThisMachine(text);
+}
+
 function patternsFor(url: URL, hosts: string[]): HostPattern[] {
   const host = bareHost(url);
   return hosts
@@ -67,7 +74,10 @@ function mayBePrivate(url: URL, addresses: string[], { allowHosts, policy, regis
 }
 
 /** Why the rule's limit keeps this host out, if it does. */
-function outsideLimit(url: URL, { mode, allowHosts, alsoPublic, policy, registries }: EgressRule): string | undefined {
+export function outsideLimit(
+  url: URL,
+  { mode, allowHosts, alsoPublic, policy, registries }: EgressRule,
+): string | undefined {
   if (alsoPublic || (mode === "public" && allowHosts.length === 0)) return undefined;
   const listed = registries ? [...allowHosts, ...registries, ...PACKAGE_REGISTRIES] : allowHosts;
   if (patternsFor(url, listed).length > 0) return undefined;
@@ -91,6 +101,8 @@ export async function judge(url: URL, rule: EgressRule, viaProxy: boolean): Prom
   // Behind a proxy, public names often resolve only there.
   const unresolvedInternal = viaProxy && addresses.length === 0 && INTERNAL_NAME.test(host);
   if (!unresolvedInternal && !addresses.some(isInternal)) return { addresses };
+  const isPublicName = !isIP(host) && !INTERNAL_NAME.test(host);
+  if (isPublicName && !rule.privateHosts && addresses.every(isMadeUp)) return { addresses };
   if (rule.privateHosts && !patternsFor(url, [...rule.privateHosts, ...(rule.registries ?? [])]).some(isExact)) {
     return { denied: `${host} is not a public address, and this server does not allow it` };
   }

@@ -60,7 +60,7 @@ export async function planTemplate(
   request: CreateSandbox,
   progress: Progress,
 ): Promise<TemplatePlan> {
-  const { environment, resources = {}, env = {}, setup } = request;
+  const { environment, resources = {}, env = {}, setup, services } = request;
   const network = await networkOf(request);
   if (context.remote) await (await import("../remote/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
@@ -69,7 +69,7 @@ export async function planTemplate(
   await driver.check(context.caller, context.home);
   const { machine, hostPlatform = true } = (await driver.prepare?.(requirements, { ...context, progress })) ?? {};
   const snapshot = await snapshotOf(context, request, progress, hostPlatform);
-  return { ...requirements, runtime: driver.id, machine, env, setup, snapshot };
+  return { ...requirements, runtime: driver.id, machine, env, setup, services, snapshot };
 }
 
 /** Installs its dependencies, which may take minutes. */

@@ -10,23 +10,13 @@ import type { Driver, Feed, SandboxSpec, StartedGuest } from "../../drivers/driv
 import type { Breach, Limits, Watch } from "../../limits/watch.ts";
 import { foldersToCopy } from "../../workspace/snapshot/layers.ts";
 import { Gateway } from "../gateway/gateway.ts";
+import { proxyVariables, userEnvironment } from "./environment.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
 const HELLO_TIMEOUT_MS = 60_000;
 /** A guest that does not answer must not hold up its own stop. One that has work to save gets longer. */
 const ANSWER_TIMEOUT_MS = 5000;
 const SAVE_TIMEOUT_MS = 60_000;
-
-function proxyVariables(port: number | undefined): Record<string, string> {
-  if (!port) return {};
-  const proxy = `http://127.0.0.1:${Number(port)}`;
-  const direct = "localhost,127.0.0.1,::1";
-  return {
-    ...{ HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: direct },
-    ...{ http_proxy: proxy, https_proxy: proxy, no_proxy: direct },
-    NODE_USE_ENV_PROXY: "1",
-  };
-}
 
 async function fill(layers: string[], feed: Feed): Promise<void> {
   const { packTrees } = await import("../../workspace/tree/archive.ts");
@@ -62,9 +52,10 @@ export class Guest {
     workdir = "",
   ) {
     this.layout = { ...started.layout, cwd: join(started.layout.workspace, workdir) };
-    this.warnings = started.warnings;
+    this.warnings = [...started.warnings];
     const transport = { ...started.transport, incoming: this.incoming() };
     this.channel = new Channel(transport, "engine", (request, stream) => gateway.serve(request, stream));
+    void this.channel.closed.then(() => gateway.close());
   }
 
   static async start(
@@ -76,7 +67,8 @@ export class Guest {
   ): Promise<Guest> {
     const guestId = newId("guest");
     const started = await driver.start(spec, caller, guestId);
-    const guest = new Guest(started, new Gateway(spec.network, caller), onBreach, spec.workdir);
+    const user = await userEnvironment(driver, spec, started, caller);
+    const guest = new Guest(started, new Gateway(spec.network, caller, user.registries), onBreach, spec.workdir);
     const { layout } = guest;
     try {
       const hello = { op: "hello", layout, guestId, egress: driver.isolatesNetwork } as const;
@@ -85,7 +77,7 @@ export class Guest {
       guest.shell = String(shell);
       guest.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
       const usual = { HOME: layout.home, USER: "agent", LANG: "C.UTF-8" };
-      guest.env = { ...usual, ...started.env, ...proxyVariables(proxyPort), ...env };
+      guest.env = { ...usual, ...started.env, ...user.env, ...proxyVariables(proxyPort, user.env.MAVEN_OPTS), ...env };
     } catch {
       await started.stop();
       throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {
@@ -99,6 +91,10 @@ export class Guest {
         await fill(spec.layers, feed);
         await started.onFilled(feed);
       }
+      const unfurnished =
+        user.furnish &&
+        (await guest.ask(user.furnish, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message()));
+      guest.warnings.push(...user.warnings, ...(Array.isArray(unfurnished) ? unfurnished.map(String) : []));
       guest.limits = await guest.watchLimits(spec);
       return guest;
     } catch (error) {

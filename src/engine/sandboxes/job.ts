@@ -11,7 +11,7 @@ const KILL_TIMEOUT_MS = 15_000;
 
 export type OutputHandler = (bytes: Uint8Array, from: "stdout" | "stderr") => void | Promise<void>;
 export type JobOptions = Pick<Spawn, "argv"> &
-  Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell" | "terminal">>;
+  Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell" | "terminal" | "service" | "housekeeping">>;
 
 /** One process, and all that it starts, in a sandbox. */
 export class Job {

@@ -35,10 +35,11 @@ const TAIL_BYTES = 16 * 1024;
 
 interface ScriptOptions {
   env?: Record<string, string>;
+  service?: boolean;
   onStdout?(bytes: Uint8Array): Promise<void>;
 }
 
-/** A set-up command or a check, whose stdout and stderr are shown together. */
+/** A set-up command, a service or a check, whose stdout and stderr are shown together. */
 export class Script {
   private readonly tail = new Tail(TAIL_BYTES);
   private readonly decoders = { stdout: new TextDecoder(), stderr: new TextDecoder() };
@@ -57,9 +58,9 @@ export class Script {
     return this.output.trim().split("\n").slice(-15).join("\n");
   }
 
-  run(guest: Guest, signal: AbortSignal, { env, onStdout }: ScriptOptions = {}): Promise<number> {
+  run(guest: Guest, signal: AbortSignal, { env, service, onStdout }: ScriptOptions = {}): Promise<number> {
     // CI makes test runners run once instead of watching, and installers not ask.
-    const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1", ...env } });
+    const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1", ...env }, service });
     return job.wait(async (bytes, from) => {
       this.tail.add(bytes);
       if (from === "stdout") await onStdout?.(bytes);

@@ -5,6 +5,7 @@ import { inSeconds, withDeadline } from "../deadline.ts";
 import type { SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { Job, type OutputHandler } from "./job.ts";
+import { startServices } from "./services.ts";
 
 /** Commands whose stdin is open, by `<sandboxId>/<commandId>`. */
 export const listening = new Map<string, Job>();
@@ -12,7 +13,7 @@ export const listening = new Map<string, Job>();
 export function runCommand(
   { pool, caller, signal }: SandboxContext,
   sandbox: SandboxRecord,
-  { command, timeout = DEFAULTS.execTimeoutMs, ...options }: ExecRequest,
+  { command, timeout = DEFAULTS.execTimeoutMs, services, ...options }: ExecRequest,
   onOutput: OutputHandler,
   onStart?: (commandId: string) => void,
 ): Promise<number> {
@@ -21,6 +22,8 @@ export function runCommand(
     nextStep: "Allow longer with --timeout.",
   });
   return pool.use(sandbox, caller, async (guest) => {
+    const unstarted = services && (await startServices(guest, sandbox.template, signal));
+    if (unstarted) throw unstarted;
     const job = Job.shell(guest, command, options);
     const key = `${sandbox.id}/${job.id}`;
     if (options.stdin) listening.set(key, job);

@@ -28,6 +28,7 @@ export interface SandboxTemplate extends Requirements, Pick<Prepared, "machine">
   dependencies: Dependencies;
   /** The user's own set-up command. */
   setup?: string;
+  services?: string[];
   /** What is missing from the workspace. */
   warnings?: string[];
 }

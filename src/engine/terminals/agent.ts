@@ -7,6 +7,7 @@ import { Redactor } from "../profiles/redact.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 import { outputOf } from "../sandboxes/output.ts";
+import { startServices } from "../sandboxes/services.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
 import { Bill } from "../turns/bill.ts";
@@ -50,16 +51,18 @@ function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, gues
   };
 
   async function run(setup: TurnSetup): Promise<void> {
-    const { args, env, files, paste, prepare } = ui.launch(setup);
+    const { args, env, files, housekeeping, paste, prepare } = ui.launch(setup);
     const runScript = async (script: string): Promise<string> =>
       (await outputOf(Job.shell(guest, script, { env }), SCRIPT_OUTPUT_BYTES, SCRIPT_TIMEOUT_MS)).stdout;
+    const unstarted = await startServices(guest, plan.sandbox.template, context.signal);
+    if (unstarted) terminal.warn(unstarted.summary);
     if (prepare) await runScript(prepare);
     const onFound = (nativeId: string): void => context.store.sessions.update(plan.session.id, { nativeId });
     await using conversation = watchConversation(ui, runScript, onFound);
     onAnswer = conversation.begun;
     bill.save();
     const exited = new AbortController();
-    const running = terminal.run(guest, { argv: [executable, ...args], env, files });
+    const running = terminal.run(guest, { argv: [executable, ...args], env, files, housekeeping });
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
       const exitCode = await running;

@@ -52,6 +52,7 @@ export function withAgentSetup<T>(
       systemPrompt,
       model: agent.model,
       gateway: agent.api && { url: guest.modelUrl, key: relay.key, api: agent.api, subscription: Boolean(agent.login) },
+      proxies: Object.fromEntries(Object.entries(guest.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name))),
       resume: session.nativeId,
       sessionDir: posix.join(guest.layout.home, sessionFolder(session.sessionId)),
     };

@@ -13,6 +13,7 @@ import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
+import { startServices } from "../sandboxes/services.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
 import { Bill } from "./bill.ts";
@@ -118,11 +119,23 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   }
 }
 
+/** An earlier turn may have broken a service, which must not keep this one from mending it. */
+async function startServicesFor({ context, sandbox, execution, emit }: Turn, guest: Guest): Promise<void> {
+  const failure = await startServices(guest, sandbox.template, context.signal);
+  if (!failure) return;
+  const earlier = context.store.executions
+    .where("sandboxId", sandbox.id)
+    .some(({ id, answered }) => id !== execution.id && answered);
+  if (!earlier && !execution.retry) throw failure;
+  emit({ event: "warning", data: { code: "AGENT_WARNING", message: failure.summary } });
+}
+
 async function runAgentInSandbox(turn: Turn, onStart?: () => void): Promise<void> {
   const { pool, caller } = turn.context;
   const attempt = (): Promise<void> =>
-    pool.use(turn.sandbox, caller, (guest) => {
+    pool.use(turn.sandbox, caller, async (guest) => {
       onStart?.();
+      await startServicesFor(turn, guest);
       return runMeteredAgent(turn, guest);
     });
   try {
@@ -188,6 +201,7 @@ async function runSteps(turn: Turn): Promise<void> {
   const startBaseline = (): void => baseline.start({ template, request: check });
   while (true) {
     const changes = (await doWork(working, startBaseline)) as Changes;
+    if (check.onlyIfChanged && changes.files.length === 0 && !changes.notes?.length && !turn.execution.retry) return;
     const verification = await checkTurn(working, check, changes);
     if (verification.passed) return;
     if (!retryAfter(turn, verification)) throw turnCheckError(turn, verification, changes);

@@ -90,9 +90,9 @@ function requireFinished(
 export async function runAgent(run: AgentRun): Promise<void> {
   const { guest, agent, setup, transcript } = run;
   const { harness } = agent;
-  const { args, env, files, stdin, keepStdinOpen } = harness.launch(setup);
+  const { args, env, files, housekeeping, stdin, keepStdinOpen } = harness.launch(setup);
   const reader = harness.reader(setup);
-  const job = new Job(guest, { argv: [harness.executable, ...args], env, files, stdin: true });
+  const job = new Job(guest, { argv: [harness.executable, ...args], env, files, housekeeping, stdin: true });
 
   job.write(Buffer.from(stdin));
   if (!keepStdinOpen) job.endInput();

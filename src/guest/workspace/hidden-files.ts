@@ -28,6 +28,7 @@ const MIXED_FOLDER = anyOf("dist build out");
 const TOOL_SUBFOLDER = anyOf(`
   generated* intermediates classes kotlin tmp outputs reports resources _next _app _sources _internal _deps`);
 const OUTPUT_SUBFOLDER = /(^|\/)(bin\/(Debug|Release)|(tmp|var|bootstrap|storage\/framework)\/cache|docs?\/_build)$/;
+const AGENT_HOUSEKEEPING = /(^|\/)\.opencode\/(\.gitignore|package\.json)$/;
 const MANIFEST = anyOf(`
   package.json deno.json Cargo.toml go.mod pyproject.toml setup.py pom.xml build.gradle* build.sbt Makefile
   CMakeLists.txt meson.build Gemfile composer.json mix.exs pubspec.yaml *.csproj *.fsproj`);
@@ -47,7 +48,8 @@ const GENERATED_COMMENT =
   /^\W+(@generated\b|.*\bgenerated\b.*\bdo not (edit|modify)\b|(auto-?)generated (by|file)\b)/im;
 const SOURCE_MAP_COMMENT = /^\/[/*]# sourceMappingURL=/m;
 
-export const hasToolName = (path: string): boolean => TOOL_NAME.test(nameOf(path)) || OUTPUT_SUBFOLDER.test(path);
+export const hasToolName = (path: string): boolean =>
+  TOOL_NAME.test(nameOf(path)) || OUTPUT_SUBFOLDER.test(path) || AGENT_HOUSEKEEPING.test(path);
 export const hasOutputName = (path: string): boolean => OUTPUT_FOLDER.test(nameOf(path));
 const looksHandWritten = (name: string): boolean => WRITTEN_BY_HAND.test(name) && !name.endsWith(".d.ts");
 const isMarkedAsOutput = (names: string[]): boolean => FOLDER_MARKERS.some((marker) => names.includes(marker));

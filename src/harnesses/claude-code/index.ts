@@ -1,8 +1,9 @@
-import { AGENT_PACKAGES } from "../../base/names.ts";
+import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { Configuration, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import { CLAUDE_HOSTS, type Grant, type LoginMethod, RENEWAL_MARGIN_MS } from "../login.ts";
+import { profileDir } from "../profile.ts";
 import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
 
@@ -40,11 +41,31 @@ function gatewayVariables(gateway: TurnSetup["gateway"]): Record<string, string>
   return { ANTHROPIC_BASE_URL: gateway.url, [keyVariable]: gateway.key };
 }
 
+/** Each would send the calls to another cloud, or with another credential. */
+const OTHER_ROUTES = [
+  ...["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"].map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
+  ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_UNIX_SOCKET"],
+];
+
+/** These outrank a project's settings, which are written for a person's machine. Its own sandbox cannot start in ours. */
+function overridingSettings({ gateway, proxies, extras }: TurnSetup): object {
+  const unset = Object.fromEntries((gateway ? OTHER_ROUTES : []).map((name) => [name, ""]));
+  return {
+    sandbox: { enabled: false },
+    ...(gateway && { apiKeyHelper: "" }),
+    env: { ...unset, ...proxies, ...gatewayVariables(gateway) },
+    ...extras?.settings,
+  };
+}
+
 function configure(turn: TurnSetup): Configuration {
   const { systemPrompt, model, gateway, resume, sessionDir } = turn;
   const systemFile = `${sessionDir}/system-prompt.md`;
+  // The hook runner keeps the agent from editing what is in this folder.
+  const settingsFile = `${profileDir(turn)}/settings.json`;
   return withExtras(turn, {
     args: [
+      `--settings=${settingsFile}`,
       // Otherwise a resumed session keeps the system prompt of its first turn.
       "--system-prompt-snapshot=off",
       ...(model ? [`--model=${model}`] : []),
@@ -60,7 +81,10 @@ function configure(turn: TurnSetup): Configuration {
       IS_SANDBOX: "1",
       ...tierOverrides(model),
     },
-    files: systemPrompt ? { [systemFile]: systemPrompt } : {},
+    files: {
+      [settingsFile]: JSON.stringify(overridingSettings(turn)),
+      ...(systemPrompt && { [systemFile]: systemPrompt }),
+    },
   });
 }
 
@@ -84,7 +108,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const claudeCode: Harness = {
   id: "claude-code",
   executable: "claude",
-  install: `npm install -g ${AGENT_PACKAGES["claude-code"]}`,
+  install: `npm install -g ${npmArguments([AGENT_PACKAGES["claude-code"]])}`,
   apis: ["messages"],
   hasDefaultModel: true,
   login,

@@ -31,8 +31,8 @@ const extras: ProfileSupport["extras"] = (resolved, turn) => {
     ...(hookEvents.length > 0 && { disableAllHooks: false }),
   };
   return {
+    settings,
     args: [
-      `--settings=${own}/settings.json`,
       `--mcp-config=${own}/mcp.json`,
       ...(appended ? [`--append-system-prompt-file=${own}/appended.md`] : []),
       ...(effort ? [`--effort=${effort}`] : []),
@@ -43,7 +43,6 @@ const extras: ProfileSupport["extras"] = (resolved, turn) => {
       ...(maxOutputTokens && { CLAUDE_CODE_MAX_OUTPUT_TOKENS: String(maxOutputTokens) }),
     },
     files: {
-      [`${own}/settings.json`]: JSON.stringify(settings),
       [`${own}/mcp.json`]: JSON.stringify({ mcpServers: mcp.servers }),
       ...(appended && { [`${own}/appended.md`]: appended }),
       ...under(`${config}/skills`, resolved.skills),

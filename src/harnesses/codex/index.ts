@@ -1,6 +1,6 @@
 import { defu } from "defu";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import { AGENT_PACKAGES } from "../../base/names.ts";
+import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import { type Fields, fieldsOf, textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
@@ -84,7 +84,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const codex: Harness = {
   id: "codex",
   executable: "codex",
-  install: `npm install -g ${AGENT_PACKAGES.codex}`,
+  install: `npm install -g ${npmArguments([AGENT_PACKAGES.codex])}`,
   apis: ["responses"],
   hasDefaultModel: true,
   login,

@@ -1,6 +1,6 @@
 import { posix } from "node:path";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import { ACP_OPENING, acpReader } from "../acp.ts";
 import { countOf, type Fields, textOf, usageIn } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnReader, TurnSetup } from "../harness.ts";
@@ -138,7 +138,7 @@ function reader(turn: TurnSetup): TurnReader {
 export const kimiCode: Harness = {
   id: "kimi-code",
   executable: "kimi",
-  install: `npm install -g ${AGENT_PACKAGES["kimi-code"]}`,
+  install: `npm install -g ${npmArguments([AGENT_PACKAGES["kimi-code"]])}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

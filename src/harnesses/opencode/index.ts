@@ -1,5 +1,5 @@
 import { defu } from "defu";
-import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, withExtras, withJson, withPrompt } from "../launch.ts";
 import { CHATGPT, COPILOT, type LoginMethod, oauthEntries } from "../login.ts";
@@ -27,6 +27,15 @@ const gatewayProvider = ({ api, url }: GatewayAccess, model: string): object => 
   options: { baseURL: `${url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
   models: { [model]: modelEntry(model) },
 });
+
+/** opencode adds its schema's address to each file of settings that lacks it, from its folder up. */
+function schemaLines(folder: string): Record<string, string> {
+  const paths = ["", "/.opencode"].flatMap((inner) =>
+    ["json", "jsonc"].map((type) => `${folder}${inner}/opencode.${type}`),
+  );
+  const own = Object.fromEntries(paths.map((path) => [path, '"$schema": "https://opencode.ai/config.json"']));
+  return folder ? { ...schemaLines(folder.replace(/\/[^/]*$/, "")), ...own } : {};
+}
 
 function configure(turn: TurnSetup): Configuration {
   const { systemPrompt, model = "", gateway, login, resume, home, sessionDir, extras } = turn;
@@ -66,6 +75,7 @@ function configure(turn: TurnSetup): Configuration {
       ...pluginPackageMarkers(`${home}/.config/opencode`),
       ...(systemPrompt && { [systemFile]: systemPrompt }),
     },
+    housekeeping: schemaLines(turn.workspace),
   });
 }
 
@@ -84,7 +94,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const opencode: Harness = {
   id: "opencode",
   executable: "opencode",
-  install: `npm install -g ${AGENT_PACKAGES.opencode}`,
+  install: `npm install -g ${npmArguments([AGENT_PACKAGES.opencode])}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

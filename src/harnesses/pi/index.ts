@@ -1,4 +1,4 @@
-import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import { CHATGPT, CLAUDE_HOSTS, COPILOT, type LoginMethod, oauthEntries, RENEWAL_MARGIN_MS } from "../login.ts";
@@ -88,7 +88,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const pi: Harness = {
   id: "pi",
   executable: "pi",
-  install: `npm install -g ${AGENT_PACKAGES.pi}`,
+  install: `npm install -g ${npmArguments([AGENT_PACKAGES.pi])}`,
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

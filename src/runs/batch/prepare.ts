@@ -77,6 +77,9 @@ const flagsOf = (template: TemplatePlan): Record<string, unknown> => ({
   "--environment": template.environment,
   "--network or --allow-host": template.network,
   "--setup": template.setup,
+  "--service": template.services,
+  "--env": template.env,
+  "--include": Object.keys(template.snapshot.included ?? {}),
   resources: template.resources,
 });
 

@@ -14,6 +14,7 @@ import { readWorkspace, restoreWorkspace } from "../../engine/sandboxes/capture.
 import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { Job } from "../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
+import { startServices } from "../../engine/sandboxes/services.ts";
 import { findChanges, staysInOutline } from "../../engine/store/changes.ts";
 import type { SandboxRecord, SessionRecord, StepProgress } from "../../engine/store/store.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
@@ -85,6 +86,8 @@ export class StepSandbox {
     const expired = (): TangleError => new TangleError("TIMEOUT", late, { cause: lastWords(output.read()) });
     return this.context.pool.use(sandbox, this.context.caller, async (guest) => {
       signal.throwIfAborted();
+      const unstarted = await startServices(guest, sandbox.template, signal);
+      if (unstarted) return { ok: false, exitCode: 1, stdout: "", stderr: unstarted.summary };
       const job = Job.shell(guest, strictScript(command), { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
       // A command need not read its task.
       job.write(Buffer.from(stdin)).then(

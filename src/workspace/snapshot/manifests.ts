@@ -60,7 +60,8 @@ function javascript({ has, text }: Project): Install | undefined {
   const isLocked = Boolean(locked) || text("package.json").includes('"workspaces"');
   return {
     command: locked ?? "npm install --no-package-lock",
-    leaves: ["node_modules", ".pnp.cjs", ".pnp.js"],
+    // Yarn 4 keeps packages in the home folder unless told otherwise, and those do not come along.
+    leaves: ["node_modules", ".yarn/cache"],
     isLocked,
   };
 }

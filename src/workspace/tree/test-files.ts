@@ -14,7 +14,7 @@ const TEST_FILE = anyOf([
 
 const RUNNER_CONFIG = anyOf([
   "(jest|vitest|ava|playwright|cypress|karma|wdio)\\.(config|conf|setup|workspace)(\\.[\\w-]+)+",
-  "setupTests\\.\\w+|\\.(mocharc|taprc|nycrc|c8rc)(\\.\\w+)?|\\.npmrc|bunfig\\.toml",
+  "setupTests\\.\\w+|\\.(mocharc|taprc|nycrc|c8rc)(\\.\\w+)?|\\.npmrc|(bunfig|tangle)\\.toml",
   "(conftest|noxfile|sitecustomize|usercustomize)\\.py|\\.?pytest\\.(ini|toml)|tox\\.ini|\\.coveragerc",
   "\\.rspec|phpunit\\.xml(\\.dist)?|nextest\\.toml|testng\\.xml|junit-platform\\.properties",
   "CTestCustom\\.(cmake|ctest)",

@@ -1,0 +1,101 @@
+// What is gathered from the user's package managers: their settings with no secret in them, and the secrets apart.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { unescape as unescapeUrl } from "node:querystring";
+import type { CallerEnv } from "../../base/local-engine.ts";
+import { tryRead } from "../../base/try-read.ts";
+import { readUserTextSync } from "../user-file.ts";
+
+/** Stands for a token inside, for the tools that will not ask a registry without one. */
+export const PLACEHOLDER = "added-by-tangle";
+const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
+
+export interface Registry {
+  /** It ends in a slash. */
+  url: string;
+  authorization?: string;
+}
+
+export type Table = Record<string, unknown>;
+export const tableOf = (value: unknown): Table => (typeof value === "object" && value ? (value as Table) : {});
+export const textIn = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
+export const tablesIn = (value: unknown): Table[] => [value ?? []].flat().map(tableOf);
+export const pick = (table: Table, keys: string[]): Table =>
+  Object.fromEntries(keys.filter((key) => key in table).map((key) => [key, table[key]]));
+
+export const basicAuth = (login: string): string => `Basic ${Buffer.from(login).toString("base64")}`;
+
+export class RegistrySettings {
+  /** By path in the sandbox's home folder. */
+  readonly files: Record<string, string> = {};
+  readonly env: Record<string, string> = {};
+  readonly registries: Registry[] = [];
+  /** Hosts whose certificates the user has said not to check. */
+  readonly uncheckedHosts = new Set<string>();
+  /** The user's own authorities, as PEM. */
+  readonly certificates = new Set<string>();
+  readonly warnings: string[] = [];
+
+  constructor(readonly caller: CallerEnv) {}
+
+  /** A path in the folder for settings. */
+  configPath(path: string): string {
+    return `${this.caller.XDG_CONFIG_HOME || ".config"}/${path}`;
+  }
+
+  /** A relative path starts at the user's home. The fault in a file is not quoted, as its line may hold a token. */
+  read<T>(path: string | undefined, parse: (text: string) => T): T | undefined {
+    return this.load(path, (file) => parse(readUserTextSync(file)));
+  }
+
+  load<T>(path: string | undefined, parseFile: (file: string) => T): T | undefined {
+    const { HOME } = this.caller;
+    const file = path && HOME && resolve(HOME, path.replace(/^~\//, ""));
+    if (!file || !existsSync(file)) return undefined;
+    const value = tryRead(() => parseFile(file));
+    if (value === undefined) this.warnings.push(`${file} could not be read, so its settings do not reach the sandbox.`);
+    return value;
+  }
+
+  /** Notes a registry, and returns its address with no login in it. */
+  add(address: string, authorization?: string): string {
+    const [, before = "", written = ""] = /^(.*?)(https?:\/\/.*)$/.exec(address) ?? [];
+    const url = URL.parse(written);
+    if (!url) return address.replace(/(?<=:\/\/).*@/, "");
+    const login = url.username || url.password ? unescapeUrl(`${url.username}:${url.password}`) : undefined;
+    const folder = url.origin + url.pathname.replace(/\/?$/, "/");
+    this.registries.push({ url: folder, authorization: login ? basicAuth(login) : (authorization ?? this.netrc(url)) });
+    if (url.search) this.warnings.push(`The query of ${folder} may be a secret, so it does not reach the sandbox.`);
+    return before + (login || url.search ? url.origin + url.pathname : written);
+  }
+
+  /** As `add`, for each address in a list. Go separates them with signs that a password may hold too. */
+  addAll(list: string, authorizationOf?: (address: string) => string | undefined): string {
+    const parts = list.split(/(\s+|[,|](?=https?:\/\/|file:\/\/|(?:direct|off)(?:$|[,|])))/);
+    return parts.map((part) => this.add(part, authorizationOf?.(part))).join("");
+  }
+
+  /** Passes these variables on, with no login in them. */
+  passVariables(names: string[]): void {
+    for (const name of names) if (this.caller[name]) this.env[name] = this.addAll(this.caller[name]);
+  }
+
+  trust(path: unknown): void {
+    for (const pem of this.read(textIn(path), (text) => text.match(CERTIFICATE) ?? []) ?? [])
+      this.certificates.add(pem);
+  }
+
+  private netrc({ hostname }: URL): string | undefined {
+    const tokens = (text: string): string[] =>
+      Array.from(
+        text.replace(/^\s*#.*/gm, "").matchAll(/"((?:[^"\\]|\\.)*)"|\S+/g),
+        ([word, quoted]) => quoted?.replace(/\\(.)/g, "$1") ?? word,
+      );
+    const all = this.read(this.caller.NETRC || ".netrc", tokens) ?? [];
+    const start = all.findIndex((word, at) => word === hostname && all[at - 1] === "machine");
+    const end = all.findIndex((word, at) => at > start && (word === "machine" || word === "default"));
+    const words = start < 0 ? [] : all.slice(start, end < 0 ? undefined : end);
+    const field = (name: string): string | undefined => words.find((_, at) => words[at - 1] === name);
+    return field("password") && basicAuth(`${field("login") ?? ""}:${field("password")}`);
+  }
+}
