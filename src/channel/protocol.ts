@@ -126,7 +126,7 @@ export interface Fetch {
   proxy?: string;
 }
 
-/** Answers with the `Limits` in force, and later with a `Breach` if there is one. No job reports its exit after that. */
+/** Answers with the `Limits` in force, with `{isNearLimit}` as its memory changes, and with a `Breach` if there is one. No job reports its exit after that. */
 export interface WatchLimits {
   op: "watch";
   memoryMB?: number;

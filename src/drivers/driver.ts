@@ -87,8 +87,8 @@ export interface StartedGuest {
   onFilled?(feed: Feed): Promise<void>;
   /** Present if the engine can see its processes and files, once the guest has answered. Otherwise the guest watches. */
   footprint?(): Footprint;
-  /** Asked once a guest has ended: whether the kernel killed it for lack of memory. */
-  ranOutOfMemory?(): Promise<boolean>;
+  /** Asked once a guest has ended: whether the kernel killed it for lack of memory. Not every runtime says so itself. */
+  ranOutOfMemory?(wasNearLimit: boolean): Promise<boolean>;
   /** Ends everything in the sandbox, keeping its files. Safe to call twice, and after the guest has died. */
   stop(): Promise<void>;
   /** Why the guest did not answer, once it has been stopped. */

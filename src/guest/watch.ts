@@ -39,5 +39,7 @@ export function watchLimits(request: WatchLimits, stream: Stream, layout: Layout
   };
   const tell = (message: object): void => void stream.send(message).catch(() => {});
   tell(limits);
-  return new Watch(new Watcher({ bytes: totalmem() }), footprint, limits, tell);
+  const watch = new Watch(new Watcher({ bytes: totalmem() }), footprint, limits, tell);
+  watch.onNearLimit = (isNearLimit) => tell({ isNearLimit });
+  return watch;
 }

@@ -43,6 +43,7 @@ const REST_FACTOR = 5;
 const RECOUNT_SHARE = 0.05;
 /** What a sandbox that starts near or over its limit may still write, so that it can be looked at and cleared up. */
 const MAX_GRACE_BYTES = 64 * MIB;
+const NEAR_LIMIT_BYTES = 256 * MIB;
 const MEMORY_GROWTH_HALF_LIFE_MS = 5000;
 /** Time for a stopped sandbox's memory to come back, before another is blamed. */
 const MEMORY_RETURN_MS = 200;
@@ -61,6 +62,9 @@ export class Watch {
   lookAt = 0;
   /** Set once it has been stopped for a breach. */
   breach?: Breach;
+  /** Called when its memory comes near the limit, and when it falls back. */
+  onNearLimit?: (isNear: boolean) => void;
+  private isNearLimit = false;
   /** File times come from a clock that lags by up to 10 ms. */
   private readonly startedAtMs = Date.now() - 10;
   private readonly killsBefore: number;
@@ -114,6 +118,9 @@ export class Watch {
     this.memory = { bytes, growth: Math.max(0, earlierGrowth + bytes - this.memory.bytes) };
     this.lookedAt = now;
     this.checkKills();
+    const isNear = memoryLimit - bytes < Math.min(memoryLimit * 0.75, Math.max(memoryLimit / 10, NEAR_LIMIT_BYTES));
+    if (isNear !== this.isNearLimit) this.onNearLimit?.(isNear);
+    this.isNearLimit = isNear;
     if (bytes > memoryLimit) this.stop({ resource: "memory", usedBytes: bytes });
 
     const isIdle = this.requests === 0 && processes?.length === 0;

@@ -72,12 +72,15 @@ async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerat
   ];
 }
 
-/** The container has removed itself by now, so only the daemon's recent events can tell. */
-async function ranOutOfMemory(daemon: Daemon, containerId: string): Promise<boolean> {
+/** The container has removed itself by now, so only the daemon's recent events can tell. Podman has none for it. */
+async function ranOutOfMemory(daemon: Daemon, containerId: string, wasNearLimit: boolean): Promise<boolean> {
   const filters = JSON.stringify({ container: [containerId], event: ["oom"] });
   const query = { filters, since: "1", until: String(Date.now() / 1000) };
   const event = daemon.open("GET", "/events", { query, signal: AbortSignal.timeout(EVENTS_TIMEOUT_MS) });
-  return (await event.then(text).catch(() => "")).includes(containerId);
+  return event.then(text).then(
+    (said) => said.includes(containerId) || (wasNearLimit && daemon.name === "Podman"),
+    () => false,
+  );
 }
 
 /** A container on Docker or Podman, which may be on another machine. */
@@ -161,7 +164,7 @@ export const dockerDriver: Driver = {
       env: imageEnvironment(image.Config?.Env ?? []),
       warnings,
       onFilled: filled ? undefined : () => writeFile(filledMark, ""),
-      ranOutOfMemory: () => ranOutOfMemory(daemon, Id),
+      ranOutOfMemory: (wasNearLimit) => ranOutOfMemory(daemon, Id, wasNearLimit),
       stop,
       diagnose: async () => explainGuestFailure(stderr.text()),
     };

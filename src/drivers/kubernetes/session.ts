@@ -28,6 +28,7 @@ const stopped = (cause: string, nextStep = "Its files are kept, and it starts ag
   new TangleError("SANDBOX_LOST", "The sandbox stopped unexpectedly", { cause, nextStep });
 
 const OOM_KILLED = "it ran out of memory (OOMKilled)";
+const UNEXPLAINED = "the connection to its pod ended";
 const outOfMemory = (): TangleError => stopped(OOM_KILLED);
 
 const podLost = (cause: string): TangleError =>
@@ -46,9 +47,7 @@ async function explainBreak(cluster: Cluster, before: Pod): Promise<TangleError>
     const exit = hasEnded ? (container?.state?.terminated ?? container?.lastState?.terminated) : undefined;
     return exit?.reason === "OOMKilled" ? outOfMemory() : undefined;
   }).catch(() => undefined);
-  return (
-    found ?? stopped("the connection to its pod ended", "It starts again on its next use, if the pod is still there.")
-  );
+  return found ?? stopped(UNEXPLAINED, "It starts again on its next use, if the pod is still there.");
 }
 
 /** With `until`, the session ends by itself at that time. */
@@ -94,7 +93,8 @@ export async function openSession(cluster: Cluster, pod: Pod, maxProcesses: numb
   return {
     transport: { incoming: incoming(), write: guest.write },
     stop,
-    ranOutOfMemory: async () => reason?.advice.cause === OOM_KILLED,
+    ranOutOfMemory: async (wasNearLimit) =>
+      reason?.advice.cause === OOM_KILLED || (wasNearLimit && reason?.advice.cause === UNEXPLAINED),
     diagnose: async () => reason?.advice.cause ?? explainGuestFailure((await guest.ended).stderr),
   };
 }

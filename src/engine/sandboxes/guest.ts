@@ -43,6 +43,7 @@ export class Guest {
   private readonly channel: Channel;
   private watch?: Watch;
   private breach?: TangleError;
+  private isNearMemoryLimit = false;
   private stopping?: Promise<void>;
 
   private constructor(
@@ -176,7 +177,8 @@ export class Guest {
     const fail = (breach: Breach): void => this.failFor(breach);
     this.watch = this.started.footprint && watchFromEngine(this.started.footprint(), spec, fail);
     if (this.watch) return this.watch.limits;
-    return followGuestWatch(this.open({ op: "watch", memoryMB, diskGB, leastDiskGB: spec.leastDiskGB }), fail);
+    const stream = this.open({ op: "watch", memoryMB, diskGB, leastDiskGB: spec.leastDiskGB });
+    return followGuestWatch(stream, fail, (isNear) => (this.isNearMemoryLimit = isNear));
   }
 
   private failFor(breach: Breach): void {
@@ -191,7 +193,8 @@ export class Guest {
       yield* this.started.transport.incoming;
     } finally {
       this.watch?.checkKills();
-      if (!this.stopping && (await this.started.ranOutOfMemory?.())) this.failFor({ resource: "memory" });
+      if (!this.stopping && (await this.started.ranOutOfMemory?.(this.isNearMemoryLimit)))
+        this.failFor({ resource: "memory" });
     }
   }
 }

@@ -10,6 +10,7 @@ import { type Breach, type Limits, Watch, Watcher } from "../../limits/watch.ts"
 
 const Figure = v.pipe(v.number(), v.finite());
 const GuestLimits = v.object({ memoryMB: Figure, diskGB: Figure });
+const NearLimit = v.object({ isNearLimit: v.boolean() });
 const GuestBreach = v.object({
   resource: v.picklist(["memory", "disk"]),
   usedBytes: v.optional(Figure),
@@ -32,12 +33,18 @@ export function watchFromEngine(footprint: Footprint, spec: SandboxSpec, onBreac
 }
 
 /** Takes the stream of a `watch` request, and returns the limits in force. */
-export async function followGuestWatch(stream: Stream, onBreach: OnBreach): Promise<Limits> {
+export async function followGuestWatch(
+  stream: Stream,
+  onBreach: OnBreach,
+  onNearLimit: (isNear: boolean) => void,
+): Promise<Limits> {
   const limits = v.parse(GuestLimits, await stream.message());
-  stream
-    .message()
-    .then((breach) => onBreach(v.parse(GuestBreach, breach)))
-    .catch(() => {});
+  async function follow(): Promise<void> {
+    let message = await stream.message();
+    for (; v.is(NearLimit, message); message = await stream.message()) onNearLimit(message.isNearLimit);
+    onBreach(v.parse(GuestBreach, message));
+  }
+  follow().catch(() => {});
   return limits;
 }
 
