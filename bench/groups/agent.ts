@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { ScriptError } from "../../scripts/programs.mjs";
 import { claudeCode } from "../../src/harnesses/claude-code/index.ts";
 import { shellThenSay } from "../../test/support/scripted-model.ts";
-import { REAL_KEY } from "../../test/support/world.ts";
+import { REAL_KEY, writeFiles } from "../../test/support/world.ts";
 import type { Group } from "../benchmark.ts";
 import { atMostTimes, interleave } from "../compare.ts";
 
@@ -23,13 +23,14 @@ export const agent: Group = async function* ({ world, repository, run, tangle })
   }
 
   function runBare() {
-    const { args, env, stdin } = claudeCode.launch({
+    const { args, env, files, stdin } = claudeCode.launch({
       prompt: PROMPT,
       gateway: { url: world.model.url, key: REAL_KEY, api: "messages" },
       workspace: repository,
       home: world.home,
       sessionDir: join(world.home, "sessions", crypto.randomUUID()),
     });
+    writeFiles("/", files);
     return run([claudeCode.executable, ...args], { env, stdin });
   }
 
