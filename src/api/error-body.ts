@@ -1,13 +1,10 @@
 import { type ErrorCode, TangleError } from "../base/errors.ts";
-
-type Fields = Record<string, unknown>;
-const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value !== null ? (value as Fields) : {});
-const textOf = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
+import { fieldsOf, textIn } from "../base/fields.ts";
 
 /** The hosted service lists what is wrong with a request as `[{path, message}]`. */
 function faultsIn(details: unknown): string | undefined {
   const faults = Array.isArray(details) ? details.map(fieldsOf) : [];
-  return textOf(faults.map(({ path, message }) => [path, message].filter(textOf).join(": ")).join("; "));
+  return textIn(faults.map(({ path, message }) => [path, message].filter(textIn).join(": ")).join("; "));
 }
 
 /** Reads `{error: {code, message, …}}`, `{error: "text", code?}` or `{message}`, trusting no field's type. */
@@ -15,13 +12,13 @@ export function errorFromBody(body: unknown, fallback: { code: ErrorCode; messag
   const outer = fieldsOf(body);
   const error = fieldsOf(outer.error);
   return TangleError.fromWire({
-    code: textOf(error.code) ?? textOf(outer.code) ?? fallback.code,
-    message: textOf(error.message) ?? textOf(outer.message) ?? textOf(outer.error) ?? fallback.message,
-    cause: textOf(error.cause) ?? textOf(outer.detail) ?? faultsIn(error.details),
-    nextStep: textOf(error.nextStep) ?? textOf(outer.nextStep),
-    fix: textOf(error.fix) ?? textOf(fieldsOf(error.fix).command),
+    code: textIn(error.code) ?? textIn(outer.code) ?? fallback.code,
+    message: textIn(error.message) ?? textIn(outer.message) ?? textIn(outer.error) ?? fallback.message,
+    cause: textIn(error.cause) ?? textIn(outer.detail) ?? faultsIn(error.details),
+    nextStep: textIn(error.nextStep) ?? textIn(outer.nextStep),
+    fix: textIn(error.fix) ?? textIn(fieldsOf(error.fix).command),
     status: typeof error.status === "number" ? error.status : undefined,
-    requestId: textOf(error.requestId) ?? textOf(outer.requestId),
+    requestId: textIn(error.requestId) ?? textIn(outer.requestId),
     details: error.details ? fieldsOf(error.details) : undefined,
   });
 }

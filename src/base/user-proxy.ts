@@ -20,3 +20,5 @@ export function proxyFor(url: URL, caller: CallerEnv): URL | undefined {
   if (!proxy || bypasses(url, `localhost,127.0.0.1,::1,${variable("no_proxy") ?? ""}`)) return undefined;
   return URL.parse(proxy.includes("://") ? proxy : `http://${proxy}`) ?? undefined;
 }
+
+export const basicAuth = (login: string): string => `Basic ${Buffer.from(login).toString("base64")}`;

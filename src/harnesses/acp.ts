@@ -1,6 +1,8 @@
 // The client's side of one prompt over the Agent Client Protocol: JSON-RPC, a message a line.
+
+import { type Fields, fieldsOf } from "../base/fields.ts";
 import { failure, sessionEvents, textEvents } from "./events.ts";
-import { contentText, type Fields, fieldsOf, listOf, textOf } from "./fields.ts";
+import { contentText, listOf, textOf } from "./fields.ts";
 import type { AgentEvent, TurnReader } from "./harness.ts";
 
 export interface AcpTurn {

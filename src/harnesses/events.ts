@@ -1,7 +1,8 @@
 // Events that several readers build from an agent's fields, and the questions that they may hold.
 
 import type { Question } from "../api/prompt.ts";
-import { fieldsOf, listOf, parseFields, textOf } from "./fields.ts";
+import { fieldsOf } from "../base/fields.ts";
+import { listOf, parseFields, textOf } from "./fields.ts";
 import type { AgentEvent } from "./harness.ts";
 
 export function sessionEvents(value: unknown): AgentEvent[] {

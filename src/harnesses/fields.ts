@@ -1,10 +1,9 @@
 // An agent's output is untrusted and changes between versions, so these accept any JSON value.
+
 import { type Usage, usageOf } from "../api/usage.ts";
+import { type Fields, fieldsOf } from "../base/fields.ts";
 import { tryRead } from "../base/try-read.ts";
 
-export type Fields = Readonly<Record<string, unknown>>;
-
-export const fieldsOf = (value: unknown): Fields => (typeof value === "object" && value ? (value as Fields) : {});
 export const listOf = (value: unknown): Fields[] => (Array.isArray(value) ? value.map(fieldsOf) : []);
 export const textOf = (value: unknown): string => (typeof value === "string" ? value : "");
 export const countOf = (value: unknown): number => (typeof value === "number" ? value : 0);

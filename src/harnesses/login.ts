@@ -1,6 +1,7 @@
 // What the engine must know to give an agent the user's subscription login.
 import type { Usage } from "../api/usage.ts";
-import { countOf, type Fields, fieldsOf, parseFields, textOf } from "./fields.ts";
+import { type Fields, fieldsOf } from "../base/fields.ts";
+import { countOf, parseFields, textOf } from "./fields.ts";
 
 /** The part of a login that enters a sandbox. */
 export interface Grant {
@@ -54,9 +55,6 @@ const CHATGPT_HOSTS = ["chatgpt.com", "*.chatgpt.com", "auth.openai.com"];
 export const CHATGPT = { provider: "openai", hosts: CHATGPT_HOSTS, defaultModel: "gpt-5.5" };
 const COPILOT_HOSTS = ["api.github.com", "*.githubcopilot.com"];
 export const COPILOT = { provider: "github-copilot", name: "github-copilot", hosts: COPILOT_HOSTS };
-
-export const pick = (fields: Fields, names: readonly string[]): Fields =>
-  Object.fromEntries(Object.entries(fields).filter(([name]) => names.includes(name)));
 
 /** When a JWT needs renewing, if it says. */
 export function jwtRenewAt(token: unknown): number | undefined {

@@ -3,7 +3,7 @@ import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { bareHost, portOf, proxyFor } from "../../base/user-proxy.ts";
+import { bareHost, basicAuth, portOf, proxyFor } from "../../base/user-proxy.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
 import { judge, outsideLimit } from "./network-policy.ts";
@@ -64,7 +64,7 @@ async function dial(hosts: string[], port: number, secure: boolean, closed: Abor
 /** The head to send on: to the user's proxy if there is one, else to the server itself. */
 function forwardedHead({ method, url, version, headers }: ProxyRequest, proxy?: URL): string {
   const login = proxy?.username && decodeURIComponent(`${proxy.username}:${proxy.password}`);
-  const auth = login ? [`Proxy-Authorization: Basic ${Buffer.from(login).toString("base64")}`] : [];
+  const auth = login ? [`Proxy-Authorization: ${basicAuth(login)}`] : [];
   const authority = `${url.hostname}:${portOf(url)}`;
   const path = `${proxy ? url.origin : ""}${url.pathname}${url.search}`;
   const lines =

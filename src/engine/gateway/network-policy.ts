@@ -33,7 +33,7 @@ export function parseAllowHost(text: string): HostPattern {
 
 export function isPublicAddress(text: string): boolean {
   const address = ipaddr.process(text);
-  if (address.kind() === "ipv4" && DOCUMENTATION.some((range) => address.match(range))) return true;
+  if (isInAny(DOCUMENTATION, text)) return true;
   // In IPv6 only 2000::/3 is handed out; the rest includes old ways to write an IPv4 address.
   if (address.kind() === "ipv6" && !address.match(ipaddr.parseCIDR("2000::/3"))) return false;
   return address.range() === "unicast";
@@ -46,10 +46,12 @@ function isThisMachine(text: string): boolean {
 
 const isInternal = (address: string): boolean => !isPublicAddress(address) || isThisMachine(address);
 
-function isMadeUp(text: string): boolean {
+function isInAny(ranges: ReturnType<typeof ipaddr.parseCIDR>[], text: string): boolean {
   const address = ipaddr.process(text);
-  return MADE_UP.some((range) => range[0].kind() === address.kind() && address.match(range)) && !isThisMachine(text);
+  return ranges.some((range) => range[0].kind() === address.kind() && address.match(range));
 }
+
+const isMadeUp = (address: string): boolean => isInAny(MADE_UP, address) && !isThisMachine(address);
 
 function patternsFor(url: URL, hosts: string[]): HostPattern[] {
   const host = bareHost(url);
@@ -66,11 +68,7 @@ function mayBePrivate(url: URL, addresses: string[], { allowHosts, policy, regis
   if (patternsFor(url, policy ? registries : [...allowHosts, ...registries]).some(isExact)) return true;
   const entries = policy ? hostsOf(policy).filter(({ host }) => patternsFor(url, [host]).length > 0) : [];
   const ranges = entries.flatMap(({ privateRanges }) => privateRanges.map((range) => ipaddr.parseCIDR(range)));
-  const isInRange = (text: string): boolean => {
-    const address = ipaddr.process(text);
-    return ranges.some((range) => range[0].kind() === address.kind() && address.match(range));
-  };
-  return ranges.length > 0 && addresses.filter(isInternal).every(isInRange);
+  return ranges.length > 0 && addresses.filter(isInternal).every((address) => isInAny(ranges, address));
 }
 
 /** Why the rule's limit keeps this host out, if it does. */

@@ -24,12 +24,15 @@ const HOP_HEADERS = [
 ];
 const METHOD_OVERRIDES = ["x-http-method-override", "x-http-method", "x-method-override"];
 
+const withTokenOn = ({ origin }: URL, registries: Registry[]): Registry[] =>
+  registries.filter(({ url, authorization }) => authorization && url.startsWith(`${origin}/`));
+
 /** The token that a read of this address gets. */
 export function authorizationFor(url: URL, registries: Registry[]): string | undefined {
   const path = tryRead(() => decodeURIComponent(url.pathname))?.replace(/\/+/g, "/");
   if (!path || /\.\.|[;\\%]/.test(path) || url.searchParams.has("_method")) return undefined;
   if (GIVES_CREDENTIALS.test(path)) return undefined;
-  const onHost = registries.filter((one) => one.authorization && one.url.startsWith(`${url.origin}/`));
+  const onHost = withTokenOn(url, registries);
   const above = onHost.filter((one) => `${url.origin}${url.pathname}/`.startsWith(one.url));
   const nearest = above.sort((a, b) => b.url.length - a.url.length)[0];
   return (nearest ?? (PACKAGE_FILE.test(path) ? onHost[0] : undefined))?.authorization;
@@ -62,8 +65,7 @@ export class RegistryRelay {
 
   /** A public mirror with no token is reached as any other host is. */
   isNeededFor(url: URL): boolean {
-    const hasToken = this.settings.registries.some((one) => one.authorization && one.url.startsWith(`${url.origin}/`));
-    return hasToken || !this.checksCertificate(url);
+    return withTokenOn(url, this.settings.registries).length > 0 || !this.checksCertificate(url);
   }
 
   /** A connection that behaves as one to the registry would. */

@@ -1,9 +1,10 @@
 // One model call to the provider, with the retries that the agents would otherwise each do in their own way.
 import { setTimeout as sleep } from "node:timers/promises";
 import { errnoOf, messageOf, TangleError } from "../../base/errors.ts";
+import { fieldsOf } from "../../base/fields.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
-import { fieldsOf, parseFields, textOf } from "../../harnesses/fields.ts";
+import { parseFields, textOf } from "../../harnesses/fields.ts";
 import type { Provider } from "./providers.ts";
 
 const MAX_ATTEMPTS = 7;

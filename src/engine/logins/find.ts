@@ -2,10 +2,11 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
 import { DEFAULT_ACCOUNT } from "../../api/logins.ts";
+import type { Fields } from "../../base/fields.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { HarnessId } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
-import { type Fields, parseFields } from "../../harnesses/fields.ts";
+import { parseFields } from "../../harnesses/fields.ts";
 import type { Harness } from "../../harnesses/harness.ts";
 import type { LoginMethod, Vendor } from "../../harnesses/login.ts";
 

@@ -1,10 +1,11 @@
 // Renewing a login: which turn may do it, and taking the new tokens back from a sandbox, which may send anything.
 import { realpathSync } from "node:fs";
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { logger } from "../../base/log.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
 import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
-import { type Fields, fieldsOf, parseFields, textOf } from "../../harnesses/fields.ts";
+import { parseFields, textOf } from "../../harnesses/fields.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { type Login, readDocument } from "./find.ts";
 

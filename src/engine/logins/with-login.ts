@@ -3,8 +3,8 @@
 import { posix } from "node:path";
 import { type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
+import { fieldsOf } from "../../base/fields.ts";
 import { JsonLines } from "../../base/json-lines.ts";
-import { fieldsOf } from "../../harnesses/fields.ts";
 import type { TurnSetup } from "../../harnesses/harness.ts";
 import type { Grant, LoginMethod } from "../../harnesses/login.ts";
 import type { Guest } from "../sandboxes/guest.ts";

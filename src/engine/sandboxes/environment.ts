@@ -7,7 +7,7 @@ import { type Furnish, type Layout, TRUST_FILES } from "../../channel/protocol.t
 import type { Driver, SandboxSpec, StartedGuest } from "../../drivers/driver.ts";
 import { MAVEN_SETTINGS } from "../../formats/registries/compiled.ts";
 import { BUNDLE_VARIABLES, readCertificates, readRegistries } from "../../formats/registries/read.ts";
-import { ancestorsOf } from "../../workspace/tree/paths.ts";
+import { foldersUpFrom } from "../../workspace/tree/paths.ts";
 import type { UserRegistries } from "../gateway/gateway.ts";
 import { PACKAGE_REGISTRIES } from "../gateway/registries.ts";
 
@@ -60,8 +60,7 @@ function localVariables(driver: Driver, caller: CallerEnv): Record<string, strin
 
 /** The folder of the workspace that pnpm installs in, if it is used. */
 function pnpmRoot({ layers, workdir = "" }: SandboxSpec): string | undefined {
-  const folders = [workdir, ...ancestorsOf(workdir).reverse(), ""];
-  return folders.find((folder) =>
+  return foldersUpFrom(workdir).find((folder) =>
     layers.some((layer) => existsSync(join(layer, "workspace", folder, "pnpm-lock.yaml"))),
   );
 }

@@ -1,6 +1,9 @@
 // The registries of npm, pnpm, Yarn and Bun.
+
+import { type Fields, fieldsOf, pick, textIn } from "../../base/fields.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import { basicAuth, PLACEHOLDER, pick, type RegistrySettings, type Table, tableOf, textIn } from "./settings.ts";
+import { basicAuth } from "../../base/user-proxy.ts";
+import { PLACEHOLDER, type RegistrySettings } from "./settings.ts";
 import { expandVariables, npmrcPath } from "./variables.ts";
 
 /** Settings that decide what is installed or how a lockfile reads, and that hold no secret or path. */
@@ -61,7 +64,7 @@ function readNpm(settings: RegistrySettings): void {
 }
 
 /** The top of `.yarnrc.yml`, a scope and an entry of `npmRegistries` all take these keys. */
-function yarnSection(settings: RegistrySettings, section: Table, otherwise?: string): Table {
+function yarnSection(settings: RegistrySettings, section: Fields, otherwise?: string): Fields {
   const [server, token, ident] = [section.npmRegistryServer, section.npmAuthToken, section.npmAuthIdent].map(textIn);
   const identity = ident && (ident.includes(":") ? basicAuth(ident) : `Basic ${ident}`);
   const authorization = token ? `Bearer ${token}` : identity;
@@ -83,13 +86,16 @@ function readYarn(settings: RegistrySettings): void {
   if (lines?.length) settings.files[".yarnrc"] = lines.join("");
 
   const yarnrc = settings.read(".yarnrc.yml", (text) =>
-    tableOf(Bun.YAML.parse(expandVariables(text, settings.caller))),
+    fieldsOf(Bun.YAML.parse(expandVariables(text, settings.caller))),
   );
   if (!yarnrc) return;
   const usual = textIn(yarnrc.npmRegistryServer) ?? "https://registry.yarnpkg.com";
-  const sections = (group: unknown, addressOf: (name: string) => string): Table =>
+  const sections = (group: unknown, addressOf: (name: string) => string): Fields =>
     Object.fromEntries(
-      Object.entries(tableOf(group)).map(([name, one]) => [name, yarnSection(settings, tableOf(one), addressOf(name))]),
+      Object.entries(fieldsOf(group)).map(([name, one]) => [
+        name,
+        yarnSection(settings, fieldsOf(one), addressOf(name)),
+      ]),
     );
   settings.trust(yarnrc.httpsCaFilePath ?? yarnrc.caFilePath);
   // JSON is YAML.
@@ -104,15 +110,15 @@ function readYarn(settings: RegistrySettings): void {
 function readBun(settings: RegistrySettings): void {
   settings.passVariables(["BUN_CONFIG_REGISTRY"]);
   const bunfig = settings.read(".bunfig.toml", (text) => Bun.TOML.parse(expandVariables(text, settings.caller)));
-  const { registry, scopes, cafile } = tableOf(tableOf(bunfig).install);
+  const { registry, scopes, cafile } = fieldsOf(fieldsOf(bunfig).install);
   const add = (entry: unknown): string => {
-    const { url = entry, token, username, password } = tableOf(entry);
+    const { url = entry, token, username, password } = fieldsOf(entry);
     const login = password ? basicAuth(`${username}:${password}`) : undefined;
     return settings.add(textIn(url) ?? "https://registry.npmjs.org", token ? `Bearer ${token}` : login);
   };
   settings.trust(cafile);
   if (!registry && !scopes) return;
-  const named = Object.entries(tableOf(scopes)).map(([scope, entry]) => [scope, add(entry)]);
+  const named = Object.entries(fieldsOf(scopes)).map(([scope, entry]) => [scope, add(entry)]);
   const install = { registry: registry ? add(registry) : undefined, scopes: Object.fromEntries(named) };
   settings.files[".bunfig.toml"] = Bun.TOML.stringify({ install }) ?? "";
 }

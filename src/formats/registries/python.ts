@@ -1,5 +1,8 @@
 // The indexes of pip and uv.
-import { basicAuth, pick, type RegistrySettings, type Table, tableOf, tablesIn, textIn } from "./settings.ts";
+
+import { type Fields, fieldsOf, pick, textIn } from "../../base/fields.ts";
+import { basicAuth } from "../../base/user-proxy.ts";
+import { type RegistrySettings, tablesIn } from "./settings.ts";
 
 const ADDRESSES = ["index-url", "extra-index-url", "find-links"];
 
@@ -29,7 +32,7 @@ function readPip(settings: RegistrySettings): void {
   if (lines.length > 0) settings.files[".config/pip/pip.conf"] = `[global]\n${lines.join("")}`;
 }
 
-function uvSection(settings: RegistrySettings, section: Table): Table {
+function uvSection(settings: RegistrySettings, section: Fields): Fields {
   const clean = (value: unknown): unknown => (Array.isArray(value) ? value.map(clean) : settings.add(String(value)));
   const addresses = Object.entries(pick(section, ADDRESSES)).map(([key, value]) => [key, clean(value)]);
   return { ...pick(section, ["index-strategy", "exclude-newer"]), ...Object.fromEntries(addresses) };
@@ -47,13 +50,13 @@ function readUv(settings: RegistrySettings): void {
   const paths = caller.UV_CONFIG_FILE
     ? [caller.UV_CONFIG_FILE]
     : ["/etc/uv/uv.toml", settings.configPath("uv/uv.toml")];
-  const config: Table = Object.assign({}, ...paths.map((path) => settings.read(path, Bun.TOML.parse)));
+  const config: Fields = Object.assign({}, ...paths.map((path) => settings.read(path, Bun.TOML.parse)));
   if (Object.keys(config).length === 0) return;
   const index = tablesIn(config.index).map((one) => ({
     ...pick(one, ["name", "default", "explicit", "format"]),
     url: settings.add(String(one.url), loginOf(one.name)),
   }));
-  const kept = { ...uvSection(settings, config), pip: uvSection(settings, tableOf(config.pip)) };
+  const kept = { ...uvSection(settings, config), pip: uvSection(settings, fieldsOf(config.pip)) };
   settings.files[".config/uv/uv.toml"] = Bun.TOML.stringify(index.length > 0 ? { ...kept, index } : kept) ?? "";
 }
 

@@ -1,9 +1,12 @@
 // What is gathered from the user's package managers: their settings with no secret in them, and the secrets apart.
+
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { unescape as unescapeUrl } from "node:querystring";
+import { type Fields, fieldsOf, textIn } from "../../base/fields.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
+import { basicAuth } from "../../base/user-proxy.ts";
 import { readUserTextSync } from "../user-file.ts";
 
 /** Stands for a token inside, for the tools that will not ask a registry without one. */
@@ -16,14 +19,7 @@ export interface Registry {
   authorization?: string;
 }
 
-export type Table = Record<string, unknown>;
-export const tableOf = (value: unknown): Table => (typeof value === "object" && value ? (value as Table) : {});
-export const textIn = (value: unknown): string | undefined => (typeof value === "string" && value ? value : undefined);
-export const tablesIn = (value: unknown): Table[] => [value ?? []].flat().map(tableOf);
-export const pick = (table: Table, keys: string[]): Table =>
-  Object.fromEntries(keys.filter((key) => key in table).map((key) => [key, table[key]]));
-
-export const basicAuth = (login: string): string => `Basic ${Buffer.from(login).toString("base64")}`;
+export const tablesIn = (value: unknown): Fields[] => [value ?? []].flat().map(fieldsOf);
 
 export class RegistrySettings {
   /** By path in the sandbox's home folder. */

@@ -1,6 +1,7 @@
 import { TangleError } from "../../base/errors.ts";
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { reader as claudeReader, usageFrom } from "../claude-code/reader.ts";
-import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import { textOf } from "../fields.ts";
 import type { AgentEvent, Configuration, Harness, TurnReader, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless } from "../launch.ts";
 import type { Grant, LoginMethod } from "../login.ts";

@@ -1,5 +1,6 @@
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
-import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { countOf, textOf } from "../fields.ts";
 import type { Configuration, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import { CLAUDE_HOSTS, type Grant, type LoginMethod, RENEWAL_MARGIN_MS } from "../login.ts";

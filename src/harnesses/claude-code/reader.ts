@@ -1,6 +1,7 @@
 import type { Usage } from "../../api/usage.ts";
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
-import { contentText, countOf, type Fields, fieldsOf, listOf, textOf, usageIn } from "../fields.ts";
+import { contentText, countOf, listOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 const TOKEN_FIELDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];

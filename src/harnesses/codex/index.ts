@@ -1,10 +1,11 @@
 import { defu } from "defu";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
+import { type Fields, fieldsOf, pick } from "../../base/fields.ts";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
-import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import { textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
-import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod, pick } from "../login.ts";
+import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
 import { profile } from "./profile.ts";
 import { reader, usageFrom } from "./reader.ts";

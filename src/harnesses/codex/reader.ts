@@ -1,6 +1,7 @@
 import { type Usage, usageOf } from "../../api/usage.ts";
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
-import { contentText, countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { contentText, countOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader, TurnSetup } from "../harness.ts";
 
 function toolOf(item: Fields): { name: string; input: unknown; output: string } | undefined {

@@ -1,7 +1,8 @@
-import { type Fields, fieldsOf, textOf } from "../fields.ts";
+import { type Fields, fieldsOf, pick } from "../../base/fields.ts";
+import { textOf } from "../fields.ts";
 import type { Configuration, Harness, TurnSetup } from "../harness.ts";
 import { headless, withPrompt } from "../launch.ts";
-import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod, pick, type Vendor } from "../login.ts";
+import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod, type Vendor } from "../login.ts";
 import { sdkBaseUrl, traitsOf } from "../models.ts";
 import { reader } from "./reader.ts";
 

@@ -1,5 +1,6 @@
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, textEvents } from "../events.ts";
-import { countOf, type Fields, fieldsOf, textOf, usageIn } from "../fields.ts";
+import { countOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 function resultEvents({ tokens, session_id, exit_code, error, text }: Fields): AgentEvent[] {

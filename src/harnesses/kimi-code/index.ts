@@ -1,8 +1,9 @@
 import { posix } from "node:path";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
+import type { Fields } from "../../base/fields.ts";
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import { ACP_OPENING, acpReader } from "../acp.ts";
-import { countOf, type Fields, textOf, usageIn } from "../fields.ts";
+import { countOf, textOf, usageIn } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnReader, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
 import { type Grant, type LoginMethod, RENEWAL_MARGIN_MS, type Vendor } from "../login.ts";

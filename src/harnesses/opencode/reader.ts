@@ -1,6 +1,7 @@
 import { usageOf } from "../../api/usage.ts";
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, wholeMessageEvents } from "../events.ts";
-import { countOf, type Fields, fieldsOf, textOf } from "../fields.ts";
+import { countOf, textOf } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 /** A tool is reported once, when it is over. */

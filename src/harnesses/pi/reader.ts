@@ -1,5 +1,6 @@
+import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, textEvents } from "../events.ts";
-import { contentText, type Fields, fieldsOf, textOf, usageIn } from "../fields.ts";
+import { contentText, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
 
 const usageEvent = ({ usage }: Fields): AgentEvent => ({

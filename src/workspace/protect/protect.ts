@@ -78,21 +78,20 @@ function onlyListsNewFiles(before: string, after: string, added: string[]): bool
   return before !== after && otherWords(after) === otherWords(before);
 }
 
+/** All the text of the changed code, as it was and as it is. */
+function codeOnBothSides(git: Git, changes: PathChange[]): Promise<[before: string, after: string]> {
+  const searched = changes.filter(({ path }) => !PROSE.test(path)).slice(0, MAX_SEARCHED_FILES);
+  async function textOn(side: "before" | "after"): Promise<string> {
+    const versions = searched.map((change) => change[side]);
+    return (await readTexts(git, versions)).join("\n");
+  }
+  return Promise.all([textOn("before"), textOn("after")]);
+}
+
 async function addsSkips(git: Git, base: string, originals: string): Promise<boolean> {
-  const changes = (await diffTrees(git, base, originals))
-    .filter(({ path }) => !PROSE.test(path))
-    .slice(0, MAX_SEARCHED_FILES);
-  const countIn = async (side: "before" | "after"): Promise<number> =>
-    (
-      await readTexts(
-        git,
-        changes.map((change) => change[side]),
-      )
-    )
-      .join("\n")
-      .match(SKIP_CALL)?.length ?? 0;
-  const [before, after] = await Promise.all([countIn("before"), countIn("after")]);
-  return after > before;
+  const [before, after] = await codeOnBothSides(git, await diffTrees(git, base, originals));
+  const skipsIn = (text: string): number => text.match(SKIP_CALL)?.length ?? 0;
+  return skipsIn(after) > skipsIn(before);
 }
 
 const writeText = async (git: Git, text: string): Promise<Version> => ({
@@ -120,19 +119,8 @@ async function withheldPart(git: Git, change: PathChange, hadTests: boolean): Pr
 /** New test files that the check, the agent's code or its build now names. Without them it might not even compile. */
 async function neededFiles(git: Git, command: string, added: string[], code: PathChange[]): Promise<string[]> {
   const candidates = added.filter((path) => !isTestCase(path));
-  const searched =
-    candidates.length > 0 ? code.filter(({ path }) => !PROSE.test(path)).slice(0, MAX_SEARCHED_FILES) : [];
-  const [before, after] = await Promise.all(
-    (["before", "after"] as const).map(async (side) =>
-      (
-        await readTexts(
-          git,
-          searched.map((file) => file[side]),
-        )
-      ).join("\n"),
-    ),
-  );
-  const mentions = (text = "", path: string): number => text.split(nameOf(path).replace(/\.\w+$/, "")).length;
+  const [before, after] = await codeOnBothSides(git, candidates.length > 0 ? code : []);
+  const mentions = (text: string, path: string): number => text.split(nameOf(path).replace(/\.\w+$/, "")).length;
   const isNamedByCode = (path: string): boolean => mentions(after, path) > mentions(before, path);
   return [...added.filter((path) => command.includes(path)), ...candidates.filter(isNamedByCode)];
 }

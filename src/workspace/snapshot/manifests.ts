@@ -5,7 +5,7 @@ import { diffTrees, listMatching, readTexts, type Version } from "../git/objects
 import { formatOf } from "../git/repository.ts";
 import type { Git } from "../git/run.ts";
 import { isDependency } from "../git/tool-output.ts";
-import { ancestorsOf, childOf, nameOf, parentOf } from "../tree/paths.ts";
+import { childOf, foldersUpFrom, nameOf, parentOf } from "../tree/paths.ts";
 import { isTestFile } from "../tree/test-files.ts";
 import { cacheKey } from "./cache.ts";
 import { layerHas } from "./layers.ts";
@@ -170,7 +170,7 @@ export async function describeDependencies(snapshot: Snapshot, commit: string): 
   const git = { gitDir: store };
   const entries = await manifestsIn(snapshot, commit);
   const manifests = [...entries].filter(([path]) => isManifest(path));
-  const folders = [...new Set([workdir, ...ancestorsOf(workdir).reverse(), ""])];
+  const folders = foldersUpFrom(workdir);
   const toRead = folders.flatMap((folder) => READ.map((name) => entries.get(childOf(folder, name))));
   const [texts, meanings] = await Promise.all([readTexts(git, toRead), meaningsOf(git, manifests)]);
   const byFolder = folders.map((folder, at) =>

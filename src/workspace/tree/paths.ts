@@ -71,3 +71,6 @@ export const isGitName = (name: string): boolean => /^(\.git|git~1)[. ]*([:\\]|$
 
 export const isUnsafePath = (path: string): boolean =>
   path.split("/").some((name) => name === "" || name === "." || name === ".." || isGitName(name));
+
+/** A folder and those above it, nearest first, ending with the top (""). */
+export const foldersUpFrom = (folder: string): string[] => [...new Set([folder, ...ancestorsOf(folder).reverse(), ""])];
