@@ -8,7 +8,7 @@ const disks = new Map<number | undefined, Disk>();
 
 /** A file system that sandboxes write to. Its totals cost one system call, and tell when files are worth counting. */
 export class Disk {
-  /** The sum of every rise in its use, whoever caused it. No sandbox there has grown by more. */
+  /** The sum of every rise in its use, whoever caused it. A sandbox has grown by more only if others deleted files meanwhile. */
   written = 0;
   free = Number.POSITIVE_INFINITY;
   /** The room that sandboxes must leave. */

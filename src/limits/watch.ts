@@ -41,6 +41,9 @@ const MAX_PAUSE_MS = 1000;
 const REST_FACTOR = 5;
 /** Files are counted again only once this share of the limit may have been written. */
 const RECOUNT_SHARE = 0.05;
+/** Others' deletions can hide a rise, so files are also counted now and then, for at most this share of the time. */
+const ROUTINE_COUNT_SHARE = 0.01;
+const ROUTINE_COUNT_PAUSE_MS = 2000;
 /** What a sandbox that starts near or over its limit may still write, so that it can be looked at and cleared up. */
 const MAX_GRACE_BYTES = 64 * MIB;
 const NEAR_LIMIT_BYTES = 256 * MIB;
@@ -73,7 +76,7 @@ export class Watch {
   private closed = false;
   private counting?: Promise<void>;
   /** As of the last count: the room that was left, the disks' `written`, and the bytes in memory folders. */
-  private counted = { room: 0, written: 0, inFolders: 0, at: 0 };
+  private counted = { room: 0, written: 0, inFolders: 0, at: performance.now() };
 
   constructor(
     private readonly watcher: Watcher,
@@ -98,10 +101,12 @@ export class Watch {
 
   /** For the end of a command, which may have passed a limit since the last look. */
   async check(): Promise<void> {
-    await this.counting;
     this.sampleDisks();
     this.checkKills();
-    if (this.mayBeOver(bytesInMemoryFolders(this.footprint))) await this.countFiles();
+    const mayBeOver = (): boolean => this.mayBeOver(bytesInMemoryFolders(this.footprint));
+    // A count that is under way may have passed the newest files.
+    if (mayBeOver()) await this.counting;
+    if (mayBeOver()) await this.countFiles();
   }
 
   checkKills(): void {
@@ -124,8 +129,10 @@ export class Watch {
     if (bytes > memoryLimit) this.stop({ resource: "memory", usedBytes: bytes });
 
     const isIdle = this.requests === 0 && processes?.length === 0;
-    const hasRested = now - this.counted.at > this.countMs * REST_FACTOR;
-    if (this.mayBeOver(inFolders) && (hasRested || isIdle)) this.countFiles();
+    const restedMs = now - this.counted.at;
+    const isRoutine = !isIdle && restedMs > Math.max(this.countMs / ROUTINE_COUNT_SHARE, ROUTINE_COUNT_PAUSE_MS);
+    if (isRoutine || (this.mayBeOver(inFolders) && (isIdle || restedMs > this.countMs * REST_FACTOR)))
+      this.countFiles();
     if (isIdle) this.watcher.sleep(this);
     const diskRoom = Math.max(this.counted.room, this.limits.diskGB * GIB - this.files.bytes);
     const restMs = Math.min((performance.now() - now) * REST_FACTOR, MAX_PAUSE_MS);

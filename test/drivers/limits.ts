@@ -51,10 +51,12 @@ export function limitsContract(name: string, makeWorld: WorldMaker, memoryFolder
         expect(await current().exec(box, "rm small same sparse; ls")).toBe("large\n");
       });
 
+      // Other tests delete files on the same disk, which can hide a rise until the next routine count.
       test.each([
-        ...places.map((at) => write(`${at}big`)),
-        "mkdir big; cd big; seq 4000 | xargs touch",
-        `exec 3> big; rm big; ${write("/dev/fd/3")}; sleep 30`,
+        ...["", "~/", `${TEMP}/`].map((at) => `${write(`${at}big`)}; sleep 100`),
+        ...memoryFolders.map((folder) => write(`${folder}/big`)),
+        "mkdir big; cd big; seq 4000 | xargs touch; sleep 100",
+        `exec 3> big; rm big; ${write("/dev/fd/3")}; sleep 100`,
       ])("%s", async (script) => {
         expect(await failureOf(box, script)).toMatchObject({
           code: "DISK_LIMIT",

@@ -88,13 +88,15 @@ test("a sandbox that is over its limit can be looked at and cleared up, but cann
   expect(diff.stdout).toContain("+work");
   expect(diff.stdout).not.toContain("dump");
   expect(diff.stderr).toContain("dump");
-  expect((await exec("head -c 30M /dev/zero > more")).stderr).toContain("--disk");
+  expect((await exec("head -c 30M /dev/zero > more; sleep 30")).stderr).toContain("--disk");
   await world.exec(box, "rm dump more; head -c 2M /dev/urandom > wanted");
   expect((await world.ok(["sandbox", "diff", box])).stdout).toContain("wanted");
 });
 
 test("set-up has the sandbox's limits, and a command killed for memory exits 137", async () => {
-  await using world = createWorld();
+  // On a disk of its own, where no other test's deletions hide what a short command wrote.
+  await using disk = await mountSmallDisk(512 * MIB);
+  await using world = createWorld({ build: disk.build, env: { TANGLE_HOME: join(disk.path, "home") } });
   const setup = ["--from", await world.repo(), "--setup", "head -c 12M /dev/zero > big"];
   expect((await world.tangle(["sandbox", "create", "--disk", "0.01", "--json", ...setup])).json.error.code).toBe(
     "DISK_LIMIT",

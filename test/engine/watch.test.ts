@@ -43,3 +43,19 @@ test("when memory runs short, the sandbox that is growing is stopped, not the la
     rmSync(folder, { recursive: true });
   }
 });
+
+test("files are counted even when the disk's totals do not rise", async () => {
+  const folder = mkdtempSync(join(tmpdir(), "tangle-watch-"));
+  const footprint = { folders: [folder], filledAtMs: 0, memoryFolders: [], kill() {} };
+  const watch = new Watch(new Watcher({ bytes: GIB }), footprint, { diskGB: 0.001 }, () => {});
+  watch.disks.clear();
+  try {
+    watch.during(new AbortController().signal);
+    writeFiles(folder, { big: "x".repeat(2 * MIB) });
+    await until(() => watch.breach);
+    expect(watch.breach?.resource).toBe("disk");
+  } finally {
+    watch.close();
+    rmSync(folder, { recursive: true });
+  }
+});
