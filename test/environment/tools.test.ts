@@ -19,9 +19,11 @@ test("pip --user, pipx and launcher scripts work, and what lies beside them is n
     ".local/bin/from-user": "#!/usr/bin/python3\nimport mine\n",
     "kit/run": "#!/bin/sh\necho launched\n",
     "kit/token": "secret",
+    "kit/token.js": "secret",
+    "kit/token.sh": "#!/bin/sh\nsecret",
     "My Tools/main.js": 'console.log("interpreted")',
-    "bin/by-home": '#!/bin/sh\nexec "$HOME/kit/run" "$HOME/kit/token"\n',
-    "bin/by-path": `#!/bin/sh\nnode "${world.home}/My Tools/main.js" "$@"\n`,
+    "bin/by-home": '#!/bin/sh\nexec "$HOME/kit/run" "$HOME/kit/token" --config ~/kit/token.js\n',
+    "bin/by-path": `#!/bin/sh\nnode "${world.home}/My Tools/main.js" ${world.home}/kit/token.sh "$@"\n`,
   });
   await world.sh(`venv=$HOME/.local/share/pipx/venvs/tool; python3 -m venv --without-pip $venv
     printf '#!%s/bin/python\\nprint("pipx")\\n' $venv > $venv/bin/tool; chmod +x $venv/bin/tool; ln -s $venv/bin/tool .local/bin`);

@@ -1,11 +1,12 @@
 // Finds the least of this machine that lets the user's agents and toolchains run, without the rest of their home.
 
-import { existsSync, lstatSync, readdirSync, readFileSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { isWithin } from "../../workspace/tree/paths.ts";
 import { searchPath, toolLocations, userSitePackages } from "../tool-variables.ts";
+import { launchedBy } from "./launcher.ts";
 
 const SYSTEM = ["/usr", "/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/nix/store"];
 const ETC =
@@ -24,10 +25,6 @@ const PROGRAM_FOLDER = /^(s?bin|shims)$/;
 const MAX_LINK_HOPS = 40;
 /** On a drive from Windows every file is executable. */
 const WINDOWS_FILE = /\.(exe|dll|bat|cmd|ps1|com|msc|cpl|sys|mui)$/i;
-const MAX_LAUNCHER_BYTES = 4096;
-/** A path from the root or the home folder, as a script writes it. */
-const NAMED_PATH =
-  /(?<=^|[\s"'=!])(\$HOME|\$\{HOME\}|~)?"?((?<=["'](?:\$HOME|\$\{HOME\})?)\/[^"'$\n]+(?=["'])|\/[\w./@+-]+)/g;
 const INTERPRETED = /\.(jar|[cm]?js|py|rb|phar)$/;
 
 export interface VisibleTools {
@@ -101,20 +98,15 @@ class ToolFinder {
     }
   }
 
-  /** What a short script runs: its interpreter, and the programs on its `exec` lines or its last. Never other files, which may be secrets. */
   private showLaunched(script: string): void {
-    const stats = statSync(script, { throwIfNoEntry: false });
-    const isShort = stats && stats.mode & 0o111 && stats.size <= MAX_LAUNCHER_BYTES;
-    const lines = (isShort && tryRead(() => readFileSync(script, "utf8").trim().split("\n"))) || [];
-    if (!lines[0]?.startsWith("#!")) return;
-    const running = lines.filter((line, at) => at === 0 || at === lines.length - 1 || /^\s*exec /.test(line));
-    for (const [, home, named = ""] of running.join("\n").matchAll(NAMED_PATH)) {
-      const path = home ? join(this.homes[0] ?? "/", named) : named;
+    for (const named of launchedBy(script)) {
+      const inHome = named.startsWith("~/") && named.slice(2);
+      const path = inHome ? join(this.homes[0] ?? "/", inHome) : named;
       const file = /^\/(usr|bin|dev)\//.test(path) ? undefined : tryRead(() => statSync(path));
       if (!file?.isFile() || !(file.mode & 0o111 || INTERPRETED.test(path))) continue;
       if (!this.showInstallation(dirname(path))) this.show(path);
       this.showProgram(path);
-      if (home) this.homeLinks[named.slice(1)] = path;
+      if (inHome) this.homeLinks[inHome] = path;
     }
   }
 
