@@ -19,6 +19,7 @@ const MAY_IMPORT: Record<string, string[]> = {
   // The guest answers the API's file requests itself.
   "guest/files.ts": ["api"],
   "drivers/": ["api", "channel", "limits", "workspace"],
+  "drivers/docker/": ["formats"],
   "drivers/kubernetes/": ["formats"],
   "engine/": ENGINE,
   "engine/terminals/link.ts": ["web"],

@@ -17,6 +17,8 @@ export const INFRA_CACHE = join(CACHE, "infra");
 /** A `BUN_INSTALL_CACHE_DIR` that lets Bun compile for other platforms with no network. */
 export const BUN_RUNTIMES = join(INFRA_CACHE, "bun");
 export const KUBERNETES_BIN = join(INFRA_CACHE, "kubernetes/bin");
+export const PYTHON_BIN = join(CACHE, "python/bin");
+export const MISE_BIN = join(INFRA_CACHE, "mise/bin");
 export const LINTERS_BIN = join(INFRA_CACHE, "linters/bin");
 export const imageArchive = (name) => join(INFRA_CACHE, `${name}.tar`);
 /** The programs that only the benchmark compares against. */

@@ -1,5 +1,5 @@
 // Fetches all that the tests against real daemons need, while there is still a network.
-import { LINTERS_BIN } from "../paths.mjs";
+import { LINTERS_BIN, MISE_BIN } from "../paths.mjs";
 import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
@@ -30,5 +30,6 @@ export async function setUpInfra() {
   await ensureImages();
   await ensureKubernetes();
   ensureBunRuntimes();
+  ensureCondaPackages(MISE_BIN, ["mise"]);
   ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);
 }

@@ -212,4 +212,5 @@ export interface ModelReply {
 /** The raw bytes of one connection: to the sandbox's HTTP proxy, or to a port that is forwarded. */
 export type Connection = { op: "proxy" } | { op: "forward"; host: string };
 
-export type EngineRequest = ModelCall | Connection;
+/** `resolve` answers with the ports at which that name may be reached. */
+export type EngineRequest = ModelCall | Connection | { op: "resolve"; name: string };

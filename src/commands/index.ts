@@ -20,7 +20,7 @@ export const root: Group = group(
       }),
     }),
     init: lazy("Find this project's check, try it, and write tangle.toml", () => import("./init.ts")),
-    trust: lazy("Allow a tangle.toml to widen its sandboxes", () => import("./trust.ts")),
+    trust: lazy("Allow a project's files to widen its sandboxes", () => import("./trust.ts")),
     diff: lazy("Show what a run changed", () => import("./diff.ts")),
     apply: lazy("Bring a run's changes into your files or a branch", () => import("./apply.ts")),
     verify: lazy("Check a run's work again on your files, or repeat a receipt", () => import("./verify.ts")),

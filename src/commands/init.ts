@@ -1,6 +1,7 @@
 import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../base/errors.ts";
+import { tangleHome } from "../base/local-engine.ts";
 import { DEFAULTS } from "../base/names.ts";
 import { Tail } from "../base/tail.ts";
 import { flag, needing, usageError } from "../cli/flags.ts";
@@ -9,6 +10,7 @@ import { type Client, withSignal } from "../client/client.ts";
 import { execCommand } from "../client/exec.ts";
 import { deleteSandbox } from "../client/sandboxes.ts";
 import { PROJECT_FILE, readProjectFile, settingsOf } from "../formats/project-file.ts";
+import { trust } from "../formats/trust.ts";
 import { resolveUserPath } from "../formats/user-file.ts";
 import { repositoryTop } from "../workspace/git/top.ts";
 import { findDifferences } from "./init/differences.ts";
@@ -16,7 +18,6 @@ import { findCheck } from "./init/find-check.ts";
 import { clientCommand } from "./shared/command.ts";
 import { envOf } from "./shared/flags.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
-import { trust } from "./shared/trust.ts";
 import { VERIFY_FLAG } from "./shared/verify.ts";
 
 const CANNOT_RUN = [126, 127];
@@ -99,7 +100,7 @@ export default clientCommand({
     };
     const given = Object.entries(settings).filter(([, value]) => [value ?? []].flat().length > 0);
     writeFileSync(path, Bun.TOML.stringify({ ...Object.fromEntries(given), env }) ?? "");
-    trust(await readProjectFile(path));
+    trust(tangleHome(), await readProjectFile(path));
     const secret = Object.keys(env ?? {}).find((name) => /TOKEN|SECRET|PASSWORD|KEY/i.test(name));
     if (secret)
       status.warn(`${path} holds the value of ${secret}. If that is a real secret, take it out before you commit.`);

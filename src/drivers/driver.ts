@@ -6,10 +6,14 @@ import type { RuntimeId } from "../base/names.ts";
 import type { Transport } from "../channel/channel.ts";
 import type { Furnish, GuestRequest, Layout } from "../channel/protocol.ts";
 import type { Footprint } from "../limits/footprint.ts";
+import type { Snapshot } from "../workspace/snapshot/snapshot-types.ts";
 
 /** Where an isolated sandbox has its files. */
 export const LAYOUT: Layout = { workspace: "/workspace", home: "/home/agent" };
 export const PARTS = ["workspace", "home"] as const;
+/** The guest answers look-ups. */
+export const RESOLV_CONF = "nameserver 127.0.0.1\n";
+export const LOW_PORTS_SYSCTL = "net.ipv4.ip_unprivileged_port_start";
 
 export interface Progress {
   step(message: string): void | Promise<void>;
@@ -29,6 +33,14 @@ export interface Prepared {
   machine?: unknown;
   /** The sandbox has this machine's system, architecture and libc. */
   hostPlatform: boolean;
+  warnings?: string[];
+}
+
+/** What an image is chosen for. */
+export interface Project {
+  snapshot: Snapshot;
+  /** It is on a server, whose operator chooses the images. */
+  isShared: boolean;
 }
 
 /** What a sandbox may reach. The engine's gateway enforces it. */
@@ -109,7 +121,7 @@ export interface Driver {
   /** False while the first sandbox would have to build an image. */
   hasDefaultImage?(caller: CallerEnv): Promise<boolean>;
   /** The slow work that sandboxes with these requirements share, such as getting an image. */
-  prepare?(requirements: Requirements, preparation: Preparation): Promise<Prepared>;
+  prepare?(requirements: Requirements, preparation: Preparation, project: Project): Promise<Prepared>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
   /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
   concurrency?(home: string): Promise<number>;

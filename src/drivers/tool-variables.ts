@@ -1,6 +1,8 @@
-import { existsSync, readdirSync, realpathSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync } from "node:fs";
 import { isAbsolute, join } from "node:path";
+import { fieldsOf, pick } from "../base/fields.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
+import { tryRead } from "../base/try-read.ts";
 import { isWithin } from "../workspace/tree/paths.ts";
 
 export const SYSTEM_PATH = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin"];
@@ -38,12 +40,20 @@ export function userSitePackages({ HOME, PYTHONUSERBASE }: CallerEnv): [inHome: 
   return names.map((name) => [`.local/lib/${name}/site-packages`, join(lib, name, "site-packages")]);
 }
 
-/** Has Python find the user's packages, while those that the agent installs go to the sandbox's own home. */
+/** The versions that the shims of mise and asdf run. The rest of mise's settings may hold secrets. */
+function chosenVersions({ HOME = "/", XDG_CONFIG_HOME }: CallerEnv): Record<string, string> {
+  const read = (path: string): string | undefined => tryRead(() => readFileSync(path, "utf8"));
+  const mise = read(join(XDG_CONFIG_HOME || join(HOME, ".config"), "mise/config.toml"));
+  const tools = mise && tryRead(() => Bun.TOML.stringify(pick(fieldsOf(Bun.TOML.parse(mise)), ["tools"])));
+  const asdf = read(join(HOME, ".tool-versions"));
+  return { ...(tools && { ".config/mise/config.toml": tools }), ...(asdf && { ".tool-versions": asdf }) };
+}
+
+/** Python finds the user's packages, while those that the agent installs go to the sandbox's own home. */
 export function homeFiles(caller: CallerEnv): Record<string, string> {
   const addSite = (folder: string): string => `import site; site.addsitedir(${JSON.stringify(folder)})\n`;
-  return Object.fromEntries(
-    userSitePackages(caller).map(([inHome, folder]) => [`${inHome}/tangle.pth`, addSite(folder)]),
-  );
+  const sites = userSitePackages(caller).map(([inHome, folder]) => [`${inHome}/tangle.pth`, addSite(folder)]);
+  return { ...Object.fromEntries(sites), ...chosenVersions(caller) };
 }
 
 /** The variables that point at the user's toolchains and browsers, each to something that exists. */
@@ -70,5 +80,11 @@ export function toolVariables(
     const real = source && existsSync(entry) ? realpathSync(entry) : entry;
     return source && isWithin(real, source) ? workspace + real.slice(source.length) : entry;
   });
-  return { ...toolLocations(caller), PATH: moved.join(":") };
+  const locations = toolLocations(caller);
+  // mise reads a project's versions only in a folder that it trusts.
+  return {
+    ...locations,
+    ...(locations.MISE_DATA_DIR && { MISE_TRUSTED_CONFIG_PATHS: workspace }),
+    PATH: moved.join(":"),
+  };
 }

@@ -6,6 +6,7 @@ import type { Watch } from "../limits/watch.ts";
 import { listenForConnections, listenForModelCalls } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
 import { removeLoginFiles, syncLoginFile } from "./login-file.ts";
+import { listenForLookUps } from "./resolver.ts";
 
 /** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
 function become(user: string): void {
@@ -33,6 +34,7 @@ export async function runGuest([user]: string[]): Promise<void> {
       greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout };
       removeLoginFiles(request.layout);
       const proxyPort = request.egress ? listenForConnections(channel, { op: "proxy" }) : undefined;
+      if (request.egress) await listenForLookUps(channel);
       const shell = Bun.which("bash") ?? "/bin/sh";
       return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
     }

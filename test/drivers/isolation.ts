@@ -1,5 +1,6 @@
 // What every driver that isolates must keep out of reach. Every server here is the test's own, in its own namespace.
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
+import { connect, createServer } from "node:net";
 import { join } from "node:path";
 import { REAL_KEY } from "../support/world.ts";
 import { useWorld, type WorldMaker } from "./contract.ts";
@@ -98,6 +99,38 @@ export function isolationContract(name: string, makeWorld: WorldMaker) {
         expect(await fetchFrom(box, host)).toContain("is not a public address");
       }
       expect(hits).toHaveLength(before);
+    });
+
+    test("a program that ignores proxies reaches the names that are allowed, and no other", async () => {
+      // The user's own proxy, which alone knows the names under .test.
+      const tunnels: string[] = [];
+      const proxy = createServer((client) =>
+        client
+          .on("error", () => {})
+          .once("data", (head) => {
+            const [host, port] = head.toString().split(" ")[1].split(":");
+            const isOurs = host.endsWith(".test");
+            if (isOurs) tunnels.push(`${host}:${port}`);
+            client.write("HTTP/1.1 200 OK\r\n\r\n");
+            const far = isOurs ? connect(server.port, "127.0.0.1") : connect(Number(port), host);
+            client.pipe(far.on("error", () => {})).pipe(client);
+          }),
+      ).listen(0);
+      const env = { HTTPS_PROXY: `http://127.0.0.1:${proxy.address().port}` };
+      const direct = async (from: string, ...hosts: string[]) => {
+        const script = hosts.map((host) => `curl -sm 20 --noproxy '*' http://${host}/; echo " $?"`).join("; ");
+        return (await current().ok(["exec", from, "--", script], { env })).stdout;
+      };
+      try {
+        expect(await direct(box, "app.example.test", "printer.lan")).toBe("reached 0\n 6\n");
+        const listed = await current().create("--allow-host", "db.example.test:5432");
+        expect(await direct(listed, "db.example.test:5432", "db.example.test", "app.example.test")).toBe(
+          "reached 0\n 7\n 6\n",
+        );
+        expect(tunnels).toEqual(["app.example.test:80", "db.example.test:5432"]);
+      } finally {
+        proxy.close();
+      }
     });
 
     test("carries a large upload and download intact", async () => {

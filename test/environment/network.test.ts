@@ -26,6 +26,20 @@ test("a registry is read with the user's token, which is nowhere in the sandbox"
   for (const secret of [TOKEN, btoa(`user:${TOKEN}`)]) expect(seen).not.toContain(secret);
 });
 
+test("a token that the project's .npmrc names is sent only once that is trusted", async () => {
+  await using world = createWorld();
+  Object.assign(world.env, variablesFor(world.home));
+  world.write(".", { "company.pem": registry.authority });
+  const npmrc = `registry=${registry.url}/npm/\n${registry.url.slice(6)}/npm/:_authToken=\${COMPANY_TOKEN}\n`;
+  const from = await world.repo({ ".npmrc": npmrc });
+  const before = (await world.ok(["sandbox", "create", "--from", from, "--json"])).json;
+  expect(before.warnings).toEqual([expect.stringContaining(`tangle trust ${from}`)]);
+  expect(await world.exec(before.id, statusOf(`${registry.url}/npm/one`))).toBe("000 ");
+  expect((await world.ok(["trust", from])).stdout).toContain("$COMPANY_TOKEN");
+  const seen = await world.exec(await world.create("--from", from), "npm view one version; env");
+  expect([seen.slice(0, 6), seen.includes(TOKEN)]).toEqual(["1.0.0\n", false]);
+});
+
 test("a restart brings the user's newer settings, except to a file that was edited inside", async () => {
   await using world = createWorld();
   const settings = (path: string) => ({

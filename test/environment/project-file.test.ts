@@ -21,7 +21,7 @@ async function project(toml: string | undefined, files = {}, world = current()) 
 
 test("a prompt needs no flag, from any folder of the project, and flags win", async () => {
   const world = current();
-  const { cwd, tangle } = await project(CHECKED);
+  const { cwd, tangle } = await project(`harness = "claude-code"\n${CHECKED}`);
   world.model.setScript(shellThenSay(["echo 2 > n"], "Done."));
   const { json } = await world.ok(["agent", "prompt", "Fix it", "--json"], { cwd: `${cwd}/in` });
   expect(json).toMatchObject({ verification: { passed: true }, changes: { files: [{ path: "n" }] } });
@@ -29,7 +29,7 @@ test("a prompt needs no flag, from any folder of the project, and flags win", as
     errorCode: "VERIFY_FAILED",
   });
   expect((await tangle("agent", "prompt", "Fix it", "--no-verify")).verification).toBeUndefined();
-  const batch = await tangle("batch", "run", "--task", "a=Fix it", "--backend", "a=claude-code");
+  const batch = await tangle("batch", "run", "--task", "a=Fix it");
   expect(batch.results, JSON.stringify(batch)).toMatchObject([{ success: true }]);
   expect(JSON.stringify(batch)).toContain("sh check.sh");
 });

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { buildBinary } from "../../build.ts";
+import { ecosystems } from "../environment/ecosystems.ts";
 import { homeFor, startRegistry, TOKEN, variablesFor } from "../environment/registry.ts";
 import { connectFiles, createBox, hubCall, turn } from "../hub/support.ts";
 import { REAL_AGENTS } from "../support/agents.ts";
@@ -106,6 +107,82 @@ describe.each([
     const agents = checks.filter(({ name }: { name: string }) => harnesses.includes(name));
     expect(agents).toMatchObject(harnesses.map(() => ({ ok: true, detail: expect.stringMatching(/^\d+\.\d+/) })));
   });
+
+  if (start === startDockerd) {
+    test.each(["npm", "uv", "Cargo"])(
+      "%s goes from a prompt to a verified diff, with its toolchain added to the image",
+      async (name) => {
+        await using registry = startRegistry();
+        const { files, tools = {}, install, check, source, add, two } = ecosystems(registry.url)[name];
+        await using user = createWorld({ env: { DOCKER_HOST: daemon.host, TANGLE_RUNTIME: "docker" } });
+        Object.assign(user.env, variablesFor(user.home));
+        user.write(".", homeFor(registry));
+        // The test image has an npm that is set to work offline, and the Cargo of Debian 12.
+        const repo = await user.repo({
+          ...files,
+          ".npmrc": "offline=false\n",
+          "tangle.toml": '[env]\nRUSTC_BOOTSTRAP = "1"\nCARGO_UNSTABLE_SPARSE_REGISTRY = "true"\n',
+        });
+        if (tools.uv) await user.sh(`mkdir -p bin; ln -s ${tools.uv} bin/uv`);
+        if (install) await user.sh(`${install}; git add -A; git commit -qm Lock`, repo);
+        async function expectVerified(commands: string) {
+          user.model.setScript(shellThenSay([commands], "Done."));
+          const { json } = await user.tangle(["agent", "prompt", "Fix", "--from", repo, "--verify", check, "--json"]);
+          expect(json, JSON.stringify(json, null, 1)).toMatchObject({ success: true, changes: { notes: [] } });
+          expect(json.verification.baseline.exitCode).not.toBe(0);
+        }
+        await expectVerified(`${add} && sed -i 's/+ 0/+ ${two}/' ${source}`);
+        await expectVerified(`sed -i 's/+ 0/+ 2/' ${source}`);
+        await user.sh("git clean -qfdx", repo);
+        await expectVerified(`sed -i 's/+ 0/+ 2/' ${source}`);
+      },
+      BUILD_TIMEOUT_MS,
+    );
+  }
+
+  test(
+    "a lockfile brings its package manager, and one that cannot be had is named",
+    async () => {
+      const create = async (files) =>
+        world.ok(["sandbox", "create", "--runtime", "docker", "--setup", "true", "--from", await world.repo(files)]);
+      expect(await world.exec((await create({ "pnpm-lock.yaml": "" })).stdout.trim(), "pnpm -v")).toMatch(/^11\./);
+      expect((await create({ "poetry.lock": "" })).stderr).toContain("lacks this project's toolchains (Poetry)");
+    },
+    BUILD_TIMEOUT_MS,
+  );
+
+  test(
+    "a devcontainer's image gets the agents, and its Dockerfile waits for trust",
+    async () => {
+      const image = await daemon.importImage("tools");
+      const create = (from) => world.ok(["sandbox", "create", "--runtime", "docker", "--from", from]);
+      const plain = await world.repo({
+        ".devcontainer.json": `\ufeff// Ours\r\n{"image": "${image}", "features": {"x": {}}, "mounts": [], "customizations": {"a": 1},
+          "remoteEnv": {"PATH": "/kit:\${containerEnv:PATH}", "KEY": "\${localEnv:ANTHROPIC_API_KEY}"},}`,
+      });
+      const made = await create(plain);
+      expect(made.stderr).toContain("Not honoured in .devcontainer.json: features, the value of KEY.");
+      const seen = await world.exec(made.stdout.trim(), `command -v node; echo "$KEY" \${PATH%%:*}; pi --version`);
+      expect(seen).toMatch(/^ \/kit\n\d+\.\d+/);
+      world.model.setScript(shellThenSay(["touch made"], "Done."));
+      await world.ok(["agent", "prompt", made.stdout.trim(), "Work"]);
+
+      const built = await world.repo({
+        ".devcontainer/devcontainer.json":
+          '{"build": {"dockerfile": "Dockerfile", "context": "..", "args": {"A": "b"}}}',
+        ".devcontainer/Dockerfile": `FROM ${image}\nARG A\nCOPY note /note\nRUN echo $A >> /note\n`,
+        note: "a\n",
+      });
+      const before = await create(built);
+      expect(before.stderr).toContain("its Dockerfile is not trusted");
+      await world.exec(before.stdout.trim(), "test ! -e /note");
+      await world.ok(["trust", built]);
+      expect(await world.exec((await create(built)).stdout.trim(), "cat /note")).toBe("a\nb\n");
+      await world.sh("echo RUN false >> .devcontainer/Dockerfile", built);
+      expect((await create(built)).stderr).toContain("has changed since you trusted it");
+    },
+    BUILD_TIMEOUT_MS,
+  );
 
   test("environments build shows a failure's own output", async () => {
     const { exitCode, stderr } = await world.tangle([

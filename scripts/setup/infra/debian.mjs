@@ -1,5 +1,5 @@
 // Fills a root file system from the mirror that this machine's apt uses.
-import { mkdirSync, readdirSync, rmSync } from "node:fs";
+import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { INFRA_CACHE, SYSTEM_PATH } from "../../paths.mjs";
 import { outputOf, run, ScriptError } from "../../programs.mjs";
@@ -28,6 +28,20 @@ export function bootstrapDebian(root, packages) {
   for (const folder of UNUSED_FOLDERS) {
     for (const entry of readdirSync(join(root, folder))) rmSync(join(root, folder, entry), { recursive: true });
   }
+}
+
+/** Leaves the lists and the archives in the root's own apt folders, from which it installs with no network. */
+export function cacheDebianPackages(root, packages) {
+  const options = [`Dir=${root}`, `Dir::State::status=${root}/var/lib/dpkg/status`, "APT::Sandbox::User=root"];
+  const apt = ["apt-get", "-qq", ...options.flatMap((option) => ["-o", option])];
+  for (const folder of ["var/lib/apt/lists/partial", "var/cache/apt/archives/partial"])
+    mkdirSync(join(root, folder), { recursive: true });
+  run([...apt, "update"], quietly());
+  run([...apt, "install", "--download-only", "--no-install-recommends", ...packages], quietly());
+  writeFileSync(
+    join(root, "etc/apt/apt.conf.d/offline"),
+    'Acquire::Retries "0";\nDPkg::Options:: "--force-unsafe-io";\n',
+  );
 }
 
 /** Unpacks these packages alone: no dependencies and no install scripts. */

@@ -10,25 +10,37 @@ import {
   writeFileSync,
 } from "node:fs";
 import { join } from "node:path";
-import { INFRA_CACHE, imageArchive, TOOLCHAIN_BIN } from "../../paths.mjs";
+import { INFRA_CACHE, imageArchive, PYTHON_BIN, TOOLCHAIN_BIN } from "../../paths.mjs";
 import { outputOf, run, versionOf } from "../../programs.mjs";
-import { bootstrapDebian, unpackPackages } from "./debian.mjs";
-import { addOfflineNode, cacheNpmPackages } from "./offline-node.mjs";
+import { bootstrapDebian, cacheDebianPackages, unpackPackages } from "./debian.mjs";
+import { addOfflineNode, cacheNpmPackages, NPM_PACKAGE } from "./offline-node.mjs";
 
 const TOOLS = ["procps", "git", "curl", "ca-certificates", "python3", "python3-venv", "ripgrep"];
 
-function pinnedAgents() {
+/** What the default image installs, with the toolchains that the tests ask of it. */
+function pinnedPackages() {
   const script = `import { AGENT_PACKAGES } from "./src/base/names.ts";
-    for (const name of Object.values(AGENT_PACKAGES)) console.log(name);`;
-  return outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]).split("\n");
+    import { packagesOf, TOOLCHAINS } from "./src/drivers/docker/toolchains.ts";
+    const { DEBIAN, PYPI } = packagesOf(["compiler", "Python", "uv", "Cargo"]);
+    const npm = [...Object.values(AGENT_PACKAGES), TOOLCHAINS.pnpm.npm];
+    console.log(JSON.stringify({ npm, debian: DEBIAN.split(" "), pypi: PYPI.split(" ") }));`;
+  return JSON.parse(outputOf([join(TOOLCHAIN_BIN, "bun"), "--eval", script]));
+}
+
+function cacheWheels(root, packages) {
+  run([join(PYTHON_BIN, "pip"), "download", "-qq", `--dest=${join(root, "root/wheels")}`, ...packages]);
+  mkdirSync(join(root, "root/.pip"));
+  writeFileSync(join(root, "root/.pip/pip.conf"), "[global]\nno-index = true\nfind-links = /root/wheels\n");
 }
 
 const ensureTools = () => ensureArchive("tools", { packages: TOOLS }, (root) => bootstrapDebian(root, TOOLS));
 
-async function fillBase(root, { agents }, scratch) {
-  await Promise.all([cacheNpmPackages(root, agents, scratch), ensureTools()]);
+async function fillBase(root, { npm, debian, pypi }, scratch) {
+  await Promise.all([cacheNpmPackages(root, npm, scratch), ensureTools()]);
   run(["tar", "--extract", "--numeric-owner", "--file", imageArchive("tools"), "--directory", root]);
   addOfflineNode(root);
+  cacheDebianPackages(root, debian);
+  cacheWheels(root, pypi);
 }
 
 function fillMusl(root, { packages }, scratch) {
@@ -65,7 +77,7 @@ export async function ensureArchive(name, recipe, fill) {
 export async function ensureImages() {
   const node = versionOf(join(TOOLCHAIN_BIN, "node"));
   // First, so that the agents are downloaded while the tools image, which it builds on, is made.
-  await ensureArchive("base", { packages: TOOLS, node, agents: pinnedAgents() }, fillBase);
+  await ensureArchive("base", { packages: TOOLS, node, client: NPM_PACKAGE, ...pinnedPackages() }, fillBase);
   // A base that was already in the cache has not made it.
   await ensureTools();
   await ensureArchive("musl", { packages: ["musl", "busybox-static"] }, fillMusl);

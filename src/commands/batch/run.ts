@@ -36,8 +36,13 @@ export default clientCommand({
     "tangle batch run --request request.json --json",
     "tangle batch run --tasks tasks.csv --backend a=codex --from . --detach --name compare",
   ],
-  defaults: (flags, given) =>
-    given.has("request") ? undefined : addDefaults(flags, given, { flagFor: { model: null } }),
+  async defaults(flags, given) {
+    if (given.has("request")) return;
+    if (given.has("backend")) return addDefaults(flags, given, { flagFor: { model: null } });
+    await addDefaults({ ...flags, harness: flag.string("type", "The agent of the only backend") }, given);
+    const harness = given.get("harness");
+    if (given.delete("harness")) given.set("backend", [`${harness}=${harness}`]);
+  },
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;

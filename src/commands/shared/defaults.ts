@@ -104,7 +104,7 @@ export async function addDefaults(flags: Flags, given: Given, use: Use = {}): Pr
   if (file) {
     if (!from && !use.only) given.set("from", dirname(file.path));
     const used = addLayer(flags, given, file.settings, use);
-    await requireTrust(
+    requireTrust(
       file,
       used.filter((setting) => needsTrust(setting, own)),
     );

@@ -1,7 +1,7 @@
 import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
-import { LAYOUT, type SandboxSpec } from "../driver.ts";
+import { LAYOUT, LOW_PORTS_SYSCTL, type SandboxSpec } from "../driver.ts";
 import { SANDBOX_USER } from "../sandbox-user.ts";
 import { GUEST_PROGRAM } from "./guest-image.ts";
 
@@ -59,6 +59,9 @@ export function containerConfig({ id, resources }: SandboxSpec, image: string, d
       AutoRemove: true,
       Init: true,
       NetworkMode: "none",
+      Sysctls: { [LOW_PORTS_SYSCTL]: "0" },
+      // Podman refuses this, and keeps the image's resolv.conf.
+      ...(daemonName !== "Podman" && { Dns: ["127.0.0.1"] }),
       CapDrop: ["ALL"],
       SecurityOpt: ["no-new-privileges"],
       // Stdout is the channel: a log would hold every file and model call.

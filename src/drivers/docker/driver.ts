@@ -14,7 +14,7 @@ import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from
 import { type Daemon, demultiplex, findDaemon, reach } from "./daemon.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
-import { ensureImage, findImage } from "./images.ts";
+import { findImage } from "./images.ts";
 
 const REMOVAL_TIMEOUT_MS = 30_000;
 const EVENTS_TIMEOUT_MS = 2000;
@@ -23,6 +23,8 @@ const EVENTS_TIMEOUT_MS = 2000;
 interface Machine {
   endpoint: Endpoint;
   imageId: string;
+  /** A devcontainer's own variables. */
+  env?: Record<string, string>;
 }
 
 /** The daemon may be removing the same thing by itself, and then answers that it is in use. */
@@ -104,16 +106,17 @@ export const dockerDriver: Driver = {
     gpuVendor(resources.accelerator?.kind);
   },
 
-  async prepare({ environment }, preparation) {
+  async prepare({ environment }, preparation, project) {
     const daemon = await findDaemon(preparation.caller);
-    const image = await ensureImage(daemon, environment, preparation);
+    const { chooseImage } = await import("./project-image.ts");
+    const { image, env, warnings } = await chooseImage(daemon, environment, project, preparation);
     const { platform } = await ensureGuestImage(daemon, image, preparation);
-    const machine: Machine = { endpoint: daemon.endpoint, imageId: image.Id };
-    return { machine, hostPlatform: platform === hostPlatform() };
+    const machine: Machine = { endpoint: daemon.endpoint, imageId: image.Id, env };
+    return { machine, hostPlatform: platform === hostPlatform(), warnings };
   },
 
   async start(spec, caller) {
-    const { endpoint, imageId } = spec.machine as Machine;
+    const { endpoint, imageId, env } = spec.machine as Machine;
     const daemon = await reach(endpoint, caller);
     const image = await findImage(daemon, imageId);
     if (!image) {
@@ -161,7 +164,7 @@ export const dockerDriver: Driver = {
         write: (bytes) => void socket.write(bytes),
       },
       layout: LAYOUT,
-      env: imageEnvironment(image.Config?.Env ?? []),
+      env: { ...imageEnvironment(image.Config?.Env ?? []), ...env },
       warnings,
       onFilled: filled ? undefined : () => writeFile(filledMark, ""),
       ranOutOfMemory: (wasNearLimit) => ranOutOfMemory(daemon, Id, wasNearLimit),

@@ -3,16 +3,16 @@
 import { buffer } from "node:stream/consumers";
 import { extract } from "tar-stream";
 import { TangleError } from "../../base/errors.ts";
-import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import { packEntries, type TarEntry } from "../../workspace/tree/archive.ts";
-import { LAYOUT, type Preparation } from "../driver.ts";
+import { LAYOUT, type Preparation, RESOLV_CONF } from "../driver.ts";
 import { ifMissing } from "../image.ts";
 import { ALPINE_MARK, type LinuxPlatform, LOADERS, platformsOf } from "../linux-guest/platform.ts";
 import { guestVersion, provideGuest } from "../linux-guest/provide.ts";
 import { accountLines, SANDBOX_USER } from "../sandbox-user.ts";
 import type { Daemon } from "./daemon.ts";
-import { findImage, GUEST_REPOSITORY, type Image } from "./images.ts";
+import { type Draft, deriveImage } from "./derive-image.ts";
+import { findImage, GUEST_REPOSITORY, type Image, shortId } from "./images.ts";
 
 export const GUEST_PROGRAM = "/.tangle/tangle";
 const PLATFORM_LABEL = "tangle.platform";
@@ -29,8 +29,8 @@ export const ownedFolder = (path: string): TarEntry => ({
   ...SANDBOX_USER,
 });
 
-async function readFile(daemon: Daemon, container: string, path: string): Promise<string | undefined> {
-  const archive = await daemon.open("GET", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing);
+async function readFile(draft: Draft, path: string): Promise<string | undefined> {
+  const archive = await draft.get(path).catch(ifMissing);
   if (!archive) return undefined;
   const tar = extract();
   tar.end(await buffer(archive));
@@ -40,9 +40,7 @@ async function readFile(daemon: Daemon, container: string, path: string): Promis
   return undefined;
 }
 
-async function platformOf(daemon: Daemon, container: string, image: Image): Promise<LinuxPlatform> {
-  const has = async (path: string): Promise<boolean> =>
-    (await daemon.json("HEAD", `/containers/${container}/archive`, { query: { path } }).catch(ifMissing)) === null;
+async function platformOf({ has }: Draft, image: Image): Promise<LinuxPlatform> {
   const candidates = image.Os === "linux" ? platformsOf(image.Architecture, await has(ALPINE_MARK)) : [];
   for (const platform of candidates) if (await has(LOADERS[platform])) return platform;
   throw new TangleError("RUNTIME_UNAVAILABLE", "That image cannot be a sandbox", {
@@ -51,10 +49,10 @@ async function platformOf(daemon: Daemon, container: string, image: Image): Prom
   });
 }
 
-async function accountEntries(daemon: Daemon, container: string): Promise<TarEntry[]> {
+async function accountEntries(draft: Draft): Promise<TarEntry[]> {
   const entries: TarEntry[] = [];
   for (const [file, line] of Object.entries(accountLines(SANDBOX_USER))) {
-    const existing = (await readFile(daemon, container, `/etc/${file}`)) ?? "";
+    const existing = (await readFile(draft, `/etc/${file}`)) ?? "";
     entries.push({ name: `etc/${file}`, mode: 0o644, content: `${existing.trimEnd()}\n${line}\n`.trimStart() });
   }
   return entries;
@@ -72,36 +70,23 @@ async function removeOlder(daemon: Daemon, tag: string): Promise<void> {
 async function addGuest(daemon: Daemon, image: Image, tag: string, preparation: Preparation): Promise<LinuxPlatform> {
   const { progress, signal } = preparation;
   await progress.step("Adding tangle's guest to the image");
-  const name = `tangle-${newId("prepare")}`;
-  const json = {
-    Image: image.Id,
-    Entrypoint: [GUEST_PROGRAM],
-    Cmd: [],
-    User: "0",
-    Labels: { "tangle.managed": "true" },
-    HostConfig: { NetworkMode: "none" },
-  };
-  await daemon.json("POST", "/containers/create", { query: { name }, json });
-  try {
-    const platform = await platformOf(daemon, name, image);
-    const guest = await provideGuest(platform, preparation);
-    const tar = packEntries([
-      ...(await accountEntries(daemon, name)),
-      ...Object.values(LAYOUT).map(ownedFolder),
-      { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: guest, size: Bun.file(guest).size },
-    ]);
-    await daemon.json("PUT", `/containers/${name}/archive`, { query: { path: "/" }, tar, signal });
-    const version = { repo: GUEST_REPOSITORY, tag: tag.split(":")[1], changes: `LABEL ${PLATFORM_LABEL}=${platform}` };
-    await daemon.json("POST", "/commit", { query: { container: name, ...version }, json: {} });
-    return platform;
-  } finally {
-    await daemon.json("DELETE", `/containers/${name}`, { query: { force: "1", v: "1" } }).catch(() => {});
-  }
+  await using draft = await deriveImage(daemon, image);
+  const platform = await platformOf(draft, image);
+  const guest = await provideGuest(platform, preparation);
+  const tar = packEntries([
+    ...(await accountEntries(draft)),
+    ...(daemon.name === "Podman" ? [{ name: "etc/resolv.conf", mode: 0o644, content: RESOLV_CONF }] : []),
+    ...Object.values(LAYOUT).map(ownedFolder),
+    { name: GUEST_PROGRAM.slice(1), mode: 0o755, file: guest, size: Bun.file(guest).size },
+  ]);
+  await draft.put(tar, "/", signal);
+  await draft.commit(tag, `LABEL ${PLATFORM_LABEL}=${platform}`);
+  return platform;
 }
 
 /** `image` is what the sandbox was made from; the guest in it follows this version of tangle. */
 export async function ensureGuestImage(daemon: Daemon, image: Image, preparation: Preparation): Promise<GuestImage> {
-  const tag = `${GUEST_REPOSITORY}:${image.Id.replace("sha256:", "").slice(0, 16)}-${await guestVersion()}`;
+  const tag = `${GUEST_REPOSITORY}:${shortId(image)}-${await guestVersion()}`;
   return oneAtATime(`guest ${daemon.endpoint.host} ${tag}`, async () => {
     const known = (await findImage(daemon, tag))?.Config?.Labels?.[PLATFORM_LABEL] as LinuxPlatform | undefined;
     if (known) return { tag, platform: known };

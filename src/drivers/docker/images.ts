@@ -15,7 +15,9 @@ export const GUEST_REPOSITORY = "localhost/tangle-guest";
 
 const AGENTS = npmArguments(Object.values(AGENT_PACKAGES));
 /** The tag follows the recipe, so that a version of tangle with newer agents builds its own. */
-const DEFAULT_IMAGE = `localhost/tangle-${DEFAULT_ENVIRONMENT}:${Bun.SHA256.hash(DOCKERFILE + AGENTS, "hex").slice(0, 12)}`;
+export const tagOf = (name: string, recipe: unknown): string =>
+  `localhost/tangle-${name}:${Bun.SHA256.hash(JSON.stringify(recipe), "hex").slice(0, 12)}`;
+const DEFAULT_IMAGE = tagOf(DEFAULT_ENVIRONMENT, [DOCKERFILE, AGENTS]);
 
 export interface Image {
   Id: string;
@@ -63,20 +65,43 @@ async function follow(
   }
 }
 
-export async function buildDefaultImage(daemon: Daemon, preparation: Preparation, base?: string): Promise<Image> {
-  const { caller, progress, signal } = preparation;
-  const BASE = base ?? (caller.TANGLE_BASE_IMAGE || undefined);
-  await progress.step("Building the default image, which takes a few minutes once");
-  const query = { t: DEFAULT_IMAGE, buildargs: JSON.stringify({ BASE, AGENTS }), forcerm: "1" };
-  const tar = packEntries([{ name: "Dockerfile", content: DOCKERFILE }]);
-  const cause = await follow(daemon.open("POST", "/build", { query, tar, signal }), preparation);
-  const image = cause === undefined && (await findImage(daemon));
+export const shortId = ({ Id }: Image): string => Id.replace("sha256:", "").slice(0, 16);
+
+export const findOrMake = (daemon: Daemon, name: string, make: () => Promise<Image>): Promise<Image> =>
+  oneAtATime(`image ${daemon.endpoint.host} ${name}`, async () => (await findImage(daemon, name)) ?? make());
+
+interface Build {
+  tag: string;
+  tar: AsyncIterable<Uint8Array>;
+  args: Record<string, string | undefined>;
+  dockerfile?: string;
+  target?: string;
+  /** These are for the error. */
+  subject: string;
+  nextStep?: string;
+  fix?: string;
+}
+
+export async function buildImage(daemon: Daemon, build: Build, preparation: Preparation): Promise<Image> {
+  const { tag, tar, args, dockerfile, target, subject, nextStep, fix } = build;
+  const query = { t: tag, buildargs: JSON.stringify(args), forcerm: "1", dockerfile, target };
+  const cause = await follow(daemon.open("POST", "/build", { query, tar, signal: preparation.signal }), preparation);
+  const image = cause === undefined && (await findImage(daemon, tag));
   if (image) return image;
-  throw new TangleError("RUNTIME_UNAVAILABLE", "The default image could not be built", {
-    cause,
+  throw new TangleError("RUNTIME_UNAVAILABLE", `${subject} could not be built`, { cause, nextStep, fix });
+}
+
+export async function buildDefaultImage(daemon: Daemon, preparation: Preparation, base?: string): Promise<Image> {
+  await preparation.progress.step("Building the default image, which takes a few minutes once");
+  const build = {
+    tag: DEFAULT_IMAGE,
+    tar: packEntries([{ name: "Dockerfile", content: DOCKERFILE }]),
+    args: { BASE: base ?? (preparation.caller.TANGLE_BASE_IMAGE || undefined), AGENTS },
+    subject: "The default image",
     nextStep: "It needs the network. Try again, build on another base, or name your own image with --environment.",
     fix: "tangle environments build --base <image>",
-  });
+  };
+  return buildImage(daemon, build, preparation);
 }
 
 async function pullImage(daemon: Daemon, name: string, preparation: Preparation): Promise<Image> {
@@ -96,12 +121,9 @@ async function pullImage(daemon: Daemon, name: string, preparation: Preparation)
 
 /** The environment's image, built or pulled if the daemon does not have it. */
 export function ensureImage(daemon: Daemon, environment: string | undefined, preparation: Preparation): Promise<Image> {
-  const fetch = (): Promise<Image> =>
-    environment && !isDefault(environment)
-      ? pullImage(daemon, environment, preparation)
-      : buildDefaultImage(daemon, preparation);
-  const key = `image ${daemon.endpoint.host} ${environment ?? DEFAULT_ENVIRONMENT}`;
-  return oneAtATime(key, async () => (await findImage(daemon, environment)) ?? fetch());
+  return environment && !isDefault(environment)
+    ? findOrMake(daemon, environment, () => pullImage(daemon, environment, preparation))
+    : findOrMake(daemon, DEFAULT_IMAGE, () => buildDefaultImage(daemon, preparation));
 }
 
 const describe = (name: string, sizeBytes: number | undefined): Environment => ({
@@ -124,6 +146,8 @@ export const describeDefault = (image: Image | undefined): Environment => ({
 export async function listEnvironments(daemon: Daemon): Promise<Environment[]> {
   const images = await daemon.json<{ RepoTags: string[] | null; Size: number }[]>("GET", "/images/json");
   const sizes = new Map(images.flatMap(({ RepoTags, Size }) => (RepoTags ?? []).map((tag) => [tag, Size] as const)));
-  const names = [...sizes.keys()].filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal):)/.test(tag)).sort();
+  const names = [...sizes.keys()]
+    .filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal|toolchains|devcontainer):)/.test(tag))
+    .sort();
   return [describeDefault(await findImage(daemon)), ...names.map((name) => describe(name, sizes.get(name)))];
 }

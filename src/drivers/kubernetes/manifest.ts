@@ -4,7 +4,7 @@ import { hostname } from "node:os";
 import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { KubernetesConfig } from "../../formats/config.ts";
-import { LAYOUT } from "../driver.ts";
+import { LAYOUT, LOW_PORTS_SYSCTL } from "../driver.ts";
 import { CONTAINER } from "./exec.ts";
 import { initScript, KEEPER_SCRIPT, POD_FOLDER } from "./scripts.ts";
 
@@ -137,6 +137,7 @@ export function podManifest(name: string, plan: PodPlan, troubledNodes: string[]
         runAsUser: uid,
         runAsGroup: uid,
         seccompProfile: { type: "RuntimeDefault" },
+        sysctls: [{ name: LOW_PORTS_SYSCTL, value: "0" }],
       },
       imagePullSecrets: settings.imagePullSecrets.map((name) => ({ name })),
       runtimeClassName: runtimeClass,

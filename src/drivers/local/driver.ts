@@ -14,6 +14,7 @@ import { homeFiles, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { changesFolder, fileFlags, identityFlags } from "./files.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
+import { openLowPorts } from "./low-ports.ts";
 import { UPPER_FOLDERS } from "./overlay.ts";
 import { recordReplacedFolders } from "./replaced-folders.ts";
 import { findVisibleTools, type VisibleTools } from "./visible-tools.ts";
@@ -128,6 +129,7 @@ export const localDriver: Driver = {
       ...user,
     ];
     const guest = spawnGuest(argv, limits.env);
+    await openLowPorts(guest.pid);
     return {
       ...guest,
       layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : LAYOUT,

@@ -5,7 +5,7 @@ import type { Part } from "../../channel/protocol.ts";
 import { COMMITTER } from "../../workspace/git/object-store.ts";
 import { chownTree } from "../../workspace/tree/copy.ts";
 import { statAt } from "../../workspace/tree/walk.ts";
-import { LAYOUT, PARTS, type SandboxSpec } from "../driver.ts";
+import { LAYOUT, PARTS, RESOLV_CONF, type SandboxSpec } from "../driver.ts";
 import { copyFolder, ensurePrivateCopy, makeFolder } from "../private-copy.ts";
 import { accountLines, sandboxOwner } from "../sandbox-user.ts";
 import { type Bubblewrap, overlayWorks } from "./bubblewrap.ts";
@@ -69,6 +69,8 @@ export function identityFlags(spec: SandboxSpec): string[] {
     passwd: `root:x:0:0::/root:/bin/sh\n${passwd}\n`,
     group: `root:x:0:\n${group}\n`,
     hosts: "127.0.0.1 localhost sandbox\n::1 localhost\n",
+    "nsswitch.conf": "hosts: files dns\n",
+    "resolv.conf": RESOLV_CONF,
     // For repositories that the agent or a test makes.
     gitconfig: `[user]\n\tname = ${COMMITTER.name}\n\temail = ${COMMITTER.email}\n`,
   };

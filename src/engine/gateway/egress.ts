@@ -1,4 +1,4 @@
-// A sandbox's only ways to the network: the HTTP proxy, and the loopback ports that are forwarded.
+// A sandbox's only ways to the network: the HTTP proxy, and the loopback addresses and ports that are forwarded.
 import { once } from "node:events";
 import { connect, isIP, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
@@ -6,11 +6,13 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import { bareHost, basicAuth, portOf, proxyFor } from "../../base/user-proxy.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
-import { judge, outsideLimit } from "./network-policy.ts";
+import { judge, namedPorts, outsideLimit } from "./network-policy.ts";
 import type { RegistryRelay } from "./registry-relay.ts";
 
 const MAX_HEAD_BYTES = 64 * 1024;
 const CONNECT_TIMEOUT_MS = 10_000;
+/** ssh, HTTP and HTTPS. */
+const USUAL_PORTS = [22, 80, 443];
 
 interface ProxyRequest {
   method: string;
@@ -62,7 +64,7 @@ async function dial(hosts: string[], port: number, secure: boolean, closed: Abor
 }
 
 /** The head to send on: to the user's proxy if there is one, else to the server itself. */
-function forwardedHead({ method, url, version, headers }: ProxyRequest, proxy?: URL): string {
+function forwardedHead({ method, url, version, headers }: Omit<ProxyRequest, "rest">, proxy?: URL): string {
   const login = proxy?.username && decodeURIComponent(`${proxy.username}:${proxy.password}`);
   const auth = login ? [`Proxy-Authorization: ${basicAuth(login)}`] : [];
   const authority = `${url.hostname}:${portOf(url)}`;
@@ -136,14 +138,52 @@ async function pipe(
   await stream.writeAll(answer).finally(hangUp);
 }
 
-/** Plain TCP to `host:port` on this machine. */
+/** The ports worth listening on for a name that the sandbox has looked up. With none, it does not resolve. */
+export async function openPorts(name: string, registries: string[], route: Route): Promise<number[]> {
+  const { rule, caller } = route;
+  if (!/^[\w.-]+$/.test(name) || !URL.canParse(`https://${name}`)) return [];
+  const urlAt = (port: number): URL => new URL(`https://${name}:${port}`);
+  const relayed = registries.map((origin) => new URL(origin)).filter(({ hostname }) => hostname === name);
+  const ports = new Set([...USUAL_PORTS, ...namedPorts(name, rule), ...relayed.map(portOf)]);
+  const within = [...ports].filter((port) => !outsideLimit(urlAt(port), rule));
+  if (relayed.length > 0 && (rule.registries || within.length > 0)) return [...ports];
+  const url = urlAt(within.at(-1) ?? 443);
+  const proxy = proxyFor(url, caller);
+  const verdict = await judge(url, rule, Boolean(proxy));
+  if ("addresses" in verdict) return proxy || verdict.addresses.length > 0 ? within : [];
+  route.onUnreachable(name);
+  return [];
+}
+
+async function tunnelThrough(proxy: URL, url: URL, closed: AbortSignal): Promise<Socket> {
+  const socket = await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", closed);
+  socket.write(forwardedHead({ method: "CONNECT", url, version: "HTTP/1.1", headers: [] }, proxy), "latin1");
+  let seen = Buffer.alloc(0);
+  const signal = AbortSignal.any([closed, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
+  try {
+    while (!seen.includes("\r\n\r\n")) {
+      await once(socket, "readable", { signal });
+      seen = Buffer.concat([seen, socket.read() ?? Buffer.alloc(0)]);
+    }
+    if (!/^HTTP\S+ 2/.test(seen.toString("latin1"))) throw new Error("the proxy refused");
+  } catch (error) {
+    socket.destroy();
+    throw error;
+  }
+  socket.unshift(seen.subarray(seen.indexOf("\r\n\r\n") + 4));
+  return socket;
+}
+
+/** Plain TCP to `host:port`. */
 export async function serveForward(stream: Stream, host: string, route: Route): Promise<void> {
-  const url = new URL(`http://${host}`);
-  let socket = (await dialRegistry(url, route)) ?? (await dialRegistry(new URL(`https://${host}`), route));
+  const url = new URL(`https://${host}`);
+  let socket = (await dialRegistry(new URL(`http://${host}`), route)) ?? (await dialRegistry(url, route));
   if (!socket) {
-    const verdict = await judge(url, route.rule, false);
+    const proxy = proxyFor(url, route.caller);
+    const verdict = await judge(url, route.rule, Boolean(proxy));
     if ("denied" in verdict) return route.onUnreachable(host);
-    socket = await dial(verdict.addresses, portOf(url), false, stream.signal);
+    const { signal } = stream;
+    socket = await (proxy ? tunnelThrough(proxy, url, signal) : dial(verdict.addresses, portOf(url), false, signal));
   }
   await pipe(stream, socket, upload(new Uint8Array(), stream.bytes(), socket, Number.POSITIVE_INFINITY), socket);
 }

@@ -18,6 +18,7 @@ const MAX_NAMED_HOSTS = 8;
 const Request: v.GenericSchema<EngineRequest> = v.variant("op", [
   v.object({ op: v.literal("proxy") }),
   v.object({ op: v.literal("forward"), host: v.string() }),
+  v.object({ op: v.literal("resolve"), name: v.string() }),
   v.object({ op: v.literal("model"), method: v.string(), path: v.string(), headers: v.record(v.string(), v.string()) }),
 ]);
 
@@ -30,8 +31,6 @@ export interface UserRegistries {
   /** Those that the gateway answers for, with the certificate that the sandbox trusts. */
   origins: Set<string>;
   certificate?: Certificate;
-  /** The `host:port` of each loopback port that leads out of the sandbox. */
-  forwards: string[];
 }
 
 /** Everything that one sandbox can ask of the world outside it. */
@@ -110,7 +109,7 @@ export class Gateway {
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
     if (request.op !== "model") {
-      const { serveForward, serveProxy } = await import("./egress.ts");
+      const { openPorts, serveForward, serveProxy } = await import("./egress.ts");
       const route: Route = {
         rule: this.currentRule(),
         caller: this.caller,
@@ -118,7 +117,8 @@ export class Gateway {
         onUnreachable: (host) => this.noteUnreachable(host),
       };
       if (request.op === "proxy") return serveProxy(stream, route);
-      return this.registries.forwards.includes(request.host) ? serveForward(stream, request.host, route) : undefined;
+      if (request.op === "forward") return serveForward(stream, request.host, route);
+      return stream.send(await openPorts(request.name, [...this.registries.origins], route));
     }
     using call = withMemoryLimit(stream, request.headers["content-length"], this.bodyMemory);
     await this.answer(request, call);

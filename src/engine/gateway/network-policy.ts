@@ -53,13 +53,14 @@ function isInAny(ranges: ReturnType<typeof ipaddr.parseCIDR>[], text: string): b
 
 const isMadeUp = (address: string): boolean => isInAny(MADE_UP, address) && !isThisMachine(address);
 
-function patternsFor(url: URL, hosts: string[]): HostPattern[] {
-  const host = bareHost(url);
-  return hosts
-    .map(parseAllowHost)
-    .filter((one) => (one.subdomains ? host.endsWith(`.${one.host}`) : host === one.host))
-    .filter(({ port }) => port === undefined || port === portOf(url));
-}
+const patternsOf = (host: string, hosts: string[]): HostPattern[] =>
+  hosts.map(parseAllowHost).filter((one) => (one.subdomains ? host.endsWith(`.${one.host}`) : host === one.host));
+
+const patternsFor = (url: URL, hosts: string[]): HostPattern[] =>
+  patternsOf(bareHost(url), hosts).filter(({ port }) => port === undefined || port === portOf(url));
+
+export const namedPorts = (host: string, { allowHosts, registries = [] }: EgressRule): number[] =>
+  patternsOf(host, [...allowHosts, ...registries]).flatMap(({ port }) => port ?? []);
 
 const isExact = ({ subdomains }: HostPattern): boolean => !subdomains;
 

@@ -67,9 +67,12 @@ export async function planTemplate(
   const requirements = { environment, resources, network };
   driver.accept(requirements);
   await driver.check(context.caller, context.home);
-  const { machine, hostPlatform = true } = (await driver.prepare?.(requirements, { ...context, progress })) ?? {};
-  const snapshot = await snapshotOf(context, request, progress, hostPlatform);
-  return { ...requirements, runtime: driver.id, machine, env, setup, services, snapshot };
+  const taken = await snapshotOf(context, request, progress, driver.usesHostTools || process.platform === "linux");
+  const project = { snapshot: taken, isShared: Boolean(context.remote) };
+  const prepared = await driver.prepare?.(requirements, { ...context, progress }, project);
+  const { machine, hostPlatform = true, warnings } = prepared ?? {};
+  const snapshot = hostPlatform ? taken : { ...taken, dependencyLayer: undefined };
+  return { ...requirements, runtime: driver.id, machine, env, setup, services, snapshot, warnings };
 }
 
 /** Installs its dependencies, which may take minutes. */
@@ -79,7 +82,11 @@ export async function completeTemplate(
   progress: Progress,
 ): Promise<SandboxTemplate> {
   const dependencies = await prepareDependencies(context, plan, progress);
-  const warnings = [...(await sourceWarnings(plan.snapshot)), ...setupWarnings(dependencies, plan.network)];
+  const warnings = [
+    ...(plan.warnings ?? []),
+    ...(await sourceWarnings(plan.snapshot)),
+    ...setupWarnings(dependencies, plan.network),
+  ];
   return { ...plan, dependencies, warnings };
 }
 

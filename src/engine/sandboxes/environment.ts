@@ -6,6 +6,7 @@ import { bareHost, portOf } from "../../base/user-proxy.ts";
 import { type Furnish, type Layout, TRUST_FILES } from "../../channel/protocol.ts";
 import type { Driver, SandboxSpec, StartedGuest } from "../../drivers/driver.ts";
 import { MAVEN_SETTINGS } from "../../formats/registries/compiled.ts";
+import { addProjectLogins } from "../../formats/registries/project-npmrc.ts";
 import { BUNDLE_VARIABLES, readCertificates, readRegistries } from "../../formats/registries/read.ts";
 import { foldersUpFrom } from "../../workspace/tree/paths.ts";
 import type { UserRegistries } from "../gateway/gateway.ts";
@@ -73,6 +74,8 @@ export async function userEnvironment(
 ): Promise<UserEnvironment> {
   // A server's registries are its operator's, and are not lent to its users.
   const settings = spec.network.privateHosts ? readCertificates(caller) : readRegistries(caller);
+  if (spec.sourcePath && !spec.network.privateHosts)
+    addProjectLogins(settings, spec.home, spec.sourcePath, foldersUpFrom(spec.workdir ?? ""));
   const own = settings.registries.filter(
     ({ url, authorization }) => authorization || !PACKAGE_REGISTRIES.includes(new URL(url).host),
   );
@@ -106,7 +109,6 @@ export async function userEnvironment(
       settings,
       certificate,
       origins: new Set(relayed.map(({ origin }) => origin)),
-      forwards: Object.values(forwards),
     },
     warnings: settings.warnings,
   };

@@ -29,7 +29,7 @@ export interface SandboxTemplate extends Requirements, Pick<Prepared, "machine">
   /** The user's own set-up command. */
   setup?: string;
   services?: string[];
-  /** What is missing from the workspace. */
+  /** What is missing from the workspace or its image. */
   warnings?: string[];
 }
 

@@ -133,11 +133,21 @@ function manifestsIn({ store }: Snapshot, commit: string): Promise<Map<string, V
       manifests: listMatching(
         { gitDir: store },
         commit,
-        new RegExp(`${MANIFEST_NAME.source}|vendor/modules\\.txt|\\.bundle/config`),
+        new RegExp(`${MANIFEST_NAME.source}|CMakeLists\\.txt|vendor/modules\\.txt|\\.bundle/config`),
       ),
     };
   latest.manifests.catch(() => (latest = undefined));
   return latest.manifests;
+}
+
+export const manifestsOf = async (snapshot: Snapshot): Promise<string[]> =>
+  [...(await manifestsIn(snapshot, snapshot.base)).keys()].filter((path) => !isDependency(path));
+
+export async function readSnapshotFile({ store, base }: Snapshot, path: string): Promise<string | undefined> {
+  const git = { gitDir: store };
+  await using objects = new ObjectStore(git, formatOf(base));
+  const version = await objects.findFile((await objects.readCommit(base)).tree, path);
+  return version && (await readTexts(git, [version]))[0];
 }
 
 /** The folders outside the project that its manifests name as dependencies. */
