@@ -18,6 +18,10 @@ export const INFRA_CACHE = join(CACHE, "infra");
 export const BUN_RUNTIMES = join(INFRA_CACHE, "bun");
 export const KUBERNETES_BIN = join(INFRA_CACHE, "kubernetes/bin");
 export const PYTHON_BIN = join(CACHE, "python/bin");
+/** Links to the agents that are driven over the Agent Client Protocol. */
+export const ACP_BIN = join(INFRA_CACHE, "acp/bin");
+export const LLAMA_BIN = join(INFRA_CACHE, "llama/bin");
+export const LOCAL_MODEL = join(INFRA_CACHE, "smollm2-135m.gguf");
 export const MISE_BIN = join(INFRA_CACHE, "mise/bin");
 export const LINTERS_BIN = join(INFRA_CACHE, "linters/bin");
 export const imageArchive = (name) => join(INFRA_CACHE, `${name}.tar`);

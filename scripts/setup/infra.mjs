@@ -2,10 +2,12 @@
 import { LINTERS_BIN, MISE_BIN } from "../paths.mjs";
 import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
+import { ensureAcpAgents } from "./infra/acp-agents.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
 import { ensureCondaPackages } from "./infra/conda.mjs";
 import { ensureImages } from "./infra/images.mjs";
 import { ensureKubernetes } from "./infra/kubernetes.mjs";
+import { ensureLocalModel } from "./infra/local-model.mjs";
 import { ensurePythonTools } from "./python.mjs";
 
 const PACKAGES = [
@@ -27,8 +29,9 @@ export async function setUpInfra() {
   await setUp({ forTests: true });
   ensurePythonTools();
   ensurePackages(PACKAGES);
-  await ensureImages();
+  await Promise.all([ensureAcpAgents(), ensureImages()]);
   await ensureKubernetes();
+  ensureLocalModel();
   ensureBunRuntimes();
   ensureCondaPackages(MISE_BIN, ["mise"]);
   ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);

@@ -1,17 +1,21 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ROOT } from "../paths.mjs";
+import { CACHE } from "../paths.mjs";
 import { run } from "../programs.mjs";
 
-const FOLDER = join(ROOT, ".cache/python");
-const PACKAGES = ["uv==0.14.0", "poetry==2.2.1"];
-
 /** The Python package managers that the tests run. */
-export function ensurePythonTools() {
-  const mark = join(FOLDER, "installed");
-  if (existsSync(mark) && readFileSync(mark, "utf8") === PACKAGES.join()) return;
-  console.error(`Installing ${PACKAGES.join(" ")}`);
-  run(["/usr/bin/python3", "-m", "venv", FOLDER]);
-  run([join(FOLDER, "bin/pip"), "install", "--quiet", "--disable-pip-version-check", ...PACKAGES]);
-  writeFileSync(mark, PACKAGES.join());
+export const ensurePythonTools = () => ensurePythonProgram("python", ["uv==0.14.0", "poetry==2.2.1"]);
+
+/** Installs `packages` in an environment of their own, and returns the path of its program `name`. */
+export function ensurePythonProgram(name, packages) {
+  const folder = join(CACHE, name);
+  const mark = join(folder, "installed");
+  if (!existsSync(mark) || readFileSync(mark, "utf8") !== packages.join()) {
+    console.error(`Installing ${packages.join(" ")}`);
+    run(["/usr/bin/python3", "-m", "venv", "--clear", folder]);
+    const pip = [join(folder, "bin/pip"), "install", "--quiet", "--disable-pip-version-check"];
+    run([...pip, ...packages]);
+    writeFileSync(mark, packages.join());
+  }
+  return join(folder, "bin", name);
 }

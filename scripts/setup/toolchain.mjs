@@ -20,12 +20,12 @@ function agentExecutables() {
   };
 }
 
-function link(name, executable) {
+export function link(name, executable, folder = TOOLCHAIN_BIN) {
   if (!executable || !existsSync(executable)) {
     throw new ScriptError(`There is no ${name} for this platform at ${executable ?? "any folder on PATH"}`);
   }
   const target = realpathSync(executable);
-  const path = join(TOOLCHAIN_BIN, name);
+  const path = join(folder, name);
   if (existsSync(path) && realpathSync(path) === target) return;
   rmSync(path, { force: true });
   symlinkSync(target, path);

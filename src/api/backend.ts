@@ -1,12 +1,12 @@
 // The agents that can run, their logins, and the one that a sandbox has.
+
 import * as v from "valibot";
-import { DEFAULTS, HARNESS_IDS, MODEL_APIS } from "../base/names.ts";
+import { DEFAULTS, MODEL_APIS } from "../base/names.ts";
+import { Harness } from "./harness.ts";
 import { Secrets, SelectBackend, SelectedBackend } from "./prompt.ts";
 import type { Routes } from "./route.ts";
 import { AccountId, Backend, TimeoutMs } from "./sandbox.ts";
 import { MaybeText, Strings, Success } from "./schemas.ts";
-
-const Harness = v.picklist(HARNESS_IDS);
 
 const RunningSession = v.object({
   sessionId: v.string(),

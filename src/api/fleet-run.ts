@@ -1,11 +1,13 @@
 // The kind of run that `fleet run` starts: one turn for each agent, on a fleet that is made for them.
+
 import * as v from "valibot";
 import { TangleError } from "../base/errors.ts";
 import { plural } from "../base/format.ts";
-import { HARNESS_IDS, type HarnessId, LIMITS } from "../base/names.ts";
+import { type HarnessId, LIMITS } from "../base/names.ts";
 import { isVerdict, statusOf } from "./batch/names.ts";
 import { FleetId, listOf, RecordFleet, type Spend } from "./fleet.ts";
 import { FLEET_LIMITS, isFleetId } from "./fleet-names.ts";
+import { Harness } from "./harness.ts";
 import type { PromptResult } from "./prompt.ts";
 import type { CommonEvent, DiffSize } from "./run.ts";
 import { Backend, Command, TimeoutMs } from "./sandbox.ts";
@@ -21,7 +23,7 @@ export const FleetRunSpec = v.pipe(
   v.object({
     fleetId: v.optional(v.pipe(FleetId, v.check(isFleetId, "is not a name that a fleet can have"))),
     tasks: listOf(AgentTask),
-    backends: listOf(v.object({ ...Backend.entries, type: v.picklist(HARNESS_IDS) })),
+    backends: listOf(v.object({ ...Backend.entries, type: Harness })),
     /** The agents of each machine. */
     machines: listOf(listOf(Agent)),
     ...v.pick(RecordFleet, ["budget", "parent"]).entries,

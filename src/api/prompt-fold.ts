@@ -117,6 +117,7 @@ export class PromptFold {
     } else if (event === "done") {
       this.done = true;
       known.costUsd = data.totalCostUsd ?? null;
+      known.costEstimated = data.costEstimated;
       if (data.status !== "completed") this.failure ??= errorFromBody(data, AGENT_FAILED);
       if (known.verification?.passed === false) this.failure ??= checkError(known.verification);
     }

@@ -1,10 +1,11 @@
 import * as v from "valibot";
-import { HARNESS_IDS, type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
+import { type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
 import { Budget, BudgetId } from "./budget.ts";
 import { Changes } from "./changes.ts";
+import { Harness } from "./harness.ts";
 import type { HubApproval } from "./hub.ts";
 import type { EventOf, Routes } from "./route.ts";
 import { Backend, TimeoutMs } from "./sandbox.ts";
@@ -44,7 +45,7 @@ export const SelectBackend = v.object({ backend: v.optional(Backend), runtime: v
 export type SelectBackend = v.InferOutput<typeof SelectBackend>;
 
 export const SelectedBackend = v.object({
-  harness: v.picklist(HARNESS_IDS),
+  harness: Harness,
   provider: v.string(),
   /** Absent when the agent's own default is used. */
   model: MaybeText,
@@ -110,6 +111,7 @@ export const TURN_EVENTS = {
     status: v.picklist(["completed", "failed"]),
     message: MaybeText,
     totalCostUsd: v.optional(CostUsd),
+    costEstimated: v.optional(v.boolean()),
   }),
 };
 export type TurnEvent = EventOf<typeof TURN_EVENTS>;
@@ -146,6 +148,8 @@ export interface PromptResult {
   usage?: Usage;
   /** Null when unknown. */
   costUsd: number | null;
+  /** A model with no price of its own was charged at its family's dearest. */
+  costEstimated?: boolean;
   sandboxId: string;
   sessionId?: string;
   harness?: HarnessId;

@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { HARNESS_IDS, LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
+import { LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
 import { EgressPolicy } from "./egress-policy.ts";
+import { Harness } from "./harness.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import type { EventOf, Routes } from "./route.ts";
 import {
@@ -32,7 +33,7 @@ const UploadId = v.pipe(v.string(), v.regex(/^[\da-f]{32}-[\da-f]{20}$/, "must b
 export const AccountId = matching(ACCOUNT_ID);
 
 export const Backend = v.object({
-  type: v.optional(v.picklist(HARNESS_IDS)),
+  type: v.optional(Harness),
   /** A login that `tangle login` keeps, to use even when there is a key. */
   account: v.optional(AccountId),
   /** `model` may also be `provider/model`, with `provider` left out. */

@@ -17,6 +17,8 @@ export interface ToolCall {
 export interface Step {
   text: string;
   calls: ToolCall[];
+  /** The reply in its API's own form. Providers want its signatures and reasoning back unchanged. */
+  received?: object[];
   results: string[];
 }
 

@@ -1,6 +1,7 @@
 // Terminals in a sandbox, as the API and its sockets describe them.
+
 import * as v from "valibot";
-import { HARNESS_IDS } from "../base/names.ts";
+import { Harness } from "./harness.ts";
 import { TurnRequest } from "./prompt.ts";
 import type { Routes } from "./route.ts";
 import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
@@ -43,7 +44,7 @@ const IDENTITY = {
   sandboxId: v.string(),
   sessionId: v.string(),
   /** Absent for a shell. */
-  harness: v.optional(v.picklist(HARNESS_IDS)),
+  harness: v.optional(Harness),
   startedAt: v.string(),
   /** Tells apart the terminals that one session has had. */
   incarnationId: v.string(),

@@ -1,7 +1,28 @@
 // Plain constants, apart from the schemas so that help and hot paths load no validator.
 
-export const HARNESS_IDS = ["claude-code", "codex", "opencode", "pi", "kimi-code", "amp", "hermes", "prime"] as const;
-export type HarnessId = (typeof HARNESS_IDS)[number];
+export const HARNESS_IDS = [
+  "claude-code",
+  "codex",
+  "opencode",
+  "pi",
+  "kimi-code",
+  "amp",
+  "hermes",
+  "prime",
+  "gemini",
+  "copilot",
+  "qwen",
+  "cline",
+] as const;
+export type BuiltInHarness = (typeof HARNESS_IDS)[number];
+export type HarnessId = BuiltInHarness | `acp-${string}`;
+
+/** The name of an agent in the user's config. */
+export const CONFIGURED_AGENT = /^acp-[a-z0-9][\w-]{0,39}$/;
+
+export const asHarnessId = (name: unknown): HarnessId | undefined =>
+  HARNESS_IDS.find((id) => id === name) ??
+  (typeof name === "string" && CONFIGURED_AGENT.test(name) ? (name as HarnessId) : undefined);
 
 /** The agents that npm installs, at the versions that we test against. The default image holds them all. */
 export const AGENT_PACKAGES = {
@@ -38,8 +59,8 @@ export const ALLOWED_HOST = {
 
 export const NETWORK_MODES = ["public", "none"] as const;
 
-/** Anthropic Messages, OpenAI Chat Completions and OpenAI Responses. */
-export const MODEL_APIS = ["messages", "chat", "responses"] as const;
+/** Anthropic Messages, OpenAI Chat Completions, OpenAI Responses and Gemini. */
+export const MODEL_APIS = ["messages", "chat", "responses", "gemini"] as const;
 export type ModelApi = (typeof MODEL_APIS)[number];
 
 export const LIMITS = {

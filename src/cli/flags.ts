@@ -51,7 +51,7 @@ export type ValueFlag = ValueFlagBase &
     | { type: "string"; default?: string; format?: TextFormat }
     | { type: "number" | "integer"; default?: number; min: number; max: number }
     | DurationFlag
-    | { type: "enum"; default?: string; options: readonly string[] }
+    | { type: "enum"; default?: string; options: readonly string[]; others?: RegExp }
   );
 
 /** A boolean `--x` also answers to `--no-x` and `--x=false`. */

@@ -42,7 +42,7 @@ export function convert(name: string, flag: ValueFlag, text: string): string | n
     throw usageError(`Invalid value for ${name}`, { cause: `it must be ${expected}`, nextStep });
   };
   if (flag.type === "enum") {
-    if (flag.options.includes(text)) return text;
+    if (flag.options.includes(text) || flag.others?.test(text)) return text;
     return refuse(`one of ${flag.options.join(", ")}, not "${text}"`, didYouMean(closest(text, flag.options)));
   }
   if (flag.type === "string") {

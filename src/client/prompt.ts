@@ -10,7 +10,7 @@ import type {
 import { PromptFold, type PromptOutcome, type PromptUpdate, withFailure } from "../api/prompt-fold.ts";
 import type { CommonEvent, Run, StartRunInput } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
-import { HARNESS_IDS } from "../base/names.ts";
+import { asHarnessId } from "../base/names.ts";
 import { call, callRaw } from "./call.ts";
 import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents, streamInterrupted, workIsKept } from "./events.ts";
@@ -32,7 +32,7 @@ export async function selectBackend(client: Client, request: SelectBackend): Pro
   if (await isHosted(client)) {
     // It cannot be asked, but its default is documented.
     const { type, model, profile } = request.backend ?? {};
-    const named = type ?? HARNESS_IDS.find((id) => id === profile?.harness);
+    const named = type ?? asHarnessId(profile?.harness);
     const provider = model?.provider ?? "tangle";
     return { harness: named ?? "opencode", provider, model: model?.model, detected: !named };
   }

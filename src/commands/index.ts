@@ -157,6 +157,9 @@ export const root: Group = group(
         }),
       },
     ),
+    prices: group("Keep the prices of models current", {
+      update: lazy("Download the newest list of prices", () => import("./prices/update.ts")),
+    }),
     usage: lazy("Total tokens and cost by day, project, agent and model", () => import("./usage.ts")),
     prune: lazy("Free the space of old sandboxes, runs and snapshots", () => import("./prune.ts")),
     completions: lazy("Print the script that completes commands in a shell", () => import("./completions.ts")),

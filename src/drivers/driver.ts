@@ -73,6 +73,8 @@ export interface SandboxSpec extends Requirements {
   sourcePath?: string;
   /** The folder of the workspace that commands start in. */
   workdir?: string;
+  /** A Python environment that set-up made in the workspace, which nobody has activated. */
+  pythonEnvironment?: string;
   machine?: unknown;
   /**
    * The disk limit of its last start. The default is half the free space, and must not shrink as the sandbox fills it.

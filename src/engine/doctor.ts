@@ -7,7 +7,7 @@ import { chooseDriver } from "../drivers/registry.ts";
 import type { Config } from "../formats/config.ts";
 import { readConfig } from "../formats/config-file.ts";
 import type { Harness } from "../harnesses/harness.ts";
-import { HARNESSES } from "../harnesses/registry.ts";
+import { allHarnesses, HARNESSES } from "../harnesses/registry.ts";
 import type { Context, HomeContext } from "./engine.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "./gateway/providers.ts";
 import { loginAdvice } from "./logins/failures.ts";
@@ -43,7 +43,8 @@ async function checkAgents(
   driver: Driver,
   guest?: Guest,
 ): Promise<DoctorCheck[]> {
-  const agents = guest && !driver.usesHostTools ? await agentsIn(guest, signal) : expectedAgents(driver, caller);
+  const agents =
+    guest && !driver.usesHostTools ? await agentsIn(guest, config, signal) : expectedAgents(driver, caller);
   const untried = driver.usesHostTools ? "installed, not tried" : "comes with the default image, not tried";
   const probe = async (harness: Harness): Promise<string> => {
     if (!driver.usesHostTools && !guest && !(harness.id in AGENT_PACKAGES))
@@ -53,7 +54,7 @@ async function checkAgents(
     const { provider, login } = selectAgent({ type: harness.id }, { home, caller, config, agents });
     return `${version}, using ${login ? `its ${provider.name} login` : provider.name}`;
   };
-  return Promise.all(Object.values(HARNESSES).map((harness) => check("agents", harness.id, () => probe(harness))));
+  return Promise.all(allHarnesses(config).map((harness) => check("agents", harness.id, () => probe(harness))));
 }
 
 function describeCredentials(provider: Provider): string {
@@ -74,7 +75,7 @@ function listLogins(harness: Harness, places: LoginPlaces): DoctorCheck[] {
       detail: `${vendor.provider}, from ${source}`,
     }),
   );
-  if (logins.length > 0 || !harness.login.usesKeychain || process.platform !== "darwin") return logins;
+  if (logins.length > 0 || !harness.login?.usesKeychain || process.platform !== "darwin") return logins;
   return [{ group: "logins", name: harness.id, ok: false, detail: `To ${loginAdvice(harness)}` }];
 }
 

@@ -60,6 +60,8 @@ export interface Context extends Engine {
   run?: { id: string; rootId: string; project?: string };
   /** Given to the agent of each turn that starts with this context. */
   tools?: RunTools;
+  /** Its run has its own way with a rate limit: another seat, or a wait for the reset. */
+  hasSeats?: boolean;
   /** Aborts when the work is cancelled or the engine stops. Its reason is a TangleError. */
   signal: AbortSignal;
 }

@@ -21,7 +21,9 @@ export function projectOf({ source, template }: SandboxRecord): string | undefin
 /** Records what one agent spends, from when it starts until it exits. */
 export class UsageRecorder {
   private readonly owner: Pick<UsageRecord, "runId" | "childRunId" | "project" | "agent" | "model">;
-  private readonly calls: UsageRecord[] = [];
+  private readonly open: UsageRecord[] = [];
+  /** A call that was refused. The next takes its row, so that a night of retries is one call. */
+  private refused?: UsageRecord;
   private reported?: UsageRecord;
 
   constructor(
@@ -36,14 +38,16 @@ export class UsageRecorder {
 
   /** Written before the call is sent, so that a crash cannot hide it. */
   openCall(): void {
-    const call = { ...this.blank(), isOpen: true };
-    this.context.store.usage.save(call);
-    this.calls.push(call);
+    const call = this.refused ?? this.blank();
+    this.refused = undefined;
+    this.save(call, { isOpen: true, costUsd: null });
+    this.open.push(call);
   }
 
   /** Open calls are all alike, so any of them can stand for this one. */
-  closeCall({ model, usage, costUsd }: Cost & { model: string }): void {
-    const call = this.calls.findLast(({ isOpen }) => isOpen) ?? this.blank();
+  closeCall({ model, usage, costUsd, counted }: Cost & { model: string; counted?: boolean }): void {
+    const call = this.open.pop() ?? this.blank();
+    if (counted && usage.totalTokens === 0) this.refused = call;
     this.save(call, { model: model.slice(0, MAX_MODEL_LENGTH).toWellFormed(), usage, costUsd, isOpen: false });
   }
 
@@ -51,17 +55,6 @@ export class UsageRecorder {
   report(usage: Usage): void {
     this.reported ??= this.blank();
     this.save(this.reported, { usage });
-  }
-
-  /** Shares out, by tokens, the price that the agent gives for all its calls. Known prices stand if it covers them. */
-  setPrice(totalUsd: number): void {
-    const knownUsd = this.calls.reduce((sum, { costUsd }) => sum + (costUsd ?? 0), 0);
-    const coversKnown = totalUsd > knownUsd;
-    const calls = coversKnown ? this.calls.filter(({ costUsd }) => costUsd === null) : this.calls;
-    const usd = coversKnown ? totalUsd - knownUsd : totalUsd;
-    const tokens = calls.reduce((sum, { usage }) => sum + usage.totalTokens, 0);
-    const shareOf = ({ usage }: UsageRecord): number => (tokens > 0 ? usage.totalTokens / tokens : 1 / calls.length);
-    for (const call of calls) this.save(call, { costUsd: usd * shareOf(call) });
   }
 
   private blank(): UsageRecord {

@@ -5,10 +5,13 @@ import type { Channel } from "../channel/channel.ts";
 import type { Connection, EngineRequest, ModelReply } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 
-export function listenForModelCalls(channel: Channel): number {
+/** The same at each start, where the sandbox has a network of its own: hermes keeps the address with a session. */
+const MODEL_PORT = 28_417;
+
+export function listenForModelCalls(channel: Channel, hasOwnNetwork: boolean): number {
   const server = Bun.serve({
     hostname: "127.0.0.1",
-    port: 0,
+    port: hasOwnNetwork ? MODEL_PORT : 0,
     idleTimeout: 0,
     development: false,
     maxRequestBodySize: LIMITS.inputFileBytes,

@@ -36,7 +36,11 @@ export async function runGuest([user]: string[]): Promise<void> {
       const proxyPort = request.egress ? listenForConnections(channel, { op: "proxy" }) : undefined;
       if (request.egress) await listenForLookUps(channel);
       const shell = Bun.which("bash") ?? "/bin/sh";
-      return stream.send({ modelPort: listenForModelCalls(channel), proxyPort, shell } satisfies HelloReply);
+      return stream.send({
+        modelPort: listenForModelCalls(channel, request.egress),
+        proxyPort,
+        shell,
+      } satisfies HelloReply);
     }
     if (!greeted) throw new Error("the engine did not say hello");
     const { jobs, layout } = greeted;

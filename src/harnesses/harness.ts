@@ -1,9 +1,18 @@
 // What the engine needs from a harness, and what it gives one.
+import type { McpServer } from "@agentclientprotocol/sdk";
 import type { Usage } from "../api/usage.ts";
 import type { HarnessId, ModelApi } from "../base/names.ts";
 import type { HookEvent, Policy, Rule } from "../channel/hook-policy.ts";
+import type { ModelSettings } from "../formats/config.ts";
 import type { ReasoningEffort } from "../formats/profile/schema.ts";
 import type { LoginMethod } from "./login.ts";
+
+/** The agent words its requests for this cloud, and the gateway passes them on. */
+export interface Cloud {
+  name: "bedrock" | "vertex" | "foundry";
+  region?: string;
+  project?: string;
+}
 
 /** The gateway: its origin (no `/v1`), this turn's placeholder key, and the API to speak to it. */
 export interface GatewayAccess {
@@ -11,7 +20,8 @@ export interface GatewayAccess {
   key: string;
   api: ModelApi;
   /** The placeholder stands for a subscription's token, not for an API key. */
-  subscription?: boolean;
+  subscription?: { plan?: string };
+  cloud?: Cloud;
 }
 
 /** Everything an agent's launch depends on. Paths are as seen inside the sandbox. */
@@ -21,6 +31,7 @@ export interface TurnSetup {
   systemPrompt?: string;
   /** Absent only for a harness with `hasDefaultModel`. */
   model?: string;
+  modelSettings?: ModelSettings;
   /** Absent when the agent calls its vendor itself, on `login`. */
   gateway?: GatewayAccess;
   /** `name` is the agent's own for the vendor. The login's file is in place for as long as the setup is. */
@@ -33,6 +44,8 @@ export interface TurnSetup {
   sessionDir: string;
   /** The sandbox's proxy variables. */
   proxies?: Record<string, string>;
+  /** Those of the user's variables that match the harness's `keptVariables`. */
+  kept?: Record<string, string>;
   extras?: Extras;
 }
 
@@ -52,18 +65,14 @@ export interface Extras extends Partial<Configuration> {
   settings?: Record<string, unknown>;
   /** The text after the system prompt, for an agent that must be told it again in a continued session. */
   reminder?: string;
+  /** For an agent that is told of them over ACP. */
+  mcpServers?: McpServer[];
 }
 
 export interface Launch extends Configuration {
   stdin: string;
   /** For an agent driven by a dialogue: its reader sends `reply` events, and stdin closes at `end`. */
   keepStdinOpen?: boolean;
-}
-
-/** A session's running total, by the agent's own prices. */
-export interface SessionCost {
-  usd: number;
-  tokens: number;
 }
 
 export type AgentEvent =
@@ -75,7 +84,6 @@ export type AgentEvent =
   | { type: "tool-end"; id: string; output: string; failed: boolean }
   /** The agent's own count since its last `usage` event. The gateway's count wins where there is one. */
   | { type: "usage"; usage: Usage }
-  | { type: "cost"; total: SessionCost }
   /** Something went wrong and the agent carried on. */
   | { type: "warning"; message: string }
   /** A tool was refused permission. */
@@ -93,6 +101,8 @@ export interface TurnReader {
   interruption?(): string;
   /** Called when the process exits with no `end` so far, for an agent that has no closing message. */
   exited?(exitCode: number, stderr: string): AgentEvent[];
+  /** For a reader that also emits events by itself: no more will be read. Resolves once it has emitted its last. */
+  close?(): Promise<void>;
 }
 
 export interface TerminalLaunch extends Configuration {
@@ -113,6 +123,8 @@ export interface HarnessTerminal {
 /** What a harness can do with a profile, and how it passes one on to its agent. */
 export interface ProfileSupport {
   features: readonly Feature[];
+  /** It has no rules, hooks, skills or files. */
+  takesOnlyTextAndServers?: boolean;
   /** Its own name for each effort that it has. */
   efforts: Partial<Record<ReasoningEffort, string>>;
   /** An empty list says that it has no such tool. A name left out cannot be denied. */
@@ -138,13 +150,21 @@ export interface Harness {
   apis: readonly ModelApi[];
   /** It picks a model of its vendor's when given none. */
   hasDefaultModel: boolean;
-  login: LoginMethod;
+  /** It reports a failure as if that were its answer, so a turn counts only if a model has answered. */
+  mayAnswerWithError?: boolean;
+  /** The user's variable that names its model when --model does not. */
+  modelVariable?: string;
+  /** The user's variables that it is given as they are. None holds a secret. */
+  keptVariables?: RegExp;
+  /** Each of these, when it is on, sends the agent to a cloud. */
+  cloudVariables?: readonly string[];
+  login?: LoginMethod;
   launch(turn: TurnSetup): Launch;
-  reader(turn: TurnSetup): TurnReader;
+  reader(turn: TurnSetup, emit: (events: AgentEvent[]) => void): TurnReader;
   /** Without it, a profile gives only the model and the system prompt. */
   profile?: ProfileSupport;
   /** Its own interface, for `--interactive`. */
-  terminal: HarnessTerminal;
+  terminal?: HarnessTerminal;
 }
 
 export type LocalMcpServer = { command: string; args: string[]; env: Record<string, string>; cwd?: string };

@@ -1,4 +1,7 @@
-import type { HarnessId } from "../base/names.ts";
+import { TangleError } from "../base/errors.ts";
+import type { BuiltInHarness, HarnessId } from "../base/names.ts";
+import type { Config } from "../formats/config.ts";
+import { cline, configuredAgent, copilot, gemini, qwen } from "./acp/agents.ts";
 import { amp } from "./amp/index.ts";
 import { claudeCode } from "./claude-code/index.ts";
 import { codex } from "./codex/index.ts";
@@ -10,7 +13,7 @@ import { pi } from "./pi/index.ts";
 import { prime } from "./prime/index.ts";
 
 /** In order of preference, for when nobody names one. */
-export const HARNESSES: Record<HarnessId, Harness> = {
+export const HARNESSES: Record<BuiltInHarness, Harness> = {
   "claude-code": claudeCode,
   codex,
   opencode,
@@ -19,4 +22,21 @@ export const HARNESSES: Record<HarnessId, Harness> = {
   amp,
   hermes,
   prime,
+  gemini,
+  copilot,
+  qwen,
+  cline,
 };
+
+export const allHarnesses = ({ agents }: Config): Harness[] => [
+  ...Object.values(HARNESSES),
+  ...Object.entries(agents).map(([id, agent]) => configuredAgent(id as HarnessId, agent)),
+];
+
+export function harnessNamed(id: HarnessId, config: Config): Harness {
+  const harness = allHarnesses(config).find((one) => one.id === id);
+  if (harness) return harness;
+  throw new TangleError("HARNESS_UNAVAILABLE", `There is no agent named ${id}`, {
+    nextStep: 'Describe it under "agents" in config.json in the Tangle home.',
+  });
+}

@@ -1,6 +1,6 @@
 #!/usr/bin/env node
-// Stands in for amp, hermes or prime-agent, by the name it is run under. It takes only their documented flags.
-const { existsSync, readFileSync } = process.getBuiltinModule("node:fs");
+// Stands in for amp or prime-agent, by the name it is run under. It takes only their documented flags.
+const { readFileSync } = process.getBuiltinModule("node:fs");
 const { parseArgs } = process.getBuiltinModule("node:util");
 const { ok, equal, deepEqual } = process.getBuiltinModule("node:assert");
 
@@ -29,8 +29,13 @@ async function ask(baseUrl, key, model, system, prompt) {
 const answer = (text, resumed) => (resumed ? `${text} (${resumed})` : text);
 
 function amp() {
-  const { values, positionals } = flags(["settings-file"], ["execute", "stream-json"]);
-  ok(values.execute && values["stream-json"] && JSON.parse(read(values["settings-file"]))["amp.dangerouslyAllowAll"]);
+  const { values, positionals } = flags(["settings-file"], ["execute", "stream-json", "no-archive-after-execute"]);
+  ok(
+    values.execute &&
+      values["no-archive-after-execute"] &&
+      values["stream-json"] &&
+      JSON.parse(read(values["settings-file"]))["amp.dangerouslyAllowAll"],
+  );
   if (positionals.length > 0) deepEqual(positionals.slice(0, -1), ["threads", "continue"]);
   const prompt = read(0);
   print({ type: "system", subtype: "init", session_id: "s1" });
@@ -49,27 +54,6 @@ function amp() {
       result: text,
       usage: { input_tokens: 20, output_tokens: 4 },
     },
-  );
-}
-
-async function hermes() {
-  const { values, positionals } = flags(["query-file", "format", "model", "resume"], ["yolo"]);
-  deepEqual([positionals, values["query-file"], values.format, values.yolo], [["chat"], "-", "stream-json", true]);
-  const file = (name) => existsSync(`${process.env.HERMES_HOME}/${name}`) && read(`${process.env.HERMES_HOME}/${name}`);
-  const { provider, base_url, api_key, context_length } = JSON.parse(file("config.yaml")).model;
-  const prompt = read(0);
-  print({ type: "system", subtype: "init", session_id: "s1" });
-  if (prompt === "Fail") return print({ type: "result", exit_code: 1, error: "It broke" });
-  ok(provider !== "custom" || context_length >= 64_000);
-  const text =
-    provider === "custom"
-      ? answer(await ask(base_url, api_key, values.model, file("SOUL.md"), prompt), values.resume)
-      : Object.keys(JSON.parse(file("auth.json")).providers[provider]).join();
-  print(
-    { type: "tool_use", name: "terminal", input: {} },
-    { type: "tool_result", name: "terminal", output: "a.txt", is_error: false },
-    { type: "text", text },
-    { type: "result", session_id: "s1", exit_code: 0, text, tokens: { input: 20, output: 4 } },
   );
 }
 
@@ -95,4 +79,4 @@ async function prime() {
   end({ stopReason: "stop" });
 }
 
-({ amp, hermes, "prime-agent": prime })[process.argv[1].split("/").at(-1)]();
+({ amp, "prime-agent": prime })[process.argv[1].split("/").at(-1)]();

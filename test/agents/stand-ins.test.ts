@@ -1,5 +1,6 @@
-// amp, hermes and prime, which cannot run a turn offline.
+// amp and prime, which cannot run a turn offline.
 import { describe, expect, test } from "bun:test";
+import { HARNESSES } from "../../src/harnesses/registry.ts";
 import { createWorld } from "../support/world.ts";
 
 const STAND_IN = await Bun.file(`${import.meta.dir}/stand-in.mjs`).text();
@@ -7,14 +8,15 @@ const MODEL = ["--model", "openai/some-model"];
 
 async function worldWith(harness, env = {}) {
   const world = createWorld({ env: { AMP_API_KEY: "dummy-amp-key", ...env } });
-  world.write("bin", { amp: STAND_IN, hermes: STAND_IN, "prime-agent": STAND_IN });
+  world.write("bin", { amp: STAND_IN, "prime-agent": STAND_IN });
+  await world.ok(["login", "amp", "--allow-inside"]);
   const box = await world.create();
   const prompt = (stdin, ...flags) =>
     world.tangle(["agent", "prompt", box, "-", "--harness", harness, "--json", ...flags], { stdin });
   return { ...world, prompt };
 }
 
-describe.each(["amp", "hermes", "prime"])("%s", (harness) => {
+describe.each(["amp", "prime"])("%s", (harness) => {
   const model = harness === "amp" ? [] : MODEL;
 
   test("answers, continues and fails", async () => {
@@ -49,8 +51,8 @@ describe.each(["amp", "hermes", "prime"])("%s", (harness) => {
   });
 });
 
-test.each(["hermes", "prime"])("%s takes a system prompt", async (harness) => {
-  await using world = await worldWith(harness);
+test("prime takes a system prompt", async () => {
+  await using world = await worldWith("prime");
   await world.prompt("Go", ...MODEL, "--system-prompt", "Be brief");
   expect(world.model.requests[0].body.messages[0]).toEqual({ role: "system", content: "Be brief" });
 });
@@ -80,15 +82,12 @@ test("amp's key is its login", async () => {
   expect((await world.prompt("Go")).exitCode).toBe(77);
 });
 
-test("hermes gets its login without the API key beside it", async () => {
-  await using world = await worldWith("hermes");
-  const nous = { access_token: "dummy-access", refresh_token: "dummy-refresh", agent_key: "dummy-key" };
-  world.write(".hermes", { "auth.json": JSON.stringify({ providers: { nous } }) });
-  Object.assign(world.env, { OPENAI_API_KEY: undefined });
-  expect((await world.prompt("Go", "--model", "nous/some-model")).json).toMatchObject({
-    response: "access_token,refresh_token",
-    usage: { totalTokens: 24 },
+test("hermes gets its login without the API key beside it", () => {
+  const tokens = { access_token: "dummy-access", refresh_token: "dummy-refresh" };
+  const { document } = HARNESSES.hermes.login.vendors[1].take({
+    providers: { nous: { ...tokens, agent_key: "dummy-key" } },
   });
+  expect(document).toEqual({ providers: { nous: tokens } });
 });
 
 test("prime refuses a prompt too large for an argument", async () => {

@@ -140,7 +140,9 @@ test("a provider that fails for a while costs a counted retry, and 429 lowers th
   await using world = batchWorld();
   let failures = 0;
   world.model.setScript(({ prompt }) =>
-    prompt === "task 0" && failures++ < 8 ? { status: 429, headers: { "retry-after": "0" } } : { text: "Go" },
+    prompt === "task 0" && failures++ < 2
+      ? { status: 429, headers: { "retry-after": failures === 1 ? "0" : "900" } }
+      : { text: "Go" },
   );
   const { json, stderr } = await world.ok(batchRun(3, "--concurrency", "4", "--stream"));
   expect([json.totalSuccess, json.totalRetries]).toEqual([3, 1]);

@@ -5,6 +5,7 @@ import { Allowance } from "../../src/engine/budget/allowance.ts";
 import { InputBound } from "../../src/engine/budget/input-bound.ts";
 import { Ledger, UNITS } from "../../src/engine/budget/ledger.ts";
 import { outputCapOf } from "../../src/engine/budget/output-cap.ts";
+import { traitsOf } from "../../src/harnesses/models.ts";
 
 /** Keeps only what was written, as a disk does. */
 function disk() {
@@ -117,13 +118,16 @@ test("under a capped parent a child needs a cap, and gives back only what it did
 
 function allowanceOf(maxTokens: number) {
   const ledger = new Ledger(disk());
-  ledger.open({ id: "a" }, { maxTokens });
-  const allowance = new Allowance(ledger, "a");
+  const id = crypto.randomUUID();
+  ledger.open({ id }, { maxTokens });
+  const allowance = new Allowance(ledger, id);
   const { signal } = new AbortController();
   const call = {
     api: "messages",
-    body: new Uint8Array(1000),
-    pricing: () => 0,
+    model: "m",
+    traits: traitsOf("m"),
+    body: Buffer.alloc(1000),
+    pricing: { of: () => 0 },
     countInput: async () => 100,
     signal,
   } as const;
@@ -167,18 +171,19 @@ test("the tighter bound is the provider's count, else the last input plus what w
 });
 
 test("a lowered cap stays a valid request in each API", () => {
+  const capOf = (api, request) => outputCapOf(api, request, traitsOf(request.model));
   const thinking = { model: "m", max_tokens: 32_000, thinking: { type: "enabled", budget_tokens: 20_000 } };
-  expect(outputCapOf("messages", thinking).apply(1280)).toMatchObject({
+  expect(capOf("messages", thinking).apply(1280)).toMatchObject({
     max_tokens: 1280,
     thinking: { budget_tokens: 1024 },
   });
-  expect(outputCapOf("responses", { model: "gpt-5.5" }).apply(900)).toEqual({
+  expect(capOf("responses", { model: "gpt-5.5" }).apply(900)).toEqual({
     model: "gpt-5.5",
     max_output_tokens: 900,
   });
-  expect(outputCapOf("chat", { model: "gpt-5.5" }).apply(900)).toEqual({
+  expect(capOf("chat", { model: "gpt-5.5" }).apply(900)).toEqual({
     model: "gpt-5.5",
     max_completion_tokens: 900,
   });
-  expect(outputCapOf("chat", { model: "llama", n: 3 })).toMatchObject({ answers: 3, wanted: 16_384 });
+  expect(capOf("chat", { model: "llama", n: 3 })).toMatchObject({ answers: 3, wanted: 16_384 });
 });

@@ -1,23 +1,13 @@
 // Real agents that the scripted model keeps in an endless tool loop, using up to whatever cap it is given.
 import { expect, test } from "bun:test";
-import { standIn, taskFlags } from "../batch/support.ts";
+import { taskFlags } from "../batch/support.ts";
 import { REAL_AGENTS } from "../support/agents.ts";
 import { createWorld, until, type World } from "../support/world.ts";
+import { loopForever, staysUnderCap } from "./loop.ts";
 
 const SONNET = "claude-sonnet-4-6";
 const PRICE = { input: 3, output: 15, cacheRead: 0.3, cacheWrite: 3.75 };
 
-function loopForever(world: World, outputTokens: number) {
-  world.model.setScript(({ hasShell }) => {
-    const { max_tokens, max_completion_tokens, max_output_tokens } = world.model.requests.at(-1)?.body ?? {};
-    const cap = max_tokens ?? max_completion_tokens ?? max_output_tokens ?? Number.POSITIVE_INFINITY;
-    const usage = { inputTokens: 110, cacheReadInputTokens: 47, outputTokens: Math.min(cap, outputTokens) };
-    // Agents stop a loop that repeats one call exactly.
-    return hasShell ? { shell: `echo ${crypto.randomUUID()} >> log.txt`, usage } : { text: "A title", usage };
-  });
-}
-
-const tokensServed = ({ model: { served } }: World) => served.inputTokens + served.outputTokens;
 const dollarsServed = ({ model: { served } }: World) =>
   (served.inputTokens * PRICE.input +
     served.outputTokens * PRICE.output +
@@ -28,13 +18,7 @@ test.each([...REAL_AGENTS])(
   "%s stops in the middle of its turn, under the cap, with its work kept",
   async (harness) => {
     await using world = createWorld();
-    loopForever(world, 3000);
-    const flags = ["--from", await world.repo(), "--harness", harness, "--max-tokens", "10000", "--json"];
-    const { exitCode, json } = await world.tangle(["agent", "prompt", "Work", ...flags]);
-    expect([exitCode, json.status, json.errorCode]).toEqual([1, "budget_exhausted", "BUDGET_EXHAUSTED"]);
-    expect(tokensServed(world)).toBeLessThanOrEqual(10_000);
-    expect(tokensServed(world)).toBeGreaterThan(9000);
-    expect([json.usage, json.changes.files[0].path]).toEqual([world.model.served, "log.txt"]);
+    await staysUnderCap(world, harness, 10_000);
   },
 );
 
@@ -72,14 +56,12 @@ test("a dollar cap on a model with no price is refused before any call, saying h
   expect([exitCode, json.nextStep, world.model.requests]).toEqual([78, expect.stringContaining('"prices"'), []]);
 });
 
-test("on a login the cap follows the agent's reports and says so, and a dollar cap is refused", async () => {
-  await using world = createWorld({ env: { ANTHROPIC_API_KEY: undefined } });
-  const login = {
-    claudeAiOauth: { accessToken: "dummy-access", refreshToken: "dummy-refresh", expiresAt: Date.now() + 3600_000 },
-  };
-  world.write(".claude", { ".credentials.json": JSON.stringify(login) });
-  standIn(world, `echo '{"type":"result","result":"Done","usage":{"input_tokens":400}}'`);
-  const batch = ["batch", "run", ...taskFlags(5), "--backend", "a=claude-code", "--concurrency", "1", "--json"];
+test("on a login inside the sandbox the cap follows the agent's reports and says so, and a dollar cap is refused", async () => {
+  await using world = createWorld({ env: { AMP_API_KEY: "dummy-amp-key" } });
+  await world.ok(["login", "amp", "--allow-inside"]);
+  const lines = ['{"type":"assistant","message":{"usage":{"input_tokens":400}}}', '{"type":"result","result":"Done"}'];
+  world.write("bin", { amp: `#!/bin/sh\n${lines.map((line) => `echo '${line}'`).join("\n")}\n` });
+  const batch = ["batch", "run", ...taskFlags(5), "--backend", "a=amp", "--concurrency", "1", "--json"];
   const { json, stderr } = await world.tangle([...batch, "--max-tokens", "1000"]);
   expect([json.counts.passed, json.counts.budget_exhausted, json.usage.totalTokens]).toEqual([2, 3, 1200]);
   expect(stderr).toContain("approximate");

@@ -130,7 +130,7 @@ test("--allow-host takes a host, a port and a wildcard, and nothing else", () =>
   }
 });
 
-test("claude-code's default model is priced by its own report, turn by turn, and any other unpriced model is named", async () => {
+test("claude-code's default model is priced turn by turn, and a model with no price is named", async () => {
   await using world = createWorld();
   const first = (await prompt(world)).json;
   const second = (await world.ok(["agent", "prompt", first.sandboxId, "More", "--session", first.sessionId, "--json"]))

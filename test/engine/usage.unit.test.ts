@@ -24,7 +24,7 @@ test("a time in the middle of a day counts only the calls from then on", () => {
   ]);
 });
 
-test("an agent's price goes to the calls that had none, in its run and in the run that started that", () => {
+test("a call counts in its run and in the run that started that", () => {
   using store = newStore();
   const recorder = new UsageRecorder({ store, run: { id: "inner", rootId: "outer" } }, { agent: "codex" });
   for (const [model, count, costUsd] of [
@@ -35,10 +35,7 @@ test("an agent's price goes to the calls that had none, in its run and in the ru
     recorder.openCall();
     recorder.closeCall({ model, usage: tokens(count), costUsd });
   }
-  expect(store.usage.spentBy("outer")).toEqual({ totalTokens: 45, costUsd: null });
-  recorder.setPrice(5);
-  expect(store.usage.report(0).byModel.map(({ costUsd }) => costUsd)).toEqual([3, 1, 1]);
-  for (const run of ["inner", "outer"]) expect(store.usage.spentBy(run)).toEqual({ totalTokens: 45, costUsd: 5 });
+  for (const run of ["inner", "outer"]) expect(store.usage.spentBy(run)).toEqual({ totalTokens: 45, costUsd: null });
 });
 
 test("an agent's running total is counted once", () => {

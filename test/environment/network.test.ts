@@ -40,6 +40,19 @@ test("a token that the project's .npmrc names is sent only once that is trusted"
   expect([seen.slice(0, 6), seen.includes(TOKEN)]).toEqual(["1.0.0\n", false]);
 });
 
+test("a plain HTTP registry is reached through a tunnel too, as Yarn asks", async () => {
+  using plain = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
+  await using world = createWorld();
+  world.write(".", { ".yarnrc.yml": `npmRegistryServer: ${plain.url}npm` });
+  expect(await world.exec(await world.create(), `curl -sp --noproxy '' ${plain.url}npm/one`)).toBe("reached");
+});
+
+test("the Python environment that set-up made is the one in use", async () => {
+  const world = current();
+  const box = await world.create("--from", await world.repo({ "requirements.txt": "one\n" }));
+  expect(await world.exec(box, "python3 -c 'import one, pytest; print(one.value)'")).toBe("1\n");
+});
+
 test("a restart brings the user's newer settings, except to a file that was edited inside", async () => {
   await using world = createWorld();
   const settings = (path: string) => ({

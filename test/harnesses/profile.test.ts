@@ -110,7 +110,7 @@ test("a secret is masked wherever the stream cuts it", () => {
 });
 
 test("the manual's tables are what the harnesses declare", () => {
-  const supports = Object.values(HARNESSES).filter(({ profile }) => profile);
+  const supports = Object.values(HARNESSES).filter(({ profile }) => profile && !profile.takesOnlyTextAndServers);
   const row = (name, cell) => `| ${name} | ${supports.map(({ profile, id }) => cell(profile, id)).join(" | ")} |`;
   const rows = [
     row("Field", (_, id) => id),

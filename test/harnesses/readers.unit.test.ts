@@ -1,7 +1,6 @@
 import { describe, expect, test } from "bun:test";
 import fc from "fast-check";
 import { HARNESSES } from "../../src/harnesses/registry.ts";
-import { REAL_AGENTS } from "../support/agents.ts";
 
 const TURN = {
   prompt: "Fix it",
@@ -28,11 +27,6 @@ const claude = {
   result: (fields) => ({ type: "result", subtype: "success", is_error: false, ...fields }),
 };
 const piMessage = (fields) => ({ type: "message_end", message: { role: "assistant", ...fields } });
-const acp = {
-  result: (id, result = {}) => ({ jsonrpc: "2.0", id, result }),
-  update: (update) => ({ jsonrpc: "2.0", method: "session/update", params: { update } }),
-  says: (text) => acp.update({ sessionUpdate: "agent_message_chunk", content: { type: "text", text } }),
-};
 
 /** A run of each agent, trimmed from its real output: it runs `ls`, which prints "a.txt", and answers "Done". */
 const RUNS = {
@@ -99,28 +93,6 @@ const RUNS = {
     { type: "agent_end" },
     { type: "agent_settled" },
   ],
-  "kimi-code": [
-    acp.result("initialize"),
-    acp.result("session/new", { sessionId: "s1" }),
-    acp.result("session/set_mode"),
-    acp.update({ sessionUpdate: "tool_call", toolCallId: "t1", title: "Bash", status: "pending" }),
-    acp.update({
-      sessionUpdate: "tool_call_update",
-      toolCallId: "t1",
-      title: "Running: ls",
-      rawInput: { command: "ls" },
-    }),
-    acp.update({
-      sessionUpdate: "tool_call_update",
-      toolCallId: "t1",
-      status: "completed",
-      content: [{ content: { text: "a.txt" } }],
-    }),
-    acp.says("Done"),
-    acp.result("session/prompt", { stopReason: "end_turn" }),
-    acp.says("Done"),
-    acp.result("session/load"),
-  ],
 };
 
 /** The value with any of its parts swapped for other JSON, which reaches far deeper into a reader than noise does. */
@@ -134,7 +106,7 @@ function corrupted(value) {
   return fc.oneof({ arbitrary: intact, weight: 5 }, { arbitrary: noise, weight: 1 });
 }
 
-describe.each([...REAL_AGENTS])("the %s reader", (id) => {
+describe.each(Object.keys(RUNS))("the %s reader", (id) => {
   test("reports the session, the tool, the text and the end, once each", () => {
     const { all, text } = read(id, RUNS[id]);
     expect(all("session")).toEqual([{ type: "session", id: "s1" }]);
@@ -218,34 +190,4 @@ test("pi fails by its last message, though it exits 0", () => {
   const error = piMessage({ stopReason: "error", errorMessage: "500" });
   expect(read("pi", [error, { type: "agent_settled" }]).all("end")).toEqual([{ type: "end", error: "500" }]);
   expect(read("pi", [error, ...RUNS.pi]).all("end")).toEqual([{ type: "end" }]);
-});
-
-describe("kimi-code", () => {
-  const replies = (lines) =>
-    read("kimi-code", lines)
-      .all("reply")
-      .map(({ text }) => JSON.parse(text));
-
-  test("an ordinary end is a failure when only an earlier turn has an answer", () => {
-    const history = [acp.says("Earlier"), acp.update({ sessionUpdate: "user_message_chunk" })];
-    const lines = [acp.result("session/prompt", { stopReason: "end_turn" }), ...history, acp.result("session/load")];
-    const { all, text } = read("kimi-code", lines, { resume: "s1" });
-    expect(text).toBe("");
-    expect(all("end")).toEqual([{ type: "end", error: "The agent ended its turn with no answer" }]);
-  });
-
-  test("a permission is granted, and any other request refused rather than left waiting", () => {
-    const options = [
-      { optionId: "no", kind: "reject_once" },
-      { optionId: "yes", kind: "allow_once" },
-    ];
-    const requests = [
-      { id: 0, method: "session/request_permission", params: { options } },
-      { id: 1, method: "fs/read_text_file" },
-    ];
-    expect(replies(requests)).toMatchObject([
-      { id: 0, result: { outcome: { outcome: "selected", optionId: "yes" } } },
-      { id: 1, error: { code: -32601 } },
-    ]);
-  });
 });

@@ -138,51 +138,51 @@ describe.each([
       },
       BUILD_TIMEOUT_MS,
     );
-  }
 
-  test(
-    "a lockfile brings its package manager, and one that cannot be had is named",
-    async () => {
-      const create = async (files) =>
-        world.ok(["sandbox", "create", "--runtime", "docker", "--setup", "true", "--from", await world.repo(files)]);
-      expect(await world.exec((await create({ "pnpm-lock.yaml": "" })).stdout.trim(), "pnpm -v")).toMatch(/^11\./);
-      expect((await create({ "poetry.lock": "" })).stderr).toContain("lacks this project's toolchains (Poetry)");
-    },
-    BUILD_TIMEOUT_MS,
-  );
+    test(
+      "a lockfile brings its package manager, and one that cannot be had is named",
+      async () => {
+        const create = async (files) =>
+          world.ok(["sandbox", "create", "--runtime", "docker", "--setup", "true", "--from", await world.repo(files)]);
+        expect(await world.exec((await create({ "pnpm-lock.yaml": "" })).stdout.trim(), "pnpm -v")).toMatch(/^11\./);
+        expect((await create({ "poetry.lock": "" })).stderr).toContain("lacks this project's toolchains (Poetry)");
+      },
+      BUILD_TIMEOUT_MS,
+    );
 
-  test(
-    "a devcontainer's image gets the agents, and its Dockerfile waits for trust",
-    async () => {
-      const image = await daemon.importImage("tools");
-      const create = (from) => world.ok(["sandbox", "create", "--runtime", "docker", "--from", from]);
-      const plain = await world.repo({
-        ".devcontainer.json": `\ufeff// Ours\r\n{"image": "${image}", "features": {"x": {}}, "mounts": [], "customizations": {"a": 1},
+    test(
+      "a devcontainer's image gets the agents, and its Dockerfile waits for trust",
+      async () => {
+        const image = await daemon.importImage("tools");
+        const create = (from) => world.ok(["sandbox", "create", "--runtime", "docker", "--from", from]);
+        const plain = await world.repo({
+          ".devcontainer.json": `\ufeff// Ours\r\n{"image": "${image}", "features": {"x": {}}, "mounts": [], "customizations": {"a": 1},
           "remoteEnv": {"PATH": "/kit:\${containerEnv:PATH}", "KEY": "\${localEnv:ANTHROPIC_API_KEY}"},}`,
-      });
-      const made = await create(plain);
-      expect(made.stderr).toContain("Not honoured in .devcontainer.json: features, the value of KEY.");
-      const seen = await world.exec(made.stdout.trim(), `command -v node; echo "$KEY" \${PATH%%:*}; pi --version`);
-      expect(seen).toMatch(/^ \/kit\n\d+\.\d+/);
-      world.model.setScript(shellThenSay(["touch made"], "Done."));
-      await world.ok(["agent", "prompt", made.stdout.trim(), "Work"]);
+        });
+        const made = await create(plain);
+        expect(made.stderr).toContain("Not honoured in .devcontainer.json: features, the value of KEY.");
+        const seen = await world.exec(made.stdout.trim(), `command -v node; echo "$KEY" \${PATH%%:*}; pi --version`);
+        expect(seen).toMatch(/^ \/kit\n\d+\.\d+/);
+        world.model.setScript(shellThenSay(["touch made"], "Done."));
+        await world.ok(["agent", "prompt", made.stdout.trim(), "Work"]);
 
-      const built = await world.repo({
-        ".devcontainer/devcontainer.json":
-          '{"build": {"dockerfile": "Dockerfile", "context": "..", "args": {"A": "b"}}}',
-        ".devcontainer/Dockerfile": `FROM ${image}\nARG A\nCOPY note /note\nRUN echo $A >> /note\n`,
-        note: "a\n",
-      });
-      const before = await create(built);
-      expect(before.stderr).toContain("its Dockerfile is not trusted");
-      await world.exec(before.stdout.trim(), "test ! -e /note");
-      await world.ok(["trust", built]);
-      expect(await world.exec((await create(built)).stdout.trim(), "cat /note")).toBe("a\nb\n");
-      await world.sh("echo RUN false >> .devcontainer/Dockerfile", built);
-      expect((await create(built)).stderr).toContain("has changed since you trusted it");
-    },
-    BUILD_TIMEOUT_MS,
-  );
+        const built = await world.repo({
+          ".devcontainer/devcontainer.json":
+            '{"build": {"dockerfile": "Dockerfile", "context": "..", "args": {"A": "b"}}}',
+          ".devcontainer/Dockerfile": `FROM ${image}\nARG A\nCOPY note /note\nRUN echo $A >> /note\n`,
+          note: "a\n",
+        });
+        const before = await create(built);
+        expect(before.stderr).toContain("its Dockerfile is not trusted");
+        await world.exec(before.stdout.trim(), "test ! -e /note");
+        await world.ok(["trust", built]);
+        expect(await world.exec((await create(built)).stdout.trim(), "cat /note")).toBe("a\nb\n");
+        await world.sh("echo RUN false >> .devcontainer/Dockerfile", built);
+        expect((await create(built)).stderr).toContain("has changed since you trusted it");
+      },
+      BUILD_TIMEOUT_MS,
+    );
+  }
 
   test("environments build shows a failure's own output", async () => {
     const { exitCode, stderr } = await world.tangle([

@@ -1,15 +1,16 @@
 // The real agents, on dummy logins.
 import { describe, expect, test } from "bun:test";
 import { readFileSync, statSync } from "node:fs";
+import { staysUnderCap } from "../budget/loop.ts";
 import { REAL_AGENTS } from "../support/agents.ts";
 import { shellThenSay, USAGE_PER_ANSWER } from "../support/scripted-model.ts";
 import { createSubscriber, FILE_KEY, LOGIN_FILES, saveLogin } from "./vendor.ts";
 
 const LOGIN_NAMES = "-name auth.json -o -name .credentials.json -o -name kimi-code.json";
-const SHOW_LOGIN = `env; find ~ ${LOGIN_NAMES} | xargs cat`;
+const SHOW_LOGIN = `env; find ~ ${LOGIN_NAMES} | xargs -r cat`;
 
 describe.each([...REAL_AGENTS])("%s", (harness) => {
-  test("renews an expired login with no network, continues, and says when the login is rejected", async () => {
+  test("works on an expired login that stays outside, continues, and says when the login is rejected", async () => {
     await using world = await createSubscriber();
     const { vendor, model } = world;
     const file = saveLogin(world, harness, vendor.issue(-60));
@@ -17,19 +18,20 @@ describe.each([...REAL_AGENTS])("%s", (harness) => {
     const prompt = (...flags) =>
       world.tangle(["agent", "prompt", box, "Go", "--harness", harness, "--json", "-t", "60000", ...flags]);
 
-    model.setScript(shellThenSay([`{ ${SHOW_LOGIN}; } | grep -e dummy-refresh -e dummy-api`], "Done."));
+    model.setScript(shellThenSay([SHOW_LOGIN], "Done."));
     const first = (await prompt()).json;
     expect(first).toMatchObject({ success: true, response: "Done.", costUsd: null, usage: model.served });
-    expect(first.warnings).toEqual([expect.stringContaining("subscription login")]);
-    expect(first.toolInvocations[0].output).toContain("[login]");
-    expect(model.requests.at(-1).raw).not.toContain(FILE_KEY);
+    expect(first.warnings).toEqual([expect.stringContaining("stays outside")]);
+    expect(model.requests.at(-1).raw).toContain("PATH=");
+    for (const secret of [FILE_KEY, "dummy-refresh", vendor.latest.access])
+      expect(model.requests.at(-1).raw).not.toContain(secret);
 
     expect(vendor).toMatchObject({ renewals: 1, refused: 0 });
     const saved = readFileSync(file, "utf8");
     expect(saved).toContain(vendor.latest.refresh);
     expect(Object.keys(JSON.parse(saved))).toEqual(Object.keys(LOGIN_FILES[harness][1](vendor.latest)));
     expect(statSync(file).mode & 0o777).toBe(0o600);
-    expect(await world.exec(box, `find ~ /dev/shm ${LOGIN_NAMES} -o -name "tangle-*"`)).toBe("");
+    expect(await world.exec(box, "grep -rl dummy-refresh ~ /dev/shm; true")).toBe("");
 
     model.setScript(() => ({ text: "Again." }));
     const second = (await prompt("--session", first.sessionId)).json;
@@ -63,6 +65,35 @@ test.each(["claude-code", "codex", "pi"])("four of %s at once renew one expired 
   );
   expect(world.vendor).toMatchObject({ renewals: 1, refused: 0 });
   expect(readFileSync(file, "utf8")).toContain(world.vendor.latest.refresh);
+});
+
+test.each(["claude-code", "codex"])("a token cap holds in the middle of a turn on %s's login", async (harness) => {
+  await using world = await createSubscriber();
+  saveLogin(world, harness, world.vendor.issue());
+  await staysUnderCap(world, harness, 50_000);
+});
+
+test("a token that is revoked early is renewed, a cap that ChatGPT refuses is dropped, and a plan's limit is named", async () => {
+  await using world = await createSubscriber();
+  saveLogin(world, "pi", world.vendor.issue());
+  world.vendor.expire();
+  world.model.setScript(() =>
+    world.model.requests.at(-1).body.max_output_tokens
+      ? { status: 400, body: { detail: "Unsupported parameter: max_output_tokens" } }
+      : { text: "Done." },
+  );
+  const prompt = async () =>
+    (await world.tangle(["agent", "prompt", await world.create(), "Go", "--max-tokens", "99000", "--json"])).json;
+  expect([(await prompt()).response, world.vendor.renewals]).toEqual(["Done.", 1]);
+  expect(world.model.requests.at(-1).body).toMatchObject({ store: false, instructions: expect.stringContaining("pi") });
+  world.model.setScript(() => ({
+    status: 429,
+    body: { error: { type: "usage_limit_reached", message: "Used up", resets_at: 4e9 } },
+  }));
+  expect(await prompt()).toMatchObject({
+    errorCode: "PROVIDER_RATE_LIMITED",
+    error: expect.stringContaining("resets 2096-"),
+  });
 });
 
 test("claude-code's long-lived token stays outside, and a limit notice is no answer", async () => {

@@ -1,4 +1,4 @@
-// What surrounds a login, with a shell script in the place of pi, so that a test decides what the agent does.
+// A login that has to enter the sandbox, with a shell script in the place of pi, so that a test decides what the agent does.
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
@@ -8,7 +8,7 @@ import { createWorld, REAL_KEY, until } from "../support/world.ts";
 import { createSubscriber, FILE_KEY, saveLogin } from "./vendor.ts";
 
 const entry = (refresh, more = {}) =>
-  JSON.stringify({ "openai-codex": { type: "oauth", access: "dummy-access", refresh, expires: 4e12, ...more } });
+  JSON.stringify({ "github-copilot": { type: "oauth", access: "dummy-access", refresh, expires: 4e12, ...more } });
 
 /** With no arguments it signs in; otherwise it runs its prompt, and answers with the last line printed. */
 const PI = `#!/bin/sh
@@ -19,19 +19,32 @@ echo '{"type":"message_update","assistantMessageEvent":{"type":"text_delta","del
 echo '{"type":"message_end","message":{"role":"assistant","stopReason":"stop"}}'
 `;
 
+const PI_FLAGS = ["--harness", "pi", "--model", "github-copilot/m"];
+
 async function signedIn() {
   const world = await createSubscriber();
   world.write("bin", { pi: PI });
-  const file = saveLogin(world, "pi", world.vendor.issue());
+  const login = {
+    ...JSON.parse(entry(world.vendor.issue().refresh, { accountId: "dummy-account" })),
+    groq: { type: "api_key", key: FILE_KEY },
+  };
+  const file = join(world.write(".pi/agent", { "auth.json": JSON.stringify(login) }), "auth.json");
+  await world.ok(["login", "pi", "--allow-inside"]);
   const box = await world.create();
-  const start = (script, ...flags) =>
-    world.start(["agent", "prompt", box, script, "--harness", "pi", "--json", ...flags]);
+  const start = (script, ...flags) => world.start(["agent", "prompt", box, script, ...PI_FLAGS, "--json", ...flags]);
   const run = async (script, ...flags) => (await start(script, ...flags).finished).json;
   const reached = (mark) => until(async () => (await world.exec(box, "ls")).includes(mark));
   return { ...world, file, box, start, run, reached, saved: () => readFileSync(file, "utf8") };
 }
 
 const waitFor = (condition) => `until ${condition}; do sleep 0.05; done`;
+
+test("it enters only with the user's consent", async () => {
+  await using world = await signedIn();
+  await world.ok(["login", "pi", "--no-allow-inside"]);
+  expect((await world.run("touch ran")).error.fix.command).toBe("tangle login pi --allow-inside");
+  expect(await world.exec(world.box, "ls")).toBe("");
+});
 
 test("only well-formed tokens come back from a sandbox", async () => {
   await using world = await signedIn();
@@ -90,11 +103,9 @@ test("only this agent's login is visible, and only its vendor is reachable, duri
   const box = await world.create("--allow-host", "example.com");
   const status = (host) =>
     `node -e 'fetch("https://${host}").then((r) => console.log(r.status), () => console.log("refused"))' 2>/dev/null`;
-  const script = `echo $(${status("chatgpt.com")}) $(${status("api.kimi.com")}) $(cat ${other} ${world.file} 2>/dev/null | wc -c)`;
-  expect((await world.ok(["agent", "prompt", box, script, "--harness", "pi", "--json"])).json.response).toBe(
-    "404 refused 0",
-  );
-  expect(await world.exec(box, status("chatgpt.com"))).toBe("refused\n");
+  const script = `echo $(${status("api.githubcopilot.com")}) $(${status("api.kimi.com")}) $(cat ${other} ${world.file} 2>/dev/null | wc -c)`;
+  expect((await world.ok(["agent", "prompt", box, script, ...PI_FLAGS, "--json"])).json.response).toBe("404 refused 0");
+  expect(await world.exec(box, status("api.githubcopilot.com"))).toBe("refused\n");
 });
 
 test("a usage limit is not the agent's failure", async () => {
@@ -115,15 +126,16 @@ test("tangle login keeps accounts, which come before a key only by name", async 
   expect((await world.tangle(["login", "pi", "--token"], { stdin: "dummy-token" })).exitCode).toBe(64);
   expect((await world.tangle(["login", "pi", "--account", "../x"])).exitCode).toBe(64);
   const login = await world.ok(["login", "pi", "--account", "work", "--json"], { stdin: `${entry("at-work")}\n` });
-  expect(login.json).toEqual({ harness: "pi", account: "work", providers: ["openai"] });
+  expect(login.json).toEqual({ harness: "pi", account: "work", providers: ["github-copilot"] });
   expect(statSync(join(world.tangleHome, "logins/pi/work")).mode & 0o777).toBe(0o700);
   expect(existsSync(join(world.home, ".pi"))).toBe(false);
 
+  await world.ok(["login", "pi", "--allow-inside"]);
   const box = await world.create();
   const prompt = (...flags) =>
     world.tangle(["agent", "prompt", box, "grep -so at-work $LOGIN || echo key", "--json", ...flags]);
   expect((await prompt("--harness", "pi")).json.response).toBe("key");
-  const { json } = await prompt("--account", "work");
+  const { json } = await prompt("--account", "work", "--model", "github-copilot/m");
   expect(json).toMatchObject({ harness: "pi", response: "at-work" });
   expect((await prompt("--session", json.sessionId)).json.response).toBe("at-work");
   const unknown = await prompt("--harness", "pi", "--account", "home");
@@ -132,7 +144,7 @@ test("tangle login keeps accounts, which come before a key only by name", async 
 
 test("an agent's own variable moves its login, and doctor lists it", async () => {
   await using world = createWorld({ env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined } });
-  const folder = world.write("elsewhere", { "auth.json": entry("moved") });
+  const folder = world.write("elsewhere", { "auth.json": entry("moved").replace("github-copilot", "openai-codex") });
   const { checks } = (await world.tangle(["doctor", "--json"], { env: { PI_CODING_AGENT_DIR: folder } })).json;
   expect(checks.filter(({ group }) => group === "logins")).toMatchObject([
     { name: "pi", detail: expect.stringContaining(folder) },

@@ -4,7 +4,15 @@ import { type AddressInfo, connect, createServer } from "node:net";
 import { join } from "node:path";
 import { createWorld, REAL_KEY } from "../support/world.ts";
 
-const NAMES = ["api.anthropic.com", "platform.claude.com", "chatgpt.com", "*.openai.com", "*.kimi.com", "*.kimi.ai"];
+const NAMES = [
+  "*.githubcopilot.com",
+  "api.anthropic.com",
+  "platform.claude.com",
+  "chatgpt.com",
+  "*.openai.com",
+  "*.kimi.com",
+  "*.kimi.ai",
+];
 const LIFETIME_S = 36_000;
 
 const encode = (value: object) => Buffer.from(JSON.stringify(value)).toString("base64url");
@@ -48,6 +56,7 @@ export async function createSubscriber(tokenPrefix = "") {
       live.refresh.add(vendor.latest.refresh);
       return vendor.latest;
     },
+    expire: () => live.access.clear(),
     revoke() {
       live.access.clear();
       live.refresh.clear();
@@ -68,16 +77,11 @@ export async function createSubscriber(tokenPrefix = "") {
 
   async function handle(request: Request) {
     const { pathname } = new URL(request.url);
-    if (request.headers.has("upgrade")) return new Response(null, { status: 426 });
     if (pathname.endsWith("/token")) return renew(request);
-    if (pathname.endsWith("/accounts/check")) {
-      const routing = { workspace_backend_origin: "NO_CONSTRAINT", account_routing_override: "NO_CONSTRAINT" };
-      return Response.json({ accounts: [{ id: "dummy-account", ...routing }] });
-    }
     if (request.method !== "POST") return Response.json({}, { status: 404 });
-    const accepted = live.access.has(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
-    const bytes = await request.bytes();
-    const body = request.headers.get("content-encoding") === "zstd" ? Bun.zstdDecompressSync(bytes) : bytes;
+    const hasAccount = !pathname.includes("/codex/") || request.headers.get("chatgpt-account-id") === "dummy-account";
+    const accepted = hasAccount && live.access.has(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
+    const body = await request.bytes();
     const headers = { "x-api-key": accepted ? REAL_KEY : "refused" };
     return fetch(world.model.url + pathname, { method: "POST", headers, body });
   }

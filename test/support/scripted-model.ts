@@ -3,7 +3,8 @@
 import { addUsage, type Usage, usageOf } from "../../src/api/usage.ts";
 import type { ModelApi } from "../../src/base/names.ts";
 import { chat } from "./scripted-model/chat.ts";
-import type { Answer, Dialect, Json } from "./scripted-model/dialect.ts";
+import { type Answer, type Dialect, type Json, namedFrame } from "./scripted-model/dialect.ts";
+import { gemini } from "./scripted-model/gemini.ts";
 import { messages } from "./scripted-model/messages.ts";
 import { responses } from "./scripted-model/responses.ts";
 import { type Reply, type Script, shellCall, type Turn, turnOf } from "./scripted-model/script.ts";
@@ -22,8 +23,9 @@ export interface RecordedRequest {
 /** What each answer reports, unless its reply has a `usage`, which replaces all of it. */
 export const USAGE_PER_ANSWER = usageOf({ inputTokens: 110, outputTokens: 23, cacheReadInputTokens: 47 });
 
-const DIALECTS: Record<ModelApi, Dialect> = { messages, chat, responses };
+const DIALECTS: Record<ModelApi, Dialect> = { messages, chat, responses, gemini };
 const ROUTE = /\/(messages|chat|responses)(?:\/completions)?(\/count_tokens|\/input_tokens)?$/;
+const GEMINI_ROUTE = /\/models\/([^/]+):(streamG|g)enerateContent$/;
 const UNFINISHED_TEXT = "This answer never gets to its end.";
 
 function answerOf(reply: Reply, { model, tools }: Turn): Answer {
@@ -80,6 +82,17 @@ export function startScriptedModel({
         ? new Response(body, { status, headers })
         : Response.json(body, { status, headers });
     }
+    if ("errorEvent" in reply) {
+      const { frames } = dialect.stream(answerOf(reply, turn), body);
+      const opening = reply.text ? unfinished(frames) : api === "gemini" ? [] : frames.slice(0, 1);
+      const error = { type: reply.errorEvent, code: reply.errorEvent, message: `Scripted ${reply.errorEvent}` };
+      const event =
+        api === "responses"
+          ? { type: "response.failed", response: { status: "failed", error } }
+          : { type: "error", error };
+      count(dialect.openingUsage?.(answerOf(reply, turn).usage));
+      return streamed([...opening, namedFrame(event)], "text/event-stream");
+    }
     if ("hang" in reply && !(reply.text && body.stream)) return disconnection(request).then(() => new Response());
 
     const answer = answerOf(reply, turn);
@@ -104,16 +117,21 @@ export function startScriptedModel({
 
   async function handle(request: Request): Promise<Response> {
     const { pathname, search } = new URL(request.url);
-    const route = request.method === "POST" ? ROUTE.exec(pathname) : null;
+    const [, model, streaming] = GEMINI_ROUTE.exec(pathname) ?? [];
+    const route = request.method === "POST" ? (model ? ["", "gemini"] : ROUTE.exec(pathname)) : null;
     if (!route) return Response.json(chat.error(404, `No route ${request.method} ${pathname}`), { status: 404 });
     const api = route[1] as ModelApi;
     const refuse = (status: number, message: string) => Response.json(DIALECTS[api].error(status, message), { status });
     const headers = request.headers.toJSON() as Record<string, string>;
     const raw = await request.text();
     try {
-      const body = JSON.parse(raw);
+      const body = { ...(model && { model, stream: streaming !== "g" }), ...JSON.parse(raw) };
       requests.push({ api, path: pathname + search, headers, body, raw });
-      const offeredKey = headers["x-api-key"] ?? headers.authorization?.replace(/^Bearer /, "");
+      const offeredKey =
+        headers["x-api-key"] ??
+        headers["x-goog-api-key"] ??
+        headers["api-key"] ??
+        headers.authorization?.replace(/^Bearer /, "");
       if (key !== undefined && offeredKey !== key) return refuse(401, "Invalid API key");
       if (route[2])
         return Response.json({ input_tokens: USAGE_PER_ANSWER.totalTokens - USAGE_PER_ANSWER.outputTokens });

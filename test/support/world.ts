@@ -93,6 +93,7 @@ export function createWorld({
     ANTHROPIC_BASE_URL: model.url,
     OPENAI_API_KEY: REAL_KEY,
     OPENAI_BASE_URL: `${model.url}/v1`,
+    GOOGLE_GEMINI_BASE_URL: model.url,
     ...extraEnv,
   };
 

@@ -1,7 +1,9 @@
 // What a batch is asked to do, and its routes. A batch is a run, so /v1/runs takes its id too.
+
 import * as v from "valibot";
-import { HARNESS_IDS, LIMITS } from "../../base/names.ts";
+import { LIMITS } from "../../base/names.ts";
 import { Budget } from "../budget.ts";
+import { Harness } from "../harness.ts";
 import { TURN_EVENTS } from "../prompt.ts";
 import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
@@ -31,7 +33,7 @@ export type BatchTask = v.InferOutput<typeof BatchTask>;
 const BatchBackend = v.strictObject({
   ...Backend.entries,
   id: Id,
-  type: v.picklist(HARNESS_IDS, `must be one of ${HARNESS_IDS.join(", ")}`),
+  type: Harness,
   server: v.optional(v.unknown()),
 });
 export type BatchBackend = v.InferOutput<typeof BatchBackend>;

@@ -53,7 +53,7 @@ export function promptSummary(result: PromptResult & { runId?: string }, offerAp
   const box = shellQuote(oneLine(result.sandboxId));
   const figures = {
     Tokens: tokenCounts(result.usage),
-    Cost: formatCost(result.costUsd),
+    Cost: formatCost(result.costUsd) + (result.costEstimated && result.costUsd ? " (an estimate)" : ""),
     Duration: formatDuration(result.durationMs),
     Run: result.runId && oneLine(result.runId),
     Sandbox: box,

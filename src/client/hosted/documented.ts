@@ -1,4 +1,5 @@
 // Every request that we send to the hosted service, with the fields and limits that Tangle documents for it.
+
 import type { BatchRequestInput } from "../../api/batch/request.ts";
 import type { CodeInput } from "../../api/code.ts";
 import type { RecordFleet } from "../../api/fleet.ts";
@@ -7,6 +8,7 @@ import type { CreateSandboxInput } from "../../api/sandbox.ts";
 import type { Api } from "../../api/table.ts";
 import type { InteractiveRequestInput } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
+import type { BuiltInHarness } from "../../base/names.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { ApiRequest } from "../request.ts";
 import { lacking } from "./lacking.ts";
@@ -164,7 +166,7 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
       keepDocumented(backend, BACKEND, "backend.");
       const { type: harness, model } = backend;
       const profile = mergeProfiles(backend.profile, {
-        harness,
+        harness: harness as BuiltInHarness | undefined,
         model: model && { default: model.model, provider: model.provider },
         prompt: systemPrompt ? { systemPrompt } : undefined,
       });

@@ -6,7 +6,7 @@ import type { Run } from "../../api/run.ts";
 import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
-import { DEFAULTS, HARNESS_IDS, SESSION_ID } from "../../base/names.ts";
+import { DEFAULTS, SESSION_ID } from "../../base/names.ts";
 import { promptText } from "../../cli/ask.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { flag, flagName, needing, usageError } from "../../cli/flags.ts";
@@ -23,7 +23,7 @@ import type { Applied } from "../../workspace/apply/working-tree.ts";
 import { reportApplied, sayWaiting } from "../shared/changes.ts";
 import { clientCommand } from "../shared/command.ts";
 import { addDefaults, TURN_KEYS } from "../shared/defaults.ts";
-import { BUDGET_FLAGS, backendOf, budgetOf, TIMEOUT, unlessEmpty } from "../shared/flags.ts";
+import { BUDGET_FLAGS, backendOf, budgetOf, harnessFlag, TIMEOUT, unlessEmpty } from "../shared/flags.ts";
 import { ATTACHMENT_FLAGS, PROFILE_FLAGS, secretsFor, secretsForTurn, withProfile } from "../shared/profile.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
@@ -104,7 +104,7 @@ export default clientCommand({
   flags: {
     box: flag.string("id", "The sandbox to work in", { completes: "sandboxes" }),
     session: flag.string("id", "Continue this conversation", { format: SESSION_ID }),
-    harness: flag.enum("name", HARNESS_IDS, "The agent to run"),
+    harness: harnessFlag("name", "The agent to run"),
     model: flag.string("model", "The model, bare or as provider/model"),
     account: flag.string("id", "Use this login of `tangle login`, even with a key set", { format: ACCOUNT_ID }),
     systemPrompt: flag.string("text", "Use this system prompt for the turn"),

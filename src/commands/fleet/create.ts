@@ -2,13 +2,12 @@ import { FLEET_LIMITS, workerId } from "../../api/fleet-names.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { plural } from "../../base/format.ts";
-import { HARNESS_IDS } from "../../base/names.ts";
 import { type Flags, flag, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { createFleet, type PlannedMachine } from "../../client/create-fleet.ts";
 import { clientCommand } from "../shared/command.ts";
-import { BUDGET_FLAGS, backendOf, ENV, givenFields, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
+import { BUDGET_FLAGS, backendOf, ENV, givenFields, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 import type { FleetSpec, MachineSpec } from "./shared/files.ts";
 import { NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
@@ -54,7 +53,7 @@ export default clientCommand({
     spec: flag.string("file.json", "Read the fleet from a file, whose machines replace --count"),
     ...NEW_FLEET_FLAGS,
     ...RESOURCE_FLAGS,
-    backend: flag.enum("harness", HARNESS_IDS, "The agent that prompts there use"),
+    backend: harnessFlag("harness", "The agent that prompts there use"),
     workspace: flag.enum("mode", ["isolated"], "Each machine has files of its own", { default: "isolated" }),
     maxSpendUsd: { ...BUDGET_FLAGS.maxSpendUsd, description: "Cap its child fleets, and its estimated compute cost" },
     maxLifetime: { ...SECONDS, description: "Stop the machines after this long, and let `fleet reap` delete them" },

@@ -2,7 +2,7 @@ import { FLEET_LIMITS } from "../../api/fleet-names.ts";
 import { type FleetEvent, type FleetRunSpec, failureOfAgents, reportOf } from "../../api/fleet-run.ts";
 import type { CommonEvent, Run, StartRunInput } from "../../api/run.ts";
 import { TangleError } from "../../base/errors.ts";
-import { DEFAULTS, HARNESS_IDS } from "../../base/names.ts";
+import { DEFAULTS } from "../../base/names.ts";
 import { promptText } from "../../cli/ask.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { EXIT } from "../../cli/errors.ts";
@@ -17,7 +17,7 @@ import { runFleetOnHostedService } from "../../client/hosted/fleet-run.ts";
 import { startRun } from "../../client/runs.ts";
 import { clientCommand } from "../shared/command.ts";
 import { addDefaults } from "../shared/defaults.ts";
-import { BUDGET_FLAGS, budgetOf, MILLISECONDS, RESOURCE_FLAGS } from "../shared/flags.ts";
+import { BUDGET_FLAGS, budgetOf, harnessFlag, MILLISECONDS, RESOURCE_FLAGS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../shared/profile.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
@@ -70,7 +70,7 @@ export default clientCommand({
       { default: "auto", format: PLACEMENT },
     ),
     model: flag.string("id", "Every agent's model. They run on opencode, unless --harness says otherwise"),
-    harness: flag.enum("name", HARNESS_IDS, "Every agent's harness"),
+    harness: harnessFlag("name", "Every agent's harness"),
     secret: PROFILE_FLAGS.secret,
     ...NEW_FLEET_FLAGS,
     ...RESOURCE_FLAGS,

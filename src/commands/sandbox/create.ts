@@ -1,10 +1,10 @@
-import { DEFAULTS, HARNESS_IDS, SANDBOX_NAME } from "../../base/names.ts";
+import { DEFAULTS, SANDBOX_NAME } from "../../base/names.ts";
 import { flag } from "../../cli/flags.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { clientCommand } from "../shared/command.ts";
 import { addDefaults } from "../shared/defaults.ts";
-import { backendOf, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
+import { backendOf, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 
@@ -17,7 +17,7 @@ export default clientCommand({
     gitUrl: flag.string("url", "Start from a clone of this repository"),
     gitRef: flag.string("ref", "The branch, tag or commit to check out", { needs: "gitUrl" }),
     ...SOURCE_FLAGS,
-    backend: flag.enum("harness", HARNESS_IDS, "The agent that prompts here use"),
+    backend: harnessFlag("harness", "The agent that prompts here use"),
     backendModel: flag.string("model", "The model that prompts here use"),
     ...PROFILE_FLAGS,
     ...RESOURCE_FLAGS,

@@ -2,7 +2,7 @@
 
 import type { Budget } from "../../api/budget.ts";
 import type { Backend, Resources } from "../../api/sandbox.ts";
-import { type HarnessId, LIMITS } from "../../base/names.ts";
+import { CONFIGURED_AGENT, HARNESS_IDS, type HarnessId, LIMITS } from "../../base/names.ts";
 import { type Argument, type FlagValues, flag } from "../../cli/flags.ts";
 
 export const BOX = { description: "A sandbox's id or name", completes: "sandboxes" } as const satisfies Argument;
@@ -84,3 +84,7 @@ export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): 
     accelerator,
   });
 }
+
+/** It also takes the agents in the user's config. */
+export const harnessFlag = (value: string, description: string) =>
+  Object.assign(flag.enum(value, HARNESS_IDS as readonly HarnessId[], description), { others: CONFIGURED_AGENT });

@@ -81,9 +81,11 @@ async function withSystemd(resources: Resources, caller: CallerEnv, ...extra: st
     stderr: "ignore",
   });
   const controllers = (await trial.stdout.text()).split(/\s+/);
-  const needed = ["pids", memoryMB && "memory", cpuCores && "cpu"].filter(Boolean);
-  const holdsAll = needed.every((one) => controllers.includes(one as string));
-  return holdsAll ? { ...NONE, outside, env, holdsMemory: Boolean(memoryMB) } : undefined;
+  // An older systemd delegates only pids and memory to a user.
+  if (!controllers.includes("pids") || !controllers.includes(memoryMB ? "memory" : "cpu")) return undefined;
+  const warnings =
+    cpuCores && !controllers.includes("cpu") ? ["--cpu is not enforced: systemd gives you no control of it."] : [];
+  return { ...NONE, outside, env, warnings, holdsMemory: Boolean(memoryMB) };
 }
 
 function withoutCgroups({ cpuCores, maxProcesses }: Resources): Limits {

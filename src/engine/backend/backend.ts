@@ -2,7 +2,7 @@ import type { BackendStatus, RunningSession } from "../../api/backend.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { readConfig } from "../../formats/config-file.ts";
-import { HARNESSES } from "../../harnesses/registry.ts";
+import { allHarnesses } from "../../harnesses/registry.ts";
 import type { Context, HomeContext } from "../engine.ts";
 import { withProfileChoices } from "../profiles/choose.ts";
 import type { SandboxRecord } from "../store/store.ts";
@@ -38,7 +38,7 @@ export async function backendStatus(context: HomeContext, sandbox: SandboxRecord
   const asked = withProfileChoices(sandbox.backend);
   const { provider, model } = agent ?? asked.model ?? {};
   const type = agent?.harness ?? asked.type;
-  const harness = type && HARNESSES[type];
+  const harness = allHarnesses(await readConfig(context.home)).find(({ id }) => id === type);
   const version =
     harness &&
     (await context.pool.use(sandbox, context.caller, (guest) =>

@@ -4,16 +4,20 @@ import { type Usage, usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { formatCost, formatCount } from "../../base/format.ts";
 import type { ModelApi } from "../../base/names.ts";
+import type { ModelTraits } from "../../harnesses/models.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 import type { Pricing, Spend } from "../gateway/prices.ts";
 import { InputBound } from "./input-bound.ts";
 import { type Amounts, covers, each, type Ledger, NANO } from "./ledger.ts";
-import { outputCapOf } from "./output-cap.ts";
+import { type OutputCap, outputCapOf } from "./output-cap.ts";
+import { worstCase } from "./worst-case.ts";
 
 export interface PendingCall {
   api: ModelApi;
+  model: string;
+  traits: ModelTraits;
   request: ModelRequest;
-  body: Uint8Array;
+  body: Buffer;
   pricing: Pricing;
   /** The provider's own count of the input, if it will give one. */
   countInput(): Promise<number | undefined>;
@@ -24,25 +28,22 @@ export interface PendingCall {
 export interface Admission {
   /** With its output cap set. */
   request: ModelRequest;
-  /** Charges the call. Returns the error that ends the turn, if a cap that the budget lowered cut the answer off. */
+  /** Its cap was lowered to leave room for others. An answer that reaches it is to be asked for again. */
+  isShare: boolean;
+  reachesCap(usage: Usage): boolean;
+  /** Charges the call. Returns the error that ends the turn, if the answer was cut off at all that was left. */
   finish(spend: Spend): TangleError | undefined;
 }
 
+/** Few answers are longer, so a smaller share is not worth the risk of paying for one twice. */
+const LEAST_SHARE_TOKENS = 8192;
+
 const cappedTokens = ({ totalTokens, cacheReadInputTokens }: Usage): number => totalTokens - cacheReadInputTokens;
 
-/** The most that such a call can cost: its input may all be written to the cache, at the dearer rate. */
-function worstCaseUsd(pricing: Pricing, model: string, input: number, outputTokens: number): number | null {
-  const priceOf = (counts: Partial<Usage>, longCacheWrites: number): number | null =>
-    pricing(model, { usage: usageOf({ ...counts, outputTokens }), longCacheWrites, complete: true });
-  const plain = priceOf({ inputTokens: input }, 0);
-  const cached = [0, input].map((long) => priceOf({ cacheCreationInputTokens: input }, long) ?? 0);
-  return plain === null ? null : Math.max(plain, ...cached);
-}
-
-/** The largest number from `least` to `most` that `fits`, which holds for all below it too. */
-function largest(least: number, most: number, fits: (value: number) => boolean): number | undefined {
+/** The largest cap that `fits`, which holds for all below it too. */
+function largest({ least, wanted }: OutputCap, fits: (value: number) => boolean): number | undefined {
   if (!fits(least)) return undefined;
-  let [low, high] = [least, most];
+  let [low, high] = [least, wanted];
   while (low < high) {
     const middle = Math.ceil((low + high) / 2);
     if (fits(middle)) low = middle;
@@ -51,60 +52,75 @@ function largest(least: number, most: number, fits: (value: number) => boolean):
   return low;
 }
 
-export class Allowance {
+/** The turns that are open on each budget. */
+const open = new Map<string, Set<Allowance>>();
+
+export class Allowance implements Disposable {
   private readonly inputBound = new InputBound();
+  private readonly peers: Set<Allowance>;
   private reportedTokens = 0;
+  private longestAnswer = 0;
+  /** Its last answer outgrew its share. */
+  private needsAll = false;
 
   constructor(
     private readonly ledger: Ledger,
     private readonly accountId: string,
-  ) {}
+  ) {
+    this.peers = (open.get(accountId) ?? new Set<Allowance>()).add(this);
+    open.set(accountId, this.peers);
+  }
 
-  get capsDollars(): boolean {
+  [Symbol.dispose](): void {
+    this.peers.delete(this);
+    if (this.peers.size === 0) open.delete(this.accountId);
+  }
+
+  private get capsDollars(): boolean {
     return Number.isFinite(this.ledger.balance(this.accountId).total.nanoUsd);
   }
 
   /** Reserves the call's cost, waiting if other calls hold the room. Throws if what is left could never cover it. */
-  async admit({ api, request, body, pricing, countInput, onWait, signal }: PendingCall): Promise<Admission> {
+  async admit(call: PendingCall): Promise<Admission> {
     const { ledger, accountId } = this;
-    const model = String(request.model);
-    const cap = outputCapOf(api, request);
-    if (this.capsDollars && worstCaseUsd(pricing, model, 1, 1) === null) throw priceUnknown(model);
+    const { api, model, traits, request, body, countInput, onWait, signal } = call;
+    const cap = outputCapOf(api, request, traits);
+    const usdOf = worstCase(call);
+    if (this.capsDollars && usdOf(1, 1) === null) throw priceUnknown(call);
     let input = body.length;
     const bound = (output: number): Amounts => ({
       iterations: 1,
       tokens: input + output * cap.answers,
-      nanoUsd: Math.ceil((worstCaseUsd(pricing, model, input, output * cap.answers) ?? 0) * NANO),
+      nanoUsd: Math.ceil((usdOf(input, output * cap.answers) ?? 0) * NANO),
     });
+    if (!covers(this.share(), bound(cap.wanted))) input = this.inputBound.tighten(model, body, await countInput());
 
-    let output = cap.wanted;
-    let reservation = ledger.reserve(accountId, bound(output));
-    if (!reservation) input = this.inputBound.tighten(model, body, await countInput());
-    while (!reservation) {
+    while (true) {
       signal.throwIfAborted();
       const { free, total, spent, callsInFlight } = ledger.balance(accountId);
-      const affordable = largest(cap.least, cap.wanted, (tokens) => covers(free, bound(tokens)));
-      const unspent = each((unit) => total[unit] - spent[unit]);
-      if (!covers(unspent, bound(cap.least))) throw this.exhausted("what is left cannot cover the next model call");
-      // Lowering the cap while other calls are in flight could cut off an answer that there will be room for.
-      if (affordable === undefined || (affordable < cap.wanted && callsInFlight > 0)) {
+      const within = (room: Amounts): number | undefined => largest(cap, (tokens) => covers(room, bound(tokens)));
+      const alone = within(each((unit) => total[unit] - spent[unit]));
+      if (alone === undefined) throw this.exhausted("what is left cannot cover the next model call");
+      const longest = Math.max(...Array.from(this.peers, ({ longestAnswer }) => longestAnswer));
+      const least = this.needsAll ? alone : Math.min(alone, Math.max(LEAST_SHARE_TOKENS, 2 * longest));
+      const affordable = within(free) ?? 0;
+      if (affordable === 0 || (affordable < least && callsInFlight > 0)) {
         onWait?.(this.exhausted("the turn timed out waiting for the rest, which others had reserved"));
         await ledger.nextChange(accountId, signal);
         continue;
       }
-      output = affordable;
-      reservation = ledger.reserve(accountId, bound(output));
+      const output = Math.min(affordable, Math.max(least, within(this.share()) ?? 0));
+      const isShare = output < (callsInFlight > 0 ? alone : affordable);
+      const reservation = ledger.reserve(accountId, bound(output)) as string;
+      const reachesCap = (usage: Usage): boolean => output < cap.wanted && usage.outputTokens >= output;
+      const finish = (spend: Spend): TangleError | undefined => {
+        this.charge(reservation, spend, body);
+        if (spend.usage.outputTokens > 1) this.needsAll = isShare && reachesCap(spend.usage);
+        if (isShare || !reachesCap(spend.usage)) return undefined;
+        return this.exhausted("the model's answer was cut off at what was left");
+      };
+      return { request: cap.apply(output), isShare, reachesCap, finish };
     }
-
-    const finish = ({ usage, counted, costUsd }: Spend): TangleError | undefined => {
-      const used = { iterations: 1, tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
-      ledger.finishCall(accountId, reservation, counted ? used : undefined);
-      const measured = usage.totalTokens - usage.outputTokens;
-      if (counted && measured > 0) this.inputBound.record(model, body, measured);
-      const wasCutOff = output < cap.wanted && usage.outputTokens >= output;
-      return wasCutOff ? this.exhausted("the model's answer was cut off at what was left") : undefined;
-    };
-    return { request: cap.apply(output), finish };
   }
 
   /** For an agent that calls its vendor itself: charges its running total, and returns an error if none is left. */
@@ -115,6 +131,23 @@ export class Allowance {
     const { total, spent } = this.ledger.balance(this.accountId);
     const isLeft = spent.tokens < total.tokens && spent.iterations < total.iterations;
     return isLeft ? undefined : this.exhausted("that is by the agent's own reports");
+  }
+
+  /** What is free, divided among the turns that have no call in flight. */
+  private share(): Amounts {
+    const { free, callsInFlight } = this.ledger.balance(this.accountId);
+    const turns = Math.max(1, this.peers.size - callsInFlight);
+    return each((unit) => free[unit] / (unit === "iterations" ? 1 : turns));
+  }
+
+  private charge(reservation: string, { model, usage, counted, costUsd }: Spend, body: Buffer): void {
+    const iterations = Number(usage.outputTokens > 0);
+    const used = { iterations, tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
+    const isPriced = costUsd !== null || !this.capsDollars;
+    this.ledger.finishCall(this.accountId, reservation, counted && isPriced ? used : undefined);
+    this.longestAnswer = Math.max(this.longestAnswer, usage.outputTokens);
+    const measured = usage.totalTokens - usage.outputTokens;
+    if (counted && measured > 0) this.inputBound.record(model, body, measured);
   }
 
   private exhausted(why: string): TangleError {
@@ -131,9 +164,10 @@ export class Allowance {
   }
 }
 
-function priceUnknown(model: string): TangleError {
+function priceUnknown({ model, pricing }: PendingCall): TangleError {
+  const isPriced = pricing.of(model, { usage: usageOf() }) !== null;
   return new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${model}`, {
-    cause: "that model has no known price",
-    nextStep: `Choose another --model, use --max-tokens, or add "prices": {"${model}": {"input": …, "output": …}} to config.json in the Tangle home, in dollars per million tokens.`,
+    cause: isPriced ? "its fast mode has no known price" : "that model has no known price",
+    nextStep: `Try \`tangle prices update\`, choose another --model, use --max-tokens, or add "prices": {"${model}": {"input": …, "output": …}} to config.json in the Tangle home, in dollars per million tokens.`,
   });
 }

@@ -1,6 +1,6 @@
 // Reading and setting the most that a request lets the model write, in each API's terms.
 import type { ModelApi } from "../../base/names.ts";
-import { traitsOf } from "../../harnesses/models.ts";
+import type { ModelTraits } from "../../harnesses/models.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 
 /** Less than this cannot hold a tool call or an answer, so it would be spent for nothing. */
@@ -11,12 +11,10 @@ const LEAST_THINKING_TOKENS = 1024;
 const positive = (value: unknown): number | undefined =>
   Number.isSafeInteger(value) && (value as number) > 0 ? (value as number) : undefined;
 
-function fieldOf(api: ModelApi, request: ModelRequest): "max_tokens" | "max_completion_tokens" | "max_output_tokens" {
+function fieldOf(api: ModelApi, request: ModelRequest, traits: ModelTraits): string {
   if (api !== "chat") return api === "messages" ? "max_tokens" : "max_output_tokens";
   if (request.max_completion_tokens) return "max_completion_tokens";
-  return !request.max_tokens && traitsOf(String(request.model)).openAiReasoning
-    ? "max_completion_tokens"
-    : "max_tokens";
+  return !request.max_tokens && traits.openAiReasoning ? "max_completion_tokens" : "max_tokens";
 }
 
 export interface OutputCap {
@@ -29,9 +27,21 @@ export interface OutputCap {
   apply(tokens: number): ModelRequest;
 }
 
-export function outputCapOf(api: ModelApi, request: ModelRequest): OutputCap {
-  const field = fieldOf(api, request);
-  const wanted = positive(request[field]) ?? traitsOf(String(request.model)).outputTokens;
+function geminiCap(request: ModelRequest, traits: ModelTraits): OutputCap {
+  const { maxOutputTokens, candidateCount } = request.generationConfig ?? {};
+  const wanted = positive(maxOutputTokens) ?? traits.outputTokens;
+  return {
+    wanted,
+    least: Math.min(wanted, LEAST_USEFUL_TOKENS),
+    answers: positive(candidateCount) ?? 1,
+    apply: (tokens) => ({ ...request, generationConfig: { ...request.generationConfig, maxOutputTokens: tokens } }),
+  };
+}
+
+export function outputCapOf(api: ModelApi, request: ModelRequest, traits: ModelTraits): OutputCap {
+  if (api === "gemini") return geminiCap(request, traits);
+  const field = fieldOf(api, request, traits);
+  const wanted = positive(request[field]) ?? traits.outputTokens;
   const thinking = positive(request.thinking?.budget_tokens);
   const least = Math.min(wanted, LEAST_USEFUL_TOKENS + (thinking ? LEAST_THINKING_TOKENS : 0));
   const apply = (tokens: number): ModelRequest => ({

@@ -199,7 +199,9 @@ export async function serveProxy(stream: Stream, route: Route): Promise<void> {
   if (!request) return reply(stream, "400 Bad Request", "this is an HTTP proxy");
   const { url, headers } = request;
   const tunnel = request.method === "CONNECT";
-  const registry = await dialRegistry(url, route);
+  // Yarn 4 asks for a tunnel to a plain HTTP registry too.
+  const asPlain = new URL(`http://${url.hostname}:${portOf(url)}`);
+  const registry = (await dialRegistry(url, route)) ?? (tunnel ? await dialRegistry(asPlain, route) : undefined);
   const proxy = registry ? undefined : proxyFor(url, caller);
   const verdict = registry ? { addresses: [] } : await judge(url, rule, Boolean(proxy));
   if ("denied" in verdict) return unreachable("403 Forbidden", verdict.denied, url.host);

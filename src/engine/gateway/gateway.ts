@@ -125,7 +125,8 @@ export class Gateway {
   }
 
   private answer(request: ModelCall, stream: ModelStream): Promise<void> {
-    const { authorization, "x-api-key": key } = request.headers;
+    const { authorization, ...others } = request.headers;
+    const key = others["x-api-key"] ?? others["x-goog-api-key"] ?? others["api-key"];
     const service = this.services.get(authorization ?? "");
     if (service) return service(request, stream);
     const relay = this.relays.get(key ?? "") ?? this.relays.get(authorization?.replace(/^Bearer /i, "") ?? "");

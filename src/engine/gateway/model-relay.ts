@@ -1,34 +1,29 @@
-import { usageOf } from "../../api/usage.ts";
+import { setTimeout as sleep } from "node:timers/promises";
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import type { ModelApi } from "../../base/names.ts";
 import type { ModelCall } from "../../channel/protocol.ts";
 import type { Config } from "../../formats/config.ts";
+import { traitsOf } from "../../harnesses/models.ts";
 import type { Admission, Allowance } from "../budget/allowance.ts";
 import { inSeconds } from "../deadline.ts";
 import { Work } from "../work.ts";
-import { Meter } from "./meter.ts";
+import { ModelCallAttempt } from "./model-call.ts";
 import {
   askingForUsage,
   countInput,
   headersFor,
+  type ModelRequest,
   type ModelStream,
   readRequest,
   refuse,
   sendReply,
 } from "./model-request.ts";
+import { pauseAfter } from "./patience.ts";
 import { loadPricing, type Pricing, type Spend } from "./prices.ts";
-import { type Provider, upstreamUrl } from "./providers.ts";
-import { callUpstream, type Refusal, scrub, type UpstreamCall } from "./upstream.ts";
-
-/** The only routes that get the real key, so that a sandbox cannot reach the provider's files, batches or account. */
-const ROUTES: ReadonlyMap<string, { api: ModelApi; free?: boolean }> = new Map([
-  ["/v1/messages", { api: "messages" }],
-  ["/v1/messages/count_tokens", { api: "messages", free: true }],
-  ["/v1/chat/completions", { api: "chat" }],
-  ["/v1/responses", { api: "responses" }],
-  ["/v1/responses/compact", { api: "responses" }],
-]);
+import { modelSettings, type Provider } from "./providers.ts";
+import type { Refusal } from "./refusals.ts";
+import { type ModelRoute, routeOf } from "./routes.ts";
+import { callUpstream } from "./upstream.ts";
 
 /** Follows one call, where several may be open at once. */
 export interface CallWatcher {
@@ -40,7 +35,12 @@ export interface RelayOptions {
   provider: Provider;
   caller: CallerEnv;
   config: Config;
+  home: string;
   allowance?: Allowance;
+  /** Until when a failing provider is waited for, in epoch milliseconds. With none, only briefly. */
+  deadline?: number;
+  /** A rate limit is waited for only briefly, as the work can go elsewhere. */
+  canMoveOn?: boolean;
   /** A call that may cost money is about to be sent. `onSpend` always follows. */
   onCall(): void;
   onSpend(spend: Spend): void;
@@ -50,28 +50,25 @@ export interface RelayOptions {
   onFatal(failure: TangleError): void;
 }
 
-type Outcome = Response | Refusal;
-
-/** `model` is left out for a free call, such as counting tokens. */
-type Purpose = Pick<UpstreamCall, "onMaybeCharged"> & { model?: string };
-
-interface MeteredCall {
-  api: ModelApi;
+interface Call {
+  route: ModelRoute;
   model: string;
-  admission?: Admission;
-  watcher?: CallWatcher;
-  send(purpose: Purpose): Promise<Outcome>;
+  request: ModelRequest;
+  body: Buffer;
+  headers: Record<string, string>;
+  stream: ModelStream;
 }
 
-const cutShort = ({ name }: Provider, cause?: string): TangleError =>
-  new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`, {
-    cause,
-    nextStep: "Check the provider's base URL, or continue with --session.",
-  });
+const WARNINGS_AT_ONCE = 3;
+const WARNING_PAUSE_MS = 60_000;
+
+/** The addresses that have answered this engine, and so are no mistake. */
+const answered = new Set<string>();
 
 /** Forwards one turn's model calls to one provider and counts them. The agent gets only a placeholder key. */
 export class ModelRelay {
-  readonly key = `tangle-${crypto.randomUUID()}`;
+  readonly key: string;
+  hasSucceeded = false;
   /** Why the conversation's latest call failed, if it did. */
   lastFailure?: TangleError;
   /** Set while the gateway delays a call, for a retry or a budget. A timeout is then not the agent's fault. */
@@ -79,14 +76,18 @@ export class ModelRelay {
   /** The largest request shows the conversation's model. Side calls on others, as for a title, may fail harmlessly. */
   private largest = { bytes: 0, model: "" };
   private readonly calls = new Work();
-  /** For each call that has been sent, when the provider was last heard. */
-  private readonly lastHeard = new Set<() => number>();
+  private readonly sent = new Set<ModelCallAttempt>();
   private pricing?: Promise<Pricing>;
-  private hasSucceeded = false;
-  /** The refusal that ended the turn. An agent may send again before it has been stopped. */
-  private final?: Refusal;
+  private refusesOutputCap = false;
+  private warnedAt = 0;
+  /** What ended the turn. An agent may send again before it has been stopped. */
+  private final?: TangleError;
 
-  constructor(private readonly options: RelayOptions) {}
+  constructor(private readonly options: RelayOptions) {
+    const { subscription, apis } = options.provider;
+    // By this start an agent knows a Claude subscription's token, and words its requests to suit.
+    this.key = `${subscription && apis.includes("messages") ? "sk-ant-oat01-" : ""}tangle-${crypto.randomUUID()}`;
+  }
 
   get waitingForModel(): boolean {
     return this.calls.count > 0;
@@ -94,7 +95,7 @@ export class ModelRelay {
 
   /** How long the provider has sent nothing, while it owes an answer. */
   get providerSilentMs(): number {
-    const times = Array.from(this.lastHeard, (heardAt) => heardAt());
+    const times = Array.from(this.sent, ({ heardAt }) => heardAt);
     return times.length > 0 ? performance.now() - Math.max(...times) : 0;
   }
 
@@ -108,134 +109,163 @@ export class ModelRelay {
     await this.calls.finished();
   }
 
-  private async forward(call: ModelCall, stream: ModelStream): Promise<void> {
+  private async forward({ method, path, headers }: ModelCall, stream: ModelStream): Promise<void> {
     this.calls.signal.addEventListener("abort", () => stream.close(), { signal: stream.signal });
-    const { pathname, search } = new URL(call.path, "http://gateway");
-    const route = call.method === "POST" ? ROUTES.get(pathname) : undefined;
-    if (!route || !this.options.provider.apis.includes(route.api)) {
-      return refuse(stream, 404, `The gateway does not forward ${call.method} ${pathname}`);
-    }
+    const asked = new URL(path, "http://gateway");
+    const route = method === "POST" ? routeOf(this.options.provider, asked) : undefined;
+    if (!route) return refuse(stream, 404, `The gateway does not forward ${method} ${asked.pathname}`);
     const read = await readRequest(stream);
     if (!read) return refuse(stream, 400, "The request must be a JSON object of at most 64 MiB");
-    const { api } = route;
-    const url = upstreamUrl(this.options.provider, api, pathname);
-    url.search ||= search;
-    const headers = headersFor(this.options.provider, api, call.headers);
-    const post = (body: Uint8Array | string, purpose: Purpose): Promise<Outcome> =>
-      this.send(url, { method: "POST", headers, body }, stream.signal, purpose);
-    if (route.free) return sendReply(await post(read.body, { onMaybeCharged() {} }), stream);
-
-    const model = String(read.request.model);
-    const watcher = this.options.watchCall?.();
-    if (read.body.length > this.largest.bytes) this.largest = { bytes: read.body.length, model };
-    let admission: Admission | undefined;
+    const call = { ...read, route, headers, stream, model: route.model ?? String(read.request.model) };
+    if (!route.isFree && read.body.length > this.largest.bytes)
+      this.largest = { bytes: read.body.length, model: call.model };
     try {
-      const { signal } = stream;
-      admission = await this.options.allowance?.admit({
-        api,
-        ...read,
-        signal,
-        pricing: await this.prices(),
-        countInput: () => countInput(this.options, { api, request: read.request, headers }, signal),
-        onWait: (reason) => (this.delayedBy = reason),
-      });
-      if (admission) this.delayedBy = undefined;
+      await this.persist(call);
     } catch (thrown) {
       stream.signal.throwIfAborted();
-      return sendReply(this.end(TangleError.from(thrown)), stream);
+      if (!(thrown instanceof TangleError)) throw thrown;
+      // Every agent stops at a 400, where the real status would have it retry for minutes.
+      await refuse(stream, 400, this.end(thrown).message);
     }
-    // Compaction takes no output cap.
-    const capped = pathname.endsWith("/compact") ? undefined : admission?.request;
-    const request = askingForUsage(api, capped ?? read.request);
-    const body = request === read.request ? read.body : JSON.stringify(request);
-    return this.relayMetered({ api, model, admission, watcher, send: (purpose) => post(body, purpose) }, stream);
+  }
+
+  /** Tries until the agent has an answer or a refusal. Throws what should end the turn. */
+  private async persist(call: Call): Promise<void> {
+    const { provider, deadline = Number.POSITIVE_INFINITY, canMoveOn } = this.options;
+    const { route, model, stream } = call;
+    let rejected: string | undefined;
+    for (let failures = 0; ; ) {
+      if (this.final) throw this.final;
+      const keyed = await this.keyedProvider(rejected);
+      const outcome =
+        "failure" in keyed ? keyed : await (route.isFree ? this.count(call, keyed) : this.attempt(call, keyed));
+      if (!outcome) return;
+      if (outcome === "again") continue;
+      const { failure, status, connection } = outcome;
+      if (status === 401 && provider.subscription && !rejected && "key" in keyed) {
+        rejected = keyed.key;
+        continue;
+      }
+      const isEssential = !route.isFree && model === this.largest.model;
+      const isBrief = !isEssential || !Number.isFinite(deadline) || Boolean(canMoveOn && status === 429);
+      if (!connection) answered.add(route.url.origin);
+      const waitMs = pauseAfter(++failures, outcome, {
+        deadline,
+        isBrief,
+        hasAnswered: answered.has(route.url.origin),
+      });
+      if (waitMs === undefined) {
+        // Once the key has worked, a 403 is about one model, which the agent may do without.
+        const isHopeless = failure.retryable || (status === 403 && !this.hasSucceeded);
+        const isFatal = /_(AUTH|BILLING)$/.test(failure.code) && status !== 403;
+        if (isFatal || failure.code === "PROVIDER_BILLING" || (isHopeless && isEssential)) throw failure;
+        return sendReply(outcome, stream);
+      }
+      await this.pause(failure, failures, waitMs, stream.signal);
+    }
+  }
+
+  private async pause(failure: TangleError, failures: number, waitMs: number, signal: AbortSignal): Promise<void> {
+    if (failures <= WARNINGS_AT_ONCE || Date.now() - this.warnedAt > WARNING_PAUSE_MS) {
+      const soFar = failures > WARNINGS_AT_ONCE ? `, after ${failures} attempts` : "";
+      this.options.onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}${soFar}`, failure.code);
+      this.warnedAt = Date.now();
+    }
+    this.delayedBy = failure;
+    await sleep(waitMs, undefined, { signal });
+  }
+
+  private async keyedProvider(rejected?: string): Promise<Provider | Refusal> {
+    const { provider } = this.options;
+    try {
+      const credential = await provider.subscription?.credential(rejected);
+      return { ...provider, ...credential, headers: { ...provider.headers, ...credential?.headers } };
+    } catch (thrown) {
+      const failure = TangleError.from(thrown);
+      if (!failure.retryable) throw failure;
+      return { failure, status: 502, body: "", connection: "refused" };
+    }
+  }
+
+  private async count({ route, headers, body, stream }: Call, provider: Provider): Promise<Refusal | undefined> {
+    const init = { headers: headersFor(provider, route.api, headers), body, signal: stream.signal };
+    const outcome = await callUpstream(provider, route.url, init as RequestInit, this.options.caller);
+    return outcome instanceof Response ? void (await sendReply(outcome, stream)) : outcome;
   }
 
   private prices(): Promise<Pricing> {
-    this.pricing ??= loadPricing(this.options.provider, this.options.config);
+    this.pricing ??= loadPricing(this.options.provider, this.options.config, this.options.home);
     return this.pricing;
   }
 
-  /** Ends the turn, and gives the refusal that this call and any later one gets. */
-  private end(failure: TangleError): Refusal {
-    this.final ??= { failure, status: 400, body: "", fatal: true };
-    this.options.onFatal(this.final.failure);
+  private end(failure: TangleError): TangleError {
+    this.final ??= failure;
+    this.options.onFatal(this.final);
     return this.final;
   }
 
-  private async relayMetered(
-    { api, model, admission, watcher, send }: MeteredCall,
-    stream: ModelStream,
-  ): Promise<void> {
-    const { provider, onCall, onSpend } = this.options;
-    let outcome: Outcome | undefined;
-    let meter: Meter | undefined;
-    // False once the call may have cost something that was not measured.
-    let counted = true;
-    const sentAt = performance.now();
-    const heardAt = (): number => meter?.heardAt ?? sentAt;
+  private async admit(call: Call, provider: Provider, headers: Headers): Promise<Admission | undefined> {
+    const { allowance, caller, config } = this.options;
+    const { route, model, request, body, stream } = call;
+    const admission = await allowance?.admit({
+      ...{ api: route.api, model, request, body, signal: stream.signal },
+      traits: traitsOf(model, modelSettings(config, provider, model)),
+      pricing: await this.prices(),
+      countInput: () => countInput({ provider, caller }, { route, request, headers }, stream.signal),
+      onWait: (reason) => (this.delayedBy = reason),
+    });
+    if (this.delayedBy?.code === "BUDGET_EXHAUSTED") this.delayedBy = undefined;
+    return admission;
+  }
+
+  private bodyOf({ route, request, body }: Call, admission: Admission | undefined): Buffer | string {
+    const adapt = this.options.provider.subscription?.adapt;
+    const capped = (route.takesOutputCap && admission?.request) || request;
+    const adapted =
+      adapt && route.takesOutputCap ? adapt(capped, Boolean(admission) && !this.refusesOutputCap) : capped;
+    const sent = askingForUsage(route.api, adapted);
+    return sent === request ? body : JSON.stringify(sent);
+  }
+
+  /** Nothing is reserved between attempts, so neither a long wait nor a crash during one costs anything. */
+  private async attempt(call: Call, provider: Provider): Promise<Refusal | "again" | undefined> {
+    const { caller, onCall, onSpend, watchCall } = this.options;
+    const { route, model, stream } = call;
+    const headers = headersFor(provider, route.api, call.headers);
+    const admission = await this.admit(call, provider, headers);
+    const watcher = watchCall?.();
+    const attempt = new ModelCallAttempt(provider, route, stream);
     onCall();
-    this.lastHeard.add(heardAt);
+    this.sent.add(attempt);
+    // Loading the prices goes on beside the call.
+    const pricing = this.prices();
     try {
-      outcome = await send({ model, onMaybeCharged: () => (counted = false) });
-      if (outcome instanceof Response) {
-        meter = new Meter(
-          api,
-          outcome.headers.get("content-type")?.includes("event-stream") ?? false,
-          watcher?.onToolCall,
-        );
-      } else if (outcome.fatal) this.end(outcome.failure);
-      // Start loading the prices now, so that they are ready when the answer ends.
-      this.prices();
-      await sendReply(outcome, stream, meter);
+      await attempt.run({ headers, body: this.bodyOf(call, admission) }, caller, admission, watcher?.onToolCall);
     } finally {
-      this.lastHeard.delete(heardAt);
-      const reading = meter?.read();
-      const refusal = outcome instanceof Response ? undefined : outcome;
-      const cut =
-        meter && !meter.finished && !stream.signal.aborted
-          ? cutShort(provider, scrub(provider, meter.complaint) || undefined)
-          : undefined;
-      if (model === this.largest.model) this.lastFailure = refusal?.failure ?? cut;
-      counted &&= Boolean(refusal || reading?.complete);
-      const price = reading ? (await this.prices())(model, reading) : 0;
-      const spend = { model, usage: reading?.usage ?? usageOf(), counted, costUsd: counted ? (price ?? null) : null };
+      this.sent.delete(attempt);
+      const { reading, failure } = attempt.result();
+      if (model === this.largest.model && (failure || !stream.signal.aborted)) this.lastFailure = failure;
+      const { usage, complete: counted } = reading;
+      const prices = await pricing;
+      const isVoid = counted && usage.totalTokens === 0;
+      const costUsd = isVoid ? 0 : counted ? prices.of(model, reading) : null;
+      const spend = { model, usage, counted, costUsd, pricedAs: isVoid ? undefined : prices.standIn(model) };
       const exhausted = admission?.finish(spend);
       onSpend(spend);
       watcher?.onSpend(spend);
-      if (exhausted) this.lastFailure = this.end(exhausted).failure;
+      const ending = exhausted ?? (!attempt.refusal && failure?.code === "PROVIDER_BILLING" && failure);
+      if (ending) this.lastFailure = this.end(ending);
     }
-  }
-
-  private async send(
-    url: URL,
-    init: RequestInit,
-    signal: AbortSignal,
-    { model, onMaybeCharged }: Purpose,
-  ): Promise<Outcome> {
-    if (this.final) return this.final;
-    const { provider, caller, onWarning } = this.options;
-    const onRetry = (failure: TangleError, waitMs: number): void => {
-      this.delayedBy = failure;
-      onWarning(`${failure.message}; trying again in ${inSeconds(waitMs)}`, failure.code);
-    };
-    const circumstances = {
-      hasSucceeded: this.hasSucceeded,
-      essential: model === this.largest.model,
-      reserved: Boolean(this.options.allowance),
-    };
-    const outcome = await callUpstream({
-      provider,
-      caller,
-      url,
-      init,
-      signal,
-      ...circumstances,
-      onRetry,
-      onMaybeCharged,
-    });
+    const { refusal, isDiscarded } = attempt;
+    const refusesCap = provider.subscription?.mayRefuseOutputCap && refusal?.body.includes("max_output_tokens");
+    if (refusesCap && !this.refusesOutputCap) {
+      this.refusesOutputCap = true;
+      return "again";
+    }
+    if (refusal) return refusal;
     this.delayedBy = undefined;
-    this.hasSucceeded ||= outcome instanceof Response;
-    return outcome;
+    this.hasSucceeded = true;
+    answered.add(route.url.origin);
+    return isDiscarded ? "again" : undefined;
   }
 }

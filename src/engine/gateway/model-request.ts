@@ -5,11 +5,13 @@ import { LIMITS, type ModelApi } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
 import type { ModelReply } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
-import type { Meter } from "./meter.ts";
-import { type Provider, upstreamUrl } from "./providers.ts";
-import { fetchUpstream, type Refusal } from "./upstream.ts";
+import type { Provider } from "./providers.ts";
+import type { Refusal } from "./refusals.ts";
+import { type ModelRoute, upstreamUrl } from "./routes.ts";
+import { fetchUpstream } from "./upstream.ts";
 
-const RETURNED_HEADERS = /^(content-type|(x-)?request-id)$/;
+/** Agents read a subscription's limits there, and codex its place in a turn. */
+const RETURNED_HEADERS = /^(content-type|(x-)?request-id|anthropic-ratelimit-unified-.*|x-codex-.*)$/;
 
 /** As much of a stream as a model call uses. */
 export type ModelStream = Pick<Stream, "signal" | "close" | "collect" | "send" | "write">;
@@ -17,6 +19,7 @@ export type ModelStream = Pick<Stream, "signal" | "close" | "collect" | "send" |
 export interface ModelRequest {
   [field: string]: unknown;
   stream_options?: object;
+  generationConfig?: { maxOutputTokens?: unknown; candidateCount?: unknown };
   thinking?: { budget_tokens?: unknown };
 }
 
@@ -28,17 +31,15 @@ async function answer(stream: ModelStream, status: number, body: string): Promis
   await stream.write(Buffer.from(body));
 }
 
-export async function sendReply(outcome: Response | Refusal, stream: ModelStream, meter?: Meter): Promise<void> {
-  if (!(outcome instanceof Response)) {
-    // Every agent stops at a 400, where the real status would have it retry for minutes.
-    return outcome.fatal ? refuse(stream, 400, outcome.failure.message) : answer(stream, outcome.status, outcome.body);
-  }
-  const headers = Object.fromEntries([...outcome.headers].filter(([name]) => RETURNED_HEADERS.test(name)));
-  await stream.send({ status: outcome.status, headers } satisfies ModelReply);
-  for await (const bytes of outcome.body ?? []) {
-    meter?.feed(bytes);
-    await stream.write(bytes);
-  }
+export function sendHead({ status, headers }: Response, stream: ModelStream): Promise<void> {
+  const kept = Object.fromEntries([...headers].filter(([name]) => RETURNED_HEADERS.test(name)));
+  return stream.send({ status, headers: kept } satisfies ModelReply);
+}
+
+export async function sendReply(outcome: Response | Refusal, stream: ModelStream): Promise<void> {
+  if (!(outcome instanceof Response)) return answer(stream, outcome.status, outcome.body);
+  await sendHead(outcome, stream);
+  for await (const bytes of outcome.body ?? []) await stream.write(bytes);
 }
 
 export async function readRequest(stream: ModelStream): Promise<{ body: Buffer; request: ModelRequest } | undefined> {
@@ -49,7 +50,11 @@ export async function readRequest(stream: ModelStream): Promise<{ body: Buffer; 
 
 const COUNT_TIMEOUT_MS = 15_000;
 const DROPPED_HEADERS =
-  /^(host|connection|keep-alive|te|upgrade|expect|cookie|authorization|x-api-key|(proxy|content|transfer)-.*|accept-encoding)$/i;
+  /^(host|connection|keep-alive|te|upgrade|expect|cookie|authorization|(x-(goog-)?)?api-key|(proxy|content|transfer)-.*|accept-encoding)$/i;
+/** A sandbox may not choose who pays. */
+const ACCOUNT_HEADERS =
+  /^(openai-(organization|project)|chatgpt-account-id|anthropic-workspace-id|x-goog-user-project)$/i;
+const KEY_HEADERS: Partial<Record<ModelApi, string>> = { messages: "x-api-key", gemini: "x-goog-api-key" };
 
 /** Where each API counts input for nothing, and the fields that it takes there. */
 const COUNTING: Partial<Record<ModelApi, { path: string; fields: string[] }>> = {
@@ -64,11 +69,16 @@ const COUNTING: Partial<Record<ModelApi, { path: string; fields: string[] }>> = 
 };
 
 /** The agent's headers, with the real key in place of the placeholder. */
-export function headersFor({ key, bearer }: Provider, api: ModelApi, own: Record<string, string>): Headers {
-  const headers = new Headers(Object.entries(own).filter(([name]) => !DROPPED_HEADERS.test(name)));
+export function headersFor(provider: Provider, api: ModelApi, own: Record<string, string>): Headers {
+  const { key, keyHeader = KEY_HEADERS[api] ?? "authorization" } = provider;
+  const kept = Object.entries(own).filter(([name]) => !DROPPED_HEADERS.test(name) && !ACCOUNT_HEADERS.test(name));
+  const headers = new Headers(kept);
   headers.set("content-type", "application/json");
-  if (key && api === "messages" && !bearer) headers.set("x-api-key", key);
-  else if (key) headers.set("authorization", `Bearer ${key}`);
+  if (key) headers.set(keyHeader, keyHeader === "authorization" ? `Bearer ${key}` : key);
+  for (const [name, value] of Object.entries(provider.headers ?? {})) {
+    if (/^anthropic-beta$/i.test(name)) headers.append(name, value);
+    else headers.set(name, value);
+  }
   return headers;
 }
 
@@ -81,11 +91,11 @@ export function askingForUsage(api: ModelApi, request: ModelRequest): ModelReque
 /** The provider's own count of a request's input. Many compatible servers cannot count, so a failure gives nothing. */
 export async function countInput(
   { provider, caller }: { provider: Provider; caller: CallerEnv },
-  { api, request, headers }: { api: ModelApi; request: ModelRequest; headers: Headers },
+  { route: { api, model }, request, headers }: { route: ModelRoute; request: ModelRequest; headers: Headers },
   cut: AbortSignal,
 ): Promise<number | undefined> {
   const counting = COUNTING[api];
-  if (!counting) return undefined;
+  if (!counting || model) return undefined;
   const body = JSON.stringify(Object.fromEntries(counting.fields.map((field) => [field, request[field]])));
   const signal = AbortSignal.any([cut, AbortSignal.timeout(COUNT_TIMEOUT_MS)]);
   const url = upstreamUrl(provider, api, counting.path);

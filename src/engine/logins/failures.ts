@@ -1,10 +1,10 @@
-// On a login the gateway sees no model call, so why a turn failed can be told only from the agent's words.
+// Why a turn on a login failed. Where the gateway sees no model call, only the agent's words can tell.
 
 import { DEFAULT_ACCOUNT, type SignIn } from "../../api/logins.ts";
 import { isLimitNotice, resetTimeIn } from "../../api/usage-limit.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Harness } from "../../harnesses/harness.ts";
-import type { Login } from "./find.ts";
+import { goesInside, type Login } from "./find.ts";
 
 // These must not match an agent's account of its task, which may well be about a /login route or a disk quota.
 const REJECTED =
@@ -47,7 +47,7 @@ export function refuseLimitNotice({ login, harness }: { login?: Login; harness: 
 export function explainFailure(thrown: unknown, login: Login, renewedElsewhere: boolean): unknown {
   if (!(thrown instanceof TangleError)) return thrown;
   const { cause = "" } = thrown.advice;
-  const said = thrown.code === "AGENT_FAILED" ? cause : "";
+  const said = thrown.code === "AGENT_FAILED" && goesInside(login) ? cause : "";
   if (LIMITED.test(said) || isLimitNotice(said)) return limited(login, cause);
   if (thrown.code !== "PROVIDER_AUTH" && !REJECTED.test(said)) return thrown;
   return new TangleError("PROVIDER_AUTH", `${login.harness}'s login was rejected`, {
@@ -60,6 +60,13 @@ export function explainFailure(thrown: unknown, login: Login, renewedElsewhere: 
 
 /** What to add to "no key", for someone who pays by subscription. */
 export function loginAdvice({ id, login }: Harness, platform: string = process.platform): string {
-  if (!(login.usesKeychain && login.token && platform === "darwin")) return `sign in with \`tangle login ${id}\``;
+  if (!(login?.usesKeychain && login.token && platform === "darwin")) return `sign in with \`tangle login ${id}\``;
   return `use your subscription: macOS keeps that login in the keychain, so run ${login.token.source} and give the token to \`tangle login ${id} --token\``;
 }
+
+export const needsConsent = ({ harness, vendor }: Login): TangleError =>
+  new TangleError("CREDENTIALS_MISSING", `${harness}'s login to ${vendor.provider} would have to enter the sandbox`, {
+    cause: "the gateway cannot add it, and any process there could read it",
+    nextStep: "Allow that once for this agent, or use a model key.",
+    fix: `tangle login ${harness} --allow-inside`,
+  });

@@ -8,7 +8,7 @@ import type { HarnessId } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { parseFields } from "../../harnesses/fields.ts";
 import type { Harness } from "../../harnesses/harness.ts";
-import type { LoginMethod, Vendor } from "../../harnesses/login.ts";
+import type { InsideVendor, LoginMethod, Vendor } from "../../harnesses/login.ts";
 
 export interface Login {
   harness: HarnessId;
@@ -24,6 +24,10 @@ export interface Login {
   secrets: Set<string>;
 }
 
+export type InsideLogin = Login & { vendor: InsideVendor };
+
+export const goesInside = (login: Login): login is InsideLogin => "take" in login.vendor;
+
 export interface LoginPlaces {
   /** The Tangle home. */
   home: string;
@@ -36,15 +40,19 @@ export const tokenFile = (folder: string): string => join(folder, "token");
 
 export const readDocument = (path: string): Fields => parseFields(tryRead(() => readFileSync(path, "utf8")) ?? "");
 
+export const planOf = ({ vendor, source, token }: Login): string | undefined =>
+  "read" in vendor && !token ? vendor.read(readDocument(source))?.plan : undefined;
+
 function inFolder({ id: harness, login: method }: Harness, folder: string): Login[] {
+  if (!method) return [];
   return method.vendors
     .map((vendor) => ({ harness, method, vendor, source: join(folder, vendor.file), secrets: new Set<string>() }))
-    .filter(({ vendor, source }) => vendor.take(readDocument(source)));
+    .filter(({ vendor, source }) => ("take" in vendor ? vendor.take : vendor.read)(readDocument(source)));
 }
 
 function ofToken({ id: harness, login: method }: Harness, source: string, text: string | undefined): Login[] {
   const token = text?.trim();
-  return token && method.token
+  return token && method?.token
     ? [{ harness, method, vendor: method.vendors[0] as Vendor, source, token, secrets: new Set() }]
     : [];
 }
@@ -58,6 +66,7 @@ function ofAccount(harness: Harness, home: string, account: string): Login[] {
 
 /** Those that a turn may use, best first. With no account named: a token's variable, `tangle login`, the agent's own. */
 export function findLogins(harness: Harness, { home, caller }: LoginPlaces, account?: string): Login[] {
+  if (!harness.login) return [];
   if (account) return ofAccount(harness, home, account);
   const { token, variable, usualFolder } = harness.login;
   const folder = caller[variable] || join(caller.HOME ?? "", usualFolder);

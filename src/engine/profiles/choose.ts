@@ -2,7 +2,7 @@
 
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
+import { asHarnessId, HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 
@@ -28,7 +28,7 @@ export const withoutProvider = (model: string, provider: string | undefined): st
   provider && model.startsWith(`${provider}/`) ? model.slice(provider.length + 1) : model;
 
 function harnessOf({ harness }: AgentProfile, fallback?: HarnessId): HarnessId | undefined {
-  const known = HARNESS_IDS.find((id) => id === harness);
+  const known = asHarnessId(harness);
   if (known || !harness) return known;
   if (fallback) return fallback;
   throw new TangleError("UNSUPPORTED", `The profile asks for ${harness}, which tangle cannot drive`, {

@@ -3,12 +3,15 @@ import type { Feature, Harness, ProfileSupport } from "../../harnesses/harness.t
 
 /** Collects the parts of a profile that a harness cannot honour, as warnings. */
 export class Fit {
+  /** Absent for a harness that takes no more than text and servers. */
   readonly support: ProfileSupport | undefined;
+  readonly takesTextAndServers: boolean;
   readonly ignored = new Set<string>();
   private readonly notes = new Set<string>();
 
   constructor(private readonly harness: Harness) {
-    this.support = harness.profile;
+    this.support = harness.profile?.takesOnlyTextAndServers ? undefined : harness.profile;
+    this.takesTextAndServers = Boolean(harness.profile);
   }
 
   get warnings(): string[] {
@@ -31,7 +34,7 @@ export class Fit {
   }
 
   has(feature: Feature): boolean {
-    return this.support?.features.includes(feature) ?? false;
+    return this.harness.profile?.features.includes(feature) ?? false;
   }
 
   keep<T>(feature: Feature, value: T, field: string = feature): T | undefined {

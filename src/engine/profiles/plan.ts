@@ -89,7 +89,7 @@ function readServers(profile: AgentProfile, secrets: SecretValues, fit: Fit): Re
     const isSse = "url" in server && server.transport === "sse";
     return isSse
       ? fit.keep("mcp.*.transport: sse", true, `mcp.${name} (sse)`)
-      : fit.keepIf(fit.support, `mcp.${name}`, true);
+      : fit.keepIf(fit.takesTextAndServers, `mcp.${name}`, true);
   });
   return Object.fromEntries(servers);
 }
@@ -103,10 +103,11 @@ export function planProfile(profile: AgentProfile, agent: SelectedAgent, secrets
   const restrictions = readRestrictions(profile, fit);
   const { hooks, env } = readHooks(profile, secrets, fit);
   const basic = <T>(field: string, value: T): T | undefined => fit.keepIf(support, field, value);
+  const text = <T>(field: string, value: T): T | undefined => fit.keepIf(fit.takesTextAndServers, field, value);
   const texts = [
-    basic("prompt.appendSystemPrompt", prompt.appendSystemPrompt),
-    ...(basic("prompt.instructions", prompt.instructions) ?? []),
-    basic("resources.instructions", resources.instructions),
+    text("prompt.appendSystemPrompt", prompt.appendSystemPrompt),
+    ...(text("prompt.instructions", prompt.instructions) ?? []),
+    text("resources.instructions", resources.instructions),
   ];
   const tools = Object.entries(basic("resources.tools", resources.tools) ?? {});
   const isNative = ([name, content]: [string, string]): boolean => support?.isNativeTool?.(name, content) ?? false;

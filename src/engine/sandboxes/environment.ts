@@ -69,7 +69,7 @@ function pnpmRoot({ layers, workdir = "" }: SandboxSpec): string | undefined {
 export async function userEnvironment(
   driver: Driver,
   spec: SandboxSpec,
-  { layout, home }: StartedGuest,
+  { layout, home, env: { PATH } }: StartedGuest,
   caller: CallerEnv,
 ): Promise<UserEnvironment> {
   // A server's registries are its operator's, and are not lent to its users.
@@ -93,6 +93,7 @@ export async function userEnvironment(
   const files = { ...settings.files, ...home?.files };
   const env = { ...localVariables(driver, caller), ...settings.env };
   if (certificates.length > 0) Object.assign(env, trustVariables(layout, forJava));
+  if (spec.pythonEnvironment) env.PATH = `${join(layout.workspace, spec.pythonEnvironment, "bin")}:${PATH}`;
   const root = pnpmRoot(spec);
   const pnpm = root === undefined ? undefined : { root, store: join(layout.home, PNPM_STORE) };
   if (pnpm) {

@@ -9,6 +9,7 @@ import type { SandboxSpec } from "../../drivers/driver.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
 import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
+import { childOf, foldersUpFrom } from "../../workspace/tree/paths.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
@@ -264,6 +265,9 @@ export class SandboxPool {
     const start = new AbortController();
     const spec = {
       ...this.specOf(stored),
+      pythonEnvironment: foldersUpFrom(template.snapshot.workdir ?? "")
+        .map((folder) => childOf(folder, ".venv"))
+        .find((path) => template.dependencies.excluded.includes(path)),
       leastDiskGB: stored.limits?.diskGB,
       signal: start.signal,
       makeRoom: () => this.stopIdleBatchSandboxes(),

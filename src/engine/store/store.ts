@@ -13,7 +13,6 @@ import type { WireError } from "../../base/errors.ts";
 import type { HarnessId } from "../../base/names.ts";
 import type { TestResult } from "../../channel/test-results.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
-import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/ledger.ts";
@@ -86,7 +85,6 @@ export interface SessionRecord {
   systemPrompt?: string;
   /** The one that its prompts gave, which goes on top of the sandbox's. */
   profile?: AgentProfile;
-  reportedCost?: SessionCost;
 }
 
 export interface ExecutionRecord {
@@ -104,6 +102,8 @@ export interface ExecutionRecord {
   error?: WireError;
   usage: Usage;
   costUsd: number | null;
+  /** A model with no price of its own was charged at its family's. */
+  costEstimated?: boolean;
   /** Model calls that were sent and not yet counted. Left above zero by a crash, it makes the cost unknown. */
   openCalls?: number;
   /** Set when this was a terminal, not a turn. A shell has no harness. */

@@ -1,7 +1,7 @@
 import type { TurnRequest } from "../../api/prompt.ts";
 import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
-import type { TurnSetup } from "../../harnesses/harness.ts";
+import type { Harness, HarnessTerminal, TurnSetup } from "../../harnesses/harness.ts";
 import type { Context, SandboxContext } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
 import type { Guest } from "../sandboxes/guest.ts";
@@ -20,9 +20,12 @@ const SCRIPT_OUTPUT_BYTES = 256 * 1024;
 const SCRIPT_TIMEOUT_MS = 20_000;
 const LAST_LINES = 15;
 
-async function requireInstalled({ pool, caller, signal }: SandboxContext, { sandbox, agent }: TurnPlan): Promise<void> {
+async function requireInstalled(
+  { pool, caller, signal }: SandboxContext,
+  { sandbox, agent, config }: TurnPlan,
+): Promise<void> {
   const isThere = async (): Promise<boolean> =>
-    (await pool.use(sandbox, caller, (guest) => agentsIn(guest, signal))).has(agent.harness);
+    (await pool.use(sandbox, caller, (guest) => agentsIn(guest, config, signal))).has(agent.harness);
   // A running sandbox cannot see an agent that was installed after it started, so restart it and look again.
   if ((await isThere()) || ((await pool.stopIfIdle(sandbox.id)) && (await isThere()))) return;
   throw notInstalled([agent.harness], { where: "in the sandbox" });
@@ -35,8 +38,16 @@ function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string)
   return new TangleError("AGENT_FAILED", `${agent.harness.id} exited with code ${exitCode}`, { cause });
 }
 
+function interfaceOf({ id, terminal }: Harness): HarnessTerminal {
+  if (terminal) return terminal;
+  throw new TangleError("UNSUPPORTED", `--interactive cannot be used with ${id}`, {
+    nextStep: "Leave it out, and go on with --session.",
+  });
+}
+
 function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, guest: Guest): Promise<void> {
-  const { executable, terminal: ui } = plan.agent.harness;
+  const { executable } = plan.agent.harness;
+  const ui = interfaceOf(plan.agent.harness);
   const bill = new Bill(context, plan, terminal.execution);
   let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
@@ -45,7 +56,6 @@ function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, gues
       bill.closeCall(spend);
       onAnswer?.();
     },
-    onUsage: (usage) => bill.addReport({ usage }),
     onWarning: terminal.warn,
     onFatal: terminal.fail,
   };
@@ -84,6 +94,7 @@ export async function openAgent(
 ): Promise<RunningTerminal> {
   const plan = await planTurn(context, sandbox, { ...request, verify: null });
   const harness = plan.agent.harness.id;
+  interfaceOf(plan.agent.harness);
   await requireInstalled(context, plan);
   context.signal.throwIfAborted();
   context.turns.refuseIfBusy(plan.session);

@@ -1,20 +1,22 @@
 // What an agent holds only while it runs: a relay to its model, its login, its MCP servers and its profile's files.
+
 import { posix } from "node:path";
 import type { TangleError } from "../../base/errors.ts";
+import { pick } from "../../base/fields.ts";
 import type { ResolvedProfile, TurnSetup } from "../../harnesses/harness.ts";
 import type { Context, RunTools } from "../engine.ts";
 import type { Service } from "../gateway/gateway.ts";
 import type { ModelRelay, RelayOptions } from "../gateway/model-relay.ts";
+import { modelSettings } from "../gateway/providers.ts";
 import { HUB_SERVER_NAME } from "../hub/grants.ts";
 import { openHub, toolService } from "../hub/turn.ts";
-import { type LoginHooks, withLogin } from "../logins/with-login.ts";
+import { planOf } from "../logins/find.ts";
+import { withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/place.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export interface AgentHooks
-  extends Pick<RelayOptions, "onCall" | "onSpend" | "watchCall" | "onFatal" | "allowance">,
-    LoginHooks {
+export interface AgentHooks extends Omit<RelayOptions, "provider" | "caller" | "config" | "home"> {
   /** A Hub call waits for approval. Without this hook the agent is told so, and goes on. */
   onBlocked?(failure: TangleError): void;
 }
@@ -41,17 +43,29 @@ export function withAgentSetup<T>(
   hooks: AgentHooks,
   work: (setup: TurnSetup, relay: ModelRelay) => Promise<T>,
 ): Promise<T> {
-  const { caller, signal } = context;
+  const { caller, signal, home } = context;
+  const { onWarning } = hooks;
   const { agent, session, prompt, systemPrompt, config } = plan;
   for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
-  return guest.gateway.withRelay({ provider: agent.provider, caller, config, ...hooks }, (relay) => {
+  return guest.gateway.withRelay({ provider: agent.provider, caller, config, home, ...hooks }, (relay) => {
     const setup: TurnSetup = {
       workspace: guest.layout.cwd,
       home: guest.layout.home,
       prompt,
       systemPrompt,
       model: agent.model,
-      gateway: agent.api && { url: guest.modelUrl, key: relay.key, api: agent.api, subscription: Boolean(agent.login) },
+      gateway: agent.api && {
+        url: guest.modelUrl,
+        key: relay.key,
+        api: agent.api,
+        cloud: agent.provider.cloud,
+        subscription: agent.login && { plan: planOf(agent.login) },
+      },
+      modelSettings: modelSettings(config, agent.provider, agent.model),
+      kept: pick(
+        caller,
+        Object.keys(caller).filter((name) => agent.harness.keptVariables?.test(name)),
+      ) as Record<string, string>,
       proxies: Object.fromEntries(Object.entries(guest.env).filter(([name]) => /^(https?|no)_proxy$/i.test(name))),
       resume: session.nativeId,
       sessionDir: posix.join(guest.layout.home, sessionFolder(session.sessionId)),
@@ -69,6 +83,6 @@ export function withAgentSetup<T>(
       if (context.tools) addServer(RUN_SERVER_NAME, runToolService(context.tools));
       return await withProfile(context, { ...plan, servers }, guest, bare, (complete) => work(complete, relay));
     }
-    return agent.login ? withLogin(agent.login, { guest, setup, hooks, signal }, withTools) : withTools(setup);
+    return agent.login ? withLogin(agent.login, { guest, setup, onWarning, signal }, withTools) : withTools(setup);
   });
 }

@@ -1,27 +1,20 @@
 import { addCost, addUsage, type Usage } from "../../api/usage.ts";
-import type { SessionCost } from "../../harnesses/harness.ts";
 import type { Context } from "../engine.ts";
 import type { Spend } from "../gateway/prices.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { UsageRecorder } from "../usage.ts";
 import type { TurnPlan } from "./plan.ts";
 
-export interface AgentReport {
-  usage: Usage;
-  /** The agent's running total for the session, before and after this turn. Given only where it can be trusted. */
-  cost?: { before?: SessionCost; after: SessionCost };
-}
-
 /** Adds what one run of an agent spends to its execution, and to the usage table. */
 export class Bill {
   /** Models that were used and have no price. */
   readonly unpriced = new Set<string>();
-  private readonly opening: { costUsd: number | null; tokens: number };
+  /** By each model that was charged at another's price: that other. */
+  readonly estimated = new Map<string, string>();
   private readonly recorder: UsageRecorder;
   /** A subscription puts no price on a turn. */
   private readonly onSubscription: boolean;
   private metered = false;
-  private uncounted = false;
 
   constructor(
     private readonly context: Pick<Context, "store" | "run">,
@@ -31,7 +24,6 @@ export class Bill {
     this.recorder = new UsageRecorder(context, { agent: agent.harness.id, model: agent.model, sandbox });
     this.onSubscription = Boolean(agent.login);
     if (this.onSubscription) execution.costUsd = null;
-    this.opening = { costUsd: execution.costUsd, tokens: execution.usage.totalTokens };
   }
 
   save(): void {
@@ -45,14 +37,17 @@ export class Bill {
     this.save();
   }
 
-  closeCall({ model, usage, costUsd, counted }: Spend): void {
+  closeCall({ model, usage, costUsd, counted, pricedAs }: Spend): void {
     const { execution } = this;
     execution.openCalls = (execution.openCalls ?? 1) - 1;
     execution.usage = addUsage(execution.usage, usage);
     execution.costUsd = addCost(execution.costUsd, costUsd);
-    if (!counted) this.uncounted = true;
-    else if (costUsd === null && !this.onSubscription) this.unpriced.add(model);
-    this.recorder.closeCall({ model, usage, costUsd: this.onSubscription ? null : costUsd });
+    if (counted && costUsd === null && !this.onSubscription) this.unpriced.add(model);
+    if (pricedAs && !this.onSubscription) {
+      this.estimated.set(model, pricedAs);
+      execution.costEstimated = true;
+    }
+    this.recorder.closeCall({ model, usage, counted, costUsd: this.onSubscription ? null : costUsd });
     this.save();
   }
 
@@ -62,20 +57,11 @@ export class Bill {
   }
 
   /** Fills in from the agent's own report what the gateway could not know. */
-  addReport({ usage, cost }: AgentReport): void {
-    const { execution, opening } = this;
-    if (!this.metered && (execution.answered || usage.totalTokens > 0)) {
-      execution.usage = addUsage(execution.usage, usage);
-      execution.costUsd = null;
-      this.recorder.report(usage);
-    }
-    if (!cost || this.unpriced.size === 0 || this.uncounted || opening.costUsd === null) return;
-    const { before = { usd: 0, tokens: 0 }, after } = cost;
-    // Its price is taken only for exactly the tokens that the gateway saw.
-    const isSameTokens = after.tokens - before.tokens === execution.usage.totalTokens - opening.tokens;
-    if (!isSameTokens || after.usd <= before.usd) return;
-    execution.costUsd = opening.costUsd + after.usd - before.usd;
-    this.unpriced.clear();
-    this.recorder.setPrice(after.usd - before.usd);
+  addReport(usage: Usage): void {
+    const { execution } = this;
+    if (this.metered || !(execution.answered || usage.totalTokens > 0)) return;
+    execution.usage = addUsage(execution.usage, usage);
+    execution.costUsd = null;
+    this.recorder.report(usage);
   }
 }

@@ -37,8 +37,9 @@ function allowanceFor({ context: { ledger }, request, sandbox, agent, execution 
     throw new TangleError("VALIDATION_ERROR", "A turn takes budget or budgetId, not both");
   if (!sharedId && !request.budget) return undefined;
   if (request.budget) ledger.open({ id: execution.id, ownerId: sandbox.id }, request.budget);
-  const allowance = new Allowance(ledger, sharedId ?? execution.id);
-  if (!agent.login || !allowance.capsDollars) return allowance;
+  const accountId = sharedId ?? execution.id;
+  if (!agent.login || !Number.isFinite(ledger.balance(accountId).total.nanoUsd))
+    return new Allowance(ledger, accountId);
   throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${agent.harness.id}'s login`, {
     cause: "a subscription puts no price on a turn",
     nextStep: "Use --max-tokens, or an API key.",
@@ -48,7 +49,7 @@ function allowanceFor({ context: { ledger }, request, sandbox, agent, execution 
 async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   const { context, execution, agent, session, request } = turn;
   const fatal = new AbortController();
-  const allowance = allowanceFor(turn);
+  using allowance = allowanceFor(turn);
   // An agent that calls its vendor itself can only be stopped after it has reported what it used.
   const unmetered = agent.api ? undefined : allowance;
   const bill = new Bill(context, turn, execution);
@@ -68,8 +69,11 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
   const redactor = new Redactor(request.secrets, agent.login?.secrets);
+  const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const hooks: AgentHooks = {
     allowance,
+    deadline: Date.now() + timeoutMs,
+    canMoveOn: context.hasSeats,
     onCall: () => bill.openCall(),
     watchCall: () => steps?.watchCall(),
     onSpend(spend) {
@@ -77,12 +81,10 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
       bill.closeCall(spend);
     },
     onWarning: (message, code) => transcript.warn(message, code),
-    onUsage: (usage) => transcript.report(usage),
     onFatal: (failure) => fatal.abort(failure),
     onBlocked: (failure) => fatal.abort(failure),
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
-  const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const hasProfile = Boolean(turn.profile);
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
@@ -107,13 +109,11 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
     throw redactor.error(error);
   } finally {
     execution.response = transcript.answer;
-    const { reportedUsage: usage, reportedCost } = transcript;
-    // Trust the agent's own cost only on its default model. For other models it may guess the price.
-    const cost = reportedCost && !agent.model ? { before: session.reportedCost, after: reportedCost } : undefined;
-    bill.addReport({ usage, cost });
-    if (reportedCost) context.store.sessions.update(session.id, { reportedCost });
-    const advice = `Add one under "prices" in ${configPath(context.home)}`;
+    bill.addReport(transcript.reportedUsage);
+    const advice = `Try \`tangle prices update\`, or add one under "prices" in ${configPath(context.home)}`;
     for (const model of bill.unpriced) transcript.warn(`The cost is unknown: ${model} has no price. ${advice}`);
+    for (const [model, other] of bill.estimated)
+      transcript.warn(`The cost is an estimate: ${model} has no price, and was charged as ${other}. ${advice}`);
     bill.save();
     await steps?.finish();
   }
@@ -250,7 +250,10 @@ export async function executeTurn(
   const timing = { totalMs: Math.round(performance.now() - startedAt) };
   emit({ event: "result", data: { finalText, tokenUsage, metadata: { sessionId }, timing } });
   if (error) emit({ event: "error", data: { message: error.message, error } });
-  emit({ event: "done", data: { status, message: error?.message, totalCostUsd } });
+  emit({
+    event: "done",
+    data: { status, message: error?.message, totalCostUsd, costEstimated: execution.costEstimated },
+  });
   const checkCanResume = execution.answered && error && CHECK_DID_NOT_RUN.test(error.code);
   Object.assign(execution, { status: checkCanResume ? "interrupted" : status, error });
   context.store.executions.update(execution.id, execution);

@@ -2,8 +2,9 @@ import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { Driver } from "../../drivers/driver.ts";
 import { searchPath } from "../../drivers/tool-variables.ts";
+import type { Config } from "../../formats/config.ts";
 import type { Harness } from "../../harnesses/harness.ts";
-import { HARNESSES } from "../../harnesses/registry.ts";
+import { allHarnesses } from "../../harnesses/registry.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 import { outputOf } from "../sandboxes/output.ts";
@@ -20,8 +21,8 @@ export function expectedAgents({ usesHostTools }: Driver, caller: CallerEnv): Ag
   return { has: ({ executable }) => !usesHostTools || Bun.which(executable, { PATH }) !== null, where: "on your PATH" };
 }
 
-export async function agentsIn(guest: Guest, signal: AbortSignal): Promise<Agents> {
-  const executables = Object.values(HARNESSES).map(({ executable }) => executable);
+export async function agentsIn(guest: Guest, config: Config, signal: AbortSignal): Promise<Agents> {
+  const executables = allHarnesses(config).map(({ executable }) => executable);
   const found = await guest.findPrograms(executables, signal);
   return { has: ({ executable }) => found.includes(executable), where: "in the sandbox" };
 }

@@ -105,7 +105,7 @@ export async function selectAgentIn(
   const { caller, pool, signal } = context;
   const agents = driver.usesHostTools
     ? expectedAgents(driver, caller)
-    : await pool.use(sandbox, caller, (guest) => agentsIn(guest, signal));
+    : await pool.use(sandbox, caller, (guest) => agentsIn(guest, config, signal));
   return selectAgent(backend, { ...context, config, agents });
 }
 

@@ -79,6 +79,8 @@ function requireFinished(
   refuseLimitNotice(agent, transcript.answer);
   // Some agents report a normal end after their last model call failed.
   if (relay.lastFailure) throw relay.lastFailure;
+  if (agent.api && agent.harness.mayAnswerWithError && !relay.hasSucceeded)
+    throw failed("made no model call through the gateway", transcript.answer);
   // A profile's rules are the user's own, so work that went on within them counts.
   if (denied && !(hasProfile && transcript.hasUsedTool))
     throw failed("could not do its work", `it was denied permission to use ${denied}`);
@@ -91,7 +93,6 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const { guest, agent, setup, transcript } = run;
   const { harness } = agent;
   const { args, env, files, housekeeping, stdin, keepStdinOpen } = harness.launch(setup);
-  const reader = harness.reader(setup);
   const job = new Job(guest, { argv: [harness.executable, ...args], env, files, housekeeping, stdin: true });
 
   job.write(Buffer.from(stdin));
@@ -116,6 +117,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   };
   const handleAll = (events: AgentEvent[]): void =>
     events.flatMap((event) => run.redactor.events(event)).forEach(handle);
+  const reader = harness.reader(setup, handleAll);
   const read = (messages: object[]): void => handleAll(messages.flatMap((message) => reader.read(message)));
 
   const lines = new JsonLines();
@@ -134,6 +136,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
   try {
     const exitCode = await withDeadline(run.signal, run.timeoutMs, expired, (signal) => job.wait(onOutput, signal));
     read(lines.flush());
+    await reader.close?.();
     if (!transcript.end) handleAll(reader.exited?.(exitCode, stderr.text()) ?? []);
     requireFinished(run, exitCode, stderr.text());
   } catch (error) {
@@ -141,6 +144,7 @@ export async function runAgent(run: AgentRun): Promise<void> {
     if (finishedBeforeDeadline) return requireFinished(run, 0, stderr.text());
     throw TangleError.from(error).code === "NOT_FOUND" ? notInstalled([harness], { where: "in the sandbox" }) : error;
   } finally {
+    await reader.close?.();
     run.redactor.flush().forEach(handle);
     clearTimeout(lingering);
   }

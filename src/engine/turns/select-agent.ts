@@ -6,11 +6,13 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import type { ModelApi } from "../../base/names.ts";
 import type { Config } from "../../formats/config.ts";
 import type { Harness } from "../../harnesses/harness.ts";
-import { HARNESSES } from "../../harnesses/registry.ts";
+import { traitsOf } from "../../harnesses/models.ts";
+import { allHarnesses, harnessNamed } from "../../harnesses/registry.ts";
+import { chosenCloud, cloudProvider } from "../gateway/clouds.ts";
 import { checkProvider, hasCredentials, knownProviders, type Provider } from "../gateway/providers.ts";
-import { loginAdvice, loginCommand, signInDetails } from "../logins/failures.ts";
-import { findLogins, type Login, type LoginPlaces } from "../logins/find.ts";
-import { staysOutside } from "../logins/with-login.ts";
+import { loginAdvice, loginCommand, needsConsent, signInDetails } from "../logins/failures.ts";
+import { findLogins, goesInside, type Login, type LoginPlaces } from "../logins/find.ts";
+import { providerOutside } from "../logins/outside.ts";
 import { type Agents, notInstalled } from "./installed-agents.ts";
 
 /** The harness, provider and model that a turn runs on. */
@@ -37,7 +39,10 @@ interface WantedModel {
 const VENDOR_MODELS: Record<string, RegExp> = {
   anthropic: /^(claude|haiku|sonnet|opus)/,
   openai: /^(gpt|o\d|codex)/,
+  google: /^gemini/,
 };
+
+const CLOUDS = ["bedrock", "vertex", "foundry"];
 
 const vendorOfModel = (model = ""): string | undefined =>
   Object.keys(VENDOR_MODELS).find((name) => VENDOR_MODELS[name]?.test(model));
@@ -64,7 +69,9 @@ function candidates({ provider, model }: WantedModel, providers: Provider[]): Pr
   if (provider) return [provider];
   const vendor = vendorOfModel(model);
   const isOtherVendor = ({ name, baseUrl }: Provider): boolean =>
-    vendor !== undefined && name !== vendor && /^https:\/\/api\.(anthropic|openai)\.com/.test(baseUrl);
+    vendor !== undefined &&
+    name !== vendor &&
+    /^https:\/\/(api\.(anthropic|openai)|generativelanguage\.googleapis)\.com/.test(baseUrl);
   const isLikely = ({ name, defaultModel }: Provider): boolean =>
     model !== undefined && (name === vendor || defaultModel === model || (!vendor && !(name in VENDOR_MODELS)));
   return providers.filter((one) => !isOtherVendor(one)).sort((a, b) => Number(isLikely(b)) - Number(isLikely(a)));
@@ -75,7 +82,7 @@ type Outcome = Omit<SelectedAgent, "detected"> | TangleError;
 function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, providers: Provider[]): Outcome {
   if (harness.apis.length === 0) {
     return new TangleError("CREDENTIALS_MISSING", `${harness.id} is not signed in`, {
-      cause: `it works only with its own service, and ${harness.login.token?.variable} is not set`,
+      cause: `it works only with its own service, and ${harness.login?.token?.variable} is not set`,
       fix: `tangle login ${harness.id}`,
       details: signInDetails({ harness: harness.id }),
     });
@@ -87,43 +94,63 @@ function agentOnKey(harness: Harness, wanted: WantedModel | TangleError, provide
     const asked = wanted.model ?? wanted.provider?.name;
     return new TangleError("HARNESS_MODEL_UNSUPPORTED", `${harness.id} cannot use ${asked}`, {
       cause: `it speaks only the ${harness.apis.join(" or ")} API, and that model's provider does not`,
-      nextStep: "Choose another --model, or --harness pi or opencode, which speak all three.",
+      nextStep: "Choose another --model, or --harness pi or opencode, which speak them all.",
     });
   }
   const provider = usable.find(hasCredentials);
   if (!provider) {
     const variables = usable.map(({ keyVariable }) => keyVariable);
-    const hasLogin =
-      !wanted.provider || harness.login.vendors.some((vendor) => vendor.provider === wanted.provider?.name);
-    return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key or login`, {
+    const hasLogin = harness.login?.vendors.some(
+      (vendor) => !wanted.provider || vendor.provider === wanted.provider.name,
+    );
+    return new TangleError("CREDENTIALS_MISSING", `${harness.id} has no model key${harness.login ? " or login" : ""}`, {
       cause: `${variables.join(" or ")} is not set`,
-      nextStep: `Set it (the key stays outside the sandbox), or ${loginAdvice(harness)}.`,
+      nextStep: `Set it (the key stays outside the sandbox)${harness.login ? `, or ${loginAdvice(harness)}` : ""}.`,
       fix: `export ${variables[0]}=<key>`,
       details: hasLogin ? signInDetails({ harness: harness.id }) : undefined,
     });
   }
   const agentChooses = harness.hasDefaultModel && provider.name in VENDOR_MODELS;
   const model = wanted.model ?? (agentChooses ? undefined : provider.defaultModel);
-  if (model || agentChooses) return { harness, provider, model, api: apiOf(provider) as ModelApi };
+  const isResponsesBetter =
+    traitsOf(model ?? "").needsResponses && [provider, harness].every(({ apis }) => apis.includes("responses"));
+  if (model || agentChooses)
+    return { harness, provider, model, api: isResponsesBetter ? "responses" : apiOf(provider) };
   return new TangleError("MODEL_UNKNOWN", `No model is chosen for ${provider.name}`, {
     nextStep: `Add --model ${provider.name}/<model>, or give the provider a defaultModel in config.json.`,
   });
 }
 
 /** With no APIs, the gateway forwards nothing for it. */
-function providerOf(login: Login, harness: Harness, caller: CallerEnv): Provider {
-  const { vendor, method, token, source } = login;
-  const address = staysOutside(login) ? method.token?.baseUrl : undefined;
-  if (!address) return { name: vendor.provider, baseUrl: `https://${vendor.hosts[0]}`, apis: [] };
-  const baseUrl = caller[address.variable] || address.usual;
-  return { name: vendor.provider, baseUrl, apis: harness.apis, key: token, keyVariable: source, bearer: true };
+function providerOf(login: Login, caller: CallerEnv): Provider {
+  const { vendor } = login;
+  if ("backend" in vendor) return providerOutside(login, vendor, caller);
+  return { name: vendor.provider, baseUrl: `https://${vendor.hosts[0]}`, apis: [] };
+}
+
+/** Where the agent's own variables choose a cloud, unless the model is another provider's. */
+function agentOnCloud(harness: Harness, backend: Backend, caller: CallerEnv, names: string[]): Outcome | undefined {
+  const choice = chosenCloud(harness, caller);
+  const { provider: named, model } = splitModel(backend.model, [...names, ...CLOUDS]);
+  const isOwnModel = harness.apis.some(
+    (api) => api === { anthropic: "messages", google: "gemini" }[vendorOfModel(model) ?? ""],
+  );
+  const isElsewhere = named
+    ? names.includes(named) && !(named in VENDOR_MODELS && isOwnModel)
+    : vendorOfModel(model) && !isOwnModel;
+  if (named && CLOUDS.includes(named) && !names.includes(named) && !choice && harness.cloudVariables) {
+    const variable = `CLAUDE_CODE_USE_${named.toUpperCase()}`;
+    throw new TangleError("CREDENTIALS_MISSING", `This work is for ${named}, and ${variable} is not set`);
+  }
+  if (!choice || isElsewhere) return undefined;
+  return { harness, provider: cloudProvider(choice, caller), api: "messages", model };
 }
 
 /** `providers` are the names that a model's prefix may be, besides the logins' own. */
 function agentOnLogin(
   harness: Harness,
   { account, model: wanted }: Backend,
-  places: LoginPlaces,
+  places: Situation,
   providers: string[],
 ): Outcome | undefined {
   const logins = findLogins(harness, places, account);
@@ -133,7 +160,7 @@ function agentOnLogin(
       details: signInDetails({ harness: harness.id, account }),
     });
   }
-  const names = [...providers, ...harness.login.vendors.map(({ provider }) => provider)];
+  const names = [...providers, ...(harness.login?.vendors ?? []).map(({ provider }) => provider)];
   const { provider, model: wantedModel } = splitModel(wanted, names);
   const maker = vendorOfModel(wantedModel);
   // A vendor with models of its own serves no other vendor's.
@@ -153,7 +180,8 @@ function agentOnLogin(
       nextStep: `Add --model ${login.vendor.provider}/<model>.`,
     });
   }
-  const through = providerOf(login, harness, places.caller);
+  if (goesInside(login) && !places.config.loginsInside.includes(harness.id)) return needsConsent(login);
+  const through = providerOf(login, places.caller);
   return { harness, provider: through, api: through.apis[0], model, login };
 }
 
@@ -169,14 +197,28 @@ function refuseModel({ id, apis }: Harness, { model }: Backend): TangleError | u
 export function selectAgent(backend: Backend = {}, situation: Situation): SelectedAgent {
   const { caller, config, agents } = situation;
   const providers = knownProviders(caller, config);
-  const wanted = readWantedModel(backend.model, providers);
-  const harnesses = backend.type ? [HARNESSES[backend.type]] : Object.values(HARNESSES);
+  const harnesses = backend.type ? [harnessNamed(backend.type, config)] : allHarnesses(config);
   const installed = harnesses.filter(agents.has);
   if (installed.length === 0) throw notInstalled(harnesses, agents);
   const names = providers.map(({ name }) => name);
+  const backendOf = ({ modelVariable = "" }: Harness): Backend => {
+    const model = backend.model?.model ?? (caller[modelVariable]?.trim() || undefined);
+    return { ...backend, model: { ...backend.model, model } };
+  };
+  const onKey = (harness: Harness): Outcome =>
+    agentOnKey(harness, readWantedModel(backendOf(harness).model, providers), providers);
+  function onCloud(harness: Harness): Outcome | undefined {
+    try {
+      return agentOnCloud(harness, backendOf(harness), caller, names);
+    } catch (error) {
+      // The work would have been the first agent's, and so must not go to the next one's account.
+      if (harness === installed[0]) throw error;
+      return TangleError.from(error);
+    }
+  }
   const ways: ((harness: Harness) => Outcome | undefined)[] = [
-    (harness) => (backend.account ? undefined : agentOnKey(harness, wanted, providers)),
-    (harness) => agentOnLogin(harness, backend, situation, names),
+    (harness) => (backend.account ? undefined : (onCloud(harness) ?? onKey(harness))),
+    (harness) => agentOnLogin(harness, backendOf(harness), situation, names),
   ];
   const failures: TangleError[] = [];
   for (const way of ways) {
@@ -190,8 +232,9 @@ export function selectAgent(backend: Backend = {}, situation: Situation): Select
     }
   }
   // Report the failure that is easiest to fix: a missing model before a missing key.
+  const consent = failures.find(({ advice }) => advice.fix?.endsWith("--allow-inside"));
   const telling = ["MODEL_UNKNOWN", "CREDENTIALS_MISSING"].map((code) => failures.find((one) => one.code === code));
-  throw telling.find(Boolean) ?? failures[0];
+  throw consent ?? telling.find(Boolean) ?? failures[0];
 }
 
 export const describeAgent = ({ harness, provider, model, detected }: SelectedAgent): SelectedBackend => ({

@@ -1,6 +1,6 @@
 import type { Question, ToolState, TurnEvent } from "../../api/prompt.ts";
 import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import type { AgentEvent, SessionCost } from "../../harnesses/harness.ts";
+import type { AgentEvent } from "../../harnesses/harness.ts";
 
 const MAX_ANSWER_CHARACTERS = 4 * 1024 * 1024;
 const MAX_TOOL_OUTPUT_CHARACTERS = 32 * 1024;
@@ -20,7 +20,6 @@ export class Transcript {
   /** Its last message, complete or not. */
   answer = "";
   reportedUsage = usageOf();
-  reportedCost?: SessionCost;
   toolCalls = 0;
   /** At least one call was carried out. */
   hasUsedTool = false;
@@ -51,7 +50,7 @@ export class Transcript {
     this.emit({ event: "warning", data: { code, message: clip(message, 2000) } });
   }
 
-  report(soFar: Usage): void {
+  private report(soFar: Usage): void {
     this.reportedUsage = soFar;
     this.onUsage?.(soFar);
   }
@@ -71,7 +70,6 @@ export class Transcript {
     else if (event.type === "tool-start") this.startTool(event.id, event.name, event.input);
     else if (event.type === "tool-end") this.endTool(event.id, event.output, event.failed);
     else if (event.type === "usage") this.report(addUsage(this.reportedUsage, event.usage));
-    else if (event.type === "cost") this.reportedCost = event.total;
     else if (event.type === "warning") this.warn(event.message);
     else if (event.type === "denied") this.denied.add(event.tool);
     else this.finish(event);

@@ -1,6 +1,6 @@
 // A seat as people write it: `harness/model@effort`.
 import { TangleError } from "../../base/errors.ts";
-import { HARNESS_IDS, type HarnessId } from "../../base/names.ts";
+import { asHarnessId, HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
 import { REASONING_EFFORTS } from "../profile/agent-fields.ts";
 import type { AgentProfile } from "../profile/schema.ts";
@@ -30,7 +30,8 @@ export function parseSeat(text: string): SeatSpec {
   if (name === undefined) refuse("it is not of the form harness/model@effort");
   if (model === "") refuse("the model after / is missing");
   return {
-    harness: (Object.hasOwn(ALIASES, name) && ALIASES[name]) || choose("harness", name, HARNESS_IDS),
+    harness:
+      (Object.hasOwn(ALIASES, name) && ALIASES[name]) || asHarnessId(name) || choose("harness", name, HARNESS_IDS),
     ...(model !== undefined && { model }),
     ...(effort !== undefined && { effort: choose("effort", effort, REASONING_EFFORTS) }),
   };

@@ -2,7 +2,7 @@
 import * as v from "valibot";
 import { checkedBy, isObject, mapOf, oneOf, Switch } from "./shapes.ts";
 
-/** Every harness that a profile may name, which is more than we can run. */
+/** Every harness that a profile may name, which is more than we can run. The last three are not Tangle's. */
 export const PROFILE_HARNESSES = [
   "claude-code",
   "nanoclaw",
@@ -21,6 +21,9 @@ export const PROFILE_HARNESSES = [
   "acp",
   "cli-base",
   "grok",
+  "copilot",
+  "qwen",
+  "cline",
 ] as const;
 export type ProfileHarness = (typeof PROFILE_HARNESSES)[number];
 

@@ -1,10 +1,12 @@
 // What starts and resumes a graph's run. The command has checked the graph against its file's rules.
 // Runs store these, and users keep them across releases: add only optional fields.
+
 import * as v from "valibot";
 import { Budget } from "../../api/budget.ts";
+import { Harness } from "../../api/harness.ts";
 import { Command, type CreateSandboxInput, TimeoutMs } from "../../api/sandbox.ts";
 import type { VerifyRequest } from "../../api/verification.ts";
-import { HARNESS_IDS, type RuntimeId } from "../../base/names.ts";
+import type { RuntimeId } from "../../base/names.ts";
 import { Text } from "../../base/validate.ts";
 import type { Graph, GraphSource } from "../../formats/graph/graph.ts";
 import { REASONING_EFFORTS } from "../../formats/profile/agent-fields.ts";
@@ -54,7 +56,7 @@ export type GateAnswer = v.InferOutput<typeof GateAnswer>;
 const SeatOptions = v.strictObject({
   seat: v.optional(
     v.object({
-      harness: v.picklist(HARNESS_IDS),
+      harness: Harness,
       model: v.optional(Text),
       effort: v.optional(v.picklist(REASONING_EFFORTS)),
     }),

@@ -5,7 +5,7 @@ import { signInFor } from "../../api/logins.ts";
 import type { SelectBackend, SelectedBackend, TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import { HARNESS_IDS, type HarnessId, type RuntimeId } from "../../base/names.ts";
+import { asHarnessId, type HarnessId, type RuntimeId } from "../../base/names.ts";
 import type { AgentNode } from "../../formats/graph/graph.ts";
 import { describeSeat, type SeatSpec } from "../../formats/graph/seat.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
@@ -58,7 +58,7 @@ function backendOf({ harness, model, effort }: SeatSpec, profile: AgentProfile |
 
 function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
   const { provider, model, reasoningEffort: effort, selector } = seat;
-  const harness = HARNESS_IDS.find((id) => id === seat.harness);
+  const harness = asHarnessId(seat.harness);
   if (!harness) return [];
   const candidate = { harness, effort, model: model.startsWith(`${provider}/`) ? model : `${provider}/${model}` };
   const account = selector.kind === "seat" ? selector.id : undefined;
@@ -71,7 +71,7 @@ export function candidateBackends({ seats, profile }: AgentNode, override: SeatS
   if (candidates.length > 0)
     return candidates.map((candidate) => backendOf(candidate, profile && withSeatRules(profile.seats?.[0], profile)));
   const authored = profile?.seats?.flatMap((seat) => ofProfileSeat(seat, profile)) ?? [];
-  return authored.length > 0 ? authored : [{ type: HARNESS_IDS.find((id) => id === profile?.harness), profile }];
+  return authored.length > 0 ? authored : [{ type: asHarnessId(profile?.harness), profile }];
 }
 
 /** These errors rule out one seat, while the node's next may still work. */

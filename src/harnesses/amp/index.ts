@@ -18,9 +18,12 @@ const login: LoginMethod = {
   args: ["login"],
   variable: "XDG_DATA_HOME",
   usualFolder: ".local/share",
-  sessionFolder: "amp",
-  vendors: [{ provider: "amp", name: "amp", hosts: ["ampcode.com", "*.ampcode.com"], file: "amp/secrets.json", take }],
-  renewable: [],
+  vendors: [
+    {
+      ...{ provider: "amp", name: "amp", file: "amp/secrets.json", sessionFolder: "amp" },
+      ...{ hosts: ["ampcode.com", "*.ampcode.com"], renewable: [], take },
+    },
+  ],
   token: { variable: KEY_VARIABLE, source: "ampcode.com/settings" },
 };
 
@@ -63,7 +66,8 @@ export const amp: Harness = {
   apis: [],
   hasDefaultModel: true,
   login,
-  launch: (turn) => headless(configure(turn), turn.prompt, [], ["-x", "--stream-json"]),
+  // An archived thread cannot be continued.
+  launch: (turn) => headless(configure(turn), turn.prompt, [], ["-x", "--stream-json", "--no-archive-after-execute"]),
   reader,
   // Tried only on a stand-in, not on the real program.
   terminal: { launch: (turn) => ({ ...configure(turn), paste: asPlainTask(turn.prompt) }) },

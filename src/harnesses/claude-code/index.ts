@@ -1,50 +1,79 @@
-import { type Fields, fieldsOf } from "../../base/fields.ts";
+import { fieldsOf } from "../../base/fields.ts";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import { countOf, textOf } from "../fields.ts";
-import type { Configuration, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
+import type { Cloud, Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
-import { CLAUDE_HOSTS, type Grant, type LoginMethod, RENEWAL_MARGIN_MS } from "../login.ts";
+import type { LoginMethod, OutsideVendor } from "../login.ts";
+import { traitsIn } from "../models.ts";
 import { profileDir } from "../profile.ts";
+import { CLAUDE } from "../subscriptions.ts";
 import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
 
-/** The file also holds the user's logins to MCP servers, which stay behind. */
-function take({ claudeAiOauth }: Fields): Grant | undefined {
-  const { accessToken, expiresAt } = fieldsOf(claudeAiOauth);
-  if (!textOf(accessToken)) return undefined;
-  return { document: { claudeAiOauth }, renewAt: expiresAt ? countOf(expiresAt) - RENEWAL_MARGIN_MS : undefined };
-}
+const anthropic: OutsideVendor = {
+  provider: "anthropic",
+  file: ".credentials.json",
+  backend: { ...CLAUDE, baseUrlVariable: "ANTHROPIC_BASE_URL" },
+  read({ claudeAiOauth }) {
+    const { accessToken, refreshToken, subscriptionType, expiresAt } = fieldsOf(claudeAiOauth);
+    const [access, refresh, plan] = [accessToken, refreshToken, subscriptionType].map(textOf);
+    return access ? { access, refresh, plan, expiresAt: countOf(expiresAt) || undefined } : undefined;
+  },
+  renewed: ({ access, refresh, expiresAt }) => ({
+    claudeAiOauth: { accessToken: access, refreshToken: refresh, expiresAt },
+  }),
+};
 
 const login: LoginMethod = {
   args: ["auth", "login"],
   variable: "CLAUDE_CONFIG_DIR",
   usualFolder: ".claude",
-  sessionFolder: "claude",
-  vendors: [{ provider: "anthropic", name: "anthropic", hosts: CLAUDE_HOSTS, file: ".credentials.json", take }],
-  renewable: ["accessToken", "refreshToken", "expiresAt", "refreshTokenExpiresAt"],
-  token: {
-    variable: "CLAUDE_CODE_OAUTH_TOKEN",
-    source: "`claude setup-token`",
-    baseUrl: { variable: "ANTHROPIC_BASE_URL", usual: "https://api.anthropic.com" },
-  },
+  vendors: [anthropic],
+  token: { variable: "CLAUDE_CODE_OAUTH_TOKEN", source: "`claude setup-token`" },
   usesKeychain: true,
 };
 
 /** Sub-agents and side calls ask for Claude models by tier, which another vendor's endpoint does not have. */
 function tierOverrides(model: string | undefined): Record<string, string> {
-  if (!model || /claude|^(haiku|sonnet|opus)/.test(model)) return {};
-  return Object.fromEntries(["HAIKU", "SONNET", "OPUS"].map((tier) => [`ANTHROPIC_DEFAULT_${tier}_MODEL`, model]));
+  if (!model || /claude|^(haiku|sonnet|opus|fable|arn:)/.test(model)) return {};
+  return Object.fromEntries(
+    ["HAIKU", "SONNET", "OPUS", "FABLE"].map((tier) => [`ANTHROPIC_DEFAULT_${tier}_MODEL`, model]),
+  );
 }
 
-function gatewayVariables(gateway: TurnSetup["gateway"]): Record<string, string> {
-  if (!gateway) return {};
-  const keyVariable = gateway.subscription ? "CLAUDE_CODE_OAUTH_TOKEN" : "ANTHROPIC_API_KEY";
-  return { ANTHROPIC_BASE_URL: gateway.url, [keyVariable]: gateway.key };
+function cloudVariables(
+  { url, key }: GatewayAccess,
+  { name, region = "", project = "" }: Cloud,
+): Record<string, string> {
+  const own = {
+    bedrock: { ANTHROPIC_BEDROCK_BASE_URL: url, AWS_BEARER_TOKEN_BEDROCK: key, AWS_REGION: region },
+    vertex: {
+      ...{ ANTHROPIC_VERTEX_BASE_URL: `${url}/v1`, ANTHROPIC_VERTEX_PROJECT_ID: project, CLOUD_ML_REGION: region },
+      ...{ CLAUDE_CODE_SKIP_VERTEX_AUTH: "1", ANTHROPIC_AUTH_TOKEN: key },
+    },
+    foundry: { ANTHROPIC_FOUNDRY_BASE_URL: url, ANTHROPIC_FOUNDRY_API_KEY: key },
+  };
+  return { [`CLAUDE_CODE_USE_${name.toUpperCase()}`]: "1", ...own[name] };
 }
+
+function gatewayVariables(gateway: GatewayAccess | undefined): Record<string, string> {
+  if (!gateway) return {};
+  const { url, key, cloud, subscription } = gateway;
+  if (cloud) return cloudVariables(gateway, cloud);
+  if (!subscription) return { ANTHROPIC_BASE_URL: url, ANTHROPIC_API_KEY: key };
+  // Its default model depends on the plan.
+  const plan = subscription.plan && { CLAUDE_CODE_SUBSCRIPTION_TYPE: subscription.plan };
+  return { ANTHROPIC_BASE_URL: url, CLAUDE_CODE_OAUTH_TOKEN: key, ...plan };
+}
+
+/** Those that the gateway lacks come first, as Mantle may be on beside Bedrock. */
+const CLOUD_VARIABLES = ["MANTLE", "ANTHROPIC_AWS", "ANTHROPIC_GOOGLE_CLOUD", "BEDROCK", "VERTEX", "FOUNDRY"].map(
+  (cloud) => `CLAUDE_CODE_USE_${cloud}`,
+);
 
 /** Each would send the calls to another cloud, or with another credential. */
 const OTHER_ROUTES = [
-  ...["BEDROCK", "VERTEX", "FOUNDRY", "MANTLE", "ANTHROPIC_AWS"].map((cloud) => `CLAUDE_CODE_USE_${cloud}`),
+  ...CLOUD_VARIABLES,
   ...["ANTHROPIC_AUTH_TOKEN", "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN", "ANTHROPIC_UNIX_SOCKET"],
 ];
 
@@ -81,6 +110,11 @@ function configure(turn: TurnSetup): Configuration {
       // Without it, root may not skip permissions.
       IS_SANDBOX: "1",
       ...tierOverrides(model),
+      ...(turn.modelSettings && {
+        CLAUDE_CODE_MAX_CONTEXT_TOKENS: `${traitsIn(turn).contextTokens}`,
+        CLAUDE_CODE_MAX_OUTPUT_TOKENS: `${traitsIn(turn).outputTokens}`,
+      }),
+      ...turn.kept,
     },
     files: {
       [settingsFile]: JSON.stringify(overridingSettings(turn)),
@@ -112,6 +146,9 @@ export const claudeCode: Harness = {
   install: `npm install -g ${npmArguments([AGENT_PACKAGES["claude-code"]])}`,
   apis: ["messages"],
   hasDefaultModel: true,
+  modelVariable: "ANTHROPIC_MODEL",
+  keptVariables: /^(ANTHROPIC_(DEFAULT_[A-Z]+|SMALL_FAST)_MODEL|CLAUDE_CODE_(SUBAGENT_MODEL|MAX_OUTPUT_TOKENS))$/,
+  cloudVariables: CLOUD_VARIABLES,
   login,
   launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), [...PRINT_ARGS, SKIP_PERMISSIONS]),
   profile,

@@ -1,22 +1,13 @@
 import type { Usage } from "../../api/usage.ts";
 import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { failure, sessionEvents, textEvents, wholeMessageEvents } from "../events.ts";
-import { contentText, countOf, listOf, textOf, usageIn } from "../fields.ts";
+import { contentText, listOf, textOf, usageIn } from "../fields.ts";
 import type { AgentEvent, TurnReader } from "../harness.ts";
-
-const TOKEN_FIELDS = ["inputTokens", "outputTokens", "cacheReadInputTokens", "cacheCreationInputTokens"];
 
 function toolEndEvents(block: Fields): AgentEvent[] {
   if (block.type !== "tool_result") return [];
   const output = contentText(block.content);
   return [{ type: "tool-end", id: textOf(block.tool_use_id), output, failed: block.is_error === true }];
-}
-
-function costEvents(line: Fields): AgentEvent[] {
-  const tokens = Object.values(fieldsOf(line.modelUsage))
-    .flatMap((model) => TOKEN_FIELDS.map((name) => countOf(fieldsOf(model)[name])))
-    .reduce((sum, count) => sum + count, 0);
-  return tokens > 0 ? [{ type: "cost", total: { usd: countOf(line.total_cost_usd), tokens } }] : [];
 }
 
 export const usageFrom = (counts: unknown): Usage =>
@@ -26,7 +17,7 @@ function tallyEvents(line: Fields): AgentEvent[] {
   const denials = listOf(line.permission_denials).map(
     ({ tool_name }): AgentEvent => ({ type: "denied", tool: textOf(tool_name) }),
   );
-  return [{ type: "usage", usage: usageFrom(line.usage) }, ...costEvents(line), ...denials];
+  return [{ type: "usage", usage: usageFrom(line.usage) }, ...denials];
 }
 
 function verdict({ is_error, subtype, result, errors }: Fields): AgentEvent {

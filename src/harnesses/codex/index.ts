@@ -1,40 +1,18 @@
 import { defu } from "defu";
-import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import { type Fields, fieldsOf, pick } from "../../base/fields.ts";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
-import { textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
-import { CHATGPT, type Grant, jwtRenewAt, type LoginMethod } from "../login.ts";
+import { CODEX_TOKENS, type LoginMethod } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
+import { CHATGPT } from "../subscriptions.ts";
 import { profile } from "./profile.ts";
-import { reader, usageFrom } from "./reader.ts";
-
-/** A ChatGPT login may have an API key beside it. */
-function take(document: Fields): Grant | undefined {
-  const { access_token } = fieldsOf(document.tokens);
-  if (!textOf(access_token)) return undefined;
-  return {
-    document: { auth_mode: "chatgpt", ...pick(document, ["tokens", "last_refresh"]) },
-    renewAt: jwtRenewAt(access_token),
-  };
-}
-
-/** A call's count is logged again whenever the rate limits change, beside the same running total. */
-function total(lines: Fields[]): Usage {
-  const counts = lines.map(({ payload }) => fieldsOf(fieldsOf(payload).info));
-  const calls = new Map(counts.map((info) => [JSON.stringify(info.total_token_usage), info.last_token_usage]));
-  return [...calls.values()].map((call) => usageFrom(fieldsOf(call))).reduce(addUsage, usageOf());
-}
+import { reader } from "./reader.ts";
 
 const login: LoginMethod = {
   args: ["login"],
   variable: "CODEX_HOME",
   usualFolder: ".codex",
-  sessionFolder: "codex",
-  vendors: [{ provider: "openai", name: "openai", hosts: CHATGPT.hosts, file: "auth.json", take }],
-  renewable: ["id_token", "access_token", "refresh_token", "last_refresh"],
-  usageLog: { glob: "sessions/*/*/*/*.jsonl", marker: '"token_count"', total },
+  vendors: [{ provider: "openai", file: "auth.json", backend: CHATGPT, ...CODEX_TOKENS }],
 };
 
 function gatewaySettings(gateway: GatewayAccess): object {
@@ -53,7 +31,8 @@ function configure(turn: TurnSetup): Configuration {
     check_for_update_on_startup: false,
     analytics: { enabled: false },
     features: { plugins: false, daemon_auto_start: false, unbounded_connection_retries: false },
-    ...(gateway ? gatewaySettings(gateway) : { cli_auth_credentials_store: "file" }),
+    model_context_window: turn.modelSettings?.contextTokens,
+    ...(gateway && gatewaySettings(gateway)),
   };
   const config = toml(defu(extras?.settings, settings));
   return withExtras(turn, {

@@ -1,67 +1,56 @@
 import { posix } from "node:path";
-import { addUsage, type Usage, usageOf } from "../../api/usage.ts";
-import type { Fields } from "../../base/fields.ts";
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
-import { ACP_OPENING, acpReader } from "../acp.ts";
-import { countOf, textOf, usageIn } from "../fields.ts";
-import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnReader, TurnSetup } from "../harness.ts";
+import { acpReader } from "../acp/client.ts";
+import { countOf, textOf } from "../fields.ts";
+import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
-import { type Grant, type LoginMethod, RENEWAL_MARGIN_MS, type Vendor } from "../login.ts";
-import { sdkBaseUrl, traitsOf } from "../models.ts";
+import type { LoginMethod, OutsideVendor } from "../login.ts";
+import { sdkBaseUrl, traitsIn } from "../models.ts";
+import { kimiAt } from "../subscriptions.ts";
 import { profile } from "./profile.ts";
 
 const FIRST_REGION = "kimi.com";
 
 /** A region is named by its domain. Any but the first keeps its tokens under a hash of its addresses. */
-function regionOf(domain: string): { oauthHost: string; baseUrl: string; slot: string } {
-  const addresses = { oauthHost: `https://auth.${domain}`, baseUrl: `https://api.${domain}/coding/v1` };
-  const hash = Bun.CryptoHasher.hash("sha256", JSON.stringify(addresses), "hex").slice(0, 16);
-  return { ...addresses, slot: domain === FIRST_REGION ? "kimi-code" : `kimi-code-env-${hash}` };
+function slotOf(domain: string): string {
+  const addresses = { oauthHost: `https://auth.${domain}`, baseUrl: kimiAt(domain).baseUrl };
+  const hash = Bun.SHA256.hash(JSON.stringify(addresses), "hex").slice(0, 16);
+  return domain === FIRST_REGION ? "kimi-code" : `kimi-code-env-${hash}`;
 }
 
-function take(document: Fields): Grant | undefined {
-  if (!textOf(document.access_token)) return undefined;
-  const marginMs = Math.max(RENEWAL_MARGIN_MS, (countOf(document.expires_in) * 1000) / 2);
-  return { document, renewAt: countOf(document.expires_at) * 1000 - marginMs };
-}
-
-const vendorAt = (domain: string): Vendor => ({
+const vendorAt = (domain: string): OutsideVendor => ({
   provider: "kimi",
-  name: domain,
-  hosts: [`api.${domain}`, `auth.${domain}`],
   defaultModel: "kimi-for-coding",
-  file: `credentials/${regionOf(domain).slot}.json`,
-  take,
+  file: `credentials/${slotOf(domain)}.json`,
+  backend: kimiAt(domain),
+  read({ access_token, refresh_token, expires_at }) {
+    const [access, refresh] = [access_token, refresh_token].map(textOf);
+    return access ? { access, refresh, expiresAt: countOf(expires_at) * 1000 || undefined } : undefined;
+  },
+  renewed: ({ access, refresh, expiresAt }) => ({
+    ...{ access_token: access, refresh_token: refresh },
+    expires_at: expiresAt && Math.floor(expiresAt / 1000),
+  }),
 });
-
-const stepUsage = ({ usage }: Fields): Usage =>
-  usageIn(usage, ["inputOther", "output", "inputCacheRead", "inputCacheCreation"]);
 
 const login: LoginMethod = {
   args: ["login"],
   variable: "KIMI_CODE_HOME",
   usualFolder: ".kimi-code",
-  sessionFolder: "kimi",
   vendors: [FIRST_REGION, "kimi.ai"].map(vendorAt),
-  renewable: ["access_token", "refresh_token", "expires_at", "expires_in"],
-  usageLog: {
-    glob: "sessions/*/*/agents/*/wire.jsonl",
-    marker: '"usage.record"',
-    total: (lines) => lines.map(stepUsage).reduce(addUsage, usageOf()),
-  },
 };
 
-const PROVIDER_TYPES: Record<ModelApi, string> = {
+const PROVIDER_TYPES: Partial<Record<ModelApi, string>> = {
   messages: "anthropic",
   responses: "openai_responses",
   chat: "openai",
 };
 
-function gatewayVariables(gateway: GatewayAccess, model: string): Record<string, string> {
-  const { contextTokens, outputTokens } = traitsOf(model);
+function gatewayVariables(gateway: GatewayAccess, turn: TurnSetup): Record<string, string> {
+  const { contextTokens, outputTokens } = traitsIn(turn);
   return {
-    KIMI_MODEL_NAME: model,
-    KIMI_MODEL_PROVIDER_TYPE: PROVIDER_TYPES[gateway.api],
+    KIMI_MODEL_NAME: turn.model ?? "",
+    KIMI_MODEL_PROVIDER_TYPE: gateway.subscription ? "kimi" : (PROVIDER_TYPES[gateway.api] as string),
     KIMI_MODEL_BASE_URL: sdkBaseUrl(gateway),
     KIMI_MODEL_API_KEY: gateway.key,
     KIMI_MODEL_MAX_CONTEXT_SIZE: String(contextTokens),
@@ -69,27 +58,15 @@ function gatewayVariables(gateway: GatewayAccess, model: string): Record<string,
   };
 }
 
-/** What `kimi login` would have written beside the tokens. */
-function loginSettings(domain: string, model: string): object {
-  const { oauthHost, baseUrl, slot } = regionOf(domain);
-  const provider = "managed:kimi-code";
-  const oauth = { storage: "file", key: `oauth/${slot}`, oauth_host: oauthHost };
-  return {
-    default_model: "subscription",
-    providers: { [provider]: { type: "kimi", base_url: baseUrl, api_key: "", oauth } },
-    models: { subscription: { provider, model, max_context_size: traitsOf("kimi").contextTokens } },
-  };
-}
-
 function configure(turn: TurnSetup): Configuration {
-  const { systemPrompt, model = "", gateway, login, sessionDir, extras } = turn;
+  const { systemPrompt, gateway, sessionDir, extras } = turn;
   const kimiHome = `${sessionDir}/kimi`;
-  const config = toml({ ...(login && loginSettings(login.name, model)), ...extras?.settings });
+  const config = toml({ ...extras?.settings });
   return withExtras(turn, {
     args: [],
     env: {
       KIMI_CODE_HOME: kimiHome,
-      ...(gateway && gatewayVariables(gateway, model)),
+      ...(gateway && gatewayVariables(gateway, turn)),
       KIMI_DISABLE_TELEMETRY: "1",
       KIMI_CODE_NO_AUTO_UPDATE: "1",
       KIMI_CODE_MODEL_CATALOG_REFRESH_ON_START: "0",
@@ -131,10 +108,14 @@ function directives({ systemPrompt, resume, extras }: TurnSetup): string[] {
   return resume && system ? [`<system-reminder>\n${system}\n</system-reminder>`] : [];
 }
 
-function reader(turn: TurnSetup): TurnReader {
-  const { prompt, workspace, resume } = turn;
-  return acpReader({ prompt: [withoutSlashCommand(prompt), ...directives(turn)], workspace, resume, mode: "auto" });
-}
+const reader: Harness["reader"] = (turn, emit) => {
+  const { workspace, resume } = turn;
+  const prompt = [withoutSlashCommand(turn.prompt), ...directives(turn)].map(
+    (text) => ({ type: "text", text }) as const,
+  );
+  // It says `end_turn` after a failed model call too, and streams its own notices as one text with the answer.
+  return acpReader({ prompt, workspace, resume, mode: "auto", replays: true }, emit);
+};
 
 export const kimiCode: Harness = {
   id: "kimi-code",
@@ -144,7 +125,7 @@ export const kimiCode: Harness = {
   hasDefaultModel: false,
   login,
   // Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP.
-  launch: (turn) => ({ ...headless(configure(turn), ACP_OPENING, [], ["acp"]), keepStdinOpen: true }),
+  launch: (turn) => ({ ...headless(configure(turn), "", [], ["acp"]), keepStdinOpen: true }),
   profile,
   reader,
   terminal: {

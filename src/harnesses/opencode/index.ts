@@ -2,30 +2,36 @@ import { defu } from "defu";
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { asPlainTask, headless, withExtras, withJson, withPrompt } from "../launch.ts";
-import { CHATGPT, COPILOT, type LoginMethod, oauthEntries } from "../login.ts";
-import { KEY_VARIABLE, PROVIDER_NAME } from "../models.ts";
+import { copilotEntry, type LoginMethod, oauthEntry } from "../login.ts";
+import { KEY_VARIABLE, PROVIDER_NAME, traitsIn } from "../models.ts";
+import { CHATGPT } from "../subscriptions.ts";
 import { modelEntry, pluginPackageMarkers, profile } from "./profile.ts";
 import { reader } from "./reader.ts";
+
+const LOGIN_FILE = "opencode/auth.json";
 
 const login: LoginMethod = {
   args: ["auth", "login"],
   variable: "XDG_DATA_HOME",
   usualFolder: ".local/share",
-  sessionFolder: "data",
-  ...oauthEntries("opencode/auth.json", 0, [{ ...CHATGPT, name: "openai" }, COPILOT]),
+  vendors: [
+    { provider: "openai", defaultModel: "gpt-5.5", file: LOGIN_FILE, backend: CHATGPT, ...oauthEntry("openai") },
+    copilotEntry(LOGIN_FILE, "data", 0),
+  ],
 };
 
-/** All three are bundled in opencode. */
+/** All are bundled in opencode. */
 const SDK_BY_API: Record<ModelApi, string> = {
   messages: "@ai-sdk/anthropic",
   responses: "@ai-sdk/openai",
   chat: "@ai-sdk/openai-compatible",
+  gemini: "@ai-sdk/google",
 };
 
-const gatewayProvider = ({ api, url }: GatewayAccess, model: string): object => ({
+const gatewayProvider = ({ api, url }: GatewayAccess, turn: TurnSetup): object => ({
   npm: SDK_BY_API[api],
-  options: { baseURL: `${url}/v1`, apiKey: `{env:${KEY_VARIABLE}}` },
-  models: { [model]: modelEntry(model) },
+  options: { baseURL: `${url}/${api === "gemini" ? "v1beta" : "v1"}`, apiKey: `{env:${KEY_VARIABLE}}` },
+  models: { [turn.model ?? ""]: modelEntry(traitsIn(turn)) },
 });
 
 /** opencode adds its schema's address to each file of settings that lacks it, from its folder up. */
@@ -46,7 +52,7 @@ function configure(turn: TurnSetup): Configuration {
     share: "disabled",
     snapshot: false,
     enabled_providers: [provider],
-    ...(gateway && { provider: { [provider]: gatewayProvider(gateway, model) } }),
+    ...(gateway && { provider: { [provider]: gatewayProvider(gateway, turn) } }),
     ...(systemPrompt && { agent: { build: { prompt: `{file:${systemFile}}` } } }),
   };
   return withExtras(turn, {
@@ -95,7 +101,7 @@ export const opencode: Harness = {
   id: "opencode",
   executable: "opencode",
   install: `npm install -g ${npmArguments([AGENT_PACKAGES.opencode])}`,
-  apis: ["messages", "responses", "chat"],
+  apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
   login,
   // A title saves the model call that would make one up.

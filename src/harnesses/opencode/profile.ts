@@ -6,7 +6,7 @@ import {
   type Role,
   type TurnSetup,
 } from "../harness.ts";
-import { PROVIDER_NAME, traitsOf } from "../models.ts";
+import { type ModelTraits, PROVIDER_NAME, traitsIn, traitsOf } from "../models.ts";
 import { mapValues, mcpEntries, pluginPrelude, profileDir, USUAL_EFFORTS, under } from "../profile.ts";
 
 const PLUGIN = `
@@ -47,14 +47,23 @@ function denials(toolsOff: string[]): object {
   return Object.fromEntries(names.map((name) => [name, "deny"]));
 }
 
-export function modelEntry(model: string, maxOutputTokens?: number): object {
-  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
-  return { reasoning: openAiReasoning, limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens } };
+export function modelEntry(
+  { contextTokens, outputTokens, reasoning, images }: ModelTraits,
+  maxOutputTokens?: number,
+): object {
+  const modalities = { input: images ? ["text", "image"] : ["text"], output: ["text"] };
+  return {
+    reasoning,
+    attachment: images,
+    modalities,
+    limit: { context: contextTokens, output: maxOutputTokens ?? outputTokens },
+  };
 }
 
 function modelSettings(resolved: ResolvedProfile, turn: TurnSetup): object {
   const { effort, maxOutputTokens, smallModel, subagents, modes } = resolved;
-  const entry = (model: string): object => modelEntry(model, maxOutputTokens);
+  const entry = (model: string): object =>
+    modelEntry(model === turn.model ? traitsIn(turn) : traitsOf(model), maxOutputTokens);
   const others = [smallModel ?? [], ...[...subagents, ...modes].map(({ model }) => model ?? [])].flat();
   const isAnthropic = turn.gateway ? turn.gateway.api === "messages" : turn.login?.name === "anthropic";
   const options = isAnthropic ? { effort: effort?.replace("minimal", "low") } : { reasoningEffort: effort };

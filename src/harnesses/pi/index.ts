@@ -1,44 +1,56 @@
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
-import { CHATGPT, CLAUDE_HOSTS, COPILOT, type LoginMethod, oauthEntries, RENEWAL_MARGIN_MS } from "../login.ts";
-import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl, traitsOf } from "../models.ts";
+import { copilotEntry, type LoginMethod, oauthEntry, RENEWAL_MARGIN_MS } from "../login.ts";
+import { KEY_VARIABLE, type ModelTraits, PROVIDER_NAME, sdkBaseUrl, traitsIn } from "../models.ts";
+import { CHATGPT, CLAUDE, kimiAt, OPENAI, XAI } from "../subscriptions.ts";
 import { profile } from "./profile.ts";
 import { reader } from "./reader.ts";
 
-const login: LoginMethod = {
+const file = "auth.json";
+
+/** `sessionFolder` is the agent's own in a sandbox. */
+export const loginIn = (sessionFolder: string): Omit<LoginMethod, "variable" | "usualFolder"> => ({
   args: [],
   hint: "Type /login, sign in with an account, then type /quit.",
-  variable: "PI_CODING_AGENT_DIR",
-  usualFolder: ".pi/agent",
-  sessionFolder: "pi",
-  ...oauthEntries("auth.json", RENEWAL_MARGIN_MS, [
-    { ...CHATGPT, name: "openai-codex" },
-    { provider: "openai", name: "openai", hosts: ["api.openai.com", "auth.openai.com"], defaultModel: "gpt-5.5" },
-    { provider: "anthropic", name: "anthropic", hosts: CLAUDE_HOSTS, defaultModel: "claude-sonnet-4-6" },
-    COPILOT,
-    { provider: "kimi", name: "kimi-coding", hosts: ["api.kimi.com", "auth.kimi.com"] },
-    { provider: "xai", name: "xai", hosts: ["api.x.ai", "auth.x.ai"] },
-  ]),
-};
+  vendors: [
+    { provider: "openai", defaultModel: "gpt-5.5", file, backend: CHATGPT, ...oauthEntry("openai-codex") },
+    { provider: "openai", defaultModel: "gpt-5.5", file, backend: OPENAI, ...oauthEntry("openai") },
+    { provider: "anthropic", defaultModel: "claude-sonnet-4-6", file, backend: CLAUDE, ...oauthEntry("anthropic") },
+    copilotEntry(file, sessionFolder, RENEWAL_MARGIN_MS),
+    { provider: "kimi", file, backend: kimiAt("kimi.com"), ...oauthEntry("kimi-coding") },
+    { provider: "xai", file, backend: XAI, ...oauthEntry("xai") },
+  ],
+});
 
 const API_NAMES: Record<ModelApi, string> = {
   messages: "anthropic-messages",
   responses: "openai-responses",
   chat: "openai-completions",
+  gemini: "google-generative-ai",
 };
 
-function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string, settings?: object): object {
-  const { contextTokens, outputTokens, openAiReasoning } = traitsOf(model);
+/** pi tells providers apart by their URL, which the gateway hides. */
+function compatibility({ api }: GatewayAccess, model: string, traits: ModelTraits): object {
+  if (api === "messages") return { forceAdaptiveThinking: traits.adaptiveThinking };
+  if (api !== "chat") return {};
+  if (traits.openAiReasoning) return { promptCacheKeyMode: "enabled" };
+  // Otherwise it would send what only OpenAI accepts.
+  const plain = { supportsStore: false, supportsDeveloperRole: false, maxTokensField: "max_tokens" };
+  return { ...plain, ...(/claude/i.test(model) && { cacheControlFormat: "anthropic" }) };
+}
+
+function gatewayProvider(gateway: GatewayAccess, turn: TurnSetup, apiKey: string): object {
+  const { model: id = "", extras } = turn;
+  const traits = traitsIn(turn);
+  const { contextTokens: contextWindow, outputTokens: maxTokens, reasoning, images } = traits;
   return {
-    baseUrl: sdkBaseUrl(gateway),
+    baseUrl: gateway.api === "gemini" ? `${gateway.url}/v1beta` : sdkBaseUrl(gateway),
     api: API_NAMES[gateway.api],
     apiKey,
-    // pi tells providers apart by their URL, which the gateway hides, and would send what only OpenAI accepts.
-    ...(gateway.api === "chat" &&
-      !openAiReasoning && { compat: { supportsStore: false, maxTokensField: "max_tokens" } }),
+    compat: compatibility(gateway, id, traits),
     models: [
-      { id: model, reasoning: openAiReasoning, contextWindow: contextTokens, maxTokens: outputTokens, ...settings },
+      { id, reasoning, input: images ? ["text", "image"] : ["text"], contextWindow, maxTokens, ...extras?.settings },
     ],
   };
 }
@@ -47,7 +59,7 @@ function gatewayProvider(gateway: GatewayAccess, model: string, apiKey: string, 
 export function modelConfiguration(turn: TurnSetup, agentDir: string, apiKey: string): Omit<Configuration, "env"> {
   const { systemPrompt, model = "", gateway, login, sessionDir } = turn;
   const systemFile = `${sessionDir}/system-prompt.md`;
-  const providers = gateway ? { [PROVIDER_NAME]: gatewayProvider(gateway, model, apiKey, turn.extras?.settings) } : {};
+  const providers = gateway ? { [PROVIDER_NAME]: gatewayProvider(gateway, turn, apiKey) } : {};
   return {
     args: [
       ...["--model", `${login?.name ?? PROVIDER_NAME}/${model}`],
@@ -89,9 +101,9 @@ export const pi: Harness = {
   id: "pi",
   executable: "pi",
   install: `npm install -g ${npmArguments([AGENT_PACKAGES.pi])}`,
-  apis: ["messages", "responses", "chat"],
+  apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
-  login,
+  login: { ...loginIn("pi"), variable: "PI_CODING_AGENT_DIR", usualFolder: ".pi/agent" },
   launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), ["--print", "--mode", "json"]),
   profile,
   reader,

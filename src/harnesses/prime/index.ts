@@ -1,7 +1,7 @@
 import { TangleError } from "../../base/errors.ts";
 import type { Configuration, Harness, TurnSetup } from "../harness.ts";
 import { asPlainTask, fitsInArgument, headless, withPrompt } from "../launch.ts";
-import { modelConfiguration, pi } from "../pi/index.ts";
+import { loginIn, modelConfiguration } from "../pi/index.ts";
 import { reader } from "../pi/reader.ts";
 
 function configure(turn: TurnSetup): Configuration {
@@ -30,7 +30,7 @@ export const prime: Harness = {
   install: "curl -fsSL https://app.primeintellect.ai/prime-agent/install.sh | sh",
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
-  login: { ...pi.login, variable: "PRIME_AGENT_CODING_AGENT_DIR", usualFolder: ".prime/agent", sessionFolder: "prime" },
+  login: { ...loginIn("prime"), variable: "PRIME_AGENT_CODING_AGENT_DIR", usualFolder: ".prime/agent" },
   launch: (turn) => headless(configure(turn), "", ["--mode", "json"], ["--", promptArgument(turn.prompt)]),
   reader,
   // Tried only on a stand-in, not on the real program.

@@ -1,9 +1,12 @@
 // The supervisor's conversation in each model API.
+
 import * as v from "valibot";
 import type { Step, ToolCall } from "../../api/supervisor-log.ts";
+import { fieldsOf } from "../../base/fields.ts";
 import type { ModelApi } from "../../base/names.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { validate } from "../../base/validate.ts";
+import { listOf } from "../../harnesses/fields.ts";
 import { traitsOf } from "../../harnesses/models.ts";
 import { toolSpecs } from "./tools.ts";
 
@@ -13,7 +16,7 @@ const NUDGE = "Go on by calling a tool. Finish with submit_result or stop.";
 
 type Reply = Omit<Step, "results">;
 
-interface Dialect {
+export interface Dialect {
   path: string;
   headers?: Record<string, string>;
   request(system: string, task: string, steps: Step[], model: string): object;
@@ -49,7 +52,9 @@ const readCall = (id: string, call: Call): ToolCall => ({
   input: tryRead(() => JSON.parse(call.arguments || "{}")),
 });
 
-export const DIALECTS: Record<ModelApi, Dialect> = {
+const partsOf = (body: unknown, field: string): object[] => listOf(fieldsOf(body)[field]);
+
+export const DIALECTS: Partial<Record<ModelApi, Dialect>> = {
   messages: {
     path: "/v1/messages",
     headers: { "anthropic-version": "2023-06-01" },
@@ -57,8 +62,11 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
       system,
       max_tokens: OUTPUT_TOKENS,
       tools: toolSpecs().map(({ parameters, ...tool }) => ({ ...tool, input_schema: parameters })),
-      messages: history(task, steps, ({ calls, results }) => [
-        { role: "assistant", content: calls.map((call) => ({ type: "tool_use", ...call, input: call.input ?? {} })) },
+      messages: history(task, steps, ({ calls, results, received }) => [
+        {
+          role: "assistant",
+          content: received ?? calls.map((call) => ({ type: "tool_use", ...call, input: call.input ?? {} })),
+        },
         user(calls.map(({ id }, index) => ({ type: "tool_result", tool_use_id: id, content: results[index] }))),
       ]),
     }),
@@ -67,7 +75,7 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
       const calls = content
         .filter(({ type }) => type === "tool_use")
         .map(({ id, name, input }) => ({ id, name, input }));
-      return { text: textOf(content), calls };
+      return { text: textOf(content), calls, received: partsOf(body, "content") };
     },
   },
   chat: {
@@ -78,8 +86,8 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
       tools: toolSpecs().map((tool) => ({ type: "function", function: tool })),
       messages: [
         { role: "system", content: system },
-        ...history(task, steps, ({ calls, results }) => [
-          {
+        ...history(task, steps, ({ calls, results, received }) => [
+          received?.[0] ?? {
             role: "assistant",
             content: null,
             tool_calls: calls.map((call) => ({ id: call.id, type: "function", function: writeCall(call) })),
@@ -90,25 +98,30 @@ export const DIALECTS: Record<ModelApi, Dialect> = {
     }),
     reply(body) {
       const [{ message }] = read(v.object({ choices: v.tuple([v.object({ message: ChatMessage })]) }), body).choices;
-      return { text: message.content, calls: message.tool_calls.map((call) => readCall(call.id, call.function)) };
+      return {
+        text: message.content,
+        calls: message.tool_calls.map((call) => readCall(call.id, call.function)),
+        received: [fieldsOf(fieldsOf(partsOf(body, "choices")[0]).message)],
+      };
     },
   },
   responses: {
     path: "/v1/responses",
-    request: (instructions, task, steps) => ({
+    request: (instructions, task, steps, model) => ({
       instructions,
       store: false,
+      ...(traitsOf(model).openAiReasoning && { include: ["reasoning.encrypted_content"] }),
       max_output_tokens: OUTPUT_TOKENS,
       tools: toolSpecs().map((tool) => ({ type: "function", strict: false, ...tool })),
-      input: history(task, steps, ({ calls, results }) => [
-        ...calls.map((call) => ({ type: "function_call", call_id: call.id, ...writeCall(call) })),
+      input: history(task, steps, ({ calls, results, received }) => [
+        ...(received ?? calls.map((call) => ({ type: "function_call", call_id: call.id, ...writeCall(call) }))),
         ...calls.map(({ id }, index) => ({ type: "function_call_output", call_id: id, output: results[index] })),
       ]),
     }),
     reply(body) {
       const { output } = read(v.object({ output: v.array(Item) }), body);
       const calls = output.filter(({ type }) => type === "function_call").map((call) => readCall(call.call_id, call));
-      return { text: textOf(output.flatMap(({ content }) => content)), calls };
+      return { text: textOf(output.flatMap(({ content }) => content)), calls, received: partsOf(body, "output") };
     },
   },
 };

@@ -14,6 +14,8 @@ import { findChanges } from "../../engine/store/changes.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { notInstalled } from "../../engine/turns/installed-agents.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
+import type { Harness } from "../../harnesses/harness.ts";
+import type { LoginMethod } from "../../harnesses/login.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import type { Handlers } from "../handlers.ts";
 import { progressTo, sendEach } from "../http.ts";
@@ -25,6 +27,12 @@ async function tryMcpServers(
 ): Promise<{ servers: McpServerStatus[] }> {
   const { mcpStatus } = await import("../../engine/backend/mcp-status.ts");
   return { servers: await mcpStatus(context, sandbox, probe) };
+}
+
+function withLoginMethod({ harness: id }: Account): Harness & { login: LoginMethod } {
+  const harness = Object.values(HARNESSES).find((one) => one.id === id);
+  if (harness?.login) return { ...harness, login: harness.login };
+  throw new TangleError("UNSUPPORTED", `${id}'s own login cannot be used`, { nextStep: "Give it a model key." });
 }
 
 function prepareFolder(home: string, { harness, account }: Account): string {
@@ -72,7 +80,7 @@ export const agentHandlers: Handlers<"Agents"> = {
     return { success: true, ended: await restartBackend(context, sandbox) };
   },
   "POST /v1/logins/command"({ context: { home, caller }, body: wanted }) {
-    const harness = HARNESSES[wanted.harness];
+    const harness = withLoginMethod(wanted);
     const { args, hint, variable, usesKeychain, token } = harness.login;
     if (usesKeychain && process.platform === "darwin") {
       throw new TangleError("UNSUPPORTED", `On macOS ${harness.id} keeps its login in the keychain`, {
@@ -86,7 +94,7 @@ export const agentHandlers: Handlers<"Agents"> = {
     return { argv: [program, ...args], env, hint };
   },
   "POST /v1/logins"({ context, body: { token, ...wanted } }) {
-    const harness = HARNESSES[wanted.harness];
+    const harness = withLoginMethod(wanted);
     if (token !== undefined && !harness.login.token) {
       throw new TangleError("UNSUPPORTED", `${harness.id} takes no --token`, { fix: loginCommand(wanted) });
     }

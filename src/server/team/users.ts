@@ -35,6 +35,7 @@ export interface User {
 function withoutLogins(env: CallerEnv, home: string): CallerEnv {
   const caller = { ...env };
   for (const { login } of Object.values(HARNESSES)) {
+    if (!login) continue;
     caller[login.variable] = join(home, "no-logins");
     if (login.token) delete caller[login.token.variable];
   }

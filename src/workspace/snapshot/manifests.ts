@@ -43,7 +43,7 @@ interface Install {
   isLocked?: boolean;
 }
 
-const READ = ["package.json", "requirements.txt", "Cargo.lock", "go.mod"] as const;
+const READ = ["package.json", "requirements.txt", "pyproject.toml", "Cargo.lock", "go.mod"] as const;
 const NEEDS_NPM_INSTALL = /"(dependencies|devDependencies|optionalDependencies|workspaces)"\s*:\s*[{[]\s*"/;
 
 function javascript({ has, text }: Project): Install | undefined {
@@ -72,7 +72,11 @@ function python({ has, text }: Project): Install | undefined {
   if (has("poetry.lock"))
     return { command: "POETRY_VIRTUALENVS_IN_PROJECT=true poetry install --no-interaction", leaves };
   if (!/^\s*[^#\s]/m.test(text("requirements.txt"))) return undefined;
-  return { command: "python3 -m venv .venv && .venv/bin/pip install -r requirements.txt", leaves };
+  const isPackage = has("setup.py") || text("pyproject.toml").includes("[build-system]");
+  const install = ".venv/bin/pip install --ignore-installed -r requirements.txt";
+  const own = isPackage ? " && { .venv/bin/pip install --no-deps -e . || true; }" : "";
+  // The user's test runner may be outside the project.
+  return { command: `python3 -m venv --system-site-packages .venv && ${install}${own}`, leaves };
 }
 
 /** One place for each language. */

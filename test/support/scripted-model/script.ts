@@ -22,6 +22,8 @@ export type Reply = { usage?: Partial<Usage>; delayMs?: number } & (
   | { shell: string; text?: string }
   | { tool: string; input: unknown; text?: string }
   | { status: number; body?: unknown; headers?: Record<string, string> }
+  /** After the status 200, and after `text` if there is any, the stream ends in an error of this type. */
+  | { errorEvent: string; text?: string }
   /** Never answers. With `text`, it streams that much first. */
   | { hang: true; text?: string }
   /** Drops the connection partway through the answer. */
@@ -34,13 +36,20 @@ export type Script = (turn: Turn) => Reply | Promise<Reply>;
 /** Each agent's shell tool, with its input for a command. codex's `exec` takes JavaScript. */
 const SHELL_INPUTS: Record<string, (command: string) => unknown> = {
   Bash: (command) => ({ command }),
-  bash: (command) => ({ command }),
+  bash: (command) => ({ command, description: "A step" }),
+  run_shell_command: (command) => ({ command }),
+  run_commands: (command) => ({ commands: [command] }),
+  terminal: (command) => ({ command }),
   exec_command: (cmd) => ({ cmd }),
   exec: (cmd) => `text((await tools.exec_command(${JSON.stringify({ cmd })})).output)`,
 };
 
 const AGENT_CONTEXT =
-  /^\s*(<(system-reminder|environment_context|user_instructions|turn_aborted)\b|# AGENTS\.md instructions)/;
+  /^\s*(<(system-reminder|environment_context|user_instructions|turn_aborted|session_context)\b|# AGENTS\.md instructions)/;
+
+/** What copilot and cline put in the same block as the user's words. */
+const ADDED_IN_TEXT =
+  /<current_datetime>.*?<\/current_datetime>\s*|\s*<(system[-_]reminder)>.*?<\/\1>\s*|<\/?user_input[^>]*>/gs;
 
 const shellToolOf = (tools: string[]) => Object.keys(SHELL_INPUTS).find((name) => tools.includes(name));
 
@@ -58,7 +67,7 @@ export function turnOf(api: ModelApi, model: string, { system, entries, tools }:
       toolResults.push(entry.toolResult);
       continue;
     }
-    const typed = entry.user.filter((text) => !AGENT_CONTEXT.test(text));
+    const typed = entry.user.filter((text) => !AGENT_CONTEXT.test(text)).map((text) => text.replace(ADDED_IN_TEXT, ""));
     if (typed.length === 0) continue;
     userTexts.push(...typed);
     toolResults = [];

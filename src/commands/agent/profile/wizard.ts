@@ -1,6 +1,6 @@
 import { existsSync } from "node:fs";
 import { intro, outro, select, text } from "@clack/prompts";
-import { HARNESS_IDS, type HarnessId } from "../../../base/names.ts";
+import { type BuiltInHarness, HARNESS_IDS } from "../../../base/names.ts";
 import { answerTo } from "../../../cli/ask.ts";
 import { isGithub } from "../../../client/profile/load.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
@@ -8,7 +8,7 @@ import { resolveUserPath } from "../../../formats/user-file.ts";
 export interface Answers {
   name?: string;
   description?: string;
-  harness?: HarnessId;
+  harness?: BuiltInHarness;
   model?: string;
   systemPrompt?: string;
   skills: string[];
@@ -48,7 +48,7 @@ export async function runWizard(given: Answers, signal: AbortSignal): Promise<An
     description: given.description ?? (await ask("What is it for?", "Enter to skip")),
     harness:
       given.harness ??
-      (await answerTo(select<HarnessId | undefined>({ ...common, message: "Agent", options: agents }))),
+      (await answerTo(select<BuiltInHarness | undefined>({ ...common, message: "Agent", options: agents }))),
     model: given.model ?? (await ask("Model", "provider/model; Enter for the agent's own")),
     systemPrompt: given.systemPrompt ?? (await ask("System prompt", "Enter to keep the agent's own")),
     skills: await askForRefs("Skills", given.skills),

@@ -2,7 +2,7 @@
 
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
-import { DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
+import { asHarnessId, DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
 import { type Flags, type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
@@ -71,7 +71,7 @@ function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
   return backend.map((text) => {
     const [id, value] = pair("--backend", text, "id=type or id=type:provider/model");
     const [name, own] = value.split(/:(.*)/s);
-    const type = HARNESS_IDS.find((known) => known === name);
+    const type = asHarnessId(name);
     if (!type)
       throw usageError(`--backend ${text} names no harness`, { nextStep: `Use one of ${HARNESS_IDS.join(", ")}.` });
     if (own && model) throw usageError(`--model cannot be used with --backend ${text}, which has its own`);

@@ -1,10 +1,11 @@
 // The files that `fleet create --spec` and `fleet run --agents` read.
+
 import * as v from "valibot";
 import { Budget } from "../../../api/budget.ts";
 import { Concurrency, FleetId, FleetPolicy, listOf, RecordFleet, Role } from "../../../api/fleet.ts";
 import { AgentTask } from "../../../api/fleet-run.ts";
+import { Harness } from "../../../api/harness.ts";
 import { CreateSandbox } from "../../../api/sandbox.ts";
-import { HARNESS_IDS } from "../../../base/names.ts";
 import { Text, validate, validateWhole } from "../../../base/validate.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 
@@ -46,7 +47,7 @@ export const SavedProfileRef = v.strictObject({
 const AgentSpec = v.strictObject({
   agentId: v.optional(FleetId),
   task: v.optional(AgentTask),
-  harness: v.optional(v.picklist(HARNESS_IDS)),
+  harness: v.optional(Harness),
   model: v.optional(Text),
   /** A profile or a `SavedProfileRef`, checked when it is resolved. */
   profile: v.optional(v.record(v.string(), v.unknown())),

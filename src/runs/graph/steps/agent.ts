@@ -141,7 +141,7 @@ async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string
     const activity = `${data.tool} ${JSON.stringify(data.state.input)}`.slice(0, ACTIVITY_LENGTH).toWellFormed();
     run.log({ event: "visit.activity", data: { visit: visit.id, text: activity } });
   }
-  const { result, failure } = await runTurn({ ...context, signal }, sandbox, request, { onUpdate });
+  const { result, failure } = await runTurn({ ...context, signal, hasSeats: true }, sandbox, request, { onUpdate });
   outcome.cost = sumCosts(outcome.cost ?? noCost(), { usage: result.usage ?? usageOf(), costUsd: result.costUsd });
   outcome.transcript = [...(outcome.transcript ?? []), ...transcript.finish(result)];
   if (failure) throw failure;

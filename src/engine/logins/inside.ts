@@ -1,4 +1,4 @@
-// Renewing a login: which turn may do it, and taking the new tokens back from a sandbox, which may send anything.
+// A login that has to enter the sandbox: which turn may renew it, and taking the new tokens back, which may be anything.
 import { realpathSync } from "node:fs";
 import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { logger } from "../../base/log.ts";
@@ -7,7 +7,7 @@ import type { LoginFile } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import { parseFields, textOf } from "../../harnesses/fields.ts";
 import type { Guest } from "../sandboxes/guest.ts";
-import { type Login, readDocument } from "./find.ts";
+import { type InsideLogin, readDocument } from "./find.ts";
 
 /** No spaces, so that an agent cannot take it for a command; nor the `!` and `$` that some expand. */
 const TOKEN = /^\w[\w.~+/=:;,@|%-]{0,16383}$/;
@@ -45,10 +45,10 @@ function tokensIn(document: Fields, renewable: string[]): string[] {
 }
 
 /** Saves a renewal of `inSandbox`, unless the user's login has moved on since. Returns what the sandbox now holds. */
-function saveRenewal({ source, vendor, method }: Login, inSandbox: Fields, returned: Fields): Fields | undefined {
+function saveRenewal({ source, vendor }: InsideLogin, inSandbox: Fields, returned: Fields): Fields | undefined {
   const whole = readDocument(source);
   if (!Bun.deepEquals(vendor.take(whole)?.document, inSandbox)) return undefined;
-  const renewed = withRenewal(whole, inSandbox, returned, method.renewable);
+  const renewed = withRenewal(whole, inSandbox, returned, vendor.renewable);
   if (!renewed || Bun.deepEquals(renewed, whole)) return undefined;
   // Write to the real path, so that a symlink into the user's dotfiles is not replaced.
   writePrivateFile(realpathSync(source), `${JSON.stringify(renewed, null, 2)}\n`);
@@ -61,14 +61,14 @@ const POLL_MS = 50;
 
 const renewers = new Map<string, { since: number }>();
 
-const isDue = ({ vendor, source }: Login): boolean =>
+const isDue = ({ vendor, source }: InsideLogin): boolean =>
   (vendor.take(readDocument(source))?.renewAt ?? Number.POSITIVE_INFINITY) <= Date.now();
 
 /**
  * A refresh token works once, so while a login is due for renewal one turn starts on it and the others wait.
  * Resolves when this turn may take the login. Dispose of the result when the turn has ended.
  */
-export async function awaitRenewal(login: Login, signal: AbortSignal): Promise<Disposable | undefined> {
+export async function awaitRenewal(login: InsideLogin, signal: AbortSignal): Promise<Disposable | undefined> {
   const key = `${login.source}\0${login.vendor.name}`;
   for (; !login.token && isDue(login); await Bun.sleep(POLL_MS)) {
     signal.throwIfAborted();
@@ -102,7 +102,7 @@ export class SyncedLoginFile {
   constructor(
     guest: Guest,
     path: string,
-    private readonly login: Login,
+    private readonly login: InsideLogin,
     private inSandbox: Fields,
   ) {
     this.remember(inSandbox);
@@ -136,7 +136,7 @@ export class SyncedLoginFile {
 
   private remember(document: Fields): void {
     this.inSandbox = document;
-    for (const token of tokensIn(document, this.login.method.renewable)) this.login.secrets.add(token);
+    for (const token of tokensIn(document, this.login.vendor.renewable)) this.login.secrets.add(token);
   }
 
   private async follow(): Promise<void> {
