@@ -26,10 +26,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   "runs/": [...ENGINE, "engine", "graph"],
   "server/": [...ENGINE, "engine", "runs"],
   "client/": ["api", "formats", "workspace"],
+  "forge/": ["api", "workspace"],
   "mcp/": ["api", "client"],
   "web/": ["api", "formats"],
   "cli/": ["api", "formats"],
-  "commands/": ["api", "cli", "client", "formats", "graph", "mcp", "web", "workspace"],
+  "commands/": ["api", "cli", "client", "forge", "formats", "graph", "mcp", "web", "workspace"],
   // These start the server, or work on its files while it is not running.
   "commands/serve": ["server", "engine", "drivers"],
   "commands/engine/restore.ts": ["server", "engine"],

@@ -11,6 +11,10 @@ export const SAMPLE = join(ROOT, "demo/samples/build-times");
 export const SNIPPET_PACKAGES = join(ROOT, "test/mcp/fixtures");
 /** Jest and Vitest, which checks are tried with. */
 export const RUNNER_PACKAGES = join(ROOT, "test/checks/fixtures");
+/** GitHub's published descriptions of its API. */
+export const FORGE_PACKAGES = join(ROOT, "test/forge/fixtures");
+/** `gh` and `glab`. */
+export const FORGE_BIN = join(CACHE, "forge/bin");
 export const SYSTEM_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin";
 /** What `npm run test:infra` downloads and builds. */
 export const INFRA_CACHE = join(CACHE, "infra");

@@ -1,6 +1,7 @@
 // Fetches all that the tests, the demo and the benchmark need. It runs before any package is installed.
-import { ROOT, RUNNER_PACKAGES, SAMPLE, SNIPPET_PACKAGES } from "./paths.mjs";
+import { FORGE_BIN, FORGE_PACKAGES, ROOT, RUNNER_PACKAGES, SAMPLE, SNIPPET_PACKAGES } from "./paths.mjs";
 import { runAsScript } from "./programs.mjs";
+import { ensureCondaPackages } from "./setup/conda.mjs";
 import { ensureNode } from "./setup/node.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
 import { ensurePackages } from "./setup/system-packages.mjs";
@@ -12,7 +13,18 @@ export { ensurePackages };
 const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep", "openssl"];
 
 /** Tests drive agents' own interfaces and the shells in tmux, and our pages in Chromium. They plot with matplotlib, install with BusyBox, and run real git filters. */
-const TEST_PACKAGES = ["tmux", "chromium", "python3-matplotlib", "busybox", "zsh", "fish", "git-crypt", "git-lfs"];
+const TEST_PACKAGES = [
+  "tmux",
+  "chromium",
+  "python3-matplotlib",
+  "busybox",
+  "zsh",
+  "fish",
+  "git-crypt",
+  "git-lfs",
+  "jq",
+  "openssh-client",
+];
 
 /** What a project may need beside it, or be installed with. */
 const PROJECT_PACKAGES = ["postgresql", "redis-server", "python3-venv"];
@@ -29,8 +41,11 @@ export async function setUp({ forTests = false } = {}) {
     ensurePackages([...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS, ...PROJECT_PACKAGES] : [])]);
   const node = ensureNode();
   await Promise.all(
-    [ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES] : [])].map(ensureNpmPackages),
+    [ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES, FORGE_PACKAGES] : [])].map(
+      ensureNpmPackages,
+    ),
   );
+  if (forTests) ensureCondaPackages(FORGE_BIN, ["gh=2", "glab=1"]);
   linkToolchain({ node, bun: ensureBun() });
 }
 

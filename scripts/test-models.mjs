@@ -9,6 +9,6 @@ import { buildAndTest } from "./test.mjs";
 await runAsScript(import.meta.url, async (args) => {
   await setUp({ forTests: true });
   ensureLocalModel();
-  ensurePythonProgram("litellm", ["litellm[proxy]==1.114.3"]);
+  ensurePythonProgram("litellm", ["litellm[proxy]==1.108.22"]);
   return buildAndTest([["--config=test/models/bunfig.toml", ...args]], runIsolated);
 });

@@ -2,9 +2,9 @@
 import { LINTERS_BIN, MISE_BIN } from "../paths.mjs";
 import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
+import { ensureCondaPackages } from "./conda.mjs";
 import { ensureAcpAgents } from "./infra/acp-agents.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
-import { ensureCondaPackages } from "./infra/conda.mjs";
 import { ensureImages } from "./infra/images.mjs";
 import { ensureKubernetes } from "./infra/kubernetes.mjs";
 import { ensureLocalModel } from "./infra/local-model.mjs";

@@ -1,4 +1,5 @@
 import * as v from "valibot";
+import { About } from "./about.ts";
 import type { Routes } from "./route.ts";
 import { MaybeText, QuerySwitch, Strings, Success } from "./schemas.ts";
 
@@ -59,6 +60,12 @@ export const CHANGES_ROUTES = {
     query: { for: MaybeText },
     reply: Changes,
   },
+  "GET /v1/changes/{id}/about": { summary: "Get the turns that led to changes", reply: About },
+  "POST /v1/changes/{id}/part": {
+    summary: "Save some files of changes as changes of their own, on top of an earlier result or the source",
+    body: v.object({ paths: Strings, onto: MaybeText }),
+    reply: Changes,
+  },
   "GET /v1/changes/{id}/patch": {
     summary: "Get changes as a patch, against the source or against other changes",
     query: { from: MaybeText },
@@ -71,7 +78,7 @@ export const CHANGES_ROUTES = {
   },
   "POST /v1/changes/{id}/applied": {
     summary: "Record that changes were applied, to files or as a branch",
-    query: { branch: QuerySwitch },
+    query: { branch: QuerySwitch, commit: MaybeText },
     reply: Success,
   },
   "DELETE /v1/changes/{id}/applied": {

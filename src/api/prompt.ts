@@ -1,8 +1,9 @@
 import * as v from "valibot";
-import { type HarnessId, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
+import { type HarnessId, IMAGE_TYPES, LIMITS, RUNTIME_IDS, SESSION_ID } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { Connections } from "../formats/profile/hosted-fields.ts";
 import { mapOf } from "../formats/profile/shapes.ts";
+import { Topic } from "./about.ts";
 import { Budget, BudgetId } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import { Harness } from "./harness.ts";
@@ -15,6 +16,12 @@ import { type Receipt, TurnCheck, Verification } from "./verification.ts";
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
 
+const Image = v.object({
+  mediaType: v.picklist(IMAGE_TYPES),
+  data: v.pipe(v.string(), v.maxLength(Math.ceil(LIMITS.imageBytes / 3) * 4, "must be at most 5 MiB"), v.base64()),
+});
+export type Image = v.InferOutput<typeof Image>;
+
 /** A part's text is base64 of UTF-8. Fields after `backend` are ours. */
 export const TurnRequest = v.object({
   id: v.optional(v.literal("default", 'must be "default": a sandbox has no other agents')),
@@ -24,6 +31,10 @@ export const TurnRequest = v.object({
   /** Refuse a `sessionId` that does not exist, instead of starting a session of that name. */
   requireSession: v.optional(v.boolean()),
   systemPrompt: v.optional(Text),
+  topic: v.optional(Topic),
+  images: v.optional(v.pipe(v.array(Image), v.maxLength(LIMITS.images))),
+  /** Bring the user's own instructions, skills and commands. The session keeps this choice. */
+  personal: v.optional(v.boolean()),
   secrets: v.optional(Secrets),
   /** Hub tools for this turn, on top of the profile's. */
   connections: v.optional(Connections),
@@ -167,6 +178,12 @@ export const PromptSpec = v.object({
   text: v.string(),
   /** Left out when the run brings a sandbox of its own. */
   sandboxId: v.optional(Text),
+  /** The run whose conversation goes on. A `sandbox` then names the folder whose changes are merged in first. */
+  continues: v.optional(Text),
+  /** Hand a conflict in that merge to the agent, in place of refusing. */
+  resolve: v.optional(v.boolean()),
+  /** One turn for each, side by side, under one budget. It needs a check. */
+  attempts: v.optional(v.pipe(v.array(Backend), v.minLength(2), v.maxLength(LIMITS.attempts))),
   ...v.omit(TurnRequest, ["id", "parts", "secrets", "budgetId"]).entries,
 });
 export type PromptSpec = v.InferOutput<typeof PromptSpec>;
@@ -179,4 +196,9 @@ export type PromptInput = v.InferOutput<typeof PromptInput>;
 export type PromptEvent =
   | TurnEvent
   /** The run's own sandbox was made, or was deleted because nothing had been done in it. */
-  | { event: "sandbox.created" | "sandbox.deleted"; data: { sandboxId: string; warnings?: string[] } };
+  | { event: "sandbox.created" | "sandbox.deleted"; data: { sandboxId: string; warnings?: string[] } }
+  /** The conversation goes on in the sandbox that it is in. */
+  | { event: "sandbox.chosen"; data: { sandboxId: string } }
+  | { event: "attempt.ended"; data: { name: string; error?: string } }
+  /** The events of that attempt's turn follow. With no `reason`, none passed. */
+  | { event: "attempt.chosen"; data: { name: string; sandboxId: string; reason?: string } };

@@ -23,7 +23,7 @@ function newTestsText({ failOnOriginal, passingOnOriginal }: NonNullable<Verific
 
 /** `limit` is how many tests each line names. */
 export function proofLines(
-  { evidence, baseline, tests, newTests, testsChanged }: Verification,
+  { evidence, baseline, tests, newTests, testsChanged }: Partial<Verification>,
   limit?: number,
 ): string[] {
   const lines: string[] = [];

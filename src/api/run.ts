@@ -76,6 +76,10 @@ const RunResult = v.object({
   verdict: v.optional(Verdict),
   receipt: v.optional(Receipt),
   applied: v.boolean(),
+  /** The changes that are in the user's files, where those are only a part of it. */
+  partId: MaybeText,
+  /** Why it is the best of the run's attempts. Commands take it unless they are told another. */
+  best: MaybeText,
   /** What to know before applying it, such as protected files that were changed. */
   warnings: v.optional(Strings),
 });
@@ -98,7 +102,7 @@ export const Run = v.object({
   secretNames: Strings,
   createdAt: v.string(),
   endedAt: MaybeText,
-  /** Passed only if all its checked results did. */
+  /** That of its best result, or else passed only if all its checked results did. */
   verdict: v.nullable(Verdict),
   resultCount: v.number(),
   /** Over all its results. */
@@ -148,6 +152,8 @@ export const RUN_ROUTES = {
       project: MaybeText,
       kind: MaybeText,
       name: MaybeText,
+      /** Only runs with a turn in a session of this name. */
+      session: MaybeText,
       order: v.optional(v.picklist(["attention", "newest"]), "attention"),
       limit: v.optional(QueryCount, "20"),
     },

@@ -71,8 +71,11 @@ const SourceRef = v.pipe(
     path: v.optional(Text),
     /** What was sent to PUT /v1/sources/{id}. */
     upload: v.optional(UploadId),
+    /** With `path`: a commit of that folder's repository, to take in place of its files. */
+    ref: v.optional(Text),
   }),
   v.check(({ path, upload }) => !path !== !upload, "must have either a path or an upload"),
+  v.check(({ path, ref }) => Boolean(path) || !ref, "must have a path to have a ref"),
 );
 
 /** POST /v1/sandboxes. `source`, `setup`, `services` and `network` are our additions. */

@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { HarnessId, ModelApi } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
+import { Topic } from "./about.ts";
 import { Budget, type BudgetState } from "./budget.ts";
 import type { Changes } from "./changes.ts";
 import type { Cost } from "./usage.ts";
@@ -20,6 +21,7 @@ export const SuperviseSpec = v.object({
   maxIterations: Count,
   maxWorkers: v.optional(Count),
   verify: v.optional(VerifyRequest),
+  topic: v.optional(Topic),
 });
 export type SuperviseSpec = v.InferOutput<typeof SuperviseSpec>;
 

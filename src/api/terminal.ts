@@ -22,8 +22,15 @@ const ShellRequest = v.object({ cols: v.optional(Cols, 120), rows: v.optional(Ro
 export type TerminalSize = v.InferOutput<typeof ShellRequest>;
 
 const InteractiveRequest = v.object({
-  ...v.pick(TurnRequest, ["backend", "requireSession", "systemPrompt", "secrets", "connections", "allowWrites"])
-    .entries,
+  ...v.pick(TurnRequest, [
+    "backend",
+    "requireSession",
+    "systemPrompt",
+    "personal",
+    "secrets",
+    "connections",
+    "allowWrites",
+  ]).entries,
   ...ShellRequest.entries,
   initialPrompt: v.string(),
 });

@@ -63,8 +63,13 @@ export const NETWORK_MODES = ["public", "none"] as const;
 export const MODEL_APIS = ["messages", "chat", "responses", "gemini"] as const;
 export type ModelApi = (typeof MODEL_APIS)[number];
 
+export const IMAGE_TYPES = ["image/png", "image/jpeg", "image/gif", "image/webp"] as const;
+
 export const LIMITS = {
   retries: 20,
+  attempts: 16,
+  images: 10,
+  imageBytes: 5 * 1024 * 1024,
   promptBytes: 1024 * 1024,
   /** A profile with all its files. */
   profileBytes: 8 * 1024 * 1024,

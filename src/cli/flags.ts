@@ -63,8 +63,8 @@ export type Flags = Readonly<Record<string, Flag>>;
 export interface Argument {
   description: string;
   optional?: boolean;
-  /** Takes all the remaining words. `"after --"` is for another program's command line. */
-  rest?: true | "after --";
+  /** Takes all the remaining words. `"after --"` is for another program's command line; `"only after --"` takes no others. */
+  rest?: true | "after --" | "only after --";
   completes?: Completion;
 }
 export type Arguments = Readonly<Record<string, Argument>>;

@@ -60,7 +60,7 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
   const declared = Object.entries(args);
   const words = declared.map(([key, argument]) => argumentLabel(key, argument));
   const flagsWord = Object.keys(flags).length > 0 ? ["[flags]"] : [];
-  if (declared.at(-1)?.[1].rest === "after --") words.splice(-1, 0, ...flagsWord, "--");
+  if (typeof declared.at(-1)?.[1].rest === "string") words.splice(-1, 0, ...flagsWord, "--");
   else words.push(...flagsWord);
   const rows = declared.map(([key, argument]): Row => [argumentLabel(key, argument), argument.description]);
   const tables = [{ title: "Arguments", rows }, flagTable("Flags", flags)].filter((one) => one.rows.length > 0);
@@ -69,7 +69,7 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
 }
 
 /** The top of the help describes these, and only names the rest, so that it fits a screen of 80 by 24. */
-const DAILY_COMMANDS = ["agent prompt", "diff", "apply", "undo", "runs", "batch", "supervise", "graph", "doctor"];
+const DAILY_COMMANDS = ["agent prompt", "diff", "apply", "pr", "undo", "runs", "batch", "supervise", "graph", "doctor"];
 const OVERVIEW_WIDTH = 80;
 
 const wrap = (text: string, width: number): string[] => Bun.wrapAnsi(text, width).split("\n");

@@ -131,11 +131,11 @@ export function mentions(argv: readonly string[], ...spellings: string[]): boole
   return spellings.includes(argv.find((word) => word === "--" || spellings.includes(word)) ?? "");
 }
 
-function argumentValues(declared: Arguments, words: string[]): Record<string, unknown> {
+function argumentValues(declared: Arguments, words: string[], apart: string[]): Record<string, unknown> {
   const values: Record<string, unknown> = {};
   for (const [key, { rest, optional }] of Object.entries(declared)) {
     if (words.length === 0 && !optional) throw usageError(`Missing <${kebabCase(key)}>`);
-    values[key] = rest ? words.splice(0) : words.shift();
+    values[key] = rest === "only after --" ? apart : rest ? words.splice(0) : words.shift();
   }
   if (words.length === 0) return values;
   const takesAny = Object.keys(declared).length > 0;
@@ -148,9 +148,10 @@ function argumentValues(declared: Arguments, words: string[]): Record<string, un
 /** Empties `words`. `given` has the global flags that came before the command's name, and gets the rest. */
 export async function readInput(spec: CommandSpec, words: string[], given: Map<string, unknown>): Promise<Input> {
   const { args = {}, flags = {} } = spec;
-  const positionals: string[] = [];
+  const [positionals, apart]: [string[], string[]] = [[], []];
+  const afterDashes = Object.values(args).some(({ rest }) => rest === "only after --") ? apart : positionals;
   while (words[0] !== undefined) {
-    if (words[0] === "--") positionals.push(...words.splice(0).slice(1));
+    if (words[0] === "--") afterDashes.push(...words.splice(0).slice(1));
     else if (looksLikeFlag(words[0])) takeFlag(words, { ...flags, ...GLOBAL_FLAGS }, given);
     else positionals.push(words.shift() as string);
   }
@@ -161,7 +162,7 @@ export async function readInput(spec: CommandSpec, words: string[], given: Map<s
     typed,
     fromFile: typed.difference(onLine),
     flags: flagValues(flags, given),
-    args: argumentValues(args, positionals),
+    args: argumentValues(args, positionals, apart),
   } as Input;
   spec.check?.(input);
   return input;

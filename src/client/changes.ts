@@ -1,9 +1,11 @@
 import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
+import type { About } from "../api/about.ts";
 import type { Changes } from "../api/changes.ts";
 import { TangleError } from "../base/errors.ts";
 import type { Undone } from "../workspace/apply/undo.ts";
 import type { Applied, WorkingTreeRequest } from "../workspace/apply/working-tree.ts";
+import type { AppliedBranch } from "../workspace/branch/branch.ts";
 import { namePaths } from "../workspace/tree/paths.ts";
 import { call, callRaw } from "./call.ts";
 import { type Client, createClient } from "./client.ts";
@@ -17,8 +19,15 @@ const downloadPack = (client: Client, { id }: Changes, applied?: string): Promis
   callRaw(client, "GET /v1/changes/{id}/pack", { params: { id }, query: { applied } }).then(bytesOf);
 
 /** The files are in place by now, so this is recorded even after a Ctrl-C. */
-const markApplied = (client: Client, { id }: Changes, branch: boolean): Promise<unknown> =>
-  call(client, "POST /v1/changes/{id}/applied", { params: { id }, query: { branch }, signal: undefined });
+const markApplied = (client: Client, { id }: Changes, commit?: string): Promise<unknown> =>
+  call(client, "POST /v1/changes/{id}/applied", {
+    params: { id },
+    query: { branch: Boolean(commit), commit },
+    signal: undefined,
+  });
+
+export const aboutChanges = (client: Client, { id }: Changes): Promise<About> =>
+  call(client, "GET /v1/changes/{id}/about", { params: { id } });
 
 export async function captureChanges(client: Client, box: string): Promise<Changes> {
   return call(client, "POST /v1/sandboxes/{id}/changes", { params: await locateSandbox(client, box) });
@@ -43,7 +52,7 @@ export async function targetOf({ target, signal }: Client, changes: Changes, to:
   return (await import("./remote-changes.ts")).targetOfRemoteChanges(target, changes, to, signal);
 }
 
-export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRejected" | "onWait"> {
+export interface ApplyOptions extends Pick<WorkingTreeRequest, "force" | "withRejected" | "only" | "onWait"> {
   /** The folder to apply to, in place of the one that the sandbox came from. */
   to?: string;
 }
@@ -105,7 +114,7 @@ export async function applyChanges(
     signal: client.signal,
     download: (applied) => downloadPack(client, changes, applied),
     // If this cannot be recorded, the engine only keeps more.
-    onApplied: () => markApplied(client, changes, false).catch(() => {}),
+    onApplied: () => markApplied(client, changes).catch(() => {}),
   });
   return { target, ...applied };
 }
@@ -139,8 +148,8 @@ export async function branchChanges(
   client: Client,
   changes: Changes,
   branch: string,
-  { to, force }: ApplyOptions,
-): Promise<{ target: string; commit: string; commits: number; notes: string[] }> {
+  { to, force, upstream }: ApplyOptions & { upstream?: string },
+): Promise<AppliedBranch & { target: string }> {
   await finishedChanges(client, changes, force);
   const target = await targetOf(client, changes, to);
   if (changes.result === changes.base) {
@@ -152,9 +161,29 @@ export async function branchChanges(
       details: { notes: changes.notes },
     });
   }
-  const { applyToBranch } = await import("../workspace/apply/branch.ts");
-  const made = await applyToBranch({ changes, target, branch, pack: await downloadPack(client, changes) });
+  const { applyToBranch } = await import("../workspace/branch/branch.ts");
+  const [about, pack] = await Promise.all([aboutChanges(client, changes), downloadPack(client, changes)]);
+  const made = await applyToBranch({ changes, target, branch, pack, about, upstream, home: client.target.home });
   // What the branch lacks is in the sandbox alone, so `prune` has to keep that.
-  if (!made.partial) await markApplied(client, changes, true);
+  if (!made.partial) await markApplied(client, changes, made.commit);
   return { target, ...made };
+}
+
+/** The result that this same work last put on a branch. */
+export async function resultOnBranch(
+  client: Client,
+  changes: Changes,
+  branch: string,
+  to?: string,
+): Promise<string | undefined> {
+  const [{ BranchRecords }, { findRepository, resolveCommit }] = await Promise.all([
+    import("../workspace/branch/record.ts"),
+    import("../workspace/git/repository.ts"),
+  ]);
+  const repository = await findRepository(await targetOf(client, changes, to));
+  const tip = repository && (await resolveCommit(repository.git, `refs/heads/${branch}`));
+  const record = tip ? new BranchRecords(client.target.home, repository).get(branch, tip) : undefined;
+  return record?.base === changes.base && record.lineage === (await aboutChanges(client, changes)).lineage
+    ? record.result
+    : undefined;
 }

@@ -93,7 +93,8 @@ export async function runPrompt(
   return withFailure(outcome.result, new TangleError("UNSUPPORTED", "This host did not run the --verify check"));
 }
 
-export type PromptRunUpdate = PromptUpdate | CommonEvent | Extract<PromptEvent, { event: `sandbox.${string}` }>;
+export type PromptRunUpdate =
+  PromptUpdate | CommonEvent | Extract<PromptEvent, { event: `${"sandbox" | "attempt"}.${string}` }>;
 export type PromptRunRequest = Omit<StartRunInput, "kind"> & { spec: PromptSpecInput };
 
 export interface PromptRun {
@@ -129,7 +130,8 @@ export async function startPrompt(
       onStart?.(run);
     },
     onEvent({ at, ...update }) {
-      if (update.event === "sandbox.created") sandboxId = update.data.sandboxId;
+      if (/^(sandbox\.(created|chosen)|attempt\.chosen)$/.test(update.event))
+        ({ sandboxId } = update.data as { sandboxId: string });
       if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;
       if (update.event === "execution.started") {
         executionId = update.data.executionId;

@@ -3,7 +3,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { join, relative } from "node:path";
 import type { Receipt, Recheck } from "../api/verification.ts";
 import { TangleError } from "../base/errors.ts";
-import { shellEnv } from "../workspace/apply/clean-filters.ts";
+import { shellEnv } from "../workspace/branch/clean-filters.ts";
 import { listTree, MODE, PACK_OBJECTS } from "../workspace/git/objects.ts";
 import { findRepository, isObjectId, resolveCommit } from "../workspace/git/repository.ts";
 import { asLines, gitBytes, gitFields } from "../workspace/git/run.ts";

@@ -89,6 +89,10 @@ export async function withReachableSource<Request extends Pick<CreateSandboxInpu
   const { source, include = [] } = request;
   if (target.kind === "local" || !source?.path) return request;
   await requireOurEngine(client, "--from");
+  if (source.ref) {
+    const cause = "a server is sent your files as they are now, and no other commit";
+    throw new TangleError("UNSUPPORTED", "This works only on the local engine", { cause, nextStep: "Add --local." });
+  }
   const { uploadSource } = await import("./upload.ts");
   const upload = await uploadSource({ ...client, target }, { path: source.path, include }, onProgress);
   return { ...request, source: { upload }, include: undefined };

@@ -1,6 +1,7 @@
 import { status } from "../cli/progress.ts";
 import { DIFF_FLAGS, showChanges } from "./shared/changes.ts";
 import { clientCommand } from "./shared/command.ts";
+import { PATHS_ARGUMENT, partOf, pathsNamed } from "./shared/part.ts";
 import {
   AT_FLAG,
   changesAt,
@@ -13,8 +14,9 @@ import {
 } from "./shared/run.ts";
 
 export default clientCommand({
-  details: "Works for every kind of run. Piped, it prints a patch that `git apply` takes.",
-  args: { run: RUN_ARGUMENT },
+  details:
+    "Works for every kind of run. On a terminal it uses your git pager and colours. Piped, it prints a patch that `git apply` takes.",
+  args: { run: RUN_ARGUMENT, paths: PATHS_ARGUMENT },
   flags: { result: RESULT_FLAG, at: AT_FLAG, ...DIFF_FLAGS },
   examples: [
     "tangle diff",
@@ -25,9 +27,11 @@ export default clientCommand({
   async run({ args, flags, client, globals, signal }) {
     const run = await loadRun(client, args.run);
     const choice = [run, flags.result, "diff", globals.json] as const;
-    const changes = await (flags.at
+    const whole = await (flags.at
       ? changesAt(client, run.id, flags.at, resultWithSteps(...choice))
       : changesOf(client, run.id, chooseResult(...choice)));
+    const changes =
+      args.paths.length > 0 ? await partOf(client, whole, await pathsNamed(client, whole, args.paths)) : whole;
     if (run.status === "running" && !flags.at) status.info(`Run ${run.id} is still going on, so this may not be all`);
     const shown = await showChanges(client, changes, { stat: flags.stat, json: globals.json, signal });
     return { ...shown, data: { ...changes, runId: run.id } };

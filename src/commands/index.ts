@@ -23,6 +23,7 @@ export const root: Group = group(
     trust: lazy("Allow a project's files to widen its sandboxes", () => import("./trust.ts")),
     diff: lazy("Show what a run changed", () => import("./diff.ts")),
     apply: lazy("Bring a run's changes into your files or a branch", () => import("./apply.ts")),
+    pr: lazy("Push a run's changes, and open or update a pull request", () => import("./pr.ts")),
     verify: lazy("Check a run's work again on your files, or repeat a receipt", () => import("./verify.ts")),
     undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
     runs: group("See, follow and manage your work, of every kind", {

@@ -14,6 +14,7 @@ import { requireOurEngine } from "../client/hosted/fit.ts";
 import { getRun, type RunWatcher, readLog, resumeRun, startRun } from "../client/runs.ts";
 import { chooseTarget } from "../client/target.ts";
 import { addDefaults } from "./shared/defaults.ts";
+import { ISSUE_FLAG, readIssue, withOwnWords } from "./shared/issue.ts";
 import { detachedOutcome, failureOf, LAUNCH_FLAGS, launchOf } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
 import { CHECK_FLAGS, checkTerms, VERIFY_FLAG } from "./shared/verify.ts";
@@ -28,6 +29,7 @@ export default command({
   ],
   args: { task: { description: "What to get done, or - to read it from stdin", optional: true } },
   flags: {
+    issue: ISSUE_FLAG,
     harness: flag.enum("name", WORKER_HARNESSES, "The agent that workers run", { default: "claude-code" }),
     model: {
       type: "string",
@@ -56,7 +58,7 @@ export default command({
   defaults: (flags, given) => (given.has("resume") ? undefined : addDefaults(flags, given)),
   check({ args, flags, typed }) {
     checkSourceFlags(flags);
-    if (!flags.resume && args.task === undefined)
+    if (!flags.resume && !flags.issue && args.task === undefined)
       throw usageError("The task is missing", { fix: 'tangle supervise "<task>"' });
     const other = Object.keys(flags).find((key) => !RESUME_FLAGS.includes(key) && typed.has(key));
     const rival = args.task === undefined ? other && flagName(other) : "A task";
@@ -90,9 +92,11 @@ export default command({
 
     async function start(): Promise<Run> {
       const { harness, model, maxTokens, maxIterations, maxWorkers } = flags;
-      const task = await promptText(args.task ?? "", signal);
+      const own = args.task === undefined ? undefined : await promptText(args.task, signal);
+      const issue = flags.issue ? await readIssue(flags.issue, flags.from, signal) : undefined;
+      const [task, topic] = issue ? [withOwnWords(issue, own), issue.topic] : [own ?? ""];
       const verify = flags.verify ? { ...checkTerms(flags, typed), command: flags.verify } : undefined;
-      const spec: SuperviseSpec = { task, harness, model, maxTokens, maxIterations, maxWorkers, verify };
+      const spec: SuperviseSpec = { task, topic, harness, model, maxTokens, maxIterations, maxWorkers, verify };
       const sandbox = sourceRequest(flags);
       const launch = await launchOf(client, flags, sandbox.source?.path);
       spinner.show("Making a sandbox");

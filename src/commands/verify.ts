@@ -57,7 +57,8 @@ async function workOfRun(
   const run = await loadRun(client, typed);
   const result = chooseResult(run, name, "verify", json);
   const receipt = receiptOfResult(run, result);
-  const changes = await changesOf(client, run.id, result);
+  if (result.partId) status.info("Checking the part that you applied");
+  const changes = await changesOf(client, run.id, { ...result, changesId: result.partId ?? result.changesId });
   const folder = await targetOf(client, changes, undefined);
   return {
     receipt,

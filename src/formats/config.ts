@@ -101,6 +101,8 @@ export const Config = v.looseObject({
   ),
   /** The keys of `tangle.toml`, for every project. */
   defaults: v.optional(v.record(v.string(), v.unknown())),
+  /** Run with JSON on stdin when a run ends or needs an answer: a shell command, or a program and its arguments. */
+  notify: v.optional(v.union([Text, v.pipe(v.array(v.string()), v.minLength(1))], "must be a command")),
   kubernetes: v.optional(KubernetesConfig, {}),
   /** Dollars an hour, for the cost of a fleet's machines. */
   computeRates: v.optional(

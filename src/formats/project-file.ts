@@ -21,6 +21,7 @@ const ONE = [
   "setup",
   "max-tokens",
   "max-spend-usd",
+  "personal",
 ];
 const MACHINE = ["runtime", "environment", "network", "cpu", "memory", "disk"];
 const MANY = ["include", "protect", "allow-host", "services"];

@@ -1,5 +1,6 @@
 // What the engine needs from a harness, and what it gives one.
 import type { McpServer } from "@agentclientprotocol/sdk";
+import type { Image } from "../api/prompt.ts";
 import type { Usage } from "../api/usage.ts";
 import type { HarnessId, ModelApi } from "../base/names.ts";
 import type { HookEvent, Policy, Rule } from "../channel/hook-policy.ts";
@@ -27,6 +28,8 @@ export interface GatewayAccess {
 /** Everything an agent's launch depends on. Paths are as seen inside the sandbox. */
 export interface TurnSetup {
   prompt: string;
+  /** Each is also a file, at `path`. */
+  images?: (Image & { path: string })[];
   /** Replaces the agent's own system prompt. */
   systemPrompt?: string;
   /** Absent only for a harness with `hasDefaultModel`. */
@@ -141,6 +144,17 @@ export interface ProfileSupport {
   extras(resolved: ResolvedProfile, turn: TurnSetup): Extras;
 }
 
+/** Where the user keeps instructions, skills and commands for an agent. */
+export interface PersonalFolder {
+  /** In the user's home, unless their `variable` names another. */
+  folder: string;
+  variable?: string;
+  /** Its place in the session's folder. Unset: the same place in the sandbox's home. */
+  into?: string;
+  /** Matches those of its entries that come along. */
+  names: RegExp;
+}
+
 export interface Harness {
   id: HarnessId;
   executable: string;
@@ -159,6 +173,8 @@ export interface Harness {
   /** Each of these, when it is on, sends the agent to a cloud. */
   cloudVariables?: readonly string[];
   login?: LoginMethod;
+  takesImages?: boolean;
+  personal?: readonly PersonalFolder[];
   launch(turn: TurnSetup): Launch;
   reader(turn: TurnSetup, emit: (events: AgentEvent[]) => void): TurnReader;
   /** Without it, a profile gives only the model and the system prompt. */

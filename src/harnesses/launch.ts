@@ -1,5 +1,5 @@
 // What several harnesses do when they launch their agent, headless or in its own interface.
-import type { Configuration, Launch, TerminalLaunch, TurnSetup } from "./harness.ts";
+import type { Configuration, Launch, PersonalFolder, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
 export function withExtras({ extras }: TurnSetup, { args, env, files, ...rest }: Configuration): Configuration {
@@ -47,3 +47,9 @@ export function withJson(launch: Configuration, path: string, values: object): C
 
 /** A conversation kept in a file that ends with its id. */
 export const ID_IN_FILE_NAME = /([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})\.jsonl/;
+
+/** The skills that several agents share. */
+export const SHARED_SKILLS: PersonalFolder = { folder: ".agents", names: /^skills$/ };
+
+export const imageArguments = ({ images = [] }: TurnSetup, prefix: string): string[] =>
+  images.map(({ path }) => prefix + path);

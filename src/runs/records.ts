@@ -6,11 +6,12 @@ import { filesToReview } from "../api/proof.ts";
 import type { DiffSize, LogEntry, Run, RunResult } from "../api/run.ts";
 import type { Receipt, Verification } from "../api/verification.ts";
 import { TangleError } from "../base/errors.ts";
+import { newId } from "../base/ids.ts";
 import type { Context } from "../engine/engine.ts";
 import { EventLog } from "../engine/event-log.ts";
 import { deleteSandbox } from "../engine/sandboxes/operations.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
-import type { Store } from "../engine/store/store.ts";
+import type { ChangesRecord, Store } from "../engine/store/store.ts";
 
 export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "applied"> {
   changes?: Changes;
@@ -53,22 +54,29 @@ export interface RunFilter {
   project?: string;
   kind?: string;
   name?: string;
+  session?: string;
   /** `attention` puts first the runs that need the user, and then those that are running. */
   order: "attention" | "newest";
   limit: number;
 }
 
+const CONDITIONS: Record<string, string> = {
+  session: "id IN (SELECT doc ->> 'runId' FROM executions WHERE doc ->> 'sessionId' = ?)",
+};
+
 /** Leaves out the runs that other runs started. */
-export function listRuns({ runs }: Store, { project, kind, name, order, limit }: RunFilter): RunRecord[] {
+export function listRuns({ runs }: Store, { project, kind, name, session, order, limit }: RunFilter): RunRecord[] {
   // A plus before a column keeps SQLite from using its index, which here would match most runs.
   function newest(columns: Record<string, string | undefined>): RunRecord[] {
     const given = Object.entries(columns).filter((entry): entry is [string, string] => entry[1] !== undefined);
-    const conditions = ["+parentId IS NULL", ...given.map(([column]) => `${column} = ?`)].join(" AND ");
+    const conditions = ["+parentId IS NULL", ...given.map(([column]) => CONDITIONS[column] ?? `${column} = ?`)].join(
+      " AND ",
+    );
     return runs.find(`WHERE ${conditions} ORDER BY rowid DESC LIMIT ${limit}`, ...given.map(([, value]) => value));
   }
   const statuses = order === "attention" ? ["waiting", "interrupted", "running"] : [];
-  const first = statuses.flatMap((status) => newest({ status, "+project": project, kind, name }));
-  const rest = newest({ project, kind, name }).filter(({ status }) => !statuses.includes(status));
+  const first = statuses.flatMap((status) => newest({ status, "+project": project, kind, name, session }));
+  const rest = newest({ project, kind, name, session }).filter(({ status }) => !statuses.includes(status));
   return [...first, ...rest].slice(0, limit);
 }
 
@@ -90,6 +98,13 @@ export const sizeOf = ({ files, additions, deletions }: Changes): DiffSize => ({
   deletions,
 });
 
+/** Copies changes to the run, since a sandbox's own go when it does. */
+export function keepChanges(store: Store, runId: string, captured: ChangesRecord, notes: string[] = []): Changes {
+  const id = newId("chg");
+  const changes = { ...captured.changes, id, applied: undefined, notes };
+  return store.changes.put({ ...captured, id, sandboxId: runId, madeIn: captured.sandboxId, runId, changes }).changes;
+}
+
 /** A result stays applied for as long as its changes lead to the same commit. */
 export function saveResult(
   { runResults }: Store,
@@ -108,7 +123,8 @@ export const resultsOf = ({ runResults }: Store, runId: string): RunResult[] =>
   runResults.where("runId", runId).map(({ id, runId, commitId, ...result }) => result);
 
 /** Added up by SQLite, since a batch may have 100,000 results. "failed" sorts before "passed". */
-const RESULT_TOTALS = `count(*) AS resultCount, min(doc ->> 'verdict') AS verdict, max(doc ->> 'applied') AS applied,
+const RESULT_TOTALS = `count(*) AS resultCount, iif(count(doc ->> 'best'), 'passed', min(doc ->> 'verdict')) AS verdict,
+  max(doc ->> 'applied') AS applied,
   sum(doc ->> '$.diff.files') AS files, sum(doc ->> '$.diff.additions') AS additions,
   sum(doc ->> '$.diff.deletions') AS deletions`;
 type ResultTotals = Pick<Run, "resultCount" | "verdict" | "applied"> & DiffSize;

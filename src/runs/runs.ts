@@ -13,7 +13,8 @@ import type { EventLog } from "../engine/event-log.ts";
 import { planTemplate, sandboxFieldsOf } from "../engine/sandboxes/create.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
 import { ActiveRun, type ChildRuns, type Ending, type RunKind, type RunKinds, type Shapes } from "./kind.ts";
-import { findRun, logOf, removeRunData, runWithKey } from "./records.ts";
+import { notify } from "./notify.ts";
+import { describeRun, findRun, logOf, removeRunData, runWithKey } from "./records.ts";
 
 const MAX_TASK_LENGTH = 200;
 /** The variables that decide whose account pays. */
@@ -108,7 +109,8 @@ export class Runs {
   private async create(context: Context, kind: RunKind, request: NewRun, progress: Progress): Promise<Attachment> {
     const { sandbox, name, key, project = context.run?.project, spec } = request;
     const { input, ...prepared } = await kind.prepare(context, request, progress);
-    const template = request.template ?? (sandbox && (await planTemplate(context, sandbox, progress)));
+    const source = "template" in prepared ? undefined : sandbox;
+    const template = request.template ?? (source && (await planTemplate(context, source, progress)));
     context.signal.throwIfAborted();
     const record: RunRecord = {
       id: newId(kind.idPrefix ?? "run"),
@@ -223,6 +225,11 @@ export class Runs {
     }
     this.leases.delete(record.id);
     run.events.close();
+    const { store, work, remote } = this.engine;
+    if (!record.parentId && !remote && !work.signal.aborted) {
+      const ended = async (): Promise<void> => notify(run.context, describeRun(store, { ...record, ...fields }));
+      work.track(ended().catch(logger.error));
+    }
     return { ...record, ...fields };
   }
 

@@ -2,6 +2,7 @@
 import type { Changes } from "../api/changes.ts";
 import type { Bisection, Step } from "../api/step.ts";
 import { TangleError } from "../base/errors.ts";
+import { fieldsOf } from "../base/fields.ts";
 import { plural } from "../base/format.ts";
 import { newId } from "../base/ids.ts";
 import type { Progress } from "../drivers/driver.ts";
@@ -18,8 +19,8 @@ import type { Snapshot } from "../workspace/snapshot/snapshot-types.ts";
 /** Each of these results is the work of a sandbox of its own. Those of other kinds are made of all the run's turns. */
 const HAS_SEPARATE_RESULTS = ["batch", "fleet"];
 
-function stepsOf(store: Store, { id, kind }: RunRecord, name?: string): StepRecord[] {
-  if (!HAS_SEPARATE_RESULTS.includes(kind)) return store.steps.where("runId", id);
+function stepsOf(store: Store, { id, kind, spec }: RunRecord, name?: string): StepRecord[] {
+  if (!HAS_SEPARATE_RESULTS.includes(kind) && !fieldsOf(spec).attempts) return store.steps.where("runId", id);
   const results = name ? [store.runResults.get(`${id}/${name}`)] : store.runResults.find("WHERE runId = ? LIMIT 2", id);
   const [result] = results.length === 1 ? results : [];
   const saved = store.changes.get(result?.changesId ?? "");

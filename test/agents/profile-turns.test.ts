@@ -78,7 +78,7 @@ test("what cannot be honoured safely is refused, before a sandbox is made and ag
   const box = await current().create();
   const parts = [{ type: "text", text: btoa("Work") }];
   const refusals = [
-    [{ harness: "gemini" }, "UNSUPPORTED", "gemini"],
+    [{ harness: "cursor" }, "UNSUPPORTED", "cursor"],
     [{ confidential: { sealed: true } }, "UNSUPPORTED", "confidential"],
     [{ harness: "codex", permissions: { read: "deny" } }, "UNSUPPORTED", "permissions.read"],
     [

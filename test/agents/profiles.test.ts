@@ -112,7 +112,7 @@ const AGENTS = {
     mcp: call,
     write: { tool: "write", input: { path: "a.lock", content: "x" } },
     delegate: [],
-    sent: { thinking: { type: "enabled" }, max_tokens: 20_123 },
+    sent: { thinking: { type: "adaptive" }, max_tokens: 20_123 },
   },
   "kimi-code": {
     mcp: call,

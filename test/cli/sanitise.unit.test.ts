@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import fc from "fast-check";
 import { createSanitiser, revealPath, sanitise } from "../../src/cli/sanitise.ts";
-import { colourPatch } from "../../src/cli/views/changes.ts";
+import { colourPatch, paletteOf } from "../../src/cli/views/changes.ts";
 
 test.each([
   ["colours", "a\x1b[1;31mb\x1b[0m", "ab"],
@@ -34,7 +34,7 @@ test("a patch is coloured by line across chunks, with controls spelled out", asy
   const tag = (name) => (text) => `${name}(${text})`;
   const style = { bold: tag("B"), cyan: tag("C"), green: tag("G"), red: tag("R") };
   const chunks = ["diff\n--- a\n@@\n--", "- x\n+\x1b]0;y\n z\n"].map((text) => Buffer.from(text));
-  expect((await Array.fromAsync(colourPatch(chunks, style))).join("")).toBe(
+  expect((await Array.fromAsync(colourPatch(chunks, paletteOf(style)))).join("")).toBe(
     "B(diff)\nB(--- a)\nC(@@)\nR(--)R(- x)\nG(+<U+001B>]0;y)\n z\n",
   );
 });

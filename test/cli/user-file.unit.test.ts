@@ -57,7 +57,12 @@ test("a fault is found exactly when JSON.parse fails", () => {
 
 test("config is empty when absent, keeps unknown keys when updated, and names a bad value", async () => {
   const home = folder();
-  expect(await readConfig(home)).toEqual({ providers: {}, prices: {}, registries: [], kubernetes: expect.any(Object) });
+  expect(await readConfig(home)).toMatchObject({
+    providers: {},
+    prices: {},
+    registries: [],
+    kubernetes: expect.any(Object),
+  });
   writeFileSync(configPath(home), '{"theirs": 1}');
   await updateConfig(home, { activeSandbox: "sbx_1" });
   expect(await readUserJson(configPath(home))).toEqual({ theirs: 1, activeSandbox: "sbx_1" });

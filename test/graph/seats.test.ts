@@ -5,7 +5,7 @@ import { TangleError } from "../../src/base/errors.ts";
 import { candidateBackends } from "../../src/graph/seats/resolver.ts";
 import { findSeats } from "../../src/graph/seats/seats.ts";
 import { FILESYSTEM_SERVER, hubCall } from "../hub/support.ts";
-import { saveLogin } from "../logins/vendor.ts";
+import { createSubscriber, LOGIN_FILES, saveLogin } from "../logins/vendor.ts";
 import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
 import { openWindow } from "../terminal/tmux.ts";
 
@@ -99,19 +99,15 @@ test("what is missing is refused before anything is spent, with the command that
 });
 
 test.each(["missing", "rejected"])("on a terminal a %s login is started, and the run carries on", async (state) => {
-  await using world = createWorld({ env: NO_KEYS });
+  await using world = await createSubscriber();
   if (state === "rejected") saveLogin(world, "pi", { access: "stale", refresh: "stale", id: "", expires: 4e12 });
+  world.model.setScript(() => ({ text: "Written" }));
   // No real agent's login can finish without its vendor.
   world.write("bin", {
     pi: `#!/bin/sh
-if [ $# = 0 ]; then
-  echo "Your code?"; read -r code
-  echo '{"openai-codex":{"type":"oauth","access":"'$code'","refresh":"r","expires":4e12}}' > "$PI_CODING_AGENT_DIR/auth.json"
-  exit
-fi
-grep -q heron "$PI_CODING_AGENT_DIR/auth.json" || { echo 401 Unauthorized >&2; exit 1; }
-echo '{"type":"message_update","assistantMessageEvent":{"type":"text_delta","delta":"Written"}}'
-echo '{"type":"message_end","message":{"role":"assistant","stopReason":"stop"}}'`,
+[ $# = 0 ] || { PATH=$(dirname "$(command -v codex)"):$PATH; exec pi "$@"; }
+echo "Your code?"; read -r code
+echo '${JSON.stringify(LOGIN_FILES.pi[1](world.vendor.issue()))}' > "$PI_CODING_AGENT_DIR/auth.json"`,
   });
   await using window = await openWindow(world);
   const ended = await window.tangle(...(await graphOf(world, { seat: "pi" })));

@@ -83,7 +83,8 @@ export async function createSubscriber(tokenPrefix = "") {
     const accepted = hasAccount && live.access.has(request.headers.get("authorization")?.replace("Bearer ", "") ?? "");
     const body = await request.bytes();
     const headers = { "x-api-key": accepted ? REAL_KEY : "refused" };
-    return fetch(world.model.url + pathname, { method: "POST", headers, body });
+    // A call that the model leaves hanging ends with the test.
+    return fetch(world.model.url + pathname, { method: "POST", headers, body }).catch(() => Response.error());
   }
 
   const tls = { cert: Bun.file(join(certificates, "vendor.pem")), key: Bun.file(join(certificates, "vendor.key")) };

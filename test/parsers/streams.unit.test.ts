@@ -49,7 +49,7 @@ test("the meter counts what the provider reported, whatever the model says and h
     chunkSizes,
     (api, input, output, text, end, sizes) => {
       const frames = STREAMS[api](input, output, text).map((event) => `: ping${end}data: ${JSON.stringify(event)}`);
-      const meter = new Meter(api, true);
+      const meter = new Meter(api, "text/event-stream");
       for (const chunk of cut(Buffer.from(frames.join(end + end)), sizes)) meter.feed(chunk);
       expect(meter.read()).toMatchObject({ complete: true, usage: { inputTokens: input, outputTokens: output } });
       expect(meter).toMatchObject({ finished: true, complaint: "" });
@@ -63,7 +63,7 @@ test("no usage that a provider sends makes a count negative or not a number", ()
   const odd = fc.oneof(fc.jsonValue({ maxDepth: 1 }), fc.integer(), fc.constant({ toString: 1, valueOf: 1 }));
   const values = fc.oneof(odd, fc.record({ cached_tokens: odd, ephemeral_1h_input_tokens: odd }));
   const isSane = fc.property(apis, fc.dictionary(fields, values), (api, reported) => {
-    const meter = new Meter(api, false);
+    const meter = new Meter(api, "application/json");
     meter.feed(Buffer.from(JSON.stringify({ usage: reported })));
     const { usage, longCacheWrites } = meter.read();
     for (const count of [...Object.values(usage), longCacheWrites]) expect(count).toBeGreaterThanOrEqual(0);

@@ -144,6 +144,7 @@ test.each([
   await using other = createWorld({ env: { AMP_API_KEY: "dummy-amp-key" } });
   const script = String.raw`printf '\033[?2004h'; echo "given $*"; read -r line; echo "typed $line" | cat -v; read -r line`;
   other.write("bin", { [program]: `#!/bin/sh\n${script}\n` });
+  other.write(".tangle", { "config.json": JSON.stringify({ loginsInside: ["amp"] }) });
   await using window = await openWindow(other);
   await window.tangle("agent", "prompt", await other.create(), "Say hello", "--interactive", "--harness", harness);
   expect(await window.sees(expected)).not.toContain("ended with");

@@ -8,9 +8,9 @@ import { workspaceBaseOf } from "../../src/engine/sandboxes/capture.ts";
 import { openStore } from "../../src/engine/store/open.ts";
 import { captureWorkspace, receivePack } from "../../src/guest/workspace/capture.ts";
 import { restoreWorkspace } from "../../src/guest/workspace/restore.ts";
-import { applyToBranch } from "../../src/workspace/apply/branch.ts";
 import { undoLastApply } from "../../src/workspace/apply/undo.ts";
 import { applyToWorkingTree } from "../../src/workspace/apply/working-tree.ts";
+import { applyToBranch } from "../../src/workspace/branch/branch.ts";
 import { basePack, packFor, packForApply, receiveChanges } from "../../src/workspace/changes/store.ts";
 import { withWholeLayer } from "../../src/workspace/snapshot/layers.ts";
 import { takeSnapshot } from "../../src/workspace/snapshot/snapshot.ts";
@@ -116,7 +116,14 @@ export function useFolders() {
     }
     async function branch(name, { target = snapshot.sourcePath } = {}) {
       const made = await changes();
-      return applyToBranch({ changes: made, pack: packForApply(snapshot, made), target, branch: name });
+      return applyToBranch({
+        changes: made,
+        pack: packForApply(snapshot, made),
+        target,
+        branch: name,
+        home,
+        about: { lineage: dir, turns: [], carried: [] },
+      });
     }
     return {
       snapshot,

@@ -3,7 +3,7 @@ import { copyFileSync, linkSync, mkdirSync, readFileSync, realpathSync, statSync
 import { join } from "node:path";
 import { imageArchive, KUBERNETES_BIN, SYSTEM_PATH, TOOLCHAIN_BIN } from "../../paths.mjs";
 import { findProgram, outputOf, run } from "../../programs.mjs";
-import { ensureCondaPackages } from "./conda.mjs";
+import { ensureCondaPackages } from "../conda.mjs";
 import { ensureArchive } from "./images.mjs";
 
 /** Later versions drop control groups v1 and Debian's containerd. */

@@ -2,8 +2,8 @@ import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { LLAMA_BIN, LOCAL_MODEL, ROOT } from "../../paths.mjs";
 import { run } from "../../programs.mjs";
+import { ensureCondaPackages } from "../conda.mjs";
 import { ensurePythonProgram } from "../python.mjs";
-import { ensureCondaPackages } from "./conda.mjs";
 
 const SOURCE = "https://huggingface.co/HuggingFaceTB/SmolLM2-135M-Instruct/resolve/main";
 const FILES = ["config.json", "tokenizer.json", "tokenizer_config.json", "model.safetensors"];

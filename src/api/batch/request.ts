@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { LIMITS } from "../../base/names.ts";
+import { Topic } from "../about.ts";
 import { Budget } from "../budget.ts";
 import { Harness } from "../harness.ts";
 import { TURN_EVENTS } from "../prompt.ts";
@@ -27,6 +28,7 @@ export const BatchTask = v.strictObject({
   timeoutMs: v.optional(TimeoutMs),
   /** Ours: this task's own check. */
   verify: v.optional(Command),
+  topic: v.optional(Topic),
 });
 export type BatchTask = v.InferOutput<typeof BatchTask>;
 

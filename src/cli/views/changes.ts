@@ -36,10 +36,20 @@ export function diffstat(changes: Changes, { dim, green, red }: Style, maxFiles 
 export const noteLines = (notes: readonly string[] | undefined, { yellow }: Style): string =>
   notes?.map((note) => `${yellow("!")} ${sanitise(note)}`).join("\n") ?? "";
 
+/** By git's names for the parts of a patch. */
+export type Palette = Record<"meta" | "frag" | "old" | "new", (text: string) => string>;
+
+export const paletteOf = ({ bold, cyan, red, green }: Style): Palette => ({
+  meta: bold,
+  frag: cyan,
+  old: red,
+  new: green,
+});
+
 /** A patch for a terminal: coloured, with controls spelled out. No line is held whole, however long. */
-export async function* colourPatch(patch: AsyncIterable<Uint8Array>, style: Style): AsyncGenerator<string> {
+export async function* colourPatch(patch: AsyncIterable<Uint8Array>, palette: Palette): AsyncGenerator<string> {
   const decoder = new TextDecoder();
-  const inHunk: Record<string, Style["red"]> = { "+": style.green, "-": style.red, "@": style.cyan };
+  const inHunk: Record<string, Style["red"]> = { "+": palette.new, "-": palette.old, "@": palette.frag };
   let inHeader = true;
   let paint: Style["red"] | undefined;
   for await (const chunk of patch) {
@@ -54,7 +64,7 @@ export async function* colourPatch(patch: AsyncIterable<Uint8Array>, style: Styl
         const first = piece.charAt(0);
         // Inside a hunk every line has a prefix, so a "d" can only begin "diff --git".
         if (first === "d" || first === "@") inHeader = first === "d";
-        paint = inHeader ? style.bold : (inHunk[first] ?? String);
+        paint = inHeader ? palette.meta : (inHunk[first] ?? String);
       }
       text += paint(revealControls(piece));
     }

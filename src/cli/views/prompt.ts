@@ -47,20 +47,34 @@ export function checkAndChanges(
   return paragraphs([verification && checkLines(verification, style), files, noteLines(changes?.notes, style)]);
 }
 
-/** What follows the answer: the check, the changes, the figures and, unless they are applied, how to get them. */
-export function promptSummary(result: PromptResult & { runId?: string }, offerApply: boolean, style: Style): string {
-  const changed = Boolean(result.changes?.files.length);
-  const box = shellQuote(oneLine(result.sandboxId));
+/** What to do with a turn's changes. `isLatestHere`: its run needs no naming. With no run, there is only a sandbox. */
+export function nextCommands({ changes, sandboxId }: PromptResult, runId: string | undefined, isLatestHere: boolean) {
+  if (!changes?.files.length) return {};
+  const box = shellQuote(oneLine(sandboxId));
+  if (!runId) return { Review: `tangle sandbox diff ${box}`, Apply: `tangle sandbox apply ${box}` };
+  const run = isLatestHere ? "" : ` ${oneLine(runId)}`;
+  return {
+    Review: `tangle diff${run}`,
+    ...(isLatestHere && { "Go on": 'tangle agent prompt --continue "…"' }),
+    Apply: `tangle apply${run}`,
+    ...(changes.origin && { "Pull request": `tangle pr${run}` }),
+  };
+}
+
+/** What follows the answer: the check, the changes, the figures and the `next` commands. */
+export function promptSummary(result: PromptResult & { runId?: string }, next: object, style: Style): string {
   const figures = {
     Tokens: tokenCounts(result.usage),
     Cost: formatCost(result.costUsd) + (result.costEstimated && result.costUsd ? " (an estimate)" : ""),
     Duration: formatDuration(result.durationMs),
     Run: result.runId && oneLine(result.runId),
-    Sandbox: box,
+    Sandbox: shellQuote(oneLine(result.sandboxId)),
     Session: oneLine(result.sessionId ?? ""),
   };
-  const next = { Review: style.cyan(`tangle sandbox diff ${box}`), Apply: style.cyan(`tangle sandbox apply ${box}`) };
-  const facts = { ...figures, ...(changed && offerApply && next) };
+  const facts = {
+    ...figures,
+    ...Object.fromEntries(Object.entries(next).map(([label, line]) => [label, style.cyan(line)])),
+  };
   return paragraphs([checkAndChanges(result, style), fields(facts, style.dim, "  ")]);
 }
 

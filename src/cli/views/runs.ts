@@ -79,15 +79,26 @@ export function runTable(runs: Run[], withProject: boolean, style: Style, width:
 export function resultTable(results: RunResult[], style: Style): string {
   const rows = results
     .slice(0, MAX_LISTED_RESULTS)
-    .map(({ name, verdict, diff, applied }) => [
-      oneLine(name),
+    .map(({ name, verdict, diff, applied, partId, best }) => [
+      oneLine(best ? `${name} (best)` : name),
       verdictText(verdict, style),
       diffText(diff, style),
-      appliedText({ applied, diff }, style),
+      partId ? "in part" : appliedText({ applied, diff }, style),
     ]);
   const hidden = results.length - rows.length;
   const table = columns([["RESULT", "CHECK", "DIFF", "APPLIED"].map((heading) => style.dim(heading)), ...rows]);
   return hidden > 0 ? `${table}\n${style.dim(`… and ${formatCount(hidden)} more`)}` : table;
+}
+
+export function attemptsSummary({ results, totalTokens, costUsd }: RunDetails, style: Style): string {
+  const best = results.find((result) => result.best);
+  const facts = {
+    Best: best && oneLine(`${best.name}. ${best.best}`),
+    "In all": `${formatCount(totalTokens)} tokens, ${formatCost(costUsd)}`,
+    Others: style.cyan("tangle diff --result <name>"),
+  };
+  const sorted = results.toSorted((a, b) => Number.parseInt(a.name, 10) - Number.parseInt(b.name, 10));
+  return paragraphs([resultTable(sorted, style), fields(facts, style.dim, "  ")]);
 }
 
 export function runSummary(run: RunDetails, style: Style): string {
@@ -106,7 +117,12 @@ export function runSummary(run: RunDetails, style: Style): string {
     Check: run.verdict ? verdictText(run.verdict, style) : undefined,
     // Several results are alternatives, so their sum means nothing.
     Diff: run.diff && results.length === 1 ? diffText(run.diff, style) : undefined,
-    Applied: run.applied && hasWork ? "yes" : undefined,
+    Best: results.flatMap(({ name, best }) => (best ? oneLine(`${name}. ${best}`) : []))[0],
+    Applied: results.some(({ partId }) => partId)
+      ? "a part, which the check is not about"
+      : run.applied && hasWork
+        ? "yes"
+        : undefined,
     Tokens: formatCount(run.totalTokens),
     Cost: formatCost(run.costUsd),
     Started: formatAge(run.createdAt),

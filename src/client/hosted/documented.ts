@@ -152,7 +152,7 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
   "POST /v1/sandboxes/{id}/runtime/agents/run/stream": {
     body: { ...anyOf("id", "parts", "sessionId"), backend: BACKEND },
     // The client keeps the time itself, and only the host can say whether it has a session.
-    translate({ systemPrompt, timeoutMs, requireSession, ...body }: TurnRequestInput) {
+    translate({ systemPrompt, timeoutMs, topic, requireSession, ...body }: TurnRequestInput) {
       if (!systemPrompt) return body;
       const profile = mergeProfiles(body.backend?.profile, { prompt: { systemPrompt } });
       return { ...body, backend: { ...body.backend, profile } };

@@ -38,8 +38,11 @@ export default clientCommand({
   ],
   async defaults(flags, given) {
     if (given.has("request")) return;
-    if (given.has("backend")) return addDefaults(flags, given, { flagFor: { model: null } });
-    await addDefaults({ ...flags, harness: flag.string("type", "The agent of the only backend") }, given);
+    const impliesFrom = given.has("issue");
+    if (given.has("backend")) return addDefaults(flags, given, { flagFor: { model: null }, impliesFrom });
+    await addDefaults({ ...flags, harness: flag.string("type", "The agent of the only backend") }, given, {
+      impliesFrom,
+    });
     const harness = given.get("harness");
     if (given.delete("harness")) given.set("backend", [`${harness}=${harness}`]);
   },
@@ -47,7 +50,7 @@ export default clientCommand({
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;
     checkReportPaths(flags.report);
-    const request = await batchRequest(flags, typed);
+    const request = await batchRequest(flags, typed, signal);
     if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
     const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
     let run: Run | undefined;

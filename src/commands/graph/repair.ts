@@ -8,7 +8,7 @@ import { writeText } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { oneLine } from "../../cli/sanitise.ts";
 import { STDERR, STDOUT, styleFor } from "../../cli/terminal.ts";
-import { colourPatch } from "../../cli/views/changes.ts";
+import { colourPatch, paletteOf } from "../../cli/views/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { agentsOf, type GraphSource } from "../../formats/graph/graph.ts";
 import { acceptPatch, replayOn } from "../../graph/repair/accept.ts";
@@ -108,7 +108,8 @@ async function patchAndResume(
     `Patched with ${formatCount(spent.tokens)} tokens, keeping ${formatCount(reused.length)} of the run's ${formatCount(run.state.walk.log.length)} results`,
   );
   const stream = flags.dryRun && !globals.json ? STDOUT : STDERR;
-  for await (const part of colourPatch(new Blob([patch.diff]).stream(), styleFor(stream))) writeText(stream, part);
+  for await (const part of colourPatch(new Blob([patch.diff]).stream(), paletteOf(styleFor(stream))))
+    writeText(stream, part);
   if (flags.dryRun) return { data: { ok: true, dryRun: true, runId: id, patch } };
 
   const { secrets, shell } = await checkSeats(client, agentsOf(graph), options, globals);

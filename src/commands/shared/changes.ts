@@ -4,11 +4,11 @@ import type { Changes } from "../../api/changes.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { type FlagValues, flag } from "../../cli/flags.ts";
 import { plural } from "../../cli/format.ts";
-import { writeBytes, writeText } from "../../cli/output.ts";
+import { writeBytes } from "../../cli/output.ts";
 import { status } from "../../cli/progress.ts";
 import { revealPath } from "../../cli/sanitise.ts";
 import { isTerminal, STDOUT, styleFor } from "../../cli/terminal.ts";
-import { colourPatch, diffstat } from "../../cli/views/changes.ts";
+import { diffstat } from "../../cli/views/changes.ts";
 import { applyChanges, branchChanges, readPatch } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
@@ -20,7 +20,10 @@ export const DIFF_FLAGS = {
 };
 
 export const APPLY_FLAGS = {
-  branch: flag.string("name", "Make this branch, with the agent's commits, and leave the working tree alone"),
+  branch: flag.string(
+    "name",
+    "Commit the work to this branch, new or made by an earlier apply, in place of the working tree",
+  ),
   to: flag.string("dir", "Apply to this folder instead"),
   force: flag.boolean(
     "Apply even during a turn, during your merge or rebase, over your uncommitted work, or in what looks like another project",
@@ -41,7 +44,7 @@ export async function showChanges(
   } else if (stat) {
     return { data: changes, text: diffstat(changes, styleFor(STDOUT)) };
   } else if (isTerminal(STDOUT)) {
-    for await (const text of colourPatch(readPatch(client, changes), styleFor(STDOUT))) writeText(STDOUT, text);
+    await (await import("../../cli/pager.ts")).pagePatch(() => readPatch(client, changes));
   } else {
     for await (const bytes of readPatch(client, changes)) await writeBytes(STDOUT, bytes, signal);
   }
@@ -66,12 +69,18 @@ export async function bringChanges(
   client: Client,
   changes: Changes,
   { branch, to, force, withRejected }: FlagValues<typeof APPLY_FLAGS>,
+  only?: string[],
 ): Promise<Outcome> {
   for (const note of changes.notes ?? []) status.warn(note);
-  const options = { to: to && resolveUserPath(to), force, withRejected, onWait: sayWaiting };
+  const options = { to: to && resolveUserPath(to), force, withRejected, only, onWait: sayWaiting };
   if (branch) {
     const made = await branchChanges(client, changes, branch, options);
-    status.success(`Made branch ${branch} in ${made.target}, with ${plural(made.commits, "commit")}`);
+    const commits = plural(made.commits, "commit");
+    if (made.isNew) status.success(`Made branch ${branch} in ${made.target}, with ${commits}`);
+    else
+      status.success(
+        made.commits > 0 ? `Added ${commits} to branch ${branch}` : `Branch ${branch} has this work already`,
+      );
     for (const note of made.notes) status.info(note);
     return { data: { branch, ...made, changes } };
   }

@@ -2,7 +2,7 @@
 import { dirname } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { tangleHome } from "../../base/local-engine.ts";
-import { type Flags, flagName, takesMany } from "../../cli/flags.ts";
+import { type Flags, flag, flagName, takesMany } from "../../cli/flags.ts";
 import { convert } from "../../cli/parse-flags.ts";
 import { status } from "../../cli/progress.ts";
 import { configPath, peekConfig } from "../../formats/config-file.ts";
@@ -24,12 +24,15 @@ interface Use {
   only?: string[];
   /** This command's flags for some keys, or null where it has none that means the same. */
   flagFor?: Record<string, string | null>;
+  /** With no project's file, it works on the current folder. */
+  impliesFrom?: boolean;
   /** Its source is no folder of the user's. */
   withoutProject?: boolean;
 }
 
 /** The keys that hold for one turn, and so also in a sandbox that exists. */
 export const TURN_KEYS = ["timeout", ...BUDGET_KEYS];
+const SWITCH = flag.enum("value", ["true", "false"], "");
 const CHECK_KEYS = ["retries", "verify-timeout", "protect"];
 /** What a higher layer may say that leaves no place for a key. */
 const REPLACED_BY: Record<string, string[]> = {
@@ -51,8 +54,9 @@ export async function userDefaults(): Promise<Setting[]> {
 
 function flagValueOf(flags: Flags, name: string, { key, values, place }: Setting): unknown {
   const flag = flags[name];
-  if (!flag || flag.type === "boolean") return undefined;
+  if (!flag) return undefined;
   try {
+    if (flag.type === "boolean") return convert(key, SWITCH, values[0] ?? "") === "true";
     const converted = values.map((text) => convert(key, flag, text));
     return takesMany(flag) ? converted : converted[0];
   } catch (thrown) {
@@ -72,7 +76,8 @@ function addLayer(flags: Flags, given: Given, settings: Setting[], { only, flagF
       : key.replace("services", "service").replace(/-(.)/g, (_, letter) => letter.toUpperCase());
   // A model goes only with the agent that it was chosen for.
   const harness = settings.find(({ key }) => key === "harness")?.values[0];
-  const hasOtherHarness = harness !== undefined && (above.get(nameOf("harness")) ?? harness) !== harness;
+  const hasOtherHarness =
+    harness !== undefined && [above.get(nameOf("harness")) ?? harness].flat().some((one) => one !== harness);
   const checkFirst = settings.toSorted((a, b) => Number(b.key === "verify") - Number(a.key === "verify"));
   return checkFirst.filter((setting) => {
     const { key, place } = setting;
@@ -101,8 +106,8 @@ export async function addDefaults(flags: Flags, given: Given, use: Use = {}): Pr
   const from = given.get("from") as string | undefined;
   const own = await userDefaults();
   const file = use.withoutProject ? undefined : await projectFileAt(resolveUserPath(from ?? "."));
+  if (!from && !use.only && (file || use.impliesFrom)) given.set("from", file ? dirname(file.path) : ".");
   if (file) {
-    if (!from && !use.only) given.set("from", dirname(file.path));
     const used = addLayer(flags, given, file.settings, use);
     requireTrust(
       file,

@@ -82,7 +82,7 @@ export const RESULT_FLAG = flag.string("name", "Which result to take, where the 
 
 export function chooseResult(run: RunDetails, wanted: string | undefined, verb: string, json: boolean): RunResult {
   const { id, results } = run;
-  const exact = results.filter(({ name }) => name === wanted);
+  const exact = results.filter(({ name, best }) => (wanted === undefined ? best : name === wanted));
   const [only, ...others] = exact.length > 0 ? exact : results.filter(({ name }) => name.startsWith(wanted ?? ""));
   if (only && others.length === 0) return only;
   if (results.length === 0) {

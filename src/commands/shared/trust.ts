@@ -10,6 +10,7 @@ export const BUDGET_KEYS = ["max-tokens", "max-spend-usd"];
 
 /** `own` are the user's defaults, whose budgets a project may lower unasked. */
 export function needsTrust({ key, values }: Setting, own: Setting[]): boolean {
+  if (key === "personal") return values[0] !== "false";
   if (key === "network") return values[0] !== "none";
   if (BUDGET_KEYS.includes(key)) return Number(values[0]) > Number(own.find((one) => one.key === key)?.values[0]);
   return WIDENING.includes(key) && values.length > 0;

@@ -1,5 +1,6 @@
 // What the engine knows about applying changes: whether they are finished, and whether the user has them.
 import type { Changes } from "../../api/changes.ts";
+import type { RunResultRecord } from "../store/runs.ts";
 import type { ChangesRecord, Store } from "../store/store.ts";
 import { liveAgents } from "../terminals/index.ts";
 
@@ -14,44 +15,59 @@ export async function isBusyInTerminal(sandboxId: string): Promise<boolean> {
 }
 
 /** The stored changes, updated with what has been applied since and whether a turn is running now. */
-export function currentChanges(
-  store: Store,
-  { sandboxId, runId, isCheckpoint, isStep, changes }: ChangesRecord,
-): Changes {
-  const owner = isCheckpoint && runId ? store.runs.get(runId) : store.sandboxes.get(sandboxId);
+export function currentChanges(store: Store, record: ChangesRecord): Changes {
+  const { sandboxId, isStep, changes, partOf = changes.id } = record;
+  const owner = ownerOf(store, record);
   const midTurn = changes.midTurn || (!isStep && isMidTurn(store, sandboxId)) || undefined;
-  return { ...changes, workId: owner ? sandboxId : changes.id, applied: owner?.applied, midTurn };
+  const applied = owner ? owner.applied : store.changes.get(partOf)?.appliedPart;
+  return { ...changes, workId: owner ? sandboxId : partOf, applied, midTurn };
 }
 
-function setApplied(store: Store, { sandboxId, runId, isCheckpoint }: ChangesRecord, applied?: string): void {
-  if (isCheckpoint && runId) store.runs.update(runId, { applied });
+const ownerOf = (store: Store, { sandboxId, runId, isCheckpoint }: ChangesRecord): { applied?: string } | undefined =>
+  isCheckpoint && runId ? store.runs.get(runId) : store.sandboxes.get(sandboxId);
+
+function setApplied(store: Store, record: ChangesRecord, applied?: string): void {
+  const { sandboxId, runId, isCheckpoint, id, partOf } = record;
+  if (!ownerOf(store, record)) store.changes.update(partOf ?? id, { appliedPart: partOf && applied });
+  else if (isCheckpoint && runId) store.runs.update(runId, { applied });
   else store.sandboxes.update(sandboxId, { applied });
 }
 
 /** Marks every result with this commit, and those of the sandbox that have no saved changes yet. */
-function markResults({ runResults }: Store, { sandboxId, changes, isStep }: ChangesRecord, applied: boolean): void {
+function markResults(store: Store, record: ChangesRecord, fields: Partial<RunResultRecord>): void {
+  const { runResults } = store;
+  const { sandboxId, changes, isStep } = store.changes.get(record.partOf ?? "") ?? record;
   const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId && !isStep);
-  for (const { id } of [...runResults.where("commitId", changes.result), ...unsaved])
-    runResults.update(id, { applied });
+  for (const { id } of [...runResults.where("commitId", changes.result), ...unsaved]) runResults.update(id, fields);
 }
 
-export function markApplied(store: Store, record: ChangesRecord, asBranch: boolean): void {
-  const { id, changes } = record;
+/** A branch leaves the working tree as it was. */
+export function markBranched(store: Store, record: ChangesRecord, branchCommit: string | undefined): void {
+  store.transaction(() => {
+    store.changes.update(record.id, { taken: true, branchCommit });
+    if (!record.partOf) markResults(store, record, { applied: true });
+  });
+}
+
+export function markApplied(store: Store, record: ChangesRecord): void {
+  const { id, changes, partOf } = record;
   store.transaction(() => {
     store.changes.update(id, { taken: true });
-    markResults(store, record, true);
-    // A branch leaves the working tree as it was.
-    if (!asBranch) setApplied(store, record, changes.result);
+    markResults(store, record, partOf ? { partId: id } : { applied: true, partId: undefined });
+    setApplied(store, record, changes.result);
   });
 }
 
 /** After an undo the sandbox may hold the only copy again, so `prune` has to keep it. */
 export function markUnapplied(store: Store, record: ChangesRecord, earlier: string | undefined): void {
   const { sandboxId, changes } = record;
-  const copies = store.changes.where("sandboxId", sandboxId).filter((one) => one.changes.result === changes.result);
+  const saved = store.changes.where("sandboxId", sandboxId);
+  const before = earlier === changes.result ? undefined : earlier;
+  const part = saved.findLast((one) => one.partOf && one.changes.result === before);
   store.transaction(() => {
-    for (const { id } of copies) store.changes.update(id, { taken: false });
-    markResults(store, record, false);
-    setApplied(store, record, earlier === changes.result ? undefined : earlier);
+    for (const { id } of saved.filter((one) => one.changes.result === changes.result))
+      store.changes.update(id, { taken: false });
+    markResults(store, record, { applied: false, partId: part?.id });
+    setApplied(store, part ?? record, before);
   });
 }

@@ -8,6 +8,7 @@ import { basePack, packFor, receiveChanges } from "../../workspace/changes/store
 import { childOf } from "../../workspace/tree/paths.ts";
 import type { Context } from "../engine.ts";
 import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
+import { turnsIn } from "./about.ts";
 import type { Guest } from "./guest.ts";
 import { leftOutNotes } from "./left-out-notes.ts";
 
@@ -106,7 +107,8 @@ export async function captureChanges(
   const { snapshot } = record.template;
   const last = store.changes.latest("sandboxId", record.id);
   const { head, midTurn, ...received } = await readWorkspace(context, record, guest, last);
-  const changes = { ...received, id: newId("chg"), applied: store.sandboxes.get(record.id)?.applied };
-  store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head });
+  const current = store.sandboxes.get(record.id) ?? record;
+  const changes = { ...received, id: newId("chg"), applied: current.applied };
+  store.changes.put({ id: changes.id, sandboxId: record.id, snapshot, changes, head, turns: turnsIn(store, current) });
   return changes;
 }

@@ -41,6 +41,11 @@ async function snapshotOf(
   if (source?.path && !isAbsolute(source.path))
     throw new TangleError("VALIDATION_ERROR", "source.path must be absolute");
   if (source) await progress.step(`Copying ${source.path}`);
+  if (source?.path && source.ref) {
+    const { snapshotAtCommit } = await import("../../workspace/snapshot/at-commit.ts");
+    const at = { ...options, source: source.path, ref: source.ref };
+    return folders.withDraft(scratchFolder(home), (draft) => snapshotAtCommit(at, join(draft, "clone")));
+  }
   if (!git) return takeSnapshot({ ...options, source: source?.path });
   await progress.step(`Cloning ${withoutLogin(git.url)}`);
   return folders.withDraft(scratchFolder(home), async (draft) => {
@@ -100,7 +105,8 @@ export async function prepareTemplate(
 
 export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePlan): SandboxFields {
   const { metadata, backend, secretNames, git, maxLifetimeSeconds: lifetimeSeconds, idleTimeoutSeconds } = request;
-  const source = git ? { gitUrl: withoutLogin(git.url), gitRef: git.ref } : { path: folderOf(snapshot) };
+  const gitRef = git?.ref ?? request.source?.ref;
+  const source = git ? { gitUrl: withoutLogin(git.url), gitRef } : { path: folderOf(snapshot), gitRef };
   return { metadata, backend, secretNames, source, lifetimeSeconds, idleTimeoutSeconds };
 }
 

@@ -13,6 +13,8 @@ export interface RunRecord<Spec = unknown, State = unknown> {
   name?: string;
   project?: string;
   task: string;
+  /** What it said of its work, for a kind whose result is no single agent's. */
+  answer?: string;
   spec: Spec;
   /** What its kind must know without reading its log. Keep it small. */
   state?: State;

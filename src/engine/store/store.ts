@@ -2,6 +2,7 @@
 
 import type { Database } from "bun:sqlite";
 import type { Tool } from "@modelcontextprotocol/sdk/types.js";
+import type { PastTurn, Topic } from "../../api/about.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
@@ -55,6 +56,8 @@ export interface SandboxRecord extends SandboxFields {
   profileFiles?: string[];
   /** The last check that a prompt gave, which later prompts keep. */
   check?: VerifyRequest;
+  /** Set when its conversation began in another sandbox: the first one's id, and the turns and paths so far. */
+  inherited?: { lineage: string; turns: PastTurn[]; paths: string[] };
   /** Set when a graph's steps work in it. */
   steps?: StepProgress;
 }
@@ -83,6 +86,7 @@ export interface SessionRecord {
   account?: string;
   model?: string;
   systemPrompt?: string;
+  personal?: boolean;
   /** The one that its prompts gave, which goes on top of the sandbox's. */
   profile?: AgentProfile;
 }
@@ -98,6 +102,7 @@ export interface ExecutionRecord {
   answered?: boolean;
   /** Set once a failed check has been handed back: how often, in what words, and the `failureKey` of each. */
   retry?: { count: number; prompt: string; failures: string[] };
+  topic?: Topic & { title: string };
   response: string;
   error?: WireError;
   usage: Usage;
@@ -132,6 +137,13 @@ export interface ChangesRecord {
   head?: string;
   /** The user has them, in a working tree or on a branch. */
   taken?: boolean;
+  /** The commit that they became on a branch. */
+  branchCommit?: string;
+  /** The changes of which these are some files. */
+  partOf?: string;
+  /** The commit of the part of them that was last applied, where no sandbox or run notes that. */
+  appliedPart?: string;
+  turns?: PastTurn[];
 }
 
 export interface StepRecord extends Omit<Step, "number" | "kept"> {

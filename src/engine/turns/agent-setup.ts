@@ -14,6 +14,7 @@ import { planOf } from "../logins/find.ts";
 import { withLogin } from "../logins/with-login.ts";
 import { withProfile } from "../profiles/place.ts";
 import type { Guest } from "../sandboxes/guest.ts";
+import { placeImages, placePersonalFiles } from "./attachments.ts";
 import type { TurnPlan } from "./plan.ts";
 
 export interface AgentHooks extends Omit<RelayOptions, "provider" | "caller" | "config" | "home"> {
@@ -81,7 +82,11 @@ export function withAgentSetup<T>(
       const hub = opened.use(plan.granted && openHub(context, plan, plan.granted, hooks.onBlocked));
       if (hub) addServer(HUB_SERVER_NAME, hub.serve);
       if (context.tools) addServer(RUN_SERVER_NAME, runToolService(context.tools));
-      return await withProfile(context, { ...plan, servers }, guest, bare, (complete) => work(complete, relay));
+      return await withProfile(context, { ...plan, servers }, guest, bare, async (complete) => {
+        // After the profile, which clears the folders that these go in.
+        if (session.personal) await placePersonalFiles(context, guest, agent.harness, complete, onWarning);
+        return work({ ...complete, images: await placeImages(guest, plan.request, complete, signal) }, relay);
+      });
     }
     return agent.login ? withLogin(agent.login, { guest, setup, onWarning, signal }, withTools) : withTools(setup);
   });

@@ -170,8 +170,9 @@ async function doWork(turn: Turn, onStart?: () => void): Promise<Changes | undef
   // A retry goes on with the conversation as the last try left it.
   const session = context.store.sessions.get(turn.session.id) ?? turn.session;
   const prompt = execution.retry?.prompt ?? turn.prompt;
+  const own = { session, prompt, request: execution.retry ? { ...request, images: undefined } : request };
   try {
-    if (!execution.answered) await runAgentInSandbox({ ...turn, session, prompt }, onStart);
+    if (!execution.answered) await runAgentInSandbox({ ...turn, ...own }, onStart);
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
     const isRunning = context.pool.expiry(sandbox.id) !== undefined;
@@ -252,7 +253,12 @@ export async function executeTurn(
   if (error) emit({ event: "error", data: { message: error.message, error } });
   emit({
     event: "done",
-    data: { status, message: error?.message, totalCostUsd, costEstimated: execution.costEstimated },
+    data: {
+      status,
+      message: error?.message,
+      totalCostUsd,
+      costEstimated: totalCostUsd === null ? undefined : execution.costEstimated,
+    },
   });
   const checkCanResume = execution.answered && error && CHECK_DID_NOT_RUN.test(error.code);
   Object.assign(execution, { status: checkCanResume ? "interrupted" : status, error });

@@ -16,6 +16,7 @@ import { approvalReminders, type Granted, planHub } from "../hub/grants.ts";
 import { layerProfiles, withProfileChoices } from "../profiles/choose.ts";
 import { type ProfilePlan, planProfile } from "../profiles/plan.ts";
 import type { ExecutionRecord, SandboxRecord, SessionRecord, Store } from "../store/store.ts";
+import { checkAttachments } from "./attachments.ts";
 import { agentsIn, expectedAgents } from "./installed-agents.ts";
 import { type SelectedAgent, selectAgent } from "./select-agent.ts";
 
@@ -125,8 +126,10 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
     account: request.backend?.account ?? earlier?.account,
     model: agent.model,
     systemPrompt: request.systemPrompt ?? earlier?.systemPrompt,
+    personal: request.personal ?? earlier?.personal,
     profile: request.backend?.profile ?? earlier?.profile,
   };
+  checkAttachments(context, request, session, agent.harness);
   const merged = layerProfiles(sandbox.backend?.profile, session.profile);
   const granted = planHub(context.store, request, merged, agent.harness);
   if (context.tools && !agent.harness.profile) {

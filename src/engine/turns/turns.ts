@@ -1,5 +1,6 @@
 // Starts, joins and cancels turns. A turn is one prompt to one agent; its stored record is called an execution.
 import { join } from "node:path";
+import { titleOf } from "../../api/about.ts";
 import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -103,7 +104,8 @@ export class TurnRunner implements Turns {
     log.open();
     store.sessions.put(plan.session);
     const fresh = { id, runId: context.run?.id, sandboxId, sessionId, response: "", usage: usageOf(), costUsd: 0 };
-    const execution = store.executions.put({ ...fresh, ...store.executions.get(id), status: "running" });
+    const topic = { ...plan.request.topic, title: titleOf(plan.request.topic?.title ?? plan.prompt) };
+    const execution = store.executions.put({ ...fresh, topic, ...store.executions.get(id), status: "running" });
     const cancel = new AbortController();
     const signal = AbortSignal.any([cancel.signal, work.signal]);
     const finished = executeTurn({ ...context, signal }, plan, execution, (event) => log.append(event));

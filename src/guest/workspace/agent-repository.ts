@@ -4,6 +4,7 @@
 import { readFileSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { tryRead } from "../../base/try-read.ts";
+import { LEFTOVERS_TITLE } from "../../workspace/git/commits.ts";
 import type { NewCommit, ObjectStore } from "../../workspace/git/object-store.ts";
 import { diffIndex, MODE, type PathChange } from "../../workspace/git/objects.ts";
 import {
@@ -83,5 +84,5 @@ export async function commitLeftovers(
   const parent = await objects.readCommit(head);
   if (parent.tree === tree) return head;
   const timeMs = changed.reduce((latest, { stats }) => Math.max(latest, stats.mtimeMs), parent.timeMs);
-  return objects.commit({ tree, parents: [head], message: "Add the agent's uncommitted work", timeMs, ...squash });
+  return objects.commit({ tree, parents: [head], message: LEFTOVERS_TITLE, timeMs, ...squash });
 }

@@ -2,6 +2,7 @@
 import { type HarnessId, npmArguments } from "../../base/names.ts";
 import type { AgentConfig } from "../../formats/config.ts";
 import type { Harness } from "../harness.ts";
+import { SHARED_SKILLS } from "../launch.ts";
 import { sdkBaseUrl, traitsIn } from "../models.ts";
 import { mapValues } from "../profile.ts";
 import { acpHarness, gatewayOf } from "./harness.ts";
@@ -17,6 +18,7 @@ export const gemini: Harness = acpHarness({
   mode: "yolo",
   system: { variable: "GEMINI_SYSTEM_MD" },
   modelVariable: "GEMINI_MODEL",
+  personal: [{ folder: ".gemini", into: "gemini/.gemini", names: /\.md$|^(skills|commands|agents)$/ }],
   cloudVariables: ["GOOGLE_GENAI_USE_VERTEXAI", "GOOGLE_GENAI_USE_GCA"],
   configure: (turn) => ({
     args: [`--model=${turn.model}`],
@@ -45,6 +47,7 @@ export const copilot: Harness = acpHarness({
   install: install("@github/copilot@1.0.102"),
   apis: ["messages", "responses", "chat"],
   modelVariable: "COPILOT_MODEL",
+  personal: [{ folder: ".copilot", into: "copilot", names: /\.md$|^(instructions|skills|agents)$/ }, SHARED_SKILLS],
   notice: /^(Warning|Info): \S+ \S+ \S+.*[.)]\s*$/s,
   configure: (turn) => ({
     env: {
@@ -69,6 +72,7 @@ export const qwen: Harness = acpHarness({
   mode: "yolo",
   system: { variable: "QWEN_SYSTEM_MD" },
   modelVariable: "OPENAI_MODEL",
+  personal: [{ folder: ".qwen", into: "qwen", names: /\.md$|^(skills|commands|agents)$/ }],
   configure(turn) {
     const vendor = gatewayOf(turn).api === "chat" ? "OPENAI" : "ANTHROPIC";
     const { contextTokens: contextWindowSize, outputTokens } = traitsIn(turn);

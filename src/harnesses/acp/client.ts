@@ -5,11 +5,12 @@ import { type Fields, fieldsOf } from "../../base/fields.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { failure, sessionEvents } from "../events.ts";
 import { textOf } from "../fields.ts";
-import type { AgentEvent, TurnReader } from "../harness.ts";
+import type { AgentEvent, TurnReader, TurnSetup } from "../harness.ts";
 import { updateReader } from "./updates.ts";
 
 export interface AcpTurn {
   prompt: ContentBlock[];
+  images?: TurnSetup["images"];
   workspace: string;
   resume?: string;
   mcpServers?: McpServer[];
@@ -35,7 +36,11 @@ function reasonOf(thrown: unknown): string {
 }
 
 export function acpReader(turn: AcpTurn, emit: (events: AgentEvent[]) => void): TurnReader {
-  const { prompt, workspace, resume, mcpServers = [], mode, options = {}, replays } = turn;
+  const images = (turn.images ?? []).map(
+    ({ mediaType, data }) => ({ type: "image", mimeType: mediaType, data }) as const,
+  );
+  const prompt: ContentBlock[] = [...turn.prompt, ...images];
+  const { workspace, resume, mcpServers = [], mode, options = {}, replays } = turn;
   let incoming!: ReadableStreamDefaultController<AnyMessage>;
   const readable = new ReadableStream<AnyMessage>({
     start(controller) {
@@ -53,7 +58,8 @@ export function acpReader(turn: AcpTurn, emit: (events: AgentEvent[]) => void): 
   async function openSession(agent: ClientContext): Promise<string[]> {
     // It is offered no files and no terminal, so it uses its own.
     const hello = await agent.request("initialize", { protocolVersion: 1, clientCapabilities: {} });
-    const { loadSession, sessionCapabilities, mcpCapabilities } = hello.agentCapabilities ?? {};
+    const { loadSession, sessionCapabilities, mcpCapabilities, promptCapabilities } = hello.agentCapabilities ?? {};
+    if (images.length > 0 && !promptCapabilities?.image) throw new Error("It cannot be given images");
     const unusable = mcpServers.find((server) => "type" in server && !fieldsOf(mcpCapabilities)[server.type]);
     if (unusable)
       emit([{ type: "warning", message: `The agent may not reach the MCP server ${unusable.name} over HTTP` }]);

@@ -10,7 +10,7 @@ export type AcpSetup = TurnSetup & { folder: string; model: string };
 
 export interface AcpAgent
   extends Pick<Harness, "id" | "install" | "apis">,
-    Partial<Pick<Harness, "login" | "terminal" | "modelVariable" | "cloudVariables">>,
+    Partial<Pick<Harness, "login" | "personal" | "terminal" | "modelVariable" | "cloudVariables">>,
     Pick<AcpTurn, "mode" | "notice"> {
   command: [executable: string, ...args: string[]];
   configure(setup: AcpSetup): Partial<Configuration> & Pick<AcpTurn, "options">;
@@ -67,6 +67,8 @@ export function acpHarness(agent: AcpAgent): Harness {
     executable,
     hasDefaultModel: false,
     mayAnswerWithError: true,
+    // It says so itself as it starts.
+    takesImages: true,
     profile,
     launch: (turn) => ({ ...headless(configurationOf(agent, turn), "", args), keepStdinOpen: true }),
     reader(turn, emit) {
@@ -76,7 +78,16 @@ export function acpHarness(agent: AcpAgent): Harness {
       const blocks = texts.map((text) => ({ type: "text", text }) as const);
       const { options } = configurationOf(agent, turn);
       return acpReader(
-        { prompt: blocks, workspace, resume, mode, notice, options, mcpServers: extras?.mcpServers },
+        {
+          prompt: blocks,
+          images: turn.images,
+          workspace,
+          resume,
+          mode,
+          notice,
+          options,
+          mcpServers: extras?.mcpServers,
+        },
         emit,
       );
     },

@@ -1,7 +1,7 @@
 import { fieldsOf } from "../../base/fields.ts";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import { countOf, textOf } from "../fields.ts";
-import type { Cloud, Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
+import type { Cloud, Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
 import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
 import type { LoginMethod, OutsideVendor } from "../login.ts";
 import { traitsIn } from "../models.ts";
@@ -128,6 +128,18 @@ const SKIP_PERMISSIONS = "--dangerously-skip-permissions";
 /** It remembers an approved key by this many of its last characters. */
 const KEY_SUFFIX_LENGTH = 20;
 
+function launch(turn: TurnSetup): Launch {
+  const [text, args] = [withoutSlashCommand(turn.prompt), [...PRINT_ARGS, SKIP_PERMISSIONS]];
+  if (!turn.images?.length) return headless(configure(turn), text, args);
+  const images = turn.images.map(({ mediaType, data }) => ({
+    type: "image",
+    source: { type: "base64", media_type: mediaType, data },
+  }));
+  const message = { role: "user", content: [...images, { type: "text", text }] };
+  const line = `${JSON.stringify({ type: "user", message })}\n`;
+  return headless(configure(turn), line, [...args, "--input-format=stream-json"]);
+}
+
 function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   const { args, env, files } = configure(turn);
   const unattended = { env, files, args: [SKIP_PERMISSIONS, ...args] };
@@ -150,7 +162,11 @@ export const claudeCode: Harness = {
   keptVariables: /^(ANTHROPIC_(DEFAULT_[A-Z]+|SMALL_FAST)_MODEL|CLAUDE_CODE_(SUBAGENT_MODEL|MAX_OUTPUT_TOKENS))$/,
   cloudVariables: CLOUD_VARIABLES,
   login,
-  launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), [...PRINT_ARGS, SKIP_PERMISSIONS]),
+  takesImages: true,
+  personal: [
+    { folder: ".claude", variable: login.variable, into: "claude", names: /\.md$|^(rules|skills|commands|agents)$/ },
+  ],
+  launch,
   profile,
   reader,
   terminal: {

@@ -1,7 +1,7 @@
 import { defu } from "defu";
 import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { headless, ID_IN_FILE_NAME, toml, withExtras, withPrompt } from "../launch.ts";
+import { headless, ID_IN_FILE_NAME, imageArguments, SHARED_SKILLS, toml, withExtras, withPrompt } from "../launch.ts";
 import { CODEX_TOKENS, type LoginMethod } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
 import { CHATGPT } from "../subscriptions.ts";
@@ -47,7 +47,12 @@ const resumeArgs = ({ resume }: TurnSetup): string[] => (resume ? ["resume", res
 
 function launch(turn: TurnSetup): Launch {
   const command = ["exec", "--json", "--skip-git-repo-check", BYPASS_SANDBOX];
-  return headless(configure(turn), turn.prompt, command, [...resumeArgs(turn), "-"]);
+  return headless(configure(turn), turn.prompt, command, [
+    ...resumeArgs(turn),
+    ...imageArguments(turn, "--image="),
+    "--",
+    "-",
+  ]);
 }
 
 function launchInTerminal(turn: TurnSetup): TerminalLaunch {
@@ -68,6 +73,11 @@ export const codex: Harness = {
   apis: ["responses"],
   hasDefaultModel: true,
   login,
+  takesImages: true,
+  personal: [
+    { folder: ".codex", variable: login.variable, into: "codex", names: /\.md$|^(skills|prompts)$/ },
+    SHARED_SKILLS,
+  ],
   launch,
   profile,
   reader,

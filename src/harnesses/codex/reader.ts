@@ -24,7 +24,7 @@ function toolOf(item: Fields): { name: string; input: unknown; output: string } 
 }
 
 /** The input count includes cached tokens. */
-export function usageFrom(counts: Fields): Usage {
+function usageFrom(counts: Fields): Usage {
   const cacheReadInputTokens = countOf(counts.cached_input_tokens);
   const cacheCreationInputTokens = countOf(counts.cache_write_input_tokens);
   return usageOf({

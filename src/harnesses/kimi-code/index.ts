@@ -3,7 +3,7 @@ import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts
 import { acpReader } from "../acp/client.ts";
 import { countOf, textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { asPlainTask, headless, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
+import { asPlainTask, headless, SHARED_SKILLS, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
 import type { LoginMethod, OutsideVendor } from "../login.ts";
 import { sdkBaseUrl, traitsIn } from "../models.ts";
 import { kimiAt } from "../subscriptions.ts";
@@ -114,7 +114,7 @@ const reader: Harness["reader"] = (turn, emit) => {
     (text) => ({ type: "text", text }) as const,
   );
   // It says `end_turn` after a failed model call too, and streams its own notices as one text with the answer.
-  return acpReader({ prompt, workspace, resume, mode: "auto", replays: true }, emit);
+  return acpReader({ prompt, images: turn.images, workspace, resume, mode: "auto", replays: true }, emit);
 };
 
 export const kimiCode: Harness = {
@@ -124,6 +124,11 @@ export const kimiCode: Harness = {
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,
+  takesImages: true,
+  personal: [
+    { folder: ".kimi-code", variable: login.variable, into: "kimi", names: /^(AGENTS\.md|skills)$/ },
+    SHARED_SKILLS,
+  ],
   // Its print mode takes the prompt only as an argument, which Linux caps at 128 KiB, so it is driven over ACP.
   launch: (turn) => ({ ...headless(configure(turn), "", [], ["acp"]), keepStdinOpen: true }),
   profile,

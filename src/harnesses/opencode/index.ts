@@ -1,7 +1,7 @@
 import { defu } from "defu";
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { asPlainTask, headless, withExtras, withJson, withPrompt } from "../launch.ts";
+import { asPlainTask, headless, imageArguments, SHARED_SKILLS, withExtras, withJson, withPrompt } from "../launch.ts";
 import { copilotEntry, type LoginMethod, oauthEntry } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, traitsIn } from "../models.ts";
 import { CHATGPT } from "../subscriptions.ts";
@@ -104,9 +104,20 @@ export const opencode: Harness = {
   apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
   login,
+  takesImages: true,
+  personal: [
+    { folder: ".config/opencode", names: /\.md$|^(skill|command|agent)s?$/ },
+    { folder: ".claude", names: /^(CLAUDE\.md|skills)$/ },
+    SHARED_SKILLS,
+  ],
   // A title saves the model call that would make one up.
   launch: (turn) =>
-    headless(configure(turn), turn.prompt, ["run", "--format=json"], turn.resume ? [] : ["--title=tangle"]),
+    headless(
+      configure(turn),
+      turn.prompt,
+      ["run", "--format=json"],
+      [...(turn.resume ? [] : ["--title=tangle"]), ...imageArguments(turn, "--file=")],
+    ),
   profile,
   reader,
   terminal: {

@@ -1,6 +1,15 @@
 import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
+import {
+  headless,
+  ID_IN_FILE_NAME,
+  imageArguments,
+  SHARED_SKILLS,
+  withExtras,
+  withJson,
+  withoutSlashCommand,
+  withPrompt,
+} from "../launch.ts";
 import { copilotEntry, type LoginMethod, oauthEntry, RENEWAL_MARGIN_MS } from "../login.ts";
 import { KEY_VARIABLE, type ModelTraits, PROVIDER_NAME, sdkBaseUrl, traitsIn } from "../models.ts";
 import { CHATGPT, CLAUDE, kimiAt, OPENAI, XAI } from "../subscriptions.ts";
@@ -104,7 +113,18 @@ export const pi: Harness = {
   apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
   login: { ...loginIn("pi"), variable: "PI_CODING_AGENT_DIR", usualFolder: ".pi/agent" },
-  launch: (turn) => headless(configure(turn), withoutSlashCommand(turn.prompt), ["--print", "--mode", "json"]),
+  takesImages: true,
+  personal: [
+    { folder: ".pi/agent", variable: "PI_CODING_AGENT_DIR", into: "pi", names: /\.md$|^(skills|prompts)$/ },
+    SHARED_SKILLS,
+  ],
+  launch: (turn) =>
+    headless(
+      configure(turn),
+      withoutSlashCommand(turn.prompt),
+      ["--print", "--mode", "json"],
+      imageArguments(turn, "@"),
+    ),
   profile,
   reader,
   terminal: {

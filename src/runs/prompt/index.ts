@@ -1,37 +1,64 @@
 // The `prompt` kind of run: one turn of one agent. `runs/runs.ts` calls `prepare` once, and `drive` on each start or resume.
 
-import { type PromptEvent, PromptInput, type PromptResult, PromptSpec } from "../../api/prompt.ts";
+import { join } from "node:path";
+import { PromptInput, type PromptResult, PromptSpec } from "../../api/prompt.ts";
 import { PromptFold } from "../../api/prompt-fold.ts";
+import type { Backend, CreateSandbox } from "../../api/sandbox.ts";
 import { type ErrorAdvice, TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
+import type { Context } from "../../engine/engine.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
+import { checkAttachments } from "../../engine/turns/attachments.ts";
 import { decodePrompt, planTurn } from "../../engine/turns/plan.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
 import { bisectOffer } from "../../engine/turns/steps.ts";
+import { readConfig } from "../../formats/config-file.ts";
+import { harnessNamed } from "../../harnesses/registry.ts";
 import type { ActiveRun, RunKind } from "../kind.ts";
-import { checkOutcome } from "../records.ts";
-import { runTurn, turnRequestOf } from "../turn.ts";
-
-interface Prompt {
-  spec: PromptSpec;
-  input?: PromptInput;
-  /** `timeoutMs` is the last that it was resumed with. */
-  state: { sandboxId: string; timeoutMs?: number };
-  event: PromptEvent;
-}
+import { checkOutcome, runFolder } from "../records.ts";
+import { runTurn, type TurnOrder, turnRequestOf } from "../turn.ts";
+import { carryInto, carryNotice, findConversation, planContinuation, unsettledConflict } from "./continue.ts";
+import { executionIdOf, type Prompt } from "./shapes.ts";
 
 const RESULT_NAME = "result";
 
-const executionIdOf = (runId: string): string => runId.replace(/^run/, "exe");
-
 async function findOrCreateSandbox(run: ActiveRun<Prompt>): Promise<SandboxRecord> {
   const { context, record } = run;
-  if (record.state) return findSandbox(context, record.state.sandboxId);
+  const { sandboxId, carry } = record.state ?? {};
+  if (sandboxId && record.spec.continues) run.log({ event: "sandbox.chosen", data: { sandboxId } });
+  if (sandboxId) return findSandbox(context, sandboxId);
   const sandbox = context.store.sandboxes.latest("runId", record.id) ?? (await run.createSandbox());
-  run.save({ sandboxId: sandbox.id });
+  if (carry) await carryInto(run, sandbox, carry);
+  run.save({ ...record.state, sandboxId: sandbox.id });
   run.log({ event: "sandbox.created", data: { sandboxId: sandbox.id, warnings: sandbox.warnings } });
   return sandbox;
+}
+
+/** The turn that the run asks for, the same at each start but for its timeout. */
+async function orderOf(run: ActiveRun<Prompt>): Promise<TurnOrder & { timeoutMs: number }> {
+  const { context, record, input, secrets } = run;
+  const file = Bun.file(join(runFolder(context.home, record.id), "images.json"));
+  if (input?.images) await file.write(JSON.stringify(input.images));
+  if (input?.timeoutMs) run.save({ ...record.state, timeoutMs: input.timeoutMs });
+  const { sandboxId, continues, resolve, attempts, text, ...order } = record.spec;
+  const { carry, timeoutMs = order.timeoutMs ?? DEFAULTS.promptTimeoutMs } = record.state ?? {};
+  const images = input?.images ?? ((await file.exists()) ? await file.json() : undefined);
+  return { ...order, text: carry ? `${text}\n\n${carryNotice(carry)}` : text, timeoutMs, images, secrets };
+}
+
+/** Refuses what no agent can run, before the source is copied. Each attempt's agent is settled here. */
+async function checkAgents(context: Context, spec: PromptSpec, sandbox: CreateSandbox): Promise<PromptSpec> {
+  const config = await readConfig(context.home);
+  async function settle(backend: Backend | undefined): Promise<Backend> {
+    const { harness } = await previewBackend(context, { ...sandbox, backend: { ...sandbox.backend, ...backend } });
+    checkAttachments(context, spec, spec, harnessNamed(harness, config));
+    return { ...backend, type: harness };
+  }
+  if (!spec.attempts) return settle(undefined).then(() => spec);
+  if (!spec.verify?.command) throw new TangleError("VALIDATION_ERROR", "Attempts need a check to be judged by");
+  const attempts = await Promise.all(spec.attempts.map(settle));
+  return { ...spec, attempts, verify: { ...spec.verify, onlyIfChanged: undefined } };
 }
 
 /** The key or login was rejected before the agent did anything. */
@@ -58,25 +85,29 @@ export default {
   // `prune` asks this only of a prompt that never got a sandbox, and so has no work to lose.
   isFinished: ({ status }) => status !== "waiting",
 
-  async prepare(context, { spec: { sandboxId, ...order }, sandbox, secrets }) {
-    const request = turnRequestOf({ ...order, secrets });
-    if (Boolean(sandbox) === Boolean(sandboxId)) {
+  async prepare(context, { spec, sandbox, secrets }, progress) {
+    const { sandboxId, continues, images } = spec;
+    const text = decodePrompt(turnRequestOf(spec));
+    const begun = { task: spec.topic?.title ?? text, input: images && { images } };
+    if (continues ? sandboxId : Boolean(sandbox) === Boolean(sandboxId))
       throw new TangleError("VALIDATION_ERROR", "A prompt takes either spec.sandboxId or a sandbox to make");
-    }
-    if (sandbox) {
-      // Throws if no agent can run, before the source is copied.
-      await previewBackend(context, sandbox);
-      return { task: decodePrompt(request) };
-    }
-    const found = findSandbox(context, sandboxId as string);
-    const { session } = await planTurn(context, found, request);
+    if (sandbox && !continues)
+      return { ...begun, spec: { ...(await checkAgents(context, spec, sandbox)), images: undefined } };
+    if (spec.attempts) throw new TangleError("VALIDATION_ERROR", "Attempts need sandboxes of their own");
+    const found = continues
+      ? findConversation(context, spec)
+      : { spec, sandbox: findSandbox(context, sandboxId ?? "") };
+    const { session } = await planTurn(context, found.sandbox, turnRequestOf({ ...found.spec, secrets }));
     context.turns.refuseIfBusy(session);
-    return { task: order.text, state: { sandboxId: found.id } };
+    const conversation = { ...found, spec: { ...found.spec, images: undefined } };
+    return { ...begun, ...(await planContinuation(context, conversation, sandbox, progress)) };
   },
 
   async drive(run) {
     const { context, record } = run;
     const { store, pool, caller } = context;
+    const order = await orderOf(run);
+    if (record.spec.attempts) return (await import("./attempts.ts")).driveAttempts(run, order, record.spec.attempts);
     const sandbox = await findOrCreateSandbox(run);
     const executionId = executionIdOf(record.id);
     run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id });
@@ -84,11 +115,12 @@ export default {
     if (store.executions.get(executionId)?.status === "failed") {
       store.executions.update(executionId, { status: "interrupted" });
     }
-    if (run.input?.timeoutMs) run.save({ sandboxId: sandbox.id, timeoutMs: run.input.timeoutMs });
-    const timeoutMs = record.state?.timeoutMs ?? record.spec.timeoutMs ?? DEFAULTS.promptTimeoutMs;
-    const { sandboxId, ...order } = { ...record.spec, timeoutMs, secrets: run.secrets, executionId };
-    const { result, failure } = await runTurn(context, sandbox, order, { onEvent: run.log });
-    if (sandbox.runId === record.id && neverBegan(result)) {
+    const { carry } = record.state ?? {};
+    const { result, ...turn } = await runTurn(context, sandbox, { ...order, executionId }, { onEvent: run.log });
+    const mayHaveMarkers = carry?.conflicts.length && result.changes;
+    const unsettled = mayHaveMarkers ? await unsettledConflict(sandbox.template, mayHaveMarkers.result) : undefined;
+    const failure = turn.failure ?? unsettled;
+    if (sandbox.runId === record.id && !carry && neverBegan(result)) {
       await pool.remove(sandbox, caller);
       store.transaction(() => {
         store.runResults.deleteWhere("runId", record.id);
@@ -96,11 +128,12 @@ export default {
       });
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
     } else {
-      const checked = checkOutcome(result);
+      const checked = { ...checkOutcome(result), ...(unsettled && { verdict: "failed" as const }) };
       run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
       run.releaseTemplate();
     }
-    if (failure?.code === "TIMEOUT") Object.assign(failure.advice, resumeAdvice(record.id, timeoutMs, failure.advice));
+    if (failure?.code === "TIMEOUT")
+      Object.assign(failure.advice, resumeAdvice(record.id, order.timeoutMs, failure.advice));
     // A new turn in the same session would have no check and no budget.
     if (failure?.code === "CANCELLED") {
       Object.assign(failure.advice, { nextStep: "Its work so far is kept.", fix: `tangle runs resume ${record.id}` });

@@ -68,7 +68,7 @@ export default {
   async prepare(context, { spec, sandbox }) {
     if (!sandbox) throw new TangleError("VALIDATION_ERROR", "A supervised run needs a sandbox to work in");
     const { provider } = await previewBackend(context, { backend: backendOf(spec), runtime: sandbox.runtime });
-    return { task: spec.task, state: { lead: await selectModel(context, provider, spec.model) } };
+    return { task: spec.topic?.title ?? spec.task, state: { lead: await selectModel(context, provider, spec.model) } };
   },
 
   canResume({ home }, { id, spec, status }, input) {
@@ -92,6 +92,7 @@ export default {
     if (plan.verify)
       baseline.start({ template: findSandbox(run.context, plan.sandboxId).template, request: plan.verify });
     const { state, failure } = await supervise({ ...run.context, signal: baseline.signal }, { id, plan, log });
+    store.runs.update(id, { answer: reportOf(run.record, state).summary });
     return { error: failure && !state.delivered ? withResumeAdvice(id, failure) : failure };
   },
 

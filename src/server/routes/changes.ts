@@ -1,12 +1,15 @@
 import { TangleError } from "../../base/errors.ts";
+import { aboutChanges } from "../../engine/sandboxes/about.ts";
 import {
   currentChanges,
   isBusyInTerminal,
   isMidTurn,
   markApplied,
+  markBranched,
   markUnapplied,
 } from "../../engine/sandboxes/applied.ts";
 import { captureChanges } from "../../engine/sandboxes/capture.ts";
+import { partOf } from "../../engine/sandboxes/part.ts";
 import { describeChanges, findChanges, resultOn } from "../../engine/store/changes.ts";
 import type { ChangesRecord } from "../../engine/store/store.ts";
 import { packForApply, patchOf } from "../../workspace/changes/store.ts";
@@ -33,6 +36,12 @@ export const changesHandlers: Handlers<"Changes"> = {
     if (query.for === "apply" && !record.isStep) changes.midTurn ||= await isBusyInTerminal(record.sandboxId);
     return changes;
   },
+  "GET /v1/changes/{id}/about": ({ context, params }) => aboutChanges(context.store, findChanges(context, params.id)),
+  async "POST /v1/changes/{id}/part"({ context, params, body }) {
+    const whole = await describeChanges(context, params.id);
+    const part = await partOf(context.store, whole, body.paths, await earlierResult(whole, body.onto));
+    return currentChanges(context.store, part);
+  },
   "GET /v1/changes/{id}/patch"({ context, params, query }) {
     const { snapshot, changes } = findChanges(context, params.id);
     const base = query.from ? resultOn(context, snapshot, query.from) : changes.base;
@@ -40,10 +49,13 @@ export const changesHandlers: Handlers<"Changes"> = {
   },
   async "GET /v1/changes/{id}/pack"({ context, params, query }) {
     const record = findChanges(context, params.id);
-    return packForApply(record.snapshot, { ...record.changes, applied: await earlierResult(record, query.applied) });
+    const range = { ...record.changes, applied: await earlierResult(record, query.applied) };
+    return packForApply(record.snapshot, range, context.store.sandboxes.get(record.sandboxId)?.inherited?.paths);
   },
   "POST /v1/changes/{id}/applied"({ context, params, query }) {
-    markApplied(context.store, findChanges(context, params.id), query.branch);
+    const record = findChanges(context, params.id);
+    if (query.branch) markBranched(context.store, record, isObjectId(query.commit) ? query.commit : undefined);
+    else markApplied(context.store, record);
     return { success: true };
   },
   async "DELETE /v1/changes/{id}/applied"({ context, params, query }) {

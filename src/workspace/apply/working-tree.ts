@@ -23,6 +23,8 @@ export interface WorkingTreeRequest extends WriteOptions {
   baseUrl?: string;
   /** Also bring back what the user took out of an earlier result. */
   withRejected?: boolean;
+  /** Write no other paths than these. */
+  only?: string[];
   /** The changes' objects, with those of an earlier result. */
   download(applied: string | undefined): Promise<ReadableStream<Uint8Array>>;
   /** Called when all the changes are in place, before anybody else can undo that. */
@@ -123,6 +125,8 @@ async function applyAfresh(
     await unpackChanges({ ...contents.git, signal }, { changes, pack: await request.download(applied) });
     const histories = await readHistories(contents.git, changes);
     refuseUnsafePaths([...histories.keys()]);
+    const isWanted = request.only && within(request.only);
+    for (const path of histories.keys()) if (isWanted?.(path) === false) histories.delete(path);
     const untracked = (request.changes.untracked ?? []).filter(
       (path) => histories.has(path) && !histories.get(path)?.result,
     );

@@ -41,7 +41,7 @@ export async function markedFiles(git: Git, tree: string): Promise<string[]> {
 
 /** A commit on top of `ours`. Markers that an earlier merge left in `theirs` count as conflicts again. */
 export function mergeCommits(
-  { store }: Snapshot,
+  { store }: Pick<Snapshot, "store">,
   { ours, ancestor, theirs }: Record<"ours" | "ancestor" | "theirs", string>,
   message: string,
 ): Promise<{ commit: string; conflicts: string[] }> {

@@ -198,20 +198,28 @@ export function patchOf({ store, origin }: Snapshot, { base, result }: Range): R
   return toStream(patch());
 }
 
-/** All that applying takes, for a client with no other objects: commits, trees, and each version of a touched file. */
-export function packForApply({ store }: Snapshot, range: Range): ReadableStream<Uint8Array> {
+/**
+ * All that applying takes, for a client with no other objects: commits, trees, and each version of a touched file.
+ * The base's `carried` files count as touched.
+ */
+export function packForApply({ store }: Snapshot, range: Range, carried: string[] = []): ReadableStream<Uint8Array> {
   const git = { gitDir: store };
   async function* pack(): AsyncGenerator<Uint8Array> {
-    yield* gitOutput(git, [...PACK_OBJECTS, "--stdout"], asLines([...(await objectsForApply(git, range))]));
+    yield* gitOutput(
+      git,
+      [...PACK_OBJECTS, "--stdout"],
+      asLines([...(await objectsForApply(git, range, new Set(carried)))]),
+    );
   }
   return toStream(pack());
 }
 
-async function objectsForApply(git: Git, { base, result, applied }: Range): Promise<Set<string>> {
+async function objectsForApply(git: Git, { base, result, applied }: Range, carried: Set<string>): Promise<Set<string>> {
   const tips = applied ? [result, applied] : [result];
   const added = await runGit(git, ["rev-list", "--objects", "--no-object-names", ...tips, `^${base}`, "--"]);
   const objects = new Set([base, await treeOf(git, base), ...linesOf(added)]);
-  for (const { mode, id } of (await listTree(git, base)).values()) if (mode === MODE.tree) objects.add(id);
+  for (const [path, { mode, id }] of await listTree(git, base))
+    if (mode === MODE.tree || (carried.has(path) && mode !== MODE.submodule)) objects.add(id);
   const commits = (await commitsBetween(git, base, result)).map(({ id }) => id);
   for (const commit of new Set([...commits, ...tips])) {
     for (const { before, after } of await diffTrees(git, base, commit, ["-t"])) {

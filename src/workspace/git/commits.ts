@@ -7,12 +7,14 @@ export interface Commit {
   timeMs: number;
 }
 
+export const LEFTOVERS_TITLE = "Add the agent's uncommitted work";
+export const USERS_WORK_TITLE = "Add uncommitted work that the agent built on";
 export const SQUASH_TITLE = "Add the agent's work as one commit";
 
 const writeCommit = (git: Git, text: string): Promise<string> =>
   runGit(git, ["hash-object", "-t", "commit", "-w", "--stdin"], text);
 
-async function listCommits(git: Git, args: string[]): Promise<Commit[]> {
+export async function listCommits(git: Git, args: string[]): Promise<Commit[]> {
   const lines = linesOf(await runGit(git, ["rev-list", "--format=%H %T %ct %P", ...args, "--"]));
   return lines
     .filter((line) => !line.startsWith("commit "))

@@ -24,6 +24,7 @@ export function createPromptDisplay(
   const answerStream = json ? STDERR : STDOUT;
   let clean = createSanitiser();
   let streamed = false;
+  let isReplay = false;
   let failure = "";
   let lineOpen = false;
 
@@ -37,12 +38,17 @@ export function createPromptDisplay(
   function update(next: PromptRunUpdate): void {
     const { event, data } = next;
     spinner.follow(next);
+    if (isReplay) return;
     if (event === "sandbox.created") {
       for (const warning of data.warnings ?? []) warnOnce(warning);
       status.info(`Working in sandbox ${data.sandboxId}`);
     } else if (event === "sandbox.deleted") {
       endLine();
       status.info(`Deleted sandbox ${data.sandboxId}, in which nothing was done`);
+    } else if (event === "attempt.ended") {
+      status.info(`Attempt ${data.name}: ${data.error ?? "passed"}`);
+    } else if (event === "attempt.chosen") {
+      isReplay = true;
     } else if (event === "execution.started") {
       if (data.backend?.detected) status.info(`Using ${backendLabel(data.backend)}; --harness picks another`);
       spinner.show(`${data.backend?.harness ?? "The agent"} is working`);

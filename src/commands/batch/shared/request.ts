@@ -9,6 +9,7 @@ import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 import { BUDGET_FLAGS, budgetOf, givenFields, MILLISECONDS } from "../../shared/flags.ts";
+import { ISSUE_FLAG, readIssue } from "../../shared/issue.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { CHECK_FLAGS, checkTerms, RETRIES_FLAG, VERIFY_FLAG } from "../../shared/verify.ts";
@@ -17,11 +18,14 @@ import { readTaskFile } from "./task-file.ts";
 export const REQUEST_FLAGS = {
   tasks: flag.string("file", "Tasks as JSON, JSON Lines, YAML or CSV"),
   task: flag.string("id=message", "A task, written here", { repeatable: true }),
+  issue: { ...ISSUE_FLAG, description: "An issue, with its comments, as the task issue-<number>", repeatable: true },
   backend: flag.string("id=type[:model]", "An agent to run every task, under a name of your choice", {
     repeatable: true,
   }),
   model: flag.string("provider/model", "The model, when there is one backend"),
-  request: flag.string("file", "A whole batch request, as JSON", { conflicts: ["tasks", "task", "backend", "model"] }),
+  request: flag.string("file", "A whole batch request, as JSON", {
+    conflicts: ["tasks", "task", "issue", "backend", "model"],
+  }),
   timeout: {
     ...MILLISECONDS,
     short: "t",
@@ -79,8 +83,17 @@ function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
   });
 }
 
-async function tasksOf({ tasks: path, task }: Values): Promise<BatchRequestInput["tasks"]> {
-  const inline = task.map((text) => pair("--task", text, "id=message")).map(([id, message]) => ({ id, message }));
+async function tasksOf(
+  { tasks: path, task, issue, from }: Values,
+  signal: AbortSignal,
+): Promise<BatchRequestInput["tasks"]> {
+  const inline: BatchRequestInput["tasks"] = task
+    .map((text) => pair("--task", text, "id=message"))
+    .map(([id, message]) => ({ id, message }));
+  for (const typed of issue) {
+    const { number, text: message, topic } = await readIssue(typed, from, signal);
+    inline.push({ id: `issue-${number}`, message, topic });
+  }
   if (path) return [...(await readTaskFile(resolveUserPath(path), status.warn)), ...inline];
   if (inline.length > 0) return inline;
   throw usageError("A batch needs tasks", { nextStep: "Add --tasks <file>, --task id=message or --request <file>." });
@@ -93,13 +106,17 @@ function withDistinctIds<Item extends { id: string }>(name: string, items: Item[
 }
 
 /** A request file's fields stand, except where a flag is given for them. */
-export async function batchRequest(flags: Values, typed: ReadonlySet<string>): Promise<BatchRequest> {
+export async function batchRequest(
+  flags: Values,
+  typed: ReadonlySet<string>,
+  signal: AbortSignal,
+): Promise<BatchRequest> {
   const path = flags.request && resolveUserPath(flags.request);
   const base: BatchRequestInput = path
     ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
     : {
         backends: withDistinctIds("--backend", backendsOf(flags)),
-        tasks: withDistinctIds("--task", await tasksOf(flags)),
+        tasks: withDistinctIds("--task", await tasksOf(flags, signal)),
       };
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
   const terms = checkTerms(flags, typed);

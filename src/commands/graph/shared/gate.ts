@@ -7,7 +7,7 @@ import { printNote, writeText } from "../../../cli/output.ts";
 import { status } from "../../../cli/progress.ts";
 import { oneLine, sanitise } from "../../../cli/sanitise.ts";
 import { STDERR, styleFor } from "../../../cli/terminal.ts";
-import { colourPatch, diffstat } from "../../../cli/views/changes.ts";
+import { colourPatch, diffstat, paletteOf } from "../../../cli/views/changes.ts";
 import { call } from "../../../client/call.ts";
 import { readPatch } from "../../../client/changes.ts";
 import type { Client } from "../../../client/client.ts";
@@ -53,7 +53,7 @@ export async function askGate(
   const reply = <Answer>(question: Promise<Answer>): Promise<Exclude<Answer, symbol>> =>
     answerTo(question.finally(() => signal.throwIfAborted()));
   const showDiff = async (): Promise<void> => {
-    for await (const part of colourPatch(readPatch(client, changes), style)) writeText(STDERR, part);
+    for await (const part of colourPatch(readPatch(client, changes), paletteOf(style))) writeText(STDERR, part);
   };
   signal.throwIfAborted();
   const { item } = visit.scope;

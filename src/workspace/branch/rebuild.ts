@@ -1,107 +1,33 @@
-// Puts the changes on a new branch. We write only objects and that one ref to the user's repository.
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { TangleError } from "../../base/errors.ts";
-import { type Commit, commitsBetween, readCommitText, replayCommits, SQUASH_TITLE } from "../git/commits.ts";
+import type { ApplyRequest } from "../apply/unpack-changes.ts";
+import {
+  type Commit,
+  commitsBetween,
+  readCommitText,
+  replayCommits,
+  SQUASH_TITLE,
+  USERS_WORK_TITLE,
+} from "../git/commits.ts";
 import { commitEdits, ObjectStore } from "../git/object-store.ts";
-import {
-  diffTrees,
-  type Edits,
-  isRegular,
-  listTree,
-  MODE,
-  type PathChange,
-  packRevisions,
-  pathsWithMode,
-  sameVersion,
-  storePack,
-  type Version,
-} from "../git/objects.ts";
-import {
-  borrowObjects,
-  type FoundRepository,
-  findRepository,
-  type Repository,
-  resolveCommit,
-} from "../git/repository.ts";
-import { type Git, GitError, runGit, tryGit } from "../git/run.ts";
+import { diffTrees, type Edits, isRegular, listTree, MODE, sameVersion, type Version } from "../git/objects.ts";
+import { type FoundRepository, type Repository, resolveCommit } from "../git/repository.ts";
+import { type Git, tryGit } from "../git/run.ts";
 import { findSecrets } from "../source/secrets.ts";
-import { ancestorsOf, fold, isUnsafePath, namePaths } from "../tree/paths.ts";
-import { withTempFolder } from "../tree/remove.ts";
+import { ancestorsOf, isUnsafePath, namePaths } from "../tree/paths.ts";
 import { walkTree } from "../tree/walk.ts";
 import { createCleaner, shellEnv } from "./clean-filters.ts";
-import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "./guard.ts";
 import { refusePlainText } from "./plain-text.ts";
-import { type ApplyRequest, targetFolder, unpackChanges } from "./unpack-changes.ts";
 
-export interface AppliedBranch {
+export interface Rebuilt {
   commit: string;
-  /** How many commits the branch has beyond the one that the sandbox was made from. */
-  commits: number;
+  /** Commits of the user's that the agent merged in. */
+  merged: string[];
   notes: string[];
-  /** Set when the branch lacks some of the changes. */
+  /** Set when it lacks some of the changes. */
   partial?: true;
 }
 
 type Tree = Map<string, Version>;
-type Origin = NonNullable<ApplyRequest["changes"]["origin"]>;
-
-export async function applyToBranch(request: ApplyRequest & { branch: string }): Promise<AppliedBranch> {
-  const { base, result } = request.changes;
-  const { repository, origin } = await findOrigin(request);
-  const ref = await newBranchRef(repository.git, request.branch);
-  return withTempFolder(tmpdir(), async (gitDir) => {
-    const git = { gitDir, signal: request.signal };
-    await unpackChanges(git, request);
-    borrowObjects(gitDir, join(repository.commonDir, "objects"));
-    const changes = await diffTrees(git, base, result);
-    refuseUnsafePaths(changes.map(({ path }) => path));
-    const { commit, merged, ...rest } = await rebuild(git, repository, origin, request.changes);
-    await guardLinks(git, commit, origin.prefix, changes);
-
-    if (commit !== origin.commit) {
-      await storePack(
-        repository.git,
-        packRevisions(git, [commit, ...[origin.commit, ...merged].map((id) => `^${id}`)]),
-        ["--fsck-objects"],
-      );
-    }
-    // The empty old value makes git refuse a branch that has appeared meanwhile.
-    await runGit(repository.git, ["update-ref", "-m", "tangle: apply", ref, commit, ""]).catch((thrown: unknown) => {
-      throw thrown instanceof GitError ? branchTaken(request.branch, thrown.stderr) : thrown;
-    });
-    return { commit, commits: (await commitsBetween(git, origin.commit, commit)).length, ...rest };
-  });
-}
-
-async function findOrigin(request: ApplyRequest): Promise<{ repository: FoundRepository; origin: Origin }> {
-  const { target, changes, signal } = request;
-  const { origin } = changes;
-  const refuse = (cause: string, nextStep = "Apply without --branch to change the files in place."): TangleError =>
-    new TangleError("SOURCE_INVALID", `No branch can be made in ${target}`, { cause, nextStep });
-  const repository = await findRepository(targetFolder(target), signal);
-  if (!repository) throw refuse("It is not in a git repository.");
-  if (!origin) throw refuse("The sandbox was not made from a commit, so there is none to branch from.");
-  if ((await resolveCommit(repository.git, origin.commit)) !== origin.commit) {
-    const nextStep = "Fetch that commit, or apply without --branch.";
-    throw refuse(`It lacks commit ${origin.commit}, which the sandbox was made from.`, nextStep);
-  }
-  return { repository, origin };
-}
-
-const branchTaken = (branch: string, cause?: string): TangleError =>
-  new TangleError("CONFLICT", `The branch name ${branch} is taken`, { cause, nextStep: "Give --branch another name." });
-
-async function newBranchRef(git: Git, branch: string): Promise<string> {
-  const ref = `refs/heads/${branch}`;
-  if (/^(-|(HEAD|@)$)|\0/.test(branch) || (await tryGit(git, ["check-ref-format", ref])) === undefined) {
-    const nextStep = "Use a name such as fix/login, with no spaces.";
-    throw new TangleError("USAGE", `${JSON.stringify(branch)} is not a valid branch name`, { nextStep });
-  }
-  const isUnbornHead = (await tryGit(git, ["symbolic-ref", "--quiet", "HEAD"])) === ref;
-  if (isUnbornHead || (await resolveCommit(git, ref))) throw branchTaken(branch);
-  return ref;
-}
+export type Origin = NonNullable<ApplyRequest["changes"]["origin"]>;
 
 /** What the commits change, as paths of the whole repository. */
 interface Work {
@@ -133,14 +59,15 @@ async function readWork(git: Git, base: string, commits: Commit[], prefix: strin
 
 /**
  * Rebuilds the commits on the origin, through the user's filters, and without their uncommitted work wherever the
- * agent did not touch it. A commit that comes out the same keeps its id.
+ * agent did not touch it, here or in `carried`. A commit that comes out the same keeps its id.
  */
-async function rebuild(
+export async function rebuild(
   git: Repository,
   repository: FoundRepository,
   origin: Origin,
   { base, result, included = [] }: ApplyRequest["changes"],
-): Promise<Pick<AppliedBranch, "commit" | "notes" | "partial"> & { merged: string[] }> {
+  carried: string[],
+): Promise<Rebuilt> {
   const [commits, committed] = await Promise.all([commitsBetween(git, base, result), listTree(git, origin.commit)]);
   const { editsOf, before, inSubmodules } = await readWork(git, base, commits, origin.prefix, committed);
   const committedFile = (path: string): Version | undefined =>
@@ -149,6 +76,10 @@ async function rebuild(
     new Map([...edits].filter(([path, version]) => !sameVersion(committedFile(path), version)));
 
   const inBase = new Map([...(await listTree(git, base))].map(([path, version]) => [origin.prefix + path, version]));
+  for (const path of carried.map((one) => origin.prefix + one)) {
+    const isInSubmodule = ancestorsOf(path).some((folder) => committed.get(folder)?.mode === MODE.submodule);
+    if (!isInSubmodule && inBase.get(path)?.mode !== MODE.tree) before.set(path, inBase.get(path));
+  }
   const unlikeOrigin = differences(inBase);
   const paths = [...new Set([...before.keys(), ...unlikeOrigin.keys()])];
   const cleaner = await createCleaner({ git, repository, origin: origin.commit, committed, inBase, paths });
@@ -179,7 +110,7 @@ async function rebuild(
   if (uncommitted.size > 0) {
     const { timeMs } = await objects.readCommit(base);
     onto = await commitEdits(git, onto, uncommitted, {
-      message: "Add uncommitted work that the agent built on",
+      message: USERS_WORK_TITLE,
       timeMs,
     });
     notes.push(
@@ -228,15 +159,4 @@ async function rebuild(
     notes,
     partial: inSubmodules.size > 0 || undefined,
   };
-}
-
-async function guardLinks(git: Git, commit: string, prefix: string, changes: PathChange[]): Promise<void> {
-  const added = changes.filter(({ after }) => after?.mode === MODE.link).map(({ path }) => path);
-  if (added.length === 0) return;
-  const entries = await listTree(git, commit);
-  const folded = new Map(pathsWithMode(entries, MODE.link).map((path) => [fold(path), entries.get(path)]));
-  await refuseEscapingLinks(added, async (path) => {
-    const version = entries.get(prefix + path) ?? folded.get(fold(prefix + path));
-    return version?.mode === MODE.link ? readLinkBlob(git, version) : undefined;
-  });
 }

@@ -1,7 +1,7 @@
 import { existsSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
-import { ROOT } from "../../paths.mjs";
-import { findProgram, run, ScriptError } from "../../programs.mjs";
+import { ROOT } from "../paths.mjs";
+import { findProgram, run, ScriptError } from "../programs.mjs";
 
 /** Installs conda-forge's `packages` so that their programs are in the folder `bin`. */
 export function ensureCondaPackages(bin, packages) {
