@@ -2,6 +2,7 @@ import * as v from "valibot";
 import { LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
+import { Connection, ReachRequest } from "./connection.ts";
 import { EgressPolicy } from "./egress-policy.ts";
 import { Harness } from "./harness.ts";
 import { ACCOUNT_ID } from "./logins.ts";
@@ -99,6 +100,7 @@ export const CreateSandbox = v.object({
   metadata: v.optional(JsonObject),
   maxLifetimeSeconds: v.optional(Seconds),
   idleTimeoutSeconds: v.optional(Seconds),
+  ...ReachRequest.entries,
 });
 export type CreateSandboxInput = v.InferInput<typeof CreateSandbox>;
 export type CreateSandbox = v.InferOutput<typeof CreateSandbox>;
@@ -110,6 +112,7 @@ export const Sandbox = v.object({
   status: v.picklist(["pending", "provisioning", "running", "stopped", "failed", "expired", "deleted"]),
   metadata: JsonObject,
   error: MaybeText,
+  connection: v.optional(Connection),
   /** The one that it was made with. */
   egressPolicy: v.optional(EgressPolicy),
   createdAt: v.string(),
@@ -148,10 +151,6 @@ const Empty = v.nullish(v.pipe(v.array(v.unknown(), UNLESS_EMPTY), v.empty(UNLES
 
 /** Tangle's fields for what we lack, with the values that ask for what we do anyway. */
 const ALWAYS_SO = {
-  sshEnabled: only(false),
-  sshPublicKeys: Empty,
-  sshKeyIds: Empty,
-  webTerminalEnabled: only(false),
   secrets: Empty,
   proxySecrets: Empty,
   startupScriptIds: Empty,

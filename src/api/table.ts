@@ -10,12 +10,18 @@ import { ENVIRONMENT_ROUTES } from "./environment.ts";
 import { EXEC_ROUTES } from "./exec.ts";
 import { FILE_ROUTES } from "./files.ts";
 import { FLEET_ROUTES } from "./fleet.ts";
+import { GIT_ROUTES } from "./git.ts";
 import { HUB_ROUTES } from "./hub.ts";
+import { INTELLIGENCE_ROUTES } from "./intelligence.ts";
+import { NETWORK_ROUTES } from "./network.ts";
+import { PERMISSION_ROUTES } from "./permissions.ts";
+import { PROCESS_ROUTES } from "./process.ts";
 import { TURN_ROUTES } from "./prompt.ts";
 import { PRUNE_ROUTES } from "./prune.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
 import { SANDBOX_ROUTES } from "./sandbox.ts";
+import { SNAPSHOT_ROUTES } from "./snapshot.ts";
 import { STEP_ROUTES } from "./step.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
 import { USAGE_ROUTES } from "./usage-report.ts";
@@ -27,6 +33,12 @@ export const RESOURCES = {
   Sandboxes: SANDBOX_ROUTES,
   Commands: { ...EXEC_ROUTES, ...CODE_ROUTES },
   Files: FILE_ROUTES,
+  Processes: PROCESS_ROUTES,
+  Git: GIT_ROUTES,
+  Network: NETWORK_ROUTES,
+  Snapshots: SNAPSHOT_ROUTES,
+  Sharing: PERMISSION_ROUTES,
+  Intelligence: INTELLIGENCE_ROUTES,
   Agents: { ...TURN_ROUTES, ...VERIFY_ROUTES, ...BACKEND_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,

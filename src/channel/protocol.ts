@@ -1,4 +1,5 @@
 // What the engine and a guest ask of each other. Each request opens one stream on their channel.
+import type { NetworkRequest } from "./network.ts";
 
 /** Where things are, as seen inside the sandbox. */
 export interface Layout {
@@ -154,6 +155,7 @@ export const MAX_LEFT_OUT = 100;
 export type GuestRequest =
   /** `guestId` marks this guest's processes. With `egress`, it listens for proxy connections too. */
   | { op: "hello"; layout: Layout; guestId: string; egress: boolean }
+  | NetworkRequest
   | WatchLimits
   | Furnish
   | Spawn
@@ -188,6 +190,10 @@ export type GuestRequest =
   | ({ op: "checkpoints" } & WorkspaceBase)
   /** Answers with a pack of those that it still has. */
   | { op: "pack-checkpoints"; base: string; commits: string[] }
+  /** Answers with a tar of the whole part, or of these paths in it. */
+  | { op: "pack-part"; part: Part; paths?: string[] }
+  /** Empties the part, or removes these paths from it, and then takes a tar. */
+  | { op: "replace-part"; part: Part; paths?: string[] }
   /** Answers with a tar of this path in the home folder. */
   | { op: "pack-home"; path: string }
   /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */

@@ -52,6 +52,7 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "spawn") return jobs.spawn(request, stream);
     if (request.op === "furnish")
       return stream.send(await (await import("./furnish.ts")).furnish(request, layout, channel));
+    if (request.op === "connect") return (await import("./network.ts")).serveNetwork(request, stream, greeted);
     if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "place-profile")
       return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.cwd ?? layout.workspace));

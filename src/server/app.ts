@@ -15,10 +15,16 @@ import { changesHandlers } from "./routes/changes.ts";
 import { commandHandlers } from "./routes/commands.ts";
 import { fileHandlers } from "./routes/files.ts";
 import { fleetHandlers } from "./routes/fleets.ts";
+import { gitHandlers } from "./routes/git.ts";
 import { hubHandlers } from "./routes/hub.ts";
+import { intelligenceHandlers } from "./routes/intelligence.ts";
+import { networkHandlers } from "./routes/network.ts";
+import { permissionHandlers } from "./routes/permissions.ts";
+import { processHandlers } from "./routes/processes.ts";
 import { runHandlers } from "./routes/runs.ts";
 import { sandboxHandlers } from "./routes/sandboxes.ts";
 import { serverHandlers } from "./routes/server.ts";
+import { snapshotHandlers } from "./routes/snapshots.ts";
 import { spendingHandlers } from "./routes/spending.ts";
 import { terminalHandlers } from "./routes/terminals.ts";
 import { withAdviceForUsers } from "./team/advice.ts";
@@ -31,6 +37,12 @@ const BY_RESOURCE: { [Resource in keyof typeof RESOURCES]: Handlers<Resource> } 
   Files: fileHandlers,
   Fleets: fleetHandlers,
   Hub: hubHandlers,
+  Processes: processHandlers,
+  Git: gitHandlers,
+  Network: networkHandlers,
+  Snapshots: snapshotHandlers,
+  Sharing: permissionHandlers,
+  Intelligence: intelligenceHandlers,
   Runs: runHandlers,
   Sandboxes: sandboxHandlers,
   Server: serverHandlers,

@@ -7,6 +7,7 @@ import { addDefaults } from "../shared/defaults.ts";
 import { backendOf, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, withProfile } from "../shared/profile.ts";
 import { checkSourceFlags, createWithProgress, resolveGitUrl, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
+import { REACH_FLAGS, reachRequest } from "./shared/reach.ts";
 
 export default clientCommand({
   details:
@@ -21,6 +22,7 @@ export default clientCommand({
     backendModel: flag.string("model", "The model that prompts here use"),
     ...PROFILE_FLAGS,
     ...RESOURCE_FLAGS,
+    ...REACH_FLAGS,
     lifetime: {
       ...SECONDS,
       description: `Stop it after running this long, even mid-task. Unset: ${DEFAULTS.lifetimeSeconds}, once its work is done`,
@@ -44,6 +46,7 @@ export default clientCommand({
     await secretsFor(backend?.profile, flags.secret);
     const sandbox = await createWithProgress(client, {
       ...sourceRequest(flags),
+      ...(await reachRequest(client, flags)),
       name: flags.name,
       git: flags.gitUrl ? { url: resolveGitUrl(flags.gitUrl), ref: flags.gitRef } : undefined,
       backend,

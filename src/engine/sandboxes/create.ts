@@ -13,6 +13,7 @@ import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context, HomeContext, SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
+import { reachOf } from "./connection.ts";
 import type { Guest } from "./guest.ts";
 import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
@@ -140,6 +141,7 @@ export async function createSandbox(
   let record = earlier();
   if (record) return record;
   checkNameIsFree(context, request.name);
+  const reach = reachOf(context, request);
   const template = await prepareTemplate(context, request, progress);
   signal.throwIfAborted();
 
@@ -148,7 +150,14 @@ export async function createSandbox(
   if (record) return record;
   checkNameIsFree(context, request.name);
   const { name, fleetId } = request;
-  return startNewSandbox(context, { ...sandboxFieldsOf(request, template), name, fleetId, template, idempotencyKey });
+  return startNewSandbox(context, {
+    ...sandboxFieldsOf(request, template),
+    ...reach,
+    name,
+    fleetId,
+    template,
+    idempotencyKey,
+  });
 }
 
 /** Records a sandbox and starts it. On any failure there is none. */

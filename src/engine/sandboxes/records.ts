@@ -1,6 +1,7 @@
 import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
+import { connectionOf } from "./connection.ts";
 
 export const isListed = ({ temporary, hidden }: SandboxRecord): boolean => !temporary && !hidden;
 
@@ -15,9 +16,10 @@ export function findSandbox({ store }: { store: Store }, idOrName: string): Sand
 
 /** The record as the API shows it, which leaves out `env`. */
 export function describeSandbox(
-  { store, pool }: { store: Store; pool: { expiry(id: string): number | undefined } },
+  context: Parameters<typeof connectionOf>[0] & { store: Store; pool: { expiry(id: string): number | undefined } },
   record: SandboxRecord,
 ): Sandbox {
+  const { store, pool } = context;
   const { id, name, createdAt, backend, source, metadata = {}, warnings = [], template } = record;
   const { runtime, environment } = template;
   const resources = { ...record.limits, ...template.resources };
@@ -29,6 +31,7 @@ export function describeSandbox(
     name,
     status: expiry ? "running" : "stopped",
     metadata,
+    connection: connectionOf(context, record),
     secretNames: record.secretNames,
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,

@@ -76,6 +76,8 @@ export const MIGRATIONS: readonly string[] = [
    );
    CREATE INDEX stepsByRun ON steps (runId);
    CREATE INDEX stepsBySandbox ON steps (sandboxId);
+   CREATE TABLE snapshots (id TEXT PRIMARY KEY, doc TEXT NOT NULL, sandboxId TEXT AS (doc ->> 'sandboxId') STORED);
+   CREATE TABLE reports (id TEXT PRIMARY KEY, doc TEXT NOT NULL, subjectId TEXT AS (doc ->> '$.subject.id') STORED);
    CREATE TABLE baselines (id TEXT PRIMARY KEY, doc TEXT NOT NULL);
    CREATE TABLE usage (
      id INTEGER PRIMARY KEY,

@@ -6,6 +6,7 @@ import type { PastTurn, Topic } from "../../api/about.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
+import type { IntelligenceReport } from "../../api/intelligence.ts";
 import type { Step } from "../../api/step.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
@@ -17,17 +18,19 @@ import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/ledger.ts";
+import type { Activity } from "./activity.ts";
 import { Backups } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage, fileIdentity, tablesOf } from "./damage.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
 import { Folders } from "./folders.ts";
+import type { Reach } from "./reach.ts";
 import type { BatchResultRecord, RunRecord, RunResultRecord } from "./runs.ts";
 import { DROP_FIRST_FORMAT_TABLES, FIRST_FORMAT_TABLES } from "./schema.ts";
 import { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
 import { UsageTable } from "./usage.ts";
 
-export interface SandboxRecord extends SandboxFields {
+export interface SandboxRecord extends SandboxFields, Reach, Activity {
   id: string;
   name: string;
   createdAt: string;
@@ -204,6 +207,7 @@ export function storeOn(home: string, database: Database) {
     runs: table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">("runs"),
     runResults: table<RunResultRecord, "runId" | "commitId" | "sandboxId">("runResults"),
     steps: table<StepRecord, "runId" | "sandboxId">("steps"),
+    reports: table<IntelligenceReport, "subjectId">("reports"),
     caches: table<CacheRecord>("caches"),
     baselines: table<{ id: string; madeAt: number; run: CheckRun }>("baselines"),
     budgets: table<Account, "ownerId">("budgets"),

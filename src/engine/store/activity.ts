@@ -1,0 +1,4 @@
+/** What a sandbox's record keeps for reports. */
+export interface Activity {
+  refusedHosts?: string[];
+}
