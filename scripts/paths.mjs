@@ -27,6 +27,7 @@ export const ACP_BIN = join(INFRA_CACHE, "acp/bin");
 export const LLAMA_BIN = join(INFRA_CACHE, "llama/bin");
 export const LOCAL_MODEL = join(INFRA_CACHE, "smollm2-135m.gguf");
 export const MISE_BIN = join(INFRA_CACHE, "mise/bin");
+export const SEAWEEDFS_BIN = join(INFRA_CACHE, "seaweedfs/bin");
 export const LINTERS_BIN = join(INFRA_CACHE, "linters/bin");
 export const imageArchive = (name) => join(INFRA_CACHE, `${name}.tar`);
 /** The programs that only the benchmark compares against. */

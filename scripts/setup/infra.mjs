@@ -1,5 +1,5 @@
 // Fetches all that the tests against real daemons need, while there is still a network.
-import { LINTERS_BIN, MISE_BIN } from "../paths.mjs";
+import { LINTERS_BIN, MISE_BIN, SEAWEEDFS_BIN } from "../paths.mjs";
 import { ScriptError } from "../programs.mjs";
 import { ensurePackages, setUp } from "../setup.mjs";
 import { ensureCondaPackages } from "./conda.mjs";
@@ -34,5 +34,6 @@ export async function setUpInfra() {
   ensureLocalModel();
   ensureBunRuntimes();
   ensureCondaPackages(MISE_BIN, ["mise"]);
+  ensureCondaPackages(SEAWEEDFS_BIN, ["seaweedfs"]);
   ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);
 }

@@ -21,6 +21,8 @@ const PastTurn = v.object({
   answer: v.string(),
   agent: MaybeText,
   model: MaybeText,
+  /** It was in an earlier sandbox of the conversation. */
+  isEarlier: v.optional(v.boolean()),
 });
 export type PastTurn = v.InferOutput<typeof PastTurn>;
 

@@ -25,6 +25,8 @@ export const Changes = v.object({
   workId: MaybeText,
   /** An earlier result of the same work that has been applied already. */
   applied: MaybeText,
+  /** The run whose applied work these build on, and which the user has undone since. */
+  undoneRunId: MaybeText,
   /** An agent was in the middle of a turn, so files may be half written. */
   midTurn: v.optional(v.boolean()),
   /** Where the source was, for a source in a git repository with a commit. `prefix` is "" or ends in "/". */
@@ -78,7 +80,7 @@ export const CHANGES_ROUTES = {
   },
   "POST /v1/changes/{id}/applied": {
     summary: "Record that changes were applied, to files or as a branch",
-    query: { branch: QuerySwitch, commit: MaybeText },
+    query: { branch: QuerySwitch, name: MaybeText, commit: MaybeText },
     reply: Success,
   },
   "DELETE /v1/changes/{id}/applied": {

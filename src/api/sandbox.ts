@@ -1,9 +1,11 @@
 import * as v from "valibot";
 import { LIMITS, NETWORK_MODES, RUNTIME_IDS, SANDBOX_NAME } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
+import { ProxySecrets } from "../formats/profile/hosted-fields.ts";
 import { AgentProfile } from "../formats/profile/schema.ts";
 import { Connection, ReachRequest } from "./connection.ts";
 import { EgressPolicy } from "./egress-policy.ts";
+import { Accelerator, GpuLease, LeaseTerms } from "./gpu.ts";
 import { Harness } from "./harness.ts";
 import { ACCOUNT_ID } from "./logins.ts";
 import type { EventOf, Routes } from "./route.ts";
@@ -13,11 +15,13 @@ import {
   matching,
   PROGRESS_EVENTS,
   QueryCount,
+  QuerySwitch,
   queryOnly,
   Seconds,
   Strings,
   wholeNumber,
 } from "./schemas.ts";
+import { Storage } from "./storage.ts";
 
 /** A blank one would succeed at doing nothing. */
 export const Command = v.pipe(Text, v.regex(/\S/, "must not be blank"));
@@ -49,13 +53,7 @@ export const Resources = v.strictObject({
   memoryMB: v.optional(wholeNumber(64, 2 ** 24)),
   diskGB: v.optional(v.pipe(v.number(), v.minValue(0.01), v.maxValue(2 ** 20))),
   maxProcesses: v.optional(wholeNumber(32, 2 ** 22)),
-  accelerator: v.optional(
-    v.strictObject({
-      kind: v.optional(Text),
-      count: v.optional(wholeNumber(1, 64)),
-      memoryGB: v.optional(v.pipe(v.number(), v.minValue(1))),
-    }),
-  ),
+  accelerator: v.optional(Accelerator),
 });
 export type Resources = v.InferOutput<typeof Resources>;
 
@@ -86,7 +84,25 @@ export const CreateSandbox = v.object({
   runtime: v.optional(v.picklist(RUNTIME_IDS)),
   resources: v.optional(Resources),
   backend: v.optional(Backend),
-  git: v.optional(v.object({ url: Text, ref: v.optional(Text), depth: v.optional(wholeNumber(1, 2 ** 30)) })),
+  git: v.optional(
+    v.object({
+      url: Text,
+      ref: v.optional(Text),
+      depth: v.optional(wholeNumber(1, 2 ** 30)),
+      sparse: v.optional(v.array(Text)),
+      /** For the clone alone. It is never stored. */
+      auth: v.optional(v.object({ token: Text })),
+    }),
+  ),
+  fromSnapshot: v.optional(Text),
+  fromSandboxId: v.optional(Text),
+  storage: v.optional(Storage),
+  gpuLease: v.optional(LeaseTerms),
+  /** Stored secrets, which become variables. */
+  secrets: v.nullish(v.union([v.literal("all"), v.array(Text)], 'must be a list of names, or "all"')),
+  proxySecrets: v.nullish(ProxySecrets),
+  /** It takes no prompts. */
+  bare: v.nullish(v.boolean()),
   source: v.optional(SourceRef),
   include: v.optional(v.array(Text)),
   setup: v.optional(Text),
@@ -113,6 +129,13 @@ export const Sandbox = v.object({
   metadata: JsonObject,
   error: MaybeText,
   connection: v.optional(Connection),
+  capabilities: v.optional(Strings),
+  /** Only in the reply to making it. */
+  createReceipt: v.optional(
+    v.object({ outcome: v.picklist(["created", "idempotent_replay"]), idempotencyKeyApplied: v.boolean() }),
+  ),
+  /** The latest. */
+  gpuLease: v.optional(GpuLease),
   /** The one that it was made with. */
   egressPolicy: v.optional(EgressPolicy),
   createdAt: v.string(),
@@ -151,11 +174,8 @@ const Empty = v.nullish(v.pipe(v.array(v.unknown(), UNLESS_EMPTY), v.empty(UNLES
 
 /** Tangle's fields for what we lack, with the values that ask for what we do anyway. */
 const ALWAYS_SO = {
-  secrets: Empty,
-  proxySecrets: Empty,
   startupScriptIds: Empty,
   capabilities: Empty,
-  bare: only(false),
   ephemeral: only(false),
   ownerContext: only("isolated"),
   requireNativeSessionCapture: only(false),
@@ -172,6 +192,9 @@ const CreateRequest = v.object({
   /** In place of the header. */
   idempotencyKey: v.nullish(Text),
 });
+
+/** The work is always done by the time of the reply, so there is never an operation to poll. */
+export const wait = queryOnly("wait", "true", "false");
 
 const Uploaded = v.object({ id: v.string() });
 
@@ -196,19 +219,23 @@ export const SANDBOX_ROUTES = {
   },
   "GET /v1/sandboxes/{id}": { summary: "Get a sandbox, by id or name", reply: Sandbox },
   "DELETE /v1/sandboxes/{id}": {
-    summary: "Delete a sandbox and its files",
-    query: { wait: queryOnly("wait", "true"), cascade: queryOnly("cascade", "false") },
-    reply: Sandbox,
+    summary: "Delete a sandbox and its files, and with cascade those that were branched from it",
+    query: { wait, cascade: QuerySwitch },
+    reply: v.object({ ...Sandbox.entries, outcome: v.literal("destroyed") }),
   },
   "POST /v1/sandboxes/{id}/stop": {
     summary: "Stop a sandbox, keeping its files",
-    query: { wait: queryOnly("wait", "true") },
+    query: { wait },
     reply: Sandbox,
   },
   "POST /v1/sandboxes/{id}/resume": {
     summary: "Start a stopped sandbox, with new limits if any are given",
     body: v.strictObject({ resources: v.optional(v.pick(Resources, ["cpuCores", "memoryMB", "diskGB"])) }),
     reply: Sandbox,
+  },
+  "GET /v1/shapes": {
+    summary: "Get the most that a sandbox on this machine could have",
+    reply: v.object({ presets: v.array(Resources), default: v.nullable(Resources), ceiling: Resources }),
   },
   "GET /v1/sources/{id}": {
     summary: "See whether a workspace has been uploaded",

@@ -11,6 +11,7 @@ import { EXEC_ROUTES } from "./exec.ts";
 import { FILE_ROUTES } from "./files.ts";
 import { FLEET_ROUTES } from "./fleet.ts";
 import { GIT_ROUTES } from "./git.ts";
+import { GPU_ROUTES } from "./gpu.ts";
 import { HUB_ROUTES } from "./hub.ts";
 import { INTELLIGENCE_ROUTES } from "./intelligence.ts";
 import { NETWORK_ROUTES } from "./network.ts";
@@ -21,6 +22,7 @@ import { PRUNE_ROUTES } from "./prune.ts";
 import type { Route } from "./route.ts";
 import { RUN_ROUTES } from "./run.ts";
 import { SANDBOX_ROUTES } from "./sandbox.ts";
+import { SECRET_ROUTES } from "./secret.ts";
 import { SNAPSHOT_ROUTES } from "./snapshot.ts";
 import { STEP_ROUTES } from "./step.ts";
 import { TERMINAL_ROUTES } from "./terminal.ts";
@@ -39,6 +41,8 @@ export const RESOURCES = {
   Snapshots: SNAPSHOT_ROUTES,
   Sharing: PERMISSION_ROUTES,
   Intelligence: INTELLIGENCE_ROUTES,
+  GPUs: GPU_ROUTES,
+  Secrets: SECRET_ROUTES,
   Agents: { ...TURN_ROUTES, ...VERIFY_ROUTES, ...BACKEND_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,

@@ -146,6 +146,8 @@ const Recheck = v.object({
   receipt: Receipt,
   /** The changes to merge with those files. */
   changesId: MaybeText,
+  /** The files have those changes already, perhaps edited, and are checked as they are. */
+  isApplied: v.optional(v.boolean()),
   /**
    * In place of `changesId`, where the files have the work already: each path in which they differ from the receipt's
    * commit, as that commit had it, and base64 of a git pack with those files.

@@ -9,3 +9,7 @@ export const textIn = (value: unknown): string | undefined => (typeof value === 
 
 export const pick = (fields: Fields, names: readonly string[]): Fields =>
   Object.fromEntries(Object.entries(fields).filter(([name]) => names.includes(name)));
+
+/** Leaves out the fields that are undefined, so that they replace nothing when they are spread. */
+export const definedIn = <Given extends object>(fields: Given | undefined): Partial<Given> =>
+  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Given>;

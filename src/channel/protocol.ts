@@ -174,7 +174,7 @@ export type GuestRequest =
   /** Takes a cell's source, and answers with a script for the node kernel. */
   | { op: "transpile"; loader: "js" | "ts" }
   /** Takes a tar of the files to begin with. */
-  | { op: "unpack"; into: Part }
+  | { op: "unpack"; into: Part; only?: string[] }
   | { op: "mark-filled" }
   /** Notes the part's files in `baseline`, then takes what `pack-changed` gave, or nothing. */
   | { op: "unpack-changed"; part: Part; baseline: string }
@@ -190,10 +190,11 @@ export type GuestRequest =
   | ({ op: "checkpoints" } & WorkspaceBase)
   /** Answers with a pack of those that it still has. */
   | { op: "pack-checkpoints"; base: string; commits: string[] }
-  /** Answers with a tar of the whole part, or of these paths in it. */
-  | { op: "pack-part"; part: Part; paths?: string[] }
-  /** Empties the part, or removes these paths from it, and then takes a tar. */
-  | { op: "replace-part"; part: Part; paths?: string[] }
+  /** Answers with a `Listing`, as JSON. */
+  | { op: "list-part"; part: Part }
+  /** Each takes a list of paths as JSON. The first answers with a tar of just those. */
+  | { op: "pack-paths"; part: Part }
+  | { op: "remove-paths"; part: Part }
   /** Answers with a tar of this path in the home folder. */
   | { op: "pack-home"; path: string }
   /** Answers `{paths, unignored, edited}` and a tar of what set-up installed. */

@@ -37,6 +37,8 @@ export interface CommandSpec<A = Arguments, F = Flags, Given = Nothing> {
   details?: string | readonly string[];
   args?: A;
   flags?: F;
+  /** Flags of Tangle's that it lacks, each with the reason. */
+  refused?: Readonly<Record<string, string>>;
   /** Prints this way, errors included, with or without `--json`. */
   output?: "json" | "text";
   /** Whole command lines. A test parses each one. */

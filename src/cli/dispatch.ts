@@ -34,7 +34,17 @@ function hideFromCitty(word: string): string {
   return isGlobalFlag(word) ? "-" : "--";
 }
 
+/** Tangle's commands for accounts, billing and the rest of what it hosts. */
+const HOSTED_ONLY =
+  /^(billing|keys|team|template|workflows|lines|context|traces|connect|opencode-exporter|solve|sandbox attestation|intelligence (connect|doctor|hook))$/;
+
 function unknownCommand(parent: Group, path: readonly string[], word: string): TangleError {
+  const words = [...path, word].join(" ");
+  if (HOSTED_ONLY.test(words))
+    return new TangleError(
+      "UNSUPPORTED",
+      `\`tangle ${words}\` belongs to Tangle's hosted service, and is not part of this tool`,
+    );
   const sibling = closest(word, Object.keys(parent.subCommands));
   const nested = commandsUnder(parent, path).find((found) => found.path.at(-1) === word)?.path;
   const suggestion = nested ?? (sibling ? [...path, sibling] : undefined);
@@ -74,6 +84,14 @@ export async function dispatch<Result>(
     if (wantsHelp || !load) return actions.help(node, path);
     const { spec } = await load();
     actions.onFound?.(spec);
+    for (const [name, cause] of Object.entries(spec.refused ?? {}))
+      if (
+        mentions(
+          words.map((word) => word.split("=")[0] as string),
+          name,
+        )
+      )
+        throw new TangleError("UNSUPPORTED", `${name} cannot be honoured`, { cause });
     const input = await readInput(spec, words, given);
     isAccepted = true;
     return actions.run(spec, { ...input, globals: flagValues(GLOBAL_FLAGS, given) as GlobalFlags }, path);
@@ -100,7 +118,8 @@ export async function dispatch<Result>(
     await runCommand(asGroup(root), { rawArgs: words.map(hideFromCitty) });
     return result as Result;
   } catch (thrown) {
-    if (thrown instanceof TangleError && !isAccepted) thrown.advice.fix ??= ["tangle", ...path, "--help"].join(" ");
+    if (thrown instanceof TangleError && !isAccepted && thrown.code !== "UNSUPPORTED")
+      thrown.advice.fix ??= ["tangle", ...path, "--help"].join(" ");
     throw thrown;
   }
 }

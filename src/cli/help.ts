@@ -69,7 +69,14 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
 }
 
 /** The top of the help describes these, and only names the rest, so that it fits a screen of 80 by 24. */
-const DAILY_COMMANDS = ["agent prompt", "diff", "apply", "pr", "undo", "runs", "batch", "supervise", "graph", "doctor"];
+const DAILY_COMMANDS = ["agent prompt", "diff", "apply", "pr", "runs", "init"];
+const AREAS = {
+  Results: "verify undo usage",
+  Agents: "agent batch fleet supervise graph backend hub intelligence",
+  Sandboxes:
+    "sandbox snapshot branch environments use exec shell run process fs search git tools preview ssh ssh-keys ssh-proxy mcp",
+  Accounts: "login secret auth serve permissions",
+};
 const OVERVIEW_WIDTH = 80;
 
 const wrap = (text: string, width: number): string[] => Bun.wrapAnsi(text, width).split("\n");
@@ -95,13 +102,19 @@ function overview(root: Group, style: Style): string {
     const node = words.split(" ").reduce(child, root);
     return node ? [[words, node.meta.description]] : [];
   });
-  const others = Object.keys(root.subCommands).filter((name) => !DAILY_COMMANDS.includes(name));
+  const placed = [...DAILY_COMMANDS, ...Object.values(AREAS).join(" ").split(" ")];
+  const others = Object.keys(root.subCommands).filter((name) => !placed.includes(name));
+  const areas = Object.entries({ ...AREAS, Upkeep: others.join(" ") }).map(
+    ([area, names]): Row => [area, names.replaceAll(" ", ", ")],
+  );
   return [
     `${root.meta.description}: tangle <command> [flags]`,
     table({ title: "Daily commands", rows }, OVERVIEW_WIDTH, style),
-    section("More commands", wrap(others.join(", "), OVERVIEW_WIDTH - 2), style),
-    `${style.bold("Global flags")}  ${Object.keys(GLOBAL_FLAGS).map(flagName).join(", ")}`,
-    section("Examples", root.examples, style),
+    table({ title: "More commands", rows: areas }, OVERVIEW_WIDTH, style),
+    [
+      `${style.bold("Global flags")}  ${Object.keys(GLOBAL_FLAGS).map(flagName).join(", ")}`,
+      section("Examples", root.examples, style),
+    ].join("\n"),
   ].join("\n\n");
 }
 

@@ -19,10 +19,10 @@ const downloadPack = (client: Client, { id }: Changes, applied?: string): Promis
   callRaw(client, "GET /v1/changes/{id}/pack", { params: { id }, query: { applied } }).then(bytesOf);
 
 /** The files are in place by now, so this is recorded even after a Ctrl-C. */
-const markApplied = (client: Client, { id }: Changes, commit?: string): Promise<unknown> =>
+const markApplied = (client: Client, { id }: Changes, branch?: { name: string; commit: string }): Promise<unknown> =>
   call(client, "POST /v1/changes/{id}/applied", {
     params: { id },
-    query: { branch: Boolean(commit), commit },
+    query: { branch: Boolean(branch), ...branch },
     signal: undefined,
   });
 
@@ -93,6 +93,17 @@ export async function applyChanges(
     finishedChanges(client, asked, options.force),
     import("../workspace/apply/working-tree.ts"),
   ]);
+  if (changes.undoneRunId && !options.force) {
+    throw new TangleError(
+      "APPLY_REFUSED",
+      "Nothing was applied, because this builds on earlier work that you have undone",
+      {
+        nextStep: "Apply that first, and then this again. --force takes this alone, which was never checked so.",
+        fix: `tangle apply ${changes.undoneRunId}`,
+        details: { reason: "builds-on-undone" },
+      },
+    );
+  }
   if (changes.discarded && !options.force) {
     throw new TangleError(
       "APPLY_REFUSED",
@@ -165,7 +176,7 @@ export async function branchChanges(
   const [about, pack] = await Promise.all([aboutChanges(client, changes), downloadPack(client, changes)]);
   const made = await applyToBranch({ changes, target, branch, pack, about, upstream, home: client.target.home });
   // What the branch lacks is in the sandbox alone, so `prune` has to keep that.
-  if (!made.partial) await markApplied(client, changes, made.commit);
+  if (!made.partial) await markApplied(client, changes, { name: branch, commit: made.commit });
   return { target, ...made };
 }
 

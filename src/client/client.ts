@@ -1,3 +1,4 @@
+import { TangleError } from "../base/errors.ts";
 import { sendToEngine } from "./local-transport.ts";
 import { sendToHost } from "./remote-transport.ts";
 import type { ApiRequest } from "./request.ts";
@@ -32,4 +33,19 @@ export function connect({ globals, signal }: { globals: TargetOptions; signal: A
 export function withSignal(client: Client, signal: AbortSignal | undefined): Client {
   const send: Client["send"] = (method, path, options) => client.send(method, path, { signal, ...options });
   return { target: client.target, signal, send };
+}
+
+/** Runs `work` with a client whose requests end after `ms`, if that is given. */
+export function withinTimeout<T>(
+  client: Client,
+  ms: number | undefined,
+  work: (client: Client) => Promise<T>,
+): Promise<T> {
+  if (!ms) return work(client);
+  const deadline = AbortSignal.timeout(ms);
+  return work(withSignal(client, AbortSignal.any([deadline, ...(client.signal ? [client.signal] : [])]))).catch(
+    (thrown) => {
+      throw deadline.aborted ? new TangleError("TIMEOUT", "It took longer than --timeout") : thrown;
+    },
+  );
 }

@@ -157,11 +157,13 @@ export function resumeRun<Event>(
   return watch(client, { open, follow: body.follow, after: body.after, isOwner: true }, watcher);
 }
 
-/** The id of this project's latest run of that name, so that another project's never hides it; or else `typed`. */
+/** The id of this project's latest run of that name or session, so that another project's never hides it; or else `typed`. */
 export async function preferOwnRun(client: Client, typed: string): Promise<string> {
   if (!RUN_NAME.pattern.test(typed) || /^[a-z]+_[\da-f]{12}$/.test(typed) || (await isHosted(client))) return typed;
-  const query = { project: await projectOf(client), name: typed, order: "newest", limit: 1 } as const;
-  return (await call(client, "GET /v1/runs", { query })).runs[0]?.id ?? typed;
+  const project = await projectOf(client);
+  const latest = async (filter: object): Promise<string | undefined> =>
+    (await call(client, "GET /v1/runs", { query: { project, ...filter, order: "newest", limit: 1 } })).runs[0]?.id;
+  return (await latest({ name: typed })) ?? (await latest({ session: typed })) ?? typed;
 }
 
 /** Reads a run's log, and with `follow` waits for its end. Leaving does nothing to the run. */

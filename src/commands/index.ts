@@ -93,6 +93,15 @@ export const root: Group = group(
       expose: lazy("Give a port an address", () => import("./sandbox/expose.ts")),
       urls: lazy("List the addresses of a sandbox's ports", () => import("./sandbox/urls.ts")),
       network: lazy("Show what a sandbox can reach", () => import("./sandbox/network.ts")),
+      shapes: lazy("Show how large a sandbox can be", () => import("./sandbox/shapes.ts")),
+      gpu: group("Give a sandbox a GPU for a time", {
+        attach: lazy("Restart a sandbox with a GPU", () => import("./sandbox/gpu/attach.ts")),
+        run: lazy("Run one command with a GPU", () => import("./sandbox/gpu/run.ts")),
+        exec: lazy("Run a command while a lease lasts", () => import("./sandbox/gpu/exec.ts")),
+        list: lazy("List a sandbox's GPU leases", () => import("./sandbox/gpu/list.ts")),
+        detach: lazy("Take a GPU away", () => import("./sandbox/gpu/detach.ts")),
+        providers: lazy("List where GPUs come from", () => import("./sandbox/gpu/providers.ts")),
+      }),
       resume: lazy("Start a stopped sandbox", () => import("./sandbox/resume.ts")),
       delete: lazy("Delete sandboxes and their files", () => import("./sandbox/delete.ts")),
     }),
@@ -208,7 +217,7 @@ export const root: Group = group(
         ),
       }),
     }),
-    secret: group("Keep the secrets that profiles refer to", {
+    secret: group("Keep secrets for sandboxes and profiles", {
       create: lazy("Store a secret", () => import("./secret/create.ts")),
       list: lazy("List the names of stored secrets", () => import("./secret/list.ts")),
       delete: lazy("Delete a secret", () => import("./secret/delete.ts")),

@@ -1,23 +1,21 @@
 import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { checkError, receiptOf } from "../api/proof.ts";
-import { Receipt, type Recheck, type Verification } from "../api/verification.ts";
+import { Receipt, type Recheck } from "../api/verification.ts";
 import { validate } from "../base/validate.ts";
 import { needing, usageError } from "../cli/flags.ts";
-import { createSpinner, status } from "../cli/progress.ts";
+import { status } from "../cli/progress.ts";
 import { checkLines } from "../cli/views/check.ts";
-import { callForEvents } from "../client/call.ts";
 import { targetOf } from "../client/changes.ts";
 import type { Client } from "../client/client.ts";
-import { streamInterrupted } from "../client/events.ts";
 import { requireOurEngine } from "../client/hosted/fit.ts";
 import { workInClone } from "../client/receipt.ts";
-import { withReachableSource } from "../client/sandboxes.ts";
 import { readUserJson, resolveUserPath } from "../formats/user-file.ts";
 import { namePaths } from "../workspace/tree/paths.ts";
 import { clientCommand } from "./shared/command.ts";
-import { addDefaults } from "./shared/defaults.ts";
+import { addDefaults, projectFileAt } from "./shared/defaults.ts";
 import { givenFields } from "./shared/flags.ts";
+import { recheck } from "./shared/recheck.ts";
 import { changesOf, chooseResult, loadRun, RESULT_FLAG, receiptOfResult } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
 import { CHECK_FLAGS, checkTerms } from "./shared/verify.ts";
@@ -64,21 +62,11 @@ async function workOfRun(
     receipt,
     sandbox: receipt.sandbox,
     changesId: changes.id,
+    isApplied: changes.applied === changes.result,
     folder,
     runId: run.id,
     included: changes.included,
   };
-}
-
-async function recheck(client: Client, { sandbox, ...request }: Recheck): Promise<Verification> {
-  using spinner = createSpinner();
-  const body = { ...request, sandbox: await withReachableSource(client, sandbox, spinner.follow) };
-  for await (const update of callForEvents(client, "POST /v1/verify", { body })) {
-    if (update.event === "verified") return update.data;
-    spinner.follow(update);
-  }
-  client.signal?.throwIfAborted();
-  throw streamInterrupted("the check ended", { nextStep: "Try again." });
 }
 
 export default clientCommand({
@@ -101,6 +89,9 @@ export default clientCommand({
       ? workOfReceipt(file)
       : workOfRun(client, typedName, flags.result, globals.json));
     const check = { ...receipt.check, ...checkTerms(flags, typed) };
+    const usual = (await projectFileAt(folder))?.settings.find(({ key }) => key === "verify");
+    if (usual && usual.values[0] !== check.command)
+      status.warn(`This repeats the run's check, and ${usual.place} has another`);
     if (included && flags.include.length === 0)
       status.warn(`The run had ${namePaths(included)}. Add --include if the check needs that`);
     const sandbox = {

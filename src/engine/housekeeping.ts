@@ -6,6 +6,7 @@ import { otherOwner } from "./sandboxes/folder.ts";
 import { unappliedWorkIn } from "./sandboxes/unapplied.ts";
 import { forgetOldUploads } from "./sandboxes/uploads.ts";
 import { foldersNamedBy, unrecordedWork } from "./store/reconcile.ts";
+import { snapshotFolder } from "./store/record-copy.ts";
 import type { SandboxRecord, Store } from "./store/store.ts";
 
 const CACHE_DAYS = 7;
@@ -50,7 +51,8 @@ export async function removeLeftovers(
 export function unneededFolders({ home, store, pool }: Files, gone: ReadonlySet<string> = new Set()): string[] {
   const stays = ({ id }: { id: string }): boolean => !gone.has(id);
   const sandboxes = store.sandboxes.all();
-  const templates = sandboxes.filter(stays).map(({ template }) => template);
+  const snapshots = store.snapshots.all();
+  const templates = [...sandboxes.filter(stays), ...snapshots].map(({ template }) => template);
   const runs = store.runs.all().filter(stays);
   const planned = runs.flatMap(({ template }) => template ?? []);
   const caches = store.caches.all().filter(stays);
@@ -58,6 +60,7 @@ export function unneededFolders({ home, store, pool }: Files, gone: ReadonlySet<
   const needed = new Set([
     ...[...templates, ...planned, ...caches, ...changes].flatMap(foldersNamedBy),
     ...sandboxes.map(({ id }) => pool.folderOf(id)),
+    ...snapshots.map(({ id }) => snapshotFolder(home, id)),
   ]);
   // Work with no record may rest on any shared folder that is older than it.
   const unrecordedUntil = Math.max(...unrecordedWork(home, store).map((folder) => statSync(folder).mtimeMs));

@@ -55,8 +55,6 @@ export interface Check extends Pick<RunResult, "verdict" | "receipt" | "warnings
   commit: string;
   /** Why the run did not complete, if it did not. */
   failure?: string;
-  /** The branch has just the files that were checked. */
-  isExact: boolean;
 }
 
 /** Why the work counts as unverified, if it does. */
@@ -72,7 +70,7 @@ export function doubtOf({
 
 /** The part of the body that each push replaces. `isDraft`: it is a draft by our doing. */
 export function checkSection(check: Check, isDraft: boolean): string {
-  const { receipt, commit, isExact, warnings = [] } = check;
+  const { receipt, commit, warnings = [] } = check;
   const doubt = doubtOf(check);
   const verdict = doubt
     ? `**Not verified**: ${code(doubt)}`
@@ -81,9 +79,6 @@ export function checkSection(check: Check, isDraft: boolean): string {
   const facts = [
     ...(receipt ? proofLines(receipt) : []),
     ...warnings,
-    receipt?.source.uncommitted &&
-      "The check also saw uncommitted changes of the author's, which may not be on this branch",
-    receipt && !isExact && "This branch has other changes too, which the check did not see",
     author && `By ${author}: ${formatCount(receipt.totalTokens ?? 0)} tokens, cost ${formatCost(receipt.costUsd)}`,
   ];
   const list = facts.flatMap((fact) => (fact ? `- ${inert(fact).replace(/\s+/g, " ").slice(0, 1000)}` : [])).join("\n");

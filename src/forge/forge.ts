@@ -15,6 +15,7 @@ export interface Issue extends Comment {
   number: number;
   url: string;
   title: string;
+  isClosed: boolean;
   comments: Comment[];
 }
 

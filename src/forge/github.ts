@@ -5,11 +5,10 @@ import { type Api, allPages, apiOf, type Place } from "./tool.ts";
 
 type Login = { login: string } | null;
 type Written = { user?: Login; author?: Login; body?: string | null };
-type Posted = Written & { number: number; html_url: string; title: string };
+type Posted = Written & { number: number; html_url: string; title: string; state: string };
 
 interface Pull extends Posted {
   node_id: string;
-  state: string;
   draft?: boolean;
   head: { ref: string; sha: string; repo: { full_name: string } | null };
   base: { ref: string };
@@ -120,6 +119,7 @@ export function github(project: Project, place: Place): Forge {
         number,
         url: issue.html_url,
         title: issue.title,
+        isClosed: issue.state === "closed",
         ...commentOf(issue),
         comments: comments.map(commentOf),
       };

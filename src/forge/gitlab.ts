@@ -12,11 +12,10 @@ interface Note {
   position?: { new_path: string; new_line: number | null };
 }
 
-type Posted = Note & { iid: number; web_url: string; title: string };
+type Posted = Note & { iid: number; web_url: string; title: string; state: string };
 type Found = { id: number; default_branch: string; path_with_namespace: string };
 
 interface MergeRequest extends Posted {
-  state: string;
   draft: boolean;
   sha: string;
   source_branch: string;
@@ -66,7 +65,14 @@ export function gitlab(project: Project, place: Place): Forge {
       const issue = await api<Posted>("GET", `${own}/issues/${number}`);
       const notes = await allPages<Note>(api, `${own}/issues/${number}/notes?sort=asc`);
       const comments = notes.filter(({ system }) => !system).map(commentOf);
-      return { number, url: issue.web_url, title: issue.title, ...commentOf(issue), comments };
+      return {
+        number,
+        url: issue.web_url,
+        title: issue.title,
+        isClosed: issue.state === "closed",
+        ...commentOf(issue),
+        comments,
+      };
     },
     pullRequest: async (number) => pullRequestOf(await api("GET", `${own}/merge_requests/${number}`)),
     async feedback(request) {

@@ -27,7 +27,7 @@ export interface Destination extends Remotes {
   defaultBranch: string;
 }
 
-export interface Publication extends Omit<Check, "commit" | "isExact"> {
+export interface Publication extends Omit<Check, "commit"> {
   home: string;
   about: About;
   /** The commit that the work began from. */
@@ -35,6 +35,8 @@ export interface Publication extends Omit<Check, "commit" | "isExact"> {
   options: { branch?: string; base?: string; title?: string; draft?: boolean };
   /** Puts the work on a local branch. */
   applyTo(branch: string, upstream: string | undefined): Promise<AppliedBranch>;
+  /** Runs the result's check on a commit that differs from what was checked. */
+  checkAgain(commit: string): Promise<Pick<Check, "verdict" | "receipt" | "failure">>;
   onStep(message: string): void;
 }
 
@@ -116,7 +118,8 @@ async function chooseHead(destination: Destination, { home, about, origin, optio
   if (!pull || pull.isOpen || (options.branch && !isOurs))
     return { remote, branch, name: branch, tip, pull: pull?.isOpen ? pull : undefined };
   throw new TangleError("INVALID_STATE", `Pull request ${pull.number}, of branch ${branch}, is no longer open`, {
-    nextStep: "To open another, give --branch a new name.",
+    nextStep: "Open another, from a new branch.",
+    details: { branch: await unusedName(destination, about) },
   });
 }
 
@@ -136,12 +139,12 @@ export async function publish(destination: Destination, publication: Publication
   const { remote, branch, pull } = head;
   const base = options.base ?? pull?.base ?? (await chooseBase(destination, origin, head));
   const { commit, isExact, partial, notes } = await publication.applyTo(branch, head.tip);
+  const { receipt } = publication;
+  const isAsChecked = !receipt || (isExact && !partial && !receipt.source.uncommitted);
+  const check = { ...publication, commit, ...(!isAsChecked && (await publication.checkAgain(commit))) };
   onStep(`Pushing ${branch}`);
   await pushBranch(place, repository, remote.name, branch, head.name);
 
-  const check = { ...publication, commit, isExact };
-  if (partial)
-    Object.assign(check, { verdict: undefined, receipt: undefined, failure: "the branch lacks some of the work" });
   const doubt = doubtOf(check);
   const last = lastCheckIn(pull?.body ?? "");
   // A draft that a person made stays one.

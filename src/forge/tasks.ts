@@ -46,7 +46,7 @@ export async function issueTask(place: Place, typed: string): Promise<Task & { n
     number,
     text: [`Resolve issue ${number}: ${issue.title}`, CAUTION, quoted].join("\n\n"),
     topic: { title: issue.title, issue: issue.url },
-    label: `Issue ${number}: ${issue.title}`,
+    label: `Issue ${number}${issue.isClosed ? ", which is closed" : ""}: ${issue.title}`,
   };
 }
 

@@ -7,6 +7,7 @@ import type { Stream } from "../channel/stream.ts";
 const archive = () => import("../workspace/tree/archive.ts");
 const capture = () => import("./workspace/capture.ts");
 const changedFiles = () => import("./changed-files.ts");
+const parts = () => import("./parts.ts");
 const checkpoints = () => import("./workspace/checkpoints.ts");
 
 export async function serveWorkspace(request: GuestRequest, stream: Stream, layout: Layout): Promise<void> {
@@ -26,7 +27,13 @@ export async function serveWorkspace(request: GuestRequest, stream: Stream, layo
     case "save-worktrees":
       return (await import("./workspace/worktrees.ts")).saveTemporaryWorktrees({ ...request, ...layout });
     case "unpack":
-      return (await archive()).unpackTree(stream.bytes(), layout[request.into]);
+      return (await archive()).unpackTree(stream.bytes(), layout[request.into], { only: request.only });
+    case "list-part":
+      return stream.writeAll([Buffer.from(JSON.stringify(await (await parts()).listPart(request.part, layout)))]);
+    case "pack-paths":
+      return (await parts()).packPaths(request.part, layout, stream);
+    case "remove-paths":
+      return (await parts()).removePaths(request.part, layout, stream);
     case "mark-filled":
       mkdirSync(dirname(join(home, FILLED_MARK)), { recursive: true });
       return writeFileSync(join(home, FILLED_MARK), "");

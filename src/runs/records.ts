@@ -6,12 +6,11 @@ import { filesToReview } from "../api/proof.ts";
 import type { DiffSize, LogEntry, Run, RunResult } from "../api/run.ts";
 import type { Receipt, Verification } from "../api/verification.ts";
 import { TangleError } from "../base/errors.ts";
-import { newId } from "../base/ids.ts";
 import type { Context } from "../engine/engine.ts";
 import { EventLog } from "../engine/event-log.ts";
 import { deleteSandbox } from "../engine/sandboxes/operations.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
-import type { ChangesRecord, Store } from "../engine/store/store.ts";
+import type { Store } from "../engine/store/store.ts";
 
 export interface NewResult extends Omit<RunResult, "changesId" | "diff" | "applied"> {
   changes?: Changes;
@@ -97,13 +96,6 @@ export const sizeOf = ({ files, additions, deletions }: Changes): DiffSize => ({
   additions,
   deletions,
 });
-
-/** Copies changes to the run, since a sandbox's own go when it does. */
-export function keepChanges(store: Store, runId: string, captured: ChangesRecord, notes: string[] = []): Changes {
-  const id = newId("chg");
-  const changes = { ...captured.changes, id, applied: undefined, notes };
-  return store.changes.put({ ...captured, id, sandboxId: runId, madeIn: captured.sandboxId, runId, changes }).changes;
-}
 
 /** A result stays applied for as long as its changes lead to the same commit. */
 export function saveResult(

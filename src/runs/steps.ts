@@ -9,6 +9,8 @@ import type { Progress } from "../drivers/driver.ts";
 import { verifyChanges } from "../engine/checks/verify.ts";
 import type { Context } from "../engine/engine.ts";
 import { currentChanges } from "../engine/sandboxes/applied.ts";
+import { readSecrets } from "../engine/secrets/granted.ts";
+import { refuseSecretsIn } from "../engine/secrets/in-diff.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
 import type { StepRecord, Store } from "../engine/store/store.ts";
 import { fetchCheckpoints } from "../engine/turns/steps.ts";
@@ -68,6 +70,11 @@ export async function changesAt(context: Context, run: RunRecord, number: number
   const snapshot = (store.sandboxes.get(step.sandboxId)?.template ?? run.template ?? saved)?.snapshot;
   if (!snapshot) throw gone(run);
   const commit = await requireCommit(context, run, snapshot, step);
+  const { inside } = await readSecrets(
+    context,
+    (store.sandboxes.get(step.sandboxId)?.template ?? run.template)?.secrets,
+  );
+  await refuseSecretsIn({ gitDir: snapshot.store }, snapshot.base, commit, inside);
   const changes = { ...outlineOf(snapshot, commit), ...(await compareFiles(snapshot, commit)), id: newId("chg") };
   // It belongs with the run's other changes, so that applying one goes on from another.
   const owner = saved?.isCheckpoint

@@ -16,6 +16,7 @@ import { commandHandlers } from "./routes/commands.ts";
 import { fileHandlers } from "./routes/files.ts";
 import { fleetHandlers } from "./routes/fleets.ts";
 import { gitHandlers } from "./routes/git.ts";
+import { gpuHandlers } from "./routes/gpus.ts";
 import { hubHandlers } from "./routes/hub.ts";
 import { intelligenceHandlers } from "./routes/intelligence.ts";
 import { networkHandlers } from "./routes/network.ts";
@@ -23,6 +24,7 @@ import { permissionHandlers } from "./routes/permissions.ts";
 import { processHandlers } from "./routes/processes.ts";
 import { runHandlers } from "./routes/runs.ts";
 import { sandboxHandlers } from "./routes/sandboxes.ts";
+import { secretHandlers } from "./routes/secrets.ts";
 import { serverHandlers } from "./routes/server.ts";
 import { snapshotHandlers } from "./routes/snapshots.ts";
 import { spendingHandlers } from "./routes/spending.ts";
@@ -43,6 +45,8 @@ const BY_RESOURCE: { [Resource in keyof typeof RESOURCES]: Handlers<Resource> } 
   Snapshots: snapshotHandlers,
   Sharing: permissionHandlers,
   Intelligence: intelligenceHandlers,
+  GPUs: gpuHandlers,
+  Secrets: secretHandlers,
   Runs: runHandlers,
   Sandboxes: sandboxHandlers,
   Server: serverHandlers,

@@ -66,7 +66,7 @@ test("a streamed prompt keeps the answer on stdout, clean, and the rest on stder
   const { home } = engineStreaming([STARTED, say("a\x1b]0;"), say("x\x07b"), ["changes", CHANGES], DONE]);
   const { out, err, code } = await tangle(home, ["agent", "prompt", "- go", "--from", ".", "--stream"]);
   expect([out, code]).toEqual(["ab\n", 0]);
-  expect(err).toMatch(/Using pi.*a\.test\.js.*Cost +unknown.*ses_1.*tangle sandbox apply sbx_1/s);
+  expect(err).toMatch(/Using pi.*a\.test\.js.*Cost +unknown.*ses_1.*tangle apply/s);
 });
 
 test("nothing is copied when no agent can run", async () => {

@@ -127,7 +127,7 @@ test.each([
   ["agent prompt hi --stream=yes", "--stream takes no value"],
   ["agent prompt hi --include x", "--include needs --from"],
   ["agent prompt hi --from . --no-protect", "--no-protect needs --verify"],
-  ["agent prompt hi --from . --session s", "--from cannot be used with --session"],
+  ["agent prompt hi --from . --box b", "--from cannot be used with --box"],
   ["agent prompt box hi --from .", "--from cannot be used with two arguments"],
   ["agent prompt fix the test", "Put quotes around"],
   ["sandbox create --env TOKEN", "Invalid value for --env"],

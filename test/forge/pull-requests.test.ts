@@ -172,3 +172,14 @@ test("the action works only for a writer's label, and writes the job's summary",
   expect(resolved.stdout).toMatch(/^::stop-commands::(\w+)\n.*::\1::\n$/s);
   expect(await world.sh("ls")).not.toContain("ran");
 });
+
+test("the verdict is that of the branch, which lacks uncommitted files and may have the user's commits", async () => {
+  await using world = await createGitHubUser();
+  const { cwd, hub } = world;
+  await world.sh("echo 'module.exports = (a, b) => a + b' > add.js", cwd);
+  world.model.setScript(shellThenSay([`echo 'module.exports = require("./add.js")' > sum.js`], "Mended."));
+  expect((await world.ok(["agent", "prompt", "Mend", "--pr", "--json"], { cwd })).json.pullRequest.draft).toBe(true);
+  await world.sh("git checkout -q tangle/mend; git add add.js; git commit -qm Helper", cwd);
+  await world.ok(["pr"], { cwd });
+  expect(hub.pulls).toMatchObject([{ draft: false, body: expect.stringContaining("**Verified**") }]);
+});

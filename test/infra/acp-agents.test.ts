@@ -26,7 +26,7 @@ test.each(AGENTS)("%s is given MCP servers, its own and the Hub's, and a profile
       const hello = { protocolVersion: params?.protocolVersion, serverInfo: { name: "own", version: "1" } };
       const result = { ...hello, capabilities: { tools: {} }, tools: [] };
       if (id !== undefined) console.log(JSON.stringify({ jsonrpc: "2.0", id, result }));
-    })`.replaceAll("\\n", "");
+    })`.replaceAll("\n", "");
   const args = ["-e", server].map((value) => ({ kind: "public", value }));
   const profile = { prompt: { appendSystemPrompt: "Mind the walrus." }, mcp: { own: { command: "node", args } } };
   world.write(".", { "profile.json": JSON.stringify(profile) });

@@ -3,6 +3,7 @@ import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { driverContract, useWorld } from "../drivers/contract.ts";
 import { isolationContract } from "../drivers/isolation.ts";
 import { limitsContract } from "../drivers/limits.ts";
+import { snapshotsHold } from "../drivers/snapshots.ts";
 import { workspaceContract } from "../drivers/workspace.ts";
 import { processesWith, uniqueSeconds, until } from "../support/world.ts";
 import { type Daemon, startDockerd, startPodman } from "./support/daemons.ts";
@@ -38,6 +39,8 @@ describe.each([
       expect(Config.Labels["tangle.sandbox"]).toBe(box);
       expect(await current().exec(box, "whoami; pwd; echo ~")).toBe("agent\n/workspace\n/home/agent\n");
     });
+
+    if (name === "Docker") test("snapshots and branches hold every file", () => snapshotsHold(current()));
 
     test("deleting a running or a stopped sandbox leaves no container or volume", async () => {
       const [running, stopped] = [await current().create(), await current().create()];
@@ -107,6 +110,9 @@ describe.each([
       ];
       const { exitCode, json } = await current().tangle(["sandbox", "create", "--json", ...flags]);
       expect([exitCode, json.error.cause]).toEqual([69, expect.stringMatching(/nvidia.*gpu/)]);
+      const attached = await current().tangle(["sandbox", "gpu", "run", await current().create("-n", "plain"), "--max-lifetime", "60", "--", "true"]);
+      expect([attached.exitCode, attached.stderr]).toEqual([69, expect.stringMatching(/nvidia.*gpu/)]);
+      expect(await current().exec("plain", "echo as before")).toBe("as before\n");
       const sized = await current().tangle(["sandbox", "create", "--accelerator-memory", "24"]);
       expect([sized.exitCode, sized.stderr]).toEqual([64, expect.stringContaining("--accelerator-memory")]);
     });

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { join } from "node:path";
-import { SecretStore } from "../../src/client/secrets.ts";
+import { SecretStore } from "../../src/formats/secret-store.ts";
 import { createWorld, type World } from "../support/world.ts";
 import { converse, ENTER } from "./converse.ts";
 

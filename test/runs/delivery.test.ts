@@ -142,12 +142,14 @@ test("attempts run side by side under one budget, and the best verified one is o
   expect([json.changes.files.length, json.costUsd > json.receipt.costUsd]).toEqual([1, true]);
   const failed = json.attempts.find(({ verdict }) => verdict === "failed");
   expect((await ok("diff", "--result", failed.name)).stdout).toContain("wrong");
-  expect([
-    (await ok("runs", "show", "--json")).json.verdict,
-    (await ok("sandbox", "list", "--json")).json.length,
-  ]).toEqual(["passed", 1]);
-  await ok("apply");
-  expect(await git("git status --short")).toBe(" M a\n");
+  expect((await ok("runs", "show", "--json")).json.verdict).toBe("passed");
+  expect((await ok("diff")).stdout).not.toContain("more");
+  // The one that the user takes is the one that later commands mean.
+  await ok("apply", "--result", json.attempts.find(({ verdict, best }) => verdict === "passed" && !best).name);
+  expect([await git("git status --short"), (await ok("diff")).stdout]).toEqual([
+    " M a\n?? more\n",
+    expect.stringContaining("more"),
+  ]);
 
   const spent = () => world.model.served.inputTokens + world.model.served.outputTokens;
   const before = spent();
@@ -196,4 +198,28 @@ test("notify hears of a run that ends or needs an answer, and is given no key", 
     event: "needs_answer",
     run: { error: { cause: "Which colour? (red / blue)" } },
   });
+});
+
+test("what the user did between two turns is kept apart from the agent's work, and never undone by it", async () => {
+  await using world = createWorld();
+  const { cwd, ok, git, first, next } = await startIn(world);
+  const refusal = async (...words: string[]) => (await world.tangle([...words, "--json"], { cwd })).json.error;
+  const { json } = await first("First\necho x >> a; touch junk", "--json");
+  await ok("apply");
+  await git("echo mine >> src/c");
+  await next("Second\ntouch new");
+  await ok("apply", "--branch", "work");
+  expect(await git("git log --format='%s %(trailers:key=Assisted-by,keyonly,separator=)' --name-only main..work")).toBe(
+    "Second Assisted-by\n\nnew\nFirst Assisted-by\n\na\njunk\n",
+  );
+  await ok("undo");
+  expect((await refusal("apply")).fix.command).toBe(`tangle apply ${json.runId}`);
+
+  await git("git checkout -qf -b other; echo other >> src/b; git commit -qam Other");
+  await next("touch third");
+  expect((await refusal("apply", "--branch", "work")).cause).toContain("another branch");
+  await first("touch kept junk");
+  await ok("apply", "--branch", "tidy");
+  await git("git checkout -q tidy; git rm -q junk; git commit -q --amend -m Tidied");
+  expect((await next("touch last")).stderr).toMatch(/last[\s\S]*1 file changed/);
 });

@@ -3,7 +3,7 @@ import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, expect, test } from "bun:test";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
-import { SecretStore } from "../../src/client/secrets.ts";
+import { SecretStore } from "../../src/formats/secret-store.ts";
 import { startServer } from "../server/support.ts";
 import { createWorld } from "../support/world.ts";
 import { batchOf, playScenario } from "./scenario.ts";

@@ -5,8 +5,8 @@ import * as v from "valibot";
 import { type CallerEnv, tangleHome } from "../../base/local-engine.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
 import { validate } from "../../base/validate.ts";
+import { type Keychain, keychainFailure, offerToKeychain } from "../../formats/keychain.ts";
 import { readUserJson } from "../../formats/user-file.ts";
-import { type Keychain, keychainFailure, offerToKeychain } from "../keychain.ts";
 
 /** With no `apiKey`, the keychain has it. */
 const Credential = v.object({ profile: v.string(), baseUrl: v.string(), apiKey: v.optional(v.string()) });

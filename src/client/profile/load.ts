@@ -186,6 +186,8 @@ export function githubSource({ repository = "", path, ref }: GithubRef, signal: 
 /** Reads and checks the profile at a path, an https URL or a `github:` source. Its refs stay as written. */
 export async function loadProfile(source: string, signal: AbortSignal): Promise<AgentProfile> {
   if (isGithub(source)) return parseProfile(await textOf(githubSource(parseGithub(source), signal)), source);
+  if (source === "-")
+    return parseProfile(await readUserStream(Bun.stdin.stream(), "stdin", LIMITS.profileBytes), "stdin");
   if (!/^[a-z]+:\/\//i.test(source)) {
     return parseProfile(await readUserText(resolveUserPath(source), LIMITS.profileBytes), source);
   }

@@ -24,8 +24,8 @@ import { endPrompt } from "./shared/prompt-ending.ts";
 import { readTask, TASK_FLAGS } from "./shared/task.ts";
 
 const CHECK_OPTIONS = ["retries", ...Object.keys(CHECK_FLAGS)];
-/** What a file of defaults may still set for a conversation, which has its own agent, check and sandbox. */
-const FOR_EACH_TURN = ["from", "timeout", "maxTokens", "maxSpendUsd"];
+/** What a file of defaults may still set for a conversation, which has its own agent and sandbox. */
+const FOR_EACH_TURN = ["from", "timeout", "maxTokens", "maxSpendUsd", "verify", ...CHECK_OPTIONS];
 const NOT_WITH_ATTEMPTS = ["box", "session", "continue", "stream", "interactive"];
 
 const FLAGS = {
@@ -207,7 +207,13 @@ export default clientCommand({
       type: flags.harness[at % flags.harness.length],
     });
     const spec: PromptSpecInput = {
-      ...{ ...task, ...turnFields, sandboxId: box?.id, continues: earlier?.runId, resolve: flags.resolve || undefined },
+      ...{
+        ...task,
+        ...turnFields,
+        sandboxId: sandbox?.id,
+        continues: earlier?.runId,
+        resolve: flags.resolve || undefined,
+      },
       attempts: hasAttempts ? Array.from({ length: attemptCount(flags) }, attemptOn) : undefined,
       timeoutMs: earlier && !typed.has("timeout") ? undefined : flags.timeout,
       budget: budgetOf(flags),

@@ -6,7 +6,7 @@ import { oneLine } from "../../cli/sanitise.ts";
 import type { Style } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
 import { getSandbox, locateRuntime } from "../../client/sandboxes.ts";
-import { SecretStore } from "../../client/secrets.ts";
+import { SecretStore } from "../../formats/secret-store.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX, TIMEOUT } from "../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor, secretsGrantedTo } from "../shared/profile.ts";

@@ -1,18 +1,23 @@
 import { tangleHome } from "../../base/local-engine.ts";
 import { confirmDeletion } from "../../cli/ask.ts";
+import { flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import { sandboxLabel } from "../../cli/views/sandbox.ts";
 import { captureChanges } from "../../client/changes.ts";
 import { deleteSandbox, getSandbox } from "../../client/sandboxes.ts";
 import { peekConfig, updateConfig } from "../../formats/config-file.ts";
 import { clientCommand } from "../shared/command.ts";
-import { FORCE } from "../shared/flags.ts";
+import { BY_NAME, FORCE } from "../shared/flags.ts";
 
 export default clientCommand({
   details:
     "Changes that have not been applied are lost, and so is work that the diff leaves out. It names that work and asks first; a script has to pass `--force`.",
   args: { box: { completes: "sandboxes", description: "The ids or names of sandboxes", rest: true } },
-  flags: { force: FORCE },
+  flags: {
+    force: FORCE,
+    name: BY_NAME,
+    retryCleanup: flag.boolean("A deletion that failed is tried again, with this or without"),
+  },
   examples: ["tangle sandbox delete my-box", "tangle sandbox delete one two --force"],
   async run({ args, flags, client }) {
     // All are looked up first, so that a mistyped name deletes nothing.

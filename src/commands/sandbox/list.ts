@@ -11,15 +11,17 @@ export default clientCommand({
   flags: {
     status: flag.enum(
       "status",
-      ["pending", "provisioning", "running", "stopped", "failed", "expired"],
+      ["pending", "provisioning", "running", "stopped", "failed", "expired", "all"],
       "Only those in this state",
+      { short: "s" },
     ),
-    limit: flag.integer("n", [1, 1_000_000], "At most this many"),
+    limit: flag.integer("n", [1, 1_000_000], "At most this many", { short: "l" }),
   },
   examples: ["tangle sandbox list", "tangle sandbox list --status running --json"],
   async run({ flags, client, style }) {
-    const sandboxes = await listSandboxes(client, flags);
-    if (sandboxes.length === 0 && flags.status) return emptyList([], `No ${flags.status} sandboxes`);
+    const status = flags.status === "all" ? undefined : flags.status;
+    const sandboxes = await listSandboxes(client, { ...flags, status });
+    if (sandboxes.length === 0 && status) return emptyList([], `No ${status} sandboxes`);
     if (sandboxes.length === 0) return emptyList([], "No sandboxes. Make one with: tangle sandbox create --from .");
     const { activeSandbox } = await peekConfig(tangleHome());
     return { data: sandboxes, text: sandboxTable(sandboxes, activeSandbox, style) };

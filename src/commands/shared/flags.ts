@@ -88,3 +88,9 @@ export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): 
 /** It also takes the agents in the user's config. */
 export const harnessFlag = (value: string, description: string) =>
   Object.assign(flag.enum(value, HARNESS_IDS as readonly HarnessId[], description), { others: CONFIGURED_AGENT });
+
+/** Tangle's scripts pass it, and `--no-wait`. */
+export const ALWAYS_WAITS = flag.boolean("It returns when the work is done, with this or with --no-wait");
+
+/** Tangle's scripts pass it, to say that the argument is a name. A name is never another sandbox's id. */
+export const BY_NAME = flag.boolean("The sandbox is given by its name, which works without this too");

@@ -7,10 +7,10 @@ import { type Argument, type Flags, flag } from "../../cli/flags.ts";
 import { status } from "../../cli/progress.ts";
 import type { Client } from "../../client/client.ts";
 import type { Attachments } from "../../client/profile/resolve.ts";
-import { SecretStore } from "../../client/secrets.ts";
 import { mergeProfiles } from "../../formats/profile/merge.ts";
 import type { AgentProfile } from "../../formats/profile/schema.ts";
 import { secretKeysOf } from "../../formats/profile/secret-keys.ts";
+import { SecretStore } from "../../formats/secret-store.ts";
 
 const GITHUB = "github:<owner>/<repo>/<path>[@<ref>]";
 
@@ -49,6 +49,13 @@ export async function secretsFor(
   profile: AgentProfile | undefined,
   names: readonly string[],
 ): Promise<Record<string, string> | undefined> {
+  for (const key of secretKeysOf(profile)) {
+    const hosts = await new SecretStore().hostsOf(key);
+    if (hosts)
+      throw new TangleError("FORBIDDEN", `A profile cannot have the secret ${key}`, {
+        cause: `it is only for ${hosts.join(", ")}`,
+      });
+  }
   const unnamed = secretKeysOf(profile).filter((key) => !names.includes(key));
   if (unnamed.length === 0) return names.length > 0 ? new SecretStore().values(names) : undefined;
   const unstored = unnamed.filter((key) => !new SecretStore().has(key));

@@ -1,5 +1,11 @@
 // Taking a run's result to a pull request, for `pr` and for `agent prompt --pr`.
+
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import type { Changes } from "../../api/changes.ts";
+import { receiptOf } from "../../api/proof.ts";
 import type { RunDetails, RunResult } from "../../api/run.ts";
+import type { Receipt } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
@@ -7,12 +13,39 @@ import { aboutChanges, branchChanges, targetOf } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { findDestination, type Publication, type Published, publish } from "../../forge/publish.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
+import { recheck } from "./recheck.ts";
 import { changesOf } from "./run.ts";
 
 /** A push runs these with the project's secrets. */
 const WORKFLOW = /^(\.github\/(workflows|actions)\/|\.gitlab-ci\.yml$|\.gitlab\/ci\/)/;
 
 type Options = Publication["options"] & { isUnread?: boolean };
+
+/** The branch lacks the user's uncommitted work, and may have their commits. Its own verdict is the one to publish. */
+async function checkBranch(client: Client, changes: Changes, receipt: Receipt, folder: string, ref: string) {
+  status.info("The branch differs from what was checked, so it is checked too");
+  const source = { path: join(folder, changes.workdir ?? ""), ref };
+  const include = changes.included?.map((path) => join(folder, path)).filter((path) => existsSync(path));
+  try {
+    const request = {
+      sandbox: { ...receipt.sandbox, source, include },
+      receipt,
+      changesId: changes.id,
+      isApplied: true,
+    };
+    const verification = await recheck(client, request);
+    const { agent, model, totalTokens, costUsd } = receipt;
+    const verdict = verification.passed ? "passed" : "failed";
+    return { verdict, receipt: receiptOf(verification, { agent, model, totalTokens, costUsd }) } as const;
+  } catch (thrown) {
+    client.signal?.throwIfAborted();
+    return {
+      verdict: undefined,
+      receipt: undefined,
+      failure: `the branch could not be checked: ${TangleError.from(thrown).message}`,
+    };
+  }
+}
 
 async function publishResult(client: Client, run: RunDetails, result: RunResult, options: Options): Promise<Published> {
   const changes = await changesOf(client, run.id, result);
@@ -39,12 +72,16 @@ async function publishResult(client: Client, run: RunDetails, result: RunResult,
   const published = await publish(destination, {
     ...{ ...result, failure: run.error?.message, home: client.target.home, about, origin: origin.commit, options },
     applyTo: (branch, upstream) => branchChanges(client, changes, branch, { upstream }),
+    checkAgain: (ref) => checkBranch(client, changes, result.receipt as Receipt, place.cwd, ref),
     onStep: spinner.show,
   });
   const { created, draft, number, branch, base, doubt, notes } = published;
   status.success(
     `${created ? "Opened" : "Updated"} ${draft ? "draft " : ""}pull request ${number}: ${branch} into ${base}`,
   );
+  if (run.results.length > 1) status.info(`It holds the result ${result.name}`);
+  if (changes.applied)
+    status.info(`It holds the agent's work as the run has it. Edits of your own go in as commits on ${branch}.`);
   if (doubt) status.warn(`It is a draft, as the work is not verified: ${doubt}`);
   for (const note of [...notes, ...(changes.notes ?? [])]) status.info(note);
   return published;
@@ -60,7 +97,7 @@ export function openPullRequest(
   return publishResult(client, run, result, options).catch((thrown) => {
     const error = TangleError.from(thrown);
     if (/^(NO_CHANGES|USAGE)$/.test(error.code)) throw error;
-    const { branch, base, title } = options;
+    const { branch, base, title } = { ...options, ...(error.advice.details as Options) };
     const named = Object.entries({ result: run.results.length > 1 && result.name, branch, base, title });
     const flags = [
       ...named.flatMap(([flag, value]) => (value ? [`--${flag}`, value] : [])),

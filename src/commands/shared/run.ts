@@ -80,9 +80,16 @@ export async function loadRun(client: Client, typed: string | undefined, report 
 
 export const RESULT_FLAG = flag.string("name", "Which result to take, where the run has several");
 
+/** Of a prompt's attempts, the one that the user has taken, or else the best. */
+export function preferredAttempt(results: RunResult[]): RunResult | undefined {
+  const best = results.find((result) => result.best);
+  const taken = results.filter(({ applied, partId }) => applied || partId);
+  return best && !taken.includes(best) ? (taken[0] ?? best) : best;
+}
+
 export function chooseResult(run: RunDetails, wanted: string | undefined, verb: string, json: boolean): RunResult {
   const { id, results } = run;
-  const exact = results.filter(({ name, best }) => (wanted === undefined ? best : name === wanted));
+  const exact = results.filter(({ name }) => name === (wanted ?? preferredAttempt(results)?.name));
   const [only, ...others] = exact.length > 0 ? exact : results.filter(({ name }) => name.startsWith(wanted ?? ""));
   if (only && others.length === 0) return only;
   if (results.length === 0) {

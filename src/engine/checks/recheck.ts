@@ -21,20 +21,19 @@ import { verifyChanges } from "./verify.ts";
 type Earlier = NonNullable<Recheck["earlier"]>;
 type Work = { base: string; result: string };
 
-async function mergedWork(now: Snapshot, { snapshot, changes }: ChangesRecord): Promise<Work> {
+async function mergedWork(now: Snapshot, { snapshot, changes }: ChangesRecord, isApplied = false): Promise<Work> {
   if (snapshot.store !== now.store) await storePack({ gitDir: now.store }, packForApply(snapshot, changes));
   const sides = { ours: now.base, ancestor: changes.base, theirs: changes.result };
-  const { commit, conflicts } = await mergeCommits(now, sides, "Merge the agent's work");
-  if (conflicts.length > 0) {
-    throw new TangleError("APPLY_CONFLICT", "The work conflicts with your files, so it cannot be checked on them", {
-      cause: namePaths(conflicts),
-      details: { files: conflicts },
-    });
-  }
-  if (commit !== now.base) return { base: now.base, result: commit };
-  // The files have the work already, so the baseline is what they would be without it.
+  // Where the files have the work already, the baseline is what they would be without it.
   const undone = await mergeCommits(now, { ...sides, ancestor: changes.result, theirs: changes.base }, "Undo the work");
-  return { base: undone.conflicts.length > 0 ? now.base : undone.commit, result: commit };
+  const asItIs = { base: undone.conflicts.length > 0 ? now.base : undone.commit, result: now.base };
+  if (isApplied && (undone.commit !== now.base || undone.conflicts.length > 0)) return asItIs;
+  const { commit, conflicts } = await mergeCommits(now, sides, "Merge the agent's work");
+  if (conflicts.length === 0) return commit === now.base ? asItIs : { base: now.base, result: commit };
+  throw new TangleError("APPLY_CONFLICT", "The work conflicts with your files, so it cannot be checked on them", {
+    cause: namePaths(conflicts),
+    details: { files: conflicts },
+  });
 }
 
 async function receiptsWork(now: Snapshot, { source, diff }: Receipt, earlier: Earlier): Promise<Work> {
@@ -64,8 +63,8 @@ export async function recheck(context: HomeContext, request: Recheck, progress: 
   const now = plan.snapshot;
   const work = await (earlier
     ? receiptsWork(now, receipt, earlier)
-    : mergedWork(now, findChanges(context, changesId ?? "")));
-  const template = await completeTemplate(context, plan, progress);
+    : mergedWork(now, findChanges(context, changesId ?? ""), request.isApplied));
+  const template = await completeTemplate(context, { ...plan, secrets: original?.secrets }, progress);
   await progress.step(`Checking: ${receipt.check.command}`);
   const check = { ...receipt.check, allowEmpty: receipt.check.allowEmpty || receipt.diff.files > 0 };
   const show = (text: string): void => void Promise.try(() => progress.output(text)).catch(() => {});

@@ -2,6 +2,7 @@
 import * as v from "valibot";
 import type { VerifyChanges } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
+import { formsOf, maskForms } from "../../base/mask.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { Reporters, type TestResult, TestResults } from "../../channel/test-results.ts";
 import { withDeadline } from "../deadline.ts";
@@ -56,7 +57,10 @@ function runWithReporters(check: Check, guest: Guest, show: Show, signal: AbortS
     stream.end();
     const results = await stream.collect(MAX_RESULTS_BYTES);
     if (!results) throw new TangleError("LIMIT_EXCEEDED", "The check's list of tests is over 128 MiB");
-    const tests: TestResult[] = v.parse(TestResults, JSON.parse(results.toString()));
+    const tests: TestResult[] = v.parse(
+      TestResults,
+      JSON.parse(maskForms(results.toString(), formsOf(Object.values(guest.secrets)))),
+    );
     return { exitCode, durationMs, output: script.output.replace(OUR_REPORT_LINE, ""), tests };
   });
 }

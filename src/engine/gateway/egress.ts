@@ -123,7 +123,7 @@ async function dialRegistry(url: URL, { rule, caller, registryAt }: Route): Prom
   const relay = await registryAt(url);
   if (!relay || (!rule.registries && outsideLimit(url, rule))) return undefined;
   const isOpen = "addresses" in (await judge(url, rule, Boolean(proxyFor(url, caller))));
-  return isOpen && !relay.isNeededFor(url) ? undefined : relay.connect(url, isOpen);
+  return (isOpen ? relay.isNeededFor(url) : relay.isRegistry(url)) ? relay.connect(url, isOpen) : undefined;
 }
 
 async function pipe(

@@ -6,12 +6,14 @@ import type { EngineRequest, ModelCall } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { EgressRule } from "../../drivers/driver.ts";
 import type { RegistrySettings } from "../../formats/registries/settings.ts";
+import type { TiedSecret } from "../secrets/granted.ts";
 import { memoryForSandbox, withMemoryLimit } from "./call-body.ts";
 import type { Certificate } from "./certificate.ts";
 import type { Route } from "./egress.ts";
 import { ModelRelay, type RelayOptions } from "./model-relay.ts";
 import { type ModelStream, refuse } from "./model-request.ts";
 import type { RegistryRelay } from "./registry-relay.ts";
+import { secretsFor } from "./tied-secrets.ts";
 
 const MAX_NAMED_HOSTS = 8;
 
@@ -31,6 +33,8 @@ export interface UserRegistries {
   /** Those that the gateway answers for, with the certificate that the sandbox trusts. */
   origins: Set<string>;
   certificate?: Certificate;
+  /** It answers for their hosts too. */
+  secrets: TiedSecret[];
 }
 
 /** Everything that one sandbox can ask of the world outside it. */
@@ -39,6 +43,7 @@ export class Gateway {
   sawUnreachableHost = false;
   /** The first few that it refused. */
   readonly refusedHosts: string[] = [];
+  onRefused?: (host: string) => void;
   private readonly bodyMemory = memoryForSandbox();
   private readonly relays = new Map<string, ModelRelay>();
   private readonly services = new Map<string, Service>();
@@ -92,10 +97,10 @@ export class Gateway {
   }
 
   private async registryAt(url: URL): Promise<RegistryRelay | undefined> {
-    const { settings, origins, certificate } = this.registries;
-    if (!origins.has(url.origin)) return undefined;
+    const { settings, origins, certificate, secrets } = this.registries;
+    if (!origins.has(url.origin) && secretsFor(url, secrets).length === 0) return undefined;
     const { RegistryRelay } = await import("./registry-relay.ts");
-    this.registryRelay ??= new RegistryRelay(settings, certificate);
+    this.registryRelay ??= new RegistryRelay(settings, certificate, secrets);
     return this.registryRelay;
   }
 
@@ -103,6 +108,7 @@ export class Gateway {
     this.sawUnreachableHost = true;
     // The name comes from the sandbox, and is shown in a command to copy.
     if (!refusedHost || !ALLOWED_HOST.pattern.test(refusedHost) || this.refusedHosts.includes(refusedHost)) return;
+    this.onRefused?.(refusedHost);
     if (this.refusedHosts.length < MAX_NAMED_HOSTS) this.refusedHosts.push(refusedHost);
   }
 

@@ -1,11 +1,15 @@
 // Answers for the user's registries under their own addresses, so that lockfiles stay true, and adds the token to reads.
+// It answers for the hosts of tied secrets in the same way.
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
 import { messageOf } from "../../base/errors.ts";
+import { formsOf, maskForms } from "../../base/mask.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
 import type { Registry, RegistrySettings } from "../../formats/registries/settings.ts";
+import type { TiedSecret } from "../secrets/granted.ts";
 import type { Certificate } from "./certificate.ts";
+import { addSecrets, secretsFor, withoutSecrets } from "./tied-secrets.ts";
 
 /** npm's audit, and a fetch of an index that is a git repository. */
 const READS_BY_POST = /\/-\/npm\/v1\/security\/(advisories\/bulk|audits(\/quick)?)$|\/git-upload-pack$/;
@@ -61,11 +65,18 @@ export class RegistryRelay {
   constructor(
     private readonly settings: RegistrySettings,
     private readonly certificate: Certificate | undefined,
+    private readonly secrets: TiedSecret[] = [],
   ) {}
+
+  /** Only a registry can be read at a private address that the user has not allowed. */
+  isRegistry({ origin }: URL): boolean {
+    return this.settings.registries.some(({ url }) => new URL(url).origin === origin);
+  }
 
   /** A public mirror with no token is reached as any other host is. */
   isNeededFor(url: URL): boolean {
-    return withTokenOn(url, this.settings.registries).length > 0 || !this.checksCertificate(url);
+    const hasToken = withTokenOn(url, this.settings.registries).length + secretsFor(url, this.secrets).length > 0;
+    return hasToken || !this.checksCertificate(url);
   }
 
   /** A connection that behaves as one to the registry would. */
@@ -103,7 +114,11 @@ export class RegistryRelay {
           const destination = peer?.address === "127.0.0.1" && this.destinations.get(peer.port);
           return destination ? this.relay(request, destination) : refusal(403, "this is no sandbox's connection");
         },
-        error: (error) => refusal(502, `cannot reach the registry: ${messageOf(error)}`),
+        error: (error) =>
+          refusal(
+            502,
+            `cannot reach the host: ${maskForms(messageOf(error), formsOf(this.secrets.map(({ value }) => value)))}`,
+          ),
       });
     this.servers.set(protocol, server);
     return server;
@@ -121,16 +136,20 @@ export class RegistryRelay {
     if (authorization) headers.set("authorization", authorization);
     // Otherwise `fetch` would ask for a compression that the tool did not.
     if (!headers.has("accept-encoding")) headers.set("accept-encoding", "identity");
+    const secrets = secretsFor(url, this.secrets);
+    const swapped = secrets.length > 0 && addSecrets(url, headers, secrets);
     const { getCACertificates } = await import("node:tls");
     this.authorities ??= [...getCACertificates("bundled"), ...getCACertificates("system"), ...certificates];
     const rejectUnauthorized = this.checksCertificate(url);
     const response = await fetch(url, {
-      ...{ method, headers, body, signal, redirect: "manual", decompress: false },
+      ...{ method, headers, body, signal, redirect: "manual", decompress: Boolean(swapped) },
       proxy: proxyFor(url, caller)?.href,
       tls: url.protocol === "https:" ? { ca: this.authorities, rejectUnauthorized } : undefined,
     });
     // A session's cookie is as good as the token.
     const kept = without(response.headers, [...HOP_HEADERS, ...(authorization ? ["set-cookie"] : [])]);
-    return new Response(method === "HEAD" ? null : response.body, { status: response.status, headers: kept });
+    if (swapped) kept.delete("content-encoding");
+    const answer = new Response(method === "HEAD" ? null : response.body, { status: response.status, headers: kept });
+    return swapped ? withoutSecrets(answer, swapped) : answer;
   }
 }

@@ -20,7 +20,10 @@ export function currentChanges(store: Store, record: ChangesRecord): Changes {
   const owner = ownerOf(store, record);
   const midTurn = changes.midTurn || (!isStep && isMidTurn(store, sandboxId)) || undefined;
   const applied = owner ? owner.applied : store.changes.get(partOf)?.appliedPart;
-  return { ...changes, workId: owner ? sandboxId : partOf, applied, midTurn };
+  const builtOn = store.sandboxes.get(sandboxId)?.inherited?.builtOn;
+  const earlier = builtOn && store.sandboxes.get(builtOn.sandboxId);
+  const undoneRunId = earlier && earlier.applied !== builtOn.applied ? builtOn.runId : undefined;
+  return { ...changes, workId: owner ? sandboxId : partOf, applied, midTurn, undoneRunId };
 }
 
 const ownerOf = (store: Store, { sandboxId, runId, isCheckpoint }: ChangesRecord): { applied?: string } | undefined =>
@@ -42,9 +45,9 @@ function markResults(store: Store, record: ChangesRecord, fields: Partial<RunRes
 }
 
 /** A branch leaves the working tree as it was. */
-export function markBranched(store: Store, record: ChangesRecord, branchCommit: string | undefined): void {
+export function markBranched(store: Store, record: ChangesRecord, branch: ChangesRecord["branch"]): void {
   store.transaction(() => {
-    store.changes.update(record.id, { taken: true, branchCommit });
+    store.changes.update(record.id, { taken: true, branch });
     if (!record.partOf) markResults(store, record, { applied: true });
   });
 }

@@ -7,6 +7,7 @@ import type { WorkspaceBase } from "../../channel/protocol.ts";
 import { basePack, packFor, receiveChanges } from "../../workspace/changes/store.ts";
 import { childOf } from "../../workspace/tree/paths.ts";
 import type { Context } from "../engine.ts";
+import { refuseSecretsIn } from "../secrets/in-diff.ts";
 import type { ChangesRecord, SandboxRecord } from "../store/store.ts";
 import { turnsIn } from "./about.ts";
 import type { Guest } from "./guest.ts";
@@ -78,7 +79,9 @@ export async function readWorkspace(
         known?.changes.result === captured.result && known.head === captured.head && (inOutline || !known.isOutline);
       const changes = isKnown
         ? known.changes
-        : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() }, inOutline);
+        : await receiveChanges(snapshot, { ...captured, pack: stream.bytes() }, inOutline, (git) =>
+            refuseSecretsIn(git, snapshot.base, captured.result, guest.secrets),
+          );
       const untracked = captured.untracked.length > 0 ? captured.untracked : undefined;
       const discarded = changes.discarded?.filter((path) => !untracked?.includes(path));
       return {

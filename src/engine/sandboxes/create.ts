@@ -1,6 +1,7 @@
 import { isAbsolute, join } from "node:path";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { definedIn } from "../../base/fields.ts";
 import { newId } from "../../base/ids.ts";
 import { shellQuote } from "../../base/shell.ts";
 import type { Progress } from "../../drivers/driver.ts";
@@ -11,9 +12,12 @@ import { type LatestSnapshots, takeSnapshot } from "../../workspace/snapshot/sna
 import { folderOf, type Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { sourceWarnings } from "../../workspace/snapshot/source-warnings.ts";
 import type { Context, HomeContext, SandboxContext } from "../engine.ts";
-import type { SandboxRecord } from "../store/store.ts";
-import type { SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
+import { grantedBy, readSecrets } from "../secrets/granted.ts";
+import { writeRecordCopy } from "../store/record-copy.ts";
+import type { SandboxRecord, SnapshotRecord } from "../store/store.ts";
+import type { GrantedSecret, SandboxFields, SandboxTemplate, TemplatePlan } from "../store/templates.ts";
 import { reachOf } from "./connection.ts";
+import { newLease, withMemoryGB } from "./gpu.ts";
 import type { Guest } from "./guest.ts";
 import { networkOf } from "./network.ts";
 import { prepareDependencies, setupWarnings } from "./setup.ts";
@@ -36,6 +40,7 @@ async function snapshotOf(
     set: (id, snapshot) => caches.put({ id, usedAt: Date.now(), snapshot }),
   };
   const { source, git, include = [] } = request;
+  if (request.fromSnapshot) throw new TangleError("VALIDATION_ERROR", "Only POST /v1/sandboxes takes fromSnapshot");
   const options = { home, folders, latest, include, owner: sandboxOwner, withDependencies, caller, signal };
   if (source && git) throw new TangleError("USAGE", "A sandbox takes --from or --git-url, not both");
   if (source?.upload) return uploadedSnapshot(context, source.upload, include);
@@ -65,20 +70,28 @@ export async function planTemplate(
   context: HomeContext,
   request: CreateSandbox,
   progress: Progress,
+  frozen?: Snapshot,
 ): Promise<TemplatePlan> {
-  const { environment, resources = {}, env = {}, setup, services } = request;
+  const { environment, env = {}, setup, services } = request;
+  const resources = withMemoryGB({ ...(request.gpuLease && { accelerator: {} }), ...request.resources });
+  const secrets = await grantedBy(context, request);
   const network = await networkOf(request);
   if (context.remote) await (await import("../remote/guards.ts")).admitSandbox(context.remote, request);
   const driver = chooseDriver(request.runtime, context.caller);
   const requirements = { environment, resources, network };
   driver.accept(requirements);
+  if (!driver.isolatesNetwork && (await readSecrets(context, secrets)).tied.length > 0)
+    throw new TangleError("UNSUPPORTED", `The ${driver.id} runtime cannot have a secret that is tied to hosts`, {
+      cause: "its traffic does not cross the gateway",
+    });
   await driver.check(context.caller, context.home);
-  const taken = await snapshotOf(context, request, progress, driver.usesHostTools || process.platform === "linux");
+  const taken =
+    frozen ?? (await snapshotOf(context, request, progress, driver.usesHostTools || process.platform === "linux"));
   const project = { snapshot: taken, isShared: Boolean(context.remote) };
   const prepared = await driver.prepare?.(requirements, { ...context, progress }, project);
   const { machine, hostPlatform = true, warnings } = prepared ?? {};
   const snapshot = hostPlatform ? taken : { ...taken, dependencyLayer: undefined };
-  return { ...requirements, runtime: driver.id, machine, env, setup, services, snapshot, warnings };
+  return { ...requirements, runtime: driver.id, machine, env, secrets, setup, services, snapshot, warnings };
 }
 
 /** Installs its dependencies, which may take minutes. */
@@ -111,6 +124,37 @@ export function sandboxFieldsOf(request: CreateSandbox, { snapshot }: TemplatePl
   return { metadata, backend, secretNames, source, lifetimeSeconds, idleTimeoutSeconds };
 }
 
+/** The saved sandbox's layers and terms, but for those that the request names. A GPU is not handed down. */
+async function templateFrom(
+  context: HomeContext,
+  saved: SnapshotRecord,
+  request: CreateSandbox,
+  progress: Progress,
+): Promise<SandboxTemplate> {
+  if (request.source || request.git || request.setup || request.include)
+    throw new TangleError("USAGE", "A sandbox from a snapshot takes no other source, and no set-up");
+  const { snapshot, dependencies, network, secrets = [], ...old } = saved.template;
+  const { accelerator, ...resources } = old.resources;
+  const keepsNetwork = !request.network && !request.egressPolicy;
+  const wanted = {
+    ...{
+      ...old,
+      ...(keepsNetwork && (network.policy ? { egressPolicy: network.policy } : { network })),
+      ...definedIn(request),
+    },
+    ...{ env: { ...old.env, ...request.env }, resources: { ...resources, ...request.resources } },
+  };
+  const plan = await planTemplate(context, wanted, progress, snapshot);
+  const isReplaced = ({ variable }: GrantedSecret): boolean =>
+    variable in (request.env ?? {}) || Boolean(plan.secrets?.some((one) => one.variable === variable));
+  return {
+    ...plan,
+    snapshot,
+    dependencies,
+    secrets: [...secrets.filter((one) => !isReplaced(one)), ...(plan.secrets ?? [])],
+  };
+}
+
 /** Checked at the start, so that no agent is paid for work that could not be brought back. */
 async function requireGit(guest: Guest, signal: AbortSignal): Promise<void> {
   if ((await guest.findPrograms(["git"], signal)).length > 0) return;
@@ -131,7 +175,7 @@ function checkNameIsFree({ store }: Pick<Context, "store">, name: string | undef
 /** Makes and starts a sandbox. On any failure there is none. A repeated `idempotencyKey` returns the first. */
 export async function createSandbox(
   context: HomeContext,
-  request: CreateSandbox & Pick<SandboxRecord, "fleetId">,
+  request: CreateSandbox & Pick<SandboxRecord, "fleetId" | "parentId">,
   progress: Progress,
   idempotencyKey?: string,
 ): Promise<SandboxRecord> {
@@ -142,22 +186,52 @@ export async function createSandbox(
   if (record) return record;
   checkNameIsFree(context, request.name);
   const reach = reachOf(context, request);
-  const template = await prepareTemplate(context, request, progress);
+  const snapshots = request.fromSnapshot ? await import("../snapshots/snapshots.ts") : undefined;
+  const saved = await snapshots?.findSnapshot(context, request);
+  const storage =
+    request.storage && (await new (await import("../snapshots/bucket.ts")).Bucket(context, request.storage).remember());
+  const template = await (saved
+    ? templateFrom(context, saved, request, progress)
+    : prepareTemplate(context, request, progress));
+  const lease =
+    request.gpuLease && (await newLease(context.home, template.runtime, template.resources, request.gpuLease));
   signal.throwIfAborted();
 
   // Another request may have got here while this one copied.
   record = earlier();
   if (record) return record;
   checkNameIsFree(context, request.name);
-  const { name, fleetId } = request;
-  return startNewSandbox(context, {
+  const { name, fleetId, parentId, bare } = request;
+  const own = {
     ...sandboxFieldsOf(request, template),
     ...reach,
-    name,
-    fleetId,
+    storage,
+    gpuLeases: lease && [lease],
+    bare: bare || undefined,
+  };
+  const fields = {
+    ...saved?.fields,
+    ...definedIn(own),
+    ...(saved && { source: saved.fields.source }),
     template,
-    idempotencyKey,
-  });
+    fleetId,
+    parentId,
+  };
+  if (!saved) return startNewSandbox(context, { ...fields, name, idempotencyKey });
+  // It is nobody's until its files are whole, so that a kill leaves nothing that passes for it.
+  const made = await startNewSandbox(context, { ...fields, temporary: true });
+  try {
+    await snapshots?.restoreInto(context, made, saved);
+    signal.throwIfAborted();
+    checkNameIsFree(context, name);
+    store.sandboxes.update(made.id, { temporary: undefined, name: name ?? made.id, idempotencyKey });
+  } catch (thrown) {
+    await context.pool.remove(made, context.caller);
+    throw thrown;
+  }
+  const whole = store.sandboxes.get(made.id) as SandboxRecord;
+  writeRecordCopy(context.home, { home: context.home, record: whole });
+  return whole;
 }
 
 /** Records a sandbox and starts it. On any failure there is none. */

@@ -11,6 +11,7 @@ import { BUNDLE_VARIABLES, readCertificates, readRegistries } from "../../format
 import { foldersUpFrom } from "../../workspace/tree/paths.ts";
 import type { UserRegistries } from "../gateway/gateway.ts";
 import { PACKAGE_REGISTRIES } from "../gateway/registries.ts";
+import type { TiedSecret } from "../secrets/granted.ts";
 
 const LOOPBACK = /^(?:localhost|127\.0\.0\.1|\[::1\]):(\d+)$/i;
 const PNPM_STORE = ".local/share/pnpm/store";
@@ -71,6 +72,7 @@ export async function userEnvironment(
   spec: SandboxSpec,
   { layout, home, env: { PATH } }: StartedGuest,
   caller: CallerEnv,
+  secrets: TiedSecret[],
 ): Promise<UserEnvironment> {
   // A server's registries are its operator's, and are not lent to its users.
   const settings = spec.network.privateHosts ? readCertificates(caller) : readRegistries(caller);
@@ -80,7 +82,8 @@ export async function userEnvironment(
     ({ url, authorization }) => authorization || !PACKAGE_REGISTRIES.includes(new URL(url).host),
   );
   const relayed = driver.isolatesNetwork ? own.map(({ url }) => new URL(url)) : [];
-  const secure = [...new Set(relayed.filter(({ protocol }) => protocol === "https:").map(bareHost))];
+  const tied = secrets.flatMap(({ hosts }) => hosts.map((host) => host.replace(/:\d+$/, "")));
+  const secure = [...new Set([...relayed.filter(({ protocol }) => protocol === "https:").map(bareHost), ...tied])];
   const certificate =
     secure.length > 0 ? (await import("../gateway/certificate.ts")).makeCertificate(secure) : undefined;
   const certificates = [...settings.certificates, ...(certificate ? [certificate.cert] : [])];
@@ -109,6 +112,7 @@ export async function userEnvironment(
     registries: {
       settings,
       certificate,
+      secrets,
       origins: new Set(relayed.map(({ origin }) => origin)),
     },
     warnings: settings.warnings,

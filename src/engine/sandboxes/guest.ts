@@ -10,6 +10,7 @@ import type { Driver, Feed, SandboxSpec, StartedGuest } from "../../drivers/driv
 import type { Breach, Limits, Watch } from "../../limits/watch.ts";
 import { foldersToCopy } from "../../workspace/snapshot/layers.ts";
 import { Gateway } from "../gateway/gateway.ts";
+import type { SandboxSecrets } from "../secrets/granted.ts";
 import { proxyVariables, userEnvironment } from "./environment.ts";
 import { followGuestWatch, watchFromEngine } from "./limits.ts";
 
@@ -36,6 +37,8 @@ export class Guest {
   readonly warnings: string[];
   /** Set once the guest has said hello. */
   env: Record<string, string> = {};
+  /** The values that it has of the user's secrets, by their variables. */
+  secrets: Record<string, string> = {};
   modelUrl = "";
   shell = "";
   /** Those in force, once it has started. */
@@ -62,13 +65,13 @@ export class Guest {
   static async start(
     driver: Driver,
     spec: SandboxSpec,
-    env: Record<string, string>,
+    { env, secrets }: { env: Record<string, string>; secrets: SandboxSecrets },
     caller: CallerEnv,
     onBreach: BreachHandler,
   ): Promise<Guest> {
     const guestId = newId("guest");
     const started = await driver.start(spec, caller, guestId);
-    const user = await userEnvironment(driver, spec, started, caller);
+    const user = await userEnvironment(driver, spec, started, caller, secrets.tied);
     const guest = new Guest(started, new Gateway(spec.network, caller, user.registries), onBreach, spec.workdir);
     const { layout } = guest;
     try {
@@ -78,7 +81,15 @@ export class Guest {
       guest.shell = String(shell);
       guest.modelUrl = `http://127.0.0.1:${Number(modelPort)}`;
       const usual = { HOME: layout.home, USER: "agent", LANG: "C.UTF-8" };
-      guest.env = { ...usual, ...started.env, ...user.env, ...proxyVariables(proxyPort, user.env.MAVEN_OPTS), ...env };
+      guest.env = {
+        ...usual,
+        ...started.env,
+        ...user.env,
+        ...proxyVariables(proxyPort, user.env.MAVEN_OPTS),
+        ...env,
+        ...secrets.env,
+      };
+      guest.secrets = secrets.inside;
     } catch {
       await started.stop();
       throw new TangleError("RUNTIME_UNAVAILABLE", `The ${driver.id} runtime could not start the sandbox`, {

@@ -1,5 +1,6 @@
 // Keeping a bounded part of what a process in a sandbox prints.
 import type { ExecResult } from "../../api/exec.ts";
+import { formsOf, holdBack, maskForms } from "../../base/mask.ts";
 import { Tail } from "../../base/tail.ts";
 import type { Guest } from "./guest.ts";
 import { Job, type OutputHandler } from "./job.ts";
@@ -61,13 +62,28 @@ export class Script {
   run(guest: Guest, signal: AbortSignal, { env, service, onStdout }: ScriptOptions = {}): Promise<number> {
     // CI makes test runners run once instead of watching, and installers not ask.
     const job = Job.shell(guest, this.command, { env: { CI: guest.env.CI ?? "1", ...env }, service });
-    return job.wait(async (bytes, from) => {
-      this.tail.add(bytes);
-      if (from === "stdout") await onStdout?.(bytes);
-      if (this.shownBytes > MAX_SHOWN_BYTES) return;
-      this.shownBytes += bytes.length;
-      const notice = this.shownBytes > MAX_SHOWN_BYTES ? "\n[further output is not shown]\n" : "";
-      await this.show(this.decoders[from].decode(bytes, { stream: true }) + notice);
-    }, signal);
+    return job.wait(
+      withoutSecrets(guest, async (bytes, from) => {
+        this.tail.add(bytes);
+        if (from === "stdout") await onStdout?.(bytes);
+        if (this.shownBytes > MAX_SHOWN_BYTES) return;
+        this.shownBytes += bytes.length;
+        const notice = this.shownBytes > MAX_SHOWN_BYTES ? "\n[further output is not shown]\n" : "";
+        await this.show(this.decoders[from].decode(bytes, { stream: true }) + notice);
+      }),
+      signal,
+    );
   }
+}
+
+/** For output that is stored. An end that may be the start of a secret waits for more, and is lost if none comes. */
+export function withoutSecrets({ secrets }: Guest, onOutput: OutputHandler): OutputHandler {
+  const forms = formsOf(Object.values(secrets)).map((form) => Buffer.from(form).toString("latin1"));
+  if (forms.length === 0) return onOutput;
+  const held = { stdout: "", stderr: "" };
+  return (bytes, from) => {
+    const [shown, rest] = holdBack(maskForms(held[from] + Buffer.from(bytes).toString("latin1"), forms), forms);
+    held[from] = rest;
+    return onOutput(Buffer.from(shown, "latin1"), from);
+  };
 }

@@ -3,17 +3,20 @@ import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { logger } from "../../base/log.ts";
-import { DEFAULTS } from "../../base/names.ts";
+import { DEFAULTS, LIMITS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { SandboxSpec } from "../../drivers/driver.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
 import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import { childOf, foldersUpFrom } from "../../workspace/tree/paths.ts";
+import { readSecrets } from "../secrets/granted.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
-import type { SandboxRecord, Store } from "../store/store.ts";
+import type { LeaseRecord, SandboxRecord, Store } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
+import { activeLease, withoutGpu } from "./gpu.ts";
 import { Guest } from "./guest.ts";
 import { breachError } from "./limits.ts";
 import { isListed } from "./records.ts";
@@ -27,6 +30,8 @@ export interface ServerLimits {
   maxSandboxes: number;
 }
 
+const MAX_REFUSED_HOSTS = 100;
+
 interface Running {
   guest: Guest;
   users: number;
@@ -34,6 +39,8 @@ interface Running {
   expiresAt: number;
   idleTimer?: Timer;
   lifetimeTimer: Timer;
+  lease?: LeaseRecord;
+  leaseTimer?: Timer;
 }
 
 const stoppedBecause = (cause: string): TangleError =>
@@ -97,7 +104,8 @@ export class SandboxPool {
       return await work(running.guest);
     } finally {
       if (--running.users === 0) {
-        const idleMs = (record.idleTimeoutSeconds ?? DEFAULTS.idleTimeoutSeconds) * 1000;
+        const idleMs =
+          (running.lease?.idleTimeoutSeconds ?? record.idleTimeoutSeconds ?? DEFAULTS.idleTimeoutSeconds) * 1000;
         const waitMs = Math.max(0, Math.min(idleMs, running.expiresAt - Date.now()));
         running.idleTimer = setTimeout(() => this.stopIfIdle(record.id, running), waitMs);
       }
@@ -153,7 +161,11 @@ export class SandboxPool {
   }
 
   /** New limits apply from its next start, so one that is running is stopped. */
-  changeLimits({ id, name, template }: SandboxRecord, limits: Resources): Promise<void> {
+  changeLimits(
+    { id, name, template }: SandboxRecord,
+    limits: Resources,
+    fields?: Partial<SandboxRecord>,
+  ): Promise<void> {
     const changed = { ...template, resources: { ...template.resources, ...limits } };
     driverFor(template.runtime).accept(changed);
     return exclusively(id, async () => {
@@ -164,7 +176,11 @@ export class SandboxPool {
         });
       }
       await this.stopAndSave(id, "its limits were changed");
-      this.store.sandboxes.update(id, { template: changed, ...(limits.diskGB && { overflowBytes: undefined }) });
+      this.store.sandboxes.update(id, {
+        ...fields,
+        template: changed,
+        ...(limits.diskGB && { overflowBytes: undefined }),
+      });
     });
   }
 
@@ -178,6 +194,8 @@ export class SandboxPool {
     return exclusively(id, async () => {
       const running = this.running.get(id);
       if (!running || running.users > 0 || (only && only !== running)) return false;
+      const record = this.store.sandboxes.get(id);
+      if (record && only?.lease?.idleTimeoutSeconds) this.store.sandboxes.update(id, withoutGpu(record));
       await this.stopAndSave(id, "it was idle");
       return true;
     });
@@ -257,8 +275,11 @@ export class SandboxPool {
 
   private async start(record: SandboxRecord, caller: CallerEnv): Promise<Running> {
     const { id, template, lifetimeSeconds } = record;
-    const stored = this.store.sandboxes.get(id);
-    if (!stored) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    const found = this.store.sandboxes.get(id);
+    if (!found) throw new TangleError("NOT_FOUND", `Sandbox ${record.name} has been deleted`);
+    const lease = activeLease(found);
+    const stored = found.gpuLeases && !lease ? this.store.sandboxes.put({ ...found, ...withoutGpu(found) }) : found;
+    const secrets = await readSecrets({ home: this.home, caller, remote: this.remote }, template.secrets);
     prepareSandboxFolder(this.home, stored);
     this.store.sandboxes.update(id, { usedAt: Date.now() });
     const driver = driverFor(template.runtime);
@@ -275,7 +296,7 @@ export class SandboxPool {
     await this.takeSlot(id, start);
     let guest: Guest;
     try {
-      guest = await Guest.start(driver, spec, template.env, caller, (breach, limits) =>
+      guest = await Guest.start(driver, spec, { env: template.env, secrets }, caller, (breach, limits) =>
         this.noteBreach(record, breach, limits),
       );
     } finally {
@@ -286,13 +307,24 @@ export class SandboxPool {
     const expire = (): Promise<unknown> =>
       lifetimeSeconds ? this.stop(id, `its --lifetime of ${lifetimeSeconds} s ended`) : this.stopIfIdle(id);
     const [startedAt, lifetimeTimer] = [Date.now(), setTimeout(expire, lifetimeMs)];
-    const running = { guest, users: 0, startedAt, expiresAt: startedAt + lifetimeMs, lifetimeTimer };
+    const endLease = (): Promise<void> => this.stop(id, "its GPU's lease ended");
+    const leaseTimer = lease?.endsAt
+      ? setTimeout(endLease, Math.min(lease.endsAt - startedAt + 1, LIMITS.timeoutMs))
+      : undefined;
+    const running = { guest, users: 0, startedAt, expiresAt: startedAt + lifetimeMs, lifetimeTimer, leaseTimer, lease };
+    guest.gateway.onRefused = (host) => this.noteRefusal(id, host);
     this.running.set(id, running);
     this.store.sandboxes.update(id, { warnings: guest.warnings, limits: guest.limits });
     const stopIfCurrent = async () =>
       this.running.get(id) === running && this.stopAndSave(id, "its guest process ended");
     guest.closed.then(() => exclusively(id, stopIfCurrent));
     return running;
+  }
+
+  private noteRefusal(id: string, host: string): void {
+    const known = this.store.sandboxes.get(id)?.refusedHosts ?? [];
+    if (known.length < MAX_REFUSED_HOSTS && !known.includes(host))
+      tryRead(() => this.store.sandboxes.update(id, { refusedHosts: [...known, host] }));
   }
 
   private noteBreach(record: SandboxRecord, breach: Breach, limits: Limits): TangleError {
@@ -336,6 +368,7 @@ export class SandboxPool {
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);
+    clearTimeout(running.leaseTimer);
     await beforeStop?.(running.guest);
     await running.guest.stop(stoppedBecause(cause));
   }

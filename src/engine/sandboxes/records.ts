@@ -2,6 +2,7 @@ import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { SandboxRecord, Store } from "../store/store.ts";
 import { connectionOf } from "./connection.ts";
+import { describeLease } from "./gpu.ts";
 
 export const isListed = ({ temporary, hidden }: SandboxRecord): boolean => !temporary && !hidden;
 
@@ -24,6 +25,7 @@ export function describeSandbox(
   const { runtime, environment } = template;
   const resources = { ...record.limits, ...template.resources };
   const { policy: egressPolicy, ...network } = template.network;
+  const lease = record.gpuLeases?.at(-1);
   const expiry = pool.expiry(id);
   const last = store.executions.where("sandboxId", id).findLast(({ terminal }) => !terminal);
   return {
@@ -32,6 +34,8 @@ export function describeSandbox(
     status: expiry ? "running" : "stopped",
     metadata,
     connection: connectionOf(context, record),
+    capabilities: [],
+    gpuLease: lease && describeLease(lease, runtime),
     secretNames: record.secretNames,
     createdAt,
     expiresAt: expiry ? new Date(expiry).toISOString() : undefined,

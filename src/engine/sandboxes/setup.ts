@@ -132,7 +132,18 @@ export async function prepareDependencies(
   const network = { ...plan.network, registries: (await readConfig(context.home)).registries };
   // What set-up leaves depends on what it could reach, so a result never crosses from one limit to another.
   const limit = limitOf(network) ? [network] : [];
-  const inputs = [command, manifestHash, source, included, own.layer, runtime, machine, env, ...limit];
+  const inputs = [
+    command,
+    manifestHash,
+    source,
+    included,
+    own.layer,
+    runtime,
+    machine,
+    env,
+    ...limit,
+    ...(plan.secrets ?? []),
+  ];
   const key = Bun.SHA256.hash(JSON.stringify(inputs), "hex").slice(0, 24);
   const id = `setup:${key}`;
   return oneAtATime(`${id} in ${context.home}`, async () => {

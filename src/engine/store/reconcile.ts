@@ -43,6 +43,8 @@ function relocate(home: string, store: Store): void {
   for (const { id, template } of sandboxes.all()) sandboxes.update(id, { template: repoint(home, template) });
   for (const { id, template } of store.runs.all())
     if (template) store.runs.update(id, { template: repoint(home, template) });
+  for (const { id, template } of store.snapshots.all())
+    store.snapshots.update(id, { template: repoint(home, template) });
   for (const record of changes.all()) changes.put(repoint(home, record));
   for (const record of caches.all()) caches.put(repoint(home, record));
   for (const record of sandboxes.all()) {
@@ -104,7 +106,7 @@ export function reconcile(home: string, store: Store): string[] {
 }
 
 /** Work that the database does not know, and that could not be recovered. It is never deleted. */
-export function unrecordedWork(home: string, { sandboxes, runs, folders }: Store): string[] {
-  const isKnown = (id: string): boolean => sandboxes.has(id) || runs.has(id);
+export function unrecordedWork(home: string, { sandboxes, runs, snapshots, folders }: Store): string[] {
+  const isKnown = (id: string): boolean => sandboxes.has(id) || runs.has(id) || snapshots.has(id);
   return workFolders(home).filter((folder) => !isKnown(basename(folder)) && !folders.has(folder));
 }

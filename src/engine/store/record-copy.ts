@@ -15,6 +15,8 @@ interface RecordCopy {
 
 export const sandboxFolder = (home: string, id: string): string => join(home, "sandboxes", id);
 
+export const snapshotFolder = (home: string, id: string): string => join(home, "saved", id);
+
 export function writeRecordCopy(home: string, copy: RecordCopy): void {
   const path = join(sandboxFolder(home, copy.record.id), RECORD_COPY);
   writeFileSync(`${path}.partial`, JSON.stringify(copy), { mode: 0o600 });

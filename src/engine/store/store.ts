@@ -7,6 +7,8 @@ import type { Changes } from "../../api/changes.ts";
 import type { CommandResult } from "../../api/graph/report.ts";
 import type { HubApproval, HubConnection, HubPolicy } from "../../api/hub.ts";
 import type { IntelligenceReport } from "../../api/intelligence.ts";
+import type { Resources } from "../../api/sandbox.ts";
+import type { SavedSnapshot } from "../../api/snapshot.ts";
 import type { Step } from "../../api/step.ts";
 import type { TerminalEnding } from "../../api/terminal.ts";
 import type { Usage } from "../../api/usage.ts";
@@ -27,7 +29,7 @@ import type { Reach } from "./reach.ts";
 import type { BatchResultRecord, RunRecord, RunResultRecord } from "./runs.ts";
 import { DROP_FIRST_FORMAT_TABLES, FIRST_FORMAT_TABLES } from "./schema.ts";
 import { Table } from "./table.ts";
-import type { Dependencies, SandboxFields, SandboxTemplate } from "./templates.ts";
+import type { Dependencies, SandboxFields, SandboxTemplate, StoredStorage } from "./templates.ts";
 import { UsageTable } from "./usage.ts";
 
 export interface SandboxRecord extends SandboxFields, Reach, Activity {
@@ -60,9 +62,44 @@ export interface SandboxRecord extends SandboxFields, Reach, Activity {
   /** The last check that a prompt gave, which later prompts keep. */
   check?: VerifyRequest;
   /** Set when its conversation began in another sandbox: the first one's id, and the turns and paths so far. */
-  inherited?: { lineage: string; turns: PastTurn[]; paths: string[] };
+  inherited?: {
+    lineage: string;
+    turns: PastTurn[];
+    paths: string[];
+    /** The earlier result that its source had. */
+    builtOn?: { sandboxId: string; runId: string; applied: string };
+  };
+  /** The sandbox that it was branched from. */
+  parentId?: string;
+  bare?: boolean;
+  /** Where its snapshots are copied to. */
+  storage?: StoredStorage;
+  gpuLeases?: LeaseRecord[];
   /** Set when a graph's steps work in it. */
   steps?: StepProgress;
+}
+
+/** Times are in milliseconds since 1970. */
+export interface LeaseRecord {
+  id: string;
+  accelerator: NonNullable<Resources["accelerator"]>;
+  createdAt: number;
+  endsAt?: number;
+  idleTimeoutSeconds?: number;
+  hourlyUsd: number;
+}
+
+/** A saved state of a sandbox. Its files are in a folder of their own, and lie on the template's layers. */
+export interface SnapshotRecord extends Omit<SavedSnapshot, "snapshotId"> {
+  id: string;
+  sandboxName: string;
+  /** One from another machine has no runtime. */
+  template: Omit<SandboxTemplate, "runtime"> & Partial<Pick<SandboxTemplate, "runtime">>;
+  fields: Pick<
+    SandboxRecord,
+    "backend" | "secretNames" | "source" | "storage" | "check" | "profileFiles" | "applied" | "inherited"
+  >;
+  sessions: SessionRecord[];
 }
 
 export interface StepProgress {
@@ -140,8 +177,8 @@ export interface ChangesRecord {
   head?: string;
   /** The user has them, in a working tree or on a branch. */
   taken?: boolean;
-  /** The commit that they became on a branch. */
-  branchCommit?: string;
+  /** What they became on a branch. */
+  branch?: { name: string; commit: string };
   /** The changes of which these are some files. */
   partOf?: string;
   /** The commit of the part of them that was last applied, where no sandbox or run notes that. */
@@ -207,6 +244,7 @@ export function storeOn(home: string, database: Database) {
     runs: table<RunRecord, "parentId" | "key" | "name" | "status" | "kind">("runs"),
     runResults: table<RunResultRecord, "runId" | "commitId" | "sandboxId">("runResults"),
     steps: table<StepRecord, "runId" | "sandboxId">("steps"),
+    snapshots: table<SnapshotRecord, "sandboxId">("snapshots"),
     reports: table<IntelligenceReport, "subjectId">("reports"),
     caches: table<CacheRecord>("caches"),
     baselines: table<{ id: string; madeAt: number; run: CheckRun }>("baselines"),

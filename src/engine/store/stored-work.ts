@@ -19,6 +19,7 @@ const DRAFT = /^\.draft-\d+-[\da-f-]{36}$/;
 const WORK: Kind[] = [
   { parent: "sandboxes", name: /^(sbx_[\da-f]{12}|bat_[\da-f]{12}-\d+-\d+)$/, marks: SANDBOX_MARKS },
   { parent: "runs", name: /^[a-z]{3}_[\da-f]{12,}$/, marks: ["events.jsonl"] },
+  { parent: "saved", name: /^snap_[\da-f]{12}$/, marks: ["home.json.zst"] },
   { parent: "batches", name: /^bat_[\da-f]{12}$/, marks: ["events.jsonl"] },
   { parent: "graph-runs", name: /^run_[\da-f]{12}$/ },
 ];

@@ -1,5 +1,6 @@
 // The stored shapes that say what a new sandbox holds.
 import type { Backend, Sandbox } from "../../api/sandbox.ts";
+import type { Storage } from "../../api/storage.ts";
 import type { RuntimeId } from "../../base/names.ts";
 import type { Prepared, Requirements } from "../../drivers/driver.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
@@ -20,10 +21,23 @@ export interface Dependencies {
   refusedHosts?: string[];
 }
 
+/** A stored secret that a sandbox has as a variable. With `hosts`, here or on the secret, it has only a placeholder. */
+export interface GrantedSecret {
+  variable: string;
+  key: string;
+  hosts?: string[];
+  /** The only place of a request in which the placeholder is swapped. */
+  presentation?: { type: string; name?: string };
+}
+
+/** A bucket, without the secret half of its key. */
+export type StoredStorage = Omit<Storage, "credentials"> & { accessKeyId: string };
+
 /** Everything that decides what a new sandbox holds and where it runs. */
 export interface SandboxTemplate extends Requirements, Pick<Prepared, "machine"> {
   runtime: RuntimeId;
   env: Record<string, string>;
+  secrets?: GrantedSecret[];
   snapshot: Snapshot;
   dependencies: Dependencies;
   /** The user's own set-up command. */

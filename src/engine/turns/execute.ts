@@ -68,7 +68,7 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   if (unmetered) transcript.warn(`The budget is approximate: ${agent.harness.id}'s calls do not pass the gateway`);
   chargeReport(transcript.reportedUsage);
   fatal.signal.throwIfAborted();
-  const redactor = new Redactor(request.secrets, agent.login?.secrets);
+  const redactor = new Redactor({ ...guest.secrets, ...request.secrets }, agent.login?.secrets);
   const timeoutMs = request.timeoutMs ?? DEFAULTS.promptTimeoutMs;
   const hooks: AgentHooks = {
     allowance,

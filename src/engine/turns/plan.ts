@@ -112,6 +112,10 @@ export async function selectAgentIn(
 
 export async function planTurn(context: Context, sandbox: SandboxRecord, request: TurnRequest): Promise<TurnPlan> {
   const typed = decodePrompt(request);
+  if (sandbox.bare)
+    throw new TangleError("UNSUPPORTED", `Sandbox ${sandbox.name} takes no prompts`, {
+      cause: "it was made with --bare",
+    });
   const config = await readConfig(context.home);
   const earlier = findSession(context.store, sandbox, request);
   const agent = await selectAgentIn(context, sandbox, backendFor(request, earlier, sandbox), config);

@@ -5,6 +5,7 @@ import { copyFile } from "node:fs/promises";
 import { statusOf } from "../../api/batch/names.ts";
 import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
 import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import type { Changes } from "../../api/changes.ts";
 import type { TurnRequest } from "../../api/prompt.ts";
 import { receiptOf } from "../../api/proof.ts";
 import { noCost, sumCosts } from "../../api/usage.ts";
@@ -14,14 +15,14 @@ import { newId } from "../../base/ids.ts";
 import type { Context } from "../../engine/engine.ts";
 import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
 import type { BatchResultRecord } from "../../engine/store/runs.ts";
-import type { ExecutionRecord, SandboxRecord } from "../../engine/store/store.ts";
+import type { ChangesRecord, ExecutionRecord, SandboxRecord, Store } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
 import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import type { ActiveRun } from "../kind.ts";
-import { keepChanges, sizeOf } from "../records.ts";
+import { sizeOf } from "../records.ts";
 import { turnRequestOf } from "../turn.ts";
 import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
 
@@ -140,6 +141,13 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
     outcome.error = TangleError.from(thrown);
   }
   return outcome;
+}
+
+/** Copies changes to the run, since a sandbox's own go when it does. */
+function keepChanges(store: Store, runId: string, captured: ChangesRecord, notes: string[] = []): Changes {
+  const id = newId("chg");
+  const changes = { ...captured.changes, id, applied: undefined, notes };
+  return store.changes.put({ ...captured, id, sandboxId: runId, madeIn: captured.sandboxId, runId, changes }).changes;
 }
 
 /** True if the diff lacks only files that passed the disk limit, and keeping them would crowd out the other tasks. */

@@ -110,7 +110,7 @@ export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sa
   }
   checkSandboxesAreFree(context.store, reuseKey);
   const backends = await checkBackends(context, request);
-  const template = await planTemplate(context, request, progress);
+  const template = await planTemplate(context, { ...request, secrets: undefined }, progress);
   if (reuseKey) checkReusedSandboxes(context.store, reuseKey, template);
   const summary: BatchState["summary"] = {
     status: "interrupted",

@@ -4,10 +4,9 @@ import type { PromptOutcome } from "../../api/prompt-fold.ts";
 import type { Backend } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { EventLog } from "../../engine/event-log.ts";
-import { findChanges } from "../../engine/store/changes.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import type { ActiveRun, Ending } from "../kind.ts";
-import { checkOutcome, keepChanges } from "../records.ts";
+import { checkOutcome } from "../records.ts";
 import { runTurn, type TurnOrder } from "../turn.ts";
 import { bestOf } from "./rank.ts";
 import { executionIdOf, type Prompt } from "./shapes.ts";
@@ -28,16 +27,6 @@ async function attempt(run: ActiveRun<Prompt>, order: TurnOrder, backend: Backen
   run.setResult({ name, sandboxId: sandbox.id, changes: result.changes, ...checkOutcome(result) });
   run.log({ event: "attempt.ended", data: { name, error: failure?.summary } });
   return { ...result, name, failure };
-}
-
-/** Once one has passed, the others' diffs stay with the run, and their sandboxes go unless they hold more than that. */
-async function letGo(run: ActiveRun<Prompt>, other: Attempt): Promise<void> {
-  const { store, pool, caller } = run.context;
-  const sandbox = store.sandboxes.get(other.sandboxId);
-  if (!sandbox || !other.changes || other.changes.notes?.length) return pool.stop(other.sandboxId, "its attempt ended");
-  const changes = keepChanges(store, run.record.id, findChanges(run.context, other.changes.id));
-  run.setResult({ name: other.name, changes, ...checkOutcome(other) });
-  await pool.remove(sandbox, caller);
 }
 
 export async function driveAttempts(run: ActiveRun<Prompt>, order: TurnOrder, backends: Backend[]): Promise<Ending> {
@@ -69,7 +58,7 @@ export async function driveAttempts(run: ActiveRun<Prompt>, order: TurnOrder, ba
     return { error: context.signal.reason ?? error };
   }
   run.setResult({ name, sandboxId, changes, ...checkOutcome(best), best: reason });
-  for (const other of ended) if (other !== best) await letGo(run, other);
+  for (const other of ended) if (other !== best) await context.pool.stopIfIdle(other.sandboxId);
   run.releaseTemplate();
   return {};
 }

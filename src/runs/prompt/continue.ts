@@ -1,8 +1,11 @@
 // Going on with an earlier run's conversation, on the user's files as they are now.
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
 import type { PromptSpec } from "../../api/prompt.ts";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { pick } from "../../base/fields.ts";
+import { tryRead } from "../../base/try-read.ts";
 import type { Progress } from "../../drivers/driver.ts";
 import { planRerun, rerunSetup } from "../../engine/checks/setup-again.ts";
 import type { Context } from "../../engine/engine.ts";
@@ -14,14 +17,15 @@ import { captureSandbox } from "../../engine/sandboxes/operations.ts";
 import { Script } from "../../engine/sandboxes/output.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { findChanges } from "../../engine/store/changes.ts";
-import type { SandboxRecord, SessionRecord, Store } from "../../engine/store/store.ts";
+import type { ChangesRecord, SandboxRecord, SessionRecord, Store } from "../../engine/store/store.ts";
 import type { TemplatePlan } from "../../engine/store/templates.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
-import { markedFiles, mergeCommits } from "../../workspace/changes/merge.ts";
+import { markedFiles, mergeCommits, USER_AND_AGENT } from "../../workspace/changes/merge.ts";
 import { packForApply } from "../../workspace/changes/store.ts";
 import { diffTrees, storePack } from "../../workspace/git/objects.ts";
 import { treeOf } from "../../workspace/git/repository.ts";
 import { tryGit } from "../../workspace/git/run.ts";
+import { gitDirOf } from "../../workspace/snapshot/layers.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 import type { ActiveRun, RecordOf } from "../kind.ts";
@@ -39,7 +43,8 @@ export interface Conversation {
 
 export function findConversation({ store, turns }: Context, spec: PromptSpec): Conversation {
   const earlier = findRun(store, spec.continues ?? "") as RecordOf<Prompt>;
-  const sandbox = earlier.kind === "prompt" ? store.sandboxes.get(earlier.state?.sandboxId ?? "") : undefined;
+  const sandbox =
+    earlier.kind === "prompt" ? store.sandboxes.get(spec.sandboxId ?? earlier.state?.sandboxId ?? "") : undefined;
   const executions = store.executions.where("sandboxId", sandbox?.id ?? "");
   const sessionId = spec.sessionId ?? executions.findLast(({ runId }) => runId === earlier.id)?.sessionId;
   const session = store.sessions.get(`${sandbox?.id}/${sessionId}`);
@@ -52,8 +57,11 @@ export function findConversation({ store, turns }: Context, spec: PromptSpec): C
   }
   turns.refuseIfBusy(session);
   const { budget, timeoutMs, verify } = earlier.spec;
-  const retries = spec.verify?.retries ?? verify?.retries;
-  const terms = retries && spec.verify !== null && sandbox.check ? { ...spec.verify, retries } : spec.verify;
+  // A check from the project's file follows that file, and never replaces what was typed for the conversation.
+  const isTyped = verify === null || (sandbox.check && !sandbox.check.onlyIfChanged);
+  const asked = spec.verify?.onlyIfChanged && isTyped ? (verify === null ? null : undefined) : spec.verify;
+  const retries = asked?.retries ?? verify?.retries;
+  const terms = retries && asked !== null && sandbox.check ? { ...asked, retries } : asked;
   return { sandbox, spec: { budget, timeoutMs, ...spec, sessionId, verify: terms } };
 }
 
@@ -61,14 +69,22 @@ export function findConversation({ store, turns }: Context, spec: PromptSpec): C
 async function resultHeld(store: Store, sandbox: SandboxRecord, now: Snapshot): Promise<string | undefined> {
   const { id, applied, template } = sandbox;
   const git = { gitDir: now.store };
-  for (const { branchCommit, changes } of store.changes.where("sandboxId", id).reverse()) {
-    const isOnBranch = branchCommit && now.origin && ["merge-base", "--is-ancestor", branchCommit, now.origin.commit];
-    if (isOnBranch && (await tryGit(git, isOnBranch)) !== undefined) return changes.result;
-  }
-  if (!applied) return undefined;
   const { base, store: gitDir } = template.snapshot;
+  const head = tryRead(() => readFileSync(join(gitDirOf(now.layers.at(-1) ?? ""), "HEAD"), "utf8").trim());
+  async function isCheckedOut({ branch }: ChangesRecord): Promise<boolean> {
+    if (!branch || !now.origin) return false;
+    // Its commit is no ancestor once the user has amended or rebased it.
+    return (
+      head === `ref: refs/heads/${branch.name}` ||
+      (await tryGit(git, ["merge-base", "--is-ancestor", branch.commit, now.origin.commit])) !== undefined
+    );
+  }
+  let held: string | undefined;
+  for (const saved of store.changes.where("sandboxId", id)) if (await isCheckedOut(saved)) held = saved.changes.result;
+  held ??= applied;
+  if (!held) return undefined;
   const edited = new Set((await diffTrees(git, base, now.base)).map(({ path }) => path));
-  return (await diffTrees({ gitDir }, base, applied)).some(({ path }) => edited.has(path)) ? applied : undefined;
+  return (await diffTrees({ gitDir }, base, held)).some(({ path }) => edited.has(path)) ? held : undefined;
 }
 
 /** Whether the user's files are those that the sandbox began with, or that they took from it. */
@@ -104,7 +120,7 @@ export async function planContinuation(
     ...{ egressPolicy: source.network ? undefined : policy, ...source },
     ...{ env: { ...old.env, ...source.env }, resources: { ...old.resources, ...source.resources } },
   } as CreateSandbox;
-  const template = await planTemplate(context, request, progress);
+  const template = { ...(await planTemplate(context, request, progress)), secrets: old.secrets };
   if (await hasNothingNew(sandbox, template)) return inPlace;
   if (isMidTurn(context.store, sandbox.id))
     throw new TangleError("IN_PROGRESS", `An agent is still at work in ${sandbox.name}`);
@@ -118,7 +134,7 @@ export async function planContinuation(
   const held = await resultHeld(context.store, sandbox, now);
   if (held) await bring(held);
   const sides = { ours: now.base, ancestor: held ?? changes.base, theirs: changes.result };
-  const { commit, conflicts } = await mergeCommits(now, sides, "Merge the agent's work");
+  const { commit, conflicts } = await mergeCommits(now, sides, "Merge the agent's work", USER_AND_AGENT);
   if (conflicts.length > 0 && !spec.resolve) {
     throw new TangleError("MERGE_CONFLICT", `Your changes conflict with the agent's in ${namePaths(conflicts)}`, {
       nextStep: "Nothing was changed or spent. Add --resolve to have the agent settle the conflict first.",
@@ -127,7 +143,15 @@ export async function planContinuation(
   }
   const edited = (await diffTrees(git, sides.ancestor, now.base)).slice(0, MAX_NAMED_EDITS).map(({ path }) => path);
   const recap = [old.runtime, template.runtime].includes("host") ? recapOf(context.store, sandbox) : undefined;
-  const carry = { from: sandbox.id, changesId: changes.id, commit, edited, conflicts, recap };
+  const carry = {
+    from: sandbox.id,
+    changesId: changes.id,
+    commit,
+    edited,
+    conflicts,
+    recap,
+    applied: held === sandbox.applied ? held : undefined,
+  };
   return { spec, template, sandboxFields: sandboxFieldsOf(request, template), state: { carry } };
 }
 
@@ -140,7 +164,7 @@ export async function carryInto(run: ActiveRun<Prompt>, sandbox: SandboxRecord, 
   const session = store.sessions.get(`${from.id}/${record.spec.sessionId}`) as SessionRecord;
   const { template } = sandbox;
   const { base, start = base } = template.snapshot;
-  await run.progress.step("Merging in your changes");
+  await run.progress.step(`Merging in your changes${carry.edited.length > 0 ? ` to ${namePaths(carry.edited)}` : ""}`);
   await pool.use(sandbox, caller, async (guest) => {
     await restoreWorkspace(guest, sandbox, { commit: carry.commit, head: start }, signal);
     await pool.use(from, caller, (earlier) =>
@@ -156,7 +180,10 @@ export async function carryInto(run: ActiveRun<Prompt>, sandbox: SandboxRecord, 
   const paths = changes.files.flatMap(({ path, oldPath }) => (oldPath ? [path, oldPath] : path));
   const inherited = {
     lineage: from.inherited?.lineage ?? from.id,
-    turns: turnsIn(store, from),
+    turns: turnsIn(store, from).map((turn) => ({ ...turn, isEarlier: true })),
+    builtOn: carry.applied
+      ? { sandboxId: from.id, runId: record.spec.continues ?? "", applied: carry.applied }
+      : undefined,
     paths: [...new Set([...(from.inherited?.paths ?? []), ...paths])],
   };
   store.transaction(() => {
@@ -181,7 +208,7 @@ export function carryNotice({ edited, conflicts, recap }: Carry): string {
     "The workspace now holds the user's present files, with your earlier work merged in.",
     edited.length > 0 && `Read these again before you edit them, as the user changed them: ${list(edited)}.`,
     conflicts.length > 0 &&
-      `First settle the conflicts in ${list(conflicts)}, keeping what both sides meant, and remove the markers. "tangle/merged" is the user's side. A file with no markers is as you left it, and git has the user's.`,
+      `First settle the conflicts in ${list(conflicts)}, keeping what both sides meant, and remove the markers. A file with no markers is as you left it, and git has the user's.`,
     recap && `The conversation so far:\n\n${recap}`,
   ]
     .filter(Boolean)

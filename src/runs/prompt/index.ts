@@ -81,7 +81,7 @@ function resumeAdvice(runId: string, timeoutMs: number, { nextStep }: ErrorAdvic
 export default {
   spec: PromptSpec,
   input: PromptInput,
-  usersSandbox: ({ state }) => state?.sandboxId,
+  usersSandbox: ({ spec, state }) => (spec.attempts ? undefined : state?.sandboxId),
   // `prune` asks this only of a prompt that never got a sandbox, and so has no work to lose.
   isFinished: ({ status }) => status !== "waiting",
 
@@ -89,7 +89,7 @@ export default {
     const { sandboxId, continues, images } = spec;
     const text = decodePrompt(turnRequestOf(spec));
     const begun = { task: spec.topic?.title ?? text, input: images && { images } };
-    if (continues ? sandboxId : Boolean(sandbox) === Boolean(sandboxId))
+    if (!continues && Boolean(sandbox) === Boolean(sandboxId))
       throw new TangleError("VALIDATION_ERROR", "A prompt takes either spec.sandboxId or a sandbox to make");
     if (sandbox && !continues)
       return { ...begun, spec: { ...(await checkAgents(context, spec, sandbox)), images: undefined } };
@@ -128,7 +128,10 @@ export default {
       });
       run.log({ event: "sandbox.deleted", data: { sandboxId: sandbox.id } });
     } else {
-      const checked = { ...checkOutcome(result), ...(unsettled && { verdict: "failed" as const }) };
+      const checked = {
+        ...checkOutcome(result),
+        ...(unsettled && { verdict: "failed" as const, warnings: [unsettled.message] }),
+      };
       run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
       run.releaseTemplate();
     }

@@ -8,6 +8,8 @@ export interface Carry {
   changesId: string;
   /** That work, merged with the user's. */
   commit: string;
+  /** The result that the user had applied, and that is therefore part of the new sandbox's source. */
+  applied?: string;
   /** What the user changed meanwhile, and the files in which that conflicts. */
   edited: string[];
   conflicts: string[];

@@ -38,7 +38,9 @@ function runCandidate(context: Context, runs: Runs, record: RunRecord, kind: Run
     if (!(kind.isFinished?.(record) ?? record.status === "completed")) return "it can still go on";
     const results = store.runResults.where("runId", id);
     const { length } = results.filter(({ applied, diff, changesId }) => !applied && (diff ? diff.files : changesId));
-    if (length > 0) return `${plural(length, "diff")} not applied`;
+    // Attempts are alternatives, of which the user wants one.
+    const hasChosen = results.some(({ best }) => best) && results.some(({ applied }) => applied);
+    if (length > 0 && !hasChosen) return `${plural(length, "diff")} not applied`;
     const saved = runIds
       .flatMap((runId) => store.changes.where("runId", runId))
       .flatMap(({ changes, isStep }) => (isStep ? [] : changes.result));

@@ -1,9 +1,13 @@
+import { availableParallelism, totalmem } from "node:os";
+import type { Sandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
-import { SILENT } from "../../drivers/driver.ts";
+import { type Progress, SILENT } from "../../drivers/driver.ts";
 import { createSandbox, scratchFolder } from "../../engine/sandboxes/create.ts";
+import { deleteSandbox } from "../../engine/sandboxes/operations.ts";
 import { describeSandbox, findSandbox, isListed } from "../../engine/sandboxes/records.ts";
 import { receiveUpload, uploadedSnapshot } from "../../engine/sandboxes/uploads.ts";
 import { endTerminals } from "../../engine/terminals/index.ts";
+import { spaceAt } from "../../limits/machine.ts";
 import type { Handlers } from "../handlers.ts";
 import { progressTo } from "../http.ts";
 
@@ -14,13 +18,17 @@ export const sandboxHandlers: Handlers<"Sandboxes"> = {
       const cause = "idempotencyKey: differs from the Idempotency-Key header";
       throw new TangleError("VALIDATION_ERROR", "The request is not valid", { cause });
     }
-    if (!request.header("accept")?.includes("text/event-stream")) {
-      return describeSandbox(context, await createSandbox(context, wanted, SILENT, key));
+    async function create(progress: Progress): Promise<Sandbox> {
+      const isReplay = Boolean(key && context.store.sandboxes.latest("idempotencyKey", key));
+      const record = await createSandbox(context, wanted, progress, key);
+      const createReceipt = {
+        outcome: isReplay ? "idempotent_replay" : "created",
+        idempotencyKeyApplied: Boolean(key),
+      } as const;
+      return { ...describeSandbox(context, record), createReceipt };
     }
-    return async (emit) => {
-      const record = await createSandbox(context, wanted, progressTo(emit), key);
-      await emit({ event: "sandbox", data: describeSandbox(context, record) });
-    };
+    if (!request.header("accept")?.includes("text/event-stream")) return create(SILENT);
+    return async (emit) => emit({ event: "sandbox", data: await create(progressTo(emit)) });
   },
   "GET /v1/sandboxes"({ context, query: { status, limit, offset } }) {
     const matching = context.store.sandboxes
@@ -31,12 +39,22 @@ export const sandboxHandlers: Handlers<"Sandboxes"> = {
     return { sandboxes: matching.slice(offset, offset + limit), listingComplete: offset + limit >= matching.length };
   },
   "GET /v1/sandboxes/{id}": ({ context, sandbox }) => describeSandbox(context, sandbox),
-  async "DELETE /v1/sandboxes/{id}"({ context, sandbox }) {
+  async "DELETE /v1/sandboxes/{id}"({ context, sandbox, query }) {
     const before = describeSandbox(context, sandbox);
-    await context.turns.cancel(sandbox.id, "its sandbox was deleted");
-    await endTerminals(sandbox.id, "its sandbox was deleted");
-    await context.pool.remove(sandbox, context.caller);
-    return { ...before, status: "deleted" as const, expiresAt: undefined };
+    const doomed = [sandbox];
+    for (const one of doomed) {
+      if (query.cascade) doomed.push(...context.store.sandboxes.find("WHERE doc ->> 'parentId' = ?", one.id));
+      await deleteSandbox(context, one, "its sandbox was deleted");
+    }
+    return { ...before, status: "deleted", outcome: "destroyed", expiresAt: undefined } as const;
+  },
+  "GET /v1/shapes"({ context }) {
+    const [memoryMB, diskGB] = [totalmem() / 2 ** 20, spaceAt(context.home).free / 2 ** 30].map(Math.floor);
+    return {
+      presets: [],
+      default: null,
+      ceiling: { cpuCores: availableParallelism(), memoryMB, diskGB: Math.max(diskGB ?? 0, 1) },
+    };
   },
   async "POST /v1/sandboxes/{id}/stop"({ context, sandbox }) {
     await context.turns.cancel(sandbox.id, "its sandbox was stopped");

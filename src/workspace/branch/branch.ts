@@ -50,10 +50,21 @@ export async function applyToBranch(request: BranchRequest): Promise<AppliedBran
     borrowObjects(gitDir, join(repository.commonDir, "objects"));
     const changed = await diffTrees(scratch, changes.base, changes.result);
     refuseUnsafePaths(changed.map(({ path }) => path));
-    const { notes, partial, ...rebuilt } = await rebuild(scratch, repository, origin, changes, about.carried);
+    const { notes, partial, hasCarried, ...rebuilt } = await rebuild(
+      scratch,
+      repository,
+      origin,
+      changes,
+      about.carried,
+    );
     if (earlier) await storePack(scratch, Bun.file(records.packOf(earlier)).stream());
     const fresh = about.turns.filter(({ id }) => !earlier?.turns.includes(id));
-    const committer = await openCommitter(scratch, repository, fresh.length > 0 ? fresh : about.turns.slice(-1));
+    const committer = await openCommitter(
+      scratch,
+      repository,
+      fresh.length > 0 ? fresh : about.turns.slice(-1),
+      hasCarried,
+    );
     const work = { ...rebuilt, branch, origin: origin.commit, scratch, user, committer };
     const commit = await (tip ? advance(work, tip, earlier) : copyCommits(work));
     await guardLinks(scratch, commit, origin.prefix, changed);
@@ -62,7 +73,10 @@ export async function applyToBranch(request: BranchRequest): Promise<AppliedBran
     const gained = [commit, ...known, ...(tip ? [`^${tip}`] : [])];
     const commits = Number(await runGit(scratch, ["rev-list", "--count", ...gained, "--"]));
     if (commits > 0) await storePack(user, packRevisions(scratch, gained), ["--fsck-objects"]);
+    const isOnOrigin = await isAncestor(user, origin.commit, "HEAD");
+    const parent = record?.parent ?? (isOnOrigin ? await tryGit(user, ["symbolic-ref", "--quiet", "HEAD"]) : undefined);
     const state = {
+      parent,
       branch,
       lineage: about.lineage,
       origin: origin.commit,
@@ -103,6 +117,18 @@ export async function checkBranchName(git: Git, branch: string): Promise<void> {
   throw new TangleError("USAGE", `${JSON.stringify(branch)} is not a valid branch name`, { nextStep });
 }
 
+/** Otherwise moving the branch would merge in the commits of whatever branch the user has switched to. */
+async function followsTheSameLine(
+  git: Git,
+  { origin: earlier, parent }: BranchRecord,
+  origin: string,
+): Promise<boolean> {
+  return (
+    earlier === origin ||
+    Boolean(parent && (await isAncestor(git, earlier, origin)) && (await isAncestor(git, origin, parent)))
+  );
+}
+
 /** `before` is where the ref is, and `tip` what the work goes on top of. It refuses a branch that is other work. */
 async function findTip(
   { branch, about, upstream }: BranchRequest,
@@ -124,8 +150,12 @@ async function findTip(
   const record = records.get(branch, tip);
   const beganOnIt = record && (await isAncestor(git, record.written, origin.commit));
   const isItsOwn =
-    record?.lineage === about.lineage && (beganOnIt || (await isAncestor(git, record.origin, origin.commit)));
-  if (!isItsOwn && !beganOnIt && !upstream) throw branchTaken(branch, "it holds other work");
+    record?.lineage === about.lineage && (beganOnIt || (await followsTheSameLine(git, record, origin.commit)));
+  if (!isItsOwn && !beganOnIt && !upstream)
+    throw branchTaken(
+      branch,
+      record?.lineage === about.lineage ? "it began from another branch than this work" : "it holds other work",
+    );
   const operation = operationInProgress(ownDir);
   if (operation) throw new TangleError("APPLY_REFUSED", `Branch ${branch} was not moved, because of your ${operation}`);
   return { before, tip, record, earlier: isItsOwn ? record : undefined };

@@ -1,7 +1,7 @@
 // Writes commits as the user's own git would: under their name, and signed if their commits are.
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import { readCommitText } from "../git/commits.ts";
+import { CARRIED_TITLE, readCommitText } from "../git/commits.ts";
 import { COMMITTER } from "../git/object-store.ts";
 import { type FoundRepository, type Repository, withEnv } from "../git/repository.ts";
 import { GitError, runGit, tryGit } from "../git/run.ts";
@@ -21,7 +21,12 @@ export interface Committer {
 }
 
 /** The commits go into `scratch`, so that nothing is left in the user's repository if they are not wanted. */
-export async function openCommitter(scratch: Repository, { git }: FoundRepository, turns: Turn[]): Promise<Committer> {
+export async function openCommitter(
+  scratch: Repository,
+  { git }: FoundRepository,
+  turns: Turn[],
+  hasCarried: boolean,
+): Promise<Committer> {
   const user = withEnv({ ...git, caller: shellEnv() }, { GIT_OBJECT_DIRECTORY: join(scratch.gitDir, "objects") });
   const [author, committer, signs] = await Promise.all([
     tryGit(user, ["var", "GIT_AUTHOR_IDENT"]),
@@ -47,7 +52,9 @@ export async function openCommitter(scratch: Repository, { git }: FoundRepositor
     async copy(original, tree, parents) {
       const { headers, message } = await readCommitText(scratch, original);
       const date = headers.flatMap((line) => /^author .* (\d+ [+-]\d{4})$/.exec(line)?.[1] ?? [])[0];
-      return write(tree, parents, messageFor(message, turns), date);
+      const isCarried = message.trim() === CARRIED_TITLE;
+      const own = hasCarried ? turns.filter(({ isEarlier = false }) => isEarlier === isCarried) : turns;
+      return write(tree, parents, messageFor(message, own.length > 0 ? own : turns), date);
     },
     notes: hasIdentity ? [] : [`Git has no user.name and user.email here, so the author is "${COMMITTER.name}".`],
   };

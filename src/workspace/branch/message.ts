@@ -1,5 +1,5 @@
 // The message of a commit that holds an agent's work.
-import { LEFTOVERS_TITLE, SQUASH_TITLE, USERS_WORK_TITLE } from "../git/commits.ts";
+import { CARRIED_TITLE, LEFTOVERS_TITLE, SQUASH_TITLE, USERS_WORK_TITLE } from "../git/commits.ts";
 
 export interface Turn {
   id: string;
@@ -7,6 +7,7 @@ export interface Turn {
   answer: string;
   agent?: string;
   model?: string;
+  isEarlier?: boolean;
 }
 
 /** The words with which GitHub and GitLab close an issue once the commit is merged. */
@@ -25,7 +26,7 @@ export function messageFor(written: string, turns: Turn[]): string {
   const own = written.trim();
   const [first] = turns;
   if (!first || own === USERS_WORK_TITLE) return `${asText(own)}\n`;
-  const isOurs = own === LEFTOVERS_TITLE || own.startsWith(SQUASH_TITLE);
+  const isOurs = [LEFTOVERS_TITLE, CARRIED_TITLE].includes(own) || own.startsWith(SQUASH_TITLE);
   const described = turns.flatMap(({ title, answer }, at) => [at === 0 ? title : `${title}:`, answer.trim()]);
   const text = asText(isOurs ? described.filter(Boolean).join("\n\n") : own);
   const agents = turns.flatMap(({ agent, model }) =>

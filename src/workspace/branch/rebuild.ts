@@ -1,5 +1,6 @@
 import type { ApplyRequest } from "../apply/unpack-changes.ts";
 import {
+  CARRIED_TITLE,
   type Commit,
   commitsBetween,
   readCommitText,
@@ -12,7 +13,7 @@ import { diffTrees, type Edits, isRegular, listTree, MODE, sameVersion, type Ver
 import { type FoundRepository, type Repository, resolveCommit } from "../git/repository.ts";
 import { type Git, tryGit } from "../git/run.ts";
 import { findSecrets } from "../source/secrets.ts";
-import { ancestorsOf, isUnsafePath, namePaths } from "../tree/paths.ts";
+import { ancestorsOf, isUnsafePath, namePaths, within } from "../tree/paths.ts";
 import { walkTree } from "../tree/walk.ts";
 import { createCleaner, shellEnv } from "./clean-filters.ts";
 import { refusePlainText } from "./plain-text.ts";
@@ -21,6 +22,8 @@ export interface Rebuilt {
   commit: string;
   /** Commits of the user's that the agent merged in. */
   merged: string[];
+  /** It begins with a commit of the conversation's earlier work. */
+  hasCarried: boolean;
   notes: string[];
   /** Set when it lacks some of the changes. */
   partial?: true;
@@ -107,8 +110,12 @@ export async function rebuild(
   await using objects = new ObjectStore(git, repository.format);
   const notes: string[] = [];
   let onto = origin.commit;
+  const { timeMs } = await objects.readCommit(base);
+  const isCarried = within(carried.map((path) => origin.prefix + path));
+  const earlier = new Map([...uncommitted].filter(([path]) => isCarried(path)));
+  for (const path of earlier.keys()) uncommitted.delete(path);
+  onto = await commitEdits(git, onto, earlier, { message: CARRIED_TITLE, timeMs });
   if (uncommitted.size > 0) {
-    const { timeMs } = await objects.readCommit(base);
     onto = await commitEdits(git, onto, uncommitted, {
       message: USERS_WORK_TITLE,
       timeMs,
@@ -150,6 +157,7 @@ export async function rebuild(
   }
   return {
     merged,
+    hasCarried: earlier.size > 0,
     commit: await replayCommits(
       git,
       isEmpty && last.parents.join() === previous.id ? commits.slice(0, -1) : commits,

@@ -10,6 +10,8 @@ import { namesIn } from "../tree/walk.ts";
 export interface BranchRecord {
   branch: string;
   lineage: string;
+  /** The ref of the user's branch that it forked from. */
+  parent?: string;
   /** The commit that the work began from, and the work as one line of commits on that. */
   origin: string;
   rebuilt: string;

@@ -11,13 +11,15 @@ import { withTempFolder } from "../tree/remove.ts";
 
 /** Labels of our own tell a marker that was left in from one that a project has on purpose. */
 const LABELS = ["tangle/merged", "tangle/base", "tangle/yours"];
-const MARKER = "^(<{7} tangle/merged|>{7} tangle/yours)";
+export const USER_AND_AGENT = ["tangle/user", "tangle/base", "tangle/agent"];
+const MARKER = "^(<{7} tangle/(merged|user)|>{7} tangle/(yours|agent))";
 
 async function mergeFile(
   git: Git,
   temp: string,
   ours: Version | undefined,
   { before, after }: PathChange,
+  sides: string[],
 ): Promise<{ version?: Version; clean: boolean }> {
   if (sameVersion(ours, before) || sameVersion(ours, after)) return { version: after, clean: true };
   if (!isRegular(ours) || !isRegular(after)) return { version: after, clean: false };
@@ -26,7 +28,7 @@ async function mergeFile(
     const content = isRegular(side) ? gitOutput(git, ["cat-file", "blob", side.id]) : [];
     await pipeline(content, createWriteStream(files[index] as string));
   }
-  const labels = LABELS.flatMap((label) => ["-L", label]);
+  const labels = sides.flatMap((label) => ["-L", label]);
   const clean = (await tryGit(git, ["merge-file", "--quiet", ...labels, ...files])) !== undefined;
   const id = await runGit(git, ["hash-object", "-w", "--no-filters", files[0] as string]);
   // Git leaves a binary file as it was.
@@ -44,6 +46,7 @@ export function mergeCommits(
   { store }: Pick<Snapshot, "store">,
   { ours, ancestor, theirs }: Record<"ours" | "ancestor" | "theirs", string>,
   message: string,
+  labels: string[] = LABELS,
 ): Promise<{ commit: string; conflicts: string[] }> {
   return withTempFolder(store, async (temp) => {
     const git = { gitDir: store };
@@ -53,7 +56,7 @@ export function mergeCommits(
     const conflicts = new Set<string>();
     for (const change of changes) {
       const mine = await objects.findFile(start.tree, change.path);
-      const { version, clean } = await mergeFile(git, temp, mine, change);
+      const { version, clean } = await mergeFile(git, temp, mine, change, labels);
       if (!sameVersion(version, mine)) edits.set(change.path, version);
       if (!clean) conflicts.add(change.path);
     }

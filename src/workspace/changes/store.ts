@@ -106,6 +106,7 @@ export async function receiveChanges(
   snapshot: Snapshot,
   capture: Capture,
   inOutline = false,
+  inspect?: (git: Git) => Promise<void>,
 ): Promise<Omit<Changes, "id">> {
   const { base } = snapshot;
   const { result, head, pack } = capture;
@@ -117,6 +118,8 @@ export async function receiveChanges(
       inOutline ? undefined : compareFiles(snapshot, result, git),
     ] as const;
     await Promise.allSettled(checks);
+    await checks[0];
+    await inspect?.(git);
     return { ...outlineOf(snapshot, result, await checks[0]), ...(await checks[1]) };
   });
 }

@@ -9,6 +9,7 @@ export interface Commit {
 
 export const LEFTOVERS_TITLE = "Add the agent's uncommitted work";
 export const USERS_WORK_TITLE = "Add uncommitted work that the agent built on";
+export const CARRIED_TITLE = "Add the agent's earlier work";
 export const SQUASH_TITLE = "Add the agent's work as one commit";
 
 const writeCommit = (git: Git, text: string): Promise<string> =>

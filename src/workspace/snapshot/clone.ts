@@ -5,7 +5,7 @@ import type { CallerEnv } from "../../base/local-engine.ts";
 import { mayEncrypt, readFilterSettings } from "../git/filters.ts";
 import { listTree, MODE } from "../git/objects.ts";
 import { resolveCommit, withEnv } from "../git/repository.ts";
-import { type Git, GitError, gitFields, ignoreGitError, runGit, tryGit } from "../git/run.ts";
+import { asLines, type Git, GitError, gitFields, ignoreGitError, runGit, tryGit } from "../git/run.ts";
 import { namePaths } from "../tree/paths.ts";
 import { removeTree } from "../tree/remove.ts";
 
@@ -22,6 +22,10 @@ export interface CloneRequest {
   /** A branch, a tag, a commit, or a full name such as refs/pull/1/head. */
   ref?: string;
   depth?: number;
+  /** The folders to check out, besides the files at the top. */
+  sparse?: string[];
+  /** Sent only to the host of `url`. */
+  auth?: { token: string; origin?: string };
   /** An absolute path that is missing or an empty folder. */
   into: string;
   /** Asked of each submodule's address too, which the repository chooses. It may refuse. */
@@ -46,7 +50,9 @@ const isLocal = (url: string): boolean => url.startsWith("file:") || !/^[^/]+:/.
 
 /** Clones with the user's own credentials, and never asks for any. Returns what it could not bring, as warnings. */
 export async function cloneSource(request: CloneRequest, level = 0): Promise<string[]> {
-  const git = await cloneOne(request);
+  const auth = request.auth && { origin: URL.parse(request.url)?.origin, ...request.auth };
+  const git = await cloneOne({ ...request, auth });
+  if (request.sparse) await runGit(git, ["sparse-checkout", "set", "--cone", "--stdin"], asLines(request.sparse));
   const warnings = request.withLargeFiles ? await fetchLargeFiles(git) : [];
   for (const { path, url, commit } of level < MAX_SUBMODULE_DEPTH ? await submodulesOf(git, request.url) : []) {
     const into = join(request.into, path);
@@ -54,7 +60,7 @@ export async function cloneSource(request: CloneRequest, level = 0): Promise<str
       // A repository from elsewhere must not be able to name one of the user's own.
       if (isLocal(url) && !isLocal(request.url))
         throw new TangleError("SOURCE_INVALID", "Its address is a folder on this machine");
-      warnings.push(...(await cloneSource({ ...request, url, ref: commit, into }, level + 1)));
+      warnings.push(...(await cloneSource({ ...request, auth, url, ref: commit, into, sparse: undefined }, level + 1)));
     } catch (thrown) {
       request.signal?.throwIfAborted();
       await removeTree(into);
@@ -100,6 +106,18 @@ async function fetchLargeFiles(git: Git): Promise<string[]> {
   }
 }
 
+/** In variables, so that the token is in no command line and no file. */
+function tokenVariables({ url, auth }: CloneRequest, access: Access): Record<string, string> {
+  if (!auth || URL.parse(url)?.origin !== auth.origin) return {};
+  const at = Number(access.env?.GIT_CONFIG_COUNT ?? 0);
+  const login = auth.token.includes(":") ? auth.token : `x-access-token:${auth.token}`;
+  return {
+    GIT_CONFIG_COUNT: `${at + 1}`,
+    [`GIT_CONFIG_KEY_${at}`]: `http.${new URL(access.url).origin}/.extraHeader`,
+    [`GIT_CONFIG_VALUE_${at}`]: `Authorization: Basic ${Buffer.from(login).toString("base64")}`,
+  };
+}
+
 async function cloneOne(request: CloneRequest): Promise<Git> {
   const { url, ref, signal } = request;
   const refuse = (cause: string, nextStep: string): never => {
@@ -112,7 +130,12 @@ async function cloneOne(request: CloneRequest): Promise<Git> {
   }
   const access = await request.accessTo(url);
   const caller = Object.fromEntries(Object.entries(access.caller).filter(([name]) => GIT_NEEDS.test(name)));
-  const remote = { caller, env: { ...CLONE_ENV, ...access.env }, detached: true, signal };
+  const remote = {
+    caller,
+    env: { ...CLONE_ENV, ...access.env, ...tokenVariables(request, access) },
+    detached: true,
+    signal,
+  };
   const git = { ...remote, gitDir: join(request.into, ".git"), workTree: request.into };
   try {
     if (await checkOut(remote, git, { ...request, url: access.url })) return git;

@@ -147,7 +147,7 @@ export async function freeze(
 }
 
 /** Hard links, not alternates: they cost nothing, and the store then outlives the layers. */
-async function fillStore(store: string, gitDir: string, base: string): Promise<void> {
+export async function fillStore(store: string, gitDir: string, base: string): Promise<void> {
   initRepository(store, formatOf(base), { config: ["[core]", "\tbare = true"] });
   writeGitFile(store, BASE_REF, [base]);
   const packs = namesIn(gitDir, "objects/pack").map((name) => `objects/pack/${name}`);

@@ -3,7 +3,7 @@ import * as fs from "node:fs";
 import { extract, type Header, type Pack, pack } from "tar-stream";
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { Owner } from "./copy.ts";
-import { ancestorsOf, childOf, namePaths, onDisk } from "./paths.ts";
+import { ancestorsOf, childOf, namePaths, onDisk, within } from "./paths.ts";
 import { openAt, pacer, statAt, type WalkOptions, walkTree } from "./walk.ts";
 
 export interface ArchivePart extends Pick<WalkOptions, "paths" | "skip"> {
@@ -110,11 +110,12 @@ async function drained(sink: Sink): Promise<void> {
 export async function unpackTree(
   bytes: Bytes,
   root: string,
-  { owner, signal }: { owner?: Owner; signal?: AbortSignal } = {},
+  { owner, signal, only }: { owner?: Owner; signal?: AbortSignal; only?: string[] } = {},
 ): Promise<void> {
   const to: Destination = { root, owner, folders: new Set() };
   const folderHeaders = new Map<string, Header>();
   const pace = pacer(signal);
+  const isNamed = only && within(only);
   const tar = extract();
   const feed = async (): Promise<void> => {
     for await (const chunk of bytes) {
@@ -132,8 +133,9 @@ export async function unpackTree(
     const { header } = entry;
     const exactName = (header.pax as Record<string, string> | null)?.["TANGLE.path"];
     const path = safePath(exactName ? String(JSON.parse(exactName)) : header.name);
-    if (header.type !== "directory") await writeEntry(to, path, header, entry as Bytes);
-    else if (path) {
+    const isWanted = isNamed?.(path) ?? true;
+    if (isWanted && header.type !== "directory") await writeEntry(to, path, header, entry as Bytes);
+    else if (isWanted && path) {
       makeFolders(to, [...ancestorsOf(path), path]);
       folderHeaders.set(path, header);
     }

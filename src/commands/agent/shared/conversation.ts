@@ -16,7 +16,7 @@ import { getRun } from "../../../client/runs.ts";
 import { getSandbox } from "../../../client/sandboxes.ts";
 import { peekConfig } from "../../../formats/config-file.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
-import { changesOf } from "../../shared/run.ts";
+import { changesOf, preferredAttempt } from "../../shared/run.ts";
 
 export const chosenBox = async (): Promise<string | undefined> =>
   process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
@@ -64,7 +64,7 @@ export async function findConversation(
     throw new TangleError("NOT_FOUND", what, { nextStep: "Leave out --continue to start one." });
   }
   const { id: runId, results, task } = await getRun(client, latest.id);
-  const result = results.find(({ best }) => best) ?? results[0];
+  const result = preferredAttempt(results) ?? results.find(({ applied }) => applied) ?? results[0];
   if (latest.status === "running" || !result)
     throw new TangleError("IN_PROGRESS", `Run ${runId} is still going on`, { fix: `tangle runs wait ${runId}` });
   const sandbox = await getSandbox(client, result.sandboxId ?? "").catch((thrown) => {

@@ -84,9 +84,12 @@ export async function endPrompt(
   const details =
     run && (wishes.pr || wishes.hasAttempts) ? await getRun(withSignal(client, undefined), run.id) : undefined;
   const attempts = wishes.hasAttempts ? details : undefined;
+  const isHere = !wishes.json && run?.project === (await projectOf(client));
+  const advice = finished.failure?.advice;
+  if (isHere && advice?.fix)
+    advice.fix = advice.fix.replace(/^(tangle agent prompt) sbx_\w+ (.*) --session \S+$/s, "$1 --continue $2");
   if (!wishes.json && !sandboxDeleted) {
     const style = styleFor(STDERR);
-    const isHere = run?.project === (await projectOf(client));
     const next = finished.applied || wishes.pr ? {} : nextCommands(turn.result, run?.id, isHere);
     const summary = promptSummary({ ...turn.result, runId: run?.id }, next, style);
     const goesOn = finished.failure || finished.applied || wishes.pr;

@@ -5,10 +5,10 @@ import type { Cost } from "../../../../api/usage.ts";
 import { clip } from "../../../../base/format.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
 import { formsOf, MASK, maskForms } from "../../../../base/mask.ts";
-import { SecretStore } from "../../../../client/secrets.ts";
 import { peekConfig } from "../../../../formats/config-file.ts";
 import { isSecretName } from "../../../../formats/profile/credentials.ts";
 import { isObject } from "../../../../formats/profile/shapes.ts";
+import { SecretStore } from "../../../../formats/secret-store.ts";
 import { factsOf } from "./facts.ts";
 
 /** Shorter values of variables such as USE_TOKEN are switches. */

@@ -5,13 +5,15 @@ import { TangleError } from "../base/errors.ts";
 import { type CallerEnv, tangleHome } from "../base/local-engine.ts";
 import { writePrivateFile } from "../base/private-file.ts";
 import { shellQuote } from "../base/shell.ts";
-import { readUserJson } from "../formats/user-file.ts";
 import { type Keychain, keychainFailure, offerToKeychain } from "./keychain.ts";
+import { readUserJson } from "./user-file.ts";
 
 export interface SecretSummary {
   name: string;
   store: "keychain" | "file";
   updatedAt: string;
+  /** It is for these alone, and never enters a sandbox. */
+  hosts?: string[];
 }
 type SecretFile = SecretSummary & { value?: string };
 
@@ -34,16 +36,14 @@ export class SecretStore {
   async list(): Promise<SecretSummary[]> {
     const files = existsSync(this.folder) ? readdirSync(this.folder).filter((file) => file.endsWith(".json")) : [];
     const stored = (await Promise.all(files.map((file) => readUserJson(join(this.folder, file))))) as SecretFile[];
-    return stored
-      .map(({ name, store, updatedAt }) => ({ name, store, updatedAt }))
-      .sort((a, b) => a.name.localeCompare(b.name));
+    return stored.map(({ value, ...summary }) => summary).sort((a, b) => a.name.localeCompare(b.name));
   }
 
-  async set(name: string, value: string): Promise<SecretSummary> {
+  async set(name: string, value: string, hosts?: string[]): Promise<SecretSummary> {
     const wasInKeychain = this.has(name) && (await this.read(name)).store === "keychain";
     const inKeychain = await offerToKeychain(this.keychain, this.env, { service: this.service, name, value });
     const store = inKeychain ? "keychain" : "file";
-    const summary = { name, store, updatedAt: new Date().toISOString() } as const;
+    const summary = { name, store, updatedAt: new Date().toISOString(), hosts } as const;
     writePrivateFile(this.pathOf(name), JSON.stringify(store === "file" ? { ...summary, value } : summary));
     // The new value is safe by now, whether or not the keychain lets go of the old one.
     if (wasInKeychain && store === "file") await this.keychain.delete({ service: this.service, name }).catch(() => {});
@@ -60,8 +60,14 @@ export class SecretStore {
     });
   }
 
+  async hostsOf(name: string): Promise<string[] | undefined> {
+    return this.has(name) ? (await this.read(name)).hosts : undefined;
+  }
+
+  /** Those that may enter a sandbox. */
   async values(names: readonly string[]): Promise<Record<string, string>> {
-    return Object.fromEntries(await Promise.all(names.map(async (name) => [name, await this.get(name)])));
+    const entries = names.map(async (name) => ((await this.hostsOf(name)) ? [] : [[name, await this.get(name)]]));
+    return Object.fromEntries((await Promise.all(entries)).flat());
   }
 
   async delete(name: string): Promise<void> {

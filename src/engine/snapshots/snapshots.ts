@@ -1,0 +1,144 @@
+// Saving a sandbox, putting it back, and making a new one from what was saved.
+import { renameSync } from "node:fs";
+import { dirname, join, posix } from "node:path";
+import type { CreateSandbox } from "../../api/sandbox.ts";
+import { TangleError } from "../../base/errors.ts";
+import { newId } from "../../base/ids.ts";
+import { oneAtATime } from "../../base/one-at-a-time.ts";
+import type { HomeContext } from "../engine.ts";
+import { isMidTurn } from "../sandboxes/applied.ts";
+import { snapshotFolder } from "../store/record-copy.ts";
+import type { SandboxRecord, SnapshotRecord, Store } from "../store/store.ts";
+import { liveAgents } from "../terminals/index.ts";
+import { Bucket } from "./bucket.ts";
+import { readListing, restoreFiles, saveFiles } from "./files.ts";
+import { noSnapshot, SNAPSHOT_FILES, snapshotsOf } from "./records.ts";
+
+const exclusively = <T>({ id }: { id: string }, work: () => Promise<T>): Promise<T> =>
+  oneAtATime(`snapshots of ${id}`, work);
+
+/** Its files would be half written, and its folder may hold a login for as long as it runs. */
+function refuseIfAtWork(store: Store, { id, name }: SandboxRecord): void {
+  if (!isMidTurn(store, id) && liveAgents(id).length === 0) return;
+  throw new TangleError("IN_PROGRESS", `An agent is at work in ${name}`, {
+    nextStep: "Wait for its turn to end, or close its interface.",
+  });
+}
+
+/** On this machine alone. There is no record until all its files are whole. */
+export async function save(
+  context: HomeContext,
+  { id: sandboxId }: SandboxRecord,
+  tags: string[],
+): Promise<SnapshotRecord> {
+  const { store, pool, home, caller, signal } = context;
+  const sandbox = store.sandboxes.get(sandboxId) as SandboxRecord;
+  const id = newId("snap");
+  const folder = snapshotFolder(home, id);
+  refuseIfAtWork(store, sandbox);
+  await store.folders.withDraft(dirname(folder), async (draft) => {
+    await pool.use(sandbox, caller, (guest) => saveFiles(guest, draft, signal));
+    refuseIfAtWork(store, sandbox);
+    store.folders.record(folder, Date.now());
+    renameSync(draft, folder);
+  });
+  const {
+    name: sandboxName,
+    template,
+    backend,
+    secretNames,
+    source,
+    storage,
+    check,
+    profileFiles,
+    applied,
+    inherited,
+  } = sandbox;
+  return {
+    ...{ id, sandboxId, sandboxName, tags, template, createdAt: new Date().toISOString() },
+    sizeBytes: SNAPSHOT_FILES.reduce((sum, name) => sum + Bun.file(join(folder, name)).size, 0),
+    fields: { backend, secretNames, source, storage, check, profileFiles, applied, inherited },
+    sessions: store.sessions.where("sandboxId", sandboxId),
+  };
+}
+
+export const createSnapshot = (context: HomeContext, sandbox: SandboxRecord, tags: string[]): Promise<SnapshotRecord> =>
+  exclusively(sandbox, async () => {
+    const record = await save(context, sandbox, tags);
+    try {
+      const bucket = sandbox.storage && (await Bucket.open(context, sandbox.storage));
+      return context.store.snapshots.put({ ...record, location: await bucket?.upload(record) });
+    } catch (thrown) {
+      await context.store.folders.remove(snapshotFolder(context.home, record.id));
+      throw thrown;
+    }
+  });
+
+export const deleteSnapshot = (
+  context: HomeContext,
+  { id, sandboxId, location, fields }: SnapshotRecord,
+): Promise<void> =>
+  exclusively({ id: sandboxId }, async () => {
+    if (location && fields.storage) await (await Bucket.open(context, fields.storage)).delete(id);
+    context.store.snapshots.delete(id);
+    await context.store.folders.remove(snapshotFolder(context.home, id));
+  });
+
+/** The conversations go with the home folder that holds them. */
+export async function restoreInto(
+  context: HomeContext,
+  sandbox: SandboxRecord,
+  record: SnapshotRecord,
+  paths?: string[],
+) {
+  const { store, pool, home, caller } = context;
+  const { id: sandboxId } = sandbox;
+  // A client that leaves must not leave it half restored.
+  const signal = new AbortController().signal;
+  await pool.use(sandbox, caller, (guest) =>
+    restoreFiles(guest, record.template, snapshotFolder(home, record.id), signal, paths),
+  );
+  if (paths) return;
+  store.transaction(() => {
+    store.sessions.deleteWhere("sandboxId", sandboxId);
+    for (const session of record.sessions)
+      store.sessions.put({ ...session, id: `${sandboxId}/${session.sessionId}`, sandboxId });
+    store.sandboxes.update(sandboxId, { profileFiles: record.fields.profileFiles });
+  });
+}
+
+/** Returns the id of the snapshot that takes the revert back. */
+export function revert(context: HomeContext, sandbox: SandboxRecord, id: string, typed?: string[]): Promise<string> {
+  const { store, home } = context;
+  return exclusively(sandbox, async () => {
+    const record = snapshotsOf(store, sandbox.id).find((one) => one.id === id);
+    if (!record) throw noSnapshot(id, sandbox.name);
+    const { workdir = "" } = sandbox.template.snapshot;
+    const paths = typed?.map((path) => posix.relative("/workspace", posix.resolve("/workspace", workdir, path)));
+    const known = new Set(paths && (await readListing(snapshotFolder(home, id), "workspace")).map(([path]) => path));
+    const missing = paths?.findIndex((path) => !known.has(path)) ?? -1;
+    if (missing >= 0) throw new TangleError("NOT_FOUND", `The workspace in snapshot ${id} has no ${typed?.[missing]}`);
+    const undo = store.snapshots.put(await save(context, sandbox, [`before-revert-to-${id}`]));
+    await restoreInto(context, sandbox, record, paths).catch((thrown) => {
+      const error = TangleError.from(thrown);
+      throw TangleError.fromWire({
+        ...error.toWire(),
+        nextStep: `It may be half reverted. Revert again, or go back to ${undo.id}.`,
+      });
+    });
+    return undo.id;
+  });
+}
+
+/** The snapshot that a request starts from, fetched from its bucket if this machine lacks it. */
+export async function findSnapshot(
+  context: HomeContext,
+  { fromSnapshot: id = "", fromSandboxId: box, storage }: CreateSandbox,
+) {
+  const { store } = context;
+  const here = box ? snapshotsOf(store, box).find((one) => one.id === id) : store.snapshots.get(id);
+  const found =
+    here ?? (storage && !store.snapshots.has(id) ? await new Bucket(context, storage).download(id) : undefined);
+  if (!found) throw noSnapshot(id, box);
+  return found;
+}
