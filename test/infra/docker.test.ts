@@ -110,7 +110,16 @@ describe.each([
       ];
       const { exitCode, json } = await current().tangle(["sandbox", "create", "--json", ...flags]);
       expect([exitCode, json.error.cause]).toEqual([69, expect.stringMatching(/nvidia.*gpu/)]);
-      const attached = await current().tangle(["sandbox", "gpu", "run", await current().create("-n", "plain"), "--max-lifetime", "60", "--", "true"]);
+      const attached = await current().tangle([
+        "sandbox",
+        "gpu",
+        "run",
+        await current().create("-n", "plain"),
+        "--max-lifetime",
+        "60",
+        "--",
+        "true",
+      ]);
       expect([attached.exitCode, attached.stderr]).toEqual([69, expect.stringMatching(/nvidia.*gpu/)]);
       expect(await current().exec("plain", "echo as before")).toBe("as before\n");
       const sized = await current().tangle(["sandbox", "create", "--accelerator-memory", "24"]);

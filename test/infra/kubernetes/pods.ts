@@ -45,6 +45,28 @@ export function podTests(cluster: () => Cluster) {
     expect(await current().exec(box, script)).toBe("agent\n/workspace\n/home/agent yes\n");
   });
 
+  test("a GPU is taken away when its lease ends, and the files stay", async () => {
+    const box = await current().create("--gpu-max-lifetime", "1h");
+    const gpusOf = async () => (await podOf(box)).spec.containers[0].resources.limits["nvidia.com/gpu"];
+    const leases = async () => (await current().ok(["sandbox", "gpu", "list", box, "--json"])).json;
+    await current().exec(box, "touch kept");
+    expect(await gpusOf()).toBe("1");
+    await current().ok(["sandbox", "gpu", "detach", box, (await leases())[0].id]);
+    const { exitCode, stderr } = await current().tangle([
+      "sandbox",
+      "gpu",
+      "run",
+      box,
+      "--max-lifetime",
+      "12",
+      "--",
+      "sleep 600",
+    ]);
+    expect([exitCode > 0, stderr]).toEqual([true, expect.stringContaining("lease ended")]);
+    expect([await current().exec(box, "ls"), await gpusOf()]).toEqual(["kept\n", undefined]);
+    expect(await leases()).toMatchObject([{ status: "ended" }, { status: "ended", billedSeconds: 12 }]);
+  });
+
   test("what is not set up is refused by name", async () => {
     expect(await refusal({ image: undefined })).toStartWith("69 The kubernetes runtime has no image");
     expect(await refusal({}, "--runtime", "firecracker")).toStartWith("69 The firecracker runtime is not set up");
