@@ -1,9 +1,9 @@
 import * as v from "valibot";
 import { Text } from "../base/validate.ts";
-import { ExecResult, OUTPUT_EVENTS } from "./exec.ts";
+import { ExecResult, OUTPUT_EVENTS, TimeoutOrNone } from "./exec.ts";
 import type { Routes } from "./route.ts";
-import { Env, TimeoutMs } from "./sandbox.ts";
-import { Strings, Success } from "./schemas.ts";
+import { Env } from "./sandbox.ts";
+import { Strings, Success, wrapped } from "./schemas.ts";
 
 export const LANGUAGES = ["python", "node", "typescript", "bash"] as const;
 
@@ -12,7 +12,7 @@ export const CodeRequest = v.object({
   language: v.picklist(LANGUAGES),
   source: Text,
   sessionId: v.optional(Text, "default"),
-  timeoutMs: v.optional(TimeoutMs),
+  timeoutMs: v.optional(TimeoutOrNone),
   cwd: v.optional(Text),
   env: v.optional(Env),
 });
@@ -41,7 +41,7 @@ export const CODE_ROUTES = {
   "POST /v1/sandboxes/{id}/runtime/code/exec": {
     summary: "Run code in a kernel",
     body: CodeRequest,
-    reply: v.object({ ...CodeOutcome.entries, ...ExecResult.entries }),
+    reply: wrapped(v.object({ ...CodeOutcome.entries, ...ExecResult.entries })),
   },
   "POST /v1/sandboxes/{id}/runtime/code/stream": {
     summary: "Run code in a kernel and stream its output",

@@ -1,8 +1,15 @@
 import * as v from "valibot";
+import { LIMITS } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
 import { Env, TimeoutMs } from "./sandbox.ts";
-import { QuerySwitch, Success } from "./schemas.ts";
+import { QuerySwitch, Success, wholeNumber } from "./schemas.ts";
+
+/** 0 asks for no limit, and gets the longest that a timer can wait. */
+export const TimeoutOrNone = v.pipe(
+  wholeNumber(0, LIMITS.timeoutMs),
+  v.transform((ms) => ms || LIMITS.timeoutMs),
+);
 
 /** `command` is a shell script. */
 export const ExecRequest = v.object({

@@ -4,7 +4,7 @@ import * as v from "valibot";
 import { Harness } from "./harness.ts";
 import { TurnRequest } from "./prompt.ts";
 import type { Routes } from "./route.ts";
-import { CostUsd, ErrorObject, MaybeText, Strings, Usage } from "./schemas.ts";
+import { CostUsd, ErrorObject, MaybeText, Strings, Success, Usage } from "./schemas.ts";
 
 /** A terminal larger than any screen gets the largest that we emulate. */
 const side = (least: number, most: number): v.GenericSchema<number> =>
@@ -110,6 +110,22 @@ export const TERMINAL_ROUTES = {
     body: ShellRequest,
     reply: RunningTerminal,
   },
+  "GET /v1/sandboxes/{id}/runtime/terminals": {
+    summary: "List the running terminals, with their links",
+    reply: v.object({ terminals: v.array(RunningTerminal) }),
+  },
+  "GET /v1/sandboxes/{id}/runtime/terminals/{sessionId}": { summary: "Get a terminal", reply: TerminalStatus },
+  "POST /v1/sandboxes/{id}/runtime/terminals/{sessionId}/input": {
+    summary: "Type in a terminal",
+    body: v.object({ data: v.string() }),
+    reply: Success,
+  },
+  "POST /v1/sandboxes/{id}/runtime/terminals/{sessionId}/resize": {
+    summary: "Resize a terminal, until a viewer joins, leaves or resizes",
+    body: v.object({ cols: Cols, rows: Rows }),
+    reply: Success,
+  },
+  "DELETE /v1/sandboxes/{id}/runtime/terminals/{sessionId}": { summary: "End a terminal", reply: TerminalStatus },
   "GET /v1/sandboxes/{id}/runtime/agents/sessions": {
     summary: "List conversations and terminals",
     reply: v.object({ sessions: v.array(SessionSummary) }),

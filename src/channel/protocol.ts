@@ -53,6 +53,8 @@ export interface Spawn {
   shell: boolean;
   /** Run it on a pseudo-terminal of this size. A message on the stream is then a new size. */
   terminal?: TerminalSize;
+  /** Send a `Started` before anything else. */
+  announce?: boolean;
   /** Report an exit code of 0 as soon as it listens on a socket, and leave it running. */
   service?: boolean;
   /** Text that the program adds to these files as it starts. It is taken out again when the program first prints, and when it ends. */
@@ -95,6 +97,42 @@ export interface PlaceProfile {
   hookRunner?: { path: string; policy: string };
   /** In the workspace. `ours` were put there by a profile, so they may be replaced; `stale` are removed. */
   shared?: { files: PlacedFile[]; ours: string[]; stale: string[] };
+}
+
+export interface Started {
+  pid: number;
+}
+
+/** Answers whether any process was there to get it. With `tree`, that is all that the job has started. */
+export interface SignalJob {
+  op: "signal";
+  jobId: string;
+  signal: string;
+  tree: boolean;
+}
+
+/**
+ * Answers once it is ready, then takes the bytes and an `UploadEnd`, and answers with the path, size and hash. Without
+ * that message nothing is kept.
+ */
+export interface Upload {
+  op: "upload";
+  path: string;
+  name?: string;
+  mode?: number;
+  archive?: boolean;
+}
+
+export interface UploadEnd {
+  totalBytes?: number;
+  sha256?: string;
+}
+
+/** Answers once the path is open, and then with the file's bytes or the folder's tar. */
+export interface Download {
+  op: "download";
+  path: string;
+  archive: boolean;
 }
 
 export interface Exit {
@@ -159,6 +197,9 @@ export type GuestRequest =
   | WatchLimits
   | Furnish
   | Spawn
+  | SignalJob
+  | Upload
+  | Download
   | Fetch
   | SyncLoginFile
   | PlaceProfile
@@ -168,7 +209,7 @@ export type GuestRequest =
   /** Answers with those of `names` that are programs on `path`. */
   | { op: "which"; names: string[]; path: string }
   /** Takes that action's request as JSON, and answers with its reply. */
-  | { op: "files"; action: "read" | "write" | "edit" | "list" | "search" }
+  | { op: "files"; action: "read" | "write" | "edit" | "list" | "search" | "stat" | "exists" | "remove" | "mkdir" }
   /** Answers with `Reporters`, takes the stdout of a check that runs with them, and then answers with its tests as JSON. */
   | { op: "watch-tests"; env: Record<string, string> }
   /** Takes a cell's source, and answers with a script for the node kernel. */

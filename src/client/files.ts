@@ -1,8 +1,18 @@
-import type { FileAction, FileInput, FileReplies } from "../api/files.ts";
+import type { FileInput, FileReplies } from "../api/files.ts";
+import { TangleError } from "../base/errors.ts";
 import { call } from "./call.ts";
 import type { Client } from "./client.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { locateRuntime } from "./sandboxes.ts";
+
+type FileAction = "read" | "write" | "edit" | "list" | "search";
+
+/** The `params` of a route that ends with a path. */
+export async function locatePath(client: Client, box: string, path: string): Promise<{ id: string; path: string }> {
+  if (path === "") throw new TangleError("USAGE", "The path is empty");
+  // A URL would lose a bare `.` or `..`.
+  return { ...(await locateRuntime(client, box)), path: /^\.\.?$/.test(path) ? `${path}/` : path };
+}
 
 /** Reads, writes, edits, lists or searches a sandbox's files. */
 export async function actOnFiles<Action extends FileAction>(

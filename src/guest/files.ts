@@ -1,8 +1,19 @@
-// Answers the API's requests to read, write, edit, list and search the sandbox's files.
+// Answers the API's requests about the sandbox's files.
 
-import { constants } from "node:fs";
-import { appendFile, chmod, lstat, mkdir, readdir, readFile, stat, writeFile } from "node:fs/promises";
-import { basename, dirname, join, relative, resolve } from "node:path";
+import { constants, createReadStream } from "node:fs";
+import {
+  appendFile,
+  chmod,
+  lstat,
+  mkdir,
+  readdir,
+  readFile,
+  realpath,
+  stat,
+  unlink,
+  writeFile,
+} from "node:fs/promises";
+import { basename, dirname, join } from "node:path";
 import {
   type FileAction,
   type FileEntry,
@@ -11,48 +22,23 @@ import {
   MAX_FILE_BYTES,
   MAX_LISTED,
 } from "../api/files.ts";
-import { errnoOf, messageOf, TangleError } from "../base/errors.ts";
+import { errnoOf, TangleError } from "../base/errors.ts";
+import { oneAtATime } from "../base/one-at-a-time.ts";
 import type { Layout } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
-
-const UNSEARCHED = new Set([".git", "node_modules", ".venv", "__pycache__"]);
-const SHOWN_CHARACTERS = 300;
-const SHOWN_BEFORE_MATCH = 100;
-
-async function* filesUnder(folder: string, onUnreadable: () => void): AsyncGenerator<string> {
-  const entries = (await readdir(folder, { withFileTypes: true }).catch(onUnreadable)) ?? [];
-  for (const entry of entries.sort((left, right) => (left.name < right.name ? -1 : 1))) {
-    if (entry.isFile()) yield join(folder, entry.name);
-    else if (entry.isDirectory() && !UNSEARCHED.has(entry.name))
-      yield* filesUnder(join(folder, entry.name), onUnreadable);
-  }
-}
+import { isWithin } from "../workspace/tree/paths.ts";
+import { removeTree } from "../workspace/tree/remove.ts";
+import { isMissing } from "../workspace/tree/walk.ts";
+import { atPath, sizeOf } from "./file-path.ts";
+import { searchApart } from "./search-process.ts";
 
 async function search(
-  { pattern, path: root, glob, literal, ignoreCase }: FileRequest<"search">,
-  workspace: string,
+  request: FileRequest<"search">,
+  layout: Layout,
   signal: AbortSignal,
 ): Promise<FileReplies["search"]> {
-  const expression = new RegExp(literal ? RegExp.escape(pattern) : pattern, ignoreCase ? "i" : "");
-  const wanted = new Bun.Glob(glob ?? "*");
-  const found: FileReplies["search"] = { matches: [], truncated: false, skipped: 0 };
-  const skip = (): void => void found.skipped++;
-  for await (const file of (await stat(root)).isFile() ? [root] : filesUnder(root, skip)) {
-    signal.throwIfAborted();
-    if (!wanted.match(glob?.includes("/") ? relative(root, file) : basename(file))) continue;
-    const content = Bun.file(file).size > MAX_FILE_BYTES ? skip() : await Bun.file(file).text().catch(skip);
-    if (!content || content.includes("\0")) continue;
-    const path = file.startsWith(`${workspace}/`) ? relative(workspace, file) : file;
-    const lines = content.replace(/\r?\n$/, "").split(/\r?\n/);
-    for (const [index, line] of lines.entries()) {
-      const at = line.search(expression);
-      if (at === -1) continue;
-      if (found.matches.length === MAX_LISTED) return { ...found, truncated: true };
-      const from = line.length > SHOWN_CHARACTERS ? Math.max(0, at - SHOWN_BEFORE_MATCH) : 0;
-      found.matches.push({ path, line: index + 1, text: line.slice(from, from + SHOWN_CHARACTERS) });
-    }
-  }
-  return found;
+  await stat(request.path);
+  return searchApart({ ...request, cwd: layout.cwd ?? layout.workspace, maxFileBytes: MAX_FILE_BYTES }, signal);
 }
 
 const invalid = (what: string, nextStep?: string): TangleError =>
@@ -61,21 +47,34 @@ const invalid = (what: string, nextStep?: string): TangleError =>
 const tooLarge = (path: string, nextStep: string): TangleError =>
   new TangleError("LIMIT_EXCEEDED", `${path} is larger than ${MAX_FILE_BYTES / 2 ** 20} MiB`, { nextStep });
 
-/** Refuses pipes and devices, which might never end. */
-async function sizeOf(path: string): Promise<number> {
-  const stats = await stat(path);
-  if (!stats.isFile()) throw invalid(`${path} is ${stats.isDirectory() ? "a folder" : "not a regular file"}`);
-  return stats.size;
-}
-
 async function read({ path, encoding, offset, length }: FileRequest<"read">): Promise<FileReplies["read"]> {
   const size = await sizeOf(path);
   if (length === undefined && size - offset > MAX_FILE_BYTES) throw tooLarge(path, "Give an offset and a length.");
   const part = Bun.file(path).slice(offset, offset + (length ?? MAX_FILE_BYTES));
-  return { content: Buffer.from(await part.arrayBuffer()).toString(encoding), encoding, size };
+  const bytes = Buffer.from(await part.arrayBuffer());
+  const hash = bytes.length === size ? Bun.SHA256.hash(bytes, "hex") : undefined;
+  return { content: bytes.toString(encoding), encoding, size, hash };
 }
 
-async function write({ path, content, encoding, mode, append }: FileRequest<"write">): Promise<FileReplies["write"]> {
+async function hashOf(path: string): Promise<string> {
+  await sizeOf(path);
+  const hasher = new Bun.SHA256();
+  for await (const bytes of createReadStream(path)) hasher.update(bytes);
+  return hasher.digest("hex");
+}
+
+const unlessMissing = (thrown: unknown): undefined => {
+  if (!isMissing(thrown)) throw thrown;
+};
+
+async function write(request: FileRequest<"write">): Promise<FileReplies["write"]> {
+  const { path, content, encoding, mode, append, expectedHash } = request;
+  if (expectedHash && expectedHash !== (await hashOf(path).catch(unlessMissing))) {
+    throw new TangleError("CONFLICT", `${path} has changed`, {
+      cause: "its SHA-256 is not expectedHash",
+      nextStep: "Read it again.",
+    });
+  }
   const { O_WRONLY, O_CREAT, O_APPEND, O_TRUNC, O_NONBLOCK } = constants;
   await mkdir(dirname(path), { recursive: true });
   // Without O_NONBLOCK, opening a pipe that nobody reads would wait for ever.
@@ -98,31 +97,70 @@ async function edit({ path, oldText, newText, replaceAll }: FileRequest<"edit">)
   return { path, replacements };
 }
 
+async function describe({ path }: FileRequest<"stat">): Promise<FileEntry> {
+  const stats = await lstat(path);
+  const [isFile, isDir, isSymlink] = [stats.isFile(), stats.isDirectory(), stats.isSymbolicLink()];
+  return {
+    name: basename(path),
+    path,
+    type: isFile ? "file" : isDir ? "directory" : isSymlink ? "symlink" : "other",
+    size: stats.size,
+    isDir,
+    isFile,
+    isSymlink,
+    mode: stats.mode & 0o7777,
+    owner: String(stats.uid),
+    group: String(stats.gid),
+    modTime: stats.mtime.toISOString(),
+    accessTime: stats.atime.toISOString(),
+    target: isSymlink ? await realpath(path).catch(() => undefined) : undefined,
+  };
+}
+
 async function list({ path }: FileRequest<"list">): Promise<FileReplies["list"]> {
+  if (!(await stat(path)).isDirectory()) return { entries: [await describe({ path })], total: 1 };
   const names = (await readdir(path)).sort();
   const entries: FileEntry[] = [];
   for (const name of names.slice(0, MAX_LISTED)) {
-    const stats = await lstat(join(path, name)).catch(() => undefined);
-    const special = stats?.isSymbolicLink() ? "symlink" : "other";
-    const type = stats?.isFile() ? "file" : stats?.isDirectory() ? "directory" : special;
-    entries.push({ name, type, size: stats?.size ?? 0 });
+    const entry = await describe({ path: join(path, name) }).catch(unlessMissing);
+    if (entry) entries.push(entry);
   }
   return { entries, total: names.length };
 }
 
+async function exists({ path }: FileRequest<"exists">): Promise<FileReplies["exists"]> {
+  return { path, exists: (await lstat(path).catch(unlessMissing)) !== undefined };
+}
+
+async function remove({ path, recursive }: FileRequest<"remove">, layout: Layout): Promise<FileReplies["remove"]> {
+  if ((await lstat(path)).isDirectory()) {
+    const [real, ...kept] = await Promise.all([realpath(path), realpath(layout.workspace), realpath(layout.home)]);
+    if (kept.some((folder) => isWithin(folder, real)))
+      throw invalid(`${path} holds the whole workspace or home folder`, "Name what is in it, or delete the sandbox.");
+    if (!recursive) throw invalid(`${path} is a folder`, "Add --recursive to remove it with all that is in it.");
+    await removeTree(path);
+  } else await unlink(path);
+  return { path, deleted: true };
+}
+
+async function makeFolder({ path, recursive }: FileRequest<"mkdir">): Promise<FileReplies["mkdir"]> {
+  await mkdir(path, { recursive }).catch((thrown) => {
+    if (errnoOf(thrown) === "EEXIST") throw new TangleError("CONFLICT", `${path} already exists`);
+    if (errnoOf(thrown) !== "ENOENT" || recursive) throw thrown;
+    throw new TangleError("NOT_FOUND", `The sandbox has no ${dirname(path)}`, { nextStep: "Add --parents." });
+  });
+  return { path, created: true };
+}
+
+const ACTIONS = { read, write, edit, list, search, stat: describe, exists, remove, mkdir: makeFolder };
+
 /** Takes the request as JSON bytes and answers likewise, as either may be larger than a message. */
-export async function serveFiles(
-  action: FileAction,
-  stream: Stream,
-  { workspace, home, cwd = workspace }: Layout,
-): Promise<void> {
+export async function serveFiles(action: FileAction, stream: Stream, layout: Layout): Promise<void> {
   const request = JSON.parse(Buffer.concat(await Array.fromAsync(stream.bytes())).toString());
-  const path = /^~(\/|$)/.test(request.path) ? join(home, request.path.slice(1)) : resolve(cwd, request.path);
-  const act = { read, write, edit, list, search }[action];
-  const reply = await act({ ...request, path }, cwd, stream.signal).catch((thrown) => {
-    if (thrown instanceof TangleError) throw thrown;
-    if (errnoOf(thrown) === "ENOENT") throw new TangleError("NOT_FOUND", `The sandbox has no ${path}`);
-    throw new TangleError("INVALID_STATE", `Cannot ${action} ${path}`, { cause: messageOf(thrown) });
+  const reply = await atPath(action, request.path, layout, (path) => {
+    const act = (): Promise<object> => ACTIONS[action]({ ...request, path }, layout, stream.signal);
+    // Of two writers with one `expectedHash`, only the first may win.
+    return action === "write" || action === "edit" ? oneAtATime(`file ${path}`, act) : act();
   });
   await stream.writeAll([Buffer.from(JSON.stringify(reply))]);
 }

@@ -1,8 +1,9 @@
 import { mkdirSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { messageOf, TangleError } from "../base/errors.ts";
-import { endTree, JOB_VARIABLE } from "../base/process-tree.ts";
-import type { Exit, Spawn, TerminalSize } from "../channel/protocol.ts";
+import { endTree, JOB_VARIABLE, members } from "../base/process-tree.ts";
+import { tryRead } from "../base/try-read.ts";
+import type { Exit, SignalJob, Spawn, Started, TerminalSize } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import { beforeFirst, undoLater } from "./housekeeping.ts";
 import { type Child, spawnOnPipes, spawnOnSockets, spawnOnTerminal } from "./stdio.ts";
@@ -105,6 +106,8 @@ function offerToMemoryKiller(pid: number): void {
 /** The processes that the engine has asked this guest to run. */
 export class Jobs {
   private readonly running = new Map<string, () => Promise<void>>();
+  /** By job, until its first process exits: after that the id may be another's. */
+  private readonly pids = new Map<string, number>();
 
   constructor(
     private readonly guestId: string,
@@ -128,6 +131,9 @@ export class Jobs {
     try {
       const child = await starting;
       offerToMemoryKiller(child.pid);
+      this.pids.set(request.jobId, child.pid);
+      void child.exited.then(() => this.pids.delete(request.jobId));
+      if (request.announce) await stream.send({ pid: child.pid } satisfies Started);
       if (request.service) child.exited = (await import("./listening.ts")).untilReady(child.pid, child.exited);
       if (tidy) child.stdout = beforeFirst(child.stdout, tidy);
       feed(child, stream).catch(() => {});
@@ -148,6 +154,12 @@ export class Jobs {
 
   async kill(jobId: string): Promise<void> {
     await this.running.get(jobId)?.();
+  }
+
+  signal({ jobId, signal, tree }: SignalJob): boolean {
+    const leader = this.pids.get(jobId);
+    const pids = tree ? [...members({ job: `${this.guestId}/${jobId}/`, leader })] : leader ? [leader] : [];
+    return pids.filter((pid) => tryRead(() => process.kill(pid, signal))).length > 0;
   }
 
   killAll(): Promise<void> {

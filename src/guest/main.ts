@@ -7,6 +7,7 @@ import { listenForConnections, listenForModelCalls } from "./bridge.ts";
 import { Jobs } from "./jobs.ts";
 import { removeLoginFiles, syncLoginFile } from "./login-file.ts";
 import { listenForLookUps } from "./resolver.ts";
+import { SEARCH_VARIABLE } from "./search-process.ts";
 
 /** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
 function become(user: string): void {
@@ -19,6 +20,7 @@ function become(user: string): void {
 
 /** Serves the engine on stdin and stdout, and ends with everything it started when the engine goes. */
 export async function runGuest([user]: string[]): Promise<void> {
+  if (process.env[SEARCH_VARIABLE]) return (await import("./search.ts")).runSearch();
   if (user) become(user);
   let greeted: { jobs: Jobs; layout: Layout } | undefined;
   let watch: Watch | undefined;
@@ -54,6 +56,9 @@ export async function runGuest([user]: string[]): Promise<void> {
       return stream.send(await (await import("./furnish.ts")).furnish(request, layout, channel));
     if (request.op === "connect") return (await import("./network.ts")).serveNetwork(request, stream, greeted);
     if (request.op === "kill") return jobs.kill(request.jobId);
+    if (request.op === "signal") return stream.send(jobs.signal(request));
+    if (request.op === "upload") return (await import("./transfer.ts")).serveUpload(request, stream, layout);
+    if (request.op === "download") return (await import("./transfer.ts")).serveDownload(request, stream, layout);
     if (request.op === "place-profile")
       return stream.send((await import("./place-profile.ts")).placeProfile(request, layout.cwd ?? layout.workspace));
     if (request.op === "login-file") return syncLoginFile(request, stream, layout);

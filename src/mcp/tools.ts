@@ -126,7 +126,7 @@ const search = tool({
   name: "sandbox_search",
   title: "Search files",
   description:
-    "Find the lines that match a pattern in the sandbox's text files. It enters .git, node_modules and .venv only when path is in one.",
+    "Find the lines that match a pattern in the sandbox's text files. It enters .git, node_modules, .venv and what git ignores only when path is in one.",
   annotations: READS,
   input: {
     pattern: described(v.string(), "A JavaScript regular expression"),

@@ -80,13 +80,15 @@ test("the API runs code, restarts a kernel and lists a folder", async () => {
     (
       await fetch(`http://engine/v1/sandboxes/${box}/runtime/${path}`, { unix, method, body: JSON.stringify(body) })
     ).json();
-  const run = (source) => api("POST", "code/exec", { language: "bash", source });
+  const run = async (source) => (await api("POST", "code/exec", { language: "bash", source })).data;
   expect(await run("x=1; mkdir 'a b'; touch 'a b/c'; echo $x")).toMatchObject({
     exitCode: 0,
     stdout: "1\n",
     stderr: "",
   });
-  expect((await api("GET", "fs/list/a%20b")).data.entries).toEqual([{ name: "c", type: "file", size: 0 }]);
+  expect((await api("GET", "fs/list/a%20b")).data.entries).toMatchObject([
+    { name: "c", type: "file", size: 0, isDir: false },
+  ]);
   expect((await api("GET", "fs/list/100%")).error.code).toBe("VALIDATION_ERROR");
   expect((await api("GET", "code/kernels")).kernels.map(({ key }) => key)).toContain("bash:default");
   await api("POST", "code/kernels/bash:default/restart");

@@ -40,7 +40,7 @@ const OUR_FIELDS: Readonly<Record<string, string>> = {
   "backends.account": "A backend's account",
   "resources.maxProcesses": "--max-processes",
   append: "Appending to a file",
-  sessionId: "`mcp serve --session`",
+  sessionId: "--session",
 };
 
 const OUR_ROUTES: readonly [RegExp, string][] = [
@@ -61,6 +61,10 @@ const OUR_ROUTES: readonly [RegExp, string][] = [
   [/\/runtime\/files\/edit$/, "Editing a file in place"],
   [/\/runtime\/files\/list$/, "Listing a folder"],
   [/\/runtime\/files\/search$/, "Searching files"],
+  [/\/runtime\/search$/, "`tangle search`"],
+  [/\/runtime\/fs\//, "`tangle fs`"],
+  [/\/runtime\/git\//, "`tangle git`"],
+  [/\/runtime\/process(\/|$)/, "`tangle process`"],
 ];
 
 /** Any value; an object with these fields; a list of such objects; or a check that throws. */

@@ -1,3 +1,22 @@
-import { command } from "../../cli/command.ts";
+import { flag } from "../../cli/flags.ts";
+import { call } from "../../client/call.ts";
+import { locateRuntime } from "../../client/sandboxes.ts";
+import { clientCommand } from "../shared/command.ts";
+import { BOX } from "../shared/flags.ts";
+import { gitOutcome } from "./shared/done.ts";
 
-export default command({ examples: [], run: () => Promise.reject(new Error("Not written yet")) });
+export default clientCommand({
+  details:
+    "Git runs in the sandbox, which has none of your logins. It reaches only a remote that was set there and that its network allows.",
+  args: { box: BOX },
+  flags: { force: flag.boolean("Replace the remote branch's history") },
+  examples: ["tangle git push my-box"],
+  async run({ args, flags, client }) {
+    const params = await locateRuntime(client, args.box);
+    const data = await call(client, "POST /v1/sandboxes/{id}/runtime/git/push", {
+      params,
+      body: { force: flags.force },
+    });
+    return gitOutcome(data, "Pushed");
+  },
+});

@@ -45,7 +45,7 @@ export function runCell(
   const marker = markerOf(pool, sandbox, key);
   const expired = new TangleError("TIMEOUT", `The code did not finish in ${inSeconds(timeoutMs)}`, {
     cause: "its kernel was ended, and that state is gone",
-    nextStep: "Allow longer with timeoutMs.",
+    nextStep: "Allow longer with --timeout, or timeoutMs.",
   });
 
   async function run(guest: Guest, cut: AbortSignal): Promise<CodeOutcome> {

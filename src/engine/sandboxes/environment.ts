@@ -1,6 +1,7 @@
 // What a sandbox gets of the user's own environment: their time zone, registries, certificates and local ports.
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { TOOLS_FOLDER } from "../../api/tools.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { bareHost, portOf } from "../../base/user-proxy.ts";
 import { type Furnish, type Layout, TRUST_FILES } from "../../channel/protocol.ts";
@@ -93,7 +94,8 @@ export async function userEnvironment(
   const files = { ...settings.files, ...home?.files };
   const env = { ...localVariables(driver, caller), ...settings.env };
   if (certificates.length > 0) Object.assign(env, trustVariables(layout, forJava));
-  if (spec.pythonEnvironment) env.PATH = `${join(layout.workspace, spec.pythonEnvironment, "bin")}:${PATH}`;
+  env.PATH = `${join(layout.home, TOOLS_FOLDER, "bin")}:${PATH}`;
+  if (spec.pythonEnvironment) env.PATH = `${join(layout.workspace, spec.pythonEnvironment, "bin")}:${env.PATH}`;
   const root = pnpmRoot(spec);
   const pnpm = root === undefined ? undefined : { root, store: join(layout.home, PNPM_STORE) };
   if (pnpm) {

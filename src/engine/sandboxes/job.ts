@@ -2,7 +2,7 @@ import { posix } from "node:path";
 import type { TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { Exit, Spawn } from "../../channel/protocol.ts";
+import type { Exit, Spawn, Started } from "../../channel/protocol.ts";
 import type { Stream } from "../../channel/stream.ts";
 import type { Guest } from "./guest.ts";
 
@@ -11,7 +11,12 @@ const KILL_TIMEOUT_MS = 15_000;
 
 export type OutputHandler = (bytes: Uint8Array, from: "stdout" | "stderr") => void | Promise<void>;
 export type JobOptions = Pick<Spawn, "argv"> &
-  Partial<Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell" | "terminal" | "service" | "housekeeping">>;
+  Partial<
+    Pick<Spawn, "cwd" | "env" | "files" | "stdin" | "shell" | "terminal" | "service" | "housekeeping" | "announce">
+  > & {
+    /** False: it gets only `env`, and none of the sandbox's variables. */
+    inheritEnv?: boolean;
+  };
 
 /** One process, and all that it starts, in a sandbox. */
 export class Job {
@@ -22,14 +27,28 @@ export class Job {
 
   constructor(
     private readonly guest: Guest,
-    { cwd = ".", env, stdin = false, shell = false, ...rest }: JobOptions,
+    { cwd = ".", env, stdin = false, shell = false, inheritEnv = true, ...rest }: JobOptions,
   ) {
-    const place = { cwd: posix.resolve(guest.layout.cwd, cwd), env: { ...guest.env, ...env } };
+    const place = { cwd: posix.resolve(guest.layout.cwd, cwd), env: { ...(inheritEnv && guest.env), ...env } };
     this.stream = guest.open({ op: "spawn", jobId: this.id, stdin, shell, ...place, ...rest });
   }
 
   static shell(guest: Guest, script: string, options: Omit<JobOptions, "argv"> = {}): Job {
     return new Job(guest, { ...options, argv: [guest.shell, "-c", script], shell: true });
+  }
+
+  /** Its process id in the sandbox. Call it once, before `wait`, on a job that has `announce`. */
+  async started(): Promise<number> {
+    const pid = ((await this.stream.message()) as Started | null)?.pid;
+    if (Number.isSafeInteger(pid)) return pid as number;
+    this.stream.close();
+    throw new TangleError("SANDBOX_LOST", "The sandbox gave no process id");
+  }
+
+  /** Says whether any process was there to get the signal. */
+  async signal(signal: string, tree: boolean): Promise<boolean> {
+    const request = { op: "signal", jobId: this.id, signal, tree } as const;
+    return (await this.guest.ask(request, AbortSignal.timeout(KILL_TIMEOUT_MS), (stream) => stream.message())) === true;
   }
 
   /** It fails only if the process has exited, which `wait` reports, so the caller may ignore the result. */

@@ -50,12 +50,14 @@ export class Console {
     return this.drewAt !== again;
   }
 
-  type(text: string): void {
-    if (!this.job || this.inputBytes > MAX_INPUT_BACKLOG_BYTES) return;
+  /** Says whether the text was taken. */
+  type(text: string): boolean {
+    if (!this.job || this.inputBytes > MAX_INPUT_BACKLOG_BYTES) return false;
     const bytes = Buffer.from(text);
     this.inputBytes += bytes.length;
     const release = (): number => (this.inputBytes -= bytes.length);
     this.job.write(bytes).then(release, release);
+    return true;
   }
 
   /** Takes a viewer in, or notes its new size. */
@@ -92,7 +94,10 @@ export class Console {
   /** The screen is the largest that every viewer can show. */
   private fit(): void {
     const least = (side: keyof TerminalSize): number => Math.min(...[...this.viewers.values()].map((one) => one[side]));
-    const size = { cols: least("cols"), rows: least("rows") };
+    this.resize({ cols: least("cols"), rows: least("rows") });
+  }
+
+  resize(size: TerminalSize): void {
     if (!Bun.deepEquals(size, this.screen.size)) {
       this.screen.resize(size);
       this.job?.resize(size);

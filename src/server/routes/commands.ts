@@ -36,7 +36,7 @@ export const commandHandlers: Handlers<"Commands"> = {
   async "POST /v1/sandboxes/{id}/runtime/code/exec"({ context, sandbox, body }) {
     const output = bufferOutput();
     const outcome = await runCell(context, sandbox, body, output.add);
-    return { ...outcome, ...output.read() };
+    return { success: true, data: { ...outcome, ...output.read() } };
   },
   "POST /v1/sandboxes/{id}/runtime/code/stream"({ context, sandbox, body }) {
     return async (emit) => emit({ event: "result", data: await runCell(context, sandbox, body, outputTo(emit)) });

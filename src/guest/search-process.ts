@@ -1,0 +1,54 @@
+// A search runs in a second copy of the guest, since only a kill stops a regular expression in the middle of a line.
+import { TangleError } from "../base/errors.ts";
+import { formatDuration } from "../base/format.ts";
+import { selfCommand } from "../base/local-engine.ts";
+
+/** Makes the guest do one search, from stdin to stdout. */
+export const SEARCH_VARIABLE = "TANGLE_GUEST_SEARCH";
+
+export interface Search {
+  pattern: string;
+  path: string;
+  /** Paths under this folder are reported as relative to it. */
+  cwd: string;
+  glob?: string | string[];
+  literal?: boolean;
+  ignoreCase?: boolean;
+  maxResults: number;
+  maxFileBytes: number;
+  timeoutMs: number;
+}
+
+export interface Found {
+  matches: { path: string; line: number; column: number; text: string }[];
+  truncated: boolean;
+  skipped: number;
+}
+
+export function expressionOf({ pattern, literal, ignoreCase }: Search): RegExp {
+  try {
+    return new RegExp(literal ? RegExp.escape(pattern) : pattern, ignoreCase ? "i" : "");
+  } catch (thrown) {
+    throw new TangleError("VALIDATION_ERROR", "The pattern is not valid", {
+      cause: (thrown as Error).message,
+      nextStep: "Write a JavaScript regular expression, with a \\ before punctuation that is meant as text.",
+    });
+  }
+}
+
+export async function searchApart(search: Search, signal: AbortSignal): Promise<Found> {
+  expressionOf(search);
+  const late = AbortSignal.timeout(search.timeoutMs);
+  const child = Bun.spawn(selfCommand("guest"), {
+    env: { ...process.env, [SEARCH_VARIABLE]: "1" },
+    stdio: [Buffer.from(JSON.stringify(search)), "pipe", "pipe"],
+    signal: AbortSignal.any([signal, late]),
+    killSignal: "SIGKILL",
+  });
+  const [found, errors, exitCode] = await Promise.all([child.stdout.text(), child.stderr.text(), child.exited]);
+  if (exitCode === 0) return JSON.parse(found);
+  if (!late.aborted) throw new Error(errors.trim().slice(-500) || `the search ended with ${exitCode}`);
+  throw new TangleError("TIMEOUT", `The search did not finish in ${formatDuration(search.timeoutMs)}`, {
+    nextStep: "Simplify the pattern, search fewer files, or allow longer with --timeout.",
+  });
+}
