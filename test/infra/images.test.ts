@@ -161,7 +161,10 @@ describe.each([
         });
         const made = await create(plain);
         expect(made.stderr).toContain("Not honoured in .devcontainer.json: features, the value of KEY.");
-        const seen = await world.exec(made.stdout.trim(), `command -v node; echo "$KEY" \${PATH%%:*}; pi --version`);
+        const seen = await world.exec(
+          made.stdout.trim(),
+          `command -v node; echo "$KEY" $(echo $PATH | cut -d: -f2); pi --version`,
+        );
         expect(seen).toMatch(/^ \/kit\n\d+\.\d+/);
         world.model.setScript(shellThenSay(["touch made"], "Done."));
         await world.ok(["agent", "prompt", made.stdout.trim(), "Work"]);

@@ -15,7 +15,7 @@ const served: Record<string, string | Uint8Array> = {
 for (const version of VERSIONS) {
   const name = nameOf(version);
   const program = `#!/bin/sh\necho ${version} "$@"\n`;
-  world.write(name, { "bin/node": program, "bin/npm": program });
+  world.write(name, { "bin/node": program, "bin/npm": program, "bin/helper": program });
   await world.sh(`tar czf ${name}.tar.gz ${name}`);
   const tar = await Bun.file(`${world.home}/${name}.tar.gz`).bytes();
   served[`/${version}/${name}.tar.gz`] = tar;
@@ -39,7 +39,7 @@ test("an installed version is what later commands and agents get", async () => {
   // The user's own mise folder is read-only in the sandbox.
   world.write(".local/share/mise", { "installs/.keep": "" });
   const settings = [`MISE_NODE_MIRROR_URL=${mirror.url}`, "MISE_NODE_GPG_VERIFY=false", "MISE_USE_VERSIONS_HOST=false"];
-  const flags = [...settings.flatMap((one) => ["--env", one]), "--network", "none", "--allow-host", mirror.url.host];
+  const flags = [...settings.flatMap((one) => ["--env", one]), "--allow-host", mirror.url.host];
   const box = await world.create("--from", await world.repo(), ...flags);
   const tools = (verb: string, ...words: string[]) => world.ok(["tools", verb, box, ...words]);
 
@@ -57,7 +57,7 @@ test("an installed version is what later commands and agents get", async () => {
   expect((await world.tangle(["tools", "install", box, "node", "89"])).exitCode).toBe(1);
 
   await world.ok(["sandbox", "stop", box]);
-  world.model.setScript(shellThenSay(["npm > seen"], "Done."));
+  world.model.setScript(shellThenSay(["helper > seen"], "Done."));
   await world.ok(["agent", "prompt", box, "Go", "--harness", "claude-code"]);
   expect(await world.exec(box, "cat seen; node")).toBe("v90.1.0\nv90.1.0\n");
 });

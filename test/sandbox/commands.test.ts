@@ -84,7 +84,7 @@ test("git reads and changes the repository, and takes no word for an option", as
 test("search gives columns, leaves out what git ignores, and outlasts a pattern that never ends", async () => {
   await world.exec(
     box,
-    "mkdir out; echo needle | tee out/x src/x.log; head -c 100000 /dev/zero | tr '\\0' a > /tmp/long",
+    "mkdir out; echo needle | tee out/x src/x.log; yes $(printf a%.0s $(seq 999))xb | head -1000 > /tmp/long",
   );
   expect((await ok("search", "needle", "-i")).stdout).toBe("b.md:1:1: needle\nsrc/a.ts:2:3:   Needle\n");
   expect(linesOf((await ok("search", "e", "-g", "*.ts", "-n", "1", "--json")).stdout)).toEqual([
@@ -93,7 +93,7 @@ test("search gives columns, leaves out what git ignores, and outlasts a pattern 
   expect((await ok("search", "needle", "-i", "-g", "!src")).stdout).toBe("b.md:1:1: needle\n");
   expect((await ok("search", "needle", "--path", "out")).stdout).toBe("out/x:1:1: needle\n");
   expect((await tangle("search", "(", "--json")).json.error.code).toBe("VALIDATION_ERROR");
-  const endless = await tangle("search", "a*a*a*a*a*[bc]", "--path", "/tmp/long", "-t", "500", "--json");
+  const endless = await tangle("search", "(a*)(a*)(a*)\\3\\2\\1b", "--path", "/tmp/long", "-t", "500", "--json");
   expect(endless.json.error.code).toBe("TIMEOUT");
   expect(await world.exec(box, "echo alive")).toBe("alive\n");
 });
@@ -152,6 +152,9 @@ test("an upload that is cut, wrong or stale replaces nothing", async () => {
   const abandoned = await begin();
   await api(`PUT ${abandoned}/parts/0`, "who");
   await api(`DELETE ${abandoned}`);
+  const folder = await begin({ path: "up", archive: true, sha256: sha256("other") });
+  await api(`PUT ${folder}/parts/0`, await world.sh("echo new > f; tar c f"));
+  expect((await api(`POST ${folder}/commit`)).status).toBe(409);
   await until(async () => (await world.exec(box, "ls -A up; cat up/f")) === "f\nold");
 
   const good = await begin({ totalBytes: 5 });
