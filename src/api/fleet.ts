@@ -4,6 +4,7 @@ import { Budget } from "./budget.ts";
 import { Changes } from "./changes.ts";
 import { ExecResult } from "./exec.ts";
 import { FLEET_ACTIONS, FLEET_ID, FLEET_LIMITS } from "./fleet-names.ts";
+import { Findings } from "./intelligence.ts";
 import type { Routes } from "./route.ts";
 import { Command, Env } from "./sandbox.ts";
 import {
@@ -153,6 +154,18 @@ const MachineResult = v.object({
 });
 export type MachineResult = v.InferOutput<typeof MachineResult>;
 
+/** A machine's event has all the time that it has run. */
+const FleetTrace = v.object({
+  fleetId: v.string(),
+  exportedAt: v.string(),
+  events: v.array(
+    v.object({ type: v.picklist(["machine", "exec"]), ...MachineIds, status: v.string(), durationMs: v.number() }),
+  ),
+});
+export type FleetTrace = v.InferOutput<typeof FleetTrace>;
+
+const OBSERVED = { trace: FleetTrace, intelligence: Findings };
+
 const Dispatched = v.object({
   fleetId: v.string(),
   dispatchId: v.string(),
@@ -255,6 +268,7 @@ export const FLEET_ROUTES = {
     reply: v.object({ fleet: Fleet }),
     status: 201,
   },
+  "GET /v1/fleets": { summary: "List fleets", reply: v.object({ fleets: v.array(Fleet) }) },
   "GET /v1/fleets/capabilities": {
     summary: "List the runtimes on offer",
     reply: v.object({ drivers: v.array(Capability) }),
@@ -274,7 +288,7 @@ export const FLEET_ROUTES = {
   "GET /v1/fleets/{id}/usage": {
     summary: "Get a fleet's machine time, tokens and failures",
     tokenAction: "read",
-    reply: FleetUsage,
+    reply: v.object({ ...FleetUsage.entries, ...OBSERVED }),
   },
   "GET /v1/fleets/{id}/cost": {
     summary: "Estimate a fleet's cost",
@@ -291,7 +305,7 @@ export const FLEET_ROUTES = {
     summary: "Run a command on a fleet's machines",
     tokenAction: "exec",
     body: Dispatch,
-    reply: Dispatched,
+    reply: v.object({ ...Dispatched.entries, ...OBSERVED }),
   },
   "POST /v1/fleets/{id}/cancel": {
     summary: "Interrupt a fleet's agents and its child fleets",

@@ -2,7 +2,7 @@
 import type * as v from "valibot";
 import type { FleetAction } from "./fleet-names.ts";
 
-export type Method = "GET" | "POST" | "PUT" | "DELETE";
+export type Method = "GET" | "POST" | "PUT" | "PATCH" | "DELETE";
 type Schema = v.GenericSchema;
 export type Fields = Record<string, Schema>;
 

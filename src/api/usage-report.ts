@@ -1,4 +1,4 @@
-// What has been spent on models, in all and broken down.
+// What has been spent on models, in all and broken down, and on compute.
 import * as v from "valibot";
 import type { Routes } from "./route.ts";
 import { CostUsd, Usage } from "./schemas.ts";
@@ -33,7 +33,39 @@ const Time = v.pipe(
   v.check((text) => /^\d{4}-\d\d-\d\d/.test(text) && !Number.isNaN(Date.parse(text)), "must be an ISO date or time"),
 );
 
+/** Every sandbox counts while it runs, those of checks and batches too. The counts are of the listed ones, now. */
+const ComputeUsage = v.object({
+  ...v.entriesFromList(["computeMinutes", "activeSandboxes", "totalSandboxes", "gpuSeconds"], v.number()),
+  /** Null if a GPU was used and config.json has no rate for one. */
+  gpuCostUsd: CostUsd,
+  periodStart: v.string(),
+  periodEnd: v.string(),
+});
+export type ComputeUsage = v.InferOutput<typeof ComputeUsage>;
+
+const IfLimited = v.nullable(v.number());
+
+/** A server's quotas for the user. */
+const Subscription = v.object({
+  plan: v.string(),
+  status: v.string(),
+  currentPeriodEnd: v.string(),
+  limits: v.object({
+    maxConcurrentSandboxes: v.number(),
+    ...v.entriesFromList(["maxSpendUsd", "maxMemoryMB", "maxDiskGB"], IfLimited),
+  }),
+  creditsUsedUsd: IfLimited,
+  creditsAvailableUsd: IfLimited,
+});
+export type Subscription = v.InferOutput<typeof Subscription>;
+
 export const USAGE_ROUTES = {
+  "GET /usage": {
+    summary: "Total compute and GPU time, this month unless `since` is given",
+    query: { since: v.optional(Time) },
+    reply: ComputeUsage,
+  },
+  "GET /subscription": { summary: "Get your quotas, or null on the local engine", reply: v.nullable(Subscription) },
   "GET /v1/usage": {
     summary: "Total tokens and cost by day, project, agent and model",
     query: { since: v.optional(Time) },

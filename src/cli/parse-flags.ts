@@ -67,7 +67,10 @@ function identify(word: string, flags: Flags): { key: string; flag: Flag; inline
   const entries = Object.entries(flags);
   const [, name = "", inline] = /^([^=]*)(?:=(.*))?$/s.exec(word) ?? [];
   for (const [key, flag] of entries) {
-    if (name === flagName(key) || (flag.short && name === `-${flag.short}`)) return { key, flag, inline };
+    // Tangle spells this one flag in camel case.
+    const isCamelCase = key === "userId" && name === "--userId";
+    if (name === flagName(key) || isCamelCase || (flag.short && name === `-${flag.short}`))
+      return { key, flag, inline };
   }
   for (const [key, flag] of entries) {
     if (flag.type === "boolean" && word === `--no-${kebabCase(key)}`) return { key, flag, inline: "false" };

@@ -1,6 +1,6 @@
 import { once } from "node:events";
 import { callerEnv, tangleHome } from "../base/local-engine.ts";
-import { RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
+import { LIMITS, RUNTIME_IDS, type RuntimeId } from "../base/names.ts";
 import { command } from "../cli/command.ts";
 import { flag, usageError } from "../cli/flags.ts";
 import { printLine } from "../cli/output.ts";
@@ -53,7 +53,11 @@ export default command({
       repeatable: true,
     }),
     maxSandboxes: count("n", 32, "How many sandboxes each user may have running"),
+    maxSpendUsd: flag.number("usd", [0.01, LIMITS.budgetUsd], "What each user may spend on models in a month"),
+    maxMemory: flag.integer("MB", [256, 2 ** 30], "The sum of the memory limits of each user's running sandboxes"),
+    maxDisk: flag.number("GB", [0.04, 2 ** 30], "The sum of the disk limits of each user's sandboxes"),
     rateLimit: count("n", 6000, "Requests a minute from each user"),
+    keylessRateLimit: count("n", 600, "Requests a minute with no valid key, from each address"),
     maxBody: count("MiB", 96, "The largest request"),
     maxUpload: count("MiB", 2048, "The largest workspace upload"),
     drain: { ...SECONDS, min: 0, default: 10, description: "How long open requests may go on after SIGTERM" },
@@ -87,12 +91,14 @@ export default command({
         environments: flags.allowEnvironment,
         privateHosts: flags.allowHost,
         maxSandboxes: flags.maxSandboxes,
+        quotas: { spendUsd: flags.maxSpendUsd, memoryMB: flags.maxMemory, diskGB: flags.maxDisk },
         publicUrl: flags.publicUrl && new URL(flags.publicUrl).origin,
       },
       env: { ...env, TANGLE_RUNTIME: runtimes[0] },
       maxBodyBytes: flags.maxBody * MIB,
       maxUploadBytes: flags.maxUpload * MIB,
       requestsPerMinute: flags.rateLimit,
+      keylessPerMinute: flags.keylessRateLimit,
       drainMs: flags.drain * 1000,
     });
     if (!globals.json) printLine(`Listening on ${server.url}`);

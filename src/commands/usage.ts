@@ -1,8 +1,16 @@
-import type { UsageReport, UsageTotals } from "../api/usage-report.ts";
+import type { ComputeUsage, Subscription, UsageReport, UsageTotals } from "../api/usage-report.ts";
 import { flag, usageError } from "../cli/flags.ts";
-import { columns, fields, formatCost, formatCount, plural, truncate } from "../cli/format.ts";
+import {
+  columns,
+  fields,
+  formatCost,
+  formatCount,
+  formatDuration,
+  paragraphs,
+  plural,
+  truncate,
+} from "../cli/format.ts";
 import { durationOf } from "../cli/parse-flags.ts";
-import { emptyList } from "../cli/progress.ts";
 import { oneLine } from "../cli/sanitise.ts";
 import type { Style } from "../cli/terminal.ts";
 import { call } from "../client/call.ts";
@@ -50,6 +58,24 @@ function usageText(report: UsageReport, style: Style): string {
   return `${fields(totals, style.dim)}\n${columns(tables)}`;
 }
 
+function computeText(compute: ComputeUsage, subscription: Subscription | null, { dim }: Style): string {
+  const { computeMinutes, gpuSeconds, gpuCostUsd, activeSandboxes, totalSandboxes, periodStart } = compute;
+  const { maxSpendUsd, maxMemoryMB, maxDiskGB, maxConcurrentSandboxes } = subscription?.limits ?? {};
+  const quotas = [
+    maxSpendUsd && `${formatCost(subscription?.creditsUsedUsd ?? null)} of ${formatCost(maxSpendUsd)} spent this month`,
+    maxConcurrentSandboxes && `${maxConcurrentSandboxes} running`,
+    maxMemoryMB && `${formatCount(maxMemoryMB)} MB of memory`,
+    maxDiskGB && `${maxDiskGB} GB of disk`,
+  ];
+  const figures = {
+    Compute: oneLine(`${formatDuration(computeMinutes * 60_000)} since ${periodStart.replace(/T00:00:00.000Z$/, "")}`),
+    GPU: gpuSeconds > 0 ? `${formatCount(Math.ceil(gpuSeconds))} s, cost ${formatCost(gpuCostUsd)}` : undefined,
+    Sandboxes: oneLine(`${activeSandboxes} running of ${totalSandboxes}`),
+    Quotas: oneLine(quotas.filter(Boolean).join(", ")),
+  };
+  return fields(figures, dim);
+}
+
 /** A date, or a duration to count back from now. */
 function startOf(typed: string): string {
   const [day] = /^\d{4}-\d\d-\d\d/.exec(typed) ?? [];
@@ -65,17 +91,24 @@ function startOf(typed: string): string {
 export default clientCommand({
   details: [
     "It counts every model call of every project, also those of runs and sandboxes that have been deleted. Days are in UTC.",
+    "Compute and GPU time are for this month, unless `--since` is given. On a server it also shows your quotas.",
     "A cost that is unknown, as on a subscription, is `null` in `--json`, and `knownCostUsd` has the part that is known.",
   ],
   flags: {
-    since: flag.string("when", "Only calls since this date, or in the last 12h, 30d and so on"),
+    since: flag.string("when", "Only what was used since this date, or in the last 12h, 30d and so on"),
   },
   examples: ["tangle usage", "tangle usage --since 7d", "tangle usage --since 2026-03-01 --json"],
   async run({ flags, client, style }) {
     const since = flags.since === undefined ? undefined : startOf(flags.since);
     const report = await call(client, "GET /v1/usage", { query: { since } });
-    const data = { since: since ?? null, ...report };
-    if (report.calls > 0) return { data, text: usageText(report, style) };
-    return emptyList(data, since ? `No model calls since ${since}` : "No model calls yet");
+    const [compute, subscription] = await Promise.all([
+      call(client, "GET /usage", { query: { since } }),
+      call(client, "GET /subscription"),
+    ]);
+    const none = since ? `No model calls since ${since}` : "No model calls yet";
+    return {
+      data: { since: since ?? null, ...compute, subscription, ...report },
+      text: paragraphs([computeText(compute, subscription, style), report.calls > 0 ? usageText(report, style) : none]),
+    };
   },
 });

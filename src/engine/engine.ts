@@ -1,10 +1,23 @@
+import type { Member } from "../api/permissions.ts";
 import type { TurnEvent, TurnRequest } from "../api/prompt.ts";
+import type { Role } from "../api/roles.ts";
+import type { Sandbox } from "../api/sandbox.ts";
 import type { CallerEnv } from "../base/local-engine.ts";
 import type { RuntimeId } from "../base/names.ts";
-import type { Ledger } from "./budget/ledger.ts";
+import type { Ledger, SpendQuota } from "./budget/ledger.ts";
 import type { SandboxPool, ServerLimits } from "./sandboxes/pool.ts";
 import type { SandboxRecord, SessionRecord, Store } from "./store/store.ts";
 import type { Work } from "./work.ts";
+
+/** For each of a server's users. One that is absent has no limit. */
+export interface Quotas {
+  /** On models, in a calendar month. */
+  spendUsd?: number;
+  /** The sum of the limits of their running sandboxes. */
+  memoryMB?: number;
+  /** The sum of the limits of all their sandboxes. */
+  diskGB?: number;
+}
 
 /** What a server's operator lets its users have. */
 export interface RemoteRules extends ServerLimits {
@@ -13,10 +26,36 @@ export interface RemoteRules extends ServerLimits {
   environments: string[];
   /** Where users reach the server, when that is a proxy. */
   publicUrl?: string;
+  quotas: Quotas;
+}
+
+/** A server's users, and their roles in each other's sandboxes. */
+export interface Team {
+  hasUser(name: string): boolean;
+  membersOf(sandboxId: string): Member[];
+  /** These two resolve once whatever the user may no longer do has been ended. */
+  setMember(owner: string, sandboxId: string, member: Member): Promise<void>;
+  removeMember(sandboxId: string, userId: string): Promise<void>;
+  sharedWith(user: string): Sandbox[];
+}
+
+/** Another of the server's users, in a sandbox that has been shared with them. */
+export interface Visitor {
+  user: string;
+  sandboxId: string;
+  /** Their prompts spend it, and not the owner's. */
+  quota?: SpendQuota;
+  /** As it is now. Throws if they have lost the one that the request needs. */
+  role(): Role;
+  /** Notes what the request was let in for. */
+  admit(needed: Role, terms: { runsCode: boolean }): void;
 }
 
 export interface Remote extends RemoteRules {
   user: string;
+  team: Team;
+  /** The operator's limit. `maxSandboxes` is lower where the quotas fit fewer of the usual size. */
+  maxRunning: number;
 }
 
 /** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
@@ -54,6 +93,8 @@ export interface RunTools {
 export interface Context extends Engine {
   /** The client's keys, PATH and proxies. Held in memory only. */
   caller: CallerEnv;
+  /** Set when the client is not the user whose engine this is. */
+  visitor?: Visitor;
   /** The scheme and host that the request was sent to. */
   origin?: string;
   /** The run that this work is part of. `rootId` is the outermost, where runs start runs. */

@@ -1,6 +1,7 @@
 import { TangleError } from "../base/errors.ts";
-import { Ledger } from "./budget/ledger.ts";
+import { Ledger, type SpendQuota } from "./budget/ledger.ts";
 import type { Engine, Remote } from "./engine.ts";
+import { QuotaPool } from "./remote/quota-pool.ts";
 import { SandboxPool } from "./sandboxes/pool.ts";
 import { openStore } from "./store/open.ts";
 import { reconcile } from "./store/reconcile.ts";
@@ -10,7 +11,7 @@ import { Work } from "./work.ts";
 const CANCEL_GRACE_MS = 5000;
 
 /** The caller holds the lock of `home`. */
-export function openEngine(home: string, remote?: Remote): Engine {
+export function openEngine(home: string, remote?: Remote, quota?: SpendQuota): Engine {
   const store = openStore(home);
   try {
     reconcile(home, store);
@@ -21,8 +22,10 @@ export function openEngine(home: string, remote?: Remote): Engine {
     throw thrown;
   }
   store.startBackups();
-  const pool = new SandboxPool(home, store, remote);
-  return { home, store, pool, ledger: new Ledger(store), turns: new TurnRunner(), work: new Work(), remote };
+  const rules = remote && { ...remote, maxSandboxes: remote.maxRunning };
+  const hasQuotas = rules && (rules.quotas.memoryMB || rules.quotas.diskGB);
+  const pool = hasQuotas ? new QuotaPool(home, store, rules) : new SandboxPool(home, store, rules);
+  return { home, store, pool, ledger: new Ledger(store, quota), turns: new TurnRunner(), work: new Work(), remote };
 }
 
 /** Cancels its work and stops its sandboxes, keeping their files. The store stays open. */

@@ -10,10 +10,12 @@ import { tryRead } from "../base/try-read.ts";
 import { validate, validateWhole } from "../base/validate.ts";
 import type { Context } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
+import { admitInteractiveAgent } from "../engine/remote/agents.ts";
 import { findSandbox } from "../engine/sandboxes/records.ts";
 import type { SandboxRecord } from "../engine/store/store.ts";
 import type { Runs } from "../runs/runs.ts";
 import { byteStream, type Emit, eventStream } from "./http.ts";
+import { answerShared, checkRole, visitors } from "./team/visitors.ts";
 
 /** The tests set it. In use, a reply that strays from its schema is still better than none. */
 const CHECKS_REPLIES = Boolean(process.env.TANGLE_CHECK_REPLIES);
@@ -104,7 +106,8 @@ function respond(context: Context, name: string, { reply, events, status }: Rout
 }
 
 export async function answerRoute(name: string, route: Route, handler: AnyHandler, call: Call): Promise<Response> {
-  const { context, request } = call;
+  const { request } = call;
+  const context = { ...call.context, visitor: visitors.get(request.raw) };
   const { id = "" }: { id?: string } = request.param();
   await enforceFleetToken(context, request.raw, { fleetId: id || undefined, action: route.tokenAction });
   if (route.localOnly && context.remote) {
@@ -112,10 +115,14 @@ export async function answerRoute(name: string, route: Route, handler: AnyHandle
       nextStep: "Add --local to do it on your own machine.",
     });
   }
+  checkRole(context, name, request);
   const findNamed = (): unknown => (name.includes(" /v1/sandboxes/{id}") ? findSandbox(context, id) : undefined);
   // A missing sandbox is refused before its body is read, and may also be deleted while that takes place.
   findNamed();
   const fields = await readRequest(request, route);
-  const sandbox = findNamed();
-  return respond(context, name, route, await handler({ ...call, ...fields, sandbox } as never));
+  checkRole(context, name, request, fields);
+  if (/^POST .*\/interactive$/.test(name)) admitInteractiveAgent(context);
+  const checked = { ...call, ...fields, context, sandbox: findNamed() };
+  const handle = (query?: object): unknown => handler({ ...checked, ...(query && { query }) } as never);
+  return respond(context, name, route, await answerShared(context, name, fields, handle));
 }

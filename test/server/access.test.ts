@@ -35,7 +35,7 @@ const everythingOfAlice = () =>
   });
 
 beforeAll(async () => {
-  server = await startServer();
+  server = await startServer({ flags: ["--keyless-rate-limit", "100000"] });
   standIn(server.world, "answer done");
   alice = await server.client("alice");
   using tools = startRemoteServer();
@@ -64,6 +64,7 @@ function bodyFor(route: string): object | undefined {
   const bodies: [RegExp, object][] = [
     [/\/configure$/, { model: { model: "m" } }],
     [/\/dispatch$/, { type: "exec", command: "true" }],
+    [/\/intelligence\/reports$/, { subject: { type: "sandbox", id: sandboxId } }],
     [/\/verify$/, { command: "true" }],
     [/ \/v1\/fleets$/, { id: "f", machines: [{ machineId: "m", sandboxId }] }],
     [/ \/v1\/sandboxes$/, { source: { upload: ids.sources } }],
@@ -114,7 +115,7 @@ test("another user's key finds nothing of hers, by id or in a list", async () =>
   const { key } = await server.createKey("bob");
   // Uploading makes an id, and does not look for one.
   const byId = ROUTES.filter((route) => ids[kindOf(route)] && route !== "PUT /v1/sources/{id}");
-  const byBody = ["POST /v1/fleets", "POST /v1/sandboxes"];
+  const byBody = ["POST /v1/fleets", "POST /v1/sandboxes", "POST /v1/intelligence/reports"];
   const ofHub = ["DELETE /v1/hub/connections/{id}", "PUT /v1/hub/policies", "POST /v1/hub/tools/describe"];
   await expectEveryRoute(key, 404, [...byId.filter((route) => !ofHub.includes(route)), ...byBody]);
   for (const route of ofHub) expect((await tryRoute(route, key)).text).toContain("There is no Hub connection");

@@ -1,3 +1,10 @@
-import { command } from "../../cli/command.ts";
+import { clientCommand } from "../shared/command.ts";
+import { createReport, REPORT_FLAGS } from "./shared/report.ts";
 
-export default command({ examples: [], run: () => Promise.reject(new Error("Not written yet")) });
+export default clientCommand({
+  details: "The same figures as for a sandbox, over all the machines that the fleet still has.",
+  args: { fleetId: { description: "The fleet's id" } },
+  flags: REPORT_FLAGS,
+  examples: ["tangle intelligence fleet ci"],
+  run: (input) => createReport({ type: "fleet", id: input.args.fleetId }, input),
+});

@@ -1,3 +1,11 @@
-import { command } from "../../cli/command.ts";
+import { clientCommand } from "../shared/command.ts";
+import { BOX } from "../shared/flags.ts";
+import { createReport, REPORT_FLAGS } from "./shared/report.ts";
 
-export default command({ examples: [], run: () => Promise.reject(new Error("Not written yet")) });
+export default clientCommand({
+  details: "Adds up time, cost, tool calls, failures, repeated commands and refused hosts. It starts no sandbox.",
+  args: { box: BOX },
+  flags: REPORT_FLAGS,
+  examples: ["tangle intelligence sandbox my-box"],
+  run: (input) => createReport({ type: "sandbox", id: input.args.box }, input),
+});

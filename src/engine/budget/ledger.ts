@@ -96,12 +96,24 @@ const without = <Value>({ ...record }: Record<string, Value>, key: string): Reco
   return record;
 };
 
+/** A budget that a server sets, which every model call of one user must also fit. */
+export interface SpendQuota {
+  /** The same whichever account is current. */
+  name: string;
+  ledger: Ledger;
+  readonly accountId: string;
+  exhausted(why: string): TangleError;
+}
+
 /** Every budget. Each change is one synchronous transaction, so no race or crash can come between its parts. */
 export class Ledger {
   private readonly changes = new EventTarget();
 
   /** A call that the last engine left open may have used all of its reservation, so it is charged in full. */
-  constructor(private readonly store: LedgerStore) {
+  constructor(
+    private readonly store: LedgerStore,
+    readonly quota?: SpendQuota,
+  ) {
     for (const { id, calls } of store.budgets.all()) for (const call of Object.keys(calls)) this.finishCall(id, call);
   }
 

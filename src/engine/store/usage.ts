@@ -1,6 +1,7 @@
-// A row for each model call, kept when its run and its sandbox go, and their sums for each day.
+// A row for each model call, kept when its run and its sandbox go, and their sums for each day. Compute time too.
 
 import type { Database } from "bun:sqlite";
+import type { Resources } from "../../api/sandbox.ts";
 import { type Cost, type Usage, usageOf } from "../../api/usage.ts";
 import type { UsageReport, UsageTotals } from "../../api/usage-report.ts";
 import type { Author } from "../../api/verification.ts";
@@ -53,6 +54,14 @@ const withCost = <Row extends Sums>(row: Row): Row & UsageTotals => ({
   costUsd: row.callsOfUnknownCost > 0 ? null : row.knownCostUsd,
 });
 
+export const gpusOf = ({ accelerator }: Resources = {}): number => (accelerator ? (accelerator.count ?? 1) : 0);
+
+/** Each stretch that a sandbox ran is a row of `reports` with no subject, whose id sorts by when it ended. */
+const stretchId = (endedAt: number): string => `compute ${new Date(endedAt).toISOString()}`;
+const COMPUTE_SINCE = `SELECT total(ms) AS ms, total(ms * gpus) AS gpuMs FROM (
+  SELECT min(doc ->> 'ms', (doc ->> 'endedAt') - ?1) AS ms, doc ->> 'gpus' AS gpus
+  FROM reports WHERE id >= ?2 AND id < 'compute!')`;
+
 export class UsageTable {
   constructor(
     private readonly database: Database,
@@ -81,6 +90,24 @@ export class UsageTable {
         this.database.query(addToDay(1)).run(id);
       });
     }
+  }
+
+  /** Records that a sandbox with these resources has run for `ms`, until now. */
+  noteCompute({ ms, resources }: { ms: number; resources?: Resources }): void {
+    const endedAt = Date.now();
+    const id = `${stretchId(endedAt)} ${crypto.randomUUID()}`;
+    const doc = JSON.stringify({ endedAt, ms, gpus: gpusOf(resources) });
+    this.write(() => this.database.query("INSERT INTO reports (id, doc) VALUES (?, ?)").run(id, doc));
+  }
+
+  /** How much of the stretches that have ended lies after `since`. */
+  computeSince(since: number): { ms: number; gpuMs: number } {
+    const [sums = { ms: 0, gpuMs: 0 }] = this.read<{ ms: number; gpuMs: number }>(
+      COMPUTE_SINCE,
+      since,
+      stretchId(since),
+    );
+    return sums;
   }
 
   /** The agents and models that a run used, for its receipt. */

@@ -11,6 +11,7 @@ import { checkWarnings } from "../checks/setup-again.ts";
 import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
+import { admitAgent } from "../remote/agents.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { startServices } from "../sandboxes/services.ts";
@@ -31,15 +32,19 @@ const MAY_HAVE_PASSED_EARLIER = /^(VERIFY_\w+|TESTS_CHANGED|NO_CHANGES|TIMEOUT|B
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
 /** The turn's shared budget, or else its own. Its own is stored, so resuming after a crash does not refill it. */
-function allowanceFor({ context: { ledger }, request, sandbox, agent, execution }: Turn): Allowance | undefined {
+function allowanceFor(turn: Turn): Allowance | undefined {
+  const { context, request, sandbox, agent, execution } = turn;
+  const { ledger, visitor } = context;
+  const quota = admitAgent(context, turn);
   const sharedId = request.budgetId;
   if (sharedId && request.budget)
     throw new TangleError("VALIDATION_ERROR", "A turn takes budget or budgetId, not both");
-  if (!sharedId && !request.budget) return undefined;
-  if (request.budget) ledger.open({ id: execution.id, ownerId: sandbox.id }, request.budget);
-  const accountId = sharedId ?? execution.id;
+  if (!sharedId && !request.budget) return quota && new Allowance(ledger, undefined, quota);
+  // A visitor chooses the execution's id, which must not name one of the owner's budgets.
+  const accountId = sharedId ?? (visitor ? `${execution.id} of ${visitor.user}` : execution.id);
+  if (request.budget) ledger.open({ id: accountId, ownerId: sandbox.id }, request.budget);
   if (!agent.login || !Number.isFinite(ledger.balance(accountId).total.nanoUsd))
-    return new Allowance(ledger, accountId);
+    return new Allowance(ledger, accountId, quota);
   throw new TangleError("PRICE_UNKNOWN", `--max-spend-usd cannot be held on ${agent.harness.id}'s login`, {
     cause: "a subscription puts no price on a turn",
     nextStep: "Use --max-tokens, or an API key.",

@@ -5,6 +5,7 @@ import { dispatch } from "../../engine/fleets/dispatch.ts";
 import { cancelFleet, deleteFleet, reapFleets, reconcileFleets, recordFleet } from "../../engine/fleets/lifecycle.ts";
 import { describeFleet, diffsOf, findFleet, findLiveFleet, runsOf } from "../../engine/fleets/records.ts";
 import { mintToken } from "../../engine/fleets/tokens.ts";
+import { observe } from "../../engine/fleets/trace.ts";
 import { estimateCost, measureUsage } from "../../engine/fleets/usage.ts";
 import { remountWorkspaces, restoreWorkspace, snapshotWorkspace } from "../../engine/fleets/workspace.ts";
 import { offeredDrivers } from "../../engine/remote/offers.ts";
@@ -28,6 +29,9 @@ export const fleetHandlers: Handlers<"Fleets"> = {
     const { computeRates: rates } = await readConfig(context.home);
     return { fleet: describeFleet(context, recordFleet(context, body, { rates })) };
   },
+  "GET /v1/fleets": ({ context }) => ({
+    fleets: context.store.fleets.all().map((record) => describeFleet(context, record)),
+  }),
   "GET /v1/fleets/capabilities": ({ context }) => ({ drivers: offeredDrivers(context).map(capabilityOf) }),
   "POST /v1/fleets/reap-expired": ({ context, body }) => reapFleets(context, body.dryRun),
   "POST /v1/fleets/reconcile": ({ context, body }) => reconcileFleets(context, body.dryRun),
@@ -36,7 +40,10 @@ export const fleetHandlers: Handlers<"Fleets"> = {
     const { id: fleetId, ...manifest } = describeFleet(context, findFleet(context, params.id));
     return { fleetId, ...manifest };
   },
-  "GET /v1/fleets/{id}/usage": ({ context, params }) => measureUsage(context, findFleet(context, params.id)),
+  async "GET /v1/fleets/{id}/usage"({ context, params }) {
+    const record = findFleet(context, params.id);
+    return { ...measureUsage(context, record), ...(await observe(context, record)) };
+  },
   async "GET /v1/fleets/{id}/cost"({ context, params }) {
     const { computeRates } = await readConfig(context.home);
     return { estimate: estimateCost(context, findFleet(context, params.id), computeRates) };
@@ -48,8 +55,11 @@ export const fleetHandlers: Handlers<"Fleets"> = {
     for (const { id } of ownRuns) await runs.remove(context, id);
     return { success: true, fleetId };
   },
-  "POST /v1/fleets/{id}/dispatch": ({ context, params, body }) =>
-    dispatch(context, findLiveFleet(context, params.id), body),
+  async "POST /v1/fleets/{id}/dispatch"({ context, params, body }) {
+    const record = findLiveFleet(context, params.id);
+    const dispatched = await dispatch(context, record, body);
+    return { ...dispatched, ...(await observe(context, record, dispatched.results)) };
+  },
   "POST /v1/fleets/{id}/cancel": ({ context, params }) =>
     cancelFleet(context, findFleet(context, params.id), "somebody ran tangle fleet cancel"),
   "GET /v1/fleets/{id}/diffs/{agentId}"({ context, params: { id, agentId } }) {

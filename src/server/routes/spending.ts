@@ -1,4 +1,5 @@
 import { newId } from "../../base/ids.ts";
+import { computeUsage, subscriptionOf } from "../../engine/account.ts";
 import type { Handlers } from "../handlers.ts";
 
 export const spendingHandlers: Handlers<"Spending"> = {
@@ -17,5 +18,7 @@ export const spendingHandlers: Handlers<"Spending"> = {
     ledger.delete(last.id);
     return last;
   },
+  "GET /usage": ({ context, query: { since } }) => computeUsage(context, since ? Date.parse(since) : undefined),
+  "GET /subscription": ({ context }) => subscriptionOf(context),
   "GET /v1/usage": ({ context, query: { since } }) => context.store.usage.report(since ? Date.parse(since) : 0),
 };

@@ -4,21 +4,27 @@ import { SERVER_HEADER } from "../../api/remote-host.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { VERSION } from "../../base/local-engine.ts";
+import { tryRead } from "../../base/try-read.ts";
 import { bearerOf, findGrant, isFleetToken } from "../../engine/fleets/tokens.ts";
 import type { Console } from "../../engine/terminals/console.ts";
 import { answerLink, isLinkPath } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
+import type { Common } from "./common.ts";
 import { type Keys, statusOf } from "./keys.ts";
 import { Bodies, type Body, RateLimit } from "./limits.ts";
 import { serverLog } from "./log.ts";
 import { relay } from "./relay.ts";
 import { type ServerSettings, usersFolder } from "./settings.ts";
+import type { Share } from "./sharing.ts";
 import type { Users } from "./users.ts";
+import { sandboxToPrompt, visitors } from "./visitors.ts";
 
 interface Identity {
   user: string;
   /** For the log: the key's id, or the fleet of a token. */
   credential: string;
+  /** Set when the request goes to this other user's engine, for a sandbox that they have shared. */
+  owner?: string;
 }
 
 const badKey = (what: string): TangleError =>
@@ -47,13 +53,18 @@ function authenticate(request: Request, keys: Keys, users: Users): Identity {
 }
 
 const TURN = /\/agents\/run\/stream$/;
+const OWN_ROLE = /^\/v1\/sandboxes\/[^/]+\/permissions\//;
 const USUAL_RETRY_SECONDS = 2;
+const FLOOD_LOG_PAUSE_MS = 1000;
 
 /** One request, from its first byte to its response's last. */
 interface Exchange {
   request: Request;
   identity?: Identity;
+  address?: string;
   body?: Body;
+  /** Throws once a visitor's role no longer allows the request. */
+  checkRole?(): void;
   cut: AbortController;
 }
 
@@ -79,14 +90,18 @@ export class Front {
   draining = false;
   private readonly open = new Set<Exchange>();
   private readonly rate: RateLimit;
+  private readonly keyless: RateLimit;
   private readonly bodies: Bodies;
+  private floodLoggedAt = Number.NEGATIVE_INFINITY;
 
   constructor(
     private readonly settings: ServerSettings,
     private readonly keys: Keys,
     private readonly users: Users,
+    private readonly common: Common,
   ) {
-    this.rate = new RateLimit(settings.requestsPerMinute);
+    this.rate = new RateLimit(settings.requestsPerMinute, "from each user");
+    this.keyless = new RateLimit(settings.keylessPerMinute, "with no valid key from each address");
     this.bodies = new Bodies(settings);
   }
 
@@ -100,7 +115,7 @@ export class Front {
     const requestId = newId("req");
     const path = URL.parse(request.url)?.pathname ?? "";
     const address = listener.requestIP(request)?.address;
-    const exchange: Exchange = { request, cut: new AbortController() };
+    const exchange: Exchange = { request, address, cut: new AbortController() };
     request.signal.addEventListener("abort", () =>
       exchange.cut.abort(new TangleError("CANCELLED", "The client went away")),
     );
@@ -114,6 +129,10 @@ export class Front {
       const status = response?.status ?? 101;
       // Probes would drown the rest.
       if (path === "/health" && status === 200) return;
+      if (status === 429 && !exchange.identity) {
+        if (began - this.floodLoggedAt < FLOOD_LOG_PAUSE_MS) return;
+        this.floodLoggedAt = began;
+      }
       const facts = { requestId, method: request.method, path, status, ms: Math.round(performance.now() - began) };
       serverLog[status >= 500 ? "error" : "info"]("request", { ...facts, ...exchange.identity, address });
     };
@@ -122,11 +141,12 @@ export class Front {
     return relay(response, { hidden: usersFolder(this.settings.rules.serverHome), cut: exchange.cut.signal, onEnd });
   }
 
-  /** Ends the open requests whose key or token has stopped working since they began. */
+  /** Ends the open requests whose key, token or role has stopped working since they began. */
   cutUnauthorised(): void {
-    for (const { request, identity, cut } of this.open) {
+    for (const { request, identity, checkRole, cut } of this.open) {
       try {
         if (identity) authenticate(request, this.keys, this.users);
+        checkRole?.();
       } catch (thrown) {
         cut.abort(thrown);
       }
@@ -140,20 +160,67 @@ export class Front {
     if (this.draining) throw new TangleError("UNAVAILABLE", "The server is stopping", { nextStep: "Try again soon." });
     if (route === "GET /health" || route === "HEAD /health") return Response.json({ status: "ok", version: VERSION });
     if (route === "GET /openapi.json") {
+      if (!tryRead(() => authenticate(request, this.keys, this.users))) this.countKeyless(exchange);
       const { OPENAPI_DOCUMENT } = await import("../openapi.ts");
       return new Response(OPENAPI_DOCUMENT, { headers: { "content-type": "application/json" } });
     }
-    if (isLinkPath(path)) return answerLink(request, listener, this.settings.rules.publicUrl);
+    if (isLinkPath(path)) {
+      const response = await answerLink(request, listener, this.settings.rules.publicUrl);
+      if (response && response.status >= 400) this.countKeyless(exchange);
+      return response;
+    }
 
-    exchange.identity = authenticate(request, this.keys, this.users);
-    this.rate.take(exchange.identity.user);
+    const identity = this.identify(exchange);
+    this.rate.take(identity.user);
     // A build or a model can be silent for longer than any timeout. Only those with a key may hold a connection so.
     listener.timeout(request, 0);
     exchange.body = this.bodies.open(request, route, cut.signal);
-    const inner = new Request(url, { method, headers, body: exchange.body.stream, signal: cut.signal });
-    return this.users.use(exchange.identity.user, ({ app }) => {
+    const { share, body } = await this.findShare(exchange, identity, route);
+    const inner = new Request(url, { method, headers, body, signal: cut.signal });
+    if (share) {
+      const checkKey = (): unknown => authenticate(request, this.keys, this.users);
+      const visitor = this.common.team.visit(share, identity.credential, checkKey);
+      visitors.set(inner, { ...visitor, quota: this.common.quotaOf(identity.user) });
+      identity.owner = share.owner;
+      // Whoever gives up a role is still told that it worked.
+      if (!OWN_ROLE.test(path)) exchange.checkRole = visitor.role;
+    }
+    return this.users.use(identity.owner ?? identity.user, ({ app }) => {
       cut.signal.throwIfAborted();
       return app.fetch(inner);
     });
+  }
+
+  /** The key is tried first, so no flood from its address, or through its proxy, can lock out a valid one. */
+  private identify(exchange: Exchange): Identity {
+    try {
+      exchange.identity = authenticate(exchange.request, this.keys, this.users);
+      return exchange.identity;
+    } catch (thrown) {
+      this.countKeyless(exchange);
+      throw thrown;
+    }
+  }
+
+  private countKeyless({ address = "" }: Exchange): void {
+    this.keyless.take(address);
+  }
+
+  /** The share that a request is about, if any, and its body to pass on. This only routes it: `checkRole` judges it. */
+  private async findShare(
+    { request, body: opened }: Exchange,
+    { user }: Identity,
+    route: string,
+  ): Promise<{ share?: Share; body?: ReadableStream<Uint8Array> | string | null }> {
+    const { team } = this.common;
+    const body = opened?.stream;
+    if (isFleetToken(bearerOf(request) ?? "") || !team.hasShares(user)) return { body };
+    if (route !== "POST /v1/runs") {
+      const [, collection = "", id = ""] = /^\w+ \/v1\/(\w+)\/([^/]+)/.exec(route) ?? [];
+      return { share: team.find(user, collection, id), body };
+    }
+    const text = await new Response(body).text();
+    const id = sandboxToPrompt(tryRead(() => JSON.parse(text)));
+    return { share: id ? team.find(user, "sandboxes", id) : undefined, body: text };
   }
 }

@@ -6,26 +6,36 @@ import type { ServerSettings } from "./settings.ts";
 
 const MINUTE_MS = 60_000;
 
-/** A token bucket for each user, which holds a minute's requests and refills evenly. */
+/** A token bucket for each user or address, which holds a minute's requests and refills evenly. */
 export class RateLimit {
   /** When each bucket will be full again. */
   private readonly fullAt = new Map<string, number>();
 
-  constructor(private readonly perMinute: number) {}
+  private sweptAt = 0;
+
+  constructor(
+    private readonly perMinute: number,
+    /** Completes "This server takes so many a minute …". */
+    private readonly whose: string,
+  ) {}
 
   /** Counts one request, or throws with the seconds to wait in `details.retryAfter`. */
-  take(user: string): void {
+  take(name: string): void {
     const now = performance.now();
-    const owedMs = Math.max((this.fullAt.get(user) ?? 0) - now, 0) + MINUTE_MS / this.perMinute;
+    const owedMs = Math.max((this.fullAt.get(name) ?? 0) - now, 0) + MINUTE_MS / this.perMinute;
     if (owedMs > MINUTE_MS) {
       const retryAfter = Math.ceil((owedMs - MINUTE_MS) / 1000);
       throw new TangleError("QUOTA_EXCEEDED", "Too many requests", {
-        cause: `this server takes ${this.perMinute} a minute from each user`,
+        cause: `this server takes ${this.perMinute} a minute ${this.whose}`,
         nextStep: `Try again in ${retryAfter} s.`,
         details: { retryAfter },
       });
     }
-    this.fullAt.set(user, now + owedMs);
+    this.fullAt.set(name, now + owedMs);
+    if (now - this.sweptAt < MINUTE_MS) return;
+    // Addresses are without number, so full buckets are forgotten.
+    this.sweptAt = now;
+    for (const [other, at] of this.fullAt) if (at < now) this.fullAt.delete(other);
   }
 }
 

@@ -7,6 +7,7 @@ import type { Console } from "../../engine/terminals/console.ts";
 import { endTerminals, liveTerminals } from "../../engine/terminals/index.ts";
 import { terminalSockets } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
+import { openCommon } from "./common.ts";
 import { Front } from "./front.ts";
 import { Keys, statusOf } from "./keys.ts";
 import { logFaultsAsJson, serverLog } from "./log.ts";
@@ -60,8 +61,10 @@ export function startServer(settings: ServerSettings): RunningServer {
     });
   }
   const keys = new Keys(serverHome);
-  const users = new Users(settings);
-  const front = new Front(settings, keys, users);
+  const common = openCommon(settings, keys, (name) => users.engineOf(name));
+  const users: Users = new Users(settings, common);
+  const front = new Front(settings, keys, users, common);
+  common.team.onChange = () => front.cutUnauthorised();
   const listener = listen(settings, front);
   logFaultsAsJson();
 
@@ -70,6 +73,7 @@ export function startServer(settings: ServerSettings): RunningServer {
   function makeRounds(): void {
     front.cutUnauthorised();
     endOrphanedTerminals(keys, users);
+    common.team.evict();
     users.keepOnly(admitted());
     users.tidy();
   }
@@ -86,6 +90,7 @@ export function startServer(settings: ServerSettings): RunningServer {
     clearInterval(rounds);
     await users.closeAll(cause);
     await Promise.race([listener.stop(), Bun.sleep(200)]);
+    common[Symbol.dispose]();
     keys[Symbol.dispose]();
     lock?.release();
     serverLog.info("stopped");

@@ -17,6 +17,8 @@ export interface ServerSettings {
   maxBodyBytes: number;
   maxUploadBytes: number;
   requestsPerMinute: number;
+  /** From each address, with no valid key. */
+  keylessPerMinute: number;
   drainMs: number;
 }
 

@@ -8,11 +8,13 @@ import { logger } from "../../base/log.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/housekeeping.ts";
 import { haltEngine, openEngine } from "../../engine/open.ts";
+import { usualCapacity } from "../../engine/remote/quota-pool.ts";
 import { HARNESSES } from "../../harnesses/registry.ts";
 import { RUN_KINDS } from "../../runs/registry.ts";
 import { Runs } from "../../runs/runs.ts";
 import { createApp } from "../app.ts";
 import { withAdviceForUsers } from "./advice.ts";
+import type { Common } from "./common.ts";
 import { serverLog } from "./log.ts";
 import { prepareUserFolder, type ServerSettings, userFolder } from "./settings.ts";
 
@@ -43,9 +45,10 @@ function withoutLogins(env: CallerEnv, home: string): CallerEnv {
 }
 
 /** The one place where a user's engine starts: when the server does, or else with their first request. */
-function openUser(name: string, { rules, env }: ServerSettings): User {
+function openUser(name: string, { rules, env }: ServerSettings, { team, quotaOf }: Common): User {
   const home = prepareUserFolder(rules.serverHome, name);
-  const engine = openEngine(home, { ...rules, user: name });
+  const counts = { maxRunning: rules.maxSandboxes, maxSandboxes: usualCapacity(rules) };
+  const engine = openEngine(home, { ...rules, ...counts, user: name, team }, quotaOf(name));
   const caller = withoutLogins(env, home);
   const runs = new Runs(engine, RUN_KINDS);
   const app = createApp(engine, runs, () => caller);
@@ -63,7 +66,15 @@ export class Users {
   private readonly open = new Map<string, User>();
   private readonly broken = new Set<string>();
 
-  constructor(private readonly settings: ServerSettings) {}
+  constructor(
+    private readonly settings: ServerSettings,
+    private readonly common: Common,
+  ) {}
+
+  /** Only if it is running. */
+  engineOf(name: string): Engine | undefined {
+    return this.open.get(name)?.engine;
+  }
 
   all(): User[] {
     return [...this.open.values()];
@@ -115,7 +126,7 @@ export class Users {
 
   private add(name: string): User {
     try {
-      const user = openUser(name, this.settings);
+      const user = openUser(name, this.settings, this.common);
       this.open.set(name, user);
       this.broken.delete(name);
       this.during(user, () => takeOver(user));
