@@ -131,6 +131,7 @@ test("each kind of run stays until its work is applied, and then leaves no recor
   const tables = database.query("SELECT name FROM sqlite_schema WHERE type = 'table'").values().flat();
   expect(tables.filter((table) => database.query(`SELECT 1 FROM ${table}`).get())).toEqual([
     "home",
+    "reports",
     "usage",
     "usageByDay",
   ]);

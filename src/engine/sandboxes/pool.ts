@@ -333,6 +333,8 @@ export class SandboxPool {
     const running = this.running.get(id);
     if (!running) return;
     this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
+    const { resources } = this.store.sandboxes.get(id)?.template ?? {};
+    this.store.usage.noteCompute({ ms: Date.now() - running.startedAt, resources });
     this.running.delete(id);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);
