@@ -52,7 +52,8 @@ function parametersOf(path: string, { params, query = {}, headers = {} }: Route)
 
 function describe(tag: string, method: string, path: string, route: Route): object {
   const { summary, body, status = 200, reply, events, needsNoKey } = route;
-  const words = path.replace("/v1", "").match(/[a-z]+/gi) ?? [];
+  // Tangle's `/usage` would otherwise have the same operation id as `/v1/usage`.
+  const words = (path === "/usage" ? "compute/usage" : path.replace("/v1", "")).match(/[a-z]+/gi) ?? [];
   const content = { ...(reply && contentOf(reply)), ...(events && streamOf(events)) };
   return {
     tags: [tag],

@@ -52,7 +52,7 @@ test("reports, a fleet's replies and usage add up what was recorded, and outlive
   setOnRecord("$.template.resources.accelerator", { count: 2 });
   const before = await json("usage");
   expect(before).toMatchObject({ activeSandboxes: 1, totalSandboxes: 1, subscription: null });
-  await json("fleet", "delete", "f", "--force");
+  await json("fleet", "delete", "f");
   const after = await json("usage");
   expect(before.computeMinutes).toBeWithin(report.result.time.runtimeMs / 60_000, after.computeMinutes);
   expect(after.totalSandboxes).toBe(0);
