@@ -87,7 +87,7 @@ export const COMMANDS: Record<string, CommandFacts> = {
       ...{ "max-spend-usd": USD, "max-lifetime": SIZE, spec: TEXT, coordinator: SWITCH },
     },
   },
-  "fleet list": { args: [1, 1], flags: { status: one("running", "stopped") } },
+  "fleet list": { args: [0, 1], flags: { status: one("running", "stopped") } },
   "fleet get": { args: [1, 1] },
   "fleet delete": { args: [1, 1], flags: { "continue-on-error": SWITCH } },
   "fleet reap": { args: [0, 0], flags: { "dry-run": SWITCH } },

@@ -65,6 +65,7 @@ function bodyFor(route: string): object | undefined {
     [/\/configure$/, { model: { model: "m" } }],
     [/\/dispatch$/, { type: "exec", command: "true" }],
     [/\/intelligence\/reports$/, { subject: { type: "sandbox", id: sandboxId } }],
+    [/\/part$/, { paths: [] }],
     [/\/verify$/, { command: "true" }],
     [/ \/v1\/fleets$/, { id: "f", machines: [{ machineId: "m", sandboxId }] }],
     [/ \/v1\/sandboxes$/, { source: { upload: ids.sources } }],
