@@ -127,8 +127,7 @@ export function checkRole(context: Context, route: string, request: HonoRequest,
 /** Under a name that cannot be taken for one of the visitor's own, and with no link that works without a key. */
 export function sandboxForVisitor({ connection, ...sandbox }: Sandbox, owner: string, role: Role): Sandbox {
   const { webTerminalUrl, authToken, ...rest } = Object(connection);
-  // A client sends the secrets that a sandbox names, and the visitor has not chosen those.
-  const shown = { ...sandbox, name: `${owner}/${sandbox.name}`, secretNames: undefined };
+  const shown = { ...sandbox, name: `${owner}/${sandbox.name}` };
   return connection && role !== "viewer" ? { ...shown, connection: rest } : shown;
 }
 
