@@ -10,7 +10,6 @@ import { tryRead } from "../base/try-read.ts";
 import { validate, validateWhole } from "../base/validate.ts";
 import type { Context } from "../engine/engine.ts";
 import { enforceFleetToken } from "../engine/fleets/tokens.ts";
-import { admitInteractiveAgent } from "../engine/remote/agents.ts";
 import { findSandbox } from "../engine/sandboxes/records.ts";
 import type { SandboxRecord } from "../engine/store/store.ts";
 import type { Runs } from "../runs/runs.ts";
@@ -121,7 +120,6 @@ export async function answerRoute(name: string, route: Route, handler: AnyHandle
   findNamed();
   const fields = await readRequest(request, route);
   checkRole(context, name, request, fields);
-  if (/^POST .*\/interactive$/.test(name)) admitInteractiveAgent(context);
   const checked = { ...call, ...fields, context, sandbox: findNamed() };
   const handle = (query?: object): unknown => handler({ ...checked, ...(query && { query }) } as never);
   return respond(context, name, route, await answerShared(context, name, fields, handle));

@@ -46,6 +46,17 @@ test("spend holds in the middle of parallel turns, beside a budget and across a 
 
   await errorOf(await server.client("bob"), "--max-tokens", "5000");
   expect(served()).toBeGreaterThan(spent);
+
+  const erin = await server.client("erin");
+  const soFar = served();
+  server.world.write("bin", { claude: `#!/bin/sh\n${LOOP}; sleep 600` });
+  const terminal = `/v1/sandboxes/${await erin.create()}/runtime/agents/sessions/s/interactive`;
+  await server.call(`POST ${terminal}`, {
+    key: erin.key,
+    body: { initialPrompt: "go", backend: { type: "claude-code" } },
+  });
+  await until(async () => (await (await server.call(`GET ${terminal}`, { key: erin.key })).text()).includes("quota"));
+  expect(served() - soFar).toBeWithin(1.9, 2.000001);
 });
 
 test("memory is shared among running sandboxes, and disk among all", async () => {

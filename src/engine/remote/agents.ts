@@ -19,12 +19,3 @@ export function admitAgent({ visitor, ledger, remote }: Context, { agent, grante
     nextStep: "Choose another --harness.",
   });
 }
-
-/** An agent's own interface does not go through `admitAgent`, so it is refused wherever that has something to hold. */
-export function admitInteractiveAgent({ visitor, ledger }: Context): void {
-  if (!visitor && !ledger.quota) return;
-  const where = visitor ? "in somebody else's sandbox" : "on a server with a spend quota";
-  throw new TangleError("FORBIDDEN", `--interactive cannot be used ${where}`, {
-    nextStep: "Leave it out, and go on with --session.",
-  });
-}

@@ -2,8 +2,10 @@ import type { TurnRequest } from "../../api/prompt.ts";
 import type { RunningTerminal, TerminalSize } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Harness, HarnessTerminal, TurnSetup } from "../../harnesses/harness.ts";
+import { Allowance } from "../budget/allowance.ts";
 import type { Context, SandboxContext } from "../engine.ts";
 import { Redactor } from "../profiles/redact.ts";
+import { admitAgent } from "../remote/agents.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
 import { outputOf } from "../sandboxes/output.ts";
@@ -45,12 +47,15 @@ function interfaceOf({ id, terminal }: Harness): HarnessTerminal {
   });
 }
 
-function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, guest: Guest): Promise<void> {
+async function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, guest: Guest): Promise<void> {
   const { executable } = plan.agent.harness;
   const ui = interfaceOf(plan.agent.harness);
+  const quota = admitAgent(context, plan);
+  using allowance = quota && new Allowance(context.ledger, undefined, quota);
   const bill = new Bill(context, plan, terminal.execution);
   let onAnswer: (() => void) | undefined;
   const hooks: AgentHooks = {
+    allowance,
     onCall: () => bill.openCall(),
     onSpend(spend) {
       bill.closeCall(spend);
@@ -82,7 +87,7 @@ function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal, gues
     }
   }
 
-  return withAgentSetup(context, plan, guest, hooks, run);
+  return await withAgentSetup(context, plan, guest, hooks, run);
 }
 
 /** Starts an agent's own interface, set up exactly as for a headless turn. */

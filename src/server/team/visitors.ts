@@ -80,7 +80,7 @@ const OWNERS_FIELDS = {
 };
 
 function refuseOwnersFields(route: string, { body }: Asked): void {
-  if (!/\/(runs|run\/stream)$/.test(route)) return;
+  if (!/\/(runs|run\/stream|interactive)$/.test(route)) return;
   for (const [field, name] of Object.entries(OWNERS_FIELDS)) {
     if (![body?.[field], Object(body?.spec)[field]].flat().some(Boolean)) continue;
     throw new TangleError("FORBIDDEN", `${name} cannot be used in somebody else's sandbox`, {
