@@ -24,6 +24,8 @@ const TEST_PACKAGES = [
   "git-lfs",
   "jq",
   "openssh-client",
+  "openssh-server",
+  "rsync",
 ];
 
 /** What a project may need beside it, or be installed with. */

@@ -121,13 +121,19 @@ function isOwnFolder(folder: string): boolean {
   });
 }
 
+/** Tells the engine this build and, `withKeys`, also the variables that the config and the registries name. */
+export async function engineHeaders({ home, env }: LocalTarget, withKeys: boolean): Promise<Record<string, string>> {
+  const keyNames = withKeys ? [...(await peekConfig(home)).keyNames, ...registryVariables(env)] : [];
+  const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
+  return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
+}
+
 export async function sendToEngine(target: LocalTarget, request: ApiRequest, startsEngine: boolean): Promise<Response> {
   const { home, env } = target;
   const unix = engineSocket(home);
   const deadline = Date.now() + START_PATIENCE_MS;
   // A broken config must not stand in the way of stopping the engine.
-  const keyNames = startsEngine ? [...(await peekConfig(home)).keyNames, ...registryVariables(env)] : [];
-  const caller = Buffer.from(JSON.stringify(callerEnv(env, keyNames))).toString("base64");
+  const headers = await engineHeaders(target, startsEngine);
   let drops = 0;
 
   async function start(): Promise<void> {
@@ -136,7 +142,7 @@ export async function sendToEngine(target: LocalTarget, request: ApiRequest, sta
   }
   async function prepare(): Promise<Record<string, string>> {
     while (dirname(unix) !== home && !isOwnFolder(dirname(unix))) await start();
-    return { [BUILD_HEADER]: buildId(), [CALLER_HEADER]: caller };
+    return headers;
   }
   async function onDropped(failure: Error): Promise<void> {
     if (wasNeverDelivered(failure)) return start();

@@ -3,6 +3,7 @@
 import { lstatSync, mkdirSync, rmSync } from "node:fs";
 import { dirname } from "node:path";
 import type { EngineStatus } from "../api/engine.ts";
+import type { RunningTerminal } from "../api/terminal.ts";
 import { TangleError } from "../base/errors.ts";
 import { keepReserve } from "../base/full-disk.ts";
 import {
@@ -15,14 +16,19 @@ import {
   VERSION,
 } from "../base/local-engine.ts";
 import { logger, logUncaughtErrors } from "../base/log.ts";
+import type { Context } from "../engine/engine.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../engine/housekeeping.ts";
 import { acquireLock, type Lock } from "../engine/lock.ts";
 import { haltEngine, openEngine } from "../engine/open.ts";
 import { prepareHome } from "../engine/private-home.ts";
+import { findSandbox } from "../engine/sandboxes/records.ts";
+import { liveTerminals } from "../engine/terminals/index.ts";
+import { offerShells } from "../engine/terminals/link.ts";
 import { RUN_KINDS } from "../runs/registry.ts";
 import { Runs } from "../runs/runs.ts";
 import { createApp } from "./app.ts";
 import { errorResponse } from "./http.ts";
+import { answerOrUpgrade, withTunnels } from "./tunnel.ts";
 
 const STOPS_A_RUN = /^(DELETE \/v1\/(runs|batches)\/|POST \/v1\/(runs|batches)\/[^/]+\/(cancel|resume)$)/;
 const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
@@ -45,6 +51,14 @@ function prepareSocket(home: string, socket: string): void {
   if (lstatSync(socket, { throwIfNoEntry: false })?.isSocket()) rmSync(socket);
 }
 
+/** A shell that nobody is watching, such as the one of a tab that was closed, or else a new one. */
+async function shellFor(context: Context, sandboxId: string): Promise<RunningTerminal> {
+  const sandbox = findSandbox(context, sandboxId);
+  const unwatched = liveTerminals(sandboxId).findLast(({ harness, console }) => !harness && console.viewerCount === 0);
+  if (unwatched) return unwatched.status;
+  return (await import("../engine/terminals/open.ts")).openShell(context, sandbox, { cols: 120, rows: 36 });
+}
+
 async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   const engine = openEngine(home);
   const runs = new Runs(engine, RUN_KINDS);
@@ -54,7 +68,16 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   const identity = { pid: process.pid, version: VERSION, build: buildId(), home, startedAt: new Date().toISOString() };
   const status = (): EngineStatus => ({ ...identity, runningSandboxes: pool.runningCount, activeWork: work.count });
   const leftovers = findLeftovers(engine);
+  const previewed = store.sandboxes.find("WHERE doc ->> '$.previews[0].id' IS NOT NULL").map(({ id }) => id);
   const app = createApp(engine, runs, callerOf);
+  /** A browser brings no PATH or proxies, so it acts with those of the latest command. */
+  let caller: CallerEnv = {};
+  offerShells((sandboxId) => shellFor({ ...engine, caller, signal: work.signal }, sandboxId));
+
+  async function reopenPreviews(sandboxIds: string[]): Promise<void> {
+    const previews = await import("../engine/previews/previews.ts");
+    await previews.reopenPreviews({ ...engine, caller }, sandboxIds);
+  }
 
   async function shutDown(cause: string): Promise<void> {
     if (work.signal.aborted) return;
@@ -95,7 +118,9 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
     stopIfDisplaced();
     if (otherBuild && work.count === 0) shutDown("another version of tangle took over");
     if (work.signal.aborted) return errorResponse(new TangleError("ENGINE_REPLACED", "The engine is exiting"));
-    if (leftovers.length > 0) work.track(removeLeftovers(engine, leftovers.splice(0), { caller: callerOf(request) }));
+    caller = callerOf(request);
+    if (leftovers.length > 0) work.track(removeLeftovers(engine, leftovers.splice(0), { caller }));
+    if (previewed.length > 0) await reopenPreviews(previewed.splice(0)).catch(logger.error);
     // A run is not set going just to be stopped.
     if (!STOPS_A_RUN.test(route)) await runs.resumeWaiting(() => ({ caller: callerOf(request) }));
     return app.fetch(request);
@@ -104,7 +129,13 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   prepareSocket(home, socket);
   // The socket is never open to others, even for a moment; the mask then goes back so that sandboxes' files are usual.
   process.umask(0o177);
-  const server = Bun.serve({ unix: socket, development: false, fetch: handle, error: errorResponse });
+  const server: Bun.Server<unknown> = Bun.serve({
+    unix: socket,
+    development: false,
+    fetch: (request, listener) => answerOrUpgrade(request, listener, () => handle(request)),
+    websocket: withTunnels(),
+    error: errorResponse,
+  });
   process.umask(0o022);
 
   const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;

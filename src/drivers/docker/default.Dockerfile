@@ -3,11 +3,11 @@ ARG BASE=docker.io/library/node:24-trixie-slim
 FROM ${BASE}
 
 USER root
-RUN packages="ca-certificates curl git procps python3 python3-venv ripgrep" \
+RUN packages="ca-certificates curl git openssh-server procps python3 python3-venv ripgrep rsync" \
  && if ! dpkg --status $packages > /dev/null 2>&1; then \
       apt-get update \
       && DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $packages \
-      && rm -rf /var/lib/apt/lists; \
+      && rm -rf /var/lib/apt/lists /etc/ssh/ssh_host_*; \
     fi
 
 # The agents have a folder and a Node of their own, which can be copied into a project's image whatever Node that has.

@@ -3,6 +3,7 @@ import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as v from "valibot";
 import type { RunningTerminal } from "../../api/terminal.ts";
 import { ViewerMessage } from "../../api/terminal.ts";
+import { TangleError } from "../../base/errors.ts";
 import type { Console } from "./console.ts";
 
 const MAX_FRAME_BYTES = 4 * 1024 * 1024;
@@ -21,17 +22,40 @@ export type Link = Pick<RunningTerminal, "streamUrl" | "webUrl"> & Disposable;
 
 const shared = new Set<Shared>();
 let server: Bun.Server<Console> | undefined;
+/** The token of each sandbox's web terminal, by its id. */
+const shellTokens = new Map<string, string>();
+let findShell: ((sandboxId: string) => Promise<RunningTerminal>) | undefined;
 
 const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
+const newToken = (): string => randomBytes(24).toString("base64url");
 const refuse = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
 const socketOriginOf = (origin: string): string => origin.replace(/^http/, "ws");
 const refuseStranger = (): Response => refuse(403, "This address answers only its own page.");
 
+/** Sends the browser on to a shell in the sandbox. */
+async function answerShellLink(sandboxId: string, offered: string): Promise<Response> {
+  const token = shellTokens.get(sandboxId);
+  if (!findShell || !token || !timingSafeEqual(digest(token), digest(offered)))
+    return refuse(401, "This link is not valid. `tangle sandbox get` prints the present one.");
+  try {
+    return Response.redirect((await findShell(sandboxId)).webUrl, 303);
+  } catch (thrown) {
+    const error = TangleError.from(thrown);
+    return refuse(error.httpStatus, error.summary);
+  }
+}
+
 /** Checks the Host header, against DNS rebinding. */
 function answerOnLoopback(request: Request, listener: Bun.Server<Console>): Response | Promise<Response | undefined> {
   const ourHosts = [`127.0.0.1:${listener.port}`, `localhost:${listener.port}`];
-  return ourHosts.includes(request.headers.get("host") ?? "") ? answerLink(request, listener) : refuseStranger();
+  if (!ourHosts.includes(request.headers.get("host") ?? "")) return refuseStranger();
+  const { pathname, searchParams } = new URL(request.url);
+  const sandboxId = pathname.match(/^\/shell\/(\w+)$/)?.[1];
+  if (!sandboxId) return answerLink(request, listener);
+  // The sandbox may have to start first.
+  listener.timeout(request, 0);
+  return answerShellLink(sandboxId, searchParams.get("token") ?? "");
 }
 
 export const isLinkPath = (path: string): boolean => /^\/(dashboard|terminals)\//.test(path);
@@ -82,6 +106,17 @@ function loopbackUrl(): string {
   return server.url.origin;
 }
 
+/** Says how the link of a web terminal gets its shell. */
+export function offerShells(find: typeof findShell): void {
+  findShell = find;
+}
+
+/** The link of a sandbox's web terminal, which lasts as long as this engine. */
+export function shellLink(sandboxId: string): string {
+  shellTokens.set(sandboxId, shellTokens.get(sandboxId) ?? newToken());
+  return `${loopbackUrl()}/shell/${sandboxId}?token=${shellTokens.get(sandboxId)}`;
+}
+
 /** Serves the console until the link is disposed of. A loopback port closes with the last link. */
 export function share(
   console: Console,
@@ -92,7 +127,7 @@ export function share(
   const origin = serverUrl ?? loopbackUrl();
   const entry: Shared = {
     console,
-    token: randomBytes(24).toString("base64url"),
+    token: newToken(),
     pagePath: `/dashboard/sandbox/${terminal.sandboxId}`,
     socketPath: `/terminals/${terminal.incarnationId}/ws`,
     labels: { sandbox: sandboxName, program: terminal.harness ?? "shell", session: terminal.sessionId },
@@ -103,7 +138,7 @@ export function share(
     webUrl: `${origin}${entry.pagePath}?interactive=${terminal.sessionId}&token=${entry.token}`,
     [Symbol.dispose]() {
       shared.delete(entry);
-      if (shared.size > 0) return;
+      if (shared.size + shellTokens.size > 0) return;
       server?.stop();
       server = undefined;
     },
