@@ -1,7 +1,7 @@
 // The ways into a sandbox. Each crosses the channel, so none needs a port on any network.
 import { once } from "node:events";
 import { connect, type Socket } from "node:net";
-import { TangleError } from "../base/errors.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
 import type { NetworkRequest } from "../channel/network.ts";
 import type { Layout } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
@@ -34,6 +34,8 @@ async function servePort(port: number, stream: Stream): Promise<void> {
     await stream.send(true);
     upload(stream, socket).catch(hangUp);
     await stream.writeAll(socket);
+  } catch (thrown) {
+    throw new TangleError("NETWORK_ERROR", `The connection to port ${port} broke`, { cause: messageOf(thrown) });
   } finally {
     hangUp();
   }

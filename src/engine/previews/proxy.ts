@@ -79,7 +79,7 @@ async function pass(
   app: App,
   request: IncomingMessage,
   client: ServerResponse | Duplex,
-  talk: (stream: Stream, admitted: Admitted) => Promise<void>,
+  talk: (stream: Stream, admitted: Admitted, gone: AbortSignal) => Promise<void>,
 ): Promise<OwnAnswer | undefined> {
   const gone = new AbortController();
   client.on("close", () => gone.abort());
@@ -89,7 +89,7 @@ async function pass(
     await app.connect(async (stream) => {
       gone.signal.throwIfAborted();
       gone.signal.addEventListener("abort", () => stream.close());
-      await talk(stream, verdict);
+      await talk(stream, verdict, gone.signal);
     });
   } catch (thrown) {
     return failureOf(thrown);
@@ -103,9 +103,9 @@ function relocated([name, value]: Header, preview: PreviewRecord): Header {
 }
 
 async function passRequest(app: App, request: IncomingMessage, response: ServerResponse): Promise<void> {
-  const own = await pass(app, request, response, async (stream, admitted) => {
+  const own = await pass(app, request, response, async (stream, admitted, signal) => {
     const outgoing = request.pipe(forward(request, admitted, stream));
-    const [answer] = (await once(outgoing, "response")) as [IncomingMessage];
+    const [answer] = (await once(outgoing, "response", { signal })) as [IncomingMessage];
     const preview = app.preview();
     const headers = headersOf(answer).filter(([name]) => !FOR_ONE_HOP.test(name) && !/^transfer-encoding$/i.test(name));
     response.writeHead(
@@ -126,19 +126,17 @@ const headOf = (status: number, headers: Header[]): string =>
 async function passUpgrade(app: App, request: IncomingMessage, browser: Duplex, early: Buffer): Promise<void> {
   let isJoined = false;
   browser.on("error", () => {});
-  const own = await pass(app, request, browser, async (stream, admitted) => {
+  const own = await pass(app, request, browser, async (stream, admitted, signal) => {
     const outgoing = forward(request, admitted, stream, request.headers.upgrade).end();
-    const [answer, socket, first] = (await Promise.race([once(outgoing, "upgrade"), once(outgoing, "response")])) as [
-      IncomingMessage,
-      Duplex?,
-      Buffer?,
-    ];
+    const answers = ["upgrade", "response"].map((event) => once(outgoing, event, { signal }));
+    const [answer, socket, first] = (await Promise.race(answers)) as [IncomingMessage, Duplex?, Buffer?];
     isJoined = true;
     if (!socket) return void browser.end(headOf(answer.statusCode ?? 502, [["Connection", "close"]]));
     browser.write(headOf(101, headersOf(answer)), "latin1");
     if (first?.length) browser.write(first);
     if (early.length > 0) socket.write(early);
-    browser.pipe(socket);
+    // An app that never hangs up in its turn would keep the sandbox running.
+    browser.on("end", () => socket.end(() => browser.destroy())).pipe(socket, { end: false });
     await pipeline(socket, browser);
   });
   if (!own) return;
