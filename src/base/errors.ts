@@ -23,6 +23,8 @@ const STATUS_BY_CODE = {
   NETWORK_ERROR: 503,
   STREAM_INTERRUPTED: 503,
   TIMEOUT: 504,
+  /** A spawned process passed its own time limit. */
+  PROCESS_TIMEOUT: 408,
   CANCELLED: 499,
   INTERNAL: 500,
 

@@ -2,6 +2,7 @@ import { realpathSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { checkError, receiptOf } from "../api/proof.ts";
 import { Receipt, type Recheck } from "../api/verification.ts";
+import { definedIn } from "../base/fields.ts";
 import { validate } from "../base/validate.ts";
 import { needing, usageError } from "../cli/flags.ts";
 import { status } from "../cli/progress.ts";
@@ -14,7 +15,6 @@ import { readUserJson, resolveUserPath } from "../formats/user-file.ts";
 import { namePaths } from "../workspace/tree/paths.ts";
 import { clientCommand } from "./shared/command.ts";
 import { addDefaults, projectFileAt } from "./shared/defaults.ts";
-import { givenFields } from "./shared/flags.ts";
 import { recheck } from "./shared/recheck.ts";
 import { changesOf, chooseResult, loadRun, RESULT_FLAG, receiptOfResult } from "./shared/run.ts";
 import { checkSourceFlags, SOURCE_FLAGS, sourceRequest } from "./shared/source.ts";
@@ -96,7 +96,7 @@ export default clientCommand({
       status.warn(`The run had ${namePaths(included)}. Add --include if the check needs that`);
     const sandbox = {
       ...work.sandbox,
-      ...givenFields(sourceRequest({ ...flags, from: join(folder, receipt.source.workdir ?? "") })),
+      ...definedIn(sourceRequest({ ...flags, from: join(folder, receipt.source.workdir ?? "") })),
     } as Recheck["sandbox"];
     const verification = await recheck(client, { ...work, sandbox, receipt: { ...receipt, check } });
     const { agent, model, totalTokens, costUsd } = receipt;

@@ -15,7 +15,17 @@ import { outputOf, run, versionOf } from "../../programs.mjs";
 import { bootstrapDebian, cacheDebianPackages, unpackPackages } from "./debian.mjs";
 import { addOfflineNode, cacheNpmPackages, NPM_PACKAGE } from "./offline-node.mjs";
 
-const TOOLS = ["procps", "git", "curl", "ca-certificates", "python3", "python3-venv", "ripgrep"];
+const TOOLS = [
+  "procps",
+  "git",
+  "curl",
+  "ca-certificates",
+  "python3",
+  "python3-venv",
+  "ripgrep",
+  "openssh-server",
+  "rsync",
+];
 
 /** What the default image installs, with the toolchains that the tests ask of it. */
 function pinnedPackages() {

@@ -45,6 +45,8 @@ export function sandboxDetails(sandbox: Sandbox, style: Style): string {
     Secrets: joined(sandbox.secretNames ?? [], ", "),
     Limits: joined(limits, ", "),
     Network: joined(network?.allowHosts?.length ? network.allowHosts : [network?.mode], ", "),
+    SSH: sandbox.connection?.ssh && `tangle ssh ${oneLine(sandbox.id)}`,
+    "Web terminal": oneLine(sandbox.connection?.webTerminalUrl ?? ""),
     Created: formatAge(sandbox.createdAt),
     Expires: oneLine(sandbox.expiresAt ?? ""),
     "Last prompt": last && joined([last.status, last.errorCode, `session ${last.sessionId}`], ", "),

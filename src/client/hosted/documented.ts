@@ -115,6 +115,7 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
     body: {
       ...anyOf("name", "environment", "git", "env", "egressPolicy", "metadata"),
       ...anyOf("maxLifetimeSeconds", "idleTimeoutSeconds"),
+      ...anyOf("sshEnabled", "sshPublicKeys", "sshKeyIds", "webTerminalEnabled"),
       runtime(runtime: string) {
         if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
       },
@@ -195,6 +196,17 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
     },
   },
   "POST /v1/fleets/{id}/token": { body: anyOf("actions", "ttlMinutes") },
+
+  "POST /v1/sandboxes/{id}/runtime/preview-links": { body: anyOf("port") },
+  "POST /v1/sandboxes/{id}/runtime/network/expose": { body: anyOf("port") },
+  "PATCH /v1/sandboxes/{id}/egress": { body: anyOf("mode", "allowDomains", "includeImplicitDomains") },
+  "POST /v1/ssh-keys": { body: anyOf("name", "publicKey") },
+  "GET /v1/sandboxes/{id}/runtime/preview-links": {},
+  "DELETE /v1/sandboxes/{id}/runtime/preview-links/{previewId}": {},
+  "GET /v1/sandboxes/{id}/runtime/network": {},
+  "GET /v1/sandboxes/{id}/runtime/network/urls": {},
+  "GET /v1/ssh-keys": {},
+  "DELETE /v1/ssh-keys/{keyId}": {},
 
   "POST /v1/hub/tools/search": { body: anyOf("query", "connectionId") },
   "POST /v1/hub/tools/describe": { body: anyOf("path") },

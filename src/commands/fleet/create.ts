@@ -1,13 +1,14 @@
 import { FLEET_LIMITS, workerId } from "../../api/fleet-names.ts";
 import type { CreateSandboxInput } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { definedIn } from "../../base/fields.ts";
 import { plural } from "../../base/format.ts";
 import { type Flags, flag, flagName } from "../../cli/flags.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { createFleet, type PlannedMachine } from "../../client/create-fleet.ts";
 import { clientCommand } from "../shared/command.ts";
-import { BUDGET_FLAGS, backendOf, ENV, givenFields, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
+import { BUDGET_FLAGS, backendOf, ENV, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 import type { FleetSpec, MachineSpec } from "./shared/files.ts";
 import { NEW_FLEET_FLAGS, showProgress } from "./shared/flags.ts";
@@ -24,8 +25,8 @@ const UNHONOURED_FLAGS = {
 function layer(under: CreateSandboxInput, over: CreateSandboxInput): CreateSandboxInput {
   const merged = (["resources", "env", "metadata", "backend"] as const)
     .filter((key) => under[key] && over[key])
-    .map((key) => [key, { ...under[key], ...givenFields(over[key]) }]);
-  return { ...under, ...givenFields(over), ...Object.fromEntries(merged) };
+    .map((key) => [key, { ...under[key], ...definedIn(over[key]) }]);
+  return { ...under, ...definedIn(over), ...Object.fromEntries(merged) };
 }
 
 /** The spec's machines replace the counted ones. A machine's own fields come before flags, and those before `defaults`. */
@@ -74,7 +75,7 @@ export default clientCommand({
     const spec: FleetSpec = flags.spec ? await (await import("./shared/files.ts")).readFleetSpec(flags.spec) : {};
     const { metadata, parent, maxConcurrentCreates } = spec;
     const machine = { ...sourceRequest(flags), backend: backendOf(flags.backend, undefined) };
-    const policy = { ...spec.policy, ...givenFields({ maxSpendUsd, maxLifetimeSeconds }) };
+    const policy = { ...spec.policy, ...definedIn({ maxSpendUsd, maxLifetimeSeconds }) };
     const maxUsd = maxSpendUsd ?? spec.budgetUsd ?? policy.maxSpendUsd;
     const plan = {
       id: flags.fleetId ?? spec.fleetId,

@@ -35,10 +35,6 @@ export function backendOf(
   return type || model || account ? { type, account, model: model ? { model } : undefined } : undefined;
 }
 
-/** Leaves out the fields whose flags were not given, so that they replace nothing when they are spread. */
-export const givenFields = <Fields extends object>(fields: Fields | undefined): Partial<Fields> =>
-  Object.fromEntries(Object.entries(fields ?? {}).filter(([, value]) => value !== undefined)) as Partial<Fields>;
-
 export const BUDGET_FLAGS = {
   maxTokens: flag.integer(
     "n",

@@ -1,8 +1,10 @@
 // The flags of a check.
+
 import type { TurnCheck } from "../../api/verification.ts";
+import { definedIn } from "../../base/fields.ts";
 import { DEFAULTS, LIMITS } from "../../base/names.ts";
 import { type Flags, type FlagValues, flag } from "../../cli/flags.ts";
-import { givenFields, MILLISECONDS } from "./flags.ts";
+import { MILLISECONDS } from "./flags.ts";
 
 /** How a check judges, wherever its command comes from. */
 export const CHECK_TERM_FLAGS = {
@@ -36,7 +38,7 @@ type CheckValues = FlagValues<typeof CHECK_TERM_FLAGS> & { verify?: string; veri
 
 /** Only what was typed, so that the rest of a known check stays as it is. */
 export function checkTerms(flags: CheckValues, typed?: ReadonlySet<string>): TurnCheck {
-  return givenFields({
+  return definedIn({
     command: flags.verify,
     timeoutMs: typed?.has("verifyTimeout") ? flags.verifyTimeout : undefined,
     protect: flags.protect.length > 0 ? flags.protect : undefined,

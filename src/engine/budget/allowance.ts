@@ -68,7 +68,7 @@ function budgetCap(ledger: Ledger, accountId: string): Cap {
     ];
     return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", {
       cause: `${used.filter(Boolean).join(" and ")} spent, and ${why}`,
-      nextStep: "The work so far is kept. Go on with a new budget, in the same session or under the same batch key.",
+      nextStep: "Any work so far is kept. Go on with a larger budget.",
     });
   }
   return { name: accountId, ledger, accountId, exhausted };
@@ -141,7 +141,11 @@ export class Allowance implements Disposable {
       const tightest = rooms.reduce((least, room) => (room.alone < least.alone ? room : least));
       const { alone } = tightest;
       const exhausted = (why: string): TangleError => tightest.of.exhausted(why);
-      if (alone === 0) throw exhausted("what is left cannot cover the next model call");
+      if (alone === 0) {
+        const usd = capsDollars(tightest.of) ? `${formatCost(bound(0).nanoUsd / NANO)} or ` : "";
+        const most = `${usd}${formatCount(input)} tokens`;
+        throw exhausted(`what is left cannot cover the next model call: its input to ${model} may take ${most}`);
+      }
       const peers = this.caps.flatMap(({ name }) => [...(open.get(name) ?? [])]);
       const longest = Math.max(...peers.map(({ longestAnswer }) => longestAnswer));
       const least = this.needsAll ? alone : Math.min(alone, Math.max(LEAST_SHARE_TOKENS, 2 * longest));

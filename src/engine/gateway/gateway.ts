@@ -48,10 +48,11 @@ export class Gateway {
   private readonly relays = new Map<string, ModelRelay>();
   private readonly services = new Map<string, Service>();
   private readonly vendors = new Set<string[]>();
+  private readonly connections = new Set<Stream>();
   private registryRelay?: RegistryRelay;
 
   constructor(
-    private readonly rule: EgressRule,
+    private rule: EgressRule,
     /** The environment of the client that last used the sandbox, which names the proxy to go through. */
     public caller: CallerEnv,
     private readonly registries: UserRegistries,
@@ -59,6 +60,12 @@ export class Gateway {
 
   close(): void {
     this.registryRelay?.close();
+  }
+
+  /** The connections that are open were judged by the old rule, so they end. */
+  changeRule(rule: EgressRule): void {
+    this.rule = { ...rule, privateHosts: this.rule.privateHosts };
+    for (const stream of this.connections) stream.close();
   }
 
   /** Lets this sandbox call a provider while `work` runs. Every call is counted before this resolves. */
@@ -115,6 +122,8 @@ export class Gateway {
   async serve(untrusted: unknown, stream: Stream): Promise<void> {
     const request = v.parse(Request, untrusted);
     if (request.op !== "model") {
+      this.connections.add(stream);
+      stream.signal.addEventListener("abort", () => this.connections.delete(stream));
       const { openPorts, serveForward, serveProxy } = await import("./egress.ts");
       const route: Route = {
         rule: this.currentRule(),

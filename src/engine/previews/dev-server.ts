@@ -10,6 +10,7 @@ import { withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
+import { withoutSecrets } from "../sandboxes/output.ts";
 import { startServices } from "../sandboxes/services.ts";
 import type { SandboxRecord } from "../store/store.ts";
 
@@ -34,7 +35,10 @@ async function start(guest: Guest, cwd: string, command: string, signal: AbortSi
   const job = Job.shell(guest, command, { cwd, env: { [DEV_SERVER_VARIABLE]: cwd, BROWSER: "none" }, stdin: true });
   // Its stdin stays open, since some servers take the end of it as their own. One that exits with 0 may have left a daemon.
   job
-    .wait((bytes) => output.add(bytes), new AbortController().signal)
+    .wait(
+      withoutSecrets(guest, (bytes) => output.add(bytes)),
+      new AbortController().signal,
+    )
     .then(
       (exitCode) => exitCode !== 0 && ended.abort(failure(`failed with exit code ${exitCode}`)),
       (thrown) => ended.abort(thrown),

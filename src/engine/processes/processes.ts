@@ -9,7 +9,7 @@ import { inSeconds, withDeadline } from "../deadline.ts";
 import type { Context } from "../engine.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
-import { bufferOutput } from "../sandboxes/output.ts";
+import { bufferOutput, withoutSecrets } from "../sandboxes/output.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { ProcessLog } from "./log.ts";
 
@@ -75,7 +75,7 @@ function launch(context: Context, sandbox: SandboxRecord, request: SpawnRequest)
   const launched = Promise.withResolvers<{ reply: Promise<Spawned> }>();
   // A client that sent a key may come back for the result.
   const signal = blocking && !idempotencyKey ? context.signal : context.work.signal;
-  const expired = new TangleError("TIMEOUT", `The process did not finish in ${inSeconds(timeoutMs)}`, {
+  const expired = new TangleError("PROCESS_TIMEOUT", `The process did not finish in ${inSeconds(timeoutMs)}`, {
     cause: "it was ended, with everything it started",
   });
 
@@ -85,8 +85,9 @@ function launch(context: Context, sandbox: SandboxRecord, request: SpawnRequest)
     const { info, log, job } = process;
     known.set(sandbox.id, (known.get(sandbox.id) ?? new Set()).add(process));
     const output = blocking ? bufferOutput() : undefined;
+    const writeLog = withoutSecrets(guest, (bytes, from) => log.write(bytes, from));
     const keep = (bytes: Uint8Array, from: "stdout" | "stderr"): void => {
-      log.write(bytes, from);
+      writeLog(bytes, from);
       output?.add(bytes, from);
     };
     const exited = withDeadline(signal, timeoutMs, expired, (cut) => job.wait(keep, cut));

@@ -5,7 +5,7 @@ import type { Harness } from "../harness.ts";
 import { SHARED_SKILLS } from "../launch.ts";
 import { sdkBaseUrl, traitsIn } from "../models.ts";
 import { mapValues } from "../profile.ts";
-import { acpHarness, gatewayOf } from "./harness.ts";
+import { acpHarness, fromPairs, gatewayOf } from "./harness.ts";
 
 const install = (name: string): string => `npm install -g ${npmArguments([name])}`;
 const json = JSON.stringify;
@@ -49,6 +49,17 @@ export const copilot: Harness = acpHarness({
   modelVariable: "COPILOT_MODEL",
   personal: [{ folder: ".copilot", into: "copilot", names: /\.md$|^(instructions|skills|agents)$/ }, SHARED_SKILLS],
   notice: /^(Warning|Info): \S+ \S+ \S+.*[.)]\s*$/s,
+  serverFile: {
+    path: "mcp-config.json",
+    entry(server) {
+      if ("url" in server) return { ...server, headers: fromPairs(server.headers), tools: ["*"] };
+      if (!("command" in server)) return server;
+      // It would expand a `$NAME` in an argument or a value itself.
+      const name = server.env[0]?.name;
+      const args = ["-c", `eval "$(printenv ${name})"`];
+      return { type: "local", command: server.command, args, env: { [`${name}`]: `$${name}` }, tools: ["*"] };
+    },
+  },
   configure: (turn) => ({
     env: {
       COPILOT_PROVIDER_BASE_URL: sdkBaseUrl(gatewayOf(turn)),
@@ -83,6 +94,8 @@ export const qwen: Harness = acpHarness({
         [`${vendor}_API_KEY`]: gatewayOf(turn).key,
         QWEN_HOME: turn.folder,
         QWEN_SANDBOX: "false",
+        // Otherwise the turn starts before its MCP servers have.
+        QWEN_CODE_LEGACY_MCP_BLOCKING: "1",
         QWEN_CODE_MAX_OUTPUT_TOKENS: `${outputTokens}`,
       },
       files: {
@@ -102,6 +115,15 @@ export const cline: Harness = acpHarness({
   command: ["cline", "--acp"],
   install: install("cline@3.0.76"),
   apis: ["chat", "messages"],
+  serverFile: {
+    path: "data/settings/cline_mcp_settings.json",
+    entry(server) {
+      if ("command" in server) return { transport: { ...server, type: "stdio", env: fromPairs(server.env) } };
+      if (!("url" in server)) return server;
+      const type = server.type === "http" ? "streamableHttp" : server.type;
+      return { transport: { type, url: server.url, headers: fromPairs(server.headers) } };
+    },
+  },
   configure(turn) {
     const { url, key, api } = gatewayOf(turn);
     const provider = api === "chat" ? "openai-compatible" : "anthropic";

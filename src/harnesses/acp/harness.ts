@@ -14,6 +14,8 @@ export interface AcpAgent
     Pick<AcpTurn, "mode" | "notice"> {
   command: [executable: string, ...args: string[]];
   configure(setup: AcpSetup): Partial<Configuration> & Pick<AcpTurn, "options">;
+  /** For one that ignores some of the protocol's MCP servers: the file in its folder that lists them, and an entry. */
+  serverFile?: { path: string; entry(server: McpServer): object };
   /** Where it reads a system prompt: a variable that names the file, or a file of its folder. */
   system?: { variable: string } | { file: string };
 }
@@ -23,6 +25,9 @@ export const gatewayOf = ({ gateway }: TurnSetup): GatewayAccess => gateway as G
 
 const pairs = (values: Record<string, string>): { name: string; value: string }[] =>
   Object.entries(values).map(([name, value]) => ({ name, value }));
+
+export const fromPairs = (given: { name: string; value: string }[]): Record<string, string> =>
+  Object.fromEntries(given.map(({ name, value }) => [name, value]));
 
 function serversOf(resolved: ResolvedProfile, workspace: string): McpServer[] {
   const { servers, env } = mcpEntries(resolved, workspace, {
@@ -35,15 +40,21 @@ function serversOf(resolved: ResolvedProfile, workspace: string): McpServer[] {
 }
 
 /** The protocol carries text and MCP servers, and has no place for hooks or rules. */
-const profile: ProfileSupport = {
+const profileOf = ({ id, serverFile }: AcpAgent): ProfileSupport => ({
   features: ["mcp.*.transport: sse"],
   takesOnlyTextAndServers: true,
   efforts: {},
   tools: {},
   otherTools: [],
-  owns: [],
-  extras: (resolved, { workspace }) => ({ reminder: resolved.appended, mcpServers: serversOf(resolved, workspace) }),
-};
+  owns: serverFile ? [`${id}/${serverFile.path}`] : [],
+  extras(resolved, { workspace, sessionDir }) {
+    const [reminder, servers] = [resolved.appended, serversOf(resolved, workspace)];
+    if (!serverFile) return { reminder, mcpServers: servers };
+    const mcpServers = Object.fromEntries(servers.map((server) => [server.name, serverFile.entry(server)]));
+    const env = Object.assign({}, ...servers.map((server) => "env" in server && fromPairs(server.env)));
+    return { reminder, env, files: { [`${sessionDir}/${id}/${serverFile.path}`]: JSON.stringify({ mcpServers }) } };
+  },
+});
 
 export function configurationOf(agent: AcpAgent, turn: TurnSetup): Configuration & Pick<AcpTurn, "options"> {
   const { systemPrompt, sessionDir, model = "" } = turn;
@@ -60,7 +71,7 @@ export function configurationOf(agent: AcpAgent, turn: TurnSetup): Configuration
 }
 
 export function acpHarness(agent: AcpAgent): Harness {
-  const { command, configure, system, mode, notice, ...facts } = agent;
+  const { command, configure, system, mode, notice, serverFile, ...facts } = agent;
   const [executable, ...args] = command;
   return {
     ...facts,
@@ -69,7 +80,7 @@ export function acpHarness(agent: AcpAgent): Harness {
     mayAnswerWithError: true,
     // It says so itself as it starts.
     takesImages: true,
-    profile,
+    profile: profileOf(agent),
     launch: (turn) => ({ ...headless(configurationOf(agent, turn), "", args), keepStdinOpen: true }),
     reader(turn, emit) {
       const { prompt, workspace, resume, systemPrompt, extras } = turn;

@@ -51,7 +51,7 @@ const SPARE_BYTES = 32 * MIB;
 const MAX_SILENCE_MS = 30_000;
 
 const UPLOAD = /^PUT \/v1\/sources\/[^/]+$/;
-const STDIN = /\/commands\/[^/]+\/stdin$/;
+const STDIN_OR_PART = /\/(commands\/[^/]+\/stdin|upload-session\/[^/]+\/parts\/\d+)$/;
 /** These carry files, or a run's tasks. */
 const LARGE = /\/(files\/(write|edit)|verify|batch\/run|v1\/runs)$/;
 
@@ -74,7 +74,7 @@ export class Bodies {
    */
   open({ headers, body }: Request, route: string, signal: AbortSignal): Body {
     const { maxBodyBytes, maxUploadBytes } = this.limits;
-    const isStreamed = UPLOAD.test(route) || STDIN.test(route);
+    const isStreamed = UPLOAD.test(route) || STDIN_OR_PART.test(route);
     const operatorsLimit = UPLOAD.test(route) ? maxUploadBytes : maxBodyBytes;
     const maxBytes = isStreamed || LARGE.test(route) ? operatorsLimit : Math.min(operatorsLimit, USUAL_MAX_BYTES);
     const tooLarge = (): TangleError =>

@@ -35,6 +35,6 @@ const RULES: [RegExp, Role][] = [
 /** Nothing for a route that reaches beyond one sandbox, which no role allows. */
 export function leastRoleFor(route: string): Role | undefined {
   const { method, path } = splitRoute(route);
-  const short = `${method} ${path.replace(`${SANDBOX}/runtime`, "R").replace(SANDBOX, "S")}`;
+  const short = `${method} ${path.replace("{sandboxId}", "{id}").replace(`${SANDBOX}/runtime`, "R").replace(SANDBOX, "S")}`;
   return RULES.find(([pattern]) => pattern.test(short))?.[1];
 }

@@ -7,6 +7,7 @@ import type { Console } from "../../engine/terminals/console.ts";
 import { endTerminals, liveTerminals } from "../../engine/terminals/index.ts";
 import { terminalSockets } from "../../engine/terminals/link.ts";
 import { errorResponse } from "../http.ts";
+import { answerOrUpgrade, withTunnels } from "../tunnel.ts";
 import { openCommon } from "./common.ts";
 import { Front } from "./front.ts";
 import { Keys, statusOf } from "./keys.ts";
@@ -30,8 +31,8 @@ function listen({ host, port, tls }: ServerSettings, front: Front): Bun.Server<C
       ...{ hostname: host, port, tls, development: false, idleTimeout: IDLE_CONNECTION_SECONDS },
       // The front has limits of its own, and says why it refuses.
       maxRequestBodySize: Number.MAX_SAFE_INTEGER,
-      fetch: (request, listener) => front.handle(request, listener),
-      websocket: terminalSockets,
+      fetch: (request, listener) => answerOrUpgrade(request, listener, () => front.handle(request, listener)),
+      websocket: withTunnels(terminalSockets),
       error: errorResponse,
     });
   } catch (thrown) {

@@ -94,9 +94,9 @@ export function checkRole(context: Context, route: string, request: HonoRequest,
   const { visitor, store } = context;
   if (!visitor) return;
   const { sandboxId } = visitor;
-  const [, collection = ""] = /^\w+ \/v1\/(\w+)\/\{id\}/.exec(route) ?? [];
+  const [, collection = "", idName = "id"] = /^\w+ \/v1\/(\w+)\/\{(id|sandboxId)\}/.exec(route) ?? [];
   const isInSandbox = collection
-    ? sandboxBehind(store, collection, request.param("id") ?? "") === sandboxId
+    ? sandboxBehind(store, collection, request.param(idName) ?? "") === sandboxId
     : route === "POST /v1/runs" && (!asked || sandboxToPrompt(asked.body) === sandboxId);
   const from = asked?.query?.from;
   const comparesWithOther =

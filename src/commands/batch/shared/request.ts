@@ -2,13 +2,14 @@
 
 import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
+import { definedIn } from "../../../base/fields.ts";
 import { asHarnessId, DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
 import { type Flags, type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
-import { BUDGET_FLAGS, budgetOf, givenFields, MILLISECONDS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, budgetOf, MILLISECONDS } from "../../shared/flags.ts";
 import { ISSUE_FLAG, readIssue } from "../../shared/issue.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
@@ -127,12 +128,12 @@ export async function batchRequest(
   const secrets = await Promise.all(
     base.backends.map(({ profile }) => secretsFor(profile as AgentProfile | undefined, flags.secret)),
   );
-  const overrides = givenFields({
+  const overrides = definedIn({
     secrets: secrets[0],
     ...sourceRequest(flags),
     ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
     timeoutMs: typed.has("timeout") ? flags.timeout : undefined,
-    budget: budgetOf(flags) && { ...base.budget, ...givenFields(budgetOf(flags)) },
+    budget: budgetOf(flags) && { ...base.budget, ...definedIn(budgetOf(flags)) },
     verify: checks ? { ...base.verify, ...terms } : undefined,
   });
   return validate(BatchRequest, { ...base, ...overrides }, "LIMIT_EXCEEDED", "The batch is too large");

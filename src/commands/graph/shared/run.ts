@@ -1,6 +1,7 @@
 // From a graph or a stored run, and flags, to a run that goes on.
 
 import { TangleError } from "../../../base/errors.ts";
+import { definedIn } from "../../../base/fields.ts";
 import type { Context, Outcome } from "../../../cli/command.ts";
 import { type Flags, type FlagValues, flag, needing, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
@@ -13,7 +14,7 @@ import type { Plan, Terms } from "../../../graph/run/request.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
 import { repositoryTop } from "../../../workspace/git/top.ts";
-import { BUDGET_FLAGS, givenFields, MILLISECONDS } from "../../shared/flags.ts";
+import { BUDGET_FLAGS, MILLISECONDS } from "../../shared/flags.ts";
 import { launchOf, runFailure } from "../../shared/run.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { CHECK_TERM_FLAGS, checkTerms } from "../../shared/verify.ts";
@@ -48,7 +49,7 @@ function termsOf(graph: Graph, flags: RunFlags): Terms {
   const answers = splitParams(flags.param).answers.map((answer) => ({ ...answer, note }));
   if (note !== undefined && answers.length === 0) throw usageError("--note goes with --param gate.<id>=<choice>");
   checkAnswers(graph, answers);
-  return { seats: seatOptions(flags), budget: givenFields({ maxTokens, maxUsd, maxIterations, deadlineMs }), answers };
+  return { seats: seatOptions(flags), budget: definedIn({ maxTokens, maxUsd, maxIterations, deadlineMs }), answers };
 }
 
 /** On a server a run is always detached, and followed unless the user asked to detach. */

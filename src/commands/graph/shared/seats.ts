@@ -4,6 +4,7 @@ import { resolve } from "node:path";
 import { CONNECTION_NAME, type HubServer } from "../../../api/hub.ts";
 import { ACCOUNT_ID, DEFAULT_ACCOUNT } from "../../../api/logins.ts";
 import { TangleError } from "../../../base/errors.ts";
+import { definedIn } from "../../../base/fields.ts";
 import { shellQuote } from "../../../base/shell.ts";
 import { answerTo, canAsk } from "../../../cli/ask.ts";
 import { type Flags, type FlagValues, flag } from "../../../cli/flags.ts";
@@ -17,7 +18,6 @@ import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
 import type { SeatOptions, Shell } from "../../../graph/run/request.ts";
 import type { SeatRequest, SeatServices } from "../../../graph/seats/resolver.ts";
 import { askForAccount, findSeats, type SeatPool } from "../../../graph/seats/seats.ts";
-import { givenFields } from "../../shared/flags.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { signIn } from "../../shared/sign-in.ts";
 
@@ -63,7 +63,7 @@ export function seatOptions(flags: Partial<FlagValues<typeof SEAT_FLAGS>>): Seat
   // A run may be resumed from another folder.
   const command = program?.includes("/") ? resolve(program) : program;
   const secrets = secret?.length ? secret : undefined;
-  return givenFields({ seat: seat === undefined ? undefined : parseSeat(seat), account, command, credential, secrets });
+  return definedIn({ seat: seat === undefined ? undefined : parseSeat(seat), account, command, credential, secrets });
 }
 
 const wordsOf = (line: string): string[] =>

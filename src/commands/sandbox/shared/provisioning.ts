@@ -1,5 +1,7 @@
 // The flags of `sandbox create` that come from Tangle's, and their part of the request.
+
 import type { CreateSandboxInput } from "../../../api/sandbox.ts";
+import { definedIn } from "../../../base/fields.ts";
 import { ALLOWED_HOST, RUNTIME_IDS } from "../../../base/names.ts";
 import { tryRead } from "../../../base/try-read.ts";
 import { type FlagValues, flag, needing, usageError } from "../../../cli/flags.ts";
@@ -8,7 +10,7 @@ import type { Client } from "../../../client/client.ts";
 import { isHosted } from "../../../client/hosted/fit.ts";
 import { SecretStore } from "../../../formats/secret-store.ts";
 import { parseUserJson, readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
-import { givenFields, SECONDS, unlessEmpty } from "../../shared/flags.ts";
+import { SECONDS, unlessEmpty } from "../../shared/flags.ts";
 import { resolveGitUrl } from "../../shared/source.ts";
 import { keyFrom, STORAGE_FLAGS, storageOf } from "../../shared/storage.ts";
 
@@ -88,7 +90,7 @@ export async function provisioningRequest(
   const sparse = gitSparse.length > 0 ? gitSparse : undefined;
   const [secrets, proxySecrets] = [variablesAmong(flags.secret), await proxySecretsOf(flags.proxySecret)];
   await sendSecrets(client, [...secrets, ...(proxySecrets ?? []).flatMap((one) => one?.secretRef?.key ?? [])]);
-  return givenFields({
+  return definedIn({
     git: gitUrl ? { url: resolveGitUrl(gitUrl), ref, depth, sparse, auth: token ? { token } : undefined } : undefined,
     ...{ fromSnapshot, storage: await storageOf(flags, signal), proxySecrets, metadata: metadataOf(flags.metadata) },
     secrets: secrets.length > 0 ? secrets : undefined,
