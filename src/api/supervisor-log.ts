@@ -37,17 +37,41 @@ export interface Turn {
   told?: string[];
 }
 
+/** A worker's place in a map. */
+export interface Mapped {
+  /** By their places among the roles' maps and among the results. */
+  map: number;
+  source: number;
+  /** The item's. The join has none. */
+  index?: number;
+}
+
+/** What a graph's check said of a result that was sent back. */
+export interface SentBack {
+  /** The tool call that submitted it. */
+  cause: string;
+  note: string;
+  /** The parts of the check that passed, and that failed. */
+  passed: string[];
+  failed: string[];
+  /** How many results workers had delivered by then. */
+  delivered: number;
+  /** How many attempts in a row have made no progress. */
+  barren: number;
+}
+
 export interface Worker extends WorkerReport {
   turns: Turn[];
   /** The label of the seat that it last ran on. */
   seat?: string;
   /** For an analyst, the analysis that it carries out, by its place among the roles. */
   analysis?: number;
+  mapped?: Mapped;
   /** The latest tool that it called in this turn. */
   activity?: string;
 }
 
-export type Identity = Pick<Worker, "workerId" | "label" | "sandboxId" | "role" | "analysis">;
+export type Identity = Pick<Worker, "workerId" | "label" | "sandboxId" | "role" | "analysis" | "mapped">;
 
 export interface Ending {
   /** `unfit`: the supervisor's role would not take its result. */
@@ -75,6 +99,9 @@ export type TeamEntry =
   | { type: "removed"; workerId: string }
   | { type: "ended"; ending: Ending }
   | { type: "objected" }
+  | ({ type: "sent-back" } & SentBack)
+  /** The map `key`, over a result of that worker, starts nothing more. */
+  | { type: "map-refused"; key: string; workerId: string; reason: string }
   | { type: "delivered" }
   /** `head` is the result's sandbox as the user left it, if the run had been delivered. */
   | { type: "reopened"; caps?: Caps; head?: Changes };
@@ -98,6 +125,8 @@ export class TeamState {
   leadTurns = 0;
   /** How many of its results have been sent back. */
   objections = 0;
+  readonly sentBack: SentBack[] = [];
+  readonly refusedMaps = new Map<string, { workerId: string; reason: string }>();
   cost: Cost = noCost();
   checked?: { verification: Verification; changesId: string };
   ending?: Ending;
@@ -145,8 +174,14 @@ export class TeamState {
       Object.assign(worker, sumCosts(worker, cost), { status, message, activity: undefined });
       this.head = head;
       if (status === "merged") this.results.push({ worker, task: instructionOf(worker), answer: message });
-      if (status !== "interrupted" && status !== "cancelled") this.events.push(workerId);
-    } else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
+      // The supervisor hears of a map's join, and not of its items.
+      const isItem = worker.mapped?.index !== undefined;
+      if (status !== "interrupted" && status !== "cancelled" && !isItem) this.events.push(workerId);
+    } else if (entry.type === "map-refused") {
+      this.refusedMaps.set(entry.key, entry);
+      this.events.push(entry.workerId);
+    } else if (entry.type === "sent-back") this.sentBack.push(entry);
+    else if (entry.type === "removed") (this.workers.get(entry.workerId) as Worker).sandboxId = undefined;
     else if (entry.type === "noted") (this.workers.get(entry.workerId) as Worker).notes = entry.notes;
     else if (entry.type === "activity") (this.workers.get(entry.workerId) as Worker).activity = entry.activity;
     else if (entry.type === "verified") this.checked = entry;
@@ -159,6 +194,8 @@ export class TeamState {
 
   private reopen(caps: Caps | undefined, head = this.head): void {
     Object.assign(this, { ending: undefined, objections: 0, delivered: false, head });
+    // One that lacked budget may now go on, and the others are refused again.
+    this.refusedMaps.clear();
     if (caps) Object.assign(this, { plan: { ...this.plan, ...caps }, raised: true });
   }
 }

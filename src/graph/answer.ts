@@ -84,6 +84,10 @@ export function findJson(answer: string): FoundJson | undefined {
   return typeof fenced?.value === "object" ? fenced : (findInProse(answer) ?? fenced);
 }
 
+/** Prose that merely quotes some JSON stays prose, unless the graph wants to read into it. */
+export const resultIn = (answer: string, isWanted: boolean, found = findJson(answer)): unknown =>
+  found && (isWanted || found.length >= answer.trim().length / 2) ? found.value : answer;
+
 /** These only say that something inside them is wrong, which has its own line. */
 const WRAPPERS = new Set(["properties", "items", "prefixItems", "allOf", "$ref", "false"]);
 

@@ -2,6 +2,7 @@ import { expect, test } from "bun:test";
 import type { Reply, Script, Turn } from "../support/scripted-model.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, until, type World } from "../support/world.ts";
+import { continuation } from "./support.ts";
 
 const call = (tool: string, input: object = {}): Reply => ({ tool: `mcp__tangle__${tool}`, input });
 const spawn = (role: string, task: string) => call("spawn_worker", { role, task });
@@ -154,4 +155,119 @@ test("findings reach a worker's next task, once a spent budget has been raised",
   expect(fixerWasTold).toEqual(["Fix\n\ncritic found: It is in the pipe"]);
   const sandboxes = (await world.ok(["sandbox", "list", "--json"])).stdout;
   expect(sandboxes).not.toContain("team_");
+});
+
+test("a worker's list is mapped without the root, and a killed engine repeats no finished item", async () => {
+  await using world = createWorld();
+  const map = (to: string, join: string, onItemFailure: string, more = {}) => ({
+    ...{ kind: "maps", from: "lister", pointer: "/names", to, join, maxItems: 3, concurrency: 1, onItemFailure },
+    ...more,
+  });
+  const quick = (id: string) => node(id, { seat: "pi/anthropic/claude-sonnet-4-6" });
+  const cwd = await repoWith(world, {
+    nodes: [node("lead"), ...["lister", "writer", "summer", "strict", "unused", "few", "never"].map(quick)],
+    edges: [
+      { kind: "delegates", from: "lead", to: "lister" },
+      map("writer", "summer", "settled-subset", { itemBudget: { maxTokens: 200_000 } }),
+      map("strict", "unused", "all-or-refuse"),
+      map("few", "never", "all-or-refuse", { maxItems: 2 }),
+    ],
+    budget: { maxTokens: 900_000 },
+  });
+  const written: string[] = [];
+  const strict = new Set<string>();
+  let [hangs, isHanging, joined] = [true, false, ""];
+  play(world, {
+    lead(turn) {
+      const opening = turn.prompt.includes("Workers so far") ? [] : [spawn("lister", "List")];
+      return leads(opening, () => call("submit_result", { summary: '{"done": true}' }))(turn);
+    },
+    lister: () => ({ text: '{"names": ["ant", "bad", "cat"]}' }),
+    writer({ prompt, toolResults }) {
+      if (prompt === "bad") return { status: 400 };
+      isHanging ||= prompt === "cat";
+      if (isHanging && hangs) return { hang: true };
+      if (toolResults.length === 0) return { shell: `touch ${prompt}.txt` };
+      written.push(prompt);
+      return { text: JSON.stringify({ wrote: prompt }) };
+    },
+    summer({ prompt }) {
+      joined = prompt;
+      return { text: "All summed" };
+    },
+    strict({ prompt }) {
+      strict.add(prompt);
+      return { status: 400 };
+    },
+  });
+  const first = world.start(["graph", "run", "team.json"], { cwd });
+  await until(() => isHanging);
+  await world.killEngine();
+  first.child.kill("SIGKILL");
+  await first.finished;
+  hangs = false;
+  const [{ runId }] = (await world.ok(["graph", "list", "--json"])).json.runs;
+  const { json } = await world.ok(["graph", "run", "--resume", runId, "--json"], { cwd });
+  expect([written, [...strict], json.budget.reserved.tokens]).toEqual([["ant", "cat"], ["ant"], 0]);
+  expect(json.changes.files.map(({ path }) => path)).toEqual(["ant.txt", "cat.txt"]);
+  expect(JSON.parse(joined.slice(joined.indexOf("{")))).toMatchObject({
+    items: 3,
+    results: [
+      { index: 0, item: "ant", result: { wrote: "ant" } },
+      { index: 2, item: "cat", result: { wrote: "cat" } },
+    ],
+    failures: [{ index: 1, item: "bad", outcome: "failed" }],
+  });
+  const heard = world.model.requests
+    .map(({ raw }) => raw)
+    .filter((raw) => raw.includes("Your part is lead"))
+    .join();
+  for (const words of ["All summed", "unused did not run: item 0 failed", "maxItems is 2"])
+    expect(heard).toContain(words);
+});
+
+test("a root is sent back while the check is unmet and it makes progress, and a worker resumes", async () => {
+  await using world = createWorld();
+  const cwd = await repoWith(world, {
+    nodes: [node("lead"), node("builder", { seat: "pi/anthropic/claude-sonnet-4-6" })],
+    edges: [{ kind: "delegates", from: "lead", to: "builder", continuity: "resume" }],
+    continuation: continuation(),
+    check: undefined,
+    deliverable: { when: { pointer: "/lead/done", equals: true }, command: "test -f Two" },
+  });
+  const submit = (done: boolean) => call("submit_result", { summary: JSON.stringify({ done }) });
+  const wait = call("await_event");
+  const afresh = call("spawn_worker", { task: "Three", continuity: "fresh" });
+  const moves = [
+    spawn("builder", "One"),
+    spawn("builder", "Early"),
+    wait,
+    submit(true),
+    spawn("builder", "Two"),
+    wait,
+    submit(false),
+    afresh,
+    wait,
+    submit(false),
+    submit(false),
+  ];
+  const conversations = new Set<string>();
+  let heard: string[] = [];
+  play(world, {
+    lead({ toolResults }) {
+      heard = toolResults;
+      return moves[toolResults.length] ?? { text: "Over." };
+    },
+    builder({ prompt, userTexts, toolResults }) {
+      conversations.add(userTexts.join());
+      return toolResults.length === 0 ? { shell: `touch ${prompt}` } : { text: "Built" };
+    },
+  });
+  const { json } = await world.tangle(["graph", "run", "team.json", "--json"], { cwd });
+  expect([...conversations]).toEqual(["One", "One,Two", "Three"]);
+  expect(heard[1]).toContain("builder cannot resume while w1 runs");
+  expect(heard[3]).toMatch(/Note 1: 1 of 2 failed.*## Failures.*FAIL test -f Two.*Be honest/);
+  expect(heard[6]).toMatch(/Note 2.*found false.*Now passes: test -f Two/);
+  expect(heard[9]).toContain("Note 3");
+  expect([heard[10], json.ending.reason]).toEqual([expect.stringContaining('"submitted"'), "check-failed"]);
 });

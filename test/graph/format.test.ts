@@ -12,6 +12,7 @@ import { readConfinedGraph, readGraph } from "../../src/formats/graph/read.ts";
 import { describeSeat, parseSeat } from "../../src/formats/graph/seat.ts";
 import { schemaProblems } from "../../src/graph/answer.ts";
 import { ROOT, writeFiles } from "../support/world.ts";
+import { continuation } from "./support.ts";
 
 const folder = mkdtempSync(join(tmpdir(), "tangle-format-"));
 afterAll(() => rmSync(folder, { recursive: true }));
@@ -90,7 +91,7 @@ entry: [write]
 edges:
   - { kind: routes, from: write, to: jugde }
   - { kind: routes, from: judge, to: judge }
-budget: { maxIterations: 0, maxTokens: 1 }
+budget: { maxIterations: -1, maxTokens: 1 }
 check: { pointer: ok, exists: true }
 entry: [judge]
 `),
@@ -101,7 +102,7 @@ entry: [judge]
       "line 3: nodes[0].seet is not a known field. Did you mean seat?",
       "line 7: edges[0].to names jugde, which is not a node. Did you mean judge?",
       "line 8: edges[1] closes a loop with no cap (judge). Add maxTraversals to a route of the loop.",
-      "line 9: budget.maxIterations must be at least 1. Raise it.",
+      "line 9: budget.maxIterations must be at least 0. Raise it.",
       expect.stringContaining("line 10: check.pointer is not a JSON Pointer"),
       "line 11: entry is given twice. Keep one.",
     ]);
@@ -111,7 +112,25 @@ entry: [judge]
   const gates = [{ id: "g", question: "?", choices: ["yes", "no"] }];
   const chose = (choice: string) => route("g", { finish: "x" }, { when: { pointer: "/choice", equals: choice } });
   const delegates = (from: string, to: string) => ({ kind: "delegates", from, to });
+  const checks = (id: string, more = {}) => ({ id, check: { command: "true", ...more } });
+  const team = (ids: string, ...edges: object[]) => ({
+    nodes: agents(ids),
+    entry: undefined,
+    edges: [delegates("r", "a"), ...edges],
+  });
+  const outputs = { paths: ["../x"], maxFileBytes: 1, maxTotalBytes: 1 };
   test.each<[string, object]>([
+    ["Remove it, or remove check", { nodes: [{ ...checks("a"), seat: "codex" }] }],
+    ["not a plain relative path", { nodes: [checks("a", { outputs })] }],
+    ["cannot be a map's item", { nodes: [...agents("ac"), checks("b")], edges: [map] }],
+    ["is a check node, which needs an entry", { ...team("r"), nodes: [{ id: "r" }, checks("a")] }],
+    ["a host program registers", team("ra", { kind: "analyzes", analyst: "lens", over: ["a"], to: "r" })],
+    ["neither a worker nor another map's join", team("rabc", { ...map, from: "r" })],
+    ["is b, which also runs outside the map", team("rabc", map, delegates("r", "b"))],
+    ["files is not supported in a graph with no entry", team("rabc", { ...map, files: "pick" })],
+    ["with an entry has none", { continuation: continuation() }],
+    ["code in a host program", { ...team("ra"), continuation: continuation({ panel: "on" }) }],
+    ["is not a time", { ...team("ra"), continuation: continuation({ deadline: "soon" }) }],
     ["used twice", { nodes: agents("aa") }],
     ["reserved", { nodes: [{ id: "params" }], entry: ["params"] }],
     ["(b) is never reached", { nodes: agents("ab") }],
@@ -201,6 +220,22 @@ entry: [judge]
       budget: { ...budget, maxUsd: 2 },
     });
     expect(read(text).edges[0]).toMatchObject({ itemBudget: { maxUsd: 0.5 }, graph: { entry: [{ node: "x" }] } });
+    const shareOf = (itemBudget: object, whole: object) =>
+      read(file({ ...abc, edges: [{ ...map, itemBudget }], budget: whole })).edges[0];
+    expect(shareOf({ maxUsd: 1 }, { maxTokens: 1000, maxUsd: 2 })).toHaveProperty("itemBudget.maxTokens", 500);
+    expect(shareOf({ maxTokens: 9 }, { maxUsd: 2 })).toHaveProperty("itemBudget.maxUsd", 0.5);
+    expect(shareOf({ maxIterations: 1 }, budget)).toHaveProperty("itemBudget", { maxIterations: 1 });
+  });
+
+  test("from a model has caps, and names no secret", () => {
+    const text = file({ nodes: [checks("a", { secrets: ["KEY"] })], budget: {} });
+    expect(read(text).budget).toEqual({});
+    const { problems } = refusal(() => readConfinedGraph(text, {})).advice.details;
+    expect(problems.map(({ path }) => path)).toEqual([
+      "nodes[0].check.secrets",
+      "budget.maxIterations",
+      "budget.maxTokens",
+    ]);
   });
 
   test("from a model can reach nothing outside the sandbox", () => {
@@ -223,7 +258,7 @@ describe("parameters", () => {
   test("that are missing, unknown or mistyped are all named", () => {
     const params = { task: { type: "string" }, n: { default: 1 }, cap: { type: "integer" } };
     const text = file({ params, budget: { ...budget, maxTokens: "${params.cap}" } });
-    const { code, advice } = refusal(() => read(text, { n: "two", tsak: "x", cap: "0" }));
+    const { code, advice } = refusal(() => read(text, { n: "two", tsak: "x", cap: "-1" }));
     expect(code).toBe("GRAPH_PARAM_INVALID");
     expect(advice.cause).toMatch(
       /n must be a number.*\n.*Did you mean task\?\ncap fills budget.maxTokens.*\ntask is required/,

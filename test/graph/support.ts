@@ -18,6 +18,21 @@ export function graphFile(world: World, graph: object) {
 
 export const route = (from: string | string[], to: unknown, more = {}) => ({ kind: "routes", from, to, ...more });
 export const commands = (runs: Record<string, string>) => Object.entries(runs).map(([id, run]) => ({ id, run }));
+export const continuation = (more = {}) => ({
+  deadline: "2200-01-01T00:00:00Z",
+  maxBarren: 1,
+  failures: "verbatim",
+  panel: "off",
+  bar: "off",
+  profile: {
+    id: "plain",
+    opening: "Note {continuation}: {failed} of {total} failed",
+    plan: "",
+    rules: "Be honest",
+    headings: { failures: "Failures", protected: "", changed: "", findings: "", bar: "", plan: "", rules: "" },
+  },
+  ...more,
+});
 export const visitIds = (report, status = "finished") =>
   report.visits.filter((visit) => visit.status === status).map(({ id }) => id);
 export const visit = (report, id: string) => report.visits.find((one) => one.id === id);

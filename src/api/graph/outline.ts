@@ -2,6 +2,7 @@
 
 import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
 import {
+  collectsFailures,
   DEFAULT_TRAVERSALS,
   type Flow,
   type GraphBudget,
@@ -50,10 +51,12 @@ export const someOf = (names: readonly string[]): string =>
 export const markBreaks = (text: string): string => text.trim().replaceAll("\n", " ↵ ");
 
 export function describeBudget({ maxIterations, maxTokens, maxUsd, deadlineMs }: GraphBudget): string {
-  const limits = [plural(maxIterations, "agent visit"), plural(maxTokens, "token")];
+  const limits: string[] = [];
+  if (maxIterations !== undefined) limits.push(plural(maxIterations, "agent visit"));
+  if (maxTokens !== undefined) limits.push(plural(maxTokens, "token"));
   if (maxUsd !== undefined) limits.push(formatCost(maxUsd));
   if (deadlineMs !== undefined) limits.push(formatDuration(deadlineMs));
-  return limits.join(", ");
+  return limits.join(", ") || "no cap";
 }
 
 export function describeCheck({ describe, when = [], command }: GraphCheck): string {
@@ -66,7 +69,10 @@ function nodeDetails(node: GraphNode | Flow): string[] {
   if (!("kind" in node)) return [describeCheck(node.check)].flatMap((check) => (check ? `check: ${check}` : []));
   if (node.kind === "gate") return [node.question, `choices: ${node.choices.join(", ")}`];
   const limit = node.timeoutMs === undefined ? [] : [`within ${formatDuration(node.timeoutMs)}`];
-  if (node.kind === "command") return [`$ ${node.run}`, ...limit];
+  if (node.kind === "command") {
+    const kept = node.check?.outputs ? [`keeps ${someOf(node.check.outputs.paths)}`] : [];
+    return [`${node.check ? "check: " : ""}$ ${node.run}`, ...kept, ...limit];
+  }
   const profiled = [node.profile?.harness, node.profile?.model?.default].filter(Boolean).join("/");
   const seat = node.seats?.map(describeSeat).join(", else ") || profiled || "default seat";
   return [seat, ...(node.needs?.length ? [`needs ${node.needs.join(", ")}`] : []), ...limit];
@@ -100,7 +106,7 @@ function routeLinks(edge: RouteEdge, hasAlternatives: boolean): Link[] {
 }
 
 function mapLinks(edge: MapEdge): Link[] {
-  const { from, pointer, join, maxItems, concurrency, onItemFailure, itemBudget, files } = edge;
+  const { from, pointer, join, maxItems, concurrency, itemBudget, files } = edge;
   const spreading = present([
     `at most ${plural(maxItems, "item")}`,
     `${formatCount(concurrency)} at a time`,
@@ -108,7 +114,7 @@ function mapLinks(edge: MapEdge): Link[] {
   ]);
   const collecting = present([
     "after every item",
-    onItemFailure === "collect" && "failures too",
+    collectsFailures(edge) && "failures too",
     files === "pick" && "picks one's files",
   ]);
   return [
@@ -120,7 +126,10 @@ function mapLinks(edge: MapEdge): Link[] {
 function linksOf(edge: GraphEdge, boxes: ReadonlyMap<string, Box>): Link[] {
   if (edge.kind === "maps") return mapLinks(edge);
   if (edge.kind === "routes") return routeLinks(edge, !!boxes.get(edge.from[0] ?? "")?.arrows.length);
-  const notes = present([cap(edge.maxTraversals)]);
+  const notes = present([
+    cap(edge.maxTraversals),
+    "continuity" in edge && edge.continuity === "resume" && "same conversation",
+  ]);
   if (edge.kind === "delegates")
     return [[edge.from, { kind: "delegate", to: [edge.to], condition: "delegates", notes }]];
   const { analyst, over, to } = edge;

@@ -20,8 +20,29 @@ export type TranscriptLine =
   | { type: "prompt" | "text"; text: string }
   | { type: "tool"; tool: string; input: string; output?: string; failed?: boolean };
 
-/** A command node's result. */
-export type CommandResult = ExecResult & { ok: boolean };
+/** The result of a node with `run`. */
+export type ScriptResult = ExecResult & { ok: boolean };
+
+/** The files that a check node was to write. `folder` has the copies, on the engine's machine. */
+export interface CheckOutputs {
+  status: "retained" | "incomplete";
+  files: ({ path: string } & ({ bytes: number; sha256: string } | { problem: string }))[];
+  folder?: string;
+}
+
+/** The result of a node with `check`. */
+export interface CheckResult {
+  pass: boolean;
+  /** Null when it timed out. */
+  exitCode: number | null;
+  /** The end of stdout followed by stderr. */
+  output: string;
+  /** The last line of stdout, if that is a JSON object. */
+  json?: Record<string, unknown>;
+  outputs?: CheckOutputs;
+}
+
+export type CommandResult = ScriptResult | CheckResult;
 
 /** One time that a node was reached. Its cost and time are those of all its attempts. */
 export interface VisitReport extends Cost {

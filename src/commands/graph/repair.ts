@@ -10,7 +10,7 @@ import { oneLine } from "../../cli/sanitise.ts";
 import { STDERR, STDOUT, styleFor } from "../../cli/terminal.ts";
 import { colourPatch, paletteOf } from "../../cli/views/changes.ts";
 import type { Client } from "../../client/client.ts";
-import { agentsOf, type GraphSource } from "../../formats/graph/graph.ts";
+import { agentsOf, allNodes, type GraphSource } from "../../formats/graph/graph.ts";
 import { acceptPatch, replayOn } from "../../graph/repair/accept.ts";
 import { type Diagnosis, diagnose } from "../../graph/repair/diagnose.ts";
 import { mergeSeatOptions } from "../../graph/run/state.ts";
@@ -112,7 +112,7 @@ async function patchAndResume(
     writeText(stream, part);
   if (flags.dryRun) return { data: { ok: true, dryRun: true, runId: id, patch } };
 
-  const { secrets, shell } = await checkSeats(client, agentsOf(graph), options, globals);
+  const { secrets, shell } = await checkSeats(client, allNodes(graph), options, globals);
   const now = await loadGraphRun(client, id);
   if (now.live || now.entries.length !== run.entries.length)
     throw new TangleError("CONFLICT", "The run went on while its patch was written, so nothing was changed", {

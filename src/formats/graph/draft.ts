@@ -2,7 +2,15 @@
 
 import type { AgentProfile } from "../profile/schema.ts";
 import { isObject } from "../profile/shapes.ts";
-import type { AgentNode, Flow, GraphBudget, GraphCheck, GraphEdge, GraphNode } from "./graph.ts";
+import {
+  type AgentNode,
+  type Flow,
+  type GraphBudget,
+  type GraphCheck,
+  type GraphEdge,
+  type GraphNode,
+  withShares,
+} from "./graph.ts";
 import type { Match } from "./match.ts";
 import type { Place, Report } from "./problems.ts";
 import type { EdgeFile, FlowFile, NodeFile, When } from "./schema.ts";
@@ -55,6 +63,10 @@ function checkOf({ check, deliverable }: FlowFile): GraphCheck {
 
 function nodeOf(file: NodeFile, at: Place, { profiles }: Drafting): GraphNode {
   if ("run" in file) return { kind: "command", ...file };
+  if ("check" in file) {
+    const { command: run, timeoutMs, ...check } = file.check;
+    return defined({ kind: "command", id: file.id, run, timeoutMs, check });
+  }
   const { seat, profile, ...rest } = file;
   const node: AgentNode = defined({
     kind: "agent",
@@ -66,14 +78,11 @@ function nodeOf(file: NodeFile, at: Place, { profiles }: Drafting): GraphNode {
   return node;
 }
 
-/** An item that caps no dollars gets the same share of them as it has of the tokens. */
 function itemBudgetOf(own: GraphBudget, outer: GraphBudget | undefined, at: Place, report: Report): GraphBudget {
   for (const cap of ["maxIterations", "maxTokens", "maxUsd"] as const)
     if ((own[cap] ?? 0) > (outer?.[cap] ?? Number.POSITIVE_INFINITY))
       report([...at, cap], `is above the ${outer?.[cap]} that all items share`, "Lower it, or raise the budget.");
-  if (own.maxUsd !== undefined || outer?.maxUsd === undefined) return own;
-  const billionths = Math.floor((outer.maxUsd * 1e9 * own.maxTokens) / outer.maxTokens);
-  return { ...own, maxUsd: Math.max(1, billionths) / 1e9 };
+  return withShares(own, outer);
 }
 
 function edgeOf(file: EdgeFile, at: Place, budget: GraphBudget | undefined, drafting: Drafting): GraphEdge {
@@ -88,7 +97,7 @@ function edgeOf(file: EdgeFile, at: Place, budget: GraphBudget | undefined, draf
   const own = edge.itemBudget ?? inner?.budget;
   const budgetAt = edge.itemBudget ? [...at, "itemBudget"] : [...at, "graph", "budget"];
   const itemBudget = own && itemBudgetOf(own, budget, budgetAt, drafting.report);
-  const graph = inner && draftFlow(inner, [...at, "graph"], itemBudget ?? budget, drafting);
+  const graph = inner && draftFlow(inner, [...at, "graph"], { ...budget, ...itemBudget }, drafting);
   return defined({ ...edge, graph, itemBudget });
 }
 

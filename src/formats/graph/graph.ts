@@ -2,11 +2,11 @@
 
 import type { AgentProfile } from "../profile/schema.ts";
 import { type Match, type Test, testOf } from "./match.ts";
-import type { EdgeFile, FlowFile, NodeFile } from "./schema.ts";
+import type { CheckFile, Continuation, EdgeFile, FlowFile, NodeFile } from "./schema.ts";
 import type { SeatSpec } from "./seat.ts";
 
 /** `needs` names Hub providers, and `output` is a JSON Schema for its answer. */
-export interface AgentNode extends Omit<Exclude<NodeFile, { run: string }>, "profile" | "seat"> {
+export interface AgentNode extends Omit<Exclude<NodeFile, { run: string } | { check: unknown }>, "profile" | "seat"> {
   kind: "agent";
   /** Its refs are all inline by the time a run starts. */
   profile?: AgentProfile;
@@ -14,7 +14,12 @@ export interface AgentNode extends Omit<Exclude<NodeFile, { run: string }>, "pro
   seats?: SeatSpec[];
 }
 
-export type CommandNode = { kind: "command" } & Extract<NodeFile, { run: string }>;
+export interface CommandNode extends Extract<NodeFile, { run: string }> {
+  kind: "command";
+  /** Set for a check node, whose failure is a result like any other. */
+  check?: Omit<CheckFile, "command" | "timeoutMs">;
+}
+
 export type GateNode = { kind: "gate" } & NonNullable<FlowFile["gates"]>[number];
 export type GraphNode = AgentNode | CommandNode | GateNode;
 
@@ -31,13 +36,12 @@ export interface RouteEdge extends Omit<WrittenEdge<"routes">, "from" | "to" | "
   when?: Match[];
 }
 
-/** `maxIterations` counts visits to agents. */
+/** `maxIterations` counts visits to agents and check nodes. */
 export type GraphBudget = Omit<NonNullable<FlowFile["budget"]>, "resources">;
 
-/** It is its source's only edge. Has exactly one of `graph` and `to`, which is a node with no edges of its own. */
+/** In a flow, it is its source's only edge. Has exactly one of `graph` and `to`, which is a node with no edges of its own. */
 export interface MapEdge extends Omit<WrittenEdge<"maps">, "graph" | "itemBudget"> {
   graph?: Flow;
-  /** Caps dollars whenever the graph does. */
   itemBudget?: GraphBudget;
 }
 
@@ -61,10 +65,12 @@ export interface Flow {
   entry?: { node: string; task: unknown }[];
   edges: GraphEdge[];
   check: GraphCheck;
+  continuation?: Continuation;
 }
 
 export interface Graph extends Flow {
   budget: GraphBudget;
+  workspace?: "cwd" | "fresh";
 }
 
 /** A graph file as it was read. */
@@ -79,6 +85,34 @@ export interface GraphSource {
 export const DEFAULT_TRAVERSALS = 32;
 
 export const capOf = ({ maxTraversals = DEFAULT_TRAVERSALS }: { maxTraversals?: number }): number => maxTraversals;
+
+export const isCheckNode = (node: { kind: string; check?: object } | undefined): boolean =>
+  node?.kind === "command" && node.check !== undefined;
+
+/** Whether a visit to it counts toward `maxIterations`. */
+export const isIteration = (node: { kind: string }): boolean => node.kind === "agent" || isCheckNode(node);
+
+/** Whether the map tries every item, and runs its join whatever became of them. */
+export const collectsFailures = ({ onItemFailure }: MapEdge): boolean =>
+  onItemFailure === "collect" || onItemFailure === "settled-subset";
+
+/** The share of one cap that an item gets when the other, which it does cap, has no whole to be a share of. */
+const DEFAULT_ITEM_SHARE = 0.25;
+
+/** An item that caps only one of tokens and dollars gets the same share of the other, if `outer` caps that. */
+export function withShares(own: GraphBudget, outer: GraphBudget = {}): GraphBudget {
+  const shareOf = (whole: number, cap: "maxTokens" | "maxUsd"): number =>
+    Math.max(1, Math.floor(outer[cap] ? (whole * (own[cap] ?? 0)) / outer[cap] : whole * DEFAULT_ITEM_SHARE));
+  if (own.maxTokens !== undefined && own.maxUsd === undefined && outer.maxUsd !== undefined)
+    return { ...own, maxUsd: Math.min(outer.maxUsd, shareOf(outer.maxUsd * 1e9, "maxTokens") / 1e9) };
+  if (own.maxUsd !== undefined && own.maxTokens === undefined && outer.maxTokens !== undefined)
+    return { ...own, maxTokens: Math.min(outer.maxTokens, shareOf(outer.maxTokens, "maxUsd")) };
+  return own;
+}
+
+/** Whether it has tokens or dollars of its own to reserve. */
+export const capsSpend = ({ maxTokens, maxUsd }: GraphBudget = {}): boolean =>
+  maxTokens !== undefined || maxUsd !== undefined;
 
 /** The node that supervises a flow with no entry. */
 export const rootOf = ({ nodes, edges }: Flow): string =>

@@ -14,7 +14,7 @@ type ParamType = NonNullable<Param["type"]>;
 
 const SLOT = /\$\{\s*((?:params|trigger)\.[^{}\s]*)\s*\}/;
 const COMMAND_PLACE =
-  /(^|\.graph\.)(nodes\[\d+\]\.(run|profile\.hooks.*\.command)|(check|deliverable)(\.command){1,2})$/;
+  /(^|\.graph\.)(nodes\[\d+\]\.(run|check\.command|profile\.hooks.*\.command)|(check|deliverable)(\.command){1,2})$/;
 const NEVER_FILLED = ["params", "on"];
 
 const WANTED: Record<ParamType, string> = {
@@ -108,6 +108,7 @@ export function fillParams(document: unknown, given: Record<string, string>, rep
     const type = typeOf(declared.get(slot.replace(/^params\./, "")) ?? {});
     if (at.includes("task")) return text;
     if (at.at(-1) === "seat" || at.at(-1) === "profile" || at.at(-1) === "output") return undefined;
+    if (at.at(-1) === "deadline") return 1;
     return /^(max[A-Z]|concurrency$)|Ms$/.test(String(at.at(-1))) ? 1 : (STAND_INS[type] ?? text);
   }
 

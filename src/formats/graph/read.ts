@@ -52,11 +52,14 @@ export function readGraph(text: string, name: string, { params, preview }: Readi
   }
   if (!isObject(value)) throw invalid(problems);
 
-  const file = value as FlowFile & Pick<Graph, "budget">;
+  const file = value as FlowFile & Pick<Graph, "budget" | "workspace" | "continuation">;
   const isSound = (at: Place): boolean => unsound.size === 0 || !unsound.has(describePlace(at));
   const drafting: Drafting = { isSound, report, drafts: [], profiles: [] };
   const flow = draftFlow(file, [], isSound(["budget"]) ? file.budget : undefined, drafting);
   for (const draft of drafting.drafts) checkRules(draft, report);
+  const { budget, workspace, continuation } = file;
+  if (continuation && file.entry)
+    report(["continuation"], "sends a root back, and a graph with an entry has none", "Route back with an edge.");
 
   const lacking = preview ? [] : [...missing];
   const isRefused = mistakes.length + lacking.length > 0;
@@ -65,7 +68,8 @@ export function readGraph(text: string, name: string, { params, preview }: Readi
   if (faults.length > 0) throw invalid(faults);
   if (isRefused) throw paramsInvalid(name, mistakes, lacking);
   const nodes = drafting.drafts.flatMap((draft) => draft.nodes);
-  return { graph: { ...flow, budget: file.budget }, nodes, profiles: drafting.profiles, invalid };
+  const graph = { ...flow, budget, ...(workspace && { workspace }), ...(continuation && { continuation }) };
+  return { graph, nodes, profiles: drafting.profiles, invalid };
 }
 
 /** The others can name secrets, logins, connections, or files that are fetched with the user's token. */
@@ -80,8 +84,18 @@ export function readConfinedGraph(text: string, params: Record<string, string>):
       ? { at, message: `is a path, which ${NOT_ALLOWED}`, suggestion: "Write it in place." }
       : Object.keys(part).flatMap((field) => (SAFE_FIELDS.includes(field) ? [] : forbidden(...at, field))),
   );
-  for (const { part, at } of nodes)
+  for (const { part, at } of nodes) {
     if (part.kind === "agent" && part.needs?.length) problems.push(forbidden(...at, "needs"));
+    if (part.kind === "command" && part.check?.secrets?.length) problems.push(forbidden(...at, "check", "secrets"));
+  }
+  if (graph.workspace === "cwd") problems.push(forbidden("workspace"));
+  for (const cap of ["maxIterations", "maxTokens"] as const)
+    if (graph.budget[cap] === undefined)
+      problems.push({
+        at: ["budget", cap],
+        message: "is needed in a graph that an agent wrote",
+        suggestion: "Add it.",
+      });
   if (problems.length > 0) throw invalid(problems);
   return graph;
 }

@@ -6,6 +6,7 @@ import {
   type GateNode,
   type GraphEdge,
   type GraphNode,
+  isCheckNode,
   type MapEdge,
   type RouteEdge,
   sourcesOf,
@@ -49,6 +50,9 @@ function checkMap(map: MapEdge, at: Place, survey: Survey): void {
   if (outgoing.get(map.from)?.length !== 1)
     report([...at, "from"], `is ${map.from}, which has other edges`, "Make the map its only edge.");
   if (map.files === "pick") checkPicker([map.join], at, survey);
+  for (const field of ["to", "join"] as const)
+    if (isCheckNode(nodes.get(map[field] ?? "")))
+      report([...at, field], "is a check node, which cannot be a map's item or join", "Use run in place of check.");
   if (map.to === undefined) return;
   const advice = "Give the map a node of its own; for several steps an item, use graph.";
   if (nodes.get(map.to)?.kind === "gate") report([...at, "to"], "is a gate", "Map to an agent or a command.");
@@ -127,7 +131,32 @@ function checkFlow(draft: Draft, nodes: Map<string, GraphNode>, report: Report):
   if (draft.isWhole) checkEnds(draft, survey);
 }
 
-function checkTeam({ at: flowAt, nodes, edges, isWhole }: Draft, report: Report): void {
+/** Gives the nodes that the maps of a graph with no entry run. `taken` are the root and the analysts. */
+function checkTeamMaps({ edges }: Draft, workers: Set<string>, taken: Set<string>, report: Report): Set<string> {
+  const maps = edges.flatMap(({ part, at }) => (part.kind === "maps" ? [{ ...part, at }] : []));
+  const mapped = new Set<string>();
+  for (const { at, ...map } of maps) {
+    const needsEntry = "is not supported in a graph with no entry";
+    if (map.graph) report([...at, "graph"], `${needsEntry}: a worker is one agent`, "Map to a node, or write a flow.");
+    if (map.files === "pick")
+      report([...at, "files"], `${needsEntry}: all work is merged`, "Remove it, or write a flow.");
+    for (const field of ["to", "join"] as const) {
+      const id = map[field];
+      if (id === undefined) continue;
+      if (workers.has(id) || taken.has(id) || mapped.has(id))
+        report([...at, field], `is ${id}, which also runs outside the map`, "Give the map a node of its own.");
+      mapped.add(id);
+    }
+  }
+  const sources = new Set(workers);
+  for (const id of sources) for (const { from, join } of maps) if (from === id) sources.add(join);
+  for (const { from, at } of maps.filter(({ from }) => !sources.has(from)))
+    report([...at, "from"], `is ${from}, which is neither a worker nor another map's join`, "Delegate to it.");
+  return mapped;
+}
+
+function checkTeam(draft: Draft, report: Report): void {
+  const { at: flowAt, nodes, edges, isWhole } = draft;
   const delegations = edges.flatMap(({ part, at }) => (part.kind === "delegates" ? [{ ...part, at }] : []));
   const analyses = edges.flatMap(({ part, at }) => (part.kind === "analyzes" ? [{ ...part, at }] : []));
   const root = delegations[0]?.from;
@@ -138,8 +167,8 @@ function checkTeam({ at: flowAt, nodes, edges, isWhole }: Draft, report: Report)
   }
 
   for (const { part, at } of edges)
-    if (part.kind === "routes" || part.kind === "maps")
-      report([...at, "kind"], `is ${part.kind}, which needs an entry`, "Use only delegates and analyzes, or neither.");
+    if (part.kind === "routes")
+      report([...at, "kind"], "is routes, which needs an entry", "Use only delegates, analyzes and maps, or add one.");
 
   const workers = new Set<string>();
   for (const { from, to, at } of delegations) {
@@ -160,9 +189,11 @@ function checkTeam({ at: flowAt, nodes, edges, isWhole }: Draft, report: Report)
   }
 
   const analysts = new Set(analyses.map(({ analyst }) => analyst));
+  const mapped = checkTeamMaps(draft, workers, new Set([root, ...analysts]), report);
   for (const { part, at } of nodes) {
-    if (part.kind !== "agent") report(at, `is a ${part.kind}, which needs an entry`, "Remove it, or write a flow.");
-    else if (part.id !== root && !analysts.has(part.id) && isOutsider(part.id))
+    const kind = isCheckNode(part) ? "check node" : part.kind;
+    if (kind !== "agent") report(at, `is a ${kind}, which needs an entry`, "Remove it, or write a flow.");
+    else if (part.id !== root && !analysts.has(part.id) && !mapped.has(part.id) && isOutsider(part.id))
       report(at, `(${part.id}) is never reached`, "Delegate to it, or remove it.");
   }
 }
@@ -194,7 +225,8 @@ export function checkRules(draft: Draft, report: Report): void {
     const ending = /^(finish|stop|end|done)$/i.test(id)
       ? "To end the flow, write {finish: why} or {stop: why}."
       : undefined;
-    report(at, `names ${id}, which is not a node`, guess || ending || "Add it to nodes.");
+    const hosted = at.at(-1) === "analyst" ? ": an analyst that a host program registers is not supported" : "";
+    report(at, `names ${id}, which is not a node${hosted}`, guess || ending || "Add it to nodes.");
   }
   for (const { part, at } of draft.entry ?? []) checkName(part.node, at);
   for (const { part, at } of draft.edges)

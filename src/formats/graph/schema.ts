@@ -18,6 +18,7 @@ import {
   taggedBy,
   Words,
 } from "../profile/shapes.ts";
+import { NOTE_FACTS, unknownFactIn } from "./note-facts.ts";
 import { OutputSchema } from "./output-schema.ts";
 import { parseSeat } from "./seat.ts";
 
@@ -52,19 +53,22 @@ const exactlyOne = <Input extends object>(...keys: (keyof Input & string)[]): v.
     addIssue({ message: advise(message, given.length === 0 ? "Add one." : "Keep one.") });
   });
 
-const Count = v.pipe(
-  Quantity,
-  v.integer(advise("must be a whole number", "Round it.")),
-  v.minValue(1, advise("must be at least 1", "Raise it.")),
-  v.maxValue(Number.MAX_SAFE_INTEGER, advise("is too large", "Lower it.")),
+const atLeast = (least: number): v.GenericSchema<number> =>
+  v.pipe(
+    Quantity,
+    v.integer(advise("must be a whole number", "Round it.")),
+    v.minValue(least, advise(`must be at least ${least}`, "Raise it.")),
+    v.maxValue(Number.MAX_SAFE_INTEGER, advise("is too large", "Lower it.")),
+  );
+const [Count, Cap] = [atLeast(1), atLeast(0)];
+const fitsTimer = v.maxValue<number, number, string>(
+  LIMITS.timeoutMs,
+  advise("is longer than a timer can wait", `Use ${LIMITS.timeoutMs} or less.`),
 );
-const Milliseconds = v.pipe(
-  Count,
-  v.maxValue(LIMITS.timeoutMs, advise("is longer than a timer can wait", `Use ${LIMITS.timeoutMs} or less.`)),
-);
+const Milliseconds = v.pipe(Count, fitsTimer);
 const Dollars = v.pipe(
   Quantity,
-  v.gtValue(0, advise("must be above 0", "Raise it, or leave it out.")),
+  v.minValue(0, advise("must be at least 0", "Raise it, or leave it out.")),
   v.maxValue(LIMITS.budgetUsd, advise(`is above ${LIMITS.budgetUsd}`, "Lower it.")),
 );
 
@@ -143,11 +147,12 @@ const Deliverable = v.pipe(
   }),
 );
 
+/** A limit that is left out is no cap. */
 const Budget = fields({
-  maxIterations: Count,
-  maxTokens: Count,
+  maxIterations: v.optional(Cap),
+  maxTokens: v.optional(Cap),
   maxUsd: v.optional(Dollars),
-  deadlineMs: v.optional(Milliseconds),
+  deadlineMs: v.optional(v.pipe(Cap, fitsTimer)),
   resources: refused("only visits, tokens, dollars and time are metered", "Remove it."),
 });
 
@@ -169,18 +174,58 @@ const AgentNode = fields(
       model: "Write seat: harness/model.",
       harness: "Write seat: harness/model.",
       command: "Did you mean run?",
-      check: "Write run: <command>, and route on /ok.",
       question: "List gates under gates.",
     },
   },
 );
 
-const AGENT_ONLY = ["profile", "seat", "needs", "output"].map((key) => [key, "Remove it, or remove run."]);
+const notBeside = (field: string): Record<string, string> =>
+  Object.fromEntries(["profile", "seat", "needs", "output"].map((key) => [key, `Remove it, or remove ${field}.`]));
 const CommandNode = fields(
   { id: Id, run: Command, timeoutMs: v.optional(Milliseconds) },
-  { misplaced: Object.fromEntries(AGENT_ONLY) },
+  { misplaced: { ...notBeside("run"), check: "Keep one of run and check." } },
 );
-const Node = either(AgentNode, CommandNode, (input) => has(input, "run"));
+
+const OutputPath = v.pipe(
+  Words,
+  v.check(
+    (path) => !/[\\\p{Cc}]/u.test(path) && path.split("/").every((part) => !["", ".", ".."].includes(part)),
+    advise("is not a plain relative path", "Name a file inside the run's folder, as in out/report.json."),
+  ),
+);
+const SecretName = v.pipe(
+  Words,
+  v.regex(/^[A-Za-z_]\w*$/, advise("is not a variable's name", "Use letters, digits and _.")),
+);
+
+const CheckNode = fields(
+  {
+    id: Id,
+    check: fields(
+      {
+        command: Command,
+        timeoutMs: v.optional(Milliseconds),
+        secrets: v.optional(listOf(SecretName)),
+        outputs: v.optional(
+          fields({ paths: listOf(OutputPath, { min: 1 }), maxFileBytes: Count, maxTotalBytes: Count }),
+        ),
+        environment: v.optional(v.unknown()),
+        egress: v.optional(v.unknown()),
+        resources: v.optional(v.unknown()),
+        runtime: v.optional(v.unknown()),
+      },
+      { instead: () => "Write check: {command: …}." },
+    ),
+  },
+  { misplaced: { ...notBeside("check"), timeoutMs: "Move it into check." } },
+);
+export type CheckFile = v.InferOutput<typeof CheckNode>["check"];
+
+const Node = either(
+  either(AgentNode, CheckNode, (input) => has(input, "check")),
+  CommandNode,
+  (input) => has(input, "run"),
+);
 export type NodeFile = v.InferOutput<typeof Node>;
 
 /** `explain` lists the choices that ask for a note, which the next node gets. */
@@ -208,6 +253,7 @@ const Ends = either(Filled, Several, Array.isArray);
 const Ending = either(fields({ finish: Filled }), fields({ stop: Filled }), (input) => has(input, "stop"));
 /** What becomes of parallel branches' files: they are merged, or the join's node picks one branch's. */
 const Files = v.optional(oneOf(["merge", "pick"]));
+const Continuity = v.optional(oneOf(["fresh", "resume"]));
 const capped = { maxTraversals: v.optional(Count), directive: Directive };
 
 const Route = fields(
@@ -217,7 +263,7 @@ const Route = fields(
     to: either(Ends, Ending, isObject),
     when: v.optional(When),
     evidence: v.optional(many(Filled)),
-    continuity: v.optional(oneOf(["fresh", "resume"])),
+    continuity: Continuity,
     files: Files,
     ...capped,
   },
@@ -236,7 +282,7 @@ const MapEdge = v.pipe(
     join: Filled,
     maxItems: Count,
     concurrency: Count,
-    onItemFailure: oneOf(["fail", "collect"]),
+    onItemFailure: oneOf(["fail", "collect", "all-or-refuse", "settled-subset"]),
     itemBudget: v.optional(Budget),
     files: Files,
     directive: Directive,
@@ -249,7 +295,7 @@ const Edge = taggedBy(
   {
     routes: Route,
     maps: MapEdge,
-    delegates: fields({ kind: v.literal("delegates"), from: Filled, to: Filled, ...capped }),
+    delegates: fields({ kind: v.literal("delegates"), from: Filled, to: Filled, continuity: Continuity, ...capped }),
     analyzes: fields({ kind: v.literal("analyzes"), analyst: Filled, over: many(Filled, 1), to: Filled, ...capped }),
   },
   () => "Write {kind: routes, from: …, to: …}.",
@@ -292,6 +338,51 @@ const ParamName = v.pipe(
   v.regex(/^[\w-]+$/, advise("is not a parameter's name", "Use letters, digits, _ and -.")),
 );
 
+const NoteText = v.pipe(
+  Words,
+  v.check(
+    (text) => unknownFactIn(text) === undefined,
+    ({ input }) => advise(`names {${unknownFactIn(input)}}, which is not a fact`, `Use ${NOTE_FACTS.join(", ")}.`),
+  ),
+);
+const Moment = v.pipe(
+  v.union([v.string(), v.number()], advise("must be a time", "Write it as 2030-01-31T18:00:00Z.")),
+  v.check(
+    (time) => (typeof time === "number" || /^\d{4}-\d\d-\d\d/.test(time)) && new Date(time).getTime() > 0,
+    advise("is not a time", "Write it as 2030-01-31T18:00:00Z, or in milliseconds since 1970."),
+  ),
+);
+
+/** How a root is sent back while the check is unmet. `profile` has the words of the note that it gets. */
+const Continuation = fields({
+  deadline: Moment,
+  maxBarren: Count,
+  profile: fields({
+    id: Filled,
+    opening: v.pipe(NoteText, v.nonEmpty(advise("must not be empty", "Say that the check failed."))),
+    plan: NoteText,
+    rules: NoteText,
+    headings: fields({
+      failures: NoteText,
+      protected: NoteText,
+      changed: NoteText,
+      findings: NoteText,
+      bar: NoteText,
+      plan: NoteText,
+      rules: NoteText,
+    }),
+    barRule: v.optional(NoteText),
+    questions: v.optional(many(Filled)),
+    panelModel: Prose,
+  }),
+  failures: oneOf(["verbatim", "off"]),
+  panel: v.literal("off", advise("is not supported unless it is off: a panel is code in a host program", "Write off.")),
+  bar: oneOf(["on", "off"]),
+  reference: Prose,
+  session: refused("the root always goes on in its own conversation", "Remove it."),
+});
+export type Continuation = v.InferOutput<typeof Continuation>;
+
 export const GraphFile = v.pipe(
   fields(
     {
@@ -299,16 +390,14 @@ export const GraphFile = v.pipe(
       params: v.optional(mapOf(Param, ParamName)),
       ...flow,
       budget: Budget,
+      workspace: v.optional(oneOf(["cwd", "fresh"])),
+      continuation: v.optional(Continuation),
       on: v.optional(v.unknown()),
       digest: refused("only Tangle's own tools can compute it", "Remove it, and pin the file with git."),
     },
     {
       instead: () => "A graph has nodes, entry, edges, budget and check.",
-      misplaced: {
-        name: "Did you mean graph?",
-        description: "Did you mean describe?",
-        workspace: "Remove it: every run works on a copy of --from.",
-      },
+      misplaced: { name: "Did you mean graph?", description: "Did you mean describe?" },
     },
   ),
   exactlyOne("check", "deliverable"),

@@ -7,6 +7,7 @@ import {
   exitsOf,
   type Flow,
   indexOf,
+  isCheckNode,
   type MapEdge,
   type RouteEdge,
   routesOf,
@@ -136,10 +137,12 @@ function sortRoutes(flow: Flow, id: string): { accepting: RouteEdge[]; refusing:
 
 /** Whether the run can finish after this command has failed. What a join does with that is for its node to say. */
 export function forgivesFailure(flow: Flow, id: string): boolean {
-  const failure = { ok: false, exitCode: 1 };
+  const isCheck = isCheckNode(indexOf(flow).nodes.get(id));
+  const failure = { [isCheck ? "pass" : "ok"]: false, exitCode: 1 };
   const barsFailure = (test: Test): boolean =>
     test.node === id && test.pointer.slice(1) in failure && !holds(test, failure);
   const handsItOn = ({ to }: RouteEdge): boolean =>
+    isCheck ||
     routesOf(flow, id).length > 1 ||
     ("nodes" in to && to.nodes.every((next) => indexOf(flow).nodes.get(next)?.kind !== "command"));
   return sortRoutes(flow, id).accepting.some((edge) =>

@@ -3,11 +3,13 @@
 import {
   type AgentNode,
   checkedIn,
+  collectsFailures,
   type Flow,
   type Graph,
   type GraphBudget,
   type GraphNode,
   indexOf,
+  isCheckNode,
   type MapEdge,
 } from "../../formats/graph/graph.ts";
 import type { Test } from "../../formats/graph/match.ts";
@@ -86,7 +88,10 @@ function nodeFaults(old: GraphNode, patched: GraphNode | undefined, role: NodeRo
   const isJudge = role.tests.length > 0;
   if (old.kind === "gate") return Bun.deepEquals(old, patched) ? [] : [`It changes the gate ${id}.`];
   if (old.kind === "agent" && patched.kind === "agent") return isJudge ? judgeFaults(old, patched, role) : [];
-  const isRewritten = old.kind === "command" && patched.kind === "command" && old.run !== patched.run;
+  const isRewritten =
+    old.kind === "command" &&
+    patched.kind === "command" &&
+    !Bun.deepEquals([old.run, old.check], [patched.run, patched.check]);
   if (!isRewritten || (role.isMisshapen && !isJudge)) return [];
   return [`It changes the command of ${id}, ${isJudge ? "whose result decides the run" : "which is not at fault"}.`];
 }
@@ -122,7 +127,7 @@ function mapFaults(old: Flow, patched: Flow, observed: Observed): string[] {
     if (!is || is.to !== was.to) return [`It removes ${name}, or changes what that runs.`];
     return [
       ...raises(`the itemBudget of ${name}`, was.itemBudget, is.itemBudget),
-      ...(was.onItemFailure === "fail" && is.onItemFailure !== "fail" ? [`It lets items of ${name} fail.`] : []),
+      ...(!collectsFailures(was) && collectsFailures(is) ? [`It lets items of ${name} fail.`] : []),
       ...(was.graph && is.graph
         ? flowFaults(was.graph, is.graph, observed).map((fault) => `In ${name}: ${fault}`)
         : []),
@@ -137,7 +142,7 @@ function flowFaults(old: Flow, patched: Flow, observed: Observed): string[] {
   const tested = Map.groupBy([...checkedIn(old), ...routed], ({ node }) => node);
   const faults = [...checkFaults(old, patched, observed), ...mapFaults(old, patched, observed)];
   if (!old.entry || !patched.entry) {
-    const team = ({ entry, edges, describe }: Flow): unknown => ({ entry, edges, describe });
+    const team = ({ entry, edges, describe, continuation }: Flow): unknown => [entry, edges, describe, continuation];
     if (!Bun.deepEquals(team(old), team(patched))) faults.push("It changes how the work is delegated.");
   }
   for (const node of old.nodes) {
@@ -157,7 +162,8 @@ function flowFaults(old: Flow, patched: Flow, observed: Observed): string[] {
     const hasLastWord = decided.length > 0 && role.tests.every(({ pointer }) => decided.includes(pointer));
     if (kind === "gate") faults.push(...gateFaults(old, patched, id));
     else if (!hasLastWord) faults.push(...leniencies(old, patched, id, observed.resultsOf));
-    if (kind === "command" && !decided.includes("/ok") && forgivesFailure(patched, id) && !forgivesFailure(old, id))
+    const verdict = isCheckNode(node) ? "/pass" : "/ok";
+    if (kind === "command" && !decided.includes(verdict) && forgivesFailure(patched, id) && !forgivesFailure(old, id))
       faults.push(`It lets the run finish when the command ${id} fails.`);
     const [was, is] = [old, patched].map(({ entry }) => entry?.find((start) => start.node === id)?.task ?? {});
     if (tested.has(id) && !Bun.deepEquals(was, is)) faults.push(`It changes the task of ${id}, a judge.`);
@@ -169,5 +175,6 @@ function flowFaults(old: Flow, patched: Flow, observed: Observed): string[] {
 /** One sentence for each rule that the patch breaks. */
 export const patchFaults = (old: Graph, patched: Graph, observed: Observed): string[] => [
   ...raises("the budget", old.budget, patched.budget),
+  ...(old.workspace === patched.workspace ? [] : ["It changes the workspace."]),
   ...flowFaults(old, patched, observed),
 ];

@@ -2,11 +2,11 @@
 // Runs store these, and users keep them across releases: add only optional fields.
 
 import * as v from "valibot";
-import { Budget } from "../../api/budget.ts";
 import { Harness } from "../../api/harness.ts";
 import { Command, type CreateSandboxInput, TimeoutMs } from "../../api/sandbox.ts";
+import { wholeNumber } from "../../api/schemas.ts";
 import type { VerifyRequest } from "../../api/verification.ts";
-import type { RuntimeId } from "../../base/names.ts";
+import { LIMITS, type RuntimeId } from "../../base/names.ts";
 import { Text } from "../../base/validate.ts";
 import type { Graph, GraphSource } from "../../formats/graph/graph.ts";
 import { REASONING_EFFORTS } from "../../formats/profile/agent-fields.ts";
@@ -26,7 +26,12 @@ export interface Plan {
   cloud?: boolean;
 }
 
-const Caps = v.strictObject({ ...Budget.entries, deadlineMs: v.optional(v.pipe(v.number(), v.gtValue(0))) });
+const Caps = v.strictObject({
+  maxTokens: v.optional(wholeNumber(0)),
+  maxUsd: v.optional(v.pipe(v.number(), v.minValue(0), v.maxValue(LIMITS.budgetUsd))),
+  maxIterations: v.optional(wholeNumber(0)),
+  deadlineMs: v.optional(v.pipe(v.number(), v.minValue(0))),
+});
 
 const FLOW = {
   nodes: v.array(
@@ -44,7 +49,7 @@ const Flow: v.GenericSchema = v.looseObject(FLOW);
 
 /** Only its outline is checked here. Its other parts are checked where the engine uses them. */
 const CheckedGraph: v.GenericSchema = v.looseObject({
-  graph: v.looseObject({ ...FLOW, budget: v.required(Caps, ["maxIterations", "maxTokens"]) }),
+  graph: v.looseObject({ ...FLOW, budget: Caps }),
   source: v.looseObject({ name: v.string(), text: v.string() }),
 });
 
@@ -64,7 +69,7 @@ const SeatOptions = v.strictObject({
   account: v.optional(Text),
   command: v.optional(Text),
   credential: v.optional(v.string()),
-  /** The names of the stored secrets that profiles may use. */
+  /** The names of the stored secrets that profiles and check nodes may use. */
   secrets: v.optional(v.array(Text)),
 });
 export type SeatOptions = v.InferOutput<typeof SeatOptions>;

@@ -4,7 +4,8 @@ import type { RunStatus } from "../../api/graph/report.ts";
 import type { LogEntry } from "../../api/run.ts";
 import { type Cost, noCost, sumCosts } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
-import type { GraphBudget } from "../../formats/graph/graph.ts";
+import { type GraphBudget, isIteration } from "../../formats/graph/graph.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import type { Candidate, Drafted, Entry, GraphEvent, Outcome } from "./entries.ts";
 import type { GateAnswer, Plan, SeatOptions, Terms } from "./request.ts";
 import { scopesAround, type Visit } from "./visit.ts";
@@ -43,7 +44,7 @@ export class RunState {
   readonly workByVisit = new Map<string, VisitWork>();
   /** Visits that failed since the run was last resumed. */
   readonly failures: string[] = [];
-  /** By scope, the visits to agents that have begun in it, and the time that its visits have taken. */
+  /** By scope, the iterations that have begun in it, and the time that its visits have taken. */
   readonly used = new Map<string, { iterations: number; durationMs: number }>();
   /** By item, how often a revision came after it had ended. It may then run again, and its old budget is closed. */
   readonly reopenings = new Map<string, number>();
@@ -131,7 +132,7 @@ export class RunState {
     work.limitedUntil = entry.type === "limited" ? entry.until : undefined;
     if (entry.type === "merged") work.merged = entry;
     else if (entry.type === "began") {
-      if (work.attempts === 0 && visit?.node.kind === "agent") for (const used of accounts) used.iterations++;
+      if (work.attempts === 0 && visit && isIteration(visit.node)) for (const used of accounts) used.iterations++;
       const { seat, at } = entry;
       Object.assign(work, { attempts: work.attempts + 1, startedAt: work.startedAt ?? at, openSince: at, seat });
       this.open.set(work, [work, ...accounts]);
@@ -214,5 +215,5 @@ export function knownInput(state: RunState, visit: Visit): Input | undefined {
 
 export function taskFor({ task }: Visit, { conflicts, candidates }: Input): unknown {
   if (candidates) return { ...(task as object), candidates: candidates.map(({ id, diff }) => ({ id, diff })) };
-  return conflicts.length > 0 ? { ...(task as object), conflicts } : task;
+  return conflicts.length > 0 && isObject(task) ? { ...task, conflicts } : task;
 }

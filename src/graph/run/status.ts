@@ -6,7 +6,7 @@ import { noCost, sumCosts } from "../../api/usage.ts";
 import { isCheckFailure, type Verification } from "../../api/verification.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { shellJoin, shellQuote } from "../../base/shell.ts";
-import { allNodes, type Flow, type GateNode } from "../../formats/graph/graph.ts";
+import { allNodes, type Flow, type GateNode, type GraphBudget } from "../../formats/graph/graph.ts";
 import type { GateAnswer, Plan } from "./request.ts";
 import type { RunState, VisitWork } from "./state.ts";
 import { isPending, outputOf, type Visit } from "./visit.ts";
@@ -31,6 +31,20 @@ function endingError({ id }: RunState, { reason, detail, visit }: Ending): WireE
   return { code: "GRAPH_STUCK", message: `The graph is stuck at ${visit}`, ...why, ...advice };
 }
 
+const RAISES = {
+  maxTokens: { flag: "--max-tokens", first: 1_000_000 },
+  maxUsd: { flag: "--max-spend-usd", first: 1 },
+  maxIterations: { flag: "--max-iterations", first: 10 },
+  deadlineMs: { flag: "--deadline", first: 600_000 },
+};
+
+/** The flags that double those of these caps that are set. One of 0 gets a first value. */
+export const raising = (budget: GraphBudget, ...caps: (keyof GraphBudget)[]): string[] =>
+  caps.flatMap((cap) => {
+    const { flag, first } = RAISES[cap];
+    return budget[cap] === undefined ? [] : [flag, String(2 * budget[cap] || first)];
+  });
+
 function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireError, "nextStep" | "fix"> {
   const { id, budget } = state;
   const { code, details } = error;
@@ -38,8 +52,7 @@ function adviceFor(state: RunState, visit: Visit, error: WireError): Pick<WireEr
   if (code === "BUDGET_EXHAUSTED") {
     if (details?.item)
       return { nextStep: "Raise the map's itemBudget in the graph, and start a new run.", fix: inspect };
-    const dollars = budget.maxUsd ? ["--max-spend-usd", 2 * budget.maxUsd] : [];
-    const raised = (details?.raise as unknown[] | undefined) ?? ["--max-tokens", 2 * budget.maxTokens, ...dollars];
+    const raised = (details?.raise as unknown[] | undefined) ?? raising(budget, "maxTokens", "maxUsd");
     return { nextStep: "Go on with a higher cap.", fix: resumeCommand(state, ...raised.map(String)) };
   }
   if (code === "MERGE_CONFLICT") return { nextStep: error.nextStep, fix: `tangle graph diff ${id}` };

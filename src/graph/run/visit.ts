@@ -16,6 +16,8 @@ export interface Visit {
   scope: Scope;
   node: GraphNode | typeof CHECK;
   task: unknown;
+  /** By node, the results of the route's sources and of its evidence. */
+  evidence?: Record<string, unknown>;
   /** The visits whose files it begins from. */
   after: Visit[];
   files?: MapEdge["files"];

@@ -3,6 +3,7 @@
 import type { Ending } from "../../api/graph/report.ts";
 import {
   capOf,
+  collectsFailures,
   describeTarget,
   type Exit,
   type Flow,
@@ -13,10 +14,11 @@ import {
   routesOf,
 } from "../../formats/graph/graph.ts";
 import { describeMatch, holds, unwrapJson, valueAt } from "../../formats/graph/match.ts";
+import { itemTask, joinTask } from "../map-tasks.ts";
 import type { Failed, Finished } from "./entries.ts";
 import { CHECK, isPending, type Mapping, outputOf, type Scope, shortHash, type Visit } from "./visit.ts";
 
-type Arrival = Pick<Visit, "task" | "after" | "files" | "resumes"> & { inherits?: boolean };
+type Arrival = Pick<Visit, "task" | "evidence" | "after" | "files" | "resumes"> & { inherits?: boolean };
 
 const resultOf = (visit: Visit | undefined): unknown => visit?.finished?.result;
 const excerpt = (value: unknown): string => (JSON.stringify(value) ?? "nothing").replace(/^(.{200}).+/s, "$1…");
@@ -47,7 +49,7 @@ export class Walk {
 
   constructor(graph: Flow) {
     this.top = this.open("", graph);
-    this.enter(this.top, undefined, []);
+    this.enter(this.top, []);
   }
 
   accept(entry: Finished | Failed): void {
@@ -75,10 +77,11 @@ export class Walk {
     return { id, flow, item, ...maps, traversals: flow.edges.map(() => 0), leaves: [] };
   }
 
-  private enter(scope: Scope, itemTask: object | undefined, after: Visit[]): void {
-    for (const { node, task } of scope.flow.entry ?? [{ node: rootOf(scope.flow), task: {} }]) {
-      const own = typeof task === "object" && !Array.isArray(task) ? task : { task };
-      this.reach(scope, node, { task: itemTask ? { ...own, ...itemTask } : task, after });
+  private enter(scope: Scope, after: Visit[]): void {
+    const { flow, item } = scope;
+    for (const { node, task: own } of flow.entry ?? [{ node: rootOf(flow), task: {} }]) {
+      const task = item ? itemTask(item.mapping.edge, item.mapping.items[item.index], item.index, own) : own;
+      this.reach(scope, node, { task, after });
     }
   }
 
@@ -144,11 +147,12 @@ export class Walk {
       Object.fromEntries(ids.flatMap((id) => (scope.latest.has(id) ? [[id, resultOf(scope.latest.get(id))]] : [])));
     const origin = from.length > 1 ? { nodes: resultsOf(from) } : { node: visit.node.id, result: resultOf(visit) };
     const task = { from: origin, evidence: resultsOf(edge.evidence ?? []) };
+    const evidence = { ...task.evidence, ...resultsOf(from) };
     const inherits = from.length === 1 && to.nodes.length === 1;
     if (!this.areFree(visit, to.nodes)) return;
     for (const id of to.nodes) {
       const resumes = edge.continuity === "resume" ? scope.latest.get(id) : undefined;
-      this.reach(scope, id, { task, after, files, resumes, inherits });
+      this.reach(scope, id, { task, evidence, after, files, resumes, inherits });
     }
   }
 
@@ -179,24 +183,21 @@ export class Walk {
   private advance(mapping: Mapping): void {
     const { edge, source, items, scopes } = mapping;
     const { scope } = source;
-    const from = { node: source.node.id };
     while (scopes.length < items.length && scopes.length - mapping.ended < edge.concurrency) {
       const index = scopes.length;
       const node = indexOf(scope.flow).nodes.get(edge.to ?? "");
       const alone = { nodes: node ? [node] : [], entry: [{ node: edge.to ?? "", task: {} }], edges: [], check: {} };
       const item = this.open(`${source.id}[${index}]`, edge.graph ?? alone, { mapping, index });
       scopes.push(item);
-      this.enter(item, { item: items[index], index, from }, [source]);
+      this.enter(item, [source]);
     }
     if (mapping.ended < items.length) return;
     scope.live.delete(source.node.id);
-    const told = scopes.map((done, index) => ({ done, about: { index, item: items[index] } }));
-    const results = told.flatMap(({ done, about }) => (done.last ? { ...about, result: resultOf(done.last) } : []));
-    const failures = told.flatMap(({ done, about }) => (done.last ? [] : { ...about, error: done.ending?.detail }));
+    const settled = scopes.map(({ last, ending }) => (last ? { result: resultOf(last) } : { reason: ending?.detail }));
     const after = scopes.flatMap(({ last }) => last ?? []);
-    const task = { from, results, failures, total: items.length };
+    const task = joinTask(edge, source.id, items, settled);
     if (edge.files === "pick" && after.length === 0) {
-      const why = failures[0] ? `every item failed, the first with: ${failures[0].error}` : "the list is empty";
+      const why = settled[0] ? `every item failed, the first with: ${settled[0].reason}` : "the list is empty";
       this.end(scope, { reason: "stopped", detail: `there is nothing to pick from: ${why}`, visit: source.id });
       return;
     }
@@ -233,7 +234,7 @@ export class Walk {
     scope.ending = ending;
     this.over.push(scope);
     const mapping = scope.item?.mapping;
-    const goesOn = scope.last || mapping?.edge.onItemFailure === "collect";
+    const goesOn = scope.last || (mapping && collectsFailures(mapping.edge));
     // After a fault in the graph, work under way may finish, for a repaired graph to use.
     if (goesOn || ending.reason === "stopped") this.cancelAll(scope);
     if (!mapping || mapping.source.scope.ending) return;

@@ -2,6 +2,7 @@
 
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
+import { collectsFailures } from "../../formats/graph/graph.ts";
 import type { Event } from "../../graph/run/entries.ts";
 import type { GateAnswer } from "../../graph/run/request.ts";
 import { isPending, type Scope, scopesAround, type Visit } from "../../graph/run/visit.ts";
@@ -28,7 +29,7 @@ export interface RunnerParts extends Pick<Step, "context" | "signal" | "state" |
 
 function isCollected({ scope }: Visit, { code, advice }: TangleError): boolean {
   const isOwn = ITEM_FAULTS.test(code) || (code === "BUDGET_EXHAUSTED" && advice.details?.item !== undefined);
-  return isOwn && scopesAround(scope).some(({ item }) => item?.mapping.edge.onItemFailure === "collect");
+  return isOwn && scopesAround(scope).some(({ item }) => item && collectsFailures(item.mapping.edge));
 }
 
 export class Runner {

@@ -7,31 +7,23 @@ import { pipeline } from "node:stream/promises";
 import type { CommandResult } from "../../api/graph/report.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import { strictScript } from "../../engine/checks/strict-script.ts";
-import { inSeconds, withDeadline } from "../../engine/deadline.ts";
 import type { Context } from "../../engine/engine.ts";
 import { readWorkspace, restoreWorkspace } from "../../engine/sandboxes/capture.ts";
 import type { Guest } from "../../engine/sandboxes/guest.ts";
 import { Job } from "../../engine/sandboxes/job.ts";
-import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { startServices } from "../../engine/sandboxes/services.ts";
 import { findChanges, staysInOutline } from "../../engine/store/changes.ts";
 import type { SandboxRecord, SessionRecord, StepProgress } from "../../engine/store/store.ts";
 import { sessionFolder } from "../../engine/turns/agent-setup.ts";
 import { conversationFolder, firstHeadOf, leftOutOf } from "./records.ts";
 
-const KEPT_OUTPUT_BYTES = 256 * 1024;
-
 type StepSandboxRecord = SandboxRecord & { steps: StepProgress };
 
 /** The fields of a run's sandbox before any step has it. */
 export type BlankSandbox = Omit<StepSandboxRecord, "id" | "name" | "createdAt"> & { runId: string };
 
-/** `id` is the attempt that runs it. */
-type StepCommand = { id: string; command: string; stdin: string; env: Record<string, string>; timeoutMs: number };
-
-export const lastWords = ({ stdout, stderr }: Pick<CommandResult, "stdout" | "stderr">): string | undefined =>
-  (stderr.trim() || stdout.trim()).split("\n").slice(-15).join("\n").slice(-2000) || undefined;
+/** Runs a node's command. `unstarted` is the error of a service that it needs. */
+export type StepCommand = (guest: Guest, unstarted: TangleError | undefined) => Promise<CommandResult>;
 
 const MAX_CONVERSATION_BYTES = 1024 ** 3;
 
@@ -78,24 +70,12 @@ export class StepSandbox {
     return sandbox;
   }
 
-  /** Its result is stored at once, so that a kill before the checkpoint does not make it run again. */
-  run(signal: AbortSignal, { id, command, stdin, env, timeoutMs }: StepCommand): Promise<CommandResult> {
+  /** Its result is stored at once under the attempt's id, so that a kill before the checkpoint does not repeat it. */
+  run(signal: AbortSignal, id: string, command: StepCommand): Promise<CommandResult> {
     const sandbox = this.find();
-    const output = bufferOutput(KEPT_OUTPUT_BYTES);
-    const late = `The command did not finish in ${inSeconds(timeoutMs)}`;
-    const expired = (): TangleError => new TangleError("TIMEOUT", late, { cause: lastWords(output.read()) });
     return this.context.pool.use(sandbox, this.context.caller, async (guest) => {
       signal.throwIfAborted();
-      const unstarted = await startServices(guest, sandbox.template, signal);
-      if (unstarted) return { ok: false, exitCode: 1, stdout: "", stderr: unstarted.summary };
-      const job = Job.shell(guest, strictScript(command), { env: { CI: guest.env.CI ?? "1", ...env }, stdin: true });
-      // A command need not read its task.
-      job.write(Buffer.from(stdin)).then(
-        () => job.endInput(),
-        () => {},
-      );
-      const exitCode = await withDeadline(signal, timeoutMs, expired, (cut) => job.wait(output.add, cut));
-      const result = { ok: exitCode === 0, exitCode, ...output.read() };
+      const result = await command(guest, await startServices(guest, sandbox.template, signal));
       this.note(sandbox, { command: { id, result } });
       return result;
     });

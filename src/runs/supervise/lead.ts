@@ -4,17 +4,21 @@ import { noCost } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import { LIMITS } from "../../base/names.ts";
 import type { RunTools } from "../../engine/engine.ts";
-import { describeRoles } from "./roles.ts";
+import { describeRoles, NO_CAP } from "./roles.ts";
 import { checkOut, costOf, runMemberTurn, type Supervision, sandboxFor } from "./supervision.ts";
 import { describeWorker, toolSpecs } from "./tools.ts";
 
 export function briefing({ plan, roles, raised }: Supervision): string {
   const { maxTokens, maxIterations, maxWorkers, verify } = plan;
+  const caps = [
+    maxTokens < NO_CAP && `${maxTokens} tokens`,
+    maxIterations < NO_CAP && `${maxIterations} ${roles ? "tasks" : "model calls"}`,
+  ];
   const lines = [
     "You supervise coding agents that work on copies of the user's repository. Change no files yourself.",
     "Split the task into as few independent parts as it needs, spawn a worker for each, await them, then submit_result.",
     "A finished worker's changes are merged for you, and it is asked to resolve its own conflicts.",
-    `You and the workers share ${maxTokens} tokens and ${maxIterations} ${roles ? "tasks" : "model calls"}, so wait with await_event and do not poll.`,
+    `You and the workers share ${caps.filter(Boolean).join(" and ") || "one budget"}, so wait with await_event and do not poll.`,
     raised &&
       "The user has raised the budget, so go on even if it ran out before. The unfinished work of a worker that is gone has been merged: cancel it, and spawn another for what is left.",
     maxWorkers && `At most ${maxWorkers} workers run at once.`,
@@ -31,7 +35,8 @@ function promptFor(run: Supervision): string {
   const { plan, workers, steps } = run;
   const last = steps.at(-1);
   const refused = last?.calls[0]?.name === "submit_result" && `Your last result was not taken: ${last.results[0]}`;
-  const team = workers.size > 0 && `Workers so far: ${JSON.stringify([...workers.values()].map(describeWorker))}`;
+  const shown = [...workers.values()].filter(({ mapped }) => mapped?.index === undefined);
+  const team = shown.length > 0 && `Workers so far: ${JSON.stringify(shown.map((one) => describeWorker(run, one)))}`;
   return [briefing(run), `Task: ${plan.task}`, team, refused].filter(Boolean).join("\n\n");
 }
 

@@ -58,7 +58,7 @@ export function workOf(
   state: TeamState,
 ): Pick<SupervisorReport, "summary" | "usage" | "costUsd" | "supervisor" | "workers"> {
   const workers: WorkerReport[] = [...state.workers.values()].map(
-    ({ turns, activity, seat, analysis, ...rest }) => rest,
+    ({ turns, activity, seat, analysis, mapped, ...rest }) => rest,
   );
   return { summary: state.ending?.summary, ...workers.reduce(sumCosts, state.cost), supervisor: state.cost, workers };
 }

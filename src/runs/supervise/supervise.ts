@@ -37,8 +37,10 @@ async function converse(run: Supervision, team: Team): Promise<void> {
   let answersRefused = 0;
   async function carryOutLeftOver(): Promise<void> {
     const submits = run.nextCall?.name === "submit_result";
+    const sentBack = run.sentBack.length;
     await carryOut();
-    if (!run.roles || !submits || run.ending) return;
+    // A continuation has bounds of its own.
+    if (!run.roles || !submits || run.ending || run.sentBack.length > sentBack) return;
     if (!team.busy && ++answersRefused > MAX_REFUSED_ANSWERS) {
       const summary = "it left workers' tasks neither finished nor cancelled";
       return run.record({ type: "ended", ending: { status: "stopped", summary } });
@@ -72,7 +74,7 @@ async function deliver(run: Supervision, team: Team): Promise<void> {
     const { workerId, sandboxId, analysis } = worker;
     if (!sandboxId) continue;
     if (isOpen(worker) && analysis === undefined && !(await team.salvage(worker))) continue;
-    if (worker.notes) continue;
+    if (worker.notes || (worker.mapped && worker.status === "conflict")) continue;
     run.record({ type: "removed", workerId });
     await removeSandbox(context, sandboxId);
   }

@@ -15,6 +15,7 @@ import { findSandbox } from "../../engine/sandboxes/records.ts";
 import { findChanges } from "../../engine/store/changes.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import { runTurn, type TurnOrder } from "../turn.ts";
+import { itemBudgetId } from "./maps.ts";
 import { type Roles, roleOf } from "./roles.ts";
 
 /** Where a team's entries are kept: in the log of its own run, or in that of a graph's. */
@@ -117,7 +118,7 @@ export async function runMemberTurn(
     ...seat.terms,
     text: [...new Set([...earlier, order.text, role.instructions])].filter(Boolean).join("\n\n"),
     sessionId: `${order.sessionId}-${Bun.SHA256.hash(seat.label, "hex").slice(0, 8)}`,
-    budgetId: run.roles?.budgetId,
+    budgetId: itemBudgetId(run, worker?.mapped) ?? run.roles?.budgetId,
     timeoutMs: role.timeoutMs ?? order.timeoutMs,
   });
   if (!failure) return { result };

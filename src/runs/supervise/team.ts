@@ -9,7 +9,8 @@ import { TangleError } from "../../base/errors.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../../engine/engine.ts";
 import { type Merge, mergeChanges } from "../../engine/sandboxes/merge.ts";
-import { analysisDue, MAX_CORRECTIONS, requireTaskAllowed, roleOf, withFindings } from "./roles.ts";
+import { causeOf, itemBudgetId, type MapStep, mapSteps, NO_BUDGET } from "./maps.ts";
+import { analysisDue, isAtWork, MAX_CORRECTIONS, requireTaskAllowed, roleOf, withFindings } from "./roles.ts";
 import {
   capture,
   checkOut,
@@ -25,9 +26,6 @@ const MAX_ACTIVITY_LENGTH = 300;
 const TURN_TIMEOUT_MS = 60 * 60_000;
 
 const lastTurn = ({ turns }: Worker): Turn => turns.at(-1) as Turn;
-/** A worker that was cut short when the run last ended has lost its sandbox, and cannot go on. */
-const isAtWork = ({ status, sandboxId }: Worker): boolean =>
-  sandboxId !== undefined && (status === "running" || status === "interrupted");
 
 const conflictPrompt = (paths: string[]): string =>
   `Other workers' changes are now merged into your files, and these conflict with yours: ${paths.join(", ")}. ` +
@@ -76,7 +74,7 @@ export class Team {
   /** Rejoins the turns that an earlier engine left, and restarts those that it stopped. */
   async resume(): Promise<void> {
     for (const worker of this.run.workers.values()) if (isAtWork(worker)) this.launch(worker);
-    await this.exclusively(() => this.startAnalysts());
+    await this.exclusively(() => this.startDue());
   }
 
   spawn({ task, label, role }: { task: string; label?: string; role?: string }, cause: string): Promise<string> {
@@ -109,6 +107,7 @@ export class Team {
     await this.stop(workerId);
     if (worker.status !== "merged" && worker.status !== "reported")
       this.run.record({ type: "worker", workerId, status: "cancelled", message });
+    if (worker.mapped) await this.exclusively(() => this.startDue());
   }
 
   /** Resolves when any running worker stops working. */
@@ -117,7 +116,7 @@ export class Team {
     this.throwIfFaulty();
   }
 
-  /** Resolves when no merge is under way, and so the analysts of every result have started. */
+  /** Resolves when no merge is under way, and so the analysts and maps of every result have started. */
   afterMerges(): Promise<void> {
     return this.exclusively(async () => {});
   }
@@ -152,7 +151,7 @@ export class Team {
   }
 
   private async start(
-    { label, ...part }: Partial<Pick<Identity, "label" | "role" | "analysis">>,
+    { label, ...part }: Partial<Pick<Identity, "label" | "role" | "analysis" | "mapped">>,
     turn: Omit<Turn, "from">,
   ): Promise<string> {
     const { run, context } = this;
@@ -162,6 +161,47 @@ export class Team {
     this.begin({ ...part, workerId, label: label ?? part.role ?? workerId, sandboxId }, { ...turn, from: run.head.id });
     this.launch(run.workers.get(workerId) as Worker);
     return workerId;
+  }
+
+  /** Starts the analysts and the maps' workers that the results so far call for. */
+  private async startDue(): Promise<void> {
+    const { run, context } = this;
+    for (const worker of run.workers.values()) {
+      const id = itemBudgetId(run, worker.mapped);
+      if (id && worker.status !== "running" && worker.status !== "interrupted") context.ledger.close(id);
+    }
+    await this.startAnalysts();
+    for (let moved = true; moved; ) {
+      moved = false;
+      for (const step of mapSteps(run)) moved = (await this.advanceMap(step)) || moved;
+    }
+  }
+
+  /** False if it has to wait for the budget that other items hold. */
+  private async advanceMap(step: MapStep): Promise<boolean> {
+    const { run, context } = this;
+    const { key, map, source } = step;
+    if ("refusal" in step) {
+      const reason = `${map.join.name} did not run: ${step.refusal}`;
+      run.starved ||= step.refusal === NO_BUDGET;
+      run.record({ type: "map-refused", key, workerId: source.workerId, reason });
+      return true;
+    }
+    const { mapped, text } = step;
+    const id = itemBudgetId(run, mapped);
+    try {
+      if (id) context.ledger.open({ id, parentId: run.roles?.budgetId }, map.budget ?? {});
+    } catch (thrown) {
+      if (TangleError.from(thrown).code !== "BUDGET_EXHAUSTED") throw thrown;
+      const willRefund = [...run.workers.values()].some(
+        (worker) => isAtWork(worker) && itemBudgetId(run, worker.mapped),
+      );
+      return !willRefund && this.advanceMap({ key, map, source, refusal: NO_BUDGET });
+    }
+    const { name: role } = mapped.index === undefined ? map.join : map.item;
+    const label = mapped.index === undefined ? role : `${role}[${mapped.index}]`;
+    await this.start({ label, role, mapped }, { text, cause: causeOf(mapped), share: {} });
+    return true;
   }
 
   private async startAnalysts(): Promise<void> {
@@ -185,8 +225,8 @@ export class Team {
     throw new TangleError("BUDGET_EXHAUSTED", "budget-exhausted: submit_result or stop");
   }
 
-  private begin({ workerId, label, sandboxId, role, analysis }: Identity, turn: Turn, cost?: Cost): void {
-    this.run.record({ type: "turn", workerId, label, sandboxId, role, analysis, turn, cost });
+  private begin({ workerId, label, sandboxId, role, analysis, mapped }: Identity, turn: Turn, cost?: Cost): void {
+    this.run.record({ type: "turn", workerId, label, sandboxId, role, analysis, mapped, turn, cost });
     try {
       this.reserve(this.run.workers.get(workerId) as Worker);
     } catch {
@@ -220,7 +260,7 @@ export class Team {
         await this.exclusively(async () => this.restartTurn(worker, lastTurn(worker)));
       if (worker.status !== "running") return;
       const outcome = await this.prompt(worker, signal);
-      await this.exclusively(() => this.endTurn(worker, outcome).then(() => this.startAnalysts()));
+      await this.exclusively(() => this.endTurn(worker, outcome).then(() => this.startDue()));
     }
   }
 

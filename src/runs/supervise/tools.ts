@@ -10,7 +10,7 @@ import { validate } from "../../base/validate.ts";
 import { verifyChanges } from "../../engine/checks/verify.ts";
 import type { RunTools } from "../../engine/engine.ts";
 import { findSandbox } from "../../engine/sandboxes/records.ts";
-import { isOpen, MAX_CORRECTIONS, type Roles, unreadFindings } from "./roles.ts";
+import { isOpen, MAX_CORRECTIONS, type Roles, unreadFindings, workerToResume } from "./roles.ts";
 import type { Supervision } from "./supervision.ts";
 import type { Team } from "./team.ts";
 
@@ -62,10 +62,13 @@ function findWorker({ workers }: Supervision, id: string): Worker {
 const alreadyAsked = ({ run, cause }: ToolUse): Worker | undefined =>
   [...run.workers.values()].find(({ turns }) => turns.some((turn) => turn.cause === cause));
 
-export function describeWorker({ workerId, label, role, status, message, activity, usage, notes }: Worker): object {
+export function describeWorker({ refusedMaps }: Supervision, worker: Worker): object {
+  const { workerId, label, role, status, message, activity, usage, notes } = worker;
+  const refusals = [...refusedMaps.values()].flatMap((map) => (map.workerId === workerId ? map.reason : []));
+  const mapRefused = refusals.join("\n").slice(0, SHOWN_CHARACTERS) || undefined;
   const shown = message.slice(-(role ? SHOWN_CHARACTERS_IN_ROLE : SHOWN_CHARACTERS));
   const notMerged = notes?.join("\n").slice(0, SHOWN_CHARACTERS);
-  return { workerId, label, role, status, activity, message: shown, notMerged, tokens: usage.totalTokens };
+  return { workerId, label, role, status, activity, message: shown, notMerged, mapRefused, tokens: usage.totalTokens };
 }
 
 function chooseRole({ roles }: Supervision, wanted: string | undefined): string | undefined {
@@ -85,18 +88,36 @@ function requireFit(run: Supervision, summary: string): void {
   throw refusal(objection);
 }
 
+/** The note that a graph's continuation sends a result back with. A resumed run is given the same one. */
+async function noteOn({ run, cause }: ToolUse, summary: string): Promise<string | undefined> {
+  const last = run.sentBack.at(-1);
+  if (last?.cause === cause) return last.note;
+  const sentBack = await run.roles?.sendBack?.(run, summary);
+  if (sentBack) run.record({ type: "sent-back", cause, ...sentBack });
+  return sentBack?.note;
+}
+
 const TOOLS: Record<string, Tool> = {
   spawn_worker: tool(
     "Start a coding agent on its own copy of the work merged so far. It knows only what `task` says.",
-    { task: Words, label: v.optional(Words), role: v.optional(Words) },
-    async ({ role, ...work }, toolUse) => ({
-      workerId:
-        alreadyAsked(toolUse)?.workerId ??
-        (await toolUse.team.spawn({ ...work, role: chooseRole(toolUse.run, role) }, toolUse.cause)),
-    }),
+    {
+      task: Words,
+      label: v.optional(Words),
+      role: v.optional(Words),
+      continuity: v.optional(v.picklist(["fresh", "resume"])),
+    },
+    async ({ role: wanted, continuity, ...work }, toolUse) => {
+      const { run, team, cause } = toolUse;
+      const asked = alreadyAsked(toolUse);
+      if (asked) return { workerId: asked.workerId };
+      const role = chooseRole(run, wanted);
+      const earlier = workerToResume(run, role, continuity);
+      if (earlier) await team.steer(earlier, work.task, cause);
+      return { workerId: earlier?.workerId ?? (await team.spawn({ ...work, role }, cause)) };
+    },
   ),
   observe_agent: tool("See what a worker is doing now.", { workerId: Words }, async ({ workerId }, { run }) =>
-    describeWorker(findWorker(run, workerId)),
+    describeWorker(run, findWorker(run, workerId)),
   ),
   steer_agent: tool(
     "Give a worker a new instruction, or answer its question. A running worker is interrupted first.",
@@ -115,7 +136,7 @@ const TOOLS: Record<string, Tool> = {
     const ids = new Set(run.events.slice(run.eventsSeen));
     run.eventsSeen = run.events.length;
     return {
-      events: [...ids].map((id) => describeWorker(findWorker(run, id))),
+      events: [...ids].map((id) => describeWorker(run, findWorker(run, id))),
       running: team.running,
       mergedFiles: run.head.files.slice(0, SHOWN_FILES).map(({ path }) => path),
     };
@@ -132,12 +153,15 @@ const TOOLS: Record<string, Tool> = {
   submit_result: tool(
     "Deliver the merged work. The user's check runs first, if there is one.",
     { summary: v.optional(v.string(), "") },
-    async ({ summary }, { run, team }) => {
+    async ({ summary }, toolUse) => {
+      const { run, team } = toolUse;
       await team.afterMerges();
       const open = [...run.workers.values()].find(isOpen);
       if (open) throw refusal(`${open.workerId} is not merged (${open.status}): await, steer or cancel it first`);
-      if (unreadFindings(run)) throw refusal("An analyst has reported: read it with await_event first");
+      if (unreadFindings(run)) throw refusal("An analyst or a map's join has reported: read it with await_event first");
       requireFit(run, summary);
+      const note = await noteOn(toolUse, summary);
+      if (note) return { error: note };
       const { context, plan, head } = run;
       if (plan.verify && !run.verification) {
         const { template } = findSandbox(context, plan.sandboxId);
@@ -165,11 +189,12 @@ const TOOLS: Record<string, Tool> = {
   ),
 };
 
-/** Only a team with roles offers the choice of one. */
+/** Only a team with roles offers the choice of one, and of resuming its conversation. */
 export function toolSpecs(roles?: Roles): RunTools["specs"] {
   return Object.entries(TOOLS).map(([name, { description, schema }]) => {
-    const { $schema, properties: { role, ...properties } = {}, ...parameters } = toJsonSchema(schema);
+    const { $schema, properties: { role, continuity, ...properties } = {}, ...parameters } = toJsonSchema(schema);
     if (role && roles?.workers.length) properties.role = { type: "string", enum: roles.workers.map((one) => one.name) };
+    if (continuity && roles) properties.continuity = continuity;
     return { name, description, parameters: { ...parameters, properties } };
   });
 }

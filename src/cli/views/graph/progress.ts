@@ -29,10 +29,10 @@ export class RunProgress {
     this.running.delete(id);
     if (error) this.say("fail", `${id}: ${brief(error.message, 200)}`);
     if (error || result === undefined) return;
-    const { choice, exitCode } = (result ?? {}) as { choice?: string; exitCode?: number };
+    const { choice, exitCode } = (result ?? {}) as { choice?: string; exitCode?: number | null };
     const figures = {
       agent: [formatDuration(durationMs), `${formatCount(usage.totalTokens)} tokens`, formatCost(costUsd)],
-      command: [formatDuration(durationMs), `exit ${exitCode}`],
+      command: [formatDuration(durationMs), exitCode === null ? "timed out" : `exit ${exitCode}`],
       gate: [choice],
       check: [formatDuration(durationMs)],
     }[kind];

@@ -63,11 +63,11 @@ export async function planFor(arm: Arm, replayed: Brief, signal?: AbortSignal): 
   const params = { ...Object.fromEntries(offered.filter(([name]) => declared.includes(name))), ...arm.params };
   const graph = await loadGraph(source, params, { signal });
   const connected = allNodes(graph).find((node) => node.kind === "agent" && node.needs?.length);
-  if (connected) {
-    throw new TangleError("UNSUPPORTED", `${arm.id} cannot be replayed`, {
-      cause: `${connected.id} needs a Hub connection, and a replay reaches only the model`,
-    });
-  }
+  const refusal = (cause: string): TangleError =>
+    new TangleError("UNSUPPORTED", `${arm.id} cannot be replayed`, { cause });
+  if (connected) throw refusal(`${connected.id} needs a Hub connection, and a replay reaches only the model`);
+  if (graph.workspace === "fresh") throw refusal("it has workspace: fresh, and a replay works on a case's files");
+  if (graph.budget.maxTokens === undefined) throw refusal("it has no budget.maxTokens, which each replay is held to");
   return { graph: takesIssue(arm) ? graph : withIssue(graph, replayed), source, params };
 }
 

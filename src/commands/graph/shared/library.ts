@@ -10,7 +10,7 @@ import { flag, usageError } from "../../../cli/flags.ts";
 import type { Resolving } from "../../../client/profile/resolve.ts";
 import { readDocument } from "../../../formats/graph/document.ts";
 import type { WrittenProfile } from "../../../formats/graph/draft.ts";
-import type { Graph, GraphSource } from "../../../formats/graph/graph.ts";
+import { allNodes, type Graph, type GraphSource } from "../../../formats/graph/graph.ts";
 import { valueAt } from "../../../formats/graph/match.ts";
 import { readGraph } from "../../../formats/graph/read.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
@@ -73,6 +73,9 @@ async function resolveWritten({ part }: WrittenProfile, folder: string, resolvin
   return resolveProfile(isPlaced ? part : resolve(folder, part), {}, resolving);
 }
 
+/** Tangle applies these only where a check node gets a sandbox of its own. */
+const OWN_SANDBOX_FIELDS = ["environment", "egress", "resources", "runtime"] as const;
+
 /** Checks it and fills in its parameters, which are as typed after --param. */
 export async function loadGraph(
   source: GraphSource,
@@ -97,6 +100,13 @@ export async function loadGraph(
     }
   }
   if (problems.length > 0) throw invalid(problems);
+  for (const node of allNodes(graph)) {
+    const unused = OWN_SANDBOX_FIELDS.filter((field) => node.kind === "command" && node.check?.[field] !== undefined);
+    if (unused.length > 0)
+      warn(
+        `${node.id} runs in the run's sandbox, on the run's terms, so its check's ${unused.join(", ")} will not apply`,
+      );
+  }
   return graph;
 }
 

@@ -8,7 +8,7 @@ import { STDOUT, styleFor, terminalWidth } from "../../../cli/terminal.ts";
 import { drawGraph } from "../../../cli/views/graph/draw.ts";
 import type { Client } from "../../../client/client.ts";
 import { requireOurEngine } from "../../../client/hosted/fit.ts";
-import { agentsOf, type Graph, type GraphSource } from "../../../formats/graph/graph.ts";
+import { allNodes, type Graph, type GraphSource } from "../../../formats/graph/graph.ts";
 import type { Plan, Terms } from "../../../graph/run/request.ts";
 import { mergeSeatOptions } from "../../../graph/run/state.ts";
 import { checkAnswers, refuseAmbiguous } from "../../../graph/run/status.ts";
@@ -34,7 +34,10 @@ export const RUN_FLAGS = {
   note: flag.string("text", "What the step after an answered gate should know"),
   ...SEAT_FLAGS,
   ...BUDGET_FLAGS,
-  maxIterations: { ...BUDGET_FLAGS.maxTokens, description: "Stop before making more visits to agents than this" },
+  maxIterations: {
+    ...BUDGET_FLAGS.maxTokens,
+    description: "Stop before making more visits to agents and check nodes than this",
+  },
   deadline: { ...MILLISECONDS, description: "Stop once nodes have been running for this long" },
   ...START_FLAGS,
 } as const satisfies Flags;
@@ -57,10 +60,22 @@ async function launchFor(client: Client, flags: RunFlags, folder?: string): Retu
   return { ...(await launchOf(client, { detach, name }, folder)), detach: detach || cloud };
 }
 
+function checkWorkspace({ workspace }: Graph, { from }: RunFlags): void {
+  if (workspace === "cwd" && !from) {
+    throw new TangleError("UNSUPPORTED", "workspace: cwd is not supported", {
+      cause: "a run never writes to your own folder",
+      nextStep: "Add --from . to run it on a copy, and bring its changes back with `tangle graph apply`.",
+    });
+  }
+  if (workspace === "fresh" && from)
+    throw usageError("--from cannot be used with this graph", { cause: "workspace: fresh starts it with no files" });
+}
+
 export async function runGraphCommand(source: GraphSource, flags: RunFlags, context: Context): Promise<Outcome> {
   const { params } = splitParams(flags.param);
   const graph = await loadGraph(source, params, { signal: context.signal, warn: status.warn });
   const terms = termsOf(graph, flags);
+  checkWorkspace(graph, flags);
   if (flags.dryRun) {
     const text = drawGraph(graph, styleFor(STDOUT), terminalWidth(STDOUT));
     return { data: { ok: true, dryRun: true, name: source.name, graph }, text };
@@ -71,9 +86,11 @@ export async function runGraphCommand(source: GraphSource, flags: RunFlags, cont
   const { runtime, network } = sourceRequest(flags);
   const plan: Plan = { graph, source, params, runtime, network, protection, cloud: flags.cloud || undefined };
   // Asked first, so that nothing is copied when no agent can run.
-  const { secrets, shell } = await checkSeats(client, agentsOf(graph), { ...terms.seats, runtime }, context.globals);
-  const from = flags.from ?? repositoryTop();
-  if (!from) status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
+  const { secrets, shell } = await checkSeats(client, allNodes(graph), { ...terms.seats, runtime }, context.globals);
+  const isFresh = graph.workspace === "fresh";
+  const from = isFresh ? undefined : (flags.from ?? repositoryTop());
+  if (!from && !isFresh)
+    status.info("This is no git repository, so the run starts with no files. --from names a folder to copy");
   const sandbox = sourceRequest({ ...flags, from });
   const launch = await launchFor(client, flags, sandbox.source?.path);
   return watchGraph(client, { ...launch, spec: { plan, terms }, sandbox, secrets, input: { shell } }, context);
@@ -92,9 +109,9 @@ export async function resumeGraphCommand(wanted: string, flags: RunFlags, contex
     if (!flags.rewind && walk.top.ending && terms.answers?.length)
       status.warn("The run is over, so no gate takes that answer");
     // A run that is over needs no agent to say how it ended.
-    const agents = walk.top.ending && !flags.rewind ? [] : agentsOf(plan.graph);
+    const nodes = walk.top.ending && !flags.rewind ? [] : allNodes(plan.graph);
     const options = { ...mergeSeatOptions(earlier, terms.seats), runtime: plan.runtime };
-    const { secrets, shell } = await checkSeats(client, agents, options, context.globals);
+    const { secrets, shell } = await checkSeats(client, nodes, options, context.globals);
     const { name, detach, follow } = await launchFor(client, flags);
     const request = flags.rewind
       ? { name, spec: { rewind: { runId, visit: flags.rewind }, terms }, input: { shell } }

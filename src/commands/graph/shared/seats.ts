@@ -11,7 +11,7 @@ import { status } from "../../../cli/progress.ts";
 import type { Client } from "../../../client/client.ts";
 import { addConnection, checkGrants, listConnections } from "../../../client/hub.ts";
 import { selectBackend } from "../../../client/prompt.ts";
-import type { AgentNode } from "../../../formats/graph/graph.ts";
+import type { AgentNode, GraphNode } from "../../../formats/graph/graph.ts";
 import { parseSeat } from "../../../formats/graph/seat.ts";
 import { secretKeysOf } from "../../../formats/profile/secret-keys.ts";
 import type { SeatOptions, Shell } from "../../../graph/run/request.ts";
@@ -54,7 +54,7 @@ export const SEAT_FLAGS = {
   seatCredential: flag.string("credential", "A name to pass to the seat command after the coding agent", {
     needs: "seatCommand",
   }),
-  secret: { ...PROFILE_FLAGS.secret, description: "Let the nodes' profiles use this stored secret" },
+  secret: { ...PROFILE_FLAGS.secret, description: "Let the nodes' profiles and checks use this stored secret" },
 } as const satisfies Flags;
 
 /** Holds only what was given, so that it can be laid over a resumed run's own. */
@@ -94,12 +94,16 @@ export async function signInOnTerminal(client: Client, harness: string, account 
   status.success("Signed in");
 }
 
-/** The values of the secrets that the nodes' profiles name. Throws if one was not granted, or is not stored. */
-async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Record<string, string>> {
+/** The values of the secrets that the nodes name. Throws if one is not stored, or a profile's was not granted. */
+async function secretsOf(nodes: GraphNode[], granted: string[] = []): Promise<Record<string, string>> {
   const values: Record<string, string> = {};
-  for (const { profile } of nodes) {
-    const names = secretKeysOf(profile).filter((key) => granted.includes(key));
+  for (const node of nodes) {
+    const profile = node.kind === "agent" ? node.profile : undefined;
+    const optional = (node.kind === "command" && node.check?.secrets) || [];
+    const names = [...secretKeysOf(profile), ...optional].filter((key) => granted.includes(key));
     Object.assign(values, await secretsFor(profile, names));
+    for (const name of optional.filter((key) => !granted.includes(key)))
+      status.warn(`${node.id} runs without ${name}. If you trust the graph with it, add --secret ${name}`);
   }
   return values;
 }
@@ -110,7 +114,7 @@ async function secretsOf(nodes: AgentNode[], granted: string[] = []): Promise<Re
  */
 export async function checkSeats(
   client: Client,
-  nodes: AgentNode[],
+  nodes: GraphNode[],
   options: SeatRequest,
   { json, warn }: { json: boolean; warn?(message: string): void },
 ): Promise<{ seats: SeatPool; secrets: Record<string, string>; shell: Shell }> {
@@ -128,8 +132,9 @@ export async function checkSeats(
     login: canSignIn ? (harness, account) => signInOnTerminal(client, harness, account) : undefined,
     warn,
   };
-  const seats = await findSeats(nodes, { ...options, secretValues: secrets }, services);
-  await requireConnections(client, nodes, canSignIn);
+  const agents = nodes.filter((node) => node.kind === "agent");
+  const seats = await findSeats(agents, { ...options, secretValues: secrets }, services);
+  await requireConnections(client, agents, canSignIn);
   const env = { ...process.env } as Record<string, string>;
   const seatCommand = isLocal && options.command !== undefined ? { cwd: process.cwd(), env, printed } : undefined;
   return { seats, secrets, shell: { canSignIn, seatCommand } };

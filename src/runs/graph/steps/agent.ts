@@ -10,7 +10,7 @@ import { LIMITS } from "../../../base/names.ts";
 import { checkNotice } from "../../../engine/checks/prompts.ts";
 import type { SandboxRecord } from "../../../engine/store/store.ts";
 import { type AgentNode, indexOf } from "../../../formats/graph/graph.ts";
-import { findJson, schemaProblems } from "../../../graph/answer.ts";
+import { findJson, resultIn, schemaProblems } from "../../../graph/answer.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
 import { type Input, taskFor } from "../../../graph/run/state.ts";
 import type { ResolvedSeat } from "../../../graph/seats/resolver.ts";
@@ -33,7 +33,7 @@ import {
 const TASK_BYTES = LIMITS.promptBytes * 0.8;
 
 /** The task as JSON that fits in a prompt. The longest texts are shortened first. */
-function fitted(task: unknown): string {
+export function fitted(task: unknown): string {
   for (let length = TASK_BYTES; ; length = Math.floor(length / 2)) {
     const json = JSON.stringify(task, (_key, value) => (typeof value === "string" ? clip(value, length) : value), 2);
     if (Buffer.byteLength(json) <= TASK_BYTES || length < 200) return json;
@@ -109,7 +109,6 @@ interface Attempt {
   draft?: Drafted;
 }
 
-/** Prose that merely quotes some JSON stays prose, unless the graph reads into it. */
 function readAnswer(
   { visit }: AgentStep,
   { candidates }: Input,
@@ -120,7 +119,7 @@ function readAnswer(
   const isRequired = Boolean(node.output || candidates);
   const isWanted = isRequired || indexOf(scope.flow).pointedAt.has(node.id);
   if (!found) return { result: answer, problems: isRequired ? ["It holds no JSON"] : [] };
-  const result = isWanted || found.length >= answer.trim().length / 2 ? found.value : answer;
+  const result = resultIn(answer, isWanted, found);
   const unpicked = candidates && !pickIn(result, candidates) ? [pickProblem(candidates)] : [];
   return { result, problems: [...(node.output ? schemaProblems(node.output, result) : []), ...unpicked] };
 }

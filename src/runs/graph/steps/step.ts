@@ -4,6 +4,7 @@ import type * as v from "valibot";
 import { TangleError } from "../../../base/errors.ts";
 import { validate } from "../../../base/validate.ts";
 import type { Context } from "../../../engine/engine.ts";
+import type { Guest } from "../../../engine/sandboxes/guest.ts";
 import { mergeChanges } from "../../../engine/sandboxes/merge.ts";
 import { findChanges, resultOn } from "../../../engine/store/changes.ts";
 import type { SandboxTemplate } from "../../../engine/store/templates.ts";
@@ -42,7 +43,7 @@ export interface Step<Node = Visit["node"]> {
   sandbox: StepSandbox;
   seats: SeatPool;
   budgets: Budgets;
-  run: Pick<ActiveRun<GraphShapes>, "log" | "warn" | "history">;
+  run: Pick<ActiveRun<GraphShapes>, "log" | "warn" | "history" | "secrets">;
   /** What the attempt has to show so far. It is logged however the attempt ends. */
   outcome: Omit<Outcome, "visit">;
   record(event: Event): void;
@@ -60,6 +61,13 @@ export type Done = Pick<Finished, "result" | "changesId" | "conversation" | "con
 /** Names the current attempt to the engine, which is how a resumed run finds what it got done. */
 export const attemptId = ({ state, visit }: Step): string =>
   `${state.id}.${shortHash(visit.id)}.${state.workOn(visit.id).attempts}`;
+
+/** The variables that every command of a graph has. */
+export const visitEnv = ({ state, visit }: Step, guest: Guest): Record<string, string> => ({
+  CI: guest.env.CI ?? "1",
+  TANGLE_RUN_ID: state.id,
+  TANGLE_VISIT: visit.id,
+});
 
 /** Every seat of the node is at its usage limit. */
 export const recordWait = ({ record, visit }: Step, until: Date): void =>

@@ -3,14 +3,25 @@
 import type { TeamEntry, TeamState } from "../../../api/supervisor-log.ts";
 import { addCost, type Cost, type Usage, usageOf } from "../../../api/usage.ts";
 import { TangleError } from "../../../base/errors.ts";
-import { type AgentNode, capOf, type Flow, rootOf } from "../../../formats/graph/graph.ts";
-import { describeMatch, unwrapJson } from "../../../formats/graph/match.ts";
-import { findJson, schemaProblems } from "../../../graph/answer.ts";
+import {
+  type AgentNode,
+  capOf,
+  capsSpend,
+  collectsFailures,
+  type Flow,
+  type MapEdge,
+  rootOf,
+  withShares,
+} from "../../../formats/graph/graph.ts";
+import { describeMatch, unwrapJson, valueAt } from "../../../formats/graph/match.ts";
+import { findJson, resultIn, schemaProblems } from "../../../graph/answer.ts";
+import { itemTask, joinTask } from "../../../graph/map-tasks.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
 import { workOf } from "../../supervise/report.ts";
-import type { Role, Roles } from "../../supervise/roles.ts";
+import { NO_CAP, type Role, type Roles, type TeamMap } from "../../supervise/roles.ts";
 import { supervise } from "../../supervise/supervise.ts";
-import { correctionFor } from "./agent.ts";
+import { correctionFor, fitted } from "./agent.ts";
+import { sendBack } from "./continuation.ts";
 import { type Done, inputOf, openBudgetFor, recordWait, type Step } from "./step.ts";
 
 type TeamStep = Step<AgentNode>;
@@ -51,26 +62,64 @@ function roleFor(id: string, step: TeamStep): Role {
   };
 }
 
+const taskText = (task: unknown): string =>
+  typeof task === "string" && task.trim() ? task : `Your task, as JSON:\n\n${fitted(task)}`;
+
+function mapFor(edge: MapEdge, step: TeamStep): TeamMap {
+  const { from, pointer, to = "", maxItems, concurrency, itemBudget = {} } = edge;
+  const { scope } = step.visit;
+  const { maxTokens, maxUsd, maxIterations, deadlineMs } = withShares(itemBudget, step.budgets.spendCapsOf(scope));
+  const item = roleFor(to, step);
+  const hasSchema = Boolean(agentNode(scope.flow, to).output);
+  return {
+    from,
+    concurrency,
+    item: { ...item, timeoutMs: deadlineMs ? Math.min(deadlineMs, item.timeoutMs ?? deadlineMs) : item.timeoutMs },
+    join: roleFor(edge.join, step),
+    collects: collectsFailures(edge),
+    budget: capsSpend(itemBudget) ? { maxTokens, maxUsd } : undefined,
+    itemsIn(answer) {
+      const items = unwrapJson(valueAt(resultIn(answer, true), pointer));
+      if (!Array.isArray(items)) return `${from}${pointer} is not a list`;
+      if (items.length > maxItems) return `${from}${pointer} has ${items.length} items, and maxItems is ${maxItems}`;
+      return items.length > 0 && [maxTokens, maxIterations, deadlineMs].includes(0)
+        ? "its itemBudget allows nothing"
+        : items;
+    },
+    itemText: (element, index) => taskText(itemTask(edge, element, index)),
+    joinText(source, items, ended) {
+      const settled = ended.map((one) => ("answer" in one ? { result: resultIn(one.answer, hasSchema) } : one));
+      return taskText(joinTask(edge, source, items, settled));
+    },
+  };
+}
+
 function rolesOf(step: TeamStep, budgetId: string): Roles {
   const graph = step.visit.scope.flow;
   const root = rootOf(graph);
-  const roles: Roles = { lead: roleFor(root, step), workers: [], analyses: [], budgetId };
+  const roles: Roles = { lead: roleFor(root, step), workers: [], analyses: [], maps: [], budgetId };
+  const { continuation } = graph;
+  if (continuation)
+    roles.sendBack = (team, summary) => sendBack(step, continuation, team, submittedIn(summary, step.visit));
   for (const edge of graph.edges) {
+    if (edge.kind === "maps") roles.maps.push(mapFor(edge, step));
     if (edge.kind !== "delegates" && edge.kind !== "analyzes") continue;
     const [to, maxTasks] = [edge.to, capOf(edge)];
     if (edge.kind === "analyzes")
       roles.analyses.push({ analyst: roleFor(edge.analyst, step), over: edge.over, to, maxTasks });
-    else if (edge.from === root) roles.workers.push({ ...roleFor(to, step), maxTasks });
+    else if (edge.from === root)
+      roles.workers.push({ ...roleFor(to, step), maxTasks, resumes: edge.continuity === "resume" });
     else throw new TangleError("UNSUPPORTED", `${edge.from} cannot delegate`, { cause: `only the root, ${root}, may` });
   }
   return roles;
 }
 
-function taskOf(graph: Flow): string {
+function taskOf({ scope: { flow: graph, item }, task }: Visit): string {
   const { describe, when = [], command } = graph.check;
   const conditions = when.map(describeMatch).join(" and ");
   const lines = [
     graph.describe ?? "Do what your instructions say.",
+    item && taskText(task),
     describe && `Deliver: ${describe}`,
     conditions &&
       `Submit JSON. It passes if, in {"${rootOf(graph)}": <your result>}, ${conditions}. Say only what is true.`,
@@ -80,6 +129,8 @@ function taskOf(graph: Flow): string {
 }
 
 function progressOf({ workers }: TeamState, entry: TeamEntry): string | undefined {
+  if (entry.type === "map-refused") return entry.reason;
+  if (entry.type === "sent-back") return `sent back, as the check wants ${entry.failed.join(" and ")}`;
   if (entry.type !== "turn" && entry.type !== "worker") return undefined;
   const name = `${workers.get(entry.workerId)?.role} (${entry.workerId})`;
   if (entry.type === "worker")
@@ -89,7 +140,7 @@ function progressOf({ workers }: TeamState, entry: TeamEntry): string | undefine
 }
 
 /** What the root submitted: JSON if the graph reads into it, and otherwise its words. */
-function resultIn(summary: string, { node, scope }: TeamStep["visit"]): unknown {
+function submittedIn(summary: string, { node, scope }: TeamStep["visit"]): unknown {
   const wantsJson = node.output || scope.flow.check.when?.some(({ pointer }) => pointer);
   const found = wantsJson ? findJson(summary) : undefined;
   return found ? found.value : unwrapJson(summary);
@@ -117,8 +168,9 @@ export async function runTeamStep(step: TeamStep): Promise<Done> {
     const text = progressOf(team, entry);
     if (text) run.log({ event: "visit.note", data: { visit: visit.id, text } });
   }
-  const { maxTokens, maxIterations } = visit.scope.item?.mapping.edge.itemBudget ?? state.budget;
-  const plan = { task: taskOf(visit.scope.flow), maxTokens, maxIterations, lead: null, sandboxId };
+  const caps = { ...state.budget, ...visit.scope.item?.mapping.edge.itemBudget };
+  const { maxTokens = NO_CAP, maxIterations = NO_CAP } = caps;
+  const plan = { task: taskOf(visit), maxTokens, maxIterations, lead: null, sandboxId };
   const supervision = { id: teamId, plan, log: { entries, append }, roles: rolesOf(step, budgetId) };
   const { state: team, failure } = await supervise({ ...context, signal }, supervision);
   const { summary = "", usage, costUsd, workers } = workOf(team);
@@ -128,5 +180,5 @@ export async function runTeamStep(step: TeamStep): Promise<Done> {
   });
   outcome.changesId = (await sandbox.checkpoint()).changesId;
   if (failure) throw failure;
-  return { result: resultIn(summary, visit), changesId: outcome.changesId };
+  return { result: submittedIn(summary, visit), changesId: outcome.changesId };
 }

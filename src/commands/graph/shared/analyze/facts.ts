@@ -71,7 +71,9 @@ function costByNode(visits: VisitReport[]): NodeCost[] {
 
 /** A failing command's output has times in it, so only its exit code is compared. */
 const gistOf = ({ kind, result }: VisitReport): unknown =>
-  kind === "command" && valueAt(result, "/ok") === false ? valueAt(result, "/exitCode") : result;
+  kind === "command" && (valueAt(result, "/ok") ?? valueAt(result, "/pass")) === false
+    ? valueAt(result, "/exitCode")
+    : result;
 
 function stalledLoops(visits: VisitReport[]): StalledLoop[] {
   const places = new Map(visits.map(({ id }, place) => [id, place]));
