@@ -115,6 +115,7 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
     body: {
       ...anyOf("name", "environment", "git", "env", "egressPolicy", "metadata"),
       ...anyOf("maxLifetimeSeconds", "idleTimeoutSeconds"),
+      ...anyOf("fromSnapshot", "fromSandboxId", "storage", "gpuLease", "bare"),
       ...anyOf("sshEnabled", "sshPublicKeys", "sshKeyIds", "webTerminalEnabled"),
       runtime(runtime: string) {
         if (runtime !== "docker" && runtime !== "firecracker") throw lacking(`--runtime ${runtime}`);
@@ -200,6 +201,11 @@ const DOCUMENTED: { [Name in keyof Api]?: Route } = {
   "POST /v1/sandboxes/{id}/runtime/preview-links": { body: anyOf("port") },
   "POST /v1/sandboxes/{id}/runtime/network/expose": { body: anyOf("port") },
   "PATCH /v1/sandboxes/{id}/egress": { body: anyOf("mode", "allowDomains", "includeImplicitDomains") },
+  "POST /v1/sandboxes/{sandboxId}/snapshots": { body: anyOf("tags") },
+  "POST /v1/sandboxes/{sandboxId}/snapshots/{snapshotId}/restore": { body: anyOf("paths") },
+  "GET /v1/sandboxes/{sandboxId}/snapshots": {},
+  "DELETE /v1/sandboxes/{sandboxId}/snapshots/{snapshotId}": {},
+  "POST /v1/sandboxes/{id}/branch": { body: anyOf("count", "env", "metadata") },
   "POST /v1/ssh-keys": { body: anyOf("name", "publicKey") },
   "GET /v1/sandboxes/{id}/runtime/preview-links": {},
   "DELETE /v1/sandboxes/{id}/runtime/preview-links/{previewId}": {},
