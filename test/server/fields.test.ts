@@ -39,25 +39,22 @@ const batch = { tasks: [{ id: "t", message: "Go" }], backends: [{ id: "b", type:
 const url = "https://203.0.113.1/repo.git";
 
 test.each([
-  ["git.sparse", "POST /v1/sandboxes", { git: { url, sparse: ["src"] } }],
-  ["git.auth", "POST /v1/sandboxes/batch/run", { ...batch, git: { url, auth: { token: "t" } } }],
+  ["git.lfs", "POST /v1/sandboxes/batch/run", { ...batch, git: { url, lfs: true } }],
   ["backend.server", "POST /v1/sandboxes", { backend: { server: { port: 1 } } }],
   ["egressPolicy.denyDomains", "POST /v1/sandboxes", { egressPolicy: { mode: "open", denyDomains: ["a.test"] } }],
-  ["sshEnabled", "POST /v1/sandboxes", { sshEnabled: true }],
-  ["secrets", "POST /v1/sandboxes", { secrets: "all" }],
+  ["ephemeral", "POST /v1/sandboxes", { ephemeral: true }],
   ["env.constructor", "POST /v1/sandboxes", { env: { constructor: "x" } }],
   ["executionClass", "POST /v1/sandboxes/batch/run", { ...batch, executionClass: "background" }],
   ["parts.0.cache", `${RUNTIME}/agents/run/stream`, { parts: [{ ...parts[0], cache: true }] }],
   ["id", `${RUNTIME}/agents/run/stream`, { id: "reviewer", parts }],
   ["budget", `${RUNTIME}/agents/sessions/s/interactive`, { initialPrompt: "Go", budget: { maxUsd: 1 } }],
   ["stdin", `${RUNTIME}/terminals/commands`, { command: "cat", stdin: true }],
-  ["expectedHash", `${RUNTIME}/files/write`, { path: "a", content: "", expectedHash: "0" }],
   [
     "retry.delayMs",
     "POST /v1/fleets/f/dispatch",
     { type: "exec", command: "true", retry: { attempts: 2, delayMs: 1 } },
   ],
-  ["wait", "POST /v1/sandboxes/box/stop?wait=false", undefined],
+  ["wait", "POST /v1/sandboxes/box/stop?wait=later", undefined],
   ["status", "GET /v1/sandboxes?status=running&status=stopped", undefined],
   ["replayOnly", "POST /v1/sandboxes/batch/run?replayOnly=yes", batch],
 ])("%s is refused by name", async (field, route, body) => {
@@ -76,12 +73,12 @@ test("Tangle's fields are taken where they ask for what is done anyway, and its 
 });
 
 test("a fleet's spec and a batch's file lose no field on the way", async () => {
-  const git = { url, sparse: ["src"] };
+  const git = { url, lfs: true };
   const { world } = server;
   world.write(".", {
     "fleet.json": JSON.stringify({ defaults: { git } }),
     "batch.json": JSON.stringify({ ...batch, git }),
   });
-  expect((await world.tangle(["fleet", "create", "--spec", "fleet.json"])).stderr).toContain("defaults.git.sparse");
-  expect((await world.tangle(["batch", "run", "--request", "batch.json"])).stderr).toContain("git.sparse");
+  expect((await world.tangle(["fleet", "create", "--spec", "fleet.json"])).stderr).toContain("defaults.git.lfs");
+  expect((await world.tangle(["batch", "run", "--request", "batch.json"])).stderr).toContain("git.lfs");
 });

@@ -49,7 +49,8 @@ function spendOf(report: GraphReport | undefined): Spend {
  */
 function budgetWithin(left: Spend, own: GraphBudget, earlier: GraphBudget | undefined): Partial<GraphBudget> {
   const maxUsd = Math.min(left.usd, own.maxUsd ?? (earlier?.maxUsd ? LIMITS.budgetUsd : Infinity));
-  return { maxTokens: Math.min(left.tokens, own.maxTokens), ...(Number.isFinite(maxUsd) && { maxUsd }) };
+  const maxTokens = Math.min(left.tokens, own.maxTokens ?? Infinity);
+  return { ...(Number.isFinite(maxTokens) && { maxTokens }), ...(Number.isFinite(maxUsd) && { maxUsd }) };
 }
 
 /** The run met the measurement's cap, which says nothing of the arm, and not a cap of its own. */
@@ -58,7 +59,7 @@ function metMeasurementCap({ error, budget }: GraphReport, own: GraphBudget): bo
   if (error?.code !== "BUDGET_EXHAUSTED" || error.details?.raise || !budget) return false;
   const { total, spent } = budget;
   const [tokens, usd] = [total.tokens ?? Infinity, total.usd ?? Infinity];
-  const [tokensLowered, usdLowered] = [tokens < own.maxTokens, usd < (own.maxUsd ?? LIMITS.budgetUsd)];
+  const [tokensLowered, usdLowered] = [tokens < (own.maxTokens ?? Infinity), usd < (own.maxUsd ?? LIMITS.budgetUsd)];
   if (spent.tokens === 0) return tokensLowered || usdLowered;
   return spent.usd / usd > spent.tokens / tokens ? usdLowered : tokensLowered;
 }
