@@ -11,7 +11,7 @@ import type { HubApproval } from "./hub.ts";
 import type { EventOf, Routes } from "./route.ts";
 import { Backend, TimeoutMs } from "./sandbox.ts";
 import { CostUsd, ErrorObject, MaybeText, matching, Usage } from "./schemas.ts";
-import { type Receipt, TurnCheck, Verification } from "./verification.ts";
+import { HiddenTests, type Receipt, TurnCheck, Verification } from "./verification.ts";
 
 /** Values for a profile's secret-refs, by name. They are held in memory and never stored. */
 export const Secrets = mapOf(v.string("must be a string"));
@@ -46,6 +46,8 @@ export const TurnRequest = v.object({
   budgetId: v.optional(BudgetId),
   /** The sandbox keeps it for later turns. Null leaves this turn unchecked. */
   verify: v.nullish(TurnCheck),
+  /** They judge this turn alone. The agent is not told of its check, nor handed its failure. */
+  hiddenTests: v.optional(HiddenTests),
   /** Report the workspace's changes when the turn ends, however it ends. Implied by `verify`. */
   reportChanges: v.optional(v.boolean()),
 });

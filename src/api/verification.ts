@@ -34,8 +34,20 @@ export const TurnCheck = v.object({
 });
 export type TurnCheck = v.InferOutput<typeof TurnCheck>;
 
+/** Tests that are kept from the agent, and are then the only judge. */
+export const HiddenTests = v.object({
+  /** A git patch of the source. In the check, `{tests}` stands for its files. */
+  testPatch: v.optional(v.string()),
+  /** Tests that have to pass, though they do not on the source. */
+  failToPass: v.optional(Strings),
+  passToPass: v.optional(Strings),
+  /** Other tests, and so the check's exit code, do not count. */
+  onlyNamedTests: v.optional(v.boolean()),
+});
+export type HiddenTests = v.InferOutput<typeof HiddenTests>;
+
 /** `overlay` is base64 of a tar of files that only the check's sandbox gets. */
-const VerifyChanges = v.object({ ...VerifyRequest.entries, overlay: v.optional(v.string()) });
+const VerifyChanges = v.object({ ...VerifyRequest.entries, ...HiddenTests.entries, overlay: v.optional(v.string()) });
 export type VerifyChanges = v.InferOutput<typeof VerifyChanges>;
 
 const TestCounts = v.object({ passed: v.number(), failed: v.number(), skipped: v.number() });
@@ -156,7 +168,35 @@ const Recheck = v.object({
 });
 export type Recheck = v.InferOutput<typeof Recheck>;
 
+export const ProveTask = v.object({
+  sandbox: CreateSandbox,
+  check: VerifyChanges,
+  /** A git patch. */
+  solution: v.string(),
+  /** Run the tests twice on each side, and count only those that agree. */
+  twice: v.optional(v.boolean()),
+});
+export type ProveTask = v.InferOutput<typeof ProveTask>;
+
+const Flaw = v.object({
+  reason: v.string(),
+  /** The end of the output that shows it. */
+  output: MaybeText,
+  /** No test could pass, so the check or the machine may be at fault. */
+  isBroken: v.optional(v.boolean()),
+});
+export type Flaw = v.InferOutput<typeof Flaw>;
+
+/** With no `flaw`, the tests that grade the task. `output` shows those that fail even with the solution. */
+const Proof = v.object({ flaw: v.optional(Flaw), ...v.omit(HiddenTests, ["testPatch"]).entries, output: MaybeText });
+export type Proof = v.InferOutput<typeof Proof>;
+
 export const VERIFY_ROUTES = {
+  "POST /v1/verify/task": {
+    summary: "Prove that hidden tests fail on a source, and pass with its known solution",
+    body: ProveTask,
+    events: { ...PROGRESS_EVENTS, proved: Proof },
+  },
   "POST /v1/changes/{id}/verify": {
     summary: "Check an agent's changes in a fresh sandbox",
     body: VerifyChanges,

@@ -33,7 +33,7 @@ export async function confirmDeletion(question: string, words: readonly string[]
   if (!(await confirm(question, unattended))) throw new TangleError("CANCELLED", "Nothing was deleted");
 }
 
-function readStdin(name: string, limitBytes: number, signal: AbortSignal): Promise<string> {
+export function readStdin(name: string, limitBytes: number, signal: AbortSignal): Promise<string> {
   return new Promise((resolve, reject) => {
     signal.addEventListener("abort", () => reject(signal.reason));
     readUserStream(Bun.stdin.stream(), name, limitBytes).then(resolve, reject);

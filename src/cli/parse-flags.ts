@@ -84,9 +84,21 @@ function identify(word: string, flags: Flags): { key: string; flag: Flag; inline
   });
 }
 
+/** Splits `-la` and `-lpython`, but not `-name`, which is a slip for `--name`. */
+function nextFlag(words: string[], flags: Flags): string {
+  const word = words.shift() as string;
+  const [, short, rest] = /^-([a-z])([a-z].*)$/is.exec(word) ?? [];
+  const isLong = Object.keys(flags).some((key) => `-${word}`.split("=")[0] === flagName(key));
+  const flag = short && !isLong && Object.values(flags).find((one) => one.short === short);
+  if (!flag) return word;
+  if (flag.type !== "boolean") return `-${short}=${rest}`;
+  words.unshift(`-${rest}`);
+  return `-${short}`;
+}
+
 /** Takes the flag at the head of `words`, with its values, off the list and into `given`. */
 export function takeFlag(words: string[], flags: Flags, given: Map<string, unknown>): void {
-  const { key, flag, inline } = identify(words.shift() as string, flags);
+  const { key, flag, inline } = identify(nextFlag(words, flags), flags);
   const name = flagName(key);
   if (flag.type === "boolean") {
     if (inline !== undefined && inline !== "true" && inline !== "false") throw usageError(`${name} takes no value`);

@@ -38,13 +38,17 @@ function explainMissing(forge: Forge, what: string): (thrown: unknown) => never 
   };
 }
 
+export function issueText(number: number, title: string, comments: Comment[]): string {
+  const quoted = clip(comments.map(said).join("\n\n"), MAX_QUOTED_CHARACTERS);
+  return [`Resolve issue ${number}: ${title}`, CAUTION, quoted].join("\n\n");
+}
+
 export async function issueTask(place: Place, typed: string): Promise<Task & { number: number }> {
   const { forge, number } = await findItem(place, "--issue", typed);
   const issue = await forge.issue(number).catch(explainMissing(forge, `issue ${number}`));
-  const quoted = clip([issue, ...issue.comments].map(said).join("\n\n"), MAX_QUOTED_CHARACTERS);
   return {
     number,
-    text: [`Resolve issue ${number}: ${issue.title}`, CAUTION, quoted].join("\n\n"),
+    text: issueText(number, issue.title, [issue, ...issue.comments]),
     topic: { title: issue.title, issue: issue.url },
     label: `Issue ${number}${issue.isClosed ? ", which is closed" : ""}: ${issue.title}`,
   };

@@ -9,6 +9,8 @@ export interface TableShape<Column extends string> {
   /** Each column's headings, in lower case with only letters and digits. */
   columns: Record<Column, string[]>;
   required: NoInfer<Column>[];
+  /** White space at the end of a cell matters, as in a patch. */
+  keepsEnds?: boolean;
   warn(message: string): void;
 }
 
@@ -56,7 +58,7 @@ export function readTable<Column extends string>(text: string, path: string, sha
       fail(`line ${line} has more cells than there are headings; put quotes around text that holds "${delimiter}"`);
     }
     const filled = record.flatMap((cell, index) =>
-      columns[index] && cell.trim() ? [[columns[index], cell.trim()]] : [],
+      columns[index] && cell.trim() ? [[columns[index], shape.keepsEnds ? cell : cell.trim()]] : [],
     );
     return { line, cells: Object.fromEntries(filled) };
   });

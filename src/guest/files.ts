@@ -49,7 +49,8 @@ const tooLarge = (path: string, nextStep: string): TangleError =>
 
 async function read({ path, encoding, offset, length }: FileRequest<"read">): Promise<FileReplies["read"]> {
   const size = await sizeOf(path);
-  if (length === undefined && size - offset > MAX_FILE_BYTES) throw tooLarge(path, "Give an offset and a length.");
+  if (length === undefined && size - offset > MAX_FILE_BYTES)
+    throw tooLarge(path, "Download it, or read it in parts with an offset and a length.");
   const part = Bun.file(path).slice(offset, offset + (length ?? MAX_FILE_BYTES));
   const bytes = Buffer.from(await part.arrayBuffer());
   const hash = bytes.length === size ? Bun.SHA256.hash(bytes, "hex") : undefined;

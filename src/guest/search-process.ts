@@ -25,9 +25,20 @@ export interface Found {
   skipped: number;
 }
 
+/** grep's and ripgrep's `[[:alpha:]]`, which JavaScript would read as something else. */
+const CLASSES: Record<string, string> = {
+  ...{ alpha: "A-Za-z", digit: "0-9", alnum: "A-Za-z0-9", upper: "A-Z", lower: "a-z", xdigit: "0-9A-Fa-f" },
+  ...{ space: "\\s", blank: " \\t", word: "\\w", punct: "!-\\/:-@\\[-`\\{-~", print: " -~", graph: "!-~" },
+  ...{ cntrl: "\\x00-\\x1f\\x7f", ascii: "\\x00-\\x7f" },
+};
+
 export function expressionOf({ pattern, literal, ignoreCase }: Search): RegExp {
   try {
-    return new RegExp(literal ? RegExp.escape(pattern) : pattern, ignoreCase ? "i" : "");
+    const source = literal
+      ? RegExp.escape(pattern)
+      : pattern.replace(/\[:(\w+):\]/g, (all, name) => CLASSES[name] ?? all);
+    // Only Unicode mode has `\p{L}`, but it refuses harmless escapes such as `\-`.
+    return new RegExp(source, `${ignoreCase ? "i" : ""}${/\\[pP]\{|\\u\{/.test(source) ? "u" : ""}`);
   } catch (thrown) {
     throw new TangleError("VALIDATION_ERROR", "The pattern is not valid", {
       cause: (thrown as Error).message,

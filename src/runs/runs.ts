@@ -1,4 +1,5 @@
 // The life of every run: starting, resuming, cancelling and deleting it, and who holds it meanwhile.
+
 import * as v from "valibot";
 import { type Launch, type LogEntry, ResumeRun, StartRun } from "../api/run.ts";
 import { TangleError } from "../base/errors.ts";
@@ -7,7 +8,7 @@ import type { CallerEnv } from "../base/local-engine.ts";
 import { logger } from "../base/log.ts";
 import { oneAtATime } from "../base/one-at-a-time.ts";
 import { validateWhole } from "../base/validate.ts";
-import type { Progress } from "../drivers/driver.ts";
+import { type Progress, SILENT } from "../drivers/driver.ts";
 import type { Context, Engine } from "../engine/engine.ts";
 import type { EventLog } from "../engine/event-log.ts";
 import { planTemplate, sandboxFieldsOf } from "../engine/sandboxes/create.ts";
@@ -271,10 +272,9 @@ export class Runs {
   }
 
   private readonly childrenOf = (context: Context): ChildRuns => {
-    const silent = { step: async () => {}, output: async () => {} };
     return {
       start: async (request, template) =>
-        (await this.start(context, { ...v.parse(StartRun, request), template }, silent)).stopped,
+        (await this.start(context, { ...v.parse(StartRun, request), template }, SILENT)).stopped,
       resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
       remove: async (id) => void (await this.remove(context, id)),
     };

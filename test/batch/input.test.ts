@@ -2,7 +2,7 @@ import { describe, expect, test } from "bun:test";
 import { existsSync, mkdtempSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import fc from "fast-check";
-import { readTaskFile } from "../../src/commands/batch/shared/task-file.ts";
+import { readTaskFile } from "../../src/commands/batch/shared/tasks/file.ts";
 import { useWorld } from "../drivers/contract.ts";
 import { createWorld } from "../support/world.ts";
 

@@ -9,6 +9,7 @@ test("docs/commands.md is what `bun scripts/write-reference.ts` writes", async (
 });
 
 for (const { path, load } of commandsUnder(root)) {
+  if (/^(process|preview) (ls|rm)$/.test(path.join(" "))) continue; // Other names, with the same examples.
   test(`the examples of ${path.join(" ")} parse as that command`, async () => {
     const { examples } = (await load()).spec;
     expect(examples).not.toBeEmpty();

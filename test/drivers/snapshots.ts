@@ -33,7 +33,9 @@ export async function snapshotsHold(world: World) {
     "rm -r node_modules ~/note link; echo x > src/b; echo y > src/a; mkdir -p gone/deep; touch ~/later; git checkout -qb next; chmod 555 gone",
   );
   const now = await world.exec(box, STATE);
+  await json("process", "spawn", box, "sleep 600");
   const { undoSnapshotId } = await json("snapshot", "revert", box, saved.snapshotId);
+  expect(await json("process", "list", box, "--running")).toEqual([]);
   expect(await world.exec(box, STATE)).toBe(then);
   expect((await json("sandbox", "diff", box)).files.map(({ path }) => path)).toEqual([
     "gone",
@@ -50,6 +52,7 @@ export async function snapshotsHold(world: World) {
   const branching = ["branch", "create", box, "--count", "2", "--idempotency-key", "k"];
   const { children, complete } = await json(...branching);
   expect([complete, (await json(...branching)).children]).toEqual([true, children]);
+  expect((await world.tangle([...branching.with(4, "3"), "--json"])).json.error.code).toBe("CONFLICT");
   await world.exec(children[0].sandboxId, "echo mine > src/b");
   expect(await world.exec(children[1].sandboxId, "cat src/b; echo $STAGE")).toBe("x\none\n");
 

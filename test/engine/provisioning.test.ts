@@ -47,6 +47,9 @@ test("a secret is a variable, is masked in what is stored, and keeps a diff from
   expect(await refusal()).toMatchObject({ code: "UNSAFE_CHANGE", details: { secret: "TOKEN", files: ["settings"] } });
   await world.exec(box, "git reset -q HEAD~2");
   expect(await refusal()).toBeUndefined();
+  await world.ok(["sandbox", "stop", box]);
+  expect((await world.ok(["secret", "delete", "TOKEN", "--force", "--json"])).json.deleted).toBe("TOKEN");
+  expect(await world.exec(box, 'echo "[$TOKEN]"; ls made')).toBe("[]\nmade\n");
 });
 
 test("a secret that is tied to a host stays outside, and is added only there", async () => {

@@ -62,6 +62,15 @@ test("check nodes always have a result, see their task and evidence, keep output
   expect(resultOf("last").output).toStartWith("first.json\nshort.json\n");
 });
 
+test("an output that holds a secret is not kept", async () => {
+  await world.ok(["secret", "create", "SIGNING", "hunter-7392"]);
+  const terms = { secrets: ["SIGNING"], outputs: { paths: ["out"], maxFileBytes: 99, maxTotalBytes: 99 } };
+  const graph = { nodes: [checks("a", "echo $SIGNING > out", terms)], entry: ["a"], budget: {} };
+  const { json } = await run(graph, "--from", ".", "--secret", "SIGNING");
+  expect(json.output.a.outputs.files).toEqual([{ path: "out", problem: "holds a secret" }]);
+  expect(await world.sh("grep -rl hunter-7392 .tangle/runs || true")).toBe("");
+});
+
 test("a workspace is empty or a copy, and never the user's folder", async () => {
   const graph = (workspace: string) => ({ workspace, nodes: [checks("a", "ls; touch new")], entry: ["a"], budget: {} });
   expect((await run(graph("fresh"))).json.output.a.output).toBe("");

@@ -92,6 +92,8 @@ test("search gives columns, leaves out what git ignores, and outlasts a pattern 
   ]);
   expect((await ok("search", "needle", "-i", "-g", "!src")).stdout).toBe("b.md:1:1: needle\n");
   expect((await ok("search", "needle", "--path", "out")).stdout).toBe("out/x:1:1: needle\n");
+  for (const pattern of ["^\\p{L}+$", "^[[:alpha:]]+$"])
+    expect((await ok("search", pattern, "-ig*.md")).stdout).toContain("b.md:1:1: needle\n");
   expect((await tangle("search", "(", "--json")).json.error.code).toBe("VALIDATION_ERROR");
   const endless = await tangle("search", "(a*)(a*)(a*)\\3\\2\\1b", "--path", "/tmp/long", "-t", "500", "--json");
   expect(endless.json.error.code).toBe("TIMEOUT");

@@ -62,7 +62,7 @@ test.each([
 });
 
 test("Tangle's fields are taken where they ask for what is done anyway, and its idempotencyKey holds", async () => {
-  const body = { sshEnabled: false, secrets: [], fromSnapshot: null, idempotencyKey: "once" };
+  const body = { sshEnabled: false, secrets: [], templateId: null, idempotencyKey: "once" };
   const first = await call("POST /v1/sandboxes", body);
   expect(first.id).toStartWith("sbx_");
   expect((await call("POST /v1/sandboxes", body)).id).toBe(first.id);

@@ -63,6 +63,15 @@ test("an editor's prompt spends their own quota, and gets nothing else of the ow
   expect(server.model.requests).toHaveLength(1);
 });
 
+test("another owner reaches its snapshots by name, and the branches that they make", async () => {
+  const json = async (...args: string[]) => (await users.owner.ok([...args, "--json"])).json;
+  const { snapshotId } = await json("snapshot", "create", "alice/shared");
+  expect(await json("snapshot", "list", "alice/shared")).toMatchObject([{ snapshotId }]);
+  expect((await json("snapshot", "delete", "alice/shared", snapshotId)).outcome).toBe("deleted");
+  const { children } = await json("branch", "create", "alice/shared");
+  await json("sandbox", "delete", children[0].sandboxId, "--force");
+});
+
 test("a viewer lists, diffs and applies it, reads only its workspace, and sees no link", async () => {
   const { viewer } = users;
   await alice.ok(["sandbox", "apply", box]);

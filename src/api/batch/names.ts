@@ -10,6 +10,11 @@ export const BATCH_ID = {
 /** An idempotency key or a reuse key. */
 export const BATCH_KEY = { pattern: /^[!-~]{1,128}$/, expected: "1 to 128 printable ASCII characters with no spaces" };
 
+/** Backends with no agent: one applies a task's known solution, and the other does nothing. */
+export const REFERENCES = ["oracle", "none"] as const;
+export type Reference = (typeof REFERENCES)[number];
+export const isReference = (type: string | undefined): type is Reference => REFERENCES.includes(type as Reference);
+
 export const RESULT_STATUSES = ["passed", "failed", "errored", "cancelled", "budget_exhausted"] as const;
 export type ResultStatus = (typeof RESULT_STATUSES)[number];
 

@@ -2,6 +2,7 @@
 
 import * as v from "valibot";
 import { LIMITS } from "../../base/names.ts";
+import { Text } from "../../base/validate.ts";
 import { Topic } from "../about.ts";
 import { Budget } from "../budget.ts";
 import { Harness } from "../harness.ts";
@@ -9,8 +10,8 @@ import { TURN_EVENTS } from "../prompt.ts";
 import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
-import { TurnCheck } from "../verification.ts";
-import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "./names.ts";
+import { HiddenTests, TurnCheck } from "../verification.ts";
+import { BATCH_ID, BATCH_KEY, isReference, MAX_EXECUTIONS, REFERENCES } from "./names.ts";
 import { BATCH_EVENTS, Batch } from "./result.ts";
 
 const Id = matching(BATCH_ID);
@@ -29,16 +30,26 @@ export const BatchTask = v.strictObject({
   /** Ours: this task's own check. */
   verify: v.optional(Command),
   topic: v.optional(Topic),
+  /** The commit that it starts at, of the source's repository or of the one in the folder `from`. */
+  ref: v.optional(Text),
+  from: v.optional(Text),
+  ...HiddenTests.entries,
+  /** A git patch, for the `oracle` backend. */
+  solution: v.optional(v.string()),
 });
 export type BatchTask = v.InferOutput<typeof BatchTask>;
 
 const BatchBackend = v.strictObject({
   ...Backend.entries,
   id: Id,
-  type: Harness,
+  type: v.lazy((type) => (isReference(type as string) ? v.picklist(REFERENCES) : Harness)),
   server: v.optional(v.unknown()),
 });
 export type BatchBackend = v.InferOutput<typeof BatchBackend>;
+
+/** The solution to a task with hidden tests may well be on the internet. Set-up still reaches its registries. */
+export const offlineUnlessNamed = <Terms extends { network?: unknown; egressPolicy?: unknown }>(terms: Terms): Terms =>
+  terms.network || terms.egressPolicy ? terms : { ...terms, network: { mode: "none", allowHosts: [] } };
 
 /** The first id that is there twice, with both of its positions. */
 export function repeatedId(items: { id: string }[]): { id: string; first: number; second: number } | undefined {

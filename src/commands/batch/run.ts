@@ -31,6 +31,8 @@ export default clientCommand({
     detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report", "stream"] },
   },
   examples: [
+    'tangle batch run --history 10 --backend a=claude-code --backend b=codex --verify "npm test"',
+    'tangle batch run --tasks swe-bench.jsonl --backend oracle --backend none --verify "pytest {tests}"',
     'tangle batch run --tasks tasks.json --backend a=claude-code --backend b=codex --from . --verify "npm test" --reps 3 --report report.html',
     'tangle batch run --task "docs=Mend the README" --backend a=pi:openai/gpt-5.5 --from . --idempotency-key nightly',
     "tangle batch run --request request.json --json",
@@ -39,6 +41,7 @@ export default clientCommand({
   async defaults(flags, given) {
     if (given.has("request")) return;
     const impliesFrom = given.has("issue");
+    if (given.has("history") && !given.has("from")) given.set("from", ".");
     if (given.has("backend")) return addDefaults(flags, given, { flagFor: { model: null }, impliesFrom });
     await addDefaults({ ...flags, harness: flag.string("type", "The agent of the only backend") }, given, {
       impliesFrom,
@@ -50,8 +53,9 @@ export default clientCommand({
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;
     checkReportPaths(flags.report);
-    const request = await batchRequest(flags, typed, signal);
-    if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
+    const request = await batchRequest(flags, typed, client);
+    if (!request.source && !request.git && !request.tasks.some(({ ref }) => ref))
+      status.info("With no --from, each execution starts in an empty workspace");
     const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
     let run: Run | undefined;
     let document: BatchDocument | undefined;

@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { shellJoin } from "../../base/shell.ts";
 import { usageError } from "../../cli/flags.ts";
 import { writeBytes } from "../../cli/output.ts";
@@ -11,11 +12,15 @@ import { REMOTE_PATH } from "./shared/arguments.ts";
 
 export default clientCommand({
   details:
-    "The bytes are printed as they are, except that a terminal gets no control sequences. `--json` takes text of up to 16 MiB.",
+    "The bytes are printed as they are, except that a terminal gets no control sequences. `--json` takes up to 16 MiB, and gives what is not text as base64.",
   args: { box: BOX, path: REMOTE_PATH },
   examples: ["tangle fs cat my-box README.md"],
   async run({ args: { box, path }, client, globals, signal }) {
-    if (globals.json) return { data: { path, content: (await actOnFiles(client, box, "read", { path })).content } };
+    if (globals.json) {
+      const { content } = await actOnFiles(client, box, "read", { path, encoding: "base64" });
+      const bytes = Buffer.from(content, "base64");
+      return { data: isUtf8(bytes) ? { path, content: bytes.toString() } : { path, content, encoding: "base64" } };
+    }
     const { isDir, bytes } = await openRemote(client, box, path);
     if (isDir) throw usageError(`${path} is a folder`, { fix: shellJoin(["tangle", "fs", "ls", box, path]) });
     const [decoder, clean] = [new TextDecoder(), isTerminal(STDOUT) && createSanitiser()];

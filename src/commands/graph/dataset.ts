@@ -4,39 +4,23 @@ import { shellQuote } from "../../base/shell.ts";
 import { command } from "../../cli/command.ts";
 import { errorDocument } from "../../cli/errors.ts";
 import { flag, usageError } from "../../cli/flags.ts";
-import { columns, fields, formatCount, paragraphs, truncate } from "../../cli/format.ts";
+import { fields, paragraphs } from "../../cli/format.ts";
 import { createSpinner, status } from "../../cli/progress.ts";
-import { oneLine, sanitise } from "../../cli/sanitise.ts";
+import { oneLine } from "../../cli/sanitise.ts";
 import type { Style } from "../../cli/terminal.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
 import { digestOf } from "../../graph/measurement.ts";
 import { MILLISECONDS } from "../shared/flags.ts";
+import { type Finding, findingLine, tallyFlaws } from "../shared/passed-over.ts";
 import { SOURCE_FLAGS } from "../shared/source.ts";
-import {
-  type CaseRunner,
-  checkDataset,
-  type Finding,
-  MACHINE_FLAGS,
-  machineOf,
-  takeOver,
-} from "./shared/dataset/check.ts";
+import { type CaseRunner, checkDataset, MACHINE_FLAGS, machineOf, takeOver } from "./shared/dataset/check.ts";
 import { mine } from "./shared/dataset/mine.ts";
 import { openDataset } from "./shared/dataset/read.ts";
 
 const COMMAND = { needs: "from", format: { pattern: /\S/, expected: "a command" } } as const;
 
-function findingLine({ id, subject, split, flaw }: Finding): string {
-  const name = subject ? `${id} ${truncate(oneLine(subject), 50)}` : id;
-  return oneLine(`${name}: ${flaw?.reason ?? split}`);
-}
-
-/** How many fell to each reason, with the output of the first that has any. */
 function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
-  const byReason = [...Map.groupBy(dropped, ({ flaw }) => flaw?.reason ?? "")];
-  const examples = byReason.flatMap(([, [first]]) =>
-    first?.flaw?.output ? `${findingLine(first)}\n${dim(sanitise(first.flaw.output))}` : [],
-  );
-  const reasons = columns(byReason.map(([reason, { length }]) => [`  ${formatCount(length)}`, reason]));
+  const { reasons, examples } = tallyFlaws(dropped, dim);
   const splits = [...Map.groupBy(cases, ({ split }) => split)].map(([split, { length }]) => `${length} ${split}`);
   const figures = {
     Cases: splits.join(", ") || "none",

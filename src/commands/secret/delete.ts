@@ -19,6 +19,6 @@ export default clientCommand({
     await secrets.delete(name);
     if (client.target.kind === "remote" && !(await isHosted(client)))
       await call(client, "DELETE /v1/secrets/{name}", { params: { name } });
-    return { data: { success: true, deleted: [name] }, done: `Deleted ${name}` };
+    return { data: { success: true, deleted: name }, done: `Deleted ${name}` };
   },
 });

@@ -4,6 +4,7 @@ import { call } from "../../client/call.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
 import { STORAGE_FLAGS, storageOf } from "../shared/storage.ts";
+import { savedUnder } from "./shared/owner.ts";
 
 export default clientCommand({
   details:
@@ -14,7 +15,9 @@ export default clientCommand({
   async run({ args: { box }, flags, client, signal }) {
     const storage = await storageOf(flags, signal);
     const listed = await (box && !storage
-      ? call(client, "GET /v1/sandboxes/{sandboxId}/snapshots", { params: { sandboxId: box } })
+      ? call(client, "GET /v1/sandboxes/{sandboxId}/snapshots", {
+          params: { sandboxId: await savedUnder(client, box) },
+        })
       : call(client, "POST /v1/snapshots/list", { body: { storage } }));
     const snapshots = listed.snapshots.filter(({ sandboxId }) => !storage || !box || sandboxId === box);
     const rows = snapshots.map((one) => [

@@ -9,7 +9,8 @@ import { nameOf } from "../../workspace/tree/paths.ts";
 import { isTestFile } from "../../workspace/tree/test-files.ts";
 import type { SandboxContext } from "../engine.ts";
 import type { CheckRun } from "../store/store.ts";
-import { type Check, runCheck } from "./run-check.ts";
+import type { Check } from "./check.ts";
+import { runCheck } from "./run-check.ts";
 
 const KEPT_BASELINES = 200;
 const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
@@ -60,8 +61,9 @@ async function requireStart(check: Check, run: CheckRun, task: string | undefine
 
 function baselineId({ caller }: SandboxContext, { template, request }: Check, commit: string): string {
   const { snapshot, dependencies, warnings, ...machine } = template;
-  const { command, overlay, timeoutMs } = request;
-  return cacheKey([[commit, snapshot.layers, dependencies.layer], machine, caller.PATH, command, overlay, timeoutMs]);
+  const { command, overlay, testPatch, timeoutMs } = request;
+  const tests = [command, overlay, testPatch, timeoutMs];
+  return cacheKey([[commit, snapshot.layers, dependencies.layer], machine, caller.PATH, tests]);
 }
 
 /** Runs it again, once, to learn which of its tests have another name each time. */

@@ -1,6 +1,6 @@
 // One run of a check, on one commit, in a sandbox that no agent touched.
+
 import * as v from "valibot";
-import type { VerifyChanges } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { formsOf, maskForms } from "../../base/mask.ts";
 import { DEFAULTS } from "../../base/names.ts";
@@ -12,7 +12,8 @@ import type { Guest } from "../sandboxes/guest.ts";
 import { Script } from "../sandboxes/output.ts";
 import { startServices } from "../sandboxes/services.ts";
 import type { CheckRun } from "../store/store.ts";
-import type { SandboxTemplate } from "../store/templates.ts";
+import type { Check } from "./check.ts";
+import { withTestPatch } from "./hidden.ts";
 import { planRerun, rerunSetup, staleBuild } from "./setup-again.ts";
 import { strictScript } from "./strict-script.ts";
 
@@ -24,12 +25,6 @@ const REFUSES_OPTION =
   /unrecognized (arguments|option)|unknown (option|flag)|invalid (argument|option)|not allowed in/i;
 const OUR_REPORT_LINE = /^.*generated xml file: .*PYTEST_CURRENT_TEST.*\n/gm;
 const REPORTER_OPTION = /junitxml|outputFile|reporter|node-hook|-test\.v/;
-
-/** A check and where it runs. */
-export interface Check {
-  template: SandboxTemplate;
-  request: VerifyChanges;
-}
 
 type Show = (text: string) => void;
 
@@ -78,10 +73,11 @@ const refusedReporter = ({ exitCode, output }: CheckRun): boolean =>
 /** A check that fails is a result. Anything that stops it from running is thrown. */
 export async function runCheck(
   { pool, caller, signal }: SandboxContext,
-  check: Check,
-  commit: string,
+  asked: Check,
+  work: string,
   show: Show = () => {},
 ): Promise<CheckRun> {
+  const [check, commit] = await withTestPatch(asked, work);
   const { template, request } = check;
   const rerun = await planRerun(template, commit);
   const remove = rerun ? staleBuild(template) : [];
@@ -101,7 +97,7 @@ export async function runCheck(
       await guest.feed({ op: "unpack", into: "workspace" }, tar, signal);
     }
     const unstarted = await startServices(guest, template, signal);
-    if (unstarted && commit === base) throw unstarted;
+    if (unstarted && work === base) throw unstarted;
     if (unstarted)
       return {
         exitCode: 1,

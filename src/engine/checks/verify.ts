@@ -1,16 +1,19 @@
 // The user's check of an agent's work: which versions of it are run, and what is reported of them.
+
 import type { Subject, Verification, VerifyChanges } from "../../api/verification.ts";
 import { clip } from "../../base/format.ts";
 import { testId } from "../../channel/test-results.ts";
 import { identifyDiff } from "../../workspace/changes/identify.ts";
 import { patchOf } from "../../workspace/changes/store.ts";
-import { type Versions, versionsToCheck } from "../../workspace/protect/protect.ts";
+import type { Versions } from "../../workspace/protect/protect.ts";
 import type { SandboxContext } from "../engine.ts";
 import type { CheckRun } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import { baselineOf, withUnsteadyTests } from "./baseline.ts";
+import type { Check } from "./check.ts";
 import { failingIn, named, skippedUnseen, testChanges } from "./compare.ts";
-import { type Check, runCheck } from "./run-check.ts";
+import { hasHiddenTests, judgeHidden, versionsFor } from "./hidden.ts";
+import { runCheck } from "./run-check.ts";
 import { decide, failedVerdict, faultOf, type Trial, trialOf, type Verdict } from "./verdict.ts";
 
 const MAX_PATCH_CHARACTERS = 16_000;
@@ -82,10 +85,7 @@ export async function verifyChanges(
   const askedAt = performance.now();
   let baseline = await baselineOf(context, check, work.base, task);
   const waitedMs = Math.round(performance.now() - askedAt);
-  const [subject, versions] = await Promise.all([
-    subjectOf(check, work),
-    versionsToCheck(template.snapshot, work, { ...request, reported: baseline.tests }),
-  ]);
+  const [subject, versions] = await Promise.all([subjectOf(check, work), versionsFor(check, work, baseline)]);
   const run = async (commit: string): Promise<Trial> => trialOf(baseline, await runCheck(context, check, commit, show));
   const found: Partial<Verification> = {};
 
@@ -107,9 +107,10 @@ export async function verifyChanges(
       return { shown: trialOf(baseline, baseline), failure: { code: "NO_CHANGES", reason } };
     }
     const originals = await runOriginals();
-    // Hidden tests are the only judge, and a check that hangs is not waited for twice.
-    const isAll = versions.own === versions.originals || request.overlay || originals.exitCode === null;
-    if (originals.setupFailure || (isAll && request.overlay && faultOf(originals))) return failedVerdict(originals);
+    if (originals.setupFailure) return failedVerdict(originals);
+    if (hasHiddenTests(request)) return judgeHidden(request, baseline, originals);
+    // A check that hangs is not waited for twice.
+    const isAll = versions.own === versions.originals || originals.exitCode === null;
     if (!isAll) show?.("Checking again, with the tests as the agent left them\n");
     const own = isAll ? originals : await run(versions.own);
     const verdict = decide(baseline, originals, own, versions);
@@ -119,7 +120,7 @@ export async function verifyChanges(
       const failingOriginals = named(failingIn(originals.comparison));
       found.testsChanged = { patch: await changesToTests(check, versions), failingOriginals };
     }
-    if (versions.testsOnly && !request.overlay) {
+    if (versions.testsOnly) {
       show?.("Running the agent's tests on the original code\n");
       found.newTests = judgeNewTests(baseline, own, await run(versions.testsOnly));
     }
@@ -141,6 +142,7 @@ export async function verifyChanges(
     baseline: { exitCode: baseline.exitCode, waitedMs },
     tests: isCounted ? testChanges(baseline.tests, tests, comparison) : undefined,
     ...found,
-    subject,
+    // A receipt could not repeat a check whose tests it lacks.
+    subject: request.testPatch ? undefined : subject,
   };
 }

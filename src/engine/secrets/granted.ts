@@ -60,7 +60,8 @@ export async function grantedBy(
 export async function readSecrets(owner: Owner, granted: GrantedSecret[] = []): Promise<SandboxSecrets> {
   const store = secretStoreOf(owner);
   const secrets: SandboxSecrets = { env: {}, inside: {}, tied: [] };
-  for (const one of granted) {
+  // Deleting a secret takes it from its sandboxes, and must not lock their files away.
+  for (const one of granted.filter(({ key }) => store.has(key))) {
     const [value, stored] = await Promise.all([store.get(one.key), store.hostsOf(one.key)]);
     const hosts = one.hosts ?? stored;
     const beyond = stored && hosts?.find((host) => !stored.includes(host));

@@ -17,6 +17,17 @@ async function holds(output: AsyncIterable<Uint8Array>, forms: Buffer[]): Promis
   return false;
 }
 
+export async function holdsSecret(bytes: AsyncIterable<Uint8Array>, secrets: Record<string, string>): Promise<boolean> {
+  const forms = formsOf(Object.values(secrets).filter(({ length }) => length >= MIN_LENGTH));
+  return (
+    forms.length > 0 &&
+    holds(
+      bytes,
+      forms.map((form) => Buffer.from(form)),
+    )
+  );
+}
+
 export async function refuseSecretsIn(
   git: Git,
   base: string,

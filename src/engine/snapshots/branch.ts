@@ -10,16 +10,25 @@ import { deleteSnapshot, save } from "./snapshots.ts";
 
 type Request = Pick<CreateSandbox, "env" | "metadata"> & { count: number };
 
-/** With the same key, it makes only the children that are missing. Those that were made stay if a later one fails. */
+/** The same key gives the same children. Those that were made stay if a later one fails. */
 export function branch(context: HomeContext, parent: SandboxRecord, { count, ...request }: Request, key?: string) {
   const { sandboxes, snapshots } = context.store;
+  const keyOf = (index: number): string => `branch ${parent.id} ${key} ${index}`;
   return oneAtATime(`branch ${parent.id}`, async () => {
     const children: { sandboxId: string }[] = [];
     let state: SnapshotRecord | undefined;
     let error: string | undefined;
+    const madeUnder = (index: number): boolean => Boolean(key && sandboxes.latest("idempotencyKey", keyOf(index)));
+    const earlier = Array.from({ length: count }, (_, index) => madeUnder(index));
+    if (earlier.includes(true) && earlier.includes(false)) {
+      throw new TangleError("CONFLICT", `That key has only some of ${count} branches`, {
+        cause: "the rest would start from the sandbox as it is now, and so differ",
+        nextStep: "Use a new key.",
+      });
+    }
     try {
       while (children.length < count) {
-        const own = key && `branch ${parent.id} ${key} ${children.length}`;
+        const own = key && keyOf(children.length);
         let child = own ? sandboxes.latest("idempotencyKey", own) : undefined;
         if (!child) {
           state ??= snapshots.put(await save(context, parent, ["branch"]));

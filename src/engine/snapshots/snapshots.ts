@@ -118,6 +118,9 @@ export function revert(context: HomeContext, sandbox: SandboxRecord, id: string,
     const known = new Set(paths && (await readListing(snapshotFolder(home, id), "workspace")).map(([path]) => path));
     const missing = paths?.findIndex((path) => !known.has(path)) ?? -1;
     if (missing >= 0) throw new TangleError("NOT_FOUND", `The workspace in snapshot ${id} has no ${typed?.[missing]}`);
+    refuseIfAtWork(store, sandbox);
+    // Its processes would go on writing to the files that are put back.
+    if (!paths) await context.pool.stop(sandbox.id, "it was reverted");
     const undo = store.snapshots.put(await save(context, sandbox, [`before-revert-to-${id}`]));
     await restoreInto(context, sandbox, record, paths).catch((thrown) => {
       const error = TangleError.from(thrown);

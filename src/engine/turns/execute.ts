@@ -197,7 +197,7 @@ async function runSteps(turn: Turn): Promise<void> {
   const { context, request, sandbox, check, emit } = turn;
   if (!check) return void (await doWork(turn));
   const { template } = sandbox;
-  context.store.sandboxes.update(sandbox.id, { check });
+  if (!request.hiddenTests) context.store.sandboxes.update(sandbox.id, { check });
   for (const message of await checkWarnings(template, check)) {
     emit({ event: "warning", data: { code: "VERIFY_WARNING", message } });
   }

@@ -2,7 +2,7 @@
 
 import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
 import type { Backend } from "../../api/sandbox.ts";
-import type { VerifyRequest } from "../../api/verification.ts";
+import type { VerifyChanges, VerifyRequest } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { LIMITS } from "../../base/names.ts";
@@ -32,7 +32,7 @@ export interface TurnPlan {
   profile?: ProfilePlan;
   /** Its Hub tools. */
   granted?: Granted;
-  check?: VerifyRequest;
+  check?: VerifyChanges;
 }
 
 /** One prompt being carried out. `execution` is saved at each step that must survive a crash. */
@@ -143,9 +143,12 @@ export async function planTurn(context: Context, sandbox: SandboxRecord, request
   }
   // The Hub's tools and the run's reach the agent as a profile's MCP servers, so either needs a profile.
   const profile = (merged || granted || context.tools) && planProfile(merged ?? {}, agent, request.secrets);
-  const check = checkFor(request, context.store.sandboxes.get(sandbox.id)?.check);
+  const terms = checkFor(request, context.store.sandboxes.get(sandbox.id)?.check);
+  if (request.hiddenTests && (!terms || request.verify?.retries))
+    throw new TangleError("VALIDATION_ERROR", "hiddenTests need a check, with no retries");
+  const check = terms && { ...terms, ...request.hiddenTests };
   const reminders = granted ? approvalReminders(context.store, granted, session) : [];
-  const prompt = [typed, ...reminders, ...(check ? [checkNotice(check)] : [])].join("\n\n");
+  const prompt = [typed, ...reminders, ...(check && !request.hiddenTests ? [checkNotice(check)] : [])].join("\n\n");
   if (earlier?.profile && !Bun.deepEquals(earlier.profile, session.profile)) {
     profile?.warnings.push(`This prompt's profile replaces the one that session ${sessionId} had, rules included`);
   }

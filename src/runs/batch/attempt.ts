@@ -2,29 +2,29 @@
 
 import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
-import { statusOf } from "../../api/batch/names.ts";
-import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
-import type { Batch, BatchResult, ExecutionKey } from "../../api/batch/result.ts";
+import { isReference, statusOf } from "../../api/batch/names.ts";
+import type { BatchResult } from "../../api/batch/result.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { TurnRequest } from "../../api/prompt.ts";
 import { receiptOf } from "../../api/proof.ts";
 import { noCost, sumCosts } from "../../api/usage.ts";
-import type { Verification } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
+import type { HarnessId } from "../../base/names.ts";
 import type { Context } from "../../engine/engine.ts";
 import { isOverflowNote } from "../../engine/sandboxes/left-out-notes.ts";
 import type { BatchResultRecord } from "../../engine/store/runs.ts";
 import type { ChangesRecord, ExecutionRecord, SandboxRecord, Store } from "../../engine/store/store.ts";
-import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { turnLogPath } from "../../engine/turns/turns.ts";
 import { spaceAt } from "../../limits/machine.ts";
 import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
-import type { ActiveRun } from "../kind.ts";
 import { sizeOf } from "../records.ts";
 import { turnRequestOf } from "../turn.ts";
-import { type BatchKind, runResultOf, transcriptPath } from "./records.ts";
+import { runResultOf, transcriptPath } from "./records.ts";
+import { runReference } from "./reference.ts";
+import type { Attempt, Outcome } from "./shapes.ts";
+import { checkOf, hiddenTestsOf, promptOf } from "./tasks.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
@@ -32,36 +32,6 @@ const PERSISTENT_IDLE_MS = 300_000;
 const MAX_KEPT_OVERFLOW_SHARE = 0.1;
 const OVERFLOW_DROPPED =
   "The largest changes, which passed the disk limit, are not in the diff. They were deleted to leave room for other tasks.";
-
-/** What all of a batch's executions share. */
-export interface ActiveBatch {
-  run: ActiveRun<BatchKind>;
-  batch: Batch;
-  request: BatchRequest;
-  template: SandboxTemplate;
-}
-
-/** One task on one backend, once. */
-export interface Assignment {
-  index: number;
-  key: ExecutionKey;
-  task: BatchTask;
-  backend: BatchBackend;
-}
-
-export interface Attempt extends ActiveBatch, Assignment {
-  earlier?: BatchResultRecord;
-  onWarning(code: string, message: string): void;
-}
-
-export interface Outcome {
-  error?: TangleError;
-  durationMs: number;
-  changesId?: string;
-  verification?: Verification;
-  model?: string;
-  sandbox?: SandboxRecord;
-}
 
 /** The agent has been paid for and has finished, so its sandbox is kept until the check has run. */
 export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
@@ -71,8 +41,12 @@ export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
 const executionIdOf = ({ batch, index, earlier }: Attempt): string =>
   `${batch.batchId}-${index}-${earlier?.attempts ?? 0}`;
 
-function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
-  const { batch, template, request, key, backend } = attempt;
+async function sandboxFor({ store }: Context, attempt: Attempt): Promise<SandboxRecord> {
+  const { batch, request, key, task, backend } = attempt;
+  // After a crash it has the agent's work, on the source as that was copied then.
+  const left = store.sandboxes.get(executionIdOf(attempt));
+  if (left) return left;
+  const template = await attempt.templateFor(task);
   const made = { createdAt: new Date().toISOString(), template };
   if (!request.reuseKey) {
     const id = executionIdOf(attempt);
@@ -89,7 +63,7 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
       id: newId("sbx"),
       name: `${label}-${identity.slice(0, 8)}`,
       idempotencyKey,
-      backend: { type: backend.type, model: backend.model },
+      backend: isReference(backend.type) ? undefined : { type: backend.type, model: backend.model },
       source: { path: folderOf(template.snapshot) },
       metadata: { reuseKey: request.reuseKey, ...key },
       idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
@@ -97,17 +71,15 @@ function sandboxFor({ store }: Context, attempt: Attempt): SandboxRecord {
   );
 }
 
-function turnRequestFor({ request, task, backend }: Attempt): TurnRequest {
-  const { message, context } = task;
-  const shown = typeof context === "string" ? context : JSON.stringify(context, null, 2);
-  const command = task.verify ?? request.verify?.command;
+function turnRequestFor({ request, task, backend }: Attempt, type: HarnessId): TurnRequest {
   return turnRequestOf({
-    text: context === undefined ? message : `${message}\n\nContext:\n${shown}`,
+    text: promptOf(request, task),
     topic: task.topic,
-    backend,
+    backend: { ...backend, type },
     secrets: request.secrets,
     timeoutMs: task.timeoutMs ?? request.timeoutMs,
-    verify: command ? { ...request.verify, command } : null,
+    verify: checkOf(request, task),
+    hiddenTests: hiddenTestsOf(task),
     reportChanges: true,
   });
 }
@@ -117,16 +89,21 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
   const outcome: Outcome = { durationMs: 0 };
   context.turns.saveEndings(context.store);
   try {
-    outcome.sandbox = sandboxFor(context, attempt);
+    outcome.sandbox = await sandboxFor(context, attempt);
     const { id } = outcome.sandbox;
     using _cancel = addAbortListener(context.signal, () => context.pool.abandonStart(id, context.signal.reason));
+    const { type } = attempt.backend;
+    if (isReference(type)) {
+      await runReference(context, attempt, outcome.sandbox, outcome);
+      return outcome;
+    }
     const left = context.store.executions.get(executionId);
     // Starting again on a half-changed workspace would not be the same task.
     if (left?.status === "interrupted" && !left.answered) {
       throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
     }
     const { batchId } = attempt.batch;
-    const turn = { ...turnRequestFor(attempt), budgetId: context.ledger.has(batchId) ? batchId : undefined };
+    const turn = { ...turnRequestFor(attempt, type), budgetId: context.ledger.has(batchId) ? batchId : undefined };
     const events = await context.turns.run(context, outcome.sandbox, turn, executionId);
     for await (const { event, data } of events) {
       if (event === "warning") attempt.onWarning(data.code, data.message);
@@ -171,7 +148,7 @@ export async function saveOutcome(
   unfinished = false,
 ): Promise<BatchResultRecord> {
   const { store, pool, home, caller } = context;
-  const { run, batch, template, index, key, backend, earlier } = attempt;
+  const { run, batch, index, key, backend, earlier } = attempt;
   const { batchId } = batch;
   const { error, sandbox, verification } = outcome;
   context.turns.saveEndings(store);
@@ -188,7 +165,7 @@ export async function saveOutcome(
   const notes = !sandbox || paused || isDropped ? undefined : workLeftIn(sandbox, captured?.changes.notes, lacksDiff);
   if (notes && sandbox?.hidden) {
     // It becomes an ordinary sandbox, which is listed and outlasts the batch.
-    const source = { path: folderOf(template.snapshot) };
+    const source = { path: folderOf(sandbox.template.snapshot) };
     store.sandboxes.update(sandbox.id, { runId: undefined, hidden: undefined, source, metadata: { batchId, ...key } });
   }
   const changes = captured && keepChanges(store, batchId, captured, notes);

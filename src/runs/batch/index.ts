@@ -1,4 +1,5 @@
 // Every task on every backend, each in a sandbox of its own.
+
 import { BatchSpec } from "../../api/batch/request.ts";
 import type { Context } from "../../engine/engine.ts";
 import type { RunKind } from "../kind.ts";
@@ -14,6 +15,7 @@ import {
   withTotals,
 } from "./records.ts";
 import { isOutstanding, runExecutions } from "./schedule.ts";
+import { hasOwnSource, templatesOf } from "./tasks.ts";
 
 /** One that cannot be removed now goes when the batch is deleted. */
 async function removeSandboxes({ store, pool, caller }: Context, runId: string): Promise<void> {
@@ -59,16 +61,21 @@ export default {
     checkSandboxesAreFree(store, state.reuseKey, id);
     run.save({ ...state, summary: { ...state.summary, status: "interrupted", counts: undefined } });
     record.template?.warnings?.forEach(run.warn);
-    const template = await run.template().catch((thrown) => {
-      // Nothing was paid for, so the key is free for a mended source or set-up command.
-      if (!signal.aborted) store.runs.update(id, { key: undefined });
-      throw thrown;
-    });
+    if (!request.tasks.every(hasOwnSource)) {
+      await run.template().catch((thrown) => {
+        // Nothing was paid for, so the key is free for a mended source or set-up command.
+        if (!signal.aborted) store.runs.update(id, { key: undefined });
+        throw thrown;
+      });
+    }
     const batch = describeBatch(record);
     run.log({ event: "batch.started", data: batch });
     if (request.budget) ledger.open({ id }, request.budget);
     const secrets = run.secrets ?? request.secrets;
-    await runExecutions({ run, batch, template, request: { ...request, secrets } }, !input?.replayOnly);
+    await runExecutions(
+      { run, batch, templateFor: templatesOf(run, request), request: { ...request, secrets } },
+      !input?.replayOnly,
+    );
     work.signal.throwIfAborted();
     await removeSandboxes(context, id);
     const status = signal.aborted ? "cancelled" : "completed";

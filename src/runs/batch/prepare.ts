@@ -1,6 +1,7 @@
 // What is checked before a batch starts or goes on, and what its record begins with.
 
-import type { BatchRequest, BatchSpec } from "../../api/batch/request.ts";
+import { isReference } from "../../api/batch/names.ts";
+import { type BatchRequest, type BatchSpec, offlineUnlessNamed } from "../../api/batch/request.ts";
 import type { Batch } from "../../api/batch/result.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { Context } from "../../engine/engine.ts";
@@ -13,6 +14,7 @@ import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
 import type { RunKind } from "../kind.ts";
 import { type BatchKind, type BatchState, stateOf, taskOf } from "./records.ts";
+import { checkTasks, hasOwnSource, hiddenTestsOf } from "./tasks.ts";
 
 function withSortedKeys(_key: string, value: unknown): unknown {
   if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
@@ -62,7 +64,12 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
     try {
       if (server)
         throw new TangleError("UNSUPPORTED", "`server` cannot be honoured", { cause: "agents run in sandboxes" });
-      described.push({ id, type, model: (await previewBackend(context, { backend, runtime })).model });
+      if (isReference(type) && (backend.model || backend.profile || backend.account))
+        throw new TangleError("UNSUPPORTED", `${type} runs no agent, so it takes no model, profile or account`);
+      const agent = isReference(type)
+        ? undefined
+        : await previewBackend(context, { backend: { ...backend, type }, runtime });
+      described.push({ id, type, model: agent?.model });
     } catch (thrown) {
       const error = TangleError.from(thrown).toWire();
       throw TangleError.fromWire({ ...error, message: `Backend ${id}: ${error.message}` });
@@ -108,9 +115,12 @@ export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sa
       cause: "a stopped sandbox is kept until it is deleted",
     });
   }
+  checkTasks(context, request);
   checkSandboxesAreFree(context.store, reuseKey);
   const backends = await checkBackends(context, request);
-  const template = await planTemplate(context, { ...request, secrets: undefined }, progress);
+  const hidesTests = tasks.some((task) => !hasOwnSource(task) && hiddenTestsOf(task));
+  const terms = hidesTests ? offlineUnlessNamed(request) : request;
+  const template = await planTemplate(context, { ...terms, secrets: undefined }, progress);
   if (reuseKey) checkReusedSandboxes(context.store, reuseKey, template);
   const summary: BatchState["summary"] = {
     status: "interrupted",

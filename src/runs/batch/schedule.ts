@@ -1,12 +1,15 @@
 // Which execution runs next, and when one is tried again.
+
 import { setTimeout as sleep } from "node:timers/promises";
 import { isVerdict, statusOf } from "../../api/batch/names.ts";
 import type { BatchRequest } from "../../api/batch/request.ts";
 import type { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { BatchResultRecord } from "../../engine/store/runs.ts";
-import { type ActiveBatch, type Assignment, type Attempt, runAttempt, saveOutcome } from "./attempt.ts";
+import type { TemplatePlan } from "../../engine/store/templates.ts";
+import { runAttempt, saveOutcome } from "./attempt.ts";
 import { resultEvent } from "./records.ts";
+import type { ActiveBatch, Assignment, Attempt } from "./shapes.ts";
 import { Throttle, usualConcurrency } from "./throttle.ts";
 
 const MAX_RETRIES = 2;
@@ -42,12 +45,13 @@ export const isOutstanding = (earlier: BatchResultRecord | undefined, rerun: boo
 
 /** Gives every assignment a result. A cancelled batch marks the rest cancelled; a stopping engine leaves them to do. */
 export async function runExecutions(active: ActiveBatch, rerun: boolean): Promise<void> {
-  const { run, batch, request, template } = active;
+  const { run, batch, request } = active;
+  const { runtime } = run.record.template as TemplatePlan;
   const { context } = run;
   const { store, signal, work } = context;
   // An execution's check takes a sandbox beside its own.
   const allowed = Math.max(1, Math.floor((context.remote?.maxSandboxes ?? Number.POSITIVE_INFINITY) / 2));
-  const usual = await driverFor(template.runtime).concurrency?.(context.remote?.serverHome ?? context.home);
+  const usual = await driverFor(runtime).concurrency?.(context.remote?.serverHome ?? context.home);
   const throttle = new Throttle(Math.min(request.concurrency ?? usual ?? usualConcurrency(), allowed));
   const hopeless = new Map<string, TangleError>();
   const warned = new Set<string>();

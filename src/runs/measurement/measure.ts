@@ -148,7 +148,7 @@ async function playReplay(run: Measurement, replay: Replay, start: ReplayStart):
     await keepEvidence(run, replay.key, report);
     if (!fault && report.changes) {
       const template = withBaseCommit(context.store.runs.get(report.runId)?.template as SandboxTemplate);
-      const check = await checkWithHiddenTests(replay.case, report.changes.files);
+      const check = await checkWithHiddenTests(replay.case);
       verification = await verifyChanges(context, template, report.changes, check);
     }
   } catch (thrown) {

@@ -59,6 +59,12 @@ export const agentHandlers: Handlers<"Agents"> = {
       await emit({ event: "verified", data: await recheck(context, body, progressTo(emit)) });
     };
   },
+  "POST /v1/verify/task"({ context, body }) {
+    return async (emit) => {
+      const { proveTask } = await import("../../engine/checks/prove.ts");
+      await emit({ event: "proved", data: await proveTask(context, body, progressTo(emit)) });
+    };
+  },
   "GET /v1/backends": () => ({
     backends: Object.values(HARNESSES).map(({ id, executable, apis }) => ({
       type: id,

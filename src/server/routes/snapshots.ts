@@ -36,6 +36,13 @@ export const snapshotHandlers: Handlers<"Snapshots"> = {
     const { Bucket } = await import("../../engine/snapshots/bucket.ts");
     return { snapshots: await new Bucket(context, storage).list() };
   },
-  "POST /v1/sandboxes/{id}/branch": async ({ context, sandbox, headers, body }) =>
-    (await import("../../engine/snapshots/branch.ts")).branch(context, sandbox, body, headers["idempotency-key"]),
+  "POST /v1/sandboxes/{id}/branch": async ({ context, sandbox, headers, body }) => {
+    const { branch } = await import("../../engine/snapshots/branch.ts");
+    const made = await branch(context, sandbox, body, headers["idempotency-key"]);
+    const { visitor, remote } = context;
+    // They are in the owner's account, where whoever made them has to be able to reach them.
+    const member = visitor && ({ userId: visitor.user, role: "owner", createdAt: new Date().toISOString() } as const);
+    for (const { sandboxId } of made.children) if (member) await remote?.team.setMember(remote.user, sandboxId, member);
+    return made;
+  },
 };

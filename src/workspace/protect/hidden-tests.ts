@@ -1,21 +1,46 @@
-// Grading changes with tests that their author never saw.
+// Tests that the author of some work never saw.
+import { shellJoin } from "../../base/shell.ts";
 import { packTree } from "../tree/archive.ts";
+import { nameOf } from "../tree/paths.ts";
 import { isTestFile } from "../tree/test-files.ts";
 
-interface HiddenTests {
+/** In a check, it stands for the hidden tests' files. */
+const TESTS_SLOT = "{tests}";
+
+export const withoutTestsSlot = (command: string): string => command.replaceAll(TESTS_SLOT, "").trim();
+
+export function fillTestsSlot(command: string, paths: string[]): string {
+  // Fixtures and helpers are not run, where a name tells them from tests.
+  const named = paths.filter((path) => isTestFile(nameOf(path)));
+  const files = shellJoin((named.length > 0 ? named : paths).map((path) => `./${path}`));
+  return command.replaceAll(TESTS_SLOT, () => files);
+}
+
+interface HiddenFolder {
   grade: string;
   timeoutMs?: number;
   hiddenFolder: string;
   hiddenPaths: string[];
 }
 
-/** Tests that the changes add are left out of the check, as one could end it early. */
-export async function checkWithHiddenTests(
-  { grade: command, timeoutMs, hiddenFolder, hiddenPaths }: HiddenTests,
-  changed: { path: string }[],
-): Promise<{ command: string; timeoutMs?: number; protect: string[]; allowEmpty: boolean; overlay: string }> {
-  const ownTests = changed.map(({ path }) => path).filter(isTestFile);
-  const protect = [...hiddenPaths, ...ownTests].map((path) => `./${path}`);
+export async function checkWithHiddenTests({
+  grade: command,
+  timeoutMs,
+  hiddenFolder,
+  hiddenPaths,
+}: HiddenFolder): Promise<{
+  command: string;
+  timeoutMs?: number;
+  protect: string[];
+  allowEmpty: boolean;
+  overlay: string;
+}> {
   const tar = Buffer.concat(await Array.fromAsync(packTree(hiddenFolder)));
-  return { command, timeoutMs, protect, allowEmpty: true, overlay: tar.toString("base64") };
+  return {
+    command,
+    timeoutMs,
+    protect: hiddenPaths.map((path) => `./${path}`),
+    allowEmpty: true,
+    overlay: tar.toString("base64"),
+  };
 }

@@ -1,31 +1,33 @@
 // The flags of `batch run`, and the request that they make.
 
-import { BATCH_ID, BATCH_KEY, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
+import { BATCH_KEY, isReference, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
 import { definedIn } from "../../../base/fields.ts";
 import { asHarnessId, DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
 import { validate, validateWhole } from "../../../base/validate.ts";
 import { type Flags, type FlagValues, flag, usageError } from "../../../cli/flags.ts";
-import { status } from "../../../cli/progress.ts";
+import type { Client } from "../../../client/client.ts";
 import type { AgentProfile } from "../../../formats/profile/schema.ts";
 import { readUserJson, resolveUserPath } from "../../../formats/user-file.ts";
 import { BUDGET_FLAGS, budgetOf, MILLISECONDS } from "../../shared/flags.ts";
-import { ISSUE_FLAG, readIssue } from "../../shared/issue.ts";
 import { PROFILE_FLAGS, secretsFor } from "../../shared/profile.ts";
 import { SOURCE_FLAGS, sourceRequest } from "../../shared/source.ts";
 import { CHECK_FLAGS, checkTerms, RETRIES_FLAG, VERIFY_FLAG } from "../../shared/verify.ts";
-import { readTaskFile } from "./task-file.ts";
+import { pair } from "./pair.ts";
+import { TASK_FLAGS, tasksOf } from "./tasks/index.ts";
 
 export const REQUEST_FLAGS = {
-  tasks: flag.string("file", "Tasks as JSON, JSON Lines, YAML or CSV"),
-  task: flag.string("id=message", "A task, written here", { repeatable: true }),
-  issue: { ...ISSUE_FLAG, description: "An issue, with its comments, as the task issue-<number>", repeatable: true },
-  backend: flag.string("id=type[:model]", "An agent to run every task, under a name of your choice", {
-    repeatable: true,
-  }),
+  ...TASK_FLAGS,
+  backend: flag.string(
+    "id=type[:model]",
+    "An agent to run every task, under a name of your choice; or oracle or none, to prove the tasks",
+    {
+      repeatable: true,
+    },
+  ),
   model: flag.string("provider/model", "The model, when there is one backend"),
   request: flag.string("file", "A whole batch request, as JSON", {
-    conflicts: ["tasks", "task", "issue", "backend", "model"],
+    conflicts: ["tasks", "task", "issue", "history", "backend", "model"],
   }),
   timeout: {
     ...MILLISECONDS,
@@ -56,16 +58,6 @@ export const REQUEST_FLAGS = {
 
 type Values = FlagValues<typeof REQUEST_FLAGS>;
 
-function pair(name: string, text: string, form: string): [id: string, value: string] {
-  const [id = "", value] = text.split(/=(.*)/s);
-  const refuse = (cause: string): never => {
-    throw usageError(`${name} cannot take "${text.slice(0, 80)}"`, { cause, nextStep: `Write ${name} ${form}.` });
-  };
-  if (value === undefined) return refuse('it has no "="');
-  if (!BATCH_ID.pattern.test(id)) refuse(`an id must be ${BATCH_ID.expected}`);
-  return value.trim() === "" ? refuse('there is nothing after the "="') : [id, value];
-}
-
 function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
   if (backend.length === 0) throw usageError("A batch needs a --backend", { nextStep: "Add --backend a=claude-code." });
   if (model && backend.length > 1) {
@@ -74,30 +66,18 @@ function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
     });
   }
   return backend.map((text) => {
-    const [id, value] = pair("--backend", text, "id=type or id=type:provider/model");
+    const [id, value] = pair(
+      "--backend",
+      isReference(text) ? `${text}=${text}` : text,
+      "id=type or id=type:provider/model",
+    );
     const [name, own] = value.split(/:(.*)/s);
-    const type = asHarnessId(name);
+    const type = isReference(name) ? name : asHarnessId(name);
     if (!type)
       throw usageError(`--backend ${text} names no harness`, { nextStep: `Use one of ${HARNESS_IDS.join(", ")}.` });
     if (own && model) throw usageError(`--model cannot be used with --backend ${text}, which has its own`);
     return { id, type, model: own || model ? { model: own || model } : undefined };
   });
-}
-
-async function tasksOf(
-  { tasks: path, task, issue, from }: Values,
-  signal: AbortSignal,
-): Promise<BatchRequestInput["tasks"]> {
-  const inline: BatchRequestInput["tasks"] = task
-    .map((text) => pair("--task", text, "id=message"))
-    .map(([id, message]) => ({ id, message }));
-  for (const typed of issue) {
-    const { number, text: message, topic } = await readIssue(typed, from, signal);
-    inline.push({ id: `issue-${number}`, message, topic });
-  }
-  if (path) return [...(await readTaskFile(resolveUserPath(path), status.warn)), ...inline];
-  if (inline.length > 0) return inline;
-  throw usageError("A batch needs tasks", { nextStep: "Add --tasks <file>, --task id=message or --request <file>." });
 }
 
 function withDistinctIds<Item extends { id: string }>(name: string, items: Item[]): Item[] {
@@ -107,20 +87,16 @@ function withDistinctIds<Item extends { id: string }>(name: string, items: Item[
 }
 
 /** A request file's fields stand, except where a flag is given for them. */
-export async function batchRequest(
-  flags: Values,
-  typed: ReadonlySet<string>,
-  signal: AbortSignal,
-): Promise<BatchRequest> {
+export async function batchRequest(flags: Values, typed: ReadonlySet<string>, client: Client): Promise<BatchRequest> {
+  const [sandbox, terms] = [sourceRequest(flags), checkTerms(flags, typed)];
   const path = flags.request && resolveUserPath(flags.request);
   const base: BatchRequestInput = path
     ? validateWhole(BatchRequest, await readUserJson(path), "FILE_INVALID", `${path} is not a valid batch request`)
     : {
         backends: withDistinctIds("--backend", backendsOf(flags)),
-        tasks: withDistinctIds("--task", await tasksOf(flags, signal)),
+        tasks: withDistinctIds("--task", await tasksOf(client, flags, sandbox, terms)),
       };
   const checks = Boolean(flags.verify ?? base.verify?.command ?? base.tasks.some(({ verify }) => verify));
-  const terms = checkTerms(flags, typed);
   if (!checks && Object.keys(terms).length > 0) {
     throw usageError("The options of a check need --verify, or tasks with their own");
   }
@@ -130,7 +106,7 @@ export async function batchRequest(
   );
   const overrides = definedIn({
     secrets: secrets[0],
-    ...sourceRequest(flags),
+    ...sandbox,
     ...{ reps, concurrency, reuseKey, persistent: flags.persistent || undefined },
     timeoutMs: typed.has("timeout") ? flags.timeout : undefined,
     budget: budgetOf(flags) && { ...base.budget, ...definedIn(budgetOf(flags)) },

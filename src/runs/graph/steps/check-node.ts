@@ -66,7 +66,7 @@ export function checkNodeCommand(step: Step<CommandNode>, task: unknown): StepCo
   return async (guest, unstarted) => {
     if (unstarted) return resultOf(1, "", unstarted.summary);
     const env = { ...secrets, ...visitEnv(step, guest), ...(await placeInputs(step, guest, task)) };
-    const keepOutputs = wanted && (await watchOutputs(guest, signal, wanted));
+    const keepOutputs = wanted && (await watchOutputs(guest, signal, wanted, run.secrets ?? {}));
     const output = bufferOutput(BUFFERED_BYTES);
     const late = new TangleError("TIMEOUT", "The check did not finish");
     const job = new Job(guest, { argv: ["/bin/sh", "-c", command], shell: true, env });

@@ -7,6 +7,7 @@ import { TangleError } from "../../../base/errors.ts";
 import type { Guest } from "../../../engine/sandboxes/guest.ts";
 import { Job } from "../../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../../engine/sandboxes/output.ts";
+import { holdsSecret } from "../../../engine/secrets/in-diff.ts";
 import type { CheckFile } from "../../../formats/graph/schema.ts";
 
 type Kept = CheckOutputs["files"][number];
@@ -24,7 +25,14 @@ async function stampOf(guest: Guest, signal: AbortSignal, path: string): Promise
   return (await onFile(guest, STAMP, path).wait(output.add, signal)) === 0 ? output.read().stdout : undefined;
 }
 
-async function copy(guest: Guest, signal: AbortSignal, path: string, folder: string, maxBytes: number): Promise<Kept> {
+async function copy(
+  guest: Guest,
+  signal: AbortSignal,
+  path: string,
+  folder: string,
+  maxBytes: number,
+  secrets: Record<string, string>,
+): Promise<Kept> {
   const target = join(folder, path);
   // A server takes a graph that no reader of files has checked.
   if (!target.startsWith(`${folder}/`)) throw new TangleError("VALIDATION_ERROR", `${path} is not a relative path`);
@@ -39,9 +47,11 @@ async function copy(guest: Guest, signal: AbortSignal, path: string, folder: str
     hash.update(chunk);
     await file.writeFile(chunk);
   }, signal);
-  if (exitCode === 0 && bytes <= maxBytes) return { path, bytes, sha256: hash.digest("hex") };
+  const isWhole = exitCode === 0 && bytes <= maxBytes;
+  if (isWhole && !(await holdsSecret(Bun.file(target).stream(), secrets)))
+    return { path, bytes, sha256: hash.digest("hex") };
   await rm(target);
-  return { path, problem: bytes > maxBytes ? "too large" : "unreadable" };
+  return { path, problem: isWhole ? "holds a secret" : bytes > maxBytes ? "too large" : "unreadable" };
 }
 
 /** Call it before the command, and what it gives afterwards. */
@@ -49,6 +59,7 @@ export async function watchOutputs(
   guest: Guest,
   signal: AbortSignal,
   { paths, maxFileBytes, maxTotalBytes }: NonNullable<CheckFile["outputs"]>,
+  secrets: Record<string, string>,
 ): Promise<(folder: string) => Promise<CheckOutputs>> {
   const before = new Map<string, string | undefined>();
   for (const path of paths) before.set(path, await stampOf(guest, signal, path));
@@ -59,7 +70,9 @@ export async function watchOutputs(
     for (const [path, earlier] of before) {
       const stamp = await stampOf(guest, signal, path);
       const problem = stamp === undefined ? "missing" : stamp === earlier && "stale";
-      const kept = problem ? { path, problem } : await copy(guest, signal, path, folder, Math.min(maxFileBytes, left));
+      const kept = problem
+        ? { path, problem }
+        : await copy(guest, signal, path, folder, Math.min(maxFileBytes, left), secrets);
       if ("bytes" in kept) left -= kept.bytes;
       files.push(kept);
     }

@@ -123,7 +123,10 @@ export async function readCase(dataset: Pick<Dataset, "folder" | "settings">, fo
   if (commit && !repository) refuse(`it has a commit, but ${FILES.dataset} has no repository`);
 
   const url = repository && (/^[^/]*:/.test(repository) ? repository : resolve(dataset.folder, repository));
-  const files = commit && url ? { git: { url, ref: commit } } : { source: { path: join(folder, FILES.base) } };
+  // A clone on this machine lends the dependencies that are installed in it.
+  const atCommit =
+    url && (existsSync(join(url, ".git")) ? { source: { path: url, ref: commit } } : { git: { url, ref: commit } });
+  const files = commit && atCommit ? atCommit : { source: { path: join(folder, FILES.base) } };
   const digest = digestOf([id, issue, test, grade, setup, timeoutMs, commit, [...base], [...hidden]]);
   const tests = { test, grade, timeoutMs, hiddenFolder: join(folder, FILES.hidden), hiddenPaths: [...hidden.keys()] };
   return { id, folder, issue, ...tests, origin: { ...files, setup }, digest };

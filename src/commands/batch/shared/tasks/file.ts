@@ -1,13 +1,16 @@
-// A list of tasks as JSON, JSON Lines, YAML or CSV.
+// A list of tasks, ours or another tool's, as JSON, JSON Lines, YAML or CSV.
 
 import { extname } from "node:path";
 import * as v from "valibot";
 import type { Scalar } from "yaml";
-import { BatchTask, repeatedId } from "../../../api/batch/request.ts";
-import { TangleError } from "../../../base/errors.ts";
-import { describeIssue } from "../../../base/validate.ts";
-import { parseUserJson, readUserText } from "../../../formats/user-file.ts";
-import { readTable } from "../../../formats/user-table.ts";
+import { type BatchTask, repeatedId } from "../../../../api/batch/request.ts";
+import { TangleError } from "../../../../base/errors.ts";
+import { LIMITS } from "../../../../base/names.ts";
+import { describeIssue } from "../../../../base/validate.ts";
+import { readStdin } from "../../../../cli/ask.ts";
+import { parseUserJson, readUserText } from "../../../../formats/user-file.ts";
+import { readTable } from "../../../../formats/user-table.ts";
+import { SWE_BENCH_COLUMNS, schemaFor, type WrittenTask } from "./foreign.ts";
 
 const MAX_PROBLEMS = 10;
 const COLUMNS = {
@@ -29,7 +32,7 @@ type Reader = (text: string, path: string, warn: (message: string) => void) => E
 const invalid = (path: string, cause: string): TangleError =>
   new TangleError("FILE_INVALID", `${path} is not a valid list of tasks`, {
     cause,
-    nextStep: "A task needs an id of its own and a message. It may have verify, context and timeoutMs.",
+    nextStep: "A task needs an id of its own and a message, unless it is a SWE-bench row or a listed issue.",
   });
 
 const NOT_A_LIST = 'it must be a list, or an object with a "tasks" list';
@@ -40,12 +43,29 @@ function refuseOtherKeys(keys: string[], path: string): void {
   if (other) throw invalid(path, `it also has "${other}"; a whole request goes to --request`);
 }
 
+/** The line on which each object at that depth starts, if the list has several lines. */
+function lineOfEach(json: string, depth: number): number[] {
+  const lines: number[] = [];
+  let [line, open] = [1, 0];
+  // With its escapes gone, a string is a plain run, which a pattern can skip at any length.
+  for (const [mark] of json.replace(/\\./g, "").matchAll(/"[^"]*"|[{}[\]\n]/g)) {
+    if (mark === "\n") line++;
+    if (mark === "{" && open === depth) lines.push(line);
+    open += Number(mark === "{" || mark === "[") - Number(mark === "}" || mark === "]");
+  }
+  return lines.at(-1) === 1 ? [] : lines;
+}
+
 function fromJson(text: string, path: string): Entry[] {
   const value = parseUserJson(text, path) as { tasks?: unknown } | null;
   const list = Array.isArray(value) ? value : value?.tasks;
   if (!Array.isArray(list)) throw invalid(path, NOT_A_LIST);
   if (list !== value) refuseOtherKeys(Object.keys(value as object), path);
-  return list.map((task, index) => ({ place: `tasks[${index}]`, value: task }));
+  const lines = lineOfEach(text, list === value ? 1 : 2);
+  return list.map((task, index) => ({
+    place: `tasks[${index}]${lines[index] ? `, line ${lines[index]}` : ""}`,
+    value: task,
+  }));
 }
 
 function fromJsonLines(text: string, path: string): Entry[] {
@@ -85,6 +105,15 @@ async function fromYaml(text: string, path: string): Promise<Entry[]> {
   });
 }
 
+/** A row has more columns than are used, and that is no slip. */
+const fromSweBenchTable: Reader = (text, path) =>
+  readTable(text, path, { columns: SWE_BENCH_COLUMNS, required: ["instance_id"], keepsEnds: true, warn() {} }).map(
+    ({ line, cells }) => ({
+      place: `line ${line}`,
+      value: cells,
+    }),
+  );
+
 const fromTable: Reader = (text, path, warn) =>
   readTable(text, path, { columns: COLUMNS, required: ["id", "message"], warn }).map(({ line, cells }) => {
     const { timeoutMs } = cells;
@@ -97,6 +126,7 @@ const fromTable: Reader = (text, path, warn) =>
 function readerFor(path: string, text: string): Reader {
   const extension = extname(path).toLowerCase();
   if (/^\.ya?ml$/.test(extension)) return fromYaml;
+  if (/^[^\n{[:]*\binstance_id\b[^\n:]*\n/.test(text)) return fromSweBenchTable;
   if (/^\.[ct]sv$/.test(extension)) return fromTable;
   // People save JSON Lines as .json, and the other way round.
   if (/^\s*\{(?!\s*"tasks")[^\n]*\}[ \t]*(\n\s*\{|\s*$)/.test(text)) return fromJsonLines;
@@ -113,20 +143,35 @@ function tidied(value: unknown): unknown {
   );
 }
 
-export async function readTaskFile(path: string, warn: (message: string) => void): Promise<BatchTask[]> {
-  const text = await readUserText(path);
+/** `-` is stdin. `from` is the batch's folder, in which a task's commit is looked for. */
+export async function readTaskFile(
+  given: string,
+  warn: (message: string) => void,
+  { from, signal = new AbortController().signal }: { from?: string; signal?: AbortSignal } = {},
+): Promise<BatchTask[]> {
+  const path = given === "-" ? "stdin" : given;
+  const text = await (given === "-"
+    ? readStdin("The list of tasks", LIMITS.inputFileBytes, signal)
+    : readUserText(path));
   const entries = text.trim() === "" ? [] : await readerFor(path, text)(text, path, warn);
   if (entries.length === 0) throw invalid(path, "it has no tasks");
-  const tasks: BatchTask[] = [];
+  const tasks: WrittenTask[] = [];
   const problems: string[] = [];
   for (const { place, value } of entries) {
-    const parsed = v.safeParse(BatchTask, tidied(value));
+    const parsed = v.safeParse(schemaFor(value), tidied(value));
     if (parsed.success) tasks.push(parsed.output);
     else problems.push(...parsed.issues.map((issue) => `${place}: ${describeIssue(issue)}`));
   }
   const twice = problems.length === 0 && repeatedId(tasks);
   if (twice)
     problems.push(`${entries[twice.second]?.place}: the id "${twice.id}" is already at ${entries[twice.first]?.place}`);
+  if (problems.length === 0 && tasks.some(({ ref }) => ref)) {
+    const { settleCommit } = await import("./commits.ts");
+    for (const [index, task] of tasks.entries()) {
+      const problem = await settleCommit(task, from, signal);
+      if (problem) problems.push(`${entries[index]?.place}: ${problem}`);
+    }
+  }
   if (problems.length === 0) return tasks;
   const more = problems.length > MAX_PROBLEMS ? [`and ${problems.length - MAX_PROBLEMS} more`] : [];
   throw invalid(path, [...problems.slice(0, MAX_PROBLEMS), ...more].join("\n"));
