@@ -22,6 +22,8 @@ export const INFRA_CACHE = join(CACHE, "infra");
 export const BUN_RUNTIMES = join(INFRA_CACHE, "bun");
 export const KUBERNETES_BIN = join(INFRA_CACHE, "kubernetes/bin");
 export const PYTHON_BIN = join(CACHE, "python/bin");
+/** Harbor's `harbor`, and the `python` that has its modules. */
+export const HARBOR_BIN = join(CACHE, "harbor/bin");
 /** Links to the agents that are driven over the Agent Client Protocol. */
 export const ACP_BIN = join(INFRA_CACHE, "acp/bin");
 export const LLAMA_BIN = join(INFRA_CACHE, "llama/bin");

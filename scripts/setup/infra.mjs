@@ -5,6 +5,7 @@ import { ensurePackages, setUp } from "../setup.mjs";
 import { ensureCondaPackages } from "./conda.mjs";
 import { ensureAcpAgents } from "./infra/acp-agents.mjs";
 import { ensureBunRuntimes } from "./infra/bun-runtimes.mjs";
+import { ensureHarbor } from "./infra/harbor.mjs";
 import { ensureImages } from "./infra/images.mjs";
 import { ensureKubernetes } from "./infra/kubernetes.mjs";
 import { ensureLocalModel } from "./infra/local-model.mjs";
@@ -33,6 +34,7 @@ export async function setUpInfra() {
   await ensureKubernetes();
   ensureLocalModel();
   ensureBunRuntimes();
+  ensureHarbor();
   ensureCondaPackages(MISE_BIN, ["mise"]);
   ensureCondaPackages(SEAWEEDFS_BIN, ["seaweedfs"]);
   ensureCondaPackages(LINTERS_BIN, ["shellcheck=0.11", "actionlint=1.7"]);

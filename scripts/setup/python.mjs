@@ -7,12 +7,12 @@ import { run } from "../programs.mjs";
 export const ensurePythonTools = () => ensurePythonProgram("python", ["uv==0.14.0", "poetry==2.2.1"]);
 
 /** Installs `packages` in an environment of their own, and returns the path of its program `name`. */
-export function ensurePythonProgram(name, packages) {
+export function ensurePythonProgram(name, packages, python = "/usr/bin/python3") {
   const folder = join(CACHE, name);
   const mark = join(folder, "installed");
   if (!existsSync(mark) || readFileSync(mark, "utf8") !== packages.join()) {
     console.error(`Installing ${packages.join(" ")}`);
-    run(["/usr/bin/python3", "-m", "venv", "--clear", folder]);
+    run([python, "-m", "venv", "--clear", folder]);
     const pip = [join(folder, "bin/pip"), "install", "--quiet", "--disable-pip-version-check"];
     run([...pip, ...packages]);
     writeFileSync(mark, packages.join());
