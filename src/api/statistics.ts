@@ -1,5 +1,5 @@
 // Comparing agents on a set of tasks. Repeats of one task are alike, so the task is the unit of evidence.
-import type { Comparison, Interval, PairedComparison, PairedDifference } from "./batch/result.ts";
+import type { Comparison, Interval, Pair, PairedComparison, PairedDifference } from "./batch/result.ts";
 
 export interface Score {
   passed: number;
@@ -11,6 +11,10 @@ export type Scores = ReadonlyMap<string, Score>;
 
 const Z_95 = 1.959964;
 const SIGNIFICANCE = 0.05;
+/** For a lead to be found four times in five. */
+const Z_POWER = 0.841621;
+/** The smallest lead, as a share of the tasks, that is worth more tasks to find. */
+export const SMALLEST_LEAD = 0.1;
 
 const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
 
@@ -59,41 +63,90 @@ function comparePaired(ours: Scores, theirs: Scores): PairedComparison {
   return { ...tally, pValue: signTest(tally.wins, tally.losses) };
 }
 
-/** Bonett and Price's interval, which adds one win and one loss. It is widened to 0 where the sign test cannot tell. */
-function leadInterval(leads: number[], { pValue }: PairedComparison): Interval {
+/** The mean lead in pass rate, with Bonett and Price's interval, which adds one win and one loss. */
+function leadOf(ours: Scores, theirs: Scores, couldBeChance: boolean): Pick<Pair, "difference" | "interval"> {
+  const leads = [...ours].flatMap(([task, { passed, tried }]) => {
+    const other = theirs.get(task);
+    return other ? passed / tried - other.passed / other.tried : [];
+  });
+  if (leads.length === 0) return { difference: null, interval: null };
   const padded = [...leads, 1, -1];
   const mean = sum(padded) / padded.length;
   const spread = (Z_95 * Math.sqrt(sum(padded.map((lead) => (lead - mean) ** 2)))) / padded.length;
-  const ends = [mean - spread, mean + spread, ...(pValue < SIGNIFICANCE ? [] : [0])];
-  return { low: Math.max(-1, Math.min(...ends)), high: Math.min(1, Math.max(...ends)) };
+  // It must not rule out a tie where the sign test does not.
+  const ends = [mean - spread, mean + spread, ...(couldBeChance ? [0] : [])];
+  const interval = { low: Math.max(-1, Math.min(...ends)), high: Math.min(1, Math.max(...ends)) };
+  return { difference: sum(leads) / leads.length, interval };
 }
 
 /** Each contestant after the first, against the first. */
 export function differencesFromFirst(contestants: ReadonlyMap<string, Scores>): PairedDifference[] {
   const [[, baseline] = ["", new Map<string, Score>()], ...others] = contestants;
   return others.map(([id, scores]) => {
-    const leads = [...scores].flatMap(([task, { passed, tried }]) => {
-      const other = baseline.get(task);
-      return other ? passed / tried - other.passed / other.tried : [];
-    });
     const paired = comparePaired(scores, baseline);
-    const difference = leads.length > 0 ? sum(leads) / leads.length : null;
-    const interval = leads.length > 0 ? leadInterval(leads, paired) : null;
+    const lead = leadOf(scores, baseline, paired.pValue >= SIGNIFICANCE);
     // Each comparison is one more chance of a fluke.
-    return { id, ...paired, difference, interval, clear: paired.pValue < SIGNIFICANCE / others.length };
+    return { id, ...paired, ...lead, clear: paired.pValue < SIGNIFICANCE / others.length };
+  });
+}
+
+/** Holm's correction: the chance of any fluke among all of the tests stays within the level that each is held to. */
+export function adjustForMany(pValues: readonly number[]): number[] {
+  const adjusted = [...pValues];
+  let highest = 0;
+  for (const [rank, [index, pValue]] of [...pValues.entries()].sort(([, a], [, b]) => a - b).entries()) {
+    highest = Math.max(highest, Math.min(1, pValue * (pValues.length - rank)));
+    adjusted[index] = highest;
+  }
+  return adjusted;
+}
+
+/** The z that has `tail` above it, to within 0.0005: Abramowitz and Stegun's 26.2.23. */
+function zAbove(tail: number): number {
+  const t = Math.sqrt(-2 * Math.log(tail));
+  return t - (2.515517 + t * (0.802853 + t * 0.010328)) / (1 + t * (1.432788 + t * (0.189269 + t * 0.001308)));
+}
+
+/** How many tasks like these would show their lead. Connor's formula, with a continuity correction as the test is exact. */
+export function tasksNeeded({ wins, losses, ties }: Omit<PairedComparison, "pValue">, pairs: number): number {
+  const tasks = wins + losses + ties;
+  const lead = Math.max(Math.abs(wins - losses) / tasks, SMALLEST_LEAD);
+  const untied = Math.max((wins + losses) / tasks, lead);
+  const noise = zAbove(SIGNIFICANCE / pairs / 2) * Math.sqrt(untied) + Z_POWER * Math.sqrt(untied - lead ** 2);
+  const estimate = ((noise + Math.sqrt(noise ** 2 + 4 * lead)) / (2 * lead)) ** 2;
+  // With fewer, even winning every task could be chance.
+  const fewest = Math.floor(Math.log2((2 * pairs) / SIGNIFICANCE)) + 1;
+  return Math.max(Math.ceil(estimate), fewest);
+}
+
+/** Each contestant against every later one. */
+function comparePairs(ranked: [string, Scores][]): Pair[] {
+  const pairs = ranked.flatMap(([id, ours], place) =>
+    ranked
+      .slice(place + 1)
+      .map(([other, theirs]) => ({ id, other, ours, theirs, paired: comparePaired(ours, theirs) })),
+  );
+  const adjusted = adjustForMany(pairs.map(({ paired }) => paired.pValue));
+  return pairs.map(({ id, other, ours, theirs, paired }, index) => {
+    const adjustedPValue = adjusted[index] ?? 1;
+    const clear = adjustedPValue < SIGNIFICANCE;
+    const lead = leadOf(ours, theirs, !clear);
+    const needed = clear || lead.difference === null ? null : tasksNeeded(paired, pairs.length);
+    return { id, other, ...paired, adjustedPValue, ...lead, clear, tasksNeeded: needed };
   });
 }
 
 export function findWinner(contestants: ReadonlyMap<string, Scores>): Comparison | undefined {
   const rateOf = (scores: Scores): number => passRate(scores)?.rate ?? -1;
-  const [first, ...others] = [...contestants].sort(([, a], [, b]) => rateOf(b) - rateOf(a));
-  if (!first || others.length === 0 || first[1].size === 0) return undefined;
-  const [leader, scores] = first;
-  const against = others.map(([id, theirs]) => ({ id, ...comparePaired(scores, theirs) }));
-  // Any of them could have come out on top by luck, and the two-sided test allows for only two.
-  const threshold = (SIGNIFICANCE * 2) / contestants.size;
-  const clear = against.every(({ wins, losses, pValue }) => wins > losses && pValue < threshold);
-  return { leader, winner: clear ? leader : null, against };
+  const ranked = [...contestants].sort(([, a], [, b]) => rateOf(b) - rateOf(a));
+  const [first] = ranked;
+  if (!first || ranked.length === 1 || first[1].size === 0) return undefined;
+  const [leader] = first;
+  const pairs = comparePairs(ranked);
+  const own = pairs.filter(({ id }) => id === leader);
+  const against = own.map(({ other, wins, losses, ties, pValue }) => ({ id: other, wins, losses, ties, pValue }));
+  const beatsAll = own.every(({ wins, losses, clear }) => clear && wins > losses);
+  return { leader, winner: beatsAll ? leader : null, against, pairs };
 }
 
 export function median(values: readonly number[]): number | null {

@@ -1,7 +1,9 @@
 // Every route of the API. The client imports only its type, so a command loads none of these schemas to make a call.
 
 import { BACKEND_ROUTES } from "./backend.ts";
+import { PLAN_ROUTES } from "./batch/plan.ts";
 import { BATCH_ROUTES } from "./batch/request.ts";
+import { TRAJECTORY_ROUTES } from "./batch/trajectory.ts";
 import { BUDGET_ROUTES } from "./budget.ts";
 import { CHANGES_ROUTES } from "./changes.ts";
 import { CODE_ROUTES } from "./code.ts";
@@ -46,7 +48,7 @@ export const RESOURCES = {
   Agents: { ...TURN_ROUTES, ...VERIFY_ROUTES, ...BACKEND_ROUTES },
   Terminals: TERMINAL_ROUTES,
   Changes: CHANGES_ROUTES,
-  Batches: BATCH_ROUTES,
+  Batches: { ...BATCH_ROUTES, ...PLAN_ROUTES, ...TRAJECTORY_ROUTES },
   Spending: { ...BUDGET_ROUTES, ...USAGE_ROUTES },
   Fleets: FLEET_ROUTES,
   Hub: HUB_ROUTES,

@@ -61,10 +61,14 @@ beforeAll(async () => {
 
 test("the table and the exit code are right, and three tasks name no winner", () => {
   expect(run.exitCode).toBe(1);
-  expect(run.stdout).toMatch(/^a +claude-code claude-sonnet-4-6 +2\/3 +67% \(21-94\) +0 +\$0\.00\d+ +[\d.]+m?s$/m);
-  expect(run.stdout).toMatch(/^b +codex gpt-5\.5 +1\/3 +33% \(6-79\) +0 +\$0\.00\d+ +[\d.]+m?s$/m);
+  expect(run.stdout).toMatch(
+    /^a +claude-code claude-sonnet-4-6 +2\/3 +67% \(21-94\) +0 +\$0\.00\d+ +[\d.]+m?s +[\d.]+m?s$/m,
+  );
+  expect(run.stdout).toMatch(/^b +codex gpt-5\.5 +1\/3 +33% \(6-79\) +0 +\$0\.00\d+ +[\d.]+m?s +[\d.]+m?s$/m);
   expect(run.stdout).toContain("No winner");
-  expect(run.stdout).toContain("a beat b on 1 task, lost 0 and tied 2");
+  expect(run.stdout).toMatch(
+    /a against b: \+33 points .* better on 1 task, worse on 0, tied on 2 .* Too few tasks to tell: about 27 /,
+  );
   expect(run.stdout.match(/^task\.(started|completed|failed) /gm)).toHaveLength(12);
 });
 

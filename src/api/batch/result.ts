@@ -7,7 +7,7 @@ import { RESULT_STATUSES } from "./names.ts";
 
 const Counts = v.object(v.entriesFromList(RESULT_STATUSES, v.number()));
 
-const ExecutionKey = v.object({
+export const ExecutionKey = v.object({
   taskId: v.string(),
   backendId: v.string(),
   /** From 1. */
@@ -85,6 +85,8 @@ const BackendTotals = v.object({
   /** The 95% interval of `successRate`. Null with no verdicts. */
   interval: v.nullable(Interval),
   costPerPassUsd: CostUsd,
+  /** The time of all its executions, over its passes. Null with none. */
+  durationPerPassMs: v.nullable(v.number()),
   medianDurationMs: v.nullable(v.number()),
 });
 export type BackendTotals = v.InferOutput<typeof BackendTotals>;
@@ -93,12 +95,49 @@ export type BackendTotals = v.InferOutput<typeof BackendTotals>;
 const PairedComparison = v.object({ wins: v.number(), losses: v.number(), ties: v.number(), pValue: v.number() });
 export type PairedComparison = v.InferOutput<typeof PairedComparison>;
 
+const PairedDifference = v.object({
+  id: v.string(),
+  ...PairedComparison.entries,
+  /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
+  difference: v.nullable(v.number()),
+  /** Its 95% interval. */
+  interval: v.nullable(Interval),
+  /** More than chance would give. */
+  clear: v.boolean(),
+});
+export type PairedDifference = v.InferOutput<typeof PairedDifference>;
+
+/** `id`, whose pass rate is no lower, against `other`. */
+const Pair = v.object({
+  ...PairedDifference.entries,
+  other: v.string(),
+  /** `pValue`, allowing for the number of pairs. It decides `clear`. */
+  adjustedPValue: v.number(),
+  /** About how many tasks in all would show the lead. Null if it is clear, or they share no task. */
+  tasksNeeded: v.nullable(v.number()),
+});
+export type Pair = v.InferOutput<typeof Pair>;
+
+/** What a backend with no agent shows about the tasks. */
+const Control = v.object({
+  backendId: v.string(),
+  type: v.string(),
+  /** How many tasks it has a verdict on. */
+  tasks: v.number(),
+  /** Tasks that `oracle` failed, or `none` passed, even once. */
+  unexpected: Strings,
+  /** Tasks that it ended with no verdict on. */
+  noVerdict: Strings,
+});
+export type Control = v.InferOutput<typeof Control>;
+
 const Comparison = v.object({
   /** The highest pass rate. */
   leader: v.string(),
   /** The leader, if it beats every other by more than chance would give. */
   winner: v.nullable(v.string()),
   against: v.array(v.object({ id: v.string(), ...PairedComparison.entries })),
+  pairs: v.array(Pair),
 });
 export type Comparison = v.InferOutput<typeof Comparison>;
 
@@ -107,8 +146,9 @@ const BatchTotals = v.object({
   totalExecutions: v.number(),
   ...Totals.entries,
   byBackend: v.record(v.string(), BackendTotals),
-  /** Absent with one backend, or no verdicts. */
+  /** Of the backends that have an agent. Absent with fewer than two, or no verdicts. */
   comparison: v.optional(Comparison),
+  controls: v.optional(v.array(Control)),
 });
 export type BatchTotals = v.InferOutput<typeof BatchTotals>;
 
@@ -130,16 +170,6 @@ export interface Unsealing {
   at: string;
   reason: string;
   arms: string[];
-}
-
-export interface PairedDifference extends PairedComparison {
-  id: string;
-  /** The mean lead in pass rate on the shared tasks, from -1 to 1. Null if there are none. */
-  difference: number | null;
-  /** Its 95% interval. */
-  interval: Interval | null;
-  /** More than chance would give. */
-  clear: boolean;
 }
 
 /** What `graph improve` adds to a batch, whose tasks are then its cases and whose backends are its arms. */

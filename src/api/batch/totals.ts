@@ -1,7 +1,7 @@
 import { findWinner, median, passRate, type Score } from "../statistics.ts";
 import { noCost, sumCosts } from "../usage.ts";
 import { isVerdict, RESULT_STATUSES, type ResultStatus } from "./names.ts";
-import type { BackendTotals, Batch, BatchResult, BatchTotals, Totals } from "./result.ts";
+import type { BackendTotals, Batch, BatchResult, BatchTotals, Control, Totals } from "./result.ts";
 
 const percent = (share: number): number => Math.round(share * 10_000) / 100;
 
@@ -26,24 +26,49 @@ export function addScore(scores: Map<string, Score>, { taskId, success }: BatchR
   return scores.set(taskId, { passed: passed + Number(success), tried: tried + 1 });
 }
 
+/** These use no agent: they test the tasks, and are no contestants. */
+export const isControl = (type: string): boolean => type === "oracle" || type === "none";
+
+interface Side {
+  backend: Batch["backends"][number];
+  totals: Totals;
+  scores: Map<string, Score>;
+  /** Of the executions with a verdict. */
+  durations: number[];
+  totalMs: number;
+  unscored: Set<string>;
+}
+
+function controlOf({ backend: { id, type }, scores, unscored }: Side): Control {
+  const isUnexpected = ({ passed, tried }: Score): boolean => passed !== (type === "oracle" ? tried : 0);
+  const unexpected = [...scores].flatMap(([task, score]) => (isUnexpected(score) ? task : [])).sort();
+  const noVerdict = [...unscored].filter((task) => !scores.has(task)).sort();
+  return { backendId: id, type, tasks: scores.size, unexpected, noVerdict };
+}
+
 /** Reads the results once, keeping none of them. */
 export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTotals {
   const overall = noTotals();
-  const sides = new Map(
+  const sides = new Map<string, Side>(
     batch.backends.map((backend) => [
       backend.id,
-      { backend, totals: noTotals(), scores: new Map<string, Score>(), durations: [] as number[] },
+      { backend, totals: noTotals(), scores: new Map(), durations: [], totalMs: 0, unscored: new Set() },
     ]),
   );
   for (const result of results) {
     const side = sides.get(result.backendId);
     addResult(overall, result);
-    if (side) addResult(side.totals, result);
-    if (!side || !isVerdict(result.status)) continue;
-    addScore(side.scores, result);
-    side.durations.push(result.durationMs);
+    if (!side) continue;
+    addResult(side.totals, result);
+    side.totalMs += result.durationMs;
+    if (isVerdict(result.status)) {
+      addScore(side.scores, result);
+      side.durations.push(result.durationMs);
+    } else side.unscored.add(result.taskId);
   }
-  const byBackend = [...sides.values()].map(({ backend, totals, scores, durations }): BackendTotals => {
+  const agents = [...sides.values()].filter(({ backend }) => !isControl(backend.type));
+  const controls = [...sides.values()].filter(({ backend }) => isControl(backend.type)).map(controlOf);
+  const byBackend = [...sides.values()].map(({ backend, totals, scores, durations, totalMs }): BackendTotals => {
     const rate = passRate(scores);
     return {
       ...{ backendId: backend.id, backendType: backend.type, model: backend.model },
@@ -51,6 +76,7 @@ export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTot
       interval: rate ? { low: percent(rate.low), high: percent(rate.high) } : null,
       costPerPassUsd:
         totals.costUsd === null || totals.totalSuccess === 0 ? null : totals.costUsd / totals.totalSuccess,
+      durationPerPassMs: totals.totalSuccess === 0 ? null : totalMs / totals.totalSuccess,
       medianDurationMs: median(durations),
     };
   });
@@ -59,6 +85,7 @@ export function totalsOf(batch: Batch, results: Iterable<BatchResult>): BatchTot
     totalExecutions: batch.totalTasks * sides.size * batch.reps,
     ...overall,
     byBackend: Object.fromEntries(byBackend.map((totals) => [totals.backendId, totals])),
-    comparison: findWinner(new Map([...sides].map(([id, { scores }]) => [id, scores]))),
+    comparison: findWinner(new Map(agents.map(({ backend, scores }) => [backend.id, scores]))),
+    controls: controls.length > 0 ? controls : undefined,
   };
 }

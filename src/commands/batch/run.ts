@@ -8,11 +8,11 @@ import { batchSummary } from "../../cli/views/batch.ts";
 import { createBatchProgress } from "../../cli/views/batch-progress.ts";
 import { cancelsBatch, runBatch } from "../../client/batches.ts";
 import { connect } from "../../client/client.ts";
-import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
 import { clientCommand } from "../shared/command.ts";
 import { addDefaults } from "../shared/defaults.ts";
 import { detachedOutcome, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags } from "../shared/source.ts";
+import { checkOutputs, OUTPUT_FLAGS, writeOutputs } from "./shared/outputs.ts";
 import { batchRequest, REQUEST_FLAGS } from "./shared/request.ts";
 import { exitCodeOf } from "./shared/result.ts";
 
@@ -26,13 +26,17 @@ export default clientCommand({
     stream: flag.boolean("Print a line as each execution starts, retries and ends"),
     idempotencyKey: flag.string("key", "A name to rejoin this batch by", { format: BATCH_KEY }),
     replayOnly: flag.boolean("Rejoin that batch, but never start one or rerun its errors", { needs: "idempotencyKey" }),
-    report: REPORT,
+    ...OUTPUT_FLAGS,
+    dryRun: flag.boolean("Check the batch, say how many executions it has and their likely cost, and run nothing", {
+      conflicts: ["replayOnly"],
+    }),
     ...LAUNCH_FLAGS,
-    detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report", "stream"] },
+    detach: { ...LAUNCH_FLAGS.detach, conflicts: ["report", "predictions", "trajectories", "stream"] },
   },
   examples: [
     'tangle batch run --tasks tasks.json --backend a=claude-code --backend b=codex --from . --verify "npm test" --reps 3 --report report.html',
     'tangle batch run --task "docs=Mend the README" --backend a=pi:openai/gpt-5.5 --from . --idempotency-key nightly',
+    "tangle batch run --tasks tasks.json --backend a=claude-code --from . --reps 5 --dry-run",
     "tangle batch run --request request.json --json",
     "tangle batch run --tasks tasks.csv --backend a=codex --from . --detach --name compare",
   ],
@@ -49,10 +53,14 @@ export default clientCommand({
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;
-    checkReportPaths(flags.report);
+    await checkOutputs(client, flags);
     const request = await batchRequest(flags, typed, signal);
     if (!request.source && !request.git) status.info("With no --from, each execution starts in an empty workspace");
     const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
+    if (flags.dryRun) {
+      const { dryRun } = await import("./shared/dry-run.ts");
+      return dryRun(client, { request, key, project: options.project }, globals.json, style);
+    }
     let run: Run | undefined;
     let document: BatchDocument | undefined;
     try {
@@ -69,7 +77,7 @@ export default clientCommand({
     }
     if (!document) return detachedOutcome(run as Run);
     // What finished before a Ctrl-C still gets its report.
-    await writeReports(connect({ globals, signal: new AbortController().signal }), document, flags.report);
+    await writeOutputs(connect({ globals, signal: new AbortController().signal }), document, flags);
     const text = `${stream ? "\n" : ""}${batchSummary(document, false, style)}`;
     return { data: document, text, exitCode: exitCodeOf(document) };
   },

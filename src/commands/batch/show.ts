@@ -1,7 +1,7 @@
 import { batchSummary, resultDetails } from "../../cli/views/batch.ts";
 import { getBatch } from "../../client/batches.ts";
-import { checkReportPaths, REPORT, writeReports } from "../shared/batch-report.ts";
 import { clientCommand } from "../shared/command.ts";
+import { checkOutputs, OUTPUT_FLAGS, writeOutputs } from "./shared/outputs.ts";
 import { pickResult, REP, RESULT_ARGS } from "./shared/result.ts";
 
 export default clientCommand({
@@ -11,12 +11,16 @@ export default clientCommand({
     task: { ...RESULT_ARGS.task, optional: true },
     backend: { ...RESULT_ARGS.backend, optional: true },
   },
-  flags: { rep: REP, report: REPORT },
-  examples: ["tangle batch show bat_5282e1c7fd97 --report report.html", "tangle batch show nightly fix-login a"],
+  flags: { rep: REP, ...OUTPUT_FLAGS },
+  examples: [
+    "tangle batch show bat_5282e1c7fd97 --report report.html",
+    "tangle batch show nightly --predictions predictions.jsonl --trajectories trajectories",
+    "tangle batch show nightly fix-login a",
+  ],
   async run({ args, flags, client, style }) {
-    checkReportPaths(flags.report);
+    await checkOutputs(client, flags);
     const document = await getBatch(client, args.batch);
-    await writeReports(client, document, flags.report);
+    await writeOutputs(client, document, flags);
     if (!args.task) return { data: document, text: batchSummary(document, true, style) };
     const result = pickResult(document, args.task, args.backend, flags.rep);
     return { data: result, text: resultDetails(document, result, style) };

@@ -18,13 +18,13 @@ export const REPORT = flag.string("file", "Write a report: a page (.html), a tab
 });
 
 /** So that hours of work do not end in a report with nowhere to go. */
-export function checkReportPaths(paths: readonly string[]): void {
+export function checkReportPaths(paths: readonly string[], flagName = "--report"): void {
   for (const path of paths.map(resolveUserPath)) {
     try {
       accessSync(dirname(path), constants.W_OK);
       if (statSync(path, { throwIfNoEntry: false })?.isDirectory()) throw new Error("it is a folder");
     } catch (thrown) {
-      throw usageError(`--report cannot write ${path}`, { cause: messageOf(thrown) });
+      throw usageError(`${flagName} cannot write ${path}`, { cause: messageOf(thrown) });
     }
   }
 }
@@ -50,18 +50,26 @@ export function writeReports(client: Client, document: BatchDocument, paths: rea
   });
 }
 
+/** A failure leaves what was at `path` as it was. */
+export async function writeWhole(path: string, text: Iterable<string> | AsyncIterable<string>): Promise<void> {
+  const aside = `${path}.${process.pid}.tmp`;
+  try {
+    await writeFile(aside, text);
+    await rename(aside, path);
+  } finally {
+    await rm(aside, { force: true });
+  }
+}
+
 export async function writeReportsFrom(
   document: BatchDocument,
   paths: readonly string[],
   evidence: Evidence,
 ): Promise<void> {
   for (const path of paths.map(resolveUserPath)) {
-    const aside = `${path}.${process.pid}.tmp`;
     try {
-      await writeFile(aside, await render(document, evidence, path));
-      await rename(aside, path);
+      await writeWhole(path, await render(document, evidence, path));
     } catch (thrown) {
-      await rm(aside, { force: true });
       throw new TangleError("INVALID_STATE", `The report ${path} could not be written`, {
         cause: messageOf(thrown),
         nextStep: "The results are kept, so it can be written again.",

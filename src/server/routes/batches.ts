@@ -1,7 +1,9 @@
 import type { TurnEvent } from "../../api/prompt.ts";
 import { EventLog } from "../../engine/event-log.ts";
+import { planBatch } from "../../runs/batch/plan.ts";
 import { checkKey } from "../../runs/batch/prepare.ts";
 import { storedEvents, transcriptPath } from "../../runs/batch/records.ts";
+import { trajectoriesOf } from "../../runs/batch/trajectory.ts";
 import { batchEvents, findBatch, listBatches } from "../../runs/batch/views.ts";
 import { runWithKey } from "../../runs/records.ts";
 import type { Handlers } from "../handlers.ts";
@@ -27,6 +29,12 @@ export const batchHandlers: Handlers<"Batches"> = {
     // An execution that never started has none, which reads as empty.
     return sendEach(Iterator.from(new EventLog<TurnEvent>(path).read()).map(([event]) => event));
   },
+  "GET /v1/batches/{id}/trajectories": ({ context, runs, params }) =>
+    sendEach(trajectoriesOf(context, findBatch(context.store, runs, params.id))),
+  "POST /v1/batches/plan":
+    ({ context, body }) =>
+    async (emit) =>
+      emit({ event: "plan", data: await planBatch(context, body, progressTo(emit)) }),
   async "POST /v1/batches/{id}/cancel"({ context: { store }, runs, params }) {
     const { batchId, status } = findBatch(store, runs, params.id);
     if (status === "running") await runs.cancel(batchId);
