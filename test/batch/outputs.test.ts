@@ -26,7 +26,10 @@ test("a dry run counts and prices a batch from past ones, and predictions apply 
     [["--trajectories", `${repo}/a.txt/out`], "is not a folder"],
   ] as const)
     expect(JSON.stringify((await plan(...bad)).error)).toContain(said);
-  expect([(await world.ok(["runs", "list", "--all", "--json"])).json, world.model.served.totalTokens]).toEqual([[], 0]);
+  expect([(await world.ok(["runs", "list", "--all", "--json"])).json.runs, world.model.served.totalTokens]).toEqual([
+    [],
+    0,
+  ]);
 
   const run = await world.ok(batchRun(3, ...flags, "--idempotency-key", "k", "--predictions", "p.jsonl"));
   expect(await world.sh("ls p.*")).toBe("p.a.rep1.jsonl\np.a.rep2.jsonl\np.b.rep1.jsonl\np.b.rep2.jsonl\n");
