@@ -1,4 +1,5 @@
 import { expect, test } from "bun:test";
+import { startServer } from "../server/support.ts";
 import { createWorld } from "../support/world.ts";
 import { batchRun, CALL_MODEL, standIn } from "./support.ts";
 
@@ -54,4 +55,14 @@ test("a dry run counts and prices a batch from past ones, and predictions apply 
   world.write(".", { "patch.diff": rows[0]?.model_patch ?? "" });
   const applied = await world.sh("git apply ../patch.diff && cat new*.txt a.txt && od -An -tx1 new.bin", repo);
   expect(applied).toBe("kept\né\r\nno newline 00 ff\n");
+});
+
+test("a dry run, predictions and trajectories all work through a server", async () => {
+  await using server = await startServer();
+  standIn(server.world, "echo made > new.txt; answer Done");
+  const alice = await server.client();
+  const args = batchRun(1, "--from", await alice.repo(), "--predictions", "p.jsonl", "--trajectories", "t");
+  expect((await alice.ok([...args, "--dry-run"])).json).toMatchObject({ executions: 1, likelyCostUsd: null });
+  await alice.ok(args);
+  expect(await alice.sh("cat p.jsonl t/a/t0.json")).toMatch(/\+made.*"task 0".*"Done"/s);
 });
