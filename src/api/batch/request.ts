@@ -11,7 +11,7 @@ import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
 import { HiddenTests, TurnCheck } from "../verification.ts";
-import { BATCH_ID, BATCH_KEY, isReference, MAX_EXECUTIONS, REFERENCES } from "./names.ts";
+import { BATCH_ID, BATCH_KEY, CONTROLS, isControl, MAX_EXECUTIONS } from "./names.ts";
 import { BATCH_EVENTS, Batch } from "./result.ts";
 
 const Id = matching(BATCH_ID);
@@ -42,7 +42,7 @@ export type BatchTask = v.InferOutput<typeof BatchTask>;
 const BatchBackend = v.strictObject({
   ...Backend.entries,
   id: Id,
-  type: v.lazy((type) => (isReference(type as string) ? v.picklist(REFERENCES) : Harness)),
+  type: v.lazy((type) => (isControl(type as string) ? v.picklist(CONTROLS) : Harness)),
   server: v.optional(v.unknown()),
 });
 export type BatchBackend = v.InferOutput<typeof BatchBackend>;

@@ -2,7 +2,7 @@
 
 import { addAbortListener } from "node:events";
 import { copyFile } from "node:fs/promises";
-import { isReference, statusOf } from "../../api/batch/names.ts";
+import { isControl, statusOf } from "../../api/batch/names.ts";
 import type { BatchResult } from "../../api/batch/result.ts";
 import type { Changes } from "../../api/changes.ts";
 import type { TurnRequest } from "../../api/prompt.ts";
@@ -21,8 +21,8 @@ import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
 import { sizeOf } from "../records.ts";
 import { turnRequestOf } from "../turn.ts";
+import { runControl } from "./control.ts";
 import { runResultOf, transcriptPath } from "./records.ts";
-import { runReference } from "./reference.ts";
 import type { Attempt, Outcome } from "./shapes.ts";
 import { checkOf, hiddenTestsOf, promptOf } from "./tasks.ts";
 
@@ -63,7 +63,7 @@ async function sandboxFor({ store }: Context, attempt: Attempt): Promise<Sandbox
       id: newId("sbx"),
       name: `${label}-${identity.slice(0, 8)}`,
       idempotencyKey,
-      backend: isReference(backend.type) ? undefined : { type: backend.type, model: backend.model },
+      backend: isControl(backend.type) ? undefined : { type: backend.type, model: backend.model },
       source: { path: folderOf(template.snapshot) },
       metadata: { reuseKey: request.reuseKey, ...key },
       idleTimeoutSeconds: Math.ceil((request.lifecycle?.idleTimeoutMs ?? PERSISTENT_IDLE_MS) / 1000),
@@ -93,8 +93,8 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
     const { id } = outcome.sandbox;
     using _cancel = addAbortListener(context.signal, () => context.pool.abandonStart(id, context.signal.reason));
     const { type } = attempt.backend;
-    if (isReference(type)) {
-      await runReference(context, attempt, outcome.sandbox, outcome);
+    if (isControl(type)) {
+      await runControl(context, attempt, outcome.sandbox, outcome);
       return outcome;
     }
     const left = context.store.executions.get(executionId);

@@ -1,6 +1,6 @@
 // What is checked before a batch starts or goes on, and what its record begins with.
 
-import { isReference } from "../../api/batch/names.ts";
+import { isControl } from "../../api/batch/names.ts";
 import { type BatchRequest, type BatchSpec, offlineUnlessNamed } from "../../api/batch/request.ts";
 import type { Batch } from "../../api/batch/result.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -64,9 +64,9 @@ export async function checkBackends(context: Context, { backends, runtime }: Bat
     try {
       if (server)
         throw new TangleError("UNSUPPORTED", "`server` cannot be honoured", { cause: "agents run in sandboxes" });
-      if (isReference(type) && (backend.model || backend.profile || backend.account))
+      if (isControl(type) && (backend.model || backend.profile || backend.account))
         throw new TangleError("UNSUPPORTED", `${type} runs no agent, so it takes no model, profile or account`);
-      const agent = isReference(type)
+      const agent = isControl(type)
         ? undefined
         : await previewBackend(context, { backend: { ...backend, type }, runtime });
       described.push({ id, type, model: agent?.model });

@@ -1,5 +1,5 @@
 // What a task may have of its own: where it starts, its check, and tests that are kept from the agent.
-import { isReference } from "../../api/batch/names.ts";
+import { isControl } from "../../api/batch/names.ts";
 import { type BatchRequest, type BatchTask, offlineUnlessNamed } from "../../api/batch/request.ts";
 import type { HiddenTests, TurnCheck } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
@@ -44,7 +44,7 @@ function faultOf({ remote }: Context, request: BatchRequest, task: BatchTask): s
   if (task.ref && !(task.from ?? request.source?.path)) return "it starts at a commit, so it needs --from with a clone";
   if (task.ref && request.reuseKey) return "it starts at a commit, so its sandbox cannot be reused";
   const isHidden = Boolean(hiddenTestsOf(task));
-  if ((isHidden || types.some(isReference)) && !checkOf(request, task))
+  if ((isHidden || types.some(isControl)) && !checkOf(request, task))
     return 'nothing runs its tests: add --verify, such as "pytest {tests}"';
   if (isHidden && request.verify?.retries) return "--retries would show the agent its hidden tests";
   return types.includes("oracle") && !task.solution ? "it has no solution for the oracle to apply" : undefined;

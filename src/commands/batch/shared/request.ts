@@ -1,6 +1,6 @@
 // The flags of `batch run`, and the request that they make.
 
-import { BATCH_KEY, isReference, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
+import { BATCH_KEY, isControl, MAX_EXECUTIONS } from "../../../api/batch/names.ts";
 import { BatchRequest, type BatchRequestInput, repeatedId } from "../../../api/batch/request.ts";
 import { definedIn } from "../../../base/fields.ts";
 import { asHarnessId, DEFAULTS, HARNESS_IDS } from "../../../base/names.ts";
@@ -68,11 +68,11 @@ function backendsOf({ backend, model }: Values): BatchRequestInput["backends"] {
   return backend.map((text) => {
     const [id, value] = pair(
       "--backend",
-      isReference(text) ? `${text}=${text}` : text,
+      isControl(text) ? `${text}=${text}` : text,
       "id=type or id=type:provider/model",
     );
     const [name, own] = value.split(/:(.*)/s);
-    const type = isReference(name) ? name : asHarnessId(name);
+    const type = isControl(name) ? name : asHarnessId(name);
     if (!type)
       throw usageError(`--backend ${text} names no harness`, { nextStep: `Use one of ${HARNESS_IDS.join(", ")}.` });
     if (own && model) throw usageError(`--model cannot be used with --backend ${text}, which has its own`);

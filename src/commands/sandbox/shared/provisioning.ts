@@ -51,7 +51,7 @@ export const PROVISIONING_FLAGS = {
 } as const;
 
 /** Those of `--secret` that can be variables. Any other is only for the profile. */
-export const variablesAmong = (names: string[]): string[] => names.filter((name) => /^[A-Za-z_]\w*$/.test(name));
+const variablesAmong = (names: string[]): string[] => names.filter((name) => /^[A-Za-z_]\w*$/.test(name));
 
 function metadataOf(pairs: string[]): Record<string, unknown> | undefined {
   const entries = pairs.map((pair) => {

@@ -40,23 +40,25 @@ const SweBenchRow = v.pipe(
   ),
 );
 
+const Listed = v.pipe(
+  v.optional(v.unknown(), null),
+  v.string("is missing: list the issues with --json number,title,body"),
+);
+
 const Author = v.pipe(
   v.nullish(v.object({ login: v.string() })),
   v.transform((author) => author?.login ?? "Somebody"),
 );
 
 const ListedIssue = v.pipe(
-  v.object(
-    {
-      number: v.pipe(v.number(), v.integer()),
-      title: v.string(),
-      body: v.string(),
-      url: v.optional(v.string()),
-      author: v.optional(Author, null),
-      comments: v.optional(v.array(v.object({ author: v.optional(Author, null), body: v.string() })), []),
-    },
-    "is missing: list the issues with --json number,title,body",
-  ),
+  v.object({
+    number: v.pipe(v.number(), v.integer()),
+    title: Listed,
+    body: Listed,
+    url: v.optional(v.string()),
+    author: v.optional(Author, null),
+    comments: v.optional(v.array(v.object({ author: v.optional(Author, null), body: v.string() })), []),
+  }),
   v.transform(
     ({ number, title, body, url, author, comments }): WrittenTask => ({
       id: `issue-${number}`,

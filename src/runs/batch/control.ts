@@ -9,7 +9,7 @@ import type { Attempt, Outcome } from "./shapes.ts";
 import { checkOf, hiddenTestsOf } from "./tasks.ts";
 
 /** Fills in `outcome` as it goes, so that what it had when it threw is kept. */
-export async function runReference(
+export async function runControl(
   context: Context,
   attempt: Attempt,
   sandbox: SandboxRecord,
