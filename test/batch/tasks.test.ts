@@ -154,6 +154,22 @@ test("SWE-bench rows are graded test by test, and a bad row is named with its li
   expect((await world.ok(["batch", "list", "--json"])).json).toHaveLength(3);
 }, 120_000);
 
+test("an older commit with nothing to install from gets today's Python environment", async () => {
+  await using world = createWorld();
+  const repo = await world.repo({ "m.py": "", "pyproject.toml": "# One\n", ".gitignore": ".venv\n__pycache__\n" });
+  await world.sh("python3 -m venv --without-pip .venv; cd .venv/lib/*/site-packages; touch installed.py", repo);
+  const change = { "m.py": "x = 1\n", "test_m.py": "import installed\nfrom m import x\n", "pyproject.toml": "# Two\n" };
+  await commit(world, repo, "Add x", change);
+  const check = ".venv/bin/python test_m.py";
+  const { json } = await world.tangle(["batch", "run", "--history", "1", "--verify", check, ...PROVERS, "--json"], {
+    cwd: repo,
+  });
+  expect(json.results.map(({ status }) => status)).toEqual(["passed", "failed"]);
+  expect(
+    (await world.ok(["graph", "dataset", "cases", "--from", repo, "--test", check, "--json"])).json.cases,
+  ).toHaveLength(1);
+});
+
 test("what `gh issue list --json` prints is a list of tasks", async () => {
   await using world = createWorld();
   world.model.setScript(() => ({ text: "Done." }));

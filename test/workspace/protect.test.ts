@@ -87,12 +87,13 @@ test("explicit globs cover any depth, whole folders and new files", async () => 
 const needs = { "package.json": json({ dependencies: { a: "1" } }) };
 
 test.each([
-  [{ "package.json": json({ dependencies: {} }), "package-lock.json": "", "go.mod": "module a" }, undefined],
+  [{ "package.json": json({ dependencies: {} }), "package-lock.json": "" }, undefined],
+  [{ "go.mod": "module a" }, expect.stringMatching(/^{ go list /)],
   [needs, "npm install --no-package-lock"],
   [{ ...needs, "package-lock.json": "" }, "npm ci"],
   [{ ...needs, "yarn.lock": "", ".yarnrc.yml": "" }, "yarn install --immutable"],
   [{ ...needs, "pnpm-lock.yaml": "", "uv.lock": "" }, "pnpm install --frozen-lockfile && uv sync --frozen"],
-  [{ "go.mod": "module a\nrequire b v1" }, "go mod download"],
+  [{ "go.mod": "module a\nrequire b v1" }, expect.stringMatching(/^go mod download && { go list /)],
 ])("the default set-up of %j", async (files, command) => {
   const snapshot = await snapshotOf(folder(files));
   expect((await describeDependencies(snapshot, snapshot.base)).defaultCommand).toBe(command);

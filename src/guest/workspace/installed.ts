@@ -5,7 +5,7 @@ import { listOtherPaths } from "../../workspace/git/project-files.ts";
 import { packTrees } from "../../workspace/tree/archive.ts";
 import { foldersOf } from "../../workspace/tree/paths.ts";
 import { changedSince, type Stamps, stampPaths } from "../../workspace/tree/stamp.ts";
-import { namesIn } from "../../workspace/tree/walk.ts";
+import { namesIn, statAt } from "../../workspace/tree/walk.ts";
 import { WorkspaceReader } from "./reader.ts";
 
 interface Installed {
@@ -20,6 +20,8 @@ interface Installed {
 }
 
 const HOME_CACHES = [".npm", ".cache", ".tangle"];
+/** Go finds its entries by their content, so they are never stale. */
+const GO_BUILD_CACHE = ".cache/go-build";
 
 /** `included` is what `--include` brought. */
 export async function packInstalled(request: Layout & RequestOf<"pack-installed">): Promise<Installed> {
@@ -40,6 +42,7 @@ export async function packInstalled(request: Layout & RequestOf<"pack-installed"
   const unignored = await stampPaths(workspace, [...paths.filter((path) => visible.has(path)), ...rewritten]);
   const edits = await reader.edits({ ...survey, files: survey.files.filter(({ path }) => own.has(path)) }, history);
   const homePaths = namesIn(home, "").filter((name) => !HOME_CACHES.includes(name));
+  if (statAt(home, GO_BUILD_CACHE)) homePaths.push(GO_BUILD_CACHE);
   const parts = [
     { root: workspace, paths, under: "workspace" },
     { root: home, paths: homePaths, under: "home" },

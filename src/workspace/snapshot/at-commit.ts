@@ -35,7 +35,8 @@ export async function snapshotAtCommit(
   const taken = await takeSnapshot({ ...request, source: folder, include, ephemeral: true });
   const cloned = { ...taken, warnings, sourcePath: join(workTree, taken.origin?.prefix.slice(0, -1) ?? "") };
   const [then, now] = await Promise.all([cloned, own].map((one) => describeDependencies(one, one.base)));
-  if (then?.manifestHash !== now?.manifestHash) return cloned;
+  // With no way to install its own, such as for a hand-made Python environment, today's are the best there are.
+  if (then?.manifestHash !== now?.manifestHash && then?.defaultCommand) return cloned;
   const excluded = [...new Set([...cloned.excluded, ...own.excluded])];
   return { ...cloned, dependencyLayer: own.dependencyLayer, excluded };
 }

@@ -79,18 +79,26 @@ function python({ has, text }: Project): Install | undefined {
   return { command: `python3 -m venv --system-site-packages .venv && ${install}${own}`, leaves };
 }
 
+/** Every sandbox would otherwise compile the standard library again. The project's own code stays out of this cache. */
+const COMPILE_GO_IMPORTS = `{ go list -e -deps -test -f '{{if not (or .ForTest .Error (and .Module .Module.Main))}}{{.ImportPath}}{{end}}' ./... | xargs -r go build || true; }`;
+
+function go({ has, text }: Project): Install | undefined {
+  if (!has("go.mod")) return undefined;
+  const downloads = /^require\b/m.test(text("go.mod")) && !has("vendor/modules.txt");
+  return { command: `${downloads ? "go mod download && " : ""}${COMPILE_GO_IMPORTS}`, leaves: [] };
+}
+
 /** One place for each language. */
 function installsOf(project: Project): (Install | false | undefined)[] {
   const { has, text } = project;
   const hasCrates = /^source = /m.test(text("Cargo.lock"));
-  const hasGoModules = /^require\b/m.test(text("go.mod")) && !has("vendor/modules.txt");
   // Bundler finds vendor/bundle only through its config, which comes along only if it is not ignored.
   const gems = has(".bundle/config") ? ["vendor/bundle"] : [];
   return [
     javascript(project),
     python(project),
     hasCrates && { command: "cargo fetch --locked", leaves: [] },
-    hasGoModules && { command: "go mod download", leaves: ["vendor/modules.txt"] },
+    go(project),
     has("Gemfile.lock") && { command: "bundle config set --local path vendor/bundle && bundle install", leaves: gems },
     has("composer.lock") && { command: "composer install --no-interaction", leaves: ["vendor/autoload.php"] },
   ];
