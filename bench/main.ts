@@ -44,8 +44,8 @@ await runAsScript(import.meta.url, async (filters: string[]) => {
 
   const rows: Row[] = [];
   for (const [name, group] of groups) {
-    if (name === "docker" && process.getuid?.() !== 0) {
-      console.error("Not measuring docker: its daemon needs root");
+    if (name.startsWith("docker") && process.getuid?.() !== 0) {
+      console.error(`Not measuring ${name}: its daemon needs root`);
       continue;
     }
     console.error(`Measuring ${name}`);

@@ -8,6 +8,7 @@ import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
 import { growth } from "./groups/growth.ts";
+import { harbor } from "./groups/harbor.ts";
 import { memory } from "./groups/memory.ts";
 import { parsers } from "./groups/parsers.ts";
 import { sandbox } from "./groups/sandbox.ts";
@@ -33,4 +34,5 @@ export const GROUPS: Record<string, Group> = {
   bodies,
   parsers,
   docker,
+  "docker-harbor": harbor,
 };

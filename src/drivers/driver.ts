@@ -1,3 +1,4 @@
+import type { Copy, HarborTask } from "../api/batch/harbor.ts";
 import type { EgressPolicy } from "../api/egress-policy.ts";
 import type { NetworkRule, Resources } from "../api/sandbox.ts";
 import { TangleError } from "../base/errors.ts";
@@ -34,6 +35,31 @@ export interface Prepared {
   /** The sandbox has this machine's system, architecture and libc. */
   hostPlatform: boolean;
   warnings?: string[];
+}
+
+export interface TaskRequirements extends HarborTask {
+  hasAgents: boolean;
+  /** The user has limited the network, and a build does not cross the gateway. */
+  buildsOffline: boolean;
+}
+
+/** A task's sandbox has no workspace under git. It keeps all its files from one start to the next. */
+export interface TaskPlace {
+  workdir: string;
+  /** It begins with files in /tests. */
+  hasOwnTests: boolean;
+}
+
+export const taskPlaceOf = <Place extends TaskPlace>({ machine }: { machine?: unknown }): Place | undefined =>
+  (machine as { task?: Place } | undefined)?.task;
+
+export interface PreparedTask {
+  machine: { task?: TaskPlace };
+  env: Record<string, string>;
+  /** These and `copies` are still to be made, in the sandbox. */
+  folders: string[];
+  copies: Copy[];
+  warnings: string[];
 }
 
 /** What an image is chosen for. */
@@ -124,6 +150,8 @@ export interface Driver {
   hasDefaultImage?(caller: CallerEnv): Promise<boolean>;
   /** The slow work that sandboxes with these requirements share, such as getting an image. */
   prepare?(requirements: Requirements, preparation: Preparation, project: Project): Promise<Prepared>;
+  /** In place of `prepare`, for a task that describes its own machine. */
+  prepareTask?(task: TaskRequirements, preparation: Preparation): Promise<PreparedTask>;
   start(spec: SandboxSpec, caller: CallerEnv, guestId: string): Promise<StartedGuest>;
   /** How many executions a batch runs at once, where this machine's size has no bearing on it. */
   concurrency?(home: string): Promise<number>;

@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { Channel, writeTo } from "../channel/channel.ts";
+import { EVERY_PROCESS } from "../channel/every-process.ts";
 import type { GuestRequest, HelloReply, Layout } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import type { Watch } from "../limits/watch.ts";
@@ -22,7 +23,7 @@ function become(user: string): void {
 export async function runGuest([user]: string[]): Promise<void> {
   if (process.env[SEARCH_VARIABLE]) return (await import("./search.ts")).runSearch();
   if (user) become(user);
-  let greeted: { jobs: Jobs; layout: Layout } | undefined;
+  let greeted: { jobs: Jobs; layout: Layout; isIsolated: boolean } | undefined;
   let watch: Watch | undefined;
 
   /** If a limit was passed, never report an exit code: the engine fails the job with the real cause. */
@@ -33,7 +34,7 @@ export async function runGuest([user]: string[]): Promise<void> {
 
   async function serve(request: GuestRequest, stream: Stream): Promise<void> {
     if (request.op === "hello") {
-      greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout };
+      greeted = { jobs: new Jobs(request.guestId, checkLimits), layout: request.layout, isIsolated: request.egress };
       removeLoginFiles(request.layout);
       const proxyPort = request.egress ? listenForConnections(channel, { op: "proxy" }) : undefined;
       if (request.egress) await listenForLookUps(channel);
@@ -55,6 +56,8 @@ export async function runGuest([user]: string[]): Promise<void> {
     if (request.op === "furnish")
       return stream.send(await (await import("./furnish.ts")).furnish(request, layout, channel));
     if (request.op === "connect") return (await import("./network.ts")).serveNetwork(request, stream, greeted);
+    if (request.op === "kill" && request.jobId === EVERY_PROCESS && greeted.isIsolated)
+      return stream.send(await (await import("./end-all.ts")).endAll());
     if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "signal") return stream.send(jobs.signal(request));
     if (request.op === "upload") return (await import("./transfer.ts")).serveUpload(request, stream, layout);

@@ -1,5 +1,5 @@
 // A container or a pod is out of the engine's sight, so its guest watches the limits.
-import { existsSync, mkdirSync, statSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, statSync, writeFileSync } from "node:fs";
 import { totalmem } from "node:os";
 import { dirname, join } from "node:path";
 import type { Layout, WatchLimits } from "../channel/protocol.ts";
@@ -21,11 +21,20 @@ function filledAt(home: string): number {
   }
 }
 
+/** Only a task's guest is root, which can write anywhere. */
+function writableFolders({ workspace, home }: Layout): string[] {
+  if (process.getuid?.() !== 0) return [workspace, home, "/tmp", "/var/tmp"].filter(existsSync);
+  const tops = readdirSync("/").filter((name) => !["proc", "sys", "dev"].includes(name));
+  return tops.map((name) => `/${name}`).filter(existsSync);
+}
+
 export function watchLimits(request: WatchLimits, stream: Stream, layout: Layout, kill: Footprint["kill"]): Watch {
   const { bytes: capBytes, group } = memoryCap();
   const helpers = new Set(processesIn("/proc"));
   const footprint: Footprint = {
-    folders: [layout.workspace, layout.home, "/tmp", "/var/tmp"].filter(existsSync),
+    get folders() {
+      return writableFolders(layout);
+    },
     filledAtMs: filledAt(layout.home),
     memoryFolders: ["/dev/shm"],
     processes: () => processesIn("/proc").filter((folder) => !helpers.has(folder)),
@@ -35,7 +44,9 @@ export function watchLimits(request: WatchLimits, stream: Stream, layout: Layout
   };
   const limits = {
     memoryMB: request.memoryMB ?? (group ? Math.floor(capBytes / MIB) : defaultMemoryMB(capBytes)),
-    diskGB: request.diskGB ?? Math.max(defaultDiskGB(layout.workspace), request.leastDiskGB ?? 0),
+    diskGB:
+      request.diskGB ??
+      Math.max(defaultDiskGB(existsSync(layout.workspace) ? layout.workspace : "/"), request.leastDiskGB ?? 0),
   };
   const tell = (message: object): void => void stream.send(message).catch(() => {});
   tell(limits);

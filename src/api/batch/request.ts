@@ -11,6 +11,7 @@ import type { Routes } from "../route.ts";
 import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
 import { HiddenTests, TurnCheck } from "../verification.ts";
+import { HarborTask } from "./harbor.ts";
 import { BATCH_ID, BATCH_KEY, CONTROLS, isControl, MAX_EXECUTIONS } from "./names.ts";
 import { BATCH_EVENTS, Batch } from "./result.ts";
 
@@ -36,6 +37,8 @@ export const BatchTask = v.strictObject({
   ...HiddenTests.entries,
   /** A git patch, for the `oracle` backend. */
   solution: v.optional(v.string()),
+  /** It has its own image, solution and tests. */
+  harbor: v.optional(HarborTask),
 });
 export type BatchTask = v.InferOutput<typeof BatchTask>;
 

@@ -1,12 +1,29 @@
 import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { DEFAULTS } from "../../base/names.ts";
-import { LAYOUT, LOW_PORTS_SYSCTL, type SandboxSpec } from "../driver.ts";
+import { LAYOUT, LOW_PORTS_SYSCTL, type SandboxSpec, type TaskPlace, taskPlaceOf } from "../driver.ts";
 import { SANDBOX_USER } from "../sandbox-user.ts";
+import type { Endpoint } from "./endpoint.ts";
 import { GUEST_PROGRAM } from "./guest-image.ts";
 
 const CPU_PERIOD_US = 100_000;
 const GPU_VENDORS = ["nvidia", "amd"];
+
+interface DockerTask extends TaskPlace {
+  home: string;
+  /** The guest, which is in one of `mounts`. */
+  program: string;
+  mounts: string[];
+}
+
+/** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
+export interface Machine {
+  endpoint: Endpoint;
+  imageId: string;
+  /** A devcontainer's own variables. */
+  env?: Record<string, string>;
+  task?: DockerTask;
+}
 
 export const containerName = (id: string): string => `tangle-${id}`;
 export const volumeNames = (id: string): { workspace: string; home: string } => ({
@@ -36,11 +53,12 @@ function gpuConfig({ accelerator }: Resources, daemonName: string): object {
  * A container is made at each start and removed at each stop. The files are in named volumes, which
  * `docker system prune` leaves alone, and nothing is mounted from the daemon's machine.
  */
-export function containerConfig({ id, resources }: SandboxSpec, image: string, daemonName: string): object {
+export function containerConfig(spec: SandboxSpec, image: string, daemonName: string): object {
+  const { id, resources } = spec;
   const { cpuCores, memoryMB, maxProcesses = DEFAULTS.maxProcesses } = resources;
   const volumes = volumeNames(id);
   const memory = memoryMB && memoryMB * 1024 * 1024;
-  return {
+  const config = {
     Image: image,
     Entrypoint: [GUEST_PROGRAM],
     Cmd: ["internal", "guest"],
@@ -75,4 +93,10 @@ export function containerConfig({ id, resources }: SandboxSpec, image: string, d
       ...gpuConfig(resources, daemonName),
     },
   };
+  const task = taskPlaceOf<DockerTask>(spec);
+  if (!task) return config;
+  // Tasks count on being root with Docker's usual capabilities. Their work is anywhere in the container, so that is kept.
+  const { CapDrop, SecurityOpt, ...shared } = config.HostConfig;
+  const HostConfig = { ...shared, AutoRemove: false, Binds: task.mounts };
+  return { ...config, Entrypoint: [task.program], User: "0:0", HostConfig };
 }

@@ -15,7 +15,7 @@ export interface Draft extends AsyncDisposable {
   commit(tag: string, changes: string): Promise<Image>;
 }
 
-export async function deriveImage(daemon: Daemon, image: Image): Promise<Draft> {
+export async function deriveImage(daemon: Daemon, image: Image, Binds: string[] = []): Promise<Draft> {
   const container = `tangle-${newId("prepare")}`;
   const archive = `/containers/${container}/archive`;
   const json = {
@@ -24,7 +24,7 @@ export async function deriveImage(daemon: Daemon, image: Image): Promise<Draft> 
     Cmd: [],
     User: "0",
     Labels: { "tangle.managed": "true" },
-    HostConfig: { NetworkMode: "none" },
+    HostConfig: { NetworkMode: "none", Binds },
   };
   await daemon.json("POST", "/containers/create", { query: { name: container }, json });
   return {

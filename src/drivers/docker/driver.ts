@@ -10,22 +10,13 @@ import { packEntries } from "../../workspace/tree/archive.ts";
 import { type Driver, LAYOUT, refuseFlags, type SandboxSpec, SILENT } from "../driver.ts";
 import { checkImageName, explainGuestFailure, ifExists, ifMissing, imageEnvironment, statusOf } from "../image.ts";
 import { hostPlatform } from "../linux-guest/platform.ts";
-import { containerConfig, containerName, gpuVendor, labelsOf, volumeNames } from "./container.ts";
+import { containerConfig, containerName, gpuVendor, labelsOf, type Machine, volumeNames } from "./container.ts";
 import { type Daemon, demultiplex, findDaemon, reach } from "./daemon.ts";
-import type { Endpoint } from "./endpoint.ts";
 import { ensureGuestImage, ownedFolder } from "./guest-image.ts";
 import { findImage } from "./images.ts";
 
 const REMOVAL_TIMEOUT_MS = 30_000;
 const EVENTS_TIMEOUT_MS = 2000;
-
-/** Stored with the sandbox: its files stay on that daemon, whichever the user's context names later. */
-interface Machine {
-  endpoint: Endpoint;
-  imageId: string;
-  /** A devcontainer's own variables. */
-  env?: Record<string, string>;
-}
 
 /** The daemon may be removing the same thing by itself, and then answers that it is in use. */
 async function removeWithRetries(daemon: Daemon, path: string): Promise<void> {
@@ -60,6 +51,24 @@ async function prepareVolumes(daemon: Daemon, { id }: SandboxSpec, filled: boole
   const create = (Name: string): Promise<unknown> =>
     daemon.json("POST", "/volumes/create", { json: { Name, Labels: labelsOf(id) } }).catch(ifExists);
   await Promise.all([create(workspace), create(home)]);
+}
+
+const stopContainer = (daemon: Daemon, id: string): Promise<unknown> =>
+  daemon.json("POST", `/containers/${containerName(id)}/stop`, {
+    query: { t: "0" },
+    signal: AbortSignal.timeout(REMOVAL_TIMEOUT_MS),
+  });
+
+/** A task's files are its container's. Returns the container's id. */
+async function keptContainer(daemon: Daemon, id: string): Promise<string> {
+  const found = await daemon.json<{ Id: string }>("GET", `/containers/${containerName(id)}/json`).catch(ifMissing);
+  if (!found) {
+    throw new TangleError("INVALID_STATE", "This sandbox's files are gone", {
+      cause: `its container ${containerName(id)} was removed from ${daemon.endpoint.host}`,
+    });
+  }
+  await stopContainer(daemon, id);
+  return found.Id;
 }
 
 async function limitWarnings(daemon: Daemon, { cpuCores, maxProcesses, accelerator }: Resources): Promise<string[]> {
@@ -115,8 +124,10 @@ export const dockerDriver: Driver = {
     return { machine, hostPlatform: platform === hostPlatform(), warnings };
   },
 
+  prepareTask: async (task, preparation) => (await import("./task.ts")).prepareTask(task, preparation),
+
   async start(spec, caller) {
-    const { endpoint, imageId, env } = spec.machine as Machine;
+    const { endpoint, imageId, env, task } = spec.machine as Machine;
     const daemon = await reach(endpoint, caller);
     const image = await findImage(daemon, imageId);
     if (!image) {
@@ -126,11 +137,12 @@ export const dockerDriver: Driver = {
       });
     }
     const preparation = { home: spec.home, caller, progress: SILENT, signal: new AbortController().signal };
-    const { tag } = await ensureGuestImage(daemon, image, preparation);
+    const tag = task ? imageId : (await ensureGuestImage(daemon, image, preparation)).tag;
     const filledMark = join(spec.dir, "filled");
     const filled = existsSync(filledMark);
     const warnings = await limitWarnings(daemon, spec.resources);
-    await prepareVolumes(daemon, spec, filled);
+    if (!task) await prepareVolumes(daemon, spec, filled);
+    else if (!filled) await removeWithRetries(daemon, `/containers/${containerName(spec.id)}`);
 
     const name = containerName(spec.id);
     const container = `/containers/${name}`;
@@ -138,15 +150,18 @@ export const dockerDriver: Driver = {
     // Where the daemon cannot hold the limit, the guest's watch does.
     const memoryMB = MemoryLimit ? (spec.resources.memoryMB ?? defaultMemoryMB(MemTotal)) : undefined;
     const config = containerConfig({ ...spec, resources: { ...spec.resources, memoryMB } }, tag, daemon.name);
-    const { Id } = await daemon.json<{ Id: string }>("POST", "/containers/create", { query: { name }, json: config });
+    const create = (): Promise<{ Id: string }> =>
+      daemon.json("POST", "/containers/create", { query: { name }, json: config });
+    const Id = task && filled ? await keptContainer(daemon, spec.id) : (await create()).Id;
+    if (task) await writeFile(filledMark, "");
     // A new empty volume belongs to root, so give the workspace to the sandbox's user.
-    const tar = filled ? undefined : packEntries([ownedFolder(LAYOUT.workspace)]);
+    const tar = filled || task ? undefined : packEntries([ownedFolder(LAYOUT.workspace)]);
     if (tar) await daemon.json("PUT", `${container}/archive`, { query: { path: "/" }, tar });
     const socket = await daemon.hijack(`${container}/attach`, { stream: "1", stdin: "1", stdout: "1", stderr: "1" });
     socket.on("error", () => {});
     const stop = async (): Promise<void> => {
       // With the daemon gone there is nothing to ask; the next start or the deletion removes what is left.
-      await removeWithRetries(daemon, container).catch(() => {});
+      await (task ? stopContainer(daemon, spec.id) : removeWithRetries(daemon, container)).catch(() => {});
       socket.destroy();
     };
     await daemon.json("POST", `${container}/start`).catch(async (thrown) => {
@@ -163,10 +178,10 @@ export const dockerDriver: Driver = {
         incoming: demultiplex(socket, (bytes) => stderr.add(bytes)),
         write: (bytes) => void socket.write(bytes),
       },
-      layout: LAYOUT,
+      layout: task ? { workspace: task.workdir, home: task.home } : LAYOUT,
       env: { ...imageEnvironment(image.Config?.Env ?? []), ...env },
       warnings,
-      onFilled: filled ? undefined : () => writeFile(filledMark, ""),
+      onFilled: filled || task ? undefined : () => writeFile(filledMark, ""),
       ranOutOfMemory: (wasNearLimit) => ranOutOfMemory(daemon, Id, wasNearLimit),
       stop,
       diagnose: async () => explainGuestFailure(stderr.text()),

@@ -40,7 +40,7 @@ async function readFile(draft: Draft, path: string): Promise<string | undefined>
   return undefined;
 }
 
-async function platformOf({ has }: Draft, image: Image): Promise<LinuxPlatform> {
+export async function platformOf({ has }: Draft, image: Image): Promise<LinuxPlatform> {
   const candidates = image.Os === "linux" ? platformsOf(image.Architecture, await has(ALPINE_MARK)) : [];
   for (const platform of candidates) if (await has(LOADERS[platform])) return platform;
   throw new TangleError("RUNTIME_UNAVAILABLE", "That image cannot be a sandbox", {

@@ -24,7 +24,13 @@ export interface Image {
   Os: string;
   Architecture: string;
   Size: number;
-  Config?: { Env?: string[] | null; Labels?: Record<string, string> };
+  Config?: {
+    Env?: string[] | null;
+    Labels?: Record<string, string>;
+    User?: string;
+    WorkingDir?: string;
+    Entrypoint?: string[] | null;
+  };
 }
 
 interface Report {
@@ -76,6 +82,7 @@ interface Build {
   args: Record<string, string | undefined>;
   dockerfile?: string;
   target?: string;
+  isOffline?: boolean;
   /** These are for the error. */
   subject: string;
   nextStep?: string;
@@ -83,8 +90,9 @@ interface Build {
 }
 
 export async function buildImage(daemon: Daemon, build: Build, preparation: Preparation): Promise<Image> {
-  const { tag, tar, args, dockerfile, target, subject, nextStep, fix } = build;
-  const query = { t: tag, buildargs: JSON.stringify(args), forcerm: "1", dockerfile, target };
+  const { tag, tar, args, dockerfile, target, isOffline, subject, nextStep, fix } = build;
+  const networkmode = isOffline ? "none" : undefined;
+  const query = { t: tag, buildargs: JSON.stringify(args), forcerm: "1", dockerfile, target, networkmode };
   const cause = await follow(daemon.open("POST", "/build", { query, tar, signal: preparation.signal }), preparation);
   const image = cause === undefined && (await findImage(daemon, tag));
   if (image) return image;
@@ -147,7 +155,7 @@ export async function listEnvironments(daemon: Daemon): Promise<Environment[]> {
   const images = await daemon.json<{ RepoTags: string[] | null; Size: number }[]>("GET", "/images/json");
   const sizes = new Map(images.flatMap(({ RepoTags, Size }) => (RepoTags ?? []).map((tag) => [tag, Size] as const)));
   const names = [...sizes.keys()]
-    .filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal|toolchains|devcontainer):)/.test(tag))
+    .filter((tag) => !/^(<none>|localhost\/tangle-(guest|universal|toolchains|devcontainer|task):)/.test(tag))
     .sort();
   return [describeDefault(await findImage(daemon)), ...names.map((name) => describe(name, sizes.get(name)))];
 }

@@ -16,7 +16,7 @@ import { buildImage, ensureImage, findOrMake, type Image, isDefault, shortId, ta
 import TOOLCHAINS_DOCKERFILE from "./toolchains.Dockerfile" with { type: "text" };
 import { packagesOf, toolchainsFor } from "./toolchains.ts";
 
-const AGENTS_FOLDER = "/opt/tangle";
+export const AGENTS_FOLDER = "/opt/tangle";
 const OWN_DOCKERFILE = ".tangle.Dockerfile";
 const TAR_END_BYTES = 1024;
 

@@ -6,7 +6,7 @@ import { firstChildOf } from "../../base/process-tree.ts";
 import { type Footprint, processesIn } from "../../limits/footprint.ts";
 import { memoryGroupOf } from "../../limits/machine.ts";
 import { isWithin } from "../../workspace/tree/paths.ts";
-import { type Driver, LAYOUT, refuseFlags, type SandboxSpec } from "../driver.ts";
+import { type Driver, LAYOUT, refuseFlags, type SandboxSpec, taskPlaceOf } from "../driver.ts";
 import { spawnGuest } from "../guest-process.ts";
 import { filesInCopy } from "../private-copy.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
@@ -17,6 +17,7 @@ import { prepareLimits, releaseLimits } from "./limits.ts";
 import { openLowPorts } from "./low-ports.ts";
 import { UPPER_FOLDERS } from "./overlay.ts";
 import { recordReplacedFolders } from "./replaced-folders.ts";
+import { type LocalTask, prepareTask, taskFlags } from "./task.ts";
 import { findVisibleTools, type VisibleTools } from "./visible-tools.ts";
 
 const TEMP_FOLDERS = ["/dev/shm", "/tmp", "/var/tmp"];
@@ -96,13 +97,19 @@ export const localDriver: Driver = {
     });
   },
 
+  prepareTask,
+
   async start(spec, caller) {
     const bubblewrap = await findBubblewrap(caller);
     const limits = await prepareLimits(spec.id, spec.resources, caller);
     const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
     const tools = findVisibleTools(caller, RESERVED, spec.sourcePath);
     const program = guestProgram();
-    const files = await fileFlags(spec, bubblewrap);
+    const task = taskPlaceOf<LocalTask>(spec);
+    const files = task
+      ? { flags: await taskFlags(spec, task, tools), isOverlay: false, helper: [] }
+      : await fileFlags(spec, bubblewrap);
+    const layout = task ? { ...LAYOUT, workspace: task.workdir } : LAYOUT;
     const flags = [
       ...ISOLATION_FLAGS,
       ...["--hostname", "sandbox", "--clearenv", "--setenv", "PATH", env.PATH as string],
@@ -132,7 +139,7 @@ export const localDriver: Driver = {
     await openLowPorts(guest.pid);
     return {
       ...guest,
-      layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : LAYOUT,
+      layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : layout,
       env,
       home: { files: homeFiles(caller), links: tools.homeLinks },
       warnings: limits.warnings,

@@ -4,6 +4,7 @@ import type { Usage } from "../../api/usage.ts";
 import { TangleError, type WireError } from "../../base/errors.ts";
 import { fullDiskAt } from "../../base/full-disk.ts";
 import { DEFAULTS } from "../../base/names.ts";
+import { taskPlaceOf } from "../../drivers/driver.ts";
 import { configPath } from "../../formats/config-file.ts";
 import { Allowance } from "../budget/allowance.ts";
 import { EarlyBaseline } from "../checks/baseline.ts";
@@ -91,17 +92,19 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   };
   const signal = AbortSignal.any([context.signal, fatal.signal]);
   const hasProfile = Boolean(turn.profile);
+  const isTask = Boolean(taskPlaceOf(turn.sandbox.template));
   const onNativeSession = (nativeId: string): void => context.store.sessions.update(session.id, { nativeId });
   try {
     await withAgentSetup(context, turn, guest, hooks, (setup, relay) => {
       // The profile's files are in place by now, and so known to be no part of the work.
-      steps = context.run && new StepRecorder(turn, context.run.id, guest);
+      steps = context.run && !isTask ? new StepRecorder(turn, context.run.id, guest) : undefined;
       return runAgent({
         guest,
         agent,
         relay,
         setup,
         hasProfile,
+        leavesProcesses: isTask,
         timeoutMs,
         transcript,
         redactor,

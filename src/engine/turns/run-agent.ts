@@ -26,6 +26,8 @@ export interface AgentRun {
   relay: ModelRelay;
   setup: TurnSetup;
   hasProfile: boolean;
+  /** The caller ends what it leaves running, and so can say what that was. */
+  leavesProcesses?: boolean;
   timeoutMs: number;
   transcript: Transcript;
   redactor: Redactor;
@@ -93,7 +95,8 @@ export async function runAgent(run: AgentRun): Promise<void> {
   const { guest, agent, setup, transcript } = run;
   const { harness } = agent;
   const { args, env, files, housekeeping, stdin, keepStdinOpen } = harness.launch(setup);
-  const job = new Job(guest, { argv: [harness.executable, ...args], env, files, housekeeping, stdin: true });
+  const argv = [harness.executable, ...args];
+  const job = new Job(guest, { argv, env, files, housekeeping, stdin: true, shell: run.leavesProcesses });
 
   job.write(Buffer.from(stdin));
   if (!keepStdinOpen) job.endInput();

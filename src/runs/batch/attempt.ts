@@ -24,7 +24,7 @@ import { turnRequestOf } from "../turn.ts";
 import { runControl } from "./control.ts";
 import { runResultOf, transcriptPath } from "./records.ts";
 import type { Attempt, Outcome } from "./shapes.ts";
-import { checkOf, hiddenTestsOf, promptOf } from "./tasks.ts";
+import { checkOf, hiddenTestsOf, promptOf, timeoutOf } from "./tasks.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
@@ -41,11 +41,13 @@ export const awaitsCheck = (execution: ExecutionRecord | undefined): boolean =>
 const executionIdOf = ({ batch, index, earlier }: Attempt): string =>
   `${batch.batchId}-${index}-${earlier?.attempts ?? 0}`;
 
-async function sandboxFor({ store }: Context, attempt: Attempt): Promise<SandboxRecord> {
+async function sandboxFor({ store, pool, caller }: Context, attempt: Attempt): Promise<SandboxRecord> {
   const { batch, request, key, task, backend } = attempt;
   // After a crash it has the agent's work, on the source as that was copied then.
   const left = store.sandboxes.get(executionIdOf(attempt));
-  if (left) return left;
+  // A solve.sh that was cut short starts afresh.
+  if (left && task.harbor && isControl(backend.type)) await pool.remove(left, caller);
+  else if (left) return left;
   const template = await attempt.templateFor(task);
   const made = { createdAt: new Date().toISOString(), template };
   if (!request.reuseKey) {
@@ -77,43 +79,54 @@ function turnRequestFor({ request, task, backend }: Attempt, type: HarnessId): T
     topic: task.topic,
     backend: { ...backend, type },
     secrets: request.secrets,
-    timeoutMs: task.timeoutMs ?? request.timeoutMs,
+    timeoutMs: timeoutOf(request, task),
     verify: checkOf(request, task),
     hiddenTests: hiddenTestsOf(task),
-    reportChanges: true,
+    reportChanges: !task.harbor,
   });
 }
 
-export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {
+async function runAgent(
+  context: Context,
+  attempt: Attempt,
+  type: HarnessId,
+  sandbox: SandboxRecord,
+  outcome: Outcome,
+): Promise<void> {
   const executionId = executionIdOf(attempt);
+  const left = context.store.executions.get(executionId);
+  // Starting again on a half-changed workspace would not be the same task.
+  if (left?.status === "interrupted" && !left.answered) {
+    throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
+  }
+  const { batchId } = attempt.batch;
+  const turn = { ...turnRequestFor(attempt, type), budgetId: context.ledger.has(batchId) ? batchId : undefined };
+  const events = await context.turns.run(context, sandbox, turn, executionId);
+  for await (const { event, data } of events) {
+    if (event === "warning") attempt.onWarning(data.code, data.message);
+    else if (event === "changes") outcome.changesId = data.id;
+    else if (event === "verify.completed") outcome.verification = data;
+    else if (event === "verify.retry") outcome.verification = undefined;
+    else if (event === "execution.started") outcome.model = data.backend?.model;
+    else if (event === "result") outcome.durationMs = data.timing.totalMs;
+    else if (event === "error" && data.error) outcome.error = TangleError.fromWire(data.error);
+  }
+}
+
+export async function runAttempt(context: Context, attempt: Attempt): Promise<Outcome> {
   const outcome: Outcome = { durationMs: 0 };
   context.turns.saveEndings(context.store);
   try {
-    outcome.sandbox = await sandboxFor(context, attempt);
-    const { id } = outcome.sandbox;
+    const sandbox = await sandboxFor(context, attempt);
+    outcome.sandbox = sandbox;
+    const { id } = sandbox;
     using _cancel = addAbortListener(context.signal, () => context.pool.abandonStart(id, context.signal.reason));
     const { type } = attempt.backend;
-    if (isControl(type)) {
-      await runControl(context, attempt, outcome.sandbox, outcome);
-      return outcome;
-    }
-    const left = context.store.executions.get(executionId);
-    // Starting again on a half-changed workspace would not be the same task.
-    if (left?.status === "interrupted" && !left.answered) {
-      throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
-    }
-    const { batchId } = attempt.batch;
-    const turn = { ...turnRequestFor(attempt, type), budgetId: context.ledger.has(batchId) ? batchId : undefined };
-    const events = await context.turns.run(context, outcome.sandbox, turn, executionId);
-    for await (const { event, data } of events) {
-      if (event === "warning") attempt.onWarning(data.code, data.message);
-      else if (event === "changes") outcome.changesId = data.id;
-      else if (event === "verify.completed") outcome.verification = data;
-      else if (event === "verify.retry") outcome.verification = undefined;
-      else if (event === "execution.started") outcome.model = data.backend?.model;
-      else if (event === "result") outcome.durationMs = data.timing.totalMs;
-      else if (event === "error" && data.error) outcome.error = TangleError.fromWire(data.error);
-    }
+    const turn = (): Promise<void> => runAgent(context, attempt, type as HarnessId, sandbox, outcome);
+    if (attempt.task.harbor) {
+      const { runTrial } = await import("./harbor/trial.ts");
+      await runTrial(context, attempt, sandbox, outcome, { id: executionIdOf(attempt), run: turn });
+    } else await (isControl(type) ? runControl(context, attempt, sandbox, outcome) : turn());
   } catch (thrown) {
     outcome.error = TangleError.from(thrown);
   }
@@ -159,7 +172,7 @@ export async function saveOutcome(
   const response = execution?.response.slice(0, MAX_RESPONSE_CHARACTERS) ?? "";
   const { usage, costUsd } = earlier?.spentBefore ?? earlier?.result ?? noCost();
   const paused = awaitsCheck(execution);
-  const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished;
+  const lacksDiff = Boolean(execution?.answered) && !outcome.changesId && !unfinished && !attempt.task.harbor;
   const captured = store.changes.get(outcome.changesId ?? "");
   const isDropped = sandbox && isCostlyOverflow(context, sandbox, captured?.changes.notes);
   const notes = !sandbox || paused || isDropped ? undefined : workLeftIn(sandbox, captured?.changes.notes, lacksDiff);
@@ -189,6 +202,7 @@ export async function saveOutcome(
     resultSummary: response.slice(0, 200),
     response,
     ...spent,
+    ...outcome.score,
     receipt: receiptOf(verification, author),
     changes: changes && { id: changes.id, ...sizeOf(changes) },
     notes: isDropped ? [OVERFLOW_DROPPED] : notes,

@@ -13,6 +13,7 @@ import { previewBackend } from "../../engine/turns/preview.ts";
 import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
 import type { RunKind } from "../kind.ts";
+import { planHarbor, runtimeOf } from "./harbor/template.ts";
 import { type BatchKind, type BatchState, stateOf, taskOf } from "./records.ts";
 import { checkTasks, hasOwnSource, hiddenTestsOf } from "./tasks.ts";
 
@@ -57,7 +58,9 @@ export function checkSandboxesAreFree({ runs }: Store, reuseKey: string | undefi
 }
 
 /** Refuses a backend that cannot run, naming it, before anything is copied or paid for. */
-export async function checkBackends(context: Context, { backends, runtime }: BatchRequest): Promise<Batch["backends"]> {
+export async function checkBackends(context: Context, request: BatchRequest): Promise<Batch["backends"]> {
+  const { backends } = request;
+  const runtime = runtimeOf(context, request);
   const described: Batch["backends"] = [];
   for (const backend of backends) {
     const { id, type, server } = backend;
@@ -115,12 +118,13 @@ export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sa
       cause: "a stopped sandbox is kept until it is deleted",
     });
   }
-  checkTasks(context, request);
+  const harbor = tasks.some((task) => task.harbor) ? await planHarbor(context, request) : undefined;
+  if (!harbor) checkTasks(context, request);
   checkSandboxesAreFree(context.store, reuseKey);
   const backends = await checkBackends(context, request);
   const hidesTests = tasks.some((task) => !hasOwnSource(task) && hiddenTestsOf(task));
   const terms = hidesTests ? offlineUnlessNamed(request) : request;
-  const template = await planTemplate(context, { ...terms, secrets: undefined }, progress);
+  const template = harbor ?? (await planTemplate(context, { ...terms, secrets: undefined }, progress));
   if (reuseKey) checkReusedSandboxes(context.store, reuseKey, template);
   const summary: BatchState["summary"] = {
     status: "interrupted",
@@ -128,7 +132,7 @@ export const prepare: RunKind<BatchKind>["prepare"] = async (context, { spec, sa
     totalTasks: tasks.length,
     reps,
     backends,
-    checked: Boolean(verify?.command) || tasks.every((task) => task.verify),
+    checked: Boolean(verify?.command || harbor) || tasks.every((task) => task.verify),
     cleanup: { mode: persistent ? "persistent" : "release" },
   };
   const state = { fingerprint: fingerprintOf(request), reuseKey, summary };

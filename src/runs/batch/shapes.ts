@@ -1,3 +1,4 @@
+import type { Score } from "../../api/batch/harbor.ts";
 import type { BatchBackend, BatchRequest, BatchTask } from "../../api/batch/request.ts";
 import type { Batch, ExecutionKey } from "../../api/batch/result.ts";
 import type { Verification } from "../../api/verification.ts";
@@ -34,6 +35,7 @@ export interface Outcome {
   durationMs: number;
   changesId?: string;
   verification?: Verification;
+  score?: Score;
   model?: string;
   sandbox?: SandboxRecord;
 }

@@ -10,6 +10,7 @@ import { prepareTemplate } from "../../engine/sandboxes/create.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { withoutTestsSlot } from "../../workspace/protect/hidden-tests.ts";
 import type { ActiveRun } from "../kind.ts";
+import { harborTemplate } from "./harbor/template.ts";
 import type { BatchKind } from "./records.ts";
 
 export function hiddenTestsOf(task: BatchTask): HiddenTests | undefined {
@@ -21,6 +22,10 @@ export function checkOf({ verify }: BatchRequest, task: BatchTask): TurnCheck | 
   const command = task.verify ?? verify?.command;
   return command ? { ...verify, command } : null;
 }
+
+/** Every Harbor task has a limit, so there it is the user's that wins. */
+export const timeoutOf = ({ timeoutMs }: BatchRequest, task: BatchTask): number | undefined =>
+  task.harbor ? (timeoutMs ?? task.timeoutMs) : (task.timeoutMs ?? timeoutMs);
 
 export function promptOf({ verify }: BatchRequest, task: BatchTask): string {
   const { message, context } = task;
@@ -57,7 +62,7 @@ export function checkTasks(context: Context, request: BatchRequest): void {
   }
 }
 
-export const hasOwnSource = ({ ref }: BatchTask): boolean => Boolean(ref);
+export const hasOwnSource = ({ ref, harbor }: BatchTask): boolean => Boolean(ref || harbor);
 
 /** A task's own template is made when it is first needed, and shared by all its executions. */
 export function templatesOf(
@@ -66,6 +71,7 @@ export function templatesOf(
 ): (task: BatchTask) => Promise<SandboxTemplate> {
   const made = new Map<string, Promise<SandboxTemplate>>();
   async function make(task: BatchTask): Promise<SandboxTemplate> {
+    if (task.harbor) return harborTemplate(run, request, task.harbor);
     const terms = hiddenTestsOf(task) ? offlineUnlessNamed(request) : request;
     const source = { path: task.from ?? request.source?.path, ref: task.ref };
     return prepareTemplate(run.context, { ...terms, secrets: undefined, git: undefined, source }, SILENT).catch(

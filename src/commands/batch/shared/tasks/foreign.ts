@@ -73,7 +73,7 @@ const ListedIssue = v.pipe(
 );
 
 /** Somebody else's file must not choose which of your folders is copied. */
-const OwnTask = v.omit(BatchTask, ["from"]);
+const OwnTask = v.omit(BatchTask, ["from", "harbor"]);
 
 export const SWE_BENCH_COLUMNS = {
   ...{

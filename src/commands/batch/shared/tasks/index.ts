@@ -1,10 +1,11 @@
 // The flags that give a batch its tasks.
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { type BatchTask, offlineUnlessNamed } from "../../../../api/batch/request.ts";
 import type { CreateSandboxInput } from "../../../../api/sandbox.ts";
 import type { TurnCheck } from "../../../../api/verification.ts";
 import { TangleError } from "../../../../base/errors.ts";
 import { plural } from "../../../../base/format.ts";
+import { tryRead } from "../../../../base/try-read.ts";
 import { type Flags, type FlagValues, flag, usageError } from "../../../../cli/flags.ts";
 import { status } from "../../../../cli/progress.ts";
 import type { Client } from "../../../../client/client.ts";
@@ -15,8 +16,8 @@ import { readTaskFile } from "./file.ts";
 
 export const TASK_FLAGS = {
   tasks: flag.string(
-    "file",
-    "Tasks as JSON, JSON Lines, YAML or CSV, SWE-bench rows or `gh issue list --json`; - is stdin",
+    "path",
+    "Tasks as JSON, JSON Lines, YAML or CSV, SWE-bench rows, `gh issue list --json` or a Harbor folder; - is stdin",
   ),
   task: flag.string("id=message", "A task, written here", { repeatable: true }),
   issue: { ...ISSUE_FLAG, description: "An issue, with its comments, as the task issue-<number>", repeatable: true },
@@ -70,6 +71,12 @@ async function fromHistory(
   return tasks;
 }
 
+async function readTasks(path: string, sandbox: CreateSandboxInput, signal: AbortSignal): Promise<BatchTask[]> {
+  if (path === "-" || !tryRead(() => statSync(path).isDirectory()))
+    return readTaskFile(path, status.warn, { from: sandbox.source?.path, signal });
+  return (await import("./harbor/index.ts")).readHarborTasks(path, sandbox.env ?? {}, status.warn);
+}
+
 /** What is quick to refuse is read first. */
 export async function tasksOf(
   client: Client,
@@ -86,8 +93,7 @@ export async function tasksOf(
     const { number, text: message, topic } = await readIssue(typed, from, signal);
     inline.push({ id: `issue-${number}`, message, topic });
   }
-  const place = { from: sandbox.source?.path, signal };
-  const written = path ? await readTaskFile(path === "-" ? path : resolveUserPath(path), status.warn, place) : [];
+  const written = path ? await readTasks(path === "-" ? path : resolveUserPath(path), sandbox, signal) : [];
   const tasks = [...written, ...inline, ...(await fromHistory(client, flags, sandbox, check))];
   if (tasks.length > 0) return tasks;
   throw usageError("A batch needs tasks", {

@@ -1,0 +1,30 @@
+// Ends what a job has left behind, even if it has left its session and dropped its variables.
+import { readFileSync } from "node:fs";
+import { basename, join } from "node:path";
+import { TangleError } from "../base/errors.ts";
+import { tryRead } from "../base/try-read.ts";
+import { processesIn } from "../limits/footprint.ts";
+
+const GIVE_UP_MS = 10_000;
+const MAX_NAMES = 5;
+
+/** Only for a guest with its own process ids, in which all that came before it is the runtime's. */
+export async function endAll(): Promise<string[]> {
+  const names = new Set<string>();
+  // One that forks and exits can slip past a single look.
+  for (let giveUpAt = performance.now() + GIVE_UP_MS, emptyLooks = 0; emptyLooks < 3; ) {
+    emptyLooks++;
+    for (const folder of processesIn("/proc")) {
+      const pid = Number(basename(folder));
+      if (pid <= process.pid) continue;
+      const name = tryRead(() => readFileSync(join(folder, "comm"), "utf8").trim());
+      if (name && names.size < MAX_NAMES) names.add(name);
+      tryRead(() => process.kill(pid, "SIGKILL"));
+      emptyLooks = 0;
+    }
+    if (performance.now() > giveUpAt)
+      throw new TangleError("SANDBOX_LOST", "The sandbox's processes could not be ended");
+    if (emptyLooks === 0) await Bun.sleep(2);
+  }
+  return [...names];
+}
