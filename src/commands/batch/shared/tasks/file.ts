@@ -123,10 +123,13 @@ const fromTable: Reader = (text, path, warn) =>
     return { place: `line ${line}`, value: { id: "", message: "", ...cells, timeoutMs: timeout } };
   });
 
+/** A whole cell, in a line that may come after a title. */
+const SWE_BENCH_HEADING = /(^|[,;\t|])[ "]*instance[_ -]?id[ "]*([,;\t|]|$)/i;
+
 function readerFor(path: string, text: string): Reader {
   const extension = extname(path).toLowerCase();
   if (/^\.ya?ml$/.test(extension)) return fromYaml;
-  if (/^[^\n{[:]*\binstance_id\b[^\n:]*\n/.test(text)) return fromSweBenchTable;
+  if (!/^\s*[[{]/.test(text) && text.split("\n", 10).some((line) => SWE_BENCH_HEADING.test(line))) return fromSweBenchTable;
   if (/^\.[ct]sv$/.test(extension)) return fromTable;
   // People save JSON Lines as .json, and the other way round.
   if (/^\s*\{(?!\s*"tasks")[^\n]*\}[ \t]*(\n\s*\{|\s*$)/.test(text)) return fromJsonLines;

@@ -52,7 +52,7 @@ const Author = v.pipe(
 
 const ListedIssue = v.pipe(
   v.object({
-    number: v.pipe(v.number(), v.integer()),
+    number: v.pipe(v.union([v.number(), v.pipe(v.string(), v.digits())]), v.transform(Number), v.integer()),
     title: Listed,
     body: Listed,
     url: v.optional(v.string()),
