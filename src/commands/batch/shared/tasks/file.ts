@@ -129,7 +129,8 @@ const SWE_BENCH_HEADING = /(^|[,;\t|])[ "]*instance[_ -]?id[ "]*([,;\t|]|$)/i;
 function readerFor(path: string, text: string): Reader {
   const extension = extname(path).toLowerCase();
   if (/^\.ya?ml$/.test(extension)) return fromYaml;
-  if (!/^\s*[[{]/.test(text) && text.split("\n", 10).some((line) => SWE_BENCH_HEADING.test(line))) return fromSweBenchTable;
+  if (!/^\s*[[{]/.test(text) && text.split("\n", 10).some((line) => SWE_BENCH_HEADING.test(line)))
+    return fromSweBenchTable;
   if (/^\.[ct]sv$/.test(extension)) return fromTable;
   // People save JSON Lines as .json, and the other way round.
   if (/^\s*\{(?!\s*"tasks")[^\n]*\}[ \t]*(\n\s*\{|\s*$)/.test(text)) return fromJsonLines;
