@@ -52,7 +52,7 @@ const Author = v.pipe(
 
 const ListedIssue = v.pipe(
   v.object({
-    number: v.pipe(v.number(), v.integer()),
+    number: v.pipe(v.union([v.number(), v.pipe(v.string(), v.digits())]), v.transform(Number), v.integer()),
     title: Listed,
     body: Listed,
     url: v.optional(v.string()),
@@ -73,7 +73,7 @@ const ListedIssue = v.pipe(
 );
 
 /** Somebody else's file must not choose which of your folders is copied. */
-const OwnTask = v.omit(BatchTask, ["from"]);
+const OwnTask = v.omit(BatchTask, ["from", "harbor"]);
 
 export const SWE_BENCH_COLUMNS = {
   ...{
