@@ -9,7 +9,8 @@ import { ensureNpmPackages } from "./setup/npm-packages.mjs";
 import { setUp } from "./setup.mjs";
 
 await runAsScript(import.meta.url, async (filters) => {
-  const startsDaemon = filters.length === 0 ? process.getuid() === 0 : filters.some((word) => "docker".includes(word));
+  const startsDaemon =
+    filters.length === 0 ? process.getuid() === 0 : filters.some((word) => "docker-harbor".includes(word));
   await (startsDaemon ? setUpInfra() : setUp());
   await ensureNpmPackages(RIVALS);
   return (startsDaemon ? runContained : runIsolated)(["bun", "bench/main.ts", ...filters], { cwd: ROOT });

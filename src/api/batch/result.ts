@@ -3,6 +3,7 @@ import * as v from "valibot";
 import type { EventOf } from "../route.ts";
 import { CostUsd, DiffSize, Failure, MaybeText, PROGRESS_EVENTS, Strings, Usage } from "../schemas.ts";
 import { Receipt, Verification } from "../verification.ts";
+import { Score } from "./harbor.ts";
 import { RESULT_STATUSES } from "./names.ts";
 
 const Counts = v.object(v.entriesFromList(RESULT_STATUSES, v.number()));
@@ -35,6 +36,7 @@ const BatchResult = v.object({
   changes: v.optional(v.object({ id: v.string(), ...DiffSize.entries })),
   verification: v.optional(Verification),
   receipt: v.optional(Receipt),
+  ...v.partial(Score).entries,
   /** Work that the diff leaves out, and how to get it. */
   notes: v.optional(Strings),
   /** In a persistent batch, or when the sandbox is kept for the work in `notes`. */

@@ -58,7 +58,7 @@ export default clientCommand({
     const { stream, idempotencyKey: key, replayOnly } = flags;
     await checkOutputs(client, flags);
     const request = await batchRequest(flags, typed, client);
-    if (!request.source && !request.git && !request.tasks.some(({ ref }) => ref))
+    if (!request.source && !request.git && !request.tasks.some(({ ref, harbor }) => ref || harbor))
       status.info("With no --from, each execution starts in an empty workspace");
     const options = { key, replayOnly, ...(await launchOf(client, flags, request.source?.path)) };
     if (flags.dryRun) {

@@ -32,7 +32,7 @@ function otherNames({ file, name }: TestResult): string[] {
 }
 
 /** A name that several tests go by has the worst of their results. */
-export function statusByName(tests: TestResult[]): Map<string, Status> {
+function statusByName(tests: TestResult[]): Map<string, Status> {
   const byName = (namesOf: (test: TestResult) => string[]): [string, Status][] =>
     WORST_FIRST.toReversed().flatMap((status) =>
       tests
