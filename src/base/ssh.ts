@@ -7,7 +7,7 @@ export const sshUrl = (baseUrl: string, sandboxId: string): string =>
   baseUrl.replace(/^http/, "ws") + sshPath(sandboxId);
 
 export const sshIsOff = (sandbox: string): TangleError =>
-  new TangleError("INVALID_STATE", `You cannot reach sandbox ${sandbox} over SSH`, {
+  new TangleError("INVALID_STATE", `SSH is not enabled for you in sandbox ${sandbox}`, {
     cause: "it was made without --ssh, or it is shared with you only to view",
     nextStep: "Make a sandbox with --ssh, or open this one with `tangle shell`.",
     fix: "tangle sandbox create --ssh",

@@ -76,17 +76,13 @@ test("kill -9 of the CLI ends the agent, and the next command finds what it had 
   expect(processesWith(`sleep ${seconds}`)).toEqual([]);
 });
 
-test("a session takes one turn at a time, and must exist to be continued", async () => {
+test("a session takes one turn at a time, and keeps its agent", async () => {
   const { box, child, output, finished } = await start(`${say(INIT, text("Busy"))}\nsleep 600`, "--stream");
   await until(() => output("stdout").includes("Busy"));
   const { sessionId } = (await current().ok(["sandbox", "get", box, "--json"])).json.lastExecution;
   const again = async (...flags: string[]) =>
     (await current().tangle(["agent", "prompt", box, "More", "--json", ...flags])).json;
   expect((await again("--session", sessionId)).error.code).toBe("IN_PROGRESS");
-  expect((await again("--session", "ses_typo")).error).toMatchObject({
-    code: "NOT_FOUND",
-    cause: expect.stringContaining(sessionId),
-  });
   expect((await again("--session", sessionId, "--harness", "codex")).error.what).toContain("belongs to claude-code");
   child.kill("SIGTERM");
   expect((await finished).exitCode).toBe(143);

@@ -29,8 +29,8 @@ test("streams the work, reports the check, diffstat and cost, and prints the com
     expect(run.stderr).toMatch(shown);
   }
   expect(read("sum.js")).toBe(BROKEN_PROJECT["sum.js"]);
-  const [, box] = run.stderr.match(/tangle sandbox apply (\S+)/) ?? [];
-  await current().ok(["sandbox", "apply", box]);
+  const [, words = ""] = run.stderr.match(/tangle (apply.*)/) ?? [];
+  await current().ok(words.split(" "), { cwd: repo });
   expect(await current().sh("npm test > /dev/null; git status --short", repo)).toBe(" M sum.js\n");
   expect((await current().ok(["sandbox", "list", "--json"])).json).toHaveLength(1);
 });

@@ -23,6 +23,7 @@ test("--history keeps the commits whose tests show their change, and the agent s
     "m.js": 'exports.old = require("installed");\n',
     "package.json": '{"dependencies": {"installed": "1"}}',
     ".gitignore": "node_modules\n",
+    "node_modules/.cache/built": "Drop old",
     "node_modules/installed/index.js": "module.exports = 1;",
     "test/old.test.js": nodeTest("old", "m.old") + nodeTest("needs the internet", "false"),
   });
@@ -44,7 +45,7 @@ test("--history keeps the commits whose tests show their change, and the agent s
   );
   const [older, newer] = [add, drop].map((id) => id.slice(0, 12));
   const look =
-    "git cat-file --batch-all-objects --batch | cat - test/* | grep -ac 'walrus\\|Drop old'; git log -1 --format=%s";
+    "git cat-file --batch-all-objects --batch | cat - test/* $(find node_modules -type f) | grep -ac 'walrus\\|Drop old'; git log -1 --format=%s";
   world.model.setScript((turn) => {
     const work = turn.prompt.includes("Add add")
       ? "echo 'exports.add = (a, b) => b + a;' >> m.js"
@@ -81,13 +82,21 @@ test("--history keeps the commits whose tests show their change, and the agent s
   const slip = await world.tangle(["batch", "run", "--history", "1", "--verify", "nodd --test", ...PROVERS, "--json"], {
     cwd: repo,
   });
-  expect(slip.json.error.cause).toContain("nodd is missing");
+  expect(slip.json.error.cause).toMatch(/its check cannot start.*nodd is missing/s);
+
+  world.write("repo-1", { "own.json": JSON.stringify([{ ...saved[0], ref: undefined }]) });
+  const own = (...flags: string[]) => run("--tasks", "own.json", "--from", ".", ...PROVERS, "--dry-run", ...flags);
+  expect((await own()).json.error.message).toContain("the agent would get it");
+  await world.sh("echo own.json >> .gitignore", repo);
+  expect((await own()).json.executions).toBe(2);
+  expect((await own("--predictions", "./own.json")).json.error.message).toContain("would be overwritten");
 }, 120_000);
 
 test("SWE-bench rows are graded test by test, and a bad row is named with its line before anything runs", async () => {
   await using world = createWorld();
   const repo = await world.repo({
     "m.py": "def half(n): return n // 2\n",
+    "tests/test_other.py": "def test_untouched(): pass\n",
     "tests/test_m.py": `import m, pytest\ndef test_even(): assert m.half(4) == 2\ndef test_always_fails(): assert 0\n@pytest.mark.xfail\ndef test_known(): assert 0\n`,
   });
   const base_commit = (await world.sh("git rev-parse HEAD", repo)).trim();
@@ -105,7 +114,7 @@ test("SWE-bench rows are graded test by test, and a bad row is named with its li
     patch: await patchOf("sed -i 's,//,/,' m.py"),
     test_patch: await patchOf(`printf '%s' '${added}' >> tests/test_m.py`),
     FAIL_TO_PASS: '["tests/test_m.py::TestOdd::test_odd[1"]',
-    PASS_TO_PASS: ["tests/test_m.py::test_even", "tests/test_m.py::test_known"],
+    PASS_TO_PASS: ["tests/test_m.py::test_even", "tests/test_m.py::test_known", "tests/test_other.py::test_untouched"],
   };
   const breaking = { ...row, instance_id: "o__n-2", patch: await patchOf("sed -i 's,n // 2,0.5,' m.py") };
   await commit(world, repo, "Later", { "m.py": "raise SystemExit\n" });
@@ -123,7 +132,7 @@ test("SWE-bench rows are graded test by test, and a bad row is named with its li
     "o__n-2 oracle failed",
     "o__n-2 none failed",
   ]);
-  expect(graded.json.results[2].error).toEndWith("did not pass 1 of 3 required tests: tests/test_m.py::test_even");
+  expect(graded.json.results[2].error).toEndWith("did not pass 1 of 4 required tests: tests/test_m.py::test_even");
 
   const cell = (value: unknown) =>
     `"${(typeof value === "string" ? value : JSON.stringify(value)).replaceAll('"', '""')}"`;
@@ -148,7 +157,7 @@ test("SWE-bench rows are graded test by test, and a bad row is named with its li
   expect(await refusal(lines(row, { ...breaking, test_patch: undefined }))).toMatch(/^line 2: test_patch/);
   const unknown = { ...breaking, base_commit: "0".repeat(40) };
   expect(await refusal(lines(row, unknown))).toBe(`line 2: ${repo} has no commit ${"0".repeat(40)}`);
-  expect(await refusal(JSON.stringify([row, unknown], null, 2))).toStartWith("tasks[1], line 17:");
+  expect(await refusal(JSON.stringify([row, unknown], null, 2))).toStartWith("tasks[1], line 18:");
   expect(await refusal(lines({ ...row, patch: "" }))).toContain("no solution for the oracle");
   expect(await refusal(lines({ id: "a", message: "Go", from: "/", ref: "HEAD" }))).toContain("from");
   expect((await world.ok(["batch", "list", "--json"])).json).toHaveLength(3);

@@ -52,7 +52,7 @@ test("the meter counts what the provider reported, whatever the model says and h
       const meter = new Meter(api, "text/event-stream");
       for (const chunk of cut(Buffer.from(frames.join(end + end)), sizes)) meter.feed(chunk);
       expect(meter.read()).toMatchObject({ complete: true, usage: { inputTokens: input, outputTokens: output } });
-      expect(meter).toMatchObject({ finished: true, complaint: "" });
+      expect(meter).toMatchObject({ finished: true, error: undefined });
     },
   );
   fc.assert(counts, SEEDED);

@@ -56,7 +56,7 @@ export default clientCommand({
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ flags, typed, client, globals, signal, style }) {
     const { stream, idempotencyKey: key, replayOnly } = flags;
-    await checkOutputs(client, flags);
+    await checkOutputs(client, flags, [flags.tasks, flags.request]);
     const request = await batchRequest(flags, typed, client);
     if (!request.source && !request.git && !request.tasks.some(({ ref, harbor }) => ref || harbor))
       status.info("With no --from, each execution starts in an empty workspace");

@@ -22,7 +22,12 @@ export async function withTestPatch(check: Check, commit: string): Promise<[Chec
   if (!request.testPatch) return [check, commit];
   const { snapshot } = template;
   const edits = await editsOfPatch(snapshot, request.testPatch, "The test patch");
-  const paths = [...edits].flatMap(([path, version]) => (version ? posix.relative(snapshot.workdir ?? "", path) : []));
+  // pytest's names say which other files have tests that count.
+  const named = [...(request.failToPass ?? []), ...(request.passToPass ?? [])].flatMap(
+    (name) => /^\S+\.py(?=::)/.exec(name) ?? [],
+  );
+  const patched = [...edits].flatMap(([path, version]) => (version ? path : []));
+  const paths = [...new Set([...patched, ...named])].map((path) => posix.relative(snapshot.workdir ?? "", path));
   const filled = { ...request, command: fillTestsSlot(request.command, paths) };
   return [{ template, request: filled }, await editedCommit(snapshot, commit, edits, "Add the hidden tests")];
 }

@@ -63,7 +63,8 @@ export function namedTestsFault(hidden: HiddenTests, baseline: CheckRun, run: Ch
     ...passToPass.filter((name) => !isPassing(name) && !isStillSkipped(name)),
   ];
   const required = plural(failToPass.length + passToPass.length, "required test");
+  const verb = unmet.every((name) => !after.has(name)) && run.exitCode === 0 ? "run" : "pass";
   if (unmet.length > 0)
-    return `did not pass ${unmet.length} of ${required}: ${nameTests({ count: unmet.length, names: unmet })}`;
+    return `did not ${verb} ${unmet.length} of ${required}: ${nameTests({ count: unmet.length, names: unmet })}`;
   return run.exitCode === 0 || onlyNamedTests ? undefined : `failed with exit code ${run.exitCode}`;
 }

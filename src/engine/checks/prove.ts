@@ -61,10 +61,15 @@ async function prove(
 }
 
 function flawFrom(thrown: unknown): Flaw {
-  const { code, summary: output, advice } = TangleError.from(thrown);
+  const { code, message, summary: output, advice } = TangleError.from(thrown);
   if (advice.details?.patch)
     return { reason: `its ${advice.details.patch === "The solution" ? "fix" : "test patch"} does not apply`, output };
-  if (code === "SETUP_FAILED") return { reason: "its set-up fails", output, isBroken: true };
+  if (code === "SETUP_FAILED")
+    return {
+      reason: message.startsWith("The check") ? "its check cannot start" : "its set-up fails",
+      output,
+      isBroken: true,
+    };
   if (code === "MEMORY_LIMIT" || code === "DISK_LIMIT")
     return { reason: "its tests pass a limit", output, isBroken: true };
   throw thrown;

@@ -24,7 +24,7 @@ import { turnRequestOf } from "../turn.ts";
 import { runControl } from "./control.ts";
 import { runResultOf, transcriptPath } from "./records.ts";
 import type { Attempt, Outcome } from "./shapes.ts";
-import { checkOf, hiddenTestsOf, promptOf, timeoutOf } from "./tasks.ts";
+import { checkOf, hiddenTestsOf, promptOf, removeToolCaches, timeoutOf } from "./tasks.ts";
 
 const MAX_RESPONSE_CHARACTERS = 64 * 1024;
 const MAX_CHECK_OUTPUT_CHARACTERS = 4000;
@@ -99,6 +99,7 @@ async function runAgent(
   if (left?.status === "interrupted" && !left.answered) {
     throw new TangleError("STREAM_INTERRUPTED", "The engine was killed during this execution");
   }
+  if (!left && attempt.task.ref) await removeToolCaches(context, sandbox);
   const { batchId } = attempt.batch;
   const turn = { ...turnRequestFor(attempt, type), budgetId: context.ledger.has(batchId) ? batchId : undefined };
   const events = await context.turns.run(context, sandbox, turn, executionId);

@@ -42,7 +42,7 @@ export function checkKey(earlier: RunRecord | undefined, { request, replayOnly }
   if (!earlier || (earlier.kind === "batch" && stateOf(earlier).fingerprint === fingerprintOf(request))) return;
   throw new TangleError("CONFLICT", "That idempotency key belongs to a different batch", {
     cause: `the tasks, backends or options differ from those of ${earlier.id}`,
-    nextStep: "Send the same request, or use a new key.",
+    nextStep: `Send the same request, use a new key, or go on with \`tangle runs resume ${earlier.id}\`.`,
     fix: `tangle batch show ${earlier.id}`,
   });
 }

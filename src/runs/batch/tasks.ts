@@ -1,4 +1,5 @@
 // What a task may have of its own: where it starts, its check, and tests that are kept from the agent.
+
 import { isControl } from "../../api/batch/names.ts";
 import { type BatchRequest, type BatchTask, offlineUnlessNamed } from "../../api/batch/request.ts";
 import type { HiddenTests, TurnCheck } from "../../api/verification.ts";
@@ -7,8 +8,12 @@ import { SILENT } from "../../drivers/driver.ts";
 import { namesTests } from "../../engine/checks/named-tests.ts";
 import type { Context } from "../../engine/engine.ts";
 import { prepareTemplate } from "../../engine/sandboxes/create.ts";
+import { Job } from "../../engine/sandboxes/job.ts";
+import type { SandboxRecord } from "../../engine/store/store.ts";
 import type { SandboxTemplate } from "../../engine/store/templates.ts";
 import { withoutTestsSlot } from "../../workspace/protect/hidden-tests.ts";
+import { layerHas } from "../../workspace/snapshot/layers.ts";
+import { nameOf } from "../../workspace/tree/paths.ts";
 import type { ActiveRun } from "../kind.ts";
 import { harborTemplate } from "./harbor/template.ts";
 import type { BatchKind } from "./records.ts";
@@ -87,4 +92,21 @@ export function templatesOf(
     if (!made.has(task.id)) made.set(task.id, make(task));
     return made.get(task.id) as Promise<SandboxTemplate>;
   };
+}
+
+/** Where build tools keep compiled copies of the project's own code. */
+const TOOL_CACHES = [".cache", ".vite", ".vite-temp", ".vitest", ".tmp"];
+
+/** Dependencies that were installed today may hold today's code, which is the answer to a task at an older commit. */
+export async function removeToolCaches({ pool, caller, signal }: Context, sandbox: SandboxRecord): Promise<void> {
+  const { dependencyLayer, excluded } = sandbox.template.snapshot;
+  const caches = excluded
+    .filter((path) => nameOf(path) === "node_modules")
+    .flatMap((path) => TOOL_CACHES.map((name) => `${path}/${name}`))
+    .filter((path) => layerHas(dependencyLayer, path));
+  if (caches.length === 0) return;
+  const exitCode = await pool.use(sandbox, caller, (guest) =>
+    new Job(guest, { argv: ["rm", "-rf", "--", ...caches], cwd: guest.layout.workspace }).wait(() => {}, signal),
+  );
+  if (exitCode !== 0) throw new TangleError("SETUP_FAILED", `${caches[0]} could not be kept from the agent`);
 }

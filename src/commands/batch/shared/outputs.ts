@@ -1,6 +1,7 @@
 // The files that `batch run` and `batch show` write: reports, SWE-bench predictions and ATIF trajectories.
+
 import { isUtf8 } from "node:buffer";
-import { accessSync, constants, existsSync, statSync } from "node:fs";
+import { accessSync, constants, existsSync, realpathSync, statSync } from "node:fs";
 import { mkdir } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { BATCH_ID, isVerdict } from "../../../api/batch/names.ts";
@@ -8,6 +9,7 @@ import type { BatchDocument, BatchResult } from "../../../api/batch/result.ts";
 import { executionLabel } from "../../../api/batch/wording.ts";
 import { messageOf, TangleError } from "../../../base/errors.ts";
 import { plural } from "../../../base/format.ts";
+import { tryRead } from "../../../base/try-read.ts";
 import { type FlagValues, flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { callForEvents } from "../../../client/call.ts";
@@ -40,7 +42,17 @@ function checkFolder(folder: string): void {
   }
 }
 
-export async function checkOutputs(client: Client, { report, predictions, trajectories }: Outputs): Promise<void> {
+export async function checkOutputs(
+  client: Client,
+  { report, predictions, trajectories }: Outputs,
+  inputs: (string | undefined)[] = [],
+): Promise<void> {
+  const fileAt = (path = ""): string | undefined =>
+    path ? tryRead(() => realpathSync(resolveUserPath(path))) : undefined;
+  const read = inputs.flatMap((path) => fileAt(path) ?? []);
+  const lost = [...report, predictions].find((path) => read.includes(fileAt(path) ?? ""));
+  if (lost)
+    throw usageError(`${lost} holds this batch's tasks, and would be overwritten`, { nextStep: "Name another file." });
   checkReportPaths(report);
   if (predictions) checkReportPaths([predictions], "--predictions");
   if (trajectories) checkFolder(resolveUserPath(trajectories));

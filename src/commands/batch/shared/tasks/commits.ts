@@ -6,7 +6,7 @@ import { TangleError } from "../../../../base/errors.ts";
 import { tangleHome } from "../../../../base/local-engine.ts";
 import { status } from "../../../../cli/progress.ts";
 import { findRepository, resolveCommit } from "../../../../workspace/git/repository.ts";
-import { type Git, GitError, runGit } from "../../../../workspace/git/run.ts";
+import { type Git, GitError, runGit, tryGit } from "../../../../workspace/git/run.ts";
 import { withTempFolder } from "../../../../workspace/tree/remove.ts";
 import type { WrittenTask } from "./foreign.ts";
 
@@ -59,4 +59,18 @@ export async function settleCommit(
   if (!commit) return `${task.from ? repo : folder} has no commit ${ref}`;
   task.ref = commit;
   return undefined;
+}
+
+/** Whether a copy of `from` would have that file. */
+export async function isCopiedWith(from: string, file: string, signal: AbortSignal): Promise<boolean> {
+  if (!existsSync(from)) return false;
+  const found = await findRepository(realpathSync(from), signal);
+  const path = realpathSync(file);
+  if (!path.startsWith(`${found?.git.workTree ?? realpathSync(from)}/`)) return false;
+  const git = found && {
+    ...found.git,
+    caller: process.env as Record<string, string>,
+    env: { GIT_LITERAL_PATHSPECS: "0" },
+  };
+  return !git || (await tryGit(git, ["check-ignore", "--quiet", path])) === undefined;
 }

@@ -176,6 +176,17 @@ export async function readTaskFile(
       if (problem) problems.push(`${entries[index]?.place}: ${problem}`);
     }
   }
+  const keepsAnswers = tasks.some(({ ref, testPatch, solution }) => !ref && (testPatch || solution));
+  if (
+    keepsAnswers &&
+    from &&
+    given !== "-" &&
+    (await (await import("./commits.ts")).isCopiedWith(from, path, signal))
+  ) {
+    throw new TangleError("USAGE", `${path} has hidden tests or solutions, and the agent would get it with ${from}`, {
+      nextStep: "Move it out of the project, or have git ignore it.",
+    });
+  }
   if (problems.length === 0) return tasks;
   const more = problems.length > MAX_PROBLEMS ? [`and ${problems.length - MAX_PROBLEMS} more`] : [];
   throw invalid(path, [...problems.slice(0, MAX_PROBLEMS), ...more].join("\n"));

@@ -72,7 +72,7 @@ export async function tasksFromHistory(client: Client, mining: Mining): Promise<
   const { reasons, examples } = tallyFlaws(dropped);
   if (tasks.length === 0) {
     throw new TangleError("SOURCE_INVALID", `None of ${plural(dropped.length, "commit")} suits as a task`, {
-      cause: [reasons, ...examples].join("\n"),
+      cause: ["they were passed over as follows.", reasons, ...examples].join("\n"),
       nextStep: "A commit suits when its tests fail before it and pass after it. Check --verify and --setup.",
     });
   }

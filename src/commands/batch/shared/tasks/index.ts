@@ -37,6 +37,10 @@ async function saveTasks(path: string, tasks: BatchTask[]): Promise<void> {
   const text = /\.ya?ml$/i.test(path)
     ? (await import("yaml")).stringify(tasks, { lineWidth: 0 })
     : `${JSON.stringify(tasks, null, 2)}\n`;
+  if (existsSync(path) && (await Bun.file(path).text()) !== text) {
+    const nextStep = "To run its tasks, give it to --tasks in place of --history. Otherwise name another file.";
+    throw new TangleError("CONFLICT", `${path} exists already, and may have your edits`, { nextStep });
+  }
   await Bun.write(path, text);
   status.info(`Wrote ${plural(tasks.length, "task")} to ${path}`);
 }
@@ -50,10 +54,6 @@ async function fromHistory(
   if (!flags.history) return [];
   if (!command) throw usageError("--history needs a check", { nextStep: 'Add --verify "<your test command>".' });
   const path = flags.saveTasks && resolveUserPath(flags.saveTasks);
-  if (path && existsSync(path)) {
-    const nextStep = "To run those tasks, give it to --tasks in place of --history. Otherwise name another file.";
-    throw new TangleError("CONFLICT", `${path} exists already, and may have your edits`, { nextStep });
-  }
   if (client.target.kind !== "local")
     throw new TangleError("UNSUPPORTED", "--history needs the local engine", {
       cause: "it reads your repository",
