@@ -5,9 +5,11 @@ import { RELEASE_PLATFORMS, writeArchive, writeInstaller, writeSums } from "./sc
 import { packedIssues } from "./src/commands/graph/shared/dataset/packed.ts";
 import { bundleGuest, COMPILE_OPTIONS, compileGuest } from "./src/drivers/linux-guest/compile.ts";
 import { type LinuxPlatform, platformsOf } from "./src/drivers/linux-guest/platform.ts";
+import { bundlePage } from "./src/web/dashboard/bundle.ts";
 import { withTempFolder } from "./src/workspace/tree/remove.ts";
 
 const DATASET_MODULE = join(import.meta.dir, "src/commands/graph/shared/dataset/packed.ts");
+const DASHBOARD_MODULE = join(import.meta.dir, "src/web/dashboard/bundle.ts");
 const EMBEDDED_MODULE = join(import.meta.dir, "src/drivers/linux-guest/embedded.ts");
 
 export interface BuildOptions {
@@ -60,6 +62,7 @@ export async function buildBinary({
       files: {
         [EMBEDDED_MODULE]: await embedGuests(folder, guests ?? usualGuests(target)),
         [DATASET_MODULE]: `export const packedIssues = async () => ${JSON.stringify(await packedIssues())};`,
+        [DASHBOARD_MODULE]: `export const bundlePage = async () => (${JSON.stringify(await bundlePage())});`,
       },
       // It takes all three for a command to pay only for the code that it loads.
       bytecode: true,

@@ -3,8 +3,8 @@
 import * as v from "valibot";
 import { RUN_NAME } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
-import { Secrets } from "./prompt.ts";
-import type { EventOf, Routes } from "./route.ts";
+import { PromptSpec, Secrets } from "./prompt.ts";
+import type { EventOf, Parsed, Routes } from "./route.ts";
 import { CreateSandbox, type ProgressEvent } from "./sandbox.ts";
 import {
   CostUsd,
@@ -96,6 +96,10 @@ export const Run = v.object({
   task: v.string(),
   status: RunStatus,
   waitingFor: MaybeText,
+  /** It failed on a question, or on a call that needs approval, and nobody has answered yet. */
+  unanswered: v.optional(v.boolean()),
+  /** The agents that have called a model for it. */
+  agents: v.optional(Strings),
   error: v.optional(ErrorObject),
   detached: v.boolean(),
   /** The secrets that it has to be given again when it is resumed. */
@@ -113,7 +117,15 @@ export const Run = v.object({
 });
 export type Run = v.InferOutput<typeof Run>;
 
-const RunDetails = v.object({ ...Run.entries, results: v.array(RunResult), report: v.optional(v.unknown()) });
+const RunDetails = v.object({
+  ...Run.entries,
+  results: v.array(RunResult),
+  /** What the network limit kept its sandboxes from, while those exist. */
+  refusedHosts: v.optional(Strings),
+  /** For a prompt, if asked: all its text, and the Hub tools that it was granted. */
+  prompt: v.optional(v.pick(PromptSpec, ["text", "connections", "continues"])),
+  report: v.optional(v.unknown()),
+});
 export interface RunDetails<Report = unknown> extends v.InferOutput<typeof RunDetails> {
   /** What the command that started it prints, in its kind's own shape. */
   report?: Report;
@@ -144,24 +156,33 @@ const RUN_EVENTS = {
 };
 export type RunStreamEvent = EventOf<typeof RUN_EVENTS>;
 
+const RUN_FILTER = {
+  project: MaybeText,
+  kind: MaybeText,
+  name: MaybeText,
+  /** Only runs with a turn in a session of this name. */
+  session: MaybeText,
+  agent: MaybeText,
+  /** `needs-user` is those that are waiting, interrupted or unanswered. */
+  status: v.optional(v.picklist([...RunStatus.options, "needs-user"])),
+  /** Text in its task, name or id. */
+  search: MaybeText,
+  /** `attention` puts first the runs that need the user, and then those that are running. */
+  order: v.optional(v.picklist(["attention", "newest"]), "attention"),
+  limit: v.optional(QueryCount, "20"),
+};
+export type RunFilter = Parsed<typeof RUN_FILTER>;
+
 export const RUN_ROUTES = {
   "POST /v1/runs": { summary: "Start a run, or rejoin one by its key", body: StartRun, events: RUN_EVENTS },
   "GET /v1/runs": {
     summary: "List runs, with those that need the user first",
-    query: {
-      project: MaybeText,
-      kind: MaybeText,
-      name: MaybeText,
-      /** Only runs with a turn in a session of this name. */
-      session: MaybeText,
-      order: v.optional(v.picklist(["attention", "newest"]), "attention"),
-      limit: v.optional(QueryCount, "20"),
-    },
+    query: RUN_FILTER,
     reply: v.object({ runs: v.array(Run) }),
   },
   "GET /v1/runs/{id}": {
-    summary: "Get a run with its results, and with its report if asked",
-    query: { report: QuerySwitch },
+    summary: "Get a run with its results, and with its report or prompt if asked",
+    query: { report: QuerySwitch, prompt: QuerySwitch },
     reply: RunDetails,
   },
   "GET /v1/runs/{id}/events": {

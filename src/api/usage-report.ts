@@ -1,7 +1,7 @@
 // What has been spent on models, in all and broken down, and on compute.
 import * as v from "valibot";
 import type { Routes } from "./route.ts";
-import { CostUsd, Usage } from "./schemas.ts";
+import { CostUsd, QueryCount, Usage } from "./schemas.ts";
 
 const UsageTotals = v.object({
   ...Usage.entries,
@@ -27,6 +27,17 @@ const UsageReport = v.object({
   byModel: v.array(v.object({ model: NameIfKnown, ...UsageTotals.entries })),
 });
 export type UsageReport = v.InferOutput<typeof UsageReport>;
+
+const Grouping = v.picklist(["project", "agent", "model"]);
+export type Grouping = v.InferOutput<typeof Grouping>;
+
+/** What one project, agent or model used on one day. */
+const DailyUse = v.object({
+  day: v.string(),
+  name: NameIfKnown,
+  ...v.pick(UsageTotals, ["totalTokens", "knownCostUsd"]).entries,
+});
+export type DailyUse = v.InferOutput<typeof DailyUse>;
 
 const Time = v.pipe(
   v.string(),
@@ -70,5 +81,13 @@ export const USAGE_ROUTES = {
     summary: "Total tokens and cost by day, project, agent and model",
     query: { since: v.optional(Time) },
     reply: UsageReport,
+  },
+  "GET /v1/usage/daily": {
+    summary: "Split each day's tokens and cost by project, agent or model",
+    query: {
+      by: v.optional(Grouping, "agent"),
+      days: v.optional(v.pipe(QueryCount, v.minValue(1), v.maxValue(366)), "30"),
+    },
+    reply: v.object({ days: v.array(DailyUse) }),
   },
 } satisfies Routes;

@@ -71,7 +71,7 @@ export async function helpPage(node: Group | LazyCommand, path: readonly string[
 /** The top of the help describes these, and only names the rest, so that it fits a screen of 80 by 24. */
 const DAILY_COMMANDS = ["agent prompt", "diff", "apply", "pr", "runs", "init"];
 const AREAS = {
-  Results: "verify undo usage",
+  Results: "ui verify undo usage",
   Agents: "agent batch fleet supervise graph backend hub intelligence",
   Sandboxes:
     "sandbox snapshot branch environments use exec shell run process fs search git tools preview ssh ssh-keys ssh-proxy mcp",

@@ -5,9 +5,8 @@ import { isFleetId } from "../api/fleet-names.ts";
 import { type Fields, type ParamsOf, type Parsed, type ReplyOf, type StreamOf, splitRoute } from "../api/route.ts";
 import type { Api } from "../api/table.ts";
 import { messageOf, TangleError } from "../base/errors.ts";
-import type { Client } from "./client.ts";
 import { ACCEPT_EVENTS, readEvents } from "./events.ts";
-import type { ApiRequest } from "./request.ts";
+import type { ApiRequest, Sender } from "./request.ts";
 
 /** Numbers and switches are given as such, and not as the text that a URL has. */
 type QueryOf<Line> = Line extends { query: infer Query extends Fields } ? Partial<Parsed<Query>> : never;
@@ -37,7 +36,7 @@ function fillPath(path: string, params: Record<string, string>): string {
   });
 }
 
-async function send(client: Client, route: string, input: unknown, accept?: object): Promise<Response> {
+async function send(client: Sender, route: string, input: unknown, accept?: object): Promise<Response> {
   const { params = {}, headers, ...options } = (input ?? {}) as AnyInput;
   const { method, path } = splitRoute(route);
   return client.send(method, fillPath(path, params), { ...options, headers: { ...accept, ...headers } });
@@ -51,7 +50,7 @@ export function readJson<Reply>(response: Response): Promise<Reply> {
 
 /** A route's JSON reply. It is not checked, since the hosted service leaves out the fields that are ours. */
 export async function call<Name extends keyof Api>(
-  client: Client,
+  client: Sender,
   route: Name,
   ...[input]: Arguments<Name>
 ): Promise<ReplyOf<Api[Name]>> {
@@ -67,7 +66,7 @@ export async function* eventsOf<Name extends keyof Api>(response: Response): Asy
 }
 
 export async function* callForEvents<Name extends keyof Api>(
-  client: Client,
+  client: Sender,
   route: Name,
   ...[input]: Arguments<Name>
 ): AsyncGenerator<StreamOf<Api[Name]>> {
@@ -76,7 +75,7 @@ export async function* callForEvents<Name extends keyof Api>(
 
 /** A route's successful response, with its body unread. */
 export function callRaw<Name extends keyof Api>(
-  client: Client,
+  client: Sender,
   route: Name,
   ...[input]: Arguments<Name>
 ): Promise<Response> {

@@ -1,16 +1,14 @@
 import { TangleError } from "../base/errors.ts";
 import { sendToEngine } from "./local-transport.ts";
 import { sendToHost } from "./remote-transport.ts";
-import type { ApiRequest } from "./request.ts";
+import type { Sender } from "./request.ts";
 import { chooseTarget, type Target, type TargetOptions } from "./target.ts";
 
 /** The one way to sandboxes, wherever they run. */
-export interface Client {
+export interface Client extends Sender {
   target: Target;
   /** Aborts every request that names no signal of its own. */
   signal?: AbortSignal;
-  /** A successful response with its body unread. `call` is the typed way to it. */
-  send(method: ApiRequest["method"], path: string, options?: Partial<ApiRequest>): Promise<Response>;
 }
 
 export function createClient(

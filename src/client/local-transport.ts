@@ -83,7 +83,7 @@ async function startFailure(home: string, { child, logOffset }: Launch): Promise
   });
 }
 
-async function isListening(unix: string): Promise<boolean> {
+export async function isListening(unix: string): Promise<boolean> {
   const socket = await Bun.connect({ unix, socket: { data() {} } }).catch(() => undefined);
   socket?.end();
   return socket !== undefined;
@@ -111,7 +111,7 @@ async function startEngine(home: string, env: CallerEnv, deadline: number, signa
 export class EngineNotRunning extends Error {}
 
 /** Anyone can make a folder under /tmp, and whoever listens in this one is sent the user's keys. */
-function isOwnFolder(folder: string): boolean {
+export function isOwnFolder(folder: string): boolean {
   const stats = lstatSync(folder, { throwIfNoEntry: false });
   if (!stats) return false;
   if (stats.isDirectory() && stats.uid === process.getuid?.() && (stats.mode & 0o077) === 0) return true;

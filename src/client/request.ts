@@ -16,6 +16,11 @@ export interface ApiRequest {
   signal?: AbortSignal;
 }
 
+export interface Sender {
+  /** A successful response with its body unread. `call` is the typed way to it. */
+  send(method: Method, path: string, options?: Partial<ApiRequest>): Promise<Response>;
+}
+
 export const MAX_ATTEMPTS = 4;
 
 const NEVER_CONNECTED = /^(ConnectionRefused|FailedToOpenSocket|ECONNREFUSED|ENOENT|ENOTFOUND|EAI_AGAIN|E\w+UNREACH)$/;

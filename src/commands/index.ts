@@ -26,6 +26,10 @@ export const root: Group = group(
     pr: lazy("Push a run's changes, and open or update a pull request", () => import("./pr.ts")),
     verify: lazy("Check a run's work again on your files, or repeat a receipt", () => import("./verify.ts")),
     undo: lazy("Take back the last apply in this folder", () => import("./undo.ts")),
+    ui: parent(
+      lazy("Open the dashboard: watch runs, review diffs, and answer agents", () => import("./ui.ts")),
+      { stop: lazy("Stop serving the dashboard", () => import("./ui/stop.ts")) },
+    ),
     runs: group("See, follow and manage your work, of every kind", {
       list: lazy("List this project's runs", () => import("./runs/list.ts")),
       show: lazy("Show one run, its results and its steps", () => import("./runs/show.ts")),

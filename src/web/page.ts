@@ -1,5 +1,5 @@
 // What the offline pages share. Such a page needs nothing else: no script runs in it, and it may load nothing.
-import { STYLE } from "./style.ts";
+import { DOCUMENT_STYLE, PARTS_STYLE, THEME } from "./style.ts";
 import { Markup, markup } from "./text.ts";
 
 /** A browser gives up on a page much larger than this. */
@@ -8,10 +8,10 @@ export const MAX_PART_CHARACTERS = 200_000;
 const POLICY = "default-src 'none'; style-src 'unsafe-inline'";
 const LINE_CLASSES: Record<string, string> = { "+": "added", "-": "removed", "@": "hunk" };
 
-export function pageHead(title: string, ownStyle = ""): Markup {
+export function pageHead(title: string): Markup {
   return markup`<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy" content="${POLICY}"><title>${title}</title>
-<style>${new Markup(STYLE + ownStyle)}</style>`;
+<style>${new Markup(THEME + PARTS_STYLE + DOCUMENT_STYLE)}</style>`;
 }
 
 /** `whereRest` is the sentence that ends a patch that is cut short. */

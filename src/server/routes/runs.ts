@@ -1,8 +1,10 @@
-import type { Launch, Run, RunStreamEvent } from "../../api/run.ts";
+import type { PromptSpec } from "../../api/prompt.ts";
+import type { Launch, Run, RunDetails, RunStreamEvent } from "../../api/run.ts";
 import type { Context } from "../../engine/engine.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
-import { describeRun, historyOf, listRuns, resultsOf } from "../../runs/records.ts";
+import { describeRun, historyOf, resultsOf } from "../../runs/records.ts";
 import type { Attachment } from "../../runs/runs.ts";
+import { isUnanswered, searchRuns } from "../../runs/search.ts";
 import type { Handlers } from "../handlers.ts";
 import { type Emit, progressTo } from "../http.ts";
 import { pointedAtOperator } from "../team/advice.ts";
@@ -10,9 +12,30 @@ import { pointedAtOperator } from "../team/advice.ts";
 const steps = () => import("../../runs/steps.ts");
 
 function describe({ store, remote }: Context, record: RunRecord): Run {
-  const run = describeRun(store, record);
+  const run = {
+    ...describeRun(store, record),
+    unanswered: isUnanswered(store, record) || undefined,
+    agents: store.usage.authorOf(record.id).agent?.split(","),
+  };
   if (!remote || !run.error) return run;
   return { ...run, error: pointedAtOperator(run.error) };
+}
+
+function refusedHostsOf({ store }: Context, { id, state }: RunRecord): string[] | undefined {
+  const { sandboxId = "" } = (state ?? {}) as { sandboxId?: string };
+  const refusing = store.sandboxes.find(
+    "WHERE (runId = ? OR id = ?) AND doc -> 'refusedHosts' IS NOT NULL",
+    id,
+    sandboxId,
+  );
+  const hosts = new Set(refusing.flatMap(({ refusedHosts = [] }) => refusedHosts));
+  return hosts.size > 0 ? [...hosts] : undefined;
+}
+
+function promptOf({ kind, spec }: RunRecord): RunDetails["prompt"] {
+  if (kind !== "prompt") return undefined;
+  const { text, connections, continues } = spec as PromptSpec;
+  return { text, connections, continues };
 }
 
 /** The run, its log from `after`, and, if it is followed to its end, how it stopped. */
@@ -39,11 +62,16 @@ export const runHandlers: Handlers<"Runs"> = {
     return async (emit) => streamRun(context, await runs.start(context, body, progressTo(emit)), body, emit);
   },
   "GET /v1/runs": ({ context, runs, query }) => ({
-    runs: listRuns(context.store, query).map((record) => describe(context, runs.current(record))),
+    runs: searchRuns(context.store, query).map((record) => describe(context, runs.current(record))),
   }),
   async "GET /v1/runs/{id}"({ context, runs, params, query }) {
     const record = runs.find(params.id);
-    const details = { ...describe(context, record), results: resultsOf(context.store, record.id) };
+    const details = {
+      ...describe(context, record),
+      results: resultsOf(context.store, record.id),
+      refusedHosts: refusedHostsOf(context, record),
+      prompt: query.prompt ? promptOf(record) : undefined,
+    };
     if (!query.report) return details;
     const kind = await runs.kindOf(record.kind);
     return { ...details, report: await kind.report(context, record, historyOf(context.home, record.id)) };

@@ -1,5 +1,6 @@
 import { newId } from "../../base/ids.ts";
 import { computeUsage, subscriptionOf } from "../../engine/account.ts";
+import { dailyUse } from "../../engine/daily-use.ts";
 import type { Handlers } from "../handlers.ts";
 
 export const spendingHandlers: Handlers<"Spending"> = {
@@ -21,4 +22,5 @@ export const spendingHandlers: Handlers<"Spending"> = {
   "GET /usage": ({ context, query: { since } }) => computeUsage(context, since ? Date.parse(since) : undefined),
   "GET /subscription": ({ context }) => subscriptionOf(context),
   "GET /v1/usage": ({ context, query: { since } }) => context.store.usage.report(since ? Date.parse(since) : 0),
+  "GET /v1/usage/daily": ({ context, query }) => ({ days: dailyUse(context.store, query.by, query.days) }),
 };

@@ -1,5 +1,6 @@
 // What every request passes before it reaches a user's engine: its key, the limits and the log.
 
+import { isPagePath } from "../../api/dashboard.ts";
 import { SERVER_HEADER } from "../../api/remote-host.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
@@ -163,6 +164,11 @@ export class Front {
       if (!tryRead(() => authenticate(request, this.keys, this.users))) this.countKeyless(exchange);
       const { OPENAPI_DOCUMENT } = await import("../openapi.ts");
       return new Response(OPENAPI_DOCUMENT, { headers: { "content-type": "application/json" } });
+    }
+    // The page holds nothing of anybody's. It asks for a key, and sends that with each request.
+    if (isPagePath(path)) {
+      this.countKeyless(exchange);
+      return (await import("../../web/dashboard/page.ts")).answerPage(request, "server");
     }
     if (isLinkPath(path)) {
       const response = await answerLink(request, listener, this.settings.rules.publicUrl);

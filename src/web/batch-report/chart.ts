@@ -5,13 +5,13 @@ import { type Markup, markup } from "../text.ts";
 const PLOT = { left: 56, right: 620, top: 16, bottom: 226 };
 const LABEL_HEIGHT = 15;
 /** Told apart with any kind of colour blindness. */
-const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
+export const COLOURS = ["#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9"];
 
 const meanCost = ({ costUsd, totalSuccess, totalFailure }: BackendTotals): number =>
   (costUsd ?? 0) / (totalSuccess + totalFailure);
 
 /** The next 1, 2 or 5 times a power of ten. */
-function roundUp(value: number): number {
+export function roundUp(value: number): number {
   const power = 10 ** Math.floor(Math.log10(value));
   return power * ([1, 2, 5].find((step) => step * power >= value) ?? 10);
 }
@@ -46,6 +46,6 @@ export function passRateAgainstCost(backends: BackendTotals[]): Markup {
     return markup`<g fill="${colour}"><path stroke="${colour}" d="M${across} ${low}V${high}m-5 0h10M${across - 5} ${low}h10"/>
       <circle cx="${across}" cy="${y(successRate)}" r="5"/><text class="name" x="${across + 9}" y="${down}">${backendId}</text></g>`;
   });
-  return markup`<svg viewBox="0 0 680 272" role="img" aria-label="Pass rate against cost">${rates}${costs}${points}
+  return markup`<svg class="chart" viewBox="0 0 680 272" role="img" aria-label="Pass rate against cost">${rates}${costs}${points}
     <text x="${(PLOT.left + PLOT.right) / 2}" y="${PLOT.bottom + 40}" text-anchor="middle">Mean cost of an execution</text></svg>${note}`;
 }

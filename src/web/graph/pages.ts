@@ -7,36 +7,19 @@ import {
   type GraphReport,
   runState,
   runTotals,
-  type TranscriptLine,
   VISIT_MARKS,
   type VisitReport,
   visitFigures,
   visitNotes,
   visitState,
 } from "../../api/graph/report.ts";
-import { proofLines } from "../../api/proof.ts";
-import { messageOf, type WireError } from "../../base/errors.ts";
+import { messageOf } from "../../base/errors.ts";
 import type { Graph } from "../../formats/graph/graph.ts";
 import { diffOf, MAX_PAGE_CHARACTERS, MAX_PART_CHARACTERS, pageHead } from "../page.ts";
+import { checkBlock, errorBlock } from "../parts/blocks.ts";
+import { transcriptBlock } from "../parts/transcript.ts";
 import { type Markup, markup } from "../text.ts";
 import { type Progress, picture, progressOf } from "./picture.ts";
-
-const GRAPH_STYLE = `
-:root { --busy: light-dark(#0969da, #58a6ff) }
-h1, summary, p { overflow-wrap: anywhere } td, th { vertical-align: top } td p { margin: 0; white-space: pre-wrap }
-.picture { overflow-x: auto; margin: 1.5rem 0 }
-.picture svg { display: block; margin: auto; max-width: none; font: 12px ui-monospace, Menlo, Consolas, monospace }
-.picture text { fill: CanvasText; white-space: pre } .picture .faint { fill: var(--dim) }
-.box { color: var(--dim) } .box > rect { stroke: currentColor; stroke-width: 1.5; fill: color-mix(in srgb, currentColor 9%, Canvas) }
-.box.flow > rect { fill: none; stroke-dasharray: 6 4 } .box.start > rect { fill: currentColor }
-.box.finish, .box.finished, .mark.finished { color: var(--good) } .box.stop, .box.failed { color: var(--bad) }
-.box.gate, .box.waiting, .box.interrupted { color: var(--odd) } .box.running, .mark.running { color: var(--busy) }
-.box.gate.finished { color: var(--good) } .unreached { opacity: .7 }
-.arrow path { fill: none; stroke: var(--dim); stroke-width: 1.3; marker-end: url(#head) } #head { fill: var(--dim) }
-.arrow.loop path, .arrow.delegate path, .arrow.analyze path { stroke-dasharray: 6 4 }
-.arrow.taken path { stroke: var(--busy); stroke-width: 2.4; marker-end: url(#taken-head) } #taken-head { fill: var(--busy) }
-.arrow rect { fill: Canvas } .arrow.taken .name { fill: var(--busy) }
-`;
 
 function nodeRows(boxes: Box[], scope = ""): Markup[] {
   return boxes.map(({ id, kind, path, starts, details, arrows, inner }) => {
@@ -56,7 +39,7 @@ function definition({ check, budget }: Graph, boxes: Box[]): Markup {
 
 export function graphPage(name: string, graph: Graph): string {
   const boxes = outline(graph);
-  return markup`${pageHead(name, GRAPH_STYLE)}<h1>${name}</h1><p class="dim">${graph.describe}</p>
+  return markup`${pageHead(name)}<h1>${name}</h1><p class="dim">${graph.describe}</p>
 ${picture(boxes)}${definition(graph, boxes)}</html>\n`.text;
 }
 
@@ -70,15 +53,6 @@ function valueBlock(heading: string, value: unknown): Markup | undefined {
   return markup`<h3>${heading}</h3><pre>${text.slice(0, MAX_PART_CHARACTERS)}${cut}</pre>`;
 }
 
-function errorBlock({ message, cause, nextStep, fix }: WireError): Markup {
-  return markup`<p class="said failed">${message}${cause && ` — ${cause}`}</p>${nextStep && markup`<p>${nextStep}</p>`}${fix && markup`<pre>${fix}</pre>`}`;
-}
-
-function transcriptLine(line: TranscriptLine): Markup {
-  if (line.type !== "tool") return markup`<p class="said ${line.type === "prompt" && "dim"}">${line.text}</p>`;
-  return markup`<pre class="${line.failed && "failed"}">▸ ${line.tool} ${line.input}${line.output && `\n${line.output}`}</pre>`;
-}
-
 /** One diff that cannot be read does not cost the rest of the page. */
 const diffBlock = (patch: AsyncIterable<Uint8Array>): Promise<Markup> =>
   diffOf(patch, "The rest is left out.").catch(
@@ -88,7 +62,7 @@ const diffBlock = (patch: AsyncIterable<Uint8Array>): Promise<Markup> =>
 async function evidenceOf(visit: VisitReport, readPatch: PatchReader): Promise<Markup> {
   const { task, result, transcript = [], changesId, fromChangesId } = visit;
   return markup`${valueBlock("Task", task)}${valueBlock("Result", result)}
-${transcript.length > 0 && markup`<h3>Transcript</h3>`}${transcript.map(transcriptLine)}
+${transcriptBlock(transcript)}
 ${changesId && changesId !== fromChangesId && (await diffBlock(readPatch(changesId, fromChangesId)))}`;
 }
 
@@ -110,11 +84,9 @@ function overview(report: GraphReport): Markup {
 }
 
 async function resultOf({ output, verification, changes }: GraphReport, readPatch: PatchReader): Promise<Markup> {
-  const verdict = verification?.passed ? "passed" : "failed";
   const parts = [
     valueBlock("Output", output),
-    verification && valueBlock(`Check ${verdict}: ${verification.command}`, verification.output.trim() || "No output."),
-    ...(verification ? proofLines(verification) : []).map((line) => markup`<p>${line}</p>`),
+    verification && checkBlock(verification),
     !!changes?.files.length && (await diffBlock(readPatch(changes.id))),
     ...(changes?.notes ?? []).map((note) => markup`<p>${note}</p>`),
   ];
@@ -123,7 +95,7 @@ async function resultOf({ output, verification, changes }: GraphReport, readPatc
 
 export async function* runPage(report: GraphReport, readPatch: PatchReader): AsyncGenerator<string> {
   const [boxes, progress] = [outline(report.graph), progressOf(report)];
-  yield markup`${pageHead(`${report.name} ${report.runId}`, GRAPH_STYLE)}${overview(report)}${picture(boxes, progress)}<h2>Visits</h2>\n`
+  yield markup`${pageHead(`${report.name} ${report.runId}`)}${overview(report)}${picture(boxes, progress)}<h2>Visits</h2>\n`
     .text;
   const full = markup`<p class="dim">The page is full: tangle graph inspect --json has this one.</p>`;
   let size = 0;

@@ -48,10 +48,28 @@ interface Figure {
   body: Markup;
 }
 
+const WIDE = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{Emoji_Presentation}\uff01-\uff60]/gu;
+const columnsOf = (text: string): number => [...text].length + (text.match(WIDE)?.length ?? 0);
+
+/** Breaks at spaces, and inside a word only if that is longer than a line. */
+function wrap(text: string): string[] {
+  const lines = [""];
+  for (const word of text.split(" ")) {
+    const last = lines.length - 1;
+    if (lines[last] && columnsOf(`${lines[last]} ${word}`) > WRAP_COLUMNS) lines.push("");
+    else if (lines[last]) lines[last] += " ";
+    for (const character of word) {
+      if (columnsOf(lines.at(-1) + character) > WRAP_COLUMNS) lines.push("");
+      lines[lines.length - 1] += character;
+    }
+  }
+  return lines;
+}
+
 function wrapped(text: string | undefined | false, look = ""): { text: string; look: string }[] {
   if (!text) return [];
   const flat = printable(markBreaks(text.slice(0, 1000))).replace(/\s+/g, " ");
-  const lines = Bun.wrapAnsi(flat, WRAP_COLUMNS, { hard: true }).split("\n");
+  const lines = wrap(flat.trim());
   if (lines.length > MAX_WRAPPED_LINES) lines[MAX_WRAPPED_LINES - 1] += "…";
   return lines.slice(0, MAX_WRAPPED_LINES).map((line) => ({ text: line, look }));
 }
@@ -60,7 +78,7 @@ function caption(lines: ReturnType<typeof wrapped>): Figure {
   const rows = lines.map(
     ({ text, look }, row) => markup`<text class="${look}" y="${row * LINE_HEIGHT + 12}">${text}</text>`,
   );
-  const columns = Math.max(0, ...lines.map(({ text }) => Bun.stringWidth(text)));
+  const columns = Math.max(0, ...lines.map(({ text }) => columnsOf(text)));
   return { width: Math.ceil(columns * CHARACTER_WIDTH), height: lines.length * LINE_HEIGHT, body: markup`${rows}` };
 }
 

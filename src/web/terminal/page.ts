@@ -3,6 +3,7 @@ import fitAddon from "@xterm/addon-fit/lib/addon-fit.js" with { type: "text" };
 import unicodeAddon from "@xterm/addon-unicode11/lib/addon-unicode11.js" with { type: "text" };
 import xtermStyle from "@xterm/xterm/css/xterm.css" with { type: "text" };
 import xterm from "@xterm/xterm/lib/xterm.js" with { type: "text" };
+import { THEME } from "../style.ts";
 import style from "./terminal.css" with { type: "text" };
 import viewer from "./viewer.js" with { type: "text" };
 
@@ -25,7 +26,7 @@ export function terminalPage(page: TerminalPage): Response {
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>${program} · ${sandbox}</title>
 <link rel="icon" href="data:,">
-<style>${xtermStyle}${style}</style>
+<style>${xtermStyle}${THEME}${style}</style>
 <header>
   <strong>tangle</strong>
   <span>${sandbox}</span>

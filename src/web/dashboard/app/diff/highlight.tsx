@@ -1,0 +1,36 @@
+// Colouring code. The highlighter gives a tree, and never HTML.
+import { common, createLowlight } from "lowlight";
+import { type ComponentChildren, h } from "preact";
+import { type HunkData, type HunkTokens, markEdits, tokenize } from "react-diff-view";
+
+const MAX_CHARACTERS = 100_000;
+const lowlight = createLowlight(common);
+
+type Tree = ReturnType<typeof lowlight.highlight>["children"];
+
+const elementsOf = (tree: Tree): ComponentChildren =>
+  tree.map((node) => {
+    if (node.type !== "element") return node.type === "text" ? node.value : null;
+    return h("span", { class: [node.properties.className].flat().join(" ") }, elementsOf(node.children));
+  });
+
+export const highlighted = (code: string, language = ""): ComponentChildren =>
+  lowlight.registered(language) ? elementsOf(lowlight.highlight(language, code).children) : code;
+
+/** Each line's colours, and the words that changed within it. Nothing, where that would take long. */
+export function tokensOf(hunks: HunkData[], path: string, size: number): HunkTokens | undefined {
+  const last = hunks.at(-1);
+  // The lines between hunks are filled in as empty ones.
+  if (size + (last?.oldStart ?? 0) + (last?.newStart ?? 0) > MAX_CHARACTERS) return undefined;
+  const language = path.split(/[./]/).at(-1)?.toLowerCase() ?? "";
+  const refractor = { highlight: (text: string) => lowlight.highlight(language, text).children };
+  const enhancers = [markEdits(hunks, { type: "block" })];
+  try {
+    return tokenize(
+      hunks,
+      lowlight.registered(language) ? { highlight: true, refractor, language, enhancers } : { enhancers },
+    );
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,83 @@
+// A whole diff, file by file.
+import type { ComponentChildren, VNode } from "preact";
+import { useRef } from "preact/hooks";
+import type { Changes } from "../../../../api/changes.ts";
+import { plural } from "../../../../base/format.ts";
+import { changed, useQueryParts } from "../address.ts";
+import { useLoaded } from "../live.ts";
+import { Choices, Empty, Size, Waiting } from "../parts.tsx";
+import { FileDiff, type Review } from "./file.tsx";
+import { readPatch, revealed } from "./patch.ts";
+
+interface DiffProps {
+  changes: Changes;
+  /** Other changes to set these against, in place of the source. */
+  from?: string;
+  /** Adds a list of the files, and the choice of side by side. */
+  isWide?: boolean;
+  review?: Review;
+  picked?: string[];
+  onPick?(path: string): void;
+  /** More for its toolbar. */
+  children?: ComponentChildren;
+}
+
+export function DiffView({ changes, from, isWide, review, picked, onPick, children }: DiffProps): VNode {
+  const { id, base, result, origin } = changes;
+  const patch = useLoaded(`${base} ${result} ${from}`, (signal) => readPatch(id, origin?.prefix ?? "", from, signal));
+  const isSplit = useQueryParts().view === "split" && Boolean(isWide);
+  const list = useRef<HTMLDivElement>(null);
+  if (!patch.data) return <Waiting on={patch} what="the diff" />;
+  const { files, isCut } = patch.data;
+  if (files.length === 0 && !isCut) return <Empty title={from ? "Their files are the same" : "No files changed"} />;
+  const sum = (side: "additions" | "deletions"): number => files.reduce((total, file) => total + file[side], 0);
+  const jumpTo = (place: number): void => {
+    const path = list.current?.querySelector<HTMLElement>(`[data-file="${place}"] .path`);
+    path?.closest(".file")?.scrollIntoView();
+    path?.focus({ preventScroll: true });
+  };
+  // A file that became a link is in a patch twice.
+  const keyed = files.map((file, place) => ({ file, place, key: `${file.path}\0${file.facts}` }));
+  return (
+    <>
+      <div class="toolbar">
+        <span>
+          <b>{plural(files.length, "file")}</b>{" "}
+          <Size of={{ additions: sum("additions"), deletions: sum("deletions") }} />
+        </span>
+        {children}
+        {isWide && (
+          <Choices
+            label="Layout"
+            look="segments"
+            links={[
+              ["Unified", changed({ view: undefined }), !isSplit],
+              ["Side by side", changed({ view: "split" }), isSplit],
+            ]}
+          />
+        )}
+      </div>
+      {isCut && (
+        <p class="odd">
+          This diff is too large to show whole. <code>tangle diff</code> has the rest.
+        </p>
+      )}
+      <div class={isWide ? "files indexed" : "files"}>
+        {isWide && (
+          <nav class="index" aria-label="Files">
+            {keyed.map(({ file, place, key }) => (
+              <button key={key} type="button" class="quiet" onClick={() => jumpTo(place)}>
+                {revealed(file.path)}
+              </button>
+            ))}
+          </nav>
+        )}
+        <div ref={list}>
+          {keyed.map(({ file, place, key }) => (
+            <FileDiff key={key} {...{ file, place, isSplit, review, onPick }} isPicked={picked?.includes(file.path)} />
+          ))}
+        </div>
+      </div>
+    </>
+  );
+}
