@@ -4,6 +4,7 @@ import { apply } from "./groups/apply.ts";
 import { batch } from "./groups/batch.ts";
 import { bodies } from "./groups/bodies.ts";
 import { check } from "./groups/check.ts";
+import { dashboard } from "./groups/dashboard.ts";
 import { docker } from "./groups/docker.ts";
 import { fleet } from "./groups/fleet.ts";
 import { graph } from "./groups/graph.ts";
@@ -30,6 +31,7 @@ export const GROUPS: Record<string, Group> = {
   fleet,
   graph,
   server,
+  dashboard,
   bodies,
   parsers,
   docker,

@@ -17,6 +17,7 @@ export const PAGE_ROUTES = [
   "POST /v1/runs/{id}/cancel",
   "GET /v1/changes/{id}",
   "GET /v1/changes/{id}/patch",
+  "GET /v1/batches/{id}",
   "GET /v1/batches/{id}/results/{index}/transcript",
   "POST /v1/sandboxes/{id}/changes",
   "POST /v1/sandboxes/{id}/runtime/terminals",

@@ -12,7 +12,7 @@ import { until } from "../support/world.ts";
 import { controlsOf, faultsOf } from "./support.ts";
 
 const HOSTILE = `<img src=x onerror=alert(1)>"'`;
-const ANSWER = `Mended **the sign**. <script>alert(1)</script> ${HOSTILE} [link](javascript:alert(1)) ![](http://203.0.113.9/seen.png)`;
+const ANSWER = `Mended **the sign**. <script>alert(1)</script> ${HOSTILE} [link](javascript:alert(1)) ![](/seen.png)`;
 
 let world: Awaited<ReturnType<typeof createGitHubUser>>;
 let browser: Awaited<ReturnType<typeof openBrowser>>;
@@ -127,7 +127,7 @@ test("some files are applied and undone, a refusal is forced, and a branch and a
   await world.sh("git rev-parse HEAD > .git/MERGE_HEAD", world.cwd);
   await ui.click("Apply");
   await ui.confirm("Apply");
-  await ui.see(/Nothing was applied.*merge/, "dialog");
+  await ui.see(/a merge is in progress/, "dialog");
   expect(await status()).toBe("");
   await ui.confirm("Apply with --force");
   await ui.see("Applied changes to 3 files");
@@ -164,7 +164,7 @@ test("the sandbox's terminal and preview open", async () => {
 test("through a killed engine, a cancel and a resume, the page shows each event of the log once", async () => {
   const say = (text: string) => world.model.setScript(() => ({ hang: true, text }));
   say("Before.");
-  const { runId } = await tangle("agent", "prompt", "Take your time", "--no-verify", "--detach");
+  const { runId } = await tangle("agent", "prompt", "Take your time", "--no-verify", "--network", "none", "--detach");
   await visit(runId);
   await ui.see("Before.");
   say("After the kill.");
@@ -172,10 +172,12 @@ test("through a killed engine, a cancel and a resume, the page shows each event 
   await ui.see("After the kill.");
   await ui.click("Cancel run");
   await ui.state("cancelled");
-  world.model.setScript(shellThenSay([], "At last."));
+  using site = Bun.serve({ hostname: "203.0.113.20", port: 0, fetch: () => new Response() });
+  world.model.setScript(shellThenSay([`curl -s ${site.url} || true`], "At last."));
   await ui.click("Resume");
   await ui.see("At last.");
   await ui.state("completed");
+  await ui.see("The network limit refused 203.0.113.20");
   expect(await ui.texts(".markdown")).toEqual(["Before.", "After the kill.", "At last."]);
   const live = await ui.texts(".transcript > *");
   await browser.page.reload();
@@ -191,28 +193,38 @@ test("a question, an approval and a gate come first in the list, and are answere
   world.model.setScript(({ prompt, userTexts, toolResults, hasShell }) => {
     if (!hasShell || toolResults.length > 0 || prompt.includes("Blue")) return { text: `Heard: ${prompt}` };
     if (userTexts.join().includes("Paint")) return { tool: "AskUserQuestion", input: { questions } };
-    return hubCall("files_write_file", { path, content: "written" });
+    return hubCall("files_write_file", { path, content: userTexts.join().includes("Spoil") ? "spoilt" : "written" });
   });
   const claude = ["--harness", "claude-code", "--model", "claude-sonnet-4-6", "--no-verify"];
   const graph = {
     nodes: [{ id: "edit", run: "echo 1 > one" }],
-    gates: [{ id: "look", question: "Ship it?", choices: ["ship", "drop"] }],
+    gates: [{ id: "look", question: "Ship it?", choices: ["ship"] }],
     entry: ["edit"],
-    edges: [route("edit", "look"), route("look", { finish: "shipped" })],
+    edges: [
+      route("edit", "look"),
+      route("look", { finish: "shipped" }, { when: { pointer: "/choice", equals: "ship" } }),
+    ],
   };
-  const [, , gated] = await Promise.all([
+  const [, , , gated] = await Promise.all([
     tangle("agent", "prompt", "Paint it", ...claude),
+    tangle("agent", "prompt", "Spoil it", ...claude, "--connection", "files:write_file"),
     tangle("agent", "prompt", "Write it", ...claude, "--connection", "files:write_file"),
-    tangle("graph", "run", graphFile(world, graph)),
+    tangle("graph", "run", graphFile(world, graph), "--from", "."),
   ]);
+  expect(gated).toMatchObject({ status: "waiting" });
   await page.goto(`${origin}/ui`);
-  await ui.see("Needs you");
-  expect((await ui.texts("[aria-label='Needs you'] .badge")).sort()).toEqual(["approval", "question", "waiting"]);
+  await ui.see("Needs you", "section");
+  expect((await ui.texts("[aria-label='Needs you'] .badge")).sort()).toEqual([
+    "approval",
+    "approval",
+    "question",
+    "waiting",
+  ]);
   await expectNoFaults();
   const listed = (...tasks: string[]) =>
     until(async () => Bun.deepEquals((await ui.texts(".run .name")).sort(), tasks), `the list to be ${tasks}`);
   await page.getByLabel("Agent").selectOption("claude-code");
-  await listed("Paint it", "Write it");
+  await listed("Paint it", "Spoil it", "Write it");
   await page.getByLabel("Search runs").fill("paint");
   await listed("Paint it");
   await page.getByLabel("State").selectOption("completed");
@@ -223,6 +235,10 @@ test("a question, an approval and a gate come first in the list, and are answere
   await page.getByLabel("Your answer").fill("Blue");
   await ui.click("Send");
   await ui.see("Heard: Blue");
+  await ui.follow("Runs");
+  await page.getByRole("link", { name: "Spoil it" }).click();
+  await ui.click("Deny");
+  await ui.state("failed");
   await ui.follow("Runs");
   await page.getByRole("link", { name: "Write it" }).click();
   await ui.see('"content": "written"', ".ask");

@@ -21,7 +21,7 @@ function noteOf({ event, data }: PromptEvent | CommonEvent): Omit<Line & { type:
     return data.passed ? { text: "The check passed", look: "passed" } : { text: "The check failed", look: "failed" };
   if (event === "attempt.ended") return { text: `Attempt ${data.name} ended. ${data.error ?? ""}` };
   if (event === "attempt.chosen") return { text: `This is attempt ${data.name}. ${data.reason ?? ""}` };
-  const hasStopped = event === "run.status" && data.status !== "running" && data.status !== "completed";
+  const hasStopped = event === "run.status" && /^(cancelled|interrupted|waiting)$/.test(data.status);
   return hasStopped ? { text: `The run stopped: ${data.status}`, look: "odd" } : undefined;
 }
 

@@ -37,6 +37,13 @@ export const Empty = ({ title, children }: Parent<{ title: string }>): VNode => 
   </div>
 );
 
+export const Pane = ({ label, children }: Parent<{ label: string }>): VNode => (
+  // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a keyboard has to reach it
+  <section class="pane" aria-label={label} tabIndex={0}>
+    {children}
+  </section>
+);
+
 /** What stands in for data that has not come. */
 export const Waiting = ({ on, what }: { on: Loaded<unknown>; what: string }): VNode =>
   on.error ? <Problem error={on.error} /> : <p class="loading">Loading {what}…</p>;

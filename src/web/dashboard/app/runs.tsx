@@ -34,9 +34,7 @@ function Row({ run }: { run: Run }): VNode {
           <span class="dim">{[...facts, wants].filter(Boolean).join(" · ")}</span>
         </span>
         <span class="figures">
-          <span>
-            <Verdict of={verdict} />
-          </span>
+          <span>{kind !== "batch" && <Verdict of={verdict} />}</span>
           <span>{diff && diff.files > 0 && <Size of={diff} />}</span>
           <span class="dim">{totalTokens > 0 && formatCost(costUsd)}</span>
           <span class="dim">

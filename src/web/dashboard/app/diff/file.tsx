@@ -35,7 +35,16 @@ function placeOf(change: ChangeData): string {
   return `${change.type === "delete" ? "removed " : ""}line ${change.lineNumber}`;
 }
 
-function Editor({ place, text, onDone }: { place: string; text?: string; onDone(text?: string): void }): VNode {
+interface EditorProps {
+  place: string;
+  /** The comment as it was saved. */
+  text?: string;
+  /** What has been typed. It is kept outside, as a change of layout makes the editor afresh. */
+  draft: { current?: string };
+  onDone(text?: string): void;
+}
+
+function Editor({ place, text, draft, onDone }: EditorProps): VNode {
   const area = useRef<HTMLTextAreaElement>(null);
   useLayoutEffect(() => area.current?.focus(), []);
   return (
@@ -52,7 +61,10 @@ function Editor({ place, text, onDone }: { place: string; text?: string; onDone(
         rows={2}
         aria-label={`Your comment on ${place}`}
         placeholder="What should change here?"
-        defaultValue={text}
+        defaultValue={draft.current ?? text}
+        onInput={({ currentTarget }) => {
+          draft.current = currentTarget.value;
+        }}
         onKeyDown={(event) => (event.key === "Escape" ? onDone(text) : sendOnEnter(event))}
       />
       <div class="buttons">
@@ -70,11 +82,14 @@ function Editor({ place, text, onDone }: { place: string; text?: string; onDone(
 function Hunks({ file, isSplit, review }: Pick<FileProps, "file" | "isSplit" | "review">): VNode {
   const { path } = file;
   const [editing, setEditing] = useState<string>();
+  const draft = useMemo(() => ({}), [editing]);
   const opener = useRef<HTMLElement | null>(null);
   const { hunks, tokens } = useMemo(() => {
-    const hunks = parseDiff(HEADER + revealed(file.hunks, UNSEEN_IN_CODE), { nearbySequences: "zip" })[0]?.hunks ?? [];
+    const hunks =
+      parseDiff(HEADER + revealed(file.hunks, UNSEEN_IN_CODE), isSplit ? { nearbySequences: "zip" } : {})[0]?.hunks ??
+      [];
     return { hunks, tokens: tokensOf(hunks, path, file.hunks.length) };
-  }, [file]);
+  }, [file, isSplit]);
 
   const widgets: Record<string, VNode> = {};
   const own = new Map(
@@ -89,7 +104,7 @@ function Hunks({ file, isSplit, review }: Pick<FileProps, "file" | "isSplit" | "
       setEditing(undefined);
       opener.current?.focus();
     }
-    if (key === editing) widgets[key] = <Editor place={place} text={comment?.text} onDone={save} />;
+    if (key === editing) widgets[key] = <Editor place={place} text={comment?.text} draft={draft} onDone={save} />;
     else if (comment) {
       widgets[key] = (
         <div class="comment saved">

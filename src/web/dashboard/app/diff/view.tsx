@@ -6,8 +6,13 @@ import { plural } from "../../../../base/format.ts";
 import { changed, useQueryParts } from "../address.ts";
 import { useLoaded } from "../live.ts";
 import { Choices, Empty, Size, Waiting } from "../parts.tsx";
+import { createStore } from "../store.ts";
 import { FileDiff, type Review } from "./file.tsx";
 import { readPatch, revealed } from "./patch.ts";
+
+const room = matchMedia("(width >= 700px)");
+const hasRoom = createStore(room.matches);
+room.addEventListener("change", () => hasRoom.set(room.matches));
 
 interface DiffProps {
   changes: Changes;
@@ -25,7 +30,8 @@ interface DiffProps {
 export function DiffView({ changes, from, isWide, review, picked, onPick, children }: DiffProps): VNode {
   const { id, base, result, origin } = changes;
   const patch = useLoaded(`${base} ${result} ${from}`, (signal) => readPatch(id, origin?.prefix ?? "", from, signal));
-  const isSplit = useQueryParts().view === "split" && Boolean(isWide);
+  const canSplit = hasRoom.use() && Boolean(isWide);
+  const isSplit = useQueryParts().view === "split" && canSplit;
   const list = useRef<HTMLDivElement>(null);
   if (!patch.data) return <Waiting on={patch} what="the diff" />;
   const { files, isCut } = patch.data;
@@ -46,7 +52,7 @@ export function DiffView({ changes, from, isWide, review, picked, onPick, childr
           <Size of={{ additions: sum("additions"), deletions: sum("deletions") }} />
         </span>
         {children}
-        {isWide && (
+        {canSplit && (
           <Choices
             label="Layout"
             look="segments"

@@ -65,10 +65,10 @@ function ActionDialog({
   // Naming the only result would tell `apply` and `pr` that it is finished.
   const subject = { runId: run.id, result: run.results.length > 1 ? result?.name : undefined };
   const paths = picked.length > 0 ? picked : undefined;
-  const apply = (branch: string | undefined, force: boolean): Promise<void> =>
+  const apply = (branch: string | undefined, force: boolean): Promise<unknown> =>
     runCommand({ command: "apply", ...subject, paths, step, branch, force })
       .then(tell)
-      .then(onApplied);
+      .then(() => branch || onApplied());
   const warnings = [
     result?.verdict === "failed" && !step && "This result did not pass its check.",
     (paths || step) && result?.verdict && "The check was of the whole result, and not of this part.",
@@ -83,7 +83,8 @@ function ActionDialog({
         </p>
       ),
   );
-  const what = `${paths?.length === 1 ? revealed(paths[0] ?? "") : plural(paths?.length ?? changes?.files.length ?? 0, "file")}${step ? `, as of step ${step},` : ""}`;
+  const files = paths?.length === 1 ? revealed(paths[0] ?? "") : plural((paths ?? changes?.files ?? []).length, "file");
+  const what = `${files}${subject.result ? ` of ${subject.result}` : ""}${step ? `, as of step ${step},` : ""}`;
   const folder = <code>{changes?.sourcePath ?? "the folder that the run began from"}</code>;
   if (opened === "apply") {
     return (
@@ -168,6 +169,11 @@ export function Actions(props: ActionsProps): VNode {
   const { run, result, work, picked } = props;
   const { id, status, unanswered, error } = run;
   const [opened, setOpened] = useState<Opened>();
+  const [hasApplied, setApplied] = useState(false);
+  function onApplied(): void {
+    setApplied(true);
+    props.onApplied();
+  }
   const action = useAction();
   const sandboxId = result?.sandboxId;
   const hasFiles = isLocal && Boolean(work.data?.files.length);
@@ -190,13 +196,13 @@ export function Actions(props: ActionsProps): VNode {
         {canResume && doer("Resume", () => resume(id))}
         {sandboxId && doer("Terminal", () => openTerminal(sandboxId))}
         {sandboxId && isLocal && opener("preview", "Preview")}
-        {isLocal && (result?.applied || result?.partId || hasFiles) && opener("undo", "Undo")}
+        {isLocal && (hasApplied || result?.applied || result?.partId || work.data?.applied) && opener("undo", "Undo")}
         {hasFiles && opener("branch", "Branch")}
         {hasFiles && opener("pr", "Pull request")}
         {hasFiles && opener("apply", picked.length > 0 ? `Apply ${plural(picked.length, "file")}` : "Apply", "primary")}
       </div>
       <Problem error={action.error} />
-      {opened && <ActionDialog {...props} opened={opened} onClose={() => setOpened(undefined)} />}
+      {opened && <ActionDialog {...props} opened={opened} onApplied={onApplied} onClose={() => setOpened(undefined)} />}
     </>
   );
 }

@@ -24,13 +24,9 @@ export interface Conversation {
   sessionId?: string;
 }
 
-/** Resolves to the new run. `withGrants` gives it the Hub tools that this one had. */
-async function followUp(
-  { run, result, sessionId }: Conversation,
-  text: string,
-  withGrants = false,
-): Promise<{ runId?: string }> {
-  const grants = withGrants ? run.prompt?.connections : undefined;
+/** Resolves to the new run. One that follows a call for approval needs the Hub tools that this one had. */
+async function followUp({ run, result, sessionId }: Conversation, text: string): Promise<{ runId?: string }> {
+  const grants = run.error?.code === "APPROVAL_REQUIRED" ? run.prompt?.connections : undefined;
   if (!sessionId) throw new TangleError("INVALID_STATE", "This run has no conversation to go on with");
   if (!isLocal) {
     const spec = { text, continues: run.id, sandboxId: result?.sandboxId, connections: grants };
@@ -103,13 +99,14 @@ function Approval({ conversation, approval }: { conversation: Conversation; appr
   const params = { id: approval.id };
   async function approve(): Promise<void> {
     await api("POST /v1/hub/approvals/{id}/approve", { params });
-    showStarted(await followUp(conversation, "Continue", true));
+    showStarted(await followUp(conversation, "Continue"));
   }
   return (
     <div class={conversation.run.unanswered || action.isBusy || action.error ? "ask" : "ask settled"}>
       <h2>The agent wants to call {approval.actionPath}</h2>
       <p>It is a {approval.risk} action, and was not run. An approval covers one call with exactly these arguments.</p>
-      <pre>{revealed(JSON.stringify(approval.arguments, null, 2), /\p{Bidi_Control}/gu)}</pre>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: long arguments scroll */}
+      <pre tabIndex={0}>{revealed(JSON.stringify(approval.arguments, null, 2), /\p{Bidi_Control}/gu)}</pre>
       <Problem error={action.error} />
       {conversation.run.unanswered && (
         <div class="buttons">

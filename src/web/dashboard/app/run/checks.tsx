@@ -24,7 +24,7 @@ export function Checks({ verification, result }: { verification?: Verification; 
   return (
     <div class="card padded">
       <h2 class={check.passed ? "passed" : "failed"}>
-        {check.passed ? "✓ The check passed" : `✗ The check ${failure?.reason ?? "failed"}`}
+        {check.passed ? "✓ Verified" : `✗ The check ${failure?.reason ?? "failed"}`}
       </h2>
       {tests && (
         <table class="numbers tests">

@@ -5,7 +5,7 @@ import type { RunResult } from "../../../../api/run.ts";
 import { formatCost, formatDuration, plural } from "../../../../base/format.ts";
 import { DiffView } from "../diff/view.tsx";
 import { useLoaded } from "../live.ts";
-import { Empty, Verdict, Waiting } from "../parts.tsx";
+import { Empty, Pane, Verdict, Waiting } from "../parts.tsx";
 import { savedChanges } from "./work.tsx";
 
 export function Compared({
@@ -25,7 +25,7 @@ export function Compared({
     formatCost(execution.costUsd),
   ];
   return (
-    <section class="pane" aria-label={name}>
+    <Pane label={name}>
       <h2>{name}</h2>
       <p class="facts">
         <Verdict of={result?.verdict} />
@@ -40,6 +40,6 @@ export function Compared({
       ) : (
         <Empty title="It has no diff" />
       )}
-    </section>
+    </Pane>
   );
 }

@@ -15,6 +15,7 @@ import {
 } from "../../../../api/graph/report.ts";
 import type { RunDetails } from "../../../../api/run.ts";
 import type { SupervisorReport } from "../../../../api/supervisor.ts";
+import { TangleError } from "../../../../base/errors.ts";
 import { formatCost, plural } from "../../../../base/format.ts";
 import { chartOf, comparison, grid, sizeOf } from "../../../batch-report/summary.ts";
 import { picture, progressOf } from "../../../graph/picture.ts";
@@ -33,6 +34,16 @@ import { savedChanges } from "./work.tsx";
 /** As `apply --result` takes it. */
 export const resultName = ({ taskId, backendId, rep }: BatchResult, { reps }: BatchDocument): string =>
   `${taskId}/${backendId}${reps > 1 ? `#${rep}` : ""}`;
+
+/** As far as it has got. */
+export async function readBatch(id: string, signal: AbortSignal): Promise<BatchDocument> {
+  const results: BatchResult[] = [];
+  for await (const { event, data } of events("GET /v1/batches/{id}", { params: { id }, signal })) {
+    if (event === "task.completed" || event === "task.failed") results.push(data);
+    if (event === "batch.completed") return { ...data, results };
+  }
+  throw new TangleError("STREAM_INTERRUPTED", "The connection was lost before the batch was read");
+}
 
 export function Matrix({ run, batch }: { run: RunDetails; batch: BatchDocument }): VNode {
   const [table, matrix, chart] = useMemo(

@@ -17,14 +17,14 @@ import { api, isLocal } from "../api.ts";
 import type { Comment } from "../diff/file.tsx";
 import { DiffView } from "../diff/view.tsx";
 import { POLL_MS, statusChanges, useLoaded, useLog } from "../live.ts";
-import { Age, Choices, Empty, projectName, RunStatus, useTitle, Verdict, Waiting } from "../parts.tsx";
+import { Age, Choices, Empty, Pane, projectName, RunStatus, useTitle, Verdict, Waiting } from "../parts.tsx";
 import { useKept } from "../store.ts";
 import { Actions } from "./actions.tsx";
 import { Asks, Composer } from "./answers.tsx";
 import { Checks } from "./checks.tsx";
 import { Compared } from "./compare.tsx";
-import { Drawing, Execution, Fleet, Matrix, resultName, Team } from "./kinds.tsx";
-import { Following, Lines, MAX_TOOL_CHARACTERS } from "./transcript.tsx";
+import { Drawing, Execution, Fleet, Matrix, readBatch, resultName, Team } from "./kinds.tsx";
+import { Activity, Lines, MAX_TOOL_CHARACTERS } from "./transcript.tsx";
 import { Timeline, useWork } from "./work.tsx";
 
 const TABS = { overview: "Overview", changes: "Changes", check: "Check" };
@@ -59,7 +59,7 @@ function Facts({ run, model }: { run: RunDetails; model?: string }): VNode {
   return (
     <p class="facts">
       <RunStatus run={run} />
-      <Verdict of={run.verdict} />
+      {kind !== "batch" && <Verdict of={run.verdict} />}
       {project && (
         <a href={`${PAGE_PATH}?${new URLSearchParams({ project })}`} title={project}>
           {projectName(project)}
@@ -98,10 +98,11 @@ function ResultChoice(props: {
 }
 
 function useReport({ id, kind, status, endedAt }: RunDetails) {
-  const load = async (signal: AbortSignal): Promise<unknown> =>
-    kind === "prompt"
-      ? null
-      : ((await api("GET /v1/runs/{id}", { params: { id }, query: { report: true }, signal })).report ?? null);
+  async function load(signal: AbortSignal): Promise<unknown> {
+    if (kind === "prompt") return null;
+    if (kind === "batch") return readBatch(id, signal);
+    return (await api("GET /v1/runs/{id}", { params: { id }, query: { report: true }, signal })).report ?? null;
+  }
   const everyMs = status === "running" && kind !== "prompt" ? POLL_MS : undefined;
   const loaded = useLoaded(id, load, { everyMs, version: `${status} ${endedAt}` });
   const as = <Report,>(...kinds: string[]): Report | undefined =>
@@ -143,7 +144,7 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
 
   const composer = review && <Composer conversation={conversation} review={review} />;
   const changes = (isWide: boolean): VNode => (
-    <section class="pane" aria-label="Changes">
+    <Pane label="Changes">
       <Timeline {...work} />
       {work.data === undefined && <Waiting on={work} what="the changes" />}
       {work.data === null && (
@@ -160,40 +161,40 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
           )}
         </DiffView>
       )}
-    </section>
+    </Pane>
   );
 
   function activity(): VNode {
     if (execution)
       return (
-        <Following>
+        <Activity follows>
           <Execution run={run} of={execution} />
-        </Following>
+        </Activity>
       );
     if (graph)
       return (
-        <div class="transcript">
+        <Activity>
           <Drawing report={graph} />
-        </div>
+        </Activity>
       );
     if (team)
       return (
-        <div class="transcript">
+        <Activity>
           <Team report={team} />
-        </div>
+        </Activity>
       );
     if (fleet)
       return (
-        <div class="transcript">
+        <Activity>
           <Fleet report={fleet} />
-        </div>
+        </Activity>
       );
     return (
-      <Following>
+      <Activity follows>
         {prompt && <p class="said asked">{printable(prompt.text.slice(0, MAX_PROMPT_CHARACTERS))}</p>}
         {hasLog ? <Lines lines={turn.transcript.lines} /> : <Waiting on={loaded} what="the transcript" />}
         {hasLog && run.status === "running" && <p class="loading">Working</p>}
-      </Following>
+      </Activity>
     );
   }
 
@@ -222,9 +223,9 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
     if (tab === "check") {
       const verification = isTheTurns ? turn.verification : (execution ?? graph ?? team)?.verification;
       return (
-        <section class="pane" aria-label="Check">
+        <Pane label="Check">
           <Checks verification={verification} result={result} />
-        </section>
+        </Pane>
       );
     }
     return (
@@ -241,12 +242,10 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
   return (
     <div class="run-page">
       <div class="heading">
-        <div class="what">
-          <h1 title={run.task}>{run.task || id}</h1>
-          <Facts run={run} model={turn.model} />
-        </div>
+        <h1 title={run.task}>{run.task || id}</h1>
         <Actions {...{ run, result, work, picked }} onApplied={() => setTicked([])} />
       </div>
+      <Facts run={run} model={turn.model} />
       <Asks conversation={conversation} gates={graph?.waitingAt} />
       {refusedHosts && (
         <p class="odd">

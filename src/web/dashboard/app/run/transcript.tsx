@@ -76,10 +76,11 @@ export function Lines({ lines }: { lines: Line[] }): VNode {
   );
 }
 
-export function Following({ children }: { children: ComponentChildren }): VNode {
+/** With `follows` it keeps to its end, unless the reader has scrolled away. */
+export function Activity({ follows, children }: { follows?: boolean; children: ComponentChildren }): VNode {
   const [pane, isAtEnd] = [useRef<HTMLElement>(null), useRef(true)];
   useLayoutEffect(() => {
-    if (isAtEnd.current) pane.current?.scrollTo(0, pane.current.scrollHeight);
+    if (follows && isAtEnd.current) pane.current?.scrollTo(0, pane.current.scrollHeight);
   });
   function onScroll({ currentTarget }: Event): void {
     const { scrollHeight, scrollTop, clientHeight } = currentTarget as HTMLElement;
@@ -87,7 +88,7 @@ export function Following({ children }: { children: ComponentChildren }): VNode 
   }
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, and a keyboard has to reach it
-    <section class="transcript" aria-label="Transcript" tabIndex={0} ref={pane} onScroll={onScroll}>
+    <section class="transcript" aria-label="Activity" tabIndex={0} ref={pane} onScroll={onScroll}>
       {children}
     </section>
   );
