@@ -62,6 +62,8 @@ function lengthenLog(home: string, id: string): void {
 }
 
 export const dashboard: Group = async function* ({ world, repository, tangle }) {
+  // Only the tests have the engine check each event against its schema.
+  world.env.TANGLE_CHECK_REPLIES = undefined;
   async function prompt(command: string): Promise<string> {
     world.model.setScript(shellThenSay([command], "I changed `sum.js`, and **the tests pass**.\n\n- One\n- Two"));
     return (

@@ -1,11 +1,10 @@
+import axe from "axe-core";
 import type { Page } from "playwright-core";
-
-const AXE = await Bun.file(Bun.resolveSync("axe-core/axe.min.js", import.meta.dir)).text();
 
 /** What axe finds serious in the present view, in light and in dark, and whether it fits a phone. */
 export async function faultsOf(page: Page): Promise<string[]> {
   const faults: string[] = [];
-  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(AXE);
+  if (!(await page.evaluate("'axe' in window"))) await page.evaluate(axe.source);
   for (const [colorScheme, width] of [
     ["dark", 390],
     ["light", 1200],

@@ -1,5 +1,5 @@
 // Keeping what is shown current: by asking again, and by following a run's log.
-import { useEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import type { LogEntry } from "../../../api/run.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { events } from "./api.ts";
@@ -14,7 +14,7 @@ document.addEventListener("visibilitychange", () => isVisible.set(!document.hidd
 
 const actionCount = createStore(0);
 /** After the user has done something: all that is live asks again at once. */
-export const refresh = (): void => actionCount.set(actionCount.get() + 1);
+const refresh = (): void => actionCount.set(actionCount.get() + 1);
 
 const sleep = (ms: number): Promise<void> => new Promise((resolve) => setTimeout(resolve, ms));
 
@@ -24,7 +24,8 @@ function useRepeated(
   everyMs: number,
   dependencies: unknown[],
 ): void {
-  useEffect(() => {
+  // A plain effect would wait for a frame, and a view is several requests deep.
+  useLayoutEffect(() => {
     const leave = new AbortController();
     (async () => {
       while (!leave.signal.aborted && (await attempt(leave.signal))) await sleep(everyMs);

@@ -48,9 +48,7 @@ export const Pane = ({ label, children }: Parent<{ label: string }>): VNode => (
 export const Waiting = ({ on, what }: { on: Loaded<unknown>; what: string }): VNode =>
   on.error ? <Problem error={on.error} /> : <p class="loading">Loading {what}…</p>;
 
-export const Badge = ({ look, children }: Parent<{ look: string }>): VNode => (
-  <span class={`badge ${look}`}>{children}</span>
-);
+const Badge = ({ look, children }: Parent<{ look: string }>): VNode => <span class={`badge ${look}`}>{children}</span>;
 
 const LOOKS: Record<string, string> = {
   ...{ running: "busy", waiting: "odd", interrupted: "odd", conflict: "odd", awaiting_question: "odd" },
@@ -95,7 +93,7 @@ export function Age({ of }: { of: string }): VNode {
   const seconds = (Date.now() - Date.parse(of)) / 1000;
   const unit = AGES.find(([, length]) => seconds >= length);
   return (
-    <time dateTime={of} title={new Date(of).toLocaleString()}>
+    <time dateTime={of} title={String(new Date(of))}>
       {unit ? `${Math.floor(seconds / unit[1])}${unit[0]} ago` : "just now"}
     </time>
   );

@@ -13,7 +13,7 @@ const SLOW_POLL_MS = 5 * POLL_MS;
 const PERIODS = [7, 30, 90];
 const GROUPINGS: Grouping[] = ["project", "agent", "model"];
 const OTHERS = "#8a90a0";
-const compact = new Intl.NumberFormat("en", { notation: "compact" });
+const compact = (count: number): string => count.toLocaleString("en", { notation: "compact" });
 
 /** In UTC, as the engine counts them. */
 const dayAt = (daysAgo: number): string => new Date(Date.now() - daysAgo * DAY_MS).toISOString().slice(0, 10);
@@ -53,7 +53,7 @@ interface ChartProps {
 
 function Chart({ uses, days, inTokens, colourOf }: ChartProps): VNode {
   const amountOf = (use: DailyUse): number => (inTokens ? use.totalTokens : use.knownCostUsd);
-  const textOf = (amount: number): string => (inTokens ? compact.format(amount) : formatCost(amount));
+  const textOf = (amount: number): string => (inTokens ? compact(amount) : formatCost(amount));
   const byDay = Map.groupBy(uses, ({ day }) => day);
   const columns = Array.from({ length: days }, (_, at) => dayAt(days - 1 - at));
   const totalOf = (day: string): number => (byDay.get(day) ?? []).reduce((sum, use) => sum + amountOf(use), 0);
@@ -151,7 +151,7 @@ export function UsagePage(): VNode {
             </div>
             <div class="card">
               <dt>Tokens</dt>
-              <dd>{compact.format(report.totalTokens)}</dd>
+              <dd>{compact(report.totalTokens)}</dd>
             </div>
             <div class="card">
               <dt>Model calls</dt>

@@ -10,7 +10,7 @@ import { type PatchedFile, revealed } from "./patch.ts";
 
 const MAX_LINES_UNASKED = 1500;
 const LINE_PX = 20;
-const FILES_AT_ONCE = 4;
+const FILES_AT_ONCE = 1;
 /** The viewer's parser is given this in place of a header with the agent's names in it. */
 const HEADER = "diff --git a/f b/f\nindex 1..2 100644\n--- a/f\n+++ b/f";
 const UNSEEN_IN_CODE = /(?![\t\n]|\r\n|\r$)[\p{Cc}\p{Bidi_Control}]/gu;

@@ -4,7 +4,13 @@ import { type ComponentChildren, h } from "preact";
 import { type HunkData, type HunkTokens, markEdits, tokenize } from "react-diff-view";
 
 const MAX_CHARACTERS = 100_000;
-const lowlight = createLowlight(common);
+const lowlight = createLowlight();
+
+/** The grammars are set up on first use, which the list of runs never makes. */
+function isKnown(language: string): boolean {
+  if (language && lowlight.listLanguages().length === 0) lowlight.register(common);
+  return lowlight.registered(language);
+}
 
 type Tree = ReturnType<typeof lowlight.highlight>["children"];
 
@@ -15,7 +21,7 @@ const elementsOf = (tree: Tree): ComponentChildren =>
   });
 
 export const highlighted = (code: string, language = ""): ComponentChildren =>
-  lowlight.registered(language) ? elementsOf(lowlight.highlight(language, code).children) : code;
+  isKnown(language) ? elementsOf(lowlight.highlight(language, code).children) : code;
 
 /** Each line's colours, and the words that changed within it. Nothing, where that would take long. */
 export function tokensOf(hunks: HunkData[], path: string, size: number): HunkTokens | undefined {
@@ -26,10 +32,7 @@ export function tokensOf(hunks: HunkData[], path: string, size: number): HunkTok
   const refractor = { highlight: (text: string) => lowlight.highlight(language, text).children };
   const enhancers = [markEdits(hunks, { type: "block" })];
   try {
-    return tokenize(
-      hunks,
-      lowlight.registered(language) ? { highlight: true, refractor, language, enhancers } : { enhancers },
-    );
+    return tokenize(hunks, isKnown(language) ? { highlight: true, refractor, language, enhancers } : { enhancers });
   } catch {
     return undefined;
   }

@@ -1,6 +1,6 @@
 // A whole diff, file by file.
 import type { ComponentChildren, VNode } from "preact";
-import { useRef } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import type { Changes } from "../../../../api/changes.ts";
 import { plural } from "../../../../base/format.ts";
 import { changed, useQueryParts } from "../address.ts";
@@ -9,6 +9,10 @@ import { Choices, Empty, Size, Waiting } from "../parts.tsx";
 import { createStore } from "../store.ts";
 import { FileDiff, type Review } from "./file.tsx";
 import { readPatch, revealed } from "./patch.ts";
+
+const FIRST_FILES = 30;
+const MORE_FILES = 250;
+const MORE_FILES_MS = 100;
 
 const room = matchMedia("(width >= 700px)");
 const hasRoom = createStore(room.matches);
@@ -33,6 +37,14 @@ export function DiffView({ changes, from, isWide, review, picked, onPick, childr
   const canSplit = hasRoom.use() && Boolean(isWide);
   const isSplit = useQueryParts().view === "split" && canSplit;
   const list = useRef<HTMLDivElement>(null);
+  // The first screen does not wait for the rest of a long list.
+  const [listed, setListed] = useState(FIRST_FILES);
+  const count = patch.data?.files.length ?? 0;
+  useEffect(() => {
+    if (listed >= count) return;
+    const timer = setTimeout(() => setListed(listed + MORE_FILES), MORE_FILES_MS);
+    return () => clearTimeout(timer);
+  }, [listed, count]);
   if (!patch.data) return <Waiting on={patch} what="the diff" />;
   const { files, isCut } = patch.data;
   if (files.length === 0 && !isCut) return <Empty title={from ? "Their files are the same" : "No files changed"} />;
@@ -43,7 +55,7 @@ export function DiffView({ changes, from, isWide, review, picked, onPick, childr
     path?.focus({ preventScroll: true });
   };
   // A file that became a link is in a patch twice.
-  const keyed = files.map((file, place) => ({ file, place, key: `${file.path}\0${file.facts}` }));
+  const keyed = files.slice(0, listed).map((file, place) => ({ file, place, key: `${file.path}\0${file.facts}` }));
   return (
     <>
       <div class="toolbar">

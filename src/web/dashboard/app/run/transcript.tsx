@@ -8,7 +8,7 @@ import { printable } from "../../../text.ts";
 import { Markdown } from "./markdown.tsx";
 
 export const MAX_TOOL_CHARACTERS = 20_000;
-const FIRST_LINES = 100;
+const FIRST_LINES = 50;
 const NEAR_END_PX = 60;
 
 /** What is inside is built only once it is opened. */
@@ -65,7 +65,7 @@ export function Lines({ lines }: { lines: Line[] }): VNode {
   return (
     <>
       {first > 0 && (
-        <button type="button" class="more" onClick={() => setFirst(Math.max(0, first - 5 * FIRST_LINES))}>
+        <button type="button" class="more" onClick={() => setFirst(Math.max(0, first - 10 * FIRST_LINES))}>
           Show earlier ({formatCount(first)})
         </button>
       )}
