@@ -93,7 +93,8 @@ export const dashboard: Group = async function* ({ world, repository, tangle }) 
         requestAnimationFrame(look);
       })`);
     },
-    after: () => page.goto("about:blank"),
+    // A line of text from the same origin, so that starting a process of the browser's is not timed.
+    after: () => page.goto(new URL("/ui/assets/none", url).href),
   });
   const timings = await interleave(
     7,
