@@ -24,11 +24,11 @@ const MAY_IMPORT: Record<string, string[]> = {
   "engine/": ENGINE,
   "engine/terminals/link.ts": ["web"],
   "runs/": [...ENGINE, "engine", "graph"],
-  "server/": [...ENGINE, "engine", "runs"],
+  "server/": [...ENGINE, "engine", "runs", "web"],
   "client/": ["api", "formats", "workspace"],
   "forge/": ["api", "workspace"],
   "mcp/": ["api", "client"],
-  "web/": ["api", "formats"],
+  "web/": ["api", "client", "formats"],
   "cli/": ["api", "formats"],
   "commands/": ["api", "cli", "client", "forge", "formats", "graph", "mcp", "web", "workspace"],
   // These start the server, or work on its files while it is not running.
@@ -41,7 +41,7 @@ const RELATIVE_IMPORT = /\b(?:from |import[ (]\s*|require\()"(\.[^"]+)"/g;
 const folderOf = (path: string): string | undefined => path.split("/")[0];
 
 const importsOf = new Map(
-  [...new Bun.Glob("**/*.{ts,js}").scanSync(SOURCE)].sort().map((file) => {
+  [...new Bun.Glob("**/*.{ts,tsx,js}").scanSync(SOURCE)].sort().map((file) => {
     const specifiers = [...readFileSync(join(SOURCE, file), "utf8").matchAll(RELATIVE_IMPORT)];
     return [file, specifiers.map(([, specifier = ""]) => join(dirname(file), specifier))];
   }),

@@ -49,36 +49,6 @@ export function findRun(store: Store, wanted: string, missing?: TangleError): Ru
   });
 }
 
-export interface RunFilter {
-  project?: string;
-  kind?: string;
-  name?: string;
-  session?: string;
-  /** `attention` puts first the runs that need the user, and then those that are running. */
-  order: "attention" | "newest";
-  limit: number;
-}
-
-const CONDITIONS: Record<string, string> = {
-  session: "id IN (SELECT doc ->> 'runId' FROM executions WHERE doc ->> 'sessionId' = ?)",
-};
-
-/** Leaves out the runs that other runs started. */
-export function listRuns({ runs }: Store, { project, kind, name, session, order, limit }: RunFilter): RunRecord[] {
-  // A plus before a column keeps SQLite from using its index, which here would match most runs.
-  function newest(columns: Record<string, string | undefined>): RunRecord[] {
-    const given = Object.entries(columns).filter((entry): entry is [string, string] => entry[1] !== undefined);
-    const conditions = ["+parentId IS NULL", ...given.map(([column]) => CONDITIONS[column] ?? `${column} = ?`)].join(
-      " AND ",
-    );
-    return runs.find(`WHERE ${conditions} ORDER BY rowid DESC LIMIT ${limit}`, ...given.map(([, value]) => value));
-  }
-  const statuses = order === "attention" ? ["waiting", "interrupted", "running"] : [];
-  const first = statuses.flatMap((status) => newest({ status, "+project": project, kind, name, session }));
-  const rest = newest({ project, kind, name, session }).filter(({ status }) => !statuses.includes(status));
-  return [...first, ...rest].slice(0, limit);
-}
-
 /** What a check adds to a result. */
 export function checkOutcome(
   { verification, receipt }: { verification?: Verification; receipt?: Receipt },

@@ -12,7 +12,7 @@ import { Backend, Command, CreateSandbox, TimeoutMs } from "../sandbox.ts";
 import { matching, QuerySwitch, wholeNumber } from "../schemas.ts";
 import { HiddenTests, TurnCheck } from "../verification.ts";
 import { HarborTask } from "./harbor.ts";
-import { BATCH_ID, BATCH_KEY, CONTROLS, isControl, MAX_EXECUTIONS } from "./names.ts";
+import { BATCH_ID, BATCH_KEY, CONTROLS, MAX_EXECUTIONS } from "./names.ts";
 import { BATCH_EVENTS, Batch } from "./result.ts";
 
 const Id = matching(BATCH_ID);
@@ -45,7 +45,7 @@ export type BatchTask = v.InferOutput<typeof BatchTask>;
 const BatchBackend = v.strictObject({
   ...Backend.entries,
   id: Id,
-  type: v.lazy((type) => (isControl(type as string) ? v.picklist(CONTROLS) : Harness)),
+  type: v.union([v.picklist(CONTROLS), Harness]),
   server: v.optional(v.unknown()),
 });
 export type BatchBackend = v.InferOutput<typeof BatchBackend>;
