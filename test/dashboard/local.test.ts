@@ -114,6 +114,20 @@ test("a prompt is started, read, stepped through and commented on, and hostile t
 
 test("some files are applied and undone, a refusal is forced, and a branch and a pull request are made", async () => {
   const { page } = browser;
+  // The first step has no such file, and Apply must not widen to those that it has.
+  await ui.follow("Earlier turn");
+  await ui.see("All 3 steps");
+  await page.getByLabel("Pick *").check();
+  await page.getByRole("slider").press("Home");
+  await ui.see("Untick files that are not in this step");
+  expect(await ui.texts(".actions button")).toEqual([
+    "Terminal",
+    "Preview",
+    "Pull request",
+    "Untick files that are not in this step",
+  ]);
+  await page.goBack();
+  await ui.see("// Adds", ".diff");
   await page.getByLabel("Pick *").check();
   await ui.click("Apply 1 file");
   await ui.confirm("Apply");
@@ -159,6 +173,23 @@ test("the sandbox's terminal and preview open", async () => {
   const [preview] = await Promise.all([page.context().waitForEvent("page"), ui.confirm("Start")]);
   await preview.getByText("Previewed").waitFor();
   await preview.close();
+});
+
+test("a run at work is applied as it is shown, without the step that is half done", async () => {
+  await world.sh("printf 'a\\r\\n' > ends.txt", world.cwd);
+  world.model.setScript(shellThenSay(["echo a > ends.txt", "touch half; sleep 100"], "Never."));
+  const { runId } = await tangle("agent", "prompt", "Stop half way", "--no-verify", "--detach");
+  await visit(runId);
+  await ui.see("CRLF → LF", ".file-head");
+  await ui.see("touch half", ".transcript");
+  await ui.click("Apply");
+  await ui.see("as of step 1", "dialog");
+  await ui.confirm("Apply");
+  await ui.see("Applied changes to 1 file");
+  expect([await status(), await world.sh("cat ends.txt; rm ends.txt", world.cwd)]).toEqual(["?? ends.txt\n", "a\n"]);
+  await tangle("runs", "delete", runId, "--force");
+  await ui.see(`There is no run ${runId}`);
+  await ui.click("Dismiss");
 });
 
 test("through a killed engine, a cancel and a resume, the page shows each event of the log once", async () => {

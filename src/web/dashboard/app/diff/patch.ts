@@ -31,6 +31,18 @@ function unquoted(name: string): string {
   });
 }
 
+/** Such a change is otherwise drawn as lines replaced by themselves. */
+function changeOfEndings(hunks: string): string | undefined {
+  if (!hunks.includes("\r")) return undefined;
+  // A last line with no ending is followed by a note that starts with a backslash.
+  const lines = hunks.split("\n").filter((_, at, all) => !all[at + 1]?.startsWith("\\"));
+  const [before, after] = ["-", "+"].map((sign) => {
+    const endings = lines.filter((line) => line.startsWith(sign)).map((line) => (line.endsWith("\r") ? "CRLF" : "LF"));
+    return [...new Set(endings)].sort().join(" and ");
+  });
+  return before && after && before !== after ? `${before} → ${after}` : undefined;
+}
+
 function fileOf(section: string, prefix: string): PatchedFile {
   const start = section.search(/\n(@@ |GIT binary patch)/);
   const [names = "", ...headers] = (start < 0 ? section : section.slice(0, start)).split("\n");
@@ -46,6 +58,7 @@ function fileOf(section: string, prefix: string): PatchedFile {
     header("new file") && "new",
     header("deleted file") && "deleted",
     isBinary && "binary",
+    changeOfEndings(hunks),
     mode === "120000" ? "symbolic link" : mode === "100755" ? "executable" : header("new mode") && `mode ${mode}`,
   ];
   return {

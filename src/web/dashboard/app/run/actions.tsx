@@ -47,7 +47,9 @@ interface ActionsProps {
   result?: RunResult;
   work: Work;
   picked: string[];
-  onApplied(): void;
+  /** Files are ticked, but none of them is in this diff. */
+  hasOnlyHiddenTicks: boolean;
+  onUntick(): void;
 }
 
 type Opened = "apply" | "branch" | "pr" | "undo" | "preview";
@@ -60,11 +62,14 @@ function ActionDialog({
   picked,
   onApplied,
   onClose,
-}: ActionsProps & { opened: Opened; onClose(): void }): VNode {
-  const { step, data: changes } = work;
+}: ActionsProps & { opened: Opened; onApplied(): void; onClose(): void }): VNode {
+  const changes = work.data;
+  // A pull request is of the whole result, whatever part is on show.
+  const isWhole = opened === "pr";
+  const step = isWhole ? undefined : work.shownStep;
   // Naming the only result would tell `apply` and `pr` that it is finished.
   const subject = { runId: run.id, result: run.results.length > 1 ? result?.name : undefined };
-  const paths = picked.length > 0 ? picked : undefined;
+  const paths = picked.length > 0 && !isWhole ? picked : undefined;
   const apply = (branch: string | undefined, force: boolean): Promise<unknown> =>
     runCommand({ command: "apply", ...subject, paths, step, branch, force })
       .then(tell)
@@ -166,20 +171,22 @@ function ActionDialog({
 }
 
 export function Actions(props: ActionsProps): VNode {
-  const { run, result, work, picked } = props;
+  const { run, result, work, picked, hasOnlyHiddenTicks, onUntick } = props;
   const { id, status, unanswered, error } = run;
-  const [opened, setOpened] = useState<Opened>();
+  // A dialog acts on what was on show when it opened, though the agent or Back may change the page behind it.
+  const [dialog, setDialog] = useState<ActionsProps & { opened: Opened }>();
   const [hasApplied, setApplied] = useState(false);
   function onApplied(): void {
     setApplied(true);
-    props.onApplied();
+    onUntick();
   }
   const action = useAction();
   const sandboxId = result?.sandboxId;
   const hasFiles = isLocal && Boolean(work.data?.files.length);
+  const canApply = hasFiles && !hasOnlyHiddenTicks;
   const canResume = !/^(running|completed)$/.test(status) && !unanswered && error?.code !== "GATE_ANSWER_REQUIRED";
-  const opener = (dialog: Opened, text: string, look?: string): VNode => (
-    <button type="button" class={look} onClick={() => setOpened(dialog)}>
+  const opener = (opened: Opened, text: string, look?: string): VNode => (
+    <button type="button" class={look} onClick={() => setDialog({ ...props, opened })}>
       {text}
     </button>
   );
@@ -197,12 +204,17 @@ export function Actions(props: ActionsProps): VNode {
         {sandboxId && doer("Terminal", () => openTerminal(sandboxId))}
         {sandboxId && isLocal && opener("preview", "Preview")}
         {isLocal && (hasApplied || result?.applied || result?.partId || work.data?.applied) && opener("undo", "Undo")}
-        {hasFiles && opener("branch", "Branch")}
+        {canApply && opener("branch", "Branch")}
         {hasFiles && opener("pr", "Pull request")}
-        {hasFiles && opener("apply", picked.length > 0 ? `Apply ${plural(picked.length, "file")}` : "Apply", "primary")}
+        {hasOnlyHiddenTicks && (
+          <button type="button" onClick={onUntick}>
+            Untick files that are not in this step
+          </button>
+        )}
+        {canApply && opener("apply", picked.length > 0 ? `Apply ${plural(picked.length, "file")}` : "Apply", "primary")}
       </div>
       <Problem error={action.error} />
-      {opened && <ActionDialog {...props} opened={opened} onApplied={onApplied} onClose={() => setOpened(undefined)} />}
+      {dialog && <ActionDialog {...dialog} onApplied={onApplied} onClose={() => setDialog(undefined)} />}
     </>
   );
 }

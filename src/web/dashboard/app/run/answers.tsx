@@ -162,7 +162,7 @@ export function Asks({
   conversation: Conversation;
   gates?: GraphReport["waitingAt"];
 }): VNode | null {
-  const { id, status, error, unanswered, waitingFor } = conversation.run;
+  const { id, kind, status, error, unanswered, waitingFor } = conversation.run;
   const approval = error?.details?.approval as HubApproval | undefined;
   if (gates.length > 0 && /^(running|waiting)$/.test(status))
     return (
@@ -185,6 +185,17 @@ export function Asks({
   return error ? (
     <div class="problem">
       <Shared of={errorBlock(error)} />
+      {error.code === "BUDGET_EXHAUSTED" && (
+        <p>
+          Resume keeps this run's budget.{" "}
+          {kind === "prompt" && conversation.sessionId && (
+            <>
+              To set another, run <code>tangle agent prompt "Go on" --continue --session {conversation.sessionId}</code>{" "}
+              with <code>--max-spend-usd</code> or <code>--max-tokens</code>.
+            </>
+          )}
+        </p>
+      )}
     </div>
   ) : null;
 }

@@ -90,6 +90,9 @@ export function Execution({ run, of }: { run: RunDetails; of: BatchResult }): VN
   return (
     <>
       {loaded.data ? <Lines key={of.index} lines={loaded.data} /> : <Waiting on={loaded} what="the transcript" />}
+      {loaded.data?.length === 0 && !of.error && (
+        <p class="dim">This result has no transcript. The Check tab has its verdict.</p>
+      )}
       {of.error && <p class="said failed">{printable(of.error)}</p>}
     </>
   );
@@ -153,8 +156,9 @@ function Member(props: {
   task?: string;
   said?: string;
   href?: string;
+  isShown?: boolean;
 }): VNode {
-  const { name, status, costUsd, task, said, href } = props;
+  const { name, status, costUsd, task, said, href, isShown } = props;
   return (
     <div class="member">
       <div>
@@ -167,6 +171,7 @@ function Member(props: {
         )}
         <Status of={status} />
         {status !== "running" && <span class="dim">{formatCost(costUsd)}</span>}
+        {isShown && <b>Its changes are shown</b>}
       </div>
       {task && <p class="said dim">{printable(task)}</p>}
       {said && <Markdown text={printable(said)} />}
@@ -187,7 +192,7 @@ export const Team = ({ report }: { report: SupervisorReport }): VNode => (
   </>
 );
 
-export const Fleet = ({ report }: { report: FleetRun }): VNode => (
+export const Fleet = ({ report, shown }: { report: FleetRun; shown?: string }): VNode => (
   <>
     <p class="name">
       {plural(report.sandboxes.length, "machine")}, {plural(report.results.length, "agent")} finished
@@ -198,6 +203,7 @@ export const Fleet = ({ report }: { report: FleetRun }): VNode => (
           <Member
             name={agentId}
             said={error ?? result}
+            isShown={agentId === shown}
             href={changes && changed({ result: agentId })}
             {...{ status, costUsd }}
           />

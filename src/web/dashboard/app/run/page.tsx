@@ -1,6 +1,6 @@
 // One run: what it is doing, what it changed, what that proved, and what it wants.
 import type { VNode } from "preact";
-import { useCallback, useMemo, useState } from "preact/hooks";
+import { useCallback, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { BatchDocument } from "../../../../api/batch/result.ts";
 import { PAGE_PATH } from "../../../../api/dashboard.ts";
 import type { FleetRun } from "../../../../api/fleet-run.ts";
@@ -137,6 +137,9 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
   const review = useMemo(() => (canFollowUp ? { comments, setComments } : undefined), [canFollowUp, comments]);
   const [ticked, setTicked] = useState<string[]>([]);
   const picked = ticked.filter((path) => work.data?.files.some((file) => file.path === path));
+  // With no paths, an apply would take every file.
+  const hasOnlyHiddenTicks = Boolean(work.data) && ticked.length > 0 && picked.length === 0;
+  useLayoutEffect(() => setTicked([]), [name]);
   const onPick = useCallback(
     (path: string) => setTicked((old) => (old.includes(path) ? old.filter((one) => one !== path) : [...old, path])),
     [],
@@ -186,7 +189,7 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
     if (fleet)
       return (
         <Activity>
-          <Fleet report={fleet} />
+          <Fleet report={fleet} shown={name} />
         </Activity>
       );
     return (
@@ -243,7 +246,7 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
     <div class="run-page">
       <div class="heading">
         <h1 title={run.task}>{run.task || id}</h1>
-        <Actions {...{ run, result, work, picked }} onApplied={() => setTicked([])} />
+        <Actions key={name} {...{ run, result, work, picked, hasOnlyHiddenTicks }} onUntick={() => setTicked([])} />
       </div>
       <Facts run={run} model={turn.model} />
       <Asks conversation={conversation} gates={graph?.waitingAt} />

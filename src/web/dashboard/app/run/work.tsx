@@ -13,6 +13,8 @@ export interface Work extends Loaded<Changes | null> {
   steps: Step[];
   /** The step that the user has gone back to. */
   step?: number;
+  /** The step that `data` is of: that one, or the last finished step of an agent at work. */
+  shownStep?: number;
 }
 
 /** Saved once for each step, however often the timeline passes over it. */
@@ -48,11 +50,11 @@ export function useWork(
     if (isRunning || !result?.sandboxId) return null;
     return api("POST /v1/sandboxes/{id}/changes", { params: { id: result.sandboxId } });
   }
-  return {
-    ...useLoaded(`${id} ${name} ${step}`, load, { version: `${shown} ${result?.changesId} ${status}` }),
-    steps,
-    step,
-  };
+  // The old diff stays while the next one loads, so its step travels with it.
+  const loadWithStep = async (signal: AbortSignal) => ({ changes: await load(signal), shown });
+  const version = `${shown} ${result?.changesId} ${status}`;
+  const { data, error } = useLoaded(`${id} ${name} ${step}`, loadWithStep, { version });
+  return { data: data?.changes, error, steps, step, shownStep: data?.shown };
 }
 
 export function Timeline({ steps, step }: Work): VNode | null {
