@@ -296,6 +296,7 @@ test("a batch shows its matrix and compares two results, a team its tree, and us
   const moves = [{ tool: "spawn_worker", input: { task: "Mend it" } }];
   world.model.setScript((turn) => {
     const { tools, toolResults, model } = turn;
+    if (turn.prompt.includes("Try twice")) return shellThenSay([`touch ${crypto.randomUUID()}`], "Tried.")(turn);
     if (!tools.includes("spawn_worker"))
       return shellThenSay([model.startsWith("gpt") ? "touch no" : FIX], "Tried.")(turn);
     const isOver = toolResults.at(-1)?.includes('"running":[]');
@@ -306,9 +307,10 @@ test("a batch shows its matrix and compares two results, a team its tree, and us
   });
   const tasks = join(world.write("tasks", { "one.json": '[{"id": "sum", "message": "Mend it"}]' }), "one.json");
   const backends = ["--backend", "a=pi:anthropic/claude-sonnet-4-6", "--backend", "b=pi:openai/gpt-5.5"];
-  const [batch, team] = await Promise.all([
+  const [batch, team, tried] = await Promise.all([
     tangle("batch", "run", "--tasks", tasks, ...backends),
     tangle("supervise", "Share it out", "--harness", "claude-code"),
+    tangle("agent", "prompt", "Try twice", "--attempts", "2", "--verify", "true"),
   ]);
   await visit(batch.runId);
   await ui.see("No winner");
@@ -324,6 +326,14 @@ test("a batch shows its matrix and compares two results, a team its tree, and us
   await ui.see("merged", ".tree");
   await ui.see("sum.js", ".pane");
   await expectNoFaults();
+
+  // Words about one attempt's diff must not reach another.
+  await visit(tried.runId);
+  const other = await page.getByLabel("Compare with").locator("option").last().innerText();
+  await tangle("apply", tried.runId, "--result", other);
+  await page.getByLabel("Follow-up").fill("Go on");
+  await ui.click("Send");
+  await ui.see(`you applied ${other}`, ".composer");
 
   await ui.follow("Usage");
   await ui.follow("By agent");

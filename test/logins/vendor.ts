@@ -84,7 +84,9 @@ export async function createSubscriber(tokenPrefix = "") {
     const body = await request.bytes();
     const headers = { "x-api-key": accepted ? REAL_KEY : "refused" };
     // A call that the model leaves hanging ends with the test.
-    return fetch(world.model.url + pathname, { method: "POST", headers, body }).catch(() => Response.error());
+    return fetch(world.model.url + pathname, { method: "POST", headers, body }).catch(
+      () => new Response(null, { status: 502 }),
+    );
   }
 
   const tls = { cert: Bun.file(join(certificates, "vendor.pem")), key: Bun.file(join(certificates, "vendor.key")) };

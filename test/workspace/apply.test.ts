@@ -46,13 +46,13 @@ test("commits and leftovers come back in one go, and the user's own file survive
   expect(await branch("work")).toMatchObject({ commits: 3, notes: [] });
   expect(git(source, "ls-tree", "--name-only", "work")).toBe("a\nleft");
   expect(git(source, "log", "-1", "--date=raw", "--format=%an %ad %B", "work^")).toBe(
-    "Bo 1000000000 +0200 Two\n\nWhy.",
+    "Tangle agent 1000000000 +0200 Two\n\nWhy.",
   );
   expect(await contents(join(source, ".git"))).toMatchObject(gitBefore);
   expect(git(source, "fsck", "--no-dangling")).toBe("");
 });
 
-test("from a clean source, the agent's commits keep their ids, merges included", async () => {
+test("from a clean source, the agent's commits are kept, merges included", async () => {
   const source = repo({ a: "1" });
   const { dir, branch } = await sandbox(source);
   git(dir, "checkout", "-qb", "side");
@@ -60,8 +60,10 @@ test("from a clean source, the agent's commits keep their ids, merges included",
   git(dir, "checkout", "-q", "trunk");
   commit(dir, { c: "1" });
   git(dir, "merge", "-q", "side", "-m", "Merge");
-  expect(await branch("fix/x")).toEqual({ commit: git(dir, "rev-parse", "HEAD"), commits: 3, notes: [] });
-  for (const name of ["fix/x", "trunk"]) expect((await refusal(source, () => branch(name)))[0]).toBe("CONFLICT");
+  expect(await branch("fix/x")).toMatchObject({ commits: 3, notes: [] });
+  const history = ["log", "--graph", "--topo-order", "--format=%T %s"];
+  expect(git(source, ...history, "fix/x")).toBe(git(dir, ...history));
+  expect((await refusal(source, () => branch("trunk")))[0]).toBe("CONFLICT");
   expect((await failure(branch("fix"))).code).toBe("CONFLICT");
   for (const name of ["a b", "-f", "", "HEAD"]) expect((await failure(branch(name))).code).toBe("USAGE");
   expect((await failure(branch("x", { target: repo({ other: "" }) }))).advice.cause).toContain("lacks commit");

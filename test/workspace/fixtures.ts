@@ -116,7 +116,7 @@ export function useFolders() {
     }
     async function branch(name, { target = snapshot.sourcePath } = {}) {
       const made = await changes();
-      return applyToBranch({
+      const written = await applyToBranch({
         changes: made,
         pack: packForApply(snapshot, made),
         target,
@@ -124,6 +124,8 @@ export function useFolders() {
         home,
         about: { lineage: dir, turns: [], carried: [] },
       });
+      // No identity is set here.
+      return { ...written, notes: written.notes.filter((note) => !note.includes("no user.name")) };
     }
     return {
       snapshot,

@@ -96,7 +96,7 @@ test.each([
   [{ "go.mod": "module a\nrequire b v1" }, expect.stringMatching(/^go mod download && { go list /)],
 ])("the default set-up of %j", async (files, command) => {
   const snapshot = await snapshotOf(folder(files));
-  expect((await describeDependencies(snapshot, snapshot.base)).defaultCommand).toBe(command);
+  expect((await describeDependencies(snapshot, snapshot.base)).defaultCommand).toEqual(command);
 });
 
 test("installed dependencies count until a manifest changes", async () => {

@@ -169,12 +169,13 @@ function diverged(source, onTrunk) {
   return source;
 }
 
-test("the agent's merge keeps both parents, and its id", async () => {
+test("the agent's merge keeps both parents", async () => {
   const source = diverged(repo({ a: "1" }), { b: "2" });
   const { dir, branch } = await sandbox(source);
   git(dir, "merge", "-q", "trunk", "-m", "Merge trunk");
-  const tip = commit(dir, { c: "3" });
-  expect(await branch("work")).toMatchObject({ commit: tip, commits: 2 });
+  commit(dir, { c: "3" });
+  expect(await branch("work")).toMatchObject({ commits: 2 });
+  expect(git(source, "rev-parse", "work^^@", "work^{tree}")).toBe(git(dir, "rev-parse", "HEAD^^@", "HEAD^{tree}"));
 });
 
 test("a rebase comes back as one commit that holds the branch it was rebased on, and says so", async () => {

@@ -61,7 +61,8 @@ describe("files that a filter decrypts", () => {
     expect(box.snapshot.withheld).toHaveLength(8);
     const made = commit(box.dir, { "a.txt": "two\n" });
     expect(await box.paths()).toEqual(["a.txt"]);
-    expect((await box.branch("work")).commit).toBe(made);
+    await box.branch("work");
+    expect(git(source, "rev-parse", "work^{tree}")).toBe(git(box.dir, "rev-parse", `${made}^{tree}`));
     expect((await sandbox(locked)).snapshot.withheld).toEqual([]);
   });
 
@@ -323,7 +324,7 @@ describe("a branch", () => {
     expect((await box.branch("work")).commits).toBe(1);
     git(source, "checkout", "-q", "--detach", "HEAD~");
     await box.branch("again");
-    expect(git(source, "rev-parse", "again")).toBe(git(source, "rev-parse", "work"));
+    expect(git(source, "rev-parse", "again^{tree}")).toBe(git(source, "rev-parse", "work^{tree}"));
     expect(allObjects(source)).not.toMatch(new RegExp(`${SECRET}|brand-new`));
   });
 

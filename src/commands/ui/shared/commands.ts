@@ -60,6 +60,22 @@ async function placeOf(
   });
 }
 
+/** `--continue` goes on with the attempt that the user has taken, which may not be the one on show. */
+async function refuseOtherAttempt(
+  client: Client,
+  runId: string,
+  name: string | undefined,
+  sessionId: string,
+): Promise<void> {
+  const taken = preferredAttempt((await getRun(client, runId)).results)?.name;
+  if (!name || !taken || taken === name) return;
+  throw new TangleError("INVALID_STATE", `Nothing was sent to attempt ${name}`, {
+    cause: `you applied ${taken}, so the conversation goes on with that one`,
+    nextStep: `Follow up on ${taken} from the project's folder.`,
+    fix: `tangle agent prompt "<text>" --continue --session ${sessionId}`,
+  });
+}
+
 async function commandLine(client: Client, asked: LocalCommand): Promise<{ words: string[]; cwd: string }> {
   const prompt = ["agent", "prompt", "-", "--from=.", "--detach"];
   if (asked.command === "prompt") {
@@ -69,6 +85,7 @@ async function commandLine(client: Client, asked: LocalCommand): Promise<{ words
   const { runId, result } = asked;
   const { root, cwd } = await placeOf(client, runId, result);
   if (asked.command === "follow-up") {
+    await refuseOtherAttempt(client, runId, result, asked.sessionId);
     const grants = (asked.connections ?? []).flatMap((connection) => flagsOf({ connection }));
     return { words: [...prompt, ...flagsOf({ continue: true, session: asked.sessionId }), ...grants], cwd };
   }
