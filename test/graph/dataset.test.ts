@@ -33,7 +33,7 @@ test("mining keeps only real fixes, and their replays see nothing later than the
   const { json } = await dataset("mined", "--from", repo, "--test", command);
   expect(json.cases).toMatchObject([{ subject: "Give the answer" }]);
   expect(json.dropped.map(({ flaw }) => flaw)).toEqual([
-    { reason: "its tests fail with the fix", output: "still broken" },
+    { reason: "its tests fail with the fix", output: "still broken", isBroken: true },
     { reason: "its tests pass without the fix" },
     { reason: "it adds or edits no test" },
     { reason: "it has no parent here" },
