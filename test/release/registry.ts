@@ -7,6 +7,9 @@ const FOLDERS = Object.entries(packages)
   .filter(([path, entry]) => path !== "" && !("dev" in entry))
   .map(([path]) => path);
 
+/** An alias is installed under another name than its own. */
+const packageIn = (folder: string) => packages[folder].name ?? folder.split("node_modules/").at(-1);
+
 function tarballOf(folder: string) {
   const flags = ["--exclude=./node_modules", "--transform=s,^\\.,package,", "--use-compress-program=gzip -1"];
   return Bun.spawn(["tar", "--create", ...flags, "."], { cwd: join(ROOT, folder) }).stdout.bytes();
@@ -27,7 +30,7 @@ export function startRegistry() {
         return new Response(await tarballs.get(packed));
       }
       const versions: Record<string, unknown> = {};
-      for (const folder of FOLDERS.filter((path) => path.endsWith(`node_modules/${name}`))) {
+      for (const folder of FOLDERS.filter((path) => packageIn(path) === name)) {
         const manifest = await Bun.file(join(ROOT, folder, "package.json")).json();
         versions[manifest.version] = { ...manifest, dist: { tarball: `${origin}/${folder}.tgz` } };
       }
