@@ -1,14 +1,20 @@
-// `npm run test:infra`: set-up, build, then the tests that start real daemons. Arguments go to `bun test`.
+// `npm run test:infra`: set-up, build, then the tests that start real daemons.
+// `--whole` adds the slow repeats that CI leaves out; other arguments go to `bun test`.
 import { runContained } from "./contained.mjs";
 import { runAsScript } from "./programs.mjs";
 import { setUpInfra } from "./setup/infra.mjs";
 import { buildAndTest } from "./test.mjs";
 
 /** The cluster's tests mostly wait for pods, so they run beside the rest, in a containment of their own. */
-const HALVES = [["kubernetes.test", "ecosystems.test"], ["--path-ignore-patterns=**/{kubernetes,ecosystems}.test.ts"]];
+const HALVES = [
+  ["kubernetes.test", "ecosystems.test", "acp-agents.test"],
+  ["--path-ignore-patterns=**/{kubernetes,ecosystems,acp-agents}.test.ts"],
+];
 
-await runAsScript(import.meta.url, async (args) => {
+await runAsScript(import.meta.url, async (argv) => {
+  const args = argv.filter((arg) => arg !== "--whole");
+  const env = argv.includes("--whole") ? { TANGLE_TEST_WHOLE: "1" } : {};
   await setUpInfra();
   const runs = (args.length > 0 ? [args] : HALVES).map((own) => ["--config=test/infra/bunfig.toml", ...own]);
-  return buildAndTest(runs, runContained);
+  return buildAndTest(runs, (command, options) => runContained(command, { ...options, env }));
 });

@@ -6,11 +6,12 @@ import { staysUnderCap } from "../budget/loop.ts";
 import { connectFiles } from "../hub/support.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, REAL_KEY } from "../support/world.ts";
+import { cases } from "./support/whole.ts";
 
 const AGENTS = ["gemini", "copilot", "qwen", "cline", "hermes"];
 const withAgents = () => createWorld({ env: { PATH: `${ACP_BIN}:${process.env.PATH}`, GEMINI_API_KEY: REAL_KEY } });
 
-for (const harness of AGENTS) agentContract(harness, withAgents);
+for (const harness of cases(["gemini"], AGENTS.slice(1))) agentContract(harness, withAgents);
 
 test.each(AGENTS)("%s stops in the middle of its turn, under the cap, with its work kept", async (harness) => {
   await using world = withAgents();

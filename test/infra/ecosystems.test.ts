@@ -6,6 +6,7 @@ import { ecosystems } from "../environment/ecosystems.ts";
 import { homeFor, startRegistry, TOKEN, variablesFor } from "../environment/registry.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld } from "../support/world.ts";
+import { cases } from "./support/whole.ts";
 
 const registry = startRegistry();
 afterAll(() => registry[Symbol.asyncDispose]());
@@ -13,10 +14,7 @@ afterAll(() => registry[Symbol.asyncDispose]());
 for (const [name, { files, tools = {}, install, check, source, add, two }] of Object.entries(
   ecosystems(registry.url),
 )) {
-  describe.each([
-    ["root", false],
-    ["an ordinary user", true],
-  ])(`${name}, as %s`, (_, ordinary) => {
+  describe.each(cases([["an ordinary user", true]], [["root", false]]))(`${name}, as %s`, (_, ordinary) => {
     let repo: string;
     const current = useWorld(async () => {
       const world = createWorld({ ordinary });
