@@ -51,8 +51,10 @@ resolve() {
   local pause
   pause=$(od -An -N16 -tx1 /dev/urandom | tr -d ' \n')
   echo "::stop-commands::$pause"
-  tangle agent prompt --issue "$number" --pr --harness "$HARNESS" --max-spend-usd "$MAX_SPEND_USD" \
-    --timeout "$TIMEOUT" --json 2>&1 >"$result" || status=$?
+  {
+    tangle agent prompt --issue "$number" --pr --harness "$HARNESS" --max-spend-usd "$MAX_SPEND_USD" \
+      --timeout "$TIMEOUT" --json >"$result" || status=$?
+  } 2>&1
   echo "::$pause::"
   jq --raw-output '
     (.pullRequest // empty | "### \(if .draft then "Draft" else "Pull request" end): \(.url)\n\n\(.body)\n"),

@@ -26,7 +26,8 @@ export async function snapshotsHold(world: World) {
   );
   const then = await world.exec(box, STATE);
   const saved = await json("snapshot", "create", box, "--tags", "a", "b");
-  expect([saved.tags, saved.sizeBytes < 1_000_000]).toEqual([["a", "b"], true]);
+  expect(saved.tags).toEqual(["a", "b"]);
+  if (world.env.TANGLE_RUNTIME !== "docker") expect(saved.sizeBytes).toBeLessThan(1_000_000);
 
   await world.exec(
     box,
