@@ -84,12 +84,12 @@ test("--history keeps the commits whose tests show their change, and the agent s
   });
   expect(slip.json.error.cause).toMatch(/its check cannot start.*nodd is missing/s);
 
-  world.write("repo-1", { "own.json": JSON.stringify([{ ...saved[0], ref: undefined }]) });
-  const own = (...flags: string[]) => run("--tasks", "own.json", "--from", ".", ...PROVERS, "--dry-run", ...flags);
+  world.write("repo-1", { "own.jsonl": JSON.stringify({ ...saved[0], ref: undefined }) });
+  const own = (...flags: string[]) => run("--tasks", "own.jsonl", "--from", ".", ...PROVERS, "--dry-run", ...flags);
   expect((await own()).json.error.message).toContain("the agent would get it");
-  await world.sh("echo own.json >> .gitignore", repo);
+  await world.sh("echo own.jsonl >> .gitignore", repo);
   expect((await own()).json.executions).toBe(2);
-  expect((await own("--predictions", "./own.json")).json.error.message).toContain("would be overwritten");
+  expect((await own("--predictions", "./own.jsonl")).json.error.message).toContain("would be overwritten");
 }, 120_000);
 
 test("SWE-bench rows are graded test by test, and a bad row is named with its line before anything runs", async () => {
