@@ -60,14 +60,14 @@ for (const [name, { files, tools = {}, install, check, source, add, two }] of Ob
 test("mise's shims run the user's version or the project's, and its other settings stay outside", async () => {
   await using world = createWorld();
   const PATH = `${world.home}/.local/share/mise/shims:${MISE_BIN}:${world.env.PATH}`;
-  const installs = [1, 2].map((n) => [`.local/share/mise/installs/jq/1.${n}/bin/jq`, `#!/bin/sh\necho 1.${n}\n`]);
+  const installs = [1, 2].map((n) => [`.local/share/mise/installs/deno/1.${n}.0/bin/deno`, `#!/bin/sh\necho 1.${n}\n`]);
   world.write(".", {
     ...Object.fromEntries(installs),
-    ".config/mise/config.toml": `[tools]\njq = "1.1"\n[env]\nKEY = "${TOKEN}"\n`,
+    ".config/mise/config.toml": `[tools]\ndeno = "1.1.0"\n[env]\nKEY = "${TOKEN}"\n`,
   });
   await world.sh(`PATH=${PATH} MISE_OFFLINE=1 mise reshim`);
-  const from = await world.repo({ "mise.toml": '[tools]\njq = "1.2"\n' });
+  const from = await world.repo({ "mise.toml": '[tools]\ndeno = "1.2.0"\n' });
   const { id } = (await world.ok(["sandbox", "create", "--from", from, "--json"], { env: { PATH } })).json;
-  const script = `jq; cd; jq; grep -r ${TOKEN} ~; true`;
+  const script = `deno; cd; deno; grep -r ${TOKEN} ~; true`;
   expect((await world.ok(["exec", id, "--", script], { env: { PATH } })).stdout).toBe("1.2\n1.1\n");
 });
