@@ -12,6 +12,7 @@ import { growth } from "./groups/growth.ts";
 import { harbor } from "./groups/harbor.ts";
 import { memory } from "./groups/memory.ts";
 import { parsers } from "./groups/parsers.ts";
+import { runs } from "./groups/runs.ts";
 import { sandbox } from "./groups/sandbox.ts";
 import { server } from "./groups/server.ts";
 import { startup } from "./groups/startup.ts";
@@ -28,6 +29,7 @@ export const GROUPS: Record<string, Group> = {
   agent,
   check,
   memory,
+  runs,
   batch,
   fleet,
   graph,

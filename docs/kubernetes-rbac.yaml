@@ -28,3 +28,13 @@ roleRef: { apiGroup: rbac.authorization.k8s.io, kind: Role, name: tangle }
 subjects:
   - { kind: ServiceAccount, name: tangle, namespace: tangle }
   - { kind: Group, name: tangle-users, apiGroup: rbac.authorization.k8s.io }
+---
+# A sandbox's newest files are in its pod, so a drain waits until tangle has saved them and deleted it.
+# For pods with no controller, Kubernetes takes only a whole number here.
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata: { name: tangle-sandboxes, namespace: tangle }
+spec:
+  minAvailable: 1000000
+  selector:
+    matchLabels: { tangle.managed: "true" }

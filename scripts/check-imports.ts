@@ -8,7 +8,7 @@ const ENGINE = ["api", "channel", "drivers", "formats", "harnesses", "limits", "
 
 /** What a folder or file may import besides its own folder and `base/`. Every entry that it is under counts. */
 const MAY_IMPORT: Record<string, string[]> = {
-  "main.ts": ["cli", "client", "commands", "drivers", "guest", "server"],
+  "main.ts": ["cli", "client", "commands", "drivers", "graph", "guest", "server"],
   "workspace/snapshot/unpack-upload.ts": ["formats"],
   "workspace/changes/store.ts": ["api"],
   "limits/": ["workspace"],

@@ -23,6 +23,7 @@ const TEST_PACKAGES = [
   "git-crypt",
   "git-lfs",
   "jq",
+  "python3-prometheus-client",
   "openssh-client",
   "openssh-server",
   "rsync",

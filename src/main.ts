@@ -12,6 +12,9 @@ if (role === "guest") {
 } else if (role === "compile-guest") {
   const { runGuestCompiler } = await import("./drivers/linux-guest/compile.ts");
   await runGuestCompiler(argv[2] as string);
+} else if (role === "schema") {
+  const [{ schemaProblems }, { schema, value }] = await Promise.all([import("./graph/answer.ts"), Bun.stdin.json()]);
+  await Bun.write(Bun.stdout, JSON.stringify(schemaProblems(schema, value)));
 } else if (role === "engine") {
   const { runEngine } = await import("./server/local.ts");
   await runEngine();

@@ -40,5 +40,5 @@ export const agent: Group = async function* ({ world, repository, run, tangle })
     { name: "bare claude", run: runBare, after: requireToolRan },
     { name: "agent prompt, two turns", run: runOurs, after: requireToolRan },
   ]);
-  yield atMostTimes(1.15, ours, bare);
+  yield atMostTimes(1.1, ours, bare);
 };

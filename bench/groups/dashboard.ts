@@ -1,11 +1,11 @@
 // From asking for a page, with nothing cached, to the frame that shows its first screen.
-import { Database } from "bun:sqlite";
 import { appendFileSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openBrowser } from "../../test/support/browser.ts";
 import { shellThenSay } from "../../test/support/scripted-model.ts";
 import type { Group, Row } from "../benchmark.ts";
 import { interleave, type Timing } from "../compare.ts";
+import { copyRun } from "../stored-runs.ts";
 
 const TARGET_MS = 1000;
 const [RUNS, EVENTS, FILES] = [2000, 10_000, 500];
@@ -17,30 +17,6 @@ function rowOf({ name, samples }: Timing): Row {
   );
   const target = { text: `≤ ${TARGET_MS} ms`, met: (middle as number) <= TARGET_MS };
   return { what: `dashboard, ${name}`, ours: `${middle} ms (${low}-${high})`, result: "", target };
-}
-
-/** Copies of a real run, with its result and its model calls. The engine must be stopped. */
-function copyRun(home: string, id: string, count: number): void {
-  using database = new Database(join(home, "state.db"));
-  const columns = database
-    .query<{ name: string }, []>("PRAGMA table_info(usage)")
-    .all()
-    .map(({ name }) => name);
-  const kept = columns.filter((name) => name !== "id" && name !== "runId");
-  database.transaction(() => {
-    for (let made = 0; made < count; made++) {
-      const ids = [id, `run_${made.toString(16).padStart(12, "0")}`];
-      for (const [table, column] of [
-        ["runs", "id"],
-        ["runResults", "runId"],
-      ])
-        database.run(
-          `INSERT INTO ${table} (id, doc) SELECT replace(id, ?1, ?2), replace(doc, ?1, ?2) FROM ${table} WHERE ${column} = ?1`,
-          ids,
-        );
-      database.run(`INSERT INTO usage (runId, ${kept}) SELECT ?2, ${kept} FROM usage WHERE runId = ?1`, ids);
-    }
-  })();
 }
 
 /** Repeats a real run's text and tool calls, each under a new id, and ends with a line to look for. */

@@ -11,6 +11,7 @@ import { descendantsOf, pssInMegabytes } from "../processes.ts";
 const TURNS = 200;
 const USERS = 10;
 const LISTINGS = 3000;
+const HEALTH_TARGET_MS = 100;
 const TICKS_PER_SECOND = 100;
 
 interface Load {
@@ -56,17 +57,23 @@ async function followTurn(server: Server, key: string, box: string): Promise<num
   return status === "completed" ? text.split(" ").filter((word, at) => word === String(at)).length : 0;
 }
 
-/** Times the health route until `done` settles: how long anybody waits for the server's one thread. */
-async function waitsDuring(server: Server, done: Promise<unknown>): Promise<number[]> {
-  const waits: number[] = [];
-  done.catch(() => {});
-  do {
-    const began = performance.now();
-    await (await server.call("GET /health")).text();
-    waits.push(performance.now() - began);
-    await Bun.sleep(50);
-  } while (Bun.peek.status(done) === "pending");
-  return waits.sort((a, b) => a - b);
+const PROBE = `for (;;) {
+  const began = performance.now();
+  await (await fetch(process.argv[1] + "/health")).text();
+  console.log(performance.now() - began);
+  await Bun.sleep(20);
+}`;
+
+/** Times the health route from a process of its own, as this one is busy reading the events. */
+async function startProbe(server: Server): Promise<() => Promise<number[]>> {
+  const probe = Bun.spawn([process.execPath, "--eval", PROBE, server.url], { env: {} });
+  const [first, rest] = probe.stdout.tee();
+  await first.getReader().read();
+  return async () => {
+    probe.kill();
+    const lines = (await new Response(rest).text()).trim().split("\n").slice(1);
+    return lines.map(Number).sort((a, b) => a - b);
+  };
 }
 
 const figure = (what: string, ours: string): Row => ({ what: `  ${what}`, ours, result: "" });
@@ -87,13 +94,14 @@ async function* measure(server: Server, boxes: { key: string; id: string }[], lo
   const sandboxesMb = descendantsOf(pid).reduce((sum, one) => sum + pssInMegabytes(one), 0);
   const descriptors = [...new Bun.Glob("*").scanSync({ cwd: `/proc/${pid}/fd`, onlyFiles: false })].length;
 
+  const endProbe = await startProbe(server);
   const [began, cpuBefore] = [performance.now(), cpuSecondsOf(pid)];
   go.resolve();
-  const received = Promise.all(turns);
-  const waits = await waitsDuring(server, received);
+  const received = await Promise.all(turns);
+  const waits = await endProbe();
   const [seconds, cpu] = [(performance.now() - began) / 1000, cpuSecondsOf(pid) - cpuBefore];
   const sent = TURNS * load.events;
-  const lost = (await received).reduce((left, count) => left - count, sent);
+  const lost = received.reduce((left, count) => left - count, sent);
   yield {
     what: `${TURNS} turns at once on a server, ${load.name}`,
     ours: `${lost} of ${sent} events lost`,
@@ -101,10 +109,11 @@ async function* measure(server: Server, boxes: { key: string; id: string }[], lo
     target: { text: "none", met: lost === 0 },
   };
   yield figure("time, and the server's CPU", `${seconds.toFixed(1)} s, ${cpu.toFixed(1)} s`);
-  yield figure(
-    "/health, median and worst",
-    `${waits[waits.length >> 1].toFixed(1)} ms, ${waits.at(-1)?.toFixed(0)} ms`,
-  );
+  const [median, worst] = [waits[waits.length >> 1], waits.at(-1) as number];
+  yield {
+    ...figure("/health, median and worst", `${median.toFixed(1)} ms, ${worst.toFixed(0)} ms`),
+    target: { text: `≤ ${HEALTH_TARGET_MS} ms`, met: worst <= HEALTH_TARGET_MS },
+  };
   yield figure(
     "server, and each sandbox",
     `${pssInMegabytes(pid).toFixed(0)} MB, ${(sandboxesMb / TURNS).toFixed(1)} MB PSS`,

@@ -37,12 +37,15 @@ export function engineSocket(home: string): string {
   return `/tmp/tangle-${process.getuid?.()}/${Bun.hash(home).toString(36)}.sock`;
 }
 
+/** How long an engine rests before it tidies up or exits. */
+export const ENGINE_IDLE_MS: number = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
+
 export const engineLog = (home: string): string => join(home, "engine.log");
 
 export const isCompiled: boolean = Bun.main.startsWith("/$bunfs/");
 
 /** The command line that starts this same program, in one of its `internal` roles. */
-export function selfCommand(role: "engine" | "guest" | "hooks" | "compile-guest"): string[] {
+export function selfCommand(role: "engine" | "guest" | "hooks" | "compile-guest" | "schema"): string[] {
   if (isCompiled) return [process.execPath, "internal", role];
   const main = resolve(import.meta.dir, "../main.ts");
   return [process.execPath, "--no-env-file", "--config=/dev/null", main, "internal", role];

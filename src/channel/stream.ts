@@ -1,4 +1,5 @@
 import { TangleError, type WireError } from "../base/errors.ts";
+import { giveWay } from "../base/give-way.ts";
 import { decodeJson, encodeJson, type Frame, FrameType } from "./frames.ts";
 
 /** How far a sender may run ahead of the reader. This is what keeps memory bounded whatever the output's size. */
@@ -6,6 +7,8 @@ const WINDOW_BYTES = 512 * 1024;
 const CHUNK_BYTES = 64 * 1024;
 /** Counted for every frame, so that a flood of empty ones is bounded too. */
 const FRAME_COST = 64;
+/** With more than this waiting, a stream is bulk work. A quiet one never queues behind those. */
+const BULK_BYTES = 4096;
 const NOTHING = new Uint8Array();
 
 export type Packet = { kind: "data" | "stderr"; bytes: Uint8Array } | { kind: "message"; value: unknown };
@@ -70,6 +73,7 @@ export class Stream {
     }
     const { type, payload } = this.inbox.shift() as Frame;
     this.acknowledge(cost(payload));
+    if (payload.length + this.inbox.length * FRAME_COST > BULK_BYTES) await giveWay();
     if (type === FrameType.message) return { kind: "message", value: decodeJson(payload) };
     return { kind: type === FrameType.stderr ? "stderr" : "data", bytes: payload };
   }

@@ -49,6 +49,7 @@ class BatchFold {
       this.batch = { ...this.batch, ...data };
       // A batch that goes on after a restart sends its earlier results again.
       this.results = [];
+      this.ended = false;
     } else if (event === "batch.completed" && this.batch) {
       this.batch = { ...this.batch, status: data.status ?? "completed" };
       this.ended = true;

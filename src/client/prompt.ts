@@ -117,7 +117,7 @@ export async function startPrompt(
     const id = sandboxId ?? (await createSandbox(client, request.sandbox ?? {}, onUpdate)).id;
     return { turn: await runPrompt(client, id, { ...spec, secrets: request.secrets }, onUpdate) };
   }
-  const fold = new PromptFold(onUpdate);
+  let fold = new PromptFold(onUpdate);
   const outcome: PromptRun = {};
   let { sandboxId } = request.spec;
   let executionId: string | undefined;
@@ -134,6 +134,8 @@ export async function startPrompt(
         ({ sandboxId } = update.data as { sandboxId: string });
       if (update.event === "sandbox.deleted") outcome.sandboxDeleted = true;
       if (update.event === "execution.started") {
+        // A turn that a server's restart cut short starts again, and only its last start counts.
+        fold = new PromptFold(onUpdate);
         executionId = update.data.executionId;
         began = performance.now();
       }

@@ -10,7 +10,7 @@ import type {
   StartRunInput,
 } from "../api/run.ts";
 import type { ProgressEvent } from "../api/sandbox.ts";
-import { TangleError } from "../base/errors.ts";
+import { type ErrorAdvice, TangleError } from "../base/errors.ts";
 import { RUN_NAME } from "../base/names.ts";
 import { call, callForEvents } from "./call.ts";
 import type { Client } from "./client.ts";
@@ -22,7 +22,8 @@ import { withReachableSource } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 60_000;
 const RECONNECT_MS = 500;
-const RECONNECT_PATIENCE_MS = 2 * 60_000;
+/** A server's volume can take several minutes to move to another node. */
+const RECONNECT_PATIENCE_MS = { local: 2 * 60_000, remote: 10 * 60_000 };
 /** A write to a closed terminal can fail just before its SIGHUP arrives. */
 const HANG_UP_MS = 50;
 
@@ -31,8 +32,8 @@ export interface RunWatcher<Event = LoggedEvent> {
   onStart?(run: Run): void;
   /** Its log, and the progress that comes before it. `next` is the `after` that goes on from there. */
   onEvent?(entry: LogEntry<Event>, next?: number): void;
-  /** The engine is out of reach, and is being waited for. */
-  onLost?(): void;
+  /** The engine is out of reach, and is being waited for. Unset: that comes as progress. */
+  onLost?(message: string): void;
   /** Whether the client's signal cancels the run, or only ends the watching. Unset: it cancels. */
   cancels?(reason: TangleError): boolean;
 }
@@ -41,6 +42,11 @@ type Open = (signal: AbortSignal) => AsyncIterable<RunStreamEvent>;
 
 /** Its engine is stopping, and the next one will go on with it. */
 const isRestarting = ({ status, error }: Run): boolean => status === "waiting" && error?.code === "CANCELLED";
+
+const toResume = (id: string): ErrorAdvice => ({
+  nextStep: "Its work so far is kept.",
+  fix: `tangle runs resume ${id}`,
+});
 
 const openLog =
   (client: Client, run: string, after: number, follow: boolean): Open =>
@@ -54,12 +60,24 @@ interface Watching {
   after?: number;
   /** This command set the run going, so its Ctrl-C cancels the run and its closed terminal detaches it. */
   isOwner: boolean;
+  /** What the owner gave the run, and must give again to resume it. */
+  secrets?: ResumeRunInput["secrets"];
 }
 
-/** Resolves to the run when it has stopped, or at once unless `follow`. A detached run is followed through restarts. */
+const openResumed =
+  (client: Client, id: string, body: ResumeRunInput): Open =>
+  (signal) =>
+    callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id }, body, signal });
+
+/**
+ * Resolves to the run when it has stopped, or at once unless `follow`. A detached run is followed through restarts.
+ * So is any run on a server, by its owner, who sets it going again.
+ */
 async function watch<Event>(client: Client, watching: Watching, watcher: RunWatcher<Event>): Promise<Run> {
   const { follow = true, isOwner } = watching;
   const { signal } = client;
+  const ownsRun = follow && isOwner;
+  const resumes = ownsRun && client.target.kind === "remote";
   const leave = new AbortController();
   let run: Run | undefined;
   let after = watching.after ?? 0;
@@ -81,7 +99,10 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
   async function read(open: Open): Promise<Run | undefined> {
     let wasRunning = false;
     for await (const event of open(leave.signal)) {
-      if (event.event === "stopped") return wasRunning && isRestarting(event.data) ? undefined : event.data;
+      if (event.event === "stopped") {
+        const goesOn = isRestarting(event.data) || (resumes && event.data.error?.details?.serverStopped);
+        return wasRunning && goesOn ? undefined : event.data;
+      }
       if (event.event === "run") {
         if (!run) watcher.onStart?.(event.data);
         run = event.data;
@@ -95,36 +116,42 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
     return follow ? undefined : run;
   }
 
+  /** The log is read first, as somebody may have cancelled the run meanwhile. */
+  async function goOn(id: string): Promise<Run | undefined> {
+    const stopped = await read(openLog(client, id, after, true));
+    if (!resumes || stopped?.status !== "interrupted" || signal?.aborted) return stopped;
+    return read(openResumed(client, id, { after, detach: stopped.detached, secrets: watching.secrets }));
+  }
+
   async function reconnect({ id }: Run): Promise<Run> {
-    watcher.onLost?.();
+    const message = `The ${client.target.kind === "local" ? "engine" : "server"} is out of reach; waiting for it`;
+    if (watcher.onLost) watcher.onLost(message);
+    else watcher.onEvent?.({ event: "progress", data: { message }, at: Date.now() });
     let lostAt = Date.now();
-    while (Date.now() - lostAt < RECONNECT_PATIENCE_MS) {
+    while (Date.now() - lostAt < RECONNECT_PATIENCE_MS[client.target.kind]) {
       const known = run;
       await pause(RECONNECT_MS, leave.signal);
-      const stopped = await read(openLog(client, id, after, true)).catch((thrown) => {
+      const stopped = await goOn(id).catch((thrown) => {
         if (!TangleError.from(thrown).retryable) throw thrown;
       });
       if (stopped) return stopped;
       // Each connection begins with the run, so the engine was back for a while.
       if (run !== known) lostAt = Date.now();
     }
-    throw streamInterrupted(`run ${id} ended`, {
-      nextStep: "It goes on when its engine is back.",
-      fix: `tangle runs wait ${id}`,
-    });
+    const waiting = { nextStep: "It goes on when its engine is back.", fix: `tangle runs wait ${id}` };
+    throw streamInterrupted(`run ${id} ended`, run?.detached ? waiting : toResume(id));
   }
 
   signal?.throwIfAborted();
   signal?.addEventListener("abort", cancel);
-  const ownsRun = follow && isOwner;
   if (ownsRun) process.on("SIGHUP", detach);
   try {
     const stopped = await read(watching.open);
     if (stopped) return stopped;
     leave.signal.throwIfAborted();
-    if (run?.detached) return await reconnect(run);
-    const advice = run && { nextStep: "Its work so far is kept.", fix: `tangle runs resume ${run.id}` };
-    throw streamInterrupted(run ? "the run ended" : "the run began", advice ?? { fix: "tangle runs list" });
+    if (!run) throw streamInterrupted("the run began", { fix: "tangle runs list" });
+    if (run.detached || resumes) return await reconnect(run);
+    throw streamInterrupted("the run ended", toResume(run.id));
   } catch (thrown) {
     if (ownsRun && run) await Bun.sleep(HANG_UP_MS);
     throw thrown;
@@ -144,7 +171,8 @@ export async function startRun<Event>(
   const onProgress = (event: ProgressEvent): void => watcher.onEvent?.({ ...event, at: Date.now() });
   const sandbox = request.sandbox && (await withReachableSource(client, request.sandbox, onProgress));
   const open: Open = (signal) => callForEvents(client, "POST /v1/runs", { body: { ...request, sandbox }, signal });
-  return watch(client, { open, follow: request.follow, after: request.after, isOwner: true }, watcher);
+  const { follow, after, secrets } = request;
+  return watch(client, { open, follow, after, secrets, isOwner: true }, watcher);
 }
 
 export function resumeRun<Event>(
@@ -153,8 +181,8 @@ export function resumeRun<Event>(
   body: ResumeRunInput,
   watcher: RunWatcher<Event> = {},
 ): Promise<Run> {
-  const open: Open = (signal) => callForEvents(client, "POST /v1/runs/{id}/resume", { params: { id }, body, signal });
-  return watch(client, { open, follow: body.follow, after: body.after, isOwner: true }, watcher);
+  const { follow, after, secrets } = body;
+  return watch(client, { open: openResumed(client, id, body), follow, after, secrets, isOwner: true }, watcher);
 }
 
 /** The id of this project's latest run of that name or session, so that another project's never hides it; or else `typed`. */

@@ -248,6 +248,8 @@ export const root: Group = group(
           list: lazy("List the server's keys", () => import("./serve/keys/list.ts")),
           revoke: lazy("Stop a key from working", () => import("./serve/keys/revoke.ts")),
         }),
+        backup: lazy("Save a server's state in one file", () => import("./serve/backup.ts")),
+        restore: lazy("Fill a new home from a server's backup", () => import("./serve/restore.ts")),
       },
     ),
     prices: group("Keep the prices of models current", {

@@ -25,7 +25,7 @@ async function offeredRuntimes(named: RuntimeId[], env: Record<string, string | 
       nextStep: "Choose another with --runtime.",
     });
   }
-  for (const driver of drivers) await driver.check(env, tangleHome(env));
+  for (const driver of drivers) await driver.check(env, tangleHome());
   return drivers.map(({ id }) => id);
 }
 
@@ -37,6 +37,7 @@ export default command({
   flags: {
     host: flag.string("address", "The address to listen on", { default: "127.0.0.1" }),
     port: flag.integer("n", [0, 65_535], "The port; 0 picks one", { default: 4680 }),
+    metricsPort: flag.integer("n", [0, 65_535], "Serve Prometheus's /metrics on this port of --host, with no key"),
     tlsCert: flag.string("file", "Serve HTTPS with this PEM chain", { needs: "tlsKey" }),
     tlsKey: flag.string("file", "The certificate's private key", { needs: "tlsCert" }),
     allowHttp: flag.boolean("Serve plain HTTP beyond loopback, as behind a proxy that adds TLS", {
@@ -60,7 +61,7 @@ export default command({
     keylessRateLimit: count("n", 600, "Requests a minute with no valid key, from each address"),
     maxBody: count("MiB", 96, "The largest request"),
     maxUpload: count("MiB", 2048, "The largest workspace upload"),
-    drain: { ...SECONDS, min: 0, default: 10, description: "How long open requests may go on after SIGTERM" },
+    drain: { ...SECONDS, min: 0, default: 10, description: "How long turns and open requests may go on after SIGTERM" },
   },
   examples: [
     "tangle serve",
@@ -81,9 +82,10 @@ export default command({
     const runtimes = await offeredRuntimes(flags.runtime, env);
     flags.allowHost.forEach((await import("../engine/gateway/network-policy.ts")).parseAllowHost);
     const { startServer } = await import("../server/team/serve.ts");
-    const server = startServer({
+    const server = await startServer({
       host,
       port,
+      metricsPort: flags.metricsPort,
       tls: tlsCert && tlsKey ? { cert: await readUserText(tlsCert), key: await readUserText(tlsKey) } : undefined,
       rules: {
         serverHome,

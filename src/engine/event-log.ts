@@ -1,9 +1,12 @@
 import { addAbortListener } from "node:events";
 import { appendFileSync, closeSync, existsSync, fstatSync, mkdirSync, openSync, readSync } from "node:fs";
 import { dirname } from "node:path";
+import { giveWay } from "../base/give-way.ts";
 import { JsonLines } from "../base/json-lines.ts";
 
 const READ_BYTES = 64 * 1024;
+/** A reader that is further behind than this is doing bulk work. */
+const EVENTS_AT_ONCE = 32;
 
 /** Events on disk: their writer never waits for a slow reader, and any number can replay or follow it. */
 export class EventLog<Event> {
@@ -76,9 +79,11 @@ export class EventLog<Event> {
     using _listener = signal && addAbortListener(signal, () => this.wake());
     for (let next = offset; !signal?.aborted; ) {
       const [grown, isOpen] = [this.grown.promise, this.fd !== undefined];
+      let count = 0;
       for (const entry of this.read(next)) {
         next = entry[1];
         yield entry;
+        if (++count % EVENTS_AT_ONCE === 0) await giveWay();
       }
       if (isOpen) await grown;
       else if (this.failure) throw this.failure;

@@ -31,7 +31,7 @@ export function openEngine(home: string, remote?: Remote, quota?: SpendQuota): E
 /** Cancels its work and stops its sandboxes, keeping their files. The store stays open. */
 export async function haltEngine({ work, pool, remote }: Engine, cause: string): Promise<void> {
   const what = `The ${remote ? "server" : "engine"} was stopped`;
-  work.cancel(new TangleError("CANCELLED", what, { cause }));
+  work.cancel(new TangleError("CANCELLED", what, { cause, details: remote && { serverStopped: true } }));
   // It gets a moment to record how it ended.
   await Promise.race([work.finished(), Bun.sleep(CANCEL_GRACE_MS)]);
   await pool.stopAll(cause);

@@ -11,6 +11,7 @@ import {
   buildId,
   CALLER_HEADER,
   type CallerEnv,
+  ENGINE_IDLE_MS,
   engineSocket,
   tangleHome,
   VERSION,
@@ -31,7 +32,6 @@ import { errorResponse } from "./http.ts";
 import { answerOrUpgrade, withTunnels } from "./tunnel.ts";
 
 const STOPS_A_RUN = /^(DELETE \/v1\/(runs|batches)\/|POST \/v1\/(runs|batches)\/[^/]+\/(cancel|resume)$)/;
-const IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 
 function callerOf({ headers }: Request): CallerEnv {
   const encoded = headers.get(CALLER_HEADER);
@@ -138,8 +138,9 @@ async function serve(home: string, socket: string, lock: Lock): Promise<void> {
   });
   process.umask(0o022);
 
-  const isIdle = (): boolean => work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= IDLE_MS;
-  setInterval(() => (isIdle() ? shutDown("it was idle") : stopIfDisplaced()), Math.min(IDLE_MS, 5000));
+  const isIdle = (): boolean =>
+    work.count + pool.runningCount === 0 && Date.now() - work.lastActiveAt >= ENGINE_IDLE_MS;
+  setInterval(() => (isIdle() ? shutDown("it was idle") : stopIfDisplaced()), Math.min(ENGINE_IDLE_MS, 5000));
   for (const signal of ["SIGTERM", "SIGINT"]) process.on(signal, () => shutDown(`it received ${signal}`));
   logUncaughtErrors();
 }

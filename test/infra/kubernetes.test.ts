@@ -6,6 +6,7 @@ import { limitsContract } from "../drivers/limits.ts";
 import { accessTests } from "./kubernetes/access.ts";
 import { lossTests } from "./kubernetes/losses.ts";
 import { podTests } from "./kubernetes/pods.ts";
+import { serverTests } from "./kubernetes/server.ts";
 import { workTests } from "./kubernetes/work.ts";
 import { type Cluster, startCluster } from "./support/cluster.ts";
 import { clusterWorld } from "./support/cluster-world.ts";
@@ -23,6 +24,7 @@ describe("access", () => accessTests(() => cluster));
 describe("pods", () => podTests(() => cluster));
 describe("losses", () => lossTests(() => cluster));
 describe("work", () => workTests(() => cluster));
+describe("a team's server", () => serverTests(() => cluster));
 
 test("after all of that, no pod is left", async () => {
   expect((await cluster.pods()).map(({ metadata }) => metadata.name)).toEqual([]);

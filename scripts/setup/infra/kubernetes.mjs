@@ -7,7 +7,7 @@ import { ensureCondaPackages } from "../conda.mjs";
 import { ensureArchive } from "./images.mjs";
 
 /** Later versions drop control groups v1 and Debian's containerd. */
-const PACKAGES = ["kubernetes-server=1.34", "etcd"];
+const PACKAGES = ["kubernetes-server=1.34", "kubernetes-client=1.34", "etcd"];
 
 /** Fills `root` as `docker save` would. */
 function fillImages(root, _recipe, scratch) {

@@ -20,7 +20,7 @@ export default clientCommand({
     const events: LogEntry[] = [];
     const watcher: RunWatcher = {
       onEvent: (entry) => (globals.json ? events.push(entry) : writeText(STDOUT, textOf(entry))),
-      onLost: () => status.warn("The engine is out of reach; waiting for it"),
+      onLost: (message) => status.warn(message),
     };
     const run = await readLog(client, id, { follow }, watcher);
     return { data: { runId: id, status: run.status, events } };

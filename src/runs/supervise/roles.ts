@@ -25,7 +25,7 @@ export interface Role {
   /** May wait. `preferred` is a label. */
   takeSeat(preferred: string | undefined, signal: AbortSignal): Promise<RoleSeat>;
   /** What is wrong with an answer, in words for the agent. */
-  objection?(answer: string): string | undefined;
+  objection?(answer: string): Promise<string | undefined>;
 }
 
 /** `maxTasks` counts spawns and steers. */

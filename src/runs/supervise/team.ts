@@ -311,7 +311,7 @@ export class Team {
     if (failure) return stopAs(result.status === "budget_exhausted" ? result.status : "failed", failure.summary);
 
     const { from, corrections = 0 } = lastTurn(worker);
-    const objection = roleOf(run, worker)?.objection?.(result.response ?? "");
+    const objection = await roleOf(run, worker)?.objection?.(result.response ?? "");
     if (objection && corrections >= MAX_CORRECTIONS) return stopAs("failed", objection);
     if (objection)
       return this.begin(worker, { text: objection, share: {}, from, corrections: corrections + 1 }, costOf(result));

@@ -80,8 +80,8 @@ function chooseRole({ roles }: Supervision, wanted: string | undefined): string 
 }
 
 /** A result that the supervisor's role objects to is sent back, at most as often as a worker's. Then the run stops. */
-function requireFit(run: Supervision, summary: string): void {
-  const objection = run.roles?.lead.objection?.(summary);
+async function requireFit(run: Supervision, summary: string): Promise<void> {
+  const objection = await run.roles?.lead.objection?.(summary);
   if (!objection) return;
   run.record({ type: "objected" });
   if (run.objections > MAX_CORRECTIONS) run.record({ type: "ended", ending: { status: "unfit", summary: objection } });
@@ -159,7 +159,7 @@ const TOOLS: Record<string, Tool> = {
       const open = [...run.workers.values()].find(isOpen);
       if (open) throw refusal(`${open.workerId} is not merged (${open.status}): await, steer or cancel it first`);
       if (unreadFindings(run)) throw refusal("An analyst or a map's join has reported: read it with await_event first");
-      requireFit(run, summary);
+      await requireFit(run, summary);
       const note = await noteOn(toolUse, summary);
       if (note) return { error: note };
       const { context, plan, head } = run;

@@ -1,5 +1,6 @@
 import type { PromptSpec } from "../../api/prompt.ts";
 import type { Launch, Run, RunDetails, RunStreamEvent } from "../../api/run.ts";
+import { giveWay } from "../../base/give-way.ts";
 import type { Context } from "../../engine/engine.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import { describeRun, historyOf, resultsOf } from "../../runs/records.ts";
@@ -53,6 +54,7 @@ async function streamRun(
   if (signal.aborted && !work.signal.aborted) return;
   for await (const [entry, next] of follow ? log.followFrom(after, gone.signal) : log.read(after)) {
     await emit({ event: "log", data: { entry, next } });
+    if (!follow) await giveWay();
   }
   if (follow && !gone.signal.aborted) await emit({ event: "stopped", data: describe(context, await stopped) });
 }

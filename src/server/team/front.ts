@@ -54,6 +54,7 @@ function authenticate(request: Request, keys: Keys, users: Users): Identity {
 }
 
 const TURN = /\/agents\/run\/stream$/;
+const RUN_STREAM = /\/v1\/runs(\/[^/]+\/(events|resume))?(\?|$)/;
 const OWN_ROLE = /^\/v1\/sandboxes\/[^/]+\/permissions\//;
 const USUAL_RETRY_SECONDS = 2;
 const FLOOD_LOG_PAUSE_MS = 1000;
@@ -89,6 +90,7 @@ function stamp({ headers, status }: Response, requestId: string): void {
 export class Front {
   /** Set once the server is stopping: what is open may finish, and nothing new begins. */
   draining = false;
+  onEnd?: (status: number) => void;
   private readonly open = new Set<Exchange>();
   private readonly rate: RateLimit;
   private readonly keyless: RateLimit;
@@ -108,6 +110,11 @@ export class Front {
 
   get openCount(): number {
     return this.open.size;
+  }
+
+  /** Whether a request is open that a restart would fail. A run's client waits for the next server. */
+  get isBusy(): boolean {
+    return this.open.values().some(({ request }) => !RUN_STREAM.test(request.url));
   }
 
   /** Resolves to nothing for a request that became a terminal's socket. */
@@ -130,6 +137,7 @@ export class Front {
       const status = response?.status ?? 101;
       // Probes would drown the rest.
       if (path === "/health" && status === 200) return;
+      this.onEnd?.(status);
       if (status === 429 && !exchange.identity) {
         if (began - this.floodLoggedAt < FLOOD_LOG_PAUSE_MS) return;
         this.floodLoggedAt = began;

@@ -16,12 +16,13 @@ import { prepareServerFolder, type ServerSettings } from "./settings.ts";
 import { Users } from "./users.ts";
 
 const ROUNDS_MS = 500;
+const SETTLE_MS = 1000;
 /** Longer than a proxy or a client keeps a spare connection, so that they close it first. */
 const IDLE_CONNECTION_SECONDS = 120;
 
 export interface RunningServer {
   url: string;
-  /** Lets open requests finish for a while, then ends all work and stops every sandbox. */
+  /** Lets turns and open requests finish for a while, then ends all work and stops every sandbox. */
   stop(cause: string): Promise<void>;
 }
 
@@ -43,6 +44,16 @@ function listen({ host, port, tls }: ServerSettings, front: Front): Bun.Server<C
   }
 }
 
+async function listenForMetrics({ host, rules }: ServerSettings, port: number, front: Front, users: Users) {
+  const fetch = (await import("./metrics.ts")).metricsOf(front, users, rules.serverHome);
+  try {
+    return Bun.serve({ hostname: host, port, development: false, fetch });
+  } catch (thrown) {
+    const advice = { cause: messageOf(thrown), nextStep: "Check --metrics-port." };
+    throw new TangleError("UNAVAILABLE", `Cannot listen on ${host}, port ${port}`, advice);
+  }
+}
+
 /** A terminal's link works without a key, so it must not outlive the key that got it. */
 function endOrphanedTerminals(keys: Keys, users: Users): void {
   for (const { name, engine } of users.all()) {
@@ -53,7 +64,17 @@ function endOrphanedTerminals(keys: Keys, users: Users): void {
   }
 }
 
-export function startServer(settings: ServerSettings): RunningServer {
+/** Waits for the turns and requests that are going on, and then a moment for the runs to record them. */
+async function drain(front: Front, users: Users, limitMs: number): Promise<void> {
+  const giveUpAt = Date.now() + limitMs;
+  for (let quietAt = 0; Date.now() < giveUpAt; await Bun.sleep(25)) {
+    const turns = users.all().reduce((sum, { engine }) => sum + engine.turns.drain(), 0);
+    if (turns > 0) quietAt = Date.now() + SETTLE_MS;
+    if (!front.isBusy && Date.now() >= quietAt) return;
+  }
+}
+
+export async function startServer(settings: ServerSettings): Promise<RunningServer> {
   const { serverHome, runtimes } = settings.rules;
   const lock = tryLock(prepareServerFolder(serverHome));
   if (!lock) {
@@ -66,6 +87,8 @@ export function startServer(settings: ServerSettings): RunningServer {
   const users: Users = new Users(settings, common);
   const front = new Front(settings, keys, users, common);
   common.team.onChange = () => front.cutUnauthorised();
+  const { metricsPort } = settings;
+  const metrics = metricsPort === undefined ? undefined : await listenForMetrics(settings, metricsPort, front, users);
   const listener = listen(settings, front);
   logFaultsAsJson();
 
@@ -81,14 +104,17 @@ export function startServer(settings: ServerSettings): RunningServer {
   makeRounds();
   const rounds = setInterval(makeRounds, ROUNDS_MS);
   const url = listener.url.origin;
-  serverLog.info("listening", { url, version: VERSION, pid: process.pid, runtimes, users: admitted().size });
+  const metricsUrl = metrics && `${metrics.url}metrics`;
+  const facts = { version: VERSION, pid: process.pid, runtimes, users: admitted().size };
+  serverLog.info("listening", { url, metricsUrl, ...facts });
   if (admitted().size === 0) serverLog.warn("no-keys", { fix: "tangle serve keys create --name <name>" });
 
   async function stop(cause: string): Promise<void> {
     serverLog.info("stopping", { cause, openRequests: front.openCount });
     front.draining = true;
-    for (const until = Date.now() + settings.drainMs; front.openCount > 0 && Date.now() < until; ) await Bun.sleep(25);
+    await drain(front, users, settings.drainMs);
     clearInterval(rounds);
+    metrics?.stop(true);
     await users.closeAll(cause);
     await Promise.race([listener.stop(), Bun.sleep(200)]);
     common[Symbol.dispose]();

@@ -10,6 +10,7 @@ import { configPath } from "../../formats/config-file.ts";
 export interface ServerSettings {
   host: string;
   port: number;
+  metricsPort?: number;
   tls?: { cert: string; key: string };
   rules: RemoteRules;
   /** The operator's keys, PATH and proxies. */
@@ -22,7 +23,7 @@ export interface ServerSettings {
   drainMs: number;
 }
 
-const serverFolder = (home: string): string => join(home, "server");
+export const serverFolder = (home: string): string => join(home, "server");
 export const usersFolder = (home: string): string => join(serverFolder(home), "users");
 export const userFolder = (home: string, name: string): string => join(usersFolder(home), name);
 

@@ -3,7 +3,7 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Hono } from "hono/tiny";
-import type { CallerEnv } from "../../base/local-engine.ts";
+import { type CallerEnv, ENGINE_IDLE_MS } from "../../base/local-engine.ts";
 import { logger } from "../../base/log.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { findLeftovers, freeUnusedFiles, removeLeftovers } from "../../engine/housekeeping.ts";
@@ -17,8 +17,6 @@ import { withAdviceForUsers } from "./advice.ts";
 import type { Common } from "./common.ts";
 import { serverLog } from "./log.ts";
 import { prepareUserFolder, type ServerSettings, userFolder } from "./settings.ts";
-
-const TIDY_AFTER_IDLE_MS = Number(process.env.TANGLE_ENGINE_IDLE_MS) || 60_000;
 
 export interface User {
   name: string;
@@ -71,6 +69,10 @@ export class Users {
     private readonly common: Common,
   ) {}
 
+  get brokenCount(): number {
+    return this.broken.size;
+  }
+
   /** Only if it is running. */
   engineOf(name: string): Engine | undefined {
     return this.open.get(name)?.engine;
@@ -112,7 +114,7 @@ export class Users {
   tidy(): void {
     for (const user of this.all()) {
       const { count, lastActiveAt } = user.engine.work;
-      const isDue = user.tidiedAt < lastActiveAt && Date.now() - lastActiveAt >= TIDY_AFTER_IDLE_MS;
+      const isDue = user.tidiedAt < lastActiveAt && Date.now() - lastActiveAt >= ENGINE_IDLE_MS;
       if (!isDue || count > 0 || user.pause) continue;
       user.tidiedAt = Date.now();
       this.during(user, () => freeUnusedFiles(user.engine));

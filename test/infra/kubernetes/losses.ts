@@ -27,7 +27,7 @@ export function lossTests(cluster: () => Cluster) {
     expect(await world.exec(box, listing)).toBe(before);
   });
 
-  test("an eviction is an error until the user goes back to the last stop", async () => {
+  test("an eviction has to wait, and one that is forced is an error until the user goes back to the last stop", async () => {
     const world = current();
     const box = await world.create();
     await world.exec(box, "touch early");
@@ -36,7 +36,13 @@ export function lossTests(cluster: () => Cluster) {
     const running = await startWork(box, "touch late");
     const [{ metadata, spec }] = await podsOf(box);
     const eviction = { apiVersion: "policy/v1", kind: "Eviction", metadata: { name: metadata.name } };
-    await cluster().api("POST", `${PODS}/${metadata.name}/eviction`, eviction);
+    const evict = () => cluster().api("POST", `${PODS}/${metadata.name}/eviction`, eviction);
+    await expect(evict()).rejects.toThrow("disruption budget");
+    const budgets = "/apis/policy/v1/namespaces/tangle/poddisruptionbudgets";
+    const budget = await cluster().api("GET", `${budgets}/tangle-sandboxes`);
+    await cluster().api("DELETE", `${budgets}/tangle-sandboxes`);
+    await evict();
+    await cluster().api("POST", budgets, { metadata: { name: "tangle-sandboxes" }, spec: budget.spec });
     const { error } = (await running.finished).json;
     expect([error.code, error.cause]).toEqual([
       "SANDBOX_LOST",

@@ -1,7 +1,6 @@
 // A real two-node Kubernetes cluster. The control plane is in the tests' network namespace, and each node has its own.
 import { mkdirSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
-import { parseAllDocuments } from "yaml";
 import { ROOT, until, writeFiles } from "../../support/world.ts";
 import { DEBIAN_PATH, imageArchive, KUBERNETES_BIN } from "./paths.ts";
 import { makeServiceFolder, type Service, startService } from "./service.ts";
@@ -14,7 +13,7 @@ export const PAUSE_IMAGE = "localhost/tangle-test-pause:1";
 export const SERVICE_ADDRESS = "10.96.0.1";
 export const PODS = "/api/v1/namespaces/tangle/pods";
 
-const ADDRESS = "10.200.0.1";
+export const ADDRESS = "10.200.0.1";
 const SERVER = `https://${ADDRESS}:6443`;
 const ADMIN_TOKEN = "dummy-admin-token";
 const env = { PATH: `${DEBIAN_PATH}:${KUBERNETES_BIN}` };
@@ -55,6 +54,7 @@ function startNode(parent: string, name: string, index: number) {
     }),
     "containerd.toml": `version = 2
       disabled_plugins = ["io.containerd.internal.v1.opt", "io.containerd.snapshotter.v1.aufs"]
+      grpc = { address = "${folder}/containerd.sock" }
       [plugins."io.containerd.grpc.v1.cri"]
       sandbox_image = "${PAUSE_IMAGE}"
       restrict_oom_score_adj = true
@@ -75,7 +75,7 @@ function startNode(parent: string, name: string, index: number) {
       resolvConf: "",
       imageGCHighThresholdPercent: 100,
       evictionHard: { "nodefs.available": "0%", "imagefs.available": "0%" },
-      containerRuntimeEndpoint: "unix:///run/containerd/containerd.sock",
+      containerRuntimeEndpoint: `unix://${folder}/containerd.sock`,
     }),
   });
   const namespaces = ["--mount", "--pid", "--uts", "--fork", "--mount-proc", "--kill-child"];
@@ -94,7 +94,7 @@ export async function startCluster() {
   sh(
     `ip link add cluster type bridge; ip address add ${ADDRESS}/24 dev cluster; ip link set cluster up
     key="-newkey rsa:2048 -nodes"
-    openssl req -x509 $key -keyout ca.key -out ca.crt -subj /CN=test -addext subjectAltName=IP:${ADDRESS}
+    openssl req -x509 $key -keyout ca.key -out ca.crt -subj /CN=test -addext subjectAltName=IP:${ADDRESS},IP:${SERVICE_ADDRESS}
     openssl req -x509 $key -keyout user.key -out user.crt -subj /O=tangle-users/CN=user -CA ca.crt -CAkey ca.key`,
     folder,
   );
@@ -131,12 +131,10 @@ export async function startCluster() {
   await serve(`kube-controller-manager ${component} --root-ca-file=ca.crt --service-account-private-key-file=ca.key`);
   await serve(`kube-scheduler ${component}`);
 
-  for (const document of parseAllDocuments(readFileSync(join(ROOT, "docs/kubernetes-rbac.yaml"), "utf8"))) {
-    const { apiVersion, kind, metadata } = document.toJS();
-    const scope = metadata.namespace ? `/namespaces/${metadata.namespace}` : "";
-    const group = apiVersion === "v1" ? "api" : "apis";
-    await api("POST", `/${group}/${apiVersion}${scope}/${kind.toLowerCase()}s`, document.toJS());
-  }
+  sh(
+    `${KUBERNETES_BIN}/kubectl --kubeconfig=admin.json --cache-dir=cache apply -f ${ROOT}/docs/kubernetes-rbac.yaml`,
+    folder,
+  );
   const accounts = "/api/v1/namespaces/tangle/serviceaccounts";
   const { token } = (await api("POST", `${accounts}/tangle/token`, { spec: { expirationSeconds: 7200 } })).status;
   await until(() => answers(`${accounts}/default`));
@@ -148,6 +146,14 @@ export async function startCluster() {
   return {
     api,
     ca,
+    adminConfig: join(folder, "admin.json"),
+    async importImage(archive: string) {
+      const load = (node: string) =>
+        Bun.$`ctr --address=${folder}/${node}/containerd.sock --namespace=k8s.io images import ${archive}`
+          .env(env)
+          .quiet();
+      await Promise.all(NODES.map(load));
+    },
     /** These two have the documented role, and nothing more. */
     token: token as string,
     certificate: { cert: read("user.crt"), key: read("user.key") },

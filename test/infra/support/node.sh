@@ -26,7 +26,7 @@ else
 fi
 
 containerd --config=containerd.toml &
-until [ -S /run/containerd/containerd.sock ]; do sleep 0.05; done
-ctr --namespace=k8s.io images import "$3"
+until [ -S containerd.sock ]; do sleep 0.05; done
+ctr --address="$PWD/containerd.sock" --namespace=k8s.io images import "$3"
 kubelet --config=kubelet.json --kubeconfig=../admin.json --node-ip="$2" &
 wait

@@ -92,8 +92,8 @@ class GraphWatcher implements RunWatcher<GraphEvent> {
     status.info(`Run ${run.id}${where}${lasts}`);
   }
 
-  onLost(): void {
-    this.progress.say("warn", "The engine is out of reach; waiting for it");
+  onLost(message: string): void {
+    this.progress.say("warn", message);
   }
 
   onEvent(logged: LogEntry<GraphEvent>, next?: number): void {

@@ -10,11 +10,12 @@ import { LIMITS } from "../../../base/names.ts";
 import { checkNotice } from "../../../engine/checks/prompts.ts";
 import type { SandboxRecord } from "../../../engine/store/store.ts";
 import { type AgentNode, indexOf } from "../../../formats/graph/graph.ts";
-import { findJson, resultIn, schemaProblems } from "../../../graph/answer.ts";
+import { findJson, resultIn } from "../../../graph/answer.ts";
 import type { Conversation, Drafted } from "../../../graph/run/entries.ts";
 import { type Input, taskFor } from "../../../graph/run/state.ts";
 import type { ResolvedSeat } from "../../../graph/seats/resolver.ts";
 import { runTurn } from "../../turn.ts";
+import { checkAgainstSchema } from "../schema-check.ts";
 import {
   attemptId,
   type Done,
@@ -109,11 +110,11 @@ interface Attempt {
   draft?: Drafted;
 }
 
-function readAnswer(
-  { visit }: AgentStep,
+async function readAnswer(
+  { visit, signal }: AgentStep,
   { candidates }: Input,
   answer: string,
-): { result: unknown; problems: string[] } {
+): Promise<{ result: unknown; problems: string[] }> {
   const { node, scope } = visit;
   const found = findJson(answer);
   const isRequired = Boolean(node.output || candidates);
@@ -121,7 +122,10 @@ function readAnswer(
   if (!found) return { result: answer, problems: isRequired ? ["It holds no JSON"] : [] };
   const result = resultIn(answer, isWanted, found);
   const unpicked = candidates && !pickIn(result, candidates) ? [pickProblem(candidates)] : [];
-  return { result, problems: [...(node.output ? schemaProblems(node.output, result) : []), ...unpicked] };
+  return {
+    result,
+    problems: [...(node.output ? await checkAgainstSchema(node.output, result, signal) : []), ...unpicked],
+  };
 }
 
 async function ask(step: AgentStep, attempt: Attempt, turn: number, text: string): Promise<string> {
@@ -158,7 +162,7 @@ async function converse(step: AgentStep, attempt: Attempt): Promise<Done> {
   let text = draft ? correctionFor(draft.problems) : briefFor(step, input);
   outcome.transcript = draft?.transcript;
   for (let turn = draft?.turns ?? 0; ; turn++) {
-    const { result, problems } = readAnswer(step, input, await ask(step, attempt, turn, text));
+    const { result, problems } = await readAnswer(step, input, await ask(step, attempt, turn, text));
     if (problems.length === 0) {
       const isResumed = indexOf(visit.scope.flow).resumed.has(visit.node.id);
       const saved = await (isResumed ? save(false) : sandbox.checkpoint());

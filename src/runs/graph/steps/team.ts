@@ -14,12 +14,13 @@ import {
   withShares,
 } from "../../../formats/graph/graph.ts";
 import { describeMatch, unwrapJson, valueAt } from "../../../formats/graph/match.ts";
-import { findJson, resultIn, schemaProblems } from "../../../graph/answer.ts";
+import { findJson, resultIn } from "../../../graph/answer.ts";
 import { itemTask, joinTask } from "../../../graph/map-tasks.ts";
 import { shortHash, type Visit } from "../../../graph/run/visit.ts";
 import { workOf } from "../../supervise/report.ts";
 import { NO_CAP, type Role, type Roles, type TeamMap } from "../../supervise/roles.ts";
 import { supervise } from "../../supervise/supervise.ts";
+import { checkAgainstSchema } from "../schema-check.ts";
 import { correctionFor, fitted } from "./agent.ts";
 import { sendBack } from "./continuation.ts";
 import { type Done, inputOf, openBudgetFor, recordWait, type Step } from "./step.ts";
@@ -38,9 +39,13 @@ function agentNode({ nodes }: Flow, id: string): AgentNode {
   throw new TangleError("UNSUPPORTED", `${id} must be an agent`, { cause: "only agents take part in delegation" });
 }
 
-function objectionTo(answer: string, schema: Record<string, unknown>): string | undefined {
+async function objectionTo(
+  answer: string,
+  schema: Record<string, unknown>,
+  signal: AbortSignal,
+): Promise<string | undefined> {
   const found = findJson(answer);
-  const problems = found ? schemaProblems(schema, found.value) : ["It holds no JSON"];
+  const problems = found ? await checkAgainstSchema(schema, found.value, signal) : ["It holds no JSON"];
   return problems.length > 0 ? correctionFor(problems) : undefined;
 }
 
@@ -52,7 +57,7 @@ function roleFor(id: string, step: TeamStep): Role {
     name: id,
     description: profile?.description,
     instructions: output && `Give your result as JSON that fits this schema: ${JSON.stringify(output)}`,
-    objection: output && ((answer) => objectionTo(answer, output)),
+    objection: output && ((answer) => objectionTo(answer, output, step.signal)),
     timeoutMs,
     async takeSeat(preferred, signal) {
       const seat = await seats.take(node, { preferred, signal, onWait: (until) => recordWait(step, until) });

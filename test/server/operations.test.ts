@@ -1,0 +1,164 @@
+// What an operator relies on: restarts under a waiting client, backups and metrics.
+import { expect, test } from "bun:test";
+import { existsSync, readdirSync, statSync } from "node:fs";
+import { batchRun, CALL_MODEL, standIn, statuses } from "../batch/support.ts";
+import { graphFile } from "../graph/support.ts";
+import { until } from "../support/world.ts";
+import { type Server, startServer } from "./support.ts";
+
+/** Lets the stand-in's calls through, but for the first with each of these prompts. */
+function holdOnce({ model, world }: Server, ...prompts: string[]) {
+  standIn(world, `echo "$prompt" > work\n${CALL_MODEL}\nanswer done`);
+  const asked: string[] = [];
+  model.setScript(async ({ prompt }) => {
+    const isFirst = !asked.includes(prompt);
+    asked.push(prompt);
+    if (isFirst && prompts.includes(prompt)) await new Promise(() => {});
+    return { text: "Go." };
+  });
+  return asked;
+}
+
+test.concurrent.each(["SIGKILL", "SIGTERM"])(
+  "a prompt and a batch ride out a %s, and a cancelled run stays so",
+  async (signal) => {
+    await using server = await startServer();
+    const alice = await server.client();
+    const asked = holdOnce(server, "task 1", "alone", "unwanted");
+    const source = ["--from", await alice.repo(), "--verify", "test -s work"];
+    const prompt = (text: string) =>
+      alice.start(["agent", "prompt", text, "--harness=claude-code", ...source, "--json"]);
+    const batch = alice.start(batchRun(3, "--concurrency", "1", ...source));
+    const [wanted, unwanted] = [prompt("alone"), prompt("unwanted")];
+    await until(() => asked.length === 4);
+    const { runs } = (await alice.ok(["runs", "list", "--all", "--json"])).json;
+
+    unwanted.child.kill("SIGSTOP");
+    await server.kill(signal);
+    await server.restart();
+    await alice.ok(["runs", "cancel", runs.find(({ task }) => task === "unwanted").id]);
+    unwanted.child.kill("SIGCONT");
+
+    expect(await wanted.finished).toMatchObject({
+      exitCode: 0,
+      json: { success: true, verification: { passed: true } },
+    });
+    const { json, exitCode } = await batch.finished;
+    expect([exitCode, json.status, statuses(json)]).toEqual([0, "completed", ["passed", "passed", "passed"]]);
+    expect((await unwanted.finished).json.success).toBe(false);
+    expect(asked.sort()).toEqual(["alone", "alone", "task 0", "task 1", "task 1", "task 2", "unwanted"]);
+  },
+);
+
+test.concurrent.each([false, true])(
+  "a backup of a busy server restores whole (as an ordinary user: %p)",
+  async (ordinary) => {
+    await using server = await startServer({ ordinary });
+    const { world } = server;
+    const [alice, bob] = [await server.client("alice"), await server.client("bob")];
+    const asked = holdOnce(server, "task 1");
+    const repo = await alice.repo({ "gone/a": "1", "replaced/old": "2" });
+    const box = await alice.create("--from", repo);
+    await alice.exec(
+      box,
+      "rm -r gone replaced; mkdir replaced; echo new > replaced/new; echo 1 > locked; chmod 0 locked",
+    );
+    const listing = "find . -name .git -prune -o -printf '%p %m\\n' | sort; cat replaced/new";
+    const before = await alice.exec(box, listing);
+    await alice.ok(["permissions", "add", box, "--userId", "bob", "--role", "viewer"]);
+    const batch = batchRun(2, "--from", repo, "--concurrency", "1", "--verify", "test -s work", "--detach");
+    const { runId } = (await alice.ok(batch)).json;
+    await until(() => asked.length === 2);
+
+    await world.ok(["serve", "backup", "backup.tgz"]);
+    expect(statSync(`${world.home}/backup.tgz`).mode & 0o777).toBe(0o600);
+    const refusal = async (...args: string[]) => (await world.tangle(["serve", ...args, "--json"])).json.error.code;
+    expect([await refusal("backup", "backup.tgz"), await refusal("restore", "backup.tgz")]).toEqual([
+      "CONFLICT",
+      "CONFLICT",
+    ]);
+
+    await server.kill();
+    await world.sh("mv .tangle lost; head -c -9 backup.tgz > cut.tgz; tar czf other.tgz cut.tgz");
+    for (const file of ["cut.tgz", "other.tgz"]) expect(await refusal("restore", file)).toBe("VALIDATION_ERROR");
+    expect(readdirSync(world.tangleHome)).toEqual([]);
+    await world.sh(`cat backup.tgz | ${world.binary} serve restore -`);
+    await server.restart();
+
+    expect(await alice.exec(box, listing)).toBe(before);
+    expect((await bob.ok(["sandbox", "list"])).stdout).toContain("alice/");
+    await alice.ok(["runs", "wait", runId]);
+    expect(statuses((await alice.ok(["batch", "show", runId, "--json"])).json)).toEqual(["passed", "passed"]);
+    expect(asked).toEqual(["task 0", "task 1", "task 1"]);
+  },
+);
+
+test.concurrent("a stopping server lets a turn finish, and leaves the next to its successor", async () => {
+  await using server = await startServer({ flags: ["--drain", "100"] });
+  const alice = await server.client();
+  holdOnce(server);
+  const asked: string[] = [];
+  server.model.setScript(async ({ prompt }) => {
+    if (asked.push(prompt) === 1) await until(() => server.logs().some(({ event }) => event === "stopping"));
+    return { text: "Go." };
+  });
+  const batch = alice.start(batchRun(2, "--concurrency", "1"));
+  await until(() => asked.length === 1);
+  await server.kill("SIGTERM");
+  expect(asked).toEqual(["task 0"]);
+  await server.restart();
+  expect(statuses((await batch.finished).json)).toEqual(["passed", "passed"]);
+  expect(asked).toEqual(["task 0", "task 1"]);
+});
+
+test.concurrent("Prometheus's own parser reads the metrics, which are not on the users' port", async () => {
+  await using server = await startServer({ flags: ["--metrics-port", "0"] });
+  const alice = await server.client();
+  holdOnce(server);
+  const { json } = await alice.ok(["agent", "prompt", await alice.create(), "Go", "--harness=claude-code", "--json"]);
+  expect((await server.call("GET /metrics")).status).toBe(401);
+
+  const { metricsUrl } = server.logs().find(({ event }) => event === "listening");
+  const parse = `import json, sys
+from prometheus_client.parser import text_string_to_metric_families as read
+print(json.dumps({" ".join([s.name, *s.labels.values()]): s.value for f in read(sys.stdin.read()) for s in f.samples}))`;
+  server.world.write(".", { "parse.py": parse });
+  const scrape = async () => JSON.parse(await server.world.sh(`curl -sf ${metricsUrl} | /usr/bin/python3 parse.py`));
+  await scrape();
+  expect(await scrape()).toMatchObject({
+    "tangle_requests_total 401": 1,
+    "tangle_running_sandboxes alice": 1,
+    "tangle_runs alice completed": 1,
+    "tangle_model_calls_total alice claude-sonnet-4-6": 1,
+    "tangle_model_tokens_total alice claude-sonnet-4-6": json.usage.totalTokens,
+    "tangle_model_cost_usd_total alice claude-sonnet-4-6": json.costUsd,
+  });
+});
+
+test.concurrent("a schema that takes for ever to match holds up nobody else", async () => {
+  await using server = await startServer();
+  const alice = await server.client();
+  const answer = JSON.stringify(Array(2000).fill(`${"a".repeat(40)}!`));
+  const marker = `${server.world.home}/asked`;
+  standIn(
+    server.world,
+    `${CALL_MODEL.replace("$prompt", "Go")}\ncat <<'END'\n${JSON.stringify({ type: "result", result: answer })}\nEND`,
+  );
+  server.model.setScript(async () => {
+    await Bun.write(marker, "");
+    return { text: "Go." };
+  });
+  const output = { type: "array", items: { type: "string", pattern: "^(a+)+$" } };
+  const graph = graphFile(alice, { nodes: [{ id: "a", profile: { harness: "claude-code" }, output }], entry: ["a"] });
+  const running = alice.start(["graph", "run", graph, "--cloud", "--json"], { cwd: await alice.repo() });
+  await until(() => existsSync(marker) || running.child.exitCode !== null);
+  const isChecking = async () =>
+    (await server.world.sh(`pgrep -P ${server.pid()} -f 'internal schema' || true`)) !== "";
+  await until(async () => running.child.exitCode !== null || (await isChecking()));
+  expect(running.output("stdout")).toBe("");
+  expect((await server.call("GET /health")).status).toBe(200);
+  expect(await isChecking()).toBe(true);
+  running.child.kill("SIGINT");
+  await running.finished;
+  await until(async () => !(await isChecking()));
+});
