@@ -1,18 +1,7 @@
 // Answers the API's requests about the sandbox's files.
 
 import { constants, createReadStream } from "node:fs";
-import {
-  appendFile,
-  chmod,
-  lstat,
-  mkdir,
-  readdir,
-  readFile,
-  realpath,
-  stat,
-  unlink,
-  writeFile,
-} from "node:fs/promises";
+import { appendFile, chmod, lstat, mkdir, readFile, realpath, stat, unlink, writeFile } from "node:fs/promises";
 import { basename, dirname, join } from "node:path";
 import {
   type FileAction,
@@ -26,9 +15,9 @@ import { errnoOf, TangleError } from "../base/errors.ts";
 import { oneAtATime } from "../base/one-at-a-time.ts";
 import type { Layout } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
-import { isWithin } from "../workspace/tree/paths.ts";
+import { encodeName, isWithin } from "../workspace/tree/paths.ts";
 import { removeTree } from "../workspace/tree/remove.ts";
-import { isMissing } from "../workspace/tree/walk.ts";
+import { isMissing, namesIn } from "../workspace/tree/walk.ts";
 import { atPath, sizeOf } from "./file-path.ts";
 import { searchApart } from "./search-process.ts";
 
@@ -99,11 +88,11 @@ async function edit({ path, oldText, newText, replaceAll }: FileRequest<"edit">)
 }
 
 async function describe({ path }: FileRequest<"stat">): Promise<FileEntry> {
-  const stats = await lstat(path);
+  const stats = await lstat(encodeName(path));
   const [isFile, isDir, isSymlink] = [stats.isFile(), stats.isDirectory(), stats.isSymbolicLink()];
   return {
-    name: basename(path),
-    path,
+    name: basename(path).toWellFormed(),
+    path: path.toWellFormed(),
     type: isFile ? "file" : isDir ? "directory" : isSymlink ? "symlink" : "other",
     size: stats.size,
     isDir,
@@ -120,10 +109,11 @@ async function describe({ path }: FileRequest<"stat">): Promise<FileEntry> {
 
 async function list({ path }: FileRequest<"list">): Promise<FileReplies["list"]> {
   if (!(await stat(path)).isDirectory()) return { entries: [await describe({ path })], total: 1 };
-  const names = (await readdir(path)).sort();
+  const names = namesIn(path, "");
   const entries: FileEntry[] = [];
   for (const name of names.slice(0, MAX_LISTED)) {
-    const entry = await describe({ path: join(path, name) }).catch(unlessMissing);
+    // Bun's `join` would spoil a name that is not UTF-8.
+    const entry = await describe({ path: join(path, "/") + name }).catch(unlessMissing);
     if (entry) entries.push(entry);
   }
   return { entries, total: names.length };

@@ -47,6 +47,29 @@ test("a plain HTTP registry is reached through a tunnel too, as Yarn asks", asyn
   expect(await world.exec(await world.create(), `curl -sp --noproxy '' ${plain.url}npm/one`)).toBe("reached");
 });
 
+test("a token in a registry's path stays outside too, also where the registry repeats it", async () => {
+  const token = "Xk7Qm2Vb9Lr4Tz8Pw1";
+  const asked: string[] = [];
+  using plain = Bun.serve({
+    hostname: "127.0.0.1",
+    port: 0,
+    fetch({ method, url }) {
+      asked.push(`${method} ${new URL(url).pathname}`);
+      return Response.json({
+        name: "one",
+        "dist-tags": { latest: "1.0.0" },
+        versions: { "1.0.0": { dist: { tarball: `${url}.tgz` } } },
+      });
+    },
+  });
+  await using world = createWorld({ env: { PIP_INDEX_URL: `${plain.url}${token}/simple` } });
+  world.write(".", { ".npmrc": `registry=${plain.url}${token}/npm/\nupdate-notifier=false` });
+  const script = `env; cat ~/.npmrc; npm view one dist.tarball --no-update-notifier; curl -s -X PUT "$(npm config get registry)one"`;
+  const seen = await world.exec(await world.create(), script);
+  expect(seen).toContain(`${plain.url}added-by-tangle/npm/one.tgz`);
+  expect([seen.includes(token), asked]).toEqual([false, [`GET /${token}/npm/one`]]);
+});
+
 test("the Python environment that set-up made is the one in use", async () => {
   const world = current();
   const box = await world.create("--from", await world.repo({ "requirements.txt": "one\n" }));

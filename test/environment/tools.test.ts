@@ -33,6 +33,19 @@ test("pip --user, pipx and launcher scripts work, and what lies beside them is n
   );
 });
 
+test("a token in a script on the PATH stays outside, and the script still runs", async () => {
+  await using world = createWorld();
+  const token = `ghp_${"aB3dE6gH9".repeat(4)}`;
+  const script = `#!/bin/sh\nTOKEN=${token}\necho "ran with $TOKEN"\n`;
+  world.write(".", { "bin/deploy": script, "dotfiles/linked": script, "bin/.env": "PASSWORD=hunter2" });
+  await world.sh("ln -s ../dotfiles/linked bin");
+  const { id, warnings } = (await world.ok(["sandbox", "create", "--json"])).json;
+  expect(warnings).toEqual([expect.stringContaining("bin/deploy")]);
+  expect(await world.exec(id, `deploy; linked; cat ${world.home}/bin/.env`)).toBe(
+    "ran with withheld-by-tangle\n".repeat(2),
+  );
+});
+
 test("Windows's folders on the PATH are left out", async () => {
   const world = current();
   await world.sh(

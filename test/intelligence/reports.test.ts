@@ -63,3 +63,11 @@ test("reports, a fleet's replies and usage add up what was recorded, and outlive
   expect(await json("intelligence", "list", "--subject-type", "sandbox")).toEqual([report]);
   expect((await json("intelligence", "list")).map(({ subject }) => subject.id)).toEqual(["f", box]);
 });
+
+test("a killed engine keeps the time that its sandboxes had run", async () => {
+  await using world = createWorld({ env: { TANGLE_ENGINE_IDLE_MS: "500" } });
+  await world.exec(await world.create(), "sleep 1.3");
+  const minutes = async () => (await world.ok(["usage", "--json"])).json.computeMinutes;
+  await world.killEngine();
+  expect(await minutes()).toBeGreaterThan(0);
+});

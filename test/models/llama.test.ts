@@ -33,11 +33,8 @@ const call = (fields: object) =>
 const saying = (content: string) => [{ role: "user", content }];
 
 test("an answer is cut off at what the budget has left", async () => {
-  await using world = await withLlama("messages");
-  standIn(
-    world,
-    `${call({ max_tokens: 2000, messages: saying(`Go on counting: ${Array.from({ length: 40 }, (_, n) => n).join(", ")}`), stop_sequences: [] }).replace("-d '{", `-d '{"ignore_eos":true,`)}; answer done`,
-  );
+  await using world = await withLlama("messages", { endless: true });
+  standIn(world, `${call({ max_tokens: 2000, messages: saying("Count from one.") })}; answer done`);
   const { json } = await world.tangle([
     "agent",
     "prompt",

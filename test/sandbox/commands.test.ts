@@ -121,6 +121,8 @@ test("files and folders go in and come out whole", async () => {
   await ok("fs upload", "tree", "in");
   expect((await ok("fs ls", "in/a 100%")).stdout).toBe("big.bin\ndeep/\n");
   expect(await json("fs ls", "in", "-a")).toMatchObject([{ name: ".hidden" }, { name: "a 100%", isDir: true }]);
+  await ok("exec", "--", "mkdir latin; touch latin/$'caf\\xe9'");
+  expect((await ok("fs ls", "latin")).stdout).toBe("caf\ufffd\n");
   expect(await json("fs cat", "in/a 100%/deep/x")).toEqual({ path: "in/a 100%/deep/x", content: "x\n" });
 
   await world.exec(box, `ln -s ${local("outside")} in/link; git init -q in; mkfifo in/pipe`);

@@ -17,7 +17,7 @@ export const answers = (url: string) =>
   );
 
 /** A user whose provider `llama` speaks this API. */
-export async function withLlama(api: string, { contextTokens = 4096, outputTokens = 32 } = {}) {
+export async function withLlama(api: string, { contextTokens = 4096, outputTokens = 32, endless = false } = {}) {
   const world = createWorld({ env: { ANTHROPIC_API_KEY: undefined, OPENAI_API_KEY: undefined } });
   const url = `http://127.0.0.1:${await freePort()}`;
   const flags = ["--ctx-size", `${contextTokens}`, "--port", new URL(url).port, "--threads", "1", "--parallel", "1"];
@@ -26,6 +26,7 @@ export async function withLlama(api: string, { contextTokens = 4096, outputToken
     "--model",
     LOCAL_MODEL,
     ...flags,
+    ...(endless ? ["--ignore-eos"] : []),
     "--jinja",
     "--metrics",
     "--temp",

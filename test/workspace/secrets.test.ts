@@ -193,6 +193,7 @@ describe("credentials that no commit holds", () => {
     "conf/database.yml": `url: postgres://admin:${SECRET}@db.internal/prod\n`,
     "maps.txt": token("AIza", 35),
     "windows.txt": Buffer.from(`\ufeff${token("ghp_", 36)}`, "utf16le"),
+    "debug.txt": `${"a line of a log\n".repeat(20_000)}token ${token("ghp_", 36)}\n`,
     "notes.md": `Use ${token("ghp_", 36)}\n`,
     "src/client.ts": `const key = "${token("sk-ant-api03-", 95)}";\n`,
     "src/sign.py": `KEY = ${JSON.stringify(privateKey)}\n`,

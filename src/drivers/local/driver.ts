@@ -13,6 +13,7 @@ import { sandboxOwner } from "../sandbox-user.ts";
 import { homeFiles, toolVariables } from "../tool-variables.ts";
 import { findBubblewrap, ISOLATION_FLAGS } from "./bubblewrap.ts";
 import { changesFolder, fileFlags, identityFlags } from "./files.ts";
+import { hideSecrets } from "./hidden-secrets.ts";
 import { prepareLimits, releaseLimits } from "./limits.ts";
 import { openLowPorts } from "./low-ports.ts";
 import { UPPER_FOLDERS } from "./overlay.ts";
@@ -104,6 +105,7 @@ export const localDriver: Driver = {
     const limits = await prepareLimits(spec.id, spec.resources, caller);
     const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
     const tools = findVisibleTools(caller, RESERVED, spec.sourcePath);
+    const hidden = hideSecrets(tools.withSecrets, spec.dir);
     const program = guestProgram();
     const task = taskPlaceOf<LocalTask>(spec);
     const files = task
@@ -121,6 +123,7 @@ export const localDriver: Driver = {
       ...files.flags,
       ...identityFlags(spec),
       ...toolFlags(tools, spec, caller),
+      ...hidden.flags,
       ...program.flags,
       ...["--remount-ro", "/", "--chdir", "/"],
     ];
@@ -142,7 +145,7 @@ export const localDriver: Driver = {
       layout: files.isOverlay ? { ...LAYOUT, upper: join(UPPER_FOLDERS, "workspace") } : layout,
       env,
       home: { files: homeFiles(caller), links: tools.homeLinks },
-      warnings: limits.warnings,
+      warnings: [...limits.warnings, ...hidden.warnings],
       // In the sandbox, process 1 is bubblewrap's, and the guest comes after the helper for renames.
       footprint: () => localFootprint(spec, guest.pid, limits.holdsMemory, files.helper.length > 0 ? 3 : 2),
       async stop() {

@@ -1,9 +1,10 @@
 // Finds the least of this machine that lets the user's agents and toolchains run, without the rest of their home.
 
-import { existsSync, lstatSync, readdirSync, readlinkSync, statSync } from "node:fs";
+import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
+import { credentialSign } from "../../workspace/source/credentials.ts";
 import { isWithin } from "../../workspace/tree/paths.ts";
 import { searchPath, toolLocations, userSitePackages } from "../tool-variables.ts";
 import { launchedBy } from "./launcher.ts";
@@ -25,6 +26,8 @@ const PROGRAM_FOLDER = /^(s?bin|shims)$/;
 const MAX_LINK_HOPS = 40;
 /** On a drive from Windows every file is executable. */
 const WINDOWS_FILE = /\.(exe|dll|bat|cmd|ps1|com|msc|cpl|sys|mui)$/i;
+/** Anything larger on the PATH was built, not written. */
+const MAX_SCRIPT_BYTES = 64 * 1024;
 const INTERPRETED = /\.(jar|[cm]?js|py|rb|phar)$/;
 
 export interface VisibleTools {
@@ -34,12 +37,15 @@ export interface VisibleTools {
   links: Map<string, string>;
   /** The programs that launchers look for in the home folder, by their path in it. */
   homeLinks: Record<string, string>;
+  /** The real paths of the files among them that hold credentials. */
+  withSecrets: string[];
 }
 
 class ToolFinder {
   readonly mounts = new Set<string>();
   readonly links = new Map<string, string>();
   readonly homeLinks: Record<string, string> = {};
+  readonly withSecrets = new Set<string>();
   private readonly homes: string[];
   private readonly notLinks = new Set<string>();
 
@@ -95,7 +101,16 @@ class ToolFinder {
       if (WINDOWS_FILE.test(item.name)) continue;
       if (!whole || item.isSymbolicLink()) this.showProgram(path);
       if (item.isFile() && basename(folder) !== "shims") this.showLaunched(path);
+      this.noteSecrets(path);
     }
+  }
+
+  private noteSecrets(path: string): void {
+    const stats = tryRead(() => statSync(path));
+    const real = stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES && tryRead(() => realpathSync(path));
+    if (!stats || !real || !this.isShown(real) || real.includes("/node_modules/")) return;
+    const name = basename(real);
+    if (tryRead(() => credentialSign(dirname(real), { path: name, stats }, [name]))) this.withSecrets.add(real);
   }
 
   private showLaunched(script: string): void {
@@ -106,6 +121,7 @@ class ToolFinder {
       if (!file?.isFile() || !(file.mode & 0o111 || INTERPRETED.test(path))) continue;
       if (!this.showInstallation(dirname(path))) this.show(path);
       this.showProgram(path);
+      this.noteSecrets(path);
       if (inHome) this.homeLinks[inHome] = path;
     }
   }
@@ -171,5 +187,6 @@ export function findVisibleTools(caller: CallerEnv, reserved: string[], source?:
     mounts: [...finder.mounts].filter((path) => !finder.isShown(dirname(path))),
     links: new Map([...finder.links].filter(([path]) => !finder.isShown(path) && !finder.isReserved(path))),
     homeLinks: finder.homeLinks,
+    withSecrets: [...finder.withSecrets],
   };
 }

@@ -6,7 +6,7 @@ import { messageOf } from "../../base/errors.ts";
 import { formsOf, maskForms } from "../../base/mask.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { proxyFor } from "../../base/user-proxy.ts";
-import type { Registry, RegistrySettings } from "../../formats/registries/settings.ts";
+import { PLACEHOLDER, type Registry, type RegistrySettings } from "../../formats/registries/settings.ts";
 import type { TiedSecret } from "../secrets/granted.ts";
 import type { Certificate } from "./certificate.ts";
 import { addSecrets, secretsFor, withoutSecrets } from "./tied-secrets.ts";
@@ -29,7 +29,9 @@ const HOP_HEADERS = [
 const METHOD_OVERRIDES = ["x-http-method-override", "x-http-method", "x-method-override"];
 
 const withTokenOn = ({ origin }: URL, registries: Registry[]): Registry[] =>
-  registries.filter(({ url, authorization }) => authorization && url.startsWith(`${origin}/`));
+  registries.filter(
+    ({ url, authorization, pathToken }) => (authorization || pathToken) && url.startsWith(`${origin}/`),
+  );
 
 /** The token that a read of this address gets. */
 export function authorizationFor(url: URL, registries: Registry[]): string | undefined {
@@ -40,6 +42,25 @@ export function authorizationFor(url: URL, registries: Registry[]): string | und
   const above = onHost.filter((one) => `${url.origin}${url.pathname}/`.startsWith(one.url));
   const nearest = above.sort((a, b) => b.url.length - a.url.length)[0];
   return (nearest ?? (PACKAGE_FILE.test(path) ? onHost[0] : undefined))?.authorization;
+}
+
+/** Puts a registry's token back in its place in the path. Returns it, so that it can be taken out of the answer. */
+function addPathToken(url: URL, registries: Registry[]): [string, string][] {
+  if (GIVES_CREDENTIALS.test(url.pathname)) return [];
+  const { pathToken } =
+    registries.find(
+      ({ url: real, pathToken }) => pathToken && `${url.href}/`.startsWith(real.replace(pathToken, PLACEHOLDER)),
+    ) ??
+    registries.find(
+      ({ url: real, pathToken }) =>
+        pathToken &&
+        PACKAGE_FILE.test(url.pathname) &&
+        url.href.startsWith(`${real.split(pathToken)[0]}${PLACEHOLDER}/`),
+    ) ??
+    {};
+  if (!pathToken) return [];
+  url.pathname = url.pathname.replace(PLACEHOLDER, () => pathToken);
+  return [[pathToken, PLACEHOLDER]];
 }
 
 function without(headers: Headers, names: string[]): Headers {
@@ -117,7 +138,7 @@ export class RegistryRelay {
         error: (error) =>
           refusal(
             502,
-            `cannot reach the host: ${maskForms(messageOf(error), formsOf(this.secrets.map(({ value }) => value)))}`,
+            `cannot reach the host: ${maskForms(messageOf(error), formsOf([...this.secrets.map(({ value }) => value), ...this.settings.registries.flatMap(({ pathToken }) => pathToken ?? [])]))}`,
           ),
       });
     this.servers.set(protocol, server);
@@ -137,7 +158,11 @@ export class RegistryRelay {
     // Otherwise `fetch` would ask for a compression that the tool did not.
     if (!headers.has("accept-encoding")) headers.set("accept-encoding", "identity");
     const secrets = secretsFor(url, this.secrets);
-    const swapped = secrets.length > 0 && addSecrets(url, headers, secrets);
+    const swaps = [
+      ...(secrets.length > 0 ? addSecrets(url, headers, secrets) : []),
+      ...(isRead ? addPathToken(url, registries) : []),
+    ];
+    const swapped = swaps.length > 0 && new Map(swaps);
     const { getCACertificates } = await import("node:tls");
     this.authorities ??= [...getCACertificates("bundled"), ...getCACertificates("system"), ...certificates];
     const rejectUnauthorized = this.checksCertificate(url);
@@ -147,7 +172,10 @@ export class RegistryRelay {
       tls: url.protocol === "https:" ? { ca: this.authorities, rejectUnauthorized } : undefined,
     });
     // A session's cookie is as good as the token.
-    const kept = without(response.headers, [...HOP_HEADERS, ...(authorization ? ["set-cookie"] : [])]);
+    const kept = without(response.headers, [
+      ...HOP_HEADERS,
+      ...(authorization || (swapped && secrets.length === 0) ? ["set-cookie"] : []),
+    ]);
     if (swapped) kept.delete("content-encoding");
     const answer = new Response(method === "HEAD" ? null : response.body, { status: response.status, headers: kept });
     return swapped ? withoutSecrets(answer, swapped) : answer;

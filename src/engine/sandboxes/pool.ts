@@ -1,7 +1,7 @@
 import type { Resources } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
-import type { CallerEnv } from "../../base/local-engine.ts";
+import { type CallerEnv, ENGINE_IDLE_MS } from "../../base/local-engine.ts";
 import { logger } from "../../base/log.ts";
 import { DEFAULTS, LIMITS } from "../../base/names.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
@@ -36,6 +36,10 @@ interface Running {
   guest: Guest;
   users: number;
   startedAt: number;
+  /** Its time until then is stored, in the record `stretchId`. */
+  countedAt: number;
+  stretchId?: string;
+  countTimer: Timer;
   expiresAt: number;
   idleTimer?: Timer;
   lifetimeTimer: Timer;
@@ -81,10 +85,10 @@ export class SandboxPool {
     return !this.running.has(id) && !this.starting.has(id) && !this.stopping.has(id);
   }
 
-  /** How long it has run in all. A stretch that a killed engine cut short is not counted. */
+  /** How long it has run in all. */
   runtimeMs(id: string): number {
     const running = this.running.get(id);
-    return (this.store.sandboxes.get(id)?.ranMs ?? 0) + (running ? Date.now() - running.startedAt : 0);
+    return (this.store.sandboxes.get(id)?.ranMs ?? 0) + (running ? Date.now() - running.countedAt : 0);
   }
 
   folderOf(id: string): string {
@@ -311,7 +315,10 @@ export class SandboxPool {
     const leaseTimer = lease?.endsAt
       ? setTimeout(endLease, Math.min(lease.endsAt - startedAt + 1, LIMITS.timeoutMs))
       : undefined;
-    const running = { guest, users: 0, startedAt, expiresAt: startedAt + lifetimeMs, lifetimeTimer, leaseTimer, lease };
+    // So that a killed engine forgets little of its running time.
+    const countTimer = setInterval(() => tryRead(() => this.countTime(id, running)), ENGINE_IDLE_MS).unref();
+    const times = { startedAt, countedAt: startedAt, expiresAt: startedAt + lifetimeMs };
+    const running: Running = { guest, users: 0, ...times, lifetimeTimer, leaseTimer, countTimer, lease };
     guest.gateway.onRefused = (host) => this.noteRefusal(id, host);
     this.running.set(id, running);
     this.store.sandboxes.update(id, { warnings: guest.warnings, limits: guest.limits });
@@ -361,13 +368,20 @@ export class SandboxPool {
     }
   }
 
+  private countTime(id: string, running: Running): void {
+    const { sandboxes, usage } = this.store;
+    sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
+    running.countedAt = Date.now();
+    const { resources } = sandboxes.get(id)?.template ?? {};
+    running.stretchId = usage.noteCompute({ ms: running.countedAt - running.startedAt, resources }, running.stretchId);
+  }
+
   private async stopGuest(id: string, cause: string, beforeStop?: (guest: Guest) => Promise<void>): Promise<void> {
     const running = this.running.get(id);
     if (!running) return;
-    this.store.sandboxes.update(id, { ranMs: this.runtimeMs(id), usedAt: Date.now() });
-    const { resources } = this.store.sandboxes.get(id)?.template ?? {};
-    this.store.usage.noteCompute({ ms: Date.now() - running.startedAt, resources });
+    this.countTime(id, running);
     this.running.delete(id);
+    clearInterval(running.countTimer);
     clearTimeout(running.idleTimer);
     clearTimeout(running.lifetimeTimer);
     clearTimeout(running.leaseTimer);

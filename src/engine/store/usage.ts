@@ -92,12 +92,16 @@ export class UsageTable {
     }
   }
 
-  /** Records that a sandbox with these resources has run for `ms`, until now. */
-  noteCompute({ ms, resources }: { ms: number; resources?: Resources }): void {
+  /** Records that a sandbox with these resources has run for `ms`, until now, in place of an earlier record. Returns its id. */
+  noteCompute({ ms, resources }: { ms: number; resources?: Resources }, replaces = ""): string {
     const endedAt = Date.now();
     const id = `${stretchId(endedAt)} ${crypto.randomUUID()}`;
     const doc = JSON.stringify({ endedAt, ms, gpus: gpusOf(resources) });
-    this.write(() => this.database.query("INSERT INTO reports (id, doc) VALUES (?, ?)").run(id, doc));
+    this.write(() => {
+      this.database.query("DELETE FROM reports WHERE id = ?").run(replaces);
+      this.database.query("INSERT INTO reports (id, doc) VALUES (?, ?)").run(id, doc);
+    });
+    return id;
   }
 
   /** How much of the stretches that have ended lies after `since`. */

@@ -33,5 +33,6 @@ export function readRegistries(caller: CallerEnv): RegistrySettings {
       settings.warnings.push(`Your ${name} registries do not reach the sandbox: ${messageOf(error)}`);
     }
   }
+  settings.hidePathTokens();
   return settings;
 }

@@ -11,12 +11,17 @@ import { readUserTextSync } from "../user-file.ts";
 
 /** Stands for a token inside, for the tools that will not ask a registry without one. */
 export const PLACEHOLDER = "added-by-tangle";
+/** Where Cloudsmith, Gemfury, packagecloud and MyGet put a token, or else a folder whose name is a random word. */
+const TOKEN_IN_PATH =
+  /(?<=dl\.cloudsmith\.io\/)(?!public\/|basic\/)[^/]+|(?<=\.fury\.io\/)[^/]{16,}(?=\/[^/]+\/)|(?<=packagecloud\.io\/priv\/|myget\.org\/F\/[^/]+\/auth\/)[^/]+|(?<=[^/]\/)(?=(?:[a-zA-Z]*\d){2})(?=[A-Z\d]*[a-z])(?=[a-z\d]*[A-Z])(?![a-zA-Z\d]*[a-z]{6})[a-zA-Z\d]{16,}(?=\/)/;
 const CERTIFICATE = /-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----/g;
 
 export interface Registry {
   /** It ends in a slash. */
   url: string;
   authorization?: string;
+  /** A token that is a part of `url`. Inside, the placeholder is in its place. */
+  pathToken?: string;
 }
 
 export const tablesIn = (value: unknown): Fields[] => [value ?? []].flat().map(fieldsOf);
@@ -60,7 +65,9 @@ export class RegistrySettings {
     if (!url) return address.replace(/(?<=:\/\/).*@/, "");
     const login = url.username || url.password ? unescapeUrl(`${url.username}:${url.password}`) : undefined;
     const folder = url.origin + url.pathname.replace(/\/?$/, "/");
-    this.registries.push({ url: folder, authorization: login ? basicAuth(login) : (authorization ?? this.netrc(url)) });
+    const header = login ? basicAuth(login) : (authorization ?? this.netrc(url));
+    const pathToken = header ? undefined : TOKEN_IN_PATH.exec(folder)?.[0];
+    this.registries.push({ url: folder, authorization: header, ...(pathToken && { pathToken }) });
     if (url.search) this.warnings.push(`The query of ${folder} may be a secret, so it does not reach the sandbox.`);
     return before + (login || url.search ? url.origin + url.pathname : written);
   }
@@ -74,6 +81,15 @@ export class RegistrySettings {
   /** Passes these variables on, with no login in them. */
   passVariables(names: string[]): void {
     for (const name of names) if (this.caller[name]) this.env[name] = this.addAll(this.caller[name]);
+  }
+
+  /** For when all is read, as one address can be in several settings. */
+  hidePathTokens(): void {
+    for (const { pathToken } of this.registries) {
+      if (!pathToken) continue;
+      for (const texts of [this.files, this.env])
+        for (const [name, text] of Object.entries(texts)) texts[name] = text.replaceAll(pathToken, PLACEHOLDER);
+    }
   }
 
   trust(path: unknown): void {

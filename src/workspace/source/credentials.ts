@@ -104,16 +104,17 @@ function holdsKeyOrToken(text: string): boolean {
 
 const head = Buffer.alloc(64 * 1024);
 
-/** The start of some bytes as text. Windows' tools write UTF-16, and mark it so. */
-export function headOf(bytes: Buffer): string {
-  const start = bytes.subarray(0, head.length);
-  const mark = start.toString("hex", 0, 2);
-  if (mark !== "fffe" && mark !== "feff") return start.toString("latin1");
-  const units = Buffer.from(start.subarray(2, start.length - (start.length % 2)));
+/** Windows' tools write UTF-16, and mark it so. */
+function textOf(bytes: Buffer): string {
+  const mark = bytes.toString("hex", 0, 2);
+  if (mark !== "fffe" && mark !== "feff") return bytes.toString("latin1");
+  const units = Buffer.from(bytes.subarray(2, bytes.length - (bytes.length % 2)));
   return (mark === "feff" ? units.swap16() : units).toString("utf16le");
 }
 
-/** Only the start of a file is read, so that a big one costs no more than a small one. */
+export const headOf = (bytes: Buffer): string => textOf(bytes.subarray(0, head.length));
+
+/** The start of a file, which tells what kind it is. */
 export function readHead(root: string, path: string): string {
   try {
     using file = openAt(root, path, constants.O_RDONLY | constants.O_NONBLOCK);
@@ -124,17 +125,38 @@ export function readHead(root: string, path: string): string {
   }
 }
 
-function inspect(root: string, path: string, allNames: readonly string[]): CredentialSign | undefined {
+const MAX_SEARCHED_BYTES = 32 * 1024 * 1024;
+
+/** A log or a notebook can have a token anywhere. */
+function restHoldsKeyOrToken(root: string, { path, stats }: TreeEntry): boolean {
+  if (stats.size <= head.length) return false;
+  try {
+    using file = openAt(root, path, constants.O_RDONLY | constants.O_NONBLOCK);
+    const bytes = Buffer.allocUnsafe(Math.min(stats.size, MAX_SEARCHED_BYTES));
+    return holdsKeyOrToken(textOf(bytes.subarray(0, readSync(file.fd, bytes))));
+  } catch (thrown) {
+    if (isMissing(thrown)) return false;
+    throw thrown;
+  }
+}
+
+/** A script with a word in place of each token and password. Nothing is left of one that holds a private key. */
+export const withoutCredentials = (script: string): string =>
+  EMBEDDED_KEY.test(script) || KEY_SETTING.test(script)
+    ? ""
+    : credentialsIn(script, "content").reduce((text, value) => text.replaceAll(value, "withheld-by-tangle"), script);
+
+function inspect(root: string, entry: TreeEntry, allNames: readonly string[]): CredentialSign | undefined {
   const names = allNames.filter((name) => !TEMPLATE.test(name) && !SOURCE_OR_PROSE.test(name));
   const isNamed = (pattern: RegExp): boolean => names.some((name) => pattern.test(name));
   if (isNamed(CREDENTIAL_FILE)) return "name";
-  const text = readHead(root, path);
+  const text = readHead(root, entry.path);
   if (isNamed(SETTINGS_FILE) && secretValuesIn(text).length > 0) return "name";
   if (isNamed(MAYBE_SETTINGS_FILE) && secretValuesIn(text).some((value) => /\d/.test(value))) return "name";
   if (isNamed(KEY_FILE) && new RegExp(KEY_HEADER).test(text)) return "name";
   if (names.length > 0 && KEY_SETTING.test(text)) return "name";
   if (names.length > 0 && !text.includes("\0") && urlPasswordsIn(text).length > 0) return "content";
-  return holdsKeyOrToken(text) ? "content" : undefined;
+  return holdsKeyOrToken(text) || (!text.includes("\0") && restHoldsKeyOrToken(root, entry)) ? "content" : undefined;
 }
 
 /** Hashes of the files that were found harmless, so that an engine reads each state of one only once. */
@@ -149,7 +171,7 @@ export function credentialSign(
 ): CredentialSign | undefined {
   const state = Bun.hash([root, ...names, stats.ino, stats.size, stats.mtimeMs, stats.ctimeMs].join("\0"));
   if (stats.size === 0 || harmless.has(state)) return undefined;
-  const sign = inspect(root, path, names);
+  const sign = inspect(root, { path, stats }, names);
   if (harmless.size >= MAX_REMEMBERED) harmless.clear();
   if (!sign) harmless.add(state);
   return sign;

@@ -41,7 +41,9 @@ const SweBenchRow = v.pipe(
 );
 
 const Listed = v.pipe(
-  v.optional(v.unknown(), null),
+  v.optional(v.unknown(), false),
+  // GitHub's own API gives null for an empty body.
+  v.transform((text) => text ?? ""),
   v.string("is missing: list the issues with --json number,title,body"),
 );
 
