@@ -1,10 +1,17 @@
 import { expect, test } from "bun:test";
 import { existsSync, readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { exitCodeOf } from "../src/cli/errors.ts";
 import { parseDocumentedLine } from "./cli/command-line.ts";
 import { ROOT } from "./support/world.ts";
 
-const PAGES = ["README.md", "SKILL.md", ...new Bun.Glob("docs/**/*.md").scanSync(ROOT)];
+const PAGES = [
+  "README.md",
+  "CHANGELOG.md",
+  "CONTRIBUTING.md",
+  "SKILL.md",
+  ...new Bun.Glob("docs/**/*.md").scanSync(ROOT),
+];
 const FENCED = /^ *```(.*)\n([\s\S]*?)^ *```/gm;
 /** At the start of a line or after a prompt, an operator, a YAML key or variables; or inside `$(…)`. */
 const COMMAND = /(?<=^\s*(?:\$ )?|[|&;] |run: |^\s*(?:\w+=\S+ )+)tangle .*|(?<=\$\()tangle [^)]*/gm;
@@ -59,4 +66,22 @@ test.each(PAGES)("%s has only links that lead somewhere", (page) => {
     return !existsSync(join(ROOT, target)) || (anchor && !anchorsOf(target).includes(anchor));
   });
   expect(broken.map(([link]) => link)).toEqual([]);
+});
+
+test("the manual stays short enough to read", () => {
+  const words = PAGES.filter((page) => page !== "docs/commands.md").flatMap((page) => read(page).match(/\S+/g));
+  expect(words.length).toBeLessThanOrEqual(28_000);
+});
+
+test("troubleshooting has every error code, under its exit code", () => {
+  const codes = read("src/base/errors.ts").match(/(?<=^ {2})[A-Z_]+(?=: \d{3},$)/gm);
+  const lines = read("docs/troubleshooting.md").split("\n");
+  const documented = (code: string) => {
+    const line = lines.find((one) => one.includes(`\`${code}\``));
+    return line && Number(/^\| (\d+)/.exec(line)?.[1] ?? 1);
+  };
+  // Their exit code is the signal's.
+  const actual = (code: string) => (/^(CANCELLED|RUN_STOPPED)$/.test(code) ? 130 : exitCodeOf({ code, advice: {} }));
+  expect(codes.length).toBeGreaterThan(50);
+  expect(codes.filter((code) => documented(code) !== actual(code))).toEqual([]);
 });
