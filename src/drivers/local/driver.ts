@@ -102,7 +102,7 @@ export const localDriver: Driver = {
 
   async start(spec, caller) {
     const bubblewrap = await findBubblewrap(caller);
-    const limits = await prepareLimits(spec.id, spec.resources, caller);
+    const limits = await prepareLimits(spec, caller);
     const env = toolVariables(caller, spec.sourcePath, LAYOUT.workspace);
     const tools = findVisibleTools(caller, RESERVED, spec.sourcePath);
     const hidden = hideSecrets(tools.withSecrets, spec.dir);

@@ -6,9 +6,12 @@ import { errnoOf } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { DEFAULTS } from "../../base/names.ts";
 import { CGROUPS, defaultMemoryMB, MIB, memoryCap } from "../../limits/machine.ts";
+import type { SandboxSpec } from "../driver.ts";
 import { sandboxOwner } from "../sandbox-user.ts";
 
 const CPU_PERIOD_US = 100_000;
+/** In this group all of a server's sandboxes together weigh as one process, so they cannot starve it. */
+const SERVERS_GROUP = "tangle-sandboxes";
 
 export interface Limits {
   /** Commands that wrap bubblewrap, and the guest inside it. */
@@ -23,26 +26,27 @@ export interface Limits {
 const NONE: Limits = { outside: [], inside: [], env: {}, warnings: [], holdsMemory: false };
 
 /** This sandbox's group in each cgroup v1 hierarchy, under the engine's own so that its limits still hold. */
-function groupsOf(id: string): Map<string, string> {
+function groupsOf(id: string, isServers: boolean): Map<string, string> {
   const groups = new Map<string, string>();
   for (const line of readFileSync("/proc/self/cgroup", "utf8").split("\n")) {
     const [, controllers = "", own = ""] = line.split(":");
     for (const controller of controllers.split(",")) {
+      const parent = isServers && controller === "cpu" ? SERVERS_GROUP : "";
       if (["cpu", "memory", "pids"].includes(controller))
-        groups.set(controller, join(CGROUPS, controller, own, `tangle-${id}`));
+        groups.set(controller, join(CGROUPS, controller, own, parent, `tangle-${id}`));
     }
   }
   return groups;
 }
 
-function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resources): Limits | undefined {
-  const groups = groupsOf(id);
+function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resources, isServers: boolean): Limits | undefined {
+  const groups = groupsOf(id, isServers);
   const holdsMemory = groups.has("memory");
   const memoryBytes = (memoryMB ?? defaultMemoryMB(memoryCap().bytes)) * MIB;
   const settings: Record<string, Record<string, number> | undefined> = {
     pids: { "pids.max": maxProcesses ?? DEFAULTS.maxProcesses },
     memory: holdsMemory ? { "memory.limit_in_bytes": memoryBytes, "memory.swappiness": 0 } : undefined,
-    cpu: cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : undefined,
+    cpu: cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : isServers && groups.has("cpu") ? {} : undefined,
   };
   const joins: string[] = [];
   try {
@@ -50,7 +54,7 @@ function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resource
       if (!values) continue;
       const group = groups.get(controller);
       if (!group) return undefined;
-      if (!existsSync(group)) mkdirSync(group);
+      if (!existsSync(group)) mkdirSync(group, { recursive: isServers && existsSync(join(group, "../../tasks")) });
       for (const [file, value] of Object.entries(values)) writeFileSync(join(group, file), String(value));
       joins.push(join(group, "tasks"));
     }
@@ -100,19 +104,23 @@ function withoutCgroups({ cpuCores, maxProcesses }: Resources): Limits {
 }
 
 /** The strongest way this machine has to hold the limits, and a warning for each that does not fully hold. */
-export async function prepareLimits(id: string, resources: Resources, caller: CallerEnv): Promise<Limits> {
-  return (
-    withCgroupV1(id, resources) ??
+export async function prepareLimits({ id, resources, network }: SandboxSpec, caller: CallerEnv): Promise<Limits> {
+  // Only a server's sandboxes have a list of private hosts.
+  const isServers = Boolean(network.privateHosts);
+  const inGroups = withCgroupV1(id, resources, isServers);
+  if (inGroups) return inGroups;
+  const limits =
     // By default systemd removes a scope after a kill for memory, and its count of kills with it. Before 253 it did not.
     (await withSystemd(resources, caller, "OOMPolicy=continue")) ??
     (await withSystemd(resources, caller)) ??
-    withoutCgroups(resources)
-  );
+    withoutCgroups(resources);
+  const nice = isServers && Bun.which("nice", { PATH: "/usr/bin:/bin" });
+  return nice ? { ...limits, outside: [...limits.outside, nice] } : limits;
 }
 
 /** Removes the sandbox's control groups, waiting a little for its last processes to leave them. */
 export async function releaseLimits(id: string): Promise<void> {
-  for (const group of groupsOf(id).values()) {
+  for (const group of new Set([false, true].flatMap((isServers) => [...groupsOf(id, isServers).values()]))) {
     for (let attempt = 0; attempt < 100; attempt++) {
       try {
         rmdirSync(group);

@@ -1,3 +1,4 @@
+import { giveWay } from "../../base/give-way.ts";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
@@ -247,6 +248,8 @@ export class ModelRelay {
       if (model === this.largest.model && (failure || !stream.signal.aborted)) this.lastFailure = failure;
       const { usage, complete: counted } = reading;
       const prices = await pricing;
+      // Answers come in bursts, and each is written to the database.
+      await giveWay();
       const isVoid = counted && usage.totalTokens === 0;
       const costUsd = isVoid ? 0 : counted ? prices.of(model, reading) : null;
       const spend = { model, usage, counted, costUsd, pricedAs: isVoid ? undefined : prices.standIn(model) };
