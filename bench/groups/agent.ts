@@ -36,7 +36,7 @@ export const agent: Group = async function* ({ world, repository, run, tangle })
 
   await tangle("sandbox", "create", "--name", "box", "--from", ".");
   const runOurs = () => tangle("agent", "prompt", "box", PROMPT, "--harness", claudeCode.id);
-  const [bare, ours] = await interleave(21, [
+  const [bare, ours] = await interleave(61, [
     { name: "bare claude", run: runBare, after: requireToolRan },
     { name: "agent prompt, two turns", run: runOurs, after: requireToolRan },
   ]);
