@@ -1,5 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, watch } from "node:fs";
 import { join } from "node:path";
+import type { Daemon } from "../infra/support/daemons.ts";
+import { remainsOf } from "../infra/support/docker-world.ts";
 import { until, type World } from "../support/world.ts";
 import { processesOf, readProc } from "./processes.ts";
 
@@ -15,7 +17,7 @@ const stopEngine = (world: World) =>
   until(async () => (await world.tangle(["engine", "stop"])).exitCode === 0, "the engine's work to end");
 
 /** Notes each sandbox as it is made, since other worlds' control groups lie beside this one's. */
-export function watchForLeaks(world: World) {
+export function watchForLeaks(world: World, daemon?: Daemon) {
   const sandboxes = join(world.tangleHome, "sandboxes");
   const ids = new Set<string>();
   mkdirSync(sandboxes, { recursive: true });
@@ -38,7 +40,8 @@ export function watchForLeaks(world: World) {
       await world.ok(["sandbox", "list"]);
       await stopEngine(world);
       await until(() => processesOf(world).length === 0).catch(() => {});
-      return leftovers();
+      const onDaemon = daemon ? await remainsOf(daemon) : [];
+      return [...leftovers(), ...onDaemon.filter((name) => [...ids].some((id) => name.includes(id)))];
     },
     [Symbol.dispose]: () => watcher.close(),
   };

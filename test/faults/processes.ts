@@ -35,8 +35,12 @@ export function familyOf(world: World) {
   const byParent = Map.groupBy(engines.length > 0 ? all : [], ({ pid }) => parentOf(pid));
   const childrenOf = ({ pid }: { pid: number }) => byParent.get(pid) ?? [];
   const below = (parent: { pid: number }): typeof all => childrenOf(parent).flatMap((one) => [one, ...below(one)]);
-  const descendants = engines.flatMap(below);
-  const namedGuests = descendants.filter(({ command }) => command.startsWith("/run/tangle/tangle internal guest"));
+  const boxes = world.env.TANGLE_RUNTIME === "docker" ? readdirSync(`${world.tangleHome}/sandboxes`) : [];
+  const inContainers = all.filter(({ pid }) =>
+    boxes.some((id) => readProc(pid, "mountinfo").includes(`${id}-workspace/_data `)),
+  );
+  const descendants = [...engines.flatMap(below), ...inContainers];
+  const namedGuests = descendants.filter(({ command }) => /^\S+ internal guest/.test(command));
   // A guest's child has the guest's command line until it has become the agent, or git.
   const forks = new Set(namedGuests.flatMap(childrenOf));
   const guests = namedGuests.filter((one) => !forks.has(one));

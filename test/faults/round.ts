@@ -2,6 +2,7 @@
 import assert from "node:assert/strict";
 import { seeded } from "../graph/random-graph.ts";
 import { createWorld, until, type World } from "../support/world.ts";
+import type { Docker } from "./docker.ts";
 import { watchForLeaks } from "./leaks.ts";
 import { familyOf, isAlive } from "./processes.ts";
 import { assertNothingRanTwice, installStandIn, startWitness, TOKENS_PER_CALL, type Witness } from "./witness.ts";
@@ -24,8 +25,9 @@ type Running = ReturnType<World["start"]>;
 
 const hasEnded = ({ child }: Running) => child.exitCode !== null || child.signalCode !== null;
 
-export function planOf(seed: number) {
-  const real = seed % REAL_AGENT_EVERY === 0 ? REAL_AGENTS[Math.floor(seed / 44) % REAL_AGENTS.length] : undefined;
+export function planOf(seed: number, docker?: Docker) {
+  const real =
+    !docker && seed % REAL_AGENT_EVERY === 0 ? REAL_AGENTS[Math.floor(seed / 44) % REAL_AGENTS.length] : undefined;
   return { kind: KINDS[seed % KINDS.length], real };
 }
 
@@ -52,12 +54,16 @@ async function strike(world: World, witness: Witness, running: Running, pick: Pi
 }
 
 /** Resolves to its victims, or throws with what broke and the story so far. */
-export async function playRound(seed: number, build?: string): Promise<Victim[]> {
+export async function playRound(seed: number, build?: string, docker?: Docker): Promise<Victim[]> {
   const pick = seeded(Bun.hash.crc32(String(seed)));
-  const { kind, real } = planOf(seed);
-  await using world = createWorld({ build });
+  const { kind, real } = planOf(seed, docker);
+  await using world = createWorld({
+    build,
+    env: docker && { TANGLE_RUNTIME: "docker", DOCKER_HOST: docker.daemon.host },
+  });
+  if (docker) world.write(".tangle", { "config.json": JSON.stringify({ defaults: { environment: docker.image } }) });
   using witness = startWitness(world);
-  using leaks = watchForLeaks(world);
+  using leaks = watchForLeaks(world, docker?.daemon);
   if (!real) installStandIn(world);
   const killed: Victim[] = [];
   const story: string[] = [];
@@ -95,7 +101,7 @@ export async function playRound(seed: number, build?: string): Promise<Victim[]>
     assert.deepEqual(await leaks.find(), [], "Something leaked");
     return killed;
   } catch (error) {
-    const repeat = `Repeat it with: npm run test:faults -- ${seed} 1 work`;
+    const repeat = `Repeat it with: npm run test:faults -- ${seed} 1 ${docker ? "docker" : "work"}`;
     throw new Error([`Seed ${seed}, a ${kind} on ${real ?? "the stand-in"}`, ...story, error, repeat].join("\n"));
   }
 }

@@ -39,14 +39,22 @@ function groupsOf(id: string, isServers: boolean): Map<string, string> {
   return groups;
 }
 
-function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resources, isServers: boolean): Limits | undefined {
+function withCgroupV1(
+  id: string,
+  { cpuCores, memoryMB, maxProcesses }: Resources,
+  isServers: boolean,
+): Limits | undefined {
   const groups = groupsOf(id, isServers);
   const holdsMemory = groups.has("memory");
   const memoryBytes = (memoryMB ?? defaultMemoryMB(memoryCap().bytes)) * MIB;
   const settings: Record<string, Record<string, number> | undefined> = {
     pids: { "pids.max": maxProcesses ?? DEFAULTS.maxProcesses },
     memory: holdsMemory ? { "memory.limit_in_bytes": memoryBytes, "memory.swappiness": 0 } : undefined,
-    cpu: cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : isServers && groups.has("cpu") ? {} : undefined,
+    cpu: cpuCores
+      ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) }
+      : isServers && groups.has("cpu")
+        ? {}
+        : undefined,
   };
   const joins: string[] = [];
   try {

@@ -1,6 +1,6 @@
-import { giveWay } from "../../base/give-way.ts";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TangleError } from "../../base/errors.ts";
+import { giveWay } from "../../base/give-way.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { ModelCall } from "../../channel/protocol.ts";
 import type { Config } from "../../formats/config.ts";
