@@ -50,9 +50,13 @@ export class QuotaPool extends SandboxPool {
     return await super.inspect(record, caller, look);
   }
 
-  override async changeLimits(record: SandboxRecord, limits: Resources): Promise<void> {
+  override async changeLimits(
+    record: SandboxRecord,
+    limits: Resources,
+    fields?: Partial<SandboxRecord>,
+  ): Promise<void> {
     using _claim = await this.claim(record, limits);
-    await super.changeLimits(record, limits);
+    await super.changeLimits(record, limits, fields);
   }
 
   /** Makes room for a sandbox to run, or throws. Nothing is awaited between the last look and the claim. */
