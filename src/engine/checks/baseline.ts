@@ -8,12 +8,13 @@ import { cacheKey } from "../../workspace/snapshot/cache.ts";
 import { nameOf } from "../../workspace/tree/paths.ts";
 import { isTestFile } from "../../workspace/tree/test-files.ts";
 import type { SandboxContext } from "../engine.ts";
+import { isOverLimit } from "../sandboxes/limits.ts";
+import { lastLines } from "../sandboxes/output.ts";
 import type { CheckRun } from "../store/store.ts";
 import type { Check } from "./check.ts";
 import { runCheck } from "./run-check.ts";
 
 const KEPT_BASELINES = 200;
-const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
 
 /** Each captures what is missing. These are programs of the machine, which no diff can bring. */
 const MISSING_PROGRAM = [
@@ -37,7 +38,7 @@ const captured = (pattern: RegExp, text: string): string[] => pattern.exec(text)
 /** What the check lacks in order to start. In a source with no tests, making it is likely the task. */
 async function missingPart({ template }: Check, { exitCode, output, tests }: CheckRun): Promise<string | undefined> {
   if (!exitCode || tests.length > 0) return undefined;
-  const ending = output.trim().split("\n").slice(-12).join("\n");
+  const ending = lastLines(output, 12);
   // A script that fails for another reason may still mention a program that it looked for.
   const isNotFound = exitCode === 127 || /Error 127|No module named/.test(ending);
   const [program] = isNotFound ? MISSING_PROGRAM.flatMap((pattern) => captured(pattern, ending)) : [];
@@ -53,7 +54,7 @@ async function requireStart(check: Check, run: CheckRun, task: string | undefine
   const missing = task !== undefined && (await missingPart(check, run));
   if (!missing || task.includes(nameOf(missing.replace(/\/+$/, "")))) return;
   throw new TangleError("SETUP_FAILED", `The check (${check.request.command}) cannot start, as ${missing} is missing`, {
-    cause: run.output.trim().split("\n").slice(-5).join("\n"),
+    cause: lastLines(run.output, 5),
     nextStep:
       "Correct the check, or install what it needs with --setup. If the agent is to add it, name it in the task.",
   });
@@ -92,7 +93,7 @@ async function measure(context: SandboxContext, check: Check, commit: string): P
     if (known) return known;
     const baseline = await runCheck(context, check, commit).catch((thrown): CheckRun => {
       // Code that runs away may be the very fault that the agent is to fix.
-      if (!OVER_LIMIT.test(TangleError.from(thrown).code)) throw thrown;
+      if (!isOverLimit(thrown)) throw thrown;
       return { exitCode: null, durationMs: 0, output: "", tests: [] };
     });
     // What is missing may be installed before the next try.

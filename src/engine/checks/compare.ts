@@ -64,8 +64,8 @@ export function compareTests(before: TestResult[], after: TestResult[], unsteady
     if (test.status === "passed") found.added.push(test);
     else if (test.status === "failed" && (test.name || !hadTests.has(test.file))) found.addedFailing.push(test);
   }
-  for (const { status, ...test } of before) {
-    if (status === "skipped" && now.get(testId(test))?.status === "failed") found.broken.push({ ...test, status });
+  for (const test of before) {
+    if (test.status === "skipped" && now.get(testId(test))?.status === "failed") found.broken.push(test);
   }
   // Code that did not compile ran no test before. Skipping them all is still no way to pass.
   if (!after.some(({ status }) => status === "passed") && found.missing.length + found.skipped.length === 0)

@@ -9,7 +9,7 @@ import { fillTestsSlot } from "../../workspace/protect/hidden-tests.ts";
 import { type Versions, versionsToCheck } from "../../workspace/protect/protect.ts";
 import { isTestFile } from "../../workspace/tree/test-files.ts";
 import type { CheckRun } from "../store/store.ts";
-import type { Check } from "./check.ts";
+import type { Check, Commits } from "./check.ts";
 import { findsNoNamedTest, namedTestsFault, namesTests } from "./named-tests.ts";
 import { failedVerdict, faultOf, type Trial, type Verdict } from "./verdict.ts";
 
@@ -35,7 +35,7 @@ export async function withTestPatch(check: Check, commit: string): Promise<[Chec
 /** Beside hidden tests, those that the work adds are left out, as one could end the check early. */
 export async function versionsFor(
   { template: { snapshot }, request }: Check,
-  work: { base: string; result: string },
+  work: Commits,
   baseline: CheckRun,
 ): Promise<Versions> {
   const changed = hasHiddenTests(request) ? await diffTrees({ gitDir: snapshot.store }, work.base, work.result) : [];

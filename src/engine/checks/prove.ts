@@ -6,6 +6,8 @@ import type { Progress } from "../../drivers/driver.ts";
 import { solvedWork } from "../../workspace/changes/from-patch.ts";
 import type { Context } from "../engine.ts";
 import { prepareTemplate } from "../sandboxes/create.ts";
+import { isOverLimit } from "../sandboxes/limits.ts";
+import { lastLines } from "../sandboxes/output.ts";
 import type { CheckRun } from "../store/store.ts";
 import { baselineOf } from "./baseline.ts";
 import type { Check } from "./check.ts";
@@ -13,7 +15,6 @@ import { versionsFor } from "./hidden.ts";
 import { runCheck } from "./run-check.ts";
 import { faultOf, trialOf } from "./verdict.ts";
 
-const ending = (output: string): string => output.trim().split("\n").slice(-15).join("\n");
 const hasFailed = (run: CheckRun): boolean => run.exitCode !== 0 || run.tests.some(({ status }) => status === "failed");
 
 /** A name that two tests share passes only if both do. */
@@ -32,12 +33,12 @@ function proofOf(befores: [CheckRun, ...CheckRun[]], afters: [CheckRun, ...Check
   const isClean = afters.every((run) => !faultOf(trialOf(before, run)));
   const hasEnded = afters.every(({ exitCode }) => exitCode !== null);
   const flawed = (reason: string, isBroken?: true): Proof => ({
-    flaw: { reason, output: ending(after.output), isBroken },
+    flaw: { reason, output: lastLines(after.output), isBroken },
   });
   if (!hasEnded) return flawed("its tests time out with the fix", true);
   if (!isClean && passing.size === 0) return flawed("its tests fail with the fix", true);
   if (isClean ? !befores.every(hasFailed) : failToPass.length === 0) return flawed("the fix makes no test pass");
-  return { failToPass, passToPass, ...(!isClean && { onlyNamedTests: true, output: ending(after.output) }) };
+  return { failToPass, passToPass, ...(!isClean && { onlyNamedTests: true, output: lastLines(after.output) }) };
 }
 
 async function prove(
@@ -70,8 +71,7 @@ function flawFrom(thrown: unknown): Flaw {
       output,
       isBroken: true,
     };
-  if (code === "MEMORY_LIMIT" || code === "DISK_LIMIT")
-    return { reason: "its tests pass a limit", output, isBroken: true };
+  if (isOverLimit(thrown)) return { reason: "its tests pass a limit", output, isBroken: true };
   throw thrown;
 }
 

@@ -16,12 +16,12 @@ import type { HomeContext } from "../engine.ts";
 import { completeTemplate, planTemplate } from "../sandboxes/create.ts";
 import { findChanges } from "../store/changes.ts";
 import type { ChangesRecord } from "../store/store.ts";
+import type { Commits } from "./check.ts";
 import { verifyChanges } from "./verify.ts";
 
 type Earlier = NonNullable<Recheck["earlier"]>;
-type Work = { base: string; result: string };
 
-async function mergedWork(now: Snapshot, { snapshot, changes }: ChangesRecord, isApplied = false): Promise<Work> {
+async function mergedWork(now: Snapshot, { snapshot, changes }: ChangesRecord, isApplied = false): Promise<Commits> {
   if (snapshot.store !== now.store) await storePack({ gitDir: now.store }, packForApply(snapshot, changes));
   const sides = { ours: now.base, ancestor: changes.base, theirs: changes.result };
   // Where the files have the work already, the baseline is what they would be without it.
@@ -36,7 +36,7 @@ async function mergedWork(now: Snapshot, { snapshot, changes }: ChangesRecord, i
   });
 }
 
-async function receiptsWork(now: Snapshot, { source, diff }: Receipt, earlier: Earlier): Promise<Work> {
+async function receiptsWork(now: Snapshot, { source, diff }: Receipt, earlier: Earlier): Promise<Commits> {
   const git = { gitDir: now.store };
   await storePack(git, new Blob([Buffer.from(earlier.pack, "base64")]).stream(), ["--strict"]);
   const edits = new Map(earlier.files.map(({ path, version }) => [path, version]));

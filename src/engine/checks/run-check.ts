@@ -31,8 +31,12 @@ type Show = (text: string) => void;
 /** Null if it timed out. */
 async function runScript({ request }: Check, run: (signal: AbortSignal) => Promise<number>, signal: AbortSignal) {
   const timeout = new TangleError("VERIFY_TIMEOUT", "The check timed out");
-  const running = withDeadline(signal, request.timeoutMs ?? DEFAULTS.verifyTimeoutMs, timeout, run);
-  return running.catch((error): Promise<null> | null => (error === timeout ? null : Promise.reject(error)));
+  try {
+    return await withDeadline(signal, request.timeoutMs ?? DEFAULTS.verifyTimeoutMs, timeout, run);
+  } catch (error) {
+    if (error === timeout) return null;
+    throw error;
+  }
 }
 
 function runWithReporters(check: Check, guest: Guest, show: Show, signal: AbortSignal): Promise<CheckRun> {

@@ -10,7 +10,7 @@ import type { SandboxContext } from "../engine.ts";
 import type { CheckRun } from "../store/store.ts";
 import type { SandboxTemplate } from "../store/templates.ts";
 import { baselineOf, withUnsteadyTests } from "./baseline.ts";
-import type { Check } from "./check.ts";
+import type { Check, Commits } from "./check.ts";
 import { failingIn, named, skippedUnseen, testChanges } from "./compare.ts";
 import { hasHiddenTests, judgeHidden, versionsFor } from "./hidden.ts";
 import { runCheck } from "./run-check.ts";
@@ -18,16 +18,13 @@ import { decide, failedVerdict, faultOf, type Trial, trialOf, type Verdict } fro
 
 const MAX_PATCH_CHARACTERS = 16_000;
 
-/** Two commits in the template's store. */
-type Work = { base: string; result: string };
-
 interface Options {
   /** What the agent was asked. With it, a check that cannot start is thrown as a set-up error. */
   task?: string;
   show?(text: string): void;
 }
 
-async function subjectOf({ template, request }: Check, work: Work): Promise<Subject> {
+async function subjectOf({ template, request }: Check, work: Commits): Promise<Subject> {
   const { snapshot, setup, services, runtime, environment, resources } = template;
   const { mode, allowHosts } = template.network;
   const { command, timeoutMs, protect, protectDefaults, allowEmpty, acceptTests } = request;
@@ -77,7 +74,7 @@ function judgeNewTests(baseline: CheckRun, own: Trial, onOriginal: Trial): Verif
 export async function verifyChanges(
   context: SandboxContext,
   template: SandboxTemplate,
-  work: Work,
+  work: Commits,
   request: VerifyChanges,
   { task, show }: Options = {},
 ): Promise<Verification> {

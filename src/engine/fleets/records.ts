@@ -5,6 +5,7 @@ import type { Engine } from "../engine.ts";
 import type { FleetRecord } from "../store/fleets.ts";
 import type { RunRecord, RunResultRecord } from "../store/runs.ts";
 import type { SandboxRecord } from "../store/store.ts";
+import { gpusOf } from "../store/usage.ts";
 
 export type FleetEngine = Pick<Engine, "store" | "pool" | "ledger">;
 
@@ -59,7 +60,7 @@ export function resourcesOf(engine: FleetEngine, record: FleetRecord): FleetReso
     totalCpu: total("cpuCores"),
     totalMemoryMb: total("memoryMB"),
     totalStorageMb: diskGB && diskGB * 1024,
-    totalAccelerators: limits.reduce((sum, { accelerator }) => sum + (accelerator ? (accelerator.count ?? 1) : 0), 0),
+    totalAccelerators: limits.reduce((sum, limit) => sum + gpusOf(limit), 0),
     maxLifetimeSeconds: record.policy?.maxLifetimeSeconds,
   };
 }

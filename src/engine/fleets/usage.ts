@@ -3,6 +3,7 @@ import type { Resources } from "../../api/sandbox.ts";
 import { addCost } from "../../api/usage.ts";
 import type { Config } from "../../formats/config.ts";
 import type { FleetRecord } from "../store/fleets.ts";
+import { gpusOf } from "../store/usage.ts";
 import { describeFleet, type FleetEngine, hasExpired, modelUseOf, resourcesOf, sandboxesOf } from "./records.ts";
 
 export type Rates = Config["computeRates"];
@@ -47,7 +48,7 @@ function hourlyCost({ cpuCores, memoryMB, accelerator }: Resources, rates: Rates
     charge(rates.machineHour, 1),
     charge(rates.cpuCoreHour, cpuCores),
     charge(rates.memoryGbHour, memoryMB && memoryMB / 1024),
-    charge(rates.acceleratorHour, accelerator ? (accelerator.count ?? 1) : 0),
+    charge(rates.acceleratorHour, gpusOf({ accelerator })),
   ].reduce(addCost, 0);
 }
 

@@ -63,6 +63,9 @@ async function dial(hosts: string[], port: number, secure: boolean, closed: Abor
   throw failure;
 }
 
+const dialProxy = (proxy: URL, closed: AbortSignal): Promise<Socket> =>
+  dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", closed);
+
 /** The head to send on: to the user's proxy if there is one, else to the server itself. */
 function forwardedHead({ method, url, version, headers }: Omit<ProxyRequest, "rest">, proxy?: URL): string {
   const login = proxy?.username && decodeURIComponent(`${proxy.username}:${proxy.password}`);
@@ -156,7 +159,7 @@ export async function openPorts(name: string, registries: string[], route: Route
 }
 
 async function tunnelThrough(proxy: URL, url: URL, closed: AbortSignal): Promise<Socket> {
-  const socket = await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", closed);
+  const socket = await dialProxy(proxy, closed);
   socket.write(forwardedHead({ method: "CONNECT", url, version: "HTTP/1.1", headers: [] }, proxy), "latin1");
   let seen = Buffer.alloc(0);
   const signal = AbortSignal.any([closed, AbortSignal.timeout(CONNECT_TIMEOUT_MS)]);
@@ -218,7 +221,7 @@ export async function serveProxy(stream: Stream, route: Route): Promise<void> {
   let socket: Socket;
   try {
     socket = proxy
-      ? await dial([bareHost(proxy)], portOf(proxy), proxy.protocol === "https:", stream.signal)
+      ? await dialProxy(proxy, stream.signal)
       : (registry ?? (await dial(verdict.addresses, portOf(url), false, stream.signal)));
   } catch (error) {
     return unreachable("502 Bad Gateway", `cannot reach ${(proxy ?? url).host}: ${messageOf(error)}`);

@@ -1,6 +1,6 @@
-import { giveWay } from "../../base/give-way.ts";
 import { setTimeout as sleep } from "node:timers/promises";
 import { TangleError } from "../../base/errors.ts";
+import { giveWay } from "../../base/give-way.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import type { ModelCall } from "../../channel/protocol.ts";
 import type { Config } from "../../formats/config.ts";
@@ -158,8 +158,8 @@ export class ModelRelay {
       if (waitMs === undefined) {
         // Once the key has worked, a 403 is about one model, which the agent may do without.
         const isHopeless = failure.retryable || (status === 403 && !this.hasSucceeded);
-        const isFatal = /_(AUTH|BILLING)$/.test(failure.code) && status !== 403;
-        if (isFatal || failure.code === "PROVIDER_BILLING" || (isHopeless && isEssential)) throw failure;
+        const isFatal = failure.code === "PROVIDER_BILLING" || (failure.code === "PROVIDER_AUTH" && status !== 403);
+        if (isFatal || (isHopeless && isEssential)) throw failure;
         return sendReply(outcome, stream);
       }
       await this.pause(failure, failures, waitMs, stream.signal);

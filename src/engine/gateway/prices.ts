@@ -26,6 +26,12 @@ export interface Spend {
   pricedAs?: string;
 }
 
+interface Listing {
+  info?: ModelInfo;
+  /** `info` is that of another model of the family. */
+  isEstimate: boolean;
+}
+
 /** By vendor. The group names a line of models within the family. */
 const FAMILIES: Record<string, RegExp> = {
   anthropic: /claude-(?:[\d.-]+)?([a-z]+)/,
@@ -84,10 +90,11 @@ export async function loadPricing(provider: Provider, config: Config, home: stri
     return priced.sort((a, b) => b.usd - a.usd)[0]?.info;
   }
 
-  const found = new Map<string, { info?: ModelInfo; isEstimate: boolean }>();
-  function find(model: string): { info?: ModelInfo; isEstimate: boolean } {
+  const found = new Map<string, Listing>();
+  function find(model: string): Listing {
     if (!listed || ownPrice(model)) return { isEstimate: false };
-    if (found.has(model)) return found.get(model) as { isEstimate: boolean };
+    const known = found.get(model);
+    if (known) return known;
     const models = [listed.id, ...(listed.fallback_model_providers ?? [])].flatMap(modelsOf);
     const exact = tryRead(() => calcPrice(SAMPLE, model, { provider: listOf(models) }))?.model;
     const entry = { info: exact ?? dearestLike(model.toLowerCase()), isEstimate: !exact };
@@ -103,6 +110,9 @@ export async function loadPricing(provider: Provider, config: Config, home: stri
       // No list has the price of fast mode.
       return (info && !billed.isFast ? priceOf(countsOf(billed), info, billed.tier) : null) ?? null;
     },
-    standIn: (model) => (find(model).isEstimate ? find(model).info?.id : undefined),
+    standIn(model) {
+      const { info, isEstimate } = find(model);
+      return isEstimate ? info?.id : undefined;
+    },
   };
 }

@@ -98,7 +98,10 @@ async function currentTokens(
     if (!renewed) await Bun.sleep(SAVE_MS);
     // The user may have signed in or out meanwhile.
     if (read().refresh !== old.refresh) return read();
-    if (!renewed && !isGood(old)) throw new TangleError("PROVIDER_AUTH", "", { cause: "its renewal was refused" });
+    if (!renewed && !isGood(old))
+      throw new TangleError("PROVIDER_AUTH", `${login.harness}'s login was rejected`, {
+        cause: "its renewal was refused",
+      });
     if (renewed)
       writePrivateFile(path, `${JSON.stringify(defu(vendor.renewed(renewed), readDocument(path)), null, 2)}\n`);
     fresh.set(source, read().access);

@@ -1,6 +1,6 @@
 // Who may use a preview, and taking its token out of what the app is sent.
-import { timingSafeEqual } from "node:crypto";
 import type { IncomingMessage } from "node:http";
+import { isSameToken } from "../link-token.ts";
 import type { PreviewRecord } from "../store/reach.ts";
 
 /** The name of the query parameter, and of the cookie. */
@@ -24,7 +24,6 @@ export interface Admitted {
   cookie: string;
 }
 
-const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
 const isOurs = (pair: string): boolean => pair.startsWith(`${TOKEN}=`);
 
 export function admit({ url = "", headers }: IncomingMessage, preview: PreviewRecord): Admitted | OwnAnswer {
@@ -32,7 +31,7 @@ export function admit({ url = "", headers }: IncomingMessage, preview: PreviewRe
   if (headers.host !== hostOf(preview) || !url.startsWith("/"))
     return { status: 403, text: "This port answers only at its preview's own address." };
   const secret = `${TOKEN}=${preview.token}`;
-  const hasToken = (pairs: string[]): boolean => pairs.some((pair) => timingSafeEqual(digest(pair), digest(secret)));
+  const hasToken = (pairs: string[]): boolean => pairs.some((pair) => isSameToken(pair, secret));
   const without = (pairs: string[], separator: string): string => pairs.filter((one) => !isOurs(one)).join(separator);
   // Not parsed, so that the app gets the rest byte for byte.
   const [pathname = "", search] = url.split(/\?(.*)/s);

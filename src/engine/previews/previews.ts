@@ -1,5 +1,4 @@
 // A sandbox's previews: kept in its record, each with a loopback port for as long as the engine runs.
-import { randomBytes } from "node:crypto";
 import { once } from "node:events";
 import type { AddressInfo } from "node:net";
 import type { PreviewLink } from "../../api/network.ts";
@@ -7,6 +6,7 @@ import { errnoOf, TangleError } from "../../base/errors.ts";
 import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { Context } from "../engine.ts";
+import { newLinkToken } from "../link-token.ts";
 import { findSandbox } from "../sandboxes/records.ts";
 import type { PreviewRecord } from "../store/reach.ts";
 import { urlOf } from "./admit.ts";
@@ -83,7 +83,7 @@ function open(host: Host, sandboxId: string, preview: PreviewRecord): Promise<vo
     listening.set(id, closing);
     // Whoever has the old port may have been sent the old token.
     const isMoved = preview.listenPort !== undefined && preview.listenPort !== port;
-    change(host, sandboxId, id, { listenPort: port, ...(isMoved && { token: newToken() }) });
+    change(host, sandboxId, id, { listenPort: port, ...(isMoved && { token: newLinkToken() }) });
     // Sandboxes are deleted in many ways.
     const sweep = setInterval(() => previewsOf(host, sandboxId).some((one) => one.id === id) || close(id), SWEEP_MS);
     closing.signal.addEventListener("abort", () => clearInterval(sweep));
@@ -94,8 +94,6 @@ function close(id: string): void {
   listening.get(id)?.abort();
   listening.delete(id);
 }
-
-const newToken = (): string => randomBytes(24).toString("base64url");
 
 async function describe(host: Host, sandboxId: string, stored: PreviewRecord): Promise<PreviewLink> {
   await open(host, sandboxId, stored);
@@ -121,7 +119,7 @@ export function createPreview(host: Host, sandboxId: string, port: number, name?
     const fix = `tangle preview list ${sandboxId}`;
     throw new TangleError("LIMIT_EXCEEDED", `A sandbox has at most ${MAX_PREVIEWS} previews`, { fix });
   }
-  const preview = earlier ?? { id: newId("pv"), port, token: newToken() };
+  const preview = earlier ?? { id: newId("pv"), port, token: newLinkToken() };
   if (!earlier) host.store.sandboxes.update(sandboxId, { previews: [...previews, preview] });
   if (name) change(host, sandboxId, preview.id, { name });
   return describe(host, sandboxId, preview);

@@ -23,10 +23,10 @@ export interface ProfilePlan {
   warnings: string[];
 }
 
-const INTERPRETERS: Record<string, string> = { py: "python3", js: "node", mjs: "node", cjs: "node", ts: "node" };
+const INTERPRETERS = new Map(Object.entries({ py: "python3", js: "node", mjs: "node", cjs: "node", ts: "node" }));
 
 function asProgram([name, content]: [string, string]): [string, string] {
-  const interpreter = new Map(Object.entries(INTERPRETERS)).get(name.split(".").pop() ?? "") ?? "sh";
+  const interpreter = INTERPRETERS.get(name.split(".").pop() ?? "") ?? "sh";
   // A file in a subfolder is data for a program, so it gets no interpreter line.
   return [name, content.startsWith("#!") || name.includes("/") ? content : `#!/usr/bin/env ${interpreter}\n${content}`];
 }

@@ -137,12 +137,11 @@ async function templateFrom(
   const { accelerator, ...resources } = old.resources;
   const keepsNetwork = !request.network && !request.egressPolicy;
   const wanted = {
-    ...{
-      ...old,
-      ...(keepsNetwork && (network.policy ? { egressPolicy: network.policy } : { network })),
-      ...definedIn(request),
-    },
-    ...{ env: { ...old.env, ...request.env }, resources: { ...resources, ...request.resources } },
+    ...old,
+    ...(keepsNetwork && (network.policy ? { egressPolicy: network.policy } : { network })),
+    ...definedIn(request),
+    env: { ...old.env, ...request.env },
+    resources: { ...resources, ...request.resources },
   };
   const plan = await planTemplate(context, wanted, progress, snapshot);
   const isReplaced = ({ variable }: GrantedSecret): boolean =>

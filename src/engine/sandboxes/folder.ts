@@ -3,9 +3,9 @@ import { existsSync, mkdirSync } from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
-import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import { originalHome, sandboxFolder, writeRecordCopy } from "../store/record-copy.ts";
 import type { SandboxRecord } from "../store/store.ts";
+import { layersOf } from "../store/templates.ts";
 
 /** Whether its files are in a container's volumes or a pod, which copying the Tangle home does not copy. */
 export function hasFilesElsewhere(home: string, { id, template }: SandboxRecord): boolean {
@@ -30,8 +30,7 @@ export function refuseOtherOwner(home: string, record: SandboxRecord): void {
 function missingFolder(folder: string, { usedAt, template }: SandboxRecord): string | undefined {
   if (usedAt && !existsSync(folder)) return folder;
   const hasOwnCopy = ["files", "filled"].some((mark) => existsSync(join(folder, mark)));
-  const layers = [...template.snapshot.layers, ...withWholeLayer(template.dependencies.layer)];
-  return hasOwnCopy ? undefined : layers.find((layer) => !existsSync(layer));
+  return hasOwnCopy ? undefined : layersOf(template).find((layer) => !existsSync(layer));
 }
 
 /** Throws unless the sandbox can start here with its files whole. */

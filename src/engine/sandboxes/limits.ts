@@ -48,6 +48,8 @@ export async function followGuestWatch(
   return limits;
 }
 
+export const isOverLimit = (thrown: unknown): boolean => /^(MEMORY|DISK)_LIMIT$/.test(TangleError.from(thrown).code);
+
 const inMB = (bytes: number): string => `${formatCount(Math.max(0, Math.round(bytes / MIB)))} MB`;
 const inUnits = (bytes: number): string => (bytes < GIB ? inMB(bytes) : `${Number((bytes / GIB).toFixed(2))} GB`);
 

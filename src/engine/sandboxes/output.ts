@@ -7,6 +7,8 @@ import { Job, type OutputHandler } from "./job.ts";
 
 const BUFFERED_OUTPUT_BYTES = 8 * 1024 * 1024;
 
+export const lastLines = (output: string, count = 15): string => output.trim().split("\n").slice(-count).join("\n");
+
 /** Keeps the end of each stream, for a reply that is not streamed. */
 export function bufferOutput(limitBytes: number = BUFFERED_OUTPUT_BYTES): {
   add: OutputHandler;
@@ -53,10 +55,6 @@ export class Script {
 
   get output(): string {
     return this.tail.text();
-  }
-
-  get lastLines(): string {
-    return this.output.trim().split("\n").slice(-15).join("\n");
   }
 
   run(guest: Guest, signal: AbortSignal, { env, service, onStdout }: ScriptOptions = {}): Promise<number> {

@@ -9,12 +9,11 @@ import { tryRead } from "../../base/try-read.ts";
 import type { SandboxSpec } from "../../drivers/driver.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
-import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import { childOf, foldersUpFrom } from "../../workspace/tree/paths.ts";
 import { readSecrets } from "../secrets/granted.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { LeaseRecord, SandboxRecord, Store } from "../store/store.ts";
-import type { SandboxTemplate } from "../store/templates.ts";
+import { layersOf, type SandboxTemplate } from "../store/templates.ts";
 import { hasFilesElsewhere, otherOwner, prepareSandboxFolder, refuseOtherOwner } from "./folder.ts";
 import { activeLease, withoutGpu } from "./gpu.ts";
 import { Guest } from "./guest.ts";
@@ -245,13 +244,12 @@ export class SandboxPool {
   }
 
   private specOf({ id, template }: SandboxRecord): SandboxSpec {
-    const { environment, resources, machine, snapshot, dependencies } = template;
+    const { environment, resources, machine, snapshot } = template;
     const { remote } = this;
-    const layers = [...snapshot.layers, ...withWholeLayer(dependencies.layer)];
     const { sourcePath, workdir } = snapshot;
     const places = { home: remote?.serverHome ?? this.home, dir: this.folderOf(id), sourcePath, workdir };
     const network = remote ? { ...template.network, privateHosts: remote.privateHosts } : template.network;
-    return { id, ...places, layers, environment, resources, network, machine };
+    return { id, ...places, layers: layersOf(template), environment, resources, network, machine };
   }
 
   /** Takes one of the user's slots on a server. If none is free, it stops the oldest idle sandbox. */

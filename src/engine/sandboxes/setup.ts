@@ -24,7 +24,7 @@ import type { Dependencies, SandboxTemplate, TemplatePlan } from "../store/templ
 import { workspaceBaseOf } from "./capture.ts";
 import type { Guest } from "./guest.ts";
 import { howToAllow, limitOf } from "./network.ts";
-import { Script } from "./output.ts";
+import { lastLines, Script } from "./output.ts";
 
 const SETUP_TIMEOUT_MINUTES = 30;
 const WorkspacePath = v.pipe(
@@ -42,7 +42,7 @@ export const setupsFolder = (home: string): string => join(home, "setups");
 const SETUP_ADVICE = "Give a command that works with --setup, or --setup true to install nothing.";
 
 export const setupFailure = (script: Script, message: string, nextStep = SETUP_ADVICE): TangleError =>
-  new TangleError("SETUP_FAILED", message, { cause: script.lastLines, nextStep });
+  new TangleError("SETUP_FAILED", message, { cause: lastLines(script.output), nextStep });
 
 function refusalAdvice(hosts: string[], network: EgressRule): string {
   const limit = limitOf(network);

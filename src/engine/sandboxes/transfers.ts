@@ -30,12 +30,8 @@ export function beginUpload(
   sandbox: SandboxRecord,
   { totalBytes, sha256, ...request }: UploadRequest,
 ): Promise<string> {
-  if (
-    uploads
-      .values()
-      .filter(({ sandboxId }) => sandboxId === sandbox.id)
-      .toArray().length >= MAX_OPEN_UPLOADS
-  )
+  const open = [...uploads.values()].filter(({ sandboxId }) => sandboxId === sandbox.id);
+  if (open.length >= MAX_OPEN_UPLOADS)
     throw new TangleError("CONCURRENT_LIMIT", `A sandbox takes ${MAX_OPEN_UPLOADS} uploads at once`);
   const id = newId("upl");
   const begun = Promise.withResolvers<string>();

@@ -1,11 +1,13 @@
 // A diff that holds one of its sandbox's secrets is refused, wherever in its history that is.
 import { TangleError } from "../../base/errors.ts";
-import { formsOf } from "../../base/mask.ts";
+import { formsOf, MASK } from "../../base/mask.ts";
 import { asLines, type Git, gitOutput, ignoreGitError, linesOf, runGit } from "../../workspace/git/run.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 
 /** A shorter value turns up by chance. */
 const MIN_LENGTH = 8;
+
+const bytesOf = (values: string[]): Buffer[] => formsOf(values).map((form) => Buffer.from(form));
 
 async function holds(output: AsyncIterable<Uint8Array>, forms: Buffer[]): Promise<boolean> {
   const overlap = Math.max(...forms.map(({ length }) => length));
@@ -18,14 +20,8 @@ async function holds(output: AsyncIterable<Uint8Array>, forms: Buffer[]): Promis
 }
 
 export async function holdsSecret(bytes: AsyncIterable<Uint8Array>, secrets: Record<string, string>): Promise<boolean> {
-  const forms = formsOf(Object.values(secrets).filter(({ length }) => length >= MIN_LENGTH));
-  return (
-    forms.length > 0 &&
-    holds(
-      bytes,
-      forms.map((form) => Buffer.from(form)),
-    )
-  );
+  const forms = bytesOf(Object.values(secrets).filter(({ length }) => length >= MIN_LENGTH));
+  return forms.length > 0 && holds(bytes, forms);
 }
 
 export async function refuseSecretsIn(
@@ -43,7 +39,7 @@ export async function refuseSecretsIn(
   const contents = (objects: { id: string }[]) =>
     gitOutput(git, ["cat-file", "--batch"], asLines(objects.map(({ id }) => id)));
   for (const [name, value] of sought) {
-    const forms = formsOf([value]).map((form) => Buffer.from(form));
+    const forms = bytesOf([value]);
     async function search(objects: typeof added): Promise<string[]> {
       if (!(await holds(contents(objects), forms))) return [];
       const half = Math.floor(objects.length / 2);
@@ -53,7 +49,7 @@ export async function refuseSecretsIn(
         path && (await holds(gitOutput(git, ["cat-file", "blob", `${base}:${path}`]), forms).catch(ignoreGitError));
       return wasThere
         ? []
-        : [path?.replaceAll(value, "[secret]") || (path === undefined ? "a commit's message" : "a file's name")];
+        : [path?.replaceAll(value, MASK) || (path === undefined ? "a commit's message" : "a file's name")];
     }
     const files = [...new Set(await search(added))];
     if (files.length === 0) continue;

@@ -20,8 +20,8 @@ import type { HomeContext } from "../engine.ts";
 import { secretStoreOf } from "../secrets/granted.ts";
 import { snapshotFolder } from "../store/record-copy.ts";
 import type { SessionRecord, SnapshotRecord } from "../store/store.ts";
-import type { StoredStorage } from "../store/templates.ts";
-import { type Layered, layersOf, readCompressed, writeCompressed } from "./files.ts";
+import { type Layered, layersOf, type StoredStorage } from "../store/templates.ts";
+import { readCompressed, writeCompressed } from "./files.ts";
 import { describeSnapshot, SNAPSHOT_FILES, snapshotFile } from "./records.ts";
 
 const MANIFEST = "snapshot.json";
@@ -39,13 +39,13 @@ const Manifest = v.object({
   /** Of each file, and of the base. */
   sha256: v.record(v.string(), v.string()),
   source: v.object({
-    ...{
-      base: Commit,
-      start: v.optional(Commit),
-      given: v.optional(v.array(Commit)),
-      uncommitted: v.optional(v.boolean()),
-    },
-    ...{ excluded: v.array(Relative), absent: v.optional(Strings), workdir: v.optional(Relative) },
+    base: Commit,
+    start: v.optional(Commit),
+    given: v.optional(v.array(Commit)),
+    uncommitted: v.optional(v.boolean()),
+    excluded: v.array(Relative),
+    absent: v.optional(Strings),
+    workdir: v.optional(Relative),
     origin: v.optional(v.object({ commit: Commit, prefix: Relative })),
   }),
   terms: v.pick(CreateSandbox, ["environment", "network", "setup", "services", "backend"]),
@@ -115,15 +115,13 @@ export class Bucket {
     }
     const location = `s3://${this.storage.bucket}/${this.key(`snapshots/${id}`)}`;
     const manifest = v.parse(Manifest, {
-      ...{
-        version: 1,
-        ...describeSnapshot(record),
-        location,
-        baseKey,
-        sha256,
-        sessions,
-        profileFiles: fields.profileFiles,
-      },
+      version: 1,
+      ...describeSnapshot(record),
+      location,
+      baseKey,
+      sha256,
+      sessions,
+      profileFiles: fields.profileFiles,
       source: { ...snapshot, excluded: [...snapshot.excluded, ...dependencies.excluded] },
       terms: { environment, network, setup, services, backend: fields.backend },
     });

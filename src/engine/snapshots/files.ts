@@ -8,13 +8,11 @@ import { TangleError } from "../../base/errors.ts";
 import type { Listing } from "../../channel/listing.ts";
 import type { Part } from "../../channel/protocol.ts";
 import { PARTS } from "../../drivers/driver.ts";
-import { foldersToCopy, withWholeLayer } from "../../workspace/snapshot/layers.ts";
+import { foldersToCopy } from "../../workspace/snapshot/layers.ts";
 import { packTrees } from "../../workspace/tree/archive.ts";
 import { ancestorsOf, foldersOf, parentOf, within } from "../../workspace/tree/paths.ts";
 import type { Guest } from "../sandboxes/guest.ts";
-import type { SandboxTemplate } from "../store/templates.ts";
-
-export type Layered = Pick<SandboxTemplate, "snapshot" | "dependencies">;
+import { type Layered, layersOf } from "../store/templates.ts";
 
 type Bytes = AsyncIterable<Uint8Array>;
 
@@ -35,11 +33,6 @@ export function readCompressed(path: string): Bytes {
   pipeline(createReadStream(path), plain).catch(() => {});
   return plain;
 }
-
-export const layersOf = ({ snapshot, dependencies }: Layered): string[] => [
-  ...snapshot.layers,
-  ...withWholeLayer(dependencies.layer),
-];
 
 async function listPart(guest: Guest, part: Part, signal: AbortSignal): Promise<Listing> {
   const json = await guest.ask({ op: "list-part", part }, signal, (stream) => stream.collect(MAX_LISTING_BYTES));

@@ -20,7 +20,6 @@ import type { AgentProfile } from "../../formats/profile/schema.ts";
 import type { Limits } from "../../limits/watch.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Account } from "../budget/ledger.ts";
-import type { Activity } from "./activity.ts";
 import { Backups } from "./backup.ts";
 import { checkWhole, databasePath, explainingDamage, fileIdentity, tablesOf } from "./damage.ts";
 import type { FleetRecord, FleetTokenRecord } from "./fleets.ts";
@@ -32,7 +31,7 @@ import { Table } from "./table.ts";
 import type { Dependencies, SandboxFields, SandboxTemplate, StoredStorage } from "./templates.ts";
 import { UsageTable } from "./usage.ts";
 
-export interface SandboxRecord extends SandboxFields, Reach, Activity {
+export interface SandboxRecord extends SandboxFields, Reach {
   id: string;
   name: string;
   createdAt: string;
@@ -46,10 +45,12 @@ export interface SandboxRecord extends SandboxFields, Reach, Activity {
   runId?: string;
   /** The fleet that it was made for, which records it only once every machine is made. */
   fleetId?: string;
-  /** How long it had run when it last stopped. */
+  /** How long it had run at `usedAt`. */
   ranMs?: number;
-  /** When it last started or stopped. */
+  /** When it was last known to be running. */
   usedAt?: number;
+  /** The hosts that its gateway has refused, for reports. */
+  refusedHosts?: string[];
   warnings?: string[];
   /** Those in force at its last start, defaults included. */
   limits?: Limits;

@@ -3,6 +3,7 @@ import type { Backend, Sandbox } from "../../api/sandbox.ts";
 import type { Storage } from "../../api/storage.ts";
 import type { RuntimeId } from "../../base/names.ts";
 import type { Prepared, Requirements } from "../../drivers/driver.ts";
+import { withWholeLayer } from "../../workspace/snapshot/layers.ts";
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Stamps } from "../../workspace/tree/stamp.ts";
 
@@ -46,6 +47,14 @@ export interface SandboxTemplate extends Requirements, Pick<Prepared, "machine">
   /** What is missing from the workspace or its image. */
   warnings?: string[];
 }
+
+export type Layered = Pick<SandboxTemplate, "snapshot" | "dependencies">;
+
+/** The read-only folders that its files start from, lowest first. */
+export const layersOf = ({ snapshot, dependencies }: Layered): string[] => [
+  ...snapshot.layers,
+  ...withWholeLayer(dependencies.layer),
+];
 
 /** A template whose dependencies may have yet to be installed. */
 export type TemplatePlan = Omit<SandboxTemplate, "dependencies"> & { dependencies?: Dependencies };

@@ -56,7 +56,7 @@ const withCost = <Row extends Sums>(row: Row): Row & UsageTotals => ({
 
 export const gpusOf = ({ accelerator }: Resources = {}): number => (accelerator ? (accelerator.count ?? 1) : 0);
 
-/** Each stretch that a sandbox ran is a row of `reports` with no subject, whose id sorts by when it ended. */
+/** Each stretch that a sandbox ran is a row of `reports` with no subject, whose id sorts by when it was last noted. */
 const stretchId = (endedAt: number): string => `compute ${new Date(endedAt).toISOString()}`;
 const COMPUTE_SINCE = `SELECT total(ms) AS ms, total(ms * gpus) AS gpuMs FROM (
   SELECT min(doc ->> 'ms', (doc ->> 'endedAt') - ?1) AS ms, doc ->> 'gpus' AS gpus
@@ -104,7 +104,7 @@ export class UsageTable {
     return id;
   }
 
-  /** How much of the stretches that have ended lies after `since`. */
+  /** How much of the recorded stretches lies after `since`. */
   computeSince(since: number): { ms: number; gpuMs: number } {
     const [sums = { ms: 0, gpuMs: 0 }] = this.read<{ ms: number; gpuMs: number }>(
       COMPUTE_SINCE,

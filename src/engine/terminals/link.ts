@@ -1,9 +1,8 @@
 // Each live terminal's page and socket, behind its token: on a server's port, or else on a loopback port of their own.
-import { randomBytes, timingSafeEqual } from "node:crypto";
 import * as v from "valibot";
-import type { RunningTerminal } from "../../api/terminal.ts";
-import { ViewerMessage } from "../../api/terminal.ts";
+import { type RunningTerminal, ViewerMessage } from "../../api/terminal.ts";
 import { TangleError } from "../../base/errors.ts";
+import { isSameToken, newLinkToken } from "../link-token.ts";
 import type { Console } from "./console.ts";
 
 const MAX_FRAME_BYTES = 4 * 1024 * 1024;
@@ -26,8 +25,6 @@ let server: Bun.Server<Console> | undefined;
 const shellTokens = new Map<string, string>();
 let findShell: ((sandboxId: string) => Promise<RunningTerminal>) | undefined;
 
-const digest = (text: string): Uint8Array => Bun.SHA256.hash(text) as Uint8Array;
-const newToken = (): string => randomBytes(24).toString("base64url");
 const refuse = (status: number, text: string): Response => new Response(`${text}\n`, { status });
 
 const socketOriginOf = (origin: string): string => origin.replace(/^http/, "ws");
@@ -36,7 +33,7 @@ const refuseStranger = (): Response => refuse(403, "This address answers only it
 /** Sends the browser on to a shell in the sandbox. */
 async function answerShellLink(sandboxId: string, offered: string): Promise<Response> {
   const token = shellTokens.get(sandboxId);
-  if (!findShell || !token || !timingSafeEqual(digest(token), digest(offered)))
+  if (!findShell || !token || !isSameToken(offered, token))
     return refuse(401, "This link is not valid. `tangle sandbox get` prints the present one.");
   try {
     return Response.redirect((await findShell(sandboxId)).webUrl, 303);
@@ -72,8 +69,8 @@ export async function answerLink(
   if ((request.headers.get("origin") ?? origin) !== origin) return refuseStranger();
   const protocols = request.headers.get("sec-websocket-protocol")?.split(/,\s*/);
   const bearer = protocols?.find((protocol) => protocol.startsWith(BEARER))?.slice(BEARER.length);
-  const offered = digest(bearer ? Buffer.from(bearer, "base64url").toString() : (searchParams.get("token") ?? ""));
-  const found = [...shared].find(({ token }) => timingSafeEqual(digest(token), offered));
+  const offered = bearer ? Buffer.from(bearer, "base64url").toString() : (searchParams.get("token") ?? "");
+  const found = [...shared].find(({ token }) => isSameToken(offered, token));
   if (!found) return refuse(401, "This link is not valid, or its terminal has ended.");
   if (request.method === "GET" && pathname === found.pagePath) {
     const { terminalPage } = await import("../../web/terminal/page.ts");
@@ -113,7 +110,7 @@ export function offerShells(find: typeof findShell): void {
 
 /** The link of a sandbox's web terminal, which lasts as long as this engine. */
 export function shellLink(sandboxId: string): string {
-  shellTokens.set(sandboxId, shellTokens.get(sandboxId) ?? newToken());
+  shellTokens.set(sandboxId, shellTokens.get(sandboxId) ?? newLinkToken());
   return `${loopbackUrl()}/shell/${sandboxId}?token=${shellTokens.get(sandboxId)}`;
 }
 
@@ -127,7 +124,7 @@ export function share(
   const origin = serverUrl ?? loopbackUrl();
   const entry: Shared = {
     console,
-    token: newToken(),
+    token: newLinkToken(),
     pagePath: `/dashboard/sandbox/${terminal.sandboxId}`,
     socketPath: `/terminals/${terminal.incarnationId}/ws`,
     labels: { sandbox: sandboxName, program: terminal.harness ?? "shell", session: terminal.sessionId },

@@ -47,7 +47,7 @@ export function withAgentSetup<T>(
   const { caller, signal, home } = context;
   const { onWarning } = hooks;
   const { agent, session, prompt, systemPrompt, config } = plan;
-  for (const warning of plan.profile?.warnings ?? []) hooks.onWarning(warning);
+  for (const warning of plan.profile?.warnings ?? []) onWarning(warning);
   return guest.gateway.withRelay({ provider: agent.provider, caller, config, home, ...hooks }, (relay) => {
     const setup: TurnSetup = {
       workspace: guest.layout.cwd,

@@ -15,6 +15,7 @@ import { Redactor } from "../profiles/redact.ts";
 import { admitAgent } from "../remote/agents.ts";
 import { captureChanges } from "../sandboxes/capture.ts";
 import type { Guest } from "../sandboxes/guest.ts";
+import { isOverLimit } from "../sandboxes/limits.ts";
 import { startServices } from "../sandboxes/services.ts";
 import type { ExecutionRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "./agent-setup.ts";
@@ -28,7 +29,6 @@ import { Transcript } from "./transcript.ts";
 
 const CHECK_DID_NOT_RUN = /^(CANCELLED|SANDBOX_LOST|RUNTIME_UNAVAILABLE|SETUP_FAILED|DISK_FULL)$/;
 const MAY_BE_FOR_LACK_OF_ROOM = /^(AGENT_FAILED|VERIFY_FAILED|INTERNAL)$/;
-const OVER_LIMIT = /^(MEMORY|DISK)_LIMIT$/;
 const MAY_HAVE_PASSED_EARLIER = /^(VERIFY_\w+|TESTS_CHANGED|NO_CHANGES|TIMEOUT|BUDGET_EXHAUSTED|AGENT_FAILED)$/;
 const CAPTURE_TIMEOUT_MS = 10 * 60_000;
 
@@ -184,7 +184,7 @@ async function doWork(turn: Turn, onStart?: () => void): Promise<Changes | undef
   } catch (error) {
     // A sandbox that was stopped on purpose is not started again just for this.
     const isRunning = context.pool.expiry(sandbox.id) !== undefined;
-    const isWorthReading = isRunning || OVER_LIMIT.test(TangleError.from(error).code);
+    const isWorthReading = isRunning || isOverLimit(error);
     if (wantsChanges && isWorthReading) await reportChanges(turn).catch(() => {});
     throw error;
   }

@@ -37,10 +37,10 @@ export interface AgentRun {
 
 function timedOut({ agent, relay, transcript, timeoutMs }: AgentRun, silentMs: number): TangleError {
   if (relay.delayedBy) return relay.delayedBy;
-  // Agents pause between tries at a call that failed.
-  if (relay.lastFailure && !relay.waitingForModel && !transcript.runningTool) return relay.lastFailure;
-  const providerStalled = relay.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
   const tool = transcript.runningTool;
+  // Agents pause between tries at a call that failed.
+  if (relay.lastFailure && !relay.waitingForModel && !tool) return relay.lastFailure;
+  const providerStalled = relay.providerSilentMs > Math.min(timeoutMs / 2, PROVIDER_STALL_MS);
   // On a login the gateway cannot tell a model call from a stall.
   const idle = agent.api ? "stalled" : "waiting for the model, or stalled";
   const waiting = relay.waitingForModel ? "waiting for the model" : tool ? `in its ${tool} tool` : idle;
