@@ -8,7 +8,7 @@ import { Redactor } from "../profiles/redact.ts";
 import { admitAgent } from "../remote/agents.ts";
 import type { Guest } from "../sandboxes/guest.ts";
 import { Job } from "../sandboxes/job.ts";
-import { outputOf } from "../sandboxes/output.ts";
+import { lastLines, outputOf } from "../sandboxes/output.ts";
 import { startServices } from "../sandboxes/services.ts";
 import type { SandboxRecord } from "../store/store.ts";
 import { type AgentHooks, withAgentSetup } from "../turns/agent-setup.ts";
@@ -20,7 +20,6 @@ import { type OpenTerminal, openTerminal } from "./open.ts";
 
 const SCRIPT_OUTPUT_BYTES = 256 * 1024;
 const SCRIPT_TIMEOUT_MS = 20_000;
-const LAST_LINES = 15;
 
 async function requireInstalled(
   { pool, caller, signal }: SandboxContext,
@@ -34,9 +33,9 @@ async function requireInstalled(
 }
 
 /** It is stored, so it holds no secret that was on the screen. */
-function crashed({ agent, request }: TurnPlan, exitCode: number, screen: string): TangleError {
-  const lastLines = screen.split("\n").slice(-LAST_LINES).join("\n");
-  const cause = new Redactor(request.secrets, agent.login?.secrets).text(lastLines);
+function crashed({ agent, request }: TurnPlan, guest: Guest, exitCode: number, screen: string): TangleError {
+  const redactor = new Redactor({ ...guest.secrets, ...request.secrets }, agent.login?.secrets);
+  const cause = lastLines(redactor.text(screen));
   return new TangleError("AGENT_FAILED", `${agent.harness.id} exited with code ${exitCode}`, { cause });
 }
 
@@ -81,7 +80,7 @@ async function converse(context: Context, plan: TurnPlan, terminal: OpenTerminal
     if (paste) pastePrompt(terminal.console, paste, ui.ready ?? /\S/, exited.signal);
     try {
       const exitCode = await running;
-      if (exitCode !== 0) throw crashed(plan, exitCode, terminal.console.screen.text());
+      if (exitCode !== 0) throw crashed(plan, guest, exitCode, terminal.console.screen.text());
     } finally {
       exited.abort();
     }
