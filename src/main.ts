@@ -2,6 +2,15 @@
 const argv: string[] = process.argv.slice(2);
 const role: string | undefined = argv[0] === "internal" ? argv[1] : undefined;
 
+/** Most of the time of a bare `--help` goes on loading modules. If the write fails, `runCli` tries again and says why. */
+async function printOverview(): Promise<boolean> {
+  const [{ renderHelp }, { root }] = await Promise.all([import("./cli/help.ts"), import("./commands/index.ts")]);
+  return Bun.write(Bun.stdout, `${await renderHelp(root, [])}\n`).then(
+    () => true,
+    () => false,
+  );
+}
+
 // The engine and the guest load nothing of the CLI: there is a guest in every sandbox, so its size and start count.
 if (role === "guest") {
   const { runGuest } = await import("./guest/main.ts");
@@ -21,6 +30,8 @@ if (role === "guest") {
 } else if (role === "complete") {
   const { printCompletions } = await import("./commands/shared/complete.ts");
   await printCompletions(argv.slice(2));
+  process.exit(0);
+} else if (argv.every((word) => word === "--help" || word === "-h") && (await printOverview())) {
   process.exit(0);
 } else {
   const [{ runCli }, { root }, { keyDialogue }] = await Promise.all([

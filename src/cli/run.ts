@@ -3,7 +3,6 @@ import { version } from "../../package.json";
 import { TangleError } from "../base/errors.ts";
 import type { CommandSpec, Context, Group, Input, Outcome } from "./command.ts";
 import { EXIT, errorDocument, errorText, exitCodeOf } from "./errors.ts";
-import { renderHelp } from "./help.ts";
 import { clearTransient, noted, OutputClosed, printAlone, printJson, printLine, printNote } from "./output.ts";
 import { mentions } from "./parse-flags.ts";
 import { STDERR, STDOUT, styleFor } from "./terminal.ts";
@@ -60,16 +59,15 @@ async function perform(root: Group, argv: readonly string[], format: { json: boo
     if (!format.json) await printAlone(text);
     return { data: { [name]: text } };
   }
-  // `--version` and a bare `--help` are answered here, since loading citty would double their time.
+  // `--version` is answered here, since loading citty would double its time.
   if (mentions(argv, "--version", "-V")) return show("version", version);
-  if (argv.every((word) => word === "--help" || word === "-h")) return show("help", await renderHelp(root, []));
 
   const { dispatch } = await import("./dispatch.ts");
   return dispatch(root, argv, {
     onFound({ output }) {
       if (output) format.json = output === "json";
     },
-    help: async (node, path) => show("help", await renderHelp(node, path)),
+    help: async (node, path) => show("help", await (await import("./help.ts")).renderHelp(node, path)),
     run: (spec, input) => runUntilSignal(spec, input, format.json),
   });
 }
