@@ -3,12 +3,13 @@ import { tmpdir } from "node:os";
 import { extname, join } from "node:path";
 import type { CodeInput, CodeOutcome } from "../api/code.ts";
 import { DEFAULTS, LIMITS } from "../base/names.ts";
+import { readStdin } from "../cli/ask.ts";
 import { flag, usageError } from "../cli/flags.ts";
 import { printLine, printNote } from "../cli/output.ts";
 import { warnOnce } from "../cli/progress.ts";
 import { sanitise } from "../cli/sanitise.ts";
 import { runCode } from "../client/exec.ts";
-import { readUserStream, readUserText, resolveUserPath } from "../formats/user-file.ts";
+import { readUserText, resolveUserPath } from "../formats/user-file.ts";
 import { clientCommand } from "./shared/command.ts";
 import { showOutput } from "./shared/exec.ts";
 import { BOX, TIMEOUT } from "./shared/flags.ts";
@@ -73,7 +74,7 @@ export default clientCommand({
   check: ({ args, flags }) => void (flags.lang ?? languageOf(args.file)),
   async run({ args: { box, file = "-" }, flags, client, ...context }) {
     const source = await (file === "-"
-      ? readUserStream(Bun.stdin.stream(), "stdin", LIMITS.inputFileBytes)
+      ? readStdin("stdin", LIMITS.inputFileBytes, context.signal)
       : readUserText(resolveUserPath(file)));
     if (source.trim() === "") throw usageError("There is no code to run");
     const cell = {

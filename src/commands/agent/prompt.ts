@@ -10,6 +10,7 @@ import { status } from "../../cli/progress.ts";
 import { requireOurEngine } from "../../client/hosted/fit.ts";
 import { selectBackend, startPrompt } from "../../client/prompt.ts";
 import { resolveUserPath } from "../../formats/user-file.ts";
+import { chosenBox } from "../shared/chosen-box.ts";
 import { clientCommand } from "../shared/command.ts";
 import { addDefaults, TURN_KEYS } from "../shared/defaults.ts";
 import { BUDGET_FLAGS, backendOf, budgetOf, harnessFlag, TIMEOUT, unlessEmpty } from "../shared/flags.ts";
@@ -18,7 +19,7 @@ import { detachedOutcome, LAUNCH_FLAGS, launchOf } from "../shared/run.ts";
 import { checkSourceFlags, createWithProgress, SOURCE_FLAGS, sourceRequest } from "../shared/source.ts";
 import { CHECK_FLAGS, checkTerms, RETRIES_FLAG, VERIFY_FLAG } from "../shared/verify.ts";
 import { CONNECTION_FLAGS, checkConnectionFlags, grantRequest } from "./shared/connections.ts";
-import { chooseSandbox, chosenBox, findConversation } from "./shared/conversation.ts";
+import { chooseSandbox, findConversation } from "./shared/conversation.ts";
 import { createPromptDisplay } from "./shared/prompt-display.ts";
 import { endPrompt } from "./shared/prompt-ending.ts";
 import { readTask, TASK_FLAGS } from "./shared/task.ts";
@@ -207,13 +208,11 @@ export default clientCommand({
       type: flags.harness[at % flags.harness.length],
     });
     const spec: PromptSpecInput = {
-      ...{
-        ...task,
-        ...turnFields,
-        sandboxId: sandbox?.id,
-        continues: earlier?.runId,
-        resolve: flags.resolve || undefined,
-      },
+      ...task,
+      ...turnFields,
+      sandboxId: sandbox?.id,
+      continues: earlier?.runId,
+      resolve: flags.resolve || undefined,
       attempts: hasAttempts ? Array.from({ length: attemptCount(flags) }, attemptOn) : undefined,
       timeoutMs: earlier && !typed.has("timeout") ? undefined : flags.timeout,
       budget: budgetOf(flags),
@@ -221,6 +220,8 @@ export default clientCommand({
         ? null
         : unlessEmpty({
             ...checkTerms(flags, typed),
+            // A conversation keeps its retries, so there a 0 has to be sent too.
+            ...(earlier && typed.has("retries") && { retries: flags.retries }),
             onlyIfChanged: (flags.verify && fromFile.has("verify")) || undefined,
           }),
       reportChanges: !box || flags.apply || flags.detach || flags.pr,

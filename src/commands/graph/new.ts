@@ -9,6 +9,7 @@ import { drawGraph } from "../../cli/views/graph/draw.ts";
 import type { GraphSource } from "../../formats/graph/graph.ts";
 import { readConfinedGraph } from "../../formats/graph/read.ts";
 import { repositoryTop } from "../../workspace/git/top.ts";
+import { addDefaults } from "../shared/defaults.ts";
 import { checkSourceFlags, createWithProgress, sourceRequest } from "../shared/source.ts";
 import { askForGraph, DESIGN_BUDGET, DESIGNER, designBrief } from "./shared/design.ts";
 import { GRAPH_NAME, saveGraph, splitParams } from "./shared/library.ts";
@@ -38,6 +39,7 @@ export default command({
     seat: { ...RUN_FLAGS.seat, description: "Use harness/model@effort for the designer and the graph" },
   },
   examples: ['tangle graph new "Write and independently judge a haiku" --name haiku-review'],
+  defaults: (flags, given) => addDefaults(flags, given),
   check: ({ flags }) => checkSourceFlags(flags),
   async run({ args, flags, globals, signal }) {
     const intent = await promptText(args.intent, signal);

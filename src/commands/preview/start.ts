@@ -4,7 +4,7 @@ import { createSpinner } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
 import { locateRuntime } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
-import { CHOSEN_BOX, chosenBox, NAME, publish, SELF } from "./shared/preview.ts";
+import { CHOSEN_BOX, NAME, previewBox, publish, SELF } from "./shared/preview.ts";
 
 export default clientCommand({
   details:
@@ -26,7 +26,7 @@ export default clientCommand({
       const advice = { cause: "a sandbox's sessions share its files", nextStep: "Name the app's folder with --cwd." };
       throw new TangleError("UNSUPPORTED", "--session is not supported", advice);
     }
-    const params = await locateRuntime(client, await chosenBox(args.box, flags.self));
+    const params = await locateRuntime(client, await previewBox(args.box, flags.self));
     // A host that has no previews says so before anything is started.
     await call(client, "GET /v1/sandboxes/{id}/runtime/preview-links", { params });
     using spinner = createSpinner();

@@ -11,7 +11,7 @@ export const FORCE = flag.boolean("Do not ask", { short: "f" });
 
 const DURATION = { type: "duration", value: "duration", min: 1 } as const;
 
-// All three take 90s, 20m and 2h. They differ in what a bare number counts, and the last refuses one.
+// All take 90s, 20m and 2h. They differ in what a bare number counts, and SPAN refuses one.
 export const MILLISECONDS = { ...DURATION, unit: "ms", max: LIMITS.timeoutMs } as const;
 export const SECONDS = { ...DURATION, unit: "s", max: Math.floor(LIMITS.timeoutMs / 1000) } as const;
 export const SPAN = { ...DURATION, max: 99_999 * 86_400_000 } as const;
@@ -67,7 +67,7 @@ export const RESOURCE_FLAGS = {
 };
 
 export const unlessEmpty = <Fields extends object>(fields: Fields): Fields | undefined =>
-  Object.values(fields).some(Boolean) ? fields : undefined;
+  Object.values(fields).some((value) => value !== undefined) ? fields : undefined;
 
 export function resourcesOf(flags: Partial<FlagValues<typeof RESOURCE_FLAGS>>): Resources | undefined {
   const { acceleratorKind: kind, acceleratorCount: count, acceleratorMemory: memoryGB } = flags;

@@ -3,7 +3,6 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import type { Sandbox } from "../../../api/sandbox.ts";
 import { TangleError } from "../../../base/errors.ts";
-import { tangleHome } from "../../../base/local-engine.ts";
 import { usageError } from "../../../cli/flags.ts";
 import { truncate } from "../../../cli/format.ts";
 import { status } from "../../../cli/progress.ts";
@@ -14,12 +13,9 @@ import { requireOurEngine } from "../../../client/hosted/fit.ts";
 import { projectOf } from "../../../client/project.ts";
 import { getRun } from "../../../client/runs.ts";
 import { getSandbox } from "../../../client/sandboxes.ts";
-import { peekConfig } from "../../../formats/config-file.ts";
 import { resolveUserPath } from "../../../formats/user-file.ts";
+import { chosenBox } from "../../shared/chosen-box.ts";
 import { changesOf, preferredAttempt } from "../../shared/run.ts";
-
-export const chosenBox = async (): Promise<string | undefined> =>
-  process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox;
 
 /** `named` is the first of two arguments. */
 export async function chooseSandbox(

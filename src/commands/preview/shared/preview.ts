@@ -1,12 +1,11 @@
 import { TangleError } from "../../../base/errors.ts";
-import { tangleHome } from "../../../base/local-engine.ts";
 import type { Outcome } from "../../../cli/command.ts";
 import { flag, usageError } from "../../../cli/flags.ts";
 import { status } from "../../../cli/progress.ts";
 import { oneLine } from "../../../cli/sanitise.ts";
 import { call } from "../../../client/call.ts";
 import type { Client } from "../../../client/client.ts";
-import { peekConfig } from "../../../formats/config-file.ts";
+import { chosenBox } from "../../shared/chosen-box.ts";
 import { BOX } from "../../shared/flags.ts";
 
 export const PORTS: [number, number] = [1, 65_535];
@@ -18,14 +17,14 @@ export const CHOSEN_BOX = {
   optional: true,
 } as const;
 
-export async function chosenBox(box: string | undefined, self: boolean): Promise<string> {
+export async function previewBox(box: string | undefined, self: boolean): Promise<string> {
   if (self) {
     throw new TangleError("UNSUPPORTED", "--self is not supported", {
       cause: "a sandbox has no way to its engine, so that an agent cannot open one to your browser",
       nextStep: "Run this outside, and name the sandbox.",
     });
   }
-  const chosen = box ?? (process.env.TANGLE_SANDBOX || (await peekConfig(tangleHome())).activeSandbox);
+  const chosen = box ?? (await chosenBox());
   if (chosen) return chosen;
   throw usageError("Missing <box>", { nextStep: "Name a sandbox, or choose one with `tangle use`." });
 }
