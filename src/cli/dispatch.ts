@@ -26,7 +26,8 @@ const GLOBAL_SPELLINGS = Object.entries(GLOBAL_FLAGS as Flags).flatMap(([key, { 
   ...(short ? [`-${short}`] : []),
 ]);
 
-const isGlobalFlag = (word: string): boolean => GLOBAL_SPELLINGS.includes(word.split("=")[0] as string);
+const withoutValue = (word: string): string => word.split("=")[0] as string;
+const isGlobalFlag = (word: string): boolean => GLOBAL_SPELLINGS.includes(withoutValue(word));
 
 /** citty would read a prompt such as "- fix my_test" as short flags, and throw. It skips a `-` and stops at a `--`. */
 function hideFromCitty(word: string): string {
@@ -48,7 +49,7 @@ function unknownCommand(parent: Group, path: readonly string[], word: string): T
   const sibling = closest(word, Object.keys(parent.subCommands));
   const nested = commandsUnder(parent, path).find((found) => found.path.at(-1) === word)?.path;
   const suggestion = nested ?? (sibling ? [...path, sibling] : undefined);
-  return usageError(`Unknown command "${[...path, word].join(" ")}"`, {
+  return usageError(`Unknown command "${words}"`, {
     nextStep: didYouMean(suggestion && `tangle ${suggestion.join(" ")}`),
   });
 }
@@ -85,12 +86,7 @@ export async function dispatch<Result>(
     const { spec } = await load();
     actions.onFound?.(spec);
     for (const [name, cause] of Object.entries(spec.refused ?? {}))
-      if (
-        mentions(
-          words.map((word) => word.split("=")[0] as string),
-          name,
-        )
-      )
+      if (mentions(words.map(withoutValue), name))
         throw new TangleError("UNSUPPORTED", `${name} cannot be honoured`, { cause });
     const input = await readInput(spec, words, given);
     isAccepted = true;

@@ -4,8 +4,10 @@ import { STDOUT, styleFor } from "./terminal.ts";
 
 export * from "../base/format.ts";
 
-export const formatAge = (time: string): string =>
-  `${formatDuration(Math.max(1, Math.round((Date.now() - Date.parse(time)) / 1000)) * 1000)} ago`;
+/** To the nearest second, and at least one. */
+export const formatElapsed = (ms: number): string => formatDuration(Math.max(1, Math.round(ms / 1000)) * 1000);
+
+export const formatAge = (time: string): string => `${formatElapsed(Date.now() - Date.parse(time))} ago`;
 
 export function formatSize(bytes: number): string {
   if (bytes >= 1e9) return `${(bytes / 1e9).toFixed(1)} GB`;

@@ -2,7 +2,7 @@
 import { errnoOf, messageOf, TangleError } from "../base/errors.ts";
 import { isTerminal, type OutputStream, STDERR, STDOUT } from "./terminal.ts";
 
-// Loading node:fs takes a sixth of the time of `--help`, so it waits until it is needed.
+// Loading node:fs takes a good part of the time of `--version`, so it waits until it is needed.
 const fs = (): typeof import("node:fs") => process.getBuiltinModule("node:fs");
 const ERASE_LINE = "\r\x1b[2K";
 const CURSOR_UP = "\x1b[A";
@@ -85,11 +85,12 @@ export function noteRun({ id }: { id: string }): void {
   noted.runId = id;
 }
 
-export function printJson(document: unknown): void {
-  // JSON leaves DEL and the C1 controls bare, and terminals obey them.
-  const escaped = (control: string): string => `\\u00${control.charCodeAt(0).toString(16)}`;
-  printLine(JSON.stringify(document, null, 2).replace(/[\x7f-\x9f]/g, escaped));
-}
+/** JSON leaves DEL and the C1 controls bare, and terminals obey them. */
+const escapeControls = (json: string): string =>
+  json.replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`);
+
+export const printJson = (document: unknown): void => printLine(escapeControls(JSON.stringify(document, null, 2)));
+export const printJsonLine = (value: unknown): void => printLine(escapeControls(JSON.stringify(value)));
 
 /** For bulk output: waits for a slow reader without blocking signals or stdin. */
 export async function writeBytes(stream: OutputStream, bytes: Uint8Array, signal: AbortSignal): Promise<void> {

@@ -71,7 +71,7 @@ export const root: Group = group(
       apply: lazy("Bring one agent's changes into your files or a branch", () => import("./fleet/apply.ts")),
       cancel: lazy("Interrupt a fleet's agents and its child fleets", () => import("./fleet/cancel.ts")),
       create: lazy("Make a fleet of machines", () => import("./fleet/create.ts")),
-      list: lazy("List a fleet's machines", () => import("./fleet/list.ts")),
+      list: lazy("List fleets, or one fleet's machines", () => import("./fleet/list.ts")),
       get: lazy("Show a fleet's manifest", () => import("./fleet/get.ts")),
       exec: lazy("Run a command on every machine", () => import("./fleet/exec.ts")),
       workspace: group("Copy one machine's files to the rest", {

@@ -47,7 +47,7 @@ export default clientCommand({
     force: flag.boolean("Replace the file if there is one"),
   },
   examples: ["tangle init", 'tangle init --verify "make check" --service redis-server --env STAGE=test'],
-  check: ({ flags }) => checkSourceFlags({ ...flags, from: "." }),
+  check: ({ flags }) => checkSourceFlags(flags),
   async run({ args, flags, client }) {
     const here = resolveUserPath(args.folder ?? ".");
     const top = repositoryTop(here) ?? here;

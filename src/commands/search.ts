@@ -1,12 +1,12 @@
 import { flag } from "../cli/flags.ts";
-import { printLine } from "../cli/output.ts";
+import { printJsonLine, printLine } from "../cli/output.ts";
 import { warnOnce } from "../cli/progress.ts";
 import { revealControls, revealPath } from "../cli/sanitise.ts";
 import { call } from "../client/call.ts";
 import { locateRuntime } from "../client/sandboxes.ts";
 import { clientCommand } from "./shared/command.ts";
 import { BOX, TIMEOUT } from "./shared/flags.ts";
-import { printJsonLine, withJsonLines } from "./shared/json-lines.ts";
+import { withJsonLines } from "./shared/json-lines.ts";
 
 export default clientCommand({
   details:

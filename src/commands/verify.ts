@@ -80,7 +80,7 @@ export default clientCommand({
   flags: { result: RESULT_FLAG, ...CHECK_FLAGS, ...needing(undefined, SOURCE_FLAGS) },
   examples: ["tangle verify", "tangle verify nightly --result fix-login/codex", "tangle verify receipt.json"],
   defaults: (flags, given) => addDefaults(flags, given, { only: ["env", "include"] }),
-  check: ({ flags }) => checkSourceFlags({ ...flags, from: "." }),
+  check: ({ flags }) => checkSourceFlags(flags),
   async run({ args: { runOrReceipt: typedName }, flags, typed, client, globals, style }) {
     await requireOurEngine(client, "`tangle verify`");
     const file = typedName !== undefined && isReceiptFile(typedName) ? typedName : undefined;

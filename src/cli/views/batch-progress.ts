@@ -3,7 +3,7 @@ import type { Batch, BatchEvent } from "../../api/batch/result.ts";
 import { noCounts } from "../../api/batch/totals.ts";
 import { executionLabel } from "../../api/batch/wording.ts";
 import { addCost } from "../../api/usage.ts";
-import { formatCost, formatCount, formatDuration, plural, truncate } from "../format.ts";
+import { formatCost, formatCount, formatDuration, formatElapsed, plural, truncate } from "../format.ts";
 import { printLine, printNote } from "../output.ts";
 import { animate, createSpinner, status } from "../progress.ts";
 import { oneLine } from "../sanitise.ts";
@@ -36,8 +36,7 @@ class Board {
   lines(): string[] {
     const { cyan, dim } = styleFor(STDERR);
     const { totalTasks, reps, backends } = this.batch;
-    const since = (time: number): string =>
-      formatDuration(Math.max(1, Math.round((performance.now() - time) / 1000)) * 1000);
+    const since = (time: number): string => formatElapsed(performance.now() - time);
     const nameWidth = Math.max(...backends.map(({ id }) => id.length));
     const bars = [...this.counts].slice(0, SHOWN_ROWS).map(([id, counts]) => {
       const seen = Object.entries(counts).filter(([, count]) => count > 0);

@@ -17,8 +17,6 @@ import { type CaseRunner, checkDataset, MACHINE_FLAGS, machineOf, takeOver } fro
 import { mine } from "./shared/dataset/mine.ts";
 import { openDataset } from "./shared/dataset/read.ts";
 
-const COMMAND = { needs: "from", format: { pattern: /\S/, expected: "a command" } } as const;
-
 function datasetSummary(dir: string, cases: Finding[], dropped: Finding[], { dim, cyan }: Style): string {
   const { reasons, examples } = tallyFlaws(dropped, dim);
   const splits = [...Map.groupBy(cases, ({ split }) => split)].map(([split, { length }]) => `${length} ${split}`);
@@ -44,10 +42,10 @@ export default command({
   args: { dir: { completes: "folders", description: "The dataset's folder. With --check, also js-issues" } },
   flags: {
     from: flag.string("repo", "Mine the history of this repository", { needs: "test" }),
-    test: flag.string("cmd", "The command that runs its tests", COMMAND),
+    test: flag.string("cmd", "The command that runs its tests", { needs: "from" }),
     ref: flag.string("ref", "The newest commit to look at", { default: "HEAD", needs: "from" }),
     limit: flag.integer("n", [1, 100_000], "How many commits to look at", { default: 50, needs: "from" }),
-    setup: flag.string("cmd", SOURCE_FLAGS.setup.description, COMMAND),
+    setup: flag.string("cmd", SOURCE_FLAGS.setup.description, { needs: "from" }),
     timeout: { ...MILLISECONDS, needs: "from", description: "How long the tests may take" },
     check: flag.boolean("Check that every case fails on its base and passes with its fix", { conflicts: ["from"] }),
     ...MACHINE_FLAGS,

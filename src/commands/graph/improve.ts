@@ -81,9 +81,7 @@ export default command({
   flags: {
     arm: flag.string("graph", "Another arm, interleaved", { repeatable: true, completes: "graphs" }),
     split: flag.enum("split", SPLITS, "The cases to use; test needs --unseal", { default: "train" }),
-    unseal: flag.string("reason", "Read the sealed test split, logging why", {
-      format: { pattern: /\S/, expected: "a reason" },
-    }),
+    unseal: flag.string("reason", "Read the sealed test split, logging why"),
     probe: flag.integer("n", [1, MAX_EXECUTIONS], "Stop after the first n cases"),
     reps: flag.integer("n", [1, MAX_EXECUTIONS], "Reps of every case for each arm", { default: 1 }),
     seat: flag.string("seat", "A harness/model@effort; each replay takes one, in turn", { repeatable: true }),

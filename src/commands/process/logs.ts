@@ -1,7 +1,7 @@
 import { TangleError } from "../../base/errors.ts";
 import { shellJoin } from "../../base/shell.ts";
 import { flag } from "../../cli/flags.ts";
-import { writeBytes } from "../../cli/output.ts";
+import { printJsonLine, writeBytes } from "../../cli/output.ts";
 import { warnOnce } from "../../cli/progress.ts";
 import { createSanitiser } from "../../cli/sanitise.ts";
 import { isTerminal, STDERR, STDOUT } from "../../cli/terminal.ts";
@@ -10,7 +10,7 @@ import { streamInterrupted } from "../../client/events.ts";
 import { locateSandbox } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
-import { printJsonLine, withJsonLines } from "../shared/json-lines.ts";
+import { withJsonLines } from "../shared/json-lines.ts";
 import { PID } from "./shared/view.ts";
 
 function printerTo(stream: typeof STDOUT | typeof STDERR, signal: AbortSignal): (text: string) => Promise<void> {

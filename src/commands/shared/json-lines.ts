@@ -1,11 +1,7 @@
 import { TangleError } from "../../base/errors.ts";
 import type { Outcome } from "../../cli/command.ts";
 import { errorDocument, exitCodeOf } from "../../cli/errors.ts";
-import { printLine } from "../../cli/output.ts";
-
-/** JSON leaves DEL and the C1 controls bare, and terminals obey them. */
-export const printJsonLine = (value: unknown): void =>
-  printLine(JSON.stringify(value).replace(/[\x7f-\x9f]/g, (control) => `\\u00${control.charCodeAt(0).toString(16)}`));
+import { printJsonLine } from "../../cli/output.ts";
 
 /** For a command whose `output` is text, and whose `--json` is a line each: an error is then one more line. */
 export async function withJsonLines(json: boolean, work: () => Promise<void>): Promise<Outcome> {

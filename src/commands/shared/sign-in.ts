@@ -1,6 +1,7 @@
 import type { Account, LoginSummary } from "../../api/backend.ts";
 import { TangleError } from "../../base/errors.ts";
 import { status } from "../../cli/progress.ts";
+import { isTerminal, STDERR, STDOUT } from "../../cli/terminal.ts";
 import { call } from "../../client/call.ts";
 import type { Client } from "../../client/client.ts";
 
@@ -8,7 +9,7 @@ async function runOwnLogin(client: Client, body: Account, json: boolean): Promis
   const { argv, env, hint } = await call(client, "POST /v1/logins/command", { body });
   if (hint) status.info(hint);
   // What it prints is for the user, and stdout is kept for the result.
-  const stdout = process.stdout.isTTY && !json ? "inherit" : 2;
+  const stdout = isTerminal(STDOUT) && !json ? "inherit" : STDERR;
   const child = Bun.spawn(argv, {
     env: { ...process.env, ...env },
     stdio: ["inherit", stdout, "inherit"],

@@ -31,7 +31,7 @@ type SourceValues = FlagValues<typeof SOURCE_FLAGS> & { from: string | undefined
 /** As git reads it, an address has a colon before any slash. A path is resolved here: the engine runs elsewhere. */
 export const resolveGitUrl = (url: string): string => (/^[^/]*:/.test(url) ? url : resolveUserPath(url));
 
-export function checkSourceFlags({ network, allowHost }: SourceValues): void {
+export function checkSourceFlags({ network, allowHost }: FlagValues<typeof SOURCE_FLAGS>): void {
   if (network === "none" && allowHost.length > 0) throw usageError("--allow-host cannot be used with --network none");
 }
 

@@ -17,9 +17,6 @@ export const CHECK_TERM_FLAGS = {
 export const VERIFY_FLAG = flag.string(
   "cmd",
   "Succeed only if this command, and every test that it ran before, passes",
-  {
-    format: { pattern: /\S/, expected: "a command" },
-  },
 );
 
 export const CHECK_FLAGS = {

@@ -1,7 +1,7 @@
 // A run while it goes on: a line for each visit that ends, and under them the visits that are running.
 
 import type { VisitReport } from "../../../api/graph/report.ts";
-import { brief, formatCost, formatCount, formatDuration } from "../../format.ts";
+import { brief, formatCost, formatCount, formatDuration, formatElapsed } from "../../format.ts";
 import { clearTransient } from "../../output.ts";
 import { animate, status } from "../../progress.ts";
 import { canAnimate, STDERR, styleFor, terminalWidth } from "../../terminal.ts";
@@ -60,7 +60,7 @@ export class RunProgress {
   private frame(): string[] | undefined {
     if (this.held || this.running.size === 0) return undefined;
     const lines = [...this.running].slice(0, LIVE_VISITS).map(([id, { since, activity }]) => {
-      const time = formatDuration(Math.max(1, Math.round((Date.now() - since) / 1000)) * 1000);
+      const time = formatElapsed(Date.now() - since);
       return `  ${brief([id, time, activity].filter(Boolean).join(" · "), terminalWidth(STDERR))}`;
     });
     if (this.running.size > LIVE_VISITS) lines.push(`  and ${this.running.size - LIVE_VISITS} more`);

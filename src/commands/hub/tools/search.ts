@@ -1,11 +1,8 @@
 import { flag } from "../../../cli/flags.ts";
-import { truncate } from "../../../cli/format.ts";
+import { brief } from "../../../cli/format.ts";
 import { listing } from "../../../cli/progress.ts";
-import { oneLine } from "../../../cli/sanitise.ts";
 import { callHub, listIn } from "../../../client/hub.ts";
 import { clientCommand } from "../../shared/command.ts";
-
-const brief = (description: string | undefined): string => truncate(oneLine(description ?? ""), 60);
 
 export default clientCommand({
   args: {
@@ -20,7 +17,12 @@ export default clientCommand({
   async run({ args, flags, client }) {
     const body = { query: args.words.join(" "), connectionId: flags.connection };
     const tools = listIn(await callHub(client, "POST /v1/hub/tools/search", { body }), "tools");
-    const rows = tools.map(({ path, risk, decision, description }) => [path, risk, decision, brief(description)]);
+    const rows = tools.map(({ path, risk, decision, description }) => [
+      path,
+      risk,
+      decision,
+      brief(description ?? "", 60),
+    ]);
     return listing({ tools }, ["ACTION", "CLASS", "DECISION", "DESCRIPTION"], rows, "No tools match");
   },
 });

@@ -4,17 +4,17 @@ import { LIMITS } from "../../../base/names.ts";
 import type { Context, Outcome } from "../../../cli/command.ts";
 import { type FlagValues, flag } from "../../../cli/flags.ts";
 import { formatCost } from "../../../cli/format.ts";
-import { flagValues } from "../../../cli/parse-flags.ts";
-import type { Style } from "../../../cli/terminal.ts";
 import { call } from "../../../client/call.ts";
 import { type Client, withSignal } from "../../../client/client.ts";
-import exec from "../../exec.ts";
+import { execAndShow, scriptOf } from "../../shared/exec.ts";
 import { RESOURCE_FLAGS, resourcesOf, SECONDS } from "../../shared/flags.ts";
 
 const { acceleratorKind, acceleratorCount, acceleratorMemory } = RESOURCE_FLAGS;
 
 export const LEASE_FLAGS = {
-  ...{ acceleratorKind, acceleratorCount, acceleratorMemory },
+  acceleratorKind,
+  acceleratorCount,
+  acceleratorMemory,
   maxLifetime: { ...SECONDS, required: true, description: "Take the GPU away after this long" },
   maxSpendUsd: flag.number("usd", [0.0001, 1e6], "Or sooner, once it has cost this much at your computeRates"),
   idleTimeout: { ...SECONDS, description: "Or once the sandbox has been unused for this long" },
@@ -49,9 +49,9 @@ export const detachedLine = ({ id, billedSeconds, costUsd }: GpuLease): string =
 export const COMMAND = { description: "The command, as `tangle exec` takes it", rest: "after --" } as const;
 
 /** The lease is its only time limit. */
-export function runOnLease(
-  input: Context & { args: { box: string; command: string[] }; style: Style },
-): Promise<Outcome> {
-  const flags = flagValues(exec.spec.flags ?? {}, new Map([["timeout", LIMITS.timeoutMs]]));
-  return exec.spec.run({ ...input, flags } as never);
+export async function runOnLease({
+  args,
+  ...context
+}: Context & { args: { box: string; command: string[] }; client: Client }): Promise<Outcome> {
+  return execAndShow(context, args.box, { command: scriptOf(args.command), timeout: LIMITS.timeoutMs });
 }

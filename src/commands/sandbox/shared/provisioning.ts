@@ -34,7 +34,8 @@ export const PROVISIONING_FLAGS = {
     repeatable: true,
   }),
   allowDomain: flag.string("host", "Reach only these hosts and the package registries", {
-    ...{ variadic: true, format: ALLOWED_HOST },
+    variadic: true,
+    format: ALLOWED_HOST,
     conflicts: ["network", "allowHost"],
   }),
   metadata: flag.string("KEY=VALUE", "Keep these with it. A value may be JSON", {

@@ -28,13 +28,14 @@ const SweBenchRow = v.pipe(
   }),
   v.transform(
     (row): WrittenTask => ({
-      ...{ id: row.instance_id, message: row.problem_statement, repo: row.repo, ref: row.base_commit },
-      ...{
-        testPatch: row.test_patch,
-        failToPass: row.FAIL_TO_PASS,
-        passToPass: row.PASS_TO_PASS,
-        onlyNamedTests: true,
-      },
+      id: row.instance_id,
+      message: row.problem_statement,
+      repo: row.repo,
+      ref: row.base_commit,
+      testPatch: row.test_patch,
+      failToPass: row.FAIL_TO_PASS,
+      passToPass: row.PASS_TO_PASS,
+      onlyNamedTests: true,
       solution: row.patch || undefined,
     }),
   ),
@@ -78,13 +79,14 @@ const ListedIssue = v.pipe(
 const OwnTask = v.omit(BatchTask, ["from", "harbor"]);
 
 export const SWE_BENCH_COLUMNS = {
-  ...{
-    instance_id: ["instanceid"],
-    repo: ["repo"],
-    base_commit: ["basecommit"],
-    problem_statement: ["problemstatement"],
-  },
-  ...{ patch: ["patch"], test_patch: ["testpatch"], FAIL_TO_PASS: ["failtopass"], PASS_TO_PASS: ["passtopass"] },
+  instance_id: ["instanceid"],
+  repo: ["repo"],
+  base_commit: ["basecommit"],
+  problem_statement: ["problemstatement"],
+  patch: ["patch"],
+  test_patch: ["testpatch"],
+  FAIL_TO_PASS: ["failtopass"],
+  PASS_TO_PASS: ["passtopass"],
 };
 
 export function schemaFor(row: unknown): v.GenericSchema<unknown, WrittenTask> {
