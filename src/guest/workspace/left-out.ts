@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { LeftOut } from "../../channel/capture.ts";
 import { type Layout, MAX_LEFT_OUT, type RequestOf } from "../../channel/protocol.ts";
 import type { Edits, PathChange } from "../../workspace/git/objects.ts";
+import { stoppedCommand } from "../../workspace/git/operation.ts";
 import { formatOf, withIndex, writeGitFile } from "../../workspace/git/repository.ts";
 import { asLines, gitFields, tryGit } from "../../workspace/git/run.ts";
 import { TOOL_OUTPUT_PATTERNS } from "../../workspace/git/tool-output.ts";
@@ -21,18 +22,6 @@ import { saveWorktrees } from "./worktrees.ts";
 const countStashes = (gitDir: string): number =>
   readRef(gitDir, "refs/stash") ? Math.max(1, readLines(join(gitDir, "logs/refs/stash")).filter(Boolean).length) : 0;
 
-const OPERATION_FILES = [
-  ["rebase", "rebase-merge/head-name"],
-  ["rebase", "rebase-apply/rebasing"],
-  ["am", "rebase-apply/applying"],
-  ["merge", "MERGE_HEAD"],
-  ["cherry-pick", "CHERRY_PICK_HEAD"],
-  ["revert", "REVERT_HEAD"],
-] as const;
-
-const unfinishedOperation = (gitDir: string): LeftOut["unfinished"] =>
-  OPERATION_FILES.find(([, file]) => readLines(join(gitDir, file)).length > 0)?.[0];
-
 /** Those of `staged` whose content is only in the index, as the file in the captured `tree` has changed since. */
 async function stagedOnly(
   { objects, tree: baseTree }: WorkspaceReader,
@@ -42,9 +31,8 @@ async function stagedOnly(
   // `git add -N` stages an empty file.
   const emptyId = new Bun.CryptoHasher(formatOf(tree)).update("blob 0\0").digest("hex");
   const paths: string[] = [];
-  for (const { path, after } of staged.filter(
-    ({ path, after }) => after?.id !== emptyId && !moved.has(after?.id) && !hasToolName(path),
-  )) {
+  for (const { path, after } of staged) {
+    if (after?.id === emptyId || moved.has(after?.id) || hasToolName(path)) continue;
     const [now, given] = [await objects.find(tree, path), await objects.find(baseTree, path)];
     if (after?.id !== now?.id && after?.id !== given?.id) paths.push(path);
   }
@@ -129,7 +117,7 @@ export async function findLeftOut(
   const staged = await stagedOnly(reader, captured);
   const firstOf = (paths: string[]): string[] => paths.slice(0, MAX_LEFT_OUT);
   return {
-    unfinished: unfinishedOperation(gitDir),
+    unfinished: stoppedCommand(gitDir),
     commits: await findStrayCommits(git, gitDir, worktrees, { given: [start, base, ...given], tree }),
     stashes: countStashes(gitDir),
     staged: firstOf(staged),
