@@ -117,6 +117,22 @@ test("a disk with no modes gives a branch only the agent's own", async () => {
   expect(git(source, "ls-tree", "work").match(/^\d+/gm)).toEqual(["100644", "100755"]);
 });
 
+test.each(["true", "yes"])("line endings that core.autocrlf=%s converted are no uncommitted work", async (value) => {
+  const source = repo({ a: "1\n" });
+  git(source, "config", "core.autocrlf", value);
+  fs.rmSync(join(source, "a"));
+  git(source, "checkout", "-q", "a");
+  expect([read(source, "a"), (await snapshotOf(source)).uncommitted]).toEqual(["1\r\n", false]);
+});
+
+test("a state.json in the engine's working directory is not taken for an earlier snapshot's", async () => {
+  const source = write(repo({ a: "1" }), { a: "2" });
+  const before = process.cwd();
+  process.chdir(write(folder(), { "state.json": JSON.stringify({ sharedPack: ["gone.pack"] }) }));
+  const { dir } = await sandbox(source).finally(() => process.chdir(before));
+  expect(read(dir, "a")).toBe("2");
+});
+
 test("the agent's commits on uncommitted work reach a branch without the rest of it", async () => {
   const source = write(repo({ a: lines(), b: "1" }), { b: "mine", notes: "mine" });
   const { dir, changes, branch } = await sandbox(source);

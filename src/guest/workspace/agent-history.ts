@@ -3,8 +3,8 @@ import { join } from "node:path";
 import type { WorkspaceBase } from "../../channel/protocol.ts";
 import { type Commit, commitsBetween, replayCommits, SQUASH_TITLE } from "../../workspace/git/commits.ts";
 import type { NewCommit, ObjectStore } from "../../workspace/git/object-store.ts";
-import { diffTrees, type Edits, MODE, type PathChange } from "../../workspace/git/objects.ts";
-import { withEnv, withIndex } from "../../workspace/git/repository.ts";
+import { diffTrees, MODE, type PathChange } from "../../workspace/git/objects.ts";
+import { isAncestor, withEnv, withIndex } from "../../workspace/git/repository.ts";
 import { type Git, gitFields, ignoreGitError, runGit, tryGit } from "../../workspace/git/run.ts";
 import { VENV_MARKER } from "../../workspace/git/tool-output.ts";
 import { parentOf, within } from "../../workspace/tree/paths.ts";
@@ -52,7 +52,7 @@ async function copyOntoBase(request: HistoryRequest, head: string, copies: Map<s
     const dropped = await unwanted(addedIn(changes));
     if (from === base) return objects.edit(commit.tree, new Map([...dropped].map((path) => [path, undefined])));
     const kept = changes.filter((change) => !dropped.has(change.path) && !isSubmodule(change));
-    return objects.edit(tree, new Map(kept.map(({ path, after }) => [path, after])) as Edits);
+    return objects.edit(tree, new Map(kept.map(({ path, after }) => [path, after])));
   }
   const made = new Map(copies);
   const tip = await replayCommits(git, commits, { base: from, onto: base }, treeFor, made);
@@ -97,8 +97,7 @@ export async function describeRewrite(
   const history = withEnv(git, { GIT_SHALLOW_FILE: join(agentGitDir, "shallow") });
   const head = readRef(agentGitDir, "HEAD") ?? "";
   const merged: string[] = [];
-  for (const id of new Set(given))
-    if ((await tryGit(history, ["merge-base", "--is-ancestor", id, head])) !== undefined) merged.push(id);
+  for (const id of new Set(given)) if (await isAncestor(history, id, head)) merged.push(id);
   return { message: `${SQUASH_TITLE}\n\nIt rewrote the history that it was given.`, merged };
 }
 

@@ -5,7 +5,7 @@ import { tryRead } from "../../base/try-read.ts";
 import { FILLED_MARK, type Layout, type WorkspaceBase } from "../../channel/protocol.ts";
 import { MAX_POINTER_BYTES, pointedAt } from "../../workspace/git/lfs.ts";
 import { ObjectStore } from "../../workspace/git/object-store.ts";
-import { type Edits, isRegular, MODE, sameVersion, type Version } from "../../workspace/git/objects.ts";
+import { type Edits, fileMode, isRegular, MODE, sameVersion, type Version } from "../../workspace/git/objects.ts";
 import { formatOf, initRepository, type Repository } from "../../workspace/git/repository.ts";
 import { gitOutput, ignoreGitError } from "../../workspace/git/run.ts";
 import { storeFiles } from "../../workspace/git/stage.ts";
@@ -209,10 +209,7 @@ export class WorkspaceReader implements AsyncDisposable {
     const converts = (at: string): boolean =>
       statAt(workspace, at)?.isFile() === true && CONVERSION.test(readFileSync(onDisk(workspace, at), "latin1"));
     if (bytes.includes(CARRIAGE_RETURN) || attributeFiles.some(converts)) return undefined;
-    return {
-      mode: stats.mode & 0o100 ? MODE.executable : MODE.file,
-      id: this.objects.write("blob", bytes, before?.id),
-    };
+    return { mode: fileMode(stats.mode), id: this.objects.write("blob", bytes, before?.id) };
   }
 }
 

@@ -25,7 +25,7 @@ export interface SurveyRequest {
   /** New files that the agent gave to git, which count whatever ignores them. */
   tracked: ReadonlySet<string>;
   /** From earlier surveys with the same base, exclusions and tracked files. */
-  known?: KnownLevels;
+  known: KnownLevels;
 }
 
 /** With the base's version of it. */
@@ -105,7 +105,7 @@ class Surveyor {
 
   private recall({ path }: Folder): Level | undefined {
     const { workspace, upper, rules, known } = this.request;
-    const earlier = upper === undefined ? undefined : known?.get(path);
+    const earlier = upper === undefined ? undefined : known.get(path);
     if (earlier?.level.hasOwnRules) rules.enter(path);
     if (!earlier || earlier.stamp !== this.stampFor(statAt(upper as string, path))) return undefined;
     const files = earlier.level.files.map((file) => ({ ...file, stats: statAt(workspace, file.path) ?? file.stats }));
@@ -143,7 +143,7 @@ class Surveyor {
     ]);
     const changedAtMs = stats?.ctimeMs ?? 0;
     this.found.changedAtMs = Math.max(this.found.changedAtMs, changedAtMs);
-    if (upper && changedAtMs < this.settledBeforeMs) known?.set(folder.path, { stamp: this.stampFor(stats), level });
+    if (upper && changedAtMs < this.settledBeforeMs) known.set(folder.path, { stamp: this.stampFor(stats), level });
     return level;
   }
 

@@ -68,12 +68,8 @@ async function commitFiles(git: Git, scratch: string, head: string, files: TreeE
   const edits: Edits = new Map(changed.map((path) => [path, now.get(path)]));
   await using objects = new ObjectStore(git, formatOf(head));
   const tree = await objects.edit((await objects.readCommit(head)).tree, edits);
-  return await commitLeftovers(
-    objects,
-    head,
-    tree,
-    files.filter(({ path }) => edits.has(path)),
-  );
+  const edited = files.filter(({ path }) => edits.has(path));
+  return await commitLeftovers(objects, head, tree, edited);
 }
 
 /** Commits its files, ignored work included, and returns the paths in it that are too many or cannot be committed. */

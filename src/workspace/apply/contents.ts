@@ -2,7 +2,7 @@
 import * as fs from "node:fs";
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
-import { editIndex, MODE, type Version } from "../git/objects.ts";
+import { editIndex, fileMode, MODE, type Version } from "../git/objects.ts";
 import { type ObjectFormat, type Repository, withIndex } from "../git/repository.ts";
 import { runGit } from "../git/run.ts";
 import { namePaths, onDisk } from "../tree/paths.ts";
@@ -115,7 +115,7 @@ export class Contents {
       id = this.take(copy);
       this.blobs.add(id);
     }
-    return { mode: mode & 0o100 ? MODE.executable : MODE.file, id, access: { mode: mode & 0o777, uid, gid } };
+    return { mode: fileMode(mode), id, access: { mode: mode & 0o777, uid, gid } };
   }
 
   /** The id of a regular file, which is not kept. */

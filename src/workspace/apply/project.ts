@@ -2,6 +2,7 @@
 
 import { messageOf, TangleError } from "../../base/errors.ts";
 import { type FoundRepository, findRepository } from "../git/repository.ts";
+import { isWithin } from "../tree/paths.ts";
 import { removeTree } from "../tree/remove.ts";
 import type { OpenFile } from "../tree/walk.ts";
 import { Journal } from "./journal.ts";
@@ -22,7 +23,8 @@ export interface LockedProject extends OpenFile {
   journals: Journal[];
 }
 
-export const holds = (folder: string, path: string): boolean => `${path}/`.startsWith(`${folder}/`);
+/** Whether either folder lies inside the other. */
+export const overlap = (one: string, other: string): boolean => isWithin(one, other) || isWithin(other, one);
 
 /** `folder` is a real path. */
 export async function lockProject(folder: string, { home, onWait, signal }: WriteOptions): Promise<LockedProject> {
@@ -30,9 +32,10 @@ export async function lockProject(folder: string, { home, onWait, signal }: Writ
   const top = repository?.git.workTree ?? folder;
   const lock = await lockFolder(top, onWait, signal);
   // Outside a repository, a folder inside this one has a lock of its own, so its applies are not ours to touch.
-  const isUnderLock = (target: string): boolean => target === top || (repository !== undefined && holds(top, target));
+  const isUnderLock = (target: string): boolean =>
+    target === top || (repository !== undefined && isWithin(target, top));
   const journals = Journal.all(home).filter(
-    ({ summary: { target } }) => isUnderLock(target) && (holds(target, folder) || holds(folder, target)),
+    ({ summary: { target } }) => isUnderLock(target) && overlap(target, folder),
   );
   try {
     // Clear the journals of commands that were killed before they changed any file.

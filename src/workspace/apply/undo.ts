@@ -5,8 +5,9 @@ import { pipeline } from "node:stream/promises";
 import { TangleError } from "../../base/errors.ts";
 import { findRepository } from "../git/repository.ts";
 import { gitOutput } from "../git/run.ts";
+import { isWithin } from "../tree/paths.ts";
 import { Journal, type Summary } from "./journal.ts";
-import { explainFailure, holds, lockProject, type WriteOptions } from "./project.ts";
+import { explainFailure, lockProject, overlap, type WriteOptions } from "./project.ts";
 import { refuseDuringGitOperation } from "./refusals.ts";
 import { Transaction } from "./transaction.ts";
 
@@ -41,9 +42,7 @@ const changesAreAbsent = (target: string): TangleError =>
 async function lastTarget(folder: string, { home, signal }: WriteOptions): Promise<string> {
   const top = (await findRepository(folder, signal))?.git.workTree;
   const concernsFolder = ({ summary: { target } }: Journal): boolean =>
-    top
-      ? holds(top, target) && (holds(target, folder) || holds(folder, target)) && existsSync(target)
-      : holds(target, folder);
+    top ? isWithin(target, top) && overlap(target, folder) && existsSync(target) : isWithin(folder, target);
   return Journal.all(home).filter(canBeUndone).findLast(concernsFolder)?.summary.target ?? folder;
 }
 

@@ -2,7 +2,7 @@
 import { TangleError } from "../../base/errors.ts";
 import { mergeCommits } from "../changes/merge.ts";
 import { listCommits } from "../git/commits.ts";
-import { type Repository, treeOf } from "../git/repository.ts";
+import { isAncestor, type Repository, treeOf } from "../git/repository.ts";
 import { type Git, tryGit } from "../git/run.ts";
 import { namePaths } from "../tree/paths.ts";
 import type { Committer } from "./committer.ts";
@@ -19,24 +19,16 @@ export interface Work extends Pick<Rebuilt, "commit" | "merged"> {
   committer: Committer;
 }
 
-export const isAncestor = async (git: Git, older: string, newer: string): Promise<boolean> =>
-  (await tryGit(git, ["merge-base", "--is-ancestor", older, newer])) !== undefined;
-
 const inOrder = ({ scratch, commit, origin, merged }: Work, flags: string[]) =>
   listCommits(scratch, ["--topo-order", "--reverse", ...flags, commit, ...[origin, ...merged].map((id) => `^${id}`)]);
 
 /** For a new branch: the same commits, as the user's. */
 export async function copyCommits(work: Work): Promise<string> {
   const copies = new Map<string, string>();
-  for (const { id, tree, parents } of await inOrder(work, []))
-    copies.set(
-      id,
-      await work.committer.copy(
-        id,
-        tree,
-        parents.map((parent) => copies.get(parent) ?? parent),
-      ),
-    );
+  for (const { id, tree, parents } of await inOrder(work, [])) {
+    const copiedParents = parents.map((parent) => copies.get(parent) ?? parent);
+    copies.set(id, await work.committer.copy(id, tree, copiedParents));
+  }
   return copies.get(work.commit) ?? work.commit;
 }
 

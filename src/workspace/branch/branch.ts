@@ -7,11 +7,18 @@ import { readLinkBlob, refuseEscapingLinks, refuseUnsafePaths } from "../apply/g
 import { type ApplyRequest, targetFolder, unpackChanges } from "../apply/unpack-changes.ts";
 import { diffTrees, listTree, MODE, type PathChange, packRevisions, pathsWithMode, storePack } from "../git/objects.ts";
 import { operationInProgress } from "../git/operation.ts";
-import { borrowObjects, type FoundRepository, findRepository, resolveCommit, treeOf } from "../git/repository.ts";
+import {
+  borrowObjects,
+  type FoundRepository,
+  findRepository,
+  isAncestor,
+  resolveCommit,
+  treeOf,
+} from "../git/repository.ts";
 import { type Git, GitError, runGit, tryGit } from "../git/run.ts";
 import { fold } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
-import { advance, copyCommits, isAncestor } from "./advance.ts";
+import { advance, copyCommits } from "./advance.ts";
 import { shellEnv } from "./clean-filters.ts";
 import { openCommitter } from "./committer.ts";
 import type { Turn } from "./message.ts";
@@ -59,12 +66,8 @@ export async function applyToBranch(request: BranchRequest): Promise<AppliedBran
     );
     if (earlier) await storePack(scratch, Bun.file(records.packOf(earlier)).stream());
     const fresh = about.turns.filter(({ id }) => !earlier?.turns.includes(id));
-    const committer = await openCommitter(
-      scratch,
-      repository,
-      fresh.length > 0 ? fresh : about.turns.slice(-1),
-      hasCarried,
-    );
+    const turns = fresh.length > 0 ? fresh : about.turns.slice(-1);
+    const committer = await openCommitter(scratch, repository, turns, hasCarried);
     const work = { ...rebuilt, branch, origin: origin.commit, scratch, user, committer };
     const commit = await (tip ? advance(work, tip, earlier) : copyCommits(work));
     await guardLinks(scratch, commit, origin.prefix, changed);

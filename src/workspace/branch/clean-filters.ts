@@ -1,13 +1,13 @@
 // Stores a branch's files as `git add` would: through the user's clean filters, with their line endings and modes.
-// The filters run in the user's own
-// repository and with their config. The objects that they make go to ours.
+// The filters run in the user's own repository and with their config. The objects that they make go to ours.
 import { join } from "node:path";
 import { TangleError } from "../../base/errors.ts";
+import type { CallerEnv } from "../../base/local-engine.ts";
 import { filtersOf, mayEncrypt, readFilterSettings } from "../git/filters.ts";
 import { type Edits, editIndex, isRegular, MODE, type Version } from "../git/objects.ts";
 import { type FoundRepository, type Repository, writeGitFile } from "../git/repository.ts";
 import { type Git, GitError, gitOutput, runGit } from "../git/run.ts";
-import { describeRepository } from "../source/repository.ts";
+import { convertsLineEndings, describeRepository } from "../source/repository.ts";
 import { askRepositories } from "../source/secrets.ts";
 import { nameOf, namePaths } from "../tree/paths.ts";
 
@@ -43,7 +43,7 @@ interface Cleaner {
 const REPOSITORY_VARIABLE = /^GIT_(INDEX_FILE|COMMON_DIR|PREFIX|NAMESPACE|\w*OBJECT_DIRECTOR(Y|IES)|\w+_PATHSPECS)$/;
 
 /** A filter may need anything of the user's shell, such as a key's variable or an agent's socket. */
-export const shellEnv = (): Git["caller"] =>
+export const shellEnv = (): CallerEnv =>
   Object.fromEntries(Object.entries(process.env).filter(([name]) => !REPOSITORY_VARIABLE.test(name)));
 
 /** The filters that the attribute files of a commit, with these edits, give the paths. */
@@ -65,17 +65,11 @@ function filterFailed(path: string, name: string, cause: string): TangleError {
   return new TangleError("INVALID_STATE", what, { cause, nextStep, details: { files: [path] } });
 }
 
-export async function createCleaner({
-  git,
-  repository,
-  origin,
-  committed,
-  inBase,
-  paths,
-}: CleanRequest): Promise<Cleaner> {
+export async function createCleaner(request: CleanRequest): Promise<Cleaner> {
+  const { git, repository, origin, committed, inBase, paths } = request;
   const user = { ...repository.git, caller: shellEnv() };
-  const [{ settings = {}, attributes }, configured, inCheckout, inOrigin, inAnyRepository] = await Promise.all([
-    describeRepository(repository, user.caller ?? {}),
+  const [described, configured, inCheckout, inOrigin, inAnyRepository] = await Promise.all([
+    describeRepository(repository, user.caller),
     readFilterSettings(user),
     filtersOf(user, paths),
     filtersInTree(git, origin, new Map(), paths),
@@ -95,7 +89,7 @@ export async function createCleaner({
 
   /** A capture has only followed the project's own attributes. Git leaves CRLF alone in a file that was committed with it. */
   async function withLineEndings(file: PathBlob): Promise<string> {
-    const isConverted = /^(true|yes|on|1|input)$/.test(settings.autocrlf ?? "") || attributes;
+    const isConverted = convertsLineEndings(described) || described.attributes;
     if (!isConverted || !file.path.isWellFormed()) return file.id;
     const earlier = committed.get(file.path);
     if (isRegular(earlier) && (await hasCarriageReturn(git, earlier.id))) return file.id;
@@ -104,7 +98,7 @@ export async function createCleaner({
 
   /** Where the disk keeps no modes, only the agent's own `chmod` counts. */
   function modeOf(path: string, { mode }: Version): string {
-    if (settings.filemode !== "false" || inBase.get(path)?.mode !== mode) return mode;
+    if (described.settings?.filemode !== "false" || inBase.get(path)?.mode !== mode) return mode;
     return isRegular(committed.get(path)) ? (committed.get(path)?.mode ?? mode) : MODE.file;
   }
 

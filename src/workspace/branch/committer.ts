@@ -9,8 +9,10 @@ import { shellEnv } from "./clean-filters.ts";
 import { messageFor, type Turn } from "./message.ts";
 
 const NO_IDENTITY = {
-  ...{ GIT_AUTHOR_NAME: COMMITTER.name, GIT_AUTHOR_EMAIL: COMMITTER.email },
-  ...{ GIT_COMMITTER_NAME: COMMITTER.name, GIT_COMMITTER_EMAIL: COMMITTER.email },
+  GIT_AUTHOR_NAME: COMMITTER.name,
+  GIT_AUTHOR_EMAIL: COMMITTER.email,
+  GIT_COMMITTER_NAME: COMMITTER.name,
+  GIT_COMMITTER_EMAIL: COMMITTER.email,
 };
 
 export interface Committer {

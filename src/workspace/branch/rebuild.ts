@@ -1,3 +1,4 @@
+// Makes the agent's commits again on the user's own commit, where they can go on a branch.
 import type { ApplyRequest } from "../apply/unpack-changes.ts";
 import {
   CARRIED_TITLE,
@@ -10,8 +11,8 @@ import {
 } from "../git/commits.ts";
 import { commitEdits, ObjectStore } from "../git/object-store.ts";
 import { diffTrees, type Edits, isRegular, listTree, MODE, sameVersion, type Version } from "../git/objects.ts";
-import { type FoundRepository, type Repository, resolveCommit } from "../git/repository.ts";
-import { type Git, tryGit } from "../git/run.ts";
+import { type FoundRepository, isAncestor, type Repository, resolveCommit } from "../git/repository.ts";
+import type { Git } from "../git/run.ts";
 import { findSecrets } from "../source/secrets.ts";
 import { ancestorsOf, isUnsafePath, namePaths, within } from "../tree/paths.ts";
 import { walkTree } from "../tree/walk.ts";
@@ -41,15 +42,16 @@ interface Work {
   inSubmodules: Set<string>;
 }
 
+const isInSubmodule = (tree: Tree, path: string): boolean =>
+  ancestorsOf(path).some((folder) => tree.get(folder)?.mode === MODE.submodule);
+
 async function readWork(git: Git, base: string, commits: Commit[], prefix: string, committed: Tree): Promise<Work> {
   const work: Work = { editsOf: new Map(), before: new Map(), inSubmodules: new Set() };
-  const isInSubmodule = (path: string): boolean =>
-    ancestorsOf(path).some((folder) => committed.get(folder)?.mode === MODE.submodule);
   for (const { id } of commits) {
     const edits: Edits = new Map();
     for (const change of await diffTrees(git, base, id)) {
       const path = prefix + change.path;
-      if (isInSubmodule(path)) work.inSubmodules.add(path);
+      if (isInSubmodule(committed, path)) work.inSubmodules.add(path);
       else {
         work.before.set(path, change.before);
         edits.set(path, change.after);
@@ -79,9 +81,9 @@ export async function rebuild(
     new Map([...edits].filter(([path, version]) => !sameVersion(committedFile(path), version)));
 
   const inBase = new Map([...(await listTree(git, base))].map(([path, version]) => [origin.prefix + path, version]));
-  for (const path of carried.map((one) => origin.prefix + one)) {
-    const isInSubmodule = ancestorsOf(path).some((folder) => committed.get(folder)?.mode === MODE.submodule);
-    if (!isInSubmodule && inBase.get(path)?.mode !== MODE.tree) before.set(path, inBase.get(path));
+  const carriedPaths = carried.map((path) => origin.prefix + path);
+  for (const path of carriedPaths) {
+    if (!isInSubmodule(committed, path) && inBase.get(path)?.mode !== MODE.tree) before.set(path, inBase.get(path));
   }
   const unlikeOrigin = differences(inBase);
   const paths = [...new Set([...before.keys(), ...unlikeOrigin.keys()])];
@@ -109,17 +111,13 @@ export async function rebuild(
 
   await using objects = new ObjectStore(git, repository.format);
   const notes: string[] = [];
-  let onto = origin.commit;
   const { timeMs } = await objects.readCommit(base);
-  const isCarried = within(carried.map((path) => origin.prefix + path));
+  const isCarried = within(carriedPaths);
   const earlier = new Map([...uncommitted].filter(([path]) => isCarried(path)));
   for (const path of earlier.keys()) uncommitted.delete(path);
-  onto = await commitEdits(git, onto, earlier, { message: CARRIED_TITLE, timeMs });
+  const withEarlier = await commitEdits(git, origin.commit, earlier, { message: CARRIED_TITLE, timeMs });
+  const onto = await commitEdits(git, withEarlier, uncommitted, { message: USERS_WORK_TITLE, timeMs });
   if (uncommitted.size > 0) {
-    onto = await commitEdits(git, onto, uncommitted, {
-      message: USERS_WORK_TITLE,
-      timeMs,
-    });
     notes.push(
       `The first commit holds your uncommitted changes to files that the agent touched: ${namePaths([...uncommitted.keys()])}.`,
     );
@@ -150,21 +148,11 @@ export async function rebuild(
   const merged: string[] = [];
   async function mayMerge(id: string): Promise<boolean> {
     const isNew =
-      (await resolveCommit(repository.git, id)) === id &&
-      (await tryGit(repository.git, ["merge-base", "--is-ancestor", id, origin.commit])) === undefined;
+      (await resolveCommit(repository.git, id)) === id && !(await isAncestor(repository.git, id, origin.commit));
     if (isNew) merged.push(id);
     return isNew;
   }
-  return {
-    merged,
-    hasCarried: earlier.size > 0,
-    commit: await replayCommits(
-      git,
-      isEmpty && last.parents.join() === previous.id ? commits.slice(0, -1) : commits,
-      { base, onto, mayMerge },
-      treeFor,
-    ),
-    notes,
-    partial: inSubmodules.size > 0 || undefined,
-  };
+  const wanted = isEmpty && last.parents.join() === previous.id ? commits.slice(0, -1) : commits;
+  const commit = await replayCommits(git, wanted, { base, onto, mayMerge }, treeFor);
+  return { commit, merged, hasCarried: earlier.size > 0, notes, partial: inSubmodules.size > 0 || undefined };
 }

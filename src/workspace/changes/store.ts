@@ -7,7 +7,7 @@ import { commitsBetween } from "../git/commits.ts";
 import { diffTrees, listTree, MODE, PACK_OBJECTS, type PathChange, packRevisions, storePack } from "../git/objects.ts";
 import { formatOf, initRepository, isObjectId, treeOf } from "../git/repository.ts";
 import { asLines, type Git, GitError, gitFields, gitOutput, ignoreGitError, linesOf, runGit } from "../git/run.ts";
-import type { Snapshot } from "../snapshot/snapshot-types.ts";
+import { includedPaths, type Snapshot } from "../snapshot/snapshot-types.ts";
 import { namePaths, within } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
 import { namesIn } from "../tree/walk.ts";
@@ -62,8 +62,7 @@ export function receivePack<T>(
 /** What is known of changes without comparing their files. */
 export function outlineOf(snapshot: Snapshot, result: string, commits = 0): Omit<Changes, "id"> {
   const { base, origin, sourcePath, workdir, folderId } = snapshot;
-  const withheld = new Set(snapshot.withheld);
-  const included = Object.keys(snapshot.included ?? {}).filter((path) => !withheld.has(path));
+  const included = includedPaths(snapshot);
   const place = { origin, included: included.length > 0 ? included : undefined, sourcePath, workdir, folderId };
   return { base, result, ...place, commits, files: [], additions: 0, deletions: 0 };
 }
@@ -82,12 +81,7 @@ export async function compareFiles(
   const losses = start && files.length > 0 ? await findLosses(git, { head: start, base, result }, files) : {};
   const total = (column: "additions" | "deletions"): number =>
     files.reduce((sum, file) => sum + (file[column] ?? 0), 0);
-  return {
-    files,
-    additions: total("additions"),
-    deletions: total("deletions"),
-    ...losses,
-  };
+  return { files, additions: total("additions"), deletions: total("deletions"), ...losses };
 }
 
 /** How many commits lead from the base to `head`, which is `result` or on the way to it. */
@@ -117,10 +111,11 @@ export async function receiveChanges(
       countCommits(git, base, capture),
       inOutline ? undefined : compareFiles(snapshot, result, git),
     ] as const;
+    // Neither may still be reading the quarantine when it is removed.
     await Promise.allSettled(checks);
-    await checks[0];
+    const commits = await checks[0];
     await inspect?.(git);
-    return { ...outlineOf(snapshot, result, await checks[0]), ...(await checks[1]) };
+    return { ...outlineOf(snapshot, result, commits), ...(await checks[1]) };
   });
 }
 
@@ -208,11 +203,8 @@ export function patchOf({ store, origin }: Snapshot, { base, result }: Range): R
 export function packForApply({ store }: Snapshot, range: Range, carried: string[] = []): ReadableStream<Uint8Array> {
   const git = { gitDir: store };
   async function* pack(): AsyncGenerator<Uint8Array> {
-    yield* gitOutput(
-      git,
-      [...PACK_OBJECTS, "--stdout"],
-      asLines([...(await objectsForApply(git, range, new Set(carried)))]),
-    );
+    const objects = await objectsForApply(git, range, new Set(carried));
+    yield* gitOutput(git, [...PACK_OBJECTS, "--stdout"], asLines([...objects]));
   }
   return toStream(pack());
 }

@@ -29,6 +29,9 @@ export type Edits = Map<string, Version | undefined>;
 export const sameVersion = (a?: Version, b?: Version): boolean => a?.id === b?.id && a?.mode === b?.mode;
 export const isRegular = (version?: Version): version is Version => version?.mode.startsWith("100") ?? false;
 
+/** Of a regular file's permissions, git keeps only whether its owner may run it. */
+export const fileMode = (permissions: number): string => (permissions & 0o100 ? MODE.executable : MODE.file);
+
 function byPath(fields: string[], idColumn: number): Map<string, Version> {
   return new Map(
     fields.map((field) => {

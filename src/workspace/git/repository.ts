@@ -77,4 +77,7 @@ export async function findRepository(folder: string, signal?: AbortSignal): Prom
 export const resolveCommit = (git: Git, name: string): Promise<string | undefined> =>
   tryGit(git, ["rev-parse", "--verify", "--quiet", `${name}^{commit}`]);
 
+export const isAncestor = async (git: Git, older: string, newer: string): Promise<boolean> =>
+  (await tryGit(git, ["merge-base", "--is-ancestor", older, newer])) !== undefined;
+
 export const treeOf = (git: Git, commit: string): Promise<string> => runGit(git, ["rev-parse", `${commit}^{tree}`]);

@@ -1,10 +1,11 @@
 // The one way we run git: with no config, hook, monitor or network but what the context asks for.
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
+import { Tail } from "../../base/tail.ts";
 import { decodeName, encodeName } from "../tree/paths.ts";
 
 export interface Git {
-  /** Always named, so that git never finds a repository by itself. Absent only to clone. */
+  /** Always named, so that git never finds a repository by itself. Absent where there is none yet, as for a clone. */
   gitDir?: string;
   workTree?: string;
   /** Read this user's own git config, with this environment. */
@@ -47,7 +48,7 @@ const SETTINGS = [
   "core.bigFileThreshold=32m",
 ];
 const MAX_OUTPUT_BYTES = 256 * 1024 * 1024;
-const MAX_STDERR_CHARS = 4000;
+const MAX_STDERR_BYTES = 4000;
 
 function environmentOf({ gitDir, workTree, caller, env }: Git): Record<string, string | undefined> {
   const { PATH = "/usr/local/bin:/usr/bin:/bin", TMPDIR, DEVELOPER_DIR } = process.env;
@@ -84,9 +85,9 @@ function findGit(PATH: string | undefined): string {
 }
 
 async function tailOf(stream: ReadableStream<Uint8Array>): Promise<string> {
-  let tail = "";
-  for await (const chunk of stream) tail = (tail + Buffer.from(chunk).toString()).slice(-MAX_STDERR_CHARS);
-  return tail.trim();
+  const tail = new Tail(MAX_STDERR_BYTES);
+  for await (const chunk of stream) tail.add(chunk);
+  return tail.text().trim();
 }
 
 /** When git stops reading, its exit code says why; only the input's own failure is reported. */
@@ -143,7 +144,8 @@ export async function gitBytes(git: Git, args: string[], input?: GitInput): Prom
   for await (const chunk of gitOutput(git, args, input)) {
     chunks.push(chunk);
     size += chunk.length;
-    if (size > MAX_OUTPUT_BYTES) throw new TangleError("LIMIT_EXCEEDED", `git ${args[0]} gave over 256 MiB of output`);
+    if (size > MAX_OUTPUT_BYTES)
+      throw new TangleError("LIMIT_EXCEEDED", `git ${commandIn(args)} gave over 256 MiB of output`);
   }
   return Buffer.concat(chunks);
 }

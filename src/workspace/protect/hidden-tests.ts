@@ -23,18 +23,17 @@ interface HiddenFolder {
   hiddenPaths: string[];
 }
 
-export async function checkWithHiddenTests({
-  grade: command,
-  timeoutMs,
-  hiddenFolder,
-  hiddenPaths,
-}: HiddenFolder): Promise<{
+interface HiddenCheck {
   command: string;
   timeoutMs?: number;
   protect: string[];
   allowEmpty: boolean;
+  /** A tar of the hidden tests, in base64. */
   overlay: string;
-}> {
+}
+
+export async function checkWithHiddenTests(task: HiddenFolder): Promise<HiddenCheck> {
+  const { grade: command, timeoutMs, hiddenFolder, hiddenPaths } = task;
   const tar = Buffer.concat(await Array.fromAsync(packTree(hiddenFolder)));
   return {
     command,

@@ -44,7 +44,7 @@ export interface Versions {
   onlyTestsChanged: boolean;
   /** Its code, apart from tests, can now make a test skip itself. */
   addsSkips(): Promise<boolean>;
-  /** Each is a test file that only gained lines. */
+  /** Each of `protectedChanged` is a test file that only gained lines. */
   onlyAddsToTests: boolean;
 }
 

@@ -7,7 +7,7 @@ import { sourceFolder } from "../source/read.ts";
 import { cloneSource } from "./clone.ts";
 import { describeDependencies } from "./manifests.ts";
 import { type SnapshotRequest, takeSnapshot } from "./snapshot.ts";
-import type { Snapshot } from "./snapshot-types.ts";
+import { includedPaths, type Snapshot } from "./snapshot-types.ts";
 
 /** It holds nothing that came after that commit. `into` is a path for the clone, which the caller removes. */
 export async function snapshotAtCommit(
@@ -26,8 +26,7 @@ export async function snapshotAtCommit(
   ]);
   const root = own.sourcePath ?? source;
   const inClone = join(into, root.slice(workTree.length));
-  const withheld = new Set(own.withheld);
-  const included = Object.keys(own.included ?? {}).filter((path) => !withheld.has(path));
+  const included = includedPaths(own);
   for (const path of included) cpSync(join(root, path), join(inClone, path), { recursive: true });
   const folder = join(inClone, own.workdir ?? "");
   if (!existsSync(folder)) throw new TangleError("SOURCE_INVALID", `Commit ${ref} has no ${source}`);

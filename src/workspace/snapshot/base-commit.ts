@@ -3,7 +3,7 @@
 import { join } from "node:path";
 import { filtersOf } from "../git/filters.ts";
 import { ObjectStore } from "../git/object-store.ts";
-import { diffTrees, type Edits, listTree, MODE, sameVersion } from "../git/objects.ts";
+import { diffTrees, type Edits, fileMode, listTree, MODE, sameVersion } from "../git/objects.ts";
 import { type Git, gitFields, ignoreGitError } from "../git/run.ts";
 import { storeFiles } from "../git/stage.ts";
 import type { Source } from "../source/read.ts";
@@ -51,8 +51,7 @@ async function askIndex({ source, git, head = "" }: BaseRequest): Promise<(file:
   const committed = new Map(rows.map((row) => [row.slice(row.indexOf("\t") + 1), row]));
   return ({ path, stats }) => {
     const row = touched && !doubtful.has(path) ? committed.get(path) : undefined;
-    const mode = stats.mode & 0o100 ? MODE.executable : MODE.file;
-    return row?.startsWith(mode) === true && row.includes(` ${stats.size}\t`);
+    return row?.startsWith(fileMode(stats.mode)) === true && row.includes(` ${stats.size}\t`);
   };
 }
 
@@ -94,12 +93,8 @@ async function workSince(objects: ObjectStore, request: BaseRequest): Promise<Wo
 export async function commitBase(request: BaseRequest): Promise<string> {
   const { source, files, git, head, ciphertexts } = request;
   await using objects = new ObjectStore(git, source.repository?.format ?? "sha1");
-  const {
-    tree: start,
-    read,
-    others,
-    before,
-  } = (await workSince(objects, request)) ?? (await wholeWork(objects, request));
+  const work = (await workSince(objects, request)) ?? (await wholeWork(objects, request));
+  const { read, others, before } = work;
   await files.built;
   const [stored, locked] = await Promise.all([
     storeFiles({ ...git, workTree: join(files.layer, "workspace") }, git.gitDir, read, before),
@@ -119,7 +114,7 @@ export async function commitBase(request: BaseRequest): Promise<string> {
     else edits.set(path, version);
   }
   for (const [path, version] of locked) edits.set(path, version);
-  const tree = await objects.edit(start, edits);
+  const tree = await objects.edit(work.tree, edits);
   if (head && tree === parent?.tree) return head;
   const timeMs = source.files.reduce((latest, { stats }) => Math.max(latest, stats.mtimeMs), parent?.timeMs ?? 0);
   const message = head ? "Add the source's uncommitted work" : "Start the workspace";

@@ -92,12 +92,13 @@ async function submodulesOf(git: Git, parentUrl: string): Promise<Record<"path" 
 }
 
 async function fetchLargeFiles(git: Git): Promise<string[]> {
+  const withPatterns = withEnv(git, { GIT_LITERAL_PATHSPECS: "0" });
   const uses = ["grep", "--quiet", "filter=lfs", "HEAD", "--", ".gitattributes", "*/.gitattributes"];
-  if ((await tryGit(withEnv(git, { GIT_LITERAL_PATHSPECS: "0" }), uses)) === undefined) return [];
+  if ((await tryGit(withPatterns, uses)) === undefined) return [];
   const filter = { clean: "git-lfs clean -- %f", smudge: "git-lfs smudge -- %f", process: "git-lfs filter-process" };
   for (const [key, value] of Object.entries(filter)) await runGit(git, ["config", `filter.lfs.${key}`, value]);
   try {
-    await runGit(withEnv(git, { GIT_LITERAL_PATHSPECS: "0" }), ["lfs", "pull"]);
+    await runGit(withPatterns, ["lfs", "pull"]);
     return [];
   } catch (thrown) {
     if (!(thrown instanceof GitError)) throw thrown;

@@ -1,5 +1,5 @@
 // The `.git` of a workspace or of a submodule in it: the user's refs and index, with a config of our own.
-import { copyFileSync, utimesSync } from "node:fs";
+import { copyFileSync, rmSync, utimesSync } from "node:fs";
 import { join } from "node:path";
 import { COMMITTER } from "../git/object-store.ts";
 import { type Edits, editIndex, INDEX_INFO, indexInfo, listTree, MODE } from "../git/objects.ts";
@@ -92,21 +92,14 @@ async function copyIndex(
   ];
   const settings = PLAIN_INDEX.flatMap((setting) => ["-c", setting]);
   const flags = [...plainly, `--index-version=${version}`];
-  return (
-    (await tryGit(
-      withIndex(repository.git, index),
-      [...settings, "update-index", ...flags, ...INDEX_INFO],
-      indexInfo(entries, head),
-    )) !== undefined
-  );
+  const update = [...settings, "update-index", ...flags, ...INDEX_INFO];
+  return (await tryGit(withIndex(repository.git, index), update, indexInfo(entries, head))) !== undefined;
 }
 
 export async function writeIndex(git: Git & { gitDir: string }, request: IndexRequest): Promise<void> {
   const { head, repository, entries, absent, newerThanMs = 0 } = request;
   if (!repository?.staged || !(await copyIndex(git.gitDir, repository, request))) {
-    await Bun.file(join(git.gitDir, "index"))
-      .delete()
-      .catch(() => {});
+    rmSync(join(git.gitDir, "index"), { force: true });
     await runGit(git, ["-c", "core.sparseCheckout=false", "read-tree", head]);
     await editIndex(git, entries, head);
     const isAbsent = within(absent);

@@ -11,7 +11,7 @@ import { asLines, type Git, gitFields, ignoreGitError, runGit } from "../git/run
 import { ignorePattern, TOOL_OUTPUT_PATTERNS } from "../git/tool-output.ts";
 import { type EarlierHistory, type History, packHistory } from "../source/history.ts";
 import { excludedOf, repositoryState, type Source, withheldState } from "../source/read.ts";
-import type { SourceRepository } from "../source/repository.ts";
+import { convertsLineEndings, type SourceRepository } from "../source/repository.ts";
 import { writeCiphertexts } from "../source/secrets.ts";
 import { chownTree, shareFile } from "../tree/copy.ts";
 import { ancestorsOf, onDisk, within } from "../tree/paths.ts";
@@ -48,7 +48,7 @@ const STATE_FILE = "state.json";
 const SHARED_PACK_BYTES = 1024 * 1024;
 
 export const readState = (layer: string | undefined): GitLayerState | undefined =>
-  tryRead(() => JSON.parse(readFileSync(join(layer ?? "", STATE_FILE), "utf8")));
+  layer ? tryRead(() => JSON.parse(readFileSync(join(layer, STATE_FILE), "utf8"))) : undefined;
 
 const packsIn = (layer: string, path = ""): string => join(layer, "workspace", path, ".git/objects/pack");
 
@@ -95,8 +95,7 @@ async function findUncommitted(
     user,
     edited.map(({ path }) => path),
   );
-  const converts =
-    /^(true|input)$/.test(settings.autocrlf ?? "") || [settings.filemode, settings.symlinks].includes("false");
+  const converts = convertsLineEndings(repository) || [settings.filemode, settings.symlinks].includes("false");
   const status = ["status", "--porcelain", "-z", "--untracked-files=no", "--no-renames", "--ignore-submodules"];
   const lines =
     staged && converts && edited.length > 0 ? await gitFields(user, status).catch(ignoreGitError) : undefined;
@@ -149,7 +148,7 @@ async function writeSubmodules(
     writeGitFolder(git.gitDir, head, repository, history);
     writeGitFile(git.gitDir, "info/exclude", TOOL_OUTPUT_PATTERNS);
     const locked = source.locked
-      .filter((file) => within([path])(file.path))
+      .filter((file) => file.path.startsWith(`${path}/`))
       .map((file) => file.path.slice(path.length + 1));
     await writeIndex(git, {
       head,

@@ -22,6 +22,8 @@ const MANIFEST_NAME = new RegExp(
   ].join("|"),
 );
 const MANIFEST = new RegExp(`(^|/)(${MANIFEST_NAME.source})$`);
+/** The manifests, and the other files that decide a project's toolchains and how it installs. */
+const LISTED_NAME = new RegExp(`${MANIFEST_NAME.source}|CMakeLists\\.txt|vendor/modules\\.txt|\\.bundle/config`);
 /** How npm, Cargo, uv, Poetry, pip, Go and Bundler name a package by its folder. */
 const PATH_DEPENDENCY =
   /(?:"(?:file|link|portal):|\bpath *[=:] *["']|=> *|^(?:-e|--editable|use) +)(\.\.\/[^\s"']*|\/[^\s"']+)/gm;
@@ -139,15 +141,7 @@ let latest: { key: string; manifests: Promise<Map<string, Version>> } | undefine
 /** Making one sandbox asks twice, and in a large repository the list takes long. */
 function manifestsIn({ store }: Snapshot, commit: string): Promise<Map<string, Version>> {
   const key = `${store} ${commit}`;
-  if (latest?.key !== key)
-    latest = {
-      key,
-      manifests: listMatching(
-        { gitDir: store },
-        commit,
-        new RegExp(`${MANIFEST_NAME.source}|CMakeLists\\.txt|vendor/modules\\.txt|\\.bundle/config`),
-      ),
-    };
+  if (latest?.key !== key) latest = { key, manifests: listMatching({ gitDir: store }, commit, LISTED_NAME) };
   latest.manifests.catch(() => (latest = undefined));
   return latest.manifests;
 }

@@ -40,6 +40,12 @@ export interface Snapshot {
   folderId?: string;
 }
 
+/** The paths that `--include` really brought. */
+export function includedPaths({ included = {}, withheld }: Snapshot): string[] {
+  const stayed = new Set(withheld);
+  return Object.keys(included).filter((path) => !stayed.has(path));
+}
+
 /** The folder that the user named. */
 export const folderOf = ({ sourcePath, workdir }: Snapshot): string | undefined =>
   sourcePath && workdir ? `${sourcePath}/${workdir}` : sourcePath;

@@ -102,15 +102,14 @@ export async function takeSnapshot(request: SnapshotRequest): Promise<Snapshot> 
   });
 }
 
-export async function freeze(
-  source: Source,
-  context: LayerContext,
-  {
-    earlier = {},
-    sourcePath,
-    withDependencies = true,
-  }: { earlier?: Earlier; sourcePath?: string; withDependencies?: boolean } = {},
-): Promise<Frozen> {
+interface FreezeOptions {
+  earlier?: Earlier;
+  sourcePath?: string;
+  withDependencies?: boolean;
+}
+
+export async function freeze(source: Source, context: LayerContext, options: FreezeOptions = {}): Promise<Frozen> {
+  const { earlier = {}, sourcePath, withDependencies = true } = options;
   const { root, repository, absent, emptySubmodules } = source;
   const entries = await entriesOf(source, context.signal);
   const attributes = source.attributeFiles.map(({ path, stats }) => [path, stampOf(stats)]);
@@ -131,7 +130,13 @@ export async function freeze(
   const id = cacheKey([layers, dependencies?.layer, sourcePath, workdir]);
   const store = await context.build(storePath(context.home, id), (draft) => fillStore(draft, gitDirOf(top), base));
   const snapshot: Snapshot = {
-    ...{ id, layers, store, base, sourcePath, workdir, uncommitted },
+    id,
+    layers,
+    store,
+    base,
+    sourcePath,
+    workdir,
+    uncommitted,
     dependencyLayer: dependencies?.layer,
     excluded: excludedOf(source),
     included: stampEntries(entries.slice(source.files.length), watchedOf(source)),

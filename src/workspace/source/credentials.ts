@@ -114,30 +114,26 @@ function textOf(bytes: Buffer): string {
 
 export const headOf = (bytes: Buffer): string => textOf(bytes.subarray(0, head.length));
 
-/** The start of a file, which tells what kind it is. */
-export function readHead(root: string, path: string): string {
+/** As much of a file as `buffer` holds. Empty if it has gone. */
+function readStart(root: string, path: string, buffer: Buffer): string {
   try {
     using file = openAt(root, path, constants.O_RDONLY | constants.O_NONBLOCK);
-    return headOf(head.subarray(0, readSync(file.fd, head)));
+    return textOf(buffer.subarray(0, readSync(file.fd, buffer)));
   } catch (thrown) {
     if (isMissing(thrown)) return "";
     throw thrown;
   }
 }
 
+/** The start of a file, which tells what kind it is. */
+export const readHead = (root: string, path: string): string => readStart(root, path, head);
+
 const MAX_SEARCHED_BYTES = 32 * 1024 * 1024;
 
 /** A log or a notebook can have a token anywhere. */
 function restHoldsKeyOrToken(root: string, { path, stats }: TreeEntry): boolean {
   if (stats.size <= head.length) return false;
-  try {
-    using file = openAt(root, path, constants.O_RDONLY | constants.O_NONBLOCK);
-    const bytes = Buffer.allocUnsafe(Math.min(stats.size, MAX_SEARCHED_BYTES));
-    return holdsKeyOrToken(textOf(bytes.subarray(0, readSync(file.fd, bytes))));
-  } catch (thrown) {
-    if (isMissing(thrown)) return false;
-    throw thrown;
-  }
+  return holdsKeyOrToken(readStart(root, path, Buffer.allocUnsafe(Math.min(stats.size, MAX_SEARCHED_BYTES))));
 }
 
 /** A script with a word in place of each token and password. Nothing is left of one that holds a private key. */

@@ -44,20 +44,21 @@ export interface Source extends Pick<Project, "files" | "unusual" | "absent" | "
 }
 
 export const NO_SOURCE: Source = {
-  ...{ root: "/", workdir: "", caller: {}, isState: () => false },
-  ...{
-    files: [],
-    unusual: [],
-    attributeFiles: [],
-    hasFilters: false,
-    absent: [],
-    submodules: [],
-    emptySubmodules: [],
-    dependencies: [],
-    included: [],
-    withheld: [],
-    locked: [],
-  },
+  root: "/",
+  workdir: "",
+  caller: {},
+  isState: () => false,
+  files: [],
+  unusual: [],
+  attributeFiles: [],
+  hasFilters: false,
+  absent: [],
+  submodules: [],
+  emptySubmodules: [],
+  dependencies: [],
+  included: [],
+  withheld: [],
+  locked: [],
 };
 
 export interface SourceRequest {
@@ -156,7 +157,8 @@ export async function readSource(folder: string, request: SourceRequest): Promis
 
   const checkout = { root, git: { ...repository?.git, caller, signal }, prefix: repository?.prefix ?? "" };
   const include = request.include.map((glob) => globFrom(root, workdir, glob));
-  const bringsAll = request.include.some((glob) => isCatchAll(named, glob));
+  const specific = include.filter((_, at) => !isCatchAll(named, request.include[at] ?? ""));
+  const bringsAll = specific.length < include.length;
   const paths = (): string[] => files.map(({ path }) => path);
   const attributeFiles = files.filter(({ path }) => path.endsWith(".gitattributes"));
   const filterNames = namedFilters(root, attributeFiles, repository?.attributes);
@@ -194,11 +196,7 @@ export async function readSource(folder: string, request: SourceRequest): Promis
     isState,
   };
   const secrets = ownSecrets ?? (await findSecrets(checkout, await entriesOf(whole, signal)));
-  return withoutSecrets(
-    whole,
-    secrets,
-    askedFor(include.filter((_, at) => !isCatchAll(named, request.include[at] ?? ""))),
-  );
+  return withoutSecrets(whole, secrets, askedFor(specific));
 }
 
 /**

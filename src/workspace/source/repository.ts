@@ -4,7 +4,7 @@ import { join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
 import { diffIndex, type PathChange } from "../git/objects.ts";
-import { type FoundRepository, resolveCommit } from "../git/repository.ts";
+import { type FoundRepository, isAncestor, resolveCommit } from "../git/repository.ts";
 import { type Git, gitFields, ignoreGitError, linesOf, runGit, tryGit } from "../git/run.ts";
 import { stampOf } from "../tree/stamp.ts";
 import { namesIn, statAt } from "../tree/walk.ts";
@@ -74,8 +74,7 @@ function chooseBranches(refs: Map<string, Ref>, own: Ref | undefined, preferred 
 /** An old commit is checked out in order to work on the past, as a benchmark does. Later work would give the answer away. */
 async function isInThePast(git: Git, head: string, branches: Ref[]): Promise<boolean> {
   const later = branches.filter(({ id }) => id !== head);
-  const answers = await Promise.all(later.map(({ id }) => tryGit(git, ["merge-base", "--is-ancestor", head, id])));
-  return answers.some((answer) => answer !== undefined);
+  return (await Promise.all(later.map(({ id }) => isAncestor(git, head, id)))).includes(true);
 }
 
 export async function describeRepository(found: FoundRepository, caller: CallerEnv): Promise<SourceRepository> {
@@ -102,7 +101,11 @@ export async function describeRepository(found: FoundRepository, caller: CallerE
     config.get("core.attributesfile")?.replace(/^~(?=\/)/, HOME) ?? join(XDG_CONFIG_HOME, "git/attributes");
   const promisorPacks = namesIn(found.commonDir, "objects/pack").filter((name) => name.endsWith(".promisor"));
   return {
-    ...{ ...found, head, branch, staged, promisorPacks },
+    ...found,
+    head,
+    branch,
+    staged,
+    promisorPacks,
     isPartial: promisorPacks.length > 0,
     tags: [...refs.values()].filter(({ name }) => name.startsWith("refs/tags/")).map(({ id, name }) => `${id} ${name}`),
     branches: branches.map(({ id, name, target }) => ({ id, name, target: target || undefined })),
@@ -113,6 +116,10 @@ export async function describeRepository(found: FoundRepository, caller: CallerE
     attributes: [textOf(globalAttributes), textOf(found.commonDir, "info/attributes")].filter(Boolean).join("\n"),
   };
 }
+
+/** Whether `core.autocrlf` is on, in any of git's spellings. */
+export const convertsLineEndings = ({ settings }: SharedFacts): boolean =>
+  /^(true|yes|on|1|input)$/.test(settings?.autocrlf ?? "");
 
 export interface Activity {
   /** Changes when git checks out, commits, stages or resets. */
