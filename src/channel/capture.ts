@@ -26,7 +26,7 @@ const LeftOut = v.object({
   ignored: Names,
   /** Nested repositories, submodules and parts of worktrees whose work can only be copied out. */
   folders: Names,
-  /** Those of the watched paths that changed. */
+  /** Those of the watched paths that changed, and notes or scripts that were put in `.git`. */
   edited: Names,
   /** The largest changed files of a sandbox that passed its disk limit. */
   overflow: Names,

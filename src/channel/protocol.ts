@@ -57,7 +57,7 @@ export interface Spawn {
   announce?: boolean;
   /** Report an exit code of 0 as soon as it listens on a socket, and leave it running. */
   service?: boolean;
-  /** Text that the program adds to these files as it starts. It is taken out again when the program first prints, and when it ends. */
+  /** Text that the program adds to these files as it starts. It is taken out when the program prints, and ends. */
   housekeeping?: Record<string, string>;
 }
 
@@ -165,7 +165,10 @@ export interface Fetch {
   proxy?: string;
 }
 
-/** Answers with the `Limits` in force, with `{isNearLimit}` as its memory changes, and with a `Breach` if there is one. No job reports its exit after that. */
+/**
+ * Answers with the `Limits` in force, with `{isNearLimit}` as its memory changes, and with a `Breach` if there is one.
+ * No job reports its exit after that.
+ */
 export interface WatchLimits {
   op: "watch";
   memoryMB?: number;
@@ -204,7 +207,7 @@ export type GuestRequest =
   | SyncLoginFile
   | PlaceProfile
   | CaptureWorkspace
-  /** Answers once the job's process tree is gone. */
+  /** Answers once the job's process tree is gone. See also `EVERY_PROCESS`. */
   | { op: "kill"; jobId: string }
   /** Answers with those of `names` that are programs on `path`. */
   | { op: "which"; names: string[]; path: string }
@@ -214,8 +217,9 @@ export type GuestRequest =
   | { op: "watch-tests"; env: Record<string, string> }
   /** Takes a cell's source, and answers with a script for the node kernel. */
   | { op: "transpile"; loader: "js" | "ts" }
-  /** Takes a tar of the files to begin with. */
+  /** Takes a tar, and unpacks all of it or `only` those paths. */
   | { op: "unpack"; into: Part; only?: string[] }
+  /** Writes `FILLED_MARK`. */
   | { op: "mark-filled" }
   /** Notes the part's files in `baseline`, then takes what `pack-changed` gave, or nothing. */
   | { op: "unpack-changed"; part: Part; baseline: string }

@@ -50,6 +50,11 @@ export class Stream {
     this.end();
   }
 
+  /** As `writeAll`, for a value that may be too large for a message. */
+  writeJson(value: unknown): Promise<void> {
+    return this.writeAll([encodeJson(value)]);
+  }
+
   send(message: unknown): Promise<void> {
     return this.sendWithCredit(FrameType.message, encodeJson(message));
   }
@@ -100,6 +105,11 @@ export class Stream {
       chunks.push(chunk);
     }
     return Buffer.concat(chunks);
+  }
+
+  /** All the data that the other side sends, with no limit: only for a guest, which trusts its engine. */
+  async text(): Promise<string> {
+    return Buffer.concat(await Array.fromAsync(this.bytes())).toString();
   }
 
   /** For the channel: takes a frame from the other side. */

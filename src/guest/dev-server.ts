@@ -5,11 +5,10 @@ import { dirname, join } from "node:path";
 import { tryRead } from "../base/try-read.ts";
 import { DEV_SERVER_VARIABLE, type DevServer } from "../channel/network.ts";
 import type { Layout } from "../channel/protocol.ts";
+import { openIn, tcpListeners } from "./sockets.ts";
 
 const SCRIPTS = ["dev", "start", "serve"];
 const MANAGERS = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun" };
-/** Captures the port and the inode of a socket that listens. */
-const LISTENER = /^ *\d+: \S+:(\w+) \S+ 0A(?: +\S+){5} +(\d+)/gm;
 const ANSWER_TIMEOUT_MS = 2000;
 
 const read = (path: string): string => tryRead(() => readFileSync(path, "utf8")) ?? "";
@@ -30,13 +29,10 @@ function belongs(pid: string, cwd: string, script: string | undefined): boolean 
 }
 
 function portsOf(cwd: string, script: string | undefined): number[] {
-  const listeners = [...(read("/proc/net/tcp") + read("/proc/net/tcp6")).matchAll(LISTENER)];
+  const listeners = tcpListeners();
   const pids = (tryRead(() => readdirSync("/proc")) ?? []).filter((pid) => /^\d+$/.test(pid));
-  const open = pids
-    .filter((pid) => belongs(pid, cwd, script))
-    .flatMap((pid) => (tryRead(() => readdirSync(`/proc/${pid}/fd`)) ?? []).map((fd) => `/proc/${pid}/fd/${fd}`))
-    .map((fd) => tryRead(() => readlinkSync(fd)));
-  const ports = listeners.flatMap(([, port, inode]) => (open.includes(`socket:[${inode}]`) ? Number(`0x${port}`) : []));
+  const open = openIn(pids.filter((pid) => belongs(pid, cwd, script)));
+  const ports = listeners.filter(({ socket }) => open.has(socket)).map(({ port }) => port);
   return [...new Set(ports)].sort((a, b) => a - b);
 }
 

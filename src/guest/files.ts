@@ -147,11 +147,11 @@ const ACTIONS = { read, write, edit, list, search, stat: describe, exists, remov
 
 /** Takes the request as JSON bytes and answers likewise, as either may be larger than a message. */
 export async function serveFiles(action: FileAction, stream: Stream, layout: Layout): Promise<void> {
-  const request = JSON.parse(Buffer.concat(await Array.fromAsync(stream.bytes())).toString());
+  const request = JSON.parse(await stream.text());
   const reply = await atPath(action, request.path, layout, (path) => {
     const act = (): Promise<object> => ACTIONS[action]({ ...request, path }, layout, stream.signal);
     // Of two writers with one `expectedHash`, only the first may win.
     return action === "write" || action === "edit" ? oneAtATime(`file ${path}`, act) : act();
   });
-  await stream.writeAll([Buffer.from(JSON.stringify(reply))]);
+  await stream.writeJson(reply);
 }

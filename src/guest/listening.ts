@@ -1,23 +1,14 @@
 // Tells when a service is ready.
-import { readdirSync, readFileSync, readlinkSync } from "node:fs";
 import { sessionMembers } from "../base/process-tree.ts";
-import { tryRead } from "../base/try-read.ts";
+import { openIn, tcpListeners, unixListeners } from "./sockets.ts";
 
 const POLL_MS = 50;
-/** Each captures the inode of a socket that listens. */
-const TCP_LISTENER = /^ *\d+: \S+ \S+ 0A(?: +\S+){5} +(\d+)/gm;
-const LISTENERS = { tcp: TCP_LISTENER, tcp6: TCP_LISTENER, unix: /^\S+ \S+ \S+ 00010000 \S+ \S+ +(\d+)/gm };
 
 function isListening(leader: number): boolean {
-  const sockets = Object.entries(LISTENERS).flatMap(([table, pattern]) => {
-    const text = tryRead(() => readFileSync(`/proc/net/${table}`, "latin1")) ?? "";
-    return Array.from(text.matchAll(pattern), ([, inode]) => `socket:[${inode}]`);
-  });
+  const sockets = [...tcpListeners().map(({ socket }) => socket), ...unixListeners()];
   // A daemon has left the session, so a command that starts one and then fills it is waited for to its end.
-  return sessionMembers(leader).some((pid) => {
-    const open = tryRead(() => readdirSync(`/proc/${pid}/fd`)) ?? [];
-    return open.some((fd) => sockets.includes(tryRead(() => readlinkSync(`/proc/${pid}/fd/${fd}`)) ?? ""));
-  });
+  const open = openIn(sessionMembers(leader));
+  return sockets.some((socket) => open.has(socket));
 }
 
 /** The command's exit code, or 0 once it listens on a socket. */

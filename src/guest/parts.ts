@@ -41,8 +41,7 @@ export async function listPart(part: Part, layout: Layout): Promise<Listing> {
   return listing;
 }
 
-const readPaths = async (stream: Stream): Promise<string[]> =>
-  JSON.parse(Buffer.concat(await Array.fromAsync(stream.bytes())).toString());
+const readPaths = async (stream: Stream): Promise<string[]> => JSON.parse(await stream.text());
 
 /** Takes a list of paths as JSON, and answers with a tar of just those. */
 export async function packPaths(part: Part, layout: Layout, stream: Stream): Promise<void> {

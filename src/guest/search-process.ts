@@ -1,5 +1,5 @@
 // A search runs in a second copy of the guest, since only a kill stops a regular expression in the middle of a line.
-import { TangleError } from "../base/errors.ts";
+import { messageOf, TangleError } from "../base/errors.ts";
 import { formatDuration } from "../base/format.ts";
 import { selfCommand } from "../base/local-engine.ts";
 
@@ -41,13 +41,14 @@ export function expressionOf({ pattern, literal, ignoreCase }: Search): RegExp {
     return new RegExp(source, `${ignoreCase ? "i" : ""}${/\\[pP]\{|\\u\{/.test(source) ? "u" : ""}`);
   } catch (thrown) {
     throw new TangleError("VALIDATION_ERROR", "The pattern is not valid", {
-      cause: (thrown as Error).message,
+      cause: messageOf(thrown),
       nextStep: "Write a JavaScript regular expression, with a \\ before punctuation that is meant as text.",
     });
   }
 }
 
 export async function searchApart(search: Search, signal: AbortSignal): Promise<Found> {
+  // A bad pattern is refused here, where the error keeps its code.
   expressionOf(search);
   const late = AbortSignal.timeout(search.timeoutMs);
   const child = Bun.spawn(selfCommand("guest"), {

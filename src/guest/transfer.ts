@@ -65,12 +65,11 @@ export function serveUpload(request: Upload, stream: Stream, layout: Layout): Pr
 
 export function serveDownload(request: Download, stream: Stream, layout: Layout): Promise<void> {
   return atPath("read", request.path, layout, async (path) => {
-    // Reading a byte first turns an unreadable file into a refusal, rather than a cut reply.
-    if (!request.archive)
-      await Bun.file(path)
-        .slice(0, Math.min(1, await sizeOf(path)))
-        .bytes();
-    else if (!statSync(path).isDirectory()) throw new TangleError("VALIDATION_ERROR", `${path} is not a folder`);
+    if (!request.archive) {
+      // Reading a byte first turns an unreadable file into a refusal, rather than a cut reply.
+      const firstByte = Bun.file(path).slice(0, Math.min(1, await sizeOf(path)));
+      await firstByte.bytes();
+    } else if (!statSync(path).isDirectory()) throw new TangleError("VALIDATION_ERROR", `${path} is not a folder`);
     await stream.send("ready");
     await stream.writeAll(request.archive ? packTree(path) : createReadStream(path, { highWaterMark: CHUNK_BYTES }));
   });

@@ -6,7 +6,7 @@ import type { Stream } from "../channel/stream.ts";
  * because a Bun macro runs as it is transpiled.
  */
 export async function serveTranspile(loader: "js" | "ts", stream: Stream): Promise<void> {
-  const source = Buffer.concat(await Array.fromAsync(stream.bytes())).toString();
+  const source = await stream.text();
   let script: string;
   try {
     const options = { loader, target: "node", replMode: true, trimUnusedImports: false } as const;

@@ -29,7 +29,7 @@ export async function serveWorkspace(request: GuestRequest, stream: Stream, layo
     case "unpack":
       return (await archive()).unpackTree(stream.bytes(), layout[request.into], { only: request.only });
     case "list-part":
-      return stream.writeAll([Buffer.from(JSON.stringify(await (await parts()).listPart(request.part, layout)))]);
+      return stream.writeJson(await (await parts()).listPart(request.part, layout));
     case "pack-paths":
       return (await parts()).packPaths(request.part, layout, stream);
     case "remove-paths":
@@ -48,10 +48,8 @@ export async function serveWorkspace(request: GuestRequest, stream: Stream, layo
     case "restore":
       return (await import("./workspace/restore.ts")).restoreWorkspace({ ...request, ...layout, pack: stream.bytes() });
     case "pack-installed": {
-      const { tar, ...answer } = await (await import("./workspace/installed.ts")).packInstalled({
-        ...request,
-        ...layout,
-      });
+      const { packInstalled } = await import("./workspace/installed.ts");
+      const { tar, ...answer } = await packInstalled({ ...request, ...layout });
       await stream.send(answer);
       return stream.writeAll(tar);
     }

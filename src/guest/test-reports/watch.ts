@@ -72,5 +72,5 @@ export async function watchTests({ env }: RequestOf<"watch-tests">, stream: Stre
     outputFile,
     sinceMs,
   });
-  await stream.writeAll([Buffer.from(JSON.stringify(tests))]);
+  await stream.writeJson(tests);
 }
