@@ -102,9 +102,7 @@ export interface SandboxSpec extends Requirements {
   /** A Python environment that set-up made in the workspace, which nobody has activated. */
   pythonEnvironment?: string;
   machine?: unknown;
-  /**
-   * The disk limit of its last start. The default is half the free space, and must not shrink as the sandbox fills it.
-   */
+  /** The disk limit of its last start. The default, half the free space, must not shrink as the sandbox fills it. */
   leastDiskGB?: number;
   /** Aborts a start that is still waiting for a machine. */
   signal?: AbortSignal;

@@ -41,7 +41,7 @@ export class Disk {
   }
 
   /** How much more may be written, as it will be in `ms` at the present rate. */
-  headroom(ms: number = 0): number {
+  headroom(ms: number): number {
     return this.free - this.reserve - this.bytesPerMs * ms;
   }
 

@@ -123,9 +123,9 @@ export async function prepareTask(task: TaskRequirements, preparation: Preparati
       mounts: mounts.map((mount) => `${mount},ro`),
     },
   };
-  // These would otherwise be the user's own.
   return {
     machine,
+    // These would otherwise be the user's own.
     env: pick(env, ["TZ", "LANG"]) as Record<string, string>,
     copies: task.copies,
     folders: [],

@@ -70,7 +70,9 @@ export class Cluster {
     const credentials = await credentialsFor(access, this.caller, refused);
     const { token, cert, key } = credentials;
     const tls = {
-      ...{ cert, key, ca: await pemOf(cluster, "certificate-authority") },
+      cert,
+      key,
+      ca: await pemOf(cluster, "certificate-authority"),
       serverName: cluster["tls-server-name"] || undefined,
       rejectUnauthorized: !cluster["insecure-skip-tls-verify"],
     };

@@ -11,7 +11,7 @@ import { sandboxOwner } from "../sandbox-user.ts";
 
 const CPU_PERIOD_US = 100_000;
 /** In this group all of a server's sandboxes together weigh as one process, so they cannot starve it. */
-const SERVERS_GROUP = "tangle-sandboxes";
+const SERVER_GROUP = "tangle-sandboxes";
 
 export interface Limits {
   /** Commands that wrap bubblewrap, and the guest inside it. */
@@ -26,12 +26,12 @@ export interface Limits {
 const NONE: Limits = { outside: [], inside: [], env: {}, warnings: [], holdsMemory: false };
 
 /** This sandbox's group in each cgroup v1 hierarchy, under the engine's own so that its limits still hold. */
-function groupsOf(id: string, isServers: boolean): Map<string, string> {
+function groupsOf(id: string, isOnServer: boolean): Map<string, string> {
   const groups = new Map<string, string>();
   for (const line of readFileSync("/proc/self/cgroup", "utf8").split("\n")) {
     const [, controllers = "", own = ""] = line.split(":");
     for (const controller of controllers.split(",")) {
-      const parent = isServers && controller === "cpu" ? SERVERS_GROUP : "";
+      const parent = isOnServer && controller === "cpu" ? SERVER_GROUP : "";
       if (["cpu", "memory", "pids"].includes(controller))
         groups.set(controller, join(CGROUPS, controller, own, parent, `tangle-${id}`));
     }
@@ -39,14 +39,20 @@ function groupsOf(id: string, isServers: boolean): Map<string, string> {
   return groups;
 }
 
-function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resources, isServers: boolean): Limits | undefined {
-  const groups = groupsOf(id, isServers);
+function withCgroupV1(
+  id: string,
+  { cpuCores, memoryMB, maxProcesses }: Resources,
+  isOnServer: boolean,
+): Limits | undefined {
+  const groups = groupsOf(id, isOnServer);
   const holdsMemory = groups.has("memory");
   const memoryBytes = (memoryMB ?? defaultMemoryMB(memoryCap().bytes)) * MIB;
+  const sharesCpu = isOnServer && groups.has("cpu");
+  const cpu = cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : undefined;
   const settings: Record<string, Record<string, number> | undefined> = {
     pids: { "pids.max": maxProcesses ?? DEFAULTS.maxProcesses },
     memory: holdsMemory ? { "memory.limit_in_bytes": memoryBytes, "memory.swappiness": 0 } : undefined,
-    cpu: cpuCores ? { "cpu.cfs_quota_us": Math.round(cpuCores * CPU_PERIOD_US) } : isServers && groups.has("cpu") ? {} : undefined,
+    cpu: cpu ?? (sharesCpu ? {} : undefined),
   };
   const joins: string[] = [];
   try {
@@ -54,7 +60,7 @@ function withCgroupV1(id: string, { cpuCores, memoryMB, maxProcesses }: Resource
       if (!values) continue;
       const group = groups.get(controller);
       if (!group) return undefined;
-      if (!existsSync(group)) mkdirSync(group, { recursive: isServers && existsSync(join(group, "../../tasks")) });
+      if (!existsSync(group)) mkdirSync(group, { recursive: isOnServer && existsSync(join(group, "../../tasks")) });
       for (const [file, value] of Object.entries(values)) writeFileSync(join(group, file), String(value));
       joins.push(join(group, "tasks"));
     }
@@ -106,24 +112,25 @@ function withoutCgroups({ cpuCores, maxProcesses }: Resources): Limits {
 /** The strongest way this machine has to hold the limits, and a warning for each that does not fully hold. */
 export async function prepareLimits({ id, resources, network }: SandboxSpec, caller: CallerEnv): Promise<Limits> {
   // Only a server's sandboxes have a list of private hosts.
-  const isServers = Boolean(network.privateHosts);
-  const inGroups = withCgroupV1(id, resources, isServers);
+  const isOnServer = Boolean(network.privateHosts);
+  const inGroups = withCgroupV1(id, resources, isOnServer);
   if (inGroups) return inGroups;
   const limits =
     // By default systemd removes a scope after a kill for memory, and its count of kills with it. Before 253 it did not.
     (await withSystemd(resources, caller, "OOMPolicy=continue")) ??
     (await withSystemd(resources, caller)) ??
     withoutCgroups(resources);
-  const nice = isServers && Bun.which("nice", { PATH: "/usr/bin:/bin" });
+  const nice = isOnServer && Bun.which("nice", { PATH: "/usr/bin:/bin" });
   return nice ? { ...limits, outside: [...limits.outside, nice] } : limits;
 }
 
 /** Removes the sandbox's control groups, waiting a little for its last processes to leave them. */
 export async function releaseLimits(id: string): Promise<void> {
-  for (const group of new Set([false, true].flatMap((isServers) => [...groupsOf(id, isServers).values()]))) {
+  for (const group of new Set([false, true].flatMap((isOnServer) => [...groupsOf(id, isOnServer).values()]))) {
     for (let attempt = 0; attempt < 100; attempt++) {
       try {
         rmdirSync(group);
+        break;
       } catch (error) {
         if (errnoOf(error) !== "EBUSY") break;
         await Bun.sleep(5);
