@@ -4,7 +4,7 @@ import { seeded } from "../graph/random-graph.ts";
 import { createWorld, until, type World } from "../support/world.ts";
 import type { Docker } from "./docker.ts";
 import { watchForLeaks } from "./leaks.ts";
-import { familyOf, isAlive } from "./processes.ts";
+import { familyOf, isAlive, readProc } from "./processes.ts";
 import { assertNothingRanTwice, installStandIn, startWitness, TOKENS_PER_CALL, type Witness } from "./witness.ts";
 import { type Kind, WORK } from "./work.ts";
 
@@ -48,7 +48,10 @@ async function strike(world: World, witness: Witness, running: Running, pick: Pi
       continue;
     }
     const doomed = [pid, ...(victim === "engine" ? family.descendants : [])];
-    await until(() => !doomed.some(isAlive), `all that the ${victim} ran to end with it`);
+    await until(() => !doomed.some(isAlive)).catch(() => {
+      const left = doomed.filter(isAlive).map((one) => `${one} ${readProc(one, "cmdline")}`);
+      throw new Error(`These outlived the ${victim}: ${left.join(", ")}`);
+    });
     return victim;
   }
 }
