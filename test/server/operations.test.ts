@@ -107,7 +107,9 @@ test.concurrent("a stopping server lets a turn finish, and leaves the next to it
   await server.kill("SIGTERM");
   expect(asked).toEqual(["task 0"]);
   await server.restart();
-  expect(statuses((await batch.finished).json)).toEqual(["passed", "passed"]);
+  const { json } = await batch.finished;
+  expect(statuses(json)).toEqual(["passed", "passed"]);
+  expect(json.results).toMatchObject([{ retries: 0 }, { retries: 0 }]);
   expect(asked).toEqual(["task 0", "task 1"]);
 });
 

@@ -126,12 +126,20 @@ export async function runAttempt(context: Context, attempt: Attempt): Promise<Ou
     const turn = (): Promise<void> => runAgent(context, attempt, type as HarnessId, sandbox, outcome);
     if (attempt.task.harbor) {
       const { runTrial } = await import("./harbor/trial.ts");
-      await runTrial(context, attempt, sandbox, outcome, { id: executionIdOf(attempt), run: turn });
+      await runTrial(context, attempt, sandbox, outcome, executionIdOf(attempt), turn);
     } else await (isControl(type) ? runControl(context, attempt, sandbox, outcome) : turn());
   } catch (thrown) {
     outcome.error = TangleError.from(thrown);
   }
   return outcome;
+}
+
+/** If the attempt never started its agent, it has nothing to save. This then lets its sandbox go, and says so. */
+export async function dropIfUnstarted(context: Context, attempt: Attempt, { sandbox }: Outcome): Promise<boolean> {
+  const { store, pool, caller } = context;
+  if (isControl(attempt.backend.type) || store.executions.has(executionIdOf(attempt))) return false;
+  if (sandbox?.hidden) await pool.remove(sandbox, caller).catch(() => {});
+  return true;
 }
 
 /** Copies changes to the run, since a sandbox's own go when it does. */

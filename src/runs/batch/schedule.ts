@@ -7,7 +7,7 @@ import type { TangleError } from "../../base/errors.ts";
 import { driverFor } from "../../drivers/registry.ts";
 import type { BatchResultRecord } from "../../engine/store/runs.ts";
 import type { TemplatePlan } from "../../engine/store/templates.ts";
-import { runAttempt, saveOutcome } from "./attempt.ts";
+import { dropIfUnstarted, runAttempt, saveOutcome } from "./attempt.ts";
 import { resultEvent } from "./records.ts";
 import type { ActiveBatch, Assignment, Attempt } from "./shapes.ts";
 import { Throttle, usualConcurrency } from "./throttle.ts";
@@ -79,6 +79,8 @@ export async function runExecutions(active: ActiveBatch, rerun: boolean): Promis
       const { error } = outcome;
       const again = !obstacle && retries < retriesAfter(error);
       const stopping = work.signal.aborted && statusOf(error) === "cancelled";
+      // Saved, it would count as a try when the next engine runs it.
+      if (stopping && (await dropIfUnstarted(context, attempt, outcome))) return;
       attempt.earlier = await saveOutcome(context, attempt, outcome, again || stopping);
       // A budget that cannot cover a first call cannot cover any.
       const isBudgetGone = error?.code === "BUDGET_EXHAUSTED" && attempt.earlier.result.usage.totalTokens === 0;

@@ -94,7 +94,7 @@ async function layOut(trial: Trial): Promise<void> {
   for (const { from, to } of copies) await copyIn(trial, join("environment", from), to);
 }
 
-/** Returns the end of its output. Its exit code does not count. */
+/** Only the tests say whether it worked, whatever its exit code. */
 async function solve(trial: Trial, timeoutMs: number): Promise<Ran> {
   await copyIn(trial, "solution", "/solution");
   const env = { DEBIAN_FRONTEND: "noninteractive", ...trial.task.solutionEnv };
@@ -139,7 +139,8 @@ export async function runTrial(
   attempt: Attempt,
   sandbox: SandboxRecord,
   outcome: Outcome,
-  { id: executionId, run: runTurn }: { id: string; run(): Promise<void> },
+  executionId: string,
+  runTurn: () => Promise<void>,
 ): Promise<void> {
   const { store, pool, caller, signal } = context;
   const { request, task, backend } = attempt;
