@@ -1,5 +1,6 @@
 // Turns a graph file's shorthands into the one form that runs, remembering where each part was written.
 
+import { definedIn } from "../../base/fields.ts";
 import type { AgentProfile } from "../profile/schema.ts";
 import { isObject } from "../profile/shapes.ts";
 import {
@@ -46,8 +47,7 @@ export interface Drafting {
   profiles: WrittenProfile[];
 }
 
-const defined = <Value extends object>(value: Value): Value =>
-  Object.fromEntries(Object.entries(value).filter(([, field]) => field !== undefined)) as Value;
+const defined = <Value extends object>(value: Value): Value => definedIn(value) as Value;
 
 const matchesOf = (when: When): Match[] => ("all" in when ? when.all : [when]);
 const placed = <Part>(parts: Part[] | undefined, at: Place): Placed<Part>[] =>

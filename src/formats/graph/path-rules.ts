@@ -5,7 +5,7 @@ import { type GraphEdge, sourcesOf, targetsOf } from "./graph.ts";
 import type { Report } from "./problems.ts";
 
 /** The vertices that each vertex leads to. */
-export type Arcs = number[][];
+type Arcs = number[][];
 
 /** The search arrives at `barriers` but does not pass them. */
 function reachable(arcs: Arcs, starts: number[], barriers: number[] = []): Set<number> {

@@ -1,12 +1,10 @@
 // What is wrong with a graph file, gathered so that it is all said at once.
 import type * as v from "valibot";
 import { TangleError } from "../../base/errors.ts";
+import { describePlace, listProblems, type Place } from "../problems.ts";
 import { ADVICE_MARK } from "../profile/shapes.ts";
 
-const MAX_PRINTED = 100;
-
-/** The keys and indexes that lead to a value. */
-export type Place = readonly (string | number)[];
+export { describePlace, type Place };
 
 export interface Problem {
   at: Place;
@@ -18,12 +16,6 @@ export interface Problem {
 }
 
 export type Report = (at: Place, message: string, suggestion: string) => void;
-
-export function describePlace(at: Place): string {
-  const format = (step: string | number): string =>
-    typeof step === "string" && /^[\w$-]+$/.test(step) ? `.${step}` : `[${JSON.stringify(step)}]`;
-  return at.map(format).join("").replace(/^\./, "");
-}
 
 export function problemOf(issue: v.BaseIssue<unknown>): Problem {
   const at = (issue.path ?? []).map(({ key }) => key as string | number);
@@ -37,15 +29,10 @@ export function graphInvalid(
   found: Problem[],
   lineOf: (at: Place) => number | undefined = () => undefined,
 ): TangleError {
-  const problems = found
-    .map(({ at, line, ...words }) => ({ path: describePlace(at), line: line ?? lineOf(at), ...words }))
-    .sort((a, b) => (a.line ?? 0) - (b.line ?? 0));
-  const listed = problems.slice(0, MAX_PRINTED).map(({ path, line, message, suggestion }) => {
-    return `${line ? `line ${line}: ` : ""}${path || "the file"} ${message}. ${suggestion}`;
-  });
-  const heading = `${problems.length} problems${problems.length > MAX_PRINTED ? ", all listed by --json" : ""}:`;
-  return new TangleError("GRAPH_INVALID", `${name} is not a valid graph`, {
-    cause: (problems.length > 1 ? [heading, ...listed] : listed).join("\n"),
-    details: { problems },
-  });
+  const problems = found.map(({ at, line, ...words }) => ({
+    path: describePlace(at),
+    line: line ?? lineOf(at),
+    ...words,
+  }));
+  return new TangleError("GRAPH_INVALID", `${name} is not a valid graph`, listProblems(problems, "the file"));
 }

@@ -236,8 +236,9 @@ export function checkRules(draft: Draft, report: Report): void {
   const isWhole = draft.isWhole && unknown === 0;
   for (const id of nodesIn(draft.check.part.when)) checkName(id, draft.check.at);
 
-  if (draft.entry) checkFlow({ ...draft, isWhole }, nodes, report);
-  else checkTeam({ ...draft, isWhole }, report);
-  const distinct = draft.nodes.filter(({ part }) => nodes.get(part.id) === part);
-  if (draft.entry) checkPaths({ ...draft, nodes: distinct, isWhole }, report);
+  if (draft.entry) {
+    checkFlow({ ...draft, isWhole }, nodes, report);
+    const distinct = draft.nodes.filter(({ part }) => nodes.get(part.id) === part);
+    checkPaths({ ...draft, nodes: distinct, isWhole }, report);
+  } else checkTeam({ ...draft, isWhole }, report);
 }

@@ -2,14 +2,12 @@
 import { TangleError } from "../../base/errors.ts";
 import { asHarnessId, HARNESS_IDS, type HarnessId } from "../../base/names.ts";
 import { closest, didYouMean } from "../../base/suggest.ts";
-import { REASONING_EFFORTS } from "../profile/agent-fields.ts";
-import type { AgentProfile } from "../profile/schema.ts";
+import { REASONING_EFFORTS, type ReasoningEffort } from "../profile/agent-fields.ts";
 
-/** `harness/model@effort`. */
 export interface SeatSpec {
   harness: HarnessId;
   model?: string;
-  effort?: NonNullable<AgentProfile["model"]>["reasoningEffort"];
+  effort?: ReasoningEffort;
 }
 
 const ALIASES: Record<string, HarnessId> = { claude: "claude-code", kimi: "kimi-code" };

@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { checkedBy, isObject, mapOf, oneOf, Switch } from "./shapes.ts";
 
 /** Every harness that a profile may name, which is more than we can run. The last three are not Tangle's. */
-export const PROFILE_HARNESSES = [
+const PROFILE_HARNESSES = [
   "claude-code",
   "nanoclaw",
   "codex",

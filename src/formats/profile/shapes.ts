@@ -1,4 +1,5 @@
-// valibot's objects accept arrays, stop at the first unknown key and drop keys such as `__proto__`. These do not.
+// The parts of the schemas of profiles and graphs. valibot's own objects accept arrays, stop at the first unknown key
+// and drop keys such as `__proto__`. These do not.
 import * as v from "valibot";
 import { closest, didYouMean } from "../../base/suggest.ts";
 
