@@ -1,4 +1,5 @@
 // What several harnesses do when they launch their agent, headless or in its own interface.
+import { npmArguments } from "../base/names.ts";
 import type { Configuration, Launch, PersonalFolder, TerminalLaunch, TurnSetup } from "./harness.ts";
 
 /** Adds the profile's arguments, variables and files. Its `settings` are for `configure` to merge. */
@@ -16,10 +17,18 @@ export function headless(configuration: Configuration, stdin: string, before: st
   return { ...configuration, stdin, args: [...before, ...configuration.args, ...after] };
 }
 
+export const npmInstall = (name: string): string => `npm install -g ${npmArguments([name])}`;
+
 export const toml = (settings: object): string => Bun.TOML.stringify(settings) ?? "";
 
 /** Keeps a prompt that starts with `/` from being run as one of the agent's own commands. */
 export const withoutSlashCommand = (prompt: string): string => (/^\s*\//.test(prompt) ? `Task:\n${prompt}` : prompt);
+
+/** The texts as one more part of a prompt, for an agent that cannot be given them as its system prompt. */
+export function systemReminder(...texts: (string | undefined)[]): string[] {
+  const text = texts.filter(Boolean).join("\n\n");
+  return text ? [`<system-reminder>\n${text}\n</system-reminder>`] : [];
+}
 
 /** Linux caps one argument at 128 KiB. */
 const MAX_ARGUMENT_BYTES = 100_000;

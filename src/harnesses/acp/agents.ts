@@ -1,19 +1,18 @@
 // The agents that are driven over the Agent Client Protocol alone.
-import { type HarnessId, npmArguments } from "../../base/names.ts";
+import type { HarnessId } from "../../base/names.ts";
 import type { AgentConfig } from "../../formats/config.ts";
 import type { Harness } from "../harness.ts";
-import { SHARED_SKILLS } from "../launch.ts";
+import { npmInstall, SHARED_SKILLS } from "../launch.ts";
 import { sdkBaseUrl, traitsIn } from "../models.ts";
 import { mapValues } from "../profile.ts";
 import { acpHarness, fromPairs, gatewayOf } from "./harness.ts";
 
-const install = (name: string): string => `npm install -g ${npmArguments([name])}`;
 const json = JSON.stringify;
 
 export const gemini: Harness = acpHarness({
   id: "gemini",
   command: ["gemini", "--acp"],
-  install: install("@google/gemini-cli@0.72.0"),
+  install: npmInstall("@google/gemini-cli@0.72.0"),
   apis: ["gemini"],
   mode: "yolo",
   system: { variable: "GEMINI_SYSTEM_MD" },
@@ -44,7 +43,7 @@ export const gemini: Harness = acpHarness({
 export const copilot: Harness = acpHarness({
   id: "copilot",
   command: ["copilot", "--acp", "--allow-all"],
-  install: install("@github/copilot@1.0.102"),
+  install: npmInstall("@github/copilot@1.0.102"),
   apis: ["messages", "responses", "chat"],
   modelVariable: "COPILOT_MODEL",
   personal: [{ folder: ".copilot", into: "copilot", names: /\.md$|^(instructions|skills|agents)$/ }, SHARED_SKILLS],
@@ -78,7 +77,7 @@ export const copilot: Harness = acpHarness({
 export const qwen: Harness = acpHarness({
   id: "qwen",
   command: ["qwen", "--acp"],
-  install: install("@qwen-code/qwen-code@0.24.4"),
+  install: npmInstall("@qwen-code/qwen-code@0.24.4"),
   apis: ["chat", "messages"],
   mode: "yolo",
   system: { variable: "QWEN_SYSTEM_MD" },
@@ -113,7 +112,7 @@ export const qwen: Harness = acpHarness({
 export const cline: Harness = acpHarness({
   id: "cline",
   command: ["cline", "--acp"],
-  install: install("cline@3.0.76"),
+  install: npmInstall("cline@3.0.76"),
   apis: ["chat", "messages"],
   serverFile: {
     path: "data/settings/cline_mcp_settings.json",

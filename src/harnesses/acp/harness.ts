@@ -1,7 +1,7 @@
 // A harness for any agent that speaks the Agent Client Protocol, from a few facts about it.
 import type { McpServer } from "@agentclientprotocol/sdk";
 import type { Configuration, GatewayAccess, Harness, ProfileSupport, ResolvedProfile, TurnSetup } from "../harness.ts";
-import { asPlainTask, headless, withExtras } from "../launch.ts";
+import { asPlainTask, headless, systemReminder, withExtras } from "../launch.ts";
 import { mcpEntries } from "../profile.ts";
 import { type AcpTurn, acpReader } from "./client.ts";
 
@@ -83,24 +83,12 @@ export function acpHarness(agent: AcpAgent): Harness {
     profile: profileOf(agent),
     launch: (turn) => ({ ...headless(configurationOf(agent, turn), "", args), keepStdinOpen: true }),
     reader(turn, emit) {
-      const { prompt, workspace, resume, systemPrompt, extras } = turn;
-      const reminder = [!system && systemPrompt, extras?.reminder].filter(Boolean).join("\n\n");
-      const texts = [asPlainTask(prompt), ...(reminder ? [`<system-reminder>\n${reminder}\n</system-reminder>`] : [])];
-      const blocks = texts.map((text) => ({ type: "text", text }) as const);
+      const { images, workspace, resume, systemPrompt, extras } = turn;
+      const texts = [asPlainTask(turn.prompt), ...systemReminder(system ? undefined : systemPrompt, extras?.reminder)];
+      const prompt = texts.map((text) => ({ type: "text", text }) as const);
       const { options } = configurationOf(agent, turn);
-      return acpReader(
-        {
-          prompt: blocks,
-          images: turn.images,
-          workspace,
-          resume,
-          mode,
-          notice,
-          options,
-          mcpServers: extras?.mcpServers,
-        },
-        emit,
-      );
+      const mcpServers = extras?.mcpServers;
+      return acpReader({ prompt, images, workspace, resume, mode, notice, options, mcpServers }, emit);
     },
   };
 }

@@ -1,8 +1,16 @@
 import { fieldsOf } from "../../base/fields.ts";
-import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import { countOf, textOf } from "../fields.ts";
 import type { Cloud, Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { headless, ID_IN_FILE_NAME, withExtras, withJson, withoutSlashCommand, withPrompt } from "../launch.ts";
+import {
+  headless,
+  ID_IN_FILE_NAME,
+  npmInstall,
+  withExtras,
+  withJson,
+  withoutSlashCommand,
+  withPrompt,
+} from "../launch.ts";
 import type { LoginMethod, OutsideVendor } from "../login.ts";
 import { traitsIn } from "../models.ts";
 import { profileDir } from "../profile.ts";
@@ -155,7 +163,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const claudeCode: Harness = {
   id: "claude-code",
   executable: "claude",
-  install: `npm install -g ${npmArguments([AGENT_PACKAGES["claude-code"]])}`,
+  install: npmInstall(AGENT_PACKAGES["claude-code"]),
   apis: ["messages"],
   hasDefaultModel: true,
   modelVariable: "ANTHROPIC_MODEL",

@@ -1,7 +1,16 @@
 import { defu } from "defu";
-import { AGENT_PACKAGES, npmArguments } from "../../base/names.ts";
+import { AGENT_PACKAGES } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, Launch, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { headless, ID_IN_FILE_NAME, imageArguments, SHARED_SKILLS, toml, withExtras, withPrompt } from "../launch.ts";
+import {
+  headless,
+  ID_IN_FILE_NAME,
+  imageArguments,
+  npmInstall,
+  SHARED_SKILLS,
+  toml,
+  withExtras,
+  withPrompt,
+} from "../launch.ts";
 import { CODEX_TOKENS, type LoginMethod } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, sdkBaseUrl } from "../models.ts";
 import { CHATGPT } from "../subscriptions.ts";
@@ -69,7 +78,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const codex: Harness = {
   id: "codex",
   executable: "codex",
-  install: `npm install -g ${npmArguments([AGENT_PACKAGES.codex])}`,
+  install: npmInstall(AGENT_PACKAGES.codex),
   apis: ["responses"],
   hasDefaultModel: true,
   login,

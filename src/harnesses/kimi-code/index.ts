@@ -1,9 +1,19 @@
 import { posix } from "node:path";
-import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import { acpReader } from "../acp/client.ts";
 import { countOf, textOf } from "../fields.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { asPlainTask, headless, SHARED_SKILLS, toml, withExtras, withJson, withoutSlashCommand } from "../launch.ts";
+import {
+  asPlainTask,
+  headless,
+  npmInstall,
+  SHARED_SKILLS,
+  systemReminder,
+  toml,
+  withExtras,
+  withJson,
+  withoutSlashCommand,
+} from "../launch.ts";
 import type { LoginMethod, OutsideVendor } from "../login.ts";
 import { sdkBaseUrl, traitsIn } from "../models.ts";
 import { kimiAt } from "../subscriptions.ts";
@@ -100,13 +110,9 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
   };
 }
 
-/**
- * A session never changes its first system prompt, so a later one is sent the way kimi-code sends its own directives.
- */
-function directives({ systemPrompt, resume, extras }: TurnSetup): string[] {
-  const system = [systemPrompt, extras?.reminder].filter(Boolean).join("\n\n");
-  return resume && system ? [`<system-reminder>\n${system}\n</system-reminder>`] : [];
-}
+/** A session never changes its first system prompt, so a later one is sent as kimi-code sends its own directives. */
+const directives = ({ systemPrompt, resume, extras }: TurnSetup): string[] =>
+  resume ? systemReminder(systemPrompt, extras?.reminder) : [];
 
 const reader: Harness["reader"] = (turn, emit) => {
   const { workspace, resume } = turn;
@@ -120,7 +126,7 @@ const reader: Harness["reader"] = (turn, emit) => {
 export const kimiCode: Harness = {
   id: "kimi-code",
   executable: "kimi",
-  install: `npm install -g ${npmArguments([AGENT_PACKAGES["kimi-code"]])}`,
+  install: npmInstall(AGENT_PACKAGES["kimi-code"]),
   apis: ["messages", "responses", "chat"],
   hasDefaultModel: false,
   login,

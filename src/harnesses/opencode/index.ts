@@ -1,7 +1,16 @@
 import { defu } from "defu";
-import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
-import { asPlainTask, headless, imageArguments, SHARED_SKILLS, withExtras, withJson, withPrompt } from "../launch.ts";
+import {
+  asPlainTask,
+  headless,
+  imageArguments,
+  npmInstall,
+  SHARED_SKILLS,
+  withExtras,
+  withJson,
+  withPrompt,
+} from "../launch.ts";
 import { copilotEntry, type LoginMethod, oauthEntry } from "../login.ts";
 import { KEY_VARIABLE, PROVIDER_NAME, traitsIn } from "../models.ts";
 import { CHATGPT } from "../subscriptions.ts";
@@ -100,7 +109,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const opencode: Harness = {
   id: "opencode",
   executable: "opencode",
-  install: `npm install -g ${npmArguments([AGENT_PACKAGES.opencode])}`,
+  install: npmInstall(AGENT_PACKAGES.opencode),
   apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
   login,

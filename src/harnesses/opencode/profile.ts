@@ -65,7 +65,7 @@ function modelSettings(resolved: ResolvedProfile, turn: TurnSetup): object {
   const entry = (model: string): object =>
     modelEntry(model === turn.model ? traitsIn(turn) : traitsOf(model), maxOutputTokens);
   const others = [smallModel ?? [], ...[...subagents, ...modes].map(({ model }) => model ?? [])].flat();
-  const isAnthropic = turn.gateway ? turn.gateway.api === "messages" : turn.login?.name === "anthropic";
+  const isAnthropic = turn.gateway?.api === "messages";
   const options = isAnthropic ? { effort: effort?.replace("minimal", "low") } : { reasoningEffort: effort };
   const main = turn.model && { [turn.model]: { ...entry(turn.model), options } };
   return { ...Object.fromEntries(others.map((model) => [model, entry(model)])), ...main };

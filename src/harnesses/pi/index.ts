@@ -1,9 +1,10 @@
-import { AGENT_PACKAGES, type ModelApi, npmArguments } from "../../base/names.ts";
+import { AGENT_PACKAGES, type ModelApi } from "../../base/names.ts";
 import type { Configuration, GatewayAccess, Harness, TerminalLaunch, TurnSetup } from "../harness.ts";
 import {
   headless,
   ID_IN_FILE_NAME,
   imageArguments,
+  npmInstall,
   SHARED_SKILLS,
   withExtras,
   withJson,
@@ -109,7 +110,7 @@ function launchInTerminal(turn: TurnSetup): TerminalLaunch {
 export const pi: Harness = {
   id: "pi",
   executable: "pi",
-  install: `npm install -g ${npmArguments([AGENT_PACKAGES.pi])}`,
+  install: npmInstall(AGENT_PACKAGES.pi),
   apis: ["messages", "responses", "chat", "gemini"],
   hasDefaultModel: false,
   login: { ...loginIn("pi"), variable: "PI_CODING_AGENT_DIR", usualFolder: ".pi/agent" },
