@@ -11,8 +11,6 @@ import type { SandboxRecord } from "../engine/store/store.ts";
 import type { SandboxTemplate } from "../engine/store/templates.ts";
 import { historyOf, type NewResult, saveResult } from "./records.ts";
 
-export type { NewResult };
-
 /** The shapes of one kind: what starts it, what may resume it, what it keeps on its record, and what it logs. */
 export interface Shapes {
   spec: unknown;

@@ -271,14 +271,12 @@ export class Runs {
     });
   }
 
-  private readonly childrenOf = (context: Context): ChildRuns => {
-    return {
-      start: async (request, template) =>
-        (await this.start(context, { ...v.parse(StartRun, request), template }, SILENT)).stopped,
-      resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
-      remove: async (id) => void (await this.remove(context, id)),
-    };
-  };
+  private readonly childrenOf = (context: Context): ChildRuns => ({
+    start: async (request, template) =>
+      (await this.start(context, { ...v.parse(StartRun, request), template }, SILENT)).stopped,
+    resume: async (id, request = {}) => (await this.resume(context, id, v.parse(ResumeRun, request))).stopped,
+    remove: async (id) => void (await this.remove(context, id)),
+  });
 }
 
 const alreadyRunning = (id: string): TangleError =>

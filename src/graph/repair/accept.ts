@@ -21,18 +21,18 @@ interface WrittenAgent {
 }
 
 /** A map's own nodes go by `<its source>/<id>`. */
-function agentsOf({ nodes, edges }: Flow, prefix = ""): [string, AgentNode][] {
+function agentsByPath({ nodes, edges }: Flow, prefix = ""): [string, AgentNode][] {
   return [
     ...nodes.filter((node) => node.kind === "agent").map((node): [string, AgentNode] => [prefix + node.id, node]),
     ...edges.flatMap((edge) =>
-      edge.kind === "maps" && edge.graph ? agentsOf(edge.graph, `${prefix}${edge.from}/`) : [],
+      edge.kind === "maps" && edge.graph ? agentsByPath(edge.graph, `${prefix}${edge.from}/`) : [],
     ),
   ];
 }
 
 function writtenAgents({ graph, profiles }: ReadGraph): Map<string, WrittenAgent> {
   const written = new Map(profiles.map(({ node, part }) => [node, part]));
-  return new Map(agentsOf(graph).map(([path, node]) => [path, { node, profile: written.get(node) }]));
+  return new Map(agentsByPath(graph).map(([path, node]) => [path, { node, profile: written.get(node) }]));
 }
 
 /** What an agent may use and what it is denied: all of its node and profile but the prompt. */
@@ -57,7 +57,7 @@ function paramFaults(oldText: string, text: string): string[] {
 function readPatchedGraph({ graph: loaded, source, params }: Plan, text: string): { graph: Graph; faults: string[] } {
   const patched = readGraph(text, NAME, { params });
   const old = writtenAgents(readGraph(source.text, source.name, { params }));
-  const resolved = new Map(agentsOf(loaded));
+  const resolved = new Map(agentsByPath(loaded));
   const faults = paramFaults(source.text, text);
   for (const [path, agent] of writtenAgents(patched)) {
     const { node, profile } = agent;

@@ -44,10 +44,10 @@ export class RunState {
   readonly workByVisit = new Map<string, VisitWork>();
   /** Visits that failed since the run was last resumed. */
   readonly failures: string[] = [];
-  /** By scope, the iterations that have begun in it, and the time that its visits have taken. */
-  readonly used = new Map<string, { iterations: number; durationMs: number }>();
   /** By item, how often a revision came after it had ended. It may then run again, and its old budget is closed. */
   readonly reopenings = new Map<string, number>();
+  /** By scope, the iterations that have begun in it, and the time that its visits have taken. */
+  private readonly used = new Map<string, { iterations: number; durationMs: number }>();
   private overrides: Partial<GraphBudget> = {};
   /** The attempts that have not ended, each with the totals that its time is added to: its own and its scopes'. */
   private readonly open = new Map<VisitWork, { durationMs: number }[]>();

@@ -65,7 +65,7 @@ function ofProfileSeat(seat: ProfileSeat, profile: AgentProfile): Backend[] {
   return [{ ...backendOf(candidate, withSeatRules(seat, profile)), account }];
 }
 
-/** The backends that a node may run on, best first: `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
+/** Best first: `override`, else the node's seats, else its profile's. What they leave open, the engine detects. */
 export function candidateBackends({ seats, profile }: AgentNode, override: SeatSpec | undefined): Backend[] {
   const candidates = override ? [override] : (seats ?? []);
   if (candidates.length > 0)

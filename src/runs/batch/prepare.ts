@@ -10,6 +10,7 @@ import type { RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
 import type { TemplatePlan } from "../../engine/store/templates.ts";
 import { previewBackend } from "../../engine/turns/preview.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import { folderOf } from "../../workspace/snapshot/snapshot-types.ts";
 import { folderIdOf } from "../../workspace/source/upload.ts";
 import type { RunKind } from "../kind.ts";
@@ -18,7 +19,7 @@ import { type BatchKind, type BatchState, stateOf, taskOf } from "./records.ts";
 import { checkTasks, hasOwnSource, hiddenTestsOf } from "./tasks.ts";
 
 function withSortedKeys(_key: string, value: unknown): unknown {
-  if (typeof value !== "object" || value === null || Array.isArray(value)) return value;
+  if (!isObject(value)) return value;
   return Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)));
 }
 

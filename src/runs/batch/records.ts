@@ -10,8 +10,7 @@ import { plural } from "../../base/format.ts";
 import { writePrivateFile } from "../../base/private-file.ts";
 import type { BatchResultRecord, RunRecord } from "../../engine/store/runs.ts";
 import type { Store } from "../../engine/store/store.ts";
-import type { NewResult } from "../kind.ts";
-import { checkOutcome, runFolder } from "../records.ts";
+import { checkOutcome, type NewResult, runFolder } from "../records.ts";
 
 export interface BatchState {
   /** A hash of the request, without the fields that may differ when it is sent again. */

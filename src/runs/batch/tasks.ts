@@ -87,11 +87,7 @@ export function templatesOf(
       },
     );
   }
-  return (task) => {
-    if (!hasOwnSource(task)) return run.template();
-    if (!made.has(task.id)) made.set(task.id, make(task));
-    return made.get(task.id) as Promise<SandboxTemplate>;
-  };
+  return (task) => (hasOwnSource(task) ? made.getOrInsertComputed(task.id, () => make(task)) : run.template());
 }
 
 /** Where build tools keep compiled copies of the project's own code. */

@@ -10,6 +10,7 @@ import { tryRead } from "../../base/try-read.ts";
 import { failureNotice } from "../../engine/checks/prompts.ts";
 import type { Context } from "../../engine/engine.ts";
 import { EventLog } from "../../engine/event-log.ts";
+import { isObject } from "../../formats/profile/shapes.ts";
 import { findRun } from "../records.ts";
 import { readRequest, resultsOf, transcriptPath } from "./records.ts";
 import { promptOf } from "./tasks.ts";
@@ -17,8 +18,7 @@ import { promptOf } from "./tasks.ts";
 type TrajectoryEvent = StreamOf<(typeof TRAJECTORY_ROUTES)["GET /v1/batches/{id}/trajectories"]>;
 
 /** ATIF takes only an object, and some tools take a text. */
-const argumentsOf = (input: unknown): Record<string, unknown> =>
-  typeof input === "object" && input !== null && !Array.isArray(input) ? { ...input } : { input };
+const argumentsOf = (input: unknown): Record<string, unknown> => (isObject(input) ? input : { input });
 
 /** Folds a turn's events into steps. An agent's step is what it said, and the calls that it made before any answered. */
 class Steps {

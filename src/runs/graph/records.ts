@@ -18,8 +18,8 @@ import { applyWarnings, gateName, headOf, reportRun, runStatusOf } from "../../g
 import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
-import type { Ending, NewResult } from "../kind.ts";
-import { runFolder } from "../records.ts";
+import type { Ending } from "../kind.ts";
+import { type NewResult, runFolder } from "../records.ts";
 
 /** What the sandbox's latest changes left out. */
 export const leftOutOf = ({ changes }: Store, sandboxId: string): string[] =>

@@ -68,7 +68,7 @@ const KEPT_OUTPUT_CHARACTERS = 4000;
 
 type Measurement = ActiveRun<MeasurementShapes>;
 
-export interface ReplayStart {
+interface ReplayStart {
   /** Its run so far, if an earlier attempt began one. */
   earlier?: GraphReport;
   left: Spend;

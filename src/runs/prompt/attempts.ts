@@ -9,7 +9,7 @@ import type { ActiveRun, Ending } from "../kind.ts";
 import { checkOutcome } from "../records.ts";
 import { runTurn, type TurnOrder } from "../turn.ts";
 import { bestOf } from "./rank.ts";
-import { executionIdOf, type Prompt } from "./shapes.ts";
+import { executionIdOf, type Prompt, reopenIfFailed } from "./shapes.ts";
 
 type Attempt = PromptOutcome["result"] & { name: string; failure?: TangleError };
 
@@ -19,8 +19,7 @@ async function attempt(run: ActiveRun<Prompt>, order: TurnOrder, backend: Backen
   const [name, executionId] = [`${number}-${backend.type}`, `${executionIdOf(record.id)}-${number}`];
   const earlier = store.sandboxes.where("runId", record.id).find(({ metadata }) => metadata?.attempt === name);
   const sandbox = earlier ?? (await run.createSandbox({ metadata: { attempt: name } }));
-  if (store.executions.get(executionId)?.status === "failed")
-    store.executions.update(executionId, { status: "interrupted" });
+  reopenIfFailed(store, executionId);
   const budgetId = order.budget && record.id;
   const own = { ...order, backend, executionId, budget: undefined, budgetId };
   const { result, failure } = await runTurn(context, sandbox, own);

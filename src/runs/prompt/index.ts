@@ -19,7 +19,7 @@ import type { ActiveRun, RunKind } from "../kind.ts";
 import { checkOutcome, runFolder } from "../records.ts";
 import { runTurn, type TurnOrder, turnRequestOf } from "../turn.ts";
 import { carryInto, carryNotice, findConversation, planContinuation, unsettledConflict } from "./continue.ts";
-import { executionIdOf, type Prompt } from "./shapes.ts";
+import { executionIdOf, type Prompt, reopenIfFailed } from "./shapes.ts";
 
 const RESULT_NAME = "result";
 
@@ -82,7 +82,7 @@ export default {
   spec: PromptSpec,
   input: PromptInput,
   usersSandbox: ({ spec, state }) => (spec.attempts ? undefined : state?.sandboxId),
-  // `prune` asks this only of a prompt that never got a sandbox, and so has no work to lose.
+  // `prune` asks this of a prompt that never got a sandbox, and of attempts, whose diffs it then looks at.
   isFinished: ({ status }) => status !== "waiting",
 
   async prepare(context, { spec, sandbox, secrets }, progress) {
@@ -111,14 +111,12 @@ export default {
     const sandbox = await findOrCreateSandbox(run);
     const executionId = executionIdOf(record.id);
     run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id });
-    // Only an interrupted execution runs again. It keeps its conversation and budget, and skips an agent that has answered.
-    if (store.executions.get(executionId)?.status === "failed") {
-      store.executions.update(executionId, { status: "interrupted" });
-    }
+    reopenIfFailed(store, executionId);
     const { carry } = record.state ?? {};
     const { result, ...turn } = await runTurn(context, sandbox, { ...order, executionId }, { onEvent: run.log });
-    const mayHaveMarkers = carry?.conflicts.length && result.changes;
-    const unsettled = mayHaveMarkers ? await unsettledConflict(sandbox.template, mayHaveMarkers.result) : undefined;
+    const { changes } = result;
+    const unsettled =
+      changes && carry?.conflicts.length ? await unsettledConflict(sandbox.template, changes.result) : undefined;
     const failure = turn.failure ?? unsettled;
     if (sandbox.runId === record.id && !carry && neverBegan(result)) {
       await pool.remove(sandbox, caller);
@@ -132,7 +130,7 @@ export default {
         ...checkOutcome(result),
         ...(unsettled && { verdict: "failed" as const, warnings: [unsettled.message] }),
       };
-      run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes: result.changes, ...checked });
+      run.setResult({ name: RESULT_NAME, sandboxId: sandbox.id, changes, ...checked });
       run.releaseTemplate();
     }
     if (failure?.code === "TIMEOUT")

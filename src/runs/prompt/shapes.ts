@@ -1,5 +1,6 @@
-// What a prompt's run keeps on its record.
+// What a prompt's run keeps on its record, and how it finds its execution again.
 import type { PromptEvent, PromptInput, PromptSpec, TurnRequest } from "../../api/prompt.ts";
+import type { Store } from "../../engine/store/store.ts";
 
 /** A conversation on its way into a new sandbox, which has the user's files as they are now. */
 export interface Carry {
@@ -27,3 +28,8 @@ export interface Prompt {
 }
 
 export const executionIdOf = (runId: string): string => runId.replace(/^run/, "exe");
+
+/** Only an interrupted execution runs again. It keeps its conversation and budget, and skips an agent that has answered. */
+export function reopenIfFailed({ executions }: Store, id: string): void {
+  if (executions.get(id)?.status === "failed") executions.update(id, { status: "interrupted" });
+}

@@ -77,7 +77,7 @@ async function listCandidates(context: Context, runs: Runs): Promise<Candidate[]
     const kind = await runs.kindOf(record.kind);
     const sandboxId = kind.usersSandbox?.(record);
     if (sandboxId && store.sandboxes.has(sandboxId)) {
-      promptsBySandbox.set(sandboxId, [...(promptsBySandbox.get(sandboxId) ?? []), record.id]);
+      promptsBySandbox.getOrInsert(sandboxId, []).push(record.id);
     } else if (sandboxId) {
       ofRuns.push({ ...runCandidate(context, runs, record, kind), unappliedWork: async () => undefined });
     } else ofRuns.push(runCandidate(context, runs, record, kind));
@@ -150,8 +150,10 @@ export async function prune(
     keeping ??= stillWanted(context, runs, candidate, cutoff);
     if (!dryRun) keeping ??= await candidate.remove().then(() => undefined, removalFailure);
     if (keeping) report.kept.push({ ...item, ...keeping });
-    else report.removed.push(item);
-    if (!keeping) for (const id of [...candidate.runIds, ...item.sandboxIds]) gone.add(id);
+    else {
+      report.removed.push(item);
+      for (const id of [...candidate.runIds, ...item.sandboxIds]) gone.add(id);
+    }
   }
   await pruneSharedFiles(context, { cutoff, gone: dryRun ? gone : new Set(), meter }, report);
   return { ...report, freedBytes: report.removed.reduce((sum, { bytes }) => sum + bytes, 0) };

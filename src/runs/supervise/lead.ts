@@ -47,6 +47,8 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
     if (roles || run.steps.length + run.leadTurns < plan.maxIterations) return;
     throw new TangleError("BUDGET_EXHAUSTED", "The budget ran out", { cause: "the supervisor used every iteration" });
   };
+  requireIteration();
+  const { id } = sandboxFor(run, LEAD);
   let shown: string | undefined;
   async function showMergedWork(): Promise<void> {
     const { head } = run;
@@ -62,8 +64,6 @@ export async function askAgent(run: Supervision, carryOut: () => Promise<string>
     return result;
   }
 
-  requireIteration();
-  const { id } = sandboxFor(run, LEAD);
   await showMergedWork();
   const broken = new AbortController();
   const signal = AbortSignal.any([broken.signal, context.signal]);

@@ -9,8 +9,7 @@ import type { Author } from "../../api/verification.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { RunRecord } from "../../engine/store/runs.ts";
 import { keptSandboxNotes } from "../kept-sandbox.ts";
-import type { NewResult } from "../kind.ts";
-import { checkOutcome } from "../records.ts";
+import { checkOutcome, type NewResult } from "../records.ts";
 import type { Roles } from "./roles.ts";
 
 export const entriesIn = (history: Iterable<LogEntry<SuperviseEvent>>): TeamEntry[] =>
