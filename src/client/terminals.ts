@@ -9,6 +9,7 @@ import type {
   ViewerFrame,
 } from "../api/terminal.ts";
 import { TangleError } from "../base/errors.ts";
+import { proxyFor } from "../base/user-proxy.ts";
 import { call } from "./call.ts";
 import type { Client } from "./client.ts";
 import { keyToSend } from "./remote-transport.ts";
@@ -71,11 +72,14 @@ export async function connectTerminal(
   size: TerminalSize,
   onOutput: (text: string) => void,
 ): Promise<TerminalSocket> {
+  const url = new URL(streamUrl.replace(/^ws/, "http"));
   // A link of ours carries its own token. The user's key goes only to the host that it is for.
-  const isKeysHost =
-    target.kind === "remote" && new URL(streamUrl).origin.replace(/^ws/, "http") === new URL(target.baseUrl).origin;
-  const key = isKeysHost && !new URL(streamUrl).searchParams.has("token") ? await keyToSend(target) : undefined;
-  const socket = new WebSocket(streamUrl, key ? [`bearer.${Buffer.from(key).toString("base64url")}`] : []);
+  const isKeysHost = target.kind === "remote" && url.origin === new URL(target.baseUrl).origin;
+  const key = isKeysHost && !url.searchParams.has("token") ? await keyToSend(target) : undefined;
+  const protocols = key ? [`bearer.${Buffer.from(key).toString("base64url")}`] : [];
+  // Unlike fetch, a WebSocket does not read the proxy variables itself.
+  const proxy = target.kind === "remote" ? proxyFor(url, target.env)?.href : undefined;
+  const socket = new WebSocket(streamUrl, { protocols, proxy });
   const closed = Promise.withResolvers<ExitedTerminal | undefined>();
   const decoder = new TextDecoder();
   const early: ViewerFrame[] = [{ type: "init", ...size }];
