@@ -33,6 +33,12 @@ test("a user signs in, prompts and follows up, sees only their own runs, and has
   await ui.click("Send");
   await ui.see("Turn 2.");
   await ui.see("+2", ".toolbar");
+  await ui.state("completed");
+  await ui.follow("Earlier turn");
+  await ui.see("A follow-up goes on from", ".composer");
+  await ui.follow("latest turn");
+  await ui.see("Turn 2.");
+  expect(await ui.texts(".composer .note")).toEqual([]);
   const body = { command: "undo", runId: "x" };
   expect((await server.call("POST /local/command", { key: alice.key, body })).status).toBe(404);
 

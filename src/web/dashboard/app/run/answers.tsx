@@ -7,10 +7,11 @@ import { TangleError } from "../../../../base/errors.ts";
 import { plural } from "../../../../base/format.ts";
 import { errorBlock } from "../../../parts/blocks.ts";
 import { printable } from "../../../text.ts";
+import { runAddress } from "../address.ts";
 import { api, isLocal, runCommand } from "../api.ts";
 import type { Comment, Review } from "../diff/file.tsx";
 import { revealed } from "../diff/patch.ts";
-import { useAction } from "../live.ts";
+import { POLL_MS, useAction, useLoaded } from "../live.ts";
 import { showStarted, startOnServer } from "../new-prompt.tsx";
 import { Field, Problem, Shared, sendOnEnter, valuesOf } from "../parts.tsx";
 import { useKept } from "../store.ts";
@@ -43,6 +44,21 @@ function reviewText(comments: Comment[]): string {
   return comments.length > 0 ? ["Address these comments on your changes.", ...each].join("\n\n") : "";
 }
 
+/** A conversation cannot branch, so a follow-up from an earlier turn's page goes on from the latest turn. */
+function LaterTurn({ run: { id, project }, sessionId: session }: Conversation): VNode | null {
+  const query = { project, kind: "prompt", session, order: "newest" } as const;
+  const loaded = useLoaded(`${id} ${session}`, (signal) => api("GET /v1/runs", { query, signal }), {
+    everyMs: 5 * POLL_MS,
+  });
+  const latest = loaded.data?.runs.find(({ resultCount }) => resultCount > 0);
+  if (!latest || latest.id === id) return null;
+  return (
+    <p class="note odd">
+      A follow-up goes on from this conversation's <a href={runAddress(latest.id)}>latest turn</a>, not from this one.
+    </p>
+  );
+}
+
 export function Composer({ conversation, review }: { conversation: Conversation; review: Review }): VNode {
   const { run } = conversation;
   const { comments, setComments } = review;
@@ -64,6 +80,7 @@ export function Composer({ conversation, review }: { conversation: Conversation;
         if (!isRunning) action.run(send);
       }}
     >
+      {!isRunning && <LaterTurn {...conversation} />}
       <Problem error={action.error} />
       <textarea
         rows={2}
