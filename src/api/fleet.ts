@@ -46,6 +46,7 @@ export const FleetPolicy = v.strictObject({
   maxSpendUsd: Budget.entries.maxUsd,
   allowedDrivers: Names,
   allowedEnvironments: Names,
+  /** No machine of ours is made from a template id, so none can break this. */
   allowedTemplateIds: Names,
 });
 export type FleetPolicy = v.InferOutput<typeof FleetPolicy>;

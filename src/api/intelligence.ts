@@ -34,7 +34,6 @@ const CreateReport = v.object({
   budget: v.optional(v.object({ maxUsd: v.optional(v.pipe(v.number(), v.minValue(0))) })),
   metadata: v.optional(JsonObject),
 });
-export type CreateReport = v.InferOutput<typeof CreateReport>;
 
 const Report = v.object({
   jobId: v.string(),

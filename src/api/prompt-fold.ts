@@ -1,4 +1,4 @@
-// Folds (reduces) the events of a prompt stream into one result, in the client and in the engine alike. No I/O.
+// Folds the events of a prompt stream into one result, in the client and in the engine alike. No I/O.
 
 import { TangleError } from "../base/errors.ts";
 import { errorFromBody } from "./error-body.ts";

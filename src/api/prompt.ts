@@ -180,7 +180,10 @@ export const PromptSpec = v.object({
   text: v.string(),
   /** Left out when the run brings a sandbox of its own. */
   sandboxId: v.optional(Text),
-  /** The run whose conversation goes on; `sandboxId` chooses among its attempts. A `sandbox` then names the folder whose changes are merged in first. */
+  /**
+   * The run whose conversation goes on; `sandboxId` chooses among its attempts.
+   * A `sandbox` then names the folder whose changes are merged in first.
+   */
   continues: v.optional(Text),
   /** Hand a conflict in that merge to the agent, in place of refusing. */
   resolve: v.optional(v.boolean()),

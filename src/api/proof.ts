@@ -1,14 +1,13 @@
 // What a check proved: in words for every report, as an error, and as a receipt. No I/O.
 import { type ErrorAdvice, TangleError } from "../base/errors.ts";
 import { formatCount, plural } from "../base/format.ts";
+import { someOf } from "./some-of.ts";
 import type { Author, NamedTests, Receipt, TestCounts, Verification } from "./verification.ts";
 
 const SHOWN_TESTS = 5;
 
-export function nameTests({ count, names }: NamedTests, limit: number = SHOWN_TESTS): string {
-  const more = count - Math.min(limit, names.length);
-  return names.slice(0, limit).join(", ") + (more > 0 ? ` and ${formatCount(more)} more` : "");
-}
+export const nameTests = ({ count, names }: NamedTests, limit: number = SHOWN_TESTS): string =>
+  someOf(names, limit, count);
 
 function countsText(counts: TestCounts): string {
   const parts = Object.entries(counts).flatMap(([status, count]) => (count ? `${formatCount(count)} ${status}` : []));

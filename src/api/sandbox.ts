@@ -77,7 +77,7 @@ const SourceRef = v.pipe(
   v.check(({ path, ref }) => Boolean(path) || !ref, "must have a path to have a ref"),
 );
 
-/** POST /v1/sandboxes. `source`, `setup`, `services` and `network` are our additions. */
+/** POST /v1/sandboxes. `source`, `include`, `setup`, `services`, `network` and `secretNames` are ours. */
 export const CreateSandbox = v.object({
   name: v.optional(matching(SANDBOX_NAME)),
   environment: v.optional(Text),

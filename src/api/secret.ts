@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { LIMITS } from "../base/names.ts";
 import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
-import { matching, Strings } from "./schemas.ts";
+import { matching, Strings, Success } from "./schemas.ts";
 
 export const SECRET_HOST = {
   pattern: /^(\*\.)?[a-z\d][a-z\d.-]*(:\d{1,5})?$/,
@@ -26,6 +26,6 @@ export const SECRET_ROUTES = {
   "GET /v1/secrets": { summary: "List the names of secrets", reply: v.object({ secrets: v.array(Summary) }) },
   "DELETE /v1/secrets/{name}": {
     summary: "Delete a secret",
-    reply: v.object({ success: v.boolean(), deleted: v.string() }),
+    reply: v.object({ ...Success.entries, deleted: v.string() }),
   },
 } satisfies Routes;

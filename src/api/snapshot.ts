@@ -3,7 +3,7 @@ import * as v from "valibot";
 import { Text } from "../base/validate.ts";
 import type { Routes } from "./route.ts";
 import { Env, wait } from "./sandbox.ts";
-import { JsonObject, MaybeText, Strings, wholeNumber } from "./schemas.ts";
+import { JsonObject, MaybeText, Strings, Success, wholeNumber } from "./schemas.ts";
 import { Storage } from "./storage.ts";
 
 export const MAX_BRANCHES = 16;
@@ -42,7 +42,9 @@ export const SNAPSHOT_ROUTES = {
   "DELETE /v1/sandboxes/{sandboxId}/snapshots/{snapshotId}": {
     summary: "Delete a snapshot, and its copy in a bucket",
     reply: v.object({
-      ...{ success: v.boolean(), sandboxId: v.string(), snapshotId: v.string() },
+      ...Success.entries,
+      sandboxId: v.string(),
+      snapshotId: v.string(),
       outcome: v.picklist(["deleted", "already_absent"]),
     }),
   },

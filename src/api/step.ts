@@ -33,7 +33,7 @@ const Bisection = v.object({
 });
 export type Bisection = v.InferOutput<typeof Bisection>;
 
-/** `result` names one of a batch's or a fleet's, each of which has steps of its own. */
+/** `result` names one result of a batch or a fleet, each of which has steps of its own. */
 const OfResult = { result: MaybeText };
 
 export const STEP_ROUTES = {

@@ -33,6 +33,10 @@ export function withSignal(client: Client, signal: AbortSignal | undefined): Cli
   return { target: client.target, signal, send };
 }
 
+/** Aborts when either the client's signal or `other` does. */
+export const eitherSignal = ({ signal }: Client, other: AbortSignal): AbortSignal =>
+  signal ? AbortSignal.any([signal, other]) : other;
+
 /** Runs `work` with a client whose requests end after `ms`, if that is given. */
 export function withinTimeout<T>(
   client: Client,
@@ -41,9 +45,7 @@ export function withinTimeout<T>(
 ): Promise<T> {
   if (!ms) return work(client);
   const deadline = AbortSignal.timeout(ms);
-  return work(withSignal(client, AbortSignal.any([deadline, ...(client.signal ? [client.signal] : [])]))).catch(
-    (thrown) => {
-      throw deadline.aborted ? new TangleError("TIMEOUT", "It took longer than --timeout") : thrown;
-    },
-  );
+  return work(withSignal(client, eitherSignal(client, deadline))).catch((thrown) => {
+    throw deadline.aborted ? new TangleError("TIMEOUT", "It took longer than --timeout") : thrown;
+  });
 }

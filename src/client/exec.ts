@@ -3,7 +3,7 @@ import type { CodeInput, CodeOutcome } from "../api/code.ts";
 import type { ExecRequest, ExecResult } from "../api/exec.ts";
 import { TangleError } from "../base/errors.ts";
 import { call, callForEvents } from "./call.ts";
-import type { Client } from "./client.ts";
+import { type Client, eitherSignal } from "./client.ts";
 import { streamInterrupted, workIsKept } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { lacking } from "./hosted/lacking.ts";
@@ -51,7 +51,7 @@ export async function execCommand(
     return (await passOutputOn(reply, onOutput)).exitCode;
   }
   const hangUp = new AbortController();
-  const signal = client.signal ? AbortSignal.any([client.signal, hangUp.signal]) : hangUp.signal;
+  const signal = eitherSignal(client, hangUp.signal);
 
   async function forward(input: AsyncIterable<Uint8Array>, commandId: string): Promise<void> {
     const route = "POST /v1/sandboxes/{id}/runtime/commands/{commandId}/stdin";

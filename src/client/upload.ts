@@ -23,7 +23,7 @@ import { withTempFolder } from "../workspace/tree/remove.ts";
 import { stateKey } from "../workspace/tree/state-key.ts";
 import { namesIn, statAt, type TreeEntry } from "../workspace/tree/walk.ts";
 import { call } from "./call.ts";
-import type { Client } from "./client.ts";
+import { type Client, eitherSignal } from "./client.ts";
 import { recordFolder } from "./project.ts";
 import type { RemoteTarget } from "./target.ts";
 
@@ -81,7 +81,7 @@ function checkSize({ root }: Source, bytes: number): void {
 /** A file that cannot be read ends the request with its own error, which is no fault of the network's. */
 async function sendArchive(client: Client, id: string, parts: ArchivePart[]): Promise<void> {
   const unreadable = new AbortController();
-  const signal = client.signal ? AbortSignal.any([client.signal, unreadable.signal]) : unreadable.signal;
+  const signal = eitherSignal(client, unreadable.signal);
   function stream(): ReadableStream<Uint8Array> {
     const tar = packTrees(parts, signal);
     return new ReadableStream({

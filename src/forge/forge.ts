@@ -29,7 +29,7 @@ export interface PullRequest {
   /** The branch that it brings. `project` is absent if that fork was deleted. */
   head: { project?: string; branch: string; commit: string };
   base: string;
-  /** The forge's own handle, for the calls that take no number. */
+  /** For the calls that take no number: its node's id on GitHub, and its latest pipeline's path on GitLab. */
   handle?: string;
 }
 

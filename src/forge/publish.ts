@@ -53,6 +53,13 @@ export interface Published extends Pick<PullRequest, "url" | "number" | "title" 
 /** `branch` is its name here, and `name` its name on the remote. `tip` is where it is there. */
 type Head = { remote: Remote; branch: string; name: string; tip?: string; pull?: PullRequest };
 
+const currentBranch = (place: Place): Promise<string | undefined> =>
+  askGit(place, "symbolic-ref", "--quiet", "--short", "HEAD");
+
+/** Whether `ref` has the commit in its history. */
+const contains = async (place: Place, ref: string, commit: string): Promise<boolean> =>
+  (await askGit(place, "merge-base", "--is-ancestor", commit, ref)) !== undefined;
+
 /** It proves the login too, so `--pr` asks it before anything is spent. */
 export async function findDestination(place: Place): Promise<Destination> {
   const repository = await findRepository(place.cwd, place.signal);
@@ -95,12 +102,10 @@ async function chooseHead(destination: Destination, { home, about, origin, optio
   if (reviewed && isSameProject(reviewed, forge.project) && !options.branch)
     return headOfReviewed(destination, reviewed.number);
   const records = new BranchRecords(home, repository).all();
-  const current = await askGit(place, "symbolic-ref", "--quiet", "--short", "HEAD");
-  const isOnIt = async (branch: string): Promise<boolean> =>
-    branch === current && (await askGit(place, "merge-base", "--is-ancestor", origin, "HEAD")) !== undefined;
+  const current = await currentBranch(place);
   const own = records.find(({ lineage }) => lineage === about.lineage)?.branch;
-  const resumed =
-    current && records.some(({ branch }) => branch === current) && (await isOnIt(current)) ? current : undefined;
+  const isOnOurs = records.some(({ branch }) => branch === current);
+  const resumed = isOnOurs && (await contains(place, "HEAD", origin)) ? current : undefined;
   const branch = options.branch ?? own ?? resumed;
   if (!branch) return unusedName(destination, about).then((name) => ({ remote, branch: name, name }));
   await checkBranchName(repository.git, branch);
@@ -125,9 +130,8 @@ async function chooseHead(destination: Destination, { home, about, origin, optio
 
 /** The branch that the user is on, if the forge has it with the commit that the work began from; else the default. */
 async function chooseBase({ place, base, defaultBranch }: Destination, origin: string, head: Head): Promise<string> {
-  const current = await askGit(place, "symbolic-ref", "--quiet", "--short", "HEAD");
-  const has = async (branch: string): Promise<boolean> =>
-    (await askGit(place, "merge-base", "--is-ancestor", origin, `refs/remotes/${base.name}/${branch}`)) !== undefined;
+  const current = await currentBranch(place);
+  const has = (branch: string): Promise<boolean> => contains(place, `refs/remotes/${base.name}/${branch}`, origin);
   if (!current || current === head.branch || (await has(defaultBranch)) || !(await has(current))) return defaultBranch;
   return (await listRemote(place, base.name, `refs/heads/${current}`)).size > 0 ? current : defaultBranch;
 }

@@ -51,7 +51,7 @@ export async function pushBranch(
   remote: string,
   branch: string,
   as: string,
-) {
+): Promise<void> {
   // A hook such as `npm test` would run the agent's code on this machine, if the branch is what is checked out.
   const skipsHooks = (await worktreeOf(repository.git, branch)) !== undefined;
   if (skipsHooks && existsSync(join(repository.commonDir, "lfs/objects")))

@@ -17,6 +17,9 @@ function logged(thrown: unknown): TangleError {
   return TangleError.from(thrown);
 }
 
+/** A reply in the shape of the API's `wrapped`. */
+export const succeed = <Data>(data: Data): { success: boolean; data: Data } => ({ success: true, data });
+
 /** Sends one event, and resolves when the client is ready for more or has gone. */
 export type Emit<Event> = (event: Event) => Promise<void>;
 

@@ -12,7 +12,7 @@ export const BATCH_KEY = { pattern: /^[!-~]{1,128}$/, expected: "1 to 128 printa
 
 /** Backends with no agent: one applies a task's known solution, and the other does nothing. */
 export const CONTROLS = ["oracle", "none"] as const;
-export type ControlType = (typeof CONTROLS)[number];
+type ControlType = (typeof CONTROLS)[number];
 export const isControl = (type: string | undefined): type is ControlType => CONTROLS.includes(type as ControlType);
 
 export const RESULT_STATUSES = ["passed", "failed", "errored", "cancelled", "budget_exhausted"] as const;

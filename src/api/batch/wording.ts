@@ -1,5 +1,6 @@
 // What the terminal and the report both say about a batch.
 import { formatCost, formatCount, formatDuration, plural } from "../../base/format.ts";
+import { someOf } from "../some-of.ts";
 import { SMALLEST_LEAD } from "../statistics.ts";
 import type { BackendTotals, Batch, BatchDocument, Control, ExecutionKey, Pair, PairedDifference } from "./result.ts";
 
@@ -88,10 +89,7 @@ function describePair(pair: Pair): string {
   return `${evidence} Too few tasks to tell: about ${formatCount(about)} would show ${lead}.`;
 }
 
-function nameTasks(ids: string[]): string {
-  const more = ids.length - NAMED_TASKS;
-  return ids.slice(0, NAMED_TASKS).join(", ") + (more > 0 ? ` and ${formatCount(more)} more` : "");
-}
+const nameTasks = (ids: string[]): string => someOf(ids, NAMED_TASKS);
 
 function describeControl({ backendId, type, tasks, unexpected, noVerdict }: Control): string {
   const name = backendId === type ? type : `${backendId} (${type})`;

@@ -17,6 +17,7 @@ import {
 import { describeMatch } from "../../formats/graph/match.ts";
 import { finishingOrder } from "../../formats/graph/path-rules.ts";
 import { describeSeat } from "../../formats/graph/seat.ts";
+import { someOf } from "../some-of.ts";
 
 export interface Arrow {
   /** Its edge's place in `edges`. */
@@ -41,11 +42,6 @@ export interface Box {
   /** The flow that a map runs for each item. */
   inner?: Box[];
 }
-
-const NAMED = 6;
-
-export const someOf = (names: readonly string[]): string =>
-  names.slice(0, NAMED).join(", ") + (names.length > NAMED ? ` and ${formatCount(names.length - NAMED)} more` : "");
 
 /** On one line, a script's lines would otherwise read as one command. */
 export const markBreaks = (text: string): string => text.trim().replaceAll("\n", " ↵ ");

@@ -6,9 +6,9 @@ import type { Graph, GraphNode } from "../../formats/graph/graph.ts";
 import type { BudgetState } from "../budget.ts";
 import type { Changes } from "../changes.ts";
 import type { ExecResult } from "../exec.ts";
+import { someOf } from "../some-of.ts";
 import type { Cost } from "../usage.ts";
 import type { Verification } from "../verification.ts";
-import { someOf } from "./outline.ts";
 
 /** `waiting` is at a gate. */
 export type RunStatus = "running" | "waiting" | "interrupted" | "failed" | "completed";
@@ -171,3 +171,7 @@ export function visitNotes({ attempts, reused, conflicts }: VisitReport): string
     ...(conflicts?.length ? [`conflicts in ${someOf(conflicts)}`] : []),
   ];
 }
+
+/** What a page says of a visit beside its name. */
+export const visitFacts = (visit: VisitReport): string =>
+  [visitState(visit), visit.seat, ...visitFigures(visit), ...visitNotes(visit)].filter(Boolean).join(" · ");

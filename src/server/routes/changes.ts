@@ -54,12 +54,8 @@ export const changesHandlers: Handlers<"Changes"> = {
   },
   "POST /v1/changes/{id}/applied"({ context, params, query }) {
     const record = findChanges(context, params.id);
-    if (query.branch)
-      markBranched(
-        context.store,
-        record,
-        isObjectId(query.commit) ? { name: query.name ?? "", commit: query.commit } : undefined,
-      );
+    const { branch, name = "", commit } = query;
+    if (branch) markBranched(context.store, record, isObjectId(commit) ? { name, commit } : undefined);
     else markApplied(context.store, record);
     return { success: true };
   },

@@ -5,7 +5,7 @@ import { listKernels, restartKernel, runCell } from "../../engine/kernels/sessio
 import { bufferOutput } from "../../engine/sandboxes/output.ts";
 import { listening, runCommand } from "../../engine/sandboxes/run-command.ts";
 import type { Handlers } from "../handlers.ts";
-import type { Emit } from "../http.ts";
+import { type Emit, succeed } from "../http.ts";
 
 const outputTo =
   (emit: Emit<EventOf<typeof OUTPUT_EVENTS>>) =>
@@ -36,7 +36,7 @@ export const commandHandlers: Handlers<"Commands"> = {
   async "POST /v1/sandboxes/{id}/runtime/code/exec"({ context, sandbox, body }) {
     const output = bufferOutput();
     const outcome = await runCell(context, sandbox, body, output.add);
-    return { success: true, data: { ...outcome, ...output.read() } };
+    return succeed({ ...outcome, ...output.read() });
   },
   "POST /v1/sandboxes/{id}/runtime/code/stream"({ context, sandbox, body }) {
     return async (emit) => emit({ event: "result", data: await runCell(context, sandbox, body, outputTo(emit)) });

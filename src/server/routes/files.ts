@@ -6,6 +6,7 @@ import { exchange } from "../../engine/sandboxes/exchange.ts";
 import { abandonUpload, addPart, beginUpload, commitUpload, download } from "../../engine/sandboxes/transfers.ts";
 import type { SandboxRecord } from "../../engine/store/store.ts";
 import type { Handlers } from "../handlers.ts";
+import { succeed } from "../http.ts";
 
 const PIECE_LENGTH = 256 * 1024;
 
@@ -26,7 +27,7 @@ async function askGuest<Action extends FileAction>(
   const reply = await context.pool.use(sandbox, context.caller, (box) =>
     exchange(box, { op: "files", action }, jsonInPieces(body), context.signal),
   );
-  return { success: true, data: JSON.parse(reply) };
+  return succeed(JSON.parse(reply));
 }
 
 /** The rest of the URL's path after `fs/` and the route's `verb`. */
@@ -40,14 +41,14 @@ function pathIn({ request }: { request: { url: string } }, verb = ""): string {
 export const fileHandlers: Handlers<"Files"> = {
   async "POST /v1/sandboxes/{id}/runtime/fs/upload-session"({ context, sandbox, body }) {
     const uploadId = await beginUpload(context, sandbox, body);
-    return { success: true, data: { uploadId, maxPartBytes: MAX_PART_BYTES } };
+    return succeed({ uploadId, maxPartBytes: MAX_PART_BYTES });
   },
   async "PUT /v1/sandboxes/{id}/runtime/fs/upload-session/{uploadId}/parts/{n}"({ sandbox, params, body }) {
     await addPart(sandbox, params.uploadId, Number(params.n), body);
     return { success: true };
   },
   async "POST /v1/sandboxes/{id}/runtime/fs/upload-session/{uploadId}/commit"({ sandbox, params, body }) {
-    return { success: true, data: await commitUpload(sandbox, params.uploadId, body) };
+    return succeed(await commitUpload(sandbox, params.uploadId, body));
   },
   "DELETE /v1/sandboxes/{id}/runtime/fs/upload-session/{uploadId}"({ sandbox, params }) {
     abandonUpload(sandbox, params.uploadId);

@@ -12,11 +12,10 @@ export const gpuHandlers: Handlers<"GPUs"> = {
     if (activeLease(sandbox))
       throw new TangleError("CONFLICT", `Sandbox ${name} has a GPU lease`, { fix: `tangle sandbox gpu list ${id}` });
     const resources = withMemoryGB({ accelerator });
-    if (remote)
-      await (await import("../../engine/remote/guards.ts")).admitSandbox(remote, {
-        runtime: template.runtime,
-        resources,
-      });
+    if (remote) {
+      const { admitSandbox } = await import("../../engine/remote/guards.ts");
+      await admitSandbox(remote, { runtime: template.runtime, resources });
+    }
     const lease = await newLease(home, template.runtime, resources, terms);
     await pool.changeLimits(sandbox, resources, { gpuLeases: [...gpuLeases, lease] });
     await pool

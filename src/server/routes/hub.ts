@@ -4,8 +4,7 @@ import { resolveGrants } from "../../engine/hub/grants.ts";
 import { describeAction, revertWrites, setPolicy } from "../../engine/hub/policies.ts";
 import { actionsOf, describeConnection, findAction, findConnection, pathOf } from "../../engine/hub/records.ts";
 import type { Handlers } from "../handlers.ts";
-
-const succeed = <Data>(data: Data): { success: boolean; data: Data } => ({ success: true, data });
+import { succeed } from "../http.ts";
 
 export const hubHandlers: Handlers<"Hub"> = {
   "GET /v1/hub/status": ({ context: { store } }) => succeed({ connections: store.connections.all().length }),

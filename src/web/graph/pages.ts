@@ -9,9 +9,7 @@ import {
   runTotals,
   VISIT_MARKS,
   type VisitReport,
-  visitFigures,
-  visitNotes,
-  visitState,
+  visitFacts,
 } from "../../api/graph/report.ts";
 import { messageOf } from "../../base/errors.ts";
 import type { Graph } from "../../formats/graph/graph.ts";
@@ -67,11 +65,10 @@ ${changesId && changesId !== fromChangesId && (await diffBlock(readPatch(changes
 }
 
 function visitBlock(visit: VisitReport, progress: Progress, evidence: Markup): Markup {
-  const { id, status, seat, route, error } = visit;
-  const facts = [visitState(visit), seat, ...visitFigures(visit), ...visitNotes(visit)].filter(Boolean);
+  const { id, status, route, error } = visit;
   // A link to the inside of a closed <details> opens it.
   return markup`<details><summary><span class="mark ${status}">${VISIT_MARKS[status]}</span> ${id}${route && ` → ${route.to}`}
-<span class="dim">${facts.join(" · ")}</span></summary><div id="${progress.anchorOf(visit)}">${error && errorBlock(error)}${evidence}</div></details>\n`;
+<span class="dim">${visitFacts(visit)}</span></summary><div id="${progress.anchorOf(visit)}">${error && errorBlock(error)}${evidence}</div></details>\n`;
 }
 
 function overview(report: GraphReport): Markup {

@@ -9,9 +9,7 @@ import {
   type GraphReport,
   VISIT_MARKS,
   type VisitReport,
-  visitFigures,
-  visitNotes,
-  visitState,
+  visitFacts,
 } from "../../../../api/graph/report.ts";
 import type { RunDetails } from "../../../../api/run.ts";
 import type { SupervisorReport } from "../../../../api/supervisor.ts";
@@ -104,8 +102,7 @@ function VisitDiff({ id, from }: { id: string; from?: string }): VNode {
 }
 
 function Visit({ visit, anchor }: { visit: VisitReport; anchor: string }): VNode {
-  const { id, status, route, seat, error, transcript = [], result, changesId, fromChangesId } = visit;
-  const facts = [visitState(visit), seat, ...visitFigures(visit), ...visitNotes(visit)].filter(Boolean);
+  const { id, status, route, error, transcript = [], result, changesId, fromChangesId } = visit;
   const summary = (
     <>
       <span class={`mark ${status}`} aria-hidden="true">
@@ -115,7 +112,7 @@ function Visit({ visit, anchor }: { visit: VisitReport; anchor: string }): VNode
         {id}
         {route && ` → ${route.to}`}
       </span>
-      <span class="dim">{facts.join(" · ")}</span>
+      <span class="dim">{visitFacts(visit)}</span>
     </>
   );
   return (

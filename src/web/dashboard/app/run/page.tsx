@@ -4,12 +4,12 @@ import { useCallback, useLayoutEffect, useMemo, useState } from "preact/hooks";
 import type { BatchDocument } from "../../../../api/batch/result.ts";
 import { PAGE_PATH } from "../../../../api/dashboard.ts";
 import type { FleetRun } from "../../../../api/fleet-run.ts";
-import type { GraphReport } from "../../../../api/graph/report.ts";
+import { type GraphReport, spelledCost } from "../../../../api/graph/report.ts";
 import type { PromptEvent } from "../../../../api/prompt.ts";
 import type { LogEntry, RunDetails } from "../../../../api/run.ts";
 import type { SupervisorReport } from "../../../../api/supervisor.ts";
 import type { Verification } from "../../../../api/verification.ts";
-import { formatCost, formatDuration, plural } from "../../../../base/format.ts";
+import { formatDuration, plural } from "../../../../base/format.ts";
 import { Transcript } from "../../../parts/transcript.ts";
 import { printable } from "../../../text.ts";
 import { changed, navigate, runAddress, useQueryParts } from "../address.ts";
@@ -53,8 +53,7 @@ class Turn {
 function Facts({ run, model }: { run: RunDetails; model?: string }): VNode {
   const { id, kind, project, agents, totalTokens, costUsd, createdAt, endedAt, applied, prompt } = run;
   const took = endedAt && formatDuration(Date.parse(endedAt) - Date.parse(createdAt));
-  const spent =
-    totalTokens > 0 ? [plural(totalTokens, "token"), costUsd === null ? "cost unknown" : formatCost(costUsd)] : [];
+  const spent = totalTokens > 0 ? [plural(totalTokens, "token"), spelledCost(costUsd)] : [];
   const texts = [kind !== "prompt" && kind, agents?.join(", "), model, took, ...spent, applied && "applied"];
   return (
     <p class="facts">
