@@ -120,11 +120,23 @@
     case $folder in /*) ;; *) folder=$PWD/$folder ;; esac
     folder=${folder%/}
     [ ! -d "$folder/tangle" ] || fail "$folder/tangle is a folder. Move it, or set TANGLE_INSTALL_DIR."
-    # Beside the destination, so that the last step is a rename, which does not disturb a running tangle.
+    # Beside the destination, so that the last step is a rename, which works while tangle is running.
     { mkdir -p "$folder" && staging=$(mktemp -d "$folder/.tangle-install.XXXXXX"); } ||
       fail "Cannot write to $folder. Set TANGLE_INSTALL_DIR to a folder of your own."
     trap 'rm -rf "$staging"' EXIT
     trap 'exit 1' HUP INT TERM
+  }
+
+  engine_is_busy() {
+    "$folder/tangle" engine status --json </dev/null 2>/dev/null | grep -q '"activeWork": *[1-9]'
+  }
+
+  # An engine starts each sandbox from the file at its own path, and may not understand a newer one.
+  wait_for_engine() {
+    engine_is_busy || return 0
+    say "Waiting for the engine to finish its work. Ctrl-C installs nothing, and leaves the work running." \
+      "To cancel the work instead, run: tangle engine stop --force"
+    while engine_is_busy; do sleep 1; done
   }
 
   put_in_place() {
@@ -132,6 +144,7 @@
     version=$("$staging/tangle" --version </dev/null) ||
       fail "The new tangle does not run here, so nothing was installed. On Alpine, first run: apk add libstdc++"
     [ "$version" = "${wanted:-$version}" ] || fail "Found version $version, not $wanted, so nothing was installed."
+    wait_for_engine
     mv -f "$staging/tangle" "$folder/tangle"
     say "Installed tangle $version at $folder/tangle"
   }

@@ -4,12 +4,12 @@ import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, statSync, wri
 import { join } from "node:path";
 import { version as VERSION } from "../../package.json";
 import { RELEASE_PLATFORMS, writeArchive, writeInstaller, writeSums } from "../../scripts/release-files.ts";
-import { createWorld, type RunOptions, type World, writeFiles } from "../support/world.ts";
+import { BINARY, createWorld, type RunOptions, until, type World, writeFiles } from "../support/world.ts";
 import { INSTALLER, linkPrograms, serveFolder } from "./support.ts";
 
 const SCRIPT = readFileSync(INSTALLER, "utf8");
 const ARCHIVE = "tangle-linux-x64.tar.gz";
-const TOOLS = ["chmod", "dirname", "grep", "gzip", "ls", "mkdir", "mktemp", "mv", "rm", "tar"];
+const TOOLS = ["chmod", "dirname", "grep", "gzip", "ls", "mkdir", "mktemp", "mv", "rm", "sleep", "tar"];
 
 let world: World;
 let site: string;
@@ -155,6 +155,26 @@ test("a release's copy installs its own version from its own address, unless tol
   expect((await run(stamped, {})).stderr).toContain(`Installed tangle ${VERSION}`);
   expect((await run(stamped, { TANGLE_VERSION: "0.0.1" })).stderr).toContain("Installed tangle 0.0.1");
   expect((await run(stamped)).stderr).toContain("Installed tangle 1.0.0");
+});
+
+test("an engine that has work is waited for, and an idle one is not", async () => {
+  const launcher = `#!/bin/sh\nexec ${BINARY} "$@"\n`;
+  world.write(".local/bin", { tangle: launcher });
+  const box = await world.create();
+  const busy = world.start(["exec", box, "--", "echo ready; until test -e done; do sleep 0.05; done"]);
+  await until(() => busy.output("stdout") === "ready\n");
+  const env = { TANGLE_DOWNLOAD_URL: server.url };
+  const upgrade = world.spawn(["sh", INSTALLER], { env });
+  await until(() => upgrade.output("stderr").includes("Waiting for the engine"));
+  expect(installed()).toBe(launcher);
+
+  await world.exec(box, "touch done");
+  expect((await busy.finished).exitCode).toBe(0);
+  expect((await upgrade.finished).stderr).toContain("Installed tangle 1.0.0");
+
+  world.write(".local/bin", { tangle: launcher });
+  const { exitCode, stderr } = await world.spawn(["sh", INSTALLER], { env }).finished;
+  expect([exitCode, stderr]).toEqual([0, expect.not.stringContaining("Waiting")]);
 });
 
 test("piped into a shell, it does not build a checkout that it happens to be in", async () => {
