@@ -32,7 +32,7 @@ export const GpuLease = v.object({
   expiresAt: MaybeText,
   idleTimeoutSeconds: v.optional(v.number()),
   billedSeconds: v.number(),
-  costUsd: v.number(),
+  costUsd: v.nullable(v.number()),
 });
 export type GpuLease = v.InferOutput<typeof GpuLease>;
 

@@ -154,6 +154,13 @@ export async function sendToEngine(target: LocalTarget, request: ApiRequest, sta
   }
   async function onRefused(response: Response): Promise<void> {
     const error = await errorFromResponse(response, false);
+    if (error.code === "NOT_FOUND" && error.message.startsWith("There is no route")) {
+      throw new TangleError("IN_PROGRESS", "An engine of another version is still finishing its work", {
+        cause: "it does not know this request",
+        nextStep: "Try again when it is done.",
+        fix: "tangle engine status",
+      });
+    }
     if (error.code !== "ENGINE_REPLACED" || Date.now() > deadline) throw error;
     await pause(10, request.signal);
   }

@@ -1,9 +1,11 @@
 // `tangle.toml`, and `defaults` in the user's config: values for flags, under the flags' names.
+
 import { existsSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, TangleError } from "../base/errors.ts";
 import { closest, didYouMean } from "../base/suggest.ts";
 import { tryRead } from "../base/try-read.ts";
+import { slipIn } from "./slips.ts";
 import { readUserText } from "./user-file.ts";
 
 export const PROJECT_FILE = "tangle.toml";
@@ -68,6 +70,9 @@ function valuesOf(key: string, value: unknown, refuse: Refuse): string[] {
   const values = takesMany ? [value].flat() : [value];
   if (!values.every(isScalar))
     refuse(key, `${key} must be ${takesMany ? "a list of strings" : "one string or number"}`);
+  // The shell would take it for a part of the program's name.
+  if (["verify", "setup", "services"].includes(key) && values.some((one) => /^[^ "']*\u00a0/.test(String(one))))
+    refuse(key, `${key} holds a no-break space`, "Replace it with a plain one.");
   return values.map(String);
 }
 
@@ -100,7 +105,9 @@ export async function readProjectFile(path: string): Promise<ProjectFile> {
   try {
     table = Bun.TOML.parse(text);
   } catch (thrown) {
-    throw new TangleError("FILE_INVALID", `${path}, line ${faultyLine(text)} is not valid TOML`, {
+    const line = faultyLine(text);
+    throw new TangleError("FILE_INVALID", `${path}, line ${line} is not valid TOML`, {
+      nextStep: slipIn(text.split("\n")[line - 1] ?? ""),
       // The parser quotes the value, which may be a secret.
       cause: messageOf(thrown).replace(/:? *["'`].*/s, ""),
     });

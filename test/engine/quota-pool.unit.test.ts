@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { QuotaPool } from "../../src/engine/remote/quota-pool.ts";
-import { newLease } from "../../src/engine/sandboxes/gpu.ts";
+import { describeLease, newLease } from "../../src/engine/sandboxes/gpu.ts";
 import { openStore } from "../../src/engine/store/open.ts";
 import type { SandboxRecord } from "../../src/engine/store/store.ts";
 
@@ -21,4 +21,10 @@ test("a GPU that is attached under a server's quotas has its lease stored", asyn
   await pool.changeLimits(record, resources, { gpuLeases: [lease] });
 
   expect(store.sandboxes.get(record.id)).toMatchObject({ template: { resources }, gpuLeases: [{ id: lease.id }] });
+});
+
+test("a GPU with no price has an unknown cost, and a spend limit alone cannot end its lease", async () => {
+  const lease = (terms: object) => newLease("/nonexistent", "docker", { accelerator: {} }, terms);
+  expect(describeLease(await lease({ maxLifetimeSeconds: 60, maxSpendUsd: 1 }), "docker").costUsd).toBeNull();
+  await expect(lease({ maxSpendUsd: 1 })).rejects.toMatchObject({ code: "PRICE_UNKNOWN" });
 });

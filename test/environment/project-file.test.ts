@@ -84,6 +84,7 @@ test.each([
   ['verify = ["a", "b"]', 1, "must be one string"],
   ['[env]\nA = "1"\nverify = "x"', 3, "verify is inside the env table"],
   ["[env]\nPYTHON = 3.10", 2, "PYTHON must be text"],
+  ['verify = "npm\u00a0test"', 1, "holds a no-break space"],
   ["timeout = 600", 1, "would be milliseconds"],
   ['network = "none"\nallow-host = ["a.test"]', 2, "cannot go with"],
 ])("%j is refused with its line", async (toml, line, cause) => {

@@ -8,6 +8,7 @@ import { createSpinner, status } from "../../cli/progress.ts";
 import { machineTable } from "../../cli/views/fleet.ts";
 import { createFleet, type PlannedMachine } from "../../client/create-fleet.ts";
 import { clientCommand } from "../shared/command.ts";
+import { addDefaults } from "../shared/defaults.ts";
 import { BUDGET_FLAGS, backendOf, ENV, harnessFlag, RESOURCE_FLAGS, SECONDS } from "../shared/flags.ts";
 import { checkSourceFlags, sourceRequest } from "../shared/source.ts";
 import type { FleetSpec, MachineSpec } from "./shared/files.ts";
@@ -60,6 +61,7 @@ export default clientCommand({
     maxLifetime: { ...SECONDS, description: "Stop the machines after this long, and let `fleet reap` delete them" },
     ...UNHONOURED_FLAGS,
   },
+  defaults: (flags, given) => (given.has("spec") ? undefined : addDefaults(flags, given)),
   examples: ["tangle fleet create --count 4 --from .", "tangle fleet create --spec fleet.json --max-lifetime 3600"],
   check({ flags, typed }) {
     checkSourceFlags(flags);

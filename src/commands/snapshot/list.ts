@@ -1,6 +1,7 @@
 import { formatAge, formatSize } from "../../cli/format.ts";
 import { listing } from "../../cli/progress.ts";
 import { call } from "../../client/call.ts";
+import { getSandbox } from "../../client/sandboxes.ts";
 import { clientCommand } from "../shared/command.ts";
 import { BOX } from "../shared/flags.ts";
 import { STORAGE_FLAGS, storageOf } from "../shared/storage.ts";
@@ -19,7 +20,9 @@ export default clientCommand({
           params: { sandboxId: await savedUnder(client, box) },
         })
       : call(client, "POST /v1/snapshots/list", { body: { storage } }));
-    const snapshots = listed.snapshots.filter(({ sandboxId }) => !storage || !box || sandboxId === box);
+    // A bucket knows only ids, and may hold the snapshots of a sandbox that this machine never had.
+    const id = storage && box && (await getSandbox(client, box).catch(() => ({ id: box }))).id;
+    const snapshots = listed.snapshots.filter(({ sandboxId }) => !id || sandboxId === id);
     const rows = snapshots.map((one) => [
       one.snapshotId,
       one.sandboxId,

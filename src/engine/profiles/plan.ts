@@ -38,7 +38,7 @@ function refuseHostedGuarantees({ confidential, proxySecrets }: AgentProfile): v
     : proxySecrets?.length && "proxySecrets";
   if (!field) return;
   throw new TangleError("UNSUPPORTED", `The profile's ${field} cannot be honoured`, {
-    cause: "only Tangle's hosted service provides it",
+    cause: "in a profile, only Tangle's hosted service provides it",
     nextStep: `Remove ${field} to run without it.`,
   });
 }

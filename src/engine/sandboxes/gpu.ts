@@ -26,10 +26,16 @@ export async function newLease(
     const cause = `GPUs come only from the sandbox's own runtime, ${runtime}`;
     throw new TangleError("UNSUPPORTED", `There is no GPU provider ${provider}`, { cause });
   }
-  const hourlyUsd = ((await readConfig(home)).computeRates?.acceleratorHour ?? 0) * (accelerator.count ?? 1);
+  const rate = (await readConfig(home)).computeRates?.acceleratorHour;
+  if (rate === undefined && maxSpendUsd && !terms.maxLifetimeSeconds) {
+    throw new TangleError("PRICE_UNKNOWN", "A GPU's spend limit needs its price, or nothing would end the lease", {
+      nextStep: "Set computeRates.acceleratorHour in config.json, or give the lease a lifetime.",
+    });
+  }
+  const hourlyUsd = rate === undefined ? null : rate * (accelerator.count ?? 1);
   const ms = Math.min(
     maxLifetimeSeconds * 1000,
-    maxSpendUsd ? (maxSpendUsd / hourlyUsd) * HOUR_MS : Number.POSITIVE_INFINITY,
+    maxSpendUsd && hourlyUsd ? (maxSpendUsd / hourlyUsd) * HOUR_MS : Number.POSITIVE_INFINITY,
   );
   const createdAt = Date.now();
   const endsAt = Number.isFinite(ms) ? createdAt + Math.floor(ms) : undefined;
@@ -53,6 +59,6 @@ export function describeLease(lease: LeaseRecord, provider: string): GpuLease {
   return {
     ...{ id, status: isActive(lease) ? "active" : "ended", provider, accelerator, idleTimeoutSeconds },
     ...{ createdAt: new Date(createdAt).toISOString(), expiresAt: endsAt ? new Date(endsAt).toISOString() : undefined },
-    ...{ billedSeconds: Math.ceil(ms / 1000), costUsd: (hourlyUsd * ms) / HOUR_MS },
+    ...{ billedSeconds: Math.ceil(ms / 1000), costUsd: hourlyUsd === null ? null : (hourlyUsd * ms) / HOUR_MS },
   };
 }

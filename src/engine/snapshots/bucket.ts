@@ -48,7 +48,7 @@ const Manifest = v.object({
     workdir: v.optional(Relative),
     origin: v.optional(v.object({ commit: Commit, prefix: Relative })),
   }),
-  terms: v.pick(CreateSandbox, ["environment", "network", "setup", "services", "backend"]),
+  terms: v.pick(CreateSandbox, ["environment", "network", "egressPolicy", "setup", "services", "backend"]),
   sessions: v.array(v.looseObject({ sessionId: v.string() })),
   profileFiles: v.optional(v.array(Relative)),
 });
@@ -123,7 +123,7 @@ export class Bucket {
       sessions,
       profileFiles: fields.profileFiles,
       source: { ...snapshot, excluded: [...snapshot.excluded, ...dependencies.excluded] },
-      terms: { environment, network, setup, services, backend: fields.backend },
+      terms: { environment, network, egressPolicy: network.policy, setup, services, backend: fields.backend },
     });
     await this.reach(() => this.client.write(this.key(`snapshots/${id}/${MANIFEST}`), JSON.stringify(manifest)));
     return location;
@@ -134,7 +134,8 @@ export class Bucket {
     if (!manifest) return undefined;
     const { home, store, signal } = this.context;
     const { sha256, source, baseKey, sandboxId, createdAt, sizeBytes, tags, location, profileFiles } = manifest;
-    const { backend, network = { mode: "public", allowHosts: [] }, ...terms } = manifest.terms;
+    const { backend, network: rule, egressPolicy: policy, ...terms } = manifest.terms;
+    const network = { ...(rule ?? { mode: "public" as const, allowHosts: [] }), policy };
     const [build, key] = [builder(store.folders, signal), cacheKey(sha256.base)];
     const layer = await build(layerPath(home, `source-${key}`), (draft) =>
       store.folders.withDraft(dirname(draft), async (scratch) => {

@@ -87,7 +87,7 @@ export interface LeaseRecord {
   createdAt: number;
   endsAt?: number;
   idleTimeoutSeconds?: number;
-  hourlyUsd: number;
+  hourlyUsd: number | null;
 }
 
 /** A saved state of a sandbox. Its files are in a folder of their own, and lie on the template's layers. */

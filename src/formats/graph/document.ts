@@ -1,4 +1,5 @@
 // A graph file's text as plain values, and the line of each. JSON is read as the YAML that it is.
+
 import {
   isAlias,
   isMap,
@@ -13,6 +14,7 @@ import {
 import { LIMITS } from "../../base/names.ts";
 import { adviceOn, findJsonFault } from "../json-fault.ts";
 import { isObject } from "../profile/shapes.ts";
+import { slipIn } from "../slips.ts";
 import { graphInvalid, type Place, type Problem } from "./problems.ts";
 
 const MAX_NESTING = 100;
@@ -41,12 +43,11 @@ function explainSyntax({ code, message }: YAMLError, line: string): Pick<Problem
   if (code === "MULTIPLE_DOCS") return { message: "holds several documents", suggestion: "Keep one graph in a file." };
   const advise = (): string => {
     if (code === "TAB_AS_INDENT") return "Indent with spaces.";
-    if (line.includes("\u00a0")) return "Replace the no-break space on this line with a plain one.";
     if (/[[{].*\$\{/.test(line)) return "Inside brackets, a parameter's slot needs quotes.";
     if (code === "BLOCK_AS_IMPLICIT_KEY") return 'Check the indentation, and quote text that holds ": ".';
     return "Check the indentation, quotes and brackets here and just above.";
   };
-  return { message: `is not valid YAML or JSON: ${message.replace(/\.$/, "")}`, suggestion: advise() };
+  return { message: `is not valid YAML or JSON: ${message.replace(/\.$/, "")}`, suggestion: slipIn(line) ?? advise() };
 }
 
 /** A Markdown fence, or a comment in JSON, which YAML would report as many faults on other lines. */

@@ -40,7 +40,13 @@ export function checkKey(earlier: RunRecord | undefined, { request, replayOnly }
       fix: "tangle batch list",
     });
   }
-  if (!earlier || (earlier.kind === "batch" && stateOf(earlier).fingerprint === fingerprintOf(request))) return;
+  // The first format's fingerprints have a check's defaults written out.
+  const asFirstStored = {
+    ...request,
+    verify: request.verify && { protect: [], protectDefaults: true, ...request.verify },
+  };
+  const fingerprints = [request, asFirstStored].map(fingerprintOf);
+  if (!earlier || (earlier.kind === "batch" && fingerprints.includes(stateOf(earlier).fingerprint))) return;
   throw new TangleError("CONFLICT", "That idempotency key belongs to a different batch", {
     cause: `the tasks, backends or options differ from those of ${earlier.id}`,
     nextStep: `Send the same request, use a new key, or go on with \`tangle runs resume ${earlier.id}\`.`,

@@ -59,7 +59,8 @@ export function findConversation({ store, turns }: Context, spec: PromptSpec): C
   const { budget, timeoutMs, verify } = earlier.spec;
   // A check from the project's file follows that file, and never replaces what was typed for the conversation.
   const isTyped = verify === null || (sandbox.check && !sandbox.check.onlyIfChanged);
-  const asked = spec.verify?.onlyIfChanged && isTyped ? (verify === null ? null : undefined) : spec.verify;
+  const { command, onlyIfChanged, ...options } = spec.verify ?? {};
+  const asked = onlyIfChanged && isTyped ? (verify === null ? null : options) : spec.verify;
   const retries = asked?.retries ?? verify?.retries;
   const terms = retries && asked !== null && sandbox.check ? { ...asked, retries } : asked;
   return { sandbox, spec: { budget, timeoutMs, ...spec, sessionId, verify: terms } };

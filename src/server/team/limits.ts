@@ -53,7 +53,7 @@ const MAX_SILENCE_MS = 30_000;
 const UPLOAD = /^PUT \/v1\/sources\/[^/]+$/;
 const STDIN_OR_PART = /\/(commands\/[^/]+\/stdin|upload-session\/[^/]+\/parts\/\d+)$/;
 /** These carry files, or a run's tasks. */
-const LARGE = /\/(files\/(write|edit)|verify(\/task)?|batch\/run|v1\/runs)$/;
+const LARGE = /\/(files\/(write|edit)|verify(\/task)?|batch\/run|batches\/plan|v1\/runs)$/;
 
 export interface Body {
   stream: ReadableStream<Uint8Array> | null;

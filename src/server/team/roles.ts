@@ -6,7 +6,7 @@ const SANDBOX = "/v1/sandboxes/{id}";
 
 /** In these, `S` is a sandbox's path and `R` its runtime's. The first that matches counts. */
 const RULES: [RegExp, Role][] = [
-  [/^GET S(\/(permissions|snapshots|egress|gpu\/(leases|providers)))?$/, "viewer"],
+  [/^GET S(\/(permissions|snapshots|gpu\/(leases|providers)))?$/, "viewer"],
   [/^GET R\/fs\/(list|stat|exists|download)\/\{path\}$/, "viewer"],
   [/^GET R\/(git\/(status|log|diff|branches)|process(\/\{\w+\}(\/logs)?)?)$/, "viewer"],
   [/^GET R\/(backend|code\/kernels|agents\/sessions)$/, "viewer"],
@@ -20,7 +20,7 @@ const RULES: [RegExp, Role][] = [
 
   [/^\w+ R\/backend\/(configure|restart)$/, "admin"],
   // Whatever is under these, an editor could do from a shell anyway.
-  [/^\w+ R\/(fs|files|git|process|code|commands|terminals|agents|tools|ssh|backend\/mcp)(\/|$)/, "editor"],
+  [/^\w+ R\/(fs|files|git|process|code|commands|terminals|agents|ssh|backend\/mcp)(\/|$)/, "editor"],
   [/^POST \/v1\/(changes\/\{id\}\/verify|runs(\/\{id\}\/cancel)?)$/, "editor"],
 
   // A preview's link needs no key, and so outlasts the role that saw it.

@@ -126,7 +126,7 @@ export function checkRole(context: Context, route: string, request: HonoRequest,
 
 /** Under a name that cannot be taken for one of the visitor's own, and with no link that works without a key. */
 export function sandboxForVisitor({ connection, ...sandbox }: Sandbox, owner: string, role: Role): Sandbox {
-  const { webTerminalUrl, authToken, ...rest } = Object(connection);
+  const { webTerminalUrl, ...rest } = Object(connection);
   const shown = { ...sandbox, name: `${owner}/${sandbox.name}` };
   return connection && role !== "viewer" ? { ...shown, connection: rest } : shown;
 }
@@ -138,7 +138,7 @@ async function listWithShared({ remote }: Context, { query = {} }: Asked, handle
   const shared = scope === "personal" ? [] : (remote?.team.sharedWith(remote.user) ?? []);
   if (shared.length === 0) return handle();
   const own = (await handle({ ...query, offset: 0, limit: Number.POSITIVE_INFINITY })) as { sandboxes: Sandbox[] };
-  const all = [...own.sandboxes, ...shared.filter((one) => !status || status === "all" || one.status === status)];
+  const all = [...own.sandboxes, ...shared.filter((one) => !status || one.status === status)];
   return { sandboxes: all.slice(offset, offset + limit), listingComplete: offset + limit >= all.length };
 }
 

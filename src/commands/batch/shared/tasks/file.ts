@@ -8,6 +8,7 @@ import { TangleError } from "../../../../base/errors.ts";
 import { LIMITS } from "../../../../base/names.ts";
 import { describeIssue } from "../../../../base/validate.ts";
 import { readStdin } from "../../../../cli/ask.ts";
+import { slipIn } from "../../../../formats/slips.ts";
 import { parseUserJson, readUserText } from "../../../../formats/user-file.ts";
 import { readTable } from "../../../../formats/user-table.ts";
 import { SWE_BENCH_COLUMNS, schemaFor, type WrittenTask } from "./foreign.ts";
@@ -85,7 +86,11 @@ async function fromYaml(text: string, path: string): Promise<Entry[]> {
   const document = parseDocument(text, { lineCounter, prettyErrors: false, merge: true });
   const lineOf = (offset = 0): string => `line ${lineCounter.linePos(offset).line}`;
   const [error] = document.errors;
-  if (error) throw invalid(path, `${lineOf(error.pos[0])}: ${error.message}`);
+  if (error) {
+    const line = text.split("\n")[lineCounter.linePos(error.pos[0]).line - 1] ?? "";
+    const advice = slipIn(line) ?? (/^ *\t/m.test(text) ? "Indent with spaces, not tabs." : undefined);
+    throw invalid(path, `${lineOf(error.pos[0])}: ${[error.message, advice].filter(Boolean).join(". ")}`);
+  }
   const list = isMap(document.contents) ? document.contents.get("tasks", true) : document.contents;
   if (!isSeq(list)) throw invalid(path, NOT_A_LIST);
   const keys = isMap(document.contents) ? document.contents.items.map(({ key }) => String(key)) : [];
