@@ -20,11 +20,11 @@ test("Getting started takes a new user from a failing test to a verified pull re
   });
 
   // `sh -e` would let the first command of a list fail.
-  const script = BLOCKS.map((block) => `${block.replace(/ && .*/g, "$& || exit")}echo @@`).join("\n");
-  const [doctor, , fixed, diff, , pull, away] = (await world.sh(`exec 2>&1\n${script}`)).split("@@\n");
+  const script = BLOCKS.map((block) => `${block.replace(/ && .*/g, "$& || exit")}echo ====`).join("\n");
+  const [doctor, , fixed, diff, , pull, away] = (await world.sh(`exec 2>&1\n${script}`)).split("====\n");
   expect(doctor).toContain("Ready to run a prompt");
   expect(fixed).toContain("Check passed");
-  expect(diff).toMatch(/^diff --git a\/sum.js.*Did: Add a comment/ms);
+  expect(diff).toMatch(/^\+.*a \+ b.*Did: Add a comment/ms);
   expect(pull).toContain("/pull/100");
   expect(world.hub.pulls).toMatchObject([{ draft: false, body: expect.stringContaining("**Verified**") }]);
   expect(await world.sh(`git show ${world.hub.pulls[0].head.split(":")[1]}:sum.js`, world.bare)).toContain(

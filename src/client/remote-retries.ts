@@ -19,6 +19,15 @@ const CAPACITY_PATIENCE_MS = 150_000;
 /** The hosts that have answered as `tangle serve`. */
 export const ourServers: Set<string> = new Set();
 
+/** A server's volume can take several minutes to move to another node. */
+export const RESTART_PATIENCE_MS: number = 10 * 60_000;
+
+/**
+ * The servers on which this command has seen a run end, each with how to say that it is being waited for. A stopping
+ * server lets a run finish, and the command then needs the next one for the result.
+ */
+export const awaitedServers: Map<string, () => void> = new Map();
+
 const backoffMs = (attempts: number): number => Math.min(125 * 2 ** attempts, MAX_WAIT_MS) * (0.75 + Math.random() / 4);
 
 function retryAfterMs({ headers }: Response): number | undefined {
@@ -46,8 +55,13 @@ export async function sendWithRetries(
     const key = await apiKey?.();
     return { "user-agent": `tangle/${VERSION}`, ...(key && { authorization: `Bearer ${key}` }) };
   }
+  function hasAttemptsLeft(): boolean {
+    if (attempts < MAX_ATTEMPTS) return true;
+    if (attempts === MAX_ATTEMPTS) awaitedServers.get(baseUrl)?.();
+    return awaitedServers.has(baseUrl) && Date.now() - began < RESTART_PATIENCE_MS;
+  }
   async function onDropped(failure: Error): Promise<void> {
-    if (attempts >= MAX_ATTEMPTS || !(isRepeatable(request) || wasNeverDelivered(failure))) {
+    if (!(isRepeatable(request) || wasNeverDelivered(failure)) || !hasAttemptsLeft()) {
       throw new TangleError("NETWORK_ERROR", `Cannot reach ${baseUrl}`, {
         cause: failure.message,
         nextStep: "Check the address and your connection, or add --local to work on this machine.",
@@ -62,10 +76,10 @@ export async function sendWithRetries(
     const transient = [502, 503, 504].includes(answer.status) || (answer.status === 429 && askedWait !== undefined);
     const awaitingCapacity =
       error.code === "CAPACITY_EXHAUSTED" && request.method === "POST" && Date.now() - began < CAPACITY_PATIENCE_MS;
-    // Our server's rate limit turns a request away before anything is done for it.
+    // At its rate limit, or when it is stopping, our server turns a request away before anything is done for it.
     const wasTurnedAway = answer.headers.has(SERVER_HEADER) && error.advice.details?.retryAfter !== undefined;
     const mayRepeat = transient && (isRepeatable(request) || wasTurnedAway);
-    if (!mayRepeat || (attempts >= MAX_ATTEMPTS && !awaitingCapacity)) throw error;
+    if (!mayRepeat || !(awaitingCapacity || hasAttemptsLeft())) throw error;
     await pause(askedWait ?? backoffMs(attempts), request.signal);
   }
 

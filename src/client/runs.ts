@@ -17,13 +17,13 @@ import type { Client } from "./client.ts";
 import { streamInterrupted } from "./events.ts";
 import { isHosted } from "./hosted/fit.ts";
 import { projectOf } from "./project.ts";
+import { awaitedServers, RESTART_PATIENCE_MS } from "./remote-retries.ts";
 import { pause } from "./request.ts";
 import { withReachableSource } from "./sandboxes.ts";
 
 const CANCEL_GRACE_MS = 60_000;
 const RECONNECT_MS = 500;
-/** A server's volume can take several minutes to move to another node. */
-const RECONNECT_PATIENCE_MS = { local: 2 * 60_000, remote: 10 * 60_000 };
+const RECONNECT_PATIENCE_MS = { local: 2 * 60_000, remote: RESTART_PATIENCE_MS };
 /** A write to a closed terminal can fail just before its SIGHUP arrives. */
 const HANG_UP_MS = 50;
 
@@ -32,7 +32,7 @@ export interface RunWatcher<Event = LoggedEvent> {
   onStart?(run: Run): void;
   /** Its log, and the progress that comes before it. `next` is the `after` that goes on from there. */
   onEvent?(entry: LogEntry<Event>, next?: number): void;
-  /** The engine is out of reach, and is being waited for. Unset: that comes as progress. */
+  /** The engine is out of reach. Unset: the message comes as progress. */
   onLost?(message: string): void;
   /** Whether the client's signal cancels the run, or only ends the watching. Unset: it cancels. */
   cancels?(reason: TangleError): boolean;
@@ -75,20 +75,34 @@ const openResumed =
  */
 async function watch<Event>(client: Client, watching: Watching, watcher: RunWatcher<Event>): Promise<Run> {
   const { follow = true, isOwner } = watching;
-  const { signal } = client;
+  const { signal, target } = client;
   const ownsRun = follow && isOwner;
-  const resumes = ownsRun && client.target.kind === "remote";
+  const resumes = ownsRun && target.kind === "remote";
   const leave = new AbortController();
   let run: Run | undefined;
   let after = watching.after ?? 0;
   let detaching: Promise<unknown> | undefined;
 
+  function say(message: string): void {
+    if (watcher.onLost) watcher.onLost(message);
+    else watcher.onEvent?.({ event: "progress", data: { message }, at: Date.now() });
+  }
+  const sayLost = (): void =>
+    say(`The ${target.kind === "local" ? "engine" : "server"} is out of reach; waiting for it`);
+
   // Ask the engine to cancel and keep reading: closing the stream would lose the run's last events.
   function cancel(): void {
     const giveUp = (): void => leave.abort(signal?.reason);
     setTimeout(giveUp, CANCEL_GRACE_MS).unref();
-    if (!run || !isOwner || watcher.cancels?.(signal?.reason) === false) giveUp();
-    else call(client, "POST /v1/runs/{id}/cancel", { params: { id: run.id }, signal: leave.signal }).catch(giveUp);
+    if (!run || !isOwner || watcher.cancels?.(signal?.reason) === false) {
+      giveUp();
+      return;
+    }
+    const { id, detached } = run;
+    call(client, "POST /v1/runs/{id}/cancel", { params: { id }, signal: leave.signal }).catch(() => {
+      if (detached) say(`The run could not be stopped, and may go on. Stop it later with: tangle runs cancel ${id}`);
+      giveUp();
+    });
   }
   function detach(): void {
     const input = run && { params: { id: run.id }, signal: undefined };
@@ -124,11 +138,9 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
   }
 
   async function reconnect({ id }: Run): Promise<Run> {
-    const message = `The ${client.target.kind === "local" ? "engine" : "server"} is out of reach; waiting for it`;
-    if (watcher.onLost) watcher.onLost(message);
-    else watcher.onEvent?.({ event: "progress", data: { message }, at: Date.now() });
+    sayLost();
     let lostAt = Date.now();
-    while (Date.now() - lostAt < RECONNECT_PATIENCE_MS[client.target.kind]) {
+    while (Date.now() - lostAt < RECONNECT_PATIENCE_MS[target.kind]) {
       const known = run;
       await pause(RECONNECT_MS, leave.signal);
       const stopped = await goOn(id).catch((thrown) => {
@@ -142,16 +154,20 @@ async function watch<Event>(client: Client, watching: Watching, watcher: RunWatc
     throw streamInterrupted(`run ${id} ended`, run?.detached ? waiting : toResume(id));
   }
 
+  function afterBreak(): Promise<Run> {
+    leave.signal.throwIfAborted();
+    if (!run) throw streamInterrupted("the run began", { fix: "tangle runs list" });
+    if (run.detached || resumes) return reconnect(run);
+    throw streamInterrupted("the run ended", toResume(run.id));
+  }
+
   signal?.throwIfAborted();
   signal?.addEventListener("abort", cancel);
   if (ownsRun) process.on("SIGHUP", detach);
   try {
-    const stopped = await read(watching.open);
-    if (stopped) return stopped;
-    leave.signal.throwIfAborted();
-    if (!run) throw streamInterrupted("the run began", { fix: "tangle runs list" });
-    if (run.detached || resumes) return await reconnect(run);
-    throw streamInterrupted("the run ended", toResume(run.id));
+    const stopped = (await read(watching.open)) ?? (await afterBreak());
+    if (follow && target.kind === "remote" && !signal?.aborted) awaitedServers.set(target.baseUrl, sayLost);
+    return stopped;
   } catch (thrown) {
     if (ownsRun && run) await Bun.sleep(HANG_UP_MS);
     throw thrown;

@@ -10,8 +10,6 @@ import { removeLoginFiles, syncLoginFile } from "./login-file.ts";
 import { listenForLookUps } from "./resolver.ts";
 import { SEARCH_VARIABLE } from "./search-process.ts";
 
-const HELLO_PATIENCE_MS = 30_000;
-
 /** A driver that builds the sandbox as root names the user to become; this also drops every capability. */
 function become(user: string): void {
   const [uid, gid] = user.split(":").map(Number) as [number, number];
@@ -86,8 +84,6 @@ export async function runGuest([user]: string[]): Promise<void> {
 
   const transport = { incoming: Bun.stdin.stream(), write: writeTo(Bun.stdout.writer()) };
   const channel = new Channel(transport, "guest", (request, stream) => serve(request as GuestRequest, stream));
-  // Docker never closes the stdin of a container whose engine was killed while it started.
-  setTimeout(() => greeted ?? process.exit(1), HELLO_PATIENCE_MS).unref();
   await channel.closed;
   await greeted?.jobs.killAll();
   process.exit(0);

@@ -36,9 +36,10 @@ export function familyOf(world: World) {
   const childrenOf = ({ pid }: { pid: number }) => byParent.get(pid) ?? [];
   const below = (parent: { pid: number }): typeof all => childrenOf(parent).flatMap((one) => [one, ...below(one)]);
   const boxes = world.env.TANGLE_RUNTIME === "docker" ? readdirSync(`${world.tangleHome}/sandboxes`) : [];
-  const inContainers = all.filter(({ pid }) =>
-    boxes.some((id) => readProc(pid, "mountinfo").includes(`${id}-workspace/_data `)),
-  );
+  // The daemon mounts a volume here too, for a moment.
+  const isInside = (pid: number) => /^NSpid:\s+\d+\s+\d/m.test(readProc(pid, "status"));
+  const mountsOurs = (pid: number) => boxes.some((id) => readProc(pid, "mountinfo").includes(`${id}-workspace/_data `));
+  const inContainers = all.filter(({ pid }) => mountsOurs(pid) && isInside(pid));
   const descendants = [...engines.flatMap(below), ...inContainers];
   const namedGuests = descendants.filter(({ command }) => /^\S+ internal guest/.test(command));
   // A guest's child has the guest's command line until it has become the agent, or git.

@@ -70,6 +70,7 @@ test.concurrent.each([false, true])(
     const { runId } = (await alice.ok(batch)).json;
     await until(() => asked.length === 2);
 
+    world.write(".tangle", { "config.json": "{}" });
     await world.ok(["serve", "backup", "backup.tgz"]);
     expect(statSync(`${world.home}/backup.tgz`).mode & 0o777).toBe(0o600);
     const refusal = async (...args: string[]) => (await world.tangle(["serve", ...args, "--json"])).json.error.code;
@@ -80,9 +81,10 @@ test.concurrent.each([false, true])(
 
     await server.kill();
     await world.sh("mv .tangle lost; head -c -9 backup.tgz > cut.tgz; tar czf other.tgz cut.tgz");
-    for (const file of ["cut.tgz", "other.tgz"]) expect(await refusal("restore", file)).toBe("VALIDATION_ERROR");
+    for (const file of ["cut.tgz", "other.tgz"]) expect(await refusal("restore", file)).toBe("FILE_INVALID");
     expect(readdirSync(world.tangleHome)).toEqual([]);
-    await world.sh(`cat backup.tgz | ${world.binary} serve restore -`);
+    world.write(".tangle", { "config.json": "{ }" });
+    expect(await world.sh(`cat backup.tgz | ${world.binary} serve restore - 2>&1`)).toContain("config.restored.json");
     await server.restart();
 
     expect(await alice.exec(box, listing)).toBe(before);
@@ -111,6 +113,35 @@ test.concurrent("a stopping server lets a turn finish, and leaves the next to it
   expect(statuses(json)).toEqual(["passed", "passed"]);
   expect(json.results).toMatchObject([{ retries: 0 }, { retries: 0 }]);
   expect(asked).toEqual(["task 0", "task 1"]);
+});
+
+test.concurrent("work that ends while its server stops is applied from the next one, however late that comes", async () => {
+  await using server = await startServer({ flags: ["--drain", "100"] });
+  const alice = await server.client();
+  holdOnce(server);
+  server.model.setScript(async () => {
+    await until(() => server.logs().some(({ event }) => event === "stopping"));
+    return { text: "Go." };
+  });
+  const repo = await alice.repo();
+  const prompt = alice.start(["agent", "prompt", "Write", "--harness=claude-code", "--from", repo, "--apply"]);
+  await until(() => server.model.requests.length === 1);
+  await server.kill("SIGTERM");
+  await until(() => prompt.output("stderr").includes("waiting for it") || prompt.child.exitCode !== null);
+  await server.restart();
+  expect((await prompt.finished).exitCode).toBe(0);
+  expect(await alice.sh("cat work", repo)).toBe("Write\n");
+});
+
+test.concurrent("Ctrl-C says so when it cannot stop a run that will go on", async () => {
+  await using server = await startServer();
+  const alice = await server.client();
+  const graph = graphFile(alice, { nodes: [{ id: "a", run: "sleep 100" }], entry: ["a"] });
+  const running = alice.start(["graph", "run", graph, "--cloud"], { cwd: await alice.repo() });
+  await until(() => running.output("stderr").includes("Run run_"));
+  await server.kill();
+  running.child.kill("SIGINT");
+  expect((await running.finished).stderr).toMatch(/could not be stopped.*tangle runs cancel run_/);
 });
 
 test.concurrent("Prometheus's own parser reads the metrics, which are not on the users' port", async () => {

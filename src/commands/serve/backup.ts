@@ -8,6 +8,7 @@ import { usageError } from "../../cli/flags.ts";
 import { isTerminal, STDOUT } from "../../cli/terminal.ts";
 import { type Backup, backUpServer } from "../../server/team/backup.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
+import { withArchive } from "./shared/archive.ts";
 
 /** The file has its name only once it is whole. */
 function backUpTo(path: string, signal: AbortSignal): Promise<Backup> {
@@ -33,7 +34,10 @@ export default command({
   async run({ args: { file }, globals, signal }) {
     if (file === "-" && (globals.json || isTerminal(STDOUT)))
       throw usageError("With -, the archive goes to stdout", { nextStep: "Send it to a file, and leave out --json." });
-    const backup = await (file === "-" ? backUpServer(tangleHome(), STDOUT, signal) : backUpTo(resolve(file), signal));
+    if (file.endsWith("/")) throw usageError(`${file} is a folder`, { nextStep: "Name the new file." });
+    const backup = await withArchive(signal, async (until) =>
+      file === "-" ? backUpServer(tangleHome(), STDOUT, until) : backUpTo(resolve(file), until),
+    );
     const { users, problems } = backup;
     if (problems.length === 0) return { data: backup, done: `Backed up ${plural(users.length, "user")}` };
     const what = `The backup was written, without ${plural(problems.length, "file")} that could not be read`;

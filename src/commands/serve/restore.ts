@@ -4,7 +4,9 @@ import { plural } from "../../base/format.ts";
 import { tangleHome } from "../../base/local-engine.ts";
 import { command } from "../../cli/command.ts";
 import { usageError } from "../../cli/flags.ts";
+import { warnOnce } from "../../cli/progress.ts";
 import { restoreServer } from "../../server/team/backup.ts";
+import { withArchive } from "./shared/archive.ts";
 
 const STDIN = 0;
 
@@ -21,7 +23,10 @@ export default command({
   args: { file: { description: "A file from `tangle serve backup`, or - for stdin" } },
   examples: ["tangle serve restore tangle-backup.tar.gz"],
   async run({ args: { file }, signal }) {
-    const { createdAt, users } = await restoreServer(tangleHome(), open(file), signal);
+    const { createdAt, users, problems } = await withArchive(signal, async (until) =>
+      restoreServer(tangleHome(), open(file), until),
+    );
+    problems.forEach(warnOnce);
     return { data: { createdAt, users }, done: `Restored ${plural(users.length, "user")}, as of ${createdAt}` };
   },
 });

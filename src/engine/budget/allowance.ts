@@ -68,7 +68,8 @@ function budgetCap(ledger: Ledger, accountId: string): Cap {
     ];
     return new TangleError("BUDGET_EXHAUSTED", "The budget ran out", {
       cause: `${used.filter(Boolean).join(" and ")} spent, and ${why}`,
-      nextStep: "Any work so far is kept. Go on with a larger budget.",
+      nextStep:
+        "Any work so far is kept. Go on with a larger --max-tokens or --max-spend-usd: for a prompt, with --continue.",
     });
   }
   return { name: accountId, ledger, accountId, exhausted };

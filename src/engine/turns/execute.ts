@@ -118,7 +118,9 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
   } finally {
     execution.response = transcript.answer;
     bill.addReport(transcript.reportedUsage);
-    const advice = `Try \`tangle prices update\`, or add one under "prices" in ${configPath(context.home)}`;
+    const advice = context.remote
+      ? "The server's operator can give it one"
+      : `Try \`tangle prices update\`, or add one under "prices" in ${configPath(context.home)}`;
     for (const model of bill.unpriced) transcript.warn(`The cost is unknown: ${model} has no price. ${advice}`);
     for (const [model, other] of bill.estimated)
       transcript.warn(`The cost is an estimate: ${model} has no price, and was charged as ${other}. ${advice}`);

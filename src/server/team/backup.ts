@@ -1,14 +1,17 @@
 // A server's whole state as one archive, made while it runs.
 // The logs' lengths are taken first, then the databases, then the files, so nothing refers to what came after it.
+
 import { Database } from "bun:sqlite";
 import { copyFileSync, existsSync, mkdirSync, renameSync, statSync, truncateSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { messageOf, TangleError } from "../../base/errors.ts";
+import { shellQuote } from "../../base/shell.ts";
 import { prepareHome } from "../../engine/private-home.ts";
+import { databasePath } from "../../engine/store/damage.ts";
 import { configPath } from "../../formats/config-file.ts";
 import { withTempFolder } from "../../workspace/tree/remove.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
-import { serverFolder } from "./settings.ts";
+import { serverFolder, userFolder } from "./settings.ts";
 
 const FORMAT = 1;
 const MANIFEST = "backup.json";
@@ -29,7 +32,7 @@ interface Manifest {
 export interface Backup {
   createdAt: string;
   users: string[];
-  /** What could not be read, and so is not in it. */
+  /** What is not in it, or was not put in place. */
   problems: string[];
 }
 
@@ -99,7 +102,7 @@ export async function backUpServer(home: string, stdout: number, signal: AbortSi
 }
 
 const notRestored = (cause: string | undefined): TangleError =>
-  new TangleError("VALIDATION_ERROR", "Nothing was restored", {
+  new TangleError("FILE_INVALID", "Nothing was restored", {
     cause,
     nextStep: "It takes a whole file from `tangle serve backup`, and room to unpack it.",
   });
@@ -125,8 +128,18 @@ export async function restoreServer(home: string, stdin: number, signal: AbortSi
       // A run that is newer than the databases keeps its whole log, as nothing will resume it.
       truncateSync(log, Math.min(logs[path] ?? Number.POSITIVE_INFINITY, statSync(log).size));
     }
-    if (existsSync(configPath(staging)) && !existsSync(configPath(home)))
-      renameSync(configPath(staging), configPath(home));
+    const keepsConfig = existsSync(configPath(home));
+    const config = keepsConfig ? join(home, "config.restored.json") : configPath(home);
+    if (existsSync(configPath(staging))) {
+      renameSync(configPath(staging), config);
+      if (keepsConfig) problems.push(`This home keeps its own config.json. The backup's is ${config}`);
+    }
+    for (const name of usersIn(staging).filter((one) => !existsSync(databasePath(userFolder(staging, one))))) {
+      const fix = `TANGLE_HOME=${shellQuote(userFolder(home, name))} tangle engine restore`;
+      problems.push(
+        `The backup lacks the database of ${name}, which was damaged. Bring back its last copy with: ${fix}`,
+      );
+    }
     renameSync(serverFolder(staging), serverFolder(home));
     return { createdAt, users: usersIn(home), problems };
   });

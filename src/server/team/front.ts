@@ -55,6 +55,7 @@ function authenticate(request: Request, keys: Keys, users: Users): Identity {
 
 const TURN = /\/agents\/run\/stream$/;
 const RUN_STREAM = /\/v1\/runs(\/[^/]+\/(events|resume))?(\?|$)/;
+const CANCEL = /^POST \/v1\/runs\/[^/]+\/cancel$/;
 const OWN_ROLE = /^\/v1\/sandboxes\/[^/]+\/permissions\//;
 const USUAL_RETRY_SECONDS = 2;
 const FLOOD_LOG_PAUSE_MS = 1000;
@@ -166,7 +167,10 @@ export class Front {
     const { request, cut } = exchange;
     const { method, url, headers } = request;
     const route = `${method} ${path}`;
-    if (this.draining) throw new TangleError("UNAVAILABLE", "The server is stopping", { nextStep: "Try again soon." });
+    if (this.draining && !CANCEL.test(route)) {
+      const advice = { nextStep: "Try again soon.", details: { retryAfter: USUAL_RETRY_SECONDS } };
+      throw new TangleError("UNAVAILABLE", "The server is stopping", advice);
+    }
     if (route === "GET /health" || route === "HEAD /health") return Response.json({ status: "ok", version: VERSION });
     if (route === "GET /openapi.json") {
       if (!tryRead(() => authenticate(request, this.keys, this.users))) this.countKeyless(exchange);
