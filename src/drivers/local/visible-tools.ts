@@ -4,7 +4,7 @@ import { existsSync, lstatSync, readdirSync, readlinkSync, realpathSync, statSyn
 import { basename, dirname, join } from "node:path";
 import type { CallerEnv } from "../../base/local-engine.ts";
 import { tryRead } from "../../base/try-read.ts";
-import { credentialSign } from "../../workspace/source/credentials.ts";
+import { type CredentialSign, credentialSign } from "../../workspace/source/credentials.ts";
 import { isWithin } from "../../workspace/tree/paths.ts";
 import { searchPath, toolLocations, userSitePackages } from "../tool-variables.ts";
 import { launchedBy } from "./launcher.ts";
@@ -38,14 +38,14 @@ export interface VisibleTools {
   /** The programs that launchers look for in the home folder, by their path in it. */
   homeLinks: Record<string, string>;
   /** The real paths of the files among them that hold credentials. */
-  withSecrets: string[];
+  withSecrets: Map<string, CredentialSign>;
 }
 
 class ToolFinder {
   readonly mounts = new Set<string>();
   readonly links = new Map<string, string>();
   readonly homeLinks: Record<string, string> = {};
-  readonly withSecrets = new Set<string>();
+  readonly withSecrets = new Map<string, CredentialSign>();
   private readonly homes: string[];
   private readonly notLinks = new Set<string>();
 
@@ -110,7 +110,8 @@ class ToolFinder {
     const real = stats?.isFile() && stats.size <= MAX_SCRIPT_BYTES && tryRead(() => realpathSync(path));
     if (!stats || !real || !this.isShown(real) || real.includes("/node_modules/")) return;
     const name = basename(real);
-    if (tryRead(() => credentialSign(dirname(real), { path: name, stats }, [name]))) this.withSecrets.add(real);
+    const sign = tryRead(() => credentialSign(dirname(real), { path: name, stats }, [name]));
+    if (sign) this.withSecrets.set(real, sign);
   }
 
   private showLaunched(script: string): void {
@@ -187,6 +188,6 @@ export function findVisibleTools(caller: CallerEnv, reserved: string[], source?:
     mounts: [...finder.mounts].filter((path) => !finder.isShown(dirname(path))),
     links: new Map([...finder.links].filter(([path]) => !finder.isShown(path) && !finder.isReserved(path))),
     homeLinks: finder.homeLinks,
-    withSecrets: [...finder.withSecrets],
+    withSecrets: finder.withSecrets,
   };
 }

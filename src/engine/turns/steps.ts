@@ -84,6 +84,8 @@ export class StepRecorder {
       this.runningTools.add(id);
       if (step.ran.length < MAX_TOOLS)
         step.ran.push({ tool, input: clip(toolSubject(state.input), MAX_INPUT_CHARACTERS) });
+      // opencode reports a tool once it has ended, which can be after the step's checkpoint.
+      if (step.commit) this.save(step);
     } else if (this.runningTools.delete(id) && this.runningTools.size === 0 && !isMetered) this.checkpoint();
   }
 

@@ -137,10 +137,10 @@ function restHoldsKeyOrToken(root: string, { path, stats }: TreeEntry): boolean 
 }
 
 /** A script with a word in place of each token and password. Nothing is left of one that holds a private key. */
-export const withoutCredentials = (script: string): string =>
+export const withoutCredentials = (script: string, sign: CredentialSign): string =>
   EMBEDDED_KEY.test(script) || KEY_SETTING.test(script)
     ? ""
-    : credentialsIn(script, "content").reduce((text, value) => text.replaceAll(value, "withheld-by-tangle"), script);
+    : credentialsIn(script, sign).reduce((text, value) => text.replaceAll(value, "withheld-by-tangle"), script);
 
 function inspect(root: string, entry: TreeEntry, allNames: readonly string[]): CredentialSign | undefined {
   const names = allNames.filter((name) => !TEMPLATE.test(name) && !SOURCE_OR_PROSE.test(name));
