@@ -6,7 +6,7 @@ import { copySample } from "../demo/sample.ts";
 import { interruption, run, runAsScript, ScriptError } from "../scripts/programs.mjs";
 import { removeTree } from "../src/workspace/tree/remove.ts";
 import { createWorld, type World } from "../test/support/world.ts";
-import type { Bench, Row } from "./benchmark.ts";
+import type { Bench } from "./benchmark.ts";
 import { GROUPS } from "./registry.ts";
 import { describeMachine, formatTable } from "./report.ts";
 
@@ -42,15 +42,14 @@ await runAsScript(import.meta.url, async (filters: string[]) => {
   const build = join(cleanUp.adopt(mkdtempSync(join(tmpdir(), "tangle-bench-")), removeTree), "tangle");
   run(["bun", "build.ts", "--outfile", build], { stdio: ["ignore", "ignore", 2] });
 
-  const rows: Row[] = [];
   for (const [name, group] of groups) {
     if (name.startsWith("docker") && process.getuid?.() !== 0) {
       console.error(`Not measuring ${name}: its daemon needs root`);
       continue;
     }
-    console.error(`Measuring ${name}`);
     await using world = createWorld({ build });
-    for await (const row of group(benchIn(world, signal))) rows.push(row);
+    // A table for each, so that a failure late in a long run loses nothing.
+    console.log(`\n${name}\n${formatTable(await Array.fromAsync(group(benchIn(world, signal))))}`);
   }
-  console.log(`\n${formatTable(rows)}\n\nTimes are medians, with the middle half of the runs in brackets.`);
+  console.log("\nTimes are medians, with the middle half of the runs in brackets.");
 });

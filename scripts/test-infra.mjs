@@ -1,14 +1,14 @@
-// `npm run test:infra`: set-up, build, then the tests that start real daemons.
+// `npm run test:infra`: set-up, build, then the tests that start real daemons or many toolchains.
 // `--whole` adds the slow repeats that CI leaves out; other arguments go to `bun test`.
 import { runContained } from "./contained.mjs";
 import { runAsScript } from "./programs.mjs";
 import { setUpInfra } from "./setup/infra.mjs";
 import { buildAndTest } from "./test.mjs";
 
-/** The cluster's tests mostly wait for pods, so they run beside the rest, in a containment of their own. */
+/** Two halves of about the same length run side by side, each in a containment of its own. */
 const HALVES = [
-  ["kubernetes.test", "ecosystems.test", "acp-agents.test"],
-  ["--path-ignore-patterns=**/{kubernetes,ecosystems,acp-agents}.test.ts"],
+  ["kubernetes.test", "checks-cheats.test", "checks-honest.test"],
+  ["--path-ignore-patterns=**/{kubernetes,checks-cheats,checks-honest}.test.ts"],
 ];
 
 await runAsScript(import.meta.url, async (argv) => {

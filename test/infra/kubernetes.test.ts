@@ -10,6 +10,7 @@ import { serverTests } from "./kubernetes/server.ts";
 import { workTests } from "./kubernetes/work.ts";
 import { type Cluster, startCluster } from "./support/cluster.ts";
 import { clusterWorld } from "./support/cluster-world.ts";
+import { IS_WHOLE } from "./support/whole.ts";
 
 let cluster: Cluster;
 beforeAll(async () => {
@@ -19,7 +20,7 @@ afterAll(() => cluster[Symbol.asyncDispose]());
 
 driverContract("driver", () => clusterWorld(cluster));
 isolationContract("driver", () => clusterWorld(cluster));
-limitsContract("driver", () => clusterWorld(cluster));
+if (IS_WHOLE) limitsContract("driver", () => clusterWorld(cluster));
 describe("access", () => accessTests(() => cluster));
 describe("pods", () => podTests(() => cluster));
 describe("losses", () => lossTests(() => cluster));

@@ -32,6 +32,7 @@ import {
 import { Runner } from "./runner.ts";
 import type { BlankSandbox } from "./step-sandbox.ts";
 import { checkOf, taskOf } from "./steps/check.ts";
+import { perform } from "./steps/registry.ts";
 import { type GraphShapes, validRequest } from "./steps/step.ts";
 
 const DETACHED_CHECK_MS = 1000;
@@ -193,7 +194,7 @@ async function drive(run: GraphRun): Promise<Ending> {
     const blank = await setUp(run, state.baseId);
     const request = checkOf(state.plan);
     if (request && !state.walk.top.ending) baseline.start({ template: blank.template, request });
-    runner = new Runner({ context, signal: baseline.signal, state, seats, run, blank, record });
+    runner = new Runner({ context, signal: baseline.signal, state, seats, run, blank, record, perform });
     await runner.run();
     if (!signal.aborted) baseline.signal.throwIfAborted();
     // If the engine is stopping, log no ending: the next one finds out what the open attempts got done.

@@ -8,8 +8,7 @@ import type { GateAnswer } from "../../graph/run/request.ts";
 import { isPending, type Scope, scopesAround, type Visit } from "../../graph/run/visit.ts";
 import { Budgets } from "./budgets.ts";
 import { type BlankSandbox, StepSandbox } from "./step-sandbox.ts";
-import { perform } from "./steps/registry.ts";
-import type { Step } from "./steps/step.ts";
+import type { Done, Step } from "./steps/step.ts";
 
 const MAX_RUNNING = 32;
 /** A step whose pod a cluster took away starts again by itself, up to this many attempts. */
@@ -21,10 +20,12 @@ const ITEM_FAULTS =
 /** The sandbox is out of reach, so what the attempt got done is found out when the run is resumed. */
 const OUT_OF_REACH = /^(STREAM_INTERRUPTED|UNAVAILABLE|NETWORK_ERROR)$/;
 
-interface RunnerParts extends Pick<Step, "context" | "signal" | "state" | "seats" | "run"> {
+export interface RunnerParts extends Pick<Step, "context" | "signal" | "state" | "seats" | "run"> {
   blank: BlankSandbox;
   /** Logs the event, and then applies it to the state. */
   record(event: Event): void;
+  /** The benchmark gives one that does nothing. */
+  perform(step: Step): Promise<Done>;
 }
 
 function isCollected({ scope }: Visit, { code, advice }: TangleError): boolean {
@@ -142,7 +143,7 @@ export class Runner {
       deadline && setTimeout(() => running.abort(deadline.error), Math.min(deadline.leftMs, LIMITS.timeoutMs));
     try {
       if (deadline && deadline.leftMs <= 0) throw deadline.error;
-      const done = await perform(step);
+      const done = await this.parts.perform(step);
       if (done) this.parts.record({ type: "finished", visit: visit.id, ...step.outcome, ...done });
       // An answer may have come since the gate looked for one.
       else if (this.queuedFor(visit)) return "again";

@@ -1,7 +1,7 @@
 import { expect, test } from "bun:test";
+import { CHEATS, UNCAUGHT } from "../checks/cases.ts";
+import { judge, worldWithRunners } from "../checks/judge.ts";
 import { useWorld } from "../drivers/contract.ts";
-import { CHEATS, UNCAUGHT } from "./cases.ts";
-import { judge, worldWithRunners } from "./judge.ts";
 
 const current = useWorld(worldWithRunners);
 
