@@ -28,7 +28,7 @@ async function fixTheSample(terminal: Terminal, promptFlags: string[]) {
   const job = ["Fix the failing test", "--from", ".", "--verify", "npm test", "--stream", ...promptFlags];
   await show("tangle", "agent", "prompt", ...job);
   narrate("The repository is untouched until the work is applied.");
-  await show("tangle", "sandbox", "apply", ...(await sandboxIds(terminal)));
+  await show("tangle", "apply");
   await show("git", "--no-pager", "diff");
   narrate("Now the tests pass.");
   await show("npm", "test");

@@ -16,7 +16,7 @@ test("the demo shows the test failing, the job, and the test passing", async () 
   const demo = startDemo(world);
   const { exitCode, stdout, stderr } = await demo.finished;
   expect(exitCode, stdout + stderr).toBe(0);
-  expect(stdout).toMatch(/SCRIPTED.*fail 1.*\$ tangle agent prompt.*\$ tangle sandbox apply sbx_.*fail 0/s);
+  expect(stdout).toMatch(/SCRIPTED.*fail 1.*\$ tangle agent prompt.*\$ tangle apply.*fail 0/s);
   expect(world.model.requests).toEqual([]);
   expect(demo.leftovers()).toEqual([]);
 });

@@ -12,7 +12,10 @@ const CHECK = ["--verify", "sh check.sh"];
 async function prompt(commands: string[], ...flags: string[]) {
   const world = current();
   const cwd = await world.repo(PROJECT);
-  world.model.setScript(shellThenSay(commands, "Done."));
+  const script = shellThenSay(commands, "Done.");
+  // opencode reports a tool during its next call, which only an instant answer can overtake.
+  const delayMs = flags.includes("opencode") ? 500 : 0;
+  world.model.setScript(async (turn) => ({ ...(await script(turn)), delayMs }));
   const tangle = (...args: string[]) => world.tangle(args, { cwd });
   const run = await tangle("agent", "prompt", "Count", "--from", ".", "--json", ...flags);
   return { cwd, tangle, json: run.json, read: () => world.sh("cat n; ls", cwd) };
