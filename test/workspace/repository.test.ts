@@ -60,6 +60,31 @@ test("a new commit adds one pack to the history, and an amended one is gone", as
   expect([holds(dir, slip), git(dir, "fsck", "--strict")]).toEqual([false, ""]);
 });
 
+test.each([
+  ["a repository", () => repo({ a: "1" })],
+  ["a plain folder", folder],
+])("in %s, large uncommitted files are packed once, and what was taken out of them is gone", async (_, make) => {
+  const noise = () => Buffer.from(crypto.getRandomValues(new Uint8Array(2 ** 21))).toString("base64");
+  const source = write(make(), { data: noise(), notes: "private", draft: "first", old: "removed" });
+  const idOf = (path) => git(source, "hash-object", path);
+  const largePack = ({ store }) =>
+    fs
+      .readdirSync(join(store, "objects/pack"))
+      .map((name) => fs.statSync(join(store, "objects/pack", name)))
+      .flatMap(({ size, ino }) => (size > 2 ** 20 ? ino : []));
+  const first = largePack(await snapshotOf(source));
+  expect(largePack(await snapshotOf(write(source, { more: "1" })))).toEqual(first);
+
+  for (const edit of [{ notes: "public" }, { old: null }, { ".gitignore": "draft\n" }]) {
+    const lost = idOf(".gitignore" in edit ? "draft" : Object.keys(edit)[0]);
+    const { dir } = await sandbox(write(source, edit));
+    expect([holds(dir, lost), holds(dir, idOf("data"))]).toEqual([false, true]);
+    git(dir, "fsck", "--strict");
+  }
+  const rebuilt = largePack(await snapshotOf(source));
+  expect([rebuilt.length, largePack(await snapshotOf(write(source, { notes: "again" })))]).toEqual([1, rebuilt]);
+});
+
 test("a sparse, partial clone keeps its history, its cone and the files outside it", async () => {
   const origin = repo({ "near/a": "1", "far/b": "1" });
   commit(origin, { "far/b": "2" }, "Second");

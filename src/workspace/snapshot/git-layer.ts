@@ -5,19 +5,20 @@ import { join } from "node:path";
 import { tryRead } from "../../base/try-read.ts";
 import { filtersOf } from "../git/filters.ts";
 import { ObjectStore } from "../git/object-store.ts";
-import { diffTrees, type Edits, MODE, PACK_OBJECTS, type PathChange, sameVersion } from "../git/objects.ts";
-import { BASE_REF, borrowObjects, initRepository, type Repository, writeGitFile } from "../git/repository.ts";
-import { asLines, type Git, gitFields, ignoreGitError, runGit } from "../git/run.ts";
+import { diffTrees, type Edits, MODE, type PathChange, sameVersion } from "../git/objects.ts";
+import { BASE_REF, borrowObjects, initRepository, writeGitFile } from "../git/repository.ts";
+import { type Git, gitFields, ignoreGitError } from "../git/run.ts";
 import { ignorePattern, TOOL_OUTPUT_PATTERNS } from "../git/tool-output.ts";
 import { type EarlierHistory, type History, packHistory } from "../source/history.ts";
 import { excludedOf, repositoryState, type Source, withheldState } from "../source/read.ts";
 import { convertsLineEndings, type SourceRepository } from "../source/repository.ts";
 import { writeCiphertexts } from "../source/secrets.ts";
-import { chownTree, shareFile } from "../tree/copy.ts";
+import { chownTree } from "../tree/copy.ts";
 import { ancestorsOf, onDisk, within } from "../tree/paths.ts";
 import { withTempFolder } from "../tree/remove.ts";
-import { namesIn, statAt } from "../tree/walk.ts";
+import { statAt } from "../tree/walk.ts";
 import { commitBase } from "./base-commit.ts";
+import { type EarlierPack, packBase } from "./base-pack.ts";
 import { cacheKey, type LayerContext, layerPath } from "./cache.ts";
 import { writeGitFolder, writeIndex } from "./git-folder.ts";
 import { gitDirOf } from "./layers.ts";
@@ -44,8 +45,6 @@ export interface Earlier {
 }
 
 const STATE_FILE = "state.json";
-/** A smaller pack is made afresh, so that it holds nothing that the source has since lost. */
-const SHARED_PACK_BYTES = 1024 * 1024;
 
 export const readState = (layer: string | undefined): GitLayerState | undefined =>
   layer ? tryRead(() => JSON.parse(readFileSync(join(layer, STATE_FILE), "utf8"))) : undefined;
@@ -60,24 +59,10 @@ function earlierHistories({ own, related }: Earlier, path: string): EarlierHisto
   });
 }
 
-/** Packs what the base has and HEAD lacks. Returns the pack for later snapshots to share. */
-async function packBase(
-  git: Repository,
-  { base, head }: Pick<GitLayerState, "base" | "head">,
-  draft: string,
-  from?: string,
-): Promise<string[] | undefined> {
-  if (base === head) return undefined;
-  const [packs, shared] = [packsIn(draft), readState(from)?.sharedPack];
-  for (const name of shared ?? []) {
-    for (const folder of [packs, join(git.gitDir, "objects/pack")])
-      await shareFile(join(packsIn(from ?? ""), name), join(folder, name));
-  }
-  const kept = shared?.filter((name) => name.endsWith(".pack")).map((name) => `--keep-pack=${name}`) ?? [];
-  const revisions = asLines(head ? [base, `^${head}`] : [base]);
-  const id = await runGit(git, [...PACK_OBJECTS, ...kept, "--revs", join(packs, "pack")], revisions);
-  const isLarge = (statAt(packs, `pack-${id}.pack`)?.size ?? 0) > SHARED_PACK_BYTES;
-  return shared ?? (isLarge ? namesIn(packs, "").filter((name) => name.includes(id)) : undefined);
+function earlierPack(snapshot: Snapshot | undefined): EarlierPack | undefined {
+  const layer = snapshot?.layers.at(-1) ?? "";
+  const state = readState(layer);
+  return state?.sharedPack && { base: state.base, folder: packsIn(layer), files: state.sharedPack };
 }
 
 /** The base also differs from HEAD in submodules' files, and wherever the user's config converts a file. */
@@ -186,7 +171,7 @@ async function fillGitLayer(
     borrowObjects(git.gitDir, join(workspace.gitDir, "objects"), ...(own ? [join(own.store, "objects")] : []));
     const base = await commitBase({ source, files, git, head, earlier: own, ciphertexts: { ...workspace, paths } });
     const [sharedPack, changes] = await Promise.all([
-      packBase(git, { base, head }, draft, own?.layers.at(-1)),
+      packBase({ git, base, head, into: packsIn(draft), earlier: earlierPack(own) }),
       head && head !== base ? diffTrees(git, head, base) : [],
     ]);
 
