@@ -71,17 +71,19 @@ test("after the engine is killed it goes on when rejoined, from the same files, 
   expect(await world.sh("ls .tangle/sandboxes")).toBe("");
 });
 
-test("a crash during a check does not run the agent again", async () => {
-  await using world = batchWorld();
+test("a crash during a check does not run the agent again, nor forget its time", async () => {
+  await using world = batchWorld(`${CALL_MODEL}\nsleep 2; echo 1 > work.txt; answer Done`);
   const seconds = uniqueSeconds();
   // /usr is all that the check shares with this machine, besides the folders on PATH.
-  world.write("bin", { check: `#!/bin/sh\nsleep ${seconds}` });
+  world.write("bin", { check: `#!/bin/sh\ntest -e work.txt && sleep ${seconds}` });
   const args = batchRun(1, "--verify", "check", "--idempotency-key", "k");
   world.start(args);
   await until(() => processesWith(`sleep ${seconds}`).length > 0);
   await world.killEngine();
   world.write("bin", { check: "#!/bin/sh\ntest -e work.txt" });
-  expect([statuses((await world.ok(args)).json), asked(world)]).toEqual([["passed"], ["task 0"]]);
+  const { json } = await world.ok(args);
+  expect([statuses(json), asked(world)]).toEqual([["passed"], ["task 0"]]);
+  expect(json.results[0].durationMs).toBeGreaterThan(2000);
 });
 
 test("kill -9 of the client of a batch with no key leaves nothing running", async () => {
@@ -208,7 +210,7 @@ test("a reuse key is refused for sandboxes with other rules, and while another b
 test("Ctrl-C during a check does not pay for the agent again", async () => {
   await using world = batchWorld();
   const seconds = uniqueSeconds();
-  world.write("bin", { check: `#!/bin/sh\nsleep ${seconds}` });
+  world.write("bin", { check: `#!/bin/sh\ntest -e work.txt && sleep ${seconds}` });
   const args = batchRun(1, "--verify", "check", "--idempotency-key", "k");
   const running = world.start(args);
   await until(() => processesWith(`sleep ${seconds}`).length > 0);

@@ -141,6 +141,8 @@ export interface ExecutionRecord {
   status: "running" | "completed" | "failed" | "interrupted";
   /** The agent's part is done, so carrying on must not run it again. */
   answered?: boolean;
+  /** How long it had taken when the agent last answered, which counts when it carries on. */
+  workedMs?: number;
   /** Set once a failed check has been handed back: how often, in what words, and the `failureKey` of each. */
   retry?: { count: number; prompt: string; failures: string[] };
   topic?: Topic & { title: string };

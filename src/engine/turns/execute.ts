@@ -112,7 +112,7 @@ async function runMeteredAgent(turn: Turn, guest: Guest): Promise<void> {
         onNativeSession,
       });
     });
-    execution.answered = true;
+    Object.assign(execution, { answered: true, workedMs: turn.elapsedMs() });
   } catch (error) {
     throw redactor.error(error);
   } finally {
@@ -248,9 +248,10 @@ export async function executeTurn(
   execution: ExecutionRecord,
   emit: Turn["emit"],
 ): Promise<void> {
-  const turn: Turn = { ...plan, context, execution, emit };
-  const { sessionId } = execution;
-  const startedAt = performance.now();
+  const { sessionId, workedMs = 0 } = execution;
+  const startedAt = performance.now() - workedMs;
+  const elapsedMs = (): number => Math.round(performance.now() - startedAt);
+  const turn: Turn = { ...plan, context, execution, emit, elapsedMs };
   const backend = describeAgent(plan.agent);
   emit({ event: "execution.started", data: { executionId: execution.id, sessionId, backend } });
   const error = await runSteps(turn).catch((thrown) =>
@@ -258,7 +259,7 @@ export async function executeTurn(
   );
   const { response: finalText, usage: tokenUsage, costUsd: totalCostUsd } = execution;
   const status = error ? "failed" : "completed";
-  const timing = { totalMs: Math.round(performance.now() - startedAt) };
+  const timing = { totalMs: elapsedMs() };
   emit({ event: "result", data: { finalText, tokenUsage, metadata: { sessionId }, timing } });
   if (error) emit({ event: "error", data: { message: error.message, error } });
   emit({

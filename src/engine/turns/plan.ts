@@ -40,6 +40,7 @@ export interface Turn extends TurnPlan {
   context: Context;
   execution: ExecutionRecord;
   emit(event: TurnEvent): void;
+  elapsedMs(): number;
 }
 
 export function decodePrompt({ parts }: TurnRequest): string {

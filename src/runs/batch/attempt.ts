@@ -204,7 +204,7 @@ export async function saveOutcome(
     backendType: backend.type,
     status: statusOf(error?.toWire()),
     success: !error,
-    durationMs: outcome.durationMs + (earlier?.spentBefore ? earlier.result.durationMs : 0),
+    durationMs: outcome.durationMs,
     retries: (earlier?.result.retries ?? 0) + Number(earlier?.unfinished ?? false),
     error: error?.summary,
     errorCode: error?.code,
