@@ -1,5 +1,7 @@
 import { expect, test } from "bun:test";
+import * as v from "valibot";
 import { readDocument } from "../../src/formats/graph/document.ts";
+import { Quantity, Switch } from "../../src/formats/profile/shapes.ts";
 
 test.each([
   ["a Markdown fence", "```yaml\ngraph: a\nnodes: []\n```\n", /^line 1: [^\n]*Remove the Markdown fence around it\.$/],
@@ -9,4 +11,14 @@ test.each([
   expect(() => readDocument(text, "g")).toThrow(
     expect.objectContaining({ advice: expect.objectContaining({ cause: expect.stringMatching(cause) }) }),
   );
+});
+
+test.each([
+  ["12", Quantity, "without quotes"],
+  ["NaN", Quantity, "in digits"],
+  ["10k", Quantity, "no unit"],
+  ["true", Switch, "without quotes"],
+  ["yes", Switch, "one of those words"],
+])("the text %j in another kind of field gets advice that would work", (text, schema, advice) => {
+  expect(v.safeParse(schema, text).issues[0].message).toContain(advice);
 });

@@ -49,8 +49,16 @@ export function fields<const Entries extends v.ObjectEntries>(
 
 export const Words = v.string(advise("must be a string", "Write it in double quotes."));
 export const Filled = v.pipe(Words, v.nonEmpty(advise("must not be empty", "Give it a value.")));
-export const Switch = v.boolean(advise("must be true or false", "Write it without quotes."));
-export const Quantity = v.number(advise("must be a number", "Write it without quotes."));
+
+const mustBe =
+  (kind: string, inQuotes: RegExp, otherwise: string) =>
+  ({ input }: v.BaseIssue<unknown>): string =>
+    advise(
+      `must be ${kind}`,
+      typeof input === "string" && inQuotes.test(input) ? "Write it without quotes." : otherwise,
+    );
+export const Switch = v.boolean(mustBe("true or false", /^(true|false)$/i, "Write one of those words."));
+export const Quantity = v.number(mustBe("a number", /^-?[\d.]+$/, "Write it in digits, with no unit."));
 
 const AnyKey = v.pipe(
   v.string(),
