@@ -17,6 +17,7 @@ const writeFailure = (error: unknown): Error =>
 
 let transientLines = 0;
 let cursorMidLine = false;
+let stdoutMidLine = false;
 let transientIsHeld = false;
 
 function writeAll(stream: OutputStream, text: string): void {
@@ -62,7 +63,9 @@ export function writeText(stream: OutputStream, text: string): void {
   if (text === "") return;
   clearTransient();
   writeAll(stream, text);
-  if (isTerminal(stream)) cursorMidLine = !text.endsWith("\n");
+  const isMidLine = !text.endsWith("\n");
+  if (isTerminal(stream)) cursorMidLine = isMidLine;
+  stdoutMidLine = isMidLine && stream === STDOUT;
 }
 
 export const printLine = (text: string): void => writeText(STDOUT, `${text}\n`);
@@ -72,9 +75,16 @@ export async function printAlone(text: string): Promise<void> {
   await Bun.write(Bun.stdout, `${text}\n`).catch((error) => Promise.reject(writeFailure(error)));
 }
 
-/** A line on stderr, kept apart from any unfinished line of stdout on the same terminal. */
+/** As after `2>&1`. */
+function streamsAreJoined(): boolean {
+  const [out, err] = [fs().fstatSync(STDOUT), fs().fstatSync(STDERR)];
+  return out.dev === err.dev && out.ino === err.ino;
+}
+
+/** A line on stderr, kept apart from any unfinished line of stdout on the same terminal or in the same file. */
 export function printNote(text: string): void {
-  writeText(STDERR, `${cursorMidLine && isTerminal(STDERR) ? "\n" : ""}${text}\n`);
+  const needsBreak = isTerminal(STDERR) ? cursorMidLine : stdoutMidLine && streamsAreJoined();
+  writeText(STDERR, `${needsBreak ? "\n" : ""}${text}\n`);
 }
 
 /** What the document of `--json` must hold however the command ends, even on a second Ctrl-C. */

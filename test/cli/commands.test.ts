@@ -69,6 +69,23 @@ test("a streamed prompt keeps the answer on stdout, clean, and the rest on stder
   expect(err).toMatch(/Using pi.*a\.test\.js.*Cost +unknown.*ses_1.*tangle apply/s);
 });
 
+test("a warning keeps off the answer's line where both streams go to one file", async () => {
+  const warning = ["warning", { code: "AGENT_WARNING", message: "Mind this" }];
+  const { home } = engineStreaming([STARTED, say("Half a line"), warning, DONE]);
+  const command = ["sh", "-c", '"$@" 2>&1', "sh", process.execPath, MAIN, "agent", "prompt", "one", "go", "--stream"];
+  const joined = await Bun.spawn(command, { cwd: home, env: { HOME: home, TANGLE_HOME: home } }).stdout.text();
+  expect(joined).toMatch(/Half a line\n.*Mind this/);
+});
+
+test("a busy engine that lacks a route is named as another version", async () => {
+  const error = { code: "NOT_FOUND", message: "There is no route GET /v1/runs" };
+  const { home } = fakes.engine(() => Response.json({ error }, { status: 404 }));
+  expect(JSON.parse((await tangle(home, ["runs", "list", "--json"])).out).error).toMatchObject({
+    code: "IN_PROGRESS",
+    fix: { command: "tangle engine status" },
+  });
+});
+
 test("nothing is copied when no agent can run", async () => {
   const { home, requests } = fakes.engine(() => refusal(400, "CREDENTIALS_MISSING"));
   expect((await tangle(home, ["agent", "prompt", "go", "--from", "."])).code).toBe(77);
