@@ -47,6 +47,31 @@ test("a question is just answered, and the check still holds for the work that f
   expect(await tangle("agent", "prompt", answer.sandboxId, "Fix it")).toMatchObject({ errorCode: "VERIFY_FAILED" });
 });
 
+test("--continue takes a typed option of the project's check", async () => {
+  const world = current();
+  const { tangle } = await project(`harness = "claude-code"\n${CHECKED}`);
+  world.model.setScript(shellThenSay(["echo 2 > n; echo 1 > in/a"], "Done."));
+  expect((await tangle("agent", "prompt", "Fix it")).verification.passed).toBe(true);
+  world.model.setScript(() => ({ text: "Nothing more." }));
+  expect((await tangle("agent", "prompt", "--continue", "Again", "--protect", "in/a")).verification).toMatchObject({
+    command: "sh check.sh",
+    protectedChanged: ["in/a"],
+  });
+});
+
+test("a fleet's machines take the project's source and variables", async () => {
+  const { tangle } = await project(CHECKED);
+  const { machines } = await tangle("fleet", "create", "--count", "1");
+  expect(await current().exec(machines[0].sandboxId, "echo $STAGE $(cat n)")).toBe("ci 0\n");
+});
+
+test.each([
+  ['```toml\nverify = "x"\n```', "Markdown fence"],
+  ['verify\u00a0= "x"', "no-break space"],
+])("pasted as %j, the advice names the %s", async (toml, slip) => {
+  expect(JSON.stringify((await (await project(toml)).tangle("sandbox", "create")).error)).toContain(slip);
+});
+
 test.each([
   'include = [".env"]',
   'allow-host = ["10.99.0.1"]',
