@@ -61,7 +61,7 @@ export default command({
     keylessRateLimit: count("n", 600, "Requests a minute with no valid key, from each address"),
     maxBody: count("MiB", 96, "The largest request"),
     maxUpload: count("MiB", 2048, "The largest workspace upload"),
-    drain: { ...SECONDS, min: 0, default: 10, description: "How long turns and open requests may go on after SIGTERM" },
+    drain: { ...SECONDS, min: 0, default: 10, description: "How long running work may go on after SIGTERM" },
   },
   examples: [
     "tangle serve",

@@ -60,8 +60,6 @@ export interface Remote extends RemoteRules {
 
 /** Turns by execution id: each runs once, however often it is asked for, and only while somebody follows it. */
 export interface Turns {
-  /** Starts no more turns, for an engine that is about to stop. Returns how many are still going on. */
-  drain(): number;
   /** Starts, joins or replays the execution. Throws, before any event, if it cannot start. */
   run(context: Context, sandbox: SandboxRecord, request: TurnRequest, id: string): Promise<AsyncIterable<TurnEvent>>;
   /** Cancels one execution, or all of the sandbox's, and waits for them to end. Returns how many were running. */

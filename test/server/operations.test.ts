@@ -2,7 +2,7 @@
 import { expect, test } from "bun:test";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { batchRun, CALL_MODEL, standIn, statuses } from "../batch/support.ts";
-import { graphFile } from "../graph/support.ts";
+import { commands, graphFile, route, startWitness } from "../graph/support.ts";
 import { until } from "../support/world.ts";
 import { type Server, startServer } from "./support.ts";
 
@@ -49,6 +49,30 @@ test.concurrent.each(["SIGKILL", "SIGTERM"])(
     expect(asked.sort()).toEqual(["alone", "alone", "task 0", "task 1", "task 1", "task 2", "unwanted"]);
   },
 );
+
+test.concurrent("a fleet rides out a restart, and calls no agent failed for it", async () => {
+  await using server = await startServer();
+  const alice = await server.client();
+  const asked = holdOnce(server, "Work");
+  const fleet = alice.start([
+    "fleet",
+    "run",
+    "Work",
+    "--agents=1",
+    "--harness=claude-code",
+    "--from",
+    await alice.repo(),
+  ]);
+  await until(() => asked.length === 1);
+  await server.kill("SIGTERM");
+  await server.restart();
+  const { exitCode, stderr } = await fleet.finished;
+  expect([exitCode, stderr.match(/cancelled|could not be saved/), stderr.match(/^.*Fleet .*$/gm)]).toEqual([
+    0,
+    null,
+    [expect.any(String)],
+  ]);
+});
 
 test.concurrent.each([false, true])(
   "a backup of a busy server restores whole (as an ordinary user: %p)",
@@ -113,6 +137,30 @@ test.concurrent("a stopping server lets a turn finish, and leaves the next to it
   expect(statuses(json)).toEqual(["passed", "passed"]);
   expect(json.results).toMatchObject([{ retries: 0 }, { retries: 0 }]);
   expect(asked).toEqual(["task 0", "task 1"]);
+});
+
+test.concurrent("a stopping server lets a graph's command finish, and leaves the next to its successor", async () => {
+  using witness = startWitness();
+  await using server = await startServer({ flags: ["--drain", "100", ...witness.flags] });
+  const alice = await server.client();
+  const graph = graphFile(alice, {
+    nodes: commands({ a: witness.call, b: witness.call }),
+    entry: ["a"],
+    edges: [route("a", "b")],
+  });
+  witness.hold("a#1");
+  const running = alice.start(["graph", "run", graph, "--cloud", "--json", ...witness.flags], {
+    cwd: await alice.repo(),
+  });
+  await until(() => witness.calls.length === 1 || running.child.exitCode !== null);
+  const stopped = server.kill("SIGTERM");
+  // Longer than a server with nothing to wait for takes to stop.
+  await Promise.race([stopped, Bun.sleep(2000)]);
+  witness.release("a#1");
+  await stopped;
+  expect(witness.calls).toEqual(["a#1"]);
+  await server.restart();
+  expect([(await running.finished).exitCode, witness.calls]).toEqual([0, ["a#1", "b#1"]]);
 });
 
 test.concurrent("work that ends while its server stops is applied from the next one, however late that comes", async () => {

@@ -76,9 +76,11 @@ export function createBatchProgress(stream: boolean, json: boolean): Disposable 
     if (update.event === "batch.started") {
       const { batchId, totalTasks, backends, reps } = update.data;
       spinner[Symbol.dispose]();
-      board = new Board(update.data);
       const repeats = reps > 1 ? `, ${reps} times each` : "";
-      status.info(`Batch ${batchId}: ${plural(totalTasks, "task")} on ${plural(backends.length, "backend")}${repeats}`);
+      const size = `${plural(totalTasks, "task")} on ${plural(backends.length, "backend")}${repeats}`;
+      // It starts again under the next engine.
+      if (!board) status.info(`Batch ${batchId}: ${size}`);
+      board = new Board(update.data);
     }
     const line = stream && eventLine(update, board?.batch ?? { reps: 1 });
     if (line) (json ? printNote : printLine)(truncate(oneLine(line), 300));

@@ -48,6 +48,8 @@ const TOTALS = SUMS.map((column) => `total(${column}) AS ${column}`).join();
 const SINCE = `SELECT day, project, agent, model, ${SUMS} FROM usageByDay WHERE day >= date(?2 / 1000, 'unixepoch')
   UNION ALL ${endedCalls("at >= ?1 AND at < ?2")}`;
 
+const firstWholeDay = (since: number): number => Math.ceil(since / DAY_MS) * DAY_MS;
+
 /** One call of unknown cost makes the sum unknown. */
 const withCost = <Row extends Sums>(row: Row): Row & UsageTotals => ({
   ...row,
@@ -130,19 +132,20 @@ export class UsageTable {
 
   /** `since` is in milliseconds since 1970. */
   report(since: number): UsageReport {
-    const firstWholeDay = Math.ceil(since / DAY_MS) * DAY_MS;
-    const by = <Name extends Group>(group: Name, order = "totalTokens DESC") => {
-      const query = `SELECT nullif(${group}, '') AS ${group}, ${TOTALS} FROM (${SINCE}) GROUP BY 1 ORDER BY ${order}`;
-      return this.read<Record<Name, string> & Sums>(query, since, firstWholeDay).map(withCost);
-    };
-    const [sums] = this.read<Sums>(`SELECT ${TOTALS} FROM (${SINCE})`, since, firstWholeDay);
+    const [sums] = this.read<Sums>(`SELECT ${TOTALS} FROM (${SINCE})`, since, firstWholeDay(since));
     return {
       ...withCost(sums as Sums),
-      byDay: by("day", "day"),
-      byProject: by("project"),
-      byAgent: by("agent"),
-      byModel: by("model"),
+      byDay: this.totalsBy("day", since),
+      byProject: this.totalsBy("project", since),
+      byAgent: this.totalsBy("agent", since),
+      byModel: this.totalsBy("model", since),
     };
+  }
+
+  totalsBy<Name extends Group>(group: Name, since = 0): (Record<Name, string> & UsageTotals)[] {
+    const order = group === "day" ? "day" : "totalTokens DESC";
+    const query = `SELECT nullif(${group}, '') AS ${group}, ${TOTALS} FROM (${SINCE}) GROUP BY 1 ORDER BY ${order}`;
+    return this.read<Record<Name, string> & Sums>(query, since, firstWholeDay(since)).map(withCost);
   }
 
   private read<Row>(query: string, ...values: Value[]): Row[] {

@@ -1,5 +1,4 @@
 // Starts, joins and cancels turns. A turn is one prompt to one agent; its stored record is called an execution.
-import { once } from "node:events";
 import { join } from "node:path";
 import { titleOf } from "../../api/about.ts";
 import type { TurnEvent, TurnRequest } from "../../api/prompt.ts";
@@ -36,24 +35,10 @@ export function markInterrupted({ executions }: Store): void {
   }
 }
 
-/** A turn that began now would be cut and paid for again, so it is left to the next engine. */
-async function untilStopped({ signal, work }: Context): Promise<void> {
-  const stopped = AbortSignal.any([signal, work.signal]);
-  if (!stopped.aborted) await once(stopped, "abort");
-  stopped.throwIfAborted();
-}
-
 export class TurnRunner implements Turns {
   private readonly live = new Map<string, LiveTurn>();
   /** Turns whose ending could not be written, as on a full disk. */
   private readonly unsaved = new Set<ExecutionRecord>();
-
-  private isDraining = false;
-
-  drain(): number {
-    this.isDraining = true;
-    return this.live.size;
-  }
 
   saveEndings({ executions }: Store): void {
     for (const execution of this.unsaved) {
@@ -78,7 +63,7 @@ export class TurnRunner implements Turns {
     }
     if (needsStart()) {
       const plan = await planTurn(context, sandbox, { ...request, sessionId: earlier?.sessionId ?? request.sessionId });
-      if (this.isDraining) await untilStopped(context);
+      await context.work.holdIfDraining(context.signal);
       // Asked again, since another request may have started it during the planning.
       if (needsStart()) this.start(context, plan, id, new EventLog<TurnEvent>(path));
     }
@@ -131,6 +116,6 @@ export class TurnRunner implements Turns {
       log.close(failure);
     };
     const ended = finished.then(end, end);
-    this.live.set(id, { session: plan.session, log, cancel, followers: 0, ended: work.track(ended) });
+    this.live.set(id, { session: plan.session, log, cancel, followers: 0, ended: work.trackCostly(ended) });
   }
 }

@@ -138,6 +138,8 @@ async function runAgent(run: FleetRun, agent: Agent, sandboxId: string, budgetId
     (thrown) => new PromptFold().finish({ sandboxId, durationMs: 0 }, TangleError.from(thrown)),
   );
   turn.warnings.forEach(run.warn);
+  // As after a kill, the next engine goes on with it, so it has not failed.
+  if (context.work.signal.aborted && turn.errorCode === "CANCELLED" && !run.isCancelled()) return;
   const diff = reportChanges && (await saveDiff(run, agentId, turn));
   run.log({ event: "agent.finished", data: { ...agentResultOf(agentId, prompt.backend.type, turn), ...diff } });
 }

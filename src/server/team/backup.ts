@@ -20,7 +20,8 @@ const LOGS = "server/users/*/runs/*/events.jsonl";
 /** A sandbox's files keep their owners, and the attributes that mark a replaced folder. */
 const TAR = ["tar", "--gzip", "--numeric-owner", "--xattrs", "--xattrs-include=*"];
 /** What GNU tar says of files that a running server changes or removes under it. */
-const BUSY = /file changed as we read it|File removed before we read it|File shrank by|socket ignored|No such file/;
+const BUSY =
+  /file changed as we read it|File removed before we read it|File shrank by|socket ignored|Warning: Cannot \w+: No such file/;
 
 interface Manifest {
   format: number;
@@ -50,7 +51,12 @@ interface Files {
   stdout?: number;
 }
 
-async function runTar(command: string[], { stdin, stdout }: Files, signal: AbortSignal) {
+interface TarOutcome {
+  exitCode: number;
+  problems: string[];
+}
+
+async function runTar(command: string[], { stdin, stdout }: Files, signal: AbortSignal): Promise<TarOutcome> {
   const env = { PATH: process.env.PATH, LC_ALL: "C" };
   const child = Bun.spawn(command, { stdin, stdout: stdout ?? "ignore", stderr: "pipe", env, signal });
   const [said, exitCode] = await Promise.all([child.stderr.text(), child.exited]);

@@ -19,7 +19,7 @@ const runsOf = ({ engine }: User): Sample[] =>
 const usageOf =
   (figure: keyof Omit<UsageTotals, "costUsd">) =>
   ({ engine }: User): Sample[] =>
-    engine.store.usage.report(0).byModel.map((row) => [{ model: row.model ?? "" }, row[figure]]);
+    engine.store.usage.totalsBy("model").map((row) => [{ model: row.model ?? "" }, row[figure]]);
 
 /** Returns the handler of the metrics' port. */
 export function metricsOf(front: Front, users: Users, home: string): (request: Request) => Promise<Response> {

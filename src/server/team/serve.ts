@@ -26,32 +26,39 @@ export interface RunningServer {
   stop(cause: string): Promise<void>;
 }
 
-function listen({ host, port, tls }: ServerSettings, front: Front): Bun.Server<Console> {
+function listenOn<T>(host: string, port: number, nextStep: string, serve: () => T): T {
   try {
-    return Bun.serve({
+    return serve();
+  } catch (thrown) {
+    const advice = { cause: messageOf(thrown), nextStep };
+    throw new TangleError("UNAVAILABLE", `Cannot listen on ${host}, port ${port}`, advice);
+  }
+}
+
+function listen({ host, port, tls }: ServerSettings, front: Front): Bun.Server<Console> {
+  const nextStep = `Check --host and --port${tls ? ", and that --tls-cert and --tls-key are a pair in PEM" : ""}.`;
+  return listenOn(host, port, nextStep, () =>
+    Bun.serve({
       ...{ hostname: host, port, tls, development: false, idleTimeout: IDLE_CONNECTION_SECONDS },
       // The front has limits of its own, and says why it refuses.
       maxRequestBodySize: Number.MAX_SAFE_INTEGER,
       fetch: (request, listener) => answerOrUpgrade(request, listener, () => front.handle(request, listener)),
       websocket: withTunnels(terminalSockets),
       error: errorResponse,
-    });
-  } catch (thrown) {
-    throw new TangleError("UNAVAILABLE", `Cannot listen on ${host}, port ${port}`, {
-      cause: messageOf(thrown),
-      nextStep: `Check --host and --port${tls ? ", and that --tls-cert and --tls-key are a pair in PEM" : ""}.`,
-    });
-  }
+    }),
+  );
 }
 
-async function listenForMetrics({ host, rules }: ServerSettings, port: number, front: Front, users: Users) {
+async function listenForMetrics(
+  { host, metricsPort: port, rules }: ServerSettings,
+  front: Front,
+  users: Users,
+): Promise<Bun.Server<undefined> | undefined> {
+  if (port === undefined) return undefined;
   const fetch = (await import("./metrics.ts")).metricsOf(front, users, rules.serverHome);
-  try {
-    return Bun.serve({ hostname: host, port, development: false, fetch });
-  } catch (thrown) {
-    const advice = { cause: messageOf(thrown), nextStep: "Check --metrics-port." };
-    throw new TangleError("UNAVAILABLE", `Cannot listen on ${host}, port ${port}`, advice);
-  }
+  return listenOn(host, port, "Check --metrics-port.", () =>
+    Bun.serve({ hostname: host, port, development: false, fetch }),
+  );
 }
 
 /** A terminal's link works without a key, so it must not outlive the key that got it. */
@@ -64,12 +71,12 @@ function endOrphanedTerminals(keys: Keys, users: Users): void {
   }
 }
 
-/** Waits for the turns and requests that are going on, and then a moment for the runs to record them. */
+/** Waits for the turns, commands and requests that are going on, and then a moment for the runs to record them. */
 async function drain(front: Front, users: Users, limitMs: number): Promise<void> {
   const giveUpAt = Date.now() + limitMs;
   for (let quietAt = 0; Date.now() < giveUpAt; await Bun.sleep(25)) {
-    const turns = users.all().reduce((sum, { engine }) => sum + engine.turns.drain(), 0);
-    if (turns > 0) quietAt = Date.now() + SETTLE_MS;
+    const busy = users.all().reduce((sum, { engine }) => sum + engine.work.drain(), 0);
+    if (busy > 0) quietAt = Date.now() + SETTLE_MS;
     if (!front.isBusy && Date.now() >= quietAt) return;
   }
 }
@@ -87,8 +94,7 @@ export async function startServer(settings: ServerSettings): Promise<RunningServ
   const users: Users = new Users(settings, common);
   const front = new Front(settings, keys, users, common);
   common.team.onChange = () => front.cutUnauthorised();
-  const { metricsPort } = settings;
-  const metrics = metricsPort === undefined ? undefined : await listenForMetrics(settings, metricsPort, front, users);
+  const metrics = await listenForMetrics(settings, front, users);
   const listener = listen(settings, front);
   logFaultsAsJson();
 

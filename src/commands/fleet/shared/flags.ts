@@ -19,6 +19,7 @@ export const NEW_FLEET_FLAGS = {
 
 export function showProgress(spinner: Spinner): FleetWatcher {
   spinner.show("Making machines");
+  let hasStarted = false;
   return (update) => {
     const { event, data } = update;
     spinner.follow(update);
@@ -26,7 +27,8 @@ export function showProgress(spinner: Spinner): FleetWatcher {
     else if (event === "agent.finished")
       status[data.status === "completed" ? "success" : "fail"](data.agentId, data.status);
     else if (event === "fleet.started") {
-      status.info(startedText(data));
+      if (!hasStarted) status.info(startedText(data));
+      hasStarted = true;
       spinner.show("Agents are working");
     }
   };

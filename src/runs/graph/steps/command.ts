@@ -1,4 +1,4 @@
-import type { ScriptResult } from "../../../api/graph/report.ts";
+import type { CommandResult, ScriptResult } from "../../../api/graph/report.ts";
 import { TangleError } from "../../../base/errors.ts";
 import { DEFAULTS } from "../../../base/names.ts";
 import { strictScript } from "../../../engine/checks/strict-script.ts";
@@ -7,7 +7,7 @@ import { Job } from "../../../engine/sandboxes/job.ts";
 import { bufferOutput } from "../../../engine/sandboxes/output.ts";
 import { type CommandNode, checkedIn, indexOf } from "../../../formats/graph/graph.ts";
 import { holds } from "../../../formats/graph/match.ts";
-import { taskFor } from "../../../graph/run/state.ts";
+import { type Input, taskFor } from "../../../graph/run/state.ts";
 import type { Visit } from "../../../graph/run/visit.ts";
 import { chooseRoute } from "../../../graph/run/walk.ts";
 import type { StepCommand } from "../step-sandbox.ts";
@@ -66,17 +66,26 @@ function scriptCommand(step: Step<CommandNode>, task: unknown): StepCommand {
   };
 }
 
-export async function runCommandStep(step: Step<CommandNode>): Promise<Done> {
+async function runCommand(step: Step<CommandNode>, input: Input): Promise<CommandResult> {
   const { visit, sandbox, signal } = step;
+  step.begin();
+  await sandbox.prepare(signal, input.changesId);
+  const command = (visit.node.check ? checkNodeCommand : scriptCommand)(step, taskFor(visit, input));
+  return sandbox.run(signal, attemptId(step), command).catch((thrown) => keepUnfinished(step, thrown));
+}
+
+async function resultOf(step: Step<CommandNode>, input: Input): Promise<CommandResult> {
+  const earlier = wasCutShort(step) ? (await step.sandbox.reclaim())?.steps.command : undefined;
+  if (earlier?.id === attemptId(step)) return earlier.result;
+  const { work } = step.context;
+  await work.holdIfDraining(step.signal);
+  return work.trackCostly(runCommand(step, input));
+}
+
+export async function runCommandStep(step: Step<CommandNode>): Promise<Done> {
+  const { visit, sandbox } = step;
   const input = await inputOf(step);
-  const earlier = wasCutShort(step) ? (await sandbox.reclaim())?.steps.command : undefined;
-  let result = earlier?.id === attemptId(step) ? earlier.result : undefined;
-  if (!result) {
-    step.begin();
-    await sandbox.prepare(signal, input.changesId);
-    const command = (visit.node.check ? checkNodeCommand : scriptCommand)(step, taskFor(visit, input));
-    result = await sandbox.run(signal, attemptId(step), command).catch((thrown) => keepUnfinished(step, thrown));
-  }
+  const result = await resultOf(step, input);
   const { changesId } = await sandbox.checkpoint();
   step.outcome.changesId = changesId;
   if ("ok" in result && !result.ok && !expectsFailure(visit, result))
