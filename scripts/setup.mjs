@@ -4,10 +4,8 @@ import { runAsScript } from "./programs.mjs";
 import { ensureCondaPackages } from "./setup/conda.mjs";
 import { ensureNode } from "./setup/node.mjs";
 import { ensureBun, ensureNpmPackages } from "./setup/npm-packages.mjs";
-import { ensurePackages } from "./setup/system-packages.mjs";
+import { installPackages, missingPackages } from "./setup/system-packages.mjs";
 import { linkToolchain, TOOLCHAIN_PACKAGE } from "./setup/toolchain.mjs";
-
-export { ensurePackages };
 
 /** socat and ripgrep are for `srt`, which the benchmark compares against. */
 const LINUX_PACKAGES = ["bubblewrap", "util-linux", "iproute2", "curl", "socat", "ripgrep", "openssl"];
@@ -39,16 +37,20 @@ const TEST_RUNNERS = [
 ];
 
 export async function setUp({ forTests = false } = {}) {
+  const wanted = [...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS, ...PROJECT_PACKAGES] : [])];
   // What may need the user comes before the long downloads.
-  if (process.platform === "linux")
-    ensurePackages([...LINUX_PACKAGES, ...(forTests ? [...TEST_PACKAGES, ...TEST_RUNNERS, ...PROJECT_PACKAGES] : [])]);
+  const missing = process.platform === "linux" ? missingPackages(wanted) : [];
   const node = ensureNode();
-  await Promise.all(
-    [ROOT, TOOLCHAIN_PACKAGE, SAMPLE, ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES, FORGE_PACKAGES] : [])].map(
-      ensureNpmPackages,
-    ),
-  );
+  const folders = [
+    ROOT,
+    TOOLCHAIN_PACKAGE,
+    SAMPLE,
+    ...(forTests ? [SNIPPET_PACKAGES, RUNNER_PACKAGES, FORGE_PACKAGES] : []),
+  ];
+  const downloads = Promise.all(folders.map(ensureNpmPackages));
+  installPackages(missing);
   if (forTests) ensureCondaPackages(FORGE_BIN, ["gh=2", "glab=1"]);
+  await downloads;
   linkToolchain({ node, bun: ensureBun() });
 }
 

@@ -32,10 +32,10 @@ function isInstalled(name) {
   return stdout?.includes("Status: install ok installed") ?? false;
 }
 
-/** Installs the Debian packages that are missing, or says how to where it cannot. */
-export function ensurePackages(names) {
+/** The Debian packages to install. Where we cannot, it throws and says how to. */
+export function missingPackages(names) {
   const missing = names.filter((name) => !isInstalled(name));
-  if (missing.length === 0) return;
+  if (missing.length === 0) return missing;
   const list = missing.join(" ");
   if (!findProgram("apt-get", SYSTEM_PATH)) {
     throw new ScriptError(`Install these with your package manager, and run this again: ${list}`);
@@ -45,7 +45,12 @@ export function ensurePackages(names) {
       `Some system packages are missing. Install them, and run this again:\n  sudo apt-get update && sudo apt-get install -y ${list}`,
     );
   }
-  console.error(`Installing ${list}`);
+  return missing;
+}
+
+export function installPackages(missing) {
+  if (missing.length === 0) return;
+  console.error(`Installing ${missing.join(" ")}`);
   const env = { ...process.env, PATH: SYSTEM_PATH, DEBIAN_FRONTEND: "noninteractive" };
   run(["apt-get", "update", "-qq"], { env });
   withoutServices(() => run(["apt-get", "install", "-qq", "--yes", "--no-install-recommends", ...missing], { env }));
