@@ -91,3 +91,15 @@ test("a flood with no valid key is turned away, and locks out neither a key from
   expect((await server.call("GET /openapi.json", { key })).status).toBe(200);
   expect((await server.call("GET /health")).status).toBe(200);
 });
+
+test("snapshots come to no more than the disk quota, and deleting one makes room", async () => {
+  await using small = await startServer({ flags: ["--max-disk", "0.04"] });
+  const alice = await small.client();
+  const box = await alice.create("--disk", "0.04");
+  await alice.exec(box, "head -c 25M /dev/urandom > large");
+  const take = async () => (await alice.tangle(["snapshot", "create", box, "--json"])).json;
+  const { snapshotId } = await take();
+  expect((await take()).error).toMatchObject({ code: "FORBIDDEN", what: expect.stringContaining("snapshot") });
+  await alice.ok(["snapshot", "delete", box, snapshotId]);
+  expect((await take()).error).toBeUndefined();
+});

@@ -3,6 +3,7 @@ import { renameSync } from "node:fs";
 import { dirname, join, posix } from "node:path";
 import type { CreateSandbox } from "../../api/sandbox.ts";
 import { TangleError } from "../../base/errors.ts";
+import { formatCount } from "../../base/format.ts";
 import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { HomeContext } from "../engine.ts";
@@ -25,6 +26,26 @@ function refuseIfAtWork(store: Store, { id, name }: SandboxRecord): void {
   });
 }
 
+/** On a server, a user's snapshots may come to as much again as their disk quota. */
+function refuseIfOverQuota({ store, remote }: HomeContext, sizeBytes: number): void {
+  const quotaGB = remote?.quotas.diskGB;
+  if (!quotaGB) return;
+  const takenBytes = store.snapshots.all().reduce((sum, one) => sum + one.sizeBytes, 0);
+  if (takenBytes + sizeBytes <= quotaGB * 2 ** 30) return;
+  const inMB = (bytes: number): string => `${formatCount(Math.ceil(bytes / 2 ** 20))} MB`;
+  throw new TangleError(
+    "FORBIDDEN",
+    `Your disk quota on this server has no room for a snapshot of ${inMB(sizeBytes)}`,
+    {
+      cause: `it is ${quotaGB} GB, and your other snapshots come to ${inMB(takenBytes)}`,
+      nextStep: "Delete one with `tangle snapshot delete`.",
+    },
+  );
+}
+
+const sizeOf = (folder: string): number =>
+  SNAPSHOT_FILES.reduce((sum, name) => sum + Bun.file(join(folder, name)).size, 0);
+
 /** On this machine alone. There is no record until all its files are whole. */
 export async function save(
   context: HomeContext,
@@ -39,6 +60,7 @@ export async function save(
   await store.folders.withDraft(dirname(folder), async (draft) => {
     await pool.use(sandbox, caller, (guest) => saveFiles(guest, draft, signal));
     refuseIfAtWork(store, sandbox);
+    refuseIfOverQuota(context, sizeOf(draft));
     store.folders.record(folder, Date.now());
     renameSync(draft, folder);
   });
@@ -56,7 +78,7 @@ export async function save(
   } = sandbox;
   return {
     ...{ id, sandboxId, sandboxName, tags, template, createdAt: new Date().toISOString() },
-    sizeBytes: SNAPSHOT_FILES.reduce((sum, name) => sum + Bun.file(join(folder, name)).size, 0),
+    sizeBytes: sizeOf(folder),
     fields: { backend, secretNames, source, storage, check, profileFiles, applied, inherited },
     sessions: store.sessions.where("sandboxId", sandboxId),
   };
