@@ -208,7 +208,7 @@ export type GuestRequest =
   | PlaceProfile
   | CaptureWorkspace
   /** Answers once the job's process tree is gone. See also `EVERY_PROCESS`. */
-  | { op: "kill"; jobId: string }
+  | { op: "kill"; jobId: string; unlessServing?: boolean }
   /** Answers with those of `names` that are programs on `path`. */
   | { op: "which"; names: string[]; path: string }
   /** Takes that action's request as JSON, and answers with its reply. */

@@ -57,7 +57,7 @@ export async function runGuest([user]: string[]): Promise<void> {
       return stream.send(await (await import("./furnish.ts")).furnish(request, layout, channel));
     if (request.op === "connect") return (await import("./network.ts")).serveNetwork(request, stream, greeted);
     if (request.op === "kill" && request.jobId === EVERY_PROCESS && greeted.isIsolated)
-      return stream.send(await (await import("./end-all.ts")).endAll());
+      return stream.send(await (await import("./end-all.ts")).endAll(request.unlessServing));
     if (request.op === "kill") return jobs.kill(request.jobId);
     if (request.op === "signal") return stream.send(jobs.signal(request));
     if (request.op === "upload") return (await import("./transfer.ts")).serveUpload(request, stream, layout);

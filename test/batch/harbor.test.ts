@@ -52,6 +52,25 @@ test("the reward decides, and what cannot be honoured is named with its line", a
   expect(await refusal(root, "--verify", "true")).toContain("--verify cannot be honoured");
 });
 
+test("a server that the work leaves reaches the tests, unless they get variables; other processes never do", async () => {
+  await using world = createWorld();
+  const folder = writeTasks(join(world.home, "tasks"), ["plain", "wrong", "free"]);
+  const call = "curl -sf --noproxy '*' http://127.0.0.1:8123/ >/dev/null";
+  const serve = `#!/bin/sh\nnohup python3 -m http.server 8123 >/dev/null 2>&1 &\nuntil ${call}; do sleep 0.05; done`;
+  const grade = `#!/bin/sh\nif ${call}; then echo 1; else echo 0; fi > /logs/verifier/reward.txt; sleep 0.2`;
+  world.write("tasks", {
+    ...Object.fromEntries(["plain", "wrong", "free"].map((name) => [`${name}/tests/test.sh`, grade])),
+    "plain/solution/solve.sh": serve,
+    "wrong/solution/solve.sh": serve,
+    "wrong/task.toml": '[verifier.env]\nKEY = "k"\n',
+    "free/solution/solve.sh":
+      "#!/bin/sh\nwhile sleep 0.05; do echo 1 > /logs/verifier/reward.txt; done >/dev/null 2>&1 &",
+  });
+  const { json, stderr } = await world.tangle(run(folder, "--backend", "oracle"));
+  expect(rewardsIn(json)).toEqual({ "plain/oracle": 1, "wrong/oracle": 0, "free/oracle": 0 });
+  expect(stderr).toContain("listen on port 8123");
+});
+
 test("an agent cannot see the tests or leave a reward, and is not run again after a kill", async () => {
   await using world = createWorld();
   const [folder, seconds] = [writeTasks(join(world.home, "tasks"), ["plain"]), uniqueSeconds()];

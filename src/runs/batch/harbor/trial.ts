@@ -2,6 +2,7 @@
 import { createReadStream, statSync } from "node:fs";
 import { realpath } from "node:fs/promises";
 import { basename, join } from "node:path";
+import * as v from "valibot";
 import type { HarborTask } from "../../../api/batch/harbor.ts";
 import { isControl } from "../../../api/batch/names.ts";
 import { checkError } from "../../../api/proof.ts";
@@ -10,7 +11,7 @@ import { clip } from "../../../base/format.ts";
 import { DEFAULTS } from "../../../base/names.ts";
 import { shellJoin } from "../../../base/shell.ts";
 import { Tail } from "../../../base/tail.ts";
-import { EVERY_PROCESS } from "../../../channel/every-process.ts";
+import { EVERY_PROCESS, type LeftBehind } from "../../../channel/every-process.ts";
 import { taskPlaceOf } from "../../../drivers/driver.ts";
 import { inSeconds, withDeadline } from "../../../engine/deadline.ts";
 import type { Context } from "../../../engine/engine.ts";
@@ -37,11 +38,15 @@ const EMPTY_FOLDERS = `for folder; do
   mkdir -p "$folder" || exit 1
 done`;
 
+const Reply: v.GenericSchema<LeftBehind> = v.object({ ended: v.array(v.string()), ports: v.array(v.number()) });
+
 interface Trial {
   guest: Guest;
   task: HarborTask;
   template: TaskTemplate;
   signal: AbortSignal;
+  /** Says something of the task. */
+  warn(what: string): void;
 }
 
 interface Ran {
@@ -101,10 +106,24 @@ async function solve(trial: Trial, timeoutMs: number): Promise<Ran> {
   return run(trial, "chmod +x /solution/solve.sh; /solution/solve.sh", timeoutMs, { env, shell: true });
 }
 
-/** Nothing of the agent's runs by the time that the tests are there, and nothing that it put in their place is left. */
+/**
+ * Ends the agent's processes, which could write the reward, and returns their names. But many tasks ask for a server, so
+ * where one listens they all stay, unless they could then read a key in the tests' variables.
+ */
+async function endLeftovers({ guest, task, signal, warn }: Trial): Promise<string[]> {
+  const unlessServing = Object.keys(task.testEnv).length === 0;
+  const reply = await guest.ask({ op: "kill", jobId: EVERY_PROCESS, unlessServing }, signal, (stream) =>
+    stream.message(),
+  );
+  const { ended, ports } = v.parse(Reply, reply);
+  if (ports.length > 0) warn(`is tested beside the processes that it left, which listen on port ${ports.join(", ")}`);
+  return ended;
+}
+
+/** Nothing that the agent put in the place of the tests or their reward is left. */
 async function grade(trial: Trial, outcome: Outcome, workOutput = ""): Promise<void> {
   const { guest, task, template, signal } = trial;
-  const ended = await guest.ask({ op: "kill", jobId: EVERY_PROCESS }, signal, (stream) => stream.message());
+  const ended = await endLeftovers(trial);
   const emptied = [VERIFIER_LOGS, ...(taskPlaceOf(template)?.hasOwnTests ? [] : ["/tests"])];
   await chore(trial, `set -- ${shellJoin(emptied)}\n${EMPTY_FOLDERS}`, "Clearing the tests' folders");
   await copyIn(trial, "tests", "/tests");
@@ -122,7 +141,7 @@ async function grade(trial: Trial, outcome: Outcome, workOutput = ""): Promise<v
   const refused =
     !passed && template.runtime === "local" && /^.*Read-only file system.*$/m.exec(`${workOutput}\n${output}`);
   if (refused) throw noVerdict("the task writes where only --runtime docker lets it", refused[0]);
-  const left = Array.isArray(ended) && ended.length > 0 && clip(ended.join(", "), 100);
+  const left = ended.length > 0 && clip(ended.join(", "), 100);
   const asides = [
     outcome.error?.message,
     left && `what was left running (${left}) was ended before the tests, which Harbor does not do`,
@@ -149,13 +168,11 @@ export async function runTrial(
   // Held throughout, so that it is not stopped as idle between the work and the tests.
   await pool
     .use(sandbox, caller, async (guest) => {
-      const trial = { guest, task: task.harbor as HarborTask, template, signal };
+      const warn = (what: string): void => attempt.onWarning("SANDBOX", `${task.id} ${what}`);
+      const trial = { guest, task: task.harbor as HarborTask, template, signal, warn };
       for (const warning of [...guest.warnings, ...(template.warnings ?? [])]) attempt.onWarning("SANDBOX", warning);
       if (store.executions.has(executionId))
-        attempt.onWarning(
-          "SANDBOX",
-          `${task.id} is graded after a restart, with whatever an earlier run of its tests changed`,
-        );
+        warn("is graded after a restart, with whatever an earlier run of its tests changed");
       else await layOut(trial);
       if (isControl(backend.type)) {
         const timeoutMs = timeoutOf(request, task) ?? DEFAULTS.promptTimeoutMs;
