@@ -72,11 +72,12 @@ const RunResult = v.object({
   changesId: MaybeText,
   /** Where the work is, if it has not been saved as changes. */
   sandboxId: MaybeText,
+  sandboxDeleted: v.optional(v.boolean()),
   diff: v.optional(Diff),
   verdict: v.optional(Verdict),
   receipt: v.optional(Receipt),
   applied: v.boolean(),
-  /** The changes that are in the user's files, where those are only a part of it. */
+  /** The changes that the user last took, into their files or onto a branch, where those are only a part of it. */
   partId: MaybeText,
   /** Why it is the best of the run's attempts. Commands take it unless they are told another. */
   best: MaybeText,

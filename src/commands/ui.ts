@@ -27,6 +27,8 @@ export default clientCommand({
     const { url, pid, ticketUrl } = await handOver(client.target);
     if (!noOpen && !(await openInBrowser(ticketUrl))) status.info("No browser opened. Open this address in one.");
     if (!serving) return { data: { url, pid }, text: url, done: "The dashboard is up. `tangle ui stop` ends it." };
+    // It must keep no folder of the user's busy.
+    process.chdir("/");
     if (globals.json) printJson({ url, pid });
     else printLine(url);
     await serving.stopped;

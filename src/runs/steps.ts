@@ -26,7 +26,10 @@ function stepsOf(store: Store, { id, kind, spec }: RunRecord, name?: string): St
   const results = name ? [store.runResults.get(`${id}/${name}`)] : store.runResults.find("WHERE runId = ? LIMIT 2", id);
   const [result] = results.length === 1 ? results : [];
   const saved = store.changes.get(result?.changesId ?? "");
-  const sandboxId = saved?.madeIn ?? saved?.sandboxId ?? result?.sandboxId;
+  // A fleet's agent has no result until it ends, but its session has its name.
+  const atWork = (): string | undefined =>
+    store.executions.where("status", "running").find((one) => one.runId === id && one.sessionId === name)?.sandboxId;
+  const sandboxId = saved?.madeIn ?? saved?.sandboxId ?? result?.sandboxId ?? atWork();
   return store.steps.where("sandboxId", sandboxId ?? "").filter(({ runId }) => runId === id);
 }
 

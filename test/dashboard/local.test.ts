@@ -344,6 +344,25 @@ test("a batch shows its matrix and compares two results, a team its tree, and us
   await expectNoFaults();
 });
 
+test("a fleet shows its agents and their changes while they work, and no sandbox once it has none", async () => {
+  const { page } = browser;
+  const release = Promise.withResolvers<void>();
+  const write = `printf %030000d 0 | tr 0 x > min.js; printf a > "$(printf 'bad\\377.txt')"`;
+  world.model.setScript(async (turn) => {
+    if (turn.toolResults.length > 0) await release.promise;
+    return shellThenSay([write], "Written.")(turn);
+  });
+  const { runId } = await tangle("fleet", "run", "Write", "--agents", "1", "--harness", "pi", "--detach");
+  await visit(runId);
+  await ui.see("running", ".tree");
+  await ui.see("min.js", ".pane");
+  release.resolve();
+  await ui.see("Written.", ".tree");
+  await ui.state("completed");
+  await page.getByRole("button", { name: "Terminal" }).waitFor({ state: "detached" });
+  expect([await page.locator(".file").count(), await page.locator(".file [type=checkbox]").count()]).toEqual([2, 1]);
+});
+
 test("`ui stop` ends the process, and the page says so", async () => {
   await ui.follow("Runs");
   expect([await tangle("ui", "stop"), await tangle("ui", "stop")]).toEqual([{ stopped: true }, { stopped: false }]);
@@ -352,4 +371,9 @@ test("`ui stop` ends the process, and the page says so", async () => {
   using taken = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response() });
   const { error } = await tangle("ui", "--no-open", "--port", `${taken.port}`);
   expect(error.what).toBe(`Cannot listen on port ${taken.port}`);
+
+  const foreground = world.start(["ui", "--foreground", "--no-open"], { cwd: world.cwd });
+  const [address, token] = (await until(() => foreground.output("stdout").trim())).split("#token=");
+  const reply = await fetch(new URL("/local/folder", address), { headers: { authorization: `Bearer ${token}` } });
+  expect(await reply.json()).toEqual({ folder: world.cwd });
 });

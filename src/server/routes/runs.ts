@@ -70,7 +70,11 @@ export const runHandlers: Handlers<"Runs"> = {
     const record = runs.find(params.id);
     const details = {
       ...describe(context, record),
-      results: resultsOf(context.store, record.id),
+      results: resultsOf(context.store, record.id).map((result) =>
+        result.sandboxId && !context.store.sandboxes.has(result.sandboxId)
+          ? { ...result, sandboxDeleted: true }
+          : result,
+      ),
       refusedHosts: refusedHostsOf(context, record),
       prompt: query.prompt ? promptOf(record) : undefined,
     };

@@ -75,16 +75,15 @@ export async function startInBackground(target: Target, port: number | undefined
     detached: true,
   });
   child.unref();
-  for (const deadline = Date.now() + PATIENCE_MS; !(await isListening(controlSocket(home))); ) {
-    const fallback = { code: "UNAVAILABLE", message: "The dashboard did not start" } as const;
-    if (child.exitCode !== null || child.signalCode) {
-      const printed = await child.stdout.text();
-      throw errorIn(tryRead(() => JSON.parse(printed))) ?? errorFromBody(undefined, fallback);
-    }
-    if (Date.now() > deadline)
-      throw new TangleError(fallback.code, fallback.message, { fix: "tangle ui --foreground" });
-    await pause(POLL_MS, signal);
-  }
+  // It prints once it is ready or has failed. If we left before that, it would die of the closed pipe.
+  const printed = await Promise.race([child.stdout.getReader().read(), pause(PATIENCE_MS, signal)]);
+  // Another command may have started one meanwhile.
+  if (await isListening(controlSocket(home))) return;
+  const document = tryRead(() => JSON.parse(new TextDecoder().decode(printed?.value)));
+  throw (
+    errorIn(document) ??
+    new TangleError("UNAVAILABLE", "The dashboard did not start", { fix: "tangle ui --foreground" })
+  );
 }
 
 /** A key stays off the command line, where other users could read it. */

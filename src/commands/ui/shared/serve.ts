@@ -126,8 +126,6 @@ export async function serveDashboard(
   const mask = process.umask(0o177);
   const controls = Bun.serve({ unix: socket, development: false, fetch: control });
   process.umask(mask);
-  // It must keep no folder of the user's busy.
-  process.chdir("/");
 
   // With its socket gone or another's, nobody could stop it.
   const identity = (): number | undefined => tryRead(() => statSync(socket).ino);

@@ -88,7 +88,7 @@ function Hunks({ file, isSplit, review }: Pick<FileProps, "file" | "isSplit" | "
     const hunks =
       parseDiff(HEADER + revealed(file.hunks, UNSEEN_IN_CODE), isSplit ? { nearbySequences: "zip" } : {})[0]?.hunks ??
       [];
-    return { hunks, tokens: tokensOf(hunks, path, file.hunks.length) };
+    return { hunks, tokens: tokensOf(hunks, path, file.hunks) };
   }, [file, isSplit]);
 
   const widgets: Record<string, VNode> = {};

@@ -54,6 +54,8 @@ export function DiffView({ changes, from, isWide, review, picked, onPick, childr
     path?.closest(".file")?.scrollIntoView();
     path?.focus({ preventScroll: true });
   };
+  // A name that is not UTF-8 cannot be given to `apply`.
+  const canPick = (path: string): boolean => !path.includes("\ufffd") || changes.files.some((one) => one.path === path);
   // A file that became a link is in a patch twice.
   const keyed = files.slice(0, listed).map((file, place) => ({ file, place, key: `${file.path}\0${file.facts}` }));
   return (
@@ -92,7 +94,12 @@ export function DiffView({ changes, from, isWide, review, picked, onPick, childr
         )}
         <div ref={list}>
           {keyed.map(({ file, place, key }) => (
-            <FileDiff key={key} {...{ file, place, isSplit, review, onPick }} isPicked={picked?.includes(file.path)} />
+            <FileDiff
+              key={key}
+              {...{ file, place, isSplit, review }}
+              onPick={canPick(file.path) ? onPick : undefined}
+              isPicked={picked?.includes(file.path)}
+            />
           ))}
         </div>
       </div>

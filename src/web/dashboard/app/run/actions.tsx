@@ -154,8 +154,8 @@ function ActionDialog({
   return (
     <Dialog title="Open a pull request" verb="Push and open" onClose={onClose} onSubmit={publish}>
       <p>
-        This pushes the whole result with your <code>git</code>, and opens or updates its pull request. Work that did
-        not pass a check becomes a draft.
+        This pushes {result?.partId ? "the part that you applied" : "the whole result"} with your <code>git</code>, and
+        opens or updates its pull request. Work that did not pass a check becomes a draft.
       </p>
       <Field label="Title" name="title" placeholder="From the task" />
       <div class="pair">
@@ -181,7 +181,7 @@ export function Actions(props: ActionsProps): VNode {
     onUntick();
   }
   const action = useAction();
-  const sandboxId = result?.sandboxId;
+  const sandboxId = result?.sandboxDeleted ? undefined : result?.sandboxId;
   const hasFiles = isLocal && Boolean(work.data?.files.length);
   const canApply = hasFiles && !hasOnlyHiddenTicks;
   const canResume = !/^(running|completed)$/.test(status) && !unanswered && error?.code !== "GATE_ANSWER_REQUIRED";

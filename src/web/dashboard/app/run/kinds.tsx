@@ -189,23 +189,30 @@ export const Team = ({ report }: { report: SupervisorReport }): VNode => (
   </>
 );
 
-export const Fleet = ({ report, shown }: { report: FleetRun; shown?: string }): VNode => (
-  <>
-    <p class="name">
-      {plural(report.sandboxes.length, "machine")}, {plural(report.results.length, "agent")} finished
-    </p>
-    <ul class="tree" aria-label="Agents">
-      {report.results.map(({ agentId, status, costUsd, result, error, changes }) => (
-        <li key={agentId}>
-          <Member
-            name={agentId}
-            said={error ?? result}
-            isShown={agentId === shown}
-            href={changes && changed({ result: agentId })}
-            {...{ status, costUsd }}
-          />
-        </li>
-      ))}
-    </ul>
-  </>
-);
+export function Fleet({ run, report, shown }: { run: RunDetails; report: FleetRun; shown?: string }): VNode {
+  const finished = new Map(report.results.map((result) => [result.agentId, result]));
+  const agentIds = new Set([...report.sandboxes.flatMap((machine) => machine.agentIds), ...finished.keys()]);
+  return (
+    <>
+      <p class="name">
+        {plural(report.sandboxes.length, "machine")}, {finished.size} of {plural(agentIds.size, "agent")} finished
+      </p>
+      <ul class="tree" aria-label="Agents">
+        {[...agentIds].map((agentId) => {
+          const { status = run.status, costUsd = null, result, error, changes } = finished.get(agentId) ?? {};
+          return (
+            <li key={agentId}>
+              <Member
+                name={agentId}
+                said={error ?? result}
+                isShown={agentId === shown}
+                href={changes || status === "running" ? changed({ result: agentId, step: undefined }) : undefined}
+                {...{ status, costUsd }}
+              />
+            </li>
+          );
+        })}
+      </ul>
+    </>
+  );
+}

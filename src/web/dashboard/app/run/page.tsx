@@ -121,12 +121,13 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
   const { loaded, batch, graph, team, fleet } = useReport(run);
   const isMatrix = kind === "batch" || kind === "measurement";
   const usual = isMatrix ? undefined : (results.find(({ best }) => best) ?? results[0]);
-  const name = wanted ?? usual?.name;
+  const firstAtWork = run.status === "running" ? fleet?.sandboxes[0]?.agentIds[0] : undefined;
+  const name = wanted ?? usual?.name ?? firstAtWork;
   const resultNamed = (one?: string) => results.find((result) => result.name === one);
   const executionNamed = (one?: string) => batch?.results.find((execution) => resultName(execution, batch) === one);
   const [result, execution] = [resultNamed(name), executionNamed(name)];
   const names = batch?.results.map((one) => resultName(one, batch)) ?? results.map((one) => one.name);
-  const work = useWork(run, result, Number(step) || undefined);
+  const work = useWork(run, name, Number(step) || undefined);
 
   // Among attempts, the log and the conversation are those of one.
   const isTheTurns = kind === "prompt" && (results.length < 2 || result?.name === turn.attempt);
@@ -188,7 +189,7 @@ function RunView({ run, turn, hasLog }: { run: RunDetails; turn: Turn; hasLog: b
     if (fleet)
       return (
         <Activity>
-          <Fleet report={fleet} shown={name} />
+          <Fleet run={run} report={fleet} shown={name} />
         </Activity>
       );
     return (

@@ -1,7 +1,7 @@
 // A result's diff, as it ended or as it stood after one of its steps.
 import type { VNode } from "preact";
 import type { Changes } from "../../../../api/changes.ts";
-import type { RunDetails, RunResult } from "../../../../api/run.ts";
+import type { RunDetails } from "../../../../api/run.ts";
 import type { Step } from "../../../../api/step.ts";
 import { formatCost, plural } from "../../../../base/format.ts";
 import { printable } from "../../../text.ts";
@@ -31,12 +31,13 @@ async function changesAt(id: string, result: string | undefined, step: number): 
 export const savedChanges = (id: string, signal?: AbortSignal): Promise<Changes> =>
   api("GET /v1/changes/{id}", { params: { id }, signal });
 
+/** An agent at work has a name before it has a result. */
 export function useWork(
-  { id, status, endedAt }: RunDetails,
-  result: RunResult | undefined,
+  { id, status, endedAt, results }: RunDetails,
+  name: string | undefined,
   step: number | undefined,
 ): Work {
-  const [name, isRunning] = [result?.name, status === "running"];
+  const [result, isRunning] = [results.find((one) => one.name === name), status === "running"];
   const loadSteps = (signal: AbortSignal) =>
     api("GET /v1/runs/{id}/steps", { params: { id }, query: { result: name }, signal });
   const steps =
