@@ -34,7 +34,7 @@ test.concurrent.each(["SIGKILL", "SIGTERM"])(
     const { runs } = (await alice.ok(["runs", "list", "--all", "--json"])).json;
 
     unwanted.child.kill("SIGSTOP");
-    await server.kill(signal);
+    expect((await server.kill(signal)).stderr).not.toContain('"fault"');
     await server.restart();
     await alice.ok(["runs", "cancel", runs.find(({ task }) => task === "unwanted").id]);
     unwanted.child.kill("SIGCONT");

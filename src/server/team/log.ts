@@ -1,7 +1,7 @@
 // The server's log: one line of JSON on stderr for each event.
 import { format } from "node:util";
 import { createConsola, type LogObject } from "consola/core";
-import { messageOf } from "../../base/errors.ts";
+import { messageOf, TangleError } from "../../base/errors.ts";
 import { logger, logUncaughtErrors } from "../../base/log.ts";
 
 /** A path is the caller's to choose, and may hold a key pasted in the wrong place. */
@@ -19,6 +19,8 @@ export const serverLog = createConsola({ throttle: 0, reporters: [{ log: writeLi
 export function logFaultsAsJson(): void {
   function log({ args }: LogObject): void {
     const thrown = args.length > 1 ? format(...args) : args[0];
+    // Stopping the server cancels whatever is left.
+    if (thrown instanceof TangleError && thrown.code === "CANCELLED") return;
     serverLog.error("fault", { message: messageOf(thrown), stack: thrown?.stack });
   }
   logger.setReporters([{ log }]).wrapConsole();
