@@ -205,3 +205,14 @@ test("a detached run is waited for, read, applied and deleted like any other, an
     byAgent: [{ agent: "supervisor" }, { agent: "claude-code", calls: 1 }],
   });
 });
+
+test("a supervisor's call that was charged and gave no answer is in its total", async () => {
+  const usage = { type: "message_start", message: { usage: { input_tokens: 500, output_tokens: 1 } } };
+  const events = `data: ${JSON.stringify(usage)}\n\ndata: {"type":"message_stop"}\n\n`;
+  const fetch = () => new Response(events, { headers: { "content-type": "text/event-stream" } });
+  using provider = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+  await using world = createWorld({ env: { ANTHROPIC_BASE_URL: provider.url.origin } });
+  const { json } = await run(world, "--harness", "claude-code");
+  const { totalTokens } = (await world.ok(["usage", "--json"])).json;
+  expect([json.status, json.usage.totalTokens, totalTokens > 0]).toEqual(["failed", totalTokens, true]);
+});

@@ -102,9 +102,11 @@ export async function askModel(
     await relay.serve({ op: "model", method: "POST", path, headers }, stream);
     if (status === 200) body = JSON.parse(Buffer.concat(chunks).toString());
   } catch {
-    signal.throwIfAborted();
+    // The relay keeps what went wrong.
   }
   // An answer that was paid for is recorded, even if it used up the budget.
   if (body !== undefined) return run.record({ type: "asked", cost, reply: reply(body) });
+  if (cost.usage.totalTokens > 0) run.record({ type: "asked", cost });
+  signal.throwIfAborted();
   throw fatal ?? relay.lastFailure ?? new TangleError("PROVIDER_UNAVAILABLE", `${name} gave no whole answer`);
 }
