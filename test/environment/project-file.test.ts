@@ -102,6 +102,19 @@ test("the user's own defaults are below the project's, which may not raise their
   expect((await tangle("agent", "prompt", "Fix it")).error.details).toEqual({ keys: ["max-tokens"] });
 });
 
+test.each([{ network: "none" }, { "allow-host": ["a.test"] }])(
+  "an empty allow-host does not lift %j unasked",
+  async (defaults) => {
+    await using world = createWorld();
+    world.write(".tangle", { "config.json": JSON.stringify({ defaults }) });
+    const { tangle } = await project("allow-host = []", {}, world);
+    expect((await tangle("sandbox", "create")).error).toMatchObject({
+      code: "FORBIDDEN",
+      details: { keys: ["allow-host"] },
+    });
+  },
+);
+
 test.each([
   ['# Ours\nverfy = "x"\n', 2, "verfy is not a known key"],
   ['verify = "x"\ntimeout = "soon"\n', 2, "Invalid value for timeout"],

@@ -12,6 +12,8 @@ export const BUDGET_KEYS = ["max-tokens", "max-spend-usd"];
 export function needsTrust({ key, values }: Setting, own: Setting[]): boolean {
   if (key === "personal") return values[0] !== "false";
   if (key === "network") return values[0] !== "none";
+  // Even an empty list takes the place of the user's own limit.
+  if (key === "allow-host" && own.some((one) => one.key === key || one.key === "network")) return true;
   if (BUDGET_KEYS.includes(key)) return Number(values[0]) > Number(own.find((one) => one.key === key)?.values[0]);
   return WIDENING.includes(key) && values.length > 0;
 }
