@@ -40,6 +40,19 @@ test("a token that the project's .npmrc names is sent only once that is trusted"
   expect([seen.slice(0, 6), seen.includes(TOKEN)]).toEqual(["1.0.0\n", false]);
 });
 
+test("a trusted .npmrc may name a plain HTTP registry, and until then a failed set-up says what is missing", async () => {
+  const fetch = ({ headers }) =>
+    new Response(null, { status: headers.get("authorization") === "Bearer t0ken" ? 200 : 401 });
+  using plain = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch });
+  await using world = createWorld({ env: { CO_TOKEN: "t0ken" } });
+  const npmrc = `@co:registry=${plain.url}npm/\n//${plain.url.host}/npm/:_authToken=\${CO_TOKEN}\n`;
+  const from = await world.repo({ ".npmrc": npmrc });
+  const create = ["sandbox", "create", "--from", from, "--setup", `curl -sf ${plain.url}npm/one`];
+  expect((await world.tangle(create)).stderr).toContain("tangle trust");
+  await world.ok(["trust", from]);
+  await world.ok(create);
+});
+
 test("a plain HTTP registry is reached through a tunnel too, as Yarn asks", async () => {
   using plain = Bun.serve({ hostname: "127.0.0.1", port: 0, fetch: () => new Response("reached") });
   await using world = createWorld();

@@ -35,6 +35,8 @@ type BreachHandler = (breach: Breach, limits: Limits) => TangleError;
 export class Guest {
   readonly layout: Layout & { cwd: string };
   readonly warnings: string[];
+  /** Those of them that say which of the user's settings did not come along. */
+  missedSettings: string[] = [];
   /** Set once the guest has said hello. */
   env: Record<string, string> = {};
   /** The values that it has of the user's secrets, by their variables. */
@@ -106,6 +108,7 @@ export class Guest {
       const unfurnished =
         user.furnish &&
         (await guest.ask(user.furnish, AbortSignal.timeout(HELLO_TIMEOUT_MS), (stream) => stream.message()));
+      guest.missedSettings = user.warnings;
       guest.warnings.push(...user.warnings, ...(Array.isArray(unfurnished) ? unfurnished.map(String) : []));
       guest.limits = await guest.watchLimits(spec);
       return guest;

@@ -80,8 +80,12 @@ async function install(
       const exitCode = await runSetup(guest, script, signal, subject);
       const { refusedHosts } = guest.gateway;
       if (exitCode !== 0) {
-        const advice = refusedHosts.length > 0 ? refusalAdvice(refusedHosts, network) : undefined;
-        throw setupFailure(script, `${subject} failed with exit code ${exitCode}`, advice);
+        const advice = refusedHosts.length > 0 ? refusalAdvice(refusedHosts, network) : SETUP_ADVICE;
+        throw setupFailure(
+          script,
+          `${subject} failed with exit code ${exitCode}`,
+          [...guest.missedSettings, advice].join("\n"),
+        );
       }
       return guest.ask(
         { op: "pack-installed", ...workspaceBaseOf({ template }), excluded: [], included: snapshot.included },

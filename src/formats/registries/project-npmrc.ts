@@ -8,6 +8,7 @@ import { PLACEHOLDER, type RegistrySettings } from "./settings.ts";
 import { projectVariablesPath } from "./variables.ts";
 
 const LOGIN = /^[ \t]*(\/\/[^\s$]+):_authToken[ \t]*=[ \t]*["']?\$\{(\w+)\??\}/gm;
+const REGISTRY = /(?<=^[ \t]*(?:@[^\s:]+:)?registry[ \t]*=[ \t]*["']?)http[^\s"']+/gm;
 
 type ProjectNpmrc = ProjectText & { logins: { place: string; variable: string }[] };
 
@@ -34,8 +35,11 @@ export function addProjectLogins(settings: RegistrySettings, home: string, top: 
     settings.warnings.push(`${npmrc.path} ${why}, so it gets no token from your variables. Read it, then: ${command}`);
     return;
   }
+  const named = [...(npmrc.text.match(REGISTRY) ?? []), ...settings.registries.map(({ url }) => url)];
   for (const { place, variable } of npmrc.logins.filter(({ variable }) => settings.caller[variable])) {
     settings.env[variable] = PLACEHOLDER;
-    settings.add(`https:${place}`, `Bearer ${settings.caller[variable]}`);
+    // A token goes over plain HTTP only to a registry that is named that way.
+    const isPlain = named.some((url) => URL.parse(url)?.origin === URL.parse(`http:${place}`)?.origin);
+    settings.add(`${isPlain ? "http" : "https"}:${place}`, `Bearer ${settings.caller[variable]}`);
   }
 }
