@@ -70,7 +70,7 @@ export default clientCommand({
     const applied = await bringChanges(client, taken, flags, paths);
     const isPart = taken.id !== changes.id;
     if (isPart) {
-      const canVerify = run.verdict && !branch && !flags.at;
+      const canVerify = run.verdict && !flags.at;
       const check = canVerify
         ? " This part is not verified: `tangle verify` checks it."
         : " This part is not verified.";

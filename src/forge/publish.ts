@@ -32,6 +32,8 @@ export interface Publication extends Omit<Check, "commit"> {
   about: About;
   /** The commit that the work began from. */
   origin: string;
+  /** Only some files of what was checked. */
+  isPart: boolean;
   options: { branch?: string; base?: string; title?: string; draft?: boolean };
   /** Puts the work on a local branch. */
   applyTo(branch: string, upstream: string | undefined): Promise<AppliedBranch>;
@@ -144,7 +146,7 @@ export async function publish(destination: Destination, publication: Publication
   const base = options.base ?? pull?.base ?? (await chooseBase(destination, origin, head));
   const { commit, isExact, partial, notes } = await publication.applyTo(branch, head.tip);
   const { receipt } = publication;
-  const isAsChecked = !receipt || (isExact && !partial && !receipt.source.uncommitted);
+  const isAsChecked = !receipt || (isExact && !partial && !publication.isPart && !receipt.source.uncommitted);
   const check = { ...publication, commit, ...(!isAsChecked && (await publication.checkAgain(commit))) };
   onStep(`Pushing ${branch}`);
   await pushBranch(place, repository, remote.name, branch, head.name);
@@ -163,9 +165,13 @@ export async function publish(destination: Destination, publication: Publication
   const title = options.title ?? pull?.title ?? inert(about.turns[0]?.title || branch);
   const wanted = { title, body, base, isDraft };
   onStep(`${pull ? "Updating" : "Opening"} the pull request`);
-  if (pull && last.commit !== commit)
-    await forge.comment(pull, `Pushed ${commit}.\n\n${summaryOf(about.turns.slice(-1))}`);
+  // The verdict comes first, as the page must not go on showing that of an earlier commit.
   if (pull) await forge.update(pull, wanted);
+  if (pull && last.commit !== commit) {
+    await forge.comment(pull, `Pushed ${commit}.\n\n${summaryOf(about.turns.slice(-1))}`).catch((thrown) => {
+      notes.push(`The comment about this push was not added. ${TangleError.from(thrown).summary}`);
+    });
+  }
   const { url, number } = pull ?? (await forge.open({ ...wanted, head: remote, branch: head.name }));
   const unpushed = pull
     ? 0

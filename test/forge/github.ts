@@ -32,6 +32,7 @@ export async function createGitHubUser() {
     threads: [] as object[],
     checkRuns: [] as object[],
     permission: "write",
+    isLocked: false,
     /** Requests that GitHub's description does not allow. */
     faults: [] as string[],
   };
@@ -75,7 +76,7 @@ export async function createGitHubUser() {
       "GET ": () => ({ default_branch: "main" }),
       "GET /issues/n": () => issue && { ...issue, number, user, html_url: `${site}/issues/${number}` },
       "GET /issues/n/comments": () => page(issue.comments.map((body) => ({ user, body }))),
-      "POST /issues/n/comments": () => ({ id: hub.comments.push(body.body) }),
+      "POST /issues/n/comments": () => !hub.isLocked && { id: hub.comments.push(body.body) },
       "GET /pulls": () =>
         Promise.all(hub.pulls.flatMap(({ head }, at) => (head === query.get("head") ? pullAt(100 + at) : []))),
       "POST /pulls": () => pullAt(99 + hub.pulls.push(body)),

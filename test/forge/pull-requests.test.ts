@@ -81,6 +81,21 @@ test("unverified work is a draft that says so, until the conversation mends it",
   );
 });
 
+test("a pull request holds the part that was applied, with its own verdict, even where no comment can be added", async () => {
+  await using world = await createGitHubUser();
+  const { cwd, hub, model, bare } = world;
+  model.setScript(shellThenSay([`${FIX}; touch note junk`], "Mended."));
+  await world.ok(["agent", "prompt", "Mend"], { cwd });
+  await world.ok(["apply", "--", "note"], { cwd });
+  await world.ok(["pr"], { cwd });
+  const pushed = () => world.sh("git diff --name-only main tangle/mend", bare);
+  expect([await pushed(), hub.pulls[0].draft]).toEqual(["note\n", true]);
+  await world.ok(["apply", "--", "sum.js"], { cwd });
+  hub.isLocked = true;
+  expect((await world.ok(["pr"], { cwd })).stderr).toContain("comment about this push was not added");
+  expect([await pushed(), hub.pulls[0].draft]).toEqual(["note\nsum.js\n", false]);
+});
+
 test("a missing login costs nothing, and a failed push loses nothing and names the command that goes on", async () => {
   await using world = await createGitHubUser();
   const { cwd, hub, model } = world;

@@ -39,6 +39,18 @@ test("a part is applied, checked by itself and undone, and the rest stays", asyn
   expect(await git("git diff --name-only main parts")).toBe("a\nsrc/b\n");
 });
 
+test("a name with brackets is no pattern, and a part on a branch is dated now and is what `verify` checks", async () => {
+  await using world = createWorld();
+  const { cwd, ok, git, first } = await startIn(world);
+  await first("mkdir '[id]' i; touch '[id]/p' i/p", "--verify", "test -e i/p");
+  await ok("apply", "--branch", "part", "--", "[id]/p");
+  expect(await git("git diff --name-only main part")).toBe("[id]/p\n");
+  expect(Number(await git("git log -1 --format=%at part"))).toBeGreaterThan(0);
+  expect((await world.tangle(["verify", "--json"], { cwd })).json.errorCode).toBe("VERIFY_FAILED");
+  await ok("apply", "--branch", "part");
+  await ok("verify");
+});
+
 test("two parts of a batch's result add up", async () => {
   await using world = createWorld();
   const { ok, git } = await startIn(world);

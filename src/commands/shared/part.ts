@@ -9,7 +9,7 @@ import { call } from "../../client/call.ts";
 import { targetOf } from "../../client/changes.ts";
 import type { Client } from "../../client/client.ts";
 import { globMatcher } from "../../workspace/tree/glob.ts";
-import { isWithin, namePaths } from "../../workspace/tree/paths.ts";
+import { isWithin, namePaths, within } from "../../workspace/tree/paths.ts";
 
 export const PATHS_ARGUMENT = {
   description: "Only these files, folders or globs",
@@ -27,7 +27,11 @@ export async function pathsNamed(client: Client, changes: Changes, typed: string
   const root = await targetOf(client, changes, to);
   const matching = (glob: string): ChangedFile[] => {
     const matches = globMatcher(glob === "" ? "." : /^\*[^/]*$/.test(glob) ? glob : `/${glob}`);
-    return changes.files.filter((file) => pathsOf([file]).some(matches));
+    const filesWhere = (isWanted: (path: string) => boolean): ChangedFile[] =>
+      changes.files.filter((file) => pathsOf([file]).some(isWanted));
+    // A name such as `[id].tsx` is a pattern only if no file has it.
+    const named = filesWhere(within([glob.replace(/\/+$/, "")]));
+    return named.length > 0 ? named : filesWhere(matches);
   };
   return typed.flatMap((text) => {
     const here = resolve(text);

@@ -48,7 +48,9 @@ async function checkBranch(client: Client, changes: Changes, receipt: Receipt, f
 }
 
 async function publishResult(client: Client, run: RunDetails, result: RunResult, options: Options): Promise<Published> {
-  const changes = await changesOf(client, run.id, result);
+  const isPart = result.partId !== undefined;
+  if (isPart) status.info("This is the part that you applied. For all of it, apply the rest first.");
+  const changes = await changesOf(client, run.id, { ...result, changesId: result.partId ?? result.changesId });
   const { origin, files } = changes;
   if (files.length === 0)
     throw new TangleError("NO_CHANGES", "There is nothing for a pull request", { cause: "no files changed" });
@@ -70,7 +72,15 @@ async function publishResult(client: Client, run: RunDetails, result: RunResult,
   const place = { cwd: await targetOf(client, changes, undefined), signal: client.signal };
   const [destination, about] = await Promise.all([findDestination(place), aboutChanges(client, changes)]);
   const published = await publish(destination, {
-    ...{ ...result, failure: run.error?.message, home: client.target.home, about, origin: origin.commit, options },
+    ...{
+      ...result,
+      failure: run.error?.message,
+      home: client.target.home,
+      about,
+      origin: origin.commit,
+      options,
+      isPart,
+    },
     applyTo: (branch, upstream) => branchChanges(client, changes, branch, { upstream }),
     checkAgain: (ref) => checkBranch(client, changes, result.receipt as Receipt, place.cwd, ref),
     onStep: spinner.show,

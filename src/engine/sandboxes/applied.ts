@@ -48,7 +48,11 @@ function markResults(store: Store, record: ChangesRecord, fields: Partial<RunRes
 export function markBranched(store: Store, record: ChangesRecord, branch: ChangesRecord["branch"]): void {
   store.transaction(() => {
     store.changes.update(record.id, { taken: true, branch });
-    if (!record.partOf) markResults(store, record, { applied: true });
+    if (record.partOf) return markResults(store, record, { partId: record.id });
+    markResults(store, record, { applied: true });
+    // A part that is in the user's files is still to be verified. One on a branch has been overtaken.
+    for (const { id, partId } of store.runResults.where("commitId", record.changes.result))
+      if (store.changes.get(partId ?? "")?.branch) store.runResults.update(id, { partId: undefined });
   });
 }
 

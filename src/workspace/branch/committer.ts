@@ -53,7 +53,8 @@ export async function openCommitter(
     write,
     async copy(original, tree, parents) {
       const { headers, message } = await readCommitText(scratch, original);
-      const date = headers.flatMap((line) => /^author .* (\d+ [+-]\d{4})$/.exec(line)?.[1] ?? [])[0];
+      // A commit that we made of some of its files has no date.
+      const date = headers.flatMap((line) => /^author .* ([1-9]\d* [+-]\d{4})$/.exec(line)?.[1] ?? [])[0];
       const isCarried = message.trim() === CARRIED_TITLE;
       const own = hasCarried ? turns.filter(({ isEarlier = false }) => isEarlier === isCarried) : turns;
       return write(tree, parents, messageFor(message, own.length > 0 ? own : turns), date);
