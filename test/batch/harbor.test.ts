@@ -52,6 +52,13 @@ test("the reward decides, and what cannot be honoured is named with its line", a
   expect(await refusal(root, "--verify", "true")).toContain("--verify cannot be honoured");
 });
 
+test("work that hangs the tests has failed them", async () => {
+  await using world = createWorld();
+  const folder = writeTasks(join(world.home, "tasks"), ["slow-tests"]);
+  const { results } = (await world.tangle(run(folder, "--backend", "oracle"))).json;
+  expect(results).toMatchObject([{ status: "failed", errorCode: "VERIFY_TIMEOUT" }]);
+});
+
 test("a server that the work leaves reaches the tests, unless they get variables; other processes never do", async () => {
   await using world = createWorld();
   const folder = writeTasks(join(world.home, "tasks"), ["plain", "wrong", "free"]);

@@ -15,6 +15,8 @@ import { versionsFor } from "./hidden.ts";
 import { runCheck } from "./run-check.ts";
 import { faultOf, trialOf } from "./verdict.ts";
 
+const NO_SUCH_COMMAND = 127;
+
 const hasFailed = (run: CheckRun): boolean => run.exitCode !== 0 || run.tests.some(({ status }) => status === "failed");
 
 /** A name that two tests share passes only if both do. */
@@ -36,6 +38,7 @@ function proofOf(befores: [CheckRun, ...CheckRun[]], afters: [CheckRun, ...Check
     flaw: { reason, output: lastLines(after.output), isBroken },
   });
   if (!hasEnded) return flawed("its tests time out with the fix", true);
+  if (after.exitCode === NO_SUCH_COMMAND) return flawed("its check cannot start", true);
   if (!isClean && passing.size === 0) return flawed("its tests fail with the fix", true);
   if (isClean ? !befores.every(hasFailed) : failToPass.length === 0) return flawed("the fix makes no test pass");
   return { failToPass, passToPass, ...(!isClean && { onlyNamedTests: true, output: lastLines(after.output) }) };

@@ -132,8 +132,14 @@ async function grade(trial: Trial, outcome: Outcome, workOutput = ""): Promise<v
   const startedAt = performance.now();
   const { exitCode, output } = await run(trial, script, task.testTimeoutMs, { env: task.testEnv });
   const durationMs = Math.round(performance.now() - startedAt);
-  const score =
-    exitCode === null ? `did not finish in ${inSeconds(task.testTimeoutMs)}` : await readScore(guest, signal);
+  const ran = { command: TESTS, exitCode, durationMs, output, protectedChanged: [] };
+  if (exitCode === null) {
+    // Work that hangs the tests has failed them, and must not drop out of the pass rate.
+    const failure = { code: "VERIFY_TIMEOUT" as const, reason: `did not finish in ${inSeconds(task.testTimeoutMs)}` };
+    const verification = { ...ran, passed: false, failure };
+    return void Object.assign(outcome, { verification, error: checkError(verification) });
+  }
+  const score = await readScore(guest, signal);
   const noVerdict = (why: string, cause?: string): TangleError =>
     new TangleError("SETUP_FAILED", `There is no verdict: ${why}`, { cause: cause?.trim().slice(-500) || undefined });
   if (typeof score === "string") throw noVerdict(`${TESTS} ${score}`, output);
@@ -148,7 +154,7 @@ async function grade(trial: Trial, outcome: Outcome, workOutput = ""): Promise<v
   ].filter(Boolean);
   const reason = [`gave a reward of ${score.reward}`, ...asides].join("; ");
   const failure = passed ? undefined : { code: "VERIFY_FAILED" as const, reason };
-  const verification = { command: TESTS, passed, exitCode, durationMs, output, protectedChanged: [], failure };
+  const verification = { ...ran, passed, failure };
   Object.assign(outcome, { score, verification, error: failure && checkError(verification) });
 }
 
