@@ -39,6 +39,10 @@ test("a secret is a variable, is masked in what is stored, and keeps a diff from
     ),
   ).toBe("");
 
+  await world.exec(box, "echo $TOKEN >> README.md");
+  expect((await world.ok(["git", "diff", box])).stdout).toContain("+[secret]");
+  await world.exec(box, "git checkout -q README.md");
+
   const refusal = async () => (await world.tangle(["sandbox", "diff", box, "--json"])).json.error;
   await world.exec(
     box,

@@ -1,6 +1,7 @@
 // Runs git in a sandbox and reads what it prints. The repository's settings and hooks are untrusted, so never on the host.
 import type { GitBranch, GitCommit, GitDiff, GitDone, GitStatus } from "../../api/git.ts";
 import { TangleError } from "../../base/errors.ts";
+import { formsOf, maskForms } from "../../base/mask.ts";
 import { withDeadline } from "../deadline.ts";
 import type { SandboxContext } from "../engine.ts";
 import type { SandboxRecord } from "../store/store.ts";
@@ -32,14 +33,16 @@ async function git(
   const [verb] = args;
   const output = bufferOutput(MAX_OUTPUT_BYTES);
   const expired = new TangleError("TIMEOUT", `git ${verb} did not finish in ${TIMEOUT_MINUTES} minutes`);
+  let secrets: string[] = [];
   const exitCode = await context.pool.use(sandbox, context.caller, (guest) => {
+    secrets = formsOf(Object.values(guest.secrets));
     const job = new Job(guest, { argv: ["git", ...SETTINGS, ...args], env: ENV, stdin: true, shell: true });
     if (input) job.write(Buffer.from(input)).catch(() => {});
     job.endInput();
     return withDeadline(context.signal, TIMEOUT_MINUTES * 60_000, expired, (cut) => job.wait(output.add, cut));
   });
   const { stdout, stderr, truncated } = output.read();
-  const said = `${stdout}${stderr}`.trim().slice(-SHOWN_CHARACTERS);
+  const said = maskForms(`${stdout}${stderr}`, secrets).trim().slice(-SHOWN_CHARACTERS);
   if (exitCode !== 0) {
     const hasNoAccess =
       /could not read|Authentication failed|does not appear to be a git|No configured push|no path specified/i.test(
@@ -53,7 +56,7 @@ async function git(
       }),
     });
   }
-  if (!truncated) return { stdout, said };
+  if (!truncated) return { stdout: maskForms(stdout, secrets), said };
   throw new TangleError("LIMIT_EXCEEDED", `git ${verb} printed more than ${MAX_OUTPUT_BYTES / 2 ** 20} MiB`, {
     fix: `tangle exec ${sandbox.id} -- git ${verb}`,
   });
