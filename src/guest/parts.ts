@@ -5,8 +5,9 @@ import type { Listing } from "../channel/listing.ts";
 import { FILLED_MARK, type Layout, type Part } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import { packTrees } from "../workspace/tree/archive.ts";
-import { onDisk, parentOf } from "../workspace/tree/paths.ts";
+import { ancestorsOf, onDisk, parentOf } from "../workspace/tree/paths.ts";
 import { removeTree } from "../workspace/tree/remove.ts";
+import { unlocker } from "../workspace/tree/unlock.ts";
 import { statAt, walkTree } from "../workspace/tree/walk.ts";
 import { scratchIn } from "./workspace/agent-repository.ts";
 
@@ -25,7 +26,9 @@ export async function listPart(part: Part, layout: Layout): Promise<Listing> {
   const filledAtMs = part === "home" ? 0 : (statAt(layout.home, FILLED_MARK)?.mtimeMs ?? 0);
   const [listing, touched, moved]: [Listing, Set<string>, Set<string>] = [[], new Set(), new Set()];
   if ((statAt(layout[part], "")?.ctimeMs ?? 0) >= filledAtMs) touched.add("");
+  using locks = unlocker(layout[part]);
   for await (const { path, stats } of walkTree(layout[part], { skip: skipIn(part) })) {
+    locks.open({ path, stats });
     const parent = parentOf(path);
     const isWritten = stats.ctimeMs >= filledAtMs || stats.ctimeMs === stats.mtimeMs;
     const isFresh = upper
@@ -46,15 +49,18 @@ const readPaths = async (stream: Stream): Promise<string[]> => JSON.parse(await 
 /** Takes a list of paths as JSON, and answers with a tar of just those. */
 export async function packPaths(part: Part, layout: Layout, stream: Stream): Promise<void> {
   const wanted = new Set(await readPaths(stream));
-  await stream.writeAll(packTrees([{ root: layout[part], skip: (path) => !wanted.has(path) }]));
+  using locks = unlocker(layout[part]);
+  await stream.writeAll(packTrees([{ root: layout[part], open: locks.open, skip: (path) => !wanted.has(path) }]));
 }
 
 export async function removePaths(part: Part, layout: Layout, stream: Stream): Promise<void> {
   const root = layout[part];
   for (const path of await readPaths(stream)) {
-    const parent = parentOf(path);
-    const { mode = 0o700 } = statAt(root, parent) ?? {};
-    if (!(mode & 0o200)) chmodSync(onDisk(root, parent), mode | 0o700);
+    for (const folder of ["", ...ancestorsOf(path)]) {
+      const { mode = 0o700 } = statAt(root, folder) ?? {};
+      const needed = folder === parentOf(path) ? 0o300 : 0o100;
+      if ((mode & needed) !== needed) chmodSync(onDisk(root, folder), mode | 0o700);
+    }
     await removeTree(root, path);
   }
   // It borrows objects that may just have gone.

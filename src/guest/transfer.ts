@@ -1,13 +1,14 @@
 // The sandbox's end of uploads and downloads.
-import { createReadStream, mkdirSync, renameSync, statSync } from "node:fs";
+import { accessSync, constants, createReadStream, mkdirSync, renameSync, statSync } from "node:fs";
 import { dirname } from "node:path";
 import { TangleError } from "../base/errors.ts";
+import { tryRead } from "../base/try-read.ts";
 import type { Download, Layout, Upload, UploadEnd } from "../channel/protocol.ts";
 import type { Stream } from "../channel/stream.ts";
 import { packTree, unpackTree } from "../workspace/tree/archive.ts";
-import { childOf, onDisk } from "../workspace/tree/paths.ts";
+import { childOf, namePaths, onDisk } from "../workspace/tree/paths.ts";
 import { fileTarget, receiveFile, stageIn } from "../workspace/tree/staging.ts";
-import { namesIn, statAt } from "../workspace/tree/walk.ts";
+import { namesIn, statAt, walkTree } from "../workspace/tree/walk.ts";
 import { atPath, sizeOf } from "./file-path.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -63,13 +64,24 @@ export function serveUpload(request: Upload, stream: Stream, layout: Layout): Pr
   });
 }
 
+async function checkFolder(root: string): Promise<void> {
+  if (!statSync(root).isDirectory()) throw new TangleError("VALIDATION_ERROR", `${root} is not a folder`);
+  for await (const { path, stats } of walkTree(root)) {
+    const needed = stats.isDirectory() ? constants.R_OK | constants.X_OK : constants.R_OK;
+    const isReadable = (): boolean => accessSync(onDisk(root, path), needed) ?? true;
+    if (stats.isSymbolicLink() || tryRead(isReadable) || !statAt(root, path)) continue;
+    const nextStep = "Make it readable with chmod, or download another folder.";
+    throw new TangleError("FORBIDDEN", `${namePaths([path])} in ${root} cannot be read`, { nextStep });
+  }
+}
+
 export function serveDownload(request: Download, stream: Stream, layout: Layout): Promise<void> {
   return atPath("read", request.path, layout, async (path) => {
     if (!request.archive) {
       // Reading a byte first turns an unreadable file into a refusal, rather than a cut reply.
       const firstByte = Bun.file(path).slice(0, Math.min(1, await sizeOf(path)));
       await firstByte.bytes();
-    } else if (!statSync(path).isDirectory()) throw new TangleError("VALIDATION_ERROR", `${path} is not a folder`);
+    } else await checkFolder(path);
     await stream.send("ready");
     await stream.writeAll(request.archive ? packTree(path) : createReadStream(path, { highWaterMark: CHUNK_BYTES }));
   });

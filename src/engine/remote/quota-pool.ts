@@ -45,9 +45,14 @@ export class QuotaPool extends SandboxPool {
     return await super.use(record, caller, work);
   }
 
-  override async inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (guest: Guest) => Promise<T>): Promise<T> {
+  override async inspect<T>(
+    record: SandboxRecord,
+    caller: CallerEnv,
+    look: (guest: Guest) => Promise<T>,
+    stopCause?: string,
+  ): Promise<T> {
     using _claim = await this.claim(record);
-    return await super.inspect(record, caller, look);
+    return await super.inspect(record, caller, look, stopCause);
   }
 
   override async changeLimits(

@@ -11,6 +11,7 @@ import { driverFor } from "../../drivers/registry.ts";
 import type { Breach, Limits } from "../../limits/watch.ts";
 import { childOf, foldersUpFrom } from "../../workspace/tree/paths.ts";
 import { readSecrets } from "../secrets/granted.ts";
+import { refuseIfHalfReverted } from "../snapshots/records.ts";
 import { sandboxFolder } from "../store/record-copy.ts";
 import type { LeaseRecord, SandboxRecord, Store } from "../store/store.ts";
 import { layersOf, type SandboxTemplate } from "../store/templates.ts";
@@ -97,6 +98,7 @@ export class SandboxPool {
   /** Runs `work` in the sandbox, starting it first if it is stopped. */
   async use<T>(record: SandboxRecord, caller: CallerEnv, work: (guest: Guest) => Promise<T>): Promise<T> {
     const running = await exclusively(record.id, async () => {
+      if (!this.running.has(record.id)) refuseIfHalfReverted(this.store, record.id);
       const found = this.running.get(record.id) ?? (await this.start(record, caller));
       found.users++;
       clearTimeout(found.idleTimer);
@@ -115,10 +117,19 @@ export class SandboxPool {
     }
   }
 
-  /** Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait. */
-  inspect<T>(record: SandboxRecord, caller: CallerEnv, look: (guest: Guest) => Promise<T>): Promise<T> {
+  /**
+   * Starts a stopped sandbox for `look` alone, and stops it again. That counts as no use, and other users wait.
+   * One that is running is refused, unless there is a `stopCause`.
+   */
+  inspect<T>(
+    record: SandboxRecord,
+    caller: CallerEnv,
+    look: (guest: Guest) => Promise<T>,
+    stopCause?: string,
+  ): Promise<T> {
     const { id, name } = record;
     return exclusively(id, async () => {
+      if (stopCause) await this.stopAndSave(id, stopCause);
       if (this.running.has(id)) throw new TangleError("IN_PROGRESS", `Sandbox ${name} is running`);
       const { usedAt, ranMs } = this.store.sandboxes.get(id) ?? record;
       try {

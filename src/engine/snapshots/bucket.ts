@@ -173,7 +173,10 @@ export class Bucket {
     return Promise.try(request).catch((thrown) => {
       if (thrown instanceof TangleError) throw thrown;
       const isRefusal = /AccessDenied|InvalidAccessKeyId|Signature/.test(errnoOf(thrown) ?? "");
-      const advice = { cause: messageOf(thrown), nextStep: "Check the --storage flags, and that the bucket exists." };
+      const advice = {
+        cause: `${messageOf(thrown)} (${errnoOf(thrown) ?? "no code"})`,
+        nextStep: "Check the --storage flags, and that the bucket exists.",
+      };
       throw new TangleError(
         isRefusal ? "UNAUTHORIZED" : "UNAVAILABLE",
         `The bucket ${this.storage.bucket} cannot be used`,

@@ -29,3 +29,13 @@ export function snapshotsOf({ sandboxes, snapshots }: Store, box: string): Snaps
 
 export const noSnapshot = (id: string, box?: string): TangleError =>
   new TangleError("NOT_FOUND", `There is no snapshot ${id}${box ? ` of ${box}` : ""}`, { fix: "tangle snapshot list" });
+
+/** A revert that was cut left some files of each state. With both snapshots deleted, those are all that there is. */
+export function refuseIfHalfReverted({ sandboxes, snapshots }: Store, id: string): void {
+  const { name, reverting } = sandboxes.get(id) ?? {};
+  if (!reverting || !(snapshots.has(reverting.to) || snapshots.has(reverting.from))) return;
+  throw new TangleError("INVALID_STATE", `Sandbox ${name} is half reverted`, {
+    nextStep: `Revert it again, or go back to ${reverting.from}, which has it as it was.`,
+    fix: `tangle snapshot revert ${id} ${reverting.to}`,
+  });
+}

@@ -8,6 +8,7 @@ import { newId } from "../../base/ids.ts";
 import { oneAtATime } from "../../base/one-at-a-time.ts";
 import type { HomeContext } from "../engine.ts";
 import { isMidTurn } from "../sandboxes/applied.ts";
+import type { Guest } from "../sandboxes/guest.ts";
 import { snapshotFolder } from "../store/record-copy.ts";
 import type { SandboxRecord, SnapshotRecord, Store } from "../store/store.ts";
 import { liveAgents } from "../terminals/index.ts";
@@ -47,18 +48,22 @@ const sizeOf = (folder: string): number =>
   SNAPSHOT_FILES.reduce((sum, name) => sum + Bun.file(join(folder, name)).size, 0);
 
 /** On this machine alone. There is no record until all its files are whole. */
-export async function save(
+export const save = (context: HomeContext, sandbox: SandboxRecord, tags: string[]): Promise<SnapshotRecord> =>
+  context.pool.use(sandbox, context.caller, (guest) => saveFrom(guest, context, sandbox, tags));
+
+async function saveFrom(
+  guest: Guest,
   context: HomeContext,
   { id: sandboxId }: SandboxRecord,
   tags: string[],
 ): Promise<SnapshotRecord> {
-  const { store, pool, home, caller, signal } = context;
+  const { store, home, signal } = context;
   const sandbox = store.sandboxes.get(sandboxId) as SandboxRecord;
   const id = newId("snap");
   const folder = snapshotFolder(home, id);
   refuseIfAtWork(store, sandbox);
   await store.folders.withDraft(dirname(folder), async (draft) => {
-    await pool.use(sandbox, caller, (guest) => saveFiles(guest, draft, signal));
+    await saveFiles(guest, draft, signal);
     refuseIfAtWork(store, sandbox);
     refuseIfOverQuota(context, sizeOf(draft));
     store.folders.record(folder, Date.now());
@@ -106,32 +111,32 @@ export const deleteSnapshot = (
     await context.store.folders.remove(snapshotFolder(context.home, id));
   });
 
+export const restoreInto = (context: HomeContext, sandbox: SandboxRecord, record: SnapshotRecord): Promise<void> =>
+  context.pool.use(sandbox, context.caller, (guest) => restoreThrough(guest, context, sandbox, record));
+
 /** The conversations go with the home folder that holds them. */
-export async function restoreInto(
-  context: HomeContext,
-  sandbox: SandboxRecord,
+async function restoreThrough(
+  guest: Guest,
+  { store, home }: HomeContext,
+  { id: sandboxId }: SandboxRecord,
   record: SnapshotRecord,
   paths?: string[],
-) {
-  const { store, pool, home, caller } = context;
-  const { id: sandboxId } = sandbox;
+): Promise<void> {
   // A client that leaves must not leave it half restored.
   const signal = new AbortController().signal;
-  await pool.use(sandbox, caller, (guest) =>
-    restoreFiles(guest, record.template, snapshotFolder(home, record.id), signal, paths),
-  );
+  await restoreFiles(guest, record.template, snapshotFolder(home, record.id), signal, paths);
   if (paths) return;
   store.transaction(() => {
     store.sessions.deleteWhere("sandboxId", sandboxId);
     for (const session of record.sessions)
       store.sessions.put({ ...session, id: `${sandboxId}/${session.sessionId}`, sandboxId });
-    store.sandboxes.update(sandboxId, { profileFiles: record.fields.profileFiles });
+    store.sandboxes.update(sandboxId, { profileFiles: record.fields.profileFiles, reverting: undefined });
   });
 }
 
 /** Returns the id of the snapshot that takes the revert back. */
 export function revert(context: HomeContext, sandbox: SandboxRecord, id: string, typed?: string[]): Promise<string> {
-  const { store, home } = context;
+  const { store, home, pool, caller } = context;
   return exclusively(sandbox, async () => {
     const record = snapshotsOf(store, sandbox.id).find((one) => one.id === id);
     if (!record) throw noSnapshot(id, sandbox.name);
@@ -141,17 +146,21 @@ export function revert(context: HomeContext, sandbox: SandboxRecord, id: string,
     const missing = paths?.findIndex((path) => !known.has(path)) ?? -1;
     if (missing >= 0) throw new TangleError("NOT_FOUND", `The workspace in snapshot ${id} has no ${typed?.[missing]}`);
     refuseIfAtWork(store, sandbox);
-    // Its processes would go on writing to the files that are put back.
-    if (!paths) await context.pool.stop(sandbox.id, "it was reverted");
-    const undo = store.snapshots.put(await save(context, sandbox, [`before-revert-to-${id}`]));
-    await restoreInto(context, sandbox, record, paths).catch((thrown) => {
-      const error = TangleError.from(thrown);
-      throw TangleError.fromWire({
-        ...error.toWire(),
-        nextStep: `It may be half reverted. Revert again, or go back to ${undo.id}.`,
+    const revertThrough = async (guest: Guest): Promise<string> => {
+      const undo = store.snapshots.put(await saveFrom(guest, context, sandbox, [`before-revert-to-${id}`]));
+      // After a revert that was cut, the way back is to the files before that one.
+      const { id: from } = store.snapshots.get(store.sandboxes.get(sandbox.id)?.reverting?.from ?? "") ?? undo;
+      if (!paths) store.sandboxes.update(sandbox.id, { reverting: { from, to: id } });
+      await restoreThrough(guest, context, sandbox, record, paths).catch((thrown) => {
+        const nextStep = `It may be half reverted. Revert again, or go back to ${from}.`;
+        throw TangleError.fromWire({ ...TangleError.from(thrown).toWire(), nextStep });
       });
-    });
-    return undo.id;
+      return from;
+    };
+    if (paths) return pool.use(sandbox, caller, revertThrough);
+    // Its processes, and commands that came meanwhile, would write to the files that are put back.
+    const undoId = await pool.inspect(sandbox, caller, revertThrough, "it was reverted");
+    return pool.use(sandbox, caller, async () => undoId);
   });
 }
 

@@ -56,6 +56,8 @@ export interface SandboxRecord extends SandboxFields, Reach {
   limits?: Limits;
   /** What its files took when it last passed its disk limit. */
   overflowBytes?: number;
+  /** Two snapshots, until its files are wholly those of `to`. */
+  reverting?: { from: string; to: string };
   /** The last result that was applied to a working tree. */
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */

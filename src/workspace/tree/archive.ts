@@ -1,10 +1,11 @@
 // Packing trees as tars, and unpacking them.
 import * as fs from "node:fs";
+import { promisify } from "node:util";
 import { extract, type Header, type Pack, pack } from "tar-stream";
 import { messageOf, TangleError } from "../../base/errors.ts";
 import type { Owner } from "./copy.ts";
 import { ancestorsOf, childOf, namePaths, onDisk, within } from "./paths.ts";
-import { openAt, pacer, statAt, type WalkOptions, walkTree } from "./walk.ts";
+import { isMissing, openAt, pacer, statAt, type TreeEntry, type WalkOptions, walkTree } from "./walk.ts";
 
 export interface ArchivePart extends Pick<WalkOptions, "paths" | "skip"> {
   root: string;
@@ -12,14 +13,17 @@ export interface ArchivePart extends Pick<WalkOptions, "paths" | "skip"> {
   only?: (path: string) => boolean;
   /** The folder of the archive that holds this part. */
   under?: string;
+  /** Called before an entry is read. */
+  open?: (entry: TreeEntry) => void;
 }
 
-/** A folder, a link, some text, or the bytes of `file`, which needs its `size`. */
-export type TarEntry = Partial<Header> & { name: string; content?: string; file?: string | Buffer };
+/** A folder, a link, some text, or the bytes of `file`, which needs its `size`. With `mayGo`, a file that has gone is left out. */
+export type TarEntry = Partial<Header> & { name: string; content?: string; file?: string | Buffer; mayGo?: true };
 
 type Bytes = AsyncIterable<Uint8Array>;
 
 const CHUNK_BYTES = 256 * 1024;
+const read = promisify(fs.read);
 
 /** A tar of the given paths, with all that is in them. */
 export const packTree = (root: string, paths?: readonly string[]): Bytes => packTrees([{ root, paths }]);
@@ -28,9 +32,10 @@ export const packTrees = (parts: readonly ArchivePart[], signal?: AbortSignal): 
   packEntries(entriesIn(parts, signal));
 
 async function* entriesIn(parts: readonly ArchivePart[], signal?: AbortSignal): AsyncGenerator<TarEntry> {
-  for (const { root, paths, skip, only, under = "" } of parts) {
+  for (const { root, paths, skip, only, open, under = "" } of parts) {
     for await (const { path, stats } of walkTree(root, { paths, skip, signal })) {
       if (only && !only(path)) continue;
+      open?.({ path, stats });
       const name = childOf(under, path);
       yield {
         name,
@@ -38,6 +43,7 @@ async function* entriesIn(parts: readonly ArchivePart[], signal?: AbortSignal): 
         mtime: new Date(Math.floor(stats.mtimeMs)),
         type: stats.isFile() ? "file" : stats.isDirectory() ? "directory" : "symlink",
         file: stats.isFile() ? onDisk(root, path) : undefined,
+        mayGo: true,
         size: stats.isFile() ? stats.size : 0,
         linkname: stats.isSymbolicLink() ? fs.readlinkSync(onDisk(root, path)) : undefined,
         // The library writes names only as UTF-8.
@@ -72,14 +78,34 @@ export async function* packEntries(entries: AsyncIterable<TarEntry> | TarEntry[]
   }
 }
 
-async function addEntry(tar: Pack, { content, file, ...header }: TarEntry): Promise<void> {
+/** The file as long as its header says, though it may have grown since, as a log does. */
+async function* firstBytes(fd: number, { name, size = 0 }: TarEntry): Bytes {
+  for (let at = 0; at < size; ) {
+    const length = Math.min(CHUNK_BYTES, size - at);
+    const { bytesRead, buffer } = await read(fd, Buffer.allocUnsafe(length), 0, length, at);
+    if (bytesRead === 0)
+      throw new TangleError("IN_PROGRESS", `${namePaths([name])} shrank while it was read`, { nextStep: "Try again." });
+    at += bytesRead;
+    yield buffer.subarray(0, bytesRead);
+  }
+}
+
+async function addEntry(tar: Pack, { content, file, mayGo, ...header }: TarEntry): Promise<void> {
+  using files = new DisposableStack();
+  let fd: number | undefined;
+  try {
+    if (file !== undefined) fd = files.adopt(fs.openSync(file, "r"), fs.closeSync);
+  } catch (thrown) {
+    if (mayGo && isMissing(thrown)) return;
+    throw thrown;
+  }
   const written = Promise.withResolvers<Error | null | undefined>();
-  const isLarge = file !== undefined && (header.size ?? 0) > CHUNK_BYTES;
-  const body = file && !isLarge ? fs.readFileSync(file) : content;
+  const isLarge = (header.size ?? 0) > CHUNK_BYTES;
+  const body = fd !== undefined && !isLarge ? fs.readFileSync(fd) : content;
   const sink = body === undefined ? tar.entry(header, written.resolve) : tar.entry(header, body, written.resolve);
   sink.on("error", written.resolve);
-  if (isLarge) {
-    for await (const chunk of fs.createReadStream(file, { highWaterMark: CHUNK_BYTES })) {
+  if (fd !== undefined && isLarge) {
+    for await (const chunk of firstBytes(fd, header)) {
       if (sink.destroyed) break;
       if (!sink.write(chunk)) await drained(sink);
     }
