@@ -9,7 +9,8 @@ import { runAsScript, runPackageScript } from "./programs.mjs";
 import { setUp } from "./setup.mjs";
 
 export const TEST_TIMEOUT_MS = 120_000;
-const MAX_WORKERS = 4;
+/** One more than the cores, as tests spend part of their time waiting. */
+const WORKERS = Math.min(availableParallelism() + 1, 4);
 
 function readCounts(junitReport) {
   const xml = existsSync(junitReport) ? readFileSync(junitReport, "utf8") : "";
@@ -53,5 +54,5 @@ await runAsScript(import.meta.url, async (argv) => {
   const args = argv.filter((arg) => arg !== "--no-checks");
   await setUp({ forTests: true });
   if (!argv.includes("--no-checks")) runPackageScript("check");
-  return buildAndTest([[`--parallel=${Math.min(availableParallelism(), MAX_WORKERS)}`, ...args]], runIsolated);
+  return buildAndTest([[`--parallel=${WORKERS}`, ...args]], runIsolated);
 });
