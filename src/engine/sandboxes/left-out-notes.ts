@@ -56,7 +56,7 @@ export function leftOutNotes(leftOut: LeftOut, sandboxId: string): string[] {
     staged.length > 0 &&
       `What is staged for ${listed(staged)} is neither committed nor in the files, so it is not in these changes. To read it: ${exec} git diff --cached -- ${pathspecs(staged)}`,
     folders.length > 0 &&
-      `Work in a nested repository, submodule or worktree is not in these changes: ${listed(folders)}. To copy it out: ${exec} ${tarCommand(folders, "nested.tar")}`,
+      `Work in a nested repository, submodule, worktree or locked folder is not in these changes: ${listed(folders)}. To copy it out: ${exec} ${tarCommand(folders, "nested.tar")}`,
     edited.length > 0 &&
       `Edits to ${listed(edited)} are not in these changes, which leave out .git, credentials and what came from --include or set-up. To copy them out: ${exec} ${tarCommand(edited, "edited.tar")}`,
     overflow.length > 0 &&
