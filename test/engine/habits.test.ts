@@ -1,5 +1,8 @@
 // The gateway, against what real providers are known to do.
+
 import { describe, expect, test } from "bun:test";
+import { once } from "node:events";
+import { createServer } from "node:http";
 import { crc32 } from "node:zlib";
 import { standIn } from "../batch/support.ts";
 import { useWorld } from "../drivers/contract.ts";
@@ -36,6 +39,12 @@ describe("an error after the status 200", () => {
       warnings: [expect.stringContaining("trying again")],
     });
     expect([run.requests.length, run.costUsd > 0, run.costUsd < 0.01]).toEqual([2, true, true]);
+  });
+
+  test("that comes in the middle of an answer does not spend the budget", async () => {
+    const flags = ["--harness", "claude-code", "--model", "claude-opus-5-5", "--max-spend-usd", "2"];
+    const run = await ask([{ errorEvent: "overloaded_error", text: "Half an" }, DONE], flags);
+    expect(run).toMatchObject({ success: true, response: expect.stringContaining("Done.") });
   });
 
   test.each([undefined, "Half an answer"])("that is about credit ends the turn, after the text %p", async (text) => {
@@ -262,4 +271,23 @@ describe("a cloud", () => {
     const { requests } = await ask([DONE], ["--harness", "codex", "--model", "azure/gpt-5.5"], env);
     expect(requests).toMatchObject([{ path: "/openai/v1/responses", headers: { "api-key": REAL_KEY } }]);
   });
+});
+
+test("dropped connections and a maintenance page are waited out under a cap", async () => {
+  const faults = [
+    (response) => response.socket.destroy(),
+    (response) => response.writeHead(200, { "content-type": "text/html" }).end("<p>Down</p>"),
+  ];
+  const front = createServer(async (request, response) => {
+    const { url, method, headers } = request;
+    const body = Buffer.concat(await request.toArray());
+    const fault = !url.includes("_tokens") && faults.shift();
+    if (fault) return fault(response);
+    const answer = await fetch(new URL(url, current().model.url), { method, headers, body });
+    response.writeHead(answer.status, { "content-type": answer.headers.get("content-type") }).end(await answer.bytes());
+  }).listen(0, "127.0.0.1");
+  await once(front, "listening");
+  const env = { ANTHROPIC_BASE_URL: `http://127.0.0.1:${front.address().port}` };
+  const run = await ask([DONE], [...SONNET, "--max-spend-usd", "0.3"], env).finally(() => front.close());
+  expect([run.success, run.warnings.length, run.costUsd]).toEqual([true, 2, null]);
 });

@@ -25,14 +25,20 @@ export interface PendingCall {
   signal: AbortSignal;
 }
 
+/** The most that a call which failed can have done. */
+export type Extent = "unbegun" | { outputTokens: number };
+
 export interface Admission {
   /** With its output cap set. */
   request: ModelRequest;
   /** Its cap was lowered to leave room for others. An answer that reaches it is to be asked for again. */
   isShare: boolean;
   reachesCap(usage: Usage): boolean;
-  /** Charges the call. Returns the error that ends the turn, if the answer was cut off at all that was left. */
-  finish(spend: Spend): TangleError | undefined;
+  /**
+   * Charges the call. One that was not counted is charged for its `extent`, or else all that it reserved.
+   * Returns the error that ends the turn, if the answer was cut off at all that was left.
+   */
+  finish(spend: Spend, extent?: Extent): TangleError | undefined;
 }
 
 /** Few answers are longer, so a smaller share is not worth the risk of paying for one twice. */
@@ -79,17 +85,17 @@ const capsDollars = ({ ledger, accountId }: Cap): boolean => Number.isFinite(led
 const leastOf = (amounts: Amounts[]): Amounts => each((unit) => Math.min(...amounts.map((one) => one[unit])));
 
 /** Reserves in all of them or in none. Returns what replaces the reservations with what was used. */
-function reserveIn(caps: Cap[], amounts: Amounts): (spend: Spend) => void {
+function reserveIn(caps: Cap[], amounts: Amounts): (spend: Spend, atMost: Amounts) => void {
   // A budget may have been closed, which throws. It comes first, so nothing has been reserved by then.
   const held = caps.map((cap) => {
     const { ledger, accountId } = cap;
     return { ledger, accountId, needsPrice: capsDollars(cap), call: ledger.reserve(accountId, amounts) as string };
   });
-  return ({ usage, counted, costUsd }) => {
+  return ({ usage, counted, costUsd }, atMost) => {
     const iterations = Number(usage.outputTokens > 0);
     const used = { iterations, tokens: cappedTokens(usage), nanoUsd: Math.round((costUsd ?? 0) * NANO) };
     for (const { ledger, accountId, needsPrice, call } of held)
-      ledger.finishCall(accountId, call, counted && (costUsd !== null || !needsPrice) ? used : undefined);
+      ledger.finishCall(accountId, call, counted && (costUsd !== null || !needsPrice) ? used : atMost);
   };
 }
 
@@ -161,8 +167,13 @@ export class Allowance implements Disposable {
       const isShare = output < (mayFreeMore ? alone : affordable);
       const charge = reserveIn(this.caps, bound(output));
       const reachesCap = (usage: Usage): boolean => output < cap.wanted && usage.outputTokens >= output;
-      const finish = (spend: Spend): TangleError | undefined => {
-        charge(spend);
+      const finish = (spend: Spend, extent: Extent = { outputTokens: output }): TangleError | undefined => {
+        charge(
+          spend,
+          extent === "unbegun"
+            ? each(() => 0)
+            : bound(Math.min(output, Math.max(extent.outputTokens, spend.usage.outputTokens))),
+        );
         this.learnFrom(spend, body);
         if (spend.usage.outputTokens > 1) this.needsAll = isShare && reachesCap(spend.usage);
         if (isShare || !reachesCap(spend.usage)) return undefined;

@@ -2,7 +2,7 @@
 import { usageOf } from "../../api/usage.ts";
 import { TangleError } from "../../base/errors.ts";
 import type { CallerEnv } from "../../base/local-engine.ts";
-import type { Admission } from "../budget/allowance.ts";
+import type { Admission, Extent } from "../budget/allowance.ts";
 import { Meter, type Reading } from "./meter.ts";
 import { type ModelStream, sendHead } from "./model-request.ts";
 import { type Provider, scrub } from "./providers.ts";
@@ -12,6 +12,16 @@ import { callUpstream, unanswered } from "./upstream.ts";
 
 /** Agents give up on a call after five minutes of silence. */
 const MAX_HOLD_MS = 2 * 60_000;
+/** A provider that takes on a streamed call soon says so. One that hangs up sooner than this has not begun it. */
+const UNBEGUN_MS = 5000;
+/** Well above what models write in a second, hidden thinking included, and what a byte of their stream holds. */
+const MOST_TOKENS = { perSecond: 500, perByte: 0.1 };
+
+const noAnswer = (provider: Provider, opening: string): TangleError =>
+  new TangleError("PROVIDER_UNAVAILABLE", `${provider.name} gave no whole answer`, {
+    cause: scrub(provider, opening) || undefined,
+    nextStep: "Check the provider's base URL, or continue with --session.",
+  });
 
 export class ModelCallAttempt {
   /** The agent has been sent nothing, and is still owed an answer. */
@@ -19,12 +29,14 @@ export class ModelCallAttempt {
   /** The answer reached a share of the budget that it could have passed, so the agent has been sent nothing. */
   isDiscarded = false;
   private meter?: Meter;
+  private heardBytes = 0;
   private readonly sentAt = performance.now();
 
   constructor(
     private readonly provider: Provider,
     private readonly route: ModelRoute,
     private readonly stream: ModelStream,
+    private readonly isStreamed: boolean,
   ) {}
 
   get heardAt(): number {
@@ -39,7 +51,22 @@ export class ModelCallAttempt {
       this.refusal = response;
       return;
     }
-    const meter = new Meter(route.api, response.headers.get("content-type") ?? "");
+    const type = response.headers.get("content-type") ?? "";
+    const page = type.startsWith("text/html")
+      ? (
+          await response
+            .clone()
+            .text()
+            .catch(() => "")
+        ).trim()
+      : "";
+    if (page.startsWith("<")) {
+      // A page for maintenance, or a wrong address, which is told by its never having answered.
+      const failure = noAnswer(provider, page.slice(0, 300));
+      this.refusal = { failure, status: 502, body: "", connection: "refused" };
+      return;
+    }
+    const meter = new Meter(route.api, type);
     this.meter = meter;
     const holdUntil = admission?.isShare ? performance.now() + MAX_HOLD_MS : 0;
     let held: Uint8Array[] | undefined = [];
@@ -56,6 +83,7 @@ export class ModelCallAttempt {
     try {
       for await (const bytes of response.body ?? []) {
         meter.feed(bytes);
+        this.heardBytes += bytes.length;
         held?.push(bytes);
         if (held && meter.error && !meter.hasOutput) break;
         if (!held || (meter.hasOutput && performance.now() > holdUntil)) await deliver(held ?? [bytes]);
@@ -73,6 +101,17 @@ export class ModelCallAttempt {
     else await deliver(held);
   }
 
+  /** How far a call with no count can have got, where the way that it ended tells. Read it as it ends. */
+  get extent(): Extent | undefined {
+    const isHungUp = this.isStreamed && !this.meter && this.refusal?.connection === "dropped";
+    if (isHungUp && performance.now() - this.sentAt < UNBEGUN_MS) return "unbegun";
+    if (!this.meter?.error) return undefined;
+    const seconds = (this.heardAt - this.sentAt) / 1000;
+    return {
+      outputTokens: Math.ceil(Math.max(seconds * MOST_TOKENS.perSecond, this.heardBytes * MOST_TOKENS.perByte)),
+    };
+  }
+
   /** What it used, and why it gave the agent no whole answer. */
   result(): { reading: Reading; failure?: TangleError } {
     const { provider, meter, refusal } = this;
@@ -82,10 +121,6 @@ export class ModelCallAttempt {
     if (refusal || !meter || this.stream.signal.aborted) return { reading, failure: refusal?.failure };
     if (meter.error) return { reading, failure: refusalInStream(provider, meter.error).failure };
     if (meter.finished) return { reading };
-    const failure = new TangleError("PROVIDER_UNAVAILABLE", `${provider.name} gave no whole answer`, {
-      cause: scrub(provider, meter.opening) || undefined,
-      nextStep: "Check the provider's base URL, or continue with --session.",
-    });
-    return { reading, failure };
+    return { reading, failure: noAnswer(provider, meter.opening) };
   }
 }

@@ -235,7 +235,8 @@ export class ModelRelay {
     const headers = headersFor(provider, route.api, call.headers);
     const admission = await this.admit(call, provider, headers);
     const watcher = watchCall?.();
-    const attempt = new ModelCallAttempt(provider, route, stream);
+    const isStreamed = call.request.stream === true || /stream[\w-]*$/i.test(route.url.pathname);
+    const attempt = new ModelCallAttempt(provider, route, stream, isStreamed);
     onCall();
     this.sent.add(attempt);
     // Loading the prices goes on beside the call.
@@ -245,6 +246,7 @@ export class ModelRelay {
     } finally {
       this.sent.delete(attempt);
       const { reading, failure } = attempt.result();
+      const { extent } = attempt;
       if (model === this.largest.model && (failure || !stream.signal.aborted)) this.lastFailure = failure;
       const { usage, complete: counted } = reading;
       const prices = await pricing;
@@ -253,7 +255,7 @@ export class ModelRelay {
       const isVoid = counted && usage.totalTokens === 0;
       const costUsd = isVoid ? 0 : counted ? prices.of(model, reading) : null;
       const spend = { model, usage, counted, costUsd, pricedAs: isVoid ? undefined : prices.standIn(model) };
-      const exhausted = admission?.finish(spend);
+      const exhausted = admission?.finish(spend, extent);
       onSpend(spend);
       watcher?.onSpend(spend);
       const ending = exhausted ?? (!attempt.refusal && failure?.code === "PROVIDER_BILLING" && failure);
