@@ -91,7 +91,7 @@ test("a session is continued only in a way that the agent offers, and its histor
     { type: "end" },
   ]);
   expect(await converse({ resume: "s1" }, {}, handlers)).toEqual([
-    { type: "end", error: "It cannot continue a session" },
+    { type: "end", error: expect.stringContaining("It cannot continue a session") },
   ]);
 });
 

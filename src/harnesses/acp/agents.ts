@@ -113,6 +113,8 @@ export const cline: Harness = acpHarness({
   id: "cline",
   command: ["cline", "--acp"],
   install: npmInstall("cline@3.0.76"),
+  // It offers to take them, and then leaves them out.
+  takesImages: false,
   apis: ["chat", "messages"],
   serverFile: {
     path: "data/settings/cline_mcp_settings.json",

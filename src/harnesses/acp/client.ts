@@ -71,7 +71,7 @@ export function acpReader(turn: AcpTurn, emit: (events: AgentEvent[]) => void): 
         return made;
       }
       if (sessionCapabilities?.resume) return agent.request("session/resume", { ...place, sessionId });
-      if (!loadSession) throw new Error("It cannot continue a session");
+      if (!loadSession) throw new Error("It cannot continue a session, so leave out --continue and --session");
       const loaded = await agent.request("session/load", { ...place, sessionId });
       for (heardAt = Date.now(); Date.now() - heardAt < REPLAY_QUIET_MS; ) await Bun.sleep(REPLAY_QUIET_MS / 4);
       return loaded;

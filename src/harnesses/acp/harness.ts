@@ -10,7 +10,7 @@ export type AcpSetup = TurnSetup & { folder: string; model: string };
 
 export interface AcpAgent
   extends Pick<Harness, "id" | "install" | "apis">,
-    Partial<Pick<Harness, "login" | "personal" | "terminal" | "modelVariable" | "cloudVariables">>,
+    Partial<Pick<Harness, "login" | "personal" | "terminal" | "modelVariable" | "cloudVariables" | "takesImages">>,
     Pick<AcpTurn, "mode" | "notice"> {
   command: [executable: string, ...args: string[]];
   configure(setup: AcpSetup): Partial<Configuration> & Pick<AcpTurn, "options">;
@@ -78,8 +78,8 @@ export function acpHarness(agent: AcpAgent): Harness {
     executable,
     hasDefaultModel: false,
     mayAnswerWithError: true,
-    // It says so itself as it starts.
-    takesImages: true,
+    // Most say so themselves as they start.
+    takesImages: facts.takesImages ?? true,
     profile: profileOf(agent),
     launch: (turn) => ({ ...headless(configurationOf(agent, turn), "", args), keepStdinOpen: true }),
     reader(turn, emit) {
