@@ -79,6 +79,8 @@ const RunResult = v.object({
   applied: v.boolean(),
   /** The changes that the user last took, into their files or onto a branch, where those are only a part of it. */
   partId: MaybeText,
+  /** The branch that it was last put on, and the changes that went there, if those are only a part of it. */
+  onBranch: v.optional(v.object({ name: MaybeText, partId: MaybeText })),
   /** Why it is the best of the run's attempts. Commands take it unless they are told another. */
   best: MaybeText,
   /** What to know before applying it, such as protected files that were changed. */

@@ -70,8 +70,7 @@ export default clientCommand({
     const applied = await bringChanges(client, taken, flags, paths);
     const isPart = taken.id !== changes.id;
     if (isPart) {
-      const canVerify = run.verdict && !flags.at;
-      const check = canVerify
+      const check = run.verdict
         ? " This part is not verified: `tangle verify` checks it."
         : " This part is not verified.";
       status.warn(`The rest stays in the run.${check}`);

@@ -90,7 +90,9 @@ test("a pull request holds the part that was applied, with its own verdict, even
   await world.ok(["pr"], { cwd });
   const pushed = () => world.sh("git diff --name-only main tangle/mend", bare);
   expect([await pushed(), hub.pulls[0].draft]).toEqual(["note\n", true]);
-  await world.ok(["apply", "--", "sum.js"], { cwd });
+  for (const words of ["apply -- junk", "pr", "undo", "undo"]) await world.ok(words.split(" "), { cwd });
+  expect([await pushed(), (await world.tangle(["verify", "--json"], { cwd })).json.ok]).toEqual(["note\n", false]);
+  await world.ok(["apply", "--branch", "tangle/mend", "--", "sum.js"], { cwd });
   hub.isLocked = true;
   expect((await world.ok(["pr"], { cwd })).stderr).toContain("comment about this push was not added");
   expect([await pushed(), hub.pulls[0].draft]).toEqual(["note\nsum.js\n", false]);

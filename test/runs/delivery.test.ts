@@ -2,6 +2,7 @@
 import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { loopForever } from "../budget/loop.ts";
+import { shellThenSay } from "../support/scripted-model.ts";
 import { createWorld, REAL_KEY, until, type World } from "../support/world.ts";
 import { openWindow } from "../terminal/tmux.ts";
 
@@ -48,6 +49,17 @@ test("a name with brackets is no pattern, and a part on a branch is dated now an
   expect(Number(await git("git log -1 --format=%at part"))).toBeGreaterThan(0);
   expect((await world.tangle(["verify", "--json"], { cwd })).json.errorCode).toBe("VERIFY_FAILED");
   await ok("apply", "--branch", "part");
+  await ok("verify");
+});
+
+test("`verify` checks the step that was applied, and the result again after an undo", async () => {
+  await using world = createWorld();
+  const { cwd, ok, first } = await startIn(world);
+  world.model.setScript(shellThenSay(["touch one", "touch two"], "Done."));
+  await first("Go", "--verify", "test -e two");
+  await ok("apply", "--at", "1");
+  expect((await world.tangle(["verify", "--json"], { cwd })).json.errorCode).toBe("VERIFY_FAILED");
+  await ok("undo");
   await ok("verify");
 });
 

@@ -48,9 +48,10 @@ async function checkBranch(client: Client, changes: Changes, receipt: Receipt, f
 }
 
 async function publishResult(client: Client, run: RunDetails, result: RunResult, options: Options): Promise<Published> {
-  const isPart = result.partId !== undefined;
-  if (isPart) status.info("This is the part that you applied. For all of it, apply the rest first.");
-  const changes = await changesOf(client, run.id, { ...result, changesId: result.partId ?? result.changesId });
+  // What is on a branch may be published already, so taking files for oneself neither adds to it nor strips it.
+  const { partId } = result.onBranch ?? result;
+  const isPart = partId !== undefined;
+  const changes = await changesOf(client, run.id, { ...result, changesId: partId ?? result.changesId });
   const { origin, files } = changes;
   if (files.length === 0)
     throw new TangleError("NO_CHANGES", "There is nothing for a pull request", { cause: "no files changed" });
@@ -89,6 +90,10 @@ async function publishResult(client: Client, run: RunDetails, result: RunResult,
   status.success(
     `${created ? "Opened" : "Updated"} ${draft ? "draft " : ""}pull request ${number}: ${branch} into ${base}`,
   );
+  if (isPart)
+    status.info(
+      `It holds the part that you took. To add the rest: tangle apply ${shellJoin([run.id, "--branch", branch])}`,
+    );
   if (run.results.length > 1) status.info(`It holds the result ${result.name}`);
   if (changes.applied)
     status.info(`It holds the agent's work as the run has it. Edits of your own go in as commits on ${branch}.`);

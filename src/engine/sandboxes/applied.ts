@@ -36,32 +36,41 @@ function setApplied(store: Store, record: ChangesRecord, applied?: string): void
   else store.sandboxes.update(sandboxId, { applied });
 }
 
-/** Marks every result with this commit, and those of the sandbox that have no saved changes yet. */
-function markResults(store: Store, record: ChangesRecord, fields: Partial<RunResultRecord>): void {
+/** `partId` is set unless the changes are the whole of that result. */
+type Mark = (partId: string | undefined, result: RunResultRecord) => Partial<RunResultRecord>;
+
+/** Marks every result with this commit, those of the sandbox that have no saved changes yet, and those that a step led to. */
+function markResults(store: Store, record: ChangesRecord, mark: Mark): void {
   const { runResults } = store;
-  const { sandboxId, changes, isStep } = store.changes.get(record.partOf ?? "") ?? record;
+  const { sandboxId, runId = "", changes, isStep } = store.changes.get(record.partOf ?? "") ?? record;
   const unsaved = runResults.where("sandboxId", sandboxId).filter(({ changesId }) => !changesId && !isStep);
-  for (const { id } of [...runResults.where("commitId", changes.result), ...unsaved]) runResults.update(id, fields);
+  const same = [...runResults.where("commitId", changes.result), ...unsaved];
+  for (const result of same) runResults.update(result.id, mark(record.partOf && record.id, result));
+  if (!isStep || same.length > 0) return;
+  for (const result of runResults.where("runId", runId)) {
+    const saved = store.changes.get(result.changesId ?? "");
+    if ((saved?.madeIn ?? saved?.sandboxId) === sandboxId) runResults.update(result.id, mark(record.id, result));
+  }
 }
 
 /** A branch leaves the working tree as it was. */
 export function markBranched(store: Store, record: ChangesRecord, branch: ChangesRecord["branch"]): void {
   store.transaction(() => {
     store.changes.update(record.id, { taken: true, branch });
-    if (record.partOf) return markResults(store, record, { partId: record.id });
-    markResults(store, record, { applied: true });
-    // A part that is in the user's files is still to be verified. One on a branch has been overtaken.
-    for (const { id, partId } of store.runResults.where("commitId", record.changes.result))
-      if (store.changes.get(partId ?? "")?.branch) store.runResults.update(id, { partId: undefined });
+    markResults(store, record, (partId, before) => {
+      const onBranch = { name: branch?.name, partId };
+      // A part that is in the user's files is still to be verified. One on a branch has been overtaken.
+      const inFiles = before.partId === before.onBranch?.partId ? undefined : before.partId;
+      return partId ? { onBranch, partId } : { onBranch, applied: true, partId: inFiles };
+    });
   });
 }
 
 export function markApplied(store: Store, record: ChangesRecord): void {
-  const { id, changes, partOf } = record;
   store.transaction(() => {
-    store.changes.update(id, { taken: true });
-    markResults(store, record, partOf ? { partId: id } : { applied: true, partId: undefined });
-    setApplied(store, record, changes.result);
+    store.changes.update(record.id, { taken: true });
+    markResults(store, record, (partId) => (partId ? { partId } : { applied: true, partId }));
+    setApplied(store, record, record.changes.result);
   });
 }
 
@@ -74,7 +83,11 @@ export function markUnapplied(store: Store, record: ChangesRecord, earlier: stri
   store.transaction(() => {
     for (const { id } of saved.filter((one) => one.changes.result === changes.result))
       store.changes.update(id, { taken: false });
-    markResults(store, record, { applied: false, partId: part?.id });
+    markResults(store, record, (_, { commitId, onBranch }) => {
+      const isWhole = before !== undefined && before === commitId;
+      const step = saved.findLast((one) => one.isStep && one.changes.result === before && !isWhole);
+      return { applied: isWhole, partId: (part ?? step)?.id ?? onBranch?.partId };
+    });
     setApplied(store, part ?? record, before);
   });
 }

@@ -154,8 +154,8 @@ function ActionDialog({
   return (
     <Dialog title="Open a pull request" verb="Push and open" onClose={onClose} onSubmit={publish}>
       <p>
-        This pushes {result?.partId ? "the part that you applied" : "the whole result"} with your <code>git</code>, and
-        opens or updates its pull request. Work that did not pass a check becomes a draft.
+        This pushes {(result?.onBranch ?? result)?.partId ? "the part that you applied" : "the whole result"} with your{" "}
+        <code>git</code>, and opens or updates its pull request. Work that did not pass a check becomes a draft.
       </p>
       <Field label="Title" name="title" placeholder="From the task" />
       <div class="pair">
