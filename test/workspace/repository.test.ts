@@ -81,6 +81,10 @@ test.each([
     expect([holds(dir, lost), holds(dir, idOf("data"))]).toEqual([false, true]);
     git(dir, "fsck", "--strict");
   }
+  await snapshotOf(write(source, { more: null, "private-name": "1" }));
+  const { dir } = await sandbox(write(source, { "private-name": null }));
+  const objects = git(dir, "cat-file", "--batch-all-objects", "--batch-check").matchAll(/^(\w+) tree/gm);
+  expect(Array.from(objects, ([, id]) => git(dir, "ls-tree", id)).join()).not.toMatch(/private-name|old/);
   const rebuilt = largePack(await snapshotOf(source));
   expect([rebuilt.length, largePack(await snapshotOf(write(source, { notes: "again" })))]).toEqual([1, rebuilt]);
 });

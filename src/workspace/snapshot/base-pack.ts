@@ -45,9 +45,11 @@ async function carryOver(request: PackRequest, earlier: EarlierPack): Promise<st
   const changes = await diffTrees(git, earlier.base, base);
   const replaced = changes.flatMap(({ before, after }) => (before && before.id !== after?.id ? before.id : []));
   const packed = replaced.length > 0 ? await objectsIn(git, earlier) : new Set<string>();
-  if (replaced.some((id) => packed.has(id))) {
+  // The name of a file that has gone is in a tree, even if its content is not in the pack.
+  if (replaced.some((id) => packed.has(id)) || changes.some(({ after }) => !after)) {
     const needed = await runGit(git, ["rev-list", "--objects", "--no-object-names", "--stdin"], revisionsOf(request));
-    return writePack(request, [], asLines(linesOf(needed).filter((id) => packed.has(id))));
+    const kept = linesOf(needed).filter((id) => packed.has(id));
+    if (kept.length < packed.size) return writePack(request, [], asLines(kept));
   }
   for (const name of earlier.files) await shareFile(join(earlier.folder, name), join(into, name));
   return earlier.files;
