@@ -14,7 +14,8 @@ export function needsTrust({ key, values }: Setting, own: Setting[]): boolean {
   if (key === "network") return values[0] !== "none";
   // Even an empty list takes the place of the user's own limit.
   if (key === "allow-host" && own.some((one) => one.key === key || one.key === "network")) return true;
-  if (BUDGET_KEYS.includes(key)) return Number(values[0]) > Number(own.find((one) => one.key === key)?.values[0]);
+  if (BUDGET_KEYS.includes(key))
+    return own.some((one) => one.key === key && !(Number(values[0]) <= Number(one.values[0])));
   return WIDENING.includes(key) && values.length > 0;
 }
 
