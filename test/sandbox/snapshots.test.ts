@@ -28,12 +28,12 @@ test("a log that grows and files that are locked are saved, and a bad chmod is r
 test("commands wait for a revert, and one that was cut has to be finished", async () => {
   await using world = createWorld();
   const [box, json] = [await world.create("--from", await world.repo()), jsonIn(world)];
-  await world.exec(box, "mkdir many; cd many; seq 3000 | xargs touch");
+  await world.exec(box, "mkdir many; cd many; seq 1500 | xargs touch");
   const { snapshotId } = await json("snapshot", "create", box);
   await world.exec(box, "rm -r many");
   const reverting = world.start(["snapshot", "revert", box, snapshotId]);
   await until(async () => (await json("snapshot", "list", box)).length === 2);
-  expect(await world.exec(box, "touch mine; ls many | wc -l")).toBe("3000\n");
+  expect(await world.exec(box, "touch mine; ls many | wc -l")).toBe("1500\n");
   expect((await reverting.finished).exitCode).toBe(0);
   await world.exec(box, "test -e mine");
 
@@ -47,5 +47,14 @@ test("commands wait for a revert, and one that was cut has to be finished", asyn
   const { undoSnapshotId } = await json(...revert);
   await world.exec(box, "test ! -e mine");
   await world.ok(revert.with(3, undoSnapshotId));
-  await world.exec(box, "test -e mine");
+  await world.exec(box, "test -e mine; rm many/1");
+
+  const ofOne = [...revert, "--", "many/1"];
+  await world.sh("mv workspace.tar.zst aside", saved);
+  await world.tangle(ofOne);
+  await world.killEngine();
+  expect((await world.tangle(["exec", box, "--", "true"])).stderr).toContain(ofOne.join(" "));
+  await world.sh("mv aside workspace.tar.zst", saved);
+  await world.ok(ofOne);
+  await world.exec(box, "test -e mine && test -e many/1");
 });

@@ -7,7 +7,8 @@ import { BOX } from "../shared/flags.ts";
 import { SNAPSHOT } from "./shared/arguments.ts";
 
 export default clientCommand({
-  details: "The sandbox is first saved as it is, so a revert can be taken back. Its processes keep running.",
+  details:
+    "The sandbox is first saved as it is, so a revert can be taken back. Its processes are ended, unless you name paths.",
   args: {
     box: BOX,
     snapshot: SNAPSHOT,

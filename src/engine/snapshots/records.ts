@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import type { SavedSnapshot } from "../../api/snapshot.ts";
 import { TangleError } from "../../base/errors.ts";
+import { shellJoin } from "../../base/shell.ts";
 import { snapshotFolder } from "../store/record-copy.ts";
 import type { SnapshotRecord, Store } from "../store/store.ts";
 
@@ -36,6 +37,13 @@ export function refuseIfHalfReverted({ sandboxes, snapshots }: Store, id: string
   if (!reverting || !(snapshots.has(reverting.to) || snapshots.has(reverting.from))) return;
   throw new TangleError("INVALID_STATE", `Sandbox ${name} is half reverted`, {
     nextStep: `Revert it again, or go back to ${reverting.from}, which has it as it was.`,
-    fix: `tangle snapshot revert ${id} ${reverting.to}`,
+    fix: shellJoin([
+      "tangle",
+      "snapshot",
+      "revert",
+      id,
+      reverting.to,
+      ...(reverting.paths ? ["--", ...reverting.paths] : []),
+    ]),
   });
 }

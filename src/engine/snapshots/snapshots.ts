@@ -130,7 +130,7 @@ async function restoreThrough(
     store.sessions.deleteWhere("sandboxId", sandboxId);
     for (const session of record.sessions)
       store.sessions.put({ ...session, id: `${sandboxId}/${session.sessionId}`, sandboxId });
-    store.sandboxes.update(sandboxId, { profileFiles: record.fields.profileFiles, reverting: undefined });
+    store.sandboxes.update(sandboxId, { profileFiles: record.fields.profileFiles });
   });
 }
 
@@ -146,18 +146,20 @@ export function revert(context: HomeContext, sandbox: SandboxRecord, id: string,
     const missing = paths?.findIndex((path) => !known.has(path)) ?? -1;
     if (missing >= 0) throw new TangleError("NOT_FOUND", `The workspace in snapshot ${id} has no ${typed?.[missing]}`);
     refuseIfAtWork(store, sandbox);
+    const cut = store.sandboxes.get(sandbox.id)?.reverting;
     const revertThrough = async (guest: Guest): Promise<string> => {
       const undo = store.snapshots.put(await saveFrom(guest, context, sandbox, [`before-revert-to-${id}`]));
-      // After a revert that was cut, the way back is to the files before that one.
-      const { id: from } = store.snapshots.get(store.sandboxes.get(sandbox.id)?.reverting?.from ?? "") ?? undo;
-      if (!paths) store.sandboxes.update(sandbox.id, { reverting: { from, to: id } });
+      // When a revert that was cut is finished, the way back is to the files before that one.
+      const from = cut?.to === id && store.snapshots.has(cut.from) ? cut.from : undo.id;
+      store.sandboxes.update(sandbox.id, { reverting: { from, to: id, paths: typed } });
       await restoreThrough(guest, context, sandbox, record, paths).catch((thrown) => {
         const nextStep = `It may be half reverted. Revert again, or go back to ${from}.`;
         throw TangleError.fromWire({ ...TangleError.from(thrown).toWire(), nextStep });
       });
+      store.sandboxes.update(sandbox.id, { reverting: undefined });
       return from;
     };
-    if (paths) return pool.use(sandbox, caller, revertThrough);
+    if (paths && !Bun.deepEquals(cut?.paths, typed)) return pool.use(sandbox, caller, revertThrough);
     // Its processes, and commands that came meanwhile, would write to the files that are put back.
     const undoId = await pool.inspect(sandbox, caller, revertThrough, "it was reverted");
     return pool.use(sandbox, caller, async () => undoId);

@@ -56,8 +56,8 @@ export interface SandboxRecord extends SandboxFields, Reach {
   limits?: Limits;
   /** What its files took when it last passed its disk limit. */
   overflowBytes?: number;
-  /** Two snapshots, until its files are wholly those of `to`. */
-  reverting?: { from: string; to: string };
+  /** Two snapshots, until its files, or those at `paths`, are wholly those of `to`. */
+  reverting?: { from: string; to: string; paths?: string[] };
   /** The last result that was applied to a working tree. */
   applied?: string;
   /** Workspace files that profiles put there, which stay out of the diff. */
@@ -69,6 +69,8 @@ export interface SandboxRecord extends SandboxFields, Reach {
     lineage: string;
     turns: PastTurn[];
     paths: string[];
+    /** A merge left markers, which any later turn may still have. */
+    hadConflicts?: boolean;
     /** The earlier result that its source had. */
     builtOn?: { sandboxId: string; runId: string; applied: string };
   };

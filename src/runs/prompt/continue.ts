@@ -182,6 +182,7 @@ export async function carryInto(run: ActiveRun<Prompt>, sandbox: SandboxRecord, 
   const inherited = {
     lineage: from.inherited?.lineage ?? from.id,
     turns: turnsIn(store, from).map((turn) => ({ ...turn, isEarlier: true })),
+    hadConflicts: carry.conflicts.length > 0,
     builtOn: carry.applied
       ? { sandboxId: from.id, runId: record.spec.continues ?? "", applied: carry.applied }
       : undefined,

@@ -115,8 +115,8 @@ export default {
     const { carry } = record.state ?? {};
     const { result, ...turn } = await runTurn(context, sandbox, { ...order, executionId }, { onEvent: run.log });
     const { changes } = result;
-    const unsettled =
-      changes && carry?.conflicts.length ? await unsettledConflict(sandbox.template, changes.result) : undefined;
+    const hadConflicts = carry?.conflicts.length || sandbox.inherited?.hadConflicts;
+    const unsettled = changes && hadConflicts ? await unsettledConflict(sandbox.template, changes.result) : undefined;
     const failure = turn.failure ?? unsettled;
     if (sandbox.runId === record.id && !carry && neverBegan(result)) {
       await pool.remove(sandbox, caller);

@@ -84,7 +84,9 @@ async function* firstBytes(fd: number, { name, size = 0 }: TarEntry): Bytes {
     const length = Math.min(CHUNK_BYTES, size - at);
     const { bytesRead, buffer } = await read(fd, Buffer.allocUnsafe(length), 0, length, at);
     if (bytesRead === 0)
-      throw new TangleError("IN_PROGRESS", `${namePaths([name])} shrank while it was read`, { nextStep: "Try again." });
+      throw new TangleError("IN_PROGRESS", `${namePaths([name])} shrank while it was read`, {
+        nextStep: "Stop what rewrites it, and try again.",
+      });
     at += bytesRead;
     yield buffer.subarray(0, bytesRead);
   }
