@@ -3,7 +3,7 @@ import { expect, test } from "bun:test";
 import { join } from "node:path";
 import { REAL_AGENTS } from "../support/agents.ts";
 import { shellThenSay } from "../support/scripted-model.ts";
-import { createWorld, type World } from "../support/world.ts";
+import { createWorld, REAL_KEY, type World } from "../support/world.ts";
 
 const LINES = "1\n2\n3\n4\n5\n6\n7\n8\n9\n";
 const PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mP8z8BQDwAEhQGAhKmMIQAAAABJRU5ErkJggg==";
@@ -86,6 +86,7 @@ test("a conflict is named and loses nothing, and --resolve hands it to the agent
     expect.stringContaining("+agent"),
   ]);
   expect((await prompt("--continue", "--resolve", "true")).error).toContain("conflict markers in a");
+  expect((await prompt("--continue", "touch b", "--apply")).error).toContain("conflict markers in a");
   expect((await prompt("--continue", "sed -i '/^[<=>]/d' a")).success).toBe(true);
   await world.ok(["apply"], { cwd });
   expect(await world.sh("cat a", cwd)).toContain("4\nuser\nagent\n6");
@@ -122,6 +123,7 @@ test.each(REAL_AGENTS)(
       "SKILL.md": "---\nname: wade\ndescription: Wades like a heron\n---\nSlowly.",
       ".env": `T=${token}`,
       "notes.md": token,
+      "key.md": `Use ${REAL_KEY}`,
     });
     const own = world.write(folder, { [instructions]: "Mind the walrus.", "settings.json": token });
     await world.sh("mkdir skills; ln -s ~/dotfiles/wade skills/", own);
@@ -135,7 +137,7 @@ test.each(REAL_AGENTS)(
       response: expect.stringMatching(/\b0\b/),
       changes: { files: [] },
     });
-    expect(result.warnings.join()).toMatch(/left out .*\.env.*notes\.md/);
+    expect(result.warnings.join()).toMatch(/left out .*\.env.*key\.md.*notes\.md/);
     const { raw } = world.model.requests.at(-1);
     for (const text of ["Mind the walrus.", "wade", "image/png", PIXEL.slice(0, 20)])
       expect(raw.includes(text), text).toBe(true);

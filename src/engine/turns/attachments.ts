@@ -1,11 +1,11 @@
 // What a turn puts in its sandbox's home for the agent: the prompt's images, and the user's own instructions.
-import { realpathSync, statSync } from "node:fs";
+import { readFileSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, posix } from "node:path";
 import type { TurnRequest } from "../../api/prompt.ts";
 import { TangleError } from "../../base/errors.ts";
 import { tryRead } from "../../base/try-read.ts";
 import type { Harness, TurnSetup } from "../../harnesses/harness.ts";
-import { credentialSign } from "../../workspace/source/credentials.ts";
+import { credentialSign, isDistinctive } from "../../workspace/source/credentials.ts";
 import { packEntries, type TarEntry } from "../../workspace/tree/archive.ts";
 import { namePaths } from "../../workspace/tree/paths.ts";
 import { namesIn } from "../../workspace/tree/walk.ts";
@@ -15,6 +15,8 @@ import type { Guest } from "../sandboxes/guest.ts";
 
 const MAX_PERSONAL_BYTES = 256 * 2 ** 20;
 const MAX_PERSONAL_FILES = 20_000;
+const MAX_SEARCHED_BYTES = 2 ** 20;
+const KEY_VARIABLE = /_(KEY|TOKEN|SECRET)$/;
 /** `.system` holds the skills that codex installs by itself. */
 const NOT_THE_USERS = /^(\.git|\.system|node_modules|\.venv|__pycache__)$/;
 
@@ -60,6 +62,13 @@ export async function placeImages(
 function personalFiles(harness: Harness, { caller }: Context, { sessionDir, home }: TurnSetup) {
   const [entries, withheld]: [TarEntry[], string[]] = [[], []];
   let bytes = 0;
+  const keys = Object.entries(caller).flatMap(([name, value = ""]) =>
+    KEY_VARIABLE.test(name) && isDistinctive(value) ? value : [],
+  );
+  const holdsKey = (path: string, size: number): boolean => {
+    const content = size <= MAX_SEARCHED_BYTES && readFileSync(path);
+    return content && keys.some((key) => content.includes(key));
+  };
   function add(path: string, name: string, above: string[]): void {
     const real = tryRead(() => realpathSync(path));
     if (!real || above.includes(real) || NOT_THE_USERS.test(basename(path))) return;
@@ -67,7 +76,11 @@ function personalFiles(harness: Harness, { caller }: Context, { sessionDir, home
     if (stats.isDirectory())
       for (const child of namesIn(real, "")) add(join(path, child), `${name}/${child}`, [...above, real]);
     else if (!stats.isFile()) return;
-    else if (isLogin(real) || credentialSign(dirname(real), { path: basename(real), stats }, [path, real]))
+    else if (
+      isLogin(real) ||
+      holdsKey(real, stats.size) ||
+      credentialSign(dirname(real), { path: basename(real), stats }, [path, real])
+    )
       withheld.push(path);
     else entries.push({ name, type: "file", file: real, size: stats.size, mode: stats.mode });
     bytes += stats.size;
@@ -85,7 +98,7 @@ function personalFiles(harness: Harness, { caller }: Context, { sessionDir, home
   return { entries, withheld };
 }
 
-const isLogin = (path: string): boolean => /^\.?(credentials|auth|oauth_creds)\.json$/.test(basename(path));
+const isLogin = (path: string): boolean => /^\.?(credentials|auth|oauth_creds|token)\.json$/.test(basename(path));
 
 export async function placePersonalFiles(
   context: Context,
