@@ -6,10 +6,8 @@ import { setUpInfra } from "./setup/infra.mjs";
 import { buildAndTest } from "./test.mjs";
 
 /** Two halves of about the same length run side by side, each in a containment of its own. */
-const HALVES = [
-  ["kubernetes.test", "checks-cheats.test", "checks-honest.test"],
-  ["--path-ignore-patterns=**/{kubernetes,checks-cheats,checks-honest}.test.ts"],
-];
+const FIRST_HALF = ["kubernetes", "checks-cheats", "checks-honest", "kills", "server-operations"];
+const HALVES = [FIRST_HALF.map((name) => `${name}.test`), [`--path-ignore-patterns=**/{${FIRST_HALF}}.test.ts`]];
 
 await runAsScript(import.meta.url, async (argv) => {
   const args = argv.filter((arg) => arg !== "--whole");

@@ -2,7 +2,7 @@
 import { Database } from "bun:sqlite";
 import { afterAll, beforeAll, describe, expect, test } from "bun:test";
 import { createWorld, until } from "../support/world.ts";
-import { openWindow } from "./tmux.ts";
+import { openWindow } from "../terminal/tmux.ts";
 
 const world = createWorld();
 let box: string;

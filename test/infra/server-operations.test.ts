@@ -3,8 +3,8 @@ import { expect, test } from "bun:test";
 import { existsSync, readdirSync, statSync } from "node:fs";
 import { batchRun, CALL_MODEL, standIn, statuses } from "../batch/support.ts";
 import { commands, graphFile, route, startWitness } from "../graph/support.ts";
+import { type Server, startServer } from "../server/support.ts";
 import { until } from "../support/world.ts";
-import { type Server, startServer } from "./support.ts";
 
 /** Lets the stand-in's calls through, but for the first with each of these prompts. */
 function holdOnce({ model, world }: Server, ...prompts: string[]) {

@@ -1,9 +1,9 @@
 // The short form: a round of each kind of work. `npm run test:faults` plays many more.
 import { expect, test } from "bun:test";
+import { watchForLeaks } from "../faults/leaks.ts";
+import { familyOf } from "../faults/processes.ts";
+import { planOf, playRound } from "../faults/round.ts";
 import { createWorld, until } from "../support/world.ts";
-import { watchForLeaks } from "./leaks.ts";
-import { familyOf } from "./processes.ts";
-import { planOf, playRound } from "./round.ts";
 
 /** Each has a budget that runs out on the way. */
 const SEEDS = [16, 13, 6, 3];
