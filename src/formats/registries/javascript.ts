@@ -52,10 +52,7 @@ function readNpm(settings: RegistrySettings): void {
   for (const place of new Set(Object.keys(npmrc).flatMap((key) => NPM_LOGIN.exec(key)?.[1] ?? []))) {
     const authorization = npmAuthorization(npmrc, place);
     if (!authorization) continue;
-    // A token goes over plain HTTP only to a registry that the user named that way.
-    const plainOrigin = `${URL.parse(`http:${place}`)?.origin}/`;
-    const isPlain = settings.registries.some(({ url }) => url.startsWith(plainOrigin));
-    settings.add(`${isPlain ? "http" : "https"}:${place}`, authorization);
+    settings.addLogin(place, authorization);
     lines.push(`${place}:_authToken=${PLACEHOLDER}`);
   }
   if (npmrc["strict-ssl"] === "false")

@@ -35,11 +35,9 @@ export function addProjectLogins(settings: RegistrySettings, home: string, top: 
     settings.warnings.push(`${npmrc.path} ${why}, so it gets no token from your variables. Read it, then: ${command}`);
     return;
   }
-  const named = [...(npmrc.text.match(REGISTRY) ?? []), ...settings.registries.map(({ url }) => url)];
+  const named = npmrc.text.match(REGISTRY) ?? [];
   for (const { place, variable } of npmrc.logins.filter(({ variable }) => settings.caller[variable])) {
     settings.env[variable] = PLACEHOLDER;
-    // A token goes over plain HTTP only to a registry that is named that way.
-    const isPlain = named.some((url) => URL.parse(url)?.origin === URL.parse(`http:${place}`)?.origin);
-    settings.add(`${isPlain ? "http" : "https"}:${place}`, `Bearer ${settings.caller[variable]}`);
+    settings.addLogin(place, `Bearer ${settings.caller[variable]}`, named);
   }
 }

@@ -72,6 +72,14 @@ export class RegistrySettings {
     return before + (login || url.search ? url.origin + url.pathname : written);
   }
 
+  /** For npm's `//host/path/`. A token goes over plain HTTP only to a registry that is named that way, here or in `alsoNamed`. */
+  addLogin(place: string, authorization: string, alsoNamed: string[] = []): void {
+    const plainOrigin = URL.parse(`http:${place}`)?.origin;
+    const named = [...this.registries.map(({ url }) => url), ...alsoNamed];
+    const isPlain = plainOrigin && named.some((url) => URL.parse(url)?.origin === plainOrigin);
+    this.add(`${isPlain ? "http" : "https"}:${place}`, authorization);
+  }
+
   /** As `add`, for each address in a list. Go separates them with signs that a password may hold too. */
   addAll(list: string, authorizationOf?: (address: string) => string | undefined): string {
     const parts = list.split(/(\s+|[,|](?=https?:\/\/|file:\/\/|(?:direct|off)(?:$|[,|])))/);
