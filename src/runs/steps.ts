@@ -11,6 +11,7 @@ import type { Context } from "../engine/engine.ts";
 import { currentChanges } from "../engine/sandboxes/applied.ts";
 import { readSecrets } from "../engine/secrets/granted.ts";
 import { refuseSecretsIn } from "../engine/secrets/in-diff.ts";
+import { sandboxOfWork } from "../engine/store/changes.ts";
 import type { RunRecord } from "../engine/store/runs.ts";
 import type { StepRecord, Store } from "../engine/store/store.ts";
 import { fetchCheckpoints } from "../engine/turns/steps.ts";
@@ -29,7 +30,7 @@ function stepsOf(store: Store, { id, kind, spec }: RunRecord, name?: string): St
   // A fleet's agent has no result until it ends, but its session has its name.
   const atWork = (): string | undefined =>
     store.executions.where("status", "running").find((one) => one.runId === id && one.sessionId === name)?.sandboxId;
-  const sandboxId = saved?.madeIn ?? saved?.sandboxId ?? result?.sandboxId ?? atWork();
+  const sandboxId = saved ? sandboxOfWork(saved) : (result?.sandboxId ?? atWork());
   return store.steps.where("sandboxId", sandboxId ?? "").filter(({ runId }) => runId === id);
 }
 

@@ -1,5 +1,6 @@
 // What the engine knows about applying changes: whether they are finished, and whether the user has them.
 import type { Changes } from "../../api/changes.ts";
+import { sandboxOfWork } from "../store/changes.ts";
 import type { RunResultRecord } from "../store/runs.ts";
 import type { ChangesRecord, Store } from "../store/store.ts";
 import { liveAgents } from "../terminals/index.ts";
@@ -49,7 +50,7 @@ function markResults(store: Store, record: ChangesRecord, mark: Mark): void {
   if (!isStep || same.length > 0) return;
   for (const result of runResults.where("runId", runId)) {
     const saved = store.changes.get(result.changesId ?? "");
-    if ((saved?.madeIn ?? saved?.sandboxId) === sandboxId) runResults.update(result.id, mark(record.id, result));
+    if (saved && sandboxOfWork(saved) === sandboxId) runResults.update(result.id, mark(record.id, result));
   }
 }
 

@@ -4,6 +4,9 @@ import type { Snapshot } from "../../workspace/snapshot/snapshot-types.ts";
 import type { Engine } from "../engine.ts";
 import type { ChangesRecord } from "./store.ts";
 
+/** The sandbox that did the work, also for changes that its run has taken over. */
+export const sandboxOfWork = ({ madeIn, sandboxId }: ChangesRecord): string => madeIn ?? sandboxId;
+
 export function findChanges({ store }: Pick<Engine, "store">, id: string): ChangesRecord {
   const record = store.changes.get(id);
   if (!record) throw new TangleError("NOT_FOUND", `There are no changes ${id}`);
