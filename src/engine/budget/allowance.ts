@@ -8,7 +8,7 @@ import type { ModelTraits } from "../../harnesses/models.ts";
 import type { ModelRequest } from "../gateway/model-request.ts";
 import type { Pricing, Spend } from "../gateway/prices.ts";
 import { InputBound } from "./input-bound.ts";
-import { type Amounts, covers, each, type Ledger, NANO, type SpendQuota } from "./ledger.ts";
+import { type Amounts, covers, each, type Ledger, NANO, NOTHING, type SpendQuota } from "./ledger.ts";
 import { type OutputCap, outputCapOf } from "./output-cap.ts";
 import { worstCase } from "./worst-case.ts";
 
@@ -167,13 +167,10 @@ export class Allowance implements Disposable {
       const isShare = output < (mayFreeMore ? alone : affordable);
       const charge = reserveIn(this.caps, bound(output));
       const reachesCap = (usage: Usage): boolean => output < cap.wanted && usage.outputTokens >= output;
+      const mostUsed = ({ usage }: Spend, extent: Extent): Amounts =>
+        extent === "unbegun" ? NOTHING : bound(Math.min(output, Math.max(extent.outputTokens, usage.outputTokens)));
       const finish = (spend: Spend, extent: Extent = { outputTokens: output }): TangleError | undefined => {
-        charge(
-          spend,
-          extent === "unbegun"
-            ? each(() => 0)
-            : bound(Math.min(output, Math.max(extent.outputTokens, spend.usage.outputTokens))),
-        );
+        charge(spend, mostUsed(spend, extent));
         this.learnFrom(spend, body);
         if (spend.usage.outputTokens > 1) this.needsAll = isShare && reachesCap(spend.usage);
         if (isShare || !reachesCap(spend.usage)) return undefined;

@@ -11,7 +11,7 @@ type Unit = (typeof UNITS)[number];
 export type Amounts = Record<Unit, number>;
 
 export const NANO = 1e9;
-const NOTHING: Amounts = { tokens: 0, nanoUsd: 0, iterations: 0 };
+export const NOTHING: Amounts = { tokens: 0, nanoUsd: 0, iterations: 0 };
 
 export interface Account {
   id: string;

@@ -23,6 +23,14 @@ const noAnswer = (provider: Provider, opening: string): TangleError =>
     nextStep: "Check the provider's base URL, or continue with --session.",
   });
 
+/** Some proxies call a real answer HTML too, so the response is left unread. */
+async function webPageIn(response: Response): Promise<string | undefined> {
+  if (!response.headers.get("content-type")?.startsWith("text/html")) return undefined;
+  const reading = response.clone().text();
+  const text = (await reading.catch(() => "")).trim();
+  return text.startsWith("<") ? text : undefined;
+}
+
 export class ModelCallAttempt {
   /** The agent has been sent nothing, and is still owed an answer. */
   refusal?: Refusal;
@@ -51,22 +59,13 @@ export class ModelCallAttempt {
       this.refusal = response;
       return;
     }
-    const type = response.headers.get("content-type") ?? "";
-    const page = type.startsWith("text/html")
-      ? (
-          await response
-            .clone()
-            .text()
-            .catch(() => "")
-        ).trim()
-      : "";
-    if (page.startsWith("<")) {
+    const page = await webPageIn(response);
+    if (page) {
       // A page for maintenance, or a wrong address, which is told by its never having answered.
-      const failure = noAnswer(provider, page.slice(0, 300));
-      this.refusal = { failure, status: 502, body: "", connection: "refused" };
+      this.refusal = { failure: noAnswer(provider, page.slice(0, 300)), status: 502, body: "", connection: "refused" };
       return;
     }
-    const meter = new Meter(route.api, type);
+    const meter = new Meter(route.api, response.headers.get("content-type") ?? "");
     this.meter = meter;
     const holdUntil = admission?.isShare ? performance.now() + MAX_HOLD_MS : 0;
     let held: Uint8Array[] | undefined = [];
